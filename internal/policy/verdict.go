@@ -1,0 +1,139 @@
+package policy
+
+import (
+	"cmp"
+	"errors"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/holdpoint/holdpoint/internal/agentconfig"
+)
+
+// Call is an attempted tool call, with all that a rule may know about it.
+type Call struct {
+	Tool       agentconfig.Tool
+	Input      []byte // raw JSON as received; may be empty or malformed
+	Evaluation []byte // the platform's own judgement as raw JSON; empty if it gave none
+	Session    Session
+	Agent      Agent
+	Doubts     []string // the caller's reasons why no rule may allow; a deny rule still denies
+}
+
+// Session is the session that a call belongs to.
+type Session struct {
+	ID          string            `cel:"id"`
+	Title       string            `cel:"title"`
+	Workflow    string            `cel:"workflow"` // what Policy.Workflow returned when the session was first governed
+	Environment string            `cel:"environment"`
+	Metadata    map[string]string `cel:"metadata"`
+}
+
+// Agent is the agent that a session runs.
+type Agent struct {
+	ID      string `cel:"id"`
+	Name    string `cel:"name"`
+	Model   string `cel:"model"`
+	Version int    `cel:"version"`
+}
+
+// Then is what happens to a call. The zero value never allows.
+type Then string
+
+// What can happen to a call, from the loosest to the strictest.
+const (
+	Allow  Then = "allow"
+	Review Then = "review"
+	Deny   Then = "deny"
+)
+
+// Tier says how much is at stake in a call.
+type Tier string
+
+// The tiers, from the lowest to the highest.
+const (
+	Read       Tier = "read"
+	Draft      Tier = "draft"
+	Controlled Tier = "controlled"
+	Reserved   Tier = "reserved"
+)
+
+var (
+	thens = []Then{Allow, Review, Deny}
+	tiers = []Tier{Read, Draft, Controlled, Reserved}
+)
+
+// Verdict is a policy's answer to a call. It survives a round trip through JSON.
+type Verdict struct {
+	Then    Then          `json:"then,omitzero"`
+	Tier    Tier          `json:"tier,omitzero"`    // the highest among Rules; empty if no rule matched
+	Why     string        `json:"why,omitzero"`     // what a denied agent is told, or why a person must decide
+	Rules   []Match       `json:"rules,omitzero"`   // every matching rule, strictest first, then by name
+	Doubts  []string      `json:"doubts,omitzero"`  // why no rule could allow; empty when Then is Allow
+	Reviews []Requirement `json:"reviews,omitzero"` // all must be satisfied; non-empty exactly when Then is Review
+	Record  *Record       `json:"record,omitzero"`  // nil unless a matching rule names one
+}
+
+// Match is a rule that applies to a call, or that may apply and is too strict to ignore.
+type Match struct {
+	Name    string `json:"name,omitzero"`
+	Tier    Tier   `json:"tier,omitzero"`
+	Then    Then   `json:"then,omitzero"` // for this call: Review for an unsure deny rule that is not reserved
+	Why     string `json:"why,omitzero"`
+	Because string `json:"because,omitzero"` // what in the call matched, or why the rule could not tell
+	Unsure  bool   `json:"unsure,omitzero"`  // the rule could not tell
+}
+
+// Requirement is one review that a call needs.
+type Requirement struct {
+	Rule       string        // empty for the policy's unmatched review
+	Approvers  []Approver    // never empty; all are needed
+	Overdue    time.Duration // 0 means never
+	EscalateTo string        // the role to turn to once overdue; empty for none
+	Expire     time.Duration // 0 means never
+}
+
+// Approver asks for Count people who hold Role.
+type Approver struct {
+	Role  string `json:"role,omitzero"`
+	Count int    `json:"count,omitzero"`
+}
+
+// Record names the regulated record that a call touches. A field is empty if the call does not show it.
+type Record struct {
+	System  string `json:"system,omitzero"`
+	ID      string `json:"id,omitzero"`
+	Version string `json:"version,omitzero"`
+}
+
+// storedRequirement exists because the JSON library has no default spelling for a time.Duration.
+type storedRequirement struct {
+	Rule       string     `json:"rule,omitzero"`
+	Approvers  []Approver `json:"approvers,omitzero"`
+	Overdue    string     `json:"overdue,omitzero"`
+	EscalateTo string     `json:"escalate_to,omitzero"`
+	Expire     string     `json:"expire,omitzero"`
+}
+
+// MarshalJSON spells durations as strings, such as "1h0m0s".
+func (r Requirement) MarshalJSON() ([]byte, error) {
+	spell := func(d time.Duration) string {
+		if d == 0 {
+			return ""
+		}
+		return d.String()
+	}
+	return json.Marshal(storedRequirement{r.Rule, r.Approvers, spell(r.Overdue), r.EscalateTo, spell(r.Expire)})
+}
+
+// UnmarshalJSON reverses MarshalJSON.
+func (r *Requirement) UnmarshalJSON(data []byte) error {
+	var s storedRequirement
+	if err := json.Unmarshal(data, &s); err != nil {
+		return err
+	}
+	overdue, errOverdue := time.ParseDuration(cmp.Or(s.Overdue, "0"))
+	expire, errExpire := time.ParseDuration(cmp.Or(s.Expire, "0"))
+	*r = Requirement{s.Rule, s.Approvers, overdue, s.EscalateTo, expire}
+	return errors.Join(errOverdue, errExpire)
+}
