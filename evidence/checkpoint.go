@@ -1,0 +1,51 @@
+package evidence
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"golang.org/x/mod/sumdb/note"
+	"golang.org/x/mod/sumdb/tlog"
+)
+
+// Checkpoint pins the first Size entries of a log.
+type Checkpoint struct {
+	Size int64
+	Root Hash
+}
+
+// GenerateKey returns a new Ed25519 key pair in the signed-note encoding. The key's name is the
+// origin line of the log that it signs.
+func GenerateKey() (private, public string, err error) {
+	return note.GenerateKey(rand.Reader, "holdpoint/"+strings.ToLower(rand.Text()[:12]))
+}
+
+// Sign returns the checkpoint as a signed note (c2sp.org/tlog-checkpoint).
+func (c Checkpoint) Sign(key note.Signer) ([]byte, error) {
+	return note.Sign(&note.Note{Text: fmt.Sprintf("%s\n%d\n%s\n", key.Name(), c.Size, c.Root)}, key)
+}
+
+// OpenCheckpoint returns the checkpoint in signed if the holder of publicKey signed it.
+func OpenCheckpoint(signed []byte, publicKey string) (Checkpoint, error) {
+	key, err := note.NewVerifier(publicKey)
+	if err != nil {
+		return Checkpoint{}, fmt.Errorf("reading the public key: %w", err)
+	}
+	n, err := note.Open(signed, note.VerifierList(key))
+	if err != nil {
+		return Checkpoint{}, fmt.Errorf("the checkpoint is not signed by %s: %w", key.Name(), err)
+	}
+	lines := strings.Split(n.Text, "\n")
+	if len(lines) < 4 || lines[0] != key.Name() {
+		return Checkpoint{}, fmt.Errorf("the signed note is not a checkpoint of %s", key.Name())
+	}
+	size, sizeErr := strconv.ParseUint(lines[1], 10, 63)
+	root, rootErr := tlog.ParseHash(lines[2])
+	if err := errors.Join(sizeErr, rootErr); err != nil {
+		return Checkpoint{}, fmt.Errorf("reading the checkpoint: %w", err)
+	}
+	return Checkpoint{Size: int64(size), Root: root}, nil
+}

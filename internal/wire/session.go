@@ -1,0 +1,100 @@
+package wire
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Agent is a snapshot of an agent's configuration.
+type Agent struct {
+	Raw        []byte `json:"-"`
+	ID         string `json:"id,omitzero"` // empty for an inline agent
+	Version    int    `json:"version,omitzero"`
+	Name       string `json:"name,omitzero"`
+	Model      string `json:"model,omitzero"`
+	Multiagent bool   `json:"-"`
+}
+
+func parseAgent(v jsontext.Value) *Agent {
+	if v.Kind() != '{' {
+		return nil
+	}
+	f := as[map[string]jsontext.Value](v)
+	model := as[map[string]jsontext.Value](f["model"])
+	return &Agent{
+		Raw: v, ID: as[string](f["id"]), Version: as[int](f["version"]), Name: as[string](f["name"]),
+		Model: cmp.Or(as[string](f["model"]), as[string](model["id"])), Multiagent: !absent(f["multiagent"]),
+	}
+}
+
+// ConfigHash identifies what the agent is set up to do with the given vaults. The agent's id and
+// version do not, since a session can override or update it.
+func (a *Agent) ConfigHash(vaults []string) string {
+	ids, _ := json.Marshal(slices.Sorted(slices.Values(vaults)), Lenient) // strings always encode
+	return Digest(slices.Concat([]byte(`{"agent":`), Canonical(a.Raw), []byte(`,"vault_ids":`), ids, []byte(`}`)))
+}
+
+// Snapshot is a session or a thread as the platform showed it at one moment.
+type Snapshot struct {
+	Raw      []byte
+	ID       string // empty if the object is unreadable
+	Status   string
+	Archived bool
+	Agent    *Agent // nil if none is shown
+	Created  time.Time
+	Updated  time.Time
+
+	// Activity changes when the session or thread does something, as far as the object shows.
+	Activity string
+
+	Parent string // of a thread; empty for the primary one
+
+	Title       string
+	Environment string
+	Deployment  string
+	Vaults      []string
+	Metadata    map[string]string
+	Async       bool
+}
+
+// ParseSnapshot reads a session or thread object.
+func ParseSnapshot(raw []byte) Snapshot {
+	f := as[map[string]jsontext.Value](raw)
+	// Usage also holds seconds and cost, which move with the clock alone.
+	usage := as[map[string]jsontext.Value](f["usage"])
+	activity := slices.Concat(f["status"], f["updated_at"], f["archived_at"], usage["input_tokens"], jsontext.Value(" "),
+		usage["output_tokens"], jsontext.Value(" "), usage["cache_read_input_tokens"])
+	return Snapshot{
+		Raw: raw, ID: id(f["id"]), Status: as[string](f["status"]), Archived: !absent(f["archived_at"]),
+		Agent: parseAgent(f["agent"]), Created: timestamp(f["created_at"]), Updated: timestamp(f["updated_at"]),
+		Activity: Digest(activity)[:16], Parent: id(f["parent_thread_id"]),
+		Title: as[string](f["title"]), Environment: as[string](f["environment_id"]), Deployment: as[string](f["deployment_id"]),
+		Vaults: as[[]string](f["vault_ids"]), Metadata: metadata(f["metadata"]), Async: as[typed](f["async_tools"]).Type == "enabled",
+	}
+}
+
+// Ended says why the session or thread takes no more answers. It is empty while it does.
+func (s *Snapshot) Ended() string {
+	switch {
+	case s.Archived:
+		return "archived"
+	case s.Status == Terminated:
+		return Terminated
+	}
+	return ""
+}
+
+// Substance is a digest of the parts that evidence depends on. A snapshot with the substance of
+// the last one recorded adds nothing.
+func (s *Snapshot) Substance() string {
+	var config string
+	if s.Agent != nil {
+		config = s.Agent.ConfigHash(s.Vaults)
+	}
+	parts, _ := json.Marshal([]any{config, s.Ended(), s.Title, s.Environment, s.Metadata}, Lenient, json.Deterministic(true)) // strings always encode
+	return Digest(parts)[:32]
+}
