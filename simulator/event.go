@@ -1,0 +1,144 @@
+package simulator
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+)
+
+// An event is encoded once, and its bytes serve every read and stream.
+type event struct {
+	place
+	kind                 string
+	body                 []byte
+	unlisted, unstreamed bool
+}
+
+func (e *event) json() []byte { return e.body }
+
+// newEvent builds an event, which is queued if at is zero.
+func (sim *Simulator) newEvent(kind, id string, at time.Time, f fields) *event {
+	const punctuationAndTime = 64
+	head := make(fields, 0, len(kind)+len(id)+punctuationAndTime+len(f)).text("type", kind).text("id", id).time("processed_at", at)
+	return &event{place: sim.placeAt(at), kind: kind, body: append(head, f...).object()}
+}
+
+// emit publishes a new event in this thread alone.
+func (t *Thread) emit(kind string, f fields) *event {
+	e := t.sim.newEvent(kind, t.sim.newID("sevt"), t.sim.now(), f)
+	t.publish(e)
+	return e
+}
+
+// route publishes a client's answer to one of t's calls, and returns the
+// session's copy. A subagent's own copy has another id.
+func (t *Thread) route(kind, id string, at time.Time, f fields) *event {
+	e := t.sim.newEvent(kind, id, at, t.addressed(f))
+	t.session.primary.publish(e)
+	if t.parent != nil && t.status != terminated {
+		t.publish(t.sim.newEvent(kind, t.sim.newID("sevt"), at, f))
+	}
+	return e
+}
+
+func (t *Thread) addressed(f fields) fields {
+	if t.parent == nil {
+		return f
+	}
+	return slices.Clip(f).text("session_thread_id", t.ID)
+}
+
+// publish lists and streams e, as far as event faults let it.
+func (t *Thread) publish(e *event) {
+	fault, withheld := t.sim.eventFault(t.session.ID, e.kind)
+	switch {
+	case e.unlisted:
+	case withheld != nil:
+		withheld.onLift = append(withheld.onLift, func() { t.history.insert(e) })
+	case fault.Lag > 0:
+		t.sim.after(fault.Lag, func() { t.history.insert(e) })
+	default:
+		t.history.insert(e)
+	}
+	if e.unstreamed || fault.Drop || len(t.streams) == 0 {
+		return
+	}
+	body := e.body
+	if fault.Rewrite != nil {
+		body = fault.Rewrite(bytes.Clone(body))
+	}
+	frame := t.sim.frame(e.kind, body)
+	if fault.Break != "" {
+		t.breakStreams(fault.Break, frame)
+		return
+	}
+	if fault.Repeat {
+		frame = bytes.Repeat(frame, 2)
+	}
+	if fault.Shuffle {
+		t.hold(frame)
+		return
+	}
+	t.broadcast(frame)
+	t.releaseHeld()
+}
+
+// An Event is a raw event for [Thread.Emit].
+type Event struct {
+	// JSON is an object, kept byte for byte. An id and a processed_at are added
+	// unless it has members of those names.
+	JSON string
+
+	// At is the added processed_at; zero means now.
+	At time.Time
+
+	Unlisted   bool // it is only streamed
+	Unstreamed bool // it is only listed
+}
+
+// Emit writes an event that has no effect on the session and no place in the
+// truth, and returns its id.
+func (t *Thread) Emit(raw Event) string {
+	var given object
+	check(json.Unmarshal([]byte(raw.JSON), &given, lenient))
+	if given == nil {
+		check(errors.New("an event is a JSON object"))
+	}
+	sim := t.sim
+	sim.mu.Lock()
+	defer sim.commit()
+
+	f, id, at := membersOf(raw.JSON), member[string](given, "id"), raw.At
+	if at.IsZero() {
+		at = sim.now()
+	}
+	if _, has := given["id"]; !has {
+		id = sim.newID("sevt")
+		f = f.text("id", id)
+	}
+	if _, has := given["processed_at"]; !has {
+		f = f.time("processed_at", at)
+	} else {
+		// One that cannot be read sorts with the queued events.
+		at, _ = time.Parse(time.RFC3339, member[string](given, "processed_at"))
+	}
+	t.publish(&event{
+		place: sim.placeAt(at), kind: member[string](given, "type"), body: f.object(),
+		unlisted: raw.Unlisted, unstreamed: raw.Unstreamed,
+	})
+	return id
+}
+
+// History returns the JSON of the events that a full read lists now.
+func (t *Thread) History() []string {
+	t.sim.mu.Lock()
+	defer t.sim.mu.Unlock()
+	bodies := make([]string, len(t.history))
+	for i, e := range t.history {
+		bodies[i] = string(e.body)
+	}
+	return bodies
+}

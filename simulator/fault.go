@@ -1,0 +1,169 @@
+package simulator
+
+import (
+	"slices"
+	"time"
+)
+
+// Quirks are standing ways in which the platform is allowed to be awkward.
+type Quirks struct {
+	PageSize   int  // no page is longer; zero leaves it to the request
+	EmptyPages bool // an empty page with a cursor comes before each page
+
+	MessageFrames bool // every stream frame is named "message"
+	StreamQueued  bool // a confirmation is streamed twice: queued, then processed
+	HideQueued    bool // history leaves out queued events
+	RefuseLate    bool // a repeated or late confirmation gets 400, not 200
+
+	MixedDecimals bool          // times have 3 decimals or 6, by chance
+	Tick          time.Duration // times are cut to a multiple of this, so they tie
+	ClockOffset   time.Duration // added to every time; lower it to step the clock back
+
+	WebhookCopies int // each webhook is sent this many times at once; zero means once
+}
+
+// SetQuirks replaces the quirks from now on.
+func (sim *Simulator) SetQuirks(q Quirks) {
+	sim.mu.Lock()
+	defer sim.commit()
+	sim.quirks = q
+}
+
+// A Fault is a [RequestFault] or an [EventFault].
+type Fault interface {
+	inject(*Simulator) (lift func())
+}
+
+// Inject puts a fault in force until it has struck its number of Times or lift
+// is called. Calling lift again does nothing.
+func (sim *Simulator) Inject(f Fault) (lift func()) {
+	sim.mu.Lock()
+	defer sim.commit()
+	return f.inject(sim)
+}
+
+// A RequestFault disturbs the requests that match all of its first group of
+// fields. The hooks and delays of all matching faults add up. Of those that
+// change the answer, only the earliest injected strikes.
+type RequestFault struct {
+	Route   Route   // empty matches every route
+	Session string  // empty matches every session, and routes that have none
+	Call    string  // if set, matches only sends that answer this call
+	Times   int     // zero means until lifted
+	Chance  float64 // from 0 to 1; zero means always
+
+	// Before runs ahead of the request, and After between its effect and its
+	// answer. Both may block, and may call any method of the simulator.
+	Before, After func()
+	Delay         time.Duration // passes before the request takes effect
+
+	// Status, Hang and Disconnect replace the answer. The request then has no
+	// effect, unless Apply is set.
+	Status     int
+	RetryAfter time.Duration // goes with Status, in whole seconds
+	Hang       bool          // no answer until the client gives up or the fault is lifted
+	Disconnect bool
+	Apply      bool
+
+	EmptyData bool // a send takes effect and its answer lists no events
+	Vanish    bool // a send is answered as queued and never takes effect
+}
+
+func (f RequestFault) replacesAnswer() bool { return f.Status != 0 || f.Hang || f.Disconnect }
+
+// An EventFault disturbs the events that match all of its first group of
+// fields, in each history that they enter. All matching faults strike together.
+type EventFault struct {
+	Session string  // empty matches every session
+	Type    string  // empty matches every type
+	Times   int     // zero means until lifted
+	Chance  float64 // from 0 to 1; zero means always
+
+	// These affect streams and leave history alone.
+	Drop    bool
+	Repeat  bool
+	Shuffle bool  // held back until a later event passes it, or for 10 ms
+	Break   Break // the open streams break in place of sending it
+
+	// Rewrite makes the streamed copy. It must not call the simulator.
+	Rewrite func(event []byte) []byte
+
+	// These affect history, where the event keeps its time and so its place.
+	Lag      time.Duration // listed this much later
+	Withhold bool          // listed when the fault is lifted
+}
+
+type injected[F any] struct {
+	fault  F
+	struck int
+	onLift []func()
+	lifted chan struct{}
+}
+
+func (f RequestFault) inject(sim *Simulator) func() { return addFault(sim, &sim.requestFaults, f) }
+
+func (f EventFault) inject(sim *Simulator) func() { return addFault(sim, &sim.eventFaults, f) }
+
+func addFault[F any](sim *Simulator, faults *[]*injected[F], fault F) func() {
+	in := &injected[F]{fault: fault, lifted: make(chan struct{})}
+	*faults = append(*faults, in)
+	return func() {
+		sim.mu.Lock()
+		defer sim.commit()
+		if i := slices.Index(*faults, in); i >= 0 {
+			*faults = slices.Delete(*faults, i, i+1)
+			close(in.lifted)
+			for _, undo := range in.onLift {
+				undo()
+			}
+		}
+	}
+}
+
+func (in *injected[F]) strikes(sim *Simulator, times int, chance float64) bool {
+	if times > 0 && in.struck >= times || chance > 0 && sim.chance.Float64() >= chance {
+		return false
+	}
+	in.struck++
+	return true
+}
+
+func matches[T ~string](want, got T) bool { return want == "" || want == got }
+
+// strike gives r the faults that match it.
+func (sim *Simulator) strike(r *request) {
+	for _, in := range sim.requestFaults {
+		f := in.fault
+		changesAnswer := f.replacesAnswer() || f.EmptyData || f.Vanish
+		if !matches(f.Route, r.Route) || !matches(f.Session, r.Session) || f.Call != "" && !slices.Contains(r.Calls, f.Call) ||
+			changesAnswer && r.lifted != nil || !in.strikes(sim, f.Times, f.Chance) {
+			continue
+		}
+		r.faults = append(r.faults, f)
+		if changesAnswer {
+			r.fault, r.lifted = f, in.lifted
+		}
+	}
+}
+
+// eventFault sums the faults that strike an event, and names the one that withholds it.
+func (sim *Simulator) eventFault(session, kind string) (sum EventFault, withheld *injected[EventFault]) {
+	for _, in := range sim.eventFaults {
+		f := in.fault
+		if !matches(f.Session, session) || !matches(f.Type, kind) || !in.strikes(sim, f.Times, f.Chance) {
+			continue
+		}
+		sum.Drop, sum.Repeat, sum.Shuffle = sum.Drop || f.Drop, sum.Repeat || f.Repeat, sum.Shuffle || f.Shuffle
+		sum.Lag += f.Lag
+		if f.Break != "" {
+			sum.Break = f.Break
+		}
+		if f.Rewrite != nil {
+			sum.Rewrite = f.Rewrite
+		}
+		if f.Withhold {
+			withheld = in
+		}
+	}
+	return sum, withheld
+}

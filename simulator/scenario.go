@@ -1,0 +1,94 @@
+package simulator
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/goccy/go-yaml"
+)
+
+// A Scenario is a set of agents and the sessions to start for them.
+type Scenario struct {
+	Agents []ScenarioAgent `json:"agents"`
+}
+
+// A ScenarioAgent holds the arguments of [Simulator.AddAgent] and [Agent.Start].
+// A roster can name only agents that come earlier in the scenario.
+type ScenarioAgent struct {
+	Definition string           `json:"definition"`
+	Script     []Step           `json:"script"`
+	Sessions   []SessionOptions `json:"sessions"`
+}
+
+// LoadScenario is [ParseScenario] on a file.
+func LoadScenario(path string) (Scenario, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return Scenario{}, err
+	}
+	scenario, err := ParseScenario(text)
+	if err != nil {
+		return Scenario{}, fmt.Errorf("%s: %w", path, err)
+	}
+	return scenario, nil
+}
+
+// ParseScenario reads JSON or YAML and refuses unknown keys. A field that holds
+// JSON may be written in place or as a string. In YAML only a string keeps its
+// exact bytes.
+func ParseScenario(text []byte) (scenario Scenario, err error) {
+	text = bytes.TrimPrefix(text, []byte("\ufeff"))
+	if !jsontext.Value(text).IsValid(lenient) {
+		if text, err = yaml.YAMLToJSON(text); err != nil {
+			return Scenario{}, errors.New(yaml.FormatError(err, false, false))
+		}
+	}
+	forms := json.JoinUnmarshalers(json.UnmarshalFunc(readText), json.UnmarshalFunc(readDuration))
+	if err := json.Unmarshal(text, &scenario, lenient, json.RejectUnknownMembers(true), json.WithUnmarshalers(forms)); err != nil {
+		return Scenario{}, err
+	}
+	if len(scenario.Agents) == 0 {
+		return Scenario{}, errors.New("a scenario needs agents")
+	}
+	return scenario, nil
+}
+
+func readText(value []byte, text *string) error {
+	if value[0] == '"' {
+		return json.Unmarshal(value, text)
+	}
+	*text = string(value)
+	return nil
+}
+
+func readDuration(value []byte, d *time.Duration) (err error) {
+	*d, err = time.ParseDuration(string(bytes.Trim(value, `"`)))
+	return err
+}
+
+// Play adds a scenario's agents and starts their sessions, in order. What came
+// before an error stays.
+func (sim *Simulator) Play(scenario Scenario) ([]*Session, error) {
+	sim.mu.Lock()
+	defer sim.commit()
+	var sessions []*Session
+	for i, given := range scenario.Agents {
+		agent, err := sim.addAgent(given.Definition, given.Script)
+		if err != nil {
+			return nil, fmt.Errorf("agent %d: %w", i+1, err)
+		}
+		for j, opts := range given.Sessions {
+			s, err := agent.start(opts)
+			if err != nil {
+				return nil, fmt.Errorf("agent %d: session %d: %w", i+1, j+1, err)
+			}
+			sessions = append(sessions, s)
+		}
+	}
+	return sessions, nil
+}

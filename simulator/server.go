@@ -1,0 +1,263 @@
+package simulator
+
+import (
+	"errors"
+	"io"
+	"math"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A Route names a group of endpoints, for faults and the request log.
+type Route string
+
+// The routes.
+const (
+	RouteSend          Route = "send"           // POST a session's events
+	RouteHistory       Route = "history"        // list a session's events
+	RouteThreadHistory Route = "thread_history" // list a thread's events
+	RouteStream        Route = "stream"         // a session's stream or a thread's
+	RouteSessionList   Route = "session_list"
+	RouteSession       Route = "session" // create, get, update, archive, delete
+	RouteThreads       Route = "threads" // list, get, archive
+	RouteAgents        Route = "agents"
+	RouteEnvironments  Route = "environments"
+)
+
+const (
+	workspaceID = "wrkspc_simulator"
+	betaName    = "managed-agents-2026-04-01"
+	maxBody     = 32 << 20
+)
+
+// A request is a Request while it is being served.
+type request struct {
+	*Request
+	http  *http.Request
+	id    string
+	body  []byte
+	batch []input // of a send
+
+	faults []RequestFault  // all that struck
+	fault  RequestFault    // the one that changes the answer, if any
+	lifted <-chan struct{} // of that one
+
+	// What the path names. Without a thread of its own, it names the primary.
+	agent   *Agent
+	session *Session
+	thread  *Thread
+	stream  *stream
+}
+
+// A handler runs under the lock and returns the response body.
+type handler func(*request) ([]byte, error)
+
+func (sim *Simulator) routes() *http.ServeMux {
+	mux := http.NewServeMux()
+	add := func(pattern string, route Route, h handler) {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { sim.serve(w, r, route, h) })
+	}
+	add("POST /v1/agents", RouteAgents, sim.createAgent)
+	add("GET /v1/agents", RouteAgents, sim.listAgents)
+	add("GET /v1/agents/{agent}", RouteAgents, sim.getAgent)
+	add("POST /v1/agents/{agent}", RouteAgents, sim.updateAgent)
+	add("POST /v1/agents/{agent}/archive", RouteAgents, sim.archiveAgent)
+	add("GET /v1/agents/{agent}/versions", RouteAgents, sim.listVersions)
+	add("POST /v1/environments", RouteEnvironments, sim.createEnvironment)
+	add("GET /v1/environments", RouteEnvironments, sim.listEnvironments)
+	add("GET /v1/environments/{environment}", RouteEnvironments, sim.getEnvironment)
+	add("POST /v1/sessions", RouteSession, sim.createSession)
+	add("GET /v1/sessions", RouteSessionList, sim.listSessions)
+	add("GET /v1/sessions/{session}", RouteSession, sim.getSession)
+	add("POST /v1/sessions/{session}", RouteSession, sim.updateSession)
+	add("DELETE /v1/sessions/{session}", RouteSession, sim.deleteSession)
+	add("POST /v1/sessions/{session}/archive", RouteSession, sim.archiveSession)
+	add("GET /v1/sessions/{session}/events", RouteHistory, sim.listEvents)
+	add("POST /v1/sessions/{session}/events", RouteSend, sim.sendEvents)
+	add("GET /v1/sessions/{session}/events/stream", RouteStream, sim.openStream)
+	add("GET /v1/sessions/{session}/threads", RouteThreads, sim.listThreads)
+	add("GET /v1/sessions/{session}/threads/{thread}", RouteThreads, sim.getThread)
+	add("POST /v1/sessions/{session}/threads/{thread}/archive", RouteThreads, sim.archiveThread)
+	add("GET /v1/sessions/{session}/threads/{thread}/events", RouteThreadHistory, sim.listEvents)
+	add("GET /v1/sessions/{session}/threads/{thread}/stream", RouteStream, sim.openStream)
+	add("/", "", func(r *request) ([]byte, error) { return nil, notFound("route", r.Method+" "+r.Path) })
+	return mux
+}
+
+// ServeHTTP serves the platform's API.
+func (sim *Simulator) ServeHTTP(w http.ResponseWriter, r *http.Request) { sim.mux.ServeHTTP(w, r) }
+
+func (sim *Simulator) serve(w http.ResponseWriter, hr *http.Request, route Route, h handler) {
+	r := &request{http: hr, Request: &Request{
+		Time: time.Now(), Method: hr.Method, Path: hr.URL.Path, Query: hr.URL.Query(), Route: route, Session: hr.PathValue("session"),
+	}}
+	err := sim.arrive(r, r.read())
+	for _, f := range r.faults {
+		if f.Before != nil {
+			f.Before()
+		}
+		if f.Delay > 0 {
+			sim.pause(r, time.After(f.Delay), nil)
+		}
+	}
+
+	var body []byte
+	if err == nil && (!r.fault.replacesAnswer() || r.fault.Apply) {
+		body, err = sim.apply(r, h)
+	}
+	if r.stream != nil {
+		defer sim.closeStream(r)
+	}
+
+	for _, f := range r.faults {
+		if f.After != nil {
+			f.After()
+		}
+	}
+	if r.fault.Hang {
+		sim.pause(r, nil, r.lifted)
+	}
+	if r.fault.Hang || r.fault.Disconnect {
+		panic(http.ErrAbortHandler)
+	}
+	if r.fault.Status != 0 {
+		err = &refusal{status: r.fault.Status, message: "injected fault", retryAfter: r.fault.RetryAfter}
+	}
+	sim.respond(w, r, body, err)
+}
+
+func (r *request) read() (err error) {
+	if r.body, err = io.ReadAll(io.LimitReader(r.http.Body, maxBody+1)); err != nil {
+		return invalid("reading the body: %v", err)
+	}
+	if len(r.body) > maxBody {
+		return &refusal{status: http.StatusRequestEntityTooLarge, message: "the body is too large"}
+	}
+	if r.Route != RouteSend {
+		return nil
+	}
+	var send struct {
+		Events []input `json:"events"`
+	}
+	if err := decode(r.body, &send); err != nil {
+		return err
+	}
+	r.batch, r.Events = send.Events, len(send.Events)
+	for _, in := range r.batch {
+		if id := in.call(); id != "" {
+			r.Calls = append(r.Calls, id)
+		}
+	}
+	return nil
+}
+
+// arrive logs r and lets it in. Only a request that gets in uses up a fault.
+func (sim *Simulator) arrive(r *request, unreadable error) error {
+	sim.mu.Lock()
+	defer sim.commit()
+	sim.requests = append(sim.requests, r.Request)
+	r.id = "req_" + strconv.Itoa(len(sim.requests))
+	count, limit := &sim.stats.Writes, &sim.writes
+	if r.Method == http.MethodGet {
+		count, limit = &sim.stats.Reads, &sim.reads
+	}
+	*count++
+
+	header := r.http.Header
+	if header.Get("Authorization") != "Bearer "+sim.opts.APIKey && header.Get("X-Api-Key") != sim.opts.APIKey {
+		return &refusal{status: http.StatusUnauthorized, message: "invalid API key"}
+	}
+	if wait := limit.admit(sim.opts.Now()); wait > 0 {
+		return &refusal{status: http.StatusTooManyRequests, message: "rate limit reached", retryAfter: wait}
+	}
+	if strings.Contains(r.http.Pattern, "/threads") && !strings.Contains(strings.Join(header.Values("Anthropic-Beta"), ","), betaName) {
+		return notFound("route", r.Path)
+	}
+	if unreadable == nil {
+		sim.strike(r)
+	}
+	return unreadable
+}
+
+// pause waits for either channel, or until nobody is left to answer.
+func (sim *Simulator) pause(r *request, elapsed <-chan time.Time, lifted <-chan struct{}) {
+	select {
+	case <-elapsed:
+	case <-lifted:
+	case <-r.http.Context().Done():
+	case <-sim.ctx.Done():
+	}
+}
+
+func (sim *Simulator) apply(r *request, h handler) ([]byte, error) {
+	sim.mu.Lock()
+	defer sim.commit()
+	if id := r.http.PathValue("agent"); id != "" {
+		if r.agent = sim.agents[id]; r.agent == nil {
+			return nil, notFound("agent", id)
+		}
+	}
+	if r.Session != "" {
+		if r.session = sim.sessions[r.Session]; r.session == nil || r.session.deleted {
+			return nil, notFound("session", r.Session)
+		}
+		r.thread = r.session.primary
+	}
+	if id := r.http.PathValue("thread"); id != "" {
+		if r.thread = r.session.threads[id]; r.thread == nil {
+			return nil, notFound("thread", id)
+		}
+	}
+	return h(r)
+}
+
+// respond logs the answer before writing it, so a client that has it finds it logged.
+func (sim *Simulator) respond(w http.ResponseWriter, r *request, body []byte, err error) {
+	header, status := w.Header(), http.StatusOK
+	header.Set("Request-Id", r.id)
+	header.Set("Anthropic-Workspace-Id", workspaceID)
+	if err != nil {
+		refused := &refusal{status: http.StatusInternalServerError, message: err.Error()}
+		errors.As(err, &refused)
+		status, body = refused.status, refused.body(r.id)
+		if refused.retryAfter > 0 {
+			header.Set("Retry-After", strconv.Itoa(int(math.Ceil(refused.retryAfter.Seconds()))))
+		}
+	}
+	sim.mu.Lock()
+	r.Status = status
+	sim.countBytes(r, len(body))
+	sim.commit()
+
+	if err == nil && r.stream != nil {
+		sim.pump(w, r)
+		return
+	}
+	header.Set("Content-Type", "application/json")
+	header.Set("Content-Length", strconv.Itoa(len(body)))
+	w.WriteHeader(status)
+	_, _ = w.Write(body) // a client that has gone needs no answer
+}
+
+// A window admits limit requests in any minute, or all if limit is zero.
+type window struct {
+	limit    int
+	admitted []time.Time
+}
+
+// admit counts a request, or returns how long it would have to wait.
+func (w *window) admit(now time.Time) time.Duration {
+	if w.limit <= 0 {
+		return 0
+	}
+	if len(w.admitted) == w.limit {
+		if wait := w.admitted[0].Add(time.Minute).Sub(now); wait > 0 {
+			return wait
+		}
+		w.admitted = w.admitted[1:]
+	}
+	w.admitted = append(w.admitted, now)
+	return 0
+}

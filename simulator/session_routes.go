@@ -1,0 +1,153 @@
+package simulator
+
+import (
+	"cmp"
+	"fmt"
+)
+
+// sessionParams are the body of POST /v1/sessions.
+type sessionParams struct {
+	Agent         any      `json:"agent"`
+	Environment   string   `json:"environment_id"`
+	Title         string   `json:"title"`
+	Metadata      any      `json:"metadata"`
+	Budget        any      `json:"budget"`
+	VaultIDs      []string `json:"vault_ids"`
+	InitialEvents []input  `json:"initial_events"`
+	AsyncTools    struct {
+		Type string `json:"type"`
+	} `json:"async_tools"`
+}
+
+func (sim *Simulator) addSession(p sessionParams) (*Session, error) {
+	ref := reference(p.Agent)
+	if ref == nil || p.Environment == "" {
+		return nil, invalid("a session needs an agent and an environment_id")
+	}
+	v, err := sim.follow(ref)
+	if err != nil {
+		return nil, err
+	}
+	if !v.agent.archived.IsZero() {
+		return nil, invalid("agent %q is archived", v.agent.ID)
+	}
+	agent := v.snapshot
+	if ref["type"] == "agent_with_overrides" {
+		if agent, err = agent.override(ref, "tools", "mcp_servers", "model", "system", "skills"); err != nil {
+			return nil, err
+		}
+	}
+	s := &Session{
+		ID: sim.newID("sesn"), sim: sim, environment: sim.environments[p.Environment], async: p.AsyncTools.Type == "enabled",
+		title: p.Title, status: idle, budget: p.Budget, created: sim.now(), threads: map[string]*Thread{},
+	}
+	if s.environment == nil {
+		return nil, notFound("environment", p.Environment)
+	}
+	if s.metadata, err = patchMetadata(nil, p.Metadata); err != nil {
+		return nil, err
+	}
+	s.place, s.updated = sim.placeAt(s.created), s.created
+	s.fixed = fields{}.text("type", "session").text("id", s.ID).text("environment_id", p.Environment).
+		value("async_tools", object{"type": cmp.Or(p.AsyncTools.Type, "disabled")}).value("vault_ids", p.VaultIDs).
+		literal("resources", "[]").literal("outcome_evaluations", "[]").time("created_at", s.created)
+	s.primary = s.addThread(nil, agent)
+	sim.sessions[s.ID] = s
+	sim.sessionList.insert(s)
+	return s, nil
+}
+
+func (s *Session) json() []byte {
+	agent := s.primary.snapshot.inSession
+	f := append(make(fields, 0, len(agent)+1024), s.fixed...)
+	return f.text("status", s.status).raw("agent", agent).optional("title", s.title).value("metadata", s.metadata).
+		optional("deployment_id", s.deployment).value("budget", s.budget).raw("usage", s.usage.json()).raw("stats", s.usage.stats()).
+		time("updated_at", s.updated).time("archived_at", s.archived).object()
+}
+
+func (sim *Simulator) createSession(r *request) ([]byte, error) {
+	var p sessionParams
+	if err := decode(r.body, &p); err != nil {
+		return nil, err
+	}
+	if len(p.InitialEvents) > 50 {
+		return nil, invalid("initial_events: holds at most 50")
+	}
+	for i, in := range p.InitialEvents {
+		if in.Type != userMessage && in.Type != userOutcome {
+			return nil, invalid("initial_events[%d]: must be a message or an outcome", i)
+		}
+		if err := in.validate(); err != nil {
+			return nil, invalid("initial_events[%d]: %v", i, err)
+		}
+	}
+	s, err := sim.addSession(p)
+	if err != nil {
+		return nil, err
+	}
+	s.accept(p.InitialEvents)
+	return s.json(), nil
+}
+
+func (sim *Simulator) listSessions(r *request) ([]byte, error) {
+	q := r.Query
+	if q.Has("agent_version") && !q.Has("agent_id") {
+		return nil, invalid("agent_version: needs agent_id")
+	}
+	archived, statuses := q.Get("include_archived") == "true", q["statuses[]"]
+	agents, versions, deployments := q["agent_id"], q["agent_version"], q["deployment_id"]
+	inStore := q.Has("memory_store_id") // no session here has a memory store
+	p := paging{limit: 20, maxLimit: 100, descending: true, filtered: true, bidirectional: true}
+	return sim.sessionList.page(q, p, sim.quirks, func(s *Session) bool {
+		agent := s.primary.snapshot
+		return !inStore && (archived || s.archived.IsZero()) && admits(statuses, s.status) &&
+			admits(deployments, s.deployment) && admits(agents, agent.agent.ID) &&
+			(versions == nil || admits(versions, fmt.Sprint(agent.definition["version"])))
+	})
+}
+
+func (sim *Simulator) getSession(r *request) ([]byte, error) { return r.session.json(), nil }
+
+func (sim *Simulator) updateSession(r *request) ([]byte, error) {
+	if err := r.session.update(r.body); err != nil {
+		return nil, err
+	}
+	return r.session.json(), nil
+}
+
+func (sim *Simulator) archiveSession(r *request) ([]byte, error) {
+	if r.session.status == running {
+		return nil, invalid("a running session cannot be archived")
+	}
+	r.session.archive()
+	return r.session.json(), nil
+}
+
+func (sim *Simulator) deleteSession(r *request) ([]byte, error) {
+	if r.session.status == running {
+		return nil, invalid("a running session cannot be deleted")
+	}
+	r.session.delete()
+	return fields{}.text("id", r.session.ID).text("type", "session_deleted").object(), nil
+}
+
+func (sim *Simulator) listEvents(r *request) ([]byte, error) {
+	p := paging{limit: 1000, maxLimit: 1000, filtered: r.Route == RouteHistory}
+	return r.thread.history.page(r.Query, p, sim.quirks, func(e *event) bool {
+		return (!p.filtered || admits(r.Query["types[]"], e.kind)) && (!sim.quirks.HideQueued || e.time != queuedTime)
+	})
+}
+
+func (sim *Simulator) listThreads(r *request) ([]byte, error) {
+	return r.session.threadList.page(r.Query, paging{limit: 1000, maxLimit: 1000}, sim.quirks,
+		func(t *Thread) bool { return admits(r.Query["statuses[]"], t.status) })
+}
+
+func (sim *Simulator) getThread(r *request) ([]byte, error) { return r.thread.json(), nil }
+
+func (sim *Simulator) archiveThread(r *request) ([]byte, error) {
+	if err := r.thread.archive(); err != nil {
+		return nil, err
+	}
+	return r.thread.json(), nil
+}

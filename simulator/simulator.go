@@ -1,0 +1,281 @@
+// Package simulator stands in for Claude Managed Agents. The official SDK talks
+// to it unchanged, scripted agents attempt tool calls in it, and it knows which
+// of those calls really ran. It follows the platform's documentation and has
+// never been compared with the live service.
+//
+// Every method is safe for concurrent use. Definitions, scripts and raw events
+// given in Go are taken to be literals of the calling program, so a malformed
+// one panics. What can fail because of a session's state, or comes from a
+// scenario file, returns an error.
+package simulator
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/anthropics/anthropic-sdk-go/v2"
+	"github.com/anthropics/anthropic-sdk-go/v2/option"
+)
+
+// The credentials that a simulator uses unless its [Options] name others.
+const (
+	DefaultAPIKey     = "simulator-key"
+	DefaultWebhookKey = "whsec_c2ltdWxhdG9yLXdlYmhvb2sta2V5"
+)
+
+// Options configure a simulator. The zero value is a well-behaved platform
+// with no rate limits and no webhook endpoint.
+type Options struct {
+	APIKey     string // the only key accepted; empty means DefaultAPIKey
+	WebhookURL string // empty sends no webhooks
+	WebhookKey string // "whsec_" and base64; empty means DefaultWebhookKey
+
+	// ReadsPerMinute limits GET requests and WritesPerMinute all others, over
+	// any 60 seconds. Zero means no limit.
+	ReadsPerMinute, WritesPerMinute int
+
+	Seed   uint64           // fixes ids and every chance that a fault takes
+	Now    func() time.Time // the platform's clock; nil means time.Now
+	Quirks Quirks
+}
+
+// A Simulator is one workspace of the platform, served as an [http.Handler].
+type Simulator struct {
+	opts     Options
+	mux      *http.ServeMux
+	ctx      context.Context // ends at Close
+	cancel   context.CancelFunc
+	workers  sync.WaitGroup
+	webhooks *webhooks
+
+	// One lock guards the whole workspace. Nothing waits or does I/O under it.
+	mu            sync.Mutex
+	changed       signal
+	url           string
+	server        *http.Server
+	ids, chance   *rand.Rand
+	sequence      int64
+	clock         time.Time
+	quirks        Quirks
+	requestFaults []*injected[RequestFault]
+	eventFaults   []*injected[EventFault]
+	reads, writes window
+	requests      []*Request
+	stats         Stats
+
+	agents          map[string]*Agent
+	environments    map[string]*environment
+	sessions        map[string]*Session
+	calls           map[string]*call
+	agentList       listing[*Agent]
+	environmentList listing[*environment]
+	sessionList     listing[*Session]
+	callList        []*call
+}
+
+// New returns a simulator that listens nowhere yet.
+func New(opts Options) *Simulator {
+	opts.APIKey = cmp.Or(opts.APIKey, DefaultAPIKey)
+	opts.WebhookKey = cmp.Or(opts.WebhookKey, DefaultWebhookKey)
+	if opts.Now == nil {
+		opts.Now = time.Now
+	}
+	sim := &Simulator{
+		opts:         opts,
+		webhooks:     must(newWebhooks(opts.WebhookURL, opts.WebhookKey)),
+		ids:          rand.New(rand.NewPCG(opts.Seed, 1)),
+		chance:       rand.New(rand.NewPCG(opts.Seed, 2)),
+		quirks:       opts.Quirks,
+		reads:        window{limit: opts.ReadsPerMinute},
+		writes:       window{limit: opts.WritesPerMinute},
+		agents:       map[string]*Agent{},
+		environments: map[string]*environment{},
+		sessions:     map[string]*Session{},
+		calls:        map[string]*call{},
+	}
+	sim.ctx, sim.cancel = context.WithCancel(context.Background())
+	sim.mux = sim.routes()
+	sim.addEnvironment(CloudEnvironment, object{"name": "cloud"})
+	sim.addEnvironment(SelfHostedEnvironment, object{"name": "self-hosted", "config": object{"type": "self_hosted"}})
+	return sim
+}
+
+// Start returns a simulator that is serving on a free loopback port. It panics
+// if there is none.
+func Start(opts Options) *Simulator {
+	sim := New(opts)
+	check(sim.Listen("127.0.0.1:0"))
+	return sim
+}
+
+// Listen serves the simulator on addr, in the background, until Close.
+func (sim *Simulator) Listen(addr string) error {
+	listener, err := net.Listen("tcp", addr)
+	if err != nil {
+		return fmt.Errorf("simulator: %w", err)
+	}
+	sim.mu.Lock()
+	defer sim.mu.Unlock()
+	if sim.server != nil || sim.ctx.Err() != nil {
+		listener.Close()
+		return fmt.Errorf("simulator: cannot listen on %s: already listening, or closed", addr)
+	}
+	server := &http.Server{Handler: sim, ReadHeaderTimeout: time.Minute}
+	sim.server, sim.url = server, "http://"+listener.Addr().String()
+	sim.workers.Go(func() { _ = server.Serve(listener) }) // Serve returns when Close stops it
+	return nil
+}
+
+// Close stops scripts, streams, webhooks and the listener. The truth and the
+// request log stay readable.
+func (sim *Simulator) Close() {
+	sim.mu.Lock()
+	sim.cancel()
+	server := sim.server
+	sim.mu.Unlock()
+	if server != nil {
+		server.Close()
+	}
+	sim.workers.Wait()
+	sim.webhooks.client.CloseIdleConnections()
+}
+
+// URL returns the base URL, or "" before Listen.
+func (sim *Simulator) URL() string {
+	sim.mu.Lock()
+	defer sim.mu.Unlock()
+	return sim.url
+}
+
+// ClientOptions point an SDK client at the simulator, whatever the process's
+// environment holds. They panic before Listen, since a client with no base URL
+// would reach the live platform.
+func (sim *Simulator) ClientOptions() []option.RequestOption {
+	return []option.RequestOption{
+		option.WithoutEnvironmentDefaults(),
+		option.WithBaseURL(sim.mustURL()),
+		option.WithAPIKey(sim.opts.APIKey),
+		option.WithWebhookKey(sim.opts.WebhookKey),
+	}
+}
+
+// Client returns an SDK client with ClientOptions and then more.
+func (sim *Simulator) Client(more ...option.RequestOption) anthropic.Client {
+	return anthropic.NewClient(append(sim.ClientOptions(), more...)...)
+}
+
+// Env returns ClientOptions as NAME=value pairs, for another process.
+func (sim *Simulator) Env() []string {
+	return []string{
+		"ANTHROPIC_BASE_URL=" + sim.mustURL(),
+		"ANTHROPIC_API_KEY=" + sim.opts.APIKey,
+		"ANTHROPIC_WEBHOOK_SIGNING_KEY=" + sim.opts.WebhookKey,
+	}
+}
+
+func (sim *Simulator) mustURL() string {
+	url := sim.URL()
+	if url == "" {
+		panic("simulator: not listening; use Start or Listen")
+	}
+	return url
+}
+
+// Until returns nil once cond holds, or the error of whichever ends first, ctx
+// or the simulator. It asks cond again after each change in the simulator,
+// and cond may call any method that only reads.
+func (sim *Simulator) Until(ctx context.Context, cond func() bool) error {
+	return sim.await(ctx, &sim.changed, cond)
+}
+
+func (sim *Simulator) await(ctx context.Context, on *signal, cond func() bool) error {
+	for {
+		sim.mu.Lock()
+		fired := on.next()
+		sim.mu.Unlock()
+		if cond() {
+			return nil
+		}
+		select {
+		case <-fired:
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-sim.ctx.Done():
+			return net.ErrClosed
+		}
+	}
+}
+
+// commit releases the lock after a change. Readers release it directly.
+func (sim *Simulator) commit() {
+	sim.changed.fire()
+	sim.mu.Unlock()
+}
+
+// after runs change under the lock once d has passed, unless Close came first.
+func (sim *Simulator) after(d time.Duration, change func()) *time.Timer {
+	return time.AfterFunc(d, func() {
+		sim.mu.Lock()
+		defer sim.commit()
+		if sim.ctx.Err() == nil {
+			change()
+		}
+	})
+}
+
+// newID returns an id whose order says nothing about its age.
+func (sim *Simulator) newID(prefix string) string {
+	const digits = "0123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz"
+	var random [22]byte
+	for i := range random {
+		random[i] = digits[sim.ids.IntN(len(digits))]
+	}
+	return prefix + "_01" + string(random[:])
+}
+
+// now returns the platform's time, which only quirks make tie or step back.
+func (sim *Simulator) now() time.Time {
+	t := sim.opts.Now().Truncate(time.Microsecond)
+	if !t.After(sim.clock) {
+		t = sim.clock.Add(time.Microsecond)
+	}
+	if sim.quirks.MixedDecimals && sim.chance.IntN(2) == 0 {
+		t = t.Truncate(time.Millisecond).Add(time.Millisecond)
+	}
+	sim.clock = t
+	return t.Add(sim.quirks.ClockOffset).Truncate(max(sim.quirks.Tick, time.Microsecond))
+}
+
+// A signal wakes all who wait on it, and costs nothing while nobody does.
+type signal struct{ fired chan struct{} }
+
+func (s *signal) next() <-chan struct{} {
+	if s.fired == nil {
+		s.fired = make(chan struct{})
+	}
+	return s.fired
+}
+
+func (s *signal) fire() {
+	if s.fired != nil {
+		close(s.fired)
+		s.fired = nil
+	}
+}
+
+func check(err error) {
+	if err != nil {
+		panic(fmt.Errorf("simulator: %w", err))
+	}
+}
+
+func must[T any](v T, err error) T {
+	check(err)
+	return v
+}

@@ -1,0 +1,131 @@
+package simulator
+
+import (
+	"net/url"
+	"slices"
+	"time"
+)
+
+// Truth is what really happened to one call, whatever histories and streams
+// showed. Its times come from the real clock, so their differences are latencies.
+type Truth struct {
+	Session, Thread string
+	Subagent        bool // Thread is not the primary thread
+	ID, Tool, Input string
+	Policy          string // always_allow, always_ask or auto; empty if the tool is absent or disabled
+	Permission      string // allow, ask or deny, as the platform acted
+	AttemptedAt     time.Time
+
+	Confirmations []Confirmation // all that were accepted, in order of arrival
+	Results       int            // results that clients sent, counting those ignored
+	Runs          int            // executions; a client's counts when its result closes the call
+	Outcome       Outcome
+}
+
+// A Confirmation is one that a send delivered. A refused send delivers none.
+type Confirmation struct {
+	ID          string // as the send's answer and the session's history give it
+	Result      string // allow or deny
+	DenyMessage string
+	ReceivedAt  time.Time
+	Applied     bool // it decided the call; not so while queued, repeated or late
+	Vanished    bool // a fault discarded it
+}
+
+// An Outcome says how a call was first closed.
+type Outcome string
+
+// The outcomes of a call.
+const (
+	Open        Outcome = "open"        // it waits for a confirmation or a result
+	Ran         Outcome = "ran"         // with or without leave, and perhaps to an error
+	Denied      Outcome = "denied"      // by a confirmation
+	Refused     Outcome = "refused"     // by the auto policy
+	Missing     Outcome = "missing"     // the tool is absent or disabled
+	Interrupted Outcome = "interrupted" // by user.interrupt
+	Withdrawn   Outcome = "withdrawn"   // by the server
+	Abandoned   Outcome = "abandoned"   // its thread or session ended, and it has no result
+)
+
+// Truth returns the truth about one call, or the zero value if there is none.
+func (sim *Simulator) Truth(id string) Truth {
+	sim.mu.Lock()
+	defer sim.mu.Unlock()
+	if c := sim.calls[id]; c != nil {
+		return c.truth()
+	}
+	return Truth{}
+}
+
+// Calls returns the truth about every call, in the order attempted.
+func (sim *Simulator) Calls() []Truth {
+	sim.mu.Lock()
+	defer sim.mu.Unlock()
+	return truths(sim.callList)
+}
+
+// Calls returns the truth about the calls of all the session's threads, in the
+// order attempted.
+func (s *Session) Calls() []Truth {
+	s.sim.mu.Lock()
+	defer s.sim.mu.Unlock()
+	return truths(s.calls)
+}
+
+func (c *call) truth() Truth {
+	t := c.Truth
+	t.Confirmations = slices.Clone(t.Confirmations)
+	return t
+}
+
+func truths(calls []*call) []Truth {
+	all := make([]Truth, len(calls))
+	for i, c := range calls {
+		all[i] = c.truth()
+	}
+	return all
+}
+
+// A Request is one entry of the request log.
+type Request struct {
+	Time         time.Time // of arrival, by the real clock
+	Method, Path string
+	Query        url.Values
+	Route        Route
+	Session      string   // empty if the route has none
+	Events       int      // how many a send held
+	Calls        []string // the calls that a send answered
+	Status       int      // zero while there is no answer
+	Bytes        int      // of the response body so far
+}
+
+// Requests returns every request, in order of arrival.
+func (sim *Simulator) Requests() []Request {
+	sim.mu.Lock()
+	defer sim.mu.Unlock()
+	all := make([]Request, len(sim.requests))
+	for i, r := range sim.requests {
+		all[i] = *r
+	}
+	return all
+}
+
+// Stats are running totals, which cost the same to read at any size.
+type Stats struct {
+	Reads, Writes int // GET requests and all others, refused ones included
+	Bytes         int // of response bodies, streams included
+	OpenStreams   int
+	Webhooks      int // copies that the endpoint acknowledged
+}
+
+// Stats returns the totals so far.
+func (sim *Simulator) Stats() Stats {
+	sim.mu.Lock()
+	defer sim.mu.Unlock()
+	return sim.stats
+}
+
+func (sim *Simulator) countBytes(r *request, n int) {
+	r.Bytes += n
+	sim.stats.Bytes += n
+}

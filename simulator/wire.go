@@ -1,0 +1,141 @@
+package simulator
+
+import (
+	"fmt"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// An object is decoded JSON. Once stored it is shared and never changed.
+type object = map[string]any
+
+// lenient admits the JSON that a model may produce and a strict reader refuses.
+var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+
+func decode(data []byte, into any) error {
+	if err := json.Unmarshal(data, into); err != nil {
+		return invalid("%v", err)
+	}
+	return nil
+}
+
+func decodeObject(data []byte) (object, error) {
+	var o object
+	if err := decode(data, &o); err != nil {
+		return nil, err
+	}
+	if o == nil {
+		return nil, invalid("expected a JSON object")
+	}
+	return o, nil
+}
+
+func encode(v any) []byte {
+	return must(json.Marshal(v, json.Deterministic(true), lenient))
+}
+
+// member returns o[name], or the zero value if it is absent or of another type.
+func member[T any](o object, name string) T {
+	v, _ := o[name].(T)
+	return v
+}
+
+// fields are the members of a JSON object, each after a comma. Events are built
+// this way because it is fast and leaves embedded JSON exactly as it was given.
+// As with append, a value is extended at most once.
+type fields []byte
+
+func (f fields) name(name string) fields {
+	return append(append(append(f, `,"`...), name...), `":`...)
+}
+
+func (f fields) raw(name string, value []byte) fields { return append(f.name(name), value...) }
+
+func (f fields) literal(name, value string) fields { return append(f.name(name), value...) }
+
+func (f fields) value(name string, value any) fields { return f.raw(name, encode(value)) }
+
+func (f fields) int(name string, value int64) fields {
+	return strconv.AppendInt(f.name(name), value, 10)
+}
+
+func (f fields) text(name, value string) fields {
+	f, _ = jsontext.AppendQuote(f.name(name), value) // invalid UTF-8 is replaced, which is all we want
+	return f
+}
+
+// optional writes null for the empty string.
+func (f fields) optional(name, value string) fields {
+	if value == "" {
+		return f.literal(name, "null")
+	}
+	return f.text(name, value)
+}
+
+// time writes null for the zero time, and otherwise 3 decimals or 6.
+func (f fields) time(name string, t time.Time) fields {
+	if t.IsZero() {
+		return f.literal(name, "null")
+	}
+	layout := `"2006-01-02T15:04:05.000000Z"`
+	if t.Nanosecond()%int(time.Millisecond) == 0 {
+		layout = `"2006-01-02T15:04:05.000Z"`
+	}
+	return t.UTC().AppendFormat(f.name(name), layout)
+}
+
+// content writes a message body of one text block.
+func (f fields) content(text string) fields {
+	return append(fields(append(f.name("content"), `[{"type":"text"`...)).text("text", text), "}]"...)
+}
+
+// object closes f, which must hold a member, and takes over its memory.
+func (f fields) object() []byte {
+	f[0] = '{'
+	return append(f, '}')
+}
+
+// A refusal is an error as the API reports it.
+type refusal struct {
+	status     int
+	message    string
+	retryAfter time.Duration
+}
+
+func (r *refusal) Error() string { return r.message }
+
+func invalid(format string, args ...any) error {
+	return &refusal{status: http.StatusBadRequest, message: fmt.Sprintf(format, args...)}
+}
+
+func notFound(what, id string) error {
+	return &refusal{status: http.StatusNotFound, message: fmt.Sprintf("no %s %q", what, id)}
+}
+
+var errorTypes = map[int]string{
+	401: "authentication_error",
+	402: "billing_error",
+	403: "permission_error",
+	404: "not_found_error",
+	409: "conflict_error",
+	413: "request_too_large",
+	429: "rate_limit_error",
+	504: "timeout_error",
+	529: "overloaded_error",
+}
+
+func (r *refusal) body(requestID string) []byte {
+	kind, named := errorTypes[r.status]
+	if !named {
+		kind = "invalid_request_error"
+		if r.status >= http.StatusInternalServerError {
+			kind = "api_error"
+		}
+	}
+	detail := fields{}.text("type", kind).text("message", r.message).object()
+	return fields{}.text("type", "error").raw("error", detail).text("request_id", requestID).object()
+}
