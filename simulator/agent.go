@@ -1,6 +1,7 @@
 package simulator
 
 import (
+	"cmp"
 	"net/http"
 	"strconv"
 	"time"
@@ -59,7 +60,7 @@ func (a *Agent) Update(changes string) error {
 }
 
 func (sim *Simulator) addAgent(definition string, script []Step) (*Agent, error) {
-	given, err := decodeObject([]byte(definition))
+	given, err := decodeObject([]byte(cmp.Or(definition, "{}")))
 	if err != nil {
 		return nil, err
 	}

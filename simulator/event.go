@@ -2,11 +2,8 @@ package simulator
 
 import (
 	"bytes"
-	"errors"
 	"slices"
 	"time"
-
-	"github.com/go-json-experiment/json"
 )
 
 // An event is encoded once, and its bytes serve every read and stream.
@@ -102,16 +99,12 @@ type Event struct {
 // Emit writes an event that has no effect on the session and no place in the
 // truth, and returns its id.
 func (t *Thread) Emit(raw Event) string {
-	var given object
-	check(json.Unmarshal([]byte(raw.JSON), &given, lenient))
-	if given == nil {
-		check(errors.New("an event is a JSON object"))
-	}
+	given := must(decodeRaw(raw.JSON))
 	sim := t.sim
 	sim.mu.Lock()
 	defer sim.commit()
 
-	f, id, at := membersOf(raw.JSON), member[string](given, "id"), raw.At
+	f, id, at := membersOf(raw.JSON), given.text("id"), raw.At
 	if at.IsZero() {
 		at = sim.now()
 	}
@@ -123,10 +116,10 @@ func (t *Thread) Emit(raw Event) string {
 		f = f.time("processed_at", at)
 	} else {
 		// One that cannot be read sorts with the queued events.
-		at, _ = time.Parse(time.RFC3339, member[string](given, "processed_at"))
+		at, _ = time.Parse(time.RFC3339, given.text("processed_at"))
 	}
 	t.publish(&event{
-		place: sim.placeAt(at), kind: member[string](given, "type"), body: f.object(),
+		place: sim.placeAt(at), kind: given.text("type"), body: f.object(),
 		unlisted: raw.Unlisted, unstreamed: raw.Unstreamed,
 	})
 	return id

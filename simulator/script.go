@@ -1,13 +1,13 @@
 package simulator
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -65,7 +65,7 @@ type Call struct {
 	Worker Worker `json:"worker"`
 }
 
-// NoPermission, as [Call.Shown], leaves both permission fields out of the event.
+// NoPermission is the [Call.Shown] that leaves both permission fields out.
 const NoPermission = "{}"
 
 // A Judgement is the auto policy's view of a call. The zero value is AutoAsk.
@@ -110,13 +110,13 @@ func splitTool(tool string) (kind *toolKind, server, name string) {
 }
 
 func (c Call) validate() error {
-	var shown map[string]jsontext.Value
+	_, shownErr := decodeRaw(cmp.Or(c.Shown, NoPermission))
 	switch kind, server, name := splitTool(c.Tool); {
 	case name == "" || kind == mcpTool && server == "":
 		return fmt.Errorf("tool %q: write bash, mcp:server/tool or custom:name", c.Tool)
 	case c.Input != "" && !jsontext.Value(c.Input).IsValid(lenient):
 		return fmt.Errorf("%s: input is not JSON", c.Tool)
-	case c.Shown != "" && (json.Unmarshal([]byte(c.Shown), &shown, lenient) != nil || shown == nil):
+	case shownErr != nil:
 		return fmt.Errorf("%s: shown is not a JSON object", c.Tool)
 	case !slices.Contains([]Judgement{"", AutoAllow, AutoAsk, AutoDeny, AutoIndeterminate}, c.Auto):
 		return fmt.Errorf("%s: auto is %q; write allow, ask, deny or deny_indeterminate", c.Tool, c.Auto)

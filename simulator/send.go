@@ -21,15 +21,17 @@ const (
 
 // An input is an event as a client sends it.
 type input struct {
-	Type            string         `json:"type"`
-	ToolUseID       string         `json:"tool_use_id,omitzero"`
-	CustomToolUseID string         `json:"custom_tool_use_id,omitzero"`
-	Result          string         `json:"result,omitzero"`
-	DenyMessage     string         `json:"deny_message,omitzero"`
-	Thread          string         `json:"session_thread_id,omitzero"`
-	Content         []object       `json:"content,omitzero"`
-	IsError         *bool          `json:"is_error,omitzero"`
-	Rest            jsontext.Value `json:",embed"` // an outcome's description and rubric
+	Type            string   `json:"type"`
+	ToolUseID       string   `json:"tool_use_id,omitzero"`
+	CustomToolUseID string   `json:"custom_tool_use_id,omitzero"`
+	Result          string   `json:"result,omitzero"`
+	DenyMessage     string   `json:"deny_message,omitzero"`
+	Thread          string   `json:"session_thread_id,omitzero"`
+	Content         []object `json:"content,omitzero"`
+	IsError         *bool    `json:"is_error,omitzero"`
+
+	// Rest holds the other members, such as an outcome's description and rubric.
+	Rest jsontext.Value `json:",embed"` //nolint:staticcheck // it does not know this library's embed option
 }
 
 func (in input) call() string { return cmp.Or(in.ToolUseID, in.CustomToolUseID) }

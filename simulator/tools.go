@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
-
-	"github.com/go-json-experiment/json"
 )
 
 var (
@@ -163,22 +160,12 @@ func evaluate(c Call, policy string) evaluation {
 	if c.Shown == "" {
 		return e
 	}
-	var shown object
-	check(json.Unmarshal([]byte(c.Shown), &shown, lenient))
-	if permission := shown["evaluated_permission"]; permission == allow || permission == deny {
-		e.permission = permission.(string)
-	} else if permission != nil {
+	shown := must(decodeRaw(c.Shown))
+	if permission := shown.text("evaluated_permission"); permission == allow || permission == deny {
+		e.permission = permission
+	} else if shown["evaluated_permission"] != nil {
 		e.permission = ask
 	}
 	e.shown = membersOf(c.Shown)
 	return e
-}
-
-// membersOf returns the members of a valid JSON object, byte for byte.
-func membersOf(text string) fields {
-	text = strings.TrimSpace(text)
-	if inner := text[1 : len(text)-1]; strings.TrimSpace(inner) != "" {
-		return fields("," + inner)
-	}
-	return nil
 }

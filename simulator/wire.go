@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -42,6 +43,24 @@ func encode(v any) []byte {
 func member[T any](o object, name string) T {
 	v, _ := o[name].(T)
 	return v
+}
+
+// A rawObject is an object whose members stay undecoded, so it admits any
+// number and any duplicate key.
+type rawObject map[string]jsontext.Value
+
+func decodeRaw(text string) (rawObject, error) {
+	var o rawObject
+	if err := json.Unmarshal([]byte(text), &o, lenient); err != nil || o == nil {
+		return nil, invalid("not a JSON object: %.80s", text)
+	}
+	return o, nil
+}
+
+// text returns the named member if it is a string, and otherwise "".
+func (o rawObject) text(name string) string {
+	text, _ := jsontext.AppendUnquote(nil, o[name])
+	return string(text)
 }
 
 // fields are the members of a JSON object, each after a comma. Events are built
@@ -90,13 +109,22 @@ func (f fields) time(name string, t time.Time) fields {
 
 // content writes a message body of one text block.
 func (f fields) content(text string) fields {
-	return append(fields(append(f.name("content"), `[{"type":"text"`...)).text("text", text), "}]"...)
+	return append(f.literal("content", `[{"type":"text"`).text("text", text), "}]"...)
 }
 
 // object closes f, which must hold a member, and takes over its memory.
 func (f fields) object() []byte {
 	f[0] = '{'
 	return append(f, '}')
+}
+
+// membersOf returns the members of a valid JSON object, byte for byte.
+func membersOf(text string) fields {
+	text = strings.TrimSpace(text)
+	if inner := text[1 : len(text)-1]; strings.TrimSpace(inner) != "" {
+		return fields("," + inner)
+	}
+	return nil
 }
 
 // A refusal is an error as the API reports it.
