@@ -175,13 +175,31 @@ func ParseEvent(raw []byte) Event {
 		if e.Call != nil {
 			e.unknown("The call has no usable id, so it cannot be answered.")
 		}
-		e.ID = "sha256:" + Digest(Canonical(raw))
+		e.ID = digestID + Digest(Canonical(raw))
 	}
 	return e
 }
 
+const digestID = "sha256:"
+
+// Identified reports whether the platform gave e its ID.
+func (e *Event) Identified() bool { return !strings.HasPrefix(e.ID, digestID) }
+
 // Preview reports whether e is a fragment of an event to come. Previews are not part of history.
 func (e *Event) Preview() bool { return e.Type == "event_start" || e.Type == "event_delta" }
+
+// CallID returns the call that e is, answers or closes. It is empty for other events.
+func (e *Event) CallID() string {
+	switch {
+	case e.Call != nil:
+		return e.ID
+	case e.Answer != nil:
+		return e.Answer.Call
+	case e.Result != nil:
+		return e.Result.Call
+	}
+	return ""
+}
 
 func (e *Event) unknown(sentence string) { e.Unknown = append(e.Unknown, sentence) }
 

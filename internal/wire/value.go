@@ -79,9 +79,6 @@ func Before(a, b time.Time) bool {
 	if a.Equal(a.Truncate(time.Millisecond)) {
 		b = b.Truncate(time.Millisecond)
 	}
-	if b.Equal(b.Truncate(time.Millisecond)) {
-		a = a.Truncate(time.Millisecond)
-	}
 	return !a.IsZero() && a.Before(b)
 }
 

@@ -1,0 +1,216 @@
+package call
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/wire"
+)
+
+// Apply folds in the session's next entry. Nothing in an entry's body makes it fail.
+func (l *Ledger) Apply(e evidence.Entry) error {
+	l.now, l.changed.session = Stamp{e.Seq, e.Time}, true
+	var err error
+	switch e.Kind {
+	case KindEvent:
+		err = with(e, func(r Receipt) { l.event(r, wire.ParseEvent(e.Body)) })
+	case KindSession:
+		err = with(e, func(r Receipt) { l.snapshot(r, wire.ParseSnapshot(e.Body)) })
+	case KindThread:
+		l.threadSnapshot(wire.ParseSnapshot(e.Body))
+	case KindCatchUp:
+		err = with(e, l.catchUp)
+	case KindGap:
+		l.gap(l.mention(e.Key))
+	case KindLost:
+		err = with(e, l.lost)
+	case KindMerge:
+		err = with(e, func(m Merge) {
+			l.MergedInto = m.Into
+			l.deriveSince(time.Time{})
+		})
+	case KindAssignment:
+		err = with(e, func(a Assignment) {
+			l.Workflow, l.StartedBy = a.Workflow, a.StartedBy
+			l.deriveSince(time.Time{})
+		})
+	case KindVerdict:
+		err = with(e, func(v Verdict) { l.change(e.Key, func(c *Call) { c.judged(l.now, v) }) })
+	case KindSignature:
+		err = with(e, func(s Signature) {
+			s.Stamp = l.now
+			l.change(e.Key, func(c *Call) { c.Signatures = append(c.Signatures, s) })
+		})
+	case KindDecision:
+		err = with(e, func(d Decision) {
+			d.Stamp = l.now
+			l.change(e.Key, func(c *Call) { l.decide(c, d) })
+		})
+	case KindVoid:
+		err = with(e, func(v Void) { l.change(e.Key, func(c *Call) { l.void(c, v) }) })
+	case KindSend:
+		err = with(e, l.send)
+	case KindReply:
+		err = with(e, l.reply)
+	case KindRefusal:
+	default:
+		err = fmt.Errorf("its kind %q is unknown to this build", e.Kind)
+	}
+	l.fail(err)
+	if l.err != nil {
+		return fmt.Errorf("entry %d: %w", e.Seq, l.err)
+	}
+	return nil
+}
+
+func with[T any](e evidence.Entry, apply func(T)) error {
+	var data T
+	err := json.Unmarshal(e.Data, &data)
+	if err == nil {
+		apply(data)
+	}
+	return err
+}
+
+// change edits a call whose event the log holds.
+func (l *Ledger) change(id string, edit func(*Call)) {
+	c := l.Call(id)
+	if c == nil || c.Seq == 0 {
+		l.fail(fmt.Errorf("the log holds no call %s", id))
+		return
+	}
+	edit(c)
+	l.derive(c)
+}
+
+func (c *Call) judged(now Stamp, v Verdict) {
+	v.Stamp = now
+	if c.Verdict != nil && c.Decision == nil && (c.Stale || !SameApprovers(c.Verdict, &v)) {
+		c.lapse()
+	}
+	if c.Queued.IsZero() && len(v.Reviews) > 0 {
+		c.Queued = now.Time
+	}
+	c.Verdict, c.Stale = &v, false
+}
+
+func (c *Call) lapse() { c.Lapsed, c.Signatures = append(c.Lapsed, c.Signatures...), nil }
+
+// decide, void and send refuse what the gate must never write, so that a fault there stops the
+// transaction instead of leaving as an answer.
+func (l *Ledger) decide(c *Call, d Decision) {
+	if c.Decision != nil || c.Imported {
+		l.fail(fmt.Errorf("call %s cannot take another decision", c.ID))
+		return
+	}
+	c.Decision = &d
+}
+
+func (l *Ledger) void(c *Call, v Void) {
+	if !c.Voidable() {
+		l.fail(fmt.Errorf("call %s has no unsent allow to void", c.ID))
+		return
+	}
+	c.Decision.Voided = v.Why
+	c.Voided, c.Decision = append(c.Voided, *c.Decision), nil
+	c.lapse()
+}
+
+func (l *Ledger) send(s Send) {
+	for _, a := range s.Answers {
+		l.change(a.Call, func(c *Call) {
+			if !c.InOutbox() || c.Decision.Result != a.Result {
+				l.fail(fmt.Errorf("call %s has no decision to %s waiting to be sent", c.ID, a.Result))
+				return
+			}
+			c.Attempts = append(c.Attempts, Attempt{Stamp: l.now, Result: a.Result, Message: a.Message})
+		})
+	}
+}
+
+func (l *Ledger) reply(r Reply) {
+	for id, event := range r.Events {
+		l.change(id, func(c *Call) {
+			if i := slices.IndexFunc(c.Attempts, func(a Attempt) bool { return a.Seq == r.Send }); i >= 0 {
+				a := &c.Attempts[i]
+				a.Outcome, a.Reply, a.Event, a.Error, a.Wait = r.Outcome, l.now, event, r.Error, r.Wait
+			}
+		})
+	}
+}
+
+func (l *Ledger) catchUp(u CatchUp) {
+	if !u.Imported || !l.Live {
+		l.Read, l.Behind, l.Lost = true, u.Behind, ""
+	}
+	for _, p := range u.Proven {
+		if c := l.Call(p.Call); c != nil {
+			if s := c.Sighted(p.Event); s != nil && s.Listed == 0 {
+				l.Listed++
+				s.Listed = l.Listed
+			}
+			l.derive(c)
+		}
+	}
+	l.settle()
+}
+
+// Sighted returns the sighting of the given event, if it is the call's own, or one of its
+// confirmations or results.
+func (c *Call) Sighted(event string) *Sighting {
+	if i := slices.IndexFunc(c.Confirmations, func(f Confirmation) bool { return f.Event == event }); i >= 0 {
+		return &c.Confirmations[i].Sighting
+	}
+	if i := slices.IndexFunc(c.Results, func(r Result) bool { return r.Event == event }); i >= 0 {
+		return &c.Results[i].Sighting
+	}
+	if event == c.ID && c.Seq != 0 {
+		return &c.Sighting
+	}
+	return nil
+}
+
+func (l *Ledger) gap(c *Call) {
+	c.Gap = true
+	if c.Seq == 0 {
+		l.raise(finding{CauseGap, c.ID, "An event names the call " + c.ID + ", which history does not show.", []int64{c.Mentioned.Seq}}, nil)
+	} else {
+		l.raise(finding{CauseGap, c.ID, "History does not show all that happened to this call to " + c.Tool.String() + ".", []int64{c.Seq}}, c)
+	}
+	l.derive(c)
+}
+
+// settle raises the calls' exceptions. It runs when history has been read, and not before,
+// because a stream that loses and reorders events makes sound calls look wrong.
+func (l *Ledger) settle() {
+	for _, c := range l.Unsettled() {
+		for _, f := range c.findings() {
+			l.raise(f, c)
+			l.derive(c)
+		}
+	}
+}
+
+func (l *Ledger) lost(lost Lost) {
+	if lost.StreamOnly {
+		return
+	}
+	summary := "The session's history can no longer be read: " + lost.Cause
+	if l.Lost, l.Behind = lost.Cause, false; lost.Deleted {
+		summary = "The session was deleted. Events since our last read, if there were any, are gone."
+		l.Fate = deleted
+		l.deriveUnresolved()
+	}
+	l.raise(finding{CauseGap, "", summary, []int64{l.now.Seq}}, nil)
+	for _, c := range l.Unsettled() {
+		if lost.Deleted && c.Unproven() {
+			c.Gap = true
+			l.derive(c)
+		}
+	}
+	l.settle()
+}

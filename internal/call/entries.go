@@ -1,0 +1,168 @@
+package call
+
+import (
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/policy"
+	"github.com/holdpoint/holdpoint/internal/wire"
+)
+
+// The kinds of entry that concern one session. Each type below is the data of one or more.
+const (
+	KindEvent      = "event"      // Receipt; the key is the event's id and the body is the event
+	KindSession    = "session"    // Receipt; the body is the session object
+	KindThread     = "thread"     // Receipt; the body is the thread object
+	KindCatchUp    = "catch-up"   // CatchUp
+	KindGap        = "gap"        // no data; the key is a call that history has failed to account for
+	KindLost       = "lost"       // Lost
+	KindMerge      = "merge"      // Merge
+	KindAssignment = "assignment" // Assignment
+	KindVerdict    = "verdict"    // Verdict; the key is the call's id, as in the next four
+	KindSignature  = "signature"  // Signature
+	KindRefusal    = "refusal"    // Refusal
+	KindDecision   = "decision"   // Decision
+	KindVoid       = "void"       // Void
+	KindSend       = "send"       // Send
+	KindReply      = "reply"      // Reply
+)
+
+// Source is the way by which something reached us.
+type Source string
+
+// The sources.
+const (
+	Stream  Source = "stream"
+	History Source = "history"
+	Import  Source = "import"
+)
+
+// Receipt says how the body of an entry reached us.
+type Receipt struct {
+	Source    Source `json:"source"`
+	Thread    string `json:"thread,omitzero"` // the subagent thread whose history held it
+	Parser    int    `json:"parser"`
+	Conflicts int64  `json:"conflicts,omitzero"` // the entry of an earlier copy that says something else
+}
+
+// CatchUp marks a read of a session's history, threads included, to its last page.
+type CatchUp struct {
+	Imported  bool    `json:"imported,omitzero"`
+	Full      bool    `json:"full,omitzero"`      // it began at the start, not at a cursor
+	Behind    bool    `json:"behind,omitzero"`    // history has yet to show what the stream did
+	Added     int     `json:"added,omitzero"`     // events that we did not hold
+	Conflicts int     `json:"conflicts,omitzero"` // copies that differ from the ones we held
+	Proven    []Proof `json:"proven,omitzero"`    // in the order in which history showed them
+}
+
+// Proof says that history showed a call's event, confirmation or result.
+type Proof struct {
+	Call  string `json:"call"`
+	Event string `json:"event"`
+}
+
+// Lost says that the platform no longer lets us read a session, or stream it.
+type Lost struct {
+	Deleted    bool   `json:"deleted,omitzero"`
+	StreamOnly bool   `json:"stream_only,omitzero"` // history can still be read, so nothing is missed
+	Cause      string `json:"cause"`
+}
+
+// Merge retires a session that was imported without its id, once the id is known. Its events
+// follow as entries of the real session.
+type Merge struct {
+	Into string `json:"into"`
+}
+
+// Assignment fixes what a policy made of a session's metadata. Later edits do not undo it.
+type Assignment struct {
+	Policy    string `json:"policy"`
+	Workflow  string `json:"workflow,omitzero"`
+	StartedBy string `json:"started_by,omitzero"`
+}
+
+// Stamp places a fact in the log. It is empty in an entry's own data.
+type Stamp struct {
+	Seq  int64     `json:"entry,omitzero"`
+	Time time.Time `json:"time,omitzero"`
+}
+
+// Verdict is what a policy said of a call. It is not a decision.
+type Verdict struct {
+	Stamp
+	Policy string `json:"policy"`
+	policy.Verdict
+	Ungoverned bool   `json:"ungoverned,omitzero"` // the session is in no workflow, so the call is never answered
+	Observing  bool   `json:"observing,omitzero"`  // given under --observe
+	Held       string `json:"held,omitzero"`       // why no rule or timer may answer; empty if they may
+}
+
+// Signature is one person's approval or denial of a call.
+type Signature struct {
+	Stamp
+	User        string `json:"user"`
+	Name        string `json:"name"`
+	Role        string `json:"role"`         // the role that the person signed in
+	For         string `json:"for,omitzero"` // the role that they stood in for, after an escalation
+	Result      string `json:"result"`
+	Reason      string `json:"reason"`
+	InputDigest string `json:"input_digest"`
+	Policy      string `json:"policy"`
+}
+
+// Refusal is a person's attempt to decide that was turned away.
+type Refusal struct {
+	User   string `json:"user"`
+	Result string `json:"result"`
+	Cause  string `json:"cause"`
+}
+
+// Decider is who made a decision.
+type Decider string
+
+// The deciders.
+const (
+	ByRule   Decider = "rule"
+	ByHuman  Decider = "human"
+	BySystem Decider = "system"
+)
+
+// Decision is Holdpoint's answer to a call.
+type Decision struct {
+	Stamp
+	Result  string  `json:"result"`
+	By      Decider `json:"by"`
+	Why     string  `json:"why"`
+	Message string  `json:"message,omitzero"` // what a denied agent is told
+	Policy  string  `json:"policy"`
+	Voided  string  `json:"voided,omitzero"` // why a later entry withdrew it
+}
+
+// Void withdraws an allow that has not left.
+type Void struct {
+	Why string `json:"why"`
+}
+
+// Send is written before answers leave, so that whatever leaves is on record.
+type Send struct {
+	Answers []wire.Answer `json:"answers"`
+}
+
+// Outcome is what became of a send, as far as its reply tells.
+type Outcome string
+
+// The outcomes. A send with none is in flight, or its sender died.
+const (
+	Accepted  Outcome = "accepted"
+	Refused   Outcome = "refused"   // the platform objects to the answer
+	Postponed Outcome = "postponed" // the platform takes nothing from us now
+	Uncertain Outcome = "uncertain" // the answer may have been applied
+)
+
+// Reply is the platform's reply to a send.
+type Reply struct {
+	Send    int64             `json:"send"`
+	Outcome Outcome           `json:"outcome"`
+	Events  map[string]string `json:"events"` // by call, the id that the platform gave our confirmation, if it said
+	Error   string            `json:"error,omitzero"`
+	Wait    int               `json:"wait_seconds,omitzero"` // how long the platform asked us to wait
+}

@@ -1,0 +1,139 @@
+// Package gate is the one way in which events, verdicts, decisions and sends enter the log.
+//
+// Each operation is one transaction: when it returns, what it recorded is durable, and an
+// answer is handed out for sending only together with the entries that justify it.
+package gate
+
+import (
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/policy"
+	"github.com/holdpoint/holdpoint/internal/service"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+// Gate records and decides. It judges by the policy that the log says is in force, so that every
+// process on a store judges alike.
+type Gate struct {
+	store   *store.Store
+	policy  atomic.Pointer[policy.Policy] // the last one compiled
+	decided chan struct{}
+}
+
+// New returns a gate on s.
+func New(s *store.Store) *Gate { return &Gate{store: s, decided: make(chan struct{}, 1)} }
+
+// Store returns the gate's store, for reading.
+func (g *Gate) Store() *store.Store { return g.store }
+
+// Decided signals that this gate has put something in the outbox that it did not hand out.
+func (g *Gate) Decided() <-chan struct{} { return g.decided }
+
+func (g *Gate) signal() {
+	select {
+	case g.decided <- struct{}{}:
+	default:
+	}
+}
+
+// op is one operation's view of its transaction.
+type op struct {
+	*store.Tx
+	policy *policy.Policy
+}
+
+func (g *Gate) update(write func(op) error) error {
+	return g.store.Update(func(tx *store.Tx) error {
+		p, err := g.policyInForce(tx)
+		if err != nil {
+			return err
+		}
+		return write(op{tx, p})
+	})
+}
+
+var noPolicy = policy.None()
+
+func (g *Gate) policyInForce(tx *store.Tx) (*policy.Policy, error) {
+	state := tx.Service()
+	if state.Policy == "" || state.Policy == noPolicy.Version() {
+		return noPolicy, nil
+	}
+	if p := g.policy.Load(); p != nil && p.Version() == state.Policy {
+		return p, nil
+	}
+	p, err := policy.Parse(fmt.Sprintf("the policy in entry %d", state.PolicyEntry), tx.Entry(state.PolicyEntry).Body)
+	if err != nil {
+		return nil, err
+	}
+	g.policy.Store(p)
+	return p, nil
+}
+
+// Start records that this process takes over watching and sending under the given policy, and
+// how long nobody did. The caller must hold the sender's lock.
+func (g *Gate) Start(start service.Start, p *policy.Policy, file string) error {
+	defer g.signal()
+	return g.store.Update(func(tx *store.Tx) error {
+		if last := Pulses.In(tx, ""); last != nil {
+			start.DownSince = last.Time
+		}
+		tx.Append(store.Record{Kind: service.KindStart, Data: start})
+		Pulses.Put(tx, "", Pulse{Time: tx.Now()})
+		g.activate(tx, p, file)
+		return nil
+	})
+}
+
+// Activate puts p in force, and judges the waiting calls again.
+func (g *Gate) Activate(p *policy.Policy, file string) error {
+	defer g.signal()
+	return g.store.Update(func(tx *store.Tx) error {
+		g.activate(tx, p, file)
+		return nil
+	})
+}
+
+func (g *Gate) activate(tx *store.Tx, p *policy.Policy, file string) {
+	g.policy.Store(p)
+	if tx.Service().Policy != p.Version() {
+		tx.Append(store.Record{Kind: service.KindPolicy, Key: p.Version(), Data: service.Policy{Version: p.Version(), File: file}, Body: p.Source()})
+	}
+	o := op{tx, p}
+	for _, session := range tx.OpenSessions() {
+		l := tx.Ledger(session)
+		for _, c := range l.Unresolved() {
+			if c.Verdict != nil {
+				o.judge(l, c)
+			}
+		}
+	}
+}
+
+// Outage records that the platform is unreachable or, with an empty cause, reachable again.
+func (g *Gate) Outage(cause string) error {
+	return g.store.Update(func(tx *store.Tx) error {
+		if (tx.Service().Outage == "") != (cause == "") {
+			tx.Append(store.Record{Kind: service.KindOutage, Data: service.Outage{Cause: cause}})
+		}
+		return nil
+	})
+}
+
+// Pulse is the watcher's latest sign of life.
+type Pulse struct {
+	Time      time.Time `json:"time"`
+	Following int       `json:"following,omitzero"` // active sessions
+	Streams   int       `json:"streams,omitzero"`
+	Reads     int       `json:"reads,omitzero"`       // in the last minute
+	Budget    int       `json:"budget,omitzero"`      // reads allowed in a minute
+	Lag       int       `json:"lag_seconds,omitzero"` // since the history of an active session was last read, at worst
+}
+
+// PulseEvery is how often a running watcher writes a Pulse.
+const PulseEvery = 5 * time.Second
+
+// Pulses holds one Pulse, under the empty id.
+const Pulses store.Notes[Pulse] = "pulse"

@@ -1,0 +1,67 @@
+package gate
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/wire"
+)
+
+// Imported says what an import added.
+type Imported struct {
+	Session   string
+	Added     int
+	Conflicts int // copies that differ from the ones held
+}
+
+// Import takes one session's saved history as evidence. Nothing imported is ever judged or
+// answered. Without a session object, the history joins the session that holds one of its
+// events, or gets an id of its own until the real one turns up.
+func (g *Gate) Import(session *wire.Snapshot, events []wire.Event) (Imported, error) {
+	var id string
+	err := g.update(func(o op) error {
+		id = o.holder(events)
+		switch {
+		case session == nil:
+			id = cmp.Or(id, store.Unnamed+wire.Digest([]byte(events[0].ID))[:16])
+		case id != "" && id != session.ID && !imported(id):
+			return fmt.Errorf("its events belong to the session %s, not to %s", id, session.ID)
+		default:
+			if id = session.ID; !o.Ledger(id).Live {
+				o.snapshot(call.Import, *session)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return Imported{}, err
+	}
+	// Short transactions let a running server answer meanwhile. Importing again completes an
+	// import that was cut short.
+	read := &Read{gate: g, session: id, source: call.Import, full: true}
+	for page := range slices.Chunk(events, 1000) {
+		if err := read.Page("", page); err != nil {
+			return Imported{}, err
+		}
+	}
+	err = g.update(func(o op) error {
+		o.conclude(o.Ledger(id), read, read.seen)
+		return nil
+	})
+	return Imported{id, read.seen.Added, read.seen.Conflicts}, err
+}
+
+// holder returns the session that holds one of the events, or "" if none does.
+func (o op) holder(events []wire.Event) string {
+	for _, e := range events {
+		for _, entry := range o.Copies(e.ID) {
+			if e.Identified() && o.Ledger(entry.Session).MergedInto == "" {
+				return entry.Session
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,145 @@
+package gate
+
+import (
+	"context"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/policy"
+	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/wire"
+)
+
+// stalePause is the age from which a pause that we see for the first time is left to a person.
+const stalePause = 24 * time.Hour
+
+// judge gives c a verdict if it lacks a current one, and a decision if a rule makes one.
+func (o op) judge(l *call.Ledger, c *call.Call) {
+	observing, previous := o.Service().Observing, c.Verdict
+	switch {
+	case !c.Asked() || c.Imported:
+		return
+	case previous == nil && observing: // also once someone else has answered, for comparison
+	case !c.Answerable(), c.Decision != nil && !c.Voidable():
+		return
+	case previous != nil && previous.Policy == o.policy.Version() && previous.Observing == observing && !c.Stale:
+		return
+	}
+
+	v := o.verdict(l, c)
+	if c.Decision != nil {
+		why := outdated(c, v)
+		if why == "" {
+			return
+		}
+		o.Append(store.Record{Kind: call.KindVoid, Session: l.ID, Key: c.ID, Data: call.Void{Why: why}})
+	}
+	o.Append(store.Record{Kind: call.KindVerdict, Session: l.ID, Key: c.ID, Data: v})
+	if v.Observing || v.Ungoverned || v.Held != "" {
+		return
+	}
+	switch v.Then {
+	case policy.Allow:
+		o.decide(c, call.Decision{Result: wire.Allow, By: call.ByRule, Why: v.Why})
+	case policy.Deny:
+		o.decide(c, call.Decision{Result: wire.Deny, By: call.ByRule, Why: v.Why, Message: v.Why})
+	case policy.Review:
+	}
+}
+
+func (o op) verdict(l *call.Ledger, c *call.Call) call.Verdict {
+	v := call.Verdict{Policy: o.policy.Version(), Observing: o.Service().Observing}
+	if !o.assign(l) {
+		v.Ungoverned, v.Why = true, "The session is in none of the policy's workflows."
+		return v
+	}
+	subject := Subject(&l.Session, c, wire.ParseEvent(o.Entry(c.Seq).Body))
+	if !v.Observing {
+		v.Held = o.held(c)
+	}
+	if v.Held != "" {
+		subject.Doubts = append(subject.Doubts, v.Held)
+	}
+	v.Verdict = o.policy.Judge(subject)
+
+	switch previous := c.Verdict; {
+	case v.Then == policy.Allow && previous != nil && previous.Then != policy.Allow && !v.Observing:
+		subject.Doubts = append(subject.Doubts, "The call was already waiting when the policy came to allow it.")
+		if v.Verdict = o.policy.Judge(subject); len(previous.Reviews) > 0 {
+			v.Reviews = previous.Reviews
+		}
+	case v.Then == policy.Deny && v.Held != "":
+		v.Reviews = []policy.Requirement{o.policy.Unmatched()} // who may send the denial
+	}
+	return v
+}
+
+// Subject is what the policy may know of a call. e is the call's own event.
+func Subject(s *call.Session, c *call.Call, e wire.Event) policy.Call {
+	agent := c.Config.Agent
+	subject := policy.Call{
+		Tool: c.Tool, Doubts: c.Doubts(),
+		Session: policy.Session{ID: s.ID, Title: s.Title, Workflow: s.Workflow, Environment: s.Environment, Metadata: s.Metadata},
+		Agent:   policy.Agent{ID: agent.ID, Name: agent.Name, Model: agent.Model, Version: agent.Version},
+	}
+	if e.Call != nil {
+		subject.Input, subject.Evaluation = e.Call.Input, e.Call.Evaluation
+	}
+	return subject
+}
+
+// held says why only a person may answer c. It is empty if a rule or a timer may.
+func (o op) held(c *call.Call) string {
+	previous := c.Verdict
+	switch {
+	case previous != nil && previous.Held != "":
+		return previous.Held
+	case previous != nil && previous.Observing, c.At.Before(o.Service().LiveSince):
+		return "The call was already waiting when Holdpoint went from observing to live."
+	case (previous == nil || previous.Ungoverned) && o.Now().Sub(c.At) > stalePause:
+		return "The call had waited for over a day when Holdpoint first judged it."
+	}
+	return ""
+}
+
+// outdated says why c's unsent allow does not survive the verdict v. It is empty if it does.
+func outdated(c *call.Call, v call.Verdict) string {
+	switch {
+	case c.Stale:
+		return "A doubt about the call arose before the allow was sent."
+	case v.Then == policy.Allow:
+		return ""
+	case c.Decision.By == call.ByHuman && call.SameApprovers(c.Verdict, &v):
+		return ""
+	}
+	return "The policy changed before the allow was sent."
+}
+
+func (o op) decide(c *call.Call, d call.Decision) {
+	// The platform's limit is unknown; this much is safe.
+	if message := []rune(d.Message); len(message) > MaxMessage {
+		d.Message = string(message[:MaxMessage-1]) + "…"
+	}
+	d.Policy = c.Verdict.Policy
+	o.Append(store.Record{Kind: call.KindDecision, Session: c.Session, Key: c.ID, Data: d})
+}
+
+// Expire denies the waiting calls whose time is up.
+func (g *Gate) Expire(ctx context.Context) error {
+	sessions, err := g.store.Expiring(ctx, g.store.Now())
+	if err != nil || len(sessions) == 0 {
+		return err
+	}
+	defer g.signal()
+	return g.update(func(o op) error {
+		for _, session := range sessions {
+			for _, c := range o.Ledger(session).Unresolved() {
+				if c.Waiting() && c.Expired(o.Now()) {
+					const why = "Nobody decided before the review expired."
+					o.decide(c, call.Decision{Result: wire.Deny, By: call.BySystem, Why: why, Message: why})
+				}
+			}
+		}
+		return nil
+	})
+}

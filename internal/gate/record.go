@@ -1,0 +1,135 @@
+package gate
+
+import (
+	"bytes"
+	"cmp"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/wire"
+)
+
+// Sessions records what is new in session objects from the platform.
+func (g *Gate) Sessions(snapshots ...wire.Snapshot) error {
+	return g.update(func(o op) error {
+		for _, s := range snapshots {
+			o.snapshot(call.History, s)
+		}
+		return nil
+	})
+}
+
+func (o op) snapshot(source call.Source, s wire.Snapshot) {
+	l := o.Ledger(s.ID)
+	if l.Substance == s.Substance() && (l.Live || source == call.Import) {
+		return
+	}
+	o.Append(store.Record{Kind: call.KindSession, Session: s.ID, Data: call.Receipt{Source: source, Parser: wire.Version}, Body: s.Raw})
+	o.assign(l)
+}
+
+// assign fixes the session's workflow and who started it, as soon as the policy can tell, and
+// reports whether the policy governs the session.
+func (o op) assign(l *call.Ledger) (governed bool) {
+	workflow, governed := o.policy.Workflow(l.Config().Agent.ID, l.Metadata)
+	a := call.Assignment{
+		Policy:    o.policy.Version(),
+		Workflow:  cmp.Or(l.Workflow, workflow),
+		StartedBy: cmp.Or(l.StartedBy, o.policy.StartedBy(l.Metadata)),
+	}
+	if a.Workflow != l.Workflow || a.StartedBy != l.StartedBy {
+		o.Append(store.Record{Kind: call.KindAssignment, Session: l.ID, Data: a})
+	}
+	return governed || l.Workflow != ""
+}
+
+// Lost records that the platform no longer lets us read or stream a session.
+func (g *Gate) Lost(session string, lost call.Lost) error {
+	return g.store.Update(func(tx *store.Tx) error {
+		if l := tx.Ledger(session); l.Live && (lost.StreamOnly || l.Lost == "" || lost.Deleted && !l.Deleted()) {
+			tx.Append(store.Record{Kind: call.KindLost, Session: session, Data: lost})
+		}
+		return nil
+	})
+}
+
+// novelty is what an event adds to the log.
+type novelty int
+
+const (
+	held novelty = iota
+	added
+	conflicting
+)
+
+// event appends e unless the log holds a copy that says the same and counts for as much.
+func (o op) event(l *call.Ledger, r call.Receipt, e wire.Event) novelty {
+	if e.Preview() {
+		return held
+	}
+	r.Parser = wire.Version
+	for _, entry := range o.copies(l, e) {
+		earlier := receipt(entry)
+		samePlace := earlier.Thread == r.Thread || r.Source == call.Import
+		agree, processed := true, false
+		if !bytes.Equal(entry.Body, e.Raw) {
+			other := wire.ParseEvent(entry.Body)
+			agree, processed = wire.Agree(other, e), other.At.IsZero() && !e.At.IsZero()
+		}
+		switch outranks := earlier.Source == call.Import && r.Source != call.Import; {
+		case agree && samePlace && !processed && !outranks:
+			return held
+		case !agree && (samePlace || e.Call != nil):
+			r.Conflicts = cmp.Or(r.Conflicts, entry.Seq)
+		}
+	}
+	o.Append(store.Record{Kind: call.KindEvent, Session: l.ID, Key: e.ID, Data: r, Body: e.Raw})
+	if e.Update != nil {
+		o.assign(l)
+	}
+	if r.Conflicts != 0 {
+		return conflicting
+	}
+	return added
+}
+
+func receipt(e evidence.Entry) (r call.Receipt) {
+	_ = json.Unmarshal(e.Data, &r) // the fold read it when it was appended
+	return r
+}
+
+// copies returns the session's entries for e. If e was imported without a session id, this is
+// where that id becomes known, and the import moves in so that its calls count once.
+func (o op) copies(l *call.Ledger, e wire.Event) []evidence.Entry {
+	var own []evidence.Entry
+	for _, entry := range o.CopiesIn(l.ID, e.ID) {
+		switch {
+		case entry.Session == l.ID:
+			own = append(own, entry)
+		case e.Identified() && o.Ledger(entry.Session).MergedInto == "":
+			o.merge(entry.Session, l)
+			return o.copies(l, e)
+		}
+	}
+	return own
+}
+
+func (o op) merge(unnamed string, into *call.Ledger) {
+	entries := o.SessionEntries(unnamed)
+	o.Append(store.Record{Kind: call.KindMerge, Session: unnamed, Data: call.Merge{Into: into.ID}})
+	var events []wire.Event
+	for _, entry := range entries {
+		if entry.Kind == call.KindEvent {
+			events = append(events, wire.ParseEvent(entry.Body))
+		}
+	}
+	read := &Read{session: into.ID, source: call.Import, full: true}
+	o.conclude(into, read, o.page(into, read, "", events))
+}
+
+// imported reports whether the id is one that we made up for an import.
+func imported(session string) bool { return strings.HasPrefix(session, store.Unnamed) }

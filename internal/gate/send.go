@@ -1,0 +1,81 @@
+package gate
+
+import (
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/wire"
+)
+
+// Send is one request's answers. Its entry is already durable.
+type Send struct {
+	Seq     int64
+	Answers []wire.Answer
+}
+
+// dispatch logs the answers that may leave now and adds them to step. Without a read of history
+// behind it, it makes first attempts only.
+func (o op) dispatch(l *call.Ledger, read *Read, step *Step) {
+	if o.Service().Observing {
+		return
+	}
+	var requests [][]wire.Answer
+	together := false // the last request takes more answers
+	// A thread takes its confirmations in call order, and hides the ones that come early.
+	undecided, unconfirmed := map[string]bool{}, map[string]bool{}
+	for _, c := range l.Unresolved() {
+		if !c.Answerable() {
+			continue
+		}
+		blocked, hidden := undecided[c.Thread], unconfirmed[c.Thread]
+		if !l.Async && !wire.Before(c.At, l.ProgressOf(c).MovedOn) {
+			undecided[c.Thread], unconfirmed[c.Thread] = blocked || c.Decision == nil, true
+		}
+		if !c.InOutbox() || blocked || !o.due(c, read, hidden, step) {
+			continue
+		}
+
+		answer := wire.Answer{Call: c.ID, Result: c.Decision.Result, Message: c.Decision.Message}
+		refusals := c.Count(call.Refused)
+		if refusals > 1 {
+			answer.Message = "" // it may be what the platform objects to
+		}
+		if !together || refusals > 0 {
+			requests = append(requests, nil)
+		}
+		together = refusals == 0
+		requests[len(requests)-1] = append(requests[len(requests)-1], answer)
+	}
+	for _, answers := range requests {
+		seq := o.Append(store.Record{Kind: call.KindSend, Session: l.ID, Data: call.Send{Answers: answers}})
+		step.Sends = append(step.Sends, Send{seq, answers})
+	}
+}
+
+// due reports whether an attempt for c is justified now, and notes in step when one could be.
+// hidden says that an earlier attempt may be queued behind another call.
+func (o op) due(c *call.Call, read *Read, hidden bool, step *Step) bool {
+	switch {
+	case read != nil && read.seen.queued[c.ID]:
+		return false
+	case len(c.Attempts) == 0:
+		return true
+	case read == nil, hidden && c.Left():
+		return false
+	}
+	after := c.ResendAfter(o.Service().SenderSince)
+	if read.began.Before(after) && (step.ResendAt.IsZero() || after.Before(step.ResendAt)) {
+		step.ResendAt = after
+	}
+	return !read.began.Before(after)
+}
+
+// Replied records the platform's reply to a send.
+func (g *Gate) Replied(session string, reply call.Reply) error {
+	// The agent's next events are usually on their way, and can share the commit.
+	return g.store.UpdateWithin(20*time.Millisecond, func(tx *store.Tx) error {
+		tx.Append(store.Record{Kind: call.KindReply, Session: session, Data: reply})
+		return nil
+	})
+}

@@ -1,0 +1,100 @@
+// Package service folds the entries that belong to no session into the state of the service as
+// a whole: the policy in force, its mode, the platform's reachability, and who may use it.
+package service
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/holdpoint/holdpoint/evidence"
+)
+
+// The kinds of entry about the service itself.
+const (
+	KindOrigin  = "origin"  // Origin; always entry 0
+	KindStart   = "start"   // Start
+	KindPolicy  = "policy"  // Policy; the key is its version and the body is the file
+	KindOutage  = "outage"  // Outage
+	KindReindex = "reindex" // no data: the indexes were rebuilt from the log
+)
+
+// Origin opens a log.
+type Origin struct {
+	Format    int    `json:"format"`
+	PublicKey string `json:"public_key"`
+}
+
+// Start marks a process taking over watching and sending.
+type Start struct {
+	Command   string    `json:"command"`
+	Observing bool      `json:"observing,omitzero"`
+	DownSince time.Time `json:"down_since,omitzero"` // the last sign of life from the process before
+}
+
+// Policy puts a policy in force. An empty body means that there is none.
+type Policy struct {
+	Version string `json:"version"`
+	File    string `json:"file,omitzero"`
+}
+
+// Outage marks the platform becoming unreachable or, with no cause, reachable again.
+type Outage struct {
+	Cause string `json:"cause,omitzero"`
+}
+
+// State is what the entries say so far.
+type State struct {
+	Seq       int64  `json:"entry"` // of the last entry applied
+	PublicKey string `json:"public_key"`
+
+	Policy      string `json:"policy,omitzero"` // the version in force; empty before the first start
+	PolicyEntry int64  `json:"policy_entry,omitzero"`
+
+	Observing   bool      `json:"observing,omitzero"`
+	LiveSince   time.Time `json:"live_since,omitzero"`   // the last switch from observing to live
+	SenderSince time.Time `json:"sender_since,omitzero"` // the last start
+
+	Outage      string    `json:"outage,omitzero"` // empty while the platform answers
+	OutageSince time.Time `json:"outage_since,omitzero"`
+
+	Accounts map[string]*Account `json:"accounts,omitzero"` // by user name
+}
+
+// Apply folds in the next entry that has no session.
+func (s *State) Apply(e evidence.Entry) error {
+	s.Seq = e.Seq
+	var err error
+	switch e.Kind {
+	case KindOrigin:
+		err = with(e, func(o Origin) { s.PublicKey = o.PublicKey })
+	case KindStart:
+		err = with(e, func(start Start) {
+			if s.Observing && !start.Observing {
+				s.LiveSince = e.Time
+			}
+			s.Observing, s.SenderSince = start.Observing, e.Time
+		})
+	case KindPolicy:
+		err = with(e, func(p Policy) { s.Policy, s.PolicyEntry = p.Version, e.Seq })
+	case KindOutage:
+		err = with(e, func(o Outage) { s.Outage, s.OutageSince = o.Cause, e.Time })
+	case KindReindex:
+	default:
+		err = s.applyAccess(e)
+	}
+	if err != nil {
+		return fmt.Errorf("entry %d: %w", e.Seq, err)
+	}
+	return nil
+}
+
+func with[T any](e evidence.Entry, apply func(T)) error {
+	var data T
+	err := json.Unmarshal(e.Data, &data)
+	if err == nil {
+		apply(data)
+	}
+	return err
+}

@@ -1,0 +1,134 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	_ "embed" // for the schema
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+	_ "modernc.org/sqlite" // the driver
+)
+
+//go:embed schema.sql
+var schema string
+
+// dialect holds all that differs between the two databases.
+type dialect struct {
+	schema   string
+	hasLog   string // counts the tables named head
+	begin    string // starts a write transaction
+	lockNew  string // keeps two processes from both creating the schema
+	lockHead string // reads the head, and keeps other writers out
+}
+
+var sqlite = &dialect{
+	schema:   schema,
+	hasLog:   `SELECT count(*) FROM sqlite_schema WHERE name = 'head'`,
+	begin:    `BEGIN IMMEDIATE`,
+	lockNew:  `SELECT 1`,
+	lockHead: `SELECT edge, checkpoint FROM head`,
+}
+
+var postgres = &dialect{
+	schema:   strings.NewReplacer("INTEGER", "BIGINT", "BLOB", "BYTEA", "TEXT", `TEXT COLLATE "C"`).Replace(schema),
+	hasLog:   `SELECT count(*) FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'head'`,
+	begin:    `BEGIN ISOLATION LEVEL READ COMMITTED`,
+	lockNew:  `SELECT pg_advisory_xact_lock(hashtext('holdpoint.' || current_schema()))`,
+	lockHead: `SELECT edge, checkpoint FROM head FOR UPDATE`,
+}
+
+func openSQLite(dir string) (*sql.DB, error) {
+	path, err := filepath.Abs(filepath.Join(dir, "holdpoint.db"))
+	if err != nil {
+		return nil, err
+	}
+	// SQLite would create the file readable by all, and its journals take the file's mode. An
+	// existing file is left unopened: closing it would drop the locks of this process on it.
+	switch f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600); {
+	case err == nil:
+		f.Close()
+	case !errors.Is(err, os.ErrExist):
+		return nil, err
+	}
+	pragmas := url.Values{"_pragma": {"busy_timeout(30000)", "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(ON)"}}
+	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: pragmas.Encode()}
+	return sql.Open("sqlite", uri.String())
+}
+
+func openPostgres(dsn string) (*sql.DB, error) {
+	config, err := pgx.ParseConfig(dsn)
+	if err != nil {
+		// The parser's message can quote the password.
+		return nil, errors.New("the database URL cannot be read; it looks like postgres://user:password@host/name")
+	}
+	return stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
+		// A commit must be on disk before an answer leaves, whatever the server's default.
+		_, err := conn.Exec(ctx, `SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`)
+		return err
+	})), nil
+}
+
+// queryer is a pool, a read transaction or the writer's connection.
+type queryer interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+// each runs a query and calls scan for every row.
+func each(ctx context.Context, q queryer, query string, args []any, scan func(*sql.Rows) error) error {
+	rows, err := q.QueryContext(ctx, query, storable(args)...)
+	if err != nil {
+		return fmt.Errorf("reading the store: %w", err)
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := scan(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+// one runs a query and scans its only row. It returns ErrNotFound if there is none.
+func one(ctx context.Context, q queryer, query string, args []any, into ...any) error {
+	found := false
+	err := each(ctx, q, query, args, func(rows *sql.Rows) error {
+		found = true
+		return rows.Scan(into...)
+	})
+	if err == nil && !found {
+		return ErrNotFound
+	}
+	return err
+}
+
+// storable changes args in place into values that both databases take and give back unchanged.
+// Text columns serve only for look-up, so they can lose what PostgreSQL refuses: NUL, broken
+// UTF-8, and keys too long for an index.
+func storable(args []any) []any {
+	for i, arg := range args {
+		switch v := arg.(type) {
+		case string:
+			if clean := strings.ToValidUTF8(strings.ReplaceAll(v[:min(len(v), 500)], "\x00", "\uFFFD"), "\uFFFD"); clean != v {
+				args[i] = clean
+			}
+		case []byte:
+			if v == nil {
+				args[i] = []byte{}
+			}
+		case int:
+			args[i] = int64(v)
+		case bool:
+			if args[i] = int64(0); v {
+				args[i] = int64(1)
+			}
+		}
+	}
+	return args
+}

@@ -1,0 +1,140 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/service"
+)
+
+// table is an index. Its rows are keyed by session and id, and end in a JSON document from which
+// the columns between are taken.
+type table struct {
+	name    string
+	columns []string
+	upsert  string
+}
+
+func newTable(name string, columns ...string) *table {
+	t := &table{name: name, columns: append(append([]string{"session", "id"}, columns...), "doc")}
+	var places, updates []string
+	for i, column := range t.columns {
+		places = append(places, "$"+strconv.Itoa(i+1))
+		updates = append(updates, column+" = excluded."+column)
+	}
+	t.upsert = fmt.Sprintf(`INSERT INTO %s (%s) VALUES (%s) ON CONFLICT (session, id) DO UPDATE SET %s`,
+		name, strings.Join(t.columns, ", "), strings.Join(places, ", "), strings.Join(updates[2:], ", "))
+	return t
+}
+
+var (
+	serviceTable   = newTable("service", "seq")
+	sessionTable   = newTable("sessions", "live", "merged", "behind")
+	threadTable    = newTable("threads")
+	callTable      = newTable("calls", "seq", "at", "class", "state", "custom", "tool", "reason", "workflow", "duty", "unsettled", "urgency", "expires")
+	exceptionTable = newTable("exceptions", "cause", "opened")
+
+	tables = []*table{serviceTable, sessionTable, threadTable, callTable, exceptionTable}
+)
+
+type row struct {
+	table  *table
+	values []any
+}
+
+// rowSet collects rows and the first failure to encode one.
+type rowSet struct {
+	rows []row
+	err  error
+}
+
+func (s *rowSet) add(t *table, document any, values ...any) {
+	encoded, err := encode(document)
+	s.err = errors.Join(s.err, err)
+	s.rows = append(s.rows, row{t, storable(append(values, encoded))})
+}
+
+func serviceRows(state *service.State) ([]row, error) {
+	var set rowSet
+	set.add(serviceTable, state, "", "", state.Seq)
+	return set.rows, set.err
+}
+
+func sessionRows(changes call.Changes) ([]row, error) {
+	var set rowSet
+	if s := changes.Session; s != nil {
+		set.add(sessionTable, s, s.ID, "", s.Live, s.MergedInto != "", s.Behind)
+	}
+	for _, t := range changes.Threads {
+		set.add(threadTable, t, t.Session, t.ID)
+	}
+	for _, c := range changes.Calls {
+		set.add(callTable, c, c.Session, c.ID, c.Seq, micros(c.At), string(c.Class), string(c.State), c.Custom(),
+			c.Tool.String(), c.ReasonCode, c.Workflow, int(dutyOf(c)), c.Unsettled(), urgency(c), micros(c.ExpiresAt()))
+	}
+	for _, x := range changes.Exceptions {
+		set.add(exceptionTable, x, x.Session, x.ID, string(x.Cause), x.Opened.Seq)
+	}
+	return set.rows, set.err
+}
+
+// duty is the first of these that holds for a call, so that one small partial index finds every
+// call that still needs something. The outbox is the calls whose duty it is.
+type duty int
+
+const (
+	done duty = iota
+	outbox
+	waiting
+	open
+	unresolved
+	unsettled
+)
+
+func dutyOf(c *call.Call) duty {
+	switch {
+	case c.InOutbox():
+		return outbox
+	case c.Waiting():
+		return waiting
+	case c.Open() && !c.Imported:
+		return open
+	case c.Unresolved():
+		return unresolved
+	case c.Unsettled():
+		return unsettled
+	}
+	return done
+}
+
+// duties is the condition for a duty from outbox to last. It names each, and the index's own
+// condition, so that both planners use the index.
+func duties(last duty) string {
+	return `duty > 0 AND duty IN (` + "1, 2, 3, 4, 5"[:3*last-2] + `)`
+}
+
+func hasDuty(d duty) string { return `duty > 0 AND duty = ` + strconv.Itoa(int(d)) }
+
+// urgency orders the queue: by the nearest deadline, and calls without one last.
+func urgency(c *call.Call) int64 {
+	nearest := int64(math.MaxInt64)
+	for _, t := range []time.Time{c.OverdueAt(), c.ExpiresAt()} {
+		if !t.IsZero() {
+			nearest = min(nearest, t.UnixMicro())
+		}
+	}
+	return nearest
+}
+
+// micros stores the zero time as 0.
+func micros(t time.Time) int64 {
+	if t.IsZero() {
+		return 0
+	}
+	return t.UnixMicro()
+}

@@ -1,0 +1,65 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/mod/sumdb/note"
+
+	"github.com/holdpoint/holdpoint/evidence"
+)
+
+// signingKey is the pair in the data folder: the private key on one line, the public on the next.
+type signingKey struct {
+	signer note.Signer
+	public string
+}
+
+func (s *Store) keyPath() string { return filepath.Join(s.config.Dir, "signing.key") }
+
+func (s *Store) readKey() (*signingKey, error) {
+	text, err := os.ReadFile(s.keyPath())
+	if err != nil {
+		return nil, err
+	}
+	lines := strings.Fields(string(text))
+	if len(lines) != 2 {
+		return nil, fmt.Errorf("%s is not a signing key", s.keyPath())
+	}
+	signer, err := note.NewSigner(lines[0])
+	if err != nil {
+		return nil, fmt.Errorf("%s is not a signing key: %w", s.keyPath(), err)
+	}
+	return &signingKey{signer, lines[1]}, nil
+}
+
+// ensureKey returns the folder's key, and makes one if there is none. The key is on disk before
+// anything is signed with it.
+func (s *Store) ensureKey() (*signingKey, error) {
+	if key, err := s.readKey(); !errors.Is(err, os.ErrNotExist) {
+		return key, err
+	}
+	private, public, err := evidence.GenerateKey()
+	if err != nil {
+		return nil, err
+	}
+	f, err := os.CreateTemp(s.config.Dir, "signing.key.*")
+	if err != nil {
+		return nil, err
+	}
+	_, err = fmt.Fprintf(f, "%s\n%s\n", private, public)
+	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
+		return nil, err
+	}
+	if err := os.Rename(f.Name(), s.keyPath()); err != nil {
+		return nil, err
+	}
+	if dir, err := os.Open(s.config.Dir); err == nil {
+		_ = dir.Sync() // Windows cannot sync a folder
+		dir.Close()
+	}
+	return s.readKey()
+}

@@ -1,0 +1,124 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"strconv"
+	"strings"
+
+	"github.com/holdpoint/holdpoint/internal/call"
+)
+
+// Page selects part of a list. A Limit of 0 means 100.
+type Page struct{ Offset, Limit int }
+
+func (p Page) clause() string {
+	if p.Limit <= 0 {
+		p.Limit = 100
+	}
+	return ` LIMIT ` + strconv.Itoa(p.Limit) + ` OFFSET ` + strconv.Itoa(max(p.Offset, 0))
+}
+
+// where builds a condition.
+type where struct {
+	terms []string
+	args  []any
+}
+
+// add requires term, in which ? stands for arg. An empty arg requires nothing.
+func (w *where) add(term, arg string) {
+	if arg != "" {
+		w.args = append(w.args, arg)
+		w.terms = append(w.terms, strings.ReplaceAll(term, "?", "$"+strconv.Itoa(len(w.args))))
+	}
+}
+
+func list[T any](ctx context.Context, q queryer, table string, w where, order string, page Page) (items []*T, total int, err error) {
+	from := ` FROM ` + table + ` WHERE ` + strings.Join(w.terms, ` AND `)
+	if err := one(ctx, q, `SELECT count(*)`+from, w.args, &total); err != nil {
+		return nil, 0, err
+	}
+	items, err = docs[T](ctx, q, `SELECT doc`+from+` ORDER BY `+order+page.clause(), w.args...)
+	return items, total, err
+}
+
+// CallFilter selects calls. An empty field selects all.
+type CallFilter struct {
+	ID       string
+	Session  string
+	Class    call.Class
+	State    call.State
+	Tool     string
+	Workflow string
+}
+
+// Calls returns a page of the selected calls, latest first, and how many there are in all.
+func (r Reader) Calls(ctx context.Context, f CallFilter, page Page) ([]*call.Call, int, error) {
+	w := where{terms: []string{`class <> ''`}}
+	w.add(`id = ?`, f.ID)
+	w.add(`session = ?`, f.Session)
+	w.add(`class = ?`, string(f.Class))
+	w.add(`state = ?`, string(f.State))
+	w.add(`tool = ?`, f.Tool)
+	w.add(`workflow = ?`, f.Workflow)
+	return list[call.Call](ctx, r.q, `calls`, w, `at DESC, seq DESC`, page)
+}
+
+// Queue returns a page of the calls that wait for people, most urgent first, and how many wait.
+func (r Reader) Queue(ctx context.Context, page Page) ([]*call.Call, int, error) {
+	return list[call.Call](ctx, r.q, `calls`, where{terms: []string{hasDuty(waiting)}}, `urgency, seq`, page)
+}
+
+// ExceptionFilter selects exceptions. An empty field selects all.
+type ExceptionFilter struct {
+	Session string
+	Cause   call.Cause
+}
+
+const unmerged = `session NOT IN (SELECT session FROM sessions WHERE merged = 1)`
+
+// Exceptions returns a page of the selected exceptions, latest first, and how many there are.
+func (r Reader) Exceptions(ctx context.Context, f ExceptionFilter, page Page) ([]*call.Exception, int, error) {
+	w := where{terms: []string{unmerged}}
+	w.add(`session = ?`, f.Session)
+	w.add(`cause = ?`, string(f.Cause))
+	return list[call.Exception](ctx, r.q, `exceptions`, w, `opened DESC, id`, page)
+}
+
+// Tally is the number of calls that share a class, a family and a reason code.
+type Tally struct {
+	Class      call.Class
+	Custom     bool
+	ReasonCode string
+	Count      int
+}
+
+// Tallies counts every call once.
+func (r Reader) Tallies(ctx context.Context) ([]Tally, error) {
+	var all []Tally
+	err := each(ctx, r.q, `SELECT class, custom, reason, count(*) FROM calls WHERE class <> '' GROUP BY class, custom, reason`, nil,
+		func(rows *sql.Rows) error {
+			var t Tally
+			err := rows.Scan(&t.Class, &t.Custom, &t.ReasonCode, &t.Count)
+			all = append(all, t)
+			return err
+		})
+	return all, err
+}
+
+// Coverage says how much of what is known to exist has been read.
+type Coverage struct {
+	Sessions   int `json:"sessions"`
+	Imported   int `json:"imported_sessions"` // of Sessions, those that only an import has shown
+	Behind     int `json:"sessions_behind"`   // of Sessions, those with events that history has yet to show
+	Exceptions int `json:"exceptions"`
+}
+
+// Coverage counts the sessions and exceptions.
+func (r Reader) Coverage(ctx context.Context) (c Coverage, err error) {
+	err = one(ctx, r.q, `SELECT count(*), count(*) FILTER (WHERE live = 0),
+			count(*) FILTER (WHERE behind = 1 OR session IN (SELECT session FROM calls WHERE duty > 0 AND unsettled = 1)),
+			(SELECT count(*) FROM exceptions WHERE `+unmerged+`)
+		FROM sessions WHERE merged = 0`, nil, &c.Sessions, &c.Imported, &c.Behind, &c.Exceptions)
+	return c, err
+}

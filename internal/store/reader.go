@@ -1,0 +1,158 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/service"
+)
+
+// Reader reads what has been committed. Lookups return ErrNotFound for what is not there.
+type Reader struct {
+	q       queryer
+	service *atomic.Pointer[service.State]
+}
+
+func docs[T any](ctx context.Context, q queryer, query string, args ...any) ([]*T, error) {
+	var all []*T
+	err := each(ctx, q, query, args, func(rows *sql.Rows) error {
+		var raw sql.RawBytes
+		if err := rows.Scan(&raw); err != nil {
+			return err
+		}
+		all = append(all, new(T))
+		if err := json.Unmarshal(raw, all[len(all)-1]); err != nil {
+			return fmt.Errorf("an index row is damaged; run holdpoint verify: %w", err)
+		}
+		return nil
+	})
+	return all, err
+}
+
+func doc[T any](ctx context.Context, q queryer, query string, args ...any) (*T, error) {
+	all, err := docs[T](ctx, q, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	if len(all) == 0 {
+		return nil, ErrNotFound
+	}
+	return all[0], nil
+}
+
+func column[T any](ctx context.Context, q queryer, query string, args ...any) ([]T, error) {
+	var all []T
+	err := each(ctx, q, query, args, func(rows *sql.Rows) error {
+		var v T
+		err := rows.Scan(&v)
+		all = append(all, v)
+		return err
+	})
+	return all, err
+}
+
+const entryColumns = `seq, time, kind, session, key, salt, data, body`
+
+func scanEntry(rows *sql.Rows, more ...any) (e evidence.Entry, err error) {
+	var at int64
+	err = rows.Scan(append([]any{&e.Seq, &at, &e.Kind, &e.Session, &e.Key, &e.Salt, &e.Data, &e.Body}, more...)...)
+	e.Time = time.UnixMicro(at).UTC()
+	return e, err
+}
+
+func (r Reader) entries(ctx context.Context, where string, args ...any) ([]evidence.Entry, error) {
+	var all []evidence.Entry
+	err := each(ctx, r.q, `SELECT `+entryColumns+` FROM entries `+where, args, func(rows *sql.Rows) error {
+		e, err := scanEntry(rows)
+		all = append(all, e)
+		return err
+	})
+	return all, err
+}
+
+// Entry returns the entry with the given Seq.
+func (r Reader) Entry(ctx context.Context, seq int64) (evidence.Entry, error) {
+	entries, err := r.entries(ctx, `WHERE seq = $1`, seq)
+	if err != nil {
+		return evidence.Entry{}, err
+	}
+	if len(entries) == 0 {
+		return evidence.Entry{}, fmt.Errorf("entry %d: %w", seq, ErrNotFound)
+	}
+	return entries[0], nil
+}
+
+// Entries returns up to limit of a session's entries from a Seq on, in order. The empty session
+// has the entries about the service.
+func (r Reader) Entries(ctx context.Context, session string, from int64, limit int) ([]evidence.Entry, error) {
+	return r.entries(ctx, `WHERE session = $1 AND seq >= $2 ORDER BY seq LIMIT $3`, session, from, limit)
+}
+
+// Size returns the number of entries in the log.
+func (r Reader) Size(ctx context.Context) (size int64, err error) {
+	err = one(ctx, r.q, `SELECT coalesce(max(seq) + 1, 0) FROM entries`, nil, &size)
+	return size, err
+}
+
+// Checkpoint returns the latest signed checkpoint.
+func (r Reader) Checkpoint(ctx context.Context) (signed []byte, err error) {
+	err = one(ctx, r.q, `SELECT checkpoint FROM head`, nil, &signed)
+	return signed, err
+}
+
+// Service returns the state of the service. The value is shared, so callers must not change it.
+func (r Reader) Service(ctx context.Context) (*service.State, error) {
+	var seq int64
+	if err := one(ctx, r.q, `SELECT seq FROM service`, nil, &seq); err != nil {
+		return nil, err
+	}
+	if held := r.service.Load(); held != nil && held.Seq == seq {
+		return held, nil
+	}
+	state, err := doc[service.State](ctx, r.q, `SELECT doc FROM service`)
+	if err == nil {
+		r.service.Store(state)
+	}
+	return state, err
+}
+
+// Session returns one session.
+func (r Reader) Session(ctx context.Context, id string) (*call.Session, error) {
+	return doc[call.Session](ctx, r.q, `SELECT doc FROM sessions WHERE session = $1`, id)
+}
+
+// Call returns one call. Its Class is empty if other events name it and its own has not arrived.
+func (r Reader) Call(ctx context.Context, session, id string) (*call.Call, error) {
+	return doc[call.Call](ctx, r.q, `SELECT doc FROM calls WHERE session = $1 AND id = $2`, session, id)
+}
+
+// Exception returns one exception.
+func (r Reader) Exception(ctx context.Context, id string) (*call.Exception, error) {
+	return doc[call.Exception](ctx, r.q, `SELECT doc FROM exceptions WHERE id = $1`, id)
+}
+
+func (r Reader) sessionsWith(ctx context.Context, where string, args ...any) ([]string, error) {
+	return column[string](ctx, r.q, `SELECT DISTINCT session FROM calls WHERE `+where, args...)
+}
+
+// Outbox lists the sessions that have an answer to deliver.
+func (r Reader) Outbox(ctx context.Context) ([]string, error) {
+	return r.sessionsWith(ctx, hasDuty(outbox))
+}
+
+// OpenSessions lists the sessions that have an open call.
+func (r Reader) OpenSessions(ctx context.Context) ([]string, error) {
+	return r.sessionsWith(ctx, duties(open))
+}
+
+// Expiring lists the sessions that have a waiting call whose time is up.
+func (r Reader) Expiring(ctx context.Context, now time.Time) ([]string, error) {
+	return r.sessionsWith(ctx, hasDuty(waiting)+` AND expires BETWEEN 1 AND $1`, now.UnixMicro())
+}

@@ -1,0 +1,90 @@
+-- Written for SQLite. For PostgreSQL, database.go translates the three type names.
+-- Times are microseconds since 1970. Flags are 0 or 1.
+
+-- The log. Rows are only ever added.
+CREATE TABLE entries (
+    seq     INTEGER PRIMARY KEY,
+    time    INTEGER NOT NULL,
+    kind    TEXT NOT NULL,
+    hashes  BLOB NOT NULL,
+    session TEXT NOT NULL,
+    key     TEXT NOT NULL,
+    salt    BLOB NOT NULL,
+    data    BLOB NOT NULL,
+    body    BLOB NOT NULL
+);
+CREATE INDEX entries_by_session ON entries (session, seq);
+CREATE INDEX events_by_id ON entries (key, session) WHERE kind = 'event';
+
+-- One row. Every writer locks it first, which puts all writes in one order.
+CREATE TABLE head (
+    format     INTEGER NOT NULL,
+    edge       BLOB NOT NULL,
+    checkpoint BLOB NOT NULL
+);
+
+-- Indexes. Each row follows from the log, and verify derives it again.
+CREATE TABLE service (
+    session TEXT NOT NULL,
+    id      TEXT NOT NULL,
+    seq     INTEGER NOT NULL,
+    doc     BLOB NOT NULL,
+    PRIMARY KEY (session, id)
+);
+
+CREATE TABLE sessions (
+    session TEXT NOT NULL,
+    id      TEXT NOT NULL,
+    live    INTEGER NOT NULL,
+    merged  INTEGER NOT NULL,
+    behind  INTEGER NOT NULL,
+    doc     BLOB NOT NULL,
+    PRIMARY KEY (session, id)
+);
+
+CREATE TABLE threads (
+    session TEXT NOT NULL,
+    id      TEXT NOT NULL,
+    doc     BLOB NOT NULL,
+    PRIMARY KEY (session, id)
+);
+
+CREATE TABLE calls (
+    session   TEXT NOT NULL,
+    id        TEXT NOT NULL,
+    seq       INTEGER NOT NULL,
+    at        INTEGER NOT NULL,
+    class     TEXT NOT NULL,
+    state     TEXT NOT NULL,
+    custom    INTEGER NOT NULL,
+    tool      TEXT NOT NULL,
+    reason    TEXT NOT NULL,
+    workflow  TEXT NOT NULL,
+    duty      INTEGER NOT NULL,
+    unsettled INTEGER NOT NULL,
+    urgency   INTEGER NOT NULL,
+    expires   INTEGER NOT NULL,
+    doc       BLOB NOT NULL,
+    PRIMARY KEY (session, id)
+);
+CREATE INDEX calls_by_time ON calls (at, seq);
+CREATE INDEX calls_by_duty ON calls (duty, session) WHERE duty > 0;
+
+CREATE TABLE exceptions (
+    session TEXT NOT NULL,
+    id      TEXT NOT NULL,
+    cause   TEXT NOT NULL,
+    opened  INTEGER NOT NULL,
+    doc     BLOB NOT NULL,
+    PRIMARY KEY (session, id)
+);
+CREATE INDEX exceptions_by_id ON exceptions (id);
+CREATE INDEX exceptions_by_age ON exceptions (opened);
+
+-- Working state that is not evidence: read cursors, the heartbeat, credentials.
+CREATE TABLE notes (
+    kind  TEXT NOT NULL,
+    id    TEXT NOT NULL,
+    value BLOB NOT NULL,
+    PRIMARY KEY (kind, id)
+);

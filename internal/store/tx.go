@@ -1,0 +1,217 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/service"
+	"github.com/holdpoint/holdpoint/internal/wire"
+)
+
+// Tx is a write transaction. Its methods return no errors: the first failure makes the rest do
+// nothing, and Update returns it in place of whatever the caller concluded.
+type Tx struct {
+	w              *writer
+	err            error
+	writes         int
+	used           map[string]*call.Ledger
+	serviceChanged bool
+}
+
+// Record is an entry before the log has given it a place.
+type Record struct {
+	Kind    string
+	Session string // empty for an entry about the service
+	Key     string
+	Data    any
+	Body    []byte
+}
+
+func (tx *Tx) fail(err error) {
+	if tx.err == nil {
+		tx.err = err
+	}
+}
+
+// found notes a failed read, and reports whether the read gave something.
+func (tx *Tx) found(err error) bool {
+	if !errors.Is(err, ErrNotFound) {
+		tx.fail(err)
+	}
+	return err == nil
+}
+
+func (tx *Tx) exec(query string, args ...any) {
+	if tx.writes++; tx.err == nil {
+		tx.err = tx.w.exec(query, args...)
+	}
+}
+
+// encode gives the same bytes for the same value, which is what lets verify compare indexes.
+func encode(v any) ([]byte, error) {
+	return json.Marshal(v, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+}
+
+// Now reads the store's clock.
+func (tx *Tx) Now() time.Time { return tx.w.store.Now() }
+
+// Append adds an entry to the log, folds it into its session's ledger or the service's state,
+// and returns its Seq.
+func (tx *Tx) Append(r Record) int64 {
+	data, err := encode(r.Data)
+	tx.fail(err)
+	if r.Session != "" && !wire.ValidID(r.Session) || r.Key != "" && !wire.ValidID(r.Key) {
+		tx.fail(fmt.Errorf("an entry cannot have the session %q and the key %q", r.Session, r.Key))
+	}
+	if tx.err != nil {
+		return 0
+	}
+	e := evidence.Entry{Seq: tx.w.tree.Size(), Time: tx.Now(), Kind: r.Kind, Payload: evidence.Payload{
+		Salt: make([]byte, evidence.SaltSize), Session: r.Session, Key: r.Key, Data: data, Body: r.Body,
+	}}
+	_, _ = rand.Read(e.Salt) // it cannot fail
+	tx.exec(`INSERT INTO entries (`+entryColumns+`, hashes) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
+		e.Seq, e.Time.UnixMicro(), e.Kind, e.Session, e.Key, e.Salt, e.Data, e.Body, tx.w.tree.Append(e))
+	if r.Session == "" {
+		tx.serviceChanged = true
+		tx.fail(tx.Service().Apply(e))
+	} else {
+		tx.fail(tx.Ledger(r.Session).Apply(e))
+	}
+	return e.Seq
+}
+
+// Service returns the state of the service, this transaction's entries included.
+func (tx *Tx) Service() *service.State {
+	if tx.w.service == nil {
+		state, err := doc[service.State](context.Background(), tx.w, `SELECT doc FROM service`)
+		if err != nil {
+			tx.fail(fmt.Errorf("reading the service index: %w", err))
+			return &service.State{}
+		}
+		tx.w.service = state
+	}
+	return tx.w.service
+}
+
+// Ledger returns a session's ledger, this transaction's entries included. It is empty for a
+// session that the log does not hold.
+func (tx *Tx) Ledger(session string) *call.Ledger {
+	l := tx.w.ledgers[session]
+	if l == nil {
+		held, err := Reader{q: tx.w}.Session(context.Background(), session)
+		if !tx.found(err) {
+			held = &call.Session{ID: session}
+		}
+		l = call.NewLedger(*held, sessionIndex{Reader{q: tx.w}, session})
+		tx.w.ledgers[session] = l
+	}
+	tx.used[session] = l
+	return l
+}
+
+// Copies returns the entries, in any session, that hold an event with the given id.
+func (tx *Tx) Copies(event string) []evidence.Entry {
+	return tx.entries(`WHERE kind = 'event' AND key = $1`, event)
+}
+
+// CopiesIn is Copies for one session and for the sessions imported without an id, whose ids
+// begin with Unnamed.
+func (tx *Tx) CopiesIn(session, event string) []evidence.Entry {
+	return tx.entries(`WHERE kind = 'event' AND key = $1 AND (session = $2 OR substr(session, 1, 7) = '`+Unnamed+`')`, event, session)
+}
+
+// Unnamed begins the id of a session that was imported without its own.
+const Unnamed = "import:"
+
+// SessionEntries returns all of a session's entries, in order.
+func (tx *Tx) SessionEntries(session string) []evidence.Entry {
+	return tx.entries(`WHERE session = $1 ORDER BY seq`, session)
+}
+
+func (tx *Tx) entries(where string, args ...any) []evidence.Entry {
+	entries, err := Reader{q: tx.w}.entries(context.Background(), where, args...)
+	tx.fail(err)
+	return entries
+}
+
+// Entry returns the entry with the given Seq.
+func (tx *Tx) Entry(seq int64) evidence.Entry {
+	e, err := Reader{q: tx.w}.Entry(context.Background(), seq)
+	tx.fail(err)
+	return e
+}
+
+// OpenSessions lists the sessions that have an open call.
+func (tx *Tx) OpenSessions() []string {
+	tx.flush()
+	sessions, err := Reader{q: tx.w}.sessionsWith(context.Background(), duties(open))
+	tx.fail(err)
+	return sessions
+}
+
+// flush writes the index rows that the entries so far have changed.
+func (tx *Tx) flush() {
+	for _, l := range tx.used {
+		changes, err := l.Flush()
+		tx.fail(err)
+		tx.put(sessionRows(changes))
+	}
+	if tx.serviceChanged {
+		tx.put(serviceRows(tx.w.service))
+		tx.serviceChanged = false
+	}
+}
+
+func (tx *Tx) put(rows []row, err error) {
+	tx.fail(err)
+	for _, r := range rows {
+		tx.exec(r.table.upsert, r.values...)
+	}
+}
+
+// sessionIndex is the call.Index of one session, read inside the writer's transaction.
+type sessionIndex struct {
+	r       Reader
+	session string
+}
+
+func (x sessionIndex) Call(id string) (*call.Call, error) {
+	return x.r.Call(context.Background(), x.session, id)
+}
+
+func (x sessionIndex) Thread(id string) (*call.Thread, error) {
+	return doc[call.Thread](context.Background(), x.r.q, `SELECT doc FROM threads WHERE session = $1 AND id = $2`, x.session, id)
+}
+
+func (x sessionIndex) Exception(id string) (*call.Exception, error) {
+	return x.r.Exception(context.Background(), id)
+}
+
+func (x sessionIndex) Unresolved() ([]*call.Call, error) {
+	return x.calls(duties(unresolved))
+}
+
+func (x sessionIndex) Unsettled() ([]*call.Call, error) {
+	return x.calls(duties(unsettled) + ` AND unsettled = 1`)
+}
+
+func (x sessionIndex) CallsSince(t time.Time) ([]*call.Call, error) {
+	return x.calls(`at >= $2`, micros(t))
+}
+
+func (x sessionIndex) calls(where string, args ...any) ([]*call.Call, error) {
+	return docs[call.Call](context.Background(), x.r.q, `SELECT doc FROM calls WHERE session = $1 AND `+where, append([]any{x.session}, args...)...)
+}
+
+func (x sessionIndex) Entry(seq int64) (evidence.Entry, error) {
+	return x.r.Entry(context.Background(), seq)
+}

@@ -1,0 +1,279 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/service"
+)
+
+// maxLedgers bounds the sessions kept in memory between transactions.
+const maxLedgers = 2000
+
+type job struct {
+	write func(*Tx) error
+	done  chan error
+}
+
+// Update runs write in a transaction. When it returns nil, all that write appended is durable
+// and under a signed checkpoint. When write fails, nothing of it is kept. Any other error leaves
+// the outcome open, as a commit can succeed and still be reported as failed.
+//
+// Concurrent updates share one commit. write may run more than once, and on another goroutine.
+// What it takes from a ledger or from the service state is valid only until it returns.
+func (s *Store) Update(write func(*Tx) error) error { return s.UpdateWithin(0, write) }
+
+// UpdateWithin is Update for work that nothing waits on. It lets up to the given time pass in
+// the hope of sharing another update's commit.
+func (s *Store) UpdateWithin(patience time.Duration, write func(*Tx) error) error {
+	j := &job{write, make(chan error, 1)}
+	s.mu.Lock()
+	s.queue = append(s.queue, j)
+	s.mu.Unlock()
+
+	if patience > 0 {
+		select {
+		case err := <-j.done:
+			return err
+		case <-time.After(patience):
+		}
+	}
+	select {
+	case err := <-j.done:
+		return err
+	case w := <-s.writer:
+		s.mu.Lock()
+		jobs := s.queue
+		s.queue = nil
+		s.mu.Unlock()
+		w.run(jobs)
+		s.writer <- w
+		return <-j.done
+	}
+}
+
+// writer is the process's one writing connection, and what it remembers between transactions.
+// Its statements take no context: a commit that serves many callers is not one caller's to cancel.
+type writer struct {
+	store      *Store
+	conn       *sql.Conn
+	statements map[string]*sql.Stmt
+	key        *signingKey
+
+	// The rest is valid for as long as the head has this checkpoint, which is until another
+	// process writes or a transaction fails.
+	checkpoint []byte
+	tree       *evidence.Tree
+	service    *service.State // nil until first needed
+	ledgers    map[string]*call.Ledger
+}
+
+// run commits the jobs together. A job that fails after writing spoils the transaction, so the
+// others start again without it.
+func (w *writer) run(jobs []*job) {
+	for len(jobs) > 0 {
+		results := make([]error, len(jobs))
+		spoiler := -1
+		err := w.transact(w.lock, func(tx *Tx) error {
+			for i, j := range jobs {
+				writes := tx.writes
+				results[i] = tx.do(j.write)
+				if results[i] != nil && (tx.err != nil || tx.writes != writes) {
+					spoiler = i
+					return results[i]
+				}
+			}
+			return nil
+		})
+		if spoiler >= 0 {
+			jobs[spoiler].done <- err
+			jobs = slices.Delete(jobs, spoiler, spoiler+1)
+			continue
+		}
+		for i, j := range jobs {
+			if err != nil {
+				results[i] = err
+			}
+			j.done <- results[i]
+		}
+		return
+	}
+}
+
+// do runs one job. A failed read or write outranks what the job made of it.
+func (tx *Tx) do(write func(*Tx) error) (err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			tx.fail(fmt.Errorf("panic: %v\n%s", p, debug.Stack()))
+		}
+		for _, l := range tx.used {
+			tx.fail(l.Err())
+		}
+		if tx.err != nil {
+			err = tx.err
+		}
+	}()
+	return write(tx)
+}
+
+func (w *writer) transact(lock func() error, write func(*Tx) error) (err error) {
+	defer func() {
+		if err != nil {
+			w.disconnect() // which rolls back
+		}
+	}()
+	if w.conn == nil {
+		if w.conn, err = w.store.db.Conn(context.Background()); err != nil {
+			return fmt.Errorf("connecting to the store: %w", err)
+		}
+		w.statements = map[string]*sql.Stmt{}
+	}
+	if err := w.exec(w.store.dialect.begin); err != nil {
+		return err
+	}
+	if err := lock(); err != nil {
+		return err
+	}
+	tx := &Tx{w: w, used: map[string]*call.Ledger{}}
+	size := w.tree.Size()
+	if err := write(tx); err != nil {
+		return err
+	}
+	if tx.flush(); tx.err != nil {
+		return tx.err
+	}
+	if w.tree.Size() != size {
+		if w.checkpoint, err = w.tree.Checkpoint().Sign(w.key.signer); err != nil {
+			return err
+		}
+		if err := w.exec(`UPDATE head SET edge = $1, checkpoint = $2`, w.tree.Edge(), w.checkpoint); err != nil {
+			return err
+		}
+	}
+	if len(w.ledgers) > maxLedgers {
+		w.ledgers = tx.used
+	}
+	return w.exec(`COMMIT`)
+}
+
+// lock reads the head. A head that we did not write must carry our key's signature, or we would
+// be signing whatever was put there.
+func (w *writer) lock() error {
+	var edge, signed []byte
+	if err := one(context.Background(), w, w.store.dialect.lockHead, nil, &edge, &signed); err != nil {
+		return fmt.Errorf("reading the log's head: %w", err)
+	}
+	if w.checkpoint != nil && bytes.Equal(signed, w.checkpoint) {
+		return nil
+	}
+	var err error
+	if w.key, err = w.store.readKey(); errors.Is(err, os.ErrNotExist) {
+		return fmt.Errorf("%s is missing; writing to this store needs the data folder that it was created with", w.store.keyPath())
+	} else if err != nil {
+		return err
+	}
+	checkpoint, err := evidence.OpenCheckpoint(signed, w.key.public)
+	if err != nil {
+		return fmt.Errorf("%s is not this store's key, or the log's head was changed: %w", w.store.keyPath(), err)
+	}
+	if w.tree, err = resume(checkpoint, edge); err != nil {
+		return err
+	}
+	w.checkpoint, w.service, w.ledgers = signed, nil, map[string]*call.Ledger{}
+	return nil
+}
+
+func resume(checkpoint evidence.Checkpoint, edge []byte) (*evidence.Tree, error) {
+	tree, err := evidence.ResumeTree(checkpoint.Size, edge)
+	if err != nil || tree.Checkpoint() != checkpoint {
+		return nil, errors.New("the log's head was changed: it does not match its signed checkpoint")
+	}
+	return tree, nil
+}
+
+// create makes the schema and the log's first entry, unless another process just did.
+func (w *writer) create() error {
+	errExists := errors.New("exists")
+	err := w.transact(func() (err error) {
+		var tables int
+		if err := w.exec(w.store.dialect.lockNew); err != nil {
+			return err
+		}
+		if err := one(context.Background(), w, w.store.dialect.hasLog, nil, &tables); err != nil {
+			return err
+		}
+		if tables > 0 {
+			return errExists
+		}
+		if w.key, err = w.store.ensureKey(); err != nil {
+			return err
+		}
+		if _, err := w.conn.ExecContext(context.Background(), w.store.dialect.schema); err != nil {
+			return err
+		}
+		w.tree, w.service, w.ledgers = &evidence.Tree{}, &service.State{}, map[string]*call.Ledger{}
+		return w.exec(`INSERT INTO head VALUES ($1, $2, $2)`, Format, []byte{})
+	}, func(tx *Tx) error {
+		tx.Append(Record{Kind: service.KindOrigin, Data: service.Origin{Format: Format, PublicKey: w.key.public}})
+		return nil
+	})
+	if errors.Is(err, errExists) {
+		return nil
+	}
+	return err
+}
+
+// disconnect closes the connection for good, and forgets all that depends on it.
+func (w *writer) disconnect() {
+	if w.conn != nil {
+		for _, statement := range w.statements {
+			statement.Close()
+		}
+		discard(w.conn)
+	}
+	*w = writer{store: w.store}
+}
+
+// discard closes conn instead of returning it to the pool, with whatever it holds.
+func discard(conn *sql.Conn) {
+	_ = conn.Raw(func(any) error { return driver.ErrBadConn })
+}
+
+func (w *writer) prepared(query string) (statement *sql.Stmt, err error) {
+	if statement = w.statements[query]; statement == nil {
+		if statement, err = w.conn.PrepareContext(context.Background(), query); err == nil {
+			w.statements[query] = statement
+		}
+	}
+	return statement, err
+}
+
+func (w *writer) exec(query string, args ...any) error {
+	statement, err := w.prepared(query)
+	if err == nil {
+		_, err = statement.Exec(storable(args)...)
+	}
+	if err != nil {
+		return fmt.Errorf("writing to the store: %w", err)
+	}
+	return nil
+}
+
+// QueryContext makes the writer a queryer.
+func (w *writer) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+	statement, err := w.prepared(query)
+	if err != nil {
+		return nil, err
+	}
+	return statement.QueryContext(ctx, args...)
+}

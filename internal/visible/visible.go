@@ -1,0 +1,42 @@
+// Package visible spells out the characters with which text can hide or rearrange itself.
+package visible
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Hidden reports whether r would be invisible, pass for a space, or act on the text around it.
+// Newlines and tabs are not hidden.
+func Hidden(r rune) bool {
+	if r < utf8.RuneSelf {
+		return (r < ' ' || r == 0x7f) && r != '\n' && r != '\t'
+	}
+	const blankBraille = '\u2800'
+	return !unicode.IsPrint(r) || r == blankBraille || unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
+}
+
+// Escape is how a hidden character is shown, such as <U+202E>.
+func Escape(r rune) string { return fmt.Sprintf("<U+%04X>", r) }
+
+// Text returns s with its hidden characters escaped.
+func Text(s string) string { return escape(s, Hidden) }
+
+// Line is Text for a value that has to stay on one line and in one column.
+func Line(s string) string {
+	return escape(s, func(r rune) bool { return r == '\n' || r == '\t' || Hidden(r) })
+}
+
+func escape(s string, hidden func(rune) bool) string {
+	var b strings.Builder
+	for _, r := range s {
+		if hidden(r) {
+			b.WriteString(Escape(r))
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
