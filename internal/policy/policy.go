@@ -1,54 +1,97 @@
-// Package policy reads a policy file and judges tool calls by it.
+// Package policy reads a policy file and judges tool calls by it. Judging is pure: the same policy
+// and call always give the same verdict, whatever the order of the rules. Doubt never allows.
+//
+// The language is described in docs/policy.md.
 package policy
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
+	"io"
 	"os"
+	"slices"
 	"time"
+
+	"github.com/holdpoint/holdpoint/internal/policy/yamltree"
 )
 
-// Policy is a loaded policy file.
-type Policy struct{ source []byte }
+// Policy is a loaded policy file. It never changes, and is safe for concurrent use.
+type Policy struct {
+	source    []byte
+	version   string
+	warnings  []string
+	workflows []workflow // by name
+	rules     []*rule    // by name
+	index     index
+	unmatched Requirement
+	startedBy string // a metadata key
+}
 
-// Load reads the policy at path.
+// Load reads the policy at path. A fault in the file reads "path:line: cause".
 func Load(path string) (*Policy, error) {
-	src, err := os.ReadFile(path)
+	f, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("read the policy: %w", err)
+	}
+	defer f.Close()
+	src, err := io.ReadAll(io.LimitReader(f, yamltree.MaxBytes+1))
+	if err != nil {
+		return nil, fmt.Errorf("read the policy: %w", err)
 	}
 	return Parse(path, src)
 }
 
-// Parse reads a policy from src.
-func Parse(_ string, src []byte) (*Policy, error) { return &Policy{source: src}, nil }
+// Parse reads a policy from src. An error reads "name:line: cause".
+func Parse(name string, src []byte) (*Policy, error) {
+	root, err := yamltree.Parse(src)
+	if err != nil {
+		return nil, fmt.Errorf("%s:%w", name, err)
+	}
+	l := loader{file: name, policy: blank(src)}
+	if l.load(root); l.Err() != nil {
+		return nil, fmt.Errorf("%s:%w", name, l.Err())
+	}
+	return l.policy, nil
+}
 
-// None is the absence of a policy.
-func None() *Policy { return &Policy{} }
+// None is the absence of a policy: it governs every session and sends every call to review.
+func None() *Policy { return blank(nil) }
 
-// Source returns the file's bytes as given.
-func (p *Policy) Source() []byte { return p.source }
+func blank(src []byte) *Policy {
+	sum := sha256.Sum256(src)
+	return &Policy{
+		source:    bytes.Clone(src),
+		version:   hex.EncodeToString(sum[:]),
+		unmatched: Requirement{Approvers: oneReviewer, Overdue: time.Hour},
+		startedBy: "started_by",
+	}
+}
+
+// Source returns the file's bytes as given. It is empty for None.
+func (p *Policy) Source() []byte { return bytes.Clone(p.source) }
 
 // Version is the SHA-256 of Source, in hex.
-func (p *Policy) Version() string {
-	sum := sha256.Sum256(p.source)
-	return hex.EncodeToString(sum[:])
+func (p *Policy) Version() string { return p.version }
+
+// Warnings lists what is legal but probably unsafe or unintended, each as "file:line: remark".
+func (p *Policy) Warnings() []string { return slices.Clone(p.warnings) }
+
+// Summary counts what the policy holds, as in "5 rules, 1 workflow".
+func (p *Policy) Summary() string {
+	if len(p.workflows) == 0 {
+		return count(len(p.rules), "rule")
+	}
+	return count(len(p.rules), "rule") + ", " + count(len(p.workflows), "workflow")
 }
 
-// Warnings lists what is legal but risky.
-func (p *Policy) Warnings() []string { return nil }
-
-// Summary counts what the policy holds.
-func (p *Policy) Summary() string { return "0 rules" }
-
-// Workflow names the workflow that a session belongs to.
-func (p *Policy) Workflow(string, map[string]string) (name string, governed bool) { return "", true }
-
-// StartedBy says who started a session.
-func (p *Policy) StartedBy(metadata map[string]string) string { return metadata["started_by"] }
-
-// Judge gives the verdict on c.
-func (p *Policy) Judge(c Call) Verdict {
-	return Verdict{Then: Review, Why: "No rule covers this call.", Doubts: c.Doubts,
-		Reviews: []Requirement{{Approvers: []Approver{{"reviewer", 1}}, Overdue: time.Hour}}}
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
 }
+
+// StartedBy says who started a session, by its own metadata. It returns "" if that does not say.
+func (p *Policy) StartedBy(metadata map[string]string) string { return metadata[p.startedBy] }

@@ -22,19 +22,19 @@ type Call struct {
 
 // Session is the session that a call belongs to.
 type Session struct {
-	ID          string            `cel:"id"`
-	Title       string            `cel:"title"`
-	Workflow    string            `cel:"workflow"` // what Policy.Workflow returned when the session was first governed
-	Environment string            `cel:"environment"`
-	Metadata    map[string]string `cel:"metadata"`
+	ID          string
+	Title       string
+	Workflow    string // what Policy.Workflow returned when the session was first governed
+	Environment string
+	Metadata    map[string]string
 }
 
 // Agent is the agent that a session runs.
 type Agent struct {
-	ID      string `cel:"id"`
-	Name    string `cel:"name"`
-	Model   string `cel:"model"`
-	Version int    `cel:"version"`
+	ID      string
+	Name    string
+	Model   string
+	Version int
 }
 
 // Then is what happens to a call. The zero value never allows.

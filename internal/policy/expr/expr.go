@@ -1,0 +1,222 @@
+// Package expr evaluates CEL expressions over a tool call. It differs from plain CEL in one way:
+// a value of an unexpected type is an error, where CEL would quietly answer false.
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/ext"
+
+	"github.com/holdpoint/holdpoint/internal/policy/yamltree"
+)
+
+// costLimit bounds one evaluation, in CEL's units of roughly one operation.
+const costLimit = 1_000_000
+
+// Tool is the variable tool.
+type Tool struct {
+	Kind   string `cel:"kind"`
+	Server string `cel:"server"`
+	Name   string `cel:"name"`
+}
+
+// Session is the variable session.
+type Session struct {
+	ID          string            `cel:"id"`
+	Title       string            `cel:"title"`
+	Workflows   []string          `cel:"workflows"`
+	Environment string            `cel:"environment"`
+	Metadata    map[string]string `cel:"metadata"`
+}
+
+// Agent is the variable agent.
+type Agent struct {
+	ID      string `cel:"id"`
+	Name    string `cel:"name"`
+	Model   string `cel:"model"`
+	Version int    `cel:"version"`
+}
+
+// Vars is what expressions see of one call. It is not safe for concurrent use.
+type Vars struct {
+	Input      map[string]any // from Decode
+	InputErr   error          // from Decode; fails every expression that needs the input
+	Evaluation []byte         // raw JSON; empty or null reads as an object with no keys
+	Tool       Tool
+	Session    Session
+	Agent      Agent
+}
+
+// ResolveName implements cel.Activation.
+func (v *Vars) ResolveName(name string) (any, bool) {
+	switch name {
+	case "input":
+		return orError(name, v.Input, v.InputErr), true
+	case "evaluation":
+		if len(v.Evaluation) == 0 || string(v.Evaluation) == "null" {
+			return map[string]any{}, true
+		}
+		object, err := Decode(v.Evaluation)
+		return orError(name, object, err), true
+	case "tool":
+		return &v.Tool, true
+	case "session":
+		return &v.Session, true
+	case "agent":
+		return &v.Agent, true
+	}
+	return nil, false
+}
+
+// Parent implements cel.Activation.
+func (*Vars) Parent() cel.Activation { return nil }
+
+func orError(name string, object map[string]any, err error) any {
+	if err != nil {
+		return types.NewErr("the %s %v", name, err)
+	}
+	return object
+}
+
+var environment = sync.OnceValues(func() (*cel.Env, error) {
+	tags := types.ParseStructTags(true)
+	object := cel.MapType(cel.StringType, cel.DynType)
+	return cel.NewEnv(append(strictFunctions(),
+		cel.Types(cel.NativeTypeFor[Tool](tags), cel.NativeTypeFor[Session](tags), cel.NativeTypeFor[Agent](tags)),
+		cel.Variable("input", object),
+		cel.Variable("evaluation", object),
+		cel.Variable("tool", cel.ObjectType("expr.Tool")),
+		cel.Variable("session", cel.ObjectType("expr.Session")),
+		cel.Variable("agent", cel.ObjectType("expr.Agent")),
+		cel.OptionalTypes(),
+		ext.Strings(),
+		cel.CrossTypeNumericComparisons(true),
+		cel.EnableErrorOnBadPresenceTest(true),
+		cel.ASTValidators(cel.ValidateRegexLiterals(), cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals()),
+	)...)
+})
+
+// Expr is a compiled expression. It is safe for concurrent use.
+type Expr struct {
+	Source  string
+	program cel.Program
+}
+
+// Condition compiles an expression for Expr.Bool.
+func Condition(source string) (*Expr, error) {
+	return compile(source, "true or false", types.BoolKind)
+}
+
+// Value compiles an expression for Expr.Text.
+func Value(source string) (*Expr, error) {
+	return compile(source, "text or a number", types.StringKind, types.IntKind, types.UintKind, types.DoubleKind)
+}
+
+func compile(source, wanted string, kinds ...types.Kind) (*Expr, error) {
+	env, err := environment()
+	if err != nil {
+		return nil, err
+	}
+	tree, issues := env.Compile(source)
+	if issues.Err() != nil {
+		return nil, explain(source, issues.Errors()[0].Message)
+	}
+	if kind := tree.OutputType().Kind(); kind != types.DynKind && !slices.Contains(kinds, kind) {
+		return nil, fmt.Errorf("it must give %s, but its type is %s", wanted, tree.OutputType())
+	}
+	if err := makeStrict(tree.NativeRep()); err != nil {
+		return nil, err
+	}
+	if tree, issues = env.Check(tree); issues.Err() != nil {
+		return nil, errors.New(issues.Errors()[0].Message)
+	}
+	program, err := env.Program(tree, cel.EvalOptions(cel.OptOptimize), cel.CostTracking(costs{}), cel.CostLimit(costLimit))
+	if err != nil {
+		return nil, err
+	}
+	return &Expr{source, program}, nil
+}
+
+var (
+	unknownName = regexp.MustCompile(`^(undeclared reference to|undefined field) '(\w+)'`)
+	variables   = []string{"input", "tool", "session", "agent", "evaluation"}
+	structs     = map[string]reflect.Type{
+		"tool": reflect.TypeFor[Tool](), "session": reflect.TypeFor[Session](), "agent": reflect.TypeFor[Agent](),
+	}
+)
+
+// explain adds the names that exist to the compiler's message about one that does not.
+func explain(source, message string) error {
+	m := unknownName.FindStringSubmatch(message)
+	if m == nil {
+		return errors.New(message)
+	}
+	name := m[2]
+	if strings.Contains(source, name+"(") {
+		return fmt.Errorf("unknown function %q", name)
+	}
+	for _, variable := range variables {
+		if t := structs[variable]; t != nil && strings.Contains(source, variable+"."+name) {
+			var fields []string
+			for field := range t.Fields() {
+				fields = append(fields, field.Tag.Get("cel"))
+			}
+			return fmt.Errorf("%s has no field %q%s", variable, name, yamltree.Suggest(name, fields))
+		}
+	}
+	return fmt.Errorf("unknown name %q%s", name, yamltree.Suggest(name, variables))
+}
+
+// Bool evaluates a Condition. An error means that the condition cannot tell.
+func (e *Expr) Bool(v *Vars) (bool, error) {
+	out, _, err := e.program.Eval(v)
+	if err != nil {
+		return false, err
+	}
+	b, ok := out.(types.Bool)
+	if !ok {
+		return false, fmt.Errorf("it gives %s, not true or false", describe(out))
+	}
+	return bool(b), nil
+}
+
+// Text evaluates a Value. It returns "" if that fails, or gives anything but text or a number.
+func (e *Expr) Text(v *Vars) string {
+	out, _, err := e.program.Eval(v)
+	if err != nil {
+		return ""
+	}
+	switch out.(type) {
+	case types.String, types.Int, types.Uint, types.Double:
+		return fmt.Sprint(out.Value())
+	}
+	return ""
+}
+
+// describe names v's type. Values can be compared only if it gives them the same name.
+func describe(v ref.Val) string {
+	switch v.Type() {
+	case types.IntType, types.UintType, types.DoubleType:
+		return "a number"
+	case types.StringType:
+		return "text"
+	case types.BoolType:
+		return "true or false"
+	case types.NullType:
+		return "null"
+	case types.ListType:
+		return "a list"
+	case types.MapType:
+		return "an object"
+	}
+	return "a " + v.Type().TypeName()
+}

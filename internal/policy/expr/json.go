@@ -1,0 +1,130 @@
+package expr
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+	"sync"
+
+	"cel.dev/cel-go/common/types"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Limits on what Decode reads.
+const (
+	MaxBytes = 4 << 20
+	MaxDepth = 64
+)
+
+// maxExact bounds the floating-point numbers that compare exactly with every integer.
+const maxExact = 1 << 53
+
+var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
+
+// Decode reads a JSON object that has only one reading. An error completes the sentence "the input ...".
+// Integers keep every digit; a number too large for that fails only the expressions that use it.
+func Decode(raw []byte) (map[string]any, error) {
+	if len(raw) > MaxBytes {
+		return nil, fmt.Errorf("is larger than %d bytes", MaxBytes)
+	}
+	d := decoders.Get().(*jsontext.Decoder)
+	defer decoders.Put(d)
+	d.Reset(bytes.NewBuffer(raw))
+	if d.PeekKind() != '{' {
+		return nil, errors.New("is not a JSON object")
+	}
+	object, err := decodeObject(d)
+	if err == nil {
+		if _, end := d.ReadToken(); !errors.Is(end, io.EOF) {
+			return nil, errors.New("goes on after its JSON object")
+		}
+	}
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		if errors.Is(err, jsontext.ErrDuplicateName) {
+			return nil, fmt.Errorf("repeats the key %.60q", syntax.JSONPointer.LastToken())
+		}
+		return nil, fmt.Errorf("is not valid JSON: %w", syntax.Err)
+	}
+	return object, err
+}
+
+func decodeValue(d *jsontext.Decoder) (any, error) {
+	switch kind := d.PeekKind(); {
+	case d.StackDepth() >= MaxDepth && (kind == '{' || kind == '['):
+		return nil, fmt.Errorf("is nested more than %d deep", MaxDepth)
+	case kind == '{':
+		return decodeObject(d)
+	case kind == '[':
+		return decodeArray(d)
+	}
+	t, err := d.ReadToken()
+	switch t.Kind() {
+	case '"':
+		return t.String(), nil
+	case '0':
+		return number(t.String()), nil
+	case 't', 'f':
+		return t.Bool(), nil
+	default:
+		return types.NullValue, err
+	}
+}
+
+func decodeArray(d *jsontext.Decoder) ([]any, error) {
+	if _, err := d.ReadToken(); err != nil {
+		return nil, err
+	}
+	array := []any{}
+	for d.PeekKind() != ']' {
+		value, err := decodeValue(d)
+		if err != nil {
+			return nil, err
+		}
+		array = append(array, value)
+	}
+	_, err := d.ReadToken()
+	return array, err
+}
+
+func decodeObject(d *jsontext.Decoder) (map[string]any, error) {
+	if _, err := d.ReadToken(); err != nil {
+		return nil, err
+	}
+	object := map[string]any{}
+	// Many decoders, Go's among them, ignore the case of keys. To them "Path" repeats "path".
+	folded := map[string]bool{}
+	for d.PeekKind() != '}' {
+		t, err := d.ReadToken()
+		if err != nil {
+			return nil, err
+		}
+		key := t.String()
+		fold := strings.ToLower(strings.ToUpper(key))
+		if folded[fold] {
+			return nil, fmt.Errorf("repeats the key %.60q in another case", key)
+		}
+		folded[fold] = true
+		if object[key], err = decodeValue(d); err != nil {
+			return nil, err
+		}
+	}
+	_, err := d.ReadToken()
+	return object, err
+}
+
+func number(text string) any {
+	if i, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return i
+	}
+	if u, err := strconv.ParseUint(text, 10, 64); err == nil {
+		return u
+	}
+	if f, err := strconv.ParseFloat(text, 64); err == nil && math.Abs(f) < maxExact {
+		return f
+	}
+	return types.NewErr("the number %.40s is too large to compare exactly", text)
+}

@@ -1,0 +1,149 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// maxMisses bounds how many allow rules explain why they do not cover a call.
+const maxMisses = 3
+
+// Judge gives the verdict on c. It allows only if an allow rule certainly matches, no stricter rule
+// may match, and nothing about the call is in doubt. A panic while judging denies, with the cause.
+func (p *Policy) Judge(c Call) (v Verdict) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			why := "The call could not be judged: " + shorten(fmt.Sprint(cause))
+			v = Verdict{Then: Deny, Why: why, Doubts: append(slices.Clone(c.Doubts), why)}
+		}
+	}()
+	s := p.subject(c)
+	var hits []hit
+	misses := make([]miss, 0, maxMisses)
+	for _, i := range p.index.candidates(c.Tool) {
+		r := p.rules[i]
+		if !r.names(c.Tool) {
+			continue
+		}
+		switch f := r.test(s); {
+		case f.answer == yes, f.answer == unsure && r.then != Allow:
+			hits = append(hits, hit{r, r.match(f, c.Tool)})
+		case r.then == Allow && len(misses) < maxMisses:
+			misses = append(misses, miss{r, f})
+		}
+	}
+	// The rules are in order of name already.
+	slices.SortStableFunc(hits, func(a, b hit) int { return slices.Index(thens, b.Then) - slices.Index(thens, a.Then) })
+
+	v = Verdict{Then: Review, Doubts: s.doubts, Record: record(hits, s)}
+	for _, h := range hits {
+		v.Rules = append(v.Rules, h.Match)
+		if slices.Index(tiers, h.Tier) > slices.Index(tiers, v.Tier) {
+			v.Tier = h.Tier
+		}
+		if h.Unsure {
+			v.Doubts = append(v.Doubts, h.doubt())
+		}
+	}
+	if len(hits) > 0 && (hits[0].Then != Allow || len(v.Doubts) == 0) {
+		v.Then = hits[0].Then
+	}
+	v.Why = why(v.Then, hits, s.doubts, misses)
+	if v.Then == Review {
+		v.Reviews = p.reviews(hits, len(s.doubts) > 0)
+	}
+	return v
+}
+
+// hit is a rule that takes part in a verdict.
+type hit struct {
+	rule *rule
+	Match
+}
+
+func (h hit) doubt() string {
+	return fmt.Sprintf("the rule %q cannot tell whether it applies: %s", h.Name, h.Because)
+}
+
+// miss is an allow rule that is about a call's tool but does not cover the call.
+type miss struct {
+	rule *rule
+	finding
+}
+
+func why(then Then, hits []hit, doubts []string, misses []miss) string {
+	var parts []string
+	add := func(part string) {
+		if !slices.Contains(parts, part) {
+			parts = append(parts, part)
+		}
+	}
+	// A reserved rule's doubt is left out when another rule denies for certain.
+	certain := slices.ContainsFunc(hits, func(h hit) bool { return h.Then == Deny && !h.Unsure })
+	for _, h := range hits {
+		if h.Then != then || h.Unsure && certain {
+			continue
+		}
+		if add(h.Why); h.Unsure {
+			add(sentence(h.doubt()))
+		}
+	}
+	if then != Review {
+		return strings.Join(parts, " ")
+	}
+	if len(hits) == 0 {
+		add("No rule covers this call.")
+		for _, m := range misses {
+			add(fmt.Sprintf("The rule %q does not allow it: %s.", m.rule.name, m.finding))
+		}
+	}
+	for _, doubt := range doubts {
+		add("No rule may allow it: " + strings.TrimSuffix(doubt, ".") + ".")
+	}
+	return strings.Join(parts, " ")
+}
+
+// sentence capitalises a phrase of our own, which starts with an ASCII letter, and ends it.
+func sentence(phrase string) string { return strings.ToUpper(phrase[:1]) + phrase[1:] + "." }
+
+// reviews lists what the call would need under every outcome of the rules that cannot tell,
+// so that a malformed call never gets by with fewer approvals than a clear one.
+func (p *Policy) reviews(hits []hit, doubted bool) (reviews []Requirement) {
+	var covered, mayDeny bool
+	for _, h := range hits {
+		switch h.rule.then {
+		case Allow:
+			covered = covered || !doubted
+		case Review:
+			covered = covered || !h.Unsure
+			reviews = append(reviews, h.rule.review)
+		default:
+			mayDeny = true
+		}
+	}
+	if !covered || mayDeny {
+		reviews = append(reviews, p.unmatched)
+	}
+	for i := range reviews {
+		reviews[i].Approvers = slices.Clone(reviews[i].Approvers)
+	}
+	return reviews
+}
+
+// record returns what the strictest rule that finds an id says, or else the first to say anything.
+func record(hits []hit, s *subject) *Record {
+	var partial *Record
+	for _, h := range hits {
+		if h.rule.record == nil {
+			continue
+		}
+		if r := h.rule.record.read(&s.vars); r.ID != "" {
+			return &r
+		} else if r != (Record{}) {
+			partial = cmp.Or(partial, &r)
+		}
+	}
+	return partial
+}

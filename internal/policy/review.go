@@ -1,0 +1,80 @@
+package policy
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const maxApprovers = 20
+
+var (
+	oneReviewer = []Approver{{Role: "reviewer", Count: 1}}
+	roleName    = regexp.MustCompile(`^[a-z][a-z0-9]*(-[a-z0-9]+)*$`)
+	// Those who run the system, check it or carry out its calls do not also approve them.
+	neverApprove = []string{"admin", "auditor", "executor"}
+)
+
+// review reads a review block over the defaults in r.
+func (l *loader) review(n node, r Requirement) Requirement {
+	f := l.Fields(n, nil, "approvers", "escalate", "expire")
+	if f["approvers"].Present() {
+		r.Approvers = l.approvers(f["approvers"])
+	}
+	escalate := l.Fields(f["escalate"], []string{"after"}, "to")
+	after := l.duration(escalate["after"])
+	r.Overdue, r.EscalateTo, r.Expire = cmp.Or(after, r.Overdue), l.role(escalate["to"]), l.duration(f["expire"])
+	if r.Expire > 0 && after >= r.Expire {
+		l.warnf(f["expire"], "the review expires before it can escalate")
+	}
+	return r
+}
+
+func (l *loader) approvers(n node) (approvers []Approver) {
+	for _, item := range l.List(n) {
+		f := l.Fields(item, []string{"role"}, "count")
+		role := l.role(f["role"])
+		count, err := strconv.Atoi(cmp.Or(l.Text(f["count"]), "1"))
+		if err != nil || count < 1 || count > maxApprovers {
+			l.Failf(f["count"], "count must be a whole number from 1 to %d", maxApprovers)
+		}
+		if slices.ContainsFunc(approvers, func(a Approver) bool { return a.Role == role }) {
+			l.Failf(item, "the role %q is listed twice; use count to ask for several people", role)
+		}
+		approvers = append(approvers, Approver{role, count})
+	}
+	return approvers
+}
+
+func (l *loader) role(n node) string {
+	role := l.Text(n)
+	switch {
+	case role == "":
+	case !roleName.MatchString(role):
+		l.Failf(n, "the role %q must be lower-case words joined by hyphens, such as process-owner", role)
+	case slices.Contains(neverApprove, role):
+		l.Failf(n, "the role %q cannot approve calls; name one such as reviewer or qa", role)
+	}
+	return role
+}
+
+// duration reads a positive length of time. It returns 0 if n is absent.
+func (l *loader) duration(n node) time.Duration {
+	text := l.Text(n)
+	if text == "" {
+		return 0
+	}
+	d, err := time.ParseDuration(text)
+	if number, ok := strings.CutSuffix(text, "d"); ok {
+		var days int64
+		days, err = strconv.ParseInt(number, 10, 16)
+		d = time.Duration(days) * 24 * time.Hour
+	}
+	if err != nil || d <= 0 {
+		l.Failf(n, "%s must be a length of time above zero, such as 30m, 4h or 2d, not %q", n.Key, text)
+	}
+	return d
+}

@@ -1,0 +1,127 @@
+package policy
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/holdpoint/holdpoint/internal/agentconfig"
+	"github.com/holdpoint/holdpoint/internal/policy/expr"
+)
+
+type rule struct {
+	name      string
+	tier      Tier
+	then      Then
+	why       string
+	tools     []toolPattern
+	workflows []string    // empty for all
+	matcher   *matcher    // nil for none
+	when      *expr.Expr  // nil for none
+	review    Requirement // used only if then is Review
+	record    *recordSource
+}
+
+// answer is whether a test holds. The zero value is the safe one for rules of every kind.
+type answer int
+
+const (
+	unsure answer = iota
+	yes
+	no
+)
+
+// finding is an answer and its reason, which is put into words only if somebody will read it.
+type finding struct {
+	answer answer
+	phrase string // empty if there is nothing worth saying
+	quote  string // untrusted text that ends the phrase, if any
+}
+
+func (f finding) String() string {
+	if f.quote == "" {
+		return f.phrase
+	}
+	return f.phrase + " " + strconv.Quote(shorten(f.quote))
+}
+
+// and joins two tests that must both hold: a no outweighs a doubt, and a doubt outweighs a yes.
+func (f finding) and(g finding) finding {
+	switch {
+	case f.answer == yes && g.answer == yes && f.phrase != "":
+		return finding{answer: yes, phrase: f.String() + ", and " + g.String()}
+	case f.answer == yes, g.answer == no:
+		return g
+	default:
+		return f
+	}
+}
+
+// shorten bounds text that came from a call, and makes it valid UTF-8.
+func shorten(s string) string {
+	const limit = 200
+	if len(s) > limit {
+		s = s[:limit] + "…"
+	}
+	return strings.ToValidUTF8(s, "")
+}
+
+func (r *rule) names(t agentconfig.Tool) bool {
+	return slices.ContainsFunc(r.tools, func(p toolPattern) bool { return p.matches(t) })
+}
+
+// test applies all of the rule but its tools.
+func (r *rule) test(s *subject) finding {
+	f := finding{answer: yes}
+	if r.workflows != nil {
+		f = r.inWorkflows(s)
+	}
+	if r.matcher != nil && f.answer != no {
+		f = f.and(r.matcher.test(s))
+	}
+	if r.when != nil && f.answer != no {
+		f = f.and(r.condition(s))
+	}
+	return f
+}
+
+func (r *rule) condition(s *subject) finding {
+	holds, err := r.when.Bool(&s.vars)
+	switch {
+	case err != nil:
+		return finding{unsure, "its condition fails with", err.Error()}
+	case holds:
+		return finding{answer: yes, phrase: "the condition holds: " + r.when.Source}
+	default:
+		return finding{answer: no, phrase: "its condition is false"}
+	}
+}
+
+// match reports a finding other than no.
+func (r *rule) match(f finding, tool agentconfig.Tool) Match {
+	m := Match{Name: r.name, Tier: r.tier, Then: r.then, Why: r.why, Unsure: f.answer == unsure}
+	if f.phrase == "" {
+		f = finding{f.answer, "the tool is", tool.String()}
+	}
+	m.Because = f.String()
+	if m.Unsure && r.tier != Reserved {
+		m.Then = Review
+	}
+	return m
+}
+
+// recordSource says where a call names the record that it touches.
+type recordSource struct {
+	system      string
+	id, version *expr.Expr // nil for none
+}
+
+func (r *recordSource) read(vars *expr.Vars) Record {
+	text := func(e *expr.Expr) string {
+		if e == nil {
+			return ""
+		}
+		return e.Text(vars)
+	}
+	return Record{System: r.system, ID: text(r.id), Version: text(r.version)}
+}

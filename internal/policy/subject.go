@@ -1,0 +1,72 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/holdpoint/holdpoint/internal/agentconfig"
+	"github.com/holdpoint/holdpoint/internal/policy/expr"
+	"github.com/holdpoint/holdpoint/internal/policy/shell"
+)
+
+// subject is a call as rules see it. Each part is parsed at most once, however many rules ask.
+type subject struct {
+	policy *Policy
+	tool   agentconfig.Tool
+	vars   expr.Vars
+	doubts []string
+
+	line *shell.Line // nil until a rule needs it, as are the next two
+	file *target
+	url  *address
+}
+
+func (p *Policy) subject(c Call) *subject {
+	s := &subject{policy: p, tool: c.Tool, vars: expr.Vars{
+		Evaluation: c.Evaluation,
+		Tool:       expr.Tool{Kind: string(c.Tool.Kind), Server: c.Tool.Server, Name: c.Tool.Name},
+		Agent:      expr.Agent(c.Agent),
+		Session: expr.Session{
+			ID: c.Session.ID, Title: c.Session.Title, Environment: c.Session.Environment, Metadata: c.Session.Metadata,
+			Workflows: p.workflowsOf(c.Session.Workflow, c.Agent.ID, c.Session.Metadata),
+		},
+	}}
+	s.doubts = append(s.doubts, c.Doubts...)
+	if !identified(c.Tool) {
+		s.doubts = append(s.doubts, "the event does not say which tool is called")
+	}
+	if s.vars.Input, s.vars.InputErr = expr.Decode(c.Input); s.vars.InputErr != nil {
+		s.doubts = append(s.doubts, "the input "+shorten(s.vars.InputErr.Error()))
+	}
+	if c.Tool.Kind == agentconfig.Builtin {
+		for _, field := range builtins[c.Tool.Name] {
+			if _, ok := s.text(field); !ok && s.has(field) {
+				s.doubts = append(s.doubts, fmt.Sprintf("the input's %s is not text", field))
+			}
+		}
+	}
+	return s
+}
+
+func identified(t agentconfig.Tool) bool {
+	known := slices.Contains([]agentconfig.Kind{agentconfig.Builtin, agentconfig.MCP, agentconfig.Custom}, t.Kind)
+	return known && t.Name != "" && (t.Server != "") == (t.Kind == agentconfig.MCP)
+}
+
+func (s *subject) has(field string) bool {
+	_, ok := s.vars.Input[field]
+	return ok
+}
+
+func (s *subject) text(field string) (string, bool) {
+	text, ok := s.vars.Input[field].(string)
+	return text, ok
+}
+
+// lacks is the finding of a matcher that needs field and cannot have it.
+func (s *subject) lacks(field string) finding {
+	if s.vars.InputErr != nil {
+		return finding{answer: unsure, phrase: "the input cannot be read"}
+	}
+	return finding{unsure, "the input has no text under", field}
+}

@@ -1,0 +1,127 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/holdpoint/holdpoint/internal/policy/yamltree"
+)
+
+// workflowJoin separates the names of a session's workflows. No name holds it.
+const workflowJoin = "+"
+
+type workflow struct {
+	name     string
+	agents   []string          // any of them; empty for every agent
+	metadata map[string]string // all of them
+}
+
+func (w workflow) holds(agentID string, metadata map[string]string) bool {
+	if len(w.agents) > 0 && !slices.Contains(w.agents, agentID) {
+		return false
+	}
+	for key, want := range w.metadata {
+		if metadata[key] != want {
+			return false
+		}
+	}
+	return true
+}
+
+// contains reports whether every session of other is also one of w.
+func (w workflow) contains(other workflow) bool {
+	if len(other.agents) == 0 {
+		return len(w.agents) == 0 && w.holds("", other.metadata)
+	}
+	return !slices.ContainsFunc(other.agents, func(id string) bool { return !w.holds(id, other.metadata) })
+}
+
+// Workflow says whether the policy governs a session, and in which workflow. A session that fits
+// several is in all of them, and name is their names in order, joined by "+". The caller keeps name
+// for Session.Workflow. A policy with no workflows governs every session, under the name "".
+func (p *Policy) Workflow(agentID string, metadata map[string]string) (name string, governed bool) {
+	names := p.workflowsOf("", agentID, metadata)
+	return strings.Join(names, workflowJoin), len(names) > 0 || len(p.workflows) == 0
+}
+
+// workflowsOf returns the workflows that a session was placed in and those it fits now, so that
+// neither edited metadata nor a newer policy takes it out of a rule's reach.
+func (p *Policy) workflowsOf(placed, agentID string, metadata map[string]string) (names []string) {
+	if placed != "" {
+		names = strings.Split(placed, workflowJoin)
+	}
+	for _, w := range p.workflows {
+		if !slices.Contains(names, w.name) && w.holds(agentID, metadata) {
+			names = append(names, w.name)
+		}
+	}
+	return names
+}
+
+func (p *Policy) defines(name string) bool {
+	return slices.ContainsFunc(p.workflows, func(w workflow) bool { return w.name == name })
+}
+
+// inWorkflows treats a session's workflows as the parts of a call: an allow rule must name every
+// one, and a stricter rule any one.
+func (r *rule) inWorkflows(s *subject) finding {
+	names := s.vars.Session.Workflows
+	if len(names) == 0 {
+		return finding{unsure, "the session's workflow is not known", ""}
+	}
+	result := finding{answer: no}
+	for _, name := range names {
+		listed := slices.Contains(r.workflows, name)
+		switch {
+		case r.then == Allow && !listed:
+			return finding{no, "the session is in the workflow", name}
+		case listed:
+			result = finding{answer: yes}
+		case result.answer == no && !s.policy.defines(name):
+			result = finding{unsure, "the policy no longer defines the session's workflow", name}
+		}
+	}
+	return result
+}
+
+func (l *loader) workflow(n node, names map[string]int) workflow {
+	f := l.Fields(n, []string{"name"}, "agents", "metadata")
+	w := workflow{name: l.name(f["name"], names), metadata: map[string]string{}}
+	if strings.Contains(w.name, workflowJoin) {
+		l.Failf(f["name"], "a workflow's name cannot hold %q", workflowJoin)
+	}
+	for _, item := range l.List(f["agents"]) {
+		id := l.Text(item)
+		if strings.Contains(id, "*") {
+			l.Failf(item, "agents takes no wildcards; leave it out to cover every agent")
+		} else if !strings.HasPrefix(id, "agent_") {
+			l.warnf(item, "%q does not look like an agent's id, which starts with agent_", id)
+		}
+		w.agents = append(w.agents, id)
+	}
+	for _, pair := range l.Pairs(f["metadata"]) {
+		w.metadata[pair.Key] = l.Text(pair)
+	}
+	return w
+}
+
+func (l *loader) limitToWorkflows(r *rule, n node) {
+	var defined []string
+	for _, w := range l.policy.workflows {
+		defined = append(defined, w.name)
+	}
+	for _, item := range l.List(n) {
+		r.workflows = append(r.workflows, yamltree.OneOf(&l.Reader, item, "workflow", defined))
+	}
+	for _, inner := range l.policy.workflows {
+		if r.then != Allow || !slices.Contains(r.workflows, inner.name) {
+			continue
+		}
+		for _, outer := range l.policy.workflows {
+			if !slices.Contains(r.workflows, outer.name) && outer.contains(inner) {
+				l.warnf(n, "the rule %q never allows in %q: all of its sessions are also in %q, which the rule does not name",
+					r.name, inner.name, outer.name)
+			}
+		}
+	}
+}
