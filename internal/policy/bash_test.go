@@ -24,7 +24,7 @@ func newSandbox(t *testing.T) sandbox {
 		t.Skip("this test needs bash")
 	}
 	s := sandbox{path, t.TempDir()}
-	stubs := map[string]string{"bin/good": "good", "bin/multi": "multi $1", "bin/bad": "bad", "lookalike/good": "bad", "bin/wrap": "wrap"}
+	stubs := map[string]string{"bin/good": "good", "bin/multi": "multi $1", "bin/bad": "bad", "lookalike/good": "lookalike", "bin/wrap": "wrap"}
 	for name, entry := range stubs {
 		script := fmt.Sprintf("#!/bin/sh\necho \"%s\" >> \"$LOG\"\n", entry)
 		if name == "bin/wrap" {
@@ -67,7 +67,7 @@ func (s sandbox) run(t rapid.TB, line string) (ran []string, wrote bool) {
 }
 
 var (
-	// In each form, @ stands for another generated line.
+	// In each form, @ stands for another generated line, except in the operator @P.
 	listedForms = []string{
 		"good", "good a", "multi read", "'good' \"a b\"", `go\od *`, "good 2>&1", "good >/dev/null", "good \\\n a", "good $?",
 		"@ && @", "@ || @", "@; @", "@ | @", "@\n@", "( @ )", "{ @; }", "good '@'", `good "@"`, "good # @", "printf %s a", "test a",
@@ -127,8 +127,7 @@ func TestNoAllowedLineRunsAnUnlistedCommandInRealBash(t *testing.T) {
 			line = line[:at] + rapid.SampledFrom(strays).Draw(rt, "stray") + line[at:]
 		}
 		byList := judge(t, only, bash(line)).Then == allow
-		// A deny rule does not claim to know what a program of another name does.
-		byDefault := judge(t, except, bash(line)).Then == allow && !strings.Contains(line, "lookalike")
+		byDefault := judge(t, except, bash(line)).Then == allow
 		if !byList && !byDefault {
 			return
 		}

@@ -69,7 +69,7 @@ type Verdict struct {
 	Tier    Tier          `json:"tier,omitzero"`    // the highest among Rules; empty if no rule matched
 	Why     string        `json:"why,omitzero"`     // what a denied agent is told, or why a person must decide
 	Rules   []Match       `json:"rules,omitzero"`   // every matching rule, strictest first, then by name
-	Doubts  []string      `json:"doubts,omitzero"`  // why no rule could allow; empty when Then is Allow
+	Doubts  []string      `json:"doubts,omitzero"`  // from the caller, the input and unsure rules; any one stops an allow
 	Reviews []Requirement `json:"reviews,omitzero"` // all must be satisfied; non-empty exactly when Then is Review
 	Record  *Record       `json:"record,omitzero"`  // nil unless a matching rule names one
 }

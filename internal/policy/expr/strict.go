@@ -43,7 +43,7 @@ func makeStrict(tree *ast.AST) (err error) {
 	factory, nextID := ast.NewExprFactory(), ast.MaxID(tree)
 	// CEL lets "in", exists and all take an object for a list, and then looks only at its keys.
 	requireList := func(e ast.Expr) {
-		if tree.GetType(e.ID()).Kind() == types.DynKind {
+		if tree.GetType(e.ID()).Kind() != types.MapKind {
 			nextID++
 			inner := factory.NewUnspecifiedExpr(nextID)
 			inner.SetKindCase(e)
@@ -143,8 +143,12 @@ func unequal(a, b ref.Val) ref.Val {
 
 // in is true if an element or key equals v, and false only if each could be compared with it.
 func in(v, collection ref.Val) ref.Val {
+	iterable, ok := collection.(traits.Iterable)
+	if !ok {
+		return types.NewErr("cannot look inside %s", describe(collection))
+	}
 	var answer ref.Val = types.False
-	for items := collection.(traits.Iterable).Iterator(); items.HasNext() == types.True; {
+	for items := iterable.Iterator(); items.HasNext() == types.True; {
 		if same := equal(v, items.Next()); same == types.True {
 			return same
 		} else if answer == types.False {

@@ -17,7 +17,7 @@ import (
 
 // Limits on what Parse reads. The parser recurses, so brackets are counted before it starts.
 const (
-	MaxBytes    = 256 << 10
+	MaxBytes    = 128 << 10
 	MaxBrackets = 10_000
 )
 

@@ -34,8 +34,8 @@ func (w word) program() string {
 }
 
 func readWord(w *syntax.Word) word {
-	if lit, ok := w.Parts[0].(*syntax.Lit); ok && len(w.Parts) == 1 && !strings.ContainsAny(lit.Value, `\*?[{~`) {
-		return word{text: lit.Value, exact: true}
+	if lit := w.Lit(); lit != "" && !strings.ContainsAny(lit, `\*?[{~`) {
+		return word{text: lit, exact: true}
 	}
 	b := wordBuilder{first: -1}
 	for _, part := range w.Parts {
