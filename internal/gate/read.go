@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"time"
@@ -10,8 +11,11 @@ import (
 	"github.com/holdpoint/holdpoint/internal/wire"
 )
 
-// gapAfter is how long history has to show something before its absence is a gap.
-const gapAfter = time.Minute
+// How long history has to show something before we look further back, and before it is a gap.
+const (
+	missingAfter = 2 * time.Second
+	gapAfter     = time.Minute
+)
 
 // Step is what the watcher should do next for a session.
 type Step struct {
@@ -19,14 +23,14 @@ type Step struct {
 	ResendAt time.Time // when a read of history could justify another attempt; zero if none is in view
 	Urgent   bool      // a call waits on a read of history
 	Reread   bool      // history has something that the stream does not give
-	Missing  bool      // history has not shown something that it should; only a full read settles that
+	Running  bool
 
 	// The rest is set after a read only.
-	Added   int  // events that the read added
-	Open    bool // the platform waits on a call
-	Running bool
-	Ended   bool
-	Behind  bool
+	Added    int  // events that the read added
+	Awaiting bool // a call is in the queue or in the outbox
+	Behind   bool // history has yet to show something that we know of
+	Missing  bool // and it should have by now, so it may lie before the cursor
+	Ended    bool
 }
 
 // Streamed records events from the stream of a session whose history has been read since the
@@ -57,7 +61,7 @@ func (g *Gate) Streamed(session string, events []wire.Event) (step Step, err err
 			step.Urgent = step.Urgent || c.Seq == 0 && !c.Gap
 			step.Reread = step.Reread || c.Alarming()
 		}
-		if ready {
+		if step.Running = l.Status == wire.Running; ready {
 			o.dispatch(l, nil, &step)
 		}
 		return nil
@@ -156,6 +160,12 @@ func (o op) page(l *call.Ledger, r *Read, thread string, events []wire.Event) fi
 	return found
 }
 
+// Threaded reports whether the session has, or may have, subagent threads.
+func (r *Read) Threaded(ctx context.Context) (bool, error) {
+	s, err := r.gate.store.Session(ctx, r.session)
+	return err == nil && s.Threaded, err
+}
+
 // Threads records what is new in the session's thread objects. It returns the subagent threads
 // whose histories are needed to account for a call, whether or not the objects show activity.
 func (r *Read) Threads(snapshots []wire.Snapshot) (wanted map[string]bool, err error) {
@@ -196,9 +206,12 @@ func (r *Read) Finish(status string, send bool) (step Step, err error) {
 			if c.Listed != 0 || l.Placed(c) {
 				o.judge(l, c)
 			}
-			step.Open = step.Open || c.Open() && !c.Imported
+			step.Awaiting = step.Awaiting || c.Waiting() || c.InOutbox()
 		}
-		step.Missing = slices.ContainsFunc(l.Unsettled(), func(c *call.Call) bool { return c.Unproven() && c.LastHeard().Before(r.began) })
+		for _, c := range l.Unsettled() {
+			step.Behind = step.Behind || c.Unproven()
+			step.Missing = step.Missing || c.Unproven() && r.began.Sub(c.LastHeard()) > missingAfter
+		}
 		if send {
 			o.dispatch(l, r, &step)
 		}

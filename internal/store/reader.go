@@ -142,14 +142,25 @@ func (r Reader) sessionsWith(ctx context.Context, where string, args ...any) ([]
 	return column[string](ctx, r.q, `SELECT DISTINCT session FROM calls WHERE `+where, args...)
 }
 
-// Outbox lists the sessions that have an answer to deliver.
-func (r Reader) Outbox(ctx context.Context) ([]string, error) {
-	return r.sessionsWith(ctx, hasDuty(outbox))
+// CallKey identifies a call.
+type CallKey struct{ Session, ID string }
+
+// Unsent returns the calls in the outbox whose answers have not left.
+func (r Reader) Unsent(ctx context.Context) (map[CallKey]bool, error) {
+	keys := map[CallKey]bool{}
+	query := `SELECT session, id FROM calls WHERE ` + hasDuty(outbox) + ` AND state = $1`
+	err := each(ctx, r.q, query, []any{string(call.StateDecided)}, func(rows *sql.Rows) error {
+		var key CallKey
+		err := rows.Scan(&key.Session, &key.ID)
+		keys[key] = true
+		return err
+	})
+	return keys, err
 }
 
-// OpenSessions lists the sessions that have an open call.
-func (r Reader) OpenSessions(ctx context.Context) ([]string, error) {
-	return r.sessionsWith(ctx, duties(open))
+// Awaiting lists the sessions that have a call in the queue or in the outbox.
+func (r Reader) Awaiting(ctx context.Context) ([]string, error) {
+	return r.sessionsWith(ctx, duties(waiting))
 }
 
 // Expiring lists the sessions that have a waiting call whose time is up.

@@ -29,6 +29,15 @@ func Line(s string) string {
 	return escape(s, func(r rune) bool { return r == '\n' || r == '\t' || Hidden(r) })
 }
 
+// Cell is Line for a spreadsheet, which would otherwise take some values for formulas.
+func Cell(s string) string {
+	s = Line(s)
+	if trimmed := strings.TrimLeft(s, " "); trimmed != "" && strings.ContainsAny(trimmed[:1], "=+-@") {
+		return "'" + s
+	}
+	return s
+}
+
 func escape(s string, hidden func(rune) bool) string {
 	var b strings.Builder
 	for _, r := range s {

@@ -1,0 +1,118 @@
+package watch
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// priority is the percentage of the budget that may be spent before a read has to wait. So
+// whatever the lower priorities do, some of the budget is left for the higher ones.
+type priority int32
+
+const (
+	backfill priority = 50  // quiet sessions
+	routine  priority = 70  // re-reads of active sessions
+	arrival  priority = 90  // sessions that are new or have moved, and the search for them
+	urgent   priority = 100 // a call waits on the read
+)
+
+// claim is a priority that can rise while its read waits.
+type claim struct{ atomic.Int32 }
+
+func claimAt(p priority) *claim {
+	c := &claim{}
+	c.Store(int32(p))
+	return c
+}
+
+// window is a minute, and a little more for the time between our clock and the platform's door.
+const window = time.Minute + time.Second
+
+// budget keeps reads within a limit over any window.
+type budget struct {
+	limit int
+
+	mu      sync.Mutex
+	spent   []time.Time // oldest first
+	paused  time.Time   // until when the platform has asked us to wait
+	waiters []*waiter   // first come, first served within a priority
+	timer   *time.Timer
+}
+
+type waiter struct {
+	claim   *claim
+	granted chan struct{}
+}
+
+// take returns nil when the caller may make one read.
+func (b *budget) take(ctx context.Context, c *claim) error {
+	w := &waiter{c, make(chan struct{})}
+	b.with(func() { b.waiters = append(b.waiters, w) })
+	select {
+	case <-w.granted:
+		return nil
+	case <-ctx.Done():
+		b.with(func() { b.waiters = slices.DeleteFunc(b.waiters, func(other *waiter) bool { return other == w }) })
+		return ctx.Err()
+	}
+}
+
+// raise lifts c to at least p.
+func (b *budget) raise(c *claim, p priority) {
+	if c.Load() < int32(p) {
+		b.with(func() { c.Store(max(c.Load(), int32(p))) })
+	}
+}
+
+// pause honours a 429.
+func (b *budget) pause(d time.Duration) {
+	b.with(func() { b.paused = later(b.paused, time.Now().Add(d)) })
+}
+
+// used returns the number of reads in the current window.
+func (b *budget) used() (n int) {
+	b.with(func() { n = len(b.spent) })
+	return n
+}
+
+// with runs change under the lock, then grants what can be granted.
+func (b *budget) with(change func()) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	now := time.Now()
+	for len(b.spent) > 0 && now.Sub(b.spent[0]) >= window {
+		b.spent = b.spent[1:]
+	}
+	change()
+
+	next := b.paused
+	if !now.Before(next) {
+		b.waiters = slices.DeleteFunc(b.waiters, func(w *waiter) bool {
+			if len(b.spent)*100 >= b.limit*int(w.claim.Load()) {
+				return false
+			}
+			b.spent = append(b.spent, now)
+			close(w.granted)
+			return true
+		})
+		if len(b.waiters) > 0 {
+			next = b.spent[0].Add(window)
+		}
+	}
+	if b.timer != nil {
+		b.timer.Stop()
+	}
+	if len(b.waiters) > 0 {
+		b.timer = time.AfterFunc(next.Sub(now), func() { b.with(func() {}) })
+	}
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,204 @@
+package watch
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/gate"
+	"github.com/holdpoint/holdpoint/internal/platform"
+	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/wire"
+)
+
+// overlap is how far before the cursor a read begins, for ties and slightly late events.
+const overlap = 5 * time.Second
+
+// plan says how thorough one catch-up is.
+type plan struct {
+	object  bool // read the session object first
+	full    bool // read from the start
+	threads bool // list the threads even if nothing has pointed to one
+	send    bool
+}
+
+// catchUp reads a session's history and its subagents' to the end, and saves the cursor.
+func (w *Watcher) catchUp(ctx context.Context, s *session, p plan) (gate.Step, error) {
+	w.locked(func() { p.object = p.object || !s.recorded })
+	if p.object {
+		if err := w.readObject(ctx, s); err != nil {
+			return gate.Step{}, err
+		}
+	}
+	var c cursor
+	var status string
+	var updated time.Time
+	w.locked(func() {
+		if c, updated = s.cursor, s.updated; time.Since(s.listed) < time.Minute {
+			status = s.status
+		}
+		c.Activity = s.activity
+	})
+
+	began, since, events := time.Now(), c.Through.Add(-overlap), 0
+	if p.full = p.full || c.Through.IsZero(); p.full {
+		since = time.Time{}
+	}
+	read := w.gate.BeginRead(s.id, p.full)
+	err := eachPage(ctx, w, s, func(page string) (platform.Page[wire.Event], error) {
+		return w.platform.Events(ctx, s.id, since, page)
+	}, func(page []wire.Event) error {
+		events += len(page)
+		return read.Page("", page)
+	})
+	if err != nil {
+		return gate.Step{}, err
+	}
+	threaded, err := read.Threaded(ctx)
+	if err == nil && (threaded || p.threads) {
+		c.Threads, err = w.readThreads(ctx, s, read, c.Threads, p.full)
+	}
+	if err != nil {
+		return gate.Step{}, err
+	}
+	step, err := read.Finish(status, p.send)
+	if err != nil {
+		return step, err
+	}
+	w.deliver(ctx, s, step.Sends)
+
+	through := read.Through()
+	if through.After(began) {
+		through = began // a time in the future would hide the events before it
+	}
+	if step.Added > 0 || through.After(c.Through) || c.News.IsZero() {
+		c.News = began
+	}
+	if c.Through = later(c.Through, through); p.full {
+		c.FullRead, c.Events, c.Through = began, events, through
+	}
+	settled := began.Sub(c.News) >= w.pace(rereadEvery) || began.Sub(later(updated, through)) > time.Hour
+	c.Done = step.Ended && !step.Behind && p.full && p.threads && settled
+	w.save(s, c)
+	return step, nil
+}
+
+func (w *Watcher) readObject(ctx context.Context, s *session) error {
+	var snapshot wire.Snapshot
+	err := w.read(ctx, &s.claim, func() (err error) {
+		snapshot, err = w.platform.Session(ctx, s.id)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return w.note([]wire.Snapshot{snapshot}, func(*session, wire.Snapshot) wish { return wish{} })
+}
+
+// readThreads reads the subagent histories that may have more, and returns each thread's
+// activity as of the read. A thread's history has no time filter, so it is read whole.
+func (w *Watcher) readThreads(ctx context.Context, s *session, read *gate.Read, known map[string]string, all bool) (map[string]string, error) {
+	var threads []wire.Snapshot
+	err := eachPage(ctx, w, s, func(page string) (platform.Page[wire.Snapshot], error) {
+		return w.platform.Threads(ctx, s.id, page)
+	}, func(page []wire.Snapshot) error {
+		for _, t := range page {
+			if t.ID != "" {
+				threads = append(threads, t)
+			}
+		}
+		return nil
+	})
+	if err != nil || !slices.ContainsFunc(threads, func(t wire.Snapshot) bool { return t.Parent != "" }) {
+		return known, err
+	}
+	wanted, err := read.Threads(threads)
+	if err != nil {
+		return nil, err
+	}
+	activity := map[string]string{}
+	maps.Copy(activity, known)
+	for _, t := range threads {
+		if t.Parent == "" || !all && !wanted[t.ID] && t.Status != wire.Running && known[t.ID] == t.Activity {
+			continue
+		}
+		err := eachPage(ctx, w, s, func(page string) (platform.Page[wire.Event], error) {
+			return w.platform.ThreadEvents(ctx, s.id, t.ID, page)
+		}, func(page []wire.Event) error { return read.Page(t.ID, page) })
+		if err != nil {
+			return nil, err
+		}
+		activity[t.ID] = t.Activity
+	}
+	return activity, nil
+}
+
+// eachPage reads a list to its last page.
+func eachPage[T any](ctx context.Context, w *Watcher, s *session, fetch func(page string) (platform.Page[T], error), take func([]T) error) error {
+	for next, more := "", true; more; more = next != "" {
+		var page platform.Page[T]
+		err := w.read(ctx, &s.claim, func() (err error) {
+			page, err = fetch(next)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		if err := take(page.Items); err != nil {
+			return err
+		}
+		next = page.Next
+	}
+	return nil
+}
+
+func (w *Watcher) save(s *session, c cursor) {
+	w.locked(func() { s.cursor = c })
+	w.group.Go(func() {
+		err := w.gate.Store().UpdateWithin(100*time.Millisecond, func(tx *store.Tx) error {
+			w.locked(func() { c = s.cursor })
+			cursors.Put(tx, s.id, c)
+			return nil
+		})
+		if err != nil {
+			w.log.Error("a cursor was not saved", "session", s.id, "error", err)
+		}
+	})
+}
+
+// lose ends the watch of a session that the platform refuses to show, and records why. A deleted
+// session is never read again. Any other is tried again on the slow cycle, or when it moves.
+func (w *Watcher) lose(ctx context.Context, s *session, cause platform.Error) error {
+	lost := call.Lost{Cause: cause.Error()}
+	if cause.Status == http.StatusNotFound {
+		// The 404 may be about one thread, or one route.
+		err := w.readObject(ctx, s)
+		if err != nil && !platform.Failure(err).Final() {
+			return err
+		}
+		lost.Deleted = platform.Failure(err).Status == http.StatusNotFound
+	}
+	var c cursor
+	var recorded bool
+	w.locked(func() {
+		c, recorded = s.cursor, s.recorded
+		c.Activity = s.activity
+	})
+	if err := w.gate.Lost(s.id, lost); err != nil {
+		return err
+	}
+	if !recorded { // a webhook named a session that is not in this workspace
+		w.locked(func() { s.cursor.Done = true })
+		return nil
+	}
+	w.log.Warn("a session can no longer be read", "session", s.id, "error", cause)
+	c.FullRead, c.Done = time.Now(), lost.Deleted
+	if c.News.IsZero() {
+		c.News = c.FullRead
+	}
+	w.save(s, c)
+	return nil
+}

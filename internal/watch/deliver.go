@@ -1,0 +1,89 @@
+package watch
+
+import (
+	"context"
+	"math"
+	"net/http"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/gate"
+	"github.com/holdpoint/holdpoint/internal/platform"
+)
+
+const (
+	// overtakeAfter is how long a send waits for the reply to the one before it. The wait keeps
+	// answers in order, and its limit keeps a lost reply from holding up the session.
+	overtakeAfter = 500 * time.Millisecond
+	// lastWords is how long a send may go on after the watcher is told to stop.
+	lastWords = 2 * time.Second
+)
+
+// deliver sends what the gate has handed out, in the background, and records each reply.
+func (w *Watcher) deliver(ctx context.Context, s *session, sends []gate.Send) {
+	for _, send := range sends {
+		var previous chan struct{}
+		replied := make(chan struct{})
+		w.locked(func() { previous, s.lastSend = s.lastSend, replied })
+		s.sending.Add(1)
+		w.group.Go(func() {
+			defer s.sending.Done()
+			if previous != nil {
+				select {
+				case <-previous:
+				case <-time.After(overtakeAfter):
+				}
+			}
+			reply := w.send(ctx, s, send)
+			close(replied)
+			w.replied(ctx, s, reply)
+		})
+	}
+}
+
+func (w *Watcher) send(ctx context.Context, s *session, send gate.Send) call.Reply {
+	sendCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(lastWords, cancel) })()
+
+	var ids map[string]string
+	var err error
+	var pause time.Duration
+	if w.locked(func() { pause = time.Until(w.sendsPaused) }); pause > 0 {
+		err = platform.Error{Status: http.StatusTooManyRequests, Message: "to an earlier send; this one was held back", RetryAfter: pause}
+	} else if ids, err = w.platform.Confirm(sendCtx, s.id, send.Answers); platform.Failure(err).RetryAfter > 0 {
+		w.locked(func() { w.sendsPaused = time.Now().Add(platform.Failure(err).RetryAfter) })
+	}
+
+	reply := call.Reply{Send: send.Seq, Outcome: platform.Outcome(err), Events: map[string]string{}}
+	for _, a := range send.Answers {
+		reply.Events[a.Call] = ids[a.Call]
+	}
+	if err != nil {
+		reply.Error, reply.Wait = err.Error(), int(math.Ceil(platform.Failure(err).RetryAfter.Seconds()))
+		w.log.Warn("an answer was not accepted; history will tell what to do", "session", s.id, "error", err)
+	}
+	return reply
+}
+
+func (w *Watcher) replied(ctx context.Context, s *session, reply call.Reply) {
+	for failures := 1; ; failures++ {
+		err := w.gate.Replied(s.id, reply)
+		if err == nil {
+			break
+		}
+		w.log.Error("a reply was not recorded", "session", s.id, "error", err)
+		if !sleep(ctx, backoff(failures)) {
+			return
+		}
+	}
+	w.locked(func() {
+		switch {
+		case reply.Outcome != call.Accepted:
+			// A refusal often means that the session has been archived, which no event shows.
+			w.wakeLocked(s, wish{priority: urgent, object: reply.Outcome == call.Refused})
+		case !s.streaming:
+			w.wakeLocked(s, wish{priority: arrival})
+		}
+	})
+}

@@ -1,0 +1,164 @@
+package watch
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/platform"
+	"github.com/holdpoint/holdpoint/internal/wire"
+)
+
+// sweep is one pass over the session list.
+type sweep struct {
+	began time.Time
+	next  string // the page to read; empty at the start and at the end
+	first bool   // sessions that are new to us may be old to the platform
+}
+
+// discover finds new sessions and resumed ones. The list can only be sorted by creation, so a
+// new session shows on its first page and a resumed one anywhere. Each round therefore reads the
+// first page, and then goes on with the sweep for a few pages.
+func (w *Watcher) discover(ctx context.Context) {
+	// A round takes at most half of the budget, and a tenth or so if one page holds every session.
+	const sweepPages = 4
+	roundEvery := max(w.pace(time.Second), 5*time.Minute/time.Duration(w.ReadsPerMinute))
+	pageTime := 2 * time.Minute / time.Duration(w.ReadsPerMinute)
+
+	current, failures := sweep{first: true}, 0
+	for {
+		began := time.Now()
+		pages, err := w.round(ctx, &current, sweepPages)
+		if ctx.Err() != nil {
+			return
+		}
+		wait := max(roundEvery, time.Duration(pages)*pageTime) - time.Since(began)
+		if err != nil {
+			failures++
+			wait, current.next = max(wait, w.pace(backoff(failures))), "" // the cursor may be what failed
+		} else {
+			failures = 0
+		}
+		w.noteReach(ctx, err, failures)
+		if !sleep(ctx, wait) {
+			return
+		}
+	}
+}
+
+// round reads the list's first page and up to more pages of the sweep.
+func (w *Watcher) round(ctx context.Context, s *sweep, more int) (pages int, err error) {
+	if s.next != "" {
+		_, err = w.listPage(ctx, "", s.first)
+		pages++
+	} else {
+		s.began = time.Now()
+		more++
+	}
+	for ; err == nil && more > 0; more-- {
+		pages++
+		if s.next, err = w.listPage(ctx, s.next, s.first); err == nil && s.next == "" {
+			w.swept(s.began)
+			s.first = false
+			break
+		}
+	}
+	return pages, err
+}
+
+// noteReach logs the beginning and the end of an outage. One failure is not yet an outage.
+func (w *Watcher) noteReach(ctx context.Context, cause error, failures int) {
+	state, err := w.gate.Store().Service(ctx)
+	switch {
+	case err != nil:
+	case cause == nil && state.Outage != "":
+		w.log.Info("the platform answers again")
+		err = w.gate.Outage("")
+	case cause != nil && failures > 1 && state.Outage == "":
+		w.log.Error("the platform cannot be read; calls wait meanwhile", "error", cause)
+		err = w.gate.Outage(cause.Error())
+	}
+	if err != nil && !errors.Is(err, context.Canceled) {
+		w.log.Error("the store failed", "error", err)
+	}
+}
+
+func (w *Watcher) listPage(ctx context.Context, cursor string, firstSweep bool) (next string, err error) {
+	p := arrival
+	if cursor == "" {
+		p = urgent
+	}
+	var page platform.Page[wire.Snapshot]
+	err = w.read(ctx, claimAt(p), func() (err error) {
+		page, err = w.platform.Sessions(ctx, cursor)
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	snapshots := slices.DeleteFunc(page.Items, func(s wire.Snapshot) bool { return s.ID == "" })
+	return page.Next, w.note(snapshots, func(s *session, now wire.Snapshot) wish {
+		switch {
+		case s.activity == "":
+			// In a backlog, only the newest sessions and the running ones are likely to be in use.
+			recent := cursor == "" && time.Since(now.Updated) < time.Hour
+			if now.Ended() == "" && (!firstSweep || recent || now.Status != wire.Idle) {
+				return wish{priority: arrival}
+			}
+		case s.activity == now.Activity:
+			if now.Status == wire.Running && !s.cursor.Done && !s.followed {
+				return wish{priority: arrival}
+			}
+		case !s.streaming, now.Ended() != "", s.heard.Before(s.listed), s.running && now.Status == wire.Idle:
+			// It has moved, and no stream has kept us up with it.
+			return wish{priority: arrival, news: true}
+		}
+		return wish{}
+	})
+}
+
+// note records session objects, and wakes each session with the wish that compare returns.
+func (w *Watcher) note(snapshots []wire.Snapshot, compare func(*session, wire.Snapshot) wish) error {
+	substances := make([]string, len(snapshots))
+	for i := range snapshots {
+		substances[i] = snapshots[i].Substance()
+	}
+	var changed []wire.Snapshot
+	w.locked(func() {
+		for i, now := range snapshots {
+			if s := w.sessions[now.ID]; s == nil || s.substance != substances[i] {
+				changed = append(changed, now)
+			}
+		}
+	})
+	if len(changed) > 0 {
+		if err := w.gate.Sessions(changed...); err != nil {
+			return err
+		}
+	}
+	w.locked(func() {
+		for i, now := range snapshots {
+			s := w.session(now.ID)
+			wish := compare(s, now)
+			s.activity, s.substance, s.status, s.updated = now.Activity, substances[i], now.Status, now.Updated
+			s.recorded, s.listed = true, time.Now()
+			if wish.priority != 0 {
+				w.wakeLocked(s, wish)
+			}
+		}
+	})
+	return nil
+}
+
+// swept looks into the sessions that a whole sweep did not list, which have probably been deleted.
+func (w *Watcher) swept(began time.Time) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, s := range w.sessions {
+		if s.recorded && !s.cursor.Done && s.listed.Before(began) && !s.unlisted {
+			s.unlisted = true
+			w.wakeLocked(s, wish{priority: routine, object: true})
+		}
+	}
+}

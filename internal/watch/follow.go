@@ -1,0 +1,199 @@
+package watch
+
+import (
+	"context"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/gate"
+	"github.com/holdpoint/holdpoint/internal/platform"
+)
+
+const (
+	// linger is how long a session stays active after it last moved.
+	linger = 5 * time.Minute
+	// spacing is the least time between two reads of a session that no call waits on.
+	spacing = time.Second
+)
+
+// follower reads one session for as long as it is active. Only its own goroutine uses it.
+type follower struct {
+	*Watcher
+	s *session
+
+	moved    time.Time // when the session last showed life
+	lastRead time.Time // when the last complete read began
+	step     gate.Step // what came of that read
+	suspect  bool      // news was announced that a read from the cursor did not find
+	failures int       // reads in a row that failed
+	behind   int       // reads in a row that left something unproven
+
+	stream       *openStream
+	streamAgain  time.Time // when a stream may next be opened
+	streamFaults int
+}
+
+// follow keeps a session's evidence current until it goes quiet. A backfill starts as one full
+// read, and goes on only if that finds the session in use.
+func (w *Watcher) follow(ctx context.Context, s *session, isBackfill bool) {
+	f := &follower{Watcher: w, s: s}
+	defer f.closeStream()
+	base := routine
+	if isBackfill {
+		base = backfill
+	}
+	for ctx.Err() == nil {
+		lost := f.turn(ctx, base)
+		if base == backfill {
+			w.locked(func() { w.backfilling-- })
+			signal(w.nudge)
+		}
+		if (lost || !f.active() && f.failures == 0) && f.retire() {
+			return
+		}
+		base = f.wait(ctx)
+	}
+}
+
+func (f *follower) active() bool {
+	return f.step.Awaiting || f.step.Behind || !f.step.Ended && (f.step.Running || time.Since(f.moved) < f.pace(linger))
+}
+
+// retire ends the following, unless a wish has come meanwhile.
+func (f *follower) retire() (retired bool) {
+	f.closeStream()
+	f.locked(func() {
+		if retired = f.s.wish.priority == 0; retired {
+			f.s.followed, f.s.current = false, time.Time{}
+		}
+	})
+	return retired
+}
+
+// turn makes one catch-up, with the stream opened first so that no event falls between the two.
+// It reports whether the session is lost to us.
+func (f *follower) turn(ctx context.Context, base priority) (lost bool) {
+	var asked wish
+	var before cursor
+	f.locked(func() {
+		asked, f.s.wish, before = f.s.wish, wish{}, f.s.cursor
+		f.s.claim.Store(int32(max(base, asked.priority)))
+		if base != backfill && f.s.current.IsZero() {
+			f.s.current = time.Now()
+		}
+	})
+	if asked.priority >= arrival {
+		f.moved = time.Now()
+	}
+	if f.stream == nil && f.active() && !f.step.Ended && time.Now().After(f.streamAgain) {
+		f.openStream(ctx)
+	}
+
+	// A new session's first read is kept short, since an ask may wait on it.
+	began := time.Now()
+	thorough := base == backfill || !before.FullRead.IsZero() && began.After(before.fullDue(f.pace))
+	step, err := f.catchUp(ctx, f.s, plan{object: asked.object, full: thorough || f.step.Missing || f.suspect, threads: thorough, send: true})
+	if cause := platform.Failure(err); cause.Final() {
+		if err = f.lose(ctx, f.s, cause); err == nil {
+			return true
+		}
+	}
+	if err != nil && base == backfill {
+		sleep(ctx, f.pace(backoff(3))) // it stays due, and the slow cycle will come back to it
+		return false
+	}
+	if err != nil {
+		if f.failures++; f.failures == 3 && ctx.Err() == nil {
+			f.log.Warn("a session's history cannot be read; trying on", "session", f.s.id, "error", err)
+		}
+		f.locked(func() { f.s.wish = f.s.wish.and(asked) })
+		return false
+	}
+
+	var advanced, silent bool
+	f.locked(func() {
+		advanced, silent = f.s.cursor.Through.After(before.Through), f.s.heard.Before(f.lastRead)
+		f.s.running = step.Running
+		if base != backfill {
+			f.s.current = began
+		}
+	})
+	if (advanced || step.Added > 0) && !before.FullRead.IsZero() || base == backfill && (step.Awaiting || step.Running) {
+		f.moved = began
+	}
+	if f.behind++; !step.Behind {
+		f.behind = 0
+	}
+	f.suspect = asked.news && !advanced && step.Added == 0 && f.stream == nil && !f.suspect
+	f.lastRead, f.step, f.failures = began, step, 0
+
+	switch {
+	case f.stream == nil:
+	case !f.stream.flowing:
+		f.flow(ctx)
+	case advanced && step.Added > 0 && silent:
+		f.stream.Close() // it looks open and brings nothing
+	}
+	return false
+}
+
+// wait returns when the next read is due, with that read's priority.
+func (f *follower) wait(ctx context.Context) priority {
+	ended := time.Now()
+	for {
+		at, p := f.next(ended)
+		if !time.Now().Before(at) {
+			return p
+		}
+		var streamEnded <-chan bool
+		if f.stream != nil {
+			streamEnded = f.stream.ended
+		}
+		select {
+		case <-ctx.Done():
+			return p
+		case <-time.After(time.Until(at)):
+		case <-f.s.signal:
+		case fruitful := <-streamEnded:
+			f.streamEnded(fruitful)
+		}
+	}
+}
+
+// next says when to read again, given when the last turn ended.
+func (f *follower) next(ended time.Time) (at time.Time, p priority) {
+	if f.failures > 0 {
+		return ended.Add(f.pace(backoff(f.failures))), routine
+	}
+	at, p = ended.Add(f.pace(rereadEvery)), routine
+	sooner := func(t time.Time, why priority) {
+		if t.Before(at) {
+			at, p = t, why
+		}
+	}
+	switch {
+	case f.stream == nil:
+		sooner(ended.Add(max(f.pace(spacing), ended.Sub(f.moved)/10)), routine)
+		if f.streamAgain.After(f.lastRead) && !f.step.Ended && f.hasStreamSlot() {
+			sooner(f.streamAgain, arrival)
+		}
+	case f.lastRead.Sub(f.stream.opened) < f.pace(2*time.Second):
+		// An event from just before the stream opened may not have been listed yet.
+		sooner(later(f.stream.opened, ended).Add(f.pace(2*time.Second)), routine)
+	}
+	if f.behind > 0 || f.suspect {
+		sooner(ended.Add(f.pace(500*time.Millisecond)<<min(f.behind, 6)), routine)
+	}
+	if !f.step.ResendAt.IsZero() {
+		sooner(time.Now().Add(f.step.ResendAt.Sub(f.gate.Store().Now())), urgent)
+	}
+	f.locked(func() {
+		switch f.s.wish.priority {
+		case 0:
+		case urgent, arrival:
+			sooner(f.lastRead.Add(f.pace(spacing)/10), routine)
+		default:
+			sooner(f.lastRead.Add(f.pace(spacing)), routine)
+		}
+	})
+	return at, p
+}

@@ -1,0 +1,110 @@
+package watch
+
+import (
+	"context"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/platform"
+	"github.com/holdpoint/holdpoint/internal/wire"
+)
+
+// openStream is a follower's stream.
+type openStream struct {
+	*platform.Stream
+	opened  time.Time
+	flowing bool      // history has been read since it opened, and its events are being taken
+	ended   chan bool // gives whether it brought any event
+}
+
+func (f *follower) hasStreamSlot() (free bool) {
+	f.locked(func() { free = f.streams < f.MaxStreams })
+	return free
+}
+
+// openStream opens the session's stream if it can. If not, the follower polls.
+func (f *follower) openStream(ctx context.Context) {
+	var free bool
+	f.locked(func() {
+		if free = f.streams < f.MaxStreams; free {
+			f.streams++
+		}
+	})
+	if !free {
+		return
+	}
+	var stream *platform.Stream
+	err := f.read(ctx, &f.s.claim, func() (err error) {
+		stream, err = f.platform.Stream(ctx, f.s.id)
+		return err
+	})
+	if err == nil {
+		f.stream = &openStream{Stream: stream, opened: time.Now(), ended: make(chan bool, 1)}
+		return
+	}
+	f.locked(func() { f.streams-- })
+	f.streamEnded(false)
+	if cause := platform.Failure(err); cause.Final() {
+		f.streamAgain = time.Now().AddDate(1, 0, 0)
+		f.log.Warn("a session cannot be streamed; reading its history instead", "session", f.s.id, "error", cause)
+		if err := f.gate.Lost(f.s.id, call.Lost{StreamOnly: true, Cause: cause.Error()}); err != nil {
+			f.log.Error("the store failed", "error", err)
+		}
+	}
+}
+
+// flow starts answering straight from the stream.
+func (f *follower) flow(ctx context.Context) {
+	w, s, stream := f.Watcher, f.s, f.stream
+	stream.flowing = true
+	w.locked(func() { s.streaming = true })
+	w.group.Go(func() {
+		fruitful := false
+		err := stream.Each(func(events []wire.Event) error {
+			fruitful = true
+			return w.streamed(ctx, s, events)
+		})
+		w.log.Debug("a stream ended", "session", s.id, "error", err)
+		stream.ended <- fruitful
+	})
+}
+
+func (w *Watcher) streamed(ctx context.Context, s *session, events []wire.Event) error {
+	step, err := w.gate.Streamed(s.id, events)
+	if err != nil {
+		w.log.Error("streamed events were not recorded; history will supply them", "session", s.id, "error", err)
+		return err
+	}
+	w.deliver(ctx, s, step.Sends)
+	w.locked(func() {
+		s.heard, s.running, s.cursor.News = time.Now(), step.Running, time.Now()
+		switch {
+		case step.Urgent:
+			w.wakeLocked(s, wish{priority: urgent})
+		case step.Reread:
+			w.wakeLocked(s, wish{priority: routine})
+		}
+	})
+	return nil
+}
+
+// streamEnded gives up the stream's slot and sets the time for the next try.
+func (f *follower) streamEnded(fruitful bool) {
+	f.closeStream()
+	if f.streamFaults++; fruitful {
+		f.streamFaults = 1
+	}
+	f.streamAgain = time.Now().Add(f.pace(backoff(f.streamFaults)))
+}
+
+func (f *follower) closeStream() {
+	if f.stream == nil {
+		return
+	}
+	f.stream.Close()
+	f.stream = nil
+	f.locked(func() {
+		f.streams--
+		f.s.streaming = false
+	})
+}

@@ -1,0 +1,128 @@
+package watch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/holdpoint/holdpoint/internal/platform"
+)
+
+// syncTries is how often a pass tries a read before it gives up.
+const syncTries = 3
+
+// Pass says what Sync did.
+type Pass struct {
+	Sessions int // known in all
+	Read     int
+	Events   int // added
+	Answers  int // sent
+}
+
+// Sync makes one pass and returns. It reads every session that is new, has moved or has a call
+// waiting, and as many others as the budget has room for, longest unread first. If send is true
+// the caller must hold the sender's lock. A session that fails does not stop the others.
+func (w *Watcher) Sync(ctx context.Context, send bool) (pass Pass, err error) {
+	defer w.group.Wait()
+	if err := w.resume(ctx); err != nil {
+		return pass, err
+	}
+	for failures := 1; ; failures++ {
+		_, err := w.round(ctx, &sweep{}, math.MaxInt-1)
+		if send {
+			w.noteReach(ctx, err, failures)
+		}
+		if err == nil {
+			break
+		}
+		if failures == syncTries || !sleep(ctx, w.pace(backoff(failures))) {
+			return pass, fmt.Errorf("listing the sessions: %w", err)
+		}
+	}
+	if err := w.gate.Expire(ctx); err != nil {
+		return pass, err
+	}
+	var sessions []*session
+	needed := map[*session]bool{}
+	w.locked(func() {
+		pass.Sessions = len(w.sessions)
+		sessions = slices.SortedFunc(maps.Values(w.sessions), func(a, b *session) int {
+			return cmp.Or(cmp.Compare(b.wish.priority, a.wish.priority), a.cursor.FullRead.Compare(b.cursor.FullRead))
+		})
+		sessions = slices.DeleteFunc(sessions, func(s *session) bool {
+			needed[s] = s.wish.priority != 0 || s.cursor.FullRead.IsZero()
+			return s.cursor.Done && !needed[s]
+		})
+	})
+
+	var readers errgroup.Group
+	var failures []error
+	readers.SetLimit(8)
+	for _, s := range sessions {
+		const room = 24 // for the reads in progress
+		if !needed[s] && w.budget.used()+room > max(w.ReadsPerMinute, 2*room) {
+			break
+		}
+		readers.Go(func() error {
+			err := w.syncSession(ctx, s, send, &pass)
+			if cause := platform.Failure(err); cause.Final() {
+				err = w.lose(ctx, s, cause)
+			}
+			w.locked(func() {
+				if pass.Read++; err != nil {
+					pass.Read--
+					failures = append(failures, fmt.Errorf("session %s: %w", s.id, err))
+				}
+			})
+			return nil
+		})
+	}
+	_ = readers.Wait() // each has put its error in failures
+	if send {
+		failures = append(failures, w.pulse())
+	}
+	return pass, errors.Join(failures...)
+}
+
+// syncSession reads a session and answers it. It reads again after each send, to see it applied
+// or to retry it, and leaves an agent that keeps asking to the next pass.
+func (w *Watcher) syncSession(ctx context.Context, s *session, send bool, pass *Pass) error {
+	const rounds, patience = 8, 5 * time.Second
+	s.claim.Store(int32(urgent))
+	for round, failures := 1, 0; round <= rounds; round++ {
+		p := plan{threads: round == 1, send: send && round < rounds}
+		w.locked(func() {
+			// A history that fits on one page costs one read either way.
+			p.full = round == 1 && (s.cursor.Events < platform.EventsPerPage || time.Now().After(s.cursor.fullDue(w.pace)))
+			p.object, s.wish = s.wish.object, wish{}
+		})
+		step, err := w.catchUp(ctx, s, p)
+		if err != nil {
+			if failures++; failures == syncTries || round == rounds || platform.Failure(err).Final() || !sleep(ctx, w.pace(backoff(failures))) {
+				return err
+			}
+			continue
+		}
+		w.locked(func() {
+			pass.Events += step.Added
+			for _, sent := range step.Sends {
+				pass.Answers += len(sent.Answers)
+			}
+		})
+		wait := step.ResendAt.Sub(w.gate.Store().Now())
+		switch {
+		case len(step.Sends) > 0:
+			s.sending.Wait()
+		case step.ResendAt.IsZero() || wait > patience || !sleep(ctx, wait):
+			return nil
+		}
+	}
+	return nil
+}
