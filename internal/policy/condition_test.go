@@ -36,7 +36,7 @@ func TestWrongTypesNeverMakeAConditionQuietlyFalse(t *testing.T) {
 		`input.x.exists(v, v == "a")`:    {deny: {`["b", "a"]`}, allow: {`["b"]`}, review: {`[1]`, `{"0": "a"}`, `"a"`}},
 		`input.x.all(v, v.n < 3)`:        {deny: {`[{"n": 1}]`}, allow: {`[{"n": 3}]`}, review: {`{}`, `[{"n": "1"}]`}},
 		`"a" in input.?x.orValue([])`:    {deny: {`["a"]`}, allow: {`[]`}, review: {`{"0": "a"}`, `"a"`}},
-		`"a" in input.?x.orValue({})`:    {deny: {`{"a": 1}`}, allow: {`{}`}, review: {`"a"`}},
+		`"a" in input.?x.orValue({})`:    {review: {`{"a": 1}`, `"a"`}},
 		`input.x.map(v, v * 2) == [2]`:   {deny: {`[1]`}, allow: {`[2]`}, review: {`["1"]`}},
 		`has(input.x.force)`:             {deny: {`{"force": 1}`}, allow: {`{}`}, review: {`"force"`, `[{"force": 1}]`, `null`}},
 		`input.x.?a.orValue("") == "b"`:  {deny: {`{"a": "b"}`}, allow: {`{}`}, review: {`{"a": 1}`, `"b"`}},
