@@ -1,0 +1,94 @@
+package console
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/dossier"
+	"github.com/holdpoint/holdpoint/internal/wire"
+)
+
+// step is one thing that happened to a call.
+type step struct {
+	call.Stamp
+	Text   string
+	Detail string // may be empty
+}
+
+var deciders = map[call.Decider]string{call.ByHuman: "by signature", call.ByRule: "by rule", call.BySystem: "by the system"}
+
+var replies = map[call.Outcome]string{
+	call.Accepted:  "The platform accepted the request.",
+	call.Refused:   "The platform refused the request.",
+	call.Postponed: "The platform put the request off.",
+	call.Uncertain: "No reply says whether the platform took the request.",
+}
+
+// history tells a dossier in the order of the log.
+func history(d *dossier.Dossier) []step {
+	var all []step
+	add := func(at call.Stamp, text, detail string) { all = append(all, step{at, text, detail}) }
+
+	add(d.Call.Stamp, "The agent attempted the call.", "")
+	if d.Verdict != nil {
+		add(d.Verdict.Stamp, judgement(d.Verdict), "")
+	}
+	for _, s := range slices.Concat(d.Lapsed, d.Signatures) {
+		add(s.Stamp, s.Name+" signed as "+s.Role+": "+meaning(s.Result)+".", "")
+	}
+	for _, r := range d.Refusals {
+		add(r.Stamp, "A signing by "+r.User+" was refused.", r.Cause)
+	}
+	for _, v := range d.Voided {
+		add(v.Stamp, "Decided "+deciders[v.By]+": "+v.Result+". This decision was voided later.", v.Voided)
+	}
+	if d.Decision != nil {
+		add(d.Decision.Stamp, "Decided "+deciders[d.Decision.By]+": "+d.Decision.Result+".", told(d.Decision.Message))
+	}
+	for _, a := range d.Attempts {
+		add(a.Stamp, "Holdpoint began to send the answer. "+replies[a.Outcome], a.Error)
+	}
+	for _, f := range d.Confirmations {
+		add(f.Stamp, confirmed(f), "")
+	}
+	for _, r := range d.Results {
+		if r.Failed {
+			add(r.Stamp, "The call closed with an error result.", "")
+		} else {
+			add(r.Stamp, "The call closed with a successful result.", "")
+		}
+	}
+	slices.SortStableFunc(all, func(a, b step) int { return cmp.Compare(a.Seq, b.Seq) })
+	return all
+}
+
+func confirmed(f dossier.Confirmation) string {
+	text := "The platform confirmed our answer: " + f.Result + "."
+	switch f.Sender {
+	case dossier.Ours:
+	case dossier.Inferred:
+		text = "The platform confirmed an answer that we infer to be ours, as it matches what we sent: " + f.Result + "."
+	default:
+		text = "The platform confirmed an answer from outside Holdpoint: " + f.Result + "."
+	}
+	if !f.Effective {
+		text += " It did not settle the call."
+	}
+	return text
+}
+
+func told(message string) string {
+	if message == "" {
+		return ""
+	}
+	return "Message to the agent: " + message
+}
+
+// meaning is what a signature with the given result stands for.
+func meaning(result string) string {
+	if result == wire.Allow {
+		return "approval"
+	}
+	return "denial"
+}

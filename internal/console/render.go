@@ -1,0 +1,83 @@
+package console
+
+import (
+	"bytes"
+	"context"
+	"html/template"
+	"io/fs"
+	"net/url"
+	"path"
+	"strings"
+
+	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/dossier"
+	"github.com/holdpoint/holdpoint/internal/service"
+	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/visible"
+)
+
+var functions = template.FuncMap{
+	"text": text, "line": line, "plain": visible.Line, "lower": strings.ToLower,
+	"raw":     func(r dossier.Raw) template.HTML { return text(string(r.Bytes())) },
+	"meaning": meaning, "judgement": judgement,
+	"when": when, "count": count, "needs": needs, "callPath": callPath,
+	"class":   func(c call.Class) badge { return classes[c] },
+	"outcome": func(o dossier.Outcome) badge { return outcomes[o] },
+	"cause":   func(c call.Cause) cause { return causes[c] },
+}
+
+// pages holds each template, by its file's name, within the layout.
+var pages = func() map[string]*template.Template {
+	layout := template.Must(template.New("layout.html").Funcs(functions).ParseFS(files, "templates/shared/*.html"))
+	names, _ := fs.Glob(files, "templates/*.html") // the pattern is well formed
+	all := map[string]*template.Template{}
+	for _, name := range names {
+		all[strings.TrimSuffix(path.Base(name), ".html")] = template.Must(template.Must(layout.Clone()).ParseFS(files, name))
+	}
+	return all
+}()
+
+// frame is what the layout shows around a page.
+type frame struct {
+	Page   any
+	Name   string
+	Banner string
+
+	// The rest is set only for someone who is signed in.
+	Account             *service.Account
+	Warnings            []notice
+	Waiting, Exceptions int
+}
+
+// render writes a page whole or not at all, so that nobody signs below half an input.
+func (c *console) render(v *visit, status int, name string, page any) error {
+	f := frame{Page: page, Name: name, Banner: c.Banner, Account: v.account}
+	if v.account != nil {
+		if err := c.fill(v.Context(), &f); err != nil {
+			return err
+		}
+	}
+	var html bytes.Buffer
+	if err := pages[name].Execute(&html, f); err != nil {
+		return err
+	}
+	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	v.w.WriteHeader(status)
+	_, _ = html.WriteTo(v.w) // it fails only if the browser has gone
+	return nil
+}
+
+func (c *console) fill(ctx context.Context, f *frame) (err error) {
+	if _, f.Waiting, err = c.store.Queue(ctx, store.Page{Limit: 1}); err != nil {
+		return err
+	}
+	if _, f.Exceptions, err = c.store.Exceptions(ctx, store.ExceptionFilter{}, store.Page{Limit: 1}); err != nil {
+		return err
+	}
+	f.Warnings, err = c.warnings(ctx)
+	return err
+}
+
+func callPath(session, id string) string {
+	return "/calls/" + url.PathEscape(session) + "/" + url.PathEscape(id)
+}

@@ -1,0 +1,162 @@
+package console
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/dossier"
+	"github.com/holdpoint/holdpoint/internal/policy"
+	"github.com/holdpoint/holdpoint/internal/wire"
+)
+
+// standing says who settled a call and what came of it, and claims no more than the evidence does.
+func standing(d *dossier.Dossier) notice {
+	n := notice{classes[d.Class].Tone, settledBy(d), consequences[d.Outcome]}
+	switch {
+	case d.Outcome == dossier.Waiting && len(d.Needed) > 0:
+		n.Tone, n.Title = wait, "Waiting for "+needs(d.Needed)+" to sign."
+	case d.Outcome == dossier.Waiting:
+		n.Tone, n.Title = wait, "Waiting for an answer."
+	case outcomes[d.Outcome].Tone == warn:
+		n.Tone = warn
+	}
+	if d.Ended != "" {
+		n.Text += " It closed because " + d.Ended + "."
+	}
+	if first := d.Call.Effective(); d.Decision != nil && first != nil && !first.Ours {
+		n.Text += " Holdpoint's decision to " + d.Decision.Result + " was not applied."
+	}
+	return n
+}
+
+func settledBy(d *dossier.Dossier) string {
+	var signers []string
+	for _, s := range d.Signatures {
+		if d.Decision != nil && s.Result == d.Decision.Result {
+			signers = append(signers, s.Name+" ("+s.Role+")")
+		}
+	}
+	switch d.Class {
+	case call.HumanAllowed:
+		return "Approved by " + strings.Join(signers, " and ") + "."
+	case call.HumanDenied:
+		return "Denied by " + strings.Join(signers, " and ") + "."
+	case call.AutoAllowed:
+		return "The platform allowed this call without asking. Holdpoint only recorded it."
+	case call.ServerDenied:
+		return "The platform denied this call by its own judgement, which nobody can override."
+	case call.MissingTool:
+		return "The platform denied this call, as the agent does not have the tool."
+	case call.RuleAllowed:
+		return "A rule allowed this call, not a person."
+	case call.RuleDenied:
+		return "A rule denied this call, not a person."
+	case call.SystemDenied:
+		return "Holdpoint denied this call by itself. " + d.Decision.Why
+	case call.OutsideAllowed:
+		return "Someone outside Holdpoint allowed this call."
+	case call.OutsideDenied:
+		return "Someone outside Holdpoint denied this call."
+	case call.ClosedUnanswered:
+		return "This call closed unanswered."
+	case call.Pending:
+		return "The history shows no answer to this call."
+	case call.Ungated:
+		return "The tool's worker handled this call without a decision from Holdpoint."
+	case call.NoPermission:
+		return "The platform showed no permission for this call."
+	default:
+		return "The evidence does not show who settled this call."
+	}
+}
+
+var consequences = map[dossier.Outcome]string{
+	dossier.Waiting:      "The platform holds the call until it is answered.",
+	dossier.Decided:      "The decision is recorded, and the platform does not have it yet. An answer also waits for the agent's earlier calls to be decided.",
+	dossier.Sent:         "The answer has been sent, and the platform has yet to confirm it.",
+	dossier.NotDelivered: "The decision is on record, but it was not delivered.",
+	dossier.Confirmed:    "The platform has confirmed the answer, and shows no result yet.",
+	dossier.Denied:       "The platform shows it as denied.",
+	dossier.Executed:     "The platform shows a successful result.",
+	dossier.Failed:       "Its result is an error, which does not show how much of it took effect.",
+	dossier.Contradicted: "Although it was denied, the platform shows a successful result.",
+	dossier.Closed:       "The platform no longer waits for it.",
+	dossier.NoResult:     "There is no result on record.",
+}
+
+// stage is one of the steps from our decision to its effect.
+type stage struct {
+	badge
+	Reached bool
+}
+
+// stages follows a decision as far as the evidence does. It is empty without a decision.
+func stages(d *dossier.Dossier) []stage {
+	if d.Decision == nil {
+		return nil
+	}
+	all := []stage{
+		{badge{Label: "Decided", Tone: good}, true},
+		{badge{Label: "Sent", Tone: good}, d.Call.Left()},
+		{badge{Label: "Confirmed", Tone: good}, d.Decision.Applied},
+	}
+	switch {
+	case d.Outcome == dossier.NotDelivered:
+		return append(all[:2], stage{outcomes[d.Outcome], true})
+	case d.Call.Effective() != nil && !d.Decision.Applied:
+		return append(all[:2], stage{badge{Label: "Not applied", Tone: warn}, true})
+	case slices.Contains([]dossier.Outcome{dossier.Executed, dossier.Failed, dossier.Contradicted}, d.Outcome):
+		return append(all, stage{outcomes[d.Outcome], true})
+	case d.Decision.Result == wire.Allow:
+		return append(all, stage{outcomes[dossier.Executed], false})
+	}
+	return all
+}
+
+// judgement says what the policy made of a call. A verdict is never worded as a decision.
+func judgement(v *call.Verdict) string {
+	switch {
+	case v == nil:
+		return ""
+	case v.Ungoverned:
+		return "The policy does not govern this call."
+	case v.Observing && v.Then == policy.Allow:
+		return "The policy would have allowed it."
+	case v.Observing && v.Then == policy.Deny:
+		return "The policy would have denied it."
+	case v.Observing:
+		return "The policy would have asked for a review."
+	case v.Then == policy.Allow:
+		return "The policy allows it."
+	case v.Then == policy.Deny:
+		return "The policy forbids it."
+	}
+	return "The policy asks for a review."
+}
+
+// deadline is the next thing that time does to a waiting call.
+type deadline struct {
+	badge
+	At time.Time
+}
+
+// deadlines returns a waiting call's deadlines, the most pressing first.
+func deadlines(s dossier.Summary, now time.Time) []deadline {
+	var all []deadline
+	add := func(at time.Time, before, after string) {
+		switch {
+		case at.IsZero():
+		case now.Before(at):
+			all = append(all, deadline{badge{Label: before + span(at.Sub(now)), Tone: wait}, at})
+		default:
+			all = append(all, deadline{badge{Label: after, Tone: warn}, at})
+		}
+	}
+	if s.Expires.IsZero() || s.Overdue.Before(s.Expires) && now.Before(s.Expires) {
+		add(s.Overdue, "Due in ", "Overdue by "+span(now.Sub(s.Overdue)))
+	}
+	add(s.Expires, "Expires in ", "Expired")
+	return all
+}

@@ -1,0 +1,71 @@
+package console
+
+import (
+	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/dossier"
+)
+
+// tone picks a colour and a sign. The words beside them say the same.
+type tone string
+
+const (
+	good tone = "good"
+	bad  tone = "bad"
+	wait tone = "wait"
+	warn tone = "warn"
+	info tone = "info"
+)
+
+// badge is a short label with a tone.
+type badge struct {
+	Label  string
+	Tone   tone
+	Signed bool // people decided here; no other badge looks like this
+}
+
+var classes = map[call.Class]badge{
+	call.HumanAllowed:     {"Approved by reviewer", good, true},
+	call.HumanDenied:      {"Denied by reviewer", bad, true},
+	call.AutoAllowed:      {Label: "Allowed by platform", Tone: info},
+	call.ServerDenied:     {Label: "Denied by platform", Tone: bad},
+	call.MissingTool:      {Label: "Missing tool", Tone: bad},
+	call.Pending:          {Label: "Pending", Tone: wait},
+	call.RuleAllowed:      {Label: "Allowed by rule", Tone: good},
+	call.RuleDenied:       {Label: "Denied by rule", Tone: bad},
+	call.SystemDenied:     {Label: "Denied by system", Tone: bad},
+	call.OutsideAllowed:   {Label: "Allowed outside", Tone: warn},
+	call.OutsideDenied:    {Label: "Denied outside", Tone: warn},
+	call.ClosedUnanswered: {Label: "Closed unanswered", Tone: info},
+	call.Unknown:          {Label: "Unknown", Tone: warn},
+	call.Ungated:          {Label: "Ungated", Tone: warn},
+	call.NoPermission:     {Label: "No permission shown", Tone: info},
+}
+
+var outcomes = map[dossier.Outcome]badge{
+	dossier.Waiting:      {Label: "Waiting", Tone: wait},
+	dossier.Decided:      {Label: "Decided", Tone: wait},
+	dossier.Sent:         {Label: "Sent", Tone: wait},
+	dossier.NotDelivered: {Label: "Not delivered", Tone: warn},
+	dossier.Confirmed:    {Label: "Confirmed", Tone: good},
+	dossier.Denied:       {Label: "Denied", Tone: bad},
+	dossier.Executed:     {Label: "Executed", Tone: good},
+	dossier.Failed:       {Label: "Failed", Tone: warn},
+	dossier.Contradicted: {Label: "Contradicted", Tone: warn},
+	dossier.Closed:       {Label: "Closed", Tone: info},
+	dossier.NoResult:     {Label: "No result", Tone: info},
+}
+
+// cause is a kind of exception in words.
+type cause struct{ Label, Advice string }
+
+var causes = map[call.Cause]cause{
+	call.CauseUnknownValue:   {"Unknown value", "The platform sent something that this release does not understand. No rule allows a call that it concerns."},
+	call.CauseOutside:        {"Outside confirmation", "Anyone with a workspace API key can answer a call, and the platform does not say who did. Check who holds the keys."},
+	call.CauseContradiction:  {"Contradiction", "The tool may have run without leave. Check the system that it acts on, and the worker that runs it."},
+	call.CauseUndeliverable:  {"Undeliverable", "The decision is on record, and the platform has not applied it."},
+	call.CauseGap:            {"History gap", "The evidence for this session may be incomplete."},
+	call.CauseConflict:       {"Conflicting copies", "Both copies are kept. Compare them below."},
+	call.CauseServerDenial:   {"Server denial", "Nobody can override such a denial. Check what the agent was trying to do."},
+	call.CauseMissingTool:    {"Missing tool", "Check whether the agent's instructions ask for something that its configuration leaves out."},
+	call.CauseUndeclaredTool: {"Undeclared tool", "No rule allows such a call. Check the agent's configuration."},
+}

@@ -1,0 +1,40 @@
+package identity
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+
+	"golang.org/x/crypto/argon2"
+	"golang.org/x/text/unicode/norm"
+)
+
+// maxHashing bounds the memory and the cores that a flood of attempts can take from the gate.
+const maxHashing = 2
+
+// hash is a password under Argon2id. It carries its cost, so that the cost can rise later.
+type hash struct {
+	Time   uint32 `json:"time"`
+	Memory uint32 `json:"memory_kib"`
+	Salt   string `json:"salt"`
+	Key    []byte `json:"key"`
+}
+
+// newHash returns a hash that lacks only its key.
+func newHash() *hash { return &hash{Time: 2, Memory: 19 << 10, Salt: rand.Text()} }
+
+func (h *hash) matches(stored *hash) bool {
+	return stored != nil && subtle.ConstantTimeCompare(h.Key, stored.Key) == 1
+}
+
+// derive returns the key that password has under h's salt and cost.
+func (s *Service) derive(ctx context.Context, h *hash, password string) ([]byte, error) {
+	select {
+	case s.hashing <- struct{}{}:
+		defer func() { <-s.hashing }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	// A phone and a desktop keyboard can spell the same accented letter differently.
+	return argon2.IDKey([]byte(norm.NFKC.String(password)), []byte(h.Salt), h.Time, h.Memory, 1, 32), nil
+}
