@@ -69,6 +69,8 @@ func AuthorityOf(account *service.Account, state *service.State, s *call.Session
 		return refuse("The review has expired.")
 	case account == nil || account.Token:
 		return refuse("Only a person can sign.")
+	case !account.Signs():
+		return refuse("Your account cannot sign calls.")
 	case slices.ContainsFunc(c.Signatures, func(s call.Signature) bool { return s.User == account.User }):
 		return refuse("You have already signed. The call needs another person.")
 	}
