@@ -19,8 +19,8 @@ import (
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
-//go:embed templates static
-var files embed.FS
+//go:embed static
+var static embed.FS
 
 // Config is what the console needs.
 type Config struct {
@@ -41,7 +41,7 @@ func New(config Config) http.Handler {
 	c := &console{config, config.Gate.Store()}
 	mux := http.NewServeMux()
 
-	mux.Handle("GET /static/{file}", http.FileServerFS(files))
+	mux.Handle("GET /static/{file}", http.FileServerFS(static))
 	mux.Handle("GET /signin", c.public(c.signInForm))
 	mux.Handle("POST /signin", c.public(c.signIn))
 	mux.Handle("POST /signout", c.public(c.signOut))

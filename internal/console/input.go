@@ -99,7 +99,7 @@ func (f field) Hides() bool {
 }
 
 // maxPreview is the length of an input in a list, in characters.
-const maxPreview = 140
+const maxPreview = 100
 
 // preview puts the start of an input on one line, and says so if there is more.
 func preview(input field) (start string, shortened bool) {

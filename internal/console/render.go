@@ -3,6 +3,7 @@ package console
 import (
 	"bytes"
 	"context"
+	"embed"
 	"html/template"
 	"io/fs"
 	"net/url"
@@ -16,6 +17,9 @@ import (
 	"github.com/holdpoint/holdpoint/internal/visible"
 )
 
+//go:embed templates
+var templates embed.FS
+
 var functions = template.FuncMap{
 	"text": text, "line": line, "plain": visible.Line, "lower": strings.ToLower,
 	"raw":     func(r dossier.Raw) template.HTML { return text(string(r.Bytes())) },
@@ -28,11 +32,11 @@ var functions = template.FuncMap{
 
 // pages holds each template, by its file's name, within the layout.
 var pages = func() map[string]*template.Template {
-	layout := template.Must(template.New("layout.html").Funcs(functions).ParseFS(files, "templates/shared/*.html"))
-	names, _ := fs.Glob(files, "templates/*.html") // the pattern is well formed
+	layout := template.Must(template.New("layout.html").Funcs(functions).ParseFS(templates, "templates/shared/*.html"))
+	names, _ := fs.Glob(templates, "templates/*.html") // the pattern is well formed
 	all := map[string]*template.Template{}
 	for _, name := range names {
-		all[strings.TrimSuffix(path.Base(name), ".html")] = template.Must(template.Must(layout.Clone()).ParseFS(files, name))
+		all[strings.TrimSuffix(path.Base(name), ".html")] = template.Must(template.Must(layout.Clone()).ParseFS(templates, name))
 	}
 	return all
 }()

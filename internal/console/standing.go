@@ -107,7 +107,7 @@ func stages(d *dossier.Dossier) []stage {
 		return append(all[:2], stage{outcomes[d.Outcome], true})
 	case d.Call.Effective() != nil && !d.Decision.Applied:
 		return append(all[:2], stage{badge{Label: "Not applied", Tone: warn}, true})
-	case slices.Contains([]dossier.Outcome{dossier.Executed, dossier.Failed, dossier.Contradicted}, d.Outcome):
+	case slices.Contains([]dossier.Outcome{dossier.Executed, dossier.Failed, dossier.Denied, dossier.Contradicted}, d.Outcome):
 		return append(all, stage{outcomes[d.Outcome], true})
 	case d.Decision.Result == wire.Allow:
 		return append(all, stage{outcomes[dossier.Executed], false})

@@ -36,7 +36,7 @@ type Dossier struct {
 	Lapsed     []call.Signature `json:"lapsed_signatures,omitzero"`
 	Refusals   []Refusal        `json:"refusals,omitzero"`
 	Decision   *Decision        `json:"decision,omitzero"`
-	Voided     []call.Decision  `json:"voided_decisions,omitzero"`
+	Voided     []Decision       `json:"voided_decisions,omitzero"`
 
 	Attempts      []call.Attempt `json:"attempts"`
 	Confirmations []Confirmation `json:"confirmations"`
@@ -123,11 +123,14 @@ func Of(ctx context.Context, r store.Reader, session, id string) (*Dossier, erro
 	d := &Dossier{
 		Summary: Summarize(c), Session: sessionOf(s), Thread: c.Thread, ConfigHash: c.Config.Hash, Entry: c.Seq,
 		Evaluation: Evaluation{Permission: c.Permission, Setting: c.Setting, ReasonCode: c.ReasonCode, Unknown: c.Unknown},
-		Verdict:    c.Verdict, Signatures: c.Signatures, Lapsed: c.Lapsed, Voided: c.Voided,
+		Verdict:    c.Verdict, Signatures: c.Signatures, Lapsed: c.Lapsed,
 		Attempts: c.Attempts, Confirmations: confirmationsOf(c), Results: c.Results, Ended: c.Ended, Provisional: c.Unproven(), Call: c,
 	}
 	if first := c.Effective(); c.Decision != nil {
 		d.Decision = &Decision{*c.Decision, first != nil && first.Ours}
+	}
+	for _, voided := range c.Voided {
+		d.Voided = append(d.Voided, Decision{Decision: voided})
 	}
 	for _, id := range c.Raised {
 		x, err := r.Exception(ctx, id)
