@@ -120,7 +120,7 @@ func TestReads(t *testing.T) {
 			s.get(auditor, "/api/v1/calls?class="+string(class), http.StatusOK)
 		}
 		s.get(auditor, "/api/v1/calls?class=approved", http.StatusUnprocessableEntity)
-		s.get(auditor, "/api/v1/calls?clas=pending", http.StatusUnprocessableEntity)
+		s.get(auditor, "/api/v1/calls?status=pending", http.StatusUnprocessableEntity)
 		s.get(auditor, "/api/v1/calls/"+waiting.Session+"/"+denied.ID, http.StatusNotFound)
 
 		d, err := dossier.Of(t.Context(), s.Store.Reader, waiting.Session, waiting.ID)
