@@ -133,6 +133,9 @@ func (l *Ledger) callEvent(e wire.Event, seen Sighting) {
 	c.Tool, c.InputDigest, c.Permission = e.Call.Tool, wire.Digest(e.Call.Input), e.Call.Permission
 	c.Setting, c.ReasonCode, c.Evaluated = e.Call.Setting, e.Call.ReasonCode, e.Call.Evaluation != nil
 	c.Unclear, c.Unknown = e.Call.Unclear, e.Unknown
+	if !e.Identified() {
+		c.Unknown = append(c.Unknown, "The call has no usable id, so no answer can name it.")
+	}
 	if !c.Imported {
 		c.Confirmations = slices.DeleteFunc(c.Confirmations, func(f Confirmation) bool { return f.Imported })
 		c.Results = slices.DeleteFunc(c.Results, func(r Result) bool { return r.Imported })

@@ -1,7 +1,6 @@
 package call
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
@@ -11,25 +10,6 @@ import (
 // It must be flushed only at the end. entry looks up an earlier entry of the session.
 func Replay(session string, entry func(seq int64) (evidence.Entry, error)) *Ledger {
 	return NewLedger(Session{ID: session}, emptyIndex(entry))
-}
-
-// Fold returns all that a session's entries say.
-func Fold(entries []evidence.Entry) (Changes, error) {
-	bySeq := map[int64]evidence.Entry{}
-	l := Replay(entries[0].Session, func(seq int64) (evidence.Entry, error) {
-		e, ok := bySeq[seq]
-		if !ok {
-			return e, fmt.Errorf("entry %d: %w", seq, ErrNotFound)
-		}
-		return e, nil
-	})
-	for _, e := range entries {
-		bySeq[e.Seq] = e
-		if err := l.Apply(e); err != nil {
-			return Changes{}, err
-		}
-	}
-	return l.Flush()
 }
 
 type emptyIndex func(seq int64) (evidence.Entry, error)

@@ -3,7 +3,6 @@ package gate
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/holdpoint/holdpoint/internal/call"
 	"github.com/holdpoint/holdpoint/internal/store"
@@ -39,13 +38,9 @@ func (g *Gate) Import(session *wire.Snapshot, events []wire.Event) (Imported, er
 	if err != nil {
 		return Imported{}, err
 	}
-	// Short transactions let a running server answer meanwhile. Importing again completes an
-	// import that was cut short.
 	read := &Read{gate: g, session: id, source: call.Import, full: true}
-	for page := range slices.Chunk(events, 1000) {
-		if err := read.Page("", page); err != nil {
-			return Imported{}, err
-		}
+	if err := read.Page("", events); err != nil {
+		return Imported{}, fmt.Errorf("%w; import the file again to add the rest", err)
 	}
 	err = g.update(func(o op) error {
 		o.conclude(o.Ledger(id), read, read.seen)

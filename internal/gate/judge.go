@@ -94,6 +94,8 @@ func (o op) held(c *call.Call) string {
 	switch {
 	case previous != nil && previous.Held != "":
 		return previous.Held
+	case c.At.IsZero():
+		return "The call does not say when it was made."
 	case previous != nil && previous.Observing, c.At.Before(o.Service().LiveSince):
 		return "The call was already waiting when Holdpoint went from observing to live."
 	case (previous == nil || previous.Ungoverned) && o.Now().Sub(c.At) > stalePause:

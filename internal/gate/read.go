@@ -122,18 +122,19 @@ func (r *Read) Through() time.Time { return r.seen.through }
 
 // Page records a page of the session's history or, if thread is not empty, of that thread's.
 func (r *Read) Page(thread string, events []wire.Event) error {
-	if len(events) == 0 {
-		return nil
-	}
-	var found findings
-	err := r.gate.update(func(o op) error {
-		found = o.page(o.Ledger(r.session), r, thread, events)
-		return nil
-	})
-	if err == nil {
+	// Writes take turns, so a long transaction here would hold up every live ask.
+	for part := range slices.Chunk(events, 50) {
+		var found findings
+		err := r.gate.update(func(o op) error {
+			found = o.page(o.Ledger(r.session), r, thread, part)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
 		r.seen.add(found)
 	}
-	return err
+	return nil
 }
 
 func (o op) page(l *call.Ledger, r *Read, thread string, events []wire.Event) findings {

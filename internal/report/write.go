@@ -9,9 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/holdpoint/holdpoint/internal/visible"
 )
 
@@ -19,7 +16,11 @@ import (
 func (r *Report) Write(w io.Writer, format string) error {
 	switch format {
 	case "json":
-		return json.MarshalEncode(jsontext.NewEncoder(w, jsontext.WithIndent("  ")), r, json.Deterministic(true))
+		text, err := visible.JSON(r)
+		if err == nil {
+			_, err = w.Write(text)
+		}
+		return err
 	case "csv":
 		return r.writeCSV(w)
 	case "html":

@@ -23,6 +23,7 @@ var schema string
 type dialect struct {
 	schema   string
 	hasLog   string // counts the tables named head
+	tune     string // prepares the writer's connection
 	begin    string // starts a write transaction
 	lockNew  string // keeps two processes from both creating the schema
 	lockHead string // reads the head, and keeps other writers out
@@ -31,14 +32,17 @@ type dialect struct {
 var sqlite = &dialect{
 	schema:   schema,
 	hasLog:   `SELECT count(*) FROM sqlite_schema WHERE name = 'head'`,
+	tune:     `PRAGMA cache_size = -16384`,
 	begin:    `BEGIN IMMEDIATE`,
 	lockNew:  `SELECT 1`,
 	lockHead: `SELECT edge, checkpoint FROM head`,
 }
 
 var postgres = &dialect{
-	schema:   strings.NewReplacer("INTEGER", "BIGINT", "BLOB", "BYTEA", "TEXT", `TEXT COLLATE "C"`).Replace(schema),
-	hasLog:   `SELECT count(*) FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'head'`,
+	schema: strings.NewReplacer("INTEGER", "BIGINT", "BLOB", "BYTEA", "TEXT", `TEXT COLLATE "C"`).Replace(schema),
+	hasLog: `SELECT count(*) FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'head'`,
+	// A commit must be on disk before an answer leaves, whatever the server's default.
+	tune:     `SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`,
 	begin:    `BEGIN ISOLATION LEVEL READ COMMITTED`,
 	lockNew:  `SELECT pg_advisory_xact_lock(hashtext('holdpoint.' || current_schema()))`,
 	lockHead: `SELECT edge, checkpoint FROM head FOR UPDATE`,
@@ -57,7 +61,10 @@ func openSQLite(dir string) (*sql.DB, error) {
 	case !errors.Is(err, os.ErrExist):
 		return nil, err
 	}
-	pragmas := url.Values{"_pragma": {"busy_timeout(30000)", "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(ON)"}}
+	pragmas := url.Values{"_pragma": {
+		"busy_timeout(30000)", "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(ON)",
+		"wal_autocheckpoint(8000)", // commits rewrite the same few pages, so copying them back later copies less
+	}}
 	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: pragmas.Encode()}
 	return sql.Open("sqlite", uri.String())
 }
@@ -68,11 +75,7 @@ func openPostgres(dsn string) (*sql.DB, error) {
 		// The parser's message can quote the password.
 		return nil, errors.New("the database URL cannot be read; it looks like postgres://user:password@host/name")
 	}
-	return stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
-		// A commit must be on disk before an answer leaves, whatever the server's default.
-		_, err := conn.Exec(ctx, `SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`)
-		return err
-	})), nil
+	return stdlib.OpenDB(*config), nil
 }
 
 // queryer is a pool, a read transaction or the writer's connection.
@@ -115,7 +118,7 @@ func storable(args []any) []any {
 	for i, arg := range args {
 		switch v := arg.(type) {
 		case string:
-			if clean := strings.ToValidUTF8(strings.ReplaceAll(v[:min(len(v), 500)], "\x00", "\uFFFD"), "\uFFFD"); clean != v {
+			if clean := strings.ToValidUTF8(strings.ReplaceAll(v[:min(len(v), 500)], "\x00", "?"), "?"); clean != v {
 				args[i] = clean
 			}
 		case []byte:

@@ -137,6 +137,9 @@ func (w *writer) transact(lock func() error, write func(*Tx) error) (err error) 
 			return fmt.Errorf("connecting to the store: %w", err)
 		}
 		w.statements = map[string]*sql.Stmt{}
+		if err := w.exec(w.store.dialect.tune); err != nil {
+			return err
+		}
 	}
 	if err := w.exec(w.store.dialect.begin); err != nil {
 		return err

@@ -167,14 +167,11 @@ func ParseEvent(raw []byte) Event {
 		if ambiguous {
 			e.unknown("The event has duplicate keys or broken Unicode, so it can be read in more than one way.")
 		}
-		if e.At.IsZero() && (e.Call != nil || !absent(f.ProcessedAt)) {
+		if e.At.IsZero() && !absent(f.ProcessedAt) {
 			e.unknown("The event's time " + excerpt(f.ProcessedAt) + " cannot be read.")
 		}
 	}
 	if e.ID == "" {
-		if e.Call != nil {
-			e.unknown("The call has no usable id, so it cannot be answered.")
-		}
 		e.ID = digestID + Digest(Canonical(raw))
 	}
 	return e

@@ -1,0 +1,35 @@
+package main
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"strings"
+
+	"github.com/holdpoint/holdpoint/internal/demo"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+type demoCommand struct {
+	Listen string `default:"127.0.0.1:0" placeholder:"ADDR" help:"The address to serve on. The default is a free port on loopback."`
+}
+
+func (c *demoCommand) Run(ctx context.Context, log *slog.Logger) error {
+	dir, err := os.MkdirTemp("", "holdpoint-demo-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	return dataFlags{Data: dir}.with(ctx, func(s *store.Store) error {
+		return demo.Run(ctx, s, c.Listen, log, func(url string, signIns []demo.SignIn) {
+			show("Open %s and sign in:\n", url)
+			for _, s := range signIns {
+				show("  user %-14s password %s   %s (%s)", s.User, s.Password, s.Name, strings.Join(s.Roles, ", "))
+			}
+			show("\nA simulated agent has read, searched and drafted by rule, and was refused a batch release.")
+			show("Two changes to records wait for you. Approve one and deny the other, and it goes on.")
+			show("\nIn another terminal, try:\n\n  holdpoint report --data %s\n  holdpoint verify --data %[1]s", dir)
+			show("\nCtrl-C ends the demo and deletes its data.")
+		})
+	})
+}

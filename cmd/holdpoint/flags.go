@@ -1,0 +1,73 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+
+	"github.com/holdpoint/holdpoint/internal/engine"
+	"github.com/holdpoint/holdpoint/internal/platform"
+	"github.com/holdpoint/holdpoint/internal/policy"
+	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/watch"
+)
+
+// dataFlags belong to every command that touches data.
+type dataFlags struct {
+	Data     string `env:"HOLDPOINT_DATA" default:"holdpoint-data" placeholder:"DIR" help:"The folder with the signing key and the SQLite file, created on first use. The default is ./holdpoint-data."`
+	Database string `env:"HOLDPOINT_DATABASE" placeholder:"URL" help:"A postgres:// URL, to keep the evidence there and not in SQLite."`
+}
+
+// with calls use with the open store.
+func (f dataFlags) with(ctx context.Context, use func(*store.Store) error) error {
+	s, err := store.Open(ctx, store.Config{Dir: f.Data, Database: f.Database})
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(s), s.Close())
+}
+
+// watchFlags belong to the commands that read the platform.
+type watchFlags struct {
+	dataFlags
+	Policy         string `env:"HOLDPOINT_POLICY" placeholder:"FILE" help:"The rules. Without them, every paused call waits for a person."`
+	ReadsPerMinute int    `default:"600" placeholder:"N" help:"The most reads of the platform in any minute. The default is 600."`
+	Observe        bool   `help:"Send nothing, and record what the rules would have done."`
+}
+
+func (f watchFlags) Validate() error {
+	if f.ReadsPerMinute < 10 {
+		return errors.New("--reads-per-minute must be at least 10")
+	}
+	return nil
+}
+
+// withEngine calls use with an engine's configuration. A broken policy stops it before anything
+// is created.
+func (f watchFlags) withEngine(ctx context.Context, log *slog.Logger, use func(engine.Config) error) error {
+	p, err := loadPolicy(f.Policy)
+	if err != nil {
+		return err
+	}
+	return f.with(ctx, func(s *store.Store) error {
+		return use(engine.Config{
+			Store: s, Platform: platform.New(), Logger: log, Policy: p, PolicyFile: f.Policy, Observe: f.Observe,
+			Watch: watch.Limits{ReadsPerMinute: f.ReadsPerMinute},
+		})
+	})
+}
+
+// loadPolicy reads a policy and prints its warnings. The empty path gives no policy.
+func loadPolicy(path string) (*policy.Policy, error) {
+	if path == "" {
+		return policy.None(), nil
+	}
+	p, err := policy.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range p.Warnings() {
+		say("warning: %s", warning)
+	}
+	return p, nil
+}

@@ -1,0 +1,104 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/holdpoint/holdpoint/internal/gate"
+	"github.com/holdpoint/holdpoint/internal/history"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+type importCommand struct {
+	dataFlags
+	Files   []string `arg:"" name:"file" optional:"" help:"JSON Lines, a JSON array, list pages or a saved stream, one session to a file. With none, or -, standard input."`
+	Session string   `placeholder:"FILE" help:"The session object that the histories belong to."`
+}
+
+func (c *importCommand) Run(ctx context.Context) error {
+	files, err := c.read()
+	if err != nil {
+		return fmt.Errorf("%w; nothing was imported", err)
+	}
+	return c.with(ctx, func(s *store.Store) error {
+		g := gate.New(s)
+		for _, f := range files {
+			imported, err := g.Import(f.Session, f.Events)
+			if err != nil {
+				return fmt.Errorf("%s: %w", f.Name, err)
+			}
+			show("%s: added %d of %s to %s", f.Name, imported.Added+imported.Conflicts, plural(len(f.Events), "event"), imported.Session)
+			if imported.Conflicts > 0 {
+				say("warning: %s: %s held already with other content; see the exceptions", f.Name, plural(imported.Conflicts, "event"))
+			}
+			if f.Partial {
+				say("warning: %s: its last page says that more pages follow", f.Name)
+			}
+		}
+		return nil
+	})
+}
+
+// read reads every file before any is imported, and gives each history its session object.
+func (c *importCommand) read() ([]*history.File, error) {
+	if len(c.Files) == 0 {
+		c.Files = []string{"-"}
+	}
+	var histories, objects []*history.File
+	for _, name := range c.Files {
+		f, err := readHistory(name)
+		switch {
+		case err != nil:
+			return nil, err
+		case len(f.Events) > 0:
+			histories = append(histories, f)
+		default:
+			objects = append(objects, f)
+		}
+	}
+	if c.Session != "" {
+		object, err := readHistory(c.Session)
+		if err != nil {
+			return nil, err
+		}
+		if object.Session == nil {
+			return nil, fmt.Errorf("%s: the file holds no session object", c.Session)
+		}
+		for _, f := range histories {
+			if f.Session != nil && f.Session.ID != object.Session.ID {
+				return nil, fmt.Errorf("%s: the file is of the session %s, not of %s", f.Name, f.Session.ID, object.Session.ID)
+			}
+			f.Session = object.Session
+		}
+	}
+	// A session object among the files goes with its namesakes: x.session.json with x.jsonl.
+	objects = slices.DeleteFunc(objects, func(object *history.File) (paired bool) {
+		for _, f := range histories {
+			if f.Session == nil && (len(c.Files) == 2 || stem(f.Name) == stem(object.Name)) {
+				f.Session, paired = object.Session, true
+			}
+		}
+		return paired
+	})
+	return append(histories, objects...), nil
+}
+
+func stem(path string) string {
+	return strings.TrimSuffix(strings.TrimSuffix(path, filepath.Ext(path)), ".session")
+}
+
+func readHistory(name string) (*history.File, error) {
+	if name == "-" {
+		return history.Read("stdin", os.Stdin)
+	}
+	f, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return history.Read(name, f)
+}

@@ -1,0 +1,94 @@
+// Holdpoint records the tool calls of Claude Managed Agents, answers the paused ones by rule or
+// by a person's signature, and keeps evidence that can be verified.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/holdpoint/holdpoint/internal/visible"
+)
+
+type commands struct {
+	Demo     demoCommand     `cmd:"" group:"Run" help:"Try Holdpoint on a simulated pilot. It needs no key and no network."`
+	Serve    serveCommand    `cmd:"" group:"Run" help:"Watch a workspace, answer its paused calls and serve the console."`
+	Sync     syncCommand     `cmd:"" group:"Run" help:"Read and answer once, then exit. For cron."`
+	Simulate simulateCommand `cmd:"" group:"Run" help:"Serve a stand-in for the platform."`
+
+	Policy policyCommand `cmd:"" group:"Rules" help:"Check a policy, or try it on calls."`
+
+	User  userCommand  `cmd:"" group:"Access" help:"Manage people's accounts."`
+	Token tokenCommand `cmd:"" group:"Access" help:"Manage programs' tokens for the API."`
+
+	Import  importCommand  `cmd:"" group:"Evidence" help:"Take saved session histories as evidence."`
+	Report  reportCommand  `cmd:"" group:"Evidence" help:"Count the calls by class."`
+	Show    showCommand    `cmd:"" group:"Evidence" help:"Print all that is known of one call, as JSON."`
+	Verify  verifyCommand  `cmd:"" group:"Evidence" help:"Check the log against its signed checkpoint, and the indexes against the log."`
+	Reindex reindexCommand `cmd:"" group:"Evidence" help:"Rebuild the indexes from the log."`
+}
+
+// The exit codes.
+const (
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+// usageError is a fault in the command line that the parser cannot see.
+type usageError struct{ error }
+
+func main() {
+	parser := kong.Must(&commands{}, kong.Name("holdpoint"),
+		kong.Description("Records and gates the tool calls of Claude Managed Agents."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
+	args := os.Args[1:]
+	if len(args) == 0 || args[0] == "help" {
+		if len(args) == 0 {
+			parser.Stdout, parser.Exit = os.Stderr, func(int) { os.Exit(exitUsage) }
+		}
+		args = append(args[min(1, len(args)):], "--help")
+	}
+	command, err := parser.Parse(args)
+	if err != nil {
+		exit(usageError{err})
+	}
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // so that a second signal ends the process at once
+	command.BindTo(ctx, (*context.Context)(nil))
+	if err := command.Run(slog.New(slog.NewTextHandler(os.Stderr, nil))); err != nil {
+		exit(err)
+	}
+}
+
+func exit(err error) {
+	say("holdpoint: %v", err)
+	if _, usage := errors.AsType[usageError](err); usage {
+		say("See holdpoint --help.")
+		os.Exit(exitUsage)
+	}
+	os.Exit(exitFailed)
+}
+
+// say writes a line of progress, and show a line of the result. Either may hold an agent's text.
+func say(format string, args ...any) {
+	fmt.Fprintln(os.Stderr, visible.Text(fmt.Sprintf(format, args...)))
+}
+
+func show(format string, args ...any) {
+	fmt.Println(visible.Text(fmt.Sprintf(format, args...)))
+}
+
+// plural is "1 call" or "2 calls".
+func plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/holdpoint/holdpoint/internal/demo"
+	"github.com/holdpoint/holdpoint/simulator"
+)
+
+// TestMain puts this test binary on the PATH as holdpoint, where it runs main.
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"holdpoint": main}) }
+
+// TestCommands runs the transcripts in testdata, each against a simulator that plays the demo's pilot.
+func TestCommands(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata",
+		Setup: func(env *testscript.Env) error {
+			sim := simulator.Start(simulator.Options{})
+			env.Defer(sim.Close)
+			for _, variable := range sim.Env() {
+				name, value, _ := strings.Cut(variable, "=")
+				env.Setenv(name, value)
+			}
+			rules, err := os.ReadFile("../../internal/demo/policy.yaml")
+			if err != nil {
+				return err
+			}
+			if err := os.WriteFile(env.WorkDir+"/pilot-policy.yaml", rules, 0o600); err != nil {
+				return err
+			}
+			pilot, err := demo.Pilot()
+			if err == nil {
+				_, err = sim.Play(pilot)
+			}
+			return err
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
+	})
+}
+
+// exits runs holdpoint and checks its exit code: exits CODE ARG...
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	got := "exit status 0"
+	if err := ts.Exec("holdpoint", args[1:]...); err != nil {
+		got = err.Error()
+	}
+	if got != "exit status "+args[0] {
+		ts.Fatalf("got %s, want %s", got, args[0])
+	}
+}

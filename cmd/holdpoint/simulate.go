@@ -1,0 +1,44 @@
+package main
+
+import (
+	"context"
+
+	"github.com/holdpoint/holdpoint/internal/demo"
+	"github.com/holdpoint/holdpoint/simulator"
+)
+
+type simulateCommand struct {
+	Listen     string `default:"127.0.0.1:8421" placeholder:"ADDR" help:"The address to serve on. The default is 127.0.0.1:8421."`
+	Scenario   string `placeholder:"FILE" help:"The agents and sessions to play. The default is the demo's pilot."`
+	WebhookURL string `placeholder:"URL" help:"Where to send signed webhooks."`
+	Limits     bool   `help:"Enforce the platform's rate limits: 1,200 reads and 300 writes a minute."`
+}
+
+func (c *simulateCommand) Run(ctx context.Context) error {
+	scenario, err := demo.Pilot()
+	if c.Scenario != "" {
+		scenario, err = simulator.LoadScenario(c.Scenario)
+	}
+	if err != nil {
+		return err
+	}
+	options := simulator.Options{WebhookURL: c.WebhookURL}
+	if c.Limits {
+		options.ReadsPerMinute, options.WritesPerMinute = 1200, 300
+	}
+	sim := simulator.New(options)
+	defer sim.Close()
+	if err := sim.Listen(c.Listen); err != nil {
+		return err
+	}
+	sessions, err := sim.Play(scenario)
+	if err != nil {
+		return err
+	}
+	say("Simulating %s. Point Holdpoint or an SDK at them with:", plural(len(sessions), "session"))
+	for _, variable := range sim.Env() {
+		show("export %s", variable)
+	}
+	<-ctx.Done()
+	return nil
+}

@@ -1,0 +1,37 @@
+# The demo's policy: one rule for each tier.
+version: 1
+workflows:
+  - {name: deviations, agents: [agent_deviation_assistant]}
+rules:
+  - name: literature
+    tier: read
+    tools: [web_fetch]
+    hosts: [pubmed.ncbi.nlm.nih.gov]
+    then: allow
+    why: A public source.
+  - name: read-records
+    tier: read
+    tools: ["mcp:qms/get_*"]
+    then: allow
+    why: Reading changes no record.
+  - name: drafts
+    tier: draft
+    tools: [write, edit]
+    paths: ["/mnt/session/outputs/drafts/**"]
+    then: allow
+    why: A draft is not a record.
+  - name: change-record
+    tier: controlled
+    tools: ["mcp:qms/update_deviation"]
+    then: review
+    why: This changes a controlled record.
+    review:
+      approvers: [{role: qa}]
+      escalate: {after: 1h}
+      expire: 1d
+    record: {system: qms, id: input.deviation_id, version: input.expected_version}
+  - name: batch-release
+    tier: reserved
+    tools: ["mcp:qms/release_batch"]
+    then: deny
+    why: Only a Qualified Person releases a batch, in the quality system.

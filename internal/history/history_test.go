@@ -1,0 +1,78 @@
+package history
+
+import (
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+const (
+	first   = `{"id":"sevt_1","type":"agent.tool_use","name":"read","input":{"n":12345678901234567890123}}`
+	second  = `{"id":"sevt_2","type":"agent.tool_result","tool_use_id":"sevt_1"}`
+	session = `{"id":"sesn_1","type":"session"}`
+)
+
+var forms = map[string]string{
+	"lines":       first + "\n" + second + "\n",
+	"blank lines": "\n\n" + first + "\n \n" + second,
+	"array":       "[\n  " + first + ",\n  " + second + "\n]",
+	"pages":       `{"data":[` + first + `],"next_page":"p2"}` + "\n" + `{"data":[` + second + `],"next_page":null}`,
+	"page array":  `[{"data":[` + first + `]},{"data":[]},{"data":[` + second + `]}]`,
+	"with object": session + "\n" + first + "\n" + second,
+	"wrapped":     `{"session":` + session + `,"events":[` + first + `,` + second + `]}`,
+	"stream": ": connected\n\nevent: message\ndata: " + first + "\n\nevent: ping\ndata: {\"type\":\"ping\"}\n\n" +
+		"event: event_delta\ndata: {\"type\":\"event_delta\"}\n\ndata:" + second,
+}
+
+func TestEveryFormGivesTheSameEvents(t *testing.T) {
+	for name, text := range forms {
+		utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
+		for saved, text := range map[string]string{"plain": text, "BOM": "\ufeff" + text, "CRLF": strings.ReplaceAll(text, "\n", "\r\n"), "UTF-16": utf16} {
+			f, err := Read("f", strings.NewReader(text))
+			if err != nil || len(f.Events) != 2 || string(f.Events[0].Raw) != first || string(f.Events[1].Raw) != second || f.Partial {
+				t.Errorf("%s, %s: got %+v, %v", name, saved, f, err)
+			} else if (f.Session != nil) != strings.Contains(forms[name], session) {
+				t.Errorf("%s, %s: the session is %v", name, saved, f.Session)
+			}
+		}
+	}
+}
+
+func TestBrokenFileNamesItsLine(t *testing.T) {
+	for text, want := range map[string]string{
+		first + "\n" + second[:30] + "\n" + first:            "f:2: the JSON on this line is cut short",
+		first + "\n" + second[:len(second)-1] + "\n" + first: "f:2: the JSON on this line is cut short",
+		first + "\n\n" + second[:30]:                         "f:3: the JSON on this line is cut short",
+		first + "\noops\n":                                   "f:2: this is not JSON",
+		"[\n{\n\"id\": 1,\n\"type\": nope\n}\n]":             "f:4: this is not JSON",
+		"[\n" + first + ",\n" + second + ",\n":               "f:3: the JSON is cut short",
+		"[\n" + first + ",\n42\n]":                           "f:3: this is not an event",
+		"{\"data\":[\n" + first + ",\n{\"id\":\"x\"}]}":      "f:3: this is not an event",
+		"data: " + first + "\n\ndata: " + second[:30]:        "f:3: the frame's data is not JSON",
+		"id,type\n1,x\n":                                     "f:1: this is neither JSON nor",
+		session + "\n" + `{"id":"sesn_2","type":"session"}`:  "f:2: a second session",
+		"[[[[[[" + first + "]]]]]]":                          "f:1: the lists are nested too deeply",
+		`{"id":"agent_1","type":"agent"}`:                    "f: the file holds no session events",
+		"":                                                   "f: the file holds no session events",
+	} {
+		if _, err := Read("f", strings.NewReader(text)); err == nil || !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("%q: got %v, want %s", text, err, want)
+		}
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	for _, text := range forms {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		file, err := Read("f", strings.NewReader(text))
+		if err == nil && len(file.Events) == 0 && file.Session == nil {
+			t.Error("a file with nothing in it was accepted")
+		}
+		if err != nil && !strings.HasPrefix(err.Error(), "f:") {
+			t.Errorf("the error does not name the file: %v", err)
+		}
+	})
+}

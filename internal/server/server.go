@@ -1,0 +1,108 @@
+// Package server serves the console, the API and the webhook beside a running engine.
+package server
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/holdpoint/holdpoint/internal/api"
+	"github.com/holdpoint/holdpoint/internal/console"
+	"github.com/holdpoint/holdpoint/internal/engine"
+	"github.com/holdpoint/holdpoint/internal/identity"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+// Config is what a server runs with.
+type Config struct {
+	engine.Config
+	Listen    string
+	PublicURL string // where people reach the console; empty means the address listened on
+	Banner    string // shown on every page
+}
+
+// Server is a started service.
+type Server struct {
+	*engine.Engine
+	URL string
+
+	listener net.Listener
+	http     *http.Server
+}
+
+// urls holds, under the empty id, where the console was last served. Links for people begin with it.
+const urls store.Notes[string] = "url"
+
+// LastURL returns where the console on s was last served, or store.ErrNotFound.
+func LastURL(ctx context.Context, s *store.Store) (string, error) {
+	url, err := urls.Get(ctx, s.Reader, "")
+	if err != nil {
+		return "", err
+	}
+	return *url, nil
+}
+
+// Start listens and starts the engine. The caller must go on to Run.
+func Start(ctx context.Context, config Config) (_ *Server, err error) {
+	s := &Server{URL: config.PublicURL}
+	if s.listener, err = net.Listen("tcp", config.Listen); err != nil {
+		return nil, err
+	}
+	if s.URL == "" {
+		s.URL = "http://" + s.listener.Addr().String()
+	}
+	if s.Engine, err = engine.Start(ctx, config.Config); err != nil {
+		return nil, errors.Join(err, s.listener.Close())
+	}
+
+	people := identity.New(config.Store)
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) {
+		if _, err := config.Store.Size(r.Context()); err != nil {
+			http.Error(w, "the store cannot be read", http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = w.Write([]byte("ok\n"))
+	})
+	mux.HandleFunc("POST /webhooks/anthropic", s.Watcher.Webhook)
+	mux.Handle("/api/v1/", api.New(api.Config{Gate: s.Gate, Identity: people, Logger: config.Logger}))
+	mux.Handle("/", console.New(console.Config{Gate: s.Gate, Identity: people, Logger: config.Logger, Banner: config.Banner}))
+	s.http = &http.Server{
+		Handler: mux, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
+		ErrorLog: slog.NewLogLogger(config.Logger.Handler(), slog.LevelWarn),
+	}
+	return s, nil
+}
+
+// Run serves until ctx ends or a part fails, and lets requests in progress finish.
+func (s *Server) Run(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return s.Engine.Run(ctx) })
+	group.Go(func() error {
+		return s.Gate.Store().Update(func(tx *store.Tx) error {
+			urls.Put(tx, "", s.URL)
+			return nil
+		})
+	})
+	group.Go(func() error {
+		if err := s.http.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
+			return err
+		}
+		return nil
+	})
+	group.Go(func() error {
+		<-ctx.Done()
+		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
+		defer cancel()
+		if s.http.Shutdown(grace) != nil {
+			return s.http.Close()
+		}
+		return nil
+	})
+	return group.Wait()
+}
