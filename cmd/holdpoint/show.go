@@ -8,6 +8,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/call"
 	"github.com/holdpoint/holdpoint/internal/dossier"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/visible"
 )
 
 type showCommand struct {
@@ -45,7 +46,7 @@ func (c *showCommand) Run(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			text, err := d.JSON()
+			text, err := visible.JSON(d)
 			if err == nil {
 				_, err = os.Stdout.Write(text)
 			}

@@ -14,11 +14,11 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 	"github.com/go-json-experiment/json"
 
-	"github.com/holdpoint/holdpoint/internal/dossier"
 	"github.com/holdpoint/holdpoint/internal/gate"
 	"github.com/holdpoint/holdpoint/internal/identity"
 	"github.com/holdpoint/holdpoint/internal/service"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/visible"
 )
 
 const prefix = "/api/v1"
@@ -62,7 +62,7 @@ func New(config Config) http.Handler {
 
 var format = huma.Format{
 	Marshal: func(w io.Writer, v any) error {
-		encoded, err := dossier.Marshal(v)
+		encoded, err := visible.JSON(v)
 		if err == nil {
 			_, err = w.Write(encoded)
 		}

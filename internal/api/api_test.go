@@ -17,6 +17,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/service"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/storetest"
+	"github.com/holdpoint/holdpoint/internal/visible"
 	"github.com/holdpoint/holdpoint/internal/wire"
 )
 
@@ -125,7 +126,7 @@ func TestReads(t *testing.T) {
 
 		d, err := dossier.Of(t.Context(), s.Store.Reader, waiting.Session, waiting.ID)
 		s.Must(err)
-		want, err := d.JSON()
+		want, err := visible.JSON(d)
 		s.Must(err)
 		if got := s.get(auditor, "/api/v1/calls/"+waiting.Session+"/"+waiting.ID, http.StatusOK); string(got) != string(want) {
 			t.Errorf("the API gives\n%s\nand the dossier is\n%s", got, want)

@@ -45,6 +45,10 @@ func (l *Ledger) Apply(e evidence.Entry) error {
 			s.Stamp = l.now
 			l.change(e.Key, func(c *Call) { c.Signatures = append(c.Signatures, s) })
 		})
+	case KindLapse:
+		err = with(e, func(lapse Lapse) {
+			l.change(e.Key, func(c *Call) { c.lapse(func(s Signature) bool { return s.User == lapse.User }) })
+		})
 	case KindDecision:
 		err = with(e, func(d Decision) {
 			d.Stamp = l.now
@@ -90,7 +94,7 @@ func (l *Ledger) change(id string, edit func(*Call)) {
 func (c *Call) judged(now Stamp, v Verdict) {
 	v.Stamp = now
 	if c.Verdict != nil && c.Decision == nil && (c.Stale || !SameApprovers(c.Verdict, &v)) {
-		c.lapse()
+		c.lapse(every)
 	}
 	if c.Queued.IsZero() && len(v.Reviews) > 0 {
 		c.Queued = now.Time
@@ -98,7 +102,19 @@ func (c *Call) judged(now Stamp, v Verdict) {
 	c.Verdict, c.Stale = &v, false
 }
 
-func (c *Call) lapse() { c.Lapsed, c.Signatures = append(c.Lapsed, c.Signatures...), nil }
+func (c *Call) lapse(which func(Signature) bool) {
+	var standing []Signature
+	for _, s := range c.Signatures {
+		if which(s) {
+			c.Lapsed = append(c.Lapsed, s)
+		} else {
+			standing = append(standing, s)
+		}
+	}
+	c.Signatures = standing
+}
+
+func every(Signature) bool { return true }
 
 // decide, void and send refuse what the gate must never write, so that a fault there stops the
 // transaction instead of leaving as an answer.
@@ -117,7 +133,7 @@ func (l *Ledger) void(c *Call, v Void) {
 	}
 	c.Decision.Voided = v.Why
 	c.Voided, c.Decision = append(c.Voided, *c.Decision), nil
-	c.lapse()
+	c.lapse(every)
 }
 
 func (l *Ledger) send(s Send) {

@@ -17,8 +17,9 @@ const (
 	KindLost       = "lost"       // Lost
 	KindMerge      = "merge"      // Merge
 	KindAssignment = "assignment" // Assignment
-	KindVerdict    = "verdict"    // Verdict; the key is the call's id, as in the next four
+	KindVerdict    = "verdict"    // Verdict; the key is the call's id, as in the next five
 	KindSignature  = "signature"  // Signature
+	KindLapse      = "lapse"      // Lapse
 	KindRefusal    = "refusal"    // Refusal
 	KindDecision   = "decision"   // Decision
 	KindVoid       = "void"       // Void
@@ -107,6 +108,11 @@ type Signature struct {
 	Reason      string `json:"reason"`
 	InputDigest string `json:"input_digest"`
 	Policy      string `json:"policy"`
+}
+
+// Lapse withdraws an approval whose signer lost the authority for it before the call was decided.
+type Lapse struct {
+	User string `json:"user"`
 }
 
 // Refusal is a person's attempt to decide that was turned away.

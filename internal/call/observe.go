@@ -25,6 +25,7 @@ func (l *Ledger) snapshot(r Receipt, s wire.Snapshot) {
 	}
 	l.Snapshot, l.Substance = l.now.Seq, s.Substance()
 	l.Title, l.Environment, l.Deployment, l.Metadata = s.Title, s.Environment, s.Deployment, s.Metadata
+	l.Status = cmp.Or(l.Status, s.Status) // until an event says more
 	l.Vaults, l.Async, l.Created = s.Vaults, s.Async, s.Created
 	l.Threaded = l.Threaded || s.Agent != nil && s.Agent.Multiagent
 

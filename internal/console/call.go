@@ -10,6 +10,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/gate"
 	"github.com/holdpoint/holdpoint/internal/service"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/visible"
 )
 
 type callPage struct {
@@ -70,7 +71,7 @@ func (c *console) download(v *visit) error {
 	if err != nil {
 		return err
 	}
-	encoded, err := page.JSON()
+	encoded, err := visible.JSON(page.Dossier)
 	if err != nil {
 		return err
 	}

@@ -23,7 +23,7 @@ func printed(t *testing.T, f *gatetest.Feed, c gatetest.Call) (d dossier.Dossier
 	t.Helper()
 	original, err := dossier.Of(t.Context(), f.Store.Reader, c.Session, c.ID)
 	f.Must(err)
-	encoded, err := original.JSON()
+	encoded, err := visible.JSON(original)
 	f.Must(err)
 	if bytes.ContainsFunc(encoded, visible.Hidden) {
 		t.Errorf("the JSON is not safe to print: %q", encoded)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/call"
 	"github.com/holdpoint/holdpoint/internal/gate"
+	"github.com/holdpoint/holdpoint/internal/identity"
 	"github.com/holdpoint/holdpoint/internal/policy"
 	"github.com/holdpoint/holdpoint/internal/rig"
 	"github.com/holdpoint/holdpoint/internal/service"
@@ -153,6 +154,20 @@ func TestQuorumNeedsDistinctPeopleOtherThanTheRequester(t *testing.T) {
 	truly(t, r, c.ID, 0, 0)
 	must(t, sign(r, "owner", c, wire.Allow))
 	r.Await(c.ID, call.HumanAllowed, call.StateReconciled)
+}
+
+func TestApprovalLapsesIfItsSignerIsDisabledBeforeTheLastOne(t *testing.T) {
+	t.Parallel()
+	r := rig.Start(t, rig.Options{Policy: quorum})
+	addPerson(t, r, "leaver", "qa")
+	addPerson(t, r, "owner", "process-owner")
+	c := r.Await(r.Session().Attempt(reviewed)[0], call.Pending, call.StatePending)
+	must(t, sign(r, "leaver", c, wire.Allow))
+	must(t, identity.New(r.Store).Disable("leaver"))
+	must(t, sign(r, "owner", c, wire.Allow))
+	if c = r.Call(c.ID); c.Decision != nil || gate.Describe(c.Needed()) != "1 × qa" {
+		t.Errorf("the decision is %+v, and the call needs %v", c.Decision, c.Needed())
+	}
 }
 
 func TestUnansweredReviewEscalatesThenExpiresAcrossARestart(t *testing.T) {

@@ -102,7 +102,8 @@ func Describe(needed []policy.Approver) string {
 
 // Decide records the signature of a user whom the caller has just authenticated. A denial decides
 // the call, and so does the last approval that it needs. When Decide returns nil, signature and
-// decision are durable, and the answer is in the outbox. A Refusal is logged too.
+// decision are durable, and the answer is in the outbox. A Refusal is logged too, unless the
+// form was merely incomplete.
 func (g *Gate) Decide(user string, s Signing) error {
 	s.Reason, s.Message = strings.TrimSpace(s.Reason), strings.TrimSpace(s.Message)
 	switch {
@@ -137,6 +138,11 @@ func (g *Gate) Decide(user string, s Signing) error {
 func (o op) sign(user string, l *call.Ledger, c *call.Call, s Signing) Refusal {
 	if c.Verdict != nil {
 		o.judge(l, c) // in case a doubt has arisen
+	}
+	for _, earlier := range c.Signatures {
+		if signer := o.Service().Accounts[earlier.User]; c.Waiting() && (!signer.Signs() || !signer.Has(earlier.Role)) {
+			o.Append(store.Record{Kind: call.KindLapse, Session: l.ID, Key: c.ID, Data: call.Lapse{User: earlier.User}})
+		}
 	}
 	account, now := o.Service().Accounts[user], o.Now()
 	authority := AuthorityOf(account, o.Service(), &l.Session, c, now)

@@ -24,9 +24,9 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func appendCall(tx *store.Tx, session, id string) int64 {
+func appendCall(tx *store.Tx, session, id string) {
 	body := fmt.Sprintf(`{"type":"agent.tool_use","id":%q,"name":"bash","evaluated_permission":"deny","evaluation":{"type":"new"},"processed_at":"2026-12-01T09:00:00Z"}`, id)
-	return tx.Append(store.Record{Kind: call.KindEvent, Session: session, Key: id, Data: call.Receipt{Source: call.History}, Body: []byte(body)})
+	tx.Append(store.Record{Kind: call.KindEvent, Session: session, Key: id, Data: call.Receipt{Source: call.History}, Body: []byte(body)})
 }
 
 // filled returns a store with its origin, eight calls as entries 1 to 8, and a catch-up as entry 9.

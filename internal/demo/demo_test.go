@@ -1,0 +1,69 @@
+package demo_test
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"testing"
+
+	"github.com/holdpoint/holdpoint/internal/browsertest"
+	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/demo"
+	"github.com/holdpoint/holdpoint/internal/report"
+	"github.com/holdpoint/holdpoint/internal/rig"
+	"github.com/holdpoint/holdpoint/internal/storetest"
+)
+
+func TestPilotGoesOnOnceItsChangesAreSigned(t *testing.T) {
+	b := browsertest.Start(t)
+	s := storetest.Open(t, storetest.SQLite(t))
+	ctx, stop := context.WithCancel(t.Context())
+	var url string
+	ready, done := make(chan demo.SignIn), make(chan error, 1)
+	go func() {
+		done <- demo.Run(ctx, s, "127.0.0.1:0", slog.New(slog.NewTextHandler(t.Output(), nil)), func(at string, signIns []demo.SignIn) {
+			url = at
+			ready <- signIns[0]
+		})
+	}()
+	var reviewer demo.SignIn
+	select {
+	case reviewer = <-ready:
+	case err := <-done:
+		t.Fatal(err)
+	}
+	defer func() {
+		if stop(); <-done != nil {
+			t.Error("the demo did not end cleanly")
+		}
+	}()
+	counts := func(want map[call.Class]int) func() bool {
+		return func() bool {
+			r, err := report.Of(ctx, s)
+			if err != nil {
+				t.Fatal(err)
+			}
+			maps.DeleteFunc(r.Calls.Classes, func(_ call.Class, n int) bool { return n == 0 })
+			return maps.Equal(r.Calls.Classes, want)
+		}
+	}
+	rig.Eventually(t, "two changes wait", counts(map[call.Class]int{
+		call.RuleAllowed: 4, call.AutoAllowed: 1, call.RuleDenied: 1, call.ServerDenied: 1, call.Pending: 2,
+	}))
+
+	b.Open(url)
+	b.Type("[name=user]", reviewer.User)
+	b.Type("[name=password]", reviewer.Password)
+	b.Follow("main button")
+	for range 2 {
+		b.Open(url)
+		b.Follow(`main a[href^="/calls/"]`)
+		b.Click("[value=allow]")
+		b.Type("[name=reason]", "Agrees with the record.")
+		b.Type("[name=password]", reviewer.Password)
+		b.Follow("#signing button")
+	}
+	rig.Eventually(t, "the agent has gone on to read its draft", counts(map[call.Class]int{
+		call.RuleAllowed: 4, call.AutoAllowed: 2, call.RuleDenied: 1, call.ServerDenied: 1, call.HumanAllowed: 2,
+	}))
+}
