@@ -18,10 +18,10 @@ type Call struct {
 }
 
 func (e *Event) readCall(kind agentconfig.Kind, f *eventFields) {
-	c := &Call{Tool: agentconfig.Tool{Kind: kind, Name: as[string](f.Name)}, Input: f.Input}
+	c := &Call{Tool: agentconfig.Tool{Kind: kind, Name: text(f.Name)}, Input: f.Input}
 	e.Call = c
 	if kind == agentconfig.MCP {
-		c.Tool.Server = as[string](f.Server)
+		c.Tool.Server = text(f.Server)
 	}
 	if c.Tool.Name == "" || kind == agentconfig.MCP && c.Tool.Server == "" {
 		e.unknown("The call does not name its tool.")
@@ -29,7 +29,7 @@ func (e *Event) readCall(kind agentconfig.Kind, f *eventFields) {
 	if !absent(f.Evaluation) {
 		c.Evaluation = f.Evaluation
 	}
-	switch c.Permission = as[string](f.Permission); {
+	switch c.Permission = text(f.Permission); {
 	case c.Permission == Allow, c.Permission == Ask, c.Permission == Deny, absent(f.Permission):
 	default:
 		if c.Permission == "" {
@@ -52,7 +52,7 @@ func (e *Event) readEvaluation(c *Call) {
 		} `json:"evaluated_permission"`
 	}](c.Evaluation)
 	code := evaluation.Judgement.ReasonCode
-	c.Setting, c.ReasonCode = evaluation.Type, as[string](code)
+	c.Setting, c.ReasonCode = evaluation.Type, text(code)
 
 	implied := evaluation.Judgement.Type
 	switch c.Setting {

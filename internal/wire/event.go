@@ -126,7 +126,7 @@ func ParseEvent(raw []byte) Event {
 	if ambiguous {
 		f = as[eventFields](raw)
 	}
-	e.ID, e.Type, e.At, e.Thread = id(f.ID), as[string](f.Type), timestamp(f.ProcessedAt), id(f.Thread)
+	e.ID, e.Type, e.At, e.Thread = id(f.ID), text(f.Type), timestamp(f.ProcessedAt), id(f.Thread)
 
 	status, ofThread := strings.CutPrefix(e.Type, threadStatus)
 	switch e.Type {
@@ -213,7 +213,7 @@ func (e *Event) readAnswer(f *eventFields) {
 		e.unknown("The confirmation names no call.")
 		return
 	}
-	e.Answer = &Answer{Call: id(f.ToolUseID), Result: as[string](f.Result), Message: as[string](f.DenyMessage)}
+	e.Answer = &Answer{Call: id(f.ToolUseID), Result: text(f.Result), Message: text(f.DenyMessage)}
 	if e.Answer.Result != Allow && e.Answer.Result != Deny {
 		e.unknown("The confirmation's result " + excerpt(f.Result) + " is unknown.")
 	}
@@ -248,7 +248,7 @@ func metadata(v jsontext.Value) map[string]string {
 	out := map[string]string{}
 	for key, value := range as[map[string]jsontext.Value](v) {
 		if !absent(value) && string(value) != `""` {
-			out[key] = cmp.Or(as[string](value), excerpt(value))
+			out[key] = cmp.Or(text(value), excerpt(value))
 		}
 	}
 	return out

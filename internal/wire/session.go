@@ -26,8 +26,8 @@ func parseAgent(v jsontext.Value) *Agent {
 	f := as[map[string]jsontext.Value](v)
 	model := as[map[string]jsontext.Value](f["model"])
 	return &Agent{
-		Raw: v, ID: as[string](f["id"]), Version: as[int](f["version"]), Name: as[string](f["name"]),
-		Model: cmp.Or(as[string](f["model"]), as[string](model["id"])), Multiagent: !absent(f["multiagent"]),
+		Raw: v, ID: text(f["id"]), Version: as[int](f["version"]), Name: text(f["name"]),
+		Model: cmp.Or(text(f["model"]), text(model["id"])), Multiagent: !absent(f["multiagent"]),
 	}
 }
 
@@ -69,10 +69,10 @@ func ParseSnapshot(raw []byte) Snapshot {
 	activity := slices.Concat(f["status"], f["updated_at"], f["archived_at"], usage["input_tokens"], jsontext.Value(" "),
 		usage["output_tokens"], jsontext.Value(" "), usage["cache_read_input_tokens"])
 	return Snapshot{
-		Raw: raw, ID: id(f["id"]), Status: as[string](f["status"]), Archived: !absent(f["archived_at"]),
+		Raw: raw, ID: id(f["id"]), Status: text(f["status"]), Archived: !absent(f["archived_at"]),
 		Agent: parseAgent(f["agent"]), Created: timestamp(f["created_at"]), Updated: timestamp(f["updated_at"]),
 		Activity: Digest(activity)[:16], Parent: id(f["parent_thread_id"]),
-		Title: as[string](f["title"]), Environment: as[string](f["environment_id"]), Deployment: as[string](f["deployment_id"]),
+		Title: text(f["title"]), Environment: text(f["environment_id"]), Deployment: text(f["deployment_id"]),
 		Vaults: as[[]string](f["vault_ids"]), Metadata: metadata(f["metadata"]), Async: as[typed](f["async_tools"]).Type == "enabled",
 	}
 }

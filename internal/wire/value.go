@@ -50,10 +50,20 @@ func as[T any](v jsontext.Value) T {
 	return out
 }
 
+// text is as[string], several times faster.
+func text(v jsontext.Value) string {
+	if v.Kind() != '"' {
+		return ""
+	}
+	var buffer [64]byte
+	s, _ := jsontext.AppendUnquote(buffer[:0], v) // broken Unicode comes back as U+FFFD
+	return string(s)
+}
+
 func absent(v jsontext.Value) bool { return len(v) == 0 || v.Kind() == 'n' }
 
 func id(v jsontext.Value) string {
-	if s := as[string](v); ValidID(s) {
+	if s := text(v); ValidID(s) {
 		return s
 	}
 	return ""
@@ -66,7 +76,7 @@ type typed struct {
 
 // timestamp reads an RFC 3339 time. Saved objects often have a space in place of the T.
 func timestamp(v jsontext.Value) time.Time {
-	t, err := time.Parse(time.RFC3339Nano, strings.Replace(as[string](v), " ", "T", 1))
+	t, err := time.Parse(time.RFC3339Nano, strings.Replace(text(v), " ", "T", 1))
 	if err != nil || t.Year() < 1971 || t.Year() > 9000 {
 		return time.Time{}
 	}

@@ -10,7 +10,7 @@ import (
 // ParseWebhook returns a webhook's type and the session that it is about, if it is about one.
 func ParseWebhook(body []byte) (kind, session string) {
 	data := as[map[string]jsontext.Value](as[map[string]jsontext.Value](body)["data"])
-	if kind = as[string](data["type"]); strings.HasPrefix(kind, "session.") {
+	if kind = text(data["type"]); strings.HasPrefix(kind, "session.") {
 		session = cmp.Or(id(data["session_id"]), id(data["id"]))
 	}
 	return kind, session
