@@ -26,12 +26,13 @@ func (l *loader) warnf(n node, format string, args ...any) {
 
 func (l *loader) load(root node) {
 	p := l.policy
-	f := l.Fields(root, []string{"version"}, "workflows", "rules", "unmatched", "started_by")
+	f := l.Fields(root, []string{"version"}, "workflows", "rules", "unmatched", "started_by", "operations", "custom_tools")
 	if version := l.Text(f["version"]); version != "1" {
 		l.Failf(f["version"], "unknown version %q (this program reads version 1)", version)
 	}
 	p.startedBy = cmp.Or(l.Text(f["started_by"]), p.startedBy)
 	p.unmatched = l.review(f["unmatched"], p.unmatched)
+	p.operations, p.customTools = l.operations(f["operations"]), l.customTools(f["custom_tools"])
 
 	names := map[string]int{}
 	for _, n := range l.List(f["workflows"]) {
@@ -87,13 +88,8 @@ func (l *loader) rule(n node, names map[string]int) *rule {
 		r.why = fmt.Sprintf("The rule %q says to %s this call.", r.name, r.then)
 		l.warnf(n, "the rule %q has no why, so nobody is told the reason for it", r.name)
 	}
-	for _, item := range l.List(f["tools"]) {
-		pattern, err := parseToolPattern(l.Text(item))
-		if err != nil {
-			l.Failf(item, "%v", err)
-		}
-		r.tools = append(r.tools, pattern)
-	}
+	r.tools = l.patterns(f["tools"])
+	l.lookBack(r, f["when"])
 	l.limitToWorkflows(r, f["workflows"])
 	l.matcher(r, f)
 	r.review = l.review(f["review"], Requirement{Rule: r.name, Approvers: oneReviewer})

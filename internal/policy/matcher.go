@@ -56,7 +56,7 @@ func (l *loader) matcher(r *rule, fields map[string]node) {
 		if !slices.ContainsFunc(kind.tools, func(name string) bool { return r.names(builtin(name)) }) {
 			l.Failf(n, "%s works on %s, which this rule does not name; use when for other tools", kind.key, readable)
 		}
-		if slices.ContainsFunc(r.tools, func(p toolPattern) bool { return !kind.reads(agentconfig.Tool(p)) }) {
+		if slices.ContainsFunc(r.tools, func(p Pattern) bool { return !kind.reads(agentconfig.Tool(p)) }) {
 			l.warnf(n, "%s works only on %s; for its other tools the rule %q does not match or cannot tell", kind.key, readable, r.name)
 		}
 		r.matcher = &matcher{kind, kind.load(l, l.List(n), r.then == Allow)}

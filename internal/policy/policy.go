@@ -27,6 +27,10 @@ type Policy struct {
 	index     index
 	unmatched Requirement
 	startedBy string // a metadata key
+
+	operations  []Operation
+	customTools []CustomTool
+	askedAbout  map[string]Pattern // the tools that conditions look back at, by their spelling
 }
 
 // Load reads the policy at path. A fault in the file reads "path:line: cause".
@@ -62,10 +66,11 @@ func None() *Policy { return blank(nil) }
 func blank(src []byte) *Policy {
 	sum := sha256.Sum256(src)
 	return &Policy{
-		source:    bytes.Clone(src),
-		version:   hex.EncodeToString(sum[:]),
-		unmatched: Requirement{Approvers: oneReviewer, Overdue: time.Hour},
-		startedBy: "started_by",
+		source:     bytes.Clone(src),
+		version:    hex.EncodeToString(sum[:]),
+		unmatched:  Requirement{Approvers: oneReviewer, Overdue: time.Hour},
+		startedBy:  "started_by",
+		askedAbout: map[string]Pattern{},
 	}
 }
 

@@ -14,7 +14,7 @@ type rule struct {
 	tier      Tier
 	then      Then
 	why       string
-	tools     []toolPattern
+	tools     []Pattern
 	workflows []string    // empty for all
 	matcher   *matcher    // nil for none
 	when      *expr.Expr  // nil for none
@@ -67,7 +67,7 @@ func shorten(s string) string {
 }
 
 func (r *rule) names(t agentconfig.Tool) bool {
-	return slices.ContainsFunc(r.tools, func(p toolPattern) bool { return p.matches(t) })
+	return slices.ContainsFunc(r.tools, func(p Pattern) bool { return p.Matches(t) })
 }
 
 // test applies all of the rule but its tools.

@@ -31,6 +31,9 @@ func (p *Policy) subject(c Call) *subject {
 			Workflows: p.workflowsOf(c.Session.Workflow, c.Agent.ID, c.Session.Metadata),
 		},
 	}}
+	if c.Earlier != nil {
+		s.vars.Earlier = lookBack{c.Earlier, p.askedAbout}
+	}
 	s.doubts = append(s.doubts, c.Doubts...)
 	if !identified(c.Tool) {
 		s.doubts = append(s.doubts, "the event does not say which tool is called")

@@ -29,29 +29,30 @@ func builtin(name string) agentconfig.Tool {
 	return agentconfig.Tool{Kind: agentconfig.Builtin, Name: name}
 }
 
-// toolPattern is a tool whose server and name may hold wildcards. Each field is matched on its own,
-// so no name can pass for another kind or server.
-type toolPattern agentconfig.Tool
+// Pattern is a tool whose server and name may hold wildcards. Each field is matched on its own,
+// so no name can pass for another kind or server. Kind is "*" only in the pattern for every tool.
+type Pattern agentconfig.Tool
 
-var everyTool = toolPattern{Kind: "*", Server: "*", Name: "*"}
+var everyTool = Pattern{Kind: "*", Server: "*", Name: "*"}
 
-func parseToolPattern(s string) (toolPattern, error) {
+// ParsePattern reads a pattern as a policy spells it.
+func ParsePattern(s string) (Pattern, error) {
 	if s == "*" {
 		return everyTool, nil
 	}
 	kind, rest, qualified := strings.Cut(s, ":")
-	var p toolPattern
+	var p Pattern
 	switch {
 	case !qualified:
-		p = toolPattern(builtin(s))
+		p = Pattern(builtin(s))
 		if !slices.ContainsFunc(builtinNames, func(name string) bool { return wildcard(s, name) }) {
 			return p, fmt.Errorf("unknown built-in tool %q%s; other tools are written mcp:server/tool or custom:name",
 				s, yamltree.Suggest(s, builtinNames))
 		}
 	case kind == "custom":
-		p = toolPattern{Kind: agentconfig.Custom, Name: rest}
+		p = Pattern{Kind: agentconfig.Custom, Name: rest}
 	case s == "mcp:*":
-		p = toolPattern{Kind: agentconfig.MCP, Server: "*", Name: "*"}
+		p = Pattern{Kind: agentconfig.MCP, Server: "*", Name: "*"}
 	case kind == "mcp":
 		server, name, ok := strings.Cut(rest, "/")
 		if !ok {
@@ -60,7 +61,7 @@ func parseToolPattern(s string) (toolPattern, error) {
 		if server == "" || server != strings.TrimSpace(server) || strings.Contains(name, "/") {
 			return p, fmt.Errorf("%q must read mcp:server/tool, with one slash; * stands for a slash inside a name", s)
 		}
-		p = toolPattern{Kind: agentconfig.MCP, Server: server, Name: name}
+		p = Pattern{Kind: agentconfig.MCP, Server: server, Name: name}
 	default:
 		return p, fmt.Errorf("unknown kind of tool %q%s", kind, yamltree.Suggest(kind, []string{"mcp", "custom"}))
 	}
@@ -72,8 +73,23 @@ func parseToolPattern(s string) (toolPattern, error) {
 	return p, nil
 }
 
-func (p toolPattern) matches(t agentconfig.Tool) bool {
+// String spells p as a policy does.
+func (p Pattern) String() string { return agentconfig.Tool(p).String() }
+
+// Matches reports whether p covers t.
+func (p Pattern) Matches(t agentconfig.Tool) bool {
 	return p == everyTool || p.Kind == t.Kind && wildcard(p.Server, t.Server) && wildcard(p.Name, t.Name)
+}
+
+func (l *loader) patterns(n node) (patterns []Pattern) {
+	for _, item := range l.List(n) {
+		pattern, err := ParsePattern(l.Text(item))
+		if err != nil {
+			l.Failf(item, "%v", err)
+		}
+		patterns = append(patterns, pattern)
+	}
+	return patterns
 }
 
 // wildcard matches s against a pattern in which * is any text, slashes included.
@@ -97,7 +113,7 @@ func wildcard(pattern, s string) bool {
 
 // index finds the rules that may be about a tool without visiting the others. Its keys are patterns
 // in which a field that holds a wildcard is "*" alone; its values are positions in Policy.rules.
-type index map[toolPattern][]int
+type index map[Pattern][]int
 
 func newIndex(rules []*rule) index {
 	x := index{}
@@ -118,10 +134,10 @@ func newIndex(rules []*rule) index {
 // candidates returns positions in ascending order, each once.
 func (x index) candidates(t agentconfig.Tool) []int {
 	found := slices.Concat(
-		x[toolPattern(t)],
-		x[toolPattern{Kind: t.Kind, Server: t.Server, Name: "*"}],
-		x[toolPattern{Kind: t.Kind, Server: "*", Name: t.Name}],
-		x[toolPattern{Kind: t.Kind, Server: "*", Name: "*"}],
+		x[Pattern(t)],
+		x[Pattern{Kind: t.Kind, Server: t.Server, Name: "*"}],
+		x[Pattern{Kind: t.Kind, Server: "*", Name: t.Name}],
+		x[Pattern{Kind: t.Kind, Server: "*", Name: "*"}],
 		x[everyTool],
 	)
 	slices.Sort(found)

@@ -17,6 +17,7 @@ type Call struct {
 	Evaluation []byte // the platform's own judgement as raw JSON; empty if it gave none
 	Session    Session
 	Agent      Agent
+	Earlier    Earlier  // nil if unknown, and then a rule that looks back cannot tell
 	Doubts     []string // the caller's reasons why no rule may allow; a deny rule still denies
 }
 

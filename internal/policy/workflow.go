@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/holdpoint/holdpoint/internal/agentconfig"
 	"github.com/holdpoint/holdpoint/internal/policy/yamltree"
 )
 
@@ -12,8 +13,9 @@ const workflowJoin = "+"
 
 type workflow struct {
 	name     string
-	agents   []string          // any of them; empty for every agent
-	metadata map[string]string // all of them
+	agents   []string              // any of them; empty for every agent
+	metadata map[string]string     // all of them
+	baseline []agentconfig.Profile // any of them; empty if none is pinned
 }
 
 func (w workflow) holds(agentID string, metadata map[string]string) bool {
@@ -85,8 +87,8 @@ func (r *rule) inWorkflows(s *subject) finding {
 }
 
 func (l *loader) workflow(n node, names map[string]int) workflow {
-	f := l.Fields(n, []string{"name"}, "agents", "metadata")
-	w := workflow{name: l.name(f["name"], names), metadata: map[string]string{}}
+	f := l.Fields(n, []string{"name"}, "agents", "metadata", "baseline")
+	w := workflow{name: l.name(f["name"], names), metadata: map[string]string{}, baseline: l.baseline(f["baseline"])}
 	if strings.Contains(w.name, workflowJoin) {
 		l.Failf(f["name"], "a workflow's name cannot hold %q", workflowJoin)
 	}

@@ -54,6 +54,7 @@ type Vars struct {
 	Tool       Tool
 	Session    Session
 	Agent      Agent
+	Earlier    Earlier // nil fails every expression that looks back
 }
 
 // ResolveName implements cel.Activation.
@@ -73,6 +74,11 @@ func (v *Vars) ResolveName(name string) (any, bool) {
 		return &v.Session, true
 	case "agent":
 		return &v.Agent, true
+	case "earlier":
+		if v.Earlier == nil {
+			return types.NewErr("the session's earlier calls are not known"), true
+		}
+		return earlierValue{v.Earlier}, true
 	}
 	return nil, false
 }
@@ -90,7 +96,7 @@ func orError(name string, object map[string]any, err error) any {
 var environment = sync.OnceValues(func() (*cel.Env, error) {
 	tags := types.ParseStructTags(true)
 	object := cel.MapType(cel.StringType, cel.DynType)
-	return cel.NewEnv(append(strictFunctions(),
+	return cel.NewEnv(append(slices.Concat(strictFunctions(), earlierFunctions()),
 		cel.Types(cel.NativeTypeFor[Tool](tags), cel.NativeTypeFor[Session](tags), cel.NativeTypeFor[Agent](tags)),
 		cel.Variable("input", object),
 		cel.Variable("evaluation", object),
@@ -107,8 +113,10 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 
 // Expr is a compiled expression. It is safe for concurrent use.
 type Expr struct {
-	Source  string
-	program cel.Program
+	Source    string
+	LooksBack bool     // it asks about earlier calls
+	AsksAbout []string // the tool patterns that it passes to Earlier, unchecked
+	program   cel.Program
 }
 
 // Condition compiles an expression for Expr.Bool.
@@ -118,7 +126,11 @@ func Condition(source string) (*Expr, error) {
 
 // Value compiles an expression for Expr.Text.
 func Value(source string) (*Expr, error) {
-	return compile(source, "text or a number", types.StringKind, types.IntKind, types.UintKind, types.DoubleKind)
+	e, err := compile(source, "text or a number", types.StringKind, types.IntKind, types.UintKind, types.DoubleKind)
+	if err == nil && e.LooksBack {
+		return nil, errors.New("only a condition can ask about earlier calls")
+	}
+	return e, err
 }
 
 func compile(source, wanted string, kinds ...types.Kind) (*Expr, error) {
@@ -133,22 +145,26 @@ func compile(source, wanted string, kinds ...types.Kind) (*Expr, error) {
 	if kind := tree.OutputType().Kind(); kind != types.DynKind && !slices.Contains(kinds, kind) {
 		return nil, fmt.Errorf("it must give %s, but its type is %s", wanted, tree.OutputType())
 	}
+	e := &Expr{Source: source}
+	if err := e.noteQuestions(tree.NativeRep()); err != nil {
+		return nil, err
+	}
 	if err := makeStrict(tree.NativeRep()); err != nil {
 		return nil, err
 	}
 	if tree, issues = env.Check(tree); issues.Err() != nil {
 		return nil, errors.New(issues.Errors()[0].Message)
 	}
-	program, err := env.Program(tree, cel.EvalOptions(cel.OptOptimize), cel.CostTracking(costs{}), cel.CostLimit(costLimit))
+	e.program, err = env.Program(tree, cel.EvalOptions(cel.OptOptimize), cel.CostTracking(costs{}), cel.CostLimit(costLimit))
 	if err != nil {
 		return nil, err
 	}
-	return &Expr{source, program}, nil
+	return e, nil
 }
 
 var (
 	unknownName = regexp.MustCompile(`^(undeclared reference to|undefined field) '(\w+)'`)
-	variables   = []string{"input", "tool", "session", "agent", "evaluation"}
+	variables   = []string{"input", "tool", "session", "agent", "evaluation", "earlier"}
 	structs     = map[string]reflect.Type{
 		"tool": reflect.TypeFor[Tool](), "session": reflect.TypeFor[Session](), "agent": reflect.TypeFor[Agent](),
 	}
@@ -156,11 +172,17 @@ var (
 
 // explain adds the names that exist to the compiler's message about one that does not.
 func explain(source, message string) error {
+	if strings.Contains(message, earlierType.TypeName()) {
+		return errEarlier
+	}
 	m := unknownName.FindStringSubmatch(message)
 	if m == nil {
 		return errors.New(message)
 	}
 	name := m[2]
+	if strings.Contains(source, "earlier."+name) {
+		return errEarlier
+	}
 	if strings.Contains(source, name+"(") {
 		return fmt.Errorf("unknown function %q", name)
 	}
