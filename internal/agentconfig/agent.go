@@ -8,69 +8,130 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// The permissions that a configuration can give a tool.
-const (
-	AlwaysAllow = "always_allow"
-	AlwaysAsk   = "always_ask"
-	Auto        = "auto"
-)
-
-// Builtins are the tools of the built-in toolset.
-var Builtins = []string{"bash", "edit", "glob", "grep", "read", "web_fetch", "web_search", "write"}
-
-const (
-	builtinToolset = "agent_toolset_20260401"
-	mcpToolset     = "mcp_toolset"
-	customTool     = "custom"
-)
-
-// Agent is the part of an agent's definition that decides what its tools may do.
+// Agent is an agent's configuration. It does not change once Parse or a Loader has returned it.
 type Agent struct {
-	Tools []toolset `json:"tools"`
+	ID      string // empty if the platform has not saved it
+	Version int
+	Name    string
+	Model   string
+	Source  string   // the file or the id that a Loader read it from
+	Session *Session // nil unless it is a session's agent, read by a Loader
+	Roster  []Member // the other agents that it can delegate to
+	Notes   []string // what a Loader read past, each as "file:line: remark"
+
+	raw      definition
+	toolsets []toolset
+	settings map[string]string // as in Profile
+	fromJSON bool              // its file is JSON
 }
 
-// toolset is an item of an agent's tools: the built-in set, an MCP server's, or one custom tool.
-type toolset struct {
-	Type    string    `json:"type"`
-	Server  string    `json:"mcp_server_name"`
-	Default setting   `json:"default_config"`
-	Configs []setting `json:"configs"`
-	setting           // of a custom tool
+// Session is what a session adds to its agent's configuration.
+type Session struct {
+	ID       string            `json:"id"`
+	Vaults   []string          `json:"vault_ids"`
+	Metadata map[string]string `json:"metadata"`
 }
 
-type setting struct {
-	Name    string `json:"name"`
-	Enabled *bool  `json:"enabled"`
-	Policy  struct {
-		Type string `json:"type"`
-	} `json:"permission_policy"`
+// definition is an agent as the platform spells it. Values stay raw, so that a new form of one
+// does not hide what the tools may do.
+type definition struct {
+	Type     jsontext.Value `json:"type"`
+	ID       jsontext.Value `json:"id"`
+	Version  jsontext.Value `json:"version"`
+	Name     jsontext.Value `json:"name"`
+	Model    jsontext.Value `json:"model"`
+	System   jsontext.Value `json:"system"`
+	Tools    jsontext.Value `json:"tools"`
+	Servers  jsontext.Value `json:"mcp_servers"`
+	Skills   jsontext.Value `json:"skills"`
+	Identity jsontext.Value `json:"execution_identity"`
+	Roster   jsontext.Value `json:"multiagent"`
 }
 
-// Parse reads an agent from the platform's JSON.
+var lenient = jsontext.AllowInvalidUTF8(true)
+
+// Parse reads an agent from the platform's JSON, and ignores fields that it does not know. Members
+// of its roster that the JSON only refers to stay unread.
 func Parse(raw []byte) (*Agent, error) {
-	var a Agent
-	return &a, json.Unmarshal(raw, &a, jsontext.AllowInvalidUTF8(true))
+	var d definition
+	if err := json.Unmarshal(raw, &d, lenient); err != nil {
+		return nil, err
+	}
+	a, err := d.agent()
+	if err != nil {
+		return nil, err
+	}
+	a.readRoster()
+	return a, nil
 }
 
-// Permission returns what the platform does with a call of t, with defaults resolved.
-func (a *Agent) Permission(t Tool) (enabled bool, permission string) {
-	for _, set := range a.Tools {
-		switch {
-		case t.Kind == Custom && set.Type == customTool && set.Name == t.Name:
-			return true, cmp.Or(set.Policy.Type, AlwaysAllow)
-		case t.Kind == Builtin && set.Type == builtinToolset && slices.Contains(Builtins, t.Name):
-			return set.resolve(t.Name, AlwaysAllow)
-		case t.Kind == MCP && set.Type == mcpToolset && set.Server == t.Server:
-			return set.resolve(t.Name, AlwaysAsk)
+// agent resolves all of d but its roster.
+func (d definition) agent() (*Agent, error) {
+	a := &Agent{ID: text(d.ID), Version: as[int](d.Version), Name: text(d.Name), raw: d, settings: map[string]string{}}
+	if !absent(d.Tools) {
+		if err := json.Unmarshal(d.Tools, &a.toolsets, lenient); err != nil {
+			return nil, err
 		}
 	}
-	return false, ""
+	model, identity := as[object](d.Model), as[object](d.Identity)
+	a.Model = text(d.Model)
+	if model != nil {
+		a.Model = text(model["id"])
+	}
+	a.set("speed", text(model["speed"]), "standard")
+	a.set("inference_geo", text(model["inference_geo"]), "")
+	a.set("execution_identity", cmp.Or(text(identity["role_arn"]), text(identity["type"])), "service_account")
+	return a, nil
 }
 
-func (set toolset) resolve(name, fallback string) (enabled bool, permission string) {
-	var own setting
-	if i := slices.IndexFunc(set.Configs, func(s setting) bool { return s.Name == name }); i >= 0 {
-		own = set.Configs[i]
+// set notes a setting unless it has its default.
+func (a *Agent) set(name, value, usual string) {
+	if value != "" && value != usual {
+		a.settings[name] = value
 	}
-	return *cmp.Or(own.Enabled, set.Default.Enabled, new(true)), cmp.Or(own.Policy.Type, set.Default.Policy.Type, fallback)
 }
+
+// Server is an MCP server that an agent connects to.
+type Server struct {
+	Name string `json:"name"`
+	URL  string `json:"url"` // with credentials masked
+}
+
+// Servers lists the agent's MCP servers.
+func (a *Agent) Servers() (servers []Server) {
+	for _, s := range as[[]object](a.raw.Servers) {
+		servers = append(servers, Server{text(s["name"]), maskURL(text(s["url"]))})
+	}
+	return servers
+}
+
+// Vaults lists the vaults of the agent's session, if it has one.
+func (a *Agent) Vaults() []string {
+	if a.Session == nil {
+		return nil
+	}
+	return slices.Clone(a.Session.Vaults)
+}
+
+type object = map[string]jsontext.Value
+
+// as decodes v. It returns the zero value where v is absent or has another type.
+func as[T any](v jsontext.Value) T {
+	var out, zero T
+	if absent(v) || json.Unmarshal(v, &out, lenient) != nil {
+		return zero
+	}
+	return out
+}
+
+// text is a string's content, and the JSON of any other value, so that no change goes unseen.
+func text(v jsontext.Value) string {
+	if absent(v) || v.Kind() == '"' {
+		return as[string](v)
+	}
+	v = v.Clone()
+	_ = v.Canonicalize(lenient, jsontext.CanonicalizeRawInts(false)) // v came from a decoder
+	return string(v)
+}
+
+func absent(v jsontext.Value) bool { return len(v) == 0 || v.Kind() == 'n' }

@@ -44,6 +44,7 @@ type Node struct {
 	Line  int
 	Key   string // the key that holds this value, or the list that it is in
 	Text  string
+	Value any    // of Text: the string, number or truth value that other programs read it as
 	Items []Node // of a List or a Map
 
 	size int // roughly, the bytes it would take with no aliases
@@ -178,9 +179,9 @@ func (a anchors) build(from ast.Node) (Node, error) {
 	case *ast.NullNode:
 		n.Kind = Empty
 	case *ast.LiteralNode:
-		n.Kind, n.Text = Text, from.Value.Value
+		n.Kind, n.Text, n.Value = Text, from.Value.Value, from.Value.Value
 	case ast.ScalarNode:
-		n.Kind, n.Text = Text, from.GetToken().Value
+		n.Kind, n.Text, n.Value = Text, from.GetToken().Value, from.GetValue()
 	case *ast.SequenceNode:
 		n.Kind = List
 		n.Items, err = a.list(from.Values)

@@ -1,0 +1,197 @@
+package agentconfig
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+const overrides = "agent_with_overrides"
+
+// Loader reads agents with their rosters. It reads each agent once, and gives the same *Agent
+// wherever it is named, so rosters can form cycles. Its errors hold no credentials.
+type Loader struct {
+	// Fetch returns the platform's JSON for an agent or a session. If it is nil, only files are read.
+	Fetch func(id string, version int) ([]byte, error)
+
+	agents map[string]*Agent
+}
+
+// Load reads an agent's file, and the files on its roster.
+func Load(path string) (*Agent, error) { return new(Loader).Load(path) }
+
+// Load reads a file, or the agent or session that an id names. A member of the roster that cannot
+// be read is no error: its Err says why.
+func (l *Loader) Load(ref string) (*Agent, error) {
+	a, err := l.load(Member{Ref: ref})
+	if err != nil {
+		return nil, maskedError{err}
+	}
+	return a, nil
+}
+
+// Folder reads the agents in dir and below it, and says why it skipped each other file. It leaves
+// out hidden folders and node_modules. The error joins the faults of all broken agent files.
+func (l *Loader) Folder(dir string) (agents []*Agent, skipped []string, err error) {
+	var faults []error
+	// The separator makes the walk enter a folder that is named through a link.
+	err = filepath.WalkDir(dir+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		if entry.IsDir() {
+			if path != dir+string(filepath.Separator) && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules") {
+				skipped = append(skipped, path+": folders of this name are not searched")
+				return fs.SkipDir
+			}
+			return nil
+		}
+		info, err := os.Stat(path)
+		switch {
+		case err == nil && !info.Mode().IsRegular():
+			skipped = append(skipped, path+": not a plain file")
+			return nil
+		case !slices.Contains([]string{".yaml", ".yml", ".json", ".md", ".markdown"}, strings.ToLower(filepath.Ext(path))):
+			skipped = append(skipped, path+": not YAML, JSON or Markdown")
+			return nil
+		}
+		switch a, err := l.Load(path); {
+		case errors.Is(err, ErrNotAgent):
+			skipped = append(skipped, err.Error())
+		case err != nil:
+			faults = append(faults, err)
+		default:
+			agents = append(agents, a)
+		}
+		return nil
+	})
+	return agents, skipped, errors.Join(append(faults, err)...)
+}
+
+func (l *Loader) load(m Member) (*Agent, error) {
+	key := m.String()
+	if !IsID(m.Ref) {
+		if real, err := filepath.EvalSymlinks(m.Ref); err == nil {
+			key, _ = filepath.Abs(real) // it fails only where the file cannot be opened either
+		}
+	}
+	if a, ok := l.agents[key]; ok {
+		if a == nil {
+			return nil, fmt.Errorf("%s overrides an agent that needs it to be read first", m)
+		}
+		return a, nil
+	}
+	d, err := l.read(m)
+	if err != nil {
+		return nil, err
+	}
+	put(&l.agents, key, nil)
+	a, err := l.parse(m.Ref, d.json)
+	if err != nil {
+		delete(l.agents, key)
+		// The cause is kept as text: that this file's base is not an agent says nothing of this file.
+		return nil, fmt.Errorf("%s: %s", m, err.Error())
+	}
+	a.Source, a.Notes, a.fromJSON = m.Ref, d.notes, d.fromJSON
+	if twin := l.agents[Member{Ref: a.ID, Version: a.Version}.String()]; m.Ref == a.ID && twin != nil {
+		l.agents[key] = twin
+		return twin, nil
+	} else if m.Ref == a.ID {
+		l.agents[Member{Ref: a.ID, Version: a.Version}.String()] = a
+	}
+	l.agents[key] = a
+	l.follow(a)
+	return a, nil
+}
+
+func (l *Loader) read(m Member) (d document, err error) {
+	switch {
+	case !IsID(m.Ref):
+		return readFile(m.Ref)
+	case l.Fetch == nil:
+		return d, fmt.Errorf("%s is on the platform, which was not asked", m)
+	}
+	if d.json, err = l.Fetch(m.Ref, m.Version); err != nil {
+		return d, fmt.Errorf("read %s: %w", m, err)
+	}
+	return d, nil
+}
+
+// parse reads an agent, a session, or the request that starts a session with overrides.
+func (l *Loader) parse(source string, raw []byte) (*Agent, error) {
+	inner := as[object](raw)["agent"]
+	if inner.Kind() != '{' {
+		return Parse(raw)
+	}
+	session := new(Session)
+	if err := json.Unmarshal(raw, session, lenient); err != nil {
+		return nil, err
+	}
+	if given := as[definition](inner); text(given.Type) == overrides {
+		base, err := l.load(Member{Ref: beside(source, text(given.ID)), Version: as[int](given.Version)})
+		if err != nil {
+			return nil, err
+		}
+		return base.override(given, session)
+	}
+	a, err := Parse(inner)
+	if err != nil {
+		return nil, err
+	}
+	a.Session = session
+	return a, nil
+}
+
+// override returns a copy of a in which each field that d gives replaces a's own, whole.
+func (a *Agent) override(d definition, session *Session) (*Agent, error) {
+	or := func(given, base jsontext.Value) jsontext.Value {
+		if len(given) > 0 {
+			return given
+		}
+		return base
+	}
+	merged := a.raw
+	merged.Model, merged.System, merged.Tools = or(d.Model, merged.Model), or(d.System, merged.System), or(d.Tools, merged.Tools)
+	merged.Servers, merged.Skills = or(d.Servers, merged.Servers), or(d.Skills, merged.Skills)
+	out, err := merged.agent()
+	if err != nil {
+		return nil, err
+	}
+	out.readRoster()
+	out.Session, out.Roster = session, slices.Clone(a.Roster)
+	return out, nil
+}
+
+// follow reads the members that a's roster only names.
+func (l *Loader) follow(a *Agent) {
+	var roster []Member
+	for _, m := range a.Roster {
+		if errors.Is(m.Err, errOnlyNamed) && (IsID(m.Ref) || !IsID(a.Source)) {
+			if m.Agent, m.Err = l.load(Member{Ref: beside(a.Source, m.Ref), Version: m.Version}); m.Err != nil {
+				m.Err = maskedError{m.Err}
+			}
+		}
+		switch {
+		case m.Agent == a:
+			a.settings["self"] = enabled
+		case m.Agent == nil || !slices.ContainsFunc(roster, func(other Member) bool { return other.Agent == m.Agent }):
+			roster = append(roster, m)
+		}
+	}
+	a.Roster = roster
+}
+
+// beside resolves a reference that the file at source makes.
+func beside(source, ref string) string {
+	if IsID(ref) || filepath.IsAbs(ref) || strings.Contains(ref, "://") {
+		return ref
+	}
+	return filepath.Join(filepath.Dir(source), strings.ReplaceAll(ref, `\`, "/"))
+}
