@@ -38,8 +38,10 @@ func (l *Ledger) Apply(e evidence.Entry) error {
 			l.Workflow, l.StartedBy = a.Workflow, a.StartedBy
 			l.deriveSince(time.Time{})
 		})
+	case KindDrift:
+		err = with(e, l.drift)
 	case KindVerdict:
-		err = with(e, func(v Verdict) { l.change(e.Key, func(c *Call) { c.judged(l.now, v) }) })
+		err = with(e, func(v Verdict) { l.change(e.Key, func(c *Call) { l.judged(c, v) }) })
 	case KindSignature:
 		err = with(e, func(s Signature) {
 			s.Stamp = l.now
@@ -91,13 +93,15 @@ func (l *Ledger) change(id string, edit func(*Call)) {
 	l.derive(c)
 }
 
-func (c *Call) judged(now Stamp, v Verdict) {
-	v.Stamp = now
+func (l *Ledger) judged(c *Call, v Verdict) {
+	if v.Stamp = l.now; v.Bypass != "" {
+		l.raise(bypass(c, v), c)
+	}
 	if c.Verdict != nil && c.Decision == nil && (c.Stale || !SameApprovers(c.Verdict, &v)) {
 		c.lapse(every)
 	}
 	if c.Queued.IsZero() && len(v.Reviews) > 0 {
-		c.Queued = now.Time
+		c.Queued = l.now.Time
 	}
 	c.Verdict, c.Stale = &v, false
 }

@@ -25,6 +25,7 @@ type Call struct {
 	Copies      []int64          `json:"copies,omitzero"` // entries with other copies of it
 	Tool        agentconfig.Tool `json:"tool,omitzero"`
 	InputDigest string           `json:"input_digest,omitzero"`
+	InputKey    string           `json:"input_key,omitzero"` // equal for inputs that differ only in layout
 	Permission  string           `json:"permission,omitzero"`
 	Setting     string           `json:"setting,omitzero"`
 	ReasonCode  string           `json:"reason_code,omitzero"`

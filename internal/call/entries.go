@@ -17,6 +17,7 @@ const (
 	KindLost       = "lost"       // Lost
 	KindMerge      = "merge"      // Merge
 	KindAssignment = "assignment" // Assignment
+	KindDrift      = "drift"      // Drift
 	KindVerdict    = "verdict"    // Verdict; the key is the call's id, as in the next five
 	KindSignature  = "signature"  // Signature
 	KindLapse      = "lapse"      // Lapse
@@ -94,6 +95,7 @@ type Verdict struct {
 	policy.Verdict
 	Ungoverned bool   `json:"ungoverned,omitzero"` // the session is in no workflow, so the call is never answered
 	Observing  bool   `json:"observing,omitzero"`  // given under --observe
+	Bypass     string `json:"bypass,omitzero"`     // for a call that ran unasked against the policy: the setting to change
 	Held       string `json:"held,omitzero"`       // why no rule or timer may answer; empty if they may
 }
 

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/holdpoint/holdpoint/internal/agentconfig"
+	"github.com/holdpoint/holdpoint/internal/policy"
 	"github.com/holdpoint/holdpoint/internal/wire"
 )
 
@@ -23,6 +25,8 @@ const (
 	CauseServerDenial   Cause = "server_denial"
 	CauseMissingTool    Cause = "missing_tool"
 	CauseUndeclaredTool Cause = "undeclared_tool"
+	CauseRanUnasked     Cause = "ran_unasked"
+	CauseDrift          Cause = "drift"
 )
 
 // Exception is something that a person has to look at. Nothing that happens later withdraws it.
@@ -36,6 +40,8 @@ type Exception struct {
 	Count   int      `json:"count"`            // how often it happened
 	Calls   []string `json:"calls,omitzero"`   // the first of the calls concerned
 	Entries []int64  `json:"entries,omitzero"` // the first of the entries with the raw payloads
+
+	Differences []agentconfig.Difference `json:"differences,omitzero"` // of a drift
 }
 
 // maxExamples bounds the calls and entries that one exception lists. Each call keeps its own
@@ -149,6 +155,18 @@ func (c *Call) undeliverable() string {
 		return fmt.Sprintf("The decision to %s %s was accepted %d times, and history has shown none of them.", c.Decision.Result, c.Tool, maxVanished)
 	}
 	return ""
+}
+
+// bypass is the finding for a call that the platform allowed unasked and a rule would have stopped.
+func bypass(c *Call, v Verdict) finding {
+	rule, effect := v.Rules[0], "sent it to a person"
+	if rule.Then == policy.Deny {
+		effect = "denied it"
+	}
+	return finding{CauseRanUnasked, c.Tool.String() + " " + rule.Name, fmt.Sprintf(
+		"The platform allowed %s unasked, under %s, and the rule %s would have %s. Set %s to %s.",
+		c.Tool, cmp.Or(c.Setting, agentconfig.AlwaysAllow), rule.Name, effect, v.Bypass, agentconfig.AlwaysAsk,
+	), []int64{c.Seq, v.Seq}}
 }
 
 // raise records a finding, about c if it is not nil.

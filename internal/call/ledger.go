@@ -39,6 +39,8 @@ type Ledger struct {
 	threads    map[string]*Thread
 	exceptions map[string]*Exception
 	agents     map[int64]*agentconfig.Agent
+	profiles   map[int64]agentconfig.Profile
+	past       *Past // nil until first needed
 
 	changed struct {
 		session    bool
@@ -59,7 +61,7 @@ type Changes struct {
 
 // NewLedger resumes the fold from s. For a new session, s has only an ID.
 func NewLedger(s Session, index Index) *Ledger {
-	l := &Ledger{Session: s, index: index, agents: map[int64]*agentconfig.Agent{}}
+	l := &Ledger{Session: s, index: index, agents: map[int64]*agentconfig.Agent{}, profiles: map[int64]agentconfig.Profile{}}
 	l.forget()
 	return l
 }
@@ -180,6 +182,17 @@ func (l *Ledger) Agent(config Config) *agentconfig.Agent {
 	return agent
 }
 
+// Profile returns what a baseline would pin of config. It is empty, and so like no baseline, if
+// the configuration is unknown or unreadable.
+func (l *Ledger) Profile(config Config) agentconfig.Profile {
+	profile, ok := l.profiles[config.Entry]
+	if agent := l.Agent(config); !ok && agent != nil {
+		profile = agent.Profile(config.Vaults)
+		l.profiles[config.Entry] = profile
+	}
+	return profile
+}
+
 // ProgressOf returns where the thread that made c stands.
 func (l *Ledger) ProgressOf(c *Call) Progress {
 	if t := l.subagent(c); t != nil {
@@ -220,6 +233,7 @@ func (l *Ledger) derive(c *Call) {
 	c.State = c.state()
 
 	l.calls[c.ID], l.changed.calls[c.ID] = c, c
+	l.remember(c)
 	keepIf(c.Unsettled(), l.changed.unsettled, c)
 	if l.unresolved != nil {
 		keepIf(c.Unresolved(), l.unresolved, c)
@@ -266,8 +280,12 @@ func (l *Ledger) deriveUnresolved() {
 }
 
 func (l *Ledger) deriveSince(t time.Time) {
-	stored, err := l.index.CallsSince(t)
-	for _, c := range l.merge(stored, err, l.changed.calls, func(c *Call) bool { return c.Seq != 0 && !c.At.Before(t) }) {
+	for _, c := range l.callsSince(t) {
 		l.derive(c)
 	}
+}
+
+func (l *Ledger) callsSince(t time.Time) []*Call {
+	stored, err := l.index.CallsSince(t)
+	return l.merge(stored, err, l.changed.calls, func(c *Call) bool { return c.Seq != 0 && !c.At.Before(t) })
 }

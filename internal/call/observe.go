@@ -13,7 +13,7 @@ import (
 // The platform's first word replaces all that imports said.
 func (l *Ledger) admits(source Source) bool {
 	if source != Import && !l.Live {
-		l.Session = Session{ID: l.ID, Live: true, Behind: true, Listed: l.Listed}
+		l.Session, l.past = Session{ID: l.ID, Live: true, Behind: true, Listed: l.Listed}, nil
 		l.deriveSince(time.Time{})
 	}
 	return source != Import || !l.Live
@@ -132,6 +132,7 @@ func (l *Ledger) callEvent(e wire.Event, seen Sighting) {
 	}
 	c.Sighting, c.Gap = seen, false
 	c.Tool, c.InputDigest, c.Permission = e.Call.Tool, wire.Digest(e.Call.Input), e.Call.Permission
+	c.InputKey = wire.Digest(wire.Canonical(e.Call.Input))[:24]
 	c.Setting, c.ReasonCode, c.Evaluated = e.Call.Setting, e.Call.ReasonCode, e.Call.Evaluation != nil
 	c.Unclear, c.Unknown = e.Call.Unclear, e.Unknown
 	if !e.Identified() {

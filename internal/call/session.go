@@ -26,8 +26,9 @@ type Session struct {
 	Configs     []ConfigChange    `json:"configs,omitzero"`  // earliest first
 	Threaded    bool              `json:"threaded,omitzero"` // it has, or may have, subagent threads
 
-	Workflow  string `json:"workflow,omitzero"`
-	StartedBy string `json:"started_by,omitzero"` // empty if not supplied
+	Drifts    map[string]Drifted `json:"drifts,omitzero"` // by the configuration's hash
+	Workflow  string             `json:"workflow,omitzero"`
+	StartedBy string             `json:"started_by,omitzero"` // empty if not supplied
 
 	Progress
 	Interrupted time.Time `json:"interrupted_at,omitzero"`
@@ -87,16 +88,17 @@ func later(a, b time.Time) time.Time {
 
 // Config is an agent's effective configuration.
 type Config struct {
-	Hash  string     `json:"hash,omitzero"`
-	Entry int64      `json:"entry,omitzero"` // its body has the configuration under "agent"
-	Agent wire.Agent `json:"agent,omitzero"`
+	Hash   string     `json:"hash,omitzero"`
+	Entry  int64      `json:"entry,omitzero"` // its body has the configuration under "agent"
+	Agent  wire.Agent `json:"agent,omitzero"`
+	Vaults []string   `json:"vault_ids,omitzero"`
 }
 
 func newConfig(agent *wire.Agent, vaults []string, entry int64) Config {
 	if agent == nil {
 		return Config{}
 	}
-	return Config{agent.ConfigHash(vaults), entry, wire.Agent{ID: agent.ID, Version: agent.Version, Name: agent.Name, Model: agent.Model}}
+	return Config{agent.ConfigHash(vaults), entry, wire.Agent{ID: agent.ID, Version: agent.Version, Name: agent.Name, Model: agent.Model}, vaults}
 }
 
 // ConfigChange is a configuration and the time from which calls ran under it.

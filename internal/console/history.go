@@ -32,7 +32,7 @@ func history(d *dossier.Dossier) []step {
 
 	add(d.Call.Stamp, "The agent attempted the call.", "")
 	if d.Verdict != nil {
-		add(d.Verdict.Stamp, judgement(d.Verdict), "")
+		add(d.Verdict.Stamp, judgement(d.Call), "")
 	}
 	for _, s := range slices.Concat(d.Lapsed, d.Signatures) {
 		add(s.Stamp, s.Name+" signed as "+s.Role+": "+meaning(s.Result)+".", "")

@@ -116,17 +116,19 @@ func stages(d *dossier.Dossier) []stage {
 }
 
 // judgement says what the policy made of a call. A verdict is never worded as a decision.
-func judgement(v *call.Verdict) string {
+func judgement(c *call.Call) string {
+	v := c.Verdict
+	would := v != nil && (v.Observing || !c.Asked())
 	switch {
 	case v == nil:
 		return ""
 	case v.Ungoverned:
 		return "The policy does not govern this call."
-	case v.Observing && v.Then == policy.Allow:
+	case would && v.Then == policy.Allow:
 		return "The policy would have allowed it."
-	case v.Observing && v.Then == policy.Deny:
+	case would && v.Then == policy.Deny:
 		return "The policy would have denied it."
-	case v.Observing:
+	case would:
 		return "The policy would have asked for a review."
 	case v.Then == policy.Allow:
 		return "The policy allows it."

@@ -53,7 +53,10 @@ func (o op) verdict(l *call.Ledger, c *call.Call) call.Verdict {
 		v.Ungoverned, v.Why = true, "The session is in none of the policy's workflows."
 		return v
 	}
-	subject := Subject(&l.Session, c, wire.ParseEvent(o.Entry(c.Seq).Body))
+	subject := o.subject(l, c)
+	if l.Drifting() {
+		subject.Doubts = append(subject.Doubts, drifting)
+	}
 	if !v.Observing {
 		v.Held = o.held(c)
 	}
@@ -72,6 +75,36 @@ func (o op) verdict(l *call.Ledger, c *call.Call) call.Verdict {
 		v.Reviews = []policy.Requirement{o.policy.Unmatched()} // who may send the denial
 	}
 	return v
+}
+
+// judgeAfterwards records what the rules make of an agent or MCP call that the platform allowed
+// unasked. Nothing can be stopped any more, but the way around the gate can be closed.
+func (o op) judgeAfterwards(l *call.Ledger, c *call.Call) {
+	if c.Permission != wire.Allow || c.Custom() || c.Imported || c.Verdict != nil || o.policy == noPolicy || !o.assign(l) {
+		return
+	}
+	v := call.Verdict{Policy: o.policy.Version(), Verdict: o.policy.Judge(o.subject(l, c))}
+	if v.Reviews = nil; len(v.Rules) == 0 {
+		return
+	}
+	if v.Rules[0].Then != policy.Allow {
+		v.Bypass = l.Agent(c.Config).Setting(c.Tool)
+	}
+	o.Append(store.Record{Kind: call.KindVerdict, Session: l.ID, Key: c.ID, Data: v})
+}
+
+// needsHistory reports whether c's verdict depends on more than its own event, and so on events
+// that a stream may have lost.
+func (o op) needsHistory(l *call.Ledger, c *call.Call) bool {
+	return !l.Placed(c) || c.Asked() && (o.policy.LooksBack(c.Tool) || len(o.policy.Baselines(l.Workflow)) > 0)
+}
+
+func (o op) subject(l *call.Ledger, c *call.Call) policy.Call {
+	subject := Subject(&l.Session, c, wire.ParseEvent(o.Entry(c.Seq).Body))
+	if o.policy.LooksBack(c.Tool) {
+		subject.Earlier = l.Past().Before(c)
+	}
+	return subject
 }
 
 // Subject is what the policy may know of a call. e is the call's own event.

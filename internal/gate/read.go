@@ -49,12 +49,11 @@ func (g *Gate) Streamed(session string, events []wire.Event) (step Step, err err
 			if e.Call == nil {
 				continue
 			}
-			// A subagent's call is judged under its thread's configuration, which a read fetches.
-			if c := l.Call(e.ID); l.Placed(c) {
+			if c := l.Call(e.ID); o.needsHistory(l, c) {
+				step.Urgent = step.Urgent || c.Verdict == nil
+			} else {
 				o.judge(l, c)
 				ready = ready || c.InOutbox()
-			} else {
-				step.Urgent = true
 			}
 		}
 		for _, c := range l.Touched() {
@@ -200,11 +199,12 @@ func (r *Read) Finish(status string, send bool) (step Step, err error) {
 		for _, p := range found.Proven {
 			if p.Call == p.Event {
 				o.judge(l, l.Call(p.Call))
+				o.judgeAfterwards(l, l.Call(p.Call))
 			}
 		}
 		step = Step{Added: found.Added + found.Conflicts, Running: l.Status == wire.Running, Ended: l.Ended() != "", Behind: l.Behind}
 		for _, c := range l.Unresolved() {
-			if c.Listed != 0 || l.Placed(c) {
+			if c.Listed != 0 || !o.needsHistory(l, c) {
 				o.judge(l, c)
 			}
 			step.Awaiting = step.Awaiting || c.Waiting() || c.InOutbox()

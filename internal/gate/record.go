@@ -25,15 +25,14 @@ func (g *Gate) Sessions(snapshots ...wire.Snapshot) error {
 
 func (o op) snapshot(source call.Source, s wire.Snapshot) {
 	l := o.Ledger(s.ID)
-	if l.Substance == s.Substance() && (l.Live || source == call.Import) {
-		return
+	if l.Substance != s.Substance() || !l.Live && source != call.Import {
+		o.Append(store.Record{Kind: call.KindSession, Session: s.ID, Data: call.Receipt{Source: source, Parser: wire.Version}, Body: s.Raw})
 	}
-	o.Append(store.Record{Kind: call.KindSession, Session: s.ID, Data: call.Receipt{Source: source, Parser: wire.Version}, Body: s.Raw})
 	o.assign(l)
 }
 
-// assign fixes the session's workflow and who started it, as soon as the policy can tell, and
-// reports whether the policy governs the session.
+// assign fixes the session's workflow and who started it, as soon as the policy can tell, holds
+// the session to that workflow's baseline, and reports whether the policy governs it.
 func (o op) assign(l *call.Ledger) (governed bool) {
 	workflow, governed := o.policy.Workflow(l.Config().Agent.ID, l.Metadata)
 	a := call.Assignment{
@@ -44,7 +43,16 @@ func (o op) assign(l *call.Ledger) (governed bool) {
 	if a.Workflow != l.Workflow || a.StartedBy != l.StartedBy {
 		o.Append(store.Record{Kind: call.KindAssignment, Session: l.ID, Data: a})
 	}
+	o.checkBaseline(l, joined(l.Workflow, workflow))
 	return governed || l.Workflow != ""
+}
+
+// joined names the workflows that a session was first in, and those that it has joined since.
+func joined(first, now string) string {
+	if first == now || now == "" {
+		return first
+	}
+	return first + "+" + now
 }
 
 // Lost records that the platform no longer lets us read or stream a session.

@@ -25,6 +25,9 @@ func (o op) dispatch(l *call.Ledger, read *Read, step *Step) {
 	// A thread takes its confirmations in call order, and hides the ones that come early.
 	undecided, unconfirmed := map[string]bool{}, map[string]bool{}
 	for _, c := range l.Unresolved() {
+		if c.Stale {
+			o.judge(l, c) // which voids an allow that a doubt has overtaken
+		}
 		if !c.Answerable() {
 			continue
 		}

@@ -49,8 +49,9 @@ type State struct {
 	Seq       int64  `json:"entry"` // of the last entry applied
 	PublicKey string `json:"public_key"`
 
-	Policy      string `json:"policy,omitzero"` // the version in force; empty before the first start
-	PolicyEntry int64  `json:"policy_entry,omitzero"`
+	Policy      string    `json:"policy,omitzero"` // the version in force; empty before the first start
+	PolicySince time.Time `json:"policy_since,omitzero"`
+	PolicyEntry int64     `json:"policy_entry,omitzero"`
 
 	Observing   bool      `json:"observing,omitzero"`
 	LiveSince   time.Time `json:"live_since,omitzero"`   // the last switch from observing to live
@@ -77,7 +78,7 @@ func (s *State) Apply(e evidence.Entry) error {
 			s.Observing, s.SenderSince = start.Observing, e.Time
 		})
 	case KindPolicy:
-		err = with(e, func(p Policy) { s.Policy, s.PolicyEntry = p.Version, e.Seq })
+		err = with(e, func(p Policy) { s.Policy, s.PolicyEntry, s.PolicySince = p.Version, e.Seq, e.Time })
 	case KindOutage:
 		err = with(e, func(o Outage) { s.Outage, s.OutageSince = o.Cause, e.Time })
 	case KindReindex:

@@ -1,0 +1,122 @@
+// Package replay judges the stored calls under two policies, and finds where they differ.
+package replay
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/gate"
+	"github.com/holdpoint/holdpoint/internal/policy"
+	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/wire"
+)
+
+// Ungoverned is the verdict on a call whose session is in none of a policy's workflows.
+const Ungoverned policy.Then = "ungoverned"
+
+// Verdict is what one policy makes of a call.
+type Verdict struct {
+	Then      policy.Then `json:"verdict"`
+	Rules     []string    `json:"rules"`
+	Approvers string      `json:"approvers,omitzero"`
+}
+
+// Change is a call on which the policies differ, in the verdict or in who must approve.
+type Change struct {
+	Session   string     `json:"session_id"`
+	ID        string     `json:"id"`
+	Attempted time.Time  `json:"attempted_at,omitzero"`
+	Tool      string     `json:"tool"`
+	Class     call.Class `json:"class"` // what really became of the call
+	Asked     bool       `json:"asked"` // if not, no verdict would have stopped it
+	Was       Verdict    `json:"was"`
+	Now       Verdict    `json:"now"`
+}
+
+// Totals sums up a replay.
+type Totals struct {
+	Calls        int `json:"calls"`
+	Changed      int `json:"changed"`
+	NewlyAllowed int `json:"newly_allowed"`
+}
+
+// Run judges every stored call under was and under now, and hands each change to take, a session
+// at a time. It holds a few pages of calls in memory, and one session's past if a rule looks back.
+// Rules that look back see the past as it was, not as the other policy would have made it.
+func Run(ctx context.Context, r store.Reader, was, now *policy.Policy, take func(Change) error) (Totals, error) {
+	var totals Totals
+	var session *call.Session
+	var past *call.Past
+	err := r.EachCall(ctx, func(s *call.Session, c *call.Call, event wire.Event) error {
+		if session == nil || session.ID != s.ID {
+			session, past = s, nil
+		}
+		subject := gate.Subject(s, c, event)
+		if c.Custom() && c.Enabled == nil {
+			subject.Doubts = c.Unknown // an import rarely has its configuration
+		}
+		if was.LooksBack(c.Tool) || now.LooksBack(c.Tool) {
+			if past == nil {
+				var err error
+				if past, err = r.Past(ctx, s); err != nil {
+					return err
+				}
+			}
+			subject.Earlier = past.Before(c)
+		}
+
+		totals.Calls++
+		before, after := judge(was, s, subject), judge(now, s, subject)
+		if before.Then == after.Then && approvers(before) == approvers(after) {
+			return nil
+		}
+		if totals.Changed++; after.Then == policy.Allow {
+			totals.NewlyAllowed++
+		}
+		return take(Change{s.ID, c.ID, c.At, c.Tool.String(), c.Class, c.Asked(), brief(before), brief(after)})
+	})
+	return totals, err
+}
+
+// judge takes the session's workflow from the policy itself, as it would for a new session.
+func judge(p *policy.Policy, s *call.Session, subject policy.Call) policy.Verdict {
+	workflow, governed := p.Workflow(s.Config().Agent.ID, s.Metadata)
+	if !governed && s.Snapshot != 0 {
+		return policy.Verdict{Then: Ungoverned}
+	}
+	subject.Session.Workflow = workflow // empty for an import without its session: then rules for one workflow cannot tell
+	return p.Judge(subject)
+}
+
+func approvers(v policy.Verdict) string {
+	if len(v.Reviews) == 0 {
+		return ""
+	}
+	needed := (&call.Call{Verdict: &call.Verdict{Verdict: v}}).Needed()
+	slices.SortFunc(needed, func(a, b policy.Approver) int { return cmp.Compare(a.Role, b.Role) })
+	return gate.Describe(needed)
+}
+
+func brief(v policy.Verdict) Verdict {
+	b := Verdict{Then: v.Then, Approvers: approvers(v)}
+	for _, rule := range v.Rules {
+		b.Rules = append(b.Rules, rule.Name)
+	}
+	return b
+}
+
+// String gives the verdict with its rules and approvers.
+func (v Verdict) String() string {
+	text := string(v.Then)
+	if v.Approvers != "" {
+		text += " by " + v.Approvers
+	}
+	if len(v.Rules) > 0 {
+		text += " (" + strings.Join(v.Rules, ", ") + ")"
+	}
+	return text
+}
