@@ -3,6 +3,8 @@ package policy
 import (
 	"slices"
 	"strings"
+
+	"github.com/holdpoint/holdpoint/internal/policy/secret"
 )
 
 // Rule describes a rule to those who compare a policy with an agent. Its lists are not to be changed.
@@ -35,7 +37,7 @@ type CustomTool struct {
 func (p *Policy) Rules() []Rule {
 	rules := make([]Rule, len(p.rules))
 	for i, r := range p.rules {
-		rules[i] = Rule{r.name, r.tier, r.then, r.why, r.tools, r.workflows, r.when != nil || r.matcher != nil}
+		rules[i] = Rule{r.name, r.tier, r.then, r.why, r.tools, r.workflows, r.when != nil || r.matcher != nil || r.secrets}
 	}
 	return rules
 }
@@ -62,6 +64,11 @@ func (l *loader) customTools(n node) (tools []CustomTool) {
 		t := CustomTool{l.name(f["name"], names), l.Text(f["destination"]), l.Text(f["record_type"]), l.Text(f["credential"])}
 		if strings.ContainsAny(t.Name, ":* ") {
 			l.Failf(f["name"], `write one tool's own name, with no "custom:", space or wildcard`)
+		}
+		for _, key := range []string{"destination", "credential"} {
+			if kind := secret.Find(f[key].Text); kind != "" {
+				l.Failf(f[key], "%s holds %s, and the policy is kept in the log; write only a name for it", key, kind)
+			}
 		}
 		tools = append(tools, t)
 	}

@@ -29,7 +29,7 @@ func (p *Policy) Judge(c Call) (v Verdict) {
 		}
 		switch f := r.test(s); {
 		case f.answer == yes, f.answer == unsure && r.then != Allow:
-			hits = append(hits, hit{r, r.match(f, c.Tool)})
+			hits = append(hits, hit{r, r.match(f, s)})
 		case r.then == Allow && len(misses) < maxMisses:
 			misses = append(misses, miss{r, f})
 		}
@@ -50,7 +50,7 @@ func (p *Policy) Judge(c Call) (v Verdict) {
 	if len(hits) > 0 && (hits[0].Then != Allow || len(v.Doubts) == 0) {
 		v.Then = hits[0].Then
 	}
-	v.Why = why(v.Then, hits, s.doubts, misses)
+	v.Why = why(v.Then, hits, s, misses)
 	if v.Then == Review {
 		v.Reviews = p.reviews(hits, len(s.doubts) > 0)
 	}
@@ -64,7 +64,7 @@ type hit struct {
 }
 
 func (h hit) doubt() string {
-	return fmt.Sprintf("the rule %q cannot tell whether it applies: %s", h.Name, h.Because)
+	return fmt.Sprintf("The rule %q cannot tell whether it applies: %s.", h.Name, h.Because)
 }
 
 // miss is an allow rule that is about a call's tool but does not cover the call.
@@ -73,7 +73,7 @@ type miss struct {
 	finding
 }
 
-func why(then Then, hits []hit, doubts []string, misses []miss) string {
+func why(then Then, hits []hit, s *subject, misses []miss) string {
 	var parts []string
 	add := func(part string) {
 		if !slices.Contains(parts, part) {
@@ -87,7 +87,7 @@ func why(then Then, hits []hit, doubts []string, misses []miss) string {
 			continue
 		}
 		if add(h.Why); h.Unsure {
-			add(sentence(h.doubt()))
+			add(h.doubt())
 		}
 	}
 	if then != Review {
@@ -96,17 +96,15 @@ func why(then Then, hits []hit, doubts []string, misses []miss) string {
 	if len(hits) == 0 {
 		add("No rule covers this call.")
 		for _, m := range misses {
-			add(fmt.Sprintf("The rule %q does not allow it: %s.", m.rule.name, m.finding))
+			add(fmt.Sprintf("The rule %q does not allow it: %s.", m.rule.name, s.words(m.finding)))
 		}
 	}
-	for _, doubt := range doubts {
-		add("No rule may allow it: " + strings.TrimSuffix(doubt, ".") + ".")
+	for _, doubt := range s.doubts {
+		add("No rule may allow it.")
+		add(doubt)
 	}
 	return strings.Join(parts, " ")
 }
-
-// sentence capitalises a phrase of our own, which starts with an ASCII letter, and ends it.
-func sentence(phrase string) string { return strings.ToUpper(phrase[:1]) + phrase[1:] + "." }
 
 // reviews lists what the call would need under every outcome of the rules that cannot tell,
 // so that a malformed call never gets by with fewer approvals than a clear one.

@@ -35,7 +35,11 @@ func (l *loader) load(root node) {
 	p.operations, p.customTools = l.operations(f["operations"]), l.customTools(f["custom_tools"])
 
 	names := map[string]int{}
-	for _, n := range l.List(f["workflows"]) {
+	for i, n := range l.List(f["workflows"]) {
+		if i == maxWorkflows {
+			l.Failf(n, "a policy can have at most %d workflows", maxWorkflows)
+			return
+		}
 		p.workflows = append(p.workflows, l.workflow(n, names))
 	}
 	slices.SortFunc(p.workflows, func(a, b workflow) int { return cmp.Compare(a.name, b.name) })
@@ -68,7 +72,7 @@ func (l *loader) name(n node, taken map[string]int) string {
 
 func (l *loader) rule(n node, names map[string]int) *rule {
 	f := l.Fields(n, []string{"name", "tier", "tools", "then"},
-		"why", "when", "workflows", "commands", "paths", "hosts", "review", "record")
+		"why", "when", "workflows", "commands", "paths", "hosts", "secrets", "review", "record")
 	r := &rule{
 		name: l.name(f["name"], names),
 		tier: yamltree.OneOf(&l.Reader, f["tier"], "tier", tiers),
@@ -92,6 +96,7 @@ func (l *loader) rule(n node, names map[string]int) *rule {
 	l.lookBack(r, f["when"])
 	l.limitToWorkflows(r, f["workflows"])
 	l.matcher(r, f)
+	l.secrets(r, f["secrets"])
 	r.review = l.review(f["review"], Requirement{Rule: r.name, Approvers: oneReviewer})
 	if f["record"].Present() {
 		f := l.Fields(f["record"], nil, "system", "id", "version")

@@ -35,7 +35,7 @@ func (m *matcher) test(s *subject) finding {
 		return m.match(s)
 	}
 	// The other built-in tools each do one known thing. Bash, and tools we do not know, can do any.
-	f := finding{unsure, m.key + " cannot see into the tool", s.tool.String()}
+	f := finding{answer: unsure, phrase: naming(m.key+" cannot see into the tool", s.tool.String())}
 	if s.tool.Kind == agentconfig.Builtin && builtins[s.tool.Name] != nil && s.tool.Name != "bash" {
 		f.answer = no
 	}

@@ -34,7 +34,12 @@ func (l *loader) review(n node, r Requirement) Requirement {
 }
 
 func (l *loader) approvers(n node) (approvers []Approver) {
-	for _, item := range l.List(n) {
+	items := l.List(n)
+	if len(items) > maxApprovers {
+		l.Failf(n, "a review can name at most %d roles", maxApprovers)
+		return nil
+	}
+	for _, item := range items {
 		f := l.Fields(item, []string{"role"}, "count")
 		role := l.role(f["role"])
 		count, err := strconv.Atoi(cmp.Or(l.Text(f["count"]), "1"))

@@ -7,6 +7,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/agentconfig"
 	"github.com/holdpoint/holdpoint/internal/policy/expr"
+	"github.com/holdpoint/holdpoint/internal/policy/secret"
 )
 
 type rule struct {
@@ -15,8 +16,9 @@ type rule struct {
 	then      Then
 	why       string
 	tools     []Pattern
-	workflows []string    // empty for all
-	matcher   *matcher    // nil for none
+	workflows []string // empty for all
+	matcher   *matcher // nil for none
+	secrets   bool
 	when      *expr.Expr  // nil for none
 	review    Requirement // used only if then is Review
 	record    *recordSource
@@ -35,21 +37,17 @@ const (
 type finding struct {
 	answer answer
 	phrase string // empty if there is nothing worth saying
-	quote  string // untrusted text that ends the phrase, if any
+	quote  string // text from the input that ends the phrase, if any; see subject.words
 }
 
-func (f finding) String() string {
-	if f.quote == "" {
-		return f.phrase
-	}
-	return f.phrase + " " + strconv.Quote(shorten(f.quote))
-}
+// naming ends a phrase with untrusted text.
+func naming(phrase, text string) string { return phrase + " " + strconv.Quote(shorten(text)) }
 
-// and joins two tests that must both hold: a no outweighs a doubt, and a doubt outweighs a yes.
-func (f finding) and(g finding) finding {
+// both joins two tests that must both hold: a no outweighs a doubt, and a doubt outweighs a yes.
+func (s *subject) both(f, g finding) finding {
 	switch {
 	case f.answer == yes && g.answer == yes && f.phrase != "":
-		return finding{answer: yes, phrase: f.String() + ", and " + g.String()}
+		return finding{answer: yes, phrase: s.words(f) + ", and " + s.words(g)}
 	case f.answer == yes, g.answer == no:
 		return g
 	default:
@@ -77,10 +75,13 @@ func (r *rule) test(s *subject) finding {
 		f = r.inWorkflows(s)
 	}
 	if r.matcher != nil && f.answer != no {
-		f = f.and(r.matcher.test(s))
+		f = s.both(f, r.matcher.test(s))
+	}
+	if r.secrets && f.answer != no {
+		f = s.both(f, s.secrets())
 	}
 	if r.when != nil && f.answer != no {
-		f = f.and(r.condition(s))
+		f = s.both(f, r.condition(s))
 	}
 	return f
 }
@@ -93,17 +94,17 @@ func (r *rule) condition(s *subject) finding {
 	case holds:
 		return finding{answer: yes, phrase: "the condition holds: " + r.when.Source}
 	default:
-		return finding{answer: no, phrase: "its condition is false"}
+		return finding{answer: no, phrase: "its condition is false: " + r.when.Source}
 	}
 }
 
 // match reports a finding other than no.
-func (r *rule) match(f finding, tool agentconfig.Tool) Match {
+func (r *rule) match(f finding, s *subject) Match {
 	m := Match{Name: r.name, Tier: r.tier, Then: r.then, Why: r.why, Unsure: f.answer == unsure}
 	if f.phrase == "" {
-		f = finding{f.answer, "the tool is", tool.String()}
+		f.phrase = naming("the tool is", s.tool.String())
 	}
-	m.Because = f.String()
+	m.Because = s.words(f)
 	if m.Unsure && r.tier != Reserved {
 		m.Then = Review
 	}
@@ -121,7 +122,10 @@ func (r *recordSource) read(vars *expr.Vars) Record {
 		if e == nil {
 			return ""
 		}
-		return e.Text(vars)
+		if text := e.Text(vars); secret.Find(text) == "" {
+			return text
+		}
+		return ""
 	}
 	return Record{System: r.system, ID: text(r.id), Version: text(r.version)}
 }

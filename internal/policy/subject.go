@@ -1,8 +1,10 @@
 package policy
 
 import (
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/holdpoint/holdpoint/internal/agentconfig"
 	"github.com/holdpoint/holdpoint/internal/policy/expr"
@@ -13,16 +15,18 @@ import (
 type subject struct {
 	policy *Policy
 	tool   agentconfig.Tool
+	input  []byte
 	vars   expr.Vars
 	doubts []string
 
-	line *shell.Line // nil until a rule needs it, as are the next two
-	file *target
-	url  *address
+	line   *shell.Line // nil until a rule needs it, as are the next three
+	file   *target
+	url    *address
+	secret *finding
 }
 
 func (p *Policy) subject(c Call) *subject {
-	s := &subject{policy: p, tool: c.Tool, vars: expr.Vars{
+	s := &subject{policy: p, tool: c.Tool, input: c.Input, vars: expr.Vars{
 		Evaluation: c.Evaluation,
 		Tool:       expr.Tool{Kind: string(c.Tool.Kind), Server: c.Tool.Server, Name: c.Tool.Name},
 		Agent:      expr.Agent(c.Agent),
@@ -35,20 +39,30 @@ func (p *Policy) subject(c Call) *subject {
 		s.vars.Earlier = lookBack{c.Earlier, p.askedAbout}
 	}
 	s.doubts = append(s.doubts, c.Doubts...)
-	if !identified(c.Tool) {
-		s.doubts = append(s.doubts, "the event does not say which tool is called")
+	if !identified(c.Tool) && !s.doubted("name its tool") {
+		s.doubts = append(s.doubts, "The call does not name its tool.")
 	}
-	if s.vars.Input, s.vars.InputErr = expr.Decode(c.Input); s.vars.InputErr != nil {
-		s.doubts = append(s.doubts, "the input "+shorten(s.vars.InputErr.Error()))
+	s.vars.Input, s.vars.InputErr = expr.Decode(c.Input)
+	switch repeat, repeats := errors.AsType[*expr.RepeatedKey](s.vars.InputErr); {
+	case repeats && s.doubted("duplicate keys"):
+	case repeats:
+		s.doubts = append(s.doubts, s.words(finding{unsure, "The input repeats the key", repeat.Key})+".")
+	case s.vars.InputErr != nil:
+		s.doubts = append(s.doubts, "The input "+shorten(s.vars.InputErr.Error())+".")
 	}
 	if c.Tool.Kind == agentconfig.Builtin {
 		for _, field := range builtins[c.Tool.Name] {
 			if _, ok := s.text(field); !ok && s.has(field) {
-				s.doubts = append(s.doubts, fmt.Sprintf("the input's %s is not text", field))
+				s.doubts = append(s.doubts, fmt.Sprintf("The input's %s is not text.", field))
 			}
 		}
 	}
 	return s
+}
+
+// doubted reports whether the caller has already raised a doubt in these words.
+func (s *subject) doubted(words string) bool {
+	return slices.ContainsFunc(s.doubts, func(doubt string) bool { return strings.Contains(doubt, words) })
 }
 
 func identified(t agentconfig.Tool) bool {
@@ -66,10 +80,12 @@ func (s *subject) text(field string) (string, bool) {
 	return text, ok
 }
 
+var unreadable = finding{answer: unsure, phrase: "the input cannot be read"}
+
 // lacks is the finding of a matcher that needs field and cannot have it.
 func (s *subject) lacks(field string) finding {
 	if s.vars.InputErr != nil {
-		return finding{answer: unsure, phrase: "the input cannot be read"}
+		return unreadable
 	}
-	return finding{unsure, "the input has no text under", field}
+	return finding{answer: unsure, phrase: naming("the input has no text under", field)}
 }

@@ -18,7 +18,7 @@ type Call struct {
 	Session    Session
 	Agent      Agent
 	Earlier    Earlier  // nil if unknown, and then a rule that looks back cannot tell
-	Doubts     []string // the caller's reasons why no rule may allow; a deny rule still denies
+	Doubts     []string // the caller's reasons why no rule may allow, as sentences; a deny rule still denies
 }
 
 // Session is the session that a call belongs to.
@@ -70,7 +70,7 @@ type Verdict struct {
 	Tier    Tier          `json:"tier,omitzero"`    // the highest among Rules; empty if no rule matched
 	Why     string        `json:"why,omitzero"`     // what a denied agent is told, or why a person must decide
 	Rules   []Match       `json:"rules,omitzero"`   // every matching rule, strictest first, then by name
-	Doubts  []string      `json:"doubts,omitzero"`  // from the caller, the input and unsure rules; any one stops an allow
+	Doubts  []string      `json:"doubts,omitzero"`  // sentences from the caller, the input and unsure rules; any one stops an allow
 	Reviews []Requirement `json:"reviews,omitzero"` // all must be satisfied; non-empty exactly when Then is Review
 	Record  *Record       `json:"record,omitzero"`  // nil unless a matching rule names one
 }

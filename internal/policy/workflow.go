@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -10,6 +11,9 @@ import (
 
 // workflowJoin separates the names of a session's workflows. No name holds it.
 const workflowJoin = "+"
+
+// maxWorkflows keeps it cheap to compare each workflow with every other, and with every call.
+const maxWorkflows = 500
 
 type workflow struct {
 	name     string
@@ -60,6 +64,23 @@ func (p *Policy) workflowsOf(placed, agentID string, metadata map[string]string)
 	return names
 }
 
+func (p *Policy) workflowNames() (names []string) {
+	for _, w := range p.workflows {
+		names = append(names, w.name)
+	}
+	return names
+}
+
+// CheckWorkflow fails unless Workflow could return name.
+func (p *Policy) CheckWorkflow(name string) error {
+	for part := range strings.SplitSeq(name, workflowJoin) {
+		if name != "" && !p.defines(part) {
+			return fmt.Errorf("unknown workflow %q%s", part, yamltree.Suggest(part, p.workflowNames()))
+		}
+	}
+	return nil
+}
+
 func (p *Policy) defines(name string) bool {
 	return slices.ContainsFunc(p.workflows, func(w workflow) bool { return w.name == name })
 }
@@ -76,11 +97,11 @@ func (r *rule) inWorkflows(s *subject) finding {
 		listed := slices.Contains(r.workflows, name)
 		switch {
 		case r.then == Allow && !listed:
-			return finding{no, "the session is in the workflow", name}
+			return finding{answer: no, phrase: naming("the session is in the workflow", name)}
 		case listed:
 			result = finding{answer: yes}
 		case result.answer == no && !s.policy.defines(name):
-			result = finding{unsure, "the policy no longer defines the session's workflow", name}
+			result = finding{answer: unsure, phrase: naming("the policy no longer defines the session's workflow", name)}
 		}
 	}
 	return result
@@ -108,10 +129,10 @@ func (l *loader) workflow(n node, names map[string]int) workflow {
 }
 
 func (l *loader) limitToWorkflows(r *rule, n node) {
-	var defined []string
-	for _, w := range l.policy.workflows {
-		defined = append(defined, w.name)
+	if !n.Present() {
+		return
 	}
+	defined := l.policy.workflowNames()
 	for _, item := range l.List(n) {
 		r.workflows = append(r.workflows, yamltree.OneOf(&l.Reader, item, "workflow", defined))
 	}
@@ -120,9 +141,10 @@ func (l *loader) limitToWorkflows(r *rule, n node) {
 			continue
 		}
 		for _, outer := range l.policy.workflows {
-			if !slices.Contains(r.workflows, outer.name) && outer.contains(inner) {
+			if outer.contains(inner) && !slices.Contains(r.workflows, outer.name) {
 				l.warnf(n, "the rule %q never allows in %q: all of its sessions are also in %q, which the rule does not name",
 					r.name, inner.name, outer.name)
+				return
 			}
 		}
 	}

@@ -23,6 +23,11 @@ const (
 // maxExact bounds the floating-point numbers that compare exactly with every integer.
 const maxExact = 1 << 53
 
+// RepeatedKey is Decode's error for a key that an object holds twice, in the same case or another.
+type RepeatedKey struct{ Key string }
+
+func (*RepeatedKey) Error() string { return "repeats a key" }
+
 var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
 
 // Decode reads a JSON object that has only one reading. An error completes the sentence "the input ...".
@@ -45,7 +50,7 @@ func Decode(raw []byte) (map[string]any, error) {
 	}
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		if errors.Is(err, jsontext.ErrDuplicateName) {
-			return nil, fmt.Errorf("repeats the key %.60q", syntax.JSONPointer.LastToken())
+			return nil, &RepeatedKey{syntax.JSONPointer.LastToken()}
 		}
 		return nil, fmt.Errorf("is not valid JSON: %w", syntax.Err)
 	}
@@ -105,7 +110,7 @@ func decodeObject(d *jsontext.Decoder) (map[string]any, error) {
 		key := t.String()
 		fold := strings.ToLower(strings.ToUpper(key))
 		if folded[fold] {
-			return nil, fmt.Errorf("repeats the key %.60q in another case", key)
+			return nil, &RepeatedKey{key}
 		}
 		folded[fold] = true
 		if object[key], err = decodeValue(d); err != nil {

@@ -5,6 +5,7 @@
 package shell
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -26,7 +27,7 @@ type Line struct {
 	commands [][]word // every simple command at any depth, with its arguments
 	data     []word   // text outside any command's words: here-documents, assigned values
 	effect   string   // the first thing that the line does besides running commands; "" if none
-	hidden   string   // the first reason that it may run more than commands shows; "" if none
+	hidden   Reason   // the first reason that it may run more than commands shows; zero if none
 	assigns  bool     // it sets a variable, which a program may take for a command
 	tangled  bool     // quotes, backslashes or comments lie between backquotes
 
@@ -52,7 +53,7 @@ func Parse(source string) *Line {
 	file, err := parser.Parse(strings.NewReader(source), "")
 	parsers.Put(parser)
 	if err != nil {
-		l.hide(fmt.Sprintf("the command line does not parse (%.100q)", err.Error()))
+		l.hidden = cmp.Or(l.hidden, Reason{"the command line does not parse:", err.Error()})
 		return l
 	}
 	syntax.Walk(file, l.visit)
@@ -66,9 +67,7 @@ func (l *Line) note(effect string) {
 }
 
 func (l *Line) hide(reason string) {
-	if l.hidden == "" {
-		l.hidden = reason
-	}
+	l.hidden = cmp.Or(l.hidden, Reason{Phrase: reason})
 }
 
 // screen looks for text that the parser and bash read differently.
@@ -128,7 +127,7 @@ func (l *Line) visit(node syntax.Node) bool {
 		if !constant(n.X) {
 			l.hide(evaluates)
 		}
-		return l.hidden != ""
+		return l.hidden.Phrase != ""
 	case *syntax.WordIter:
 		l.assigns = true
 		for _, item := range n.Items {

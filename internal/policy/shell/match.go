@@ -3,6 +3,7 @@ package shell
 import (
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 )
@@ -17,7 +18,7 @@ type Prefix struct {
 func ParsePrefix(source string) (Prefix, error) {
 	l := Parse(source)
 	plain := len(l.commands) == 1 && (l.effect == "" || declares[l.commands[0][0].text])
-	if !plain || l.hidden != "" || len(l.data) > 0 {
+	if !plain || l.hidden.Phrase != "" || len(l.data) > 0 {
 		return Prefix{}, errors.New("it must be the first words of one command, with no operators or expansions")
 	}
 	p := Prefix{program: l.commands[0][0].program()}
@@ -46,15 +47,19 @@ func (p Prefix) continues(args []word) bool {
 // Reason explains an answer, as a clause.
 type Reason struct {
 	Phrase  string
-	Subject string // the command that Phrase ends with, if any; untrusted
+	Subject string // the text from the line that Phrase ends with, if any; untrusted
+}
+
+func (p Prefix) reason(phrase string) Reason {
+	return Reason{Phrase: phrase + " " + strconv.Quote(p.String())}
 }
 
 // Only reports whether the line runs at least one command, runs none that starts with anything but
 // a listed prefix, and does nothing else: no assignment, substitution or write through a redirect.
 func (l *Line) Only(listed []Prefix) (bool, Reason) {
 	switch {
-	case l.hidden != "":
-		return false, Reason{Phrase: l.hidden}
+	case l.hidden.Phrase != "":
+		return false, l.hidden
 	case l.effect != "":
 		return false, Reason{Phrase: l.effect}
 	case len(l.commands) == 0:
@@ -94,14 +99,14 @@ func (l *Line) Runs(listed []Prefix) (Answer, Reason) {
 				continue
 			}
 			if p.continues(run.args) {
-				return Yes, Reason{"the command line runs", p.String()}
+				return Yes, p.reason("the command line runs")
 			}
 			if mayHold(run.args, p.words[1:]) {
-				answer, reason = Maybe, Reason{"the command line may be another way to write", p.String()}
+				answer, reason = Maybe, p.reason("the command line may be another way to write")
 			}
 		}
 		if answer == No && l.reach.mayPassOn(p) {
-			answer, reason = Maybe, Reason{"the command line may hand another program the command", p.String()}
+			answer, reason = Maybe, p.reason("the command line may hand another program the command")
 		}
 	}
 	if l.reach.hidden.Phrase != "" {
@@ -126,7 +131,7 @@ type run struct {
 }
 
 func (l *Line) explore() *reach {
-	r := &reach{hidden: Reason{Phrase: l.hidden}}
+	r := &reach{hidden: l.hidden}
 	active := false
 	for _, words := range l.commands {
 		active = r.follow(words) || active

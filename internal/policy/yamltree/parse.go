@@ -5,6 +5,8 @@ package yamltree
 import (
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"slices"
 	"strings"
 	"unicode"
@@ -21,11 +23,8 @@ import (
 // MaxBytes is the size of the largest file that Parse reads.
 const MaxBytes = 1 << 20
 
-const (
-	maxExpanded = 4 << 20 // the bytes that a document may stand for once aliases are followed
-	maxDepth    = 32      // of [ and {
-	maxIndent   = 200     // of "-" and "?", which nest without a new line
-)
+// maxExpanded bounds the bytes that a document may stand for once aliases are followed.
+const maxExpanded = 4 << 20
 
 // Kind is the shape of a Node.
 type Kind string
@@ -47,7 +46,8 @@ type Node struct {
 	Value any    // of Text: the string, number or truth value that other programs read it as
 	Items []Node // of a List or a Map
 
-	size int // roughly, the bytes it would take with no aliases
+	plain bool // Text had no quotes around it
+	size  int  // roughly, the bytes it would take with no aliases
 }
 
 // Error is a fault at a line.
@@ -60,6 +60,16 @@ func (e *Error) Error() string { return fmt.Sprintf("%d: %s", e.Line, e.Cause) }
 
 func errorf(line int, format string, args ...any) error {
 	return &Error{line, fmt.Sprintf(format, args...)}
+}
+
+// ReadFile returns enough of the file at path for Parse to read it or to refuse it as too large.
+func ReadFile(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return io.ReadAll(io.LimitReader(f, MaxBytes+1))
 }
 
 // Parse reads src, which is UTF-8, or UTF-16 with a byte-order mark. Any error is an *Error.
@@ -125,7 +135,7 @@ func decode(src []byte) (string, error) {
 
 // screen refuses what the parser would drop in silence, or spend too long on.
 func screen(tokens token.Tokens) error {
-	var depth int
+	var content []*token.Token
 	var begun, ended bool
 	directive := 0
 	for _, t := range tokens {
@@ -140,21 +150,16 @@ func screen(tokens token.Tokens) error {
 		case token.DocumentHeaderType, token.DocumentEndType:
 			ended = begun
 			continue
-		case token.SequenceStartType, token.MappingStartType:
-			depth++
-		case token.SequenceEndType, token.MappingEndType:
-			depth = max(depth-1, 0)
-		}
-		opens := t.Type == token.SequenceEntryType || t.Type == token.MappingKeyType
-		if depth > maxDepth || opens && t.Position.Column > maxIndent {
-			return errorf(line, "values are nested too deeply")
+		case token.MappingKeyType:
+			return errorf(line, `YAML reads "?" as the start of a key; put a value that starts with it in quotes`)
 		}
 		if ended {
 			return errorf(line, secondDocument)
 		}
 		begun = begun || line != directive
+		content = append(content, t)
 	}
-	return nil
+	return checkShape(content)
 }
 
 func lineOf(n ast.Node) int { return n.GetToken().Position.Line }
@@ -182,6 +187,7 @@ func (a anchors) build(from ast.Node) (Node, error) {
 		n.Kind, n.Text, n.Value = Text, from.Value.Value, from.Value.Value
 	case ast.ScalarNode:
 		n.Kind, n.Text, n.Value = Text, from.GetToken().Value, from.GetValue()
+		n.plain = from.GetToken().Indicator != token.QuotedScalarIndicator
 	case *ast.SequenceNode:
 		n.Kind = List
 		n.Items, err = a.list(from.Values)

@@ -70,7 +70,7 @@ func (r *Reader) Fields(n Node, required []string, optional ...string) map[strin
 	known := slices.Concat(required, optional)
 	fields := map[string]Node{}
 	for _, item := range r.Pairs(n) {
-		if !slices.Contains(known, item.Key) {
+		if r.err == nil && !slices.Contains(known, item.Key) {
 			r.Failf(item, "unknown key %q%s", item.Key, Suggest(item.Key, known))
 		}
 		fields[item.Key] = item
@@ -86,7 +86,7 @@ func (r *Reader) Fields(n Node, required []string, optional ...string) map[strin
 // OneOf returns n's text, which must be one of choices.
 func OneOf[T ~string](r *Reader, n Node, what string, choices []T) T {
 	text := r.Text(n)
-	if text != "" && !slices.Contains(choices, T(text)) {
+	if r.err == nil && text != "" && !slices.Contains(choices, T(text)) {
 		r.Failf(n, "unknown %s %q%s", what, text, Suggest(text, choices))
 	}
 	return T(text)
@@ -110,6 +110,11 @@ func Suggest[T ~string](word string, choices []T) string {
 	default:
 		return " (expected one of: " + strings.Join(names, ", ") + ")"
 	}
+}
+
+// Resembles reports whether a could be a slip of the keyboard for b.
+func Resembles(a, b string) bool {
+	return distance(strings.ToLower(a), strings.ToLower(b)) <= min(2, len(a)/2)
 }
 
 // distance counts the bytes to insert, delete or replace to turn a into b. Above 2 it is not exact.
