@@ -22,6 +22,7 @@ type commands struct {
 	Sync     syncCommand     `cmd:"" group:"Run" help:"Read and answer once, then exit. For cron."`
 	Simulate simulateCommand `cmd:"" group:"Run" help:"Serve a stand-in for the platform."`
 
+	Init   initCommand   `cmd:"" group:"Rules" help:"Write a starter policy and its tests."`
 	Policy policyCommand `cmd:"" group:"Rules" help:"Check a policy, or try it on calls."`
 
 	User  userCommand  `cmd:"" group:"Access" help:"Manage people's accounts."`

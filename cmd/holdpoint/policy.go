@@ -1,16 +1,23 @@
 package main
 
 import (
-	"bufio"
+	"cmp"
+	"fmt"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/holdpoint/holdpoint/internal/policy"
+	"github.com/holdpoint/holdpoint/internal/policy/cases"
+	"github.com/holdpoint/holdpoint/internal/policy/starter"
 	"github.com/holdpoint/holdpoint/internal/visible"
 )
 
 type policyCommand struct {
-	Check policyCheckCommand `cmd:"" help:"Load a policy, and print its warnings or its first fault."`
-	Eval  policyEvalCommand  `cmd:"" help:"Judge the call events on standard input, and print a line of JSON for each."`
+	Check  policyCheckCommand  `cmd:"" help:"Load a policy, and print its warnings or its first fault."`
+	Eval   policyEvalCommand   `cmd:"" help:"Judge the call events on standard input, and say which rules matched and why."`
+	Test   policyTestCommand   `cmd:"" help:"Run the cases kept beside a policy."`
+	Schema policySchemaCommand `cmd:"" help:"Print the policy file's JSON Schema, for editors."`
 }
 
 type policyCheckCommand struct {
@@ -25,45 +32,50 @@ func (c *policyCheckCommand) Run() error {
 	return err
 }
 
-type policyEvalCommand struct {
-	Policy   string `required:"" env:"HOLDPOINT_POLICY" placeholder:"FILE" help:"The policy."`
-	Workflow string `placeholder:"NAME" help:"The workflow that the calls' session is in."`
+type policyTestCommand struct {
+	Policy string `arg:"" help:"The policy."`
+	Cases  string `arg:"" optional:"" help:"The cases. For NAME.yaml the default is NAME.test.yaml, or else policy.test.yaml, beside it."`
 }
 
-func (c *policyEvalCommand) Run() error {
-	p, err := policy.Load(c.Policy)
+func (c *policyTestCommand) Run() error {
+	p, err := loadPolicy(c.Policy)
 	if err != nil {
 		return err
 	}
-	input, err := readHistory("-")
+	path := cmp.Or(c.Cases, casesBeside(c.Policy))
+	suite, err := cases.Load(path, p)
 	if err != nil {
 		return err
 	}
-	out := bufio.NewWriter(os.Stdout)
-	for _, e := range input.Events {
-		if e.Call == nil {
-			continue
-		}
-		v := p.Judge(policy.Call{
-			Tool: e.Call.Tool, Input: e.Call.Input, Evaluation: e.Call.Evaluation, Doubts: e.Unknown,
-			Session: policy.Session{Workflow: c.Workflow},
-		})
-		line := struct {
-			ID      string         `json:"id"`
-			Verdict policy.Then    `json:"verdict"`
-			Rules   []string       `json:"rules"`
-			Why     string         `json:"why"`
-			Matches []policy.Match `json:"matches,omitzero"`
-			Doubts  []string       `json:"doubts,omitzero"`
-		}{ID: e.ID, Verdict: v.Then, Why: v.Why, Matches: v.Rules, Doubts: v.Doubts}
-		for _, match := range v.Rules {
-			line.Rules = append(line.Rules, match.Name)
-		}
-		text, err := visible.JSONLine(line)
-		if err != nil {
-			return err
-		}
-		_, _ = out.Write(text) // Flush reports a failure
+	report := suite.Run()
+	for _, f := range report.Failures {
+		show("%s:%d: %s: %s\n%s", path, f.Line, visible.Line(f.Name), strings.Join(f.Faults, "; "), explain(f.Verdict, f.Misses))
 	}
-	return out.Flush()
+	show("%d of %s passed.", report.Cases-len(report.Failures), plural(report.Cases, "case"))
+	if len(report.Untested) > 0 {
+		show("No case exercises %s: %s", plural(len(report.Untested), "rule"), strings.Join(report.Untested, ", "))
+	}
+	if len(report.Failures) > 0 {
+		return fmt.Errorf("%s failed", plural(len(report.Failures), "case"))
+	}
+	return nil
+}
+
+// casesBeside returns the path of a policy's own cases, or of the folder's if only those exist.
+func casesBeside(policyFile string) string {
+	extension := filepath.Ext(policyFile)
+	own := strings.TrimSuffix(policyFile, extension) + ".test" + extension
+	for _, path := range []string{own, filepath.Join(filepath.Dir(policyFile), starter.CasesFile)} {
+		if _, err := os.Stat(path); err == nil {
+			return path
+		}
+	}
+	return own
+}
+
+type policySchemaCommand struct{}
+
+func (policySchemaCommand) Run() error {
+	_, err := os.Stdout.WriteString(policy.Schema)
+	return err
 }

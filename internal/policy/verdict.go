@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -48,6 +49,9 @@ const (
 	Deny   Then = "deny"
 )
 
+// Ungoverned stands for the verdict where a session is in no workflow. Judge never gives it.
+const Ungoverned Then = "ungoverned"
+
 // Tier says how much is at stake in a call.
 type Tier string
 
@@ -73,6 +77,29 @@ type Verdict struct {
 	Doubts  []string      `json:"doubts,omitzero"`  // sentences from the caller, the input and unsure rules; any one stops an allow
 	Reviews []Requirement `json:"reviews,omitzero"` // all must be satisfied; non-empty exactly when Then is Review
 	Record  *Record       `json:"record,omitzero"`  // nil unless a matching rule names one
+}
+
+// Outside is what to show in place of a verdict for a call whose session is in no workflow.
+func Outside() Verdict {
+	return Verdict{Then: Ungoverned, Why: "The session is in none of the policy's workflows."}
+}
+
+// RuleNames returns the names of v.Rules, in their order.
+func (v Verdict) RuleNames() (names []string) {
+	for _, m := range v.Rules {
+		names = append(names, m.Name)
+	}
+	return names
+}
+
+// Approvers returns, by role, the people who satisfy all of v.Reviews. One signature serves every
+// review that asks for its role.
+func (v Verdict) Approvers() (approvers []Approver) {
+	for _, r := range v.Reviews {
+		approvers = append(approvers, r.Approvers...)
+	}
+	slices.SortFunc(approvers, func(a, b Approver) int { return cmp.Or(cmp.Compare(a.Role, b.Role), b.Count-a.Count) })
+	return slices.CompactFunc(approvers, func(a, b Approver) bool { return a.Role == b.Role })
 }
 
 // Match is a rule that applies to a call, or that may apply and is too strict to ignore.

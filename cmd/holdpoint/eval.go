@@ -1,0 +1,121 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/gate"
+	"github.com/holdpoint/holdpoint/internal/history"
+	"github.com/holdpoint/holdpoint/internal/policy"
+	"github.com/holdpoint/holdpoint/internal/visible"
+	"github.com/holdpoint/holdpoint/internal/wire"
+)
+
+const exampleCall = `{"type": "agent.tool_use", "name": "bash", "input": {"command": "ls"}}`
+
+type policyEvalCommand struct {
+	File     string `arg:"" optional:"" default:"-" help:"Events, or a whole history with its session object. The default is standard input."`
+	Policy   string `required:"" env:"HOLDPOINT_POLICY" placeholder:"FILE" help:"The policy."`
+	Workflow string `placeholder:"NAME" help:"The workflow that the calls' session is in. The default comes from the session object."`
+	Format   string `enum:"json,text" default:"json" help:"json for a line of JSON for each call, or text."`
+}
+
+// evaluation is a line of the output.
+type evaluation struct {
+	ID        string            `json:"id"`
+	Verdict   policy.Then       `json:"verdict"`
+	Rules     []string          `json:"rules"`
+	Tool      string            `json:"tool"`
+	Why       string            `json:"why"`
+	Matches   []policy.Match    `json:"matches,omitzero"`
+	Misses    []policy.Miss     `json:"misses,omitzero"`
+	Doubts    []string          `json:"doubts,omitzero"`
+	Approvers []policy.Approver `json:"approvers,omitzero"`
+}
+
+func (c *policyEvalCommand) Run() error {
+	p, err := policy.Load(c.Policy)
+	if err != nil {
+		return err
+	}
+	if err := p.CheckWorkflow(c.Workflow); err != nil {
+		return usageError{err}
+	}
+	if stdin, err := os.Stdin.Stat(); c.File == "-" && err == nil && stdin.Mode()&os.ModeCharDevice != 0 {
+		say("Type a call on each line, and end the input to judge them. For example:\n%s", exampleCall)
+	}
+	input, err := readHistory(c.File)
+	if err != nil {
+		return fmt.Errorf("%w\nA call looks like this: %s", err, exampleCall)
+	}
+	if !slices.ContainsFunc(input.Events, func(e wire.Event) bool { return e.Call != nil }) {
+		say("%s holds %s and no tool call. A call looks like this: %s", input.Name, plural(len(input.Events), "event"), exampleCall)
+	}
+	out := bufio.NewWriter(os.Stdout)
+	err = c.eachCall(p, input, func(id string, subject policy.Call, governed bool) error {
+		v, misses := policy.Outside(), []policy.Miss(nil)
+		if governed {
+			v = p.Judge(subject)
+		}
+		if governed && v.Then != policy.Allow {
+			misses = p.Misses(subject)
+		}
+		if c.Format == "text" {
+			_, err := fmt.Fprintf(out, "%s  %s  %s\n%s", headline(v), visible.Line(subject.Tool.String()), id, explain(v, misses))
+			return err
+		}
+		line, err := visible.JSONLine(evaluation{id, v.Then, v.RuleNames(), subject.Tool.String(), v.Why, v.Rules, misses, v.Doubts, v.Approvers()})
+		_, _ = out.Write(line) // Flush reports a failure
+		return err
+	})
+	return cmp.Or(out.Flush(), err)
+}
+
+// eachCall folds the input as an import would, and hands on each call with what came before it.
+func (c *policyEvalCommand) eachCall(p *policy.Policy, input *history.File, take func(id string, subject policy.Call, governed bool) error) error {
+	log := []evidence.Entry{{}} // a ledger takes entry 0 for none
+	ledger := call.Replay("", func(seq int64) (evidence.Entry, error) { return log[seq], nil })
+	apply := func(kind string, body []byte) error {
+		payload := evidence.Payload{Data: fmt.Appendf(nil, `{"source":%q}`, call.Import), Body: body}
+		log = append(log, evidence.Entry{Seq: int64(len(log)), Kind: kind, Payload: payload})
+		return ledger.Apply(log[len(log)-1])
+	}
+	if input.Session != nil {
+		if err := apply(call.KindSession, input.Session.Raw); err != nil {
+			return err
+		}
+	}
+	workflow, governed := c.Workflow, c.Workflow != "" || input.Session == nil
+	for i, e := range input.Events {
+		if e.Call != nil && !e.Identified() {
+			// Two hand-typed calls that are alike are still two calls.
+			e.ID = fmt.Sprintf("event-%d", i+1)
+			e.Raw = fmt.Appendf(slices.Clip(e.Raw[:len(e.Raw)-1]), `,"id":%q}`, e.ID)
+		}
+		if err := apply(call.KindEvent, e.Raw); err != nil {
+			return err
+		}
+		if e.Call == nil {
+			continue
+		}
+		folded := ledger.Call(e.ID)
+		subject := gate.Subject(&ledger.Session, folded, e)
+		if !governed {
+			workflow, governed = p.Workflow(subject.Agent.ID, subject.Session.Metadata)
+		}
+		// Doubts about where a call came from do not apply to a trial, and a repeated id may name another tool.
+		subject.Tool, subject.Doubts, subject.Session.Workflow = e.Call.Tool, e.Unknown, workflow
+		if p.LooksBack(subject.Tool) {
+			subject.Earlier = ledger.Past().Before(folded)
+		}
+		if err := take(e.ID, subject, governed); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,53 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/holdpoint/holdpoint/internal/gate"
+	"github.com/holdpoint/holdpoint/internal/policy"
+	"github.com/holdpoint/holdpoint/internal/visible"
+)
+
+// headline is a verdict in a few words, as in "review by 1 × qa".
+func headline(v policy.Verdict) string {
+	if v.Then == policy.Review {
+		return "review by " + gate.Describe(v.Approvers())
+	}
+	return string(v.Then)
+}
+
+// explain gives the reasons for a verdict as indented lines that are safe for a terminal.
+func explain(v policy.Verdict, misses []policy.Miss) string {
+	var b strings.Builder
+	line := func(format string, args ...any) {
+		text := strings.ReplaceAll(fmt.Sprintf(format, args...), "\n", " ") // a condition can span lines
+		b.WriteString("    " + visible.Line(text) + "\n")
+	}
+	switch {
+	case v.Then == policy.Review && len(v.Rules) == 0:
+		line("No rule covers this call.")
+	case len(v.Rules) == 0:
+		line("%s", v.Why)
+	}
+	for _, m := range v.Rules {
+		if m.Unsure {
+			line("%s cannot tell, which means %s: %s", m.Name, m.Then, m.Because)
+		} else {
+			line("%s says %s: %s", m.Name, m.Then, m.Because)
+		}
+	}
+	for _, m := range misses {
+		line("%s does not allow it: %s", m.Name, m.Because)
+	}
+	for _, doubt := range v.Doubts {
+		if !slices.ContainsFunc(v.Rules, func(m policy.Match) bool { return m.Unsure && strings.Contains(doubt, m.Because) }) {
+			line("No rule may allow it. %s", doubt)
+		}
+	}
+	if v.Then == policy.Deny && len(v.Rules) > 0 {
+		line("The agent is told: %s", v.Why)
+	}
+	return b.String()
+}
