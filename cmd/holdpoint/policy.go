@@ -17,6 +17,7 @@ type policyCommand struct {
 	Check  policyCheckCommand  `cmd:"" help:"Load a policy, and print its warnings or its first fault."`
 	Eval   policyEvalCommand   `cmd:"" help:"Judge the call events on standard input, and say which rules matched and why."`
 	Test   policyTestCommand   `cmd:"" help:"Run the cases kept beside a policy."`
+	Replay policyReplayCommand `cmd:"" help:"Judge the stored calls under a proposed policy, and list each verdict that would change."`
 	Schema policySchemaCommand `cmd:"" help:"Print the policy file's JSON Schema, for editors."`
 }
 

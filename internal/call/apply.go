@@ -58,6 +58,8 @@ func (l *Ledger) Apply(e evidence.Entry) error {
 		})
 	case KindVoid:
 		err = with(e, func(v Void) { l.change(e.Key, func(c *Call) { l.void(c, v) }) })
+	case KindWithhold:
+		err = with(e, func(v Void) { l.change(e.Key, func(c *Call) { c.Withheld = v.Why }) })
 	case KindSend:
 		err = with(e, l.send)
 	case KindReply:
@@ -167,6 +169,9 @@ func (l *Ledger) catchUp(u CatchUp) {
 	if !u.Imported || !l.Live {
 		l.Read, l.Behind, l.Lost = true, u.Behind, ""
 	}
+	if u.Idle {
+		l.Status = wire.Idle
+	}
 	for _, p := range u.Proven {
 		if c := l.Call(p.Call); c != nil {
 			if s := c.Sighted(p.Event); s != nil && s.Listed == 0 {
@@ -209,6 +214,9 @@ func (l *Ledger) gap(c *Call) {
 func (l *Ledger) settle() {
 	for _, c := range l.Unsettled() {
 		for _, f := range c.findings() {
+			if f.cause == CauseUndeliverable && c.Ended != "" && l.Behind {
+				continue // the stream may have shown the end before history shows what led up to it
+			}
 			l.raise(f, c)
 			l.derive(c)
 		}
@@ -217,6 +225,11 @@ func (l *Ledger) settle() {
 
 func (l *Ledger) lost(lost Lost) {
 	if lost.StreamOnly {
+		return
+	}
+	if lost.Threads {
+		l.ThreadsLost = true
+		l.raise(finding{CauseGap, "threads", "A subagent's history cannot be read: " + lost.Cause, []int64{l.now.Seq}}, nil)
 		return
 	}
 	summary := "The session's history can no longer be read: " + lost.Cause

@@ -48,6 +48,7 @@ type Call struct {
 	Voided     []Decision  `json:"voided,omitzero"`
 
 	Attempts      []Attempt      `json:"attempts,omitzero"`
+	Withheld      string         `json:"withheld,omitzero"`      // why the allow is not sent again
 	Confirmations []Confirmation `json:"confirmations,omitzero"` // processed ones, first to last
 	Results       []Result       `json:"results,omitzero"`
 	Interrupted   bool           `json:"interrupted,omitzero"`
@@ -140,7 +141,7 @@ func (c *Call) Unproven() bool {
 	return !c.Gap && (c.Listed == 0 ||
 		slices.ContainsFunc(c.Confirmations, func(f Confirmation) bool { return f.Listed == 0 }) ||
 		slices.ContainsFunc(c.Results, func(r Result) bool { return r.Listed == 0 }) ||
-		c.success() != nil && c.awaitsAllow())
+		len(c.Results) > 0 && len(c.Confirmations) == 0 && c.Left())
 }
 
 // Unsettled reports whether the next catch-up has to look at the call.

@@ -115,8 +115,7 @@ func (c *Call) askedClass() Class {
 // awaitsProof reports whether the call has a result that our answer would explain, while the
 // confirmation itself has not reached us.
 func (c *Call) awaitsProof() bool {
-	return len(c.Confirmations) == 0 && len(c.Results) > 0 && c.Left() &&
-		(c.Results[0].Listed == 0 || c.success() != nil)
+	return len(c.Confirmations) == 0 && len(c.Results) > 0 && c.Left() && (!c.Gap || c.success() != nil)
 }
 
 func (d *Decision) class() Class {

@@ -24,9 +24,10 @@ type Attempt struct {
 func (a Attempt) left() bool { return a.Outcome != Refused && a.Outcome != Postponed }
 
 const (
-	maxRefused  = 4 // then we give up: the platform will not change its mind
-	maxVanished = 3 // accepted and never processed; then we give up too
-	maxFailed   = 6 // then people are told, and we go on trying: an outage ends
+	quickRefusals = 4 // then people are told, and we try again only rarely
+	maxRefused    = 8 // then we give up
+	maxVanished   = 3 // accepted and never processed; then we give up too
+	maxFailed     = 6 // then people are told, and we go on trying: an outage ends
 
 	// historyLag is how long history is given to show a confirmation whose reply was lost.
 	historyLag = 3 * time.Second
@@ -60,7 +61,7 @@ func (c *Call) Count(outcome Outcome) (n int) {
 
 // Abandoned reports whether we have stopped sending the call's answer.
 func (c *Call) Abandoned() bool {
-	return c.Count(Refused) >= maxRefused || c.Count(Accepted) >= maxVanished
+	return c.Withheld != "" || c.Count(Refused) >= maxRefused || c.Count(Accepted) >= maxVanished
 }
 
 // InOutbox reports whether the call has an answer to deliver.
@@ -80,6 +81,8 @@ func (c *Call) ResendAfter(senderSince time.Time) time.Time {
 	switch {
 	case last.Outcome == Accepted:
 		return last.Reply.Time.Add(queueLag)
+	case last.Outcome == Refused && c.Count(Refused) >= quickRefusals:
+		return last.Reply.Time.Add(5 * time.Minute << (c.Count(Refused) - quickRefusals))
 	case last.Outcome == Uncertain:
 		return backoff(historyLag)
 	case last.Outcome != "":
@@ -116,7 +119,7 @@ func (c *Call) attribute() {
 	for i := range c.Confirmations {
 		f := &c.Confirmations[i]
 		f.Inferred = !f.Ours && claim(func(a Attempt) bool {
-			return (a.Event == "" || f.Thread != "") && a.Seq < f.Seq && a.Result == f.Result && a.Message == f.Message
+			return (a.Event == "" || f.Thread != "") && a.Seq < f.Seq && a.Result == f.Result && (a.Message == f.Message || f.Message == "")
 		})
 		f.Ours = f.Ours || f.Inferred
 	}

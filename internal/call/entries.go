@@ -18,12 +18,13 @@ const (
 	KindMerge      = "merge"      // Merge
 	KindAssignment = "assignment" // Assignment
 	KindDrift      = "drift"      // Drift
-	KindVerdict    = "verdict"    // Verdict; the key is the call's id, as in the next five
+	KindVerdict    = "verdict"    // Verdict; the key is the call's id, as in the next six
 	KindSignature  = "signature"  // Signature
 	KindLapse      = "lapse"      // Lapse
 	KindRefusal    = "refusal"    // Refusal
 	KindDecision   = "decision"   // Decision
 	KindVoid       = "void"       // Void
+	KindWithhold   = "withhold"   // Void: an allow that may have left, and no longer stands, is not sent again
 	KindSend       = "send"       // Send
 	KindReply      = "reply"      // Reply
 )
@@ -51,6 +52,7 @@ type CatchUp struct {
 	Imported  bool    `json:"imported,omitzero"`
 	Full      bool    `json:"full,omitzero"`      // it began at the start, not at a cursor
 	Behind    bool    `json:"behind,omitzero"`    // history has yet to show what the stream did
+	Idle      bool    `json:"idle,omitzero"`      // the session has long been idle, though the times on its events say that it runs
 	Added     int     `json:"added,omitzero"`     // events that we did not hold
 	Conflicts int     `json:"conflicts,omitzero"` // copies that differ from the ones we held
 	Proven    []Proof `json:"proven,omitzero"`    // in the order in which history showed them
@@ -65,6 +67,7 @@ type Proof struct {
 // Lost says that the platform no longer lets us read a session, or stream it.
 type Lost struct {
 	Deleted    bool   `json:"deleted,omitzero"`
+	Threads    bool   `json:"threads,omitzero"`     // only subagents' histories are out of reach
 	StreamOnly bool   `json:"stream_only,omitzero"` // history can still be read, so nothing is missed
 	Cause      string `json:"cause"`
 }

@@ -149,7 +149,11 @@ func (c *Call) undeliverable() string {
 	case c.Decision == nil:
 	case c.Class == ClosedUnanswered:
 		return fmt.Sprintf("The decision to %s %s was not delivered: the call closed first.", c.Decision.Result, c.Tool)
-	case c.Answerable() && (c.Count(Refused) >= maxRefused || c.Count(Uncertain)+c.Count(Postponed) >= maxFailed):
+	case c.Unresolved() && c.Ended != "" && c.Decision.Result == wire.Allow && c.Effective() != nil && c.Effective().Ours:
+		return fmt.Sprintf("The platform took the allow for %s, but shows no result, and %s. The allow may have come too late.", c.Tool, c.Ended)
+	case c.Answerable() && c.Withheld != "":
+		return fmt.Sprintf("The allow for %s is not sent again, and the agent waits until it is interrupted. %s", c.Tool, c.Withheld)
+	case c.Answerable() && (c.Count(Refused) >= quickRefusals || c.Count(Uncertain)+c.Count(Postponed) >= maxFailed):
 		return fmt.Sprintf("The decision to %s %s has not been delivered: %s", c.Decision.Result, c.Tool, c.Attempts[len(c.Attempts)-1].Error)
 	case c.Answerable() && c.Abandoned():
 		return fmt.Sprintf("The decision to %s %s was accepted %d times, and history has shown none of them.", c.Decision.Result, c.Tool, maxVanished)

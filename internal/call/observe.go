@@ -23,7 +23,7 @@ func (l *Ledger) snapshot(r Receipt, s wire.Snapshot) {
 	if !l.admits(r.Source) {
 		return
 	}
-	l.Snapshot, l.Substance = l.now.Seq, s.Substance()
+	l.Snapshot, l.Substance, l.Outdated = l.now.Seq, s.Substance(), false
 	l.Title, l.Environment, l.Deployment, l.Metadata = s.Title, s.Environment, s.Deployment, s.Metadata
 	l.Status = cmp.Or(l.Status, s.Status) // until an event says more
 	l.Vaults, l.Async, l.Created = s.Vaults, s.Async, s.Created
@@ -39,7 +39,8 @@ func (l *Ledger) snapshot(r Receipt, s wire.Snapshot) {
 		}
 		l.deriveSince(l.addConfig(change))
 	}
-	if fate := s.Ended(); fate != "" && fate != l.Fate && l.Fate != deleted {
+	// A session that shows itself was not deleted, whatever a passing 404 suggested.
+	if fate := s.Ended(); fate != "" && fate != l.Fate || l.Deleted() {
 		l.Fate, l.Behind = fate, l.Live
 		waited := slices.ContainsFunc(l.Unresolved(), func(c *Call) bool { return c.Waiting() || c.InOutbox() })
 		if waited && s.Archived {
@@ -61,16 +62,17 @@ func (l *Ledger) thread(id string) *Thread {
 
 func (l *Ledger) threadSnapshot(s wire.Snapshot) {
 	t := l.thread(s.ID)
+	ended := t.Ended()
 	t.Substance, t.Primary, t.Fate = s.Substance(), s.Parent == "", s.Ended()
 	l.Threaded = l.Threaded || !t.Primary
 	if t.Config.Hash == "" {
 		t.Config = newConfig(s.Agent, l.Vaults, l.now.Seq)
 	}
-	// The thread's calls that came before its listing are still unsettled or unresolved.
-	for _, c := range slices.Concat(l.Unsettled(), l.Unresolved()) {
-		if c.Thread == t.ID {
-			l.derive(c)
-		}
+	for _, id := range t.Early {
+		l.derive(l.mention(id))
+	}
+	if t.Early = nil; t.Ended() != ended {
+		l.deriveUnresolved()
 	}
 }
 
@@ -102,9 +104,7 @@ func (l *Ledger) event(r Receipt, e wire.Event) {
 	if admitted && r.Thread == "" && e.Type != wire.SessionDeleted {
 		l.Latest = later(l.Latest, e.At)
 	}
-	if r.Source == Stream {
-		l.Behind, l.Streamed = true, l.now.Time
-	}
+	l.Behind, l.Heard = l.Behind || r.Source == Stream, l.now.Time
 }
 
 // mention returns the call with the given id, and begins one if its event has not arrived.
@@ -137,6 +137,10 @@ func (l *Ledger) callEvent(e wire.Event, seen Sighting) {
 	c.Unclear, c.Unknown = e.Call.Unclear, e.Unknown
 	if !e.Identified() {
 		c.Unknown = append(c.Unknown, "The call has no usable id, so no answer can name it.")
+	}
+	if !c.Imported && !l.Placed(c) {
+		t := l.thread(c.Thread)
+		t.Early = append(t.Early, c.ID)
 	}
 	if !c.Imported {
 		c.Confirmations = slices.DeleteFunc(c.Confirmations, func(f Confirmation) bool { return f.Imported })
@@ -184,10 +188,9 @@ func (l *Ledger) sessionEvent(r Receipt, e wire.Event) {
 	case e.Status != nil:
 		l.status(e)
 	case e.Update != nil:
-		if e.Update.Title != nil {
-			l.Title = *e.Update.Title
-		}
-		if e.Update.Metadata != nil {
+		// An update does not show an emptied metadata map, and we cannot tell whether it came
+		// before the session object that we hold. So only the object speaks for a live session.
+		if l.Outdated = l.Live; l.Snapshot == 0 && e.Update.Metadata != nil {
 			l.Metadata = e.Update.Metadata
 		}
 		if e.Update.Agent != nil && !e.At.IsZero() {

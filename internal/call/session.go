@@ -15,6 +15,7 @@ type Session struct {
 	MergedInto string `json:"merged_into,omitzero"` // if set, nothing of this session counts
 
 	Snapshot    int64             `json:"snapshot,omitzero"` // the entry with the latest session object
+	Outdated    bool              `json:"outdated,omitzero"` // an update has come since, which may be the later of the two
 	Substance   string            `json:"substance,omitzero"`
 	Title       string            `json:"title,omitzero"`
 	Environment string            `json:"environment_id,omitzero"`
@@ -33,20 +34,22 @@ type Session struct {
 	Progress
 	Interrupted time.Time `json:"interrupted_at,omitzero"`
 	Latest      time.Time `json:"latest_event_at,omitzero"` // the platform's time on its latest event
-	Streamed    time.Time `json:"streamed_at,omitzero"`     // when the stream last gave us an event
+	Heard       time.Time `json:"heard_at,omitzero"`        // when we last recorded an event
 	Listed      int64     `json:"listed,omitzero"`          // how many calls, confirmations and results history has shown
 	Read        bool      `json:"read,omitzero"`            // history has been read to its end at least once
 	Behind      bool      `json:"behind,omitzero"`          // we know of events that history has not shown us
-	Lost        string    `json:"lost,omitzero"`            // why history could no longer be read
+	ThreadsLost bool      `json:"threads_lost,omitzero"`
+	Lost        string    `json:"lost,omitzero"` // why history could no longer be read
 }
 
 // Thread is a subagent's thread, or the primary one where the platform names it.
 type Thread struct {
-	Session   string `json:"session_id"`
-	ID        string `json:"id"`
-	Substance string `json:"substance,omitzero"` // empty until the platform lists the thread
-	Primary   bool   `json:"primary,omitzero"`
-	Config    Config `json:"config,omitzero"`
+	Session   string   `json:"session_id"`
+	ID        string   `json:"id"`
+	Substance string   `json:"substance,omitzero"` // empty until the platform lists the thread
+	Primary   bool     `json:"primary,omitzero"`
+	Config    Config   `json:"config,omitzero"`
+	Early     []string `json:"early,omitzero"` // its calls that reached us before its listing
 	Progress
 }
 

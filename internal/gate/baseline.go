@@ -16,8 +16,8 @@ const drifting = "The session has differed from its workflow's baseline, and tha
 // checkBaseline records a drift of the session's present configuration, and clears the drifts that
 // the policy has come to approve. Going back to the baseline clears nothing: what the agent did
 // meanwhile is still in the session.
-func (o op) checkBaseline(l *call.Ledger, workflow string) {
-	baselines := o.policy.Baselines(workflow)
+func (o op) checkBaseline(l *call.Ledger) {
+	baselines := o.policy.Baselines(l.Workflow)
 	if len(baselines)+len(l.Drifts) == 0 {
 		return
 	}

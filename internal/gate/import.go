@@ -38,7 +38,7 @@ func (g *Gate) Import(session *wire.Snapshot, events []wire.Event) (Imported, er
 	if err != nil {
 		return Imported{}, err
 	}
-	read := &Read{gate: g, session: id, source: call.Import, full: true}
+	read := &Read{gate: g, session: id, source: call.Import}
 	if err := read.Page("", events); err != nil {
 		return Imported{}, fmt.Errorf("%w; import the file again to add the rest", err)
 	}

@@ -19,9 +19,12 @@ func (o op) judge(l *call.Ledger, c *call.Call) {
 	switch {
 	case !c.Asked() || c.Imported:
 		return
+	case previous == nil && l.Outdated && c.Answerable(): // the session object has to be read first
+		return
 	case previous == nil && observing: // also once someone else has answered, for comparison
 	case !c.Answerable(), c.Decision != nil && !c.Voidable():
 		return
+	case previous != nil && previous.Ungoverned && l.Workflow != "":
 	case previous != nil && previous.Policy == o.policy.Version() && previous.Observing == observing && !c.Stale:
 		return
 	}
@@ -96,7 +99,7 @@ func (o op) judgeAfterwards(l *call.Ledger, c *call.Call) {
 // needsHistory reports whether c's verdict depends on more than its own event, and so on events
 // that a stream may have lost.
 func (o op) needsHistory(l *call.Ledger, c *call.Call) bool {
-	return !l.Placed(c) || c.Asked() && (o.policy.LooksBack(c.Tool) || len(o.policy.Baselines(l.Workflow)) > 0)
+	return !l.Placed(c) || l.Outdated || c.Asked() && (o.policy.LooksBack(c.Tool) || len(o.policy.Baselines(l.Workflow)) > 0)
 }
 
 func (o op) subject(l *call.Ledger, c *call.Call) policy.Call {
@@ -109,7 +112,10 @@ func (o op) subject(l *call.Ledger, c *call.Call) policy.Call {
 
 // Subject is what the policy may know of a call. e is the call's own event.
 func Subject(s *call.Session, c *call.Call, e wire.Event) policy.Call {
-	agent := c.Config.Agent
+	agent := c.Config.Agent // the zero Agent, which conditions cannot tell about, in an unlisted thread
+	if c.Config.Hash == "" && c.Thread == "" {
+		agent = s.Config().Agent // an update changes the tools, not whose they are
+	}
 	subject := policy.Call{
 		Tool: c.Tool, Doubts: c.Doubts(),
 		Session: policy.Session{ID: s.ID, Title: s.Title, Workflow: s.Workflow, Environment: s.Environment, Metadata: s.Metadata},
@@ -141,13 +147,13 @@ func (o op) held(c *call.Call) string {
 func outdated(c *call.Call, v call.Verdict) string {
 	switch {
 	case c.Stale:
-		return "A doubt about the call arose before the allow was sent."
+		return "A doubt about the call arose before the allow was delivered."
 	case v.Then == policy.Allow:
 		return ""
 	case c.Decision.By == call.ByHuman && call.SameApprovers(c.Verdict, &v):
 		return ""
 	}
-	return "The policy changed before the allow was sent."
+	return "The policy changed before the allow was delivered."
 }
 
 func (o op) decide(c *call.Call, d call.Decision) {
@@ -165,7 +171,6 @@ func (g *Gate) Expire(ctx context.Context) error {
 	if err != nil || len(sessions) == 0 {
 		return err
 	}
-	defer g.signal()
 	return g.update(func(o op) error {
 		for _, session := range sessions {
 			for _, c := range o.Ledger(session).Unresolved() {

@@ -17,6 +17,10 @@ const (
 	gapAfter     = time.Minute
 )
 
+// perTransaction bounds what a read records at once. Writes take turns, so a long transaction
+// would hold up every live ask.
+const perTransaction = 50
+
 // Step is what the watcher should do next for a session.
 type Step struct {
 	Sends    []Send    // to be sent in this order, and each reported to Replied
@@ -76,7 +80,7 @@ func pointsToHistory(l *call.Ledger, e wire.Event) bool {
 	if e.Status != nil {
 		return e.Status.Name == wire.Terminated || e.Status.Name == wire.Idle && e.Status.StopReason != "requires_action" && (l.Threaded || !e.Status.OfThread)
 	}
-	return e.Type == wire.Interrupt || e.Type == wire.SessionDeleted || e.Type == wire.ThreadCreated
+	return e.Type == wire.Interrupt || e.Type == wire.SessionDeleted || e.Type == wire.ThreadCreated || e.Update != nil
 }
 
 // Read is a pass over a session's history. Pages are recorded as they come, but nothing is
@@ -121,8 +125,7 @@ func (r *Read) Through() time.Time { return r.seen.through }
 
 // Page records a page of the session's history or, if thread is not empty, of that thread's.
 func (r *Read) Page(thread string, events []wire.Event) error {
-	// Writes take turns, so a long transaction here would hold up every live ask.
-	for part := range slices.Chunk(events, 50) {
+	for part := range slices.Chunk(events, perTransaction) {
 		var found findings
 		err := r.gate.update(func(o op) error {
 			found = o.page(o.Ledger(r.session), r, thread, part)
@@ -160,40 +163,54 @@ func (o op) page(l *call.Ledger, r *Read, thread string, events []wire.Event) fi
 	return found
 }
 
-// Threaded reports whether the session has, or may have, subagent threads.
-func (r *Read) Threaded(ctx context.Context) (bool, error) {
-	s, err := r.gate.store.Session(ctx, r.session)
-	return err == nil && s.Threaded, err
+// Session returns the session as the pages so far leave it.
+func (r *Read) Session(ctx context.Context) (*call.Session, error) {
+	return r.gate.store.Session(ctx, r.session)
 }
 
 // Threads records what is new in the session's thread objects. It returns the subagent threads
-// whose histories are needed to account for a call, whether or not the objects show activity.
+// whose histories could close or explain a call, and so should be read before anything is sent.
 func (r *Read) Threads(snapshots []wire.Snapshot) (wanted map[string]bool, err error) {
-	err = r.gate.update(func(o op) error {
-		l := o.Ledger(r.session)
-		for _, s := range snapshots {
-			if t := l.Thread(s.ID); t == nil || t.Substance != s.Substance() {
-				o.Append(store.Record{Kind: call.KindThread, Session: l.ID, Key: s.ID, Data: call.Receipt{Source: r.source, Parser: wire.Version}, Body: s.Raw})
+	for part := range slices.Chunk(snapshots, perTransaction) {
+		err := r.gate.update(func(o op) error {
+			l := o.Ledger(r.session)
+			for _, s := range part {
+				if t := l.Thread(s.ID); t == nil || t.Substance != s.Substance() {
+					o.Append(store.Record{Kind: call.KindThread, Session: l.ID, Key: s.ID, Data: call.Receipt{Source: r.source, Parser: wire.Version}, Body: s.Raw})
+				}
 			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
 		}
+	}
+	err = r.gate.update(func(o op) error {
 		wanted = map[string]bool{}
-		for _, c := range slices.Concat(l.Unresolved(), l.Unsettled()) {
-			wanted[c.Thread] = wanted[c.Thread] || c.Open() || c.Unproven()
+		for _, c := range o.Ledger(r.session).Unresolved() {
+			wanted[c.Thread] = wanted[c.Thread] || c.Answerable() || c.Alarming()
 		}
 		return nil
 	})
 	return wanted, err
 }
 
-// Finish records that history has been read to its end, and judges the calls that need it. If
-// send is true, it also hands out the answers that are ready. status is the session's, as its
-// object showed within the last minute, or empty.
-func (r *Read) Finish(status string, send bool) (step Step, err error) {
+// Ending says where a read stands when Finish is called.
+type Ending struct {
+	Idle   bool // the session object said so within the last minute
+	Unread bool // some subagents' histories have yet to be read; the read can go on, and finish again
+	Send   bool
+}
+
+// Finish records that the primary history has been read to its end, judges the calls that need it
+// and, if told to send, hands out the answers that are ready.
+func (r *Read) Finish(end Ending) (step Step, err error) {
 	err = r.gate.update(func(o op) error {
 		l := o.Ledger(r.session)
 		found := r.seen
-		found.Behind = status == wire.Idle && l.Status == wire.Running ||
-			wire.Before(found.through, l.Latest) && r.began.Sub(l.Streamed) < gapAfter
+		unexplained, patient := end.Idle && l.Status == wire.Running, r.began.Sub(l.Heard) < gapAfter
+		found.Behind = end.Unread || l.Outdated || patient && (unexplained || wire.Before(found.through, l.Latest))
+		found.Idle, found.Full = unexplained && !patient, r.full && !end.Unread
 		o.conclude(l, r, found)
 
 		for _, p := range found.Proven {
@@ -213,7 +230,7 @@ func (r *Read) Finish(status string, send bool) (step Step, err error) {
 			step.Behind = step.Behind || c.Unproven()
 			step.Missing = step.Missing || c.Unproven() && r.began.Sub(c.LastHeard()) > missingAfter
 		}
-		if send {
+		if end.Send {
 			o.dispatch(l, r, &step)
 		}
 		return nil
@@ -221,14 +238,17 @@ func (r *Read) Finish(status string, send bool) (step Step, err error) {
 	if err != nil {
 		return Step{}, err
 	}
+	r.seen.CatchUp = call.CatchUp{}
 	return step, nil
 }
 
 // conclude appends the entry that marks a complete read, unless the read changed nothing.
 func (o op) conclude(l *call.Ledger, r *Read, found findings) {
 	u := found.CatchUp
-	u.Full, u.Imported = r.full, r.source == call.Import
-	news := u.Added+u.Conflicts+len(u.Proven) > 0
+	if r.source == call.Import {
+		u.Full, u.Imported = true, true
+	}
+	news := u.Added+u.Conflicts+len(u.Proven) > 0 || u.Idle
 	if news || !u.Imported && (!l.Read || l.Behind != u.Behind || l.Lost != "" || slices.ContainsFunc(l.Unsettled(), (*call.Call).Alarming)) {
 		o.Append(store.Record{Kind: call.KindCatchUp, Session: l.ID, Data: u})
 	}
@@ -237,7 +257,7 @@ func (o op) conclude(l *call.Ledger, r *Read, found findings) {
 		if u.Imported {
 			overdue = !l.Live // a file has no more to give
 		}
-		if r.full && overdue && c.Unproven() {
+		if u.Full && overdue && c.Unproven() {
 			o.Append(store.Record{Kind: call.KindGap, Session: l.ID, Key: c.ID, Data: struct{}{}})
 		}
 	}

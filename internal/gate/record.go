@@ -3,6 +3,7 @@ package gate
 import (
 	"bytes"
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -25,7 +26,7 @@ func (g *Gate) Sessions(snapshots ...wire.Snapshot) error {
 
 func (o op) snapshot(source call.Source, s wire.Snapshot) {
 	l := o.Ledger(s.ID)
-	if l.Substance != s.Substance() || !l.Live && source != call.Import {
+	if l.Substance != s.Substance() || source != call.Import && (!l.Live || l.Outdated || l.Deleted()) {
 		o.Append(store.Record{Kind: call.KindSession, Session: s.ID, Data: call.Receipt{Source: source, Parser: wire.Version}, Body: s.Raw})
 	}
 	o.assign(l)
@@ -33,32 +34,36 @@ func (o op) snapshot(source call.Source, s wire.Snapshot) {
 
 // assign fixes the session's workflow and who started it, as soon as the policy can tell, holds
 // the session to that workflow's baseline, and reports whether the policy governs it.
-func (o op) assign(l *call.Ledger) (governed bool) {
-	workflow, governed := o.policy.Workflow(l.Config().Agent.ID, l.Metadata)
+func (o op) assign(l *call.Ledger) (governed bool) { return o.assignBy(l, l.Metadata) }
+
+func (o op) assignBy(l *call.Ledger, metadata map[string]string) (governed bool) {
+	workflow, governed := o.policy.Workflow(l.Config().Agent.ID, metadata)
 	a := call.Assignment{
 		Policy:    o.policy.Version(),
-		Workflow:  cmp.Or(l.Workflow, workflow),
-		StartedBy: cmp.Or(l.StartedBy, o.policy.StartedBy(l.Metadata)),
+		Workflow:  joined(l.Workflow, workflow),
+		StartedBy: cmp.Or(l.StartedBy, o.policy.StartedBy(metadata)),
 	}
 	if a.Workflow != l.Workflow || a.StartedBy != l.StartedBy {
 		o.Append(store.Record{Kind: call.KindAssignment, Session: l.ID, Data: a})
 	}
-	o.checkBaseline(l, joined(l.Workflow, workflow))
+	o.checkBaseline(l)
 	return governed || l.Workflow != ""
 }
 
-// joined names the workflows that a session was first in, and those that it has joined since.
-func joined(first, now string) string {
-	if first == now || now == "" {
-		return first
+// joined names the workflows that a session has been in, together with those that it is in now.
+func joined(before, now string) string {
+	if before == "" || now == "" || before == now {
+		return cmp.Or(before, now)
 	}
-	return first + "+" + now
+	return strings.Join(slices.Compact(slices.Sorted(strings.SplitSeq(before+"+"+now, "+"))), "+")
 }
 
 // Lost records that the platform no longer lets us read or stream a session.
 func (g *Gate) Lost(session string, lost call.Lost) error {
 	return g.store.Update(func(tx *store.Tx) error {
-		if l := tx.Ledger(session); l.Live && (lost.StreamOnly || l.Lost == "" || lost.Deleted && !l.Deleted()) {
+		l := tx.Ledger(session)
+		known := lost.Threads && l.ThreadsLost || !lost.StreamOnly && l.Lost != "" && lost.Deleted == l.Deleted()
+		if l.Live && !known {
 			tx.Append(store.Record{Kind: call.KindLost, Session: session, Data: lost})
 		}
 		return nil
@@ -96,8 +101,8 @@ func (o op) event(l *call.Ledger, r call.Receipt, e wire.Event) novelty {
 		}
 	}
 	o.Append(store.Record{Kind: call.KindEvent, Session: l.ID, Key: e.ID, Data: r, Body: e.Raw})
-	if e.Update != nil {
-		o.assign(l)
+	if e.Update != nil && (r.Source != call.Import || !l.Live) {
+		o.assignBy(l, e.Update.Metadata) // which may have been undone before we see the session object
 	}
 	if r.Conflicts != 0 {
 		return conflicting
@@ -135,7 +140,7 @@ func (o op) merge(unnamed string, into *call.Ledger) {
 			events = append(events, wire.ParseEvent(entry.Body))
 		}
 	}
-	read := &Read{session: into.ID, source: call.Import, full: true}
+	read := &Read{session: into.ID, source: call.Import}
 	o.conclude(into, read, o.page(into, read, "", events))
 }
 

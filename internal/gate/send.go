@@ -23,20 +23,26 @@ func (o op) dispatch(l *call.Ledger, read *Read, step *Step) {
 	var requests [][]wire.Answer
 	together := false // the last request takes more answers
 	// A thread takes its confirmations in call order, and hides the ones that come early.
-	undecided, unconfirmed := map[string]bool{}, map[string]bool{}
+	undecided, unfinished := map[string]bool{}, map[string]bool{}
 	for _, c := range l.Unresolved() {
 		if c.Stale {
 			o.judge(l, c) // which voids an allow that a doubt has overtaken
 		}
-		if !c.Answerable() {
-			continue
-		}
-		blocked, hidden := undecided[c.Thread], unconfirmed[c.Thread]
-		if !l.Async && !wire.Before(c.At, l.ProgressOf(c).MovedOn) {
-			undecided[c.Thread], unconfirmed[c.Thread] = blocked || c.Decision == nil, true
+		blocked, hidden := undecided[c.Thread], unfinished[c.Thread]
+		if c.Open() && !c.Imported && !l.Async && !wire.Before(c.At, l.ProgressOf(c).MovedOn) {
+			undecided[c.Thread], unfinished[c.Thread] = blocked || c.Answerable() && c.Decision == nil, true
 		}
 		if !c.InOutbox() || blocked || !o.due(c, read, hidden, step) {
 			continue
+		}
+
+		if c.Left() && c.Decision.Result == wire.Allow {
+			// It cannot be voided, as the earlier attempt may yet take effect. It need not be repeated.
+			if why := outdated(c, o.verdict(l, c)); why != "" {
+				o.Append(store.Record{Kind: call.KindWithhold, Session: l.ID, Key: c.ID, Data: call.Void{Why: why}})
+				step.Reread = true
+				continue
+			}
 		}
 
 		answer := wire.Answer{Call: c.ID, Result: c.Decision.Result, Message: c.Decision.Message}
@@ -57,14 +63,14 @@ func (o op) dispatch(l *call.Ledger, read *Read, step *Step) {
 }
 
 // due reports whether an attempt for c is justified now, and notes in step when one could be.
-// hidden says that an earlier attempt may be queued behind another call.
+// hidden says that an accepted attempt may be queued behind another call.
 func (o op) due(c *call.Call, read *Read, hidden bool, step *Step) bool {
 	switch {
 	case read != nil && read.seen.queued[c.ID]:
 		return false
 	case len(c.Attempts) == 0:
 		return true
-	case read == nil, hidden && c.Left():
+	case read == nil, hidden && c.Count(call.Accepted) > 0:
 		return false
 	}
 	after := c.ResendAfter(o.Service().SenderSince)

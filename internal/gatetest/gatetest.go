@@ -139,7 +139,7 @@ func (f *Feed) Read(session string, events ...wire.Event) {
 	f.t.Helper()
 	read := f.Gate.BeginRead(session, false)
 	f.Must(read.Page("", events))
-	_, err := read.Finish("", false)
+	_, err := read.Finish(gate.Ending{})
 	f.Must(err)
 }
 
@@ -198,7 +198,7 @@ func (c Call) Sign(user, result, reason string) Call {
 // Send records that the call's answer leaves, and no reply to it.
 func (c Call) Send() Call {
 	c.f.t.Helper()
-	step, err := c.f.Gate.BeginRead(c.Session, false).Finish("", true)
+	step, err := c.f.Gate.BeginRead(c.Session, false).Finish(gate.Ending{Send: true})
 	if err != nil || len(step.Sends) != 1 {
 		c.f.t.Fatalf("%d sends, want 1: %v", len(step.Sends), err)
 	}

@@ -5,7 +5,9 @@ package platform
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"slices"
 	"time"
@@ -172,12 +174,13 @@ func (c *Client) Confirm(ctx context.Context, session string, answers []wire.Ans
 
 // Outcome says what an error from Confirm, or the lack of one, means for the answers sent.
 func Outcome(err error) call.Outcome {
+	dial, _ := errors.AsType[*net.OpError](err)
 	switch e := Failure(err); {
 	case err == nil:
 		return call.Accepted
-	case e.Final():
+	case e.Final() && e.Status != http.StatusForbidden:
 		return call.Refused
-	case e.Status == http.StatusTooManyRequests, e.Credentials(), e.Status == http.StatusPaymentRequired:
+	case e.Status/100 == 4 && e.Status != http.StatusRequestTimeout, dial != nil && dial.Op == "dial":
 		return call.Postponed
 	}
 	return call.Uncertain

@@ -33,7 +33,7 @@ func (e Error) Credentials() bool { return e.Status == http.StatusUnauthorized }
 // unlikely to help.
 func (e Error) Final() bool {
 	switch e.Status {
-	case http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusRequestTimeout, http.StatusTooManyRequests:
+	case http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests:
 		return false
 	}
 	return e.Status >= 400 && e.Status < 500

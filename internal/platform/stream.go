@@ -16,9 +16,6 @@ import (
 	"github.com/holdpoint/holdpoint/internal/wire"
 )
 
-// openTimeout is short because history is not read until the stream has opened or failed to.
-const openTimeout = 3 * time.Second
-
 // Stream is an open connection to a session's events.
 type Stream struct {
 	response *http.Response
@@ -28,7 +25,7 @@ type Stream struct {
 // Stream opens a session's stream. Events wait in the connection until Each is called.
 func (c *Client) Stream(ctx context.Context, session string) (*Stream, error) {
 	ctx, cancel := context.WithCancel(ctx)
-	defer time.AfterFunc(openTimeout, cancel).Stop()
+	defer time.AfterFunc(readTimeout, cancel).Stop()
 	s := &Stream{cancel: cancel}
 	err := c.sdk.Beta.Sessions.Events.StreamEvents(ctx, session, anthropic.BetaSessionEventStreamParams{}, option.WithResponseBodyInto(&s.response)).Err()
 	if err != nil {

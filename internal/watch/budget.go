@@ -14,10 +14,14 @@ type priority int32
 
 const (
 	backfill priority = 50  // quiet sessions
-	routine  priority = 70  // re-reads of active sessions
-	arrival  priority = 90  // sessions that are new or have moved, and the search for them
+	routine  priority = 85  // re-reads of active sessions
+	arrival  priority = 95  // sessions that are new or have moved, and the search for them
 	urgent   priority = 100 // a call waits on the read
 )
+
+// backfillShare is the percentage that quiet sessions get even while others spend more than half.
+// The search through a large workspace does so all the time.
+const backfillShare = 20
 
 // claim is a priority that can rise while its read waits.
 type claim struct{ atomic.Int32 }
@@ -37,6 +41,7 @@ type budget struct {
 
 	mu      sync.Mutex
 	spent   []time.Time // oldest first
+	quiet   []time.Time // those of spent that were for backfill
 	paused  time.Time   // until when the platform has asked us to wait
 	waiters []*waiter   // first come, first served within a priority
 	timer   *time.Timer
@@ -83,18 +88,23 @@ func (b *budget) with(change func()) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	now := time.Now()
-	for len(b.spent) > 0 && now.Sub(b.spent[0]) >= window {
-		b.spent = b.spent[1:]
-	}
+	b.spent, b.quiet = within(b.spent, now), within(b.quiet, now)
 	change()
 
 	next := b.paused
 	if !now.Before(next) {
 		b.waiters = slices.DeleteFunc(b.waiters, func(w *waiter) bool {
-			if len(b.spent)*100 >= b.limit*int(w.claim.Load()) {
+			p := priority(w.claim.Load())
+			ceiling := p
+			if p == backfill && len(b.quiet)*100 < b.limit*backfillShare {
+				ceiling = routine
+			}
+			if len(b.spent)*100 >= b.limit*int(ceiling) {
 				return false
 			}
-			b.spent = append(b.spent, now)
+			if b.spent = append(b.spent, now); p == backfill {
+				b.quiet = append(b.quiet, now)
+			}
 			close(w.granted)
 			return true
 		})
@@ -108,6 +118,14 @@ func (b *budget) with(change func()) {
 	if len(b.waiters) > 0 {
 		b.timer = time.AfterFunc(next.Sub(now), func() { b.with(func() {}) })
 	}
+}
+
+// within drops the times that have left the window.
+func within(times []time.Time, now time.Time) []time.Time {
+	for len(times) > 0 && now.Sub(times[0]) >= window {
+		times = times[1:]
+	}
+	return times
 }
 
 func later(a, b time.Time) time.Time {

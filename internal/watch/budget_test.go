@@ -33,7 +33,7 @@ func TestBudgetHoldsOverAnyMinuteAndKeepsRoomForUrgentReads(t *testing.T) {
 		for _, p := range []priority{backfill, routine, arrival, arrival} {
 			readers.Go(func() { read(p, 7*time.Millisecond) })
 		}
-		readers.Go(func() { read(urgent, 7*time.Second) })
+		readers.Go(func() { read(urgent, 15*time.Second) })
 		readers.Wait()
 
 		slices.SortFunc(reads, time.Time.Compare)
@@ -59,6 +59,26 @@ func TestWaitingReadCanBecomeUrgentButNotOutrunA429(t *testing.T) {
 		time.AfterFunc(2*time.Second, func() { b.raise(c, urgent) })
 		if err := b.take(t.Context(), c); err != nil || time.Since(began) != 8*time.Second {
 			t.Errorf("granted after %v: %v", time.Since(began), err)
+		}
+	})
+}
+
+func TestBackfillGetsItsShareBesideASteadySearch(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := &budget{limit: 600}
+		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
+		defer cancel()
+		go func() {
+			for b.take(ctx, claimAt(arrival)) == nil && sleep(ctx, 190*time.Millisecond) {
+				continue
+			}
+		}()
+		reads := 0
+		for b.take(ctx, claimAt(backfill)) == nil && ctx.Err() == nil {
+			reads++
+		}
+		if reads < 1100 {
+			t.Errorf("backfill made %d reads in ten minutes", reads)
 		}
 	})
 }

@@ -2,9 +2,7 @@ package watch
 
 import (
 	"context"
-	"maps"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/call"
@@ -23,6 +21,7 @@ type plan struct {
 	full    bool // read from the start
 	threads bool // list the threads even if nothing has pointed to one
 	send    bool
+	yield   bool // leave subagents' histories to spare budget, and to after any ask that comes meanwhile
 }
 
 // catchUp reads a session's history and its subagents' to the end, and saves the cursor.
@@ -57,18 +56,32 @@ func (w *Watcher) catchUp(ctx context.Context, s *session, p plan) (gate.Step, e
 	if err != nil {
 		return gate.Step{}, err
 	}
-	threaded, err := read.Threaded(ctx)
-	if err == nil && (threaded || p.threads) {
-		c.Threads, err = w.readThreads(ctx, s, read, c.Threads, p.full)
+	held, err := read.Session(ctx)
+	if err == nil && held.Outdated {
+		err = w.readObject(ctx, s)
 	}
 	if err != nil {
 		return gate.Step{}, err
 	}
-	step, err := read.Finish(status, p.send)
+	threads := threadPass{Watcher: w, s: s, read: read, known: c.Threads, expected: held.Threaded}
+	if held.Threaded || p.threads {
+		threads.begin(ctx, p.full)
+	}
+	finish := func() (gate.Step, error) {
+		step, err := read.Finish(gate.Ending{Idle: status == wire.Idle, Unread: threads.unread(), Send: p.send})
+		w.deliver(ctx, s, step.Sends)
+		return step, err
+	}
+	step, err := finish()
+	if err == nil && threads.rest(ctx, p.yield) {
+		first := step
+		step, err = finish()
+		step.Added, step.Sends = step.Added+first.Added, append(first.Sends, step.Sends...)
+	}
 	if err != nil {
 		return step, err
 	}
-	w.deliver(ctx, s, step.Sends)
+	c.Threads = threads.known
 
 	through := read.Through()
 	if through.After(began) {
@@ -95,45 +108,8 @@ func (w *Watcher) readObject(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
+	w.locked(func() { s.substance = "" }) // the gate has a use for it even if it has not changed
 	return w.note([]wire.Snapshot{snapshot}, func(*session, wire.Snapshot) wish { return wish{} })
-}
-
-// readThreads reads the subagent histories that may have more, and returns each thread's
-// activity as of the read. A thread's history has no time filter, so it is read whole.
-func (w *Watcher) readThreads(ctx context.Context, s *session, read *gate.Read, known map[string]string, all bool) (map[string]string, error) {
-	var threads []wire.Snapshot
-	err := eachPage(ctx, w, s, func(page string) (platform.Page[wire.Snapshot], error) {
-		return w.platform.Threads(ctx, s.id, page)
-	}, func(page []wire.Snapshot) error {
-		for _, t := range page {
-			if t.ID != "" {
-				threads = append(threads, t)
-			}
-		}
-		return nil
-	})
-	if err != nil || !slices.ContainsFunc(threads, func(t wire.Snapshot) bool { return t.Parent != "" }) {
-		return known, err
-	}
-	wanted, err := read.Threads(threads)
-	if err != nil {
-		return nil, err
-	}
-	activity := map[string]string{}
-	maps.Copy(activity, known)
-	for _, t := range threads {
-		if t.Parent == "" || !all && !wanted[t.ID] && t.Status != wire.Running && known[t.ID] == t.Activity {
-			continue
-		}
-		err := eachPage(ctx, w, s, func(page string) (platform.Page[wire.Event], error) {
-			return w.platform.ThreadEvents(ctx, s.id, t.ID, page)
-		}, func(page []wire.Event) error { return read.Page(t.ID, page) })
-		if err != nil {
-			return nil, err
-		}
-		activity[t.ID] = t.Activity
-	}
-	return activity, nil
 }
 
 // eachPage reads a list to its last page.
@@ -185,6 +161,9 @@ func (w *Watcher) lose(ctx context.Context, s *session, cause platform.Error) er
 	var recorded bool
 	w.locked(func() {
 		c, recorded = s.cursor, s.recorded
+		if lost.Deleted {
+			s.activity, s.substance = "gone", "" // so that it counts as moved if it is ever listed again
+		}
 		c.Activity = s.activity
 	})
 	if err := w.gate.Lost(s.id, lost); err != nil {

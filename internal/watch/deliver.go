@@ -81,7 +81,7 @@ func (w *Watcher) replied(ctx context.Context, s *session, reply call.Reply) {
 		switch {
 		case reply.Outcome != call.Accepted:
 			// A refusal often means that the session has been archived, which no event shows.
-			w.wakeLocked(s, wish{priority: urgent, object: reply.Outcome == call.Refused})
+			w.wakeLocked(s, wish{priority: urgent, object: reply.Outcome != call.Uncertain && reply.Wait == 0})
 		case !s.streaming:
 			w.wakeLocked(s, wish{priority: arrival})
 		}

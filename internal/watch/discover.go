@@ -10,10 +10,14 @@ import (
 	"github.com/holdpoint/holdpoint/internal/wire"
 )
 
+// sweepEvery keeps a list of a few pages from being read as often as its first.
+const sweepEvery = 5 * time.Second
+
 // sweep is one pass over the session list.
 type sweep struct {
 	began time.Time
 	next  string // the page to read; empty at the start and at the end
+	long  bool   // the list had more than one page
 	first bool   // sessions that are new to us may be old to the platform
 }
 
@@ -49,6 +53,10 @@ func (w *Watcher) discover(ctx context.Context) {
 
 // round reads the list's first page and up to more pages of the sweep.
 func (w *Watcher) round(ctx context.Context, s *sweep, more int) (pages int, err error) {
+	if resting := s.next == "" && s.long && time.Since(s.began) < w.pace(sweepEvery); resting {
+		_, err = w.listPage(ctx, "", false)
+		return 1, err
+	}
 	if s.next != "" {
 		_, err = w.listPage(ctx, "", s.first)
 		pages++
@@ -60,7 +68,7 @@ func (w *Watcher) round(ctx context.Context, s *sweep, more int) (pages int, err
 		pages++
 		if s.next, err = w.listPage(ctx, s.next, s.first); err == nil && s.next == "" {
 			w.swept(s.began)
-			s.first = false
+			s.first, s.long = false, pages > 1
 			break
 		}
 	}

@@ -27,6 +27,8 @@ type follower struct {
 	failures int       // reads in a row that failed
 	behind   int       // reads in a row that left something unproven
 
+	hangUp       context.CancelFunc // set while the follower holds a stream slot
+	opening      chan opening
 	stream       *openStream
 	streamAgain  time.Time // when a stream may next be opened
 	streamFaults int
@@ -84,21 +86,27 @@ func (f *follower) turn(ctx context.Context, base priority) (lost bool) {
 	if asked.priority >= arrival {
 		f.moved = time.Now()
 	}
-	if f.stream == nil && f.active() && !f.step.Ended && time.Now().After(f.streamAgain) {
+	if f.hangUp == nil && f.active() && !f.step.Ended && time.Now().After(f.streamAgain) {
 		f.openStream(ctx)
 	}
 
 	// A new session's first read is kept short, since an ask may wait on it.
 	began := time.Now()
 	thorough := base == backfill || !before.FullRead.IsZero() && began.After(before.fullDue(f.pace))
-	step, err := f.catchUp(ctx, f.s, plan{object: asked.object, full: thorough || f.step.Missing || f.suspect, threads: thorough, send: true})
+	step, err := f.catchUp(ctx, f.s, plan{object: asked.object, full: thorough || f.step.Missing || f.suspect, threads: thorough, send: true, yield: true})
 	if cause := platform.Failure(err); cause.Final() {
 		if err = f.lose(ctx, f.s, cause); err == nil {
 			return true
 		}
 	}
 	if err != nil && base == backfill {
-		sleep(ctx, f.pace(backoff(3))) // it stays due, and the slow cycle will come back to it
+		f.locked(func() {
+			f.s.putOff = min(max(2*f.s.putOff, f.pace(2*time.Second)), 10*time.Minute)
+			f.s.notBefore = time.Now().Add(f.s.putOff)
+		})
+		if ctx.Err() == nil {
+			f.log.Warn("a session's history cannot be read; trying later", "session", f.s.id, "error", err)
+		}
 		return false
 	}
 	if err != nil {
@@ -112,7 +120,7 @@ func (f *follower) turn(ctx context.Context, base priority) (lost bool) {
 	var advanced, silent bool
 	f.locked(func() {
 		advanced, silent = f.s.cursor.Through.After(before.Through), f.s.heard.Before(f.lastRead)
-		f.s.running = step.Running
+		f.s.running, f.s.putOff = step.Running, 0
 		if base != backfill {
 			f.s.current = began
 		}
@@ -153,6 +161,10 @@ func (f *follower) wait(ctx context.Context) priority {
 			return p
 		case <-time.After(time.Until(at)):
 		case <-f.s.signal:
+		case o := <-f.opening:
+			if f.opened(o); f.stream != nil && f.failures == 0 {
+				return arrival
+			}
 		case fruitful := <-streamEnded:
 			f.streamEnded(fruitful)
 		}
@@ -173,14 +185,14 @@ func (f *follower) next(ended time.Time) (at time.Time, p priority) {
 	switch {
 	case f.stream == nil:
 		sooner(ended.Add(max(f.pace(spacing), ended.Sub(f.moved)/10)), routine)
-		if f.streamAgain.After(f.lastRead) && !f.step.Ended && f.hasStreamSlot() {
+		if f.hangUp == nil && f.streamAgain.After(f.lastRead) && !f.step.Ended && f.hasStreamSlot() {
 			sooner(f.streamAgain, arrival)
 		}
 	case f.lastRead.Sub(f.stream.opened) < f.pace(2*time.Second):
 		// An event from just before the stream opened may not have been listed yet.
 		sooner(later(f.stream.opened, ended).Add(f.pace(2*time.Second)), routine)
 	}
-	if f.behind > 0 || f.suspect {
+	if f.behind > 0 || f.suspect || f.step.Reread {
 		sooner(ended.Add(f.pace(500*time.Millisecond)<<min(f.behind, 6)), routine)
 	}
 	if !f.step.ResendAt.IsZero() {

@@ -57,6 +57,10 @@ type session struct {
 	wish     wish
 	current  time.Time // while it is active, the time up to which it has been read
 
+	threadsRead time.Time     // when its running threads were last read
+	putOff      time.Duration // the wait after its last failed backfill
+	notBefore   time.Time
+
 	// From its latest session object.
 	activity, substance, status string
 	updated, listed             time.Time

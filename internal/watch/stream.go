@@ -22,7 +22,14 @@ func (f *follower) hasStreamSlot() (free bool) {
 	return free
 }
 
-// openStream opens the session's stream if it can. If not, the follower polls.
+// opening is the outcome of a try to open a stream.
+type opening struct {
+	stream *platform.Stream
+	err    error
+}
+
+// openStream tries to open the session's stream, and waits a little for it. Until a stream is
+// open, the follower polls.
 func (f *follower) openStream(ctx context.Context) {
 	var free bool
 	f.locked(func() {
@@ -33,18 +40,31 @@ func (f *follower) openStream(ctx context.Context) {
 	if !free {
 		return
 	}
-	var stream *platform.Stream
-	err := f.read(ctx, &f.s.claim, func() (err error) {
-		stream, err = f.platform.Stream(ctx, f.s.id)
-		return err
+	ctx, f.hangUp = context.WithCancel(ctx)
+	w, s, outcome := f.Watcher, f.s, make(chan opening, 1)
+	f.opening = outcome
+	w.group.Go(func() {
+		var stream *platform.Stream
+		err := w.read(ctx, &s.claim, func() (err error) {
+			stream, err = w.platform.Stream(ctx, s.id)
+			return err
+		})
+		outcome <- opening{stream, err}
 	})
-	if err == nil {
-		f.stream = &openStream{Stream: stream, opened: time.Now(), ended: make(chan bool, 1)}
+	select {
+	case o := <-outcome:
+		f.opened(o)
+	case <-time.After(300 * time.Millisecond):
+	}
+}
+
+func (f *follower) opened(o opening) {
+	if f.opening = nil; o.err == nil {
+		f.stream = &openStream{Stream: o.stream, opened: time.Now(), ended: make(chan bool, 1)}
 		return
 	}
-	f.locked(func() { f.streams-- })
 	f.streamEnded(false)
-	if cause := platform.Failure(err); cause.Final() {
+	if cause := platform.Failure(o.err); cause.Final() {
 		f.streamAgain = time.Now().AddDate(1, 0, 0)
 		f.log.Warn("a session cannot be streamed; reading its history instead", "session", f.s.id, "error", cause)
 		if err := f.gate.Lost(f.s.id, call.Lost{StreamOnly: true, Cause: cause.Error()}); err != nil {
@@ -98,11 +118,11 @@ func (f *follower) streamEnded(fruitful bool) {
 }
 
 func (f *follower) closeStream() {
-	if f.stream == nil {
+	if f.hangUp == nil {
 		return
 	}
-	f.stream.Close()
-	f.stream = nil
+	f.hangUp()
+	f.stream, f.opening, f.hangUp = nil, nil, nil
 	f.locked(func() {
 		f.streams--
 		f.s.streaming = false

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"net/http"
 	"slices"
 	"time"
 
@@ -73,7 +74,9 @@ func (w *Watcher) Sync(ctx context.Context, send bool) (pass Pass, err error) {
 		readers.Go(func() error {
 			err := w.syncSession(ctx, s, send, &pass)
 			if cause := platform.Failure(err); cause.Final() {
-				err = w.lose(ctx, s, cause)
+				if err = w.lose(ctx, s, cause); err == nil && cause.Status != http.StatusNotFound {
+					err = cause
+				}
 			}
 			w.locked(func() {
 				if pass.Read++; err != nil {
@@ -120,6 +123,7 @@ func (w *Watcher) syncSession(ctx context.Context, s *session, send bool, pass *
 		switch {
 		case len(step.Sends) > 0:
 			s.sending.Wait()
+		case step.Reread:
 		case step.ResendAt.IsZero() || wait > patience || !sleep(ctx, wait):
 			return nil
 		}

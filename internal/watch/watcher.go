@@ -147,7 +147,7 @@ func (w *Watcher) due() (due []*session) {
 	defer w.mu.Unlock()
 	now := time.Now()
 	for _, s := range w.sessions {
-		if !s.followed && !s.cursor.Done && !now.Before(s.cursor.fullDue(w.pace)) {
+		if !s.followed && !s.cursor.Done && now.After(s.notBefore) && !now.Before(s.cursor.fullDue(w.pace)) {
 			due = append(due, s)
 		}
 	}

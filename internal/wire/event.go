@@ -92,7 +92,6 @@ type Status struct {
 // Update holds what changed in a session; the rest is nil.
 type Update struct {
 	Agent    *Agent
-	Title    *string
 	Metadata map[string]string
 }
 
@@ -114,7 +113,6 @@ type eventFields struct {
 	IsError         jsontext.Value `json:"is_error"`
 	StopReason      jsontext.Value `json:"stop_reason"`
 	Agent           jsontext.Value `json:"agent"`
-	Title           jsontext.Value `json:"title"`
 	Metadata        jsontext.Value `json:"metadata"`
 }
 
@@ -147,7 +145,7 @@ func ParseEvent(raw []byte) Event {
 	case Confirmation:
 		e.readAnswer(&f)
 	case SessionUpdated:
-		e.Update = &Update{Agent: parseAgent(f.Agent), Title: as[*string](f.Title), Metadata: metadata(f.Metadata)}
+		e.Update = &Update{Agent: parseAgent(f.Agent), Metadata: metadata(f.Metadata)}
 	case sessionStatus + Running, sessionStatus + Idle, sessionStatus + Terminated, sessionStatus + "rescheduled",
 		threadStatus + Running, threadStatus + Idle, threadStatus + Terminated, threadStatus + "rescheduled":
 		stop := as[struct {

@@ -53,7 +53,7 @@ type Vars struct {
 	Evaluation []byte         // raw JSON; empty or null reads as an object with no keys
 	Tool       Tool
 	Session    Session
-	Agent      Agent
+	Agent      Agent   // the zero Agent fails every expression that reads it
 	Earlier    Earlier // nil fails every expression that looks back
 }
 
@@ -73,6 +73,9 @@ func (v *Vars) ResolveName(name string) (any, bool) {
 	case "session":
 		return &v.Session, true
 	case "agent":
+		if v.Agent == (Agent{}) {
+			return types.NewErr("the agent is not known"), true
+		}
 		return &v.Agent, true
 	case "earlier":
 		if v.Earlier == nil {

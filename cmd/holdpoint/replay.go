@@ -1,0 +1,70 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/holdpoint/holdpoint/internal/gate"
+	"github.com/holdpoint/holdpoint/internal/policy"
+	"github.com/holdpoint/holdpoint/internal/replay"
+	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/visible"
+)
+
+type policyReplayCommand struct {
+	dataFlags
+	File    string `arg:"" help:"The proposed policy."`
+	Against string `placeholder:"FILE" help:"The policy to compare it with. The default is the one in force."`
+	Format  string `enum:"text,json" default:"text" help:"text, or json for a line of JSON for each change."`
+}
+
+func (c *policyReplayCommand) Run(ctx context.Context) error {
+	proposed, err := loadPolicy(c.File)
+	if err != nil {
+		return err
+	}
+	return c.with(ctx, func(s *store.Store) error {
+		var present *policy.Policy
+		if c.Against != "" {
+			present, err = policy.Load(c.Against)
+		} else {
+			present, err = gate.New(s).Policy(ctx)
+		}
+		if err != nil {
+			return err
+		}
+		out := bufio.NewWriter(os.Stdout)
+		totals, err := replay.Run(ctx, s.Reader, present, proposed, func(change replay.Change) error { return c.print(out, change) })
+		if err != nil {
+			return err
+		}
+		if err := out.Flush(); err != nil {
+			return err
+		}
+		summarise := show
+		if c.Format == "json" {
+			summarise = say
+		}
+		summarise("The verdict would change for %d of %s; %d would be newly allowed.", totals.Changed, plural(totals.Calls, "call"), totals.NewlyAllowed)
+		return nil
+	})
+}
+
+func (c *policyReplayCommand) print(out *bufio.Writer, change replay.Change) error {
+	if c.Format == "json" {
+		line, err := visible.JSONLine(change)
+		if err == nil {
+			_, err = out.Write(line)
+		}
+		return err
+	}
+	note := ""
+	if !change.Asked {
+		note = ", not asked"
+	}
+	_, err := fmt.Fprintf(out, "%s  %s  %s (%s%s)\n    %s -> %s\n", change.ID, change.Attempted.Format("2006-01-02 15:04 MST"),
+		visible.Line(change.Tool), change.Class, note, change.Was, change.Now)
+	return err
+}

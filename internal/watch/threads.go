@@ -1,0 +1,109 @@
+package watch
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/gate"
+	"github.com/holdpoint/holdpoint/internal/platform"
+	"github.com/holdpoint/holdpoint/internal/wire"
+)
+
+// threadPass reads subagents' histories for one catch-up. A thread's history has no time filter,
+// so each is read whole. Every ask is in the primary history too, so a failure here holds up no
+// answer: it leaves the session behind, or records a gap.
+type threadPass struct {
+	*Watcher
+	s        *session
+	read     *gate.Read
+	known    map[string]string // by thread, its activity before its last read
+	expected bool              // something has pointed to a subagent
+
+	later  []wire.Snapshot // to read once the answers have left
+	failed bool
+}
+
+func (p *threadPass) unread() bool { return p.failed || len(p.later) > 0 }
+
+// begin lists the threads, and reads those that could close a waiting call.
+func (p *threadPass) begin(ctx context.Context, all bool) {
+	var threads []wire.Snapshot
+	err := eachPage(ctx, p.Watcher, p.s, func(page string) (platform.Page[wire.Snapshot], error) {
+		return p.platform.Threads(ctx, p.s.id, page)
+	}, func(page []wire.Snapshot) error {
+		threads = append(threads, slices.DeleteFunc(page, func(t wire.Snapshot) bool { return t.ID == "" })...)
+		return nil
+	})
+	if !p.went(err) || !slices.ContainsFunc(threads, func(t wire.Snapshot) bool { return t.Parent != "" }) {
+		return
+	}
+	p.expected = true
+	wanted, err := p.read.Threads(threads)
+	if !p.went(err) {
+		return
+	}
+
+	var runningDue bool
+	p.locked(func() {
+		if runningDue = time.Since(p.s.threadsRead) >= p.pace(rereadEvery); runningDue {
+			p.s.threadsRead = time.Now()
+		}
+	})
+	before := p.known
+	p.known = map[string]string{}
+	maps.Copy(p.known, before)
+	for _, t := range threads {
+		switch running := t.Status == wire.Running; {
+		case t.Parent == "":
+		case wanted[t.ID]:
+			p.readThread(ctx, t)
+		case all, running && runningDue, !running && before[t.ID] != t.Activity:
+			p.later = append(p.later, t)
+			delete(p.known, t.ID) // in case we do not get to it
+		}
+	}
+}
+
+// rest reads the other threads, and reports whether it read any.
+func (p *threadPass) rest(ctx context.Context, yield bool) (progressed bool) {
+	for ; len(p.later) > 0; p.later = p.later[1:] {
+		var asked bool
+		p.locked(func() {
+			if asked = yield && p.s.wish.priority >= arrival; yield && !asked {
+				p.s.claim.Store(min(p.s.claim.Load(), int32(routine)))
+			}
+		})
+		if asked && progressed || ctx.Err() != nil {
+			break
+		}
+		p.readThread(ctx, p.later[0])
+		progressed = true
+	}
+	return progressed
+}
+
+func (p *threadPass) readThread(ctx context.Context, t wire.Snapshot) {
+	err := eachPage(ctx, p.Watcher, p.s, func(page string) (platform.Page[wire.Event], error) {
+		return p.platform.ThreadEvents(ctx, p.s.id, t.ID, page)
+	}, func(page []wire.Event) error { return p.read.Page(t.ID, page) })
+	if p.went(err); err == nil || platform.Failure(err).Final() {
+		p.known[t.ID] = t.Activity
+	} else {
+		delete(p.known, t.ID)
+	}
+}
+
+// went notes a failure, and reports whether there was none.
+func (p *threadPass) went(err error) bool {
+	switch cause := platform.Failure(err); {
+	case err == nil:
+	case !cause.Final():
+		p.failed = true
+	case p.expected:
+		p.failed = p.gate.Lost(p.s.id, call.Lost{Threads: true, Cause: cause.Error()}) != nil || p.failed
+	}
+	return err == nil
+}
