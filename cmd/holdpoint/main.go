@@ -22,8 +22,9 @@ type commands struct {
 	Sync     syncCommand     `cmd:"" group:"Run" help:"Read and answer once, then exit. For cron."`
 	Simulate simulateCommand `cmd:"" group:"Run" help:"Serve a stand-in for the platform."`
 
-	Init   initCommand   `cmd:"" group:"Rules" help:"Write a starter policy and its tests."`
-	Policy policyCommand `cmd:"" group:"Rules" help:"Check a policy, or try it on calls."`
+	Init    initCommand    `cmd:"" group:"Rules" help:"Write a starter policy and its tests."`
+	Policy  policyCommand  `cmd:"" group:"Rules" help:"Check a policy, or try it on calls."`
+	Inspect inspectCommand `cmd:"" group:"Rules" help:"Show what each tool of an agent may do, and find the routes around a policy."`
 
 	User  userCommand  `cmd:"" group:"Access" help:"Manage people's accounts."`
 	Token tokenCommand `cmd:"" group:"Access" help:"Manage programs' tokens for the API."`

@@ -8,14 +8,14 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Agent is an agent's configuration. It does not change once Parse or a Loader has returned it.
+// Agent is an agent's configuration.
 type Agent struct {
 	ID      string // empty if the platform has not saved it
 	Version int
 	Name    string
 	Model   string
 	Source  string   // the file or the id that a Loader read it from
-	Session *Session // nil unless it is a session's agent, read by a Loader
+	Session *Session // nil unless it is known to be a session's agent
 	Roster  []Member // the other agents that it can delegate to
 	Notes   []string // what a Loader read past, each as "file:line: remark"
 
@@ -30,6 +30,7 @@ type Session struct {
 	ID       string            `json:"id"`
 	Vaults   []string          `json:"vault_ids"`
 	Metadata map[string]string `json:"metadata"`
+	Thread   bool              `json:"-"` // the agent is a subagent there, and not the session's own
 }
 
 // definition is an agent as the platform spells it. Values stay raw, so that a new form of one

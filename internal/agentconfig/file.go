@@ -25,8 +25,9 @@ var ErrNotAgent = errors.New("not an agent")
 
 var (
 	frontMatter = regexp.MustCompile(`(?s)\A(\s*)---[ \t]*\n(.*?)(?m:^(?:---|\.\.\.)[ \t]*$)(.*)\z`)
-	// agentSigns tell a file that cannot be parsed, but was meant as an agent, from any other.
-	agentSigns = regexp.MustCompile(`agent_toolset|mcp_toolset|mcp_servers|multiagent|input_schema|(?m:^\s*model\s*:|^tools\s*:)|"model"\s*:`)
+	// These tell a file that cannot be parsed, but was meant as an agent, from any other.
+	agentKey   = regexp.MustCompile(`(?m:^(model|tools)\s*:)`)
+	agentSigns = regexp.MustCompile(agentKey.String() + `|agent_toolset|mcp_toolset|mcp_servers|multiagent|input_schema|"model"\s*:`)
 )
 
 // document is the content of an agent's file, or of a session's, that has passed the checker.
@@ -52,42 +53,47 @@ func readFile(path string) (document, error) {
 	return readDocument(path, src)
 }
 
-// readDocument reads YAML, JSON or Markdown with front matter. A fault reads "name:line: cause".
-func readDocument(name string, src []byte) (document, error) {
-	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), src)
-	if err != nil {
-		return document{}, fmt.Errorf("%s: %w", name, err)
-	}
+// readTree reads YAML, JSON or Markdown with front matter, and gives the last one's body as the prompt.
+func readTree(name string, src []byte) (root node, prompt string, fromJSON bool, err error) {
+	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), src) // it replaces what it cannot decode
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded))
 
-	var prompt string
 	extension := strings.ToLower(filepath.Ext(name))
-	markdown := extension == ".md" || extension == ".markdown"
-	if parts := frontMatter.FindStringSubmatch(text); parts != nil && extension != ".yaml" && extension != ".yml" {
+	yaml, markdown := extension == ".yaml" || extension == ".yml", extension == ".md" || extension == ".markdown"
+	parts := frontMatter.FindStringSubmatch(text)
+	if parts != nil && !yaml {
 		text, prompt = parts[1]+"\n"+parts[2], strings.TrimSpace(parts[3])
-	} else if markdown && !strings.HasPrefix(strings.TrimSpace(strings.ReplaceAll(text, "\x00", "")), "---") {
-		return document{}, fmt.Errorf("%s: %w: it has no front matter", name, ErrNotAgent)
-	} else if markdown && agentSigns.MatchString(text) {
-		return document{}, fmt.Errorf("%s:1: the front matter needs a line of --- before it and after it", name)
 	}
-
-	var root node
-	d := document{fromJSON: extension == ".json" || extension != ".yaml" && extension != ".yml" && strings.HasPrefix(strings.TrimSpace(text), "{")}
+	fromJSON = extension == ".json" || !yaml && !markdown && strings.HasPrefix(strings.TrimSpace(text), "{")
+	signs := agentSigns
 	switch {
+	case markdown && parts == nil:
+		// Prose may well speak of agents, and show one in a code block.
+		text, _, _ = strings.Cut(text, "```")
+		signs, err = agentKey, &yamltree.Error{Line: 1, Cause: "there is no front matter, between two lines of --- at the top"}
 	case len(src) > MaxBytes:
 		err = &yamltree.Error{Line: 1, Cause: fmt.Sprintf("the file is larger than %d bytes", MaxBytes)}
-	case d.fromJSON:
+	case fromJSON:
 		root, err = jsonTree([]byte(text))
 	default:
 		root, err = yamltree.Parse([]byte(text))
 	}
 	// UTF-16 with no byte-order mark has a NUL beside each letter.
-	if err != nil && agentSigns.MatchString(strings.ReplaceAll(text, "\x00", "")) {
-		return d, fmt.Errorf("%s:%w", name, err)
+	if fault, ok := errors.AsType[*yamltree.Error](err); ok && !signs.MatchString(strings.ReplaceAll(text, "\x00", "")) {
+		err = fmt.Errorf("%s: %w: %s", name, ErrNotAgent, fault.Cause)
 	} else if err != nil {
-		return d, fmt.Errorf("%s: %w: line %v", name, ErrNotAgent, err)
+		err = fmt.Errorf("%s:%w", name, err)
 	}
+	return root, prompt, fromJSON, err
+}
 
+// readDocument reads and checks a file's content. A fault reads "name:line: cause".
+func readDocument(name string, src []byte) (document, error) {
+	root, prompt, fromJSON, err := readTree(name, src)
+	d := document{fromJSON: fromJSON}
+	if err != nil {
+		return d, err
+	}
 	var c checker
 	switch agent := field(root, "agent"); {
 	case isAgent(agent):

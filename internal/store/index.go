@@ -34,8 +34,8 @@ func newTable(name string, columns ...string) *table {
 
 var (
 	serviceTable   = newTable("service", "seq")
-	sessionTable   = newTable("sessions", "live", "merged", "behind")
-	threadTable    = newTable("threads")
+	sessionTable   = newTable("sessions", "live", "merged", "behind", "workflow", "configs")
+	threadTable    = newTable("threads", "config", "seen")
 	callTable      = newTable("calls", "seq", "at", "class", "state", "custom", "tool", "reason", "workflow", "duty", "unsettled", "urgency", "expires")
 	exceptionTable = newTable("exceptions", "cause", "opened")
 
@@ -68,10 +68,10 @@ func serviceRows(state *service.State) ([]row, error) {
 func sessionRows(changes call.Changes) ([]row, error) {
 	var set rowSet
 	if s := changes.Session; s != nil {
-		set.add(sessionTable, s, s.ID, "", s.Live, s.MergedInto != "", s.Behind)
+		set.add(sessionTable, s, s.ID, "", s.Live, s.MergedInto != "", s.Behind, s.Workflow, configsColumn(s))
 	}
 	for _, t := range changes.Threads {
-		set.add(threadTable, t, t.Session, t.ID)
+		set.add(threadTable, t, t.Session, t.ID, t.Config.Hash, micros(t.StatusAt))
 	}
 	for _, c := range changes.Calls {
 		set.add(callTable, c, c.Session, c.ID, c.Seq, micros(c.At), string(c.Class), string(c.State), c.Custom(),

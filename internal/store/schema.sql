@@ -33,18 +33,22 @@ CREATE TABLE service (
 );
 
 CREATE TABLE sessions (
-    session TEXT NOT NULL,
-    id      TEXT NOT NULL,
-    live    INTEGER NOT NULL,
-    merged  INTEGER NOT NULL,
-    behind  INTEGER NOT NULL,
-    doc     BLOB NOT NULL,
+    session  TEXT NOT NULL,
+    id       TEXT NOT NULL,
+    live     INTEGER NOT NULL,
+    merged   INTEGER NOT NULL,
+    behind   INTEGER NOT NULL,
+    workflow TEXT NOT NULL,
+    configs  TEXT NOT NULL,
+    doc      BLOB NOT NULL,
     PRIMARY KEY (session, id)
 );
 
 CREATE TABLE threads (
     session TEXT NOT NULL,
     id      TEXT NOT NULL,
+    config  TEXT NOT NULL,
+    seen    INTEGER NOT NULL,
     doc     BLOB NOT NULL,
     PRIMARY KEY (session, id)
 );
