@@ -51,6 +51,8 @@ func New(config Config) http.Handler {
 	read(s, "list-queue", "/queue", "List the calls that wait for people, most urgent first", listQueue)
 	read(s, "list-exceptions", "/exceptions", "List exceptions, latest first", listExceptions)
 	read(s, "get-exception", "/exceptions/{exception_id}", "Get an exception with its raw payloads", getException)
+	read(s, "list-agents", "/agents", "List the agents' configurations, last seen first", s.listAgents)
+	read(s, "get-agent", "/agents/{config_hash}", "Inspect a configuration under the policy in force", s.getAgent)
 	mux.Handle("GET "+prefix+"/openapi.json", describe(s.api))
 
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -101,6 +101,7 @@ func TestEveryPageFitsEveryScreen(t *testing.T) {
 	s.Attempt(s.Session(), "read", `{"id": "SOP-114"}`, gatetest.Allowed).Result(false)
 	s.Attempt(s.Session(), "purge", `{"older_than": "30d"}`, gatetest.Denied).Result(true)
 	overruled := s.Ask("close", `{"deviation_id": "DEV-0998"}`).Sign("reviewer", wire.Deny, "Not yet.").Confirm(wire.Allow).Result(false)
+	configured := s.Attempt(s.Session(leadAgent), "update", deviation, gatetest.Asks)
 	s.Pulse(gate.Pulse{})
 
 	visit := func(pages map[string]string) {
@@ -125,6 +126,7 @@ func TestEveryPageFitsEveryScreen(t *testing.T) {
 	visit(map[string]string{
 		"queue": "/", "calls": "/calls", "waiting": path(waiting), "hostile": path(hostile), "executed": path(executed), "denied": path(denied),
 		"overruled": path(overruled), "exceptions": "/exceptions", "exception": "/exceptions/" + overruled.Now().Raised[0],
+		"agents": "/agents", "agent": "/agents/" + configured.Now().Config.Hash,
 	})
 	s.Start(gatetest.Policy, true)
 	s.Must(s.Gate.Outage("the platform answered 503 Service Unavailable"))

@@ -55,6 +55,8 @@ func New(config Config) http.Handler {
 	mux.Handle("GET /calls/{session}/{id}/json", c.private(c.download))
 	mux.Handle("GET /exceptions", c.private(c.exceptions))
 	mux.Handle("GET /exceptions/{id}", c.private(c.exception))
+	mux.Handle("GET /agents", c.private(c.agents))
+	mux.Handle("GET /agents/{hash}", c.private(c.agent))
 	mux.Handle("/", c.public(func(*visit) error { return store.ErrNotFound }))
 
 	crossOrigin := http.NewCrossOriginProtection()

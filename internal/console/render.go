@@ -12,6 +12,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/call"
 	"github.com/holdpoint/holdpoint/internal/dossier"
+	"github.com/holdpoint/holdpoint/internal/inspect"
 	"github.com/holdpoint/holdpoint/internal/service"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/visible"
@@ -25,6 +26,7 @@ var functions = template.FuncMap{
 	"raw":     func(r dossier.Raw) template.HTML { return text(string(r.Bytes())) },
 	"meaning": meaning, "judgement": judgement,
 	"when": when, "count": count, "needs": needs, "callPath": callPath,
+	"effect": effect, "finding": func(k inspect.Kind) string { return findings[k] },
 	"class":   func(c call.Class) badge { return classes[c] },
 	"outcome": func(o dossier.Outcome) badge { return outcomes[o] },
 	"cause":   func(c call.Cause) cause { return causes[c] },

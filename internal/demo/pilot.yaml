@@ -10,7 +10,8 @@ agents:
           default_config: {permission_policy: {type: always_ask}}
           configs:
             - {name: read, permission_policy: {type: always_allow}}
-            - {name: web_search, permission_policy: {type: always_allow}}
+            - {name: web_search, permission_policy: {type: always_allow}, allowed_domains: [ncbi.nlm.nih.gov]}
+            - {name: web_fetch, allowed_domains: [ncbi.nlm.nih.gov]}
             - {name: bash, permission_policy: {type: auto}}
         - {type: mcp_toolset, mcp_server_name: qms}
     sessions:
