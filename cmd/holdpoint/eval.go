@@ -7,6 +7,8 @@ import (
 	"os"
 	"slices"
 
+	"github.com/mattn/go-isatty"
+
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/call"
 	"github.com/holdpoint/holdpoint/internal/gate"
@@ -46,7 +48,7 @@ func (c *policyEvalCommand) Run() error {
 	if err := p.CheckWorkflow(c.Workflow); err != nil {
 		return usageError{err}
 	}
-	if stdin, err := os.Stdin.Stat(); c.File == "-" && err == nil && stdin.Mode()&os.ModeCharDevice != 0 {
+	if c.File == "-" && isatty.IsTerminal(os.Stdin.Fd()) {
 		say("Type a call on each line, and end the input to judge them. For example:\n%s", exampleCall)
 	}
 	input, err := readHistory(c.File)

@@ -3,6 +3,7 @@ package policy_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -42,6 +43,7 @@ func BenchmarkJudge(b *testing.B) {
 			{"condition", amendment, review},
 			{"commands", bash("ls -la /mnt/notes && git status | head -20"), allow},
 			{"paths", write("/mnt/notes/summary.md"), allow},
+			{"document", with("write", "file_path", "/mnt/notes/summary.md", "content", strings.Repeat("The assay result was higher than expected, though within range.\n", 16)), allow},
 			{"hosts", fetch("https://www.ich.org/page/quality-guidelines"), allow},
 		} {
 			b.Run(fmt.Sprintf("rules=%d/%s", n, tc.name), func(b *testing.B) {

@@ -24,12 +24,13 @@ func tools(list string) string {
 	return source(`{name: r, tier: read, then: deny, why: R., tools: ` + list + `}`)
 }
 
-func TestFaultFailsTheLoadAndNamesItsLine(t *testing.T) {
+// faults pairs bad policies with patterns for their errors.
+func faults() [][2]string {
 	bomb := "version: 1\na0: &a0 [x, x, x, x]\n"
 	for i := range 30 {
 		bomb += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d, *a%[2]d]\n", i+1, i)
 	}
-	for _, tc := range [][2]string{
+	return [][2]string{
 		{"", "1: the file is empty"},
 		{"# nothing\n", "1: the file is empty"},
 		{"- version: 1\n", "1: the file must hold keys and values"},
@@ -117,7 +118,25 @@ func TestFaultFailsTheLoadAndNamesItsLine(t *testing.T) {
 		{block("review", "review: {escalate: {to: qa}}"), `8: the key "after" is missing`},
 		{block("review", "review: {expire: 24}"), "8: expire must be a length of time"},
 		{block("review", "review: {expire: -1h}"), "8: expire must be a length of time"},
-	} {
+		{block("deny", "when: earlier.count('bsh') > 1"), `8: when: unknown built-in tool "bsh"`},
+		{block("deny", "when: earlier.succeeded(tool.name)"), "8: when: earlier.succeeded takes a tool written out"},
+		{block("deny", "when: dyn(earlier).succeeded(input.x)"), "8: when: earlier.succeeded takes a tool written out"},
+		{block("deny", "when: earlier.denied()"), "8: when: earlier is asked in three ways"},
+		{block("deny", "when: earlier.same_denied"), "8: when: earlier is asked in three ways"},
+		{block("deny", "when: earlier.count() > 1"), "8: when: earlier is asked in three ways"},
+		{block("deny", "secrets: false"), "8: secrets can only be true"},
+		{block("allow", "secrets: true"), "8: a rule about secrets cannot allow"},
+		{"version: 1\nworkflows:\n- {name: w, baseline: {}}\n", "3: baseline is empty"},
+		{"version: 1\nworkflows:\n- name: w\n  baseline:\n  - roster:\n      a: {modl: m}\n", `6: unknown key "modl"`},
+		{"version: 1\noperations: [{name: o, tools: [qms]}]\n", "2: unknown built-in tool"},
+		{"version: 1\ncustom_tools: [{name: 'custom:t'}]\n", "2: write one tool's own name"},
+		{"version: 1\ncustom_tools: [{name: t, credential: " + madeUpKey + "}]\n", "2: credential holds an AWS access key, and [a-z ;]+$"},
+		{"version: 1\nunmatched:\n  expire:\u00a01h\n  escalate: {after: 1m}\n", "3: .*no-break space"},
+	}
+}
+
+func TestFaultFailsTheLoadAndNamesItsLine(t *testing.T) {
+	for _, tc := range faults() {
 		for _, src := range []string{tc[0], strings.ReplaceAll(tc[0], "\n", "\r\n")} {
 			_, err := policy.Parse("p.yaml", []byte(src))
 			if err == nil || !regexp.MustCompile(`^p\.yaml:`+tc[1]).MatchString(err.Error()) {

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -13,18 +14,38 @@ import (
 
 // secrets says whether the call's input holds a secret. The finding names its kind and place only.
 func (s *subject) secrets() finding {
-	if s.secret == nil {
-		s.secret = new(findSecret(s.input))
-		if s.secret.answer == no && s.vars.InputErr != nil {
+	switch {
+	case s.secret != nil:
+	case s.vars.InputErr == nil && !anySecret(s.vars.Input):
+		s.secret = &finding{answer: no}
+	default:
+		if s.secret = new(locateSecret(s.input)); s.secret.answer == no {
 			s.secret = &unreadable
 		}
 	}
 	return *s.secret
 }
 
-// findSecret reads the raw input and not the decoded one, so that it sees both values of a repeated
+// anySecret spares the usual input, which is sound and holds no secret, a second parse.
+func anySecret(v any) bool {
+	switch v := v.(type) {
+	case string:
+		return secret.Find(v) != ""
+	case []any:
+		return slices.ContainsFunc(v, anySecret)
+	case map[string]any:
+		for key, value := range v {
+			if secret.Find(key) != "" || anySecret(value) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// locateSecret reads the raw input and not the decoded one, so that it sees both values of a repeated
 // key, and so that the first secret in it is always the same one.
-func findSecret(input []byte) finding {
+func locateSecret(input []byte) finding {
 	if len(input) > expr.MaxBytes {
 		return finding{answer: no}
 	}
@@ -72,7 +93,7 @@ func (l *loader) secrets(r *rule, n node) {
 	if r.secrets = n.Present(); !r.secrets {
 		return
 	}
-	if !strings.EqualFold(l.Text(n), "true") {
+	if strings.ToLower(l.Text(n)) != "true" {
 		l.Failf(n, "secrets can only be true; leave it out of a rule that is not about secrets")
 	}
 	if r.then == Allow {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -90,6 +91,10 @@ func Parse(src []byte) (root Node, err error) {
 	}
 	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
 	if err != nil {
+		// Text copied from a web page or a word processor has these, and they look like spaces.
+		if at := misplacedSpace.FindStringIndex(text); at != nil {
+			return Node{}, errorf(1+strings.Count(text[:at[0]], "\n"), "YAML does not take a no-break space (U+00A0) for a space; type it again")
+		}
 		if e, ok := errors.AsType[yaml.Error](err); ok && e.GetToken() != nil {
 			return Node{}, errorf(e.GetToken().Position.Line, "this is not valid YAML: %s", e.GetMessage())
 		}
@@ -106,6 +111,8 @@ func Parse(src []byte) (root Node, err error) {
 	}
 	return anchors{}.build(docs[0].Body)
 }
+
+var misplacedSpace = regexp.MustCompile(`(?m)^[ -]*([\w-]+:)?\x{a0}`)
 
 const secondDocument = "a second YAML document starts here; a file holds one"
 

@@ -1,0 +1,38 @@
+version: 1
+started_by: analyst
+unmatched: {approvers: [{role: qa, count: 2}], escalate: {after: 1h30m, to: site-qa}, expire: 2d}
+workflows:
+  - name: assay
+    agents: [agent_1]
+    metadata: {line: 7}
+    baseline:
+      model: model-a
+      prompt: sha256:00
+      vaults: [vlt_1]
+      skills: []
+      servers: {lims: "https://lims.example/mcp"}
+      tools: {bash: always_ask, "mcp:lims/*": disabled}
+      details: {web_fetch: only ich.org}
+      settings: {advisor: model-b}
+      roster: {helper: {model: model-c}, idle: {}}
+  - {name: rollout, metadata: {stage: two}, baseline: [{model: model-a}, {model: model-b}]}
+  - {name: unpinned, agents: [agent_2]}
+operations:
+  - {name: label, tools: ["custom:print_label", "mcp:lims/print_*"]}
+custom_tools:
+  - {name: print_label, destination: Label server, record_type: label, credential: LABEL_TOKEN}
+rules:
+  - {name: browse, tier: read, tools: [bash], commands: [ls], then: allow, why: W.}
+  - {name: notes, tier: draft, tools: [write], paths: ["/notes/**"], then: allow, why: W.}
+  - {name: guidance, tier: read, tools: [web_fetch], hosts: [ich.org], then: allow, why: W.}
+  - {name: keys, tier: controlled, tools: ["*"], secrets: true, then: deny, why: W.}
+  - {name: sign, tier: reserved, tools: ["mcp:*/sign_*", "web_*"], then: deny, why: W.}
+  - name: amend
+    tier: controlled
+    tools: ["mcp:*"]
+    workflows: [assay]
+    when: input.status != "draft"
+    then: review
+    why: W.
+    review: {expire: 90s}
+    record: {system: lims, id: input.id, version: input.revision}
