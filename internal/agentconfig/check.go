@@ -132,14 +132,17 @@ func (c *checker) toolset(n node, seen map[string]int) {
 		if c.Text(f["name"]) != name.Text {
 			c.Failf(name, "the name %q has space around it, so it names no tool", name.Text)
 		}
+		if kind := f["type"]; kind.Present() && kind.Text != name.Text {
+			c.Failf(kind, "the type of this entry can only be %q; if %q is its permission, indent it under permission_policy", name.Text, kind.Text)
+		}
 		c.once(entries, entry, fmt.Sprintf("the tool %q", name.Text))
 		c.setting(f)
 	}
 }
 
 func (c *checker) setting(f map[string]node) {
-	if _, ok := f["enabled"].Value.(bool); !ok && f["enabled"].Present() {
-		c.Failf(f["enabled"], "enabled must be true or false, with no quotes")
+	if n := f["enabled"]; n.Present() && (!n.Plain || !slices.Contains([]string{"true", "false"}, strings.ToLower(n.Text))) {
+		c.Failf(n, "enabled must be true or false, with no quotes")
 	}
 	if policy := f["permission_policy"]; policy.Kind == yamltree.Text {
 		c.Failf(policy, "permission_policy must read {type: %s}", policy.Text)

@@ -2,9 +2,11 @@ package agentconfig
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/holdpoint/holdpoint/internal/policy/yamltree"
 	"github.com/holdpoint/holdpoint/internal/visible"
@@ -46,7 +48,7 @@ func (a *Agent) Corrected(corrections map[Tool]Correction) (Block, error) {
 		case mcpToolset:
 			item = set.correct(item, Tool{Kind: MCP, Server: set.Server}, corrections)
 		}
-		tools.Items = append(tools.Items, item)
+		tools.Items = append(tools.Items, namesFirst(item))
 	}
 
 	var b Block
@@ -55,7 +57,7 @@ func (a *Agent) Corrected(corrections map[Tool]Correction) (Block, error) {
 		b.Text = yamlText(with(node{}, tools))
 		return b, nil
 	}
-	text, err := visible.JSON(ordered(tools))
+	text, err := visible.JSON(jsontext.Value(tools.AppendJSON(nil)))
 	b.Text = `"tools": ` + string(text)
 	return b, err
 }
@@ -109,7 +111,14 @@ func withPermission(setting node, permission string) node {
 }
 
 func withEnabled(setting node, on bool) node {
-	return with(setting, node{Kind: yamltree.Text, Key: "enabled", Value: on})
+	return with(setting, node{Kind: yamltree.Text, Key: "enabled", Text: strconv.FormatBool(on), Plain: true})
+}
+
+// namesFirst moves up the keys that say what an item is. The platform sends keys in alphabetical order.
+func namesFirst(item node) node {
+	names := []string{"default_config", "mcp_server_name", "name", "type"}
+	slices.SortStableFunc(item.Items, func(a, b node) int { return slices.Index(names, b.Key) - slices.Index(names, a.Key) })
+	return item
 }
 
 func keyed(key string, n node) node {
@@ -119,10 +128,8 @@ func keyed(key string, n node) node {
 
 // mask applies Mask to all text in n, and reports whether that changed any.
 func mask(n *node) (changed bool) {
-	if s, ok := n.Value.(string); ok {
-		*n = word(n.Key, Mask(s))
-		return n.Text != s
-	}
+	text := Mask(n.Text)
+	n.Text, changed = text, text != n.Text
 	for i := range n.Items {
 		changed = mask(&n.Items[i]) || changed
 	}

@@ -16,7 +16,7 @@ func TestCorrectedBlockChangesOnlyWhatWasAsked(t *testing.T) {
     default_config: {permission_policy: {type: auto}}
     configs: [{name: search, enabled: true}]
   - {type: custom, name: wipe}
-  - {type: custom, name: ship, description: "See https://wiki.example/?key=hunter2", input_schema: {required: [lot], maximum: 1.5}}
+  - {type: custom, name: ship, description: "See https://wiki.example/?key=hunter2", input_schema: {required: [lot], maximum: 1e3}}
 `))
 	got := must(a.Corrected(map[Tool]Correction{
 		{MCP, "qms", Others}: Ask, {MCP, "qms", "release"}: Disable, {Custom, "", "wipe"}: Disable, {Custom, "", "ship"}: Ask,
@@ -37,7 +37,7 @@ func TestCorrectedBlockChangesOnlyWhatWasAsked(t *testing.T) {
     description: See https://wiki.example/?key=***
     input_schema:
       required: [lot]
-      maximum: 1.5
+      maximum: 1e3
     permission_policy: {type: always_ask}
 `}
 	if diff := cmp.Diff(want, got); diff != "" {

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -116,9 +115,7 @@ func readDocument(name string, src []byte) (document, error) {
 	for _, note := range c.notes {
 		d.notes = append(d.notes, Mask(name+":"+note))
 	}
-	if d.json, err = json.Marshal(ordered(root), lenient); err != nil {
-		return d, fmt.Errorf("%s: %w", name, err)
-	}
+	d.json = root.AppendJSON(nil)
 	return d, nil
 }
 

@@ -46,6 +46,7 @@ func TestAFaultNeverReadsAsTheDefault(t *testing.T) {
 		{"name: release", "name: search", `:16: the tool "search" is already set on line 15`},
 		{"name: release", "name: release_*", `:16: configs takes no wildcards`},
 		{"name: release", `name: "release "`, `:16: the name "release " has space around it`},
+		{"name: read,", "name: read, permission_policy: null, type: always_ask,", `:11: the type of this entry can only be "read"`},
 		{"name: read", "name: Read", `:11: unknown built-in tool "Read" (did you mean "read"?)`},
 		{"name: read,", "name: read, allowed_domains: [a.example],", `:11: unknown key "allowed_domains"`},
 		{"[b.example, A.example]", "[]", `:10: allowed_domains is empty`},

@@ -78,8 +78,8 @@ func (l *Loader) Folder(dir string) (agents []*Agent, skipped []string, err erro
 func (l *Loader) load(m Member) (*Agent, error) {
 	key := m.String()
 	if !IsID(m.Ref) {
-		if real, err := filepath.EvalSymlinks(m.Ref); err == nil {
-			key, _ = filepath.Abs(real) // it fails only where the file cannot be opened either
+		if target, err := filepath.EvalSymlinks(m.Ref); err == nil {
+			key, _ = filepath.Abs(target) // it fails only where the file cannot be opened either
 		}
 	}
 	if a, ok := l.agents[key]; ok {

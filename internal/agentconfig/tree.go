@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/holdpoint/holdpoint/internal/policy/yamltree"
@@ -32,7 +31,7 @@ func position(n node, key string) int {
 	return slices.IndexFunc(n.Items, func(item node) bool { return n.Kind == yamltree.Map && item.Key == key })
 }
 
-func word(key, s string) node { return node{Kind: yamltree.Text, Key: key, Text: s, Value: s} }
+func word(key, s string) node { return node{Kind: yamltree.Text, Key: key, Text: s} }
 
 // jsonTree reads one JSON value. Any error is a *yamltree.Error.
 func jsonTree(src []byte) (node, error) {
@@ -73,12 +72,8 @@ func (r *jsonReader) read() (node, error) {
 	switch t.Kind() {
 	case 'n':
 		n.Kind = yamltree.Empty
-	case '"':
-		n.Text, n.Value = t.String(), t.String()
-	case 't', 'f':
-		n.Text, n.Value = t.String(), t.Bool()
-	case '0':
-		n.Text, n.Value = t.String(), jsontext.Value(t.String())
+	case '"', 't', 'f', '0':
+		n.Text, n.Plain = t.String(), t.Kind() != '"'
 	case '[':
 		n.Kind = yamltree.List
 		return n, r.fill(&n)
@@ -110,40 +105,13 @@ func (r *jsonReader) fill(n *node) (err error) {
 	return err
 }
 
-// ordered is a node that encodes as JSON with its keys in order.
-type ordered node
-
-func (n ordered) MarshalJSONTo(e *jsontext.Encoder) error {
-	begin, end := jsontext.BeginArray, jsontext.EndArray
-	switch n.Kind {
-	case yamltree.Map:
-		begin, end = jsontext.BeginObject, jsontext.EndObject
-	case yamltree.List:
-	default:
-		return json.MarshalEncode(e, n.Value)
-	}
-	err := e.WriteToken(begin)
-	for _, item := range n.Items {
-		if err == nil && n.Kind == yamltree.Map {
-			err = e.WriteToken(jsontext.String(item.Key))
-		}
-		if err == nil {
-			err = ordered(item).MarshalJSONTo(e)
-		}
-	}
-	if err != nil {
-		return err
-	}
-	return e.WriteToken(end)
-}
-
 // yamlLines writes a map or a list in block style. Unlike a YAML library it escapes hidden
 // characters, so the text is safe to show and still reads back the same.
 func yamlLines(n node) (lines []string) {
 	for _, item := range n.Items {
 		head := "-"
 		if n.Kind == yamltree.Map {
-			head = yamlScalar(item.Key) + ":"
+			head = yamlScalar(word("", item.Key)) + ":"
 		}
 		if short, ok := yamlInline(item); ok {
 			lines = append(lines, head+" "+short)
@@ -168,13 +136,13 @@ func yamlInline(n node) (text string, ok bool) {
 		if item.Kind != yamltree.Text || !yamlWord.MatchString(item.Text) {
 			return "", false
 		}
-		items = append(items, yamlScalar(item.Value))
+		items = append(items, yamlScalar(item))
 	}
 	switch {
 	case n.Kind == yamltree.List:
 		return "[" + strings.Join(items, ", ") + "]", true
 	case n.Kind != yamltree.Map:
-		return yamlScalar(n.Value), true
+		return yamlScalar(n), true
 	case len(items) == 0:
 		return "{}", true
 	}
@@ -187,10 +155,10 @@ var (
 	yamlKeyword = regexp.MustCompile(`(?i)^(true|false|null|yes|no|on|off|y|n)$| $`)
 )
 
-func yamlScalar(v any) string {
-	if s, ok := v.(string); ok && yamlPlain.MatchString(s) && !yamlKeyword.MatchString(s) {
-		return s
+func yamlScalar(n node) string {
+	if yamlPlain.MatchString(n.Text) && !yamlKeyword.MatchString(n.Text) {
+		return n.Text
 	}
-	line, _ := visible.JSONLine(v) // v was read from JSON
+	line, _ := visible.JSONLine(jsontext.Value(n.AppendJSON(nil))) // that is valid JSON
 	return strings.TrimSpace(string(line))
 }

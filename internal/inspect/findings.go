@@ -44,7 +44,7 @@ func (m *member) correct(tool agentconfig.Tool, c agentconfig.Correction, f Find
 	case tool.Kind == agentconfig.Custom:
 		f.Fix = "Take it out of tools."
 	default:
-		f.Fix = fmt.Sprintf("Set %s to false.", strings.Replace(m.Setting(tool), "permission_policy", "enabled", 1))
+		f.Fix = fmt.Sprintf("Set enabled to false%s.", strings.TrimPrefix(m.Setting(tool), "permission_policy"))
 	}
 	f.Tool, f.Fixable = tool.String(), true
 	m.findings, m.corrections[tool] = append(m.findings, f), max(m.corrections[tool], c)

@@ -99,6 +99,7 @@ func TestFindings(t *testing.T) {
 		"fail/second route is allowed":  {shipping + rules("read allow custom:ship"), qmsAsks + "," + ship, "open_route:custom:ship open_route:custom:ship!"},
 		"fail/bash beside asking edit":  {rules(), builtins("bash auto", "edit always_ask"), "open_route:bash"},
 		"fail/bash beside barred write": {rules("reserved deny write"), builtins("bash always_allow"), "open_route:bash"},
+		"fail/bash beside draft folder": {rules("draft allow write paths: [/drafts/**]"), builtins("bash always_allow"), "open_route:bash"},
 		"fail/bash allowed by rule":     {rules("read allow bash"), builtins("bash always_ask", "write always_ask"), "open_route:bash!"},
 		"fail/whole web":                {rules(), builtins("web_search always_ask"), "no_domain_limits:web_search!"},
 	} {

@@ -34,12 +34,11 @@ func (r route) from(other route) string {
 	return fmt.Sprintf("%s of %s", r.Tool, nameOf(r.Agent))
 }
 
-// guarded returns a tool among patterns, other than except, that a rule reviews or denies. It is
-// guarded whether or not the team has it, and all the more if it was disabled for that reason.
+// guarded returns a tool among patterns, other than except, whose calls the policy limits. It is
+// guarded whether or not the team has it: it may have been disabled for that very reason.
 func (t *team) guarded(patterns []policy.Pattern, except agentconfig.Tool) (name string) {
 	for _, pattern := range patterns {
-		tool := agentconfig.Tool(pattern)
-		if _, strict := (row{rules: t.rulesFor(tool)}).strictest(); strict && !pattern.Matches(except) {
+		if (row{rules: t.rulesFor(agentconfig.Tool(pattern))}).limited() && !pattern.Matches(except) {
 			return pattern.String()
 		}
 	}

@@ -177,7 +177,7 @@ func TestVerifyNoticesAnIndexThatDisagreesAndReindexMendsIt(t *testing.T) {
 		{"calls", `UPDATE calls SET doc = (SELECT doc FROM calls WHERE id = 'sevt_1') WHERE id = 'sevt_3'`},
 		{"calls", `DELETE FROM calls WHERE id = 'sevt_3'`},
 		{"calls", `UPDATE calls SET id = 'sevt_99' WHERE id = 'sevt_3'`},
-		{"threads", `INSERT INTO threads SELECT 'sesn_other', 'sthr_1', doc FROM sessions`},
+		{"threads", `INSERT INTO threads SELECT 'sesn_other', 'sthr_1', '', 0, doc FROM sessions`},
 		{"exceptions", `DELETE FROM exceptions`},
 		{"sessions", `UPDATE sessions SET merged = 1`},
 		{"service", `DELETE FROM service`},

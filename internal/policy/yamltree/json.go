@@ -11,10 +11,10 @@ import (
 func (n Node) AppendJSON(b []byte) []byte {
 	switch n.Kind {
 	case Text:
-		if lower := strings.ToLower(n.Text); n.plain && (lower == "true" || lower == "false") {
+		if lower := strings.ToLower(n.Text); n.Plain && (lower == "true" || lower == "false") {
 			return append(b, lower...)
 		}
-		if v := jsontext.Value(n.Text); n.plain && v.Kind() == '0' && v.IsValid() {
+		if v := jsontext.Value(n.Text); n.Plain && v.Kind() == '0' && v.IsValid() {
 			return append(b, v...)
 		}
 		return appendQuoted(b, n.Text)

@@ -44,11 +44,10 @@ type Node struct {
 	Line  int
 	Key   string // the key that holds this value, or the list that it is in
 	Text  string
-	Value any    // of Text: the string, number or truth value that other programs read it as
+	Plain bool   // Text had no quotes around it
 	Items []Node // of a List or a Map
 
-	plain bool // Text had no quotes around it
-	size  int  // roughly, the bytes it would take with no aliases
+	size int // roughly, the bytes it would take with no aliases
 }
 
 // Error is a fault at a line.
@@ -191,10 +190,10 @@ func (a anchors) build(from ast.Node) (Node, error) {
 	case *ast.NullNode:
 		n.Kind = Empty
 	case *ast.LiteralNode:
-		n.Kind, n.Text, n.Value = Text, from.Value.Value, from.Value.Value
+		n.Kind, n.Text = Text, from.Value.Value
 	case ast.ScalarNode:
-		n.Kind, n.Text, n.Value = Text, from.GetToken().Value, from.GetValue()
-		n.plain = from.GetToken().Indicator != token.QuotedScalarIndicator
+		n.Kind, n.Text = Text, from.GetToken().Value
+		n.Plain = from.GetToken().Indicator != token.QuotedScalarIndicator
 	case *ast.SequenceNode:
 		n.Kind = List
 		n.Items, err = a.list(from.Values)
