@@ -44,7 +44,7 @@ func (c *serveCommand) reload(hangups <-chan os.Signal, g *gate.Gate, log *slog.
 	for range hangups {
 		p, err := loadPolicy(c.Policy)
 		if err == nil {
-			err = g.Activate(p, c.Policy)
+			err = g.Load(p, c.Policy)
 		}
 		if err != nil {
 			log.Error("the policy was not reloaded; the one before stays in force", "error", err)

@@ -86,7 +86,7 @@ func (c *userListCommand) Run(ctx context.Context) error {
 			case a.Token:
 				kind = "token"
 			}
-			show("%-20s %-9s %-24s %s", a.User, kind, strings.Join(a.Roles, ","), a.Name)
+			show("%-20s %-9s %-24s %s", a.User, kind, strings.Join(a.Roles(s.Now()), ","), a.Name)
 		}
 		return nil
 	})

@@ -77,7 +77,7 @@ type response[T any] struct{ Body T }
 
 // read adds a GET operation, which sees the store at one moment.
 func read[In, Out any](s *server, id, path, summary string, get func(context.Context, store.Reader, *In) (Out, error)) {
-	reader := func(a *service.Account) bool { return !a.Has(service.Executor) }
+	reader := func(a *service.Account) bool { return !a.Has(service.Executor, s.Gate.Store().Now()) }
 	op := huma.Operation{
 		OperationID: id, Method: http.MethodGet, Path: prefix + path, Summary: summary,
 		Errors:      []int{http.StatusUnauthorized, http.StatusForbidden},

@@ -57,7 +57,7 @@ func getCall(ctx context.Context, r store.Reader, in *callRequest) (*dossier.Dos
 type exceptionsRequest struct {
 	Paging
 	Session string     `query:"session_id"`
-	Cause   call.Cause `query:"cause" enum:"unknown_value,outside_confirmation,contradiction,undeliverable,history_gap,conflicting_copies,server_denial,missing_tool,undeclared_tool"`
+	Cause   call.Cause `query:"cause" enum:"unknown_value,outside_confirmation,contradiction,undeliverable,history_gap,conflicting_copies,server_denial,missing_tool,undeclared_tool,ran_unasked,drift"`
 }
 
 func listExceptions(ctx context.Context, r store.Reader, in *exceptionsRequest) (list[*call.Exception], error) {

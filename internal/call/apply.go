@@ -42,14 +42,24 @@ func (l *Ledger) Apply(e evidence.Entry) error {
 		err = with(e, l.drift)
 	case KindVerdict:
 		err = with(e, func(v Verdict) { l.change(e.Key, func(c *Call) { l.judged(c, v) }) })
-	case KindSignature:
-		err = with(e, func(s Signature) {
-			s.Stamp = l.now
-			l.change(e.Key, func(c *Call) { c.Signatures = append(c.Signatures, s) })
+	case KindEscalation:
+		l.change(e.Key, func(c *Call) { c.Escalated = l.now })
+	case KindOwner:
+		err = with(e, func(o Owner) { l.own(e.Key, o) })
+	case evidence.KindSignature:
+		err = l.signed(e)
+	case KindInstruction:
+		err = with(e, func(i Instruction) {
+			if i.Stop != 0 {
+				l.Halted = l.now.Time
+			}
+			if i.Message != "" && !slices.Contains(l.Messengers, i.By) {
+				l.Messengers = append(l.Messengers, i.By)
+			}
 		})
 	case KindLapse:
 		err = with(e, func(lapse Lapse) {
-			l.change(e.Key, func(c *Call) { c.lapse(func(s Signature) bool { return s.User == lapse.User }) })
+			l.change(e.Key, func(c *Call) { c.lapse(func(s evidence.Signature) bool { return s.User == lapse.User }) })
 		})
 	case KindDecision:
 		err = with(e, func(d Decision) {
@@ -95,6 +105,36 @@ func (l *Ledger) change(id string, edit func(*Call)) {
 	l.derive(c)
 }
 
+func (l *Ledger) signed(e evidence.Entry) error {
+	s, _, err := evidence.ParseSignature(e)
+	switch {
+	case err != nil:
+	case s.Act == evidence.ActDispose:
+		l.changeException(e.Key, func(x *Exception) { l.dispose(x, s) })
+	default:
+		l.change(e.Key, func(c *Call) { c.Signatures = append(c.Signatures, s) })
+	}
+	return err
+}
+
+func (l *Ledger) own(id string, o Owner) {
+	if l.Call(id) != nil {
+		l.change(id, func(c *Call) { c.Owner = o.User })
+	} else {
+		l.changeException(id, func(x *Exception) { x.Owner, x.Due = o.User, o.Due })
+	}
+}
+
+func (l *Ledger) changeException(id string, edit func(*Exception)) {
+	x := l.Exception(id)
+	if x == nil || x.Session != l.ID {
+		l.fail(fmt.Errorf("the session has no exception %s", id))
+		return
+	}
+	edit(x)
+	l.changed.exceptions[id] = x
+}
+
 func (l *Ledger) judged(c *Call, v Verdict) {
 	if v.Stamp = l.now; v.Bypass != "" {
 		l.raise(bypass(c, v), c)
@@ -108,8 +148,8 @@ func (l *Ledger) judged(c *Call, v Verdict) {
 	c.Verdict, c.Stale = &v, false
 }
 
-func (c *Call) lapse(which func(Signature) bool) {
-	var standing []Signature
+func (c *Call) lapse(which func(evidence.Signature) bool) {
+	var standing []evidence.Signature
 	for _, s := range c.Signatures {
 		if which(s) {
 			c.Lapsed = append(c.Lapsed, s)
@@ -120,7 +160,7 @@ func (c *Call) lapse(which func(Signature) bool) {
 	c.Signatures = standing
 }
 
-func every(Signature) bool { return true }
+func every(evidence.Signature) bool { return true }
 
 // decide, void and send refuse what the gate must never write, so that a fault there stops the
 // transaction instead of leaving as an answer.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/agentconfig"
 	"github.com/holdpoint/holdpoint/internal/wire"
 )
@@ -39,13 +40,15 @@ type Call struct {
 	Enabled  *bool  `json:"enabled,omitzero"` // whether Config has the tool; looked up only where it matters
 	Workflow string `json:"workflow,omitzero"`
 
-	Verdict    *Verdict    `json:"verdict,omitzero"`
-	Queued     time.Time   `json:"queued,omitzero"` // when it was first put to people; deadlines run from here
-	Stale      bool        `json:"stale,omitzero"`  // a doubt arose after the verdict
-	Signatures []Signature `json:"signatures,omitzero"`
-	Lapsed     []Signature `json:"lapsed,omitzero"` // given for a requirement or a decision that no longer stands
-	Decision   *Decision   `json:"decision,omitzero"`
-	Voided     []Decision  `json:"voided,omitzero"`
+	Verdict    *Verdict             `json:"verdict,omitzero"`
+	Queued     time.Time            `json:"queued,omitzero"` // when it was first put to people; deadlines run from here
+	Escalated  Stamp                `json:"escalated,omitzero"`
+	Owner      string               `json:"owner,omitzero"`
+	Stale      bool                 `json:"stale,omitzero"` // a doubt arose after the verdict
+	Signatures []evidence.Signature `json:"signatures,omitzero"`
+	Lapsed     []evidence.Signature `json:"lapsed,omitzero"` // given for a requirement or a decision that no longer stands
+	Decision   *Decision            `json:"decision,omitzero"`
+	Voided     []Decision           `json:"voided,omitzero"`
 
 	Attempts      []Attempt      `json:"attempts,omitzero"`
 	Withheld      string         `json:"withheld,omitzero"`      // why the allow is not sent again
@@ -116,7 +119,7 @@ func (c *Call) Answerable() bool {
 
 // Waiting reports whether the call is in the queue for people.
 func (c *Call) Waiting() bool {
-	return c.Answerable() && c.Decision == nil && c.Verdict != nil && !c.Verdict.Ungoverned
+	return c.Answerable() && c.Decision == nil && c.Verdict != nil && !c.Verdict.Ungoverned()
 }
 
 // Doubts lists the reasons why no rule may allow the call.

@@ -20,13 +20,13 @@ type Drift struct {
 type Drifted struct {
 	Config    Config `json:"config"`
 	Exception string `json:"exception"`
-	Settled   bool   `json:"settled,omitzero"`
+	Accepted  bool   `json:"accepted,omitzero"` // by a signed disposition, for this session
 }
 
 // Drifting reports whether the session has a drift that nobody has settled.
 func (s *Session) Drifting() bool {
 	for _, d := range s.Drifts {
-		if !d.Settled {
+		if !d.Accepted {
 			return true
 		}
 	}

@@ -9,24 +9,26 @@ import (
 
 // The kinds of entry that concern one session. Each type below is the data of one or more.
 const (
-	KindEvent      = "event"      // Receipt; the key is the event's id and the body is the event
-	KindSession    = "session"    // Receipt; the body is the session object
-	KindThread     = "thread"     // Receipt; the body is the thread object
-	KindCatchUp    = "catch-up"   // CatchUp
-	KindGap        = "gap"        // no data; the key is a call that history has failed to account for
-	KindLost       = "lost"       // Lost
-	KindMerge      = "merge"      // Merge
-	KindAssignment = "assignment" // Assignment
-	KindDrift      = "drift"      // Drift
-	KindVerdict    = "verdict"    // Verdict; the key is the call's id, as in the next six
-	KindSignature  = "signature"  // Signature
-	KindLapse      = "lapse"      // Lapse
-	KindRefusal    = "refusal"    // Refusal
-	KindDecision   = "decision"   // Decision
-	KindVoid       = "void"       // Void
-	KindWithhold   = "withhold"   // Void: an allow that may have left, and no longer stands, is not sent again
-	KindSend       = "send"       // Send
-	KindReply      = "reply"      // Reply
+	KindEvent       = "event"       // Receipt; the key is the event's id and the body is the event
+	KindSession     = "session"     // Receipt; the body is the session object
+	KindThread      = "thread"      // Receipt; the body is the thread object
+	KindCatchUp     = "catch-up"    // CatchUp
+	KindGap         = "gap"         // no data; the key is a call that history has failed to account for
+	KindLost        = "lost"        // Lost
+	KindMerge       = "merge"       // Merge
+	KindAssignment  = "assignment"  // Assignment
+	KindDrift       = "drift"       // Drift
+	KindVerdict     = "verdict"     // Verdict; the key is the call's id, as in the next seven
+	KindEscalation  = "escalation"  // no data: the review has become overdue
+	KindOwner       = "owner"       // Owner; the key can be an exception's id too
+	KindLapse       = "lapse"       // Lapse
+	KindRefusal     = "refusal"     // Refusal
+	KindDecision    = "decision"    // Decision
+	KindVoid        = "void"        // Void
+	KindWithhold    = "withhold"    // Void: an allow that may have left, and no longer stands, is not sent again
+	KindSend        = "send"        // Send
+	KindInstruction = "instruction" // Instruction
+	KindReply       = "reply"       // Reply
 )
 
 // Source is the way by which something reached us.
@@ -96,23 +98,26 @@ type Verdict struct {
 	Stamp
 	Policy string `json:"policy"`
 	policy.Verdict
-	Ungoverned bool   `json:"ungoverned,omitzero"` // the session is in no workflow, so the call is never answered
-	Observing  bool   `json:"observing,omitzero"`  // given under --observe
-	Bypass     string `json:"bypass,omitzero"`     // for a call that ran unasked against the policy: the setting to change
-	Held       string `json:"held,omitzero"`       // why no rule or timer may answer; empty if they may
+	Observing bool   `json:"observing,omitzero"` // given under --observe
+	Bypass    string `json:"bypass,omitzero"`    // for a call that ran unasked against the policy: the setting to change
+	Held      string `json:"held,omitzero"`      // why no rule or timer may answer; empty if they may
 }
 
-// Signature is one person's approval or denial of a call.
-type Signature struct {
-	Stamp
-	User        string `json:"user"`
-	Name        string `json:"name"`
-	Role        string `json:"role"`         // the role that the person signed in
-	For         string `json:"for,omitzero"` // the role that they stood in for, after an escalation
-	Result      string `json:"result"`
-	Reason      string `json:"reason"`
-	InputDigest string `json:"input_digest"`
-	Policy      string `json:"policy"`
+// Ungoverned reports whether the session is in no workflow, so that the call is never answered.
+func (v *Verdict) Ungoverned() bool { return v.Then == policy.Ungoverned }
+
+// Owner names who looks after a call or an exception. It limits nobody's right to sign.
+type Owner struct {
+	User string    `json:"user,omitzero"` // empty for nobody
+	Due  time.Time `json:"due,omitzero"`  // of an exception
+	By   string    `json:"by"`
+}
+
+// Instruction is written before a message or an interrupt leaves.
+type Instruction struct {
+	Message string `json:"message,omitzero"` // empty for an interrupt
+	By      string `json:"by,omitzero"`
+	Stop    int64  `json:"stop,omitzero"` // the emergency stop behind it, if no person is
 }
 
 // Lapse withdraws an approval whose signer lost the authority for it before the call was decided.

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/agentconfig"
 	"github.com/holdpoint/holdpoint/internal/policy"
 	"github.com/holdpoint/holdpoint/internal/wire"
@@ -29,7 +31,7 @@ const (
 	CauseDrift          Cause = "drift"
 )
 
-// Exception is something that a person has to look at. Nothing that happens later withdraws it.
+// Exception is something that a person has to look at. Only a signed disposition closes it.
 type Exception struct {
 	ID      string   `json:"id"`
 	Session string   `json:"session_id"`
@@ -42,6 +44,29 @@ type Exception struct {
 	Entries []int64  `json:"entries,omitzero"` // the first of the entries with the raw payloads
 
 	Differences []agentconfig.Difference `json:"differences,omitzero"` // of a drift
+
+	Owner        string               `json:"owner,omitzero"`
+	Due          time.Time            `json:"due,omitzero"`
+	Dispositions []evidence.Signature `json:"dispositions,omitzero"`
+}
+
+// Open reports whether the exception has happened since its last disposition, if it has one.
+func (x *Exception) Open() bool {
+	return len(x.Dispositions) == 0 || x.Dispositions[len(x.Dispositions)-1].Seq < x.Latest.Seq
+}
+
+func (l *Ledger) dispose(x *Exception, s evidence.Signature) {
+	x.Dispositions = append(x.Dispositions, s)
+	for hash, d := range l.Drifts {
+		switch {
+		case d.Exception != x.ID:
+		case s.Decision == evidence.Accept:
+			d.Accepted = true
+			l.Drifts[hash] = d
+		default: // it is said to be gone; if it is not, or comes back, it opens again
+			delete(l.Drifts, hash)
+		}
+	}
 }
 
 // maxExamples bounds the calls and entries that one exception lists. Each call keeps its own
@@ -117,7 +142,7 @@ func (c *Call) findings() []finding {
 func (c *Call) outside(f Confirmation) (group, summary string) {
 	first := c.Effective()
 	switch {
-	case c.Verdict == nil || c.Verdict.Ungoverned || c.Verdict.Observing:
+	case c.Verdict == nil || c.Verdict.Ungoverned() || c.Verdict.Observing:
 		return "", "Someone outside Holdpoint answered calls that Holdpoint was not deciding."
 	case first != nil && first.Ours:
 		return c.ID, fmt.Sprintf("Someone outside Holdpoint also answered %s, with %q. Our answer came first.", c.Tool, f.Result)

@@ -77,6 +77,15 @@ func (c *Call) ExpiresAt() time.Time {
 	return c.earliest(func(r policy.Requirement) time.Duration { return r.Expire })
 }
 
+// Timer is when time next does something to the call, if it waits. It is zero for never.
+func (c *Call) Timer() time.Time {
+	overdue, expires := c.OverdueAt(), c.ExpiresAt()
+	if c.Escalated.Seq != 0 || overdue.IsZero() || !expires.IsZero() && expires.Before(overdue) {
+		return expires
+	}
+	return overdue
+}
+
 // Expired reports whether the time for deciding the call is up.
 func (c *Call) Expired(now time.Time) bool {
 	at := c.ExpiresAt()

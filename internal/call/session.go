@@ -27,12 +27,14 @@ type Session struct {
 	Configs     []ConfigChange    `json:"configs,omitzero"`  // earliest first
 	Threaded    bool              `json:"threaded,omitzero"` // it has, or may have, subagent threads
 
-	Drifts    map[string]Drifted `json:"drifts,omitzero"` // by the configuration's hash
-	Workflow  string             `json:"workflow,omitzero"`
-	StartedBy string             `json:"started_by,omitzero"` // empty if not supplied
+	Drifts     map[string]Drifted `json:"drifts,omitzero"` // by the configuration's hash
+	Workflow   string             `json:"workflow,omitzero"`
+	Messengers []string           `json:"messengers,omitzero"` // who has sent it a message through Holdpoint
+	StartedBy  string             `json:"started_by,omitzero"` // empty if not supplied
 
 	Progress
 	Interrupted time.Time `json:"interrupted_at,omitzero"`
+	Halted      time.Time `json:"halted_at,omitzero"`       // when an emergency stop last sent an interrupt
 	Latest      time.Time `json:"latest_event_at,omitzero"` // the platform's time on its latest event
 	Heard       time.Time `json:"heard_at,omitzero"`        // when we last recorded an event
 	Listed      int64     `json:"listed,omitzero"`          // how many calls, confirmations and results history has shown

@@ -59,7 +59,7 @@ func (c *console) callPage(v *visit) (page callPage, err error) {
 		page = callPage{
 			Dossier: d, Standing: standing(d), Stages: stages(d), Deadlines: deadlines(d.Summary, now),
 			Fields: readInput(d.Input.Bytes()), History: history(d),
-			Signer: v.account, Authority: gate.AuthorityOf(v.account, state, session, d.Call, now),
+			Signer: v.account, Authority: gate.CallAuthority(v.account, state, session, d.Call, now),
 		}
 		return nil
 	})

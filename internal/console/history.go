@@ -35,7 +35,7 @@ func history(d *dossier.Dossier) []step {
 		add(d.Verdict.Stamp, judgement(d.Call), "")
 	}
 	for _, s := range slices.Concat(d.Lapsed, d.Signatures) {
-		add(s.Stamp, s.Name+" signed as "+s.Role+": "+meaning(s.Result)+".", "")
+		add(call.Stamp{Seq: s.Seq, Time: s.Time}, s.Name+" signed as "+s.Role+": "+meaning(s.Decision)+".", "")
 	}
 	for _, r := range d.Refusals {
 		add(r.Stamp, "A signing by "+r.User+" was refused.", r.Cause)

@@ -33,7 +33,7 @@ func (c *console) queue(v *visit) error {
 		waiting, err := rows(v.Context(), r, calls)
 		now := c.store.Now()
 		for _, w := range waiting {
-			yours := gate.AuthorityOf(v.account, state, w.Session, w.Call, now).NoSigning == ""
+			yours := gate.CallAuthority(v.account, state, w.Session, w.Call, now).NoSigning == ""
 			page.Rows = append(page.Rows, queueRow{w, deadlines(w.Summary, now), yours})
 		}
 		return err

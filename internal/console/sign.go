@@ -7,14 +7,14 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/gate"
 	"github.com/holdpoint/holdpoint/internal/identity"
-	"github.com/holdpoint/holdpoint/internal/wire"
 )
 
 // signingForm is what a person typed, and why it was turned down. It is empty on a fresh page.
 type signingForm struct {
-	gate.Signing
+	evidence.Statement
 	Refusal       gate.Refusal
 	PasswordError string
 }
@@ -30,22 +30,23 @@ func (signingForm) MaxMessage() int { return gate.MaxMessage }
 func (c *console) sign(v *visit) error {
 	typed := func(name string) string { return strings.ReplaceAll(v.PostForm.Get(name), "\r\n", "\n") }
 	verdict, _ := strconv.ParseInt(typed("verdict"), 10, 64) // 0 matches no verdict
-	form := signingForm{Signing: gate.Signing{
-		Session: v.PathValue("session"), Call: v.PathValue("id"), InputDigest: typed("input_digest"), Verdict: verdict,
-		Result: typed("result"), Role: typed("role"), Reason: typed("reason"),
+	form := signingForm{Statement: evidence.Statement{
+		Act:      evidence.ActDecide,
+		Subject:  evidence.Subject{Session: v.PathValue("session"), Call: v.PathValue("id"), InputDigest: typed("input_digest"), Entry: verdict},
+		Decision: typed("result"), Role: typed("role"), Reason: typed("reason"), Message: typed("message"),
 	}}
-	if form.Result != wire.Allow {
-		form.Message = typed("message")
-	}
-
+	var statement []byte
 	err := c.Identity.Authenticate(v.Context(), v.account.User, v.PostForm.Get("password"))
 	if err == nil {
-		err = c.Gate.Decide(v.account.User, form.Signing)
+		statement, err = c.Gate.Prepare(v.account.User, form.Statement)
+	}
+	if err == nil {
+		err = c.Gate.Sign(statement, evidence.Proof{Method: evidence.Password})
 	}
 	status := http.StatusForbidden
 	switch {
 	case err == nil:
-		return v.redirect(callPath(form.Session, form.Call))
+		return v.redirect(callPath(form.Subject.Session, form.Subject.Call))
 	case errors.Is(err, identity.ErrWrong):
 		form.PasswordError = "The password is wrong, so nothing was signed."
 	case errors.Is(err, identity.ErrLocked):
@@ -63,8 +64,8 @@ func (c *console) sign(v *visit) error {
 	// The page opens at the password, where a new verdict above would go unread.
 	if form.PasswordError != "" && page.Authority.NoSigning != "" {
 		form.Refusal = page.Authority.NoSigning
-	} else if form.PasswordError != "" && form.Verdict != page.Verdict.Seq {
-		form.Refusal = "The call was judged again after you opened it. Read it once more, then sign."
+	} else if form.PasswordError != "" && form.Subject.Entry != page.Verdict.Seq {
+		form.Refusal = "It has changed since you opened it. Read it once more, then sign."
 	}
 	page.Form = form
 	return c.render(v, status, "call", page)

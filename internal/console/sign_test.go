@@ -143,9 +143,9 @@ func TestNewVerdictMustBeReadBeforeSigning(t *testing.T) {
 	s.Start(gatetest.Policy+"# revised\n", false)
 
 	form.Set("password", "a wrong guess")
-	reviewer.post(path(c), form).is(http.StatusForbidden).shows("judged again")
+	reviewer.post(path(c), form).is(http.StatusForbidden).shows("changed since you opened it")
 	form.Set("password", gatetest.Password)
-	again := reviewer.post(path(c), form).is(http.StatusConflict).shows("judged again", form.Get("reason"))
+	again := reviewer.post(path(c), form).is(http.StatusConflict).shows("changed since you opened it", form.Get("reason"))
 	reviewer.post(path(c), again.signing(wire.Allow)).leadsTo(path(c))
 }
 
@@ -158,7 +158,7 @@ func TestBadFormsSignNothing(t *testing.T) {
 		return form
 	}
 	reviewer.post(path(c), with("reason", " \r\n")).is(http.StatusConflict).shows("Give a reason.")
-	reviewer.post(path(c), with("result", "")).is(http.StatusConflict).shows("Choose to approve or to deny.")
+	reviewer.post(path(c), with("result", "")).is(http.StatusConflict).shows("Choose what to decide.")
 	reviewer.post(path(c), with("role", "qa-lead")).is(http.StatusConflict)
 	reviewer.post(path(c), with("reason", strings.Repeat("x", 200_000))).is(http.StatusRequestEntityTooLarge)
 	reviewer.post(path(c)+"0", with("result", wire.Allow)).is(http.StatusNotFound)

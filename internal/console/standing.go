@@ -34,7 +34,7 @@ func standing(d *dossier.Dossier) notice {
 func settledBy(d *dossier.Dossier) string {
 	var signers []string
 	for _, s := range d.Signatures {
-		if d.Decision != nil && s.Result == d.Decision.Result {
+		if d.Decision != nil && s.Decision == d.Decision.Result {
 			signers = append(signers, s.Name+" ("+s.Role+")")
 		}
 	}
@@ -122,7 +122,7 @@ func judgement(c *call.Call) string {
 	switch {
 	case v == nil:
 		return ""
-	case v.Ungoverned:
+	case v.Ungoverned():
 		return "The policy does not govern this call."
 	case would && v.Then == policy.Allow:
 		return "The policy would have allowed it."

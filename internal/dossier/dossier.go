@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/call"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/wire"
@@ -31,12 +32,12 @@ type Dossier struct {
 	Input      Raw        `json:"input"` // InputDigest is the SHA-256 of these bytes
 	Evaluation Evaluation `json:"evaluation"`
 
-	Verdict    *call.Verdict    `json:"verdict,omitzero"` // the latest; Entries has any before it
-	Signatures []call.Signature `json:"signatures"`
-	Lapsed     []call.Signature `json:"lapsed_signatures,omitzero"`
-	Refusals   []Refusal        `json:"refusals,omitzero"`
-	Decision   *Decision        `json:"decision,omitzero"`
-	Voided     []Decision       `json:"voided_decisions,omitzero"`
+	Verdict    *call.Verdict        `json:"verdict,omitzero"` // the latest; Entries has any before it
+	Signatures []evidence.Signature `json:"signatures"`
+	Lapsed     []evidence.Signature `json:"lapsed_signatures,omitzero"`
+	Refusals   []Refusal            `json:"refusals,omitzero"`
+	Decision   *Decision            `json:"decision,omitzero"`
+	Voided     []Decision           `json:"voided_decisions,omitzero"`
 
 	Attempts      []call.Attempt `json:"attempts"`
 	Confirmations []Confirmation `json:"confirmations"`

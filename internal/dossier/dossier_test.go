@@ -49,7 +49,7 @@ func TestDossierJoinsEverything(t *testing.T) {
 			{d.Workflow, "deviations"}, {d.Session.StartedBy, "line-lead"}, {d.Session.Environment, "env_pilot"}, {d.Session.Ended, "terminated"},
 			{d.ConfigHash, wire.ParseSnapshot(d.Entries[0].Body.Bytes()).Agent.ConfigHash(nil)},
 			{d.Evaluation.Raw.Text, `{"type": "always_ask"}`}, {d.Evaluation.Parser, wire.Version},
-			{d.Signatures[0].Name, "QA reviewer"}, {d.Signatures[0].InputDigest, d.InputDigest},
+			{d.Signatures[0].Name, "QA reviewer"}, {d.Signatures[0].Subject.InputDigest, d.InputDigest},
 			{d.Decision.Why, "Checked."}, {d.Decision.Applied, true}, {d.Confirmations[0].Sender, dossier.Ours},
 			{d.Outcome, dossier.Executed}, {d.Provisional, false},
 			{strings.Join(kinds, " "), "session assignment event verdict signature decision send reply event event"},

@@ -111,7 +111,7 @@ func TestNewPolicyTightensWaitingCallsAndNeverLoosensThem(t *testing.T) {
 	r.Await(ids[2], call.RuleAllowed, call.StateDecided)
 	shown := r.Call(ids[0])
 
-	must(t, r.Gate.Activate(rig.ParsePolicy(t, `version: 1
+	must(t, r.Gate.Load(rig.ParsePolicy(t, `version: 1
 rules:
   - {name: looser, tier: read, tools: ["mcp:qms/close"], then: allow, why: Harmless.}
   - {name: stricter, tier: reserved, tools: ["mcp:qms/update"], then: deny, why: Frozen.}
@@ -122,7 +122,7 @@ rules:
 		t.Errorf("the unsent allow was not voided: %+v", c)
 	}
 	addPerson(t, r, "reviewer", "reviewer")
-	refused(t, sign(r, "reviewer", shown, wire.Allow), "judged again")
+	refused(t, sign(r, "reviewer", shown, wire.Allow), "changed since you opened it")
 	equal(t, "policy versions in the log", len(entries(t, r, "", service.KindPolicy)), 2)
 }
 

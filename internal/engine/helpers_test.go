@@ -6,6 +6,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/call"
 	"github.com/holdpoint/holdpoint/internal/gate"
+	"github.com/holdpoint/holdpoint/internal/gatetest"
 	"github.com/holdpoint/holdpoint/internal/report"
 	"github.com/holdpoint/holdpoint/internal/rig"
 	"github.com/holdpoint/holdpoint/internal/service"
@@ -43,18 +44,23 @@ func followed(t *testing.T, r *rig.Rig) *simulator.Session {
 
 func addPerson(t *testing.T, r *rig.Rig, user string, roles ...string) {
 	t.Helper()
+	account := service.Account{User: user, Name: user, Enrolled: true}
+	for _, role := range roles {
+		account.Grants = append(account.Grants, service.Grant{Role: role})
+	}
+	addAccount(t, r, account)
+}
+
+func addAccount(t *testing.T, r *rig.Rig, account service.Account) {
+	t.Helper()
 	must(t, r.Store.Update(func(tx *store.Tx) error {
-		tx.Append(store.Record{Kind: service.KindAccount, Key: user, Data: service.Account{User: user, Name: user, Roles: roles}})
+		tx.Append(store.Record{Kind: service.KindAccount, Key: account.User, Data: account})
 		return nil
 	}))
 }
 
 func sign(r *rig.Rig, user string, c *call.Call, result string) error {
-	s := gate.Signing{Session: c.Session, Call: c.ID, InputDigest: c.InputDigest, Result: result, Reason: "Checked against the record."}
-	if c.Verdict != nil {
-		s.Verdict = c.Verdict.Seq
-	}
-	return gate.New(r.Store).Decide(user, s)
+	return gatetest.Sign(gate.New(r.Store), user, gatetest.Deciding(c, result, "Checked against the record."))
 }
 
 // approve has a reviewer approve a call once it waits.

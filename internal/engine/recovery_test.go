@@ -51,7 +51,7 @@ func TestAllowIsNotSentAgainOnceThePolicyForbidsIt(t *testing.T) {
 	lift := r.Sim.Inject(simulator.RequestFault{Route: simulator.RouteSend, Status: 503})
 	id := s.Attempt(allowed)[0]
 	rig.Eventually(t, "the send has failed", func() bool { return r.Call(id).Count(call.Uncertain) > 0 })
-	must(t, r.Gate.Activate(rig.ParsePolicy(t, notTheClerk), "policy.yaml"))
+	must(t, r.Gate.Load(rig.ParsePolicy(t, notTheClerk), "policy.yaml"))
 	lift()
 	if x := r.AwaitException(call.CauseUndeliverable); !strings.Contains(x.Summary, "not sent again") {
 		t.Errorf("the exception says %q", x.Summary)

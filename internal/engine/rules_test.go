@@ -147,7 +147,7 @@ func TestDriftByUpdateHoldsUntilThePolicyApprovesIt(t *testing.T) {
 	equal(t, "the drift's session", r.AwaitException(call.CauseDrift).Session, s.ID)
 	equal(t, "the earlier call's configuration", r.Call(before.ID).Config.Hash, before.Config.Hash)
 
-	must(t, r.Gate.Activate(rig.ParsePolicy(t, pinned(t, r, original, s)), "policy.yaml"))
+	must(t, r.Gate.Load(rig.ParsePolicy(t, pinned(t, r, original, s)), "policy.yaml"))
 	approve(t, r, held.ID) // a looser policy allows nothing that already waits
 	r.Await(held.ID, call.HumanAllowed, call.StateReconciled)
 	r.Await(s.Attempt(allowed)[0], call.RuleAllowed, call.StateReconciled)

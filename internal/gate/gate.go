@@ -41,6 +41,7 @@ func (g *Gate) signal() {
 // op is one operation's view of its transaction.
 type op struct {
 	*store.Tx
+	gate   *Gate
 	policy *policy.Policy
 }
 
@@ -50,7 +51,7 @@ func (g *Gate) update(write func(op) error) error {
 		if err != nil {
 			return err
 		}
-		return write(op{tx, p})
+		return write(op{tx, g, p})
 	})
 }
 
@@ -72,8 +73,8 @@ func (g *Gate) policyInForce(tx *store.Tx) (*policy.Policy, error) {
 	return p, nil
 }
 
-// Start records that this process takes over watching and sending under the given policy, and
-// how long nobody did. The caller must hold the sender's lock.
+// Start records that this process takes over watching and sending, and how long nobody did, and
+// loads the host's policy. The caller must hold the sender's lock.
 func (g *Gate) Start(start service.Start, p *policy.Policy, file string) error {
 	defer g.signal()
 	return g.store.Update(func(tx *store.Tx) error {
@@ -82,34 +83,8 @@ func (g *Gate) Start(start service.Start, p *policy.Policy, file string) error {
 		}
 		tx.Append(store.Record{Kind: service.KindStart, Data: start})
 		Pulses.Put(tx, "", Pulse{Time: tx.Now()})
-		g.activate(tx, p, file)
-		return nil
+		return g.load(tx, p, file)
 	})
-}
-
-// Activate puts p in force, and judges the waiting calls again.
-func (g *Gate) Activate(p *policy.Policy, file string) error {
-	defer g.signal()
-	return g.store.Update(func(tx *store.Tx) error {
-		g.activate(tx, p, file)
-		return nil
-	})
-}
-
-func (g *Gate) activate(tx *store.Tx, p *policy.Policy, file string) {
-	g.policy.Store(p)
-	if tx.Service().Policy != p.Version() {
-		tx.Append(store.Record{Kind: service.KindPolicy, Key: p.Version(), Data: service.Policy{Version: p.Version(), File: file}, Body: p.Source()})
-	}
-	o := op{tx, p}
-	for _, session := range tx.OpenSessions() {
-		l := tx.Ledger(session)
-		for _, c := range l.Unresolved() {
-			if c.Verdict != nil {
-				o.judge(l, c)
-			}
-		}
-	}
 }
 
 // Outage records that the platform is unreachable or, with an empty cause, reachable again.

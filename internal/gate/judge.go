@@ -15,6 +15,12 @@ const stalePause = 24 * time.Hour
 
 // judge gives c a verdict if it lacks a current one, and a decision if a rule makes one.
 func (o op) judge(l *call.Ledger, c *call.Call) {
+	if !o.halt(l, c) {
+		o.judgeByPolicy(l, c)
+	}
+}
+
+func (o op) judgeByPolicy(l *call.Ledger, c *call.Call) {
 	observing, previous := o.Service().Observing, c.Verdict
 	switch {
 	case !c.Asked() || c.Imported:
@@ -24,7 +30,7 @@ func (o op) judge(l *call.Ledger, c *call.Call) {
 	case previous == nil && observing: // also once someone else has answered, for comparison
 	case !c.Answerable(), c.Decision != nil && !c.Voidable():
 		return
-	case previous != nil && previous.Ungoverned && l.Workflow != "":
+	case previous != nil && previous.Ungoverned() && l.Workflow != "":
 	case previous != nil && previous.Policy == o.policy.Version() && previous.Observing == observing && !c.Stale:
 		return
 	}
@@ -38,7 +44,7 @@ func (o op) judge(l *call.Ledger, c *call.Call) {
 		o.Append(store.Record{Kind: call.KindVoid, Session: l.ID, Key: c.ID, Data: call.Void{Why: why}})
 	}
 	o.Append(store.Record{Kind: call.KindVerdict, Session: l.ID, Key: c.ID, Data: v})
-	if v.Observing || v.Ungoverned || v.Held != "" {
+	if v.Observing || v.Held != "" {
 		return
 	}
 	switch v.Then {
@@ -53,7 +59,7 @@ func (o op) judge(l *call.Ledger, c *call.Call) {
 func (o op) verdict(l *call.Ledger, c *call.Call) call.Verdict {
 	v := call.Verdict{Policy: o.policy.Version(), Observing: o.Service().Observing}
 	if !o.assign(l) {
-		v.Ungoverned, v.Why = true, "The session is in none of the policy's workflows."
+		v.Verdict = policy.Outside()
 		return v
 	}
 	subject := o.subject(l, c)
@@ -99,6 +105,9 @@ func (o op) judgeAfterwards(l *call.Ledger, c *call.Call) {
 // needsHistory reports whether c's verdict depends on more than its own event, and so on events
 // that a stream may have lost.
 func (o op) needsHistory(l *call.Ledger, c *call.Call) bool {
+	if c.Asked() && o.stopOf(l) != nil {
+		return false
+	}
 	return !l.Placed(c) || l.Outdated || c.Asked() && (o.policy.LooksBack(c.Tool) || len(o.policy.Baselines(l.Workflow)) > 0)
 }
 
@@ -137,7 +146,7 @@ func (o op) held(c *call.Call) string {
 		return "The call does not say when it was made."
 	case previous != nil && previous.Observing, c.At.Before(o.Service().LiveSince):
 		return "The call was already waiting when Holdpoint went from observing to live."
-	case (previous == nil || previous.Ungoverned) && o.Now().Sub(c.At) > stalePause:
+	case (previous == nil || previous.Ungoverned()) && o.Now().Sub(c.At) > stalePause:
 		return "The call had waited for over a day when Holdpoint first judged it."
 	}
 	return ""
@@ -161,25 +170,33 @@ func (o op) decide(c *call.Call, d call.Decision) {
 	if message := []rune(d.Message); len(message) > MaxMessage {
 		d.Message = string(message[:MaxMessage-1]) + "…"
 	}
-	d.Policy = c.Verdict.Policy
+	d.Policy = o.policy.Version()
 	o.Append(store.Record{Kind: call.KindDecision, Session: c.Session, Key: c.ID, Data: d})
 }
 
-// Expire denies the waiting calls whose time is up.
-func (g *Gate) Expire(ctx context.Context) error {
-	sessions, err := g.store.Expiring(ctx, g.store.Now())
+// Tick escalates the reviews that have become overdue, and denies those that have expired. Both
+// follow from times in the log, so a restart loses neither.
+func (g *Gate) Tick(ctx context.Context) error {
+	sessions, err := g.store.Timed(ctx, g.store.Now())
 	if err != nil || len(sessions) == 0 {
 		return err
 	}
 	return g.update(func(o op) error {
 		for _, session := range sessions {
 			for _, c := range o.Ledger(session).Unresolved() {
+				if overdue := c.OverdueAt(); c.Waiting() && c.Escalated.Seq == 0 && !overdue.IsZero() && !o.Now().Before(overdue) {
+					o.Append(store.Record{Kind: call.KindEscalation, Session: session, Key: c.ID, Data: struct{}{}})
+				}
 				if c.Waiting() && c.Expired(o.Now()) {
-					const why = "Nobody decided before the review expired."
-					o.decide(c, call.Decision{Result: wire.Deny, By: call.BySystem, Why: why, Message: why})
+					o.deny(c, "Nobody decided before the review expired.")
 				}
 			}
 		}
 		return nil
 	})
+}
+
+// deny decides a call in the system's own name.
+func (o op) deny(c *call.Call, why string) {
+	o.decide(c, call.Decision{Result: wire.Deny, By: call.BySystem, Why: why, Message: why})
 }

@@ -64,7 +64,7 @@ func (g *Gate) Streamed(session string, events []wire.Event) (step Step, err err
 			step.Urgent = step.Urgent || c.Seq == 0 && !c.Gap
 			step.Reread = step.Reread || c.Alarming()
 		}
-		if step.Running = l.Status == wire.Running; ready {
+		if step.Running = l.Status == wire.Running; ready || o.stopOf(l) != nil {
 			o.dispatch(l, nil, &step)
 		}
 		return nil

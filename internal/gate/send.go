@@ -8,10 +8,11 @@ import (
 	"github.com/holdpoint/holdpoint/internal/wire"
 )
 
-// Send is one request's answers. Its entry is already durable.
+// Send is one request: answers, or else a message or an interrupt. Its entry is already durable.
 type Send struct {
 	Seq     int64
-	Answers []wire.Answer
+	Answers []wire.Answer // empty for an instruction
+	call.Instruction
 }
 
 // dispatch logs the answers that may leave now and adds them to step. Without a read of history
@@ -38,7 +39,11 @@ func (o op) dispatch(l *call.Ledger, read *Read, step *Step) {
 
 		if c.Left() && c.Decision.Result == wire.Allow {
 			// It cannot be voided, as the earlier attempt may yet take effect. It need not be repeated.
-			if why := outdated(c, o.verdict(l, c)); why != "" {
+			why := outdated(c, o.verdict(l, c))
+			if o.stopOf(l) != nil {
+				why = stopped
+			}
+			if why != "" {
 				o.Append(store.Record{Kind: call.KindWithhold, Session: l.ID, Key: c.ID, Data: call.Void{Why: why}})
 				step.Reread = true
 				continue
@@ -58,8 +63,9 @@ func (o op) dispatch(l *call.Ledger, read *Read, step *Step) {
 	}
 	for _, answers := range requests {
 		seq := o.Append(store.Record{Kind: call.KindSend, Session: l.ID, Data: call.Send{Answers: answers}})
-		step.Sends = append(step.Sends, Send{seq, answers})
+		step.Sends = append(step.Sends, Send{Seq: seq, Answers: answers})
 	}
+	o.interrupt(l, step)
 }
 
 // due reports whether an attempt for c is justified now, and notes in step when one could be.

@@ -189,9 +189,7 @@ func (c Call) Sign(user, result, reason string) Call {
 	c.f.t.Helper()
 	c.f.Pass(time.Second)
 	held := c.Now()
-	c.f.Must(c.f.Gate.Decide(user, gate.Signing{
-		Session: c.Session, Call: c.ID, InputDigest: held.InputDigest, Verdict: held.Verdict.Seq, Result: result, Reason: reason,
-	}))
+	c.f.Must(Sign(c.f.Gate, user, Deciding(held, result, reason)))
 	return c
 }
 

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/holdpoint/holdpoint/internal/service"
@@ -38,12 +39,12 @@ func (s *Service) Invite(user, name string, roles []string) (token string, err e
 	if len(roles) == 0 {
 		roles = []string{Reviewer}
 	}
-	return s.create(service.Account{User: userName(user), Name: strings.TrimSpace(name), Roles: slices.Compact(slices.Sorted(slices.Values(roles)))})
+	return s.create(service.Account{User: userName(user), Name: strings.TrimSpace(name), Grants: grants(roles...)})
 }
 
 // AddToken creates a program's account, and returns its bearer token.
 func (s *Service) AddToken(name, role string) (secret string, err error) {
-	return s.create(service.Account{User: userName(name), Name: strings.TrimSpace(name), Roles: []string{role}, Token: true})
+	return s.create(service.Account{User: userName(name), Name: strings.TrimSpace(name), Grants: grants(role), Token: true})
 }
 
 func (s *Service) create(a service.Account) (secret string, err error) {
@@ -98,6 +99,13 @@ func (s *Service) Disable(user string) error {
 	})
 }
 
+func grants(roles ...string) (all []service.Grant) {
+	for _, role := range slices.Compact(slices.Sorted(slices.Values(roles))) {
+		all = append(all, service.Grant{Role: role})
+	}
+	return all
+}
+
 func userName(typed string) string { return strings.ToLower(strings.TrimSpace(typed)) }
 
 var (
@@ -106,7 +114,8 @@ var (
 )
 
 func check(a service.Account) error {
-	for _, role := range a.Roles {
+	roles := a.Roles(time.Time{})
+	for _, role := range roles {
 		if !validRole.MatchString(role) {
 			return fmt.Errorf("the role %q is not a lower-case word such as reviewer or qa-lead", role)
 		}
@@ -118,9 +127,9 @@ func check(a service.Account) error {
 	case a.Name == "" || utf8.RuneCountInString(a.Name) > 200 || !utf8.ValidString(a.Name) || visible.Line(a.Name) != a.Name:
 		return errors.New("the full name, which signatures show, must be 1 to 200 visible characters")
 	case a.Token:
-	case a.Has(service.Executor):
+	case slices.Contains(roles, service.Executor):
 		return errors.New("the role executor is for a program's token, not for a person")
-	case !a.Signs() && slices.ContainsFunc(a.Roles, approver):
+	case slices.ContainsFunc(roles, service.BuiltIn) && slices.ContainsFunc(roles, approver):
 		return errors.New("an admin or an auditor never approves, so that account cannot hold an approver's role too")
 	}
 	return nil

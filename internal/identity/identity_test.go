@@ -65,7 +65,7 @@ func TestAccessIsLoggedAndNoSecretIsStored(t *testing.T) {
 		token, err := f.Identity.AddToken("reporting", service.Auditor)
 		f.Must(err)
 
-		if account, err := f.Identity.SignedIn(ctx, signIn); err != nil || !account.Has(identity.Reviewer) || !account.Signs() {
+		if account, err := f.Identity.SignedIn(ctx, signIn); err != nil || !account.Has(identity.Reviewer, f.Store.Now()) || !account.Signs(f.Store.Now()) {
 			t.Errorf("signed in as %+v: %v", account, err)
 		}
 		want := []service.Access{{Act: service.Invited}, {Act: service.PasswordSet}, {Act: service.SignInFailed}, {Act: service.SignedIn}, {Act: service.SignedOut}, {Act: service.SignedIn}}
@@ -144,7 +144,7 @@ func TestSecretServesOnlyItsOwnPurpose(t *testing.T) {
 	is(t, identity.ErrInvalid)(f.Identity.SignedIn(ctx, token))
 	is(t, identity.ErrInvalid)(nil, f.Identity.Accept(ctx, token, password))
 	is(t, identity.ErrWrong)(f.Identity.SignIn(ctx, "reporting", token))
-	if account, err := f.Identity.Bearer(ctx, token); err != nil || account.Signs() {
+	if account, err := f.Identity.Bearer(ctx, token); err != nil || account.Signs(f.Store.Now()) {
 		t.Errorf("the token's account is %+v: %v", account, err)
 	}
 }

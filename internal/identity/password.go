@@ -50,6 +50,9 @@ func (s *Service) Accept(ctx context.Context, token, password string) error {
 		k.void()
 		k.Password = h
 		k.log(service.PasswordSet)
+		enrolled := *k.account()
+		enrolled.Enrolled = true
+		k.save(enrolled)
 		return nil
 	})
 }

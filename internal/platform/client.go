@@ -155,10 +155,7 @@ func (c *Client) Confirm(ctx context.Context, session string, answers []wire.Ans
 			},
 		})
 	}
-	body, err := fetch(ctx, sendTimeout, func(ctx context.Context, raw option.RequestOption) error {
-		_, err := c.sdk.Beta.Sessions.Events.Send(ctx, session, params, raw)
-		return err
-	})
+	body, err := c.send(ctx, session, params)
 	if err != nil {
 		return nil, err
 	}
@@ -172,7 +169,26 @@ func (c *Client) Confirm(ctx context.Context, session string, answers []wire.Ans
 	return ids, nil
 }
 
-// Outcome says what an error from Confirm, or the lack of one, means for the answers sent.
+// Instruct sends a message as the session's user or, if message is empty, interrupts every thread.
+func (c *Client) Instruct(ctx context.Context, session, message string) error {
+	event := anthropic.BetaManagedAgentsEventParamsUnion{OfUserInterrupt: &anthropic.BetaManagedAgentsUserInterruptEventParams{}}
+	if message != "" {
+		event = anthropic.BetaManagedAgentsEventParamsUnion{OfUserMessage: &anthropic.BetaManagedAgentsUserMessageEventParams{
+			Content: []anthropic.BetaManagedAgentsUserMessageEventParamsContentUnion{{OfText: &anthropic.BetaManagedAgentsTextBlockParam{Text: message}}},
+		}}
+	}
+	_, err := c.send(ctx, session, anthropic.BetaSessionEventSendParams{Events: []anthropic.BetaManagedAgentsEventParamsUnion{event}})
+	return err
+}
+
+func (c *Client) send(ctx context.Context, session string, params anthropic.BetaSessionEventSendParams) ([]byte, error) {
+	return fetch(ctx, sendTimeout, func(ctx context.Context, raw option.RequestOption) error {
+		_, err := c.sdk.Beta.Sessions.Events.Send(ctx, session, params, raw)
+		return err
+	})
+}
+
+// Outcome says what an error from a send, or the lack of one, means for the answers sent.
 func Outcome(err error) call.Outcome {
 	dial, _ := errors.AsType[*net.OpError](err)
 	switch e := Failure(err); {

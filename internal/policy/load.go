@@ -26,11 +26,12 @@ func (l *loader) warnf(n node, format string, args ...any) {
 
 func (l *loader) load(root node) {
 	p := l.policy
-	f := l.Fields(root, []string{"version"}, "workflows", "rules", "unmatched", "started_by", "operations", "custom_tools")
+	f := l.Fields(root, []string{"version"}, "workflows", "rules", "unmatched", "started_by", "operations", "custom_tools", "change_control")
 	if version := l.Text(f["version"]); version != "1" {
 		l.Failf(f["version"], "unknown version %q (this program reads version 1)", version)
 	}
 	p.startedBy = cmp.Or(l.Text(f["started_by"]), p.startedBy)
+	p.changeApprover = l.role(l.Fields(f["change_control"], []string{"approver"})["approver"])
 	p.unmatched = l.review(f["unmatched"], p.unmatched)
 	p.operations, p.customTools = l.operations(f["operations"]), l.customTools(f["custom_tools"])
 

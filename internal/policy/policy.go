@@ -9,7 +9,9 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/policy/yamltree"
@@ -25,6 +27,8 @@ type Policy struct {
 	index     index
 	unmatched Requirement
 	startedBy string // a metadata key
+
+	changeApprover string
 
 	operations  []Operation
 	customTools []CustomTool
@@ -89,6 +93,19 @@ func count(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Unmatched returns the review that a call needs when no rule names one.
+func (p *Policy) Unmatched() Requirement { return p.unmatched }
+
+// ChangeApprover is the role that must approve the policy's successor. It is empty if the policy
+// does not ask for change control.
+func (p *Policy) ChangeApprover() string { return p.changeApprover }
+
+// SameBaselines reports whether two policies pin the same configurations for the same workflows.
+func (p *Policy) SameBaselines(other *Policy) bool {
+	all := func(p *Policy) []Baseline { return p.Baselines(strings.Join(p.WorkflowsFor(""), workflowJoin)) }
+	return reflect.DeepEqual(all(p), all(other))
 }
 
 // StartedBy says who started a session, by its own metadata. It returns "" if that does not say.

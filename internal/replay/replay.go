@@ -2,9 +2,7 @@
 package replay
 
 import (
-	"cmp"
 	"context"
-	"slices"
 	"strings"
 	"time"
 
@@ -14,9 +12,6 @@ import (
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/wire"
 )
-
-// Ungoverned is the verdict on a call whose session is in none of a policy's workflows.
-const Ungoverned policy.Then = "ungoverned"
 
 // Verdict is what one policy makes of a call.
 type Verdict struct {
@@ -86,28 +81,15 @@ func Run(ctx context.Context, r store.Reader, was, now *policy.Policy, take func
 func judge(p *policy.Policy, s *call.Session, subject policy.Call) policy.Verdict {
 	workflow, governed := p.Workflow(s.Config().Agent.ID, s.Metadata)
 	if !governed && s.Snapshot != 0 {
-		return policy.Verdict{Then: Ungoverned}
+		return policy.Outside()
 	}
 	subject.Session.Workflow = workflow // empty for an import without its session: then rules for one workflow cannot tell
 	return p.Judge(subject)
 }
 
-func approvers(v policy.Verdict) string {
-	if len(v.Reviews) == 0 {
-		return ""
-	}
-	needed := (&call.Call{Verdict: &call.Verdict{Verdict: v}}).Needed()
-	slices.SortFunc(needed, func(a, b policy.Approver) int { return cmp.Compare(a.Role, b.Role) })
-	return gate.Describe(needed)
-}
+func approvers(v policy.Verdict) string { return gate.Describe(v.Approvers()) }
 
-func brief(v policy.Verdict) Verdict {
-	b := Verdict{Then: v.Then, Approvers: approvers(v)}
-	for _, rule := range v.Rules {
-		b.Rules = append(b.Rules, rule.Name)
-	}
-	return b
-}
+func brief(v policy.Verdict) Verdict { return Verdict{v.Then, v.RuleNames(), approvers(v)} }
 
 // String gives the verdict with its rules and approvers.
 func (v Verdict) String() string {

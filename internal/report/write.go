@@ -31,7 +31,7 @@ func (r *Report) Write(w io.Writer, format string) error {
 
 // facts are the sentences that say what the counts rest on.
 func (r *Report) facts() []string {
-	facts := []string{fmt.Sprintf("Sessions: %d (%d imported). Exceptions: %d. Log entries: %d.", r.Sessions, r.Imported, r.Exceptions, r.Entries)}
+	facts := []string{fmt.Sprintf("Sessions: %d (%d imported). Open exceptions: %d. Log entries: %d.", r.Sessions, r.Imported, r.Exceptions, r.Entries)}
 	if r.Provisional {
 		facts = append(facts, fmt.Sprintf("Provisional: history has yet to be read in full for %d of the sessions.", r.Behind))
 	}

@@ -3,6 +3,8 @@ package service
 import (
 	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
 )
@@ -25,19 +27,74 @@ func BuiltIn(role string) bool { return role == Admin || role == Auditor || role
 
 // Account is a person, or a program that holds a token. A user name is never given out twice.
 type Account struct {
-	User     string   `json:"user"`
-	Name     string   `json:"name"`
-	Roles    []string `json:"roles"`
-	Token    bool     `json:"token,omitzero"` // a program's
-	Disabled bool     `json:"disabled,omitzero"`
+	User     string  `json:"user"`
+	Name     string  `json:"name"`
+	Email    string  `json:"email,omitzero"` // for notices; it identifies nobody
+	Grants   []Grant `json:"grants"`
+	Token    bool    `json:"token,omitzero"` // a program's
+	Disabled bool    `json:"disabled,omitzero"`
+	Enrolled bool    `json:"enrolled,omitzero"` // the holder has a credential of their own
+
+	// InvitedBy is the person who last invited or reset the account in the console. Until someone
+	// else confirms who holds it, that person may be the holder.
+	InvitedBy string              `json:"invited_by,omitzero"`
+	Confirmed *evidence.Signature `json:"confirmed,omitzero"` // since that invitation
+
+	Entry int64 `json:"entry,omitzero"` // of the latest change; set by the fold
 }
 
-// Has reports whether the account holds role.
-func (a *Account) Has(role string) bool { return slices.Contains(a.Roles, role) }
+// Grant gives a role.
+type Grant struct {
+	Role     string    `json:"role"`
+	Workflow string    `json:"workflow,omitzero"` // empty for every workflow
+	Until    time.Time `json:"until,omitzero"`    // zero for no end
+}
 
-// Signs reports whether the account may sign at all, whatever roles a policy asks for.
-func (a *Account) Signs() bool {
-	return !a.Token && !a.Disabled && !slices.ContainsFunc(a.Roles, BuiltIn)
+func (g Grant) valid(now time.Time) bool { return g.Until.IsZero() || now.Before(g.Until) }
+
+// Roles lists the roles that the account holds at the given time, in any workflow.
+func (a *Account) Roles(now time.Time) (roles []string) {
+	for _, g := range a.Grants {
+		if g.valid(now) && !a.Disabled && !slices.Contains(roles, g.Role) {
+			roles = append(roles, g.Role)
+		}
+	}
+	return roles
+}
+
+// Has reports whether the account holds role at the given time, in any workflow.
+func (a *Account) Has(role string, now time.Time) bool { return slices.Contains(a.Roles(now), role) }
+
+// ApproverRoles lists the roles in which the account can approve in a workflow. A session that is
+// in several needs the role in each. The empty workflow takes a grant for every workflow.
+func (a *Account) ApproverRoles(workflow string, now time.Time) []string {
+	roles := a.Roles(now)
+	if a.Token || slices.ContainsFunc(roles, BuiltIn) {
+		return nil
+	}
+	return slices.DeleteFunc(roles, func(role string) bool {
+		for part := range strings.SplitSeq(workflow, "+") {
+			if !slices.ContainsFunc(a.Grants, func(g Grant) bool { return g.Role == role && g.valid(now) && (g.Workflow == "" || g.Workflow == part) }) {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+// Is reports whether name, as session metadata gives it, stands for the account's holder.
+func (a *Account) Is(name string) bool {
+	name = strings.TrimSpace(name)
+	return name != "" && (strings.EqualFold(name, a.User) || strings.EqualFold(name, a.Email))
+}
+
+// Unconfirmed reports whether the account waits for a second person to confirm who holds it.
+func (a *Account) Unconfirmed() bool { return a.InvitedBy != "" && a.Confirmed == nil }
+
+// Signs reports whether the account's holder can put their name to anything.
+func (a *Account) Signs(now time.Time) bool {
+	roles := a.Roles(now)
+	return !a.Token && a.Enrolled && !a.Unconfirmed() && len(roles) > 0 && !slices.Contains(roles, Auditor)
 }
 
 // Act is what an Access entry records.
@@ -67,7 +124,8 @@ func (s *State) applyAccess(e evidence.Entry) error {
 			if s.Accounts == nil {
 				s.Accounts = map[string]*Account{}
 			}
-			s.Accounts[a.User] = &a
+			a.Entry, s.Accounts[a.User] = e.Seq, &a
+			s.countSigners(e.Time)
 		})
 	case KindAccess:
 		return nil

@@ -13,11 +13,13 @@ import (
 
 // The kinds of entry about the service itself.
 const (
-	KindOrigin  = "origin"  // Origin; always entry 0
-	KindStart   = "start"   // Start
-	KindPolicy  = "policy"  // Policy; the key is its version and the body is the file
-	KindOutage  = "outage"  // Outage
-	KindReindex = "reindex" // no data: the indexes were rebuilt from the log
+	KindOrigin   = "origin"   // Origin; always entry 0
+	KindStart    = "start"    // Start
+	KindPolicy   = "policy"   // Policy; the key is its version and the body is the file
+	KindProposal = "proposal" // Policy; as for KindPolicy
+	KindStop     = "stop"     // Stop
+	KindOutage   = "outage"   // Outage
+	KindReindex  = "reindex"  // no data: the indexes were rebuilt from the log
 )
 
 // Origin opens a log.
@@ -33,10 +35,12 @@ type Start struct {
 	DownSince time.Time `json:"down_since,omitzero"` // the last sign of life from the process before
 }
 
-// Policy puts a policy in force. An empty body means that there is none.
+// Policy puts a policy in force, or proposes one. An empty body means that there is none.
 type Policy struct {
-	Version string `json:"version"`
-	File    string `json:"file,omitzero"`
+	Version  string `json:"version"`
+	File     string `json:"file,omitzero"`
+	By       string `json:"by,omitzero"`       // who uploaded it; empty if it was read from the host
+	Proposal int64  `json:"proposal,omitzero"` // the signed proposal that it carries out; 0 if it is unsigned
 }
 
 // Outage marks the platform becoming unreachable or, with no cause, reachable again.
@@ -52,6 +56,12 @@ type State struct {
 	Policy      string    `json:"policy,omitzero"` // the version in force; empty before the first start
 	PolicySince time.Time `json:"policy_since,omitzero"`
 	PolicyEntry int64     `json:"policy_entry,omitzero"`
+
+	HostPolicy string    `json:"host_policy,omitzero"` // the version that was last read from the host
+	Proposal   *Proposal `json:"proposal,omitzero"`
+	TwoSigners bool      `json:"two_signers,omitzero"` // two people have been able to sign a change, so control has begun for good
+
+	Stops []Stop `json:"stops,omitzero"` // in force
 
 	Observing   bool      `json:"observing,omitzero"`
 	LiveSince   time.Time `json:"live_since,omitzero"`   // the last switch from observing to live
@@ -78,7 +88,21 @@ func (s *State) Apply(e evidence.Entry) error {
 			s.Observing, s.SenderSince = start.Observing, e.Time
 		})
 	case KindPolicy:
-		err = with(e, func(p Policy) { s.Policy, s.PolicyEntry, s.PolicySince = p.Version, e.Seq, e.Time })
+		err = with(e, func(p Policy) {
+			s.Policy, s.PolicyEntry, s.PolicySince, s.Proposal = p.Version, e.Seq, e.Time, nil
+			if p.Proposal == 0 {
+				s.HostPolicy = p.Version
+			}
+		})
+	case KindProposal:
+		err = with(e, func(p Policy) { s.propose(e, p) })
+	case KindStop:
+		err = with(e, func(stop Stop) {
+			stop.Entry, stop.Time = e.Seq, e.Time
+			s.Stops = append(s.Stops, stop)
+		})
+	case evidence.KindSignature:
+		err = s.signed(e)
 	case KindOutage:
 		err = with(e, func(o Outage) { s.Outage, s.OutageSince = o.Cause, e.Time })
 	case KindReindex:

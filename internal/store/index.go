@@ -36,8 +36,8 @@ var (
 	serviceTable   = newTable("service", "seq")
 	sessionTable   = newTable("sessions", "live", "merged", "behind", "workflow", "configs")
 	threadTable    = newTable("threads", "config", "seen")
-	callTable      = newTable("calls", "seq", "at", "class", "state", "custom", "tool", "reason", "workflow", "duty", "unsettled", "urgency", "expires")
-	exceptionTable = newTable("exceptions", "cause", "opened")
+	callTable      = newTable("calls", "seq", "at", "class", "state", "custom", "tool", "reason", "workflow", "duty", "unsettled", "urgency", "timer")
+	exceptionTable = newTable("exceptions", "cause", "opened", "open", "owner")
 
 	tables = []*table{serviceTable, sessionTable, threadTable, callTable, exceptionTable}
 )
@@ -75,10 +75,10 @@ func sessionRows(changes call.Changes) ([]row, error) {
 	}
 	for _, c := range changes.Calls {
 		set.add(callTable, c, c.Session, c.ID, c.Seq, micros(c.At), string(c.Class), string(c.State), c.Custom(),
-			c.Tool.String(), c.ReasonCode, c.Workflow, int(dutyOf(c)), c.Unsettled(), urgency(c), micros(c.ExpiresAt()))
+			c.Tool.String(), c.ReasonCode, c.Workflow, int(dutyOf(c)), c.Unsettled(), urgency(c), micros(c.Timer()))
 	}
 	for _, x := range changes.Exceptions {
-		set.add(exceptionTable, x, x.Session, x.ID, string(x.Cause), x.Opened.Seq)
+		set.add(exceptionTable, x, x.Session, x.ID, string(x.Cause), x.Opened.Seq, x.Open(), x.Owner)
 	}
 	return set.rows, set.err
 }

@@ -73,6 +73,8 @@ func (r Reader) Queue(ctx context.Context, page Page) ([]*call.Call, int, error)
 type ExceptionFilter struct {
 	Session string
 	Cause   call.Cause
+	Owner   string
+	Open    bool // only those that need a disposition
 }
 
 const unmerged = `session NOT IN (SELECT session FROM sessions WHERE merged = 1)`
@@ -82,6 +84,10 @@ func (r Reader) Exceptions(ctx context.Context, f ExceptionFilter, page Page) ([
 	w := where{terms: []string{unmerged}}
 	w.add(`session = ?`, f.Session)
 	w.add(`cause = ?`, string(f.Cause))
+	w.add(`owner = ?`, f.Owner)
+	if f.Open {
+		w.terms = append(w.terms, `open = 1`)
+	}
 	return list[call.Exception](ctx, r.q, `exceptions`, w, `opened DESC, id`, page)
 }
 
@@ -111,14 +117,14 @@ type Coverage struct {
 	Sessions   int `json:"sessions"`
 	Imported   int `json:"imported_sessions"` // of Sessions, those that only an import has shown
 	Behind     int `json:"sessions_behind"`   // of Sessions, those with events that history has yet to show
-	Exceptions int `json:"exceptions"`
+	Exceptions int `json:"open_exceptions"`
 }
 
 // Coverage counts the sessions and exceptions.
 func (r Reader) Coverage(ctx context.Context) (c Coverage, err error) {
 	err = one(ctx, r.q, `SELECT count(*), count(*) FILTER (WHERE live = 0),
 			count(*) FILTER (WHERE behind = 1 OR session IN (SELECT session FROM calls WHERE duty > 0 AND unsettled = 1)),
-			(SELECT count(*) FROM exceptions WHERE `+unmerged+`)
+			(SELECT count(*) FROM exceptions WHERE open = 1 AND `+unmerged+`)
 		FROM sessions WHERE merged = 0`, nil, &c.Sessions, &c.Imported, &c.Behind, &c.Exceptions)
 	return c, err
 }

@@ -163,7 +163,7 @@ func (r Reader) Awaiting(ctx context.Context) ([]string, error) {
 	return r.sessionsWith(ctx, duties(waiting))
 }
 
-// Expiring lists the sessions that have a waiting call whose time is up.
-func (r Reader) Expiring(ctx context.Context, now time.Time) ([]string, error) {
-	return r.sessionsWith(ctx, hasDuty(waiting)+` AND expires BETWEEN 1 AND $1`, now.UnixMicro())
+// Timed lists the sessions that have a waiting call whose timer has run out.
+func (r Reader) Timed(ctx context.Context, now time.Time) ([]string, error) {
+	return r.sessionsWith(ctx, hasDuty(waiting)+` AND timer BETWEEN 1 AND $1`, now.UnixMicro())
 }

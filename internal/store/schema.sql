@@ -67,7 +67,7 @@ CREATE TABLE calls (
     duty      INTEGER NOT NULL,
     unsettled INTEGER NOT NULL,
     urgency   INTEGER NOT NULL,
-    expires   INTEGER NOT NULL,
+    timer     INTEGER NOT NULL,
     doc       BLOB NOT NULL,
     PRIMARY KEY (session, id)
 );
@@ -79,6 +79,8 @@ CREATE TABLE exceptions (
     id      TEXT NOT NULL,
     cause   TEXT NOT NULL,
     opened  INTEGER NOT NULL,
+    open    INTEGER NOT NULL,
+    owner   TEXT NOT NULL,
     doc     BLOB NOT NULL,
     PRIMARY KEY (session, id)
 );

@@ -150,6 +150,13 @@ func (tx *Tx) Entry(seq int64) evidence.Entry {
 	return e
 }
 
+// SessionOf returns the session that an exception belongs to, or "" if there is no such exception.
+func (tx *Tx) SessionOf(exception string) (session string) {
+	tx.flush()
+	tx.found(one(context.Background(), tx.w, `SELECT session FROM exceptions WHERE id = $1`, []any{exception}, &session))
+	return session
+}
+
 // OpenSessions lists the sessions that have an open call.
 func (tx *Tx) OpenSessions() []string {
 	tx.flush()

@@ -49,10 +49,16 @@ func (w *Watcher) send(ctx context.Context, s *session, send gate.Send) call.Rep
 	var ids map[string]string
 	var err error
 	var pause time.Duration
-	if w.locked(func() { pause = time.Until(w.sendsPaused) }); pause > 0 {
+	switch w.locked(func() { pause = time.Until(w.sendsPaused) }); {
+	case pause > 0:
 		err = platform.Error{Status: http.StatusTooManyRequests, Message: "to an earlier send; this one was held back", RetryAfter: pause}
-	} else if ids, err = w.platform.Confirm(sendCtx, s.id, send.Answers); platform.Failure(err).RetryAfter > 0 {
-		w.locked(func() { w.sendsPaused = time.Now().Add(platform.Failure(err).RetryAfter) })
+	case len(send.Answers) > 0:
+		ids, err = w.platform.Confirm(sendCtx, s.id, send.Answers)
+	default:
+		err = w.platform.Instruct(sendCtx, s.id, send.Message)
+	}
+	if wait := platform.Failure(err).RetryAfter; wait > 0 && pause <= 0 {
+		w.locked(func() { w.sendsPaused = time.Now().Add(wait) })
 	}
 
 	reply := call.Reply{Send: send.Seq, Outcome: platform.Outcome(err), Events: map[string]string{}}
@@ -61,7 +67,7 @@ func (w *Watcher) send(ctx context.Context, s *session, send gate.Send) call.Rep
 	}
 	if err != nil {
 		reply.Error, reply.Wait = err.Error(), int(math.Ceil(platform.Failure(err).RetryAfter.Seconds()))
-		w.log.Warn("an answer was not accepted; history will tell what to do", "session", s.id, "error", err)
+		w.log.Warn("a send was not accepted; history will tell what to do", "session", s.id, "error", err)
 	}
 	return reply
 }

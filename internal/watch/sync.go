@@ -47,7 +47,7 @@ func (w *Watcher) Sync(ctx context.Context, send bool) (pass Pass, err error) {
 			return pass, fmt.Errorf("listing the sessions: %w", err)
 		}
 	}
-	if err := w.gate.Expire(ctx); err != nil {
+	if err := w.gate.Tick(ctx); err != nil {
 		return pass, err
 	}
 	var sessions []*session

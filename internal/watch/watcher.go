@@ -184,7 +184,8 @@ func signal(c chan struct{}) {
 	}
 }
 
-// tend does the chores that belong to no session: it expires reviews, picks up decisions that
+// tend does the chores that belong to no session: it escalates and expires reviews, enforces
+// emergency stops, picks up decisions that
 // people or other processes made, and leaves a sign of life.
 func (w *Watcher) tend(ctx context.Context) {
 	tick := time.NewTicker(w.pace(500 * time.Millisecond))
@@ -192,7 +193,7 @@ func (w *Watcher) tend(ctx context.Context) {
 	var known map[store.CallKey]bool
 	var pulsed time.Time
 	for {
-		err := w.gate.Expire(ctx)
+		err := errors.Join(w.gate.Tick(ctx), w.enforceStops(ctx))
 		if unsent, readErr := w.gate.Store().Unsent(ctx); readErr != nil {
 			err = readErr
 		} else {

@@ -1,5 +1,6 @@
 version: 1
 started_by: analyst
+change_control: {approver: qa}
 unmatched: {approvers: [{role: qa, count: 2}], escalate: {after: 1h30m, to: site-qa}, expire: 2d}
 workflows:
   - name: assay

@@ -1,0 +1,111 @@
+package evidence
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"time"
+
+	"github.com/go-json-experiment/json"
+)
+
+// Act is a kind of thing that a person can sign.
+type Act string
+
+// The acts, with the decisions that each can carry.
+const (
+	ActDecide  Act = "decide_call"       // Allow or Deny
+	ActDispose Act = "dispose_exception" // Accept or Correct
+	ActRelease Act = "release_stop"      // Release
+	ActPolicy  Act = "change_policy"     // Adopt, Approve or Reject
+	ActConfirm Act = "confirm_holder"    // Confirm
+)
+
+// The decisions.
+const (
+	Allow   = "allow"
+	Deny    = "deny"
+	Accept  = "accept"
+	Correct = "correct"
+	Release = "release"
+	Adopt   = "adopt"
+	Approve = "approve"
+	Reject  = "reject"
+	Confirm = "confirm"
+)
+
+// Statement is all that a person puts their name to. Its encoding is the body of a signature's entry.
+type Statement struct {
+	Act      Act     `json:"act"`
+	Subject  Subject `json:"subject"`
+	Decision string  `json:"decision"`
+	Meaning  string  `json:"meaning"`
+	Reason   string  `json:"reason"`
+
+	Message   string `json:"message,omitzero"`   // what a denied agent is told
+	Reference string `json:"reference,omitzero"` // a record in another system, such as a change or a deviation
+	Retest    string `json:"retest,omitzero"`    // the record of the retest behind a new baseline
+
+	User string `json:"user"`
+	Name string `json:"name"`
+	Role string `json:"role"`
+	For  string `json:"for,omitzero"` // the role that the signer stands in for, after an escalation
+
+	Log      string    `json:"log"`   // the origin of the log that it is meant for
+	Nonce    string    `json:"nonce"` // makes a statement good for one signature
+	Prepared time.Time `json:"prepared_at"`
+}
+
+// Subject is what a statement is about. Each act uses the fields that it needs.
+type Subject struct {
+	Session     string `json:"session_id,omitzero"`
+	Call        string `json:"call_id,omitzero"`
+	Tool        string `json:"tool,omitzero"`
+	InputDigest string `json:"input_digest,omitzero"`
+	Policy      string `json:"policy,omitzero"` // the version that judged a call, or that is proposed
+	Exception   string `json:"exception_id,omitzero"`
+	Account     string `json:"account,omitzero"`
+
+	// Entry is the state that the signer was shown: the call's verdict, the exception's latest
+	// occurrence, the stop, the proposal, or the account's latest change.
+	Entry int64 `json:"entry"`
+}
+
+// Encode returns the bytes that are signed and kept.
+func (s Statement) Encode() ([]byte, error) { return json.Marshal(s) }
+
+// StatementDigest is the SHA-256 of an encoded statement: a passkey's challenge, and in
+// hexadecimal an identity provider's nonce.
+func StatementDigest(encoded []byte) Hash { return sha256.Sum256(encoded) }
+
+// Signature is a signed statement as every copy shows it. The proof stays in its entry.
+type Signature struct {
+	Seq  int64     `json:"entry"`
+	Time time.Time `json:"time"` // the server's clock when it was recorded
+	Statement
+	Method Method `json:"method"`
+	Digest string `json:"statement_digest"`
+}
+
+// KindSignature is the kind of the entries whose data is a Proof and whose body is a Statement.
+const KindSignature = "signature"
+
+// ParseSignature reads an entry of KindSignature.
+func ParseSignature(e Entry) (Signature, Proof, error) {
+	digest := StatementDigest(e.Body)
+	s := Signature{Seq: e.Seq, Time: e.Time, Digest: hex.EncodeToString(digest[:])}
+	var proof Proof
+	if err := json.Unmarshal(e.Body, &s.Statement); err != nil {
+		return s, proof, fmt.Errorf("reading the statement: %w", err)
+	}
+	if err := json.Unmarshal(e.Data, &proof); err != nil {
+		return s, proof, fmt.Errorf("reading the proof: %w", err)
+	}
+	s.Method = proof.Method
+	return s, proof, nil
+}
+
+// String is the signature in one line, for a terminal, a spreadsheet or a printed list.
+func (s Signature) String() string {
+	return fmt.Sprintf("%s (%s), %s: %s. Signed %s with %s.", s.Name, s.User, s.Role, s.Meaning, s.Time.UTC().Format("2006-01-02 15:04:05 MST"), s.Method)
+}

@@ -1,0 +1,195 @@
+package gate
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/service"
+	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/wire"
+)
+
+// stopped is what an agent is told. The stop's own reason stays in the evidence.
+const stopped = "An emergency stop is in force."
+
+// interruptEvery is how long a stopped session may seem to go on before it is interrupted again.
+const interruptEvery = 3 * time.Second
+
+// Host stands in for a user name where the actor is whoever runs commands on the store.
+const Host = "(host)"
+
+// Stop puts an emergency stop in force. It takes no signature, so that it takes no time. When it
+// returns nil, every waiting call in its scope is denied and every unsent allow is void; the
+// answers and the interrupts follow.
+func (g *Gate) Stop(stop service.Stop) error {
+	stop.Reason = strings.TrimSpace(stop.Reason)
+	defer g.signal()
+	return g.update(func(o op) error {
+		switch state := o.Service(); {
+		case stop.By != Host && !Works(state.Accounts[stop.By], o.Now()):
+			return onlyReads
+		case state.Observing:
+			return Refusal("Holdpoint is only observing, and sends nothing.")
+		case stop.Reason == "" || utf8.RuneCountInString(stop.Reason) > MaxReason:
+			return Refusal(fmt.Sprintf("Give a reason, of up to %d characters.", MaxReason))
+		case stop.Session != "" && stop.Workflow != "":
+			return Refusal("Stop a session or a workflow, not both.")
+		case stop.Workflow != "" && !slices.Contains(o.policy.WorkflowsFor(""), stop.Workflow):
+			return Refusal("The policy has no such workflow.")
+		case slices.ContainsFunc(state.Stops, func(s service.Stop) bool { return s.Scope() == stop.Scope() }):
+			return nil
+		case stop.Session != "":
+			if _, err := o.governed(stop.Session); err != nil {
+				return err
+			}
+		}
+		o.Append(store.Record{Kind: service.KindStop, Data: stop})
+		for _, session := range o.OpenSessions() {
+			l := o.Ledger(session)
+			for _, c := range l.Unresolved() {
+				if c.Verdict != nil {
+					o.halt(l, c)
+				}
+			}
+		}
+		return nil
+	})
+}
+
+// governed returns the ledger of a session that Holdpoint may send to.
+func (o op) governed(session string) (*call.Ledger, error) {
+	if !wire.ValidID(session) || !o.Ledger(session).Live {
+		return nil, Refusal("Holdpoint has not seen that session on the platform.")
+	}
+	l := o.Ledger(session)
+	if !o.governs(l) {
+		return nil, Refusal("The session is in none of the policy's workflows, so Holdpoint sends it nothing.")
+	}
+	return l, nil
+}
+
+func (o op) governs(l *call.Ledger) bool {
+	return l.Workflow != "" || len(o.policy.WorkflowsFor("")) == 0
+}
+
+// stopOf returns the stop that covers a session, or nil.
+func (o op) stopOf(l *call.Ledger) *service.Stop {
+	if state := o.Service(); len(state.Stops) > 0 && !state.Observing && o.governs(l) {
+		return state.StopOf(l.ID, l.Workflow)
+	}
+	return nil
+}
+
+// halt denies c if a stop covers it, and reports whether one does.
+func (o op) halt(l *call.Ledger, c *call.Call) bool {
+	if len(o.Service().Stops) == 0 || !c.Answerable() {
+		return false
+	}
+	if o.assign(l); o.stopOf(l) == nil {
+		return false
+	}
+	if c.Voidable() {
+		o.Append(store.Record{Kind: call.KindVoid, Session: l.ID, Key: c.ID, Data: call.Void{Why: stopped}})
+	}
+	if c.Decision == nil {
+		o.deny(c, stopped)
+	}
+	return true
+}
+
+// interrupt adds an interrupt to step if a stopped session is still at work. It follows the
+// denials, so that those are what the calls are closed by.
+func (o op) interrupt(l *call.Ledger, step *Step) {
+	stop := o.stopOf(l)
+	if stop == nil || l.Ended() != "" {
+		return
+	}
+	// A denial wakes the agent, so it is followed by an interrupt however recent the last one is.
+	busy := l.Status == wire.Running || slices.ContainsFunc(l.Unresolved(), (*call.Call).Open)
+	if len(step.Sends) > 0 || busy && (l.Halted.Before(stop.Time) || o.Now().Sub(l.Halted) >= interruptEvery) {
+		step.Sends = append(step.Sends, o.instruct(l, call.Instruction{Stop: stop.Entry}))
+	}
+}
+
+func (o op) instruct(l *call.Ledger, i call.Instruction) Send {
+	return Send{Seq: o.Append(store.Record{Kind: call.KindInstruction, Session: l.ID, Data: i}), Instruction: i}
+}
+
+// Enforce hands out, by session, what the stops in force have yet to send to the given sessions.
+func (g *Gate) Enforce(sessions []string) (sends map[string][]Send, err error) {
+	err = g.update(func(o op) error {
+		sends = map[string][]Send{}
+		for _, session := range sessions {
+			if l := o.Ledger(session); l.Live && o.stopOf(l) != nil {
+				var step Step
+				o.dispatch(l, nil, &step)
+				sends[session] = step.Sends
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return sends, nil
+}
+
+// ReleaseAuthority says whether the holder of account may release the stop in the given entry.
+func ReleaseAuthority(account *service.Account, state *service.State, entry int64, now time.Time) Authority {
+	i := slices.IndexFunc(state.Stops, func(s service.Stop) bool { return s.Entry == entry })
+	switch {
+	case i < 0:
+		return refuse("That stop is not in force.")
+	case barred(account, now) != "":
+		return refuse(barred(account, now))
+	}
+	stop := state.Stops[i]
+	roles := account.ApproverRoles(stop.Workflow, now)
+	if len(roles) == 0 {
+		return refuse("A release needs an approver's role that reaches as far as the stop does.")
+	}
+	return Authority{
+		Subject: evidence.Subject{Session: stop.Session, Entry: entry}, Roles: roles,
+		Choices: []Choice{{Decision: evidence.Release, Meaning: "Release of the emergency stop on " + stop.Scope()}},
+	}
+}
+
+// MaxInstruction is the longest message to a session, in characters.
+const MaxInstruction = 20_000
+
+// Instruct records a person's message to a session or, if message is empty, their interrupt. The
+// caller sends it, and reports to Replied.
+func (g *Gate) Instruct(user, session, message string) (send Send, err error) {
+	err = g.update(func(o op) error {
+		account := o.Service().Accounts[user]
+		switch {
+		case !Works(account, o.Now()):
+			return onlyReads
+		case o.Service().Observing:
+			return Refusal("Holdpoint is only observing, and sends nothing.")
+		case utf8.RuneCountInString(message) > MaxInstruction:
+			return Refusal(fmt.Sprintf("Keep the message within %d characters.", MaxInstruction))
+		}
+		l, err := o.governed(session)
+		switch {
+		case err != nil:
+			return err
+		case l.Ended() != "":
+			return Refusal("The session was " + l.Ended() + ".")
+		case message == "":
+		case o.stopOf(l) != nil:
+			return Refusal(stopped)
+		case account.Unconfirmed() || !account.Has(service.Admin, o.Now()) && len(account.ApproverRoles(l.Workflow, o.Now())) == 0:
+			// Under auto, the platform takes a message as the user's intent and may allow more for it.
+			return Refusal("A message needs a confirmed account with a role in this session's workflow.")
+		}
+		send = o.instruct(l, call.Instruction{By: user, Message: message})
+		return nil
+	})
+	return send, err
+}
