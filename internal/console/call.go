@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/dossier"
 	"github.com/holdpoint/holdpoint/internal/gate"
-	"github.com/holdpoint/holdpoint/internal/service"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/visible"
 )
@@ -21,9 +21,8 @@ type callPage struct {
 	Fields    field
 	History   []step
 
-	Signer    *service.Account
 	Authority gate.Authority
-	Form      signingForm
+	Signing   signingForm
 }
 
 // followFor is how long after a decision its page reloads itself to show the answer's progress.
@@ -32,6 +31,9 @@ const followFor = 20 * time.Second
 func (c *console) call(v *visit) error {
 	page, err := c.callPage(v)
 	if err != nil {
+		return err
+	}
+	if page.Signing, err = c.signing(v, evidence.ActDecide, page.Authority); err != nil {
 		return err
 	}
 	moving := slices.Contains([]dossier.Outcome{dossier.Decided, dossier.Sent, dossier.Confirmed}, page.Outcome)
@@ -59,7 +61,7 @@ func (c *console) callPage(v *visit) (page callPage, err error) {
 		page = callPage{
 			Dossier: d, Standing: standing(d), Stages: stages(d), Deadlines: deadlines(d.Summary, now),
 			Fields: readInput(d.Input.Bytes()), History: history(d),
-			Signer: v.account, Authority: gate.CallAuthority(v.account, state, session, d.Call, now),
+			Authority: gate.CallAuthority(v.account, state, session, d.Call, now),
 		}
 		return nil
 	})

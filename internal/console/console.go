@@ -32,14 +32,15 @@ type Config struct {
 
 type console struct {
 	Config
-	store *store.Store
+	store  *store.Store
+	routes *http.ServeMux
 }
 
 // New returns the console. It expects to be served at the root of its host.
 func New(config Config) http.Handler {
 	config.Logger = cmp.Or(config.Logger, slog.Default())
-	c := &console{config, config.Gate.Store()}
 	mux := http.NewServeMux()
+	c := &console{Config: config, store: config.Gate.Store(), routes: mux}
 
 	mux.Handle("GET /static/{file}", http.FileServerFS(static))
 	mux.Handle("GET /signin", c.public(c.signInForm))
@@ -47,11 +48,11 @@ func New(config Config) http.Handler {
 	mux.Handle("POST /signout", c.public(c.signOut))
 	mux.Handle("GET /invite/{token}", c.public(c.inviteForm))
 	mux.Handle("POST /invite/{token}", c.public(c.accept))
+	mux.Handle("POST /sign", c.private(c.sign))
 
 	mux.Handle("GET /{$}", c.private(c.queue))
 	mux.Handle("GET /calls", c.private(c.calls))
 	mux.Handle("GET /calls/{session}/{id}", c.private(c.call))
-	mux.Handle("POST /calls/{session}/{id}", c.private(c.sign))
 	mux.Handle("GET /calls/{session}/{id}/json", c.private(c.download))
 	mux.Handle("GET /exceptions", c.private(c.exceptions))
 	mux.Handle("GET /exceptions/{id}", c.private(c.exception))

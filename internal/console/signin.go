@@ -46,8 +46,16 @@ func signInPath(v *visit) string {
 	return "/signin?" + query.Encode()
 }
 
-// ownPage admits only paths that begin with a page of ours, which no browser reads as another site.
-var ownPage = regexp.MustCompile(`^/(calls|exceptions)?(\?[!-~]*)?$|^/(calls|exceptions)(/[\w%:@&=+$~-][\w%:@&=+$~.-]*)+$`)
+// ownPath admits only a path of plain segments, which no browser reads as another site.
+var ownPath = regexp.MustCompile(`^(/|(/([\w:@&=+$~-]|%[0-9A-Fa-f]{2})([\w:@&=+$~.-]|%[0-9A-Fa-f]{2})*)+)(\?[!-~]*)?$`)
+
+// ownPage returns next if it is an address in this console, and otherwise the queue's.
+func ownPage(next string) string {
+	if ownPath.MatchString(next) {
+		return next
+	}
+	return "/"
+}
 
 var signInNotices = map[string]notice{
 	"password": {good, "Your password is set.", "Sign in with it."},
@@ -86,10 +94,7 @@ func (c *console) signIn(v *visit) error {
 		return err
 	}
 	v.setSecret(secret)
-	if next := v.Form.Get("next"); ownPage.MatchString(next) {
-		return v.redirect(next)
-	}
-	return v.redirect("/")
+	return v.redirect(ownPage(v.Form.Get("next")))
 }
 
 func (c *console) signOut(v *visit) error {

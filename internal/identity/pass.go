@@ -79,6 +79,13 @@ func (s *Service) Bearer(ctx context.Context, secret string) (*service.Account, 
 	return account, err
 }
 
+// Peek returns the account behind a sign-in, and leaves the sign-in to idle out. It is for pages
+// that refresh themselves.
+func (s *Service) Peek(ctx context.Context, secret string) (*service.Account, error) {
+	_, account, err := s.lookUp(ctx, signIn, secret)
+	return account, err
+}
+
 // SignedIn returns the account behind a sign-in, and keeps the sign-in from idling out.
 func (s *Service) SignedIn(ctx context.Context, secret string) (*service.Account, error) {
 	p, account, err := s.lookUp(ctx, signIn, secret)
