@@ -34,9 +34,9 @@ func newTable(name string, columns ...string) *table {
 
 var (
 	serviceTable   = newTable("service", "seq")
-	sessionTable   = newTable("sessions", "live", "merged", "behind", "workflow", "configs")
+	sessionTable   = newTable("sessions", "live", "merged", "behind", "workflow", "configs", "title", "heard")
 	threadTable    = newTable("threads", "config", "seen")
-	callTable      = newTable("calls", "seq", "at", "class", "state", "custom", "tool", "reason", "workflow", "duty", "unsettled", "urgency", "timer")
+	callTable      = newTable("calls", "seq", "at", "class", "state", "custom", "tool", "reason", "workflow", "duty", "unsettled", "urgency", "timer", "owner")
 	exceptionTable = newTable("exceptions", "cause", "opened", "open", "owner")
 
 	tables = []*table{serviceTable, sessionTable, threadTable, callTable, exceptionTable}
@@ -68,14 +68,14 @@ func serviceRows(state *service.State) ([]row, error) {
 func sessionRows(changes call.Changes) ([]row, error) {
 	var set rowSet
 	if s := changes.Session; s != nil {
-		set.add(sessionTable, s, s.ID, "", s.Live, s.MergedInto != "", s.Behind, s.Workflow, configsColumn(s))
+		set.add(sessionTable, s, s.ID, "", s.Live, s.MergedInto != "", s.Behind, s.Workflow, configsColumn(s), strings.ToLower(s.Title), micros(s.Heard))
 	}
 	for _, t := range changes.Threads {
 		set.add(threadTable, t, t.Session, t.ID, t.Config.Hash, micros(t.StatusAt))
 	}
 	for _, c := range changes.Calls {
 		set.add(callTable, c, c.Session, c.ID, c.Seq, micros(c.At), string(c.Class), string(c.State), c.Custom(),
-			c.Tool.String(), c.ReasonCode, c.Workflow, int(dutyOf(c)), c.Unsettled(), urgency(c), micros(c.Timer()))
+			c.Tool.String(), c.ReasonCode, c.Workflow, int(dutyOf(c)), c.Unsettled(), urgency(c), micros(c.Timer()), c.Owner)
 	}
 	for _, x := range changes.Exceptions {
 		set.add(exceptionTable, x, x.Session, x.ID, string(x.Cause), x.Opened.Seq, x.Open(), x.Owner)

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/holdpoint/holdpoint/internal/call"
 )
@@ -12,9 +13,11 @@ import (
 // Page selects part of a list. A Limit of 0 means 100.
 type Page struct{ Offset, Limit int }
 
+const defaultLimit = 100
+
 func (p Page) clause() string {
 	if p.Limit <= 0 {
-		p.Limit = 100
+		p.Limit = defaultLimit
 	}
 	return ` LIMIT ` + strconv.Itoa(p.Limit) + ` OFFSET ` + strconv.Itoa(max(p.Offset, 0))
 }
@@ -50,6 +53,13 @@ type CallFilter struct {
 	State    call.State
 	Tool     string
 	Workflow string
+	Owner    string
+
+	// Search is the id of a call or a session. Failing that, it is text in the tool's name or the
+	// input, in any case, of one of the latest SearchDepth calls that the other fields select.
+	Search string
+
+	From, Until time.Time // attempted at From or later, and before Until
 }
 
 // Calls returns a page of the selected calls, latest first, and how many there are in all.
@@ -61,12 +71,44 @@ func (r Reader) Calls(ctx context.Context, f CallFilter, page Page) ([]*call.Cal
 	w.add(`state = ?`, string(f.State))
 	w.add(`tool = ?`, f.Tool)
 	w.add(`workflow = ?`, f.Workflow)
-	return list[call.Call](ctx, r.q, `calls`, w, `at DESC, seq DESC`, page)
+	w.add(`owner = ?`, f.Owner)
+	if !f.From.IsZero() {
+		w.terms = append(w.terms, `at >= `+strconv.FormatInt(f.From.UnixMicro(), 10))
+	}
+	if !f.Until.IsZero() {
+		w.terms = append(w.terms, `at < `+strconv.FormatInt(f.Until.UnixMicro(), 10))
+	}
+	if f.Search != "" {
+		return r.search(ctx, w, f.Search, page)
+	}
+	return list[call.Call](ctx, r.q, `calls`, w, latestCall, page)
 }
 
 // Queue returns a page of the calls that wait for people, most urgent first, and how many wait.
 func (r Reader) Queue(ctx context.Context, page Page) ([]*call.Call, int, error) {
-	return list[call.Call](ctx, r.q, `calls`, where{terms: []string{hasDuty(waiting)}}, `urgency, seq`, page)
+	return r.QueueOf(ctx, "", page)
+}
+
+// QueueOf is Queue for the calls of one owner. The empty owner selects all.
+func (r Reader) QueueOf(ctx context.Context, owner string, page Page) ([]*call.Call, int, error) {
+	w := where{terms: []string{hasDuty(waiting)}}
+	w.add(`owner = ?`, owner)
+	return list[call.Call](ctx, r.q, `calls`, w, `urgency, seq`, page)
+}
+
+// SessionFilter selects sessions. An empty field selects all.
+type SessionFilter struct {
+	Workflow string
+	Search   string // an id, or text in the title, in any case
+}
+
+// Sessions returns a page of the selected sessions, the last heard from first, and how many there are.
+func (r Reader) Sessions(ctx context.Context, f SessionFilter, page Page) ([]*call.Session, int, error) {
+	w := where{terms: []string{`merged = 0`}}
+	w.add(`workflow = ?`, f.Workflow)
+	// The two databases share no function that finds text, and LIKE would read it as a pattern.
+	w.add(`(lower(session) = ? OR replace(title, ?, '') <> title)`, strings.ToLower(f.Search))
+	return list[call.Session](ctx, r.q, `sessions`, w, `heard DESC, session`, page)
 }
 
 // ExceptionFilter selects exceptions. An empty field selects all.
@@ -79,7 +121,7 @@ type ExceptionFilter struct {
 
 const unmerged = `session NOT IN (SELECT session FROM sessions WHERE merged = 1)`
 
-// Exceptions returns a page of the selected exceptions, latest first, and how many there are.
+// Exceptions returns a page of the selected exceptions, the open and the latest first, and how many there are.
 func (r Reader) Exceptions(ctx context.Context, f ExceptionFilter, page Page) ([]*call.Exception, int, error) {
 	w := where{terms: []string{unmerged}}
 	w.add(`session = ?`, f.Session)
@@ -88,7 +130,7 @@ func (r Reader) Exceptions(ctx context.Context, f ExceptionFilter, page Page) ([
 	if f.Open {
 		w.terms = append(w.terms, `open = 1`)
 	}
-	return list[call.Exception](ctx, r.q, `exceptions`, w, `opened DESC, id`, page)
+	return list[call.Exception](ctx, r.q, `exceptions`, w, `open DESC, opened DESC, id`, page)
 }
 
 // Tally is the number of calls that share a class, a family and a reason code.

@@ -40,6 +40,8 @@ CREATE TABLE sessions (
     behind   INTEGER NOT NULL,
     workflow TEXT NOT NULL,
     configs  TEXT NOT NULL,
+    title    TEXT NOT NULL,
+    heard    INTEGER NOT NULL,
     doc      BLOB NOT NULL,
     PRIMARY KEY (session, id)
 );
@@ -68,11 +70,13 @@ CREATE TABLE calls (
     unsettled INTEGER NOT NULL,
     urgency   INTEGER NOT NULL,
     timer     INTEGER NOT NULL,
+    owner     TEXT NOT NULL,
     doc       BLOB NOT NULL,
     PRIMARY KEY (session, id)
 );
 CREATE INDEX calls_by_time ON calls (at, seq);
 CREATE INDEX calls_by_duty ON calls (duty, session) WHERE duty > 0;
+CREATE INDEX calls_by_urgency ON calls (duty, urgency, seq) WHERE duty = 2;
 
 CREATE TABLE exceptions (
     session TEXT NOT NULL,

@@ -1,0 +1,237 @@
+package dossier
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/agentconfig"
+	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/wire"
+)
+
+// Item is one thing that happened in a session. Who and Text come from agents and people, so
+// whoever shows them has to keep them text.
+type Item struct {
+	Entry int64     `json:"entry"`
+	Time  time.Time `json:"time"` // the platform's clock for its own events, otherwise ours
+	Kind  Kind      `json:"kind"`
+	Who   string    `json:"who"` // a person, or one of User, Agent, Platform and Holdpoint
+	Text  string    `json:"text"`
+	Call  string    `json:"call_id,omitzero"`
+	Tool  string    `json:"tool,omitzero"` // of a call, whose Text is its input as received
+
+	Signature *evidence.Signature `json:"signature,omitzero"`
+}
+
+// Kind is the kind of an Item.
+type Kind string
+
+// The kinds.
+const (
+	KindMessage      Kind = "message"
+	KindCall         Kind = "call"
+	KindVerdict      Kind = "verdict"
+	KindReview       Kind = "review" // an owner, an escalation, a lapse or a refused signing
+	KindSignature    Kind = "signature"
+	KindDecision     Kind = "decision"
+	KindConfirmation Kind = "confirmation"
+	KindResult       Kind = "result"
+	KindInstruction  Kind = "instruction"
+	KindStatus       Kind = "status"
+	KindError        Kind = "error"
+)
+
+// Those who are not named people.
+const (
+	User      = "user"
+	Agent     = "agent"
+	Platform  = "platform"
+	Holdpoint = "Holdpoint"
+)
+
+// Timeline returns up to limit items of a session from an entry on, in the order of the log, and
+// the entry from which to go on. Fewer than limit means that there are no more for now.
+func Timeline(ctx context.Context, r store.Reader, session string, from int64, limit int) (items []Item, next int64, err error) {
+	for len(items) < limit {
+		entries, err := r.Story(ctx, session, from, limit-len(items))
+		if err != nil || len(entries) == 0 {
+			return items, from, err
+		}
+		items, from = append(items, itemsOf(entries)...), entries[len(entries)-1].Seq+1
+	}
+	return items, from, nil
+}
+
+// TimelineBefore returns the last limit items of a session before an entry, in the order of the log.
+func TimelineBefore(ctx context.Context, r store.Reader, session string, before int64, limit int) (items []Item, err error) {
+	for len(items) < limit {
+		entries, err := r.StoryBefore(ctx, session, before, limit-len(items))
+		if err != nil || len(entries) == 0 {
+			return items, err
+		}
+		items, before = append(itemsOf(entries), items...), entries[0].Seq
+	}
+	return items, nil
+}
+
+// leadDepth is how many items on either side of a call's entry are searched for what led up to it.
+const leadDepth = 200
+
+// LeadUp returns the user's last message before a call, if it is near enough, and the agent's
+// messages, calls and results since.
+func LeadUp(ctx context.Context, r store.Reader, c *call.Call) (request *Item, steps []Item, err error) {
+	before, err := TimelineBefore(ctx, r, c.Session, c.Seq, leadDepth)
+	if err != nil {
+		return nil, nil, err
+	}
+	// A stream can bring the call before history brings what came first.
+	after, _, err := Timeline(ctx, r, c.Session, c.Seq+1, leadDepth)
+	steps = slices.DeleteFunc(append(before, after...), func(i Item) bool {
+		later := i.Time.After(c.At) || i.Entry > c.Seq && i.Time.Equal(c.At)
+		return later || i.Kind != KindMessage && i.Kind != KindCall && i.Kind != KindResult
+	})
+	slices.SortStableFunc(steps, func(a, b Item) int { return a.Time.Compare(b.Time) })
+	for i, step := range slices.Backward(steps) {
+		if step.Kind == KindMessage && step.Who == User {
+			return &step, steps[i+1:], err
+		}
+	}
+	return nil, steps, err
+}
+
+func itemsOf(entries []evidence.Entry) (items []Item) {
+	for _, e := range entries {
+		if item := itemOf(e); item.Kind != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+// itemOf tells an entry. The item has no Kind if the entry is only bookkeeping.
+func itemOf(e evidence.Entry) Item {
+	tell := func(kind Kind, who, text string) Item {
+		item := Item{Entry: e.Seq, Time: e.Time, Kind: kind, Who: who, Text: text}
+		if !strings.HasPrefix(e.Key, "exc_") {
+			item.Call = e.Key
+		}
+		return item
+	}
+	switch e.Kind {
+	case call.KindEvent:
+		return eventItem(e)
+	case call.KindVerdict:
+		v := data[call.Verdict](e.Data)
+		return tell(KindVerdict, Holdpoint, strings.TrimSpace("The policy says "+string(v.Then)+". "+v.Why))
+	case call.KindEscalation:
+		return tell(KindReview, Holdpoint, "The review became overdue, and was escalated.")
+	case call.KindOwner:
+		o := data[call.Owner](e.Data)
+		return tell(KindReview, o.By, fmt.Sprintf("%s made %s the owner.", o.By, cmp.Or(o.User, "nobody")))
+	case call.KindLapse:
+		return tell(KindReview, Holdpoint, "The approval of "+data[call.Lapse](e.Data).User+" lapsed, as they no longer have the authority for it.")
+	case call.KindRefusal:
+		refusal := data[call.Refusal](e.Data)
+		return tell(KindReview, refusal.User, "A signing by "+refusal.User+" was refused: "+refusal.Cause)
+	case evidence.KindSignature:
+		s, _, _ := evidence.ParseSignature(e) // the fold read it when it was appended
+		item := tell(KindSignature, s.Name, s.String())
+		item.Signature = &s
+		return item
+	case call.KindDecision:
+		d := data[call.Decision](e.Data)
+		return tell(KindDecision, Holdpoint, fmt.Sprintf("Decided by %s: %s. %s", d.By, d.Result, d.Why))
+	case call.KindVoid:
+		return tell(KindDecision, Holdpoint, "The allow was voided before it left. "+data[call.Void](e.Data).Why)
+	case call.KindWithhold:
+		return tell(KindDecision, Holdpoint, "The allow is withheld, and not sent again. "+data[call.Void](e.Data).Why)
+	case call.KindInstruction:
+		switch i := data[call.Instruction](e.Data); {
+		case i.Stop != 0:
+			return tell(KindInstruction, Holdpoint, "Interrupted the session for an emergency stop.")
+		case i.Message == "":
+			return tell(KindInstruction, i.By, "Interrupted the session.")
+		default:
+			return tell(KindInstruction, i.By, "Sent a message: "+i.Message)
+		}
+	case call.KindReply:
+		if reply := data[call.Reply](e.Data); reply.Outcome != call.Accepted {
+			return tell(KindError, Platform, fmt.Sprintf("What Holdpoint sent in entry %d is %s: %s", reply.Send, reply.Outcome, reply.Error))
+		}
+	case call.KindLost:
+		if lost := data[call.Lost](e.Data); !lost.StreamOnly {
+			return tell(KindError, Platform, "History can no longer be read: "+lost.Cause)
+		}
+	}
+	return Item{}
+}
+
+func eventItem(entry evidence.Entry) Item {
+	e := wire.ParseEvent(entry.Body)
+	tell := func(kind Kind, who, text string) Item {
+		return Item{Entry: entry.Seq, Time: cmp.Or(e.At, entry.Time), Kind: kind, Who: who, Text: text, Call: e.CallID()}
+	}
+	switch {
+	case e.Call != nil:
+		item := tell(KindCall, Agent, string(e.Call.Input))
+		item.Tool = e.Call.Tool.String()
+		return item
+	case e.Answer != nil && data[call.Receipt](entry.Data).Thread == "": // a subagent's history repeats each answer
+		return tell(KindConfirmation, Platform, "Confirmed: "+e.Answer.Result+".")
+	case e.Result != nil && e.Result.Failed:
+		return tell(KindResult, Platform, "Error: "+content(e))
+	case e.Result != nil:
+		return tell(KindResult, Platform, content(e))
+	case e.Status != nil && !e.Status.OfThread && e.Status.StopReason != "":
+		return tell(KindStatus, Platform, "The session is "+e.Status.Name+" ("+e.Status.StopReason+").")
+	case e.Status != nil && !e.Status.OfThread:
+		return tell(KindStatus, Platform, "The session is "+e.Status.Name+".")
+	case e.Update != nil:
+		return tell(KindStatus, Platform, "The session was updated.")
+	case e.Type == wire.Interrupt:
+		return tell(KindStatus, Platform, "The session was interrupted.")
+	case e.Type == wire.SessionDeleted:
+		return tell(KindStatus, Platform, "The session was deleted.")
+	case e.Type == "user.message":
+		return tell(KindMessage, User, content(e))
+	case e.Type == "agent.message":
+		return tell(KindMessage, Agent, content(e))
+	case e.Type == "session.error":
+		failure := data[struct {
+			Error struct {
+				Type    string `json:"type"`
+				Message string `json:"message"`
+			} `json:"error"`
+		}](e.Raw).Error
+		return tell(KindError, Platform, agentconfig.Mask(cmp.Or(failure.Message, failure.Type))) // it can quote an MCP server's URL
+	}
+	return Item{}
+}
+
+// content returns the text of a message or a result, and names the blocks that are not text.
+func content(e wire.Event) string {
+	var parts []string
+	for _, block := range data[struct {
+		Content []struct {
+			Type string `json:"type"`
+			Text string `json:"text"`
+		} `json:"content"`
+	}](e.Raw).Content {
+		parts = append(parts, cmp.Or(block.Text, "("+block.Type+")"))
+	}
+	return strings.Join(parts, "\n")
+}
+
+// data reads as much of a T as raw holds. An odd entry is no reason to withhold a timeline.
+func data[T any](raw []byte) (v T) {
+	_ = json.Unmarshal(raw, &v, wire.Lenient)
+	return v
+}
