@@ -43,14 +43,16 @@ func TestOnlyTheCallApprovedInTheBrowserRuns(t *testing.T) {
 	b.Follow(`a[href$="` + ids[0] + `"]`)
 	b.Click("[value=allow]")
 	b.Type("[name=reason]", "The severity matches the assessment.")
+	b.Type("[name=user]", "reviewer")
 	b.Type("[name=password]", "not the password")
-	b.Follow("#signing button")
-	b.Await("The password is wrong")
+	b.Follow("form.signing button")
+	b.Await("the password is wrong")
+	b.Type("[name=user]", "reviewer")
 	b.Type("[name=password]", gatetest.Password)
-	b.Follow("#signing button")
+	b.Follow("form.signing button")
 	b.Await("The platform shows a successful result.")
 	b.Await("The severity matches the assessment.")
-	if b.Has("#signing") {
+	if b.Has("form.signing") {
 		t.Error("a decided call still has its form")
 	}
 
@@ -60,8 +62,9 @@ func TestOnlyTheCallApprovedInTheBrowserRuns(t *testing.T) {
 	b.Click("[value=deny]")
 	b.Type("[name=reason]", "The investigation is still open.")
 	b.Type("[name=message]", "Leave it open.")
+	b.Type("[name=user]", "reviewer")
 	b.Type("[name=password]", gatetest.Password)
-	b.Follow("#signing button")
+	b.Follow("form.signing button")
 	b.Await("The platform shows it as denied.")
 
 	r.Await(ids[0], call.HumanAllowed, call.StateReconciled)

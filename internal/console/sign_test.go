@@ -27,10 +27,10 @@ func TestEveryReaderSeesWhoSignedAndWhen(t *testing.T) {
 
 		qa, owner := s.as("qa"), s.as("owner")
 		first := qa.get(path(c)).shows("Deviation clerk proposes mcp:qms/update", "Waiting for qa and process-owner to sign.", "Changes a controlled record.", "DEV-7", "Expires in 24 h")
-		qa.post(path(c), first.signing(wire.Allow)).leadsTo(path(c))
+		qa.post("/sign", first.signing(wire.Allow)).leadsTo(path(c))
 		qa.get("/").shows("Needs process-owner").omits("You can sign")
 		owner.get("/").shows("You can sign")
-		owner.post(path(c), owner.get(path(c)).signing(wire.Allow)).leadsTo(path(c))
+		owner.post("/sign", owner.get(path(c)).signing(wire.Allow)).leadsTo(path(c))
 
 		auditor := s.as("auditor")
 		auditor.get("/").shows("Nothing waits")
@@ -47,15 +47,15 @@ func TestWrongPasswordSignsNothingAndKeepsWhatWasTyped(t *testing.T) {
 	form.Set("message", "Leave it </textarea> open.")
 	form.Set("password", "a wrong guess")
 
-	again := reviewer.post(path(c), form).is(http.StatusForbidden).shows("The password is wrong", form.Get("reason"), form.Get("message"))
+	again := reviewer.post("/sign", form).is(http.StatusForbidden).shows("the password is wrong", form.Get("reason"), form.Get("message"))
 	if !strings.Contains(again.html, `value="deny" required checked`) || strings.Contains(again.html, "a wrong guess") {
 		t.Error("the form must keep the choice and drop the password")
 	}
 	for range identity.MaxFailures - 1 {
-		reviewer.post(path(c), form).is(http.StatusForbidden)
+		reviewer.post("/sign", form).is(http.StatusForbidden)
 	}
 	form.Set("password", gatetest.Password)
-	reviewer.post(path(c), form).is(http.StatusForbidden).shows("locked")
+	reviewer.post("/sign", form).is(http.StatusForbidden).shows("locked")
 	if held := c.Now(); len(held.Signatures) > 0 || held.Decision != nil {
 		t.Errorf("the call was signed: %+v", held)
 	}
@@ -100,7 +100,7 @@ func TestCallThatCannotBeDecidedHasNoButtonAndIsRefused(t *testing.T) {
 			if before.Verdict != nil {
 				form.Set("verdict", strconv.FormatInt(before.Verdict.Seq, 10))
 			}
-			reviewer.post(path(c), form).is(http.StatusConflict).shows("Nothing was signed.", test.why, "A signing by reviewer was refused.")
+			reviewer.post("/sign", form).is(http.StatusConflict).shows("Nothing was signed.", test.why, "A signing by reviewer was refused.")
 			if after := c.Now(); after.Class != before.Class || len(after.Signatures) != len(before.Signatures) {
 				t.Errorf("the call changed to %+v", after)
 			}
@@ -115,21 +115,21 @@ func TestOnlyDenialIsOfferedToWhoeverStartedTheSession(t *testing.T) {
 	if shown.offers(wire.Allow) || !shown.offers(wire.Deny) {
 		t.Error("the form must offer denial only")
 	}
-	reviewer.post(path(c), shown.signing(wire.Allow)).is(http.StatusConflict)
-	reviewer.post(path(c), shown.signing(wire.Deny)).leadsTo(path(c))
+	reviewer.post("/sign", shown.signing(wire.Allow)).is(http.StatusConflict)
+	reviewer.post("/sign", shown.signing(wire.Deny)).leadsTo(path(c))
 }
 
 func TestApprovalCoversOneCallWithOneInput(t *testing.T) {
 	s := newSite(t)
 	first, reviewer := s.Ask("close", `{"id": 1}`), s.as("reviewer")
 	form := reviewer.get(path(first)).signing(wire.Allow)
-	reviewer.post(path(first), form).leadsTo(path(first))
-	reviewer.post(path(first), form).is(http.StatusConflict)
+	reviewer.post("/sign", form).leadsTo(path(first))
+	reviewer.post("/sign", form).is(http.StatusConflict)
 	first.Deliver().Result(false)
 
 	for _, input := range []string{`{"id": 2}`, `{"id": 1}`} {
 		repeat := s.Attempt(first.Session, "close", input, gatetest.Asks)
-		reviewer.post(path(repeat), form).is(http.StatusConflict)
+		reviewer.post("/sign", form).is(http.StatusConflict)
 		if held := repeat.Now(); held.Class != call.Pending || !held.Waiting() {
 			t.Errorf("the repeat with %s is %s", input, held.Class)
 		}
@@ -143,10 +143,10 @@ func TestNewVerdictMustBeReadBeforeSigning(t *testing.T) {
 	s.Start(gatetest.Policy+"# revised\n", false)
 
 	form.Set("password", "a wrong guess")
-	reviewer.post(path(c), form).is(http.StatusForbidden).shows("changed since you opened it")
+	reviewer.post("/sign", form).is(http.StatusForbidden).shows("changed since you opened it")
 	form.Set("password", gatetest.Password)
-	again := reviewer.post(path(c), form).is(http.StatusConflict).shows("changed since you opened it", form.Get("reason"))
-	reviewer.post(path(c), again.signing(wire.Allow)).leadsTo(path(c))
+	again := reviewer.post("/sign", form).is(http.StatusConflict).shows("changed since you opened it", form.Get("reason"))
+	reviewer.post("/sign", again.signing(wire.Allow)).leadsTo(path(c))
 }
 
 func TestBadFormsSignNothing(t *testing.T) {
@@ -157,16 +157,16 @@ func TestBadFormsSignNothing(t *testing.T) {
 		form.Set(field, value)
 		return form
 	}
-	reviewer.post(path(c), with("reason", " \r\n")).is(http.StatusConflict).shows("Give a reason.")
-	reviewer.post(path(c), with("result", "")).is(http.StatusConflict).shows("Choose what to decide.")
-	reviewer.post(path(c), with("role", "qa-lead")).is(http.StatusConflict)
-	reviewer.post(path(c), with("reason", strings.Repeat("x", 200_000))).is(http.StatusRequestEntityTooLarge)
-	reviewer.post(path(c)+"0", with("result", wire.Allow)).is(http.StatusNotFound)
-	s.stranger().post(path(c), with("result", wire.Allow)).leadsTo("/signin?next=" + url.QueryEscape(path(c)) + "&notice=unsigned")
+	reviewer.post("/sign", with("reason", " \r\n")).is(http.StatusConflict).shows("Give a reason.")
+	reviewer.post("/sign", with("decision", "")).is(http.StatusConflict).shows("Choose what to decide.")
+	reviewer.post("/sign", with("role", "qa-lead")).is(http.StatusConflict)
+	reviewer.post("/sign", with("reason", strings.Repeat("x", 200_000))).is(http.StatusRequestEntityTooLarge)
+	reviewer.post(path(c)+"0", with("decision", wire.Allow)).is(http.StatusNotFound)
+	s.stranger().post("/sign", with("decision", wire.Allow)).leadsTo("/signin?next=" + url.QueryEscape(path(c)) + "&notice=unsigned")
 
-	form := with("result", wire.Allow)
+	form := with("decision", wire.Allow)
 	reviewer.header.Set("Sec-Fetch-Site", "cross-site")
-	reviewer.post(path(c), form).is(http.StatusForbidden).shows("another site")
+	reviewer.post("/sign", form).is(http.StatusForbidden).shows("another site")
 	if held := c.Now(); len(held.Signatures) > 0 {
 		t.Errorf("the call was signed: %+v", held.Signatures)
 	}

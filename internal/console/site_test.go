@@ -48,18 +48,20 @@ type client struct {
 	*site
 	http   *http.Client
 	header http.Header
+	user   string
 }
 
 func (s *site) stranger() *client {
 	jar, err := cookiejar.New(nil)
 	s.Must(err)
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &client{s, &http.Client{Jar: jar, CheckRedirect: stay}, http.Header{}}
+	return &client{s, &http.Client{Jar: jar, CheckRedirect: stay}, http.Header{}, ""}
 }
 
 func (s *site) as(user string) *client {
 	s.t.Helper()
 	c := s.stranger()
+	c.user = user
 	c.post("/signin", url.Values{"user": {user}, "password": {gatetest.Password}}).is(http.StatusSeeOther)
 	return c
 }
@@ -69,6 +71,7 @@ type page struct {
 	status int
 	header http.Header
 	html   string
+	user   string // who asked for it
 }
 
 func (c *client) get(path string) page { return c.do(http.MethodGet, path, nil) }
@@ -85,7 +88,7 @@ func (c *client) do(method, path string, form url.Values) page {
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
 	c.Must(err)
-	return page{c.t, response.StatusCode, response.Header, string(body)}
+	return page{c.t, response.StatusCode, response.Header, string(body), c.user}
 }
 
 var (
@@ -133,12 +136,12 @@ func (p page) omits(texts ...string) page {
 }
 
 func (p page) offers(result string) bool {
-	return strings.Contains(p.html, `name="result" value="`+result+`"`)
+	return strings.Contains(p.html, `name="decision" value="`+result+`"`)
 }
 
-// signing fills in the page's signing form.
+// signing fills in the page's signing form, which is posted to /sign.
 func (p page) signing(result string) url.Values {
-	form := url.Values{"result": {result}, "reason": {"Checked against the batch record."}, "password": {gatetest.Password}}
+	form := url.Values{"decision": {result}, "user": {p.user}, "reason": {"Checked against the batch record."}, "password": {gatetest.Password}}
 	for _, field := range hiddenFields.FindAllStringSubmatch(p.html, -1) {
 		form.Set(field[1], field[2])
 	}
