@@ -21,6 +21,9 @@ const (
 	ActConfirm Act = "confirm_holder"    // Confirm
 )
 
+// Acts lists them.
+var Acts = []Act{ActDecide, ActDispose, ActRelease, ActPolicy, ActConfirm}
+
 // The decisions.
 const (
 	Allow   = "allow"

@@ -46,6 +46,9 @@ const (
 	StateReconciled State = "reconciled"
 )
 
+// States lists them.
+var States = []State{StateObserved, StatePending, StateDecided, StateSent, StateReconciled}
+
 // evaluationsBegan is when events began to carry an evaluation. Before it, a denial without one
 // says nothing about its cause.
 var evaluationsBegan = time.Date(2026, 9, 10, 0, 0, 0, 0, time.UTC)

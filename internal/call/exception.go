@@ -31,6 +31,12 @@ const (
 	CauseDrift          Cause = "drift"
 )
 
+// Causes lists them.
+var Causes = []Cause{
+	CauseUnknownValue, CauseOutside, CauseContradiction, CauseUndeliverable, CauseGap, CauseConflict,
+	CauseServerDenial, CauseMissingTool, CauseUndeclaredTool, CauseRanUnasked, CauseDrift,
+}
+
 // Exception is something that a person has to look at. Only a signed disposition closes it.
 type Exception struct {
 	ID      string   `json:"id"`

@@ -11,10 +11,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
-const (
-	maxSilence = 6 * gate.PulseEvery // then the watcher counts as stopped
-	maxLag     = 90 * time.Second
-)
+const maxLag = 90 * time.Second
 
 // notice is a statement that stands out from its page.
 type notice struct {
@@ -35,7 +32,7 @@ func (c *console) warnings(ctx context.Context) ([]notice, error) {
 		all = append(all, notice{bad, "The watcher has never run.", stopped})
 	case err != nil:
 		return nil, err
-	case c.store.Now().Sub(pulse.Time) > maxSilence:
+	case c.store.Now().Sub(pulse.Time) > gate.MaxSilence:
 		all = append(all, notice{bad, "The watcher is not running.", "Its last sign of life was at " + utc(pulse.Time) + ". " + stopped})
 	case pulse.Lag > int(maxLag.Seconds()) && state.Outage == "":
 		all = append(all, notice{warn, "The watcher is behind.", fmt.Sprintf(

@@ -122,7 +122,7 @@ func Of(ctx context.Context, r store.Reader, session, id string) (*Dossier, erro
 		return nil, err
 	}
 	d := &Dossier{
-		Summary: Summarize(c), Session: sessionOf(s), Thread: c.Thread, ConfigHash: c.Config.Hash, Entry: c.Seq,
+		Summary: Summarize(c), Session: SessionOf(s), Thread: c.Thread, ConfigHash: c.Config.Hash, Entry: c.Seq,
 		Evaluation: Evaluation{Permission: c.Permission, Setting: c.Setting, ReasonCode: c.ReasonCode, Unknown: c.Unknown},
 		Verdict:    c.Verdict, Signatures: c.Signatures, Lapsed: c.Lapsed,
 		Attempts: c.Attempts, Confirmations: confirmationsOf(c), Results: c.Results, Ended: c.Ended, Provisional: c.Unproven(), Call: c,
@@ -173,7 +173,8 @@ func (d *Dossier) take(e Entry) error {
 	return nil
 }
 
-func sessionOf(s *call.Session) Session {
+// SessionOf returns what a dossier says of s.
+func SessionOf(s *call.Session) Session {
 	return Session{
 		Title: s.Title, Environment: s.Environment, Deployment: s.Deployment, Metadata: s.Metadata,
 		StartedBy: cmp.Or(s.StartedBy, NotSupplied), Created: s.Created,

@@ -110,5 +110,8 @@ type Pulse struct {
 // PulseEvery is how often a running watcher writes a Pulse.
 const PulseEvery = 5 * time.Second
 
+// MaxSilence is how long after its last Pulse a watcher counts as stopped.
+const MaxSilence = 6 * PulseEvery
+
 // Pulses holds one Pulse, under the empty id.
 const Pulses store.Notes[Pulse] = "pulse"

@@ -54,29 +54,36 @@ func (c *Counts) add(t store.Tally) {
 }
 
 // Of counts what s holds now.
-func Of(ctx context.Context, s *store.Store) (*Report, error) {
-	r := &Report{Calls: newCounts(call.Classes...), Custom: newCounts(append(slices.Clone(call.Classes), call.Ungated)...)}
-	return r, s.View(ctx, func(read store.Reader) (err error) {
-		if r.Entries, err = read.Size(ctx); err != nil {
-			return err
-		}
-		if r.Coverage, err = read.Coverage(ctx); err != nil {
-			return err
-		}
-		r.Provisional = r.Behind > 0
-		tallies, err := read.Tallies(ctx)
-		for _, t := range tallies {
-			switch {
-			case t.Custom:
-				r.Custom.add(t)
-			case t.Class == call.NoPermission:
-				r.NoPermission += t.Count
-			default:
-				r.Calls.add(t)
-			}
-		}
+func Of(ctx context.Context, s *store.Store) (r *Report, err error) {
+	err = s.View(ctx, func(read store.Reader) (err error) {
+		r, err = In(ctx, read)
 		return err
 	})
+	return r, err
+}
+
+// In is Of at the moment that read sees.
+func In(ctx context.Context, read store.Reader) (r *Report, err error) {
+	r = &Report{Calls: newCounts(call.Classes...), Custom: newCounts(append(slices.Clone(call.Classes), call.Ungated)...)}
+	if r.Entries, err = read.Size(ctx); err != nil {
+		return nil, err
+	}
+	if r.Coverage, err = read.Coverage(ctx); err != nil {
+		return nil, err
+	}
+	r.Provisional = r.Behind > 0
+	tallies, err := read.Tallies(ctx)
+	for _, t := range tallies {
+		switch {
+		case t.Custom:
+			r.Custom.add(t)
+		case t.Class == call.NoPermission:
+			r.NoPermission += t.Count
+		default:
+			r.Calls.add(t)
+		}
+	}
+	return r, err
 }
 
 // table is a part of the report as every format but JSON shows it.

@@ -11,7 +11,10 @@ import (
 )
 
 // Page selects part of a list. A Limit of 0 means 100.
-type Page struct{ Offset, Limit int }
+type Page struct {
+	Offset, Limit int
+	Cursor        *Cursor // in place of Offset; sessions and exceptions then come in the order of their first entries
+}
 
 const defaultLimit = 100
 
@@ -36,12 +39,16 @@ func (w *where) add(term, arg string) {
 	}
 }
 
-func list[T any](ctx context.Context, q queryer, table string, w where, order string, page Page) (items []*T, total int, err error) {
+func list[T any](ctx context.Context, q queryer, table string, w where, o order, page Page) (items []*T, total int, err error) {
 	from := ` FROM ` + table + ` WHERE ` + strings.Join(w.terms, ` AND `)
 	if err := one(ctx, q, `SELECT count(*)`+from, w.args, &total); err != nil {
 		return nil, 0, err
 	}
-	items, err = docs[T](ctx, q, `SELECT doc`+from+` ORDER BY `+order+page.clause(), w.args...)
+	if page.Cursor != nil {
+		items, err = walk[T](ctx, q, table, w, o, page)
+	} else {
+		items, err = docs[T](ctx, q, `SELECT doc`+from+` ORDER BY `+o.byOffset+page.clause(), w.args...)
+	}
 	return items, total, err
 }
 
@@ -81,7 +88,7 @@ func (r Reader) Calls(ctx context.Context, f CallFilter, page Page) ([]*call.Cal
 	if f.Search != "" {
 		return r.search(ctx, w, f.Search, page)
 	}
-	return list[call.Call](ctx, r.q, `calls`, w, latestCall, page)
+	return list[call.Call](ctx, r.q, `calls`, w, callOrder, page)
 }
 
 // Queue returns a page of the calls that wait for people, most urgent first, and how many wait.
@@ -93,7 +100,7 @@ func (r Reader) Queue(ctx context.Context, page Page) ([]*call.Call, int, error)
 func (r Reader) QueueOf(ctx context.Context, owner string, page Page) ([]*call.Call, int, error) {
 	w := where{terms: []string{hasDuty(waiting)}}
 	w.add(`owner = ?`, owner)
-	return list[call.Call](ctx, r.q, `calls`, w, `urgency, seq`, page)
+	return list[call.Call](ctx, r.q, `calls`, w, queueOrder, page)
 }
 
 // SessionFilter selects sessions. An empty field selects all.
@@ -108,7 +115,7 @@ func (r Reader) Sessions(ctx context.Context, f SessionFilter, page Page) ([]*ca
 	w.add(`workflow = ?`, f.Workflow)
 	// The two databases share no function that finds text, and LIKE would read it as a pattern.
 	w.add(`(lower(session) = ? OR replace(title, ?, '') <> title)`, strings.ToLower(f.Search))
-	return list[call.Session](ctx, r.q, `sessions`, w, `heard DESC, session`, page)
+	return list[call.Session](ctx, r.q, `sessions`, w, sessionOrder, page)
 }
 
 // ExceptionFilter selects exceptions. An empty field selects all.
@@ -130,7 +137,7 @@ func (r Reader) Exceptions(ctx context.Context, f ExceptionFilter, page Page) ([
 	if f.Open {
 		w.terms = append(w.terms, `open = 1`)
 	}
-	return list[call.Exception](ctx, r.q, `exceptions`, w, `open DESC, opened DESC, id`, page)
+	return list[call.Exception](ctx, r.q, `exceptions`, w, exceptionOrder, page)
 }
 
 // Tally is the number of calls that share a class, a family and a reason code.

@@ -2,7 +2,6 @@ package store
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"database/sql"
 	"slices"
@@ -23,20 +22,20 @@ const latestCall = `at DESC, seq DESC`
 func (r Reader) search(ctx context.Context, w where, text string, page Page) ([]*call.Call, int, error) {
 	byID := where{slices.Clone(w.terms), slices.Clone(w.args)}
 	byID.add(`(id = ? OR session = ?)`, text)
-	if calls, total, err := list[call.Call](ctx, r.q, `calls`, byID, latestCall, page); err != nil || total > 0 {
+	if calls, total, err := list[call.Call](ctx, r.q, `calls`, byID, callOrder, page); err != nil || total > 0 {
 		return calls, total, err
 	}
 
 	text = strings.ToLower(text)
 	quoted, _ := jsontext.AppendQuote(nil, text) // it replaces broken UTF-8, and says so
-	var found []CallKey
-	query := `SELECT c.session, c.id, c.tool, (SELECT body FROM entries e WHERE e.seq = c.seq) FROM calls c WHERE ` +
+	var found []hit
+	query := `SELECT c.session, c.id, c.at, c.seq, c.tool, (SELECT body FROM entries e WHERE e.seq = c.seq) FROM calls c WHERE ` +
 		strings.Join(w.terms, ` AND `) + ` ORDER BY ` + latestCall + ` LIMIT ` + strconv.Itoa(SearchDepth)
 	err := each(ctx, r.q, query, w.args, func(rows *sql.Rows) error {
-		var key CallKey
+		var key hit
 		var tool string
 		var event sql.RawBytes
-		err := rows.Scan(&key.Session, &key.ID, &tool, &event)
+		err := rows.Scan(&key.session, &key.ID, &key.Rank, &key.Seq, &tool, &event)
 		if strings.Contains(strings.ToLower(tool), text) || inputHas(event, quoted[1:len(quoted)-1]) {
 			found = append(found, key)
 		}
@@ -45,10 +44,10 @@ func (r Reader) search(ctx context.Context, w where, text string, page Page) ([]
 	if err != nil {
 		return nil, 0, err
 	}
-	rest := found[min(max(page.Offset, 0), len(found)):]
-	calls := make([]*call.Call, min(cmp.Or(max(page.Limit, 0), defaultLimit), len(rest)))
+	rest := page.cut(found)
+	calls := make([]*call.Call, len(rest))
 	for i := range calls {
-		if calls[i], err = r.Call(ctx, rest[i].Session, rest[i].ID); err != nil {
+		if calls[i], err = r.Call(ctx, rest[i].session, rest[i].ID); err != nil {
 			return nil, 0, err
 		}
 	}

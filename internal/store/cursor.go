@@ -1,0 +1,88 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"fmt"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+)
+
+// Cursor is a reader's place in a list: the last item that it was given. The zero value is the
+// start, and each read moves it on. Unlike an offset, it is not shifted by items that come or go.
+type Cursor struct {
+	Rank int64  `json:"r,omitzero"`
+	Seq  int64  `json:"s,omitzero"` // an entry of the log, so 0 only at the start
+	ID   string `json:"i,omitzero"`
+	More bool   `json:"-"` // the last read left items after this place
+}
+
+// order is how a list is sorted. A cursor needs values that stay as they are, so it goes by the
+// integers rank and seq, and then by id.
+type order struct {
+	byOffset   string
+	rank, seq  string
+	descending bool
+}
+
+const firstEntry = `(SELECT min(seq) FROM entries WHERE entries.session = sessions.session)`
+
+var (
+	callOrder      = order{latestCall, `at`, `seq`, true}
+	queueOrder     = order{`urgency, seq`, `urgency`, `seq`, false}
+	sessionOrder   = order{`heard DESC, session`, `merged`, firstEntry, true}
+	exceptionOrder = order{`open DESC, opened DESC, id`, `opened`, `opened`, true}
+)
+
+// walk reads the page after page.Cursor, and moves that on.
+func walk[T any](ctx context.Context, q queryer, table string, w where, o order, page Page) (items []*T, err error) {
+	cursor, limit := page.Cursor, cmp.Or(page.Limit, defaultLimit)
+	beyond, direction := `>`, ``
+	if o.descending {
+		beyond, direction = `<`, ` DESC`
+	}
+	key, condition, args := o.rank+`, `+o.seq+`, id`, strings.Join(w.terms, ` AND `), w.args
+	if cursor.Seq != 0 {
+		args = append(args, cursor.Rank, cursor.Seq, cursor.ID)
+		condition += fmt.Sprintf(` AND (%s) %s ($%d, $%d, $%d)`, key, beyond, len(args)-2, len(args)-1, len(args))
+	}
+	query := fmt.Sprintf(`SELECT %s, doc FROM %s WHERE %s ORDER BY 1%s, 2%[4]s, 3%[4]s LIMIT %d`, key, table, condition, direction, limit+1)
+	cursor.More = false
+	err = each(ctx, q, query, args, func(rows *sql.Rows) error {
+		if cursor.More = len(items) == limit; cursor.More {
+			return nil
+		}
+		var raw sql.RawBytes
+		if err := rows.Scan(&cursor.Rank, &cursor.Seq, &cursor.ID, &raw); err != nil {
+			return err
+		}
+		items = append(items, new(T))
+		return json.Unmarshal(raw, items[len(items)-1])
+	})
+	return items, err
+}
+
+// hit is a call that a search has found, and its place in callOrder.
+type hit struct {
+	session string
+	Cursor
+}
+
+// cut returns the page's part of a search's hits, and moves its cursor on if it has one.
+func (p Page) cut(hits []hit) []hit {
+	c, limit := p.Cursor, cmp.Or(max(p.Limit, 0), defaultLimit)
+	hits = hits[min(max(p.Offset, 0), len(hits)):]
+	for c != nil && c.Seq != 0 && len(hits) > 0 && cmp.Or(cmp.Compare(hits[0].Rank, c.Rank), cmp.Compare(hits[0].Seq, c.Seq)) >= 0 {
+		hits = hits[1:]
+	}
+	more := len(hits) > limit
+	if hits = hits[:min(limit, len(hits))]; c != nil && len(hits) > 0 {
+		*c = hits[len(hits)-1].Cursor
+	}
+	if c != nil {
+		c.More = more
+	}
+	return hits
+}
