@@ -59,7 +59,10 @@ func (l *Ledger) Apply(e evidence.Entry) error {
 		})
 	case KindLapse:
 		err = with(e, func(lapse Lapse) {
-			l.change(e.Key, func(c *Call) { c.lapse(func(s evidence.Signature) bool { return s.User == lapse.User }) })
+			l.change(e.Key, func(c *Call) {
+				c.lapse(func(s evidence.Signature) bool { return s.User == lapse.User })
+				c.Summoned = l.now
+			})
 		})
 	case KindDecision:
 		err = with(e, func(d Decision) {
@@ -142,6 +145,9 @@ func (l *Ledger) judged(c *Call, v Verdict) {
 	if c.Verdict != nil && c.Decision == nil && (c.Stale || !SameApprovers(c.Verdict, &v)) {
 		c.lapse(every)
 	}
+	if len(v.Reviews) > 0 && (c.Verdict == nil || c.Stale || c.Verdict.Observing || !SameApprovers(c.Verdict, &v)) {
+		c.Summoned = l.now
+	}
 	if c.Queued.IsZero() && len(v.Reviews) > 0 {
 		c.Queued = l.now.Time
 	}
@@ -178,7 +184,7 @@ func (l *Ledger) void(c *Call, v Void) {
 		return
 	}
 	c.Decision.Voided = v.Why
-	c.Voided, c.Decision = append(c.Voided, *c.Decision), nil
+	c.Voided, c.Decision, c.Summoned = append(c.Voided, *c.Decision), nil, l.now
 	c.lapse(every)
 }
 

@@ -41,7 +41,8 @@ type Call struct {
 	Workflow string `json:"workflow,omitzero"`
 
 	Verdict    *Verdict             `json:"verdict,omitzero"`
-	Queued     time.Time            `json:"queued,omitzero"` // when it was first put to people; deadlines run from here
+	Queued     time.Time            `json:"queued,omitzero"`   // when it was first put to people; deadlines run from here
+	Summoned   Stamp                `json:"summoned,omitzero"` // when it last came to need signatures that it had not needed
 	Escalated  Stamp                `json:"escalated,omitzero"`
 	Owner      string               `json:"owner,omitzero"`
 	Stale      bool                 `json:"stale,omitzero"` // a doubt arose after the verdict

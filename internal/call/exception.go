@@ -39,15 +39,16 @@ var Causes = []Cause{
 
 // Exception is something that a person has to look at. Only a signed disposition closes it.
 type Exception struct {
-	ID      string   `json:"id"`
-	Session string   `json:"session_id"`
-	Cause   Cause    `json:"cause"`
-	Summary string   `json:"summary"`
-	Opened  Stamp    `json:"opened"`
-	Latest  Stamp    `json:"latest"`
-	Count   int      `json:"count"`            // how often it happened
-	Calls   []string `json:"calls,omitzero"`   // the first of the calls concerned
-	Entries []int64  `json:"entries,omitzero"` // the first of the entries with the raw payloads
+	ID       string   `json:"id"`
+	Session  string   `json:"session_id"`
+	Cause    Cause    `json:"cause"`
+	Summary  string   `json:"summary"`
+	Opened   Stamp    `json:"opened"`
+	Reopened Stamp    `json:"reopened,omitzero"` // the first occurrence after its latest disposition
+	Latest   Stamp    `json:"latest"`
+	Count    int      `json:"count"`            // how often it happened
+	Calls    []string `json:"calls,omitzero"`   // the first of the calls concerned
+	Entries  []int64  `json:"entries,omitzero"` // the first of the entries with the raw payloads
 
 	Differences []agentconfig.Difference `json:"differences,omitzero"` // of a drift
 
@@ -60,6 +61,9 @@ type Exception struct {
 func (x *Exception) Open() bool {
 	return len(x.Dispositions) == 0 || x.Dispositions[len(x.Dispositions)-1].Seq < x.Latest.Seq
 }
+
+// Since is when the exception last opened.
+func (x *Exception) Since() Stamp { return cmp.Or(x.Reopened, x.Opened) }
 
 func (l *Ledger) dispose(x *Exception, s evidence.Signature) {
 	x.Dispositions = append(x.Dispositions, s)
@@ -213,6 +217,9 @@ func (l *Ledger) raise(f finding, c *Call) {
 		l.exceptions[id] = x
 	}
 	l.changed.exceptions[id] = x
+	if !x.Open() {
+		x.Reopened = l.now
+	}
 	x.Latest = l.now
 	x.Count++
 	for _, seq := range f.entries {

@@ -105,7 +105,7 @@ func (s *State) Apply(e evidence.Entry) error {
 		err = s.signed(e)
 	case KindOutage:
 		err = with(e, func(o Outage) { s.Outage, s.OutageSince = o.Cause, e.Time })
-	case KindReindex:
+	case KindReindex, KindNotice:
 	default:
 		err = s.applyAccess(e)
 	}

@@ -37,7 +37,7 @@ var (
 	sessionTable   = newTable("sessions", "live", "merged", "behind", "workflow", "configs", "title", "heard")
 	threadTable    = newTable("threads", "config", "seen")
 	callTable      = newTable("calls", "seq", "at", "class", "state", "custom", "tool", "reason", "workflow", "duty", "unsettled", "urgency", "timer", "owner")
-	exceptionTable = newTable("exceptions", "cause", "opened", "open", "owner")
+	exceptionTable = newTable("exceptions", "cause", "opened", "open", "owner", "due")
 
 	tables = []*table{serviceTable, sessionTable, threadTable, callTable, exceptionTable}
 )
@@ -78,7 +78,7 @@ func sessionRows(changes call.Changes) ([]row, error) {
 			c.Tool.String(), c.ReasonCode, c.Workflow, int(dutyOf(c)), c.Unsettled(), urgency(c), micros(c.Timer()), c.Owner)
 	}
 	for _, x := range changes.Exceptions {
-		set.add(exceptionTable, x, x.Session, x.ID, string(x.Cause), x.Opened.Seq, x.Open(), x.Owner)
+		set.add(exceptionTable, x, x.Session, x.ID, string(x.Cause), x.Since().Seq, x.Open(), x.Owner, micros(x.Due))
 	}
 	return set.rows, set.err
 }

@@ -85,6 +85,7 @@ CREATE TABLE exceptions (
     opened  INTEGER NOT NULL,
     open    INTEGER NOT NULL,
     owner   TEXT NOT NULL,
+    due     INTEGER NOT NULL,
     doc     BLOB NOT NULL,
     PRIMARY KEY (session, id)
 );

@@ -1,0 +1,159 @@
+package notify
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	netmail "net/mail"
+	"net/textproto"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/wneessen/go-mail"
+)
+
+// maxReplies bounds all that a mail server says on one connection, in bytes.
+const maxReplies = 1 << 20
+
+// The settings of SMTP.TLS.
+const (
+	TLSAuto     = "auto" // required, unless the host is loopback
+	TLSRequired = "required"
+	TLSOff      = "off"
+)
+
+// SMTP says how to send e-mail.
+type SMTP struct {
+	URL      string // smtp://user@host:587 for STARTTLS, or smtps://user@host:465; the user is optional
+	Password string
+	TLS      string // empty means TLSAuto
+	CA       []byte // PEM certificates to trust in place of the system's; may be empty
+	From     string
+	Fallback string
+}
+
+type mailer struct {
+	host     string
+	implicit bool // TLS from the first byte
+	tls      *tls.Config
+	options  []mail.Option
+	from     *netmail.Address
+}
+
+// Email returns the channel for a mail server. Its errors quote neither the URL nor the password.
+func Email(config SMTP) (Channel, error) {
+	u, err := url.Parse(config.URL)
+	if err != nil || u.Hostname() == "" || u.Scheme != "smtp" && u.Scheme != "smtps" || len(u.Path) > 1 || u.RawQuery != "" {
+		return Channel{}, errors.New("the server must look like smtp://user@host:587 or smtps://user@host:465")
+	}
+	m := &mailer{host: u.Hostname(), implicit: u.Scheme == "smtps", tls: &tls.Config{ServerName: u.Hostname(), MinVersion: tls.VersionTLS12}}
+	port, err := strconv.ParseUint(cmp.Or(u.Port(), map[string]string{"smtp": "587", "smtps": "465"}[u.Scheme]), 10, 16)
+	_, inURL := u.User.Password()
+	user := u.User.Username()
+	switch {
+	case err != nil || port == 0:
+		return Channel{}, errors.New("the server's port must be from 1 to 65535")
+	case inURL:
+		return Channel{}, errors.New("the password must not be in the server's URL, where other users of the host can read it")
+	case (user == "") != (config.Password == ""):
+		return Channel{}, errors.New("a user in the server's URL and a password go together")
+	case config.TLS == TLSOff && m.implicit:
+		return Channel{}, errors.New("smtps:// always uses TLS; write smtp:// to turn it off")
+	case config.TLS == TLSOff && user != "" && !loopback(m.host):
+		return Channel{}, errors.New("a password is never sent without TLS, unless the host is loopback")
+	}
+	if m.from, err = netmail.ParseAddress(config.From); err != nil {
+		return Channel{}, errors.New("the sender must be an address, such as holdpoint@example.org")
+	}
+	if _, err := netmail.ParseAddress(config.Fallback); err != nil {
+		return Channel{}, errors.New("the fallback must be an address; it is told of calls that nobody can sign")
+	}
+	if len(config.CA) > 0 {
+		if m.tls.RootCAs = x509.NewCertPool(); !m.tls.RootCAs.AppendCertsFromPEM(config.CA) {
+			return Channel{}, errors.New("the CA file holds no PEM certificate")
+		}
+	}
+
+	startTLS := mail.TLSMandatory
+	if m.implicit || config.TLS == TLSOff || config.TLS != TLSRequired && loopback(m.host) {
+		startTLS = mail.NoTLS
+	}
+	m.options = []mail.Option{mail.WithPort(int(port)), mail.WithTLSPolicy(startTLS), mail.WithTLSConfig(m.tls), mail.WithTimeout(sendTimeout)}
+	if user != "" {
+		m.options = append(m.options, mail.WithUsername(user), mail.WithPassword(config.Password),
+			mail.WithOpportunisticSMTPAuth(mail.SMTPAuthPlain, mail.SMTPAuthLogin))
+	}
+	return Channel{Name: "email", fallback: config.Fallback, send: m.send}, nil
+}
+
+func (m *mailer) send(ctx context.Context, n message) *fault {
+	letter := mail.NewMsg(mail.WithNoDefaultUserAgent())
+	letter.FromMailAddress(m.from)
+	if letter.To(n.Address) != nil {
+		return &fault{cause: "the recipient's address is malformed", final: true}
+	}
+	letter.Subject("[Holdpoint] " + n.Title)
+	letter.SetMessageIDWithValue(n.ID + m.from.Address[strings.LastIndex(m.from.Address, "@"):])
+	letter.SetGenHeader("Auto-Submitted", "auto-generated")
+	letter.SetBodyString(mail.TypeTextPlain, fmt.Sprintf(
+		"%s.\n\n%s\n\n%s\n\nThe details are in the console. A reply to this message does nothing.\n", n.Title, n.Link, n.Text))
+
+	// The library watches ctx only while it dials, and can leave a connection open when it fails.
+	dial := mail.WithDialContextFunc(func(dialing context.Context, network, address string) (net.Conn, error) {
+		conn, err := new(net.Dialer).DialContext(dialing, network, address)
+		if err != nil {
+			return nil, err
+		}
+		context.AfterFunc(ctx, func() { conn.Close() })
+		bounded := boundedConn{conn, io.LimitReader(conn, maxReplies)}
+		if m.implicit {
+			return tls.Client(bounded, m.tls), nil
+		}
+		return bounded, nil
+	})
+	client, err := mail.NewClient(m.host, append([]mail.Option{dial}, m.options...)...)
+	if err == nil {
+		err = client.DialAndSendWithContext(ctx, letter)
+	}
+	if letter.IsDelivered() { // even if the goodbye failed
+		return nil
+	}
+	return mailFault(ctx, err)
+}
+
+type boundedConn struct {
+	net.Conn
+	replies io.Reader
+}
+
+func (c boundedConn) Read(p []byte) (int, error) { return c.replies.Read(p) }
+
+func mailFault(ctx context.Context, err error) *fault {
+	if refused, ok := errors.AsType[*mail.SendError](err); ok && refused.ErrorCode() != 0 {
+		what := "message"
+		switch refused.Reason {
+		case mail.ErrSMTPMailFrom:
+			what = "sender"
+		case mail.ErrSMTPRcptTo:
+			what = "recipient"
+		}
+		code := refused.ErrorCode()
+		return &fault{cause: fmt.Sprintf("the server refused the %s with %d", what, code), final: what == "recipient" && code >= 550}
+	}
+	// The library has no error values for its two stages.
+	switch reply, replied := errors.AsType[*textproto.Error](err); {
+	case strings.Contains(fmt.Sprint(err), "does not support STARTTLS"):
+		return &fault{cause: "the server does not offer TLS"}
+	case strings.Contains(fmt.Sprint(err), "SMTP AUTH") && ctx.Err() == nil:
+		return &fault{cause: "the server did not take the user and password"}
+	case replied:
+		return &fault{cause: fmt.Sprintf("the server answered %d", reply.Code)}
+	}
+	return unreached(ctx, err)
+}

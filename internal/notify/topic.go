@@ -1,0 +1,154 @@
+package notify
+
+import (
+	"fmt"
+	"net/url"
+	"slices"
+	"time"
+)
+
+// topic is what a notice is about. It is the type in a webhook's payload.
+type topic string
+
+const (
+	topicWaiting   topic = "call.waiting"
+	topicReminder  topic = "call.still_waiting"
+	topicHanded    topic = "call.handed_over"
+	topicEscalated topic = "call.escalated"
+	topicExpired   topic = "call.expired"
+
+	topicException       topic = "exception.opened"
+	topicExceptionHanded topic = "exception.handed_over"
+	topicExceptionLate   topic = "exception.overdue"
+
+	topicLocked      topic = "account.locked"
+	topicUnconfirmed topic = "account.unconfirmed"
+	topicStopped     topic = "stop.begun"
+	topicReleased    topic = "stop.released"
+	topicProposed    topic = "policy.proposed"
+	topicAdopted     topic = "policy.adopted"
+	topicUnreachable topic = "platform.unreachable"
+	topicReachable   topic = "platform.reachable"
+	topicTest        topic = "test"
+)
+
+// asksToSign reports whether the topic is about calls that wait.
+func (t topic) asksToSign() bool {
+	return t == topicWaiting || t == topicReminder || t == topicHanded || t == topicEscalated
+}
+
+// The console's pages.
+const (
+	queuePage      = "/"
+	callsPage      = "/calls"
+	exceptionsPage = "/exceptions"
+	peoplePage     = "/people"
+	accountPage    = "/account"
+	stopsPage      = "/stops"
+	policyPage     = "/policy"
+)
+
+// wording is all that a topic says.
+type wording struct {
+	one  string
+	many string // follows the count; empty if one serves for any number
+	text string
+	page string // for a digest, and for a subject with no page of its own
+}
+
+const agentWaits = "The agent is paused until people decide."
+
+var wordings = map[topic]wording{
+	topicWaiting:   {"A call waits for a signature", "calls have started to wait for a signature", agentWaits, queuePage},
+	topicReminder:  {"A call still waits for a signature", "calls still wait for a signature", agentWaits, queuePage},
+	topicHanded:    {"A call was handed to an owner", "calls were handed to owners", agentWaits, queuePage},
+	topicEscalated: {"A call is overdue", "calls have become overdue", "The review has escalated. " + agentWaits, queuePage},
+	topicExpired:   {"A call expired", "calls expired", "Nobody decided in time, so the answer is a denial.", callsPage},
+
+	topicException:       {"An exception needs a disposition", "exceptions have opened", "Only a signed disposition closes an exception.", exceptionsPage},
+	topicExceptionHanded: {"An exception was handed to an owner", "exceptions were handed to owners", "Only a signed disposition closes an exception.", exceptionsPage},
+	topicExceptionLate:   {"An exception is past its due date", "exceptions are past their due dates", "Only a signed disposition closes an exception.", exceptionsPage},
+
+	topicLocked:      {"An account was locked", "accounts were locked", "There were too many failed attempts to sign in or to sign.", peoplePage},
+	topicUnconfirmed: {"An account needs confirming", "accounts need confirming", "An account cannot sign until a second person confirms who holds it.", peoplePage},
+	topicStopped:     {"An emergency stop has begun", "emergency stops have begun", "The sessions in its scope are interrupted, and their calls denied, until a signed release.", stopsPage},
+	topicReleased:    {"An emergency stop was released", "emergency stops were released", "The console shows whether any other is in force.", stopsPage},
+	topicProposed:    {"A policy is proposed", "", "It takes effect once one person adopts it and a second approves it.", policyPage},
+	topicAdopted:     {"A policy was adopted, and needs approval", "", "It takes effect once a second person approves it.", policyPage},
+	topicUnreachable: {"The platform cannot be reached", "", "No new calls arrive. Decisions are kept, and sent when it is back.", queuePage},
+	topicReachable:   {"The platform answers again", "", "Holdpoint is catching up.", queuePage},
+	topicTest:        {"This is a test notice", "", "The channel works, and nothing needs doing.", queuePage},
+}
+
+// ownWordings are for the person whom every subject of a notice names.
+var ownWordings = map[topic]wording{
+	topicHanded:          {"A call was handed to you", "calls were handed to you", agentWaits, queuePage},
+	topicExceptionHanded: {"An exception was handed to you", "exceptions were handed to you", "Only a signed disposition closes an exception.", exceptionsPage},
+	topicLocked:          {"Your account was locked", "", "There were too many failed attempts to sign in or to sign. If they were not yours, tell an administrator.", accountPage},
+}
+
+// subject is one thing that a notice is about.
+type subject struct {
+	Entry   int64     `json:"entry"` // that gave rise to it
+	Time    time.Time `json:"time"`
+	Expires time.Time `json:"expires,omitzero"` // of a call that waits
+
+	Session   string `json:"session,omitzero"`
+	Call      string `json:"call,omitzero"`
+	Exception string `json:"exception,omitzero"`
+	User      string `json:"user,omitzero"` // the owner, or the account's holder
+	Stop      int64  `json:"stop,omitzero"`
+}
+
+func (s subject) same(other subject) bool {
+	return s.Session == other.Session && s.Call == other.Call && s.Exception == other.Exception && s.User == other.User && s.Stop == other.Stop
+}
+
+// message is all that a channel is given.
+type message struct {
+	ID          string
+	Topic       topic
+	Title, Text string
+	Link        string
+	Count       int
+	Time        time.Time // of the latest subject
+	Address     string    // empty on a channel that addresses nobody
+}
+
+func utc(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 MST") }
+
+// compose puts a notice to a user into words.
+func compose(t topic, n notice, user, consoleURL string) message {
+	w, ok := ownWordings[t]
+	if !ok || slices.ContainsFunc(n.Subjects, func(s subject) bool { return s.User != user }) {
+		w = wordings[t]
+	}
+	m := message{ID: n.ID, Topic: t, Title: w.one, Text: w.text, Link: consoleURL + w.page, Count: n.count()}
+	var expires time.Time
+	for _, s := range n.Subjects {
+		if s.Time.After(m.Time) {
+			m.Time = s.Time
+		}
+		if !s.Expires.IsZero() && (expires.IsZero() || s.Expires.Before(expires)) {
+			expires = s.Expires
+		}
+	}
+	switch s := n.Subjects[0]; {
+	case m.Count > 1 && w.many != "":
+		m.Title = fmt.Sprintf("%d %s", m.Count, w.many)
+	case s.Call != "":
+		m.Link = consoleURL + callsPage + "/" + url.PathEscape(s.Session) + "/" + url.PathEscape(s.Call)
+	case s.Exception != "":
+		m.Link = consoleURL + exceptionsPage + "/" + url.PathEscape(s.Exception)
+	}
+	switch {
+	case !t.asksToSign():
+		m.Text += " As of " + utc(m.Time) + "."
+	case expires.IsZero():
+	case m.Count == 1:
+		m.Text += " It expires at " + utc(expires) + "."
+	default:
+		m.Text += " One expires at " + utc(expires) + "."
+	}
+	return m
+}

@@ -1,0 +1,84 @@
+package notify
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"maps"
+	"net"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+// maxPause bounds the wait that a server can ask for.
+const maxPause = time.Hour
+
+// fault is why a try failed.
+type fault struct {
+	// cause is in our own words. An error's text can quote a URL, and a server's can repeat
+	// whatever it was sent, so neither is ever passed on.
+	cause string
+	pause time.Duration // that the server asked for
+	final bool          // another try cannot help
+}
+
+// unreached describes an error that came with no answer from the server.
+func unreached(ctx context.Context, err error) *fault {
+	timeout, _ := errors.AsType[net.Error](err)
+	switch {
+	case is[*net.DNSError](err):
+		return &fault{cause: "the server's name was not found"}
+	case ctx.Err() != nil || timeout != nil && timeout.Timeout():
+		return &fault{cause: "the server did not answer in time"}
+	case errors.Is(err, syscall.ECONNREFUSED):
+		return &fault{cause: "the connection was refused"}
+	case is[*tls.CertificateVerificationError](err):
+		return &fault{cause: "the server's certificate is not trusted"}
+	case is[tls.RecordHeaderError](err):
+		return &fault{cause: "the server does not speak TLS on that port"}
+	}
+	return &fault{cause: "the connection failed, or the answer made no sense"}
+}
+
+func is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
+}
+
+// Trouble says that a channel's latest try to reach a recipient failed.
+type Trouble struct {
+	Channel string    `json:"channel"`
+	Cause   string    `json:"cause"`
+	Since   time.Time `json:"since"`
+	Latest  time.Time `json:"latest"`
+	Pause   time.Time `json:"pause,omitzero"` // until when the server wants nothing, on any topic
+}
+
+// troubles holds a Trouble by channel and recipient, until a notice gets through.
+const troubles store.Notes[Trouble] = "notice-trouble"
+
+func (c *courier) troubleID(a address) string { return c.Name + " " + a.To }
+
+func (c *courier) noteTrouble(tx *store.Tx, a address, f *fault) {
+	now := tx.Now()
+	t := Trouble{Channel: c.Name, Cause: f.cause, Since: now, Latest: now, Pause: now.Add(min(f.pause, maxPause))}
+	if before := troubles.In(tx, c.troubleID(a)); before != nil {
+		t.Since = before.Since
+	}
+	troubles.Put(tx, c.troubleID(a), t)
+}
+
+// Troubles lists the failing channels, each with its oldest trouble. One that has not been tried
+// for a day is left out, as it may have been switched off.
+func Troubles(ctx context.Context, s *store.Store) ([]Trouble, error) {
+	all, err := troubles.All(ctx, s.Reader)
+	maps.DeleteFunc(all, func(_ string, t Trouble) bool { return s.Now().Sub(t.Latest) > life })
+	sorted := slices.SortedFunc(maps.Values(all), func(a, b Trouble) int {
+		return cmp.Or(cmp.Compare(a.Channel, b.Channel), a.Since.Compare(b.Since))
+	})
+	return slices.CompactFunc(sorted, func(a, b Trouble) bool { return a.Channel == b.Channel }), err
+}
