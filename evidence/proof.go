@@ -1,5 +1,7 @@
 package evidence
 
+import "time"
+
 // Method is the way in which a signer proved who they are, afresh for one statement.
 type Method string
 
@@ -12,5 +14,17 @@ const (
 
 // Proof is what was checked before a signature was taken. It never holds a secret.
 type Proof struct {
-	Method Method `json:"method"`
+	Method    Method     `json:"method"`
+	Claims    *Claims    `json:"claims,omitzero"`    // with OIDC
+	Assertion *Assertion `json:"assertion,omitzero"` // with Passkey
+}
+
+// Claims is the part of an identity provider's ID token by which a signature was judged.
+type Claims struct {
+	Issuer   string    `json:"iss"`
+	Subject  string    `json:"sub"`
+	Nonce    string    `json:"nonce"` // the statement's digest
+	AuthTime time.Time `json:"auth_time"`
+	ACR      string    `json:"acr,omitzero"`
+	AMR      []string  `json:"amr,omitempty"`
 }

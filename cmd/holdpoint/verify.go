@@ -21,6 +21,9 @@ func (c *verifyCommand) Run(ctx context.Context) error {
 		}
 		show("The log matches its signed checkpoint, and the indexes match the log.")
 		show("  entries     %d\n  index rows  %d\n  root        %s\n  key         %s\n              %s", v.Checkpoint.Size, v.Rows, v.Checkpoint.Root, v.PublicKey, source)
+		if v.Passkeys > 0 {
+			show("Passkey signatures that verify with their signers' own keys: %d.", v.Passkeys)
+		}
 		return nil
 	})
 }

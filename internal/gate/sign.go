@@ -127,6 +127,9 @@ func (g *Gate) Sign(encoded []byte, proof evidence.Proof) error {
 			return Refusal("The signing took too long. Sign again.")
 		case current != signed:
 			return Refusal("Something changed while you were signing. Read the page once more, then sign.")
+		case proof.Method == evidence.Passkey && proof.Assertion.Verify(encoded, o.Service().Accounts[signed.User].Passkeys) != nil:
+			// A key that was revoked a moment ago would leave a log that does not verify.
+			return Refusal("That passkey can no longer sign.")
 		}
 		seq := o.Append(store.Record{Kind: evidence.KindSignature, Session: a.session, Key: a.key, Data: proof, Body: encoded})
 		nonces.Put(o.Tx, signed.User+" "+signed.Nonce, seq)

@@ -21,7 +21,7 @@ const stopped = "An emergency stop is in force."
 const interruptEvery = 3 * time.Second
 
 // Host stands in for a user name where the actor is whoever runs commands on the store.
-const Host = "(host)"
+const Host = service.Host
 
 // Stop puts an emergency stop in force. It takes no signature, so that it takes no time. When it
 // returns nil, every waiting call in its scope is denied and every unsent allow is void; the

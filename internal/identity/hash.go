@@ -9,8 +9,14 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// maxHashing bounds the memory and the cores that a flood of attempts can take from the gate.
-const maxHashing = 2
+// lane hashes one password at a time, and lets only so many wait. That bounds the memory and the
+// cores that a flood of attempts can take from the gate.
+type lane struct{ waiting, hashing chan struct{} }
+
+func newLane() lane { return lane{make(chan struct{}, 64), make(chan struct{}, 1)} }
+
+// ErrBusy is returned for a password that was not looked at.
+const ErrBusy Refusal = "too many passwords are being checked, so try again in a moment"
 
 // hash is a password under Argon2id. It carries its cost, so that the cost can rise later.
 type hash struct {
@@ -28,10 +34,16 @@ func (h *hash) matches(stored *hash) bool {
 }
 
 // derive returns the key that password has under h's salt and cost.
-func (s *Service) derive(ctx context.Context, h *hash, password string) ([]byte, error) {
+func (l lane) derive(ctx context.Context, h *hash, password string) ([]byte, error) {
 	select {
-	case s.hashing <- struct{}{}:
-		defer func() { <-s.hashing }()
+	case l.waiting <- struct{}{}:
+		defer func() { <-l.waiting }()
+	default:
+		return nil, ErrBusy
+	}
+	select {
+	case l.hashing <- struct{}{}:
+		defer func() { <-l.hashing }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}

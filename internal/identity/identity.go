@@ -1,12 +1,15 @@
-// Package identity keeps the local accounts and checks their passwords, sign-ins and tokens.
+// Package identity keeps the accounts, and checks that people and programs are who they claim to
+// be: by password, passkey, identity provider, sign-in or token.
 //
-// Who holds which role, and what happened to their credentials, is in the log. The credentials
-// themselves are notes beside it, and only ever as digests.
+// Who holds which role and which passkeys, and what happened to their credentials, is in the log.
+// Secrets are notes beside it, and only ever as digests.
 package identity
 
 import (
-	"errors"
+	"context"
 	"fmt"
+	"maps"
+	"net/mail"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,116 +24,125 @@ import (
 // Reviewer is the role that approves where a policy names no other.
 const Reviewer = "reviewer"
 
-// Service manages the accounts of one store. It keeps nothing in memory, so a change made by
+// Service manages the accounts of one store. It keeps none of them in memory, so a change made by
 // another process takes effect at once.
 type Service struct {
-	store   *store.Store
-	hashing chan struct{} // holds a value for each password being hashed
+	store *store.Store
+	by    string // who changes accounts through it
+
+	// Strangers hash apart from signers, so that a flood of sign-ins cannot hold up a signature.
+	strangers, signers lane
 }
 
-// New returns the service for s.
+// New returns the service for s. Its changes to accounts are the host's, which may make any.
 func New(s *store.Store) *Service {
-	return &Service{store: s, hashing: make(chan struct{}, maxHashing)}
+	return &Service{store: s, by: service.Host, strangers: newLane(), signers: newLane()}
 }
 
-// Invite creates a person's account, and returns the token of the one-time link with which they
-// set their password. User names are kept in lower case. With no roles, the person is a Reviewer.
-func (s *Service) Invite(user, name string, roles []string) (token string, err error) {
-	if len(roles) == 0 {
-		roles = []string{Reviewer}
+// As returns the service for changes by one user, who must be an administrator when each is made.
+func (s *Service) As(user string) *Service {
+	as := *s
+	as.by = user
+	return &as
+}
+
+// Refusal says why a request was turned down, in words for whoever made it.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
+
+func refuse(format string, args ...any) error { return Refusal(fmt.Sprintf(format, args...)) }
+
+// AccountsAt returns the accounts as the log had them at t, by user name. Ask each for its Roles at t.
+func AccountsAt(ctx context.Context, r store.Reader, t time.Time) ([]*service.Account, error) {
+	const pageSize = 512
+	var state service.State
+	for from := int64(0); ; from = state.Seq + 1 {
+		entries, err := r.Entries(ctx, "", from, pageSize)
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range entries {
+			if e.Time.After(t) {
+				return Sorted(&state), nil
+			}
+			if err := state.Apply(e); err != nil {
+				return nil, err
+			}
+		}
+		if len(entries) < pageSize {
+			return Sorted(&state), nil
+		}
 	}
-	return s.create(service.Account{User: userName(user), Name: strings.TrimSpace(name), Grants: grants(roles...)})
 }
 
-// AddToken creates a program's account, and returns its bearer token.
-func (s *Service) AddToken(name, role string) (secret string, err error) {
-	return s.create(service.Account{User: userName(name), Name: strings.TrimSpace(name), Grants: grants(role), Token: true})
+// Sorted returns a state's accounts by user name.
+func Sorted(state *service.State) []*service.Account {
+	return slices.SortedFunc(maps.Values(state.Accounts), func(a, b *service.Account) int { return strings.Compare(a.User, b.User) })
 }
 
-func (s *Service) create(a service.Account) (secret string, err error) {
-	if err := check(a); err != nil {
-		return "", err
+// ParseMoment reads a time, or a date, which stands for its last second in UTC. Empty is the zero time.
+func ParseMoment(text string) (time.Time, error) {
+	if text = strings.TrimSpace(text); text == "" {
+		return time.Time{}, nil
 	}
-	err = s.edit(a.User, func(k *keyring) error {
-		if k.account() != nil {
-			return fmt.Errorf("the name %s is taken; a name is never given out twice", a.User)
+	// A time is required to be recent so that no spelling of the zero time can mean "no end".
+	for _, full := range []string{text, text + "Z", text + ":00Z", text + "T23:59:59Z"} {
+		if t, err := time.Parse(time.RFC3339, full); err == nil && t.Year() >= 2000 {
+			return t.UTC(), nil
 		}
-		k.save(a)
-		if a.Token {
-			secret = k.issue(bearer)
-		} else {
-			secret = k.invite()
-		}
-		return nil
-	})
-	return secret, err
-}
-
-// Reinvite voids a person's password, sign-ins and earlier link, lifts any lock, and returns the
-// token of a new one-time link.
-func (s *Service) Reinvite(user string) (token string, err error) {
-	err = s.edit(userName(user), func(k *keyring) error {
-		switch a := k.account(); {
-		case a == nil:
-			return fmt.Errorf("no account is named %q", user)
-		case a.Token:
-			return fmt.Errorf("%s is a program's token, which has no password", a.User)
-		case a.Disabled:
-			return fmt.Errorf("%s is disabled", a.User)
-		}
-		token = k.invite()
-		return nil
-	})
-	return token, err
-}
-
-// Disable ends a person's or a program's access for good. The account stays on record.
-func (s *Service) Disable(user string) error {
-	return s.edit(userName(user), func(k *keyring) error {
-		if k.account() == nil {
-			return fmt.Errorf("no account is named %q", user)
-		}
-		if a := *k.account(); !a.Disabled {
-			a.Disabled = true
-			k.save(a)
-			k.void()
-		}
-		return nil
-	})
-}
-
-func grants(roles ...string) (all []service.Grant) {
-	for _, role := range slices.Compact(slices.Sorted(slices.Values(roles))) {
-		all = append(all, service.Grant{Role: role})
 	}
-	return all
+	return time.Time{}, refuse("%q is not a date such as 2027-06-30, or a time such as 2027-06-30T14:00:00Z", text)
 }
 
 func userName(typed string) string { return strings.ToLower(strings.TrimSpace(typed)) }
 
 var (
 	validUser = regexp.MustCompile(`^[a-z0-9][a-z0-9._@+-]{0,99}$`)
-	validRole = regexp.MustCompile(`^[a-z][a-z0-9]*(-[a-z0-9]+)*$`)
+	validWord = regexp.MustCompile(`^[a-z][a-z0-9]*(-[a-z0-9]+)*$`)
 )
 
+func validName(name string) bool {
+	return name != "" && utf8.RuneCountInString(name) <= 200 && utf8.ValidString(name) && visible.Line(name) == name
+}
+
+func validEmail(email string) bool {
+	address, err := mail.ParseAddress(email)
+	return err == nil && address.Address == email && validName(email)
+}
+
+// check holds for every account that is saved, whoever saves it.
 func check(a service.Account) error {
-	roles := a.Roles(time.Time{})
-	for _, role := range roles {
-		if !validRole.MatchString(role) {
-			return fmt.Errorf("the role %q is not a lower-case word such as reviewer or qa-lead", role)
+	for _, g := range a.Grants {
+		if err := checkGrant(g, a.Token); err != nil {
+			return err
 		}
 	}
-	approver := func(role string) bool { return !service.BuiltIn(role) }
-	switch {
+	switch roles := a.Roles(time.Time{}); {
 	case !validUser.MatchString(a.User):
-		return fmt.Errorf("the name %q must begin with a letter or a digit, and have at most 100 letters, digits and any of . _ @ + -", a.User)
-	case a.Name == "" || utf8.RuneCountInString(a.Name) > 200 || !utf8.ValidString(a.Name) || visible.Line(a.Name) != a.Name:
-		return errors.New("the full name, which signatures show, must be 1 to 200 visible characters")
-	case a.Token:
-	case slices.Contains(roles, service.Executor):
-		return errors.New("the role executor is for a program's token, not for a person")
-	case slices.ContainsFunc(roles, service.BuiltIn) && slices.ContainsFunc(roles, approver):
-		return errors.New("an admin or an auditor never approves, so that account cannot hold an approver's role too")
+		return refuse("the name %q must begin with a letter or a digit, and have at most 100 letters, digits and any of . _ @ + -", a.User)
+	case !validName(a.Name):
+		return Refusal("the full name, which signatures show, must be 1 to 200 visible characters")
+	case a.Email != "" && !validEmail(a.Email):
+		return refuse("%q is not an e-mail address", a.Email)
+	case len(roles) > 1 && slices.ContainsFunc(roles, service.BuiltIn):
+		return Refusal("an admin never approves and an auditor only reads, so neither can hold a second role")
+	}
+	return nil
+}
+
+func checkGrant(g service.Grant, token bool) error {
+	switch {
+	case !validWord.MatchString(g.Role):
+		return refuse("the role %q is not a lower-case word such as reviewer or qa-lead", g.Role)
+	case g.Workflow != "" && !validWord.MatchString(g.Workflow):
+		return refuse("the workflow %q is not a lower-case word such as deviations or batch-review", g.Workflow)
+	case g.Workflow != "" && service.BuiltIn(g.Role):
+		return refuse("the role %s cannot be limited to a workflow", g.Role)
+	case g.Role == service.Executor && !token:
+		return Refusal("the role executor is for a program's token, not for a person")
+	case g.Training != "" && !validName(g.Training):
+		return Refusal("the training reference must be at most 200 visible characters")
 	}
 	return nil
 }

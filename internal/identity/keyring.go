@@ -20,6 +20,8 @@ type credentials struct {
 	Password *hash    `json:"password,omitzero"` // nil until the person sets one
 	Passes   []string `json:"passes,omitzero"`   // oldest first
 
+	Enrolment *enrolment `json:"enrolment,omitzero"` // of a passkey, if one is under way
+
 	Failures    int       `json:"failures,omitzero"` // in a row
 	LockedUntil time.Time `json:"locked_until,omitzero"`
 	Refused     int       `json:"refused,omitzero"` // attempts during a lock that the log has yet to count
@@ -34,28 +36,56 @@ type keyring struct {
 
 // edit runs change on a user's keyring, and keeps the result unless change fails.
 func (s *Service) edit(user string, change func(*keyring) error) error {
-	return s.store.Update(func(tx *store.Tx) error {
-		k := &keyring{tx: tx, user: user}
-		if held := credentialNotes.In(tx, user); held != nil {
-			k.credentials = *held
+	return s.store.Update(func(tx *store.Tx) error { return editIn(tx, user, change) })
+}
+
+func editIn(tx *store.Tx, user string, change func(*keyring) error) error {
+	k := &keyring{tx: tx, user: user}
+	if held := credentialNotes.In(tx, user); held != nil {
+		k.credentials = *held
+	}
+	if err := change(k); err != nil {
+		return err
+	}
+	credentialNotes.Put(tx, user, k.credentials)
+	return nil
+}
+
+// withAccount is edit for an account that exists and is not disabled. change gets a shallow copy.
+func (s *Service) withAccount(user string, change func(*keyring, service.Account) error) error {
+	missing := refuse("no account is named %q", user)
+	if !validUser.MatchString(user) {
+		return missing
+	}
+	return s.edit(user, func(k *keyring) error {
+		switch a := k.account(); {
+		case a == nil:
+			return missing
+		case a.Disabled:
+			return refuse("%s is disabled", user)
+		default:
+			return change(k, *a)
 		}
-		if err := change(k); err != nil {
-			return err
-		}
-		credentialNotes.Put(tx, user, k.credentials)
-		return nil
 	})
 }
 
 func (k *keyring) account() *service.Account { return k.tx.Service().Accounts[k.user] }
 
-func (k *keyring) save(a service.Account) {
+// save logs an account's new state, with who changed what.
+func (k *keyring) save(a service.Account, by, change string) error {
+	if err := check(a); err != nil {
+		return err
+	}
+	a.By, a.Change, a.Entry = by, change, 0
 	k.tx.Append(store.Record{Kind: service.KindAccount, Key: k.user, Data: a})
+	return nil
 }
 
-func (k *keyring) log(act service.Act) {
-	k.tx.Append(store.Record{Kind: service.KindAccess, Key: k.user, Data: service.Access{Act: act, Refused: k.Refused}})
-	k.Refused = 0
+func (k *keyring) log(act service.Act) { k.record(service.Access{Act: act}) }
+
+func (k *keyring) record(access service.Access) {
+	access.Refused, k.Refused = k.Refused, 0
+	k.tx.Append(store.Record{Kind: service.KindAccess, Key: k.user, Data: access})
 }
 
 // maxPasses bounds the browsers in which one person is signed in.
@@ -79,18 +109,34 @@ func (k *keyring) revoke(id string) {
 	k.Passes = slices.DeleteFunc(k.Passes, func(held string) bool { return held == id })
 }
 
-// void leaves the account with no way in, and no lock.
-func (k *keyring) void() {
-	for _, id := range k.Passes {
-		passNotes.Delete(k.tx, id)
+// endPasses revokes every pass but the one with the given id.
+func (k *keyring) endPasses(except string) {
+	for _, id := range slices.Clone(k.Passes) {
+		if id != except {
+			k.revoke(id)
+		}
 	}
+}
+
+// void leaves the account with no secret that opens it, and no lock.
+func (k *keyring) void() {
+	k.endPasses("")
 	k.credentials = credentials{Refused: k.Refused}
 }
 
-func (k *keyring) invite() string {
+// invite leaves a new link as the only way into a. Whoever sees that link may be the one who uses
+// it, so nothing that an earlier holder had, a confirmation included, carries over.
+func (k *keyring) invite(a service.Account, by, change string) (token string, err error) {
 	k.void()
-	k.log(service.Invited)
-	return k.issue(invite)
+	a.Enrolled, a.Passkeys, a.Confirmed, a.InvitedBy = false, nil, nil, by
+	if by == service.Host { // which could as well write the password itself
+		a.InvitedBy = ""
+	}
+	if err := k.save(a, by, change); err != nil {
+		return "", err
+	}
+	k.record(service.Access{Act: service.Invited, By: by})
+	return k.issue(invite), nil
 }
 
 // digest needs no salt or stretching, since a secret has at least 128 random bits.

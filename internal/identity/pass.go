@@ -1,6 +1,7 @@
 package identity
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -16,7 +17,8 @@ const (
 	SignInIdle = 30 * time.Minute
 )
 
-// ErrInvalid is returned for a secret that was never issued for this use, has expired or was voided.
+// ErrInvalid is returned for a secret that was never issued for this use, has expired or was
+// voided, and for a sign-in or a token whose account holds no role.
 var ErrInvalid = errors.New("the link, sign-in or token is not valid")
 
 // purpose is the one use that a secret has. The secret begins with it.
@@ -54,6 +56,8 @@ func (s *Service) lookUp(ctx context.Context, use purpose, secret string) (*pass
 		return nil, nil, ErrInvalid
 	case err != nil:
 		return nil, nil, err
+	case p.Purpose == signIn && p.expired(s.store.Now()):
+		return nil, nil, cmp.Or(s.end(p.User, secret, service.TimedOut), ErrInvalid)
 	case p.Purpose != use || p.expired(s.store.Now()):
 		return nil, nil, ErrInvalid
 	}
@@ -61,7 +65,7 @@ func (s *Service) lookUp(ctx context.Context, use purpose, secret string) (*pass
 	if err != nil {
 		return nil, nil, err
 	}
-	if a := state.Accounts[p.User]; a != nil && !a.Disabled {
+	if a := state.Accounts[p.User]; a != nil && !a.Disabled && (use == invite || len(a.Roles(s.store.Now())) > 0) {
 		return p, a, nil
 	}
 	return nil, nil, ErrInvalid
@@ -114,9 +118,15 @@ func (s *Service) SignOut(ctx context.Context, secret string) error {
 	} else if err != nil {
 		return err
 	}
-	return s.edit(p.User, func(k *keyring) error {
-		k.revoke(digest(secret))
-		k.log(service.SignedOut)
+	return s.end(p.User, secret, service.SignedOut)
+}
+
+func (s *Service) end(user, secret string, how service.Act) error {
+	return s.edit(user, func(k *keyring) error {
+		if k.holds(digest(secret)) {
+			k.revoke(digest(secret))
+			k.log(how)
+		}
 		return nil
 	})
 }

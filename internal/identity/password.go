@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 	"unicode/utf8"
 
+	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/service"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
@@ -17,17 +17,11 @@ const (
 	MaxPassword = 256
 )
 
-// After MaxFailures failed sign-ins and signings in a row, an account takes no password for LockTime.
-const (
-	MaxFailures = 5
-	LockTime    = 15 * time.Minute
-)
-
 // The ways in which a password is turned down.
 var (
-	ErrLength = fmt.Errorf("a password needs %d to %d characters", MinPassword, MaxPassword)
-	ErrWrong  = errors.New("the user name or the password is wrong")
-	ErrLocked = errors.New("the account is locked after too many failed attempts")
+	ErrLength error = Refusal(fmt.Sprintf("a password needs %d to %d characters", MinPassword, MaxPassword))
+	ErrWrong  error = Refusal("the user name or the password is wrong")
+	ErrNoRole error = Refusal("the account holds no role at present")
 )
 
 // Accept sets the password of the account that a one-time link is for, and uses the link up.
@@ -36,11 +30,8 @@ func (s *Service) Accept(ctx context.Context, token, password string) error {
 	if err != nil {
 		return err
 	}
-	if n := utf8.RuneCountInString(password); n < MinPassword || n > MaxPassword {
-		return ErrLength
-	}
-	h := newHash()
-	if h.Key, err = s.derive(ctx, h, password); err != nil {
+	h, err := s.newPassword(ctx, password)
+	if err != nil {
 		return err
 	}
 	return s.edit(account.User, func(k *keyring) error {
@@ -50,39 +41,77 @@ func (s *Service) Accept(ctx context.Context, token, password string) error {
 		k.void()
 		k.Password = h
 		k.log(service.PasswordSet)
-		enrolled := *k.account()
-		enrolled.Enrolled = true
-		k.save(enrolled)
-		return nil
+		a := *k.account()
+		a.Enrolled = true
+		return k.save(a, a.User, "took up the invitation")
 	})
 }
 
-// SignIn checks a password, and returns the secret of a new sign-in. It returns ErrWrong, after
-// the same work, for a wrong password, a locked account and a name that is nobody's.
-func (s *Service) SignIn(ctx context.Context, user, password string) (secret string, err error) {
-	err = s.attempt(ctx, userName(user), password, service.SignInFailed, func(k *keyring) {
-		secret = k.issue(signIn)
-		k.log(service.SignedIn)
+// ChangePassword replaces the password of whoever is signed in by signIn, and ends their other sign-ins.
+func (s *Service) ChangePassword(ctx context.Context, signIn, current, password string) error {
+	account, err := s.Peek(ctx, signIn)
+	if err != nil {
+		return err
+	}
+	h, err := s.newPassword(ctx, password)
+	if err != nil {
+		return err
+	}
+	return s.attempt(ctx, s.signers, account.User, current, service.SignInFailed, func(k *keyring) {
+		k.Password = h
+		k.endPasses(digest(signIn))
+		k.log(service.PasswordSet)
 	})
-	if errors.Is(err, ErrLocked) {
+}
+
+func (s *Service) newPassword(ctx context.Context, password string) (h *hash, err error) {
+	if n := utf8.RuneCountInString(password); n < MinPassword || n > MaxPassword {
+		return nil, ErrLength
+	}
+	h = newHash()
+	h.Key, err = s.signers.derive(ctx, h, password)
+	return h, err
+}
+
+// SignIn checks a password, and returns the secret of a new sign-in. It returns ErrWrong, after
+// the same work, for a wrong password, a locked account and a name that is nobody's. Its other
+// refusals are ErrBusy and ErrNoRole.
+func (s *Service) SignIn(ctx context.Context, user, password string) (secret string, err error) {
+	state, err := s.store.Service(ctx)
+	if err != nil {
+		return "", err
+	}
+	// All names that never had a password share one keyring. That bounds what strangers can add to
+	// the log, and keeps out of it a password that was typed as the name.
+	user = userName(user)
+	if a := state.Accounts[user]; a == nil || a.Token || a.External() {
+		user = ""
+	}
+	err = s.attempt(ctx, s.strangers, user, password, service.SignInFailed, func(k *keyring) {
+		if len(k.account().Roles(k.tx.Now())) > 0 {
+			secret = k.issue(signIn)
+			k.record(service.Access{Act: service.SignedIn, Method: evidence.Password})
+		}
+	})
+	switch {
+	case errors.Is(err, ErrLocked):
 		return "", ErrWrong
+	case err == nil && secret == "":
+		return "", ErrNoRole
 	}
 	return secret, err
 }
 
 // Authenticate checks the password of a signed-in user again, for one signing. It returns
-// ErrWrong or ErrLocked if they may not sign.
+// ErrWrong, ErrLocked or ErrBusy if they may not sign.
 func (s *Service) Authenticate(ctx context.Context, user, password string) error {
-	return s.attempt(ctx, user, password, service.SigningFailed, func(*keyring) {})
+	return s.attempt(ctx, s.signers, user, password, service.SigningFailed, func(*keyring) {})
 }
 
-// attempt checks a password and records the outcome. The lock is looked at in the transaction
-// that counts the failure, so guesses made at once get no more tries than guesses made in turn.
-func (s *Service) attempt(ctx context.Context, user, password string, failure service.Act, succeed func(*keyring)) error {
+// attempt checks a password and records the outcome.
+func (s *Service) attempt(ctx context.Context, in lane, user, password string, failure service.Act, succeed func(*keyring)) error {
 	held, err := credentialNotes.Get(ctx, s.store.Reader, user)
 	if errors.Is(err, store.ErrNotFound) {
-		// All unknown names share one keyring. That bounds what strangers can add to the log,
-		// and keeps out of it a password that was typed as the name.
 		user, held = "", &credentials{}
 	} else if err != nil {
 		return err
@@ -91,30 +120,14 @@ func (s *Service) attempt(ctx context.Context, user, password string, failure se
 	if held.Password != nil {
 		*tried = *held.Password
 	}
-	if tried.Key, err = s.derive(ctx, tried, password); err != nil {
+	if tried.Key, err = in.derive(ctx, tried, password); err != nil {
 		return err
 	}
-
-	var refusal error
-	err = s.edit(user, func(k *keyring) error {
-		switch now := k.tx.Now(); {
-		case now.Before(k.LockedUntil):
-			k.Refused++
-			refusal = ErrLocked
-		case tried.matches(k.Password):
-			k.Failures, refusal = 0, nil
-			succeed(k)
-		default:
-			k.log(failure)
-			if k.Failures, refusal = k.Failures+1, ErrWrong; k.Failures >= MaxFailures {
-				k.Failures, k.LockedUntil, refusal = 0, now.Add(LockTime), ErrLocked
-				k.log(service.Locked)
-			}
+	return s.try(user, failure, func(k *keyring) error {
+		if !tried.matches(k.Password) {
+			return ErrWrong
 		}
+		succeed(k)
 		return nil
 	})
-	if err != nil {
-		return err
-	}
-	return refusal
 }

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,8 +12,8 @@ import (
 
 // The kinds of entry about access. The key is the user name.
 const (
-	KindAccount = "account" // Account; it replaces any earlier one of the same user
-	KindAccess  = "access"  // Access; the key is empty if the name that was tried is nobody's
+	KindAccount = evidence.KindAccount // Account; it replaces any earlier one of the same user
+	KindAccess  = "access"             // Access; the key is empty if the name that was tried is nobody's
 )
 
 // The built-in roles. Every other role is one that a policy can name as an approver.
@@ -20,6 +21,12 @@ const (
 	Admin    = "admin"
 	Auditor  = "auditor"
 	Executor = "executor" // a program that runs custom tools; it reads nothing
+)
+
+// These stand in for a user name where no account acted.
+const (
+	Host     = "(host)"     // whoever runs commands on the store
+	Provider = "(provider)" // the identity provider
 )
 
 // BuiltIn reports whether role is one of those that never sign.
@@ -35,12 +42,22 @@ type Account struct {
 	Disabled bool    `json:"disabled,omitzero"`
 	Enrolled bool    `json:"enrolled,omitzero"` // the holder has a credential of their own
 
+	// Issuer and Subject say who the holder is at an identity provider. They are empty for a local account.
+	Issuer  string `json:"issuer,omitzero"`
+	Subject string `json:"subject,omitzero"`
+
+	Aliases  []string       `json:"aliases,omitempty"`  // other names and addresses that the holder has gone by
+	Passkeys []evidence.Key `json:"passkeys,omitempty"` // those that can sign
+
 	// InvitedBy is the person who last invited or reset the account in the console. Until someone
 	// else confirms who holds it, that person may be the holder.
 	InvitedBy string              `json:"invited_by,omitzero"`
 	Confirmed *evidence.Signature `json:"confirmed,omitzero"` // since that invitation
 
-	Entry int64 `json:"entry,omitzero"` // of the latest change; set by the fold
+	// The latest change: who made it, what it was, and its entry, which the fold sets.
+	By     string `json:"by,omitzero"`
+	Change string `json:"change,omitzero"`
+	Entry  int64  `json:"entry,omitzero"`
 }
 
 // Grant gives a role.
@@ -48,9 +65,38 @@ type Grant struct {
 	Role     string    `json:"role"`
 	Workflow string    `json:"workflow,omitzero"` // empty for every workflow
 	Until    time.Time `json:"until,omitzero"`    // zero for no end
+	Training string    `json:"training,omitzero"` // the record of the training behind it
 }
 
 func (g Grant) valid(now time.Time) bool { return g.Until.IsZero() || now.Before(g.Until) }
+
+// Same reports whether two grants give the same role in the same place.
+func (g Grant) Same(other Grant) bool { return g.Role == other.Role && g.Workflow == other.Workflow }
+
+func (g Grant) String() string {
+	words := g.Role
+	if g.Workflow != "" {
+		words += " in " + g.Workflow
+	}
+	if !g.Until.IsZero() {
+		words += " until " + g.Until.UTC().Format("2006-01-02 15:04 MST")
+	}
+	return words
+}
+
+// Describe puts grants in words.
+func Describe(grants []Grant) string {
+	var parts []string
+	for _, g := range grants {
+		parts = append(parts, g.String())
+	}
+	return cmp.Or(strings.Join(parts, ", "), "none")
+}
+
+// InForce returns a new list of the grants that count at the given time.
+func (a *Account) InForce(now time.Time) []Grant {
+	return slices.DeleteFunc(slices.Clone(a.Grants), func(g Grant) bool { return a.Disabled || !g.valid(now) })
+}
 
 // Roles lists the roles that the account holds at the given time, in any workflow.
 func (a *Account) Roles(now time.Time) (roles []string) {
@@ -85,7 +131,38 @@ func (a *Account) ApproverRoles(workflow string, now time.Time) []string {
 // Is reports whether name, as session metadata gives it, stands for the account's holder.
 func (a *Account) Is(name string) bool {
 	name = strings.TrimSpace(name)
-	return name != "" && (strings.EqualFold(name, a.User) || strings.EqualFold(name, a.Email))
+	return name != "" && slices.ContainsFunc(append([]string{a.User, a.Email, a.Subject}, a.Aliases...), func(own string) bool { return strings.EqualFold(name, own) })
+}
+
+// Remember keeps a name for Is, so that dropping it later does not make the holder's sessions another's.
+func (a *Account) Remember(name string) {
+	if name = strings.ToLower(name); name != "" && name != a.User && !slices.Contains(a.Aliases, name) {
+		a.Aliases = append(slices.Clip(a.Aliases), name)
+	}
+}
+
+// External reports whether the holder signs in at an identity provider.
+func (a *Account) External() bool { return a.Issuer != "" }
+
+// Administers reports whether the holder may change other accounts. An unconfirmed administrator
+// may not: whoever issued the link could act as one, and then confirm what that account had done.
+func (a *Account) Administers(now time.Time) bool { return a.Has(Admin, now) && a.Signs(now) }
+
+// Standing says in a word or two how far the account can be used.
+func (a *Account) Standing(now time.Time) string {
+	switch {
+	case a.Disabled:
+		return "disabled"
+	case len(a.Roles(now)) == 0:
+		return "no role"
+	case a.Token:
+		return "token"
+	case !a.Enrolled:
+		return "invited"
+	case a.Unconfirmed():
+		return "unconfirmed"
+	}
+	return "active"
 }
 
 // Unconfirmed reports whether the account waits for a second person to confirm who holds it.
@@ -102,19 +179,24 @@ type Act string
 
 // The acts.
 const (
-	Invited       Act = "invited" // which voids the account's password and sign-ins
+	Invited       Act = "invited" // which voids the account's password, passkeys and sign-ins
 	PasswordSet   Act = "password_set"
 	SignedIn      Act = "signed_in"
 	SignedOut     Act = "signed_out"
+	TimedOut      Act = "timed_out" // a sign-in, noticed when it is next shown
 	SignInFailed  Act = "sign_in_failed"
 	SigningFailed Act = "signing_failed"
 	Locked        Act = "locked"
+	Unlocked      Act = "unlocked"
 )
 
 // Access is something that happened to an account's credentials. It never holds a secret.
 type Access struct {
-	Act     Act `json:"act"`
-	Refused int `json:"refused_while_locked,omitzero"` // attempts since the last such entry that have none of their own
+	Act     Act             `json:"act"`
+	By      string          `json:"by,omitzero"`                   // who invited or unlocked
+	Method  evidence.Method `json:"method,omitzero"`               // of a sign-in
+	Cause   string          `json:"cause,omitzero"`                // of a failure
+	Refused int             `json:"refused_while_locked,omitzero"` // attempts since the last such entry that have none of their own
 }
 
 func (s *State) applyAccess(e evidence.Entry) error {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -22,6 +23,7 @@ type Verified struct {
 	PublicKey  string
 	KeyFile    string // where the key came from; empty if the log's own first entry named it
 	Rows       int    // index rows compared
+	Passkeys   int    // signatures checked against their signers' own keys
 }
 
 // BadIndex is an index row that the log does not support.
@@ -32,8 +34,8 @@ func (e *BadIndex) Error() string {
 	return fmt.Sprintf("the %s index disagrees with the log: the row %q %s; holdpoint reindex rebuilds the indexes", e.Table, row, e.Problem)
 }
 
-// Verify checks every entry against the signed checkpoint, then derives every index row again
-// and compares. The error is an *evidence.BadEntry or a *BadIndex where the damage has a place.
+// Verify checks every entry against the signed checkpoint and every passkey signature against its
+// key, then derives every index row again and compares. The error is an *evidence.BadEntry or a *BadIndex where the damage has a place.
 func (s *Store) Verify(ctx context.Context) (v Verified, err error) {
 	err = s.View(ctx, func(r Reader) error {
 		if v, err = s.verifyLog(ctx, r); err != nil {
@@ -73,17 +75,19 @@ func (s *Store) verifyLog(ctx context.Context, r Reader) (v Verified, err error)
 		return v, err
 	}
 	verifier := evidence.Verifier{Want: v.Checkpoint}
+	var passkeys evidence.PasskeyVerifier
 	err = each(ctx, r.q, `SELECT `+entryColumns+`, hashes FROM entries ORDER BY seq`, nil, func(rows *sql.Rows) error {
 		var hashes sql.RawBytes
 		e, err := scanEntry(rows, &hashes)
 		if err != nil {
 			return &evidence.BadEntry{Seq: e.Seq, Problem: "cannot be read: " + err.Error()}
 		}
-		return verifier.Next(e, hashes)
+		return cmp.Or(verifier.Next(e, hashes), passkeys.Next(e))
 	})
 	if err != nil {
 		return v, err
 	}
+	v.Passkeys = passkeys.Verified()
 	return v, verifier.Done()
 }
 

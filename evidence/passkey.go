@@ -1,0 +1,115 @@
+package evidence
+
+import (
+	"bytes"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-webauthn/webauthn/protocol"
+)
+
+// KindAccount is the kind of the entries that state an account, whose user name is their key. The
+// field "passkeys" of the latest one lists the keys that can sign for that user.
+const KindAccount = "account"
+
+// Key is the public half of a passkey.
+type Key struct {
+	ID        []byte    `json:"id"`
+	PublicKey []byte    `json:"public_key"` // in COSE form
+	Origin    string    `json:"origin"`     // of the console for which it was made
+	Name      string    `json:"name"`       // as its holder calls it
+	Added     time.Time `json:"added_at"`
+}
+
+// Assertion is a passkey's answer to a challenge, as WebAuthn defines it.
+type Assertion struct {
+	Key               []byte `json:"key"` // its ID
+	ClientData        []byte `json:"client_data"`
+	AuthenticatorData []byte `json:"authenticator_data"`
+	Signature         []byte `json:"signature"`
+}
+
+// ErrNoKey is returned for an assertion by a key that is not among the signer's.
+var ErrNoKey = errors.New("its key was not the signer's at the time")
+
+// Verify checks that one of keys signed the digest of an encoded statement, on the key's own
+// origin, and that the device verified its user. A nil assertion fails.
+func (a *Assertion) Verify(statement []byte, keys []Key) error {
+	if a == nil {
+		return errors.New("it has no assertion")
+	}
+	i := slices.IndexFunc(keys, func(k Key) bool { return bytes.Equal(k.ID, a.Key) })
+	if i < 0 {
+		return ErrNoKey
+	}
+	origin, err := url.Parse(keys[i].Origin)
+	if err != nil {
+		return err
+	}
+	var response protocol.CredentialAssertionResponse
+	response.ID, response.RawID, response.Type = base64.RawURLEncoding.EncodeToString(a.Key), a.Key, string(protocol.PublicKeyCredentialType)
+	r := &response.AssertionResponse
+	r.ClientDataJSON, r.AuthenticatorData, r.Signature = a.ClientData, a.AuthenticatorData, a.Signature
+	parsed, err := response.Parse()
+	if err != nil {
+		return err
+	}
+	const crossOrigin, verified, present = false, true, true
+	digest := StatementDigest(statement)
+	return parsed.Verify(base64.RawURLEncoding.EncodeToString(digest[:]), origin.Hostname(), "", []string{keys[i].Origin}, nil, nil,
+		protocol.TopOriginExplicitVerificationMode, crossOrigin, verified, present, keys[i].PublicKey, protocol.SignaturePolicy{})
+}
+
+// PasskeyVerifier checks every passkey signature of a log against the keys that the log gives its
+// signer at that point. It needs nothing but the entries.
+type PasskeyVerifier struct {
+	keys   map[string][]Key // by user name
+	signed map[string]bool  // by the statement's digest
+}
+
+// Verified is the number of passkey signatures that have passed.
+func (v *PasskeyVerifier) Verified() int { return len(v.signed) }
+
+// Next takes the log's next entry. Its error is a *BadEntry.
+func (v *PasskeyVerifier) Next(e Entry) error {
+	if v.keys == nil {
+		v.keys, v.signed = map[string][]Key{}, map[string]bool{}
+	}
+	switch e.Kind {
+	case KindAccount:
+		var account struct {
+			Passkeys []Key `json:"passkeys"`
+		}
+		if err := json.Unmarshal(e.Data, &account); err != nil {
+			return &BadEntry{e.Seq, fmt.Sprintf("is an account that cannot be read: %v", err)}
+		}
+		v.keys[e.Key] = account.Passkeys
+	case KindSignature:
+		if err := v.signature(e); err != nil {
+			return &BadEntry{e.Seq, fmt.Sprintf("is a signature that does not verify: %v", err)}
+		}
+	}
+	return nil
+}
+
+func (v *PasskeyVerifier) signature(e Entry) error {
+	s, proof, err := ParseSignature(e)
+	switch {
+	case err != nil || proof.Method != Passkey:
+		return err
+	case v.signed[s.Digest]:
+		return errors.New("it repeats an earlier one")
+	case s.Act == ActDecide && (e.Session != s.Subject.Session || e.Key != s.Subject.Call):
+		return errors.New("it was made for another call")
+	}
+	if err := proof.Assertion.Verify(e.Body, v.keys[s.User]); err != nil {
+		return err
+	}
+	v.signed[s.Digest] = true
+	return nil
+}
