@@ -2,16 +2,31 @@ package main
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 
 	"github.com/holdpoint/holdpoint/internal/engine"
 )
 
-type syncCommand struct{ watchFlags }
+type syncCommand struct {
+	watchFlags
+	linkFlags
+}
 
 func (c *syncCommand) Run(ctx context.Context, log *slog.Logger) error {
+	channels, err := c.channels()
+	if err != nil {
+		return err
+	}
 	return c.withEngine(ctx, log, func(config engine.Config) error {
+		sendNotices, err := c.pass(ctx, config.Store, channels, log)
+		if err != nil {
+			return err
+		}
 		pass, sender, err := engine.Sync(ctx, config)
+		if sender { // with the lock released, so that a slow channel keeps no other process from answering
+			err = errors.Join(err, sendNotices())
+		}
 		if err != nil && pass.Sessions == 0 {
 			return err
 		}

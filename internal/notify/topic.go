@@ -45,7 +45,7 @@ const (
 	peoplePage     = "/people"
 	accountPage    = "/account"
 	stopsPage      = "/stops"
-	policyPage     = "/policy"
+	proposalPage   = "/policy/proposal"
 )
 
 // wording is all that a topic says.
@@ -56,7 +56,10 @@ type wording struct {
 	page string // for a digest, and for a subject with no page of its own
 }
 
-const agentWaits = "The agent is paused until people decide."
+const (
+	agentWaits = "The agent is paused until people decide."
+	staysOpen  = "Only a signed disposition closes an exception."
+)
 
 var wordings = map[topic]wording{
 	topicWaiting:   {"A call waits for a signature", "calls have started to wait for a signature", agentWaits, queuePage},
@@ -65,16 +68,16 @@ var wordings = map[topic]wording{
 	topicEscalated: {"A call is overdue", "calls have become overdue", "The review has escalated. " + agentWaits, queuePage},
 	topicExpired:   {"A call expired", "calls expired", "Nobody decided in time, so the answer is a denial.", callsPage},
 
-	topicException:       {"An exception needs a disposition", "exceptions have opened", "Only a signed disposition closes an exception.", exceptionsPage},
-	topicExceptionHanded: {"An exception was handed to an owner", "exceptions were handed to owners", "Only a signed disposition closes an exception.", exceptionsPage},
-	topicExceptionLate:   {"An exception is past its due date", "exceptions are past their due dates", "Only a signed disposition closes an exception.", exceptionsPage},
+	topicException:       {"An exception needs a disposition", "exceptions have opened", staysOpen, exceptionsPage},
+	topicExceptionHanded: {"An exception was handed to an owner", "exceptions were handed to owners", staysOpen, exceptionsPage},
+	topicExceptionLate:   {"An exception is past its due date", "exceptions are past their due dates", staysOpen, exceptionsPage},
 
 	topicLocked:      {"An account was locked", "accounts were locked", "There were too many failed attempts to sign in or to sign.", peoplePage},
 	topicUnconfirmed: {"An account needs confirming", "accounts need confirming", "An account cannot sign until a second person confirms who holds it.", peoplePage},
 	topicStopped:     {"An emergency stop has begun", "emergency stops have begun", "The sessions in its scope are interrupted, and their calls denied, until a signed release.", stopsPage},
 	topicReleased:    {"An emergency stop was released", "emergency stops were released", "The console shows whether any other is in force.", stopsPage},
-	topicProposed:    {"A policy is proposed", "", "It takes effect once one person adopts it and a second approves it.", policyPage},
-	topicAdopted:     {"A policy was adopted, and needs approval", "", "It takes effect once a second person approves it.", policyPage},
+	topicProposed:    {"A policy is proposed", "", "It takes effect once one person adopts it and a second approves it.", proposalPage},
+	topicAdopted:     {"A policy was adopted, and needs approval", "", "It takes effect once a second person approves it.", proposalPage},
 	topicUnreachable: {"The platform cannot be reached", "", "No new calls arrive. Decisions are kept, and sent when it is back.", queuePage},
 	topicReachable:   {"The platform answers again", "", "Holdpoint is catching up.", queuePage},
 	topicTest:        {"This is a test notice", "", "The channel works, and nothing needs doing.", queuePage},
@@ -83,7 +86,7 @@ var wordings = map[topic]wording{
 // ownWordings are for the person whom every subject of a notice names.
 var ownWordings = map[topic]wording{
 	topicHanded:          {"A call was handed to you", "calls were handed to you", agentWaits, queuePage},
-	topicExceptionHanded: {"An exception was handed to you", "exceptions were handed to you", "Only a signed disposition closes an exception.", exceptionsPage},
+	topicExceptionHanded: {"An exception was handed to you", "exceptions were handed to you", staysOpen, exceptionsPage},
 	topicLocked:          {"Your account was locked", "", "There were too many failed attempts to sign in or to sign. If they were not yours, tell an administrator.", accountPage},
 }
 
@@ -140,6 +143,8 @@ func compose(t topic, n notice, user, consoleURL string) message {
 		m.Link = consoleURL + callsPage + "/" + url.PathEscape(s.Session) + "/" + url.PathEscape(s.Call)
 	case s.Exception != "":
 		m.Link = consoleURL + exceptionsPage + "/" + url.PathEscape(s.Exception)
+	case s.Stop != 0:
+		m.Link = fmt.Sprintf("%s%s/%d", consoleURL, stopsPage, s.Stop)
 	}
 	switch {
 	case !t.asksToSign():
