@@ -5,6 +5,7 @@ package browsertest
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -53,6 +54,9 @@ func Start(t testing.TB) *Browser {
 	return b
 }
 
+// For returns the same tab for a subtest, which spares it the start of a browser.
+func (b *Browser) For(t testing.TB) *Browser { return &Browser{t, b.tab} }
+
 // Run runs any chromedp action.
 func Run[T any](b *Browser, what string, action chromedp.Action[T]) T {
 	b.t.Helper()
@@ -65,22 +69,24 @@ func Run[T any](b *Browser, what string, action chromedp.Action[T]) T {
 	return result
 }
 
-// Eval returns the value of a JavaScript expression.
+// Eval returns the value of a JavaScript expression, and waits for it if it is a promise.
 func Eval[T any](b *Browser, expression string) T {
 	b.t.Helper()
-	return Run(b, "evaluating "+expression, chromedp.Evaluate[T](expression))
+	return Run(b, fmt.Sprintf("evaluating %.200s", expression), chromedp.Evaluate[T](expression, chromedp.EvalAwaitPromise))
 }
 
 // Screen is what a page is shown on.
 type Screen struct {
 	Width, Height int64
 	Scheme        string // light or dark
+	Media         string // print, or empty for a screen
 }
 
 // The screens that pages have to suit.
 var (
-	Desktop = Screen{1280, 800, "light"}
-	Phone   = Screen{375, 740, "dark"}
+	Desktop = Screen{1280, 800, "light", ""}
+	Phone   = Screen{375, 740, "dark", ""}
+	Paper   = Screen{720, 1000, "light", "print"}
 )
 
 // Emulate changes the screen.
@@ -89,7 +95,7 @@ func (b *Browser) Emulate(s Screen) {
 	Run(b, "changing the screen", chromedp.Steps(chromedp.EmulateViewport(s.Width, s.Height),
 		chromedp.Func(func(ctx context.Context, _ *chromedp.Target) error {
 			scheme := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: s.Scheme}}
-			_, err := chromedp.Call(ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: scheme})
+			_, err := chromedp.Call(ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Media: s.Media, Features: scheme})
 			return err
 		})))
 }

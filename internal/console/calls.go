@@ -2,30 +2,38 @@ package console
 
 import (
 	"net/http"
+	"net/url"
 	"slices"
-	"strings"
+	"time"
 
 	"github.com/holdpoint/holdpoint/internal/call"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
 type callsPage struct {
-	Filter   store.CallFilter
-	Filtered bool
+	Typed    url.Values
+	Narrowed bool // by more than the search
+	Depth    int
 	Classes  []call.Class
 	Rows     []row
 	Pager    pager
 }
 
-func (c *console) calls(v *visit) error {
-	typed := func(name string) string { return strings.TrimSpace(v.Form.Get(name)) }
+func (c *console) calls(v *visit) (err error) {
+	filter := store.CallFilter{Class: call.Class(v.typed("class")), Tool: v.typed("tool"), Workflow: v.typed("workflow"), Session: v.typed("session")}
+	if filter.From, err = v.day("from", 0); err != nil {
+		return err
+	}
+	if filter.Until, err = v.day("to", 24*time.Hour); err != nil {
+		return err
+	}
 	page := callsPage{
-		Filter:  store.CallFilter{Class: call.Class(typed("class")), Tool: typed("tool"), Workflow: typed("workflow"), Session: typed("session")},
+		Typed: v.Form, Narrowed: filter != store.CallFilter{}, Depth: store.SearchDepth,
 		Classes: slices.Concat(call.Classes, []call.Class{call.Ungated, call.NoPermission}),
 	}
-	page.Filtered = page.Filter != store.CallFilter{}
-	err := c.store.View(v.Context(), func(r store.Reader) error {
-		calls, total, err := r.Calls(v.Context(), page.Filter, v.page())
+	filter.Search = v.typed("search")
+	err = c.store.View(v.Context(), func(r store.Reader) error {
+		calls, total, err := r.Calls(v.Context(), filter, v.page())
 		if err != nil {
 			return err
 		}

@@ -1,5 +1,5 @@
 // Package console serves the pages on which people read calls and sign them. The pages are
-// ordinary links and forms, and run no script.
+// ordinary links and forms, which a script keeps up to date and which work without it.
 //
 // Text from an agent, a tool or a person reaches a page only through the template functions text
 // and line, which mark its hidden characters.
@@ -10,8 +10,10 @@ import (
 	"context"
 	"embed"
 	"errors"
+	"io"
 	"log/slog"
 	"net/http"
+	"strings"
 
 	"github.com/holdpoint/holdpoint/internal/gate"
 	"github.com/holdpoint/holdpoint/internal/identity"
@@ -26,14 +28,20 @@ var static embed.FS
 type Config struct {
 	Gate     *gate.Gate
 	Identity *identity.Service
-	Logger   *slog.Logger // nil means slog.Default()
-	Banner   string       // a notice for the top of every page; may be empty
+	Provider *identity.Provider // nil if there is none
+	URL      string             // where people reach the console
+	Logger   *slog.Logger       // nil means slog.Default()
+	Banner   string             // a notice for the top of every page; may be empty
+
+	// Instruct sends a session a user's message, or an interrupt if the message is empty.
+	Instruct func(ctx context.Context, user, session, message string) error
 }
 
 type console struct {
 	Config
-	store  *store.Store
-	routes *http.ServeMux
+	store   *store.Store
+	routes  *http.ServeMux
+	replays lastReplay
 }
 
 // New returns the console. It expects to be served at the root of its host.
@@ -43,19 +51,27 @@ func New(config Config) http.Handler {
 	c := &console{Config: config, store: config.Gate.Store(), routes: mux}
 
 	mux.Handle("GET /static/{file}", http.FileServerFS(static))
-	mux.Handle("GET /signin", c.public(c.signInForm))
-	mux.Handle("POST /signin", c.public(c.signIn))
-	mux.Handle("POST /signout", c.public(c.signOut))
-	mux.Handle("GET /invite/{token}", c.public(c.inviteForm))
-	mux.Handle("POST /invite/{token}", c.public(c.accept))
-	mux.Handle("POST /sign", c.private(c.sign))
+	c.accessRoutes(mux)
 
 	mux.Handle("GET /{$}", c.private(c.queue))
 	mux.Handle("GET /calls", c.private(c.calls))
 	mux.Handle("GET /calls/{session}/{id}", c.private(c.call))
 	mux.Handle("GET /calls/{session}/{id}/json", c.private(c.download))
+	mux.Handle("POST /calls/{session}/{id}/owner", c.working(c.ownCall))
+	mux.Handle("GET /sessions", c.private(c.sessions))
+	mux.Handle("GET /sessions/{session}", c.private(c.session))
+	mux.Handle("POST /sessions/{session}/interrupt", c.working(c.interrupt))
 	mux.Handle("GET /exceptions", c.private(c.exceptions))
 	mux.Handle("GET /exceptions/{id}", c.private(c.exception))
+	mux.Handle("POST /exceptions/{id}/owner", c.working(c.ownException))
+	mux.Handle("GET /stops", c.private(c.stops))
+	mux.Handle("POST /stops", c.working(c.putStop))
+	mux.Handle("GET /stops/{entry}", c.private(c.stop))
+	mux.Handle("GET /policy", c.private(c.policy))
+	mux.Handle("POST /policy", c.working(c.propose))
+	mux.Handle("GET /policy/proposal", c.private(c.proposal))
+	mux.Handle("GET /policy/{entry}", c.private(c.change))
+	mux.Handle("GET /frame", c.private(c.frame))
 	mux.Handle("GET /agents", c.private(c.agents))
 	mux.Handle("GET /agents/{hash}", c.private(c.agent))
 	mux.Handle("/", c.public(func(*visit) error { return store.ErrNotFound }))
@@ -83,6 +99,8 @@ type visit struct {
 	*http.Request
 	w       http.ResponseWriter
 	account *service.Account // nil on a public page
+	upload  io.ReadCloser    // the body, without the limit of a form
+	secure  bool             // people reach the console by https
 }
 
 func (v *visit) redirect(path string) error {
@@ -104,7 +122,7 @@ const maxForm = 128 << 10
 // public serves a page to anyone.
 func (c *console) public(serve func(*visit) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		v := &visit{Request: r, w: w}
+		v := &visit{Request: r, w: w, upload: r.Body, secure: strings.HasPrefix(c.URL, "https:")}
 		r.Body = http.MaxBytesReader(w, r.Body, maxForm)
 		var tooLarge *http.MaxBytesError
 		switch err := r.ParseForm(); {
@@ -123,7 +141,13 @@ func (c *console) public(serve func(*visit) error) http.Handler {
 // private serves a page to people who are signed in, and sends others to sign in first.
 func (c *console) private(serve func(*visit) error) http.Handler {
 	return c.public(func(v *visit) (err error) {
-		switch v.account, err = c.Identity.SignedIn(v.Context(), v.secret()); {
+		signedIn := c.Identity.SignedIn
+		if v.refreshing() {
+			signedIn = c.Identity.Peek
+		}
+		switch v.account, err = signedIn(v.Context(), v.secret()); {
+		case errors.Is(err, identity.ErrInvalid) && v.refreshing():
+			return problem{http.StatusUnauthorized, "Not signed in", "Your sign-in has ended."}
 		case errors.Is(err, identity.ErrInvalid):
 			return v.redirect(signInPath(v))
 		case err != nil:
@@ -133,10 +157,23 @@ func (c *console) private(serve func(*visit) error) http.Handler {
 	})
 }
 
+// working is private for the forms of people who take part in the work. The gate checks again.
+func (c *console) working(serve func(*visit) error) http.Handler {
+	return c.private(func(v *visit) error {
+		if !gate.Works(v.account, c.store.Now()) {
+			return problem{http.StatusForbidden, "Not allowed", "Your account only reads, so nothing was done."}
+		}
+		return serve(v)
+	})
+}
+
 func (c *console) fail(v *visit, err error) {
 	var p problem
+	var refusal gate.Refusal
 	switch {
 	case errors.As(err, &p):
+	case errors.As(err, &refusal):
+		p = problem{http.StatusConflict, "That did not succeed", string(refusal)}
 	case errors.Is(err, store.ErrNotFound):
 		p = problem{http.StatusNotFound, "Not found", "There is nothing at this address."}
 	default:

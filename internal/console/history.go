@@ -6,7 +6,6 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/call"
 	"github.com/holdpoint/holdpoint/internal/dossier"
-	"github.com/holdpoint/holdpoint/internal/wire"
 )
 
 // step is one thing that happened to a call.
@@ -35,10 +34,13 @@ func history(d *dossier.Dossier) []step {
 		add(d.Verdict.Stamp, judgement(d.Call), "")
 	}
 	for _, s := range slices.Concat(d.Lapsed, d.Signatures) {
-		add(call.Stamp{Seq: s.Seq, Time: s.Time}, s.Name+" signed as "+s.Role+": "+meaning(s.Decision)+".", "")
+		add(call.Stamp{Seq: s.Seq, Time: s.Time}, s.Name+" signed as "+s.Role+": "+s.Meaning+".", "")
 	}
 	for _, r := range d.Refusals {
 		add(r.Stamp, "A signing by "+r.User+" was refused.", r.Cause)
+	}
+	for _, r := range d.Remarks {
+		add(call.Stamp{Seq: r.Entry, Time: r.Time}, r.Text, "")
 	}
 	for _, v := range d.Voided {
 		add(v.Stamp, "Decided "+deciders[v.By]+": "+v.Result+". This decision was voided later.", v.Voided)
@@ -83,12 +85,4 @@ func told(message string) string {
 		return ""
 	}
 	return "Message to the agent: " + message
-}
-
-// meaning is what a signature with the given result stands for.
-func meaning(result string) string {
-	if result == wire.Allow {
-		return "approval"
-	}
-	return "denial"
 }

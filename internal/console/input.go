@@ -23,6 +23,10 @@ type field struct {
 	Fields   []field // of an object or a list that is not empty
 	Text     string  // of anything else
 	Note     string  // what the text is, unless it is a string that speaks for itself
+
+	Block string     // command, file or edit, for a value that is set apart as such
+	Diff  []diffLine // of an edit
+	value *string    // of a well-formed string
 }
 
 // readInput lays out raw JSON. What is not JSON stays as it is.
@@ -80,29 +84,39 @@ func leaf(value jsontext.Value) field {
 		return field{Text: string(value), Note: kinds[value.Kind()]}
 	}
 	unquoted, err := jsontext.AppendUnquote(nil, value)
-	switch lines := bytes.Count(bytes.TrimSuffix(unquoted, []byte("\n")), []byte("\n")) + 1; {
-	case err != nil:
+	if err != nil {
 		return field{Text: string(value), Note: "broken Unicode, shown as JSON"}
-	case len(unquoted) == 0:
-		return field{Note: "empty text"}
-	case len(bytes.TrimSpace(unquoted)) == 0:
-		return field{Text: string(value), Note: "blank text, shown as JSON"}
-	case lines > 1:
-		return field{Text: string(unquoted), Note: count(lines, "line")}
 	}
-	return field{Text: string(unquoted)}
+	s := string(unquoted)
+	f := field{Text: s, value: &s}
+	switch lines := strings.Count(strings.TrimSuffix(s, "\n"), "\n") + 1; {
+	case s == "":
+		f.Note = "empty text"
+	case strings.TrimSpace(s) == "":
+		f.Text, f.Note = string(value), "blank text, shown as JSON"
+	case lines > 1:
+		f.Note = count(lines, "line")
+	}
+	return f
 }
 
 // Hides reports whether any name or text in f has a hidden character.
 func (f field) Hides() bool {
-	return strings.ContainsFunc(f.Name+f.Text, visible.Hidden) || slices.ContainsFunc(f.Fields, field.Hides)
+	return strings.ContainsFunc(f.Name+f.Text, visible.Hidden) || slices.ContainsFunc(f.Fields, field.Hides) ||
+		slices.ContainsFunc(f.Diff, func(l diffLine) bool { return strings.ContainsFunc(l.Text, visible.Hidden) })
 }
 
 // maxPreview is the length of an input in a list, in characters.
 const maxPreview = 100
 
-// preview puts the start of an input on one line, and says so if there is more.
-func preview(input field) (start string, shortened bool) {
+// excerpt is the start of a text.
+type excerpt struct {
+	Text      string
+	Shortened bool
+}
+
+// preview puts the start of an input on one line.
+func preview(input field) (e excerpt) {
 	var words []string
 	var walk func(field)
 	walk = func(f field) {
@@ -117,6 +131,6 @@ func preview(input field) (start string, shortened bool) {
 		}
 	}
 	walk(input)
-	all := []rune(strings.TrimSuffix(strings.Join(words, " "), " ·"))
-	return string(all[:min(len(all), maxPreview)]), len(all) > maxPreview
+	e.Text, e.Shortened = shorten(strings.TrimSuffix(strings.Join(words, " "), " ·"), maxPreview)
+	return e
 }

@@ -2,7 +2,10 @@ package console
 
 import (
 	"context"
+	"net/http"
 	"strconv"
+	"strings"
+	"time"
 
 	"github.com/holdpoint/holdpoint/internal/call"
 	"github.com/holdpoint/holdpoint/internal/dossier"
@@ -11,6 +14,28 @@ import (
 )
 
 const pageSize = 50
+
+// typed returns a field of the form or the query.
+func (v *visit) typed(name string) string {
+	return strings.TrimSpace(strings.ReplaceAll(v.Form.Get(name), "\r\n", "\n"))
+}
+
+// day returns a moment so far into a typed date, in UTC. It is zero if no date was typed.
+func (v *visit) day(name string, into time.Duration) (time.Time, error) {
+	if v.typed(name) == "" {
+		return time.Time{}, nil
+	}
+	start, err := time.Parse(time.DateOnly, v.typed(name))
+	if err != nil {
+		return time.Time{}, problem{http.StatusBadRequest, "Date not understood", "Write a date as in 2027-01-31."}
+	}
+	return start.Add(into), nil
+}
+
+// within returns one page of a list that is held whole.
+func within[T any](all []T, page store.Page) []T {
+	return all[min(page.Offset, len(all)):min(page.Offset+page.Limit, len(all))]
+}
 
 // page returns the part of a list that the visitor asks for.
 func (v *visit) page() store.Page {
@@ -44,26 +69,38 @@ func (v *visit) pager(total int) pager {
 // row is a call in a list.
 type row struct {
 	dossier.Summary
-	Call      *call.Call
-	Session   *call.Session
-	Preview   string
-	Shortened bool
+	Call    *call.Call
+	Session *call.Session
+	Preview excerpt
+}
+
+// sessionsOf returns the sessions of calls, by id.
+func sessionsOf(ctx context.Context, r store.Reader, calls []*call.Call) (all map[string]*call.Session, err error) {
+	all = map[string]*call.Session{}
+	for _, c := range calls {
+		if all[c.Session] == nil {
+			if all[c.Session], err = r.Session(ctx, c.Session); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return all, nil
 }
 
 func rows(ctx context.Context, r store.Reader, calls []*call.Call) ([]row, error) {
+	sessions, err := sessionsOf(ctx, r, calls)
+	if err != nil {
+		return nil, err
+	}
 	var all []row
 	for _, c := range calls {
-		session, err := r.Session(ctx, c.Session)
-		if err != nil {
-			return nil, err
-		}
 		entry, err := r.Entry(ctx, c.Seq)
 		if err != nil {
 			return nil, err
 		}
-		next := row{Summary: dossier.Summarize(c), Call: c, Session: session}
+		next := row{Summary: dossier.Summarize(c), Call: c, Session: sessions[c.Session]}
 		if attempted := wire.ParseEvent(entry.Body).Call; attempted != nil {
-			next.Preview, next.Shortened = preview(readInput(attempted.Input))
+			next.Preview = preview(readInput(attempted.Input))
 		}
 		all = append(all, next)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/gate"
 	"github.com/holdpoint/holdpoint/internal/gatetest"
+	"github.com/holdpoint/holdpoint/internal/service"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/storetest"
 	"github.com/holdpoint/holdpoint/internal/visible"
@@ -64,7 +65,7 @@ func TestLongInputIsWholeAboveTheForm(t *testing.T) {
 	c := s.Ask("script", `{"body": "`+strings.Repeat(`echo harmless\n`, 8000)+`drop every record"}`)
 	reviewer := s.as("reviewer")
 	readable, _, _ := strings.Cut(reviewer.get(path(c)).shows("8001 lines").html, "Raw bytes")
-	if strings.Count(readable, "echo harmless\n") != 8000 || !strings.Contains(readable, "drop every record") || strings.Contains(readable, `id="signing"`) {
+	if strings.Count(readable, "echo harmless\n") != 8000 || !strings.Contains(readable, "drop every record") || strings.Contains(readable, `action="/sign"`) {
 		t.Error("the whole input must come before the form")
 	}
 	if queue := reviewer.get("/").shows("shortened").omits("drop every record"); queue.offers(wire.Allow) {
@@ -101,8 +102,11 @@ func TestHiddenCharactersAndMarkupAreInertOnEveryPage(t *testing.T) {
 		s.Attempt(session, hostile, input, gatetest.Asks).Confirm(hostile),
 	}
 	s.Must(s.Gate.Outage(hostile))
+	s.say(session, "user", hostile)
+	s.Must(s.Gate.Stop(service.Stop{Session: s.Session(), By: "reviewer", Reason: hostile}))
+	calls = append(calls, s.Attempt(session, "close", `{}`, gatetest.Asks))
 
-	paths := []string{"/", "/calls", "/exceptions"}
+	paths := []string{"/", "/calls", "/exceptions", "/sessions", "/sessions/" + session, "/stops?session=" + session}
 	for _, c := range calls {
 		paths = append(paths, path(c))
 		for _, id := range c.Now().Raised {
@@ -112,7 +116,7 @@ func TestHiddenCharactersAndMarkupAreInertOnEveryPage(t *testing.T) {
 	reviewer := s.as("reviewer")
 	for _, p := range paths {
 		html := reviewer.get(p).is(http.StatusOK).html
-		if i := strings.IndexFunc(html, visible.Hidden); i >= 0 || !utf8.ValidString(html) || strings.Contains(html, "<script") {
+		if i := strings.IndexFunc(html, visible.Hidden); i >= 0 || !utf8.ValidString(html) || strings.Contains(html, "<script>") {
 			t.Errorf("%s passes on hostile text: %q", p, html[max(i-80, 0):i+80])
 		}
 		if !strings.Contains(html, "<mark>&lt;U+202E&gt;&lt;U+200B&gt;&lt;U+E0041&gt;&lt;U+009B&gt;") {
@@ -169,19 +173,4 @@ func TestWarningsFollowTheService(t *testing.T) {
 	s.stranger().get("/signin").omits("503")
 	s.Must(s.Gate.Outage(""))
 	reviewer.get("/").omits("platform", "watcher")
-}
-
-func TestPageReloadsOnlyJustAfterADecision(t *testing.T) {
-	s := newSite(t)
-	c, reviewer := s.Ask("close", `{}`), s.as("reviewer")
-	reloads := func() bool { return reviewer.get(path(c)).header.Get("Refresh") != "" }
-	if reloads() {
-		t.Error("a reload would wipe the form")
-	}
-	if c.Sign("reviewer", wire.Allow, "Checked."); !reloads() {
-		t.Error("the page does not follow the answer")
-	}
-	if s.Pass(time.Minute); reloads() {
-		t.Error("reloading for ever would keep a sign-in from idling out")
-	}
 }

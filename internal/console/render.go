@@ -12,6 +12,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/call"
 	"github.com/holdpoint/holdpoint/internal/dossier"
+	"github.com/holdpoint/holdpoint/internal/gate"
 	"github.com/holdpoint/holdpoint/internal/inspect"
 	"github.com/holdpoint/holdpoint/internal/service"
 	"github.com/holdpoint/holdpoint/internal/store"
@@ -23,9 +24,12 @@ var templates embed.FS
 
 var functions = template.FuncMap{
 	"text": text, "line": line, "plain": visible.Line, "lower": strings.ToLower,
-	"raw":     func(r dossier.Raw) template.HTML { return text(string(r.Bytes())) },
-	"meaning": meaning, "judgement": judgement,
-	"when": when, "count": count, "needs": needs, "callPath": callPath,
+	"raw":    func(r dossier.Raw) template.HTML { return text(string(r.Bytes())) },
+	"masked": masked, "opening": opening, "preview": func(input string) excerpt { return preview(readInput([]byte(input))) },
+	"judgement": judgement, "escalation": escalation, "action": action, "speaker": speaker,
+	"timeline": func(session string, items []dossier.Item) timeline { return timeline{session, items} },
+	"standing": func(s dossier.Standing) badge { return standings[s] },
+	"when":     when, "date": date, "sessionPath": sessionPath, "count": count, "needs": needs, "callPath": callPath,
 	"effect": effect, "finding": func(k inspect.Kind) string { return findings[k] },
 	"class":   func(c call.Class) badge { return classes[c] },
 	"outcome": func(o dossier.Outcome) badge { return outcomes[o] },
@@ -51,6 +55,10 @@ type frame struct {
 
 	// The rest is set only for someone who is signed in.
 	Account             *service.Account
+	State               *service.State
+	Refresh             string // the address of fresh copies of the live parts
+	Session             string // the one that the page is about, if any
+	Works               bool
 	Warnings            []notice
 	Waiting, Exceptions int
 }
@@ -59,6 +67,7 @@ type frame struct {
 func (c *console) render(v *visit, status int, name string, page any) error {
 	f := frame{Page: page, Name: name, Banner: c.Banner, Account: v.account}
 	if v.account != nil {
+		f.Refresh, f.Session, f.Works = v.refreshPath(name), v.PathValue("session"), gate.Works(v.account, c.store.Now())
 		if err := c.fill(v.Context(), &f); err != nil {
 			return err
 		}
@@ -77,10 +86,13 @@ func (c *console) fill(ctx context.Context, f *frame) (err error) {
 	if _, f.Waiting, err = c.store.Queue(ctx, store.Page{Limit: 1}); err != nil {
 		return err
 	}
-	if _, f.Exceptions, err = c.store.Exceptions(ctx, store.ExceptionFilter{}, store.Page{Limit: 1}); err != nil {
+	if _, f.Exceptions, err = c.store.Exceptions(ctx, store.ExceptionFilter{Open: true}, store.Page{Limit: 1}); err != nil {
 		return err
 	}
-	f.Warnings, err = c.warnings(ctx)
+	if f.State, err = c.store.Service(ctx); err != nil {
+		return err
+	}
+	f.Warnings, err = c.warnings(ctx, f.State)
 	return err
 }
 

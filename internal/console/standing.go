@@ -22,6 +22,9 @@ func standing(d *dossier.Dossier) notice {
 	case outcomes[d.Outcome].Tone == warn:
 		n.Tone = warn
 	}
+	if d.Withheld != "" {
+		n.Text += " The allow is withheld. " + d.Withheld
+	}
 	if d.Ended != "" {
 		n.Text += " It closed because " + d.Ended + "."
 	}
@@ -136,6 +139,23 @@ func judgement(c *call.Call) string {
 		return "The policy forbids it."
 	}
 	return "The policy asks for a review."
+}
+
+// escalation says to whom a waiting call has been escalated. It is empty until it has been.
+func escalation(c *call.Call) string {
+	if c.Escalated.Seq == 0 || !c.Waiting() {
+		return ""
+	}
+	var roles []string
+	for _, r := range c.Verdict.Reviews {
+		if r.EscalateTo != "" && !slices.Contains(roles, r.EscalateTo) {
+			roles = append(roles, r.EscalateTo)
+		}
+	}
+	if len(roles) == 0 {
+		return "Escalated"
+	}
+	return "Escalated to " + strings.Join(roles, " and ")
 }
 
 // deadline is the next thing that time does to a waiting call.

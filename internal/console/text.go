@@ -7,8 +7,12 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/holdpoint/holdpoint/internal/agentconfig"
+	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/dossier"
 	"github.com/holdpoint/holdpoint/internal/policy"
 	"github.com/holdpoint/holdpoint/internal/visible"
+	"github.com/holdpoint/holdpoint/internal/wire"
 )
 
 // text returns untrusted text as HTML. Hidden characters and broken UTF-8 become marked escapes,
@@ -43,6 +47,41 @@ func marked(s string, hidden func(rune) bool) template.HTML {
 	// bdi keeps right-to-left text from rearranging our own words around it.
 	return template.HTML(`<bdi dir="ltr">` + strings.ReplaceAll(b.String(), markEnd+markStart, "") + `</bdi>`)
 }
+
+// shorten returns the first limit characters of s, and whether there are more.
+func shorten(s string, limit int) (start string, shortened bool) {
+	for i := range s {
+		if limit--; limit < 0 {
+			return s[:i], true
+		}
+	}
+	return s, false
+}
+
+// opening returns the start of a passage that is too long to show at once, and otherwise nothing.
+func opening(passage string) string {
+	if _, long := shorten(passage, 600); !long {
+		return ""
+	}
+	start, _ := shorten(passage, 300)
+	return start
+}
+
+// masked returns an entry's body with the credentials in its URLs hidden, if it describes a session
+// and has any. Otherwise it returns nothing. What agents and people wrote is never masked.
+func masked(e dossier.Entry) string {
+	body := e.Body.Bytes()
+	if e.Kind != call.KindSession && e.Kind != call.KindThread && !strings.HasPrefix(wire.ParseEvent(body).Type, "session.") {
+		return ""
+	}
+	plain := strings.ReplaceAll(string(body), `\/`, "/") // JSON may escape a URL's slashes
+	if hidden := agentconfig.Mask(plain); hidden != plain {
+		return hidden
+	}
+	return ""
+}
+
+func date(t time.Time) string { return t.UTC().Format(time.DateOnly) }
 
 func utc(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }
 

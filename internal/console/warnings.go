@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/gate"
+	"github.com/holdpoint/holdpoint/internal/notify"
 	"github.com/holdpoint/holdpoint/internal/policy"
+	"github.com/holdpoint/holdpoint/internal/service"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
@@ -20,11 +22,7 @@ type notice struct {
 }
 
 // warnings lists the reasons not to take the pages at face value.
-func (c *console) warnings(ctx context.Context) ([]notice, error) {
-	state, err := c.store.Service(ctx)
-	if err != nil {
-		return nil, err
-	}
+func (c *console) warnings(ctx context.Context, state *service.State) ([]notice, error) {
 	var all []notice
 	const stopped = "No new calls arrive, and decisions are kept but not sent."
 	switch pulse, err := gate.Pulses.Get(ctx, c.store.Reader, ""); {
@@ -42,6 +40,13 @@ func (c *console) warnings(ctx context.Context) ([]notice, error) {
 	if state.Outage != "" {
 		all = append(all, notice{bad, "The platform cannot be reached.",
 			"Decisions are kept, and sent when it is back. Since " + utc(state.OutageSince) + ": " + state.Outage})
+	}
+	troubles, err := notify.Troubles(ctx, c.store)
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range troubles {
+		all = append(all, notice{warn, "Notices by " + t.Channel + " are not getting through.", "Since " + utc(t.Since) + ": " + t.Cause + "."})
 	}
 	if state.Observing {
 		all = append(all, notice{info, "Observing.", "Holdpoint records what its rules would have done. It sends no answers, and nobody can sign."})

@@ -38,6 +38,8 @@ type Dossier struct {
 	Refusals   []Refusal            `json:"refusals,omitzero"`
 	Decision   *Decision            `json:"decision,omitzero"`
 	Voided     []Decision           `json:"voided_decisions,omitzero"`
+	Withheld   string               `json:"withheld,omitzero"` // why an allow that may have left is not sent again
+	Remarks    []Item               `json:"remarks,omitzero"`  // changes of owner, the escalation, lapses and a withholding
 
 	Attempts      []call.Attempt `json:"attempts"`
 	Confirmations []Confirmation `json:"confirmations"`
@@ -124,7 +126,7 @@ func Of(ctx context.Context, r store.Reader, session, id string) (*Dossier, erro
 	d := &Dossier{
 		Summary: Summarize(c), Session: SessionOf(s), Thread: c.Thread, ConfigHash: c.Config.Hash, Entry: c.Seq,
 		Evaluation: Evaluation{Permission: c.Permission, Setting: c.Setting, ReasonCode: c.ReasonCode, Unknown: c.Unknown},
-		Verdict:    c.Verdict, Signatures: c.Signatures, Lapsed: c.Lapsed,
+		Verdict:    c.Verdict, Signatures: c.Signatures, Lapsed: c.Lapsed, Withheld: c.Withheld,
 		Attempts: c.Attempts, Confirmations: confirmationsOf(c), Results: c.Results, Ended: c.Ended, Provisional: c.Unproven(), Call: c,
 	}
 	if first := c.Effective(); c.Decision != nil {
@@ -164,6 +166,8 @@ func (d *Dossier) take(e Entry) error {
 		err := json.Unmarshal(e.Data, &receipt)
 		d.Event, d.Input, d.Evaluation.Raw, d.Evaluation.Parser = e.Body, raw(attempted.Input), raw(attempted.Evaluation), receipt.Parser
 		return err
+	case slices.Contains([]string{call.KindOwner, call.KindEscalation, call.KindLapse, call.KindWithhold}, e.Kind):
+		d.Remarks = append(d.Remarks, itemOf(evidence.Entry{Seq: e.Seq, Time: e.Time, Kind: e.Kind, Payload: evidence.Payload{Key: e.Key, Data: e.Data}}))
 	case e.Kind == call.KindRefusal:
 		refusal := Refusal{Stamp: e.Stamp}
 		err := json.Unmarshal(e.Data, &refusal.Refusal)

@@ -25,9 +25,11 @@ type Summary struct {
 	Recorded    time.Time  `json:"recorded_at"`           // ours
 
 	// The rest is set while the call waits for people.
-	Needed  []policy.Approver `json:"needed,omitzero"`
-	Overdue time.Time         `json:"overdue_at,omitzero"`
-	Expires time.Time         `json:"expires_at,omitzero"`
+	Needed    []policy.Approver `json:"needed,omitzero"`
+	Overdue   time.Time         `json:"overdue_at,omitzero"`
+	Expires   time.Time         `json:"expires_at,omitzero"`
+	Escalated time.Time         `json:"escalated_at,omitzero"`
+	Owner     string            `json:"owner,omitzero"`
 }
 
 // Summarize returns c's summary.
@@ -38,6 +40,7 @@ func Summarize(c *call.Call) Summary {
 	}
 	if c.Waiting() && !c.Verdict.Observing {
 		s.Needed, s.Overdue, s.Expires = c.Needed(), c.OverdueAt(), c.ExpiresAt()
+		s.Escalated, s.Owner = c.Escalated.Time, c.Owner
 	}
 	return s
 }
