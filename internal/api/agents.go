@@ -7,13 +7,16 @@ import (
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
-func (s *server) listAgents(ctx context.Context, r store.Reader, in *Paging) (list[*inspect.Configuration], error) {
+func (s *server) listAgents(ctx context.Context, r store.Reader, in *Paging) (List[*inspect.Configuration], error) {
 	p, err := s.Gate.PolicyIn(ctx, r)
 	if err != nil {
-		return list[*inspect.Configuration]{}, err
+		return List[*inspect.Configuration]{}, err
 	}
-	items, total, err := inspect.Recorded(ctx, r, p, store.Page(*in))
-	return list[*inspect.Configuration]{items, total}, err
+	// Configurations are few and have no fixed order, so their cursor is only a count.
+	items, total, err := inspect.Recorded(ctx, r, p, store.Page{Offset: int(in.place.Rank), Limit: in.Limit})
+	in.place.Rank += int64(len(items))
+	in.place.More = len(items) > 0 && in.place.Rank < int64(total)
+	return listed(in, items, total), err
 }
 
 type agentRequest struct {

@@ -1,0 +1,44 @@
+package api
+
+import (
+	"context"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/holdpoint/holdpoint/internal/identity"
+	"github.com/holdpoint/holdpoint/internal/service"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+// accountAt is an account at one time.
+type accountAt struct {
+	service.Account
+	Standing string   `json:"standing" example:"active"`
+	Roles    []string `json:"roles" doc:"Of the grants that were in force at that time."`
+}
+
+type accountsRequest struct {
+	Paging
+	At string `query:"at" example:"2027-06-30" doc:"A time, or a date, which stands for its end in UTC. The default is now."`
+}
+
+func (s *server) listAccounts(ctx context.Context, r store.Reader, in *accountsRequest) (none List[accountAt], err error) {
+	at, err := identity.ParseMoment(in.At)
+	if err != nil {
+		return none, huma.Error422UnprocessableEntity(err.Error())
+	}
+	state, err := r.Service(ctx)
+	if err != nil {
+		return none, err
+	}
+	accounts := identity.Sorted(state)
+	if at.IsZero() {
+		at = s.Gate.Store().Now()
+	} else if accounts, err = identity.AccountsAt(ctx, r, at); err != nil {
+		return none, err
+	}
+	all := mapped(accounts, func(a *service.Account) accountAt { return accountAt{*a, a.Standing(at), a.Roles(at)} })
+	return paged(&in.Paging, all,
+		func(a accountAt) store.Cursor { return store.Cursor{ID: a.User} },
+		func(a accountAt, c store.Cursor) bool { return a.User > c.ID }), nil
+}

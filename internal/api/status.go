@@ -1,0 +1,67 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/gate"
+	"github.com/holdpoint/holdpoint/internal/report"
+	"github.com/holdpoint/holdpoint/internal/service"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+// Status is the state of the service.
+type Status struct {
+	Time      time.Time        `json:"time" doc:"The server's clock."`
+	Account   *service.Account `json:"account" doc:"Your own."`
+	Entries   int64            `json:"log_entries"`
+	PublicKey string           `json:"public_key" doc:"That signs the log's checkpoints."`
+
+	Watching    bool        `json:"watching" doc:"If false, no new calls arrive, and decisions are kept but not sent."`
+	Pulse       *gate.Pulse `json:"pulse,omitzero" doc:"The watcher's latest sign of life."`
+	Observing   bool        `json:"observing" doc:"If true, nothing is sent and nobody can decide a call."`
+	Outage      string      `json:"outage,omitzero" doc:"Why the platform cannot be reached."`
+	OutageSince time.Time   `json:"outage_since,omitzero"`
+
+	Policy   string         `json:"policy" doc:"The version in force."`
+	Proposal string         `json:"proposal,omitzero" doc:"The version that is proposed."`
+	Stops    []service.Stop `json:"stops" doc:"Those in force."`
+	Waiting  int            `json:"waiting" doc:"Calls in the queue."`
+}
+
+// StatusOf returns the status at the given time, without an account.
+func StatusOf(ctx context.Context, r store.Reader, now time.Time) (*Status, error) {
+	state, err := r.Service(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s := &Status{Time: now, PublicKey: state.PublicKey, Observing: state.Observing, Policy: state.Policy, Stops: state.Stops}
+	if state.Outage != "" {
+		s.Outage, s.OutageSince = state.Outage, state.OutageSince
+	}
+	if state.Proposal != nil {
+		s.Proposal = state.Proposal.Version
+	}
+	if s.Pulse, err = gate.Pulses.Get(ctx, r, ""); err != nil && !errors.Is(err, store.ErrNotFound) {
+		return nil, err
+	}
+	s.Watching = s.Pulse != nil && now.Sub(s.Pulse.Time) <= gate.MaxSilence
+	if s.Entries, err = r.Size(ctx); err != nil {
+		return nil, err
+	}
+	_, s.Waiting, err = r.Queue(ctx, store.Page{Limit: 1})
+	return s, err
+}
+
+func (s *server) getStatus(ctx context.Context, r store.Reader, _ *nothing) (*Status, error) {
+	status, err := StatusOf(ctx, r, s.Gate.Store().Now())
+	if err == nil {
+		status.Account = callerOf(ctx).Account
+	}
+	return status, err
+}
+
+func getReport(ctx context.Context, r store.Reader, _ *nothing) (*report.Report, error) {
+	return report.In(ctx, r)
+}

@@ -1,0 +1,64 @@
+package client
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+)
+
+// ErrSignedOut is returned by Recall if no sign-in is kept for the client's URL.
+var ErrSignedOut = errors.New("you are not signed in")
+
+// keptAt is the file for the sign-in. It is named for the URL, so that no other server is sent it.
+func (c *Client) keptAt() (string, error) {
+	dir, err := os.UserConfigDir()
+	return filepath.Join(dir, "holdpoint", "sign-ins", url.QueryEscape(c.URL)), err
+}
+
+// Keep puts the client's secret in the user's configuration folder, for that user's eyes only.
+func (c *Client) Keep() error {
+	path, err := c.keptAt()
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	// A new file is 0600, whatever an earlier one had become.
+	file, err := os.CreateTemp(filepath.Dir(path), ".new-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	_, err = file.WriteString(c.Secret)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}
+
+// Recall gives the client the secret that was kept for its URL.
+func (c *Client) Recall() error {
+	path, err := c.keptAt()
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrSignedOut, err)
+	}
+	secret, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return ErrSignedOut
+	}
+	c.Secret = string(secret)
+	return err
+}
+
+// Forget deletes the kept secret.
+func (c *Client) Forget() error {
+	path, err := c.keptAt()
+	if err != nil {
+		return err
+	}
+	return os.Remove(path)
+}
