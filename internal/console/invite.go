@@ -53,6 +53,8 @@ func (c *console) accept(v *visit) error {
 	switch err := c.Identity.Accept(v.Context(), v.PathValue("token"), password); {
 	case errors.Is(err, identity.ErrLength):
 		return c.showInvite(v, http.StatusUnprocessableEntity, fmt.Sprintf("Use %d to %d characters.", identity.MinPassword, identity.MaxPassword))
+	case errors.Is(err, identity.ErrBusy):
+		return c.showInvite(v, http.StatusServiceUnavailable, "The server is busy. Try again in a moment.")
 	case errors.Is(err, identity.ErrInvalid):
 		return errSpentLink
 	case err != nil:

@@ -23,6 +23,7 @@ type signingForm struct {
 	Page   string // where the signer comes back to
 	Nonce  string
 	Signer *service.Account
+	Origin string // where the signer's passkeys work; empty if they have none
 
 	Typed evidence.Statement // empty on a fresh form
 	Cause string             // why the last try signed nothing
@@ -31,6 +32,9 @@ type signingForm struct {
 // signing returns the form for what the visitor may sign about one subject. A page may have several.
 func (c *console) signing(v *visit, act evidence.Act, a gate.Authority) (signingForm, error) {
 	form := signingForm{Authority: a, Act: act, Page: v.URL.RequestURI(), Nonce: rand.Text(), Signer: v.account}
+	if len(c.passkeys(v.account)) > 0 {
+		form.Origin = c.passkeyOrigin()
+	}
 	d, ok := v.Context().Value(draftKey{}).(*draft)
 	if !ok || d.Act != act {
 		return form, nil
@@ -94,16 +98,21 @@ type draft struct {
 	evidence.Statement
 	Page string
 
-	cause string // why it was not signed
-	shown bool   // a form on the page has taken it up
+	form  url.Values // from which readDraft makes it again
+	cause string     // why it was not signed
+	shown bool       // a form on the page has taken it up
 }
 
 type draftKey struct{}
 
 func readDraft(form url.Values) *draft {
-	typed := func(name string) string { return strings.ReplaceAll(form.Get(name), "\r\n", "\n") }
+	kept := url.Values{}
+	typed := func(name string) string {
+		kept[name] = form[name]
+		return strings.ReplaceAll(form.Get(name), "\r\n", "\n")
+	}
 	entry, _ := strconv.ParseInt(typed("entry"), 10, 64) // 0 matches no subject
-	return &draft{Page: ownPage(typed("page")), Statement: evidence.Statement{
+	return &draft{form: kept, Page: ownPage(typed("page")), Statement: evidence.Statement{
 		Act: evidence.Act(typed("act")), Nonce: typed("nonce"),
 		Subject: evidence.Subject{
 			Session: typed("session"), Call: typed("call"), InputDigest: typed("input_digest"),
@@ -113,6 +122,9 @@ func readDraft(form url.Values) *draft {
 		Reason: typed("reason"), Message: typed("message"), Reference: typed("reference"), Retest: typed("retest"),
 	}}
 }
+
+// afterSignIn is what the sign-in page carries on, so that d outlives it.
+func (d *draft) afterSignIn() url.Values { return url.Values{"draft": {d.form.Encode()}} }
 
 // about reports whether d concerns s, in this state or an earlier one. A stop has only its entry.
 func (d *draft) about(s evidence.Subject) bool {

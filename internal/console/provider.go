@@ -1,0 +1,69 @@
+package console
+
+import (
+	"cmp"
+	"crypto/rand"
+	"net/http"
+	"net/url"
+
+	"github.com/holdpoint/holdpoint/internal/identity"
+)
+
+// CallbackPath is where the identity provider sends people back.
+const CallbackPath = "/signin/callback"
+
+const errNoProvider identity.Refusal = "no identity provider is set up"
+
+func (c *console) signInAtProvider(v *visit) error {
+	if err := c.toProvider(v, identity.Login{Form: v.onward()}); err != nil {
+		return c.enter(v, v.onward(), "", err)
+	}
+	return nil
+}
+
+// toProvider sends the visitor to log in. It does so from a page, because a browser holds each
+// redirect after a form to form-action, and a provider may redirect to any host.
+func (c *console) toProvider(v *visit, l identity.Login) error {
+	if c.Provider == nil {
+		return errNoProvider
+	}
+	browser := cmp.Or(v.held(loginCookie), rand.Text())
+	address, err := c.Provider.Begin(v.Context(), browser, l)
+	if err != nil {
+		return err
+	}
+	http.SetCookie(v.w, v.newCookie(loginCookie, browser))
+	v.w.Header().Set("Refresh", "0; url="+address)
+	return c.render(v, http.StatusOK, "provider", address)
+}
+
+// callback finishes a login, and with it the sign-in, the signature or the leave to add a passkey.
+func (c *console) callback(v *visit) error {
+	var l *identity.Login
+	if c.Provider != nil {
+		l = c.Provider.Take(v.held(loginCookie), v.Form)
+	}
+	switch {
+	case l == nil:
+		return c.showSignIn(v, http.StatusForbidden, url.Values{}, notice{warn, "Nothing was done.", "That login is already over, or began in another browser."})
+	case l.User == "":
+		secret, err := c.Provider.SignIn(v.Context(), l, v.Form)
+		return c.enter(v, l.Form, secret, err)
+	}
+	return c.withSigner(v, readDraft(l.Form), func(v *visit, d *draft) error {
+		if v.account.User != l.User {
+			return identity.Refusal("someone else has signed in here since the login began")
+		}
+		proof, err := c.Provider.Authenticate(v.Context(), l, v.Form)
+		switch {
+		case l.Statement == nil:
+			if err == nil {
+				err = c.beginEnrolment(v)
+			}
+			return c.ownAccountAfter(v, err)
+		case err != nil:
+			return err
+		}
+		return c.record(v, d, l.Statement, proof)
+	})
+}
