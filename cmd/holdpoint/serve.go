@@ -2,30 +2,67 @@ package main
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 
 	"github.com/holdpoint/holdpoint/internal/engine"
 	"github.com/holdpoint/holdpoint/internal/gate"
+	"github.com/holdpoint/holdpoint/internal/identity"
 	"github.com/holdpoint/holdpoint/internal/server"
 )
 
-const defaultListen = "127.0.0.1:8420"
+const defaultURL = "http://localhost:8420"
 
 type serveCommand struct {
 	watchFlags
 	Listen    string `env:"HOLDPOINT_LISTEN" default:"127.0.0.1:8420" placeholder:"ADDR" help:"The address to serve on. The default is 127.0.0.1:8420."`
-	PublicURL string `env:"HOLDPOINT_PUBLIC_URL" placeholder:"URL" help:"Where people reach the console, if not at that address."`
+	PublicURL string `env:"HOLDPOINT_PUBLIC_URL" placeholder:"URL" help:"Where people reach the console, if not on this machine. Links and passkeys are tied to it."`
+
+	TLSCert     string `name:"tls-cert" env:"HOLDPOINT_TLS_CERT" placeholder:"FILE" help:"The certificate chain, in PEM, with which to speak TLS."`
+	TLSKey      string `name:"tls-key" env:"HOLDPOINT_TLS_KEY" placeholder:"FILE" help:"Its private key, in PEM."`
+	BehindProxy bool   `env:"HOLDPOINT_BEHIND_PROXY" help:"A proxy ends TLS, and adds each client's address to X-Forwarded-For."`
+
+	OIDC providerFlags `embed:"" prefix:"oidc-" envprefix:"HOLDPOINT_OIDC_" group:"Identity provider"`
+	notifyFlags
+}
+
+type providerFlags struct {
+	Issuer      string   `env:"ISSUER" placeholder:"URL" help:"An OpenID Connect provider at which people sign in. Put the client's secret in HOLDPOINT_OIDC_CLIENT_SECRET."`
+	ClientID    string   `env:"CLIENT_ID" placeholder:"ID" help:"Holdpoint's client id there."`
+	Group       []string `env:"GROUPS" sep:";" placeholder:"GROUP=ROLE[:WORKFLOW]" help:"What a group's members may do. Someone in no such group has no access."`
+	GroupsClaim string   `env:"GROUPS_CLAIM" placeholder:"NAME" help:"The ID token's claim that lists groups. The default is groups."`
+	ACR         []string `name:"acr" env:"ACR" placeholder:"VALUE" help:"Take a login as a signature only if its acr is one of these."`
+	AMR         []string `name:"amr" env:"AMR" placeholder:"VALUE" help:"Take a login as a signature only if its amr has one of these, such as mfa."`
+}
+
+func (f providerFlags) config() (identity.ProviderConfig, error) {
+	config := identity.ProviderConfig{
+		Issuer: f.Issuer, ClientID: f.ClientID, Groups: f.Group, GroupsClaim: f.GroupsClaim, ACR: f.ACR, AMR: f.AMR,
+		ClientSecret: os.Getenv("HOLDPOINT_OIDC_CLIENT_SECRET"), // no flag, since anyone on the host can read those
+	}
+	if f.Issuer == "" && (f.ClientID != "" || len(f.Group)+len(f.ACR)+len(f.AMR) > 0) {
+		return config, errors.New("the other --oidc flags need --oidc-issuer")
+	}
+	return config, nil
 }
 
 func (c *serveCommand) Run(ctx context.Context, log *slog.Logger) error {
+	address := server.Address{Listen: c.Listen, PublicURL: c.PublicURL, TLSCert: c.TLSCert, TLSKey: c.TLSKey, BehindProxy: c.BehindProxy}
+	provider, err := c.OIDC.config()
+	if err := errors.Join(err, address.Check()); err != nil {
+		return err
+	}
+	channels, err := c.channels()
+	if err != nil {
+		return err
+	}
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	return c.withEngine(ctx, log, func(config engine.Config) error {
-		s, err := server.Start(ctx, server.Config{Config: config, Listen: c.Listen, PublicURL: strings.TrimRight(c.PublicURL, "/")})
+		s, err := server.Start(ctx, server.Config{Config: config, Address: address, Provider: provider, Channels: channels})
 		if err != nil {
 			return err
 		}

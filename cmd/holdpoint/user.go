@@ -1,37 +1,111 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"maps"
-	"slices"
-	"strings"
+	"time"
 
 	"github.com/holdpoint/holdpoint/internal/console"
 	"github.com/holdpoint/holdpoint/internal/identity"
 	"github.com/holdpoint/holdpoint/internal/server"
+	"github.com/holdpoint/holdpoint/internal/service"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
 type userCommand struct {
-	Add     userAddCommand   `cmd:"" help:"Create an account, and print the one-time link with which its holder sets a password."`
-	Reset   userResetCommand `cmd:"" help:"Void a password, lift any lock, and print a new one-time link."`
-	Disable disableCommand   `cmd:"" help:"End a person's access. The account stays on record."`
-	List    userListCommand  `cmd:"" help:"List the accounts, tokens included."`
+	Add     userAddCommand    `cmd:"" help:"Create an account, and print the one-time link with which its holder sets a password."`
+	Grant   userGrantCommand  `cmd:"" help:"Give an account a role, or change the terms on which it has one."`
+	Revoke  userRevokeCommand `cmd:"" help:"Take a role away."`
+	Rename  userRenameCommand `cmd:"" help:"Change a person's full name or e-mail address."`
+	Unlock  userUnlockCommand `cmd:"" help:"Lift the lock that follows failed attempts."`
+	Reset   userResetCommand  `cmd:"" help:"Void a password and all passkeys, lift any lock, and print a new one-time link."`
+	Disable disableCommand    `cmd:"" help:"End a person's access. The account stays on record."`
+	List    userListCommand   `cmd:"" help:"List the accounts and their roles, now or in the past."`
+}
+
+// termFlags limit a grant.
+type termFlags struct {
+	Workflow string `placeholder:"NAME" help:"The one workflow in which the role counts. The default is all."`
+	Until    string `placeholder:"DATE" help:"The role's last day in UTC, or the time at which it ends."`
+	Training string `placeholder:"REF" help:"The record of the training behind the role."`
+}
+
+func (f termFlags) grants(roles []string) ([]service.Grant, error) {
+	until, err := identity.ParseMoment(f.Until)
+	return identity.Grants(roles, service.Grant{Workflow: f.Workflow, Until: until, Training: f.Training}), err
+}
+
+// change calls edit with the host's authority over the accounts.
+func (f dataFlags) change(ctx context.Context, edit func(*identity.Service) error) error {
+	return f.with(ctx, func(s *store.Store) error { return edit(identity.New(s)) })
 }
 
 type userAddCommand struct {
 	dataFlags
-	User string   `arg:"" help:"The name to sign in with."`
-	Name string   `placeholder:"NAME" help:"The person's full name, as signatures show it. The default is the user name."`
-	Role []string `placeholder:"ROLE" help:"Roles that the policy names as approvers, or admin, or auditor. The default is reviewer."`
+	User  string   `arg:"" help:"The name to sign in with."`
+	Name  string   `placeholder:"NAME" help:"The person's full name, as signatures show it. The default is the user name."`
+	Email string   `placeholder:"ADDRESS" help:"Where notices reach the person."`
+	Role  []string `default:"reviewer" placeholder:"ROLE" help:"Roles that the policy names as approvers, or admin, or auditor. The default is reviewer."`
+	termFlags
 }
 
 func (c *userAddCommand) Run(ctx context.Context) error {
-	if c.Name == "" {
-		c.Name = c.User
+	grants, err := c.grants(c.Role)
+	if err != nil {
+		return err
 	}
-	return c.printLink(ctx, func(people *identity.Service) (string, error) { return people.Invite(c.User, c.Name, c.Role) })
+	account := service.Account{User: c.User, Name: cmp.Or(c.Name, c.User), Email: c.Email, Grants: grants}
+	return c.printLink(ctx, func(people *identity.Service) (string, error) { return people.Add(account) })
+}
+
+type userGrantCommand struct {
+	dataFlags
+	User string   `arg:""`
+	Role []string `required:"" placeholder:"ROLE" help:"The role to give."`
+	termFlags
+}
+
+func (c *userGrantCommand) Run(ctx context.Context) error {
+	grants, err := c.grants(c.Role)
+	if err != nil {
+		return err
+	}
+	return c.change(ctx, func(people *identity.Service) error { return people.Grant(c.User, grants...) })
+}
+
+type userRevokeCommand struct {
+	dataFlags
+	User     string `arg:""`
+	Role     string `required:"" placeholder:"ROLE" help:"The role to take away."`
+	Workflow string `placeholder:"NAME" help:"Revoke only the grant for this workflow."`
+}
+
+func (c *userRevokeCommand) Run(ctx context.Context) error {
+	return c.change(ctx, func(people *identity.Service) error { return people.Revoke(c.User, c.Role, c.Workflow) })
+}
+
+type userRenameCommand struct {
+	dataFlags
+	User  string `arg:""`
+	Name  string `placeholder:"NAME" help:"The full name for signatures from now on."`
+	Email string `placeholder:"ADDRESS" help:"Where notices reach the person from now on."`
+}
+
+func (c *userRenameCommand) Run(ctx context.Context) error {
+	if c.Name == "" && c.Email == "" {
+		return errors.New("give --name or --email")
+	}
+	return c.change(ctx, func(people *identity.Service) error { return people.Rename(c.User, c.Name, c.Email) })
+}
+
+type userUnlockCommand struct {
+	dataFlags
+	User string `arg:""`
+}
+
+func (c *userUnlockCommand) Run(ctx context.Context) error {
+	return c.change(ctx, func(people *identity.Service) error { return people.Unlock(c.User) })
 }
 
 type userResetCommand struct {
@@ -47,7 +121,7 @@ func (f dataFlags) printLink(ctx context.Context, invite func(*identity.Service)
 	return f.with(ctx, func(s *store.Store) error {
 		url, err := server.LastURL(ctx, s)
 		if errors.Is(err, store.ErrNotFound) {
-			url = "http://" + defaultListen
+			url = defaultURL
 		} else if err != nil {
 			return err
 		}
@@ -67,27 +141,35 @@ type disableCommand struct {
 }
 
 func (c *disableCommand) Run(ctx context.Context) error {
-	return c.with(ctx, func(s *store.Store) error { return identity.New(s).Disable(c.Name) })
+	return c.change(ctx, func(people *identity.Service) error { return people.Disable(c.Name) })
 }
 
-type userListCommand struct{ dataFlags }
+type userListCommand struct {
+	dataFlags
+	At string `placeholder:"DATE" help:"Show the accounts as the log had them at this time, or at the end of this day in UTC."`
+}
 
 func (c *userListCommand) Run(ctx context.Context) error {
+	at, err := identity.ParseMoment(c.At)
+	if err != nil {
+		return err
+	}
 	return c.with(ctx, func(s *store.Store) error {
-		state, err := s.Service(ctx)
-		if err != nil {
-			return err
-		}
-		for _, user := range slices.Sorted(maps.Keys(state.Accounts)) {
-			a, kind := state.Accounts[user], "person"
-			switch {
-			case a.Disabled:
-				kind = "disabled"
-			case a.Token:
-				kind = "token"
+		var locks map[string]time.Time
+		if at.IsZero() || at.After(s.Now()) {
+			at = s.Now()
+			if locks, err = identity.New(s).Locks(ctx); err != nil {
+				return err
 			}
-			show("%-20s %-9s %-24s %s", a.User, kind, strings.Join(a.Roles(s.Now()), ","), a.Name)
 		}
-		return nil
+		accounts, err := identity.AccountsAt(ctx, s.Reader, at)
+		for _, a := range accounts {
+			standing := a.Standing(at)
+			if _, locked := locks[a.User]; locked && !a.Disabled {
+				standing = "locked"
+			}
+			show("%-20s %-12s %-24s %s", a.User, standing, a.Name, service.Describe(a.InForce(at)))
+		}
+		return err
 	})
 }

@@ -66,9 +66,9 @@ func (s *Service) Reinvite(user string) (token string, err error) {
 	err = s.administer(user, func(k *keyring, a service.Account) (err error) {
 		switch {
 		case a.Token:
-			return refuse("%s is a program's token, which has no password", a.User)
+			return refuse("the account %s is a program's token, which has no password", a.User)
 		case a.External():
-			return refuse("%s signs in at the identity provider, and has no password here", a.User)
+			return refuse("the account %s signs in at the identity provider, and has no password here", a.User)
 		}
 		token, err = k.invite(a, s.by, "reset")
 		return err
@@ -115,7 +115,7 @@ func (s *Service) Revoke(user, role, workflow string) error {
 			return err
 		}
 		if len(ended) == 0 {
-			return refuse("%s has no such grant", a.User)
+			return refuse("the account %s has no such grant", a.User)
 		}
 		a.Grants = kept
 		return k.save(a, s.by, "revoked "+service.Describe(ended))
@@ -152,7 +152,7 @@ func (s *Service) Rename(user, name, email string) error {
 func (k *keyring) checkEmail(email string) error {
 	for _, other := range k.tx.Service().Accounts {
 		if email != "" && other.User != k.user && !other.Disabled && strings.EqualFold(other.Email, email) {
-			return refuse("%s has that e-mail address, and a person has only one account", other.User)
+			return refuse("the account %s has that e-mail address, and a person has only one account", other.User)
 		}
 	}
 	return nil
@@ -171,7 +171,7 @@ func (s *Service) Disable(user string) error {
 func (s *Service) Unlock(user string) error {
 	return s.administer(user, func(k *keyring, a service.Account) error {
 		if !k.locked() {
-			return refuse("%s is not locked", a.User)
+			return refuse("the account %s is not locked", a.User)
 		}
 		k.LockedUntil = time.Time{}
 		k.record(service.Access{Act: service.Unlocked, By: s.by})
@@ -184,7 +184,7 @@ func (s *Service) RevokePasskey(user string, id []byte) error {
 	revoke := func(k *keyring, a service.Account) error {
 		i := slices.IndexFunc(a.Passkeys, func(key evidence.Key) bool { return bytes.Equal(key.ID, id) })
 		if i < 0 {
-			return refuse("%s has no such passkey", a.User)
+			return refuse("the account %s has no such passkey", a.User)
 		}
 		change := "revoked the passkey " + a.Passkeys[i].Name
 		a.Passkeys = slices.Delete(slices.Clone(a.Passkeys), i, i+1)

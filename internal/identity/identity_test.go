@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/gatetest"
 	"github.com/holdpoint/holdpoint/internal/identity"
 	"github.com/holdpoint/holdpoint/internal/service"
@@ -68,7 +69,10 @@ func TestAccessIsLoggedAndNoSecretIsStored(t *testing.T) {
 		if account, err := f.Identity.SignedIn(ctx, signIn); err != nil || !account.Has(identity.Reviewer, f.Store.Now()) || !account.Signs(f.Store.Now()) {
 			t.Errorf("signed in as %+v: %v", account, err)
 		}
-		want := []service.Access{{Act: service.Invited}, {Act: service.PasswordSet}, {Act: service.SignInFailed}, {Act: service.SignedIn}, {Act: service.SignedOut}, {Act: service.SignedIn}}
+		signedIn := service.Access{Act: service.SignedIn, Method: evidence.Password}
+		want := []service.Access{
+			{Act: service.Invited, By: service.Host}, {Act: service.PasswordSet}, {Act: service.SignInFailed, Cause: identity.ErrWrong.Error()}, signedIn, {Act: service.SignedOut}, signedIn,
+		}
 		if got := accesses(t, f, "reviewer"); !slices.Equal(got, want) {
 			t.Errorf("the log has %v, want %v", got, want)
 		}
@@ -183,7 +187,9 @@ func TestFailedSignInsAndSigningsLockTogether(t *testing.T) {
 	f.Pass(time.Second)
 	is(t, nil)(restarted.SignIn(ctx, "reviewer", password))
 
-	got, want := accesses(t, f, "reviewer"), []service.Access{{Act: service.SigningFailed}, {Act: service.Locked}, {Act: service.SignedIn, Refused: 2}}
+	got, want := accesses(t, f, "reviewer"), []service.Access{
+		{Act: service.SigningFailed, Cause: identity.ErrWrong.Error()}, {Act: service.Locked}, {Act: service.SignedIn, Method: evidence.Password, Refused: 2},
+	}
 	if !slices.Equal(got[len(got)-3:], want) {
 		t.Errorf("the log has %v, want it to end in %v", got, want)
 	}

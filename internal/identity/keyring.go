@@ -62,7 +62,7 @@ func (s *Service) withAccount(user string, change func(*keyring, service.Account
 		case a == nil:
 			return missing
 		case a.Disabled:
-			return refuse("%s is disabled", user)
+			return refuse("the account %s is disabled", user)
 		default:
 			return change(k, *a)
 		}

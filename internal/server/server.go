@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -15,15 +16,17 @@ import (
 	"github.com/holdpoint/holdpoint/internal/console"
 	"github.com/holdpoint/holdpoint/internal/engine"
 	"github.com/holdpoint/holdpoint/internal/identity"
+	"github.com/holdpoint/holdpoint/internal/notify"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
 // Config is what a server runs with.
 type Config struct {
 	engine.Config
-	Listen    string
-	PublicURL string // where people reach the console; empty means the address listened on
-	Banner    string // shown on every page
+	Address
+	Provider identity.ProviderConfig
+	Channels []notify.Channel
+	Banner   string // shown on every page
 }
 
 // Server is a started service.
@@ -33,6 +36,7 @@ type Server struct {
 
 	listener net.Listener
 	http     *http.Server
+	notifier *notify.Notifier
 }
 
 // urls holds, under the empty id, where the console was last served. Links for people begin with it.
@@ -49,18 +53,28 @@ func LastURL(ctx context.Context, s *store.Store) (string, error) {
 
 // Start listens and starts the engine. The caller must go on to Run.
 func Start(ctx context.Context, config Config) (_ *Server, err error) {
-	s := &Server{URL: config.PublicURL}
-	if s.listener, err = net.Listen("tcp", config.Listen); err != nil {
+	s := &Server{}
+	if s.listener, s.URL, err = config.listen(); err != nil {
 		return nil, err
 	}
-	if s.URL == "" {
-		s.URL = "http://" + s.listener.Addr().String()
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, s.listener.Close())
+		}
+	}()
+	people := identity.New(config.Store)
+	var provider *identity.Provider
+	if config.Provider.Issuer != "" {
+		if provider, err = people.Provider(config.Provider, s.URL+console.CallbackPath); err != nil {
+			return nil, err
+		}
 	}
 	if s.Engine, err = engine.Start(ctx, config.Config); err != nil {
-		return nil, errors.Join(err, s.listener.Close())
+		return nil, err
 	}
 
-	people := identity.New(config.Store)
+	s.notifier = notify.New(config.Store, config.Channels, s.URL, config.Logger)
+
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) {
 		if _, err := config.Store.Size(r.Context()); err != nil {
@@ -70,10 +84,11 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 		_, _ = w.Write([]byte("ok\n"))
 	})
 	mux.HandleFunc("POST /webhooks/anthropic", s.Watcher.Webhook)
-	mux.Handle("/api/v1/", api.New(api.Config{Gate: s.Gate, Identity: people, Logger: config.Logger}))
-	mux.Handle("/", console.New(console.Config{Gate: s.Gate, Identity: people, Logger: config.Logger, Banner: config.Banner}))
+	mux.Handle("/api/v1/", api.New(api.Config{Gate: s.Gate, Identity: people, Instruct: s.Watcher.Instruct, URL: s.URL, Logger: config.Logger}))
+	mux.Handle("/", console.New(console.Config{Instruct: s.Watcher.Instruct, Gate: s.Gate, Identity: people, Provider: provider, URL: s.URL, Logger: config.Logger, Banner: config.Banner}))
 	s.http = &http.Server{
-		Handler: mux, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
+		Handler:           &guard{next: mux, https: strings.HasPrefix(s.URL, "https:"), viaProxy: config.BehindProxy, now: config.Store.Now},
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(config.Logger.Handler(), slog.LevelWarn),
 	}
 	return s, nil
@@ -83,6 +98,7 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 func (s *Server) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.Engine.Run(ctx) })
+	group.Go(func() error { return s.notifier.Run(ctx) })
 	group.Go(func() error {
 		return s.Gate.Store().Update(func(tx *store.Tx) error {
 			urls.Put(tx, "", s.URL)
