@@ -20,7 +20,19 @@ type commands struct {
 	Demo     demoCommand     `cmd:"" group:"Run" help:"Try Holdpoint on a simulated pilot. It needs no key and no network."`
 	Serve    serveCommand    `cmd:"" group:"Run" help:"Watch a workspace, answer its paused calls and serve the console."`
 	Sync     syncCommand     `cmd:"" group:"Run" help:"Read and answer once, then exit. For cron."`
+	Notify   notifyCommand   `cmd:"" group:"Run" help:"Try the channels that notices go out on."`
 	Simulate simulateCommand `cmd:"" group:"Run" help:"Serve a stand-in for the platform."`
+
+	Login     loginCommand     `cmd:"" group:"Review" help:"Sign in to a server from this machine."`
+	Logout    logoutCommand    `cmd:"" group:"Review" help:"End that sign-in."`
+	Queue     queueCommand     `cmd:"" group:"Review" help:"List the calls that wait for people, most urgent first."`
+	Approve   approveCommand   `cmd:"" group:"Review" help:"Read a waiting call, and sign its approval."`
+	Deny      denyCommand      `cmd:"" group:"Review" help:"Read a waiting call, and sign its denial."`
+	Follow    followCommand    `cmd:"" group:"Review" help:"Print a session's timeline as it grows."`
+	Message   messageCommand   `cmd:"" group:"Review" help:"Send a session a message."`
+	Interrupt interruptCommand `cmd:"" group:"Review" help:"Interrupt a session."`
+	Stop      stopCommand      `cmd:"" group:"Review" help:"Emergency stop for everything, a workflow or a session."`
+	Release   releaseCommand   `cmd:"" group:"Review" help:"Sign the release of an emergency stop."`
 
 	Init    initCommand    `cmd:"" group:"Rules" help:"Write a starter policy and its tests."`
 	Policy  policyCommand  `cmd:"" group:"Rules" help:"Check a policy, or try it on calls."`

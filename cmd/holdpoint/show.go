@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/holdpoint/holdpoint/internal/call"
 	"github.com/holdpoint/holdpoint/internal/dossier"
 	"github.com/holdpoint/holdpoint/internal/store"
@@ -13,6 +15,7 @@ import (
 
 type showCommand struct {
 	dataFlags
+	urlFlag
 	callArgument
 }
 
@@ -24,33 +27,67 @@ type callArgument struct {
 
 func (a callArgument) find(ctx context.Context, r store.Reader) (*call.Call, error) {
 	calls, n, err := r.Calls(ctx, store.CallFilter{ID: a.Call, Session: a.Session}, store.Page{Limit: 1})
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case n == 0 || a.Call == "":
-		return nil, fmt.Errorf("the store holds no call %q", a.Call)
-	case n > 1:
-		return nil, fmt.Errorf("%d sessions have a call %s; name one with --session", n, a.Call)
+	}
+	if err := a.unique(n); err != nil {
+		return nil, err
 	}
 	return calls[0], nil
 }
 
-func (c *showCommand) Run(ctx context.Context) error {
-	return c.with(ctx, func(s *store.Store) error {
+// unique objects unless a search for the call found just one.
+func (a callArgument) unique(found int) error {
+	switch {
+	case found == 0 || a.Call == "":
+		return fmt.Errorf("the store holds no call %q", a.Call)
+	case found > 1:
+		return fmt.Errorf("%d sessions have a call %s; name one with --session", found, a.Call)
+	}
+	return nil
+}
+
+func (c *showCommand) Run(ctx context.Context, line *kong.Context) error {
+	direct, err := namesStore(line)
+	if err != nil {
+		return err
+	}
+	read := c.fromServer
+	if direct || c.URL == "" {
+		read = c.fromStore
+	}
+	d, err := read(ctx)
+	if err != nil {
+		return err
+	}
+	return showJSON(visible.JSON(d))
+}
+
+func (c *showCommand) fromServer(ctx context.Context) (*dossier.Dossier, error) {
+	server, err := c.asReader()
+	if err != nil {
+		return nil, err
+	}
+	return c.fetch(ctx, server)
+}
+
+func (c *showCommand) fromStore(ctx context.Context) (d *dossier.Dossier, err error) {
+	err = c.with(ctx, func(s *store.Store) error {
 		return s.View(ctx, func(r store.Reader) error {
 			found, err := c.find(ctx, r)
-			if err != nil {
-				return err
-			}
-			d, err := dossier.Of(ctx, r, found.Session, found.ID)
-			if err != nil {
-				return err
-			}
-			text, err := visible.JSON(d)
 			if err == nil {
-				_, err = os.Stdout.Write(text)
+				d, err = dossier.Of(ctx, r, found.Session, found.ID)
 			}
 			return err
 		})
 	})
+	return d, err
+}
+
+// showJSON prints what package visible has encoded.
+func showJSON(text []byte, err error) error {
+	if err == nil {
+		_, err = os.Stdout.Write(text)
+	}
+	return err
 }

@@ -189,6 +189,7 @@ func TestSignInsAndSigningsShareOneLock(t *testing.T) {
 		s.want(http.StatusUnauthorized, basic("qa", wrong.Password), "POST /sign-in", nil)
 	}
 	s.want(http.StatusForbidden, qa, "POST /signatures", right, "locked")
+	s.want(http.StatusOK, qa, "GET /accounts", nil, "locked_until")
 	s.want(http.StatusUnauthorized, basic("qa", gatetest.Password), "POST /sign-in", nil)
 	if n := len(c.Now().Signatures); n != 0 {
 		t.Errorf("the call has %d signatures", n)

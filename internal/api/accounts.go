@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -13,31 +14,36 @@ import (
 // accountAt is an account at one time.
 type accountAt struct {
 	service.Account
-	Standing string   `json:"standing" example:"active"`
-	Roles    []string `json:"roles" doc:"Of the grants that were in force at that time."`
+	Standing string    `json:"standing" example:"active"`
+	Roles    []string  `json:"roles" doc:"Of the grants that were in force at that time."`
+	Locked   time.Time `json:"locked_until,omitzero" doc:"Given only for the present."`
 }
 
 type accountsRequest struct {
 	Paging
-	At string `query:"at" example:"2027-06-30" doc:"A time, or a date, which stands for its end in UTC. The default is now."`
+	At string `query:"at" example:"2027-06-30" doc:"A past time, or a date, which stands for its end in UTC. The default is now."`
 }
 
-func (s *server) listAccounts(ctx context.Context, r store.Reader, in *accountsRequest) (none List[accountAt], err error) {
+func (s *server) listAccounts(ctx context.Context, in *accountsRequest) (none List[accountAt], err error) {
 	at, err := identity.ParseMoment(in.At)
 	if err != nil {
 		return none, huma.Error422UnprocessableEntity(err.Error())
 	}
-	state, err := r.Service(ctx)
+	state, err := s.Gate.Store().Service(ctx)
 	if err != nil {
 		return none, err
 	}
-	accounts := identity.Sorted(state)
-	if at.IsZero() {
-		at = s.Gate.Store().Now()
-	} else if accounts, err = identity.AccountsAt(ctx, r, at); err != nil {
+	accounts, locks := identity.Sorted(state), map[string]time.Time{}
+	if now := s.Gate.Store().Now(); at.IsZero() || at.After(now) {
+		at = now
+		locks, err = s.Identity.Locks(ctx)
+	} else {
+		accounts, err = identity.AccountsAt(ctx, s.Gate.Store().Reader, at)
+	}
+	if err != nil {
 		return none, err
 	}
-	all := mapped(accounts, func(a *service.Account) accountAt { return accountAt{*a, a.Standing(at), a.Roles(at)} })
+	all := mapped(accounts, func(a *service.Account) accountAt { return accountAt{*a, a.Standing(at), a.Roles(at), locks[a.User]} })
 	return paged(&in.Paging, all,
 		func(a accountAt) store.Cursor { return store.Cursor{ID: a.User} },
 		func(a accountAt, c store.Cursor) bool { return a.User > c.ID }), nil

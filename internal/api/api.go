@@ -76,7 +76,7 @@ func New(config Config) http.Handler {
 	write(s, workers, "prepare-statement", "POST /statements", "Prepare a statement, to read and then sign", s.prepare)
 	write(s, workers, "sign-statement", "POST /signatures", "Sign a prepared statement with your user name and password", s.sign)
 
-	read(s, readers, "list-accounts", "/accounts", "List the accounts and their roles, now or at a past time", s.listAccounts)
+	get(s, readers, "list-accounts", "/accounts", "List the accounts and their roles, now or at a past time", s.listAccounts)
 	read(s, readers, "get-report", "/report", "Count the calls by class", getReport)
 	read(s, readers, "get-status", "/status", "Get the state of the service, and your own account", s.getStatus)
 	s.addSignIn()
@@ -93,15 +93,22 @@ func New(config Config) http.Handler {
 
 type response[T any] struct{ Body T }
 
-// read adds a GET operation, which sees the store at one moment.
-func read[In, Out any](s *server, who audience, id, path, summary string, get func(context.Context, store.Reader, *In) (Out, error)) {
+// get adds a GET operation.
+func get[In, Out any](s *server, who audience, id, path, summary string, answer func(context.Context, *In) (Out, error)) {
 	huma.Register(s.api, s.operation(who, id, http.MethodGet, path, summary), func(ctx context.Context, in *In) (*response[Out], error) {
-		var out response[Out]
-		err := s.Gate.Store().View(ctx, func(r store.Reader) (err error) {
-			out.Body, err = get(ctx, r, in)
+		out, err := answer(ctx, in)
+		return &response[Out]{out}, s.problem(id, err)
+	})
+}
+
+// read is get for an answer that has to see the store at one moment.
+func read[In, Out any](s *server, who audience, id, path, summary string, answer func(context.Context, store.Reader, *In) (Out, error)) {
+	get(s, who, id, path, summary, func(ctx context.Context, in *In) (out Out, err error) {
+		err = s.Gate.Store().View(ctx, func(r store.Reader) (err error) {
+			out, err = answer(ctx, r, in)
 			return err
 		})
-		return &out, s.problem(id, err)
+		return out, err
 	})
 }
 

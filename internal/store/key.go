@@ -18,7 +18,15 @@ type signingKey struct {
 	public string
 }
 
-func (s *Store) keyPath() string { return filepath.Join(s.config.Dir, "signing.key") }
+const keyFile = "signing.key"
+
+// Exists reports whether dir is a data folder already, and creates nothing.
+func Exists(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, keyFile))
+	return !errors.Is(err, os.ErrNotExist)
+}
+
+func (s *Store) keyPath() string { return filepath.Join(s.config.Dir, keyFile) }
 
 func (s *Store) readKey() (*signingKey, error) {
 	text, err := os.ReadFile(s.keyPath())

@@ -1,0 +1,95 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/api"
+	"github.com/holdpoint/holdpoint/internal/client"
+	"github.com/holdpoint/holdpoint/internal/dossier"
+	"github.com/holdpoint/holdpoint/internal/visible"
+)
+
+const followEvery = 500 * time.Millisecond
+
+type followCommand struct {
+	urlFlag
+	Session string `arg:"" help:"The session's id."`
+	Last    int    `default:"20" placeholder:"N" help:"How many earlier items to begin with. The default is 20."`
+	Format  string `enum:"text,json" default:"text" help:"Either text, which shortens long items, or json, with each item whole on a line."`
+}
+
+func (c *followCommand) Validate() error {
+	if c.Last < 1 || c.Last > api.MaxLimit {
+		return fmt.Errorf("--last must be from 1 to %d", api.MaxLimit)
+	}
+	return nil
+}
+
+// Run reads only the timeline, which does not count as use of a sign-in.
+func (c *followCommand) Run(ctx context.Context) error {
+	server, err := c.asReader()
+	if err != nil {
+		return err
+	}
+	query := url.Values{"latest": {"true"}, "limit": {strconv.Itoa(c.Last)}}
+	for lost := false; ; {
+		t, err := client.Get[api.Timeline](ctx, server, client.Path("sessions", c.Session, "timeline"), query)
+		switch status := client.StatusOf(err); {
+		case ctx.Err() != nil:
+			return nil //nolint:nilerr // Ctrl-C is the usual way out
+		case status == http.StatusNotFound:
+			return fmt.Errorf("%s has no session %q", server.URL, c.Session)
+		case err != nil && (query.Has("latest") || status != 0 && status < http.StatusInternalServerError):
+			return err
+		case err != nil && !lost:
+			say("%v; trying again", err)
+		case err == nil && len(t.Items) == 0 && t.Ended != "":
+			say("The session was %s.", t.Ended)
+			return nil
+		case err == nil:
+			query = url.Values{"from_entry": {strconv.FormatInt(t.Next, 10)}}
+			if err := c.print(t.Items); err != nil {
+				return err
+			}
+		}
+		if lost = err != nil; lost || len(t.Items) == 0 {
+			select {
+			case <-ctx.Done():
+			case <-time.After(followEvery):
+			}
+		}
+	}
+}
+
+func (c *followCommand) print(items []dossier.Item) error {
+	for _, item := range items {
+		if c.Format == "json" {
+			if err := showJSON(visible.JSONLine(item)); err != nil {
+				return err
+			}
+			continue
+		}
+		text := shorten(item.Text)
+		if s := item.Signature; s != nil {
+			text = s.String() + "\nReason: " + s.Reason
+		}
+		head := strings.Join(strings.Fields(fmt.Sprint(item.Kind, " ", item.Tool, " ", item.Call)), " ")
+		show("%s  %s: %s\n%s", utc(item.Time), visible.Line(item.Who), head, quoted(text))
+	}
+	return nil
+}
+
+// shorten keeps the start of a long text, and says how much it left out.
+func shorten(text string) string {
+	const most = 800
+	if all := []rune(text); len(all) > most {
+		return fmt.Sprintf("%s… (%s more)", string(all[:most]), plural(len(all)-most, "character"))
+	}
+	return text
+}

@@ -1,0 +1,30 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/holdpoint/holdpoint/internal/client"
+)
+
+type logoutCommand struct{ urlFlag }
+
+func (c *logoutCommand) Run(ctx context.Context) error {
+	server, err := c.asPerson()
+	if errors.Is(err, client.ErrSignedOut) {
+		show("You were not signed in.")
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if err := server.Forget(); err != nil {
+		return err
+	}
+	if err := server.Do(ctx, http.MethodDelete, "/sign-in", nil, nil); err != nil && client.StatusOf(err) != http.StatusUnauthorized {
+		return fmt.Errorf("the sign-in is gone from this machine, but the server keeps it until it idles out: %w", err)
+	}
+	show("Signed out of %s.", server.URL)
+	return nil
+}

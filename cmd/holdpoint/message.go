@@ -1,0 +1,32 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/holdpoint/holdpoint/internal/api"
+	"github.com/holdpoint/holdpoint/internal/client"
+)
+
+type messageCommand struct {
+	urlFlag
+	Session string `arg:"" help:"The session's id."`
+	Text    string `arg:"" help:"What to tell the agent. Afterwards, someone else must approve the session's calls."`
+}
+
+func (c *messageCommand) Run(ctx context.Context) error {
+	if strings.TrimSpace(c.Text) == "" {
+		return usageError{errors.New("the message is empty")}
+	}
+	server, err := c.asPerson()
+	if err != nil {
+		return err
+	}
+	if err := server.Do(ctx, http.MethodPost, client.Path("sessions", c.Session, "messages"), api.Message{Text: c.Text}, nil); err != nil {
+		return err
+	}
+	show("The platform took the message. Someone else must now approve this session's calls.")
+	return nil
+}

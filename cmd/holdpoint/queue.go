@@ -1,0 +1,73 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/url"
+	"os"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/client"
+	"github.com/holdpoint/holdpoint/internal/dossier"
+	"github.com/holdpoint/holdpoint/internal/gate"
+	"github.com/holdpoint/holdpoint/internal/visible"
+)
+
+type queueCommand struct {
+	urlFlag
+	Owner  string `placeholder:"USER" help:"Only the calls that this person owns."`
+	Format string `enum:"text,json" default:"text" help:"Either text or json."`
+}
+
+func (c *queueCommand) Run(ctx context.Context) error {
+	server, err := c.asReader()
+	if err != nil {
+		return err
+	}
+	status, err := statusOf(ctx, server)
+	if err != nil {
+		return err
+	}
+	calls, err := client.All[dossier.Summary](ctx, server, "/queue", url.Values{"owner": {c.Owner}})
+	switch {
+	case err != nil:
+		return err
+	case c.Format == "json":
+		return showJSON(visible.JSON(calls))
+	case len(calls) == 0:
+		show("No call waits.")
+		return nil
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "CALL\tTOOL\tNEEDS\tDEADLINE\tOWNER\tSESSION")
+	for _, s := range calls {
+		cells := []string{s.ID, s.Tool, gate.Describe(s.Needed), deadline(s, status.Time), s.Owner, s.SessionID}
+		for i, cell := range cells {
+			cells[i] = visible.Line(cmp.Or(cell, "-"))
+		}
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
+	}
+	return table.Flush()
+}
+
+// deadline says what time next does to a waiting call. It is empty if the answer is nothing.
+func deadline(s dossier.Summary, now time.Time) string {
+	in := func(t time.Time) string {
+		return strings.TrimSuffix(max(t.Sub(now), time.Minute).Round(time.Minute).String(), "0s")
+	}
+	overdue := !s.Overdue.IsZero() && !now.Before(s.Overdue)
+	switch {
+	case overdue && s.Expires.IsZero():
+		return "overdue"
+	case overdue:
+		return "overdue, expires in " + in(s.Expires)
+	case !s.Overdue.IsZero() && (s.Expires.IsZero() || s.Overdue.Before(s.Expires)):
+		return "due in " + in(s.Overdue)
+	case !s.Expires.IsZero():
+		return "expires in " + in(s.Expires)
+	}
+	return ""
+}

@@ -1,0 +1,114 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/holdpoint/holdpoint/internal/api"
+	"github.com/holdpoint/holdpoint/internal/gate"
+	"github.com/holdpoint/holdpoint/internal/service"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+// scopeFlags say what an emergency stop covers.
+type scopeFlags struct {
+	Workflow string `xor:"scope" placeholder:"NAME" help:"Only this workflow."`
+	Session  string `xor:"scope" placeholder:"ID" help:"Only this session."`
+}
+
+// scope refuses an empty name, so that an unset shell variable does not come to mean everything.
+func (f scopeFlags) scope(line *kong.Context) (service.Stop, error) {
+	if f == (scopeFlags{}) && typed(line, "workflow", "session") {
+		return service.Stop{}, usageError{errors.New("the workflow or the session is empty")}
+	}
+	return service.Stop{Workflow: f.Workflow, Session: f.Session}, nil
+}
+
+type stopCommand struct {
+	urlFlag
+	scopeFlags
+	Reason   string `placeholder:"TEXT" help:"Why, for the evidence. It is asked for if you leave it out."`
+	Data     string `placeholder:"DIR" help:"Write the stop straight to this data folder, as the host and with no sign-in."`
+	Database string `env:"HOLDPOINT_DATABASE" placeholder:"URL" help:"With --data, the store's postgres:// URL if it has one."`
+}
+
+func (c *stopCommand) Run(ctx context.Context, line *kong.Context) error {
+	stop, err := c.scope(line)
+	if err != nil {
+		return err
+	}
+	switch direct, err := namesStore(line); {
+	case err != nil:
+		return err
+	case direct && c.Data == "", !direct && c.URL == "":
+		return usageError{errors.New("name the server with --url or HOLDPOINT_URL, or its data folder with --data")}
+	case direct:
+		return c.onStore(ctx, stop)
+	}
+	if err := c.throughAPI(ctx, stop); err != nil {
+		return fmt.Errorf("%w\nThe stop is not known to be in force. On the server's host, holdpoint stop --data DIR needs no sign-in and no console", err)
+	}
+	return nil
+}
+
+func (c *stopCommand) reason(ctx context.Context, stop service.Stop) (string, error) {
+	if c.Reason != "" {
+		return c.Reason, nil
+	}
+	return ask(ctx, "Reason for stopping "+stop.Scope())
+}
+
+func (c *stopCommand) throughAPI(ctx context.Context, stop service.Stop) error {
+	server, err := c.asPerson()
+	if err != nil {
+		return err
+	}
+	if stop.Reason, err = c.reason(ctx, stop); err != nil {
+		return err
+	}
+	request := api.NewStop{Session: stop.Session, Workflow: stop.Workflow, Everything: c.scopeFlags == scopeFlags{}, Reason: stop.Reason}
+	if err := server.Do(ctx, http.MethodPost, "/stops", request, nil); err != nil {
+		return err
+	}
+	stopped(stop)
+	if _, err := statusOf(ctx, server); err != nil {
+		say("warning: %v", err)
+	}
+	return nil
+}
+
+func (c *stopCommand) onStore(ctx context.Context, stop service.Stop) (err error) {
+	// A stop in a store that nobody serves would stop nothing, and say that it had.
+	unserved := fmt.Errorf("no server has run on %s, so nothing was stopped; check --data and --database", c.Data)
+	if !store.Exists(c.Data) {
+		return unserved
+	}
+	return dataFlags{Data: c.Data, Database: c.Database}.with(ctx, func(s *store.Store) error {
+		if state, err := s.Service(ctx); err != nil {
+			return err
+		} else if state.SenderSince.IsZero() {
+			return unserved
+		}
+		if stop.Reason, err = c.reason(ctx, stop); err != nil {
+			return err
+		}
+		stop.By = gate.Host
+		if err := gate.New(s).Stop(stop); err != nil {
+			return err
+		}
+		stopped(stop)
+		status, err := api.StatusOf(ctx, s.Reader, s.Now())
+		if err == nil {
+			warn(status)
+		}
+		return err
+	})
+}
+
+func stopped(stop service.Stop) {
+	show("Stopped %s. Waiting calls are denied, and so is every ask until a signed release.", stop.Scope())
+}
