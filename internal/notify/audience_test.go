@@ -87,18 +87,34 @@ func TestTheFallbackHearsOfWhatNobodyCanSign(t *testing.T) {
 
 func TestTheFallbackStandsInForALostRecipient(t *testing.T) {
 	d := mailDesk(t, gatetest.Policy)
-	d.account("gone", "reviewer")
-	d.Ask("other", `{}`)
+	d.account("gone", "reviewer", func(a *service.Account) { a.Grants[0].Until = d.Store.Now().Add(3 * time.Minute) })
+	first := d.Ask("other", `{}`)
 	d.mails(waits + ": fallback")
+	first.Terminate()
 	if n := d.recorded()[0]; n.To != "gone" || n.Outcome != service.NoticeFailed || n.Cause != "the server refused the recipient with 550" {
 		t.Errorf("the log has %+v", n)
 	}
 
-	// The next notice is still gathering when its recipient is disabled.
+	// The next notice is still gathering when its recipient's role ends.
 	d.Ask("other", `{}`)
 	d.after(0)
-	d.account("gone", "reviewer", func(a *service.Account) { a.Disabled = true })
 	d.mails(waits + ": fallback")
+	if n := d.recorded(); len(n) != 3 {
+		t.Errorf("the mailbox was tried again: %+v", n)
+	}
+}
+
+func TestAChangeOfSignersIsToldWhileACallWaits(t *testing.T) {
+	const still = "A call still waits for a signature"
+	d := mailDesk(t, gatetest.Policy).staff("reviewer")
+	d.Ask("other", `{}`)
+	d.mails(waits + ": reviewer")
+	d.account("reviewer", "reviewer", func(a *service.Account) { a.Disabled = true })
+	d.mails(still + ": fallback")
+	d.account("second", "reviewer")
+	d.mails(still + ": second")
+	d.account("third", "reviewer")
+	d.mails(still + ": third")
 }
 
 func TestAPolicyChangeIsToldOnlyIfOthersMustSign(t *testing.T) {
@@ -129,10 +145,9 @@ func TestWhatStillWaitsIsToldDaily(t *testing.T) {
 	d.mails(waits + ": fallback")
 	d.Pass(time.Hour)
 	d.mails("A call is overdue: fallback")
-	d.staff("reviewer")
 	for range 2 {
 		d.Pass(24 * time.Hour)
-		d.mails("A call still waits for a signature: reviewer")
+		d.mails("A call still waits for a signature: fallback")
 		d.mails()
 	}
 }

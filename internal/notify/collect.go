@@ -3,6 +3,7 @@ package notify
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -47,7 +48,7 @@ func (c *courier) collect(ctx context.Context) error {
 	for behind := true; behind; {
 		from, to, found := *c.reached, *c.reached, map[address]*notice{}
 		err := c.look(ctx, func(v *view) {
-			to, behind = (&finder{v, found}).advance(from)
+			to, behind = (&finder{view: v, found: found}).advance(from)
 		})
 		// A move that found nothing is stored only with each sweep, which spares the disk.
 		if err == nil && (len(found) > 0 || !to.Swept.Equal(from.Swept)) {
@@ -80,18 +81,22 @@ func (c *courier) commit(from, to cursor, found map[address]*notice) (reached cu
 // finder gathers notices from a view.
 type finder struct {
 	*view
-	found map[address]*notice
+	found   map[address]*notice
+	changed []string // the users whose accounts have changed
 }
 
 // tell adds a subject to the notices of all who should hear of it, if it still holds.
 func (f *finder) tell(t topic, s subject) {
 	for _, to := range f.recipients(t, s) {
-		a := address{to, t}
-		if f.found[a] == nil {
-			f.found[a] = &notice{}
-		}
-		f.found[a].add(s)
+		f.add(address{to, t}, s)
 	}
+}
+
+func (f *finder) add(a address, s subject) {
+	if f.found[a] == nil {
+		f.found[a] = &notice{}
+	}
+	f.found[a].add(s)
 }
 
 // advance finds what has happened since from, and reports whether more of the log remains.
@@ -111,6 +116,7 @@ func (f *finder) advance(from cursor) (to cursor, behind bool) {
 		for _, e := range entries {
 			f.entry(e, from.Swept)
 		}
+		f.changedSigners(from.Entry)
 	}
 	if f.now.Sub(from.Swept) >= sweepEvery {
 		to.Swept = f.now
@@ -164,6 +170,24 @@ func (f *finder) waitingCalls(t topic, longerThan time.Duration) {
 	}
 }
 
+// changedSigners tells a person whose account has changed of the calls that were announced before
+// and that they can sign, and the fallback of those that are now short of signers.
+func (f *finder) changedSigners(before int64) {
+	if !f.personal || len(f.changed) == 0 {
+		return
+	}
+	calls, err := f.WaitingCalls(f.ctx)
+	f.fail(err)
+	for _, c := range calls {
+		s := f.ofCall(c, c.Summoned)
+		for _, to := range f.recipients(topicReminder, s) {
+			if s.Entry < before && (to == fallback || slices.Contains(f.changed, to)) {
+				f.add(address{to, topicReminder}, s)
+			}
+		}
+	}
+}
+
 func (f *finder) changedCalls(from, to int64) {
 	changes, err := f.ReviewChanges(f.ctx, from, to)
 	f.fail(err)
@@ -206,6 +230,7 @@ func (f *finder) entry(e evidence.Entry, swept time.Time) {
 		}
 	case service.KindAccount:
 		s.User = data[service.Account](f.view, e).User
+		f.changed = append(f.changed, s.User)
 		f.tell(topicUnconfirmed, s)
 	case service.KindStop:
 		s.Stop = e.Seq
@@ -225,6 +250,8 @@ func (f *finder) entry(e evidence.Entry, swept time.Time) {
 		case evidence.Release:
 			s.Stop = signature.Subject.Entry
 			f.tell(topicReleased, s)
+		case evidence.Confirm:
+			f.changed = append(f.changed, signature.Subject.Account)
 		case evidence.Adopt:
 			f.tell(topicAdopted, s)
 		}

@@ -148,7 +148,7 @@ func compose(t topic, n notice, user, consoleURL string) message {
 	}
 	switch {
 	case !t.asksToSign():
-		m.Text += " As of " + utc(m.Time) + "."
+		m.Text += " (" + utc(m.Time) + ")"
 	case expires.IsZero():
 	case m.Count == 1:
 		m.Text += " It expires at " + utc(expires) + "."
