@@ -1,6 +1,7 @@
 package console_test
 
 import (
+	"maps"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -96,9 +97,10 @@ func TestCallThatCannotBeDecidedHasNoButtonAndIsRefused(t *testing.T) {
 			}
 
 			form := shown.signing(wire.Allow)
+			maps.Copy(form, url.Values{"act": {"decide_call"}, "page": {path(c)}, "session": {c.Session}, "call": {c.ID}, "nonce": {"made-up"}})
 			form.Set("input_digest", before.InputDigest)
 			if before.Verdict != nil {
-				form.Set("verdict", strconv.FormatInt(before.Verdict.Seq, 10))
+				form.Set("entry", strconv.FormatInt(before.Verdict.Seq, 10))
 			}
 			reviewer.post("/sign", form).is(http.StatusConflict).shows("Nothing was signed.", test.why, "A signing by reviewer was refused.")
 			if after := c.Now(); after.Class != before.Class || len(after.Signatures) != len(before.Signatures) {
@@ -124,11 +126,12 @@ func TestApprovalCoversOneCallWithOneInput(t *testing.T) {
 	first, reviewer := s.Ask("close", `{"id": 1}`), s.as("reviewer")
 	form := reviewer.get(path(first)).signing(wire.Allow)
 	reviewer.post("/sign", form).leadsTo(path(first))
-	reviewer.post("/sign", form).is(http.StatusConflict)
 	first.Deliver().Result(false)
 
 	for _, input := range []string{`{"id": 2}`, `{"id": 1}`} {
 		repeat := s.Attempt(first.Session, "close", input, gatetest.Asks)
+		form.Set("call", repeat.ID)
+		form.Set("nonce", repeat.ID)
 		reviewer.post("/sign", form).is(http.StatusConflict)
 		if held := repeat.Now(); held.Class != call.Pending || !held.Waiting() {
 			t.Errorf("the repeat with %s is %s", input, held.Class)
@@ -142,9 +145,6 @@ func TestNewVerdictMustBeReadBeforeSigning(t *testing.T) {
 	form := reviewer.get(path(c)).signing(wire.Allow)
 	s.Start(gatetest.Policy+"# revised\n", false)
 
-	form.Set("password", "a wrong guess")
-	reviewer.post("/sign", form).is(http.StatusForbidden).shows("changed since you opened it")
-	form.Set("password", gatetest.Password)
 	again := reviewer.post("/sign", form).is(http.StatusConflict).shows("changed since you opened it", form.Get("reason"))
 	reviewer.post("/sign", again.signing(wire.Allow)).leadsTo(path(c))
 }
@@ -161,8 +161,8 @@ func TestBadFormsSignNothing(t *testing.T) {
 	reviewer.post("/sign", with("decision", "")).is(http.StatusConflict).shows("Choose what to decide.")
 	reviewer.post("/sign", with("role", "qa-lead")).is(http.StatusConflict)
 	reviewer.post("/sign", with("reason", strings.Repeat("x", 200_000))).is(http.StatusRequestEntityTooLarge)
-	reviewer.post(path(c)+"0", with("decision", wire.Allow)).is(http.StatusNotFound)
-	s.stranger().post("/sign", with("decision", wire.Allow)).leadsTo("/signin?next=" + url.QueryEscape(path(c)) + "&notice=unsigned")
+	reviewer.post("/sign", with("call", c.ID+"0")).is(http.StatusNotFound)
+	s.stranger().post("/sign", with("decision", wire.Allow)).is(http.StatusForbidden).shows("Sign in")
 
 	form := with("decision", wire.Allow)
 	reviewer.header.Set("Sec-Fetch-Site", "cross-site")

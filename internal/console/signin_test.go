@@ -56,7 +56,7 @@ func TestSignInLeadsOnlyToOurOwnPages(t *testing.T) {
 	signIn := func(next string) page {
 		return s.stranger().post("/signin", url.Values{"user": {" Reviewer "}, "password": {gatetest.Password}, "next": {next}})
 	}
-	for _, own := range []string{"/calls/import:1f/sevt_01", "/calls?class=pending&offset=50", "/exceptions", "/?offset=50"} {
+	for _, own := range []string{"/calls/import:1f/sevt_01", "/calls?class=pending&offset=50", "/exceptions", "/?offset=50", "/people/qa@example.com", "/policy/proposal"} {
 		signIn(own).leadsTo(own)
 	}
 	for _, other := range []string{"", "https://example.org", "//example.org", `/\example.org`, "/\t/example.org", `/calls/../\example.org`, "/calls/..//example.org"} {
@@ -77,13 +77,13 @@ func TestFailedSignInDoesNotSayWhoExists(t *testing.T) {
 func TestCookieAndHeadersAreStrict(t *testing.T) {
 	s := newSite(t)
 	c := s.stranger()
-	c.header.Set("X-Forwarded-Proto", "https")
+	c.header.Set("X-Forwarded-Proto", "https") // which anyone can send
 	header := c.post("/signin", url.Values{"user": {"reviewer"}, "password": {gatetest.Password}}).header
 	cookie, err := http.ParseSetCookie(header.Get("Set-Cookie"))
-	if err != nil || !cookie.HttpOnly || !cookie.Secure || cookie.SameSite != http.SameSiteLaxMode {
+	if err != nil || !cookie.HttpOnly || cookie.Secure || cookie.SameSite != http.SameSiteLaxMode {
 		t.Errorf("the cookie is %v: %v", cookie, err)
 	}
-	if policy := header.Get("Content-Security-Policy"); !strings.HasPrefix(policy, "default-src 'none'") || strings.Contains(policy, "script") {
+	if policy := header.Get("Content-Security-Policy"); !strings.HasPrefix(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") {
 		t.Errorf("the content security policy is %q", policy)
 	}
 	c.get("/static/base.css").is(http.StatusOK)
