@@ -79,7 +79,7 @@ func TestNotifyTestReportsEachChannel(t *testing.T) {
 func TestSyncSendsNotices(t *testing.T) {
 	r := newNoticeRun(t)
 	r.prints(1, "they need a --public-url", "sync")
-	r.prints(0, "Read 3 of 3", "sync", "--public-url", "https://holdpoint.example.org/")
+	r.prints(0, "sent 0 answers", "sync", "--public-url", "https://holdpoint.example.org/")
 	if len(r.posts) == 0 || !strings.Contains(<-r.posts, "<https://holdpoint.example.org/") {
 		t.Error("no notice links to the console")
 	}
