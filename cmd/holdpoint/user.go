@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"time"
 
 	"github.com/holdpoint/holdpoint/internal/console"
 	"github.com/holdpoint/holdpoint/internal/identity"
@@ -155,20 +154,13 @@ func (c *userListCommand) Run(ctx context.Context) error {
 		return err
 	}
 	return c.with(ctx, func(s *store.Store) error {
-		var locks map[string]time.Time
-		if at.IsZero() || at.After(s.Now()) {
-			at = s.Now()
-			if locks, err = identity.New(s).Locks(ctx); err != nil {
-				return err
-			}
-		}
-		accounts, err := identity.AccountsAt(ctx, s.Reader, at)
-		for _, a := range accounts {
-			standing := a.Standing(at)
-			if _, locked := locks[a.User]; locked && !a.Disabled {
+		roster, err := identity.New(s).Roster(ctx, at)
+		for _, a := range roster.Accounts {
+			standing := a.Standing(roster.At)
+			if _, locked := roster.Locks[a.User]; locked && !a.Disabled {
 				standing = "locked"
 			}
-			show("%-20s %-12s %-24s %s", a.User, standing, a.Name, service.Describe(a.InForce(at)))
+			show("%-20s %-12s %-24s %s", a.User, standing, a.Name, service.Describe(a.InForce(roster.At)))
 		}
 		return err
 	})

@@ -1,7 +1,6 @@
 package console
 
 import (
-	"cmp"
 	"net/http"
 	"net/url"
 	"strings"
@@ -42,8 +41,8 @@ func (h holder) Path() string { return personPath(h.User) }
 func personPath(user string) string { return "/people/" + url.PathEscape(user) }
 
 type peoplePage struct {
+	identity.Roster
 	Holders []holder
-	At      time.Time // zero for the present
 	Admin   bool
 	Notice  notice
 	Form    url.Values
@@ -52,28 +51,17 @@ type peoplePage struct {
 func (c *console) people(v *visit) error { return c.showPeople(v, http.StatusOK, notice{}) }
 
 func (c *console) showPeople(v *visit, status int, n notice) error {
-	now := c.store.Now()
-	page := peoplePage{Admin: v.account.Administers(now), Notice: n, Form: v.Form}
-	state, err := c.store.Service(v.Context())
-	if err != nil {
-		return err
-	}
-	locks, err := c.Identity.Locks(v.Context())
-	if err != nil {
-		return err
-	}
-	accounts := identity.Sorted(state)
 	at, err := identity.ParseMoment(v.Form.Get("at"))
 	if cause, refused := c.refused(err); refused {
-		status, page.Notice = http.StatusBadRequest, notice{bad, "This is the list as it is now.", cause}
-	} else if !at.IsZero() && at.Before(now) {
-		if accounts, err = identity.AccountsAt(v.Context(), c.store.Reader, at); err != nil {
-			return err
-		}
-		page.At, page.Admin, locks = at, false, nil
+		status, n = http.StatusBadRequest, notice{bad, "This is the list as it is now.", cause}
 	}
-	for _, a := range accounts {
-		page.Holders = append(page.Holders, holderAt(a, cmp.Or(page.At, now), locks[a.User]))
+	roster, err := c.Identity.Roster(v.Context(), at)
+	if err != nil {
+		return err
+	}
+	page := peoplePage{Roster: roster, Admin: !roster.Past && v.account.Administers(roster.At), Notice: n, Form: v.Form}
+	for _, a := range roster.Accounts {
+		page.Holders = append(page.Holders, holderAt(a, roster.At, roster.Locks[a.User]))
 	}
 	return c.render(v, status, "people", page)
 }

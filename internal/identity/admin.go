@@ -31,9 +31,9 @@ func (s *Service) Add(a service.Account) (secret string, err error) {
 		}
 		if added.Token {
 			secret = k.issue(bearer)
-			return k.save(added, s.by, "added")
+			return k.save(added, s.by, "added the token")
 		}
-		secret, err = k.invite(added, s.by, "added")
+		secret, err = k.invite(added, s.by, "added the account")
 		return err
 	})
 	return secret, err
@@ -70,7 +70,7 @@ func (s *Service) Reinvite(user string) (token string, err error) {
 		case a.External():
 			return refuse("the account %s signs in at the identity provider, and has no password here", a.User)
 		}
-		token, err = k.invite(a, s.by, "reset")
+		token, err = k.invite(a, s.by, "reset the account")
 		return err
 	})
 	return token, err
@@ -163,7 +163,7 @@ func (s *Service) Disable(user string) error {
 	return s.administer(user, func(k *keyring, a service.Account) error {
 		k.void()
 		a.Disabled, a.Passkeys = true, nil
-		return k.save(a, s.by, "disabled")
+		return k.save(a, s.by, "disabled the account")
 	})
 }
 

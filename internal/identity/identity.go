@@ -53,6 +53,29 @@ func (r Refusal) Error() string { return string(r) }
 
 func refuse(format string, args ...any) error { return Refusal(fmt.Sprintf(format, args...)) }
 
+// Roster is the accounts at one moment, by user name.
+type Roster struct {
+	At       time.Time
+	Past     bool
+	Accounts []*service.Account
+	Locks    map[string]time.Time // known only for the present
+}
+
+// Roster returns the accounts as they were at t or, if t is zero or yet to come, as they are.
+func (s *Service) Roster(ctx context.Context, t time.Time) (Roster, error) {
+	now := s.store.Now()
+	if !t.IsZero() && t.Before(now) {
+		accounts, err := AccountsAt(ctx, s.store.Reader, t)
+		return Roster{At: t, Past: true, Accounts: accounts}, err
+	}
+	state, err := s.store.Service(ctx)
+	if err != nil {
+		return Roster{}, err
+	}
+	locks, err := s.Locks(ctx)
+	return Roster{At: now, Accounts: Sorted(state), Locks: locks}, err
+}
+
 // AccountsAt returns the accounts as the log had them at t, by user name. Ask each for its Roles at t.
 func AccountsAt(ctx context.Context, r store.Reader, t time.Time) ([]*service.Account, error) {
 	const pageSize = 512
