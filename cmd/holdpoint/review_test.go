@@ -3,10 +3,14 @@ package main
 import (
 	"bufio"
 	"context"
+	"fmt"
 	"io/fs"
+	"net/http"
+	"net/http/httptest"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/holdpoint/holdpoint/internal/call"
@@ -245,6 +249,36 @@ func TestStopAndRelease(t *testing.T) {
 	qa.run(1, "", "release").has(one.ID, "--session")
 	qa.sign("release", "--session", one.ID)
 	qa.run(1, "", "release").has("no stop is in force")
+}
+
+func TestAStopOnTheStoreIsSentByTheNextServer(t *testing.T) {
+	t.Parallel()
+	d := desk{Rig: rig.Start(t, rig.Options{}), t: t}
+	_, id := d.waits("bash", `{"command": "ls"}`)
+	d.Stop()
+	d.terminal().run(0, "", "stop", "--data", d.Options.Store.Dir, "--reason", "The server is down.")
+	d.Await(id, call.SystemDenied, call.StateDecided)
+	d.Start()
+	if d.Await(id, call.SystemDenied, call.StateReconciled); d.Sim.Truth(id).Outcome != simulator.Denied {
+		t.Errorf("the platform saw %+v", d.Sim.Truth(id))
+	}
+}
+
+func TestFollowWaitsOutAFailureAndEndsWithItsSignIn(t *testing.T) {
+	t.Parallel()
+	var requests atomic.Int32
+	flaky := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch requests.Add(1) {
+		case 1, 3:
+			fmt.Fprintf(w, `{"items": [{"text": "from %s."}], "next_entry": 7}`, r.FormValue("from_entry"))
+		case 2:
+			w.WriteHeader(http.StatusBadGateway)
+		default:
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+	}))
+	defer flaky.Close()
+	desk{t: t, url: flaky.URL}.terminal("HOLDPOINT_TOKEN=any").run(1, "", "follow", "sesn_1").has("from .", "trying again", "from 7.", "401")
 }
 
 func TestReadableDropsAndDisguisesNothing(t *testing.T) {

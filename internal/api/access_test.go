@@ -113,7 +113,7 @@ func TestEveryOperationAsEveryRole(t *testing.T) {
 		for _, authorization := range nobody {
 			s.want(http.StatusUnauthorized, authorization, invalid, "{not JSON")
 		}
-		if status, _ := s.try("", route, rows[id].body, "Cookie", "holdpoint="+strings.TrimPrefix(callers["qa"], "Bearer ")); status != http.StatusUnauthorized {
+		if status, _ := s.try("", route, rows[id].body, "Cookie", "holdpoint_signin="+strings.TrimPrefix(callers["qa"], "Bearer ")); status != http.StatusUnauthorized {
 			t.Errorf("%s gave %d for a cookie", route, status)
 		}
 		for name, authorization := range callers {

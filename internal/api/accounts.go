@@ -29,21 +29,13 @@ func (s *server) listAccounts(ctx context.Context, in *accountsRequest) (none Li
 	if err != nil {
 		return none, huma.Error422UnprocessableEntity(err.Error())
 	}
-	state, err := s.Gate.Store().Service(ctx)
+	roster, err := s.Identity.Roster(ctx, at)
 	if err != nil {
 		return none, err
 	}
-	accounts, locks := identity.Sorted(state), map[string]time.Time{}
-	if now := s.Gate.Store().Now(); at.IsZero() || at.After(now) {
-		at = now
-		locks, err = s.Identity.Locks(ctx)
-	} else {
-		accounts, err = identity.AccountsAt(ctx, s.Gate.Store().Reader, at)
-	}
-	if err != nil {
-		return none, err
-	}
-	all := mapped(accounts, func(a *service.Account) accountAt { return accountAt{*a, a.Standing(at), a.Roles(at), locks[a.User]} })
+	all := mapped(roster.Accounts, func(a *service.Account) accountAt {
+		return accountAt{*a, a.Standing(roster.At), a.Roles(roster.At), roster.Locks[a.User]}
+	})
 	return paged(&in.Paging, all,
 		func(a accountAt) store.Cursor { return store.Cursor{ID: a.User} },
 		func(a accountAt, c store.Cursor) bool { return a.User > c.ID }), nil
