@@ -30,7 +30,7 @@ type signingForm struct {
 }
 
 // signing returns the form for what the visitor may sign about one subject. A page may have several.
-func (c *console) signing(v *visit, act evidence.Act, a gate.Authority) (signingForm, error) {
+func (c *console) signing(v *visit, act evidence.Act, a gate.Authority) (signingForm, error) { //nolint:unparam // pages treat it as they do their other reads
 	form := signingForm{Authority: a, Act: act, Page: v.URL.RequestURI(), Nonce: rand.Text(), Signer: v.account}
 	if len(c.passkeys(v.account)) > 0 {
 		form.Origin = c.passkeyOrigin()

@@ -14,10 +14,10 @@ import (
 	"github.com/holdpoint/holdpoint/internal/storetest"
 )
 
-func account(t *testing.T, f *gatetest.Feed, user string) *service.Account {
+func reviewer(t *testing.T, f *gatetest.Feed) *service.Account {
 	state, err := f.Store.Service(t.Context())
 	f.Must(err)
-	return state.Accounts[user]
+	return state.Accounts["reviewer"]
 }
 
 func says(t *testing.T, err error, want string) {
@@ -88,7 +88,7 @@ func TestOnlyAnotherAdministratorChangesAnAccount(t *testing.T) {
 	says(t, admin.Revoke("reviewer", "qa", ""), "no such grant")
 
 	f.Must(admin.Grant("reviewer", qa))
-	if a := account(t, f, "reviewer"); a.By != "admin" || a.Change != "granted qa" {
+	if a := reviewer(t, f); a.By != "admin" || a.Change != "granted qa" {
 		t.Errorf("the change is logged as %q by %q", a.Change, a.By)
 	}
 }
@@ -109,7 +109,7 @@ func TestLoneAdministratorCannotGetASignature(t *testing.T) {
 			Act: evidence.ActConfirm, Subject: evidence.Subject{Account: "reviewer", Entry: entry}, Decision: evidence.Confirm, Reason: "Asked in person.",
 		})
 	}
-	latest := func() int64 { return account(t, f, "reviewer").Entry }
+	latest := func() int64 { return reviewer(t, f).Entry }
 	takeUp := func(link string, err error) {
 		f.Must(err)
 		f.Must(f.Identity.Accept(ctx, link, password))
@@ -122,7 +122,7 @@ func TestLoneAdministratorCannotGetASignature(t *testing.T) {
 	says(t, confirm("admin", latest()), "You issued the link")
 	says(t, confirm("reviewer", latest()), "second person confirms")
 	says(t, second(f.Identity.BeginEnrolment("reviewer", "")), "can sign")
-	if left := account(t, f, "reviewer").Passkeys; len(left) > 0 {
+	if left := reviewer(t, f).Passkeys; len(left) > 0 {
 		t.Errorf("the passkey %x outlived the reset", key.id)
 	}
 
@@ -164,7 +164,7 @@ func TestAnotherPersonUnlocks(t *testing.T) {
 func TestAddressBelongsToOnePersonAndIsRemembered(t *testing.T) {
 	f := withReviewer(t, storetest.SQLite(t))
 	f.Must(errors.Join(f.Identity.Rename("reviewer", "", "qa@example.com"), f.Identity.Rename("reviewer", "", "quality@example.com")))
-	if !account(t, f, "reviewer").Is("QA@example.com") {
+	if !reviewer(t, f).Is("QA@example.com") {
 		t.Error("a session started under the earlier address is no longer the reviewer's")
 	}
 	says(t, second(f.Identity.Add(service.Account{User: "twin", Name: "QA reviewer", Email: "Quality@example.com", Grants: []service.Grant{{Role: "qa"}}})), "only one account")

@@ -145,12 +145,12 @@ func TestLogAloneShowsWhetherAPasskeySignatureHolds(t *testing.T) {
 		return e
 	}
 	d, statement := enrolled(t, f, "reviewer"), approval(f, "reviewer")
-	added := latest(account(t, f, "reviewer").Entry)
+	added := latest(reviewer(t, f).Entry)
 	size, err := f.Store.Size(t.Context())
 	f.Must(err)
 	f.Must(f.Gate.Sign(statement, evidence.Proof{Method: evidence.Passkey, Assertion: d.assert(evidence.StatementDigest(statement))}))
 	f.Must(f.Identity.RevokePasskey("reviewer", d.id))
-	signed, revoked := latest(size), latest(account(t, f, "reviewer").Entry)
+	signed, revoked := latest(size), latest(reviewer(t, f).Entry)
 	if v, err := f.Store.Verify(t.Context()); err != nil || v.Passkeys != 1 {
 		t.Errorf("verify counts %d passkey signatures: %v", v.Passkeys, err)
 	}
