@@ -27,7 +27,7 @@ func (c *demoCommand) Run(ctx context.Context, log *slog.Logger) error {
 				show("  user %-14s password %s   %s (%s)", s.User, s.Password, s.Name, strings.Join(s.Roles, ", "))
 			}
 			show("\nA simulated agent has read, searched and drafted by rule, and was refused a batch release.")
-			show("Two changes to records wait for you. Approve one and deny the other, and it goes on.")
+			show("Three changes wait. As qa, approve or deny two records; an edit to a procedure needs owner too.")
 			show("\nIn another terminal, try:\n\n  holdpoint report --data %s\n  holdpoint verify --data %[1]s", dir)
 			show("\nCtrl-C ends the demo and deletes its data.")
 		})

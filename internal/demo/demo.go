@@ -50,7 +50,7 @@ func Run(ctx context.Context, s *store.Store, listen string, log *slog.Logger, r
 	}
 	service, err := server.Start(ctx, server.Config{
 		Config: engine.Config{Store: s, Platform: platform.New(sim.ClientOptions()...), Logger: log, Policy: p, PolicyFile: "demo policy"},
-		Listen: listen, Banner: "This is the demo. The agents and their records are simulated, and nothing is kept.",
+		Address: server.Address{Listen: listen}, Banner: "This is the demo. The agents and their records are simulated, and nothing is kept.",
 	})
 	if err != nil {
 		return err
@@ -64,6 +64,8 @@ func addAccounts(ctx context.Context, people *identity.Service) ([]SignIn, error
 	password := strings.ToLower(rand.Text()[:16])
 	signIns := []SignIn{
 		{"qa", "QA reviewer", []string{"qa", "reviewer"}, password},
+		{"owner", "Process owner", []string{"process-owner"}, password},
+		{"admin", "Administrator", []string{"admin"}, password},
 		{"auditor", "Auditor", []string{"auditor"}, password},
 	}
 	for _, s := range signIns {

@@ -19,16 +19,16 @@ func TestPilotGoesOnOnceItsChangesAreSigned(t *testing.T) {
 	s := storetest.Open(t, storetest.SQLite(t))
 	ctx, stop := context.WithCancel(t.Context())
 	var url string
-	ready, done := make(chan demo.SignIn), make(chan error, 1)
+	ready, done := make(chan []demo.SignIn), make(chan error, 1)
 	go func() {
 		done <- demo.Run(ctx, s, "127.0.0.1:0", slog.New(slog.NewTextHandler(t.Output(), nil)), func(at string, signIns []demo.SignIn) {
 			url = at
-			ready <- signIns[0]
+			ready <- signIns
 		})
 	}()
-	var reviewer demo.SignIn
+	var signIns []demo.SignIn
 	select {
-	case reviewer = <-ready:
+	case signIns = <-ready:
 	case err := <-done:
 		t.Fatal(err)
 	}
@@ -47,23 +47,29 @@ func TestPilotGoesOnOnceItsChangesAreSigned(t *testing.T) {
 			return maps.Equal(r.Calls.Classes, want)
 		}
 	}
-	rig.Eventually(t, "two changes wait", counts(map[call.Class]int{
-		call.RuleAllowed: 4, call.AutoAllowed: 1, call.RuleDenied: 1, call.ServerDenied: 1, call.Pending: 2,
+	rig.Eventually(t, "three changes wait", counts(map[call.Class]int{
+		call.RuleAllowed: 4, call.AutoAllowed: 1, call.RuleDenied: 1, call.ServerDenied: 1, call.Pending: 3,
 	}))
 
-	b.Open(url)
-	b.Type("[name=user]", reviewer.User)
-	b.Type("[name=password]", reviewer.Password)
-	b.Follow("main button")
-	for range 2 {
-		b.Open(url)
-		b.Follow(`main a[href^="/calls/"]`)
-		b.Click("[value=allow]")
-		b.Type("[name=reason]", "Agrees with the record.")
-		b.Type("[name=password]", reviewer.Password)
-		b.Follow("#signing button")
+	signAll := func(signer demo.SignIn, calls int) {
+		identify := func(button string) {
+			b.Type("[name=user]", signer.User)
+			b.Type("[name=password]", signer.Password)
+			b.Follow(button)
+		}
+		b.Open(url + "/signin")
+		identify("main button")
+		for range calls {
+			b.Open(url + "/?show=signable")
+			b.Follow(`main a[href^="/calls/"]`)
+			b.Click("[value=allow]")
+			b.Type("[name=reason]", "Agrees with the record.")
+			identify("form.signing button")
+		}
 	}
+	signAll(signIns[0], 3)
+	signAll(signIns[1], 1)
 	rig.Eventually(t, "the agent has gone on to read its draft", counts(map[call.Class]int{
-		call.RuleAllowed: 4, call.AutoAllowed: 2, call.RuleDenied: 1, call.ServerDenied: 1, call.HumanAllowed: 2,
+		call.RuleAllowed: 4, call.AutoAllowed: 2, call.RuleDenied: 1, call.ServerDenied: 1, call.HumanAllowed: 3,
 	}))
 }

@@ -1,4 +1,4 @@
-# The demo's pilot: one agent, three sessions. The records are invented.
+# The demo's pilot: one agent, four sessions. The records are invented.
 agents:
   - definition:
       id: agent_deviation_assistant
@@ -79,3 +79,21 @@ agents:
                 input: {deviation_id: DEV-0139, expected_version: 7, status: closed, root_cause: Not determined.}
                 result: DEV-0139 is now at version 8.
           - say: That is all that I can do here.
+      - title: Door alarm for SOP-114
+        metadata: {started_by: warehouse-lead}
+        message: Revise the cold room procedure, SOP-114, so that an excursion like DEV-0142 does not happen again.
+        script:
+          - say: The procedure sets no limit for an open door. I propose one, and an earlier report to QA.
+          - attempt:
+              - tool: edit
+                input:
+                  file_path: /mnt/session/outputs/procedures/SOP-114.md
+                  old_string: |
+                    4.2 Keep the cold room between 2 °C and 8 °C.
+                    4.3 Close the door when you have finished.
+                    4.4 Report an excursion to QA within one working day.
+                  new_string: |
+                    4.2 Keep the cold room between 2 °C and 8 °C.
+                    4.3 Close the door within 5 minutes, or the alarm sounds.
+                    4.4 Report an excursion to QA within one hour.
+          - say: That is my only change to the procedure.

@@ -1,5 +1,6 @@
-# The demo's policy: one rule for each tier.
+# The demo's policy: rules for each tier, and two signatures for a change to them.
 version: 1
+change_control: {approver: qa}
 workflows:
   - {name: deviations, agents: [agent_deviation_assistant]}
 rules:
@@ -30,6 +31,16 @@ rules:
       escalate: {after: 1h}
       expire: 1d
     record: {system: qms, id: input.deviation_id, version: input.expected_version}
+  - name: change-procedure
+    tier: controlled
+    tools: [write, edit]
+    paths: ["/mnt/session/outputs/procedures/**"]
+    then: review
+    why: People work by this procedure.
+    review:
+      approvers: [{role: qa}, {role: process-owner}]
+      escalate: {after: 30m}
+      expire: 1d
   - name: batch-release
     tier: reserved
     tools: ["mcp:qms/release_batch"]
