@@ -42,21 +42,6 @@ func plugIn(b *browsertest.Browser) (recognise func(bool)) {
 	}
 }
 
-// onEveryScreen checks that the open page fits a phone and a desktop, and that its fields have labels.
-func onEveryScreen(t *testing.T, b *browsertest.Browser, name string) {
-	t.Helper()
-	const faults = `document.querySelectorAll("main details.step").forEach(d => d.open = true);
-		[...document.querySelectorAll("main *")].filter(e => e.getBoundingClientRect().right > document.documentElement.clientWidth + 1 ||
-			e.matches("input:not([type=hidden]), select, textarea") && !e.labels.length).map(e => e.outerHTML.slice(0, 80))`
-	for i, screen := range []browsertest.Screen{browsertest.Phone, browsertest.Desktop} {
-		b.Emulate(screen)
-		if found := browsertest.Eval[[]string](b, faults); len(found) > 0 {
-			t.Errorf("at %d pixels, %s has elements that overflow or lack a label: %q", screen.Width, name, found)
-		}
-		b.Screenshot(name + []string{"-phone", "-desktop"}[i])
-	}
-}
-
 func typeCredentials(b *browsertest.Browser, form, user string) {
 	b.Type(form+" [name=user]", user)
 	b.Type(form+" [name=password]", gatetest.Password)

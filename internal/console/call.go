@@ -23,6 +23,8 @@ type callPage struct {
 	Fields    field
 	History   []step
 	Signing   signingForm
+
+	Refreshing bool // the browser has all that never changes, which can be long
 }
 
 func (c *console) call(v *visit) error {
@@ -41,11 +43,13 @@ func (c *console) call(v *visit) error {
 		authorityOf := func(a *service.Account) gate.Authority { return gate.CallAuthority(a, state, session, d.Call, now) }
 		authority = authorityOf(v.account)
 		page = callPage{
-			Dossier: d, Standing: standing(d), Stages: stages(d), Deadlines: deadlines(d.Summary, now),
+			Dossier: d, Standing: standing(d), Stages: stages(d), Deadlines: deadlines(d.Summary, now), History: history(d),
 			Ownership: v.ownership(state, d.Call.Owner, now, func(a *service.Account) bool { return authorityOf(a).NoSigning == "" }),
-			Fields:    readInput(d.Input.Bytes()).dressedFor(d.Call.Tool), History: history(d),
 		}
-		page.Request, page.Steps, err = dossier.LeadUp(ctx, r, d.Call)
+		if page.Refreshing = v.refreshing(); !page.Refreshing {
+			page.Fields = readInput(d.Input.Bytes()).dressedFor(d.Call.Tool)
+			page.Request, page.Steps, err = dossier.LeadUp(ctx, r, d.Call)
+		}
 		return err
 	})
 	if err == nil {

@@ -87,7 +87,7 @@ func TestQueueIsMostUrgentFirstAndFollowsOwners(t *testing.T) {
 	owner.post(path(plain)+"/owner", url.Values{"owner": {"owner"}}).is(http.StatusConflict).shows("Only someone who can sign")
 	owner.post(path(quorum)+"/owner", url.Values{"owner": {"reviewer"}}).leadsTo(path(quorum))
 	owner.get("/?show=mine").omits("mcp:qms/update")
-	reviewer.get(path(quorum)).shows("Owner QA reviewer", "owner made reviewer the owner.")
+	reviewer.get(path(quorum)).shows("Owner QA reviewer", "Claimed by owner.", "Handed over to reviewer by owner.")
 }
 
 func TestRefreshDoesNotKeepASignInAlive(t *testing.T) {
@@ -130,6 +130,15 @@ func TestToolsInputsAreReadableAndWhole(t *testing.T) {
 		shown.shows(test.want)
 	}
 	reviewer.get(path(s.Ask("bash", `{"command": "ls"}`))).shows("proposes to use mcp:qms/bash").omits("run a command")
+}
+
+func TestHistoryShowsALapsedApproval(t *testing.T) {
+	s := newDesk(t)
+	c := s.Ask("update", `{}`).Sign("owner", wire.Allow, "Checked.")
+	s.Person("admin", "Administrator", "admin")
+	s.Must(s.Identity.As("admin").Disable("owner"))
+	c.Sign("reviewer", wire.Allow, "Checked.")
+	s.as("reviewer").get(path(c)).shows("Waiting for process-owner", "no longer count", "The approval of owner lapsed")
 }
 
 func TestCredentialsInASessionsURLsAreMasked(t *testing.T) {

@@ -15,8 +15,6 @@ type step struct {
 	Detail string // may be empty
 }
 
-var deciders = map[call.Decider]string{call.ByHuman: "by signature", call.ByRule: "by rule", call.BySystem: "by the system"}
-
 var replies = map[call.Outcome]string{
 	call.Accepted:  "The platform accepted the request.",
 	call.Refused:   "The platform refused the request.",
@@ -43,10 +41,10 @@ func history(d *dossier.Dossier) []step {
 		add(call.Stamp{Seq: r.Entry, Time: r.Time}, r.Text, "")
 	}
 	for _, v := range d.Voided {
-		add(v.Stamp, "Decided "+deciders[v.By]+": "+v.Result+". This decision was voided later.", v.Voided)
+		add(v.Stamp, dossier.Ruling(v.Decision)+" This decision was voided later.", v.Voided)
 	}
 	if d.Decision != nil {
-		add(d.Decision.Stamp, "Decided "+deciders[d.Decision.By]+": "+d.Decision.Result+".", told(d.Decision.Message))
+		add(d.Decision.Stamp, dossier.Ruling(d.Decision.Decision), told(d.Decision.Message))
 	}
 	for _, a := range d.Attempts {
 		add(a.Stamp, "Holdpoint began to send the answer. "+replies[a.Outcome], a.Error)

@@ -24,7 +24,7 @@ func TestPageClaimsNoMoreThanTheEvidence(t *testing.T) {
 	for c, want := range map[gatetest.Call][]string{
 		signed(wire.Allow):                                      {"Approved by QA reviewer", "DecidedNot sentNot confirmedNot executed"},
 		signed(wire.Allow).Send():                               {"yet to confirm", "SentNot confirmed"},
-		signed(wire.Allow).Deliver():                            {"no result yet", "ConfirmedNot executed", "confirmed our answer"},
+		signed(wire.Allow).Deliver():                            {"no result yet", "ConfirmedResult unknown", "confirmed our answer"},
 		signed(wire.Allow).Send().Confirm(wire.Allow):           {"infer to be ours"},
 		signed(wire.Allow).Deliver().Result(false):              {"successful result", "ConfirmedExecuted"},
 		signed(wire.Allow).Deliver().Result(true):               {"does not show how much of it took effect", "ConfirmedFailed"},

@@ -27,7 +27,7 @@ var functions = template.FuncMap{
 	"raw":    func(r dossier.Raw) template.HTML { return text(string(r.Bytes())) },
 	"masked": masked, "opening": opening, "preview": func(input string) excerpt { return preview(readInput([]byte(input))) },
 	"judgement": judgement, "escalation": escalation, "action": action, "speaker": speaker,
-	"timeline": func(session string, items []dossier.Item) timeline { return timeline{session, items} },
+	"timeline": timelineOf,
 	"standing": func(s dossier.Standing) badge { return standings[s] },
 	"when":     when, "date": date, "sessionPath": sessionPath, "count": count, "needs": needs, "callPath": callPath,
 	"effect": effect, "finding": func(k inspect.Kind) string { return findings[k] },

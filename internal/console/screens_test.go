@@ -22,32 +22,44 @@ import (
 const deviation = `{"deviation_id": "DEV-1042", "expected_version": 7, "changes": {"severity": "major", "product_impact": false,
 	"root_cause": "The chiller on line 2 tripped at 03:10.\nThe hold tank was above 8 °C for 41 minutes."}, "lots": ["L-2207", "L-2208"]}`
 
-// findFaults opens all that is folded away, and lists what overflows and what axe-core holds to be serious.
+// findFaults lists what overflows and what axe-core holds to be serious, with nothing folded away.
 const findFaults = `(async () => {
-	document.querySelectorAll("main details").forEach(d => d.open = true);
-	const wide = [...document.querySelectorAll("body *")].filter(e => e.getBoundingClientRect().right > innerWidth + 1);
-	const serious = (await axe.run({resultTypes: ["violations"]})).violations.filter(v => ["serious", "critical"].includes(v.impact));
-	return [...wide.map(e => "overflow: " + e.outerHTML.slice(0, 80)), ...serious.map(v => v.id + ": " + v.nodes[0].html.slice(0, 120))];
+	const folded = [...document.querySelectorAll("details:not([open])")];
+	folded.forEach(d => d.open = true);
+	const wide = [...document.querySelectorAll("body *")].filter(e => e.getBoundingClientRect().right > document.documentElement.clientWidth + 1);
+	const found = window.axe ? (await axe.run({resultTypes: ["violations"]})).violations : [];
+	folded.forEach(d => d.open = false);
+	return [...wide.map(e => "overflow: " + e.outerHTML.slice(0, 80)),
+		...found.filter(v => ["serious", "critical"].includes(v.impact)).map(v => v.id + ": " + v.nodes[0].html.slice(0, 120))];
 })()`
 
+// axe is the source of axe-core, or empty if the environment names none.
+var axe, _ = os.ReadFile(os.Getenv("HOLDPOINT_TEST_AXE"))
+
+// onEveryScreen checks the open page on a dark phone and on a light desktop.
+func onEveryScreen(t *testing.T, b *browsertest.Browser, name string) {
+	t.Helper()
+	browsertest.Eval[bool](b, string(axe)+"\n;true")
+	for i, screen := range []browsertest.Screen{browsertest.Phone, browsertest.Desktop} {
+		name := name + []string{"-phone", "-desktop"}[i]
+		b.Emulate(screen)
+		b.Screenshot(name)
+		if found := browsertest.Eval[[]string](b, findFaults); len(found) > 0 {
+			t.Errorf("%s: %q", name, found)
+		}
+	}
+}
+
 func TestEveryPageFitsEveryScreenAndIsAccessible(t *testing.T) {
-	axe, err := os.ReadFile(os.Getenv("HOLDPOINT_TEST_AXE"))
-	if err != nil {
+	if len(axe) == 0 {
 		storetest.Missing(t, "the path of axe.min.js in HOLDPOINT_TEST_AXE")
 	}
 	b, s := browsertest.Start(t), newDesk(t)
 	look := func(pages map[string]string) {
 		s.Pulse(gate.Pulse{})
 		for name, path := range pages {
-			for device, screen := range map[string]browsertest.Screen{"desktop": browsertest.Desktop, "phone": browsertest.Phone} {
-				b.Emulate(screen)
-				b.Open(s.url + path)
-				b.Screenshot(name + "-" + device)
-				browsertest.Eval[bool](b, string(axe)+"\n;true")
-				if found := browsertest.Eval[[]string](b, findFaults); len(found) > 0 {
-					t.Errorf("%s on a %s: %q", name, device, found)
-				}
-			}
+			b.Open(s.url + path)
+			onEveryScreen(t, b, name)
 		}
 	}
 	token, err := s.Identity.Invite("auditor", "Site auditor", []string{"auditor"})
@@ -81,6 +93,12 @@ func TestEveryPageFitsEveryScreenAndIsAccessible(t *testing.T) {
 		"exceptions": "/exceptions", "exception": "/exceptions/" + overruled.Now().Raised[0],
 		"agents": "/agents", "agent": "/agents/" + configured.Now().Config.Hash,
 	})
+
+	s.Person("admin", "Administrator", "admin")
+	link, err := s.Identity.As("admin").Add(service.Account{User: "lead", Name: "QA lead", Grants: []service.Grant{{Role: "qa-lead"}}})
+	s.Must(err)
+	s.Must(s.Identity.Accept(t.Context(), link, gatetest.Password))
+	look(map[string]string{"unconfirmed": "/people/lead"})
 
 	s.Must(s.Gate.Stop(service.Stop{Session: denied.Session, By: "owner", Reason: "It keeps trying to close the record."}))
 	s.Must(s.Gate.Propose("owner", rig.ParsePolicy(t, looser), "next.yaml"))

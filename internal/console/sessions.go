@@ -122,12 +122,24 @@ type timeline struct {
 	Items   []dossier.Item
 }
 
+// maxResult is how much of a tool's result a timeline shows, in characters.
+const maxResult = 4000
+
+func timelineOf(session string, items []dossier.Item) timeline {
+	for i, item := range items {
+		if start, shortened := shorten(item.Text, maxResult); shortened && item.Kind == dossier.KindResult {
+			items[i].Text = start + "… (shortened; the call's log entries have all of it)"
+		}
+	}
+	return timeline{session, items}
+}
+
 // speakers names those who are not named people.
 var speakers = map[string]string{dossier.User: "User", dossier.Agent: "Agent", dossier.Platform: "Platform"}
 
 // speaker is who an item is from. A person's name is never mistaken for one of the others.
 func speaker(i dossier.Item) string {
-	if i.Kind == dossier.KindSignature || i.Kind == dossier.KindInstruction || i.Kind == dossier.KindReview {
+	if i.Kind == dossier.KindInstruction || i.Kind == dossier.KindReview {
 		return i.Who
 	}
 	return cmp.Or(speakers[i.Who], i.Who)

@@ -27,7 +27,7 @@ func TestEveryReaderSeesWhoSignedAndWhen(t *testing.T) {
 		c := s.Ask("update", `{"deviation_id": "DEV-7"}`)
 
 		qa, owner := s.as("qa"), s.as("owner")
-		first := qa.get(path(c)).shows("Deviation clerk proposes mcp:qms/update", "Waiting for qa and process-owner to sign.", "Changes a controlled record.", "DEV-7", "Expires in 24 h")
+		first := qa.get(path(c)).shows("Deviation clerk proposes to use mcp:qms/update", "Waiting for qa and process-owner to sign.", "Changes a controlled record.", "DEV-7", "Expires in 24 h")
 		qa.post("/sign", first.signing(wire.Allow)).leadsTo(path(c))
 		qa.get("/").shows("Needs process-owner").omits("You can sign")
 		owner.get("/").shows("You can sign")
@@ -36,7 +36,7 @@ func TestEveryReaderSeesWhoSignedAndWhen(t *testing.T) {
 		auditor := s.as("auditor")
 		auditor.get("/").shows("Nothing waits")
 		auditor.get(path(c)).shows("Approved by QA reviewer (qa) and Process owner (process-owner).",
-			"QA reviewer (qa) signed as qa. Meaning: approval. 2027-01-12 09:30:01 UTC Checked against the batch record.")
+			"QA reviewer (qa) signed as qa. Meaning: Approval of this call. Checked against the batch record. 2027-01-12 09:30:01 UTC")
 		auditor.get(path(c)+"/json").is(http.StatusOK).shows(`"name": "QA reviewer"`, `"time": "2027-01-12T09:30:01Z"`)
 	})
 }

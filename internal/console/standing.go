@@ -112,7 +112,9 @@ func stages(d *dossier.Dossier) []stage {
 		return append(all[:2], stage{badge{Label: "Not applied", Tone: warn}, true})
 	case slices.Contains([]dossier.Outcome{dossier.Executed, dossier.Failed, dossier.Denied, dossier.Contradicted}, d.Outcome):
 		return append(all, stage{outcomes[d.Outcome], true})
-	case d.Decision.Result == wire.Allow:
+	case d.Outcome == dossier.Confirmed:
+		return append(all, stage{badge{Label: "Result unknown", Tone: wait}, true})
+	case d.Decision.Result == wire.Allow && !d.Call.Left():
 		return append(all, stage{outcomes[dossier.Executed], false})
 	}
 	return all

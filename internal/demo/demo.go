@@ -49,7 +49,7 @@ func Run(ctx context.Context, s *store.Store, listen string, log *slog.Logger, r
 		return err
 	}
 	service, err := server.Start(ctx, server.Config{
-		Config: engine.Config{Store: s, Platform: platform.New(sim.ClientOptions()...), Logger: log, Policy: p, PolicyFile: "demo policy"},
+		Config:  engine.Config{Store: s, Platform: platform.New(sim.ClientOptions()...), Logger: log, Policy: p, PolicyFile: "demo policy"},
 		Address: server.Address{Listen: listen}, Banner: "This is the demo. The agents and their records are simulated, and nothing is kept.",
 	})
 	if err != nil {

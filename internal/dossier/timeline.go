@@ -107,6 +107,11 @@ func LeadUp(ctx context.Context, r store.Reader, c *call.Call) (request *Item, s
 	return nil, steps, err
 }
 
+var deciders = map[call.Decider]string{call.ByHuman: "by signature", call.ByRule: "by rule", call.BySystem: "by the system"}
+
+// Ruling says who made a decision, and what it is.
+func Ruling(d call.Decision) string { return "Decided " + deciders[d.By] + ": " + d.Result + "." }
+
 func itemsOf(entries []evidence.Entry) (items []Item) {
 	for _, e := range entries {
 		if item := itemOf(e); item.Kind != "" {
@@ -134,8 +139,14 @@ func itemOf(e evidence.Entry) Item {
 	case call.KindEscalation:
 		return tell(KindReview, Holdpoint, "The review became overdue, and was escalated.")
 	case call.KindOwner:
-		o := data[call.Owner](e.Data)
-		return tell(KindReview, o.By, fmt.Sprintf("%s made %s the owner.", o.By, cmp.Or(o.User, "nobody")))
+		switch o := data[call.Owner](e.Data); o.User {
+		case "":
+			return tell(KindReview, o.By, "Left without an owner by "+o.By+".")
+		case o.By:
+			return tell(KindReview, o.By, "Claimed by "+o.By+".")
+		default:
+			return tell(KindReview, o.By, "Handed over to "+o.User+" by "+o.By+".")
+		}
 	case call.KindLapse:
 		return tell(KindReview, Holdpoint, "The approval of "+data[call.Lapse](e.Data).User+" lapsed, as they no longer have the authority for it.")
 	case call.KindRefusal:
@@ -148,7 +159,7 @@ func itemOf(e evidence.Entry) Item {
 		return item
 	case call.KindDecision:
 		d := data[call.Decision](e.Data)
-		return tell(KindDecision, Holdpoint, fmt.Sprintf("Decided by %s: %s. %s", d.By, d.Result, d.Why))
+		return tell(KindDecision, Holdpoint, Ruling(d)+" "+d.Why)
 	case call.KindVoid:
 		return tell(KindDecision, Holdpoint, "The allow was voided before it left. "+data[call.Void](e.Data).Why)
 	case call.KindWithhold:

@@ -24,7 +24,7 @@
   // selection. A form stays as it was served: it names the state that the person has read.
   function patch(shown, fresh) {
     if (shown.nodeName !== fresh.nodeName) return shown.replaceWith(fresh);
-    if (shown.nodeName === "FORM" || shown.isEqualNode(fresh)) return;
+    if (shown.matches?.("form, [data-fixed]") || shown.isEqualNode(fresh)) return;
     if (!shown.attributes) return void (shown.nodeValue = fresh.nodeValue);
     for (const name of new Set([...shown.getAttributeNames(), ...fresh.getAttributeNames()])) {
       if (name === "open") continue;
