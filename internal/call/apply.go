@@ -73,6 +73,14 @@ func (l *Ledger) Apply(e evidence.Entry) error {
 		err = with(e, func(v Void) { l.change(e.Key, func(c *Call) { l.void(c, v) }) })
 	case KindWithhold:
 		err = with(e, func(v Void) { l.change(e.Key, func(c *Call) { c.Withheld = v.Why }) })
+	case KindClaim:
+		err = with(e, func(claim Claim) { l.change(e.Key, func(c *Call) { c.Claim = &Claim{l.now, claim.Worker} }) })
+	case KindGrant:
+		err = with(e, func(g Grant) { l.change(e.Key, func(c *Call) { l.grant(c, g) }) })
+	case KindReport:
+		err = with(e, func(r Report) { l.change(e.Key, func(c *Call) { c.Report = &Report{l.now, r.Failed} }) })
+	case KindUnreported:
+		l.change(e.Key, l.unreported)
 	case KindSend:
 		err = with(e, l.send)
 	case KindReply:

@@ -58,6 +58,12 @@ type Call struct {
 	Interrupted   bool           `json:"interrupted,omitzero"`
 	Ended         string         `json:"ended,omitzero"` // why the platform stopped waiting without a result
 
+	Awaited bool    `json:"awaited,omitzero"` // an idle event has listed it; noted for custom calls only
+	Claim   *Claim  `json:"claim,omitzero"`
+	Grant   *Grant  `json:"grant,omitzero"`
+	Report  *Report `json:"report,omitzero"`
+	Overdue bool    `json:"unreported,omitzero"` // the time for a report ran out
+
 	Gap    bool     `json:"gap,omitzero"`    // we have given up on history accounting for it
 	Raised []string `json:"raised,omitzero"` // the exceptions that it has opened or joined
 }
@@ -120,7 +126,7 @@ func (c *Call) Answerable() bool {
 
 // Waiting reports whether the call is in the queue for people.
 func (c *Call) Waiting() bool {
-	return c.Answerable() && c.Decision == nil && c.Verdict != nil && !c.Verdict.Ungoverned()
+	return c.Decidable() && c.Decision == nil && c.Verdict != nil && !c.Verdict.Ungoverned()
 }
 
 // Doubts lists the reasons why no rule may allow the call.

@@ -59,6 +59,8 @@ func (c *Call) class() Class {
 		return ""
 	case c.Asked():
 		return c.askedClass()
+	case c.Claim != nil:
+		return c.claimedClass()
 	case c.Unclear:
 		return Unknown
 	case c.Permission == wire.Deny:
@@ -140,16 +142,16 @@ func (c *Call) state() State {
 	switch {
 	case c.Seq == 0:
 		return ""
+	case c.Waiting():
+		return StatePending
 	case c.Decision != nil && c.Class == ClosedUnanswered:
 		return StateDecided
 	case settled && !c.Unproven() && !c.Gap:
 		return StateReconciled
-	case c.Left():
+	case c.Left(), c.Grant != nil:
 		return StateSent
 	case c.Decision != nil:
 		return StateDecided
-	case c.Waiting():
-		return StatePending
 	}
 	return StateObserved
 }

@@ -44,9 +44,9 @@ func (c *Call) awaitsAllow() bool {
 	return len(c.Confirmations) == 0 && c.Left() && c.Decision.Result == wire.Allow
 }
 
-// Voidable reports whether the call has an allow that cannot have reached the platform.
+// Voidable reports whether the call has an allow that can have reached neither the platform nor a worker.
 func (c *Call) Voidable() bool {
-	return c.Answerable() && c.Decision != nil && c.Decision.Result == wire.Allow && !c.Left()
+	return c.Decidable() && c.Decision != nil && c.Decision.Result == wire.Allow && !c.Left()
 }
 
 // Count returns how many attempts had the given outcome.

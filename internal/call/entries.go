@@ -18,7 +18,7 @@ const (
 	KindMerge       = "merge"       // Merge
 	KindAssignment  = "assignment"  // Assignment
 	KindDrift       = "drift"       // Drift
-	KindVerdict     = "verdict"     // Verdict; the key is the call's id, as in the next seven
+	KindVerdict     = "verdict"     // Verdict; the key is the call's id, as in all down to KindSend
 	KindEscalation  = "escalation"  // no data: the review has become overdue
 	KindOwner       = "owner"       // Owner; the key can be an exception's id too
 	KindLapse       = "lapse"       // Lapse
@@ -26,6 +26,10 @@ const (
 	KindDecision    = "decision"    // Decision
 	KindVoid        = "void"        // Void
 	KindWithhold    = "withhold"    // Void: an allow that may have left, and no longer stands, is not sent again
+	KindClaim       = "claim"       // Claim
+	KindGrant       = "grant"       // Grant
+	KindReport      = "report"      // Report
+	KindUnreported  = "unreported"  // no data: the time for a report is up
 	KindSend        = "send"        // Send
 	KindInstruction = "instruction" // Instruction
 	KindReply       = "reply"       // Reply

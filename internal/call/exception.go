@@ -28,6 +28,7 @@ const (
 	CauseMissingTool    Cause = "missing_tool"
 	CauseUndeclaredTool Cause = "undeclared_tool"
 	CauseRanUnasked     Cause = "ran_unasked"
+	CauseOutcomeUnknown Cause = "outcome_unknown"
 	CauseDrift          Cause = "drift"
 )
 
@@ -168,6 +169,8 @@ func (c *Call) contradiction() string {
 	case success == nil:
 	case c.Permission == wire.Deny:
 		return fmt.Sprintf("The platform denied %s, yet the call has a successful result.", c.Tool)
+	case c.Claim != nil && c.Grant == nil:
+		return fmt.Sprintf("The call to %s was claimed and never granted, yet it has a successful result.", c.Tool)
 	case !c.Asked():
 	case first != nil && first.Result == wire.Deny, first == nil && c.Decision != nil && c.Decision.Result == wire.Deny && success.Listed != 0:
 		return fmt.Sprintf("The call to %s was denied, yet it has a successful result.", c.Tool)
@@ -184,7 +187,7 @@ func (c *Call) undeliverable() string {
 	case c.Decision == nil:
 	case c.Class == ClosedUnanswered:
 		return fmt.Sprintf("The decision to %s %s was not delivered: the call closed first.", c.Decision.Result, c.Tool)
-	case c.Unresolved() && c.Ended != "" && c.Decision.Result == wire.Allow && c.Effective() != nil && c.Effective().Ours:
+	case c.Unresolved() && c.Ended != "" && c.Decision.Result == wire.Allow && c.Effective() != nil && c.Effective().Ours && c.Grant == nil:
 		return fmt.Sprintf("The platform took the allow for %s, but shows no result, and %s. The allow may have come too late.", c.Tool, c.Ended)
 	case c.Answerable() && c.Withheld != "":
 		return fmt.Sprintf("The allow for %s is not sent again, and the agent waits until it is interrupted. %s", c.Tool, c.Withheld)

@@ -210,7 +210,10 @@ func (l *Ledger) sessionEvent(r Receipt, e wire.Event) {
 
 func (l *Ledger) status(e wire.Event) {
 	for _, id := range e.Status.Blockers {
-		l.mention(id)
+		if c := l.mention(id); l.Live && !c.Awaited && (c.Seq == 0 || c.Custom()) {
+			c.Awaited = true
+			l.derive(c)
+		}
 	}
 	progress := &l.Progress
 	if e.Status.OfThread {

@@ -77,8 +77,14 @@ func (c *Call) ExpiresAt() time.Time {
 	return c.earliest(func(r policy.Requirement) time.Duration { return r.Expire })
 }
 
-// Timer is when time next does something to the call, if it waits. It is zero for never.
+// Timer is when time next does something to the call. It is zero for never.
 func (c *Call) Timer() time.Time {
+	if c.Unreported() {
+		return c.Grant.Time.Add(ReportWithin)
+	}
+	if !c.Waiting() {
+		return time.Time{}
+	}
 	overdue, expires := c.OverdueAt(), c.ExpiresAt()
 	if c.Escalated.Seq != 0 || overdue.IsZero() || !expires.IsZero() && expires.Before(overdue) {
 		return expires

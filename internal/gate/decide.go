@@ -22,9 +22,9 @@ func CallAuthority(account *service.Account, state *service.State, s *call.Sessi
 		return refuse(decidedBy(c))
 	case c.Imported:
 		return refuse("This call was imported, so it cannot be answered from here.")
-	case !c.Asked():
+	case !c.Asked() && c.Claim == nil:
 		return refuse("The platform did not ask about this call.")
-	case len(c.Confirmations) > 0:
+	case len(c.Confirmations) > 0 && !c.Decidable():
 		return refuse("Someone outside Holdpoint has already answered this call.")
 	case !c.Open():
 		return refuse("The platform no longer waits for this call.")

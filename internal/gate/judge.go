@@ -23,12 +23,12 @@ func (o op) judge(l *call.Ledger, c *call.Call) {
 func (o op) judgeByPolicy(l *call.Ledger, c *call.Call) {
 	observing, previous := o.Service().Observing, c.Verdict
 	switch {
-	case !c.Asked() || c.Imported:
+	case !c.Asked() && c.Claim == nil, c.Imported:
 		return
-	case previous == nil && l.Outdated && c.Answerable(): // the session object has to be read first
+	case previous == nil && l.Outdated && c.Decidable(): // the session object has to be read first
 		return
 	case previous == nil && observing: // also once someone else has answered, for comparison
-	case !c.Answerable(), c.Decision != nil && !c.Voidable():
+	case !c.Decidable(), c.Decision != nil && !c.Voidable():
 		return
 	case previous != nil && previous.Ungoverned() && l.Workflow != "":
 	case previous != nil && previous.Policy == o.policy.Version() && previous.Observing == observing && !c.Stale:
@@ -174,22 +174,27 @@ func (o op) decide(c *call.Call, d call.Decision) {
 	o.Append(store.Record{Kind: call.KindDecision, Session: c.Session, Key: c.ID, Data: d})
 }
 
-// Tick escalates the reviews that have become overdue, and denies those that have expired. Both
-// follow from times in the log, so a restart loses neither.
+const expired = "Nobody decided before the review expired."
+
+// Tick escalates the reviews that have become overdue, denies those that have expired, and raises
+// the grants that no worker has reported on. All follow from times in the log, so a restart loses none.
 func (g *Gate) Tick(ctx context.Context) error {
-	sessions, err := g.store.Timed(ctx, g.store.Now())
-	if err != nil || len(sessions) == 0 {
+	timed, err := g.store.Timed(ctx, g.store.Now())
+	if err != nil || len(timed) == 0 {
 		return err
 	}
 	return g.update(func(o op) error {
-		for _, session := range sessions {
-			for _, c := range o.Ledger(session).Unresolved() {
-				if overdue := c.OverdueAt(); c.Waiting() && c.Escalated.Seq == 0 && !overdue.IsZero() && !o.Now().Before(overdue) {
-					o.Append(store.Record{Kind: call.KindEscalation, Session: session, Key: c.ID, Data: struct{}{}})
-				}
-				if c.Waiting() && c.Expired(o.Now()) {
-					o.deny(c, "Nobody decided before the review expired.")
-				}
+		for key := range timed {
+			c := o.Ledger(key.Session).Call(key.ID)
+			mark := func(kind string) { o.Append(store.Record{Kind: kind, Session: c.Session, Key: c.ID, Data: struct{}{}}) }
+			if overdue := c.OverdueAt(); c.Waiting() && c.Escalated.Seq == 0 && !overdue.IsZero() && !o.Now().Before(overdue) {
+				mark(call.KindEscalation)
+			}
+			switch {
+			case c.Waiting() && c.Expired(o.Now()):
+				o.deny(c, expired)
+			case c.Unreported() && !o.Now().Before(c.Timer()):
+				mark(call.KindUnreported)
 			}
 		}
 		return nil

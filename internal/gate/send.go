@@ -37,17 +37,9 @@ func (o op) dispatch(l *call.Ledger, read *Read, step *Step) {
 			continue
 		}
 
-		if c.Left() && c.Decision.Result == wire.Allow {
-			// It cannot be voided, as the earlier attempt may yet take effect. It need not be repeated.
-			why := outdated(c, o.verdict(l, c))
-			if o.stopOf(l) != nil {
-				why = stopped
-			}
-			if why != "" {
-				o.Append(store.Record{Kind: call.KindWithhold, Session: l.ID, Key: c.ID, Data: call.Void{Why: why}})
-				step.Reread = true
-				continue
-			}
+		if c.Left() && c.Decision.Result == wire.Allow && o.withholdIfOutdated(l, c) {
+			step.Reread = true
+			continue
 		}
 
 		answer := wire.Answer{Call: c.ID, Result: c.Decision.Result, Message: c.Decision.Message}
@@ -66,6 +58,19 @@ func (o op) dispatch(l *call.Ledger, read *Read, step *Step) {
 		step.Sends = append(step.Sends, Send{Seq: seq, Answers: answers})
 	}
 	o.interrupt(l, step)
+}
+
+// withholdIfOutdated stops an allow that has left from going any further, by a resend or a grant,
+// if it no longer stands. It cannot be voided, as the platform has it or may yet get it.
+func (o op) withholdIfOutdated(l *call.Ledger, c *call.Call) bool {
+	why := outdated(c, o.verdict(l, c))
+	if o.stopOf(l) != nil {
+		why = stopped
+	}
+	if why != "" && c.Withheld == "" {
+		o.Append(store.Record{Kind: call.KindWithhold, Session: l.ID, Key: c.ID, Data: call.Void{Why: why}})
+	}
+	return why != ""
 }
 
 // due reports whether an attempt for c is justified now, and notes in step when one could be.

@@ -87,7 +87,7 @@ func (o op) stopOf(l *call.Ledger) *service.Stop {
 
 // halt denies c if a stop covers it, and reports whether one does.
 func (o op) halt(l *call.Ledger, c *call.Call) bool {
-	if len(o.Service().Stops) == 0 || !c.Answerable() {
+	if len(o.Service().Stops) == 0 || !c.Decidable() {
 		return false
 	}
 	if o.assign(l); o.stopOf(l) == nil {

@@ -147,9 +147,12 @@ type CallKey struct{ Session, ID string }
 
 // Unsent returns the calls in the outbox whose answers have not left.
 func (r Reader) Unsent(ctx context.Context) (map[CallKey]bool, error) {
+	return r.callKeys(ctx, hasDuty(outbox)+` AND state = $1`, string(call.StateDecided))
+}
+
+func (r Reader) callKeys(ctx context.Context, where string, args ...any) (map[CallKey]bool, error) {
 	keys := map[CallKey]bool{}
-	query := `SELECT session, id FROM calls WHERE ` + hasDuty(outbox) + ` AND state = $1`
-	err := each(ctx, r.q, query, []any{string(call.StateDecided)}, func(rows *sql.Rows) error {
+	err := each(ctx, r.q, `SELECT session, id FROM calls WHERE `+where, args, func(rows *sql.Rows) error {
 		var key CallKey
 		err := rows.Scan(&key.Session, &key.ID)
 		keys[key] = true
@@ -163,7 +166,7 @@ func (r Reader) Awaiting(ctx context.Context) ([]string, error) {
 	return r.sessionsWith(ctx, duties(waiting))
 }
 
-// Timed lists the sessions that have a waiting call whose timer has run out.
-func (r Reader) Timed(ctx context.Context, now time.Time) ([]string, error) {
-	return r.sessionsWith(ctx, hasDuty(waiting)+` AND timer BETWEEN 1 AND $1`, now.UnixMicro())
+// Timed returns the calls whose timers have run out.
+func (r Reader) Timed(ctx context.Context, now time.Time) (map[CallKey]bool, error) {
+	return r.callKeys(ctx, `timer > 0 AND timer <= $1`, now.UnixMicro())
 }

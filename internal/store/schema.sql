@@ -75,6 +75,7 @@ CREATE TABLE calls (
     PRIMARY KEY (session, id)
 );
 CREATE INDEX calls_by_time ON calls (at, seq);
+CREATE INDEX calls_by_timer ON calls (timer) WHERE timer > 0;
 CREATE INDEX calls_by_duty ON calls (duty, session) WHERE duty > 0;
 CREATE INDEX calls_by_urgency ON calls (duty, urgency, seq) WHERE duty = 2;
 

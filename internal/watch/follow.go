@@ -76,8 +76,10 @@ func (f *follower) retire() (retired bool) {
 func (f *follower) turn(ctx context.Context, base priority) (lost bool) {
 	var asked wish
 	var before cursor
+	var readers []chan<- error
 	f.locked(func() {
 		asked, f.s.wish, before = f.s.wish, wish{}, f.s.cursor
+		readers, f.s.readers = f.s.readers, nil
 		f.s.claim.Store(int32(max(base, asked.priority)))
 		if base != backfill && f.s.current.IsZero() {
 			f.s.current = time.Now()
@@ -96,8 +98,14 @@ func (f *follower) turn(ctx context.Context, base priority) (lost bool) {
 	step, err := f.catchUp(ctx, f.s, plan{object: asked.object, full: thorough || f.step.Missing || f.suspect, threads: thorough, send: true, yield: true})
 	if cause := platform.Failure(err); cause.Final() {
 		if err = f.lose(ctx, f.s, cause); err == nil {
-			return true
+			err, lost = errLost, true
 		}
+	}
+	for _, reader := range readers {
+		reader <- err
+	}
+	if lost {
+		return true
 	}
 	if err != nil && base == backfill {
 		f.locked(func() {
@@ -201,7 +209,9 @@ func (f *follower) next(ended time.Time) (at time.Time, p priority) {
 	f.locked(func() {
 		switch f.s.wish.priority {
 		case 0:
-		case urgent, arrival:
+		case urgent:
+			sooner(f.lastRead.Add(f.pace(spacing)/50), routine)
+		case arrival:
 			sooner(f.lastRead.Add(f.pace(spacing)/10), routine)
 		default:
 			sooner(f.lastRead.Add(f.pace(spacing)), routine)

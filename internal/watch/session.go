@@ -70,6 +70,7 @@ type session struct {
 	heard     time.Time
 	running   bool
 
+	readers  []chan<- error // wait for the next read to begin, and end
 	lastSend chan struct{}  // closed when the latest send has had its reply
 	sending  sync.WaitGroup // the sends whose replies are not yet recorded
 }

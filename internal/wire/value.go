@@ -41,6 +41,19 @@ func Canonical(raw []byte) []byte {
 	return v
 }
 
+// Rounded returns an input as it is after an SDK has decoded it and encoded it again: with large
+// integers rounded, the last of any repeated key, and an empty object for none.
+func Rounded(input []byte) []byte {
+	var fields map[string]jsontext.Value
+	if len(input) > 0 && json.Unmarshal(input, &fields, Lenient) != nil {
+		return input
+	}
+	encoded, _ := json.Marshal(fields, Lenient) // they were just decoded
+	v := jsontext.Value(encoded)
+	_ = v.Canonicalize(Lenient)
+	return v
+}
+
 // as decodes v. It returns the zero value where v is absent or has another type.
 func as[T any](v jsontext.Value) T {
 	var out, zero T

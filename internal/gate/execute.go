@@ -1,0 +1,175 @@
+package gate
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/wire"
+)
+
+// Target names the custom call that a worker wants to run: by its id or, where the worker's SDK
+// does not tell it the id, by its tool's name and its input. The worker's account of the call
+// serves only to find it.
+type Target struct {
+	Session string
+	Call    string
+	Name    string
+	Input   []byte
+}
+
+// Answer is the kind of reply that a claim gets. The zero Answer grants nothing.
+type Answer int
+
+// The answers.
+const (
+	Refused Answer = iota // denied, closed, stopped or not governed
+	Absent                // the platform's history has no such call
+	NotYet                // a person or the platform must still act
+	Taken                 // it has been granted before
+	Granted               // run it now
+)
+
+// Execution is the reply to a claim.
+type Execution struct {
+	Answer Answer
+	Call   string // the call that the claim was taken to mean; empty if Absent
+	Cause  string // unless Granted: why not, in words that the agent may be told
+	Busy   bool   // if Taken: the other worker's result should be on its way
+
+	// The rest is set if Granted.
+	Tool      string
+	Input     []byte // as the platform gave it; this is what was judged, and what must run
+	Key       string // the same for the call whoever asks, for the destination to spot a repeat by
+	By        call.Decider
+	Approvals []evidence.Signature // empty if a rule allowed it
+}
+
+// busyFor is how long a second worker is told to leave the call to the first.
+const busyFor = 30 * time.Second
+
+// Claim judges a custom call for a worker, and grants it if nothing stands in the way. That takes
+// the caller to have just read the session's history. A call is granted at most once, whatever
+// becomes of the reply.
+func (g *Gate) Claim(worker string, target Target, read bool) (x Execution, err error) {
+	defer g.signal()
+	err = g.update(func(o op) error {
+		x = Execution{Answer: Absent, Cause: "The platform's history has no such call."}
+		if !wire.ValidID(target.Session) {
+			return nil
+		}
+		l := o.Ledger(target.Session)
+		if c := o.find(l, target); c != nil && c.Listed != 0 && !c.Imported {
+			x = o.claim(worker, l, c, read)
+			x.Call = c.ID
+		}
+		return nil
+	})
+	if err != nil {
+		return Execution{}, err
+	}
+	return x, nil
+}
+
+// find returns the call that target means, or nil. Of identical open calls that is the oldest,
+// whatever its state: a later twin must not run on an earlier one's behalf.
+func (o op) find(l *call.Ledger, target Target) *call.Call {
+	if target.Call != "" {
+		return l.Call(target.Call)
+	}
+	wanted := wire.Rounded(target.Input)
+	for _, c := range l.Unresolved() {
+		if c.Custom() && c.Open() && !c.Imported && c.Tool.Name == target.Name && bytes.Equal(wire.Rounded(o.input(c)), wanted) {
+			return c
+		}
+	}
+	return nil
+}
+
+func (o op) input(c *call.Call) []byte {
+	if e := wire.ParseEvent(o.Entry(c.Seq).Body); e.Call != nil {
+		return e.Call.Input
+	}
+	return nil
+}
+
+func (o op) claim(worker string, l *call.Ledger, c *call.Call, read bool) Execution {
+	refuse := func(cause string) Execution { return Execution{Answer: Refused, Cause: cause} }
+	first := c.Effective()
+	switch {
+	case c.Grant != nil:
+		busy := c.Open() && o.Now().Sub(c.Grant.Time) < busyFor
+		return Execution{Answer: Taken, Busy: busy, Cause: "This call has already been granted to a worker, and may have run. It is not run twice."}
+	case !c.Custom():
+		return refuse("This is not a custom call. Its pause, if it has one, is what gates it.")
+	case c.Decision != nil && c.Decision.Result == wire.Deny:
+		return refuse(cmp.Or(c.Decision.Message, "The call was denied."))
+	case c.Permission == wire.Deny, first != nil && first.Result != wire.Allow:
+		return refuse("The call was denied on the platform.")
+	case !c.Open():
+		return refuse("The platform no longer waits for this call.")
+	case !read:
+		return refuse("The platform no longer shows this session.")
+	case !o.assign(l):
+		return refuse("The session is in none of the policy's workflows, so Holdpoint grants it nothing.")
+	case o.Service().Observing:
+		return refuse("Holdpoint is only observing, and grants nothing.")
+	case c.Permission == "" && !c.Awaited && o.stopOf(l) == nil:
+		return Execution{Answer: NotYet, Cause: "The platform has not yet shown that it waits for this call."}
+	}
+
+	if c.Claim == nil {
+		o.Append(store.Record{Kind: call.KindClaim, Session: l.ID, Key: c.ID, Data: call.Claim{Worker: worker}})
+	}
+	o.judge(l, c)
+	if c.Waiting() && c.Expired(o.Now()) {
+		o.deny(c, expired)
+	}
+	if c.Decision != nil && c.Decision.Result == wire.Allow && c.Left() {
+		o.withholdIfOutdated(l, c)
+	}
+	switch {
+	case c.Decision == nil && c.Verdict == nil:
+		return Execution{Answer: NotYet, Cause: "Holdpoint is still reading the session."}
+	case c.Decision == nil:
+		return Execution{Answer: NotYet, Cause: "The call waits for " + Describe(c.Needed()) + " to sign."}
+	case c.Decision.Result != wire.Allow:
+		return refuse(cmp.Or(c.Decision.Message, "The call was denied."))
+	case c.Withheld != "":
+		return refuse(c.Withheld)
+	case c.Asked() && first == nil:
+		return Execution{Answer: NotYet, Cause: "The call is allowed, and the platform has yet to confirm that."}
+	}
+
+	grant := call.Grant{Worker: worker, Key: fmt.Sprintf("holdpoint-%.32s", wire.Digest([]byte(l.ID+"\n"+c.ID)))}
+	o.Append(store.Record{Kind: call.KindGrant, Session: l.ID, Key: c.ID, Data: grant})
+	return Execution{
+		Answer: Granted, Tool: c.Tool.Name, Input: o.input(c), Key: grant.Key, By: c.Decision.By,
+		Approvals: append([]evidence.Signature(nil), c.Signatures...),
+	}
+}
+
+// MaxResult is the most of a tool's result that a report keeps, in bytes.
+const MaxResult = 1 << 20
+
+// Report records what came of a worker's grant. Reporting again changes nothing.
+func (g *Gate) Report(worker, session, id string, failed bool, result []byte) error {
+	return g.update(func(o op) error {
+		if !wire.ValidID(session) {
+			return store.ErrNotFound
+		}
+		switch c := o.Ledger(session).Call(id); {
+		case c == nil:
+			return store.ErrNotFound
+		case c.Grant == nil || c.Grant.Worker != worker:
+			return Refusal("This call was not granted to you.")
+		case c.Report == nil:
+			o.Append(store.Record{Kind: call.KindReport, Session: session, Key: id, Data: call.Report{Failed: failed}, Body: result[:min(len(result), MaxResult)]})
+		}
+		return nil
+	})
+}

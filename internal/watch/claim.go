@@ -1,0 +1,71 @@
+package watch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/gate"
+	"github.com/holdpoint/holdpoint/internal/wire"
+)
+
+// errLost is what Refresh returns for a session that the platform will not show.
+var errLost = errors.New("the platform does not show this session")
+
+// Refresh returns once a read of the session's history that began after the call has been
+// recorded. Callers who come together share a read. It needs Run to be running.
+func (w *Watcher) Refresh(ctx context.Context, id string) error {
+	read := make(chan error, 1)
+	w.locked(func() {
+		s := w.session(id)
+		s.readers = append(s.readers, read)
+		w.wakeLocked(s, wish{priority: urgent})
+	})
+	select {
+	case err := <-read:
+		return err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// readPatience bounds the wait for the read that a claim needs.
+const readPatience = 20 * time.Second
+
+// Claim reads a session and has the gate judge a worker's claim. While the answer is that someone
+// else must act first, it waits up to patience for that to change. A failure grants nothing.
+func (w *Watcher) Claim(ctx context.Context, worker string, target gate.Target, patience time.Duration) (gate.Execution, error) {
+	if !wire.ValidID(target.Session) {
+		return w.gate.Claim(worker, target, false)
+	}
+	deadline := time.Now().Add(patience)
+	for {
+		readCtx, cancel := context.WithTimeout(ctx, readPatience)
+		err := w.Refresh(readCtx, target.Session)
+		cancel()
+		if err != nil && !errors.Is(err, errLost) {
+			return gate.Execution{}, fmt.Errorf("the session's history could not be read: %w", err)
+		}
+		x, err := w.gate.Claim(worker, target, err == nil)
+		if err != nil || x.Answer != gate.NotYet && !x.Busy {
+			return x, err
+		}
+		target.Call = x.Call
+		if !w.awaitChange(ctx, target, deadline) {
+			return x, nil
+		}
+	}
+}
+
+// awaitChange watches the store, which costs the platform nothing, and reports whether something
+// happened to the call before the deadline.
+func (w *Watcher) awaitChange(ctx context.Context, target gate.Target, deadline time.Time) bool {
+	for pause := 5 * time.Millisecond; time.Now().Before(deadline) && sleep(ctx, pause); pause = min(2*pause, 250*time.Millisecond) {
+		c, err := w.gate.Store().Call(ctx, target.Session, target.Call)
+		if err != nil || !c.Open() || c.Ripe() {
+			return true
+		}
+	}
+	return false
+}
