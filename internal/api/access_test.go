@@ -83,6 +83,8 @@ func TestEveryOperationAsEveryRole(t *testing.T) {
 		"propose-policy":    {body: proposed, status: works},
 		"prepare-statement": {body: draft, status: map[string]int{"qa": http.StatusOK, "reviewer": http.StatusConflict, "admin": http.StatusConflict}},
 		"sign-statement":    {body: s.prepare(callers["qa"], draft), status: each(http.StatusOK, "qa")},
+		"claim-call":        {body: api.Claim{Session: waiting.Session, Call: "sevt_none"}, status: each(http.StatusNotFound, "executor-token")},
+		"report-outcome":    {body: api.Outcome{Session: waiting.Session, Call: waiting.ID}, status: each(http.StatusConflict, "executor-token")},
 		"sign-in":           {status: each(http.StatusUnauthorized, slices.Collect(maps.Keys(callers))...)}, // it takes only a password
 		"sign-out":          {status: each(http.StatusNoContent, people...)},
 	}
@@ -128,11 +130,15 @@ func TestEveryOperationAsEveryRole(t *testing.T) {
 				fits(routes[id], answer)
 			}
 		}
+		admitted, excluded := callers["qa"], callers["executor-token"]
+		if _, forWorkers := rows[id].status["executor-token"]; forWorkers {
+			admitted, excluded = excluded, admitted
+		}
 		if id != "sign-in" {
-			s.want(http.StatusForbidden, callers["executor-token"], invalid, "{not JSON")
+			s.want(http.StatusForbidden, excluded, invalid, "{not JSON")
 		}
 		if id != "sign-in" && id != "sign-out" {
-			s.want(http.StatusUnprocessableEntity, callers["qa"], route+"?unknown=1", rows[id].body)
+			s.want(http.StatusUnprocessableEntity, admitted, route+"?unknown=1", rows[id].body)
 		}
 	}
 	s.want(http.StatusUnauthorized, callers["qa"], "GET /status", nil)

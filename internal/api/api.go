@@ -1,5 +1,5 @@
 // Package api serves /api/v1. Its description is public. Every operation needs a credential: a
-// program's token, which only reads, or a person's sign-in. It never looks at a cookie.
+// program's token, which only reads or claims custom calls, or a person's sign-in. It never looks at a cookie.
 package api
 
 import (
@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -28,9 +29,10 @@ const maxBody = 1 << 20
 type Config struct {
 	Gate     *gate.Gate
 	Identity *identity.Service
-	Instruct func(ctx context.Context, user, session, message string) error // the Watcher's
-	URL      string                                                         // of the console
-	Logger   *slog.Logger                                                   // nil means slog.Default()
+	Instruct func(ctx context.Context, user, session, message string) error                                               // the Watcher's
+	Claim    func(ctx context.Context, worker string, target gate.Target, patience time.Duration) (gate.Execution, error) // the Watcher's
+	URL      string                                                                                                       // of the console
+	Logger   *slog.Logger                                                                                                 // nil means slog.Default()
 }
 
 type server struct {
@@ -79,6 +81,7 @@ func New(config Config) http.Handler {
 	get(s, readers, "list-accounts", "/accounts", "List the accounts and their roles, now or at a past time", s.listAccounts)
 	read(s, readers, "get-report", "/report", "Count the calls by class", getReport)
 	read(s, readers, "get-status", "/status", "Get the state of the service, and your own account", s.getStatus)
+	s.addExecutions()
 	s.addSignIn()
 	write(s, people, "sign-out", "DELETE /sign-in", "End the sign-in that makes this request", s.signOut)
 

@@ -8,10 +8,12 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/holdpoint/holdpoint/internal/api"
+	"github.com/holdpoint/holdpoint/internal/gate"
 	"github.com/holdpoint/holdpoint/internal/gatetest"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
@@ -34,7 +36,10 @@ func serve(t *testing.T, config store.Config) server {
 		_, err := f.Gate.Instruct(user, session, message)
 		return err
 	}
-	s := httptest.NewServer(api.New(api.Config{Gate: f.Gate, Identity: f.Identity, Instruct: instruct, URL: console}))
+	claim := func(_ context.Context, worker string, target gate.Target, _ time.Duration) (gate.Execution, error) {
+		return f.Gate.Claim(worker, target, true)
+	}
+	s := httptest.NewServer(api.New(api.Config{Gate: f.Gate, Identity: f.Identity, Instruct: instruct, Claim: claim, URL: console}))
 	t.Cleanup(s.Close)
 	return server{f, t, s.URL + api.Prefix}
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -70,14 +69,12 @@ func (s *server) sign(ctx context.Context, in *struct{ Body Signing }) (*respons
 		return nil, huma.Error403Forbidden(s.noPassword())
 	case statement.User != user:
 		return nil, huma.Error403Forbidden("The statement is another person's, so nothing was signed. Prepare your own.")
-	case strings.ToLower(strings.TrimSpace(in.Body.User)) != user:
-		return nil, huma.Error403Forbidden("The user name is not that of this sign-in, so nothing was signed.")
 	}
-	switch err := s.Identity.Authenticate(ctx, user, in.Body.Password); {
+	switch err := s.Identity.Authenticate(ctx, user, in.Body.User, in.Body.Password); {
 	case errors.Is(err, identity.ErrWrong):
 		return nil, &huma.ErrorModel{
 			Type: WrongPassword, Status: http.StatusForbidden, Title: http.StatusText(http.StatusForbidden),
-			Detail: "The password is wrong, so nothing was signed. " + lockRule,
+			Detail: "The user name or the password is wrong, so nothing was signed. " + lockRule,
 		}
 	case errors.Is(err, identity.ErrLocked):
 		return nil, huma.Error403Forbidden("Your account is locked, so nothing was signed. " + lockRule)

@@ -35,7 +35,7 @@ const (
 // Causes lists them.
 var Causes = []Cause{
 	CauseUnknownValue, CauseOutside, CauseContradiction, CauseUndeliverable, CauseGap, CauseConflict,
-	CauseServerDenial, CauseMissingTool, CauseUndeclaredTool, CauseRanUnasked, CauseDrift,
+	CauseServerDenial, CauseMissingTool, CauseUndeclaredTool, CauseRanUnasked, CauseDrift, CauseOutcomeUnknown,
 }
 
 // Exception is something that a person has to look at. Only a signed disposition closes it.

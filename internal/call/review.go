@@ -85,11 +85,21 @@ func (c *Call) Timer() time.Time {
 	if !c.Waiting() {
 		return time.Time{}
 	}
-	overdue, expires := c.OverdueAt(), c.ExpiresAt()
-	if c.Escalated.Seq != 0 || overdue.IsZero() || !expires.IsZero() && expires.Before(overdue) {
+	overdue, expires := c.EscalatesAt(), c.ExpiresAt()
+	if overdue.IsZero() || !expires.IsZero() && expires.Before(overdue) {
 		return expires
 	}
 	return overdue
+}
+
+// EscalatesAt is when the next of the call's reviews becomes overdue. It is zero if none will.
+func (c *Call) EscalatesAt() time.Time {
+	return c.earliest(func(r policy.Requirement) time.Duration {
+		if c.Queued.Add(r.Overdue).After(c.Escalated.Time) {
+			return r.Overdue
+		}
+		return 0
+	})
 }
 
 // Expired reports whether the time for deciding the call is up.

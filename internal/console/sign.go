@@ -75,11 +75,7 @@ func (c *console) sign(v *visit, d *draft) error {
 
 // authenticate checks the user name and the password that a signed-in person has typed.
 func (c *console) authenticate(v *visit) error {
-	password := v.PostForm.Get("password")
-	if !strings.EqualFold(strings.TrimSpace(v.PostForm.Get("user")), v.account.User) {
-		password = "" // which is nobody's, so that a wrong name fails and counts as a wrong password does
-	}
-	return c.Identity.Authenticate(v.Context(), v.account.User, password)
+	return c.Identity.Authenticate(v.Context(), v.account.User, v.PostForm.Get("user"), v.PostForm.Get("password"))
 }
 
 func (c *console) record(v *visit, d *draft, statement []byte, proof evidence.Proof) error {

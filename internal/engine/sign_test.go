@@ -114,6 +114,18 @@ func TestOwnerAndEscalationSurviveARestart(t *testing.T) {
 	equal(t, "escalations", len(entries(t, r, c.Session, call.KindEscalation)), 1)
 }
 
+func TestEachReviewEscalatesInItsOwnTime(t *testing.T) {
+	t.Parallel()
+	clock := &clock{}
+	second := `  - {name: second, tier: controlled, tools: ["mcp:qms/update"], then: review, why: Also., review: {escalate: {after: 3h, to: site-head}}}`
+	r := rig.Start(t, rig.Options{Policy: quorum + second, Store: store.Config{Now: clock.now}})
+	c := r.Await(r.Session().Attempt(reviewed)[0], call.Pending, call.StatePending)
+	for want := 1; want <= 2; want++ {
+		clock.advance(100 * time.Minute)
+		rig.Eventually(t, "it escalates", func() bool { return len(entries(t, r, c.Session, call.KindEscalation)) == want })
+	}
+}
+
 func dispose(r *rig.Rig, x *call.Exception, decision string) error {
 	return gatetest.Sign(r.Gate, "reviewer", evidence.Statement{
 		Act: evidence.ActDispose, Subject: evidence.Subject{Exception: x.ID, Entry: x.Latest.Seq}, Decision: decision, Reason: "Looked into.", Retest: "TEST-7",

@@ -187,7 +187,7 @@ func (g *Gate) Tick(ctx context.Context) error {
 		for key := range timed {
 			c := o.Ledger(key.Session).Call(key.ID)
 			mark := func(kind string) { o.Append(store.Record{Kind: kind, Session: c.Session, Key: c.ID, Data: struct{}{}}) }
-			if overdue := c.OverdueAt(); c.Waiting() && c.Escalated.Seq == 0 && !overdue.IsZero() && !o.Now().Before(overdue) {
+			if overdue := c.EscalatesAt(); c.Waiting() && !overdue.IsZero() && !o.Now().Before(overdue) {
 				mark(call.KindEscalation)
 			}
 			switch {

@@ -158,7 +158,7 @@ func TestAnotherPersonUnlocks(t *testing.T) {
 	if all := accesses(t, f, "reviewer"); all[len(all)-1] != (service.Access{Act: service.Unlocked, By: "admin"}) {
 		t.Errorf("the log has %v", all)
 	}
-	f.Must(f.Identity.Authenticate(ctx, "reviewer", password))
+	f.Must(f.Identity.Authenticate(ctx, "reviewer", "reviewer", password))
 }
 
 func TestAddressBelongsToOnePersonAndIsRemembered(t *testing.T) {
@@ -181,7 +181,7 @@ func TestNewPasswordEndsOtherSignIns(t *testing.T) {
 	f.Must(f.Identity.ChangePassword(ctx, here, password, "a different password"))
 	is(t, nil)(f.Identity.SignedIn(ctx, here))
 	is(t, identity.ErrInvalid)(f.Identity.SignedIn(ctx, elsewhere))
-	f.Must(f.Identity.Authenticate(ctx, "reviewer", "a different password"))
+	f.Must(f.Identity.Authenticate(ctx, "reviewer", "reviewer", "a different password"))
 }
 
 func TestPeekingLetsASignInIdleOut(t *testing.T) {

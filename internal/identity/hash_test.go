@@ -16,7 +16,7 @@ func TestFloodOfSignInsDoesNotHoldUpSigners(t *testing.T) {
 	if _, err := s.SignIn(t.Context(), "reviewer", "a guess"); !errors.Is(err, ErrBusy) {
 		t.Errorf("one more sign-in got %v", err)
 	}
-	if err := s.Authenticate(t.Context(), "reviewer", "a guess"); !errors.Is(err, ErrWrong) {
+	if err := s.Authenticate(t.Context(), "reviewer", "reviewer", "a guess"); !errors.Is(err, ErrWrong) {
 		t.Errorf("a signer's password was not looked at: %v", err)
 	}
 }

@@ -125,7 +125,7 @@ func TestReinviteAndDisableEndAccessAtOnce(t *testing.T) {
 	f.Must(err)
 	is(t, identity.ErrInvalid)(f.Identity.SignedIn(ctx, signIn))
 	is(t, identity.ErrInvalid)(f.Identity.Invited(ctx, replaced))
-	is(t, identity.ErrWrong)(nil, f.Identity.Authenticate(ctx, "reviewer", password))
+	is(t, identity.ErrWrong)(nil, f.Identity.Authenticate(ctx, "reviewer", "reviewer", password))
 
 	f.Must(f.Identity.Accept(ctx, link, password))
 	token, err := f.Identity.AddToken("reporting", service.Auditor)
@@ -174,15 +174,15 @@ func TestSignInIdlesOutAndEndsEvenInUse(t *testing.T) {
 func TestFailedSignInsAndSigningsLockTogether(t *testing.T) {
 	f, ctx := withReviewer(t, storetest.SQLite(t)), t.Context()
 	is(t, identity.ErrWrong)(f.Identity.SignIn(ctx, "reviewer", "a wrong guess"))
-	f.Must(f.Identity.Authenticate(ctx, "reviewer", password)) // which starts the count again
+	f.Must(f.Identity.Authenticate(ctx, "reviewer", "reviewer", password)) // which starts the count again
 	for range identity.MaxFailures - 1 {
 		is(t, identity.ErrWrong)(f.Identity.SignIn(ctx, "reviewer", "a wrong guess"))
 	}
-	is(t, identity.ErrLocked)(nil, f.Identity.Authenticate(ctx, "reviewer", "a wrong guess"))
+	is(t, identity.ErrLocked)(nil, f.Identity.Authenticate(ctx, "reviewer", "reviewer", "a wrong guess"))
 
 	restarted := identity.New(f.Store)
 	f.Pass(identity.LockTime - time.Second)
-	is(t, identity.ErrLocked)(nil, restarted.Authenticate(ctx, "reviewer", password))
+	is(t, identity.ErrLocked)(nil, restarted.Authenticate(ctx, "reviewer", "reviewer", password))
 	is(t, identity.ErrWrong)(restarted.SignIn(ctx, "reviewer", password))
 	f.Pass(time.Second)
 	is(t, nil)(restarted.SignIn(ctx, "reviewer", password))

@@ -102,9 +102,12 @@ func (s *Service) SignIn(ctx context.Context, user, password string) (secret str
 	return secret, err
 }
 
-// Authenticate checks the password of a signed-in user again, for one signing. It returns
-// ErrWrong, ErrLocked or ErrBusy if they may not sign.
-func (s *Service) Authenticate(ctx context.Context, user, password string) error {
+// Authenticate checks the name and the password that a signed-in user has typed again, for one
+// signing. It returns ErrWrong, ErrLocked or ErrBusy if they may not sign.
+func (s *Service) Authenticate(ctx context.Context, user, typedName, password string) error {
+	if userName(typedName) != user {
+		password = "" // which is nobody's, so that a wrong name fails and counts as a wrong password does
+	}
 	return s.attempt(ctx, s.signers, user, password, service.SigningFailed, func(*keyring) {})
 }
 

@@ -84,7 +84,7 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 		_, _ = w.Write([]byte("ok\n"))
 	})
 	mux.HandleFunc("POST /webhooks/anthropic", s.Watcher.Webhook)
-	mux.Handle("/api/v1/", api.New(api.Config{Gate: s.Gate, Identity: people, Instruct: s.Watcher.Instruct, URL: s.URL, Logger: config.Logger}))
+	mux.Handle("/api/v1/", api.New(api.Config{Gate: s.Gate, Identity: people, Instruct: s.Watcher.Instruct, Claim: s.Watcher.Claim, URL: s.URL, Logger: config.Logger}))
 	mux.Handle("/", console.New(console.Config{Instruct: s.Watcher.Instruct, Gate: s.Gate, Identity: people, Provider: provider, URL: s.URL, Logger: config.Logger, Banner: config.Banner}))
 	s.http = &http.Server{
 		Handler:           &guard{next: mux, https: strings.HasPrefix(s.URL, "https:"), viaProxy: config.BehindProxy, now: config.Store.Now},

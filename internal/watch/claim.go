@@ -30,6 +30,9 @@ func (w *Watcher) Refresh(ctx context.Context, id string) error {
 	}
 }
 
+// ErrUnread is wrapped by the error from a claim whose session could not be read in time.
+var ErrUnread = errors.New("the session's history could not be read")
+
 // readPatience bounds the wait for the read that a claim needs.
 const readPatience = 20 * time.Second
 
@@ -45,7 +48,7 @@ func (w *Watcher) Claim(ctx context.Context, worker string, target gate.Target, 
 		err := w.Refresh(readCtx, target.Session)
 		cancel()
 		if err != nil && !errors.Is(err, errLost) {
-			return gate.Execution{}, fmt.Errorf("the session's history could not be read: %w", err)
+			return gate.Execution{}, fmt.Errorf("%w: %w", ErrUnread, err)
 		}
 		x, err := w.gate.Claim(worker, target, err == nil)
 		if err != nil || x.Answer != gate.NotYet && !x.Busy {
