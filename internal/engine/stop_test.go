@@ -90,6 +90,9 @@ func TestStopReachesNoFurtherThanItsScope(t *testing.T) {
 	addAccount(t, r, service.Account{User: "local", Name: "local", Enrolled: true, Grants: []service.Grant{{Role: "qa", Workflow: "cork"}}})
 	must(t, release(t, r, "local"))
 	refused(t, release(t, r, "local"), "reaches as far as the stop")
+	addAccount(t, r, service.Account{User: "near", Name: "near", Enrolled: true, Grants: []service.Grant{{Role: "qa", Workflow: "basel"}}})
+	must(t, release(t, r, "near"))
+	refused(t, release(t, r, "near"), "reaches as far as the stop")
 }
 
 func TestWhoeverMessagesASessionCannotApproveItsCalls(t *testing.T) {

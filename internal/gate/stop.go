@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -44,9 +45,11 @@ func (g *Gate) Stop(stop service.Stop) error {
 		case slices.ContainsFunc(state.Stops, func(s service.Stop) bool { return s.Scope() == stop.Scope() }):
 			return nil
 		case stop.Session != "":
-			if _, err := o.governed(stop.Session); err != nil {
+			l, err := o.governed(stop.Session)
+			if err != nil {
 				return err
 			}
+			stop.SessionWorkflow = l.Workflow
 		}
 		o.Append(store.Record{Kind: service.KindStop, Data: stop})
 		for _, session := range o.OpenSessions() {
@@ -149,7 +152,7 @@ func ReleaseAuthority(account *service.Account, state *service.State, entry int6
 		return refuse(barred(account, now))
 	}
 	stop := state.Stops[i]
-	roles := account.ApproverRoles(stop.Workflow, now)
+	roles := account.ApproverRoles(cmp.Or(stop.Workflow, stop.SessionWorkflow), now)
 	if len(roles) == 0 {
 		return refuse("A release needs an approver's role that reaches as far as the stop does.")
 	}

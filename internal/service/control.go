@@ -41,10 +41,11 @@ func (s *State) countSigners(now time.Time) {
 
 // Stop is an emergency stop. With neither a session nor a workflow, it covers everything.
 type Stop struct {
-	Session  string `json:"session_id,omitzero"`
-	Workflow string `json:"workflow,omitzero"`
-	By       string `json:"by"`
-	Reason   string `json:"reason"`
+	Session         string `json:"session_id,omitzero"`
+	Workflow        string `json:"workflow,omitzero"`
+	SessionWorkflow string `json:"session_workflow,omitzero"` // where a stopped session is; a role there can release it
+	By              string `json:"by"`
+	Reason          string `json:"reason"`
 
 	Entry int64     `json:"entry,omitzero"` // set by the fold, as is Time
 	Time  time.Time `json:"time,omitzero"`
