@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -128,20 +127,4 @@ func (p *Policy) reviews(hits []hit, doubted bool) (reviews []Requirement) {
 		reviews[i].Approvers = slices.Clone(reviews[i].Approvers)
 	}
 	return reviews
-}
-
-// record returns what the strictest rule that finds an id says, or else the first to say anything.
-func record(hits []hit, s *subject) *Record {
-	var partial *Record
-	for _, h := range hits {
-		if h.rule.record == nil {
-			continue
-		}
-		if r := h.rule.record.read(&s.vars); r.ID != "" {
-			return &r
-		} else if r != (Record{}) {
-			partial = cmp.Or(partial, &r)
-		}
-	}
-	return partial
 }

@@ -37,7 +37,7 @@ func TestVerdictSaysEverythingAndSurvivesStorage(t *testing.T) {
 			Rule: "amend-result", Approvers: []policy.Approver{{Role: "qa", Count: 2}, {Role: "lab-lead", Count: 1}},
 			Overdue: 30 * time.Minute, EscalateTo: "site-qa", Expire: 8 * time.Hour,
 		}},
-		Record: &policy.Record{System: "lims", ID: "9007199254740993", Version: "B"},
+		Record: &policy.Record{Rule: "amend-result", System: "lims", ID: "9007199254740993", Version: "B"},
 	}
 	stored, err := json.Marshal(judge(t, lab(t), amendment))
 	if err != nil {
@@ -136,7 +136,7 @@ func TestPanicDeniesWithTheCause(t *testing.T) {
 
 func TestFailedRecordLeavesTheVerdictAlone(t *testing.T) {
 	p := rules(t, `{name: r, tier: read, tools: ["*"], then: allow, why: R., record: {id: input.id, version: input.v}}`)
-	for input, want := range map[string]*policy.Record{`{}`: nil, `{"id": [1]}`: nil, `{"id": "D-1"}`: {ID: "D-1"}, `{"v": 2}`: {Version: "2"}} {
+	for input, want := range map[string]*policy.Record{`{}`: nil, `{"id": [1]}`: nil, `{"id": "D-1"}`: {Rule: "r", ID: "D-1"}, `{"v": 2}`: {Rule: "r", Version: "2"}} {
 		if v := judge(t, p, callT(input)); v.Then != allow || !cmp.Equal(v.Record, want) {
 			t.Errorf("%s: got %s with %+v", input, v.Then, v.Record)
 		}

@@ -26,7 +26,7 @@ func (l *loader) warnf(n node, format string, args ...any) {
 
 func (l *loader) load(root node) {
 	p := l.policy
-	f := l.Fields(root, []string{"version"}, "workflows", "rules", "unmatched", "started_by", "operations", "custom_tools", "change_control")
+	f := l.Fields(root, []string{"version"}, "workflows", "rules", "unmatched", "started_by", "operations", "custom_tools", "change_control", "systems")
 	if version := l.Text(f["version"]); version != "1" {
 		l.Failf(f["version"], "unknown version %q (this program reads version 1)", version)
 	}
@@ -34,6 +34,7 @@ func (l *loader) load(root node) {
 	p.changeApprover = l.role(l.Fields(f["change_control"], []string{"approver"})["approver"])
 	p.unmatched = l.review(f["unmatched"], p.unmatched)
 	p.operations, p.customTools = l.operations(f["operations"]), l.customTools(f["custom_tools"])
+	p.systems = l.systems(f["systems"])
 
 	names := map[string]int{}
 	for i, n := range l.List(f["workflows"]) {
@@ -99,10 +100,7 @@ func (l *loader) rule(n node, names map[string]int) *rule {
 	l.matcher(r, f)
 	l.secrets(r, f["secrets"])
 	r.review = l.review(f["review"], Requirement{Rule: r.name, Approvers: oneReviewer})
-	if f["record"].Present() {
-		f := l.Fields(f["record"], nil, "system", "id", "version")
-		r.record = &recordSource{l.Text(f["system"]), l.expression(f["id"], expr.Value), l.expression(f["version"], expr.Value)}
-	}
+	r.record = l.record(f["record"])
 	return r
 }
 

@@ -30,6 +30,7 @@ type Policy struct {
 
 	changeApprover string
 
+	systems     map[string]*Lookup // by name; nil for a system with no lookup
 	operations  []Operation
 	customTools []CustomTool
 	askedAbout  map[string]Pattern // the tools that conditions look back at, by their spelling

@@ -7,7 +7,6 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/agentconfig"
 	"github.com/holdpoint/holdpoint/internal/policy/expr"
-	"github.com/holdpoint/holdpoint/internal/policy/secret"
 )
 
 type rule struct {
@@ -109,23 +108,4 @@ func (r *rule) match(f finding, s *subject) Match {
 		m.Then = Review
 	}
 	return m
-}
-
-// recordSource says where a call names the record that it touches.
-type recordSource struct {
-	system      string
-	id, version *expr.Expr // nil for none
-}
-
-func (r *recordSource) read(vars *expr.Vars) Record {
-	text := func(e *expr.Expr) string {
-		if e == nil {
-			return ""
-		}
-		if text := e.Text(vars); secret.Find(text) == "" {
-			return text
-		}
-		return ""
-	}
-	return Record{System: r.system, ID: text(r.id), Version: text(r.version)}
 }

@@ -127,13 +127,6 @@ type Approver struct {
 	Count int    `json:"count,omitzero"`
 }
 
-// Record names the regulated record that a call touches. A field is empty if the call does not show it.
-type Record struct {
-	System  string `json:"system,omitzero"`
-	ID      string `json:"id,omitzero"`
-	Version string `json:"version,omitzero"`
-}
-
 // storedRequirement exists because the JSON library has no default spelling for a time.Duration.
 type storedRequirement struct {
 	Rule       string     `json:"rule,omitzero"`

@@ -55,6 +55,8 @@ type Vars struct {
 	Session    Session
 	Agent      Agent   // the zero Agent fails every expression that reads it
 	Earlier    Earlier // nil fails every expression that looks back
+	Result     []byte  // a tool's result, for expressions in the scope AfterCall
+	Answer     []byte  // a lookup's answer, for those in the scope OfLookup
 }
 
 // ResolveName implements cel.Activation.
@@ -68,6 +70,10 @@ func (v *Vars) ResolveName(name string) (any, bool) {
 		}
 		object, err := Decode(v.Evaluation)
 		return orError(name, object, err), true
+	case "result":
+		return document(name, v.Result), true
+	case "answer":
+		return document(name, v.Answer), true
 	case "tool":
 		return &v.Tool, true
 	case "session":
@@ -96,21 +102,25 @@ func orError(name string, object map[string]any, err error) any {
 	return object
 }
 
+// dialect is what every scope has beyond plain CEL.
+var dialect = []cel.EnvOption{
+	cel.OptionalTypes(),
+	ext.Strings(),
+	cel.CrossTypeNumericComparisons(true),
+	cel.EnableErrorOnBadPresenceTest(true),
+	cel.ASTValidators(cel.ValidateRegexLiterals(), cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals()),
+}
+
 var environment = sync.OnceValues(func() (*cel.Env, error) {
 	tags := types.ParseStructTags(true)
 	object := cel.MapType(cel.StringType, cel.DynType)
-	return cel.NewEnv(append(slices.Concat(strictFunctions(), earlierFunctions()),
+	return cel.NewEnv(append(slices.Concat(strictFunctions(), earlierFunctions(), dialect),
 		cel.Types(cel.NativeTypeFor[Tool](tags), cel.NativeTypeFor[Session](tags), cel.NativeTypeFor[Agent](tags)),
 		cel.Variable("input", object),
 		cel.Variable("evaluation", object),
 		cel.Variable("tool", cel.ObjectType("expr.Tool")),
 		cel.Variable("session", cel.ObjectType("expr.Session")),
 		cel.Variable("agent", cel.ObjectType("expr.Agent")),
-		cel.OptionalTypes(),
-		ext.Strings(),
-		cel.CrossTypeNumericComparisons(true),
-		cel.EnableErrorOnBadPresenceTest(true),
-		cel.ASTValidators(cel.ValidateRegexLiterals(), cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals()),
 	)...)
 })
 
@@ -124,26 +134,17 @@ type Expr struct {
 
 // Condition compiles an expression for Expr.Bool.
 func Condition(source string) (*Expr, error) {
-	return compile(source, "true or false", types.BoolKind)
+	return OfCall.compile(source, "true or false", types.BoolKind)
 }
 
-// Value compiles an expression for Expr.Text.
-func Value(source string) (*Expr, error) {
-	e, err := compile(source, "text or a number", types.StringKind, types.IntKind, types.UintKind, types.DoubleKind)
-	if err == nil && e.LooksBack {
-		return nil, errors.New("only a condition can ask about earlier calls")
-	}
-	return e, err
-}
-
-func compile(source, wanted string, kinds ...types.Kind) (*Expr, error) {
-	env, err := environment()
+func (s Scope) compile(source, wanted string, kinds ...types.Kind) (*Expr, error) {
+	env, err := environments[s]()
 	if err != nil {
 		return nil, err
 	}
 	tree, issues := env.Compile(source)
 	if issues.Err() != nil {
-		return nil, explain(source, issues.Errors()[0].Message)
+		return nil, s.explain(source, issues.Errors()[0].Message)
 	}
 	if kind := tree.OutputType().Kind(); kind != types.DynKind && !slices.Contains(kinds, kind) {
 		return nil, fmt.Errorf("it must give %s, but its type is %s", wanted, tree.OutputType())
@@ -174,7 +175,7 @@ var (
 )
 
 // explain adds the names that exist to the compiler's message about one that does not.
-func explain(source, message string) error {
+func (s Scope) explain(source, message string) error {
 	if strings.Contains(message, earlierType.TypeName()) {
 		return errEarlier
 	}
@@ -183,6 +184,12 @@ func explain(source, message string) error {
 		return errors.New(message)
 	}
 	name := m[2]
+	switch {
+	case s == OfLookup && !strings.Contains(source, name+"("):
+		return fmt.Errorf("unknown name %q (a lookup's expressions read only answer)", name)
+	case name == "result":
+		return errors.New("only a record's new_version and audit_id can read result")
+	}
 	if strings.Contains(source, "earlier."+name) {
 		return errEarlier
 	}

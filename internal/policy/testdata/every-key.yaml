@@ -18,6 +18,8 @@ workflows:
       roster: {helper: {model: model-c}, idle: {}}
   - {name: rollout, metadata: {stage: two}, baseline: [{model: model-a}, {model: model-b}]}
   - {name: unpinned, agents: [agent_2]}
+systems:
+  - {name: lims, lookup: "https://lims.example/results/{id}", version: answer.revision, values: answer.fields, token_env: HOLDPOINT_LOOKUP_LIMS}
 operations:
   - {name: label, tools: ["custom:print_label", "mcp:lims/print_*"]}
 custom_tools:
@@ -36,4 +38,12 @@ rules:
     then: review
     why: W.
     review: {expire: 90s}
-    record: {system: lims, id: input.id, version: input.revision}
+    record:
+      system: lims
+      id: input.id
+      version: input.revision
+      values: input.changes
+      old_values: input.was
+      new_version: result.revision
+      audit_id: result.audit
+      lookup: false
