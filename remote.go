@@ -1,0 +1,117 @@
+package holdpoint
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/holdpoint/holdpoint/internal/api"
+	"github.com/holdpoint/holdpoint/internal/identity"
+)
+
+// Remote is the [Gate] of a Holdpoint server.
+type Remote struct {
+	URL   string // the console's, such as https://holdpoint.example.org
+	Token string // from holdpoint token add NAME --role executor
+
+	// AllowHTTP lets the token travel in clear to a host other than this one.
+	AllowHTTP bool
+	// Transport makes the requests; nil means [http.DefaultTransport]. No redirect is followed.
+	Transport http.RoundTripper
+}
+
+const (
+	// answerWithin is how long the server has to answer, beyond the wait that it was asked for.
+	answerWithin = 45 * time.Second
+	// maxAnswer has room for the largest input, which a grant holds twice.
+	maxAnswer = 32 << 20
+)
+
+// statuses holds the answer that each HTTP status must carry to be believed.
+var statuses = map[int]string{
+	http.StatusCreated: granted, http.StatusAccepted: notYet,
+	http.StatusForbidden: refused, http.StatusNotFound: absent, http.StatusConflict: taken,
+}
+
+func (r *Remote) claim(ctx context.Context, c api.Claim) (x api.Execution, err error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Duration(c.Wait)*time.Second+answerWithin)
+	defer cancel()
+	code, body, err := r.post(ctx, "/executions", c)
+	if err != nil {
+		return x, err
+	}
+	if json.Unmarshal(body, &x) != nil || x.Status == "" || x.Status != statuses[code] {
+		return api.Execution{}, unexpected(code, body)
+	}
+	return x, nil
+}
+
+func (r *Remote) report(ctx context.Context, o api.Outcome) error {
+	code, body, err := r.post(ctx, "/executions/outcomes", o)
+	if err == nil && code >= http.StatusMultipleChoices {
+		return unexpected(code, body)
+	}
+	return err
+}
+
+func (r *Remote) check() error {
+	if r == nil || r.URL == "" || r.Token == "" {
+		return fmt.Errorf("%w: it takes a URL and a token", errNoGate)
+	}
+	switch u, err := url.Parse(r.URL); {
+	case err != nil || u.Hostname() == "" || u.User != nil || u.RawQuery != "" || u.Scheme != "http" && u.Scheme != "https":
+		return errors.New("the gate's URL must be the console's, such as https://holdpoint.example.org")
+	case u.Scheme == "http" && !r.AllowHTTP && !identity.Loopback(u.Hostname()):
+		return errors.New("plain http would send the gate's token in clear; use https")
+	}
+	return nil
+}
+
+func (r *Remote) post(ctx context.Context, path string, in any) (code int, answer []byte, err error) {
+	if err := r.check(); err != nil {
+		return 0, nil, err
+	}
+	body, err := json.Marshal(in, jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return 0, nil, err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimRight(r.URL, "/")+api.Prefix+path, bytes.NewReader(body))
+	if err != nil {
+		return 0, nil, err
+	}
+	request.Header.Set("Authorization", "Bearer "+strings.TrimSpace(r.Token))
+	request.Header.Set("Content-Type", "application/json")
+	response, err := cmp.Or(r.Transport, http.DefaultTransport).RoundTrip(request)
+	if err == nil {
+		defer response.Body.Close()
+		answer, err = io.ReadAll(io.LimitReader(response.Body, maxAnswer))
+	}
+	if err != nil {
+		return 0, nil, fmt.Errorf("%w: %w", errUnavailable, err)
+	}
+	return response.StatusCode, answer, nil
+}
+
+// unexpected describes an answer that is none of the gate's. It quotes only the API's own
+// explanation: any other body could be a proxy's echo of the request, token and all.
+func unexpected(code int, body []byte) error {
+	var problem struct {
+		Detail string `json:"detail"`
+	}
+	_ = json.Unmarshal(body, &problem) // the status stands without it
+	err := fmt.Errorf("the server answered %d %s: %.300s", code, http.StatusText(code), cmp.Or(problem.Detail, "that is not an answer of Holdpoint's"))
+	if code >= http.StatusInternalServerError || code == http.StatusTooManyRequests {
+		return fmt.Errorf("%w: %w", errUnavailable, err)
+	}
+	return err
+}
