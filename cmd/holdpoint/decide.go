@@ -96,6 +96,9 @@ func present(d *dossier.Dossier, request *dossier.Item) {
 	fact("Session", strings.TrimSpace(d.SessionID+" "+d.Session.Title))
 	fact("Started by", d.Session.StartedBy)
 	fact("Workflow", d.Workflow)
+	if d.Claim != nil {
+		fact("Worker", d.Claim.Worker+" has claimed the call, and is granted it once if it is allowed.")
+	}
 	if v := d.Verdict; v != nil {
 		fact("Why", v.Why)
 		fact("Rules", strings.Join(v.RuleNames(), ", "))

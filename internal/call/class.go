@@ -43,11 +43,12 @@ const (
 	StatePending    State = "pending"
 	StateDecided    State = "decided"
 	StateSent       State = "sent"
+	StateGranted    State = "granted" // in place of sent, for a custom call that did not ask
 	StateReconciled State = "reconciled"
 )
 
 // States lists them.
-var States = []State{StateObserved, StatePending, StateDecided, StateSent, StateReconciled}
+var States = []State{StateObserved, StatePending, StateDecided, StateSent, StateGranted, StateReconciled}
 
 // evaluationsBegan is when events began to carry an evaluation. Before it, a denial without one
 // says nothing about its cause.
@@ -148,8 +149,10 @@ func (c *Call) state() State {
 		return StateDecided
 	case settled && !c.Unproven() && !c.Gap:
 		return StateReconciled
-	case c.Left(), c.Grant != nil:
+	case c.Left():
 		return StateSent
+	case c.Grant != nil:
+		return StateGranted
 	case c.Decision != nil:
 		return StateDecided
 	}

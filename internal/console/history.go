@@ -52,6 +52,9 @@ func history(d *dossier.Dossier) []step {
 	for _, f := range d.Confirmations {
 		add(f.Stamp, confirmed(f), "")
 	}
+	if d.Report != nil {
+		add(d.Report.Stamp, dossier.Reported(d.Report.Report), "")
+	}
 	for _, r := range d.Results {
 		if r.Failed {
 			add(r.Stamp, "The call closed with an error result.", "")

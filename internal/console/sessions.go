@@ -135,7 +135,7 @@ func timelineOf(session string, items []dossier.Item) timeline {
 }
 
 // speakers names those who are not named people.
-var speakers = map[string]string{dossier.User: "User", dossier.Agent: "Agent", dossier.Platform: "Platform"}
+var speakers = map[string]string{dossier.User: "User", dossier.Agent: "Agent", dossier.Platform: "Platform", dossier.Worker: "Worker"}
 
 // speaker is who an item is from. A person's name is never mistaken for one of the others.
 func speaker(i dossier.Item) string {

@@ -14,9 +14,14 @@ import (
 // standing says who settled a call and what came of it, and claims no more than the evidence does.
 func standing(d *dossier.Dossier) notice {
 	n := notice{classes[d.Class].Tone, settledBy(d), consequences[d.Outcome]}
+	if d.Claim != nil {
+		n.Text = claimedConsequence(d)
+	}
 	switch {
 	case d.Outcome == dossier.Waiting && len(d.Needed) > 0:
 		n.Tone, n.Title = wait, "Waiting for "+needs(d.Needed)+" to sign."
+	case d.Outcome == dossier.Waiting && !d.Call.Asked() && d.Claim == nil:
+		n = notice{wait, "Waiting for the tool's worker.", "The platform did not ask about this call, and no worker has claimed it. One that does not claim can run it ungated."}
 	case d.Outcome == dossier.Waiting:
 		n.Tone, n.Title = wait, "Waiting for an answer."
 	case outcomes[d.Outcome].Tone == warn:
@@ -28,7 +33,7 @@ func standing(d *dossier.Dossier) notice {
 	if d.Ended != "" {
 		n.Text += " It closed because " + d.Ended + "."
 	}
-	if first := d.Call.Effective(); d.Decision != nil && first != nil && !first.Ours {
+	if first := d.Call.Effective(); d.Decision != nil && first != nil && !first.Ours && (d.Claim == nil || first.Result != wire.Allow) {
 		n.Text += " Holdpoint's decision to " + d.Decision.Result + " was not applied."
 	}
 	return n
@@ -87,6 +92,11 @@ var consequences = map[dossier.Outcome]string{
 	dossier.Contradicted: "Although it was denied, the platform shows a successful result.",
 	dossier.Closed:       "The platform no longer waits for it.",
 	dossier.NoResult:     "There is no result on record.",
+
+	dossier.Grantable:      "The decision is recorded, and the call is granted when a worker next claims it.",
+	dossier.NotGranted:     "No worker was granted the call, and none will be.",
+	dossier.Granted:        "A worker was granted the call and has yet to report. It may have run.",
+	dossier.OutcomeUnknown: "A worker was granted the call and has not reported in time. It may have run, and is never granted again.",
 }
 
 // stage is one of the steps from our decision to its effect.
@@ -99,6 +109,9 @@ type stage struct {
 func stages(d *dossier.Dossier) []stage {
 	if d.Decision == nil {
 		return nil
+	}
+	if d.Claim != nil {
+		return claimedStages(d)
 	}
 	all := []stage{
 		{badge{Label: "Decided", Tone: good}, true},
@@ -123,7 +136,7 @@ func stages(d *dossier.Dossier) []stage {
 // judgement says what the policy made of a call. A verdict is never worded as a decision.
 func judgement(c *call.Call) string {
 	v := c.Verdict
-	would := v != nil && (v.Observing || !c.Asked())
+	would := v != nil && (v.Observing || !c.Asked() && c.Claim == nil)
 	switch {
 	case v == nil:
 		return ""

@@ -53,6 +53,11 @@ var outcomes = map[dossier.Outcome]badge{
 	dossier.Contradicted: {Label: "Contradicted", Tone: warn},
 	dossier.Closed:       {Label: "Closed", Tone: info},
 	dossier.NoResult:     {Label: "No result", Tone: info},
+
+	dossier.Grantable:      {Label: "Grantable", Tone: wait},
+	dossier.NotGranted:     {Label: "Not granted", Tone: bad},
+	dossier.Granted:        {Label: "Granted", Tone: wait},
+	dossier.OutcomeUnknown: {Label: "Outcome unknown", Tone: warn},
 }
 
 // cause is a kind of exception in words.

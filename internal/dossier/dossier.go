@@ -39,7 +39,11 @@ type Dossier struct {
 	Decision   *Decision            `json:"decision,omitzero"`
 	Voided     []Decision           `json:"voided_decisions,omitzero"`
 	Withheld   string               `json:"withheld,omitzero"` // why an allow that may have left is not sent again
-	Remarks    []Item               `json:"remarks,omitzero"`  // changes of owner, the escalation, lapses and a withholding
+	Remarks    []Item               `json:"remarks,omitzero"`  // changes of owner, the escalation, lapses, a withholding, a claim, a grant and an overdue report
+
+	Claim  *call.Claim `json:"claim,omitzero"` // a worker's first, for a custom call
+	Grant  *call.Grant `json:"grant,omitzero"`
+	Report *Report     `json:"report,omitzero"`
 
 	Attempts      []call.Attempt `json:"attempts"`
 	Confirmations []Confirmation `json:"confirmations"`
@@ -87,7 +91,7 @@ type Refusal struct {
 // Decision is Holdpoint's answer, and whether it counted.
 type Decision struct {
 	call.Decision
-	Applied bool `json:"applied"` // the platform has shown it as the confirmation that settled the call
+	Applied bool `json:"applied"` // the platform has shown it as the confirmation that settled the call, or a grant rests on it
 }
 
 // Sender says whose a confirmation is.
@@ -126,11 +130,11 @@ func Of(ctx context.Context, r store.Reader, session, id string) (*Dossier, erro
 	d := &Dossier{
 		Summary: Summarize(c), Session: SessionOf(s), Thread: c.Thread, ConfigHash: c.Config.Hash, Entry: c.Seq,
 		Evaluation: Evaluation{Permission: c.Permission, Setting: c.Setting, ReasonCode: c.ReasonCode, Unknown: c.Unknown},
-		Verdict:    c.Verdict, Signatures: c.Signatures, Lapsed: c.Lapsed, Withheld: c.Withheld,
+		Verdict:    c.Verdict, Signatures: c.Signatures, Lapsed: c.Lapsed, Withheld: c.Withheld, Claim: c.Claim, Grant: c.Grant,
 		Attempts: c.Attempts, Confirmations: confirmationsOf(c), Results: c.Results, Ended: c.Ended, Provisional: c.Unproven(), Call: c,
 	}
 	if first := c.Effective(); c.Decision != nil {
-		d.Decision = &Decision{*c.Decision, first != nil && first.Ours}
+		d.Decision = &Decision{*c.Decision, first != nil && first.Ours || c.Grant != nil}
 	}
 	for _, voided := range c.Voided {
 		d.Voided = append(d.Voided, Decision{Decision: voided})
@@ -166,8 +170,10 @@ func (d *Dossier) take(e Entry) error {
 		err := json.Unmarshal(e.Data, &receipt)
 		d.Event, d.Input, d.Evaluation.Raw, d.Evaluation.Parser = e.Body, raw(attempted.Input), raw(attempted.Evaluation), receipt.Parser
 		return err
-	case slices.Contains([]string{call.KindOwner, call.KindEscalation, call.KindLapse, call.KindWithhold}, e.Kind):
+	case slices.Contains([]string{call.KindOwner, call.KindEscalation, call.KindLapse, call.KindWithhold, call.KindClaim, call.KindGrant, call.KindUnreported}, e.Kind):
 		d.Remarks = append(d.Remarks, itemOf(evidence.Entry{Seq: e.Seq, Time: e.Time, Kind: e.Kind, Payload: evidence.Payload{Key: e.Key, Data: e.Data}}))
+	case e.Kind == call.KindReport && d.Call.Report != nil:
+		d.Report = &Report{*d.Call.Report, e.Body}
 	case e.Kind == call.KindRefusal:
 		refusal := Refusal{Stamp: e.Stamp}
 		err := json.Unmarshal(e.Data, &refusal.Refusal)

@@ -58,9 +58,15 @@ const (
 	Denied       Outcome = "denied"        // the platform has denied the call, or processed a denial
 	Executed     Outcome = "executed"      // the call has a successful result
 	Failed       Outcome = "failed"        // the call was free to run, and its result is an error
-	Contradicted Outcome = "contradicted"  // the call was denied, yet has a successful result
+	Contradicted Outcome = "contradicted"  // the call was denied, or claimed and never granted, yet has a successful result
 	Closed       Outcome = "closed"        // the platform stopped waiting before anyone decided
 	NoResult     Outcome = "no_result"     // nothing shows what became of the call
+
+	// For a call that a worker has claimed, the worker's report counts as a result too.
+	Grantable      Outcome = "grantable"       // it is allowed, and no worker has claimed it since
+	NotGranted     Outcome = "not_granted"     // it was denied, withheld or closed before any grant
+	Granted        Outcome = "granted"         // a worker may run it, and has not reported
+	OutcomeUnknown Outcome = "outcome_unknown" // that report is overdue
 )
 
 func outcomeOf(c *call.Call) Outcome {
@@ -70,6 +76,11 @@ func outcomeOf(c *call.Call) Outcome {
 	}
 	denied := c.Permission == wire.Deny || answer == wire.Deny
 	succeeded := slices.ContainsFunc(c.Results, func(r call.Result) bool { return !r.Failed })
+	if c.Claim != nil {
+		if outcome := claimedOutcome(c, succeeded, denied); outcome != "" {
+			return outcome
+		}
+	}
 	unanswered := answer == "" && c.Decision != nil
 	switch {
 	case succeeded && (denied || unanswered && c.Decision.Result == wire.Deny):

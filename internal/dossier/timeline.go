@@ -23,7 +23,7 @@ type Item struct {
 	Entry int64     `json:"entry"`
 	Time  time.Time `json:"time"` // the platform's clock for its own events, otherwise ours
 	Kind  Kind      `json:"kind"`
-	Who   string    `json:"who"` // a person, or one of User, Agent, Platform and Holdpoint
+	Who   string    `json:"who"` // a person, or one of User, Agent, Platform, Worker and Holdpoint
 	Text  string    `json:"text"`
 	Call  string    `json:"call_id,omitzero"`
 	Tool  string    `json:"tool,omitzero"` // of a call, whose Text is its input as received
@@ -43,6 +43,9 @@ const (
 	KindSignature    Kind = "signature"
 	KindDecision     Kind = "decision"
 	KindConfirmation Kind = "confirmation"
+	KindClaim        Kind = "claim"
+	KindGrant        Kind = "grant"
+	KindReport       Kind = "report"
 	KindResult       Kind = "result"
 	KindInstruction  Kind = "instruction"
 	KindStatus       Kind = "status"
@@ -54,6 +57,7 @@ const (
 	User      = "user"
 	Agent     = "agent"
 	Platform  = "platform"
+	Worker    = "worker"
 	Holdpoint = "Holdpoint"
 )
 
@@ -163,7 +167,9 @@ func itemOf(e evidence.Entry) Item {
 	case call.KindVoid:
 		return tell(KindDecision, Holdpoint, "The allow was voided before it left. "+data[call.Void](e.Data).Why)
 	case call.KindWithhold:
-		return tell(KindDecision, Holdpoint, "The allow is withheld, and not sent again. "+data[call.Void](e.Data).Why)
+		return tell(KindDecision, Holdpoint, "The allow is withheld, and goes no further. "+data[call.Void](e.Data).Why)
+	case call.KindClaim, call.KindGrant, call.KindReport, call.KindUnreported:
+		return tell(executionItem(e))
 	case call.KindInstruction:
 		switch i := data[call.Instruction](e.Data); {
 		case i.Stop != 0:

@@ -22,6 +22,8 @@ func CallAuthority(account *service.Account, state *service.State, s *call.Sessi
 		return refuse(decidedBy(c))
 	case c.Imported:
 		return refuse("This call was imported, so it cannot be answered from here.")
+	case !c.Asked() && c.Claim == nil && c.Custom() && c.Open():
+		return refuse("A custom call that did not ask is decided only once a worker has claimed it.")
 	case !c.Asked() && c.Claim == nil:
 		return refuse("The platform did not ask about this call.")
 	case len(c.Confirmations) > 0 && !c.Decidable():

@@ -136,7 +136,7 @@ func (m *member) findInRow(r row) {
 	case r.Tool.Kind == agentconfig.Custom:
 		reason = cmp.Or(reason, "no rule allows it")
 		m.correct(r.Tool, agentconfig.Ask, Finding{
-			Kind: UngatedCustom, Rule: rule.Name, Text: fmt.Sprintf("%s, but %s. The platform hands each call straight to its worker.", r.runs(), reason),
+			Kind: UngatedCustom, Rule: rule.Name, Text: fmt.Sprintf("%s, but %s. It is gated only if every worker claims each call from Holdpoint first, which the configuration cannot show.", r.runs(), reason),
 		})
 	case reason != "":
 		m.correct(r.Tool, agentconfig.Ask, Finding{Kind: RunsUnasked, Rule: rule.Name, Text: fmt.Sprintf("%s, but %s.", r.runs(), reason)})
