@@ -12,6 +12,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/dossier"
 	"github.com/holdpoint/holdpoint/internal/policy"
 	"github.com/holdpoint/holdpoint/internal/replay"
 	"github.com/holdpoint/holdpoint/internal/service"
@@ -81,6 +82,7 @@ func enum[T ~string](values []T) *huma.Schema {
 // schemaName tells apart the types that share a name with another package's.
 func schemaName(t reflect.Type, hint string) string {
 	prefix := map[reflect.Type]string{
+		reflect.TypeFor[call.Claim](): "Worker", reflect.TypeFor[call.Grant](): "Worker", reflect.TypeFor[dossier.Report](): "Worker",
 		reflect.TypeFor[replay.Change]():  "Replay",
 		reflect.TypeFor[replay.Verdict](): "Replay",
 		reflect.TypeFor[service.Stop]():   "Active",
