@@ -10,6 +10,9 @@ import (
 // ReportWithin is how long a worker has to say what came of a grant.
 const ReportWithin = 10 * time.Minute
 
+// busyFor is how long a second worker is told to leave the call to the first.
+const busyFor = 30 * time.Second
+
 // Claim is a worker's first request to run a custom call. From then on the call is Holdpoint's to
 // decide, whether or not the platform asked.
 type Claim struct {
@@ -45,7 +48,13 @@ func (c *Call) Ripe() bool {
 	if c.Claim == nil {
 		return c.Awaited
 	}
-	return c.Grant == nil && c.Decision != nil && (c.Decision.Result != wire.Allow || c.Withheld != "" || !c.Answerable())
+	return c.Grant == nil && c.Decision != nil && (c.Decision.Result != wire.Allow || c.Withheld != "" || !c.Answerable() && c.Failures == 0)
+}
+
+// Busy reports whether the call has just been granted, so that its worker's result should be on
+// its way and another worker should leave the call alone.
+func (c *Call) Busy(now time.Time) bool {
+	return c.Grant != nil && c.Open() && now.Sub(c.Grant.Time) < busyFor
 }
 
 // Unreported reports whether the call was granted, and nothing says yet what came of that. An
@@ -68,7 +77,7 @@ func (c *Call) claimedClass() Class {
 }
 
 func (l *Ledger) grant(c *Call, g Grant) {
-	if c.Grant != nil || !c.Decidable() || c.Decision == nil || c.Decision.Result != wire.Allow || c.Withheld != "" {
+	if c.Grant != nil || !c.Decidable() || c.Decision == nil || c.Decision.Result != wire.Allow || c.Withheld != "" || !c.lookedUpSinceDecided() {
 		l.fail(fmt.Errorf("call %s cannot be granted", c.ID))
 		return
 	}

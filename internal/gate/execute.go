@@ -3,8 +3,8 @@ package gate
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"fmt"
-	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/call"
@@ -47,24 +47,41 @@ type Execution struct {
 	Key       string // the same for the call whoever asks, for the destination to spot a repeat by
 	By        call.Decider
 	Approvals []evidence.Signature // empty if a rule allowed it
-}
 
-// busyFor is how long a second worker is told to leave the call to the first.
-const busyFor = 30 * time.Second
+	unchecked bool // only a lookup stands in the way
+}
 
 // Claim judges a custom call for a worker, and grants it if nothing stands in the way. That takes
 // the caller to have just read the session's history. A call is granted at most once, whatever
-// becomes of the reply.
-func (g *Gate) Claim(worker string, target Target, read bool) (x Execution, err error) {
+// becomes of the reply. If its record has a lookup, the grant rests on one made for this very claim.
+func (g *Gate) Claim(worker string, target Target, read bool) (Execution, error) {
 	defer g.signal()
+	x, err := g.tryClaim(worker, target, read, nil)
+	if err != nil || !x.unchecked {
+		return x, err
+	}
+	target.Call = x.Call
+	f, err := g.fetch(context.Background(), store.CallKey{Session: target.Session, ID: x.Call}, func(c *call.Call) bool {
+		return c.Failures == 0 || !g.store.Now().Before(c.LookupAt())
+	})
+	if err != nil {
+		return Execution{}, err
+	}
+	return g.tryClaim(worker, target, read, f)
+}
+
+func (g *Gate) tryClaim(worker string, target Target, read bool, f *fetched) (x Execution, err error) {
 	err = g.update(func(o op) error {
+		if f != nil {
+			o.lookedUp(f)
+		}
 		x = Execution{Answer: Absent, Cause: "The platform's history has no such call."}
 		if !wire.ValidID(target.Session) {
 			return nil
 		}
 		l := o.Ledger(target.Session)
 		if c := o.find(l, target); c != nil && c.Listed != 0 && !c.Imported {
-			x = o.claim(worker, l, c, read)
+			x = o.claim(worker, l, c, read, f)
 			x.Call = c.ID
 		}
 		return nil
@@ -97,13 +114,12 @@ func (o op) input(c *call.Call) []byte {
 	return nil
 }
 
-func (o op) claim(worker string, l *call.Ledger, c *call.Call, read bool) Execution {
+func (o op) claim(worker string, l *call.Ledger, c *call.Call, read bool, f *fetched) Execution {
 	refuse := func(cause string) Execution { return Execution{Answer: Refused, Cause: cause} }
 	first := c.Effective()
 	switch {
 	case c.Grant != nil:
-		busy := c.Open() && o.Now().Sub(c.Grant.Time) < busyFor
-		return Execution{Answer: Taken, Busy: busy, Cause: "This call has already been granted to a worker, and may have run. It is not run twice."}
+		return Execution{Answer: Taken, Busy: c.Busy(o.Now()), Cause: "This call has already been granted to a worker, and may have run. It is not run twice."}
 	case !c.Custom():
 		return refuse("This is not a custom call. Its pause, if it has one, is what gates it.")
 	case c.Decision != nil && c.Decision.Result == wire.Deny:
@@ -114,6 +130,8 @@ func (o op) claim(worker string, l *call.Ledger, c *call.Call, read bool) Execut
 		return refuse("The platform no longer waits for this call.")
 	case !read:
 		return refuse("The platform no longer shows this session.")
+	case l.ThreadsLost && c.Thread != "":
+		return refuse("A subagent's history cannot be read, so the call may have been closed.")
 	case !o.assign(l):
 		return refuse("The session is in none of the policy's workflows, so Holdpoint grants it nothing.")
 	case o.Service().Observing:
@@ -143,6 +161,8 @@ func (o op) claim(worker string, l *call.Ledger, c *call.Call, read bool) Execut
 		return refuse(c.Withheld)
 	case c.Asked() && first == nil:
 		return Execution{Answer: NotYet, Cause: "The call is allowed, and the platform has yet to confirm that."}
+	case !f.clears(c, o.Now()):
+		return Execution{Answer: NotYet, Cause: cmp.Or(c.Unverified(), "The call is allowed, and its record is being looked up."), unchecked: true}
 	}
 
 	grant := call.Grant{Worker: worker, Key: fmt.Sprintf("holdpoint-%.32s", wire.Digest([]byte(l.ID+"\n"+c.ID)))}
@@ -169,6 +189,7 @@ func (g *Gate) Report(worker, session, id string, failed bool, result []byte) er
 			return Refusal("This call was not granted to you.")
 		case c.Report == nil:
 			o.Append(store.Record{Kind: call.KindReport, Session: session, Key: id, Data: call.Report{Failed: failed}, Body: result[:min(len(result), MaxResult)]})
+			o.trace(o.Ledger(session), c)
 		}
 		return nil
 	})

@@ -23,10 +23,11 @@ const perTransaction = 50
 
 // Step is what the watcher should do next for a session.
 type Step struct {
-	Sends    []Send    // to be sent in this order, and each reported to Replied
-	ResendAt time.Time // when a read of history could justify another attempt; zero if none is in view
-	Urgent   bool      // a call waits on a read of history
-	Reread   bool      // history has something that the stream does not give
+	Sends    []Send          // to be sent in this order, and each reported to Replied
+	Lookups  []store.CallKey // calls whose allows wait for LookUp
+	ResendAt time.Time       // when a read of history could justify another attempt; zero if none is in view
+	Urgent   bool            // a call waits on a read of history
+	Reread   bool            // history has something that the stream does not give
 	Running  bool
 
 	// The rest is set after a read only.
@@ -35,6 +36,7 @@ type Step struct {
 	Behind   bool // history has yet to show something that we know of
 	Missing  bool // and it should have by now, so it may lie before the cursor
 	Ended    bool
+	Blind    bool // a subagent's history that could close a call was out of reach
 }
 
 // Streamed records events from the stream of a session whose history has been read since the
@@ -51,6 +53,8 @@ func (g *Gate) Streamed(session string, events []wire.Event) (step Step, err err
 		ready := false
 		for _, e := range events {
 			if e.Call == nil {
+				// An allow that needs a lookup waits for the calls before it to end.
+				ready = ready || (e.Result != nil || e.Status != nil) && slices.ContainsFunc(l.Unresolved(), func(c *call.Call) bool { return c.Checked() && c.InOutbox() })
 				continue
 			}
 			if c := l.Call(e.ID); o.needsHistory(l, c) {
@@ -188,7 +192,7 @@ func (r *Read) Threads(snapshots []wire.Snapshot) (wanted map[string]bool, err e
 	err = r.gate.update(func(o op) error {
 		wanted = map[string]bool{}
 		for _, c := range o.Ledger(r.session).Unresolved() {
-			wanted[c.Thread] = wanted[c.Thread] || c.Answerable() || c.Alarming()
+			wanted[c.Thread] = wanted[c.Thread] || c.Answerable() || c.Alarming() || c.Custom() && c.Open() && c.Grant == nil
 		}
 		return nil
 	})
@@ -199,6 +203,7 @@ func (r *Read) Threads(snapshots []wire.Snapshot) (wanted map[string]bool, err e
 type Ending struct {
 	Idle   bool // the session object said so within the last minute
 	Unread bool // some subagents' histories have yet to be read; the read can go on, and finish again
+	Blind  bool // and one of them, which could close a call, was out of reach
 	Send   bool
 }
 
@@ -218,8 +223,9 @@ func (r *Read) Finish(end Ending) (step Step, err error) {
 				o.judge(l, l.Call(p.Call))
 				o.judgeAfterwards(l, l.Call(p.Call))
 			}
+			o.trace(l, l.Call(p.Call))
 		}
-		step = Step{Added: found.Added + found.Conflicts, Running: l.Status == wire.Running, Ended: l.Ended() != "", Behind: l.Behind}
+		step = Step{Added: found.Added + found.Conflicts, Running: l.Status == wire.Running, Ended: l.Ended() != "", Behind: l.Behind, Blind: end.Blind}
 		for _, c := range l.Unresolved() {
 			if c.Listed != 0 || !o.needsHistory(l, c) {
 				o.judge(l, c)

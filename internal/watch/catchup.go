@@ -67,9 +67,11 @@ func (w *Watcher) catchUp(ctx context.Context, s *session, p plan) (gate.Step, e
 	if held.Threaded || p.threads {
 		threads.begin(ctx, p.full)
 	}
+	blind := threads.failed && threads.expected
 	finish := func() (gate.Step, error) {
-		step, err := read.Finish(gate.Ending{Idle: status == wire.Idle, Unread: threads.unread(), Send: p.send})
+		step, err := read.Finish(gate.Ending{Idle: status == wire.Idle, Unread: threads.unread(), Blind: blind, Send: p.send})
 		w.deliver(ctx, s, step.Sends)
+		w.lookUp(ctx, step.Lookups)
 		return step, err
 	}
 	step, err := finish()
@@ -77,6 +79,7 @@ func (w *Watcher) catchUp(ctx context.Context, s *session, p plan) (gate.Step, e
 		first := step
 		step, err = finish()
 		step.Added, step.Sends = step.Added+first.Added, append(first.Sends, step.Sends...)
+		step.Lookups = append(first.Lookups, step.Lookups...)
 	}
 	if err != nil {
 		return step, err

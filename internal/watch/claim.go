@@ -13,8 +13,11 @@ import (
 // errLost is what Refresh returns for a session that the platform will not show.
 var errLost = errors.New("the platform does not show this session")
 
+// errBlind is what Refresh returns if it could not learn whether a subagent's call is still open.
+var errBlind = errors.New("a subagent's history is out of reach")
+
 // Refresh returns once a read of the session's history that began after the call has been
-// recorded. Callers who come together share a read. It needs Run to be running.
+// recorded. Callers who come together share a read. It needs Serve to be running.
 func (w *Watcher) Refresh(ctx context.Context, id string) error {
 	read := make(chan error, 1)
 	w.locked(func() {
@@ -42,6 +45,7 @@ func (w *Watcher) Claim(ctx context.Context, worker string, target gate.Target, 
 	if !wire.ValidID(target.Session) {
 		return w.gate.Claim(worker, target, false)
 	}
+	defer w.hold(target.Session)()
 	deadline := time.Now().Add(patience)
 	for {
 		readCtx, cancel := context.WithTimeout(ctx, readPatience)
@@ -55,7 +59,7 @@ func (w *Watcher) Claim(ctx context.Context, worker string, target gate.Target, 
 			return x, err
 		}
 		target.Call = x.Call
-		if !w.awaitChange(ctx, target, deadline) {
+		if !w.awaitChange(ctx, target, x.Busy, deadline) {
 			return x, nil
 		}
 	}
@@ -63,10 +67,10 @@ func (w *Watcher) Claim(ctx context.Context, worker string, target gate.Target, 
 
 // awaitChange watches the store, which costs the platform nothing, and reports whether something
 // happened to the call before the deadline.
-func (w *Watcher) awaitChange(ctx context.Context, target gate.Target, deadline time.Time) bool {
+func (w *Watcher) awaitChange(ctx context.Context, target gate.Target, busy bool, deadline time.Time) bool {
 	for pause := 5 * time.Millisecond; time.Now().Before(deadline) && sleep(ctx, pause); pause = min(2*pause, 250*time.Millisecond) {
 		c, err := w.gate.Store().Call(ctx, target.Session, target.Call)
-		if err != nil || !c.Open() || c.Ripe() {
+		if err != nil || !c.Open() || c.Ripe() || c.Busy(w.gate.Store().Now()) != busy {
 			return true
 		}
 	}

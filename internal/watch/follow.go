@@ -44,6 +44,9 @@ func (w *Watcher) follow(ctx context.Context, s *session, isBackfill bool) {
 		base = backfill
 	}
 	for ctx.Err() == nil {
+		if base != backfill && f.dismiss() {
+			return
+		}
 		lost := f.turn(ctx, base)
 		if base == backfill {
 			w.locked(func() { w.backfilling-- })
@@ -57,7 +60,9 @@ func (w *Watcher) follow(ctx context.Context, s *session, isBackfill bool) {
 }
 
 func (f *follower) active() bool {
-	return f.step.Awaiting || f.step.Behind || !f.step.Ended && (f.step.Running || time.Since(f.moved) < f.pace(linger))
+	var held bool
+	f.locked(func() { held = f.s.holds > 0 })
+	return f.step.Awaiting || f.step.Behind || !f.step.Ended && (held || f.step.Running || time.Since(f.moved) < f.pace(linger))
 }
 
 // retire ends the following, unless a wish has come meanwhile.
@@ -65,7 +70,7 @@ func (f *follower) retire() (retired bool) {
 	f.closeStream()
 	f.locked(func() {
 		if retired = f.s.wish.priority == 0; retired {
-			f.s.followed, f.s.current = false, time.Time{}
+			f.s.followed, f.s.current, f.s.faults = false, time.Time{}, 0
 		}
 	})
 	return retired
@@ -77,7 +82,9 @@ func (f *follower) turn(ctx context.Context, base priority) (lost bool) {
 	var asked wish
 	var before cursor
 	var readers []chan<- error
+	var inScope bool
 	f.locked(func() {
+		inScope = f.inScope(f.s)
 		asked, f.s.wish, before = f.s.wish, wish{}, f.s.cursor
 		readers, f.s.readers = f.s.readers, nil
 		f.s.claim.Store(int32(max(base, asked.priority)))
@@ -88,21 +95,27 @@ func (f *follower) turn(ctx context.Context, base priority) (lost bool) {
 	if asked.priority >= arrival {
 		f.moved = time.Now()
 	}
-	if f.hangUp == nil && f.active() && !f.step.Ended && time.Now().After(f.streamAgain) {
+	if inScope && f.hangUp == nil && f.active() && !f.step.Ended && time.Now().After(f.streamAgain) {
 		f.openStream(ctx)
 	}
 
 	// A new session's first read is kept short, since an ask may wait on it.
 	began := time.Now()
 	thorough := base == backfill || !before.FullRead.IsZero() && began.After(before.fullDue(f.pace))
-	step, err := f.catchUp(ctx, f.s, plan{object: asked.object, full: thorough || f.step.Missing || f.suspect, threads: thorough, send: true, yield: true})
+	unlisted := !f.everything.Load() // so no list shows what has changed in the session object
+	step, err := f.catchUp(ctx, f.s, plan{object: asked.object || unlisted, full: thorough || f.step.Missing || f.suspect, threads: thorough, send: true, yield: true})
 	if cause := platform.Failure(err); cause.Final() {
 		if err = f.lose(ctx, f.s, cause); err == nil {
 			err, lost = errLost, true
+			f.locked(func() { f.s.lost = cause })
 		}
 	}
 	for _, reader := range readers {
-		reader <- err
+		if err == nil && step.Blind {
+			reader <- errBlind
+		} else {
+			reader <- err
+		}
 	}
 	if lost {
 		return true
@@ -129,6 +142,7 @@ func (f *follower) turn(ctx context.Context, base priority) (lost bool) {
 	f.locked(func() {
 		advanced, silent = f.s.cursor.Through.After(before.Through), f.s.heard.Before(f.lastRead)
 		f.s.running, f.s.putOff = step.Running, 0
+		f.s.standing = standing{read: began, resending: !step.ResendAt.IsZero(), ended: step.Ended && !step.Behind}
 		if base != backfill {
 			f.s.current = began
 		}
@@ -156,8 +170,14 @@ func (f *follower) turn(ctx context.Context, base priority) (lost bool) {
 func (f *follower) wait(ctx context.Context) priority {
 	ended := time.Now()
 	for {
+		var wanted bool
+		f.locked(func() {
+			if wanted, f.s.faults = f.wanted(), f.failures; f.stream == nil {
+				f.s.faults = max(f.failures, f.streamFaults)
+			}
+		})
 		at, p := f.next(ended)
-		if !time.Now().Before(at) {
+		if !wanted || !time.Now().Before(at) {
 			return p
 		}
 		var streamEnded <-chan bool
