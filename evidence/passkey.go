@@ -104,7 +104,7 @@ func (v *PasskeyVerifier) signature(e Entry) error {
 		return err
 	case v.signed[s.Digest]:
 		return errors.New("it repeats an earlier one")
-	case s.Act == ActDecide && (e.Session != s.Subject.Session || e.Key != s.Subject.Call):
+	case (s.Act == ActDecide || s.Act == ActNote) && (e.Session != s.Subject.Session || e.Key != s.Subject.Call):
 		return errors.New("it was made for another call")
 	}
 	if err := proof.Assertion.Verify(e.Body, v.keys[s.User]); err != nil {

@@ -15,6 +15,7 @@ type Act string
 // The acts, with the decisions that each can carry.
 const (
 	ActDecide  Act = "decide_call"       // Allow or Deny
+	ActNote    Act = "note_call"         // NoIssues, Issues or Receipt
 	ActDispose Act = "dispose_exception" // Accept or Correct
 	ActRelease Act = "release_stop"      // Release
 	ActPolicy  Act = "change_policy"     // Adopt, Approve or Reject
@@ -22,7 +23,7 @@ const (
 )
 
 // Acts lists them.
-var Acts = []Act{ActDecide, ActDispose, ActRelease, ActPolicy, ActConfirm}
+var Acts = []Act{ActDecide, ActNote, ActDispose, ActRelease, ActPolicy, ActConfirm}
 
 // The decisions.
 const (
@@ -35,6 +36,10 @@ const (
 	Approve = "approve"
 	Reject  = "reject"
 	Confirm = "confirm"
+
+	NoIssues = "no_issues"
+	Issues   = "issues"
+	Receipt  = "receipt"
 )
 
 // Statement is all that a person puts their name to. Its encoding is the body of a signature's entry.
@@ -69,8 +74,11 @@ type Subject struct {
 	Exception   string `json:"exception_id,omitzero"`
 	Account     string `json:"account,omitzero"`
 
-	// Entry is the state that the signer was shown: the call's verdict, the exception's latest
-	// occurrence, the stop, the proposal, or the account's latest change.
+	// RecordVersion is the version of the call's record that a lookup showed. An approval holds for no other.
+	RecordVersion string `json:"record_version,omitzero"`
+
+	// Entry is the state that the signer was shown: the call's verdict or output, the exception's
+	// latest occurrence, the stop, the proposal, or the account's latest change.
 	Entry int64 `json:"entry"`
 }
 

@@ -61,6 +61,9 @@ func (f decideFlags) decide(ctx context.Context, decision, message string) error
 	if d.Verdict != nil {
 		subject.Entry = d.Verdict.Seq
 	}
+	if d.Record != nil && d.Record.Before.Source == dossier.Fetched {
+		subject.RecordVersion = d.Record.Before.Text
+	}
 	draft := api.Draft{Act: evidence.ActDecide, Subject: subject, Decision: decision, Role: f.Role, Message: message}
 	err = sign(ctx, server, draft, url.Values{"session_id": {d.SessionID}, "call_id": {d.ID}}, func() {
 		present(d, leadUp.Request)
@@ -86,6 +89,7 @@ func present(d *dossier.Dossier, request *dossier.Item) {
 	input := d.Input.Bytes()
 	text := readable(input)
 	say("The whole input:\n%s\n", quoted(text))
+	presentRecord(d.Record)
 	fact("Tool", d.Tool)
 	fact("Input", fmt.Sprintf("%s in %s above, SHA-256 %s", plural(len(input), "byte"), plural(strings.Count(text, "\n")+1, "line"), wire.Digest(input)))
 	if strings.ContainsFunc(text, visible.Hidden) {

@@ -28,6 +28,7 @@ type commands struct {
 	Queue     queueCommand     `cmd:"" group:"Review" help:"List the calls that wait for people, most urgent first."`
 	Approve   approveCommand   `cmd:"" group:"Review" help:"Read a waiting call, and sign its approval."`
 	Deny      denyCommand      `cmd:"" group:"Review" help:"Read a waiting call, and sign its denial."`
+	Note      noteCommand      `cmd:"" group:"Review" help:"Sign a review of a call's output, or the receipt for a refused reserved action."`
 	Follow    followCommand    `cmd:"" group:"Review" help:"Print a session's timeline as it grows."`
 	Message   messageCommand   `cmd:"" group:"Review" help:"Send a session a message."`
 	Interrupt interruptCommand `cmd:"" group:"Review" help:"Interrupt a session."`

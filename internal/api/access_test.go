@@ -70,6 +70,7 @@ func TestEveryOperationAsEveryRole(t *testing.T) {
 	works := each(http.StatusNoContent, people[:3]...)
 	rows := map[string]row{
 		"list-calls": reads, "get-call": reads, "get-lead-up": reads, "list-queue": reads,
+		"list-records": reads, "get-record": reads, "list-record-calls": reads,
 		"list-sessions": reads, "get-session": reads, "get-timeline": reads,
 		"list-exceptions": reads, "get-exception": reads, "list-agents": reads, "get-agent": reads, "list-stops": reads,
 		"get-policy": reads, "list-policy-changes": reads, "get-policy-change": reads, "get-proposal": reads,
@@ -110,7 +111,7 @@ func TestEveryOperationAsEveryRole(t *testing.T) {
 			subject = odd
 		}
 		route := strings.NewReplacer("{session_id}", subject.Session, "{call_id}", subject.ID, "{exception_id}", odd.Now().Raised[0],
-			"{config_hash}", odd.Now().Config.Hash, "{entry}", fmt.Sprint(state.PolicyEntry)).Replace(routes[id])
+			"{record_key}", waiting.Now().RecordKey(), "{config_hash}", odd.Now().Config.Hash, "{entry}", fmt.Sprint(state.PolicyEntry)).Replace(routes[id])
 		invalid := route + "?limit=many&unknown=1"
 		for _, authorization := range nobody {
 			s.want(http.StatusUnauthorized, authorization, invalid, "{not JSON")

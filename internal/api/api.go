@@ -52,6 +52,10 @@ func New(config Config) http.Handler {
 	write(s, workers, "own-call", "PUT /calls/{session_id}/{call_id}/owner", "Claim a waiting call, hand it over or give it up", s.ownCall)
 	read(s, readers, "list-queue", "/queue", "List the calls that wait for people, most urgent first", listQueue)
 
+	read(s, readers, "list-records", "/records", "List the records that calls touch, the last to be attempted first", listRecords)
+	read(s, readers, "get-record", "/records/{record_key}", "Get a record", getRecord)
+	read(s, readers, "list-record-calls", "/records/{record_key}/calls", "List every call on a record, latest first", listRecordCalls)
+
 	read(s, readers, "list-sessions", "/sessions", "List sessions, the last to be recorded first", listSessions)
 	read(s, readers, "get-session", "/sessions/{session_id}", "Get a session", getSession)
 	read(s, followers, "get-timeline", "/sessions/{session_id}/timeline", "Read a session's timeline; it does not keep a sign-in from idling out", getTimeline)

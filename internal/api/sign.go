@@ -19,7 +19,7 @@ import (
 // Draft is what a person wants to sign.
 type Draft struct {
 	Act       evidence.Act     `json:"act"`
-	Subject   evidence.Subject `json:"subject" doc:"With the entry, and a call's input_digest, of what the person has read."`
+	Subject   evidence.Subject `json:"subject" doc:"With the entry, and a call's input_digest and record_version, of what the person has read."`
 	Decision  string           `json:"decision" doc:"One of the authority's choices."`
 	Reason    string           `json:"reason" doc:"It stays in the evidence, and no agent is told."`
 	Role      string           `json:"role,omitzero" doc:"One of the authority's roles. The default is the first."`
@@ -111,8 +111,8 @@ type Choice struct {
 
 type authorityRequest struct {
 	Act       evidence.Act `query:"act" required:"true"`
-	Session   string       `query:"session_id" doc:"For decide_call."`
-	Call      string       `query:"call_id" doc:"For decide_call."`
+	Session   string       `query:"session_id" doc:"For decide_call and note_call."`
+	Call      string       `query:"call_id" doc:"For decide_call and note_call."`
 	Exception string       `query:"exception_id" doc:"For dispose_exception."`
 	Entry     int64        `query:"entry" doc:"For release_stop: the stop's."`
 	Account   string       `query:"account" doc:"For confirm_holder: a user name."`
@@ -141,6 +141,12 @@ func (s *server) authority(ctx context.Context, r store.Reader, in *authorityReq
 			return none, err
 		}
 		return gate.CallAuthority(account, state, session, c, now), nil
+	case evidence.ActNote:
+		c, err := r.Call(ctx, in.Session, in.Call)
+		if err != nil {
+			return none, err
+		}
+		return gate.NoteAuthority(account, c, now), nil
 	case evidence.ActDispose:
 		x, err := r.Exception(ctx, in.Exception)
 		if err != nil {
@@ -150,7 +156,7 @@ func (s *server) authority(ctx context.Context, r store.Reader, in *authorityReq
 		if err != nil {
 			return none, err
 		}
-		return gate.ExceptionAuthority(account, session, x, now), nil
+		return gate.ExceptionAuthority(account, state, session, x, now), nil
 	case evidence.ActRelease:
 		return gate.ReleaseAuthority(account, state, in.Entry, now), nil
 	case evidence.ActPolicy:
@@ -160,7 +166,7 @@ func (s *server) authority(ctx context.Context, r store.Reader, in *authorityReq
 		}
 		return gate.PolicyAuthority(account, state, inForce, proposed, now), nil
 	case evidence.ActConfirm:
-		return gate.ConfirmAuthority(account, state.Accounts[in.Account], now), nil
+		return gate.ConfirmAuthority(account, state, state.Accounts[in.Account], now), nil
 	}
 	return none, store.ErrNotFound
 }

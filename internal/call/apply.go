@@ -42,6 +42,15 @@ func (l *Ledger) Apply(e evidence.Entry) error {
 		err = with(e, l.drift)
 	case KindVerdict:
 		err = with(e, func(v Verdict) { l.change(e.Key, func(c *Call) { l.judged(c, v) }) })
+	case KindLink:
+		err = with(e, func(link Link) { l.change(e.Key, func(c *Call) { l.link(c, link) }) })
+	case KindLookup:
+		err = with(e, func(k Lookup) { l.change(e.Key, func(c *Call) { l.lookedUp(c, k) }) })
+	case KindEffect:
+		err = with(e, func(effect Effect) {
+			effect.Stamp = l.now
+			l.change(e.Key, func(c *Call) { c.Effect = &effect })
+		})
 	case KindEscalation:
 		l.change(e.Key, func(c *Call) { c.Escalated = l.now })
 	case KindOwner:
@@ -51,7 +60,7 @@ func (l *Ledger) Apply(e evidence.Entry) error {
 	case KindInstruction:
 		err = with(e, func(i Instruction) {
 			if i.Stop != 0 {
-				l.Halted = l.now.Time
+				l.halt(i.Stop)
 			}
 			if i.Message != "" && !slices.Contains(l.Messengers, i.By) {
 				l.Messengers = append(l.Messengers, i.By)
@@ -120,6 +129,8 @@ func (l *Ledger) signed(e evidence.Entry) error {
 	s, _, err := evidence.ParseSignature(e)
 	switch {
 	case err != nil:
+	case s.Act == evidence.ActNote:
+		l.change(e.Key, func(c *Call) { c.Notes = append(c.Notes, s) })
 	case s.Act == evidence.ActDispose:
 		l.changeException(e.Key, func(x *Exception) { l.dispose(x, s) })
 	default:
@@ -156,7 +167,7 @@ func (l *Ledger) judged(c *Call, v Verdict) {
 	if len(v.Reviews) > 0 && (c.Verdict == nil || c.Stale || c.Verdict.Observing || !SameApprovers(c.Verdict, &v)) {
 		c.Summoned = l.now
 	}
-	if c.Queued.IsZero() && len(v.Reviews) > 0 {
+	if len(v.Reviews) > 0 && (c.Queued.IsZero() || !SameApprovers(c.Verdict, &v)) {
 		c.Queued = l.now.Time
 	}
 	c.Verdict, c.Stale = &v, false
@@ -199,7 +210,7 @@ func (l *Ledger) void(c *Call, v Void) {
 func (l *Ledger) send(s Send) {
 	for _, a := range s.Answers {
 		l.change(a.Call, func(c *Call) {
-			if !c.InOutbox() || c.Decision.Result != a.Result {
+			if !c.InOutbox() || c.Decision.Result != a.Result || a.Result == wire.Allow && !c.lookedUpSinceDecided() {
 				l.fail(fmt.Errorf("call %s has no decision to %s waiting to be sent", c.ID, a.Result))
 				return
 			}

@@ -41,7 +41,7 @@ type Call struct {
 	Workflow string `json:"workflow,omitzero"`
 
 	Verdict    *Verdict             `json:"verdict,omitzero"`
-	Queued     time.Time            `json:"queued,omitzero"`   // when it was first put to people; deadlines run from here
+	Queued     time.Time            `json:"queued,omitzero"`   // when it was put to its present approvers; deadlines run from here
 	Summoned   Stamp                `json:"summoned,omitzero"` // when it last came to need signatures that it had not needed
 	Escalated  Stamp                `json:"escalated,omitzero"`
 	Owner      string               `json:"owner,omitzero"`
@@ -63,6 +63,14 @@ type Call struct {
 	Grant   *Grant  `json:"grant,omitzero"`
 	Report  *Report `json:"report,omitzero"`
 	Overdue bool    `json:"unreported,omitzero"` // the time for a report ran out
+
+	Link     *Link                `json:"link,omitzero"`
+	Lookup   *Lookup              `json:"lookup,omitzero"`          // the latest that came in time to count
+	Seen     *Lookup              `json:"seen,omitzero"`            // the first to show SeenVersion; its entry has the values
+	Failures int                  `json:"lookup_failures,omitzero"` // in a row
+	Moved    string               `json:"moved,omitzero"`           // how the record came to differ from what was expected or shown
+	Effect   *Effect              `json:"effect,omitzero"`
+	Notes    []evidence.Signature `json:"notes,omitzero"`
 
 	Gap    bool     `json:"gap,omitzero"`    // we have given up on history accounting for it
 	Raised []string `json:"raised,omitzero"` // the exceptions that it has opened or joined
@@ -134,6 +142,9 @@ func (c *Call) Doubts() []string {
 	doubts := slices.Clone(c.Unknown)
 	if c.Conflicted {
 		doubts = append(doubts, "The platform gave two different copies of this call.")
+	}
+	if c.Moved != "" {
+		doubts = append(doubts, c.Moved)
 	}
 	if c.Custom() && c.Enabled == nil {
 		doubts = append(doubts, "The configuration that this call ran under is not known.")

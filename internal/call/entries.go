@@ -19,6 +19,9 @@ const (
 	KindAssignment  = "assignment"  // Assignment
 	KindDrift       = "drift"       // Drift
 	KindVerdict     = "verdict"     // Verdict; the key is the call's id, as in all down to KindSend
+	KindLink        = "link"        // Linking
+	KindLookup      = "lookup"      // Fetched
+	KindEffect      = "effect"      // Effect
 	KindEscalation  = "escalation"  // no data: the review has become overdue
 	KindOwner       = "owner"       // Owner; the key can be an exception's id too
 	KindLapse       = "lapse"       // Lapse

@@ -29,13 +29,14 @@ const (
 	CauseUndeclaredTool Cause = "undeclared_tool"
 	CauseRanUnasked     Cause = "ran_unasked"
 	CauseOutcomeUnknown Cause = "outcome_unknown"
+	CauseLookup         Cause = "lookup_failed"
 	CauseDrift          Cause = "drift"
 )
 
 // Causes lists them.
 var Causes = []Cause{
 	CauseUnknownValue, CauseOutside, CauseContradiction, CauseUndeliverable, CauseGap, CauseConflict,
-	CauseServerDenial, CauseMissingTool, CauseUndeclaredTool, CauseRanUnasked, CauseDrift, CauseOutcomeUnknown,
+	CauseServerDenial, CauseMissingTool, CauseUndeclaredTool, CauseRanUnasked, CauseDrift, CauseOutcomeUnknown, CauseLookup,
 }
 
 // Exception is something that a person has to look at. Only a signed disposition closes it.

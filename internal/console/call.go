@@ -23,6 +23,7 @@ type callPage struct {
 	Fields    field
 	History   []step
 	Signing   signingForm
+	CanNote   bool
 
 	Refreshing bool // the browser has all that never changes, which can be long
 }
@@ -44,8 +45,9 @@ func (c *console) call(v *visit) error {
 		authority = authorityOf(v.account)
 		page = callPage{
 			Dossier: d, Standing: standing(d), Stages: stages(d), Deadlines: deadlines(d.Summary, now), History: history(d),
-			Ownership: v.ownership(state, d.Call.Owner, now, func(a *service.Account) bool { return authorityOf(a).NoSigning == "" }),
+			Ownership: v.ownership(state, d.Call.Owner, now, func(a *service.Account) bool { return authorityOf(a).Wanted() }),
 		}
+		page.CanNote = gate.NoteAuthority(v.account, d.Call, now).NoSigning == ""
 		if page.Refreshing = v.refreshing(); !page.Refreshing {
 			page.Fields = readInput(d.Input.Bytes()).dressedFor(d.Call.Tool)
 			page.Request, page.Steps, err = dossier.LeadUp(ctx, r, d.Call)

@@ -31,7 +31,7 @@ func history(d *dossier.Dossier) []step {
 	if d.Verdict != nil {
 		add(d.Verdict.Stamp, judgement(d.Call), "")
 	}
-	for _, s := range slices.Concat(d.Lapsed, d.Signatures) {
+	for _, s := range slices.Concat(d.Lapsed, d.Signatures, d.Notes) {
 		add(call.Stamp{Seq: s.Seq, Time: s.Time}, s.Name+" signed as "+s.Role+": "+s.Meaning+".", "")
 	}
 	for _, r := range d.Refusals {

@@ -114,4 +114,12 @@ func TestEveryPageFitsEveryScreenAndIsAccessible(t *testing.T) {
 	s.Start(controlled, true)
 	s.Must(s.Gate.Outage("the platform answered 503 Service Unavailable"))
 	look(map[string]string{"observing": "/"})
+
+	records, pages := recordSite(t)
+	records.Pulse(gate.Pulse{})
+	records.visit(b, "reviewer", "/")
+	for name, path := range pages {
+		b.Open(records.url + path)
+		onEveryScreen(t, b, name)
+	}
 }

@@ -61,7 +61,9 @@ func (f signingForm) Denies() bool {
 }
 
 // AsksReference reports whether the form has a field for a record in another system.
-func (f signingForm) AsksReference() bool { return f.NeedsReference() || f.Act == evidence.ActDispose }
+func (f signingForm) AsksReference() bool {
+	return f.NeedsReference() || f.Act == evidence.ActDispose || f.Act == evidence.ActNote
+}
 
 // NeedsReference reports whether one of the choices cannot do without that field.
 func (f signingForm) NeedsReference() bool {
@@ -91,6 +93,10 @@ var decisions = map[string]badge{
 	evidence.Approve: {Label: "Approve", Tone: good},
 	evidence.Reject:  {Label: "Reject", Tone: bad},
 	evidence.Confirm: {Label: "Confirm", Tone: good},
+
+	evidence.NoIssues: {Label: "No issues", Tone: good},
+	evidence.Issues:   {Label: "Issues found", Tone: warn},
+	evidence.Receipt:  {Label: "Receipt", Tone: good},
 }
 
 // draft is a signing form as it was sent, without its credentials.
@@ -115,7 +121,7 @@ func readDraft(form url.Values) *draft {
 	return &draft{form: kept, Page: ownPage(typed("page")), Statement: evidence.Statement{
 		Act: evidence.Act(typed("act")), Nonce: typed("nonce"),
 		Subject: evidence.Subject{
-			Session: typed("session"), Call: typed("call"), InputDigest: typed("input_digest"),
+			Session: typed("session"), Call: typed("call"), InputDigest: typed("input_digest"), RecordVersion: typed("record_version"),
 			Exception: typed("exception"), Account: typed("account"), Entry: entry,
 		},
 		Decision: typed("decision"), Role: typed("role"),

@@ -27,6 +27,9 @@ func standing(d *dossier.Dossier) notice {
 	case outcomes[d.Outcome].Tone == warn:
 		n.Tone = warn
 	}
+	if d.Outcome == dossier.Decided && d.Call.AwaitsLookups() {
+		n.Text = "The allow leaves once the agent's earlier calls have ended and a lookup shows the record unchanged."
+	}
 	if d.Withheld != "" {
 		n.Text += " The allow is withheld. " + d.Withheld
 	}

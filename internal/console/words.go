@@ -74,6 +74,7 @@ var causes = map[call.Cause]cause{
 	call.CauseMissingTool:    {"Missing tool", "Check whether the agent's instructions ask for something that its configuration leaves out."},
 	call.CauseRanUnasked:     {"Ran unasked", "Holdpoint can stop only the calls that the platform pauses. Check what these calls did, then change the setting. Running sessions keep the old one."},
 	call.CauseOutcomeUnknown: {"Outcome unknown", "Look in the system that the tool writes to, by the grant's idempotency key."},
+	call.CauseLookup:         {"Lookup failed", "Holdpoint keeps trying, and lets no allow through until it succeeds. Check the system, its token and the record's id. Interrupting the session ends the wait."},
 	call.CauseDrift:          {"Drift", "No rule allows this session's asks until that is settled. Retest the paths below, then add the configuration to the workflow's baseline."},
 	call.CauseUndeclaredTool: {"Undeclared tool", "No rule allows such a call. Check the agent's configuration."},
 }

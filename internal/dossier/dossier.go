@@ -39,7 +39,7 @@ type Dossier struct {
 	Decision   *Decision            `json:"decision,omitzero"`
 	Voided     []Decision           `json:"voided_decisions,omitzero"`
 	Withheld   string               `json:"withheld,omitzero"` // why an allow that may have left is not sent again
-	Remarks    []Item               `json:"remarks,omitzero"`  // changes of owner, the escalation, lapses, a withholding, a claim, a grant and an overdue report
+	Remarks    []Item               `json:"remarks,omitzero"`  // changes of owner, the escalation, lapses, a withholding, a claim, a grant, an overdue report, lookups and an effect
 
 	Claim  *call.Claim `json:"claim,omitzero"` // a worker's first, for a custom call
 	Grant  *call.Grant `json:"grant,omitzero"`
@@ -50,6 +50,10 @@ type Dossier struct {
 	Results       []call.Result  `json:"results"`
 	Ended         string         `json:"ended,omitzero"` // why the platform stopped waiting without a result
 	Provisional   bool           `json:"provisional"`    // history has yet to show something that is known or expected
+
+	Notes     []evidence.Signature `json:"notes,omitzero"`      // signed afterwards
+	NoteEntry int64                `json:"note_entry,omitzero"` // what a note would be about; 0 if the call can take none
+	Output    *Raw                 `json:"output,omitzero"`     // the text in that entry, if the call has an output
 
 	Exceptions []*call.Exception `json:"exceptions"`
 	Entries    []Entry           `json:"entries"`
@@ -132,6 +136,7 @@ func Of(ctx context.Context, r store.Reader, session, id string) (*Dossier, erro
 		Evaluation: Evaluation{Permission: c.Permission, Setting: c.Setting, ReasonCode: c.ReasonCode, Unknown: c.Unknown},
 		Verdict:    c.Verdict, Signatures: c.Signatures, Lapsed: c.Lapsed, Withheld: c.Withheld, Claim: c.Claim, Grant: c.Grant,
 		Attempts: c.Attempts, Confirmations: confirmationsOf(c), Results: c.Results, Ended: c.Ended, Provisional: c.Unproven(), Call: c,
+		Notes: c.Notes, NoteEntry: c.NoteEntry(),
 	}
 	if first := c.Effective(); c.Decision != nil {
 		d.Decision = &Decision{*c.Decision, first != nil && first.Ours || c.Grant != nil}
@@ -149,7 +154,13 @@ func Of(ctx context.Context, r store.Reader, session, id string) (*Dossier, erro
 	if d.Entries, err = entriesOf(ctx, r, s, c); err != nil {
 		return nil, err
 	}
+	if d.Record != nil {
+		d.Record.Fields = fieldsOf(c, d.Entries)
+	}
 	for _, e := range d.Entries {
+		if e.Seq == d.NoteEntry && e.Seq != d.Entry {
+			d.Output = new(raw(call.Output(evidence.Entry{Kind: e.Kind, Payload: evidence.Payload{Body: e.Body.Bytes()}})))
+		}
 		if err := d.take(e); err != nil {
 			return nil, fmt.Errorf("entry %d: %w", e.Seq, err)
 		}
@@ -170,7 +181,7 @@ func (d *Dossier) take(e Entry) error {
 		err := json.Unmarshal(e.Data, &receipt)
 		d.Event, d.Input, d.Evaluation.Raw, d.Evaluation.Parser = e.Body, raw(attempted.Input), raw(attempted.Evaluation), receipt.Parser
 		return err
-	case slices.Contains([]string{call.KindOwner, call.KindEscalation, call.KindLapse, call.KindWithhold, call.KindClaim, call.KindGrant, call.KindUnreported}, e.Kind):
+	case slices.Contains([]string{call.KindOwner, call.KindEscalation, call.KindLapse, call.KindWithhold, call.KindClaim, call.KindGrant, call.KindUnreported, call.KindLookup, call.KindEffect}, e.Kind):
 		d.Remarks = append(d.Remarks, itemOf(evidence.Entry{Seq: e.Seq, Time: e.Time, Kind: e.Kind, Payload: evidence.Payload{Key: e.Key, Data: e.Data}}))
 	case e.Kind == call.KindReport && d.Call.Report != nil:
 		d.Report = &Report{*d.Call.Report, e.Body}

@@ -23,6 +23,7 @@ type Summary struct {
 	InputDigest string     `json:"input_digest"`
 	Attempted   time.Time  `json:"attempted_at,omitzero"` // the platform's clock
 	Recorded    time.Time  `json:"recorded_at"`           // ours
+	Record      *Touch     `json:"record,omitzero"`       // nil unless a rule names one
 
 	// The rest is set while the call waits for people.
 	Needed    []policy.Approver `json:"needed,omitzero"`
@@ -37,6 +38,7 @@ func Summarize(c *call.Call) Summary {
 	s := Summary{
 		ID: c.ID, SessionID: c.Session, Tool: c.Tool.String(), Class: c.Class, State: c.State, Outcome: outcomeOf(c),
 		Imported: c.Imported, Workflow: c.Workflow, Agent: c.Config.Agent, InputDigest: c.InputDigest, Attempted: c.At, Recorded: c.Time,
+		Record: touchOf(c),
 	}
 	if c.Waiting() && !c.Verdict.Observing {
 		s.Needed, s.Overdue, s.Expires = c.Needed(), c.OverdueAt(), c.ExpiresAt()

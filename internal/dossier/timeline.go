@@ -46,6 +46,7 @@ const (
 	KindClaim        Kind = "claim"
 	KindGrant        Kind = "grant"
 	KindReport       Kind = "report"
+	KindRecord       Kind = "record" // a lookup, or what an output says of the record
 	KindResult       Kind = "result"
 	KindInstruction  Kind = "instruction"
 	KindStatus       Kind = "status"
@@ -170,6 +171,8 @@ func itemOf(e evidence.Entry) Item {
 		return tell(KindDecision, Holdpoint, "The allow is withheld, and goes no further. "+data[call.Void](e.Data).Why)
 	case call.KindClaim, call.KindGrant, call.KindReport, call.KindUnreported:
 		return tell(executionItem(e))
+	case call.KindLookup, call.KindEffect:
+		return tell(recordItem(e))
 	case call.KindInstruction:
 		switch i := data[call.Instruction](e.Data); {
 		case i.Stop != 0:
@@ -204,9 +207,9 @@ func eventItem(entry evidence.Entry) Item {
 	case e.Answer != nil && data[call.Receipt](entry.Data).Thread == "": // a subagent's history repeats each answer
 		return tell(KindConfirmation, Platform, "Confirmed: "+e.Answer.Result+".")
 	case e.Result != nil && e.Result.Failed:
-		return tell(KindResult, Platform, "Error: "+content(e))
+		return tell(KindResult, Platform, "Error: "+agentconfig.Mask(e.Text()))
 	case e.Result != nil:
-		return tell(KindResult, Platform, content(e))
+		return tell(KindResult, Platform, e.Text())
 	case e.Status != nil && !e.Status.OfThread && e.Status.StopReason != "":
 		return tell(KindStatus, Platform, "The session is "+e.Status.Name+" ("+e.Status.StopReason+").")
 	case e.Status != nil && !e.Status.OfThread:
@@ -218,9 +221,9 @@ func eventItem(entry evidence.Entry) Item {
 	case e.Type == wire.SessionDeleted:
 		return tell(KindStatus, Platform, "The session was deleted.")
 	case e.Type == "user.message":
-		return tell(KindMessage, User, content(e))
+		return tell(KindMessage, User, e.Text())
 	case e.Type == "agent.message":
-		return tell(KindMessage, Agent, content(e))
+		return tell(KindMessage, Agent, e.Text())
 	case e.Type == "session.error":
 		failure := data[struct {
 			Error struct {
@@ -231,20 +234,6 @@ func eventItem(entry evidence.Entry) Item {
 		return tell(KindError, Platform, agentconfig.Mask(cmp.Or(failure.Message, failure.Type))) // it can quote an MCP server's URL
 	}
 	return Item{}
-}
-
-// content returns the text of a message or a result, and names the blocks that are not text.
-func content(e wire.Event) string {
-	var parts []string
-	for _, block := range data[struct {
-		Content []struct {
-			Type string `json:"type"`
-			Text string `json:"text"`
-		} `json:"content"`
-	}](e.Raw).Content {
-		parts = append(parts, cmp.Or(block.Text, "("+block.Type+")"))
-	}
-	return strings.Join(parts, "\n")
 }
 
 // data reads as much of a T as raw holds. An odd entry is no reason to withhold a timeline.

@@ -40,26 +40,36 @@ func CallAuthority(account *service.Account, state *service.State, s *call.Sessi
 		return refuse("The review has expired.")
 	case barred(account, now) != "":
 		return refuse(barred(account, now))
-	case slices.ContainsFunc(c.Signatures, func(s evidence.Signature) bool { return s.User == account.User }):
-		return refuse("You have already signed. The call needs another person.")
 	}
+	is := func(user string) bool { return account.SamePerson(state.Accounts[user]) }
+	signed := slices.ContainsFunc(c.Signatures, func(s evidence.Signature) bool { return is(s.User) })
 	a := Authority{
-		Subject: evidence.Subject{Session: s.ID, Call: c.ID, Tool: c.Tool.String(), InputDigest: c.InputDigest, Policy: c.Verdict.Policy, Entry: c.Verdict.Seq},
+		Subject: evidence.Subject{Session: s.ID, Call: c.ID, Tool: c.Tool.String(), InputDigest: c.InputDigest, Policy: c.Verdict.Policy, Entry: c.Verdict.Seq, RecordVersion: c.SeenVersion()},
 		Choices: []Choice{{Decision: evidence.Allow, Meaning: "Approval of this call"}, {Decision: evidence.Deny, Meaning: "Denial of this call"}},
 		Roles: slices.DeleteFunc(account.ApproverRoles(s.Workflow, now), func(role string) bool {
 			_, needed := c.Place(role, now)
 			return !needed
 		}),
 	}
+	// One denial ends a call, so whoever holds a role in its reviews can deny it to the last.
+	if a.Spare = signed || len(a.Roles) == 0; a.Spare {
+		a.Roles = slices.DeleteFunc(account.ApproverRoles(s.Workflow, now), func(role string) bool { return !c.Concerns(role, now) })
+	}
 	switch {
 	case len(a.Roles) == 0:
 		return refuse(Refusal("This call needs " + Describe(c.Needed()) + ", and you hold no such role for it."))
+	case signed:
+		a.NoApprove = "You have already signed, and the call needs another person. You can still deny it."
+	case a.Spare:
+		a.NoApprove = Refusal("Your role has approved, and the call now needs " + Describe(c.Needed()) + ". You can still deny it.")
 	case c.Verdict.Then != policy.Review:
 		a.NoApprove = "The policy forbids this call, so it can only be denied."
 	case account.Is(s.StartedBy):
 		a.NoApprove = "You started this session, so someone else must approve its calls."
-	case slices.Contains(s.Messengers, account.User):
+	case slices.ContainsFunc(s.Messengers, is):
 		a.NoApprove = "You have sent this session a message, so someone else must approve its calls."
+	case c.Unverified() != "":
+		a.NoApprove = Refusal(c.Unverified() + " While that is so, the call can only be denied.")
 	}
 	if a.NoApprove != "" {
 		a.Choices = a.Choices[1:]
@@ -85,15 +95,23 @@ func Describe(needed []policy.Approver) string {
 	return strings.Join(parts, " and ")
 }
 
-// callAct is the signing of a call. A denial decides it, and so does the last approval it needs.
-func (o op) callAct(account *service.Account, subject evidence.Subject) (act, error) {
+func (o op) subjectCall(subject evidence.Subject) (*call.Ledger, *call.Call, error) {
 	if !wire.ValidID(subject.Session) {
-		return act{}, store.ErrNotFound
+		return nil, nil, store.ErrNotFound
 	}
 	l := o.Ledger(subject.Session)
 	c := l.Call(subject.Call)
 	if c == nil || c.Class == "" {
-		return act{}, store.ErrNotFound
+		return nil, nil, store.ErrNotFound
+	}
+	return l, c, nil
+}
+
+// callAct is the signing of a call. A denial decides it, and so does the last approval it needs.
+func (o op) callAct(account *service.Account, subject evidence.Subject) (act, error) {
+	l, c, err := o.subjectCall(subject)
+	if err != nil {
+		return act{}, err
 	}
 	if c.Verdict != nil {
 		o.judge(l, c) // in case a doubt has arisen

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -23,7 +24,7 @@ func (o op) judge(l *call.Ledger, c *call.Call) {
 func (o op) judgeByPolicy(l *call.Ledger, c *call.Call) {
 	observing, previous := o.Service().Observing, c.Verdict
 	switch {
-	case !c.Asked() && c.Claim == nil, c.Imported:
+	case !c.Asked() && c.Claim == nil, c.Imported, o.gate.lacksGoRules(o.Service()):
 		return
 	case previous == nil && l.Outdated && c.Decidable(): // the session object has to be read first
 		return
@@ -31,7 +32,7 @@ func (o op) judgeByPolicy(l *call.Ledger, c *call.Call) {
 	case !c.Decidable(), c.Decision != nil && !c.Voidable():
 		return
 	case previous != nil && previous.Ungoverned() && l.Workflow != "":
-	case previous != nil && previous.Policy == o.policy.Version() && previous.Observing == observing && !c.Stale:
+	case previous != nil && previous.Policy == o.policy.Version() && previous.Seq > o.Service().GoRulesEntry && previous.Observing == observing && !c.Stale:
 		return
 	}
 
@@ -44,6 +45,7 @@ func (o op) judgeByPolicy(l *call.Ledger, c *call.Call) {
 		o.Append(store.Record{Kind: call.KindVoid, Session: l.ID, Key: c.ID, Data: call.Void{Why: why}})
 	}
 	o.Append(store.Record{Kind: call.KindVerdict, Session: l.ID, Key: c.ID, Data: v})
+	o.link(l, c, v.Verdict)
 	if v.Observing || v.Held != "" {
 		return
 	}
@@ -72,6 +74,7 @@ func (o op) verdict(l *call.Ledger, c *call.Call) call.Verdict {
 	if v.Held != "" {
 		subject.Doubts = append(subject.Doubts, v.Held)
 	}
+	subject.Opinions = o.opinions(subject)
 	v.Verdict = o.policy.Judge(subject)
 
 	switch previous := c.Verdict; {
@@ -89,10 +92,12 @@ func (o op) verdict(l *call.Ledger, c *call.Call) call.Verdict {
 // judgeAfterwards records what the rules make of an agent or MCP call that the platform allowed
 // unasked. Nothing can be stopped any more, but the way around the gate can be closed.
 func (o op) judgeAfterwards(l *call.Ledger, c *call.Call) {
-	if c.Permission != wire.Allow || c.Custom() || c.Imported || c.Verdict != nil || o.policy == noPolicy || !o.assign(l) {
+	if c.Permission != wire.Allow || c.Custom() || c.Imported || c.Verdict != nil || o.policy == noPolicy && len(o.gate.goRules) == 0 || !o.assign(l) {
 		return
 	}
-	v := call.Verdict{Policy: o.policy.Version(), Verdict: o.policy.Judge(o.subject(l, c))}
+	subject := o.subject(l, c)
+	subject.Opinions = o.opinions(subject)
+	v := call.Verdict{Policy: o.policy.Version(), Verdict: o.policy.Judge(subject)}
 	if v.Reviews = nil; len(v.Rules) == 0 {
 		return
 	}
@@ -156,7 +161,8 @@ func (o op) held(c *call.Call) string {
 func outdated(c *call.Call, v call.Verdict) string {
 	switch {
 	case c.Stale:
-		return "A doubt about the call arose before the allow was delivered."
+		return cmp.Or(c.Moved, "A doubt about the call arose before the allow was delivered.")
+	case !c.SameCheck(v.Record):
 	case v.Then == policy.Allow:
 		return ""
 	case c.Decision.By == call.ByHuman && call.SameApprovers(c.Verdict, &v):

@@ -24,13 +24,15 @@ func (o op) dispatch(l *call.Ledger, read *Read, step *Step) {
 	var requests [][]wire.Answer
 	together := false // the last request takes more answers
 	// A thread takes its confirmations in call order, and hides the ones that come early.
-	undecided, unfinished := map[string]bool{}, map[string]bool{}
+	undecided, unfinished, busy := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, c := range l.Unresolved() {
 		if c.Stale {
 			o.judge(l, c) // which voids an allow that a doubt has overtaken
 		}
-		blocked, hidden := undecided[c.Thread], unfinished[c.Thread]
-		if c.Open() && !c.Imported && !l.Async && !wire.Before(c.At, l.ProgressOf(c).MovedOn) {
+		blocked, hidden, behind := undecided[c.Thread], unfinished[c.Thread], busy[c.Thread]
+		inTurn := c.Open() && !c.Imported && !l.Async && !wire.Before(c.At, l.ProgressOf(c).MovedOn)
+		if inTurn {
+			busy[c.Thread] = behind || running(l, c)
 			undecided[c.Thread], unfinished[c.Thread] = blocked || c.Answerable() && c.Decision == nil, true
 		}
 		if !c.InOutbox() || blocked || !o.due(c, read, hidden, step) {
@@ -39,6 +41,10 @@ func (o op) dispatch(l *call.Ledger, read *Read, step *Step) {
 
 		if c.Left() && c.Decision.Result == wire.Allow && o.withholdIfOutdated(l, c) {
 			step.Reread = true
+			continue
+		}
+		if o.unchecked(c, behind, step) {
+			undecided[c.Thread] = inTurn
 			continue
 		}
 

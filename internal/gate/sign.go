@@ -43,6 +43,7 @@ type Authority struct {
 	Roles     []string // in which the person can sign
 	Choices   []Choice // empty if the person can sign nothing
 	NoSigning Refusal  // why Choices is empty
+	Spare     bool     // the call does not wait for this person, who can still deny it
 	NoApprove Refusal  // why Choices lacks the favourable decision; may be empty
 }
 
@@ -53,6 +54,9 @@ type Choice struct {
 	NeedsReference bool
 	NeedsRetest    bool
 }
+
+// Wanted reports whether the subject waits for what this person can sign.
+func (a Authority) Wanted() bool { return a.NoSigning == "" && !a.Spare }
 
 func refuse(r Refusal) Authority { return Authority{NoSigning: r, NoApprove: r} }
 
@@ -84,6 +88,8 @@ func (o op) act(account *service.Account, s evidence.Statement) (act, error) {
 	switch s.Act {
 	case evidence.ActDecide:
 		return o.callAct(account, s.Subject)
+	case evidence.ActNote:
+		return o.noteAct(account, s.Subject)
 	case evidence.ActDispose:
 		return o.exceptionAct(account, s.Subject)
 	case evidence.ActRelease:
@@ -91,7 +97,7 @@ func (o op) act(account *service.Account, s evidence.Statement) (act, error) {
 	case evidence.ActPolicy:
 		return o.policyAct(account)
 	case evidence.ActConfirm:
-		return act{Authority: ConfirmAuthority(account, o.Service().Accounts[s.Subject.Account], o.Now())}, nil
+		return act{Authority: ConfirmAuthority(account, o.Service(), o.Service().Accounts[s.Subject.Account], o.Now())}, nil
 	}
 	return act{}, Refusal("There is no such thing to sign.")
 }
@@ -113,12 +119,16 @@ func (g *Gate) Prepare(user string, draft evidence.Statement) (encoded []byte, e
 }
 
 // Sign records a prepared statement whose signer the caller has just authenticated for it. It
-// checks the signer's authority again. When it returns nil the signature and all that follows
-// from it are durable. Signing the same form twice signs once, and returns nil both times.
+// checks the signer's authority again and, for an approval, the version of the call's record. When
+// it returns nil the signature and all that follows from it are durable.
+// Signing the same form twice signs once, and returns nil both times.
 func (g *Gate) Sign(encoded []byte, proof evidence.Proof) error {
 	var signed evidence.Statement
 	if err := json.Unmarshal(encoded, &signed, json.RejectUnknownMembers(true)); err != nil {
 		return Refusal("The statement cannot be read.")
+	}
+	if err := g.lookUpFor(signed); err != nil {
+		return err
 	}
 	defer g.signal()
 	err := g.signing(signed, func(o op, a act, current evidence.Statement) error {
@@ -152,8 +162,13 @@ func (g *Gate) signing(draft evidence.Statement, proceed func(op, act, evidence.
 		if !wire.ValidID(draft.Nonce) {
 			return Refusal("The form is incomplete. Open the page again.")
 		}
-		if refusal = ""; nonces.In(o.Tx, draft.User+" "+draft.Nonce) != nil {
-			return ErrSigned
+		refusal = ""
+		if seq := nonces.In(o.Tx, draft.User+" "+draft.Nonce); seq != nil {
+			first, _, err := evidence.ParseSignature(o.Entry(*seq))
+			if err == nil && first.Act == draft.Act && first.Decision == draft.Decision && first.Subject.Entry == draft.Subject.Entry {
+				return ErrSigned
+			}
+			return Refusal("This form has already been used to sign something else, and that signature stands.")
 		}
 		account := o.Service().Accounts[draft.User]
 		a, err := o.act(account, draft)
@@ -166,6 +181,8 @@ func (g *Gate) signing(draft evidence.Statement, proceed func(op, act, evidence.
 			refusal = a.NoSigning
 		case i < 0:
 			refusal = cmp.Or(a.NoApprove, "Choose what to decide.")
+		case draft.Decision == evidence.Allow && draft.Subject.RecordVersion != a.Subject.RecordVersion:
+			refusal = Refusal(fmt.Sprintf("The record is at version %.100q, which is not the one that you were shown. Read it once more, then sign.", a.Subject.RecordVersion))
 		case draft.Subject.Entry != a.Subject.Entry || draft.Subject.InputDigest != a.Subject.InputDigest:
 			refusal = "It has changed since you opened it. Read it once more, then sign."
 		case draft.Role != "" && !slices.Contains(a.Roles, draft.Role):
@@ -196,6 +213,9 @@ func (o op) complete(s evidence.Statement, account *service.Account, a act, choi
 		s.Message = ""
 	}
 	s.Subject, s.Meaning, s.Name, s.Role, s.For = a.Subject, choice.Meaning, account.Name, cmp.Or(s.Role, a.Roles[0]), ""
+	if s.Decision != evidence.Allow {
+		s.Subject.RecordVersion = "" // a denial waits for no lookup
+	}
 	if a.standIn != nil {
 		s.For = a.standIn(s.Role)
 	}
@@ -208,6 +228,8 @@ func incomplete(s evidence.Statement, choice Choice) Refusal {
 	switch {
 	case s.Reason == "":
 		return "Give a reason."
+	case choice.NeedsReference && s.Reference == "" && s.Act == evidence.ActNote:
+		return "Give the reference of the receipt."
 	case choice.NeedsReference && s.Reference == "":
 		return "Give the reference of the change record."
 	case choice.NeedsRetest && s.Retest == "":
@@ -223,7 +245,7 @@ func incomplete(s evidence.Statement, choice Choice) Refusal {
 }
 
 // ConfirmAuthority says whether a person may confirm who holds another account.
-func ConfirmAuthority(account, holder *service.Account, now time.Time) Authority {
+func ConfirmAuthority(account *service.Account, state *service.State, holder *service.Account, now time.Time) Authority {
 	switch {
 	case holder == nil || holder.Disabled || !holder.Unconfirmed():
 		return refuse("This account needs no confirmation.")
@@ -231,7 +253,7 @@ func ConfirmAuthority(account, holder *service.Account, now time.Time) Authority
 		return refuse("Nobody has taken up the invitation yet.")
 	case barred(account, now) != "":
 		return refuse(barred(account, now))
-	case account.User == holder.InvitedBy:
+	case account.SamePerson(state.Accounts[holder.InvitedBy]):
 		return refuse("You issued the link, so someone else must confirm who used it.")
 	}
 	return Authority{

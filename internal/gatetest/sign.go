@@ -17,7 +17,7 @@ func Sign(g *gate.Gate, user string, draft evidence.Statement) error {
 
 // Deciding is the draft with which a person who was shown c decides it.
 func Deciding(c *call.Call, decision, reason string) evidence.Statement {
-	subject := evidence.Subject{Session: c.Session, Call: c.ID, InputDigest: c.InputDigest}
+	subject := evidence.Subject{Session: c.Session, Call: c.ID, InputDigest: c.InputDigest, RecordVersion: c.SeenVersion()}
 	if c.Verdict != nil {
 		subject.Entry = c.Verdict.Seq
 	}

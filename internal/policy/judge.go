@@ -33,10 +33,20 @@ func (p *Policy) Judge(c Call) (v Verdict) {
 			misses = append(misses, miss{r, f})
 		}
 	}
+	for _, o := range c.Opinions {
+		hits = append(hits, p.hit(o))
+	}
 	// The rules are in order of name already.
 	slices.SortStableFunc(hits, func(a, b hit) int { return slices.Index(thens, b.Then) - slices.Index(thens, a.Then) })
 
-	v = Verdict{Then: Review, Doubts: s.doubts, Record: record(hits, s)}
+	named := record(hits, s)
+	if named != nil && named.Lookup != "" {
+		// Otherwise a rule's allow would wait for ever, where a person can deny the call.
+		if _, err := p.Lookup(named.System).URL(named.ID); err != nil {
+			s.doubts = append(s.doubts, "The record cannot be looked up: "+err.Error()+".")
+		}
+	}
+	v = Verdict{Then: Review, Doubts: s.doubts, Record: named}
 	for _, h := range hits {
 		v.Rules = append(v.Rules, h.Match)
 		if slices.Index(tiers, h.Tier) > slices.Index(tiers, v.Tier) {

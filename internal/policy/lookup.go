@@ -3,7 +3,6 @@ package policy
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"net/netip"
 	"net/url"
 	"regexp"
@@ -98,13 +97,16 @@ func checkTemplate(template string) error {
 // URL returns the address of the record with the given id. It refuses an id that could lead
 // anywhere else, even at a server that unescapes a path before it routes it.
 func (l *Lookup) URL(id string) (string, error) {
+	if l == nil {
+		return "", errors.New("the policy has no lookup for the system")
+	}
 	path, _, _ := strings.Cut(l.template, "?")
 	switch {
 	case strings.TrimSpace(id) == "":
 		return "", errors.New("the call does not show the record's id")
 	case strings.ContainsFunc(id, func(r rune) bool { return !unicode.IsPrint(r) }),
 		strings.Contains(path, placeholder) && (strings.ContainsAny(id, `/\?#%;`) || strings.Trim(id, ". ") == ""):
-		return "", fmt.Errorf("the id %q cannot safely be put in a URL", shorten(id))
+		return "", errors.New("its id cannot safely be put in a URL")
 	}
 	return strings.ReplaceAll(l.template, placeholder, strings.ReplaceAll(url.QueryEscape(id), "+", "%20")), nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/holdpoint/holdpoint/internal/agentconfig"
 	"github.com/holdpoint/holdpoint/internal/policy/expr"
 	"github.com/holdpoint/holdpoint/internal/policy/secret"
 	"github.com/holdpoint/holdpoint/internal/policy/yamltree"
@@ -95,6 +96,11 @@ func record(hits []hit, s *subject) *Record {
 	return cmp.Or(best[:]...)
 }
 
+// NamesRecords reports whether any rule about t has a record.
+func (p *Policy) NamesRecords(t agentconfig.Tool) bool {
+	return slices.ContainsFunc(p.index.candidates(t), func(i int) bool { return p.rules[i].record != nil && p.rules[i].names(t) })
+}
+
 func (p *Policy) sourceOf(r *Record) *recordSource {
 	i, found := slices.BinarySearchFunc(p.rules, r.Rule, func(r *rule, name string) int { return cmp.Compare(r.name, name) })
 	if !found || p.rules[i].record == nil {
@@ -116,10 +122,15 @@ func (p *Policy) Effect(r *Record, c Call, result []byte) (version, auditID stri
 	return name(source.newVersion, &vars), name(source.auditID, &vars)
 }
 
-// Values returns, by field, what c proposes for r and what the agent says that r holds now.
+// Values returns, by field, what c proposes for r and what the agent says that r holds now. It
+// returns nothing if there is neither a lookup nor a word of the rule to compare the input by.
 // chosen says that the rule picks the proposed values out; otherwise they are the whole input.
 func (p *Policy) Values(r *Record, c Call) (proposed, asserted map[string]string, chosen bool) {
-	source, vars := p.sourceOf(r), p.subject(c).vars
+	source := p.sourceOf(r)
+	if source.lookup == nil && source.values == nil && source.oldValues == nil {
+		return nil, nil, false
+	}
+	vars := p.subject(c).vars
 	if source.oldValues != nil {
 		asserted = source.oldValues.Fields(&vars)
 	}

@@ -36,7 +36,7 @@ var (
 	serviceTable   = newTable("service", "seq")
 	sessionTable   = newTable("sessions", "live", "merged", "behind", "workflow", "configs", "title", "heard")
 	threadTable    = newTable("threads", "config", "seen")
-	callTable      = newTable("calls", "seq", "at", "class", "state", "custom", "tool", "reason", "workflow", "duty", "unsettled", "urgency", "timer", "owner")
+	callTable      = newTable("calls", "seq", "at", "class", "state", "custom", "tool", "reason", "workflow", "duty", "unsettled", "urgency", "timer", "owner", "record", "named", "lookup")
 	exceptionTable = newTable("exceptions", "cause", "opened", "open", "owner", "due")
 
 	tables = []*table{serviceTable, sessionTable, threadTable, callTable, exceptionTable}
@@ -75,7 +75,8 @@ func sessionRows(changes call.Changes) ([]row, error) {
 	}
 	for _, c := range changes.Calls {
 		set.add(callTable, c, c.Session, c.ID, c.Seq, micros(c.At), string(c.Class), string(c.State), c.Custom(),
-			c.Tool.String(), c.ReasonCode, c.Workflow, int(dutyOf(c)), c.Unsettled(), urgency(c), micros(c.Timer()), c.Owner)
+			c.Tool.String(), c.ReasonCode, c.Workflow, int(dutyOf(c)), c.Unsettled(), urgency(c), micros(c.Timer()), c.Owner,
+			c.RecordKey(), named(c), micros(c.LookupAt()))
 	}
 	for _, x := range changes.Exceptions {
 		set.add(exceptionTable, x, x.Session, x.ID, string(x.Cause), x.Since().Seq, x.Open(), x.Owner, micros(x.Due))

@@ -71,11 +71,16 @@ CREATE TABLE calls (
     urgency   INTEGER NOT NULL,
     timer     INTEGER NOT NULL,
     owner     TEXT NOT NULL,
+    record    TEXT NOT NULL,
+    named     TEXT NOT NULL,
+    lookup    INTEGER NOT NULL,
     doc       BLOB NOT NULL,
     PRIMARY KEY (session, id)
 );
 CREATE INDEX calls_by_time ON calls (at, seq);
 CREATE INDEX calls_by_timer ON calls (timer) WHERE timer > 0;
+CREATE INDEX calls_by_record ON calls (record, at, seq) WHERE record <> '';
+CREATE INDEX calls_by_lookup ON calls (lookup) WHERE lookup > 0;
 CREATE INDEX calls_by_duty ON calls (duty, session) WHERE duty > 0;
 CREATE INDEX calls_by_urgency ON calls (duty, urgency, seq) WHERE duty = 2;
 

@@ -42,6 +42,7 @@ type wish struct {
 	priority priority // zero for no wish
 	object   bool     // read the session object too
 	news     bool     // something says that history has more
+	owed     bool     // read it even if it is out of scope
 }
 
 // session is what the watcher knows of one session. Watcher.mu guards all but id, signal and claim.
@@ -70,16 +71,31 @@ type session struct {
 	heard     time.Time
 	running   bool
 
+	lookups map[string]chan struct{} // by call, those in progress; each is closed when it ends
+	standing
+	holds     int // callers that keep it in scope
+	listeners []*listener
+	unreplied int // sends under way
+
 	readers  []chan<- error // wait for the next read to begin, and end
 	lastSend chan struct{}  // closed when the latest send has had its reply
 	sending  sync.WaitGroup // the sends whose replies are not yet recorded
+}
+
+// standing is how a session's follower fares.
+type standing struct {
+	read      time.Time // when its last complete read began
+	faults    int       // tries in a row to stream or to read that brought nothing
+	resending bool
+	ended     bool
+	lost      error // the platform's refusal to show the session
 }
 
 // session returns the state for id. The caller holds mu.
 func (w *Watcher) session(id string) *session {
 	s := w.sessions[id]
 	if s == nil {
-		s = &session{id: id, signal: make(chan struct{}, 1)}
+		s = &session{id: id, signal: make(chan struct{}, 1), lookups: map[string]chan struct{}{}}
 		w.sessions[id] = s
 	}
 	return s
@@ -104,7 +120,7 @@ func (w *Watcher) wakeLocked(s *session, more wish) {
 }
 
 func (a wish) and(b wish) wish {
-	return wish{max(a.priority, b.priority), a.object || b.object, a.news || b.news}
+	return wish{max(a.priority, b.priority), a.object || b.object, a.news || b.news, a.owed || b.owed}
 }
 
 func (w *Watcher) locked(do func()) {

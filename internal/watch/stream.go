@@ -90,14 +90,19 @@ func (f *follower) flow(ctx context.Context) {
 }
 
 func (w *Watcher) streamed(ctx context.Context, s *session, events []wire.Event) error {
+	arrived := w.gate.Store().Now()
 	step, err := w.gate.Streamed(s.id, events)
 	if err != nil {
 		w.log.Error("streamed events were not recorded; history will supply them", "session", s.id, "error", err)
 		return err
 	}
 	w.deliver(ctx, s, step.Sends)
+	w.lookUp(ctx, step.Lookups)
 	w.locked(func() {
 		s.heard, s.running, s.cursor.News = time.Now(), step.Running, time.Now()
+		if at := events[len(events)-1].At; !at.IsZero() {
+			w.skew = arrived.Sub(at)
+		}
 		switch {
 		case step.Urgent:
 			w.wakeLocked(s, wish{priority: urgent})
@@ -110,8 +115,9 @@ func (w *Watcher) streamed(ctx context.Context, s *session, events []wire.Event)
 
 // streamEnded gives up the stream's slot and sets the time for the next try.
 func (f *follower) streamEnded(fruitful bool) {
+	lasted := f.stream != nil && time.Since(f.stream.opened) > rereadEvery // a proxy may cut a quiet one
 	f.closeStream()
-	if f.streamFaults++; fruitful {
+	if f.streamFaults++; fruitful || lasted {
 		f.streamFaults = 1
 	}
 	f.streamAgain = time.Now().Add(f.pace(backoff(f.streamFaults)))

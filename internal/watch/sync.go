@@ -32,7 +32,7 @@ type Pass struct {
 // the caller must hold the sender's lock. A session that fails does not stop the others.
 func (w *Watcher) Sync(ctx context.Context, send bool) (pass Pass, err error) {
 	defer w.group.Wait()
-	if err := w.resume(ctx); err != nil {
+	if err := errors.Join(w.resume(ctx), w.wakeAwaiting(ctx)); err != nil {
 		return pass, err
 	}
 	for failures := 1; ; failures++ {
@@ -119,9 +119,16 @@ func (w *Watcher) syncSession(ctx context.Context, s *session, send bool, pass *
 				pass.Answers += len(sent.Answers)
 			}
 		})
+		var due bool
+		if p.send {
+			if due, err = w.lookUpDue(ctx, s.id); err != nil {
+				return err
+			}
+			w.awaitLookups(s)
+		}
 		wait := step.ResendAt.Sub(w.gate.Store().Now())
 		switch {
-		case len(step.Sends) > 0:
+		case len(step.Sends) > 0, len(step.Lookups) > 0, due:
 			s.sending.Wait()
 		case step.Reread:
 		case step.ResendAt.IsZero() || wait > patience || !sleep(ctx, wait):

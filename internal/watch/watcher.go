@@ -14,7 +14,10 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/holdpoint/holdpoint/internal/gate"
 	"github.com/holdpoint/holdpoint/internal/platform"
@@ -44,22 +47,27 @@ type Watcher struct {
 	log      *slog.Logger
 	budget   budget
 	group    sync.WaitGroup
-	nudge    chan struct{} // tells Run to look at the sessions now
+	nudge    chan struct{} // tells Serve to look at the sessions now
+	resumed  chan struct{} // closed once Serve has read the cursors
+
+	everything atomic.Bool // the whole workspace is in scope
+	lastStop   int64       // the entry of the latest stop that tend has seen
 
 	mu          sync.Mutex // guards the rest, and each session's shared part
 	sessions    map[string]*session
 	wakeful     []*session // have a wish and no follower yet
 	streams     int
 	backfilling int
+	skew        time.Duration // how far our clock was ahead of the latest streamed event's
 	sendsPaused time.Time
 }
 
-// New returns a watcher, for one call of Run or Sync.
+// New returns a watcher, for one call of Run, Serve or Sync.
 func New(g *gate.Gate, client *platform.Client, log *slog.Logger, limits Limits) *Watcher {
 	limits = Limits{cmp.Or(limits.ReadsPerMinute, DefaultReadsPerMinute), cmp.Or(limits.MaxStreams, DefaultMaxStreams), cmp.Or(limits.Haste, 1)}
 	return &Watcher{
 		Limits: limits, gate: g, platform: client, log: log, budget: budget{limit: limits.ReadsPerMinute},
-		nudge: make(chan struct{}, 1), sessions: map[string]*session{},
+		nudge: make(chan struct{}, 1), resumed: make(chan struct{}), sessions: map[string]*session{},
 	}
 }
 
@@ -75,6 +83,10 @@ func (w *Watcher) resume(ctx context.Context) error {
 			s.cursor, s.activity, s.recorded = c, c.Activity, true
 		}
 	})
+	return nil
+}
+
+func (w *Watcher) wakeAwaiting(ctx context.Context) error {
 	awaiting, err := w.gate.Store().Awaiting(ctx)
 	for _, id := range awaiting {
 		w.wake(id, wish{priority: arrival})
@@ -116,14 +128,23 @@ func (w *Watcher) read(ctx context.Context, c *claim, request func() error) erro
 	return err
 }
 
-// Run watches and sends until ctx ends, and returns once all that it started has stopped. The
-// caller must hold the sender's lock.
+// Run is Serve with the whole workspace in scope.
 func (w *Watcher) Run(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return w.Serve(ctx) })
+	group.Go(func() error { return w.Discover(ctx) })
+	return group.Wait()
+}
+
+// Serve follows the sessions that are in scope. Any other it reads only when a caller asks, or
+// when a webhook, a decision or a stop is owed a read. It returns once ctx has ended and all that
+// it started has stopped. The caller must hold the sender's lock.
+func (w *Watcher) Serve(ctx context.Context) error {
 	if err := w.resume(ctx); err != nil && ctx.Err() == nil {
 		return err
 	}
 	defer w.group.Wait()
-	w.group.Go(func() { w.discover(ctx) })
+	close(w.resumed)
 	w.group.Go(func() { w.tend(ctx) })
 
 	tick := time.NewTicker(w.pace(time.Second))
@@ -143,6 +164,9 @@ func (w *Watcher) Run(ctx context.Context) error {
 
 // due lists the quiet sessions whose turn has come for a full read, longest overdue first.
 func (w *Watcher) due() (due []*session) {
+	if !w.everything.Load() {
+		return nil
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	now := time.Now()
@@ -193,13 +217,14 @@ func (w *Watcher) tend(ctx context.Context) {
 	var known map[store.CallKey]bool
 	var pulsed time.Time
 	for {
-		err := errors.Join(w.gate.Tick(ctx), w.enforceStops(ctx))
+		_, err := w.lookUpDue(ctx, "")
+		err = errors.Join(err, w.gate.Tick(ctx), w.enforceStops(ctx))
 		if unsent, readErr := w.gate.Store().Unsent(ctx); readErr != nil {
 			err = readErr
 		} else {
 			for key := range unsent {
 				if !known[key] {
-					w.wake(key.Session, wish{priority: urgent})
+					w.wake(key.Session, wish{priority: urgent, owed: true})
 				}
 			}
 			known = unsent
@@ -228,13 +253,9 @@ func (w *Watcher) pulse() error {
 			p.Lag = max(p.Lag, int(time.Since(s.current).Seconds()))
 		}
 	}
-	p.Streams = w.streams
+	p.Streams, p.Skew = w.streams, int(w.skew.Seconds())
 	w.mu.Unlock()
-	return w.gate.Store().Update(func(tx *store.Tx) error {
-		p.Time = tx.Now()
-		gate.Pulses.Put(tx, "", p)
-		return nil
-	})
+	return w.gate.Pulse(p)
 }
 
 // sleep waits for d and reports whether ctx is still alive.

@@ -1,0 +1,36 @@
+package main
+
+import (
+	"context"
+	"net/url"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/api"
+	"github.com/holdpoint/holdpoint/internal/wire"
+)
+
+type noteCommand struct {
+	decideFlags
+	As        string `required:"" enum:"no_issues,issues,receipt" placeholder:"NOTE" help:"no_issues or issues, for a review of the output. receipt, for a refused reserved action that a person has done."`
+	Reference string `placeholder:"TEXT" help:"A record in another system. A receipt needs one."`
+}
+
+func (c *noteCommand) Run(ctx context.Context) error {
+	server, err := c.asPerson()
+	if err != nil {
+		return err
+	}
+	d, err := c.fetch(ctx, server)
+	if err != nil {
+		return err
+	}
+	subject := evidence.Subject{Session: d.SessionID, Call: d.ID, InputDigest: wire.Digest(d.Input.Bytes()), Entry: d.NoteEntry}
+	draft := api.Draft{Act: evidence.ActNote, Subject: subject, Decision: c.As, Role: c.Role, Reference: c.Reference}
+	return sign(ctx, server, draft, url.Values{"session_id": {d.SessionID}, "call_id": {d.ID}}, func() {
+		if d.Output != nil {
+			say("The whole output:\n%s\n", quoted(readable(d.Output.Bytes())))
+		}
+		present(d, nil)
+		fact("Reference", c.Reference)
+	})
+}

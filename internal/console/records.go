@@ -1,0 +1,78 @@
+package console
+
+import (
+	"net/http"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/dossier"
+	"github.com/holdpoint/holdpoint/internal/gate"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+type recordsPage struct {
+	Search string
+	Rows   []dossier.RecordSummary
+	Pager  pager
+}
+
+func (c *console) records(v *visit) error {
+	page := recordsPage{Search: v.typed("search")}
+	err := c.store.View(v.Context(), func(r store.Reader) error {
+		records, total, err := dossier.Records(v.Context(), r, store.RecordFilter{Search: page.Search}, v.page())
+		page.Rows, page.Pager = records, v.pager(total)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return c.render(v, http.StatusOK, "records", page)
+}
+
+type recordPage struct {
+	dossier.RecordSummary
+	Rows  []row
+	Pager pager
+}
+
+func (c *console) recordHistory(v *visit) error {
+	var page recordPage
+	err := c.store.View(v.Context(), func(r store.Reader) (err error) {
+		if page.RecordSummary, err = dossier.RecordOf(v.Context(), r, v.PathValue("key")); err != nil {
+			return err
+		}
+		calls, total, err := r.CallsOn(v.Context(), page.Key, v.page())
+		if err != nil {
+			return err
+		}
+		page.Pager = v.pager(total)
+		page.Rows, err = rows(v.Context(), r, calls)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return c.render(v, http.StatusOK, "record", page)
+}
+
+type notePage struct {
+	*dossier.Dossier
+	Fields  field
+	Signing signingForm
+}
+
+// note shows all that a note on a call is about, and the form to sign one.
+func (c *console) note(v *visit) error {
+	var page notePage
+	err := c.store.View(v.Context(), func(r store.Reader) (err error) {
+		page.Dossier, err = dossier.Of(v.Context(), r, v.PathValue("session"), v.PathValue("id"))
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	page.Fields = readInput(page.Input.Bytes()).dressedFor(page.Call.Tool)
+	if page.Signing, err = c.signing(v, evidence.ActNote, gate.NoteAuthority(v.account, page.Call, c.store.Now())); err != nil {
+		return err
+	}
+	return c.render(v, http.StatusOK, "note", page)
+}

@@ -1,0 +1,55 @@
+package store
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/call"
+)
+
+// linked is the condition of the index calls_by_record, which SQLite uses only if a query repeats it.
+const linked = `record <> ''`
+
+// RecordFilter selects records. An empty field selects all.
+type RecordFilter struct {
+	Key    string
+	Search string // text in the system's name or the id, in any case
+}
+
+// Records returns the latest call on each of a page of the selected records, latest first, and
+// how many records there are.
+func (r Reader) Records(ctx context.Context, f RecordFilter, page Page) ([]*call.Call, int, error) {
+	w := where{terms: []string{linked, `NOT EXISTS (SELECT 1 FROM calls later
+		WHERE later.record <> '' AND later.record = calls.record AND (later.at, later.seq) > (calls.at, calls.seq))`}}
+	w.add(`record = ?`, f.Key)
+	w.add(`replace(named, ?, '') <> named`, strings.ToLower(f.Search))
+	return list[call.Call](ctx, r.q, `calls`, w, callOrder, page)
+}
+
+// CallsOn returns a page of the calls on a record, latest first, and how many there are.
+func (r Reader) CallsOn(ctx context.Context, key string, page Page) ([]*call.Call, int, error) {
+	return list[call.Call](ctx, r.q, `calls`, where{[]string{linked, `record = $1`}, []any{key}}, callOrder, page)
+}
+
+// CountCallsOn returns how many calls there are on a record.
+func (r Reader) CountCallsOn(ctx context.Context, key string) (n int, err error) {
+	err = one(ctx, r.q, `SELECT count(*) FROM calls WHERE `+linked+` AND record = $1`, []any{key}, &n)
+	return n, err
+}
+
+// LookupsDue returns the calls whose records are due to be looked up, in one session or, for the
+// empty one, in all.
+func (r Reader) LookupsDue(ctx context.Context, session string, now time.Time) (map[CallKey]bool, error) {
+	w := where{[]string{`lookup > 0 AND lookup <= $1`}, []any{now.UnixMicro()}}
+	w.add(`session = ?`, session)
+	return r.callKeys(ctx, strings.Join(w.terms, ` AND `), w.args...)
+}
+
+// named is what a search for c's record looks in.
+func named(c *call.Call) string {
+	if c.RecordKey() == "" {
+		return ""
+	}
+	return strings.ToLower(c.Link.System + " " + c.Link.ID)
+}
