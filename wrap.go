@@ -54,6 +54,9 @@ type blocks = []anthropic.BetaToolResultBlockParamContentUnion
 // Execute lets identical calls take turns. The runner does not say which call this is, and the
 // gate takes it to be the oldest that is open, so a twin must wait for the one before it to close.
 func (t *gatedTool) Execute(ctx context.Context, input stdjson.RawMessage) (result blocks, err error) {
+	if err := checkCase(t, input); err != nil {
+		return nil, notRun(err)
+	}
 	w := worker{gate: t.gate, Claim: api.Claim{Session: t.session, Name: t.Name(), Input: []byte(input)}}
 	turn := t.turn(input)
 	select {

@@ -22,7 +22,8 @@ type Config struct {
 	Platform   *platform.Client
 	Logger     *slog.Logger
 	Policy     *policy.Policy
-	PolicyFile string // for the log; empty if there is none
+	PolicyFile string         // for the log; empty if there is none
+	GoRules    []*gate.GoRule // by name
 	Observe    bool
 	Watch      watch.Limits
 }
@@ -33,10 +34,11 @@ type Engine struct {
 	Watcher *watch.Watcher
 	config  Config
 	lock    *store.SenderLock
+	watch   func(context.Context) error
 }
 
 func newEngine(ctx context.Context, config Config) (*Engine, error) {
-	e := &Engine{Gate: gate.New(config.Store), config: config}
+	e := &Engine{Gate: gate.New(config.Store, config.GoRules...), config: config}
 	e.Watcher = watch.New(e.Gate, config.Platform, config.Logger, config.Watch)
 	return e, e.Watcher.CheckCredentials(ctx)
 }
@@ -49,7 +51,18 @@ func Start(ctx context.Context, config Config) (*Engine, error) {
 		return nil, err
 	}
 	// A sync may be finishing, or the process before us may have only just died.
+	e.watch = e.Watcher.Run
 	return e, e.takeOver(ctx, "serve", 3*time.Second)
+}
+
+// Embed is Start for the library. Its engine reads no session until the watcher is pointed at one.
+func Embed(ctx context.Context, config Config) (*Engine, error) {
+	e, err := newEngine(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	e.watch = e.Watcher.Serve
+	return e, e.takeOver(ctx, service.Library, 3*time.Second)
 }
 
 func (e *Engine) takeOver(ctx context.Context, command string, patience time.Duration) (err error) {
@@ -73,7 +86,7 @@ func (e *Engine) Run(ctx context.Context) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	watched := make(chan error, 1)
 	go func() {
-		watched <- e.Watcher.Run(ctx)
+		watched <- e.watch(ctx)
 		stop(nil)
 	}()
 	err := e.keepLock(ctx)

@@ -15,15 +15,18 @@ import (
 )
 
 // Gate records and decides. It judges by the policy that the log says is in force, so that every
-// process on a store judges alike.
+// process on a store judges alike. One that lacks the Go rules in force leaves the judging to the sender.
 type Gate struct {
 	store   *store.Store
 	policy  atomic.Pointer[policy.Policy] // the last one compiled
 	decided chan struct{}
+	goRules []*GoRule // by name
 }
 
 // New returns a gate on s.
-func New(s *store.Store) *Gate { return &Gate{store: s, decided: make(chan struct{}, 1)} }
+func New(s *store.Store, goRules ...*GoRule) *Gate {
+	return &Gate{store: s, goRules: goRules, decided: make(chan struct{}, 1)}
+}
 
 // Store returns the gate's store, for reading.
 func (g *Gate) Store() *store.Store { return g.store }
@@ -78,6 +81,9 @@ func (g *Gate) policyInForce(tx *store.Tx) (*policy.Policy, error) {
 func (g *Gate) Start(start service.Start, p *policy.Policy, file string) error {
 	defer g.signal()
 	return g.store.Update(func(tx *store.Tx) error {
+		if start.GoRules = g.goRuleNames(); start.Command != service.Library && g.lacksGoRules(tx.Service()) {
+			return errGoRules(tx.Service().GoRules)
+		}
 		if last := Pulses.In(tx, ""); last != nil {
 			start.DownSince = last.Time
 		}
@@ -102,9 +108,33 @@ type Pulse struct {
 	Time      time.Time `json:"time"`
 	Following int       `json:"following,omitzero"` // active sessions
 	Streams   int       `json:"streams,omitzero"`
-	Reads     int       `json:"reads,omitzero"`       // in the last minute
-	Budget    int       `json:"budget,omitzero"`      // reads allowed in a minute
-	Lag       int       `json:"lag_seconds,omitzero"` // since the history of an active session was last read, at worst
+	Reads     int       `json:"reads,omitzero"`        // in the last minute
+	Budget    int       `json:"budget,omitzero"`       // reads allowed in a minute
+	Skew      int       `json:"skew_seconds,omitzero"` // how far our clock is ahead of the platform's
+	Lag       int       `json:"lag_seconds,omitzero"`  // since the history of an active session was last read, at worst
+}
+
+// maxSkew is more than the time that an event takes to reach us, in seconds.
+const maxSkew = 30
+
+// Pulse records a sign of life. It logs a clock that has stepped back since the last one, or that
+// has come to differ from the platform's, since the times on signatures rest on it.
+func (g *Gate) Pulse(p Pulse) error {
+	return g.store.Update(func(tx *store.Tx) error {
+		p.Time = tx.Now()
+		var clock service.Clock
+		if last := Pulses.In(tx, ""); last != nil {
+			clock.SteppedBack = max(0, int(last.Time.Sub(p.Time).Seconds()))
+			if max(p.Skew, -p.Skew) > maxSkew && max(last.Skew, -last.Skew) <= maxSkew {
+				clock.Skew = p.Skew
+			}
+		}
+		if clock != (service.Clock{}) {
+			tx.Append(store.Record{Kind: service.KindClock, Data: clock})
+		}
+		Pulses.Put(tx, "", p)
+		return nil
+	})
 }
 
 // PulseEvery is how often a running watcher writes a Pulse.

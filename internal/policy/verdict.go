@@ -18,8 +18,9 @@ type Call struct {
 	Evaluation []byte // the platform's own judgement as raw JSON; empty if it gave none
 	Session    Session
 	Agent      Agent
-	Earlier    Earlier  // nil if unknown, and then a rule that looks back cannot tell
-	Doubts     []string // the caller's reasons why no rule may allow, as sentences; a deny rule still denies
+	Earlier    Earlier   // nil if unknown, and then a rule that looks back cannot tell
+	Opinions   []Opinion // of the rules written in Go
+	Doubts     []string  // the caller's reasons why no rule may allow, as sentences; a deny rule still denies
 }
 
 // Session is the session that a call belongs to.

@@ -65,6 +65,18 @@ func (a Address) public() (u *url.URL, err error) {
 	return u, nil
 }
 
+// Origin returns PublicURL for a listener that is someone else's. It may be empty.
+func (a Address) Origin() (string, error) {
+	public, err := a.public()
+	switch {
+	case err != nil || public == nil:
+		return "", err
+	case public.Scheme == "http" && !identity.Loopback(public.Hostname()):
+		return "", errors.New("the URL must begin with https://")
+	}
+	return public.String(), nil
+}
+
 func validHost(u *url.URL) bool {
 	if port, err := strconv.ParseUint(u.Port(), 10, 16); u.Port() != "" && (err != nil || port == 0) || strings.HasSuffix(u.Host, ":") {
 		return false

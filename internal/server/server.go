@@ -32,9 +32,10 @@ type Config struct {
 // Server is a started service.
 type Server struct {
 	*engine.Engine
-	URL string
+	URL     string // empty if it is embedded and has no console
+	Handler http.Handler
 
-	listener net.Listener
+	listener net.Listener // nil if it is embedded
 	http     *http.Server
 	notifier *notify.Notifier
 }
@@ -57,20 +58,36 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	if s.listener, s.URL, err = config.listen(); err != nil {
 		return nil, err
 	}
-	defer func() {
-		if err != nil {
-			err = errors.Join(err, s.listener.Close())
-		}
-	}()
+	if err := s.assemble(ctx, config, engine.Start); err != nil {
+		return nil, errors.Join(err, s.listener.Close())
+	}
+	s.http = &http.Server{
+		Handler:           s.Handler,
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
+		ErrorLog: slog.NewLogLogger(config.Logger.Handler(), slog.LevelWarn),
+	}
+	return s, nil
+}
+
+// Embed is Start for a program that serves Handler itself.
+func Embed(ctx context.Context, config Config) (_ *Server, err error) {
+	s := &Server{}
+	if s.URL, err = config.Origin(); err != nil {
+		return nil, err
+	}
+	return s, s.assemble(ctx, config, engine.Embed)
+}
+
+func (s *Server) assemble(ctx context.Context, config Config, start func(context.Context, engine.Config) (*engine.Engine, error)) (err error) {
 	people := identity.New(config.Store)
 	var provider *identity.Provider
 	if config.Provider.Issuer != "" {
 		if provider, err = people.Provider(config.Provider, s.URL+console.CallbackPath); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	if s.Engine, err = engine.Start(ctx, config.Config); err != nil {
-		return nil, err
+	if s.Engine, err = start(ctx, config.Config); err != nil {
+		return err
 	}
 
 	s.notifier = notify.New(config.Store, config.Channels, s.URL, config.Logger)
@@ -86,12 +103,8 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	mux.HandleFunc("POST /webhooks/anthropic", s.Watcher.Webhook)
 	mux.Handle("/api/v1/", api.New(api.Config{Gate: s.Gate, Identity: people, Instruct: s.Watcher.Instruct, Claim: s.Watcher.Claim, URL: s.URL, Logger: config.Logger}))
 	mux.Handle("/", console.New(console.Config{Instruct: s.Watcher.Instruct, Gate: s.Gate, Identity: people, Provider: provider, URL: s.URL, Logger: config.Logger, Banner: config.Banner}))
-	s.http = &http.Server{
-		Handler:           &guard{next: mux, https: strings.HasPrefix(s.URL, "https:"), viaProxy: config.BehindProxy, now: config.Store.Now},
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
-		ErrorLog: slog.NewLogLogger(config.Logger.Handler(), slog.LevelWarn),
-	}
-	return s, nil
+	s.Handler = &guard{next: mux, https: strings.HasPrefix(s.URL, "https:"), viaProxy: config.BehindProxy, now: config.Store.Now}
+	return nil
 }
 
 // Run serves until ctx ends or a part fails, and lets requests in progress finish.
@@ -101,10 +114,15 @@ func (s *Server) Run(ctx context.Context) error {
 	group.Go(func() error { return s.notifier.Run(ctx) })
 	group.Go(func() error {
 		return s.Gate.Store().Update(func(tx *store.Tx) error {
-			urls.Put(tx, "", s.URL)
+			if s.URL != "" {
+				urls.Put(tx, "", s.URL)
+			}
 			return nil
 		})
 	})
+	if s.listener == nil {
+		return group.Wait()
+	}
 	group.Go(func() error {
 		if err := s.http.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
 			return err

@@ -19,6 +19,7 @@ const (
 	KindProposal = "proposal" // Policy; as for KindPolicy
 	KindStop     = "stop"     // Stop
 	KindOutage   = "outage"   // Outage
+	KindClock    = "clock"    // Clock
 	KindReindex  = "reindex"  // no data: the indexes were rebuilt from the log
 )
 
@@ -33,7 +34,11 @@ type Start struct {
 	Command   string    `json:"command"`
 	Observing bool      `json:"observing,omitzero"`
 	DownSince time.Time `json:"down_since,omitzero"` // the last sign of life from the process before
+	GoRules   []string  `json:"go_rules,omitzero"`   // the names of its rules that are written in Go
 }
+
+// Library is the command of a program that embeds the engine. No other can change the Go rules.
+const Library = "library"
 
 // Policy puts a policy in force, or proposes one. An empty body means that there is none.
 type Policy struct {
@@ -41,6 +46,21 @@ type Policy struct {
 	File     string `json:"file,omitzero"`
 	By       string `json:"by,omitzero"`       // who uploaded it; empty if it was read from the host
 	Proposal int64  `json:"proposal,omitzero"` // the signed proposal that it carries out; 0 if it is unsigned
+
+	Terms Terms `json:"terms,omitzero"` // of a policy that comes into force
+}
+
+// Terms are the parts of a policy on which the authority of people depends.
+type Terms struct {
+	Roles          []string `json:"roles,omitempty"`
+	Workflows      []string `json:"workflows,omitempty"`
+	ChangeApprover string   `json:"change_approver,omitzero"`
+}
+
+// Clock notes that the server's clock has stepped back, or stands apart from the platform's.
+type Clock struct {
+	SteppedBack int `json:"stepped_back_seconds,omitzero"`
+	Skew        int `json:"skew_seconds,omitzero"` // how far the server's is ahead
 }
 
 // Outage marks the platform becoming unreachable or, with no cause, reachable again.
@@ -59,7 +79,11 @@ type State struct {
 
 	HostPolicy string    `json:"host_policy,omitzero"` // the version that was last read from the host
 	Proposal   *Proposal `json:"proposal,omitzero"`
-	TwoSigners bool      `json:"two_signers,omitzero"` // two people have been able to sign a change, so control has begun for good
+	Terms      Terms     `json:"terms,omitzero"`
+	Controlled bool      `json:"controlled,omitzero"` // a change to the policy needs two signatures
+
+	GoRules      []string `json:"go_rules,omitzero"`       // in force
+	GoRulesEntry int64    `json:"go_rules_entry,omitzero"` // the last start that may have changed what they do
 
 	Stops []Stop `json:"stops,omitzero"` // in force
 
@@ -85,11 +109,16 @@ func (s *State) Apply(e evidence.Entry) error {
 			if s.Observing && !start.Observing {
 				s.LiveSince = e.Time
 			}
+			if len(s.GoRules)+len(start.GoRules) > 0 {
+				s.GoRules, s.GoRulesEntry = start.GoRules, e.Seq
+			}
 			s.Observing, s.SenderSince = start.Observing, e.Time
 		})
 	case KindPolicy:
 		err = with(e, func(p Policy) {
 			s.Policy, s.PolicyEntry, s.PolicySince, s.Proposal = p.Version, e.Seq, e.Time, nil
+			s.Terms, s.Controlled = p.Terms, s.Controlled && p.Terms.ChangeApprover != ""
+			s.countSigners(e.Time)
 			if p.Proposal == 0 {
 				s.HostPolicy = p.Version
 			}
@@ -105,7 +134,7 @@ func (s *State) Apply(e evidence.Entry) error {
 		err = s.signed(e)
 	case KindOutage:
 		err = with(e, func(o Outage) { s.Outage, s.OutageSince = o.Cause, e.Time })
-	case KindReindex, KindNotice:
+	case KindClock, KindReindex, KindNotice:
 	default:
 		err = s.applyAccess(e)
 	}

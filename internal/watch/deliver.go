@@ -24,7 +24,7 @@ func (w *Watcher) deliver(ctx context.Context, s *session, sends []gate.Send) {
 	for _, send := range sends {
 		var previous chan struct{}
 		replied := make(chan struct{})
-		w.locked(func() { previous, s.lastSend = s.lastSend, replied })
+		w.locked(func() { previous, s.lastSend, s.unreplied = s.lastSend, replied, s.unreplied+1 })
 		s.sending.Add(1)
 		w.group.Go(func() {
 			defer s.sending.Done()
@@ -37,6 +37,7 @@ func (w *Watcher) deliver(ctx context.Context, s *session, sends []gate.Send) {
 			reply := w.send(ctx, s, send)
 			close(replied)
 			w.replied(ctx, s, reply)
+			w.tell(s, send.Answers, reply)
 		})
 	}
 }
@@ -87,7 +88,7 @@ func (w *Watcher) replied(ctx context.Context, s *session, reply call.Reply) {
 		switch {
 		case reply.Outcome != call.Accepted:
 			// A refusal often means that the session has been archived, which no event shows.
-			w.wakeLocked(s, wish{priority: urgent, object: reply.Outcome != call.Uncertain && reply.Wait == 0})
+			w.wakeLocked(s, wish{priority: urgent, owed: true, object: reply.Outcome != call.Uncertain && reply.Wait == 0})
 		case !s.streaming:
 			w.wakeLocked(s, wish{priority: arrival})
 		}

@@ -34,6 +34,12 @@ func (w *Watcher) enforceStops(ctx context.Context) error {
 	if err != nil || len(state.Stops) == 0 {
 		return err
 	}
+	for _, stop := range state.Stops {
+		if stop.Entry > w.lastStop {
+			w.wakeForStop(stop)
+			w.lastStop = stop.Entry
+		}
+	}
 	var active []string
 	w.locked(func() {
 		for id, s := range w.sessions {

@@ -25,7 +25,7 @@ func (w *Watcher) Webhook(rw http.ResponseWriter, r *http.Request) {
 	}
 	if session != "" {
 		// Archiving shows only in the session object.
-		w.wake(session, wish{priority: arrival, news: true, object: strings.HasSuffix(kind, "status_terminated")})
+		w.wake(session, wish{priority: arrival, news: true, owed: true, object: strings.HasSuffix(kind, "status_terminated")})
 	}
 	rw.WriteHeader(http.StatusNoContent)
 }

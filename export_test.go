@@ -1,0 +1,5 @@
+package holdpoint
+
+import "time"
+
+func init() { haste, firstPause = 20, 20*time.Millisecond }

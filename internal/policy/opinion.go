@@ -1,0 +1,36 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// Opinion is what a rule written in Go made of a call. It counts as a matching rule of the file does.
+type Opinion struct {
+	Rule  string
+	Then  Then
+	Why   string
+	Roles []string // for a review, one for each signature; without any it is the unmatched review
+}
+
+// hit turns an opinion into a rule that matches. One that the file could not have expressed denies.
+func (p *Policy) hit(o Opinion) hit {
+	name := "go:" + o.Rule
+	r := &rule{name: name, then: o.Then, review: p.unmatched}
+	why := cmp.Or(o.Why, fmt.Sprintf("The rule %q says %s.", name, o.Then))
+	if r.review.Rule = name; len(o.Roles) > 0 {
+		r.review.Approvers, r.review.EscalateTo = nil, ""
+	}
+	for _, role := range o.Roles {
+		if !roleName.MatchString(role) || slices.Contains(neverApprove, role) {
+			r.then, why = Deny, fmt.Sprintf("The rule %q asks for the role %q, which cannot approve calls.", name, shorten(role))
+		}
+		if i := slices.IndexFunc(r.review.Approvers, func(a Approver) bool { return a.Role == role }); i >= 0 {
+			r.review.Approvers[i].Count++
+		} else {
+			r.review.Approvers = append(r.review.Approvers, Approver{role, 1})
+		}
+	}
+	return hit{r, Match{Name: name, Then: r.then, Why: why, Because: "a rule written in Go says so"}}
+}

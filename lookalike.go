@@ -1,0 +1,84 @@
+package holdpoint
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/anthropics/anthropic-sdk-go/v2"
+	"github.com/go-json-experiment/json"
+
+	"github.com/holdpoint/holdpoint/internal/wire"
+)
+
+// checkCase refuses an input with a key that differs only in case from one in the tool's schema.
+// Rules tell "Severity" from "severity", and encoding/json, with which tools decode, does not: the
+// tool would act on a value that no rule has seen.
+func checkCase(tool anthropic.BetaTool, input []byte) error {
+	var s schema
+	var value any
+	if encoded, err := tool.InputSchema().MarshalJSON(); err == nil {
+		_ = json.Unmarshal(encoded, &s.root) // a schema that cannot be read names no keys
+	}
+	if err := json.Unmarshal(wire.Rounded(input), &value, wire.Lenient); err != nil {
+		return fmt.Errorf("its input cannot be read: %w", err)
+	}
+	return s.check(s.root, value, 0)
+}
+
+// schema is a decoded JSON Schema.
+type schema struct{ root any }
+
+// maxHops ends a cycle of references that never reaches a value.
+const maxHops = 16
+
+func (s schema) check(node, value any, hops int) error {
+	n, _ := node.(map[string]any)
+	if n == nil || hops > maxHops {
+		return nil
+	}
+	for _, other := range s.alternatives(n) {
+		if err := s.check(other, value, hops+1); err != nil {
+			return err
+		}
+	}
+	items, _ := value.([]any)
+	for _, item := range items {
+		if err := s.check(n["items"], item, 0); err != nil {
+			return err
+		}
+	}
+	properties, _ := n["properties"].(map[string]any)
+	members, _ := value.(map[string]any)
+	for key, member := range members {
+		inner, declared := properties[key]
+		if !declared {
+			inner = n["additionalProperties"]
+			for name := range properties {
+				if strings.EqualFold(key, name) {
+					return fmt.Errorf("its input has the key %q, which must be spelt %q", key, name)
+				}
+			}
+		}
+		if err := s.check(inner, member, 0); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// alternatives returns the other schemas that n applies to the same value.
+func (s schema) alternatives(n map[string]any) (all []any) {
+	for _, keyword := range []string{"allOf", "anyOf", "oneOf"} {
+		list, _ := n[keyword].([]any)
+		all = append(all, list...)
+	}
+	if ref, _ := n["$ref"].(string); strings.HasPrefix(ref, "#") {
+		target := s.root
+		for _, step := range strings.Split(ref, "/")[1:] {
+			parent, _ := target.(map[string]any)
+			target = parent[step]
+		}
+		all = append(all, target)
+	}
+	return all
+}

@@ -1,0 +1,127 @@
+package holdpoint_test
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/holdpoint/holdpoint"
+	"github.com/holdpoint/holdpoint/internal/engine"
+	"github.com/holdpoint/holdpoint/internal/gate"
+	"github.com/holdpoint/holdpoint/internal/policy"
+	"github.com/holdpoint/holdpoint/internal/rig"
+	"github.com/holdpoint/holdpoint/simulator"
+)
+
+func always(v holdpoint.Verdict) holdpoint.Rule {
+	return holdpoint.Rule{Name: "always", Judge: func(context.Context, holdpoint.Call) holdpoint.Verdict { return v }}
+}
+
+func TestTheStrictestRuleWins(t *testing.T) {
+	t.Parallel()
+	verdicts := map[string]holdpoint.Verdict{
+		"allow": holdpoint.Allow("Fine."), "deny": holdpoint.Deny(""), "review": holdpoint.Review("Look.", "qa", "qa"), "admin": holdpoint.Review("Look.", "admin"),
+	}
+	w := open(t, rig.Options{}, holdpoint.Rule{Name: "site", Judge: func(_ context.Context, c holdpoint.Call) holdpoint.Verdict {
+		return verdicts[c.Metadata["says"]]
+	}})
+	for _, c := range []struct{ says, input, want string }{
+		{"", `{"then": "allow"}`, "allow by [yes] "},
+		{"allow", `{"then": "unmatched"}`, "allow by [go:site] "},
+		{"allow", `{"then": "deny"}`, "deny by [no go:site] "},
+		{"allow", `{"then": "expire"}`, "review by [brief go:site] 1 × reviewer"},
+		{"allow", `{"then": "a", "then": "b"}`, "review by [brief no go:site] 1 × reviewer"},
+		{"review", `{"then": "allow"}`, "review by [go:site yes] 2 × qa"},
+		{"review", `{"then": "expire"}`, "review by [brief go:site] 2 × qa and 1 × reviewer"},
+		{"deny", `{"then": "allow"}`, "deny by [go:site yes] "},
+		{"admin", `{"then": "allow"}`, "deny by [go:site yes] "},
+	} {
+		s := w.Sim.AddAgent(rig.Agent).Start(simulator.SessionOptions{Metadata: map[string]string{"says": c.says}})
+		id := s.Attempt(simulator.Call{Tool: update, Input: c.input})[0]
+		w.poll(s)
+		v := w.Call(id).Verdict
+		equal(t, c.says+" on "+c.input, fmt.Sprintf("%s by %v %s", v.Then, v.RuleNames(), gate.Describe(v.Approvers())), c.want)
+	}
+}
+
+func TestARuleThatFailsDeniesWithTheCause(t *testing.T) {
+	t.Parallel()
+	var w *world
+	w = open(t, rig.Options{}, holdpoint.Rule{Name: "frail", Judge: func(_ context.Context, c holdpoint.Call) holdpoint.Verdict {
+		switch input := string(c.Input); {
+		case strings.Contains(input, "panic"):
+			panic("no such site \xff")
+		case strings.Contains(input, "exit"):
+			runtime.Goexit()
+		case strings.Contains(input, "block"):
+			<-t.Context().Done()
+		case strings.Contains(input, "call back"):
+			_, _ = w.engine.Invite("qa", "QA reviewer")
+		}
+		return holdpoint.Allow("Fine.")
+	}})
+	for then, why := range map[string]string{
+		"panic": `the rule "go:frail" crashed: no such site`, "exit": "without returning", "block": "did not answer within", "call back": "did not answer within",
+	} {
+		s := w.Session()
+		id := s.Attempt(to(update, then))[0]
+		contains(t, w.poll(s)[0].Message, why)
+		w.awaitAnswer(id, 0)
+	}
+
+	s, tool := w.Session(), &spy{name: "chart"}
+	calls := w.runner(s, runnerOptions{Tools: holdpoint.Wrap(w.engine, s.ID, tool)})
+	s.Attempt(to("custom:chart", "panic"))
+	contains(t, told(<-calls), "crashed: no such site")
+	s.Attempt(to("custom:chart", "allow"))
+	equal(t, "the next call fails", (<-calls).IsError, false)
+	equal(t, "the runs", tool.runs(), 1)
+}
+
+func TestNoOtherProcessAllowsWhatAGoRuleWouldDeny(t *testing.T) {
+	t.Parallel()
+	w := open(t, rig.Options{Policy: byInput}, always(holdpoint.Deny("Not today.")))
+	state, err := w.Store.Service(t.Context())
+	must(t, err)
+	start, err := w.Store.Entry(t.Context(), state.GoRulesEntry)
+	must(t, err)
+	contains(t, string(start.Data), `"go_rules":["always"]`)
+
+	s := w.Session()
+	id := s.Attempt(to(update, "allow"))[0]
+	_, _, err = engine.Sync(t.Context(), w.Config())
+	must(t, err)
+	equal(t, "sync recorded it and left it unjudged", w.Call(id).Seq > 0 && w.Call(id).Verdict == nil, true)
+	equal(t, "the answer", w.poll(s)[0].Message, "Not today.")
+
+	must(t, w.engine.Close())
+	id = s.Attempt(to(update, "allow"))[0]
+	_, _, err = engine.Sync(t.Context(), w.Config())
+	contains(t, fmt.Sprint(err), "rules written in Go (always)")
+	equal(t, "the confirmations", len(w.Sim.Truth(id).Confirmations), 0)
+
+	w.config.Rules = nil
+	w.reopen()
+	must(t, w.engine.Close())
+	_, _, err = engine.Sync(t.Context(), w.Config())
+	must(t, err)
+	w.awaitAnswer(id, 1)
+}
+
+func TestNewGoRulesJudgeWaitingCallsAgain(t *testing.T) {
+	t.Parallel()
+	w := open(t, rig.Options{})
+	s := w.Session()
+	id := s.Attempt(to(update, "review"))[0]
+	w.poll(s)
+
+	w.config.Rules = []holdpoint.Rule{always(holdpoint.Allow("Fine."))}
+	w.reopen()
+	equal(t, "the verdict under a looser rule", w.Call(id).Verdict.Then, policy.Review)
+
+	w.config.Rules = []holdpoint.Rule{always(holdpoint.Deny("Not today."))}
+	w.reopen()
+	w.awaitAnswer(id, 0)
+}
