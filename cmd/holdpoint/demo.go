@@ -21,13 +21,14 @@ func (c *demoCommand) Run(ctx context.Context, log *slog.Logger) error {
 	}
 	defer os.RemoveAll(dir)
 	return dataFlags{Data: dir}.with(ctx, func(s *store.Store) error {
-		return demo.Run(ctx, s, c.Listen, log, func(url string, signIns []demo.SignIn) {
-			show("Open %s and sign in:\n", url)
-			for _, s := range signIns {
+		return demo.Run(ctx, s, c.Listen, log, func(tour demo.Tour) {
+			show("Open %s and sign in:\n", tour.Console)
+			for _, s := range tour.SignIns {
 				show("  user %-14s password %s   %s (%s)", s.User, s.Password, s.Name, strings.Join(s.Roles, ", "))
 			}
 			show("\nA simulated agent has read, searched and drafted by rule, and was refused a batch release.")
 			show("Three changes wait. As qa, approve or deny two records; an edit to a procedure needs owner too.")
+			show("Once approved, DEV-0142 changes in an example quality system: %s", tour.QualitySystem)
 			show("\nIn another terminal, try:\n\n  holdpoint report --data %s\n  holdpoint verify --data %[1]s", dir)
 			show("\nCtrl-C ends the demo and deletes its data.")
 		})

@@ -6,14 +6,19 @@ import (
 	"crypto/rand"
 	_ "embed" // for the pilot and its policy
 	"errors"
+	"fmt"
 	"log/slog"
 	"strings"
+	"sync"
 
+	"github.com/holdpoint/holdpoint"
+	"github.com/holdpoint/holdpoint/examples/worker"
 	"github.com/holdpoint/holdpoint/internal/engine"
 	"github.com/holdpoint/holdpoint/internal/identity"
 	"github.com/holdpoint/holdpoint/internal/platform"
 	"github.com/holdpoint/holdpoint/internal/policy"
 	"github.com/holdpoint/holdpoint/internal/server"
+	"github.com/holdpoint/holdpoint/internal/service"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/simulator"
 )
@@ -22,7 +27,7 @@ var (
 	//go:embed pilot.yaml
 	pilot []byte
 	//go:embed policy.yaml
-	rules []byte
+	rules string
 )
 
 // Pilot returns the scenario that the demo plays.
@@ -35,29 +40,55 @@ type SignIn struct {
 	Password   string
 }
 
+// Tour is what a visitor needs to look around.
+type Tour struct {
+	Console, QualitySystem string // URLs
+	SignIns                []SignIn
+}
+
 // Run plays the pilot into s until ctx ends. It calls ready once the console can be opened.
-func Run(ctx context.Context, s *store.Store, listen string, log *slog.Logger, ready func(url string, signIns []SignIn)) error {
+func Run(ctx context.Context, s *store.Store, listen string, log *slog.Logger, ready func(Tour)) error {
+	tool, stop, err := startQualitySystem(ctx)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	people := identity.New(s)
 	scenario, scenarioErr := Pilot()
-	p, policyErr := policy.Parse("demo policy", rules)
-	signIns, accountsErr := addAccounts(ctx, identity.New(s))
-	if err := errors.Join(scenarioErr, policyErr, accountsErr); err != nil {
+	p, policyErr := policy.Parse("demo policy", fmt.Appendf([]byte(rules), systems, tool.URL))
+	signIns, accountsErr := addAccounts(ctx, people)
+	token, tokenErr := people.AddToken("deviation-worker", service.Executor)
+	if err := errors.Join(scenarioErr, policyErr, accountsErr, tokenErr); err != nil {
 		return err
 	}
 	sim := simulator.Start(simulator.Options{})
 	defer sim.Close()
-	if _, err := sim.Play(scenario); err != nil {
+	sessions, err := sim.Play(scenario)
+	if err != nil {
 		return err
 	}
-	service, err := server.Start(ctx, server.Config{
+	running, err := server.Start(ctx, server.Config{
 		Config:  engine.Config{Store: s, Platform: platform.New(sim.ClientOptions()...), Logger: log, Policy: p, PolicyFile: "demo policy"},
 		Address: server.Address{Listen: listen}, Banner: "This is the demo. The agents and their records are simulated, and nothing is kept.",
 	})
 	if err != nil {
 		return err
 	}
-	sim.SetWebhookURL(service.URL + "/webhooks/anthropic")
-	ready(service.URL, signIns)
-	return service.Run(ctx)
+	sim.SetWebhookURL(running.URL + "/webhooks/anthropic")
+
+	var working sync.WaitGroup
+	defer working.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	working.Go(func() {
+		// The runner's own log would only say that the session's other tools are not its own.
+		w := worker.Worker{Platform: sim.Client(), Gate: &holdpoint.Remote{URL: running.URL, Token: token}, Tool: tool, Logger: slog.New(slog.DiscardHandler)}
+		if err := w.Serve(ctx, sessions[0].ID); err != nil && ctx.Err() == nil {
+			log.Warn("the example worker has stopped", "error", err)
+		}
+	})
+	ready(Tour{running.URL, tool.URL, signIns})
+	return running.Run(ctx)
 }
 
 func addAccounts(ctx context.Context, people *identity.Service) ([]SignIn, error) {

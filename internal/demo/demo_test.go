@@ -18,20 +18,17 @@ func TestPilotGoesOnOnceItsChangesAreSigned(t *testing.T) {
 	b := browsertest.Start(t)
 	s := storetest.Open(t, storetest.SQLite(t))
 	ctx, stop := context.WithCancel(t.Context())
-	var url string
-	ready, done := make(chan []demo.SignIn), make(chan error, 1)
+	ready, done := make(chan demo.Tour), make(chan error, 1)
 	go func() {
-		done <- demo.Run(ctx, s, "127.0.0.1:0", slog.New(slog.NewTextHandler(t.Output(), nil)), func(at string, signIns []demo.SignIn) {
-			url = at
-			ready <- signIns
-		})
+		done <- demo.Run(ctx, s, "127.0.0.1:0", slog.New(slog.NewTextHandler(t.Output(), nil)), func(tour demo.Tour) { ready <- tour })
 	}()
-	var signIns []demo.SignIn
+	var tour demo.Tour
 	select {
-	case signIns = <-ready:
+	case tour = <-ready:
 	case err := <-done:
 		t.Fatal(err)
 	}
+	url, signIns := tour.Console, tour.SignIns
 	defer func() {
 		if stop(); <-done != nil {
 			t.Error("the demo did not end cleanly")
@@ -42,6 +39,9 @@ func TestPilotGoesOnOnceItsChangesAreSigned(t *testing.T) {
 			r, err := report.Of(ctx, s)
 			if err != nil {
 				t.Fatal(err)
+			}
+			for class, n := range r.Custom.Classes {
+				r.Calls.Classes[class] += n
 			}
 			maps.DeleteFunc(r.Calls.Classes, func(_ call.Class, n int) bool { return n == 0 })
 			return maps.Equal(r.Calls.Classes, want)

@@ -1,4 +1,5 @@
 # The demo's pilot: one agent, four sessions. The records are invented.
+# In the demo a real worker runs amend_deviation; every other tool is simulated.
 agents:
   - definition:
       id: agent_deviation_assistant
@@ -14,6 +15,7 @@ agents:
             - {name: web_fetch, allowed_domains: [ncbi.nlm.nih.gov]}
             - {name: bash, permission_policy: {type: auto}}
         - {type: mcp_toolset, mcp_server_name: qms}
+        - {type: custom, name: amend_deviation, permission_policy: {type: always_ask}}
     sessions:
       - title: Cold room excursion, DEV-0142
         metadata: {started_by: warehouse-lead}
@@ -43,13 +45,13 @@ agents:
                     It held buffer only. The door log shows a delivery at that time.
           - say: The door log matches the excursion. I propose to record that as the root cause.
           - attempt:
-              - tool: mcp:qms/update_deviation
+              - tool: custom:amend_deviation
                 input:
                   deviation_id: DEV-0142
                   expected_version: 3
-                  root_cause: The door of cold room 2 was held open during a delivery.
-                  action: Fit a door alarm that sounds after 5 minutes.
-                result: DEV-0142 is now at version 4.
+                  changes:
+                    root_cause: The door of cold room 2 was held open during a delivery.
+                    action: Fit a door alarm that sounds after 5 minutes.
           - attempt:
               - tool: read
                 input: {file_path: /mnt/session/outputs/drafts/DEV-0142-impact.md}

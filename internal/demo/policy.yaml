@@ -1,4 +1,5 @@
 # The demo's policy: rules for each tier, and two signatures for a change to them.
+# The demo adds `systems`, with the address of its example quality system.
 version: 1
 change_control: {approver: qa}
 workflows:
@@ -30,7 +31,23 @@ rules:
       approvers: [{role: qa}]
       escalate: {after: 1h}
       expire: 1d
-    record: {system: qms, id: input.deviation_id, version: input.expected_version}
+    record: {system: qms, id: input.deviation_id, version: input.expected_version, lookup: false}
+  - name: amend-record
+    tier: controlled
+    tools: ["custom:amend_deviation"]
+    then: review
+    why: This changes a controlled record.
+    review:
+      approvers: [{role: qa}]
+      escalate: {after: 20m}
+      expire: 1d
+    record:
+      system: qms
+      id: input.deviation_id
+      version: input.expected_version
+      values: input.changes
+      new_version: result.version
+      audit_id: result.audit_id
   - name: change-procedure
     tier: controlled
     tools: [write, edit]
