@@ -96,7 +96,7 @@ var consequences = map[dossier.Outcome]string{
 	dossier.Closed:       "The platform no longer waits for it.",
 	dossier.NoResult:     "There is no result on record.",
 
-	dossier.Grantable:      "The decision is recorded, and the call is granted when a worker next claims it.",
+	dossier.Grantable:      "The decision is recorded, and the call can be granted when a worker next claims it.",
 	dossier.NotGranted:     "No worker was granted the call, and none will be.",
 	dossier.Granted:        "A worker was granted the call and has yet to report. It may have run.",
 	dossier.OutcomeUnknown: "A worker was granted the call and has not reported in time. It may have run, and is never granted again.",
