@@ -66,18 +66,16 @@ func (c *serveCommand) Run(ctx context.Context, log *slog.Logger) error {
 		if err != nil {
 			return err
 		}
-		log.Info("serving", "url", s.URL, "policy", config.Policy.Summary(), "observing", c.Observe)
-		if c.Policy == "" {
-			log.Warn("there is no policy, so every paused call waits for a person")
-		}
-		go c.reload(hangups, s.Gate, log)
+		log.Info("serving", "url", s.URL, "observing", c.Observe)
+		logPolicy(ctx, s.Gate, log)
+		go c.reload(ctx, hangups, s.Gate, log)
 		return s.Run(ctx)
 	})
 }
 
 // reload reads the policy again on each hangup. It does not watch the file: a half-saved policy
 // can be a valid one that lacks its last deny rule.
-func (c *serveCommand) reload(hangups <-chan os.Signal, g *gate.Gate, log *slog.Logger) {
+func (c *serveCommand) reload(ctx context.Context, hangups <-chan os.Signal, g *gate.Gate, log *slog.Logger) {
 	for range hangups {
 		p, err := loadPolicy(c.Policy)
 		if err == nil {
@@ -87,6 +85,24 @@ func (c *serveCommand) reload(hangups <-chan os.Signal, g *gate.Gate, log *slog.
 			log.Error("the policy was not reloaded; the one before stays in force", "error", err)
 			continue
 		}
-		log.Info("reloaded the policy", "policy", p.Summary(), "version", p.Version())
+		logPolicy(ctx, g, log)
+	}
+}
+
+// logPolicy says what is in force, which under change control is not what the file says.
+func logPolicy(ctx context.Context, g *gate.Gate, log *slog.Logger) {
+	state, stateErr := g.Store().Service(ctx)
+	p, err := g.Policy(ctx)
+	switch err = errors.Join(stateErr, err); {
+	case err != nil:
+		log.Error("the store failed", "error", err)
+		return
+	case len(p.Source()) == 0:
+		log.Warn("there is no policy, so every paused call waits for a person")
+	default:
+		log.Info("the policy in force", "policy", p.Summary(), "version", p.Version(), "change_control", state.Controlled)
+	}
+	if state.Proposal != nil {
+		log.Warn("a changed policy is only proposed, and takes effect once two people sign it in the console", "version", state.Proposal.Version)
 	}
 }

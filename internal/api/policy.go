@@ -11,7 +11,6 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/holdpoint/holdpoint/internal/dossier"
-	"github.com/holdpoint/holdpoint/internal/gate"
 	"github.com/holdpoint/holdpoint/internal/policy"
 	"github.com/holdpoint/holdpoint/internal/replay"
 	"github.com/holdpoint/holdpoint/internal/service"
@@ -60,7 +59,7 @@ func (s *server) getPolicy(ctx context.Context, r store.Reader, _ *nothing) (*po
 		return nil, err
 	}
 	change, err := getPolicyChange(ctx, r, &policyChangeRequest{state.PolicyEntry})
-	return &policyInForce{change, p.Summary(), p.Warnings(), gate.Controlled(state, p)}, err
+	return &policyInForce{change, p.Summary(), p.Warnings(), state.Controlled}, err
 }
 
 // The bounds of a replay: how long it runs, and how many changes of each sort it lists.

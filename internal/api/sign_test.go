@@ -58,7 +58,7 @@ func TestAStatementIsSignedOnceAndOnlyByItsUser(t *testing.T) {
 	if again := s.want(http.StatusOK, qa, "POST /signatures", signing); again != first || len(c.Now().Signatures) != 1 {
 		t.Errorf("signing again gave %s, and the call has %d signatures", again, len(c.Now().Signatures))
 	}
-	s.want(http.StatusConflict, qa, "POST /signatures", with(`"allow"`, `"deny"`), "this one was not")
+	s.want(http.StatusConflict, qa, "POST /signatures", with(`"allow"`, `"deny"`), "already been used")
 
 	late := s.prepare(owner, approval(c))
 	s.Pass(gate.StatementLife + time.Second)

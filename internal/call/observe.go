@@ -228,6 +228,9 @@ func (l *Ledger) status(e wire.Event) {
 	if !e.Status.OfThread && e.Status.Name == wire.Terminated {
 		l.Fate = cmp.Or(l.Fate, wire.Terminated) // unlike a thread, a session never revives
 	}
+	if l.Halt.Tries > 0 && !e.Status.OfThread && e.Status.StopReason == wire.EndTurn && !slices.ContainsFunc(l.Unresolved(), (*Call).Open) {
+		l.Halt.Tries = 0
+	}
 	if progress.Ended() != ended {
 		l.deriveUnresolved()
 	}

@@ -64,6 +64,14 @@ func (c *Call) Place(role string, now time.Time) (string, bool) {
 	return "", false
 }
 
+// Concerns reports whether one of the call's reviews asks for role, or has escalated to it.
+func (c *Call) Concerns(role string, now time.Time) bool {
+	return slices.ContainsFunc(c.reviews(), func(r policy.Requirement) bool {
+		return r.EscalateTo == role && !now.Before(c.Queued.Add(r.Overdue)) ||
+			slices.ContainsFunc(r.Approvers, func(a policy.Approver) bool { return a.Role == role })
+	})
+}
+
 // OverdueAt is when the call's review becomes overdue. It is zero if that never happens.
 func (c *Call) OverdueAt() time.Time {
 	return c.earliest(func(r policy.Requirement) time.Duration { return r.Overdue })

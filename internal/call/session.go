@@ -34,7 +34,7 @@ type Session struct {
 
 	Progress
 	Interrupted time.Time `json:"interrupted_at,omitzero"`
-	Halted      time.Time `json:"halted_at,omitzero"`       // when an emergency stop last sent an interrupt
+	Halt        Halt      `json:"halt,omitzero"`
 	Latest      time.Time `json:"latest_event_at,omitzero"` // the platform's time on its latest event
 	Heard       time.Time `json:"heard_at,omitzero"`        // when we last recorded an event
 	Listed      int64     `json:"listed,omitzero"`          // how many calls, confirmations and results history has shown
@@ -42,6 +42,25 @@ type Session struct {
 	Behind      bool      `json:"behind,omitzero"`          // we know of events that history has not shown us
 	ThreadsLost bool      `json:"threads_lost,omitzero"`
 	Lost        string    `json:"lost,omitzero"` // why history could no longer be read
+}
+
+// Halt is an emergency stop's effort to interrupt a session.
+type Halt struct {
+	Stop  int64     `json:"stop"`
+	Time  time.Time `json:"time"`           // of the latest interrupt
+	Tries int       `json:"tries,omitzero"` // since the session's turn last ended
+}
+
+// haltTries is how many interrupts a session may survive before people are told.
+const haltTries = 4
+
+func (l *Ledger) halt(stop int64) {
+	if l.Halt.Stop != stop {
+		l.Halt.Tries = 0
+	}
+	if l.Halt = (Halt{stop, l.now.Time, l.Halt.Tries + 1}); l.Halt.Tries == haltTries {
+		l.raise(finding{CauseUndeliverable, "stop", "The emergency stop has not been able to interrupt this session. Its asks are denied, but what runs unasked may go on.", []int64{l.now.Seq}}, nil)
+	}
 }
 
 // Thread is a subagent's thread, or the primary one where the platform names it.

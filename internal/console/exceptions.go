@@ -86,7 +86,7 @@ func (c *console) exception(v *visit) error {
 		if err != nil {
 			return err
 		}
-		page.exceptionRow, authority = exceptionRowOf(state, x, now), gate.ExceptionAuthority(v.account, session, x, now)
+		page.exceptionRow, authority = exceptionRowOf(state, x, now), gate.ExceptionAuthority(v.account, state, session, x, now)
 		page.Ownership = v.ownership(state, x.Owner, now, func(a *service.Account) bool { return x.Open() && gate.Works(a, now) })
 		calls := make([]*call.Call, len(x.Calls))
 		for i, id := range x.Calls {

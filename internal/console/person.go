@@ -108,7 +108,11 @@ func (c *console) showPerson(v *visit, status int, n notice) (err error) {
 	if page.profile, err = c.profile(v, v.PathValue("user"), n); err != nil {
 		return err
 	}
-	if page.Signing, err = c.signing(v, evidence.ActConfirm, gate.ConfirmAuthority(v.account, page.Account, page.Now)); err != nil {
+	state, err := c.store.Service(v.Context())
+	if err != nil {
+		return err
+	}
+	if page.Signing, err = c.signing(v, evidence.ActConfirm, gate.ConfirmAuthority(v.account, state, page.Account, page.Now)); err != nil {
 		return err
 	}
 	return c.render(v, status, "person", page)

@@ -51,7 +51,7 @@ func (c *console) showPolicy(v *visit, status int, fault string) error {
 	if err != nil {
 		return err
 	}
-	page.Controlled = gate.Controlled(page.State, page.Policy)
+	page.Controlled = page.State.Controlled
 	page.Allowed = page.Controlled && gate.Works(v.account, c.store.Now())
 	return c.render(v, status, "policy", page)
 }

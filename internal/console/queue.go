@@ -51,7 +51,7 @@ func (c *console) queue(v *visit) error {
 			return err
 		}
 		barred := func(waiting *call.Call) bool {
-			return gate.CallAuthority(v.account, state, sessions[waiting.Session], waiting, now).NoSigning != ""
+			return !gate.CallAuthority(v.account, state, sessions[waiting.Session], waiting, now).Wanted()
 		}
 		if page.Show == "signable" {
 			if total > signableDepth {

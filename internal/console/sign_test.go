@@ -62,6 +62,14 @@ func TestWrongPasswordSignsNothingAndKeepsWhatWasTyped(t *testing.T) {
 	}
 }
 
+func TestWhoeverHasApprovedIsOfferedOnlyADenial(t *testing.T) {
+	s := newSite(t)
+	c := s.Ask("update", `{}`).Sign("reviewer", wire.Allow, "Yes.")
+	if shown := s.as("reviewer").get(path(c)).shows("already signed"); shown.offers(wire.Allow) || !shown.offers(wire.Deny) {
+		t.Error("the page offers an approval, or no denial")
+	}
+}
+
 func TestCallThatCannotBeDecidedHasNoButtonAndIsRefused(t *testing.T) {
 	for name, test := range map[string]struct {
 		arrange func(*site) gatetest.Call
@@ -73,10 +81,8 @@ func TestCallThatCannotBeDecidedHasNoButtonAndIsRefused(t *testing.T) {
 		"answered outside":    {func(s *site) gatetest.Call { return s.Ask("close", `{}`).Confirm(wire.Deny) }, "outside Holdpoint"},
 		"closed":              {func(s *site) gatetest.Call { return s.Ask("close", `{}`).Terminate() }, "no longer waits"},
 		"imported":            {func(s *site) gatetest.Call { return s.Import("close", `{}`) }, "was imported"},
-		"signed already":      {func(s *site) gatetest.Call { return s.Ask("update", `{}`).Sign("reviewer", wire.Allow, "Yes.") }, "already signed"},
 		"another role's": {func(s *site) gatetest.Call {
-			s.Person("qa", "Second reviewer", "qa")
-			return s.Ask("update", `{}`).Sign("qa", wire.Allow, "Yes.")
+			return s.Start("{version: 1, unmatched: {approvers: [{role: site-head}]}}", false).Ask("update", `{}`)
 		}, "you hold no such role"},
 		"observed": {func(s *site) gatetest.Call { return s.Start(gatetest.Policy, true).Ask("close", `{}`) }, "only observing"},
 		"expired": {func(s *site) gatetest.Call {

@@ -68,10 +68,12 @@ func opening(passage string) string {
 }
 
 // masked returns an entry's body with the credentials in its URLs hidden, if it describes a session
-// and has any. Otherwise it returns nothing. What agents and people wrote is never masked.
+// or a failure and has any. Otherwise it returns nothing. What agents and people wrote is never masked.
 func masked(e dossier.Entry) string {
 	body := e.Body.Bytes()
-	if e.Kind != call.KindSession && e.Kind != call.KindThread && !strings.HasPrefix(wire.ParseEvent(body).Type, "session.") {
+	event := wire.ParseEvent(body)
+	failure := event.Result != nil && event.Result.Failed // it can quote the server's URL
+	if e.Kind != call.KindSession && e.Kind != call.KindThread && !strings.HasPrefix(event.Type, "session.") && !failure {
 		return ""
 	}
 	plain := strings.ReplaceAll(string(body), `\/`, "/") // JSON may escape a URL's slashes

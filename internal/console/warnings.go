@@ -49,7 +49,7 @@ func (c *console) warnings(ctx context.Context, state *service.State) ([]notice,
 		all = append(all, notice{warn, "Notices by " + t.Channel + " are not getting through.", "Since " + utc(t.Since) + ": " + t.Cause + "."})
 	}
 	if state.Observing {
-		all = append(all, notice{info, "Observing.", "Holdpoint records what its rules would have done. It sends no answers, and nobody can sign."})
+		all = append(all, notice{info, "Observing.", "Holdpoint records what its rules would have done. It sends no answers, and nobody can decide a call."})
 	}
 	if state.Policy == policy.None().Version() {
 		all = append(all, notice{info, "No policy.", "No rule answers anything, so every paused call waits for a person."})

@@ -87,10 +87,10 @@ func TestStopReachesNoFurtherThanItsScope(t *testing.T) {
 	truly(t, r, id, 0, 0)
 	equal(t, "interrupts of a session outside the workflows", interrupts(outside), 0)
 
-	addAccount(t, r, service.Account{User: "local", Name: "local", Enrolled: true, Grants: []service.Grant{{Role: "qa", Workflow: "cork"}}})
+	addAccount(t, r, service.Account{User: "local", Name: "local", Enrolled: true, Grants: []service.Grant{{Role: "reviewer", Workflow: "cork"}}})
 	must(t, release(t, r, "local"))
 	refused(t, release(t, r, "local"), "reaches as far as the stop")
-	addAccount(t, r, service.Account{User: "near", Name: "near", Enrolled: true, Grants: []service.Grant{{Role: "qa", Workflow: "basel"}}})
+	addAccount(t, r, service.Account{User: "near", Name: "near", Enrolled: true, Grants: []service.Grant{{Role: "reviewer", Workflow: "basel"}}})
 	must(t, release(t, r, "near"))
 	refused(t, release(t, r, "near"), "reaches as far as the stop")
 }

@@ -11,11 +11,6 @@ import (
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
-// Controlled reports whether a change to the policy in force needs two signatures.
-func Controlled(state *service.State, inForce *policy.Policy) bool {
-	return inForce.ChangeApprover() != "" && state.TwoSigners
-}
-
 // Load takes the policy that the host has. Under change control it becomes a proposal. Otherwise
 // it comes into force, unsigned, and the waiting calls are judged again.
 func (g *Gate) Load(p *policy.Policy, file string) error {
@@ -30,11 +25,11 @@ func (g *Gate) load(tx *store.Tx, p *policy.Policy, file string) error {
 	}
 	o, state, change := op{tx, g, inForce}, tx.Service(), service.Policy{Version: p.Version(), File: file}
 	switch {
-	case !Controlled(state, inForce):
+	case p.Version() == state.HostPolicy: // an unchanged file changes nothing, even if an upload has overtaken it
+	case !state.Controlled:
 		o.activate(p, change)
 		return nil
-	// A file that has not changed proposes nothing, even if an upload has overtaken it.
-	case p.Version() != state.HostPolicy && p.Version() != noPolicy.Version():
+	case p.Version() != noPolicy.Version():
 		if p.Version() != state.Policy || state.Proposal == nil || state.Proposal.By == "" {
 			o.propose(p, change)
 		}
@@ -49,7 +44,9 @@ func (g *Gate) Propose(user string, p *policy.Policy, file string) error {
 		switch state := o.Service(); {
 		case !Works(state.Accounts[user], o.Now()):
 			return onlyReads
-		case !Controlled(state, o.policy):
+		case !state.Accounts[user].Signs(o.Now()):
+			return barred(state.Accounts[user], o.Now())
+		case !state.Controlled:
 			return Refusal("The policy is not under change control, so the file on the host governs. Change that file.")
 		case p.Version() == state.Policy:
 			return Refusal("That is the policy in force.")
@@ -66,6 +63,7 @@ func (o op) propose(p *policy.Policy, change service.Policy) {
 
 func (o op) activate(p *policy.Policy, change service.Policy) {
 	o.gate.policy.Store(p)
+	change.Terms = service.Terms{Roles: p.Roles(), Workflows: p.WorkflowsFor(""), ChangeApprover: p.ChangeApprover()}
 	if o.Service().Policy != p.Version() {
 		o.Append(store.Record{Kind: service.KindPolicy, Key: p.Version(), Data: change, Body: p.Source()})
 	}
@@ -102,7 +100,7 @@ func PolicyAuthority(account *service.Account, state *service.State, inForce, pr
 			Decision: evidence.Adopt, Meaning: "Adoption of this policy as my change, for a second person's approval",
 			NeedsReference: true, NeedsRetest: !proposed.SameBaselines(inForce),
 		}, reject}
-	case adopted.User == account.User:
+	case account.SamePerson(state.Accounts[adopted.User]):
 		a.NoApprove = "You adopted this change, so a second person must approve it."
 	case !slices.Contains(account.ApproverRoles("", now), approver):
 		a.NoApprove = Refusal("Approving a policy needs the role " + approver + ", for every workflow.")

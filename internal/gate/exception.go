@@ -11,7 +11,7 @@ import (
 )
 
 // ExceptionAuthority says whether the holder of account may dispose of x.
-func ExceptionAuthority(account *service.Account, s *call.Session, x *call.Exception, now time.Time) Authority {
+func ExceptionAuthority(account *service.Account, state *service.State, s *call.Session, x *call.Exception, now time.Time) Authority {
 	switch {
 	case !x.Open():
 		return refuse("This exception has a disposition.")
@@ -20,7 +20,7 @@ func ExceptionAuthority(account *service.Account, s *call.Session, x *call.Excep
 	}
 	a := Authority{
 		Subject: evidence.Subject{Session: x.Session, Exception: x.ID, Entry: x.Latest.Seq},
-		Roles:   account.ApproverRoles(s.Workflow, now),
+		Roles:   state.ApproverRoles(account, s.Workflow, now),
 		Choices: []Choice{
 			{Decision: evidence.Accept, Meaning: "Disposition of this exception as acceptable"},
 			{Decision: evidence.Correct, Meaning: "Disposition of this exception as corrected, or taken up in another record"},
@@ -28,7 +28,7 @@ func ExceptionAuthority(account *service.Account, s *call.Session, x *call.Excep
 	}
 	switch {
 	case len(a.Roles) == 0:
-		return refuse("A disposition needs an approver's role in this session's workflow.")
+		return refuse("A disposition needs an approver's role that the policy names, in this session's workflow.")
 	case x.Cause == call.CauseDrift && account.Is(s.StartedBy):
 		return refuse("You started this session, so someone else must settle its drift.")
 	case x.Cause == call.CauseDrift:
@@ -52,7 +52,7 @@ func (o op) exceptionAct(account *service.Account, subject evidence.Subject) (ac
 		return act{}, err
 	}
 	return act{
-		Authority: ExceptionAuthority(account, &l.Session, x, o.Now()), session: l.ID, key: x.ID,
+		Authority: ExceptionAuthority(account, o.Service(), &l.Session, x, o.Now()), session: l.ID, key: x.ID,
 		then: func(evidence.Statement) error {
 			o.checkBaseline(l) // a drift that is said to be corrected may still be there
 			return nil
@@ -80,7 +80,7 @@ func (g *Gate) OwnCall(session, id string, owner call.Owner) error {
 			return store.ErrNotFound
 		case !c.Waiting():
 			return Refusal("This call no longer waits.")
-		case owner.User != "" && CallAuthority(o.Service().Accounts[owner.User], o.Service(), &l.Session, c, o.Now()).NoSigning != "":
+		case owner.User != "" && !CallAuthority(o.Service().Accounts[owner.User], o.Service(), &l.Session, c, o.Now()).Wanted():
 			return Refusal("Only someone who can sign this call can own it.")
 		}
 		return o.own(session, id, call.Owner{User: owner.User, By: owner.By})

@@ -19,6 +19,7 @@ import (
 const stopped = "An emergency stop is in force."
 
 // interruptEvery is how long a stopped session may seem to go on before it is interrupted again.
+// The wait doubles each time.
 const interruptEvery = 3 * time.Second
 
 // Host stands in for a user name where the actor is whoever runs commands on the store.
@@ -42,8 +43,10 @@ func (g *Gate) Stop(stop service.Stop) error {
 			return Refusal("Stop a session or a workflow, not both.")
 		case stop.Workflow != "" && !slices.Contains(o.policy.WorkflowsFor(""), stop.Workflow):
 			return Refusal("The policy has no such workflow.")
-		case slices.ContainsFunc(state.Stops, func(s service.Stop) bool { return s.Scope() == stop.Scope() }):
-			return nil
+		case slices.ContainsFunc(state.Stops, func(s service.Stop) bool {
+			return s.Scope() == stop.Scope() && s.By == stop.By && s.Reason == stop.Reason
+		}):
+			return nil // a double tap; any other stop stands by itself, and needs its own release
 		case stop.Session != "":
 			l, err := o.governed(stop.Session)
 			if err != nil {
@@ -88,9 +91,9 @@ func (o op) stopOf(l *call.Ledger) *service.Stop {
 	return nil
 }
 
-// halt denies c if a stop covers it, and reports whether one does.
+// halt keeps c from running if a stop covers it, and reports whether one does.
 func (o op) halt(l *call.Ledger, c *call.Call) bool {
-	if len(o.Service().Stops) == 0 || !c.Decidable() {
+	if len(o.Service().Stops) == 0 || !c.Open() || c.Imported {
 		return false
 	}
 	if o.assign(l); o.stopOf(l) == nil {
@@ -99,8 +102,11 @@ func (o op) halt(l *call.Ledger, c *call.Call) bool {
 	if c.Voidable() {
 		o.Append(store.Record{Kind: call.KindVoid, Session: l.ID, Key: c.ID, Data: call.Void{Why: stopped}})
 	}
-	if c.Decision == nil {
+	switch {
+	case c.Decision == nil && c.Decidable():
 		o.deny(c, stopped)
+	case c.Decision != nil && c.Decision.Result == wire.Allow && (c.Answerable() || c.Custom() && c.Grant == nil):
+		o.withholdIfOutdated(l, c) // so that it does not go on after the release
 	}
 	return true
 }
@@ -114,7 +120,7 @@ func (o op) interrupt(l *call.Ledger, step *Step) {
 	}
 	// A denial wakes the agent, so it is followed by an interrupt however recent the last one is.
 	busy := l.Status == wire.Running || slices.ContainsFunc(l.Unresolved(), (*call.Call).Open)
-	if len(step.Sends) > 0 || busy && (l.Halted.Before(stop.Time) || o.Now().Sub(l.Halted) >= interruptEvery) {
+	if len(step.Sends) > 0 || busy && (l.Halt.Stop != stop.Entry || o.Now().Sub(l.Halt.Time) >= interruptEvery<<min(max(l.Halt.Tries-1, 0), 7)) {
 		step.Sends = append(step.Sends, o.instruct(l, call.Instruction{Stop: stop.Entry}))
 	}
 }
@@ -152,9 +158,9 @@ func ReleaseAuthority(account *service.Account, state *service.State, entry int6
 		return refuse(barred(account, now))
 	}
 	stop := state.Stops[i]
-	roles := account.ApproverRoles(cmp.Or(stop.Workflow, stop.SessionWorkflow), now)
+	roles := state.ApproverRoles(account, cmp.Or(stop.Workflow, stop.SessionWorkflow), now)
 	if len(roles) == 0 {
-		return refuse("A release needs an approver's role that reaches as far as the stop does.")
+		return refuse("A release needs an approver's role that the policy names, and that reaches as far as the stop does.")
 	}
 	return Authority{
 		Subject: evidence.Subject{Session: stop.Session, Entry: entry}, Roles: roles,
@@ -187,7 +193,7 @@ func (g *Gate) Instruct(user, session, message string) (send Send, err error) {
 		case message == "":
 		case o.stopOf(l) != nil:
 			return Refusal(stopped)
-		case account.Unconfirmed() || !account.Has(service.Admin, o.Now()) && len(account.ApproverRoles(l.Workflow, o.Now())) == 0:
+		case account.Unconfirmed() || !account.Has(service.Admin, o.Now()) && len(o.Service().ApproverRoles(account, l.Workflow, o.Now())) == 0:
 			// Under auto, the platform takes a message as the user's intent and may allow more for it.
 			return Refusal("A message needs a confirmed account with a role in this session's workflow.")
 		}

@@ -18,6 +18,7 @@ import (
 type person struct {
 	evidence.Claims
 	handle, name, email string // each is empty unless the token has a usable one
+	claimedEmail        string // verified or not
 	grants              []service.Grant
 }
 
@@ -37,7 +38,7 @@ func (p *Provider) person(token *oidc.IDToken) (person, error) {
 	}
 	who := person{
 		Claims: evidence.Claims{Issuer: p.config.Issuer, Subject: token.Subject, Nonce: token.Nonce, ACR: text("acr"), AMR: texts(claims["amr"])},
-		handle: text("preferred_username"), name: text("name"),
+		handle: text("preferred_username"), name: text("name"), claimedEmail: text("email"),
 		grants: p.grantsOf(texts(claims[cmp.Or(p.config.GroupsClaim, "groups")])),
 	}
 	if seconds, _ := claims["auth_time"].(float64); seconds > 0 {
@@ -119,7 +120,7 @@ func (s *Service) admit(who person, then func(*keyring)) error {
 			a := was
 			a.Name, a.Email, a.Grants = cmp.Or(who.name, was.Name), who.email, who.grants
 			a.Remember(who.handle)
-			a.Remember(who.email)
+			a.Remember(who.claimedEmail)
 			if a.Name != was.Name || a.Email != was.Email || !slices.Equal(a.Grants, was.Grants) || !slices.Equal(a.Aliases, was.Aliases) {
 				if err := k.save(a, service.Provider, "stated the roles as "+service.Describe(a.Grants)); err != nil {
 					return err

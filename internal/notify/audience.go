@@ -79,7 +79,7 @@ func (v *view) audience(t topic, s subject) (users []string, enough bool) {
 	case topicException, topicExceptionLate:
 		x := v.exception(s.Exception)
 		users = v.users(func(a *service.Account) bool {
-			return a.User == x.Owner || gate.ExceptionAuthority(a, v.session(x.Session), x, v.now).NoSigning == ""
+			return a.User == x.Owner || gate.ExceptionAuthority(a, v.state, v.session(x.Session), x, v.now).NoSigning == ""
 		})
 	case topicLocked:
 		// If the holder's mailbox is in the wrong hands too, someone else must still hear.
@@ -87,7 +87,7 @@ func (v *view) audience(t topic, s subject) (users []string, enough bool) {
 		return users, slices.ContainsFunc(users, func(user string) bool { return user != s.User })
 	case topicUnconfirmed:
 		users = v.users(func(a *service.Account) bool {
-			return gate.ConfirmAuthority(a, v.state.Accounts[s.User], v.now).NoSigning == ""
+			return gate.ConfirmAuthority(a, v.state, v.state.Accounts[s.User], v.now).NoSigning == ""
 		})
 	case topicStopped, topicReleased:
 		e, err := v.Entry(v.ctx, s.Stop)
@@ -131,7 +131,7 @@ func (v *view) signers(c *call.Call) (users []string, quorum bool) {
 	forbidden := c.Verdict.Then != policy.Review
 	users = v.users(func(a *service.Account) bool {
 		authority := gate.CallAuthority(a, v.state, v.session(c.Session), c, v.now)
-		if authority.NoSigning != "" || authority.NoApprove != "" && !forbidden {
+		if !authority.Wanted() || authority.NoApprove != "" && !forbidden {
 			return false
 		}
 		for i, role := range authority.Roles {

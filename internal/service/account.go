@@ -3,6 +3,7 @@ package service
 import (
 	"cmp"
 	"fmt"
+	"net/mail"
 	"slices"
 	"strings"
 	"time"
@@ -128,10 +129,24 @@ func (a *Account) ApproverRoles(workflow string, now time.Time) []string {
 	})
 }
 
-// Is reports whether name, as session metadata gives it, stands for the account's holder.
+// Is reports whether name, as session metadata gives it, may stand for the account's holder. A
+// match only ever takes authority away, so it is generous.
 func (a *Account) Is(name string) bool {
-	name = strings.TrimSpace(name)
-	return name != "" && slices.ContainsFunc(append([]string{a.User, a.Email, a.Subject}, a.Aliases...), func(own string) bool { return strings.EqualFold(name, own) })
+	names := []string{strings.TrimSpace(name)}
+	if address, err := mail.ParseAddress(name); err == nil {
+		names = append(names, address.Address, address.Name)
+	}
+	return slices.ContainsFunc(append([]string{a.User, a.Name, a.Email, a.Subject}, a.Aliases...), func(own string) bool {
+		return own != "" && slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, own) })
+	})
+}
+
+// SamePerson reports whether two accounts are one, or have ever shared an e-mail address. That is
+// how someone with a local account usually comes by a second at an identity provider.
+func (a *Account) SamePerson(other *Account) bool {
+	return other != nil && (a.User == other.User || slices.ContainsFunc(append([]string{a.User, a.Email}, a.Aliases...), func(name string) bool {
+		return strings.Contains(name, "@") && other.Is(name)
+	}))
 }
 
 // Remember keeps a name for Is, so that dropping it later does not make the holder's sessions another's.

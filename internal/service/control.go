@@ -27,16 +27,23 @@ func (s *State) propose(e evidence.Entry, p Policy) {
 	}
 }
 
-// countSigners notes when a change could first be adopted by one person and approved by another.
+// countSigners begins change control once one person could adopt a change and another approve it.
+// Losing them later does not end it, or disabling an account would be a way around it.
 func (s *State) countSigners(now time.Time) {
-	signers, approvers := 0, 0
-	for _, a := range s.Accounts {
-		if a.Signs(now) {
-			signers++
-			approvers += min(1, len(a.ApproverRoles("", now)))
+	for _, approver := range s.Accounts {
+		if s.Controlled || !approver.Signs(now) || !slices.Contains(approver.ApproverRoles("", now), s.Terms.ChangeApprover) {
+			continue
+		}
+		for _, adopter := range s.Accounts {
+			s.Controlled = s.Controlled || adopter.Signs(now) && !adopter.SamePerson(approver)
 		}
 	}
-	s.TwoSigners = s.TwoSigners || signers > 1 && approvers > 0
+}
+
+// ApproverRoles lists the roles that an account holds in a workflow and that the policy in force
+// gives a say. A role that no policy names, mistyped or not, only reads.
+func (s *State) ApproverRoles(a *Account, workflow string, now time.Time) []string {
+	return slices.DeleteFunc(a.ApproverRoles(workflow, now), func(role string) bool { return !slices.Contains(s.Terms.Roles, role) })
 }
 
 // Stop is an emergency stop. With neither a session nor a workflow, it covers everything.
@@ -59,13 +66,15 @@ func (s Stop) Scope() string {
 	case s.Workflow != "":
 		return "the workflow " + s.Workflow
 	}
-	return "every session"
+	return "every governed session"
 }
 
-// StopOf returns the earliest stop that covers a session, or nil.
+// StopOf returns the earliest stop that covers a session, or nil. A stop on a workflow that has left
+// the policy covers every session, since nothing says any more which ones it meant.
 func (s *State) StopOf(session, workflow string) *Stop {
 	for i, stop := range s.Stops {
-		if (stop.Session == "" || stop.Session == session) && (stop.Workflow == "" || slices.Contains(strings.Split(workflow, "+"), stop.Workflow)) {
+		inWorkflow := slices.Contains(strings.Split(workflow, "+"), stop.Workflow) || !slices.Contains(s.Terms.Workflows, stop.Workflow)
+		if (stop.Session == "" || stop.Session == session) && inWorkflow {
 			return &s.Stops[i]
 		}
 	}
