@@ -2,6 +2,7 @@ package call
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/policy"
@@ -62,10 +63,11 @@ func (c *Call) Cleared(since, now time.Time) bool {
 	if !c.Checked() {
 		return true
 	}
-	if n := len(c.Attempts); n > 0 && c.Attempts[n-1].Time.After(since) {
-		since = c.Attempts[n-1].Time
+	if !c.lookedUpSinceDecided() {
+		return false
 	}
-	return c.lookedUpSinceDecided() && !c.Lookup.Began.Before(since) && now.Sub(c.Lookup.Began) < FreshFor
+	spent := slices.ContainsFunc(c.Attempts, func(a Attempt) bool { return a.Seq > c.Lookup.Seq || a.Time.After(c.Lookup.Began) })
+	return !spent && !c.Lookup.Began.Before(since) && now.Sub(c.Lookup.Began) < FreshFor
 }
 
 // lookedUpSinceDecided is the part of Cleared that needs no clock, and that the fold insists on.

@@ -68,7 +68,7 @@ func run(t *testing.T, r *rig.Rig, s *simulator.Session, id string) *dossier.Tou
 	return dossier.Summarize(r.Call(id)).Record
 }
 
-func refused(t *testing.T, err error, words string) {
+func refusedWith(t *testing.T, err error, words string) {
 	t.Helper()
 	if refusal, ok := errors.AsType[gate.Refusal](err); !ok || !strings.Contains(string(refusal), words) {
 		t.Fatalf("got %v, want a refusal with %q", err, words)
@@ -81,7 +81,7 @@ func TestARecordEditedDuringReviewRefusesTheApproval(t *testing.T) {
 		id := s.Attempt(change(tool, ""))[0]
 		shown := proposed(t, r, s, id, "7")
 		system.Version.Store(6)
-		refused(t, sign(r, "reviewer", shown, wire.Allow), "not the one that you were shown")
+		refusedWith(t, sign(r, "reviewer", shown, wire.Allow), "not the one that you were shown")
 		must(t, sign(r, "reviewer", r.Call(id), wire.Allow))
 		touch := run(t, r, s, id)
 		equal(t, "the effect", fmt.Sprint(touch.Before, touch.After, touch.AuditID), "{6 fetched}8AUD-1")
@@ -89,8 +89,8 @@ func TestARecordEditedDuringReviewRefusesTheApproval(t *testing.T) {
 		id = s.Attempt(change(tool, `, "expected": 6`))[0]
 		shown = proposed(t, r, s, id, "6")
 		system.Version.Store(9)
-		refused(t, sign(r, "reviewer", shown, wire.Allow), "the agent expects version 6")
-		refused(t, sign(r, "reviewer", r.Call(id), wire.Allow), "the agent expects version 6")
+		refusedWith(t, sign(r, "reviewer", shown, wire.Allow), "the agent expects version 6")
+		refusedWith(t, sign(r, "reviewer", r.Call(id), wire.Allow), "the agent expects version 6")
 		system.Down.Store(true)
 		must(t, sign(r, "reviewer", r.Call(id), wire.Deny))
 		if r.Call(id).Asked() {
@@ -196,7 +196,7 @@ func TestACallWithAHostileIDIsNotLookedUpAndCanOnlyBeDenied(t *testing.T) {
 	for _, hostile := range []string{`".."`, `"a/b"`, `"?x"`, `""`, `["DEV-1"]`, `"a\u0000b"`} {
 		id := r.Session().Attempt(simulator.Call{Tool: "mcp:qms/update", Input: `{"auto": true, "id": ` + hostile + `}`})[0]
 		rig.Eventually(t, "the failure is shown", func() bool { return r.Call(id).Failures > 0 })
-		refused(t, sign(r, "reviewer", r.Call(id), wire.Allow), "could not be looked up")
+		refusedWith(t, sign(r, "reviewer", r.Call(id), wire.Allow), "could not be looked up")
 		must(t, sign(r, "reviewer", r.Call(id), wire.Deny))
 	}
 	equal(t, "requests", system.Asked.Load(), 0)
@@ -225,7 +225,7 @@ func TestSyncLooksUpBeforeItSends(t *testing.T) {
 
 func TestARecordListsEveryAttemptAcrossSessions(t *testing.T) {
 	t.Parallel()
-	storetest.Each(t, func(t *testing.T, config store.Config) {
+	storetest.Both(t, func(t *testing.T, config store.Config) {
 		r := rig.Start(t, rig.Options{Policy: gatetest.NewSystem(t).Policy(), Store: config})
 		s := r.Session()
 		unclaimed := s.Attempt(change("custom:chart", ""))[0]
