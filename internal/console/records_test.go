@@ -43,7 +43,7 @@ func recordSite(t *testing.T) (*site, map[string]string) {
 func TestARecordsPagesSayWhoseWordEachValueIs(t *testing.T) {
 	s, pages := recordSite(t)
 	c := s.as("reviewer")
-	c.get(pages["looked-up"]).shows("Record DEV-1042 in qms", "8 fetched", "minor fetched critical asserted by the agent", "Production asserted by the agent", "lots not known")
+	c.get(pages["looked-up"]).shows("Record DEV-1042 in qms", "8 fetched", "minor fetched Differs: critical asserted by the agent", "Production asserted by the agent", "lots not known")
 	if moved := c.get(pages["moved"]).shows("The record is at version 8, and the agent expects version 7."); moved.offers(wire.Allow) || !moved.offers(wire.Deny) {
 		t.Error("a call that expects another version can be approved, or cannot be denied")
 	}
