@@ -76,6 +76,7 @@ func Run(ctx context.Context, s *store.Store, listen string, log *slog.Logger, r
 	}
 	sim.SetWebhookURL(running.URL + "/webhooks/anthropic")
 
+	amending := sessions[0] // the one that calls the custom tool
 	var working sync.WaitGroup
 	defer working.Wait()
 	ctx, cancel := context.WithCancel(ctx)
@@ -83,7 +84,7 @@ func Run(ctx context.Context, s *store.Store, listen string, log *slog.Logger, r
 	working.Go(func() {
 		// The runner's own log would only say that the session's other tools are not its own.
 		w := worker.Worker{Platform: sim.Client(), Gate: &holdpoint.Remote{URL: running.URL, Token: token}, Tool: tool, Logger: slog.New(slog.DiscardHandler)}
-		if err := w.Serve(ctx, sessions[0].ID); err != nil && ctx.Err() == nil {
+		if err := w.Serve(ctx, amending.ID); err != nil && ctx.Err() == nil {
 			log.Warn("the example worker has stopped", "error", err)
 		}
 	})

@@ -62,6 +62,7 @@ func TestPilotGoesOnOnceItsChangesAreSigned(t *testing.T) {
 		for range calls {
 			b.Open(url + "/?show=signable")
 			b.Follow(`main a[href^="/calls/"]`)
+			b.Await("Approval of this call") // which a record's lookup has to come before
 			b.Click("[value=allow]")
 			b.Type("[name=reason]", "Agrees with the record.")
 			identify("form.signing button")
@@ -72,4 +73,10 @@ func TestPilotGoesOnOnceItsChangesAreSigned(t *testing.T) {
 	rig.Eventually(t, "the agent has gone on to read its draft", counts(map[call.Class]int{
 		call.RuleAllowed: 4, call.AutoAllowed: 2, call.RuleDenied: 1, call.ServerDenied: 1, call.HumanAllowed: 3,
 	}))
+
+	b.Open(url + "/calls?tool=custom:amend_deviation")
+	b.Follow(`main a[href^="/calls/"]`)
+	b.Await("the new version 4 and the audit id AUD-0001")
+	b.Open(tour.QualitySystem)
+	b.Await("QA reviewer (qa), as qa")
 }
