@@ -29,9 +29,11 @@ type desk struct {
 	url string
 }
 
-func openDesk(t *testing.T) desk {
+func openDesk(t *testing.T) desk { return openDeskUnder(t, gatetest.Policy) }
+
+func openDeskUnder(t *testing.T, policy string) desk {
 	t.Parallel()
-	r := rig.New(t, rig.Options{Policy: gatetest.Policy})
+	r := rig.New(t, rig.Options{Policy: policy})
 	s, err := server.Start(t.Context(), server.Config{Config: r.Config(), Address: server.Address{Listen: "127.0.0.1:0"}})
 	if err != nil {
 		t.Fatal(err)
