@@ -69,7 +69,7 @@ func TestPeopleExpiryAndStopsWorkInEveryMode(t *testing.T) {
 			w.awaitAnswer(attempt("allow"), 1)
 			id := attempt("review")
 			w.decide(id, "allow")
-			w.awaitAnswer(id, 1)
+			w.Await(id, call.HumanAllowed, call.StateReconciled)
 			id = attempt("expire")
 			w.awaitAnswer(id, 0)
 			equal(t, "who denied it", w.Call(id).Decision.By, call.BySystem)

@@ -71,7 +71,8 @@ func TestAModuleOutsideTheCheckoutGatesATool(t *testing.T) {
 	for name, content := range map[string][]byte{"go.mod": formatted, "go.sum": read(t, "go.sum"), "main.go": read(t, "testdata/outside/main.go")} {
 		must(t, os.WriteFile(filepath.Join(app, name), content, 0o600))
 	}
-	equal(t, "what the agent was told", run(app, "", "go", "run", "."), "ordered 2\nthe tool was not run: Too many.\n")
+	out := run(app, "", "go", "run", "-gcflags="+module+"/...=-N -l -dwarf=false", ".") // the copy is compiled afresh, so unoptimised
+	equal(t, "what the agent was told", out, "ordered 2\nthe tool was not run: Too many.\n")
 }
 
 func TestTheManualsSnippetsAreInTheExamples(t *testing.T) {

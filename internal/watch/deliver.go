@@ -90,7 +90,8 @@ func (w *Watcher) replied(ctx context.Context, s *session, reply call.Reply) {
 			// A refusal often means that the session has been archived, which no event shows.
 			w.wakeLocked(s, wish{priority: urgent, owed: true, object: reply.Outcome != call.Uncertain && reply.Wait == 0})
 		case !s.streaming:
-			w.wakeLocked(s, wish{priority: arrival})
+			// Only history proves delivery. A caller who listens reads it for themselves.
+			w.wakeLocked(s, wish{priority: arrival, owed: len(s.listeners) == 0})
 		}
 	})
 }

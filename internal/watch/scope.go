@@ -58,7 +58,7 @@ func (f *follower) dismiss() bool {
 	var wanted bool
 	f.locked(func() {
 		if wanted = f.wanted(); !wanted {
-			f.s.wish = wish{}
+			f.s.wish, f.s.activity = wish{}, "dismissed" // so that it counts as moved when it is next listed
 		}
 	})
 	return !wanted && f.retire()
