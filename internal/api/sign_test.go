@@ -84,10 +84,11 @@ func TestOneMechanismSignsEveryAct(t *testing.T) {
 	s.want(http.StatusOK, auditor, "GET /queue?owner=qa", nil, c.ID)
 	sign(qa, evidence.ActDecide, "&session_id="+c.Session+"&call_id="+c.ID)
 
-	done := s.Attempt(s.Session(), "update", `{"deviation_id": "DEV-1"}`, gatetest.Allowed).Result(false)
+	s.Person("owner", "Process owner", "process-owner")
+	done := s.Ask("update", `{"deviation_id": "DEV-1"}`).Sign("qa", evidence.Allow, "Checked.").Sign("owner", evidence.Allow, "Checked.").Deliver().Result(false)
 	sign(qa, evidence.ActNote, "&session_id="+done.Session+"&call_id="+done.ID)
 	s.want(http.StatusOK, auditor, "GET /records?system=qms&record_id=DEV-1", nil, done.Now().RecordKey(), `"total": 1`)
-	s.want(http.StatusOK, auditor, "GET /records/"+done.Now().RecordKey()+"/calls", nil, "auto_allowed", "found no issues")
+	s.want(http.StatusOK, auditor, "GET /records/"+done.Now().RecordKey()+"/calls", nil, "human_allowed", "found no issues")
 
 	exception := s.Attempt(s.Session(), "purge", `{}`, gatetest.Denied).Now().Raised[0]
 	s.want(http.StatusNoContent, admin, "PUT /exceptions/"+exception+"/owner", `{"user": "qa", "due": "2027-02-01T00:00:00Z"}`)

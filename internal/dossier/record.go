@@ -105,7 +105,7 @@ func fieldsOf(c *call.Call, entries []Entry) (fields []FieldChange) {
 }
 
 // recordItem tells a lookup or an effect.
-func recordItem(e evidence.Entry) (kind Kind, who, text string) {
+func recordItem(e evidence.Entry) (kind Kind, text string) {
 	if e.Kind == call.KindEffect {
 		effect := data[call.Effect](e.Data)
 		var parts []string
@@ -115,13 +115,13 @@ func recordItem(e evidence.Entry) (kind Kind, who, text string) {
 		if effect.AuditID != "" {
 			parts = append(parts, "the audit id "+effect.AuditID)
 		}
-		return KindRecord, Holdpoint, "The output gives " + strings.Join(parts, " and ") + "."
+		return KindRecord, "The output gives " + strings.Join(parts, " and ") + "."
 	}
 	k := data[call.Lookup](e.Data)
 	if k.Error != "" {
-		return KindError, Holdpoint, "The record could not be looked up: " + k.Error + "."
+		return KindError, "The record could not be looked up: " + k.Error + "."
 	}
-	return KindRecord, Holdpoint, "A lookup showed the record at version " + k.Version + "."
+	return KindRecord, "A lookup showed the record at version " + k.Version + "."
 }
 
 // RecordSummary is a record as a list shows it.

@@ -148,7 +148,7 @@ func itemOf(e evidence.Entry) Item {
 		case "":
 			return tell(KindReview, o.By, "Left without an owner by "+o.By+".")
 		case o.By:
-			return tell(KindReview, o.By, "Claimed by "+o.By+".")
+			return tell(KindReview, o.By, "Taken by "+o.By+".")
 		default:
 			return tell(KindReview, o.By, "Handed over to "+o.User+" by "+o.By+".")
 		}
@@ -172,7 +172,8 @@ func itemOf(e evidence.Entry) Item {
 	case call.KindClaim, call.KindGrant, call.KindReport, call.KindUnreported:
 		return tell(executionItem(e))
 	case call.KindLookup, call.KindEffect:
-		return tell(recordItem(e))
+		kind, text := recordItem(e)
+		return tell(kind, Holdpoint, text)
 	case call.KindInstruction:
 		switch i := data[call.Instruction](e.Data); {
 		case i.Stop != 0:
