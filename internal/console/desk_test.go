@@ -87,7 +87,7 @@ func TestQueueIsMostUrgentFirstAndFollowsOwners(t *testing.T) {
 	owner.post(path(plain)+"/owner", url.Values{"owner": {"owner"}}).is(http.StatusConflict).shows("Only someone who can sign")
 	owner.post(path(quorum)+"/owner", url.Values{"owner": {"reviewer"}}).leadsTo(path(quorum))
 	owner.get("/?show=mine").omits("mcp:qms/update")
-	reviewer.get(path(quorum)).shows("Owner QA reviewer", "Claimed by owner.", "Handed over to reviewer by owner.")
+	reviewer.get(path(quorum)).shows("Owner QA reviewer", "Taken by owner.", "Handed over to reviewer by owner.")
 }
 
 func TestRefreshDoesNotKeepASignInAlive(t *testing.T) {

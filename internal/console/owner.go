@@ -14,7 +14,7 @@ import (
 type ownership struct {
 	User, Name string             // empty for nobody
 	Candidates []*service.Account // empty if the visitor cannot change the owner
-	Claimant   string             // the visitor, if they could be the owner and are not
+	Taker      string             // the visitor, if they could be the owner and are not
 }
 
 func (v *visit) ownership(state *service.State, owner string, now time.Time, fit func(*service.Account) bool) ownership {
@@ -31,7 +31,7 @@ func (v *visit) ownership(state *service.State, owner string, now time.Time, fit
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.User, b.User))
 	})
 	if owner != v.account.User && fit(v.account) {
-		o.Claimant = v.account.User
+		o.Taker = v.account.User
 	}
 	return o
 }

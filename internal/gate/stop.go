@@ -119,7 +119,10 @@ func (o op) interrupt(l *call.Ledger, step *Step) {
 		return
 	}
 	// A denial wakes the agent, so it is followed by an interrupt however recent the last one is.
-	busy := l.Status == wire.Running || slices.ContainsFunc(l.Unresolved(), (*call.Call).Open)
+	// An ask that is still being read is about to get one.
+	busy := l.Status == wire.Running || slices.ContainsFunc(l.Unresolved(), func(c *call.Call) bool {
+		return c.Open() && (c.Decision != nil || !c.Answerable())
+	})
 	if len(step.Sends) > 0 || busy && (l.Halt.Stop != stop.Entry || o.Now().Sub(l.Halt.Time) >= interruptEvery<<min(max(l.Halt.Tries-1, 0), 7)) {
 		step.Sends = append(step.Sends, o.instruct(l, call.Instruction{Stop: stop.Entry}))
 	}
