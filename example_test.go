@@ -77,9 +77,7 @@ func Example() {
 		Policy: rules,               // the text of a policy file
 		Client: sim.ClientOptions(), // without it, the SDK's environment variables apply
 	})
-	if err != nil {
-		log.Fatal(err)
-	}
+	check(err)
 	defer engine.Close()
 	err = engine.Run(ctx)
 

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -37,11 +38,11 @@ func TestAModuleOutsideTheCheckoutGatesATool(t *testing.T) {
 		"GOWORK=off", "GOTOOLCHAIN=local", "GOFLAGS=-modcacherw -buildvcs=false", "GOPROXY=off", "GOSUMDB=off", "GONOPROXY="+module, "GIT_ALLOW_PROTOCOL=file",
 		"GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_COUNT=1",
 		"GIT_CONFIG_KEY_0=url.file://"+filepath.ToSlash(repository)+".insteadOf", "GIT_CONFIG_VALUE_0=https://"+module)
-	run := func(dir, moreEnv string, args ...string) string {
+	run := func(dir string, moreEnv []string, args ...string) string {
 		t.Helper()
 		var stderr bytes.Buffer
 		command := exec.CommandContext(t.Context(), args[0], args[1:]...)
-		command.Dir, command.Env, command.Stderr = dir, append(env, strings.Split(moreEnv, "\n")...), &stderr
+		command.Dir, command.Env, command.Stderr = dir, slices.Concat(env, moreEnv), &stderr
 		out, err := command.Output()
 		if err != nil {
 			t.Fatalf("%v: %v\n%s%s", args, err, out, &stderr)
@@ -49,17 +50,17 @@ func TestAModuleOutsideTheCheckoutGatesATool(t *testing.T) {
 		return string(out)
 	}
 
-	for name := range strings.SplitSeq(run(".", "", "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"), "\x00") {
+	for name := range strings.SplitSeq(run(".", nil, "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"), "\x00") {
 		if info, err := os.Lstat(name); err == nil && info.Mode().IsRegular() {
 			must(t, os.MkdirAll(filepath.Dir(filepath.Join(repository, name)), fs.ModePerm))
 			must(t, os.WriteFile(filepath.Join(repository, name), read(t, name), 0o600))
 		}
 	}
-	run(repository, "", "git", "init", "-q")
-	run(repository, "", "git", "add", "-A")
-	run(repository, "", "git", "-c", "user.name=Test", "-c", "user.email=test@example.org", "commit", "-qm", "The working tree")
-	run(repository, "", "git", "tag", "v0.0.1")
-	run(app, "GOMODCACHE="+cache, "go", "mod", "download", module+"@v0.0.1")
+	run(repository, nil, "git", "init", "-q")
+	run(repository, nil, "git", "add", "-A")
+	run(repository, nil, "git", "-c", "user.name=Test", "-c", "user.email=test@example.org", "commit", "-qm", "The working tree")
+	run(repository, nil, "git", "tag", "v0.0.1")
+	run(app, []string{"GOMODCACHE=" + cache}, "go", "mod", "download", module+"@v0.0.1")
 
 	mod, err := modfile.Parse("go.mod", read(t, "go.mod"), nil) // for the same versions of the dependencies
 	must(t, err)
@@ -71,7 +72,7 @@ func TestAModuleOutsideTheCheckoutGatesATool(t *testing.T) {
 	for name, content := range map[string][]byte{"go.mod": formatted, "go.sum": read(t, "go.sum"), "main.go": read(t, "testdata/outside/main.go")} {
 		must(t, os.WriteFile(filepath.Join(app, name), content, 0o600))
 	}
-	out := run(app, "", "go", "run", "-gcflags="+module+"/...=-N -l -dwarf=false", ".") // the copy is compiled afresh, so unoptimised
+	out := run(app, nil, "go", "run", "-gcflags="+module+"/...=-N -l -dwarf=false", ".") // the copy is compiled afresh, so unoptimised
 	equal(t, "what the agent was told", out, "ordered 2\nthe tool was not run: Too many.\n")
 }
 
