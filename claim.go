@@ -49,7 +49,10 @@ func (w *worker) run(ctx context.Context, do body) (err error) {
 		return notRun(errNoGate)
 	}
 	if h, ok := ctx.Value(heldKey{}).(held); ok && w.covered(h) {
-		_, err := do(ctx, h.input) // the wrapper around this one reports
+		if h.spent.Swap(true) {
+			return notRun(errors.New("its grant has been used, and a call is not run twice"))
+		}
+		_, err := h.under(ctx, do) // the wrapper around this one reports
 		return err
 	}
 	x, err := w.await(ctx)
@@ -64,6 +67,9 @@ func (w *worker) run(ctx context.Context, do body) (err error) {
 			slog.ErrorContext(ctx, "holdpoint: a tool panicked", "tool", w.Name, "call", x.Call, "stack", string(debug.Stack()))
 			err = fmt.Errorf("the tool crashed, and may have done some of its work: %v", p)
 		}
+		if err != nil && ctx.Err() != nil && !errors.Is(err, ErrNotRun) {
+			return // it was cut off, and may or may not have written; silence has the gate ask a person
+		}
 		if err != nil {
 			result = err.Error()
 		}
@@ -75,8 +81,7 @@ func (w *worker) run(ctx context.Context, do body) (err error) {
 	case ctx.Err() != nil:
 		return notRun(cancelled(ctx))
 	}
-	h := hold(w.gate, w.Session, x)
-	result, err = do(context.WithValue(ctx, heldKey{}, h), bytes.Clone(h.input))
+	result, err = hold(w.gate, w.Session, x).under(ctx, do)
 	return err
 }
 

@@ -3,6 +3,8 @@ package holdpoint
 import (
 	"context"
 	"errors"
+	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/api"
@@ -55,10 +57,18 @@ type held struct {
 	gate  Gate
 	name  string
 	input []byte
+	spent *atomic.Bool // a wrapper inside this one has used the grant, or this one has returned
+}
+
+// under runs the work with the grant in its context, for one wrapper inside it to use once.
+func (h held) under(ctx context.Context, do body) (string, error) {
+	h.spent = new(atomic.Bool)
+	defer h.spent.Store(true)
+	return do(context.WithValue(ctx, heldKey{}, h), slices.Clone(h.input))
 }
 
 func hold(g Gate, session string, x api.Execution) held {
-	h := held{Grant{Session: session, CallID: x.Call, IdempotencyKey: x.Key}, g, x.Name, []byte(x.InputText)}
+	h := held{Grant{Session: session, CallID: x.Call, IdempotencyKey: x.Key}, g, x.Name, []byte(x.InputText), nil}
 	for _, s := range x.Approvals {
 		h.Approvers = append(h.Approvers, Approver{User: s.User, Name: s.Name, Role: s.Role, Time: s.Time})
 	}

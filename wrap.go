@@ -22,11 +22,15 @@ import (
 // The runner's ToolTimeout, 325 s by default, also bounds the wait for a person: raise it.
 //
 // The tools of the SDK's agenttoolset package are returned as they are, since the platform's pause
-// gates them. Any other tool is gated, whatever its name. Wrapping a tool twice is harmless.
+// gates them. Any other tool is gated, whatever its name. Wrapping a tool again replaces its gate
+// and its session.
 // A wrapped tool passes Close on, and its method Unwrap() anthropic.BetaTool returns the original.
 func Wrap(g Gate, session string, tools ...anthropic.BetaTool) []anthropic.BetaTool {
 	wrapped := make([]anthropic.BetaTool, len(tools))
 	for i, tool := range tools {
+		if gated, ok := tool.(*gatedTool); ok {
+			tool = gated.BetaTool
+		}
 		wrapped[i] = tool
 		if !builtIn(tool) {
 			wrapped[i] = &gatedTool{BetaTool: tool, gate: g, session: session}

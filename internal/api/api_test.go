@@ -37,7 +37,7 @@ func serve(t *testing.T, config store.Config) server {
 		return err
 	}
 	claim := func(_ context.Context, worker string, target gate.Target, _ time.Duration) (gate.Execution, error) {
-		return f.Gate.Claim(worker, target, true)
+		return f.Gate.Claim(t.Context(), worker, target, gatetest.Read)
 	}
 	s := httptest.NewServer(api.New(api.Config{Gate: f.Gate, Identity: f.Identity, Instruct: instruct, Claim: claim, URL: console}))
 	t.Cleanup(s.Close)

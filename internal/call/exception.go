@@ -190,6 +190,8 @@ func (c *Call) undeliverable() string {
 		return fmt.Sprintf("The decision to %s %s was not delivered: the call closed first.", c.Decision.Result, c.Tool)
 	case c.Unresolved() && c.Ended != "" && c.Decision.Result == wire.Allow && c.Effective() != nil && c.Effective().Ours && c.Grant == nil:
 		return fmt.Sprintf("The platform took the allow for %s, but shows no result, and %s. The allow may have come too late.", c.Tool, c.Ended)
+	case c.Claim != nil && !c.Answerable() && c.Withheld != "":
+		return fmt.Sprintf("The allow for %s was confirmed, but not granted to its worker. %s", c.Tool, c.Withheld)
 	case c.Answerable() && c.Withheld != "":
 		return fmt.Sprintf("The allow for %s is not sent again, and the agent waits until it is interrupted. %s", c.Tool, c.Withheld)
 	case c.Answerable() && (c.Count(Refused) >= quickRefusals || c.Count(Uncertain)+c.Count(Postponed) >= maxFailed):

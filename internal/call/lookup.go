@@ -78,7 +78,7 @@ func (c *Call) lookedUpSinceDecided() bool {
 // AwaitsLookups reports whether a lookup could change what becomes of the call.
 func (c *Call) AwaitsLookups() bool {
 	switch {
-	case !c.Checked() || !c.Decidable() || c.Abandoned():
+	case !c.Checked() || !c.Decidable() || c.Withheld != "" || c.Answerable() && c.Abandoned():
 		return false
 	case c.Decision != nil:
 		return c.Decision.Result == wire.Allow

@@ -68,7 +68,9 @@ func TestCustomCallsAreGrantedUnderTheSameRulesAndReviewers(t *testing.T) {
 
 			id = s.Attempt(to(c, "deny"))[0]
 			equal(t, "the cause", claim(t, r, s, id, time.Minute, gate.Refused).Cause, "Forbidden here.")
-			finish(t, s, id, "true")
+			if name != "asks" { // there, our denial closes it
+				finish(t, s, id, "true")
+			}
 			r.Await(id, call.RuleDenied, call.StateReconciled)
 
 			id = s.Attempt(to(c, "review"))[0]

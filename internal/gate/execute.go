@@ -51,23 +51,33 @@ type Execution struct {
 	unchecked bool // only a lookup stands in the way
 }
 
-// Claim judges a custom call for a worker, and grants it if nothing stands in the way. That takes
-// the caller to have just read the session's history. A call is granted at most once, whatever
-// becomes of the reply. If its record has a lookup, the grant rests on one made for this very claim.
-func (g *Gate) Claim(worker string, target Target, read bool) (Execution, error) {
+// Claim judges a custom call for a worker, and grants it if nothing stands in the way. A call is
+// granted at most once, whatever becomes of the reply. If its record has a lookup, the grant rests
+// on one made for this very claim.
+//
+// refresh must read the session's history, and report whether the platform still shows it. That
+// is the last thing done before a grant.
+func (g *Gate) Claim(ctx context.Context, worker string, target Target, refresh func() (bool, error)) (Execution, error) {
 	defer g.signal()
-	x, err := g.tryClaim(worker, target, read, nil)
+	try := func(f *fetched) (Execution, error) {
+		read, err := refresh()
+		if err = cmp.Or(err, ctx.Err()); err != nil { // the one grant is not spent on a caller who has left
+			return Execution{}, err
+		}
+		return g.tryClaim(worker, target, read, f)
+	}
+	x, err := try(nil)
 	if err != nil || !x.unchecked {
 		return x, err
 	}
 	target.Call = x.Call
-	f, err := g.fetch(context.Background(), store.CallKey{Session: target.Session, ID: x.Call}, func(c *call.Call) bool {
+	f, err := g.fetch(ctx, store.CallKey{Session: target.Session, ID: x.Call}, func(c *call.Call) bool {
 		return c.Failures == 0 || !g.store.Now().Before(c.LookupAt())
 	})
-	if err != nil {
-		return Execution{}, err
+	if err != nil || f == nil {
+		return x, err
 	}
-	return g.tryClaim(worker, target, read, f)
+	return try(f)
 }
 
 func (g *Gate) tryClaim(worker string, target Target, read bool, f *fetched) (x Execution, err error) {

@@ -68,6 +68,9 @@ func (g *Gate) fetch(ctx context.Context, key store.CallKey, wanted func(*call.C
 	if err != nil || !c.AwaitsLookups() || !wanted(c) {
 		return nil, err
 	}
+	if state, err := g.store.Service(ctx); err != nil || state.Observing {
+		return nil, err
+	}
 	p, err := g.Policy(ctx)
 	if err != nil {
 		return nil, err

@@ -17,7 +17,7 @@ func (f *Feed) Custom(input, permission string) Call {
 // Claim has Worker claim the call, which must get the given answer.
 func (c Call) Claim(want gate.Answer) Call {
 	c.f.t.Helper()
-	x, err := c.f.Gate.Claim(Worker, gate.Target{Session: c.Session, Call: c.ID}, true)
+	x, err := c.f.Gate.Claim(c.f.t.Context(), Worker, gate.Target{Session: c.Session, Call: c.ID}, Read)
 	if err != nil || x.Answer != want {
 		c.f.t.Fatalf("the claim got %+v, want the answer %d: %v", x, want, err)
 	}
@@ -30,3 +30,6 @@ func (c Call) Report(failed bool, result string) Call {
 	c.f.Must(c.f.Gate.Report(Worker, c.Session, c.ID, failed, []byte(result)))
 	return c
 }
+
+// Read stands for the read that a claim needs, where the test has fed the history itself.
+func Read() (bool, error) { return true, nil }

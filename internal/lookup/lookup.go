@@ -52,6 +52,7 @@ func masked(text []byte, token string) []byte {
 	if token == "" {
 		return text
 	}
+	text = bytes.ReplaceAll(text, bytes.ReplaceAll([]byte(token), []byte("/"), []byte(`\/`)), []byte("***")) // as some JSON writers spell it
 	return bytes.ReplaceAll(text, []byte(token), []byte("***"))
 }
 

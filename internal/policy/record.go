@@ -21,6 +21,9 @@ type Record struct {
 	Lookup  string `json:"lookup,omitzero"`  // the URL template by which an allow must be checked; empty for none
 }
 
+// unusableVersion stands for an expected version that is given but cannot be used. No record is at it.
+const unusableVersion = "(unreadable)"
+
 // maxName bounds an id or a version, in bytes. A longer one counts as not shown.
 const maxName = 2000
 
@@ -85,6 +88,9 @@ func record(hits []hit, s *subject) *Record {
 		rank := 2
 		if source.lookup != nil {
 			r.Lookup, rank = source.lookup.template, 0
+			if r.Version == "" && source.version != nil && !source.version.Absent(&s.vars) {
+				r.Version = unusableVersion
+			}
 		}
 		if r.ID == "" {
 			rank++

@@ -43,23 +43,27 @@ const readPatience = 20 * time.Second
 // else must act first, it waits up to patience for that to change. A failure grants nothing.
 func (w *Watcher) Claim(ctx context.Context, worker string, target gate.Target, patience time.Duration) (gate.Execution, error) {
 	if !wire.ValidID(target.Session) {
-		return w.gate.Claim(worker, target, false)
+		return w.gate.Claim(ctx, worker, target, func() (bool, error) { return false, nil })
 	}
 	defer w.hold(target.Session)()
-	deadline := time.Now().Add(patience)
-	for {
-		readCtx, cancel := context.WithTimeout(ctx, readPatience)
-		err := w.Refresh(readCtx, target.Session)
-		cancel()
+	refresh := func() (bool, error) {
+		ctx, cancel := context.WithTimeout(ctx, readPatience)
+		defer cancel()
+		err := w.Refresh(ctx, target.Session)
 		if err != nil && !errors.Is(err, errLost) {
-			return gate.Execution{}, fmt.Errorf("%w: %w", ErrUnread, err)
+			return false, fmt.Errorf("%w: %w", ErrUnread, err)
 		}
-		x, err := w.gate.Claim(worker, target, err == nil)
+		return err == nil, nil
+	}
+	deadline := time.Now().Add(patience)
+	// Each round costs a read, so the rounds slow down whatever keeps waking them.
+	for rest := 5 * time.Millisecond; ; rest *= 2 {
+		x, err := w.gate.Claim(ctx, worker, target, refresh)
 		if err != nil || x.Answer != gate.NotYet && !x.Busy {
 			return x, err
 		}
 		target.Call = x.Call
-		if !w.awaitChange(ctx, target, x.Busy, deadline) {
+		if !sleep(ctx, min(rest, time.Until(deadline))) || !w.awaitChange(ctx, target, x.Busy, deadline) {
 			return x, nil
 		}
 	}

@@ -1,6 +1,7 @@
 """Runs an agent's custom tools once, and only when Holdpoint grants the call."""
 
 import asyncio
+import collections
 import contextlib
 import contextvars
 import functools
@@ -15,7 +16,7 @@ import sys
 import threading
 import time
 import urllib.parse
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Container, Iterator, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, field, fields
 from typing import Any, NoReturn, TypeVar, cast, overload
@@ -81,6 +82,7 @@ class _Claim:
     call_id: str | None
     name: str | None
     input: object
+    answered: Container[str] = ()  # calls whose results the runner already has
     cancelled: threading.Event = field(default_factory=threading.Event)
     line: socket.socket | None = None
 
@@ -190,7 +192,9 @@ class Gate:
 
         Once the task is cancelled, a body that has not started never will.
         """
-        claim = _Claim(session_id, call_id, name, input)
+        return await self._run(_Claim(session_id, call_id, name, input), body)
+
+    async def _run(self, claim: _Claim, body: Callable[[_Object], object]) -> object:
         try:
             grant, result = await _in_thread(lambda: self._start(claim, body))
         finally:
@@ -236,6 +240,9 @@ class Gate:
             named = answer.get("call_id")
             if named and claim.call_id and named != claim.call_id:
                 raise NotRun("Holdpoint answered about another call.")
+            if code != 201 and not claim.call_id and named and named in claim.answered:
+                # History can lag a twin's result, and until it catches up this call is not the oldest.
+                named, code, answer = None, 404, {"cause": "An identical call before this one is still open."}
             # From here on the id names the call, so that an identical twin cannot take its place.
             claim.call_id = claim.call_id or named
             if named and code == 201 and answer.get("status") == "granted":
@@ -297,6 +304,7 @@ class _Gated:
 
     def __init__(self, gate: Gate, session_id: str, inner: Any) -> None:
         self._gate, self._session_id, self.inner = gate, session_id, inner
+        self._answered: collections.deque[str] = collections.deque(maxlen=64)
 
         def refuse(*_args: object, **_kwargs: object) -> NoReturn:
             raise NotRun("A wrapped tool runs only through its call method.")
@@ -311,7 +319,13 @@ class _Gated:
         return self.func(*args, **kwargs)
 
     async def call(self, input: object) -> object:
-        return await self._gate.aguard(self.inner.call, self._session_id, name=self.inner.name, input=input)
+        claim = _Claim(self._session_id, None, self.inner.name, input, self._answered)
+        try:
+            return await self._gate._run(claim, self.inner.call)
+        finally:
+            # A call whose wait was cancelled may come again, from the next runner.
+            if claim.call_id and not isinstance(sys.exc_info()[1], asyncio.CancelledError):
+                self._answered.append(claim.call_id)
 
 
 def _built_in(tool: object) -> bool:

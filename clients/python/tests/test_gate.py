@@ -8,6 +8,7 @@ import json
 import os
 import tempfile
 import threading
+import types
 import unittest
 import urllib.request
 from collections.abc import AsyncIterator, Callable, Sequence
@@ -258,6 +259,13 @@ class FaultyServer(Case):
             self.assertEqual(self.guard(gate), "shipped good")
         self.assertEqual(self.requests[3:5], [{"session_id": "s", "call_id": "c", "wait_seconds": 20}] * 2)
         self.assertEqual(self.requests[5:], [{"session_id": "s", "call_id": "c", "failed": False, "result": "shipped good"}] * 3)
+
+    async def test_a_twin_is_not_taken_for_the_call_just_answered(self) -> None:
+        lagging = (409, {"call_id": "c", "cause": "It may have run."})
+        gate = self.mock((201, GRANTED), (204, ""), lagging, (201, {**GRANTED, "call_id": "twin"}), (204, ""))
+        tool = gate.wrap(types.SimpleNamespace(name="ship", call=self.body), "s")
+        self.assertEqual([await tool.call({}), await tool.call({})], ["shipped good"] * 2)
+        self.assertEqual(self.requests[-1]["call_id"], "twin")
 
     async def test_a_failure_is_reported_and_raised(self) -> None:
         async def fail_later() -> None:

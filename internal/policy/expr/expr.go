@@ -227,11 +227,21 @@ func (e *Expr) Text(v *Vars) string {
 	if err != nil {
 		return ""
 	}
-	switch out.(type) {
-	case types.String, types.Int, types.Uint, types.Double:
+	switch out := out.(type) {
+	case types.String, types.Int, types.Uint:
 		return fmt.Sprint(out.Value())
+	case types.Double: // 1.1 and 1.10 are two versions and one number
+		if whole := int64(out); types.Double(whole) == out {
+			return fmt.Sprint(whole)
+		}
 	}
 	return ""
+}
+
+// Absent reports whether the expression gives null, or reads a field that is not there.
+func (e *Expr) Absent(v *Vars) bool {
+	out, _, err := e.program.Eval(v)
+	return out == types.NullValue || err != nil && strings.HasPrefix(err.Error(), "no such key")
 }
 
 // describe names v's type. Values can be compared only if it gives them the same name.
