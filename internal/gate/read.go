@@ -82,7 +82,7 @@ func (g *Gate) Streamed(session string, events []wire.Event) (step Step, err err
 // pointsToHistory reports whether e ends something, or shows work in a thread that we do not stream.
 func pointsToHistory(l *call.Ledger, e wire.Event) bool {
 	if e.Status != nil {
-		return e.Status.Name == wire.Terminated || e.Status.Name == wire.Idle && e.Status.StopReason != "requires_action" && (l.Threaded || !e.Status.OfThread)
+		return e.Status.Name == wire.Terminated || e.Status.Name == wire.Idle && e.Status.StopReason != wire.RequiresAction && (l.Threaded || !e.Status.OfThread)
 	}
 	return e.Type == wire.Interrupt || e.Type == wire.SessionDeleted || e.Type == wire.ThreadCreated || e.Update != nil
 }

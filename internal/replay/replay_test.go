@@ -32,7 +32,8 @@ func fill(t testing.TB, config store.Config, sessions, callsEach int) *store.Sto
 			t.Fatal(err)
 		}
 	}
-	return s
+	s.Close() // so that what the writer remembers is not taken for replay's memory
+	return storetest.Open(t, config)
 }
 
 func TestReplayListsExactlyTheVerdictsThatChange(t *testing.T) {

@@ -80,10 +80,12 @@ func (f *follower) flow(ctx context.Context) {
 	w.locked(func() { s.streaming = true })
 	w.group.Go(func() {
 		fruitful := false
+		in := &intake{record: func(events []wire.Event) error { return w.streamed(ctx, s, events) }}
 		err := stream.Each(func(events []wire.Event) error {
 			fruitful = true
-			return w.streamed(ctx, s, events)
+			return in.take(events)
 		})
+		in.flush()
 		w.log.Debug("a stream ended", "session", s.id, "error", err)
 		stream.ended <- fruitful
 	})

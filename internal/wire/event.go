@@ -20,6 +20,7 @@ const (
 	Interrupt        = "user.interrupt"
 	SessionUpdated   = "session.updated"
 	SessionDeleted   = "session.deleted"
+	SessionUsage     = "session.usage"
 	ThreadCreated    = "session.thread_created"
 	ModelRequest     = "span.model_request_start"
 	sessionStatus    = "session.status_"
@@ -34,12 +35,13 @@ const (
 	Deny  = "deny"
 )
 
-// Statuses of a session or thread, and the reason why a finished one is idle.
+// Statuses of a session or thread, and the reasons why one is idle.
 const (
-	Running    = "running"
-	Idle       = "idle"
-	Terminated = "terminated"
-	EndTurn    = "end_turn"
+	Running        = "running"
+	Idle           = "idle"
+	Terminated     = "terminated"
+	RequiresAction = "requires_action"
+	EndTurn        = "end_turn"
 )
 
 // inert lists the documented types that change no call.
