@@ -116,7 +116,7 @@ func TestBrokenStreamIsReopenedAndLosesNothing(t *testing.T) {
 			r.Reread(s)
 			id := s.Attempt(allowed)[0]
 			r.Await(id, call.RuleAllowed, call.StateReconciled)
-			rig.Eventually(t, "the stream is open again", func() bool { return len(r.Requests(simulator.RouteStream)) == 4 && s.Streams() == 1 })
+			rig.Eventually(t, "the stream is open again", func() bool { return len(r.Requests(simulator.RouteStream)) >= 4 && s.Streams() == 1 })
 			truly(t, r, id, 1, 1)
 			complete(t, r, s)
 			noExceptions(t, r)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/gate"
 	"github.com/holdpoint/holdpoint/internal/platform"
+	"github.com/holdpoint/holdpoint/internal/wire"
 )
 
 const (
@@ -138,9 +139,11 @@ func (f *follower) turn(ctx context.Context, base priority) (lost bool) {
 		return false
 	}
 
-	var advanced, silent bool
+	var advanced, silent, overtaken bool
 	f.locked(func() {
 		advanced, silent = f.s.cursor.Through.After(before.Through), f.s.heard.Before(f.lastRead)
+		// The stream has had a long while to bring what the read before this one showed.
+		overtaken = wire.Before(f.s.streamedThrough, before.Through) && began.Sub(f.lastRead) > f.pace(rereadEvery)/2
 		f.s.running, f.s.putOff = step.Running, 0
 		f.s.standing = standing{read: began, resending: !step.ResendAt.IsZero(), ended: step.Ended && !step.Behind}
 		if base != backfill {
@@ -160,7 +163,7 @@ func (f *follower) turn(ctx context.Context, base priority) (lost bool) {
 	case f.stream == nil:
 	case !f.stream.flowing:
 		f.flow(ctx)
-	case advanced && step.Added > 0 && silent:
+	case silent && (overtaken || advanced && step.Added > 0):
 		f.stream.Close() // it looks open and brings nothing
 	}
 	return false

@@ -67,9 +67,10 @@ type session struct {
 	updated, listed             time.Time
 
 	// From its stream.
-	streaming bool
-	heard     time.Time
-	running   bool
+	streaming       bool
+	streamedThrough time.Time // the platform's time on the latest event that the stream has, or need not have, brought
+	heard           time.Time
+	running         bool
 
 	lookups map[string]chan struct{} // by call, those in progress; each is closed when it ends
 	standing

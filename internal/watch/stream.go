@@ -77,7 +77,7 @@ func (f *follower) opened(o opening) {
 func (f *follower) flow(ctx context.Context) {
 	w, s, stream := f.Watcher, f.s, f.stream
 	stream.flowing = true
-	w.locked(func() { s.streaming = true })
+	w.locked(func() { s.streaming, s.streamedThrough = true, s.cursor.Through })
 	w.group.Go(func() {
 		fruitful := false
 		in := &intake{record: func(events []wire.Event) error { return w.streamed(ctx, s, events) }}
@@ -103,7 +103,7 @@ func (w *Watcher) streamed(ctx context.Context, s *session, events []wire.Event)
 	w.locked(func() {
 		s.heard, s.running, s.cursor.News = time.Now(), step.Running, time.Now()
 		if at := events[len(events)-1].At; !at.IsZero() {
-			w.skew = arrived.Sub(at)
+			w.skew, s.streamedThrough = arrived.Sub(at), later(s.streamedThrough, at)
 		}
 		switch {
 		case step.Urgent:
