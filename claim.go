@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/api"
+	"github.com/holdpoint/holdpoint/internal/clock"
 	"github.com/holdpoint/holdpoint/internal/gate"
 	"github.com/holdpoint/holdpoint/internal/wire"
 )
@@ -127,13 +128,13 @@ func (w *worker) await(ctx context.Context) (api.Execution, error) {
 				return x, fmt.Errorf("the worker's time limit for a tool came before the call was allowed. %s", x.Cause)
 			}
 			w.Wait = int(left() / time.Second)
-			sleep(ctx, min(firstPause, left()))
+			clock.Sleep(ctx, min(firstPause, left()))
 			continue
 		}
 		if failures == retries || left() <= 0 {
 			return x, err
 		}
-		sleep(ctx, min(firstPause<<failures, left()))
+		clock.Sleep(ctx, min(firstPause<<failures, left()))
 		failures++
 	}
 }
@@ -155,7 +156,7 @@ func (w *worker) report(ctx context.Context, o api.Outcome) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), reportWithin)
 	defer cancel()
 	err := w.gate.report(ctx, o)
-	for i := 0; i < retries && errors.Is(err, errUnavailable) && sleep(ctx, firstPause<<i); i++ {
+	for i := 0; i < retries && errors.Is(err, errUnavailable) && clock.Sleep(ctx, firstPause<<i); i++ {
 		err = w.gate.report(ctx, o)
 	}
 	if err != nil {
@@ -167,14 +168,4 @@ func notRun(cause error) error { return fmt.Errorf("%w: %w", ErrNotRun, cause) }
 
 func cancelled(ctx context.Context) error {
 	return fmt.Errorf("the wait for the gate was cancelled: %w", context.Cause(ctx))
-}
-
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

@@ -5,9 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/fold"
 	"github.com/holdpoint/holdpoint/internal/wire"
 )
 
@@ -17,48 +16,48 @@ func (l *Ledger) Apply(e evidence.Entry) error {
 	var err error
 	switch e.Kind {
 	case KindEvent:
-		err = with(e, func(r Receipt) { l.event(r, wire.ParseEvent(e.Body)) })
+		err = fold.With(e, func(r Receipt) { l.event(r, wire.ParseEvent(e.Body)) })
 	case KindSession:
-		err = with(e, func(r Receipt) { l.snapshot(r, wire.ParseSnapshot(e.Body)) })
+		err = fold.With(e, func(r Receipt) { l.snapshot(r, wire.ParseSnapshot(e.Body)) })
 	case KindThread:
 		l.threadSnapshot(wire.ParseSnapshot(e.Body))
 	case KindCatchUp:
-		err = with(e, l.catchUp)
+		err = fold.With(e, l.catchUp)
 	case KindGap:
 		l.gap(l.mention(e.Key))
 	case KindLost:
-		err = with(e, l.lost)
+		err = fold.With(e, l.lost)
 	case KindMerge:
-		err = with(e, func(m Merge) {
+		err = fold.With(e, func(m Merge) {
 			l.MergedInto = m.Into
 			l.deriveSince(time.Time{})
 		})
 	case KindAssignment:
-		err = with(e, func(a Assignment) {
+		err = fold.With(e, func(a Assignment) {
 			l.Workflow, l.StartedBy = a.Workflow, a.StartedBy
 			l.deriveSince(time.Time{})
 		})
 	case KindDrift:
-		err = with(e, l.drift)
+		err = fold.With(e, l.drift)
 	case KindVerdict:
-		err = with(e, func(v Verdict) { l.change(e.Key, func(c *Call) { l.judged(c, v) }) })
+		err = fold.With(e, func(v Verdict) { l.change(e.Key, func(c *Call) { l.judged(c, v) }) })
 	case KindLink:
-		err = with(e, func(link Link) { l.change(e.Key, func(c *Call) { l.link(c, link) }) })
+		err = fold.With(e, func(link Link) { l.change(e.Key, func(c *Call) { l.link(c, link) }) })
 	case KindLookup:
-		err = with(e, func(k Lookup) { l.change(e.Key, func(c *Call) { l.lookedUp(c, k) }) })
+		err = fold.With(e, func(k Lookup) { l.change(e.Key, func(c *Call) { l.lookedUp(c, k) }) })
 	case KindEffect:
-		err = with(e, func(effect Effect) {
+		err = fold.With(e, func(effect Effect) {
 			effect.Stamp = l.now
 			l.change(e.Key, func(c *Call) { c.Effect = &effect })
 		})
 	case KindEscalation:
 		l.change(e.Key, func(c *Call) { c.Escalated = l.now })
 	case KindOwner:
-		err = with(e, func(o Owner) { l.own(e.Key, o) })
+		err = fold.With(e, func(o Owner) { l.own(e.Key, o) })
 	case evidence.KindSignature:
 		err = l.signed(e)
 	case KindInstruction:
-		err = with(e, func(i Instruction) {
+		err = fold.With(e, func(i Instruction) {
 			if i.Stop != 0 {
 				l.halt(i.Stop)
 			}
@@ -67,33 +66,33 @@ func (l *Ledger) Apply(e evidence.Entry) error {
 			}
 		})
 	case KindLapse:
-		err = with(e, func(lapse Lapse) {
+		err = fold.With(e, func(lapse Lapse) {
 			l.change(e.Key, func(c *Call) {
 				c.lapse(func(s evidence.Signature) bool { return s.User == lapse.User })
 				c.Summoned = l.now
 			})
 		})
 	case KindDecision:
-		err = with(e, func(d Decision) {
+		err = fold.With(e, func(d Decision) {
 			d.Stamp = l.now
 			l.change(e.Key, func(c *Call) { l.decide(c, d) })
 		})
 	case KindVoid:
-		err = with(e, func(v Void) { l.change(e.Key, func(c *Call) { l.void(c, v) }) })
+		err = fold.With(e, func(v Void) { l.change(e.Key, func(c *Call) { l.void(c, v) }) })
 	case KindWithhold:
-		err = with(e, func(v Void) { l.change(e.Key, func(c *Call) { c.Withheld = v.Why }) })
+		err = fold.With(e, func(v Void) { l.change(e.Key, func(c *Call) { c.Withheld = v.Why }) })
 	case KindClaim:
-		err = with(e, func(claim Claim) { l.change(e.Key, func(c *Call) { c.Claim = &Claim{l.now, claim.Worker} }) })
+		err = fold.With(e, func(claim Claim) { l.change(e.Key, func(c *Call) { c.Claim = &Claim{l.now, claim.Worker} }) })
 	case KindGrant:
-		err = with(e, func(g Grant) { l.change(e.Key, func(c *Call) { l.grant(c, g) }) })
+		err = fold.With(e, func(g Grant) { l.change(e.Key, func(c *Call) { l.grant(c, g) }) })
 	case KindReport:
-		err = with(e, func(r Report) { l.change(e.Key, func(c *Call) { c.Report = &Report{l.now, r.Failed} }) })
+		err = fold.With(e, func(r Report) { l.change(e.Key, func(c *Call) { c.Report = &Report{l.now, r.Failed} }) })
 	case KindUnreported:
 		l.change(e.Key, l.unreported)
 	case KindSend:
-		err = with(e, l.send)
+		err = fold.With(e, l.send)
 	case KindReply:
-		err = with(e, l.reply)
+		err = fold.With(e, l.reply)
 	case KindRefusal:
 	default:
 		err = fmt.Errorf("its kind %q is unknown to this build", e.Kind)
@@ -103,15 +102,6 @@ func (l *Ledger) Apply(e evidence.Entry) error {
 		return fmt.Errorf("entry %d: %w", e.Seq, l.err)
 	}
 	return nil
-}
-
-func with[T any](e evidence.Entry, apply func(T)) error {
-	var data T
-	err := json.Unmarshal(e.Data, &data)
-	if err == nil {
-		apply(data)
-	}
-	return err
 }
 
 // change edits a call whose event the log holds.

@@ -39,8 +39,8 @@ const (
 	endOfTurn = `"type":"session.status_idle","stop_reason":{"type":"end_turn"}`
 )
 
-// fold streams the events in the given order, then has history show them in their own.
-func fold(t *testing.T, snapshot string, streamed, listed []string) Changes {
+// testFold streams the events in the given order, then has history show them in their own.
+func testFold(t *testing.T, snapshot string, streamed, listed []string) Changes {
 	var entries []evidence.Entry
 	add := func(kind string, data any, body string) {
 		encoded, _ := json.Marshal(data)
@@ -111,7 +111,7 @@ func TestClassAndExceptionsFollowFromHistoryWhateverTheStreamsOrder(t *testing.T
 	for name, h := range histories {
 		t.Run(name, func(t *testing.T) {
 			for seed := range 30 {
-				changes := fold(t, h.snapshot, rapid.Permutation(h.events).Example(seed), h.events)
+				changes := testFold(t, h.snapshot, rapid.Permutation(h.events).Example(seed), h.events)
 				var causes []Cause
 				for _, x := range changes.Exceptions {
 					causes = append(causes, x.Cause)
@@ -126,7 +126,7 @@ func TestClassAndExceptionsFollowFromHistoryWhateverTheStreamsOrder(t *testing.T
 
 func TestInterruptClosesACallWhoseResultNeverComes(t *testing.T) {
 	events := []string{use("tool", asks), at(2, "i", `"type":"user.interrupt"`), at(3, "e", endOfTurn), at(4, "d", `"type":"agent.tool_use","name":"bash"`+asks)}
-	calls := fold(t, "", events, events).Calls
+	calls := testFold(t, "", events, events).Calls
 	if calls[0].Class != ClosedUnanswered || calls[1].Class != Pending {
 		t.Errorf("got %s, then %s", calls[0].Class, calls[1].Class)
 	}
@@ -139,7 +139,7 @@ func FuzzFold(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, snapshot, lines string) {
 		events := strings.Split(lines, "\n")
-		changes := fold(t, snapshot, events, events)
+		changes := testFold(t, snapshot, events, events)
 		if _, err := json.Marshal(changes); err != nil {
 			t.Fatal(err)
 		}

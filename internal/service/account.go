@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/fold"
 )
 
 // The kinds of entry about access. The key is the user name.
@@ -217,7 +218,7 @@ type Access struct {
 func (s *State) applyAccess(e evidence.Entry) error {
 	switch e.Kind {
 	case KindAccount:
-		return with(e, func(a Account) {
+		return fold.With(e, func(a Account) {
 			if s.Accounts == nil {
 				s.Accounts = map[string]*Account{}
 			}

@@ -6,9 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/fold"
 )
 
 // The kinds of entry about the service itself.
@@ -103,9 +102,9 @@ func (s *State) Apply(e evidence.Entry) error {
 	var err error
 	switch e.Kind {
 	case KindOrigin:
-		err = with(e, func(o Origin) { s.PublicKey = o.PublicKey })
+		err = fold.With(e, func(o Origin) { s.PublicKey = o.PublicKey })
 	case KindStart:
-		err = with(e, func(start Start) {
+		err = fold.With(e, func(start Start) {
 			if s.Observing && !start.Observing {
 				s.LiveSince = e.Time
 			}
@@ -115,7 +114,7 @@ func (s *State) Apply(e evidence.Entry) error {
 			s.Observing, s.SenderSince = start.Observing, e.Time
 		})
 	case KindPolicy:
-		err = with(e, func(p Policy) {
+		err = fold.With(e, func(p Policy) {
 			s.Policy, s.PolicyEntry, s.PolicySince, s.Proposal = p.Version, e.Seq, e.Time, nil
 			s.Terms, s.Controlled = p.Terms, s.Controlled && p.Terms.ChangeApprover != ""
 			s.countSigners(e.Time)
@@ -124,16 +123,16 @@ func (s *State) Apply(e evidence.Entry) error {
 			}
 		})
 	case KindProposal:
-		err = with(e, func(p Policy) { s.propose(e, p) })
+		err = fold.With(e, func(p Policy) { s.propose(e, p) })
 	case KindStop:
-		err = with(e, func(stop Stop) {
+		err = fold.With(e, func(stop Stop) {
 			stop.Entry, stop.Time = e.Seq, e.Time
 			s.Stops = append(s.Stops, stop)
 		})
 	case evidence.KindSignature:
 		err = s.signed(e)
 	case KindOutage:
-		err = with(e, func(o Outage) { s.Outage, s.OutageSince = o.Cause, e.Time })
+		err = fold.With(e, func(o Outage) { s.Outage, s.OutageSince = o.Cause, e.Time })
 	case KindClock, KindReindex, KindNotice:
 	default:
 		err = s.applyAccess(e)
@@ -142,13 +141,4 @@ func (s *State) Apply(e evidence.Entry) error {
 		return fmt.Errorf("entry %d: %w", e.Seq, err)
 	}
 	return nil
-}
-
-func with[T any](e evidence.Entry, apply func(T)) error {
-	var data T
-	err := json.Unmarshal(e.Data, &data)
-	if err == nil {
-		apply(data)
-	}
-	return err
 }

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/holdpoint/holdpoint/internal/clock"
 )
 
 func TestBudgetHoldsOverAnyMinuteAndKeepsRoomForUrgentReads(t *testing.T) {
@@ -25,7 +27,7 @@ func TestBudgetHoldsOverAnyMinuteAndKeepsRoomForUrgentReads(t *testing.T) {
 				mu.Lock()
 				reads = append(reads, time.Now())
 				mu.Unlock()
-				if !sleep(ctx, pause) {
+				if !clock.Sleep(ctx, pause) {
 					return
 				}
 			}
@@ -69,7 +71,7 @@ func TestBackfillGetsItsShareBesideASteadySearch(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
 		defer cancel()
 		go func() {
-			for b.take(ctx, claimAt(arrival)) == nil && sleep(ctx, 190*time.Millisecond) {
+			for b.take(ctx, claimAt(arrival)) == nil && clock.Sleep(ctx, 190*time.Millisecond) {
 				continue
 			}
 		}()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/holdpoint/holdpoint/internal/clock"
 	"github.com/holdpoint/holdpoint/internal/gate"
 	"github.com/holdpoint/holdpoint/internal/wire"
 )
@@ -63,7 +64,7 @@ func (w *Watcher) Claim(ctx context.Context, worker string, target gate.Target, 
 			return x, err
 		}
 		target.Call = x.Call
-		if !sleep(ctx, min(rest, time.Until(deadline))) || !w.awaitChange(ctx, target, x.Busy, deadline) {
+		if !clock.Sleep(ctx, min(rest, time.Until(deadline))) || !w.awaitChange(ctx, target, x.Busy, deadline) {
 			return x, nil
 		}
 	}
@@ -72,7 +73,7 @@ func (w *Watcher) Claim(ctx context.Context, worker string, target gate.Target, 
 // awaitChange watches the store, which costs the platform nothing, and reports whether something
 // happened to the call before the deadline.
 func (w *Watcher) awaitChange(ctx context.Context, target gate.Target, busy bool, deadline time.Time) bool {
-	for pause := 5 * time.Millisecond; time.Now().Before(deadline) && sleep(ctx, pause); pause = min(2*pause, 250*time.Millisecond) {
+	for pause := 5 * time.Millisecond; time.Now().Before(deadline) && clock.Sleep(ctx, pause); pause = min(2*pause, 250*time.Millisecond) {
 		c, err := w.gate.Store().Call(ctx, target.Session, target.Call)
 		if err != nil || !c.Open() || c.Ripe() || c.Busy(w.gate.Store().Now()) != busy {
 			return true

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/clock"
 	"github.com/holdpoint/holdpoint/internal/gate"
 	"github.com/holdpoint/holdpoint/internal/platform"
 )
@@ -80,7 +81,7 @@ func (w *Watcher) replied(ctx context.Context, s *session, reply call.Reply) {
 			break
 		}
 		w.log.Error("a reply was not recorded", "session", s.id, "error", err)
-		if !sleep(ctx, backoff(failures)) {
+		if !clock.Sleep(ctx, backoff(failures)) {
 			return
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/holdpoint/holdpoint/internal/clock"
 	"github.com/holdpoint/holdpoint/internal/platform"
 	"github.com/holdpoint/holdpoint/internal/wire"
 )
@@ -45,7 +46,7 @@ func (w *Watcher) discover(ctx context.Context) {
 			failures = 0
 		}
 		w.noteReach(ctx, err, failures)
-		if !sleep(ctx, wait) {
+		if !clock.Sleep(ctx, wait) {
 			return
 		}
 	}

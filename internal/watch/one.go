@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/clock"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/wire"
 )
@@ -73,7 +74,7 @@ func (l *listener) settle(ctx context.Context) {
 		l.locked(func() {
 			settled = l.s.unreplied+len(l.s.lookups) == 0 && (!l.s.followed || l.inScope(l.s) || l.s.faults > 0 || l.s.resending)
 		})
-		if settled || !sleep(ctx, 2*time.Millisecond) {
+		if settled || !clock.Sleep(ctx, 2*time.Millisecond) {
 			return
 		}
 	}

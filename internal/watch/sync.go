@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/holdpoint/holdpoint/internal/clock"
 	"github.com/holdpoint/holdpoint/internal/platform"
 )
 
@@ -43,7 +44,7 @@ func (w *Watcher) Sync(ctx context.Context, send bool) (pass Pass, err error) {
 		if err == nil {
 			break
 		}
-		if failures == syncTries || !sleep(ctx, w.pace(backoff(failures))) {
+		if failures == syncTries || !clock.Sleep(ctx, w.pace(backoff(failures))) {
 			return pass, fmt.Errorf("listing the sessions: %w", err)
 		}
 	}
@@ -108,7 +109,7 @@ func (w *Watcher) syncSession(ctx context.Context, s *session, send bool, pass *
 		})
 		step, err := w.catchUp(ctx, s, p)
 		if err != nil {
-			if failures++; failures == syncTries || round == rounds || platform.Failure(err).Final() || !sleep(ctx, w.pace(backoff(failures))) {
+			if failures++; failures == syncTries || round == rounds || platform.Failure(err).Final() || !clock.Sleep(ctx, w.pace(backoff(failures))) {
 				return err
 			}
 			continue
@@ -131,7 +132,7 @@ func (w *Watcher) syncSession(ctx context.Context, s *session, send bool, pass *
 		case len(step.Sends) > 0, len(step.Lookups) > 0, due:
 			s.sending.Wait()
 		case step.Reread:
-		case step.ResendAt.IsZero() || wait > patience || !sleep(ctx, wait):
+		case step.ResendAt.IsZero() || wait > patience || !clock.Sleep(ctx, wait):
 			return nil
 		}
 	}

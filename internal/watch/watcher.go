@@ -258,16 +258,6 @@ func (w *Watcher) pulse() error {
 	return w.gate.Pulse(p)
 }
 
-// sleep waits for d and reports whether ctx is still alive.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}
-
 // backoff is the wait after a number of failures in a row: from 0.5 s, doubling, up to 10 s.
 func backoff(failures int) time.Duration {
 	return min(500*time.Millisecond<<min(max(failures-1, 0), 5), 10*time.Second)
