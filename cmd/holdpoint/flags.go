@@ -6,6 +6,7 @@ import (
 	"log/slog"
 
 	"github.com/holdpoint/holdpoint/internal/engine"
+	"github.com/holdpoint/holdpoint/internal/period"
 	"github.com/holdpoint/holdpoint/internal/platform"
 	"github.com/holdpoint/holdpoint/internal/policy"
 	"github.com/holdpoint/holdpoint/internal/store"
@@ -25,6 +26,21 @@ func (f dataFlags) with(ctx context.Context, use func(*store.Store) error) error
 		return err
 	}
 	return errors.Join(use(s), s.Close())
+}
+
+// periodFlags belong to the commands that are about a stretch of time.
+type periodFlags struct {
+	From string `placeholder:"WHEN" help:"The first month (2026-12) or day (2026-12-01), or a time with its offset."`
+	To   string `placeholder:"WHEN" help:"The last month or day, or the time before which to stop."`
+	Zone string `env:"HOLDPOINT_ZONE" placeholder:"ZONE" help:"The time zone of a month or a day, such as UTC or Europe/Dublin. There is no default."`
+}
+
+func (f periodFlags) period() (period.Period, error) {
+	p, err := period.Parse(f.From, f.To, f.Zone)
+	if err != nil {
+		return p, usageError{err}
+	}
+	return p, nil
 }
 
 // watchFlags belong to the commands that read the platform.

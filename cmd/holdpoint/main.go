@@ -44,9 +44,11 @@ type commands struct {
 
 	Import  importCommand  `cmd:"" group:"Evidence" help:"Take saved session histories as evidence."`
 	Report  reportCommand  `cmd:"" group:"Evidence" help:"Count the calls by class."`
+	Prices  pricesCommand  `cmd:"" group:"Evidence" help:"List or set the dated prices of the cost sheet."`
 	Show    showCommand    `cmd:"" group:"Evidence" help:"Print all that is known of one call, as JSON."`
 	Verify  verifyCommand  `cmd:"" group:"Evidence" help:"Check the log against its signed checkpoint, and the indexes against the log."`
 	Reindex reindexCommand `cmd:"" group:"Evidence" help:"Rebuild the indexes from the log."`
+	Qualify qualifyCommand `cmd:"" group:"Evidence" help:"Test this build against the simulator, and report each step."`
 }
 
 // The exit codes.

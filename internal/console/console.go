@@ -52,6 +52,8 @@ func New(config Config) http.Handler {
 
 	mux.Handle("GET /static/{file}", http.FileServerFS(static))
 	c.accessRoutes(mux)
+	c.dashboardRoutes(mux)
+	c.signoffRoutes(mux)
 
 	mux.Handle("GET /{$}", c.private(c.queue))
 	mux.Handle("GET /calls", c.private(c.calls))

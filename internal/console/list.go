@@ -9,6 +9,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/call"
 	"github.com/holdpoint/holdpoint/internal/dossier"
+	"github.com/holdpoint/holdpoint/internal/period"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/wire"
 )
@@ -30,6 +31,15 @@ func (v *visit) day(name string, into time.Duration) (time.Time, error) {
 		return time.Time{}, problem{http.StatusBadRequest, "Date not understood", "Write a date as in 2027-01-31."}
 	}
 	return start.Add(into), nil
+}
+
+// period returns the period in the fields from, to and zone.
+func (v *visit) period() (period.Period, error) {
+	p, err := period.Parse(v.typed("from"), v.typed("to"), v.typed("zone"))
+	if err != nil {
+		return p, problem{http.StatusBadRequest, "Period not understood", "The period cannot be used: " + err.Error() + "."}
+	}
+	return p, nil
 }
 
 // within returns one page of a list that is held whole.

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/holdpoint/holdpoint/internal/call"
@@ -58,6 +59,7 @@ type frame struct {
 	State               *service.State
 	Refresh             string // the address of fresh copies of the live parts
 	Session             string // the one that the page is about, if any
+	Evidence            string // the tab of that section under which the page is, if any
 	Works               bool
 	Warnings            []notice
 	Waiting, Exceptions int
@@ -68,6 +70,9 @@ func (c *console) render(v *visit, status int, name string, page any) error {
 	f := frame{Page: page, Name: name, Banner: c.Banner, Account: v.account}
 	if v.account != nil {
 		f.Refresh, f.Session, f.Works = v.refreshPath(name), v.PathValue("session"), gate.Works(v.account, c.store.Now())
+		if tab, _, _ := strings.Cut(v.URL.Path[1:], "/"); slices.Contains([]string{"dashboard", "costs", "audits", "pilots", "export"}, tab) {
+			f.Evidence = tab
+		}
 		if err := c.fill(v.Context(), &f); err != nil {
 			return err
 		}

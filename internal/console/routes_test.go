@@ -36,6 +36,14 @@ func registered(t *testing.T) (patterns []string) {
 	return patterns
 }
 
+// route is a request, and the status that each user gets. "in" is a redirect to the sign-in page.
+type route struct {
+	pattern, want, path string
+	form                url.Values
+}
+
+const open, read, work, administer = "200 200 200 200 200", "in 200 200 200 200", "in 403 303 303 303", "in 403 303 403 403"
+
 func TestEveryRouteAsEveryRoleAndAsNobody(t *testing.T) {
 	s := newDesk(t)
 	server := httptest.NewServer(console.New(console.Config{Gate: s.Gate, Identity: s.Identity,
@@ -58,13 +66,9 @@ func TestEveryRouteAsEveryRoleAndAsNobody(t *testing.T) {
 	entry := func(seq int64) string { return strconv.FormatInt(seq, 10) }
 	approval := s.as("reviewer").get(path(signed)).signing(wire.Allow)
 
-	// Only the last has a role that the calls need. "in" is a redirect to the sign-in page.
+	// Only the last has a role that the calls need.
 	users := []string{"", "auditor", "admin", "owner", "reviewer"}
-	const open, read, work, administer = "200 200 200 200 200", "in 200 200 200 200", "in 403 303 303 303", "in 403 303 403 403"
-	rows := []struct {
-		pattern, want, path string
-		form                url.Values
-	}{
+	rows := []route{
 		{"/", "404 404 404 404 404", "/nowhere", nil},
 		{"GET /static/{file}", open, "/static/live.js", nil},
 		{"GET /{$}", read, "/", nil},
@@ -107,6 +111,8 @@ func TestEveryRouteAsEveryRoleAndAsNobody(t *testing.T) {
 		{"GET " + console.CallbackPath, "403 403 403 403 403", "", nil},
 		{"POST /signout", "in in in in in", "", nil},
 	}
+
+	rows = slices.Concat(dashboardRoutes(s), signoffRoutes(s), rows)
 
 	clients := []*client{s.stranger()}
 	for _, user := range users[1:] {

@@ -15,42 +15,7 @@ type Report struct {
 	Entries     int64 `json:"log_entries"`
 	Provisional bool  `json:"provisional"` // events are known to exist that have not been read
 	store.Coverage
-
-	Calls        Counts `json:"calls"`         // agent and MCP calls that show a permission
-	NoPermission int    `json:"no_permission"` // agent and MCP calls that show none
-	Custom       Counts `json:"custom"`
-}
-
-// Counts divides a total among the classes.
-type Counts struct {
-	Total         int                    `json:"total"`
-	Classes       map[call.Class]int     `json:"classes"`
-	Shares        map[call.Class]float64 `json:"shares"`         // of Total; empty if that is 0
-	ServerDenials map[string]int         `json:"server_denials"` // by reason code
-
-	order []call.Class
-}
-
-func newCounts(classes ...call.Class) Counts {
-	c := Counts{Classes: map[call.Class]int{}, Shares: map[call.Class]float64{}, ServerDenials: map[string]int{}, order: classes}
-	for _, class := range classes {
-		c.Classes[class] = 0
-	}
-	return c
-}
-
-func (c *Counts) add(t store.Tally) {
-	c.Total += t.Count
-	c.Classes[t.Class] += t.Count
-	if t.Class == call.ServerDenied {
-		if t.ReasonCode == "" {
-			t.ReasonCode = "not_given"
-		}
-		c.ServerDenials[t.ReasonCode] += t.Count
-	}
-	for class, n := range c.Classes {
-		c.Shares[class] = float64(n) / float64(c.Total)
-	}
+	call.Census
 }
 
 // Of counts what s holds now.
@@ -64,7 +29,7 @@ func Of(ctx context.Context, s *store.Store) (r *Report, err error) {
 
 // In is Of at the moment that read sees.
 func In(ctx context.Context, read store.Reader) (r *Report, err error) {
-	r = &Report{Calls: newCounts(call.Classes...), Custom: newCounts(append(slices.Clone(call.Classes), call.Ungated)...)}
+	r = &Report{Census: call.NewCensus()}
 	if r.Entries, err = read.Size(ctx); err != nil {
 		return nil, err
 	}
@@ -74,15 +39,9 @@ func In(ctx context.Context, read store.Reader) (r *Report, err error) {
 	r.Provisional = r.Behind > 0
 	tallies, err := read.Tallies(ctx)
 	for _, t := range tallies {
-		switch {
-		case t.Custom:
-			r.Custom.add(t)
-		case t.Class == call.NoPermission:
-			r.NoPermission += t.Count
-		default:
-			r.Calls.add(t)
-		}
+		r.Add(t.Custom, t.Class, t.ReasonCode, t.Count)
 	}
+	r.Share()
 	return r, err
 }
 
@@ -103,8 +62,9 @@ func (r *Report) tables() []table {
 	var tables []table
 	for _, part := range []struct {
 		key, title string
-		Counts
-	}{{"calls", "Agent and MCP calls", r.Calls}, {"custom", "Custom calls", r.Custom}} {
+		order      []call.Class
+		call.Counts
+	}{{"calls", "Agent and MCP calls", call.Classes, r.Calls}, {"custom", "Custom calls", call.CustomClasses, r.Custom}} {
 		classes := table{Key: part.key, Title: part.title, Total: part.Total}
 		for _, class := range part.order {
 			classes.Rows = append(classes.Rows, row{string(class), part.Classes[class], part.Shares[class]})

@@ -20,6 +20,10 @@ const (
 	KindOutage   = "outage"   // Outage
 	KindClock    = "clock"    // Clock
 	KindReindex  = "reindex"  // no data: the indexes were rebuilt from the log
+
+	KindPrices     = "prices"     // what the platform charges from a date on
+	KindExport     = "export"     // a pack was made
+	KindCheckpoint = "checkpoint" // a checkpoint was handed out
 )
 
 // Origin opens a log.
@@ -133,7 +137,7 @@ func (s *State) Apply(e evidence.Entry) error {
 		err = s.signed(e)
 	case KindOutage:
 		err = fold.With(e, func(o Outage) { s.Outage, s.OutageSince = o.Cause, e.Time })
-	case KindClock, KindReindex, KindNotice:
+	case KindClock, KindReindex, KindNotice, KindPrices, KindExport, KindCheckpoint:
 	default:
 		err = s.applyAccess(e)
 	}

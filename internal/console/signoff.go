@@ -1,0 +1,5 @@
+package console
+
+import "net/http"
+
+func (c *console) signoffRoutes(*http.ServeMux) {}

@@ -1,0 +1,3 @@
+package console_test
+
+func signoffRoutes(*site) []route { return nil }
