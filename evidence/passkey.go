@@ -2,7 +2,9 @@ package evidence
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/base64"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"net/url"
@@ -66,10 +68,18 @@ func (a *Assertion) Verify(statement []byte, keys []Key) error {
 }
 
 // PasskeyVerifier checks every passkey signature of a log against the keys that the log gives its
-// signer at that point. It needs nothing but the entries.
+// signer at that point, and every signature on a document, by any method, against that document.
+// It needs nothing but the entries.
 type PasskeyVerifier struct {
 	keys   map[string][]Key // by user name
 	signed map[string]bool  // by the statement's digest
+
+	documents map[int64]document // by entry
+}
+
+type document struct {
+	act    Act
+	digest string
 }
 
 // Verified is the number of passkey signatures that have passed.
@@ -78,7 +88,7 @@ func (v *PasskeyVerifier) Verified() int { return len(v.signed) }
 // Next takes the log's next entry. Its error is a *BadEntry.
 func (v *PasskeyVerifier) Next(e Entry) error {
 	if v.keys == nil {
-		v.keys, v.signed = map[string][]Key{}, map[string]bool{}
+		v.keys, v.signed, v.documents = map[string][]Key{}, map[string]bool{}, map[int64]document{}
 	}
 	switch e.Kind {
 	case KindAccount:
@@ -89,6 +99,11 @@ func (v *PasskeyVerifier) Next(e Entry) error {
 			return &BadEntry{e.Seq, fmt.Sprintf("is an account that cannot be read: %v", err)}
 		}
 		v.keys[e.Key] = account.Passkeys
+	case KindAudit, KindPlan, KindResult:
+		if digest := sha256.Sum256(e.Body); e.Key != hex.EncodeToString(digest[:]) {
+			return &BadEntry{e.Seq, "is a document whose key is not its digest"}
+		}
+		v.documents[e.Seq] = document{DocumentActs[e.Kind], e.Key}
 	case KindSignature:
 		if err := v.signature(e); err != nil {
 			return &BadEntry{e.Seq, fmt.Sprintf("is a signature that does not verify: %v", err)}
@@ -100,8 +115,12 @@ func (v *PasskeyVerifier) Next(e Entry) error {
 func (v *PasskeyVerifier) signature(e Entry) error {
 	s, proof, err := ParseSignature(e)
 	switch {
-	case err != nil || proof.Method != Passkey:
+	case err != nil:
 		return err
+	case s.Act.OnDocument() && (e.Key != s.Subject.Document || v.documents[s.Subject.Entry] != document{s.Act, e.Key}):
+		return errors.New("it was made for another document")
+	case proof.Method != Passkey:
+		return nil
 	case v.signed[s.Digest]:
 		return errors.New("it repeats an earlier one")
 	case (s.Act == ActDecide || s.Act == ActNote) && (e.Session != s.Subject.Session || e.Key != s.Subject.Call):

@@ -20,10 +20,29 @@ const (
 	ActRelease Act = "release_stop"      // Release
 	ActPolicy  Act = "change_policy"     // Adopt, Approve or Reject
 	ActConfirm Act = "confirm_holder"    // Confirm
+
+	// These are about a document that is frozen in the log.
+	ActAudit Act = "review_audit_trail" // NoIssues or Issues
+	ActPlan  Act = "approve_pilot_plan" // Approve or Reject
+	ActPilot Act = "decide_pilot"       // Go or NoGo
 )
 
 // Acts lists them.
-var Acts = []Act{ActDecide, ActNote, ActDispose, ActRelease, ActPolicy, ActConfirm}
+var Acts = []Act{ActDecide, ActNote, ActDispose, ActRelease, ActPolicy, ActConfirm, ActAudit, ActPlan, ActPilot}
+
+// The kinds of entry that hold a document. The body is the document, in JSON, and the key is its
+// SHA-256 in hexadecimal. Its signatures have the same key.
+const (
+	KindAudit  = "audit"        // an audit-trail review, or an addendum to one
+	KindPlan   = "pilot-plan"   // what a pilot sets out to show
+	KindResult = "pilot-result" // what it showed
+)
+
+// DocumentActs gives the act by which each kind of document is signed.
+var DocumentActs = map[string]Act{KindAudit: ActAudit, KindPlan: ActPlan, KindResult: ActPilot}
+
+// OnDocument reports whether the act is about a document.
+func (a Act) OnDocument() bool { return a == ActAudit || a == ActPlan || a == ActPilot }
 
 // The decisions.
 const (
@@ -40,6 +59,9 @@ const (
 	NoIssues = "no_issues"
 	Issues   = "issues"
 	Receipt  = "receipt"
+
+	Go   = "go"
+	NoGo = "no_go"
 )
 
 // Statement is all that a person puts their name to. Its encoding is the body of a signature's entry.
@@ -73,12 +95,13 @@ type Subject struct {
 	Policy      string `json:"policy,omitzero"` // the version that judged a call, or that is proposed
 	Exception   string `json:"exception_id,omitzero"`
 	Account     string `json:"account,omitzero"`
+	Document    string `json:"document_digest,omitzero"` // the SHA-256 of the body of the entry
 
 	// RecordVersion is the version of the call's record that a lookup showed. An approval holds for no other.
 	RecordVersion string `json:"record_version,omitzero"`
 
 	// Entry is the state that the signer was shown: the call's verdict or output, the exception's
-	// latest occurrence, the stop, the proposal, or the account's latest change.
+	// latest occurrence, the stop, the proposal, the account's latest change, or the document.
 	Entry int64 `json:"entry"`
 }
 

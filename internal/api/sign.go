@@ -19,7 +19,7 @@ import (
 // Draft is what a person wants to sign.
 type Draft struct {
 	Act       evidence.Act     `json:"act"`
-	Subject   evidence.Subject `json:"subject" doc:"With the entry, and a call's input_digest and record_version, of what the person has read."`
+	Subject   evidence.Subject `json:"subject" doc:"With the entry, a call's input_digest and record_version, and a document's document_digest, of what the person has read."`
 	Decision  string           `json:"decision" doc:"One of the authority's choices."`
 	Reason    string           `json:"reason" doc:"It stays in the evidence, and no agent is told."`
 	Role      string           `json:"role,omitzero" doc:"One of the authority's roles. The default is the first."`
@@ -114,7 +114,7 @@ type authorityRequest struct {
 	Session   string       `query:"session_id" doc:"For decide_call and note_call."`
 	Call      string       `query:"call_id" doc:"For decide_call and note_call."`
 	Exception string       `query:"exception_id" doc:"For dispose_exception."`
-	Entry     int64        `query:"entry" doc:"For release_stop: the stop's."`
+	Entry     int64        `query:"entry" doc:"For release_stop: the stop's. For review_audit_trail, approve_pilot_plan and decide_pilot: the document's."`
 	Account   string       `query:"account" doc:"For confirm_holder: a user name."`
 }
 
@@ -167,6 +167,8 @@ func (s *server) authority(ctx context.Context, r store.Reader, in *authorityReq
 		return gate.PolicyAuthority(account, state, inForce, proposed, now), nil
 	case evidence.ActConfirm:
 		return gate.ConfirmAuthority(account, state, state.Accounts[in.Account], now), nil
+	case evidence.ActAudit, evidence.ActPlan, evidence.ActPilot:
+		return gate.DocumentAuthority(ctx, r, account, state, in.Act, in.Entry, now)
 	}
 	return none, store.ErrNotFound
 }

@@ -120,6 +120,19 @@ func TestOneMechanismSignsEveryAct(t *testing.T) {
 	s.Must(s.Identity.Accept(t.Context(), link, gatetest.Password))
 	sign(qa, evidence.ActConfirm, "&account=newcomer")
 
+	var plan int64
+	for _, kind := range []string{evidence.KindAudit, evidence.KindPlan, evidence.KindResult} {
+		entry, err := s.Gate.Freeze(kind, &service.Heading{By: "qa", Follows: plan, Seats: []service.Seat{{Name: service.SeatQA, Role: "qa"}}})
+		if s.Must(err); kind == evidence.KindPlan {
+			plan = entry
+		}
+		act := evidence.DocumentActs[kind]
+		s.want(http.StatusConflict, qa, "POST /statements", api.Draft{Act: act, Subject: evidence.Subject{Entry: entry, Document: "another"}, Reason: "Checked.",
+			Decision: map[string]string{evidence.KindAudit: evidence.Issues, evidence.KindPlan: evidence.Approve, evidence.KindResult: evidence.Go}[kind]}, "has changed")
+		sign(qa, act, fmt.Sprint("&entry=", entry))
+	}
+	s.want(http.StatusNotFound, qa, fmt.Sprint("GET /authority?act=decide_pilot&entry=", plan), nil)
+
 	for _, act := range evidence.Acts {
 		if !signed[act] {
 			t.Errorf("nobody signed %s", act)

@@ -24,6 +24,7 @@ type callPage struct {
 	History   []step
 	Signing   signingForm
 	CanNote   bool
+	Samplings []sampling
 
 	Refreshing bool // the browser has all that never changes, which can be long
 }
@@ -50,6 +51,9 @@ func (c *console) call(v *visit) error {
 		page.CanNote = gate.NoteAuthority(v.account, d.Call, now).NoSigning == ""
 		if page.Refreshing = v.refreshing(); !page.Refreshing {
 			page.Fields = readInput(d.Input.Bytes()).dressedFor(d.Call.Tool)
+			if page.Samplings, err = samplings(ctx, r, state, d.Call); err != nil {
+				return err
+			}
 			page.Request, page.Steps, err = dossier.LeadUp(ctx, r, d.Call)
 		}
 		return err

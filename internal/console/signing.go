@@ -62,7 +62,7 @@ func (f signingForm) Denies() bool {
 
 // AsksReference reports whether the form has a field for a record in another system.
 func (f signingForm) AsksReference() bool {
-	return f.NeedsReference() || f.Act == evidence.ActDispose || f.Act == evidence.ActNote
+	return f.NeedsReference() || f.Act == evidence.ActDispose || f.Act == evidence.ActNote || f.Act.OnDocument()
 }
 
 // NeedsReference reports whether one of the choices cannot do without that field.
@@ -97,6 +97,9 @@ var decisions = map[string]badge{
 	evidence.NoIssues: {Label: "No issues", Tone: good},
 	evidence.Issues:   {Label: "Issues found", Tone: warn},
 	evidence.Receipt:  {Label: "Receipt", Tone: good},
+
+	evidence.Go:   {Label: "Go", Tone: good},
+	evidence.NoGo: {Label: "No-go", Tone: bad},
 }
 
 // draft is a signing form as it was sent, without its credentials.
@@ -122,7 +125,7 @@ func readDraft(form url.Values) *draft {
 		Act: evidence.Act(typed("act")), Nonce: typed("nonce"),
 		Subject: evidence.Subject{
 			Session: typed("session"), Call: typed("call"), InputDigest: typed("input_digest"), RecordVersion: typed("record_version"),
-			Exception: typed("exception"), Account: typed("account"), Entry: entry,
+			Exception: typed("exception"), Account: typed("account"), Document: typed("document"), Entry: entry,
 		},
 		Decision: typed("decision"), Role: typed("role"),
 		Reason: typed("reason"), Message: typed("message"), Reference: typed("reference"), Retest: typed("retest"),
@@ -135,7 +138,7 @@ func (d *draft) afterSignIn() url.Values { return url.Values{"draft": {d.form.En
 // about reports whether d concerns s, in this state or an earlier one. A stop has only its entry.
 func (d *draft) about(s evidence.Subject) bool {
 	was := d.Subject
-	return was.Session == s.Session && was.Call == s.Call && was.Exception == s.Exception && was.Account == s.Account &&
+	return was.Session == s.Session && was.Call == s.Call && was.Exception == s.Exception && was.Account == s.Account && was.Document == s.Document &&
 		(d.Act != evidence.ActRelease || was.Entry == s.Entry)
 }
 

@@ -1,5 +1,82 @@
 package console
 
-import "net/http"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
 
-func (c *console) signoffRoutes(*http.ServeMux) {}
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/gate"
+	"github.com/holdpoint/holdpoint/internal/service"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+func (c *console) signoffRoutes(mux *http.ServeMux) {
+	mux.Handle("GET /audits", c.private(c.audits))
+	mux.Handle("POST /audits", c.working(c.freezeAudit))
+	mux.Handle("GET /audits/{entry}", c.private(c.audit))
+	mux.Handle("GET /audits/{entry}/json", c.private(c.downloadDocument))
+	mux.Handle("POST /audits/{entry}/addenda", c.working(c.freezeAddendum))
+}
+
+// entry returns the entry that the address names. Anything else is entry 0, which holds no document.
+func (v *visit) entry() int64 {
+	seq, _ := strconv.ParseInt(v.PathValue("entry"), 10, 64)
+	return seq
+}
+
+// filed is a document as a list or its own page shows it.
+type filed struct {
+	*store.Document
+	Author   string
+	Standing badge
+}
+
+// Path is the address of the document's page.
+func (f filed) Path() string {
+	if f.Kind == evidence.KindAudit {
+		return fmt.Sprint("/audits/", f.Entry)
+	}
+	return fmt.Sprint("/pilots/", f.Entry)
+}
+
+// signingOn returns the form by which the visitor signs a document.
+func (c *console) signingOn(ctx context.Context, r store.Reader, v *visit, state *service.State, d *store.Document) (signingForm, error) {
+	act := evidence.DocumentActs[d.Kind]
+	authority, err := gate.DocumentAuthority(ctx, r, v.account, state, act, d.Entry, c.store.Now())
+	if err != nil {
+		return signingForm{}, err
+	}
+	return c.signing(v, act, authority)
+}
+
+// downloadDocument gives the very bytes whose digest the signatures hold.
+func (c *console) downloadDocument(v *visit) error {
+	e, err := c.store.Entry(v.Context(), v.entry())
+	if err != nil {
+		return err
+	}
+	if evidence.DocumentActs[e.Kind] == "" {
+		return store.ErrNotFound
+	}
+	v.w.Header().Set("Content-Type", "application/json")
+	v.w.Header().Set("Content-Disposition", fmt.Sprintf(`attachment; filename="%s-%d.json"`, e.Kind, e.Seq))
+	_, _ = v.w.Write(e.Body) // it fails only if the browser has gone
+	return nil
+}
+
+// refusedForm returns why a form that freezes a document was turned away, and the status for showing
+// it again. Any other error it returns as it is.
+func refusedForm(err error) (cause string, status int, other error) {
+	var p problem
+	var refusal gate.Refusal
+	switch {
+	case errors.As(err, &p):
+		return p.Text, p.Status, nil
+	case errors.As(err, &refusal):
+		return string(refusal), http.StatusConflict, nil
+	}
+	return "", 0, err
+}

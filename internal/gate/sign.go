@@ -98,6 +98,8 @@ func (o op) act(account *service.Account, s evidence.Statement) (act, error) {
 		return o.policyAct(account)
 	case evidence.ActConfirm:
 		return act{Authority: ConfirmAuthority(account, o.Service(), o.Service().Accounts[s.Subject.Account], o.Now())}, nil
+	case evidence.ActAudit, evidence.ActPlan, evidence.ActPilot:
+		return o.documentAct(account, s)
 	}
 	return act{}, Refusal("There is no such thing to sign.")
 }
@@ -183,7 +185,7 @@ func (g *Gate) signing(draft evidence.Statement, proceed func(op, act, evidence.
 			refusal = cmp.Or(a.NoApprove, "Choose what to decide.")
 		case draft.Decision == evidence.Allow && draft.Subject.RecordVersion != a.Subject.RecordVersion:
 			refusal = Refusal(fmt.Sprintf("The record is at version %.100q, which is not the one that you were shown. Read it once more, then sign.", a.Subject.RecordVersion))
-		case draft.Subject.Entry != a.Subject.Entry || draft.Subject.InputDigest != a.Subject.InputDigest:
+		case draft.Subject.Entry != a.Subject.Entry || draft.Subject.InputDigest != a.Subject.InputDigest || draft.Subject.Document != a.Subject.Document:
 			refusal = "It has changed since you opened it. Read it once more, then sign."
 		case draft.Role != "" && !slices.Contains(a.Roles, draft.Role):
 			refusal = "You cannot sign this in that role."

@@ -88,6 +88,7 @@ func (s *State) signed(e evidence.Entry) error {
 		return err
 	}
 	switch subject := signature.Subject; {
+	case signature.Act.OnDocument():
 	case signature.Act == evidence.ActRelease:
 		s.Stops = slices.DeleteFunc(s.Stops, func(stop Stop) bool { return stop.Entry == subject.Entry })
 	case signature.Act == evidence.ActConfirm && s.Accounts[subject.Account] != nil:

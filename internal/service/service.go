@@ -138,6 +138,7 @@ func (s *State) Apply(e evidence.Entry) error {
 	case KindOutage:
 		err = fold.With(e, func(o Outage) { s.Outage, s.OutageSince = o.Cause, e.Time })
 	case KindClock, KindReindex, KindNotice, KindPrices, KindExport, KindCheckpoint:
+	case evidence.KindAudit, evidence.KindPlan, evidence.KindResult: // read from the log, with their signatures
 	default:
 		err = s.applyAccess(e)
 	}

@@ -1,0 +1,63 @@
+package audit
+
+import "slices"
+
+// Kind is a kind of item.
+type Kind string
+
+// The kinds. All but the first two are warning signs.
+const (
+	Exception Kind = "exception"
+	Decisions Kind = "decisions"
+
+	Retry        Kind = "retry_after_denial"
+	FastApproval Kind = "fast_approval"
+	StandIn      Kind = "stand_in"
+	Refused      Kind = "refused_signing"
+	Reserved     Kind = "reserved_attempt"
+	Unanswered   Kind = "unanswered"
+	RoleChange   Kind = "role_change"
+	Lockout      Kind = "lockout"
+	Stop         Kind = "emergency_stop"
+	Unsigned     Kind = "unsigned_policy"
+	PolicyChange Kind = "policy_change"
+	Downtime     Kind = "downtime"
+	Observing    Kind = "observing"
+	Upkeep       Kind = "clock_or_reindex"
+	Refrozen     Kind = "frozen_before"
+)
+
+// Sign is a kind of warning sign in words.
+type Sign struct {
+	Kind        Kind
+	Label, Rule string
+}
+
+// Signs lists every warning sign that a review looks for.
+var Signs = []Sign{
+	{Retry, "Retries after a denial", "Within a day of a denial: the session's next call to that tool, the same input again, or that tool on the same record."},
+	{FastApproval, "Very fast approvals", "Signed within 10 seconds of the call's coming to wait, or of the signer's approval before it."},
+	{StandIn, "Approvals by a stand-in", "Signed for another role, after an escalation."},
+	{Refused, "Refused attempts to decide", "Someone tried to decide a call, and was turned away."},
+	{Reserved, "Attempts at reserved actions", "An agent tried what only a person may do, and was denied."},
+	{Unanswered, "Asks that nobody answered", "Expired, denied by a stop, closed first, or still waiting."},
+	{RoleChange, "Role changes", "An account was added, disabled or reset, or its roles changed."},
+	{Lockout, "Lockouts", "An account was locked after failed attempts, or unlocked."},
+	{Stop, "Emergency stops", "Each stop in force, and each release."},
+	{Unsigned, "Unsigned policy changes", "A policy came into force from the host, with no signatures."},
+	{PolicyChange, "Signatures on policies", "Each adoption, approval and rejection."},
+	{Downtime, "Downtime", "Holdpoint did not run, or could not reach the platform."},
+	{Observing, "Time spent only observing", "Holdpoint recorded calls, and answered none."},
+	{Upkeep, "Clock changes and reindexing", "The server's clock stepped back or stood apart, or the indexes were rebuilt."},
+	{Refrozen, "Earlier reviews of the same calls", "Each drew a sample of its own."},
+}
+
+func (k Kind) rank() int {
+	switch k {
+	case Exception:
+		return -1
+	case Decisions:
+		return len(Signs)
+	}
+	return slices.IndexFunc(Signs, func(s Sign) bool { return s.Kind == k })
+}

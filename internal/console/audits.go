@@ -1,0 +1,205 @@
+package console
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/audit"
+	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/gate"
+	"github.com/holdpoint/holdpoint/internal/service"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+type auditsPage struct {
+	Typed     url.Values
+	Cause     string
+	NoFreeze  gate.Refusal
+	Workflows []string
+	Rows      []auditRow
+	Pager     pager
+}
+
+// Limits holds the bounds of a sample.
+func (auditsPage) Limits() map[string]int {
+	return map[string]int{"min": audit.MinSample, "default": audit.DefaultSample, "max": audit.MaxSample}
+}
+
+// auditRow is a review with its addenda.
+type auditRow struct {
+	filed
+	Addenda []filed
+	Late    int // calls that none of them covers
+}
+
+func filedAudit(state *service.State, d *store.Document) filed {
+	standing := badge{Label: "Not signed", Tone: wait}
+	if conclusion := gate.Conclusion(state, d); conclusion != "" {
+		standing = decisions[conclusion]
+		standing.Signed = true
+	} else if len(d.Signatures) > 0 {
+		standing.Label = "Needs another reviewer"
+	}
+	return filed{d, nameOf(state, d.By), standing}
+}
+
+func auditRowOf(ctx context.Context, r store.Reader, state *service.State, all store.Documents, d *store.Document) (row auditRow, err error) {
+	row.filed = filedAudit(state, d)
+	position := d.Entries
+	for _, addendum := range all.Following(d.Entry) {
+		row.Addenda, position = append(row.Addenda, filedAudit(state, addendum)), addendum.Entries
+	}
+	row.Late, err = r.CallsSince(ctx, d.Scope, position)
+	return row, err
+}
+
+func (c *console) audits(v *visit) error {
+	var page auditsPage
+	if v.Form.Has("from") || v.Form.Has("record") {
+		page.Typed = v.Form
+	}
+	return c.showAudits(v, http.StatusOK, page)
+}
+
+func (c *console) showAudits(v *visit, status int, page auditsPage) error {
+	ctx, now := v.Context(), c.store.Now()
+	page.NoFreeze = gate.MayFreeze(v.account, now)
+	err := c.store.View(ctx, func(r store.Reader) error {
+		state, err := r.Service(ctx)
+		if err != nil {
+			return err
+		}
+		all, err := r.Documents(ctx, 0, evidence.KindAudit)
+		if err != nil {
+			return err
+		}
+		reviews := all.Following(0)
+		slices.Reverse(reviews)
+		if page.Workflows, page.Pager = state.Terms.Workflows, v.pager(len(reviews)); page.Typed == nil {
+			page.Typed = lastMonth(now, reviews)
+		}
+		for _, d := range within(reviews, v.page()) {
+			row, err := auditRowOf(ctx, r, state, all, d)
+			if err != nil {
+				return err
+			}
+			page.Rows = append(page.Rows, row)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return c.render(v, status, "audits", page)
+}
+
+// lastMonth fills in the month that has just ended, in the zone of the latest review.
+func lastMonth(now time.Time, reviews store.Documents) url.Values {
+	zone := time.UTC
+	if len(reviews) > 0 {
+		if named, err := time.LoadLocation(reviews[0].Period.Zone); err == nil {
+			zone = named
+		}
+	}
+	year, month, _ := now.In(zone).Date()
+	first := time.Date(year, month, 1, 0, 0, 0, 0, time.UTC)
+	return url.Values{"from": {date(first.AddDate(0, -1, 0))}, "to": {date(first.AddDate(0, 0, -1))}, "zone": {zone.String()}}
+}
+
+func (c *console) freezeAudit(v *visit) error {
+	entry, err := c.freezeTyped(v)
+	if err == nil {
+		return v.redirect(fmt.Sprint("/audits/", entry))
+	}
+	cause, status, err := refusedForm(err)
+	if err != nil {
+		return err
+	}
+	return c.showAudits(v, status, auditsPage{Typed: v.Form, Cause: cause})
+}
+
+func (c *console) freezeTyped(v *visit) (entry int64, err error) {
+	scope := service.Scope{Workflow: v.typed("workflow")}
+	if scope.Period, err = v.period(); err != nil {
+		return 0, err
+	}
+	if scope.Record, err = c.recordKey(v.Context(), v.typed("record")); err != nil {
+		return 0, err
+	}
+	sample, _ := strconv.Atoi(cmp.Or(v.typed("sample"), strconv.Itoa(audit.DefaultSample))) // 0 is refused
+	return audit.Freeze(v.Context(), c.Gate, v.account.User, scope, sample)
+}
+
+// recordKey finds the record that was typed as its id, or as its system and its id.
+func (c *console) recordKey(ctx context.Context, typed string) (key string, err error) {
+	if typed == "" {
+		return "", nil
+	}
+	found, _, err := c.store.Records(ctx, store.RecordFilter{Search: typed}, store.Page{Limit: 10_000})
+	for _, latest := range found {
+		switch link := latest.Link; {
+		case !strings.EqualFold(typed, link.ID) && !strings.EqualFold(typed, link.System+" "+link.ID):
+		case key != "":
+			return "", gate.Refusal(fmt.Sprintf("Several records have that id. Put the system first, as in %q.", link.System+" "+link.ID))
+		default:
+			key = latest.RecordKey()
+		}
+	}
+	if err == nil && key == "" {
+		err = gate.Refusal("No call has touched a record with that id.")
+	}
+	return key, err
+}
+
+func (c *console) freezeAddendum(v *visit) error {
+	entry, err := audit.Addendum(v.Context(), c.Gate, v.account.User, v.entry())
+	if errors.Is(err, audit.ErrNothingLate) {
+		return v.redirect(fmt.Sprint("/audits/", v.entry(), "?checked#late"))
+	}
+	if err != nil {
+		return err
+	}
+	return v.redirect(fmt.Sprint("/audits/", entry))
+}
+
+// sampling is a call's place in the sample of one review.
+type sampling struct {
+	filed
+	Status badge
+}
+
+// samplings finds the reviews that drew a call.
+func samplings(ctx context.Context, r store.Reader, state *service.State, c *call.Call) (found []sampling, err error) {
+	all, err := r.Documents(ctx, slices.Min(append([]int64{c.Seq}, c.Copies...)), evidence.KindAudit)
+	for _, d := range all {
+		if slices.ContainsFunc(d.Sample, func(drawn service.Drawn) bool { return drawn.Session == c.Session && drawn.Call == c.ID }) {
+			found = append(found, sampling{filedAudit(state, d), reviewStatus(d, c)})
+		}
+	}
+	return found, err
+}
+
+// reviewStatus says how far a sampled call has been reviewed. A note speaks of the call itself,
+// and the review's signatures of the sample as a whole.
+func reviewStatus(review *store.Document, c *call.Call) badge {
+	switch n := len(c.Notes); {
+	case n > 0 && c.Notes[n-1].Decision == evidence.Issues:
+		return badge{"Reviewed: issues found", warn, true}
+	case n > 0 && c.Notes[n-1].Decision == evidence.NoIssues:
+		return badge{"Reviewed: no issues", good, true}
+	case len(review.Signatures) == 0:
+		return badge{Label: "Not reviewed", Tone: wait}
+	case slices.ContainsFunc(review.Signatures, func(s evidence.Signature) bool { return s.Decision == evidence.Issues }):
+		return badge{"Reviewed: see the conclusion", info, true}
+	}
+	return badge{"Reviewed: no issues", good, true}
+}

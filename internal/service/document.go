@@ -1,0 +1,96 @@
+package service
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/period"
+)
+
+// Scope is the calls that a document is about.
+type Scope struct {
+	Period   period.Period `json:"period"`
+	Workflow string        `json:"workflow,omitzero"` // empty for all
+	Record   string        `json:"record,omitzero"`   // a record's key; empty for all
+}
+
+// InWorkflow reports whether the scope takes in a session's workflow, which can be several.
+func (s Scope) InWorkflow(workflow string) bool {
+	return s.Workflow == "" || slices.Contains(strings.Split(workflow, "+"), s.Workflow)
+}
+
+// Holds reports whether c is in the scope.
+func (s Scope) Holds(c *call.Call) bool {
+	return s.Period.Contains(c.At) && s.InWorkflow(c.Workflow) && (s.Record == "" || s.Record == c.RecordKey())
+}
+
+// Meets reports whether any of the time from one moment to another, both included, is in the
+// scope's period. A zero end is open.
+func (s Scope) Meets(from, to time.Time) bool {
+	return (s.Period.Until.IsZero() || from.Before(s.Period.Until)) && (to.IsZero() || !to.Before(s.Period.From))
+}
+
+// Overlaps reports whether two scopes share some time, and name no different workflows or records.
+func (s Scope) Overlaps(other Scope) bool {
+	agree := func(a, b string) bool { return a == "" || b == "" || a == b }
+	return s.Meets(other.Period.From, other.Period.Until.Add(-1)) && agree(s.Workflow, other.Workflow) && agree(s.Record, other.Record)
+}
+
+// Heading is the start of a document, and all that lists and the right to sign depend on. It is
+// also the data of the document's entry, so that they need not read the rest.
+type Heading struct {
+	Title string `json:"title"`
+	Scope
+	By      string    `json:"by"`
+	Frozen  time.Time `json:"frozen_at"`
+	Entries int64     `json:"log_entries,omitzero"` // it rests on the entries before this position; 0 for a plan
+	Follows int64     `json:"follows,omitzero"`     // the entry of an addendum's review, or of a result's plan
+
+	// Of a review.
+	Parties [][]string `json:"parties,omitempty"` // each set of users whose own act one of its items is
+	Sample  []Drawn    `json:"sample,omitempty"`
+
+	// Of a plan and its results.
+	Seats      []Seat   `json:"seats,omitempty"`
+	Departures []string `json:"departures,omitempty"` // how the pilot fell short of its plan
+}
+
+// Head returns the heading of the document that embeds h.
+func (h *Heading) Head() *Heading { return h }
+
+// Drawn is a call in a review's sample.
+type Drawn struct {
+	Session string     `json:"session_id"`
+	Call    string     `json:"call_id"`
+	Tool    string     `json:"tool"`
+	Class   call.Class `json:"class"`
+	At      time.Time  `json:"attempted_at"`
+}
+
+// Seat is one of the three who decide a pilot, and the role that it takes.
+type Seat struct {
+	Name string `json:"name"`
+	Role string `json:"role"`
+}
+
+// The seats. QA also approves the plan.
+const (
+	SeatOwner    = "Workflow owner"
+	SeatQA       = "QA"
+	SeatSecurity = "Security"
+)
+
+// RoleOf returns the role that a seat takes.
+func (h *Heading) RoleOf(seat string) string {
+	if i := slices.IndexFunc(h.Seats, func(s Seat) bool { return s.Name == seat }); i >= 0 {
+		return h.Seats[i].Role
+	}
+	return ""
+}
+
+// Own reports whether one of users is the holder of account.
+func (s *State) Own(account *Account, users []string) bool {
+	return account != nil && slices.ContainsFunc(users, func(user string) bool { return account.SamePerson(s.Accounts[user]) })
+}

@@ -1,0 +1,169 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/service"
+	"github.com/holdpoint/holdpoint/internal/wire"
+)
+
+// Document is the heading of a document in the log, with its signatures. The entry has the rest.
+type Document struct {
+	Entry  int64
+	Kind   string
+	Digest string
+	service.Heading
+	Signatures []evidence.Signature
+}
+
+// Documents is a list of them, earliest first.
+type Documents []*Document
+
+// At returns the document in an entry, or ErrNotFound.
+func (all Documents) At(entry int64) (*Document, error) {
+	if i := slices.IndexFunc(all, func(d *Document) bool { return d.Entry == entry }); i >= 0 {
+		return all[i], nil
+	}
+	return nil, ErrNotFound
+}
+
+// Following returns the addenda of a review, or the results of a plan. Entry 0 is no document, so
+// those that follow it are the reviews and plans themselves.
+func (all Documents) Following(entry int64) Documents {
+	return slices.DeleteFunc(slices.Clone(all), func(d *Document) bool { return d.Follows != entry })
+}
+
+// Documents returns the documents of the given kinds from an entry on.
+func (r Reader) Documents(ctx context.Context, from int64, kinds ...string) (all Documents, err error) {
+	in, args := kindIn(kinds, from)
+	err = each(ctx, r.q, `SELECT seq, kind, key, data FROM entries WHERE session = '' AND seq >= $1 AND `+in+` ORDER BY seq`, args, func(rows *sql.Rows) error {
+		var d Document
+		var data sql.RawBytes
+		if err := rows.Scan(&d.Entry, &d.Kind, &d.Digest, &data); err != nil {
+			return err
+		}
+		all = append(all, &d)
+		return json.Unmarshal(data, &d.Heading)
+	})
+	if err != nil || len(all) == 0 {
+		return nil, err
+	}
+	return all, r.EachServiceEntry(ctx, all[0].Entry, []string{evidence.KindSignature}, func(e evidence.Entry) error {
+		s, _, err := evidence.ParseSignature(e)
+		if d, missing := all.At(s.Subject.Entry); missing == nil && s.Subject.Document == d.Digest {
+			d.Signatures = append(d.Signatures, s)
+		}
+		return err
+	})
+}
+
+// ReadDocument decodes the whole of d into v, from the bytes that its signatures are bound to.
+func (r Reader) ReadDocument(ctx context.Context, d *Document, v any) error {
+	e, err := r.Entry(ctx, d.Entry)
+	if err != nil {
+		return err
+	}
+	if wire.Digest(e.Body) != d.Digest {
+		return fmt.Errorf("the document in entry %d does not have its digest; run holdpoint verify", d.Entry)
+	}
+	return json.Unmarshal(e.Body, v)
+}
+
+// kindIn returns the condition for an entry of one of kinds, and its arguments after the first.
+func kindIn(kinds []string, first any) (condition string, args []any) {
+	args = []any{first}
+	var places []string
+	for _, kind := range kinds {
+		args = append(args, kind)
+		places = append(places, "$"+strconv.Itoa(len(args)))
+	}
+	return `kind IN (` + strings.Join(places, ", ") + `)`, args
+}
+
+// EachServiceEntry visits, in order, the entries about the service that have one of kinds, from an
+// entry on. visit must not read the store.
+func (r Reader) EachServiceEntry(ctx context.Context, from int64, kinds []string, visit func(evidence.Entry) error) error {
+	in, args := kindIn(kinds, from)
+	return each(ctx, r.q, `SELECT `+entryColumns+` FROM entries WHERE session = '' AND seq >= $1 AND `+in+` ORDER BY seq`, args, func(rows *sql.Rows) error {
+		e, err := scanEntry(rows)
+		if err != nil {
+			return err
+		}
+		return visit(e)
+	})
+}
+
+// Refusals returns the attempts to decide a call that were turned away, from an entry on.
+func (r Reader) Refusals(ctx context.Context, from int64) ([]evidence.Entry, error) {
+	return r.entries(ctx, `WHERE seq >= $1 AND kind = $2 ORDER BY seq`, from, call.KindRefusal)
+}
+
+func inScope(s service.Scope) (condition string, args []any) {
+	w := where{terms: []string{`class <> ''`}}
+	if s.Workflow != "" {
+		w.add(`replace('+' || workflow || '+', ?, '') <> '+' || workflow || '+'`, "+"+s.Workflow+"+")
+	}
+	w.add(linked+` AND record = ?`, s.Record)
+	if !s.Period.From.IsZero() {
+		w.terms = append(w.terms, `at >= `+strconv.FormatInt(s.Period.From.UnixMicro(), 10))
+	}
+	if !s.Period.Until.IsZero() {
+		w.terms = append(w.terms, `at < `+strconv.FormatInt(s.Period.Until.UnixMicro(), 10))
+	}
+	return strings.Join(w.terms, ` AND `), w.args
+}
+
+// EachCallIn visits the calls in a scope in the order of their times. visit must not read the store.
+func (r Reader) EachCallIn(ctx context.Context, s service.Scope, visit func(*call.Call)) error {
+	condition, args := inScope(s)
+	return eachDoc(ctx, r.q, `SELECT doc FROM calls WHERE `+condition+` ORDER BY at, seq`, args, visit)
+}
+
+// CallsSince counts the calls in a scope that were recorded at a position of the log or later.
+func (r Reader) CallsSince(ctx context.Context, s service.Scope, position int64) (n int, err error) {
+	condition, args := inScope(s)
+	err = one(ctx, r.q, `SELECT count(*) FROM calls WHERE seq >= `+strconv.FormatInt(position, 10)+` AND `+condition, args, &n)
+	return n, err
+}
+
+// EachException visits the exceptions of the sessions in a workflow, or of all for the empty one.
+// visit must not read the store.
+func (r Reader) EachException(ctx context.Context, workflow string, visit func(*call.Exception)) error {
+	w := where{terms: []string{unmerged}}
+	if workflow != "" {
+		w.add(`session IN (SELECT session FROM sessions WHERE replace('+' || workflow || '+', ?, '') <> '+' || workflow || '+')`, "+"+workflow+"+")
+	}
+	return eachDoc(ctx, r.q, `SELECT doc FROM exceptions WHERE `+strings.Join(w.terms, ` AND `), w.args, visit)
+}
+
+func eachDoc[T any](ctx context.Context, q queryer, query string, args []any, visit func(*T)) error {
+	return each(ctx, q, query, args, func(rows *sql.Rows) error {
+		var raw sql.RawBytes
+		if err := rows.Scan(&raw); err != nil {
+			return err
+		}
+		v := new(T)
+		if err := json.Unmarshal(raw, v); err != nil {
+			return fmt.Errorf("an index row is damaged; run holdpoint verify: %w", err)
+		}
+		visit(v)
+		return nil
+	})
+}
+
+// Reader reads as the transaction sees the store, its own entries included. For the state of the
+// service there is Service.
+func (tx *Tx) Reader() Reader {
+	tx.flush()
+	return Reader{q: tx.w, service: new(atomic.Pointer[service.State])}
+}
