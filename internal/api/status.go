@@ -5,7 +5,10 @@ import (
 	"errors"
 	"time"
 
+	"github.com/danielgtaylor/huma/v2"
+
 	"github.com/holdpoint/holdpoint/internal/gate"
+	"github.com/holdpoint/holdpoint/internal/period"
 	"github.com/holdpoint/holdpoint/internal/report"
 	"github.com/holdpoint/holdpoint/internal/service"
 	"github.com/holdpoint/holdpoint/internal/store"
@@ -62,6 +65,22 @@ func (s *server) getStatus(ctx context.Context, r store.Reader, _ *nothing) (*St
 	return status, err
 }
 
-func getReport(ctx context.Context, r store.Reader, _ *nothing) (*report.Report, error) {
-	return report.In(ctx, r)
+type reportRequest struct {
+	From     string `query:"from" doc:"The first month (2026-12) or day (2026-12-01), or a time with its offset."`
+	To       string `query:"to" doc:"The last month or day, or the time before which to stop."`
+	Zone     string `query:"zone" doc:"The time zone of a month or a day, such as Europe/Dublin. There is no default."`
+	Workflow string `query:"workflow"`
+	At       int64  `query:"at" minimum:"1" doc:"The log_entries of an earlier report, to get its figures again."`
+}
+
+func getReport(ctx context.Context, r store.Reader, in *reportRequest) (*report.Report, error) {
+	p, err := period.Parse(in.From, in.To, in.Zone)
+	if err != nil {
+		return nil, huma.Error422UnprocessableEntity(err.Error())
+	}
+	made, err := report.In(ctx, r, report.Query{Period: p, Workflow: in.Workflow, At: in.At})
+	if none, ok := errors.AsType[*store.NoPosition](err); ok {
+		return nil, huma.Error422UnprocessableEntity(none.Error())
+	}
+	return made, err
 }

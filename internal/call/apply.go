@@ -1,6 +1,7 @@
 package call
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -13,6 +14,7 @@ import (
 // Apply folds in the session's next entry. Nothing in an entry's body makes it fail.
 func (l *Ledger) Apply(e evidence.Entry) error {
 	l.now, l.changed.session = Stamp{e.Seq, e.Time}, true
+	l.FirstEntry, l.LastEntry = cmp.Or(l.FirstEntry, e.Seq), e.Seq
 	var err error
 	switch e.Kind {
 	case KindEvent:
@@ -159,6 +161,9 @@ func (l *Ledger) judged(c *Call, v Verdict) {
 	}
 	if len(v.Reviews) > 0 && (c.Queued.IsZero() || !SameApprovers(c.Verdict, &v)) {
 		c.Queued = l.now.Time
+	}
+	if len(v.Reviews) > 0 && !v.Observing && c.FirstQueued.IsZero() {
+		c.FirstQueued = l.now.Time
 	}
 	c.Verdict, c.Stale = &v, false
 }

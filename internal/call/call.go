@@ -40,16 +40,17 @@ type Call struct {
 	Enabled  *bool  `json:"enabled,omitzero"` // whether Config has the tool; looked up only where it matters
 	Workflow string `json:"workflow,omitzero"`
 
-	Verdict    *Verdict             `json:"verdict,omitzero"`
-	Queued     time.Time            `json:"queued,omitzero"`   // when it was put to its present approvers; deadlines run from here
-	Summoned   Stamp                `json:"summoned,omitzero"` // when it last came to need signatures that it had not needed
-	Escalated  Stamp                `json:"escalated,omitzero"`
-	Owner      string               `json:"owner,omitzero"`
-	Stale      bool                 `json:"stale,omitzero"` // a doubt arose after the verdict
-	Signatures []evidence.Signature `json:"signatures,omitzero"`
-	Lapsed     []evidence.Signature `json:"lapsed,omitzero"` // given for a requirement or a decision that no longer stands
-	Decision   *Decision            `json:"decision,omitzero"`
-	Voided     []Decision           `json:"voided,omitzero"`
+	Verdict     *Verdict             `json:"verdict,omitzero"`
+	Queued      time.Time            `json:"queued,omitzero"`       // when it was put to its present approvers; deadlines run from here
+	FirstQueued time.Time            `json:"first_queued,omitzero"` // when people could first decide it
+	Summoned    Stamp                `json:"summoned,omitzero"`     // when it last came to need signatures that it had not needed
+	Escalated   Stamp                `json:"escalated,omitzero"`
+	Owner       string               `json:"owner,omitzero"`
+	Stale       bool                 `json:"stale,omitzero"` // a doubt arose after the verdict
+	Signatures  []evidence.Signature `json:"signatures,omitzero"`
+	Lapsed      []evidence.Signature `json:"lapsed,omitzero"` // given for a requirement or a decision that no longer stands
+	Decision    *Decision            `json:"decision,omitzero"`
+	Voided      []Decision           `json:"voided,omitzero"`
 
 	Attempts      []Attempt      `json:"attempts,omitzero"`
 	Withheld      string         `json:"withheld,omitzero"`      // why the allow is not sent again

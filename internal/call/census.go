@@ -20,6 +20,9 @@ type Counts struct {
 	ServerDenials map[string]int    `json:"server_denials"` // by reason code
 }
 
+// NoReason stands for the reason code of a server denial that has none.
+const NoReason = "not_given"
+
 // CustomClasses are those that add up to the total of custom calls, in the order of a report.
 var CustomClasses = append(slices.Clone(Classes), Ungated)
 
@@ -47,7 +50,7 @@ func (c *Census) Add(custom bool, class Class, reasonCode string, n int) {
 	counts.Total += n
 	counts.Classes[class] += n
 	if class == ServerDenied {
-		counts.ServerDenials[cmp.Or(reasonCode, "not_given")] += n
+		counts.ServerDenials[cmp.Or(reasonCode, NoReason)] += n
 	}
 }
 

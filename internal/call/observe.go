@@ -13,7 +13,7 @@ import (
 // The platform's first word replaces all that imports said.
 func (l *Ledger) admits(source Source) bool {
 	if source != Import && !l.Live {
-		l.Session, l.past = Session{ID: l.ID, Live: true, Behind: true, Listed: l.Listed}, nil
+		l.Session, l.past = Session{ID: l.ID, Live: true, Behind: true, Listed: l.Listed, FirstEntry: l.FirstEntry, LastEntry: l.LastEntry, Active: l.Active}, nil
 		l.deriveSince(time.Time{})
 	}
 	return source != Import || !l.Live
@@ -27,6 +27,7 @@ func (l *Ledger) snapshot(r Receipt, s wire.Snapshot) {
 	l.Title, l.Environment, l.Deployment, l.Metadata = s.Title, s.Environment, s.Deployment, s.Metadata
 	l.Status = cmp.Or(l.Status, s.Status) // until an event says more
 	l.Vaults, l.Async, l.Created = s.Vaults, s.Async, s.Created
+	l.Active.Include(s.Created)
 	l.Threaded = l.Threaded || s.Agent != nil && s.Agent.Multiagent
 
 	config := newConfig(s.Agent, l.Vaults, l.now.Seq)
@@ -85,8 +86,10 @@ func (l *Ledger) event(r Receipt, e wire.Event) {
 		l.raise(finding{CauseUnknownValue, "event " + e.Type, strings.Join(e.Unknown, " "), []int64{l.now.Seq}}, nil)
 	}
 	seen := Sighting{Stamp: l.now, At: e.At, Thread: r.Thread, Imported: r.Source == Import}
+	l.Active.Include(e.At)
 	switch {
 	case e.Call != nil:
+		l.Active.Include(cmp.Or(e.At, l.now.Time))
 		seen.Thread = cmp.Or(r.Thread, e.Thread)
 		l.Threaded = l.Threaded || seen.Thread != ""
 		l.callEvent(e, seen)
@@ -195,6 +198,11 @@ func (l *Ledger) sessionEvent(r Receipt, e wire.Event) {
 		}
 		if e.Update.Agent != nil && !e.At.IsZero() {
 			l.deriveSince(l.addConfig(ConfigChange{Config: newConfig(e.Update.Agent, l.Vaults, l.now.Seq), From: e.At}))
+		}
+	case e.Type == wire.SessionUsage:
+		if found, at := reading(r, e, l.now.Time); found != nil {
+			l.Meter.Note(*found, at)
+			l.Active.Include(at)
 		}
 	case e.Type == wire.ThreadCreated:
 		l.Threaded = true

@@ -13,6 +13,8 @@ type Session struct {
 	ID         string `json:"id"`
 	Live       bool   `json:"live,omitzero"`        // the platform has shown it to us; otherwise it is only imported
 	MergedInto string `json:"merged_into,omitzero"` // if set, nothing of this session counts
+	FirstEntry int64  `json:"first_entry"`
+	LastEntry  int64  `json:"last_entry"`
 
 	Snapshot    int64             `json:"snapshot,omitzero"` // the entry with the latest session object
 	Outdated    bool              `json:"outdated,omitzero"` // an update has come since, which may be the later of the two
@@ -31,6 +33,9 @@ type Session struct {
 	Workflow   string             `json:"workflow,omitzero"`
 	Messengers []string           `json:"messengers,omitzero"` // who has sent it a message through Holdpoint
 	StartedBy  string             `json:"started_by,omitzero"` // empty if not supplied
+
+	Active Span  `json:"active,omitzero"` // from its creation to its latest event, in any thread
+	Meter  Meter `json:"usage,omitzero"`
 
 	Progress
 	Interrupted time.Time `json:"interrupted_at,omitzero"`

@@ -28,7 +28,7 @@ func (c *console) calls(v *visit) (err error) {
 		return err
 	}
 	page := callsPage{
-		Typed: v.Form, Narrowed: filter != store.CallFilter{}, Depth: store.SearchDepth,
+		Typed: v.Form, Narrowed: filter.Class != "" || filter.Tool+filter.Workflow+filter.Session != "" || !filter.From.IsZero() || !filter.Until.IsZero(), Depth: store.SearchDepth,
 		Classes: slices.Concat(call.Classes, []call.Class{call.Ungated, call.NoPermission}),
 	}
 	filter.Search = v.typed("search")

@@ -1,82 +1,88 @@
-// Package report counts the calls in a store by class.
+// Package report works out a period's figures as of a position of the log: coverage, calls by
+// class, waiting times, the completeness of the evidence, and costs. The same query at the same
+// position always gives the same report.
 package report
 
 import (
 	"context"
-	"maps"
-	"slices"
+	"time"
 
 	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/period"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
-// Report is the state of the evidence at one position of the log.
-type Report struct {
-	Entries     int64 `json:"log_entries"`
-	Provisional bool  `json:"provisional"` // events are known to exist that have not been read
-	store.Coverage
-	call.Census
+// Query says what a report is about. The zero Query is about everything, now.
+type Query struct {
+	Period   period.Period // a call is in it by its When
+	Workflow string        // empty for all
+	At       int64         // the position: how many of the log's entries count; 0 for all
 }
 
-// Of counts what s holds now.
-func Of(ctx context.Context, s *store.Store) (r *Report, err error) {
+// Report is the state of the evidence at one position of the log.
+type Report struct {
+	Entries     int64         `json:"log_entries"` // the position
+	Time        time.Time     `json:"as_of"`       // of the last of those entries; ages run to here
+	Period      period.Period `json:"period"`
+	Workflow    string        `json:"workflow,omitzero"`
+	Provisional bool          `json:"provisional"` // events are known to exist that have not been read
+	Coverage
+
+	Attempted int `json:"attempted"` // the census's calls of all three kinds
+	call.Census
+	By       map[Dimension][]*Slice `json:"by"`
+	Timeline []*Slice               `json:"timeline"`
+
+	Pending      Backlog      `json:"pending"`
+	Waits        []Wait       `json:"pause_to_confirmation"`
+	Completeness Completeness `json:"completeness"`
+	Reviewers    []Reviewer   `json:"reviewers"`
+	Costs        Costs        `json:"costs"`
+}
+
+// Of reports on all that s holds now.
+func Of(ctx context.Context, s *store.Store) (*Report, error) { return For(ctx, s, Query{}) }
+
+// For answers a query. The error is a *store.NoPosition if the log has not come as far as q.At.
+func For(ctx context.Context, s *store.Store, q Query) (r *Report, err error) {
 	err = s.View(ctx, func(read store.Reader) (err error) {
-		r, err = In(ctx, read)
+		r, err = In(ctx, read, q)
 		return err
 	})
 	return r, err
 }
 
-// In is Of at the moment that read sees.
-func In(ctx context.Context, read store.Reader) (r *Report, err error) {
-	r = &Report{Census: call.NewCensus()}
-	if r.Entries, err = read.Size(ctx); err != nil {
+// In is For inside a View.
+func In(ctx context.Context, read store.Reader, q Query) (*Report, error) {
+	m, err := read.At(ctx, q.At)
+	if err != nil {
 		return nil, err
 	}
-	if r.Coverage, err = read.Coverage(ctx); err != nil {
-		return nil, err
+	b := &builder{
+		Report: &Report{Entries: m.Position, Time: m.Time, Period: q.Period, Workflow: q.Workflow, Census: call.NewCensus()},
+		moment: m, slices: map[Dimension]map[string]*Slice{}, signed: map[string]*signed{},
 	}
-	r.Provisional = r.Behind > 0
-	tallies, err := read.Tallies(ctx)
-	for _, t := range tallies {
-		r.Add(t.Custom, t.Class, t.ReasonCode, t.Count)
-	}
-	r.Share()
-	return r, err
-}
-
-// table is a part of the report as every format but JSON shows it.
-type table struct {
-	Key, Title string
-	Total      int
-	Rows       []row
-}
-
-type row struct {
-	Name  string
-	Count int
-	Share float64
-}
-
-func (r *Report) tables() []table {
-	var tables []table
-	for _, part := range []struct {
-		key, title string
-		order      []call.Class
-		call.Counts
-	}{{"calls", "Agent and MCP calls", call.Classes, r.Calls}, {"custom", "Custom calls", call.CustomClasses, r.Custom}} {
-		classes := table{Key: part.key, Title: part.title, Total: part.Total}
-		for _, class := range part.order {
-			classes.Rows = append(classes.Rows, row{string(class), part.Classes[class], part.Shares[class]})
-		}
-		denials := table{Key: part.key + "_server_denials", Title: part.title + " that the server denied, by reason code", Total: part.Classes[call.ServerDenied]}
-		for _, code := range slices.Sorted(maps.Keys(part.ServerDenials)) {
-			n := part.ServerDenials[code]
-			denials.Rows = append(denials.Rows, row{code, n, float64(n) / float64(denials.Total)})
-		}
-		if tables = append(tables, classes); denials.Total > 0 {
-			tables = append(tables, denials)
+	for _, step := range []func(context.Context) error{b.readSessions, b.readCalls, b.readDowntime, b.readCosts} {
+		if err := step(ctx); err != nil {
+			return nil, err
 		}
 	}
-	return tables
+	return b.Report, nil
+}
+
+// builder holds what a report is made from.
+type builder struct {
+	*Report
+	moment   *store.Moment
+	sessions []*store.Outline // the report's
+	active   call.Span        // of those sessions
+	moved    []attempt        // the report's calls that the index no longer speaks for
+	slices   map[Dimension]map[string]*Slice
+	signed   map[string]*signed // by user
+}
+
+// attempt is a call that was folded again. Calls with the same traits share them.
+type attempt struct {
+	traits *call.Traits
+	at     time.Time
 }

@@ -34,12 +34,13 @@ func newTable(name string, columns ...string) *table {
 
 var (
 	serviceTable   = newTable("service", "seq")
-	sessionTable   = newTable("sessions", "live", "merged", "behind", "workflow", "configs", "title", "heard")
+	sessionTable   = newTable("sessions", "live", "merged", "behind", "workflow", "configs", "title", "heard", "first", "last", "outline")
 	threadTable    = newTable("threads", "config", "seen")
-	callTable      = newTable("calls", "seq", "at", "class", "state", "custom", "tool", "reason", "workflow", "duty", "unsettled", "urgency", "timer", "owner", "record", "named", "lookup")
+	callTable      = newTable("calls", "seq", "at", "class", "state", "custom", "tool", "reason", "workflow", "duty", "unsettled", "urgency", "timer", "owner", "record", "named", "lookup", "cell", "queued")
+	signerTable    = newTable("signers", "seq", "at", "workflow", "signer", "decision", "queued", "signed")
 	exceptionTable = newTable("exceptions", "cause", "opened", "open", "owner", "due")
 
-	tables = []*table{serviceTable, sessionTable, threadTable, callTable, exceptionTable}
+	tables = []*table{serviceTable, sessionTable, threadTable, callTable, signerTable, exceptionTable}
 )
 
 type row struct {
@@ -68,15 +69,23 @@ func serviceRows(state *service.State) ([]row, error) {
 func sessionRows(changes call.Changes) ([]row, error) {
 	var set rowSet
 	if s := changes.Session; s != nil {
-		set.add(sessionTable, s, s.ID, "", s.Live, s.MergedInto != "", s.Behind, s.Workflow, configsColumn(s), strings.ToLower(s.Title), micros(s.Heard))
+		brief, err := encode(outline(s))
+		set.err = errors.Join(set.err, err)
+		set.add(sessionTable, s, s.ID, "", s.Live, s.MergedInto != "", s.Behind, s.Workflow, configsColumn(s), strings.ToLower(s.Title), micros(s.Heard),
+			s.FirstEntry, s.LastEntry, brief)
 	}
 	for _, t := range changes.Threads {
 		set.add(threadTable, t, t.Session, t.ID, t.Config.Hash, micros(t.StatusAt))
 	}
 	for _, c := range changes.Calls {
-		set.add(callTable, c, c.Session, c.ID, c.Seq, micros(c.At), string(c.Class), string(c.State), c.Custom(),
+		cell, err := cellOf(c)
+		set.err = errors.Join(set.err, err)
+		set.add(callTable, c, c.Session, c.ID, c.Seq, micros(c.When()), string(c.Class), string(c.State), c.Custom(),
 			c.Tool.String(), c.ReasonCode, c.Workflow, int(dutyOf(c)), c.Unsettled(), urgency(c), micros(c.Timer()), c.Owner,
-			c.RecordKey(), named(c), micros(c.LookupAt()))
+			c.RecordKey(), named(c), micros(c.LookupAt()), cell, c.QueueTime().Milliseconds())
+		for _, s := range c.Signers() {
+			set.add(signerTable, s, c.Session, c.ID+" "+s.User, c.Seq, micros(c.When()), c.Workflow, s.User, s.Decision, micros(s.Queued), micros(s.Signed))
+		}
 	}
 	for _, x := range changes.Exceptions {
 		set.add(exceptionTable, x, x.Session, x.ID, string(x.Cause), x.Since().Seq, x.Open(), x.Owner, micros(x.Due))

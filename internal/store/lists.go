@@ -2,12 +2,14 @@ package store
 
 import (
 	"context"
-	"database/sql"
+	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/period"
 )
 
 // Page selects part of a list. A Limit of 0 means 100.
@@ -67,28 +69,58 @@ type CallFilter struct {
 	Search string
 
 	From, Until time.Time // attempted at From or later, and before Until
+
+	Traits           func(call.Traits) bool
+	Signer, Decision string // who signed it, and what; Decision needs Signer
+
+	// At is a position of the log, at which the calls are selected and given as they then stood. It
+	// needs a View, and does not go with Search or a cursor.
+	At int64
 }
 
 // Calls returns a page of the selected calls, latest first, and how many there are in all.
 func (r Reader) Calls(ctx context.Context, f CallFilter, page Page) ([]*call.Call, int, error) {
-	w := where{terms: []string{`class <> ''`}}
+	w := where{terms: []string{`cell <> ''`}}
 	w.add(`id = ?`, f.ID)
 	w.add(`session = ?`, f.Session)
 	w.add(`class = ?`, string(f.Class))
 	w.add(`state = ?`, string(f.State))
 	w.add(`tool = ?`, f.Tool)
-	w.add(`workflow = ?`, f.Workflow)
 	w.add(`owner = ?`, f.Owner)
-	if !f.From.IsZero() {
-		w.terms = append(w.terms, `at >= `+strconv.FormatInt(f.From.UnixMicro(), 10))
+	w.within(period.Period{From: f.From, Until: f.Until}, f.Workflow)
+	if f.Signer != "" {
+		w.args = append(w.args, f.Signer, f.Decision)
+		w.terms = append(w.terms, fmt.Sprintf(`seq IN (SELECT seq FROM signers WHERE signer = $%d AND $%d IN ('', decision))`, len(w.args)-1, len(w.args)))
 	}
-	if !f.Until.IsZero() {
-		w.terms = append(w.terms, `at < `+strconv.FormatInt(f.Until.UnixMicro(), 10))
+	if f.Traits != nil {
+		cells, err := r.cells(ctx, f.Traits)
+		if err != nil {
+			return nil, 0, err
+		}
+		// A cell's name is read from the index, so it is quoted like any other text.
+		var names []string
+		for name := range cells {
+			names = append(names, strings.ReplaceAll(name, `'`, `''`))
+		}
+		w.terms = append(w.terms, `cell IN ('`+strings.Join(names, `', '`)+`')`)
 	}
-	if f.Search != "" {
+	switch {
+	case f.Search != "":
 		return r.search(ctx, w, f.Search, page)
+	case f.At != 0:
+		return r.callsAt(ctx, f, w, page)
 	}
 	return list[call.Call](ctx, r.q, `calls`, w, callOrder, page)
+}
+
+// selects is the condition of Calls, for a call that is not in the index.
+func (f CallFilter) selects(c *call.Call) bool {
+	is := func(want, got string) bool { return want == "" || want == got }
+	signed := func(s call.Signer) bool { return s.User == f.Signer && is(f.Decision, s.Decision) }
+	return c.Class != "" && is(f.ID, c.ID) && is(f.Session, c.Session) && is(string(f.Class), string(c.Class)) && is(string(f.State), string(c.State)) &&
+		is(f.Tool, c.Tool.String()) && is(f.Owner, c.Owner) && InWorkflow(c.Workflow, f.Workflow) &&
+		period.Period{From: f.From, Until: f.Until}.Contains(c.When()) &&
+		(f.Signer == "" || slices.ContainsFunc(c.Signers(), signed)) && (f.Traits == nil || f.Traits(c.Traits()))
 }
 
 // Queue returns a page of the calls that wait for people, most urgent first, and how many wait.
@@ -138,27 +170,6 @@ func (r Reader) Exceptions(ctx context.Context, f ExceptionFilter, page Page) ([
 		w.terms = append(w.terms, `open = 1`)
 	}
 	return list[call.Exception](ctx, r.q, `exceptions`, w, exceptionOrder, page)
-}
-
-// Tally is the number of calls that share a class, a family and a reason code.
-type Tally struct {
-	Class      call.Class
-	Custom     bool
-	ReasonCode string
-	Count      int
-}
-
-// Tallies counts every call once.
-func (r Reader) Tallies(ctx context.Context) ([]Tally, error) {
-	var all []Tally
-	err := each(ctx, r.q, `SELECT class, custom, reason, count(*) FROM calls WHERE class <> '' GROUP BY class, custom, reason`, nil,
-		func(rows *sql.Rows) error {
-			var t Tally
-			err := rows.Scan(&t.Class, &t.Custom, &t.ReasonCode, &t.Count)
-			all = append(all, t)
-			return err
-		})
-	return all, err
 }
 
 // Coverage says how much of what is known to exist has been read.

@@ -15,6 +15,7 @@ CREATE TABLE entries (
 );
 CREATE INDEX entries_by_session ON entries (session, seq);
 CREATE INDEX events_by_id ON entries (key, session) WHERE kind = 'event';
+CREATE INDEX service_entries ON entries (kind, seq) WHERE session = '';
 
 -- One row. Every writer locks it first, which puts all writes in one order.
 CREATE TABLE head (
@@ -42,6 +43,9 @@ CREATE TABLE sessions (
     configs  TEXT NOT NULL,
     title    TEXT NOT NULL,
     heard    INTEGER NOT NULL,
+    first    INTEGER NOT NULL,
+    last     INTEGER NOT NULL,
+    outline  BLOB NOT NULL,
     doc      BLOB NOT NULL,
     PRIMARY KEY (session, id)
 );
@@ -74,6 +78,8 @@ CREATE TABLE calls (
     record    TEXT NOT NULL,
     named     TEXT NOT NULL,
     lookup    INTEGER NOT NULL,
+    cell      TEXT NOT NULL,
+    queued    INTEGER NOT NULL,
     doc       BLOB NOT NULL,
     PRIMARY KEY (session, id)
 );
@@ -83,6 +89,24 @@ CREATE INDEX calls_by_record ON calls (record, at, seq) WHERE record <> '';
 CREATE INDEX calls_by_lookup ON calls (lookup) WHERE lookup > 0;
 CREATE INDEX calls_by_duty ON calls (duty, session) WHERE duty > 0;
 CREATE INDEX calls_by_urgency ON calls (duty, urgency, seq) WHERE duty = 2;
+CREATE INDEX calls_by_cell ON calls (cell, at, seq);
+CREATE INDEX calls_queued ON calls (at, seq, workflow, queued) WHERE queued > 0;
+
+-- A row for each person who signed a call. seq, at and workflow are the call's.
+CREATE TABLE signers (
+    session  TEXT NOT NULL,
+    id       TEXT NOT NULL,
+    seq      INTEGER NOT NULL,
+    at       INTEGER NOT NULL,
+    workflow TEXT NOT NULL,
+    signer   TEXT NOT NULL,
+    decision TEXT NOT NULL,
+    queued   INTEGER NOT NULL,
+    signed   INTEGER NOT NULL,
+    doc      BLOB NOT NULL,
+    PRIMARY KEY (session, id)
+);
+CREATE INDEX signers_by_time ON signers (at, seq, workflow, signer, decision, queued, signed);
 
 CREATE TABLE exceptions (
     session TEXT NOT NULL,

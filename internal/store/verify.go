@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"os"
 	"reflect"
 	"slices"
@@ -110,34 +111,49 @@ func (r Reader) derive(ctx context.Context, take func(session string, rows []row
 }
 
 func (r Reader) deriveSession(ctx context.Context, session string) ([]row, error) {
-	var state service.State
-	ledger := call.Replay(session, func(seq int64) (evidence.Entry, error) { return r.Entry(ctx, seq) })
-	apply := ledger.Apply
 	if session == "" {
-		apply = state.Apply
+		var state service.State
+		if err := r.eachEntry(ctx, "", math.MaxInt64, state.Apply); err != nil {
+			return nil, err
+		}
+		return serviceRows(&state)
 	}
+	changes, err := r.replay(ctx, session, math.MaxInt64)
+	if err != nil {
+		return nil, err
+	}
+	return sessionRows(changes)
+}
+
+// replay folds those of a session's entries that come before a Seq.
+func (r Reader) replay(ctx context.Context, session string, before int64) (call.Changes, error) {
+	ledger := call.Replay(session, func(seq int64) (evidence.Entry, error) { return r.Entry(ctx, seq) })
+	if err := r.eachEntry(ctx, session, before, ledger.Apply); err != nil {
+		return call.Changes{}, err
+	}
+	return ledger.Flush()
+}
+
+// eachEntry visits those entries a page at a time, so that visit may read the store.
+func (r Reader) eachEntry(ctx context.Context, session string, before int64, visit func(evidence.Entry) error) error {
 	const pageSize = 256
 	for from, more := int64(0), true; more; {
 		entries, err := r.Entries(ctx, session, from, pageSize)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		for _, e := range entries {
-			if err := apply(e); err != nil {
-				return nil, err
+			if e.Seq >= before {
+				return nil
+			}
+			if err := visit(e); err != nil {
+				return err
 			}
 			from = e.Seq + 1
 		}
 		more = len(entries) == pageSize
 	}
-	if session == "" {
-		return serviceRows(&state)
-	}
-	changes, err := ledger.Flush()
-	if err != nil {
-		return nil, err
-	}
-	return sessionRows(changes)
+	return nil
 }
 
 func (r Reader) verifyIndexes(ctx context.Context) (compared int, err error) {

@@ -1,0 +1,64 @@
+package call
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/fold"
+	"github.com/holdpoint/holdpoint/internal/wire"
+)
+
+// Span runs from the earliest of some times to the latest. It is zero while there are none.
+type Span struct {
+	First time.Time `json:"first,omitzero"`
+	Last  time.Time `json:"last,omitzero"`
+}
+
+// Include widens s to hold t, unless that is zero.
+func (s *Span) Include(t time.Time) {
+	if t = t.UTC().Truncate(time.Microsecond); t.IsZero() {
+		return
+	}
+	if s.First.IsZero() || t.Before(s.First) {
+		s.First = t
+	}
+	if s.Last.IsZero() || t.After(s.Last) {
+		s.Last = t
+	}
+}
+
+// Meter is the latest reading of a session's usage, and the span of all its readings.
+type Meter struct {
+	wire.Reading
+	Span
+}
+
+// Note takes in a reading. Readings can arrive in any order, and figures can fall, so the latest
+// stands and not the highest.
+func (m *Meter) Note(r wire.Reading, at time.Time) {
+	if m.Include(at); !at.Before(m.Last) {
+		m.Reading = r
+	}
+}
+
+// reading returns what an event says of the usage of the session as a whole, and for when.
+func reading(r Receipt, e wire.Event, recorded time.Time) (*wire.Reading, time.Time) {
+	if r.Thread != "" || e.Thread != "" {
+		return nil, time.Time{}
+	}
+	return e.Reading(), cmp.Or(e.At, recorded)
+}
+
+// ReadingIn returns the reading in one of a session's entries, or nil, and its time. live says
+// whether the platform has shown the session, after which imports no longer speak for it.
+func ReadingIn(e evidence.Entry, live bool) (found *wire.Reading, at time.Time, err error) {
+	if e.Kind == KindEvent {
+		err = fold.With(e, func(r Receipt) {
+			if r.Source != Import || !live {
+				found, at = reading(r, wire.ParseEvent(e.Body), e.Time)
+			}
+		})
+	}
+	return found, at, err
+}

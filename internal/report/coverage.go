@@ -1,0 +1,154 @@
+package report
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/fold"
+	"github.com/holdpoint/holdpoint/internal/service"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+// Coverage says how much of what is known to exist has been read. It is about the sessions that
+// were active in the period, or may have been.
+type Coverage struct {
+	Sessions   int `json:"sessions"`
+	Read       int `json:"sessions_read"`     // of Sessions, those that are neither Behind nor Lost
+	Behind     int `json:"sessions_behind"`   // of Sessions, those with events that history has yet to show
+	Lost       int `json:"sessions_lost"`     // of the others, those whose history can no longer be read
+	Imported   int `json:"imported_sessions"` // of Sessions, those that only an import has shown
+	Gaps       int `json:"history_gaps"`      // exceptions of that cause, open or closed
+	Exceptions int `json:"open_exceptions"`
+
+	WatchedSince time.Time  `json:"watched_since,omitzero"` // the first start; zero if there has been none
+	DownSeconds  float64    `json:"downtime_seconds"`       // overlaps count once
+	Downtime     []Downtime `json:"downtime"`
+}
+
+// Downtime is a part of the period in which no ask could be answered.
+type Downtime struct {
+	From  time.Time `json:"from"`
+	Until time.Time `json:"until"`
+	Cause string    `json:"cause"`
+}
+
+func (b *builder) readSessions(ctx context.Context) error {
+	outlines, err := b.moment.Outlines(ctx)
+	if err != nil {
+		return err
+	}
+	for _, o := range outlines {
+		b.cover(o)
+	}
+	shared := map[string]*call.Traits{}
+	err = b.moment.EachMoved(ctx, func(stood call.Changes) error {
+		b.cover(new(store.OutlineOf(stood)))
+		for _, c := range stood.Calls {
+			if c.Class == "" || !b.Period.Contains(c.When()) || !store.InWorkflow(c.Workflow, b.Workflow) {
+				continue
+			}
+			t := c.Traits()
+			key := fmt.Sprintf("%#v", t)
+			shared[key] = cmp.Or(shared[key], &t)
+			b.moved = append(b.moved, attempt{shared[key], c.When().UTC().Truncate(time.Microsecond)})
+			b.Costs.QueueMillis += c.QueueTime().Milliseconds()
+			for _, s := range c.Signers() {
+				b.sign(s)
+			}
+		}
+		return nil
+	})
+	b.Provisional = b.Behind > 0
+	return err
+}
+
+// cover takes in a session, if it is one of the report's.
+func (b *builder) cover(o *store.Outline) {
+	p := b.Period
+	if !store.InWorkflow(o.Workflow, b.Workflow) || !p.Until.IsZero() && !o.Active.First.Before(p.Until) {
+		return
+	}
+	// Until its history has been read, nothing says when a session was last active.
+	if !p.From.IsZero() && o.Active.Last.Before(p.From) && (!o.Unread || !o.Live) {
+		return
+	}
+	b.sessions = append(b.sessions, o)
+	b.active.Include(o.Active.First)
+	b.active.Include(o.Active.Last)
+	b.Sessions, b.Gaps, b.Exceptions = b.Sessions+1, b.Gaps+o.Gaps, b.Exceptions+o.Exceptions
+	switch {
+	case o.Behind:
+		b.Behind++
+	case o.Lost:
+		b.Lost++
+	default:
+		b.Read++
+	}
+	if !o.Live {
+		b.Imported++
+	}
+}
+
+func (b *builder) readDowntime(ctx context.Context) error {
+	starts, errStarts := b.moment.ServiceEntries(ctx, service.KindStart)
+	outages, errOutages := b.moment.ServiceEntries(ctx, service.KindOutage)
+	err := errors.Join(errStarts, errOutages)
+	for _, e := range starts {
+		b.WatchedSince = cmp.Or(b.WatchedSince, e.Time)
+		err = errors.Join(err, fold.With(e, func(s service.Start) {
+			if !s.DownSince.IsZero() {
+				b.down(Downtime{s.DownSince, e.Time, "Holdpoint was not running"})
+			}
+		}))
+	}
+	for i, e := range outages {
+		until := b.Time
+		if i+1 < len(outages) {
+			until = outages[i+1].Time
+		}
+		err = errors.Join(err, fold.With(e, func(o service.Outage) {
+			if o.Cause != "" {
+				b.down(Downtime{e.Time, until, "The platform could not be reached: " + o.Cause})
+			}
+		}))
+	}
+	slices.SortStableFunc(b.Downtime, func(x, y Downtime) int { return x.From.Compare(y.From) })
+	var spans []stretch
+	for _, d := range b.Downtime {
+		spans = append(spans, stretch{d.From.UnixMicro(), d.Until.UnixMicro()})
+	}
+	b.DownSeconds = float64(union(spans)/1000) / 1000
+	return err
+}
+
+// down takes in the part of d that lies in the period.
+func (b *builder) down(d Downtime) {
+	if d.From.Before(b.Period.From) {
+		d.From = b.Period.From
+	}
+	if !b.Period.Until.IsZero() && d.Until.After(b.Period.Until) {
+		d.Until = b.Period.Until
+	}
+	if d.From, d.Until = d.From.UTC(), d.Until.UTC(); d.Until.After(d.From) {
+		b.Downtime = append(b.Downtime, d)
+	}
+}
+
+// stretch is a start and an end, in microseconds since 1970.
+type stretch struct{ from, until int64 }
+
+// union returns how many microseconds at least one of the stretches covers.
+func union(all []stretch) (covered int64) {
+	slices.SortFunc(all, func(a, b stretch) int { return cmp.Compare(a.from, b.from) })
+	var reached int64
+	for _, s := range all {
+		covered += max(s.until-max(s.from, reached), 0)
+		reached = max(reached, s.until)
+	}
+	return covered
+}

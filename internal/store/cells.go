@@ -1,0 +1,137 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"database/sql"
+	"encoding/base64"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/period"
+)
+
+// Calls with the same traits share a cell. The index calls_by_cell keeps a cell's calls together
+// and in order of time, so counting them for any period reads no row.
+
+// cellOf is empty for a call that is not counted.
+func cellOf(c *call.Call) (string, error) {
+	if c.Class == "" {
+		return "", nil
+	}
+	traits, err := encode(c.Traits())
+	digest := sha256.Sum256(traits)
+	return base64.RawURLEncoding.EncodeToString(digest[:15]), err
+}
+
+// everyCell steps through the index from one cell to the next, which neither database does unasked.
+const everyCell = `WITH RECURSIVE steps(cell) AS (
+		SELECT min(cell) FROM calls WHERE cell > ''
+		UNION ALL SELECT (SELECT min(cell) FROM calls WHERE calls.cell > steps.cell) FROM steps WHERE cell IS NOT NULL
+	), cells AS (SELECT cell FROM steps WHERE cell IS NOT NULL)`
+
+// cells returns the traits of each cell that match selects, as one of its calls shows them.
+func (r Reader) cells(ctx context.Context, match func(call.Traits) bool) (map[string]call.Traits, error) {
+	all := map[string]call.Traits{}
+	const query = everyCell + ` SELECT cell, (SELECT doc FROM calls WHERE calls.cell >= cells.cell ORDER BY calls.cell LIMIT 1) FROM cells`
+	return all, each(ctx, r.q, query, nil, func(rows *sql.Rows) error {
+		var cell string
+		var raw sql.RawBytes
+		var c call.Call
+		if err := rows.Scan(&cell, &raw); err != nil {
+			return err
+		}
+		err := json.Unmarshal(raw, &c)
+		if t := c.Traits(); match(t) {
+			all[cell] = t
+		}
+		return err
+	})
+}
+
+// Tally calls add with the number of a workflow's calls that have the same traits and lie in the same one of parts.
+func (m *Moment) Tally(ctx context.Context, parts []period.Period, workflow string, add func(t call.Traits, part, n int)) error {
+	cells, err := m.r.cells(ctx, func(t call.Traits) bool { return InWorkflow(t.Workflow, workflow) })
+	if err != nil {
+		return err
+	}
+	var values []string
+	for i, p := range parts {
+		from, until := bounds(p)
+		values = append(values, fmt.Sprintf(`(%d, %d, %d)`, i, from, until))
+	}
+	query := everyCell + `, parts(part, since, until) AS (VALUES ` + strings.Join(values, ", ") + `),
+		extents AS MATERIALIZED (SELECT cell,
+			(SELECT at FROM calls WHERE calls.cell >= cells.cell ORDER BY calls.cell, at LIMIT 1) AS earliest,
+			(SELECT at FROM calls WHERE calls.cell <= cells.cell ORDER BY calls.cell DESC, at DESC LIMIT 1) AS latest FROM cells)
+		SELECT cell, part, (SELECT count(*) FROM calls WHERE calls.cell = extents.cell AND at >= since AND at < until AND ` + m.still() + `)
+		FROM extents CROSS JOIN parts WHERE since <= latest AND until > earliest`
+	return each(ctx, m.r.q, query, nil, func(rows *sql.Rows) error {
+		var cell string
+		var part, n int
+		err := rows.Scan(&cell, &part, &n)
+		if t, ok := cells[cell]; ok && n > 0 {
+			add(t, part, n)
+		}
+		return err
+	})
+}
+
+// callsAt is Calls for a position. w is the filter's condition on the index.
+func (r Reader) callsAt(ctx context.Context, f CallFilter, w where, page Page) (calls []*call.Call, total int, err error) {
+	m, err := r.At(ctx, f.At)
+	if err != nil {
+		return nil, 0, err
+	}
+	if w.terms = append(w.terms, m.still()); m.latest {
+		return list[call.Call](ctx, r.q, `calls`, w, callOrder, page)
+	}
+	type place struct {
+		at, seq int64
+		stood   *call.Call // nil if the index has it
+	}
+	var places []place
+	page.Offset = max(page.Offset, 0)
+	reach := page.Offset + cmp.Or(max(page.Limit, 0), defaultLimit)
+	keepLatest := func() {
+		slices.SortFunc(places, func(a, b place) int { return cmp.Or(cmp.Compare(b.at, a.at), cmp.Compare(b.seq, a.seq)) })
+		places = slices.Delete(places, min(reach, len(places)), len(places))
+	}
+	from := ` FROM calls WHERE ` + strings.Join(w.terms, ` AND `)
+	if err := one(ctx, r.q, `SELECT count(*)`+from, w.args, &total); err != nil {
+		return nil, 0, err
+	}
+	err = each(ctx, r.q, `SELECT at, seq`+from+` ORDER BY `+latestCall+Page{Limit: reach}.clause(), w.args, func(rows *sql.Rows) error {
+		var p place
+		err := rows.Scan(&p.at, &p.seq)
+		places = append(places, p)
+		return err
+	})
+	if err != nil {
+		return nil, 0, err
+	}
+	err = m.EachMoved(ctx, func(stood call.Changes) error {
+		for _, c := range stood.Calls {
+			if f.selects(c) {
+				places, total = append(places, place{micros(c.When()), c.Seq, c}), total+1
+			}
+		}
+		if len(places) > 2*reach {
+			keepLatest()
+		}
+		return nil
+	})
+	keepLatest()
+	for _, p := range places[min(page.Offset, len(places)):] {
+		if p.stood == nil && err == nil {
+			p.stood, err = doc[call.Call](ctx, r.q, `SELECT doc FROM calls WHERE at = $1 AND seq = $2`, p.at, p.seq)
+		}
+		calls = append(calls, p.stood)
+	}
+	return calls, total, err
+}

@@ -1,0 +1,227 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/period"
+)
+
+// Moment is the log as it stood when it had Position entries. The indexes still speak for the
+// sessions that have had no entry since, and the methods that read them leave the others to EachMoved.
+type Moment struct {
+	Position int64
+	Time     time.Time // of its last entry
+
+	r      Reader
+	latest bool
+}
+
+// NoPosition is the error for a position that the log has not reached.
+type NoPosition struct{ Asked, Size int64 }
+
+func (e *NoPosition) Error() string {
+	return fmt.Sprintf("the log has no position %d; its positions run from 1 to %d", e.Asked, e.Size)
+}
+
+// At returns the moment at a position, or the latest for 0. r must be that of a View.
+func (r Reader) At(ctx context.Context, position int64) (*Moment, error) {
+	size, err := r.Size(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if position = cmp.Or(position, size); position < 1 || position > size {
+		return nil, &NoPosition{position, size}
+	}
+	last, err := r.Entry(ctx, position-1)
+	return &Moment{Position: position, Time: last.Time, r: r, latest: position == size}, err
+}
+
+func (m *Moment) moved() string {
+	return fmt.Sprintf(`SELECT session FROM sessions WHERE first < %d AND last >= %[1]d`, m.Position)
+}
+
+// still is the condition on a call's seq for the index to speak for it.
+func (m *Moment) still() string {
+	if m.latest {
+		return `1 = 1`
+	}
+	return fmt.Sprintf(`seq < %d AND seq NOT IN (SELECT seq FROM calls WHERE session IN (%s))`, m.Position, m.moved())
+}
+
+// EachMoved visits, as they stood, the sessions that had entries by then and have had more since.
+// A call that other events had only named has no class.
+func (m *Moment) EachMoved(ctx context.Context, visit func(call.Changes) error) error {
+	if m.latest {
+		return nil
+	}
+	sessions, err := column[string](ctx, m.r.q, m.moved())
+	for _, session := range sessions {
+		var stood call.Changes
+		if err == nil {
+			stood, err = m.r.replay(ctx, session, m.Position)
+		}
+		if err == nil && stood.Session.MergedInto == "" {
+			err = visit(stood)
+		}
+	}
+	return err
+}
+
+// EachEntry visits a session's entries in order.
+func (m *Moment) EachEntry(ctx context.Context, session string, visit func(evidence.Entry) error) error {
+	return m.r.eachEntry(ctx, session, m.Position, visit)
+}
+
+// ServiceEntries returns the entries of one kind about the service, in order.
+func (m *Moment) ServiceEntries(ctx context.Context, kind string) ([]evidence.Entry, error) {
+	return m.r.entries(ctx, `WHERE session = '' AND kind = $1 AND seq < $2 ORDER BY seq`, kind, m.Position)
+}
+
+// Outline is what a report needs of a session.
+type Outline struct {
+	ID         string     `json:"-"`
+	Workflow   string     `json:"workflow,omitzero"`
+	Active     call.Span  `json:"active,omitzero"`
+	Live       bool       `json:"live,omitzero"`
+	Unread     bool       `json:"unread,omitzero"` // history has never been read to its end
+	Behind     bool       `json:"behind,omitzero"`
+	Lost       bool       `json:"lost,omitzero"` // some of its history can no longer be read
+	Meter      call.Meter `json:"meter,omitzero"`
+	Exceptions int        `json:"-"` // open ones
+	Gaps       int        `json:"-"` // exceptions for a gap in history, open or not
+}
+
+func outline(s *call.Session) Outline {
+	return Outline{ID: s.ID, Workflow: s.Workflow, Active: s.Active, Live: s.Live, Unread: !s.Read, Behind: s.Behind, Lost: s.Lost != "" || s.ThreadsLost, Meter: s.Meter}
+}
+
+// OutlineOf returns the outline of a session that has been folded whole.
+func OutlineOf(whole call.Changes) Outline {
+	o := outline(whole.Session)
+	o.Behind = o.Behind || slices.ContainsFunc(whole.Calls, (*call.Call).Unsettled)
+	for _, x := range whole.Exceptions {
+		o.count(x.Cause, x.Open())
+	}
+	return o
+}
+
+func (o *Outline) count(cause call.Cause, open bool) {
+	if open {
+		o.Exceptions++
+	}
+	if cause == call.CauseGap {
+		o.Gaps++
+	}
+}
+
+// Outlines returns those of the sessions that have not moved.
+func (m *Moment) Outlines(ctx context.Context) (map[string]*Outline, error) {
+	all := map[string]*Outline{}
+	err := each(ctx, m.r.q, `SELECT session, outline FROM sessions WHERE merged = 0 AND last < $1`, []any{m.Position}, func(rows *sql.Rows) error {
+		var raw sql.RawBytes
+		o := &Outline{}
+		if err := rows.Scan(&o.ID, &raw); err != nil {
+			return err
+		}
+		all[o.ID] = o
+		return json.Unmarshal(raw, o)
+	})
+	if err != nil {
+		return nil, err
+	}
+	behind, err := m.r.sessionsWith(ctx, `duty > 0 AND unsettled = 1`)
+	if err != nil {
+		return nil, err
+	}
+	for _, session := range behind {
+		if o := all[session]; o != nil {
+			o.Behind = true
+		}
+	}
+	return all, each(ctx, m.r.q, `SELECT session, cause, open FROM exceptions WHERE open = 1 OR cause = $1`, []any{string(call.CauseGap)}, func(rows *sql.Rows) error {
+		var session, cause string
+		var open bool
+		err := rows.Scan(&session, &cause, &open)
+		if o := all[session]; o != nil {
+			o.count(call.Cause(cause), open)
+		}
+		return err
+	})
+}
+
+// bounds returns a period in the terms of a column.
+func bounds(p period.Period) (from, until int64) {
+	from, until = -math.MaxInt64, math.MaxInt64
+	if !p.From.IsZero() {
+		from = p.From.UnixMicro()
+	}
+	if !p.Until.IsZero() {
+		until = p.Until.UnixMicro()
+	}
+	return from, until
+}
+
+// within requires a call, or a row about one, to be in a period and a workflow.
+func (w *where) within(p period.Period, workflow string) {
+	if from, until := bounds(p); p.Bounded() {
+		w.terms = append(w.terms, fmt.Sprintf(`at >= %d AND at < %d`, from, until))
+	}
+	w.add(`replace('+' || workflow || '+', '+' || ? || '+', '') <> '+' || workflow || '+'`, workflow)
+}
+
+// InWorkflow reports whether a session whose workflows are joined counts for the one that is
+// wanted. All count for the empty one.
+func InWorkflow(joined, wanted string) bool {
+	return wanted == "" || strings.Contains("+"+joined+"+", "+"+wanted+"+")
+}
+
+func (m *Moment) where(p period.Period, workflow string, terms ...string) (string, []any) {
+	w := where{terms: append(terms, m.still())}
+	w.within(p, workflow)
+	return ` WHERE ` + strings.Join(w.terms, ` AND `), w.args
+}
+
+// Pending returns when each pending call was attempted.
+func (m *Moment) Pending(ctx context.Context, p period.Period, workflow string) ([]time.Time, error) {
+	where, args := m.where(period.Period{}, workflow, duties(unresolved), `class = '`+string(call.Pending)+`'`)
+	all, err := column[int64](ctx, m.r.q, `SELECT at FROM calls`+where, args...)
+	var times []time.Time
+	for _, at := range all { // given the period, SQLite would go through all of its calls
+		if t := time.UnixMicro(at).UTC(); p.Contains(t) {
+			times = append(times, t)
+		}
+	}
+	return times, err
+}
+
+// QueueMillis adds up the calls' queue times, each in whole milliseconds.
+func (m *Moment) QueueMillis(ctx context.Context, p period.Period, workflow string) (sum int64, err error) {
+	where, args := m.where(p, workflow, `queued > 0`)
+	err = one(ctx, m.r.q, `SELECT CAST(coalesce(sum(queued), 0) AS BIGINT) FROM calls`+where, args, &sum)
+	return sum, err
+}
+
+// EachSigner visits the signers of each call.
+func (m *Moment) EachSigner(ctx context.Context, p period.Period, workflow string, visit func(call.Signer)) error {
+	where, args := m.where(p, workflow)
+	var s call.Signer
+	var queued, signed int64
+	into := []any{&s.User, &s.Decision, &queued, &signed}
+	return each(ctx, m.r.q, `SELECT signer, decision, queued, signed FROM signers`+where, args, func(rows *sql.Rows) error {
+		err := rows.Scan(into...)
+		s.Queued, s.Signed = time.UnixMicro(queued), time.UnixMicro(signed)
+		visit(s)
+		return err
+	})
+}
