@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/mod/sumdb/note"
 	"golang.org/x/mod/sumdb/tlog"
@@ -15,7 +16,13 @@ import (
 type Checkpoint struct {
 	Size int64
 	Root Hash
+
+	// Published is when the checkpoint was handed out, to be held elsewhere. It is zero for the one
+	// at the head of a store, and no store takes a published one as its head.
+	Published time.Time
 }
+
+const publishedLine = "published "
 
 // GenerateKey returns a new Ed25519 key pair in the signed-note encoding. The key's name is the
 // origin line of the log that it signs.
@@ -25,7 +32,11 @@ func GenerateKey() (private, public string, err error) {
 
 // Sign returns the checkpoint as a signed note (c2sp.org/tlog-checkpoint).
 func (c Checkpoint) Sign(key note.Signer) ([]byte, error) {
-	return note.Sign(&note.Note{Text: fmt.Sprintf("%s\n%d\n%s\n", key.Name(), c.Size, c.Root)}, key)
+	text := fmt.Sprintf("%s\n%d\n%s\n", key.Name(), c.Size, c.Root)
+	if !c.Published.IsZero() {
+		text += publishedLine + c.Published.UTC().Format(TimeLayout) + "\n"
+	}
+	return note.Sign(&note.Note{Text: text}, key)
 }
 
 // OpenCheckpoint returns the checkpoint in signed if the holder of publicKey signed it.
@@ -44,8 +55,12 @@ func OpenCheckpoint(signed []byte, publicKey string) (Checkpoint, error) {
 	}
 	size, sizeErr := strconv.ParseUint(lines[1], 10, 63)
 	root, rootErr := tlog.ParseHash(lines[2])
-	if err := errors.Join(sizeErr, rootErr); err != nil {
+	c := Checkpoint{Size: int64(size), Root: root}
+	if lines[3] != "" {
+		c.Published, err = time.Parse(publishedLine+TimeLayout, lines[3])
+	}
+	if err := errors.Join(sizeErr, rootErr, err); err != nil {
 		return Checkpoint{}, fmt.Errorf("reading the checkpoint: %w", err)
 	}
-	return Checkpoint{Size: int64(size), Root: root}, nil
+	return c, nil
 }

@@ -50,12 +50,17 @@ func (p Payload) Digest() Hash {
 	return digest
 }
 
+// TimeLayout is how the format writes a time, which is in UTC.
+const TimeLayout = "2006-01-02T15:04:05.000000Z"
+
 // Leaf is the text that stands for the entry in the tree.
-func (e Entry) Leaf() []byte {
-	digest := e.Digest()
+func (e Entry) Leaf() []byte { return Leaf(e.Seq, e.Time, e.Kind, e.Digest()) }
+
+// Leaf is Entry.Leaf for an entry of whose payload only the digest is known.
+func Leaf(seq int64, at time.Time, kind string, digest Hash) []byte {
 	b := append(make([]byte, 0, 160), "holdpoint/entry/v1\n"...)
-	b = append(strconv.AppendInt(b, e.Seq, 10), '\n')
-	b = append(e.Time.UTC().AppendFormat(b, "2006-01-02T15:04:05.000000Z"), '\n')
-	b = append(append(b, e.Kind...), '\n')
+	b = append(strconv.AppendInt(b, seq, 10), '\n')
+	b = append(at.UTC().AppendFormat(b, TimeLayout), '\n')
+	b = append(append(b, kind...), '\n')
 	return append(base64.StdEncoding.AppendEncode(b, digest[:]), '\n')
 }

@@ -3,6 +3,7 @@ package evidence
 import (
 	"crypto/sha256"
 	"fmt"
+	"iter"
 	"math/bits"
 	"slices"
 
@@ -45,15 +46,49 @@ func (t *Tree) Edge() []byte {
 func (t *Tree) Append(e Entry) []byte {
 	hash := tlog.RecordHash(e.Leaf())
 	hashes := slices.Clone(hash[:])
-	for n := t.size; n&1 == 1; n >>= 1 {
+	t.add(0, hash, func(h Hash) { hashes = append(hashes, h[:]...) })
+	return hashes
+}
+
+// Graft adds a complete subtree by its root. It must begin where the tree ends.
+func (t *Tree) Graft(s Subtree, root Hash) error {
+	if s.First != t.size || s.Level < 0 || s.Level > 61 || s.First%(1<<s.Level) != 0 {
+		return fmt.Errorf("a subtree of level %d at entry %d does not continue a tree of %d entries", s.Level, s.First, t.size)
+	}
+	t.add(s.Level, root, func(Hash) {})
+	return nil
+}
+
+func (t *Tree) add(level int, hash Hash, completed func(Hash)) {
+	for n := t.size >> level; n&1 == 1; n >>= 1 {
 		last := len(t.edge) - 1
 		hash = tlog.NodeHash(t.edge[last], hash)
-		hashes = append(hashes, hash[:]...)
+		completed(hash)
 		t.edge = t.edge[:last]
 	}
 	t.edge = append(t.edge, hash)
-	t.size++
-	return hashes
+	t.size += 1 << level
+}
+
+// Subtree is the complete subtree over the 2^Level entries from First on.
+type Subtree struct {
+	First int64
+	Level int
+}
+
+// End is the Seq that follows the subtree's last.
+func (s Subtree) End() int64 { return s.First + 1<<s.Level }
+
+// Subtrees yields the fewest subtrees that cover the entries from first up to, but not including, end.
+func Subtrees(first, end int64) iter.Seq[Subtree] {
+	return func(yield func(Subtree) bool) {
+		for s := (Subtree{First: first}); s.First < end; s.First = s.End() {
+			s.Level = min(bits.TrailingZeros64(uint64(s.First)), bits.Len64(uint64(end-s.First))-1)
+			if !yield(s) {
+				return
+			}
+		}
+	}
 }
 
 // Checkpoint returns the tree's size and root.

@@ -42,13 +42,15 @@ type commands struct {
 	User  userCommand  `cmd:"" group:"Access" help:"Manage people's accounts."`
 	Token tokenCommand `cmd:"" group:"Access" help:"Manage programs' tokens for the API."`
 
-	Import  importCommand  `cmd:"" group:"Evidence" help:"Take saved session histories as evidence."`
-	Report  reportCommand  `cmd:"" group:"Evidence" help:"Count the calls by class."`
-	Prices  pricesCommand  `cmd:"" group:"Evidence" help:"List or set the dated prices of the cost sheet."`
-	Show    showCommand    `cmd:"" group:"Evidence" help:"Print all that is known of one call, as JSON."`
-	Verify  verifyCommand  `cmd:"" group:"Evidence" help:"Check the log against its signed checkpoint, and the indexes against the log."`
-	Reindex reindexCommand `cmd:"" group:"Evidence" help:"Rebuild the indexes from the log."`
-	Qualify qualifyCommand `cmd:"" group:"Evidence" help:"Test this build against the simulator, and report each step."`
+	Import     importCommand     `cmd:"" group:"Evidence" help:"Take saved session histories as evidence."`
+	Report     reportCommand     `cmd:"" group:"Evidence" help:"Count the calls by class."`
+	Prices     pricesCommand     `cmd:"" group:"Evidence" help:"List or set the dated prices of the cost sheet."`
+	Show       showCommand       `cmd:"" group:"Evidence" help:"Print all that is known of one call, as JSON."`
+	Export     exportCommand     `cmd:"" group:"Evidence" help:"Write an inspection pack of a record, a session, a period or the whole log."`
+	Verify     verifyCommand     `cmd:"" group:"Evidence" help:"Check an inspection pack, or the store's log and indexes."`
+	Checkpoint checkpointCommand `cmd:"" group:"Evidence" help:"Print a signed checkpoint, to be held elsewhere."`
+	Reindex    reindexCommand    `cmd:"" group:"Evidence" help:"Rebuild the indexes from the log."`
+	Qualify    qualifyCommand    `cmd:"" group:"Evidence" help:"Test this build against the simulator, and report each step."`
 }
 
 // The exit codes.

@@ -27,6 +27,7 @@ type serveCommand struct {
 
 	OIDC providerFlags `embed:"" prefix:"oidc-" envprefix:"HOLDPOINT_OIDC_" group:"Identity provider"`
 	notifyFlags
+	checkpointFlags
 }
 
 type providerFlags struct {
@@ -59,10 +60,14 @@ func (c *serveCommand) Run(ctx context.Context, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
+	schedule, err := c.schedule(channels)
+	if err != nil {
+		return err
+	}
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	return c.withEngine(ctx, log, func(config engine.Config) error {
-		s, err := server.Start(ctx, server.Config{Config: config, Address: address, Provider: provider, Channels: channels})
+		s, err := server.Start(ctx, server.Config{Config: config, Address: address, Provider: provider, Channels: channels, Checkpoints: schedule})
 		if err != nil {
 			return err
 		}

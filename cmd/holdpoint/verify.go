@@ -2,40 +2,160 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
+	"strings"
+	"time"
 
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/evidence/pack"
+	"github.com/holdpoint/holdpoint/internal/call"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/visible"
 )
 
-type verifyCommand struct{ dataFlags }
+type verifyCommand struct {
+	Pack *string `arg:"" optional:"" help:"A pack's zip file, or the folder that it was unpacked into. Without one, the store is checked."`
+	dataFlags
+	trustFlags
+	Record string `placeholder:"ID" help:"Also list the pack's calls on this record, as its entries give them."`
+}
 
 func (c *verifyCommand) Run(ctx context.Context) error {
-	return c.with(ctx, func(s *store.Store) error {
-		v, err := s.Verify(ctx)
+	key, err := c.key()
+	if err != nil {
+		return err
+	}
+	held, err := c.held()
+	switch {
+	case err != nil:
+		return err
+	case c.Pack != nil:
+		err = c.verifyPack(ctx, key, held)
+	case c.Record != "":
+		return usageError{errors.New("--record needs a pack")}
+	default:
+		err = c.with(ctx, func(s *store.Store) error { return verifyStore(ctx, s, key, held) })
+	}
+	if err != nil {
+		return fmt.Errorf("verification failed: %w", err)
+	}
+	return nil
+}
+
+const (
+	keyGiven   = "as --key pins it"
+	keyDoubted = "as the %s itself names it; pin one that you trust with --key"
+)
+
+func verifyStore(ctx context.Context, s *store.Store, key string, held []evidence.Held) error {
+	v, err := s.Verify(ctx)
+	source := "from " + v.KeyFile
+	switch {
+	case err != nil:
+		return err
+	case key != "" && key != v.PublicKey:
+		return fmt.Errorf("the log is signed by the key %s, which is not the one given", v.PublicKey)
+	case key != "":
+		source = keyGiven
+	case v.KeyFile == "":
+		source = fmt.Sprintf(keyDoubted, "log")
+	}
+	var matched []evidence.Checkpoint
+	for _, h := range held {
+		checkpoint, err := h.Check(v.PublicKey, v.Checkpoint.Size, func(size int64) (evidence.Hash, error) { return s.Root(ctx, size) })
 		if err != nil {
-			return fmt.Errorf("verification failed: %w", err)
+			return err
 		}
-		source := "from " + v.KeyFile
-		if v.KeyFile == "" {
-			source = "as the log itself names it; compare it with one that you trust"
-		}
-		show("The log matches its signed checkpoint, and the indexes match the log.")
-		show("  entries     %d\n  index rows  %d\n  root        %s\n  key         %s\n              %s", v.Checkpoint.Size, v.Rows, v.Checkpoint.Root, v.PublicKey, source)
-		if v.Passkeys > 0 {
-			show("Passkey signatures that verify with their signers' own keys: %d.", v.Passkeys)
-		}
-		return nil
-	})
+		matched = append(matched, checkpoint)
+	}
+	show("The log matches its signed checkpoint, and the indexes match the log.")
+	show("  entries     %d\n  index rows  %d\n  root        %s\n  key         %s\n              %s", v.Checkpoint.Size, v.Rows, v.Checkpoint.Root, v.PublicKey, source)
+	if v.Passkeys > 0 {
+		show("Passkey signatures that verify with their signers' own keys: %d.", v.Passkeys)
+	}
+	showHeld(matched)
+	return nil
 }
 
-type reindexCommand struct{ dataFlags }
-
-func (c *reindexCommand) Run(ctx context.Context) error {
-	return c.with(ctx, func(s *store.Store) error {
-		if err := s.Reindex(ctx); err != nil {
-			return fmt.Errorf("the indexes were left as they are: %w", err)
+func (c *verifyCommand) verifyPack(ctx context.Context, key string, held []evidence.Held) error {
+	var onRecord []*call.Call
+	r, err := pack.Verify(ctx, *c.Pack, pack.Options{Key: key, Held: held, Progress: progress("Verifying"), Visit: func(held *call.Call) {
+		if c.Record != "" && held.Link != nil && held.Link.ID == c.Record {
+			onRecord = append(onRecord, held)
 		}
-		show("Rebuilt the indexes from the log.")
-		return nil
-	})
+	}})
+	if err != nil {
+		return fmt.Errorf("%s: %w", *c.Pack, err)
+	}
+	source := keyGiven
+	if key == "" {
+		source = fmt.Sprintf(keyDoubted, "pack")
+	}
+	show("The pack of %s verifies: its files are as signed, its entries are in the log, and its counts follow from them.", visible.Line(r.Query.String()))
+	showContents(r)
+	show("              %s", source)
+	if r.Query.ByPeriod() {
+		show("It leaves out none of the entries that were recorded in that time, of which there are %d.", r.Stretch.End-r.Stretch.First)
+	}
+	if r.Query.Period.Until.After(r.Checkpoint.Published) {
+		show("The period had not ended when the pack was made.")
+	}
+	if showHeld(r.Held); r.Later > 0 {
+		show("Held checkpoints that were published after the pack was made, and say nothing of it: %d.", r.Later)
+	} else if len(held) == 0 {
+		show("No held checkpoint was given, so a log that was rebuilt with its own key would pass.")
+	}
+	if c.Record != "" {
+		showCallsOn(c.Record, onRecord)
+	}
+	show("\nLimits:\n  - %s", strings.Join(r.Query.Limits(), "\n  - "))
+	return nil
 }
+
+func showContents(r *pack.Result) {
+	show("  made        %s, by %s", moment(r.Checkpoint.Published), visible.Line(r.By))
+	show("  files       %d\n  entries     %d of the log's %d\n  sessions    %d", r.Files, r.Entries, r.Checkpoint.Size, r.Sessions)
+	show("  calls       %s\n  custom      %s", byClass(r.Calls), byClass(r.Custom))
+	if r.NoPermission > 0 {
+		show("              and %d that show no permission", r.NoPermission)
+	}
+	show("  signatures  %d, of which %d are by passkey and match their signers' own keys", r.Signatures, r.Passkeys)
+	show("  root        %s\n  key         %s", r.Checkpoint.Root, r.PublicKey)
+}
+
+func byClass(counts call.Counts) string {
+	var parts []string
+	for _, class := range call.CustomClasses {
+		if n := counts.Classes[class]; n > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", n, class))
+		}
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%d: %s", counts.Total, strings.Join(parts, ", ")), ": ")
+}
+
+func showHeld(matched []evidence.Checkpoint) {
+	if len(matched) == 0 {
+		return
+	}
+	last := slices.MaxFunc(matched, func(a, b evidence.Checkpoint) int { return int(a.Size - b.Size) })
+	since := ""
+	if !last.Published.IsZero() {
+		since = ", as they were at " + moment(last.Published)
+	}
+	show("It matches %s. The latest pins the log's first %d entries%s.", plural(len(matched), "held checkpoint"), last.Size, since)
+}
+
+func showCallsOn(record string, calls []*call.Call) {
+	show("\nIt has %s on %s.", plural(len(calls), "call"), visible.Line(record))
+	slices.SortStableFunc(calls, func(a, b *call.Call) int { return a.At.Compare(b.At) })
+	for _, c := range calls {
+		show("  %s  %s  %s  %s, entry %d", moment(c.At), visible.Line(c.Tool.String()), c.Class, visible.Line(c.Link.System), c.Seq)
+		for _, s := range c.Signatures {
+			show("      %s", visible.Line(s.String()))
+		}
+	}
+}
+
+func moment(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 MST") }

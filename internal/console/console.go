@@ -14,6 +14,7 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
+	"sync/atomic"
 
 	"github.com/holdpoint/holdpoint/internal/gate"
 	"github.com/holdpoint/holdpoint/internal/identity"
@@ -42,6 +43,7 @@ type console struct {
 	store   *store.Store
 	routes  *http.ServeMux
 	replays lastReplay
+	exports atomic.Int32 // in progress
 }
 
 // New returns the console. It expects to be served at the root of its host.
@@ -76,6 +78,8 @@ func New(config Config) http.Handler {
 	mux.Handle("POST /policy", c.working(c.propose))
 	mux.Handle("GET /policy/proposal", c.private(c.proposal))
 	mux.Handle("GET /policy/{entry}", c.private(c.change))
+	mux.Handle("GET /export", c.private(c.exportForm))
+	mux.Handle("POST /export", c.private(c.export))
 	mux.Handle("GET /frame", c.private(c.frame))
 	mux.Handle("GET /agents", c.private(c.agents))
 	mux.Handle("GET /agents/{hash}", c.private(c.agent))

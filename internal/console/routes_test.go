@@ -72,6 +72,8 @@ func TestEveryRouteAsEveryRoleAndAsNobody(t *testing.T) {
 		{"/", "404 404 404 404 404", "/nowhere", nil},
 		{"GET /static/{file}", open, "/static/live.js", nil},
 		{"GET /{$}", read, "/", nil},
+		{"GET /export", read, "", nil},
+		{"POST /export", read, "", url.Values{"by": {"session"}, "session": {waiting.Session}}},
 		{"GET /frame", read, "", nil},
 		{"GET /calls", read, "", nil},
 		{"GET /calls/{session}/{id}", read, path(waiting), nil},

@@ -127,3 +127,6 @@ func needs(needed []policy.Approver) string {
 	}
 	return strings.Join(roles, " and ")
 }
+
+// sentence turns an error's words, which begin with an ASCII letter or a sign, into a sentence.
+func sentence(words string) string { return strings.ToUpper(words[:1]) + words[1:] + "." }

@@ -99,7 +99,7 @@ func TestLoneAdministratorCannotGetASignature(t *testing.T) {
 	f.Person("admin", "Administrator", service.Admin)
 	f.Person("deputy", "Deputy administrator", service.Admin)
 	f.Person("owner", "Process owner", "process-owner")
-	admin, key := f.Identity.As("admin"), enrolled(t, f, "reviewer")
+	admin, key := f.Identity.As("admin"), f.Passkey("reviewer")
 	c := f.Ask("close", `{}`)
 	approve := func() error {
 		return gatetest.Sign(f.Gate, "reviewer", gatetest.Deciding(c.Now(), evidence.Allow, "Checked."))
@@ -123,7 +123,7 @@ func TestLoneAdministratorCannotGetASignature(t *testing.T) {
 	says(t, confirm("reviewer", latest()), "second person confirms")
 	says(t, second(f.Identity.BeginEnrolment("reviewer", "")), "can sign")
 	if left := reviewer(t, f).Passkeys; len(left) > 0 {
-		t.Errorf("the passkey %x outlived the reset", key.id)
+		t.Errorf("the passkey %x outlived the reset", key.ID)
 	}
 
 	// Nor through a second administrator's account, whether new or taken over.

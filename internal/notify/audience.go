@@ -105,6 +105,8 @@ func (v *view) audience(t topic, s subject) (users []string, enough bool) {
 		users = v.users(func(a *service.Account) bool {
 			return gate.PolicyAuthority(a, v.state, inForce, proposed, v.now).NoApprove == ""
 		})
+	case topicCheckpoint:
+		users = v.users(func(a *service.Account) bool { return a.Has(service.Auditor, v.now) })
 	default:
 		users = v.users(admin)
 	}

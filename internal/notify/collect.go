@@ -48,7 +48,7 @@ func (c *courier) collect(ctx context.Context) error {
 	for behind := true; behind; {
 		from, to, found := *c.reached, *c.reached, map[address]*notice{}
 		err := c.look(ctx, func(v *view) {
-			to, behind = (&finder{view: v, found: found}).advance(from)
+			to, behind = (&finder{view: v, channel: c.Name, found: found}).advance(from)
 		})
 		// A move that found nothing is stored only with each sweep, which spares the disk.
 		if err == nil && (len(found) > 0 || !to.Swept.Equal(from.Swept)) {
@@ -81,6 +81,7 @@ func (c *courier) commit(from, to cursor, found map[address]*notice) (reached cu
 // finder gathers notices from a view.
 type finder struct {
 	*view
+	channel string
 	found   map[address]*notice
 	changed []string // the users whose accounts have changed
 }
@@ -105,6 +106,10 @@ func (f *finder) advance(from cursor) (to cursor, behind bool) {
 	f.fail(err)
 	if f.now.Sub(from.Swept) > forgetAfter {
 		f.standing(size)
+		if last, err := f.LastScheduled(f.ctx); !errors.Is(err, store.ErrNotFound) {
+			f.fail(err)
+			f.entry(last, from.Swept)
+		}
 		return cursor{size, f.now, f.now}, false
 	}
 	to = from
@@ -235,6 +240,10 @@ func (f *finder) entry(e evidence.Entry, swept time.Time) {
 	case service.KindStop:
 		s.Stop = e.Seq
 		f.tell(topicStopped, s)
+	case service.KindCheckpoint:
+		if s.Checkpoint = string(e.Body); slices.Contains(data[service.Publication](f.view, e).Channels, f.channel) {
+			f.tell(topicCheckpoint, s)
+		}
 	case service.KindProposal:
 		f.tell(topicProposed, s)
 	case service.KindOutage:

@@ -102,7 +102,7 @@ func (m *mailer) send(ctx context.Context, n message) *fault {
 	letter.SetMessageIDWithValue(n.ID + m.from.Address[strings.LastIndex(m.from.Address, "@"):])
 	letter.SetGenHeader("Auto-Submitted", "auto-generated")
 	letter.SetBodyString(mail.TypeTextPlain, fmt.Sprintf(
-		"%s.\n\n%s\n\n%s\n\nThe details are in the console. A reply to this message does nothing.\n", n.Title, n.Link, n.Text))
+		"%s.\n\n%s\n\n%s\n\nThe details are in the console. A reply to this message does nothing.\n", n.Title, n.Link, strings.TrimSpace(n.Text+"\n\n"+n.Checkpoint)))
 
 	// The library watches ctx only while it dials, and can leave a connection open when it fails.
 	dial := mail.WithDialContextFunc(func(dialing context.Context, network, address string) (net.Conn, error) {

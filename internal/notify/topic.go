@@ -29,6 +29,7 @@ const (
 	topicAdopted     topic = "policy.adopted"
 	topicUnreachable topic = "platform.unreachable"
 	topicReachable   topic = "platform.reachable"
+	topicCheckpoint  topic = "checkpoint.published"
 	topicTest        topic = "test"
 )
 
@@ -45,6 +46,7 @@ const (
 	peoplePage     = "/people"
 	accountPage    = "/account"
 	stopsPage      = "/stops"
+	exportPage     = "/export"
 	proposalPage   = "/policy/proposal"
 )
 
@@ -80,6 +82,7 @@ var wordings = map[topic]wording{
 	topicAdopted:     {"A policy was adopted, and needs approval", "", "It takes effect once a second person approves it.", proposalPage},
 	topicUnreachable: {"The platform cannot be reached", "", "No new calls arrive. Decisions are kept, and sent when it is back.", queuePage},
 	topicReachable:   {"The platform answers again", "", "Holdpoint is catching up.", queuePage},
+	topicCheckpoint:  {"A checkpoint to keep", "", "Keep it where the administrators of Holdpoint's host cannot change it. With it, holdpoint verify shows whether the log was later cut short or rebuilt.", exportPage},
 	topicTest:        {"This is a test notice", "", "The channel works, and nothing needs doing.", queuePage},
 }
 
@@ -101,10 +104,12 @@ type subject struct {
 	Exception string `json:"exception,omitzero"`
 	User      string `json:"user,omitzero"` // the owner, or the account's holder
 	Stop      int64  `json:"stop,omitzero"`
+
+	Checkpoint string `json:"checkpoint,omitzero"` // signed
 }
 
 func (s subject) same(other subject) bool {
-	return s.Session == other.Session && s.Call == other.Call && s.Exception == other.Exception && s.User == other.User && s.Stop == other.Stop
+	return s.Session == other.Session && s.Call == other.Call && s.Exception == other.Exception && s.User == other.User && s.Stop == other.Stop && s.Checkpoint == other.Checkpoint
 }
 
 // message is all that a channel is given.
@@ -112,6 +117,7 @@ type message struct {
 	ID          string
 	Topic       topic
 	Title, Text string
+	Checkpoint  string // one or more signed notes, whose lines must stay as they are; mostly empty
 	Link        string
 	Count       int
 	Time        time.Time // of the latest subject
@@ -129,6 +135,7 @@ func compose(t topic, n notice, user, consoleURL string) message {
 	m := message{ID: n.ID, Topic: t, Title: w.one, Text: w.text, Link: consoleURL + w.page, Count: n.count()}
 	var expires time.Time
 	for _, s := range n.Subjects {
+		m.Checkpoint += s.Checkpoint
 		if s.Time.After(m.Time) {
 			m.Time = s.Time
 		}

@@ -28,6 +28,9 @@ type object = map[string]any
 func Slack(target string) (Channel, error) {
 	escape := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "|", "%7C").Replace
 	return poster("slack", target, nil, func(m message) object {
+		if m.Checkpoint != "" {
+			m.Text += "\n```\n" + m.Checkpoint + "```"
+		}
 		return object{
 			"text":         fmt.Sprintf("*%s*\n%s\n<%s|%s>", m.Title, m.Text, escape(m.Link), openLabel),
 			"unfurl_links": false, "unfurl_media": false,
@@ -38,14 +41,18 @@ func Slack(target string) (Channel, error) {
 // Teams returns the channel for a webhook of Teams Workflows. Its errors never quote the URL.
 func Teams(target string) (Channel, error) {
 	return poster("teams", target, nil, func(m message) object {
+		body := []object{
+			{"type": "TextBlock", "text": m.Title, "weight": "Bolder", "size": "Medium", "wrap": true},
+			{"type": "TextBlock", "text": m.Text, "wrap": true},
+		}
+		if m.Checkpoint != "" { // a TextRun, unlike a TextBlock, is not read as Markdown
+			body = append(body, object{"type": "RichTextBlock", "inlines": []object{{"type": "TextRun", "text": m.Checkpoint, "fontType": "Monospace"}}})
+		}
 		return object{"type": "message", "attachments": []object{{
 			"contentType": "application/vnd.microsoft.card.adaptive", "contentUrl": nil,
 			"content": object{
 				"$schema": "http://adaptivecards.io/schemas/adaptive-card.json", "type": "AdaptiveCard", "version": "1.2",
-				"body": []object{
-					{"type": "TextBlock", "text": m.Title, "weight": "Bolder", "size": "Medium", "wrap": true},
-					{"type": "TextBlock", "text": m.Text, "wrap": true},
-				},
+				"body":    body,
 				"actions": []object{{"type": "Action.OpenUrl", "title": openLabel, "url": m.Link}},
 			},
 		}}}
@@ -63,7 +70,11 @@ func Webhook(target, secret string) (Channel, error) {
 		return Channel{}, err
 	}
 	return poster("webhook", target, signer, func(m message) object {
-		return object{"type": m.Topic, "timestamp": m.Time, "data": object{"title": m.Title, "text": m.Text, "url": m.Link, "count": m.Count}}
+		data := object{"title": m.Title, "text": m.Text, "url": m.Link, "count": m.Count}
+		if m.Checkpoint != "" {
+			data["checkpoint"] = m.Checkpoint
+		}
+		return object{"type": m.Topic, "timestamp": m.Time, "data": data}
 	})
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/engine"
 	"github.com/holdpoint/holdpoint/internal/identity"
 	"github.com/holdpoint/holdpoint/internal/notify"
+	"github.com/holdpoint/holdpoint/internal/publish"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
@@ -24,9 +25,10 @@ import (
 type Config struct {
 	engine.Config
 	Address
-	Provider identity.ProviderConfig
-	Channels []notify.Channel
-	Banner   string // shown on every page
+	Provider    identity.ProviderConfig
+	Channels    []notify.Channel
+	Checkpoints publish.Schedule
+	Banner      string // shown on every page
 }
 
 // Server is a started service.
@@ -38,6 +40,7 @@ type Server struct {
 	listener net.Listener // nil if it is embedded
 	http     *http.Server
 	notifier *notify.Notifier
+	config   Config
 }
 
 // urls holds, under the empty id, where the console was last served. Links for people begin with it.
@@ -90,7 +93,7 @@ func (s *Server) assemble(ctx context.Context, config Config, start func(context
 		return err
 	}
 
-	s.notifier = notify.New(config.Store, config.Channels, s.URL, config.Logger)
+	s.config, s.notifier = config, notify.New(config.Store, config.Channels, s.URL, config.Logger)
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) {
@@ -112,6 +115,7 @@ func (s *Server) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.Engine.Run(ctx) })
 	group.Go(func() error { return s.notifier.Run(ctx) })
+	group.Go(func() error { return s.config.Checkpoints.Run(ctx, s.config.Store, s.config.Logger) })
 	group.Go(func() error {
 		return s.Gate.Store().Update(func(tx *store.Tx) error {
 			if s.URL != "" {

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/notify"
+	"github.com/holdpoint/holdpoint/internal/publish"
+	"github.com/holdpoint/holdpoint/internal/service"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+type checkpointFlags struct {
+	CheckpointDir     string        `env:"HOLDPOINT_CHECKPOINT_DIR" group:"Checkpoints" type:"existingdir" placeholder:"DIR" help:"A folder to publish checkpoints to, which the host's administrators cannot change."`
+	CheckpointChannel []string      `env:"HOLDPOINT_CHECKPOINT_CHANNELS" group:"Checkpoints" placeholder:"NAME" help:"The channels to publish them on, of email, slack, teams and webhook."`
+	CheckpointEvery   time.Duration `env:"HOLDPOINT_CHECKPOINT_EVERY" group:"Checkpoints" default:"24h" placeholder:"TIME" help:"How often. The default is 24h, at midnight UTC."`
+}
+
+func (f checkpointFlags) schedule(channels []notify.Channel) (publish.Schedule, error) {
+	schedule := publish.Schedule{Every: f.CheckpointEvery, Folder: f.CheckpointDir, Channels: f.CheckpointChannel}
+	if f.CheckpointEvery < time.Second {
+		return schedule, usageError{errors.New("--checkpoint-every must be at least 1s")}
+	}
+	for _, name := range f.CheckpointChannel {
+		if !slices.ContainsFunc(channels, func(c notify.Channel) bool { return c.Name == name }) {
+			return schedule, usageError{fmt.Errorf("--checkpoint-channel names %q, which is not one of email, slack, teams and webhook, or is not set up", name)}
+		}
+	}
+	return schedule, nil
+}
+
+type checkpointCommand struct {
+	dataFlags
+	Dir string `env:"HOLDPOINT_CHECKPOINT_DIR" type:"existingdir" placeholder:"DIR" help:"Also put it in this folder."`
+}
+
+func (c *checkpointCommand) Run(ctx context.Context) error {
+	return c.with(ctx, func(s *store.Store) error {
+		e, err := publish.Now(s, service.Host)
+		if err != nil {
+			return err
+		}
+		if c.Dir != "" {
+			path, err := publish.Write(c.Dir, e)
+			if err != nil {
+				return err
+			}
+			say("Wrote %s.", path)
+		}
+		_, err = os.Stdout.Write(e.Body)
+		return err
+	})
+}

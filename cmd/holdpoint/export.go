@@ -1,0 +1,87 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/holdpoint/holdpoint/evidence/pack"
+	"github.com/holdpoint/holdpoint/internal/export"
+	"github.com/holdpoint/holdpoint/internal/packfile"
+	"github.com/holdpoint/holdpoint/internal/service"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+type exportCommand struct {
+	dataFlags
+	Out     string  `required:"" placeholder:"FILE.zip" help:"Where to write the pack. With no record, session or period, it has the whole log."`
+	Record  *string `placeholder:"ID" help:"Only the calls that are linked to this record."`
+	System  string  `placeholder:"NAME" help:"The record's system, if several have that id."`
+	Session *string `placeholder:"ID" help:"Only this session."`
+	periodFlags
+}
+
+func (c *exportCommand) query() (q packfile.Query, err error) {
+	if q.Period, err = c.period(); err != nil {
+		return q, err
+	}
+	if c.Record != nil {
+		q.Record = &packfile.Record{System: c.System, ID: *c.Record}
+	}
+	if c.Session != nil {
+		q.Session = *c.Session
+	}
+	switch {
+	case c.Record != nil && *c.Record == "", c.Session != nil && *c.Session == "": // an unset variable must not export everything
+		err = usageError{errors.New("--record and --session need an id")}
+	case c.Record == nil && c.System != "":
+		err = usageError{errors.New("--system needs --record")}
+	case c.Record != nil && c.Session != nil, !q.ByPeriod() && q.Period.Bounded():
+		err = usageError{errors.New("give one of --record, --session and a period")}
+	}
+	return q, err
+}
+
+func (c *exportCommand) Run(ctx context.Context) error {
+	q, err := c.query()
+	if err != nil {
+		return err
+	}
+	err = c.with(ctx, func(s *store.Store) error {
+		if q, err = export.Complete(ctx, s.Reader, q); err != nil {
+			return err
+		}
+		return c.write(ctx, s, q)
+	})
+	if err != nil {
+		return err
+	}
+	r, err := pack.Verify(ctx, c.Out, pack.Options{Progress: progress("Verifying")})
+	if err != nil {
+		return fmt.Errorf("%s was written and does not verify, so run holdpoint verify on the store: %w", c.Out, err)
+	}
+	show("Wrote %s, a pack of %s.", c.Out, r.Query)
+	showContents(r)
+	return nil
+}
+
+// write leaves the whole pack under its name, or what was there before.
+func (c *exportCommand) write(ctx context.Context, s *store.Store, q packfile.Query) error {
+	if held, err := os.Stat(c.Out); err == nil && (!held.Mode().IsRegular() || filepath.Ext(c.Out) != ".zip") {
+		return fmt.Errorf("%s exists and is no zip file, so it is not replaced", c.Out)
+	}
+	f, err := os.CreateTemp(filepath.Dir(c.Out), filepath.Base(c.Out)+".*.part")
+	if err != nil {
+		return fmt.Errorf("%s cannot be written: %w", c.Out, errors.Unwrap(err))
+	}
+	defer os.Remove(f.Name())
+	w := bufio.NewWriterSize(f, 1<<20)
+	err = export.Write(ctx, s, w, export.Request{Query: q, By: service.Host, Progress: progress("Exporting")})
+	if err := errors.Join(err, w.Flush(), f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	return os.Rename(f.Name(), c.Out)
+}

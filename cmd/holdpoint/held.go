@@ -1,0 +1,87 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"golang.org/x/mod/sumdb/note"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/holdpoint/holdpoint/evidence"
+)
+
+// trustFlags say what a verifier has from elsewhere.
+type trustFlags struct {
+	Key        *string  `placeholder:"KEY" help:"Accept only this public key, or the one in this file."`
+	Checkpoint []string `sep:"none" placeholder:"PATH" help:"Compare with the checkpoints in this file, or in the .txt files of this folder."`
+}
+
+var publicKey = regexp.MustCompile(`(?:^|[^+\w])(holdpoint/\w+\+[0-9a-f]{8}\+[A-Za-z0-9+/]{44})`)
+
+// key returns the pinned key, or "" if there is none.
+func (f trustFlags) key() (string, error) {
+	if f.Key == nil {
+		return "", nil
+	}
+	text := *f.Key
+	if content, err := readText(text); err == nil {
+		text = string(content)
+	}
+	m := publicKey.FindStringSubmatch(text)
+	if m != nil {
+		if _, err := note.NewVerifier(m[1]); err == nil {
+			return m[1], nil
+		}
+	}
+	// It is not quoted, since it may be the private key.
+	return "", usageError{errors.New("--key takes a whole public key, as verify prints it, or a file that has one")}
+}
+
+func (f trustFlags) held() (all []evidence.Held, err error) {
+	for _, path := range f.Checkpoint {
+		files := []string{path}
+		if listed, err := os.ReadDir(path); err == nil {
+			files = nil
+			for _, file := range listed {
+				if name := file.Name(); strings.EqualFold(filepath.Ext(name), ".txt") && !strings.HasPrefix(name, ".") {
+					files = append(files, filepath.Join(path, name))
+				}
+			}
+		}
+		if len(files) == 0 {
+			return nil, fmt.Errorf("the folder %s has no .txt file, and so no checkpoint", path)
+		}
+		for _, file := range files {
+			text, err := readText(file)
+			if err != nil {
+				return nil, err
+			}
+			held, err := evidence.FindHeld(file, text)
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, held...)
+		}
+	}
+	return all, nil
+}
+
+func readText(path string) ([]byte, error) {
+	const limit = 16 << 20
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), limit+1))
+	if len(text) > limit {
+		return nil, fmt.Errorf("%s is over 16 MiB, which is too large for keys or checkpoints", path)
+	}
+	return text, err
+}

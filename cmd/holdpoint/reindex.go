@@ -1,0 +1,20 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+type reindexCommand struct{ dataFlags }
+
+func (c *reindexCommand) Run(ctx context.Context) error {
+	return c.with(ctx, func(s *store.Store) error {
+		if err := s.Reindex(ctx); err != nil {
+			return fmt.Errorf("the indexes were left as they are: %w", err)
+		}
+		show("Rebuilt the indexes from the log.")
+		return nil
+	})
+}

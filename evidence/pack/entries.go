@@ -1,0 +1,189 @@
+package pack
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+	"sort"
+
+	"golang.org/x/mod/sumdb/tlog"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/fold"
+	"github.com/holdpoint/holdpoint/internal/packfile"
+	"github.com/holdpoint/holdpoint/internal/service"
+	"github.com/holdpoint/holdpoint/internal/wire"
+)
+
+// readAhead is how much of the entries' files is read on other cores while one folds.
+const readAhead = 8 << 20
+
+// part is a file of entries, read and hashed.
+type part struct {
+	file
+	ready   chan struct{}
+	entries []evidence.Entry
+	hashes  []evidence.Hash
+	err     error
+}
+
+func (p *part) weight() int64 { return min(max(p.Size, 64<<10), readAhead) }
+
+func (p *part) read() error {
+	text, err := p.bytes()
+	if err != nil {
+		return err
+	}
+	for line := range bytes.Lines(text) {
+		e, err := packfile.DecodeEntry(line)
+		if err != nil {
+			return bad(p.Name, "cannot be read at line %d: %v", len(p.entries)+1, err)
+		}
+		p.entries, p.hashes = append(p.entries, e), append(p.hashes, tlog.RecordHash(e.Leaf()))
+	}
+	return nil
+}
+
+// checkEntries folds every entry, and collects the leaves.
+func (v *verifier) checkEntries(ctx context.Context, files []file) error {
+	ctx, cancel := context.WithCancel(ctx)
+	parts, room := make(chan *part, len(files)), semaphore.NewWeighted(readAhead)
+	go func() {
+		defer close(parts)
+		for _, f := range files {
+			p := &part{file: f, ready: make(chan struct{})}
+			if room.Acquire(ctx, p.weight()) != nil {
+				return
+			}
+			go func() {
+				defer close(p.ready)
+				p.err = p.read()
+			}()
+			parts <- p
+		}
+	}()
+	defer func() {
+		cancel()
+		for p := range parts { // so that nothing reads the pack once we have returned
+			<-p.ready
+		}
+	}()
+	for p := range parts {
+		if <-p.ready; p.err != nil {
+			return p.err
+		}
+		for i, e := range p.entries {
+			if err := v.next(e, p.hashes[i]); errors.As(err, new(*BadFile)) {
+				return err
+			} else if err != nil {
+				return bad(p.Name, "does not hold up at line %d: %v", i+1, err)
+			}
+		}
+		if room.Release(p.weight()); v.options.Progress != nil {
+			v.options.Progress(v.derived.Entries, v.Entries)
+		}
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return v.endSession()
+}
+
+// session is the run of entries that is being folded. The first is the service's, which has no Fold.
+type session struct {
+	id       string
+	next     int64 // the least Seq that can follow
+	fold     *packfile.Fold
+	passkeys evidence.PasskeyVerifier
+}
+
+func (v *verifier) next(e evidence.Entry, hash evidence.Hash) error {
+	if e.Session > v.session.id {
+		if err := v.endSession(); err != nil {
+			return err
+		}
+		v.session = session{id: e.Session, fold: packfile.NewFold(v.Query, e.Session)}
+		v.derived.Sessions++
+	}
+	if e.Session != v.session.id || e.Seq < v.session.next {
+		return &evidence.BadEntry{Seq: e.Seq, Problem: "is out of order"}
+	}
+	v.session.next = e.Seq + 1
+	v.derived.Entries++
+	v.noteTime(e.Seq, e.Time)
+	if err := v.leaves.add(leaf{e.Seq, hash}); err != nil {
+		return err
+	}
+	if e.Kind == evidence.KindSignature {
+		if err := v.signature(e); err != nil {
+			return err
+		}
+	}
+	switch {
+	case e.Session != "":
+		return v.session.fold.Apply(e)
+	case e.Seq == 0 && e.Kind == service.KindOrigin:
+		return fold.With(e, func(o service.Origin) { v.origin = o.PublicKey })
+	case e.Kind == evidence.KindAccount:
+		v.accounts[e.Key] = append(v.accounts[e.Key], e)
+	case e.Kind == service.KindPolicy:
+		return v.copy(packfile.PolicyFile(e.Seq), wire.Digest(e.Body))
+	}
+	return nil
+}
+
+// signature checks a signature's row and, if a passkey made it, the keys that its signer then had.
+func (v *verifier) signature(e evidence.Entry) error {
+	s, _, err := evidence.ParseSignature(e)
+	if err != nil {
+		return err
+	}
+	if v.Signatures++; s.Method == evidence.Passkey {
+		history := v.accounts[s.User]
+		if i := sort.Search(len(history), func(i int) bool { return history[i].Seq > e.Seq }); i > 0 {
+			err = v.session.passkeys.Next(history[i-1])
+		}
+		if err := errors.Join(err, v.session.passkeys.Next(e)); err != nil {
+			return err
+		}
+		v.Passkeys++
+	}
+	return v.signatures.expect(packfile.SignatureCells(e.Session, s))
+}
+
+// copy checks that the pack has a file that repeats part of an entry.
+func (v *verifier) copy(name, digest string) error {
+	if v.copied[name] = true; v.copies[name] != digest {
+		return bad(name, "is missing, or differs from what the entries hold")
+	}
+	return nil
+}
+
+func (v *verifier) endSession() error {
+	if v.session.fold == nil {
+		return nil
+	}
+	calls, _, err := v.session.fold.Done()
+	if err != nil {
+		return err
+	}
+	for _, c := range calls {
+		for _, s := range slices.Concat(c.Signatures, c.Lapsed) {
+			if s.Subject.Session != c.Session || s.Subject.Call != c.ID || s.Subject.InputDigest != c.InputDigest {
+				return &evidence.BadEntry{Seq: s.Seq, Problem: "is a signature that was made for another call or input"}
+			}
+		}
+		if hash := c.Config.Hash; hash != "" {
+			err = v.copy(packfile.ConfigurationFile(hash), hash)
+		}
+		if err := errors.Join(err, v.calls.expect(packfile.CallCells(c))); err != nil {
+			return err
+		}
+		if v.derived.Add(c.Custom(), c.Class, c.ReasonCode, 1); v.options.Visit != nil {
+			v.options.Visit(c)
+		}
+	}
+	return nil
+}

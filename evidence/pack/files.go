@@ -1,0 +1,174 @@
+package pack
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/holdpoint/holdpoint/internal/packfile"
+)
+
+// file is a file of a pack. Its digest is the manifest's, once that has been read.
+type file struct {
+	packfile.File
+	open func() (io.ReadCloser, error)
+}
+
+func listFolder(folder fs.FS) (files []file, err error) {
+	err = fs.WalkDir(folder, ".", func(name string, d fs.DirEntry, err error) error {
+		if err != nil || d.IsDir() {
+			return err
+		}
+		info, err := d.Info()
+		switch {
+		case err != nil:
+			return err
+		case !info.Mode().IsRegular():
+			return bad(name, "is not a plain file")
+		case len(files) > packfile.MaxManifest/100:
+			return errors.New("the folder has more files than any pack")
+		}
+		files = append(files, file{packfile.File{Name: name, Size: info.Size()}, func() (io.ReadCloser, error) { return folder.Open(name) }})
+		return nil
+	})
+	return files, err
+}
+
+// listed holds the files of a pack by name, which are exactly those of its manifest.
+type listed map[string]file
+
+// openManifest compares the files' names and sizes with the manifest, before any other is read.
+func openManifest(found []file, trusted string) (publicKey string, _ listed, err error) {
+	present := listed{}
+	for _, f := range found {
+		if _, twice := present[f.Name]; twice {
+			return "", nil, bad(f.Name, "is in the pack twice")
+		}
+		present[f.Name] = f
+	}
+	manifest, ok := present[packfile.Manifest]
+	switch delete(present, packfile.Manifest); {
+	case !ok:
+		return "", nil, bad(packfile.Manifest, "is missing from the top folder, so this is no pack as it was exported")
+	case manifest.Size > packfile.MaxManifest:
+		return "", nil, tooLarge(manifest, packfile.MaxManifest)
+	}
+	signed, err := manifest.bytes()
+	if err != nil {
+		return "", nil, err
+	}
+	publicKey, wanted, err := packfile.OpenManifest(signed)
+	switch {
+	case err != nil:
+		return "", nil, bad(packfile.Manifest, "%v", err)
+	case trusted != "" && trusted != publicKey:
+		return "", nil, bad(packfile.Manifest, "is signed by the key %s, which is not the one given", publicKey)
+	}
+	files := listed{}
+	for _, want := range wanted {
+		f, ok := present[want.Name]
+		switch delete(present, want.Name); {
+		case !ok:
+			return "", nil, bad(want.Name, "is missing")
+		case f.Size != want.Size:
+			return "", nil, bad(f.Name, "was changed: it has %d bytes, and was signed with %d", f.Size, want.Size)
+		case f.Size > packfile.MaxFile && !slices.Contains([]string{packfile.Calls, packfile.Signatures, packfile.Exceptions, packfile.Proof}, f.Name):
+			return "", nil, tooLarge(f, packfile.MaxFile)
+		}
+		files[f.Name] = file{want, f.open}
+	}
+	if len(present) > 0 {
+		return "", nil, bad(slices.Min(slices.Collect(maps.Keys(present))), "was added: the manifest does not list it")
+	}
+	for _, name := range []string{packfile.Summary, packfile.Checkpoint, packfile.Proof, packfile.Calls, packfile.Signatures, packfile.Exceptions} {
+		if _, ok := files[name]; !ok {
+			return "", nil, bad(name, "is missing")
+		}
+	}
+	return publicKey, files, nil
+}
+
+func tooLarge(f file, limit int64) error {
+	return bad(f.Name, "has %d bytes, and may have %d MiB at most", f.Size, limit>>20)
+}
+
+// take removes the files whose names begin with prefix, and returns them in order.
+func (l listed) take(prefix string) (taken []file) {
+	for _, name := range slices.Sorted(maps.Keys(l)) {
+		if strings.HasPrefix(name, prefix) {
+			taken = append(taken, l[name])
+			delete(l, name)
+		}
+	}
+	return taken
+}
+
+func (l listed) takeOne(name string) file {
+	defer delete(l, name)
+	return l[name]
+}
+
+// bytes returns the content, if it is the one that was signed.
+func (f file) bytes() ([]byte, error) {
+	b := bytes.NewBuffer(make([]byte, 0, f.Size+bytes.MinRead))
+	err := f.copyTo(b)
+	return b.Bytes(), err
+}
+
+func (f file) copyTo(w io.Writer) error {
+	r := f.reader()
+	defer r.Close()
+	_, err := io.Copy(w, r)
+	return err
+}
+
+// checked reads a file, and fails in place of its end unless it is the one that was signed.
+type checked struct {
+	file
+	source io.ReadCloser // nil until the first read
+	digest hash.Hash
+	read   int64
+}
+
+func (f file) reader() *checked { return &checked{file: f, digest: sha256.New()} }
+
+func (c *checked) Read(p []byte) (n int, err error) {
+	if c.source == nil {
+		source, err := c.open()
+		if err != nil {
+			return 0, bad(c.Name, "cannot be read: %v", err)
+		}
+		c.source = source
+	}
+	n, err = c.source.Read(p)
+	c.digest.Write(p[:n])
+	switch c.read += int64(n); {
+	case c.read > c.Size, err == io.EOF && c.Digest != "" && hex.EncodeToString(c.digest.Sum(nil)) != c.Digest:
+		return n, bad(c.Name, "was changed after it was signed")
+	case err != nil && err != io.EOF:
+		return n, bad(c.Name, "is damaged: %v", err)
+	}
+	return n, err
+}
+
+func (c *checked) Close() {
+	if c.source != nil {
+		c.source.Close()
+	}
+}
+
+// blame returns what is wrong with a file that is read by the line. Damage outranks its symptom.
+func (c *checked) blame(format string, args ...any) error {
+	if _, err := io.CopyN(io.Discard, c, packfile.MaxFile); err != nil && err != io.EOF {
+		return err
+	}
+	return &BadFile{c.Name, fmt.Sprintf(format, args...)}
+}

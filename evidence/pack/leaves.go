@@ -1,0 +1,98 @@
+package pack
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/holdpoint/holdpoint/evidence"
+)
+
+// leaf is an entry's place and its hash in the tree.
+type leaf struct {
+	seq  int64
+	hash evidence.Hash
+}
+
+const leafSize = 8 + tlog.HashSize
+
+// leaves sorts the leaves of a pack, which has them by session, into the order of the log. It keeps
+// sorted runs in a temporary file, and merges them.
+type leaves struct {
+	limit int // of a run
+	held  []leaf
+	spill *os.File
+	runs  []*run
+}
+
+type run struct {
+	io.Reader
+	head  leaf
+	ended bool
+}
+
+func (l *leaves) add(f leaf) (err error) {
+	if l.held = append(l.held, f); len(l.held) < l.limit {
+		return nil
+	}
+	if l.spill == nil {
+		if l.spill, err = os.CreateTemp("", "holdpoint-verify-"); err != nil {
+			return fmt.Errorf("a pack of this size needs a temporary file: %w", err)
+		}
+	}
+	size := int64(l.limit) * leafSize
+	l.runs = append(l.runs, &run{Reader: bufio.NewReader(io.NewSectionReader(l.spill, int64(len(l.runs))*size, size))})
+	return l.drain(l.spill)
+}
+
+func (l *leaves) drain(to io.Writer) error {
+	slices.SortFunc(l.held, func(a, b leaf) int { return cmp.Compare(a.seq, b.seq) })
+	w := bufio.NewWriterSize(to, 64<<10)
+	for _, f := range l.held {
+		_, _ = w.Write(append(binary.BigEndian.AppendUint64(w.AvailableBuffer(), uint64(f.seq)), f.hash[:]...)) // Flush reports it
+	}
+	l.held = l.held[:0]
+	return w.Flush()
+}
+
+// each visits the leaves in order.
+func (l *leaves) each(visit func(leaf) error) error {
+	var last bytes.Buffer
+	err := l.drain(&last)
+	l.runs = append(l.runs, &run{Reader: &last})
+	record := make([]byte, leafSize)
+	advance := func(r *run) {
+		_, failed := io.ReadFull(r, record)
+		r.head, r.ended = leaf{int64(binary.BigEndian.Uint64(record)), evidence.Hash(record[8:])}, failed != nil
+		if !errors.Is(failed, io.EOF) {
+			err = cmp.Or(err, failed)
+		}
+	}
+	for _, r := range l.runs {
+		advance(r)
+	}
+	for err == nil {
+		if l.runs = slices.DeleteFunc(l.runs, func(r *run) bool { return r.ended }); len(l.runs) == 0 {
+			break
+		}
+		r := slices.MinFunc(l.runs, func(a, b *run) int { return cmp.Compare(a.head.seq, b.head.seq) })
+		err = visit(r.head)
+		advance(r)
+	}
+	return err
+}
+
+func (l *leaves) close() {
+	if l.spill != nil {
+		l.spill.Close()
+		os.Remove(l.spill.Name())
+	}
+}

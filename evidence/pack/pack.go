@@ -1,0 +1,81 @@
+// Package pack verifies an inspection pack, with no server and no database. docs/pack.md has the format.
+package pack
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/packfile"
+)
+
+// Options says what to trust, and what to tell. The zero Options trust the key that the pack names.
+type Options struct {
+	Key  string          // the only public key to accept
+	Held []evidence.Held // checkpoints of the same log that were kept elsewhere
+
+	Progress func(entries, of int64) // may be nil, as may Visit
+	Visit    func(*Call)             // sees each call that the pack counts; it means nothing unless Verify succeeds
+}
+
+type (
+	// Call is all that a pack's entries say of one tool call.
+	Call = call.Call
+	// Contents is a pack's query and its counts.
+	Contents = packfile.Contents
+)
+
+// Result describes a pack that verified.
+type Result struct {
+	Contents
+	PublicKey  string
+	Checkpoint evidence.Checkpoint // was published when the pack was made
+	Files      int
+	Signatures int
+	Passkeys   int // of Signatures, those that were checked against their signers' own keys
+
+	Held  []evidence.Checkpoint // those of Options.Held that the pack matches
+	Later int                   // the others, which were published after it
+}
+
+// BadFile names the file at which a pack departs from what was signed, or from its own entries.
+type BadFile struct{ Name, Problem string }
+
+func (e *BadFile) Error() string { return fmt.Sprintf("%.200q %s", e.Name, e.Problem) }
+
+func bad(name, format string, args ...any) error { return &BadFile{name, fmt.Sprintf(format, args...)} }
+
+// Verify checks the pack at path, which is a zip file or the folder that one was unpacked into.
+// Its memory grows only with the largest session. Past 500,000 entries it needs a temporary file
+// of 40 bytes for each.
+func Verify(ctx context.Context, path string, options Options) (*Result, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if !info.IsDir() {
+		return VerifyZip(ctx, f, info.Size(), options)
+	}
+	files, err := listFolder(os.DirFS(path))
+	if err != nil {
+		return nil, err
+	}
+	return verify(ctx, files, options)
+}
+
+// VerifyZip is Verify for a zip file that is open.
+func VerifyZip(ctx context.Context, r io.ReaderAt, size int64, options Options) (*Result, error) {
+	files, err := listZip(r, size)
+	if err != nil {
+		return nil, err
+	}
+	return verify(ctx, files, options)
+}

@@ -1,0 +1,165 @@
+package pack_test
+
+import (
+	"encoding/csv"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/evidence/pack"
+	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/gate"
+	"github.com/holdpoint/holdpoint/internal/gatetest"
+	"github.com/holdpoint/holdpoint/internal/packfile"
+	"github.com/holdpoint/holdpoint/internal/service"
+	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/storetest"
+	"github.com/holdpoint/holdpoint/internal/wire"
+)
+
+func TestEachKindOfPackVerifiesWithItsOwnCalls(t *testing.T) {
+	storetest.Both(t, func(t *testing.T, config store.Config) {
+		p := newPilot(t, config)
+		for name, c := range map[string]struct {
+			query                             packfile.Query
+			calls, approved, signed, passkeys int
+		}{
+			"whole log":    {packfile.Query{}, 12, 3, 9, 3},
+			"day":          {middleDay, 4, 1, 3, 1},
+			"from a day":   {days("2027-01-13", ""), 8, 2, 6, 2},
+			"until a day":  {days("", "2027-01-12"), 4, 1, 3, 1},
+			"empty before": {days("2026-01", "2026-01"), 0, 0, 0, 0},
+			"empty within": {days("2027-01-13T20:00:00Z", "2027-01-13T21:00:00Z"), 0, 0, 0, 0},
+			"empty after":  {days("2028-01", "2028-01"), 0, 0, 0, 0},
+			"session":      {packfile.Query{Session: p.sessions[2]}, 4, 1, 3, 1},
+			"record":       {ofRecord, 3, 3, 6, 3},
+		} {
+			r, err := verify(p.export(c.query), pack.Options{Key: p.key, Held: p.held, Visit: func(got *pack.Call) {
+				held, err := p.Store.Call(t.Context(), got.Session, got.ID)
+				p.Must(err)
+				if got.Class != held.Class || got.State != held.State || !reflect.DeepEqual(got.Signatures, held.Signatures) {
+					t.Errorf("%s: the pack gives %+v, and the store %+v", name, got, held)
+				}
+			}})
+			if err != nil {
+				t.Fatalf("%s: %v", name, err)
+			}
+			if r.Calls.Total != c.calls || r.Calls.Classes[call.HumanAllowed] != c.approved || r.Signatures != c.signed || r.Passkeys != c.passkeys ||
+				len(r.Held) != 3 || c.calls == 0 && len(r.Calls.Shares) > 0 {
+				t.Errorf("%s: %+v", name, r)
+			}
+		}
+	})
+}
+
+func TestPackOfManyPartsAgreesWithTheStore(t *testing.T) {
+	config := storetest.SQLite(t)
+	gatetest.Grow(t, config, 1300)
+	s := storetest.Open(t, config)
+	p := &pilot{Feed: gatetest.On(t, gate.New(s)), t: t}
+	for _, q := range []packfile.Query{{}, days("2026-10", "2026-10"), {Record: &packfile.Record{ID: gatetest.BusyRecord}}} {
+		zipped := p.export(q)
+		r, err := verify(zipped, pack.Options{Visit: func(got *pack.Call) {
+			if held, err := s.Call(t.Context(), got.Session, got.ID); err != nil || got.Class != held.Class || got.Config.Hash != held.Config.Hash {
+				t.Errorf("%s: the pack gives %+v, and the store %+v", q, got, held)
+			}
+		}})
+		p.Must(err)
+		_, want, err := s.Calls(t.Context(), store.CallFilter{From: q.Period.From, Until: q.Period.Until}, store.Page{Limit: 1})
+		if q.Record != nil {
+			want, err = s.CountCallsOn(t.Context(), r.Query.Record.Key())
+		}
+		if got := r.Calls.Total + r.Custom.Total + r.NoPermission; err != nil || got != want || got == 0 {
+			t.Errorf("%s has %d calls, want %d: %v", q, got, want, err)
+		}
+		if f, _ := unzip(zipped); q == (packfile.Query{}) && f[packfile.SessionEntries+"000002.jsonl"] == "" {
+			t.Errorf("the whole log is in one part: %q", f.names())
+		}
+	}
+}
+
+func TestPeriodKeepsEntriesThatASteppingClockScattered(t *testing.T) {
+	p := newPilot(t, storetest.SQLite(t))
+	p.Pass(-48 * time.Hour)
+	late := p.Ask("close", `{}`)
+	p.Pass(48 * time.Hour)
+	r, err := verify(p.export(middleDay), pack.Options{})
+	if err != nil || r.Calls.Total != 5 || !r.Stretch.Contains(late.Now().Seq) {
+		t.Errorf("got %+v, %v", r, err)
+	}
+}
+
+func TestRecordPackTellsOfNoOtherRecord(t *testing.T) {
+	f := newPilot(t, storetest.SQLite(t)).files(ofRecord)
+	for name, content := range f {
+		if strings.Contains(content, "Training coordinator") || strings.Contains(content, "OTHER-2") {
+			t.Errorf("%s tells of what is not the record's", name)
+		}
+	}
+	if !strings.Contains(f[packfile.BlindSpots], "cannot prove that it has every call on the record") {
+		t.Errorf("the blind spots are %s", f[packfile.BlindSpots])
+	}
+}
+
+func TestTextStaysTextAndSignaturesShowInEveryCopy(t *testing.T) {
+	f := newPilot(t, storetest.SQLite(t)).files(packfile.Query{})
+	for name, content := range f {
+		if filepath.Ext(name) == ".html" && (strings.Contains(content, "<script") || strings.Contains(content, "\u202e")) {
+			t.Errorf("%s has an agent's markup", name)
+		}
+		if filepath.Ext(name) != ".csv" {
+			continue
+		}
+		rows, err := csv.NewReader(strings.NewReader(content)).ReadAll()
+		if err != nil || len(rows) < 2 {
+			t.Fatalf("%s has %d rows: %v", name, len(rows), err)
+		}
+		for _, row := range rows {
+			for _, cell := range row {
+				if strings.HasPrefix(cell, "=") || strings.Contains(cell, "\u202e") {
+					t.Errorf("%s has the cell %q", name, cell)
+				}
+			}
+		}
+	}
+	for _, name := range []string{packfile.Report, packfile.SessionPages + "000001.html", packfile.Calls, packfile.Signatures} {
+		for _, want := range []string{"Process owner", "process-owner", "Approval", "2027-01-12", "passkey", "U+202E"} {
+			if !strings.Contains(strings.ReplaceAll(f[name], "&#43;", "+"), want) {
+				t.Errorf("%s lacks %q", name, want)
+			}
+		}
+	}
+	if !strings.Contains(f[packfile.Report], "12345678901234567890") {
+		t.Error("the report rounded a number")
+	}
+}
+
+func TestExportIsInTheLogWithItsManifest(t *testing.T) {
+	p := newPilot(t, storetest.SQLite(t))
+	f := p.files(ofRecord)
+	exports, err := p.Store.LatestOfKind(t.Context(), service.KindExport, 5)
+	p.Must(err)
+	if len(exports) != 1 || !strings.Contains(string(exports[0].Data), wire.Digest([]byte(f[packfile.Manifest]))) || !strings.Contains(string(exports[0].Body), "DEV-1") {
+		t.Errorf("the exports are %+v", exports)
+	}
+	if _, err := verify(p.export(packfile.Query{Session: p.sessions[0]}), pack.Options{Held: []evidence.Held{{Signed: []byte(f[packfile.Checkpoint])}}}); err != nil {
+		t.Errorf("a later pack does not match the checkpoint of an earlier one: %v", err)
+	}
+}
+
+func TestUnpackedFolderVerifiesToo(t *testing.T) {
+	folder := t.TempDir()
+	for name, content := range newPilot(t, storetest.SQLite(t)).files(middleDay) {
+		path := filepath.Join(folder, name)
+		if os.MkdirAll(filepath.Dir(path), 0o700) != nil || os.WriteFile(path, []byte(content), 0o600) != nil {
+			t.Fatal("cannot write", path)
+		}
+	}
+	if r, err := pack.Verify(t.Context(), folder, pack.Options{}); err != nil || r.Calls.Total != 4 {
+		t.Errorf("got %+v, %v", r, err)
+	}
+}

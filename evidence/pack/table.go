@@ -1,0 +1,81 @@
+package pack
+
+import (
+	"encoding/csv"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/holdpoint/holdpoint/internal/packfile"
+	"github.com/holdpoint/holdpoint/internal/visible"
+)
+
+// table compares a CSV file with the rows that the entries give.
+type table struct {
+	*checked
+	columns []string
+	csv     *csv.Reader
+	room    int // bytes that the present row may still take
+	rows    int // read so far, the heading included
+}
+
+func newTable(f file, columns []string) *table {
+	t := &table{checked: f.reader(), columns: columns}
+	t.csv = csv.NewReader(t)
+	t.csv.ReuseRecord = true
+	return t
+}
+
+func (t *table) Read(p []byte) (int, error) {
+	if t.room -= len(p); t.room < 0 {
+		return 0, errors.New("it is over 1 MiB long")
+	}
+	return t.checked.Read(p)
+}
+
+// next returns the next row below the heading, or nil at the end.
+func (t *table) next() ([]string, error) {
+	t.room = packfile.MaxRow
+	row, err := t.csv.Read()
+	switch t.rows++; {
+	case err == io.EOF && t.rows > 1:
+		return nil, nil
+	case errors.As(err, new(*BadFile)):
+		return nil, err
+	case err != nil:
+		return nil, t.blame("cannot be read at row %d: %v", t.rows, err)
+	case t.rows > 1:
+		return row, nil
+	}
+	if row[0] = strings.TrimPrefix(row[0], packfile.ByteOrderMark); len(row) < len(t.columns) || !slices.Equal(row[:len(t.columns)], t.columns) {
+		return nil, t.blame("does not begin with the columns %s", strings.Join(t.columns, ", "))
+	}
+	return t.next()
+}
+
+// expect checks that the next row begins with cells, of which the first is an entry.
+func (t *table) expect(cells []string) error {
+	row, err := t.next()
+	if err != nil {
+		return err
+	}
+	if row == nil {
+		return t.blame("lacks a row for entry %s", cells[0])
+	}
+	for i, want := range cells {
+		if row[i] != want && row[i] != visible.Cell(want) {
+			return t.blame("gives row %d the %s %.80q, and the entries give %.80q", t.rows, t.columns[i], row[i], want)
+		}
+	}
+	return nil
+}
+
+// end checks that no row is left.
+func (t *table) end() error {
+	row, err := t.next()
+	if row != nil {
+		return t.blame("has a row %d, which the entries do not give", t.rows)
+	}
+	return err
+}

@@ -1,0 +1,120 @@
+package pack
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/packfile"
+)
+
+// checkTree builds the log's tree from the pack's entries and the proof's fillers. It returns the
+// root at each size that is among wanted and that no filler straddles.
+func (v *verifier) checkTree(f file, wanted map[int64]bool) (map[int64]evidence.Hash, error) {
+	proof := f.reader()
+	defer proof.Close()
+	lines, number := bufio.NewScanner(proof), 0
+	var tree evidence.Tree
+	roots := map[int64]evidence.Hash{0: tree.Checkpoint().Root}
+	graft := func(s evidence.Subtree, root evidence.Hash) error {
+		err := tree.Graft(s, root)
+		if wanted[tree.Size()] {
+			roots[tree.Size()] = tree.Checkpoint().Root
+		}
+		return err
+	}
+	fillTo := func(seq int64) error {
+		for tree.Size() < seq {
+			if number++; !lines.Scan() {
+				return proof.blame("does not account for entry %d, which the pack lacks", tree.Size())
+			}
+			filler, err := packfile.ParseFiller(lines.Text())
+			switch {
+			case err != nil:
+				return proof.blame("cannot be read at line %d: %v", number, err)
+			case graft(filler.Subtree, filler.Root) != nil:
+				return proof.blame("does not account for entry %d, which the pack lacks", tree.Size())
+			case max(filler.First, v.Stretch.First) < min(filler.End(), v.Stretch.End):
+				return &evidence.BadEntry{Seq: max(filler.First, v.Stretch.First), Problem: "is in the period, and was left out of the pack"}
+			}
+			v.noteTime(filler.First, filler.Time)
+		}
+		return nil
+	}
+	err := v.leaves.each(func(l leaf) error {
+		if l.seq >= v.Checkpoint.Size {
+			return &evidence.BadEntry{Seq: l.seq, Problem: "was added: it is past the signed checkpoint"}
+		}
+		if err := fillTo(l.seq); err != nil {
+			return err
+		}
+		if graft(evidence.Subtree{First: l.seq}, l.hash) != nil {
+			return &evidence.BadEntry{Seq: l.seq, Problem: "was added: its place in the log is taken"}
+		}
+		return nil
+	})
+	if err == nil {
+		err = fillTo(v.Checkpoint.Size)
+	}
+	switch got := tree.Checkpoint(); {
+	case err != nil:
+		return nil, err
+	case lines.Scan() || lines.Err() != nil:
+		return nil, proof.blame("goes on past the end of the log")
+	case got.Size != v.Checkpoint.Size || got.Root != v.Checkpoint.Root:
+		return nil, bad(packfile.Checkpoint, "does not match the entries and the proof: one of them was changed")
+	}
+	return roots, nil
+}
+
+// noteTime keeps the times of the entries on either side of the stretch.
+func (v *verifier) noteTime(seq int64, at time.Time) {
+	if seq == v.Stretch.First-1 {
+		v.before = at
+	}
+	if seq == v.Stretch.End {
+		v.after = at
+	}
+}
+
+// checkStretch checks that the stretch ends, on both sides, outside the period or with the log.
+func (v *verifier) checkStretch() error {
+	s, p := v.Stretch, v.Query.Period
+	switch {
+	case !v.Query.ByPeriod():
+	case s.First < 0 || s.First > s.End || s.End > v.Checkpoint.Size:
+		return bad(packfile.Summary, "names a stretch that is not in the log")
+	case s.First > 0 && (v.before.IsZero() || p.From.IsZero() || !v.before.Before(p.From)):
+		return &evidence.BadEntry{Seq: s.First - 1, Problem: "is not shown to come before the period, so the pack may begin too late"}
+	case s.End < v.Checkpoint.Size && (v.after.IsZero() || p.Until.IsZero() || v.after.Before(p.Until)):
+		return &evidence.BadEntry{Seq: s.End, Problem: "is not shown to come after the period, so the pack may end too soon"}
+	}
+	return nil
+}
+
+// checkHeld compares the pack with every held checkpoint that was published before it was made.
+func (v *verifier) checkHeld(roots map[int64]evidence.Hash) error {
+	for _, held := range v.options.Held {
+		c, err := held.Check(v.PublicKey, v.Checkpoint.Size, func(size int64) (evidence.Hash, error) {
+			root, ok := roots[size]
+			if !ok {
+				return root, fmt.Errorf("%w: the pack's log has no record of publishing it", evidence.ErrRewritten)
+			}
+			return root, nil
+		})
+		switch {
+		case c.Size > v.Checkpoint.Size && c.Published.After(v.Checkpoint.Published):
+			v.Later++
+		case err != nil:
+			return err
+		default:
+			v.Held = append(v.Held, c)
+		}
+	}
+	if v.Later > 0 && len(v.Held) == 0 {
+		return errors.New("every held checkpoint pins more entries than the pack's log has: its end was cut off, or they were published after it was made; hold one from before, or export again")
+	}
+	return nil
+}

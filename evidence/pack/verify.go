@@ -1,0 +1,158 @@
+package pack
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/packfile"
+)
+
+// verifier is one run over a pack.
+type verifier struct {
+	Result
+	options Options
+	copies  map[string]string // the digests of the policies and configurations, by file
+	copied  map[string]bool   // those that an entry has accounted for
+
+	calls, signatures *table
+	leaves            leaves
+	before, after     time.Time // of the entries next to the stretch
+
+	derived  Contents
+	origin   string                      // the key that entry 0 names
+	accounts map[string][]evidence.Entry // by user name
+	session  session
+}
+
+// runLength is the most leaves that are held in memory.
+var runLength = 500_000
+
+func verify(ctx context.Context, found []file, options Options) (*Result, error) {
+	publicKey, files, err := openManifest(found, options.Key)
+	if err != nil {
+		return nil, err
+	}
+	v := &verifier{
+		Result: Result{PublicKey: publicKey, Files: len(found)}, options: options,
+		copies: map[string]string{}, copied: map[string]bool{}, accounts: map[string][]evidence.Entry{},
+		calls:      newTable(files.takeOne(packfile.Calls), packfile.CallColumns),
+		signatures: newTable(files.takeOne(packfile.Signatures), packfile.SignatureColumns),
+		leaves:     leaves{limit: runLength}, derived: Contents{Census: call.NewCensus()},
+	}
+	defer v.calls.Close()
+	defer v.signatures.Close()
+	defer v.leaves.close()
+	if err := v.readClaims(files.takeOne(packfile.Summary), files.takeOne(packfile.Checkpoint)); err != nil {
+		return nil, err
+	}
+	entries := append(files.take(packfile.ServiceEntries), files.take(packfile.SessionEntries)...)
+	copies := append(files.take(packfile.Policies), files.take(packfile.Configurations)...)
+	for _, f := range copies {
+		v.copies[f.Name] = f.Digest
+	}
+	proof, rest := files.takeOne(packfile.Proof), append(copies, files.take("")...)
+
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return checkDigests(ctx, rest) })
+	group.Go(func() error { return v.checkEntries(ctx, entries) })
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	if err := v.conclude(proof); err != nil {
+		return nil, err
+	}
+	return &v.Result, nil
+}
+
+// readClaims reads what the pack says of itself.
+func (v *verifier) readClaims(summary, checkpoint file) error {
+	for _, f := range []file{summary, checkpoint} {
+		if f.Size > 1<<20 {
+			return tooLarge(f, 1<<20)
+		}
+	}
+	text, err := summary.bytes()
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(text, &v.Contents); err != nil {
+		return bad(summary.Name, "cannot be read: %v", err)
+	}
+	if text, err = checkpoint.bytes(); err != nil {
+		return err
+	}
+	if v.Checkpoint, err = evidence.OpenCheckpoint(text, v.PublicKey); err != nil {
+		return bad(checkpoint.Name, "does not verify: %v", err)
+	}
+	return nil
+}
+
+func checkDigests(ctx context.Context, files []file) error {
+	for _, f := range files {
+		if err := f.copyTo(discard{ctx}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// discard is io.Discard until its context ends.
+type discard struct{ ctx context.Context }
+
+func (d discard) Write(p []byte) (int, error) { return len(p), d.ctx.Err() }
+
+// conclude makes the checks that need every entry.
+func (v *verifier) conclude(proof file) error {
+	sizes := map[int64]bool{}
+	for _, held := range v.options.Held {
+		c, _ := evidence.OpenCheckpoint(held.Signed, v.PublicKey) // checkHeld reports it
+		sizes[c.Size] = true
+	}
+	roots, err := v.checkTree(proof, sizes)
+	if err != nil {
+		return err
+	}
+	if v.origin != v.PublicKey {
+		return bad(packfile.Manifest, "is not signed by the key that the log's first entry names")
+	}
+	for _, name := range slices.Sorted(maps.Keys(v.copies)) {
+		if !v.copied[name] {
+			return bad(name, "follows from no entry")
+		}
+	}
+	for _, check := range []func() error{v.checkStretch, v.calls.end, v.signatures.end, v.checkCounts} {
+		if err := check(); err != nil {
+			return err
+		}
+	}
+	return v.checkHeld(roots)
+}
+
+func (v *verifier) checkCounts() error {
+	d := v.derived
+	d.Share()
+	if d.Entries != v.Entries || d.Sessions != v.Sessions {
+		return bad(packfile.Summary, "counts %d entries and %d sessions, and the pack has %d and %d", v.Entries, v.Sessions, d.Entries, d.Sessions)
+	}
+	if !sameCounts(d.Calls, v.Calls) || !sameCounts(d.Custom, v.Custom) || d.NoPermission != v.NoPermission {
+		return bad(packfile.Summary, "has other counts than the entries give")
+	}
+	return nil
+}
+
+func sameCounts(a, b call.Counts) bool {
+	return a.Total == b.Total && same(a.Classes, b.Classes) && same(a.Shares, b.Shares) && same(a.ServerDenials, b.ServerDenials)
+}
+
+// same takes a missing key for a zero, so that a later release can know more classes.
+func same[K comparable, V comparable](a, b map[K]V) bool {
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
+	return !slices.ContainsFunc(keys, func(k K) bool { return a[k] != b[k] })
+}

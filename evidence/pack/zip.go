@@ -1,0 +1,132 @@
+package pack
+
+import (
+	"archive/zip"
+	"bufio"
+	"bytes"
+	"cmp"
+	"compress/flate"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/holdpoint/holdpoint/internal/packfile"
+)
+
+// The fixed parts of a zip file's records, and their marks.
+const (
+	fileHeader, fileMark   = 30, "PK\x03\x04"
+	indexHeader, indexMark = 46, "PK\x01\x02"
+	end, endMark           = 22, "PK\x05\x06"
+	end64, end64Mark       = 56 + 20, "PK\x06\x06"
+
+	maxExtra = 128 // holds the times, owners and long sizes that zip tools add to a file
+)
+
+// listZip returns the files in a zip. Any tool may have made it, but every byte must belong to a
+// file that its index lists: other readers could find more in the rest, or something else.
+func listZip(r io.ReaderAt, size int64) ([]file, error) {
+	metered := &meter{r, packfile.MaxManifest}
+	z, err := zip.NewReader(metered, size)
+	if err != nil {
+		return nil, fmt.Errorf("it is not a zip file, or is damaged or cut short (%w)", err)
+	}
+	metered.left = -1
+	z.RegisterDecompressor(zip.Deflate, inflate)
+
+	var files []file
+	starts := map[*zip.File]int64{}
+	for _, f := range z.File {
+		if starts[f], err = f.DataOffset(); err != nil {
+			return nil, bad(f.Name, "is damaged: %v", err)
+		}
+		switch {
+		case f.UncompressedSize64 > 1<<50 || f.CompressedSize64 > f.UncompressedSize64+f.UncompressedSize64/4+1024 || len(f.Extra) > maxExtra || f.Comment != "":
+			return nil, bad(f.Name, "is padded")
+		case !f.Mode().IsRegular() && !f.Mode().IsDir():
+			return nil, bad(f.Name, "is not a plain file")
+		case !strings.HasSuffix(f.Name, "/") || f.CompressedSize64 > 2:
+			files = append(files, file{File: packfile.File{Name: f.Name, Size: int64(f.UncompressedSize64)}, open: f.Open})
+		}
+	}
+	inOrder := slices.SortedFunc(slices.Values(z.File), func(a, b *zip.File) int { return cmp.Compare(starts[a], starts[b]) })
+	return files, accountFor(r, size, inOrder, starts)
+}
+
+// accountFor walks a zip from its first byte to its last.
+func accountFor(r io.ReaderAt, size int64, files []*zip.File, starts map[*zip.File]int64) error {
+	read := func(at int64, n int) []byte {
+		b := make([]byte, n)
+		_, _ = r.ReadAt(b, at) // what is missing stays zero, and is no mark
+		return b
+	}
+	marked := func(at int64, mark string) bool { return bytes.Equal(read(at, len(mark)), []byte(mark)) }
+	var at, index int64
+	for i, f := range files {
+		header := read(at, fileHeader+len(f.Name))
+		number := func(offset int) int { return int(binary.LittleEndian.Uint16(header[offset:])) }
+		if !marked(at, fileMark) || number(28) > maxExtra || at+int64(len(header)+number(28)) != starts[f] {
+			return bad(f.Name, "comes after bytes that belong to no file: the pack was padded")
+		}
+		if number(26) != len(f.Name) || string(header[fileHeader:]) != f.Name || number(8) != int(f.Method) {
+			return bad(f.Name, "has a header that disagrees with the zip's index")
+		}
+		at = starts[f] + int64(f.CompressedSize64)
+		index += int64(indexHeader + len(f.Name) + len(f.Extra))
+		next := fileMark
+		if i == len(files)-1 {
+			next = indexMark
+		}
+		if f.Flags&8 != 0 { // its sizes follow it, in one of four forms
+			forms := []int64{16, 24, 12, 20}
+			at += forms[max(0, slices.IndexFunc(forms, func(n int64) bool { return marked(at+n, next) }))]
+		}
+	}
+	if at += index; marked(at, end64Mark) {
+		at += end64
+	}
+	if !marked(at, endMark) || at+end != size {
+		return errors.New("the zip has bytes after its last file that belong to none: the pack was padded")
+	}
+	return nil
+}
+
+// meter fails once it has read so much, unless that is negative.
+type meter struct {
+	io.ReaderAt
+	left int
+}
+
+func (m *meter) ReadAt(p []byte, at int64) (int, error) {
+	if m.left >= 0 {
+		if len(p) > m.left {
+			return 0, errors.New("its index is larger than that of any pack")
+		}
+		m.left -= len(p)
+	}
+	return m.ReaderAt.ReadAt(p, at)
+}
+
+// inflater refuses bytes that follow the end of the compressed stream.
+type inflater struct {
+	io.ReadCloser
+	source *bufio.Reader
+}
+
+func inflate(r io.Reader) io.ReadCloser {
+	source := bufio.NewReaderSize(r, 32<<10)
+	return inflater{flate.NewReader(source), source}
+}
+
+func (f inflater) Read(p []byte) (int, error) {
+	n, err := f.ReadCloser.Read(p)
+	if err == io.EOF {
+		if _, err := f.source.Peek(1); err == nil {
+			return n, errors.New("it is padded")
+		}
+	}
+	return n, err
+}

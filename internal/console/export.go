@@ -1,0 +1,92 @@
+package console
+
+import (
+	"errors"
+	"net/http"
+	"net/url"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/dossier"
+	"github.com/holdpoint/holdpoint/internal/export"
+	"github.com/holdpoint/holdpoint/internal/packfile"
+	"github.com/holdpoint/holdpoint/internal/service"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+// maxExports is how many packs are made at once. Each takes a core from the gate.
+const maxExports = 2
+
+type exportPage struct {
+	Typed     url.Values
+	Cause     string
+	Key       string
+	Scheduled evidence.Entry // the latest checkpoint that a timer published, if any
+	Exports   []dossier.Item
+}
+
+func (c *console) exportForm(v *visit) error { return c.showExport(v, http.StatusOK, "") }
+
+func (c *console) showExport(v *visit, status int, cause string) error {
+	page := exportPage{Typed: v.Form, Cause: cause}
+	state, err := c.store.Service(v.Context())
+	if err != nil {
+		return err
+	}
+	page.Key = state.PublicKey
+	if page.Scheduled, err = c.store.LastScheduled(v.Context()); err != nil && !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	exports, err := c.store.LatestOfKind(v.Context(), service.KindExport, 10)
+	if err != nil {
+		return err
+	}
+	for _, e := range exports {
+		page.Exports = append(page.Exports, dossier.ItemOf(e))
+	}
+	return c.render(v, status, "export", page)
+}
+
+func (c *console) exportQuery(v *visit) (q packfile.Query, err error) {
+	switch by := v.typed("by"); {
+	case by == "period":
+		q.Period, err = v.period()
+	case by == "session" && v.typed("session") != "":
+		q.Session = v.typed("session")
+	case by == "record" && v.typed("record") != "":
+		q.Record = &packfile.Record{System: v.typed("system"), ID: v.typed("record")}
+	case by == "record" && v.typed("key") != "":
+		record, err := dossier.RecordOf(v.Context(), c.store.Reader, v.typed("key"))
+		return packfile.Query{Record: &packfile.Record{System: record.System, ID: record.ID}}, err
+	default:
+		err = export.Refusal("name a period, a record or a session")
+	}
+	if err != nil {
+		return q, err
+	}
+	return export.Complete(v.Context(), c.store.Reader, q)
+}
+
+// export sends a pack while it is being made. Anyone who can read the pages can take one.
+func (c *console) export(v *visit) error {
+	q, err := c.exportQuery(v)
+	if refusal, ok := errors.AsType[export.Refusal](err); ok {
+		return c.showExport(v, http.StatusBadRequest, sentence(string(refusal)))
+	} else if p, ok := errors.AsType[problem](err); ok {
+		return c.showExport(v, p.Status, p.Text)
+	} else if err != nil {
+		return err
+	}
+	defer c.exports.Add(-1)
+	if c.exports.Add(1) > maxExports {
+		return c.showExport(v, http.StatusServiceUnavailable, "Other packs are being made. Try again when they are done.")
+	}
+	v.w.Header().Set("Content-Type", "application/zip")
+	v.w.Header().Set("Content-Disposition", `attachment; filename="holdpoint-`+v.typed("by")+c.store.Now().Format("-20060102T150405Z")+`.zip"`)
+	if err := export.Write(v.Context(), c.store, v.w, export.Request{Query: q, By: v.account.User}); err != nil {
+		if v.Context().Err() == nil {
+			c.Logger.Error("a pack was not completed", "error", err)
+		}
+		panic(http.ErrAbortHandler) // so that the browser reports a failed download, and keeps no half
+	}
+	return nil
+}

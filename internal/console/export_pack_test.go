@@ -1,0 +1,36 @@
+package console_test
+
+import (
+	"net/http"
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/holdpoint/holdpoint/evidence/pack"
+)
+
+func TestAuditorDownloadsPacksThatVerify(t *testing.T) {
+	s := newDesk(t)
+	s.Person("auditor", "Site auditor", "auditor")
+	c := s.Ask("update", deviation)
+	s.Ask("close", `{}`)
+	auditor := s.as("auditor")
+	for query, want := range map[string]int{
+		"by=period&zone=UTC": 2,
+		"by=period&from=2027-01-12&to=2027-01-12&zone=Pacific/Honolulu": 0,
+		"by=session&session=" + c.Session:                               1,
+		"by=record&record=DEV-1042":                                     1,
+		"by=record&key=" + c.Now().RecordKey():                          1,
+	} {
+		form, _ := url.ParseQuery(query)
+		zipped := auditor.post("/export", form).is(http.StatusOK).html
+		r, err := pack.VerifyZip(t.Context(), strings.NewReader(zipped), int64(len(zipped)), pack.Options{})
+		if err != nil || r.Calls.Total != want || r.By != "auditor" {
+			t.Errorf("%s gives %+v, %v", query, r, err)
+		}
+	}
+	auditor.get("/export").shows("Exported a pack of the record DEV-1042 in qms")
+	auditor.post("/export", url.Values{"by": {"record"}, "record": {"DEV-104"}}).is(http.StatusBadRequest).shows("No call is linked")
+	auditor.post("/export", url.Values{"by": {"period"}, "from": {"2027-01-12"}}).is(http.StatusBadRequest).shows("needs a time zone")
+	auditor.post("/export", url.Values{"by": {"session"}}).is(http.StatusBadRequest)
+}

@@ -1,0 +1,156 @@
+// Package export writes inspection packs.
+//
+// The indexes only choose the sessions. All that a pack says is derived from the entries that it
+// holds, by the fold that its verifier runs.
+package export
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/packfile"
+	"github.com/holdpoint/holdpoint/internal/publish"
+	"github.com/holdpoint/holdpoint/internal/service"
+	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/wire"
+)
+
+// Request asks for a pack.
+type Request struct {
+	Query    packfile.Query // as Complete returns it
+	By       string
+	Progress func(entries, of int64) // may be nil
+}
+
+// exporter is one pack in the making.
+type exporter struct {
+	packfile.Contents
+	store      *store.Store
+	checkpoint evidence.Entry // its Seq is the size of the log that the pack is of
+	publicKey  string
+	archive    *archive
+	overview   overview
+
+	wanted    map[store.CallKey]bool // for a record, its calls
+	held      bitmap                 // the entries that are in the pack
+	signers   map[string]bool
+	published []int64 // the sizes of the checkpoints that were handed out
+
+	calls, signatures, serviceSignatures, exceptions *table
+
+	progress    func(entries, of int64)
+	read, total int64
+}
+
+// Write publishes a checkpoint, and writes the pack of the log up to there. The export is in the log
+// before the pack is complete.
+func Write(ctx context.Context, s *store.Store, w io.Writer, request Request) (err error) {
+	x := &exporter{
+		Contents: packfile.Contents{Query: request.Query, By: request.By, Census: call.NewCensus()},
+		store:    s, signers: map[string]bool{}, progress: request.Progress,
+	}
+	if x.checkpoint, err = publish.Now(s, request.By); err != nil {
+		return err
+	}
+	state, err := s.Service(ctx)
+	if err != nil {
+		return err
+	}
+	x.publicKey, x.held, x.archive = state.PublicKey, newBitmap(x.checkpoint.Seq), newArchive(w, x.checkpoint.Time)
+	defer x.archive.discard()
+	x.calls, x.exceptions, x.signatures, x.serviceSignatures = x.archive.spool(), x.archive.spool(), x.archive.spool(), x.archive.spool()
+
+	sessions, err := x.choose(ctx)
+	if err != nil {
+		return err
+	}
+	parts := x.newParts(packfile.SessionEntries, packfile.SessionPages)
+	for _, session := range sessions {
+		if err := x.session(ctx, session, parts); err != nil {
+			return err
+		}
+	}
+	parts.flush()
+	if err := x.service(ctx); err != nil { // last, since it goes by who has signed
+		return err
+	}
+	return x.finish(ctx)
+}
+
+// choose lists the pack's sessions in order.
+func (x *exporter) choose(ctx context.Context) (sessions []string, err error) {
+	switch q := x.Query; {
+	case q.Session != "":
+		sessions = []string{q.Session}
+	case q.Record != nil:
+		x.wanted, err = x.store.CallKeysOn(ctx, q.Record.Key())
+		for key := range maps.Keys(x.wanted) {
+			sessions = append(sessions, key.Session)
+		}
+		slices.Sort(sessions)
+		sessions = slices.Compact(sessions)
+	default:
+		if x.Stretch.First, x.Stretch.End, err = x.store.Stretch(ctx, q.Period, x.checkpoint.Seq); err == nil {
+			sessions, err = x.store.SessionsTouching(ctx, q.Period, x.Stretch.First, x.Stretch.End)
+		}
+	}
+	for _, session := range append(sessions, "") {
+		n, failed := x.store.CountEntries(ctx, session, x.checkpoint.Seq)
+		if x.total += n; errors.Join(err, failed) != nil {
+			return nil, errors.Join(err, failed)
+		}
+	}
+	return sessions, err
+}
+
+// each visits a session's entries up to the checkpoint.
+func (x *exporter) each(ctx context.Context, session string, visit func(evidence.Entry) error) error {
+	return x.store.EachEntry(ctx, session, x.checkpoint.Seq, func(e evidence.Entry) error {
+		if x.read++; x.progress != nil && (x.read%1024 == 0 || x.read == x.total) {
+			x.progress(x.read, x.total)
+		}
+		if x.archive.err != nil {
+			return x.archive.err
+		}
+		return visit(e)
+	})
+}
+
+func (x *exporter) finish(ctx context.Context) error {
+	x.Share()
+	a := x.archive
+	a.table(packfile.Calls, callColumns, x.calls)
+	a.table(packfile.Signatures, signatureColumns, x.serviceSignatures, x.signatures)
+	a.table(packfile.Exceptions, exceptionColumns, x.exceptions)
+	a.stream(packfile.Proof, func(w io.Writer) error { return x.prove(ctx, w) })
+	a.add(packfile.Checkpoint, x.checkpoint.Body)
+	summary, err := json.Marshal(x.Contents, json.Deterministic(true), jsontext.WithIndent("  "))
+	if err != nil {
+		return err
+	}
+	a.add(packfile.Summary, append(summary, '\n'))
+	if x.writeOverview(); a.err != nil {
+		return a.err
+	}
+	manifest, err := x.store.SignNote(packfile.ManifestText(x.publicKey, a.files))
+	if err != nil {
+		return err
+	}
+	err = x.store.Update(func(tx *store.Tx) error {
+		tx.Append(store.Record{Kind: service.KindExport, Key: x.By, Data: service.Export{By: x.By, Manifest: wire.Digest(manifest)}, Body: summary})
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	a.add(packfile.Manifest, manifest)
+	return a.close()
+}

@@ -1,0 +1,60 @@
+package export
+
+import (
+	"context"
+	"slices"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/dossier"
+	"github.com/holdpoint/holdpoint/internal/packfile"
+	"github.com/holdpoint/holdpoint/internal/service"
+)
+
+// service adds the entries that belong to no session.
+func (x *exporter) service(ctx context.Context) error {
+	err := x.store.EachEntry(ctx, "", x.checkpoint.Seq, func(e evidence.Entry) error {
+		if e.Kind == evidence.KindSignature && x.aboutService(e) {
+			x.signers[dossier.ItemOf(e).Signature.User] = true
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	parts := x.newParts(packfile.ServiceEntries, packfile.ServicePages)
+	defer parts.flush()
+	return x.each(ctx, "", func(e evidence.Entry) error {
+		if e.Kind == service.KindCheckpoint {
+			x.published = append(x.published, e.Seq)
+		}
+		if !x.aboutService(e) {
+			return nil
+		}
+		item := dossier.ItemOf(e)
+		if item.Signature != nil {
+			x.serviceSignatures.add(signatureRow("", *item.Signature)...)
+		}
+		if e.Kind == service.KindPolicy {
+			x.archive.add(packfile.PolicyFile(e.Seq), e.Body)
+		}
+		x.overview.service(e, x.Query.Period)
+		_, err := parts.add(e, "", item)
+		return err
+	})
+}
+
+// aboutService reports whether the pack holds an entry that has no session.
+func (x *exporter) aboutService(e evidence.Entry) bool {
+	switch e.Kind {
+	case service.KindOrigin, service.KindStart, service.KindOutage, service.KindClock, service.KindStop, service.KindPolicy, service.KindProposal:
+		return true
+	case service.KindAccess, service.KindNotice, service.KindCheckpoint, service.KindExport:
+		return x.Stretch.Contains(e.Seq)
+	case evidence.KindAccount:
+		return x.Query.ByPeriod() || x.signers[e.Key]
+	case evidence.KindSignature:
+		act := dossier.ItemOf(e).Signature.Act
+		return x.Query.ByPeriod() || slices.Contains([]evidence.Act{evidence.ActPolicy, evidence.ActRelease}, act)
+	}
+	return x.Query.ByPeriod() // a period is reviewed after it has ended
+}

@@ -1,0 +1,93 @@
+package export
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/dossier"
+	"github.com/holdpoint/holdpoint/internal/fold"
+	"github.com/holdpoint/holdpoint/internal/packfile"
+	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/wire"
+)
+
+// attempt is what a call's row needs of its event.
+type attempt struct{ Page, Input string }
+
+// maxInput is how much of an input a row shows, in characters.
+const maxInput = 500
+
+func (x *exporter) session(ctx context.Context, id string, parts *parts) error {
+	f, attempts, before := packfile.NewFold(x.Query, id), map[int64]attempt{}, x.Entries
+	err := x.each(ctx, id, func(e evidence.Entry) error {
+		if x.Query.Record != nil && !x.aboutRecord(f, e) {
+			return nil
+		}
+		if err := f.Apply(e); err != nil {
+			return err
+		}
+		item := dossier.ItemOf(e)
+		page, err := parts.add(e, f.Title, item)
+		if item.Kind == dossier.KindCall {
+			attempts[e.Seq] = attempt{page, shorten(item.Text, maxInput)}
+		}
+		if s := item.Signature; s != nil {
+			x.signers[s.User] = true
+			x.signatures.add(signatureRow(id, *s)...)
+		}
+		x.overview.spans(e.Time)
+		return err
+	})
+	if err != nil || x.Entries == before {
+		return err
+	}
+	calls, exceptions, err := f.Done()
+	if err != nil {
+		return err
+	}
+	x.Sessions++
+	x.overview.session(&f.Session, calls)
+	for _, c := range calls {
+		x.Add(c.Custom(), c.Class, c.ReasonCode, 1)
+		x.calls.add(callRow(c, attempts[c.Seq])...)
+		if name := packfile.ConfigurationFile(c.Config.Hash); c.Config.Hash != "" && !x.archive.names[name] {
+			x.archive.add(name, f.Configuration(c.Config))
+		}
+		if err := x.overview.call(ctx, x.store.Reader, c, attempts[c.Seq]); err != nil {
+			return err
+		}
+	}
+	for _, exception := range exceptions {
+		x.exceptions.add(exceptionRow(exception)...)
+		x.overview.exception(exception)
+	}
+	return nil
+}
+
+// aboutRecord reports whether a record's pack holds e. It leaves out what could tell of other
+// records: their calls, and the messages around them.
+func (x *exporter) aboutRecord(f *packfile.Fold, e evidence.Entry) (about bool) {
+	wanted := func(id string) bool { return x.wanted[store.CallKey{Session: e.Session, ID: id}] }
+	switch e.Kind {
+	case call.KindSession, call.KindThread, call.KindCatchUp, call.KindLost, call.KindMerge, call.KindAssignment, call.KindDrift:
+		return true
+	case call.KindEvent:
+		event := wire.ParseEvent(e.Body)
+		return wanted(event.CallID()) || event.Status != nil || event.Update != nil ||
+			slices.Contains([]string{wire.Interrupt, wire.SessionDeleted, wire.ThreadCreated, wire.ModelRequest}, event.Type)
+	case call.KindInstruction:
+		_ = fold.With(e, func(i call.Instruction) { about = i.Message == "" }) // the store's fold has read it, as it has the next two
+	case call.KindSend:
+		_ = fold.With(e, func(s call.Send) {
+			about = slices.ContainsFunc(s.Answers, func(a wire.Answer) bool { return wanted(a.Call) })
+		})
+	case call.KindReply:
+		_ = fold.With(e, func(r call.Reply) { about = x.held.has(r.Send) })
+	default:
+		return wanted(e.Key) || strings.HasPrefix(e.Key, "exc_") && f.Exception(e.Key) != nil
+	}
+	return about
+}

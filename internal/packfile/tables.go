@@ -1,0 +1,31 @@
+package packfile
+
+import (
+	"strconv"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/call"
+)
+
+// A table begins with the columns that a verifier derives again. Those that follow are for people,
+// and may differ between releases.
+var (
+	CallColumns      = []string{"entry", "session_id", "call_id", "class", "custom", "input_digest", "record_key", "configuration"}
+	SignatureColumns = []string{"entry", "session_id", "statement_digest", "method"}
+)
+
+// CallCells returns what c has in CallColumns.
+func CallCells(c *call.Call) []string {
+	return []string{strconv.FormatInt(c.Seq, 10), c.Session, c.ID, string(c.Class), strconv.FormatBool(c.Custom()), c.InputDigest, c.RecordKey(), c.Config.Hash}
+}
+
+// SignatureCells returns what a signature in a session has in SignatureColumns.
+func SignatureCells(session string, s evidence.Signature) []string {
+	return []string{strconv.FormatInt(s.Seq, 10), session, s.Digest, string(s.Method)}
+}
+
+// ByteOrderMark begins each table, so that a spreadsheet reads it as UTF-8.
+const ByteOrderMark = "\uFEFF"
+
+// MaxRow is the size of the longest row.
+const MaxRow = 1 << 20

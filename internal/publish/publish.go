@@ -1,0 +1,97 @@
+// Package publish hands out checkpoints, to be held where the host's administrators cannot change them.
+package publish
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/clock"
+	"github.com/holdpoint/holdpoint/internal/service"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+// Now publishes a checkpoint on someone's behalf. The entry's body is the checkpoint.
+func Now(s *store.Store, by string) (e evidence.Entry, err error) {
+	err = s.Update(func(tx *store.Tx) error {
+		e = tx.Publish(service.Publication{By: by})
+		return nil
+	})
+	return e, err
+}
+
+// Schedule says how often checkpoints are published, and where to. The zero Schedule publishes none.
+type Schedule struct {
+	Every    time.Duration
+	Folder   string
+	Channels []string // the notifier sends these
+}
+
+const lookEvery = 10 * time.Second
+
+// Run publishes until ctx ends. It always returns nil, since no fault here may stop the gate.
+func (d Schedule) Run(ctx context.Context, s *store.Store, log *slog.Logger) error {
+	if d.Folder == "" && len(d.Channels) == 0 {
+		return nil
+	}
+	for written := int64(0); ctx.Err() == nil; {
+		pause := min(lookEvery, d.Every)
+		e, err := d.latest(ctx, s)
+		if err == nil && d.Folder != "" && e.Seq != written {
+			if _, err = Write(d.Folder, e); err == nil {
+				written = e.Seq
+			}
+		}
+		if err != nil && ctx.Err() == nil {
+			log.Error("a checkpoint was not published", "error", err)
+			pause *= 6
+		}
+		clock.Sleep(ctx, pause)
+	}
+	return nil
+}
+
+// latest returns the checkpoint of the present interval, and publishes it if need be. Intervals
+// are counted from midnight UTC, so that restarts neither skip nor repeat one.
+func (d Schedule) latest(ctx context.Context, s *store.Store) (evidence.Entry, error) {
+	last, err := s.LastScheduled(ctx)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return last, err
+	}
+	var sent service.Publication
+	if err == nil && json.Unmarshal(last.Data, &sent) == nil && slices.Equal(sent.Channels, d.Channels) && last.Time.Truncate(d.Every).Equal(s.Now().Truncate(d.Every)) {
+		return last, nil
+	}
+	err = s.Update(func(tx *store.Tx) error {
+		last = tx.Publish(service.Publication{By: service.Schedule, Channels: d.Channels})
+		return nil
+	})
+	return last, err
+}
+
+// Write puts a published checkpoint in a folder, and returns its path. It replaces, renames and
+// reads nothing, so that the folder can be one that only takes new files. It does not create the
+// folder: a share that is not mounted must not pass for one that is.
+func Write(folder string, e evidence.Entry) (string, error) {
+	path := filepath.Join(folder, fmt.Sprintf("checkpoint-%s-%d.txt", e.Time.Format("20060102T150405Z"), e.Seq))
+	f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o644)
+	if errors.Is(err, os.ErrExist) {
+		return path, nil
+	}
+	if err != nil {
+		return "", err
+	}
+	_, err = f.Write(e.Body)
+	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
+		return "", errors.Join(err, os.Remove(path))
+	}
+	return path, nil
+}

@@ -1,0 +1,67 @@
+package publish_test
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/gatetest"
+	"github.com/holdpoint/holdpoint/internal/publish"
+	"github.com/holdpoint/holdpoint/internal/rig"
+	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/storetest"
+)
+
+func TestOneCheckpointAnIntervalReachesAFolderThatWasAway(t *testing.T) {
+	storetest.Both(t, func(t *testing.T, config store.Config) {
+		f, folder := gatetest.New(t, config), filepath.Join(t.TempDir(), "share")
+		run := func(until string, done func() bool) {
+			ctx, stop := context.WithCancel(t.Context())
+			ended := make(chan error)
+			go func() {
+				ended <- publish.Schedule{Every: 10 * time.Millisecond, Folder: folder}.Run(ctx, f.Store, slog.New(slog.DiscardHandler))
+			}()
+			rig.Eventually(t, until, done)
+			stop()
+			f.Must(<-ended)
+		}
+		holds := func(n int) func() bool {
+			return func() bool { files, _ := os.ReadDir(folder); return len(files) == n }
+		}
+		run("a checkpoint is in the log", func() bool { _, err := f.Store.LastScheduled(t.Context()); return err == nil })
+		f.Must(os.Mkdir(folder, 0o700))
+		run("it is in the folder", holds(1))
+		f.Pass(time.Second)
+		run("the next is", holds(2))
+		if size, err := f.Store.Size(t.Context()); err != nil || size != 3 {
+			t.Errorf("the log has %d entries, want its origin and two checkpoints: %v", size, err)
+		}
+	})
+}
+
+func TestPublishedCheckpointCannotServeAsAHead(t *testing.T) {
+	config := storetest.SQLite(t)
+	s, db := storetest.Open(t, config), storetest.SQL(t, config)
+	var edge []byte
+	if err := db.QueryRow(`SELECT edge FROM head`).Scan(&edge); err != nil {
+		t.Fatal(err)
+	}
+	e, err := publish.Now(s, "qa")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := db.Exec(`DELETE FROM entries WHERE seq >= $1; UPDATE head SET edge = $2, checkpoint = $3`, e.Seq, edge, e.Body); err != nil {
+		t.Fatal(err)
+	}
+	_, unverified := s.Verify(t.Context())
+	_, unwritten := publish.Now(s, "qa")
+	for _, err := range []error{unverified, unwritten} {
+		if err == nil || !strings.Contains(err.Error(), "head was changed") {
+			t.Errorf("a log that was cut back to a published checkpoint gives %v", err)
+		}
+	}
+}
