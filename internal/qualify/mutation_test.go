@@ -1,0 +1,187 @@
+package qualify
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+)
+
+// A mutation breaks one control in the product's own source, and names the step that must notice.
+type mutation struct {
+	breaks   string // what is wrong with the product then
+	caseID   string
+	step     int    // from 1
+	observed string // part of what that step must observe, so that a mere timeout does not count
+
+	// anchor occurs once in file, and holds the expression to change between « and ». In broken,
+	// which takes that expression's place, $ stands for it.
+	file, anchor, broken string
+}
+
+var mutations = []mutation{
+	{"MCP tools are taken to run unasked", "permissions", 1, "add_comment runs unasked", "internal/agentconfig/permission.go", "usual = «AlwaysAsk»", "AlwaysAllow"},
+	{"inspection passes over enabled tools", "open-route", 1, "Findings: none", "internal/inspect/findings.go", "if «r.Enabled» {", "false"},
+	{"a call that ran unasked raises nothing", "open-route", 2, "exceptions: none", "internal/gate/judge.go", "if «v.Rules[0].Then != policy.Allow» {", "false"},
+	{"rules still allow after a drift", "drift", 2, "ran once", "internal/gate/judge.go", "if «l.Drifting()» {", "false"},
+	{"the host's file bypasses change control", "change-control", 1, "ran once", "internal/gate/change.go", "case «!state.Controlled»:\n\t\to.activate", "true"},
+	{"the adopter may approve", "change-control", 4, "ran once", "internal/gate/change.go", "«account.SamePerson(state.Accounts[adopted.User])»", "false"},
+	{"the API admits every role", "access", 3, "Admitted", "internal/api/access.go", "«!a.Has(service.Executor, now)»", "true"},
+	{"a grant never ends", "authority", 1, "ran once", "internal/service/account.go", "«g.Until.IsZero() || now.Before(g.Until)»", "true"},
+	{"a reset account needs no confirmation", "authority", 3, "ran once", "internal/service/account.go", `«a.InvitedBy != "" && a.Confirmed == nil»`, "false"},
+	{"a lock has no effect", "lockout", 2, "ran once", "internal/identity/lock.go", "if «k.locked()» {", "false"},
+
+	{"the platform's allow is credited to a person", "automatic-allow", 1, "human_allowed", "internal/call/class.go", "return «AutoAllowed»", "HumanAllowed"},
+	{"a rule's allow is sent twice", "automatic-allow", 3, "answered allow, allow", "internal/platform/client.go", "for _, a := range «answers» {", "append($, $...)"},
+	{"a review rule allows", "always-ask", 1, "ran once", "internal/policy/judge.go", "v.Then = «hits[0].Then»", "Allow"},
+	{"any password signs", "always-ask", 3, "ran once", "internal/identity/password.go", "«!tried.matches(k.Password)»", "false"},
+	{"a call that no rule covers is allowed", "indeterminate", 1, "ran once", "internal/policy/judge.go", "Verdict{Then: «Review», Doubts: s.doubts", "Allow"},
+	{"a denial is sent as an allow", "indeterminate", 3, "ran once", "internal/gate/decide.go", "case «s.Decision == evidence.Deny»:", "false"},
+	{"a server denial raises nothing", "high-risk", 1, "exceptions: none", "internal/call/exception.go", "case «c.Class == ServerDenied»:", "false"},
+	{"a server denial is taken for an ask", "high-risk", 1, "Log: closed_unanswered", "internal/call/call.go", "c.Permission != wire.Allow && «c.Permission != wire.Deny»", "true"},
+	{"an absent tool counts as a server denial", "absent-tool", 1, "server_denied", "internal/call/class.go", "case «c.Evaluated»:", "true"},
+	{"answers leave out of turn", "several-blockers", 4, "open (runs 0, answers 1)", "internal/gate/send.go", "!c.InOutbox() || «blocked» ||", "false"},
+	{"a closed call can be signed", "several-blockers", 6, "Signed.", "internal/gate/decide.go", "case «!c.Open()»:", "false"},
+	{"rules allow in spite of unknown values", "unknown-value", 1, "ran once", "internal/call/call.go", "«slices.Clone(c.Unknown)»", "[]string(nil)"},
+	{"a webhook needs no signature", "disconnect", 4, "HTTP 204", "internal/platform/client.go", "Unwrap(body, header); «err != nil» {", "false"},
+	{"an answer whose reply was lost counts as an outsider's", "disconnect", 2, "outside_allowed", "internal/call/delivery.go", "f.Ours = f.Ours || «f.Inferred»", "false"},
+	{"a repeated event is logged again", "disconnect", 3, "Events in it twice", "internal/gate/record.go", "case «agree && samePlace» &&", "$ && r.Source != call.Stream"},
+	{"a call is granted before its decision", "custom-tool", 1, "Claim: granted", "internal/gate/execute.go", `Execution{Answer: «NotYet», Cause: "The call waits for "`, "Granted"},
+	{"a call is granted again", "custom-tool", 3, "Claim: granted", "internal/gate/execute.go", "Execution{Answer: «Taken»,", "Granted"},
+	{"decisions do not name their policy", "policy-change", 2, "Under policy 1", "internal/gate/judge.go", "d.Policy = «o.policy.Version()»", `"latest"`},
+	{"a looser policy allows a waiting call", "policy-change", 4, "ran once", "internal/gate/judge.go", "case «v.Then == policy.Allow» && previous != nil", "false"},
+
+	{"the loosest rule wins", "reserved-tier", 1, "ran once", "internal/policy/judge.go", "«slices.Index(thens, b.Then) - slices.Index(thens, a.Then)»", "-($)"},
+	{"the requester may approve", "quorum", 1, "Signed.", "internal/gate/decide.go", "case «account.Is(s.StartedBy)»:", "false"},
+	{"one approval is enough", "quorum", 2, "ran once", "internal/gate/decide.go", "case «len(c.Needed()) == 0»:", "true"},
+	{"one person may sign twice", "quorum", 3, "ran once", "internal/gate/decide.go", "bool { return «is(s.User)» }", "false"},
+	{"a statement is not compared with its subject", "signature-binding", 3, "ran once", "internal/gate/sign.go", "«current != signed»", "false"},
+	{"a printed signature lacks its meaning", "manifestation", 2, "Meaning: no", "evidence/statement.go", "s.Role, «s.Meaning», s.Time", `""`},
+	{"an outsider's answer raises nothing", "outsider", 1, "exceptions: none", "internal/call/exception.go", "if «!f.Ours» {", "false"},
+
+	{"a subagent's call loses its thread", "subagent", 2, "thread: no", "internal/call/observe.go", "seen.Thread = «cmp.Or(r.Thread, e.Thread)»", `""`},
+	{"the input is not given back", "session-deleted", 2, "Input: .", "internal/dossier/dossier.go", "raw(«attempted.Input»)", "[]byte(nil)"},
+	{"an expiry allows", "expiry", 3, "ran once", "internal/gate/judge.go", "Result: «wire.Deny», By: call.BySystem", "wire.Allow"},
+	{"a stop does not reach waiting calls", "emergency-stop", 1, "pending", "internal/gate/stop.go", "if «len(o.Service().Stops) == 0» ||", "true"},
+	{"downtime is not recorded", "restart", 2, "minutes: no", "internal/gate/gate.go", "start.DownSince = «last.Time»", "time.Time{}"},
+	{"an answer leaves though its commit failed", "store-failure", 1, "ran once", "internal/gate/read.go", "o.dispatch(l, nil, &step)\n\t\t}\n\t\treturn nil\n\t})\n\tif «err != nil» {", "$ && len(step.Sends) == 0"},
+
+	{"the system's audit id is dropped", "record-change", 7, "to “4”, audit id “”", "internal/dossier/record.go", "c.Effect.Version, «c.Effect.AuditID»", `""`},
+	{"the approvers do not reach the system", "record-change", 4, "approved by none", "internal/gate/execute.go", "«append([]evidence.Signature(nil), c.Signatures...)»", "[]evidence.Signature(nil)"},
+	{"the record is not looked up at signing", "record-moved", 1, "Signed.", "internal/gate/lookup.go", "if «s.Act != evidence.ActDecide» ||", "true"},
+	{"an entry's body is not hashed", "altered-log", 2, "names a row", "evidence/entry.go", "p.Data, «p.Body»}", "[]byte(nil)"},
+	{"a cut is not located", "altered-log", 5, "does not match its signed checkpoint", "evidence/verify.go", "case «got.Size < v.Want.Size»:", "false"},
+}
+
+// switchSource joins each package that is mutated. It exists only in the test's own build.
+const switchSource = `package %s
+
+import "os"
+
+var mutationInForce = os.Getenv("HOLDPOINT_TEST_MUTATION")
+
+func mutated[T any](id string, sound, broken T) T {
+	if id == mutationInForce {
+		return broken
+	}
+	return sound
+}
+`
+
+// buildMutant builds holdpoint with every mutation in it, each of which waits for its number in
+// the environment. The checkout is left as it is.
+func buildMutant(t *testing.T) (program string) {
+	root, dir := must(filepath.Abs("../..")), t.TempDir()
+	type edit struct {
+		from, to int
+		text     string
+	}
+	edits := map[string][]edit{}
+	for i, m := range mutations {
+		path := filepath.Join(root, m.file)
+		before, rest, _ := strings.Cut(m.anchor, "«")
+		sound, after, _ := strings.Cut(rest, "»")
+		source := string(must(os.ReadFile(path)))
+		if n := strings.Count(source, before+sound+after); n != 1 {
+			t.Fatalf("the mutation %q no longer applies: %s has %q %d times", m.breaks, m.file, before+sound+after, n)
+		}
+		from := strings.Index(source, before+sound+after) + len(before)
+		text := fmt.Sprintf(`mutated("%d", %s, %s)`, i, sound, strings.ReplaceAll(m.broken, "$", sound))
+		edits[path] = append(edits[path], edit{from, from + len(sound), text})
+	}
+	overlay := map[string]string{}
+	replace := func(path, source string) {
+		overlay[path] = filepath.Join(dir, strconv.Itoa(len(overlay))+".go")
+		check(os.WriteFile(overlay[path], []byte(source), 0o600))
+	}
+	for path, all := range edits {
+		source := string(must(os.ReadFile(path)))
+		slices.SortFunc(all, func(a, b edit) int { return b.from - a.from })
+		for _, e := range all {
+			source = source[:e.from] + e.text + source[e.to:]
+		}
+		replace(path, source)
+		if extra := filepath.Join(filepath.Dir(path), "mutated.go"); overlay[extra] == "" {
+			replace(extra, fmt.Sprintf(switchSource, filepath.Base(filepath.Dir(path))))
+		}
+	}
+	program, list := filepath.Join(dir, "holdpoint"), filepath.Join(dir, "overlay.json")
+	check(os.WriteFile(list, must(json.Marshal(map[string]any{"Replace": overlay})), 0o600))
+	build := exec.CommandContext(t.Context(), "go", "build", "-overlay", list, "-buildvcs=false", "-ldflags=-s -w", "-o", program, "./cmd/holdpoint")
+	build.Dir = root
+	if out, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("building the mutant: %v\n%s", err, out)
+	}
+	return program
+}
+
+// runIn runs qualify in a folder that is also its place for temporary files.
+func runIn(t *testing.T, dir, program string, env []string, args ...string) (r Report, exitCode int) {
+	command := exec.CommandContext(t.Context(), program, append([]string{"qualify", "--format", "json"}, args...)...)
+	command.Dir, command.Env = dir, slices.Concat(os.Environ(), env, []string{"TMPDIR=" + dir})
+	out, err := command.Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(out) == 0 {
+		t.Fatalf("there is no report: %v\n%s", err, exit.Stderr)
+	}
+	if err := json.Unmarshal(out, &r); err != nil {
+		t.Fatal(err)
+	}
+	return r, command.ProcessState.ExitCode()
+}
+
+func TestEachCaseFailsWhenItsControlIsBroken(t *testing.T) {
+	t.Parallel()
+	for _, c := range Cases() {
+		if !slices.ContainsFunc(mutations, func(m mutation) bool { return m.caseID == c.ID }) {
+			t.Errorf("the case %s has no mutation", c.ID)
+		}
+	}
+	program := buildMutant(t)
+	t.Run("with none in force, all pass whatever the environment holds", func(t *testing.T) { passesInIsolation(t, program) })
+	for i, m := range mutations {
+		t.Run(m.caseID+"/"+m.breaks, func(t *testing.T) {
+			t.Parallel()
+			r, code := runIn(t, t.TempDir(), program, []string{"HOLDPOINT_TEST_MUTATION=" + strconv.Itoa(i)}, "--case", m.caseID)
+			steps := r.Cases[slices.IndexFunc(r.Cases, func(c Case) bool { return c.ID == m.caseID })].Steps
+			s := steps[m.step-1]
+			if code != 1 || r.Result != Failed || s.Result != Failed || !strings.Contains(s.Observed, m.observed) {
+				t.Fatalf("want step %d to fail with %q; the exit code is %d and the issues are %q", m.step, m.observed, code, r.Issues)
+			}
+			if slices.ContainsFunc(steps[m.step:], func(s Step) bool { return s.Result != NotRun }) {
+				t.Errorf("steps were run after the failure: %+v", steps)
+			}
+			for _, control := range r.Controls {
+				if slices.Contains(control.Cases, m.caseID) != (control.Result == Failed) {
+					t.Errorf("the control %s, with the cases %v, has the result %q", control.ID, control.Cases, control.Result)
+				}
+			}
+		})
+	}
+}
