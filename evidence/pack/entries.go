@@ -18,7 +18,7 @@ import (
 )
 
 // readAhead is how much of the entries' files is read on other cores while one folds.
-const readAhead = 8 << 20
+const readAhead = 6 << 20
 
 // part is a file of entries, read and hashed.
 type part struct {
@@ -36,6 +36,8 @@ func (p *part) read() error {
 	if err != nil {
 		return err
 	}
+	lines := min(bytes.Count(text, []byte("\n")), len(text)/100)
+	p.entries, p.hashes = make([]evidence.Entry, 0, lines), make([]evidence.Hash, 0, lines)
 	for line := range bytes.Lines(text) {
 		e, err := packfile.DecodeEntry(line)
 		if err != nil {

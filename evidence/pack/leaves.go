@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -35,8 +34,7 @@ type leaves struct {
 
 type run struct {
 	io.Reader
-	head  leaf
-	ended bool
+	head leaf
 }
 
 func (l *leaves) add(f leaf) (err error) {
@@ -65,26 +63,26 @@ func (l *leaves) drain(to io.Writer) error {
 
 // each visits the leaves in order.
 func (l *leaves) each(visit func(leaf) error) error {
-	var last bytes.Buffer
-	err := l.drain(&last)
-	l.runs = append(l.runs, &run{Reader: &last})
+	last := bytes.NewBuffer(make([]byte, 0, len(l.held)*leafSize))
+	err := l.drain(last)
+	l.runs = append(l.runs, &run{Reader: last})
 	record := make([]byte, leafSize)
+	var queue []*run // by their heads, the least last
 	advance := func(r *run) {
-		_, failed := io.ReadFull(r, record)
-		r.head, r.ended = leaf{int64(binary.BigEndian.Uint64(record)), evidence.Hash(record[8:])}, failed != nil
-		if !errors.Is(failed, io.EOF) {
+		if _, failed := io.ReadFull(r, record); failed == nil {
+			r.head = leaf{int64(binary.BigEndian.Uint64(record)), evidence.Hash(record[8:])}
+			i, _ := slices.BinarySearchFunc(queue, r, func(a, b *run) int { return cmp.Compare(b.head.seq, a.head.seq) })
+			queue = slices.Insert(queue, i, r)
+		} else if failed != io.EOF {
 			err = cmp.Or(err, failed)
 		}
 	}
 	for _, r := range l.runs {
 		advance(r)
 	}
-	for err == nil {
-		if l.runs = slices.DeleteFunc(l.runs, func(r *run) bool { return r.ended }); len(l.runs) == 0 {
-			break
-		}
-		r := slices.MinFunc(l.runs, func(a, b *run) int { return cmp.Compare(a.head.seq, b.head.seq) })
-		err = visit(r.head)
+	for err == nil && len(queue) > 0 {
+		r := queue[len(queue)-1]
+		queue, err = queue[:len(queue)-1], visit(r.head)
 		advance(r)
 	}
 	return err

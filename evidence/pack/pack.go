@@ -49,7 +49,7 @@ func (e *BadFile) Error() string { return fmt.Sprintf("%.200q %s", e.Name, e.Pro
 func bad(name, format string, args ...any) error { return &BadFile{name, fmt.Sprintf(format, args...)} }
 
 // Verify checks the pack at path, which is a zip file or the folder that one was unpacked into.
-// Its memory grows only with the largest session. Past 500,000 entries it needs a temporary file
+// Its memory grows only with the largest session. Past 200,000 entries it needs a temporary file
 // of 40 bytes for each.
 func Verify(ctx context.Context, path string, options Options) (*Result, error) {
 	f, err := os.Open(path)

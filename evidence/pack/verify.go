@@ -32,7 +32,7 @@ type verifier struct {
 }
 
 // runLength is the most leaves that are held in memory.
-var runLength = 500_000
+var runLength = 200_000
 
 func verify(ctx context.Context, found []file, options Options) (*Result, error) {
 	publicKey, files, err := openManifest(found, options.Key)

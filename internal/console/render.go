@@ -10,6 +10,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/holdpoint/holdpoint/internal/call"
 	"github.com/holdpoint/holdpoint/internal/dossier"
@@ -37,8 +38,8 @@ var functions = template.FuncMap{
 	"cause":   func(c call.Cause) cause { return causes[c] },
 }
 
-// pages holds each template, by its file's name, within the layout.
-var pages = func() map[string]*template.Template {
+// pages holds each template, by its file's name, within the layout. Only a server needs them.
+var pages = sync.OnceValue(func() map[string]*template.Template {
 	layout := template.Must(template.New("layout.html").Funcs(functions).ParseFS(templates, "templates/shared/*.html"))
 	names, _ := fs.Glob(templates, "templates/*.html") // the pattern is well formed
 	all := map[string]*template.Template{}
@@ -46,7 +47,7 @@ var pages = func() map[string]*template.Template {
 		all[strings.TrimSuffix(path.Base(name), ".html")] = template.Must(template.Must(layout.Clone()).ParseFS(templates, name))
 	}
 	return all
-}()
+})
 
 // frame is what the layout shows around a page.
 type frame struct {
@@ -78,7 +79,7 @@ func (c *console) render(v *visit, status int, name string, page any) error {
 		}
 	}
 	var html bytes.Buffer
-	if err := pages[name].Execute(&html, f); err != nil {
+	if err := pages()[name].Execute(&html, f); err != nil {
 		return err
 	}
 	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")

@@ -1,6 +1,7 @@
 package packfile
 
 import (
+	"bytes"
 	"time"
 	"unicode/utf8"
 
@@ -18,16 +19,26 @@ type line struct {
 	Session string `json:"session_id"`
 	Key     string `json:"key"`
 	Salt    []byte `json:"salt"`
-	Data    string `json:"data"`
-	Body    string `json:"body,omitzero"`
+	Data    text `json:"data"`
+	Body    text `json:"body,omitempty"`
 	Binary  []byte `json:"body_base64,omitzero"` // in place of a Body that is not UTF-8
+}
+
+// text is bytes that travel as a string.
+type text []byte
+
+func (t text) AppendText(b []byte) ([]byte, error) { return append(b, t...), nil }
+
+func (t *text) UnmarshalText(b []byte) error {
+	*t = bytes.Clone(b)
+	return nil
 }
 
 // EncodeEntry returns e as a line of JSON, without the newline.
 func EncodeEntry(e evidence.Entry) ([]byte, error) {
-	l := line{e.Seq, e.Time.UTC().Format(evidence.TimeLayout), e.Kind, e.Session, e.Key, e.Salt, string(e.Data), string(e.Body), nil}
+	l := line{e.Seq, e.Time.UTC().Format(evidence.TimeLayout), e.Kind, e.Session, e.Key, e.Salt, e.Data, e.Body, nil}
 	if !utf8.Valid(e.Body) {
-		l.Body, l.Binary = "", e.Body
+		l.Body, l.Binary = nil, e.Body
 	}
 	return json.Marshal(&l)
 }
@@ -35,13 +46,13 @@ func EncodeEntry(e evidence.Entry) ([]byte, error) {
 var strict = json.RejectUnknownMembers(true)
 
 // DecodeEntry reads what EncodeEntry wrote.
-func DecodeEntry(text []byte) (evidence.Entry, error) {
+func DecodeEntry(encoded []byte) (evidence.Entry, error) {
 	var l line
-	if err := json.Unmarshal(text, &l, strict); err != nil {
+	if err := json.Unmarshal(encoded, &l, strict); err != nil {
 		return evidence.Entry{}, err
 	}
 	at, err := time.Parse(time.RFC3339, l.Time)
 	return evidence.Entry{Seq: l.Seq, Time: at.UTC().Truncate(time.Microsecond), Kind: l.Kind, Payload: evidence.Payload{
-		Salt: l.Salt, Session: l.Session, Key: l.Key, Data: []byte(l.Data), Body: append(l.Binary, l.Body...),
+		Salt: l.Salt, Session: l.Session, Key: l.Key, Data: l.Data, Body: append(l.Body, l.Binary...),
 	}}, err
 }

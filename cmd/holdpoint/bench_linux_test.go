@@ -1,0 +1,69 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/gatetest"
+)
+
+// BenchmarkEvidence runs export and verify as their users do, each in a process of its own.
+func BenchmarkEvidence(b *testing.B) {
+	for _, calls := range []int{100_000, 1_000_000} {
+		b.Run(strconv.Itoa(calls), func(b *testing.B) {
+			data, pack := gatetest.Grown(b, calls).Dir, filepath.Join(b.TempDir(), "pack.zip")
+			b.Run("export", func(b *testing.B) { measure(b, "export", "--data", data, "--out", pack) })
+			b.Run("verify-pack", func(b *testing.B) { measure(b, "verify", pack) })
+			b.Run("verify-store", func(b *testing.B) { measure(b, "verify", "--data", data) })
+		})
+	}
+}
+
+func measure(b *testing.B, args ...string) {
+	var entries, peak float64
+	for b.Loop() {
+		command, done := exec.Command("holdpoint", args...), make(chan struct{})
+		out, err := os.CreateTemp(b.TempDir(), "")
+		if command.Stdout, command.Stderr = out, out; err != nil || command.Start() != nil {
+			b.Fatal("cannot start", args)
+		}
+		go func() {
+			err = command.Wait()
+			close(done)
+		}()
+		for running := true; running; {
+			peak = max(peak, peakMemory(command.Process.Pid))
+			select {
+			case <-done:
+				running = false
+			case <-time.After(20 * time.Millisecond):
+			}
+		}
+		said, _ := os.ReadFile(out.Name())
+		if entries += number(`(?m)^  entries +(\d+)`, said); err != nil || entries == 0 {
+			b.Fatalf("%v: %s", err, said)
+		}
+	}
+	b.ReportMetric(entries/b.Elapsed().Seconds(), "entries/s")
+	b.ReportMetric(peak, "peak-MB")
+}
+
+// peakMemory is a running process's largest resident size, in MB. The figure that it leaves at its
+// exit would include its parent's.
+func peakMemory(pid int) float64 {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	return number(`VmHWM:\s+(\d+) kB`, status) * 1024 / 1e6
+}
+
+func number(pattern string, text []byte) (n float64) {
+	if m := regexp.MustCompile(pattern).FindSubmatch(text); m != nil {
+		n, _ = strconv.ParseFloat(string(m[1]), 64)
+	}
+	return n
+}
