@@ -4,13 +4,14 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"time"
 
 	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/report"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
 type callsPage struct {
+	report.Selection
 	Typed    url.Values
 	Narrowed bool // by more than the search
 	Depth    int
@@ -19,23 +20,44 @@ type callsPage struct {
 	Pager    pager
 }
 
+// Now is the address of the same list as the log stands now.
+func (p callsPage) Now() string {
+	p.At = 0
+	return callsPath(&p.Selection)
+}
+
+// AboutEvidence reports whether the list is to say what each call lacks.
+func (p callsPage) AboutEvidence() bool {
+	return slices.ContainsFunc(p.Terms, report.Term.AboutEvidence)
+}
+
 func (c *console) calls(v *visit) (err error) {
-	filter := store.CallFilter{Class: call.Class(v.typed("class")), Tool: v.typed("tool"), Workflow: v.typed("workflow"), Session: v.typed("session")}
-	if filter.From, err = v.day("from", 0); err != nil {
+	if v.typed("zone") == "" {
+		v.Form.Set("zone", "UTC") // which the form then shows
+	}
+	page := callsPage{Typed: v.Form, Depth: store.SearchDepth, Classes: slices.Concat(call.Classes, []call.Class{call.Ungated, call.NoPermission})}
+	if page.Query, err = v.query(); err != nil {
 		return err
 	}
-	if filter.Until, err = v.day("to", 24*time.Hour); err != nil {
-		return err
+	if page.Terms, err = report.ParseTerms(v.Form["only"]); err != nil {
+		return problem{http.StatusBadRequest, "Filter not understood", "The list cannot be shown: " + err.Error() + "."}
 	}
-	page := callsPage{
-		Typed: v.Form, Narrowed: filter.Class != "" || filter.Tool+filter.Workflow+filter.Session != "" || !filter.From.IsZero() || !filter.Until.IsZero(), Depth: store.SearchDepth,
-		Classes: slices.Concat(call.Classes, []call.Class{call.Ungated, call.NoPermission}),
+	if page.At != 0 && v.typed("search") != "" {
+		return problem{http.StatusBadRequest, "Search not possible", "A search looks at the calls as they are now, so it takes no log position."}
 	}
-	filter.Search = v.typed("search")
+	selection := page.Selection
+	for _, field := range []string{"class", "tool"} {
+		if v.typed(field) != "" {
+			selection.Terms = append(slices.Clip(selection.Terms), report.Term{Dimension: report.Dimension(field), Value: v.typed(field)})
+		}
+	}
+	filter := selection.Filter()
+	filter.Session, filter.Search = v.typed("session"), v.typed("search")
+	page.Narrowed = len(selection.Terms) > len(page.Terms) || filter.Session != "" || page.Workflow != "" || page.Period.Bounded()
 	err = c.store.View(v.Context(), func(r store.Reader) error {
 		calls, total, err := r.Calls(v.Context(), filter, v.page())
 		if err != nil {
-			return err
+			return positioned(err)
 		}
 		page.Pager = v.pager(total)
 		page.Rows, err = rows(v.Context(), r, calls)

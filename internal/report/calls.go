@@ -17,6 +17,8 @@ type Slice struct {
 	Period    period.Period `json:"period,omitzero"` // in the timeline
 	Attempted int           `json:"attempted"`
 	call.Census
+
+	agent string // of a configuration
 }
 
 func (s *Slice) add(t call.Traits, n int) {
@@ -45,6 +47,26 @@ type Wait struct {
 	People int    `json:"people"`
 	Rules  int    `json:"rules"`
 	Others int    `json:"others"`
+}
+
+var confirmers = []string{people, rules, others}
+
+func (w *Wait) by(answerer string) *int {
+	switch answerer {
+	case people:
+		return &w.People
+	case rules:
+		return &w.Rules
+	}
+	return &w.Others
+}
+
+// confirmed is the number of calls that one of the confirmers answered after a pause.
+func (r *Report) confirmed(by string) (n int) {
+	for _, w := range r.Waits {
+		n += *w.by(by)
+	}
+	return n
 }
 
 // Completeness says how many of the attempted calls are fully joined, and what the others lack.
@@ -95,7 +117,7 @@ func (b *builder) add(t call.Traits, part, n int) {
 	for d, named := range b.slices {
 		name := d.of(t)
 		if named[name] == nil {
-			named[name] = &Slice{Name: name, Census: call.NewCensus()}
+			named[name] = &Slice{Name: name, Census: call.NewCensus(), agent: t.Agent}
 		}
 		named[name].add(t, n)
 	}
@@ -108,14 +130,8 @@ func (b *builder) add(t call.Traits, part, n int) {
 	if t.Queued {
 		b.Costs.QueuedCalls += n
 	}
-	switch i := slices.IndexFunc(b.Waits, func(w Wait) bool { return w.Band == t.Wait }); {
-	case i < 0:
-	case answerer(t.Class) == people:
-		b.Waits[i].People += n
-	case answerer(t.Class) == rules:
-		b.Waits[i].Rules += n
-	default:
-		b.Waits[i].Others += n
+	if i := slices.IndexFunc(b.Waits, func(w Wait) bool { return w.Band == t.Wait }); i >= 0 {
+		*b.Waits[i].by(answerer(t.Class)) += n
 	}
 }
 

@@ -26,7 +26,7 @@ type Coverage struct {
 	Exceptions int `json:"open_exceptions"`
 
 	WatchedSince time.Time  `json:"watched_since,omitzero"` // the first start; zero if there has been none
-	DownSeconds  float64    `json:"downtime_seconds"`       // overlaps count once
+	DownMillis   int64      `json:"downtime_milliseconds"`  // overlaps count once
 	Downtime     []Downtime `json:"downtime"`
 }
 
@@ -122,7 +122,7 @@ func (b *builder) readDowntime(ctx context.Context) error {
 	for _, d := range b.Downtime {
 		spans = append(spans, stretch{d.From.UnixMicro(), d.Until.UnixMicro()})
 	}
-	b.DownSeconds = float64(union(spans)/1000) / 1000
+	b.DownMillis = union(spans) / 1000
 	return err
 }
 

@@ -111,6 +111,9 @@ type Term struct {
 
 func (t Term) String() string { return string(t.Dimension) + ":" + t.Value }
 
+// AboutEvidence reports whether the term selects calls by what their evidence lacks.
+func (t Term) AboutEvidence() bool { return t.Dimension == joined || t.Dimension == lacks }
+
 // ParseTerms reads terms as String writes them.
 func ParseTerms(texts []string) (terms []Term, err error) {
 	for _, text := range texts {

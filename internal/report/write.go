@@ -2,12 +2,12 @@ package report
 
 import (
 	_ "embed" // for the page
-	"encoding/csv"
 	"fmt"
 	"html/template"
 	"io"
-	"strconv"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/holdpoint/holdpoint/internal/visible"
 )
@@ -24,56 +24,86 @@ func (r *Report) Write(w io.Writer, format string) error {
 	case "csv":
 		return r.writeCSV(w)
 	case "html":
-		return page.Execute(w, map[string]any{"Facts": r.facts(), "Tables": r.tables()})
+		chart, err := r.Chart(nil)
+		if err != nil {
+			return err
+		}
+		return page.Execute(w, map[string]any{"Entries": r.Entries, "Scope": r.Scope(), "Caveat": r.Caveat(), "All": r.all(), "Chart": chart})
 	}
-	return r.writeText(w)
-}
-
-// facts are the sentences that say what the counts rest on.
-func (r *Report) facts() []string {
-	facts := []string{fmt.Sprintf("Sessions: %d (%d imported). Open exceptions: %d. Log entries: %d.", r.Sessions, r.Imported, r.Exceptions, r.Entries)}
-	if r.Provisional {
-		facts = append(facts, fmt.Sprintf("Provisional: history has yet to be read in full for %d of the sessions.", r.Behind))
-	}
-	if r.NoPermission > 0 {
-		facts = append(facts, fmt.Sprintf("Agent and MCP calls that show no permission, and so are in no class: %d.", r.NoPermission))
-	}
-	return facts
-}
-
-func percent(share float64) string { return strconv.FormatFloat(100*share, 'f', 1, 64) + "%" }
-
-func (r *Report) writeText(w io.Writer) error {
 	var b strings.Builder
-	b.WriteString(strings.Join(r.facts(), "\n") + "\n")
-	for _, t := range r.tables() {
-		fmt.Fprintf(&b, "\n%s: %d\n", t.Title, t.Total)
-		for _, row := range t.Rows {
-			if t.Total > 0 {
-				fmt.Fprintf(&b, "  %-18s %7d  %6s of %d\n", visible.Line(row.Name), row.Count, percent(row.Share), t.Total)
-			}
+	b.WriteString(strings.TrimSpace(visible.Line(r.Scope())+"\n"+r.Caveat()) + "\n")
+	for _, s := range r.all() {
+		fmt.Fprintf(&b, "\n%s\n%s", strings.ToUpper(s.Title), wrapped(s.Note))
+		for _, t := range s.Tables {
+			b.WriteString("\n" + wrapped(t.Title) + wrapped(t.Note))
+			t.writeText(&b)
 		}
 	}
 	_, err := io.WriteString(w, b.String())
 	return err
 }
 
-func (r *Report) writeCSV(w io.Writer) error {
-	records := [][]string{{"group", "name", "count", "denominator", "share", "provisional"}}
-	provisional := strconv.FormatBool(r.Provisional)
-	for _, t := range r.tables() {
-		for _, row := range t.Rows {
-			share := ""
-			if t.Total > 0 {
-				share = strconv.FormatFloat(row.Share, 'f', 4, 64)
-			}
-			records = append(records, []string{t.Key, visible.Cell(row.Name), strconv.Itoa(row.Count), strconv.Itoa(t.Total), share, provisional})
+func (r *Report) all() []Section { return slices.Concat(r.Sections(), r.CostSheet()) }
+
+// Caveat says why the report is provisional. It is empty if it is not.
+func (r *Report) Caveat() string {
+	if !r.Provisional {
+		return ""
+	}
+	return fmt.Sprintf("Provisional: history has yet to be read in full for %s of the sessions.", number(r.Behind))
+}
+
+// wrapped breaks our own prose into lines for a terminal.
+func wrapped(prose string) (lines string) {
+	for line, rest := "", strings.Fields(prose); len(rest) > 0; {
+		if line, rest = strings.TrimSpace(line+" "+rest[0]), rest[1:]; len(rest) == 0 || len(line)+len(rest[0]) >= 100 {
+			lines, line = lines+line+"\n", ""
 		}
 	}
-	return csv.NewWriter(w).WriteAll(append(records, []string{"no_permission", "no_permission", strconv.Itoa(r.NoPermission), "", "", provisional}))
+	return lines
+}
+
+// maxPadding keeps one long name from widening every line.
+const maxPadding = 60
+
+func (t Table) writeText(b *strings.Builder) {
+	if len(t.Rows) == 0 {
+		return
+	}
+	lines := [][]string{t.Head}
+	for _, row := range t.Rows {
+		line := []string{visible.Line(row.Name)}
+		for _, f := range row.Figures {
+			if f.Share != "" {
+				f.Text += " (" + f.Share + ")"
+			}
+			line = append(line, f.Text)
+		}
+		lines = append(lines, line)
+	}
+	widths := make([]int, len(lines[1]))
+	for _, line := range lines {
+		for i, cell := range line {
+			widths[i] = min(max(widths[i], utf8.RuneCountInString(cell)), maxPadding)
+		}
+	}
+	for n, line := range lines {
+		if len(line) == 0 {
+			continue
+		}
+		text := fmt.Sprintf("  %-*s", widths[0], line[0])
+		for i, cell := range line[1:] {
+			text += fmt.Sprintf("  %*s", widths[i+1], cell)
+		}
+		if b.WriteString(strings.TrimRight(text, " ") + "\n"); n > 0 && t.Rows[n-1].Hint != "" {
+			b.WriteString("    " + visible.Line(t.Rows[n-1].Hint) + "\n")
+		}
+	}
 }
 
 //go:embed report.html
 var pageSource string
 
-var page = template.Must(template.New("report").Funcs(template.FuncMap{"percent": percent, "line": visible.Line}).Parse(pageSource))
+var page = template.Must(template.New("report").Funcs(template.FuncMap{
+	"line": visible.Line, "spaced": strings.NewReplacer("_", " ").Replace,
+}).Parse(pageSource))

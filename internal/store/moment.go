@@ -140,7 +140,7 @@ func (m *Moment) Outlines(ctx context.Context) (map[string]*Outline, error) {
 	if err != nil {
 		return nil, err
 	}
-	behind, err := m.r.sessionsWith(ctx, `duty > 0 AND unsettled = 1`)
+	behind, err := m.r.sessionsWith(ctx, duties(unsettled)+` AND unsettled = 1`)
 	if err != nil {
 		return nil, err
 	}

@@ -49,6 +49,7 @@ CREATE TABLE sessions (
     doc      BLOB NOT NULL,
     PRIMARY KEY (session, id)
 );
+CREATE INDEX merged_sessions ON sessions (session) WHERE merged = 1;
 
 CREATE TABLE threads (
     session TEXT NOT NULL,
@@ -121,6 +122,7 @@ CREATE TABLE exceptions (
 );
 CREATE INDEX exceptions_by_id ON exceptions (id);
 CREATE INDEX exceptions_by_age ON exceptions (opened);
+CREATE INDEX exceptions_by_standing ON exceptions (open DESC, opened DESC, id, cause, session);
 
 -- Working state that is not evidence: read cursors, the heartbeat, credentials.
 CREATE TABLE notes (

@@ -1,0 +1,111 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/holdpoint/holdpoint/internal/wire"
+)
+
+// measure is one kind of usage.
+type measure struct {
+	key, title, unit string
+	of               func(wire.Usage) int64
+}
+
+var measures = []measure{
+	{"input_tokens", "Input tokens", "tokens", func(u wire.Usage) int64 { return u.InputTokens }},
+	{"output_tokens", "Output tokens", "tokens", func(u wire.Usage) int64 { return u.OutputTokens }},
+	{"cache_read_tokens", "Cache read tokens", "tokens", func(u wire.Usage) int64 { return u.CacheReadTokens }},
+	{"cache_write_tokens", "Cache write tokens", "tokens", func(u wire.Usage) int64 { return u.CacheWriteTokens }},
+	{"active_time", "Active seconds", millis, func(u wire.Usage) int64 { return u.ActiveMillis }},
+	{"web_searches", "Web searches", "searches", func(u wire.Usage) int64 { return u.WebSearches }},
+	{"list_cost", "The platform's list cost", cents, func(u wire.Usage) int64 { return u.ListCents }},
+}
+
+const millis, cents = "milliseconds", "us_cents"
+
+func (m measure) figure(u wire.Usage) Figure {
+	switch m.unit {
+	case millis:
+		return Figure{Text: number(int64(math.Round(float64(m.of(u)) / 1000)))}
+	case cents:
+		return Figure{Text: dollars(m.of(u))}
+	}
+	return Figure{Text: number(m.of(u))}
+}
+
+// CostSheet returns the report's costs.
+func (r *Report) CostSheet() []Section { return []Section{r.usage(), r.charges(), r.peoplesTime()} }
+
+func (r *Report) usage() Section {
+	c := r.Costs
+	s := Section{Key: "usage", Title: "Usage", Note: "As the platform states it whenever a session falls idle. Its list cost is at public rates, and is not an invoice."}
+	if c.Unmetered > 0 {
+		s.Note += fmt.Sprintf(" Sessions that have stated no usage, and add nothing here: %s of %s.", number(c.Unmetered), number(r.Sessions))
+	}
+	if c.Partial > 0 {
+		s.Note += fmt.Sprintf(" Sessions that left out a figure, which counts as 0: %s.", number(c.Partial))
+	}
+	all, by := Table{}, Table{Title: "Usage by workflow", Head: []string{"Workflow"}, Wide: true}
+	for _, m := range measures {
+		figure := m.figure(c.Usage)
+		if c.Unmetered > 0 && c.Unmetered == r.Sessions {
+			figure.Text = "not stated"
+		}
+		all.Rows, by.Head = append(all.Rows, Row{Name: m.title, Figures: []Figure{figure}}), append(by.Head, m.title)
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.ByWorkflow)) {
+		row := Row{Name: cmp.Or(name, words[Workflow][1])}
+		for _, m := range measures {
+			row.Figures = append(row.Figures, m.figure(c.ByWorkflow[name]))
+		}
+		by.Rows = append(by.Rows, row)
+	}
+	if s.Tables = []Table{all}; len(by.Rows) > 1 {
+		s.Tables = append(s.Tables, by)
+	}
+	return s
+}
+
+func (r *Report) charges() Section {
+	t := Table{Head: []string{"Charge", "Used", "Price", "Amount"}, Wide: true}
+	amount := func(cents int64, some bool) Figure {
+		if cents == 0 && some {
+			return Figure{Text: "under $0.01"}
+		}
+		return Figure{Text: dollars(cents)}
+	}
+	for _, k := range r.Costs.Charges {
+		p, hint := k.Prices, k.Prices.Source
+		if !p.From.IsZero() {
+			hint = "From " + r.clock(p.From) + ": " + hint
+		}
+		t.Rows = append(t.Rows,
+			Row{Name: "Runtime", Hint: hint, Figures: []Figure{
+				{Text: duration(k.ActiveMillis)}, {Text: Price(p.SessionHour) + " an hour"}, amount(k.RuntimeCents, k.ActiveMillis > 0 && p.SessionHour > 0),
+			}},
+			Row{Name: "Web searches", Hint: hint, Figures: []Figure{
+				{Text: number(k.WebSearches)}, {Text: Price(p.Searches) + " per 1,000"}, amount(k.SearchCents, k.WebSearches > 0 && p.Searches > 0),
+			}})
+	}
+	return Section{"charges", "Charges at your prices",
+		"A session is billed while it runs, and not while it waits. These overlap the platform's list cost, so do not add them to it. Holdpoint puts no price on tokens.", []Table{t}}
+}
+
+func (r *Report) peoplesTime() Section {
+	c := r.Costs
+	t := Table{Head: []string{"Measure", "Time", "Calls"}, Wide: true, Rows: []Row{
+		{Name: "Queue time", Hint: "How long calls were before people, added up over those that have left the queue.",
+			Figures: []Figure{{Text: duration(c.QueueMillis)}, counted(c.QueuedCalls, r.calls(Term{queued, "yes"}))}},
+		{Name: "Reviewer time, at most", Hint: "For each reviewer, the time during which a call that they went on to sign was waiting. Calls that waited together count once.",
+			Figures: []Figure{{Text: duration(c.ReviewerMillis)}, {}}},
+	}}
+	for _, p := range r.Reviewers {
+		t.Rows = append(t.Rows, Row{Name: "Of that, " + p.User, Figures: []Figure{{Text: duration(p.Millis)}, counted(p.Calls, r.calls(Term{signer, p.User}))}})
+	}
+	return Section{"people", "People's time", "Elapsed time, nights included. Holdpoint cannot see how long anyone works on a call, and puts no price on it.", []Table{t}}
+}
