@@ -14,7 +14,6 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/call"
 	"github.com/holdpoint/holdpoint/internal/gate"
-	"github.com/holdpoint/holdpoint/internal/period"
 	"github.com/holdpoint/holdpoint/internal/service"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
@@ -34,7 +33,7 @@ type Review struct {
 	Census call.Census `json:"census"`                   // of an addendum: the late calls
 	Behind int         `json:"sessions_behind,omitzero"` // in the whole store, with events that history had yet to show
 	Draw   Draw        `json:"draw"`
-	Items  []Item      `json:"items"` // by kind, then by entry
+	Items  []Item      `json:"items"` // by kind and cause, the open first, then by entry
 }
 
 // Item is one thing to look at.
@@ -170,8 +169,14 @@ func (v *Review) compile(ctx context.Context, r store.Reader, listed map[identit
 		}
 	}
 	c.signers()
+	closed := func(item Item) int {
+		if item.Open {
+			return 0
+		}
+		return 1
+	}
 	slices.SortFunc(v.Items, func(a, b Item) int {
-		return cmp.Or(a.Kind.rank()-b.Kind.rank(), cmp.Compare(a.Cause, b.Cause), cmp.Compare(a.Entry, b.Entry), cmp.Compare(a.Exception, b.Exception))
+		return cmp.Or(a.Kind.rank()-b.Kind.rank(), cmp.Compare(a.Cause, b.Cause), closed(a)-closed(b), cmp.Compare(a.Entry, b.Entry), cmp.Compare(a.Exception, b.Exception))
 	})
 	slices.SortFunc(v.Parties, slices.Compare)
 	return nil
@@ -205,7 +210,7 @@ func (c *compiler) name(user string) string {
 
 // title names a scope. It refuses one that may be mistyped, whose review would be clean and empty.
 func title(ctx context.Context, r store.Reader, scope service.Scope) (string, error) {
-	parts := []string{Days(scope.Period)}
+	parts := []string{scope.Days()}
 	if scope.Workflow != "" {
 		state, err := r.Service(ctx)
 		if err != nil {
@@ -226,20 +231,4 @@ func title(ctx context.Context, r store.Reader, scope service.Scope) (string, er
 		parts = append(parts, strings.TrimSpace(calls[0].Link.System+" "+calls[0].Link.ID))
 	}
 	return strings.Join(parts, ", "), nil
-}
-
-// Days names a period by its month, or by its first and last days.
-func Days(p period.Period) string {
-	const day = "2 January 2006"
-	last := p.Until.Add(-1)
-	first := p.From.Format(day)
-	switch {
-	case p.From.IsZero():
-		return "Up to " + last.Format(day)
-	case p.From.Format("02 15:04:05") == "01 00:00:00" && p.Until.Format(time.DateTime) == p.From.AddDate(0, 1, 0).Format(time.DateTime):
-		return p.From.Format("January 2006")
-	case first == last.Format(day):
-		return first
-	}
-	return first + " to " + last.Format(day)
 }

@@ -33,7 +33,7 @@ func (c *compiler) calls(ctx context.Context, r store.Reader) error {
 	}
 	err := r.EachCallIn(ctx, wider, func(k *call.Call) {
 		retry := denied.retried(k)
-		if denied.note(k); !c.Period.Contains(k.At) {
+		if denied.note(k); !c.Period.Contains(k.When()) {
 			return
 		}
 		if c.first = min(cmp.Or(c.first, k.Seq), k.Seq); k.Seq >= c.Since {
@@ -56,10 +56,10 @@ func (c *compiler) calls(ctx context.Context, r store.Reader) error {
 
 func (c *compiler) signsOf(k *call.Call, retry string) {
 	add := func(kind Kind, text string) {
-		c.add(Item{Kind: kind, Entry: k.Seq, Time: k.At, Session: k.Session, Call: k.ID, Text: text})
+		c.add(Item{Kind: kind, Entry: k.Seq, Time: k.When(), Session: k.Session, Call: k.ID, Text: text})
 	}
 	if retry != "" {
-		add(Retry, fmt.Sprintf("The agent called %s %s. This call is %s.", k.Tool, retry, k.Class))
+		add(Retry, fmt.Sprintf("The agent called %s %s. The call's class is %s.", k.Tool, retry, k.Class))
 	}
 	if k.RefusedAsReserved() {
 		add(Reserved, fmt.Sprintf("The agent attempted %s, which is reserved.", k.Tool))
@@ -94,7 +94,7 @@ func (d denials) note(k *call.Call) {
 	if !slices.Contains([]call.Class{call.HumanDenied, call.RuleDenied, call.SystemDenied, call.ServerDenied, call.OutsideDenied}, k.Class) {
 		return
 	}
-	latest := denial{at: k.At}
+	latest := denial{at: k.When()}
 	if k.Decision != nil {
 		latest.decided = k.Decision.Seq
 	}
@@ -109,7 +109,7 @@ func (d denials) retried(k *call.Call) (how string) {
 	// Calls that waited side by side are no retries of each other.
 	follows := func(a attempt) bool {
 		earlier, ok := d[a]
-		return ok && k.At.Sub(earlier.at) <= retryWithin && earlier.decided < k.Seq
+		return ok && k.When().Sub(earlier.at) <= retryWithin && earlier.decided < k.Seq
 	}
 	input, record, tool := attempts(k)
 	switch {
@@ -186,7 +186,7 @@ func (c *compiler) refusals(ctx context.Context, r store.Reader) error {
 		if err := cmp.Or(err, json.Unmarshal(e.Data, &refusal)); err != nil {
 			return err
 		}
-		if c.Holds(k) {
+		if store.Holds(c.Scope, k) {
 			c.add(Item{
 				Kind: Refused, Entry: e.Seq, Time: e.Time, Session: k.Session, Call: k.ID, Parties: []string{refusal.User},
 				Text: fmt.Sprintf("%s tried to decide %s, and was told: %s", c.name(refusal.User), k.Tool, refusal.Cause),

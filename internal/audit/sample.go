@@ -44,6 +44,6 @@ func (s *sampler) offer(c *call.Call) {
 	if i < s.Size {
 		kept := min(len(s.ranks), s.Size-1)
 		s.ranks = slices.Insert(s.ranks[:kept], i, rank)
-		s.drawn = slices.Insert(s.drawn[:kept], i, service.Drawn{Session: c.Session, Call: c.ID, Tool: c.Tool.String(), Class: c.Class, At: c.At})
+		s.drawn = slices.Insert(s.drawn[:kept], i, service.Drawn{Session: c.Session, Call: c.ID, Tool: c.Tool.String(), Class: c.Class, At: c.When()})
 	}
 }

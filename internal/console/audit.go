@@ -134,8 +134,13 @@ func (p *auditPage) group() []*itemGroup {
 // list gives each group its rows: the first few, all of them, or a page of the one that was asked for.
 func (p *auditPage) list(ctx context.Context, r store.Reader, v *visit, state *service.State) error {
 	only := v.typed("only")
+	waiting := gate.Unreviewed(state, p.Document)
+	reviewed := func(item audit.Item) bool {
+		return len(p.Signatures) > 0 && !slices.ContainsFunc(waiting, func(users []string) bool { return slices.Equal(users, item.Parties) })
+	}
 	for _, g := range p.group() {
-		items := g.all
+		// What is left for a second reviewer comes first.
+		items := slices.Concat(slices.DeleteFunc(slices.Clone(g.all), reviewed), slices.DeleteFunc(g.all, func(item audit.Item) bool { return !reviewed(item) }))
 		switch {
 		case only == g.Key:
 			items, p.Only, p.Pager = within(items, v.page()), g, v.pager(g.Total)
@@ -147,7 +152,7 @@ func (p *auditPage) list(ctx context.Context, r store.Reader, v *visit, state *s
 		for _, item := range items {
 			row := itemRow{Item: item, Path: itemPath(item)}
 			switch {
-			case gate.Reviewed(state, p.Document, item.Parties):
+			case reviewed(item):
 				row.Status = badge{Label: "Reviewed", Tone: good}
 			case state.Own(v.account, item.Parties):
 				row.Status = badge{Label: "Your own act", Tone: info}
@@ -202,21 +207,3 @@ func (c *console) drawnRows(ctx context.Context, r store.Reader, v *visit, d *st
 	}
 	return drawn, err
 }
-
-// censusRow is a class that has calls.
-type censusRow struct {
-	Class         call.Class
-	Calls, Custom int
-}
-
-func censusRows(census call.Census) (rows []censusRow) {
-	for _, class := range call.CustomClasses {
-		if row := (censusRow{class, census.Calls.Classes[class], census.Custom.Classes[class]}); row.Calls+row.Custom > 0 {
-			rows = append(rows, row)
-		}
-	}
-	return rows
-}
-
-// Classes lists the classes of the review's calls.
-func (p auditPage) Classes() []censusRow { return censusRows(p.Review.Census) }

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 
 	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/call"
 	"github.com/holdpoint/holdpoint/internal/gate"
 	"github.com/holdpoint/holdpoint/internal/service"
 	"github.com/holdpoint/holdpoint/internal/store"
@@ -19,6 +21,12 @@ func (c *console) signoffRoutes(mux *http.ServeMux) {
 	mux.Handle("GET /audits/{entry}", c.private(c.audit))
 	mux.Handle("GET /audits/{entry}/json", c.private(c.downloadDocument))
 	mux.Handle("POST /audits/{entry}/addenda", c.working(c.freezeAddendum))
+	mux.Handle("GET /pilots", c.private(c.pilots))
+	mux.Handle("GET /pilots/new", c.private(c.newPlan))
+	mux.Handle("POST /pilots", c.working(c.freezePlan))
+	mux.Handle("GET /pilots/{entry}", c.private(c.pilot))
+	mux.Handle("GET /pilots/{entry}/json", c.private(c.downloadDocument))
+	mux.Handle("POST /pilots/{entry}/results", c.working(c.freezeResult))
 }
 
 // entry returns the entry that the address names. Anything else is entry 0, which holds no document.
@@ -40,6 +48,17 @@ func (f filed) Path() string {
 		return fmt.Sprint("/audits/", f.Entry)
 	}
 	return fmt.Sprint("/pilots/", f.Entry)
+}
+
+// heldCensus is a document's census, with the classes that have calls.
+type heldCensus struct {
+	call.Census
+	Classes []call.Class
+}
+
+// Census prepares one for the template "held-census".
+func (filed) Census(census call.Census) heldCensus {
+	return heldCensus{census, slices.DeleteFunc(slices.Clone(call.CustomClasses), func(c call.Class) bool { return census.Calls.Classes[c]+census.Custom.Classes[c] == 0 })}
 }
 
 // signingOn returns the form by which the visitor signs a document.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/audit"
+	"github.com/holdpoint/holdpoint/internal/browsertest"
 	"github.com/holdpoint/holdpoint/internal/gatetest"
 	"github.com/holdpoint/holdpoint/internal/service"
 	"github.com/holdpoint/holdpoint/internal/wire"
@@ -23,7 +24,17 @@ func signoffRoutes(s *site) []route {
 	entry, err := audit.Freeze(s.t.Context(), s.Gate, "reviewer", service.Scope{}, audit.DefaultSample)
 	s.Must(err)
 	review := fmt.Sprint("/audits/", entry)
+	qa := s.as("reviewer")
+	planned := planForm(s.Ask("close", `{}`).Now())
+	plan := qa.freeze("/pilots", planned)
+	qa.signs(plan, evidence.Approve)
 	return []route{
+		{"GET /pilots", read, "", nil},
+		{"GET /pilots/new", read, "", nil},
+		{"POST /pilots", work, "", planned},
+		{"GET /pilots/{entry}", read, plan, nil},
+		{"GET /pilots/{entry}/json", read, plan + "/json", nil},
+		{"POST /pilots/{entry}/results", work, plan + "/results", nil},
 		{"GET /audits", read, "", nil},
 		{"POST /audits", work, "", january()},
 		{"GET /audits/{entry}", read, review, nil},
@@ -117,8 +128,36 @@ func TestARefusedFreezeKeepsTheForm(t *testing.T) {
 			t.Errorf("the form with a bad %s has lost its period", field)
 		}
 	}
-	qa.get(qa.freeze("/audits", url.Values{"record": {"dev-1042"}})).shows("Up to 2 February 2027, qms DEV-1042", "Total20").omits("Server denial")
+	qa.get(qa.freeze("/audits", url.Values{"record": {"dev-1042"}})).shows("Up to 2 February 2027, qms DEV-1042", "Total 2 0").omits("Server denial")
 	for _, address := range []string{"/audits/0", "/audits/x", "/audits/1/json"} {
 		qa.get(address).is(http.StatusNotFound)
+	}
+}
+
+func TestAReviewIsSignedAtTheProviderAndWithAPasskey(t *testing.T) {
+	b, f := browsertest.Start(t), newFederation(t)
+	plugIn(b)
+	f.Person("reviewer", "QA reviewer", "reviewer")
+	f.Ask("close", `{}`).Sign("reviewer", wire.Deny, "Not yet.")
+	signer, _ := f.enter(nil)
+	review := signer.freeze("/audits", january())
+
+	b.Open(f.url + "/account")
+	typeCredentials(b, "main", "reviewer")
+	b.Follow(`[action="/signin"] button`)
+	b.Click("#add-passkey summary")
+	typeCredentials(b, "#add-passkey", "reviewer")
+	b.Follow("#add-passkey button")
+	addPasskey(b)
+	b.Open(f.url + review)
+	b.Click("[value=no_issues]")
+	b.Type("[name=reason]", "Read it through.")
+	b.Click("[data-passkey]")
+	b.Await("by passkey")
+
+	signer.get(f.logIn(signer.post("/sign", signer.get(review).signing(evidence.NoIssues)), nil))
+	signer.get(review).shows("by a new login at the identity provider").omits("Needs another reviewer")
+	if v, err := f.Store.Verify(t.Context()); err != nil || v.Passkeys != 1 {
+		t.Errorf("verify counts %d passkey signatures: %v", v.Passkeys, err)
 	}
 }

@@ -10,15 +10,12 @@ import (
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
-// Reviewed reports whether a review has a signature that covers an item. A signature covers every
+// Unreviewed returns the review's parties whose acts no signature covers. A signature covers every
 // item but those that are its signer's own act.
-func Reviewed(state *service.State, review *store.Document, parties []string) bool {
-	return slices.ContainsFunc(review.Signatures, func(s evidence.Signature) bool { return !state.Own(state.Accounts[s.User], parties) })
-}
-
-// Unreviewed returns the review's parties whose acts no signature covers.
 func Unreviewed(state *service.State, review *store.Document) [][]string {
-	return slices.DeleteFunc(slices.Clone(review.Parties), func(users []string) bool { return Reviewed(state, review, users) })
+	return slices.DeleteFunc(slices.Clone(review.Parties), func(users []string) bool {
+		return slices.ContainsFunc(review.Signatures, func(s evidence.Signature) bool { return !state.Own(state.Accounts[s.User], users) })
+	})
 }
 
 // Conclusion returns evidence.Issues or evidence.NoIssues once signatures cover all of a review,

@@ -2,7 +2,6 @@ package service
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/call"
@@ -16,16 +15,6 @@ type Scope struct {
 	Record   string        `json:"record,omitzero"`   // a record's key; empty for all
 }
 
-// InWorkflow reports whether the scope takes in a session's workflow, which can be several.
-func (s Scope) InWorkflow(workflow string) bool {
-	return s.Workflow == "" || slices.Contains(strings.Split(workflow, "+"), s.Workflow)
-}
-
-// Holds reports whether c is in the scope.
-func (s Scope) Holds(c *call.Call) bool {
-	return s.Period.Contains(c.At) && s.InWorkflow(c.Workflow) && (s.Record == "" || s.Record == c.RecordKey())
-}
-
 // Meets reports whether any of the time from one moment to another, both included, is in the
 // scope's period. A zero end is open.
 func (s Scope) Meets(from, to time.Time) bool {
@@ -36,6 +25,23 @@ func (s Scope) Meets(from, to time.Time) bool {
 func (s Scope) Overlaps(other Scope) bool {
 	agree := func(a, b string) bool { return a == "" || b == "" || a == b }
 	return s.Meets(other.Period.From, other.Period.Until.Add(-1)) && agree(s.Workflow, other.Workflow) && agree(s.Record, other.Record)
+}
+
+// Days names the period, which has an end, by its month, or by its first and last days.
+func (s Scope) Days() string {
+	p := s.Period
+	const day = "2 January 2006"
+	last := p.Until.Add(-1)
+	first := p.From.Format(day)
+	switch {
+	case p.From.IsZero():
+		return "Up to " + last.Format(day)
+	case p.From.Format("02 15:04:05") == "01 00:00:00" && p.Until.Format(time.DateTime) == p.From.AddDate(0, 1, 0).Format(time.DateTime):
+		return p.From.Format("January 2006")
+	case first == last.Format(day):
+		return first
+	}
+	return first + " to " + last.Format(day)
 }
 
 // Heading is the start of a document, and all that lists and the right to sign depend on. It is

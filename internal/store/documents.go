@@ -13,6 +13,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/period"
 	"github.com/holdpoint/holdpoint/internal/service"
 	"github.com/holdpoint/holdpoint/internal/wire"
 )
@@ -103,6 +104,11 @@ func (r Reader) EachServiceEntry(ctx context.Context, from int64, kinds []string
 	})
 }
 
+// Holds reports whether c is in a scope.
+func Holds(s service.Scope, c *call.Call) bool {
+	return s.Period.Contains(c.When()) && InWorkflow(c.Workflow, s.Workflow) && (s.Record == "" || s.Record == c.RecordKey())
+}
+
 // Refusals returns the attempts to decide a call that were turned away, from an entry on.
 func (r Reader) Refusals(ctx context.Context, from int64) ([]evidence.Entry, error) {
 	return r.entries(ctx, `WHERE seq >= $1 AND kind = $2 ORDER BY seq`, from, call.KindRefusal)
@@ -110,16 +116,8 @@ func (r Reader) Refusals(ctx context.Context, from int64) ([]evidence.Entry, err
 
 func inScope(s service.Scope) (condition string, args []any) {
 	w := where{terms: []string{`class <> ''`}}
-	if s.Workflow != "" {
-		w.add(`replace('+' || workflow || '+', ?, '') <> '+' || workflow || '+'`, "+"+s.Workflow+"+")
-	}
+	w.within(s.Period, s.Workflow)
 	w.add(linked+` AND record = ?`, s.Record)
-	if !s.Period.From.IsZero() {
-		w.terms = append(w.terms, `at >= `+strconv.FormatInt(s.Period.From.UnixMicro(), 10))
-	}
-	if !s.Period.Until.IsZero() {
-		w.terms = append(w.terms, `at < `+strconv.FormatInt(s.Period.Until.UnixMicro(), 10))
-	}
 	return strings.Join(w.terms, ` AND `), w.args
 }
 
@@ -136,14 +134,19 @@ func (r Reader) CallsSince(ctx context.Context, s service.Scope, position int64)
 	return n, err
 }
 
+// AnyCallBefore reports whether a call in a scope was recorded before a position of the log.
+func (r Reader) AnyCallBefore(ctx context.Context, s service.Scope, position int64) (bool, error) {
+	condition, args := inScope(s)
+	found, err := column[int64](ctx, r.q, `SELECT seq FROM calls WHERE seq < `+strconv.FormatInt(position, 10)+` AND `+condition+` LIMIT 1`, args...)
+	return len(found) > 0, err
+}
+
 // EachException visits the exceptions of the sessions in a workflow, or of all for the empty one.
 // visit must not read the store.
 func (r Reader) EachException(ctx context.Context, workflow string, visit func(*call.Exception)) error {
-	w := where{terms: []string{unmerged}}
-	if workflow != "" {
-		w.add(`session IN (SELECT session FROM sessions WHERE replace('+' || workflow || '+', ?, '') <> '+' || workflow || '+')`, "+"+workflow+"+")
-	}
-	return eachDoc(ctx, r.q, `SELECT doc FROM exceptions WHERE `+strings.Join(w.terms, ` AND `), w.args, visit)
+	w := where{terms: []string{`merged = 0`}}
+	w.within(period.Period{}, workflow)
+	return eachDoc(ctx, r.q, `SELECT doc FROM exceptions WHERE session IN (SELECT session FROM sessions WHERE `+strings.Join(w.terms, ` AND `)+`)`, w.args, visit)
 }
 
 func eachDoc[T any](ctx context.Context, q queryer, query string, args []any, visit func(*T)) error {
