@@ -68,8 +68,8 @@ func (a *Assertion) Verify(statement []byte, keys []Key) error {
 }
 
 // PasskeyVerifier checks every passkey signature of a log against the keys that the log gives its
-// signer at that point, and every signature on a document, by any method, against that document.
-// It needs nothing but the entries.
+// signer at that point, and every signature on a document, by any method, against that document if
+// it has been given it. It needs nothing but the entries.
 type PasskeyVerifier struct {
 	keys   map[string][]Key // by user name
 	signed map[string]bool  // by the statement's digest
@@ -114,10 +114,11 @@ func (v *PasskeyVerifier) Next(e Entry) error {
 
 func (v *PasskeyVerifier) signature(e Entry) error {
 	s, proof, err := ParseSignature(e)
+	signed, given := v.documents[s.Subject.Entry]
 	switch {
 	case err != nil:
 		return err
-	case s.Act.OnDocument() && (e.Key != s.Subject.Document || v.documents[s.Subject.Entry] != document{s.Act, e.Key}):
+	case s.Act.OnDocument() && (e.Key != s.Subject.Document || given && signed != document{s.Act, e.Key}):
 		return errors.New("it was made for another document")
 	case proof.Method != Passkey:
 		return nil

@@ -304,6 +304,9 @@ func TestASignatureVerifiesOnlyWithItsOwnDocument(t *testing.T) {
 	d.Must(d.SignDocument("qa", review.Entry, evidence.NoIssues))
 	entries, err := d.Store.Entries(t.Context(), "", review.Entry, 2)
 	d.Must(err)
+	if err := new(evidence.PasskeyVerifier).Next(entries[1]); err != nil {
+		t.Errorf("a signature cannot be checked without its document: %v", err)
+	}
 	for name, change := range map[string]func(*evidence.Entry){
 		"":             func(*evidence.Entry) {},
 		"body":         func(e *evidence.Entry) { e.Body = []byte(`{}`) },
