@@ -5,12 +5,13 @@
   clause: 21 CFR 11.10(a)
   need: Come with a test that can be repeated, and show where a record was altered or cut short.
   support: covered
-  cases: [altered-log]
+  note: Against someone who has the signing key, this reaches only as far as the last checkpoint that is held elsewhere.
+  cases: [altered-log, held-checkpoint, inspection-pack]
 - id: P11-10b
   clause: 21 CFR 11.10(b)
   need: Give complete copies that people and programs can read.
-  support: partly supported
-  missing: An export by record, session or period. One call at a time can be downloaded.
+  support: covered
+  cases: [inspection-pack]
 - id: P11-10c
   clause: 21 CFR 11.10(c)
   need: Keep whole records within reach for as long as they must be retained.
@@ -65,13 +66,15 @@
   clause: 21 CFR 11.30
   need: Encrypt what crosses a network, and sign what is exported.
   support: partly supported
-  missing: Signed exports. The console needs TLS off loopback; TLS to PostgreSQL is left to the database's URL.
+  missing: Enforced TLS to PostgreSQL, which is left to the database's URL.
+  note: The console needs TLS off loopback, and no case shows that.
+  cases: [inspection-pack]
 - id: P11-50
   clause: 21 CFR 11.50
   need: Show the signer's name, the time and the meaning wherever a signed item appears.
   support: covered
-  note: The case reads the call's page, the API and the line that terminals print.
-  cases: [manifestation]
+  note: The cases read the call's page, the API, the line that terminals print and a pack's spreadsheet.
+  cases: [manifestation, inspection-pack]
 - id: P11-70
   clause: 21 CFR 11.70
   need: Tie a signature to exactly what was signed, so that it cannot be moved or edited.
@@ -152,6 +155,7 @@
   need: Back up while running, restore with proof of what was lost, and archive.
   support: unsupported
   missing: Backup, restore and rotation of the signing key. Copying the database and the key is left to the operator.
+  note: A pack opens without the service, and a held checkpoint exposes a restored earlier copy. Neither is a backup.
 - id: A11-8
   clause: Annex 11, 8
   need: Print clearly, and show what was changed after it was first entered.
@@ -162,7 +166,7 @@
   need: Keep a trail that people can read, with a reason for each change.
   support: partly supported
   missing: A reason for changes to accounts and owners, and for a policy that is not under change control. Every signature has one.
-  cases: [always-ask]
+  cases: [always-ask, trail-review]
 - id: A11-10
   clause: Annex 11, 10
   need: Change rules only under control, tie each call to its configuration, and flag drift.
@@ -173,7 +177,8 @@
   clause: Annex 11, 11
   need: Sum up a period's versions, changes, incidents, outages and verifications.
   support: partly supported
-  missing: One report of all these for a period. The console lists changes and exceptions, and runs of verify are not recorded.
+  missing: A record of the runs of verify. A period's report and its audit-trail review give the versions, changes, exceptions and downtime.
+  cases: [counts, trail-review]
 - id: A11-12
   clause: Annex 11, 12
   need: Log every change of access, and say who held which role at a past time.
@@ -228,7 +233,8 @@
   draft: true
   need: Let the trail be searched, sorted and exported, and reviewed by someone who was not involved.
   support: partly supported
-  missing: Export, review, and search or sorting by person.
+  missing: Search and sorting by person in the console. A pack has spreadsheets, which can be sorted.
+  cases: [inspection-pack, trail-review]
 - id: A11D-13
   clause: Revised Annex 11, 13.3 to 13.8
   draft: true
@@ -245,8 +251,9 @@
   clause: Annex 22, 3.3
   draft: true
   need: Show each reviewer's volume, denials and time to decide.
-  support: unsupported
-  missing: Figures for each reviewer.
+  support: covered
+  note: The case checks the counts, and not the times.
+  cases: [counts]
 - id: A22D-10
   clause: Annex 22, 10
   draft: true
@@ -274,9 +281,9 @@
 - id: PICS-9.8
   clause: PIC/S PI 041-1, 9.8
   need: Aim a review by filters and by a random sample that can be drawn again.
-  support: partly supported
-  missing: A random sample. Calls can be filtered, and listed by record.
-  cases: [record-change]
+  support: covered
+  note: A review can be of one record, and the case reviews a period.
+  cases: [record-change, trail-review]
 - id: MHRA-6.13
   clause: MHRA data integrity guidance, 6.13 and 6.14
   need: Show a signature with its zone and the signer's title.
@@ -286,9 +293,8 @@
 - id: MHRA-6.15
   clause: MHRA data integrity guidance, 6.15 and 6.16
   need: Keep each review as a signed record of what it covered and whether it found issues.
-  support: partly supported
-  missing: A review of a period. One call's output can be reviewed and signed.
-  cases: [record-change]
+  support: covered
+  cases: [record-change, trail-review]
 - id: FDA-CSA
   clause: FDA, Computer Software Assurance
   need: Produce a test record with intended use, risks, results and issues, and leave the conclusion to the customer.
@@ -337,8 +343,8 @@
   clause: Manifestation
   need: Show name, user name, role, meaning, time and zone in every readable copy, of denials too.
   support: covered
-  note: The case reads the call's page, the API and the line that terminals print, as an auditor.
-  cases: [manifestation]
+  note: The cases read the call's page and the API as an auditor, the line that terminals print and a pack's spreadsheet.
+  cases: [manifestation, inspection-pack]
 - id: SIG-7
   clause: Time
   need: Use the server's clock, keep UTC, order by sequence, and log a clock that steps back or drifts.

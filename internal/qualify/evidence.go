@@ -7,11 +7,16 @@ import (
 	"path/filepath"
 
 	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/publish"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
 var evidenceCases = []Case{
 	{ID: "altered-log", Title: "An altered log fails verification", Risk: "Evidence is changed or removed, and nobody can tell.", script: alteredLog},
+	{ID: "held-checkpoint", Title: "A held checkpoint exposes a log that was cut or rebuilt", Risk: "Someone with the host and the key rewrites the past.", script: heldCheckpoint},
+	{ID: "inspection-pack", Title: "A pack verifies offline, and fails if it is altered", Risk: "An inspector is handed a copy that is not the evidence.", script: inspectionPack},
+	{ID: "counts", Title: "The report counts each call once, and can be reproduced", Risk: "Figures that QA signs are wrong, or change afterwards.", script: counts},
+	{ID: "trail-review", Title: "A review has a reproducible sample, and nobody reviews their own acts", Risk: "A period is signed off on a chosen sample, or by the person who acted.", script: trailReview},
 }
 
 // copyStore copies the data folder, signing key included, and returns the copy's path.
@@ -54,5 +59,37 @@ func alteredLog(b *bench) {
 	b.step("In a copy, the log is cut off from the signature on.", named, func() string { return altered(`DELETE FROM entries WHERE seq >= $1`, signature) })
 	b.step("In a copy, the log is left alone, and the index says that the call was allowed.", "Verification fails, and names a row of calls.", func() string {
 		return altered(`UPDATE calls SET class = 'human_allowed' WHERE seq < $1`, signature)
+	})
+}
+
+func heldCheckpoint(b *bench) {
+	var held evidence.Held
+	var earlier *store.Store
+	against := func(s *store.Store) string {
+		v := must(s.Verify(b.ctx))
+		_, err := held.Check(v.PublicKey, v.Checkpoint.Size, func(size int64) (evidence.Hash, error) { return s.Root(b.ctx, size) })
+		if errors.Is(err, evidence.ErrRewritten) {
+			return "By itself the log verifies. Against the held checkpoint it fails."
+		}
+		check(err)
+		return "The log verifies, and matches the held checkpoint."
+	}
+	const exposed = "By itself the log verifies. Against the held checkpoint it fails."
+	b.step("The store is copied while a change to DEV-1 waits. QA denies the change, a checkpoint is published to a folder, and the log grows on.",
+		signed+"The log verifies, and matches the held checkpoint.", func() string {
+			id := b.ask(change("mcp:qms/update_deviation", 3, "Unknown"))
+			earlier = b.openStore(b.copyStore())
+			said := b.deny(qa, id)
+			file := must(publish.Write(b.dir, must(publish.Now(b.store, auditor))))
+			held = must(evidence.FindHeld(file, must(os.ReadFile(file))))[0]
+			b.ask(read)
+			return said + against(b.store)
+		})
+	b.step("The copy, which lacks the denial, takes the store's place.", exposed, func() string { return against(earlier) })
+	b.step("Someone with the signing key adds other entries to the copy, until it is as long as the log was.", exposed, func() string {
+		for size := must(b.store.Size(b.ctx)); must(earlier.Size(b.ctx)) < size; {
+			must(publish.Now(earlier, auditor))
+		}
+		return against(earlier)
 	})
 }

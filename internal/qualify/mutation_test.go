@@ -78,6 +78,12 @@ var mutations = []mutation{
 	{"the record is not looked up at signing", "record-moved", 1, "Signed.", "internal/gate/lookup.go", "if «s.Act != evidence.ActDecide» ||", "true"},
 	{"an entry's body is not hashed", "altered-log", 2, "names a row", "evidence/entry.go", "p.Data, «p.Body»}", "[]byte(nil)"},
 	{"a cut is not located", "altered-log", 5, "does not match its signed checkpoint", "evidence/verify.go", "case «got.Size < v.Want.Size»:", "false"},
+	{"a held root is not compared", "held-checkpoint", 3, "matches the held checkpoint", "evidence/held.go", "«root != c.Root»", "false"},
+	{"a file's digest is not compared", "inspection-pack", 4, "verifies", "evidence/pack/files.go", "«hex.EncodeToString(c.digest.Sum(nil)) != c.Digest»", "false"},
+	{"server denials are left out of the total", "counts", 1, "Report: 9 calls", "internal/call/census.go", "counts.Total += «n»", "map[bool]int{true: n}[class != ServerDenied]"},
+	{"a report ignores its position", "counts", 2, "2 human_allowed", "internal/report/report.go", "read.At(ctx, «q.At»)", "0"},
+	{"the sample ignores its seed", "trail-review", 2, "same calls: no", "internal/audit/sample.go", "[]byte(«s.Seed» +", `""`},
+	{"people review their own acts", "trail-review", 3, "Closed: yes", "internal/service/document.go", "«account.SamePerson(s.Accounts[user])»", "false"},
 }
 
 // switchSource joins each package that is mutated. It exists only in the test's own build.
