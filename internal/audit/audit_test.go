@@ -171,6 +171,9 @@ func TestEachWarningSignIsFoundAndNothingElse(t *testing.T) {
 		"a restart to observe under another policy": {func(d *desk) { d.Start(gatetest.Policy, true) }, kinds{audit.Downtime: 1, audit.Observing: 1, audit.Unsigned: 1}},
 		"a reindex":                  {func(d *desk) { d.Must(d.Store.Reindex(d.t.Context())) }, kinds{audit.Upkeep: 1}},
 		"a second try at the sample": {func(d *desk) { d.freeze() }, kinds{audit.Refrozen: 1}},
+		"a period before the first start": {func(d *desk) {
+			d.scope.Period = period.Period{From: d.Store.Now().Add(-9 * day), Until: d.Store.Now().Add(-2 * day)}
+		}, kinds{audit.Downtime: 1}},
 		"another workflow": {func(d *desk) {
 			d.Attempt(d.Session(), "purge", `{}`, gatetest.Denied)
 			d.Ask("close", `{}`).Sign("qa", wire.Allow, "Ok.")

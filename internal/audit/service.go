@@ -68,7 +68,10 @@ func (h history) next(e evidence.Entry) error {
 		})
 	case service.KindStart:
 		return fold.With(e, func(s service.Start) {
-			if !s.DownSince.IsZero() && h.Meets(s.DownSince, e.Time) {
+			switch {
+			case s.DownSince.IsZero() && e.Time.After(h.Period.From):
+				h.add(item(Downtime, "Holdpoint started for the first time. It gated nothing before."))
+			case !s.DownSince.IsZero() && h.Meets(s.DownSince, e.Time):
 				h.add(item(Downtime, fmt.Sprintf("Holdpoint started, %s after its last sign of life.", e.Time.Sub(s.DownSince).Round(time.Second))))
 			}
 			h.during("observing", s.Observing, item(Observing, "Holdpoint began only to observe, and answered nothing."))
