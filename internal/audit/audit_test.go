@@ -73,10 +73,10 @@ func (d *desk) refused(err error, words string) {
 	}
 }
 
-// slowly signs a call after a minute's reading.
-func (d *desk) slowly(c gatetest.Call, user, result string) gatetest.Call {
+// slowly approves a call after a minute's reading.
+func (d *desk) slowly(c gatetest.Call, user string) gatetest.Call {
 	d.Pass(time.Minute)
-	return c.Sign(user, result, "Read.")
+	return c.Sign(user, wire.Allow, "Read.")
 }
 
 // late records a call of the period's first day.
@@ -108,11 +108,11 @@ func TestEachWarningSignIsFoundAndNothingElse(t *testing.T) {
 		want kinds
 	}{
 		"an empty period":    {func(*desk) {}, kinds{}},
-		"a careful approval": {func(d *desk) { d.slowly(d.Ask("close", `{}`), "qa", wire.Allow) }, kinds{audit.Decisions: 1}},
+		"a careful approval": {func(d *desk) { d.slowly(d.Ask("close", `{}`), "qa") }, kinds{audit.Decisions: 1}},
 		"a fast approval":    {func(d *desk) { d.Ask("close", `{}`).Sign("qa", wire.Allow, "Ok.") }, kinds{audit.Decisions: 1, audit.FastApproval: 1}},
 		"a run of approvals": {func(d *desk) {
 			first, second := d.Ask("close", `{}`), d.Ask("close", `{}`)
-			d.slowly(first, "qa", wire.Allow)
+			d.slowly(first, "qa")
 			second.Sign("qa", wire.Allow, "Ok.")
 		}, kinds{audit.Decisions: 1, audit.FastApproval: 1}},
 		"retries in a session": {func(d *desk) {
@@ -199,7 +199,7 @@ func TestTheSampleCanBeDrawnAgainFromTheManual(t *testing.T) {
 		for range 30 {
 			population = append(population, d.Attempt(session, "search", `{}`, gatetest.Allowed).ID)
 		}
-		d.slowly(d.Ask("close", `{}`), "qa", wire.Allow)
+		d.slowly(d.Ask("close", `{}`), "qa")
 		d.Pass(11 * day)
 		d.Attempt(session, "search", `{}`, gatetest.Allowed)
 		d.scope.Workflow = "deviations"
@@ -239,7 +239,7 @@ func TestNobodyReviewsTheirOwnDecisions(t *testing.T) {
 		d.Person("auditor", "Site auditor", "auditor")
 		d.Pass(time.Hour)
 		d.scope.Period.From = d.Store.Now()
-		d.slowly(d.slowly(d.Ask("update", `{}`), "qa", wire.Allow), "owner", wire.Allow)
+		d.slowly(d.slowly(d.Ask("update", `{}`), "qa"), "owner")
 		review, _ := d.freeze()
 
 		d.refused(d.SignDocument("unnamed", review.Entry, evidence.NoIssues), "that the policy names")

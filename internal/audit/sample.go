@@ -19,12 +19,12 @@ type Draw struct {
 
 // unattended returns the entry since which c counts as allowed with no person, or -1 if it does not.
 func unattended(c *call.Call) int64 {
-	switch {
-	case c.Class == call.AutoAllowed:
+	switch c.Class {
+	case call.AutoAllowed:
 		return c.Seq
-	case c.Class == call.RuleAllowed:
+	case call.RuleAllowed:
 		return c.Decision.Seq
-	case c.Class == call.Ungated:
+	case call.Ungated:
 		return max(c.Seq, c.Results[0].Seq)
 	}
 	return -1

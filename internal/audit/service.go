@@ -93,10 +93,11 @@ func (h history) next(e evidence.Entry) error {
 		return nil
 	}
 	s, _, err := evidence.ParseSignature(e)
-	if s.Act == evidence.ActRelease {
+	switch s.Act {
+	case evidence.ActRelease:
 		h.end(fmt.Sprint(s.Subject.Entry), e.Time)
 		h.at(item(Stop, fmt.Sprintf("%s released the stop of entry %d.", h.name(s.User), s.Subject.Entry), s.User), "", s.Subject.Entry)
-	} else if s.Act == evidence.ActPolicy {
+	case evidence.ActPolicy:
 		h.at(item(PolicyChange, fmt.Sprintf("%s signed %q on the policy %.12s.", h.name(s.User), s.Decision, s.Subject.Policy), s.User), "", s.Subject.Entry)
 	}
 	return err

@@ -64,11 +64,7 @@ func (c *console) audit(v *visit) error {
 	ctx := v.Context()
 	page := auditPage{Review: &audit.Review{}, Checked: v.Form.Has("checked"), MayFreeze: gate.MayFreeze(v.account, c.store.Now()) == ""}
 	err := c.store.View(ctx, func(r store.Reader) error {
-		state, err := r.Service(ctx)
-		if err != nil {
-			return err
-		}
-		all, err := r.Documents(ctx, 0, evidence.KindAudit)
+		state, all, err := stateAndDocuments(ctx, r, evidence.KindAudit)
 		if err != nil {
 			return err
 		}

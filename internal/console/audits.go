@@ -74,11 +74,7 @@ func (c *console) showAudits(v *visit, status int, page auditsPage) error {
 	ctx, now := v.Context(), c.store.Now()
 	page.NoFreeze = gate.MayFreeze(v.account, now)
 	err := c.store.View(ctx, func(r store.Reader) error {
-		state, err := r.Service(ctx)
-		if err != nil {
-			return err
-		}
-		all, err := r.Documents(ctx, 0, evidence.KindAudit)
+		state, all, err := stateAndDocuments(ctx, r, evidence.KindAudit)
 		if err != nil {
 			return err
 		}

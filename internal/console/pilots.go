@@ -62,15 +62,6 @@ func pilotRowOf(ctx context.Context, r store.Reader, state *service.State, all s
 	return row, err
 }
 
-func pilotDocuments(ctx context.Context, r store.Reader) (*service.State, store.Documents, error) {
-	state, err := r.Service(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	all, err := r.Documents(ctx, 0, evidence.KindPlan, evidence.KindResult)
-	return state, all, err
-}
-
 type pilotsPage struct {
 	MayFreeze bool
 	Rows      []pilotRow
@@ -81,7 +72,7 @@ func (c *console) pilots(v *visit) error {
 	ctx, now := v.Context(), c.store.Now()
 	page := pilotsPage{MayFreeze: gate.MayFreeze(v.account, now) == ""}
 	err := c.store.View(ctx, func(r store.Reader) error {
-		state, all, err := pilotDocuments(ctx, r)
+		state, all, err := stateAndDocuments(ctx, r, evidence.KindPlan, evidence.KindResult)
 		plans := all.Following(0)
 		slices.Reverse(plans)
 		page.Pager = v.pager(len(plans))
@@ -124,7 +115,7 @@ func (c *console) pilot(v *visit) error {
 	ctx, now := v.Context(), c.store.Now()
 	page := pilotPage{Plan: &pilot.Plan{}, Live: v.Form.Has("figures"), MayFreeze: gate.MayFreeze(v.account, now) == ""}
 	err := c.store.View(ctx, func(r store.Reader) error {
-		state, all, err := pilotDocuments(ctx, r)
+		state, all, err := stateAndDocuments(ctx, r, evidence.KindPlan, evidence.KindResult)
 		d, missing := all.At(v.entry())
 		if err := cmp.Or(err, missing); err != nil {
 			return err

@@ -61,6 +61,15 @@ func (filed) Census(census call.Census) heldCensus {
 	return heldCensus{census, slices.DeleteFunc(slices.Clone(call.CustomClasses), func(c call.Class) bool { return census.Calls.Classes[c]+census.Custom.Classes[c] == 0 })}
 }
 
+func stateAndDocuments(ctx context.Context, r store.Reader, kinds ...string) (*service.State, store.Documents, error) {
+	state, err := r.Service(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	all, err := r.Documents(ctx, 0, kinds...)
+	return state, all, err
+}
+
 // signingOn returns the form by which the visitor signs a document.
 func (c *console) signingOn(ctx context.Context, r store.Reader, v *visit, state *service.State, d *store.Document) (signingForm, error) {
 	act := evidence.DocumentActs[d.Kind]
