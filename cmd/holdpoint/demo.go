@@ -29,6 +29,7 @@ func (c *demoCommand) Run(ctx context.Context, log *slog.Logger) error {
 			show("\nA simulated agent has read, searched and drafted by rule, and was refused a batch release.")
 			show("Three changes wait. As qa, approve or deny two records; an edit to a procedure needs owner too.")
 			show("Once approved, DEV-0142 changes in an example quality system: %s", tour.QualitySystem)
+			show("A second agent has two weeks of work behind it. The figures are at %s/dashboard", tour.Console)
 			show("\nIn another terminal, try:\n\n  holdpoint report --data %s\n  holdpoint verify --data %[1]s", dir)
 			show("\nCtrl-C ends the demo and deletes its data.")
 		})

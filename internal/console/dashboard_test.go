@@ -102,12 +102,17 @@ func TestDashboardShowsWhatCallsLackAndKeepsAgentTextAsText(t *testing.T) {
 func TestFiguresFitEveryScreenAndAreAccessible(t *testing.T) {
 	b := browsertest.Start(t)
 	config := storetest.SQLite(t)
-	gatetest.Grow(t, config, 300)
+	gatetest.Grow(t, config, 120)
 	s, _ := pilotSite(t, config)
 	s.Pulse(gate.Pulse{})
 	s.visit(b, "reviewer", "/")
-	for name, path := range map[string]string{"dashboard": "/dashboard", "costs": "/costs", "figure": "/calls?only=evidence:incomplete&at=900&from=2026-10&zone=UTC"} {
+	for name, path := range map[string]string{"dashboard": "/dashboard", "costs": "/costs", "figure": "/calls?only=evidence:incomplete&at=500&from=2026-10&zone=UTC"} {
 		b.Open(s.url + path)
 		onEveryScreen(t, b, name)
+		b.Emulate(browsertest.Paper)
+		b.Screenshot(name + "-paper")
+		if browsertest.Eval[bool](b, `[...document.querySelectorAll("main form, .figures table")].some(e => e.checkVisibility() == e.matches("form"))`) {
+			t.Errorf("%s prints a form, or leaves out a table", name)
+		}
 	}
 }

@@ -61,7 +61,7 @@ func Run(ctx context.Context, s *store.Store, listen string, log *slog.Logger, r
 	if err := errors.Join(scenarioErr, policyErr, accountsErr, tokenErr); err != nil {
 		return err
 	}
-	sim := simulator.Start(simulator.Options{})
+	sim := startPlatform()
 	defer sim.Close()
 	sessions, err := sim.Play(scenario)
 	if err != nil {

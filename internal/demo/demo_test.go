@@ -36,7 +36,7 @@ func TestPilotGoesOnOnceItsChangesAreSigned(t *testing.T) {
 	}()
 	counts := func(want map[call.Class]int) func() bool {
 		return func() bool {
-			r, err := report.Of(ctx, s)
+			r, err := report.For(ctx, s, report.Query{Workflow: "deviations"})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -74,6 +74,8 @@ func TestPilotGoesOnOnceItsChangesAreSigned(t *testing.T) {
 		call.RuleAllowed: 4, call.AutoAllowed: 2, call.RuleDenied: 1, call.ServerDenied: 1, call.HumanAllowed: 3,
 	}))
 
+	b.Open(url + "/calls?only=workflow:")
+	b.Await("1 to 50 of 103")
 	b.Open(url + "/calls?tool=custom:amend_deviation")
 	b.Follow(`main a[href^="/calls/"]`)
 	b.Await("the new version 4 and the audit id AUD-0001")

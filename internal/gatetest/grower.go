@@ -121,6 +121,7 @@ func (g *grower) event(s *grownSession, fields string) (id string, body []byte) 
 
 func (g *grower) catchUp(s *grownSession) {
 	g.event(s, fmt.Sprintf(`"type": "session.usage", "usage": {"input_tokens": %d, "output_tokens": %d, "cache_read_input_tokens": %d, "active_seconds": %d.5,
+		"cache_creation": {"ephemeral_5m_input_tokens": 4000, "ephemeral_1h_input_tokens": 0},
 		"list_cost": {"amount": "%d", "currency": "USD"}, "server_tool_use": {"web_search_requests": %d}}`, 900*s.steps, 80*s.steps, 4000*s.steps, 2*s.steps, s.steps, s.steps/17))
 	g.Append(store.Record{Kind: call.KindCatchUp, Session: s.id, Data: call.CatchUp{Proven: s.proven}})
 	s.proven = nil

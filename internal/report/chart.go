@@ -70,6 +70,6 @@ func (row Row) Bar() template.HTML {
 	if row.Share == 0 || row.Sum {
 		return ""
 	}
-	const bar = `<svg width="100%%" height="9" aria-hidden="true"><rect width="%.1f%%" height="9" rx="2" fill="currentColor"/></svg>`
+	const bar = `<svg width="100%%" height="9" aria-hidden="true"><rect width="%.1f%%" height="100%%" rx="2" fill="currentColor"/></svg>`
 	return template.HTML(fmt.Sprintf(bar, max(100*row.Share, 0.8))) //nolint:gosec // it holds only a number
 }

@@ -52,7 +52,7 @@ func (r *Report) coverage() Section {
 
 func (r *Report) classes() Section {
 	s := Section{Key: "classes", Title: "Classes", Note: fmt.Sprintf(
-		"Attempted: %s = %s agent and MCP calls + %s that show no permission + %s custom calls. A share says who settled the calls. It is no score of quality or compliance.",
+		"Attempted calls: %s = %s agent and MCP + %s with no permission shown + %s custom. A share says who settled the calls. It is no score of quality or compliance.",
 		number(r.Attempted), number(r.Calls.Total), number(r.NoPermission), number(r.Custom.Total))}
 	var denials []Table
 	for _, f := range families {
@@ -83,7 +83,7 @@ func (r *Report) classes() Section {
 	return s
 }
 
-var answerers = []struct{ name, title string }{{platform, "By the platform"}, {rules, "By rule"}, {people, "By people"}, {others, "Otherwise"}}
+var answerers = []struct{ name, title string }{{platform, "By the platform"}, {rules, "By rule"}, {people, "By people"}, {others, "Otherwise, or not yet"}}
 
 // settled divides the calls of a census by who settled them, in the order of answerers.
 func settled(c call.Census) (counts [4]int) {

@@ -48,7 +48,7 @@ func (r *Report) usage() Section {
 		s.Note += fmt.Sprintf(" Sessions that have stated no usage, and add nothing here: %s of %s.", number(c.Unmetered), number(r.Sessions))
 	}
 	if c.Partial > 0 {
-		s.Note += fmt.Sprintf(" Sessions that left out a figure, which counts as 0: %s.", number(c.Partial))
+		s.Note += fmt.Sprintf(" Sessions that left out a figure, so that its sum may be too low: %s.", number(c.Partial))
 	}
 	all, by := Table{}, Table{Title: "Usage by workflow", Head: []string{"Workflow"}, Wide: true}
 	for _, m := range measures {
@@ -101,7 +101,7 @@ func (r *Report) peoplesTime() Section {
 	t := Table{Head: []string{"Measure", "Time", "Calls"}, Wide: true, Rows: []Row{
 		{Name: "Queue time", Hint: "How long calls were before people, added up over those that have left the queue.",
 			Figures: []Figure{{Text: duration(c.QueueMillis)}, counted(c.QueuedCalls, r.calls(Term{queued, "yes"}))}},
-		{Name: "Reviewer time, at most", Hint: "For each reviewer, the time during which a call that they went on to sign was waiting. Calls that waited together count once.",
+		{Name: "Reviewer time, at most", Hint: "The time during which at least one call that a reviewer went on to sign was waiting.",
 			Figures: []Figure{{Text: duration(c.ReviewerMillis)}, {}}},
 	}}
 	for _, p := range r.Reviewers {
