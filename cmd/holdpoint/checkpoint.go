@@ -39,6 +39,9 @@ type checkpointCommand struct {
 }
 
 func (c *checkpointCommand) Run(ctx context.Context) error {
+	if !store.Exists(c.Data) { // a checkpoint of a new log would spoil the folder that it is held in
+		return fmt.Errorf("there is no store in %s; name one with --data", c.Data)
+	}
 	return c.with(ctx, func(s *store.Store) error {
 		e, err := publish.Now(s, service.Host)
 		if err != nil {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/packfile"
 	"github.com/holdpoint/holdpoint/internal/service"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/visible"
 )
 
 type exportCommand struct {
@@ -50,26 +52,6 @@ func (c *exportCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = c.with(ctx, func(s *store.Store) error {
-		if q, err = export.Complete(ctx, s.Reader, q); err != nil {
-			return err
-		}
-		return c.write(ctx, s, q)
-	})
-	if err != nil {
-		return err
-	}
-	r, err := pack.Verify(ctx, c.Out, pack.Options{Progress: progress("Verifying")})
-	if err != nil {
-		return fmt.Errorf("%s was written and does not verify, so run holdpoint verify on the store: %w", c.Out, err)
-	}
-	show("Wrote %s, a pack of %s.", c.Out, r.Query)
-	showContents(r)
-	return nil
-}
-
-// write leaves the whole pack under its name, or what was there before.
-func (c *exportCommand) write(ctx context.Context, s *store.Store, q packfile.Query) error {
 	if held, err := os.Stat(c.Out); err == nil && (!held.Mode().IsRegular() || filepath.Ext(c.Out) != ".zip") {
 		return fmt.Errorf("%s exists and is no zip file, so it is not replaced", c.Out)
 	}
@@ -79,9 +61,23 @@ func (c *exportCommand) write(ctx context.Context, s *store.Store, q packfile.Qu
 	}
 	defer os.Remove(f.Name())
 	w := bufio.NewWriterSize(f, 1<<20)
-	err = export.Write(ctx, s, w, export.Request{Query: q, By: service.Host, Progress: progress("Exporting")})
-	if err := errors.Join(err, w.Flush(), f.Sync(), f.Close()); err != nil {
+	err = c.withEvidence(ctx, func(s *store.Store) error {
+		if q, err = export.Complete(ctx, s.Reader, q); err != nil {
+			return err
+		}
+		return export.Write(ctx, s, w, export.Request{Query: q, By: service.Host, Checking: progress("Checking the store"), Progress: progress("Exporting")})
+	})
+	if err := cmp.Or(err, w.Flush(), f.Sync(), f.Close()); err != nil {
 		return err
 	}
-	return os.Rename(f.Name(), c.Out)
+	r, err := pack.Verify(ctx, f.Name(), pack.Options{Progress: progress("Verifying the pack")})
+	if err != nil {
+		return fmt.Errorf("the pack does not verify, so it was not kept; run holdpoint verify on the store: %w", err)
+	}
+	if err := os.Rename(f.Name(), c.Out); err != nil {
+		return err
+	}
+	show("Wrote %s, a pack of %s.", c.Out, visible.Line(r.Query.String()))
+	showContents(r)
+	return nil
 }

@@ -28,6 +28,17 @@ func (f dataFlags) with(ctx context.Context, use func(*store.Store) error) error
 	return errors.Join(use(s), s.Close())
 }
 
+// withEvidence is with for the commands whose result, from a mistyped folder, could pass for a finding.
+func (f dataFlags) withEvidence(ctx context.Context, use func(*store.Store) error) error {
+	existed := store.Exists(f.Data)
+	return f.with(ctx, func(s *store.Store) error {
+		if size, err := s.Size(ctx); err == nil && size == 1 && !existed {
+			say("warning: there was no store in %s, so this is a new and empty one; --data names another", f.Data)
+		}
+		return use(s)
+	})
+}
+
 // periodFlags belong to the commands that are about a stretch of time.
 type periodFlags struct {
 	From string `placeholder:"WHEN" help:"The first month (2026-12) or day (2026-12-01), or a time with its offset."`

@@ -62,12 +62,19 @@ func (f trustFlags) held() (all []evidence.Held, err error) {
 			if err != nil {
 				return nil, err
 			}
+			if len(text) == 0 && len(files) > 1 { // as a crash leaves it, in a folder from which nothing can be removed
+				say("warning: %s is empty", file)
+				continue
+			}
 			held, err := evidence.FindHeld(file, text)
 			if err != nil {
 				return nil, err
 			}
 			all = append(all, held...)
 		}
+	}
+	if len(all) == 0 && len(f.Checkpoint) > 0 {
+		return nil, errors.New("--checkpoint names only empty files")
 	}
 	return all, nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/evidence/pack"
 	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/period"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/visible"
 )
@@ -36,7 +37,7 @@ func (c *verifyCommand) Run(ctx context.Context) error {
 	case c.Record != "":
 		return usageError{errors.New("--record needs a pack")}
 	default:
-		err = c.with(ctx, func(s *store.Store) error { return verifyStore(ctx, s, key, held) })
+		err = c.withEvidence(ctx, func(s *store.Store) error { return verifyStore(ctx, s, key, held) })
 	}
 	if err != nil {
 		return fmt.Errorf("verification failed: %w", err)
@@ -50,7 +51,7 @@ const (
 )
 
 func verifyStore(ctx context.Context, s *store.Store, key string, held []evidence.Held) error {
-	v, err := s.Verify(ctx)
+	v, err := s.VerifyWith(ctx, progress("Verifying"))
 	source := "from " + v.KeyFile
 	switch {
 	case err != nil:
@@ -81,13 +82,16 @@ func verifyStore(ctx context.Context, s *store.Store, key string, held []evidenc
 
 func (c *verifyCommand) verifyPack(ctx context.Context, key string, held []evidence.Held) error {
 	var onRecord []*call.Call
-	r, err := pack.Verify(ctx, *c.Pack, pack.Options{Key: key, Held: held, Progress: progress("Verifying"), Visit: func(held *call.Call) {
-		if c.Record != "" && held.Link != nil && held.Link.ID == c.Record {
+	r, err := pack.Verify(ctx, *c.Pack, pack.Options{Key: key, Held: held, Progress: progress("Verifying"), Visit: func(held *call.Call, _ bool) {
+		if c.Record != "" && held.Link != nil && strings.EqualFold(held.Link.ID, c.Record) {
 			onRecord = append(onRecord, held)
 		}
 	}})
 	if err != nil {
 		return fmt.Errorf("%s: %w", *c.Pack, err)
+	}
+	if record := r.Query.Record; record != nil && c.Record != "" && !strings.EqualFold(record.ID, c.Record) {
+		return fmt.Errorf("%s is of %s, and can say nothing of %s", *c.Pack, r.Query, c.Record)
 	}
 	source := keyGiven
 	if key == "" {
@@ -96,11 +100,13 @@ func (c *verifyCommand) verifyPack(ctx context.Context, key string, held []evide
 	show("The pack of %s verifies: its files are as signed, its entries are in the log, and its counts follow from them.", visible.Line(r.Query.String()))
 	showContents(r)
 	show("              %s", source)
-	if r.Query.ByPeriod() {
-		show("It leaves out none of the entries that were recorded in that time, of which there are %d.", r.Stretch.End-r.Stretch.First)
+	if r.Query.Period.Bounded() {
+		show("It leaves out none of the entries that were recorded in the period, of which there are %d.", r.Stretch.End-r.Stretch.First)
+	} else if r.Query.ByPeriod() {
+		show("It leaves out no entry.")
 	}
-	if r.Query.Period.Until.After(r.Checkpoint.Published) {
-		show("The period had not ended when the pack was made.")
+	if early := r.Query.Early(r.Checkpoint.Published); early != "" {
+		show("%s", early)
 	}
 	if showHeld(r.Held); r.Later > 0 {
 		show("Held checkpoints that were published after the pack was made, and say nothing of it: %d.", r.Later)
@@ -108,7 +114,7 @@ func (c *verifyCommand) verifyPack(ctx context.Context, key string, held []evide
 		show("No held checkpoint was given, so a log that was rebuilt with its own key would pass.")
 	}
 	if c.Record != "" {
-		showCallsOn(c.Record, onRecord)
+		showCallsOn(c.Record, onRecord, r.Query.Period)
 	}
 	show("\nLimits:\n  - %s", strings.Join(r.Query.Limits(), "\n  - "))
 	return nil
@@ -122,6 +128,7 @@ func showContents(r *pack.Result) {
 		show("              and %d that show no permission", r.NoPermission)
 	}
 	show("  signatures  %d, of which %d are by passkey and match their signers' own keys", r.Signatures, r.Passkeys)
+	show("  exceptions  %d, of which %d are open", r.Exceptions, r.OpenExceptions)
 	show("  root        %s\n  key         %s", r.Checkpoint.Root, r.PublicKey)
 }
 
@@ -147,11 +154,15 @@ func showHeld(matched []evidence.Checkpoint) {
 	show("It matches %s. The latest pins the log's first %d entries%s.", plural(len(matched), "held checkpoint"), last.Size, since)
 }
 
-func showCallsOn(record string, calls []*call.Call) {
+func showCallsOn(record string, calls []*call.Call, p period.Period) {
 	show("\nIt has %s on %s.", plural(len(calls), "call"), visible.Line(record))
-	slices.SortStableFunc(calls, func(a, b *call.Call) int { return a.At.Compare(b.At) })
+	slices.SortStableFunc(calls, func(a, b *call.Call) int { return a.When().Compare(b.When()) })
 	for _, c := range calls {
-		show("  %s  %s  %s  %s, entry %d", moment(c.At), visible.Line(c.Tool.String()), c.Class, visible.Line(c.Link.System), c.Seq)
+		outside := ""
+		if !p.Contains(c.When()) {
+			outside = " (attempted outside the period)"
+		}
+		show("  %s  %s  %s  %s, entry %d%s", moment(c.When()), visible.Line(c.Tool.String()), c.Class, visible.Line(strings.TrimSpace(c.Link.System+" "+c.Link.ID)), c.Seq, outside)
 		for _, s := range c.Signatures {
 			show("      %s", visible.Line(s.String()))
 		}

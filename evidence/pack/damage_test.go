@@ -161,6 +161,8 @@ func TestKeyHolderCannotMisstateWhatTheEntriesSay(t *testing.T) {
 		"over 1 MiB long":               {day, replace(packfile.Calls, `\n$`, strings.Repeat("x", 2<<20))},
 		"goes on past the end":          {day, replace(packfile.Proof, `([^\n]*\n)$`, `$1$1`)},
 		"differs from what the entries": {day, replace(packfile.PolicyFile(2), `deny`, `allow`)},
+		"no part of a pack":             {day, func(f files) { f["run.exe"] = "" }},
+		`.html" is missing`:             {day, func(f files) { delete(f, packfile.Twin(sessionEntries)) }},
 		"follows from no entry":         {day, func(f files) { f[packfile.PolicyFile(3)] = "version: 1" }},
 		"was not the signer's":          {record, func(f files) { f.withhold(t, packfile.ServiceEntries+"000001.jsonl", "Work phone") }},
 		"the log's first entry names":   {record, func(f files) { f.withhold(t, packfile.ServiceEntries+"000001.jsonl", `"origin"`) }},
@@ -205,7 +207,7 @@ func TestPaddingIsRefusedWithoutReadingIt(t *testing.T) {
 		return rest
 	}
 	huge := without(packfile.Manifest)
-	signed, err := p.Store.SignNote(packfile.ManifestText(p.key, []packfile.File{{Digest: wire.Digest(nil), Size: 1 << 30, Name: sessionEntries + "x"}}))
+	signed, err := p.Store.SignNote(packfile.ManifestText(p.key, []packfile.File{{Digest: wire.Digest(nil), Size: 1 << 30, Name: packfile.PolicyFile(9)}}))
 	p.Must(err)
 	huge[packfile.Manifest] = string(signed)
 	second := bytes.Index(zipped[4:], []byte("PK\x03\x04")) + 4
@@ -216,11 +218,15 @@ func TestPaddingIsRefusedWithoutReadingIt(t *testing.T) {
 		"belong to no file":        append([]byte("#!/bin/sh\n"), zipped...),
 		"the pack was padded":      f.zip(func(z *zip.Writer) { _ = z.SetComment("more") }),
 		"disagrees with the zip's": slices.Concat(zipped[:second+30], []byte("X"), zipped[second+31:]),
+		`"Reviewed/" was added`:    f.zip(func(z *zip.Writer) { _, _ = z.Create("Reviewed/") }),
+		"may take for its name": f.zip(func(z *zip.Writer) {
+			_, _ = z.CreateHeader(&zip.FileHeader{Name: "entries/", Extra: []byte("up\x0e\x00\x01....calls.csv")})
+		}),
 		"twice":                    f.zip(zeros(packfile.Report, 0)),
 		`"../evil" was added`:      f.zip(zeros("../evil", 0)),
 		`"report.html" was change`: without(packfile.Report).zip(zeros(packfile.Report, 1<<31)),
 		"may have 16 MiB at most":  without(packfile.Manifest).zip(zeros(packfile.Manifest, 1<<31)),
-		"may have 128 MiB at most": huge.zip(zeros(sessionEntries+"x", 1<<30)),
+		"may have 128 MiB at most": huge.zip(zeros(packfile.PolicyFile(9), 1<<30)),
 		"larger than that of any": f.zip(func(z *zip.Writer) {
 			for i := range 300 {
 				_, _ = z.Create(fmt.Sprintf("%060000d/", i))

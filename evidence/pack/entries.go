@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/mod/sumdb/tlog"
 	"golang.org/x/sync/semaphore"
 
@@ -129,10 +131,33 @@ func (v *verifier) next(e evidence.Entry, hash evidence.Hash) error {
 	case e.Seq == 0 && e.Kind == service.KindOrigin:
 		return fold.With(e, func(o service.Origin) { v.origin = o.PublicKey })
 	case e.Kind == evidence.KindAccount:
-		v.accounts[e.Key] = append(v.accounts[e.Key], e)
+		return v.account(e)
 	case e.Kind == service.KindPolicy:
 		return v.copy(packfile.PolicyFile(e.Seq), wire.Digest(e.Body))
 	}
+	return nil
+}
+
+// maxKeys bounds the bytes that are kept of all changes to passkeys, which is some 50,000 of them.
+const maxKeys = 16 << 20
+
+// account keeps what an entry says of its holder's passkeys, if that is news.
+func (v *verifier) account(e evidence.Entry) error {
+	var keys struct {
+		Passkeys jsontext.Value `json:"passkeys,omitzero"`
+	}
+	if err := json.Unmarshal(e.Data, &keys); err != nil {
+		return err
+	}
+	data, err := json.Marshal(keys)
+	history := v.accounts[e.Key]
+	if n := len(history); err != nil || n == 0 && keys.Passkeys == nil || n > 0 && bytes.Equal(history[n-1].Data, data) {
+		return err
+	}
+	if v.keyBytes += len(e.Key) + len(data) + 200; v.keyBytes > maxKeys {
+		return errors.New("the accounts have over 16 MiB of passkeys")
+	}
+	v.accounts[e.Key] = append(history, evidence.Entry{Seq: e.Seq, Kind: e.Kind, Payload: evidence.Payload{Key: e.Key, Data: data}})
 	return nil
 }
 
@@ -167,9 +192,14 @@ func (v *verifier) endSession() error {
 	if v.session.fold == nil {
 		return nil
 	}
-	calls, _, err := v.session.fold.Done()
+	calls, exceptions, err := v.session.fold.Done()
 	if err != nil {
 		return err
+	}
+	for _, x := range exceptions {
+		if v.Exceptions++; x.Open() {
+			v.OpenExceptions++
+		}
 	}
 	for _, c := range calls {
 		for _, s := range slices.Concat(c.Signatures, c.Lapsed) {
@@ -177,15 +207,20 @@ func (v *verifier) endSession() error {
 				return &evidence.BadEntry{Seq: s.Seq, Problem: "is a signature that was made for another call or input"}
 			}
 		}
+		counted := v.Query.Selects(c)
+		if v.options.Visit != nil {
+			v.options.Visit(c, counted)
+		}
+		if !counted {
+			continue
+		}
 		if hash := c.Config.Hash; hash != "" {
 			err = v.copy(packfile.ConfigurationFile(hash), hash)
 		}
 		if err := errors.Join(err, v.calls.expect(packfile.CallCells(c))); err != nil {
 			return err
 		}
-		if v.derived.Add(c.Custom(), c.Class, c.ReasonCode, 1); v.options.Visit != nil {
-			v.options.Visit(c)
-		}
+		v.derived.Add(c.Custom(), c.Class, c.ReasonCode, 1)
 	}
 	return nil
 }

@@ -10,13 +10,14 @@ import (
 	"io"
 	"io/fs"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/holdpoint/holdpoint/internal/packfile"
 )
 
-// file is a file of a pack. Its digest is the manifest's, once that has been read.
+// file is a file of a pack, or a folder if its name ends in a slash. Its digest is the manifest's, once that has been read.
 type file struct {
 	packfile.File
 	open func() (io.ReadCloser, error)
@@ -24,16 +25,19 @@ type file struct {
 
 func listFolder(folder fs.FS) (files []file, err error) {
 	err = fs.WalkDir(folder, ".", func(name string, d fs.DirEntry, err error) error {
-		if err != nil || d.IsDir() {
+		if err != nil || name == "." {
 			return err
 		}
 		info, err := d.Info()
 		switch {
 		case err != nil:
 			return err
+		case d.IsDir():
+			name += "/"
 		case !info.Mode().IsRegular():
 			return bad(name, "is not a plain file")
-		case len(files) > packfile.MaxManifest/100:
+		}
+		if len(files) > packfile.MaxManifest/100 {
 			return errors.New("the folder has more files than any pack")
 		}
 		files = append(files, file{packfile.File{Name: name, Size: info.Size()}, func() (io.ReadCloser, error) { return folder.Open(name) }})
@@ -75,6 +79,7 @@ func openManifest(found []file, trusted string) (publicKey string, _ listed, err
 	files := listed{}
 	for _, want := range wanted {
 		f, ok := present[want.Name]
+		delete(present, path.Dir(want.Name)+"/")
 		switch delete(present, want.Name); {
 		case !ok:
 			return "", nil, bad(want.Name, "is missing")
@@ -85,10 +90,15 @@ func openManifest(found []file, trusted string) (publicKey string, _ listed, err
 		}
 		files[f.Name] = file{want, f.open}
 	}
+	for name := range files {
+		if _, ok := files[packfile.Twin(name)]; !ok {
+			return "", nil, bad(packfile.Twin(name), "is missing")
+		}
+	}
 	if len(present) > 0 {
 		return "", nil, bad(slices.Min(slices.Collect(maps.Keys(present))), "was added: the manifest does not list it")
 	}
-	for _, name := range []string{packfile.Summary, packfile.Checkpoint, packfile.Proof, packfile.Calls, packfile.Signatures, packfile.Exceptions} {
+	for _, name := range packfile.Fixed {
 		if _, ok := files[name]; !ok {
 			return "", nil, bad(name, "is missing")
 		}

@@ -18,7 +18,10 @@ type Options struct {
 	Held []evidence.Held // checkpoints of the same log that were kept elsewhere
 
 	Progress func(entries, of int64) // may be nil, as may Visit
-	Visit    func(*Call)             // sees each call that the pack counts; it means nothing unless Verify succeeds
+
+	// Visit sees each call in the pack, those that its sessions made outside its period included.
+	// What it sees means nothing unless Verify succeeds.
+	Visit func(c *Call, counted bool)
 }
 
 type (
@@ -36,6 +39,8 @@ type Result struct {
 	Files      int
 	Signatures int
 	Passkeys   int // of Signatures, those that were checked against their signers' own keys
+
+	Exceptions, OpenExceptions int // of the pack's sessions
 
 	Held  []evidence.Checkpoint // those of Options.Held that the pack matches
 	Later int                   // the others, which were published after it

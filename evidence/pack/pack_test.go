@@ -2,6 +2,8 @@ package pack_test
 
 import (
 	"encoding/csv"
+	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -12,6 +14,7 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/evidence/pack"
 	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/export"
 	"github.com/holdpoint/holdpoint/internal/gate"
 	"github.com/holdpoint/holdpoint/internal/gatetest"
 	"github.com/holdpoint/holdpoint/internal/packfile"
@@ -38,7 +41,7 @@ func TestEachKindOfPackVerifiesWithItsOwnCalls(t *testing.T) {
 			"session":      {packfile.Query{Session: p.sessions[2]}, 4, 1, 3, 1},
 			"record":       {ofRecord, 3, 3, 6, 3},
 		} {
-			r, err := verify(p.export(c.query), pack.Options{Key: p.key, Held: p.held, Visit: func(got *pack.Call) {
+			r, err := verify(p.export(c.query), pack.Options{Key: p.key, Held: p.held, Visit: func(got *pack.Call, _ bool) {
 				held, err := p.Store.Call(t.Context(), got.Session, got.ID)
 				p.Must(err)
 				if got.Class != held.Class || got.State != held.State || !reflect.DeepEqual(got.Signatures, held.Signatures) {
@@ -63,7 +66,7 @@ func TestPackOfManyPartsAgreesWithTheStore(t *testing.T) {
 	p := &pilot{Feed: gatetest.On(t, gate.New(s)), t: t}
 	for _, q := range []packfile.Query{{}, days("2026-10", "2026-10"), {Record: &packfile.Record{ID: gatetest.BusyRecord}}} {
 		zipped := p.export(q)
-		r, err := verify(zipped, pack.Options{Visit: func(got *pack.Call) {
+		r, err := verify(zipped, pack.Options{Visit: func(got *pack.Call, _ bool) {
 			if held, err := s.Call(t.Context(), got.Session, got.ID); err != nil || got.Class != held.Class || got.Config.Hash != held.Config.Hash {
 				t.Errorf("%s: the pack gives %+v, and the store %+v", q, got, held)
 			}
@@ -160,6 +163,34 @@ func TestUnpackedFolderVerifiesToo(t *testing.T) {
 		}
 	}
 	if r, err := pack.Verify(t.Context(), folder, pack.Options{}); err != nil || r.Calls.Total != 4 {
+		t.Errorf("got %+v, %v", r, err)
+	}
+}
+
+func TestDamagedIndexChoosesNoPack(t *testing.T) {
+	config := storetest.SQLite(t)
+	p := newPilot(t, config)
+	_, err := storetest.SQL(t, config).Exec(`UPDATE calls SET record = '', at = 1`)
+	p.Must(err)
+	for _, q := range []packfile.Query{middleDay, {Record: &packfile.Record{System: "qms", ID: "DEV-1"}}} {
+		if err := export.Write(t.Context(), p.Store, io.Discard, export.Request{Query: q, By: "qa"}); !errors.Is(err, export.ErrStore) {
+			t.Errorf("%s gives %v", q, err)
+		}
+	}
+	if r, err := verify(p.export(packfile.Query{}), pack.Options{}); err != nil || r.Calls.Total != 12 {
+		t.Errorf("the whole log gives %+v, %v", r, err)
+	}
+	p.Must(p.Store.Reindex(t.Context()))
+}
+
+func TestOddCallsAreInTheirPeriod(t *testing.T) {
+	p := &pilot{Feed: gatetest.New(t, storetest.SQLite(t)).Start(gatetest.Policy, false), t: t}
+	s := p.Session()
+	p.Read(s, wire.ParseEvent([]byte(`{"type": "agent.tool_use", "id": "timeless", "name": "bash", "input": {}, `+gatetest.Allowed+`}`)))
+	p.Attempt(s, "search", `"`+strings.Repeat("\x7f", 600_000)+`"`, gatetest.Allowed)
+	zipped := p.export(days("2027-01", "2027-01"))
+	f, _ := unzip(zipped)
+	if r, err := verify(zipped, pack.Options{}); err != nil || r.Calls.Total != 2 || !strings.Contains(f[packfile.Twin(sessionEntries)], "(shortened)") {
 		t.Errorf("got %+v, %v", r, err)
 	}
 }

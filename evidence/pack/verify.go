@@ -28,6 +28,7 @@ type verifier struct {
 	derived  Contents
 	origin   string                      // the key that entry 0 names
 	accounts map[string][]evidence.Entry // by user name
+	keyBytes int
 	session  session
 }
 

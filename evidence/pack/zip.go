@@ -23,7 +23,7 @@ const (
 	end, endMark           = 22, "PK\x05\x06"
 	end64, end64Mark       = 56 + 20, "PK\x06\x06"
 
-	maxExtra = 128 // holds the times, owners and long sizes that zip tools add to a file
+	maxExtra = 128
 )
 
 // listZip returns the files in a zip. Any tool may have made it, but every byte must belong to a
@@ -44,16 +44,33 @@ func listZip(r io.ReaderAt, size int64) ([]file, error) {
 			return nil, bad(f.Name, "is damaged: %v", err)
 		}
 		switch {
-		case f.UncompressedSize64 > 1<<50 || f.CompressedSize64 > f.UncompressedSize64+f.UncompressedSize64/4+1024 || len(f.Extra) > maxExtra || f.Comment != "":
+		case f.UncompressedSize64 > 1<<50 || f.CompressedSize64 > f.UncompressedSize64+f.UncompressedSize64/4+1024 || f.Comment != "":
 			return nil, bad(f.Name, "is padded")
+		case !harmless(f.Extra):
+			return nil, bad(f.Name, strange)
 		case !f.Mode().IsRegular() && !f.Mode().IsDir():
 			return nil, bad(f.Name, "is not a plain file")
-		case !strings.HasSuffix(f.Name, "/") || f.CompressedSize64 > 2:
-			files = append(files, file{File: packfile.File{Name: f.Name, Size: int64(f.UncompressedSize64)}, open: f.Open})
+		case strings.HasSuffix(f.Name, "/") != f.Mode().IsDir(), f.Mode().IsDir() && f.CompressedSize64 > 2:
+			return nil, bad(f.Name, "is both a folder and a file")
 		}
+		files = append(files, file{File: packfile.File{Name: f.Name, Size: int64(f.UncompressedSize64)}, open: f.Open})
 	}
 	inOrder := slices.SortedFunc(slices.Values(z.File), func(a, b *zip.File) int { return cmp.Compare(starts[a], starts[b]) })
 	return files, accountFor(r, size, inOrder, starts)
+}
+
+const strange = "has a zip field that other programs may take for its name or its content"
+
+// harmless reports whether a file's extra fields give only long sizes, times and owners.
+func harmless(extra []byte) bool {
+	known := []uint16{0x0001, 0x000a, 0x5455, 0x5855, 0x7855, 0x7875, 0xcafe}
+	for rest := extra; len(rest) > 0; {
+		if len(rest) < 4 || !slices.Contains(known, binary.LittleEndian.Uint16(rest)) {
+			return false
+		}
+		rest = rest[min(4+int(binary.LittleEndian.Uint16(rest[2:])), len(rest)):]
+	}
+	return len(extra) <= maxExtra
 }
 
 // accountFor walks a zip from its first byte to its last.
@@ -73,6 +90,9 @@ func accountFor(r io.ReaderAt, size int64, files []*zip.File, starts map[*zip.Fi
 		}
 		if number(26) != len(f.Name) || string(header[fileHeader:]) != f.Name || number(8) != int(f.Method) {
 			return bad(f.Name, "has a header that disagrees with the zip's index")
+		}
+		if !harmless(read(at+int64(len(header)), number(28))) {
+			return bad(f.Name, strange)
 		}
 		at = starts[f] + int64(f.CompressedSize64)
 		index += int64(indexHeader + len(f.Name) + len(f.Extra))

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/dossier"
@@ -80,13 +81,31 @@ func (c *console) export(v *visit) error {
 	if c.exports.Add(1) > maxExports {
 		return c.showExport(v, http.StatusServiceUnavailable, "Other packs are being made. Try again when they are done.")
 	}
-	v.w.Header().Set("Content-Type", "application/zip")
-	v.w.Header().Set("Content-Disposition", `attachment; filename="holdpoint-`+v.typed("by")+c.store.Now().Format("-20060102T150405Z")+`.zip"`)
-	if err := export.Write(v.Context(), c.store, v.w, export.Request{Query: q, By: v.account.User}); err != nil {
-		if v.Context().Err() == nil {
-			c.Logger.Error("a pack was not completed", "error", err)
-		}
-		panic(http.ErrAbortHandler) // so that the browser reports a failed download, and keeps no half
+	w := &download{ResponseWriter: v.w, name: "holdpoint-" + v.typed("by") + c.store.Now().Format("-20060102T150405Z") + ".zip"}
+	switch err := export.Write(v.Context(), c.store, w, export.Request{Query: q, By: v.account.User}); {
+	case err == nil || !w.begun && !errors.Is(err, export.ErrStore):
+		return err
+	case !w.begun:
+		return c.showExport(v, http.StatusConflict, sentence(err.Error()))
+	case v.Context().Err() == nil:
+		c.Logger.Error("a pack was not completed", "error", err)
 	}
-	return nil
+	panic(http.ErrAbortHandler) // so that the browser reports a failed download, and keeps no half
+}
+
+// download is a zip file as a response. A reader who stalls loses it.
+type download struct {
+	http.ResponseWriter
+	name  string
+	begun bool
+}
+
+func (d *download) Write(p []byte) (int, error) {
+	if !d.begun {
+		d.begun = true
+		d.Header().Set("Content-Type", "application/zip")
+		d.Header().Set("Content-Disposition", `attachment; filename="`+d.name+`"`)
+	}
+	_ = http.NewResponseController(d.ResponseWriter).SetWriteDeadline(time.Now().Add(time.Minute)) // a host program's writer may lack one
+	return d.ResponseWriter.Write(p)
 }

@@ -7,6 +7,7 @@ package export
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"slices"
@@ -25,10 +26,15 @@ import (
 
 // Request asks for a pack.
 type Request struct {
-	Query    packfile.Query // as Complete returns it
-	By       string
-	Progress func(entries, of int64) // may be nil
+	Query packfile.Query // as Complete returns it
+	By    string
+
+	// These follow the check of the store, and then the export. Either may be nil.
+	Checking, Progress func(entries, of int64)
 }
+
+// ErrStore is wrapped by the error for a store that does not verify. Nothing has been written then.
+var ErrStore = errors.New("the store does not verify")
 
 // exporter is one pack in the making.
 type exporter struct {
@@ -39,6 +45,8 @@ type exporter struct {
 	archive    *archive
 	overview   overview
 
+	sessions  []string
+	stops     map[int64]bool         // by entry, whether the stop could have covered one of them
 	wanted    map[store.CallKey]bool // for a record, its calls
 	held      bitmap                 // the entries that are in the pack
 	signers   map[string]bool
@@ -53,9 +61,16 @@ type exporter struct {
 // Write publishes a checkpoint, and writes the pack of the log up to there. The export is in the log
 // before the pack is complete.
 func Write(ctx context.Context, s *store.Store, w io.Writer, request Request) (err error) {
+	// The indexes choose what goes in, and the log's key is about to vouch for that choice. The whole
+	// log needs none, and can be had of a store whose indexes are damaged.
+	if q := request.Query; !q.ByPeriod() || q.Period.Bounded() {
+		if _, err := s.VerifyWith(ctx, request.Checking); err != nil {
+			return fmt.Errorf("%w: %w", ErrStore, err)
+		}
+	}
 	x := &exporter{
 		Contents: packfile.Contents{Query: request.Query, By: request.By, Census: call.NewCensus()},
-		store:    s, signers: map[string]bool{}, progress: request.Progress,
+		store:    s, signers: map[string]bool{}, stops: map[int64]bool{}, progress: request.Progress,
 	}
 	if x.checkpoint, err = publish.Now(s, request.By); err != nil {
 		return err
@@ -68,12 +83,11 @@ func Write(ctx context.Context, s *store.Store, w io.Writer, request Request) (e
 	defer x.archive.discard()
 	x.calls, x.exceptions, x.signatures, x.serviceSignatures = x.archive.spool(), x.archive.spool(), x.archive.spool(), x.archive.spool()
 
-	sessions, err := x.choose(ctx)
-	if err != nil {
+	if x.sessions, err = x.choose(ctx); err != nil {
 		return err
 	}
 	parts := x.newParts(packfile.SessionEntries, packfile.SessionPages)
-	for _, session := range sessions {
+	for _, session := range x.sessions {
 		if err := x.session(ctx, session, parts); err != nil {
 			return err
 		}

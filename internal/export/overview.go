@@ -173,7 +173,8 @@ func (x *exporter) blindSpots() (spots []string) {
 			spots = append(spots, fmt.Sprintf(format, args...))
 		}
 	}
-	say(p.Until.After(made), "The period had not ended when the pack was made.")
+	early := x.Query.Early(made)
+	say(early != "", "%s", early)
 	say(o.Behind > 0, "The counts are provisional: history had yet to be read in full for %d of the sessions.", o.Behind)
 	say(o.Lost > 0, "The platform no longer gave the whole history of %d of the sessions.", o.Lost)
 	say(o.Imported > 0, "%d of the calls were imported from files. Holdpoint did not see them happen, and did not gate them.", o.Imported)
@@ -212,7 +213,7 @@ can include confidential text and secrets.
 
 func (x *exporter) writeOverview() {
 	o, spots := &x.overview, x.blindSpots()
-	slices.SortStableFunc(o.Calls, func(a, b listedCall) int { return a.Attempted.Compare(b.Attempted) })
+	slices.SortStableFunc(o.Calls, func(a, b listedCall) int { return a.Call.When().Compare(b.Call.When()) })
 	checkpoint, err := evidence.OpenCheckpoint(x.checkpoint.Body, x.publicKey)
 	x.archive.fail(err)
 	x.render(packfile.Report, "report.html", map[string]any{

@@ -38,8 +38,12 @@ func (x *exporter) newParts(entries, pages string) *parts {
 	return &parts{x: x, entries: entries, pages: pages}
 }
 
-// maxTold is how much of a message or a result a page shows, in characters. It shows an input whole.
-const maxTold = 2000
+// How much a page shows of a message or a result, and of anything else, in characters. Escaping
+// can make a text 17 times as long, and a page that is too large would make the pack impossible.
+const (
+	maxTold  = 2000
+	maxShown = 500_000
+)
 
 // add puts e in the pack, and returns the page that has its item.
 func (p *parts) add(e evidence.Entry, title string, item dossier.Item) (string, error) {
@@ -63,7 +67,8 @@ func (p *parts) add(e evidence.Entry, title string, item dossier.Item) (string, 
 		p.page.Sections = append(p.page.Sections, section{Session: e.Session})
 	}
 	s := &p.page.Sections[len(p.page.Sections)-1]
-	if s.Title = title; item.Kind == dossier.KindMessage || item.Kind == dossier.KindResult {
+	item.Text, item.Tool = shorten(item.Text, maxShown), shorten(item.Tool, maxInput)
+	if s.Title = shorten(title, maxInput); item.Kind == dossier.KindMessage || item.Kind == dossier.KindResult {
 		item.Text = shorten(item.Text, maxTold)
 	}
 	if item.Kind != "" {

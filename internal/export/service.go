@@ -6,6 +6,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/dossier"
+	"github.com/holdpoint/holdpoint/internal/fold"
 	"github.com/holdpoint/holdpoint/internal/packfile"
 	"github.com/holdpoint/holdpoint/internal/service"
 )
@@ -13,7 +14,7 @@ import (
 // service adds the entries that belong to no session.
 func (x *exporter) service(ctx context.Context) error {
 	err := x.store.EachEntry(ctx, "", x.checkpoint.Seq, func(e evidence.Entry) error {
-		if e.Kind == evidence.KindSignature && x.aboutService(e) {
+		if x.aboutService(e) && e.Kind == evidence.KindSignature {
 			x.signers[dossier.ItemOf(e).Signature.User] = true
 		}
 		return nil
@@ -46,15 +47,20 @@ func (x *exporter) service(ctx context.Context) error {
 // aboutService reports whether the pack holds an entry that has no session.
 func (x *exporter) aboutService(e evidence.Entry) bool {
 	switch e.Kind {
-	case service.KindOrigin, service.KindStart, service.KindOutage, service.KindClock, service.KindStop, service.KindPolicy, service.KindProposal:
+	case service.KindOrigin, service.KindStart, service.KindOutage, service.KindClock, service.KindPolicy, service.KindProposal:
 		return true
+	case service.KindStop:
+		_ = fold.With(e, func(stop service.Stop) { // the store's fold has read it
+			x.stops[e.Seq] = stop.Session == "" || slices.Contains(x.sessions, stop.Session)
+		})
+		return x.Query.ByPeriod() || x.stops[e.Seq]
 	case service.KindAccess, service.KindNotice, service.KindCheckpoint, service.KindExport:
 		return x.Stretch.Contains(e.Seq)
 	case evidence.KindAccount:
 		return x.Query.ByPeriod() || x.signers[e.Key]
 	case evidence.KindSignature:
-		act := dossier.ItemOf(e).Signature.Act
-		return x.Query.ByPeriod() || slices.Contains([]evidence.Act{evidence.ActPolicy, evidence.ActRelease}, act)
+		s := dossier.ItemOf(e).Signature
+		return x.Query.ByPeriod() || s.Act == evidence.ActPolicy || s.Act == evidence.ActRelease && x.stops[s.Subject.Entry]
 	}
 	return x.Query.ByPeriod() // a period is reviewed after it has ended
 }

@@ -48,6 +48,7 @@ func (x *exporter) session(ctx context.Context, id string, parts *parts) error {
 	if err != nil {
 		return err
 	}
+	calls = slices.DeleteFunc(calls, func(c *call.Call) bool { return !x.Query.Selects(c) })
 	x.Sessions++
 	x.overview.session(&f.Session, calls)
 	for _, c := range calls {

@@ -19,8 +19,8 @@ type line struct {
 	Session string `json:"session_id"`
 	Key     string `json:"key"`
 	Salt    []byte `json:"salt"`
-	Data    text `json:"data"`
-	Body    text `json:"body,omitempty"`
+	Data    text   `json:"data"`
+	Body    text   `json:"body,omitempty"`
 	Binary  []byte `json:"body_base64,omitzero"` // in place of a Body that is not UTF-8
 }
 

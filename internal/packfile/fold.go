@@ -78,13 +78,13 @@ func (f *Fold) Holds(id string) bool {
 	return c != nil && c.Seq != 0
 }
 
-// Done returns the calls that the pack counts, in the order of their entries, and the exceptions.
+// Done returns the calls, in the order of their entries, and the exceptions.
 func (f *Fold) Done() ([]*call.Call, []*call.Exception, error) {
 	changes, err := f.Flush()
 	if f.MergedInto != "" {
 		return nil, nil, err
 	}
-	calls := slices.DeleteFunc(changes.Calls, func(c *call.Call) bool { return !f.query.Selects(c) })
+	calls := slices.DeleteFunc(changes.Calls, func(c *call.Call) bool { return c.Class == "" })
 	slices.SortFunc(calls, func(a, b *call.Call) int { return cmp.Compare(a.Seq, b.Seq) })
 	slices.SortFunc(changes.Exceptions, func(a, b *call.Exception) int {
 		return cmp.Or(cmp.Compare(a.Opened.Seq, b.Opened.Seq), cmp.Compare(a.ID, b.ID))

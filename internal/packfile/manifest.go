@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -35,7 +36,7 @@ func ManifestText(publicKey string, files []File) string {
 	return b.String()
 }
 
-var fileLine = regexp.MustCompile(`^([0-9a-f]{64}) (\d{1,15}) ((?:[a-z]+/)?\w[\w.-]*)$`)
+var fileLine = regexp.MustCompile(`^([0-9a-f]{64}) (\d{1,15}) (.+)$`)
 
 // OpenManifest returns the files of a manifest, and the key that it names and is signed by.
 func OpenManifest(signed []byte) (publicKey string, files []File, err error) {
@@ -64,6 +65,9 @@ func OpenManifest(signed []byte) (publicKey string, files []File, err error) {
 		m := fileLine.FindStringSubmatch(text)
 		if m == nil {
 			return "", nil, fmt.Errorf("has no digest, size and name on line %d", i+3)
+		}
+		if !slices.Contains(Fixed, m[3]) && !varying.MatchString(m[3]) {
+			return "", nil, fmt.Errorf("lists %.100q, which is no part of a pack", m[3])
 		}
 		size, _ := strconv.ParseInt(m[2], 10, 64) // the pattern saw to that
 		files = append(files, File{m[1], size, m[3]})

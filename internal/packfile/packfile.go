@@ -4,6 +4,9 @@ package packfile
 
 import (
 	"fmt"
+	"regexp"
+	"strings"
+	"time"
 
 	"github.com/holdpoint/holdpoint/internal/call"
 	"github.com/holdpoint/holdpoint/internal/period"
@@ -30,6 +33,16 @@ const (
 	Policies       = "policies/"
 	Configurations = "configurations/"
 )
+
+// Fixed lists the files that every pack has, besides its manifest.
+var Fixed = []string{Summary, Checkpoint, Proof, Calls, Signatures, Exceptions, Report, ReadMe, BlindSpots}
+
+var varying = regexp.MustCompile(`^(entries/(service|sessions)-\d+\.jsonl|timeline/(service|sessions)-\d+\.html|policies/\d+\.yaml|configurations/[0-9a-f]{64}\.json)$`)
+
+var twins = strings.NewReplacer("entries/", "timeline/", ".jsonl", ".html")
+
+// Twin returns the page that tells a file of entries. Any other file is its own twin.
+func Twin(name string) string { return twins.Replace(name) }
 
 // MaxFile is the size of the largest file but for the tables and the proof, which are read by the line.
 const MaxFile = 128 << 20
@@ -76,7 +89,7 @@ func (q Query) Selects(c *call.Call) bool {
 	case q.Session != "":
 		return c.Session == q.Session
 	}
-	return q.Period.Contains(c.At)
+	return q.Period.Contains(c.When())
 }
 
 func (q Query) String() string {
@@ -109,6 +122,17 @@ type Stretch struct {
 
 // Contains reports whether an entry is in the stretch.
 func (s Stretch) Contains(seq int64) bool { return s.First <= seq && seq < s.End }
+
+// Early says, if it is so, that a pack made at the given time comes too soon for its period.
+func (q Query) Early(made time.Time) string {
+	switch {
+	case q.Period.From.After(made):
+		return "The period had not begun when the pack was made."
+	case q.Period.Until.After(made):
+		return "The period had not ended when the pack was made."
+	}
+	return ""
+}
 
 // Limits says what a pack that verifies still cannot show, most telling first.
 func (q Query) Limits() []string {

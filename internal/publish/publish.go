@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -77,11 +78,14 @@ func (d Schedule) latest(ctx context.Context, s *store.Store) (evidence.Entry, e
 	return last, err
 }
 
-// Write puts a published checkpoint in a folder, and returns its path. It replaces, renames and
-// reads nothing, so that the folder can be one that only takes new files. It does not create the
+// Write puts a published checkpoint in a folder, and returns its path. It replaces and renames
+// nothing, so that the folder can be one that only takes new files. It does not create the
 // folder: a share that is not mounted must not pass for one that is.
 func Write(folder string, e evidence.Entry) (string, error) {
 	path := filepath.Join(folder, fmt.Sprintf("checkpoint-%s-%d.txt", e.Time.Format("20060102T150405Z"), e.Seq))
+	for held, err := os.Stat(path); err == nil && held.Size() == 0; held, err = os.Stat(path) { // a crash left it
+		path = strings.TrimSuffix(path, ".txt") + "-again.txt"
+	}
 	f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o644)
 	if errors.Is(err, os.ErrExist) {
 		return path, nil
