@@ -132,6 +132,8 @@ func (v *verifier) next(e evidence.Entry, hash evidence.Hash) error {
 		return fold.With(e, func(o service.Origin) { v.origin = o.PublicKey })
 	case e.Kind == evidence.KindAccount:
 		return v.account(e)
+	case evidence.DocumentActs[e.Kind] != "":
+		return v.session.passkeys.Next(e)
 	case e.Kind == service.KindPolicy:
 		return v.copy(packfile.PolicyFile(e.Seq), wire.Digest(e.Body))
 	}
@@ -161,7 +163,7 @@ func (v *verifier) account(e evidence.Entry) error {
 	return nil
 }
 
-// signature checks a signature's row and, if a passkey made it, the keys that its signer then had.
+// signature checks a signature's row, the document that it is on, and the passkey that made it.
 func (v *verifier) signature(e evidence.Entry) error {
 	s, _, err := evidence.ParseSignature(e)
 	if err != nil {
@@ -172,10 +174,12 @@ func (v *verifier) signature(e evidence.Entry) error {
 		if i := sort.Search(len(history), func(i int) bool { return history[i].Seq > e.Seq }); i > 0 {
 			err = v.session.passkeys.Next(history[i-1])
 		}
+		v.Passkeys++
+	}
+	if s.Method == evidence.Passkey || s.Act.OnDocument() {
 		if err := errors.Join(err, v.session.passkeys.Next(e)); err != nil {
 			return err
 		}
-		v.Passkeys++
 	}
 	return v.signatures.expect(packfile.SignatureCells(e.Session, s))
 }

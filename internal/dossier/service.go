@@ -72,6 +72,9 @@ func serviceWords(e evidence.Entry) (who, text string) {
 		return e.Key, fmt.Sprintf("Published a checkpoint of %d entries.", e.Seq)
 	case service.KindExport:
 		return e.Key, "Exported a pack of " + data[packfile.Contents](e.Body).Query.String() + "."
+	case evidence.KindAudit, evidence.KindPlan, evidence.KindResult:
+		h := data[service.Heading](e.Data)
+		return h.By, fmt.Sprintf("Froze the document \"%s\" (%s), for the period %s. Its digest is %s, and this entry has all of it.", h.Title, e.Kind, h.Period, e.Key)
 	case service.KindReindex:
 		return service.Host, "Rebuilt the indexes."
 	}
