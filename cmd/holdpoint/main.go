@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -43,7 +44,7 @@ type commands struct {
 	Token tokenCommand `cmd:"" group:"Access" help:"Manage programs' tokens for the API."`
 
 	Import     importCommand     `cmd:"" group:"Evidence" help:"Take saved session histories as evidence."`
-	Report     reportCommand     `cmd:"" group:"Evidence" help:"Count the calls by class."`
+	Report     reportCommand     `cmd:"" group:"Evidence" help:"Report a period's coverage, calls, waits and costs."`
 	Prices     pricesCommand     `cmd:"" group:"Evidence" help:"List or set the dated prices of the cost sheet."`
 	Show       showCommand       `cmd:"" group:"Evidence" help:"Print all that is known of one call, as JSON."`
 	Export     exportCommand     `cmd:"" group:"Evidence" help:"Write an inspection pack of a record, a session, a period or the whole log."`
@@ -63,6 +64,10 @@ const (
 type usageError struct{ error }
 
 func main() {
+	// With a heap of a few megabytes, the collector would run all the time. These pages count
+	// towards its goal, and take no memory, since nothing touches them.
+	defer runtime.KeepAlive(make([]byte, 24<<20))
+
 	parser := kong.Must(&commands{}, kong.Name("holdpoint"),
 		kong.Description("Records and gates the tool calls of Claude Managed Agents."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}))

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
@@ -83,8 +84,18 @@ type queryer interface {
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 }
 
+// shared lets goroutines take turns at one connection.
+type shared struct {
+	queryer
+	sync.Mutex
+}
+
 // each runs a query and calls scan for every row.
 func each(ctx context.Context, q queryer, query string, args []any, scan func(*sql.Rows) error) error {
+	if turn, ok := q.(*shared); ok {
+		turn.Lock()
+		defer turn.Unlock()
+	}
 	rows, err := q.QueryContext(ctx, query, storable(args)...)
 	if err != nil {
 		return fmt.Errorf("reading the store: %w", err)

@@ -80,7 +80,7 @@ func (m *Moment) EachMoved(ctx context.Context, visit func(call.Changes) error) 
 
 // EachEntry visits a session's entries in order.
 func (m *Moment) EachEntry(ctx context.Context, session string, visit func(evidence.Entry) error) error {
-	return m.r.eachEntry(ctx, session, m.Position, visit)
+	return m.r.EachEntry(ctx, session, m.Position, visit)
 }
 
 // ServiceEntries returns the entries of one kind about the service, in order.

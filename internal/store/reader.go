@@ -18,6 +18,7 @@ import (
 type Reader struct {
 	q       queryer
 	service *atomic.Pointer[service.State]
+	folded  *atomic.Int64 // counts the entries that EachEntry has visited; mostly nil
 }
 
 func docs[T any](ctx context.Context, q queryer, query string, args ...any) ([]*T, error) {

@@ -53,17 +53,7 @@ func (r Reader) RecordsEndingIn(ctx context.Context, id string) ([]*call.Call, e
 		" "+strings.ToLower(id))
 }
 
-// EachEntry visits a session's entries before a Seq, in order. visit may read the store.
-func (r Reader) EachEntry(ctx context.Context, session string, before int64, visit func(evidence.Entry) error) error {
-	return r.eachEntry(ctx, session, before, visit)
-}
-
 // LatestOfKind returns the last entries of a kind that belongs to no session, latest first.
 func (r Reader) LatestOfKind(ctx context.Context, kind string, limit int) ([]evidence.Entry, error) {
 	return r.entries(ctx, `WHERE session = '' AND kind = $1 ORDER BY seq DESC LIMIT $2`, kind, limit)
-}
-
-// VerifyWith is Verify, and says how far it has come.
-func (s *Store) VerifyWith(ctx context.Context, _ func(entries, of int64)) (Verified, error) {
-	return s.Verify(ctx)
 }

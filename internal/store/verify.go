@@ -7,14 +7,18 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"os"
 	"reflect"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/call"
 	"github.com/holdpoint/holdpoint/internal/service"
 )
 
@@ -36,19 +40,40 @@ func (e *BadIndex) Error() string {
 }
 
 // Verify checks every entry against the signed checkpoint and every passkey signature against its
-// key, then derives every index row again and compares. The error is an *evidence.BadEntry or a *BadIndex where the damage has a place.
-func (s *Store) Verify(ctx context.Context) (v Verified, err error) {
-	err = s.View(ctx, func(r Reader) error {
-		if v, err = s.verifyLog(ctx, r); err != nil {
+// key, and derives every index row again and compares. The error is an *evidence.BadEntry or a
+// *BadIndex where the damage has a place.
+func (s *Store) Verify(ctx context.Context) (Verified, error) { return s.VerifyWith(ctx, nil) }
+
+// VerifyWith is Verify, and tells progress how far it has come unless that is nil.
+func (s *Store) VerifyWith(ctx context.Context, progress func(entries, of int64)) (v Verified, err error) {
+	err = s.View(ctx, func(r Reader) (err error) {
+		if v, err = s.verifyHead(ctx, r); err != nil {
 			return err
 		}
-		v.Rows, err = r.verifyIndexes(ctx)
-		return err
+		beyond, err := r.entries(ctx, `WHERE seq >= $1 ORDER BY seq LIMIT 1`, v.Checkpoint.Size)
+		if err != nil {
+			return err
+		}
+		// The entries under the checkpoint do not change, so they need not be read in this view.
+		// Damage to them outranks what it does to the indexes.
+		var indexErr error
+		group, ctx := errgroup.WithContext(ctx)
+		group.Go(func() (err error) {
+			v.Passkeys, err = s.verifyLog(ctx, v.Checkpoint, beyond)
+			return err
+		})
+		group.Go(func() error {
+			v.Rows, indexErr = r.verifyIndexes(ctx, v.Checkpoint.Size, progress)
+			return nil
+		})
+		err = group.Wait()
+		return cmp.Or(err, indexErr)
 	})
 	return v, err
 }
 
-func (s *Store) verifyLog(ctx context.Context, r Reader) (v Verified, err error) {
+// verifyHead opens the signed checkpoint.
+func (s *Store) verifyHead(ctx context.Context, r Reader) (v Verified, err error) {
 	switch key, err := s.readKey(); {
 	case err == nil:
 		v.PublicKey, v.KeyFile = key.public, s.keyPath()
@@ -72,114 +97,72 @@ func (s *Store) verifyLog(ctx context.Context, r Reader) (v Verified, err error)
 	if err := one(ctx, r.q, `SELECT edge FROM head`, nil, &edge); err != nil {
 		return v, err
 	}
-	if _, err := resume(v.Checkpoint, edge); err != nil {
-		return v, err
-	}
-	verifier := evidence.Verifier{Want: v.Checkpoint}
-	var passkeys evidence.PasskeyVerifier
-	err = each(ctx, r.q, `SELECT `+entryColumns+`, hashes FROM entries ORDER BY seq`, nil, func(rows *sql.Rows) error {
-		var hashes sql.RawBytes
-		e, err := scanEntry(rows, &hashes)
-		if err != nil {
+	_, err = resume(v.Checkpoint, edge)
+	return v, err
+}
+
+// verifyLog checks the entries under a checkpoint, given any that stood beyond it at the time.
+func (r Reader) verifyLog(ctx context.Context, want evidence.Checkpoint, beyond []evidence.Entry) (passkeys int, err error) {
+	verifier := evidence.Verifier{Want: want}
+	var signatures evidence.PasskeyVerifier
+	err = each(ctx, r.q, `SELECT `+entryColumns+`, hashes FROM entries WHERE seq < $1 ORDER BY seq`, []any{want.Size}, func(rows *sql.Rows) error {
+		var e evidence.Entry
+		var at int64
+		var salt, data, body, hashes sql.RawBytes // nothing keeps them
+		if err := rows.Scan(&e.Seq, &at, &e.Kind, &e.Session, &e.Key, &salt, &data, &body, &hashes); err != nil {
 			return &evidence.BadEntry{Seq: e.Seq, Problem: "cannot be read: " + err.Error()}
 		}
-		return cmp.Or(verifier.Next(e, hashes), passkeys.Next(e))
+		e.Time, e.Salt, e.Data, e.Body = time.UnixMicro(at), salt, data, body
+		return cmp.Or(verifier.Next(e, hashes), signatures.Next(e))
 	})
-	if err != nil {
-		return v, err
+	if err == nil && len(beyond) > 0 {
+		err = verifier.Next(beyond[0], nil)
 	}
-	v.Passkeys = passkeys.Verified()
-	return v, verifier.Done()
+	if err != nil {
+		return 0, err
+	}
+	return signatures.Verified(), verifier.Done()
 }
 
-// derive folds the log again, a session at a time, and hands over each session's rows.
-func (r Reader) derive(ctx context.Context, take func(session string, rows []row) error) error {
-	sessions, err := column[string](ctx, r.q, `SELECT DISTINCT session FROM entries`)
+// verifyIndexes folds sessions on several cores, which take turns at the reader's one connection.
+func (r Reader) verifyIndexes(ctx context.Context, size int64, progress func(entries, of int64)) (compared int, err error) {
+	sessions, err := r.sessionIDs(ctx)
 	if err != nil {
-		return err
+		return 0, err
 	}
+	r.q, r.folded = &shared{queryer: r.q}, new(atomic.Int64)
+	var mu sync.Mutex
+	group, working := errgroup.WithContext(ctx)
+	group.SetLimit(min(runtime.GOMAXPROCS(0)+1, 4))
 	for _, session := range sessions {
-		rows, err := r.deriveSession(ctx, session)
-		if err != nil {
-			return err
-		}
-		if err := take(session, rows); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (r Reader) deriveSession(ctx context.Context, session string) ([]row, error) {
-	if session == "" {
-		var state service.State
-		if err := r.eachEntry(ctx, "", math.MaxInt64, state.Apply); err != nil {
-			return nil, err
-		}
-		return serviceRows(&state)
-	}
-	changes, err := r.replay(ctx, session, math.MaxInt64)
-	if err != nil {
-		return nil, err
-	}
-	return sessionRows(changes)
-}
-
-// replay folds those of a session's entries that come before a Seq.
-func (r Reader) replay(ctx context.Context, session string, before int64) (call.Changes, error) {
-	ledger := call.Replay(session, func(seq int64) (evidence.Entry, error) { return r.Entry(ctx, seq) })
-	if err := r.eachEntry(ctx, session, before, ledger.Apply); err != nil {
-		return call.Changes{}, err
-	}
-	return ledger.Flush()
-}
-
-// eachEntry visits those entries a page at a time, so that visit may read the store.
-func (r Reader) eachEntry(ctx context.Context, session string, before int64, visit func(evidence.Entry) error) error {
-	const pageSize = 256
-	for from, more := int64(0), true; more; {
-		entries, err := r.Entries(ctx, session, from, pageSize)
-		if err != nil {
-			return err
-		}
-		for _, e := range entries {
-			if e.Seq >= before {
-				return nil
-			}
-			if err := visit(e); err != nil {
-				return err
-			}
-			from = e.Seq + 1
-		}
-		more = len(entries) == pageSize
-	}
-	return nil
-}
-
-func (r Reader) verifyIndexes(ctx context.Context) (compared int, err error) {
-	err = r.derive(ctx, func(session string, rows []row) error {
-		compared += len(rows)
-		for _, t := range tables {
-			if err := r.compare(ctx, t, session, rows); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	for _, t := range tables {
-		if err != nil {
+		if working.Err() != nil {
 			break
 		}
+		group.Go(func() error {
+			rows, err := r.deriveSession(ctx, session)
+			for i := 0; err == nil && i < len(tables); i++ {
+				err = r.compare(ctx, tables[i], session, rows)
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			if compared += len(rows); progress != nil {
+				progress(r.folded.Load(), size)
+			}
+			return err
+		})
+	}
+	if err := cmp.Or(group.Wait(), ctx.Err()); err != nil {
+		return 0, err
+	}
+	for _, t := range tables {
 		stray := &BadIndex{Table: t.name, Problem: "belongs to a session that the log does not hold"}
-		query := `SELECT session, id FROM ` + t.name + ` t WHERE NOT EXISTS (SELECT 1 FROM entries WHERE session = t.session) LIMIT 1`
-		switch err = one(ctx, r.q, query, nil, &stray.Session, &stray.ID); {
-		case err == nil:
-			err = stray
-		case errors.Is(err, ErrNotFound):
-			err = nil
+		query := `SELECT session, (SELECT min(id) FROM ` + t.name + ` WHERE session = t.session) FROM (SELECT DISTINCT session FROM ` + t.name + `) t
+			WHERE NOT EXISTS (SELECT 1 FROM entries WHERE session = t.session) LIMIT 1`
+		if err := one(ctx, r.q, query, nil, &stray.Session, &stray.ID); !errors.Is(err, ErrNotFound) {
+			return 0, cmp.Or[error](err, stray)
 		}
 	}
-	return compared, err
+	return compared, nil
 }
 
 // compare checks that a session's rows in t are exactly those of derived.
@@ -215,31 +198,4 @@ func (r Reader) compare(ctx context.Context, t *table, session string, derived [
 		return &BadIndex{t.name, session, slices.Min(slices.Collect(maps.Keys(want))), "is missing"}
 	}
 	return err
-}
-
-// Reindex verifies the log and rebuilds every index from it. Other writers wait meanwhile.
-func (s *Store) Reindex(ctx context.Context) error {
-	return s.Update(func(tx *Tx) error {
-		tx.flush()
-		// The head is locked, so the pool sees the same log as the transaction.
-		if _, err := s.verifyLog(ctx, s.Reader); err != nil {
-			return err
-		}
-		for _, t := range tables {
-			tx.exec(`DELETE FROM ` + t.name)
-		}
-		clear(tx.w.ledgers)
-		clear(tx.used)
-		tx.w.service = nil
-		err := Reader{q: tx.w}.derive(ctx, func(_ string, rows []row) error {
-			tx.put(rows, nil)
-			return tx.err
-		})
-		if err != nil {
-			return err
-		}
-		// The entry moves the head, which tells other processes to drop what they remember.
-		tx.Append(Record{Kind: service.KindReindex, Data: struct{}{}})
-		return nil
-	})
 }
