@@ -76,7 +76,7 @@ const ErrNothingLate gate.Refusal = "Nothing about this period has arrived since
 func Freeze(ctx context.Context, g *gate.Gate, user string, scope service.Scope, sample int) (int64, error) {
 	now := g.Store().Now()
 	if until := &scope.Period.Until; until.IsZero() || until.After(now) {
-		*until = now.Add(time.Microsecond).In(until.Location())
+		*until = now.Add(time.Microsecond).In(cmp.Or(*until, scope.Period.From).Location())
 	}
 	switch {
 	case scope.Period.From.After(now):
@@ -146,6 +146,7 @@ type compiler struct {
 
 	signed map[string]*signer // by user
 	raised map[string]bool    // the exceptions of the scope's calls
+	joined map[string]bool    // the sessions that have come into the scope's workflow since the document before
 	first  int64              // the earliest entry of those calls; 0 if there are none
 }
 
@@ -156,6 +157,11 @@ func (v *Review) compile(ctx context.Context, r store.Reader, listed map[identit
 	}
 	if c.state, err = r.Service(ctx); err != nil {
 		return err
+	}
+	if v.Since != 0 && v.Workflow != "" {
+		if c.joined, err = r.JoinedSince(ctx, v.Workflow, v.Since); err != nil {
+			return err
+		}
 	}
 	coverage, err := r.Coverage(ctx)
 	if err != nil {
@@ -180,6 +186,11 @@ func (v *Review) compile(ctx context.Context, r store.Reader, listed map[identit
 	})
 	slices.SortFunc(v.Parties, slices.Compare)
 	return nil
+}
+
+// fresh reports whether an entry of a session lies beyond the earlier documents of the review.
+func (c *compiler) fresh(session string, entry int64) bool {
+	return entry >= c.Since || c.joined[session]
 }
 
 // add lists an item, unless an earlier document of the review has.

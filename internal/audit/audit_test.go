@@ -265,6 +265,42 @@ func TestNobodyReviewsTheirOwnDecisions(t *testing.T) {
 	})
 }
 
+func TestNobodyPicksTheirOwnSample(t *testing.T) {
+	storetest.Both(t, func(t *testing.T, config store.Config) {
+		d := newDesk(t, config)
+		_, first := d.freeze()
+		_, err := d.Gate.Freeze(evidence.KindAudit, first) // as if drawn at the same moment
+		d.refused(err, "just done the same")
+
+		second, _ := d.freeze()
+		d.Must(d.SignDocument("qa", second.Entry, evidence.NoIssues))
+		if got := d.conclusion(second.Entry); got != "" {
+			t.Errorf("whoever drew again closes the review alone, with %q", got)
+		}
+		d.Must(d.SignDocument("lead", second.Entry, evidence.NoIssues))
+		if d.conclusion(second.Entry) != evidence.NoIssues {
+			t.Error("a second reviewer does not close it")
+		}
+	})
+}
+
+func TestADayThatWasCutOffDoesNotPassForAWholeOne(t *testing.T) {
+	d := newDesk(t, storetest.SQLite(t))
+	for days, want := range map[[2]string]string{
+		{"2026-12-01", "2026-12-31"}: "December 2026",
+		{"2027-01-01", "2027-01-02"}: "1 January 2027 to 2 January 2027",
+		{"2027-01-01", "2027-01-13"}: "1 January 2027 to 13 January 2027 (cut off at 18:30)",
+		{"2027-01-13", ""}:           "13 January 2027 (cut off at 18:30)",
+	} {
+		var err error
+		d.scope.Period, err = period.Parse(days[0], days[1], "Asia/Tokyo")
+		d.Must(err)
+		if _, review := d.freeze(); review.Title != want {
+			t.Errorf("%v is called %q", days, review.Title)
+		}
+	}
+}
+
 func TestLateEventsGoIntoOneAddendumEach(t *testing.T) {
 	storetest.Both(t, func(t *testing.T, config store.Config) {
 		d := newDesk(t, config)
@@ -297,6 +333,28 @@ func TestLateEventsGoIntoOneAddendumEach(t *testing.T) {
 		d.refused(err, "just done the same")
 		if _, now := d.read(first.Entry, nil); !reflect.DeepEqual(now, signed) || d.conclusion(first.Entry) != evidence.NoIssues || d.conclusion(second.Entry) != "" {
 			t.Error("the addendum and the review are not apart")
+		}
+	})
+}
+
+func TestASessionThatJoinsTheWorkflowLateBringsItsCalls(t *testing.T) {
+	storetest.Both(t, func(t *testing.T, config store.Config) {
+		d := newDesk(t, config)
+		d.scope.Workflow = "labels"
+		session := d.Session()
+		allowed := d.Attempt(session, "search", `{}`, gatetest.Allowed)
+		d.slowly(d.Attempt(session, "close", `{}`, gatetest.Asks), "qa").Deliver().Result(false)
+		d.Pass(11 * day)
+		first, _ := d.freeze()
+
+		d.Start(gatetest.Policy+"workflows: [{name: labels, agents: [agent_clerk]}]\n", false)
+		d.Attempt(session, "search", `{}`, gatetest.Asks)
+		_, late := d.read(audit.Addendum(t.Context(), d.Gate, "qa", first.Entry))
+		if late.Calls() != 2 || len(late.Sample) != 1 || late.Sample[0].Call != allowed.ID || len(late.Parties) != 1 {
+			t.Errorf("the addendum has %d calls, the sample %v and the parties %v", late.Calls(), late.Sample, late.Parties)
+		}
+		if _, err := audit.Addendum(t.Context(), d.Gate, "qa", first.Entry); !errors.Is(err, audit.ErrNothingLate) {
+			t.Errorf("a second addendum gave %v", err)
 		}
 	})
 }

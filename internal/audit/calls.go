@@ -36,10 +36,10 @@ func (c *compiler) calls(ctx context.Context, r store.Reader) error {
 		if denied.note(k); !c.Period.Contains(k.When()) {
 			return
 		}
-		if c.first = min(cmp.Or(c.first, k.Seq), k.Seq); k.Seq >= c.Since {
+		if c.first = min(cmp.Or(c.first, k.Seq), k.Seq); c.fresh(k.Session, k.Seq) {
 			c.Census.Add(k.Custom(), k.Class, k.ReasonCode, 1)
 		}
-		if unattended(k) >= c.Since {
+		if since := unattended(k); since >= 0 && c.fresh(k.Session, since) {
 			sample.offer(k)
 		}
 		for _, id := range k.Raised {
@@ -135,7 +135,7 @@ type approval struct {
 
 func (c *compiler) signaturesOf(k *call.Call) (approvals []approval) {
 	for _, s := range slices.Concat(k.Lapsed, k.Signatures) {
-		if c.count(s); s.Decision != evidence.Allow {
+		if c.count(k.Session, s); s.Decision != evidence.Allow {
 			continue
 		}
 		item := Item{Kind: FastApproval, Entry: s.Seq, Time: s.Time, Session: k.Session, Call: k.ID, Parties: []string{s.User}}
@@ -216,7 +216,7 @@ func (c *compiler) exceptions(ctx context.Context, r store.Reader) error {
 		c.add(item)
 		for _, s := range x.Dispositions {
 			if c.Period.Contains(s.Time) {
-				c.count(s)
+				c.count(x.Session, s)
 			}
 		}
 	})
@@ -228,8 +228,8 @@ type signer struct {
 	approvals, denials, dispositions int
 }
 
-func (c *compiler) count(s evidence.Signature) {
-	if s.Seq < c.Since {
+func (c *compiler) count(session string, s evidence.Signature) {
+	if !c.fresh(session, s.Seq) {
 		return
 	}
 	who := c.signed[s.User]

@@ -152,7 +152,8 @@ func (h history) changed(a service.Account) string {
 }
 
 // otherReviews lists the earlier reviews of any of the same calls, so that whoever freezes a period
-// again for a kinder sample does so in sight of the signer.
+// again for a kinder sample does so in sight of the signer. To pass over a review that is not closed
+// is the freezer's own act, so that signer has to be someone else.
 func (c *compiler) otherReviews(ctx context.Context, r store.Reader) error {
 	if c.Follows != 0 {
 		return nil
@@ -160,8 +161,13 @@ func (c *compiler) otherReviews(ctx context.Context, r store.Reader) error {
 	all, err := r.Documents(ctx, 0, evidence.KindAudit)
 	for _, d := range all.Following(0) {
 		if c.Overlaps(d.Scope) {
-			standing := map[string]string{"": "was not closed", evidence.NoIssues: "found no issues", evidence.Issues: "found issues"}[gate.Conclusion(c.state, d)]
-			c.add(Item{Kind: Refrozen, Entry: d.Entry, About: d.Entry, Time: d.Frozen, Text: fmt.Sprintf("%s froze the review %q, which %s.", c.name(d.By), d.Title, standing)})
+			conclusion := gate.Conclusion(c.state, d)
+			standing := map[string]string{"": "was not closed", evidence.NoIssues: "found no issues", evidence.Issues: "found issues"}[conclusion]
+			item := Item{Kind: Refrozen, Entry: d.Entry, About: d.Entry, Time: d.Frozen, Text: fmt.Sprintf("%s froze the review %q, which %s.", c.name(d.By), d.Title, standing)}
+			if conclusion == "" {
+				item.Text, item.Parties = item.Text+" "+c.name(c.By)+" then drew a new sample.", []string{c.By}
+			}
+			c.add(item)
 		}
 	}
 	return err

@@ -21,6 +21,7 @@ import (
 const shownItems = 10
 
 type auditPage struct {
+	freezing
 	filed
 	Review  *audit.Review
 	Family  auditRow // the review that it is, or that it is an addendum to

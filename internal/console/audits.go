@@ -21,6 +21,7 @@ import (
 )
 
 type auditsPage struct {
+	freezing
 	Typed     url.Values
 	Cause     string
 	NoFreeze  gate.Refusal
@@ -39,6 +40,11 @@ type auditRow struct {
 	filed
 	Addenda []filed
 	Late    int // calls that none of them covers
+}
+
+// Unsettled reports whether something came late that nobody has finished reviewing.
+func (r auditRow) Unsettled() bool {
+	return r.Late > 0 || slices.ContainsFunc(r.Addenda, func(f filed) bool { return !f.Standing.Signed })
 }
 
 func filedAudit(state *service.State, d *store.Document) filed {
@@ -111,8 +117,8 @@ func lastMonth(now time.Time, reviews store.Documents) url.Values {
 	return url.Values{"from": {date(first.AddDate(0, -1, 0))}, "to": {date(first.AddDate(0, 0, -1))}, "zone": {zone.String()}}
 }
 
-func (c *console) freezeAudit(v *visit) error {
-	entry, err := c.freezeTyped(v)
+func (f *freezer) freezeAudit(v *visit) error {
+	entry, err := f.once(v, func() (int64, error) { return f.freezeTyped(v) })
 	if err == nil {
 		return v.redirect(fmt.Sprint("/audits/", entry))
 	}
@@ -120,7 +126,7 @@ func (c *console) freezeAudit(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return c.showAudits(v, status, auditsPage{Typed: v.Form, Cause: cause})
+	return f.showAudits(v, status, auditsPage{Typed: v.Form, Cause: cause})
 }
 
 func (c *console) freezeTyped(v *visit) (entry int64, err error) {
@@ -156,8 +162,8 @@ func (c *console) recordKey(ctx context.Context, typed string) (key string, err 
 	return key, err
 }
 
-func (c *console) freezeAddendum(v *visit) error {
-	entry, err := audit.Addendum(v.Context(), c.Gate, v.account.User, v.entry())
+func (f *freezer) freezeAddendum(v *visit) error {
+	entry, err := f.once(v, func() (int64, error) { return audit.Addendum(v.Context(), f.Gate, v.account.User, v.entry()) })
 	if errors.Is(err, audit.ErrNothingLate) {
 		return v.redirect(fmt.Sprint("/audits/", v.entry(), "?checked#late"))
 	}

@@ -93,6 +93,7 @@ func (c *console) pilots(v *visit) error {
 
 // pilotPage shows a plan, one of its results, or the figures so far.
 type pilotPage struct {
+	freezing
 	filed
 	Pilot  pilotRow
 	Plan   *pilot.Plan
@@ -171,8 +172,8 @@ func places(state *service.State, d *store.Document, now time.Time) (all []place
 	return all
 }
 
-func (c *console) freezeResult(v *visit) error {
-	entry, err := pilot.FreezeResult(v.Context(), c.Gate, v.account.User, v.entry())
+func (f *freezer) freezeResult(v *visit) error {
+	entry, err := f.once(v, func() (int64, error) { return pilot.FreezeResult(v.Context(), f.Gate, v.account.User, v.entry()) })
 	if err != nil {
 		return err
 	}

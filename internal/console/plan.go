@@ -20,6 +20,7 @@ import (
 
 // planForm is the page on which a plan is written.
 type planForm struct {
+	freezing
 	Typed    url.Values
 	Cause    string
 	NoFreeze gate.Refusal
@@ -105,11 +106,11 @@ func (c *console) showPlanForm(v *visit, status int, form planForm) error {
 	return c.render(v, status, "plan", form)
 }
 
-func (c *console) freezePlan(v *visit) error {
+func (f *freezer) freezePlan(v *visit) error {
 	var entry int64
 	plan, err := v.plan()
 	if err == nil {
-		entry, err = pilot.Freeze(v.Context(), c.Gate, v.account.User, plan)
+		entry, err = f.once(v, func() (int64, error) { return pilot.Freeze(v.Context(), f.Gate, v.account.User, plan) })
 	}
 	if err == nil {
 		return v.redirect(fmt.Sprint("/pilots/", entry))
@@ -118,7 +119,7 @@ func (c *console) freezePlan(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return c.showPlanForm(v, status, planForm{Typed: v.Form, Cause: cause})
+	return f.showPlanForm(v, status, planForm{Typed: v.Form, Cause: cause})
 }
 
 // plan returns the plan that was typed. The package pilot checks it.

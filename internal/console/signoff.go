@@ -16,17 +16,18 @@ import (
 )
 
 func (c *console) signoffRoutes(mux *http.ServeMux) {
+	f := &freezer{console: c}
 	mux.Handle("GET /audits", c.private(c.audits))
-	mux.Handle("POST /audits", c.working(c.freezeAudit))
+	mux.Handle("POST /audits", c.working(f.freezeAudit))
 	mux.Handle("GET /audits/{entry}", c.private(c.audit))
 	mux.Handle("GET /audits/{entry}/json", c.private(c.downloadDocument))
-	mux.Handle("POST /audits/{entry}/addenda", c.working(c.freezeAddendum))
+	mux.Handle("POST /audits/{entry}/addenda", c.working(f.freezeAddendum))
 	mux.Handle("GET /pilots", c.private(c.pilots))
 	mux.Handle("GET /pilots/new", c.private(c.newPlan))
-	mux.Handle("POST /pilots", c.working(c.freezePlan))
+	mux.Handle("POST /pilots", c.working(f.freezePlan))
 	mux.Handle("GET /pilots/{entry}", c.private(c.pilot))
 	mux.Handle("GET /pilots/{entry}/json", c.private(c.downloadDocument))
-	mux.Handle("POST /pilots/{entry}/results", c.working(c.freezeResult))
+	mux.Handle("POST /pilots/{entry}/results", c.working(f.freezeResult))
 }
 
 // entry returns the entry that the address names. Anything else is entry 0, which holds no document.

@@ -95,10 +95,14 @@ func TestAMonthIsClosedByTwoPeopleWhoBothDecidedSomething(t *testing.T) {
 	s.Read(sampled.Session, wire.ParseEvent([]byte(`{"id": "sevt_late", "processed_at": "2027-01-30T10:00:00Z", "type": "agent.mcp_tool_use",
 		"mcp_server_name": "qms", "name": "search", "input": {}, `+gatetest.Allowed+`}`)))
 	auditor.get("/audits").shows("No issues", "1 late call")
+	auditor.get(review).shows("does not cover all of its period")
 	addendum := qa.freeze(review+"/addenda", nil)
+	auditor.get(review).shows("does not cover all of its period")
 	qa.get(addendum).shows("January 2027, addendum 1", "1 of 1", "sevt_late").omits("Server denial")
 	qa.signs(addendum, evidence.Issues)
 	auditor.get("/audits").shows("Addendum Issues found").omits("late call")
+	auditor.get(review).omits("does not cover")
+	auditor.get(review + "?only=server_denial").shows(manifestation...)
 	if auditor.get(review+"/json").html != signed {
 		t.Error("the addendum changed the review")
 	}
@@ -128,7 +132,7 @@ func TestARefusedFreezeKeepsTheForm(t *testing.T) {
 			t.Errorf("the form with a bad %s has lost its period", field)
 		}
 	}
-	qa.get(qa.freeze("/audits", url.Values{"record": {"dev-1042"}})).shows("Up to 2 February 2027, qms DEV-1042", "Total 2 0").omits("Server denial")
+	qa.get(qa.freeze("/audits", url.Values{"record": {"dev-1042"}})).shows("Up to 2 February 2027 (cut off at 09:30), qms DEV-1042", "Total 2 0").omits("Server denial")
 	for _, address := range []string{"/audits/0", "/audits/x", "/audits/1/json"} {
 		qa.get(address).is(http.StatusNotFound)
 	}

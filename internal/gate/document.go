@@ -46,10 +46,20 @@ func (g *Gate) Freeze(kind string, document interface{ Head() *service.Heading }
 	return entry, err
 }
 
-// mayFollow checks a document against the one that it follows, and against the others that do.
+const errOvertaken Refusal = "Someone else has just done the same. Open the page again."
+
+// mayFollow checks a document against the one that it follows, and against the others that do. A
+// review must have seen each earlier one of the same calls, or it would not list it.
 func (o op) mayFollow(kind string, h *service.Heading) error {
-	if h.Follows == 0 {
+	if kind == evidence.KindPlan {
 		return nil
+	}
+	if h.Follows == 0 {
+		unseen, err := o.Reader().Documents(context.Background(), h.Entries, kind)
+		if slices.ContainsFunc(unseen.Following(0), func(d *store.Document) bool { return h.Overlaps(d.Scope) }) {
+			return errOvertaken
+		}
+		return err
 	}
 	all, err := o.Reader().Documents(context.Background(), h.Follows, kind, evidence.KindPlan)
 	if err != nil {
@@ -61,7 +71,7 @@ func (o op) mayFollow(kind string, h *service.Heading) error {
 	}
 	others := all.Following(h.Follows)
 	if slices.ContainsFunc(others, func(d *store.Document) bool { return d.Entry >= h.Entries }) {
-		return Refusal("Someone else has just done the same. Open the page again.")
+		return errOvertaken
 	}
 	if refusal := NoResult(first, others); kind == evidence.KindResult && refusal != "" {
 		return refusal
@@ -84,7 +94,7 @@ func DocumentAuthority(ctx context.Context, r store.Reader, account *service.Acc
 	case evidence.KindAudit:
 		a, err = auditAuthority(ctx, r, account, state, d, now)
 	case evidence.KindPlan:
-		a = planAuthority(account, state, d, now)
+		a, err = planAuthority(ctx, r, account, state, d, now)
 	default:
 		a = pilotAuthority(account, state, d, all.Following(d.Follows), now)
 	}

@@ -1,6 +1,8 @@
 package gate
 
 import (
+	"context"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -10,21 +12,32 @@ import (
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
-func planAuthority(account *service.Account, state *service.State, plan *store.Document, now time.Time) Authority {
+// Beforehand reports whether a signature at a time and a position of the log comes before a plan's
+// window. The clock is not taken at its word: no call of the window may stand before that position.
+func Beforehand(ctx context.Context, r store.Reader, plan *store.Document, at time.Time, position int64) (bool, error) {
+	if !at.Before(plan.Period.From) {
+		return false, nil
+	}
+	earlier, err := r.AnyCallBefore(ctx, plan.Scope, position)
+	return !earlier, err
+}
+
+func planAuthority(ctx context.Context, r store.Reader, account *service.Account, state *service.State, plan *store.Document, now time.Time) (Authority, error) {
 	qa := plan.RoleOf(service.SeatQA)
 	switch {
 	case len(plan.Signatures) > 0:
-		return refuse("This plan has been signed.")
+		return refuse("This plan has been signed."), nil
 	case barred(account, now) != "":
-		return refuse(barred(account, now))
+		return refuse(barred(account, now)), nil
 	case !slices.Contains(state.ApproverRoles(account, plan.Workflow, now), qa):
-		return refuse(Refusal("The plan needs the role " + qa + " " + where(plan.Workflow) + ", and a policy that names that role."))
+		return refuse(Refusal("The plan needs the role " + qa + " " + where(plan.Workflow) + ", and a policy that names that role.")), nil
 	}
 	meaning := "Approval of this pilot plan, before its window opens"
-	if !now.Before(plan.Period.From) {
+	beforehand, err := Beforehand(ctx, r, plan, now, math.MaxInt64)
+	if !beforehand {
 		meaning = "Approval of this pilot plan, after its window opened"
 	}
-	return Authority{Roles: []string{qa}, Choices: []Choice{{Decision: evidence.Approve, Meaning: meaning}, {Decision: evidence.Reject, Meaning: "Rejection of this pilot plan"}}}
+	return Authority{Roles: []string{qa}, Choices: []Choice{{Decision: evidence.Approve, Meaning: meaning}, {Decision: evidence.Reject, Meaning: "Rejection of this pilot plan"}}}, err
 }
 
 // PilotDecision returns evidence.NoGo if anyone has signed that, evidence.Go once every seat has

@@ -123,9 +123,18 @@ func ended(c *call.Call) *call.Sighting {
 	return nil
 }
 
+// stillWaited reports whether an ask is known to have waited when a later one was made. An
+// interrupt, or the end of another thread, leaves no time on the call, and so shows nothing.
+func stillWaited(earlier, later *call.Call) bool {
+	if end := ended(earlier); end != nil {
+		return end.At.After(later.At)
+	}
+	return earlier.Ended == "" || !earlier.Interrupted && earlier.Thread == later.Thread
+}
+
 func (t *tracer) blockers(c *call.Call) {
 	other := t.asks[c.Session]
-	if other == nil || ended(other) != nil && !ended(other).At.After(c.At) {
+	if other == nil || !stillWaited(other, c) {
 		t.asks[c.Session] = brief(c)
 		return
 	}
@@ -148,7 +157,7 @@ func (t *tracer) blockers(c *call.Call) {
 // brief is what blockers needs of a call, one of which it keeps for each session.
 func brief(c *call.Call) *call.Call {
 	return &call.Call{
-		Session: c.Session, ID: c.ID, Class: c.Class, Permission: c.Permission,
+		Session: c.Session, ID: c.ID, Class: c.Class, Permission: c.Permission, Sighting: c.Sighting, Ended: c.Ended, Interrupted: c.Interrupted,
 		Decision: c.Decision, Attempts: c.Attempts, Confirmations: c.Confirmations, Results: c.Results,
 	}
 }

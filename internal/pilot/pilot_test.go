@@ -177,6 +177,13 @@ func TestPathsHaveOnlyTheEvidenceThatCallsGive(t *testing.T) {
 			first := s.Ask("search", `{}`).Deliver()
 			s.Attempt(first.Session, "search", `{}`, gatetest.Asks).Deliver()
 		},
+		"always-ask:exercised ": func(s *site) { // an interrupted ask is no blocker of the next turn's
+			first := s.Ask("close", `{}`)
+			s.Pass(time.Second)
+			s.Read(first.Session, s.Event(`"type": "user.interrupt"`), s.Event(`"type": "session.status_idle", "stop_reason": {"type": "end_turn"}`))
+			s.Pass(time.Second)
+			s.Attempt(first.Session, "search", `{}`, gatetest.Asks).Deliver()
+		},
 		"indeterminate:in_part":   func(s *site) { answer(s, doubt, wire.Deny) },
 		"indeterminate:exercised": func(s *site) { answer(s, doubt, wire.Deny); answer(s, doubt, wire.Allow) },
 		"high-risk:in_part":       func(s *site) { s.Attempt(s.Session(), "purge", `{}`, gatetest.Denied) },
@@ -222,7 +229,7 @@ func TestPathsHaveOnlyTheEvidenceThatCallsGive(t *testing.T) {
 					got = append(got, fmt.Sprint(path.ID, ":", path.Outcome))
 				}
 			}
-			if strings.Join(got, " ") != want || len(result.Paths) != 10 {
+			if strings.Join(got, " ") != strings.TrimSpace(want) || len(result.Paths) != 10 {
 				t.Errorf("the paths are %+v", result.Paths)
 			}
 		})
@@ -259,6 +266,31 @@ func TestGoNeedsThreePeopleOnTheSameFigures(t *testing.T) {
 			t.Errorf("three signatures decide %q", got)
 		}
 	})
+}
+
+func TestAnApprovalAfterACallOfTheWindowSaysSoWhateverTheClock(t *testing.T) {
+	storetest.Both(t, func(t *testing.T, config store.Config) {
+		s := newSite(t, config)
+		s.Must(s.freeze())
+		s.Read(s.Session(), wire.ParseEvent(fmt.Appendf(nil, `{"id": "sevt_ahead", "processed_at": %q, "type": "agent.mcp_tool_use", "mcp_server_name": "qms", "name": "search", "input": {}, %s}`,
+			s.plan.Period.From.Add(time.Hour).Format(time.RFC3339), gatetest.Allowed)))
+		s.Must(s.SignDocument("qa", s.entry, evidence.Approve))
+		s.Pass(2 * day)
+		if _, result := s.result(); result.Beforehand || !strings.Contains(result.Approval.Meaning, "after its window opened") {
+			t.Errorf("beforehand is %t, and the meaning %q", result.Beforehand, result.Approval.Meaning)
+		}
+	})
+}
+
+func TestOnePersonHasOneSeatWhicheverAccountSignsFirst(t *testing.T) {
+	for _, order := range [][2]string{{"qa", "twin"}, {"twin", "qa"}} {
+		s := newSite(t, storetest.SQLite(t)).begin()
+		s.Must(s.Identity.Rename("qa", "", "qa@example.com"))
+		s.Person("twin", "qa@example.com", "security") // as a provider names someone
+		entry, _ := s.result()
+		s.Must(s.SignDocument(order[0], entry, evidence.Go))
+		s.refused(s.SignDocument(order[1], entry, evidence.Go), "three different people")
+	}
 }
 
 func TestANoGoCannotBeFrozenAway(t *testing.T) {

@@ -53,15 +53,13 @@ func Approval(plan *store.Document) *evidence.Signature {
 	return &plan.Signatures[0]
 }
 
-// Beforehand reports whether a plan was approved before its window opened. The clock is not taken
-// at its word: no call of the window may stand before the signature in the log.
+// Beforehand reports whether a plan was approved before its window opened.
 func Beforehand(ctx context.Context, r store.Reader, plan *store.Document) (bool, error) {
 	s := Approval(plan)
-	if s == nil || !s.Time.Before(plan.Period.From) {
+	if s == nil {
 		return false, nil
 	}
-	earlier, err := r.AnyCallBefore(ctx, plan.Scope, s.Seq)
-	return !earlier, err
+	return gate.Beforehand(ctx, r, plan, s.Time, s.Seq)
 }
 
 // FreezeResult puts a plan's figures in the log under a user's name, for the three to sign.

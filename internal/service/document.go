@@ -27,21 +27,25 @@ func (s Scope) Overlaps(other Scope) bool {
 	return s.Meets(other.Period.From, other.Period.Until.Add(-1)) && agree(s.Workflow, other.Workflow) && agree(s.Record, other.Record)
 }
 
-// Days names the period, which has an end, by its month, or by its first and last days.
+// Days names the period, which has an end, by its month, or by its first and last days. A last day
+// that was cut off has its time, so that it does not pass for a whole one.
 func (s Scope) Days() string {
 	p := s.Period
 	const day = "2 January 2006"
-	last := p.Until.Add(-1)
-	first := p.From.Format(day)
+	first, last := p.From.Format(day), p.Until.Add(-1).Format(day)
+	var cut string
+	if last == p.Until.Format(day) {
+		cut = p.Until.Format(" (cut off at 15:04)")
+	}
 	switch {
 	case p.From.IsZero():
-		return "Up to " + last.Format(day)
+		return "Up to " + last + cut
 	case p.From.Format("02 15:04:05") == "01 00:00:00" && p.Until.Format(time.DateTime) == p.From.AddDate(0, 1, 0).Format(time.DateTime):
 		return p.From.Format("January 2006")
-	case first == last.Format(day):
-		return first
+	case first == last:
+		return first + cut
 	}
-	return first + " to " + last.Format(day)
+	return first + " to " + last + cut
 }
 
 // Heading is the start of a document, and all that lists and the right to sign depend on. It is
@@ -96,7 +100,11 @@ func (h *Heading) RoleOf(seat string) string {
 	return ""
 }
 
-// Own reports whether one of users is the holder of account.
+// Own reports whether one of users is the holder of account. It asks both ways, since either may
+// be the one that has the address as its own.
 func (s *State) Own(account *Account, users []string) bool {
-	return account != nil && slices.ContainsFunc(users, func(user string) bool { return account.SamePerson(s.Accounts[user]) })
+	same := func(account *Account, user string) bool {
+		return account != nil && account.SamePerson(s.Accounts[user])
+	}
+	return account != nil && slices.ContainsFunc(users, func(user string) bool { return same(account, user) || same(s.Accounts[user], account.User) })
 }

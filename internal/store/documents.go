@@ -134,6 +134,23 @@ func (r Reader) CallsSince(ctx context.Context, s service.Scope, position int64)
 	return n, err
 }
 
+// JoinedSince returns the sessions that came into a workflow at a position of the log or later,
+// each with the calls that it had made before.
+func (r Reader) JoinedSince(ctx context.Context, workflow string, position int64) (map[string]bool, error) {
+	assignments, err := r.entries(ctx, `WHERE kind = $1 AND session IN (SELECT session FROM entries WHERE seq >= $2 AND kind = $1) ORDER BY seq`, call.KindAssignment, position)
+	joined := map[string]bool{}
+	for _, e := range assignments {
+		var a call.Assignment
+		if err := json.Unmarshal(e.Data, &a); err != nil {
+			return nil, err
+		}
+		if _, known := joined[e.Session]; !known && InWorkflow(a.Workflow, workflow) {
+			joined[e.Session] = e.Seq >= position
+		}
+	}
+	return joined, err
+}
+
 // AnyCallBefore reports whether a call in a scope was recorded before a position of the log.
 func (r Reader) AnyCallBefore(ctx context.Context, s service.Scope, position int64) (bool, error) {
 	condition, args := inScope(s)
