@@ -32,7 +32,7 @@ func serviceWords(e evidence.Entry) (who, text string) {
 			text += " It only observed."
 		}
 		if !start.DownSince.IsZero() {
-			text += " The last sign of life before was at " + start.DownSince.UTC().Format("2006-01-02 15:04:05 MST") + "."
+			text += " The last sign of life before was at " + utc(start.DownSince) + "."
 		}
 		return "", text
 	case service.KindOutage:
@@ -64,7 +64,7 @@ func serviceWords(e evidence.Entry) (who, text string) {
 		return a.By, fmt.Sprintf("The account of %s (%s): %s. Its roles then: %s.", a.Name, a.User, a.Change, cmp.Or(strings.Join(grants, "; "), "none"))
 	case service.KindAccess:
 		a := data[service.Access](e.Data)
-		return cmp.Or(a.By, e.Key), strings.TrimSpace(fmt.Sprintf("The account %s: %s. %s", cmp.Or(e.Key, "of nobody"), strings.ReplaceAll(string(a.Act), "_", " "), a.Cause))
+		return cmp.Or(a.By, e.Key), strings.TrimSpace(fmt.Sprintf("The account %s: %s. %s", cmp.Or(e.Key, "of nobody"), spaced(a.Act), a.Cause))
 	case service.KindNotice:
 		n := data[service.Notice](e.Data)
 		return "", fmt.Sprintf("A notice of %s on %s: %s.", n.Topic, n.Channel, n.Outcome)
@@ -73,8 +73,7 @@ func serviceWords(e evidence.Entry) (who, text string) {
 	case service.KindExport:
 		return e.Key, "Exported a pack of " + data[packfile.Contents](e.Body).Query.String() + "."
 	case evidence.KindAudit, evidence.KindPlan, evidence.KindResult:
-		h := data[service.Heading](e.Data)
-		return h.By, fmt.Sprintf("Froze the document \"%s\" (%s), for the period %s. Its digest is %s, and this entry has all of it.", h.Title, e.Kind, h.Period, e.Key)
+		return documentWords(e)
 	case service.KindReindex:
 		return service.Host, "Rebuilt the indexes."
 	}
