@@ -153,31 +153,56 @@ func (b *builder) meter(ctx context.Context, s *store.Outline) error {
 		c.Add(used, 1)
 		workflow.Add(used, 1)
 	}
-	if c.ByWorkflow[s.Workflow] = workflow; slices.ContainsFunc(before, func(m call.Meter) bool { return m.Partial }) {
+	if c.ByWorkflow[s.Workflow] = workflow; slices.ContainsFunc(before, func(r wire.Reading) bool { return r.Partial }) {
 		c.Partial++
 	}
 	return nil
 }
 
-// readingsBefore returns a session's last reading before each of the times. Only a session that has
-// readings on both sides of one needs its entries read.
-func (b *builder) readingsBefore(ctx context.Context, s *store.Outline, times []time.Time) ([]call.Meter, error) {
-	before := make([]call.Meter, len(times))
-	if !slices.ContainsFunc(times, func(t time.Time) bool { return t.After(s.Meter.First) && !t.After(s.Meter.Last) }) {
-		for i, t := range times {
-			if t.After(s.Meter.Last) {
-				before[i] = s.Meter
-			}
-		}
-		return before, nil
+// readingsBefore returns a session's last reading before each of the times. Its entries are read
+// only if it has readings on both sides of one, or if its last leaves out what an earlier one may state.
+func (b *builder) readingsBefore(ctx context.Context, s *store.Outline, times []time.Time) ([]wire.Reading, error) {
+	type dated struct {
+		wire.Reading
+		at time.Time
 	}
-	return before, b.moment.EachEntry(ctx, s.ID, func(e evidence.Entry) error {
-		found, at, err := call.ReadingIn(e, s.Live)
-		for i, t := range times {
-			if found != nil && at.Before(t) {
-				before[i].Note(*found, at)
+	m := s.Meter
+	readings := []dated{{m.Reading, m.Last}}
+	if m.Partial && m.Last.After(m.First) || slices.ContainsFunc(times, func(t time.Time) bool { return t.After(m.First) && !t.After(m.Last) }) {
+		readings = nil
+		err := b.moment.EachEntry(ctx, s.ID, func(e evidence.Entry) error {
+			found, at, err := call.ReadingIn(e, s.Live)
+			if found != nil {
+				readings = append(readings, dated{*found, at.Truncate(time.Microsecond)})
+			}
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		slices.SortStableFunc(readings, func(x, y dated) int { return x.at.Compare(y.at) })
+	}
+	before := make([]wire.Reading, len(times))
+	for i, t := range times {
+		for _, r := range readings {
+			if r.at.Before(t) {
+				before[i] = carried(before[i], r.Reading)
 			}
 		}
-		return err
-	})
+	}
+	return before, nil
+}
+
+// carried returns next, with the figures that it leaves out as they last stood. Taken for 0, they
+// would make one period's usage negative, and count a second time in the one after.
+func carried(last, next wire.Reading) wire.Reading {
+	if next.Partial {
+		next.Usage = wire.Usage{
+			InputTokens: cmp.Or(next.InputTokens, last.InputTokens), OutputTokens: cmp.Or(next.OutputTokens, last.OutputTokens),
+			CacheReadTokens: cmp.Or(next.CacheReadTokens, last.CacheReadTokens), CacheWriteTokens: cmp.Or(next.CacheWriteTokens, last.CacheWriteTokens),
+			ActiveMillis: cmp.Or(next.ActiveMillis, last.ActiveMillis), WebSearches: cmp.Or(next.WebSearches, last.WebSearches),
+			ListCents: cmp.Or(next.ListCents, last.ListCents),
+		}
+	}
+	return next
 }

@@ -25,8 +25,9 @@ type Coverage struct {
 	Gaps       int `json:"history_gaps"`      // exceptions of that cause, open or closed
 	Exceptions int `json:"open_exceptions"`
 
-	WatchedSince time.Time  `json:"watched_since,omitzero"` // the first start; zero if there has been none
-	DownMillis   int64      `json:"downtime_milliseconds"`  // overlaps count once
+	WatchedSince time.Time  `json:"watched_since,omitzero"`     // the first start; zero if there has been none
+	DownSince    time.Time  `json:"unreachable_since,omitzero"` // of an outage that had not ended by the report's position
+	DownMillis   int64      `json:"downtime_milliseconds"`      // overlaps count once
 	Downtime     []Downtime `json:"downtime"`
 }
 
@@ -70,7 +71,7 @@ func (b *builder) readSessions(ctx context.Context) error {
 // cover takes in a session, if it is one of the report's.
 func (b *builder) cover(o *store.Outline) {
 	p := b.Period
-	if !store.InWorkflow(o.Workflow, b.Workflow) || !p.Until.IsZero() && !o.Active.First.Before(p.Until) {
+	if !store.InWorkflow(o.Workflow, b.Workflow) || !b.beforeEnd(o.Active.First) {
 		return
 	}
 	// Until its history has been read, nothing says when a session was last active.
@@ -112,8 +113,12 @@ func (b *builder) readDowntime(ctx context.Context) error {
 			until = outages[i+1].Time
 		}
 		err = errors.Join(err, fold.With(e, func(o service.Outage) {
-			if o.Cause != "" {
-				b.down(Downtime{e.Time, until, "The platform could not be reached: " + o.Cause})
+			if o.Cause == "" {
+				return
+			}
+			b.down(Downtime{e.Time, until, "The platform could not be reached: " + o.Cause})
+			if i+1 == len(outages) && b.beforeEnd(e.Time) {
+				b.DownSince = e.Time
 			}
 		}))
 	}
@@ -124,6 +129,11 @@ func (b *builder) readDowntime(ctx context.Context) error {
 	}
 	b.DownMillis = union(spans) / 1000
 	return err
+}
+
+// beforeEnd reports whether t comes before the end of the period.
+func (r *Report) beforeEnd(t time.Time) bool {
+	return r.Period.Until.IsZero() || t.Before(r.Period.Until)
 }
 
 // down takes in the part of d that lies in the period.

@@ -72,6 +72,7 @@ func (r *Report) writeCSV(w io.Writer) error {
 	s.amount("scope", "log_entries", "", r.Entries, "entries")
 	for _, fact := range [][2]string{
 		{"as_of", instant(r.Time)}, {"from", instant(r.Period.From)}, {"until", instant(r.Period.Until)}, {"zone", r.Period.Zone}, {"workflow", r.Workflow},
+		{"watched_since", instant(r.WatchedSince)}, {"unreachable_since", instant(r.DownSince)}, {"oldest_pending_since", instant(r.Pending.Oldest)},
 	} {
 		s.line("scope", fact[0], "", "", "", fact[1], "")
 	}
@@ -91,6 +92,7 @@ func (r *Report) writeCSV(w io.Writer) error {
 	for _, d := range r.Downtime {
 		s.amount("downtime", d.Cause, instant(d.From), d.Until.Sub(d.From).Milliseconds(), millis)
 	}
+	s.amount("attempted", "attempted", "", int64(r.Attempted), "calls")
 	s.census(r.Census, "", "")
 	for _, d := range Dimensions {
 		for _, slice := range r.By[d] {
@@ -138,6 +140,9 @@ func (r *Report) costsCSV(s sheet) {
 		from := instant(k.Prices.From)
 		s.line("prices", "session_hour", strconv.FormatFloat(k.Prices.SessionHour, 'f', -1, 64), "", "", from, "usd")
 		s.line("prices", "1000_searches", strconv.FormatFloat(k.Prices.Searches, 'f', -1, 64), "", "", from, "usd")
+		s.line("price_sources", k.Prices.Source, "", "", "", from, "")
+		s.amount("charged_usage", "active_time", from, k.ActiveMillis, millis)
+		s.amount("charged_usage", "web_searches", from, k.WebSearches, "searches")
 		s.amount("charges", "runtime", from, k.RuntimeCents, cents)
 		s.amount("charges", "web_searches", from, k.SearchCents, cents)
 	}

@@ -214,3 +214,33 @@ func TestUsageIsCumulativeAndPricedByItsDate(t *testing.T) {
 	equal(t, "tokens on the next day", f.report(report.Query{Period: next}).Costs.InputTokens, 307)
 	equal(t, "runtime before the prices were set", f.report(before.Query()).Costs.Charges[0].RuntimeCents, 40)
 }
+
+func TestAFigureThatIsLeftOutStandsAsItWas(t *testing.T) {
+	f := newFeed(t, storetest.SQLite(t), gatetest.Policy)
+	session := f.Session()
+	f.Read(session, f.usage(5))
+	f.Pass(24 * time.Hour)
+	f.Read(session, f.Event(`"type": "session.usage", "usage": {"input_tokens": 600, "list_cost": null}`))
+	equal(t, "list cost so far", f.report(report.Query{}).Costs.ListCents, 500)
+	f.Pass(24 * time.Hour)
+	f.Read(session, f.usage(7))
+	for day, want := range map[string][3]int64{"2027-01-12": {500, 500, 40}, "2027-01-13": {100, 0, 0}, "2027-01-14": {100, 200, 16}} {
+		c := f.report(report.Query{Period: f.days(day, day, "UTC")}).Costs
+		equal(t, day, [...]int64{c.InputTokens, c.ListCents, c.Charges[0].RuntimeCents}, want)
+	}
+}
+
+func TestWhatIsNotKnownDoesNotReadAsZero(t *testing.T) {
+	f := newFeed(t, storetest.SQLite(t), gatetest.Policy)
+	f.Ask("close", `{}`)
+	f.Must(f.Gate.Outage("503"))
+	shows(t, written(t, f.report(report.Query{}), "text"), `An outage that began on 2027-01-12 09:30`, `Downtime +0 s so far`,
+		`Runtime +not stated +\$0.08 an hour +not stated`, `answered by people: 0`)
+	shows(t, written(t, f.report(report.Query{}), "csv"), `scope,unreachable_since,.*2027-01-12`, `scope,watched_since,.*2027-01-12`,
+		`scope,oldest_pending_since,.*2027-01-12`, `attempted,attempted,1,`, `price_sources,List prices`, `charged_usage,active_time,0,`)
+	before := f.report(report.Query{Period: f.days("", "2026-12", "UTC")})
+	shows(t, written(t, before, "text"), `Downtime +not watched`)
+	equal(t, "the caveat on an earlier period", before.Caveat(), "")
+	f.Must(f.Gate.Outage(""))
+	equal(t, "the caveat once it has ended", f.report(report.Query{}).Caveat(), "")
+}

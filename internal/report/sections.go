@@ -30,10 +30,16 @@ func (r *Report) Sections() []Section {
 func (r *Report) coverage() Section {
 	s := Section{Key: "coverage", Title: "Coverage", Note: "What the figures rest on: the sessions that were active in the period, and their exceptions."}
 	row := func(name, text string) Row { return Row{Name: name, Figures: []Figure{{Text: text}}} }
+	downtime := duration(r.DownMillis)
+	if r.DownMillis == 0 && (r.WatchedSince.IsZero() || !r.beforeEnd(r.WatchedSince)) {
+		downtime = "not watched"
+	} else if !r.DownSince.IsZero() {
+		downtime += " so far"
+	}
 	s.Tables = []Table{{Rows: []Row{
 		row("Sessions found", number(r.Sessions)), row("Read in full", number(r.Read)), row("Not yet read in full", number(r.Behind)),
 		row("No longer readable", number(r.Lost)), row("Only imported", number(r.Imported)), row("Gaps in history", number(r.Gaps)),
-		row("Open exceptions", number(r.Exceptions)), row("Downtime", duration(r.DownMillis)),
+		row("Open exceptions", number(r.Exceptions)), row("Downtime", downtime),
 	}}}
 	if r.WatchedSince.IsZero() {
 		s.Note += " Holdpoint has never watched the platform."
@@ -70,7 +76,7 @@ func (r *Report) classes() Section {
 		}
 		s.Tables = append(s.Tables, t)
 
-		codes := Table{Title: f.title + " that the server denied, by reason code", Head: []string{"Reason code", "Calls", "Share"}}
+		codes := Table{Title: f.title + " that the platform denied, by reason code", Head: []string{"Reason code", "Calls", "Share"}}
 		for _, code := range slices.Sorted(maps.Keys(counts.ServerDenials)) {
 			calls := r.calls(in, Term{class, string(call.ServerDenied)}, Term{reason, code})
 			codes.Rows = append(codes.Rows, part(code, counts.ServerDenials[code], counts.Classes[call.ServerDenied], calls))
@@ -116,7 +122,12 @@ func (r *Report) overTime() Section {
 		for i, n := range settled(part.Census) {
 			row.Figures = append(row.Figures, counted(n, r.during(part, Term{answered, answerers[i].name})))
 		}
-		t.Rows = append(t.Rows, row)
+		if part.Attempted > 0 {
+			t.Rows = append(t.Rows, row)
+		}
+	}
+	if len(t.Rows) < len(r.Timeline) {
+		t.Note = "Times with no calls are left out."
 	}
 	if len(t.Rows) > 0 {
 		s.Tables = []Table{t}
@@ -136,6 +147,7 @@ func (r *Report) waiting() Section {
 		ages.Rows = append(ages.Rows, sum(part("All", r.Pending.Count, r.Pending.Count, r.calls(pending))))
 	}
 	s := Section{Key: "waiting", Title: "Waiting", Note: "A pause runs from the call to its first processed confirmation, by the platform's clock. Custom calls are included.", Tables: []Table{ages}}
+	var unanswered []Table // that people have answered nothing is a figure too
 	for _, by := range confirmers {
 		total := r.confirmed(by)
 		t := Table{Title: "Pause to confirmation, answered by " + by + ": " + number(total), Head: []string{"Time", "Calls", "Share"}, Bars: true}
@@ -144,8 +156,11 @@ func (r *Report) waiting() Section {
 		}
 		if total > 0 {
 			s.Tables = append(s.Tables, t)
+		} else if by == people {
+			unanswered = []Table{{Title: t.Title, Head: t.Head}}
 		}
 	}
+	s.Tables = append(s.Tables, unanswered...)
 	return s
 }
 
@@ -171,7 +186,7 @@ func (r *Report) completeness() Section {
 			t.Rows = append(t.Rows, row)
 		}
 	}
-	return Section{"completeness", "Evidence completeness", "A call is fully joined when the log holds all that belongs to it. An incomplete call can lack several things.", []Table{t}}
+	return Section{"completeness", "Evidence completeness", "A call is fully joined when the log holds all that belongs to it. An incomplete call can lack several things. A share describes the log, and is no score of quality or compliance.", []Table{t}}
 }
 
 func (r *Report) reviewers() Section {

@@ -41,6 +41,11 @@ func (m measure) figure(u wire.Usage) Figure {
 // CostSheet returns the report's costs.
 func (r *Report) CostSheet() []Section { return []Section{r.usage(), r.charges(), r.peoplesTime()} }
 
+// unmetered reports whether there are sessions and none has stated its usage, so that 0 would mislead.
+func (r *Report) unmetered() bool { return r.Sessions > 0 && r.Costs.Unmetered == r.Sessions }
+
+var notStated = Figure{Text: "not stated"}
+
 func (r *Report) usage() Section {
 	c := r.Costs
 	s := Section{Key: "usage", Title: "Usage", Note: "As the platform states it whenever a session falls idle. Its list cost is at public rates, and is not an invoice."}
@@ -53,8 +58,8 @@ func (r *Report) usage() Section {
 	all, by := Table{}, Table{Title: "Usage by workflow", Head: []string{"Workflow"}, Wide: true}
 	for _, m := range measures {
 		figure := m.figure(c.Usage)
-		if c.Unmetered > 0 && c.Unmetered == r.Sessions {
-			figure.Text = "not stated"
+		if r.unmetered() {
+			figure = notStated
 		}
 		all.Rows, by.Head = append(all.Rows, Row{Name: m.title, Figures: []Figure{figure}}), append(by.Head, m.title)
 	}
@@ -91,6 +96,11 @@ func (r *Report) charges() Section {
 			Row{Name: "Web searches", Hint: hint, Figures: []Figure{
 				{Text: number(k.WebSearches)}, {Text: Price(p.Searches) + " per 1,000"}, amount(k.SearchCents, k.WebSearches > 0 && p.Searches > 0),
 			}})
+	}
+	if r.unmetered() {
+		for _, row := range t.Rows {
+			row.Figures[0], row.Figures[2] = notStated, notStated
+		}
 	}
 	return Section{"charges", "Charges at your prices",
 		"A session is billed while it runs, and not while it waits. These overlap the platform's list cost, so do not add them to it. Holdpoint puts no price on tokens.", []Table{t}}

@@ -45,12 +45,16 @@ func (r *Report) Write(w io.Writer, format string) error {
 
 func (r *Report) all() []Section { return slices.Concat(r.Sections(), r.CostSheet()) }
 
-// Caveat says why the report is provisional. It is empty if it is not.
+// Caveat says why the figures may still grow. It is empty if no reason is known.
 func (r *Report) Caveat() string {
-	if !r.Provisional {
-		return ""
+	var reasons []string
+	if r.Provisional {
+		reasons = append(reasons, fmt.Sprintf("Provisional: history has yet to be read in full for %s of the sessions.", number(r.Behind)))
 	}
-	return fmt.Sprintf("Provisional: history has yet to be read in full for %s of the sessions.", number(r.Behind))
+	if !r.DownSince.IsZero() {
+		reasons = append(reasons, fmt.Sprintf("An outage that began on %s had not ended by this position.", r.clock(r.DownSince)))
+	}
+	return strings.Join(reasons, " ")
 }
 
 // wrapped breaks our own prose into lines for a terminal.
