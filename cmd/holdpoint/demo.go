@@ -30,6 +30,7 @@ func (c *demoCommand) Run(ctx context.Context, log *slog.Logger) error {
 			show("Three changes wait. As qa, approve or deny two records; an edit to a procedure needs owner too.")
 			show("Once approved, DEV-0142 changes in an example quality system: %s", tour.QualitySystem)
 			show("A second agent has two weeks of work behind it. The figures are at %s/dashboard", tour.Console)
+			show("To try a pilot, freeze a plan at %s/pilots. Then owner, qa and security sign go or no-go.", tour.Console)
 			show("\nIn another terminal, try:\n\n  holdpoint report --data %s\n  holdpoint verify --data %[1]s", dir)
 			show("\nCtrl-C ends the demo and deletes its data.")
 		})

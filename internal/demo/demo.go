@@ -97,6 +97,7 @@ func addAccounts(ctx context.Context, people *identity.Service) ([]SignIn, error
 	signIns := []SignIn{
 		{"qa", "QA reviewer", []string{"qa", "reviewer"}, password},
 		{"owner", "Process owner", []string{"process-owner"}, password},
+		{"security", "Security officer", []string{"security"}, password},
 		{"admin", "Administrator", []string{"admin"}, password},
 		{"auditor", "Auditor", []string{"auditor"}, password},
 	}

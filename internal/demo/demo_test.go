@@ -4,11 +4,13 @@ import (
 	"context"
 	"log/slog"
 	"maps"
+	"slices"
 	"testing"
 
 	"github.com/holdpoint/holdpoint/internal/browsertest"
 	"github.com/holdpoint/holdpoint/internal/call"
 	"github.com/holdpoint/holdpoint/internal/demo"
+	"github.com/holdpoint/holdpoint/internal/pilot"
 	"github.com/holdpoint/holdpoint/internal/report"
 	"github.com/holdpoint/holdpoint/internal/rig"
 	"github.com/holdpoint/holdpoint/internal/storetest"
@@ -34,6 +36,11 @@ func TestPilotGoesOnOnceItsChangesAreSigned(t *testing.T) {
 			t.Error("the demo did not end cleanly")
 		}
 	}()
+	for _, seat := range pilot.Seats {
+		if !slices.ContainsFunc(signIns, func(s demo.SignIn) bool { return s.Roles[0] == seat.Role }) {
+			t.Errorf("nobody can sign a pilot's decision as %s", seat.Role)
+		}
+	}
 	counts := func(want map[call.Class]int) func() bool {
 		return func() bool {
 			r, err := report.For(ctx, s, report.Query{Workflow: "deviations"})
