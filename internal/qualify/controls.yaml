@@ -5,12 +5,13 @@
   clause: 21 CFR 11.10(a)
   need: Come with a test that can be repeated, and show where a record was altered or cut short.
   support: covered
-  note: Against someone who has the signing key, this reaches only as far as the last checkpoint that is held elsewhere.
+  note: Against someone who has the signing key, this reaches only as far as the last checkpoint that is held elsewhere. The cases edit, delete and cut off entries, and none inserts or reorders one.
   cases: [altered-log, held-checkpoint, inspection-pack]
 - id: P11-10b
   clause: 21 CFR 11.10(b)
   need: Give complete copies that people and programs can read.
   support: covered
+  note: A copy holds what Holdpoint observed of agents' calls, and not the record system's own trail.
   cases: [inspection-pack]
 - id: P11-10c
   clause: 21 CFR 11.10(c)
@@ -28,6 +29,7 @@
   clause: 21 CFR 11.10(e)
   need: Log each action by the server's clock before it takes effect, and never write over an entry.
   support: covered
+  note: This holds for what is done through Holdpoint. A call that the platform allows unasked is logged afterwards. The host can alter an entry, which verification exposes.
   cases: [always-ask, store-failure, manifestation, record-moved]
 - id: P11-10f
   clause: 21 CFR 11.10(f)
@@ -51,6 +53,7 @@
   clause: 21 CFR 11.10(i)
   need: Tie a role to a training record and an end date, after which it signs nothing.
   support: covered
+  note: Both are optional, and Holdpoint does not check the training record.
   cases: [authority]
 - id: P11-10j
   clause: 21 CFR 11.10(j)
@@ -194,6 +197,7 @@
   clause: Annex 11, 14
   need: Link a signature to its record for good, with its date and time.
   support: covered
+  note: A password signature rests on the server's word and its log.
   cases: [signature-binding, manifestation]
 - id: A11-15
   clause: Annex 11, 15
@@ -205,6 +209,7 @@
   clause: Annex 11, 16
   need: Allow nothing because of a failure or a timeout, then catch up and record the downtime.
   support: covered
+  note: Calls that the platform allows unasked go on during an outage, and are recorded afterwards.
   cases: [expiry, store-failure, restart, disconnect, emergency-stop]
 
 - id: A11D-11a
@@ -240,6 +245,7 @@
   draft: true
   need: Authenticate afresh for each signature, show user name, role and zone, and drop a signature whose item changed.
   support: covered
+  note: A change to a record is seen only where the policy gives its system a lookup.
   cases: [always-ask, manifestation, record-moved]
 - id: A22D-1
   clause: Annex 22, 1
@@ -266,6 +272,7 @@
   clause: PIC/S PI 041-1, 7.5
   need: Attribute each call to its requester, agent and approver, and keep the original bytes of every attempt.
   support: covered
+  note: The requester is whoever the session's metadata names, and is unknown if it names nobody.
   cases: [custom-tool, automatic-allow, unknown-value, high-risk, absent-tool]
 - id: PICS-9.5
   clause: PIC/S PI 041-1, 9.5
