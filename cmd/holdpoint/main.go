@@ -40,6 +40,13 @@ type commands struct {
 	Policy  policyCommand  `cmd:"" group:"Rules" help:"Check a policy, or try it on calls."`
 	Inspect inspectCommand `cmd:"" group:"Rules" help:"Show what each tool of an agent may do, and find the routes around a policy."`
 
+	Doctor     doctorCommand     `cmd:"" group:"Operate" help:"Check the credentials, clock, database, policy and mail, and change nothing."`
+	Backup     backupCommand     `cmd:"" group:"Operate" help:"Write a consistent copy of the store, while it is in use."`
+	Restore    restoreCommand    `cmd:"" group:"Operate" help:"Verify a backup, and load it into an empty SQLite or PostgreSQL store."`
+	Key        keyCommand        `cmd:"" group:"Operate" help:"Show or rotate the key that signs the log."`
+	Version    versionCommand    `cmd:"" group:"Operate" help:"Print this build's identity."`
+	Completion completionCommand `cmd:"" group:"Operate" help:"Print a script that completes commands in a shell."`
+
 	User  userCommand  `cmd:"" group:"Access" help:"Manage people's accounts."`
 	Token tokenCommand `cmd:"" group:"Access" help:"Manage programs' tokens for the API."`
 

@@ -13,7 +13,6 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/fold"
 	"github.com/holdpoint/holdpoint/internal/packfile"
 	"github.com/holdpoint/holdpoint/internal/service"
 	"github.com/holdpoint/holdpoint/internal/wire"
@@ -128,8 +127,8 @@ func (v *verifier) next(e evidence.Entry, hash evidence.Hash) error {
 	switch {
 	case e.Session != "":
 		return v.session.fold.Apply(e)
-	case e.Seq == 0 && e.Kind == service.KindOrigin:
-		return fold.With(e, func(o service.Origin) { v.origin = o.PublicKey })
+	case e.Kind == service.KindOrigin, e.Kind == service.KindKey:
+		return v.key(e)
 	case e.Kind == evidence.KindAccount:
 		return v.account(e)
 	case evidence.DocumentActs[e.Kind] != "":

@@ -93,9 +93,12 @@ type State struct {
 	Observing   bool      `json:"observing,omitzero"`
 	LiveSince   time.Time `json:"live_since,omitzero"`   // the last switch from observing to live
 	SenderSince time.Time `json:"sender_since,omitzero"` // the last start
+	SenderEntry int64     `json:"sender_entry,omitzero"`
 
 	Outage      string    `json:"outage,omitzero"` // empty while the platform answers
 	OutageSince time.Time `json:"outage_since,omitzero"`
+
+	Custody Custody `json:"custody,omitzero"`
 
 	Accounts map[string]*Account `json:"accounts,omitzero"` // by user name
 }
@@ -115,7 +118,7 @@ func (s *State) Apply(e evidence.Entry) error {
 			if len(s.GoRules)+len(start.GoRules) > 0 {
 				s.GoRules, s.GoRulesEntry = start.GoRules, e.Seq
 			}
-			s.Observing, s.SenderSince = start.Observing, e.Time
+			s.Observing, s.SenderSince, s.SenderEntry = start.Observing, e.Time, e.Seq
 		})
 	case KindPolicy:
 		err = fold.With(e, func(p Policy) {
@@ -137,6 +140,8 @@ func (s *State) Apply(e evidence.Entry) error {
 		err = s.signed(e)
 	case KindOutage:
 		err = fold.With(e, func(o Outage) { s.Outage, s.OutageSince = o.Cause, e.Time })
+	case KindKey, KindRestore:
+		err = s.applyCustody(e)
 	case KindClock, KindReindex, KindNotice, KindPrices, KindExport, KindCheckpoint:
 	case evidence.KindAudit, evidence.KindPlan, evidence.KindResult: // read from the log, with their signatures
 	default:

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"golang.org/x/mod/sumdb/note"
 
 	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/service"
 )
 
 // signingKey is the pair in the data folder: the private key on one line, the public on the next.
@@ -70,4 +72,33 @@ func (s *Store) ensureKey() (*signingKey, error) {
 		dir.Close()
 	}
 	return s.readKey()
+}
+
+// verifyHead opens the signed checkpoint.
+func (s *Store) verifyHead(ctx context.Context, r Reader) (v Verified, err error) {
+	switch key, err := s.readKey(); {
+	case err == nil:
+		v.PublicKey, v.KeyFile = key.public, s.keyPath()
+	case errors.Is(err, os.ErrNotExist):
+		var origin service.State
+		if e, err := r.Entry(ctx, 0); err != nil || origin.Apply(e) != nil {
+			return v, &evidence.BadEntry{Seq: 0, Problem: "does not name the log's key, and the data folder has none"}
+		}
+		v.PublicKey = origin.PublicKey
+	default:
+		return v, err
+	}
+	signed, err := r.Checkpoint(ctx)
+	if err != nil {
+		return v, err
+	}
+	if v.Checkpoint, err = evidence.OpenCheckpoint(signed, v.PublicKey); err != nil {
+		return v, err
+	}
+	var edge []byte
+	if err := one(ctx, r.q, `SELECT edge FROM head`, nil, &edge); err != nil {
+		return v, err
+	}
+	_, err = resume(v.Checkpoint, edge)
+	return v, err
 }

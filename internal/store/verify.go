@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"reflect"
 	"runtime"
 	"slices"
@@ -19,7 +18,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/service"
 )
 
 // Verified describes a log that passed Verify.
@@ -69,35 +67,6 @@ func (s *Store) VerifyWith(ctx context.Context, progress func(entries, of int64)
 		err = group.Wait()
 		return cmp.Or(err, indexErr)
 	})
-	return v, err
-}
-
-// verifyHead opens the signed checkpoint.
-func (s *Store) verifyHead(ctx context.Context, r Reader) (v Verified, err error) {
-	switch key, err := s.readKey(); {
-	case err == nil:
-		v.PublicKey, v.KeyFile = key.public, s.keyPath()
-	case errors.Is(err, os.ErrNotExist):
-		var origin service.State
-		if e, err := r.Entry(ctx, 0); err != nil || origin.Apply(e) != nil {
-			return v, &evidence.BadEntry{Seq: 0, Problem: "does not name the log's key, and the data folder has none"}
-		}
-		v.PublicKey = origin.PublicKey
-	default:
-		return v, err
-	}
-	signed, err := r.Checkpoint(ctx)
-	if err != nil {
-		return v, err
-	}
-	if v.Checkpoint, err = evidence.OpenCheckpoint(signed, v.PublicKey); err != nil {
-		return v, err
-	}
-	var edge []byte
-	if err := one(ctx, r.q, `SELECT edge FROM head`, nil, &edge); err != nil {
-		return v, err
-	}
-	_, err = resume(v.Checkpoint, edge)
 	return v, err
 }
 
