@@ -145,9 +145,13 @@ func (a *Account) Is(name string) bool {
 // SamePerson reports whether two accounts are one, or have ever shared an e-mail address. That is
 // how someone with a local account usually comes by a second at an identity provider.
 func (a *Account) SamePerson(other *Account) bool {
-	return other != nil && (a.User == other.User || slices.ContainsFunc(append([]string{a.User, a.Email}, a.Aliases...), func(name string) bool {
+	return other != nil && (a.User == other.User || a.hasAddressOf(other) || other.hasAddressOf(a))
+}
+
+func (a *Account) hasAddressOf(other *Account) bool {
+	return slices.ContainsFunc(append([]string{a.User, a.Email}, a.Aliases...), func(name string) bool {
 		return strings.Contains(name, "@") && other.Is(name)
-	}))
+	})
 }
 
 // Remember keeps a name for Is, so that dropping it later does not make the holder's sessions another's.

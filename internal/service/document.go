@@ -100,11 +100,7 @@ func (h *Heading) RoleOf(seat string) string {
 	return ""
 }
 
-// Own reports whether one of users is the holder of account. It asks both ways, since either may
-// be the one that has the address as its own.
+// Own reports whether one of users is the holder of account.
 func (s *State) Own(account *Account, users []string) bool {
-	same := func(account *Account, user string) bool {
-		return account != nil && account.SamePerson(s.Accounts[user])
-	}
-	return account != nil && slices.ContainsFunc(users, func(user string) bool { return same(account, user) || same(s.Accounts[user], account.User) })
+	return account != nil && slices.ContainsFunc(users, func(user string) bool { return account.SamePerson(s.Accounts[user]) })
 }
