@@ -49,9 +49,13 @@ func OpenCheckpoint(signed []byte, publicKey string) (Checkpoint, error) {
 	if err != nil {
 		return Checkpoint{}, fmt.Errorf("the checkpoint is not signed by %s: %w", key.Name(), err)
 	}
-	lines := strings.Split(n.Text, "\n")
-	if len(lines) < 4 || lines[0] != key.Name() {
-		return Checkpoint{}, fmt.Errorf("the signed note is not a checkpoint of %s", key.Name())
+	return parseCheckpoint(n.Text, key.Name())
+}
+
+func parseCheckpoint(text, origin string) (_ Checkpoint, err error) {
+	lines := strings.Split(text, "\n")
+	if len(lines) < 4 || lines[0] != origin {
+		return Checkpoint{}, fmt.Errorf("the signed note is not a checkpoint of %s", origin)
 	}
 	size, sizeErr := strconv.ParseUint(lines[1], 10, 63)
 	root, rootErr := tlog.ParseHash(lines[2])

@@ -43,22 +43,57 @@ func FindHeld(name string, text []byte) (found []Held, err error) {
 // ErrRewritten means that a log does not begin with the entries that a held checkpoint pins.
 var ErrRewritten = errors.New("the log is not the one that the checkpoint was taken of")
 
+// LostError is for a held checkpoint that pins entries which, by the log's own account, a restore
+// lost. Whoever has the key could give that account of a log that they cut, so it excuses nothing
+// until the verifier accepts that restore.
+type LostError struct {
+	Name       string
+	Checkpoint Checkpoint
+	Restore    Restored
+}
+
+func (e *LostError) Error() string {
+	const layout = "2006-01-02 15:04:05 MST"
+	return fmt.Sprintf("%s pins %d entries, and the log has only the first %d of them: entry %[3]d records that on %s it was restored from a backup of %s",
+		e.Name, e.Checkpoint.Size, e.Restore.Entry, e.Restore.Time.UTC().Format(layout), e.Restore.Taken.UTC().Format(layout))
+}
+
+func (e *LostError) Unwrap() error { return ErrRewritten }
+
+// Check is Custody.Check for a log that has had one key and no restore.
+func (h Held) Check(publicKey string, size int64, rootAt func(size int64) (Hash, error)) (Checkpoint, error) {
+	return (&Custody{Keys: []SigningKey{{Public: publicKey}}}).Check(h, size, rootAt)
+}
+
 // Check compares a held checkpoint with a log of the given size, whose root at any smaller size
 // rootAt returns.
-func (h Held) Check(publicKey string, size int64, rootAt func(size int64) (Hash, error)) (Checkpoint, error) {
-	c, err := OpenCheckpoint(h.Signed, publicKey)
+func (c *Custody) Check(h Held, size int64, rootAt func(size int64) (Hash, error)) (Checkpoint, error) {
+	held, err := c.Open(h.Signed)
 	if err != nil {
-		return c, fmt.Errorf("%s is damaged, or is of another log, or this log was made anew with another key: %w", h.Name, err)
+		err = fmt.Errorf("%s is damaged, or is of another log, or this log was made anew with another key: %w", h.Name, err)
+	} else {
+		err = h.compare(held, size, rootAt)
 	}
+	if errors.Is(err, ErrRewritten) || errors.Is(err, ErrUnknownKey) {
+		for _, r := range c.Restores {
+			if !r.Move && held.Size > r.Entry && !held.Published.IsZero() && held.Published.Before(r.Time) {
+				return held, &LostError{h.Name, held, r}
+			}
+		}
+	}
+	return held, err
+}
+
+func (h Held) compare(c Checkpoint, size int64, rootAt func(size int64) (Hash, error)) error {
 	if c.Size > size {
-		return c, fmt.Errorf("%s: %w: it pins %d entries and the log has %d, so the end was cut off or an earlier copy put back", h.Name, ErrRewritten, c.Size, size)
+		return fmt.Errorf("%s: %w: it pins %d entries and the log has %d, so the end was cut off or an earlier copy put back", h.Name, ErrRewritten, c.Size, size)
 	}
 	root, err := rootAt(c.Size)
 	if err != nil {
-		return c, fmt.Errorf("%s: %w", h.Name, err)
+		return fmt.Errorf("%s: %w", h.Name, err)
 	}
 	if root != c.Root {
-		return c, fmt.Errorf("%s: %w: its first %d entries were changed, and signed again with the log's own key", h.Name, ErrRewritten, c.Size)
+		return fmt.Errorf("%s: %w: its first %d entries were changed, and signed again with the log's own key", h.Name, ErrRewritten, c.Size)
 	}
-	return c, nil
+	return nil
 }

@@ -157,7 +157,7 @@ func (o op) claim(worker string, l *call.Ledger, c *call.Call, read bool, f *fet
 	if c.Waiting() && c.Expired(o.Now()) {
 		o.deny(c, expired)
 	}
-	if c.Decision != nil && c.Decision.Result == wire.Allow && c.Left() {
+	if c.Decision != nil && c.Decision.Result == wire.Allow && c.Left() || o.restoredAllow(c) != "" {
 		o.withholdIfOutdated(l, c)
 	}
 	switch {

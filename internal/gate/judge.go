@@ -32,13 +32,13 @@ func (o op) judgeByPolicy(l *call.Ledger, c *call.Call) {
 	case !c.Decidable(), c.Decision != nil && !c.Voidable():
 		return
 	case previous != nil && previous.Ungoverned() && l.Workflow != "":
-	case previous != nil && previous.Policy == o.policy.Version() && previous.Seq > o.Service().GoRulesEntry && previous.Observing == observing && !c.Stale:
+	case previous != nil && previous.Policy == o.policy.Version() && previous.Seq > max(o.Service().GoRulesEntry, o.Service().Custody.Restored) && previous.Observing == observing && !c.Stale:
 		return
 	}
 
 	v := o.verdict(l, c)
 	if c.Decision != nil {
-		why := outdated(c, v)
+		why := cmp.Or(o.restoredAllow(c), outdated(c, v))
 		if why == "" {
 			return
 		}
@@ -145,6 +145,8 @@ func Subject(s *call.Session, c *call.Call, e wire.Event) policy.Call {
 func (o op) held(c *call.Call) string {
 	previous := c.Verdict
 	switch {
+	case o.mayBeForgotten(c):
+		return forgotten(c)
 	case previous != nil && previous.Held != "":
 		return previous.Held
 	case c.At.IsZero():

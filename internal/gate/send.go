@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/call"
@@ -26,7 +27,7 @@ func (o op) dispatch(l *call.Ledger, read *Read, step *Step) {
 	// A thread takes its confirmations in call order, and hides the ones that come early.
 	undecided, unfinished, busy := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, c := range l.Unresolved() {
-		if c.Stale {
+		if c.Stale || o.restoredAllow(c) != "" {
 			o.judge(l, c) // which voids an allow that a doubt has overtaken
 		}
 		blocked, hidden, behind := undecided[c.Thread], unfinished[c.Thread], busy[c.Thread]
@@ -69,7 +70,7 @@ func (o op) dispatch(l *call.Ledger, read *Read, step *Step) {
 // withholdIfOutdated stops an allow that has left from going any further, by a resend or a grant,
 // if it no longer stands. It cannot be voided, as the platform has it or may yet get it.
 func (o op) withholdIfOutdated(l *call.Ledger, c *call.Call) bool {
-	why := outdated(c, o.verdict(l, c))
+	why := cmp.Or(o.restoredAllow(c), outdated(c, o.verdict(l, c)))
 	if o.stopOf(l) != nil {
 		why = stopped
 	}

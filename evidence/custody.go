@@ -1,0 +1,191 @@
+package evidence
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"golang.org/x/mod/sumdb/note"
+	"golang.org/x/mod/sumdb/tlog"
+)
+
+// The kinds of entry that Custody reads.
+const (
+	KindOrigin  = "origin"
+	KindKey     = "key"     // Rotation; the body is what Endorse returns
+	KindRestore = "restore" // Restore
+)
+
+// Rotation is the data of an entry that hands the log over to a new key.
+type Rotation struct {
+	PublicKey string `json:"public_key"`
+	Reason    string `json:"reason,omitzero"`
+}
+
+// Restore is the data of the first entry after a backup's last.
+type Restore struct {
+	Backup string    `json:"backup"` // the SHA-256 of its records
+	Taken  time.Time `json:"taken"`
+	Move   bool      `json:"move,omitzero"` // the store was closed for the backup, so nothing was lost
+
+	// These say what held checkpoints showed.
+	Held      int       `json:"held_checkpoints,omitzero"`
+	Lost      int64     `json:"lost_entries,omitzero"` // at least
+	LostUntil time.Time `json:"lost_until,omitzero"`   // at least
+}
+
+// Restored is a restore in its place in the log.
+type Restored struct {
+	Restore
+	Entry int64
+	Time  time.Time
+	ID    string // begins the hash of the entry's leaf, so no rewritten entry has the same
+}
+
+// SigningKey is one of the keys that a log has had.
+type SigningKey struct {
+	Public string
+	Entry  int64 // that named it
+	Time   time.Time
+	Reason string
+
+	root Hash // of the entries before, as the key before endorsed it
+}
+
+// Custody is what a log's own entries say of its keys and of its restores.
+type Custody struct {
+	Keys     []SigningKey // oldest first
+	Restores []Restored
+}
+
+// Origin returns the name of a key, which is the same for all keys of one log.
+func Origin(publicKey string) string {
+	name, _, _ := strings.Cut(publicKey, "+")
+	return name
+}
+
+// GenerateSuccessor returns a new key pair for the log that publicKey signs.
+func GenerateSuccessor(publicKey string) (private, public string, err error) {
+	return note.GenerateKey(rand.Reader, Origin(publicKey))
+}
+
+const endorsement = "holdpoint/key/v1\n%s\n%d\n%s\n"
+
+// Endorse returns the note with which two keys agree that the log so far passes from one to the other.
+func Endorse(log Checkpoint, publicKey string, retiring, next note.Signer) ([]byte, error) {
+	return note.Sign(&note.Note{Text: fmt.Sprintf(endorsement, publicKey, log.Size, log.Root)}, retiring, next)
+}
+
+// Key returns the key that signs the log now, or "" before the first entry.
+func (c *Custody) Key() string {
+	if len(c.Keys) == 0 {
+		return ""
+	}
+	return c.Keys[len(c.Keys)-1].Public
+}
+
+// Has reports whether the log has, or ever had, a key.
+func (c *Custody) Has(publicKey string) bool {
+	return slices.ContainsFunc(c.Keys, func(k SigningKey) bool { return k.Public == publicKey })
+}
+
+// Next takes the log's entries in order, and needs only those of the three kinds above.
+func (c *Custody) Next(e Entry) (err error) {
+	switch {
+	case e.Session != "":
+	case e.Kind == KindOrigin && e.Seq == 0, e.Kind == KindKey:
+		err = c.nextKey(e)
+	case e.Kind == KindRestore:
+		hash := tlog.RecordHash(e.Leaf())
+		r := Restored{Entry: e.Seq, Time: e.Time, ID: fmt.Sprintf("%x", hash[:10])}
+		err = json.Unmarshal(e.Data, &r.Restore)
+		c.Restores = append(c.Restores, r)
+	}
+	if err != nil {
+		return &BadEntry{e.Seq, fmt.Sprintf("is no sound %s entry: %v", e.Kind, err)}
+	}
+	return nil
+}
+
+func (c *Custody) nextKey(e Entry) (err error) {
+	var r Rotation
+	if err := json.Unmarshal(e.Data, &r); err != nil {
+		return err
+	}
+	key := SigningKey{Public: r.PublicKey, Entry: e.Seq, Time: e.Time, Reason: r.Reason}
+	if e.Kind == KindKey {
+		if key.root, err = c.endorsed(e, r.PublicKey); err != nil {
+			return err
+		}
+	}
+	c.Keys = append(c.Keys, key)
+	return nil
+}
+
+// endorsed returns the root at which the present key handed over to publicKey.
+func (c *Custody) endorsed(e Entry, publicKey string) (root Hash, err error) {
+	if Origin(publicKey) != Origin(c.Key()) || c.Has(publicKey) {
+		return root, errors.New("its key is of another log, or was used before")
+	}
+	var n *note.Note
+	for _, signer := range []string{c.Key(), publicKey} {
+		key, err := note.NewVerifier(signer)
+		if err != nil {
+			return root, err
+		}
+		if n, err = note.Open(e.Body, note.VerifierList(key)); err != nil {
+			return root, fmt.Errorf("it is not signed by %s", signer)
+		}
+	}
+	lines := strings.Split(n.Text, "\n")
+	if root, err = tlog.ParseHash(lines[len(lines)-2]); err != nil || n.Text != fmt.Sprintf(endorsement, publicKey, e.Seq, root) {
+		return root, errors.New("it was signed for another key or place")
+	}
+	return root, nil
+}
+
+// CheckRoots checks that each key was handed the entries that now come before it, so that no key
+// can rewrite what an earlier one signed.
+func (c *Custody) CheckRoots(rootAt func(size int64) (Hash, error)) error {
+	for _, k := range c.Keys {
+		if k.Entry == 0 {
+			continue
+		}
+		if root, err := rootAt(k.Entry); err != nil {
+			return err
+		} else if root != k.root {
+			return &BadEntry{k.Entry, "hands other entries over to a new key than those that now come before it"}
+		}
+	}
+	return nil
+}
+
+// ErrUnknownKey means that a checkpoint bears the log's name, and a key that its entries do not
+// name. The key of a rotation that came later, or was lost, looks like that. So does a forger's.
+var ErrUnknownKey = errors.New("the checkpoint is signed by a key that this log has not had")
+
+// Open returns the checkpoint in signed if one of the log's keys signed it, and for no entry past
+// that key's retirement. With ErrUnknownKey it returns what the checkpoint claims.
+func (c *Custody) Open(signed []byte) (checkpoint Checkpoint, err error) {
+	err = errors.New("the log names no key")
+	var other *note.UnverifiedNoteError
+	for i, k := range c.Keys {
+		if checkpoint, err = OpenCheckpoint(signed, k.Public); errors.As(err, &other) {
+			continue
+		}
+		if err == nil && i+1 < len(c.Keys) && checkpoint.Size > c.Keys[i+1].Entry {
+			return Checkpoint{}, fmt.Errorf("the checkpoint pins %d entries, and its key was retired after %d", checkpoint.Size, c.Keys[i+1].Entry)
+		}
+		return checkpoint, err
+	}
+	if other != nil {
+		if claimed, err := parseCheckpoint(other.Note.Text, Origin(c.Key())); err == nil {
+			return claimed, ErrUnknownKey
+		}
+	}
+	return Checkpoint{}, err
+}
