@@ -148,7 +148,7 @@ func (e *Engine) within(ctx context.Context, do func(context.Context) error) err
 // ends, and an error if the engine stops first.
 func (e *Engine) Run(ctx context.Context) error {
 	return e.within(ctx, func(bound context.Context) error {
-		if err := e.server.Watcher.Discover(bound); err != nil || ctx.Err() != nil {
+		if err := e.server.Watcher.Local().Discover(bound); err != nil || ctx.Err() != nil {
 			return err
 		}
 		return context.Cause(bound)

@@ -27,7 +27,7 @@ type Answer struct {
 // needs a person joins the queue, and is answered as soon as they decide.
 func (e *Engine) Poll(ctx context.Context, session string) (answers []Answer, err error) {
 	err = e.within(ctx, func(ctx context.Context) error {
-		all, err := e.server.Watcher.Poll(ctx, session)
+		all, err := e.server.Watcher.Local().Poll(ctx, session)
 		for _, sent := range all {
 			answers = append(answers, e.answer(ctx, session, sent))
 		}
@@ -60,7 +60,7 @@ var (
 func (e *Engine) Watch(ctx context.Context, session string, o WatchOptions) error {
 	return e.within(ctx, func(ctx context.Context) error {
 		patience := watch.Patience{Reconnects: cmp.Or(o.MaxReconnects, 10), Idle: o.IdleTimeout}
-		return e.server.Watcher.Watch(ctx, session, patience, func(sent watch.Sent) {
+		return e.server.Watcher.Local().Watch(ctx, session, patience, func(sent watch.Sent) {
 			if o.OnAnswer != nil {
 				o.OnAnswer(e.answer(ctx, session, sent))
 			}

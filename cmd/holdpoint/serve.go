@@ -9,7 +9,6 @@ import (
 	"syscall"
 
 	"github.com/holdpoint/holdpoint/internal/engine"
-	"github.com/holdpoint/holdpoint/internal/gate"
 	"github.com/holdpoint/holdpoint/internal/identity"
 	"github.com/holdpoint/holdpoint/internal/server"
 )
@@ -72,32 +71,36 @@ func (c *serveCommand) Run(ctx context.Context, log *slog.Logger) error {
 			return err
 		}
 		log.Info("serving", "url", s.URL, "observing", c.Observe)
-		logPolicy(ctx, s.Gate, log)
-		go c.reload(ctx, hangups, s.Gate, log)
+		logPolicy(ctx, s.Engine, log)
+		go c.reload(ctx, hangups, s.Engine, log)
 		return s.Run(ctx)
 	})
 }
 
 // reload reads the policy again on each hangup. It does not watch the file: a half-saved policy
 // can be a valid one that lacks its last deny rule.
-func (c *serveCommand) reload(ctx context.Context, hangups <-chan os.Signal, g *gate.Gate, log *slog.Logger) {
+func (c *serveCommand) reload(ctx context.Context, hangups <-chan os.Signal, e *engine.Engine, log *slog.Logger) {
 	for range hangups {
+		if c.Policy == "" { // or it would take away the policy that another replica has loaded
+			log.Warn("there is no --policy to reload")
+			continue
+		}
 		p, err := loadPolicy(c.Policy)
 		if err == nil {
-			err = g.Load(p, c.Policy)
+			err = e.Load(p)
 		}
 		if err != nil {
 			log.Error("the policy was not reloaded; the one before stays in force", "error", err)
 			continue
 		}
-		logPolicy(ctx, g, log)
+		logPolicy(ctx, e, log)
 	}
 }
 
 // logPolicy says what is in force, which under change control is not what the file says.
-func logPolicy(ctx context.Context, g *gate.Gate, log *slog.Logger) {
-	state, stateErr := g.Store().Service(ctx)
-	p, err := g.Policy(ctx)
+func logPolicy(ctx context.Context, e *engine.Engine, log *slog.Logger) {
+	state, stateErr := e.Gate.Store().Service(ctx)
+	p, err := e.Gate.Policy(ctx)
 	switch err = errors.Join(stateErr, err); {
 	case err != nil:
 		log.Error("the store failed", "error", err)
@@ -106,6 +109,9 @@ func logPolicy(ctx context.Context, g *gate.Gate, log *slog.Logger) {
 		log.Warn("there is no policy, so every paused call waits for a person")
 	default:
 		log.Info("the policy in force", "policy", p.Summary(), "version", p.Version(), "change_control", state.Controlled)
+	}
+	if e.Stray(state) {
+		log.Warn("this replica's --policy is not the one in force, and a replica that joins others takes none back; SIGHUP loads its file")
 	}
 	if state.Proposal != nil {
 		log.Warn("a changed policy is only proposed, and takes effect once two people sign it in the console", "version", state.Proposal.Version)

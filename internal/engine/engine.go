@@ -1,4 +1,5 @@
-// Package engine joins the gate and the watcher under the sender's lock.
+// Package engine joins the gate and the watcher under the sender's lock. On PostgreSQL, the engines
+// of several servers take turns at that lock: one leads, and the others stand by.
 package engine
 
 import (
@@ -6,8 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/holdpoint/holdpoint/internal/clock"
 	"github.com/holdpoint/holdpoint/internal/gate"
 	"github.com/holdpoint/holdpoint/internal/platform"
 	"github.com/holdpoint/holdpoint/internal/policy"
@@ -31,108 +36,167 @@ type Config struct {
 // Engine records a workspace's calls and answers them.
 type Engine struct {
 	Gate    *gate.Gate
-	Watcher *watch.Watcher
+	Watcher *watch.Relay
 	config  Config
-	lock    *store.SenderLock
-	watch   func(context.Context) error
+	command string
+
+	term  *term  // nil while standing by
+	leave func() // nil unless it is a replica
+
+	policy atomic.Pointer[policy.Policy] // the last one read from this host
+	fault  atomic.Pointer[error]         // why a replica cannot write; nil if it can
 }
 
-func newEngine(ctx context.Context, config Config) (*Engine, error) {
-	e := &Engine{Gate: gate.New(config.Store, config.GoRules...), config: config}
-	e.Watcher = watch.New(e.Gate, config.Platform, config.Logger, config.Watch)
-	return e, e.Watcher.CheckCredentials(ctx)
+// term is an engine's time as the sender.
+type term struct {
+	lock *store.SenderLock
+	end  func()
 }
 
-// Start makes this process the sender and puts the policy in force. It fails on bad credentials,
-// and not on a platform that is merely out of reach. The caller must go on to Run.
+// A Duty is work that only the sender does. It runs until its context ends, once in each term.
+type Duty func(context.Context) error
+
+const (
+	// patience is how long a start waits for the sender's lock. A sync may be finishing, or the
+	// process before us may have only just died.
+	patience = store.LeaseTerm + time.Second
+	// tryEvery is how often a process that waits for the lock tries to take it.
+	tryEvery = 100 * time.Millisecond
+)
+
+func newEngine(ctx context.Context, config Config, command string) (*Engine, error) {
+	e := &Engine{Gate: gate.New(config.Store, config.GoRules...), config: config, command: command}
+	e.Watcher = watch.NewRelay(e.Gate, config.Platform, config.Logger, config.Watch)
+	e.policy.Store(config.Policy)
+	return e, e.Watcher.Local().CheckCredentials(ctx)
+}
+
+// Start makes this process the sender and puts its policy and mode in force or, if other replicas
+// are running, has it stand by. It fails on bad credentials, and not on a platform that is merely
+// out of reach. The caller must go on to Run.
 func Start(ctx context.Context, config Config) (*Engine, error) {
-	e, err := newEngine(ctx, config)
+	e, err := newEngine(ctx, config, "serve")
 	if err != nil {
 		return nil, err
 	}
-	// A sync may be finishing, or the process before us may have only just died.
-	e.watch = e.Watcher.Run
-	return e, e.takeOver(ctx, "serve", 3*time.Second)
+	if config.Store.Replicated() {
+		return e, e.join(ctx)
+	}
+	return e, e.awaitLock(ctx)
 }
 
-// Embed is Start for the library. Its engine reads no session until the watcher is pointed at one.
+// Embed is Start for the library, which never stands by. Its engine reads no session until the
+// watcher is pointed at one.
 func Embed(ctx context.Context, config Config) (*Engine, error) {
-	e, err := newEngine(ctx, config)
+	e, err := newEngine(ctx, config, service.Library)
 	if err != nil {
 		return nil, err
 	}
-	e.watch = e.Watcher.Serve
-	return e, e.takeOver(ctx, service.Library, 3*time.Second)
+	return e, e.awaitLock(ctx)
 }
 
-func (e *Engine) takeOver(ctx context.Context, command string, patience time.Duration) (err error) {
-	for deadline := time.Now().Add(patience); ; time.Sleep(50 * time.Millisecond) {
-		if e.lock, err = e.config.Store.LockSender(ctx); !errors.Is(err, store.ErrLocked) || time.Now().After(deadline) {
-			break
+func (e *Engine) awaitLock(ctx context.Context) error {
+	for deadline := time.Now().Add(patience); ; {
+		err := e.startAlone(ctx)
+		if !errors.Is(err, store.ErrLocked) || time.Now().After(deadline) || !clock.Sleep(ctx, tryEvery) {
+			return err
 		}
 	}
+}
+
+// startAlone begins a term under this process's policy and mode. While replicas run, the lock is
+// theirs even between two leaders, and it returns store.ErrLocked.
+func (e *Engine) startAlone(ctx context.Context) error {
+	switch replicas, err := e.config.Store.Replicas(ctx); {
+	case err != nil:
+		return err
+	case replicas > 0:
+		return store.ErrLocked
+	}
+	return e.begin(ctx, e.config.Policy)
+}
+
+// begin takes the lock and starts a term. A nil policy keeps the one in force, and the mode.
+func (e *Engine) begin(ctx context.Context, p *policy.Policy) error {
+	lock, err := e.config.Store.LockSender(ctx)
 	if err != nil {
 		return err
 	}
-	if err := e.Gate.Start(service.Start{Command: command, Observing: e.config.Observe}, e.config.Policy, e.config.PolicyFile); err != nil {
-		e.lock.Release()
+	if err := e.Gate.Lead(lock, service.Start{Command: e.command, Observing: e.config.Observe}, p, e.config.PolicyFile); err != nil {
+		lock.Release()
 		return err
 	}
+	e.term = &term{lock, e.Watcher.Begin()}
 	return nil
 }
 
-// Run watches and sends until ctx ends, or until another process has taken the lock from us.
-func (e *Engine) Run(ctx context.Context) error {
-	ctx, stop := context.WithCancelCause(ctx)
-	watched := make(chan error, 1)
-	go func() {
-		watched <- e.watch(ctx)
-		stop(nil)
-	}()
-	err := e.keepLock(ctx)
-	stop(err)
-	err = errors.Join(err, <-watched)
-	if e.lock != nil {
-		e.lock.Release()
-	}
-	return err
+func (e *Engine) endTerm() {
+	e.term.end()
+	e.term.lock.Release()
+	e.term = nil
 }
 
-// keepLock takes the lock again if a database restart has dropped it. Two senders in between
-// could not confirm twice: each send is claimed in a transaction.
-func (e *Engine) keepLock(ctx context.Context) (err error) {
-	for {
+// Load takes a policy that has been read from the host again. See gate.Gate.Load.
+func (e *Engine) Load(p *policy.Policy) error {
+	e.policy.Store(p)
+	return e.Gate.Load(p, e.config.PolicyFile)
+}
+
+// Stray reports whether the policy on this host is neither in force nor the last that a host supplied.
+func (e *Engine) Stray(state *service.State) bool {
+	version := e.policy.Load().Version()
+	return version != state.Policy && version != state.HostPolicy && (!state.Controlled || version != policy.None().Version())
+}
+
+// Run watches and sends until ctx ends. A replica does so whenever it leads. Any other engine fails
+// if another process takes the lock from it.
+func (e *Engine) Run(ctx context.Context, duties ...Duty) error {
+	if e.leave != nil {
+		e.replicate(ctx, duties)
+		return nil
+	}
+	return e.lead(ctx, duties)
+}
+
+// lead runs the present term to its end. It returns nil if that is because ctx has ended.
+func (e *Engine) lead(ctx context.Context, duties []Duty) error {
+	defer e.endTerm()
+	w, lock := e.Watcher.Local(), e.term.lock
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		if e.command == service.Library {
+			return w.Serve(ctx)
+		}
+		return w.Run(ctx)
+	})
+	group.Go(func() error {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-time.After(time.Second):
+		case <-lock.Lost():
+			return fmt.Errorf("this process stalled or lost the database, and now %w", store.ErrLocked)
 		}
-		if e.lock != nil && e.lock.Check(ctx) != nil && ctx.Err() == nil {
-			e.lock.Release()
-			e.lock = nil
-		}
-		if e.lock == nil {
-			if e.lock, err = e.config.Store.LockSender(ctx); errors.Is(err, store.ErrLocked) {
-				return fmt.Errorf("the connection to the database was lost, and now %w", err)
-			}
-		}
+	})
+	for _, duty := range duties {
+		group.Go(func() error { return duty(ctx) })
 	}
+	return group.Wait()
 }
 
 // Sync makes one pass. If another process is the sender, it only records, under that process's
 // policy and mode, and reports that it was not the sender.
 func Sync(ctx context.Context, config Config) (pass watch.Pass, sender bool, err error) {
-	e, err := newEngine(ctx, config)
+	e, err := newEngine(ctx, config, "sync")
 	if err != nil {
 		return pass, false, err
 	}
-	switch err := e.takeOver(ctx, "sync", 0); {
+	switch err := e.startAlone(ctx); {
 	case err == nil:
-		defer e.lock.Release()
+		defer e.endTerm()
 		sender = true
 	case !errors.Is(err, store.ErrLocked):
 		return pass, false, err
 	}
-	pass, err = e.Watcher.Sync(ctx, sender)
+	pass, err = e.Watcher.Local().Sync(ctx, sender)
 	return pass, sender, err
 }

@@ -19,13 +19,16 @@ import (
 type Gate struct {
 	store   *store.Store
 	policy  atomic.Pointer[policy.Policy] // the last one compiled
+	term    atomic.Pointer[term]          // its latest as the sender
 	decided chan struct{}
 	goRules []*GoRule // by name
 }
 
 // New returns a gate on s.
 func New(s *store.Store, goRules ...*GoRule) *Gate {
-	return &Gate{store: s, goRules: goRules, decided: make(chan struct{}, 1)}
+	g := &Gate{store: s, goRules: goRules, decided: make(chan struct{}, 1)}
+	g.term.Store(&term{})
+	return g
 }
 
 // Store returns the gate's store, for reading.
@@ -33,6 +36,9 @@ func (g *Gate) Store() *store.Store { return g.store }
 
 // Decided signals that this gate has put something in the outbox that it did not hand out.
 func (g *Gate) Decided() <-chan struct{} { return g.decided }
+
+// DecidedElsewhere makes Decided signal for what another process has put in the outbox.
+func (g *Gate) DecidedElsewhere() { g.signal() }
 
 func (g *Gate) signal() {
 	select {
@@ -76,30 +82,12 @@ func (g *Gate) policyInForce(tx *store.Tx) (*policy.Policy, error) {
 	return p, nil
 }
 
-// Start records that this process takes over watching and sending, and how long nobody did, and
-// loads the host's policy. The caller must hold the sender's lock.
-func (g *Gate) Start(start service.Start, p *policy.Policy, file string) error {
-	defer g.signal()
-	return g.store.Update(func(tx *store.Tx) error {
-		if start.GoRules = g.goRuleNames(); start.Command != service.Library && g.lacksGoRules(tx.Service()) {
-			return errGoRules(tx.Service().GoRules)
-		}
-		if last := Pulses.In(tx, ""); last != nil {
-			start.DownSince = last.Time
-		}
-		tx.Append(store.Record{Kind: service.KindStart, Data: start})
-		Pulses.Put(tx, "", Pulse{Time: tx.Now()})
-		return g.load(tx, p, file)
-	})
-}
-
 // Outage records that the platform is unreachable or, with an empty cause, reachable again.
 func (g *Gate) Outage(cause string) error {
-	return g.store.Update(func(tx *store.Tx) error {
+	return g.AsSender(func(tx *store.Tx) {
 		if (tx.Service().Outage == "") != (cause == "") {
 			tx.Append(store.Record{Kind: service.KindOutage, Data: service.Outage{Cause: cause}})
 		}
-		return nil
 	})
 }
 
@@ -120,7 +108,7 @@ const maxSkew = 30
 // Pulse records a sign of life. It logs a clock that has stepped back since the last one, or that
 // has come to differ from the platform's, since the times on signatures rest on it.
 func (g *Gate) Pulse(p Pulse) error {
-	return g.store.Update(func(tx *store.Tx) error {
+	return g.AsSender(func(tx *store.Tx) {
 		p.Time = tx.Now()
 		var clock service.Clock
 		if last := Pulses.In(tx, ""); last != nil {
@@ -133,7 +121,6 @@ func (g *Gate) Pulse(p Pulse) error {
 			tx.Append(store.Record{Kind: service.KindClock, Data: clock})
 		}
 		Pulses.Put(tx, "", p)
-		return nil
 	})
 }
 

@@ -17,9 +17,9 @@ type Send struct {
 }
 
 // dispatch logs the answers that may leave now and adds them to step. Without a read of history
-// behind it, it makes first attempts only.
+// behind it, it makes first attempts only. Only the sender logs any.
 func (o op) dispatch(l *call.Ledger, read *Read, step *Step) {
-	if o.Service().Observing {
+	if o.Service().Observing || !o.gate.leads(o.Tx) {
 		return
 	}
 	var requests [][]wire.Answer

@@ -110,23 +110,21 @@ func (s *Server) assemble(ctx context.Context, config Config, start func(context
 	return nil
 }
 
-// Run serves until ctx ends or a part fails, and lets requests in progress finish.
+// grace is how long requests in progress may take once the server stops.
+const grace = 3 * time.Second
+
+// Run serves until ctx ends or a part fails. The engine stops last, so that the requests in
+// progress can finish.
 func (s *Server) Run(ctx context.Context) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return s.Engine.Run(ctx) })
-	group.Go(func() error { return s.notifier.Run(ctx) })
-	group.Go(func() error { return s.config.Checkpoints.Run(ctx, s.config.Store, s.config.Logger) })
-	group.Go(func() error {
-		return s.Gate.Store().Update(func(tx *store.Tx) error {
-			if s.URL != "" {
-				urls.Put(tx, "", s.URL)
-			}
-			return nil
-		})
-	})
+	duties := []engine.Duty{s.notifier.Run, s.noteURL, func(ctx context.Context) error {
+		return s.config.Checkpoints.Run(ctx, s.config.Store, s.config.Logger)
+	}}
 	if s.listener == nil {
-		return group.Wait()
+		return s.Engine.Run(ctx, duties...)
 	}
+	running, stopEngine := context.WithCancel(context.WithoutCancel(ctx))
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return s.Engine.Run(running, duties...) })
 	group.Go(func() error {
 		if err := s.http.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
 			return err
@@ -134,13 +132,25 @@ func (s *Server) Run(ctx context.Context) error {
 		return nil
 	})
 	group.Go(func() error {
+		defer stopEngine()
 		<-ctx.Done()
-		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
+		s.Watcher.Drain()
+		limited, cancel := context.WithTimeout(running, grace)
 		defer cancel()
-		if s.http.Shutdown(grace) != nil {
+		if s.http.Shutdown(limited) != nil {
 			return s.http.Close()
 		}
 		return nil
 	})
 	return group.Wait()
+}
+
+func (s *Server) noteURL(context.Context) error {
+	if s.URL == "" {
+		return nil
+	}
+	if err := s.Gate.AsSender(func(tx *store.Tx) { urls.Put(tx, "", s.URL) }); err != nil {
+		s.config.Logger.Error("the console's address was not saved", "error", err)
+	}
+	return nil
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"crypto/rand"
 	"database/sql"
 	_ "embed" // for the schema
 	"errors"
@@ -40,10 +41,12 @@ var sqlite = &dialect{
 }
 
 var postgres = &dialect{
-	schema: strings.NewReplacer("INTEGER", "BIGINT", "BLOB", "BYTEA", "TEXT", `TEXT COLLATE "C"`).Replace(schema),
+	schema: strings.NewReplacer("INTEGER", "BIGINT", "BLOB", "BYTEA", "TEXT", `TEXT COLLATE "C"`).Replace(schema) + leaseSchema,
 	hasLog: `SELECT count(*) FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'head'`,
-	// A commit must be on disk before an answer leaves, whatever the server's default.
-	tune:     `SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`,
+	// A commit must be on disk before an answer leaves, whatever the server's default. The timeout is
+	// for a command that freezes with the head locked, and has no lease to be evicted by.
+	tune: `SELECT set_config('idle_in_transaction_session_timeout', '1min', false),
+		CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', false) END`,
 	begin:    `BEGIN ISOLATION LEVEL READ COMMITTED`,
 	lockNew:  `SELECT pg_advisory_xact_lock(hashtext('holdpoint.' || current_schema()))`,
 	lockHead: `SELECT edge, checkpoint FROM head FOR UPDATE`,
@@ -76,6 +79,8 @@ func openPostgres(dsn string) (*sql.DB, error) {
 		// The parser's message can quote the password.
 		return nil, errors.New("the database URL cannot be read; it looks like postgres://user:password@host/name")
 	}
+	// Other processes know this one's connections by their name.
+	config.RuntimeParams["application_name"] = "holdpoint " + rand.Text()
 	return stdlib.OpenDB(*config), nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"sync"
 
 	"github.com/gofrs/flock"
 )
@@ -12,17 +13,30 @@ import (
 // ErrLocked means that another process is the sender.
 var ErrLocked = errors.New("another holdpoint process is already watching and sending for this store")
 
-// SenderLock is held by the one process that sends answers. It dies with its process.
+// SenderLock is held by the one process that sends answers. On SQLite it is a lock on a file, which
+// dies with its process. On PostgreSQL it is a lease that renews itself, and that another process
+// can take once this one has died or stalled.
 type SenderLock struct {
-	// Check returns an error once the lock can no longer be relied on.
-	Check   func(context.Context) error
 	Release func()
+	// Forfeit closes Lost. It is for a holder who learns from the log that another has taken over.
+	Forfeit func()
+
+	lease *lease // nil on SQLite
+	lost  chan struct{}
 }
 
 // LockSender takes the sender's lock, or returns ErrLocked.
 func (s *Store) LockSender(ctx context.Context) (*SenderLock, error) {
-	if s.dialect == postgres {
-		return s.lockInPostgres(ctx)
+	lock := &SenderLock{lost: make(chan struct{})}
+	lock.Forfeit = sync.OnceFunc(func() { close(lock.lost) })
+	if s.Replicated() {
+		lock.lease = s.newLease("sender")
+		if err := lock.lease.take(ctx); err != nil {
+			lock.lease.keep(nil)
+			return nil, err
+		}
+		lock.Release = lock.lease.maintain(func(ctx context.Context) { _ = lock.renew(ctx) }) // a failure shows in Check
+		return lock, nil
 	}
 	file := flock.New(filepath.Join(s.config.Dir, "sender.lock"))
 	switch held, err := file.TryLock(); {
@@ -31,27 +45,40 @@ func (s *Store) LockSender(ctx context.Context) (*SenderLock, error) {
 	case !held:
 		return nil, ErrLocked
 	}
-	return &SenderLock{func(context.Context) error { return nil }, func() { file.Close() }}, nil
+	lock.Release = func() { file.Close() }
+	return lock, nil
 }
 
-func (s *Store) lockInPostgres(ctx context.Context) (*SenderLock, error) {
-	conn, err := s.db.Conn(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("taking the sender's lock: %w", err)
+func (l *SenderLock) renew(ctx context.Context) error {
+	err := l.lease.renew(ctx)
+	if errors.Is(err, ErrLocked) {
+		l.Forfeit()
 	}
-	const key = `'head'::regclass::oid::bigint`
-	var held bool
-	if err := one(ctx, conn, `SELECT pg_try_advisory_lock(`+key+`)`, nil, &held); err != nil {
-		discard(conn)
-		return nil, fmt.Errorf("taking the sender's lock: %w", err)
+	return err
+}
+
+// Lost is closed once another process is known to have taken the lock. The holder must still Release.
+func (l *SenderLock) Lost() <-chan struct{} { return l.lost }
+
+// Check returns an error if the lock cannot be relied on. It asks the database only if renewals
+// have fallen behind, as after a freeze.
+func (l *SenderLock) Check(ctx context.Context) error {
+	select {
+	case <-l.lost:
+		return ErrLocked
+	default:
 	}
-	if !held {
-		conn.Close()
-		return nil, ErrLocked
+	if l.lease == nil || l.lease.fresh() {
+		return nil
 	}
-	return &SenderLock{conn.PingContext, func() {
-		// Closing would free the lock too, but only once the server has noticed.
-		_, _ = conn.ExecContext(context.Background(), `SELECT pg_advisory_unlock(`+key+`)`)
-		discard(conn)
-	}}, nil
+	return l.renew(ctx)
+}
+
+// HeldIn reports whether the lock is held as tx sees it. If so, whoever takes it next writes after tx.
+func (l *SenderLock) HeldIn(tx *Tx) bool {
+	if l.lease == nil {
+		return true
+	}
+	var held int
+	return tx.found(one(context.Background(), tx.w, `SELECT 1 FROM leases WHERE name = $1 AND holder = $2`, []any{l.lease.name, l.lease.holder}, &held))
 }

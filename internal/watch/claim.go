@@ -42,15 +42,17 @@ const readPatience = 20 * time.Second
 
 // Claim reads a session and has the gate judge a worker's claim. While the answer is that someone
 // else must act first, it waits up to patience for that to change. A failure grants nothing.
-func (w *Watcher) Claim(ctx context.Context, worker string, target gate.Target, patience time.Duration) (gate.Execution, error) {
+func (r *Relay) Claim(ctx context.Context, worker string, target gate.Target, patience time.Duration) (gate.Execution, error) {
 	if !wire.ValidID(target.Session) {
-		return w.gate.Claim(ctx, worker, target, func() (bool, error) { return false, nil })
+		return r.gate.Claim(ctx, worker, target, func() (bool, error) { return false, nil })
 	}
-	defer w.hold(target.Session)()
+	if w, term := r.current(); term != nil {
+		defer w.hold(target.Session)()
+	}
 	refresh := func() (bool, error) {
 		ctx, cancel := context.WithTimeout(ctx, readPatience)
 		defer cancel()
-		err := w.Refresh(ctx, target.Session)
+		err := r.Refresh(ctx, target.Session)
 		if err != nil && !errors.Is(err, errLost) {
 			return false, fmt.Errorf("%w: %w", ErrUnread, err)
 		}
@@ -59,12 +61,12 @@ func (w *Watcher) Claim(ctx context.Context, worker string, target gate.Target, 
 	deadline := time.Now().Add(patience)
 	// Each round costs a read, so the rounds slow down whatever keeps waking them.
 	for rest := 5 * time.Millisecond; ; rest *= 2 {
-		x, err := w.gate.Claim(ctx, worker, target, refresh)
+		x, err := r.gate.Claim(ctx, worker, target, refresh)
 		if err != nil || x.Answer != gate.NotYet && !x.Busy {
 			return x, err
 		}
 		target.Call = x.Call
-		if !clock.Sleep(ctx, min(rest, time.Until(deadline))) || !w.awaitChange(ctx, target, x.Busy, deadline) {
+		if !clock.Sleep(ctx, min(rest, time.Until(deadline))) || !r.awaitChange(ctx, target, x.Busy, deadline) {
 			return x, nil
 		}
 	}
@@ -72,10 +74,10 @@ func (w *Watcher) Claim(ctx context.Context, worker string, target gate.Target, 
 
 // awaitChange watches the store, which costs the platform nothing, and reports whether something
 // happened to the call before the deadline.
-func (w *Watcher) awaitChange(ctx context.Context, target gate.Target, busy bool, deadline time.Time) bool {
-	for pause := 5 * time.Millisecond; time.Now().Before(deadline) && clock.Sleep(ctx, pause); pause = min(2*pause, 250*time.Millisecond) {
-		c, err := w.gate.Store().Call(ctx, target.Session, target.Call)
-		if err != nil || !c.Open() || c.Ripe() || c.Busy(w.gate.Store().Now()) != busy {
+func (r *Relay) awaitChange(ctx context.Context, target gate.Target, busy bool, deadline time.Time) bool {
+	for pause := 5 * time.Millisecond; time.Now().Before(deadline) && !r.draining.Load() && clock.Sleep(ctx, pause); pause = min(2*pause, 250*time.Millisecond) {
+		c, err := r.gate.Store().Call(ctx, target.Session, target.Call)
+		if err != nil || !c.Open() || c.Ripe() || c.Busy(r.gate.Store().Now()) != busy {
 			return true
 		}
 	}

@@ -2,6 +2,7 @@ package watch
 
 import (
 	"context"
+	"errors"
 	"math"
 	"net/http"
 	"time"
@@ -35,7 +36,7 @@ func (w *Watcher) deliver(ctx context.Context, s *session, sends []gate.Send) {
 				case <-time.After(overtakeAfter):
 				}
 			}
-			reply := w.send(ctx, s, send)
+			reply := w.send(ctx, s.id, send)
 			close(replied)
 			w.replied(ctx, s, reply)
 			w.tell(s, send.Answers, reply)
@@ -43,47 +44,62 @@ func (w *Watcher) deliver(ctx context.Context, s *session, sends []gate.Send) {
 	}
 }
 
-func (w *Watcher) send(ctx context.Context, s *session, send gate.Send) call.Reply {
+func (w *Watcher) send(ctx context.Context, session string, send gate.Send) call.Reply {
 	sendCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(lastWords, cancel) })()
 
 	var ids map[string]string
-	var err error
+	var err, deposed error
+	if send.By == "" { // a person's instruction is not the sender's work
+		deposed = w.gate.MaySend(sendCtx)
+	}
 	var pause time.Duration
 	switch w.locked(func() { pause = time.Until(w.sendsPaused) }); {
+	case deposed != nil:
+		err = errors.New("it was held back, since another process may have taken over")
 	case pause > 0:
 		err = platform.Error{Status: http.StatusTooManyRequests, Message: "to an earlier send; this one was held back", RetryAfter: pause}
 	case len(send.Answers) > 0:
-		ids, err = w.platform.Confirm(sendCtx, s.id, send.Answers)
+		ids, err = w.platform.Confirm(sendCtx, session, send.Answers)
 	default:
-		err = w.platform.Instruct(sendCtx, s.id, send.Message)
+		err = w.platform.Instruct(sendCtx, session, send.Message)
 	}
 	if wait := platform.Failure(err).RetryAfter; wait > 0 && pause <= 0 {
 		w.locked(func() { w.sendsPaused = time.Now().Add(wait) })
 	}
 
 	reply := call.Reply{Send: send.Seq, Outcome: platform.Outcome(err), Events: map[string]string{}}
+	if deposed != nil {
+		reply.Outcome = call.Postponed
+	}
 	for _, a := range send.Answers {
 		reply.Events[a.Call] = ids[a.Call]
 	}
 	if err != nil {
 		reply.Error, reply.Wait = err.Error(), int(math.Ceil(platform.Failure(err).RetryAfter.Seconds()))
-		w.log.Warn("a send was not accepted; history will tell what to do", "session", s.id, "error", err)
+		w.log.Warn("a send was not accepted; history will tell what to do", "session", session, "error", err)
 	}
 	return reply
 }
 
-func (w *Watcher) replied(ctx context.Context, s *session, reply call.Reply) {
+// record reports whether the reply was recorded before ctx ended.
+func (w *Watcher) record(ctx context.Context, session string, reply call.Reply) bool {
 	for failures := 1; ; failures++ {
-		err := w.gate.Replied(s.id, reply)
+		err := w.gate.Replied(session, reply)
 		if err == nil {
-			break
+			return true
 		}
-		w.log.Error("a reply was not recorded", "session", s.id, "error", err)
+		w.log.Error("a reply was not recorded", "session", session, "error", err)
 		if !clock.Sleep(ctx, backoff(failures)) {
-			return
+			return false
 		}
+	}
+}
+
+func (w *Watcher) replied(ctx context.Context, s *session, reply call.Reply) {
+	if !w.record(ctx, s.id, reply) {
+		return
 	}
 	w.locked(func() {
 		switch {

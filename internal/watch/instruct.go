@@ -8,16 +8,21 @@ import (
 )
 
 // Instruct sends a session a message from a user or, if message is empty, interrupts it. The
-// instruction is on record before it leaves, and it is never sent again.
-func (w *Watcher) Instruct(ctx context.Context, user, id, message string) error {
-	send, err := w.gate.Instruct(user, id, message)
+// instruction is on record before it leaves, and it is never sent again, so a standby sends it too.
+func (r *Relay) Instruct(ctx context.Context, user, id, message string) error {
+	send, err := r.gate.Instruct(user, id, message)
 	if err != nil {
 		return err
 	}
-	var s *session
-	w.locked(func() { s = w.session(id) })
-	reply := w.send(ctx, s, send)
-	w.replied(ctx, s, reply)
+	w, term := r.current()
+	reply := w.send(ctx, id, send)
+	if term != nil {
+		var s *session
+		w.locked(func() { s = w.session(id) })
+		w.replied(ctx, s, reply)
+	} else if w.record(ctx, id, reply) {
+		_ = r.post(errand{Session: id, Object: reply.Outcome == call.Refused}) // the session list would show it too
+	}
 	switch reply.Outcome {
 	case call.Accepted:
 		return nil

@@ -10,22 +10,32 @@ import (
 const maxWebhook = 64 << 10
 
 // Webhook takes the platform's webhooks. A verified one is a reason to read its session, and
-// nothing more: it is acknowledged at once, and neither stored nor believed.
-func (w *Watcher) Webhook(rw http.ResponseWriter, r *http.Request) {
-	body, err := io.ReadAll(http.MaxBytesReader(rw, r.Body, maxWebhook))
+// nothing more: it is acknowledged at once, and is neither evidence nor believed.
+func (r *Relay) Webhook(rw http.ResponseWriter, request *http.Request) {
+	body, err := io.ReadAll(http.MaxBytesReader(rw, request.Body, maxWebhook))
 	if err != nil {
 		http.Error(rw, "the body is too large for a webhook", http.StatusRequestEntityTooLarge)
 		return
 	}
-	kind, session, err := w.platform.Webhook(body, r.Header)
+	kind, session, err := r.platform.Webhook(body, request.Header)
 	if err != nil {
-		w.log.Debug("a webhook was refused", "error", err)
+		r.log.Debug("a webhook was refused", "error", err)
 		http.Error(rw, "the signature does not verify against ANTHROPIC_WEBHOOK_SIGNING_KEY", http.StatusUnauthorized)
 		return
 	}
-	if session != "" {
-		// Archiving shows only in the session object.
-		w.wake(session, wish{priority: arrival, news: true, owed: true, object: strings.HasSuffix(kind, "status_terminated")})
+	object := strings.HasSuffix(kind, "status_terminated") // archiving shows only in the session object
+	switch w, term := r.current(); {
+	case session == "":
+	case term != nil:
+		w.announce(session, object)
+	case r.post(errand{Session: session, Object: object}) != nil:
+		http.Error(rw, "the store cannot be written", http.StatusServiceUnavailable)
+		return
 	}
 	rw.WriteHeader(http.StatusNoContent)
+}
+
+// announce has a session read because something says that it has moved.
+func (w *Watcher) announce(session string, object bool) {
+	w.wake(session, wish{priority: arrival, news: true, owed: true, object: object})
 }
