@@ -18,7 +18,7 @@ import (
 
 // trustFlags say what a verifier has from elsewhere.
 type trustFlags struct {
-	Key        *string  `placeholder:"KEY" help:"Accept only this public key, or the one in this file."`
+	Key        *string  `placeholder:"KEY" help:"Trust only this public key, or the first in this file, and the keys that it was rotated to."`
 	Checkpoint []string `sep:"none" placeholder:"PATH" help:"Compare with the checkpoints in this file, or in the .txt files of this folder."`
 }
 

@@ -1,3 +1,87 @@
 package main
 
-type keyCommand struct{}
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/holdpoint/holdpoint/internal/gate"
+	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/visible"
+)
+
+type keyCommand struct {
+	Show    keyShowCommand    `cmd:"" help:"Print the public key, and then those that it replaced."`
+	Rotate  keyRotateCommand  `cmd:"" help:"Hand the log over to a new key. Earlier checkpoints and packs stay valid."`
+	Prepare keyPrepareCommand `cmd:"" help:"Make the next key ahead of time, for replicas that each have their own data folder."`
+}
+
+// withKey is with for a store that has a key.
+func (f dataFlags) withKey(ctx context.Context, use func(*store.Store) error) error {
+	if err := f.mustExist(); err != nil {
+		return err
+	}
+	return f.with(ctx, use)
+}
+
+type keyShowCommand struct{ dataFlags }
+
+func (c *keyShowCommand) Run(ctx context.Context) error {
+	return c.withKey(ctx, func(s *store.Store) error {
+		custody, err := s.Custody(ctx)
+		if err != nil {
+			return err
+		}
+		until := "on"
+		for _, k := range slices.Backward(custody.Keys) {
+			show("%s\n  from entry %d, of %s, %s", k.Public, k.Entry, moment(k.Time), until)
+			if k.Reason != "" {
+				show("  reason: %s", visible.Line(k.Reason))
+			}
+			until = fmt.Sprintf("until it was retired in entry %d", k.Entry)
+		}
+		if _, err := s.KeyFile(ctx); err != nil {
+			say("warning: %v", err)
+		}
+		return nil
+	})
+}
+
+type keyRotateCommand struct {
+	dataFlags
+	To     string `type:"existingfile" placeholder:"FILE" help:"The file from key prepare. The default is a new key."`
+	Reason string `placeholder:"TEXT" help:"Why, for the log."`
+}
+
+func (c *keyRotateCommand) Run(ctx context.Context) error {
+	if utf8.RuneCountInString(c.Reason) > gate.MaxReason || !utf8.ValidString(c.Reason) {
+		return usageError{fmt.Errorf("--reason takes a text of up to %d characters", gate.MaxReason)}
+	}
+	return c.withKey(ctx, func(s *store.Store) error {
+		key, err := s.Rotate(c.To, strings.TrimSpace(c.Reason))
+		if err != nil {
+			return err
+		}
+		show("%s", key.Public)
+		say("That key signs the log from entry %d on. Give it to those who verify, and take a new backup.", key.Entry)
+		if c.Database != "" && c.To == "" {
+			say("A replica with a data folder of its own can write nothing until it has a copy of the new signing.key. It needs no restart.")
+		}
+		return nil
+	})
+}
+
+type keyPrepareCommand struct{ dataFlags }
+
+func (c *keyPrepareCommand) Run(ctx context.Context) error {
+	return c.withKey(ctx, func(s *store.Store) error {
+		path, err := s.PrepareKey(ctx)
+		if err == nil {
+			show("%s", path)
+			say("Copy that file, under the same name, into each replica's data folder. Then give it to holdpoint key rotate --to.")
+		}
+		return err
+	})
+}

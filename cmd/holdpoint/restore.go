@@ -1,3 +1,105 @@
 package main
 
-type restoreCommand struct{}
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/holdpoint/holdpoint/internal/backup"
+	"github.com/holdpoint/holdpoint/internal/identity"
+	"github.com/holdpoint/holdpoint/internal/service"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+type restoreCommand struct {
+	File string `arg:"" help:"The backup, or - for standard input."`
+	dataFlags
+	trustFlags
+	Move bool `help:"The backup was taken with --move, and has not been restored before. No call is then held back."`
+}
+
+func (c *restoreCommand) Run(ctx context.Context) (err error) {
+	request := backup.Request{
+		From: os.Stdin, Into: store.Config{Dir: c.Data, Database: c.Database}, Move: c.Move,
+		Loading: progress("Loading"), Indexing: progress("Indexing"),
+	}
+	if request.Key, err = c.key(); err != nil {
+		return err
+	}
+	if request.Held, err = c.held(); err != nil {
+		return err
+	}
+	if c.File != "-" {
+		f, err := os.Open(c.File)
+		if err != nil {
+			return err
+		}
+		defer f.Close()
+		request.From = f
+	}
+	r, err := backup.Restore(ctx, request)
+	if errors.Is(err, store.ErrNotEmpty) {
+		err = fmt.Errorf("%w; name a new data folder or an empty database", err)
+	}
+	if err != nil {
+		return fmt.Errorf("%s was not restored: %w", c.File, err)
+	}
+	show("Restored %s, whose log verifies. Entry %d records that.", c.File, r.Checkpoint.Size)
+	show("  taken       %s\n  entries     %d\n  root        %s", moment(r.Taken), r.Checkpoint.Size, r.Checkpoint.Root)
+	show("  key         %s\n              %s", r.PublicKey, trust(request.Key, r.PublicKey, "backup"))
+	if r.Move {
+		show("The old store was closed for this move, so nothing was lost, and no call is held back.")
+		show("Everyone signs in again, and links that were not yet used are void.")
+		return nil
+	}
+	return c.with(ctx, func(s *store.Store) error { return showLoss(ctx, s, r) })
+}
+
+// showLoss says what a restore lost, and what has to be done about it.
+func showLoss(ctx context.Context, s *store.Store, r backup.Result) error {
+	state, err := s.Service(ctx)
+	if err != nil {
+		return err
+	}
+	custody, err := s.Custody(ctx)
+	if err != nil {
+		return err
+	}
+	switch {
+	case r.Lost > 0:
+		until := ""
+		if !r.LostUntil.IsZero() {
+			until = " until " + moment(r.LostUntil) + " or later"
+		}
+		show("\nEntries lost: at least %d, recorded from %s%s.", r.Lost, moment(r.Taken), until)
+		show("The held checkpoints of that time will never match. verify fails on them unless it is given --accept-restore %s.", custody.Restores[len(custody.Restores)-1].ID)
+	case r.Held > 0:
+		show("\nIt matches %s, and none is later. Whatever was recorded after %s is lost all the same.", plural(r.Held, "held checkpoint"), moment(r.Taken))
+	default:
+		show("\nWhatever was recorded after %s is lost. With no --checkpoint, there is no telling how much.", moment(r.Taken))
+	}
+	if r.Rotated {
+		show("Some held checkpoints are signed by a key that the backup does not know. If the key was rotated in the lost time, rotate it again.")
+	}
+	if s.Now().Before(r.Taken) || s.Now().Before(r.LostUntil) {
+		show("Warning: this host's clock is behind the old one's. Set it right before serve starts, since it decides which calls are held back.")
+	}
+	show("No rule, and no allow from the backup, will answer a call that is made before serve next starts.")
+	show("\nBefore it starts, make sure that the old service is stopped, and repeat what was done in the lost time:")
+	show("  - emergency stops (in force now: %d) and changes of policy", len(state.Stops))
+	show("  - holds, and rotations of the key")
+	show("  - revocations and resets. These accounts and tokens have the roles and secrets that they had in the backup:")
+	var lines []string
+	for _, a := range identity.Sorted(state) {
+		if !a.Disabled {
+			lines = append(lines, fmt.Sprintf("      %-20s %-12s %s", a.User, a.Standing(s.Now()), service.Describe(a.InForce(s.Now()))))
+		}
+	}
+	if len(lines) == 0 {
+		lines = []string{"      none"}
+	}
+	show("%s\nEveryone signs in again, and links that were not yet used are void.", strings.Join(lines, "\n"))
+	return nil
+}

@@ -20,7 +20,8 @@ type verifyCommand struct {
 	Pack *string `arg:"" optional:"" help:"A pack's zip file, or the folder that it was unpacked into. Without one, the store is checked."`
 	dataFlags
 	trustFlags
-	Record string `placeholder:"ID" help:"Also list the pack's calls on this record, as its entries give them."`
+	AcceptRestore []string `placeholder:"ID" help:"A restore that you know to have happened. The held checkpoints of what it lost then give a warning, and no failure."`
+	Record        string   `placeholder:"ID" help:"Also list the pack's calls on this record, as its entries give them."`
 }
 
 func (c *verifyCommand) Run(ctx context.Context) error {
@@ -37,7 +38,10 @@ func (c *verifyCommand) Run(ctx context.Context) error {
 	case c.Record != "":
 		return usageError{errors.New("--record needs a pack")}
 	default:
-		err = c.withEvidence(ctx, func(s *store.Store) error { return verifyStore(ctx, s, key, held) })
+		err = c.withEvidence(ctx, func(s *store.Store) error { return c.verifyStore(ctx, s, key, held) })
+	}
+	if lost, ok := errors.AsType[*evidence.LostError](err); ok {
+		err = fmt.Errorf("%w; if that restore is known to have happened, add --accept-restore %s", err, lost.Restore.ID)
 	}
 	if err != nil {
 		return fmt.Errorf("verification failed: %w", err)
@@ -45,44 +49,65 @@ func (c *verifyCommand) Run(ctx context.Context) error {
 	return nil
 }
 
-const (
-	keyGiven   = "as --key pins it"
-	keyDoubted = "as the %s itself names it; pin one that you trust with --key"
-)
+// trust says why the key that signs a log or a pack was taken, given the one that --key pins.
+func trust(pinned, signing, what string) string {
+	switch pinned {
+	case "":
+		return "as the " + what + " itself names it; pin one that you trust with --key"
+	case signing:
+		return "as --key pins it"
+	}
+	return "which follows by rotation from the one that --key pins; pin this one from now on"
+}
 
-func verifyStore(ctx context.Context, s *store.Store, key string, held []evidence.Held) error {
+func otherKey(signing string) error {
+	return fmt.Errorf("the log is signed by the key %s, which is not the one given, and does not follow from it", signing)
+}
+
+func (c *verifyCommand) verifyStore(ctx context.Context, s *store.Store, key string, held []evidence.Held) error {
 	v, err := s.VerifyWith(ctx, progress("Verifying"))
-	source := "from " + v.KeyFile
+	if err != nil {
+		return err
+	}
+	custody, err := s.CustodyAt(ctx, v.Checkpoint.Size)
+	source := trust(key, v.PublicKey, "log")
 	switch {
 	case err != nil:
 		return err
-	case key != "" && key != v.PublicKey:
-		return fmt.Errorf("the log is signed by the key %s, which is not the one given", v.PublicKey)
-	case key != "":
-		source = keyGiven
-	case v.KeyFile == "":
-		source = fmt.Sprintf(keyDoubted, "log")
+	case key != "" && !custody.Has(key):
+		return otherKey(v.PublicKey)
+	case key == "" && v.KeyFile != "":
+		source = "from " + v.KeyFile
+		if _, err := s.KeyFile(ctx); err != nil {
+			source = "which follows by rotation from the retired one in " + v.KeyFile
+		}
 	}
 	var matched []evidence.Checkpoint
+	var lost []*evidence.LostError
 	for _, h := range held {
-		checkpoint, err := h.Check(v.PublicKey, v.Checkpoint.Size, func(size int64) (evidence.Hash, error) { return s.Root(ctx, size) })
-		if err != nil {
+		checkpoint, err := custody.Check(h, v.Checkpoint.Size, func(size int64) (evidence.Hash, error) { return s.Root(ctx, size) })
+		switch gone, explained := errors.AsType[*evidence.LostError](err); {
+		case explained && slices.Contains(c.AcceptRestore, gone.Restore.ID):
+			lost = append(lost, gone)
+		case err != nil:
 			return err
+		default:
+			matched = append(matched, checkpoint)
 		}
-		matched = append(matched, checkpoint)
 	}
 	show("The log matches its signed checkpoint, and the indexes match the log.")
 	show("  entries     %d\n  index rows  %d\n  root        %s\n  key         %s\n              %s", v.Checkpoint.Size, v.Rows, v.Checkpoint.Root, v.PublicKey, source)
 	if v.Passkeys > 0 {
 		show("Passkey signatures that verify with their signers' own keys: %d.", v.Passkeys)
 	}
+	showCustody(custody, lost)
 	showHeld(matched)
 	return nil
 }
 
 func (c *verifyCommand) verifyPack(ctx context.Context, key string, held []evidence.Held) error {
 	var onRecord []*call.Call
-	r, err := pack.Verify(ctx, *c.Pack, pack.Options{Key: key, Held: held, Progress: progress("Verifying"), Visit: func(held *call.Call, _ bool) {
+	r, err := pack.Verify(ctx, *c.Pack, pack.Options{Key: key, Held: held, Accepted: c.AcceptRestore, Progress: progress("Verifying"), Visit: func(held *call.Call, _ bool) {
 		if c.Record != "" && held.Link != nil && strings.EqualFold(held.Link.ID, c.Record) {
 			onRecord = append(onRecord, held)
 		}
@@ -93,13 +118,10 @@ func (c *verifyCommand) verifyPack(ctx context.Context, key string, held []evide
 	if record := r.Query.Record; record != nil && c.Record != "" && !strings.EqualFold(record.ID, c.Record) {
 		return fmt.Errorf("%s is of %s, and can say nothing of %s", *c.Pack, r.Query, c.Record)
 	}
-	source := keyGiven
-	if key == "" {
-		source = fmt.Sprintf(keyDoubted, "pack")
-	}
 	show("The pack of %s verifies: its files are as signed, its entries are in the log, and its counts follow from them.", visible.Line(r.Query.String()))
 	showContents(r)
-	show("              %s", source)
+	show("              %s", trust(key, r.PublicKey, "pack"))
+	showCustody(&r.Custody, r.Lost)
 	if r.Query.Period.Bounded() {
 		show("It leaves out none of the entries that were recorded in the period, of which there are %d.", r.Stretch.End-r.Stretch.First)
 	} else if r.Query.ByPeriod() {
@@ -140,6 +162,23 @@ func byClass(counts call.Counts) string {
 		}
 	}
 	return strings.TrimSuffix(fmt.Sprintf("%d: %s", counts.Total, strings.Join(parts, ", ")), ": ")
+}
+
+// showCustody tells of the log's rotations and restores, and of the held checkpoints that those lost.
+func showCustody(custody *evidence.Custody, lost []*evidence.LostError) {
+	for _, k := range custody.Keys[1:] {
+		show("Entry %d: the key was rotated on %s.", k.Entry, moment(k.Time))
+	}
+	for _, r := range custody.Restores {
+		if r.Move {
+			show("Entry %d: the log moved to another store on %s.", r.Entry, moment(r.Time))
+		} else {
+			show("Entry %d: the log was restored on %s from a backup of %s, and lacks whatever was recorded in between. The restore's id is %s.", r.Entry, moment(r.Time), moment(r.Taken), r.ID)
+		}
+	}
+	for _, l := range lost {
+		show("Warning: %s does not match. It pins %d entries, of which the restore in entry %d lost %d.", l.Name, l.Checkpoint.Size, l.Restore.Entry, l.Checkpoint.Size-l.Restore.Entry)
+	}
 }
 
 func showHeld(matched []evidence.Checkpoint) {

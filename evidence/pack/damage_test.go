@@ -207,7 +207,7 @@ func TestPaddingIsRefusedWithoutReadingIt(t *testing.T) {
 		return rest
 	}
 	huge := without(packfile.Manifest)
-	signed, err := p.Store.SignNote(packfile.ManifestText(p.key, []packfile.File{{Digest: wire.Digest(nil), Size: 1 << 30, Name: packfile.PolicyFile(9)}}))
+	signed, err := p.signNote(packfile.ManifestText(p.key, []packfile.File{{Digest: wire.Digest(nil), Size: 1 << 30, Name: packfile.PolicyFile(9)}}))
 	p.Must(err)
 	huge[packfile.Manifest] = string(signed)
 	second := bytes.Index(zipped[4:], []byte("PK\x03\x04")) + 4

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/packfile"
 )
 
@@ -73,8 +74,8 @@ func openManifest(found []file, trusted string) (publicKey string, _ listed, err
 	switch {
 	case err != nil:
 		return "", nil, bad(packfile.Manifest, "%v", err)
-	case trusted != "" && trusted != publicKey:
-		return "", nil, bad(packfile.Manifest, "is signed by the key %s, which is not the one given", publicKey)
+	case trusted != "" && evidence.Origin(trusted) != evidence.Origin(publicKey): // else checkKeys decides
+		return "", nil, untrusted(publicKey)
 	}
 	files := listed{}
 	for _, want := range wanted {

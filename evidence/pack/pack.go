@@ -14,8 +14,12 @@ import (
 
 // Options says what to trust, and what to tell. The zero Options trust the key that the pack names.
 type Options struct {
-	Key  string          // the only public key to accept
+	Key  string          // the public key that the pack's must be, or follow from by rotations
 	Held []evidence.Held // checkpoints of the same log that were kept elsewhere
+
+	// Accepted has the IDs of restores that are known to have happened. A held checkpoint of what
+	// any other restore lost gives an *evidence.LostError.
+	Accepted []string
 
 	Progress func(entries, of int64) // may be nil, as may Visit
 
@@ -35,6 +39,7 @@ type (
 type Result struct {
 	Contents
 	PublicKey  string
+	Custody    evidence.Custody
 	Checkpoint evidence.Checkpoint // was published when the pack was made
 	Files      int
 	Signatures int
@@ -43,6 +48,7 @@ type Result struct {
 	Exceptions, OpenExceptions int // of the pack's sessions
 
 	Held  []evidence.Checkpoint // those of Options.Held that the pack matches
+	Lost  []*evidence.LostError // those of what an accepted restore lost
 	Later int                   // the others, which were published after it
 }
 

@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/mod/sumdb/note"
+
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/evidence/pack"
 	"github.com/holdpoint/holdpoint/internal/call"
@@ -118,7 +120,7 @@ func (p *pilot) resigned(f files) files {
 			listed = append(listed, packfile.File{Digest: wire.Digest([]byte(f[name])), Size: int64(len(f[name])), Name: name})
 		}
 	}
-	signed, err := p.Store.SignNote(packfile.ManifestText(p.key, listed))
+	signed, err := p.signNote(packfile.ManifestText(p.key, listed))
 	if err != nil {
 		panic(err) // a fuzz target has no access to the pilot's test
 	}
@@ -181,4 +183,14 @@ func refused(t testing.TB, zipped []byte, options pack.Options, want ...string) 
 	if err == nil || slices.ContainsFunc(want, func(words string) bool { return !strings.Contains(err.Error(), words) }) {
 		t.Errorf("got %v, want an error with %q", err, want)
 	}
+}
+
+// signNote signs a text with the log's present key.
+func (p *pilot) signNote(text string) (signed []byte, err error) {
+	err = p.Store.Update(func(tx *store.Tx) (err error) {
+		_, signer := tx.Key()
+		signed, err = note.Sign(&note.Note{Text: text}, signer)
+		return err
+	})
+	return signed, err
 }

@@ -2,6 +2,7 @@ package pack
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -26,7 +27,6 @@ type verifier struct {
 	before, after     time.Time // of the entries next to the stretch
 
 	derived  Contents
-	origin   string                      // the key that entry 0 names
 	accounts map[string][]evidence.Entry // by user name
 	keyBytes int
 	session  session
@@ -53,7 +53,8 @@ func verify(ctx context.Context, found []file, options Options) (*Result, error)
 	if err := v.readClaims(files.takeOne(packfile.Summary), files.takeOne(packfile.Checkpoint)); err != nil {
 		return nil, err
 	}
-	entries := append(files.take(packfile.ServiceEntries), files.take(packfile.SessionEntries)...)
+	ofService := files.take(packfile.ServiceEntries)
+	entries := slices.Concat(ofService, files.take(packfile.SessionEntries))
 	copies := append(files.take(packfile.Policies), files.take(packfile.Configurations)...)
 	for _, f := range copies {
 		v.copies[f.Name] = f.Digest
@@ -64,6 +65,9 @@ func verify(ctx context.Context, found []file, options Options) (*Result, error)
 	group.Go(func() error { return checkDigests(ctx, rest) })
 	group.Go(func() error { return v.checkEntries(ctx, entries) })
 	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	if err := v.findRestores(ofService); err != nil {
 		return nil, err
 	}
 	if err := v.conclude(proof); err != nil {
@@ -113,15 +117,25 @@ func (d discard) Write(p []byte) (int, error) { return len(p), d.ctx.Err() }
 func (v *verifier) conclude(proof file) error {
 	sizes := map[int64]bool{}
 	for _, held := range v.options.Held {
-		c, _ := evidence.OpenCheckpoint(held.Signed, v.PublicKey) // checkHeld reports it
+		c, _ := v.Custody.Open(held.Signed) // sortHeld reports it
 		sizes[c.Size] = true
+	}
+	for _, key := range v.Custody.Keys {
+		sizes[key.Entry] = true
 	}
 	roots, err := v.checkTree(proof, sizes)
 	if err != nil {
 		return err
 	}
-	if v.origin != v.PublicKey {
-		return bad(packfile.Manifest, "is not signed by the key that the log's first entry names")
+	root := func(size int64) (evidence.Hash, error) {
+		hash, ok := roots[size]
+		if !ok {
+			return hash, fmt.Errorf("%w: the pack's log has no record of publishing it", evidence.ErrRewritten)
+		}
+		return hash, nil
+	}
+	if err := v.checkKeys(root); err != nil {
+		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(v.copies)) {
 		if !v.copied[name] {
@@ -132,6 +146,9 @@ func (v *verifier) conclude(proof file) error {
 		if err := check(); err != nil {
 			return err
 		}
+	}
+	if v.options.Held, err = v.sortHeld(root); err != nil {
+		return err
 	}
 	return v.checkHeld(roots)
 }

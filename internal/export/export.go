@@ -14,11 +14,11 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/mod/sumdb/note"
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/call"
 	"github.com/holdpoint/holdpoint/internal/packfile"
-	"github.com/holdpoint/holdpoint/internal/publish"
 	"github.com/holdpoint/holdpoint/internal/service"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/wire"
@@ -42,6 +42,7 @@ type exporter struct {
 	store      *store.Store
 	checkpoint evidence.Entry // its Seq is the size of the log that the pack is of
 	publicKey  string
+	signer     note.Signer // the checkpoint's, even if the key is rotated meanwhile
 	archive    *archive
 	overview   overview
 
@@ -72,14 +73,15 @@ func Write(ctx context.Context, s *store.Store, w io.Writer, request Request) (e
 		Contents: packfile.Contents{Query: request.Query, By: request.By, Census: call.NewCensus()},
 		store:    s, signers: map[string]bool{}, stops: map[int64]bool{}, progress: request.Progress,
 	}
-	if x.checkpoint, err = publish.Now(s, request.By); err != nil {
-		return err
-	}
-	state, err := s.Service(ctx)
+	err = s.Update(func(tx *store.Tx) error {
+		x.checkpoint = tx.Publish(service.Publication{By: request.By})
+		x.publicKey, x.signer = tx.Key()
+		return nil
+	})
 	if err != nil {
 		return err
 	}
-	x.publicKey, x.held, x.archive = state.PublicKey, newBitmap(x.checkpoint.Seq), newArchive(w, x.checkpoint.Time)
+	x.held, x.archive = newBitmap(x.checkpoint.Seq), newArchive(w, x.checkpoint.Time)
 	defer x.archive.discard()
 	x.calls, x.exceptions, x.signatures, x.serviceSignatures = x.archive.spool(), x.archive.spool(), x.archive.spool(), x.archive.spool()
 
@@ -154,7 +156,7 @@ func (x *exporter) finish(ctx context.Context) error {
 	if x.writeOverview(); a.err != nil {
 		return a.err
 	}
-	manifest, err := x.store.SignNote(packfile.ManifestText(x.publicKey, a.files))
+	manifest, err := note.Sign(&note.Note{Text: packfile.ManifestText(x.publicKey, a.files)}, x.signer)
 	if err != nil {
 		return err
 	}

@@ -11,16 +11,21 @@ import (
 	"golang.org/x/mod/sumdb/note"
 
 	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/fold"
 	"github.com/holdpoint/holdpoint/internal/service"
 )
 
-// signingKey is the pair in the data folder: the private key on one line, the public on the next.
+// signingKey is a pair. Its file has the private key on one line, and the public on the next.
 type signingKey struct {
-	signer note.Signer
-	public string
+	signer          note.Signer
+	private, public string
 }
 
 const keyFile = "signing.key"
+
+// A new key waits in a file with this ending until the log has committed to it. Then whichever
+// process writes next renames it to keyFile, so a crash at no point loses the key that the log needs.
+const nextSuffix = ".next"
 
 // Exists reports whether dir is a data folder already, and creates nothing.
 func Exists(dir string) bool {
@@ -30,20 +35,68 @@ func Exists(dir string) bool {
 
 func (s *Store) keyPath() string { return filepath.Join(s.config.Dir, keyFile) }
 
-func (s *Store) readKey() (*signingKey, error) {
-	text, err := os.ReadFile(s.keyPath())
+func (s *Store) nextPath(publicKey string) string {
+	key, err := note.NewVerifier(publicKey)
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprintf("%s.%08x%s", s.keyPath(), key.KeyHash(), nextSuffix)
+}
+
+func (k *signingKey) text() []byte { return []byte(k.private + "\n" + k.public + "\n") }
+
+func parseKey(name string, text []byte) (*signingKey, error) {
+	if lines := strings.Fields(string(text)); len(lines) == 2 {
+		signer, err := note.NewSigner(lines[0])
+		verifier, failed := note.NewVerifier(lines[1])
+		if err == nil && failed == nil && signer.KeyHash() == verifier.KeyHash() {
+			return &signingKey{signer, lines[0], lines[1]}, nil
+		}
+	}
+	return nil, fmt.Errorf("%s is not a signing key", name)
+}
+
+func newKey(private, public string, err error) (*signingKey, error) {
 	if err != nil {
 		return nil, err
 	}
-	lines := strings.Fields(string(text))
-	if len(lines) != 2 {
-		return nil, fmt.Errorf("%s is not a signing key", s.keyPath())
-	}
-	signer, err := note.NewSigner(lines[0])
+	return parseKey("the new key", []byte(private+"\n"+public))
+}
+
+func readKeyFile(path string) (*signingKey, error) {
+	text, err := os.ReadFile(path)
 	if err != nil {
-		return nil, fmt.Errorf("%s is not a signing key: %w", s.keyPath(), err)
+		return nil, err
 	}
-	return &signingKey{signer, lines[1]}, nil
+	return parseKey(path, text)
+}
+
+func (s *Store) readKey() (*signingKey, error) { return readKeyFile(s.keyPath()) }
+
+// save puts the key on disk, whole or not at all.
+func (k *signingKey) save(path string) error {
+	f, err := os.CreateTemp(filepath.Dir(path), keyFile+".*.part")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(f.Name())
+	_, err = f.Write(k.text())
+	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	return Rename(f.Name(), path)
+}
+
+// Rename is os.Rename that lasts through a loss of power.
+func Rename(from, to string) error {
+	if err := os.Rename(from, to); err != nil {
+		return err
+	}
+	if dir, err := os.Open(filepath.Dir(to)); err == nil {
+		_ = dir.Sync() // Windows cannot sync a folder
+		dir.Close()
+	}
+	return nil
 }
 
 // ensureKey returns the folder's key, and makes one if there is none. The key is on disk before
@@ -52,53 +105,84 @@ func (s *Store) ensureKey() (*signingKey, error) {
 	if key, err := s.readKey(); !errors.Is(err, os.ErrNotExist) {
 		return key, err
 	}
-	private, public, err := evidence.GenerateKey()
+	key, err := newKey(evidence.GenerateKey())
 	if err != nil {
 		return nil, err
 	}
-	f, err := os.CreateTemp(s.config.Dir, "signing.key.*")
-	if err != nil {
-		return nil, err
-	}
-	_, err = fmt.Fprintf(f, "%s\n%s\n", private, public)
-	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return nil, err
-	}
-	if err := os.Rename(f.Name(), s.keyPath()); err != nil {
-		return nil, err
-	}
-	if dir, err := os.Open(s.config.Dir); err == nil {
-		_ = dir.Sync() // Windows cannot sync a folder
-		dir.Close()
-	}
-	return s.readKey()
+	return key, key.save(s.keyPath())
 }
 
-// verifyHead opens the signed checkpoint.
-func (s *Store) verifyHead(ctx context.Context, r Reader) (v Verified, err error) {
-	switch key, err := s.readKey(); {
-	case err == nil:
-		v.PublicKey, v.KeyFile = key.public, s.keyPath()
-	case errors.Is(err, os.ErrNotExist):
-		var origin service.State
-		if e, err := r.Entry(ctx, 0); err != nil || origin.Apply(e) != nil {
-			return v, &evidence.BadEntry{Seq: 0, Problem: "does not name the log's key, and the data folder has none"}
-		}
-		v.PublicKey = origin.PublicKey
-	default:
-		return v, err
+// keyInForce returns the private half of the key that the log names last, and the file that has it.
+func (s *Store) keyInForce(ctx context.Context, r Reader) (key *signingKey, path string, err error) {
+	naming, err := r.entries(ctx, `WHERE session = '' AND kind = $1 ORDER BY seq DESC LIMIT 1`, service.KindKey)
+	if err == nil && len(naming) == 0 {
+		naming, err = r.entries(ctx, `WHERE seq = 0`)
 	}
-	signed, err := r.Checkpoint(ctx)
 	if err != nil {
+		return nil, "", err
+	}
+	var public string
+	if len(naming) == 0 || fold.With(naming[0], func(r evidence.Rotation) { public = r.PublicKey }) != nil {
+		return nil, "", errors.New("the log does not name its key; run holdpoint verify")
+	}
+	// In this order, a file that is being renamed is found under one name or the other.
+	for _, path = range []string{s.nextPath(public), s.keyPath()} {
+		if key, err = readKeyFile(path); err == nil && key.public == public {
+			return key, path, nil
+		}
+	}
+	switch {
+	case errors.Is(err, os.ErrNotExist):
+		err = fmt.Errorf("%s is missing; writing to this store needs the data folder that it was created with", path)
+	case err != nil:
+	case evidence.Origin(key.public) == evidence.Origin(public):
+		err = fmt.Errorf("%s is %w, which entry %d names; copy that file from the data folder in which the key was rotated", path, errOtherKey, naming[0].Seq)
+	default:
+		err = fmt.Errorf("%s is not this store's key", path)
+	}
+	return nil, "", err
+}
+
+var errOtherKey = errors.New("not the log's present key")
+
+// KeyFile returns the file that has the log's present key, or says why there is none. It changes nothing.
+func (s *Store) KeyFile(ctx context.Context) (string, error) {
+	_, path, err := s.keyInForce(ctx, s.Reader)
+	return path, err
+}
+
+// verifyHead opens the signed checkpoint. It must be the first thing that a view reads, so that
+// the folder's key is no newer than the view.
+func (s *Store) verifyHead(ctx context.Context, r Reader) (v Verified, err error) {
+	own, err := s.readKey()
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return v, err
 	}
-	if v.Checkpoint, err = evidence.OpenCheckpoint(signed, v.PublicKey); err != nil {
+	v, custody, err := r.openHead(ctx)
+	if err != nil || own == nil {
 		return v, err
 	}
-	var edge []byte
-	if err := one(ctx, r.q, `SELECT edge FROM head`, nil, &edge); err != nil {
-		return v, err
+	if v.KeyFile = s.keyPath(); !custody.Has(own.public) {
+		return v, fmt.Errorf("the log is not signed by %s, or by a key that follows from it", v.KeyFile)
 	}
-	_, err = resume(v.Checkpoint, edge)
-	return v, err
+	return v, nil
+}
+
+// openHead opens the signed checkpoint with the key that the log itself names.
+func (r Reader) openHead(ctx context.Context) (v Verified, custody *evidence.Custody, err error) {
+	var edge, signed []byte
+	if err := one(ctx, r.q, `SELECT edge, checkpoint FROM head`, nil, &edge, &signed); err != nil {
+		return v, nil, err
+	}
+	if custody, err = r.Custody(ctx); err != nil {
+		return v, nil, err
+	}
+	if v.Checkpoint, err = custody.Open(signed); err != nil {
+		return Verified{}, nil, fmt.Errorf("the log's head was changed: %w", err)
+	}
+	if _, err = resume(v.Checkpoint, edge); err != nil {
+		return v, nil, err
+	}
+	v.PublicKey = custody.Key()
+	return v, custody, custody.CheckRoots(func(size int64) (evidence.Hash, error) { return r.Root(ctx, size) })
 }

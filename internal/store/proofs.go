@@ -21,14 +21,8 @@ func (tx *Tx) Publish(p service.Publication) evidence.Entry {
 	return tx.Entry(tx.Append(Record{Kind: service.KindCheckpoint, Key: p.By, Data: p, Body: signed}))
 }
 
-// SignNote signs a text that is no checkpoint with the log's key.
-func (s *Store) SignNote(text string) ([]byte, error) {
-	key, err := s.readKey()
-	if err != nil {
-		return nil, err
-	}
-	return note.Sign(&note.Note{Text: text}, key.signer)
-}
+// Key returns the key that signs this transaction's checkpoints, for a text that has to go with one.
+func (tx *Tx) Key() (public string, signer note.Signer) { return tx.w.key.public, tx.w.key.signer }
 
 // LastScheduled returns the latest checkpoint that a timer published, or ErrNotFound.
 func (r Reader) LastScheduled(ctx context.Context) (evidence.Entry, error) {

@@ -2,12 +2,12 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"database/sql"
 	"database/sql/driver"
 	"errors"
 	"fmt"
-	"os"
 	"runtime/debug"
 	"slices"
 	"time"
@@ -179,15 +179,19 @@ func (w *writer) lock() error {
 	if w.checkpoint != nil && bytes.Equal(signed, w.checkpoint) {
 		return nil
 	}
-	var err error
-	if w.key, err = w.store.readKey(); errors.Is(err, os.ErrNotExist) {
-		return fmt.Errorf("%s is missing; writing to this store needs the data folder that it was created with", w.store.keyPath())
-	} else if err != nil {
+	key, path, err := w.store.keyInForce(context.Background(), Reader{q: w})
+	if err != nil {
 		return err
 	}
-	checkpoint, err := evidence.OpenCheckpoint(signed, w.key.public)
+	checkpoint, err := evidence.OpenCheckpoint(signed, key.public)
 	if err != nil {
-		return fmt.Errorf("%s is not this store's key, or the log's head was changed: %w", w.store.keyPath(), err)
+		return fmt.Errorf("%s is not this store's key, or the log's head was changed: %w", path, err)
+	}
+	if w.key = key; path != w.store.keyPath() {
+		_ = Rename(path, w.store.keyPath()) // in a folder that takes no changes, it serves where it is
+	}
+	if moved, err := (Reader{q: w}).Moved(context.Background()); err != nil || moved {
+		return cmp.Or(err, ErrMoved)
 	}
 	if w.tree, err = resume(checkpoint, edge); err != nil {
 		return err
@@ -206,34 +210,39 @@ func resume(checkpoint evidence.Checkpoint, edge []byte) (*evidence.Tree, error)
 
 // create makes the schema and the log's first entry, unless another process just did.
 func (w *writer) create() error {
-	errExists := errors.New("exists")
-	err := w.transact(func() (err error) {
-		var tables int
-		if err := w.exec(w.store.dialect.lockNew); err != nil {
-			return err
-		}
-		if err := one(context.Background(), w, w.store.dialect.hasLog, nil, &tables); err != nil {
-			return err
-		}
-		if tables > 0 {
-			return errExists
-		}
+	err := w.transact(w.lockNew, func(tx *Tx) (err error) {
 		if w.key, err = w.store.ensureKey(); err != nil {
 			return err
 		}
-		if _, err := w.conn.ExecContext(context.Background(), w.store.dialect.schema); err != nil {
-			return err
-		}
-		w.tree, w.service, w.ledgers = &evidence.Tree{}, &service.State{}, map[string]*call.Ledger{}
-		return w.exec(`INSERT INTO head VALUES ($1, $2, $2)`, Format, []byte{})
-	}, func(tx *Tx) error {
 		tx.Append(Record{Kind: service.KindOrigin, Data: service.Origin{Format: Format, PublicKey: w.key.public}})
 		return nil
 	})
-	if errors.Is(err, errExists) {
+	if errors.Is(err, ErrNotEmpty) {
 		return nil
 	}
 	return err
+}
+
+// ErrNotEmpty means that there is a log where a new one was to begin.
+var ErrNotEmpty = errors.New("the store already has a log")
+
+// lockNew is lock for a database that has no log. It makes the schema.
+func (w *writer) lockNew() error {
+	var tables int
+	if err := w.exec(w.store.dialect.lockNew); err != nil {
+		return err
+	}
+	if err := one(context.Background(), w, w.store.dialect.hasLog, nil, &tables); err != nil {
+		return err
+	}
+	if tables > 0 {
+		return ErrNotEmpty
+	}
+	if _, err := w.conn.ExecContext(context.Background(), w.store.dialect.schema); err != nil {
+		return err
+	}
+	w.tree, w.service, w.ledgers = &evidence.Tree{}, &service.State{}, map[string]*call.Ledger{}
+	return w.exec(`INSERT INTO head VALUES ($1, $2, $2)`, Format, []byte{})
 }
 
 // disconnect closes the connection for good, and forgets all that depends on it.
