@@ -1,3 +1,92 @@
 package main
 
-type doctorCommand struct{}
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/doctor"
+	"github.com/holdpoint/holdpoint/internal/identity"
+	"github.com/holdpoint/holdpoint/internal/notify"
+	"github.com/holdpoint/holdpoint/internal/platform"
+	"github.com/holdpoint/holdpoint/internal/server"
+	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/visible"
+)
+
+type doctorCommand struct {
+	Format  string        `enum:"text,json" default:"text" help:"One of text and json."`
+	Timeout time.Duration `default:"10s" placeholder:"TIME" help:"How long a check waits for a server. The default is 10s."`
+	serveCommand
+}
+
+func (c *doctorCommand) Run(ctx context.Context) error {
+	if c.Timeout <= 0 {
+		return usageError{errors.New("--timeout must be more than zero")}
+	}
+	config := doctor.Config{
+		Settings: c.refusal, TLSCert: c.TLSCert, TLSKey: c.TLSKey, Platform: platform.New(),
+		Store: store.Config{Dir: c.Data, Database: c.Database}, Policy: c.Policy, Limit: c.Timeout,
+	}
+	if c.SMTP != "" {
+		config.Mail = c.probeMail
+	}
+	findings := doctor.Run(ctx, config)
+	if ctx.Err() != nil {
+		return errors.New("interrupted")
+	}
+
+	worst, count := doctor.OK, map[doctor.Result]int{}
+	for _, f := range findings {
+		if count[f.Result]++; f.Result != doctor.OK && worst != doctor.Failed {
+			worst = f.Result
+		}
+	}
+	if c.Format == "json" {
+		if err := showJSON(visible.JSON(map[string]any{"result": worst, "findings": findings})); err != nil {
+			return err
+		}
+	} else {
+		for _, f := range findings {
+			if show("%-8s %-12s %s", f.Result, f.Check, f.Detail); f.Next != "" {
+				show("%21s %s", "", f.Next)
+			}
+		}
+	}
+	if worst == doctor.Failed {
+		return errors.New(plural(count[doctor.Failed], "failure") + " and " + plural(count[doctor.Warning], "warning"))
+	}
+	return nil
+}
+
+// refusal returns the first fault that serve would find in its flags.
+func (c *doctorCommand) refusal() error {
+	address := server.Address{Listen: c.Listen, PublicURL: c.PublicURL, TLSCert: c.TLSCert, TLSKey: c.TLSKey, BehindProxy: c.BehindProxy}
+	if err := address.Check(); err != nil {
+		return err
+	}
+	provider, err := c.OIDC.config()
+	if err == nil && provider.Issuer != "" {
+		_, err = new(identity.Service).Provider(provider, "") // which asks the provider nothing
+	}
+	if err != nil {
+		return err
+	}
+	channels, err := c.channels()
+	if err == nil {
+		_, err = c.schedule(channels)
+	}
+	return err
+}
+
+func (c *doctorCommand) probeMail(ctx context.Context) (encrypted bool, err error) {
+	config := notify.SMTP{URL: c.SMTP, TLS: c.SMTPTLS, From: c.MailFrom, Fallback: c.MailFallback}
+	if config.Password, err = secretSetting("HOLDPOINT_SMTP_PASSWORD"); err == nil && c.SMTPCA != "" {
+		config.CA, err = os.ReadFile(c.SMTPCA)
+	}
+	if err != nil {
+		return false, err
+	}
+	return config.Probe(ctx)
+}

@@ -1,0 +1,47 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Need is the number of people in a role that some review in a workflow takes. An empty Workflow
+// takes a grant for every workflow.
+type Need struct {
+	Approver
+	Workflow string
+}
+
+// Needs lists, by role and workflow, the most people that the policy can ask for at once.
+func (p *Policy) Needs() (needs []Need) {
+	add := func(r Requirement, workflows []string) {
+		approvers := r.Approvers
+		if r.EscalateTo != "" {
+			approvers = append(slices.Clip(approvers), Approver{r.EscalateTo, 1})
+		}
+		if len(workflows) == 0 {
+			workflows = p.workflowNames()
+		}
+		if len(workflows) == 0 {
+			workflows = []string{""}
+		}
+		for _, a := range approvers {
+			for _, w := range workflows {
+				needs = append(needs, Need{a, w})
+			}
+		}
+	}
+	add(p.unmatched, nil)
+	for _, r := range p.rules {
+		if r.then == Review {
+			add(r.review, r.workflows)
+		}
+	}
+	if p.changeApprover != "" {
+		needs = append(needs, Need{Approver: Approver{p.changeApprover, 1}})
+	}
+	slices.SortFunc(needs, func(a, b Need) int {
+		return cmp.Or(cmp.Compare(a.Role, b.Role), cmp.Compare(a.Workflow, b.Workflow), b.Count-a.Count)
+	})
+	return slices.CompactFunc(needs, func(a, b Need) bool { return a.Role == b.Role && a.Workflow == b.Workflow })
+}

@@ -1,0 +1,154 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/service"
+)
+
+// Condition is what can be seen of a store without changing it.
+type Condition struct {
+	Server *Server // nil for SQLite
+
+	// The rest is zero if there is no log yet.
+	Entries int64
+	Latest  time.Time // of the last entry
+	Service *service.State
+	Policy  []byte // the one in force
+	Key     error  // why the folder's key could not sign the next entry
+}
+
+// Server is what PostgreSQL says of itself, and of our connection.
+type Server struct {
+	Version  string
+	Ahead    time.Duration // its clock, of this machine's
+	Unsynced bool          // fsync or full_page_writes is off
+	Writable bool          // by this user
+	InClear  bool          // the connection leaves this machine without TLS
+}
+
+// Files lists the data folder and those of its files that hold evidence or the key. Any may be missing.
+func Files(dir string) []string {
+	db := filepath.Join(dir, "holdpoint.db")
+	return []string{dir, filepath.Join(dir, keyFile), db, db + "-wal"}
+}
+
+// Examine reads a store's condition. Unlike Open, it creates, locks and writes nothing.
+func Examine(ctx context.Context, config Config) (c Condition, err error) {
+	s := &Store{config: config, dialect: postgres}
+	if config.Database != "" {
+		s.db, err = openPostgres(config.Database)
+	} else {
+		s.dialect = sqlite
+		if s.db, err = peekSQLite(config.Dir); errors.Is(err, os.ErrNotExist) {
+			return c, nil
+		}
+	}
+	if err != nil {
+		return c, err
+	}
+	defer s.db.Close()
+	err = s.View(ctx, func(r Reader) error { return s.examineLog(ctx, r, &c) })
+	if err == nil && s.dialect == postgres {
+		c.Server, err = s.examineServer(ctx) // outside View, whose transaction is always read-only
+	}
+	return c, err
+}
+
+// peekSQLite opens the file so that SQLite writes nothing beside it either. Even a read-only
+// connection would otherwise create a journal and its index, or rebuild the index.
+func peekSQLite(dir string) (*sql.DB, error) {
+	path, err := filepath.Abs(filepath.Join(dir, "holdpoint.db"))
+	if err != nil {
+		return nil, err
+	}
+	if _, err := os.Stat(path); err != nil {
+		return nil, err
+	}
+	options := "mode=ro&immutable=1" // with no journal, nobody has it open
+	if _, err := os.Stat(path + "-wal"); err == nil {
+		options = "mode=ro&readonly_shm=1&_pragma=busy_timeout(2000)"
+		if _, err := os.Stat(path + "-shm"); err != nil {
+			return nil, errors.New("holdpoint.db-wal has lost its index, which the next command that opens the store rebuilds")
+		}
+	}
+	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: options}
+	return sql.Open("sqlite", uri.String())
+}
+
+func (s *Store) examineLog(ctx context.Context, r Reader, c *Condition) (err error) {
+	var tables, format int
+	if err := one(ctx, r.q, s.dialect.hasLog, nil, &tables); err != nil || tables == 0 {
+		return err
+	}
+	var edge, signed []byte
+	if err := one(ctx, r.q, `SELECT format, edge, checkpoint FROM head`, nil, &format, &edge, &signed); err != nil {
+		return fmt.Errorf("reading the log's head: %w", err)
+	}
+	if format != Format {
+		return fmt.Errorf("it has format %d and this build reads format %d", format, Format)
+	}
+	if c.Entries, err = r.Size(ctx); err != nil {
+		return err
+	}
+	last, err := r.Entry(ctx, c.Entries-1)
+	if err != nil {
+		return err
+	}
+	c.Latest, c.Key = last.Time, s.trySigning(edge, signed, c.Entries)
+	if c.Service, err = r.Service(ctx); err != nil || c.Service.Policy == "" {
+		return err
+	}
+	inForce, err := r.Entry(ctx, c.Service.PolicyEntry)
+	c.Policy = inForce.Body
+	return err
+}
+
+// trySigning checks the head as a writer does, and that the two halves of the key belong together.
+func (s *Store) trySigning(edge, signed []byte, entries int64) error {
+	key, err := s.readKey()
+	if err != nil {
+		return err
+	}
+	checkpoint, err := evidence.OpenCheckpoint(signed, key.public)
+	if err != nil {
+		return fmt.Errorf("%s is not this store's key, or the log's head was changed", s.keyPath())
+	}
+	if _, err := resume(checkpoint, edge); err != nil {
+		return err
+	}
+	if checkpoint.Size != entries {
+		return fmt.Errorf("the log's head is signed for %d entries, and it has %d", checkpoint.Size, entries)
+	}
+	if signed, err = checkpoint.Sign(key.signer); err == nil {
+		_, err = evidence.OpenCheckpoint(signed, key.public)
+	}
+	if err != nil {
+		return fmt.Errorf("the two lines of %s are of different keys", s.keyPath())
+	}
+	return nil
+}
+
+func (s *Store) examineServer(ctx context.Context) (*Server, error) {
+	var server Server
+	var now time.Time
+	err := one(ctx, s.db, `SELECT split_part(current_setting('server_version'), ' ', 1), clock_timestamp(),
+		'off' IN (current_setting('fsync'), current_setting('full_page_writes')),
+		current_setting('transaction_read_only') = 'off' AND coalesce(
+			has_table_privilege(to_regclass('entries'), 'INSERT') AND has_table_privilege(to_regclass('head'), 'UPDATE'),
+			has_schema_privilege(current_schema(), 'CREATE'), false),
+		coalesce(NOT (inet_server_addr() <<= '127.0.0.0/8' OR inet_server_addr() = '::1'), false)
+			AND NOT EXISTS (SELECT FROM pg_stat_ssl WHERE pid = pg_backend_pid() AND ssl)`,
+		nil, &server.Version, &now, &server.Unsynced, &server.Writable, &server.InClear)
+	server.Ahead = time.Until(now)
+	return &server, err
+}
