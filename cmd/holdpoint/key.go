@@ -34,13 +34,13 @@ func (c *keyShowCommand) Run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		until := "on"
+		until := "and in force"
 		for _, k := range slices.Backward(custody.Keys) {
-			show("%s\n  from entry %d, of %s, %s", k.Public, k.Entry, moment(k.Time), until)
+			show("%s\n  named in entry %d on %s, %s", k.Public, k.Entry, moment(k.Time), until)
 			if k.Reason != "" {
 				show("  reason: %s", visible.Line(k.Reason))
 			}
-			until = fmt.Sprintf("until it was retired in entry %d", k.Entry)
+			until = fmt.Sprintf("and retired in entry %d", k.Entry)
 		}
 		if _, err := s.KeyFile(ctx); err != nil {
 			say("warning: %v", err)

@@ -20,6 +20,8 @@ type restoreCommand struct {
 	Move bool `help:"The backup was taken with --move, and has not been restored before. No call is then held back."`
 }
 
+const signInAgain = "Everyone signs in again. Links that were not yet used are void, and holdpoint user reset prints new ones."
+
 func (c *restoreCommand) Run(ctx context.Context) (err error) {
 	request := backup.Request{
 		From: os.Stdin, Into: store.Config{Dir: c.Data, Database: c.Database}, Move: c.Move,
@@ -51,7 +53,7 @@ func (c *restoreCommand) Run(ctx context.Context) (err error) {
 	show("  key         %s\n              %s", r.PublicKey, trust(request.Key, r.PublicKey, "backup"))
 	if r.Move {
 		show("The old store was closed for this move, so nothing was lost, and no call is held back.")
-		show("Everyone signs in again, and links that were not yet used are void.")
+		show(signInAgain)
 		return nil
 	}
 	return c.with(ctx, func(s *store.Store) error { return showLoss(ctx, s, r) })
@@ -81,7 +83,7 @@ func showLoss(ctx context.Context, s *store.Store, r backup.Result) error {
 		show("\nWhatever was recorded after %s is lost. With no --checkpoint, there is no telling how much.", moment(r.Taken))
 	}
 	if r.Rotated {
-		show("Some held checkpoints are signed by a key that the backup does not know. If the key was rotated in the lost time, rotate it again.")
+		show("Some held checkpoints are signed by a key that the backup does not know, so they were taken at their word. If the key was rotated in the lost time, rotate it again.")
 	}
 	if s.Now().Before(r.Taken) || s.Now().Before(r.LostUntil) {
 		show("Warning: this host's clock is behind the old one's. Set it right before serve starts, since it decides which calls are held back.")
@@ -100,6 +102,6 @@ func showLoss(ctx context.Context, s *store.Store, r backup.Result) error {
 	if len(lines) == 0 {
 		lines = []string{"      none"}
 	}
-	show("%s\nEveryone signs in again, and links that were not yet used are void.", strings.Join(lines, "\n"))
+	show("%s\n%s", strings.Join(lines, "\n"), signInAgain)
 	return nil
 }

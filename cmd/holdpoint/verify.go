@@ -121,7 +121,6 @@ func (c *verifyCommand) verifyPack(ctx context.Context, key string, held []evide
 	show("The pack of %s verifies: its files are as signed, its entries are in the log, and its counts follow from them.", visible.Line(r.Query.String()))
 	showContents(r)
 	show("              %s", trust(key, r.PublicKey, "pack"))
-	showCustody(&r.Custody, r.Lost)
 	if r.Query.Period.Bounded() {
 		show("It leaves out none of the entries that were recorded in the period, of which there are %d.", r.Stretch.End-r.Stretch.First)
 	} else if r.Query.ByPeriod() {
@@ -130,6 +129,7 @@ func (c *verifyCommand) verifyPack(ctx context.Context, key string, held []evide
 	if early := r.Query.Early(r.Checkpoint.Published); early != "" {
 		show("%s", early)
 	}
+	showCustody(&r.Custody, r.Lost)
 	if showHeld(r.Held); r.Later > 0 {
 		show("Held checkpoints that were published after the pack was made, and say nothing of it: %d.", r.Later)
 	} else if len(held) == 0 {
