@@ -178,7 +178,7 @@ func (c *checked) Close() {
 
 // blame returns what is wrong with a file that is read by the line. Damage outranks its symptom.
 func (c *checked) blame(format string, args ...any) error {
-	if _, err := io.CopyN(io.Discard, c, packfile.MaxFile); err != nil && err != io.EOF {
+	if _, err := io.CopyN(io.Discard, c, packfile.MaxFile); err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
 	return &BadFile{c.Name, fmt.Sprintf(format, args...)}

@@ -59,7 +59,7 @@ func verify(ctx context.Context, found []file, options Options) (*Result, error)
 	for _, f := range copies {
 		v.copies[f.Name] = f.Digest
 	}
-	proof, rest := files.takeOne(packfile.Proof), append(copies, files.take("")...)
+	proof, rest := files.takeOne(packfile.Proof), slices.Concat(copies, files.take(""))
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return checkDigests(ctx, rest) })

@@ -88,7 +88,8 @@ func TestNoAllowFromABackupGoesOn(t *testing.T) {
 		r.claim(granted, gate.Taken)
 		r.claim(confirmed, gate.Refused)
 		for i, c := range []gatetest.Call{inFlight, confirmed} {
-			if r.sent(c) != "" || r.sent(c) != "" || r.call(c).Withheld == "" || len(r.call(c).Raised) == 0 {
+			first, second := r.sent(c), r.sent(c) // the second read raises the exception
+			if first+second != "" || r.call(c).Withheld == "" || len(r.call(c).Raised) == 0 {
 				t.Errorf("the allow %d that had left is %+v", i, r.call(c))
 			}
 		}
