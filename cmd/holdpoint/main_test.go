@@ -11,8 +11,8 @@ import (
 	"github.com/holdpoint/holdpoint/simulator"
 )
 
-// TestMain puts this test binary on the PATH as holdpoint, where it runs main.
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"holdpoint": main}) }
+// TestMain puts this test binary on the PATH as holdpoint, where it runs main, and as floor.
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"holdpoint": main, "floor": floor}) }
 
 // TestCommands runs the transcripts in testdata, each against a simulator that plays the demo's pilot.
 func TestCommands(t *testing.T) {

@@ -39,12 +39,13 @@ const window = time.Minute + time.Second
 type budget struct {
 	limit int
 
-	mu      sync.Mutex
-	spent   []time.Time // oldest first
-	quiet   []time.Time // those of spent that were for backfill
-	paused  time.Time   // until when the platform has asked us to wait
-	waiters []*waiter   // first come, first served within a priority
-	timer   *time.Timer
+	mu       sync.Mutex
+	spent    []time.Time // oldest first
+	quiet    []time.Time // those of spent that were for backfill
+	paused   time.Time   // until when the platform has asked us to wait
+	reserved bool        // half is kept for the search, though it has yet to spend it
+	waiters  []*waiter   // first come, first served within a priority
+	timer    *time.Timer
 }
 
 type waiter struct {
@@ -72,6 +73,9 @@ func (b *budget) raise(c *claim, p priority) {
 	}
 }
 
+// reserve holds backfill to its share, or lets it go again.
+func (b *budget) reserve(reserved bool) { b.with(func() { b.reserved = reserved }) }
+
 // pause honours a 429.
 func (b *budget) pause(d time.Duration) {
 	b.with(func() { b.paused = later(b.paused, time.Now().Add(d)) })
@@ -98,6 +102,8 @@ func (b *budget) with(change func()) {
 			ceiling := p
 			if p == backfill && len(b.quiet)*100 < b.limit*backfillShare {
 				ceiling = routine
+			} else if p == backfill && b.reserved {
+				return false
 			}
 			if len(b.spent)*100 >= b.limit*int(ceiling) {
 				return false

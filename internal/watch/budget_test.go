@@ -84,3 +84,18 @@ func TestBackfillGetsItsShareBesideASteadySearch(t *testing.T) {
 		}
 	})
 }
+
+func TestBackfillLeavesRoomForALongSearchFromTheStart(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := &budget{limit: 600}
+		b.reserve(true)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		for b.take(ctx, claimAt(backfill)) == nil {
+			continue
+		}
+		if b.used() != 120 {
+			t.Errorf("backfill made %d reads in a minute", b.used())
+		}
+	})
+}

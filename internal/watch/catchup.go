@@ -3,6 +3,7 @@ package watch
 import (
 	"context"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/call"
@@ -12,13 +13,11 @@ import (
 	"github.com/holdpoint/holdpoint/internal/wire"
 )
 
-// overlap is how far before the cursor a read begins, for ties and slightly late events.
-const overlap = 5 * time.Second
-
 // plan says how thorough one catch-up is.
 type plan struct {
 	object  bool // read the session object first
 	full    bool // read from the start
+	recheck bool // look for events that were listed late: from the start, unless that costs too much for now
 	threads bool // list the threads even if nothing has pointed to one
 	send    bool
 	yield   bool // leave subagents' histories to spare budget, and to after any ask that comes meanwhile
@@ -42,15 +41,21 @@ func (w *Watcher) catchUp(ctx context.Context, s *session, p plan) (gate.Step, e
 		c.Activity = s.activity
 	})
 
-	began, since, events := time.Now(), c.Through.Add(-overlap), 0
-	if p.full = p.full || c.Through.IsZero(); p.full {
+	began, since, events := time.Now(), c.since(), 0
+	if p.full = p.full || c.Through.IsZero() || p.recheck && !c.spared(began, w.pace); p.full {
 		since = time.Time{}
+	} else if p.recheck {
+		since = c.Checked
 	}
+	var last []time.Time
 	read := w.gate.BeginRead(s.id, p.full)
 	err := eachPage(ctx, w, s, func(page string) (platform.Page[wire.Event], error) {
 		return w.platform.Events(ctx, s.id, since, page)
 	}, func(page []wire.Event) error {
-		events += len(page)
+		for _, e := range page[max(0, len(page)-overlapEvents):] {
+			last = append(last, e.At)
+		}
+		events, last = events+len(page), last[max(0, len(last)-overlapEvents):]
 		return read.Page("", page)
 	})
 	if err != nil {
@@ -94,7 +99,16 @@ func (w *Watcher) catchUp(ctx context.Context, s *session, p plan) (gate.Step, e
 		c.News = began
 	}
 	if c.Through = later(c.Through, through); p.full {
-		c.FullRead, c.Events, c.Through = began, events, through
+		c.Events, c.Through = events, through
+	}
+	if c.Tail = (time.Time{}); len(last) == overlapEvents {
+		c.Tail = slices.MinFunc(last, time.Time.Compare)
+	}
+	if p.full {
+		c.Whole, c.Checked = began, c.since()
+	}
+	if p.full || p.recheck {
+		c.FullRead = began
 	}
 	settled := began.Sub(c.News) >= w.pace(rereadEvery) || began.Sub(later(updated, through)) > time.Hour
 	c.Done = step.Ended && !step.Behind && p.full && p.threads && settled
@@ -136,14 +150,25 @@ func eachPage[T any](ctx context.Context, w *Watcher, s *session, fetch func(pag
 
 func (w *Watcher) save(s *session, c cursor) {
 	w.locked(func() { s.cursor = c })
+	w.store(s)
+}
+
+// store writes the sessions' cursors, in the background.
+func (w *Watcher) store(sessions ...*session) {
+	if len(sessions) == 0 {
+		return
+	}
 	w.group.Go(func() {
 		err := w.gate.Store().UpdateWithin(100*time.Millisecond, func(tx *store.Tx) error {
-			w.locked(func() { c = s.cursor })
-			cursors.Put(tx, s.id, c)
+			for _, s := range sessions {
+				var c cursor
+				w.locked(func() { c = s.cursor })
+				cursors.Put(tx, s.id, c)
+			}
 			return nil
 		})
 		if err != nil {
-			w.log.Error("a cursor was not saved", "session", s.id, "error", err)
+			w.log.Error("a cursor was not saved", "session", sessions[0].id, "error", err)
 		}
 	})
 }

@@ -14,11 +14,15 @@ import (
 // sweepEvery keeps a list of a few pages from being read as often as its first.
 const sweepEvery = 5 * time.Second
 
+// sweepPages is how far a round takes the sweep.
+const sweepPages = 4
+
 // sweep is one pass over the session list.
 type sweep struct {
 	began time.Time
 	next  string // the page to read; empty at the start and at the end
-	long  bool   // the list had more than one page
+	pages int    // read so far
+	size  int    // the pages that the list had in the sweep before
 	first bool   // sessions that are new to us may be old to the platform
 }
 
@@ -27,7 +31,6 @@ type sweep struct {
 // first page, and then goes on with the sweep for a few pages.
 func (w *Watcher) discover(ctx context.Context) {
 	// A round takes at most half of the budget, and a tenth or so if one page holds every session.
-	const sweepPages = 4
 	roundEvery := max(w.pace(time.Second), 5*time.Minute/time.Duration(w.ReadsPerMinute))
 	pageTime := 2 * time.Minute / time.Duration(w.ReadsPerMinute)
 
@@ -39,6 +42,11 @@ func (w *Watcher) discover(ctx context.Context) {
 			return
 		}
 		wait := max(roundEvery, time.Duration(pages)*pageTime) - time.Since(began)
+		// Nothing shows that a session moved before we first listed it, so the first sweep hurries.
+		if current.first && current.pages < w.ReadsPerMinute/6 && w.budget.used() < w.ReadsPerMinute/2 {
+			wait = 0
+		}
+		w.budget.reserve(max(current.pages, current.size) > sweepPages)
 		if err != nil {
 			failures++
 			wait, current.next = max(wait, w.pace(backoff(failures))), "" // the cursor may be what failed
@@ -54,7 +62,7 @@ func (w *Watcher) discover(ctx context.Context) {
 
 // round reads the list's first page and up to more pages of the sweep.
 func (w *Watcher) round(ctx context.Context, s *sweep, more int) (pages int, err error) {
-	if resting := s.next == "" && s.long && time.Since(s.began) < w.pace(sweepEvery); resting {
+	if resting := s.next == "" && s.size > 1 && time.Since(s.began) < w.pace(sweepEvery); resting {
 		_, err = w.listPage(ctx, "", false)
 		return 1, err
 	}
@@ -62,14 +70,15 @@ func (w *Watcher) round(ctx context.Context, s *sweep, more int) (pages int, err
 		_, err = w.listPage(ctx, "", s.first)
 		pages++
 	} else {
-		s.began = time.Now()
+		s.began, s.pages = time.Now(), 0
 		more++
 	}
 	for ; err == nil && more > 0; more-- {
 		pages++
+		s.pages++
 		if s.next, err = w.listPage(ctx, s.next, s.first); err == nil && s.next == "" {
 			w.swept(s.began)
-			s.first, s.long = false, pages > 1
+			s.first, s.size = false, s.pages
 			break
 		}
 	}
@@ -146,10 +155,16 @@ func (w *Watcher) note(snapshots []wire.Snapshot, compare func(*session, wire.Sn
 			return err
 		}
 	}
+	var met []*session
 	w.locked(func() {
 		for i, now := range snapshots {
 			s := w.session(now.ID)
 			wish := compare(s, now)
+			// Its turn to be copied may be hours away. Until then, this is what shows a later
+			// process that it has moved.
+			if s.activity == "" && wish.priority == 0 && !s.followed {
+				s.cursor.Activity, met = now.Activity, append(met, s)
+			}
 			s.activity, s.substance, s.status, s.updated = now.Activity, substances[i], now.Status, now.Updated
 			s.recorded, s.listed = true, time.Now()
 			if wish.priority != 0 {
@@ -157,6 +172,7 @@ func (w *Watcher) note(snapshots []wire.Snapshot, compare func(*session, wire.Sn
 			}
 		}
 	})
+	w.store(met...)
 	return nil
 }
 

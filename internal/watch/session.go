@@ -3,39 +3,7 @@ package watch
 import (
 	"sync"
 	"time"
-
-	"github.com/holdpoint/holdpoint/internal/store"
 )
-
-// rereadEvery is how often an active session's history is read, since streams lose events.
-const rereadEvery = 20 * time.Second
-
-// cursor is how far a session has been read. Losing it costs reads and nothing else.
-type cursor struct {
-	Through  time.Time         `json:"through,omitzero"`   // the platform's time on the latest event read
-	Activity string            `json:"activity,omitzero"`  // of the session object before that read
-	Threads  map[string]string `json:"threads,omitzero"`   // the same for each subagent thread
-	Events   int               `json:"events,omitzero"`    // in the primary history at the last full read
-	News     time.Time         `json:"news,omitzero"`      // when a read last showed something new
-	FullRead time.Time         `json:"full_read,omitzero"` // when the last read from the start began
-	Done     bool              `json:"done,omitzero"`      // nothing more will come, or can be read
-}
-
-const cursors store.Notes[cursor] = "cursor"
-
-// fullDue is when the whole history should be read again. An event can be listed late with an
-// early time, and nothing need announce it. So this happens once a session falls quiet, and then
-// ever more rarely.
-func (c cursor) fullDue(pace func(time.Duration) time.Duration) time.Time {
-	if !c.News.After(c.FullRead) {
-		return c.FullRead.Add(min(max(c.FullRead.Sub(c.News), pace(rereadEvery)), 6*time.Hour))
-	}
-	quiet, latest := c.News.Add(pace(rereadEvery)), c.FullRead.Add(15*time.Minute)
-	if latest.Before(quiet) {
-		return latest
-	}
-	return quiet
-}
 
 // wish is a reason to read a session.
 type wish struct {

@@ -1,0 +1,48 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"os"
+
+	"github.com/holdpoint/holdpoint/internal/platform"
+	"github.com/holdpoint/holdpoint/internal/wire"
+)
+
+// floor is the least that any durable responder does: for each ask on a stream, one synced append
+// to a file and one send, through the same SDK. Its arguments are the file and the sessions.
+func floor() {
+	ctx, client := context.Background(), platform.New()
+	file, err := os.Create(os.Args[1])
+	if err != nil {
+		log.Fatal(err)
+	}
+	answer := func(session string, e wire.Event) error {
+		if _, err := fmt.Fprintf(file, "%s\n", e.Raw); err != nil {
+			return err
+		}
+		if err := file.Sync(); err != nil {
+			return err
+		}
+		_, err := client.Confirm(ctx, session, []wire.Answer{{Call: e.ID, Result: wire.Allow}})
+		return err
+	}
+	for _, session := range os.Args[2:] {
+		stream, err := client.Stream(ctx, session)
+		if err != nil {
+			log.Fatal(err)
+		}
+		go func() {
+			log.Fatal(stream.Each(func(events []wire.Event) (err error) {
+				for _, e := range events {
+					if e.Call != nil && err == nil {
+						err = answer(session, e)
+					}
+				}
+				return err
+			}))
+		}()
+	}
+	select {}
+}
