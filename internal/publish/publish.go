@@ -45,7 +45,7 @@ func (d Schedule) Run(ctx context.Context, s *store.Store, log *slog.Logger) err
 	}
 	for written := int64(0); ctx.Err() == nil; {
 		pause := min(lookEvery, d.Every)
-		e, err := d.latest(ctx, s)
+		e, err := d.latest(s)
 		if err == nil && d.Folder != "" && e.Seq != written {
 			if _, err = Write(d.Folder, e); err == nil {
 				written = e.Seq
@@ -62,17 +62,15 @@ func (d Schedule) Run(ctx context.Context, s *store.Store, log *slog.Logger) err
 
 // latest returns the checkpoint of the present interval, and publishes it if need be. Intervals
 // are counted from midnight UTC, so that restarts neither skip nor repeat one.
-func (d Schedule) latest(ctx context.Context, s *store.Store) (evidence.Entry, error) {
-	last, err := s.LastScheduled(ctx)
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
-		return last, err
-	}
-	var sent service.Publication
-	if err == nil && json.Unmarshal(last.Data, &sent) == nil && slices.Equal(sent.Channels, d.Channels) && last.Time.Truncate(d.Every).Equal(s.Now().Truncate(d.Every)) {
-		return last, nil
-	}
-	err = s.Update(func(tx *store.Tx) error {
-		last = tx.Publish(service.Publication{By: service.Schedule, Channels: d.Channels})
+func (d Schedule) latest(s *store.Store) (evidence.Entry, error) {
+	var last evidence.Entry
+	err := s.Update(func(tx *store.Tx) error { // which looks and publishes at once, whatever other replicas do
+		var found bool
+		var sent service.Publication
+		last, found = tx.LastScheduled()
+		if !found || json.Unmarshal(last.Data, &sent) != nil || !slices.Equal(sent.Channels, d.Channels) || !last.Time.Truncate(d.Every).Equal(tx.Now().Truncate(d.Every)) {
+			last = tx.Publish(service.Publication{By: service.Schedule, Channels: d.Channels})
+		}
 		return nil
 	})
 	return last, err
