@@ -72,7 +72,7 @@ func (f watchFlags) Validate() error {
 // withEngine calls use with an engine's configuration. A broken policy stops it before anything
 // is created.
 func (f watchFlags) withEngine(ctx context.Context, log *slog.Logger, use func(engine.Config) error) error {
-	p, err := loadPolicy(f.Policy)
+	p, err := f.readPolicy(log)
 	if err != nil {
 		return err
 	}
@@ -84,8 +84,17 @@ func (f watchFlags) withEngine(ctx context.Context, log *slog.Logger, use func(e
 	})
 }
 
+// readPolicy is loadPolicy with the warnings in the log.
+func (f watchFlags) readPolicy(log *slog.Logger) (*policy.Policy, error) {
+	return policyAt(f.Policy, func(warning string) { log.Warn("the policy has a weak point", "warning", warning) })
+}
+
 // loadPolicy reads a policy and prints its warnings. The empty path gives no policy.
 func loadPolicy(path string) (*policy.Policy, error) {
+	return policyAt(path, func(warning string) { say("warning: %s", warning) })
+}
+
+func policyAt(path string, warn func(string)) (*policy.Policy, error) {
 	if path == "" {
 		return policy.None(), nil
 	}
@@ -94,7 +103,7 @@ func loadPolicy(path string) (*policy.Policy, error) {
 		return nil, err
 	}
 	for _, warning := range p.Warnings() {
-		say("warning: %s", warning)
+		warn(warning)
 	}
 	return p, nil
 }

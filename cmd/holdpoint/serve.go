@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net/http"
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/holdpoint/holdpoint/internal/engine"
 	"github.com/holdpoint/holdpoint/internal/identity"
+	"github.com/holdpoint/holdpoint/internal/metrics"
 	"github.com/holdpoint/holdpoint/internal/server"
 )
 
@@ -23,6 +26,10 @@ type serveCommand struct {
 	TLSCert     string `name:"tls-cert" env:"HOLDPOINT_TLS_CERT" placeholder:"FILE" help:"The certificate chain, in PEM, with which to speak TLS."`
 	TLSKey      string `name:"tls-key" env:"HOLDPOINT_TLS_KEY" placeholder:"FILE" help:"Its private key, in PEM."`
 	BehindProxy bool   `env:"HOLDPOINT_BEHIND_PROXY" help:"A proxy ends TLS, and adds each client's address to X-Forwarded-For."`
+
+	MetricsListen string        `env:"HOLDPOINT_METRICS_LISTEN" placeholder:"ADDR" help:"A second address, for Prometheus metrics and probes. It asks for no credentials. The default is none."`
+	ShutdownDelay time.Duration `env:"HOLDPOINT_SHUTDOWN_DELAY" placeholder:"DURATION" help:"How long to go on serving after SIGTERM, unready, so that a load balancer can notice. The default is 0s."`
+	logFlags
 
 	OIDC providerFlags `embed:"" prefix:"oidc-" envprefix:"HOLDPOINT_OIDC_" group:"Identity provider"`
 	notifyFlags
@@ -49,7 +56,11 @@ func (f providerFlags) config() (identity.ProviderConfig, error) {
 	return config, nil
 }
 
-func (c *serveCommand) Run(ctx context.Context, log *slog.Logger) error {
+func (c *serveCommand) Run(ctx context.Context) error {
+	return c.logged(func(log *slog.Logger) error { return c.serve(ctx, log) })
+}
+
+func (c *serveCommand) serve(ctx context.Context, log *slog.Logger) error {
 	address := server.Address{Listen: c.Listen, PublicURL: c.PublicURL, TLSCert: c.TLSCert, TLSKey: c.TLSKey, BehindProxy: c.BehindProxy}
 	provider, err := c.OIDC.config()
 	if err := errors.Join(err, address.Check()); err != nil {
@@ -66,7 +77,10 @@ func (c *serveCommand) Run(ctx context.Context, log *slog.Logger) error {
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	return c.withEngine(ctx, log, func(config engine.Config) error {
-		s, err := server.Start(ctx, server.Config{Config: config, Address: address, Provider: provider, Channels: channels, Checkpoints: schedule})
+		s, err := server.Start(ctx, server.Config{
+			Config: config, Address: address, Provider: provider, Channels: channels, Checkpoints: schedule, ShutdownDelay: c.ShutdownDelay,
+			Monitoring: server.Monitoring{Listen: c.MetricsListen, Metrics: func(e *engine.Engine) http.Handler { return metrics.Handler(e, log) }},
+		})
 		if err != nil {
 			return err
 		}
@@ -85,7 +99,7 @@ func (c *serveCommand) reload(ctx context.Context, hangups <-chan os.Signal, e *
 			log.Warn("there is no --policy to reload")
 			continue
 		}
-		p, err := loadPolicy(c.Policy)
+		p, err := c.readPolicy(log)
 		if err == nil {
 			err = e.Load(p)
 		}

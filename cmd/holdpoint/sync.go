@@ -11,9 +11,14 @@ import (
 type syncCommand struct {
 	watchFlags
 	linkFlags
+	logFlags
 }
 
-func (c *syncCommand) Run(ctx context.Context, log *slog.Logger) error {
+func (c *syncCommand) Run(ctx context.Context) error {
+	return c.logged(func(log *slog.Logger) error { return c.sync(ctx, log) })
+}
+
+func (c *syncCommand) sync(ctx context.Context, log *slog.Logger) error {
 	channels, err := c.channels()
 	if err != nil {
 		return err
@@ -31,7 +36,7 @@ func (c *syncCommand) Run(ctx context.Context, log *slog.Logger) error {
 			return err
 		}
 		if !sender {
-			say("Another holdpoint process is sending for this store. This pass only recorded, under that process's policy.")
+			log.Info("another holdpoint process is sending for this store, so this pass only recorded, under that process's policy")
 		}
 		show("Read %d of %s, added %s, sent %s.", pass.Read, plural(pass.Sessions, "session"), plural(pass.Events, "event"), plural(pass.Answers, "answer"))
 		return err

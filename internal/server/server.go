@@ -8,11 +8,13 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/holdpoint/holdpoint/internal/api"
+	"github.com/holdpoint/holdpoint/internal/clock"
 	"github.com/holdpoint/holdpoint/internal/console"
 	"github.com/holdpoint/holdpoint/internal/engine"
 	"github.com/holdpoint/holdpoint/internal/identity"
@@ -29,6 +31,9 @@ type Config struct {
 	Channels    []notify.Channel
 	Checkpoints publish.Schedule
 	Banner      string // shown on every page
+
+	Monitoring    Monitoring
+	ShutdownDelay time.Duration // for which a server that is told to stop goes on serving, unready
 }
 
 // Server is a started service.
@@ -38,7 +43,8 @@ type Server struct {
 	Handler http.Handler
 
 	listener net.Listener // nil if it is embedded
-	http     *http.Server
+	monitor  net.Listener // nil unless Monitoring asks for one
+	stopping atomic.Bool
 	notifier *notify.Notifier
 	config   Config
 }
@@ -61,13 +67,14 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	if s.listener, s.URL, err = config.listen(); err != nil {
 		return nil, err
 	}
-	if err := s.assemble(ctx, config, engine.Start); err != nil {
-		return nil, errors.Join(err, s.listener.Close())
+	if s.monitor, err = config.Monitoring.listen(); err == nil {
+		err = s.assemble(ctx, config, engine.Start)
 	}
-	s.http = &http.Server{
-		Handler:           s.Handler,
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
-		ErrorLog: slog.NewLogLogger(config.Logger.Handler(), slog.LevelWarn),
+	if err != nil {
+		if s.monitor != nil {
+			s.monitor.Close()
+		}
+		return nil, errors.Join(err, s.listener.Close())
 	}
 	return s, nil
 }
@@ -95,14 +102,7 @@ func (s *Server) assemble(ctx context.Context, config Config, start func(context
 
 	s.config, s.notifier = config, notify.New(config.Store, config.Channels, s.URL, config.Logger)
 
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) {
-		if _, err := config.Store.Size(r.Context()); err != nil {
-			http.Error(w, "the store cannot be read", http.StatusServiceUnavailable)
-			return
-		}
-		_, _ = w.Write([]byte("ok\n"))
-	})
+	mux := s.probes()
 	mux.HandleFunc("POST /webhooks/anthropic", s.Watcher.Webhook)
 	mux.Handle("/api/v1/", api.New(api.Config{Gate: s.Gate, Identity: people, Instruct: s.Watcher.Instruct, Claim: s.Watcher.Claim, URL: s.URL, Logger: config.Logger}))
 	mux.Handle("/", console.New(console.Config{Instruct: s.Watcher.Instruct, Gate: s.Gate, Identity: people, Provider: provider, URL: s.URL, Logger: config.Logger, Banner: config.Banner}))
@@ -123,26 +123,54 @@ func (s *Server) Run(ctx context.Context) error {
 		return s.Engine.Run(ctx, duties...)
 	}
 	running, stopEngine := context.WithCancel(context.WithoutCancel(ctx))
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return s.Engine.Run(running, duties...) })
-	group.Go(func() error {
-		if err := s.http.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
-			return err
-		}
-		return nil
-	})
+	group, failed := errgroup.WithContext(running)
 	group.Go(func() error {
 		defer stopEngine()
-		<-ctx.Done()
-		s.Watcher.Drain()
-		limited, cancel := context.WithTimeout(running, grace)
-		defer cancel()
-		if s.http.Shutdown(limited) != nil {
-			return s.http.Close()
-		}
-		return nil
+		return s.serve(ctx, failed)
 	})
+	group.Go(func() error { return s.Engine.Run(running, duties...) })
+	if s.monitor != nil {
+		s.config.Logger.Info("serving metrics", "url", "http://"+s.monitor.Addr().String()+"/metrics")
+		group.Go(func() error { return s.serveOn(failed, s.monitor, s.monitoring()) })
+	}
 	return group.Wait()
+}
+
+// serve serves people and programs until the shutdown delay has passed after stop, or failed ends.
+func (s *Server) serve(stop, failed context.Context) error {
+	open, shut := context.WithCancel(failed)
+	defer shut()
+	defer context.AfterFunc(stop, func() {
+		s.stopping.Store(true)
+		s.config.Logger.Info("stopping")
+		clock.Sleep(open, s.config.ShutdownDelay)
+		s.Watcher.Drain()
+		shut()
+	})()
+	return s.serveOn(open, s.listener, s.Handler)
+}
+
+// serveOn serves until ctx ends, and lets the requests in progress finish.
+func (s *Server) serveOn(ctx context.Context, listener net.Listener, handler http.Handler) error {
+	server := &http.Server{
+		Handler:           handler,
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
+		ErrorLog: slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelWarn),
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- server.Serve(listener) }()
+	select {
+	case err := <-ended:
+		return err
+	case <-ctx.Done():
+	}
+	limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
+	defer cancel()
+	if server.Shutdown(limited) != nil {
+		server.Close()
+	}
+	<-ended // by which the listener is closed
+	return nil
 }
 
 func (s *Server) noteURL(context.Context) error {

@@ -1,0 +1,27 @@
+package main
+
+import (
+	"log/slog"
+	"os"
+)
+
+// logFlags belong to the commands that run unattended.
+type logFlags struct {
+	LogFormat string     `env:"HOLDPOINT_LOG_FORMAT" enum:"text,json" default:"text" placeholder:"FORMAT" help:"How to write the log on standard error: text or json. The default is text."`
+	LogLevel  slog.Level `env:"HOLDPOINT_LOG_LEVEL" default:"info" placeholder:"LEVEL" help:"The least that is logged: debug, info, warn or error. The default is info."`
+}
+
+// logged calls run with the logger. In a JSON log the error that ends the command is a record too,
+// so that every line can be parsed.
+func (f logFlags) logged(run func(*slog.Logger) error) error {
+	options := &slog.HandlerOptions{Level: f.LogLevel}
+	if f.LogFormat != "json" {
+		return run(slog.New(slog.NewTextHandler(os.Stderr, options)))
+	}
+	log := slog.New(slog.NewJSONHandler(os.Stderr, options))
+	if err := run(log); err != nil {
+		log.Error("holdpoint has failed", "error", err)
+		os.Exit(exitFailed)
+	}
+	return nil
+}
