@@ -193,6 +193,20 @@ func TestFaultsOfTheStore(t *testing.T) {
 	})
 }
 
+func TestARotatedKeyAndAMovedStore(t *testing.T) {
+	t.Parallel()
+	c := newClinic(t, storetest.SQLite(t))
+	s, path := c.serve(), filepath.Join(c.Store.Dir, "signing.key")
+	retired, err := os.ReadFile(path)
+	must(t, err)
+	_, err = s.Rotate("", "It is due.")
+	must(t, err)
+	c.finds("ok key: .*matches")
+	must(t, s.CloseForMove())
+	write(t, path, string(retired))
+	c.finds("failed key: .*not the log's present key", "failed database: .*closed by backup --move")
+}
+
 func TestFaultsOfPostgreSQL(t *testing.T) {
 	t.Parallel()
 	c := newClinic(t, storetest.Postgres(t))

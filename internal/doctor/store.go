@@ -42,6 +42,8 @@ func (e *examination) database(ctx context.Context) []Finding {
 		return []Finding{fail("PostgreSQL was not reached: %s", notify.Unreached(ctx, err)).then(checkURL)}
 	case err != nil:
 		return []Finding{fail("%v", err).then("Check --data and --database, and then run holdpoint verify.")}
+	case c.Moved:
+		return []Finding{fail("%v", store.ErrMoved).then("Name that store with --data and --database.")}
 	}
 
 	name := "SQLite in " + e.Store.Dir

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/service"
 )
 
@@ -22,6 +21,7 @@ type Condition struct {
 	// The rest is zero if there is no log yet.
 	Entries int64
 	Latest  time.Time // of the last entry
+	Moved   bool      // it was closed for a move
 	Service *service.State
 	Policy  []byte // the one in force
 	Key     error  // why the folder's key could not sign the next entry
@@ -90,8 +90,7 @@ func (s *Store) examineLog(ctx context.Context, r Reader, c *Condition) (err err
 	if err := one(ctx, r.q, s.dialect.hasLog, nil, &tables); err != nil || tables == 0 {
 		return err
 	}
-	var edge, signed []byte
-	if err := one(ctx, r.q, `SELECT format, edge, checkpoint FROM head`, nil, &format, &edge, &signed); err != nil {
+	if err := one(ctx, r.q, `SELECT format FROM head`, nil, &format); err != nil {
 		return fmt.Errorf("reading the log's head: %w", err)
 	}
 	if format != Format {
@@ -104,7 +103,10 @@ func (s *Store) examineLog(ctx context.Context, r Reader, c *Condition) (err err
 	if err != nil {
 		return err
 	}
-	c.Latest, c.Key = last.Time, s.trySigning(edge, signed, c.Entries)
+	c.Latest, c.Key = last.Time, s.mayAppend(ctx, r, c.Entries)
+	if c.Moved, err = r.Moved(ctx); err != nil {
+		return err
+	}
 	if c.Service, err = r.Service(ctx); err != nil || c.Service.Policy == "" {
 		return err
 	}
@@ -113,29 +115,16 @@ func (s *Store) examineLog(ctx context.Context, r Reader, c *Condition) (err err
 	return err
 }
 
-// trySigning checks the head as a writer does, and that the two halves of the key belong together.
-func (s *Store) trySigning(edge, signed []byte, entries int64) error {
-	key, err := s.readKey()
-	if err != nil {
+// mayAppend checks the key and the head as a writer does.
+func (s *Store) mayAppend(ctx context.Context, r Reader, entries int64) error {
+	if _, _, err := s.keyInForce(ctx, r); err != nil {
 		return err
 	}
-	checkpoint, err := evidence.OpenCheckpoint(signed, key.public)
-	if err != nil {
-		return fmt.Errorf("%s is not this store's key, or the log's head was changed", s.keyPath())
+	head, _, err := r.openHead(ctx)
+	if err == nil && head.Checkpoint.Size != entries {
+		err = fmt.Errorf("the log's head is signed for %d entries, and it has %d", head.Checkpoint.Size, entries)
 	}
-	if _, err := resume(checkpoint, edge); err != nil {
-		return err
-	}
-	if checkpoint.Size != entries {
-		return fmt.Errorf("the log's head is signed for %d entries, and it has %d", checkpoint.Size, entries)
-	}
-	if signed, err = checkpoint.Sign(key.signer); err == nil {
-		_, err = evidence.OpenCheckpoint(signed, key.public)
-	}
-	if err != nil {
-		return fmt.Errorf("the two lines of %s are of different keys", s.keyPath())
-	}
-	return nil
+	return err
 }
 
 func (s *Store) examineServer(ctx context.Context) (*Server, error) {
