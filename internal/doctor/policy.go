@@ -94,6 +94,8 @@ func (e *examination) roles(context.Context) (found []Finding) {
 			words := fmt.Sprintf("%d of %d", have, need.Count)
 			if need.Workflow != "" {
 				words += " in " + need.Workflow
+			} else if len(p.WorkflowsFor("")) > 0 {
+				words += " for every workflow"
 			}
 			lacking[need.Role] = append(lacking[need.Role], words)
 		}
