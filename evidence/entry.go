@@ -37,7 +37,11 @@ type Payload struct {
 }
 
 // Digest is the SHA-256 of the payload's five parts, each after its length as a big-endian uint32.
+// An erased payload keeps the digest that it had.
 func (p Payload) Digest() Hash {
+	if p.Erased() {
+		return Hash(p.Body)
+	}
 	h := sha256.New()
 	var size [4]byte
 	for _, part := range [...][]byte{p.Salt, []byte(p.Session), []byte(p.Key), p.Data, p.Body} {

@@ -90,6 +90,9 @@ func (v *PasskeyVerifier) Next(e Entry) error {
 	if v.keys == nil {
 		v.keys, v.signed, v.documents = map[string][]Key{}, map[string]bool{}, map[int64]document{}
 	}
+	if e.Erased() { // which is for ErasureVerifier to judge
+		return nil
+	}
 	switch e.Kind {
 	case KindAccount:
 		var account struct {
@@ -99,7 +102,7 @@ func (v *PasskeyVerifier) Next(e Entry) error {
 			return &BadEntry{e.Seq, fmt.Sprintf("is an account that cannot be read: %v", err)}
 		}
 		v.keys[e.Key] = account.Passkeys
-	case KindAudit, KindPlan, KindResult:
+	case KindAudit, KindPlan, KindResult, KindRetention, KindErasure:
 		if digest := sha256.Sum256(e.Body); e.Key != hex.EncodeToString(digest[:]) {
 			return &BadEntry{e.Seq, "is a document whose key is not its digest"}
 		}

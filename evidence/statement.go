@@ -21,14 +21,19 @@ const (
 	ActPolicy  Act = "change_policy"     // Adopt, Approve or Reject
 	ActConfirm Act = "confirm_holder"    // Confirm
 
+	ActReleaseHold Act = "release_hold" // Release
+
 	// These are about a document that is frozen in the log.
 	ActAudit Act = "review_audit_trail" // NoIssues or Issues
 	ActPlan  Act = "approve_pilot_plan" // Approve or Reject
 	ActPilot Act = "decide_pilot"       // Go or NoGo
+
+	ActRetention Act = "set_retention"  // Approve or Reject
+	ActErase     Act = "erase_sessions" // Erase or Reject
 )
 
 // Acts lists them.
-var Acts = []Act{ActDecide, ActNote, ActDispose, ActRelease, ActPolicy, ActConfirm, ActAudit, ActPlan, ActPilot}
+var Acts = []Act{ActDecide, ActNote, ActDispose, ActRelease, ActPolicy, ActConfirm, ActAudit, ActPlan, ActPilot, ActReleaseHold, ActRetention, ActErase}
 
 // The kinds of entry that hold a document. The body is the document, in JSON, and the key is its
 // SHA-256 in hexadecimal. Its signatures have the same key.
@@ -36,13 +41,18 @@ const (
 	KindAudit  = "audit"        // an audit-trail review, or an addendum to one
 	KindPlan   = "pilot-plan"   // what a pilot sets out to show
 	KindResult = "pilot-result" // what it showed
+
+	KindRetention = "retention" // how long sessions are to be kept
+	KindErasure   = "erasure"   // the sessions that are to be erased
 )
 
 // DocumentActs gives the act by which each kind of document is signed.
-var DocumentActs = map[string]Act{KindAudit: ActAudit, KindPlan: ActPlan, KindResult: ActPilot}
+var DocumentActs = map[string]Act{KindAudit: ActAudit, KindPlan: ActPlan, KindResult: ActPilot, KindRetention: ActRetention, KindErasure: ActErase}
 
 // OnDocument reports whether the act is about a document.
-func (a Act) OnDocument() bool { return a == ActAudit || a == ActPlan || a == ActPilot }
+func (a Act) OnDocument() bool {
+	return a == ActAudit || a == ActPlan || a == ActPilot || a == ActRetention || a == ActErase
+}
 
 // The decisions.
 const (
@@ -55,6 +65,7 @@ const (
 	Approve = "approve"
 	Reject  = "reject"
 	Confirm = "confirm"
+	Erase   = "erase"
 
 	NoIssues = "no_issues"
 	Issues   = "issues"
@@ -101,7 +112,7 @@ type Subject struct {
 	RecordVersion string `json:"record_version,omitzero"`
 
 	// Entry is the state that the signer was shown: the call's verdict or output, the exception's
-	// latest occurrence, the stop, the proposal, the account's latest change, or the document.
+	// latest occurrence, the stop, the hold, the proposal, the account's latest change, or the document.
 	Entry int64 `json:"entry"`
 }
 

@@ -32,6 +32,9 @@ func (c *importCommand) Run(ctx context.Context) error {
 				return fmt.Errorf("%s: %w", f.Name, err)
 			}
 			show("%s: added %d of %s to %s", f.Name, imported.Added+imported.Conflicts, plural(len(f.Events), "event"), imported.Session)
+			if imported.Erased {
+				say("warning: %s: that session was erased, and is not copied back", f.Name)
+			}
 			if imported.Conflicts > 0 {
 				say("warning: %s: %s held already with other content; see the exceptions", f.Name, plural(imported.Conflicts, "event"))
 			}

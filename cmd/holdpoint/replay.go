@@ -48,6 +48,9 @@ func (c *policyReplayCommand) Run(ctx context.Context) error {
 			summarise = say
 		}
 		summarise("The verdict would change for %d of %s; %d would be newly allowed.", totals.Changed, plural(totals.Calls, "call"), totals.NewlyAllowed)
+		if totals.Erased > 0 {
+			summarise("Left out: %s.", plural(totals.Erased, "erased call"))
+		}
 		return nil
 	})
 }

@@ -2,6 +2,7 @@ package pack
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -91,7 +92,20 @@ func (v *verifier) checkEntries(ctx context.Context, files []file) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return v.endSession()
+	return cmp.Or(v.endSession(), v.session.erasures.check(v.Erasures))
+}
+
+// erasures follows the erased entries through all sessions.
+type erasures struct {
+	verifier evidence.ErasureVerifier
+	derived  packfile.Erasures
+}
+
+func (x *erasures) check(claimed []packfile.Erasure) error {
+	if err := x.verifier.Done(); err != nil || slices.Equal(x.derived.All, claimed) {
+		return err
+	}
+	return bad(packfile.Summary, "names other erasures than the entries give")
 }
 
 // session is the run of entries that is being folded. The first is the service's, which has no Fold.
@@ -100,6 +114,7 @@ type session struct {
 	next     int64 // the least Seq that can follow
 	fold     *packfile.Fold
 	passkeys evidence.PasskeyVerifier
+	erasures erasures // goes on from the run before
 }
 
 func (v *verifier) next(e evidence.Entry, hash evidence.Hash) error {
@@ -107,7 +122,7 @@ func (v *verifier) next(e evidence.Entry, hash evidence.Hash) error {
 		if err := v.endSession(); err != nil {
 			return err
 		}
-		v.session = session{id: e.Session, fold: packfile.NewFold(v.Query, e.Session)}
+		v.session = session{id: e.Session, fold: packfile.NewFold(v.Query, e.Session), erasures: v.session.erasures}
 		v.derived.Sessions++
 	}
 	if e.Session != v.session.id || e.Seq < v.session.next {
@@ -119,7 +134,12 @@ func (v *verifier) next(e evidence.Entry, hash evidence.Hash) error {
 	if err := v.leaves.add(leaf{e.Seq, hash}); err != nil {
 		return err
 	}
-	if e.Kind == evidence.KindSignature {
+	erased := &v.session.erasures
+	erased.verifier.Partial = v.Query.Record != nil
+	if err := cmp.Or(erased.verifier.Next(e), erased.derived.Next(e)); err != nil {
+		return err
+	}
+	if e.Kind == evidence.KindSignature && !e.Erased() {
 		if err := v.signature(e); err != nil {
 			return err
 		}
@@ -217,7 +237,7 @@ func (v *verifier) endSession() error {
 		if !counted {
 			continue
 		}
-		if hash := c.Config.Hash; hash != "" {
+		if hash := c.Config.Hash; hash != "" && c.Erased == nil {
 			err = v.copy(packfile.ConfigurationFile(hash), hash)
 		}
 		if err := errors.Join(err, v.calls.expect(packfile.CallCells(c))); err != nil {

@@ -114,7 +114,7 @@ type authorityRequest struct {
 	Session   string       `query:"session_id" doc:"For decide_call and note_call."`
 	Call      string       `query:"call_id" doc:"For decide_call and note_call."`
 	Exception string       `query:"exception_id" doc:"For dispose_exception."`
-	Entry     int64        `query:"entry" doc:"For release_stop: the stop's. For review_audit_trail, approve_pilot_plan and decide_pilot: the document's."`
+	Entry     int64        `query:"entry" doc:"For release_stop and release_hold: the stop's or the hold's. For review_audit_trail, approve_pilot_plan, decide_pilot, set_retention and erase_sessions: the document's."`
 	Account   string       `query:"account" doc:"For confirm_holder: a user name."`
 }
 
@@ -167,7 +167,9 @@ func (s *server) authority(ctx context.Context, r store.Reader, in *authorityReq
 		return gate.PolicyAuthority(account, state, inForce, proposed, now), nil
 	case evidence.ActConfirm:
 		return gate.ConfirmAuthority(account, state, state.Accounts[in.Account], now), nil
-	case evidence.ActAudit, evidence.ActPlan, evidence.ActPilot:
+	case evidence.ActReleaseHold:
+		return gate.HoldAuthority(account, state, in.Entry, now), nil
+	case evidence.ActAudit, evidence.ActPlan, evidence.ActPilot, evidence.ActRetention, evidence.ActErase:
 		return gate.DocumentAuthority(ctx, r, account, state, in.Act, in.Entry, now)
 	}
 	return none, store.ErrNotFound

@@ -133,6 +133,16 @@ func TestOneMechanismSignsEveryAct(t *testing.T) {
 	}
 	s.want(http.StatusNotFound, qa, fmt.Sprint("GET /authority?act=decide_pilot&entry=", plan), nil)
 
+	for _, kind := range []string{evidence.KindRetention, evidence.KindErasure} {
+		entry, err := s.Gate.Freeze(kind, &service.Heading{By: "owner"})
+		s.Must(err)
+		sign(qa, evidence.DocumentActs[kind], fmt.Sprint("&entry=", entry))
+	}
+	s.Must(s.Gate.Hold(service.Hold{By: "owner", Reason: "Inspection."}))
+	holds, err := dossier.Holds(t.Context(), s.Store.Reader)
+	s.Must(err)
+	sign(qa, evidence.ActReleaseHold, fmt.Sprint("&entry=", holds[0].Entry))
+
 	for _, act := range evidence.Acts {
 		if !signed[act] {
 			t.Errorf("nobody signed %s", act)

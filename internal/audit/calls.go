@@ -26,6 +26,7 @@ func (c *compiler) calls(ctx context.Context, r store.Reader) error {
 	c.Census = call.NewCensus()
 	sample, denied := sampler{Draw: &c.Draw}, denials{}
 	var approvals []approval
+	erased := map[int64]int{} // calls, by the signature that erased them
 	// A retry in the period can follow a denial from before it.
 	wider := c.Scope
 	if !wider.Period.From.IsZero() {
@@ -39,11 +40,15 @@ func (c *compiler) calls(ctx context.Context, r store.Reader) error {
 		if c.first = min(cmp.Or(c.first, k.Seq), k.Seq); c.fresh(k.Session, k.Seq) {
 			c.Census.Add(k.Custom(), k.Class, k.ReasonCode, 1)
 		}
-		if since := unattended(k); since >= 0 && c.fresh(k.Session, since) {
-			sample.offer(k)
-		}
 		for _, id := range k.Raised {
 			c.raised[id] = true
+		}
+		if k.Erased != nil {
+			erased[k.Erased.Signature]++
+			return
+		}
+		if since := unattended(k); since >= 0 && c.fresh(k.Session, since) {
+			sample.offer(k)
 		}
 		c.signsOf(k, retry)
 		approvals = append(approvals, c.signaturesOf(k)...)
@@ -51,7 +56,19 @@ func (c *compiler) calls(ctx context.Context, r store.Reader) error {
 	c.Sample = sample.drawn
 	c.Census.Share()
 	c.fastApprovals(approvals)
-	return err
+	return cmp.Or(err, c.erasures(ctx, r, erased))
+}
+
+// erasures says which of the calls the review counts, and can neither sample nor look into.
+func (c *compiler) erasures(ctx context.Context, r store.Reader, erased map[int64]int) error {
+	for seq, n := range erased {
+		e, err := r.Entry(ctx, seq)
+		if err != nil {
+			return err
+		}
+		c.add(Item{Kind: Erased, Entry: seq, Time: e.Time, Text: fmt.Sprintf("The signature in entry %d erased %d of these calls.", seq, n)})
+	}
+	return nil
 }
 
 func (c *compiler) signsOf(k *call.Call, retry string) {

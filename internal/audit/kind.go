@@ -24,6 +24,8 @@ const (
 	Downtime     Kind = "downtime"
 	Observing    Kind = "observing"
 	Upkeep       Kind = "clock_or_reindex"
+	Retention    Kind = "retention"
+	Erased       Kind = "erased_calls"
 	Refrozen     Kind = "frozen_before"
 )
 
@@ -49,6 +51,8 @@ var Signs = []Sign{
 	{Downtime, "Downtime", "Holdpoint did not run, or could not reach the platform."},
 	{Observing, "Time spent only observing", "Holdpoint recorded calls, and answered none."},
 	{Upkeep, "Clock changes and reindexing", "The server's clock stepped back or stood apart, or the indexes were rebuilt."},
+	{Retention, "Retention periods, holds and erasures", "Each signature on a period or an erasure, and each hold and release."},
+	{Erased, "Erased calls", "They are counted, but are in no sample and show no warning sign."},
 	{Refrozen, "Earlier reviews of the same calls", "Each drew a sample of its own."},
 }
 

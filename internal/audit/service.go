@@ -25,7 +25,7 @@ func (c *compiler) service(ctx context.Context, r store.Reader) error {
 	h := history{c, map[string]service.Account{}, map[string]Item{}}
 	err := r.EachServiceEntry(ctx, 0, []string{
 		service.KindAccount, service.KindAccess, service.KindPolicy, service.KindStop, service.KindStart,
-		service.KindOutage, service.KindClock, service.KindReindex, evidence.KindSignature,
+		service.KindOutage, service.KindClock, service.KindReindex, service.KindHold, evidence.KindSignature,
 	}, h.next)
 	for what := range h.lasting {
 		h.end(what, time.Time{})
@@ -88,6 +88,10 @@ func (h history) next(e evidence.Entry) error {
 			}
 			h.at(item(Upkeep, text), "", 0)
 		})
+	case service.KindHold:
+		return fold.With(e, func(hold service.Hold) {
+			h.at(item(Retention, fmt.Sprintf("%s put a hold on %s, with the reason %q.", h.name(hold.By), hold.Scope(), hold.Reason), hold.By), "", 0)
+		})
 	case service.KindReindex:
 		h.at(item(Upkeep, "The indexes were rebuilt from the log."), "", 0)
 		return nil
@@ -97,6 +101,8 @@ func (h history) next(e evidence.Entry) error {
 	case evidence.ActRelease:
 		h.end(fmt.Sprint(s.Subject.Entry), e.Time)
 		h.at(item(Stop, fmt.Sprintf("%s released the stop of entry %d.", h.name(s.User), s.Subject.Entry), s.User), "", s.Subject.Entry)
+	case evidence.ActRetention, evidence.ActErase, evidence.ActReleaseHold:
+		h.at(item(Retention, fmt.Sprintf("%s signed entry %d. %s.", h.name(s.User), s.Subject.Entry, s.Meaning), s.User), "", 0)
 	case evidence.ActPolicy:
 		h.at(item(PolicyChange, fmt.Sprintf("%s signed %q on the policy %.12s.", h.name(s.User), s.Decision, s.Subject.Policy), s.User), "", s.Subject.Entry)
 	}

@@ -14,9 +14,16 @@ import (
 // Apply folds in the session's next entry. Nothing in an entry's body makes it fail.
 func (l *Ledger) Apply(e evidence.Entry) error {
 	l.now, l.changed.session = Stamp{e.Seq, e.Time}, true
-	l.FirstEntry, l.LastEntry = cmp.Or(l.FirstEntry, e.Seq), e.Seq
+	if !Kept(e.Kind) {
+		l.FirstEntry, l.LastEntry = cmp.Or(l.FirstEntry, e.Seq), e.Seq
+	}
+	if e.Erased() {
+		return nil
+	}
 	var err error
 	switch e.Kind {
+	case evidence.KindErased, KindKeptCall, KindKeptException:
+		err = l.applyKept(e)
 	case KindEvent:
 		err = fold.With(e, func(r Receipt) { l.event(r, wire.ParseEvent(e.Body)) })
 	case KindSession:
@@ -109,7 +116,7 @@ func (l *Ledger) Apply(e evidence.Entry) error {
 // change edits a call whose event the log holds.
 func (l *Ledger) change(id string, edit func(*Call)) {
 	c := l.Call(id)
-	if c == nil || c.Seq == 0 {
+	if c == nil || c.Seq == 0 || c.Erased != nil {
 		l.fail(fmt.Errorf("the log holds no call %s", id))
 		return
 	}
@@ -253,7 +260,7 @@ func (c *Call) Sighted(event string) *Sighting {
 	if i := slices.IndexFunc(c.Results, func(r Result) bool { return r.Event == event }); i >= 0 {
 		return &c.Results[i].Sighting
 	}
-	if event == c.ID && c.Seq != 0 {
+	if event == c.ID && c.Seq != 0 && c.Erased == nil {
 		return &c.Sighting
 	}
 	return nil

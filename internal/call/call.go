@@ -75,6 +75,9 @@ type Call struct {
 
 	Gap    bool     `json:"gap,omitzero"`    // we have given up on history accounting for it
 	Raised []string `json:"raised,omitzero"` // the exceptions that it has opened or joined
+
+	Erased       *ErasedCall `json:"erased,omitzero"`        // if set, the call has only what KeptCall lists, and never changes
+	AfterErasure bool        `json:"after_erasure,omitzero"` // it came after its session was erased
 }
 
 // Sighting says where and when an event was seen.
@@ -122,7 +125,7 @@ func (c *Call) Custom() bool { return c.Tool.Kind == agentconfig.Custom }
 // Unresolved reports whether the call needs a client and has no result. Ended can be withdrawn
 // when a thread revives, so these are the calls that may be open.
 func (c *Call) Unresolved() bool {
-	return (c.Asked() || c.Custom() && c.Permission != wire.Deny) && len(c.Results) == 0
+	return (c.Asked() || c.Custom() && c.Permission != wire.Deny) && len(c.Results) == 0 && c.Erased == nil
 }
 
 // Open reports whether the platform still waits on the call.
@@ -144,6 +147,9 @@ func (c *Call) Doubts() []string {
 	if c.Conflicted {
 		doubts = append(doubts, "The platform gave two different copies of this call.")
 	}
+	if c.AfterErasure {
+		doubts = append(doubts, "What came before this call in its session was erased.")
+	}
 	if c.Moved != "" {
 		doubts = append(doubts, c.Moved)
 	}
@@ -160,7 +166,7 @@ func (c *Call) undeclared() bool { return c.Custom() && c.Enabled != nil && !*c.
 
 // Unproven reports whether history has yet to show something that we know or expect of the call.
 func (c *Call) Unproven() bool {
-	return !c.Gap && (c.Listed == 0 ||
+	return !c.Gap && c.Erased == nil && (c.Listed == 0 ||
 		slices.ContainsFunc(c.Confirmations, func(f Confirmation) bool { return f.Listed == 0 }) ||
 		slices.ContainsFunc(c.Results, func(r Result) bool { return r.Listed == 0 }) ||
 		len(c.Results) > 0 && len(c.Confirmations) == 0 && c.Left())

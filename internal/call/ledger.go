@@ -223,6 +223,9 @@ func (l *Ledger) subagent(c *Call) *Thread {
 
 // derive brings what follows from c's facts up to date, and marks it as changed.
 func (l *Ledger) derive(c *Call) {
+	if c.Erased != nil {
+		return
+	}
 	c.attribute()
 	if c.Seq != 0 {
 		l.place(c)

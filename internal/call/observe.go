@@ -13,7 +13,7 @@ import (
 // The platform's first word replaces all that imports said.
 func (l *Ledger) admits(source Source) bool {
 	if source != Import && !l.Live {
-		l.Session, l.past = Session{ID: l.ID, Live: true, Behind: true, Listed: l.Listed, FirstEntry: l.FirstEntry, LastEntry: l.LastEntry, Active: l.Active}, nil
+		l.Session, l.past = Session{ID: l.ID, Live: true, Behind: true, Listed: l.Listed, FirstEntry: l.FirstEntry, LastEntry: l.LastEntry, Active: l.Active, Erased: l.Erased, Revived: l.Revived}, nil
 		l.deriveSince(time.Time{})
 	}
 	return source != Import || !l.Live
@@ -79,6 +79,9 @@ func (l *Ledger) threadSnapshot(s wire.Snapshot) {
 
 func (l *Ledger) event(r Receipt, e wire.Event) {
 	admitted := l.admits(r.Source)
+	if l.Dormant() {
+		l.revive()
+	}
 	if r.Conflicts != 0 {
 		l.conflict(r, e)
 	}
@@ -133,7 +136,7 @@ func (l *Ledger) callEvent(e wire.Event, seen Sighting) {
 		l.derive(c)
 		return
 	}
-	c.Sighting, c.Gap = seen, false
+	c.Sighting, c.Gap, c.AfterErasure = seen, false, l.Erased != nil
 	c.Tool, c.InputDigest, c.Permission = e.Call.Tool, wire.Digest(e.Call.Input), e.Call.Permission
 	c.InputKey = wire.Digest(wire.Canonical(e.Call.Input))[:24]
 	c.Setting, c.ReasonCode, c.Evaluated = e.Call.Setting, e.Call.ReasonCode, e.Call.Evaluation != nil
@@ -158,7 +161,7 @@ func (l *Ledger) attach(id string, r Receipt, e wire.Event, add func(*Call)) {
 	c := l.mention(id)
 	held := c.Sighted(e.ID)
 	switch {
-	case r.Source == Import && c.Seq != 0 && !c.Imported:
+	case r.Source == Import && c.Seq != 0 && !c.Imported, c.Erased != nil:
 		return
 	case held == nil:
 		add(c)
@@ -175,7 +178,7 @@ func (l *Ledger) attach(id string, r Receipt, e wire.Event, add func(*Call)) {
 func (l *Ledger) conflict(r Receipt, e wire.Event) {
 	f := finding{CauseConflict, e.ID, "Two copies of the event " + e.ID + " differ.", []int64{r.Conflicts, l.now.Seq}}
 	c := l.Call(e.CallID())
-	if c == nil || c.Seq == 0 {
+	if c == nil || c.Seq == 0 || c.Erased != nil {
 		l.raise(f, nil)
 		return
 	}
@@ -218,7 +221,7 @@ func (l *Ledger) sessionEvent(r Receipt, e wire.Event) {
 
 func (l *Ledger) status(e wire.Event) {
 	for _, id := range e.Status.Blockers {
-		if c := l.mention(id); l.Live && !c.Awaited && (c.Seq == 0 || c.Custom()) {
+		if c := l.mention(id); l.Live && !c.Awaited && c.Erased == nil && (c.Seq == 0 || c.Custom()) {
 			c.Awaited = true
 			l.derive(c)
 		}

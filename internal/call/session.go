@@ -47,6 +47,9 @@ type Session struct {
 	Behind      bool      `json:"behind,omitzero"`          // we know of events that history has not shown us
 	ThreadsLost bool      `json:"threads_lost,omitzero"`
 	Lost        string    `json:"lost,omitzero"` // why history could no longer be read
+
+	Erased  *Erasure `json:"erased,omitzero"`  // the latest
+	Revived bool     `json:"revived,omitzero"` // it has had a new event since
 }
 
 // Halt is an emergency stop's effort to interrupt a session.

@@ -61,6 +61,9 @@ func (c *Call) Traits() Traits {
 	if first := c.Effective(); first != nil && !c.At.IsZero() {
 		t.Wait = BandOf(first.At.Sub(c.At)).Name
 	}
+	if c.Erased != nil {
+		t.Tier, t.Wait = c.Erased.Tier, c.Erased.Wait
+	}
 	return t
 }
 
@@ -101,6 +104,9 @@ var Lacks = []Lack{LacksHistory, LacksConfiguration, LacksPermission, LacksDecis
 
 // Lacks lists what is missing from the call's evidence. A call that lacks nothing is fully joined.
 func (c *Call) Lacks() (lacks []Lack) {
+	if c.Erased != nil {
+		return c.Erased.Lacks
+	}
 	add := func(lack Lack, missing bool) {
 		if missing {
 			lacks = append(lacks, lack)
@@ -123,6 +129,8 @@ func (c *Call) Lacks() (lacks []Lack) {
 func (c *Call) QueueTime() time.Duration {
 	var left time.Time
 	switch {
+	case c.Erased != nil:
+		return time.Duration(c.Erased.QueueMillis) * time.Millisecond
 	case c.FirstQueued.IsZero():
 		return 0
 	case c.Decision != nil:
@@ -149,6 +157,9 @@ type Signer struct {
 
 // Signers lists the people who have signed a decision on the call, each once.
 func (c *Call) Signers() (signers []Signer) {
+	if c.Erased != nil {
+		return c.Erased.Signers
+	}
 	seqs := map[string]int64{}
 	for _, s := range slices.Concat(c.Lapsed, c.Signatures) {
 		if s.Seq > seqs[s.User] {

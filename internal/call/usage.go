@@ -50,15 +50,29 @@ func reading(r Receipt, e wire.Event, recorded time.Time) (*wire.Reading, time.T
 	return e.Reading(), cmp.Or(e.At, recorded)
 }
 
-// ReadingIn returns the reading in one of a session's entries, or nil, and its time. live says
-// whether the platform has shown the session, after which imports no longer speak for it.
-func ReadingIn(e evidence.Entry, live bool) (found *wire.Reading, at time.Time, err error) {
-	if e.Kind == KindEvent {
+// DatedReading is a reading and the time that it is for.
+type DatedReading struct {
+	wire.Reading
+	At time.Time `json:"at"`
+}
+
+// ReadingsIn returns the readings in one of a session's entries. live says whether the platform has
+// shown the session, after which imports no longer speak for it.
+func ReadingsIn(e evidence.Entry, live bool) (all []DatedReading, err error) {
+	switch {
+	case e.Erased():
+	case e.Kind == evidence.KindErased:
+		err = fold.With(e, func(k KeptSession) {
+			if k.Live || !live {
+				all = k.Readings
+			}
+		})
+	case e.Kind == KindEvent:
 		err = fold.With(e, func(r Receipt) {
-			if r.Source != Import || !live {
-				found, at = reading(r, wire.ParseEvent(e.Body), e.Time)
+			if found, at := reading(r, wire.ParseEvent(e.Body), e.Time); found != nil && (r.Source != Import || !live) {
+				all = []DatedReading{{*found, at}}
 			}
 		})
 	}
-	return found, at, err
+	return all, err
 }

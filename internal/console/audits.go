@@ -194,6 +194,8 @@ func samplings(ctx context.Context, r store.Reader, state *service.State, c *cal
 // and the review's signatures of the sample as a whole.
 func reviewStatus(review *store.Document, c *call.Call) badge {
 	switch n := len(c.Notes); {
+	case c.Erased != nil:
+		return badge{Label: "Erased", Tone: info}
 	case n > 0 && c.Notes[n-1].Decision == evidence.Issues:
 		return badge{"Reviewed: issues found", warn, true}
 	case n > 0 && c.Notes[n-1].Decision == evidence.NoIssues:

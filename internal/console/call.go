@@ -35,7 +35,7 @@ func (c *console) call(v *visit) error {
 	var authority gate.Authority
 	err := c.store.View(ctx, func(r store.Reader) error {
 		d, err := dossier.Of(ctx, r, v.PathValue("session"), v.PathValue("id"))
-		if err != nil {
+		if page.Dossier = d; err != nil || d.Erased != nil {
 			return err
 		}
 		state, session, err := stateAndSession(ctx, r, d.SessionID)
@@ -58,6 +58,9 @@ func (c *console) call(v *visit) error {
 		}
 		return err
 	})
+	if err == nil && page.Erased != nil {
+		return c.render(v, http.StatusOK, "erased", page.Dossier)
+	}
 	if err == nil {
 		page.Signing, err = c.signing(v, evidence.ActDecide, authority)
 	}

@@ -56,6 +56,7 @@ func New(config Config) http.Handler {
 	c.accessRoutes(mux)
 	c.dashboardRoutes(mux)
 	c.signoffRoutes(mux)
+	c.retentionRoutes(mux)
 
 	mux.Handle("GET /{$}", c.private(c.queue))
 	mux.Handle("GET /calls", c.private(c.calls))

@@ -70,6 +70,9 @@ func (c *console) note(v *visit) error {
 	if err != nil {
 		return err
 	}
+	if page.Erased != nil {
+		return v.redirect(callPath(page.SessionID, page.ID))
+	}
 	page.Fields = readInput(page.Input.Bytes()).dressedFor(page.Call.Tool)
 	if page.Signing, err = c.signing(v, evidence.ActNote, gate.NoteAuthority(v.account, page.Call, c.store.Now())); err != nil {
 		return err

@@ -62,6 +62,7 @@ type frame struct {
 	Session             string // the one that the page is about, if any
 	Evidence            string // the tab of that section under which the page is, if any
 	Works               bool
+	Shortening          bool // a first or shorter retention period waits to begin
 	Warnings            []notice
 	Waiting, Exceptions int
 }
@@ -71,7 +72,7 @@ func (c *console) render(v *visit, status int, name string, page any) error {
 	f := frame{Page: page, Name: name, Banner: c.Banner, Account: v.account}
 	if v.account != nil {
 		f.Refresh, f.Session, f.Works = v.refreshPath(name), v.PathValue("session"), gate.Works(v.account, c.store.Now())
-		if tab, _, _ := strings.Cut(v.URL.Path[1:], "/"); slices.Contains([]string{"dashboard", "costs", "audits", "pilots", "export"}, tab) {
+		if tab, _, _ := strings.Cut(v.URL.Path[1:], "/"); slices.Contains([]string{"dashboard", "costs", "audits", "pilots", "export", "retention", "holds"}, tab) {
 			f.Evidence = tab
 		}
 		if err := c.fill(v.Context(), &f); err != nil {
@@ -98,6 +99,7 @@ func (c *console) fill(ctx context.Context, f *frame) (err error) {
 	if f.State, err = c.store.Service(ctx); err != nil {
 		return err
 	}
+	f.Shortening = f.State.Retention.Next.From.After(c.store.Now())
 	f.Warnings, err = c.warnings(ctx, f.State)
 	return err
 }

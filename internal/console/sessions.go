@@ -35,6 +35,8 @@ type sessionRow struct {
 func sessionRowOf(state *service.State, s *call.Session) sessionRow {
 	standing := badge{Label: cmp.Or(s.Ended(), s.Status, "not known"), Tone: info}
 	switch {
+	case s.Dormant():
+		standing.Label = "erased"
 	case !s.Live:
 		standing.Label = "imported"
 	case s.Ended() != "":

@@ -93,6 +93,7 @@ var decisions = map[string]badge{
 	evidence.Approve: {Label: "Approve", Tone: good},
 	evidence.Reject:  {Label: "Reject", Tone: bad},
 	evidence.Confirm: {Label: "Confirm", Tone: good},
+	evidence.Erase:   {Label: "Erase", Tone: bad},
 
 	evidence.NoIssues: {Label: "No issues", Tone: good},
 	evidence.Issues:   {Label: "Issues found", Tone: warn},
@@ -135,11 +136,11 @@ func readDraft(form url.Values) *draft {
 // afterSignIn is what the sign-in page carries on, so that d outlives it.
 func (d *draft) afterSignIn() url.Values { return url.Values{"draft": {d.form.Encode()}} }
 
-// about reports whether d concerns s, in this state or an earlier one. A stop has only its entry.
+// about reports whether d concerns s, in this state or an earlier one. A stop or a hold has only its entry.
 func (d *draft) about(s evidence.Subject) bool {
 	was := d.Subject
 	return was.Session == s.Session && was.Call == s.Call && was.Exception == s.Exception && was.Account == s.Account && was.Document == s.Document &&
-		(d.Act != evidence.ActRelease || was.Entry == s.Entry)
+		(d.Act != evidence.ActRelease && d.Act != evidence.ActReleaseHold || was.Entry == s.Entry)
 }
 
 // unsigned shows the page that d came from once more, with the cause and all that was typed. If

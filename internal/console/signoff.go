@@ -45,8 +45,11 @@ type filed struct {
 
 // Path is the address of the document's page.
 func (f filed) Path() string {
-	if f.Kind == evidence.KindAudit {
+	switch f.Kind {
+	case evidence.KindAudit:
 		return fmt.Sprint("/audits/", f.Entry)
+	case evidence.KindRetention, evidence.KindErasure:
+		return fmt.Sprint("/retention/", f.Entry)
 	}
 	return fmt.Sprint("/pilots/", f.Entry)
 }

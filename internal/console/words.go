@@ -53,6 +53,7 @@ var outcomes = map[dossier.Outcome]badge{
 	dossier.Contradicted: {Label: "Contradicted", Tone: warn},
 	dossier.Closed:       {Label: "Closed", Tone: info},
 	dossier.NoResult:     {Label: "No result", Tone: info},
+	dossier.Erased:       {Label: "Erased", Tone: info},
 
 	dossier.Grantable:      {Label: "Grantable", Tone: wait},
 	dossier.NotGranted:     {Label: "Not granted", Tone: bad},

@@ -72,8 +72,9 @@ type Session struct {
 	Status      string            `json:"status,omitzero"`
 	StopReason  string            `json:"stop_reason,omitzero"`
 	StatusAt    time.Time         `json:"status_at,omitzero"`
-	Ended       string            `json:"ended,omitzero"` // archived, terminated or deleted
-	Lost        string            `json:"lost,omitzero"`  // why its history can no longer be read
+	Ended       string            `json:"ended,omitzero"`  // archived, terminated or deleted
+	Lost        string            `json:"lost,omitzero"`   // why its history can no longer be read
+	Erased      *call.Erasure     `json:"erased,omitzero"` // nil unless its content was erased
 }
 
 // Evaluation is the platform's own judgement of the call, and how we read it.
@@ -199,7 +200,7 @@ func SessionOf(s *call.Session) Session {
 	return Session{
 		Title: s.Title, Environment: s.Environment, Deployment: s.Deployment, Metadata: s.Metadata,
 		StartedBy: cmp.Or(s.StartedBy, NotSupplied), Created: s.Created,
-		Status: s.Status, StopReason: s.StopReason, StatusAt: s.StatusAt, Ended: s.Ended(), Lost: s.Lost,
+		Status: s.Status, StopReason: s.StopReason, StatusAt: s.StatusAt, Ended: s.Ended(), Lost: s.Lost, Erased: s.Erased,
 	}
 }
 

@@ -41,7 +41,7 @@ func entryOf(e evidence.Entry) Entry {
 	return Entry{call.Stamp{Seq: e.Seq, Time: e.Time}, e.Kind, e.Key, e.Data, raw(e.Body)}
 }
 
-// Entries returns the entries at the given places. It skips 0, which in an index means none.
+// Entries returns the entries at the given places. It skips 0, which in an index means none, and what is erased.
 func Entries(ctx context.Context, r store.Reader, seqs []int64) ([]Entry, error) {
 	var all []Entry
 	for _, seq := range seqs {
@@ -52,7 +52,9 @@ func Entries(ctx context.Context, r store.Reader, seqs []int64) ([]Entry, error)
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, entryOf(e))
+		if !e.Erased() {
+			all = append(all, entryOf(e))
+		}
 	}
 	return all, nil
 }

@@ -74,6 +74,8 @@ func serviceWords(e evidence.Entry) (who, text string) {
 		return e.Key, "Exported a pack of " + data[packfile.Contents](e.Body).Query.String() + "."
 	case evidence.KindAudit, evidence.KindPlan, evidence.KindResult:
 		return documentWords(e)
+	case service.KindHold, evidence.KindRetention, evidence.KindErasure:
+		return retentionWords(e)
 	case service.KindReindex:
 		return service.Host, "Rebuilt the indexes."
 	}

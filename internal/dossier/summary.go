@@ -25,6 +25,8 @@ type Summary struct {
 	Recorded    time.Time  `json:"recorded_at"`           // ours
 	Record      *Touch     `json:"record,omitzero"`       // nil unless a rule names one
 
+	Erased *call.ErasedCall `json:"erased,omitzero"` // nil unless its session's content was erased
+
 	// The rest is set while the call waits for people.
 	Needed    []policy.Approver `json:"needed,omitzero"`
 	Overdue   time.Time         `json:"overdue_at,omitzero"`
@@ -38,7 +40,7 @@ func Summarize(c *call.Call) Summary {
 	s := Summary{
 		ID: c.ID, SessionID: c.Session, Tool: c.Tool.String(), Class: c.Class, State: c.State, Outcome: outcomeOf(c),
 		Imported: c.Imported, Workflow: c.Workflow, Agent: c.Config.Agent, InputDigest: c.InputDigest, Attempted: c.At, Recorded: c.Time,
-		Record: touchOf(c),
+		Record: touchOf(c), Erased: c.Erased,
 	}
 	if c.Waiting() && !c.Verdict.Observing {
 		s.Needed, s.Overdue, s.Expires = c.Needed(), c.OverdueAt(), c.ExpiresAt()
@@ -63,6 +65,7 @@ const (
 	Contradicted Outcome = "contradicted"  // the call was denied, or claimed and never granted, yet has a successful result
 	Closed       Outcome = "closed"        // the platform stopped waiting before anyone decided
 	NoResult     Outcome = "no_result"     // nothing shows what became of the call
+	Erased       Outcome = "erased"        // what showed it was erased
 
 	// For a call that a worker has claimed, the worker's report counts as a result too.
 	Grantable      Outcome = "grantable"       // it is allowed, and no worker has claimed it since
@@ -72,6 +75,9 @@ const (
 )
 
 func outcomeOf(c *call.Call) Outcome {
+	if c.Erased != nil {
+		return Erased
+	}
 	var answer string
 	if first := c.Effective(); first != nil {
 		answer = first.Result

@@ -50,6 +50,7 @@ const (
 	KindResult       Kind = "result"
 	KindInstruction  Kind = "instruction"
 	KindStatus       Kind = "status"
+	KindErased       Kind = "erased" // an erasure, or what it kept
 	KindError        Kind = "error"
 )
 
@@ -135,7 +136,12 @@ func itemOf(e evidence.Entry) Item {
 		}
 		return item
 	}
+	if e.Erased() {
+		return Item{}
+	}
 	switch e.Kind {
+	case evidence.KindErased, call.KindKeptCall, call.KindKeptException:
+		return keptItem(e)
 	case call.KindEvent:
 		return eventItem(e)
 	case call.KindVerdict:

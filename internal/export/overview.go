@@ -60,6 +60,7 @@ type policyVersion struct {
 type configuration struct {
 	call.Config
 	Calls int
+	Held  bool // the pack has its file, which it lacks if all those calls are erased
 }
 
 type pageLink struct{ Name, First, Last string }
@@ -99,6 +100,9 @@ func (o *overview) call(ctx context.Context, r store.Reader, c *call.Call, a att
 		o.Configurations[c.Config.Hash] = &configuration{Config: c.Config}
 	}
 	o.Configurations[c.Config.Hash].Calls++
+	if c.Erased == nil {
+		o.Configurations[c.Config.Hash].Held = true
+	}
 	if c.Imported {
 		o.Imported++
 	}
@@ -175,6 +179,9 @@ func (x *exporter) blindSpots() (spots []string) {
 	}
 	early := x.Query.Early(made)
 	say(early != "", "%s", early)
+	for _, erasure := range x.Erasures {
+		say(true, "%s", erasure)
+	}
 	say(o.Behind > 0, "The counts are provisional: history had yet to be read in full for %d of the sessions.", o.Behind)
 	say(o.Lost > 0, "The platform no longer gave the whole history of %d of the sessions.", o.Lost)
 	say(o.Imported > 0, "%d of the calls were imported from files. Holdpoint did not see them happen, and did not gate them.", o.Imported)

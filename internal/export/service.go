@@ -2,6 +2,7 @@ package export
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/holdpoint/holdpoint/evidence"
@@ -14,6 +15,9 @@ import (
 // service adds the entries that belong to no session.
 func (x *exporter) service(ctx context.Context) error {
 	err := x.store.EachEntry(ctx, "", x.checkpoint.Seq, func(e evidence.Entry) error {
+		if e.Erased() {
+			return fmt.Errorf("%w: entry %d has lost its content", ErrStore, e.Seq)
+		}
 		if x.aboutService(e) && e.Kind == evidence.KindSignature {
 			x.signers[dossier.ItemOf(e).Signature.User] = true
 		}
@@ -58,9 +62,17 @@ func (x *exporter) aboutService(e evidence.Entry) bool {
 		return x.Stretch.Contains(e.Seq)
 	case evidence.KindAccount:
 		return x.Query.ByPeriod() || x.signers[e.Key]
+	case evidence.KindErasure:
+		return x.Query.ByPeriod() || x.erasedBy(e.Seq)
 	case evidence.KindSignature:
 		s := dossier.ItemOf(e).Signature
-		return x.Query.ByPeriod() || s.Act == evidence.ActPolicy || s.Act == evidence.ActRelease && x.stops[s.Subject.Entry]
+		return x.Query.ByPeriod() || s.Act == evidence.ActPolicy || s.Act == evidence.ActRelease && x.stops[s.Subject.Entry] ||
+			s.Act == evidence.ActErase && x.erasedBy(s.Subject.Entry)
 	}
 	return x.Query.ByPeriod() // a period is reviewed after it has ended
+}
+
+// erasedBy reports whether the erasure in an entry has taken one of the pack's sessions.
+func (x *exporter) erasedBy(entry int64) bool {
+	return slices.ContainsFunc(x.Erasures, func(e packfile.Erasure) bool { return e.Erasure == entry })
 }

@@ -1,7 +1,9 @@
 package export
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -22,17 +24,22 @@ const maxInput = 500
 
 func (x *exporter) session(ctx context.Context, id string, parts *parts) error {
 	f, attempts, before := packfile.NewFold(x.Query, id), map[int64]attempt{}, x.Entries
+	erasures, uncovered := packfile.Erasures{All: x.Erasures}, false
 	err := x.each(ctx, id, func(e evidence.Entry) error {
+		uncovered = e.Erased() || uncovered && e.Kind != evidence.KindErased
 		if x.Query.Record != nil && !x.aboutRecord(f, e) {
 			return nil
 		}
-		if err := f.Apply(e); err != nil {
+		if err := cmp.Or(f.Apply(e), erasures.Next(e)); err != nil {
 			return err
 		}
 		item := dossier.ItemOf(e)
 		page, err := parts.add(e, f.Title, item)
 		if item.Kind == dossier.KindCall {
 			attempts[e.Seq] = attempt{page, shorten(item.Text, maxInput)}
+		}
+		if e.Kind == call.KindKeptCall && !e.Erased() {
+			attempts[f.Call(e.Key).Seq] = attempt{Page: page}
 		}
 		if s := item.Signature; s != nil {
 			x.signers[s.User] = true
@@ -41,6 +48,9 @@ func (x *exporter) session(ctx context.Context, id string, parts *parts) error {
 		x.overview.spans(e.Time)
 		return err
 	})
+	if x.Erasures = erasures.All; err == nil && uncovered {
+		return fmt.Errorf("the session %s was erased during the export, or the store does not verify; export again", id)
+	}
 	if err != nil || x.Entries == before {
 		return err
 	}
@@ -54,7 +64,7 @@ func (x *exporter) session(ctx context.Context, id string, parts *parts) error {
 	for _, c := range calls {
 		x.Add(c.Custom(), c.Class, c.ReasonCode, 1)
 		x.calls.add(callRow(c, attempts[c.Seq])...)
-		if name := packfile.ConfigurationFile(c.Config.Hash); c.Config.Hash != "" && !x.archive.names[name] {
+		if name := packfile.ConfigurationFile(c.Config.Hash); c.Config.Hash != "" && c.Erased == nil && !x.archive.names[name] {
 			x.archive.add(name, f.Configuration(c.Config))
 		}
 		if err := x.overview.call(ctx, x.store.Reader, c, attempts[c.Seq]); err != nil {
@@ -72,8 +82,13 @@ func (x *exporter) session(ctx context.Context, id string, parts *parts) error {
 // records: their calls, and the messages around them.
 func (x *exporter) aboutRecord(f *packfile.Fold, e evidence.Entry) (about bool) {
 	wanted := func(id string) bool { return x.wanted[store.CallKey{Session: e.Session, ID: id}] }
+	if e.Erased() {
+		return false
+	}
 	switch e.Kind {
-	case call.KindSession, call.KindThread, call.KindCatchUp, call.KindLost, call.KindMerge, call.KindAssignment, call.KindDrift:
+	case call.KindKeptException:
+		_ = fold.With(e, func(k call.KeptException) { about = len(k.Calls) == 0 || slices.ContainsFunc(k.Calls, wanted) })
+	case evidence.KindErased, call.KindSession, call.KindThread, call.KindCatchUp, call.KindLost, call.KindMerge, call.KindAssignment, call.KindDrift:
 		return true
 	case call.KindEvent:
 		event := wire.ParseEvent(e.Body)

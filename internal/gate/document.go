@@ -3,6 +3,7 @@ package gate
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -51,7 +52,7 @@ const errOvertaken Refusal = "Someone else has just done the same. Open the page
 // mayFollow checks a document against the one that it follows, and against the others that do. A
 // review must have seen each earlier one of the same calls, or it would not list it.
 func (o op) mayFollow(kind string, h *service.Heading) error {
-	if kind == evidence.KindPlan {
+	if kind != evidence.KindAudit && kind != evidence.KindResult {
 		return nil
 	}
 	if h.Follows == 0 {
@@ -82,7 +83,7 @@ func (o op) mayFollow(kind string, h *service.Heading) error {
 // DocumentAuthority says what the holder of account may sign about the document in an entry. It
 // returns store.ErrNotFound if the entry holds none that the act is for.
 func DocumentAuthority(ctx context.Context, r store.Reader, account *service.Account, state *service.State, act evidence.Act, entry int64, now time.Time) (a Authority, err error) {
-	all, err := r.Documents(ctx, entry, evidence.KindAudit, evidence.KindPlan, evidence.KindResult)
+	all, err := r.Documents(ctx, entry, slices.Collect(maps.Keys(evidence.DocumentActs))...)
 	if err != nil {
 		return a, err
 	}
@@ -95,6 +96,10 @@ func DocumentAuthority(ctx context.Context, r store.Reader, account *service.Acc
 		a, err = auditAuthority(ctx, r, account, state, d, now)
 	case evidence.KindPlan:
 		a, err = planAuthority(ctx, r, account, state, d, now)
+	case evidence.KindRetention:
+		a = periodAuthority(account, state, d, now)
+	case evidence.KindErasure:
+		a, err = erasureAuthority(ctx, r, account, state, d, now)
 	default:
 		a = pilotAuthority(account, state, d, all.Following(d.Follows), now)
 	}

@@ -13,7 +13,8 @@ import (
 type Imported struct {
 	Session   string
 	Added     int
-	Conflicts int // copies that differ from the ones held
+	Conflicts int  // copies that differ from the ones held
+	Erased    bool // the session was erased, so nothing was added
 }
 
 // Import takes one session's saved history as evidence. Nothing imported is ever judged or
@@ -21,9 +22,13 @@ type Imported struct {
 // events, or gets an id of its own until the real one turns up.
 func (g *Gate) Import(session *wire.Snapshot, events []wire.Event) (Imported, error) {
 	var id string
+	var erased bool
 	err := g.update(func(o op) error {
 		id = o.holder(events)
+		erased = id != "" && o.Ledger(id).Erased != nil || session != nil && o.Ledger(session.ID).Erased != nil
 		switch {
+		case erased && session != nil:
+			id = cmp.Or(id, session.ID)
 		case session == nil:
 			id = cmp.Or(id, store.Unnamed+wire.Digest([]byte(events[0].ID))[:16])
 		case id != "" && id != session.ID && !imported(id):
@@ -38,6 +43,9 @@ func (g *Gate) Import(session *wire.Snapshot, events []wire.Event) (Imported, er
 	if err != nil {
 		return Imported{}, err
 	}
+	if erased {
+		return Imported{Session: id, Erased: true}, nil
+	}
 	read := &Read{gate: g, session: id, source: call.Import}
 	if err := read.Page("", events); err != nil {
 		return Imported{}, fmt.Errorf("%w; import the file again to add the rest", err)
@@ -46,7 +54,7 @@ func (g *Gate) Import(session *wire.Snapshot, events []wire.Event) (Imported, er
 		o.conclude(o.Ledger(id), read, read.seen)
 		return nil
 	})
-	return Imported{id, read.seen.Added, read.seen.Conflicts}, err
+	return Imported{Session: id, Added: read.seen.Added, Conflicts: read.seen.Conflicts}, err
 }
 
 // holder returns the session that holds one of the events, or "" if none does.

@@ -57,9 +57,11 @@ func (g *Gate) Streamed(session string, events []wire.Event) (step Step, err err
 				ready = ready || (e.Result != nil || e.Status != nil) && slices.ContainsFunc(l.Unresolved(), func(c *call.Call) bool { return c.Checked() && c.InOutbox() })
 				continue
 			}
-			if c := l.Call(e.ID); o.needsHistory(l, c) {
+			switch c := l.Call(e.ID); {
+			case c == nil || c.Erased != nil: // an erased event has come again
+			case o.needsHistory(l, c):
 				step.Urgent = step.Urgent || c.Verdict == nil
-			} else {
+			default:
 				o.judge(l, c)
 				ready = ready || c.InOutbox()
 			}
@@ -158,7 +160,7 @@ func (o op) page(l *call.Ledger, r *Read, thread string, events []wire.Event) fi
 		}
 		if e.Answer != nil && e.At.IsZero() {
 			found.queued[e.Answer.Call] = true
-		} else if id := e.CallID(); id != "" {
+		} else if id := e.CallID(); id != "" && l.Call(id) != nil { // an erased import may have the call
 			if s := l.Call(id).Sighted(e.ID); s != nil && s.Listed == 0 && s.Imported == (r.source == call.Import) {
 				found.Proven = append(found.Proven, call.Proof{Call: id, Event: e.ID})
 			}
@@ -179,7 +181,7 @@ func (r *Read) Threads(snapshots []wire.Snapshot) (wanted map[string]bool, err e
 		err := r.gate.update(func(o op) error {
 			l := o.Ledger(r.session)
 			for _, s := range part {
-				if t := l.Thread(s.ID); t == nil || t.Substance != s.Substance() {
+				if t := l.Thread(s.ID); !l.Dormant() && (t == nil || t.Substance != s.Substance()) {
 					o.Append(store.Record{Kind: call.KindThread, Session: l.ID, Key: s.ID, Data: call.Receipt{Source: r.source, Parser: wire.Version}, Body: s.Raw})
 				}
 			}
@@ -212,6 +214,10 @@ type Ending struct {
 func (r *Read) Finish(end Ending) (step Step, err error) {
 	err = r.gate.update(func(o op) error {
 		l := o.Ledger(r.session)
+		if l.Dormant() {
+			step = Step{Ended: true} // it is read again only if it moves
+			return nil
+		}
 		found := r.seen
 		unexplained, patient := end.Idle && l.Status == wire.Running, r.began.Sub(l.Heard) < gapAfter
 		found.Behind = end.Unread || l.Outdated || patient && (unexplained || wire.Before(found.through, l.Latest))

@@ -26,6 +26,9 @@ func (g *Gate) Sessions(snapshots ...wire.Snapshot) error {
 
 func (o op) snapshot(source call.Source, s wire.Snapshot) {
 	l := o.Ledger(s.ID)
+	if l.Dormant() {
+		return
+	}
 	if l.Substance != s.Substance() || source != call.Import && (!l.Live || l.Outdated || l.Deleted()) {
 		o.Append(store.Record{Kind: call.KindSession, Session: s.ID, Data: call.Receipt{Source: source, Parser: wire.Version}, Body: s.Raw})
 	}
@@ -63,7 +66,7 @@ func (g *Gate) Lost(session string, lost call.Lost) error {
 	return g.store.Update(func(tx *store.Tx) error {
 		l := tx.Ledger(session)
 		known := lost.Threads && l.ThreadsLost || !lost.StreamOnly && l.Lost != "" && lost.Deleted == l.Deleted()
-		if l.Live && !known {
+		if l.Live && !known && !l.Dormant() {
 			tx.Append(store.Record{Kind: call.KindLost, Session: session, Data: lost})
 		}
 		return nil
@@ -79,13 +82,17 @@ const (
 	conflicting
 )
 
-// event appends e unless the log holds a copy that says the same and counts for as much.
+// event appends e unless the log holds a copy that says the same and counts for as much, or
+// held one that was erased.
 func (o op) event(l *call.Ledger, r call.Receipt, e wire.Event) novelty {
 	if e.Preview() {
 		return held
 	}
 	r.Parser = wire.Version
 	for _, entry := range o.copies(l, e) {
+		if entry.Erased() {
+			return held
+		}
 		earlier := receipt(entry)
 		samePlace := earlier.Thread == r.Thread || r.Source == call.Import
 		agree, processed := true, false
@@ -123,7 +130,10 @@ func (o op) copies(l *call.Ledger, e wire.Event) []evidence.Entry {
 		switch {
 		case entry.Session == l.ID:
 			own = append(own, entry)
-		case e.Identified() && o.Ledger(entry.Session).MergedInto == "":
+		case !e.Identified() || o.Ledger(entry.Session).MergedInto != "":
+		case entry.Erased(): // an erased import stays where it is, and counts there
+			own = append(own, entry)
+		default:
 			o.merge(entry.Session, l)
 			return o.copies(l, e)
 		}
@@ -136,7 +146,7 @@ func (o op) merge(unnamed string, into *call.Ledger) {
 	o.Append(store.Record{Kind: call.KindMerge, Session: unnamed, Data: call.Merge{Into: into.ID}})
 	var events []wire.Event
 	for _, entry := range entries {
-		if entry.Kind == call.KindEvent {
+		if entry.Kind == call.KindEvent && !entry.Erased() {
 			events = append(events, wire.ParseEvent(entry.Body))
 		}
 	}

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"fmt"
 	"slices"
@@ -98,8 +99,14 @@ func (o op) act(account *service.Account, s evidence.Statement) (act, error) {
 		return o.policyAct(account)
 	case evidence.ActConfirm:
 		return act{Authority: ConfirmAuthority(account, o.Service(), o.Service().Accounts[s.Subject.Account], o.Now())}, nil
-	case evidence.ActAudit, evidence.ActPlan, evidence.ActPilot:
+	case evidence.ActReleaseHold:
+		return act{Authority: HoldAuthority(account, o.Service(), s.Subject.Entry, o.Now())}, nil
+	case evidence.ActAudit, evidence.ActPlan, evidence.ActPilot, evidence.ActRetention:
 		return o.documentAct(account, s)
+	case evidence.ActErase:
+		a, err := o.documentAct(account, s)
+		a.then = o.erase
+		return a, err
 	}
 	return act{}, Refusal("There is no such thing to sign.")
 }
@@ -153,6 +160,9 @@ func (g *Gate) Sign(encoded []byte, proof evidence.Proof) error {
 	if err == ErrSigned { //nolint:errorlint // never wrapped
 		return nil
 	}
+	if err == nil && signed.Decision == evidence.Erase {
+		_ = g.store.Scrub(context.Background()) // the signature stands, and the store says that this is still owed
+	}
 	return err
 }
 
@@ -196,7 +206,7 @@ func (g *Gate) signing(draft evidence.Statement, proceed func(op, act, evidence.
 			}
 			return proceed(o, a, s)
 		}
-		if draft.Act == evidence.ActDecide {
+		if draft.Act == evidence.ActDecide && o.Ledger(a.session).Call(a.key).Erased == nil {
 			o.Append(store.Record{Kind: call.KindRefusal, Session: a.session, Key: a.key, Data: call.Refusal{User: draft.User, Result: fmt.Sprintf("%.20s", draft.Decision), Cause: string(refusal)}})
 		}
 		return nil

@@ -2,6 +2,7 @@ package packfile
 
 import (
 	"bytes"
+	"errors"
 	"time"
 	"unicode/utf8"
 
@@ -18,10 +19,11 @@ type line struct {
 	Kind    string `json:"kind"`
 	Session string `json:"session_id"`
 	Key     string `json:"key"`
-	Salt    []byte `json:"salt"`
-	Data    text   `json:"data"`
+	Salt    []byte `json:"salt,omitempty"`
+	Data    text   `json:"data,omitempty"`
 	Body    text   `json:"body,omitempty"`
-	Binary  []byte `json:"body_base64,omitzero"` // in place of a Body that is not UTF-8
+	Binary  []byte `json:"body_base64,omitzero"`   // in place of a Body that is not UTF-8
+	Erased  []byte `json:"erased_digest,omitzero"` // in place of the salt, the data and the body
 }
 
 // text is bytes that travel as a string.
@@ -36,8 +38,10 @@ func (t *text) UnmarshalText(b []byte) error {
 
 // EncodeEntry returns e as a line of JSON, without the newline.
 func EncodeEntry(e evidence.Entry) ([]byte, error) {
-	l := line{e.Seq, e.Time.UTC().Format(evidence.TimeLayout), e.Kind, e.Session, e.Key, e.Salt, e.Data, e.Body, nil}
-	if !utf8.Valid(e.Body) {
+	l := line{e.Seq, e.Time.UTC().Format(evidence.TimeLayout), e.Kind, e.Session, e.Key, e.Salt, e.Data, e.Body, nil, nil}
+	if e.Erased() {
+		l.Body, l.Erased = nil, e.Body
+	} else if !utf8.Valid(e.Body) {
 		l.Body, l.Binary = nil, e.Body
 	}
 	return json.Marshal(&l)
@@ -52,7 +56,11 @@ func DecodeEntry(encoded []byte) (evidence.Entry, error) {
 		return evidence.Entry{}, err
 	}
 	at, err := time.Parse(time.RFC3339, l.Time)
-	return evidence.Entry{Seq: l.Seq, Time: at.UTC().Truncate(time.Microsecond), Kind: l.Kind, Payload: evidence.Payload{
-		Salt: l.Salt, Session: l.Session, Key: l.Key, Data: l.Data, Body: append(l.Body, l.Binary...),
-	}}, err
+	e := evidence.Entry{Seq: l.Seq, Time: at.UTC().Truncate(time.Microsecond), Kind: l.Kind, Payload: evidence.Payload{
+		Salt: l.Salt, Session: l.Session, Key: l.Key, Data: l.Data, Body: append(append(l.Body, l.Binary...), l.Erased...),
+	}}
+	if e.Erased() != (l.Erased != nil) || e.Erased() && len(l.Erased) != len(e.Body) {
+		return e, errors.New("an erased entry has a digest of 32 bytes, and no salt, data or body")
+	}
+	return e, err
 }

@@ -36,14 +36,14 @@ func NewFold(q Query, session string) *Fold {
 
 // Apply folds in the session's next entry.
 func (f *Fold) Apply(e evidence.Entry) (err error) {
-	if f.query.Record != nil {
+	if f.query.Record != nil && !e.Erased() {
 		if e.Data, err = f.ofHeldCalls(e); err != nil {
 			return fmt.Errorf("entry %d: %w", e.Seq, err)
 		}
 	}
 	f.configs[e.Seq] = e
 	err = f.Ledger.Apply(e)
-	if e.Kind != call.KindThread && !slices.ContainsFunc(f.Configs, func(c call.ConfigChange) bool { return c.Entry == e.Seq }) {
+	if e.Erased() || e.Kind != call.KindThread && !slices.ContainsFunc(f.Configs, func(c call.ConfigChange) bool { return c.Entry == e.Seq }) {
 		delete(f.configs, e.Seq)
 	}
 	return err

@@ -106,11 +106,12 @@ func (q Query) String() string {
 
 // Contents is the file Summary.
 type Contents struct {
-	Query    Query   `json:"query"`
-	By       string  `json:"exported_by"`
-	Stretch  Stretch `json:"stretch,omitzero"` // of a pack by period
-	Entries  int64   `json:"entries"`
-	Sessions int     `json:"sessions"`
+	Query    Query     `json:"query"`
+	By       string    `json:"exported_by"`
+	Stretch  Stretch   `json:"stretch,omitzero"` // of a pack by period
+	Entries  int64     `json:"entries"`
+	Sessions int       `json:"sessions"`
+	Erasures []Erasure `json:"erasures,omitempty"` // of its sessions
 	call.Census
 }
 

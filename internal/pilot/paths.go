@@ -86,8 +86,9 @@ func (t *tracer) shows(part string, c *call.Call, does bool) {
 func highRisk(c *call.Call) bool { return c.Class == call.ServerDenied && c.ReasonCode == "high_risk" }
 
 // next takes in a call. An imported one never passed through Holdpoint, and so exercised nothing.
+// An erased one can no longer show what it did.
 func (t *tracer) next(c *call.Call) {
-	if c.Imported {
+	if c.Imported || c.Erased != nil {
 		return
 	}
 	answer := c.Effective()

@@ -37,6 +37,7 @@ type Totals struct {
 	Calls        int `json:"calls"`
 	Changed      int `json:"changed"`
 	NewlyAllowed int `json:"newly_allowed"`
+	Erased       int `json:"erased,omitzero"` // not among Calls, since nothing is left to judge
 }
 
 // Run judges every stored call under was and under now, and hands each change to take, a session
@@ -47,6 +48,10 @@ func Run(ctx context.Context, r store.Reader, was, now *policy.Policy, take func
 	var session *call.Session
 	var past *call.Past
 	err := r.EachCall(ctx, func(s *call.Session, c *call.Call, event wire.Event) error {
+		if c.Erased != nil {
+			totals.Erased++
+			return nil
+		}
 		if session == nil || session.ID != s.ID {
 			session, past = s, nil
 		}

@@ -171,9 +171,9 @@ func (b *builder) readingsBefore(ctx context.Context, s *store.Outline, times []
 	if m.Partial && m.Last.After(m.First) || slices.ContainsFunc(times, func(t time.Time) bool { return t.After(m.First) && !t.After(m.Last) }) {
 		readings = nil
 		err := b.moment.EachEntry(ctx, s.ID, func(e evidence.Entry) error {
-			found, at, err := call.ReadingIn(e, s.Live)
-			if found != nil {
-				readings = append(readings, dated{*found, at.Truncate(time.Microsecond)})
+			found, err := call.ReadingsIn(e, s.Live)
+			for _, r := range found {
+				readings = append(readings, dated{r.Reading, r.At.Truncate(time.Microsecond)})
 			}
 			return err
 		})

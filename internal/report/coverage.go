@@ -25,6 +25,9 @@ type Coverage struct {
 	Gaps       int `json:"history_gaps"`      // exceptions of that cause, open or closed
 	Exceptions int `json:"open_exceptions"`
 
+	// Of Sessions, those that were under way at the position and have been erased since. They count as they ended.
+	ErasedSince int `json:"sessions_erased_since,omitzero"`
+
 	WatchedSince time.Time  `json:"watched_since,omitzero"`     // the first start; zero if there has been none
 	DownSince    time.Time  `json:"unreachable_since,omitzero"` // of an outage that had not ended by the report's position
 	DownMillis   int64      `json:"downtime_milliseconds"`      // overlaps count once
@@ -48,7 +51,10 @@ func (b *builder) readSessions(ctx context.Context) error {
 	}
 	shared := map[string]*call.Traits{}
 	err = b.moment.EachMoved(ctx, func(stood call.Changes) error {
-		b.cover(new(store.OutlineOf(stood)))
+		covered := b.Sessions
+		if b.cover(new(store.OutlineOf(stood))); b.Sessions > covered && stood.Session.Erased != nil && stood.Session.Erased.Seq >= b.Entries {
+			b.ErasedSince++
+		}
 		for _, c := range stood.Calls {
 			if c.Class == "" || !b.Period.Contains(c.When()) || !store.InWorkflow(c.Workflow, b.Workflow) {
 				continue

@@ -1,6 +1,6 @@
 // Package report works out a period's figures as of a position of the log: coverage, calls by
 // class, waiting times, the completeness of the evidence, and costs. The same query at the same
-// position always gives the same report.
+// position always gives the same report, or says how an erasure stands in the way.
 package report
 
 import (

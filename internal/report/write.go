@@ -45,9 +45,12 @@ func (r *Report) Write(w io.Writer, format string) error {
 
 func (r *Report) all() []Section { return slices.Concat(r.Sections(), r.CostSheet()) }
 
-// Caveat says why the figures may still grow. It is empty if no reason is known.
+// Caveat says why the figures may still grow, or have changed. It is empty if no reason is known.
 func (r *Report) Caveat() string {
 	var reasons []string
+	if r.ErasedSince > 0 {
+		reasons = append(reasons, fmt.Sprintf("Not as first reported: %s of the sessions went on after this position, and have since been erased. They count as they ended.", number(r.ErasedSince)))
+	}
 	if r.Provisional {
 		reasons = append(reasons, fmt.Sprintf("Provisional: history has yet to be read in full for %s of the sessions.", number(r.Behind)))
 	}

@@ -88,6 +88,8 @@ func (s *State) signed(e evidence.Entry) error {
 		return err
 	}
 	switch subject := signature.Subject; {
+	case signature.Act == evidence.ActRetention, signature.Act == evidence.ActReleaseHold:
+		s.Retention.signed(signature)
 	case signature.Act.OnDocument():
 	case signature.Act == evidence.ActRelease:
 		s.Stops = slices.DeleteFunc(s.Stops, func(stop Stop) bool { return stop.Entry == subject.Entry })

@@ -65,6 +65,9 @@ type Heading struct {
 	// Of a plan and its results.
 	Seats      []Seat   `json:"seats,omitempty"`
 	Departures []string `json:"departures,omitempty"` // how the pilot fell short of its plan
+
+	// Of a retention period, and of an erasure under it.
+	KeepDays int `json:"keep_days,omitzero"`
 }
 
 // Head returns the heading of the document that embeds h.

@@ -98,6 +98,8 @@ type State struct {
 	Outage      string    `json:"outage,omitzero"` // empty while the platform answers
 	OutageSince time.Time `json:"outage_since,omitzero"`
 
+	Retention Retention `json:"retention,omitzero"`
+
 	Custody Custody `json:"custody,omitzero"`
 
 	Accounts map[string]*Account `json:"accounts,omitzero"` // by user name
@@ -140,10 +142,12 @@ func (s *State) Apply(e evidence.Entry) error {
 		err = s.signed(e)
 	case KindOutage:
 		err = fold.With(e, func(o Outage) { s.Outage, s.OutageSince = o.Cause, e.Time })
+	case KindHold, evidence.KindRetention:
+		err = s.Retention.apply(e)
 	case KindKey, KindRestore:
 		err = s.applyCustody(e)
 	case KindClock, KindReindex, KindNotice, KindPrices, KindExport, KindCheckpoint:
-	case evidence.KindAudit, evidence.KindPlan, evidence.KindResult: // read from the log, with their signatures
+	case evidence.KindAudit, evidence.KindPlan, evidence.KindResult, evidence.KindErasure: // read from the log, with their signatures
 	default:
 		err = s.applyAccess(e)
 	}

@@ -33,7 +33,7 @@ func (r Reader) deriveSession(ctx context.Context, session string) ([]row, error
 // replay folds those of a session's entries that come before a Seq.
 func (r Reader) replay(ctx context.Context, session string, before int64) (call.Changes, error) {
 	ledger := call.Replay(session, func(seq int64) (evidence.Entry, error) { return r.Entry(ctx, seq) })
-	if err := r.EachEntry(ctx, session, before, ledger.Apply); err != nil {
+	if err := r.eachAt(ctx, session, before, ledger.Apply); err != nil {
 		return call.Changes{}, err
 	}
 	return ledger.Flush()

@@ -111,7 +111,7 @@ func Holds(s service.Scope, c *call.Call) bool {
 
 // Refusals returns the attempts to decide a call that were turned away, from an entry on.
 func (r Reader) Refusals(ctx context.Context, from int64) ([]evidence.Entry, error) {
-	return r.entries(ctx, `WHERE seq >= $1 AND kind = $2 ORDER BY seq`, from, call.KindRefusal)
+	return r.entries(ctx, `WHERE seq >= $1 AND kind = $2 AND `+unerased+` ORDER BY seq`, from, call.KindRefusal)
 }
 
 func inScope(s service.Scope) (condition string, args []any) {
@@ -137,7 +137,7 @@ func (r Reader) CallsSince(ctx context.Context, s service.Scope, position int64)
 // JoinedSince returns the sessions that came into a workflow at a position of the log or later,
 // each with the calls that it had made before.
 func (r Reader) JoinedSince(ctx context.Context, workflow string, position int64) (map[string]bool, error) {
-	assignments, err := r.entries(ctx, `WHERE kind = $1 AND session IN (SELECT session FROM entries WHERE seq >= $2 AND kind = $1) ORDER BY seq`, call.KindAssignment, position)
+	assignments, err := r.entries(ctx, `WHERE kind = $1 AND `+unerased+` AND session IN (SELECT session FROM entries WHERE seq >= $2 AND kind = $1) ORDER BY seq`, call.KindAssignment, position)
 	joined := map[string]bool{}
 	for _, e := range assignments {
 		var a call.Assignment

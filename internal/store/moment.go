@@ -60,7 +60,8 @@ func (m *Moment) still() string {
 }
 
 // EachMoved visits, as they stood, the sessions that had entries by then and have had more since.
-// A call that other events had only named has no class.
+// A call that other events had only named has no class. Of a session that was erased since, the
+// calls that it had made are given as they ended.
 func (m *Moment) EachMoved(ctx context.Context, visit func(call.Changes) error) error {
 	if m.latest {
 		return nil
@@ -70,6 +71,8 @@ func (m *Moment) EachMoved(ctx context.Context, visit func(call.Changes) error) 
 		var stood call.Changes
 		if err == nil {
 			stood, err = m.r.replay(ctx, session, m.Position)
+			stood.Calls = slices.DeleteFunc(stood.Calls, func(c *call.Call) bool { return c.Seq >= m.Position })
+			stood.Exceptions = slices.DeleteFunc(stood.Exceptions, func(x *call.Exception) bool { return x.Opened.Seq >= m.Position })
 		}
 		if err == nil && stood.Session.MergedInto == "" {
 			err = visit(stood)
@@ -78,9 +81,9 @@ func (m *Moment) EachMoved(ctx context.Context, visit func(call.Changes) error) 
 	return err
 }
 
-// EachEntry visits a session's entries in order.
+// EachEntry visits a session's entries in order, and then what any later erasure kept of them.
 func (m *Moment) EachEntry(ctx context.Context, session string, visit func(evidence.Entry) error) error {
-	return m.r.EachEntry(ctx, session, m.Position, visit)
+	return m.r.eachAt(ctx, session, m.Position, visit)
 }
 
 // ServiceEntries returns the entries of one kind about the service, in order.

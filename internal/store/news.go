@@ -44,7 +44,7 @@ func (r Reader) ReviewChanges(ctx context.Context, from, to int64) (changes []Re
 
 // ServiceAndOwnerEntries returns the entries about the service, and those that set an owner.
 func (r Reader) ServiceAndOwnerEntries(ctx context.Context, from, to int64) ([]evidence.Entry, error) {
-	return r.entries(ctx, `WHERE seq >= $1 AND seq < $2 AND (session = '' OR kind = 'owner') ORDER BY seq`, from, to)
+	return r.entries(ctx, `WHERE seq >= $1 AND seq < $2 AND (session = '' OR kind = 'owner' AND `+unerased+`) ORDER BY seq`, from, to)
 }
 
 // ExceptionsOpened returns the open exceptions that the entries opened, or opened again.

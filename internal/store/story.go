@@ -7,10 +7,10 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 )
 
-const firstCopy = `session = $1 AND (kind <> 'event' OR NOT EXISTS (SELECT 1 FROM entries earlier
+const firstCopy = `session = $1 AND ` + unerased + ` AND (kind <> 'event' OR NOT EXISTS (SELECT 1 FROM entries earlier
 	WHERE earlier.kind = 'event' AND earlier.key = entries.key AND earlier.session = $1 AND +earlier.seq < entries.seq))`
 
-// Story is Entries without the later copies of an event.
+// Story is Entries without the later copies of an event, and without what is erased.
 func (r Reader) Story(ctx context.Context, session string, from int64, limit int) ([]evidence.Entry, error) {
 	return r.entries(ctx, `WHERE `+firstCopy+` AND seq >= $2 ORDER BY seq LIMIT $3`, session, from, limit)
 }

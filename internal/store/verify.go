@@ -43,7 +43,21 @@ func (e *BadIndex) Error() string {
 func (s *Store) Verify(ctx context.Context) (Verified, error) { return s.VerifyWith(ctx, nil) }
 
 // VerifyWith is Verify, and tells progress how far it has come unless that is nil.
-func (s *Store) VerifyWith(ctx context.Context, progress func(entries, of int64)) (v Verified, err error) {
+func (s *Store) VerifyWith(ctx context.Context, progress func(entries, of int64)) (Verified, error) {
+	for {
+		v, err := s.verify(ctx, progress)
+		if !errors.As(err, new(*evidence.BadEntry)) {
+			return v, err
+		}
+		// An erasure since the checkpoint leaves entries under it that nothing under it covers.
+		latest, failed := s.entries(ctx, `WHERE seq >= $1 AND kind = $2 LIMIT 1`, v.Checkpoint.Size, evidence.KindErased)
+		if head, _ := s.verifyHead(ctx, s.Reader); failed != nil || len(latest) == 0 || head.Checkpoint.Size <= latest[0].Seq {
+			return v, err
+		}
+	}
+}
+
+func (s *Store) verify(ctx context.Context, progress func(entries, of int64)) (v Verified, err error) {
 	err = s.View(ctx, func(r Reader) (err error) {
 		if v, err = s.verifyHead(ctx, r); err != nil {
 			return err
@@ -52,7 +66,7 @@ func (s *Store) VerifyWith(ctx context.Context, progress func(entries, of int64)
 		if err != nil {
 			return err
 		}
-		// The entries under the checkpoint do not change, so they need not be read in this view.
+		// The entries under the checkpoint keep their leaves, so they need not be read in this view.
 		// Damage to them outranks what it does to the indexes.
 		var indexErr error
 		group, ctx := errgroup.WithContext(ctx)
@@ -74,6 +88,7 @@ func (s *Store) VerifyWith(ctx context.Context, progress func(entries, of int64)
 func (r Reader) verifyLog(ctx context.Context, want evidence.Checkpoint, beyond []evidence.Entry) (passkeys int, err error) {
 	verifier := evidence.Verifier{Want: want}
 	var signatures evidence.PasskeyVerifier
+	var erasures evidence.ErasureVerifier
 	err = each(ctx, r.q, `SELECT `+entryColumns+`, hashes FROM entries WHERE seq < $1 ORDER BY seq`, []any{want.Size}, func(rows *sql.Rows) error {
 		var e evidence.Entry
 		var at int64
@@ -82,7 +97,7 @@ func (r Reader) verifyLog(ctx context.Context, want evidence.Checkpoint, beyond 
 			return &evidence.BadEntry{Seq: e.Seq, Problem: "cannot be read: " + err.Error()}
 		}
 		e.Time, e.Salt, e.Data, e.Body = time.UnixMicro(at), salt, data, body
-		return cmp.Or(verifier.Next(e, hashes), signatures.Next(e))
+		return cmp.Or(verifier.Next(e, hashes), erasures.Next(e), signatures.Next(e))
 	})
 	if err == nil && len(beyond) > 0 {
 		err = verifier.Next(beyond[0], nil)
@@ -90,7 +105,7 @@ func (r Reader) verifyLog(ctx context.Context, want evidence.Checkpoint, beyond 
 	if err != nil {
 		return 0, err
 	}
-	return signatures.Verified(), verifier.Done()
+	return signatures.Verified(), cmp.Or(verifier.Done(), erasures.Done())
 }
 
 // verifyIndexes folds sessions on several cores, which take turns at the reader's one connection.

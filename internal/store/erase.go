@@ -1,0 +1,212 @@
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/call"
+)
+
+// unerased is the condition for an entry that has its content.
+const unerased = `length(salt) > 0`
+
+// Aged is a session whose last entry has its content.
+type Aged struct {
+	*call.Session
+	Last call.Stamp
+}
+
+// AgedBefore returns, earliest first, the sessions whose last entries were recorded before a time
+// and are not erased. It leaves out the imports that have joined another session.
+func (r Reader) AgedBefore(ctx context.Context, cutoff time.Time) ([]Aged, error) {
+	return r.aged(ctx, `merged = 0 AND time < $1`, micros(cutoff))
+}
+
+// Retired returns the imports that have joined another session, and are not erased.
+func (r Reader) Retired(ctx context.Context) ([]Aged, error) { return r.aged(ctx, `merged = 1`) }
+
+func (r Reader) aged(ctx context.Context, where string, args ...any) (all []Aged, err error) {
+	query := `SELECT seq, time, doc FROM sessions CROSS JOIN entries WHERE seq = last AND ` + unerased + ` AND ` + where + ` ORDER BY seq`
+	err = each(ctx, r.q, query, args, func(rows *sql.Rows) error {
+		var a Aged
+		var at int64
+		var raw sql.RawBytes
+		if err := rows.Scan(&a.Last.Seq, &at, &raw); err != nil {
+			return err
+		}
+		err := json.Unmarshal(raw, &a.Session)
+		a.Last.Time = time.UnixMicro(at).UTC()
+		all = append(all, a)
+		return err
+	})
+	return all, err
+}
+
+// Indexed returns a whole session, but for its threads, as the indexes have it.
+func (r Reader) Indexed(ctx context.Context, session string) (whole call.Changes, err error) {
+	var errs [3]error
+	whole.Session, errs[0] = r.Session(ctx, session)
+	whole.Calls, errs[1] = docs[call.Call](ctx, r.q, `SELECT doc FROM calls WHERE session = $1`, session)
+	whole.Exceptions, errs[2] = docs[call.Exception](ctx, r.q, `SELECT doc FROM exceptions WHERE session = $1`, session)
+	return whole, cmp.Or(errs[:]...)
+}
+
+// Folded returns a whole session as its entries have it.
+func (r Reader) Folded(ctx context.Context, session string) (call.Changes, error) {
+	return r.replay(ctx, session, math.MaxInt64)
+}
+
+// Erasable describes the entries that an erasure of a session would take.
+func (r Reader) Erasable(ctx context.Context, session string) (x evidence.Erasable, err error) {
+	err = each(ctx, r.q, `SELECT seq, kind, key FROM entries WHERE session = $1 AND `+unerased+` ORDER BY seq`, []any{session}, func(rows *sql.Rows) error {
+		e := evidence.Entry{Payload: evidence.Payload{Session: session}}
+		err := rows.Scan(&e.Seq, &e.Kind, &e.Key)
+		if !call.Kept(e.Kind) {
+			x.Add(e)
+		}
+		return err
+	})
+	return x, err
+}
+
+// Erase replaces the payloads of a session's entries by their digests, and its index rows by what
+// stays. whole is what Folded returns, and the signature that mark names must be in the log.
+// The old bytes are in the database's files until Scrub.
+func (tx *Tx) Erase(listed evidence.Erasable, whole call.Changes, mark evidence.Mark) {
+	ctx, r, session := context.Background(), tx.Reader(), listed.Session
+	kept := whole.Session.Keep(mark)
+	var erased evidence.Erasable
+	tx.fail(r.EachEntry(ctx, session, math.MaxInt64, func(e evidence.Entry) error {
+		if e.Erased() || call.Kept(e.Kind) {
+			return nil
+		}
+		readings, err := call.ReadingsIn(e, kept.Live)
+		kept.Readings = append(kept.Readings, readings...)
+		erased.Add(e)
+		return cmp.Or(err, tx.blank(e))
+	}))
+	if erased != listed {
+		tx.fail(fmt.Errorf("the session %s has other entries than the erasure lists", session))
+	}
+	for _, t := range tables {
+		tx.exec(`DELETE FROM `+t.name+` WHERE session = $1`, session)
+	}
+	delete(tx.w.ledgers, session)
+	delete(tx.used, session)
+	tx.put(r.deriveSession(ctx, session))
+
+	tx.Append(Record{Kind: evidence.KindErased, Session: session, Data: kept})
+	for _, c := range whole.Calls {
+		if c.Seq != 0 && c.Erased == nil {
+			tx.Append(Record{Kind: call.KindKeptCall, Session: session, Key: c.ID, Data: c.Keep()})
+		}
+	}
+	for _, x := range slices.SortedFunc(slices.Values(whole.Exceptions), func(a, b *call.Exception) int { return cmp.Compare(a.ID, b.ID) }) {
+		tx.Append(Record{Kind: call.KindKeptException, Session: session, Key: x.ID, Data: x.Keep()})
+	}
+	unscrubbed.Put(tx, "", mark.Signature)
+}
+
+// blank erases one entry. One that was changed is left, as the only sign of what was done to it.
+func (tx *Tx) blank(e evidence.Entry) error {
+	var hashes []byte
+	if err := one(context.Background(), tx.w, `SELECT hashes FROM entries WHERE seq = $1`, []any{e.Seq}, &hashes); err != nil {
+		return err
+	}
+	e.Payload = e.Erase()
+	if leaf := tlog.RecordHash(e.Leaf()); !bytes.HasPrefix(hashes, leaf[:]) {
+		return &evidence.BadEntry{Seq: e.Seq, Problem: "is not the entry that was written there; run holdpoint verify"}
+	}
+	tx.exec(`UPDATE entries SET salt = $1, data = $2, body = $3 WHERE seq = $4`, e.Salt, e.Data, e.Body, e.Seq)
+	return tx.err
+}
+
+// unscrubbed holds, under the empty id, the signature of the last erasure until Scrub has followed it.
+const unscrubbed Notes[int64] = "unscrubbed"
+
+// Unscrubbed reports whether an erasure still needs Scrub.
+func (r Reader) Unscrubbed(ctx context.Context) (bool, error) {
+	_, err := unscrubbed.Get(ctx, r, "")
+	if errors.Is(err, ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// ErrInUse is returned by Scrub if a long read, such as a backup, outlasts its patience.
+var ErrInUse = errors.New("something is still reading the store as it was before the erasure")
+
+// Scrub removes what erasures have left in SQLite's file and its write-ahead log. Writes wait
+// meanwhile. PostgreSQL's files are its administrator's to clear.
+func (s *Store) Scrub(ctx context.Context) error {
+	after, err := unscrubbed.Get(ctx, s.Reader, "")
+	if errors.Is(err, ErrNotFound) {
+		return nil
+	}
+	if err == nil && s.dialect == sqlite {
+		err = s.rewrite(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return s.Update(func(tx *Tx) error {
+		if latest := unscrubbed.In(tx, ""); latest != nil && *latest == *after {
+			unscrubbed.Delete(tx, "")
+		}
+		return nil
+	})
+}
+
+// rewrite builds the file anew. secure_delete would not do: it clears what is deleted under it, and
+// not the copies that earlier updates and page splits have left behind.
+func (s *Store) rewrite(ctx context.Context) error {
+	w := <-s.writer // so that our own writes queue, and do not time out
+	defer func() { s.writer <- w }()
+	conn, err := s.db.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer discard(conn)
+	// The checkpoint waits for older readers, and asks wait for it.
+	if _, err := conn.ExecContext(ctx, `VACUUM; PRAGMA busy_timeout = 3000`); err != nil {
+		return fmt.Errorf("rewriting the store's file: %w", err)
+	}
+	var busy, frames, copied int
+	if err := one(ctx, conn, `PRAGMA wal_checkpoint(TRUNCATE)`, nil, &busy, &frames, &copied); err != nil || busy == 0 {
+		return err
+	}
+	return ErrInUse
+}
+
+// eachAt visits a session's entries as they stood at a position. Where they have been erased since,
+// what the erasure kept has to speak for them, and so is visited too.
+func (r Reader) eachAt(ctx context.Context, session string, position int64, visit func(evidence.Entry) error) error {
+	if position == math.MaxInt64 {
+		return r.EachEntry(ctx, session, position, visit)
+	}
+	var uncovered bool
+	err := r.EachEntry(ctx, session, position, func(e evidence.Entry) error {
+		uncovered = e.Erased() || uncovered && call.Kept(e.Kind)
+		return visit(e)
+	})
+	if err != nil || !uncovered {
+		return err
+	}
+	return r.EachEntry(ctx, session, math.MaxInt64, func(e evidence.Entry) error {
+		if e.Seq < position || !call.Kept(e.Kind) {
+			return nil
+		}
+		return visit(e)
+	})
+}
