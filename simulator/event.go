@@ -50,7 +50,8 @@ func (t *Thread) addressed(f fields) fields {
 
 // publish lists and streams e, as far as event faults let it.
 func (t *Thread) publish(e *event) {
-	fault, withheld := t.sim.eventFault(t.session.ID, e.kind)
+	streamed := !e.unstreamed && len(t.streams) > 0
+	fault, withheld := t.sim.eventFault(t.session.ID, e.kind, streamed)
 	switch {
 	case e.unlisted:
 	case withheld != nil:
@@ -60,7 +61,7 @@ func (t *Thread) publish(e *event) {
 	default:
 		t.history.insert(e)
 	}
-	if e.unstreamed || fault.Drop || len(t.streams) == 0 {
+	if !streamed || fault.Drop {
 		return
 	}
 	body := e.body

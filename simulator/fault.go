@@ -91,6 +91,10 @@ type EventFault struct {
 	// These affect history, where the event keeps its time and so its place.
 	Lag      time.Duration // listed this much later
 	Withhold bool          // listed when the fault is lifted
+
+	// OnStrike runs each time the fault reaches a history or an open stream.
+	// It must not call the simulator.
+	OnStrike func()
 }
 
 type injected[F any] struct {
@@ -147,11 +151,14 @@ func (sim *Simulator) strike(r *request) {
 }
 
 // eventFault sums the faults that strike an event, and names the one that withholds it.
-func (sim *Simulator) eventFault(session, kind string) (sum EventFault, withheld *injected[EventFault]) {
+func (sim *Simulator) eventFault(session, kind string, streamed bool) (sum EventFault, withheld *injected[EventFault]) {
 	for _, in := range sim.eventFaults {
 		f := in.fault
 		if !matches(f.Session, session) || !matches(f.Type, kind) || !in.strikes(sim, f.Times, f.Chance) {
 			continue
+		}
+		if f.OnStrike != nil && (streamed || f.Lag > 0 || f.Withhold) {
+			f.OnStrike()
 		}
 		sum.Drop, sum.Repeat, sum.Shuffle = sum.Drop || f.Drop, sum.Repeat || f.Repeat, sum.Shuffle || f.Shuffle
 		sum.Lag += f.Lag

@@ -217,3 +217,14 @@ func BenchmarkConfirm(b *testing.B) {
 		}
 	}
 }
+
+func TestOnStrikeCountsOnlyFaultsThatReachSomething(t *testing.T) {
+	r := newRig(t, simulator.Options{})
+	var dropped, withheld int
+	r.sim.Inject(simulator.EventFault{Type: "agent.message", Drop: true, OnStrike: func() { dropped++ }})
+	r.sim.Inject(simulator.EventFault{Type: "agent.message", Withhold: true, OnStrike: func() { withheld++ }})
+	r.session.Play(simulator.Say("with no stream open"))
+	r.stream()
+	r.session.Play(simulator.Say("with one"))
+	equal(t, "strikes", []int{dropped, withheld}, []int{1, 2})
+}
