@@ -93,8 +93,17 @@ func (c *Call) ResendAfter(senderSince time.Time) time.Time {
 	return last.Time.Add(time.Minute)
 }
 
+// closeGap ends a gap that history has filled after all. Its exception stays.
+func (c *Call) closeGap() {
+	if c.Gap {
+		c.Gap = false
+		c.Gap = c.Unproven()
+	}
+}
+
 // attribute puts the confirmations in the order of processing and works out which are ours.
 func (c *Call) attribute() {
+	defer c.closeGap()
 	// A subagent's history repeats each answer under another id.
 	inPrimary := map[string]bool{}
 	for _, f := range c.Confirmations {

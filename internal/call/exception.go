@@ -175,6 +175,8 @@ func (c *Call) contradiction() string {
 	case !c.Asked():
 	case first != nil && first.Result == wire.Deny, first == nil && c.Decision != nil && c.Decision.Result == wire.Deny && success.Listed != 0:
 		return fmt.Sprintf("The call to %s was denied, yet it has a successful result.", c.Tool)
+	case first != nil && (first.Listed == 0 || success.Listed == 0) && !c.Gap:
+		// The platform's clock can step back, and history has yet to give the order.
 	case first != nil && success.before(first.Sighting):
 		return fmt.Sprintf("The call to %s has a successful result from before it was allowed.", c.Tool)
 	case first == nil && success.Listed != 0 && !c.awaitsAllow():
