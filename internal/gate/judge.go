@@ -37,6 +37,9 @@ func (o op) judgeByPolicy(l *call.Ledger, c *call.Call) {
 	}
 
 	v := o.verdict(l, c)
+	if previous == nil && o.premature(l, c, v) {
+		return
+	}
 	if c.Decision != nil {
 		why := cmp.Or(o.restoredAllow(c), outdated(c, v))
 		if why == "" {
@@ -56,6 +59,13 @@ func (o op) judgeByPolicy(l *call.Ledger, c *call.Call) {
 		o.decide(c, call.Decision{Result: wire.Deny, By: call.ByRule, Why: v.Why, Message: v.Why})
 	case policy.Review:
 	}
+}
+
+// premature reports whether v may be strict only because the last read failed to list c's thread.
+// A verdict never loosens, so the next reads get a minute to show the thread's configuration.
+func (o op) premature(l *call.Ledger, c *call.Call, v call.Verdict) bool {
+	doubtful := v.Then == policy.Review || v.Then == policy.Deny && len(v.Doubts) > 0
+	return doubtful && !l.Placed(c) && l.Behind && c.Decidable() && o.Now().Sub(c.Time).Abs() < gapAfter
 }
 
 func (o op) verdict(l *call.Ledger, c *call.Call) call.Verdict {
