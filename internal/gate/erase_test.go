@@ -264,7 +264,7 @@ func TestPacksSayWhatWasErased(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%s: %v", c.query, err)
 		}
-		if len(r.Erasures) != 1 || r.Erasures[0].Mark.Erasure != list || r.Erasures[0].Sessions != c.sessions || r.Calls.Total != c.calls {
+		if len(r.Erasures) != 1 || r.Erasures[0].Erasure != list || r.Erasures[0].Sessions != c.sessions || r.Calls.Total != c.calls {
 			t.Fatalf("%s has %s", c.query, a.json(r.Contents))
 		}
 		if c.query.ByPeriod() && (r.Erasures[0].Entries != erased || a.json(r.Census) != census) {
