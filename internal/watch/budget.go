@@ -24,7 +24,11 @@ const (
 const backfillShare = 20
 
 // claim is a priority that can rise while its read waits.
-type claim struct{ atomic.Int32 }
+type claim struct {
+	atomic.Int32
+	search  bool // it is for the session list
+	hurried bool // and goes beyond the search's half, so it comes out of backfill's share
+}
 
 func claimAt(p priority) *claim {
 	c := &claim{}
@@ -42,8 +46,9 @@ type budget struct {
 	mu       sync.Mutex
 	spent    []time.Time // oldest first
 	quiet    []time.Time // those of spent that were for backfill
+	search   []time.Time // and for the session list
 	paused   time.Time   // until when the platform has asked us to wait
-	reserved bool        // half is kept for the search, though it has yet to spend it
+	reserved bool        // the search is going to spend half
 	waiters  []*waiter   // first come, first served within a priority
 	timer    *time.Timer
 }
@@ -73,7 +78,8 @@ func (b *budget) raise(c *claim, p priority) {
 	}
 }
 
-// reserve holds backfill to its share, or lets it go again.
+// reserve keeps half for the search, or lets it go again. Otherwise re-reads would spend in a
+// search's first minute what it needs at the end of it.
 func (b *budget) reserve(reserved bool) { b.with(func() { b.reserved = reserved }) }
 
 // pause honours a 429.
@@ -92,29 +98,25 @@ func (b *budget) with(change func()) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	now := time.Now()
-	b.spent, b.quiet = within(b.spent, now), within(b.quiet, now)
+	b.spent, b.quiet, b.search = within(b.spent, now), within(b.quiet, now), within(b.search, now)
 	change()
 
 	next := b.paused
 	if !now.Before(next) {
 		b.waiters = slices.DeleteFunc(b.waiters, func(w *waiter) bool {
 			p := priority(w.claim.Load())
-			ceiling := p
-			if p == backfill && len(b.quiet)*100 < b.limit*backfillShare {
-				ceiling = routine
-			} else if p == backfill && b.reserved {
+			if !b.allows(p) {
 				return false
 			}
-			if len(b.spent)*100 >= b.limit*int(ceiling) {
-				return false
-			}
-			if b.spent = append(b.spent, now); p == backfill {
+			if b.spent = append(b.spent, now); p == backfill || w.claim.hurried {
 				b.quiet = append(b.quiet, now)
+			} else if w.claim.search {
+				b.search = append(b.search, now)
 			}
 			close(w.granted)
 			return true
 		})
-		if len(b.waiters) > 0 {
+		if next = now.Add(window); len(b.spent) > 0 {
 			next = b.spent[0].Add(window)
 		}
 	}
@@ -124,6 +126,17 @@ func (b *budget) with(change func()) {
 	if len(b.waiters) > 0 {
 		b.timer = time.AfterFunc(next.Sub(now), func() { b.with(func() {}) })
 	}
+}
+
+func (b *budget) allows(p priority) bool {
+	spent := len(b.spent)
+	if b.reserved && p <= routine {
+		spent += max(0, b.limit/2-len(b.search))
+	}
+	if p == backfill && len(b.quiet)*100 < b.limit*backfillShare {
+		p = routine
+	}
+	return spent*100 < b.limit*int(p)
 }
 
 // within drops the times that have left the window.

@@ -14,16 +14,17 @@ import (
 // sweepEvery keeps a list of a few pages from being read as often as its first.
 const sweepEvery = 5 * time.Second
 
-// sweepPages is how far a round takes the sweep.
-const sweepPages = 4
+// sweepPages is how far a round takes the sweep. By default, such a round lasts 2 s.
+const sweepPages = 9
 
 // sweep is one pass over the session list.
 type sweep struct {
-	began time.Time
-	next  string // the page to read; empty at the start and at the end
-	pages int    // read so far
-	size  int    // the pages that the list had in the sweep before
-	first bool   // sessions that are new to us may be old to the platform
+	began   time.Time
+	next    string // the page to read; empty at the start and at the end
+	pages   int    // read so far
+	size    int    // the pages that the list had in the sweep before
+	hurried bool   // this round follows the last without a pause
+	first   bool   // sessions that are new to us may be old to the platform
 }
 
 // discover finds new sessions and resumed ones. The list can only be sorted by creation, so a
@@ -43,7 +44,7 @@ func (w *Watcher) discover(ctx context.Context) {
 		}
 		wait := max(roundEvery, time.Duration(pages)*pageTime) - time.Since(began)
 		// Nothing shows that a session moved before we first listed it, so the first sweep hurries.
-		if current.first && current.pages < w.ReadsPerMinute/6 && w.budget.used() < w.ReadsPerMinute/2 {
+		if current.hurried = current.first && current.pages < w.ReadsPerMinute/6 && w.budget.used() < w.ReadsPerMinute/2; current.hurried {
 			wait = 0
 		}
 		w.budget.reserve(max(current.pages, current.size) > sweepPages)
@@ -63,11 +64,11 @@ func (w *Watcher) discover(ctx context.Context) {
 // round reads the list's first page and up to more pages of the sweep.
 func (w *Watcher) round(ctx context.Context, s *sweep, more int) (pages int, err error) {
 	if resting := s.next == "" && s.size > 1 && time.Since(s.began) < w.pace(sweepEvery); resting {
-		_, err = w.listPage(ctx, "", false)
+		_, err = w.listPage(ctx, "", s)
 		return 1, err
 	}
 	if s.next != "" {
-		_, err = w.listPage(ctx, "", s.first)
+		_, err = w.listPage(ctx, "", s)
 		pages++
 	} else {
 		s.began, s.pages = time.Now(), 0
@@ -76,7 +77,7 @@ func (w *Watcher) round(ctx context.Context, s *sweep, more int) (pages int, err
 	for ; err == nil && more > 0; more-- {
 		pages++
 		s.pages++
-		if s.next, err = w.listPage(ctx, s.next, s.first); err == nil && s.next == "" {
+		if s.next, err = w.listPage(ctx, s.next, s); err == nil && s.next == "" {
 			w.swept(s.began)
 			s.first, s.size = false, s.pages
 			break
@@ -102,13 +103,13 @@ func (w *Watcher) noteReach(ctx context.Context, cause error, failures int) {
 	}
 }
 
-func (w *Watcher) listPage(ctx context.Context, cursor string, firstSweep bool) (next string, err error) {
-	p := arrival
-	if cursor == "" {
-		p = urgent
+func (w *Watcher) listPage(ctx context.Context, cursor string, of *sweep) (next string, err error) {
+	c := claimAt(arrival)
+	if c.search, c.hurried = true, of.hurried; cursor == "" {
+		c.Store(int32(urgent))
 	}
 	var page platform.Page[wire.Snapshot]
-	err = w.read(ctx, claimAt(p), func() (err error) {
+	err = w.read(ctx, c, func() (err error) {
 		page, err = w.platform.Sessions(ctx, cursor)
 		return err
 	})
@@ -121,7 +122,7 @@ func (w *Watcher) listPage(ctx context.Context, cursor string, firstSweep bool) 
 		case s.activity == "":
 			// In a backlog, only the newest sessions and the running ones are likely to be in use.
 			recent := cursor == "" && time.Since(now.Updated) < time.Hour
-			if now.Ended() == "" && (!firstSweep || recent || now.Status != wire.Idle) {
+			if now.Ended() == "" && (!of.first || recent || now.Status != wire.Idle) {
 				return wish{priority: arrival}
 			}
 		case s.activity == now.Activity:
