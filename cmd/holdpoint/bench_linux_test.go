@@ -15,6 +15,7 @@ import (
 
 // BenchmarkEvidence runs export and verify as their users do, each in a process of its own.
 func BenchmarkEvidence(b *testing.B) {
+	install(b)
 	for _, calls := range []int{100_000, 1_000_000} {
 		b.Run(strconv.Itoa(calls), func(b *testing.B) {
 			data, pack := gatetest.Grown(b, calls).Dir, filepath.Join(b.TempDir(), "pack.zip")
@@ -23,6 +24,15 @@ func BenchmarkEvidence(b *testing.B) {
 			b.Run("verify-store", func(b *testing.B) { measure(b, "verify", "--data", data) })
 		})
 	}
+}
+
+// install puts the real program first on the PATH. The test binary is larger, and so is its memory.
+func install(b *testing.B) {
+	bin := b.TempDir()
+	if out, err := exec.Command("go", "build", "-o", bin, ".").CombinedOutput(); err != nil {
+		b.Fatalf("%v: %s", err, out)
+	}
+	b.Setenv("PATH", bin+string(os.PathListSeparator)+os.Getenv("PATH"))
 }
 
 func measure(b *testing.B, args ...string) {
