@@ -38,6 +38,18 @@ type Restore struct {
 	LostUntil time.Time `json:"lost_until,omitzero"`   // at least
 }
 
+// Words says what was done, and what it lost.
+func (r Restore) Words() string {
+	if r.Move {
+		return "The log was moved to another store, and nothing was lost."
+	}
+	words := "The log was restored from a backup of " + r.Taken.UTC().Format("2006-01-02 15:04:05 MST") + ", and what was recorded in between is lost."
+	if r.Lost > 0 {
+		words += fmt.Sprintf(" Held checkpoints show at least %d lost entries.", r.Lost)
+	}
+	return words
+}
+
 // Restored is a restore in its place in the log.
 type Restored struct {
 	Restore

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"runtime"
 
 	"github.com/holdpoint/holdpoint/internal/engine"
 	"github.com/holdpoint/holdpoint/internal/period"
@@ -30,6 +31,9 @@ func (f dataFlags) with(ctx context.Context, use func(*store.Store) error) error
 
 // withEvidence is with for the commands whose result, from a mistyped folder, could pass for a finding.
 func (f dataFlags) withEvidence(ctx context.Context, use func(*store.Store) error) error {
+	// Verifying has a heap of a few megabytes, with which the collector would run all the time. These
+	// pages count towards its goal, and take no memory, since nothing touches them.
+	defer runtime.KeepAlive(make([]byte, 24<<20))
 	existed := store.Exists(f.Data)
 	return f.with(ctx, func(s *store.Store) error {
 		if size, err := s.Size(ctx); err == nil && size == 1 && !existed {

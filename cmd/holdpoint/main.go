@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"runtime"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -71,10 +70,6 @@ const (
 type usageError struct{ error }
 
 func main() {
-	// With a heap of a few megabytes, the collector would run all the time. These pages count
-	// towards its goal, and take no memory, since nothing touches them.
-	defer runtime.KeepAlive(make([]byte, 24<<20))
-
 	parser := kong.Must(&commands{}, kong.Name("holdpoint"),
 		kong.Description("Records and gates the tool calls of Claude Managed Agents."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}))

@@ -126,6 +126,9 @@ func (c *verifyCommand) verifyPack(ctx context.Context, key string, held []evide
 	} else if r.Query.ByPeriod() {
 		show("It leaves out no entry.")
 	}
+	for _, erasure := range r.Erasures {
+		show("%s", erasure)
+	}
 	if early := r.Query.Early(r.Checkpoint.Published); early != "" {
 		show("%s", early)
 	}

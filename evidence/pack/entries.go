@@ -147,8 +147,8 @@ func (v *verifier) next(e evidence.Entry, hash evidence.Hash) error {
 	switch {
 	case e.Session != "":
 		return v.session.fold.Apply(e)
-	case e.Kind == service.KindOrigin, e.Kind == service.KindKey:
-		return v.key(e)
+	case e.Kind == service.KindOrigin, e.Kind == service.KindKey, e.Kind == service.KindRestore:
+		return v.Custody.Next(e)
 	case e.Kind == evidence.KindAccount:
 		return v.account(e)
 	case evidence.DocumentActs[e.Kind] != "":

@@ -1,7 +1,6 @@
 package pack
 
 import (
-	"bytes"
 	"errors"
 	"slices"
 
@@ -10,30 +9,6 @@ import (
 )
 
 type rootAt = func(size int64) (evidence.Hash, error)
-
-// key takes an entry that names a key of the log.
-func (v *verifier) key(e evidence.Entry) error { return v.Custody.Next(e) }
-
-// findRestores takes the restores among the service's entries, which have been checked.
-func (v *verifier) findRestores(files []file) error {
-	for _, f := range files {
-		text, err := f.bytes()
-		if err != nil {
-			return err
-		}
-		for line := range bytes.Lines(text) {
-			if !bytes.Contains(line, []byte(evidence.KindRestore)) {
-				continue
-			}
-			if e, err := packfile.DecodeEntry(line); err == nil && e.Kind == evidence.KindRestore {
-				if err := v.Custody.Next(e); err != nil {
-					return err
-				}
-			}
-		}
-	}
-	return nil
-}
 
 func untrusted(publicKey string) error {
 	return bad(packfile.Manifest, "is signed by the key %s, which is not the one given, and does not follow from it; a pack from before a rotation needs the key of its time", publicKey)
@@ -50,24 +25,24 @@ func (v *verifier) checkKeys(root rootAt) error {
 	return v.Custody.CheckRoots(root)
 }
 
-// sortHeld settles the held checkpoints that only a rotation or a restore accounts for, and returns the others.
-func (v *verifier) sortHeld(root rootAt) (others []evidence.Held, err error) {
+// checkHeld compares the pack with every held checkpoint that was published before it was made.
+func (v *verifier) checkHeld(root rootAt) error {
 	for _, held := range v.options.Held {
 		c, err := v.Custody.Check(held, v.Checkpoint.Size, root)
 		lost, explained := errors.AsType[*evidence.LostError](err)
-		later := c.Size > v.Checkpoint.Size && c.Published.After(v.Checkpoint.Published)
 		switch {
 		case explained && slices.Contains(v.options.Accepted, lost.Restore.ID):
 			v.Lost = append(v.Lost, lost)
-		case later && errors.Is(err, evidence.ErrUnknownKey): // the key has been rotated since
+		case c.Size > v.Checkpoint.Size && c.Published.After(v.Checkpoint.Published):
 			v.Later++
-		case later:
-			others = append(others, held)
 		case err != nil:
-			return nil, err
+			return err
 		default:
 			v.Held = append(v.Held, c)
 		}
 	}
-	return others, nil
+	if v.Later > 0 && len(v.Held) == 0 {
+		return errors.New("every held checkpoint pins more entries than the pack's log has: its end was cut off, or they were published after it was made; hold one from before, or export again")
+	}
+	return nil
 }

@@ -2,8 +2,6 @@ package pack
 
 import (
 	"bufio"
-	"errors"
-	"fmt"
 	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
@@ -90,31 +88,6 @@ func (v *verifier) checkStretch() error {
 		return &evidence.BadEntry{Seq: s.First - 1, Problem: "is not shown to come before the period, so the pack may begin too late"}
 	case s.End < v.Checkpoint.Size && (v.after.IsZero() || p.Until.IsZero() || v.after.Before(p.Until)):
 		return &evidence.BadEntry{Seq: s.End, Problem: "is not shown to come after the period, so the pack may end too soon"}
-	}
-	return nil
-}
-
-// checkHeld compares the pack with every held checkpoint that was published before it was made.
-func (v *verifier) checkHeld(roots map[int64]evidence.Hash) error {
-	for _, held := range v.options.Held {
-		c, err := held.Check(v.PublicKey, v.Checkpoint.Size, func(size int64) (evidence.Hash, error) {
-			root, ok := roots[size]
-			if !ok {
-				return root, fmt.Errorf("%w: the pack's log has no record of publishing it", evidence.ErrRewritten)
-			}
-			return root, nil
-		})
-		switch {
-		case c.Size > v.Checkpoint.Size && c.Published.After(v.Checkpoint.Published):
-			v.Later++
-		case err != nil:
-			return err
-		default:
-			v.Held = append(v.Held, c)
-		}
-	}
-	if v.Later > 0 && len(v.Held) == 0 {
-		return errors.New("every held checkpoint pins more entries than the pack's log has: its end was cut off, or they were published after it was made; hold one from before, or export again")
 	}
 	return nil
 }

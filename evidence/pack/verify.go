@@ -53,8 +53,7 @@ func verify(ctx context.Context, found []file, options Options) (*Result, error)
 	if err := v.readClaims(files.takeOne(packfile.Summary), files.takeOne(packfile.Checkpoint)); err != nil {
 		return nil, err
 	}
-	ofService := files.take(packfile.ServiceEntries)
-	entries := slices.Concat(ofService, files.take(packfile.SessionEntries))
+	entries := slices.Concat(files.take(packfile.ServiceEntries), files.take(packfile.SessionEntries))
 	copies := append(files.take(packfile.Policies), files.take(packfile.Configurations)...)
 	for _, f := range copies {
 		v.copies[f.Name] = f.Digest
@@ -65,9 +64,6 @@ func verify(ctx context.Context, found []file, options Options) (*Result, error)
 	group.Go(func() error { return checkDigests(ctx, rest) })
 	group.Go(func() error { return v.checkEntries(ctx, entries) })
 	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	if err := v.findRestores(ofService); err != nil {
 		return nil, err
 	}
 	if err := v.conclude(proof); err != nil {
@@ -117,7 +113,7 @@ func (d discard) Write(p []byte) (int, error) { return len(p), d.ctx.Err() }
 func (v *verifier) conclude(proof file) error {
 	sizes := map[int64]bool{}
 	for _, held := range v.options.Held {
-		c, _ := v.Custody.Open(held.Signed) // sortHeld reports it
+		c, _ := v.Custody.Open(held.Signed) // checkHeld reports it
 		sizes[c.Size] = true
 	}
 	for _, key := range v.Custody.Keys {
@@ -147,10 +143,7 @@ func (v *verifier) conclude(proof file) error {
 			return err
 		}
 	}
-	if v.options.Held, err = v.sortHeld(root); err != nil {
-		return err
-	}
-	return v.checkHeld(roots)
+	return v.checkHeld(root)
 }
 
 func (v *verifier) checkCounts() error {

@@ -25,7 +25,7 @@ func (c *compiler) service(ctx context.Context, r store.Reader) error {
 	h := history{c, map[string]service.Account{}, map[string]Item{}}
 	err := r.EachServiceEntry(ctx, 0, []string{
 		service.KindAccount, service.KindAccess, service.KindPolicy, service.KindStop, service.KindStart,
-		service.KindOutage, service.KindClock, service.KindReindex, service.KindHold, evidence.KindSignature,
+		service.KindOutage, service.KindRestore, service.KindKey, service.KindClock, service.KindReindex, service.KindHold, evidence.KindSignature,
 	}, h.next)
 	for what := range h.lasting {
 		h.end(what, time.Time{})
@@ -80,6 +80,11 @@ func (h history) next(e evidence.Entry) error {
 		return fold.With(e, func(o service.Outage) {
 			h.during("outage", o.Cause != "", item(Downtime, "The platform could not be reached: "+o.Cause+"."))
 		})
+	case service.KindRestore:
+		return fold.With(e, func(r evidence.Restore) { h.at(item(Upkeep, r.Words()), "", 0) })
+	case service.KindKey:
+		h.at(item(Upkeep, "The log's signing key was rotated."), "", 0)
+		return nil
 	case service.KindClock:
 		return fold.With(e, func(c service.Clock) {
 			text := fmt.Sprintf("The server's clock stepped back by %d s.", c.SteppedBack)

@@ -76,6 +76,11 @@ func serviceWords(e evidence.Entry) (who, text string) {
 		return documentWords(e)
 	case service.KindHold, evidence.KindRetention, evidence.KindErasure:
 		return retentionWords(e)
+	case service.KindKey:
+		r := data[evidence.Rotation](e.Data)
+		return service.Host, strings.TrimSpace("Handed the log over to the key " + r.PublicKey + ". " + r.Reason)
+	case service.KindRestore:
+		return service.Host, data[evidence.Restore](e.Data).Words()
 	case service.KindReindex:
 		return service.Host, "Rebuilt the indexes."
 	}

@@ -148,6 +148,12 @@ func (o *overview) service(e evidence.Entry, p period.Period) {
 			o.lapsed(p, notRunning, start.DownSince, e.Time)
 			o.toggle(p, observing, &o.observing, start.Observing, e.Time)
 		})
+	case service.KindRestore:
+		_ = fold.With(e, func(r evidence.Restore) {
+			if !r.Move {
+				o.lapsed(p, "A restore from a backup lost what was recorded", r.Taken, e.Time)
+			}
+		})
 	case service.KindOutage:
 		_ = fold.With(e, func(outage service.Outage) { o.toggle(p, unreachable, &o.outage, outage.Cause != "", e.Time) })
 	}

@@ -196,6 +196,7 @@ func (v *Result) depart() {
 	if since := v.Observed.WatchedSince; since.IsZero() || since.After(v.Period.From) {
 		add(true, "Holdpoint had not started when the window opened.")
 	}
+	add(!v.Observed.DownSince.IsZero(), "An outage had not ended, so the downtime is not final.")
 	add(v.Observed.Behind > 0, "History had yet to show all events, so the figures are provisional.")
 	add(slices.ContainsFunc(v.Configuration, func(u Use) bool { return !u.Planned }), "The window had a configuration that the plan does not name.")
 	add(slices.ContainsFunc(v.Configuration, func(u Use) bool { return !u.Seen }), "A planned configuration was never used.")

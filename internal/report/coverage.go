@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/call"
 	"github.com/holdpoint/holdpoint/internal/fold"
 	"github.com/holdpoint/holdpoint/internal/service"
@@ -104,7 +105,15 @@ func (b *builder) cover(o *store.Outline) {
 func (b *builder) readDowntime(ctx context.Context) error {
 	starts, errStarts := b.moment.ServiceEntries(ctx, service.KindStart)
 	outages, errOutages := b.moment.ServiceEntries(ctx, service.KindOutage)
-	err := errors.Join(errStarts, errOutages)
+	restores, errRestores := b.moment.ServiceEntries(ctx, service.KindRestore)
+	err := errors.Join(errStarts, errOutages, errRestores)
+	for _, e := range restores {
+		err = errors.Join(err, fold.With(e, func(r evidence.Restore) {
+			if !r.Move {
+				b.down(Downtime{r.Taken, e.Time, "A restore from a backup lost what was recorded"})
+			}
+		}))
+	}
 	for _, e := range starts {
 		b.WatchedSince = cmp.Or(b.WatchedSince, e.Time)
 		err = errors.Join(err, fold.With(e, func(s service.Start) {

@@ -21,10 +21,18 @@ import (
 //go:embed schema.sql
 var schema string
 
+//go:embed indexes.sql
+var indexTables string
+
+var indexes = indexTables + fmt.Sprintf(`CREATE TABLE revision (indexes INTEGER NOT NULL); INSERT INTO revision VALUES (%d);`, revision)
+
+var inPostgres = strings.NewReplacer("INTEGER", "BIGINT", "BLOB", "BYTEA", "TEXT", `TEXT COLLATE "C"`).Replace
+
 // dialect holds all that differs between the two databases.
 type dialect struct {
 	schema   string
-	hasLog   string // counts the tables named head
+	indexes  string // the part of it that a rebuild makes anew
+	hasTable string // counts the tables of a name
 	tune     string // prepares the writer's connection
 	begin    string // starts a write transaction
 	lockNew  string // keeps two processes from both creating the schema
@@ -32,8 +40,9 @@ type dialect struct {
 }
 
 var sqlite = &dialect{
-	schema:   schema,
-	hasLog:   `SELECT count(*) FROM sqlite_schema WHERE name = 'head'`,
+	schema:   schema + indexes,
+	indexes:  indexes,
+	hasTable: `SELECT count(*) FROM sqlite_schema WHERE name = $1`,
 	tune:     `PRAGMA cache_size = -16384`,
 	begin:    `BEGIN IMMEDIATE`,
 	lockNew:  `SELECT 1`,
@@ -41,8 +50,9 @@ var sqlite = &dialect{
 }
 
 var postgres = &dialect{
-	schema: strings.NewReplacer("INTEGER", "BIGINT", "BLOB", "BYTEA", "TEXT", `TEXT COLLATE "C"`).Replace(schema) + leaseSchema,
-	hasLog: `SELECT count(*) FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'head'`,
+	schema:   inPostgres(schema+indexes) + leaseSchema,
+	indexes:  inPostgres(indexes) + leaseSchema,
+	hasTable: `SELECT count(*) FROM pg_tables WHERE schemaname = current_schema() AND tablename = $1`,
 	// A commit must be on disk before an answer leaves, whatever the server's default. The timeout is
 	// for a command that freezes with the head locked, and has no lease to be evicted by.
 	tune: `SELECT set_config('idle_in_transaction_session_timeout', '1min', false),

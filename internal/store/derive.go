@@ -62,33 +62,3 @@ func (r Reader) EachEntry(ctx context.Context, session string, before int64, vis
 	}
 	return nil
 }
-
-// Reindex verifies the log and rebuilds every index from it. Other writers wait meanwhile.
-func (s *Store) Reindex(ctx context.Context) error {
-	return s.Update(func(tx *Tx) error {
-		tx.flush()
-		// The head is locked, so the pool sees the same log as the transaction.
-		v, err := s.verifyHead(ctx, s.Reader)
-		if err != nil {
-			return err
-		}
-		if _, err := s.verifyLog(ctx, v.Checkpoint, tx.entries(`WHERE seq >= $1 ORDER BY seq LIMIT 1`, tx.w.tree.Size())); err != nil {
-			return err
-		}
-		for _, t := range tables {
-			tx.exec(`DELETE FROM ` + t.name)
-		}
-		clear(tx.w.ledgers)
-		clear(tx.used)
-		tx.w.service = nil
-		r := Reader{q: tx.w}
-		sessions, err := r.sessionIDs(ctx)
-		tx.fail(err)
-		for i := 0; tx.err == nil && i < len(sessions); i++ {
-			tx.put(r.deriveSession(ctx, sessions[i]))
-		}
-		// The entry moves the head, which tells other processes to drop what they remember.
-		tx.Append(Record{Kind: service.KindReindex, Data: struct{}{}})
-		return nil
-	})
-}

@@ -87,7 +87,7 @@ func peekSQLite(dir string) (*sql.DB, error) {
 
 func (s *Store) examineLog(ctx context.Context, r Reader, c *Condition) (err error) {
 	var tables, format int
-	if err := one(ctx, r.q, s.dialect.hasLog, nil, &tables); err != nil || tables == 0 {
+	if err := one(ctx, r.q, s.dialect.hasTable, []any{"head"}, &tables); err != nil || tables == 0 {
 		return err
 	}
 	if err := one(ctx, r.q, `SELECT format FROM head`, nil, &format); err != nil {

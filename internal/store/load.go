@@ -6,12 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
-	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/service"
@@ -30,28 +26,12 @@ type Source struct {
 // Load fills a store that has no log from a copy of another, verifies it, builds its indexes and
 // appends a restore entry. All of that is one transaction, so until it has succeeded there is no log.
 func Load(ctx context.Context, config Config, source Source) (err error) {
-	if config.Now == nil {
-		config.Now = time.Now
-	}
-	if err := os.MkdirAll(config.Dir, 0o700); err != nil {
-		return fmt.Errorf("creating the data folder: %w", err)
-	}
-	opening := flock.New(filepath.Join(config.Dir, "open.lock")) // as in Open
-	if err := opening.Lock(); err != nil {
-		return fmt.Errorf("locking the data folder: %w", err)
-	}
-	defer opening.Close()
-	s := &Store{config: config, dialect: sqlite, writer: make(chan *writer, 1)}
-	if config.Database == "" {
-		s.db, err = openSQLite(config.Dir)
-	} else {
-		s.dialect = postgres
-		s.db, err = openPostgres(config.Database)
-	}
+	s, unlock, err := connect(config)
 	if err != nil {
 		return err
 	}
-	w := &writer{store: s}
+	defer unlock()
+	w := <-s.writer
 	err = w.transact(w.lockNew, func(tx *Tx) error { return (&loader{Tx: tx, ctx: ctx, source: source}).run() })
 	if s.writer <- w; err == nil {
 		_ = s.alone(s.tidyKeys) // or else the next write puts the key in its place

@@ -1,4 +1,5 @@
 -- Written for SQLite. For PostgreSQL, database.go translates the three type names.
+-- These tables are the store's format, and every later release has to read them as they are.
 -- Times are microseconds since 1970. Flags are 0 or 1.
 
 -- The log. Rows are only ever added.
@@ -13,9 +14,6 @@ CREATE TABLE entries (
     data    BLOB NOT NULL,
     body    BLOB NOT NULL
 );
-CREATE INDEX entries_by_session ON entries (session, seq);
-CREATE INDEX events_by_id ON entries (key, session) WHERE kind = 'event';
-CREATE INDEX service_entries ON entries (kind, seq) WHERE session = '';
 
 -- One row. Every writer locks it first, which puts all writes in one order.
 CREATE TABLE head (
@@ -23,106 +21,6 @@ CREATE TABLE head (
     edge       BLOB NOT NULL,
     checkpoint BLOB NOT NULL
 );
-
--- Indexes. Each row follows from the log, and verify derives it again.
-CREATE TABLE service (
-    session TEXT NOT NULL,
-    id      TEXT NOT NULL,
-    seq     INTEGER NOT NULL,
-    doc     BLOB NOT NULL,
-    PRIMARY KEY (session, id)
-);
-
-CREATE TABLE sessions (
-    session  TEXT NOT NULL,
-    id       TEXT NOT NULL,
-    live     INTEGER NOT NULL,
-    merged   INTEGER NOT NULL,
-    behind   INTEGER NOT NULL,
-    workflow TEXT NOT NULL,
-    configs  TEXT NOT NULL,
-    title    TEXT NOT NULL,
-    heard    INTEGER NOT NULL,
-    first    INTEGER NOT NULL,
-    last     INTEGER NOT NULL,
-    outline  BLOB NOT NULL,
-    doc      BLOB NOT NULL,
-    PRIMARY KEY (session, id)
-);
-CREATE INDEX merged_sessions ON sessions (session) WHERE merged = 1;
-
-CREATE TABLE threads (
-    session TEXT NOT NULL,
-    id      TEXT NOT NULL,
-    config  TEXT NOT NULL,
-    seen    INTEGER NOT NULL,
-    doc     BLOB NOT NULL,
-    PRIMARY KEY (session, id)
-);
-
-CREATE TABLE calls (
-    session   TEXT NOT NULL,
-    id        TEXT NOT NULL,
-    seq       INTEGER NOT NULL,
-    at        INTEGER NOT NULL,
-    class     TEXT NOT NULL,
-    state     TEXT NOT NULL,
-    custom    INTEGER NOT NULL,
-    tool      TEXT NOT NULL,
-    reason    TEXT NOT NULL,
-    workflow  TEXT NOT NULL,
-    duty      INTEGER NOT NULL,
-    unsettled INTEGER NOT NULL,
-    urgency   INTEGER NOT NULL,
-    timer     INTEGER NOT NULL,
-    owner     TEXT NOT NULL,
-    record    TEXT NOT NULL,
-    named     TEXT NOT NULL,
-    lookup    INTEGER NOT NULL,
-    cell      TEXT NOT NULL,
-    queued    INTEGER NOT NULL,
-    doc       BLOB NOT NULL,
-    PRIMARY KEY (session, id)
-);
-CREATE INDEX calls_by_time ON calls (at, seq);
-CREATE INDEX calls_by_timer ON calls (timer) WHERE timer > 0;
-CREATE INDEX calls_by_record ON calls (record, at, seq) WHERE record <> '';
-CREATE INDEX calls_by_lookup ON calls (lookup) WHERE lookup > 0;
-CREATE INDEX calls_by_duty ON calls (duty, session) WHERE duty > 0;
-CREATE INDEX calls_by_urgency ON calls (duty, urgency, seq) WHERE duty = 2;
-CREATE INDEX calls_by_cell ON calls (cell, at, seq);
-CREATE INDEX calls_queued ON calls (at, seq, workflow, queued) WHERE queued > 0;
-
--- A row for each person who signed a call. seq, at and workflow are the call's.
-CREATE TABLE signers (
-    session  TEXT NOT NULL,
-    id       TEXT NOT NULL,
-    seq      INTEGER NOT NULL,
-    at       INTEGER NOT NULL,
-    workflow TEXT NOT NULL,
-    signer   TEXT NOT NULL,
-    decision TEXT NOT NULL,
-    queued   INTEGER NOT NULL,
-    signed   INTEGER NOT NULL,
-    doc      BLOB NOT NULL,
-    PRIMARY KEY (session, id)
-);
-CREATE INDEX signers_by_time ON signers (at, seq, workflow, signer, decision, queued, signed);
-
-CREATE TABLE exceptions (
-    session TEXT NOT NULL,
-    id      TEXT NOT NULL,
-    cause   TEXT NOT NULL,
-    opened  INTEGER NOT NULL,
-    open    INTEGER NOT NULL,
-    owner   TEXT NOT NULL,
-    due     INTEGER NOT NULL,
-    doc     BLOB NOT NULL,
-    PRIMARY KEY (session, id)
-);
-CREATE INDEX exceptions_by_id ON exceptions (id);
-CREATE INDEX exceptions_by_age ON exceptions (opened);
-CREATE INDEX exceptions_by_standing ON exceptions (open DESC, opened DESC, id, cause, session);
 
 -- Working state that is not evidence: read cursors, the heartbeat, credentials.
 CREATE TABLE notes (

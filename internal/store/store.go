@@ -21,7 +21,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/service"
 )
 
-// Format is the version of the schema and of the entries in it.
+// Format is the version of the log's tables and of the entries in them.
 const Format = 1
 
 // ErrNotFound is returned for something that the store does not hold.
@@ -48,20 +48,31 @@ type Store struct {
 }
 
 // Open opens the store, and creates it on first use.
-func Open(ctx context.Context, config Config) (_ *Store, err error) {
+func Open(ctx context.Context, config Config) (*Store, error) {
+	s, unlock, err := connect(config)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	if err := s.prepare(ctx); err != nil {
+		return nil, errors.Join(fmt.Errorf("opening the store: %w", err), s.Close())
+	}
+	return s, nil
+}
+
+// connect returns a store whose database may be empty, with the data folder locked: two first uses
+// at once would race for the key file and for SQLite's journal mode.
+func connect(config Config) (_ *Store, unlock func(), err error) {
 	if config.Now == nil {
 		config.Now = time.Now
 	}
 	if err := os.MkdirAll(config.Dir, 0o700); err != nil {
-		return nil, fmt.Errorf("creating the data folder: %w", err)
+		return nil, nil, fmt.Errorf("creating the data folder: %w", err)
 	}
-	// Two first uses at once would race for the key file and for SQLite's journal mode.
 	opening := flock.New(filepath.Join(config.Dir, "open.lock"))
 	if err := opening.Lock(); err != nil {
-		return nil, fmt.Errorf("locking the data folder: %w", err)
+		return nil, nil, fmt.Errorf("locking the data folder: %w", err)
 	}
-	defer opening.Close()
-
 	s := &Store{config: config, writer: make(chan *writer, 1)}
 	if config.Database == "" {
 		s.dialect = sqlite
@@ -71,22 +82,19 @@ func Open(ctx context.Context, config Config) (_ *Store, err error) {
 		s.db, err = openPostgres(config.Database)
 	}
 	if err != nil {
-		return nil, err
+		return nil, nil, errors.Join(err, opening.Close())
 	}
 	s.db.SetMaxOpenConns(12)
 	s.db.SetMaxIdleConns(6)
 	s.Reader = Reader{q: s.db, service: &s.service}
 	s.writer <- &writer{store: s}
-	if err := s.prepare(ctx); err != nil {
-		return nil, errors.Join(fmt.Errorf("opening the store: %w", err), s.Close())
-	}
-	return s, nil
+	return s, func() { opening.Close() }, nil
 }
 
 // prepare creates the log if there is none, and checks that this build can read it.
 func (s *Store) prepare(ctx context.Context) error {
 	var tables, format int
-	if err := one(ctx, s.db, s.dialect.hasLog, nil, &tables); err != nil {
+	if err := one(ctx, s.db, s.dialect.hasTable, []any{"head"}, &tables); err != nil {
 		return err
 	}
 	if tables == 0 {
@@ -103,7 +111,7 @@ func (s *Store) prepare(ctx context.Context) error {
 	if format != Format {
 		return fmt.Errorf("it has format %d and this build reads format %d; use the release that wrote it, or a later one", format, Format)
 	}
-	return nil
+	return s.upgrade(ctx)
 }
 
 // Now reads the store's clock, to the precision of an entry's time.

@@ -232,7 +232,7 @@ func (w *writer) lockNew() error {
 	if err := w.exec(w.store.dialect.lockNew); err != nil {
 		return err
 	}
-	if err := one(context.Background(), w, w.store.dialect.hasLog, nil, &tables); err != nil {
+	if err := one(context.Background(), w, w.store.dialect.hasTable, []any{"head"}, &tables); err != nil {
 		return err
 	}
 	if tables > 0 {
