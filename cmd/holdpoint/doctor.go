@@ -3,12 +3,10 @@ package main
 import (
 	"context"
 	"errors"
-	"os"
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/doctor"
 	"github.com/holdpoint/holdpoint/internal/identity"
-	"github.com/holdpoint/holdpoint/internal/notify"
 	"github.com/holdpoint/holdpoint/internal/platform"
 	"github.com/holdpoint/holdpoint/internal/server"
 	"github.com/holdpoint/holdpoint/internal/store"
@@ -81,12 +79,13 @@ func (c *doctorCommand) refusal() error {
 }
 
 func (c *doctorCommand) probeMail(ctx context.Context) (encrypted bool, err error) {
-	config := notify.SMTP{URL: c.SMTP, TLS: c.SMTPTLS, From: c.MailFrom, Fallback: c.MailFallback}
-	if config.Password, err = secretSetting("HOLDPOINT_SMTP_PASSWORD"); err == nil && c.SMTPCA != "" {
-		config.CA, err = os.ReadFile(c.SMTPCA)
-	}
+	password, err := secretSetting("HOLDPOINT_SMTP_PASSWORD")
 	if err != nil {
 		return false, err
 	}
-	return config.Probe(ctx)
+	channel, err := c.email(password)
+	if err != nil {
+		return false, err
+	}
+	return channel.Probe(ctx)
 }

@@ -74,6 +74,9 @@ func main() {
 		kong.Description("Records and gates the tool calls of Claude Managed Agents."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
 	args := os.Args[1:]
+	if len(args) > 0 && args[0] == "--version" {
+		args[0] = "version"
+	}
 	if len(args) == 0 || args[0] == "help" {
 		if len(args) == 0 {
 			parser.Stdout, parser.Exit = os.Stderr, func(int) { os.Exit(exitUsage) }

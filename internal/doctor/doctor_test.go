@@ -329,7 +329,9 @@ func TestNoCheckOutlastsItsLimit(t *testing.T) {
 	c.Limit = 200 * time.Millisecond
 	c.Platform = platform.New(option.WithBaseURL("http://"+address), option.WithAPIKey("SECRET"))
 	c.Store.Database = "postgres://user:SECRET@" + address + "/SECRET"
-	c.Mail = notify.SMTP{URL: "smtp://user@" + address, Password: "SECRET", From: "holdpoint@example.org", Fallback: "it@example.org"}.Probe
+	email, err := notify.Email(notify.SMTP{URL: "smtp://user@" + address, Password: "SECRET", From: "holdpoint@example.org", Fallback: "it@example.org"})
+	must(t, err)
+	c.Mail = email.Probe
 	c.Settings = func() error {
 		<-t.Context().Done()
 		return context.Canceled

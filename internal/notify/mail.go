@@ -39,11 +39,12 @@ type SMTP struct {
 }
 
 type mailer struct {
-	host     string
-	implicit bool // TLS from the first byte
-	tls      *tls.Config
-	options  []mail.Option
-	from     *netmail.Address
+	host      string
+	implicit  bool // TLS from the first byte
+	encrypted bool
+	tls       *tls.Config
+	options   []mail.Option
+	from      *netmail.Address
 }
 
 // Email returns the channel for a mail server. Its errors quote neither the URL nor the password.
@@ -84,12 +85,13 @@ func Email(config SMTP) (Channel, error) {
 	if m.implicit || config.TLS == TLSOff || config.TLS != TLSRequired && loopback(m.host) {
 		startTLS = mail.NoTLS
 	}
+	m.encrypted = m.implicit || startTLS == mail.TLSMandatory
 	m.options = []mail.Option{mail.WithPort(int(port)), mail.WithTLSPolicy(startTLS), mail.WithTLSConfig(m.tls), mail.WithTimeout(sendTimeout)}
 	if user != "" {
 		m.options = append(m.options, mail.WithUsername(user), mail.WithPassword(config.Password),
 			mail.WithOpportunisticSMTPAuth(mail.SMTPAuthPlain, mail.SMTPAuthLogin))
 	}
-	return Channel{Name: "email", fallback: config.Fallback, send: m.send}, nil
+	return Channel{Name: "email", fallback: config.Fallback, send: m.send, Probe: m.probe}, nil
 }
 
 func (m *mailer) send(ctx context.Context, n message) *fault {
@@ -104,6 +106,32 @@ func (m *mailer) send(ctx context.Context, n message) *fault {
 	letter.SetBodyString(mail.TypeTextPlain, fmt.Sprintf(
 		"%s.\n\n%s\n\n%s\n\nThe details are in the console. A reply to this message does nothing.\n", n.Title, n.Link, strings.TrimSpace(n.Text+"\n\n"+n.Checkpoint)))
 
+	client, err := m.client(ctx)
+	if err == nil {
+		err = client.DialAndSendWithContext(ctx, letter)
+	}
+	if letter.IsDelivered() { // even if the goodbye failed
+		return nil
+	}
+	return mailFault(ctx, err)
+}
+
+func (m *mailer) probe(ctx context.Context) (encrypted bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
+	defer cancel()
+	client, err := m.client(ctx)
+	if err == nil {
+		err = client.DialWithContext(ctx)
+	}
+	if err != nil {
+		return false, errors.New(mailFault(ctx, err).cause)
+	}
+	_ = client.Close() // a failed goodbye stops no notice
+	return m.encrypted, nil
+}
+
+// client returns a client whose connection ends with ctx.
+func (m *mailer) client(ctx context.Context) (*mail.Client, error) {
 	// The library watches ctx only while it dials, and can leave a connection open when it fails.
 	dial := mail.WithDialContextFunc(func(dialing context.Context, network, address string) (net.Conn, error) {
 		conn, err := new(net.Dialer).DialContext(dialing, network, address)
@@ -117,14 +145,7 @@ func (m *mailer) send(ctx context.Context, n message) *fault {
 		}
 		return bounded, nil
 	})
-	client, err := mail.NewClient(m.host, append([]mail.Option{dial}, m.options...)...)
-	if err == nil {
-		err = client.DialAndSendWithContext(ctx, letter)
-	}
-	if letter.IsDelivered() { // even if the goodbye failed
-		return nil
-	}
-	return mailFault(ctx, err)
+	return mail.NewClient(m.host, append([]mail.Option{dial}, m.options...)...)
 }
 
 type boundedConn struct {

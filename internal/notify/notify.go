@@ -32,6 +32,9 @@ type Channel struct {
 	// that addresses people, and not a room.
 	fallback string
 	send     func(context.Context, message) *fault
+
+	// Probe connects and signs in as a notice would, and sends nothing. Only e-mail has one.
+	Probe func(context.Context) (encrypted bool, err error)
 }
 
 // Test sends a test notice, outside any outbox. to replaces the fallback address, if it is given.

@@ -26,7 +26,11 @@ func TestAProbeSignsInAndSendsNothing(t *testing.T) {
 		if c.trusted {
 			config.CA = server.ca
 		}
-		if got, sent := fmt.Sprint(config.Probe(t.Context())), len(server.take()); got != c.want || sent > 0 {
+		channel, err := notify.Email(config)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, sent := fmt.Sprint(channel.Probe(t.Context())), len(server.take()); got != c.want || sent > 0 {
 			t.Errorf("%+v: got %q, and %d letters", c, got, sent)
 		}
 	}

@@ -44,6 +44,9 @@ func unreached(ctx context.Context, err error) *fault {
 	return &fault{cause: "the connection failed, or the answer made no sense"}
 }
 
+// Unreached says, in our own words, why a server gave no answer. It quotes nothing from err.
+func Unreached(ctx context.Context, err error) string { return unreached(ctx, err).cause }
+
 func is[E error](err error) bool {
 	_, ok := errors.AsType[E](err)
 	return ok
