@@ -69,7 +69,7 @@ func (c *Call) InOutbox() bool { return c.Answerable() && c.Decision != nil && !
 
 // ResendAfter is the moment from which a read of history that shows no confirmation justifies
 // another attempt. senderSince is when the present sender took over.
-func (c *Call) ResendAfter(senderSince time.Time) time.Time {
+func (c *Call) ResendAfter(senderSince, now time.Time) time.Time {
 	if len(c.Attempts) == 0 {
 		return time.Time{}
 	}
@@ -79,6 +79,8 @@ func (c *Call) ResendAfter(senderSince time.Time) time.Time {
 		return last.Reply.Time.Add(max(wait, time.Duration(last.Wait)*time.Second))
 	}
 	switch {
+	case later(last.Time, last.Reply.Time).Sub(now) > time.Minute: // the clock has stepped back, so no wait can be measured
+		return time.Time{}
 	case last.Outcome == Accepted:
 		return last.Reply.Time.Add(queueLag)
 	case last.Outcome == Refused && c.Count(Refused) >= quickRefusals:
@@ -103,7 +105,6 @@ func (c *Call) closeGap() {
 
 // attribute puts the confirmations in the order of processing and works out which are ours.
 func (c *Call) attribute() {
-	defer c.closeGap()
 	// A subagent's history repeats each answer under another id.
 	inPrimary := map[string]bool{}
 	for _, f := range c.Confirmations {

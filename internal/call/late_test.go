@@ -2,6 +2,7 @@ package call
 
 import (
 	"testing"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -76,5 +77,16 @@ func TestAGrantedCallKeepsItsClassWhateverTimeItsErrorBears(t *testing.T) {
 	before := c.class()
 	if c.Grant = (&Grant{}); before != ClosedUnanswered || c.class() != RuleAllowed {
 		t.Errorf("the call is %s without a grant and %s with one", before, c.class())
+	}
+}
+
+func TestAResendDoesNotWaitOutAStepBackOfTheClock(t *testing.T) {
+	sent := time.Date(2026, 12, 1, 9, 0, 0, 0, time.UTC)
+	c := Call{Attempts: []Attempt{{Stamp: Stamp{Time: sent}, Outcome: Uncertain, Reply: Stamp{Time: sent}}}}
+	if after := c.ResendAfter(sent, sent); !after.Equal(sent.Add(historyLag)) {
+		t.Errorf("the resend is due at %s", after)
+	}
+	if now := sent.Add(-time.Hour); c.ResendAfter(sent, now).After(now) {
+		t.Error("the resend waits for the clock to catch up")
 	}
 }

@@ -227,6 +227,7 @@ func (l *Ledger) derive(c *Call) {
 		return
 	}
 	c.attribute()
+	c.closeGap()
 	if c.Seq != 0 {
 		l.place(c)
 	}

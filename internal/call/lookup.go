@@ -66,8 +66,12 @@ func (c *Call) Cleared(since, now time.Time) bool {
 	if !c.lookedUpSinceDecided() {
 		return false
 	}
-	spent := slices.ContainsFunc(c.Attempts, func(a Attempt) bool { return a.Seq > c.Lookup.Seq || a.Time.After(c.Lookup.Began) })
-	return !spent && !c.Lookup.Began.Before(since) && now.Sub(c.Lookup.Began) < FreshFor
+	spent := slices.ContainsFunc(c.Attempts, func(a Attempt) bool {
+		return a.Seq > c.Lookup.Seq || a.Time.After(c.Lookup.Began) && !a.Time.After(now)
+	})
+	// A time that lies ahead is from before the clock stepped back. It makes no lookup fresh, and holds up none.
+	age := now.Sub(c.Lookup.Began)
+	return !spent && (!c.Lookup.Began.Before(since) || since.After(now)) && age >= 0 && age < FreshFor
 }
 
 // lookedUpSinceDecided is the part of Cleared that needs no clock, and that the fold insists on.

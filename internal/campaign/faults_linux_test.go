@@ -239,7 +239,7 @@ func restartDatabase(in *injection) func() {
 }
 
 // longestStep is the most by which a clock is wrong.
-const longestStep = 3 * time.Minute
+const longestStep = 2 * time.Hour
 
 // stepClock puts a clock wrong while a few answers are sent, and then right again.
 func (in *injection) stepClock(sign time.Duration, step func(time.Duration)) func() {

@@ -91,7 +91,7 @@ func (o op) due(c *call.Call, read *Read, hidden bool, step *Step) bool {
 	case read == nil, hidden && c.Count(call.Accepted) > 0:
 		return false
 	}
-	after := c.ResendAfter(o.Service().SenderSince)
+	after := c.ResendAfter(o.Service().SenderSince, o.Now())
 	if read.began.Before(after) && (step.ResendAt.IsZero() || after.Before(step.ResendAt)) {
 		step.ResendAt = after
 	}
