@@ -6,9 +6,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/doctor"
-	"github.com/holdpoint/holdpoint/internal/identity"
 	"github.com/holdpoint/holdpoint/internal/platform"
-	"github.com/holdpoint/holdpoint/internal/server"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/visible"
 )
@@ -58,23 +56,8 @@ func (c *doctorCommand) Run(ctx context.Context) error {
 	return nil
 }
 
-// refusal returns the first fault that serve would find in its flags.
 func (c *doctorCommand) refusal() error {
-	address := server.Address{Listen: c.Listen, PublicURL: c.PublicURL, TLSCert: c.TLSCert, TLSKey: c.TLSKey, BehindProxy: c.BehindProxy}
-	if err := address.Check(); err != nil {
-		return err
-	}
-	provider, err := c.OIDC.config()
-	if err == nil && provider.Issuer != "" {
-		_, err = new(identity.Service).Provider(provider, "") // which asks the provider nothing
-	}
-	if err != nil {
-		return err
-	}
-	channels, err := c.channels()
-	if err == nil {
-		_, err = c.schedule(channels)
-	}
+	_, err := c.settings()
 	return err
 }
 

@@ -60,27 +60,36 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	return c.logged(func(log *slog.Logger) error { return c.serve(ctx, log) })
 }
 
+// settings returns what the flags say of the server, or the first fault in them. It connects to nothing.
+func (c *serveCommand) settings() (config server.Config, err error) {
+	config.ShutdownDelay, config.Monitoring.Listen = c.ShutdownDelay, c.MetricsListen
+	config.Address = server.Address{Listen: c.Listen, PublicURL: c.PublicURL, TLSCert: c.TLSCert, TLSKey: c.TLSKey, BehindProxy: c.BehindProxy}
+	if err = config.Check(); err == nil {
+		config.Provider, err = c.OIDC.config()
+	}
+	if err == nil && config.Provider.Issuer != "" {
+		_, err = new(identity.Service).Provider(config.Provider, "")
+	}
+	if err == nil {
+		config.Channels, err = c.channels()
+	}
+	if err == nil {
+		config.Checkpoints, err = c.schedule(config.Channels)
+	}
+	return config, err
+}
+
 func (c *serveCommand) serve(ctx context.Context, log *slog.Logger) error {
-	address := server.Address{Listen: c.Listen, PublicURL: c.PublicURL, TLSCert: c.TLSCert, TLSKey: c.TLSKey, BehindProxy: c.BehindProxy}
-	provider, err := c.OIDC.config()
-	if err := errors.Join(err, address.Check()); err != nil {
-		return err
-	}
-	channels, err := c.channels()
+	settings, err := c.settings()
 	if err != nil {
 		return err
 	}
-	schedule, err := c.schedule(channels)
-	if err != nil {
-		return err
-	}
+	settings.Monitoring.Metrics = func(e *engine.Engine) http.Handler { return metrics.Handler(e, log) }
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	return c.withEngine(ctx, log, func(config engine.Config) error {
-		s, err := server.Start(ctx, server.Config{
-			Config: config, Address: address, Provider: provider, Channels: channels, Checkpoints: schedule, ShutdownDelay: c.ShutdownDelay,
-			Monitoring: server.Monitoring{Listen: c.MetricsListen, Metrics: func(e *engine.Engine) http.Handler { return metrics.Handler(e, log) }},
-		})
+		settings.Config = config
+		s, err := server.Start(ctx, settings)
 		if err != nil {
 			return err
 		}
