@@ -107,7 +107,7 @@ func (e *Engine) awaitLock(ctx context.Context) error {
 // startAlone begins a term under this process's policy and mode. While replicas run, the lock is
 // theirs even between two leaders, and it returns store.ErrLocked.
 func (e *Engine) startAlone(ctx context.Context) error {
-	switch replicas, err := e.config.Store.Replicas(ctx); {
+	switch replicas, err := e.config.Store.AwaitReplicas(ctx); {
 	case err != nil:
 		return err
 	case replicas > 0:

@@ -205,3 +205,37 @@ func TestADeposedSenderLogsNoSendAndNoStart(t *testing.T) {
 		equal(t, "it knows that it is deposed", errors.Is(err, store.ErrLocked), true)
 	}
 }
+
+func TestASenderWhoseHostWasSuspendedAsksBeforeItSends(t *testing.T) {
+	t.Parallel()
+	config := storetest.Postgres(t)
+	f := gatetest.New(t, config)
+	lock, err := f.Store.LockSender(t.Context())
+	must(t, err)
+	defer lock.Release()
+	_, err = storetest.SQL(t, config).Exec(`UPDATE leases SET holder = 'another'`)
+	must(t, err)
+	f.Pass(time.Hour) // on the wall clock alone
+	equal(t, "it knows that it is deposed", errors.Is(lock.Check(t.Context()), store.ErrLocked), true)
+}
+
+func TestAStartJustAfterAnOutageLetsTheReplicasComeBack(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, rig.Options{Policy: rig.Policy, Store: storetest.Postgres(t)})
+	config, db := beside(t, r, rig.Policy), storetest.SQL(t, r.Options.Store)
+	leave, err := storetest.Open(t, r.Options.Store).Enlist(t.Context())
+	must(t, err)
+	defer leave()
+	// An outage leaves every lease overdue, until its holder next renews it.
+	for _, outage := range []string{
+		`UPDATE leases SET renewed = renewed - interval '1 hour'`,
+		`INSERT INTO leases VALUES ('replica/dead', 'dead', 'dead', now() - interval '1 hour')`,
+	} {
+		_, err = db.Exec(outage)
+		must(t, err)
+		_, sender, err := engine.Sync(t.Context(), config)
+		must(t, err)
+		equal(t, "a sync took over after "+outage, sender, strings.Contains(outage, "dead"))
+		leave()
+	}
+}

@@ -39,14 +39,19 @@ var (
 type lease struct {
 	db           *sql.DB
 	name, holder string
+	wall         func() time.Time
 
 	mu      sync.Mutex
 	conn    *sql.Conn // its own, so that busy readers cannot starve it
-	renewed time.Time // by our clock, from before the statement that last succeeded
+	renewed instant   // from before the statement that last succeeded
 }
 
+// instant is a moment by both of our clocks. The wall clock can be set back, and the monotonic one
+// can stand still while the host is suspended.
+type instant struct{ monotonic, wall time.Time }
+
 func (s *Store) newLease(name string) *lease {
-	return &lease{db: s.db, name: name, holder: rand.Text()}
+	return &lease{db: s.db, name: name, holder: rand.Text(), wall: s.Now}
 }
 
 // take gets the lease unless another process has it, in which case it returns ErrLocked.
@@ -63,7 +68,7 @@ func (l *lease) renew(ctx context.Context) error {
 }
 
 func (l *lease) claim(ctx context.Context, statement string) error {
-	began := time.Now()
+	began := instant{time.Now(), l.wall()}
 	// This comes first, since a lease that is taken over no longer names its last holder.
 	if _, err := l.exec(ctx, evict); err != nil {
 		return err
@@ -121,7 +126,7 @@ func (l *lease) keep(conn *sql.Conn) {
 func (l *lease) fresh() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return time.Since(l.renewed) < LeaseTerm-renewEvery
+	return max(time.Since(l.renewed.monotonic), l.wall().Sub(l.renewed.wall)) < LeaseTerm-renewEvery
 }
 
 // maintain calls renew at intervals until release is called, which gives the lease up.
@@ -147,10 +152,12 @@ func (s *Store) Replicated() bool { return s.dialect == postgres }
 
 const isReplica = `leases.name LIKE 'replica/%'`
 
+var forgetDead = `DELETE FROM leases WHERE ` + isReplica + ` AND ` + overdue + ` AND NOT ` + connected
+
 // Enlist counts this process among the store's Replicas until leave is called. The store must be Replicated.
 func (s *Store) Enlist(ctx context.Context) (leave func(), err error) {
 	l := s.newLease("replica/" + rand.Text())
-	_, err = l.exec(ctx, `DELETE FROM leases WHERE `+isReplica+` AND `+overdue+` AND NOT `+connected)
+	_, err = l.exec(ctx, forgetDead)
 	if err = errors.Join(err, l.take(ctx)); err != nil {
 		l.keep(nil)
 		return nil, err
@@ -162,6 +169,26 @@ func (s *Store) Enlist(ctx context.Context) (leave func(), err error) {
 func (s *Store) Replicas(ctx context.Context) (n int, err error) {
 	if s.Replicated() {
 		err = one(ctx, s.db, `SELECT count(*) FROM leases WHERE `+isReplica+` AND NOT `+lapsed, nil, &n)
+	}
+	return n, err
+}
+
+// AwaitReplicas is Replicas for a process that will act on there being none. Just after an outage of
+// the database they all look dead, so if none has shown life lately, they get one term to come back.
+func (s *Store) AwaitReplicas(ctx context.Context) (n int, err error) {
+	if n, err = s.Replicas(ctx); err != nil || n > 0 || !s.Replicated() {
+		return n, err
+	}
+	var silent bool
+	err = one(ctx, s.db, `SELECT coalesce(bool_and(`+overdue+` OR renewed < pg_postmaster_start_time()), false) FROM leases WHERE `+isReplica, nil, &silent)
+	for began := time.Now(); err == nil; clock.Sleep(ctx, renewEvery/5) {
+		if n, err = s.Replicas(ctx); err != nil || n > 0 || !silent {
+			break
+		}
+		if time.Since(began) > LeaseTerm {
+			_, err = s.db.ExecContext(ctx, forgetDead) // so that the next start need not wait
+			break
+		}
 	}
 	return n, err
 }
