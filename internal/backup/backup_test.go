@@ -279,7 +279,8 @@ func TestMoveNeedsAClosedStoreAndNoSignOfEarlierUse(t *testing.T) {
 	must(t, err)
 	refused(t, file, move(last, hold(t, storetest.Open(t, first.Into))), "has gone on since")
 	f.Pass(backup.MoveWithin + time.Second)
-	refused(t, file, move(), "over a day old")
+	refused(t, file, move(), "over a day ago")
+	refused(t, take(t, f.Store, backup.Options{}), move(), "over a day ago")
 }
 
 func FuzzRead(f *testing.F) {

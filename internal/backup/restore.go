@@ -11,8 +11,8 @@ import (
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
-// MoveWithin is how long a backup of a closed store can be restored as a move. An older one has
-// most likely been restored before.
+// MoveWithin is how long after a store is closed its backups can be restored as a move. Later,
+// one of them has most likely been restored before.
 const MoveWithin = 24 * time.Hour
 
 // Request says what to restore, and what is known of it from elsewhere.
@@ -54,7 +54,7 @@ func Restore(ctx context.Context, request Request) (result Result, err error) {
 				err = result.compare(ctx, r, custody, request.Held)
 			}
 			if err == nil && request.Move {
-				err = result.checkMove(request.Into)
+				err = result.checkMove(ctx, r, request.Into)
 			}
 			return result.Restore, err
 		},
@@ -85,7 +85,11 @@ func (result *Result) compare(ctx context.Context, r store.Reader, custody *evid
 	return nil
 }
 
-func (result *Result) checkMove(into store.Config) error {
+func (result *Result) checkMove(ctx context.Context, r store.Reader, into store.Config) error {
+	closing, err := r.Entry(ctx, result.Checkpoint.Size-1) // a closed store can be backed up again at any time
+	if err != nil {
+		return err
+	}
 	now := time.Now
 	if into.Now != nil {
 		now = into.Now
@@ -95,8 +99,8 @@ func (result *Result) checkMove(into store.Config) error {
 		return errors.New("it was not taken with --move, so its store may have gone on; restore it without --move")
 	case result.Lost > 0:
 		return errors.New("a held checkpoint shows that the log has gone on since the move; restore it without --move")
-	case now().Sub(result.Taken) > MoveWithin:
-		return errors.New("it is over a day old, so it may have been restored before; restore it without --move")
+	case now().Sub(closing.Time) > MoveWithin:
+		return errors.New("its store was closed over a day ago, so it may have been restored before; restore it without --move")
 	}
 	return nil
 }
