@@ -9,6 +9,7 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/backup"
 	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/dossier"
 	"github.com/holdpoint/holdpoint/internal/gate"
 	"github.com/holdpoint/holdpoint/internal/gatetest"
 	"github.com/holdpoint/holdpoint/internal/store"
@@ -136,5 +137,25 @@ func TestDoubtEndsAtTheFirstLiveStart(t *testing.T) {
 		if c := r.call(gatetest.Call{Session: session, ID: e.ID}); c.Waiting() != (i == 0) {
 			t.Errorf("call %d is %+v", i, c)
 		}
+	}
+}
+
+func TestASecondGrantIsSignedKnowinglyAndHasTheFirstKey(t *testing.T) {
+	t.Parallel()
+	f := gatetest.New(t, storetest.SQLite(t)).Start(labels, false)
+	f.Person("qa", "QA reviewer", "reviewer")
+	c, paused := f.Custom(`{"ok": true}`, gatetest.Allowed), f.Ask("draft", `{}`)
+	r := restore(t, f, false)
+	key := restored{f, t}.call(c.Claim(gate.Granted)).Grant.Key // in the time that is lost
+
+	r.Start(labels, false)
+	r.claim(c, gate.NotYet)
+	if held := r.call(c); !dossier.Summarize(held).MayHaveRun || !strings.Contains(held.Verdict.Held, key) || r.call(paused).Verdict.MayHaveRun {
+		t.Errorf("the verdicts are %+v and %+v", held.Verdict, r.call(paused).Verdict)
+	}
+	must(t, gatetest.Sign(r.Gate, "qa", gatetest.Deciding(r.call(c), evidence.Allow, "It has not run.")))
+	r.claim(c, gate.Granted)
+	if again := r.call(c); again.Grant.Key != key || !strings.Contains(again.Signatures[0].Meaning, "may already have run") {
+		t.Errorf("it was granted as %+v, on %+v", again.Grant, again.Signatures)
 	}
 }

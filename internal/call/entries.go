@@ -108,6 +108,8 @@ type Verdict struct {
 	Observing bool   `json:"observing,omitzero"` // given under --observe
 	Bypass    string `json:"bypass,omitzero"`    // for a call that ran unasked against the policy: the setting to change
 	Held      string `json:"held,omitzero"`      // why no rule or timer may answer; empty if they may
+
+	MayHaveRun bool `json:"may_have_run,omitzero"` // a restore may have lost a grant of this custom call
 }
 
 // Ungoverned reports whether the session is in no workflow, so that the call is never answered.

@@ -5,9 +5,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/call"
 	"github.com/holdpoint/holdpoint/internal/gate"
 	"github.com/holdpoint/holdpoint/internal/gatetest"
+	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/wire"
 )
 
@@ -72,4 +74,17 @@ func TestClaimedCallThatAskedGoesByThePlatformToItsWorker(t *testing.T) {
 	} {
 		reviewer.get(path(c)).is(http.StatusOK).shows(want...).omits("not applied", "Not applied")
 	}
+}
+
+func TestCallWhoseGrantARestoreMayHaveLostSaysSo(t *testing.T) {
+	s := newSite(t)
+	reviewer, c := s.as("reviewer"), s.Custom(`{}`, gatetest.Allowed).Claim(gate.NotYet)
+	reviewer.get(path(c)).omits("already have run")
+	s.Must(s.Store.Update(func(tx *store.Tx) error {
+		tx.Append(store.Record{Kind: evidence.KindRestore, Data: evidence.Restore{}})
+		return nil
+	}))
+	c.Claim(gate.NotYet)
+	reviewer.get("/").shows("May already have run")
+	reviewer.get(path(c)).shows("Approving may run it twice.", "idempotency key is holdpoint-", "Approval of this call, although it may already have run")
 }

@@ -33,6 +33,8 @@ type Summary struct {
 	Expires   time.Time         `json:"expires_at,omitzero"`
 	Escalated time.Time         `json:"escalated_at,omitzero"`
 	Owner     string            `json:"owner,omitzero"`
+
+	MayHaveRun bool `json:"may_have_run,omitzero"` // a restore may have lost its grant
 }
 
 // Summarize returns c's summary.
@@ -44,7 +46,7 @@ func Summarize(c *call.Call) Summary {
 	}
 	if c.Waiting() && !c.Verdict.Observing {
 		s.Needed, s.Overdue, s.Expires = c.Needed(), c.OverdueAt(), c.ExpiresAt()
-		s.Escalated, s.Owner = c.Escalated.Time, c.Owner
+		s.Escalated, s.Owner, s.MayHaveRun = c.Escalated.Time, c.Owner, c.Verdict.MayHaveRun
 	}
 	return s
 }

@@ -51,6 +51,9 @@ func CallAuthority(account *service.Account, state *service.State, s *call.Sessi
 			return !needed
 		}),
 	}
+	if c.Verdict.MayHaveRun { // whatever a person signs through shows the meaning, and the signature keeps it
+		a.Choices[0].Meaning += ", although it may already have run"
+	}
 	// One denial ends a call, so whoever holds a role in its reviews can deny it to the last.
 	if a.Spare = signed || len(a.Roles) == 0; a.Spare {
 		a.Roles = slices.DeleteFunc(account.ApproverRoles(s.Workflow, now), func(role string) bool { return !c.Concerns(role, now) })

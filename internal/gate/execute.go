@@ -175,12 +175,17 @@ func (o op) claim(worker string, l *call.Ledger, c *call.Call, read bool, f *fet
 		return Execution{Answer: NotYet, Cause: cmp.Or(c.Unverified(), "The call is allowed, and its record is being looked up."), unchecked: true}
 	}
 
-	grant := call.Grant{Worker: worker, Key: fmt.Sprintf("holdpoint-%.32s", wire.Digest([]byte(l.ID+"\n"+c.ID)))}
+	grant := call.Grant{Worker: worker, Key: idempotencyKey(c)}
 	o.Append(store.Record{Kind: call.KindGrant, Session: l.ID, Key: c.ID, Data: grant})
 	return Execution{
 		Answer: Granted, Tool: c.Tool.Name, Input: o.input(c), Key: grant.Key, By: c.Decision.By,
 		Approvals: append([]evidence.Signature(nil), c.Signatures...),
 	}
+}
+
+// idempotencyKey rests on the platform's ids alone, so a restored store gives the one that a lost grant had.
+func idempotencyKey(c *call.Call) string {
+	return fmt.Sprintf("holdpoint-%.32s", wire.Digest([]byte(c.Session+"\n"+c.ID)))
 }
 
 // MaxResult is the most of a tool's result that a report keeps, in bytes.

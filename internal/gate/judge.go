@@ -83,6 +83,7 @@ func (o op) verdict(l *call.Ledger, c *call.Call) call.Verdict {
 	}
 	if v.Held != "" {
 		subject.Doubts = append(subject.Doubts, v.Held)
+		v.MayHaveRun = c.Custom() && o.mayBeForgotten(c)
 	}
 	subject.Opinions = o.opinions(subject)
 	v.Verdict = o.policy.Judge(subject)

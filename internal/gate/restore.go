@@ -26,7 +26,7 @@ func (o op) mayBeForgotten(c *call.Call) bool {
 func forgotten(c *call.Call) string {
 	const cause = "The call was made before Holdpoint came back from a backup, "
 	if c.Custom() {
-		return cause + "and may already have run. Check that it has not before you approve."
+		return cause + "and may already have run. Before you approve, check at its destination that it has not. Its idempotency key is " + idempotencyKey(c) + "."
 	}
 	return cause + "and may have been denied or stopped in the time that was lost."
 }
