@@ -78,10 +78,14 @@ func (p Period) Contains(t time.Time) bool {
 // Bounded reports whether the period leaves any time out.
 func (p Period) Bounded() bool { return !p.From.IsZero() || !p.Until.IsZero() }
 
-// String says what the period covers, with the offset of each bound.
+// String says what the period covers: in days if it has whole days of its zone, or else with the
+// offset of each bound.
 func (p Period) String() string {
 	if !p.Bounded() {
 		return "all time"
+	}
+	if days := p.wholeDays(); days != "" {
+		return days + " (" + p.Zone + ")"
 	}
 	const layout = "2006-01-02 15:04:05.999999 -07:00"
 	var parts []string
@@ -95,4 +99,32 @@ func (p Period) String() string {
 		parts = append(parts, "("+p.Zone+")")
 	}
 	return strings.Join(parts, " ")
+}
+
+// wholeDays names a bounded period by its month or its days. It is empty unless each bound is the
+// start of a day in the period's zone.
+func (p Period) wholeDays() string {
+	zone, err := time.LoadLocation(p.Zone)
+	if err != nil || p.Zone == "" || p.Zone == "Local" {
+		return ""
+	}
+	from, until := p.From.In(zone), p.Until.In(zone)
+	for _, t := range []time.Time{from, until} {
+		if !t.IsZero() && !t.Equal(dawn(t, zone)) {
+			return ""
+		}
+	}
+	const day, month = "2 January 2006", "January 2006"
+	last := until.Add(-1)
+	switch {
+	case until.IsZero():
+		return "from " + from.Format(day)
+	case from.IsZero():
+		return "up to and including " + last.Format(day)
+	case from.Format(day) == last.Format(day):
+		return from.Format(day)
+	case from.Day() == 1 && until.Day() == 1 && from.Format(month) == last.Format(month):
+		return from.Format(month)
+	}
+	return from.Format(day) + " to " + last.Format(day)
 }
