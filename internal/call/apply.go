@@ -294,6 +294,11 @@ func (l *Ledger) lost(lost Lost) {
 	if lost.StreamOnly {
 		return
 	}
+	if lost.Erased {
+		l.ImportErased = true
+		l.raise(finding{CauseGap, "erased import", "Some of the session's events were erased as " + lost.Cause + ", and are not copied back. No rule allows its calls.", []int64{l.now.Seq}}, nil)
+		return
+	}
 	if lost.Threads {
 		l.ThreadsLost = true
 		l.raise(finding{CauseGap, "threads", "A subagent's history cannot be read: " + lost.Cause, []int64{l.now.Seq}}, nil)

@@ -78,6 +78,7 @@ type Lost struct {
 	Deleted    bool   `json:"deleted,omitzero"`
 	Threads    bool   `json:"threads,omitzero"`     // only subagents' histories are out of reach
 	StreamOnly bool   `json:"stream_only,omitzero"` // history can still be read, so nothing is missed
+	Erased     bool   `json:"erased,omitzero"`      // some events were erased with the import that Cause names; the rest can be read
 	Cause      string `json:"cause"`
 }
 

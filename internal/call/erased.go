@@ -143,6 +143,10 @@ func (x *Exception) Keep() KeptException {
 // platform says of such a session is recorded, but for an event that the log has never held.
 func (s *Session) Dormant() bool { return s.Erased != nil && !s.Revived }
 
+// PastErased reports whether any of the session's events were erased, so that a rule cannot know
+// what came before a call.
+func (s *Session) PastErased() bool { return s.Erased != nil || s.ImportErased }
+
 // applyKept folds in one of an erasure's own entries. They leave LastEntry alone, since they say
 // only what was already so.
 func (l *Ledger) applyKept(e evidence.Entry) error {

@@ -13,7 +13,7 @@ import (
 // The platform's first word replaces all that imports said.
 func (l *Ledger) admits(source Source) bool {
 	if source != Import && !l.Live {
-		l.Session, l.past = Session{ID: l.ID, Live: true, Behind: true, Listed: l.Listed, FirstEntry: l.FirstEntry, LastEntry: l.LastEntry, Active: l.Active, Erased: l.Erased, Revived: l.Revived}, nil
+		l.Session, l.past = Session{ID: l.ID, Live: true, Behind: true, Listed: l.Listed, FirstEntry: l.FirstEntry, LastEntry: l.LastEntry, Active: l.Active, Erased: l.Erased, Revived: l.Revived, ImportErased: l.ImportErased}, nil
 		l.deriveSince(time.Time{})
 	}
 	return source != Import || !l.Live
@@ -136,7 +136,7 @@ func (l *Ledger) callEvent(e wire.Event, seen Sighting) {
 		l.derive(c)
 		return
 	}
-	c.Sighting, c.Gap, c.AfterErasure = seen, false, l.Erased != nil
+	c.Sighting, c.Gap, c.AfterErasure = seen, false, l.PastErased()
 	c.Tool, c.InputDigest, c.Permission = e.Call.Tool, wire.Digest(e.Call.Input), e.Call.Permission
 	c.InputKey = wire.Digest(wire.Canonical(e.Call.Input))[:24]
 	c.Setting, c.ReasonCode, c.Evaluated = e.Call.Setting, e.Call.ReasonCode, e.Call.Evaluation != nil

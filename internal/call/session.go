@@ -50,6 +50,8 @@ type Session struct {
 
 	Erased  *Erasure `json:"erased,omitzero"`  // the latest
 	Revived bool     `json:"revived,omitzero"` // it has had a new event since
+
+	ImportErased bool `json:"import_erased,omitzero"` // some of its events were erased as an import's, before it was known whose they were
 }
 
 // Halt is an emergency stop's effort to interrupt a session.

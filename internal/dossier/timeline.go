@@ -194,7 +194,9 @@ func itemOf(e evidence.Entry) Item {
 			return tell(KindError, Platform, fmt.Sprintf("What Holdpoint sent in entry %d is %s: %s", reply.Send, reply.Outcome, reply.Error))
 		}
 	case call.KindLost:
-		if lost := data[call.Lost](e.Data); !lost.StreamOnly {
+		if lost := data[call.Lost](e.Data); lost.Erased {
+			return tell(KindError, Platform, "Events that were erased as "+lost.Cause+" are left out.")
+		} else if !lost.StreamOnly {
 			return tell(KindError, Platform, "History can no longer be read: "+lost.Cause)
 		}
 	}

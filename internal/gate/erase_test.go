@@ -375,6 +375,22 @@ func TestAnErasedSessionIsNotCopiedBack(t *testing.T) {
 	}
 }
 
+// The session's earlier calls are then unknown, so a rule that looks back would be misled.
+func TestNoRuleAllowsInASessionWhoseImportWasErased(t *testing.T) {
+	a := newArchive(t, storetest.SQLite(t))
+	a.Erase("owner", "qa")
+	shown := a.Session()
+	a.Read(shown, a.imported...)
+	a.Read(shown, a.imported...)
+	if c := a.Attempt(shown, "search", `{}`, gatetest.Asks).Now(); !c.Waiting() || !strings.Contains(strings.Join(c.Verdict.Doubts, ""), "erased") {
+		t.Fatalf("the new ask is %s", a.json(c))
+	}
+	whole, err := a.Store.Indexed(t.Context(), shown)
+	if err != nil || len(whole.Exceptions) != 1 || whole.Exceptions[0].Cause != call.CauseGap || whole.Exceptions[0].Count != 1 {
+		t.Errorf("its exceptions are %s: %v", a.json(whole.Exceptions), err)
+	}
+}
+
 func TestNewAsksOfAnErasedSessionAreRecordedAndLeftToAPerson(t *testing.T) {
 	a := retaining(t, storetest.SQLite(t))
 	old := a.Ask("search", `{"query": "`+marker+`"}`).Deliver().Result(false)

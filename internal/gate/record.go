@@ -91,6 +91,9 @@ func (o op) event(l *call.Ledger, r call.Receipt, e wire.Event) novelty {
 	r.Parser = wire.Version
 	for _, entry := range o.copies(l, e) {
 		if entry.Erased() {
+			if !l.PastErased() { // the copy was an import's, and the session has a hole where it belongs
+				o.Append(store.Record{Kind: call.KindLost, Session: l.ID, Data: call.Lost{Erased: true, Cause: entry.Session}})
+			}
 			return held
 		}
 		earlier := receipt(entry)
