@@ -97,6 +97,9 @@ func (c *verifyCommand) verifyStore(ctx context.Context, s *store.Store, key str
 	}
 	show("The log matches its signed checkpoint, and the indexes match the log.")
 	show("  entries     %d\n  index rows  %d\n  root        %s\n  key         %s\n              %s", v.Checkpoint.Size, v.Rows, v.Checkpoint.Root, v.PublicKey, source)
+	if v.Erased > 0 {
+		show("Entries whose content is gone, each by a signed erasure: %d.", v.Erased)
+	}
 	if v.Passkeys > 0 {
 		show("Passkey signatures that verify with their signers' own keys: %d.", v.Passkeys)
 	}
@@ -154,6 +157,9 @@ func showContents(r *pack.Result) {
 	}
 	show("  signatures  %d, of which %d are by passkey and match their signers' own keys", r.Signatures, r.Passkeys)
 	show("  exceptions  %d, of which %d are open", r.Exceptions, r.OpenExceptions)
+	for _, x := range r.Erasures {
+		show("  erased      the content of %s, by the list in entry %d and the signature in entry %d", plural(x.Sessions, "session"), x.Erasure, x.Signature)
+	}
 	show("  root        %s\n  key         %s", r.Checkpoint.Root, r.PublicKey)
 }
 
@@ -207,6 +213,9 @@ func showCallsOn(record string, calls []*call.Call, p period.Period) {
 		show("  %s  %s  %s  %s, entry %d%s", moment(c.When()), visible.Line(c.Tool.String()), c.Class, visible.Line(strings.TrimSpace(c.Link.System+" "+c.Link.ID)), c.Seq, outside)
 		for _, s := range c.Signatures {
 			show("      %s", visible.Line(s.String()))
+		}
+		if c.Erased != nil {
+			show("      Erased on %s, with any signatures on it, by the list in entry %d.", moment(c.Erased.Time), c.Erased.Mark.Erasure)
 		}
 	}
 }

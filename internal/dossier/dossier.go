@@ -67,7 +67,7 @@ type Session struct {
 	Environment string            `json:"environment_id,omitzero"`
 	Deployment  string            `json:"deployment_id,omitzero"`
 	Metadata    map[string]string `json:"metadata,omitzero"`
-	StartedBy   string            `json:"started_by"` // as the metadata says, or NotSupplied
+	StartedBy   string            `json:"started_by"` // as the metadata says, or NotSupplied, or "erased"
 	Created     time.Time         `json:"created_at,omitzero"`
 	Status      string            `json:"status,omitzero"`
 	StopReason  string            `json:"stop_reason,omitzero"`
@@ -197,9 +197,13 @@ func (d *Dossier) take(e Entry) error {
 
 // SessionOf returns what a dossier says of s.
 func SessionOf(s *call.Session) Session {
+	unknown := NotSupplied
+	if s.Dormant() {
+		unknown = string(Erased)
+	}
 	return Session{
 		Title: s.Title, Environment: s.Environment, Deployment: s.Deployment, Metadata: s.Metadata,
-		StartedBy: cmp.Or(s.StartedBy, NotSupplied), Created: s.Created,
+		StartedBy: cmp.Or(s.StartedBy, unknown), Created: s.Created,
 		Status: s.Status, StopReason: s.StopReason, StatusAt: s.StatusAt, Ended: s.Ended(), Lost: s.Lost, Erased: s.Erased,
 	}
 }

@@ -73,7 +73,8 @@ func (r Reader) verifyWhole(ctx context.Context, want evidence.Checkpoint) (pass
 	if err != nil {
 		return 0, err
 	}
-	return r.verifyLog(ctx, want, beyond)
+	passkeys, _, err = r.verifyLog(ctx, want, beyond)
+	return passkeys, err
 }
 
 func (r Reader) copyRows(ctx context.Context, to Copier, copied func(seq int64)) error {

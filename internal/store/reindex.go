@@ -59,7 +59,7 @@ func (s *Store) reindex(ctx context.Context, upgrade bool) error {
 		if err != nil {
 			return err
 		}
-		if _, err := s.verifyLog(ctx, v.Checkpoint, tx.entries(`WHERE seq >= $1 ORDER BY seq LIMIT 1`, tx.w.tree.Size())); err != nil {
+		if _, _, err := s.verifyLog(ctx, v.Checkpoint, tx.entries(`WHERE seq >= $1 ORDER BY seq LIMIT 1`, tx.w.tree.Size())); err != nil {
 			return err
 		}
 		if upgrade {

@@ -27,6 +27,7 @@ type Verified struct {
 	KeyFile    string // where the key came from; empty if the log's own first entry named it
 	Rows       int    // index rows compared
 	Passkeys   int    // signatures checked against their signers' own keys
+	Erased     int    // entries whose content a signed erasure took
 }
 
 // BadIndex is an index row that the log does not support.
@@ -71,7 +72,7 @@ func (s *Store) verify(ctx context.Context, progress func(entries, of int64)) (v
 		var indexErr error
 		group, ctx := errgroup.WithContext(ctx)
 		group.Go(func() (err error) {
-			v.Passkeys, err = s.verifyLog(ctx, v.Checkpoint, beyond)
+			v.Passkeys, v.Erased, err = s.verifyLog(ctx, v.Checkpoint, beyond)
 			return err
 		})
 		group.Go(func() error {
@@ -85,7 +86,7 @@ func (s *Store) verify(ctx context.Context, progress func(entries, of int64)) (v
 }
 
 // verifyLog checks the entries under a checkpoint, given any that stood beyond it at the time.
-func (r Reader) verifyLog(ctx context.Context, want evidence.Checkpoint, beyond []evidence.Entry) (passkeys int, err error) {
+func (r Reader) verifyLog(ctx context.Context, want evidence.Checkpoint, beyond []evidence.Entry) (passkeys, erased int, err error) {
 	verifier := evidence.Verifier{Want: want}
 	var signatures evidence.PasskeyVerifier
 	var erasures evidence.ErasureVerifier
@@ -97,15 +98,18 @@ func (r Reader) verifyLog(ctx context.Context, want evidence.Checkpoint, beyond 
 			return &evidence.BadEntry{Seq: e.Seq, Problem: "cannot be read: " + err.Error()}
 		}
 		e.Time, e.Salt, e.Data, e.Body = time.UnixMicro(at), salt, data, body
+		if e.Erased() {
+			erased++
+		}
 		return cmp.Or(verifier.Next(e, hashes), erasures.Next(e), signatures.Next(e))
 	})
 	if err == nil && len(beyond) > 0 {
 		err = verifier.Next(beyond[0], nil)
 	}
 	if err != nil {
-		return 0, err
+		return 0, 0, err
 	}
-	return signatures.Verified(), cmp.Or(verifier.Done(), erasures.Done())
+	return signatures.Verified(), erased, cmp.Or(verifier.Done(), erasures.Done())
 }
 
 // verifyIndexes folds sessions on several cores, which take turns at the reader's one connection.
