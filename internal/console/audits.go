@@ -87,7 +87,9 @@ func (c *console) showAudits(v *visit, status int, page auditsPage) error {
 		reviews := all.Following(0)
 		slices.Reverse(reviews)
 		if page.Workflows, page.Pager = state.Terms.Workflows, v.pager(len(reviews)); page.Typed == nil {
-			page.Typed = lastMonth(now, reviews)
+			if page.Typed, err = offeredMonth(ctx, r, now, reviews); err != nil {
+				return err
+			}
 		}
 		for _, d := range within(reviews, v.page()) {
 			row, err := auditRowOf(ctx, r, state, all, d)
@@ -104,8 +106,9 @@ func (c *console) showAudits(v *visit, status int, page auditsPage) error {
 	return c.render(v, status, "audits", page)
 }
 
-// lastMonth fills in the month that has just ended, in the zone of the latest review.
-func lastMonth(now time.Time, reviews store.Documents) url.Values {
+// offeredMonth fills in the month that has just ended, in the zone of the latest review. If the
+// log's first call came after that, it fills in the present month.
+func offeredMonth(ctx context.Context, r store.Reader, now time.Time, reviews store.Documents) (url.Values, error) {
 	zone := time.UTC
 	if len(reviews) > 0 {
 		if named, err := time.LoadLocation(reviews[0].Period.Zone); err == nil {
@@ -113,8 +116,12 @@ func lastMonth(now time.Time, reviews store.Documents) url.Values {
 		}
 	}
 	year, month, _ := now.In(zone).Date()
+	_, earlier, err := r.Calls(ctx, store.CallFilter{Until: time.Date(year, month, 1, 0, 0, 0, 0, zone)}, store.Page{Limit: 1})
+	if earlier > 0 {
+		month--
+	}
 	first := time.Date(year, month, 1, 0, 0, 0, 0, time.UTC)
-	return url.Values{"from": {date(first.AddDate(0, -1, 0))}, "to": {date(first.AddDate(0, 0, -1))}, "zone": {zone.String()}}
+	return url.Values{"from": {date(first)}, "to": {date(first.AddDate(0, 1, -1))}, "zone": {zone.String()}}, err
 }
 
 func (f *freezer) freezeAudit(v *visit) error {

@@ -119,6 +119,19 @@ func TestANoteWithIssuesBarsACleanReview(t *testing.T) {
 	qa.signs(review, evidence.Issues)
 }
 
+func TestTheFormOffersTheLatestMonthThatCanHaveCalls(t *testing.T) {
+	t.Parallel()
+	s, _ := busyMonth(t)
+	for _, c := range []struct {
+		pass time.Duration
+		last string
+	}{{0, "2027-01-31"}, {-20 * gatetest.Day, "2027-01-31"}, {50 * gatetest.Day, "2027-02-28"}} {
+		if s.Pass(c.pass); !strings.Contains(s.as("reviewer").get("/audits").html, `value="`+c.last+`"`) {
+			t.Errorf("on %s, the period does not end on %s", s.Store.Now(), c.last)
+		}
+	}
+}
+
 func TestARefusedFreezeKeepsTheForm(t *testing.T) {
 	t.Parallel()
 	s, _ := busyMonth(t)
