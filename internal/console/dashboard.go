@@ -2,7 +2,6 @@ package console
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"html/template"
@@ -12,7 +11,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/holdpoint/holdpoint/internal/call"
 	"github.com/holdpoint/holdpoint/internal/report"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
@@ -144,14 +142,12 @@ func (figuresPage) Table(t report.Table) figureTable {
 func (figureTable) Link(f report.Figure) string { return callsPath(f.Calls) }
 
 // Column is the heading of the column with a row's i-th figure.
-func (t figureTable) Column(i int) string {
-	return cmp.Or(classes[call.Class(t.Head[i+1])].Label, t.Head[i+1])
-}
+func (t figureTable) Column(i int) string { return t.Heading(i + 1) }
 
 // Badge is that of the class that a row is about, or nil.
 func (t figureTable) Badge(row report.Row) *badge {
-	if b, ok := classes[call.Class(row.Name)]; ok && t.Head[0] == "Class" {
-		return &b
+	if row.Class == "" {
+		return nil
 	}
-	return nil
+	return new(classBadge(row.Class))
 }

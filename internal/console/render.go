@@ -33,7 +33,7 @@ var functions = template.FuncMap{
 	"standing": func(s dossier.Standing) badge { return standings[s] },
 	"when":     when, "date": date, "sessionPath": sessionPath, "count": count, "needs": needs, "callPath": callPath,
 	"effect": effect, "finding": func(k inspect.Kind) string { return findings[k] },
-	"class":   func(c call.Class) badge { return classes[c] },
+	"class":   classBadge,
 	"outcome": func(o dossier.Outcome) badge { return outcomes[o] },
 	"cause":   func(c call.Cause) cause { return causes[c] },
 }

@@ -13,7 +13,7 @@ import (
 
 // standing says who settled a call and what came of it, and claims no more than the evidence does.
 func standing(d *dossier.Dossier) notice {
-	n := notice{classes[d.Class].Tone, settledBy(d), consequences[d.Outcome]}
+	n := notice{classTones[d.Class], settledBy(d), consequences[d.Outcome]}
 	if d.Claim != nil {
 		n.Text = claimedConsequence(d)
 	}

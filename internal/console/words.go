@@ -23,22 +23,26 @@ type badge struct {
 	Signed bool // people decided here; no other badge looks like this
 }
 
-var classes = map[call.Class]badge{
-	call.HumanAllowed:     {"Approved by reviewer", good, true},
-	call.HumanDenied:      {"Denied by reviewer", bad, true},
-	call.AutoAllowed:      {Label: "Allowed by platform", Tone: info},
-	call.ServerDenied:     {Label: "Denied by platform", Tone: bad},
-	call.MissingTool:      {Label: "Missing tool", Tone: bad},
-	call.Pending:          {Label: "Pending", Tone: wait},
-	call.RuleAllowed:      {Label: "Allowed by rule", Tone: good},
-	call.RuleDenied:       {Label: "Denied by rule", Tone: bad},
-	call.SystemDenied:     {Label: "Denied by system", Tone: bad},
-	call.OutsideAllowed:   {Label: "Allowed outside", Tone: warn},
-	call.OutsideDenied:    {Label: "Denied outside", Tone: warn},
-	call.ClosedUnanswered: {Label: "Closed unanswered", Tone: info},
-	call.Unknown:          {Label: "Unknown", Tone: warn},
-	call.Ungated:          {Label: "Ungated", Tone: warn},
-	call.NoPermission:     {Label: "No permission shown", Tone: info},
+var classTones = map[call.Class]tone{
+	call.HumanAllowed:     good,
+	call.HumanDenied:      bad,
+	call.AutoAllowed:      info,
+	call.ServerDenied:     bad,
+	call.MissingTool:      bad,
+	call.Pending:          wait,
+	call.RuleAllowed:      good,
+	call.RuleDenied:       bad,
+	call.SystemDenied:     bad,
+	call.OutsideAllowed:   warn,
+	call.OutsideDenied:    warn,
+	call.ClosedUnanswered: info,
+	call.Unknown:          warn,
+	call.Ungated:          warn,
+	call.NoPermission:     info,
+}
+
+func classBadge(c call.Class) badge {
+	return badge{c.Label(), classTones[c], c == call.HumanAllowed || c == call.HumanDenied}
 }
 
 var outcomes = map[dossier.Outcome]badge{

@@ -52,6 +52,7 @@ func TestAPilotOf200CallsReportsItsShares(t *testing.T) {
 	if got.Sessions != 10 || got.Read != 10 || got.Exceptions != 20 {
 		t.Errorf("the coverage is %+v", got.Coverage)
 	}
+	shows(t, written(t, got, "html"), `"row">Allowed by platform</th><td>80<`, `"col">Approved by reviewer<`)
 	shows(t, written(t, got, "text"), `auto_allowed +80 +40.0% of 200`, `human_allowed +70 +35.0% of 200`, `human_denied +20 +10.0% of 200`,
 		`server_denied +20 +10.0% of 200`, `missing_tool +10 +5.0% of 200`, `Sum of the classes +200 +100.0% of 200`, `answered by people: 90`)
 

@@ -66,13 +66,13 @@ func (r *Report) classes() Section {
 		t := Table{Title: f.title + ": " + number(counts.Total), Head: []string{"Class", "Calls", "Share"}, Bars: true}
 		for _, c := range f.classes {
 			added += counts.Classes[c]
-			t.Rows = append(t.Rows, part(string(c), counts.Classes[c], counts.Total, r.calls(in, Term{class, string(c)})))
+			t.Rows = append(t.Rows, classPart(c, counts.Classes[c], counts.Total, r.calls(in, Term{class, string(c)})))
 		}
 		if t.Rows = append(t.Rows, sum(part("Sum of the classes", added, counts.Total, r.calls(in)))); f.key == "custom" && counts.Total == 0 {
 			t.Rows = nil
 		}
 		if f.key == "calls" && r.NoPermission > 0 {
-			t.Rows = append(t.Rows, part(string(call.NoPermission), r.NoPermission, 0, r.calls(Term{group, string(call.NoPermission)})))
+			t.Rows = append(t.Rows, classPart(call.NoPermission, r.NoPermission, 0, r.calls(Term{group, string(call.NoPermission)})))
 		}
 		s.Tables = append(s.Tables, t)
 

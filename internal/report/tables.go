@@ -1,11 +1,14 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/holdpoint/holdpoint/internal/call"
 )
 
 // Section is a part of the report as people read it, on a page or in a terminal.
@@ -23,9 +26,13 @@ type Table struct {
 	Wide        bool // it has too many figures for a narrow page
 }
 
+// Heading is the i-th of Head as a page shows it, with a class by its label.
+func (t Table) Heading(i int) string { return cmp.Or(call.Class(t.Head[i]).Label(), t.Head[i]) }
+
 // Row is a name, which may be an agent's text, and its figures.
 type Row struct {
 	Name, Hint string
+	Class      call.Class // if the row is about one; a page shows its label in place of Name
 	Figures    []Figure
 	Share      float64
 	Sum        bool
@@ -52,6 +59,13 @@ func part(name string, n, total int, calls *Selection) Row {
 	if total > 0 {
 		row.Share, row.Figures[1].Text = float64(n)/float64(total), percent(n, total)+" of "+number(total)
 	}
+	return row
+}
+
+// classPart is the part for a class.
+func classPart(c call.Class, n, total int, calls *Selection) Row {
+	row := part(string(c), n, total, calls)
+	row.Class = c
 	return row
 }
 

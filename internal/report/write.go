@@ -111,6 +111,4 @@ func (t Table) writeText(b *strings.Builder) {
 //go:embed report.html
 var pageSource string
 
-var page = template.Must(template.New("report").Funcs(template.FuncMap{
-	"line": visible.Line, "spaced": strings.NewReplacer("_", " ").Replace,
-}).Parse(pageSource))
+var page = template.Must(template.New("report").Funcs(template.FuncMap{"line": visible.Line}).Parse(pageSource))
