@@ -79,5 +79,8 @@ func (c *exportCommand) Run(ctx context.Context) error {
 	}
 	show("Wrote %s, a pack of %s.", c.Out, visible.Line(r.Query.String()))
 	showContents(r)
+	for _, x := range r.Erasures {
+		show("%s", x)
+	}
 	return nil
 }

@@ -57,8 +57,8 @@ func TestCommandsSayWhatIsErasedAndCopyNothingBack(t *testing.T) {
 	m.run(0, "", "show", id).has(`"outcome": "erased"`, `"started_by": "erased"`)
 	m.run(0, "", "report").has("Attempted calls: 1 ")
 	m.run(0, "", "verify").has("The log matches", "each by a signed erasure")
-	m.run(0, "", "export", "--out", "all.zip").has("erased      the content of 1 session")
-	m.run(0, "", "verify", "all.zip", "--record", "DEV-1").has("erased      the content of 1 session", "It has 1 call on DEV-1", "Erased on")
+	m.run(0, "", "export", "--out", "all.zip").has("Erased under the list", "1 of its sessions")
+	m.run(0, "", "verify", "all.zip", "--record", "DEV-1").has("Erased under the list", "It has 1 call on DEV-1", "Erased on")
 	files, err := filepath.Glob(filepath.Join(data, "holdpoint.db*"))
 	if err != nil || len(files) == 0 {
 		t.Fatalf("the store has no files: %v", err)

@@ -157,9 +157,6 @@ func showContents(r *pack.Result) {
 	}
 	show("  signatures  %d, of which %d are by passkey and match their signers' own keys", r.Signatures, r.Passkeys)
 	show("  exceptions  %d, of which %d are open", r.Exceptions, r.OpenExceptions)
-	for _, x := range r.Erasures {
-		show("  erased      the content of %s, by the list in entry %d and the signature in entry %d", plural(x.Sessions, "session"), x.Erasure, x.Signature)
-	}
 	show("  root        %s\n  key         %s", r.Checkpoint.Root, r.PublicKey)
 }
 
