@@ -17,7 +17,7 @@
   clause: 21 CFR 11.10(c)
   need: Keep whole records within reach for as long as they must be retained.
   support: partly supported
-  missing: Retention dates and legal holds. Holdpoint removes nothing, and cannot keep a host from doing so.
+  missing: A case for retention periods, holds and signed erasure, which Holdpoint has. It erases nothing by default, and cannot keep a host from deleting files.
   cases: [session-deleted]
 - id: P11-10d
   clause: 21 CFR 11.10(d)
@@ -136,7 +136,7 @@
   clause: Annex 11, 3
   need: Tell the customer how it is made, what it depends on, its known defects and what data leaves the site.
   support: partly supported
-  missing: An account of the development process and of the data that leaves the site. The manual lists known limits, and go.mod the dependencies.
+  missing: An account of the development process. The manual lists known limits and the data that leaves the site, and go.mod the dependencies.
 - id: A11-4
   clause: Annex 11, 4
   need: Trace requirements to tests that include error paths, and carry evidence through upgrades unchanged.
@@ -156,9 +156,9 @@
 - id: A11-7
   clause: Annex 11, 7 and 17
   need: Back up while running, restore with proof of what was lost, and archive.
-  support: unsupported
-  missing: Backup, restore and rotation of the signing key. Copying the database and the key is left to the operator.
-  note: A pack opens without the service, and a held checkpoint exposes a restored earlier copy. Neither is a backup.
+  support: partly supported
+  missing: A case for backup and restore, which Holdpoint has. After a restore, people are warned of a custom call that may already have run, and can still approve it.
+  cases: [inspection-pack, held-checkpoint]
 - id: A11-8
   clause: Annex 11, 8
   need: Print clearly, and show what was changed after it was first entered.

@@ -49,18 +49,38 @@ type budget struct {
 	search   []time.Time // and for the session list
 	paused   time.Time   // until when the platform has asked us to wait
 	reserved bool        // the search is going to spend half
+	pages    int         // of history, that are being read or recorded
 	waiters  []*waiter   // first come, first served within a priority
 	timer    *time.Timer
 }
 
 type waiter struct {
-	claim   *claim
-	granted chan struct{}
+	claim       *claim
+	page, holds bool // it is for a page of history; it counts among the budget's pages
+	granted     chan struct{}
 }
 
 // take returns nil when the caller may make one read.
-func (b *budget) take(ctx context.Context, c *claim) error {
-	w := &waiter{c, make(chan struct{})}
+func (b *budget) take(ctx context.Context, c *claim) error { return b.wait(ctx, &waiter{claim: c}) }
+
+// maxPages is how many pages of history are held at once before those that no call waits on have to
+// wait. Reading them faster than they are recorded would only fill the memory and the writer's queue.
+const maxPages = 8
+
+// takePage is take for a page of history. The caller must call done once it is recorded, or has failed.
+func (b *budget) takePage(ctx context.Context, c *claim) (done func(), err error) {
+	w := &waiter{claim: c, page: true}
+	return func() {
+		b.with(func() {
+			if w.holds {
+				b.pages--
+			}
+		})
+	}, b.wait(ctx, w)
+}
+
+func (b *budget) wait(ctx context.Context, w *waiter) error {
+	w.granted = make(chan struct{})
 	b.with(func() { b.waiters = append(b.waiters, w) })
 	select {
 	case <-w.granted:
@@ -105,8 +125,11 @@ func (b *budget) with(change func()) {
 	if !now.Before(next) {
 		b.waiters = slices.DeleteFunc(b.waiters, func(w *waiter) bool {
 			p := priority(w.claim.Load())
-			if !b.allows(p) {
+			if !b.allows(p) || w.page && p <= routine && b.pages >= maxPages {
 				return false
+			}
+			if w.holds = w.page; w.holds {
+				b.pages++
 			}
 			if b.spent = append(b.spent, now); p == backfill || w.claim.hurried {
 				b.quiet = append(b.quiet, now)

@@ -99,3 +99,27 @@ func TestBackfillLeavesRoomForALongSearchFromTheStart(t *testing.T) {
 		}
 	})
 }
+
+func TestPagesWaitToBeRecordedUnlessACallWaitsOnThem(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b, granted, last := &budget{limit: 600}, make(chan func(), 2*maxPages), claimAt(routine)
+		read := func(c *claim) {
+			go func() {
+				if done, err := b.takePage(t.Context(), c); err == nil {
+					granted <- done
+				}
+			}()
+			synctest.Wait()
+		}
+		for range maxPages + 2 {
+			read(claimAt(routine))
+		}
+		read(last)
+		before := len(granted)
+		(<-granted)()
+		b.raise(last, urgent)
+		if synctest.Wait(); before != maxPages || len(granted) != maxPages+1 {
+			t.Errorf("%d pages were read at first, and then %d", before, len(granted))
+		}
+	})
+}

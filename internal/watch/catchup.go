@@ -133,14 +133,14 @@ func (w *Watcher) readObject(ctx context.Context, s *session) error {
 func eachPage[T any](ctx context.Context, w *Watcher, s *session, fetch func(page string) (platform.Page[T], error), take func([]T) error) error {
 	for next, more := "", true; more; more = next != "" {
 		var page platform.Page[T]
-		err := w.read(ctx, &s.claim, func() (err error) {
+		done, err := w.budget.takePage(ctx, &s.claim)
+		if err == nil {
 			page, err = fetch(next)
-			return err
-		})
-		if err != nil {
-			return err
 		}
-		if err := take(page.Items); err != nil {
+		if w.heed(err) == nil {
+			err = take(page.Items)
+		}
+		if done(); err != nil {
 			return err
 		}
 		next = page.Next

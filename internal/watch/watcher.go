@@ -121,7 +121,11 @@ func (w *Watcher) read(ctx context.Context, c *claim, request func() error) erro
 	if err := w.budget.take(ctx, c); err != nil {
 		return err
 	}
-	err := request()
+	return w.heed(request())
+}
+
+// heed pauses all reads if err says that the platform wants that.
+func (w *Watcher) heed(err error) error {
 	if wait := platform.Failure(err).RetryAfter; wait > 0 {
 		w.budget.pause(wait)
 	}
