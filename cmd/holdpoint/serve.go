@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -57,6 +58,9 @@ func (f providerFlags) config() (identity.ProviderConfig, error) {
 }
 
 func (c *serveCommand) Run(ctx context.Context) error {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(60) // answers wait on the store's one writer, so a core is there to spare for memory
+	}
 	return c.logged(func(log *slog.Logger) error { return c.serve(ctx, log) })
 }
 

@@ -70,7 +70,7 @@ var mutations = []mutation{
 	{"the input is not given back", "session-deleted", 2, "Input: .", "internal/dossier/dossier.go", "raw(«attempted.Input»)", "[]byte(nil)"},
 	{"an expiry allows", "expiry", 3, "ran once", "internal/gate/judge.go", "Result: «wire.Deny», By: call.BySystem", "wire.Allow"},
 	{"a stop does not reach waiting calls", "emergency-stop", 1, "pending", "internal/gate/stop.go", "if «len(o.Service().Stops) == 0» ||", "true"},
-	{"downtime is not recorded", "restart", 2, "minutes: no", "internal/gate/term.go", "start.DownSince = «last.Time»", "time.Time{}"},
+	{"downtime is not recorded", "restart", 2, "minutes: no", "internal/gate/term.go", "start.DownSince = «last.Time»", "start.DownSince"},
 	{"an answer leaves though its commit failed", "store-failure", 1, "ran once", "internal/gate/read.go", "o.dispatch(l, nil, &step)\n\t\t}\n\t\treturn nil\n\t})\n\tif «err != nil» {", "$ && len(step.Sends) == 0"},
 
 	{"the system's audit id is dropped", "record-change", 7, "to “4”, audit id “”", "internal/dossier/record.go", "c.Effect.Version, «c.Effect.AuditID»", `""`},
