@@ -154,7 +154,7 @@ func (b *budget) with(change func()) {
 func (b *budget) allows(p priority) bool {
 	spent := len(b.spent)
 	if b.reserved && p <= routine {
-		spent += max(0, b.limit/2-len(b.search))
+		spent += max(0, b.limit/2-len(b.search)) + b.limit/20 // and more room for the sessions that it finds
 	}
 	if p == backfill && len(b.quiet)*100 < b.limit*backfillShare {
 		p = routine
