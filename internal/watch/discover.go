@@ -123,7 +123,8 @@ func (w *Watcher) listPage(ctx context.Context, cursor string, of *sweep) (next 
 			// In a backlog, only the newest sessions and the running ones are likely to be in use.
 			recent := cursor == "" && time.Since(now.Updated) < time.Hour
 			if now.Ended() == "" && (!of.first || recent || now.Status != wire.Idle) {
-				return wish{priority: arrival}
+				// Streaming a whole page of idle sessions would take half of the budget.
+				return wish{priority: arrival, glance: of.first && page.Next != "" && now.Status == wire.Idle && now.Created.Before(of.began)}
 			}
 		case s.activity == now.Activity:
 			if now.Status == wire.Running && !s.cursor.Done && !s.followed {

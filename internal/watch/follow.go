@@ -93,7 +93,7 @@ func (f *follower) turn(ctx context.Context, base priority) (lost bool) {
 			f.s.current = time.Now()
 		}
 	})
-	if asked.priority >= arrival {
+	if asked.priority >= arrival && !asked.glance {
 		f.moved = time.Now()
 	}
 	if inScope && f.hangUp == nil && f.active() && !f.step.Ended && time.Now().After(f.streamAgain) {
