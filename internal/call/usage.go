@@ -32,11 +32,25 @@ func (s *Span) Include(t time.Time) {
 type Meter struct {
 	wire.Reading
 	Span
+	Stated uint8 `json:"stated,omitzero"` // a bit for each figure that any reading has given as more than 0
 }
+
+func stated(u wire.Usage) (bits uint8) {
+	for i, n := range []int64{u.InputTokens, u.OutputTokens, u.CacheReadTokens, u.CacheWriteTokens, u.ActiveMillis, u.WebSearches, u.ListCents} {
+		if n > 0 {
+			bits |= 1 << i
+		}
+	}
+	return bits
+}
+
+// Omits reports whether the latest reading may leave out a figure that an earlier one gave.
+func (m Meter) Omits() bool { return m.Partial && stated(m.Usage) != m.Stated }
 
 // Note takes in a reading. Readings can arrive in any order, and figures can fall, so the latest
 // stands and not the highest.
 func (m *Meter) Note(r wire.Reading, at time.Time) {
+	m.Stated |= stated(r.Usage)
 	if m.Include(at); !at.Before(m.Last) {
 		m.Reading = r
 	}

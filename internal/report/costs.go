@@ -168,7 +168,7 @@ func (b *builder) readingsBefore(ctx context.Context, s *store.Outline, times []
 	}
 	m := s.Meter
 	readings := []dated{{m.Reading, m.Last}}
-	if m.Partial && m.Last.After(m.First) || slices.ContainsFunc(times, func(t time.Time) bool { return t.After(m.First) && !t.After(m.Last) }) {
+	if m.Omits() || slices.ContainsFunc(times, func(t time.Time) bool { return t.After(m.First) && !t.After(m.Last) }) {
 		readings = nil
 		err := b.moment.EachEntry(ctx, s.ID, func(e evidence.Entry) error {
 			found, err := call.ReadingsIn(e, s.Live)
