@@ -4,7 +4,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"net/http"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 
@@ -52,7 +51,7 @@ func (c *console) refused(err error) (cause string, ok bool) {
 	if refusal == identity.ErrProvider {
 		c.Logger.Warn("a login failed", "error", err)
 	}
-	return strings.ToUpper(string(refusal[:1])) + string(refusal[1:]) + ".", true
+	return sentence(string(refusal)), true
 }
 
 // sign takes a signing form. The gate alone says what can be signed, whatever the page showed.

@@ -33,9 +33,12 @@ func parseAgent(v jsontext.Value) *Agent {
 
 // ConfigHash identifies what the agent is set up to do with the given vaults. The agent's id and
 // version do not, since a session can override or update it.
-func (a *Agent) ConfigHash(vaults []string) string {
+func (a *Agent) ConfigHash(vaults []string) string { return Digest(a.Configuration(vaults)) }
+
+// Configuration is the JSON whose digest is ConfigHash.
+func (a *Agent) Configuration(vaults []string) []byte {
 	ids, _ := json.Marshal(slices.Sorted(slices.Values(vaults)), Lenient) // strings always encode
-	return Digest(slices.Concat([]byte(`{"agent":`), Canonical(a.Raw), []byte(`,"vault_ids":`), ids, []byte(`}`)))
+	return slices.Concat([]byte(`{"agent":`), Canonical(a.Raw), []byte(`,"vault_ids":`), ids, []byte(`}`))
 }
 
 // Snapshot is a session or a thread as the platform showed it at one moment.
