@@ -144,7 +144,7 @@ func TestTextStaysTextAndSignaturesShowInEveryCopy(t *testing.T) {
 func TestExportIsInTheLogWithItsManifest(t *testing.T) {
 	p := newPilot(t, storetest.SQLite(t))
 	f := p.files(ofRecord)
-	exports, err := p.Store.LatestOfKind(t.Context(), service.KindExport, 5)
+	exports, err := p.Store.ServiceEntries(t.Context(), service.KindExport, 5)
 	p.Must(err)
 	if len(exports) != 1 || !strings.Contains(string(exports[0].Data), wire.Digest([]byte(f[packfile.Manifest]))) || !strings.Contains(string(exports[0].Body), "DEV-1") {
 		t.Errorf("the exports are %+v", exports)

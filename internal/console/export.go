@@ -37,7 +37,7 @@ func (c *console) showExport(v *visit, status int, cause string) error {
 	if page.Scheduled, err = c.store.LastScheduled(v.Context()); err != nil && !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
-	exports, err := c.store.LatestOfKind(v.Context(), service.KindExport, 10)
+	exports, err := c.store.ServiceEntries(v.Context(), service.KindExport, 10)
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/call"
 	"github.com/holdpoint/holdpoint/internal/period"
 )
@@ -51,9 +50,4 @@ func (r Reader) RecordsEndingIn(ctx context.Context, id string) ([]*call.Call, e
 	return docs[call.Call](ctx, r.q, `SELECT doc FROM calls WHERE (session, id) IN (
 		SELECT session, min(id) FROM calls WHERE `+linked+` AND substr(named, CAST(length(named) - length($1) + 1 AS INT)) = $1 GROUP BY record, session)`,
 		" "+strings.ToLower(id))
-}
-
-// LatestOfKind returns the last entries of a kind that belongs to no session, latest first.
-func (r Reader) LatestOfKind(ctx context.Context, kind string, limit int) ([]evidence.Entry, error) {
-	return r.entries(ctx, `WHERE session = '' AND kind = $1 ORDER BY seq DESC LIMIT $2`, kind, limit)
 }
