@@ -64,7 +64,16 @@ func (e Entry) Leaf() []byte { return Leaf(e.Seq, e.Time, e.Kind, e.Digest()) }
 func Leaf(seq int64, at time.Time, kind string, digest Hash) []byte {
 	b := append(make([]byte, 0, 160), "holdpoint/entry/v1\n"...)
 	b = append(strconv.AppendInt(b, seq, 10), '\n')
-	b = append(at.UTC().AppendFormat(b, TimeLayout), '\n')
+	b = append(appendTime(b, at), '\n')
 	b = append(append(b, kind...), '\n')
 	return append(base64.StdEncoding.AppendEncode(b, digest[:]), '\n')
+}
+
+// appendTime writes t in TimeLayout. Package time is several times quicker with RFC 3339 than with that.
+func appendTime(b []byte, t time.Time) []byte {
+	b = t.UTC().AppendFormat(b, time.RFC3339)
+	point := len(b) - 1
+	b = strconv.AppendInt(b[:point], int64(1e6+t.Nanosecond()/1e3), 10)
+	b[point] = '.'
+	return append(b, 'Z')
 }

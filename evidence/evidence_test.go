@@ -85,3 +85,14 @@ func TestLogRewrittenWithFreshHashesFailsItsCheckpoint(t *testing.T) {
 		t.Error("the rewritten log verified")
 	}
 }
+
+func TestLeafHasItsTimeInTheLayout(t *testing.T) {
+	for _, seconds := range []int64{-1e11, -1, 0, 1_798_000_000, 1e12} {
+		for _, nanoseconds := range []int64{0, 999, 1000, 120_000_000, 999_999_999} {
+			at := time.Unix(seconds, nanoseconds).In(time.FixedZone("", 3600))
+			if leaf := evidence.Leaf(0, at, "event", evidence.Hash{}); !bytes.Contains(leaf, []byte("\n"+at.UTC().Format(evidence.TimeLayout)+"\n")) {
+				t.Errorf("%v gives %q", at, leaf)
+			}
+		}
+	}
+}

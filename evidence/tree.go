@@ -45,7 +45,7 @@ func (t *Tree) Edge() []byte {
 // completes, smallest first: the hashes from which proofs are built.
 func (t *Tree) Append(e Entry) []byte {
 	hash := tlog.RecordHash(e.Leaf())
-	hashes := slices.Clone(hash[:])
+	hashes := append(make([]byte, 0, (1+bits.TrailingZeros64(^uint64(t.size)))*tlog.HashSize), hash[:]...)
 	t.add(0, hash, func(h Hash) { hashes = append(hashes, h[:]...) })
 	return hashes
 }

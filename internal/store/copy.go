@@ -54,7 +54,7 @@ func (s *Store) Copy(ctx context.Context, to Copier, progress func(entries, of i
 		if err := r.copyRows(ctx, to, func(seq int64) { progress(seq+1, c.Checkpoint.Size) }); err != nil {
 			return err
 		}
-		if c.Passkeys, err = r.verifyWhole(ctx, c.Checkpoint); err != nil {
+		if err := r.verifyLog(ctx, &c.Verified, nil); err != nil {
 			return err
 		}
 		c.Signer = key.signer
@@ -67,20 +67,11 @@ func (s *Store) Copy(ctx context.Context, to Copier, progress func(entries, of i
 	return c, err
 }
 
-// verifyWhole checks that the entries are exactly those that a checkpoint pins.
-func (r Reader) verifyWhole(ctx context.Context, want evidence.Checkpoint) (passkeys int, err error) {
-	beyond, err := r.entries(ctx, `WHERE seq >= $1 ORDER BY seq LIMIT 1`, want.Size)
-	if err != nil {
-		return 0, err
-	}
-	passkeys, _, err = r.verifyLog(ctx, want, beyond)
-	return passkeys, err
-}
-
 func (r Reader) copyRows(ctx context.Context, to Copier, copied func(seq int64)) error {
+	var hashes sql.RawBytes
+	scan := entryScanner(&hashes)
 	err := each(ctx, r.q, `SELECT `+entryColumns+`, hashes FROM entries ORDER BY seq`, nil, func(rows *sql.Rows) error {
-		var hashes sql.RawBytes
-		e, err := scanEntry(rows, &hashes)
+		e, err := scan(rows)
 		if err != nil {
 			return err
 		}

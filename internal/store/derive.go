@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"database/sql"
+	"fmt"
 	"math"
 
 	"github.com/holdpoint/holdpoint/evidence"
@@ -9,39 +11,92 @@ import (
 	"github.com/holdpoint/holdpoint/internal/service"
 )
 
-// sessionIDs lists the sessions as they began, so that those whose entries share pages are read together.
-func (r Reader) sessionIDs(ctx context.Context) ([]string, error) {
-	return column[string](ctx, r.q, `SELECT session FROM entries GROUP BY session ORDER BY min(seq)`)
+// everySession names the sessions in a table as every. Like everyCell, it steps through an index.
+func everySession(table string) string {
+	return `WITH RECURSIVE steps(session) AS (
+		SELECT min(session) FROM ` + table + `
+		UNION ALL SELECT (SELECT min(session) FROM ` + table + ` WHERE session > steps.session) FROM steps WHERE session IS NOT NULL
+	), every AS (SELECT session FROM steps WHERE session IS NOT NULL)`
 }
 
-// deriveSession folds a session again, and returns its rows.
-func (r Reader) deriveSession(ctx context.Context, session string) ([]row, error) {
+// extent is the Seq of a session's first entry, and of its last.
+type extent struct {
+	session     string
+	first, last int64
+}
+
+// extents lists the sessions as they began, so that those whose entries share pages are read together.
+func (r Reader) extents(ctx context.Context) (all []extent, err error) {
+	// Asked for min(seq), PostgreSQL may go through the whole log in that order.
+	const end = `(SELECT seq FROM entries WHERE session %s every.session ORDER BY session %s, seq %[2]s LIMIT 1)`
+	query := everySession("entries") + ` SELECT session, ` + fmt.Sprintf(end, ">=", "ASC") + `, ` + fmt.Sprintf(end, "<=", "DESC") + ` FROM every ORDER BY 2`
+	err = each(ctx, r.q, query, nil, func(rows *sql.Rows) error {
+		var x extent
+		err := rows.Scan(&x.session, &x.first, &x.last)
+		all = append(all, x)
+		return err
+	})
+	return all, err
+}
+
+// rebuild derives every session's rows into empty indexes, and tells progress the entries before each.
+func (tx *Tx) rebuild(ctx context.Context, progress func(entries int64)) {
+	r := Reader{q: tx.w}
+	extents, err := r.extents(ctx)
+	tx.fail(err)
+	for i := 0; tx.err == nil && i < len(extents); i++ {
+		progress(extents[i].first)
+		tx.put(r.deriveSession(ctx, extents[i].session, nil))
+	}
+}
+
+// deriveSession folds a session again, and returns its rows. It reads the entries if held is nil.
+func (r Reader) deriveSession(ctx context.Context, session string, held []evidence.Entry) ([]row, error) {
+	fold := func(apply func(evidence.Entry) error) (err error) {
+		if held == nil {
+			return r.EachEntry(ctx, session, math.MaxInt64, apply)
+		}
+		for i := 0; err == nil && i < len(held); i++ {
+			err = apply(held[i])
+		}
+		return err
+	}
 	if session == "" {
 		var state service.State
-		if err := r.EachEntry(ctx, "", math.MaxInt64, state.Apply); err != nil {
+		if err := fold(state.Apply); err != nil {
 			return nil, err
 		}
 		return serviceRows(&state)
 	}
-	changes, err := r.replay(ctx, session, math.MaxInt64)
+	ledger := r.newLedger(ctx, session)
+	if err := fold(ledger.Apply); err != nil {
+		return nil, err
+	}
+	changes, err := ledger.Flush()
 	if err != nil {
 		return nil, err
 	}
 	return sessionRows(changes)
 }
 
+func (r Reader) newLedger(ctx context.Context, session string) *call.Ledger {
+	return call.Replay(session, func(seq int64) (evidence.Entry, error) { return r.Entry(ctx, seq) })
+}
+
 // replay folds those of a session's entries that come before a Seq.
 func (r Reader) replay(ctx context.Context, session string, before int64) (call.Changes, error) {
-	ledger := call.Replay(session, func(seq int64) (evidence.Entry, error) { return r.Entry(ctx, seq) })
+	ledger := r.newLedger(ctx, session)
 	if err := r.eachAt(ctx, session, before, ledger.Apply); err != nil {
 		return call.Changes{}, err
 	}
 	return ledger.Flush()
 }
 
+// pageSize is how many entries are read at once.
+const pageSize = 256
+
 // EachEntry visits those entries, in order. It reads a page at a time, so that visit may read the store.
 func (r Reader) EachEntry(ctx context.Context, session string, before int64, visit func(evidence.Entry) error) error {
-	const pageSize = 256
 	for from, more := int64(0), true; more; {
 		entries, err := r.Entries(ctx, session, from, pageSize)
 		if err != nil {
@@ -56,9 +111,7 @@ func (r Reader) EachEntry(ctx context.Context, session string, before int64, vis
 			}
 			from = e.Seq + 1
 		}
-		if more = len(entries) == pageSize; r.folded != nil {
-			r.folded.Add(int64(len(entries)))
-		}
+		more = len(entries) == pageSize
 	}
 	return nil
 }

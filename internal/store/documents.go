@@ -95,8 +95,9 @@ func kindIn(kinds []string, first any) (condition string, args []any) {
 // entry on. visit must not read the store.
 func (r Reader) EachServiceEntry(ctx context.Context, from int64, kinds []string, visit func(evidence.Entry) error) error {
 	in, args := kindIn(kinds, from)
+	scan := entryScanner()
 	return each(ctx, r.q, `SELECT `+entryColumns+` FROM entries WHERE session = '' AND seq >= $1 AND `+in+` ORDER BY seq`, args, func(rows *sql.Rows) error {
-		e, err := scanEntry(rows)
+		e, err := scan(rows)
 		if err != nil {
 			return err
 		}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"sync/atomic"
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/service"
@@ -67,10 +66,10 @@ func (l *loader) run() error {
 	if l.err != nil {
 		return l.err
 	}
-	r := Reader{q: w, folded: new(atomic.Int64)}
+	r := Reader{q: w}
 	v, custody, err := r.openHead(ctx)
 	if err == nil {
-		v.Passkeys, err = r.verifyWhole(ctx, v.Checkpoint)
+		err = r.verifyLog(ctx, &v, nil)
 	}
 	if err == nil && v.PublicKey != l.key.public {
 		err = fmt.Errorf("it goes on under the key %s, and came with another", v.PublicKey)
@@ -82,12 +81,8 @@ func (l *loader) run() error {
 	if err != nil {
 		return err
 	}
-	sessions, err := r.sessionIDs(ctx)
-	l.fail(err)
-	for i := 0; l.err == nil && i < len(sessions); i++ {
-		l.put(r.deriveSession(ctx, sessions[i]))
-		l.source.Indexing(r.folded.Load(), l.size)
-	}
+	l.rebuild(ctx, func(entries int64) { l.source.Indexing(entries, l.size) })
+	l.source.Indexing(l.size, l.size)
 	w.key, w.service = l.key, nil
 	if l.Append(Record{Kind: service.KindRestore, Data: restore}); l.err != nil {
 		return l.err

@@ -3,7 +3,9 @@ package store
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -18,7 +20,6 @@ import (
 type Reader struct {
 	q       queryer
 	service *atomic.Pointer[service.State]
-	folded  *atomic.Int64 // counts the entries that EachEntry has visited; mostly nil
 }
 
 func docs[T any](ctx context.Context, q queryer, query string, args ...any) ([]*T, error) {
@@ -61,17 +62,37 @@ func column[T any](ctx context.Context, q queryer, query string, args ...any) ([
 
 const entryColumns = `seq, time, kind, session, key, salt, data, body`
 
-func scanEntry(rows *sql.Rows, more ...any) (e evidence.Entry, err error) {
+// entryScanner returns a function that scans entryColumns, and then more.
+func entryScanner(more ...any) func(*sql.Rows) (evidence.Entry, error) {
+	var e evidence.Entry
 	var at int64
-	err = rows.Scan(append([]any{&e.Seq, &at, &e.Kind, &e.Session, &e.Key, &e.Salt, &e.Data, &e.Body}, more...)...)
-	e.Time = time.UnixMicro(at).UTC()
-	return e, err
+	var salt, data, body sql.RawBytes
+	into := append([]any{&e.Seq, &at, (*text)(&e.Kind), (*text)(&e.Session), (*text)(&e.Key), &salt, &data, &body}, more...)
+	return func(rows *sql.Rows) (evidence.Entry, error) {
+		err := rows.Scan(into...)
+		all, i, j := slices.Concat(salt, data, body), len(salt), len(salt)+len(data)
+		e.Time, e.Salt, e.Data, e.Body = time.UnixMicro(at).UTC(), all[:i:i], all[i:j:j], all[j:]
+		return e, err
+	}
+}
+
+// text refuses a column of another type. SQLite would hold one, which has the same digest as the
+// text but is not found by a query for it.
+type text string
+
+func (t *text) Scan(column any) error {
+	s, ok := column.(string)
+	if *t = text(s); !ok {
+		return errors.New("it is not stored as text")
+	}
+	return nil
 }
 
 func (r Reader) entries(ctx context.Context, where string, args ...any) ([]evidence.Entry, error) {
 	var all []evidence.Entry
+	scan := entryScanner()
 	err := each(ctx, r.q, `SELECT `+entryColumns+` FROM entries `+where, args, func(rows *sql.Rows) error {
-		e, err := scanEntry(rows)
+		e, err := scan(rows)
 		all = append(all, e)
 		return err
 	})

@@ -59,7 +59,7 @@ func (s *Store) reindex(ctx context.Context, upgrade bool) error {
 		if err != nil {
 			return err
 		}
-		if _, _, err := s.verifyLog(ctx, v.Checkpoint, tx.entries(`WHERE seq >= $1 ORDER BY seq LIMIT 1`, tx.w.tree.Size())); err != nil {
+		if err := (Reader{q: tx.w}).verifyLog(ctx, &v, nil); err != nil {
 			return err
 		}
 		if upgrade {
@@ -71,12 +71,7 @@ func (s *Store) reindex(ctx context.Context, upgrade bool) error {
 		clear(tx.w.ledgers)
 		clear(tx.used)
 		tx.w.service = nil
-		r := Reader{q: tx.w}
-		sessions, err := r.sessionIDs(ctx)
-		tx.fail(err)
-		for i := 0; tx.err == nil && i < len(sessions); i++ {
-			tx.put(r.deriveSession(ctx, sessions[i]))
-		}
+		tx.rebuild(ctx, func(int64) {})
 		// The entry moves the head, which tells other processes to drop what they remember.
 		tx.Append(Record{Kind: service.KindReindex, Data: struct{}{}})
 		return nil

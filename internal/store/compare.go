@@ -1,0 +1,152 @@
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"maps"
+	"runtime"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/holdpoint/holdpoint/evidence"
+)
+
+// BadIndex is an index row that the log does not support.
+type BadIndex struct{ Table, Session, ID, Problem string }
+
+func (e *BadIndex) Error() string {
+	row := strings.Trim(fmt.Sprintf("%s/%s", e.Session, e.ID), "/")
+	return fmt.Sprintf("the %s index disagrees with the log: the row %q %s; holdpoint reindex rebuilds the indexes", e.Table, row, e.Problem)
+}
+
+// maxHeld bounds the bytes of entries that wait for their sessions to end. At that size they are
+// all dropped, and those sessions are read a second time.
+const maxHeld = 16 << 20
+
+// indexCheck follows a pass over the log. When a session's last entry has gone by, it folds the
+// session on another core and compares its rows.
+type indexCheck struct {
+	r       Reader
+	ctx     context.Context
+	extents map[string]extent
+
+	held  map[string][]evidence.Entry
+	bytes int
+
+	group    errgroup.Group
+	failed   atomic.Bool
+	compared atomic.Int64
+}
+
+func (r Reader) checkIndexes(ctx context.Context) (*indexCheck, error) {
+	c := &indexCheck{r: r, ctx: ctx, extents: map[string]extent{}, held: map[string][]evidence.Entry{}}
+	c.group.SetLimit(min(runtime.GOMAXPROCS(0)+1, 4))
+	extents, err := r.extents(ctx)
+	for _, x := range extents {
+		c.extents[x.session] = x
+	}
+	return c, err
+}
+
+func weight(e evidence.Entry) int { return 256 + len(e.Data) + len(e.Body) }
+
+// take is given the log's next entries.
+func (c *indexCheck) take(page []evidence.Entry) {
+	for _, e := range page {
+		if c.bytes > maxHeld {
+			c.held, c.bytes = map[string][]evidence.Entry{}, 0
+		}
+		x, held := c.extents[e.Session], c.held[e.Session]
+		if held != nil || e.Seq == x.first {
+			held, c.bytes = append(held, e), c.bytes+weight(e)
+			c.held[e.Session] = held
+		}
+		if e.Seq != x.last || c.failed.Load() {
+			continue
+		}
+		delete(c.held, e.Session)
+		for _, e := range held {
+			c.bytes -= weight(e)
+		}
+		c.group.Go(func() error { return c.session(x.session, held) })
+	}
+}
+
+func (c *indexCheck) session(id string, held []evidence.Entry) error {
+	rows, err := c.r.deriveSession(c.ctx, id, held)
+	for i := 0; err == nil && i < len(tables); i++ {
+		err = c.r.compare(c.ctx, tables[i], id, rows)
+	}
+	if c.compared.Add(int64(len(rows))); err != nil {
+		c.failed.Store(true)
+	}
+	return err
+}
+
+// done returns the number of rows that were compared, once it has found that there are no others.
+func (c *indexCheck) done() (int, error) {
+	if err := c.group.Wait(); err != nil {
+		return 0, err
+	}
+	for _, t := range tables {
+		stray := &BadIndex{Table: t.name, Problem: "belongs to a session that the log does not hold"}
+		query := everySession(t.name) + ` SELECT session, (SELECT min(id) FROM ` + t.name + ` WHERE session = s.session) FROM every s
+			WHERE NOT EXISTS (SELECT 1 FROM entries WHERE session = s.session) LIMIT 1`
+		if err := one(c.ctx, c.r.q, query, nil, &stray.Session, &stray.ID); !errors.Is(err, ErrNotFound) {
+			return 0, cmp.Or[error](err, stray)
+		}
+	}
+	return int(c.compared.Load()), nil
+}
+
+// compare checks that a session's rows in t are exactly those of derived.
+func (r Reader) compare(ctx context.Context, t *table, session string, derived []row) error {
+	want := map[string][]any{}
+	for _, row := range derived {
+		if row.table == t {
+			want[row.values[1].(string)] = row.values[1:]
+		}
+	}
+	columns := t.columns[1:]
+	got, places := make([]any, len(columns)), make([]any, len(columns))
+	for i := range got {
+		places[i] = &got[i]
+	}
+	query := `SELECT ` + strings.Join(columns, ", ") + ` FROM ` + t.name + ` WHERE session = $1`
+	err := each(ctx, r.q, query, []any{session}, func(rows *sql.Rows) error {
+		if err := rows.Scan(places...); err != nil {
+			return err
+		}
+		id := fmt.Sprint(got[0])
+		if want[id] == nil {
+			return &BadIndex{t.name, session, id, "is not in the log"}
+		}
+		for i, value := range want[id] {
+			if !same(got[i], value) {
+				return &BadIndex{t.name, session, id, "has another " + columns[i]}
+			}
+		}
+		delete(want, id)
+		return nil
+	})
+	if err == nil && len(want) > 0 {
+		return &BadIndex{t.name, session, slices.Min(slices.Collect(maps.Keys(want))), "is missing"}
+	}
+	return err
+}
+
+// same reports whether two columns have the same type and the same value.
+func same(a, b any) bool {
+	if a, ok := a.([]byte); ok {
+		b, ok := b.([]byte)
+		return ok && bytes.Equal(a, b)
+	}
+	return a == b
+}

@@ -1,0 +1,117 @@
+package store_test
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/storetest"
+)
+
+func TestVerifyNamesTheFirstBadEntry(t *testing.T) {
+	const copyOf3 = `INSERT INTO entries SELECT %d, time, kind, hashes, session, key, salt, data, body FROM entries WHERE seq = 3`
+	for name, damage := range map[string]struct {
+		sql []string
+		bad int64
+	}{
+		"edited body":    {[]string{`UPDATE entries SET body = data WHERE seq IN (4, 7)`}, 4},
+		"edited time":    {[]string{`UPDATE entries SET time = time + 1 WHERE seq = 2`}, 2},
+		"edited session": {[]string{`UPDATE entries SET session = 'sesn_2' WHERE seq = 6`}, 6},
+		"edited origin":  {[]string{`UPDATE entries SET kind = 'start' WHERE seq = 0`}, 0},
+		"deleted":        {[]string{`DELETE FROM entries WHERE seq = 5`}, 5},
+		"deleted and closed up": {[]string{
+			`DELETE FROM entries WHERE seq = 5`, `UPDATE entries SET seq = -seq WHERE seq > 5`, `UPDATE entries SET seq = -seq - 1 WHERE seq < 0`,
+		}, 5},
+		"tail cut off": {[]string{`DELETE FROM entries WHERE seq >= 8`}, 8},
+		"appended":     {[]string{fmt.Sprintf(copyOf3, 10)}, 10},
+		"prepended":    {[]string{fmt.Sprintf(copyOf3, -1)}, -1},
+		"inserted": {[]string{
+			`UPDATE entries SET seq = -seq WHERE seq >= 6`, `UPDATE entries SET seq = 1 - seq WHERE seq < 0`, fmt.Sprintf(copyOf3, 6),
+		}, 6},
+		"reordered": {[]string{`UPDATE entries SET seq = -seq WHERE seq IN (2, 3)`, `UPDATE entries SET seq = 5 + seq WHERE seq < 0`}, 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			storetest.Both(t, func(t *testing.T, config store.Config) {
+				s, db := filled(t, config), storetest.SQL(t, config)
+				for _, statement := range damage.sql {
+					_, err := db.Exec(statement)
+					must(t, err)
+				}
+				_, err := s.Verify(t.Context())
+				if bad, ok := errors.AsType[*evidence.BadEntry](err); !ok || bad.Seq != damage.bad {
+					t.Errorf("got %v, want entry %d", err, damage.bad)
+				}
+				if s.Reindex(t.Context()) == nil {
+					t.Error("a damaged log was reindexed")
+				}
+			})
+		})
+	}
+}
+
+func TestVerifyNoticesAnIndexThatDisagreesAndReindexMendsIt(t *testing.T) {
+	for _, damage := range []struct{ table, sql string }{
+		{"calls", `UPDATE calls SET class = 'human_allowed' WHERE id = 'sevt_3'`},
+		{"calls", `UPDATE calls SET doc = (SELECT doc FROM calls WHERE id = 'sevt_1') WHERE id = 'sevt_3'`},
+		{"calls", `DELETE FROM calls WHERE id = 'sevt_3'`},
+		{"calls", `UPDATE calls SET id = 'sevt_99' WHERE id = 'sevt_3'`},
+		{"threads", `INSERT INTO threads SELECT 'sesn_other', 'sthr_1', '', 0, doc FROM sessions`},
+		{"exceptions", `DELETE FROM exceptions`},
+		{"sessions", `UPDATE sessions SET merged = 1`},
+		{"service", `DELETE FROM service`},
+	} {
+		t.Run(damage.table, func(t *testing.T) {
+			storetest.Both(t, func(t *testing.T, config store.Config) {
+				filled(t, config)
+				_, err := storetest.SQL(t, config).Exec(damage.sql)
+				must(t, err)
+				s := storetest.Open(t, config)
+				_, err = s.Verify(t.Context())
+				if bad, ok := errors.AsType[*store.BadIndex](err); !ok || bad.Table != damage.table {
+					t.Errorf("after %s, got %v", damage.sql, err)
+				}
+				must(t, s.Reindex(t.Context()))
+				verified(t, s, 11)
+			})
+		})
+	}
+}
+
+func TestEntryCannotBeHiddenFromQueriesByItsColumnsType(t *testing.T) {
+	for _, column := range []string{"session", "kind", "key"} {
+		config := storetest.SQLite(t)
+		s := filled(t, config)
+		_, err := storetest.SQL(t, config).Exec(fmt.Sprintf(`UPDATE entries SET %s = CAST(%[1]s AS BLOB) WHERE seq = 4`, column))
+		must(t, err)
+		for _, err := range []error{s.Reindex(t.Context()), func() error { _, err := s.Verify(t.Context()); return err }()} {
+			if bad, ok := errors.AsType[*evidence.BadEntry](err); !ok || bad.Seq != 4 {
+				t.Errorf("with a %s of bytes, got %v", column, err)
+			}
+		}
+	}
+}
+
+func TestSessionsTooLargeToHoldAreComparedAllTheSame(t *testing.T) {
+	storetest.Both(t, func(t *testing.T, config store.Config) {
+		s := storetest.Open(t, config)
+		large := []byte(`{"type":"agent.message","text":"` + strings.Repeat("a", 1<<20) + `"}`)
+		must(t, s.Update(func(tx *store.Tx) error {
+			for i := range 18 {
+				session := fmt.Sprint("sesn_", i%2)
+				appendCall(tx, session, fmt.Sprint("sevt_", i))
+				tx.Append(store.Record{Kind: call.KindEvent, Session: session, Key: fmt.Sprint("sevt_text_", i), Data: call.Receipt{}, Body: large})
+			}
+			return nil
+		}))
+		verified(t, s, 37)
+		_, err := storetest.SQL(t, config).Exec(`DELETE FROM calls WHERE id = 'sevt_0'`)
+		must(t, err)
+		if _, err = s.Verify(t.Context()); !errors.As(err, new(*store.BadIndex)) {
+			t.Errorf("got %v", err)
+		}
+	})
+}
