@@ -36,11 +36,8 @@ func (c *console) calls(v *visit) (err error) {
 		v.Form.Set("zone", "UTC") // which the form then shows
 	}
 	page := callsPage{Typed: v.Form, Depth: store.SearchDepth, Classes: slices.Concat(call.Classes, []call.Class{call.Ungated, call.NoPermission})}
-	if page.Query, err = v.query(); err != nil {
+	if page.Selection, err = v.selection(); err != nil {
 		return err
-	}
-	if page.Terms, err = report.ParseTerms(v.Form["only"]); err != nil {
-		return problem{http.StatusBadRequest, "Filter not understood", "The list cannot be shown: " + err.Error() + "."}
 	}
 	if page.At != 0 && v.typed("search") != "" {
 		return problem{http.StatusBadRequest, "Search not possible", "A search looks at the calls as they are now, so it takes no log position."}

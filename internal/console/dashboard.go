@@ -18,6 +18,7 @@ import (
 func (c *console) dashboardRoutes(mux *http.ServeMux) {
 	mux.Handle("GET /dashboard", c.private(func(v *visit) error { return c.figures(v, "Dashboard", (*report.Report).Sections) }))
 	mux.Handle("GET /costs", c.private(func(v *visit) error { return c.figures(v, "Costs", (*report.Report).CostSheet) }))
+	mux.Handle("GET /dashboard/sessions", c.private(c.addends))
 }
 
 // query returns the report's query in the fields from, to, zone, workflow and at.
@@ -31,6 +32,21 @@ func (v *visit) query() (q report.Query, err error) {
 		}
 	}
 	return q, nil
+}
+
+// selection is query, with the terms in the fields named only.
+func (v *visit) selection() (s report.Selection, err error) {
+	if s.Query, err = v.query(); err != nil {
+		return s, err
+	}
+	if s.Terms, err = report.ParseTerms(v.Form["only"]); err != nil {
+		return s, notAList(err)
+	}
+	return s, nil
+}
+
+func notAList(cause error) error {
+	return problem{http.StatusBadRequest, "Filter not understood", "The list cannot be shown: " + cause.Error() + "."}
 }
 
 // positioned gives a position that the log has not reached its own page.
@@ -138,8 +154,16 @@ func (figuresPage) Table(t report.Table) figureTable {
 	return figureTable{t, more}
 }
 
-// Link is the address of a figure's calls.
-func (figureTable) Link(f report.Figure) string { return callsPath(f.Calls) }
+// figurePath is the address of a figure's calls or sessions. It is empty if it has neither.
+func figurePath(f report.Figure) string {
+	switch {
+	case f.Calls != nil:
+		return callsPath(f.Calls)
+	case f.Sessions != nil:
+		return "/dashboard/sessions?" + f.Sessions.Values().Encode()
+	}
+	return ""
+}
 
 // Column is the heading of the column with a row's i-th figure.
 func (t figureTable) Column(i int) string { return t.Heading(i + 1) }

@@ -17,7 +17,7 @@ import (
 )
 
 func dashboardRoutes(*site) []route {
-	return []route{{"GET /dashboard", read, "", nil}, {"GET /costs", read, "", nil}}
+	return []route{{"GET /dashboard", read, "", nil}, {"GET /costs", read, "", nil}, {"GET /dashboard/sessions", read, "/dashboard/sessions?figure=sessions", nil}}
 }
 
 const hostileTool = `=1+1 <script>alert(1)</script>\u202e `
@@ -43,6 +43,7 @@ func pilotSite(t *testing.T, config store.Config) (*site, gatetest.Call) {
 
 var (
 	figureLinks = regexp.MustCompile(`<a href="(/calls\?[^"]+)"(?: aria-label="[^"]*: (\d+) attempted[^"]*">|>(\d+)</a>)`)
+	sumLinks    = regexp.MustCompile(`<a href="(/dashboard/sessions\?[^"]+)">([$\d,.]+)</a>`)
 	pinnedLink  = regexp.MustCompile(`href="([^"]+)">Link to these figures`)
 	sections    = regexp.MustCompile(`(?s)<section class="figures".*</section>`)
 )
@@ -76,6 +77,33 @@ func TestEveryFigureLeadsToItsCallsHoweverTheyChange(t *testing.T) {
 	})
 }
 
+func TestEveryFigureOfCoverageOrUsageLeadsToTheSessionsThatAddUpToIt(t *testing.T) {
+	config := storetest.SQLite(t)
+	gatetest.Grow(t, config, 700)
+	s, waiting := pilotSite(t, config)
+	reviewer, links := s.as("reviewer"), map[string]string{}
+	for _, path := range []string{"/dashboard", "/costs", "/costs?from=2026-10&to=2026-10&zone=Asia/Kolkata", "/dashboard?workflow=documents"} {
+		for _, m := range sumLinks.FindAllStringSubmatch(reviewer.get(path).is(http.StatusOK).html, -1) {
+			links[html.UnescapeString(m[1])] = m[2]
+		}
+	}
+	if len(links) < 50 {
+		t.Fatalf("only %d figures have links", len(links))
+	}
+	waiting.Sign("reviewer", wire.Allow, "Agrees.").Deliver().Result(false)
+	s.Ask("close", `{}`)
+	for link, want := range links {
+		shown := reviewer.get(link).is(http.StatusOK).shows(": " + want)
+		if strings.Contains(link, "figure=sessions") {
+			shown.shows("1 to " + want + " of " + want)
+		}
+		onward := regexp.MustCompile(`href="(/(?:calls|exceptions)\?[^"]+)"`).FindStringSubmatch(shown.html)
+		reviewer.get(html.UnescapeString(onward[1])).is(http.StatusOK)
+	}
+	reviewer.get("/dashboard/sessions?figure=colour").is(http.StatusBadRequest)
+	reviewer.get("/dashboard/sessions?figure=sessions&at=999999").is(http.StatusBadRequest)
+}
+
 func TestDashboardShowsWhatCallsLackAndKeepsAgentTextAsText(t *testing.T) {
 	s, _ := pilotSite(t, storetest.SQLite(t))
 	s.Pass(3 * time.Hour)
@@ -106,7 +134,7 @@ func TestFiguresFitEveryScreenAndAreAccessible(t *testing.T) {
 	s, _ := pilotSite(t, config)
 	s.Pulse(gate.Pulse{})
 	s.visit(b, "reviewer", "/")
-	for name, path := range map[string]string{"dashboard": "/dashboard", "costs": "/costs", "figure": "/calls?only=evidence:incomplete&at=500&from=2026-10&zone=UTC"} {
+	for name, path := range map[string]string{"dashboard": "/dashboard", "costs": "/costs", "addends": "/dashboard/sessions?figure=input_tokens&from=2026-10&zone=UTC", "figure": "/calls?only=evidence:incomplete&at=500&from=2026-10&zone=UTC"} {
 		b.Open(s.url + path)
 		onEveryScreen(t, b, name)
 		b.Emulate(browsertest.Paper)

@@ -31,7 +31,7 @@ var functions = template.FuncMap{
 	"judgement": judgement, "escalation": escalation, "action": action, "speaker": speaker,
 	"timeline": timelineOf,
 	"standing": func(s dossier.Standing) badge { return standings[s] },
-	"when":     when, "date": date, "sessionPath": sessionPath, "count": count, "needs": needs, "callPath": callPath,
+	"when":     when, "date": date, "sessionPath": sessionPath, "figurePath": figurePath, "count": count, "needs": needs, "callPath": callPath,
 	"effect": effect, "finding": func(k inspect.Kind) string { return findings[k] },
 	"class":   classBadge,
 	"outcome": func(o dossier.Outcome) badge { return outcomes[o] },

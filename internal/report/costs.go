@@ -130,7 +130,7 @@ func (b *builder) readCosts(ctx context.Context) error {
 
 // meter adds what a session used under each of the prices: its last reading before the end of their
 // time, less its last before the start.
-func (b *builder) meter(ctx context.Context, s *store.Outline) error {
+func (b *builder) meter(ctx context.Context, s *covered) error {
 	c := &b.Costs
 	if s.Meter.Last.IsZero() {
 		c.Unmetered++
@@ -140,19 +140,20 @@ func (b *builder) meter(ctx context.Context, s *store.Outline) error {
 	for _, k := range c.Charges {
 		bounds = append(bounds, cmp.Or(k.period.Until, s.Meter.Last.Add(time.Microsecond)))
 	}
-	before, err := b.readingsBefore(ctx, s, bounds)
+	before, err := b.readingsBefore(ctx, s.Outline, bounds)
 	if err != nil {
 		return err
 	}
-	workflow := c.ByWorkflow[s.Workflow]
 	for i := range c.Charges {
 		used := before[i+1].Usage
 		used.Add(before[i].Usage, -1)
 		c.Charges[i].ActiveMillis += used.ActiveMillis
 		c.Charges[i].WebSearches += used.WebSearches
-		c.Add(used, 1)
-		workflow.Add(used, 1)
+		s.used.Add(used, 1)
 	}
+	workflow := c.ByWorkflow[s.Workflow]
+	workflow.Add(s.used, 1)
+	c.Add(s.used, 1)
 	if c.ByWorkflow[s.Workflow] = workflow; slices.ContainsFunc(before, func(r wire.Reading) bool { return r.Partial }) {
 		c.Partial++
 	}

@@ -35,6 +35,21 @@ type Coverage struct {
 	Downtime     []Downtime `json:"downtime"`
 }
 
+// counts returns the figures of coverageMeasures.
+func (c *Coverage) counts() [7]*int {
+	return [...]*int{&c.Sessions, &c.Read, &c.Behind, &c.Lost, &c.Imported, &c.Gaps, &c.Exceptions}
+}
+
+var coverageMeasures = []measure{
+	{"sessions", "Sessions found", sessions, func(*covered) int64 { return 1 }},
+	{"sessions_read", "Read in full", sessions, sessionsThat(func(s *covered) bool { return !s.Behind && !s.Lost })},
+	{"sessions_behind", "Not yet read in full", sessions, sessionsThat(func(s *covered) bool { return s.Behind })},
+	{"sessions_lost", "No longer readable", sessions, sessionsThat(func(s *covered) bool { return !s.Behind && s.Lost })},
+	{"imported_sessions", "Only imported", sessions, sessionsThat(func(s *covered) bool { return !s.Live })},
+	{"history_gaps", "Gaps in history", exceptions, func(s *covered) int64 { return int64(s.Gaps) }},
+	{"open_exceptions", "Open exceptions", exceptions, func(s *covered) int64 { return int64(s.Exceptions) }},
+}
+
 // Downtime is a part of the period in which no ask could be answered.
 type Downtime struct {
 	From  time.Time `json:"from"`
@@ -52,8 +67,8 @@ func (b *builder) readSessions(ctx context.Context) error {
 	}
 	shared := map[string]*call.Traits{}
 	err = b.moment.EachMoved(ctx, func(stood call.Changes) error {
-		covered := b.Sessions
-		if b.cover(new(store.OutlineOf(stood))); b.Sessions > covered && stood.Session.Erased != nil && stood.Session.Erased.Seq >= b.Entries {
+		before := b.Sessions
+		if b.cover(new(store.OutlineOf(stood))); b.Sessions > before && stood.Session.Erased != nil && stood.Session.Erased.Seq >= b.Entries {
 			b.ErasedSince++
 		}
 		for _, c := range stood.Calls {
@@ -85,20 +100,12 @@ func (b *builder) cover(o *store.Outline) {
 	if !p.From.IsZero() && o.Active.Last.Before(p.From) && (!o.Unread || !o.Live) {
 		return
 	}
-	b.sessions = append(b.sessions, o)
+	s := &covered{Outline: o}
+	b.sessions = append(b.sessions, s)
 	b.active.Include(o.Active.First)
 	b.active.Include(o.Active.Last)
-	b.Sessions, b.Gaps, b.Exceptions = b.Sessions+1, b.Gaps+o.Gaps, b.Exceptions+o.Exceptions
-	switch {
-	case o.Behind:
-		b.Behind++
-	case o.Lost:
-		b.Lost++
-	default:
-		b.Read++
-	}
-	if !o.Live {
-		b.Imported++
+	for i, count := range b.counts() {
+		*count += int(coverageMeasures[i].of(s))
 	}
 }
 

@@ -54,8 +54,8 @@ func (s sheet) census(c call.Census, suffix, of string) {
 }
 
 func (s sheet) usage(group, of string, u wire.Usage) {
-	for _, m := range measures {
-		s.amount(group, m.key, of, m.of(u), m.unit)
+	for _, m := range usageMeasures {
+		s.amount(group, m.key, of, m.in(u), m.unit)
 	}
 }
 

@@ -54,18 +54,12 @@ func For(ctx context.Context, s *store.Store, q Query) (r *Report, err error) {
 
 // In is For inside a View.
 func In(ctx context.Context, read store.Reader, q Query) (*Report, error) {
-	m, err := read.At(ctx, q.At)
+	b, err := newBuilder(ctx, read, q)
 	if err != nil {
 		return nil, err
 	}
-	b := &builder{
-		Report: &Report{Entries: m.Position, Time: m.Time, Period: q.Period, Workflow: q.Workflow, Census: call.NewCensus()},
-		moment: m, slices: map[Dimension]map[string]*Slice{}, signed: map[string]*signed{},
-	}
-	for _, step := range []func(context.Context) error{b.readSessions, b.readCalls, b.readDowntime, b.readCosts} {
-		if err := step(ctx); err != nil {
-			return nil, err
-		}
+	if err := b.run(ctx, b.readSessions, b.readCalls, b.readDowntime, b.readCosts); err != nil {
+		return nil, err
 	}
 	return b.Report, nil
 }
@@ -74,11 +68,31 @@ func In(ctx context.Context, read store.Reader, q Query) (*Report, error) {
 type builder struct {
 	*Report
 	moment   *store.Moment
-	sessions []*store.Outline // the report's
-	active   call.Span        // of those sessions
-	moved    []attempt        // the report's calls that the index no longer speaks for
+	sessions []*covered // the report's
+	active   call.Span  // of those sessions
+	moved    []attempt  // the report's calls that the index no longer speaks for
 	slices   map[Dimension]map[string]*Slice
 	signed   map[string]*signed // by user
+}
+
+func newBuilder(ctx context.Context, read store.Reader, q Query) (*builder, error) {
+	m, err := read.At(ctx, q.At)
+	if err != nil {
+		return nil, err
+	}
+	return &builder{
+		Report: &Report{Entries: m.Position, Time: m.Time, Period: q.Period, Workflow: q.Workflow, Census: call.NewCensus()},
+		moment: m, slices: map[Dimension]map[string]*Slice{}, signed: map[string]*signed{},
+	}, nil
+}
+
+func (*builder) run(ctx context.Context, steps ...func(context.Context) error) error {
+	for _, step := range steps {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // attempt is a call that was folded again. Calls with the same traits share them.

@@ -29,18 +29,17 @@ func (r *Report) Sections() []Section {
 
 func (r *Report) coverage() Section {
 	s := Section{Key: "coverage", Title: "Coverage", Note: "What the figures rest on: the sessions that were active in the period, and their exceptions."}
-	row := func(name, text string) Row { return Row{Name: name, Figures: []Figure{{Text: text}}} }
+	var rows []Row
+	for i, count := range r.counts() {
+		rows = append(rows, Row{Name: coverageMeasures[i].title, Figures: []Figure{coverageMeasures[i].figure(int64(*count), r.calls())}})
+	}
 	downtime := duration(r.DownMillis)
 	if r.DownMillis == 0 && (r.WatchedSince.IsZero() || !r.beforeEnd(r.WatchedSince)) {
 		downtime = "not watched"
 	} else if !r.DownSince.IsZero() {
 		downtime += " so far"
 	}
-	s.Tables = []Table{{Rows: []Row{
-		row("Sessions found", number(r.Sessions)), row("Read in full", number(r.Read)), row("Not yet read in full", number(r.Behind)),
-		row("No longer readable", number(r.Lost)), row("Only imported", number(r.Imported)), row("Gaps in history", number(r.Gaps)),
-		row("Open exceptions", number(r.Exceptions)), row("Downtime", downtime),
-	}}}
+	s.Tables = []Table{{Rows: append(rows, Row{Name: "Downtime", Figures: []Figure{{Text: downtime}}})}}
 	if r.WatchedSince.IsZero() {
 		s.Note += " Holdpoint has never watched the platform."
 	} else {

@@ -4,39 +4,27 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 
 	"github.com/holdpoint/holdpoint/internal/wire"
 )
 
-// measure is one kind of usage.
-type measure struct {
-	key, title, unit string
-	of               func(wire.Usage) int64
-}
+var (
+	activeTime  = measure{"active_time", "Active seconds", millis, func(s *covered) int64 { return s.used.ActiveMillis }}
+	webSearches = measure{"web_searches", "Web searches", "searches", func(s *covered) int64 { return s.used.WebSearches }}
 
-var measures = []measure{
-	{"input_tokens", "Input tokens", "tokens", func(u wire.Usage) int64 { return u.InputTokens }},
-	{"output_tokens", "Output tokens", "tokens", func(u wire.Usage) int64 { return u.OutputTokens }},
-	{"cache_read_tokens", "Cache read tokens", "tokens", func(u wire.Usage) int64 { return u.CacheReadTokens }},
-	{"cache_write_tokens", "Cache write tokens", "tokens", func(u wire.Usage) int64 { return u.CacheWriteTokens }},
-	{"active_time", "Active seconds", millis, func(u wire.Usage) int64 { return u.ActiveMillis }},
-	{"web_searches", "Web searches", "searches", func(u wire.Usage) int64 { return u.WebSearches }},
-	{"list_cost", "The platform's list cost", cents, func(u wire.Usage) int64 { return u.ListCents }},
-}
-
-const millis, cents = "milliseconds", "us_cents"
-
-func (m measure) figure(u wire.Usage) Figure {
-	switch m.unit {
-	case millis:
-		return Figure{Text: number(int64(math.Round(float64(m.of(u)) / 1000)))}
-	case cents:
-		return Figure{Text: dollars(m.of(u))}
+	usageMeasures = []measure{
+		{"input_tokens", "Input tokens", "tokens", func(s *covered) int64 { return s.used.InputTokens }},
+		{"output_tokens", "Output tokens", "tokens", func(s *covered) int64 { return s.used.OutputTokens }},
+		{"cache_read_tokens", "Cache read tokens", "tokens", func(s *covered) int64 { return s.used.CacheReadTokens }},
+		{"cache_write_tokens", "Cache write tokens", "tokens", func(s *covered) int64 { return s.used.CacheWriteTokens }},
+		activeTime, webSearches,
+		{"list_cost", "The platform's list cost", cents, func(s *covered) int64 { return s.used.ListCents }},
 	}
-	return Figure{Text: number(m.of(u))}
-}
+)
+
+// in returns one of usageMeasures in a sum of usage.
+func (m measure) in(u wire.Usage) int64 { return m.of(&covered{used: u}) }
 
 // CostSheet returns the report's costs.
 func (r *Report) CostSheet() []Section { return []Section{r.usage(), r.charges(), r.peoplesTime()} }
@@ -56,8 +44,8 @@ func (r *Report) usage() Section {
 		s.Note += fmt.Sprintf(" Sessions that left out a figure, so that its sum may be too low: %s.", number(c.Partial))
 	}
 	all, by := Table{}, Table{Title: "Usage by workflow", Head: []string{"Workflow"}, Wide: true}
-	for _, m := range measures {
-		figure := m.figure(c.Usage)
+	for _, m := range usageMeasures {
+		figure := m.figure(m.in(c.Usage), r.calls())
 		if r.unmetered() {
 			figure = notStated
 		}
@@ -65,8 +53,8 @@ func (r *Report) usage() Section {
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.ByWorkflow)) {
 		row := Row{Name: cmp.Or(name, words[Workflow][1])}
-		for _, m := range measures {
-			row.Figures = append(row.Figures, m.figure(c.ByWorkflow[name]))
+		for _, m := range usageMeasures {
+			row.Figures = append(row.Figures, m.figure(m.in(c.ByWorkflow[name]), r.calls(Term{Workflow, name})))
 		}
 		by.Rows = append(by.Rows, row)
 	}
@@ -89,12 +77,15 @@ func (r *Report) charges() Section {
 		if !p.From.IsZero() {
 			hint = "From " + r.clock(p.From) + ": " + hint
 		}
+		priced := r.during(&Slice{Period: k.period})
+		runtime := activeTime.figure(k.ActiveMillis, priced)
+		runtime.Text = duration(k.ActiveMillis)
 		t.Rows = append(t.Rows,
 			Row{Name: "Runtime", Hint: hint, Figures: []Figure{
-				{Text: duration(k.ActiveMillis)}, {Text: Price(p.SessionHour) + " an hour"}, amount(k.RuntimeCents, k.ActiveMillis > 0 && p.SessionHour > 0),
+				runtime, {Text: Price(p.SessionHour) + " an hour"}, amount(k.RuntimeCents, k.ActiveMillis > 0 && p.SessionHour > 0),
 			}},
 			Row{Name: "Web searches", Hint: hint, Figures: []Figure{
-				{Text: number(k.WebSearches)}, {Text: Price(p.Searches) + " per 1,000"}, amount(k.SearchCents, k.WebSearches > 0 && p.Searches > 0),
+				webSearches.figure(k.WebSearches, priced), {Text: Price(p.Searches) + " per 1,000"}, amount(k.SearchCents, k.WebSearches > 0 && p.Searches > 0),
 			}})
 	}
 	if r.unmetered() {

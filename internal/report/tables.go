@@ -44,6 +44,8 @@ type Figure struct {
 	Share string     // shown beside Text; may be empty
 	Calls *Selection // nil if it is about no calls
 	Count int        // of Calls
+
+	Sessions *Sum // nil if no session adds to it
 }
 
 func counted(n int, calls *Selection) Figure {
