@@ -8,12 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"runtime"
 	"slices"
 	"strings"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/holdpoint/holdpoint/evidence"
 )
@@ -30,6 +30,9 @@ func (e *BadIndex) Error() string {
 // all dropped, and those sessions are read a second time.
 const maxHeld = 16 << 20
 
+// maxFolding does the same for the sessions that have ended, and lets in at least three.
+const maxFolding = 6 << 20
+
 // indexCheck follows a pass over the log. When a session's last entry has gone by, it folds the
 // session on another core and compares its rows.
 type indexCheck struct {
@@ -40,14 +43,14 @@ type indexCheck struct {
 	held  map[string][]evidence.Entry
 	bytes int
 
+	folding  *semaphore.Weighted
 	group    errgroup.Group
 	failed   atomic.Bool
 	compared atomic.Int64
 }
 
 func (r Reader) checkIndexes(ctx context.Context) (*indexCheck, error) {
-	c := &indexCheck{r: r, ctx: ctx, extents: map[string]extent{}, held: map[string][]evidence.Entry{}}
-	c.group.SetLimit(min(runtime.GOMAXPROCS(0)+1, 4))
+	c := &indexCheck{r: r, ctx: ctx, extents: map[string]extent{}, held: map[string][]evidence.Entry{}, folding: semaphore.NewWeighted(maxFolding)}
 	extents, err := r.extents(ctx)
 	for _, x := range extents {
 		c.extents[x.session] = x
@@ -65,18 +68,30 @@ func (c *indexCheck) take(page []evidence.Entry) {
 		}
 		x, held := c.extents[e.Session], c.held[e.Session]
 		if held != nil || e.Seq == x.first {
-			held, c.bytes = append(held, e), c.bytes+weight(e)
-			c.held[e.Session] = held
+			c.held[e.Session], c.bytes = append(held, e), c.bytes+weight(e)
 		}
-		if e.Seq != x.last || c.failed.Load() {
-			continue
+		if e.Seq == x.last && !c.failed.Load() {
+			c.end(e.Session)
 		}
-		delete(c.held, e.Session)
-		for _, e := range held {
-			c.bytes -= weight(e)
-		}
-		c.group.Go(func() error { return c.session(x.session, held) })
 	}
+}
+
+func (c *indexCheck) end(session string) {
+	held, size := c.held[session], 0
+	for _, e := range held {
+		size += weight(e)
+	}
+	delete(c.held, session)
+	c.bytes -= size
+	room := int64(min(max(cmp.Or(size, maxFolding), 64<<10), maxFolding/3))
+	err := c.folding.Acquire(c.ctx, room)
+	c.group.Go(func() error {
+		if err != nil {
+			return err
+		}
+		defer c.folding.Release(room)
+		return c.session(session, held)
+	})
 }
 
 func (c *indexCheck) session(id string, held []evidence.Entry) error {
