@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+	"modernc.org/sqlite"
 
 	"github.com/holdpoint/holdpoint/internal/visible"
 )
@@ -70,6 +71,7 @@ const (
 type usageError struct{ error }
 
 func main() {
+	_, _ = sqlite.Fdatasync(true) // as durable, and quicker; it is for a whole process, and not on every system
 	parser := kong.Must(&commands{}, kong.Name("holdpoint"),
 		kong.Description("Records and gates the tool calls of Claude Managed Agents."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}))

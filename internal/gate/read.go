@@ -45,6 +45,7 @@ func (g *Gate) Streamed(session string, events []wire.Event) (step Step, err err
 	err = g.update(func(o op) error {
 		step = Step{}
 		l := o.Ledger(session)
+		o.LookAhead(session, events)
 		for _, e := range events {
 			if o.event(l, call.Receipt{Source: call.Stream}, e) != held {
 				step.Reread = step.Reread || pointsToHistory(l, e)
@@ -147,6 +148,7 @@ func (r *Read) Page(thread string, events []wire.Event) error {
 
 func (o op) page(l *call.Ledger, r *Read, thread string, events []wire.Event) findings {
 	found := findings{queued: map[string]bool{}}
+	o.LookAhead(l.ID, events)
 	for _, e := range events {
 		switch o.event(l, call.Receipt{Source: r.source, Thread: thread}, e) {
 		case added:

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -37,16 +38,18 @@ type dialect struct {
 	begin    string // starts a write transaction
 	lockNew  string // keeps two processes from both creating the schema
 	lockHead string // reads the head, and keeps other writers out
+	batch    int    // entries to a statement; only a server is quicker with many
 }
 
 var sqlite = &dialect{
 	schema:   schema + indexes,
 	indexes:  indexes,
 	hasTable: `SELECT count(*) FROM sqlite_schema WHERE name = $1`,
-	tune:     `PRAGMA cache_size = -16384`,
+	tune:     `PRAGMA cache_size = -12288`,
 	begin:    `BEGIN IMMEDIATE`,
 	lockNew:  `SELECT 1`,
 	lockHead: `SELECT edge, checkpoint FROM head`,
+	batch:    1,
 }
 
 var postgres = &dialect{
@@ -60,6 +63,7 @@ var postgres = &dialect{
 	begin:    `BEGIN ISOLATION LEVEL READ COMMITTED`,
 	lockNew:  `SELECT pg_advisory_xact_lock(hashtext('holdpoint.' || current_schema()))`,
 	lockHead: `SELECT edge, checkpoint FROM head FOR UPDATE`,
+	batch:    maxBatch,
 }
 
 func openSQLite(dir string) (*sql.DB, error) {
@@ -77,7 +81,7 @@ func openSQLite(dir string) (*sql.DB, error) {
 	}
 	pragmas := url.Values{"_pragma": {
 		"busy_timeout(30000)", "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(ON)",
-		"wal_autocheckpoint(8000)", // commits rewrite the same few pages, so copying them back later copies less
+		"wal_autocheckpoint(20000)", // commits rewrite the same few pages, so copying them back later copies less
 	}}
 	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: pragmas.Encode()}
 	return sql.Open("sqlite", uri.String())
@@ -135,6 +139,15 @@ func one(ctx context.Context, q queryer, query string, args []any, into ...any) 
 		return ErrNotFound
 	}
 	return err
+}
+
+// places lists n placeholders, from the given number on.
+func places(first, n int) string {
+	list := make([]byte, 0, 6*n)
+	for i := range n {
+		list = strconv.AppendInt(append(list, ", $"...), int64(first+i), 10)
+	}
+	return strings.TrimPrefix(string(list), ", ")
 }
 
 // storable changes args in place into values that both databases take and give back unchanged.

@@ -83,12 +83,10 @@ func (r Reader) ReadDocument(ctx context.Context, d *Document, v any) error {
 // kindIn returns the condition for an entry of one of kinds, and its arguments after the first.
 func kindIn(kinds []string, first any) (condition string, args []any) {
 	args = []any{first}
-	var places []string
 	for _, kind := range kinds {
 		args = append(args, kind)
-		places = append(places, "$"+strconv.Itoa(len(args)))
 	}
-	return `kind IN (` + strings.Join(places, ", ") + `)`, args
+	return `kind IN (` + places(2, len(kinds)) + `)`, args
 }
 
 // EachServiceEntry visits, in order, the entries about the service that have one of kinds, from an

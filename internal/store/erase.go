@@ -104,6 +104,7 @@ func (tx *Tx) Erase(listed evidence.Erasable, whole call.Changes, mark evidence.
 	}
 	delete(tx.w.ledgers, session)
 	delete(tx.used, session)
+	tx.forget()
 	tx.put(r.deriveSession(ctx, session, nil))
 
 	tx.Append(Record{Kind: evidence.KindErased, Session: session, Data: kept})

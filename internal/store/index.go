@@ -22,13 +22,12 @@ type table struct {
 
 func newTable(name string, columns ...string) *table {
 	t := &table{name: name, columns: append(append([]string{"session", "id"}, columns...), "doc")}
-	var places, updates []string
-	for i, column := range t.columns {
-		places = append(places, "$"+strconv.Itoa(i+1))
+	var updates []string
+	for _, column := range t.columns {
 		updates = append(updates, column+" = excluded."+column)
 	}
 	t.upsert = fmt.Sprintf(`INSERT INTO %s (%s) VALUES (%s) ON CONFLICT (session, id) DO UPDATE SET %s`,
-		name, strings.Join(t.columns, ", "), strings.Join(places, ", "), strings.Join(updates[2:], ", "))
+		name, strings.Join(t.columns, ", "), places(1, len(t.columns)), strings.Join(updates[2:], ", "))
 	return t
 }
 

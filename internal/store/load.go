@@ -2,11 +2,11 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/service"
@@ -46,9 +46,7 @@ type loader struct {
 	key    *signingKey
 	size   int64 // that the head pins
 
-	next  int64
-	batch []any // the columns of the entries that have yet to be written
-	bytes int
+	next int64
 }
 
 func (l *loader) run() error {
@@ -59,8 +57,7 @@ func (l *loader) run() error {
 	if err := l.source.Fill(l); err != nil {
 		return err
 	}
-	l.insert()
-	if l.source.Loading(l.next, l.size); w.store.dialect == postgres {
+	if l.fail(w.insert()); w.store.dialect == postgres {
 		l.exec(`ANALYZE entries`)
 	}
 	if l.err != nil {
@@ -120,37 +117,14 @@ func (l *loader) Head(h Head) error {
 	return l.err
 }
 
-const columnsPerEntry = 9
-
 func (l *loader) Entry(e evidence.Entry, hashes []byte) error {
 	if e.Seq != l.next {
 		return &evidence.BadEntry{Seq: l.next, Problem: "is missing, or out of its place"}
 	}
 	l.next++
-	l.batch = append(l.batch, e.Seq, e.Time.UnixMicro(), e.Kind, e.Session, e.Key, bytes.Clone(e.Salt), bytes.Clone(e.Data), bytes.Clone(e.Body), bytes.Clone(hashes))
-	// Only a server is quicker with many rows to a statement.
-	if l.bytes += len(e.Data) + len(e.Body); l.w.store.dialect == sqlite || len(l.batch) == 64*columnsPerEntry || l.bytes > 1<<20 {
-		l.insert()
-		l.source.Loading(l.next, l.size)
-		l.fail(l.ctx.Err())
-	}
-	return l.err
-}
-
-func (l *loader) insert() {
-	if len(l.batch) == 0 {
-		return
-	}
-	var places strings.Builder
-	for i := range l.batch {
-		separator := ", "
-		if i%columnsPerEntry == 0 {
-			separator = "), ("
-		}
-		fmt.Fprintf(&places, "%s$%d", separator, i+1)
-	}
-	l.exec(`INSERT INTO entries (`+entryColumns+`, hashes) VALUES `+strings.TrimPrefix(places.String(), "), ")+`)`, l.batch...)
-	l.batch, l.bytes = l.batch[:0], 0
+	e.Salt, e.Data, e.Body = bytes.Clone(e.Salt), bytes.Clone(e.Data), bytes.Clone(e.Body)
+	l.source.Loading(l.next, l.size)
+	return cmp.Or(l.w.add(e, bytes.Clone(hashes)), l.ctx.Err())
 }
 
 func (l *loader) Note(kind, id string, value []byte) error {

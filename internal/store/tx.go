@@ -24,6 +24,10 @@ type Tx struct {
 	writes         int
 	used           map[string]*call.Ledger
 	serviceChanged bool
+
+	// These last for one update.
+	ahead    lookAhead
+	appended []evidence.Entry // the latest few
 }
 
 // Record is an entry before the log has given it a place.
@@ -78,8 +82,12 @@ func (tx *Tx) Append(r Record) int64 {
 		Salt: make([]byte, evidence.SaltSize), Session: r.Session, Key: r.Key, Data: data, Body: r.Body,
 	}}
 	_, _ = rand.Read(e.Salt) // it cannot fail
-	tx.exec(`INSERT INTO entries (`+entryColumns+`, hashes) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
-		e.Seq, e.Time.UnixMicro(), e.Kind, e.Session, e.Key, e.Salt, e.Data, e.Body, tx.w.tree.Append(e))
+	tx.writes++
+	tx.fail(tx.w.add(e, tx.w.tree.Append(e)))
+	tx.appended = append(tx.appended[max(0, len(tx.appended)-maxBatch):], e)
+	if r.Kind == call.KindEvent {
+		delete(tx.ahead.copies, r.Key)
+	}
 	if r.Session == "" {
 		tx.serviceChanged = true
 		tx.fail(tx.Service().Apply(e))
@@ -118,20 +126,6 @@ func (tx *Tx) Ledger(session string) *call.Ledger {
 	return l
 }
 
-// Copies returns the entries, in any session, that hold an event with the given id.
-func (tx *Tx) Copies(event string) []evidence.Entry {
-	return tx.entries(`WHERE kind = 'event' AND key = $1`, event)
-}
-
-// CopiesIn is Copies for one session and for the sessions imported without an id, whose ids
-// begin with Unnamed.
-func (tx *Tx) CopiesIn(session, event string) []evidence.Entry {
-	return tx.entries(`WHERE kind = 'event' AND key = $1 AND (session = $2 OR substr(session, 1, 7) = '`+Unnamed+`')`, event, session)
-}
-
-// Unnamed begins the id of a session that was imported without its own.
-const Unnamed = "import:"
-
 // SessionEntries returns all of a session's entries, in order.
 func (tx *Tx) SessionEntries(session string) []evidence.Entry {
 	return tx.entries(`WHERE session = $1 ORDER BY seq`, session)
@@ -143,8 +137,14 @@ func (tx *Tx) entries(where string, args ...any) []evidence.Entry {
 	return entries
 }
 
+// forget drops what spares an update its queries.
+func (tx *Tx) forget() { tx.ahead, tx.appended = lookAhead{}, nil }
+
 // Entry returns the entry with the given Seq.
 func (tx *Tx) Entry(seq int64) evidence.Entry {
+	if back := tx.w.tree.Size() - seq; back > 0 && back <= int64(len(tx.appended)) {
+		return tx.appended[len(tx.appended)-int(back)]
+	}
 	e, err := Reader{q: tx.w}.Entry(context.Background(), seq)
 	tx.fail(err)
 	return e

@@ -70,6 +70,9 @@ type writer struct {
 	statements map[string]*sql.Stmt
 	key        *signingKey
 
+	unwritten      []any // the columns of the entries that add has kept back
+	unwrittenBytes int
+
 	// The rest is valid for as long as the head has this checkpoint, which is until another
 	// process writes or a transaction fails.
 	checkpoint []byte
@@ -118,6 +121,9 @@ func (tx *Tx) do(write func(*Tx) error) (err error) {
 		}
 		for _, l := range tx.used {
 			tx.fail(l.Err())
+		}
+		if tx.forget(); tx.err == nil {
+			tx.err = tx.w.insert() // so that a failure is this job's
 		}
 		if tx.err != nil {
 			err = tx.err
@@ -262,6 +268,9 @@ func discard(conn *sql.Conn) {
 }
 
 func (w *writer) prepared(query string) (statement *sql.Stmt, err error) {
+	if err := w.insert(); err != nil {
+		return nil, err
+	}
 	if statement = w.statements[query]; statement == nil {
 		if statement, err = w.conn.PrepareContext(context.Background(), query); err == nil {
 			w.statements[query] = statement

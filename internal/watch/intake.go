@@ -20,12 +20,15 @@ type intake struct {
 	mu    sync.Mutex
 	aside []wire.Event
 	timer *time.Timer
+	busy  bool // the last burst waited long for its turn, so a second commit would only add to the queue
 }
 
 func (in *intake) take(events []wire.Event) error {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if !slices.ContainsFunc(events, func(e wire.Event) bool { return e.Call != nil && e.Call.Permission == wire.Ask }) {
+	began := time.Now()
+	defer func() { in.busy = time.Since(began) > asideFor }()
+	if in.busy || !slices.ContainsFunc(events, func(e wire.Event) bool { return e.Call != nil && e.Call.Permission == wire.Ask }) {
 		events, in.aside = append(in.aside, events...), nil
 		return in.record(events)
 	}
