@@ -45,7 +45,7 @@ var sqlite = &dialect{
 	schema:   schema + indexes,
 	indexes:  indexes,
 	hasTable: `SELECT count(*) FROM sqlite_schema WHERE name = $1`,
-	tune:     `PRAGMA cache_size = -12288`,
+	tune:     `PRAGMA cache_size = -8192`,
 	begin:    `BEGIN IMMEDIATE`,
 	lockNew:  `SELECT 1`,
 	lockHead: `SELECT edge, checkpoint FROM head`,

@@ -1,8 +1,9 @@
 -- Indexes. Each row follows from the log, and verify derives it again. They can change between
 -- releases: raise the revision in reindex.go, and older stores are rebuilt when they are opened.
-CREATE INDEX IF NOT EXISTS entries_by_session ON entries (session, seq);
-CREATE INDEX IF NOT EXISTS events_by_id ON entries (key, session) WHERE kind = 'event';
-CREATE INDEX IF NOT EXISTS service_entries ON entries (kind, seq) WHERE session = '';
+CREATE INDEX entries_by_session ON entries (session, seq);
+CREATE INDEX service_entries ON entries (kind, seq) WHERE session = '';
+-- Ids are random, so each new event rewrites a page of this one. It is kept as narrow as it can be.
+CREATE INDEX events_by_id ON entries (key) WHERE kind = 'event';
 
 CREATE TABLE service (
     session TEXT NOT NULL,

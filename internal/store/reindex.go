@@ -10,7 +10,7 @@ import (
 
 // revision numbers the indexes. Raise it with any change to their tables, or to what a fold makes
 // of the same entries; the test of the format's fixtures fails until you do.
-const revision = 2
+const revision = 3
 
 func (s *Store) revision(ctx context.Context) (held int, err error) {
 	if err := one(ctx, s.db, s.dialect.hasTable, []any{"revision"}, &held); err != nil || held == 0 {
@@ -35,9 +35,10 @@ func (s *Store) upgrade(ctx context.Context) error {
 	return nil
 }
 
-// remake replaces the indexes' tables by empty ones of this revision.
+// remake replaces the indexes by empty ones of this revision.
 func (tx *Tx) remake() {
-	statements := `DROP TABLE IF EXISTS revision; DROP TABLE IF EXISTS leases;`
+	statements := `DROP TABLE IF EXISTS revision; DROP TABLE IF EXISTS leases;
+		DROP INDEX IF EXISTS entries_by_session; DROP INDEX IF EXISTS service_entries; DROP INDEX IF EXISTS events_by_id;`
 	for _, t := range tables {
 		statements += `DROP TABLE IF EXISTS ` + t.name + `;`
 	}

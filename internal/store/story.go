@@ -7,8 +7,9 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 )
 
+// firstCopy hides the earlier copy's session and seq from the planners, so that they look it up by its id.
 const firstCopy = `session = $1 AND ` + unerased + ` AND (kind <> 'event' OR NOT EXISTS (SELECT 1 FROM entries earlier
-	WHERE earlier.kind = 'event' AND earlier.key = entries.key AND earlier.session = $1 AND +earlier.seq < entries.seq))`
+	WHERE earlier.kind = 'event' AND earlier.key = entries.key AND earlier.session || '' = $1 AND +earlier.seq < entries.seq))`
 
 // Story is Entries without the later copies of an event, and without what is erased.
 func (r Reader) Story(ctx context.Context, session string, from int64, limit int) ([]evidence.Entry, error) {
