@@ -57,8 +57,10 @@ var postgres = &dialect{
 	indexes:  inPostgres(indexes) + leaseSchema,
 	hasTable: `SELECT count(*) FROM pg_tables WHERE schemaname = current_schema() AND tablename = $1`,
 	// A commit must be on disk before an answer leaves, whatever the server's default. The timeout is
-	// for a command that freezes with the head locked, and has no lease to be evicted by.
+	// for a command that freezes with the head locked, and has no lease to be evicted by. A plan is
+	// kept, and one made for a small table would go on reading all of it as it grows.
 	tune: `SELECT set_config('idle_in_transaction_session_timeout', '1min', false),
+		set_config('enable_seqscan', 'off', false), set_config('jit', 'off', false),
 		CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', false) END`,
 	begin:    `BEGIN ISOLATION LEVEL READ COMMITTED`,
 	lockNew:  `SELECT pg_advisory_xact_lock(hashtext('holdpoint.' || current_schema()))`,

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/holdpoint/holdpoint/internal/call"
 	"github.com/holdpoint/holdpoint/internal/store"
@@ -127,6 +128,30 @@ func TestFailedUpdateKeepsNothingAndSparesItsNeighbours(t *testing.T) {
 		updates.Wait()
 		verified(t, s, 11)
 	})
+}
+
+func TestWriterKeepsToIndexesWhileANewPostgreSQLStoreGrows(t *testing.T) {
+	const events = 300
+	config := storetest.Postgres(t)
+	s, db := filled(t, config), storetest.SQL(t, config)
+	_, err := db.Exec(`ANALYZE entries, calls`)
+	must(t, err)
+	must(t, s.Update(func(tx *store.Tx) error {
+		for i := range events {
+			id := fmt.Sprint("sevt_new_", i)
+			tx.CopiesIn("sesn_2", id)
+			appendCall(tx, "sesn_2", id)
+		}
+		return nil
+	}))
+	must(t, s.Close()) // which has the server publish its counts
+	var inserted, scanned int
+	for ; inserted < events; time.Sleep(10 * time.Millisecond) {
+		must(t, db.QueryRow(`SELECT n_tup_ins, seq_tup_read FROM pg_stat_user_tables WHERE relid = 'entries'::regclass`).Scan(&inserted, &scanned))
+	}
+	if scanned > events {
+		t.Errorf("adding %d events read %d rows without an index", events, scanned)
+	}
 }
 
 func TestNothingIsSignedOnTopOfAChangedHead(t *testing.T) {

@@ -108,7 +108,7 @@ func (w *Watcher) catchUp(ctx context.Context, s *session, p plan) (gate.Step, e
 		c.Whole, c.Checked = began, c.since()
 	}
 	if p.full || p.recheck {
-		c.FullRead = began
+		c.Searched = began
 	}
 	settled := began.Sub(c.News) >= w.pace(rereadEvery) || began.Sub(later(updated, through)) > time.Hour
 	c.Done = step.Ended && !step.Behind && p.full && p.threads && settled
@@ -202,9 +202,9 @@ func (w *Watcher) lose(ctx context.Context, s *session, cause platform.Error) er
 		return nil
 	}
 	w.log.Warn("a session can no longer be read", "session", s.id, "error", cause)
-	c.FullRead, c.Done = time.Now(), lost.Deleted
+	c.Searched, c.Done = time.Now(), lost.Deleted
 	if c.News.IsZero() {
-		c.News = c.FullRead
+		c.News = c.Searched
 	}
 	w.save(s, c)
 	return nil

@@ -17,7 +17,7 @@ type cursor struct {
 	Threads  map[string]string `json:"threads,omitzero"`   // the same for each subagent thread
 	Events   int               `json:"events,omitzero"`    // in the primary history at the last full read
 	News     time.Time         `json:"news,omitzero"`      // when a read last showed something new
-	FullRead time.Time         `json:"full_read,omitzero"` // when the last search for late events began
+	Searched time.Time         `json:"full_read,omitzero"` // when the last search for late events began
 	Whole    time.Time         `json:"whole,omitzero"`     // the same for the last one that read from the start
 	Checked  time.Time         `json:"checked,omitzero"`   // where the next read would have begun after that one
 	Tail     time.Time         `json:"tail,omitzero"`      // the earliest time on the last overlapEvents, if the last read showed so many
@@ -26,14 +26,14 @@ type cursor struct {
 
 const cursors store.Notes[cursor] = "cursor"
 
-// fullDue is when the whole history should be read again. An event can be listed late with an
+// searchDue is when history should be searched for late events. An event can be listed late with an
 // early time, and nothing need announce it. So this happens once a session falls quiet, and then
 // ever more rarely.
-func (c cursor) fullDue(pace func(time.Duration) time.Duration) time.Time {
-	if !c.News.After(c.FullRead) {
-		return c.FullRead.Add(min(max(c.FullRead.Sub(c.News), pace(rereadEvery)), 6*time.Hour))
+func (c cursor) searchDue(pace func(time.Duration) time.Duration) time.Time {
+	if !c.News.After(c.Searched) {
+		return c.Searched.Add(min(max(c.Searched.Sub(c.News), pace(rereadEvery)), 6*time.Hour))
 	}
-	quiet, latest := c.News.Add(pace(rereadEvery)), c.FullRead.Add(15*time.Minute)
+	quiet, latest := c.News.Add(pace(rereadEvery)), c.Searched.Add(15*time.Minute)
 	if latest.Before(quiet) {
 		return latest
 	}

@@ -102,7 +102,7 @@ func (f *follower) turn(ctx context.Context, base priority) (lost bool) {
 
 	// A new session's first read is kept short, since an ask may wait on it.
 	began := time.Now()
-	thorough := base == backfill || !before.FullRead.IsZero() && began.After(before.fullDue(f.pace))
+	thorough := base == backfill || !before.Searched.IsZero() && began.After(before.searchDue(f.pace))
 	unlisted := !f.everything.Load() // so no list shows what has changed in the session object
 	step, err := f.catchUp(ctx, f.s, plan{object: asked.object || unlisted, full: f.step.Missing || f.suspect, recheck: thorough, threads: thorough, send: true, yield: true})
 	if cause := platform.Failure(err); cause.Final() {
@@ -150,7 +150,7 @@ func (f *follower) turn(ctx context.Context, base priority) (lost bool) {
 			f.s.current = began
 		}
 	})
-	if (advanced || step.Added > 0) && !before.FullRead.IsZero() || base == backfill && (step.Awaiting || step.Running) {
+	if (advanced || step.Added > 0) && !before.Searched.IsZero() || base == backfill && (step.Awaiting || step.Running) {
 		f.moved = began
 	}
 	if f.behind++; !step.Behind {

@@ -56,10 +56,10 @@ func (w *Watcher) Sync(ctx context.Context, send bool) (pass Pass, err error) {
 	w.locked(func() {
 		pass.Sessions = len(w.sessions)
 		sessions = slices.SortedFunc(maps.Values(w.sessions), func(a, b *session) int {
-			return cmp.Or(cmp.Compare(b.wish.priority, a.wish.priority), a.cursor.FullRead.Compare(b.cursor.FullRead))
+			return cmp.Or(cmp.Compare(b.wish.priority, a.wish.priority), a.cursor.Searched.Compare(b.cursor.Searched))
 		})
 		sessions = slices.DeleteFunc(sessions, func(s *session) bool {
-			needed[s] = s.wish.priority != 0 || s.cursor.FullRead.IsZero()
+			needed[s] = s.wish.priority != 0 || s.cursor.Searched.IsZero()
 			return s.cursor.Done && !needed[s]
 		})
 	})
@@ -104,7 +104,7 @@ func (w *Watcher) syncSession(ctx context.Context, s *session, send bool, pass *
 		p := plan{threads: round == 1, send: send && round < rounds}
 		w.locked(func() {
 			// A history that fits on one page costs one read either way.
-			p.full = round == 1 && (s.cursor.Events < platform.EventsPerPage || time.Now().After(s.cursor.fullDue(w.pace)))
+			p.full = round == 1 && (s.cursor.Events < platform.EventsPerPage || time.Now().After(s.cursor.searchDue(w.pace)))
 			p.object, s.wish = s.wish.object, wish{}
 		})
 		step, err := w.catchUp(ctx, s, p)

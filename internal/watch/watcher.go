@@ -175,12 +175,12 @@ func (w *Watcher) due() (due []*session) {
 	defer w.mu.Unlock()
 	now := time.Now()
 	for _, s := range w.sessions {
-		if !s.followed && !s.cursor.Done && now.After(s.notBefore) && !now.Before(s.cursor.fullDue(w.pace)) {
+		if !s.followed && !s.cursor.Done && now.After(s.notBefore) && !now.Before(s.cursor.searchDue(w.pace)) {
 			due = append(due, s)
 		}
 	}
 	slices.SortFunc(due, func(a, b *session) int {
-		return cmp.Or(a.cursor.FullRead.Compare(b.cursor.FullRead), b.updated.Compare(a.updated))
+		return cmp.Or(a.cursor.Searched.Compare(b.cursor.Searched), b.updated.Compare(a.updated))
 	})
 	return due
 }
