@@ -163,6 +163,7 @@ func askToAnswer(b *testing.B, config store.Config, sessions int) {
 }
 
 // busySessions has a budget that does not bind, as the live platform's limits would long before.
+// The comparison with history lags behind the answers, so it also reports how long that goes on.
 func busySessions(b *testing.B, config store.Config, sessions int) {
 	const asks = 20_000
 	bare := newWorkspace(b, sessions).floor()
@@ -171,6 +172,14 @@ func busySessions(b *testing.B, config store.Config, sessions int) {
 	gated := newWorkspace(b, sessions).serve(config, 1_000_000)
 	gated.ask(gated.sessions, 1)
 	_, ours := gated.ask(gated.sessions, asks/sessions)
+	answered, s := time.Now(), storetest.Open(b, config)
+	gated.await(func() bool {
+		time.Sleep(250 * time.Millisecond)
+		coverage, err := s.Coverage(b.Context())
+		gated.must(err)
+		return coverage.Behind == 0
+	})
+	b.ReportMetric(time.Since(answered).Seconds(), "history-after-s")
 	b.ReportMetric(asks/ours.Seconds(), "answers/s")
 	b.ReportMetric(asks/floors.Seconds(), "floor-answers/s")
 	b.ReportMetric(100*floors.Seconds()/ours.Seconds(), "%-of-floor")

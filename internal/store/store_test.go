@@ -15,6 +15,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/call"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/storetest"
+	"github.com/holdpoint/holdpoint/internal/wire"
 )
 
 func must(t *testing.T, err error) {
@@ -127,6 +128,32 @@ func TestFailedUpdateKeepsNothingAndSparesItsNeighbours(t *testing.T) {
 		}
 		updates.Wait()
 		verified(t, s, 11)
+	})
+}
+
+func TestLookingAheadChangesNoResult(t *testing.T) {
+	storetest.Both(t, func(t *testing.T, config store.Config) {
+		must(t, filled(t, config).Update(func(tx *store.Tx) error {
+			var events []wire.Event
+			for i := range 200 {
+				events = append(events, wire.Event{ID: fmt.Sprint("sevt_", i%100)})
+			}
+			appendCall(tx, store.Unnamed+"a", "sevt_70")
+			tx.LookAhead("sesn_1", events)
+			appendCall(tx, "sesn_1", "sevt_20")
+			appendCall(tx, "sesn_2", "sevt_21")
+			appendCall(tx, store.Unnamed+"b", "sevt_2")
+			for key, want := range map[store.CallKey]int{
+				{Session: "sesn_1", ID: "sevt_1"}: 1, {Session: "sesn_1", ID: "sevt_2"}: 2, {Session: "sesn_1", ID: "sevt_20"}: 1,
+				{Session: "sesn_1", ID: "sevt_21"}: 0, {Session: "sesn_1", ID: "sevt_70"}: 1, {Session: "sesn_1", ID: "sevt_99"}: 0,
+				{Session: "sesn_2", ID: "sevt_1"}: 0, {Session: "sesn_2", ID: "sevt_21"}: 1,
+			} {
+				if got := len(tx.CopiesIn(key.Session, key.ID)); got != want {
+					t.Errorf("%v has %d copies, want %d", key, got, want)
+				}
+			}
+			return nil
+		}))
 	})
 }
 

@@ -10,36 +10,46 @@ import (
 )
 
 func TestAskIsRecordedAheadOfWhatAnnouncesItAndNothingIsLost(t *testing.T) {
+	if got, want := commits(t, 0, "rai", "r", "aix"), []string{"a", "rir", "ax", "i"}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestBurstsAreNotSplitWhileTheWriterIsBusy(t *testing.T) {
+	if got, want := commits(t, 2*asideFor, "r", "rai", "rai"), []string{"r", "rai", "rai"}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+// commits returns the events that are recorded together, a letter for each, if each commit takes so long.
+func commits(t *testing.T, each time.Duration, bursts ...string) (recorded []string) {
+	fields := map[rune]string{
+		'a': `"type":"agent.tool_use","name":"bash","evaluated_permission":"ask"`,
+		'i': `"type":"session.status_idle","stop_reason":{"type":"requires_action"}`,
+		'r': `"type":"session.status_running"`,
+		'x': `"type":"session.status_terminated"`,
+	}
 	synctest.Test(t, func(t *testing.T) {
-		fields := map[rune]string{
-			'a': `"type":"agent.tool_use","name":"bash","evaluated_permission":"ask"`,
-			'i': `"type":"session.status_idle","stop_reason":{"type":"requires_action"}`,
-			'r': `"type":"session.status_running"`,
-			'x': `"type":"session.status_terminated"`,
-		}
-		var recorded []string
 		in := &intake{record: func(events []wire.Event) error {
 			ids := ""
 			for _, e := range events {
 				ids += e.ID
 			}
 			recorded = append(recorded, ids)
+			time.Sleep(each)
 			return nil
 		}}
-		for _, burst := range []string{"rai", "r", "aix", ""} {
+		for _, burst := range bursts {
 			var events []wire.Event
 			for _, id := range burst {
 				events = append(events, wire.ParseEvent([]byte(`{"id":"`+string(id)+`",`+fields[id]+`}`)))
 			}
-			if len(events) == 0 {
-				time.Sleep(time.Second)
-			} else if err := in.take(events); err != nil {
+			if err := in.take(events); err != nil {
 				t.Fatal(err)
 			}
 		}
+		time.Sleep(time.Second)
 		synctest.Wait()
-		if want := []string{"a", "rir", "ax", "i"}; !slices.Equal(recorded, want) {
-			t.Errorf("got %v, want %v", recorded, want)
-		}
 	})
+	return recorded
 }
