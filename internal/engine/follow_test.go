@@ -58,6 +58,17 @@ func TestLateEventWithAnEarlyTimeIsFound(t *testing.T) {
 	}
 }
 
+func TestEventDatedInTheFutureDoesNotPutOffTheSearchForLateOnes(t *testing.T) {
+	t.Parallel()
+	r := rig.Start(t, rig.Options{Policy: rig.Policy, Watch: watch.Limits{MaxStreams: -1}})
+	s := r.Session()
+	const allowed = `{"type":"agent.tool_use","name":"read","input":{},"evaluated_permission":"allow"}`
+	for _, offset := range []time.Duration{time.Hour, -time.Hour, -2 * time.Hour} {
+		r.Await(s.Emit(simulator.Event{JSON: allowed, At: time.Now().Add(offset), Unstreamed: true}), call.AutoAllowed, call.StateObserved)
+	}
+	complete(t, r, s)
+}
+
 func TestCallThatHistoryNeverShowsIsAGap(t *testing.T) {
 	t.Parallel()
 	clock := &clock{}

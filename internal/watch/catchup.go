@@ -42,7 +42,7 @@ func (w *Watcher) catchUp(ctx context.Context, s *session, p plan) (gate.Step, e
 	})
 
 	began, since, events := time.Now(), c.since(), 0
-	if p.full = p.full || c.Through.IsZero() || p.recheck && !c.spared(began, w.pace); p.full {
+	if p.full = p.full || c.Through.IsZero() || c.Read.IsZero() || p.recheck && !c.spared(began, w.pace); p.full {
 		since = time.Time{}
 	} else if p.recheck {
 		since = c.Checked
@@ -92,13 +92,10 @@ func (w *Watcher) catchUp(ctx context.Context, s *session, p plan) (gate.Step, e
 	c.Threads = threads.known
 
 	through := read.Through()
-	if through.After(began) {
-		through = began // a time in the future would hide the events before it
-	}
 	if step.Added > 0 || through.After(c.Through) || c.News.IsZero() {
 		c.News = began
 	}
-	if c.Through = later(c.Through, through); p.full {
+	if c.Read, c.Through = began, later(c.Through, through); p.full {
 		c.Events, c.Through = events, through
 	}
 	if c.Tail = (time.Time{}); len(last) == overlapEvents {

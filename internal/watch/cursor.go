@@ -13,7 +13,8 @@ const rereadEvery = 20 * time.Second
 // cursor is how far a session has been read. Losing it costs reads and nothing else.
 type cursor struct {
 	Through  time.Time         `json:"through,omitzero"`   // the platform's time on the latest event read
-	Activity string            `json:"activity,omitzero"`  // of the session object before that read
+	Read     time.Time         `json:"read,omitzero"`      // when the last read began
+	Activity string            `json:"activity,omitzero"`  // of the session object before it
 	Threads  map[string]string `json:"threads,omitzero"`   // the same for each subagent thread
 	Events   int               `json:"events,omitzero"`    // in the primary history at the last full read
 	News     time.Time         `json:"news,omitzero"`      // when a read last showed something new
@@ -51,8 +52,12 @@ func (c cursor) pages() int { return c.Events / platform.EventsPerPage }
 
 // since is where a read from the cursor begins.
 func (c cursor) since() time.Time {
-	since := c.Through.Add(-overlap)
-	if c.pages() > 0 && c.Tail.After(since) && !c.Tail.After(c.Through) {
+	through := c.Through
+	if through.After(c.Read) {
+		through = c.Read // a time in the future would hide the events before it
+	}
+	since := through.Add(-overlap)
+	if c.pages() > 0 && c.Tail.After(since) && !c.Tail.After(through) {
 		return c.Tail
 	}
 	return since
