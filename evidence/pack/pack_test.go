@@ -141,6 +141,19 @@ func TestTextStaysTextAndSignaturesShowInEveryCopy(t *testing.T) {
 	}
 }
 
+func TestPackSaysIfItReachesBackBeforeTheFirstStart(t *testing.T) {
+	p := newPilot(t, storetest.SQLite(t))
+	for q, want := range map[packfile.Query]bool{days("2026-11", "2026-11"): true, days("2027-01", "2027-01"): true, {}: true, ofRecord: true, middleDay: false} {
+		if spots := p.files(q)[packfile.BlindSpots]; strings.Contains(spots, "began to watch on 2027-01-12") != want {
+			t.Errorf("the blind spots of %s are %s", q, spots)
+		}
+	}
+	unstarted := &pilot{Feed: gatetest.New(t, storetest.SQLite(t)), t: t}
+	if spots := unstarted.files(middleDay)[packfile.BlindSpots]; !strings.Contains(spots, "never watched") {
+		t.Errorf("with no start, the blind spots are %s", spots)
+	}
+}
+
 func TestExportIsInTheLogWithItsManifest(t *testing.T) {
 	p := newPilot(t, storetest.SQLite(t))
 	f := p.files(ofRecord)

@@ -40,6 +40,7 @@ type overview struct {
 	Pages          []pageLink
 
 	first, last time.Time // of the sessions' entries
+	watched     time.Time // the first start
 	lapses      []lapse
 	outage      time.Time // since when the platform is out of reach
 	observing   time.Time
@@ -144,6 +145,7 @@ func (o *overview) service(e evidence.Entry, p period.Period) {
 			o.Policies = append(o.Policies, policyVersion{Policy: p, File: packfile.PolicyFile(e.Seq), From: e.Time})
 		})
 	case service.KindStart:
+		o.watched = cmp.Or(o.watched, e.Time)
 		_ = fold.With(e, func(start service.Start) {
 			o.lapsed(p, notRunning, start.DownSince, e.Time)
 			o.toggle(p, observing, &o.observing, start.Observing, e.Time)
@@ -185,6 +187,8 @@ func (x *exporter) blindSpots() (spots []string) {
 	}
 	early := x.Query.Early(made)
 	say(early != "", "%s", early)
+	say(o.watched.IsZero(), "Holdpoint had never watched the platform.")
+	say(o.watched.After(p.From), "Holdpoint began to watch on %s. It gated no earlier call, and has only those that it read from history or a file afterwards.", when(o.watched))
 	for _, erasure := range x.Erasures {
 		say(true, "%s", erasure)
 	}
