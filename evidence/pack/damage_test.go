@@ -247,6 +247,35 @@ func TestPaddingIsRefusedWithoutReadingIt(t *testing.T) {
 	}
 }
 
+func TestPackThatOtherProgramsHandledIsRefusedWithItsCause(t *testing.T) {
+	p := newPilot(t, storetest.SQLite(t))
+	f, wrapped := p.files(middleDay), files{}
+	for name, content := range f {
+		wrapped["december/"+name] = content
+	}
+	with := func(h zip.FileHeader) func(*zip.Writer) { return func(z *zip.Writer) { _, _ = z.CreateRaw(&h) } }
+	manifest := func(from, to string) []byte {
+		edited := maps.Clone(f)
+		edited[packfile.Manifest] = strings.ReplaceAll(f[packfile.Manifest], from, to)
+		return edited.zip()
+	}
+	finder := with(zip.FileHeader{Name: "__MACOSX/._calls.csv"})
+	for want, zipped := range map[string][]byte{
+		`there is one in "december"`:  wrapped.zip(),
+		`there is only "inner.zip"`:   files{"inner.zip": string(f.zip())}.zip(),
+		"file managers":               f.zip(finder, with(zip.FileHeader{Name: ".DS_Store"})),
+		`"notes.txt" was added`:       f.zip(finder, with(zip.FileHeader{Name: "notes.txt"})),
+		"is encrypted":                f.zip(with(zip.FileHeader{Name: "a", Flags: 1})),
+		"another method than Deflate": f.zip(with(zip.FileHeader{Name: "a", Method: 9})),
+		"has a backslash":             f.zip(with(zip.FileHeader{Name: `entries\a`})),
+		"line endings":                manifest("\n", "\r\n"),
+		"does not begin with":         manifest("\n", " \n"),
+		"a later release":             manifest("pack/v1", "pack/v2"),
+	} {
+		refused(t, zipped, pack.Options{}, want)
+	}
+}
+
 // Whatever verifies has the files that were signed.
 func FuzzVerify(f *testing.F) {
 	p := newPilot(f, storetest.SQLite(f))

@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -62,7 +63,7 @@ func openManifest(found []file, trusted string) (publicKey string, _ listed, err
 	manifest, ok := present[packfile.Manifest]
 	switch delete(present, packfile.Manifest); {
 	case !ok:
-		return "", nil, bad(packfile.Manifest, "is missing from the top folder, so this is no pack as it was exported")
+		return "", nil, misplaced(found)
 	case manifest.Size > packfile.MaxManifest:
 		return "", nil, tooLarge(manifest, packfile.MaxManifest)
 	}
@@ -97,7 +98,7 @@ func openManifest(found []file, trusted string) (publicKey string, _ listed, err
 		}
 	}
 	if len(present) > 0 {
-		return "", nil, bad(slices.Min(slices.Collect(maps.Keys(present))), "was added: the manifest does not list it")
+		return "", nil, added(slices.Sorted(maps.Keys(present)))
 	}
 	for _, name := range packfile.Fixed {
 		if _, ok := files[name]; !ok {
@@ -105,6 +106,32 @@ func openManifest(found []file, trusted string) (publicKey string, _ listed, err
 		}
 	}
 	return publicKey, files, nil
+}
+
+// misplaced says where the pack is, among files that have no manifest at their top.
+func misplaced(found []file) error {
+	const missing = "is missing from the top folder"
+	for _, f := range found {
+		if path.Base(f.Name) == packfile.Manifest {
+			return bad(packfile.Manifest, missing+"; there is one in %.100q, so verify that folder, unpacked", path.Dir(f.Name))
+		}
+	}
+	if len(found) == 1 && path.Ext(found[0].Name) == ".zip" {
+		return bad(packfile.Manifest, missing+"; there is only %.100q, so take that out and verify it", found[0].Name)
+	}
+	return bad(packfile.Manifest, missing+", so this is no pack as it was exported")
+}
+
+// litter matches the names that file managers and spreadsheets leave. Anything can hide under them.
+var litter = regexp.MustCompile(`(^|/)(__MACOSX/|\._|\.DS_Store$|Thumbs\.db$|desktop\.ini$|~\$|\.~lock\.)`)
+
+// added refuses files that the manifest does not list, and names litter only if there is nothing else.
+func added(names []string) error {
+	const unlisted = "was added: the manifest does not list it"
+	if i := slices.IndexFunc(names, func(name string) bool { return !litter.MatchString(name) }); i >= 0 {
+		return bad(names[i], unlisted)
+	}
+	return bad(names[0], unlisted+"; file managers and spreadsheets leave such files, so remove them, or verify the zip as it was exported")
 }
 
 func tooLarge(f file, limit int64) error {

@@ -44,6 +44,12 @@ func listZip(r io.ReaderAt, size int64) ([]file, error) {
 			return nil, bad(f.Name, "is damaged: %v", err)
 		}
 		switch {
+		case f.Flags&1 != 0:
+			return nil, bad(f.Name, "is encrypted"+unpackIt)
+		case f.Method != zip.Store && f.Method != zip.Deflate:
+			return nil, bad(f.Name, "is compressed by another method than Deflate"+unpackIt)
+		case strings.Contains(f.Name, `\`):
+			return nil, bad(f.Name, "has a backslash in its name"+unpackIt)
 		case f.UncompressedSize64 > 1<<50 || f.CompressedSize64 > f.UncompressedSize64+f.UncompressedSize64/4+1024 || f.Comment != "":
 			return nil, bad(f.Name, "is padded")
 		case !harmless(f.Extra):
@@ -59,7 +65,10 @@ func listZip(r io.ReaderAt, size int64) ([]file, error) {
 	return files, accountFor(r, size, inOrder, starts)
 }
 
-const strange = "has a zip field that other programs may take for its name or its content"
+const (
+	unpackIt = "; unpack the zip, and verify the folder"
+	strange  = "has a zip field that other programs may take for its name or its content" + unpackIt
+)
 
 // harmless reports whether a file's extra fields give only long sizes, times and owners.
 func harmless(extra []byte) bool {

@@ -36,14 +36,19 @@ func ManifestText(publicKey string, files []File) string {
 	return b.String()
 }
 
-var fileLine = regexp.MustCompile(`^([0-9a-f]{64}) (\d{1,15}) (.+)$`)
+var (
+	anyHeader = regexp.MustCompile(`^holdpoint/pack/v\d+$`)
+	fileLine  = regexp.MustCompile(`^([0-9a-f]{64}) (\d{1,15}) (.+)$`)
+)
 
 // OpenManifest returns the files of a manifest, and the key that it names and is signed by.
 func OpenManifest(signed []byte) (publicKey string, files []File, err error) {
 	head := strings.SplitN(string(signed[:min(len(signed), 1000)]), "\n", 3)
 	switch {
 	case len(head) == 3 && head[0] == header:
-	case strings.HasPrefix(head[0], "holdpoint/pack/") && !strings.HasSuffix(head[0], "\r"):
+	case strings.HasPrefix(head[0], header+"\r"):
+		return "", nil, errors.New("has had its line endings changed, as by a transfer in text mode")
+	case head[0] != header && anyHeader.MatchString(head[0]):
 		return "", nil, fmt.Errorf("is of the format %.30q, which needs a later release of Holdpoint", head[0])
 	default:
 		return "", nil, fmt.Errorf("does not begin with the line %s", header)
