@@ -19,6 +19,7 @@ func (c *console) dashboardRoutes(mux *http.ServeMux) {
 	mux.Handle("GET /dashboard", c.private(func(v *visit) error { return c.figures(v, "Dashboard", (*report.Report).Sections) }))
 	mux.Handle("GET /costs", c.private(func(v *visit) error { return c.figures(v, "Costs", (*report.Report).CostSheet) }))
 	mux.Handle("GET /dashboard/sessions", c.private(c.addends))
+	mux.Handle("GET /costs/sessions", c.private(c.addends))
 }
 
 // query returns the report's query in the fields from, to, zone, workflow and at.
@@ -159,6 +160,8 @@ func figurePath(f report.Figure) string {
 	switch {
 	case f.Calls != nil:
 		return callsPath(f.Calls)
+	case f.Sessions != nil && f.Sessions.OfUsage():
+		return "/costs/sessions?" + f.Sessions.Values().Encode()
 	case f.Sessions != nil:
 		return "/dashboard/sessions?" + f.Sessions.Values().Encode()
 	}

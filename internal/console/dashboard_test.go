@@ -17,7 +17,10 @@ import (
 )
 
 func dashboardRoutes(*site) []route {
-	return []route{{"GET /dashboard", read, "", nil}, {"GET /costs", read, "", nil}, {"GET /dashboard/sessions", read, "/dashboard/sessions?figure=sessions", nil}}
+	return []route{
+		{"GET /dashboard", read, "", nil}, {"GET /dashboard/sessions", read, "/dashboard/sessions?figure=sessions", nil},
+		{"GET /costs", read, "", nil}, {"GET /costs/sessions", read, "/costs/sessions?figure=list_cost", nil},
+	}
 }
 
 const hostileTool = `=1+1 <script>alert(1)</script>\u202e `
@@ -43,7 +46,7 @@ func pilotSite(t *testing.T, config store.Config) (*site, gatetest.Call) {
 
 var (
 	figureLinks = regexp.MustCompile(`<a href="(/calls\?[^"]+)"(?: aria-label="[^"]*: (\d+) attempted[^"]*">|>(\d+)</a>)`)
-	sumLinks    = regexp.MustCompile(`<a href="(/dashboard/sessions\?[^"]+)">([$\d,.]+)</a>`)
+	sumLinks    = regexp.MustCompile(`<a href="(/(?:dashboard|costs)/sessions\?[^"]+)">([$\d,.]+)</a>`)
 	pinnedLink  = regexp.MustCompile(`href="([^"]+)">Link to these figures`)
 	sections    = regexp.MustCompile(`(?s)<section class="figures".*</section>`)
 )
@@ -100,6 +103,7 @@ func TestEveryFigureOfCoverageOrUsageLeadsToTheSessionsThatAddUpToIt(t *testing.
 		onward := regexp.MustCompile(`href="(/(?:calls|exceptions)\?[^"]+)"`).FindStringSubmatch(shown.html)
 		reviewer.get(html.UnescapeString(onward[1])).is(http.StatusOK)
 	}
+	reviewer.get("/dashboard/sessions?figure=sessions&only=class:pending").is(http.StatusBadRequest).shows("cannot be chosen by class")
 	reviewer.get("/dashboard/sessions?figure=colour").is(http.StatusBadRequest)
 	reviewer.get("/dashboard/sessions?figure=sessions&at=999999").is(http.StatusBadRequest)
 }
@@ -134,7 +138,7 @@ func TestFiguresFitEveryScreenAndAreAccessible(t *testing.T) {
 	s, _ := pilotSite(t, config)
 	s.Pulse(gate.Pulse{})
 	s.visit(b, "reviewer", "/")
-	for name, path := range map[string]string{"dashboard": "/dashboard", "costs": "/costs", "addends": "/dashboard/sessions?figure=input_tokens&from=2026-10&zone=UTC", "figure": "/calls?only=evidence:incomplete&at=500&from=2026-10&zone=UTC"} {
+	for name, path := range map[string]string{"dashboard": "/dashboard", "costs": "/costs", "addends": "/costs/sessions?figure=input_tokens&from=2026-10&zone=UTC", "figure": "/calls?only=evidence:incomplete&at=500&from=2026-10&zone=UTC"} {
 		b.Open(s.url + path)
 		onEveryScreen(t, b, name)
 		b.Emulate(browsertest.Paper)

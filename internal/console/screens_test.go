@@ -29,7 +29,13 @@ const findFaults = `(async () => {
 	const wide = [...document.querySelectorAll("body *")].filter(e => e.getBoundingClientRect().right > document.documentElement.clientWidth + 1);
 	const found = window.axe ? (await axe.run({resultTypes: ["violations"]})).violations : [];
 	folded.forEach(d => d.open = false);
-	return [...wide.map(e => "overflow: " + e.outerHTML.slice(0, 80)),
+	const covered = [...document.querySelectorAll(".list tr:first-child a")].filter(a => {
+		a.scrollIntoView({block: "center"});
+		const box = a.getClientRects()[0];
+		return box && !a.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2));
+	});
+	scrollTo(0, 0);
+	return [...wide.map(e => "overflow: " + e.outerHTML.slice(0, 80)), ...covered.map(a => "cannot be clicked: " + a.outerHTML),
 		...found.filter(v => ["serious", "critical"].includes(v.impact)).map(v => v.id + ": " + v.nodes[0].html.slice(0, 120))];
 })()`
 
@@ -91,7 +97,7 @@ func TestEveryPageFitsEveryScreenAndIsAccessible(t *testing.T) {
 		"queue": "/", "calls": "/calls", "waiting": path(waiting), "hostile": path(hostile), "edit": edit, "command": command,
 		"executed": path(executed), "denied": path(denied), "overruled": path(overruled), "sessions": "/sessions", "session": "/sessions/" + session,
 		"exceptions": "/exceptions", "exception": "/exceptions/" + overruled.Now().Raised[0],
-		"agents": "/agents", "agent": "/agents/" + configured.Now().Config.Hash,
+		"export": "/export", "agents": "/agents", "agent": "/agents/" + configured.Now().Config.Hash,
 	})
 
 	s.Person("admin", "Administrator", "admin")

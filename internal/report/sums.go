@@ -54,7 +54,7 @@ func (m measure) figure(n int64, over *Selection) Figure {
 	return f
 }
 
-// Sum is the sessions behind a figure. Of its terms, only one for the workflow counts.
+// Sum is the sessions behind a figure. Its terms can name only a workflow.
 type Sum struct {
 	Selection
 	measure measure
@@ -62,6 +62,11 @@ type Sum struct {
 
 // ParseSum reads the field figure of Sum.Values.
 func ParseSum(over Selection, figure string) (*Sum, error) {
+	for _, t := range over.Terms {
+		if t.Dimension != Workflow {
+			return nil, fmt.Errorf("sessions cannot be chosen by %s", t.Dimension)
+		}
+	}
 	for _, m := range slices.Concat(coverageMeasures, usageMeasures) {
 		if m.key == figure {
 			return &Sum{over, m}, nil
@@ -86,6 +91,9 @@ func (s *Sum) OfSessions() bool { return s.measure.unit == sessions }
 // OfExceptions reports whether the figure counts exceptions.
 func (s *Sum) OfExceptions() bool { return s.measure.unit == exceptions }
 
+// OfUsage reports whether the figure is on the cost sheet.
+func (s *Sum) OfUsage() bool { return !s.OfSessions() && !s.OfExceptions() }
+
 // Addend is what one session adds to a figure.
 type Addend struct {
 	*store.Outline
@@ -105,7 +113,7 @@ func (s *Sum) Addends(ctx context.Context, r store.Reader) (all []Addend, figure
 	}
 	var total int64
 	for _, session := range b.sessions {
-		other := func(t Term) bool { return t.Dimension == Workflow && t.Value != session.Workflow }
+		other := func(t Term) bool { return t.Value != session.Workflow }
 		if n := s.measure.of(session); n != 0 && !slices.ContainsFunc(s.Terms, other) {
 			all, total = append(all, Addend{session.Outline, int(n), s.measure.text(n)}), total+n
 		}
