@@ -44,6 +44,9 @@ func (c *queueCommand) Run(ctx context.Context) error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "CALL\tTOOL\tNEEDS\tDEADLINE\tOWNER\tSESSION")
 	for _, s := range calls {
+		if s.MayHaveRun {
+			s.Tool += " (may already have run)"
+		}
 		cells := []string{s.ID, s.Tool, gate.Describe(s.Needed), deadline(s, status.Time), s.Owner, s.SessionID}
 		for i, cell := range cells {
 			cells[i] = visible.Line(cmp.Or(cell, "-"))
