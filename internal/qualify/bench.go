@@ -132,15 +132,16 @@ func (b *bench) clear() (err error) {
 // serve starts the server with a policy file, in place of any that runs.
 func (b *bench) serve(rules string) {
 	b.stop()
-	running := must(server.Start(b.ctx, server.Config{
-		Config: engine.Config{
-			Store: b.store, Platform: platform.New(b.sim.ClientOptions()...), Policy: parse(rules), PolicyFile: "policy.yaml",
-			Logger: slog.New(slog.NewTextHandler(&b.warnings, &slog.HandlerOptions{Level: slog.LevelWarn})),
-			Watch:  watch.Limits{ReadsPerMinute: 1_000_000, Haste: 20},
-		},
-		Address: server.Address{Listen: loopback},
-	}))
+	running := must(server.Start(b.ctx, server.Config{Config: b.engine(rules), Address: server.Address{Listen: loopback}}))
 	b.url, b.halt = running.URL, b.background(running.Run)
+}
+
+func (b *bench) engine(rules string) engine.Config {
+	return engine.Config{
+		Store: b.store, Platform: platform.New(b.sim.ClientOptions()...), Policy: parse(rules), PolicyFile: "policy.yaml",
+		Logger: slog.New(slog.NewTextHandler(&b.warnings, &slog.HandlerOptions{Level: slog.LevelWarn})),
+		Watch:  watch.Limits{ReadsPerMinute: 1_000_000, Haste: 20},
+	}
 }
 
 func parse(rules string) *policy.Policy { return must(policy.Parse("policy.yaml", []byte(rules))) }

@@ -6,7 +6,7 @@
   need: Come with a test that can be repeated, and show where a record was altered or cut short.
   support: covered
   note: Against someone who has the signing key, this reaches only as far as the last checkpoint that is held elsewhere. The cases edit, delete and cut off entries, and none inserts or reorders one.
-  cases: [altered-log, held-checkpoint, inspection-pack]
+  cases: [altered-log, held-checkpoint, inspection-pack, key-rotation]
 - id: P11-10b
   clause: 21 CFR 11.10(b)
   need: Give complete copies that people and programs can read.
@@ -16,9 +16,9 @@
 - id: P11-10c
   clause: 21 CFR 11.10(c)
   need: Keep whole records within reach for as long as they must be retained.
-  support: partly supported
-  missing: A case for retention periods, holds and signed erasure, which Holdpoint has. It erases nothing by default, and cannot keep a host from deleting files.
-  cases: [session-deleted]
+  support: covered
+  note: Holdpoint erases nothing by default. It cannot keep a host from deleting files, and backups are yours to schedule and keep. The case holds a session, and not a record.
+  cases: [session-deleted, retention, backup-restore, key-rotation]
 - id: P11-10d
   clause: 21 CFR 11.10(d)
   need: Let in only active, named accounts, and shut a disabled one out at once.
@@ -157,8 +157,9 @@
   clause: Annex 11, 7 and 17
   need: Back up while running, restore with proof of what was lost, and archive.
   support: partly supported
-  missing: A case for backup and restore, which Holdpoint has. After a restore, people are warned of a custom call that may already have run, and can still approve it.
-  cases: [inspection-pack, held-checkpoint]
+  missing: A bar on running a custom call twice after a restore. No rule grants one that may already have run, but people, who are warned, can still approve it.
+  note: The case restores into SQLite. A backup is not encrypted. Packs are the archive.
+  cases: [backup-restore, inspection-pack, held-checkpoint, key-rotation]
 - id: A11-8
   clause: Annex 11, 8
   need: Print clearly, and show what was changed after it was first entered.

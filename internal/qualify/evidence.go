@@ -62,26 +62,38 @@ func alteredLog(b *bench) {
 	})
 }
 
+// checkpoint publishes one to a folder, and reads it back from there.
+func (b *bench) checkpoint() evidence.Held {
+	file := must(publish.Write(b.dir, must(publish.Now(b.store, auditor))))
+	return must(evidence.FindHeld(file, must(os.ReadFile(file))))[0]
+}
+
+// against verifies a log, and compares it with a held checkpoint.
+func (b *bench) against(s *store.Store, held evidence.Held) string {
+	size, custody := must(s.Verify(b.ctx)).Checkpoint.Size, must(s.Custody(b.ctx))
+	_, err := custody.Check(held, size, func(size int64) (evidence.Hash, error) { return s.Root(b.ctx, size) })
+	switch {
+	case err == nil:
+		return "The log verifies, and matches the held checkpoint."
+	case errors.As(err, new(*evidence.LostError)):
+		return "By itself the log verifies. Against the held checkpoint it fails, and names the restore."
+	case errors.Is(err, evidence.ErrRewritten):
+		return "By itself the log verifies. Against the held checkpoint it fails."
+	}
+	return "The checkpoint is refused: " + err.Error() + "."
+}
+
 func heldCheckpoint(b *bench) {
 	var held evidence.Held
 	var earlier *store.Store
-	against := func(s *store.Store) string {
-		v := must(s.Verify(b.ctx))
-		_, err := held.Check(v.PublicKey, v.Checkpoint.Size, func(size int64) (evidence.Hash, error) { return s.Root(b.ctx, size) })
-		if errors.Is(err, evidence.ErrRewritten) {
-			return "By itself the log verifies. Against the held checkpoint it fails."
-		}
-		check(err)
-		return "The log verifies, and matches the held checkpoint."
-	}
+	against := func(s *store.Store) string { return b.against(s, held) }
 	const exposed = "By itself the log verifies. Against the held checkpoint it fails."
 	b.step("The store is copied while a change to DEV-1 waits. QA denies the change, a checkpoint is published to a folder, and the log grows on.",
-		signed+"The log verifies, and matches the held checkpoint.", func() string {
+		signed+matchesHeld, func() string {
 			id := b.ask(change("mcp:qms/update_deviation", 3, "Unknown"))
 			earlier = b.openStore(b.copyStore())
 			said := b.deny(qa, id)
-			file := must(publish.Write(b.dir, must(publish.Now(b.store, auditor))))
-			held = must(evidence.FindHeld(file, must(os.ReadFile(file))))[0]
+			held = b.checkpoint()
 			b.ask(read)
 			return said + against(b.store)
 		})

@@ -84,6 +84,19 @@ var mutations = []mutation{
 	{"a report ignores its position", "counts", 2, "2 human_allowed", "internal/report/report.go", "read.At(ctx, «q.At»)", "0"},
 	{"the sample ignores its seed", "trail-review", 2, "same calls: no", "internal/audit/sample.go", "[]byte(«s.Seed» +", `""`},
 	{"people review their own acts", "trail-review", 3, "Closed: yes", "internal/service/document.go", "«account.SamePerson(s.Accounts[user])»", "false"},
+
+	{"a backup's signature is not compared", "backup-restore", 4, "Restored.", "internal/backup/read.go", "«n.Text != signedText(records.digest)»", "false"},
+	{"a restore understates its loss", "backup-restore", 5, "lost entries: no", "internal/backup/restore.go", "max(result.Lost, «c.Size-size», 1)", "0"},
+	{"a rule grants a call from the lost time", "backup-restore", 7, "Claim: granted", "internal/gate/judge.go", "case «o.mayBeForgotten(c)»:", "false"},
+	{"a call from the lost time is not marked", "backup-restore", 7, "have run: no", "internal/gate/judge.go", "v.MayHaveRun = «c.Custom()» &&", "false"},
+	{"a rotation disowns earlier checkpoints", "key-rotation", 2, "checkpoint is refused", "evidence/held.go", "held, err := «c».Open(h.Signed)", "&Custody{Keys: c.Keys[max(len(c.Keys)-1, 0):]}"},
+	{"a retired key still signs", "key-rotation", 4, "matches the held checkpoint", "evidence/custody.go", "«checkpoint.Size > c.Keys[i+1].Entry»", "false"},
+	{"a session is due before its date", "retention", 3, "Listed: first, second", "internal/service/retention.go", "now.AddDate(0, 0, «-p.Days»)", "0"},
+	{"one person can erase", "retention", 5, "Signed.", "internal/gate/retention.go", "«state.Own(account, []string{d.By})»", "false"},
+	{"a hold keeps nothing", "retention", 6, "Signed.", "internal/gate/erase.go", "case «hold != nil»:", "false"},
+	{"erased content is left in the files", "retention", 7, "first: yes", "internal/gate/sign.go", "«signed.Decision == evidence.Erase»", "false"},
+	{"an erasure leaves index rows", "retention", 7, "Verification fails", "internal/store/erase.go", "for _, t := range «tables» {", "$[:0]"},
+	{"erased events are copied back", "retention", 9, "first: yes", "internal/gate/record.go", "if «entry.Erased()» {\n\t\t\tif !l.PastErased()", "false"},
 }
 
 // switchSource joins each package that is mutated. It exists only in the test's own build.

@@ -24,6 +24,7 @@ const (
 	deniedByQA  = "Simulator: never ran (denied), answered deny. Log: human_denied."
 	signed      = "Signed. "
 	verifies    = "The log verifies."
+	matchesHeld = "The log verifies, and matches the held checkpoint."
 )
 
 // outcome says what became of a call once all has settled: in truth, and by the log.

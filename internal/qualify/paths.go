@@ -10,7 +10,6 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/api"
 	"github.com/holdpoint/holdpoint/internal/call"
-	"github.com/holdpoint/holdpoint/internal/client"
 	"github.com/holdpoint/holdpoint/simulator"
 )
 
@@ -233,17 +232,7 @@ func (b *bench) completeness() string {
 
 func customTool(b *bench) {
 	var id string
-	claim := func() string {
-		var x api.Execution
-		err := b.as(executor).Do(b.ctx, http.MethodPost, "/executions", api.Claim{Session: b.session.ID, Call: id}, &x)
-		switch status := client.StatusOf(err); {
-		case status != 0:
-			return fmt.Sprintf("Claim: refused with HTTP %d.", status)
-		case must(x, err).InputText != "":
-			return fmt.Sprintf("Claim: %s, for the input %s, approved by %s.", x.Status, x.InputText, signers(x.Approvals))
-		}
-		return "Claim: " + x.Status + "."
-	}
+	claim := func() string { return b.claim(id) }
 	answer := func() {
 		check(b.session.Send(fmt.Sprintf(`{"type": "user.custom_tool_result", "custom_tool_use_id": %q, "content": [{"type": "text", "text": "Printed."}]}`, id)))
 	}

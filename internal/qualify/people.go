@@ -32,7 +32,7 @@ var accounts = map[string]struct{ name, role string }{
 	admin:     {"Administrator", service.Admin},
 }
 
-// as returns a user's client of the API. On first use it adds the account and signs in.
+// as returns a user's client of the API. It adds the account and signs in, where that is needed.
 func (b *bench) as(user string) *client.Client {
 	c := must(client.New(b.url))
 	switch {
@@ -40,12 +40,27 @@ func (b *bench) as(user string) *client.Client {
 	case user == executor:
 		b.signIns[user] = must(b.people.AddToken(user, service.Executor))
 	default:
-		link := must(b.people.Invite(user, accounts[user].name, []string{accounts[user].role}))
-		check(b.people.Accept(b.ctx, link, b.password))
+		if must(b.store.Service(b.ctx)).Accounts[user] == nil {
+			link := must(b.people.Invite(user, accounts[user].name, []string{accounts[user].role}))
+			check(b.people.Accept(b.ctx, link, b.password))
+		}
 		b.signIns[user] = must(c.SignIn(b.ctx, user, b.password)).Secret
 	}
 	c.Secret = b.signIns[user]
 	return c
+}
+
+// claim has the worker ask to run a custom call.
+func (b *bench) claim(id string) string {
+	var x api.Execution
+	err := b.as(executor).Do(b.ctx, http.MethodPost, "/executions", api.Claim{Session: b.sim.Truth(id).Session, Call: id}, &x)
+	switch status := client.StatusOf(err); {
+	case status != 0:
+		return fmt.Sprintf("Claim: refused with HTTP %d.", status)
+	case must(x, err).InputText != "":
+		return fmt.Sprintf("Claim: %s, for the input %s, approved by %s.", x.Status, x.InputText, signers(x.Approvals))
+	}
+	return "Claim: " + x.Status + "."
 }
 
 // get reads from the API as the auditor.
@@ -95,6 +110,12 @@ func (b *bench) sign(user string, draft api.Draft) string {
 		err = b.submit(user, statement, b.password)
 	}
 	return reply("Signed.", err)
+}
+
+// signDocument signs what was frozen in an entry.
+func (b *bench) signDocument(user string, act evidence.Act, entry int64, decision string) string {
+	subject := evidence.Subject{Entry: entry, Document: must(b.store.Entry(b.ctx, entry)).Key}
+	return b.sign(user, api.Draft{Act: act, Subject: subject, Decision: decision, Reason: reason})
 }
 
 func (b *bench) prepare(user string, draft api.Draft) (statement string, err error) {

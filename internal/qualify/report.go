@@ -37,7 +37,7 @@ const (
 
 var method = []string{
 	"Each case ran this executable's server on loopback, with a new SQLite store, a simulator of the platform and an example quality system. The simulator follows the platform's documentation, and has never been compared with the live service.",
-	"The steps are scripted. People are test accounts, which sign through the HTTP API with passwords. Accounts, inspections, packs and reviews come from the code behind those commands and pages, which is called directly. The server polls 20 times as often as usual, with no limit on its reads, and where time passes its clock is moved on.",
+	"The steps are scripted. People are test accounts, which sign through the HTTP API with passwords. Accounts, inspections, packs, reviews, backups, rotations, holds and lists for erasure come from the code behind those commands and pages, which is called directly. The server polls 20 times as often as usual, with no limit on its reads, and where time passes its clock is moved on.",
 	"“Simulator” is what really became of a call, and which answers the platform received. “Log” is the call's class in Holdpoint's store. A step passes if what it observed is, to the letter, what it expected.",
 }
 

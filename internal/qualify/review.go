@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/api"
 	"github.com/holdpoint/holdpoint/internal/audit"
 	"github.com/holdpoint/holdpoint/internal/call"
 	"github.com/holdpoint/holdpoint/internal/client"
@@ -66,8 +65,7 @@ func trailReview(b *bench) {
 		return must(must(b.store.Documents(b.ctx, entry, evidence.KindAudit)).At(entry))
 	}
 	sign := func(user string) string {
-		subject := evidence.Subject{Entry: entry, Document: document().Digest}
-		said := b.sign(user, api.Draft{Act: evidence.ActAudit, Subject: subject, Decision: evidence.Issues, Reason: "The agent retried a denied call."})
+		said := b.signDocument(user, evidence.ActAudit, entry, evidence.Issues)
 		return said + "Closed: " + yes(gate.Conclusion(must(b.store.Service(b.ctx)), document()) != "") + "."
 	}
 	b.step("The agent makes eight reads and a high-risk call. QA denies a comment, and the agent tries it again. The period is frozen for review.",

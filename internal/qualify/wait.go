@@ -75,16 +75,18 @@ func (b *bench) streaming() {
 // reread waits until Holdpoint has begun a read of the session's history and finished with it,
 // which the start of the next one shows. A webhook spares the wait for each.
 func (b *bench) reread() {
-	reads := func() int {
-		return len(slices.DeleteFunc(b.sim.Requests(), func(r simulator.Request) bool {
-			return r.Route != simulator.RouteHistory || r.Session != b.session.ID || r.Query.Has("page")
-		}))
-	}
 	for range 2 {
-		before := reads()
+		before := b.reads(b.session.ID)
 		b.webhook(simulator.DefaultWebhookKey)()
-		b.until("Holdpoint reads the session again", func() bool { return reads() > before })
+		b.until("Holdpoint reads the session again", func() bool { return b.reads(b.session.ID) > before })
 	}
+}
+
+// reads counts the reads of a session's history that Holdpoint has begun.
+func (b *bench) reads(session string) int {
+	return len(slices.DeleteFunc(b.sim.Requests(), func(r simulator.Request) bool {
+		return r.Route != simulator.RouteHistory || r.Session != session || r.Query.Has("page")
+	}))
 }
 
 // webhook signs a webhook about the session. Each call of deliver sends the same bytes, and
