@@ -74,7 +74,7 @@ func Cases() []Case {
 	}
 	add(Configuration, configurationCases, accessCases)
 	add(Events, pathCases, signingCases, continuityCases)
-	add(Record, recordCases, evidenceCases, custodyCases)
+	add(Record, recordCases, custodyCases, evidenceCases)
 	return all
 }
 
