@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -40,8 +41,9 @@ type indexCheck struct {
 	ctx     context.Context
 	extents map[string]extent
 
-	held  map[string][]evidence.Entry
-	bytes int
+	counted map[string]int64 // the entries of each session that has yet to end
+	held    map[string][]evidence.Entry
+	bytes   int
 
 	folding  *semaphore.Weighted
 	group    errgroup.Group
@@ -50,7 +52,7 @@ type indexCheck struct {
 }
 
 func (r Reader) checkIndexes(ctx context.Context) (*indexCheck, error) {
-	c := &indexCheck{r: r, ctx: ctx, extents: map[string]extent{}, held: map[string][]evidence.Entry{}, folding: semaphore.NewWeighted(maxFolding)}
+	c := &indexCheck{r: r, ctx: ctx, extents: map[string]extent{}, counted: map[string]int64{}, held: map[string][]evidence.Entry{}, folding: semaphore.NewWeighted(maxFolding)}
 	extents, err := r.extents(ctx)
 	for _, x := range extents {
 		c.extents[x.session] = x
@@ -58,30 +60,27 @@ func (r Reader) checkIndexes(ctx context.Context) (*indexCheck, error) {
 	return c, err
 }
 
-func weight(e evidence.Entry) int { return 256 + len(e.Data) + len(e.Body) }
-
-// take is given the log's next entries.
-func (c *indexCheck) take(page []evidence.Entry) {
-	for _, e := range page {
-		if c.bytes > maxHeld {
-			c.held, c.bytes = map[string][]evidence.Entry{}, 0
-		}
-		x, held := c.extents[e.Session], c.held[e.Session]
-		if held != nil || e.Seq == x.first {
-			c.held[e.Session], c.bytes = append(held, e), c.bytes+weight(e)
-		}
-		if e.Seq == x.last && !c.failed.Load() {
-			c.end(e.Session)
-		}
+// take is given the log's next entry.
+func (c *indexCheck) take(e evidence.Entry) {
+	if c.bytes > maxHeld {
+		c.held, c.bytes = map[string][]evidence.Entry{}, 0
+	}
+	x, held := c.extents[e.Session], c.held[e.Session]
+	if held != nil || e.Seq == x.first {
+		c.held[e.Session], c.bytes = append(held, e), c.bytes+weight(e)
+	}
+	if c.counted[e.Session]++; e.Seq == x.last && !c.failed.Load() {
+		c.end(e.Session)
 	}
 }
 
 func (c *indexCheck) end(session string) {
-	held, size := c.held[session], 0
+	held, entries, size := c.held[session], c.counted[session], 0
 	for _, e := range held {
 		size += weight(e)
 	}
 	delete(c.held, session)
+	delete(c.counted, session)
 	c.bytes -= size
 	room := int64(min(max(cmp.Or(size, maxFolding), 64<<10), maxFolding/3))
 	err := c.folding.Acquire(c.ctx, room)
@@ -90,12 +89,19 @@ func (c *indexCheck) end(session string) {
 			return err
 		}
 		defer c.folding.Release(room)
-		return c.session(session, held)
+		return c.session(session, entries, held)
 	})
 }
 
-func (c *indexCheck) session(id string, held []evidence.Entry) error {
-	rows, err := c.r.deriveSession(c.ctx, id, held)
+func (c *indexCheck) session(id string, entries int64, held []evidence.Entry) error {
+	var rows []row
+	found, err := c.r.CountEntries(c.ctx, id, math.MaxInt64)
+	if err == nil && found != entries {
+		err = unfindable(id)
+	}
+	if err == nil {
+		rows, err = c.r.deriveSession(c.ctx, id, held)
+	}
 	for i := 0; err == nil && i < len(tables); i++ {
 		err = c.r.compare(c.ctx, tables[i], id, rows)
 	}
@@ -105,10 +111,17 @@ func (c *indexCheck) session(id string, held []evidence.Entry) error {
 	return err
 }
 
+func unfindable(session string) error {
+	return fmt.Errorf("the database's own index does not find the entries of the session %q as the log has them; rebuild it with REINDEX in SQL", session)
+}
+
 // done returns the number of rows that were compared, once it has found that there are no others.
 func (c *indexCheck) done() (int, error) {
 	if err := c.group.Wait(); err != nil {
 		return 0, err
+	}
+	if len(c.counted) > 0 {
+		return 0, unfindable(slices.Min(slices.Collect(maps.Keys(c.counted))))
 	}
 	for _, t := range tables {
 		stray := &BadIndex{Table: t.name, Problem: "belongs to a session that the log does not hold"}

@@ -91,27 +91,3 @@ func (r Reader) replay(ctx context.Context, session string, before int64) (call.
 	}
 	return ledger.Flush()
 }
-
-// pageSize is how many entries are read at once.
-const pageSize = 256
-
-// EachEntry visits those entries, in order. It reads a page at a time, so that visit may read the store.
-func (r Reader) EachEntry(ctx context.Context, session string, before int64, visit func(evidence.Entry) error) error {
-	for from, more := int64(0), true; more; {
-		entries, err := r.Entries(ctx, session, from, pageSize)
-		if err != nil {
-			return err
-		}
-		for _, e := range entries {
-			if e.Seq >= before {
-				return nil
-			}
-			if err := visit(e); err != nil {
-				return err
-			}
-			from = e.Seq + 1
-		}
-		more = len(entries) == pageSize
-	}
-	return nil
-}

@@ -66,24 +66,27 @@ const entryColumns = `seq, time, kind, session, key, salt, data, body`
 func entryScanner(more ...any) func(*sql.Rows) (evidence.Entry, error) {
 	var e evidence.Entry
 	var at int64
-	var salt, data, body sql.RawBytes
-	into := append([]any{&e.Seq, &at, (*text)(&e.Kind), (*text)(&e.Session), (*text)(&e.Key), &salt, &data, &body}, more...)
+	var salt []byte
+	var data, body sql.RawBytes
+	into := append([]any{&e.Seq, typed(&at), typed(&e.Kind), typed(&e.Session), typed(&e.Key), typed(&salt), &data, &body}, more...)
 	return func(rows *sql.Rows) (evidence.Entry, error) {
 		err := rows.Scan(into...)
-		all, i, j := slices.Concat(salt, data, body), len(salt), len(salt)+len(data)
+		all, i, j := slices.Concat[[]byte](salt, data, body), len(salt), len(salt)+len(data)
 		e.Time, e.Salt, e.Data, e.Body = time.UnixMicro(at).UTC(), all[:i:i], all[i:j:j], all[j:]
 		return e, err
 	}
 }
 
-// text refuses a column of another type. SQLite would hold one, which has the same digest as the
-// text but is not found by a query for it.
-type text string
+// exact refuses a column of another type. SQLite would hold one, which has the same digest as the
+// value but is not found by a query for it.
+type exact[T any] struct{ into *T }
 
-func (t *text) Scan(column any) error {
-	s, ok := column.(string)
-	if *t = text(s); !ok {
-		return errors.New("it is not stored as text")
+func typed[T any](into *T) exact[T] { return exact[T]{into} }
+
+func (x exact[T]) Scan(column any) error {
+	var ok bool
+	if *x.into, ok = column.(T); !ok {
+		return errors.New("it is stored as another type")
 	}
 	return nil
 }

@@ -55,11 +55,11 @@ func (s *Store) reindex(ctx context.Context, upgrade bool) error {
 		if held, err := s.revision(ctx); err != nil || upgrade && held >= revision {
 			return err // or another process has done it
 		}
-		// The head is locked, so the pool sees the same log as the transaction.
 		v, err := s.verifyHead(ctx, s.Reader)
 		if err != nil {
 			return err
 		}
+		v.Checkpoint = tx.w.tree.Checkpoint() // with the entries of updates that share this commit
 		if err := (Reader{q: tx.w}).verifyLog(ctx, &v, nil); err != nil {
 			return err
 		}

@@ -1,11 +1,8 @@
 package store
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"database/sql"
-	"math"
 
 	"github.com/holdpoint/holdpoint/evidence"
 )
@@ -36,9 +33,9 @@ func (s *Store) VerifyWith(ctx context.Context, progress func(entries, of int64)
 		if err != nil {
 			return err
 		}
-		logErr := r.verifyLog(ctx, &v, func(page []evidence.Entry) {
-			if indexes.take(page); progress != nil {
-				progress(page[len(page)-1].Seq+1, v.Checkpoint.Size)
+		logErr := r.verifyLog(ctx, &v, func(e evidence.Entry) {
+			if indexes.take(e); progress != nil && (e.Seq%pageSize == 0 || e.Seq+1 == v.Checkpoint.Size) {
+				progress(e.Seq+1, v.Checkpoint.Size)
 			}
 		})
 		v.Rows, err = indexes.done()
@@ -48,43 +45,25 @@ func (s *Store) VerifyWith(ctx context.Context, progress func(entries, of int64)
 }
 
 // verifyLog checks that the entries are exactly those that v's checkpoint pins, and adds its counts
-// to v. It gives each page of them that has passed to passed, unless that is nil.
-func (r Reader) verifyLog(ctx context.Context, v *Verified, passed func([]evidence.Entry)) error {
+// to v. It gives each entry that has passed to passed, unless that is nil.
+func (r Reader) verifyLog(ctx context.Context, v *Verified, passed func(evidence.Entry)) error {
 	verifier := evidence.Verifier{Want: v.Checkpoint}
 	var signatures evidence.PasskeyVerifier
 	var erasures evidence.ErasureVerifier
-	for from := int64(math.MinInt64); ; {
-		page, hashes, err := r.logPage(ctx, from)
-		for i, e := range page {
-			if err := cmp.Or(verifier.Next(e, hashes[i]), erasures.Next(e), signatures.Next(e)); err != nil {
+	err := r.eachPage(ctx, func(page []stored) error {
+		for _, e := range page {
+			if err := cmp.Or(verifier.Next(e.Entry, e.hashes), erasures.Next(e.Entry), signatures.Next(e.Entry)); err != nil {
 				return err
 			}
-			if from = e.Seq + 1; e.Erased() {
+			if e.Erased() {
 				v.Erased++
 			}
+			if passed != nil {
+				passed(e.Entry)
+			}
 		}
-		if v.Passkeys = signatures.Verified(); err != nil || len(page) == 0 {
-			return cmp.Or(err, verifier.Done(), erasures.Done())
-		}
-		if passed != nil {
-			passed(page)
-		}
-	}
-}
-
-// logPage reads the entries from a Seq on, and their stored hashes. With an error, it returns those
-// that came before it.
-func (r Reader) logPage(ctx context.Context, from int64) (page []evidence.Entry, hashes [][]byte, err error) {
-	var raw sql.RawBytes
-	scan := entryScanner(&raw)
-	page, hashes = make([]evidence.Entry, 0, pageSize), make([][]byte, 0, pageSize)
-	err = each(ctx, r.q, `SELECT `+entryColumns+`, hashes FROM entries WHERE seq >= $1 ORDER BY seq LIMIT $2`, []any{from, pageSize}, func(rows *sql.Rows) error {
-		e, err := scan(rows)
-		if err != nil {
-			return cmp.Or[error](ctx.Err(), &evidence.BadEntry{Seq: e.Seq, Problem: "cannot be read: " + err.Error()})
-		}
-		page, hashes = append(page, e), append(hashes, bytes.Clone(raw))
 		return nil
-	})
-	return page, hashes, err
+	}, "")
+	v.Passkeys = signatures.Verified()
+	return cmp.Or(err, verifier.Done(), erasures.Done())
 }

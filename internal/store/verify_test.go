@@ -3,8 +3,10 @@ package store_test
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/call"
@@ -82,14 +84,14 @@ func TestVerifyNoticesAnIndexThatDisagreesAndReindexMendsIt(t *testing.T) {
 }
 
 func TestEntryCannotBeHiddenFromQueriesByItsColumnsType(t *testing.T) {
-	for _, column := range []string{"session", "kind", "key"} {
+	for column, kind := range map[string]string{"session": "BLOB", "kind": "BLOB", "key": "BLOB", "time": "BLOB", "salt": "TEXT"} {
 		config := storetest.SQLite(t)
 		s := filled(t, config)
-		_, err := storetest.SQL(t, config).Exec(fmt.Sprintf(`UPDATE entries SET %s = CAST(%[1]s AS BLOB) WHERE seq = 4`, column))
+		_, err := storetest.SQL(t, config).Exec(fmt.Sprintf(`UPDATE entries SET %s = CAST(%[1]s AS %s) WHERE seq = 4`, column, kind))
 		must(t, err)
 		for _, err := range []error{s.Reindex(t.Context()), func() error { _, err := s.Verify(t.Context()); return err }()} {
 			if bad, ok := errors.AsType[*evidence.BadEntry](err); !ok || bad.Seq != 4 {
-				t.Errorf("with a %s of bytes, got %v", column, err)
+				t.Errorf("with a %s of %s, got %v", column, kind, err)
 			}
 		}
 	}
@@ -114,4 +116,57 @@ func TestSessionsTooLargeToHoldAreComparedAllTheSame(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	})
+}
+
+func TestReindexCanShareACommit(t *testing.T) {
+	storetest.Both(t, func(t *testing.T, config store.Config) {
+		s := filled(t, config)
+		done := make(chan error)
+		go func() {
+			done <- s.UpdateWithin(time.Minute, func(tx *store.Tx) error { appendCall(tx, "sesn_1", "sevt_9"); return nil })
+		}()
+		time.Sleep(200 * time.Millisecond)
+		must(t, s.Reindex(t.Context()))
+		must(t, <-done)
+		verified(t, s, 12)
+	})
+}
+
+func TestVerifyNoticesEntriesThatTheSessionIndexLacks(t *testing.T) {
+	for _, hidden := range []int{1, 4, 9} {
+		config := storetest.SQLite(t)
+		must(t, filled(t, config).Close())
+		_, err := storetest.SQL(t, config).Exec(fmt.Sprintf(`DROP INDEX entries_by_session;
+			CREATE INDEX entries_by_session ON entries (session, seq) WHERE seq <> %d;
+			PRAGMA writable_schema = ON;
+			UPDATE sqlite_schema SET sql = 'CREATE INDEX entries_by_session ON entries (session, seq)' WHERE name = 'entries_by_session'`, hidden))
+		must(t, err)
+		s := storetest.Open(t, config)
+		found, _ := s.Entries(t.Context(), "sesn_1", 0, 100)
+		if _, err := s.Verify(t.Context()); err == nil {
+			t.Errorf("it verified without entry %d, and the session has %d of 9 entries", hidden, len(found))
+		}
+	}
+}
+
+func TestVerifyHoldsFewLargeEntriesAtOnce(t *testing.T) {
+	const entries = 64
+	s := storetest.Open(t, storetest.SQLite(t))
+	large := []byte(`{"type":"agent.message","text":"` + strings.Repeat("a", 1<<20) + `"}`)
+	must(t, s.Update(func(tx *store.Tx) error {
+		for i := range entries {
+			tx.Append(store.Record{Kind: call.KindEvent, Session: "sesn_1", Key: fmt.Sprint("sevt_", i), Data: call.Receipt{}, Body: large})
+		}
+		return nil
+	}))
+	var before, during runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&before)
+	_, err := s.VerifyWith(t.Context(), func(_, _ int64) {
+		runtime.GC()
+		if runtime.ReadMemStats(&during); during.HeapAlloc > before.HeapAlloc+entries/2<<20 {
+			t.Errorf("it holds %d MiB", (during.HeapAlloc-before.HeapAlloc)>>20)
+		}
+	})
+	must(t, err)
 }

@@ -1,0 +1,70 @@
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"math"
+
+	"github.com/holdpoint/holdpoint/evidence"
+)
+
+// A page of entries ends at either of these.
+const pageSize, pageBytes = 256, 2 << 20
+
+// stored is an entry with the hashes that were written beside it.
+type stored struct {
+	evidence.Entry
+	hashes []byte
+}
+
+// weight is about what an entry takes in memory.
+func weight(e evidence.Entry) int { return 256 + len(e.Data) + len(e.Body) }
+
+var errPageFull = errors.New("the page is full")
+
+// eachPage visits in order the entries that meet a condition, whose placeholders begin at $3. No
+// query is open during a visit.
+func (r Reader) eachPage(ctx context.Context, visit func([]stored) error, condition string, args ...any) error {
+	var hashes sql.RawBytes
+	scan := entryScanner(&hashes)
+	query := `SELECT ` + entryColumns + `, hashes FROM entries WHERE seq >= $1 ` + condition + ` ORDER BY seq LIMIT $2`
+	for from, limit := int64(math.MinInt64), pageSize; ; {
+		page, size := make([]stored, 0, limit), 0
+		readErr := each(ctx, r.q, query, append([]any{from, limit}, args...), func(rows *sql.Rows) error {
+			e, err := scan(rows)
+			if err != nil {
+				return cmp.Or[error](ctx.Err(), &evidence.BadEntry{Seq: e.Seq, Problem: "cannot be read: " + err.Error()})
+			}
+			page, size = append(page, stored{e, bytes.Clone(hashes)}), size+weight(e)
+			if size > pageBytes {
+				return errPageFull
+			}
+			return nil
+		})
+		if err := visit(page); err != nil {
+			return err
+		}
+		switch {
+		case errors.Is(readErr, errPageFull):
+			limit = len(page) // so that a server does not send again what has no room
+		case readErr != nil, len(page) < limit:
+			return readErr
+		default:
+			limit = min(2*limit, pageSize)
+		}
+		from = page[len(page)-1].Seq + 1
+	}
+}
+
+// EachEntry visits, in order, those of a session's entries that come before a Seq. visit may read the store.
+func (r Reader) EachEntry(ctx context.Context, session string, before int64, visit func(evidence.Entry) error) error {
+	return r.eachPage(ctx, func(page []stored) (err error) {
+		for i := 0; err == nil && i < len(page); i++ {
+			err = visit(page[i].Entry)
+		}
+		return err
+	}, `AND session = $3 AND seq < $4`, session, before)
+}
