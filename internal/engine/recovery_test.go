@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -72,6 +73,24 @@ func TestDecisionOutlastsASpellOfRefusals(t *testing.T) {
 	clock.advance(6 * time.Minute)
 	r.Await(id, call.HumanAllowed, call.StateReconciled)
 	truly(t, r, id, 1, 1)
+}
+
+func TestRefusedAnswerIsFollowedByASearchForWhatClosedItsCall(t *testing.T) {
+	t.Parallel()
+	r := rig.Start(t, rig.Options{Policy: rig.Policy, Watch: watch.Limits{Haste: 1}})
+	s := followed(t, r)
+	id := s.Attempt(reviewed)[0]
+	r.Await(id, call.Pending, call.StatePending)
+	r.Sim.Inject(simulator.RequestFault{Route: simulator.RouteSend, Times: 1, Status: 400})
+	approve(t, r, id)
+	r.Await(id, call.HumanAllowed, call.StateReconciled)
+	sends := r.Requests(simulator.RouteSend)
+	sends = sends[len(sends)-2:]
+	if !slices.ContainsFunc(r.Requests(simulator.RouteHistory), func(read simulator.Request) bool {
+		return read.Time.After(sends[0].Time) && read.Time.Before(sends[1].Time) && !read.Query.Has("created_at[gte]")
+	}) {
+		t.Error("the answer was sent again with no read from the start")
+	}
 }
 
 func TestSessionThatComesBackAfterA404IsGatedAgain(t *testing.T) {

@@ -104,8 +104,9 @@ func (w *Watcher) replied(ctx context.Context, s *session, reply call.Reply) {
 	w.locked(func() {
 		switch {
 		case reply.Outcome != call.Accepted:
-			// A refusal often means that the session has been archived, which no event shows.
-			w.wakeLocked(s, wish{priority: urgent, owed: true, object: reply.Outcome != call.Uncertain && reply.Wait == 0})
+			// A refusal often means that the session has been archived, which no event shows, or that
+			// an event before the cursor has closed the call.
+			w.wakeLocked(s, wish{priority: urgent, owed: true, object: reply.Outcome != call.Uncertain && reply.Wait == 0, recheck: reply.Outcome == call.Refused})
 		case !s.streaming:
 			// Only history proves delivery. A caller who listens reads it for themselves.
 			w.wakeLocked(s, wish{priority: arrival, owed: len(s.listeners) == 0})

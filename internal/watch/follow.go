@@ -104,7 +104,7 @@ func (f *follower) turn(ctx context.Context, base priority) (lost bool) {
 	began := time.Now()
 	thorough := base == backfill || !before.Searched.IsZero() && began.After(before.searchDue(f.pace))
 	unlisted := !f.everything.Load() // so no list shows what has changed in the session object
-	step, err := f.catchUp(ctx, f.s, plan{object: asked.object || unlisted, full: f.step.Missing || f.suspect, recheck: thorough, threads: thorough, send: true, yield: true})
+	step, err := f.catchUp(ctx, f.s, plan{object: asked.object || unlisted, full: f.step.Missing || f.suspect, recheck: thorough || asked.recheck, threads: thorough, send: true, yield: true})
 	if cause := platform.Failure(err); cause.Final() {
 		if err = f.lose(ctx, f.s, cause); err == nil {
 			err, lost = errLost, true

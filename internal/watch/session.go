@@ -9,6 +9,7 @@ import (
 type wish struct {
 	priority priority // zero for no wish
 	object   bool     // read the session object too
+	recheck  bool     // search its history for late events
 	news     bool     // something says that history has more
 	glance   bool     // nothing says that it has moved, so it is followed only if the read finds it in use
 	owed     bool     // read it even if it is out of scope
@@ -91,7 +92,7 @@ func (w *Watcher) wakeLocked(s *session, more wish) {
 
 func (a wish) and(b wish) wish {
 	glance := (a.glance || a.priority == 0) && (b.glance || b.priority == 0)
-	return wish{max(a.priority, b.priority), a.object || b.object, a.news || b.news, glance, a.owed || b.owed}
+	return wish{max(a.priority, b.priority), a.object || b.object, a.recheck || b.recheck, a.news || b.news, glance, a.owed || b.owed}
 }
 
 func (w *Watcher) locked(do func()) {

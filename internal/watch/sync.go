@@ -105,7 +105,7 @@ func (w *Watcher) syncSession(ctx context.Context, s *session, send bool, pass *
 		w.locked(func() {
 			// A history that fits on one page costs one read either way.
 			p.full = round == 1 && (s.cursor.Events < platform.EventsPerPage || time.Now().After(s.cursor.searchDue(w.pace)))
-			p.object, s.wish = s.wish.object, wish{}
+			p.object, p.recheck, s.wish = s.wish.object, s.wish.recheck, wish{}
 		})
 		step, err := w.catchUp(ctx, s, p)
 		if err != nil {
