@@ -146,26 +146,25 @@ func kill(most int, steps ...string) func(*injection) func() {
 }
 
 // freeze stops the sender, perhaps with the log's head locked or an answer in hand, until another
-// replica has sent in its place.
+// process has sent in its place. That is the same replica's next if another fault kills it meanwhile.
 func freeze(in *injection) func() {
-	var frozen *replica
-	var process *os.Process
+	var frozen *os.Process
 	return all(
 		in.at(20, []string{uncommitted, committed, unsent, sent}, false, func(r *replica) bool {
 			if p := r.process.Load(); p != nil && r == in.sender.Load() && p.Signal(syscall.SIGSTOP) == nil {
-				frozen, process = r, p
+				frozen = p
 			}
 			return frozen != nil
 		}),
 		in.traps.set(func(r *replica, event string) bool {
-			if event == sent && frozen != nil && r != frozen {
+			if event == sent && frozen != nil && r.process.Load() != frozen {
 				in.strike()
 			}
 			return false
 		}),
 		func() {
-			if process != nil {
-				_ = process.Signal(syscall.SIGCONT) // unless it has been killed meanwhile
+			if frozen != nil {
+				_ = frozen.Signal(syscall.SIGCONT) // unless it has been killed meanwhile
 			}
 		})
 }
