@@ -74,7 +74,7 @@ func (c *exportCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("the pack does not verify, so it was not kept; run holdpoint verify on the store: %w", err)
 	}
-	if err := os.Rename(f.Name(), c.Out); err != nil {
+	if err := store.Rename(f.Name(), c.Out); err != nil {
 		return err
 	}
 	show("Wrote %s, a pack of %s.", c.Out, visible.Line(r.Query.String()))

@@ -87,18 +87,6 @@ func (k *signingKey) save(path string) error {
 	return Rename(f.Name(), path)
 }
 
-// Rename is os.Rename that lasts through a loss of power.
-func Rename(from, to string) error {
-	if err := os.Rename(from, to); err != nil {
-		return err
-	}
-	if dir, err := os.Open(filepath.Dir(to)); err == nil {
-		_ = dir.Sync() // Windows cannot sync a folder
-		dir.Close()
-	}
-	return nil
-}
-
 // ensureKey returns the folder's key, and makes one if there is none. The key is on disk before
 // anything is signed with it.
 func (s *Store) ensureKey() (*signingKey, error) {
