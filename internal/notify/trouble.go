@@ -17,6 +17,9 @@ import (
 // maxPause bounds the wait that a server can ask for.
 const maxPause = time.Hour
 
+// refusedOnWindows is WSAECONNREFUSED, which Go does not take for ECONNREFUSED.
+const refusedOnWindows = syscall.Errno(10061)
+
 // fault is why a try failed.
 type fault struct {
 	// cause is in our own words. An error's text can quote a URL, and a server's can repeat
@@ -34,7 +37,7 @@ func unreached(ctx context.Context, err error) *fault {
 		return &fault{cause: "the server's name was not found"}
 	case ctx.Err() != nil || timeout != nil && timeout.Timeout():
 		return &fault{cause: "the server did not answer in time"}
-	case errors.Is(err, syscall.ECONNREFUSED):
+	case errors.Is(err, syscall.ECONNREFUSED), errors.Is(err, refusedOnWindows):
 		return &fault{cause: "the connection was refused"}
 	case is[*tls.CertificateVerificationError](err):
 		return &fault{cause: "the server's certificate is not trusted"}
