@@ -13,6 +13,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"path"
 	"strings"
 	"sync/atomic"
 
@@ -24,6 +25,15 @@ import (
 
 //go:embed static
 var static embed.FS
+
+// Go would ask the host for these. On Windows any installed program can change the answer, and a
+// browser refuses a style or a script of the wrong type.
+var staticTypes = map[string]string{".css": "text/css; charset=utf-8", ".js": "text/javascript; charset=utf-8", ".svg": "image/svg+xml"}
+
+func serveStatic(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Type", staticTypes[path.Ext(r.URL.Path)])
+	http.FileServerFS(static).ServeHTTP(w, r)
+}
 
 // Config is what the console needs.
 type Config struct {
@@ -52,7 +62,7 @@ func New(config Config) http.Handler {
 	mux := http.NewServeMux()
 	c := &console{Config: config, store: config.Gate.Store(), routes: mux}
 
-	mux.Handle("GET /static/{file}", http.FileServerFS(static))
+	mux.HandleFunc("GET /static/{file}", serveStatic)
 	c.accessRoutes(mux)
 	c.dashboardRoutes(mux)
 	c.signoffRoutes(mux)
