@@ -29,7 +29,7 @@ func TestInstalling(t *testing.T) {
 	revision := strings.TrimSpace(gittest.Run(t, origin, nil, "git", "rev-parse", "HEAD"))
 	clone := func(t *testing.T) string {
 		dir := t.TempDir()
-		gittest.Run(t, dir, nil, "git", "clone", "-q", "file://"+origin, ".")
+		gittest.Run(t, dir, nil, "git", "clone", "-q", "-c", "core.autocrlf=true", "file://"+origin, ".") // as Git for Windows does
 		return dir
 	}
 	release := []string{"go", "run", "./internal/release", "--target", host}
