@@ -9,6 +9,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"net/mail"
 	"regexp"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/service"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/visible"
@@ -78,25 +80,15 @@ func (s *Service) Roster(ctx context.Context, t time.Time) (Roster, error) {
 
 // AccountsAt returns the accounts as the log had them at t, by user name. Ask each for its Roles at t.
 func AccountsAt(ctx context.Context, r store.Reader, t time.Time) ([]*service.Account, error) {
-	const pageSize = 512
 	var state service.State
-	for from := int64(0); ; from = state.Seq + 1 {
-		entries, err := r.Entries(ctx, "", from, pageSize)
-		if err != nil {
-			return nil, err
+	var past bool
+	err := r.EachEntry(ctx, "", math.MaxInt64, func(e evidence.Entry) error {
+		if past = past || e.Time.After(t); past {
+			return nil
 		}
-		for _, e := range entries {
-			if e.Time.After(t) {
-				return Sorted(&state), nil
-			}
-			if err := state.Apply(e); err != nil {
-				return nil, err
-			}
-		}
-		if len(entries) < pageSize {
-			return Sorted(&state), nil
-		}
-	}
+		return state.Apply(e)
+	})
+	return Sorted(&state), err
 }
 
 // Sorted returns a state's accounts by user name.

@@ -76,18 +76,11 @@ func (r *Report) writeCSV(w io.Writer) error {
 	} {
 		s.line("scope", fact[0], "", "", "", fact[1], "")
 	}
-	for _, c := range []struct {
-		name string
-		n    int
-		unit string
-	}{
-		{"sessions", r.Sessions, "sessions"}, {"sessions_read", r.Read, "sessions"}, {"sessions_behind", r.Behind, "sessions"},
-		{"sessions_lost", r.Lost, "sessions"}, {"imported_sessions", r.Imported, "sessions"},
-		{"sessions_without_usage", r.Costs.Unmetered, "sessions"}, {"sessions_with_partial_usage", r.Costs.Partial, "sessions"},
-		{"history_gaps", r.Gaps, "exceptions"}, {"open_exceptions", r.Exceptions, "exceptions"},
-	} {
-		s.amount("coverage", c.name, "", int64(c.n), c.unit)
+	for i, count := range r.counts() {
+		s.amount("coverage", coverageMeasures[i].key, "", int64(*count), coverageMeasures[i].unit)
 	}
+	s.amount("coverage", "sessions_without_usage", "", int64(r.Costs.Unmetered), sessions)
+	s.amount("coverage", "sessions_with_partial_usage", "", int64(r.Costs.Partial), sessions)
 	s.amount("coverage", "downtime", "", r.DownMillis, millis)
 	for _, d := range r.Downtime {
 		s.amount("downtime", d.Cause, instant(d.From), d.Until.Sub(d.From).Milliseconds(), millis)

@@ -58,7 +58,7 @@ func In(ctx context.Context, read store.Reader, q Query) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := b.run(ctx, b.readSessions, b.readCalls, b.readDowntime, b.readCosts); err != nil {
+	if err := inTurn(ctx, b.readSessions, b.readCalls, b.readDowntime, b.readCosts); err != nil {
 		return nil, err
 	}
 	return b.Report, nil
@@ -86,7 +86,7 @@ func newBuilder(ctx context.Context, read store.Reader, q Query) (*builder, erro
 	}, nil
 }
 
-func (*builder) run(ctx context.Context, steps ...func(context.Context) error) error {
+func inTurn(ctx context.Context, steps ...func(context.Context) error) error {
 	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			return err

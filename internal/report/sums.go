@@ -108,7 +108,7 @@ func (s *Sum) Addends(ctx context.Context, r store.Reader) (all []Addend, figure
 	if err != nil {
 		return nil, "", err
 	}
-	if err := b.run(ctx, b.readSessions, b.readCosts); err != nil {
+	if err := inTurn(ctx, b.readSessions, b.readCosts); err != nil {
 		return nil, "", err
 	}
 	var total int64

@@ -143,13 +143,13 @@ func (r Reader) compare(ctx context.Context, t *table, session string, derived [
 		}
 	}
 	columns := t.columns[1:]
-	got, places := make([]any, len(columns)), make([]any, len(columns))
+	got, into := make([]any, len(columns)), make([]any, len(columns))
 	for i := range got {
-		places[i] = &got[i]
+		into[i] = &got[i]
 	}
 	query := `SELECT ` + strings.Join(columns, ", ") + ` FROM ` + t.name + ` WHERE session = $1`
 	err := each(ctx, r.q, query, []any{session}, func(rows *sql.Rows) error {
-		if err := rows.Scan(places...); err != nil {
+		if err := rows.Scan(into...); err != nil {
 			return err
 		}
 		id := fmt.Sprint(got[0])
