@@ -188,7 +188,9 @@ func TestDamageIsRefusedByNameAndLeavesNothing(t *testing.T) {
 		into := backup.Request{Into: config}
 		refused(t, file[:len(file)-1], into, "cut off")
 		refused(t, flipped, into, "damaged")
-		refused(t, append(bytes.Clone(file), "more than a header"...), into, "damaged")
+		for _, more := range [][]byte{[]byte("\n"), make([]byte, 512), packed(nil)[len(firstLine):]} {
+			refused(t, append(bytes.Clone(file), more...), into, "goes on after its signature")
+		}
 		refused(t, edited("DEV-1042", "DEV-1043"), into, "changed after it was signed")
 		refused(t, edited("pulse", "pulsE"), into, "changed after it was signed")
 		refused(t, []byte("PK\x03\x04 and so on, as a pack begins"), into, "not a backup")

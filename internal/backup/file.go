@@ -61,7 +61,8 @@ func (w *recordWriter) write(kind byte, fields ...[]byte) error {
 }
 
 type recordReader struct {
-	from   *bufio.Reader
+	file   *bufio.Reader
+	from   *bufio.Reader // the file's stream, decompressed
 	digest hash.Hash // of the records so far, less the signature's
 	buffer bytes.Buffer
 }
@@ -84,7 +85,8 @@ func newRecordReader(r io.Reader) (*recordReader, error) {
 	if err != nil {
 		return nil, damaged(err)
 	}
-	return &recordReader{from: bufio.NewReaderSize(zip, 1<<16), digest: sha256.New()}, nil
+	zip.Multistream(false)
+	return &recordReader{file: file, from: bufio.NewReaderSize(zip, 1<<16), digest: sha256.New()}, nil
 }
 
 // ErrDamaged is wrapped by the error for a file that is not as it was written.
@@ -137,7 +139,7 @@ func (r *recordReader) next() (kind byte, fields [][]byte, err error) {
 
 // end checks that nothing follows, and with that the stream's own checksum.
 func (r *recordReader) end() error {
-	switch _, err := r.from.ReadByte(); {
+	switch _, err := io.ReadFull(io.MultiReader(r.from, r.file), make([]byte, 1)); {
 	case err == nil:
 		return damaged(errors.New("it goes on after its signature"))
 	case errors.Is(err, io.EOF):
