@@ -63,7 +63,7 @@ func (w *recordWriter) write(kind byte, fields ...[]byte) error {
 type recordReader struct {
 	file   *bufio.Reader
 	from   *bufio.Reader // the file's stream, decompressed
-	digest hash.Hash // of the records so far, less the signature's
+	digest hash.Hash     // of the records so far, less the signature's
 	buffer bytes.Buffer
 }
 
