@@ -4,11 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"database/sql"
 	"errors"
 	"fmt"
+	"hash"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -37,13 +38,14 @@ const maxFolding = 6 << 20
 // indexCheck follows a pass over the log. When a session's last entry has gone by, it folds the
 // session on another core and compares its rows.
 type indexCheck struct {
-	r       Reader
-	ctx     context.Context
-	extents map[string]extent
+	r        Reader
+	ctx      context.Context
+	extents  map[string]extent // of the sessions that have yet to end, by the database's own index
+	unlisted error             // for the first entry that is in none of them
 
-	counted map[string]int64 // the entries of each session that has yet to end
-	held    map[string][]evidence.Entry
-	bytes   int
+	seqs  map[string]hash.Hash // the numbers of each session's entries so far, each followed by a space
+	held  map[string][]evidence.Entry
+	bytes int
 
 	folding  *semaphore.Weighted
 	group    errgroup.Group
@@ -52,7 +54,7 @@ type indexCheck struct {
 }
 
 func (r Reader) checkIndexes(ctx context.Context) (*indexCheck, error) {
-	c := &indexCheck{r: r, ctx: ctx, extents: map[string]extent{}, counted: map[string]int64{}, held: map[string][]evidence.Entry{}, folding: semaphore.NewWeighted(maxFolding)}
+	c := &indexCheck{r: r, ctx: ctx, extents: map[string]extent{}, seqs: map[string]hash.Hash{}, held: map[string][]evidence.Entry{}, folding: semaphore.NewWeighted(maxFolding)}
 	extents, err := r.extents(ctx)
 	for _, x := range extents {
 		c.extents[x.session] = x
@@ -65,22 +67,30 @@ func (c *indexCheck) take(e evidence.Entry) {
 	if c.bytes > maxHeld {
 		c.held, c.bytes = map[string][]evidence.Entry{}, 0
 	}
-	x, held := c.extents[e.Session], c.held[e.Session]
-	if held != nil || e.Seq == x.first {
+	x, listed := c.extents[e.Session]
+	if !listed {
+		c.unlisted = cmp.Or(c.unlisted, unfindable(e.Session))
+		return
+	}
+	if held := c.held[e.Session]; held != nil || e.Seq == x.first {
 		c.held[e.Session], c.bytes = append(held, e), c.bytes+weight(e)
 	}
-	if c.counted[e.Session]++; e.Seq == x.last && !c.failed.Load() {
+	if c.seqs[e.Session] == nil {
+		c.seqs[e.Session] = sha256.New()
+	}
+	if fmt.Fprintf(c.seqs[e.Session], "%d ", e.Seq); e.Seq == x.last && !c.failed.Load() {
 		c.end(e.Session)
 	}
 }
 
 func (c *indexCheck) end(session string) {
-	held, entries, size := c.held[session], c.counted[session], 0
+	held, seqs, size := c.held[session], c.seqs[session].Sum(nil), 0
 	for _, e := range held {
 		size += weight(e)
 	}
 	delete(c.held, session)
-	delete(c.counted, session)
+	delete(c.seqs, session)
+	delete(c.extents, session)
 	c.bytes -= size
 	room := int64(min(max(cmp.Or(size, maxFolding), 64<<10), maxFolding/3))
 	err := c.folding.Acquire(c.ctx, room)
@@ -89,14 +99,15 @@ func (c *indexCheck) end(session string) {
 			return err
 		}
 		defer c.folding.Release(room)
-		return c.session(session, entries, held)
+		return c.session(session, seqs, held)
 	})
 }
 
-func (c *indexCheck) session(id string, entries int64, held []evidence.Entry) error {
+func (c *indexCheck) session(id string, seqs []byte, held []evidence.Entry) error {
 	var rows []row
-	found, err := c.r.CountEntries(c.ctx, id, math.MaxInt64)
-	if err == nil && found != entries {
+	var indexed []byte
+	err := one(c.ctx, c.r.q, `SELECT string_agg(seq || ' ', '' ORDER BY seq) FROM entries WHERE session = $1`, []any{id}, &indexed)
+	if err == nil && sha256.Sum256(indexed) != [sha256.Size]byte(seqs) {
 		err = unfindable(id)
 	}
 	if err == nil {
@@ -117,11 +128,11 @@ func unfindable(session string) error {
 
 // done returns the number of rows that were compared, once it has found that there are no others.
 func (c *indexCheck) done() (int, error) {
-	if err := c.group.Wait(); err != nil {
+	if err := cmp.Or(c.unlisted, c.group.Wait()); err != nil {
 		return 0, err
 	}
-	if len(c.counted) > 0 {
-		return 0, unfindable(slices.Min(slices.Collect(maps.Keys(c.counted))))
+	if len(c.extents) > 0 {
+		return 0, unfindable(slices.Min(slices.Collect(maps.Keys(c.extents))))
 	}
 	for _, t := range tables {
 		stray := &BadIndex{Table: t.name, Problem: "belongs to a session that the log does not hold"}

@@ -132,20 +132,45 @@ func TestReindexCanShareACommit(t *testing.T) {
 	})
 }
 
-func TestVerifyNoticesEntriesThatTheSessionIndexLacks(t *testing.T) {
-	for _, hidden := range []int{1, 4, 9} {
-		config := storetest.SQLite(t)
-		must(t, filled(t, config).Close())
-		_, err := storetest.SQL(t, config).Exec(fmt.Sprintf(`DROP INDEX entries_by_session;
-			CREATE INDEX entries_by_session ON entries (session, seq) WHERE seq <> %d;
-			PRAGMA writable_schema = ON;
-			UPDATE sqlite_schema SET sql = 'CREATE INDEX entries_by_session ON entries (session, seq)' WHERE name = 'entries_by_session'`, hidden))
-		must(t, err)
-		s := storetest.Open(t, config)
-		found, _ := s.Entries(t.Context(), "sesn_1", 0, 100)
-		if _, err := s.Verify(t.Context()); err == nil {
-			t.Errorf("it verified without entry %d, and the session has %d of 9 entries", hidden, len(found))
+func TestVerifyNoticesASessionIndexThatDisagreesWithTheLog(t *testing.T) {
+	const swap = `UPDATE entries SET session = iif(session = 'sesn_0', 'sesn_1', 'sesn_0') WHERE seq IN (4, 5)`
+	hide := func(seq int) [2]string {
+		return [2]string{
+			fmt.Sprintf(`CREATE TABLE kept AS SELECT * FROM entries WHERE seq = %d; DELETE FROM entries WHERE seq = %[1]d`, seq),
+			`INSERT INTO entries SELECT * FROM kept`,
 		}
+	}
+	// The index follows the first statement, and misses the second, which makes the log whole again.
+	for name, statements := range map[string][2]string{
+		"lacks a first entry":  hide(1),
+		"lacks a middle entry": hide(4),
+		"lacks a last entry":   hide(10),
+		"swaps two entries":    {swap, swap},
+		"has another session": {
+			`INSERT INTO entries SELECT 99, time, kind, hashes, 'sesn_9', key, salt, data, body FROM entries WHERE seq = 3`,
+			`DELETE FROM entries WHERE seq = 99`,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			config := storetest.SQLite(t)
+			s := storetest.Open(t, config)
+			must(t, s.Update(func(tx *store.Tx) error {
+				for i := 1; i <= 10; i++ {
+					appendCall(tx, fmt.Sprint("sesn_", i%2), fmt.Sprint("sevt_", i))
+				}
+				return nil
+			}))
+			must(t, s.Close())
+			for i, covered := range []string{" WHERE seq < 0", ""} {
+				db := storetest.SQL(t, config)
+				_, err := db.Exec(statements[i] + `; PRAGMA writable_schema = ON;
+					UPDATE sqlite_schema SET sql = 'CREATE INDEX entries_by_session ON entries (session, seq)` + covered + `' WHERE name = 'entries_by_session'`)
+				must(t, errors.Join(err, db.Close()))
+			}
+			if _, err := storetest.Open(t, config).Verify(t.Context()); err == nil || !strings.Contains(err.Error(), "REINDEX") {
+				t.Errorf("got %v", err)
+			}
+		})
 	}
 }
 
