@@ -135,6 +135,20 @@ func TestBrokenStreamIsReopenedAndLosesNothing(t *testing.T) {
 	}
 }
 
+func TestSilentStreamIsReplacedAfterAnEventDatedInTheFuture(t *testing.T) {
+	r := start(t)
+	s := followed(t, r)
+	const read = `{"type":"agent.tool_use","name":"read","input":{},"evaluated_permission":"allow"}`
+	r.Await(s.Emit(simulator.Event{JSON: read, At: time.Now().Add(time.Hour)}), call.AutoAllowed, call.StateObserved)
+	r.Reread(s)
+	opened := len(r.Requests(simulator.RouteStream))
+	r.Sim.Inject(simulator.EventFault{Type: "agent.mcp_tool_use", Break: simulator.BreakSilent, Times: 1})
+	for range 4 {
+		r.Await(s.Attempt(allowed)[0], call.RuleAllowed, call.StateReconciled)
+	}
+	rig.Eventually(t, "the stream is open again", func() bool { return len(r.Requests(simulator.RouteStream)) > opened })
+}
+
 func TestRefusedStreamLeavesHistoryToRead(t *testing.T) {
 	r := stopped(t)
 	r.Sim.Inject(simulator.RequestFault{Route: simulator.RouteStream, Status: 403})

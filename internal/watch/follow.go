@@ -144,6 +144,7 @@ func (f *follower) turn(ctx context.Context, base priority) (lost bool) {
 		advanced, silent = f.s.cursor.Through.After(before.Through), f.s.heard.Before(f.lastRead)
 		// The stream has had a long while to bring what the read before this one showed.
 		overtaken = wire.Before(f.s.streamedThrough, before.Through) && began.Sub(f.lastRead) > f.pace(rereadEvery)/2
+		f.moved = later(f.moved, f.s.heard)
 		f.s.running, f.s.putOff = step.Running, 0
 		f.s.standing = standing{read: began, resending: !step.ResendAt.IsZero(), ended: step.Ended && !step.Behind}
 		if base != backfill {
@@ -159,11 +160,12 @@ func (f *follower) turn(ctx context.Context, base priority) (lost bool) {
 	f.suspect = asked.news && !advanced && step.Added == 0 && f.stream == nil && !f.suspect
 	f.lastRead, f.step, f.failures = began, step, 0
 
+	ahead := before.Through.After(began) // an event is dated in the future, and no other advances the cursor
 	switch {
 	case f.stream == nil:
 	case !f.stream.flowing:
 		f.flow(ctx)
-	case silent && (overtaken || advanced && step.Added > 0):
+	case silent && (overtaken || (advanced || ahead) && step.Added > 0):
 		f.stream.Close() // it looks open and brings nothing
 	}
 	return false
