@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/engine"
 	"github.com/holdpoint/holdpoint/internal/rig"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/watch"
@@ -84,10 +85,27 @@ func TestRefusedAnswerIsFollowedByASearchForWhatClosedItsCall(t *testing.T) {
 	r.Sim.Inject(simulator.RequestFault{Route: simulator.RouteSend, Times: 1, Status: 400})
 	approve(t, r, id)
 	r.Await(id, call.HumanAllowed, call.StateReconciled)
+	searchedBetweenSends(t, r)
+}
+
+func TestSyncKeepsTheSearchAfterARefusalThroughAFailedRead(t *testing.T) {
+	r := stopped(t)
+	id := r.Session().Attempt(allowed)[0]
+	r.Sim.Inject(simulator.RequestFault{Route: simulator.RouteSend, Times: 1, Status: 400, Before: func() {
+		r.Sim.Inject(simulator.RequestFault{Route: simulator.RouteHistory, Times: 1, Status: 500})
+	}})
+	_, _, err := engine.Sync(t.Context(), r.Config())
+	must(t, err)
+	truly(t, r, id, 1, 1)
+	searchedBetweenSends(t, r)
+}
+
+func searchedBetweenSends(t *testing.T, r *rig.Rig) {
+	t.Helper()
 	sends := r.Requests(simulator.RouteSend)
 	sends = sends[len(sends)-2:]
 	if !slices.ContainsFunc(r.Requests(simulator.RouteHistory), func(read simulator.Request) bool {
-		return read.Time.After(sends[0].Time) && read.Time.Before(sends[1].Time) && !read.Query.Has("created_at[gte]")
+		return read.Status == 200 && read.Time.After(sends[0].Time) && read.Time.Before(sends[1].Time) && !read.Query.Has("created_at[gte]")
 	}) {
 		t.Error("the answer was sent again with no read from the start")
 	}

@@ -102,13 +102,16 @@ func (w *Watcher) syncSession(ctx context.Context, s *session, send bool, pass *
 	s.claim.Store(int32(urgent))
 	for round, failures := 1, 0; round <= rounds; round++ {
 		p := plan{threads: round == 1, send: send && round < rounds}
+		var asked wish
 		w.locked(func() {
 			// A history that fits on one page costs one read either way.
 			p.full = round == 1 && (s.cursor.Events < platform.EventsPerPage || time.Now().After(s.cursor.searchDue(w.pace)))
-			p.object, p.recheck, s.wish = s.wish.object, s.wish.recheck, wish{}
+			asked, s.wish = s.wish, wish{}
 		})
+		p.object, p.recheck = asked.object, asked.recheck
 		step, err := w.catchUp(ctx, s, p)
 		if err != nil {
+			w.locked(func() { s.wish = s.wish.and(asked) })
 			if failures++; failures == syncTries || round == rounds || platform.Failure(err).Final() || !clock.Sleep(ctx, w.pace(backoff(failures))) {
 				return err
 			}
