@@ -1,15 +1,21 @@
 package console_test
 
 import (
+	"context"
 	"fmt"
+	"log/slog"
 	"net/http"
+	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 	"unicode/utf8"
 
 	"github.com/holdpoint/holdpoint/internal/gate"
 	"github.com/holdpoint/holdpoint/internal/gatetest"
+	"github.com/holdpoint/holdpoint/internal/publish"
+	"github.com/holdpoint/holdpoint/internal/rig"
 	"github.com/holdpoint/holdpoint/internal/service"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/storetest"
@@ -172,5 +178,16 @@ func TestWarningsFollowTheService(t *testing.T) {
 	reviewer.get("/exceptions").shows("The platform cannot be reached.", "it answers 503")
 	s.stranger().get("/signin").omits("503")
 	s.Must(s.Gate.Outage(""))
-	reviewer.get("/").omits("platform", "watcher")
+	reviewer.get("/").omits("platform", "watcher", "Checkpoints")
+
+	away := publish.Schedule{Every: time.Hour, Folder: filepath.Join(t.TempDir(), "unmounted")}
+	ctx, stop := context.WithCancel(t.Context())
+	var publishing sync.WaitGroup
+	publishing.Go(func() { _ = away.Run(ctx, s.Store, slog.New(slog.DiscardHandler)) })
+	defer publishing.Wait()
+	defer stop()
+	rig.Eventually(t, "it warns", func() bool {
+		return strings.Contains(reviewer.get("/").html, "Checkpoints are not reaching their folder.")
+	})
+	reviewer.get("/").omits("unmounted")
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/gate"
 	"github.com/holdpoint/holdpoint/internal/notify"
 	"github.com/holdpoint/holdpoint/internal/policy"
+	"github.com/holdpoint/holdpoint/internal/publish"
 	"github.com/holdpoint/holdpoint/internal/service"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
@@ -47,6 +48,13 @@ func (c *console) warnings(ctx context.Context, state *service.State) ([]notice,
 	}
 	for _, t := range troubles {
 		all = append(all, notice{warn, "Notices by " + t.Channel + " are not getting through.", "Since " + utc(t.Since) + ": " + t.Cause + "."})
+	}
+	folder, err := publish.FolderTrouble(ctx, c.store)
+	if err != nil {
+		return nil, err
+	}
+	if folder != nil {
+		all = append(all, notice{warn, "Checkpoints are not reaching their folder.", "Since " + utc(folder.Since) + ": " + folder.Cause + "."})
 	}
 	if state.Observing {
 		all = append(all, notice{info, "Observing.", "Holdpoint records what its rules would have done. It sends no answers, and nobody can decide a call."})

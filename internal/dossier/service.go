@@ -69,7 +69,7 @@ func serviceWords(e evidence.Entry) (who, text string) {
 		n := data[service.Notice](e.Data)
 		return "", fmt.Sprintf("A notice of %s on %s: %s.", n.Topic, n.Channel, n.Outcome)
 	case service.KindCheckpoint:
-		return e.Key, fmt.Sprintf("Published a checkpoint of %d entries.", e.Seq)
+		return e.Key, fmt.Sprintf("Signed a checkpoint of %d entries, to be held elsewhere.", e.Seq)
 	case service.KindExport:
 		return e.Key, "Exported a pack of " + data[packfile.Contents](e.Body).Query.String() + "."
 	case evidence.KindAudit, evidence.KindPlan, evidence.KindResult:

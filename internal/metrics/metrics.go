@@ -16,6 +16,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/engine"
 	"github.com/holdpoint/holdpoint/internal/gate"
 	"github.com/holdpoint/holdpoint/internal/notify"
+	"github.com/holdpoint/holdpoint/internal/publish"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
@@ -68,11 +69,12 @@ func (c collector) read(ctx context.Context) ([]gauge, error) {
 	entries, errEntries := s.Size(ctx)
 	replicas, errReplicas := s.Replicas(ctx)
 	troubles, errTroubles := notify.Troubles(ctx, s)
+	folder, errFolder := publish.FolderTrouble(ctx, s)
 	published, errPublished := s.LastScheduled(ctx)
 	if errors.Is(errPublished, store.ErrNotFound) {
 		errPublished = nil
 	}
-	if err := errors.Join(errState, errPulse, errPending, errOutbox, errCoverage, errEntries, errReplicas, errTroubles, errPublished); err != nil {
+	if err := errors.Join(errState, errPulse, errPending, errOutbox, errCoverage, errEntries, errReplicas, errTroubles, errFolder, errPublished); err != nil {
 		return nil, err
 	}
 	if !s.Replicated() {
@@ -107,6 +109,7 @@ func (c collector) read(ctx context.Context) ([]gauge, error) {
 		{"observing", "1 if the service only observes.", flag(state.Observing)},
 		{"policy_differs", "1 if this process's policy file has not been taken up.", flag(c.Stray(state))},
 		{"failing_channels", "Channels on which notices are not getting through.", float64(len(troubles))},
+		{"checkpoint_folder_failing", "1 while scheduled checkpoints are not reaching their folder.", flag(folder != nil)},
 		{"log_entries", "Entries in the log.", float64(entries)},
 	}
 	if !published.Time.IsZero() {

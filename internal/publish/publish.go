@@ -40,6 +40,9 @@ const lookEvery = 10 * time.Second
 
 // Run publishes until ctx ends. It always returns nil, since no fault here may stop the gate.
 func (d Schedule) Run(ctx context.Context, s *store.Store, log *slog.Logger) error {
+	if t, _ := FolderTrouble(ctx, s); t != nil && d.Folder == "" {
+		_ = noteTrouble(s, nil) // the folder was given up; if this fails, the next start tries again
+	}
 	if d.Folder == "" && len(d.Channels) == 0 {
 		return nil
 	}
@@ -47,7 +50,8 @@ func (d Schedule) Run(ctx context.Context, s *store.Store, log *slog.Logger) err
 		pause := min(lookEvery, d.Every)
 		e, err := d.latest(s)
 		if err == nil && d.Folder != "" && e.Seq != written {
-			if _, err = Write(d.Folder, e); err == nil {
+			_, err = Write(d.Folder, e)
+			if err = errors.Join(err, noteTrouble(s, err)); err == nil {
 				written = e.Seq
 			}
 		}

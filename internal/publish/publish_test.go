@@ -32,9 +32,21 @@ func TestOneCheckpointAnIntervalReachesAFolderThatWasAway(t *testing.T) {
 		holds := func(n int) func() bool {
 			return func() bool { files, _ := os.ReadDir(folder); return len(files) == n }
 		}
-		run("a checkpoint is in the log", func() bool { _, err := f.Store.LastScheduled(t.Context()); return err == nil })
+		troubled := func() bool {
+			trouble, err := publish.FolderTrouble(t.Context(), f.Store)
+			f.Must(err)
+			return trouble != nil
+		}
+		run("the folder is known to be away", troubled)
+		f.Must(publish.Schedule{}.Run(t.Context(), f.Store, nil))
+		if troubled() {
+			t.Error("a folder that was given up is still a trouble")
+		}
+		run("it is known again", troubled)
 		f.Must(os.Mkdir(folder, 0o700))
-		run("it is in the folder", holds(1))
+		if run("the checkpoint is in the folder", holds(1)); troubled() {
+			t.Error("the trouble has outlasted its cause")
+		}
 		f.Pass(time.Second)
 		run("the next is", holds(2))
 		if size, err := f.Store.Size(t.Context()); err != nil || size != 3 {
