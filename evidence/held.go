@@ -93,7 +93,7 @@ func (h Held) compare(c Checkpoint, size int64, rootAt func(size int64) (Hash, e
 		return fmt.Errorf("%s: %w", h.Name, err)
 	}
 	if root != c.Root {
-		return fmt.Errorf("%s: %w: its first %d entries were changed, and signed again with the log's own key", h.Name, ErrRewritten, c.Size)
+		return fmt.Errorf("%s: %w: its first %d entries were changed, and signed again with the log's own key; or an earlier copy was put back, and has gone on", h.Name, ErrRewritten, c.Size)
 	}
 	return nil
 }

@@ -17,7 +17,7 @@ import (
 type checkpointFlags struct {
 	CheckpointDir     string        `env:"HOLDPOINT_CHECKPOINT_DIR" group:"Checkpoints" type:"existingdir" placeholder:"DIR" help:"A folder to publish checkpoints to, which the host's administrators cannot change."`
 	CheckpointChannel []string      `env:"HOLDPOINT_CHECKPOINT_CHANNELS" group:"Checkpoints" placeholder:"NAME" help:"The channels to publish them on, of email, slack, teams and webhook."`
-	CheckpointEvery   time.Duration `env:"HOLDPOINT_CHECKPOINT_EVERY" group:"Checkpoints" default:"24h" placeholder:"TIME" help:"How often. The default is 24h, at midnight UTC."`
+	CheckpointEvery   time.Duration `env:"HOLDPOINT_CHECKPOINT_EVERY" group:"Checkpoints" default:"24h" placeholder:"TIME" help:"How often, in h, m or s. The default is 24h, at midnight UTC."`
 }
 
 func (f checkpointFlags) schedule(channels []notify.Channel) (publish.Schedule, error) {
@@ -39,8 +39,8 @@ type checkpointCommand struct {
 }
 
 func (c *checkpointCommand) Run(ctx context.Context) error {
-	if !store.Exists(c.Data) { // a checkpoint of a new log would spoil the folder that it is held in
-		return fmt.Errorf("there is no store in %s; name one with --data", c.Data)
+	if err := c.mustExist(); err != nil { // a checkpoint of a new log would spoil the folder that it is held in
+		return err
 	}
 	return c.with(ctx, func(s *store.Store) error {
 		e, err := publish.Now(s, service.Host)

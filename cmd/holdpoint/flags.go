@@ -34,10 +34,9 @@ func (f dataFlags) withEvidence(ctx context.Context, use func(*store.Store) erro
 	// Verifying has a heap of a few megabytes, with which the collector would run all the time. These
 	// pages count towards its goal, and take no memory, since nothing touches them.
 	defer runtime.KeepAlive(make([]byte, 24<<20))
-	existed := store.Exists(f.Data)
 	return f.with(ctx, func(s *store.Store) error {
-		if size, err := s.Size(ctx); err == nil && size == 1 && !existed {
-			say("warning: there was no store in %s, so this is a new and empty one; --data names another", f.Data)
+		if size, err := s.Size(ctx); err == nil && size == 1 {
+			say("warning: nothing has ever been recorded in the store of %s; --data and --database name another", f.Data)
 		}
 		return use(s)
 	})
