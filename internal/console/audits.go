@@ -47,6 +47,11 @@ func (r auditRow) Unsettled() bool {
 	return r.Late > 0 || slices.ContainsFunc(r.Addenda, func(f filed) bool { return !f.Standing.Signed })
 }
 
+// LateIssues returns the addenda that were closed with issues found.
+func (r auditRow) LateIssues() []filed {
+	return slices.DeleteFunc(slices.Clone(r.Addenda), func(f filed) bool { return f.Standing.Label != decisions[evidence.Issues].Label })
+}
+
 func filedAudit(state *service.State, d *store.Document) filed {
 	standing := badge{Label: "Not signed", Tone: wait}
 	if conclusion := gate.Conclusion(state, d); conclusion != "" {

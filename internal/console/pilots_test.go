@@ -70,6 +70,8 @@ func TestThreePeopleDecideAPilotOnTheSameFigures(t *testing.T) {
 	}
 	auditor.get(result).shows("Security officer (security) signed as security", "despite its departures from the plan").omits("Not signed")
 	auditor.get("/pilots").shows("Signed beforehand Go")
+	auditor.get(plan).shows("The latest figures: Go")
+	auditor.get(result).omits("The latest figures")
 	qa.post(plan+"/results", nil).is(http.StatusConflict).shows("has been decided")
 }
 

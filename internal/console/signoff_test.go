@@ -97,11 +97,11 @@ func TestAMonthIsClosedByTwoPeopleWhoBothDecidedSomething(t *testing.T) {
 	auditor.get("/audits").shows("No issues", "1 late call")
 	auditor.get(review).shows("does not cover all of its period")
 	addendum := qa.freeze(review+"/addenda", nil)
-	auditor.get(review).shows("does not cover all of its period")
+	auditor.get(review).shows("does not cover all of its period").omits("addendum found issues")
 	qa.get(addendum).shows("January 2027, addendum 1", "1 of 1", "sevt_late").omits("Server denial")
 	qa.signs(addendum, evidence.Issues)
 	auditor.get("/audits").shows("Addendum Issues found").omits("late call")
-	auditor.get(review).omits("does not cover")
+	auditor.get(review).shows("An addendum found issues.").omits("does not cover")
 	auditor.get(review + "?only=server_denial").shows(manifestation...)
 	if auditor.get(review+"/json").html != signed {
 		t.Error("the addendum changed the review")
