@@ -11,6 +11,7 @@ import (
 	"hash"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 
@@ -43,9 +44,10 @@ type indexCheck struct {
 	extents  map[string]extent // of the sessions that have yet to end, by the database's own index
 	unlisted error             // for the first entry that is in none of them
 
-	seqs  map[string]hash.Hash // the numbers of each session's entries so far, each followed by a space
-	held  map[string][]evidence.Entry
-	bytes int
+	seqs   map[string]hash.Hash // the numbers of each session's entries so far, each after a space
+	held   map[string][]evidence.Entry
+	bytes  int
+	number []byte
 
 	folding  *semaphore.Weighted
 	group    errgroup.Group
@@ -78,7 +80,8 @@ func (c *indexCheck) take(e evidence.Entry) {
 	if c.seqs[e.Session] == nil {
 		c.seqs[e.Session] = sha256.New()
 	}
-	if fmt.Fprintf(c.seqs[e.Session], "%d ", e.Seq); e.Seq == x.last && !c.failed.Load() {
+	c.number = strconv.AppendInt(append(c.number[:0], ' '), e.Seq, 10)
+	if c.seqs[e.Session].Write(c.number); e.Seq == x.last && !c.failed.Load() {
 		c.end(e.Session)
 	}
 }
@@ -106,7 +109,7 @@ func (c *indexCheck) end(session string) {
 func (c *indexCheck) session(id string, seqs []byte, held []evidence.Entry) error {
 	var rows []row
 	var indexed []byte
-	err := one(c.ctx, c.r.q, `SELECT string_agg(seq || ' ', '' ORDER BY seq) FROM entries WHERE session = $1`, []any{id}, &indexed)
+	err := one(c.ctx, c.r.q, `SELECT ' ' || string_agg(CAST(seq AS TEXT), ' ') FROM (SELECT seq FROM entries WHERE session = $1 ORDER BY seq) s`, []any{id}, &indexed)
 	if err == nil && sha256.Sum256(indexed) != [sha256.Size]byte(seqs) {
 		err = unfindable(id)
 	}
