@@ -47,10 +47,12 @@ func TestReportIsProvisionalWhileHistoryLags(t *testing.T) {
 	noExceptions(t, r)
 }
 
+const unaskedEvent = `{"type":"agent.tool_use","name":"read","input":{},"evaluated_permission":"allow"}`
+
 func TestLateEventWithAnEarlyTimeIsFound(t *testing.T) {
 	r := start(t)
 	s := followed(t, r)
-	id := s.Emit(simulator.Event{JSON: `{"type":"agent.tool_use","name":"read","input":{},"evaluated_permission":"allow"}`, At: time.Now().Add(-time.Hour), Unstreamed: true})
+	id := s.Emit(simulator.Event{JSON: unaskedEvent, At: time.Now().Add(-time.Hour), Unstreamed: true})
 	r.Await(id, call.AutoAllowed, call.StateObserved)
 	complete(t, r, s)
 	if catchUps := entries(t, r, s.ID, call.KindCatchUp); !slices.ContainsFunc(catchUps, func(e string) bool { return strings.Contains(e, `"full":true,"added":1,`) }) {
@@ -62,9 +64,8 @@ func TestEventDatedInTheFutureDoesNotPutOffTheSearchForLateOnes(t *testing.T) {
 	t.Parallel()
 	r := rig.Start(t, rig.Options{Policy: rig.Policy, Watch: watch.Limits{MaxStreams: -1}})
 	s := r.Session()
-	const allowed = `{"type":"agent.tool_use","name":"read","input":{},"evaluated_permission":"allow"}`
 	for _, offset := range []time.Duration{time.Hour, -time.Hour, -2 * time.Hour} {
-		r.Await(s.Emit(simulator.Event{JSON: allowed, At: time.Now().Add(offset), Unstreamed: true}), call.AutoAllowed, call.StateObserved)
+		r.Await(s.Emit(simulator.Event{JSON: unaskedEvent, At: time.Now().Add(offset), Unstreamed: true}), call.AutoAllowed, call.StateObserved)
 	}
 	complete(t, r, s)
 }
@@ -138,8 +139,7 @@ func TestBrokenStreamIsReopenedAndLosesNothing(t *testing.T) {
 func TestSilentStreamIsReplacedAfterAnEventDatedInTheFuture(t *testing.T) {
 	r := start(t)
 	s := followed(t, r)
-	const read = `{"type":"agent.tool_use","name":"read","input":{},"evaluated_permission":"allow"}`
-	r.Await(s.Emit(simulator.Event{JSON: read, At: time.Now().Add(time.Hour)}), call.AutoAllowed, call.StateObserved)
+	r.Await(s.Emit(simulator.Event{JSON: unaskedEvent, At: time.Now().Add(time.Hour)}), call.AutoAllowed, call.StateObserved)
 	r.Reread(s)
 	opened := len(r.Requests(simulator.RouteStream))
 	r.Sim.Inject(simulator.EventFault{Type: "agent.mcp_tool_use", Break: simulator.BreakSilent, Times: 1})

@@ -43,7 +43,7 @@ func TestLongHistoryIsSearchedForLateEventsWithoutReadingItWhole(t *testing.T) {
 	r.Await(s.Attempt(allowed)[0], call.RuleAllowed, call.StateReconciled)
 
 	before := len(r.Requests(simulator.RouteHistory))
-	id := s.Emit(simulator.Event{JSON: `{"type":"agent.tool_use","name":"read","input":{},"evaluated_permission":"allow"}`, At: then, Unstreamed: true})
+	id := s.Emit(simulator.Event{JSON: unaskedEvent, At: then, Unstreamed: true})
 	r.Await(id, call.AutoAllowed, call.StateObserved)
 	if read := r.Requests(simulator.RouteHistory)[before]; !read.Query.Has("created_at[gte]") || read.Bytes > 50_000 {
 		t.Errorf("the next read was %v, of %d bytes", read.Query, read.Bytes)

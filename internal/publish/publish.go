@@ -40,8 +40,10 @@ const lookEvery = 10 * time.Second
 
 // Run publishes until ctx ends. It always returns nil, since no fault here may stop the gate.
 func (d Schedule) Run(ctx context.Context, s *store.Store, log *slog.Logger) error {
-	if t, _ := FolderTrouble(ctx, s); t != nil && d.Folder == "" {
-		_ = noteTrouble(s, nil) // the folder was given up; if this fails, the next start tries again
+	if d.Folder == "" {
+		if t, _ := FolderTrouble(ctx, s); t != nil {
+			_ = noteTrouble(s, nil) // the folder was given up; if this fails, the next start tries again
+		}
 	}
 	if d.Folder == "" && len(d.Channels) == 0 {
 		return nil
