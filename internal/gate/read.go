@@ -68,6 +68,9 @@ func (g *Gate) Streamed(session string, events []wire.Event) (step Step, err err
 			}
 		}
 		for _, c := range l.Touched() {
+			if !o.needsHistory(l, c) {
+				o.judgeAfterwards(l, c)
+			}
 			step.Urgent = step.Urgent || c.Seq == 0 && !c.Gap
 			step.Reread = step.Reread || c.Alarming()
 		}
@@ -229,8 +232,8 @@ func (r *Read) Finish(end Ending) (step Step, err error) {
 		for _, p := range found.Proven {
 			if p.Call == p.Event {
 				o.judge(l, l.Call(p.Call))
-				o.judgeAfterwards(l, l.Call(p.Call))
 			}
+			o.judgeAfterwards(l, l.Call(p.Call))
 			o.trace(l, l.Call(p.Call))
 		}
 		step = Step{Added: found.Added + found.Conflicts, Running: l.Status == wire.Running, Ended: l.Ended() != "", Behind: l.Behind, Blind: end.Blind}

@@ -10,7 +10,7 @@ import (
 
 // revision numbers the indexes. Raise it with any change to their tables, or to what a fold makes
 // of the same entries; the test of the format's fixtures fails until you do.
-const revision = 3
+const revision = 4
 
 func (s *Store) revision(ctx context.Context) (held int, err error) {
 	if err := one(ctx, s.db, s.dialect.hasTable, []any{"revision"}, &held); err != nil || held == 0 {

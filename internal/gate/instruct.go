@@ -1,0 +1,92 @@
+package gate
+
+import (
+	"fmt"
+	"slices"
+	"time"
+	"unicode/utf8"
+
+	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/service"
+	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/wire"
+)
+
+// interruptEvery is how long a stopped session may seem to go on before it is interrupted again.
+// The wait doubles each time.
+const interruptEvery = 3 * time.Second
+
+// interrupt adds an interrupt to step if a stopped session is still at work. It follows the
+// denials, so that those are what the calls are closed by.
+func (o op) interrupt(l *call.Ledger, step *Step) {
+	stop := o.stopOf(l)
+	if stop == nil || l.Ended() != "" {
+		return
+	}
+	// A denial wakes the agent, so it is followed by an interrupt however recent the last one is.
+	// An ask that is still being read is about to get one.
+	busy := l.Status == wire.Running || slices.ContainsFunc(l.Unresolved(), func(c *call.Call) bool {
+		return c.Open() && (c.Decision != nil || !c.Answerable())
+	})
+	if len(step.Sends) > 0 || busy && (l.Halt.Stop != stop.Entry || o.Now().Sub(l.Halt.Time) >= interruptEvery<<min(max(l.Halt.Tries-1, 0), 7)) {
+		step.Sends = append(step.Sends, o.instruct(l, call.Instruction{Stop: stop.Entry}))
+	}
+}
+
+func (o op) instruct(l *call.Ledger, i call.Instruction) Send {
+	return Send{Seq: o.Append(store.Record{Kind: call.KindInstruction, Session: l.ID, Data: i}), Instruction: i}
+}
+
+// Enforce hands out, by session, what the stops in force have yet to send to the given sessions.
+func (g *Gate) Enforce(sessions []string) (sends map[string][]Send, err error) {
+	err = g.update(func(o op) error {
+		sends = map[string][]Send{}
+		for _, session := range sessions {
+			if l := o.Ledger(session); l.Live && o.stopOf(l) != nil {
+				var step Step
+				o.dispatch(l, nil, &step)
+				sends[session] = step.Sends
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return sends, nil
+}
+
+// MaxInstruction is the longest message to a session, in characters.
+const MaxInstruction = 20_000
+
+// Instruct records a person's message to a session or, if message is empty, their interrupt. The
+// caller sends it, and reports to Replied.
+func (g *Gate) Instruct(user, session, message string) (send Send, err error) {
+	err = g.update(func(o op) error {
+		account := o.Service().Accounts[user]
+		switch {
+		case !Works(account, o.Now()):
+			return onlyReads
+		case o.Service().Observing:
+			return Refusal("Holdpoint is only observing, and sends nothing.")
+		case utf8.RuneCountInString(message) > MaxInstruction:
+			return Refusal(fmt.Sprintf("Keep the message within %d characters.", MaxInstruction))
+		}
+		l, err := o.governed(session)
+		switch {
+		case err != nil:
+			return err
+		case l.Ended() != "":
+			return Refusal("The session was " + l.Ended() + ".")
+		case message == "":
+		case o.stopOf(l) != nil:
+			return Refusal(stopped)
+		case account.Unconfirmed() || !account.Has(service.Admin, o.Now()) && len(o.Service().ApproverRoles(account, l.Workflow, o.Now())) == 0:
+			// Under auto, the platform takes a message as the user's intent and may allow more for it.
+			return Refusal("A message needs a confirmed account with a role in this session's workflow.")
+		}
+		send = o.instruct(l, call.Instruction{By: user, Message: message})
+		return nil
+	})
+	return send, err
+}
