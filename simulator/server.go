@@ -27,9 +27,8 @@ const (
 )
 
 const (
-	workspaceID = "wrkspc_simulator"
-	betaName    = "managed-agents-2026-04-01"
-	maxBody     = 32 << 20
+	betaName = "managed-agents-2026-04-01"
+	maxBody  = 32 << 20
 )
 
 // A request is a Request while it is being served.
@@ -87,7 +86,10 @@ func (sim *Simulator) routes() *http.ServeMux {
 }
 
 // ServeHTTP serves the platform's API.
-func (sim *Simulator) ServeHTTP(w http.ResponseWriter, r *http.Request) { sim.mux.ServeHTTP(w, r) }
+func (sim *Simulator) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Anthropic-Workspace-Id", sim.opts.WorkspaceID)
+	sim.mux.ServeHTTP(w, r)
+}
 
 func (sim *Simulator) serve(w http.ResponseWriter, hr *http.Request, route Route, h handler) {
 	r := &request{http: hr, Request: &Request{
@@ -217,7 +219,6 @@ func (sim *Simulator) apply(r *request, h handler) ([]byte, error) {
 func (sim *Simulator) respond(w http.ResponseWriter, r *request, body []byte, err error) {
 	header, status := w.Header(), http.StatusOK
 	header.Set("Request-Id", r.id)
-	header.Set("Anthropic-Workspace-Id", workspaceID)
 	if err != nil {
 		refused := &refusal{status: http.StatusInternalServerError, message: err.Error()}
 		errors.As(err, &refused)

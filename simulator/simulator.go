@@ -29,12 +29,19 @@ const (
 	DefaultWebhookKey = "whsec_c2ltdWxhdG9yLXdlYmhvb2sta2V5"
 )
 
+// DefaultWorkspaceID names the workspace unless [Options] do.
+const DefaultWorkspaceID = "wrkspc_simulator"
+
 // Options configure a simulator. The zero value is a well-behaved platform
 // with no rate limits and no webhook endpoint.
 type Options struct {
 	APIKey     string // the only key accepted; empty means DefaultAPIKey
 	WebhookURL string // empty sends no webhooks
 	WebhookKey string // "whsec_" and base64; empty means DefaultWebhookKey
+
+	// WorkspaceID is in each response's anthropic-workspace-id header, and in
+	// each webhook. Empty means DefaultWorkspaceID.
+	WorkspaceID string
 
 	// ReadsPerMinute limits GET requests and WritesPerMinute all others, over
 	// any 60 seconds. Zero means no limit.
@@ -83,6 +90,7 @@ type Simulator struct {
 func New(opts Options) *Simulator {
 	opts.APIKey = cmp.Or(opts.APIKey, DefaultAPIKey)
 	opts.WebhookKey = cmp.Or(opts.WebhookKey, DefaultWebhookKey)
+	opts.WorkspaceID = cmp.Or(opts.WorkspaceID, DefaultWorkspaceID)
 	if opts.Now == nil {
 		opts.Now = time.Now
 	}

@@ -51,7 +51,7 @@ func (s *Session) notify(kind string, t *Thread) {
 		return
 	}
 	payload := fields{}.text("type", kind).text("id", s.ID).text("session_id", s.ID).
-		text("organization_id", "org_simulator").text("workspace_id", workspaceID)
+		text("organization_id", "org_simulator").text("workspace_id", sim.opts.WorkspaceID)
 	if t != nil {
 		payload = payload.text("session_thread_id", t.ID)
 	}

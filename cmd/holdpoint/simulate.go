@@ -11,6 +11,7 @@ type simulateCommand struct {
 	Listen     string `default:"127.0.0.1:8421" placeholder:"ADDR" help:"The address to serve on. The default is 127.0.0.1:8421."`
 	Scenario   string `placeholder:"FILE" help:"The agents and sessions to play. The default is the demo's pilot."`
 	WebhookURL string `placeholder:"URL" help:"Where to send signed webhooks."`
+	Workspace  string `placeholder:"ID" help:"The workspace that each response names. The default is wrkspc_simulator."`
 	Limits     bool   `help:"Enforce the platform's rate limits: 1,200 reads and 300 writes a minute."`
 }
 
@@ -22,7 +23,7 @@ func (c *simulateCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	options := simulator.Options{WebhookURL: c.WebhookURL}
+	options := simulator.Options{WebhookURL: c.WebhookURL, WorkspaceID: c.Workspace}
 	if c.Limits {
 		options.ReadsPerMinute, options.WritesPerMinute = 1200, 300
 	}
