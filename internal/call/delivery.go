@@ -20,8 +20,17 @@ type Attempt struct {
 	Wait    int     `json:"wait_seconds,omitzero"`
 }
 
+// Deferred is the outcome of a send that says nothing about the answer or the platform's health: it
+// met the rate limit, or was dropped before it left. It counts towards no backoff and no exception.
+const Deferred Outcome = "deferred"
+
 // left reports whether the platform may have taken the attempt.
-func (a Attempt) left() bool { return a.Outcome != Refused && a.Outcome != Postponed }
+func (a Attempt) left() bool {
+	return a.Outcome != Refused && a.Outcome != Postponed && a.Outcome != Deferred
+}
+
+// Tries counts the attempts that were not deferred.
+func (c *Call) Tries() int { return len(c.Attempts) - c.Count(Deferred) }
 
 const (
 	quickRefusals = 4 // then people are told, and we try again only rarely
@@ -70,15 +79,19 @@ func (c *Call) InOutbox() bool { return c.Answerable() && c.Decision != nil && !
 // ResendAfter is the moment from which a read of history that shows no confirmation justifies
 // another attempt. senderSince is when the present sender took over.
 func (c *Call) ResendAfter(senderSince, now time.Time) time.Time {
-	if len(c.Attempts) == 0 {
-		return time.Time{}
+	var last Attempt
+	for _, a := range c.Attempts {
+		if a.Outcome != Deferred {
+			last = a
+		}
 	}
-	last := c.Attempts[len(c.Attempts)-1]
 	backoff := func(first time.Duration) time.Time {
-		wait := min(first<<min(len(c.Attempts)-1, 10), time.Minute)
+		wait := min(first<<min(c.Tries()-1, 10), time.Minute)
 		return last.Reply.Time.Add(max(wait, time.Duration(last.Wait)*time.Second))
 	}
 	switch {
+	case c.Tries() == 0:
+		return time.Time{}
 	case later(last.Time, last.Reply.Time).Sub(now) > time.Minute: // the clock has stepped back, so no wait can be measured
 		return time.Time{}
 	case last.Outcome == Accepted:
