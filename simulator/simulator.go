@@ -46,6 +46,7 @@ type Options struct {
 	// ReadsPerMinute limits GET requests and WritesPerMinute all others, over
 	// any 60 seconds. Zero means no limit.
 	ReadsPerMinute, WritesPerMinute int
+	Unlimited                       bool // lifts each limit that is left at zero
 
 	Seed   uint64           // fixes ids and every chance that a fault takes
 	Now    func() time.Time // the platform's clock; nil means time.Now
