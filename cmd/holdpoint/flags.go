@@ -110,3 +110,8 @@ func policyAt(path string, warn func(string)) (*policy.Policy, error) {
 	}
 	return p, nil
 }
+
+// withNew is with for the commands that begin a store where there is none.
+func (f dataFlags) withNew(ctx context.Context, use func(*store.Store) error) error {
+	return f.with(ctx, use)
+}
