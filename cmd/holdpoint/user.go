@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/holdpoint/holdpoint/internal/console"
 	"github.com/holdpoint/holdpoint/internal/identity"
@@ -13,14 +14,16 @@ import (
 )
 
 type userCommand struct {
-	Add     userAddCommand    `cmd:"" help:"Create an account, and print the one-time link with which its holder sets a password."`
-	Grant   userGrantCommand  `cmd:"" help:"Give an account a role, or change the terms on which it has one."`
-	Revoke  userRevokeCommand `cmd:"" help:"Take a role away."`
-	Rename  userRenameCommand `cmd:"" help:"Change a person's full name or e-mail address."`
-	Unlock  userUnlockCommand `cmd:"" help:"Lift the lock that follows failed attempts."`
-	Reset   userResetCommand  `cmd:"" help:"Void a password and all passkeys, lift any lock, and print a new one-time link."`
-	Disable disableCommand    `cmd:"" help:"End a person's access. The account stays on record."`
-	List    userListCommand   `cmd:"" help:"List the accounts and their roles, now or in the past."`
+	Add       userAddCommand       `cmd:"" help:"Create an account, and print the one-time link with which its holder sets a password."`
+	Grant     userGrantCommand     `cmd:"" help:"Give an account a role, or change the terms on which it has one."`
+	Revoke    userRevokeCommand    `cmd:"" help:"Take one grant of a role away."`
+	Rename    userRenameCommand    `cmd:"" help:"Change a person's full name or e-mail address."`
+	Unlock    userUnlockCommand    `cmd:"" help:"Lift the lock that follows failed attempts."`
+	Reset     userResetCommand     `cmd:"" help:"Void a password and all passkeys, lift any lock, and print a new one-time link."`
+	Suspend   userSuspendCommand   `cmd:"" help:"End a person's sign-ins, signing and mail until they are reinstated."`
+	Reinstate userReinstateCommand `cmd:"" help:"End a suspension."`
+	Disable   disableCommand       `cmd:"" help:"End a person's access. The account stays on record."`
+	List      userListCommand      `cmd:"" help:"List the accounts and their roles, now or in the past."`
 }
 
 // termFlags limit a grant.
@@ -75,13 +78,49 @@ func (c *userGrantCommand) Run(ctx context.Context) error {
 
 type userRevokeCommand struct {
 	dataFlags
-	User     string `arg:""`
-	Role     string `required:"" placeholder:"ROLE" help:"The role to take away."`
-	Workflow string `placeholder:"NAME" help:"Revoke only the grant for this workflow."`
+	User       string `arg:""`
+	Role       string `required:"" placeholder:"ROLE" help:"The role to take away."`
+	Workflow   string `xor:"where" placeholder:"NAME" help:"The grant's workflow. The default is the grant that has none."`
+	Everywhere bool   `xor:"where" help:"Revoke every grant of the role."`
 }
 
 func (c *userRevokeCommand) Run(ctx context.Context) error {
-	return c.change(ctx, func(people *identity.Service) error { return people.Revoke(c.User, c.Role, c.Workflow) })
+	if c.Everywhere {
+		return c.change(ctx, func(people *identity.Service) error { return people.RevokeEverywhere(c.User, c.Role) })
+	}
+	return c.with(ctx, func(s *store.Store) error {
+		if err := identity.New(s).Revoke(c.User, c.Role, c.Workflow); err != nil {
+			return err
+		}
+		state, err := s.Service(ctx)
+		if err != nil {
+			return err
+		}
+		account := state.Accounts[identity.UserName(c.User)]
+		left := slices.DeleteFunc(account.InForce(s.Now()), func(g service.Grant) bool { return g.Role != c.Role })
+		if len(left) > 0 {
+			say("%s still holds %s. --everywhere revokes every grant of the role.", account.User, service.Describe(left))
+		}
+		return nil
+	})
+}
+
+type userSuspendCommand struct {
+	dataFlags
+	User string `arg:""`
+}
+
+func (c *userSuspendCommand) Run(ctx context.Context) error {
+	return c.change(ctx, func(people *identity.Service) error { return people.Suspend(c.User) })
+}
+
+type userReinstateCommand struct {
+	dataFlags
+	User string `arg:""`
+}
+
+func (c *userReinstateCommand) Run(ctx context.Context) error {
+	return c.change(ctx, func(people *identity.Service) error { return people.Reinstate(c.User) })
 }
 
 type userRenameCommand struct {
@@ -157,7 +196,7 @@ func (c *userListCommand) Run(ctx context.Context) error {
 		roster, err := identity.New(s).Roster(ctx, at)
 		for _, a := range roster.Accounts {
 			standing := a.Standing(roster.At)
-			if _, locked := roster.Locks[a.User]; locked && !a.Disabled {
+			if _, locked := roster.Locks[a.User]; locked && !a.Disabled && !a.Suspended {
 				standing = "locked"
 			}
 			show("%-20s %-12s %-24s %s", a.User, standing, a.Name, service.Describe(a.InForce(roster.At)))

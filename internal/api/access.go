@@ -116,6 +116,8 @@ func (s *server) signIn(ctx context.Context, in *signInRequest) (SignIn, error) 
 	switch {
 	case errors.Is(err, identity.ErrWrong):
 		return SignIn{}, refuse("The user name or the password is wrong, or the account is locked. " + lockRule)
+	case errors.Is(err, identity.ErrSuspended):
+		return SignIn{}, huma.Error403Forbidden("Your account is suspended, until an administrator reinstates it.")
 	case errors.Is(err, identity.ErrNoRole):
 		return SignIn{}, huma.Error403Forbidden("Your account holds no role at present. Ask an administrator for one.")
 	case err != nil:

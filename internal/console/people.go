@@ -1,6 +1,7 @@
 package console
 
 import (
+	"errors"
 	"net/http"
 	"net/url"
 	"strings"
@@ -16,6 +17,7 @@ type holder struct {
 	Held     []service.Grant
 	Standing badge
 	Locked   time.Time // until when; zero if it is not
+	Vouched  time.Time // when the identity provider last spoke of the holder; zero if that is not known
 }
 
 var accountStandings = map[string]badge{
@@ -24,12 +26,13 @@ var accountStandings = map[string]badge{
 	"unconfirmed": {Label: "Needs confirmation", Tone: warn},
 	"token":       {Label: "Token", Tone: info},
 	"no role":     {Label: "No role", Tone: info},
+	"suspended":   {Label: "Suspended", Tone: bad},
 	"disabled":    {Label: "Disabled", Tone: info},
 }
 
 func holderAt(a *service.Account, at, locked time.Time) holder {
-	h := holder{a, a.InForce(at), accountStandings[a.Standing(at)], locked}
-	if !locked.IsZero() && !a.Disabled {
+	h := holder{Account: a, Held: a.InForce(at), Standing: accountStandings[a.Standing(at)], Locked: locked}
+	if !locked.IsZero() && !a.Disabled && !a.Suspended {
 		h.Standing = badge{Label: "Locked", Tone: bad}
 	}
 	return h
@@ -60,8 +63,16 @@ func (c *console) showPeople(v *visit, status int, n notice) error {
 		return err
 	}
 	page := peoplePage{Roster: roster, Admin: !roster.Past && v.account.Administers(roster.At), Notice: n, Form: v.Form}
+	vouched, err := c.Identity.LastVouched(v.Context())
+	if err != nil {
+		return err
+	}
 	for _, a := range roster.Accounts {
-		page.Holders = append(page.Holders, holderAt(a, roster.At, roster.Locks[a.User]))
+		h := holderAt(a, roster.At, roster.Locks[a.User])
+		if !roster.Past {
+			h.Vouched = vouched[a.User]
+		}
+		page.Holders = append(page.Holders, h)
 	}
 	return c.render(v, status, "people", page)
 }
@@ -73,6 +84,11 @@ func (c *console) addPerson(v *visit) error {
 		token, err = c.Identity.As(v.account.User).Add(service.Account{
 			User: v.PostForm.Get("user"), Name: v.PostForm.Get("name"), Email: v.PostForm.Get("email"), Grants: []service.Grant{g},
 		})
+	}
+	if errors.Is(err, identity.ErrUnvouched) {
+		if err = c.askProvider(v); err == nil {
+			return nil
+		}
 	}
 	if cause, refused := c.refused(err); refused {
 		return c.showPeople(v, http.StatusForbidden, notice{bad, "Nobody was invited.", cause})

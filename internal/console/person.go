@@ -1,7 +1,9 @@
 package console
 
 import (
+	"errors"
 	"fmt"
+	"math"
 	"net/http"
 	"net/url"
 	"time"
@@ -10,6 +12,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/gate"
+	"github.com/holdpoint/holdpoint/internal/identity"
 	"github.com/holdpoint/holdpoint/internal/service"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
@@ -22,6 +25,7 @@ type profile struct {
 	Own     bool // it is the visitor's
 	Admin   bool // the visitor can change it
 	History []accountStep
+	Earlier bool // there are entries before those
 }
 
 // accountStep is an entry about an account, in words.
@@ -46,13 +50,18 @@ func (c *console) profile(v *visit, user string, n notice) (p profile, err error
 	if err != nil {
 		return p, err
 	}
-	entries, err := c.store.AccountEntries(v.Context(), user, accountHistory)
+	shown := accountHistory
+	if v.Form.Has("all") {
+		shown = math.MaxInt32 - 1
+	}
+	entries, err := c.store.AccountEntries(v.Context(), user, shown+1)
 	if err != nil {
 		return p, err
 	}
 	p = profile{holder: holderAt(a, now, locks[user]), Notice: n, Now: now, Own: user == v.account.User}
 	p.Admin = v.account.Administers(now) && !p.Own && !a.Disabled
-	for _, e := range entries {
+	p.Earlier = len(entries) > shown
+	for _, e := range entries[:min(shown, len(entries))] {
 		words, err := accountWords(e)
 		if err != nil {
 			return p, err
@@ -66,6 +75,7 @@ var accessWords = map[service.Act]string{
 	service.Invited:       "A one-time link was issued",
 	service.PasswordSet:   "The password was set",
 	service.SignedIn:      "Signed in",
+	service.Vouched:       "The identity provider confirmed the roles",
 	service.SignedOut:     "Signed out",
 	service.TimedOut:      "A sign-in ran out",
 	service.SignInFailed:  "A sign-in failed",
@@ -133,6 +143,10 @@ func (c *console) changePerson(v *visit) (err error) {
 		err = c.revokePasskey(v, user)
 	case "unlock":
 		err = as.Unlock(user)
+	case "suspend":
+		err = as.Suspend(user)
+	case "reinstate":
+		err = as.Reinstate(user)
 	case "disable":
 		err = as.Disable(user)
 	case "reset":
@@ -142,6 +156,11 @@ func (c *console) changePerson(v *visit) (err error) {
 		}
 	default:
 		return store.ErrNotFound
+	}
+	if errors.Is(err, identity.ErrUnvouched) {
+		if err = c.askProvider(v); err == nil {
+			return nil
+		}
 	}
 	if cause, refused := c.refused(err); refused {
 		return c.showPerson(v, http.StatusForbidden, notice{bad, "Nothing was changed.", cause})

@@ -3,8 +3,10 @@ package console
 import (
 	"cmp"
 	"crypto/rand"
+	"errors"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/holdpoint/holdpoint/internal/identity"
 )
@@ -13,6 +15,8 @@ import (
 const CallbackPath = "/signin/callback"
 
 const errNoProvider identity.Refusal = "no identity provider is set up"
+
+const errOtherVisitor identity.Refusal = "someone else has signed in here since the login began"
 
 func (c *console) signInAtProvider(v *visit) error {
 	if err := c.toProvider(v, identity.Login{Form: v.onward()}); err != nil {
@@ -49,10 +53,12 @@ func (c *console) callback(v *visit) error {
 	case l.User == "":
 		secret, err := c.Provider.SignIn(v.Context(), l, v.Form)
 		return c.enter(v, l.Form, secret, err)
+	case l.Resume != "":
+		return c.resume(v, l)
 	}
 	return c.withSigner(v, readDraft(l.Form), func(v *visit, d *draft) error {
 		if v.account.User != l.User {
-			return identity.Refusal("someone else has signed in here since the login began")
+			return errOtherVisitor
 		}
 		proof, err := c.Provider.Authenticate(v.Context(), l, v.Form)
 		switch {
@@ -66,4 +72,43 @@ func (c *console) callback(v *visit) error {
 		}
 		return c.record(v, d, l.Statement, proof)
 	})
+}
+
+// askProvider sets the visitor's form aside while the provider vouches for them.
+func (c *console) askProvider(v *visit) error {
+	return c.toProvider(v, identity.Login{User: v.account.User, Form: v.PostForm, Resume: v.URL.EscapedPath()})
+}
+
+// resume sends the form that askProvider set aside to its page again, which checks all of it anew.
+func (c *console) resume(v *visit, l *identity.Login) error {
+	again := func(v *visit) error {
+		if v.account.User != l.User {
+			return errOtherVisitor
+		}
+		if err := c.Provider.Vouch(v.Context(), l, v.Form); err != nil {
+			return err
+		}
+		request, err := http.NewRequestWithContext(v.Context(), http.MethodPost, l.Resume, strings.NewReader(l.Form.Encode()))
+		if err != nil {
+			return err
+		}
+		request.Host, request.Header = v.Host, v.Header.Clone()
+		request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+		c.routes.ServeHTTP(v.w, request)
+		return nil
+	}
+	if l.Resume == "/sign" { // a signer gets back what they typed
+		return c.withSigner(v, readDraft(l.Form), func(v *visit, _ *draft) error { return again(v) })
+	}
+	var err error
+	if v.account, err = c.Identity.SignedIn(v.Context(), v.secret()); errors.Is(err, identity.ErrInvalid) {
+		return v.redirect("/signin?notice=ended")
+	} else if err != nil {
+		return err
+	}
+	err = again(v)
+	if cause, refused := c.refused(err); refused {
+		return problem{http.StatusForbidden, "Nothing was changed", cause}
+	}
+	return err
 }

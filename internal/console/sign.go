@@ -100,7 +100,10 @@ func (c *console) signWithPasskey(v *visit, d *draft) error {
 	if err != nil || json.Unmarshal([]byte(v.PostForm.Get("assertion")), &assertion) != nil {
 		return identity.ErrPasskey
 	}
-	if err := c.Identity.AuthenticatePasskey(v.account.User, statement, &assertion); err != nil {
+	err = c.Identity.AuthenticatePasskey(v.account.User, statement, &assertion)
+	if errors.Is(err, identity.ErrUnvouched) {
+		return c.askProvider(v)
+	} else if err != nil {
 		return err
 	}
 	return c.record(v, d, statement, evidence.Proof{Method: evidence.Passkey, Assertion: &assertion})

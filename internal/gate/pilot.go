@@ -93,5 +93,14 @@ func pilotAuthority(account *service.Account, state *service.State, d *store.Doc
 		meaning += " and despite its departures from the plan"
 	}
 	a.Choices = []Choice{{Decision: evidence.Go, Meaning: meaning}, {Decision: evidence.NoGo, Meaning: "No-go for the intended use, on this pilot's figures"}}
+	for _, earlier := range d.Signatures {
+		signer := state.Accounts[earlier.User]
+		stands := signer.Signs(now) && slices.Contains(signer.ApproverRoles(d.Workflow, now), earlier.Role)
+		if !stands && PilotDecision(d) == "" {
+			a.NoApprove = Refusal(earlier.Name + " can no longer sign as " + earlier.Role + ". For a go, freeze the figures again.")
+			a.Choices = a.Choices[1:]
+			break
+		}
+	}
 	return a
 }

@@ -66,6 +66,8 @@ func barred(a *service.Account, now time.Time) Refusal {
 	switch {
 	case a == nil || a.Token:
 		return "Only a person can sign."
+	case a.Suspended:
+		return "Your account is suspended."
 	case a.Unconfirmed():
 		return "You cannot sign until a second person confirms that you hold this account."
 	case a.Has(service.Auditor, now):

@@ -15,7 +15,7 @@ import (
 // returns the token of the one-time link with which they set their password, and if a.Token is set,
 // the program's bearer token. User names are kept in lower case.
 func (s *Service) Add(a service.Account) (secret string, err error) {
-	added := service.Account{User: userName(a.User), Name: strings.TrimSpace(a.Name), Email: strings.TrimSpace(a.Email), Token: a.Token}
+	added := service.Account{User: UserName(a.User), Name: strings.TrimSpace(a.Name), Email: strings.TrimSpace(a.Email), Token: a.Token}
 	if err := check(added); err != nil {
 		return "", err
 	}
@@ -100,31 +100,34 @@ func grant(a *service.Account, now time.Time, grants []service.Grant) error {
 	return nil
 }
 
-// Revoke ends a user's grant of a role in one workflow or, if workflow is empty, all their grants of it.
+// Revoke ends one grant: that of a role in one workflow or, if workflow is empty, the one for every
+// workflow. The user's other grants of the role stay.
 func (s *Service) Revoke(user, role, workflow string) error {
+	return s.revoke(user, service.Grant{Role: role, Workflow: workflow}.Same)
+}
+
+// RevokeEverywhere ends all of a user's grants of a role.
+func (s *Service) RevokeEverywhere(user, role string) error {
+	return s.revoke(user, func(g service.Grant) bool { return g.Role == role })
+}
+
+func (s *Service) revoke(user string, ends func(service.Grant) bool) error {
 	return s.administer(user, func(k *keyring, a service.Account) error {
-		var kept, ended []service.Grant
-		for _, g := range a.Grants {
-			if g.Role == role && (workflow == "" || g.Workflow == workflow) {
-				ended = append(ended, g)
-			} else {
-				kept = append(kept, g)
-			}
-		}
 		if err := ownRoles(a); err != nil {
 			return err
 		}
+		ended := slices.DeleteFunc(slices.Clone(a.Grants), func(g service.Grant) bool { return !ends(g) })
 		if len(ended) == 0 {
-			return refuse("the account %s has no such grant", a.User)
+			return refuse("the account %s has no such grant; its roles are: %s", a.User, service.Describe(a.InForce(k.tx.Now())))
 		}
-		a.Grants = kept
+		a.Grants = slices.DeleteFunc(slices.Clone(a.Grants), ends)
 		return k.save(a, s.by, "revoked "+service.Describe(ended))
 	})
 }
 
 func ownRoles(a service.Account) error {
 	if a.External() {
-		return refuse("the roles of %s follow from groups at the identity provider, so change them there", a.User)
+		return refuse("the roles of %s follow from groups at the identity provider, so change them there, or suspend the account", a.User)
 	}
 	return nil
 }
@@ -140,12 +143,21 @@ func (s *Service) Rename(user, name, email string) error {
 			return refuse("the name and address of %s come from the identity provider", a.User)
 		}
 		a.Remember(a.Email)
-		a.Name, a.Email = cmp.Or(strings.TrimSpace(name), a.Name), cmp.Or(strings.TrimSpace(email), a.Email)
+		rename(&a, strings.TrimSpace(name))
+		a.Email = cmp.Or(strings.TrimSpace(email), a.Email)
 		if err := k.checkEmail(a.Email); err != nil {
 			return err
 		}
 		return k.save(a, s.by, "changed the name or address")
 	})
+}
+
+// rename gives a a new full name, unless that is empty, and remembers the old one.
+func rename(a *service.Account, name string) {
+	if name != "" && name != a.Name {
+		a.Remember(a.Name)
+		a.Name = name
+	}
 }
 
 // checkEmail keeps one person from being given a second account under the same address.
@@ -162,10 +174,40 @@ func (k *keyring) checkEmail(email string) error {
 func (s *Service) Disable(user string) error {
 	return s.administer(user, func(k *keyring, a service.Account) error {
 		k.void()
-		a.Disabled, a.Passkeys = true, nil
+		a.Disabled, a.Suspended, a.Passkeys = true, false, nil
 		return k.save(a, s.by, "disabled the account")
 	})
 }
+
+// Suspend ends a person's sign-ins, and leaves them with no role until Reinstate, whatever an
+// identity provider says of them.
+func (s *Service) Suspend(user string) error {
+	return s.administer(user, func(k *keyring, a service.Account) error {
+		switch {
+		case a.Token:
+			return refuse("the account %s is a program's token, so disable it and add another", a.User)
+		case a.Suspended:
+			return nil
+		}
+		k.endPasses("")
+		a.Suspended = true
+		return k.save(a, s.by, "suspended the account")
+	})
+}
+
+// Reinstate ends a suspension. The person's grants, password and passkeys count again.
+func (s *Service) Reinstate(user string) error {
+	return s.administer(user, func(k *keyring, a service.Account) error {
+		if !a.Suspended {
+			return nil
+		}
+		a.Suspended = false
+		return k.save(a, s.by, "reinstated the account")
+	})
+}
+
+// ErrSuspended is returned to a suspended person who has proved who they are.
+const ErrSuspended Refusal = "your account here is suspended, until an administrator reinstates it"
 
 // Unlock lifts a lock before its time.
 func (s *Service) Unlock(user string) error {
@@ -198,7 +240,7 @@ func (s *Service) RevokePasskey(user string, id []byte) error {
 
 // administer runs change on a copy of someone else's account, if s may.
 func (s *Service) administer(user string, change func(*keyring, service.Account) error) error {
-	return s.withAccount(userName(user), func(k *keyring, a service.Account) error {
+	return s.withAccount(UserName(user), func(k *keyring, a service.Account) error {
 		if err := s.authorise(k); err != nil {
 			return err
 		}
@@ -213,6 +255,8 @@ func (s *Service) authorise(k *keyring) error {
 		return ErrNotAdmin
 	case s.by == k.user:
 		return Refusal("nobody changes their own account, so ask another administrator")
+	case !vouchedFor(k.tx, s.by):
+		return ErrUnvouched
 	}
 	return nil
 }

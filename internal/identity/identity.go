@@ -110,7 +110,8 @@ func ParseMoment(text string) (time.Time, error) {
 	return time.Time{}, refuse("%q is not a date such as 2027-06-30, or a time such as 2027-06-30T14:00:00Z", text)
 }
 
-func userName(typed string) string { return strings.ToLower(strings.TrimSpace(typed)) }
+// UserName is a typed user name as it is kept.
+func UserName(typed string) string { return strings.ToLower(strings.TrimSpace(typed)) }
 
 var (
 	validUser = regexp.MustCompile(`^[a-z0-9][a-z0-9._@+-]{0,99}$`)
@@ -133,6 +134,7 @@ func check(a service.Account) error {
 			return err
 		}
 	}
+	a.Suspended = false // its roles must fit together when they come back
 	switch roles := a.Roles(time.Time{}); {
 	case !validUser.MatchString(a.User):
 		return refuse("the name %q must begin with a letter or a digit, and have at most 100 letters, digits and any of . _ @ + -", a.User)

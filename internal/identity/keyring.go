@@ -21,6 +21,7 @@ type credentials struct {
 	Passes   []string `json:"passes,omitzero"`   // oldest first
 
 	Enrolment *enrolment `json:"enrolment,omitzero"` // of a passkey, if one is under way
+	Vouched   time.Time  `json:"vouched,omitzero"`   // when the identity provider last spoke of the holder
 
 	Failures    int       `json:"failures,omitzero"` // in a row
 	LockedUntil time.Time `json:"locked_until,omitzero"`

@@ -31,6 +31,10 @@ type Login struct {
 	Statement []byte     // what they sign by that; may be empty
 	Form      url.Values // the caller's, to carry on with afterwards
 
+	// Resume is the caller's too: where Form is to go again. With it, the provider is only asked to
+	// vouch for User, which it may do without a prompt.
+	Resume string
+
 	state, browser, nonce, verifier string
 	began                           time.Time
 }
@@ -49,8 +53,11 @@ func (p *Provider) Begin(ctx context.Context, browser string, l Login) (address 
 	}
 	options, limit := []oauth2.AuthCodeOption{oidc.Nonce(l.nonce), oauth2.S256ChallengeOption(l.verifier)}, maxStrangerLogins
 	if l.User != "" {
+		limit = maxOwnLogins
+	}
+	if l.User != "" && l.Resume == "" {
 		// These pass through the browser, which can drop them. Only the token is judged.
-		options, limit = append(options, oauth2.SetAuthURLParam("prompt", "login"), oauth2.SetAuthURLParam("max_age", "0")), maxOwnLogins
+		options = append(options, oauth2.SetAuthURLParam("prompt", "login"), oauth2.SetAuthURLParam("max_age", "0"))
 		if len(p.config.ACR) > 0 {
 			options = append(options, oauth2.SetAuthURLParam("acr_values", strings.Join(p.config.ACR, " ")))
 		}
@@ -118,7 +125,7 @@ func (p *Provider) Authenticate(ctx context.Context, l *Login, answer url.Values
 		}
 		switch {
 		case !same:
-			return Refusal("someone else logged in at the identity provider")
+			return errSomeoneElse
 		case who.AuthTime.IsZero():
 			return Refusal("the identity provider did not say when you logged in")
 		case who.AuthTime.Before(l.began.Add(-clockSkew)):

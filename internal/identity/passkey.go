@@ -111,7 +111,8 @@ func (n NewPasskey) publicKey(origin, text string) ([]byte, error) {
 }
 
 // AuthenticatePasskey checks that one of user's passkeys has signed an encoded statement of theirs.
-// It returns ErrPasskey or ErrLocked if they may not sign.
+// It returns ErrPasskey or ErrLocked if they may not sign, and ErrUnvouched if the identity
+// provider has to be asked first.
 func (s *Service) AuthenticatePasskey(user string, statement []byte, assertion *evidence.Assertion) error {
 	// The statement has been through the browser, so it may be anyone's, or padded.
 	var read evidence.Statement
@@ -122,10 +123,16 @@ func (s *Service) AuthenticatePasskey(user string, statement []byte, assertion *
 	if err != nil {
 		return err
 	}
-	return s.try(user, service.SigningFailed, func(k *keyring) error {
+	var vouched bool
+	err = s.try(user, service.SigningFailed, func(k *keyring) error {
+		vouched = vouchedFor(k.tx, user)
 		if read.User != user || !bytes.Equal(canonical, statement) || k.account() == nil || assertion.Verify(statement, k.account().Passkeys) != nil {
 			return ErrPasskey
 		}
 		return nil
 	})
+	if err == nil && !vouched {
+		return ErrUnvouched
+	}
+	return err
 }

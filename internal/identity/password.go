@@ -75,7 +75,7 @@ func (s *Service) newPassword(ctx context.Context, password string) (h *hash, er
 
 // SignIn checks a password, and returns the secret of a new sign-in. It returns ErrWrong, after
 // the same work, for a wrong password, a locked account and a name that is nobody's. Its other
-// refusals are ErrBusy and ErrNoRole.
+// refusals are ErrBusy, ErrNoRole and ErrSuspended.
 func (s *Service) SignIn(ctx context.Context, user, password string) (secret string, err error) {
 	state, err := s.store.Service(ctx)
 	if err != nil {
@@ -83,7 +83,7 @@ func (s *Service) SignIn(ctx context.Context, user, password string) (secret str
 	}
 	// All names that never had a password share one keyring. That bounds what strangers can add to
 	// the log, and keeps out of it a password that was typed as the name.
-	user = userName(user)
+	user = UserName(user)
 	if a := state.Accounts[user]; a == nil || a.Token || a.External() {
 		user = ""
 	}
@@ -96,6 +96,8 @@ func (s *Service) SignIn(ctx context.Context, user, password string) (secret str
 	switch {
 	case errors.Is(err, ErrLocked):
 		return "", ErrWrong
+	case err == nil && secret == "" && state.Accounts[user].Suspended:
+		return "", ErrSuspended
 	case err == nil && secret == "":
 		return "", ErrNoRole
 	}
@@ -105,7 +107,7 @@ func (s *Service) SignIn(ctx context.Context, user, password string) (secret str
 // Authenticate checks the name and the password that a signed-in user has typed again, for one
 // signing. It returns ErrWrong, ErrLocked or ErrBusy if they may not sign.
 func (s *Service) Authenticate(ctx context.Context, user, typedName, password string) error {
-	if userName(typedName) != user {
+	if UserName(typedName) != user {
 		password = "" // which is nobody's, so that a wrong name fails and counts as a wrong password does
 	}
 	return s.attempt(ctx, s.signers, user, password, service.SigningFailed, func(*keyring) {})

@@ -17,8 +17,8 @@ import (
 // person is someone as an ID token describes them. Only the issuer and the subject say who it is.
 type person struct {
 	evidence.Claims
-	handle, name, email string // each is empty unless the token has a usable one
-	claimedEmail        string // verified or not
+	handle, name, email string   // each is empty unless the token has a usable one
+	aliases             []string // by which an application may name them, verified or not
 	grants              []service.Grant
 }
 
@@ -38,8 +38,9 @@ func (p *Provider) person(token *oidc.IDToken) (person, error) {
 	}
 	who := person{
 		Claims: evidence.Claims{Issuer: p.config.Issuer, Subject: token.Subject, Nonce: token.Nonce, ACR: text("acr"), AMR: texts(claims["amr"])},
-		handle: text("preferred_username"), name: text("name"), claimedEmail: text("email"),
-		grants: p.grantsOf(texts(claims[cmp.Or(p.config.GroupsClaim, "groups")])),
+		handle: text("preferred_username"), name: text("name"),
+		aliases: []string{text("preferred_username"), text("email"), text("upn"), text("oid")},
+		grants:  p.grantsOf(texts(claims[cmp.Or(p.config.GroupsClaim, "groups")])),
 	}
 	if seconds, _ := claims["auth_time"].(float64); seconds > 0 {
 		who.AuthTime = time.Unix(int64(seconds), 0).UTC()
@@ -92,7 +93,7 @@ func (who person) account(state *service.State) service.Account {
 			return *a
 		}
 	}
-	user := userName(cmp.Or(who.handle, who.email))
+	user := UserName(cmp.Or(who.handle, who.email))
 	if !validUser.MatchString(user) || len(user) > 80 {
 		user = "person"
 	}
@@ -111,6 +112,10 @@ func (s *Service) admit(who person, then func(*keyring)) error {
 			refusal = Refusal("your account here is disabled")
 			return nil
 		}
+		if was.Suspended {
+			refusal = ErrSuspended
+			return nil
+		}
 		if len(who.grants) == 0 {
 			if refusal = Refusal("none of your groups at the identity provider gives access here"); len(was.Grants) == 0 {
 				return nil
@@ -118,9 +123,11 @@ func (s *Service) admit(who person, then func(*keyring)) error {
 		}
 		return editIn(tx, was.User, func(k *keyring) error {
 			a := was
-			a.Name, a.Email, a.Grants = cmp.Or(who.name, was.Name), who.email, who.grants
-			a.Remember(who.handle)
-			a.Remember(who.claimedEmail)
+			a.Email, a.Grants, k.Vouched = who.email, who.grants, tx.Now()
+			rename(&a, who.name)
+			for _, alias := range who.aliases {
+				a.Remember(alias)
+			}
 			if a.Name != was.Name || a.Email != was.Email || !slices.Equal(a.Grants, was.Grants) || !slices.Equal(a.Aliases, was.Aliases) {
 				if err := k.save(a, service.Provider, "stated the roles as "+service.Describe(a.Grants)); err != nil {
 					return err

@@ -3,7 +3,6 @@ package service
 import (
 	"cmp"
 	"fmt"
-	"net/mail"
 	"slices"
 	"strings"
 	"time"
@@ -43,6 +42,9 @@ type Account struct {
 	Token    bool    `json:"token,omitzero"` // a program's
 	Disabled bool    `json:"disabled,omitzero"`
 	Enrolled bool    `json:"enrolled,omitzero"` // the holder has a credential of their own
+
+	// Suspended leaves the account with no role until it is reinstated. Its grants are kept.
+	Suspended bool `json:"suspended,omitzero"`
 
 	// Issuer and Subject say who the holder is at an identity provider. They are empty for a local account.
 	Issuer  string `json:"issuer,omitzero"`
@@ -95,7 +97,7 @@ func Describe(grants []Grant) string {
 	return cmp.Or(strings.Join(parts, ", "), "none")
 }
 
-// InForce returns a new list of the grants that count at the given time.
+// InForce returns a new list of the grants that have not ended at the given time, suspended or not.
 func (a *Account) InForce(now time.Time) []Grant {
 	return slices.DeleteFunc(slices.Clone(a.Grants), func(g Grant) bool { return a.Disabled || !g.valid(now) })
 }
@@ -103,7 +105,7 @@ func (a *Account) InForce(now time.Time) []Grant {
 // Roles lists the roles that the account holds at the given time, in any workflow.
 func (a *Account) Roles(now time.Time) (roles []string) {
 	for _, g := range a.Grants {
-		if g.valid(now) && !a.Disabled && !slices.Contains(roles, g.Role) {
+		if g.valid(now) && !a.Disabled && !a.Suspended && !slices.Contains(roles, g.Role) {
 			roles = append(roles, g.Role)
 		}
 	}
@@ -130,37 +132,6 @@ func (a *Account) ApproverRoles(workflow string, now time.Time) []string {
 	})
 }
 
-// Is reports whether name, as session metadata gives it, may stand for the account's holder. A
-// match only ever takes authority away, so it is generous.
-func (a *Account) Is(name string) bool {
-	names := []string{strings.TrimSpace(name)}
-	if address, err := mail.ParseAddress(name); err == nil {
-		names = append(names, address.Address, address.Name)
-	}
-	return slices.ContainsFunc(append([]string{a.User, a.Name, a.Email, a.Subject}, a.Aliases...), func(own string) bool {
-		return own != "" && slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, own) })
-	})
-}
-
-// SamePerson reports whether two accounts are one, or have ever shared an e-mail address. That is
-// how someone with a local account usually comes by a second at an identity provider.
-func (a *Account) SamePerson(other *Account) bool {
-	return other != nil && (a.User == other.User || a.hasAddressOf(other) || other.hasAddressOf(a))
-}
-
-func (a *Account) hasAddressOf(other *Account) bool {
-	return slices.ContainsFunc(append([]string{a.User, a.Email}, a.Aliases...), func(name string) bool {
-		return strings.Contains(name, "@") && other.Is(name)
-	})
-}
-
-// Remember keeps a name for Is, so that dropping it later does not make the holder's sessions another's.
-func (a *Account) Remember(name string) {
-	if name = strings.ToLower(name); name != "" && name != a.User && !slices.Contains(a.Aliases, name) {
-		a.Aliases = append(slices.Clip(a.Aliases), name)
-	}
-}
-
 // External reports whether the holder signs in at an identity provider.
 func (a *Account) External() bool { return a.Issuer != "" }
 
@@ -173,6 +144,8 @@ func (a *Account) Standing(now time.Time) string {
 	switch {
 	case a.Disabled:
 		return "disabled"
+	case a.Suspended:
+		return "suspended"
 	case len(a.Roles(now)) == 0:
 		return "no role"
 	case a.Token:
@@ -202,6 +175,7 @@ const (
 	Invited       Act = "invited" // which voids the account's password, passkeys and sign-ins
 	PasswordSet   Act = "password_set"
 	SignedIn      Act = "signed_in"
+	Vouched       Act = "vouched" // the identity provider said again who the holder is, and in which groups
 	SignedOut     Act = "signed_out"
 	TimedOut      Act = "timed_out" // a sign-in, noticed when it is next shown
 	SignInFailed  Act = "sign_in_failed"
