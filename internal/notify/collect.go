@@ -121,17 +121,28 @@ func (f *finder) advance(from cursor) (to cursor, behind bool) {
 		for _, e := range entries {
 			f.entry(e, from.Swept)
 		}
-		f.changedSigners(from.Entry)
 	}
 	if f.now.Sub(from.Swept) >= sweepEvery {
 		to.Swept = f.now
+		f.endedGrants(from.Swept)
 		f.lateExceptions(from.Swept)
 		if f.now.Sub(from.Reminded) >= remindEvery {
 			to.Reminded = f.now
 			f.waitingCalls(topicReminder, remindAfter)
 		}
 	}
+	f.changedSigners(from.Entry)
 	return to, to.Entry < size
+}
+
+// endedGrants counts a grant that has run out as a change to its account, though it makes no entry.
+func (f *finder) endedGrants(after time.Time) {
+	ended := func(g service.Grant) bool { return g.Until.After(after) && !g.Until.After(f.now) }
+	for user, a := range f.state.Accounts {
+		if slices.ContainsFunc(a.Grants, ended) {
+			f.changed = append(f.changed, user)
+		}
+	}
 }
 
 // standing finds what needs people now, for a channel that has been told nothing.
@@ -255,13 +266,13 @@ func (f *finder) entry(e evidence.Entry, swept time.Time) {
 	case evidence.KindSignature:
 		signature, _, err := evidence.ParseSignature(e)
 		f.fail(err)
-		switch signature.Decision {
-		case evidence.Release:
+		switch {
+		case signature.Act == evidence.ActRelease: // a hold's release has the same decision
 			s.Stop = signature.Subject.Entry
 			f.tell(topicReleased, s)
-		case evidence.Confirm:
+		case signature.Decision == evidence.Confirm:
 			f.changed = append(f.changed, signature.Subject.Account)
-		case evidence.Adopt:
+		case signature.Decision == evidence.Adopt:
 			f.tell(topicAdopted, s)
 		}
 	}
