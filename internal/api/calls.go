@@ -18,7 +18,7 @@ type callsRequest struct {
 	Tool     string     `query:"tool" doc:"As a policy spells it: bash, mcp:server/tool or custom:name."`
 	Workflow string     `query:"workflow"`
 	Owner    string     `query:"owner" doc:"A user name."`
-	Search   string     `query:"search" maxLength:"200" doc:"The id of a call or a session, or text in the tool's name or the input of a recent call."`
+	Search   string     `query:"search" maxLength:"200" doc:"The id of a call or a session, or text in the tool's name or the input."`
 	From     time.Time  `query:"from" doc:"Attempted at this time or later."`
 	Until    time.Time  `query:"until" doc:"Attempted before this time."`
 }

@@ -158,20 +158,28 @@ func (c *console) recordKey(ctx context.Context, typed string) (key string, err 
 	if typed == "" {
 		return "", nil
 	}
-	found, _, err := c.store.Records(ctx, store.RecordFilter{Search: typed}, store.Page{Limit: 10_000})
+	found, err := c.store.RecordsCalled(ctx, typed)
+	if err != nil {
+		return "", err
+	}
+	var names []string
+	var exact []*call.Call
 	for _, latest := range found {
-		switch link := latest.Link; {
-		case !strings.EqualFold(typed, link.ID) && !strings.EqualFold(typed, link.System+" "+link.ID):
-		case key != "":
-			return "", gate.Refusal(fmt.Sprintf("Several records have that id. Put the system first, as in %q.", link.System+" "+link.ID))
-		default:
-			key = latest.RecordKey()
+		name := latest.Link.System + " " + latest.Link.ID
+		names = append(names, strconv.Quote(strings.TrimSpace(name)))
+		if typed == latest.Link.ID || typed == name {
+			exact = append(exact, latest)
 		}
 	}
-	if err == nil && key == "" {
-		err = gate.Refusal("No call has touched a record with that id.")
+	switch {
+	case len(found) == 0:
+		return "", gate.Refusal("No call has touched a record with that id.")
+	case len(found) == 1:
+		return found[0].RecordKey(), nil
+	case len(exact) == 1:
+		return exact[0].RecordKey(), nil
 	}
-	return key, err
+	return "", gate.Refusal("Several records have that id. Give one of these, as it is written: " + strings.Join(names, ", ") + ".")
 }
 
 func (f *freezer) freezeAddendum(v *visit) error {

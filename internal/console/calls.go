@@ -14,7 +14,6 @@ type callsPage struct {
 	report.Selection
 	Typed    url.Values
 	Narrowed bool // by more than the search
-	Depth    int
 	Classes  []call.Class
 	Rows     []row
 	Pager    pager
@@ -35,7 +34,7 @@ func (c *console) calls(v *visit) (err error) {
 	if v.typed("zone") == "" {
 		v.Form.Set("zone", "UTC") // which the form then shows
 	}
-	page := callsPage{Typed: v.Form, Depth: store.SearchDepth, Classes: slices.Concat(call.Classes, []call.Class{call.Ungated, call.NoPermission})}
+	page := callsPage{Typed: v.Form, Classes: slices.Concat(call.Classes, []call.Class{call.Ungated, call.NoPermission})}
 	if page.Selection, err = v.selection(); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"context"
 	"net/http"
 
 	"github.com/holdpoint/holdpoint/evidence"
@@ -30,8 +31,10 @@ func (c *console) records(v *visit) error {
 
 type recordPage struct {
 	dossier.RecordSummary
-	Rows  []row
-	Pager pager
+	Erased    int                     // of its calls
+	Spellings []dossier.RecordSummary // the system's other records whose ids differ only in case
+	Rows      []row
+	Pager     pager
 }
 
 func (c *console) recordHistory(v *visit) error {
@@ -44,6 +47,12 @@ func (c *console) recordHistory(v *visit) error {
 		if err != nil {
 			return err
 		}
+		if page.Erased, err = r.CountErasedOn(v.Context(), page.Key); err != nil {
+			return err
+		}
+		if page.Spellings, err = otherSpellings(v.Context(), r, page.RecordSummary); err != nil {
+			return err
+		}
 		page.Pager = v.pager(total)
 		page.Rows, err = rows(v.Context(), r, calls)
 		return err
@@ -52,6 +61,21 @@ func (c *console) recordHistory(v *visit) error {
 		return err
 	}
 	return c.render(v, http.StatusOK, "record", page)
+}
+
+func otherSpellings(ctx context.Context, r store.Reader, record dossier.RecordSummary) (others []dossier.RecordSummary, err error) {
+	found, err := r.Spellings(ctx, record.System, record.ID)
+	for _, latest := range found {
+		if latest.RecordKey() == record.Key {
+			continue
+		}
+		other, err := dossier.RecordOf(ctx, r, latest.RecordKey())
+		if err != nil {
+			return nil, err
+		}
+		others = append(others, other)
+	}
+	return others, err
 }
 
 type notePage struct {

@@ -46,9 +46,9 @@ type retentionPage struct {
 	Refused  map[string]string // by form, why it was turned away
 }
 
-// Limits holds the longest period and reason.
+// Limits holds the longest period, reason and list.
 func (retentionPage) Limits() map[string]int {
-	return map[string]int{"days": gate.MaxKeepDays, "reason": gate.MaxReason}
+	return map[string]int{"days": gate.MaxKeepDays, "reason": gate.MaxReason, "list": gate.MaxErasedSessions}
 }
 
 // keptSessions is the sessions that are past their date, and kept for one reason.

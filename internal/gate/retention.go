@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -94,15 +95,32 @@ func (g *Gate) Hold(h service.Hold) error {
 		}):
 			return nil // a double tap
 		case h.Record != "":
-			if n, err := o.Reader().CountCallsOn(context.Background(), h.RecordKey()); err != nil {
+			if err := recordToHold(context.Background(), o.Reader(), h); err != nil {
 				return err
-			} else if n == 0 {
-				return Refusal("No call has touched that record.")
 			}
 		}
 		o.Append(store.Record{Kind: service.KindHold, Data: h})
 		return nil
 	})
+}
+
+// recordToHold refuses a hold on a record of which there is nothing to keep.
+func recordToHold(ctx context.Context, r store.Reader, h service.Hold) error {
+	spellings, err := r.Spellings(ctx, h.System, h.Record)
+	if err != nil {
+		return err
+	}
+	if len(spellings) == 0 {
+		return Refusal("No call has touched that record.")
+	}
+	for _, latest := range spellings {
+		all, errAll := r.CountCallsOn(ctx, latest.RecordKey())
+		erased, errErased := r.CountErasedOn(ctx, latest.RecordKey())
+		if err := cmp.Or(errAll, errErased); err != nil || erased < all {
+			return err
+		}
+	}
+	return Refusal("Every call on that record has already been erased, and a hold brings nothing back.")
 }
 
 // HoldAuthority says whether the holder of account may release the hold in an entry.

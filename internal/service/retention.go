@@ -2,6 +2,7 @@ package service
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
@@ -81,12 +82,17 @@ func (h Hold) RecordKey() string { return call.RecordKey(h.System, h.Record) }
 // HoldOn returns the earliest hold that covers a session with the given calls, or nil.
 func (r Retention) HoldOn(session string, calls []*call.Call) *Hold {
 	for i, h := range r.Holds {
-		record := h.RecordKey()
-		if h.Session == session || h.Session == "" && (record == "" || slices.ContainsFunc(calls, func(c *call.Call) bool { return c.RecordKey() == record })) {
+		if h.Session == session || h.Session == "" && (h.Record == "" || slices.ContainsFunc(calls, h.names)) {
 			return &r.Holds[i]
 		}
 	}
 	return nil
+}
+
+// names reports whether c is on the hold's record. Its system may take the id in any case, and
+// what is erased cannot come back, so the hold does too.
+func (h Hold) names(c *call.Call) bool {
+	return c.Link != nil && c.Link.System == h.System && strings.EqualFold(c.Link.ID, h.Record)
 }
 
 // Erasure is a frozen list of sessions. Signing it erases them.

@@ -63,26 +63,3 @@ func walk[T any](ctx context.Context, q queryer, table string, w where, o order,
 	})
 	return items, err
 }
-
-// hit is a call that a search has found, and its place in callOrder.
-type hit struct {
-	session string
-	Cursor
-}
-
-// cut returns the page's part of a search's hits, and moves its cursor on if it has one.
-func (p Page) cut(hits []hit) []hit {
-	c, limit := p.Cursor, cmp.Or(max(p.Limit, 0), defaultLimit)
-	hits = hits[min(max(p.Offset, 0), len(hits)):]
-	for c != nil && c.Seq != 0 && len(hits) > 0 && cmp.Or(cmp.Compare(hits[0].Rank, c.Rank), cmp.Compare(hits[0].Seq, c.Seq)) >= 0 {
-		hits = hits[1:]
-	}
-	more := len(hits) > limit
-	if hits = hits[:min(limit, len(hits))]; c != nil && len(hits) > 0 {
-		*c = hits[len(hits)-1].Cursor
-	}
-	if c != nil {
-		c.More = more
-	}
-	return hits
-}

@@ -65,7 +65,7 @@ type CallFilter struct {
 	Owner    string
 
 	// Search is the id of a call or a session. Failing that, it is text in the tool's name or the
-	// input, in any case, of one of the latest SearchDepth calls that the other fields select.
+	// input, in any case.
 	Search string
 
 	From, Until time.Time // attempted at From or later, and before Until
@@ -144,7 +144,7 @@ type SessionFilter struct {
 // Sessions returns a page of the selected sessions, the last heard from first, and how many there are.
 func (r Reader) Sessions(ctx context.Context, f SessionFilter, page Page) ([]*call.Session, int, error) {
 	w := where{terms: []string{`merged = 0`}}
-	w.add(`workflow = ?`, f.Workflow)
+	w.within(period.Period{}, f.Workflow)
 	// The two databases share no function that finds text, and LIKE would read it as a pattern.
 	w.add(`(lower(session) = ? OR replace(title, ?, '') <> title)`, strings.ToLower(f.Search))
 	return list[call.Session](ctx, r.q, `sessions`, w, sessionOrder, page)

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -10,6 +11,9 @@ import (
 
 // linked is the condition of the index calls_by_record, which SQLite uses only if a query repeats it.
 const linked = `record <> ''`
+
+const latestOnRecord = `NOT EXISTS (SELECT 1 FROM calls later
+	WHERE later.record <> '' AND later.record = calls.record AND (later.at, later.seq) > (calls.at, calls.seq))`
 
 // RecordFilter selects records. An empty field selects all.
 type RecordFilter struct {
@@ -20,11 +24,36 @@ type RecordFilter struct {
 // Records returns the latest call on each of a page of the selected records, latest first, and
 // how many records there are.
 func (r Reader) Records(ctx context.Context, f RecordFilter, page Page) ([]*call.Call, int, error) {
-	w := where{terms: []string{linked, `NOT EXISTS (SELECT 1 FROM calls later
-		WHERE later.record <> '' AND later.record = calls.record AND (later.at, later.seq) > (calls.at, calls.seq))`}}
+	w := where{terms: []string{linked, latestOnRecord}}
 	w.add(`record = ?`, f.Key)
 	w.add(`replace(named, ?, '') <> named`, strings.ToLower(f.Search))
 	return list[call.Call](ctx, r.q, `calls`, w, callOrder, page)
+}
+
+// RecordsCalled returns the latest call on each record whose id, or whose system and id with a
+// space between, is name in any case.
+func (r Reader) RecordsCalled(ctx context.Context, name string) (found []*call.Call, err error) {
+	w := where{terms: []string{linked, latestOnRecord}}
+	w.add(`replace(named, ?, '') <> named`, strings.ToLower(name))
+	err = eachDoc(ctx, r.q, `SELECT doc FROM calls WHERE `+strings.Join(w.terms, ` AND `)+` ORDER BY `+latestCall, w.args, func(c *call.Call) {
+		if strings.EqualFold(name, c.Link.ID) || strings.EqualFold(name, c.Link.System+" "+c.Link.ID) {
+			found = append(found, c)
+		}
+	})
+	return found, err
+}
+
+// Spellings returns the latest call on each of a system's records whose id is id in any case.
+func (r Reader) Spellings(ctx context.Context, system, id string) ([]*call.Call, error) {
+	found, err := r.RecordsCalled(ctx, id)
+	return slices.DeleteFunc(found, func(c *call.Call) bool { return c.Link.System != system || !strings.EqualFold(c.Link.ID, id) }), err
+}
+
+// CountErasedOn returns how many of the calls on a record are erased.
+func (r Reader) CountErasedOn(ctx context.Context, key string) (n int, err error) {
+	err = one(ctx, r.q, `SELECT count(*) FROM calls WHERE `+linked+` AND record = $1
+		AND NOT EXISTS (SELECT 1 FROM entries e WHERE e.seq = calls.seq AND `+unerased+`)`, []any{key}, &n)
+	return n, err
 }
 
 // CallsOn returns a page of the calls on a record, latest first, and how many there are.
