@@ -58,7 +58,9 @@ func (c *userAddCommand) Run(ctx context.Context) error {
 		return err
 	}
 	account := service.Account{User: c.User, Name: cmp.Or(c.Name, c.User), Email: c.Email, Grants: grants}
-	return c.printLink(ctx, func(people *identity.Service) (string, error) { return people.Add(account) })
+	return c.withNew(ctx, func(s *store.Store) error {
+		return printLink(ctx, s, func(people *identity.Service) (string, error) { return people.Add(account) })
+	})
 }
 
 type userGrantCommand struct {
@@ -152,25 +154,25 @@ type userResetCommand struct {
 }
 
 func (c *userResetCommand) Run(ctx context.Context) error {
-	return c.printLink(ctx, func(people *identity.Service) (string, error) { return people.Reinvite(c.User) })
+	return c.with(ctx, func(s *store.Store) error {
+		return printLink(ctx, s, func(people *identity.Service) (string, error) { return people.Reinvite(c.User) })
+	})
 }
 
-func (f dataFlags) printLink(ctx context.Context, invite func(*identity.Service) (token string, err error)) error {
-	return f.with(ctx, func(s *store.Store) error {
-		url, err := server.LastURL(ctx, s)
-		if errors.Is(err, store.ErrNotFound) {
-			url = defaultURL
-		} else if err != nil {
-			return err
-		}
-		token, err := invite(identity.New(s))
-		if err != nil {
-			return err
-		}
-		say("Give this link to the person alone. It works once, while holdpoint serve runs.")
-		show("%s%s", url, console.InvitePath(token))
-		return nil
-	})
+func printLink(ctx context.Context, s *store.Store, invite func(*identity.Service) (token string, err error)) error {
+	url, err := server.LastURL(ctx, s)
+	if errors.Is(err, store.ErrNotFound) {
+		url = defaultURL
+	} else if err != nil {
+		return err
+	}
+	token, err := invite(identity.New(s))
+	if err != nil {
+		return err
+	}
+	say("Give this link to the person alone. It works once, while holdpoint serve runs.")
+	show("%s%s", url, console.InvitePath(token))
+	return nil
 }
 
 type disableCommand struct {

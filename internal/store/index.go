@@ -33,7 +33,7 @@ func newTable(name string, columns ...string) *table {
 
 var (
 	serviceTable   = newTable("service", "seq")
-	sessionTable   = newTable("sessions", "live", "merged", "behind", "workflow", "configs", "title", "heard", "first", "last", "outline")
+	sessionTable   = newTable("sessions", "live", "merged", "behind", "working", "workflow", "configs", "title", "heard", "first", "last", "outline")
 	threadTable    = newTable("threads", "config", "seen")
 	callTable      = newTable("calls", "seq", "at", "class", "state", "custom", "tool", "reason", "workflow", "duty", "unsettled", "urgency", "timer", "owner", "record", "named", "lookup", "cell", "queued")
 	signerTable    = newTable("signers", "seq", "at", "workflow", "signer", "decision", "queued", "signed")
@@ -70,8 +70,8 @@ func sessionRows(changes call.Changes) ([]row, error) {
 	if s := changes.Session; s != nil {
 		brief, err := encode(outline(s))
 		set.err = errors.Join(set.err, err)
-		set.add(sessionTable, s, s.ID, "", s.Live, s.MergedInto != "", s.Behind, s.Workflow, configsColumn(s), strings.ToLower(s.Title), micros(s.Heard),
-			s.FirstEntry, s.LastEntry, brief)
+		set.add(sessionTable, s, s.ID, "", s.Live, s.MergedInto != "", s.Behind, s.Working(), s.Workflow, configsColumn(s),
+			strings.ToLower(s.Title), micros(s.Heard), s.FirstEntry, s.LastEntry, brief)
 	}
 	for _, t := range changes.Threads {
 		set.add(threadTable, t, t.Session, t.ID, t.Config.Hash, micros(t.StatusAt))

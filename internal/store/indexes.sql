@@ -19,6 +19,7 @@ CREATE TABLE sessions (
     live     INTEGER NOT NULL,
     merged   INTEGER NOT NULL,
     behind   INTEGER NOT NULL,
+    working  INTEGER NOT NULL,
     workflow TEXT NOT NULL,
     configs  TEXT NOT NULL,
     title    TEXT NOT NULL,
@@ -30,6 +31,7 @@ CREATE TABLE sessions (
     PRIMARY KEY (session, id)
 );
 CREATE INDEX merged_sessions ON sessions (session) WHERE merged = 1;
+CREATE INDEX working_sessions ON sessions (session) WHERE working = 1;
 
 CREATE TABLE threads (
     session TEXT NOT NULL,
