@@ -29,9 +29,12 @@ type Config struct {
 	Data     string // the folder with the signing key and the SQLite file, created on first use
 	Database string // a postgres:// URL, to keep the evidence there and not in SQLite
 
-	Policy  string // the text of a policy file; without rules, every paused call waits for a person
+	Policy  string // the text of a policy file; if it is empty, the store's stays in force
 	Rules   []Rule // written in Go
 	Observe bool   // send and grant nothing, and record what the rules would have done
+
+	// RetiredRules names the rules in force that Rules leaves out on purpose. If one is in neither, Open fails.
+	RetiredRules []string
 
 	Client         []option.RequestOption // for the SDK, on top of its environment variables
 	ReadsPerMinute int                    // of the platform; 0 means 600
@@ -60,7 +63,8 @@ var ErrClosed = errors.New("the Holdpoint engine is not open")
 var haste int
 
 // Open starts an engine, which runs until [Engine.Close]; ctx bounds only the opening. It fails on
-// a broken policy or a refused API key, and if another process answers calls for the same store.
+// a broken policy, on an API key that is refused or of another workspace than the store's, and if
+// another process answers calls for the same store.
 func Open(ctx context.Context, c Config) (_ *Engine, err error) {
 	config, err := c.internal()
 	if err != nil {
@@ -95,7 +99,7 @@ func (c Config) internal() (config server.Config, err error) {
 	config.Address = server.Address{PublicURL: c.URL, BehindProxy: c.BehindProxy}
 	config.Config = engine.Config{
 		Platform: platform.New(c.Client...), Logger: cmp.Or(c.Logger, slog.Default()), Policy: policy.None(), Observe: c.Observe,
-		Watch: watch.Limits{ReadsPerMinute: c.ReadsPerMinute, Haste: haste},
+		RetiredRules: c.RetiredRules, Watch: watch.Limits{ReadsPerMinute: c.ReadsPerMinute, Haste: haste},
 	}
 	switch _, err := config.Origin(); {
 	case c.Data == "":

@@ -100,6 +100,10 @@ func warn(s *api.Status) {
 	for _, stop := range s.Stops {
 		say("warning: an emergency stop covers %s, by %s since %s: %s", stop.Scope(), stop.By, utc(stop.Time), visible.Line(stop.Reason))
 	}
+	if n := len(s.StillRunning); n > 0 {
+		first := strings.Join(s.StillRunning[:min(n, 10)], " ")
+		say("warning: %s under a stop still running, and not yet interrupted: %s", plural(n, "session"), visible.Line(first))
+	}
 }
 
 // statusOf reads a server's status, and warns of what is amiss.

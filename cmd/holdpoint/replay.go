@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/holdpoint/holdpoint/internal/gate"
 	"github.com/holdpoint/holdpoint/internal/policy"
@@ -48,6 +49,13 @@ func (c *policyReplayCommand) Run(ctx context.Context) error {
 			summarise = say
 		}
 		summarise("The verdict would change for %d of %s; %d would be newly allowed.", totals.Changed, plural(totals.Calls, "call"), totals.NewlyAllowed)
+		if totals.NewlyUngoverned > 0 {
+			summarise("%s would leave governance, of these agents: %s.",
+				plural(totals.NewlyUngoverned, "call"), visible.Line(strings.Join(totals.UngovernedAgents, ", ")))
+		}
+		if narrowing := proposed.Narrows(present); narrowing != "" {
+			say("warning: %s", narrowing)
+		}
 		if totals.Erased > 0 {
 			summarise("Left out: %s.", plural(totals.Erased, "erased call"))
 		}

@@ -21,6 +21,7 @@ const defaultURL = "http://localhost:8420"
 
 type serveCommand struct {
 	watchFlags
+	workspaceFlag
 	Listen    string `env:"HOLDPOINT_LISTEN" default:"127.0.0.1:8420" placeholder:"ADDR" help:"The address to serve on. The default is 127.0.0.1:8420."`
 	PublicURL string `env:"HOLDPOINT_PUBLIC_URL" placeholder:"URL" help:"Where people reach the console, if not on this machine. Links and passkeys are tied to it."`
 
@@ -35,6 +36,10 @@ type serveCommand struct {
 	OIDC providerFlags `embed:"" prefix:"oidc-" envprefix:"HOLDPOINT_OIDC_" group:"Identity provider"`
 	notifyFlags
 	checkpointFlags
+}
+
+type workspaceFlag struct {
+	PinWorkspace string `placeholder:"ID" help:"Tie a store that has no workspace yet to this one, although it lacks the store's sessions."`
 }
 
 type providerFlags struct {
@@ -92,6 +97,7 @@ func (c *serveCommand) serve(ctx context.Context, log *slog.Logger) error {
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	return c.withEngine(ctx, log, func(config engine.Config) error {
+		config.PinWorkspace = c.PinWorkspace
 		settings.Config = config
 		s, err := server.Start(ctx, settings)
 		if err != nil {
@@ -108,7 +114,7 @@ func (c *serveCommand) serve(ctx context.Context, log *slog.Logger) error {
 // can be a valid one that lacks its last deny rule.
 func (c *serveCommand) reload(ctx context.Context, hangups <-chan os.Signal, e *engine.Engine, log *slog.Logger) {
 	for range hangups {
-		if c.Policy == "" { // or it would take away the policy that another replica has loaded
+		if c.Policy == "" {
 			log.Warn("there is no --policy to reload")
 			continue
 		}
@@ -132,7 +138,7 @@ func logPolicy(ctx context.Context, e *engine.Engine, log *slog.Logger) {
 	case err != nil:
 		log.Error("the store failed", "error", err)
 		return
-	case len(p.Source()) == 0:
+	case p.IsNone():
 		log.Warn("there is no policy, so every paused call waits for a person")
 	default:
 		log.Info("the policy in force", "policy", p.Summary(), "version", p.Version(), "change_control", state.Controlled)

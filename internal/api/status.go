@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -31,6 +32,8 @@ type Status struct {
 	Proposal string         `json:"proposal,omitzero" doc:"The version that is proposed."`
 	Stops    []service.Stop `json:"stops" doc:"Those in force."`
 	Waiting  int            `json:"waiting" doc:"Calls in the queue."`
+
+	StillRunning []string `json:"still_running" doc:"The sessions under a stop that the platform has not shown to have stopped."`
 }
 
 // StatusOf returns the status at the given time, without an account.
@@ -53,8 +56,22 @@ func StatusOf(ctx context.Context, r store.Reader, now time.Time) (*Status, erro
 	if s.Entries, err = r.Size(ctx); err != nil {
 		return nil, err
 	}
+	if s.StillRunning, err = stillRunning(ctx, r, state); err != nil {
+		return nil, err
+	}
 	_, s.Waiting, err = r.Queue(ctx, store.Page{Limit: 1})
 	return s, err
+}
+
+func stillRunning(ctx context.Context, r store.Reader, state *service.State) (ids []string, err error) {
+	byStop, err := gate.StillWorking(ctx, r, state)
+	for _, sessions := range byStop {
+		for _, session := range sessions {
+			ids = append(ids, session.ID)
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids), err
 }
 
 func (s *server) getStatus(ctx context.Context, r store.Reader, _ *nothing) (*Status, error) {

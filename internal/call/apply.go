@@ -90,8 +90,10 @@ func (l *Ledger) Apply(e evidence.Entry) error {
 		err = fold.With(e, func(v Void) { l.change(e.Key, func(c *Call) { l.void(c, v) }) })
 	case KindWithhold:
 		err = fold.With(e, func(v Void) { l.change(e.Key, func(c *Call) { c.Withheld = v.Why }) })
+	case KindBypass:
+		err = fold.With(e, func(b Bypass) { l.change(e.Key, func(c *Call) { l.bypassed(c, b) }) })
 	case KindClaim:
-		err = fold.With(e, func(claim Claim) { l.change(e.Key, func(c *Call) { c.Claim = &Claim{l.now, claim.Worker} }) })
+		err = fold.With(e, func(claim Claim) { l.change(e.Key, func(c *Call) { l.claimed(c, claim) }) })
 	case KindGrant:
 		err = fold.With(e, func(g Grant) { l.change(e.Key, func(c *Call) { l.grant(c, g) }) })
 	case KindReport:
@@ -131,7 +133,8 @@ func (l *Ledger) signed(e evidence.Entry) error {
 	case s.Act == evidence.ActNote:
 		l.change(e.Key, func(c *Call) { c.Notes = append(c.Notes, s) })
 	case s.Act == evidence.ActDispose:
-		l.changeException(e.Key, func(x *Exception) { l.dispose(x, s) })
+		signedFor := Stamp{min(s.Subject.Entry, e.Seq-1), e.Time}
+		l.changeException(e.Key, signedFor, func(x *Exception) { l.dispose(x, s) })
 	default:
 		l.change(e.Key, func(c *Call) { c.Signatures = append(c.Signatures, s) })
 	}
@@ -142,12 +145,12 @@ func (l *Ledger) own(id string, o Owner) {
 	if l.Call(id) != nil {
 		l.change(id, func(c *Call) { c.Owner = o.User })
 	} else {
-		l.changeException(id, func(x *Exception) { x.Owner, x.Due = o.User, o.Due })
+		l.changeException(id, l.now, func(x *Exception) { x.Owner, x.Due = o.User, o.Due })
 	}
 }
 
-func (l *Ledger) changeException(id string, edit func(*Exception)) {
-	x := l.Exception(id)
+func (l *Ledger) changeException(id string, latest Stamp, edit func(*Exception)) {
+	x := l.namedException(id, latest)
 	if x == nil || x.Session != l.ID {
 		l.fail(fmt.Errorf("the session has no exception %s", id))
 		return
@@ -157,8 +160,9 @@ func (l *Ledger) changeException(id string, edit func(*Exception)) {
 }
 
 func (l *Ledger) judged(c *Call, v Verdict) {
-	if v.Stamp = l.now; v.Bypass != "" {
-		l.raise(bypass(c, v), c)
+	v.Stamp = l.now
+	if v.Bypass != "" && len(v.Rules) > 0 {
+		l.bypassed(c, Bypass{Route: Unasked, Policy: v.Policy, Rule: v.Rules[0], Setting: v.Bypass})
 	}
 	if c.Verdict != nil && c.Decision == nil && (c.Stale || !SameApprovers(c.Verdict, &v)) {
 		c.lapse(every)
@@ -189,8 +193,7 @@ func (c *Call) lapse(which func(evidence.Signature) bool) {
 
 func every(evidence.Signature) bool { return true }
 
-// decide, void and send refuse what the gate must never write, so that a fault there stops the
-// transaction instead of leaving as an answer.
+// decide, void and send refuse what no release may have written. See also admit.
 func (l *Ledger) decide(c *Call, d Decision) {
 	if c.Decision != nil || c.Imported {
 		l.fail(fmt.Errorf("call %s cannot take another decision", c.ID))
@@ -200,10 +203,11 @@ func (l *Ledger) decide(c *Call, d Decision) {
 }
 
 func (l *Ledger) void(c *Call, v Void) {
-	if !c.Voidable() {
+	if !c.Allowed() || c.Left() || c.Grant != nil {
 		l.fail(fmt.Errorf("call %s has no unsent allow to void", c.ID))
 		return
 	}
+	l.admit(c, "a void", c.Voidable())
 	c.Decision.Voided = v.Why
 	c.Voided, c.Decision, c.Summoned = append(c.Voided, *c.Decision), nil, l.now
 	c.lapse(every)
@@ -212,19 +216,23 @@ func (l *Ledger) void(c *Call, v Void) {
 func (l *Ledger) send(s Send) {
 	for _, a := range s.Answers {
 		l.change(a.Call, func(c *Call) {
-			if !c.InOutbox() || c.Decision.Result != a.Result || a.Result == wire.Allow && !c.lookedUpSinceDecided() {
+			if c.Decision == nil || c.Decision.Result != a.Result || c.Withheld != "" {
 				l.fail(fmt.Errorf("call %s has no decision to %s waiting to be sent", c.ID, a.Result))
 				return
 			}
+			l.admit(c, "a send", c.sendable())
 			c.Attempts = append(c.Attempts, Attempt{Stamp: l.now, Result: a.Result, Message: a.Message})
 		})
 	}
 }
 
 func (l *Ledger) reply(r Reply) {
+	l.haltReplied(r)
 	for id, event := range r.Events {
 		l.change(id, func(c *Call) {
-			if i := slices.IndexFunc(c.Attempts, func(a Attempt) bool { return a.Seq == r.Send }); i >= 0 {
+			// Only the first reply counts. A later one could make an allow that was voided seem to have left.
+			i := slices.IndexFunc(c.Attempts, func(a Attempt) bool { return a.Seq == r.Send && a.Reply.Seq == 0 })
+			if i >= 0 {
 				a := &c.Attempts[i]
 				a.Outcome, a.Reply, a.Event, a.Error, a.Wait = r.Outcome, l.now, event, r.Error, r.Wait
 			}

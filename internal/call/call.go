@@ -33,6 +33,7 @@ type Call struct {
 	Evaluated   bool             `json:"evaluated,omitzero"`
 	Unclear     bool             `json:"unclear,omitzero"`
 	Unknown     []string         `json:"unknown,omitzero"`
+	CoveredBy   string           `json:"covered_by,omitzero"` // see Receipt
 	Conflicted  bool             `json:"conflicted,omitzero"` // the platform's own copies disagree
 	Mentioned   Stamp            `json:"mentioned,omitzero"`  // the first event that named a call we did not hold
 
@@ -64,6 +65,9 @@ type Call struct {
 	Grant   *Grant  `json:"grant,omitzero"`
 	Report  *Report `json:"report,omitzero"`
 	Overdue bool    `json:"unreported,omitzero"` // the time for a report ran out
+
+	TurnedAway *Claim  `json:"turned_away,omitzero"` // the first claim that was refused before the call was judged
+	Bypass     *Bypass `json:"bypass,omitzero"`
 
 	Link     *Link                `json:"link,omitzero"`
 	Lookup   *Lookup              `json:"lookup,omitzero"`          // the latest that came in time to count
@@ -111,6 +115,7 @@ type Result struct {
 	Sighting
 	Failed   bool `json:"failed,omitzero"`
 	ByClient bool `json:"by_client,omitzero"`
+	NotRun   bool `json:"not_run,omitzero"` // by the word of a worker that had no grant
 }
 
 // Asked reports whether the platform holds the call for a confirmation. Like the SDK, it takes
@@ -140,6 +145,15 @@ func (c *Call) Answerable() bool {
 func (c *Call) Waiting() bool {
 	return c.Decidable() && c.Decision == nil && c.Verdict != nil && !c.Verdict.Ungoverned()
 }
+
+// WaitsUngoverned reports whether the platform holds the call for an answer that Holdpoint will not
+// give, since its session is in no workflow.
+func (c *Call) WaitsUngoverned() bool {
+	return c.Answerable() && c.Decision == nil && c.Verdict != nil && c.Verdict.Ungoverned()
+}
+
+// Allowed reports whether Holdpoint's decision on the call is to allow it.
+func (c *Call) Allowed() bool { return c.Decision != nil && c.Decision.Result == wire.Allow }
 
 // Doubts lists the reasons why no rule may allow the call.
 func (c *Call) Doubts() []string {

@@ -88,6 +88,8 @@ func (c *Call) unaskedCustomClass() Class {
 	switch {
 	case c.Open():
 		return Pending
+	case c.Declined():
+		return ClosedUnanswered
 	case c.success() != nil, len(c.Results) > 0 && c.Results[0].ByClient && !c.Interrupted:
 		return Ungated
 	}

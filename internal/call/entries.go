@@ -29,6 +29,7 @@ const (
 	KindDecision    = "decision"    // Decision
 	KindVoid        = "void"        // Void
 	KindWithhold    = "withhold"    // Void: an allow that may have left, and no longer stands, is not sent again
+	KindBypass      = "bypass"      // Bypass
 	KindClaim       = "claim"       // Claim
 	KindGrant       = "grant"       // Grant
 	KindReport      = "report"      // Report
@@ -54,6 +55,10 @@ type Receipt struct {
 	Thread    string `json:"thread,omitzero"` // the subagent thread whose history held it
 	Parser    int    `json:"parser"`
 	Conflicts int64  `json:"conflicts,omitzero"` // the entry of an earlier copy that says something else
+
+	// CoveredBy is the exception, perhaps another session's, that the event's unknown values have
+	// already opened. The event then opens none for them.
+	CoveredBy string `json:"covered_by,omitzero"`
 }
 
 // CatchUp marks a read of a session's history, threads included, to its last page.
@@ -107,7 +112,7 @@ type Verdict struct {
 	Policy string `json:"policy"`
 	policy.Verdict
 	Observing bool   `json:"observing,omitzero"` // given under --observe
-	Bypass    string `json:"bypass,omitzero"`    // for a call that ran unasked against the policy: the setting to change
+	Bypass    string `json:"bypass,omitzero"`    // only in entries of format 1, for a Bypass whose Setting it is
 	Held      string `json:"held,omitzero"`      // why no rule or timer may answer; empty if they may
 
 	MayHaveRun bool `json:"may_have_run,omitzero"` // a restore may have lost a grant of this custom call
@@ -133,6 +138,7 @@ type Instruction struct {
 // Lapse withdraws an approval whose signer lost the authority for it before the call was decided.
 type Lapse struct {
 	User string `json:"user"`
+	Why  string `json:"why,omitzero"` // a clause about the signer, such as "they sent the session a message"
 }
 
 // Refusal is a person's attempt to decide that was turned away.

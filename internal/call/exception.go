@@ -9,7 +9,6 @@ import (
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/agentconfig"
-	"github.com/holdpoint/holdpoint/internal/policy"
 	"github.com/holdpoint/holdpoint/internal/wire"
 )
 
@@ -31,12 +30,14 @@ const (
 	CauseOutcomeUnknown Cause = "outcome_unknown"
 	CauseLookup         Cause = "lookup_failed"
 	CauseDrift          Cause = "drift"
+	CauseFormer         Cause = "earlier_release"
 )
 
 // Causes lists them.
 var Causes = []Cause{
 	CauseUnknownValue, CauseOutside, CauseContradiction, CauseUndeliverable, CauseGap, CauseConflict,
 	CauseServerDenial, CauseMissingTool, CauseUndeclaredTool, CauseRanUnasked, CauseDrift, CauseOutcomeUnknown, CauseLookup,
+	CauseFormer,
 }
 
 // Exception is something that a person has to look at. Only a signed disposition closes it.
@@ -95,7 +96,24 @@ type finding struct {
 }
 
 func (f finding) id(session string) string {
-	return "exc_" + wire.Digest([]byte(session + "\n" + string(f.cause) + "\n" + f.group))[:20]
+	return exceptionPrefix + wire.Digest([]byte(session + "\n" + string(f.cause) + "\n" + f.group))[:20]
+}
+
+const exceptionPrefix = "exc_"
+
+// IsExceptionID tells an exception's id from a call's.
+func IsExceptionID(id string) bool { return strings.HasPrefix(id, exceptionPrefix) }
+
+// UnknownValueException is the id of the exception that e's unknown values open in a session.
+func UnknownValueException(session string, e wire.Event) string {
+	return finding{cause: CauseUnknownValue, group: unknownGroup(e)}.id(session)
+}
+
+func unknownGroup(e wire.Event) string {
+	if e.Call != nil {
+		return e.ID
+	}
+	return "event " + e.Type
 }
 
 // Alarming reports whether the call will open an exception unless history explains it.
@@ -116,9 +134,9 @@ func (c *Call) findings() []finding {
 	tool := c.Tool.String()
 
 	switch {
-	case len(c.Unknown) > 0:
+	case len(c.Unknown) > 0 && c.CoveredBy == "":
 		add(CauseUnknownValue, c.ID, strings.Join(c.Unknown, " "))
-	case c.Class == Unknown && c.Permission == wire.Deny && c.Listed != 0:
+	case len(c.Unknown) == 0 && c.Class == Unknown && c.Permission == wire.Deny && c.Listed != 0:
 		add(CauseUnknownValue, c.ID, "The platform denied "+tool+" with no evaluation, and no configuration shows the tool to be missing.")
 	}
 	switch {
@@ -154,7 +172,7 @@ func (c *Call) findings() []finding {
 func (c *Call) outside(f Confirmation) (group, summary string) {
 	first := c.Effective()
 	switch {
-	case c.Verdict == nil || c.Verdict.Ungoverned() || c.Verdict.Observing:
+	case c.Bypass == nil && (c.Verdict == nil || c.Verdict.Ungoverned() || c.Verdict.Observing):
 		return "", "Someone outside Holdpoint answered calls that Holdpoint was not deciding."
 	case first != nil && first.Ours:
 		return c.ID, fmt.Sprintf("Someone outside Holdpoint also answered %s, with %q. Our answer came first.", c.Tool, f.Result)
@@ -204,18 +222,6 @@ func (c *Call) undeliverable() string {
 	return ""
 }
 
-// bypass is the finding for a call that the platform allowed unasked and a rule would have stopped.
-func bypass(c *Call, v Verdict) finding {
-	rule, effect := v.Rules[0], "sent it to a person"
-	if rule.Then == policy.Deny {
-		effect = "denied it"
-	}
-	return finding{CauseRanUnasked, c.Tool.String() + " " + rule.Name, fmt.Sprintf(
-		"The platform allowed %s unasked, under %s, and the rule %s would have %s. Set %s to %s.",
-		c.Tool, cmp.Or(c.Setting, agentconfig.AlwaysAllow), rule.Name, effect, v.Bypass, agentconfig.AlwaysAsk,
-	), []int64{c.Seq, v.Seq}}
-}
-
 // raise records a finding, about c if it is not nil.
 func (l *Ledger) raise(f finding, c *Call) {
 	id := f.id(l.ID)
@@ -223,6 +229,9 @@ func (l *Ledger) raise(f finding, c *Call) {
 	if x == nil {
 		x = &Exception{ID: id, Session: l.ID, Cause: f.cause, Summary: f.summary, Opened: l.now}
 		l.exceptions[id] = x
+	}
+	if x.Cause == CauseFormer { // this fold opens it too, only later
+		x.Cause, x.Summary = f.cause, f.summary
 	}
 	l.changed.exceptions[id] = x
 	if !x.Open() {

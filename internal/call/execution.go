@@ -18,6 +18,28 @@ const busyFor = 30 * time.Second
 type Claim struct {
 	Stamp
 	Worker string `json:"worker"`
+
+	// Refused is why the worker was turned away before the call was judged. The call is then not
+	// Holdpoint's to decide, and the claim only shows that its worker asked.
+	Refused string `json:"refused,omitzero"`
+}
+
+func (l *Ledger) claimed(c *Call, claim Claim) {
+	claim.Stamp = l.now
+	if claim.Refused != "" {
+		c.TurnedAway = &claim
+	} else {
+		c.Claim = &claim
+	}
+}
+
+// Declined reports whether a worker that heeds Holdpoint left the call unrun: it has only error
+// results, and its worker claimed it in vain or says that it had no grant.
+func (c *Call) Declined() bool {
+	if !c.Custom() || c.Grant != nil || len(c.Results) == 0 || c.success() != nil {
+		return false
+	}
+	return c.Claim != nil || c.TurnedAway != nil || c.Results[0].NotRun
 }
 
 // Grant lets one worker run a custom call, once. It is written before the worker is told.
@@ -77,15 +99,20 @@ func (c *Call) claimedClass() Class {
 }
 
 func (l *Ledger) grant(c *Call, g Grant) {
-	if c.Grant != nil || !c.Decidable() || c.Decision == nil || c.Decision.Result != wire.Allow || c.Withheld != "" || !c.lookedUpSinceDecided() {
+	if c.Grant != nil || !c.Allowed() || c.Withheld != "" {
 		l.fail(fmt.Errorf("call %s cannot be granted", c.ID))
 		return
 	}
+	l.admit(c, "a grant", c.grantable())
 	g.Stamp = l.now
 	c.Grant = &g
 }
 
 func (l *Ledger) unreported(c *Call) {
+	if c.Grant == nil {
+		l.fail(fmt.Errorf("call %s has no grant to report on", c.ID))
+		return
+	}
 	c.Overdue = true
 	l.raise(finding{CauseOutcomeUnknown, c.ID, fmt.Sprintf(
 		"The worker %s was granted %s and has not said what came of it. It may have run. It will not be granted again.", c.Grant.Worker, c.Tool,

@@ -34,6 +34,8 @@ type Ledger struct {
 	err   error
 	now   Stamp // of the entry being applied
 
+	appending bool // its entries are being written now, and not read back; see admit
+
 	calls      map[string]*Call
 	unresolved map[string]*Call // nil until first needed
 	threads    map[string]*Thread
@@ -59,9 +61,10 @@ type Changes struct {
 	Exceptions []*Exception
 }
 
-// NewLedger resumes the fold from s. For a new session, s has only an ID.
+// NewLedger resumes the fold from s, for entries that are being appended. For a new session, s has only an ID.
 func NewLedger(s Session, index Index) *Ledger {
-	l := &Ledger{Session: s, index: index, agents: map[int64]*agentconfig.Agent{}, profiles: map[int64]agentconfig.Profile{}}
+	l := &Ledger{Session: s, index: index, appending: true}
+	l.agents, l.profiles = map[int64]*agentconfig.Agent{}, map[int64]agentconfig.Profile{}
 	l.forget()
 	return l
 }

@@ -85,8 +85,8 @@ func (l *Ledger) event(r Receipt, e wire.Event) {
 	if r.Conflicts != 0 {
 		l.conflict(r, e)
 	}
-	if len(e.Unknown) > 0 && e.Call == nil {
-		l.raise(finding{CauseUnknownValue, "event " + e.Type, strings.Join(e.Unknown, " "), []int64{l.now.Seq}}, nil)
+	if len(e.Unknown) > 0 && e.Call == nil && r.CoveredBy == "" {
+		l.raise(finding{CauseUnknownValue, unknownGroup(e), strings.Join(e.Unknown, " "), []int64{l.now.Seq}}, nil)
 	}
 	seen := Sighting{Stamp: l.now, At: e.At, Thread: r.Thread, Imported: r.Source == Import}
 	l.Active.Include(e.At)
@@ -95,14 +95,14 @@ func (l *Ledger) event(r Receipt, e wire.Event) {
 		l.Active.Include(cmp.Or(e.At, l.now.Time))
 		seen.Thread = cmp.Or(r.Thread, e.Thread)
 		l.Threaded = l.Threaded || seen.Thread != ""
-		l.callEvent(e, seen)
+		l.callEvent(r, e, seen)
 	case e.Answer != nil && !e.At.IsZero():
 		l.attach(e.Answer.Call, r, e, func(c *Call) {
 			c.Confirmations = append(c.Confirmations, Confirmation{Event: e.ID, Sighting: seen, Result: e.Answer.Result, Message: e.Answer.Message})
 		})
 	case e.Result != nil:
 		l.attach(e.Result.Call, r, e, func(c *Call) {
-			c.Results = append(c.Results, Result{e.ID, seen, e.Result.Failed, e.Result.ByClient})
+			c.Results = append(c.Results, Result{e.ID, seen, e.Result.Failed, e.Result.ByClient, e.Result.NotRun})
 		})
 	case admitted:
 		l.sessionEvent(r, e)
@@ -123,7 +123,7 @@ func (l *Ledger) mention(id string) *Call {
 	return c
 }
 
-func (l *Ledger) callEvent(e wire.Event, seen Sighting) {
+func (l *Ledger) callEvent(r Receipt, e wire.Event, seen Sighting) {
 	c := l.Call(e.ID)
 	switch {
 	case c == nil:
@@ -140,7 +140,7 @@ func (l *Ledger) callEvent(e wire.Event, seen Sighting) {
 	c.Tool, c.InputDigest, c.Permission = e.Call.Tool, wire.Digest(e.Call.Input), e.Call.Permission
 	c.InputKey = wire.Digest(wire.Canonical(e.Call.Input))[:24]
 	c.Setting, c.ReasonCode, c.Evaluated = e.Call.Setting, e.Call.ReasonCode, e.Call.Evaluation != nil
-	c.Unclear, c.Unknown = e.Call.Unclear, e.Unknown
+	c.Unclear, c.Unknown, c.CoveredBy = e.Call.Unclear, e.Unknown, r.CoveredBy
 	if !e.Identified() {
 		c.Unknown = append(c.Unknown, "The call has no usable id, so no answer can name it.")
 	}

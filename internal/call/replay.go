@@ -9,7 +9,9 @@ import (
 // Replay returns a ledger for folding a session from its first entry, with no index behind it.
 // It must be flushed only at the end. entry looks up an earlier entry of the session.
 func Replay(session string, entry func(seq int64) (evidence.Entry, error)) *Ledger {
-	return NewLedger(Session{ID: session}, emptyIndex(entry))
+	l := NewLedger(Session{ID: session}, emptyIndex(entry))
+	l.appending = false
+	return l
 }
 
 type emptyIndex func(seq int64) (evidence.Entry, error)

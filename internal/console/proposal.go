@@ -18,6 +18,7 @@ import (
 type proposalPage struct {
 	*service.Proposal
 	Approver string // the role that the second signature needs
+	Narrows  string // empty unless sessions leave governance
 	Warnings []string
 	Diff     []diffLine
 	Replay   replayed
@@ -48,7 +49,7 @@ func (c *console) proposal(v *visit) error {
 		return v.redirect("/policy")
 	}
 	page := proposalPage{
-		Proposal: state.Proposal, Approver: inForce.ChangeApprover(), Warnings: proposed.Warnings(),
+		Proposal: state.Proposal, Approver: inForce.ChangeApprover(), Warnings: proposed.Warnings(), Narrows: proposed.Narrows(inForce),
 		Diff: nearChanges(diff(string(inForce.Source()), string(proposed.Source()))),
 	}
 	if page.Replay, err = c.replays.of(ctx, c.store, state.Proposal.Entry, inForce, proposed); err != nil {

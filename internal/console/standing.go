@@ -20,6 +20,8 @@ func standing(d *dossier.Dossier) notice {
 	switch {
 	case d.Outcome == dossier.Waiting && len(d.Needed) > 0:
 		n.Tone, n.Title = wait, "Waiting for "+needs(d.Needed)+" to sign."
+	case d.Call.WaitsUngoverned():
+		n = notice{warn, "Waiting, and Holdpoint will not answer.", "The session is in none of the policy's workflows."}
 	case d.Outcome == dossier.Waiting && !d.Call.Asked() && d.Claim == nil:
 		n = notice{wait, "Waiting for the tool's worker.", "The platform did not ask about this call, and no worker has claimed it. One that does not claim can run it ungated."}
 	case d.Outcome == dossier.Waiting:
@@ -29,6 +31,15 @@ func standing(d *dossier.Dossier) notice {
 	}
 	if d.Outcome == dossier.Decided && d.Call.AwaitsLookups() {
 		n.Text = "The allow leaves once the agent's earlier calls have ended and a lookup shows the record unchanged."
+	}
+	if b := d.Call.Bypass; b != nil {
+		n.Tone, n.Text = warn, n.Text+" "+b.Words(d.Call.Tool)
+	}
+	if b := d.Call.Bypass; b != nil && b.Stopped {
+		n.Text += " Holdpoint stopped the session for it."
+	}
+	if refused := d.Call.TurnedAway; refused != nil {
+		n.Text += " Its worker was turned away. " + refused.Refused
 	}
 	if d.Withheld != "" {
 		n.Text += " The allow is withheld. " + d.Withheld
@@ -71,6 +82,9 @@ func settledBy(d *dossier.Dossier) string {
 	case call.OutsideDenied:
 		return "Someone outside Holdpoint denied this call."
 	case call.ClosedUnanswered:
+		if d.Call.Declined() {
+			return "The tool's worker had no grant, and answered with an error."
+		}
 		return "This call closed unanswered."
 	case call.Pending:
 		return "The history shows no answer to this call."
@@ -166,7 +180,8 @@ func escalation(c *call.Call) string {
 	}
 	var roles []string
 	for _, r := range c.Verdict.Reviews {
-		if r.EscalateTo != "" && !slices.Contains(roles, r.EscalateTo) {
+		overdue := !c.Escalated.Time.Before(c.Queued.Add(r.Overdue))
+		if overdue && r.EscalateTo != "" && !slices.Contains(roles, r.EscalateTo) {
 			roles = append(roles, r.EscalateTo)
 		}
 	}

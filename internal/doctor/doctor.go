@@ -68,7 +68,7 @@ func Run(ctx context.Context, c Config) []Finding {
 	defer cancel()
 	e := &examination{
 		Config:    c,
-		read:      start(ctx, func() (time.Duration, error) { return readPlatform(ctx, c.Platform) }),
+		read:      start(ctx, func() (reading, error) { return readPlatform(ctx, c.Platform) }),
 		condition: start(ctx, func() (store.Condition, error) { return store.Examine(ctx, c.Store) }),
 		file: start(ctx, func() (*policy.Policy, error) {
 			if c.Policy == "" {
@@ -108,7 +108,7 @@ func Run(ctx context.Context, c Config) []Finding {
 // examination holds the readings that several checks share.
 type examination struct {
 	Config
-	read      func() (ahead time.Duration, err error)
+	read      func() (reading, error)
 	condition func() (store.Condition, error)
 	file      func() (*policy.Policy, error)
 }

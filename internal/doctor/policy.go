@@ -27,8 +27,12 @@ func (e *examination) policy(context.Context) (found []Finding) {
 	if err != nil {
 		return append(found, warn("the policy in force is not known, since the database could not be read").then("Fix that first."))
 	}
-	if _, err := inForce(c); err != nil {
+	present, err := inForce(c)
+	if err != nil {
 		return append(found, fail("this build cannot read %v", err).then("Go back to the build that put it in force, and replace it there."))
+	}
+	if narrowing := file.Narrows(present); narrowing != "" && !present.IsNone() {
+		found = append(found, warn("%s", narrowing).then("See with holdpoint policy replay which agents that concerns."))
 	}
 	return append(found, standing(file, c))
 }
@@ -42,20 +46,18 @@ func inForce(c store.Condition) (*policy.Policy, error) {
 
 // takesEffect reports whether a start would put the file in force, as gate.Load decides it.
 func takesEffect(file *policy.Policy, state *service.State) bool {
-	return state == nil || !state.Controlled && file.Version() != state.HostPolicy
+	return state == nil || !file.IsNone() && !state.Controlled && file.Version() != state.HostPolicy
 }
 
 // standing compares the file with the policy in force.
 func standing(file *policy.Policy, c store.Condition) Finding {
 	const sign = "Two people sign it in the console."
-	state, none := c.Service, len(file.Source()) == 0
+	state, none := c.Service, file.IsNone()
 	switch {
 	case none && len(c.Policy) == 0:
 		return warn("there is no policy, so every paused call waits for a person").then("Write one with holdpoint init, and give it with --policy.")
-	case none && takesEffect(file, state):
-		return warn("a start without --policy ends the policy in force, and every paused call then waits for a person").then("Give --policy.")
 	case none:
-		return ok("the policy in force, %.12s, is under change control and stays without a file", state.Policy)
+		return ok("the policy in force, %.12s, stays without a file", state.Policy)
 	case state == nil || state.Policy == "":
 		return ok("it comes into force at the first start")
 	case file.Version() == state.Policy:

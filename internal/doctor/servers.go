@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/holdpoint/holdpoint/internal/gate"
 	"github.com/holdpoint/holdpoint/internal/notify"
 	"github.com/holdpoint/holdpoint/internal/platform"
 )
@@ -43,23 +44,40 @@ func (e *examination) settings(context.Context) []Finding {
 	}
 }
 
+// reading is what the one read of the platform has shown.
+type reading struct {
+	ahead     time.Duration // of its clock; unknownSkew if it gave no date
+	workspace string
+}
+
 // readPlatform makes the one read. The platform dated its answer at some time during it, so only
 // a date outside that time shows its clock to be ahead of ours, or behind.
-func readPlatform(ctx context.Context, c *platform.Client) (ahead time.Duration, err error) {
+func readPlatform(ctx context.Context, c *platform.Client) (reading, error) {
 	before := time.Now().Truncate(time.Second)
-	date, err := c.Probe(ctx)
-	if date.IsZero() {
-		return unknownSkew, err
+	p, err := c.Probe(ctx)
+	if p.Date.IsZero() {
+		return reading{unknownSkew, p.Workspace}, err
 	}
-	return max(time.Until(date), 0) + min(date.Sub(before), 0), err
+	return reading{max(time.Until(p.Date), 0) + min(p.Date.Sub(before), 0), p.Workspace}, err
+}
+
+// workspace compares the key's workspace with the store's.
+func (e *examination) workspace(id string) Finding {
+	c, _ := e.condition() // the database's own check reports a failure
+	if id == "" || c.Service == nil || gate.CheckWorkspace(c.Service, id) == nil {
+		return ok("the platform took the key for a read of its sessions")
+	}
+	return fail("the key is of the workspace %.100q, and the store is of %.100q", id, c.Service.Workspace).
+		then("Check ANTHROPIC_API_KEY and ANTHROPIC_BASE_URL. Another workspace needs a store of its own.")
 }
 
 func (e *examination) credentials(ctx context.Context) []Finding {
 	const setKey = "Set ANTHROPIC_API_KEY to a key of the workspace to watch."
 	var f Finding
-	switch _, err := e.read(); {
+	read, err := e.read()
+	switch {
 	case err == nil:
-		f = ok("the platform took the key for a read of its sessions")
+		f = e.workspace(read.workspace)
 	case errors.Is(err, platform.ErrNoCredentials):
 		f = fail("%v", err).then(setKey)
 	default:
@@ -79,10 +97,10 @@ func (e *examination) credentials(ctx context.Context) []Finding {
 
 func (e *examination) clock(context.Context) (found []Finding) {
 	// A read that was given up on leaves zero, which is no reading.
-	if ahead, err := e.read(); ahead == unknownSkew || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
+	if read, err := e.read(); read.ahead == unknownSkew || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
 		found = unchecked("platform's time")
 	} else {
-		found = append(found, compareClock("the platform's", ahead))
+		found = append(found, compareClock("the platform's", read.ahead))
 	}
 	c, _ := e.condition()
 	if c.Server != nil {

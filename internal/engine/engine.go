@@ -31,6 +31,10 @@ type Config struct {
 	GoRules    []*gate.GoRule // by name
 	Observe    bool
 	Watch      watch.Limits
+
+	KeepMode     bool     // go on observing if the store is, whatever Observe says
+	RetiredRules []string // the Go rules that are meant to be missing from GoRules
+	PinWorkspace string   // ties a store that has no workspace to this one, even if it lacks the store's sessions
 }
 
 // Engine records a workspace's calls and answers them.
@@ -68,12 +72,17 @@ func newEngine(ctx context.Context, config Config, command string) (*Engine, err
 	e := &Engine{Gate: gate.New(config.Store, config.GoRules...), config: config, command: command}
 	e.Watcher = watch.NewRelay(e.Gate, config.Platform, config.Logger, config.Watch)
 	e.policy.Store(config.Policy)
-	return e, e.Watcher.Local().CheckCredentials(ctx)
+	workspace := &workspaceCheck{gate: e.Gate, config: config}
+	config.Platform.Confine(workspace.admit)
+	if err := e.Watcher.Local().CheckCredentials(ctx); err != nil {
+		return nil, err
+	}
+	return e, workspace.refusal()
 }
 
 // Start makes this process the sender and puts its policy and mode in force or, if other replicas
-// are running, has it stand by. It fails on bad credentials, and not on a platform that is merely
-// out of reach. The caller must go on to Run.
+// are running, has it stand by. It fails on bad credentials or those of another workspace, and not
+// on a platform that is merely out of reach. The caller must go on to Run.
 func Start(ctx context.Context, config Config) (*Engine, error) {
 	e, err := newEngine(ctx, config, "serve")
 	if err != nil {
@@ -122,12 +131,30 @@ func (e *Engine) begin(ctx context.Context, p *policy.Policy) error {
 	if err != nil {
 		return err
 	}
-	if err := e.Gate.Lead(lock, service.Start{Command: e.command, Observing: e.config.Observe}, p, e.config.PolicyFile); err != nil {
+	start, err := e.start(ctx)
+	if err == nil {
+		err = e.Gate.Lead(lock, start, p, e.config.PolicyFile)
+	}
+	if err != nil {
 		lock.Release()
 		return err
 	}
 	e.term = &term{lock, e.Watcher.Begin()}
 	return nil
+}
+
+// start returns the entry that begins a term. The caller has the lock, so the mode cannot change meanwhile.
+func (e *Engine) start(ctx context.Context) (service.Start, error) {
+	start := service.Start{Command: e.command, Observing: e.config.Observe, RetiredRules: e.config.RetiredRules}
+	if !e.config.KeepMode {
+		return start, nil
+	}
+	state, err := e.config.Store.Service(ctx)
+	if err != nil {
+		return start, err
+	}
+	start.Observing = start.Observing || state.Observing
+	return start, nil
 }
 
 func (e *Engine) endTerm() {
@@ -142,10 +169,10 @@ func (e *Engine) Load(p *policy.Policy) error {
 	return e.Gate.Load(p, e.config.PolicyFile)
 }
 
-// Stray reports whether the policy on this host is neither in force nor the last that a host supplied.
+// Stray reports whether this host has a policy that is neither in force nor the last that a host supplied.
 func (e *Engine) Stray(state *service.State) bool {
-	version := e.policy.Load().Version()
-	return version != state.Policy && version != state.HostPolicy && (!state.Controlled || version != policy.None().Version())
+	p := e.policy.Load()
+	return !p.IsNone() && p.Version() != state.Policy && p.Version() != state.HostPolicy
 }
 
 // Run watches and sends until ctx ends. A replica does so whenever it leads. Any other engine fails

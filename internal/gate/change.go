@@ -12,7 +12,8 @@ import (
 )
 
 // Load takes the policy that the host has. Under change control it becomes a proposal. Otherwise
-// it comes into force, unsigned, and the waiting calls are judged again.
+// it comes into force, unsigned, and the waiting calls are judged again. Only a file replaces a
+// policy: policy.None() leaves the one in force.
 func (g *Gate) Load(p *policy.Policy, file string) error {
 	defer g.signal()
 	return g.store.Update(func(tx *store.Tx) error { return g.load(tx, p, file) })
@@ -24,15 +25,16 @@ func (g *Gate) load(tx *store.Tx, p *policy.Policy, file string) error {
 		return err
 	}
 	o, state, change := op{tx, g, inForce}, tx.Service(), service.Policy{Version: p.Version(), File: file}
-	switch {
-	case p.Version() == state.HostPolicy: // an unchanged file changes nothing, even if an upload has overtaken it
-	case !state.Controlled:
+	// An unchanged file changes nothing, even if an upload has overtaken it.
+	changed := p.Version() != state.HostPolicy && (!p.IsNone() || state.Policy == "")
+	if changed && !state.Controlled {
 		o.activate(p, change)
 		return nil
-	case p.Version() != noPolicy.Version():
-		if p.Version() != state.Policy || state.Proposal == nil || state.Proposal.By == "" {
-			o.propose(p, change)
-		}
+	}
+	// A file that goes back to the policy in force withdraws the host's proposal, and not a person's.
+	leavesUpload := p.Version() == state.Policy && state.Proposal != nil && state.Proposal.By != ""
+	if changed && !leavesUpload {
+		o.propose(p, change)
 	}
 	o.judgeAgain()
 	return nil

@@ -51,9 +51,6 @@ func CallAuthority(account *service.Account, state *service.State, s *call.Sessi
 			return !needed
 		}),
 	}
-	if c.Verdict.MayHaveRun { // whatever a person signs through shows the meaning, and the signature keeps it
-		a.Choices[0].Meaning += ", although it may already have run"
-	}
 	// One denial ends a call, so whoever holds a role in its reviews can deny it to the last.
 	if a.Spare = signed || len(a.Roles) == 0; a.Spare {
 		a.Roles = slices.DeleteFunc(account.ApproverRoles(s.Workflow, now), func(role string) bool { return !c.Concerns(role, now) })
@@ -65,11 +62,13 @@ func CallAuthority(account *service.Account, state *service.State, s *call.Sessi
 		a.NoApprove = "You have already signed, and the call needs another person. You can still deny it."
 	case a.Spare:
 		a.NoApprove = Refusal("Your role has approved, and the call now needs " + Describe(c.Needed()) + ". You can still deny it.")
+	case c.Verdict.MayHaveRun:
+		a.NoApprove = "This call may already have run, so it can only be denied. The agent can ask anew."
 	case c.Verdict.Then != policy.Review:
 		a.NoApprove = "The policy forbids this call, so it can only be denied."
-	case account.Is(s.StartedBy):
+	case state.Started(account, s.StartedBy):
 		a.NoApprove = "You started this session, so someone else must approve its calls."
-	case slices.ContainsFunc(s.Messengers, is):
+	case hasMessaged(account, state, s):
 		a.NoApprove = "You have sent this session a message, so someone else must approve its calls."
 	case c.Unverified() != "":
 		a.NoApprove = Refusal(c.Unverified() + " While that is so, the call can only be denied.")
@@ -120,12 +119,7 @@ func (o op) callAct(account *service.Account, subject evidence.Subject) (act, er
 		o.judge(l, c) // in case a doubt has arisen
 	}
 	now := o.Now()
-	for _, earlier := range c.Signatures {
-		signer := o.Service().Accounts[earlier.User]
-		if c.Waiting() && (!signer.Signs(now) || !slices.Contains(signer.ApproverRoles(l.Workflow, now), earlier.Role) || signer.Is(l.StartedBy)) {
-			o.Append(store.Record{Kind: call.KindLapse, Session: l.ID, Key: c.ID, Data: call.Lapse{User: earlier.User}})
-		}
-	}
+	o.lapseApprovals(l, c)
 	return act{
 		Authority: CallAuthority(account, o.Service(), &l.Session, c, now), session: l.ID, key: c.ID,
 		standIn: func(role string) string {
@@ -135,9 +129,13 @@ func (o op) callAct(account *service.Account, subject evidence.Subject) (act, er
 			return ""
 		},
 		then: func(s evidence.Statement) error {
+			told := "A reviewer denied this call."
+			if c.Verdict.MayHaveRun {
+				told = mayHaveRun
+			}
 			switch {
 			case s.Decision == evidence.Deny:
-				o.decide(c, call.Decision{Result: wire.Deny, By: call.ByHuman, Why: s.Reason, Message: cmp.Or(s.Message, "A reviewer denied this call.")})
+				o.decide(c, call.Decision{Result: wire.Deny, By: call.ByHuman, Why: s.Reason, Message: cmp.Or(s.Message, told)})
 			case len(c.Needed()) == 0:
 				o.decide(c, call.Decision{Result: wire.Allow, By: call.ByHuman, Why: s.Reason})
 			}

@@ -29,7 +29,7 @@ func ExceptionAuthority(account *service.Account, state *service.State, s *call.
 	switch {
 	case len(a.Roles) == 0:
 		return refuse("A disposition needs an approver's role that the policy names, in this session's workflow.")
-	case x.Cause == call.CauseDrift && account.Is(s.StartedBy):
+	case x.Cause == call.CauseDrift && state.Started(account, s.StartedBy):
 		return refuse("You started this session, so someone else must settle its drift.")
 	case x.Cause == call.CauseDrift:
 		a.Choices[0].Meaning, a.Choices[0].NeedsRetest = "Acceptance of this configuration for this session, so that rules allow its calls again", true

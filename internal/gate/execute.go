@@ -93,6 +93,7 @@ func (g *Gate) tryClaim(worker string, target Target, read bool, f *fetched) (x 
 		if c := o.find(l, target); c != nil && c.Listed != 0 && !c.Imported {
 			x = o.claim(worker, l, c, read, f)
 			x.Call = c.ID
+			o.noteTurnedAway(worker, c, x)
 		}
 		return nil
 	})
@@ -100,6 +101,15 @@ func (g *Gate) tryClaim(worker string, target Target, read bool, f *fetched) (x 
 		return Execution{}, err
 	}
 	return x, nil
+}
+
+// noteTurnedAway records a claim that was refused before the call was judged, so that the worker's error
+// result does not pass for that of a tool which ran with no claim.
+func (o op) noteTurnedAway(worker string, c *call.Call, x Execution) {
+	unrecorded := c.Claim == nil && c.TurnedAway == nil
+	if x.Answer == Refused && unrecorded && c.Custom() && c.Open() {
+		o.Append(store.Record{Kind: call.KindClaim, Session: c.Session, Key: c.ID, Data: call.Claim{Worker: worker, Refused: x.Cause}})
+	}
 }
 
 // find returns the call that target means, or nil. Of identical open calls that is the oldest,

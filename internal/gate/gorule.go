@@ -76,6 +76,13 @@ func (g *Gate) lacksGoRules(state *service.State) bool {
 	return !slices.Equal(state.GoRules, g.goRuleNames())
 }
 
+// droppedGoRules lists the Go rules in force that a start neither has nor retires.
+func droppedGoRules(state *service.State, start service.Start) []string {
+	return slices.DeleteFunc(slices.Clone(state.GoRules), func(name string) bool {
+		return slices.Contains(start.GoRules, name) || slices.Contains(start.RetiredRules, name)
+	})
+}
+
 // opinions asks the Go rules about a call.
 func (o op) opinions(c policy.Call) (opinions []policy.Opinion) {
 	for _, r := range o.gate.goRules {
@@ -90,5 +97,5 @@ func (o op) opinions(c policy.Call) (opinions []policy.Opinion) {
 // errGoRules refuses a sender that would answer without the Go rules in force.
 func errGoRules(names []string) error {
 	return fmt.Errorf("this store is governed by rules written in Go (%s), so only the program that has them may answer its calls; "+
-		"to retire them, open the store once from that program without them", strings.Join(names, ", "))
+		"to retire them, open the store once from that program with their names in Config.RetiredRules", strings.Join(names, ", "))
 }

@@ -100,24 +100,6 @@ func (o op) verdict(l *call.Ledger, c *call.Call) call.Verdict {
 	return v
 }
 
-// judgeAfterwards records what the rules make of an agent or MCP call that the platform allowed
-// unasked. Nothing can be stopped any more, but the way around the gate can be closed.
-func (o op) judgeAfterwards(l *call.Ledger, c *call.Call) {
-	if c.Permission != wire.Allow || c.Custom() || c.Imported || c.Verdict != nil || o.policy == noPolicy && len(o.gate.goRules) == 0 || !o.assign(l) {
-		return
-	}
-	subject := o.subject(l, c)
-	subject.Opinions = o.opinions(subject)
-	v := call.Verdict{Policy: o.policy.Version(), Verdict: o.policy.Judge(subject)}
-	if v.Reviews = nil; len(v.Rules) == 0 {
-		return
-	}
-	if v.Rules[0].Then != policy.Allow {
-		v.Bypass = l.Agent(c.Config).Setting(c.Tool)
-	}
-	o.Append(store.Record{Kind: call.KindVerdict, Session: l.ID, Key: c.ID, Data: v})
-}
-
 // needsHistory reports whether c's verdict depends on more than its own event, and so on events
 // that a stream may have lost.
 func (o op) needsHistory(l *call.Ledger, c *call.Call) bool {

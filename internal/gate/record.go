@@ -3,7 +3,6 @@ package gate
 import (
 	"bytes"
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -40,25 +39,26 @@ func (o op) snapshot(source call.Source, s wire.Snapshot) {
 func (o op) assign(l *call.Ledger) (governed bool) { return o.assignBy(l, l.Metadata) }
 
 func (o op) assignBy(l *call.Ledger, metadata map[string]string) (governed bool) {
-	workflow, governed := o.policy.Workflow(l.Config().Agent.ID, metadata)
 	a := call.Assignment{
 		Policy:    o.policy.Version(),
-		Workflow:  joined(l.Workflow, workflow),
+		Workflow:  l.Workflow,
 		StartedBy: cmp.Or(l.StartedBy, o.policy.StartedBy(metadata)),
+	}
+	// Until the session object has been seen, nothing says that the session fits no other workflow.
+	placed := o.policy.Place(l.Workflow, l.Config().Agent.ID, metadata)
+	if l.Snapshot != 0 || placed != o.policy.Fallback() {
+		a.Workflow = placed
 	}
 	if a.Workflow != l.Workflow || a.StartedBy != l.StartedBy {
 		o.Append(store.Record{Kind: call.KindAssignment, Session: l.ID, Data: a})
 	}
 	o.checkBaseline(l)
-	return governed || l.Workflow != ""
+	return o.governs(l)
 }
 
-// joined names the workflows that a session has been in, together with those that it is in now.
-func joined(before, now string) string {
-	if before == "" || now == "" || before == now {
-		return cmp.Or(before, now)
-	}
-	return strings.Join(slices.Compact(slices.Sorted(strings.SplitSeq(before+"+"+now, "+"))), "+")
+// governs reports whether the policy governs a session that has been assigned.
+func (o op) governs(l *call.Ledger) bool {
+	return l.Workflow != "" || len(o.policy.WorkflowsFor("")) == 0
 }
 
 // Lost records that the platform no longer lets us read or stream a session.
@@ -110,8 +110,12 @@ func (o op) event(l *call.Ledger, r call.Receipt, e wire.Event) novelty {
 			r.Conflicts = cmp.Or(r.Conflicts, entry.Seq)
 		}
 	}
+	if len(e.NewValues) > 0 {
+		r.CoveredBy = o.coveredBy(l, e)
+	}
 	o.Append(store.Record{Kind: call.KindEvent, Session: l.ID, Key: e.ID, Data: r, Body: e.Raw})
 	if e.Update != nil && (r.Source != call.Import || !l.Live) {
+		o.assign(l)
 		o.assignBy(l, e.Update.Metadata) // which may have been undone before we see the session object
 	}
 	if r.Conflicts != 0 {

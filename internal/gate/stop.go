@@ -27,46 +27,73 @@ const Host = service.Host
 func (g *Gate) Stop(stop service.Stop) error {
 	stop.Reason = strings.TrimSpace(stop.Reason)
 	defer g.signal()
-	return g.update(func(o op) error {
-		switch state := o.Service(); {
-		case stop.By != Host && !Works(state.Accounts[stop.By], o.Now()):
-			return onlyReads
-		case state.Observing:
-			return Refusal("Holdpoint is only observing, and sends nothing.")
-		case stop.Reason == "" || utf8.RuneCountInString(stop.Reason) > MaxReason:
-			return Refusal(fmt.Sprintf("Give a reason, of up to %d characters.", MaxReason))
-		case stop.Session != "" && stop.Workflow != "":
-			return Refusal("Stop a session or a workflow, not both.")
-		case stop.Workflow != "" && !slices.Contains(o.policy.WorkflowsFor(""), stop.Workflow):
-			return Refusal("The policy has no such workflow.")
-		case slices.ContainsFunc(state.Stops, func(s service.Stop) bool {
-			return s.Scope() == stop.Scope() && s.By == stop.By && s.Reason == stop.Reason
-		}):
-			return nil // a double tap; any other stop stands by itself, and needs its own release
-		case stop.Session != "":
-			l, err := o.governed(stop.Session)
-			if err != nil {
-				return err
-			}
-			stop.SessionWorkflow = l.Workflow
+	return g.store.Update(func(tx *store.Tx) error {
+		refusal := refuseStop(tx, stop)
+		if refusal != "" {
+			return refusal
 		}
-		o.Append(store.Record{Kind: service.KindStop, Data: stop})
-		for _, session := range o.OpenSessions() {
-			l := o.Ledger(session)
-			for _, c := range l.Unresolved() {
-				if c.Verdict != nil {
-					o.halt(l, c)
-				}
-			}
+		// Any other stop stands by itself, and needs its own release.
+		doubleTap := slices.ContainsFunc(tx.Service().Stops, func(s service.Stop) bool {
+			return s.Scope() == stop.Scope() && s.By == stop.By && s.Reason == stop.Reason
+		})
+		if doubleTap {
+			return nil
+		}
+		if stop.Session != "" {
+			stop.SessionWorkflow = tx.Ledger(stop.Session).Workflow
+		}
+		tx.Append(store.Record{Kind: service.KindStop, Data: stop})
+
+		// A build that cannot read the policy still records the stop, for the server that can.
+		if p, err := g.policyInForce(tx); err == nil {
+			op{tx, g, p}.haltWaiting()
 		}
 		return nil
 	})
 }
 
+// refuseStop says why a stop cannot be put in force. It is empty if it can.
+func refuseStop(tx *store.Tx, stop service.Stop) Refusal {
+	state := tx.Service()
+	switch {
+	case stop.By != Host && !Works(state.Accounts[stop.By], tx.Now()):
+		return onlyReads
+	case state.Observing:
+		return "Holdpoint is only observing, and sends nothing."
+	case stop.Reason == "" || utf8.RuneCountInString(stop.Reason) > MaxReason:
+		return Refusal(fmt.Sprintf("Give a reason, of up to %d characters.", MaxReason))
+	case stop.Session != "" && stop.Workflow != "":
+		return "Stop a session or a workflow, not both."
+	case stop.Workflow != "" && !slices.Contains(state.Terms.Workflows, stop.Workflow):
+		return "The policy has no such workflow."
+	case stop.Session != "" && !seenLive(tx, stop.Session):
+		return notSeen
+	}
+	return ""
+}
+
+const notSeen Refusal = "Holdpoint has not seen that session on the platform."
+
+func seenLive(tx *store.Tx, session string) bool {
+	return wire.ValidID(session) && tx.Ledger(session).Live
+}
+
+// haltWaiting applies the stops in force to every open call that has been judged.
+func (o op) haltWaiting() {
+	for _, session := range o.OpenSessions() {
+		l := o.Ledger(session)
+		for _, c := range l.Unresolved() {
+			if c.Verdict != nil {
+				o.halt(l, c)
+			}
+		}
+	}
+}
+
 // governed returns the ledger of a session that Holdpoint may send to.
 func (o op) governed(session string) (*call.Ledger, error) {
-	if !wire.ValidID(session) || !o.Ledger(session).Live {
-		return nil, Refusal("Holdpoint has not seen that session on the platform.")
+	if !seenLive(o.Tx, session) {
+		return nil, notSeen
 	}
 	l := o.Ledger(session)
 	if !o.governs(l) {
@@ -75,13 +102,9 @@ func (o op) governed(session string) (*call.Ledger, error) {
 	return l, nil
 }
 
-func (o op) governs(l *call.Ledger) bool {
-	return l.Workflow != "" || len(o.policy.WorkflowsFor("")) == 0
-}
-
-// stopOf returns the stop that covers a session, or nil.
+// stopOf returns the stop that covers a session, or nil. The session need not be governed.
 func (o op) stopOf(l *call.Ledger) *service.Stop {
-	if state := o.Service(); len(state.Stops) > 0 && !state.Observing && o.governs(l) {
+	if state := o.Service(); len(state.Stops) > 0 && !state.Observing {
 		return state.StopOf(l.ID, l.Workflow)
 	}
 	return nil

@@ -3,6 +3,8 @@ package gate
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 
 	"github.com/holdpoint/holdpoint/internal/policy"
 	"github.com/holdpoint/holdpoint/internal/service"
@@ -28,13 +30,20 @@ func (g *Gate) Lead(lock *store.SenderLock, start service.Start, p *policy.Polic
 	start.GoRules = g.goRuleNames()
 	t := &term{lock: lock}
 	err := g.store.Update(func(tx *store.Tx) error {
-		switch state := tx.Service(); {
+		state := tx.Service()
+		switch {
 		case lock != nil && !lock.HeldIn(tx):
 			return store.ErrLocked
 		case start.Command != service.Library && g.lacksGoRules(state):
 			return errGoRules(state.GoRules)
+		case len(droppedGoRules(state, start)) > 0:
+			return fmt.Errorf("the store is governed by rules written in Go that this program lacks (%s); "+
+				"give them in Config.Rules, or name them in Config.RetiredRules", strings.Join(droppedGoRules(state, start), ", "))
 		case p == nil && state.Observing != start.Observing:
 			return g.Fits(state, start.Observing)
+		case start.Observing && !state.Observing && len(state.Stops) > 0:
+			return fmt.Errorf("an emergency stop covers %s, and observing would suspend it; "+
+				"start without --observe, and have the stop released first", state.Stops[0].Scope())
 		}
 		if last := Pulses.In(tx, ""); last != nil {
 			start.DownSince = last.Time
@@ -70,7 +79,7 @@ func (g *Gate) Fits(state *service.State, observing bool) error {
 func (g *Gate) Join(p *policy.Policy, file string) error {
 	defer g.signal()
 	return g.store.Update(func(tx *store.Tx) error {
-		if v := p.Version(); v == noPolicy.Version() || tx.Seen(service.KindPolicy, v) || tx.Seen(service.KindProposal, v) {
+		if v := p.Version(); p.IsNone() || tx.Seen(service.KindPolicy, v) || tx.Seen(service.KindProposal, v) {
 			return nil
 		}
 		return g.load(tx, p, file)

@@ -18,6 +18,8 @@ type Configuration struct {
 	Sessions int        `json:"sessions"`
 	Session  string     `json:"latest_session_id"`
 	Seen     time.Time  `json:"last_seen_at,omitzero"`
+
+	Ungoverned bool `json:"ungoverned,omitzero"` // its latest session is in none of the policy's workflows
 	Report
 }
 
@@ -52,6 +54,7 @@ func inspectUse(ctx context.Context, r store.Reader, p *policy.Policy, use *stor
 		return nil, err
 	}
 	c := &Configuration{Hash: use.Config.Hash, Agent: use.Config.Agent, Entry: entry.Seq, Sessions: use.Sessions, Session: use.Latest.ID, Seen: use.Seen}
+	c.Ungoverned = !p.GovernsAll() && p.Place(use.Latest.Workflow, use.Latest.Config().Agent.ID, use.Latest.Metadata) == ""
 	var raw []byte
 	if shown := wire.ParseSnapshot(entry.Body).Agent; shown != nil {
 		raw = shown.Raw

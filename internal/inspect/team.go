@@ -41,7 +41,10 @@ func newTeam(p *policy.Policy, workflows []string, lead *agentconfig.Agent) *tea
 	}
 	var fitted string
 	if !t.subagent() {
-		fitted, _ = p.Workflow(lead.ID, metadata)
+		fitted = p.Place(strings.Join(workflows, "+"), lead.ID, metadata)
+	}
+	if lead.Session == nil && fitted == p.Fallback() && len(p.WorkflowsFor(lead.ID)) > 1 {
+		fitted = "" // a session's metadata may yet put it in another
 	}
 	t.known = strings.FieldsFunc(strings.Join(append(slices.Clone(workflows), fitted), "+"), func(r rune) bool { return r == '+' })
 	t.known = slices.Compact(slices.Sorted(slices.Values(t.known)))

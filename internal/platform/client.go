@@ -32,7 +32,10 @@ const (
 )
 
 // Client talks to one workspace. Each method makes exactly one request.
-type Client struct{ sdk anthropic.Client }
+type Client struct {
+	sdk         anthropic.Client
+	confinement confinement
+}
 
 // New returns a client. Without options it takes its credentials and URL from the SDK's own
 // environment variables.
@@ -40,7 +43,10 @@ func New(options ...option.RequestOption) *Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = 256, 256
 	ours := []option.RequestOption{option.WithHTTPClient(&http.Client{Transport: transport}), option.WithoutOpenTelemetry()}
-	return &Client{anthropic.NewClient(slices.Concat(ours, options, []option.RequestOption{option.WithMaxRetries(0)})...)}
+	c := new(Client)
+	binding := []option.RequestOption{option.WithMaxRetries(0), option.WithMiddleware(c.confinement.middleware)}
+	c.sdk = anthropic.NewClient(slices.Concat(ours, options, binding)...)
+	return c
 }
 
 // Page is one page of a list. An empty page can have a Next.

@@ -11,16 +11,22 @@ import (
 	"github.com/holdpoint/holdpoint/internal/wire"
 )
 
-// Probe makes the smallest read that needs the workspace's key. date is the platform's time, to the
-// second, which a refusal gives too. It is zero if there was no answer, or none with a date.
-func (c *Client) Probe(ctx context.Context) (date time.Time, err error) {
+// Probed is what the headers of an answer say, be it a refusal. A field is zero if they do not.
+type Probed struct {
+	Date      time.Time // the platform's time, to the second
+	Workspace string
+}
+
+// Probe makes the smallest read that needs the workspace's key.
+func (c *Client) Probe(ctx context.Context) (p Probed, err error) {
 	var response *http.Response
 	_, err = list(ctx, wire.ParseSnapshot, func(ctx context.Context, raw option.RequestOption) error {
 		_, err := c.sdk.Beta.Sessions.List(ctx, anthropic.BetaSessionListParams{Limit: anthropic.Int(1)}, raw, option.WithResponseInto(&response))
 		return err
 	})
 	if response != nil {
-		date, _ = http.ParseTime(response.Header.Get("Date"))
+		p.Date, _ = http.ParseTime(response.Header.Get("Date"))
+		p.Workspace = response.Header.Get(workspaceHeader)
 	}
-	return date, err
+	return p, err
 }

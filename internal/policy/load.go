@@ -26,29 +26,25 @@ func (l *loader) warnf(n node, format string, args ...any) {
 
 func (l *loader) load(root node) {
 	p := l.policy
-	f := l.Fields(root, []string{"version"}, "workflows", "rules", "unmatched", "started_by", "operations", "custom_tools", "change_control", "systems")
+	f := l.Fields(root, []string{"version"},
+		"workflows", "rules", "unmatched", "started_by", "on_bypass", "operations", "custom_tools", "change_control", "systems")
 	if version := l.Text(f["version"]); version != "1" {
 		l.Failf(f["version"], "unknown version %q (this program reads version 1)", version)
 	}
 	p.startedBy = cmp.Or(l.Text(f["started_by"]), p.startedBy)
+	if f["on_bypass"].Present() {
+		p.onlyRecordsBypass = yamltree.OneOf(&l.Reader, f["on_bypass"], "on_bypass", []string{"stop", "record"}) == "record"
+	}
 	p.changeApprover = l.role(l.Fields(f["change_control"], []string{"approver"})["approver"])
 	p.unmatched = l.review(f["unmatched"], p.unmatched)
 	p.operations, p.customTools = l.operations(f["operations"]), l.customTools(f["custom_tools"])
 	p.systems = l.systems(f["systems"])
 
-	names := map[string]int{}
-	for i, n := range l.List(f["workflows"]) {
-		if i == maxWorkflows {
-			l.Failf(n, "a policy can have at most %d workflows", maxWorkflows)
-			return
-		}
-		p.workflows = append(p.workflows, l.workflow(n, names))
-	}
-	slices.SortFunc(p.workflows, func(a, b workflow) int { return cmp.Compare(a.name, b.name) })
+	l.workflows(f["workflows"])
 
 	// Unlike any other empty list, an empty list of rules permits nothing.
 	if rules := f["rules"]; rules.Kind != yamltree.List || len(rules.Items) > 0 {
-		clear(names)
+		names := map[string]int{}
 		for _, n := range l.List(rules) {
 			if p.rules = append(p.rules, l.rule(n, names)); l.Err() != nil {
 				return

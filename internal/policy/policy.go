@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/holdpoint/holdpoint/internal/agentconfig"
 	"github.com/holdpoint/holdpoint/internal/policy/yamltree"
 )
 
@@ -28,7 +29,8 @@ type Policy struct {
 	unmatched Requirement
 	startedBy string // a metadata key
 
-	changeApprover string
+	changeApprover    string
+	onlyRecordsBypass bool
 
 	systems     map[string]*Lookup // by name; nil for a system with no lookup
 	operations  []Operation
@@ -72,6 +74,9 @@ func blank(src []byte) *Policy {
 	}
 }
 
+// IsNone reports whether p is the absence of a policy.
+func (p *Policy) IsNone() bool { return len(p.source) == 0 }
+
 // Source returns the file's bytes as given. It is empty for None.
 func (p *Policy) Source() []byte { return bytes.Clone(p.source) }
 
@@ -102,6 +107,14 @@ func (p *Policy) Unmatched() Requirement { return p.unmatched }
 // ChangeApprover is the role that must approve the policy's successor. It is empty if the policy
 // does not ask for change control.
 func (p *Policy) ChangeApprover() string { return p.changeApprover }
+
+// StopsOnBypass reports whether a bypass of a controlled or reserved rule stops its session.
+func (p *Policy) StopsOnBypass() bool { return !p.onlyRecordsBypass }
+
+// NamesTool reports whether any rule is about the tool.
+func (p *Policy) NamesTool(t agentconfig.Tool) bool {
+	return slices.ContainsFunc(p.index.candidates(t), func(i int) bool { return p.rules[i].names(t) })
+}
 
 // SameBaselines reports whether two policies pin the same configurations for the same workflows.
 func (p *Policy) SameBaselines(other *Policy) bool {

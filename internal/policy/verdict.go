@@ -113,6 +113,21 @@ type Match struct {
 	Unsure  bool   `json:"unsure,omitzero"`  // the rule could not tell
 }
 
+// Grave reports whether the rule is a controlled or a reserved one, and certainly matches.
+func (m Match) Grave() bool { return !m.Unsure && (m.Tier == Controlled || m.Tier == Reserved) }
+
+// Objection returns the rule that a call goes around if it runs with no allow: a grave one, or else
+// the strictest that reviews or denies. It is false if there is none.
+func (v Verdict) Objection() (Match, bool) {
+	if i := slices.IndexFunc(v.Rules, Match.Grave); i >= 0 {
+		return v.Rules[i], true
+	}
+	if len(v.Rules) == 0 || v.Rules[0].Then == Allow {
+		return Match{}, false
+	}
+	return v.Rules[0], true
+}
+
 // Requirement is one review that a call needs.
 type Requirement struct {
 	Rule       string        // empty for the policy's unmatched review

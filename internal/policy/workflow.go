@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,10 +21,13 @@ type workflow struct {
 	agents   []string              // any of them; empty for every agent
 	metadata map[string]string     // all of them
 	baseline []agentconfig.Profile // any of them; empty if none is pinned
+	fallback bool                  // it takes the sessions that no other holds, and holds none itself
 }
 
+func (w workflow) takesAll() bool { return len(w.agents) == 0 && len(w.metadata) == 0 }
+
 func (w workflow) holds(agentID string, metadata map[string]string) bool {
-	if len(w.agents) > 0 && !slices.Contains(w.agents, agentID) {
+	if w.fallback || len(w.agents) > 0 && !slices.Contains(w.agents, agentID) {
 		return false
 	}
 	for key, want := range w.metadata {
@@ -36,6 +40,9 @@ func (w workflow) holds(agentID string, metadata map[string]string) bool {
 
 // contains reports whether every session of other is also one of w.
 func (w workflow) contains(other workflow) bool {
+	if other.fallback {
+		return false
+	}
 	if len(other.agents) == 0 {
 		return len(w.agents) == 0 && w.holds("", other.metadata)
 	}
@@ -50,6 +57,42 @@ func (p *Policy) Workflow(agentID string, metadata map[string]string) (name stri
 	return strings.Join(names, workflowJoin), len(names) > 0 || len(p.workflows) == 0
 }
 
+// Place returns the workflows of a session that has been in those named by placed, which may be none.
+func (p *Policy) Place(placed, agentID string, metadata map[string]string) string {
+	return strings.Join(slices.Sorted(slices.Values(p.workflowsOf(placed, agentID, metadata))), workflowJoin)
+}
+
+// Fallback names the workflow that takes the sessions which fit no other. It is empty if there is none.
+func (p *Policy) Fallback() string {
+	if i := slices.IndexFunc(p.workflows, func(w workflow) bool { return w.fallback }); i >= 0 {
+		return p.workflows[i].name
+	}
+	return ""
+}
+
+// GovernsAll reports whether the policy governs every session, whatever its agent and its metadata.
+func (p *Policy) GovernsAll() bool {
+	return len(p.workflows) == 0 || slices.ContainsFunc(p.workflows, workflow.takesAll)
+}
+
+// Narrows says that p leaves out sessions which the policy before it governs. It is empty if there can be none.
+func (p *Policy) Narrows(before *Policy) string {
+	kept := func(old workflow) bool {
+		return slices.ContainsFunc(p.workflows, func(w workflow) bool { return w.contains(old) })
+	}
+	lost := slices.DeleteFunc(slices.Clone(before.workflows), kept)
+	const consequence = "are no longer governed: Holdpoint records their calls, and answers none. A workflow with fallback: true would take them."
+	switch {
+	case p.GovernsAll():
+		return ""
+	case before.GovernsAll():
+		return "Under this policy, sessions outside its workflows " + consequence
+	case len(lost) > 0:
+		return fmt.Sprintf("Under this policy, new sessions of the workflow %q that fit none of its workflows %s", lost[0].name, consequence)
+	}
+	return ""
+}
+
 // workflowsOf returns the workflows that a session was placed in and those it fits now, so that
 // neither edited metadata nor a newer policy takes it out of a rule's reach.
 func (p *Policy) workflowsOf(placed, agentID string, metadata map[string]string) (names []string) {
@@ -60,6 +103,9 @@ func (p *Policy) workflowsOf(placed, agentID string, metadata map[string]string)
 		if !slices.Contains(names, w.name) && w.holds(agentID, metadata) {
 			names = append(names, w.name)
 		}
+	}
+	if len(names) == 0 && p.Fallback() != "" {
+		return []string{p.Fallback()}
 	}
 	return names
 }
@@ -107,8 +153,28 @@ func (r *rule) inWorkflows(s *subject) finding {
 	return result
 }
 
+func (l *loader) workflows(list node) {
+	p, names, items := l.policy, map[string]int{}, l.List(list)
+	if len(items) > maxWorkflows {
+		l.Failf(items[maxWorkflows], "a policy can have at most %d workflows", maxWorkflows)
+		return
+	}
+	for _, n := range items {
+		w := l.workflow(n, names)
+		if w.fallback && p.Fallback() != "" {
+			l.Failf(n, "the workflow %q is the fallback already, and a policy can have only one", p.Fallback())
+		}
+		if w.takesAll() && !w.fallback && len(items) > 1 {
+			l.warnf(n, "the workflow %q takes every session, so the signers of the others need a role in it too; "+
+				"for only the sessions that fit no other, write fallback: true", w.name)
+		}
+		p.workflows = append(p.workflows, w)
+	}
+	slices.SortFunc(p.workflows, func(a, b workflow) int { return cmp.Compare(a.name, b.name) })
+}
+
 func (l *loader) workflow(n node, names map[string]int) workflow {
-	f := l.Fields(n, []string{"name"}, "agents", "metadata", "baseline")
+	f := l.Fields(n, []string{"name"}, "agents", "metadata", "fallback", "baseline")
 	w := workflow{name: l.name(f["name"], names), metadata: map[string]string{}, baseline: l.baseline(f["baseline"])}
 	if strings.Contains(w.name, workflowJoin) {
 		l.Failf(f["name"], "a workflow's name cannot hold %q", workflowJoin)
@@ -124,6 +190,15 @@ func (l *loader) workflow(n node, names map[string]int) workflow {
 	}
 	for _, pair := range l.Pairs(f["metadata"]) {
 		w.metadata[pair.Key] = l.Text(pair)
+	}
+	if f["fallback"].Present() {
+		w.fallback = strings.EqualFold(l.Text(f["fallback"]), "true")
+		if !w.fallback && !strings.EqualFold(l.Text(f["fallback"]), "false") {
+			l.Failf(f["fallback"], "fallback must be true or false")
+		}
+	}
+	if w.fallback && !w.takesAll() {
+		l.Failf(f["fallback"], "a fallback takes the sessions that fit no other workflow, so it has no agents or metadata")
 	}
 	return w
 }

@@ -2,7 +2,9 @@
 package replay
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -38,6 +40,20 @@ type Totals struct {
 	Changed      int `json:"changed"`
 	NewlyAllowed int `json:"newly_allowed"`
 	Erased       int `json:"erased,omitzero"` // not among Calls, since nothing is left to judge
+
+	NewlyUngoverned  int      `json:"newly_ungoverned,omitzero"`
+	UngovernedAgents []string `json:"newly_ungoverned_agents,omitempty"` // the names of those calls' agents; the first 20
+}
+
+const maxAgents = 20
+
+func (t *Totals) leave(s *call.Session) {
+	t.NewlyUngoverned++
+	agent := s.Config().Agent
+	name := cmp.Or(agent.Name, agent.ID, "an unnamed agent")
+	if len(t.UngovernedAgents) < maxAgents && !slices.Contains(t.UngovernedAgents, name) {
+		t.UngovernedAgents = append(t.UngovernedAgents, name)
+	}
 }
 
 // Run judges every stored call under was and under now, and hands each change to take, a session
@@ -74,8 +90,12 @@ func Run(ctx context.Context, r store.Reader, was, now *policy.Policy, take func
 		if before.Then == after.Then && approvers(before) == approvers(after) {
 			return nil
 		}
-		if totals.Changed++; after.Then == policy.Allow {
+		totals.Changed++
+		if after.Then == policy.Allow {
 			totals.NewlyAllowed++
+		}
+		if after.Then == policy.Ungoverned {
+			totals.leave(s)
 		}
 		return take(Change{s.ID, c.ID, c.At, c.Tool.String(), c.Class, c.Asked(), brief(before), brief(after)})
 	})

@@ -35,7 +35,7 @@ func (s *State) countSigners(now time.Time) {
 			continue
 		}
 		for _, adopter := range s.Accounts {
-			s.Controlled = s.Controlled || adopter.Signs(now) && !adopter.SamePerson(approver)
+			s.Controlled = s.Controlled || adopter.Signs(now) && !adopter.sharesAddress(approver)
 		}
 	}
 }
@@ -46,6 +46,9 @@ func (s *State) ApproverRoles(a *Account, workflow string, now time.Time) []stri
 	return slices.DeleteFunc(a.ApproverRoles(workflow, now), func(role string) bool { return !slices.Contains(s.Terms.Roles, role) })
 }
 
+// System stands in for a user name on a stop that a bypass has set off.
+const System = "(system)"
+
 // Stop is an emergency stop. With neither a session nor a workflow, it covers everything.
 type Stop struct {
 	Session         string `json:"session_id,omitzero"`
@@ -53,6 +56,7 @@ type Stop struct {
 	SessionWorkflow string `json:"session_workflow,omitzero"` // where a stopped session is; a role there can release it
 	By              string `json:"by"`
 	Reason          string `json:"reason"`
+	Call            string `json:"call_id,omitzero"` // the bypass behind a stop by System
 
 	Entry int64     `json:"entry,omitzero"` // set by the fold, as is Time
 	Time  time.Time `json:"time,omitzero"`
@@ -66,7 +70,7 @@ func (s Stop) Scope() string {
 	case s.Workflow != "":
 		return "the workflow " + s.Workflow
 	}
-	return "every governed session"
+	return "everything"
 }
 
 // StopOf returns the earliest stop that covers a session, or nil. A stop on a workflow that has left

@@ -3,6 +3,7 @@
 package service
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -21,6 +22,7 @@ const (
 	KindClock    = "clock"    // Clock
 	KindReindex  = "reindex"  // no data: the indexes were rebuilt from the log
 
+	KindWorkspace  = "workspace"  // Workspace
 	KindPrices     = "prices"     // what the platform charges from a date on
 	KindExport     = "export"     // a pack was made
 	KindCheckpoint = "checkpoint" // a checkpoint was handed out
@@ -38,6 +40,13 @@ type Start struct {
 	Observing bool      `json:"observing,omitzero"`
 	DownSince time.Time `json:"down_since,omitzero"` // the last sign of life from the process before
 	GoRules   []string  `json:"go_rules,omitzero"`   // the names of its rules that are written in Go
+
+	RetiredRules []string `json:"retired_go_rules,omitzero"` // those that it means to do without
+}
+
+// Workspace ties the log to the workspace that it is about, for good.
+type Workspace struct {
+	ID string `json:"id"`
 }
 
 // Library is the command of a program that embeds the engine. No other can change the Go rules.
@@ -75,6 +84,7 @@ type Outage struct {
 type State struct {
 	Seq       int64  `json:"entry"` // of the last entry applied
 	PublicKey string `json:"public_key"`
+	Workspace string `json:"workspace,omitzero"` // empty until the platform has named it
 
 	Policy      string    `json:"policy,omitzero"` // the version in force; empty before the first start
 	PolicySince time.Time `json:"policy_since,omitzero"`
@@ -91,7 +101,8 @@ type State struct {
 	Stops []Stop `json:"stops,omitzero"` // in force
 
 	Observing   bool      `json:"observing,omitzero"`
-	LiveSince   time.Time `json:"live_since,omitzero"`   // the last switch from observing to live
+	LiveSince   time.Time `json:"live_since,omitzero"` // the last switch from observing to live
+	FirstStart  time.Time `json:"first_start,omitzero"`
 	SenderSince time.Time `json:"sender_since,omitzero"` // the last start
 	SenderEntry int64     `json:"sender_entry,omitzero"`
 
@@ -103,6 +114,13 @@ type State struct {
 	Custody Custody `json:"custody,omitzero"`
 
 	Accounts map[string]*Account `json:"accounts,omitzero"` // by user name
+}
+
+// LiveAt reports whether Holdpoint is live, and has been so since before t. Time in which no process
+// ran counts as live.
+func (s *State) LiveAt(t time.Time) bool {
+	since := cmp.Or(s.LiveSince, s.FirstStart)
+	return !s.Observing && !since.IsZero() && !t.Before(since)
 }
 
 // Apply folds in the next entry that has no session.
@@ -120,8 +138,11 @@ func (s *State) Apply(e evidence.Entry) error {
 			if len(s.GoRules)+len(start.GoRules) > 0 {
 				s.GoRules, s.GoRulesEntry = start.GoRules, e.Seq
 			}
+			s.FirstStart = cmp.Or(s.FirstStart, e.Time)
 			s.Observing, s.SenderSince, s.SenderEntry = start.Observing, e.Time, e.Seq
 		})
+	case KindWorkspace:
+		err = fold.With(e, func(w Workspace) { s.Workspace = w.ID })
 	case KindPolicy:
 		err = fold.With(e, func(p Policy) {
 			s.Policy, s.PolicyEntry, s.PolicySince, s.Proposal = p.Version, e.Seq, e.Time, nil

@@ -36,7 +36,7 @@ func (e *Event) readCall(kind agentconfig.Kind, f *eventFields) {
 			c.Permission = excerpt(f.Permission)
 		}
 		c.Unclear = true
-		e.unknown("The permission " + excerpt(f.Permission) + " is unknown.")
+		e.newValue("permission "+c.Permission, "The permission "+excerpt(f.Permission)+" is unknown.")
 	}
 	if c.Evaluation != nil {
 		e.readEvaluation(c)
@@ -63,7 +63,7 @@ func (e *Event) readEvaluation(c *Call) {
 	case agentconfig.Auto:
 	default:
 		c.Unclear = true
-		e.unknown("The evaluation " + excerpt(c.Evaluation) + " is of an unknown type.")
+		e.newValue("evaluation "+c.Setting, "The evaluation "+excerpt(c.Evaluation)+" is of an unknown type.")
 		return
 	}
 	if implied != c.Permission && !c.Unclear {
@@ -72,6 +72,6 @@ func (e *Event) readEvaluation(c *Call) {
 	}
 	known := absent(code) || c.ReasonCode == "indeterminate" || c.ReasonCode == "high_risk" && c.Permission == Deny
 	if !known {
-		e.unknown("The reason code " + excerpt(code) + " is unknown for this permission.")
+		e.newValue("reason code "+excerpt(code)+" for "+c.Permission, "The reason code "+excerpt(code)+" is unknown for this permission.")
 	}
 }

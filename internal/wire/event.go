@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -62,6 +63,10 @@ type Event struct {
 	Thread  string    // the subagent thread that the event names, if any
 	Unknown []string  // what was not understood, as sentences
 
+	// NewValues has an item for each of those that is about a value of the platform's own vocabulary,
+	// such as a reason code. It is the same for every event that has the value.
+	NewValues []string
+
 	Call   *Call   // set for a tool call
 	Answer *Answer // set for a confirmation
 	Result *Result // set for a tool's result
@@ -81,6 +86,7 @@ type Result struct {
 	Call     string
 	Failed   bool
 	ByClient bool // a client may have written it; otherwise the server did
+	NotRun   bool // it is the error with which one of Holdpoint's libraries leaves a tool unrun
 }
 
 // Status is a change of status.
@@ -159,7 +165,7 @@ func ParseEvent(raw []byte) Event {
 	case Interrupt, SessionDeleted, ThreadCreated, ModelRequest:
 	default:
 		if !slices.Contains(inert, e.Type) && !e.Preview() {
-			e.unknown("The event type " + excerpt(f.Type) + " is unknown.")
+			e.newValue("type "+e.Type, "The event type "+excerpt(f.Type)+" is unknown.")
 		}
 	}
 
@@ -200,12 +206,22 @@ func (e *Event) CallID() string {
 
 func (e *Event) unknown(sentence string) { e.Unknown = append(e.Unknown, sentence) }
 
+func (e *Event) newValue(value, sentence string) {
+	e.NewValues = append(e.NewValues, value)
+	e.unknown(sentence)
+}
+
+// notRunWords open the error of a wrapped tool that had no grant: in Go, and in TypeScript and Python.
+// A runner can put the error's type before them.
+var notRunWords = regexp.MustCompile(`^[\w .:('"]{0,40}(the tool was not run: |The tool did not run here\. )`)
+
 func (e *Event) readResult(call jsontext.Value, f *eventFields) {
 	if id(call) == "" {
 		e.unknown("The result names no call.")
 		return
 	}
 	e.Result = &Result{Call: id(call), Failed: as[bool](f.IsError), ByClient: strings.HasPrefix(e.Type, "user.")}
+	e.Result.NotRun = e.Result.Failed && e.Type == customToolResult && notRunWords.MatchString(e.Text())
 }
 
 func (e *Event) readAnswer(f *eventFields) {
@@ -215,7 +231,7 @@ func (e *Event) readAnswer(f *eventFields) {
 	}
 	e.Answer = &Answer{Call: id(f.ToolUseID), Result: text(f.Result), Message: text(f.DenyMessage)}
 	if e.Answer.Result != Allow && e.Answer.Result != Deny {
-		e.unknown("The confirmation's result " + excerpt(f.Result) + " is unknown.")
+		e.newValue("result "+excerpt(f.Result), "The confirmation's result "+excerpt(f.Result)+" is unknown.")
 	}
 }
 

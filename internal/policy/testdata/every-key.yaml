@@ -1,5 +1,6 @@
 version: 1
 started_by: analyst
+on_bypass: record
 change_control: {approver: qa}
 unmatched: {approvers: [{role: qa, count: 2}], escalate: {after: 1h30m, to: site-qa}, expire: 2d}
 workflows:
@@ -18,6 +19,7 @@ workflows:
       roster: {helper: {model: model-c}, idle: {}}
   - {name: rollout, metadata: {stage: two}, baseline: [{model: model-a}, {model: model-b}]}
   - {name: unpinned, agents: [agent_2]}
+  - {name: rest, fallback: true}
 systems:
   - {name: lims, lookup: "https://lims.example/results/{id}", version: answer.revision, values: answer.fields, token_env: HOLDPOINT_LOOKUP_LIMS}
 operations:
