@@ -74,10 +74,7 @@ func (e *Engine) replicate(ctx context.Context, duties []Duty) {
 	for e.term != nil || e.standBy(ctx) {
 		log.Info("leading: this replica watches and sends")
 		w := e.Watcher.Local()
-		if err := w.InheritBudget(ctx); err != nil && ctx.Err() == nil {
-			log.Warn("the last leader's reads are not known, so the budget starts afresh", "error", err)
-		}
-		err := e.lead(ctx, append(slices.Clip(duties), e.whileFit, unfailing(w.RunErrands), unfailing(w.BequeathBudget)))
+		err := e.lead(ctx, append(slices.Clip(duties), e.whileFit, unfailing(w.RunErrands)))
 		if ctx.Err() != nil {
 			return
 		}

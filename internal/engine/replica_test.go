@@ -164,23 +164,6 @@ func TestReplicasOutlastTheLossOfEveryConnection(t *testing.T) {
 	})
 }
 
-func TestTheNextLeaderInheritsTheSpentBudget(t *testing.T) {
-	r := replicated(t)
-	rig.Eventually(t, "reads are made", func() bool { return r.Sim.Stats().Reads >= 20 })
-	join(t, beside(t, r, rig.Policy))
-	first := inForce(t, r).SenderEntry
-	r.Stop()
-	var pulse *gate.Pulse
-	rig.Eventually(t, "the next leader shows life", func() bool {
-		took := inForce(t, r).SenderEntry != first
-		pulse, _ = gate.Pulses.Get(t.Context(), r.Store.Reader, "")
-		return took && pulse != nil && pulse.Budget > 0
-	})
-	if pulse.Reads < 20 {
-		t.Errorf("it counts %d reads", pulse.Reads)
-	}
-}
-
 func TestADeposedSenderLogsNoSendAndNoStart(t *testing.T) {
 	t.Parallel()
 	config := storetest.Postgres(t)
