@@ -29,9 +29,6 @@ func (a Attempt) left() bool {
 	return a.Outcome != Refused && a.Outcome != Postponed && a.Outcome != Deferred
 }
 
-// Tries counts the attempts that were not deferred.
-func (c *Call) Tries() int { return len(c.Attempts) - c.Count(Deferred) }
-
 const (
 	quickRefusals = 4 // then people are told, and we try again only rarely
 	maxRefused    = 8 // then we give up
@@ -76,24 +73,25 @@ func (c *Call) Abandoned() bool {
 // InOutbox reports whether the call has an answer to deliver.
 func (c *Call) InOutbox() bool { return c.Answerable() && c.Decision != nil && !c.Abandoned() }
 
+// SignedAndOpen reports whether people have decided the call, and the agent still waits on it.
+func (c *Call) SignedAndOpen() bool { return c.Open() && c.Decision != nil && c.Decision.By == ByHuman }
+
 // ResendAfter is the moment from which a read of history that shows no confirmation justifies
 // another attempt. senderSince is when the present sender took over.
 func (c *Call) ResendAfter(senderSince, now time.Time) time.Time {
-	var last Attempt
-	for _, a := range c.Attempts {
-		if a.Outcome != Deferred {
-			last = a
-		}
+	if len(c.Attempts) == 0 {
+		return time.Time{}
 	}
+	last := c.Attempts[len(c.Attempts)-1]
 	backoff := func(first time.Duration) time.Time {
-		wait := min(first<<min(c.Tries()-1, 10), time.Minute)
+		wait := min(first<<min(len(c.Attempts)-c.Count(Deferred)-1, 10), time.Minute)
 		return last.Reply.Time.Add(max(wait, time.Duration(last.Wait)*time.Second))
 	}
 	switch {
-	case c.Tries() == 0:
-		return time.Time{}
 	case later(last.Time, last.Reply.Time).Sub(now) > time.Minute: // the clock has stepped back, so no wait can be measured
 		return time.Time{}
+	case last.Outcome == Deferred:
+		return last.Reply.Time.Add(time.Duration(last.Wait) * time.Second)
 	case last.Outcome == Accepted:
 		return last.Reply.Time.Add(queueLag)
 	case last.Outcome == Refused && c.Count(Refused) >= quickRefusals:

@@ -149,13 +149,13 @@ func TestInterruptsThatChangeNothingBackOffAndAreRaised(t *testing.T) {
 	f.Must(f.Gate.Stop(service.Stop{By: gate.Host, Reason: "A drill."}))
 	interrupts := 0
 	for range 200 {
-		sends, err := f.Gate.Enforce([]string{session})
+		steps, err := f.Gate.Enforce([]string{session}, nil)
 		f.Must(err)
-		interrupts += len(sends[session])
+		interrupts += len(steps[session].Sends)
 		f.Pass(3 * time.Second)
 	}
 	_, raised, err := f.Store.Exceptions(t.Context(), store.ExceptionFilter{Cause: call.CauseUndeliverable}, store.Page{})
-	if f.Must(err); interrupts != 8 || raised != 1 {
+	if f.Must(err); interrupts != 16 || raised != 1 {
 		t.Errorf("ten minutes gave %d interrupts and %d exceptions", interrupts, raised)
 	}
 }

@@ -351,7 +351,7 @@ func TestAnErasedSessionIsNotCopiedBack(t *testing.T) {
 	size := a.size()
 	a.Must(a.Gate.Sessions(object))
 	a.Read(object.ID, history...)
-	_, err = a.Gate.Streamed(object.ID, history)
+	_, err = a.Gate.Streamed(object.ID, history, nil)
 	a.Must(errors.Join(err, a.Gate.Lost(object.ID, call.Lost{Deleted: true, Cause: "404"})))
 	for _, file := range []struct {
 		object *wire.Snapshot
@@ -369,7 +369,7 @@ func TestAnErasedSessionIsNotCopiedBack(t *testing.T) {
 	calls := a.report(report.Query{}).Attempted
 	shown := a.Session()
 	a.Read(shown, a.imported...)
-	_, err = a.Gate.Streamed(shown, a.imported)
+	_, err = a.Gate.Streamed(shown, a.imported, nil)
 	if a.Must(err); len(a.traces(marker)) > 0 || a.report(report.Query{}).Attempted != calls {
 		t.Errorf("its events are in %v, and %d calls have become %d", a.traces(marker), calls, a.report(report.Query{}).Attempted)
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/pace"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/wire"
 )
@@ -24,9 +25,10 @@ const perTransaction = 50
 // Step is what the watcher should do next for a session.
 type Step struct {
 	Sends    []Send          // to be sent in this order, and each reported to Replied
+	Turn     *Turn           // there is more to send once it has a slot; nil if there is not
 	Lookups  []store.CallKey // calls whose allows wait for LookUp
 	ResendAt time.Time       // when a read of history could justify another attempt; zero if none is in view
-	Urgent   bool            // a call waits on a read of history
+	Urgent   bool            // a call waits on a read of history, or one could reveal a bypass
 	Reread   bool            // history has something that the stream does not give
 	Running  bool
 
@@ -37,13 +39,19 @@ type Step struct {
 	Missing  bool // and it should have by now, so it may lie before the cursor
 	Ended    bool
 	Blind    bool // a subagent's history that could close a call was out of reach
+	Signed   bool // a person's decision has yet to be carried out
+
+	slots *slots
 }
 
 // Streamed records events from the stream of a session whose history has been read since the
-// stream opened. It judges the calls among them and hands out the answers that are ready.
-func (g *Gate) Streamed(session string, events []wire.Event) (step Step, err error) {
+// stream opened. It judges the calls among them and hands out the answers that are ready, as far as
+// writes has slots. A nil limiter always has.
+func (g *Gate) Streamed(session string, events []wire.Event, writes *pace.Limiter) (step Step, err error) {
+	slots := &slots{writes: writes}
+	defer slots.end(&err)
 	err = g.update(func(o op) error {
-		step = Step{}
+		step = Step{slots: slots.begin()}
 		l := o.Ledger(session)
 		o.LookAhead(session, events)
 		for _, e := range events {
@@ -72,7 +80,10 @@ func (g *Gate) Streamed(session string, events []wire.Event) (step Step, err err
 				o.judgeAfterwards(l, c)
 			}
 			step.Urgent = step.Urgent || c.Seq == 0 && !c.Gap
-			step.Reread = step.Reread || c.Alarming()
+			if c.Alarming() {
+				step.Reread = true
+				step.Urgent = step.Urgent || o.governs(l) && !o.Service().Observing // elsewhere every answer is an outsider's
+			}
 		}
 		if step.Running = l.Status == wire.Running; ready || o.stopOf(l) != nil {
 			o.dispatch(l, nil, &step)
@@ -212,11 +223,14 @@ type Ending struct {
 	Unread bool // some subagents' histories have yet to be read; the read can go on, and finish again
 	Blind  bool // and one of them, which could close a call, was out of reach
 	Send   bool
+	Writes *pace.Limiter // has the slots for that; nil for no limit
 }
 
 // Finish records that the primary history has been read to its end, judges the calls that need it
 // and, if told to send, hands out the answers that are ready.
 func (r *Read) Finish(end Ending) (step Step, err error) {
+	slots := &slots{writes: end.Writes}
+	defer slots.end(&err)
 	err = r.gate.update(func(o op) error {
 		l := o.Ledger(r.session)
 		if l.Dormant() {
@@ -242,12 +256,14 @@ func (r *Read) Finish(end Ending) (step Step, err error) {
 				o.judge(l, c)
 			}
 			step.Awaiting = step.Awaiting || c.Waiting() || c.InOutbox()
+			step.Signed = step.Signed || c.SignedAndOpen() && c.InOutbox()
 		}
 		for _, c := range l.Unsettled() {
 			step.Behind = step.Behind || c.Unproven()
 			step.Missing = step.Missing || c.Unproven() && r.began.Sub(c.LastHeard()) > missingAfter
 		}
 		if end.Send {
+			step.slots = slots.begin()
 			o.dispatch(l, r, &step)
 		}
 		return nil

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/pace"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/wire"
 )
@@ -16,13 +17,31 @@ type Send struct {
 	call.Instruction
 }
 
-// dispatch logs the answers that may leave now and adds them to step. Without a read of history
-// behind it, it makes first attempts only. Only the sender logs any.
+// request is answers that can leave together.
+type request struct {
+	answers []wire.Answer
+	rank    pace.Rank // that of the most pressing
+}
+
+// dispatch logs what may leave now, as far as there are slots, and adds it to step. Without a read
+// of history behind it, it makes first attempts only. Only the sender logs any.
 func (o op) dispatch(l *call.Ledger, read *Read, step *Step) {
 	if o.Service().Observing || !o.gate.leads(o.Tx) {
 		return
 	}
-	var requests [][]wire.Answer
+	for _, r := range o.ready(l, read, step) {
+		if !step.slots.take(r.rank) {
+			step.Turn = turnAt(r.rank, read)
+			return
+		}
+		seq := o.Append(store.Record{Kind: call.KindSend, Session: l.ID, Data: call.Send{Answers: r.answers}})
+		step.Sends = append(step.Sends, Send{Seq: seq, Answers: r.answers})
+	}
+	o.interrupt(l, step)
+}
+
+// ready returns the session's answers that may leave, in order.
+func (o op) ready(l *call.Ledger, read *Read, step *Step) (requests []request) {
 	together := false // the last request takes more answers
 	// A thread takes its confirmations in call order, and hides the ones that come early.
 	undecided, unfinished, busy := map[string]bool{}, map[string]bool{}, map[string]bool{}
@@ -55,16 +74,30 @@ func (o op) dispatch(l *call.Ledger, read *Read, step *Step) {
 			answer.Message = "" // it may be what the platform objects to
 		}
 		if !together || refusals > 0 {
-			requests = append(requests, nil)
+			requests = append(requests, request{})
 		}
 		together = refusals == 0
-		requests[len(requests)-1] = append(requests[len(requests)-1], answer)
+		last := &requests[len(requests)-1]
+		last.answers = append(last.answers, answer)
+		if rank := o.rank(l, c); rank.Ahead(last.rank) {
+			last.rank = rank
+		}
 	}
-	for _, answers := range requests {
-		seq := o.Append(store.Record{Kind: call.KindSend, Session: l.ID, Data: call.Send{Answers: answers}})
-		step.Sends = append(step.Sends, Send{Seq: seq, Answers: answers})
+	return requests
+}
+
+// rank is the place of c's answer in the queue for slots.
+func (o op) rank(l *call.Ledger, c *call.Call) pace.Rank {
+	class, stopped := pace.Answer, o.stopOf(l) != nil
+	switch {
+	case stopped && l.Working(): // its interrupt comes after this
+		class = pace.Halt
+	case c.SignedAndOpen():
+		class = pace.Signed
+	case stopped:
+		class = pace.Interrupt
 	}
-	o.interrupt(l, step)
+	return pace.Rank{Class: class, Since: c.Decision.Time}
 }
 
 // withholdIfOutdated stops an allow that has left from going any further, by a resend or a grant,

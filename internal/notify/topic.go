@@ -76,7 +76,7 @@ var wordings = map[topic]wording{
 
 	topicLocked:      {"An account was locked", "accounts were locked", "There were too many failed attempts to sign in or to sign.", peoplePage},
 	topicUnconfirmed: {"An account needs confirming", "accounts need confirming", "An account cannot sign until a second person confirms who holds it.", peoplePage},
-	topicStopped:     {"An emergency stop has begun", "emergency stops have begun", "The sessions in its scope are interrupted, and their calls denied, until a signed release.", stopsPage},
+	topicStopped:     {"An emergency stop has begun", "emergency stops have begun", "The calls in its scope are denied until a signed release. The console shows the sessions that have yet to be interrupted.", stopsPage},
 	topicReleased:    {"An emergency stop was released", "emergency stops were released", "The console shows whether any other is in force.", stopsPage},
 	topicProposed:    {"A policy is proposed", "", "It takes effect once one person adopts it and a second approves it.", proposalPage},
 	topicAdopted:     {"A policy was adopted, and needs approval", "", "It takes effect once a second person approves it.", proposalPage},

@@ -35,7 +35,7 @@ rules:
   - {name: release, tier: reserved, tools: ["mcp:qms/release"], then: deny, why: A person releases batches.}
 `
 
-// Options vary a rig. The zero value has no policy, SQLite, and a budget that never binds.
+// Options vary a rig. The zero value has no policy, SQLite, and no limits on either side.
 type Options struct {
 	Policy    string
 	Observe   bool
@@ -62,6 +62,7 @@ func New(t testing.TB, options Options) *Rig {
 		options.Store.Dir = t.TempDir()
 	}
 	options.Watch.ReadsPerMinute = cmp.Or(options.Watch.ReadsPerMinute, 100_000)
+	options.Simulator.Unlimited = true // but for the limits that it names
 	options.Watch.Haste = cmp.Or(options.Watch.Haste, 20)
 	r := &Rig{Options: options, Sim: simulator.Start(options.Simulator), Store: storetest.Open(t, options.Store), t: t}
 	t.Cleanup(func() {

@@ -20,7 +20,7 @@ type plan struct {
 	recheck bool // look for events that were listed late: from the start, unless that costs too much for now
 	threads bool // list the threads even if nothing has pointed to one
 	send    bool
-	yield   bool // leave subagents' histories to spare budget, and to after any ask that comes meanwhile
+	yield   bool // leave subagents' histories to spare slots, and to after any ask that comes meanwhile
 }
 
 // catchUp reads a session's history and its subagents' to the end, and saves the cursor.
@@ -42,7 +42,7 @@ func (w *Watcher) catchUp(ctx context.Context, s *session, p plan) (gate.Step, e
 	})
 
 	began, since, events := time.Now(), c.since(), 0
-	if p.full = p.full || c.Through.IsZero() || c.Read.IsZero() || p.recheck && !c.spared(began, w.pace); p.full {
+	if p.full = p.full || c.Through.IsZero() || c.Read.IsZero() || p.recheck && !c.spared(began, w.hasten); p.full {
 		since = time.Time{}
 	} else if p.recheck {
 		since = c.Checked
@@ -74,9 +74,8 @@ func (w *Watcher) catchUp(ctx context.Context, s *session, p plan) (gate.Step, e
 	}
 	blind := threads.failed && threads.expected
 	finish := func() (gate.Step, error) {
-		step, err := read.Finish(gate.Ending{Idle: status == wire.Idle, Unread: threads.unread(), Blind: blind, Send: p.send})
-		w.deliver(ctx, s, step.Sends)
-		w.lookUp(ctx, step.Lookups)
+		step, err := read.Finish(gate.Ending{Idle: status == wire.Idle, Unread: threads.unread(), Blind: blind, Send: p.send, Writes: w.slots.Writes})
+		w.carryOut(ctx, s, step)
 		return step, err
 	}
 	step, err := finish()
@@ -107,7 +106,7 @@ func (w *Watcher) catchUp(ctx context.Context, s *session, p plan) (gate.Step, e
 	if p.full || p.recheck {
 		c.Searched = began
 	}
-	settled := began.Sub(c.News) >= w.pace(rereadEvery) || began.Sub(later(updated, through)) > time.Hour
+	settled := began.Sub(c.News) >= w.hasten(rereadEvery) || began.Sub(later(updated, through)) > time.Hour
 	c.Done = step.Ended && !step.Behind && p.full && p.threads && settled
 	w.save(s, c)
 	return step, nil
@@ -115,7 +114,7 @@ func (w *Watcher) catchUp(ctx context.Context, s *session, p plan) (gate.Step, e
 
 func (w *Watcher) readObject(ctx context.Context, s *session) error {
 	var snapshot wire.Snapshot
-	err := w.read(ctx, &s.claim, func() (err error) {
+	err := w.readOf(ctx, s, func() (err error) {
 		snapshot, err = w.platform.Session(ctx, s.id)
 		return err
 	})
@@ -124,25 +123,6 @@ func (w *Watcher) readObject(ctx context.Context, s *session) error {
 	}
 	w.locked(func() { s.substance = "" }) // the gate has a use for it even if it has not changed
 	return w.note([]wire.Snapshot{snapshot}, func(*session, wire.Snapshot) wish { return wish{} })
-}
-
-// eachPage reads a list to its last page.
-func eachPage[T any](ctx context.Context, w *Watcher, s *session, fetch func(page string) (platform.Page[T], error), take func([]T) error) error {
-	for next, more := "", true; more; more = next != "" {
-		var page platform.Page[T]
-		done, err := w.budget.takePage(ctx, &s.claim)
-		if err == nil {
-			page, err = fetch(next)
-		}
-		if w.heed(err) == nil {
-			err = take(page.Items)
-		}
-		if done(); err != nil {
-			return err
-		}
-		next = page.Next
-	}
-	return nil
 }
 
 func (w *Watcher) save(s *session, c cursor) {

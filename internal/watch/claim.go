@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/holdpoint/holdpoint/internal/call"
 	"github.com/holdpoint/holdpoint/internal/clock"
 	"github.com/holdpoint/holdpoint/internal/gate"
+	"github.com/holdpoint/holdpoint/internal/pace"
 	"github.com/holdpoint/holdpoint/internal/wire"
 )
 
@@ -20,11 +23,16 @@ var errBlind = errors.New("a subagent's history is out of reach")
 // Refresh returns once a read of the session's history that began after the call has been
 // recorded. Callers who come together share a read. It needs Serve to be running.
 func (w *Watcher) Refresh(ctx context.Context, id string) error {
+	calls, err := w.gate.Store().Unresolved(ctx, id)
+	if err != nil {
+		return err
+	}
 	read := make(chan error, 1)
 	w.locked(func() {
 		s := w.session(id)
+		s.signed = s.signed || slices.ContainsFunc(calls, (*call.Call).SignedAndOpen)
 		s.readers = append(s.readers, read)
-		w.wakeLocked(s, wish{priority: urgent})
+		w.wakeLocked(s, wish{class: pace.Answer})
 	})
 	select {
 	case err := <-read:

@@ -2,7 +2,7 @@ package watch
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"math"
 	"net/http"
 	"time"
@@ -10,6 +10,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/call"
 	"github.com/holdpoint/holdpoint/internal/clock"
 	"github.com/holdpoint/holdpoint/internal/gate"
+	"github.com/holdpoint/holdpoint/internal/pace"
 	"github.com/holdpoint/holdpoint/internal/platform"
 )
 
@@ -21,12 +22,63 @@ const (
 	lastWords = 2 * time.Second
 )
 
+// carryOut does what a step asks for, in the background.
+func (w *Watcher) carryOut(ctx context.Context, s *session, step gate.Step) {
+	w.deliver(ctx, s, step.Sends)
+	if step.Turn != nil {
+		w.queue(ctx, s, step.Turn)
+	}
+	w.lookUp(ctx, step.Lookups)
+}
+
+// queue has a session wait for a slot. It has one place in the queue, which can only move forward.
+func (w *Watcher) queue(ctx context.Context, s *session, turn *gate.Turn) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	queued := s.turn != nil
+	s.turn = s.turn.And(turn)
+	w.slots.Writes.Set(&s.writing, s.turn.Rank)
+	if queued {
+		return
+	}
+	s.unreplied++
+	s.sending.Add(1)
+	w.group.Go(func() {
+		defer s.sending.Done()
+		defer w.locked(func() { s.unreplied-- })
+		w.awaitTurn(ctx, s)
+	})
+}
+
+func (w *Watcher) awaitTurn(ctx context.Context, s *session) {
+	err := w.slots.Writes.Take(ctx, &s.writing)
+	var turn *gate.Turn
+	w.locked(func() { turn, s.turn = s.turn, nil })
+	if err != nil {
+		return // the next sender finds the answers in the outbox
+	}
+	step, err := w.gate.Resume(s.id, turn, w.slots.Writes)
+	if err != nil {
+		w.complain(ctx, err)
+		w.wake(s.id, wish{class: pace.Answer, owed: true})
+		return
+	}
+	w.carryOut(ctx, s, step)
+	if step.Reread {
+		w.wake(s.id, wish{class: pace.CatchUp, owed: true})
+	}
+}
+
 // deliver sends what the gate has handed out, in the background, and records each reply.
 func (w *Watcher) deliver(ctx context.Context, s *session, sends []gate.Send) {
 	for _, send := range sends {
 		var previous chan struct{}
 		replied := make(chan struct{})
-		w.locked(func() { previous, s.lastSend, s.unreplied = s.lastSend, replied, s.unreplied+1 })
+		w.locked(func() {
+			previous, s.lastSend = s.lastSend, replied
+			s.unreplied++
+			s.answers += len(send.Answers)
+		})
 		s.sending.Add(1)
 		w.group.Go(func() {
 			defer s.sending.Done()
@@ -38,7 +90,7 @@ func (w *Watcher) deliver(ctx context.Context, s *session, sends []gate.Send) {
 			}
 			reply := w.send(ctx, s.id, send)
 			close(replied)
-			w.replied(ctx, s, reply)
+			w.replied(ctx, s, send, reply)
 			w.tell(s, send.Answers, reply)
 		})
 	}
@@ -54,24 +106,19 @@ func (w *Watcher) send(ctx context.Context, session string, send gate.Send) call
 	if send.By == "" { // a person's instruction is not the sender's work
 		deposed = w.gate.MaySend(sendCtx)
 	}
-	var pause time.Duration
-	switch w.locked(func() { pause = time.Until(w.sendsPaused) }); {
+	switch {
 	case deposed != nil:
-		err = errors.New("it was held back, since another process may have taken over")
-	case pause > 0:
-		err = platform.Error{Status: http.StatusTooManyRequests, Message: "to an earlier send; this one was held back", RetryAfter: pause}
+		err = fmt.Errorf("it was held back, since another process may have taken over: %w", deposed)
 	case len(send.Answers) > 0:
 		ids, err = w.platform.Confirm(sendCtx, session, send.Answers)
 	default:
 		err = w.platform.Instruct(sendCtx, session, send.Message)
 	}
-	if wait := platform.Failure(err).RetryAfter; wait > 0 && pause <= 0 {
-		w.locked(func() { w.sendsPaused = time.Now().Add(wait) })
-	}
+	throttled := platform.Failure(heed(w.slots.Writes, err)).Status == http.StatusTooManyRequests
 
 	reply := call.Reply{Send: send.Seq, Outcome: platform.Outcome(err), Events: map[string]string{}}
-	if deposed != nil {
-		reply.Outcome = call.Postponed
+	if throttled || deposed != nil {
+		reply.Outcome = call.Deferred
 	}
 	for _, a := range send.Answers {
 		reply.Events[a.Call] = ids[a.Call]
@@ -97,7 +144,7 @@ func (w *Watcher) record(ctx context.Context, session string, reply call.Reply) 
 	}
 }
 
-func (w *Watcher) replied(ctx context.Context, s *session, reply call.Reply) {
+func (w *Watcher) replied(ctx context.Context, s *session, send gate.Send, reply call.Reply) {
 	if !w.record(ctx, s.id, reply) {
 		return
 	}
@@ -106,10 +153,14 @@ func (w *Watcher) replied(ctx context.Context, s *session, reply call.Reply) {
 		case reply.Outcome != call.Accepted:
 			// A refusal often means that the session has been archived, which no event shows, or that
 			// an event before the cursor has closed the call.
-			w.wakeLocked(s, wish{priority: urgent, owed: true, object: reply.Outcome != call.Uncertain && reply.Wait == 0, recheck: reply.Outcome == call.Refused})
+			refused := reply.Outcome == call.Refused
+			w.wakeLocked(s, wish{class: pace.Answer, owed: true, object: refused || reply.Outcome == call.Postponed, recheck: refused})
+		case send.Stop != 0:
+			// Until we see that it has stopped, it is interrupted again and again.
+			w.wakeLocked(s, wish{class: pace.Interrupt, owed: true})
 		case !s.streaming:
 			// Only history proves delivery. A caller who listens reads it for themselves.
-			w.wakeLocked(s, wish{priority: arrival, owed: len(s.listeners) == 0})
+			w.wakeLocked(s, wish{class: pace.Arrival, owed: len(s.listeners) == 0})
 		}
 	})
 }

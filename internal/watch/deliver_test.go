@@ -25,11 +25,11 @@ func TestACommittedSendIsDroppedOnceTheLockIsLost(t *testing.T) {
 	if err := g.Lead(lock, service.Start{}, nil, ""); err != nil {
 		t.Fatal(err)
 	}
-	w := New(g, platform.New(sim.ClientOptions()...), slog.New(slog.DiscardHandler), Limits{})
+	w := NewRelay(g, platform.New(sim.ClientOptions()...), slog.New(slog.DiscardHandler), Limits{}).Local()
 	send := gate.Send{Answers: []wire.Answer{{Call: "sevt_1", Result: wire.Allow}}}
 	w.send(t.Context(), "sesn_1", send)
 	lock.Forfeit()
-	if reply := w.send(t.Context(), "sesn_1", send); reply.Outcome != call.Postponed || sim.Stats().Writes != 1 {
+	if reply := w.send(t.Context(), "sesn_1", send); reply.Outcome != call.Deferred || sim.Stats().Writes != 1 {
 		t.Errorf("after one send with the lock and one without, the platform has had %d, and the reply is %+v", sim.Stats().Writes, reply)
 	}
 }

@@ -2,11 +2,11 @@ package watch
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/clock"
+	"github.com/holdpoint/holdpoint/internal/pace"
 	"github.com/holdpoint/holdpoint/internal/platform"
 	"github.com/holdpoint/holdpoint/internal/wire"
 )
@@ -31,8 +31,8 @@ type sweep struct {
 // new session shows on its first page and a resumed one anywhere. Each round therefore reads the
 // first page, and then goes on with the sweep for a few pages.
 func (w *Watcher) discover(ctx context.Context) {
-	// A round takes at most half of the budget, and a tenth or so if one page holds every session.
-	roundEvery := max(w.pace(time.Second), 5*time.Minute/time.Duration(w.ReadsPerMinute))
+	// A round takes at most half of the reads, and a tenth or so if one page holds every session.
+	roundEvery := max(w.hasten(time.Second), 5*time.Minute/time.Duration(w.ReadsPerMinute))
 	pageTime := 2 * time.Minute / time.Duration(w.ReadsPerMinute)
 
 	current, failures := sweep{first: true}, 0
@@ -44,13 +44,13 @@ func (w *Watcher) discover(ctx context.Context) {
 		}
 		wait := max(roundEvery, time.Duration(pages)*pageTime) - time.Since(began)
 		// Nothing shows that a session moved before we first listed it, so the first sweep hurries.
-		if current.hurried = current.first && current.pages < w.ReadsPerMinute/6 && w.budget.used() < w.ReadsPerMinute/2; current.hurried {
+		current.hurried = current.first && current.pages < w.ReadsPerMinute/6
+		if current.hurried {
 			wait = 0
 		}
-		w.budget.reserve(max(current.pages, current.size) > sweepPages)
 		if err != nil {
 			failures++
-			wait, current.next = max(wait, w.pace(backoff(failures))), "" // the cursor may be what failed
+			wait, current.next = max(wait, w.hasten(backoff(failures))), "" // the cursor may be what failed
 		} else {
 			failures = 0
 		}
@@ -63,7 +63,7 @@ func (w *Watcher) discover(ctx context.Context) {
 
 // round reads the list's first page and up to more pages of the sweep.
 func (w *Watcher) round(ctx context.Context, s *sweep, more int) (pages int, err error) {
-	if resting := s.next == "" && s.size > 1 && time.Since(s.began) < w.pace(sweepEvery); resting {
+	if resting := s.next == "" && s.size > 1 && time.Since(s.began) < w.hasten(sweepEvery); resting {
 		_, err = w.listPage(ctx, "", s)
 		return 1, err
 	}
@@ -98,18 +98,19 @@ func (w *Watcher) noteReach(ctx context.Context, cause error, failures int) {
 		w.log.Error("the platform cannot be read; calls wait meanwhile", "error", cause)
 		err = w.gate.Outage(cause.Error())
 	}
-	if err != nil && !errors.Is(err, context.Canceled) {
-		w.log.Error("the store failed", "error", err)
-	}
+	w.complain(ctx, err)
 }
 
 func (w *Watcher) listPage(ctx context.Context, cursor string, of *sweep) (next string, err error) {
-	c := claimAt(arrival)
-	if c.search, c.hurried = true, of.hurried; cursor == "" {
-		c.Store(int32(urgent))
+	// The search keeps to its half by itself, so it goes first in its class unless it hurries.
+	class, since := pace.Arrival, time.Time{}
+	if cursor == "" {
+		class = pace.Answer
+	} else if of.hurried {
+		since = time.Now()
 	}
 	var page platform.Page[wire.Snapshot]
-	err = w.read(ctx, c, func() (err error) {
+	err = w.readList(ctx, pace.At(class, since), func() (err error) {
 		page, err = w.platform.Sessions(ctx, cursor)
 		return err
 	})
@@ -122,17 +123,22 @@ func (w *Watcher) listPage(ctx context.Context, cursor string, of *sweep) (next 
 		case s.activity == "":
 			// In a backlog, only the newest sessions and the running ones are likely to be in use.
 			recent := cursor == "" && time.Since(now.Updated) < time.Hour
-			if now.Ended() == "" && (!of.first || recent || now.Status != wire.Idle) {
-				// Streaming a whole page of idle sessions would take half of the budget.
-				return wish{priority: arrival, glance: of.first && page.Next != "" && now.Status == wire.Idle && now.Created.Before(of.began)}
+			likely := now.Ended() == "" && (!of.first || recent || now.Status != wire.Idle)
+			// Streaming a whole page of idle sessions would take half of a minute's reads. So nothing says
+			// that these have moved, and each is followed only if one read finds it in use.
+			glance := of.first && page.Next != "" && now.Status == wire.Idle && now.Created.Before(of.began)
+			if likely && glance {
+				return wish{class: pace.CatchUp}
+			} else if likely {
+				return wish{class: pace.Arrival}
 			}
 		case s.activity == now.Activity:
 			if now.Status == wire.Running && !s.cursor.Done && !s.followed {
-				return wish{priority: arrival}
+				return wish{class: pace.Arrival}
 			}
 		case !s.streaming, now.Ended() != "", s.heard.Before(s.listed), s.running && now.Status == wire.Idle:
 			// It has moved, and no stream has kept us up with it.
-			return wish{priority: arrival, news: true}
+			return wish{class: pace.Arrival, news: true}
 		}
 		return wish{}
 	})
@@ -164,12 +170,12 @@ func (w *Watcher) note(snapshots []wire.Snapshot, compare func(*session, wire.Sn
 			wish := compare(s, now)
 			// Its turn to be copied may be hours away. Until then, this is what shows a later
 			// process that it has moved.
-			if s.activity == "" && wish.priority == 0 && !s.followed {
+			if s.activity == "" && wish.class == 0 && !s.followed {
 				s.cursor.Activity, met = now.Activity, append(met, s)
 			}
 			s.activity, s.substance, s.status, s.updated = now.Activity, substances[i], now.Status, now.Updated
 			s.recorded, s.listed = true, time.Now()
-			if wish.priority != 0 {
+			if wish.class != 0 {
 				w.wakeLocked(s, wish)
 			}
 		}
@@ -185,7 +191,7 @@ func (w *Watcher) swept(began time.Time) {
 	for _, s := range w.sessions {
 		if s.recorded && !s.cursor.Done && s.listed.Before(began) && !s.unlisted {
 			s.unlisted = true
-			w.wakeLocked(s, wish{priority: routine, object: true})
+			w.wakeLocked(s, wish{class: pace.CatchUp, object: true})
 		}
 	}
 }

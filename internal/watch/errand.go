@@ -9,15 +9,18 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/clock"
+	"github.com/holdpoint/holdpoint/internal/pace"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
-// errand is something that a standby wants of the watcher. With no session, it only says that there
-// is news in the outbox.
+// errand is something that a standby wants of the watcher. With no session and no slot, it only
+// says that there is news in the outbox.
 type errand struct {
 	Session string `json:"session,omitzero"`
 	Object  bool   `json:"object,omitzero"`  // a webhook says that the session object has changed
-	Awaited bool   `json:"awaited,omitzero"` // the standby waits for a read that begins after this was written
+	Awaited bool   `json:"awaited,omitzero"` // the standby waits for a read that begins after this was written, or for a slot
+
+	Slot pace.Class `json:"slot,omitzero"` // of the write that the standby is going to make
 
 	// The watcher's reply to an awaited one.
 	Done  bool   `json:"done,omitzero"`
@@ -41,11 +44,12 @@ func (r *Relay) post(e errand) error {
 	})
 }
 
-// ask has the watcher, or the next one, read a session.
-func (r *Relay) ask(ctx context.Context, session string) error {
+// ask has the watcher, or the next one, run an errand, and waits for its reply.
+func (r *Relay) ask(ctx context.Context, wanted errand) error {
+	wanted.Awaited = true
 	s, id := r.gate.Store(), rand.Text()
 	err := s.Update(func(tx *store.Tx) error {
-		errands.Put(tx, id, errand{Session: session, Awaited: true})
+		errands.Put(tx, id, wanted)
 		return nil
 	})
 	for pause := 10 * time.Millisecond; err == nil; pause = min(pause+pause/4, 4*errandEvery) {
@@ -73,7 +77,7 @@ func (r *Relay) StandBy(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-r.gate.Decided():
-			_ = r.post(errand{}) // the watcher also looks by itself, only less often
+			r.Local().complain(ctx, r.post(errand{})) // the watcher also looks by itself, only less often
 		}
 	}
 }
@@ -93,7 +97,7 @@ func (w *Watcher) RunErrands(ctx context.Context) {
 		maps.DeleteFunc(all, func(id string, e errand) bool {
 			if e.Awaited && begun[id].IsZero() {
 				if begun[id] = time.Now(); !e.Done {
-					reading.Go(func() { w.readFor(ctx, id, e) })
+					reading.Go(func() { w.runAwaited(ctx, id, e) })
 				}
 			}
 			return e.Awaited && time.Since(begun[id]) < readPatience+time.Second
@@ -102,7 +106,7 @@ func (w *Watcher) RunErrands(ctx context.Context) {
 			continue
 		}
 		// They are deleted first, so that one posted meanwhile is not taken for done.
-		_ = s.Update(func(tx *store.Tx) error { // what stays is done twice, which does no harm
+		err = s.Update(func(tx *store.Tx) error { // what stays is done twice, which does no harm
 			for id := range all {
 				if e := errands.In(tx, id); e != nil {
 					all[id] = *e
@@ -111,6 +115,7 @@ func (w *Watcher) RunErrands(ctx context.Context) {
 			}
 			return nil
 		})
+		w.complain(ctx, err)
 		for id, e := range all {
 			switch {
 			case e.Awaited:
@@ -124,10 +129,15 @@ func (w *Watcher) RunErrands(ctx context.Context) {
 	}
 }
 
-func (w *Watcher) readFor(ctx context.Context, id string, e errand) {
+func (w *Watcher) runAwaited(ctx context.Context, id string, e errand) {
 	patient, cancel := context.WithTimeout(ctx, readPatience)
 	defer cancel()
-	err := w.Refresh(patient, e.Session)
+	var err error
+	if e.Slot != 0 {
+		err = w.slots.Writes.Take(patient, pace.At(e.Slot, time.Time{}))
+	} else {
+		err = w.Refresh(patient, e.Session)
+	}
 	if patient.Err() != nil {
 		return // the next watcher takes it up, if the asker still waits
 	}
@@ -139,6 +149,6 @@ func (w *Watcher) readFor(ctx context.Context, id string, e errand) {
 		return nil
 	})
 	if err != nil {
-		w.log.Error("a standby was not told of the read that it asked for", "session", e.Session, "error", err)
+		w.log.Error("a standby was not told that its errand was done", "session", e.Session, "error", err)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/gate"
+	"github.com/holdpoint/holdpoint/internal/pace"
 	"github.com/holdpoint/holdpoint/internal/platform"
 	"github.com/holdpoint/holdpoint/internal/wire"
 )
@@ -40,16 +41,16 @@ type follower struct {
 func (w *Watcher) follow(ctx context.Context, s *session, isBackfill bool) {
 	f := &follower{Watcher: w, s: s}
 	defer f.closeStream()
-	base := routine
+	base := pace.CatchUp
 	if isBackfill {
-		base = backfill
+		base = pace.Backfill
 	}
 	for ctx.Err() == nil {
-		if base != backfill && f.dismiss() {
+		if base != pace.Backfill && f.dismiss() {
 			return
 		}
 		lost := f.turn(ctx, base)
-		if base == backfill {
+		if base == pace.Backfill {
 			w.locked(func() { w.backfilling-- })
 			signal(w.nudge)
 		}
@@ -63,14 +64,14 @@ func (w *Watcher) follow(ctx context.Context, s *session, isBackfill bool) {
 func (f *follower) active() bool {
 	var held bool
 	f.locked(func() { held = f.s.holds > 0 })
-	return f.step.Awaiting || f.step.Behind || !f.step.Ended && (held || f.step.Running || time.Since(f.moved) < f.pace(linger))
+	return f.step.Awaiting || f.step.Behind || !f.step.Ended && (held || f.step.Running || time.Since(f.moved) < f.hasten(linger))
 }
 
 // retire ends the following, unless a wish has come meanwhile.
 func (f *follower) retire() (retired bool) {
 	f.closeStream()
 	f.locked(func() {
-		if retired = f.s.wish.priority == 0; retired {
+		if retired = f.s.wish.class == 0; retired {
 			f.s.followed, f.s.current, f.s.faults = false, time.Time{}, 0
 		}
 	})
@@ -79,7 +80,7 @@ func (f *follower) retire() (retired bool) {
 
 // turn makes one catch-up, with the stream opened first so that no event falls between the two.
 // It reports whether the session is lost to us.
-func (f *follower) turn(ctx context.Context, base priority) (lost bool) {
+func (f *follower) turn(ctx context.Context, base pace.Class) (lost bool) {
 	var asked wish
 	var before cursor
 	var readers []chan<- error
@@ -88,12 +89,12 @@ func (f *follower) turn(ctx context.Context, base priority) (lost bool) {
 		inScope = f.inScope(f.s)
 		asked, f.s.wish, before = f.s.wish, wish{}, f.s.cursor
 		readers, f.s.readers = f.s.readers, nil
-		f.s.claim.Store(int32(max(base, asked.priority)))
-		if base != backfill && f.s.current.IsZero() {
+		f.slots.Reads.Set(&f.s.reading, pace.Rank{Class: f.s.classOf(max(base, asked.class)), Since: time.Now()})
+		if base != pace.Backfill && f.s.current.IsZero() {
 			f.s.current = time.Now()
 		}
 	})
-	if asked.priority >= arrival && !asked.glance {
+	if asked.class >= pace.Arrival {
 		f.moved = time.Now()
 	}
 	if inScope && f.hangUp == nil && f.active() && !f.step.Ended && time.Now().After(f.streamAgain) {
@@ -102,7 +103,7 @@ func (f *follower) turn(ctx context.Context, base priority) (lost bool) {
 
 	// A new session's first read is kept short, since an ask may wait on it.
 	began := time.Now()
-	thorough := base == backfill || !before.Searched.IsZero() && began.After(before.searchDue(f.pace))
+	thorough := base == pace.Backfill || !before.Searched.IsZero() && began.After(before.searchDue(f.hasten))
 	unlisted := !f.everything.Load() // so no list shows what has changed in the session object
 	step, err := f.catchUp(ctx, f.s, plan{object: asked.object || unlisted, full: f.step.Missing || f.suspect, recheck: thorough || asked.recheck, threads: thorough, send: true, yield: true})
 	if cause := platform.Failure(err); cause.Final() {
@@ -121,9 +122,9 @@ func (f *follower) turn(ctx context.Context, base priority) (lost bool) {
 	if lost {
 		return true
 	}
-	if err != nil && base == backfill {
+	if err != nil && base == pace.Backfill {
 		f.locked(func() {
-			f.s.putOff = min(max(2*f.s.putOff, f.pace(2*time.Second)), 10*time.Minute)
+			f.s.putOff = min(max(2*f.s.putOff, f.hasten(2*time.Second)), 10*time.Minute)
 			f.s.notBefore = time.Now().Add(f.s.putOff)
 		})
 		if ctx.Err() == nil {
@@ -143,15 +144,16 @@ func (f *follower) turn(ctx context.Context, base priority) (lost bool) {
 	f.locked(func() {
 		advanced, silent = f.s.cursor.Through.After(before.Through), f.s.heard.Before(f.lastRead)
 		// The stream has had a long while to bring what the read before this one showed.
-		overtaken = wire.Before(f.s.streamedThrough, before.Through) && began.Sub(f.lastRead) > f.pace(rereadEvery)/2
+		overtaken = wire.Before(f.s.streamedThrough, before.Through) && began.Sub(f.lastRead) > f.hasten(rereadEvery)/2
 		f.moved = later(f.moved, f.s.heard)
 		f.s.running, f.s.putOff = step.Running, 0
+		f.s.signed = step.Signed || f.s.signed && f.s.wish.class >= pace.Answer // which may be for a newer signature
 		f.s.standing = standing{read: began, resending: !step.ResendAt.IsZero(), ended: step.Ended && !step.Behind}
-		if base != backfill {
+		if base != pace.Backfill {
 			f.s.current = began
 		}
 	})
-	if (advanced || step.Added > 0) && !before.Searched.IsZero() || base == backfill && (step.Awaiting || step.Running) {
+	if (advanced || step.Added > 0) && !before.Searched.IsZero() || base == pace.Backfill && (step.Awaiting || step.Running) {
 		f.moved = began
 	}
 	if f.behind++; !step.Behind {
@@ -171,8 +173,8 @@ func (f *follower) turn(ctx context.Context, base priority) (lost bool) {
 	return false
 }
 
-// wait returns when the next read is due, with that read's priority.
-func (f *follower) wait(ctx context.Context) priority {
+// wait returns when the next read is due, with that read's class.
+func (f *follower) wait(ctx context.Context) pace.Class {
 	ended := time.Now()
 	for {
 		var wanted bool
@@ -196,7 +198,7 @@ func (f *follower) wait(ctx context.Context) priority {
 		case <-f.s.signal:
 		case o := <-f.opening:
 			if f.opened(o); f.stream != nil && f.failures == 0 {
-				return arrival
+				return pace.Arrival
 			}
 		case fruitful := <-streamEnded:
 			f.streamEnded(fruitful)
@@ -205,41 +207,40 @@ func (f *follower) wait(ctx context.Context) priority {
 }
 
 // next says when to read again, given when the last turn ended.
-func (f *follower) next(ended time.Time) (at time.Time, p priority) {
+func (f *follower) next(ended time.Time) (at time.Time, p pace.Class) {
 	if f.failures > 0 {
-		return ended.Add(f.pace(backoff(f.failures))), routine
+		return ended.Add(f.hasten(backoff(f.failures))), pace.CatchUp
 	}
-	at, p = ended.Add(f.pace(rereadEvery)), routine
-	sooner := func(t time.Time, why priority) {
+	at, p = ended.Add(f.hasten(rereadEvery)), pace.CatchUp
+	sooner := func(t time.Time, why pace.Class) {
 		if t.Before(at) {
 			at, p = t, why
 		}
 	}
 	switch {
 	case f.stream == nil:
-		sooner(ended.Add(max(f.pace(spacing), ended.Sub(f.moved)/10)), routine)
+		sooner(ended.Add(max(f.hasten(spacing), ended.Sub(f.moved)/10)), pace.CatchUp)
 		if f.hangUp == nil && f.streamAgain.After(f.lastRead) && !f.step.Ended && f.hasStreamSlot() {
-			sooner(f.streamAgain, arrival)
+			sooner(f.streamAgain, pace.Arrival)
 		}
-	case f.lastRead.Sub(f.stream.opened) < f.pace(2*time.Second):
+	case f.lastRead.Sub(f.stream.opened) < f.hasten(2*time.Second):
 		// An event from just before the stream opened may not have been listed yet.
-		sooner(later(f.stream.opened, ended).Add(f.pace(2*time.Second)), routine)
+		sooner(later(f.stream.opened, ended).Add(f.hasten(2*time.Second)), pace.CatchUp)
 	}
 	if f.behind > 0 || f.suspect || f.step.Reread {
-		sooner(ended.Add(f.pace(500*time.Millisecond)<<min(f.behind, 6)), routine)
+		sooner(ended.Add(f.hasten(500*time.Millisecond)<<min(f.behind, 6)), pace.CatchUp)
 	}
 	if !f.step.ResendAt.IsZero() {
-		sooner(time.Now().Add(f.step.ResendAt.Sub(f.gate.Store().Now())), urgent)
+		sooner(time.Now().Add(f.step.ResendAt.Sub(f.gate.Store().Now())), pace.Answer)
 	}
 	f.locked(func() {
-		switch f.s.wish.priority {
-		case 0:
-		case urgent:
-			sooner(f.lastRead.Add(f.pace(spacing)/50), routine)
-		case arrival:
-			sooner(f.lastRead.Add(f.pace(spacing)/10), routine)
-		default:
-			sooner(f.lastRead.Add(f.pace(spacing)), routine)
+		switch wished := f.s.wish.class; {
+		case wished >= pace.Answer:
+			sooner(f.lastRead.Add(f.hasten(spacing)/50), pace.CatchUp)
+		case wished == pace.Arrival:
+			sooner(f.lastRead.Add(f.hasten(spacing)/10), pace.CatchUp)
+		case wished != 0:
+			sooner(f.lastRead.Add(f.hasten(spacing)), pace.CatchUp)
 		}
 	})
 	return at, p

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/holdpoint/holdpoint/internal/pace"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
@@ -28,7 +29,7 @@ func (w *Watcher) lookUp(ctx context.Context, calls []store.CallKey) {
 			}
 			w.locked(func() {
 				if delete(s.lookups, key.ID); ready {
-					w.wakeLocked(s, wish{priority: urgent, owed: true})
+					w.wakeLocked(s, wish{class: pace.Answer, owed: true})
 				}
 			})
 		})

@@ -9,7 +9,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/call"
 	"github.com/holdpoint/holdpoint/internal/clock"
-	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/pace"
 	"github.com/holdpoint/holdpoint/internal/wire"
 )
 
@@ -132,9 +132,9 @@ func (l *listener) watch(ctx context.Context, p Patience, report func()) error {
 	began := time.Now()
 	l.locked(func() {
 		l.s.ended, l.s.lost, l.s.faults = false, nil, 0 // an earlier follower's findings
-		l.wakeLocked(l.s, wish{priority: urgent})
+		l.wakeLocked(l.s, wish{class: pace.Answer})
 	})
-	tick := time.NewTicker(l.pace(200 * time.Millisecond))
+	tick := time.NewTicker(l.hasten(200 * time.Millisecond))
 	defer tick.Stop()
 	for {
 		select {
@@ -165,6 +165,7 @@ func (l *listener) watch(ctx context.Context, p Patience, report func()) error {
 
 // hasOpenCall errs towards yes, which keeps the watch going.
 func (l *listener) hasOpenCall(ctx context.Context) bool {
-	latest, _, err := l.gate.Store().Calls(ctx, store.CallFilter{Session: l.s.id}, store.Page{})
-	return err != nil || slices.ContainsFunc(latest, (*call.Call).Open)
+	calls, err := l.gate.Store().Unresolved(ctx, l.s.id)
+	l.complain(ctx, err)
+	return err != nil || slices.ContainsFunc(calls, (*call.Call).Open)
 }

@@ -8,13 +8,16 @@ import (
 	"sync/atomic"
 
 	"github.com/holdpoint/holdpoint/internal/gate"
+	"github.com/holdpoint/holdpoint/internal/pace"
 	"github.com/holdpoint/holdpoint/internal/platform"
 )
 
 // Relay takes what a process is asked for (claims, instructions and webhooks) to whichever process
 // watches: to its own watcher during a term as the sender, and otherwise through the store. So only
-// the sender reads the platform, and one budget holds for all replicas.
+// the sender reads the platform, and one limit holds for all replicas.
 type Relay struct {
+	Slots pace.Scheduler // for all of this process's requests
+
 	gate     *gate.Gate
 	platform *platform.Client
 	log      *slog.Logger
@@ -32,7 +35,10 @@ var errTermEnded = errors.New("this process is no longer the one that watches")
 
 // NewRelay returns a relay that stands by.
 func NewRelay(g *gate.Gate, client *platform.Client, log *slog.Logger, limits Limits) *Relay {
-	return &Relay{gate: g, platform: client, log: log, limits: limits, watcher: New(g, client, log, limits)}
+	limits = limits.orDefaults()
+	r := &Relay{Slots: pace.New(limits.ReadsPerMinute, limits.WritesPerMinute), gate: g, platform: client, log: log, limits: limits}
+	r.watcher = r.successor()
+	return r
 }
 
 // Local returns the watcher of this term or, between terms, of the next.
@@ -60,10 +66,12 @@ func (r *Relay) Begin() (end func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.term = term
+	r.Slots.Reads.Forget()
+	r.Slots.Writes.Forget()
 	return func() {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.watcher, r.term = New(r.gate, r.platform, r.log, r.limits), nil
+		r.watcher, r.term = r.successor(), nil
 		cancel()
 	}
 }
@@ -83,5 +91,5 @@ func (r *Relay) Refresh(ctx context.Context, id string) error {
 			return err
 		}
 	}
-	return r.ask(ctx, id)
+	return r.ask(ctx, errand{Session: id})
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/holdpoint/holdpoint/internal/pace"
 	"github.com/holdpoint/holdpoint/internal/service"
 )
 
@@ -71,7 +72,7 @@ func (w *Watcher) wakeForStop(stop service.Stop) {
 	for id, s := range w.sessions {
 		lively := s.running || !s.cursor.Done && time.Since(s.cursor.News) < linger
 		if s.recorded && !w.inScope(s) && (id == stop.Session || stop.Session == "" && lively) {
-			w.wakeLocked(s, wish{priority: arrival, owed: true})
+			w.wakeLocked(s, wish{class: pace.Arrival, owed: true})
 		}
 	}
 }

@@ -3,33 +3,37 @@ package watch
 import (
 	"sync"
 	"time"
+
+	"github.com/holdpoint/holdpoint/internal/gate"
+	"github.com/holdpoint/holdpoint/internal/pace"
 )
 
 // wish is a reason to read a session.
 type wish struct {
-	priority priority // zero for no wish
-	object   bool     // read the session object too
-	recheck  bool     // search its history for late events
-	news     bool     // something says that history has more
-	glance   bool     // nothing says that it has moved, so it is followed only if the read finds it in use
-	owed     bool     // read it even if it is out of scope
+	class   pace.Class // zero for no wish
+	object  bool       // read the session object too
+	recheck bool       // search its history for late events
+	news    bool       // something says that history has more
+	owed    bool       // read it even if it is out of scope
 }
 
-// session is what the watcher knows of one session. Watcher.mu guards all but id, signal and claim.
+// session is what the watcher knows of one session. Watcher.mu guards all but id, signal and the claims.
 type session struct {
 	id     string
 	signal chan struct{} // tells its follower of a wish
-	claim  claim
+
+	reading, writing pace.Claim // its places in the two queues for slots
 
 	cursor   cursor
 	recorded bool // the gate holds its session object
 	unlisted bool // a sweep has missed it, and we have asked why
 	followed bool
+	signed   bool // a person's decision waits on it, so its reads for a call go first
 	wish     wish
 	current  time.Time // while it is active, the time up to which it has been read
 
 	threadsRead time.Time     // when its running threads were last read
-	putOff      time.Duration // the wait after its last failed backfill
+	putOff      time.Duration // the wait after its last failed pace.Backfill
 	notBefore   time.Time
 
 	// From its latest session object.
@@ -46,11 +50,13 @@ type session struct {
 	standing
 	holds     int // callers that keep it in scope
 	listeners []*listener
-	unreplied int // sends under way
+	unreplied int        // sends under way
+	answers   int        // sent so far
+	turn      *gate.Turn // what waits for a slot; nil if nothing does
 
 	readers  []chan<- error // wait for the next read to begin, and end
 	lastSend chan struct{}  // closed when the latest send has had its reply
-	sending  sync.WaitGroup // the sends whose replies are not yet recorded
+	sending  sync.WaitGroup // the sends that wait for a slot, or whose replies are not yet recorded
 }
 
 // standing is how a session's follower fares.
@@ -81,7 +87,7 @@ func (w *Watcher) wake(id string, more wish) {
 
 func (w *Watcher) wakeLocked(s *session, more wish) {
 	s.wish = s.wish.and(more)
-	w.budget.raise(&s.claim, more.priority)
+	w.slots.Reads.Raise(&s.reading, s.classOf(more.class))
 	signal(s.signal)
 	if !s.followed {
 		s.followed = true
@@ -90,9 +96,16 @@ func (w *Watcher) wakeLocked(s *session, more wish) {
 	}
 }
 
+// classOf is the class of a read that is wished for at the given one. The caller holds mu.
+func (s *session) classOf(wished pace.Class) pace.Class {
+	if s.signed && wished == pace.Answer {
+		return pace.Signed
+	}
+	return wished
+}
+
 func (a wish) and(b wish) wish {
-	glance := (a.glance || a.priority == 0) && (b.glance || b.priority == 0)
-	return wish{max(a.priority, b.priority), a.object || b.object, a.recheck || b.recheck, a.news || b.news, glance, a.owed || b.owed}
+	return wish{max(a.class, b.class), a.object || b.object, a.recheck || b.recheck, a.news || b.news, a.owed || b.owed}
 }
 
 func (w *Watcher) locked(do func()) {

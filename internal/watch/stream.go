@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/pace"
 	"github.com/holdpoint/holdpoint/internal/platform"
 	"github.com/holdpoint/holdpoint/internal/wire"
 )
@@ -45,7 +46,7 @@ func (f *follower) openStream(ctx context.Context) {
 	f.opening = outcome
 	w.group.Go(func() {
 		var stream *platform.Stream
-		err := w.read(ctx, &s.claim, func() (err error) {
+		err := w.readOf(ctx, s, func() (err error) {
 			stream, err = w.platform.Stream(ctx, s.id)
 			return err
 		})
@@ -93,13 +94,12 @@ func (f *follower) flow(ctx context.Context) {
 
 func (w *Watcher) streamed(ctx context.Context, s *session, events []wire.Event) error {
 	arrived := w.gate.Store().Now()
-	step, err := w.gate.Streamed(s.id, events)
+	step, err := w.gate.Streamed(s.id, events, w.slots.Writes)
 	if err != nil {
 		w.log.Error("streamed events were not recorded; history will supply them", "session", s.id, "error", err)
 		return err
 	}
-	w.deliver(ctx, s, step.Sends)
-	w.lookUp(ctx, step.Lookups)
+	w.carryOut(ctx, s, step)
 	w.locked(func() {
 		s.heard, s.running, s.cursor.News = time.Now(), step.Running, time.Now()
 		if at := events[len(events)-1].At; !at.IsZero() {
@@ -107,9 +107,9 @@ func (w *Watcher) streamed(ctx context.Context, s *session, events []wire.Event)
 		}
 		switch {
 		case step.Urgent:
-			w.wakeLocked(s, wish{priority: urgent})
+			w.wakeLocked(s, wish{class: pace.Answer})
 		case step.Reread:
-			w.wakeLocked(s, wish{priority: routine})
+			w.wakeLocked(s, wish{class: pace.CatchUp})
 		}
 	})
 	return nil
@@ -122,7 +122,7 @@ func (f *follower) streamEnded(fruitful bool) {
 	if f.streamFaults++; fruitful || lasted {
 		f.streamFaults = 1
 	}
-	f.streamAgain = time.Now().Add(f.pace(backoff(f.streamFaults)))
+	f.streamAgain = time.Now().Add(f.hasten(backoff(f.streamFaults)))
 }
 
 func (f *follower) closeStream() {

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/holdpoint/holdpoint/internal/clock"
+	"github.com/holdpoint/holdpoint/internal/pace"
 	"github.com/holdpoint/holdpoint/internal/platform"
 )
 
@@ -29,7 +30,7 @@ type Pass struct {
 }
 
 // Sync makes one pass and returns. It reads every session that is new, has moved or has a call
-// waiting, and as many others as the budget has room for, longest unread first. If send is true
+// waiting, and others until it has made half of a minute's reads, longest unread first. If send is true
 // the caller must hold the sender's lock. A session that fails does not stop the others.
 func (w *Watcher) Sync(ctx context.Context, send bool) (pass Pass, err error) {
 	defer w.group.Wait()
@@ -44,7 +45,7 @@ func (w *Watcher) Sync(ctx context.Context, send bool) (pass Pass, err error) {
 		if err == nil {
 			break
 		}
-		if failures == syncTries || !clock.Sleep(ctx, w.pace(backoff(failures))) {
+		if failures == syncTries || !clock.Sleep(ctx, w.hasten(backoff(failures))) {
 			return pass, fmt.Errorf("listing the sessions: %w", err)
 		}
 	}
@@ -56,10 +57,10 @@ func (w *Watcher) Sync(ctx context.Context, send bool) (pass Pass, err error) {
 	w.locked(func() {
 		pass.Sessions = len(w.sessions)
 		sessions = slices.SortedFunc(maps.Values(w.sessions), func(a, b *session) int {
-			return cmp.Or(cmp.Compare(b.wish.priority, a.wish.priority), a.cursor.Searched.Compare(b.cursor.Searched))
+			return cmp.Or(cmp.Compare(b.wish.class, a.wish.class), a.cursor.Searched.Compare(b.cursor.Searched))
 		})
 		sessions = slices.DeleteFunc(sessions, func(s *session) bool {
-			needed[s] = s.wish.priority != 0 || s.cursor.Searched.IsZero()
+			needed[s] = s.wish.class != 0 || s.cursor.Searched.IsZero()
 			return s.cursor.Done && !needed[s]
 		})
 	})
@@ -68,8 +69,7 @@ func (w *Watcher) Sync(ctx context.Context, send bool) (pass Pass, err error) {
 	var failures []error
 	readers.SetLimit(8)
 	for _, s := range sessions {
-		const room = 24 // for the reads in progress
-		if !needed[s] && w.budget.used()+room > max(w.ReadsPerMinute, 2*room) {
+		if !needed[s] && int(w.reads.Load()) > w.ReadsPerMinute/2 {
 			break
 		}
 		readers.Go(func() error {
@@ -80,6 +80,7 @@ func (w *Watcher) Sync(ctx context.Context, send bool) (pass Pass, err error) {
 				}
 			}
 			w.locked(func() {
+				pass.Answers += s.answers
 				if pass.Read++; err != nil {
 					pass.Read--
 					failures = append(failures, fmt.Errorf("session %s: %w", s.id, err))
@@ -99,30 +100,25 @@ func (w *Watcher) Sync(ctx context.Context, send bool) (pass Pass, err error) {
 // or to retry it, and leaves an agent that keeps asking to the next pass.
 func (w *Watcher) syncSession(ctx context.Context, s *session, send bool, pass *Pass) error {
 	const rounds, patience = 8, 5 * time.Second
-	s.claim.Store(int32(urgent))
+	w.slots.Reads.Set(&s.reading, pace.Rank{Class: pace.Answer, Since: time.Now()})
 	for round, failures := 1, 0; round <= rounds; round++ {
 		p := plan{threads: round == 1, send: send && round < rounds}
 		var asked wish
 		w.locked(func() {
 			// A history that fits on one page costs one read either way.
-			p.full = round == 1 && (s.cursor.Events < platform.EventsPerPage || time.Now().After(s.cursor.searchDue(w.pace)))
+			p.full = round == 1 && (s.cursor.Events < platform.EventsPerPage || time.Now().After(s.cursor.searchDue(w.hasten)))
 			asked, s.wish = s.wish, wish{}
 		})
 		p.object, p.recheck = asked.object, asked.recheck
 		step, err := w.catchUp(ctx, s, p)
 		if err != nil {
 			w.locked(func() { s.wish = s.wish.and(asked) })
-			if failures++; failures == syncTries || round == rounds || platform.Failure(err).Final() || !clock.Sleep(ctx, w.pace(backoff(failures))) {
+			if failures++; failures == syncTries || round == rounds || platform.Failure(err).Final() || !clock.Sleep(ctx, w.hasten(backoff(failures))) {
 				return err
 			}
 			continue
 		}
-		w.locked(func() {
-			pass.Events += step.Added
-			for _, sent := range step.Sends {
-				pass.Answers += len(sent.Answers)
-			}
-		})
+		w.locked(func() { pass.Events += step.Added })
 		var due bool
 		if p.send {
 			if due, err = w.lookUpDue(ctx, s.id); err != nil {
@@ -132,7 +128,7 @@ func (w *Watcher) syncSession(ctx context.Context, s *session, send bool, pass *
 		}
 		wait := step.ResendAt.Sub(w.gate.Store().Now())
 		switch {
-		case len(step.Sends) > 0, len(step.Lookups) > 0, due:
+		case len(step.Sends) > 0, step.Turn != nil, len(step.Lookups) > 0, due:
 			s.sending.Wait()
 		case step.Reread:
 		case step.ResendAt.IsZero() || wait > patience || !clock.Sleep(ctx, wait):

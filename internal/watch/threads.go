@@ -8,6 +8,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/call"
 	"github.com/holdpoint/holdpoint/internal/gate"
+	"github.com/holdpoint/holdpoint/internal/pace"
 	"github.com/holdpoint/holdpoint/internal/platform"
 	"github.com/holdpoint/holdpoint/internal/wire"
 )
@@ -37,18 +38,18 @@ func (p *threadPass) begin(ctx context.Context, all bool) {
 		threads = append(threads, slices.DeleteFunc(page, func(t wire.Snapshot) bool { return t.ID == "" })...)
 		return nil
 	})
-	if !p.went(err) || !slices.ContainsFunc(threads, func(t wire.Snapshot) bool { return t.Parent != "" }) {
+	if !p.went(ctx, err) || !slices.ContainsFunc(threads, func(t wire.Snapshot) bool { return t.Parent != "" }) {
 		return
 	}
 	p.expected = true
 	wanted, err := p.read.Threads(threads)
-	if !p.went(err) {
+	if !p.went(ctx, err) {
 		return
 	}
 
 	var runningDue bool
 	p.locked(func() {
-		if runningDue = time.Since(p.s.threadsRead) >= p.pace(rereadEvery); runningDue {
+		if runningDue = time.Since(p.s.threadsRead) >= p.hasten(rereadEvery); runningDue {
 			p.s.threadsRead = time.Now()
 		}
 	})
@@ -72,8 +73,10 @@ func (p *threadPass) rest(ctx context.Context, yield bool) (progressed bool) {
 	for ; len(p.later) > 0; p.later = p.later[1:] {
 		var asked bool
 		p.locked(func() {
-			if asked = yield && p.s.wish.priority >= arrival; yield && !asked {
-				p.s.claim.Store(min(p.s.claim.Load(), int32(routine)))
+			if asked = yield && p.s.wish.class >= pace.Arrival; yield && !asked {
+				rank := p.slots.Reads.RankOf(&p.s.reading)
+				rank.Class = min(rank.Class, pace.CatchUp)
+				p.slots.Reads.Set(&p.s.reading, rank)
 			}
 		})
 		if asked && progressed || ctx.Err() != nil {
@@ -89,7 +92,7 @@ func (p *threadPass) readThread(ctx context.Context, t wire.Snapshot) {
 	err := eachPage(ctx, p.Watcher, p.s, func(page string) (platform.Page[wire.Event], error) {
 		return p.platform.ThreadEvents(ctx, p.s.id, t.ID, page)
 	}, func(page []wire.Event) error { return p.read.Page(t.ID, page) })
-	if p.went(err); err == nil || platform.Failure(err).Final() {
+	if p.went(ctx, err); err == nil || platform.Failure(err).Final() {
 		p.known[t.ID] = t.Activity
 	} else {
 		delete(p.known, t.ID)
@@ -97,13 +100,19 @@ func (p *threadPass) readThread(ctx context.Context, t wire.Snapshot) {
 }
 
 // went notes a failure, and reports whether there was none.
-func (p *threadPass) went(err error) bool {
-	switch cause := platform.Failure(err); {
-	case err == nil:
-	case !cause.Final():
-		p.failed = true
-	case p.expected:
-		p.failed = p.gate.Lost(p.s.id, call.Lost{Threads: true, Cause: cause.Error()}) != nil || p.failed
+func (p *threadPass) went(ctx context.Context, err error) bool {
+	if err == nil {
+		return true
 	}
-	return err == nil
+	cause := platform.Failure(err)
+	if cause.Final() && p.expected {
+		err = p.gate.Lost(p.s.id, call.Lost{Threads: true, Cause: cause.Error()})
+	}
+	if err != nil && !platform.Failure(err).Final() {
+		if !p.failed && ctx.Err() == nil {
+			p.log.Warn("a session's subagents were not read; trying again", "session", p.s.id, "error", err)
+		}
+		p.failed = true
+	}
+	return false
 }

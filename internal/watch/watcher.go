@@ -1,5 +1,5 @@
-// Package watch finds a workspace's sessions, feeds their events to the gate within a budget of
-// reads, and delivers the answers that the gate hands out.
+// Package watch finds a workspace's sessions, feeds their events to the gate, and delivers the
+// answers that the gate hands out. Each request takes a slot from the scheduler first.
 //
 // History is the record. Streams and webhooks only decide how soon it is read, and let an ask be
 // answered without reading it.
@@ -20,23 +20,34 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/holdpoint/holdpoint/internal/gate"
+	"github.com/holdpoint/holdpoint/internal/pace"
 	"github.com/holdpoint/holdpoint/internal/platform"
-	"github.com/holdpoint/holdpoint/internal/store"
 )
 
-// The defaults. The platform allows an organisation 1,200 reads a minute, for all of its programs.
+// The defaults. The platform allows an organisation 1,200 reads and 300 writes a minute, for all of its programs.
 const (
-	DefaultReadsPerMinute = 600
-	DefaultMaxStreams     = 500
+	DefaultReadsPerMinute  = 600
+	DefaultWritesPerMinute = 300
+	DefaultMaxStreams      = 500
 )
 
 // Limits bound a watcher's use of the platform. Zero means the default.
 type Limits struct {
-	ReadsPerMinute int
-	MaxStreams     int // negative for none
+	ReadsPerMinute  int
+	WritesPerMinute int // where reads exceed the platform's usual limit, the default grows in proportion
+	MaxStreams      int // negative for none
 
-	// Haste divides the watcher's own intervals, for tests. It leaves the budget as it is.
+	// Haste divides the watcher's own intervals, for tests. It leaves the pace of requests as it is.
 	Haste int
+}
+
+func (l Limits) orDefaults() Limits {
+	return Limits{
+		ReadsPerMinute:  cmp.Or(l.ReadsPerMinute, DefaultReadsPerMinute),
+		WritesPerMinute: cmp.Or(l.WritesPerMinute, max(DefaultWritesPerMinute, l.ReadsPerMinute/4)),
+		MaxStreams:      cmp.Or(l.MaxStreams, DefaultMaxStreams),
+		Haste:           cmp.Or(l.Haste, 1),
+	}
 }
 
 // Watcher watches one workspace.
@@ -45,13 +56,16 @@ type Watcher struct {
 	gate     *gate.Gate
 	platform *platform.Client
 	log      *slog.Logger
-	budget   budget
+	slots    pace.Scheduler
+	pages    chan struct{} // holds one for each page of history that is being read or recorded
 	group    sync.WaitGroup
 	nudge    chan struct{} // tells Serve to look at the sessions now
 	resumed  chan struct{} // closed once Serve has read the cursors
 
-	everything atomic.Bool // the whole workspace is in scope
-	lastStop   int64       // the entry of the latest stop that tend has seen
+	everything atomic.Bool  // the whole workspace is in scope
+	reads      atomic.Int64 // made so far
+	refusal    atomic.Int64 // the status with which the session list was last refused; 0 once it has been read
+	lastStop   int64        // the entry of the latest stop that tend has seen
 
 	mu          sync.Mutex // guards the rest, and each session's shared part
 	sessions    map[string]*session
@@ -59,14 +73,12 @@ type Watcher struct {
 	streams     int
 	backfilling int
 	skew        time.Duration // how far our clock was ahead of the latest streamed event's
-	sendsPaused time.Time
 }
 
-// New returns a watcher, for one call of Run, Serve or Sync.
-func New(g *gate.Gate, client *platform.Client, log *slog.Logger, limits Limits) *Watcher {
-	limits = Limits{cmp.Or(limits.ReadsPerMinute, DefaultReadsPerMinute), cmp.Or(limits.MaxStreams, DefaultMaxStreams), cmp.Or(limits.Haste, 1)}
+// successor returns a watcher that remembers nothing, for one call of Run, Serve or Sync.
+func (r *Relay) successor() *Watcher {
 	return &Watcher{
-		Limits: limits, gate: g, platform: client, log: log, budget: budget{limit: limits.ReadsPerMinute},
+		Limits: r.limits, gate: r.gate, platform: r.platform, log: r.log, slots: r.Slots, pages: make(chan struct{}, maxPages),
 		nudge: make(chan struct{}, 1), resumed: make(chan struct{}), sessions: map[string]*session{},
 	}
 }
@@ -89,13 +101,13 @@ func (w *Watcher) resume(ctx context.Context) error {
 func (w *Watcher) wakeAwaiting(ctx context.Context) error {
 	awaiting, err := w.gate.Store().Awaiting(ctx)
 	for _, id := range awaiting {
-		w.wake(id, wish{priority: arrival})
+		w.wake(id, wish{class: pace.Arrival})
 	}
 	return err
 }
 
-// pace shortens one of the watcher's intervals by its haste.
-func (w *Watcher) pace(d time.Duration) time.Duration { return d / time.Duration(w.Haste) }
+// hasten shortens one of the watcher's intervals by its haste.
+func (w *Watcher) hasten(d time.Duration) time.Duration { return d / time.Duration(w.Haste) }
 
 // CheckCredentials makes one read, and fails if the key is missing or refused. Any other failure
 // may pass, and is left to show as an outage.
@@ -103,7 +115,7 @@ func (w *Watcher) CheckCredentials(ctx context.Context) error {
 	const remedy = "set ANTHROPIC_API_KEY to a key of the workspace to watch"
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	err := w.read(ctx, claimAt(urgent), func() error {
+	err := w.read(ctx, pace.At(pace.Signed, time.Time{}), func() error {
 		_, err := w.platform.Sessions(ctx, "")
 		return err
 	})
@@ -114,22 +126,6 @@ func (w *Watcher) CheckCredentials(ctx context.Context) error {
 		return fmt.Errorf("the platform refused the API key (%d: %s); %s", e.Status, e.Message, remedy)
 	}
 	return nil
-}
-
-// read makes one request when the budget allows.
-func (w *Watcher) read(ctx context.Context, c *claim, request func() error) error {
-	if err := w.budget.take(ctx, c); err != nil {
-		return err
-	}
-	return w.heed(request())
-}
-
-// heed pauses all reads if err says that the platform wants that.
-func (w *Watcher) heed(err error) error {
-	if wait := platform.Failure(err).RetryAfter; wait > 0 {
-		w.budget.pause(wait)
-	}
-	return err
 }
 
 // Run is Serve with the whole workspace in scope.
@@ -151,7 +147,7 @@ func (w *Watcher) Serve(ctx context.Context) error {
 	close(w.resumed)
 	w.group.Go(func() { w.tend(ctx) })
 
-	tick := time.NewTicker(w.pace(time.Second))
+	tick := time.NewTicker(w.hasten(time.Second))
 	defer tick.Stop()
 	var due []*session
 	for {
@@ -175,7 +171,7 @@ func (w *Watcher) due() (due []*session) {
 	defer w.mu.Unlock()
 	now := time.Now()
 	for _, s := range w.sessions {
-		if !s.followed && !s.cursor.Done && now.After(s.notBefore) && !now.Before(s.cursor.searchDue(w.pace)) {
+		if !s.followed && !s.cursor.Done && now.After(s.notBefore) && !now.Before(s.cursor.searchDue(w.hasten)) {
 			due = append(due, s)
 		}
 	}
@@ -212,54 +208,18 @@ func signal(c chan struct{}) {
 	}
 }
 
-// tend does the chores that belong to no session: it escalates and expires reviews, enforces
-// emergency stops, picks up decisions that
-// people or other processes made, and leaves a sign of life.
-func (w *Watcher) tend(ctx context.Context) {
-	tick := time.NewTicker(w.pace(500 * time.Millisecond))
-	defer tick.Stop()
-	var known map[store.CallKey]bool
-	var pulsed time.Time
-	for {
-		_, err := w.lookUpDue(ctx, "")
-		err = errors.Join(err, w.gate.Tick(ctx), w.enforceStops(ctx))
-		if unsent, readErr := w.gate.Store().Unsent(ctx); readErr != nil {
-			err = readErr
-		} else {
-			for key := range unsent {
-				if !known[key] {
-					w.wake(key.Session, wish{priority: urgent, owed: true})
-				}
-			}
-			known = unsent
-		}
-		if time.Since(pulsed) >= gate.PulseEvery {
-			err, pulsed = errors.Join(err, w.pulse()), time.Now()
-		}
-		if err != nil && ctx.Err() == nil {
-			w.log.Error("the store failed", "error", err)
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick.C:
-		case <-w.gate.Decided():
-		}
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
 	}
+	return a
 }
 
-func (w *Watcher) pulse() error {
-	p := gate.Pulse{Reads: w.budget.used(), Budget: w.ReadsPerMinute}
-	w.mu.Lock()
-	for _, s := range w.sessions {
-		if !s.current.IsZero() {
-			p.Following++
-			p.Lag = max(p.Lag, int(time.Since(s.current).Seconds()))
-		}
+// complain reports a failure of the store, unless the watcher is stopping anyway.
+func (w *Watcher) complain(ctx context.Context, err error) {
+	if err != nil && ctx.Err() == nil {
+		w.log.Error("the store failed", "error", err)
 	}
-	p.Streams, p.Skew = w.streams, int(w.skew.Seconds())
-	w.mu.Unlock()
-	return w.gate.Pulse(p)
 }
 
 // backoff is the wait after a number of failures in a row: from 0.5 s, doubling, up to 10 s.

@@ -4,6 +4,8 @@ import (
 	"io"
 	"net/http"
 	"strings"
+
+	"github.com/holdpoint/holdpoint/internal/pace"
 )
 
 // maxWebhook is far above the few hundred bytes that a webhook has.
@@ -24,11 +26,14 @@ func (r *Relay) Webhook(rw http.ResponseWriter, request *http.Request) {
 		return
 	}
 	object := strings.HasSuffix(kind, "status_terminated") // archiving shows only in the session object
-	switch w, term := r.current(); {
-	case session == "":
-	case term != nil:
+	w, term := r.current()
+	if session != "" && term != nil {
 		w.announce(session, object)
-	case r.post(errand{Session: session, Object: object}) != nil:
+	} else if session != "" {
+		err = r.post(errand{Session: session, Object: object})
+	}
+	if err != nil {
+		w.complain(request.Context(), err)
 		http.Error(rw, "the store cannot be written", http.StatusServiceUnavailable)
 		return
 	}
@@ -37,5 +42,5 @@ func (r *Relay) Webhook(rw http.ResponseWriter, request *http.Request) {
 
 // announce has a session read because something says that it has moved.
 func (w *Watcher) announce(session string, object bool) {
-	w.wake(session, wish{priority: arrival, news: true, owed: true, object: object})
+	w.wake(session, wish{class: pace.Arrival, news: true, owed: true, object: object})
 }
