@@ -114,7 +114,7 @@ func searchedBetweenSends(t *testing.T, r *rig.Rig) {
 func TestSessionThatComesBackAfterA404IsGatedAgain(t *testing.T) {
 	r := start(t)
 	s := followed(t, r)
-	lift := r.Sim.Inject(simulator.RequestFault{Status: 404})
+	lift := r.Sim.Inject(simulator.RequestFault{Session: s.ID, Status: 404})
 	r.AwaitException(call.CauseGap)
 	lift()
 	r.Await(s.Attempt(allowed)[0], call.RuleAllowed, call.StateReconciled)
