@@ -117,6 +117,7 @@ func (g *Gate) Instruct(user, session, message string) (send Send, err error) {
 			return Refusal("A message needs a confirmed account with a role in this session's workflow.")
 		}
 		send = o.instruct(l, call.Instruction{By: user, Message: message})
+		o.lapseAfterMessage(l)
 		return nil
 	})
 	return send, err

@@ -29,6 +29,7 @@ type Step struct {
 	Lookups  []store.CallKey // calls whose allows wait for LookUp
 	ResendAt time.Time       // when a read of history could justify another attempt; zero if none is in view
 	Urgent   bool            // a call waits on a read of history, or one could reveal a bypass
+	MayStop  bool            // a read of history could confirm a bypass that stops the session
 	Reread   bool            // history has something that the stream does not give
 	Running  bool
 
@@ -76,9 +77,7 @@ func (g *Gate) Streamed(session string, events []wire.Event, writes *pace.Limite
 			}
 		}
 		for _, c := range l.Touched() {
-			if !o.needsHistory(l, c) {
-				o.judgeAfterwards(l, c)
-			}
+			step.MayStop = step.MayStop || o.mayStop(l, c)
 			step.Urgent = step.Urgent || c.Seq == 0 && !c.Gap
 			if c.Alarming() {
 				step.Reread = true
@@ -247,7 +246,7 @@ func (r *Read) Finish(end Ending) (step Step, err error) {
 			if p.Call == p.Event {
 				o.judge(l, l.Call(p.Call))
 			}
-			o.judgeAfterwards(l, l.Call(p.Call))
+			o.judgeProven(l, p)
 			o.trace(l, l.Call(p.Call))
 		}
 		step = Step{Added: found.Added + found.Conflicts, Running: l.Status == wire.Running, Ended: l.Ended() != "", Behind: l.Behind, Blind: end.Blind}

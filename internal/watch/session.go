@@ -98,8 +98,8 @@ func (w *Watcher) wakeLocked(s *session, more wish) {
 
 // classOf is the class of a read that is wished for at the given one. The caller holds mu.
 func (s *session) classOf(wished pace.Class) pace.Class {
-	if s.signed && wished == pace.Answer {
-		return pace.Signed
+	if s.signed && wished >= pace.Answer {
+		return max(wished, pace.Signed)
 	}
 	return wished
 }

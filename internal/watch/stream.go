@@ -106,6 +106,8 @@ func (w *Watcher) streamed(ctx context.Context, s *session, events []wire.Event)
 			w.skew, s.streamedThrough = arrived.Sub(at), later(s.streamedThrough, at)
 		}
 		switch {
+		case step.MayStop:
+			w.wakeLocked(s, wish{class: pace.Interrupt})
 		case step.Urgent:
 			w.wakeLocked(s, wish{class: pace.Answer})
 		case step.Reread:
