@@ -74,7 +74,7 @@ type Custody struct {
 	Restores []Restored
 }
 
-// Origin returns the name of a key, which is the same for all keys of one log.
+// Origin returns the name of a key. It is the same for all keys of one log, until a restore that may have lost entries.
 func Origin(publicKey string) string {
 	name, _, _ := strings.Cut(publicKey, "+")
 	return name
@@ -84,6 +84,22 @@ func Origin(publicKey string) string {
 func GenerateSuccessor(publicKey string) (private, public string, err error) {
 	return note.GenerateKey(rand.Reader, Origin(publicKey))
 }
+
+// stem is the part of an origin that a restore keeps.
+func stem(publicKey string) string {
+	origin := Origin(publicKey)
+	return origin[:min(len(origin), len("holdpoint/")+6)]
+}
+
+// GenerateOffshoot returns a new key pair for a log that goes on from a backup of the one that
+// publicKey signs. The two histories can differ, so it has a new origin, which begins as the old one does.
+func GenerateOffshoot(publicKey string) (private, public string, err error) {
+	return note.GenerateKey(rand.Reader, stem(publicKey)+strings.ToLower(rand.Text()[:6]))
+}
+
+// Related reports whether two keys, or origins, are named as those of one log and its restores are.
+// Anyone can choose a name, so it proves nothing.
+func Related(a, b string) bool { return stem(a) == stem(b) }
 
 const endorsement = "holdpoint/key/v1\n%s\n%d\n%s\n"
 
@@ -140,7 +156,9 @@ func (c *Custody) nextKey(e Entry) (err error) {
 
 // endorsed returns the root at which the present key handed over to publicKey.
 func (c *Custody) endorsed(e Entry, publicKey string) (root Hash, err error) {
-	if Origin(publicKey) != Origin(c.Key()) || c.Has(publicKey) {
+	followsLoss := slices.ContainsFunc(c.Restores, func(r Restored) bool { return !r.Move && r.Entry == e.Seq-1 })
+	named := Origin(publicKey) == Origin(c.Key()) || followsLoss && Related(publicKey, c.Key())
+	if !named || c.Has(publicKey) {
 		return root, errors.New("its key is of another log, or was used before")
 	}
 	var n *note.Note
@@ -180,9 +198,24 @@ func (c *Custody) CheckRoots(rootAt func(size int64) (Hash, error)) error {
 // name. The key of a rotation that came later, or was lost, looks like that. So does a forger's.
 var ErrUnknownKey = errors.New("the checkpoint is signed by a key that this log has not had")
 
+// ErrOtherRestore is ErrUnknownKey for a checkpoint whose name is that of a restore which the log's
+// entries do not tell of: a later one, or another from a backup of the same log.
+var ErrOtherRestore = fmt.Errorf("%w, and is named as one from after another restore of this log", ErrUnknownKey)
+
+var errRetired = errors.New("its key was retired")
+
 // Open returns the checkpoint in signed if one of the log's keys signed it, and for no entry past
 // that key's retirement. With ErrUnknownKey it returns what the checkpoint claims.
-func (c *Custody) Open(signed []byte) (checkpoint Checkpoint, err error) {
+func (c *Custody) Open(signed []byte) (Checkpoint, error) {
+	checkpoint, _, err := c.open(signed)
+	if errors.Is(err, errRetired) {
+		return Checkpoint{}, err
+	}
+	return checkpoint, err
+}
+
+// open also returns the place in Keys of the key that signed, or -1.
+func (c *Custody) open(signed []byte) (checkpoint Checkpoint, signer int, err error) {
 	err = errors.New("the log names no key")
 	var other *note.UnverifiedNoteError
 	for i, k := range c.Keys {
@@ -190,14 +223,28 @@ func (c *Custody) Open(signed []byte) (checkpoint Checkpoint, err error) {
 			continue
 		}
 		if err == nil && i+1 < len(c.Keys) && checkpoint.Size > c.Keys[i+1].Entry {
-			return Checkpoint{}, fmt.Errorf("the checkpoint pins %d entries, and its key was retired after %d", checkpoint.Size, c.Keys[i+1].Entry)
+			err = fmt.Errorf("the checkpoint pins %d entries, and %w after %d", checkpoint.Size, errRetired, c.Keys[i+1].Entry)
 		}
-		return checkpoint, err
+		return checkpoint, i, err
 	}
-	if other != nil {
-		if claimed, err := parseCheckpoint(other.Note.Text, Origin(c.Key())); err == nil {
-			return claimed, ErrUnknownKey
-		}
+	if other == nil {
+		return Checkpoint{}, -1, err
 	}
-	return Checkpoint{}, err
+	origin, _, _ := strings.Cut(other.Note.Text, "\n")
+	claimed, unreadable := parseCheckpoint(other.Note.Text, origin)
+	switch {
+	case unreadable != nil || !Related(origin, c.Key()):
+		return Checkpoint{}, -1, err
+	case slices.ContainsFunc(c.Keys, func(k SigningKey) bool { return Origin(k.Public) == origin }):
+		return claimed, -1, ErrUnknownKey
+	}
+	return claimed, -1, ErrOtherRestore
+}
+
+// keyAt returns the place in Keys of the key that was in force when an entry was added.
+func (c *Custody) keyAt(seq int64) (i int) {
+	for i+1 < len(c.Keys) && c.Keys[i+1].Entry < seq {
+		i++
+	}
+	return i
 }

@@ -68,18 +68,25 @@ func (h Held) Check(publicKey string, size int64, rootAt func(size int64) (Hash,
 // Check compares a held checkpoint with a log of the given size, whose root at any smaller size
 // rootAt returns.
 func (c *Custody) Check(h Held, size int64, rootAt func(size int64) (Hash, error)) (Checkpoint, error) {
-	held, err := c.Open(h.Signed)
-	if err != nil {
-		err = fmt.Errorf("%s is damaged, or is of another log, or this log was made anew with another key: %w", h.Name, err)
-	} else {
+	held, signer, err := c.open(h.Signed)
+	if err == nil {
 		err = h.compare(held, size, rootAt)
+	} else {
+		err = fmt.Errorf("%s is damaged, or is of another log, or this log was made anew with another key: %w", h.Name, err)
 	}
-	if errors.Is(err, ErrRewritten) || errors.Is(err, ErrUnknownKey) {
-		for _, r := range c.Restores {
-			if !r.Move && held.Size > r.Entry && !held.Published.IsZero() && held.Published.Before(r.Time) {
-				return held, &LostError{h.Name, held, r}
-			}
+	retired := errors.Is(err, errRetired)
+	if !retired && !errors.Is(err, ErrRewritten) && !errors.Is(err, ErrUnknownKey) {
+		return held, err
+	}
+	for _, r := range c.Restores {
+		inLostTime := !r.Move && held.Size > r.Entry && !held.Published.IsZero() && held.Published.Before(r.Time)
+		keyOfThatTime := signer < 0 || signer == c.keyAt(r.Entry)
+		if inLostTime && keyOfThatTime {
+			return held, &LostError{h.Name, held, r}
 		}
+	}
+	if retired { // what it claims counts for nothing
+		return Checkpoint{}, err
 	}
 	return held, err
 }
