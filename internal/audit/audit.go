@@ -25,6 +25,10 @@ const (
 	MaxSample     = 200
 )
 
+// Edition numbers the rules by which a review is compiled. Under edition 0, a review took in a
+// signature on a call only with the call, and no notes.
+const Edition = 1
+
 // Review is the body of an entry of evidence.KindAudit.
 type Review struct {
 	service.Heading
@@ -59,13 +63,14 @@ type identity struct {
 	kind  Kind
 	entry int64
 	id    string
+	time  int64
 }
 
 func (i Item) identity() identity {
-	if i.Call != "" && i.Kind != FastApproval && i.Kind != StandIn && i.Kind != Refused {
-		return identity{i.Kind, 0, i.Session + " " + i.Call} // a second copy of its event moves a call's entry
+	if i.Kind == Retry || i.Kind == Reserved || i.Kind == Unanswered {
+		return identity{kind: i.Kind, id: i.Session + " " + i.Call} // a second copy of its event moves a call's entry
 	}
-	return identity{i.Kind, i.Entry, i.Exception}
+	return identity{i.Kind, i.Entry, i.Exception + i.Account, i.Time.UnixMicro()}
 }
 
 // ErrNothingLate is returned by Addendum when there is nothing to add.
@@ -89,7 +94,7 @@ func Freeze(ctx context.Context, g *gate.Gate, user string, scope service.Scope,
 		if review.Title, err = title(ctx, r, scope); err != nil {
 			return err
 		}
-		return review.compile(ctx, r, map[identity]bool{})
+		return review.compile(ctx, r, before{})
 	})
 	if err != nil {
 		return 0, err
@@ -110,19 +115,19 @@ func Addendum(ctx context.Context, g *gate.Gate, user string, entry int64) (int6
 		if err != nil {
 			return err
 		}
-		earlier, listed := append(store.Documents{first}, all.Following(entry)...), map[identity]bool{}
+		earlier, seen := all.Family(first), before{listed: map[identity]bool{}}
 		for _, d := range earlier {
 			var review Review
 			if err := r.ReadDocument(ctx, d, &review); err != nil {
 				return err
 			}
 			for _, item := range review.Items {
-				listed[item.identity()] = true
+				seen.listed[item.identity()] = true
 			}
-			late.Since, late.Draw.Size = review.Entries, review.Draw.Size
+			late.Since, late.Draw.Size, seen.edition = review.Entries, review.Draw.Size, review.Edition
 		}
 		late.Scope, late.Title = first.Scope, fmt.Sprintf("%s, addendum %d", first.Title, len(earlier))
-		return late.compile(ctx, r, listed)
+		return late.compile(ctx, r, seen)
 	})
 	if err != nil {
 		return 0, err
@@ -138,27 +143,35 @@ func (v *Review) Calls() int {
 	return v.Census.Calls.Total + v.Census.Custom.Total + v.Census.NoPermission
 }
 
+// before is what an addendum knows of the review's earlier documents.
+type before struct {
+	listed  map[identity]bool
+	edition int // of the last of them
+}
+
 // compiler gathers a review's items.
 type compiler struct {
 	*Review
 	state  *service.State
-	listed map[identity]bool
+	before before
 
 	signed map[string]*signer // by user
 	raised map[string]bool    // the exceptions of the scope's calls
 	joined map[string]bool    // the sessions that have come into the scope's workflow since the document before
-	first  int64              // the earliest entry of those calls; 0 if there are none
+
+	approvals []approval
 }
 
-func (v *Review) compile(ctx context.Context, r store.Reader, listed map[identity]bool) (err error) {
-	c := compiler{Review: v, listed: listed, signed: map[string]*signer{}, raised: map[string]bool{}}
+func (v *Review) compile(ctx context.Context, r store.Reader, seen before) (err error) {
+	v.Edition = Edition
+	c := compiler{Review: v, before: seen, signed: map[string]*signer{}, raised: map[string]bool{}}
 	if v.Entries, err = r.Size(ctx); err != nil {
 		return err
 	}
 	if c.state, err = r.Service(ctx); err != nil {
 		return err
 	}
-	if v.Since != 0 && v.Workflow != "" {
+	if v.Since != 0 {
 		if c.joined, err = r.JoinedSince(ctx, v.Workflow, v.Since); err != nil {
 			return err
 		}
@@ -169,11 +182,13 @@ func (v *Review) compile(ctx context.Context, r store.Reader, listed map[identit
 	}
 	// Nobody sees the seed or its sample until both are in the log, so no draw can be thrown away.
 	v.Behind, v.Draw.Seed = coverage.Behind, rand.Text()
-	for _, gather := range []func(context.Context, store.Reader) error{c.calls, c.refusals, c.exceptions, c.service, c.otherReviews} {
+	steps := []func(context.Context, store.Reader) error{c.calls, c.otherCalls, c.refusals, c.exceptions, c.service, c.otherReviews}
+	for _, gather := range steps {
 		if err := gather(ctx, r); err != nil {
 			return err
 		}
 	}
+	c.fastApprovals()
 	c.signers()
 	closed := func(item Item) int {
 		if item.Open {
@@ -182,7 +197,8 @@ func (v *Review) compile(ctx context.Context, r store.Reader, listed map[identit
 		return 1
 	}
 	slices.SortFunc(v.Items, func(a, b Item) int {
-		return cmp.Or(a.Kind.rank()-b.Kind.rank(), cmp.Compare(a.Cause, b.Cause), closed(a)-closed(b), cmp.Compare(a.Entry, b.Entry), cmp.Compare(a.Exception, b.Exception))
+		return cmp.Or(a.Kind.rank()-b.Kind.rank(), cmp.Compare(a.Cause, b.Cause), closed(a)-closed(b), cmp.Compare(a.Entry, b.Entry),
+			cmp.Compare(a.Exception, b.Exception), a.Time.Compare(b.Time), cmp.Compare(a.Account, b.Account))
 	})
 	slices.SortFunc(v.Parties, slices.Compare)
 	return nil
@@ -195,7 +211,7 @@ func (c *compiler) fresh(session string, entry int64) bool {
 
 // add lists an item, unless an earlier document of the review has.
 func (c *compiler) add(item Item) {
-	if c.listed[item.identity()] {
+	if c.before.listed[item.identity()] {
 		return
 	}
 	item.Parties = slices.DeleteFunc(item.Parties, func(user string) bool { return c.state.Accounts[user] == nil })

@@ -155,6 +155,18 @@ func TestEachWarningSignIsFoundAndNothingElse(t *testing.T) {
 			_, err := d.Identity.Reinvite("owner")
 			d.Must(err)
 		}, kinds{audit.RoleChange: 2}},
+		"a suspension, and its end": {func(d *desk) {
+			d.Must(d.Identity.Suspend("lead"))
+			d.Must(d.Identity.Reinstate("lead"))
+		}, kinds{audit.RoleChange: 2}},
+		"a grant that runs out": {func(d *desk) {
+			d.Must(d.Identity.Grant("lead", service.Grant{Role: "qa", Until: d.Store.Now().Add(day)}))
+			d.Pass(2 * day)
+			d.Must(d.Identity.Rename("lead", "Head of QA", ""))
+		}, kinds{audit.RoleChange: 2}},
+		"a change of prices": {func(d *desk) {
+			d.Must(d.Gate.SetPrices(service.Prices{From: d.Store.Now(), SessionHour: 1, Source: "The contract"}))
+		}, kinds{audit.PriceChange: 1}},
 		"a lockout": {func(d *desk) {
 			for range 5 {
 				_ = d.Identity.Authenticate(d.t.Context(), "lead", "lead", "not the password")
@@ -319,7 +331,7 @@ func TestLateEventsGoIntoOneAddendumEach(t *testing.T) {
 		d.late(d.Session(), "sevt_denied", gatetest.Denied)
 		waiting.Sign("qa", wire.Deny, "Too old.")
 		second, late := d.read(addendum(first.Entry))
-		d.lists(late, kinds{audit.Exception: 1, audit.Decisions: 1})
+		d.lists(late, kinds{audit.Exception: 1, audit.Carried: 1})
 		if late.Calls() != 2 || late.Census.Calls.Classes[call.ServerDenied] != 1 || len(late.Sample) != 1 || late.Sample[0].Call != "sevt_allowed" {
 			t.Errorf("the addendum has %+v and the sample %v", late.Census, late.Sample)
 		}
@@ -349,6 +361,9 @@ func TestASessionThatJoinsTheWorkflowLateBringsItsCalls(t *testing.T) {
 
 		d.Start(gatetest.Policy+"workflows: [{name: labels, agents: [agent_clerk]}]\n", false)
 		d.Attempt(session, "search", `{}`, gatetest.Asks)
+		if n, err := audit.LateCalls(t.Context(), d.Store.Reader, first); n != 2 || d.gaps().Late[first.Entry] != 1 {
+			t.Errorf("%d calls are known to be late, and these decisions: %+v: %v", n, d.gaps(), err)
+		}
 		_, late := d.read(audit.Addendum(t.Context(), d.Gate, "qa", first.Entry))
 		if late.Calls() != 2 || len(late.Sample) != 1 || late.Sample[0].Call != allowed.ID || len(late.Parties) != 1 {
 			t.Errorf("the addendum has %d calls, the sample %v and the parties %v", late.Calls(), late.Sample, late.Parties)

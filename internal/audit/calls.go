@@ -3,29 +3,22 @@ package audit
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/service"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
-const (
-	retryWithin = 24 * time.Hour
-	veryFast    = 10 * time.Second
-)
+const retryWithin = 24 * time.Hour
 
 // calls goes through the scope's calls once, for the census, the sample and their warning signs.
 func (c *compiler) calls(ctx context.Context, r store.Reader) error {
 	c.Census = call.NewCensus()
 	sample, denied := sampler{Draw: &c.Draw}, denials{}
-	var approvals []approval
 	erased := map[int64]int{} // calls, by the signature that erased them
 	// A retry in the period can follow a denial from before it.
 	wider := c.Scope
@@ -37,12 +30,13 @@ func (c *compiler) calls(ctx context.Context, r store.Reader) error {
 		if denied.note(k); !c.Period.Contains(k.When()) {
 			return
 		}
-		if c.first = min(cmp.Or(c.first, k.Seq), k.Seq); c.fresh(k.Session, k.Seq) {
+		if c.fresh(k.Session, k.Seq) {
 			c.Census.Add(k.Custom(), k.Class, k.ReasonCode, 1)
 		}
 		for _, id := range k.Raised {
 			c.raised[id] = true
 		}
+		c.signaturesOf(k)
 		if k.Erased != nil {
 			erased[k.Erased.Signature]++
 			return
@@ -51,12 +45,28 @@ func (c *compiler) calls(ctx context.Context, r store.Reader) error {
 			sample.offer(k)
 		}
 		c.signsOf(k, retry)
-		approvals = append(approvals, c.signaturesOf(k)...)
 	})
 	c.Sample = sample.drawn
 	c.Census.Share()
-	c.fastApprovals(approvals)
 	return cmp.Or(err, c.erasures(ctx, r, erased))
+}
+
+// otherCalls lists what was decided in the period about calls from outside it.
+func (c *compiler) otherCalls(ctx context.Context, r store.Reader) error {
+	return r.EachCallBeside(ctx, c.Scope, func(k *call.Call) {
+		c.signaturesOf(k)
+		if d := k.Decision; d != nil && d.By != call.ByHuman && c.Period.Contains(d.Time) {
+			c.add(Item{
+				Kind: Unanswered, Entry: d.Seq, Time: d.Time, Session: k.Session, Call: k.ID,
+				Text: fmt.Sprintf("The call to %s had waited since %s. Holdpoint decided to %s it, with no person: %s", k.Tool, c.day(k.When()), d.Result, d.Why),
+			})
+		}
+	})
+}
+
+// day names the day of t in the period's zone.
+func (c *compiler) day(t time.Time) string {
+	return t.In(c.Period.Until.Location()).Format("2 January 2006")
 }
 
 // erasures says which of the calls the review counts, and can neither sample nor look into.
@@ -143,79 +153,20 @@ func (d denials) retried(k *call.Call) (how string) {
 	return how
 }
 
-// approval is an item that is listed only if it came very fast.
-type approval struct {
-	Item
-	tool   string
-	waited time.Duration
-}
-
-func (c *compiler) signaturesOf(k *call.Call) (approvals []approval) {
-	for _, s := range slices.Concat(k.Lapsed, k.Signatures) {
-		if c.count(k.Session, s); s.Decision != evidence.Allow {
-			continue
-		}
-		item := Item{Kind: FastApproval, Entry: s.Seq, Time: s.Time, Session: k.Session, Call: k.ID, Parties: []string{s.User}}
-		since := k.Time
-		if k.Summoned.Seq != 0 && k.Summoned.Seq < s.Seq {
-			since = k.Summoned.Time
-		}
-		approvals = append(approvals, approval{item, k.Tool.String(), s.Time.Sub(since)})
-		if s.For != "" {
-			item.Kind, item.Text = StandIn, fmt.Sprintf("%s approved %s as %s, standing in for %s.", c.name(s.User), k.Tool, s.Role, s.For)
-			c.add(item)
-		}
-	}
-	return approvals
-}
-
-func (c *compiler) fastApprovals(all []approval) {
-	slices.SortFunc(all, func(a, b approval) int { return cmp.Compare(a.Entry, b.Entry) })
-	previous := map[string]time.Time{}
-	for _, a := range all {
-		user := a.Parties[0]
-		took, after := a.waited, "it came to wait"
-		if last, ok := previous[user]; ok && a.Time.Sub(last) < took {
-			took, after = a.Time.Sub(last), "their approval before it"
-		}
-		if previous[user] = a.Time; took < veryFast {
-			a.Text = fmt.Sprintf("%s approved %s %.1f s after %s.", c.name(user), a.tool, took.Seconds(), after)
-			c.add(a.Item)
-		}
-	}
-}
-
-// refusals lists the attempts to decide the scope's calls that were turned away.
-func (c *compiler) refusals(ctx context.Context, r store.Reader) error {
-	if c.first == 0 {
-		return nil
-	}
-	entries, err := r.Refusals(ctx, c.first)
-	if err != nil {
-		return err
-	}
-	for _, e := range entries {
-		var refusal call.Refusal
-		k, err := r.Call(ctx, e.Session, e.Key)
-		if errors.Is(err, store.ErrNotFound) {
-			continue
-		}
-		if err := cmp.Or(err, json.Unmarshal(e.Data, &refusal)); err != nil {
+// exceptions lists those that the scope's calls raised, whenever that was, and those that happened,
+// were settled or stood open in its period. For a record, those are the ones that its calls raised.
+func (c *compiler) exceptions(ctx context.Context, r store.Reader) error {
+	onRecord := map[string]bool{}
+	if c.Record != "" {
+		err := r.EachCallIn(ctx, service.Scope{Workflow: c.Workflow, Record: c.Record}, func(k *call.Call) {
+			for _, id := range k.Raised {
+				onRecord[id] = true
+			}
+		})
+		if err != nil {
 			return err
 		}
-		if store.Holds(c.Scope, k) {
-			c.add(Item{
-				Kind: Refused, Entry: e.Seq, Time: e.Time, Session: k.Session, Call: k.ID, Parties: []string{refusal.User},
-				Text: fmt.Sprintf("%s tried to decide %s, and was told: %s", c.name(refusal.User), k.Tool, refusal.Cause),
-			})
-		}
 	}
-	return nil
-}
-
-// exceptions lists those that the scope's calls raised, whenever that was, and those that happened,
-// were settled or stood open in its period.
-func (c *compiler) exceptions(ctx context.Context, r store.Reader) error {
 	return r.EachException(ctx, c.Workflow, func(x *call.Exception) {
 		item := Item{Kind: Exception, Entry: x.Latest.Seq, Time: x.Latest.Time, Session: x.Session, Exception: x.ID, Cause: x.Cause, Open: x.Open(), Text: x.Summary}
 		if x.Count > 1 {
@@ -227,60 +178,13 @@ func (c *compiler) exceptions(ctx context.Context, r store.Reader) error {
 			closed, item.Parties = s.Time, []string{s.User}
 			item.Text += fmt.Sprintf(" %s closed it as %s.", c.name(s.User), map[string]string{evidence.Accept: "acceptable", evidence.Correct: "corrected"}[s.Decision])
 		}
-		if !c.raised[x.ID] && (c.Record != "" || !c.Meets(x.Opened.Time, closed)) {
+		stoodOpen := (c.Record == "" || onRecord[x.ID]) && c.Meets(x.Opened.Time, closed)
+		if !c.raised[x.ID] && !stoodOpen {
 			return
 		}
 		c.add(item)
 		for _, s := range x.Dispositions {
-			if c.Period.Contains(s.Time) {
-				c.count(x.Session, s)
-			}
+			c.count(x.Session, s, c.Record == "" || c.raised[x.ID])
 		}
 	})
-}
-
-// signer is what one person decided.
-type signer struct {
-	latest                           evidence.Signature
-	approvals, denials, dispositions int
-}
-
-func (c *compiler) count(session string, s evidence.Signature) {
-	if !c.fresh(session, s.Seq) {
-		return
-	}
-	who := c.signed[s.User]
-	if who == nil {
-		who = &signer{}
-		c.signed[s.User] = who
-	}
-	if s.Seq > who.latest.Seq {
-		who.latest = s
-	}
-	switch s.Decision {
-	case evidence.Allow:
-		who.approvals++
-	case evidence.Deny:
-		who.denials++
-	default:
-		who.dispositions++
-	}
-}
-
-// signers gives each person's decisions an item, so that someone else's signature must cover them.
-func (c *compiler) signers() {
-	for user, who := range c.signed {
-		var parts []string
-		for i, n := range []int{who.approvals, who.denials, who.dispositions} {
-			if noun := []string{"approval", "denial", "disposition"}[i]; n == 1 {
-				parts = append(parts, "1 "+noun)
-			} else if n > 1 {
-				parts = append(parts, fmt.Sprintf("%d %ss", n, noun))
-			}
-		}
-		c.add(Item{
-			Kind: Decisions, Entry: who.latest.Seq, Time: who.latest.Time, Account: user, Parties: []string{user},
-			Text: c.name(user) + " signed " + strings.Join(parts, ", ") + ".",
-		})
-	}
 }

@@ -16,11 +16,15 @@ const (
 	Refused      Kind = "refused_signing"
 	Reserved     Kind = "reserved_attempt"
 	Unanswered   Kind = "unanswered"
+	Carried      Kind = "across_periods"
+	IssueNoted   Kind = "issue_noted"
 	RoleChange   Kind = "role_change"
 	Lockout      Kind = "lockout"
 	Stop         Kind = "emergency_stop"
 	Unsigned     Kind = "unsigned_policy"
 	PolicyChange Kind = "policy_change"
+	PriceChange  Kind = "price_change"
+	Pilot        Kind = "pilot_signature"
 	Downtime     Kind = "downtime"
 	Observing    Kind = "observing"
 	Upkeep       Kind = "clock_or_reindex"
@@ -43,17 +47,28 @@ var Signs = []Sign{
 	{Refused, "Refused attempts to decide", "Someone tried to decide a call, and was turned away."},
 	{Reserved, "Attempts at reserved actions", "An agent tried what only a person may do, and was denied."},
 	{Unanswered, "Asks that nobody answered", "Expired, denied by a stop, closed first, or still waiting."},
-	{RoleChange, "Role changes", "An account was added, disabled or reset, or its roles changed."},
+	{Carried, "Decisions across the period's ends", "Signed in the period on a call from outside it, or the reverse."},
+	{IssueNoted, "Notes that found issues", "Signed in the period, on the output of any call."},
+	{RoleChange, "Role changes", "An account was added, confirmed, suspended, disabled or reset, or its roles changed or ran out."},
 	{Lockout, "Lockouts", "An account was locked after failed attempts, or unlocked."},
 	{Stop, "Emergency stops", "Each stop in force, and each release."},
 	{Unsigned, "Unsigned policy changes", "A policy came into force from the host, with no signatures."},
 	{PolicyChange, "Signatures on policies", "Each adoption, approval and rejection."},
+	{PriceChange, "Price changes", "The prices behind the cost figures were set."},
+	{Pilot, "Signatures on pilots", "Each signature on a plan or a result."},
 	{Downtime, "Downtime", "Holdpoint did not run, or could not reach the platform."},
 	{Observing, "Time spent only observing", "Holdpoint recorded calls, and answered none."},
 	{Upkeep, "Clock changes and reindexing", "The server's clock stepped back or stood apart, or the indexes were rebuilt."},
 	{Retention, "Retention periods, holds and erasures", "Each signature on a period or an erasure, and each hold and release."},
 	{Erased, "Erased calls", "They are counted, but are in no sample and show no warning sign."},
 	{Refrozen, "Earlier reviews of the same calls", "Each drew a sample of its own."},
+}
+
+// Signs lists the warning signs that the review looked for when it was frozen.
+func (v *Review) Signs() []Sign {
+	return slices.DeleteFunc(slices.Clone(Signs), func(s Sign) bool {
+		return v.Edition == 0 && slices.Contains([]Kind{Carried, IssueNoted, PriceChange, Pilot}, s.Kind)
+	})
 }
 
 func (k Kind) rank() int {

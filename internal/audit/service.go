@@ -8,7 +8,6 @@ import (
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/fold"
-	"github.com/holdpoint/holdpoint/internal/gate"
 	"github.com/holdpoint/holdpoint/internal/service"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
@@ -18,15 +17,20 @@ import (
 type history struct {
 	*compiler
 	accounts map[string]service.Account
-	lasting  map[string]Item // what has begun and not ended: the outage, the observing, each stop
+	since    map[string]time.Time // when each account last changed
+	lasting  map[string]Item      // what has begun and not ended: the outage, the observing, each stop
 }
 
 func (c *compiler) service(ctx context.Context, r store.Reader) error {
-	h := history{c, map[string]service.Account{}, map[string]Item{}}
+	h := history{c, map[string]service.Account{}, map[string]time.Time{}, map[string]Item{}}
 	err := r.EachServiceEntry(ctx, 0, []string{
 		service.KindAccount, service.KindAccess, service.KindPolicy, service.KindStop, service.KindStart,
-		service.KindOutage, service.KindRestore, service.KindKey, service.KindClock, service.KindReindex, service.KindHold, evidence.KindSignature,
+		service.KindOutage, service.KindRestore, service.KindKey, service.KindClock, service.KindReindex, service.KindHold,
+		service.KindPrices, evidence.KindSignature,
 	}, h.next)
+	for _, a := range h.accounts {
+		h.ranOut(a, h.Frozen)
+	}
 	for what := range h.lasting {
 		h.end(what, time.Time{})
 	}
@@ -40,6 +44,8 @@ func (h history) next(e evidence.Entry) error {
 	switch e.Kind {
 	case service.KindAccount:
 		return fold.With(e, func(a service.Account) {
+			h.ranOut(h.accounts[a.User], e.Time)
+			a.Entry, h.since[a.User] = e.Seq, e.Time
 			if change := h.changed(a); change != "" {
 				h.at(item(RoleChange, fmt.Sprintf("%s %s. Its roles: %s.", h.name(a.By), change, service.Describe(a.Grants)), a.User, a.By), a.User, 0)
 			}
@@ -97,6 +103,8 @@ func (h history) next(e evidence.Entry) error {
 		return fold.With(e, func(hold service.Hold) {
 			h.at(item(Retention, fmt.Sprintf("%s put a hold on %s, with the reason %q.", h.name(hold.By), hold.Scope(), hold.Reason), hold.By), "", 0)
 		})
+	case service.KindPrices:
+		return fold.With(e, func(p service.Prices) { h.at(item(PriceChange, "PRICES"), "", 0) })
 	case service.KindReindex:
 		h.at(item(Upkeep, "The indexes were rebuilt from the log."), "", 0)
 		return nil
@@ -108,6 +116,11 @@ func (h history) next(e evidence.Entry) error {
 		h.at(item(Stop, fmt.Sprintf("%s released the stop of entry %d.", h.name(s.User), s.Subject.Entry), s.User), "", s.Subject.Entry)
 	case evidence.ActRetention, evidence.ActErase, evidence.ActReleaseHold:
 		h.at(item(Retention, fmt.Sprintf("%s signed entry %d. %s.", h.name(s.User), s.Subject.Entry, s.Meaning), s.User), "", 0)
+	case evidence.ActConfirm:
+		holder := s.Subject.Account
+		h.at(item(RoleChange, fmt.Sprintf("%s confirmed who holds the account of %s.", h.name(s.User), h.name(holder)), s.User, holder), holder, 0)
+	case evidence.ActPlan, evidence.ActPilot:
+		h.at(item(Pilot, fmt.Sprintf("%s signed entry %d. %s.", h.name(s.User), s.Subject.Entry, s.Meaning), s.User), "", s.Subject.Entry)
 	case evidence.ActPolicy:
 		h.at(item(PolicyChange, fmt.Sprintf("%s signed %q on the policy %.12s.", h.name(s.User), s.Decision, s.Subject.Policy), s.User), "", s.Subject.Entry)
 	}
@@ -144,6 +157,20 @@ func (h history) end(what string, at time.Time) {
 	h.add(item)
 }
 
+// ranOut lists the grants that reached their end while the account stood as a, which was until a time.
+func (h history) ranOut(a service.Account, until time.Time) {
+	ended := map[time.Time][]service.Grant{}
+	for _, g := range a.Grants {
+		if !a.Disabled && g.Until.After(h.since[a.User]) && !g.Until.After(until) {
+			ended[g.Until.UTC()] = append(ended[g.Until.UTC()], g)
+		}
+	}
+	for at, grants := range ended {
+		text := fmt.Sprintf("For %s, this ran out: %s.", h.name(a.User), service.Describe(grants))
+		h.at(Item{Kind: RoleChange, Entry: a.Entry, Time: at, Text: text}, a.User, 0)
+	}
+}
+
 // changed says what was done to an account, if that bears on who can do what.
 func (h history) changed(a service.Account) string {
 	before, known := h.accounts[a.User]
@@ -154,6 +181,10 @@ func (h history) changed(a service.Account) string {
 		return "added the account" + whose
 	case a.Disabled && !before.Disabled:
 		return "disabled the account" + whose
+	case a.Suspended && !before.Suspended:
+		return "suspended the account" + whose
+	case before.Suspended && !a.Suspended:
+		return "reinstated the account" + whose
 	case before.Enrolled && !a.Enrolled:
 		return "reset the account" + whose
 	case !slices.EqualFunc(before.Grants, a.Grants, func(x, y service.Grant) bool { return x.Same(y) && x.Until.Equal(y.Until) }):
@@ -171,15 +202,19 @@ func (c *compiler) otherReviews(ctx context.Context, r store.Reader) error {
 	}
 	all, err := r.Documents(ctx, 0, evidence.KindAudit)
 	for _, d := range all.Following(0) {
-		if c.Overlaps(d.Scope) {
-			conclusion := gate.Conclusion(c.state, d)
-			standing := map[string]string{"": "was not closed", evidence.NoIssues: "found no issues", evidence.Issues: "found issues"}[conclusion]
-			item := Item{Kind: Refrozen, Entry: d.Entry, About: d.Entry, Time: d.Frozen, Text: fmt.Sprintf("%s froze the review %q, which %s.", c.name(d.By), d.Title, standing)}
-			if conclusion == "" {
-				item.Text, item.Parties = item.Text+" "+c.name(c.By)+" then drew a new sample.", []string{c.By}
-			}
-			c.add(item)
+		if !c.Overlaps(d.Scope) {
+			continue
 		}
+		found, err := FindingOf(ctx, r, c.state, all.Family(d))
+		if err != nil {
+			return err
+		}
+		text := fmt.Sprintf("%s froze the review %q, %s.", c.name(d.By), d.Title, found.words())
+		item := Item{Kind: Refrozen, Entry: d.Entry, About: d.Entry, Time: d.Frozen, Text: text}
+		if found.Open != nil {
+			item.Text, item.Parties = item.Text+" "+c.name(c.By)+" then drew a new sample.", []string{c.By}
+		}
+		c.add(item)
 	}
 	return err
 }

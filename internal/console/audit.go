@@ -78,10 +78,14 @@ func (c *console) audit(v *visit) error {
 			return err
 		}
 		page.filed, page.Waiting = filedAudit(state, d), unreviewed(state, d)
-		if err := page.list(ctx, r, v, state); err != nil || page.Only != nil {
+		gaps, err := audit.FindGaps(ctx, r, all)
+		if err != nil {
 			return err
 		}
-		if page.Family, err = auditRowOf(ctx, r, state, all, first); err != nil {
+		if page.Family, err = auditRowOf(ctx, r, state, all.Family(first), gaps); err != nil {
+			return err
+		}
+		if err := page.list(ctx, r, v, state); err != nil || page.Only != nil {
 			return err
 		}
 		if page.Drawn, err = c.drawnRows(ctx, r, v, d); err != nil {
@@ -110,7 +114,7 @@ func unreviewed(state *service.State, d *store.Document) string {
 func (p *auditPage) group() []*itemGroup {
 	p.Decisions = &itemGroup{Key: string(audit.Decisions), Label: "Decisions by people"}
 	byKey := map[string]*itemGroup{p.Decisions.Key: p.Decisions}
-	for _, sign := range audit.Signs {
+	for _, sign := range p.Review.Signs() {
 		byKey[string(sign.Kind)] = &itemGroup{Key: string(sign.Kind), Label: sign.Label, Rule: sign.Rule}
 		p.Signs = append(p.Signs, byKey[string(sign.Kind)])
 	}
@@ -184,6 +188,8 @@ func itemPath(item audit.Item) string {
 		return ""
 	case item.Kind == audit.Stop:
 		return fmt.Sprint("/stops/", item.About)
+	case item.Kind == audit.Pilot:
+		return fmt.Sprint("/pilots/", item.About)
 	case item.Kind == audit.Refrozen:
 		return fmt.Sprint("/audits/", item.About)
 	}

@@ -26,6 +26,7 @@ type auditsPage struct {
 	Cause     string
 	NoFreeze  gate.Refusal
 	Workflows []string
+	Gaps      audit.Gaps
 	Rows      []auditRow
 	Pager     pager
 }
@@ -40,11 +41,22 @@ type auditRow struct {
 	filed
 	Addenda []filed
 	Late    int // calls that none of them covers
+	Missed  int // decisions that are in no review, and that an addendum would take in
+	Found   audit.Finding
+}
+
+// Latest is the review's conclusion, unless an addendum or a note has found issues since.
+func (r auditRow) Latest() badge {
+	later := r.Found.Issues != nil && r.Found.Issues.Follows != 0 || r.Found.Issues == nil && len(r.Found.Noted) > 0
+	if r.Standing.Signed && later {
+		return badge{"Issues found later", warn, true}
+	}
+	return r.Standing
 }
 
 // Unsettled reports whether something came late that nobody has finished reviewing.
 func (r auditRow) Unsettled() bool {
-	return r.Late > 0 || slices.ContainsFunc(r.Addenda, func(f filed) bool { return !f.Standing.Signed })
+	return r.Late+r.Missed > 0 || slices.ContainsFunc(r.Addenda, func(f filed) bool { return !f.Standing.Signed })
 }
 
 // LateIssues returns the addenda that were closed with issues found.
@@ -63,13 +75,15 @@ func filedAudit(state *service.State, d *store.Document) filed {
 	return filed{d, nameOf(state, d.By), standing}
 }
 
-func auditRowOf(ctx context.Context, r store.Reader, state *service.State, all store.Documents, d *store.Document) (row auditRow, err error) {
-	row.filed = filedAudit(state, d)
-	position := d.Entries
-	for _, addendum := range all.Following(d.Entry) {
-		row.Addenda, position = append(row.Addenda, filedAudit(state, addendum)), addendum.Entries
+func auditRowOf(ctx context.Context, r store.Reader, state *service.State, family store.Documents, gaps audit.Gaps) (row auditRow, err error) {
+	row.filed, row.Missed = filedAudit(state, family[0]), gaps.Late[family[0].Entry]
+	for _, addendum := range family[1:] {
+		row.Addenda = append(row.Addenda, filedAudit(state, addendum))
 	}
-	row.Late, err = r.CallsSince(ctx, d.Scope, position)
+	if row.Found, err = audit.FindingOf(ctx, r, state, family); err != nil {
+		return row, err
+	}
+	row.Late, err = audit.LateCalls(ctx, r, family[len(family)-1])
 	return row, err
 }
 
@@ -96,8 +110,11 @@ func (c *console) showAudits(v *visit, status int, page auditsPage) error {
 				return err
 			}
 		}
+		if page.Gaps, err = audit.FindGaps(ctx, r, all); err != nil {
+			return err
+		}
 		for _, d := range within(reviews, v.page()) {
-			row, err := auditRowOf(ctx, r, state, all, d)
+			row, err := auditRowOf(ctx, r, state, all.Family(d), page.Gaps)
 			if err != nil {
 				return err
 			}

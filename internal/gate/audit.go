@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/call"
 	"github.com/holdpoint/holdpoint/internal/service"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
@@ -53,15 +54,23 @@ func auditAuthority(ctx context.Context, r store.Reader, account *service.Accoun
 		{Decision: evidence.NoIssues, Meaning: what + ", which found no issues"},
 		{Decision: evidence.Issues, Meaning: what + ", which found issues"},
 	}
-	for _, drawn := range d.Sample {
+	noted, err := NotedIssues(ctx, r, d)
+	if len(noted) > 0 {
+		a.Choices, a.NoApprove = a.Choices[1:], "The latest note on a sampled call found issues, so the review cannot say that there are none."
+	}
+	return a, err
+}
+
+// NotedIssues returns the calls in a review's sample whose latest note found issues.
+func NotedIssues(ctx context.Context, r store.Reader, review *store.Document) (noted []*call.Call, err error) {
+	for _, drawn := range review.Sample {
 		c, err := r.Call(ctx, drawn.Session, drawn.Call)
 		if err != nil {
-			return Authority{}, err
+			return nil, err
 		}
 		if n := len(c.Notes); n > 0 && c.Notes[n-1].Decision == evidence.Issues {
-			a.Choices, a.NoApprove = a.Choices[1:], "The latest note on a sampled call found issues, so the review cannot say that there are none."
-			break
+			noted = append(noted, c)
 		}
 	}
-	return a, nil
+	return noted, nil
 }

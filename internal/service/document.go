@@ -59,6 +59,7 @@ type Heading struct {
 	Follows int64     `json:"follows,omitzero"`     // the entry of an addendum's review, or of a result's plan
 
 	// Of a review.
+	Edition int        `json:"edition,omitzero"`  // of the rules by which it was compiled; see audit.Edition
 	Parties [][]string `json:"parties,omitempty"` // each set of users whose own act one of its items is
 	Sample  []Drawn    `json:"sample,omitempty"`
 

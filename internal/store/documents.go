@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,6 +43,11 @@ func (all Documents) At(entry int64) (*Document, error) {
 // those that follow it are the reviews and plans themselves.
 func (all Documents) Following(entry int64) Documents {
 	return slices.DeleteFunc(slices.Clone(all), func(d *Document) bool { return d.Follows != entry })
+}
+
+// Family returns a review and then its addenda.
+func (all Documents) Family(review *Document) Documents {
+	return append(Documents{review}, all.Following(review.Entry)...)
 }
 
 // Documents returns the documents of the given kinds from an entry on.
@@ -103,16 +109,6 @@ func (r Reader) EachServiceEntry(ctx context.Context, from int64, kinds []string
 	})
 }
 
-// Holds reports whether c is in a scope.
-func Holds(s service.Scope, c *call.Call) bool {
-	return s.Period.Contains(c.When()) && InWorkflow(c.Workflow, s.Workflow) && (s.Record == "" || s.Record == c.RecordKey())
-}
-
-// Refusals returns the attempts to decide a call that were turned away, from an entry on.
-func (r Reader) Refusals(ctx context.Context, from int64) ([]evidence.Entry, error) {
-	return r.entries(ctx, `WHERE seq >= $1 AND kind = $2 AND `+unerased+` ORDER BY seq`, from, call.KindRefusal)
-}
-
 func inScope(s service.Scope) (condition string, args []any) {
 	w := where{terms: []string{`class <> ''`}}
 	w.within(s.Period, s.Workflow)
@@ -133,10 +129,14 @@ func (r Reader) CallsSince(ctx context.Context, s service.Scope, position int64)
 	return n, err
 }
 
-// JoinedSince returns the sessions that came into a workflow at a position of the log or later,
-// each with the calls that it had made before.
+// JoinedSince returns the sessions that began before a position of the log, and came into a workflow
+// there or later, each with the calls that it had made before.
 func (r Reader) JoinedSince(ctx context.Context, workflow string, position int64) (map[string]bool, error) {
-	assignments, err := r.entries(ctx, `WHERE kind = $1 AND `+unerased+` AND session IN (SELECT session FROM entries WHERE seq >= $2 AND kind = $1) ORDER BY seq`, call.KindAssignment, position)
+	if workflow == "" {
+		return map[string]bool{}, nil
+	}
+	assignments, err := r.entries(ctx, `WHERE kind = $1 AND `+unerased+`
+		AND session IN (SELECT session FROM sessions WHERE first < $2 AND last >= $2) ORDER BY seq`, call.KindAssignment, position)
 	joined := map[string]bool{}
 	for _, e := range assignments {
 		var a call.Assignment
@@ -147,6 +147,7 @@ func (r Reader) JoinedSince(ctx context.Context, workflow string, position int64
 			joined[e.Session] = e.Seq >= position
 		}
 	}
+	maps.DeleteFunc(joined, func(_ string, since bool) bool { return !since })
 	return joined, err
 }
 
@@ -158,11 +159,11 @@ func (r Reader) AnyCallBefore(ctx context.Context, s service.Scope, position int
 }
 
 // EachException visits the exceptions of the sessions in a workflow, or of all for the empty one.
-// visit must not read the store.
+// Of an import that has joined a session, it visits those that were signed. visit must not read the store.
 func (r Reader) EachException(ctx context.Context, workflow string, visit func(*call.Exception)) error {
-	w := where{terms: []string{`merged = 0`}}
+	w := where{terms: []string{`(merged = 0 OR EXISTS (SELECT 1 FROM entries e WHERE e.session = x.session AND e.key = x.id AND e.` + isSignature + `))`}}
 	w.within(period.Period{}, workflow)
-	return eachDoc(ctx, r.q, `SELECT doc FROM exceptions WHERE session IN (SELECT session FROM sessions WHERE `+strings.Join(w.terms, ` AND `)+`)`, w.args, visit)
+	return eachDoc(ctx, r.q, `SELECT x.doc FROM exceptions x JOIN sessions s ON s.session = x.session WHERE `+strings.Join(w.terms, ` AND `), w.args, visit)
 }
 
 func eachDoc[T any](ctx context.Context, q queryer, query string, args []any, visit func(*T)) error {

@@ -4,6 +4,7 @@ CREATE INDEX entries_by_session ON entries (session, seq);
 CREATE INDEX service_entries ON entries (kind, seq) WHERE session = '';
 -- Ids are random, so each new event rewrites a page of this one. It is kept as narrow as it can be.
 CREATE INDEX events_by_id ON entries (key) WHERE kind = 'event';
+CREATE INDEX IF NOT EXISTS signings_by_time ON entries (kind, time) WHERE kind = 'signature' OR kind = 'refusal';
 
 CREATE TABLE service (
     session TEXT NOT NULL,

@@ -1,0 +1,70 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/period"
+	"github.com/holdpoint/holdpoint/internal/service"
+)
+
+// These queries find what people did by when they did it, whenever the call was made.
+
+// SQLite uses the index signings_by_time only if a query repeats one of these.
+const (
+	isSignature = `kind = '` + evidence.KindSignature + `'`
+	isRefusal   = `kind = '` + call.KindRefusal + `'`
+)
+
+// Refusals returns the attempts to decide a call that were turned away.
+func (r Reader) Refusals(ctx context.Context) ([]evidence.Entry, error) {
+	return r.entries(ctx, `WHERE `+isRefusal+` AND `+unerased+` ORDER BY time, seq`)
+}
+
+// EachCallBeside visits the calls of a scope's workflow and record that EachCallIn leaves out, but
+// that were signed in its period, or had waited for people and may have been settled without them
+// in it. visit must not read the store.
+func (r Reader) EachCallBeside(ctx context.Context, s service.Scope, visit func(*call.Call)) error {
+	from, until := bounds(s.Period)
+	w := where{terms: []string{fmt.Sprintf(`(class = '' OR at < %d OR at >= %d) AND (session, id) IN (
+		SELECT session, key FROM entries WHERE %s AND time >= %[1]d AND time < %[2]d
+		UNION SELECT session, id FROM calls WHERE queued > 0 AND at < %[1]d AND class NOT IN ('%[4]s', '%[5]s'))`,
+		from, until, isSignature, call.HumanAllowed, call.HumanDenied)}}
+	w.within(period.Period{}, s.Workflow)
+	w.add(`record = ?`, s.Record)
+	return eachDoc(ctx, r.q, `SELECT doc FROM calls WHERE `+strings.Join(w.terms, ` AND `), w.args, visit)
+}
+
+// Signing is the entry of a signature on a call or an exception.
+type Signing struct {
+	evidence.Entry
+	Workflow  string    // of its session
+	Attempted time.Time // of its call; zero for a disposition
+}
+
+// EachSigning visits all that are not erased. visit must not read the store.
+func (r Reader) EachSigning(ctx context.Context, visit func(Signing) error) error {
+	const query = `SELECT ` + entryColumns + `,
+			coalesce((SELECT workflow FROM sessions s WHERE s.session = entries.session), ''),
+			coalesce((SELECT at FROM calls c WHERE c.session = entries.session AND c.id = entries.key), 0)
+		FROM entries WHERE ` + isSignature + ` AND session <> '' AND ` + unerased
+	var workflow string
+	var at int64
+	scan := entryScanner(&workflow, &at)
+	return each(ctx, r.q, query, nil, func(rows *sql.Rows) error {
+		e, err := scan(rows)
+		if err != nil {
+			return err
+		}
+		s := Signing{Entry: e, Workflow: workflow}
+		if at != 0 {
+			s.Attempted = time.UnixMicro(at)
+		}
+		return visit(s)
+	})
+}
