@@ -33,10 +33,15 @@ func listCalls(ctx context.Context, r store.Reader, in *callsRequest) (List[doss
 
 type queueRequest struct {
 	Paging
-	Owner string `query:"owner" doc:"A user name."`
+	Owner      string `query:"owner" doc:"A user name."`
+	Ungoverned bool   `query:"ungoverned" doc:"List the calls that wait in sessions outside every workflow, which Holdpoint does not answer."`
 }
 
 func listQueue(ctx context.Context, r store.Reader, in *queueRequest) (List[dossier.Summary], error) {
+	if in.Ungoverned {
+		calls, total, err := r.UngovernedQueue(ctx, in.page())
+		return listed(&in.Paging, mapped(calls, dossier.Summarize), total), err
+	}
 	calls, total, err := r.QueueOf(ctx, in.Owner, in.page())
 	return listed(&in.Paging, mapped(calls, dossier.Summarize), total), err
 }

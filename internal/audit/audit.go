@@ -227,6 +227,8 @@ func (c *compiler) name(user string) string {
 	switch a := c.state.Accounts[user]; {
 	case a != nil:
 		return a.Name + " (" + user + ")"
+	case user == service.System:
+		return "Holdpoint"
 	case user == service.Provider:
 		return "The identity provider"
 	case user == service.Host || user == "":

@@ -166,7 +166,7 @@ func TestEachWarningSignIsFoundAndNothingElse(t *testing.T) {
 		}, kinds{audit.RoleChange: 2}},
 		"a change of prices": {func(d *desk) {
 			d.Must(d.Gate.SetPrices(service.Prices{From: d.Store.Now(), SessionHour: 1, Source: "The contract"}))
-		}, kinds{audit.PriceChange: 1}},
+		}, kinds{audit.Setting: 1}},
 		"a lockout": {func(d *desk) {
 			for range 5 {
 				_ = d.Identity.Authenticate(d.t.Context(), "lead", "lead", "not the password")

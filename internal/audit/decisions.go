@@ -96,7 +96,7 @@ func (c *compiler) fastApprovals() {
 
 // refusals lists the attempts to decide that were turned away in the period, or about its calls.
 func (c *compiler) refusals(ctx context.Context, r store.Reader) error {
-	entries, err := r.Refusals(ctx)
+	entries, err := r.Refusals(ctx, 0)
 	if err != nil {
 		return err
 	}

@@ -23,7 +23,7 @@ const (
 	Stop         Kind = "emergency_stop"
 	Unsigned     Kind = "unsigned_policy"
 	PolicyChange Kind = "policy_change"
-	PriceChange  Kind = "price_change"
+	Setting      Kind = "setting_change"
 	Pilot        Kind = "pilot_signature"
 	Downtime     Kind = "downtime"
 	Observing    Kind = "observing"
@@ -54,7 +54,7 @@ var Signs = []Sign{
 	{Stop, "Emergency stops", "Each stop in force, and each release."},
 	{Unsigned, "Unsigned policy changes", "A policy came into force from the host, with no signatures."},
 	{PolicyChange, "Signatures on policies", "Each adoption, approval and rejection."},
-	{PriceChange, "Price changes", "The prices behind the cost figures were set."},
+	{Setting, "Changes of prices and settings", "The prices, the store's workspace, or what a signing login must show."},
 	{Pilot, "Signatures on pilots", "Each signature on a plan or a result."},
 	{Downtime, "Downtime", "Holdpoint did not run, or could not reach the platform."},
 	{Observing, "Time spent only observing", "Holdpoint recorded calls, and answered none."},
@@ -67,7 +67,7 @@ var Signs = []Sign{
 // Signs lists the warning signs that the review looked for when it was frozen.
 func (v *Review) Signs() []Sign {
 	return slices.DeleteFunc(slices.Clone(Signs), func(s Sign) bool {
-		return v.Edition == 0 && slices.Contains([]Kind{Carried, IssueNoted, PriceChange, Pilot}, s.Kind)
+		return v.Edition == 0 && slices.Contains([]Kind{Carried, IssueNoted, Setting, Pilot}, s.Kind)
 	})
 }
 

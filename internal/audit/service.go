@@ -26,7 +26,7 @@ func (c *compiler) service(ctx context.Context, r store.Reader) error {
 	err := r.EachServiceEntry(ctx, 0, []string{
 		service.KindAccount, service.KindAccess, service.KindPolicy, service.KindStop, service.KindStart,
 		service.KindOutage, service.KindRestore, service.KindKey, service.KindClock, service.KindReindex, service.KindHold,
-		service.KindPrices, evidence.KindSignature,
+		service.KindPrices, service.KindLogin, service.KindWorkspace, evidence.KindSignature,
 	}, h.next)
 	for _, a := range h.accounts {
 		h.ranOut(a, h.Frozen)
@@ -103,8 +103,14 @@ func (h history) next(e evidence.Entry) error {
 		return fold.With(e, func(hold service.Hold) {
 			h.at(item(Retention, fmt.Sprintf("%s put a hold on %s, with the reason %q.", h.name(hold.By), hold.Scope(), hold.Reason), hold.By), "", 0)
 		})
+	case service.KindLogin:
+		return fold.With(e, func(t service.LoginTerms) { h.at(item(Setting, "The host changed a setting. "+t.Words()), "", 0) })
+	case service.KindWorkspace:
+		return fold.With(e, func(w service.Workspace) { h.at(item(Setting, "The store was tied to the workspace "+w.ID+"."), "", 0) })
 	case service.KindPrices:
-		return fold.With(e, func(p service.Prices) { h.at(item(PriceChange, "PRICES"), "", 0) })
+		return fold.With(e, func(p service.Prices) {
+			h.at(item(Setting, "Someone on the host set the prices, from the source "+p.Source+"."), "", 0)
+		})
 	case service.KindReindex:
 		h.at(item(Upkeep, "The indexes were rebuilt from the log."), "", 0)
 		return nil

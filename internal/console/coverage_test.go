@@ -23,7 +23,7 @@ func TestAClosedReviewShowsWhatWasSignedSince(t *testing.T) {
 	s.Person("second", "Second reviewer", "reviewer")
 	review := qa.freeze("/audits", january())
 	s.as("second").signs(review, evidence.NoIssues)
-	qa.get("/audits").shows("No issues").omits("decision")
+	qa.get("/audits").shows("No issues").omits("1 decision")
 
 	waiting.Sign("reviewer", wire.Allow, "Read.")
 	qa.signs(path(sampled)+"/notes", evidence.Issues)

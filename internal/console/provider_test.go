@@ -36,6 +36,11 @@ func newFederation(t *testing.T) *federation {
 	mock, err := mockoidc.Run()
 	f.Must(err)
 	t.Cleanup(func() { _ = mock.Server.Close() })
+	return federate(t, f, mock, "mfa")
+}
+
+// federate serves a console whose flags ask a signing login for one of amr.
+func federate(t *testing.T, f *gatetest.Feed, mock *mockoidc.MockOIDC, amr ...string) *federation {
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
 	f.Must(err)
 	t.Cleanup(func() { _ = log.Close() })
@@ -43,10 +48,11 @@ func newFederation(t *testing.T) *federation {
 	server := httptest.NewUnstartedServer(nil)
 	address := "http://" + strings.Replace(server.Listener.Addr().String(), "127.0.0.1", "localhost", 1)
 	provider, err := f.Identity.Provider(identity.ProviderConfig{
-		Issuer: mock.Issuer(), ClientID: mock.ClientID, ClientSecret: mock.ClientSecret, AMR: []string{"mfa"},
+		Issuer: mock.Issuer(), ClientID: mock.ClientID, ClientSecret: mock.ClientSecret, AMR: amr,
 		Groups: []string{"quality=reviewer", "cn=owners,dc=example=process-owner:deviations", "it=admin"},
 	}, address+console.CallbackPath)
 	f.Must(err)
+	f.Must(provider.RecordTerms(t.Context()))
 	server.Config.Handler = console.New(console.Config{Gate: f.Gate, Identity: f.Identity, Provider: provider, URL: address, Logger: slog.New(slog.NewTextHandler(log, nil))})
 	server.Start()
 	t.Cleanup(server.Close)

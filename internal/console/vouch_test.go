@@ -121,3 +121,18 @@ func TestRevokingOneGrantLeavesTheOthers(t *testing.T) {
 		t.Errorf("the grants are %s", got)
 	}
 }
+
+func TestWhatASigningLoginMustShowOutlastsAForgottenFlag(t *testing.T) {
+	t.Parallel()
+	f := newFederation(t)
+	c := f.Ask("close", `{}`)
+	var signer *client
+	signAfterRestart := func(amr ...string) page {
+		f = federate(t, f.Feed, f.provider, amr...)
+		signer, _ = f.enter(nil)
+		return signer.get(f.logIn(signer.post("/sign", signer.get(path(c)).signing(wire.Allow)), claims{"amr": []string{"pwd"}}))
+	}
+	signAfterRestart().is(http.StatusForbidden).shows("not of the kind that a signature needs")
+	signAfterRestart("any").leadsTo(path(c))
+	signer.get(signer.freeze("/audits", january())).shows("acr any; amr mfa.", "acr any; amr any.")
+}

@@ -127,6 +127,4 @@ func (o op) stopForBypass(l *call.Ledger, c *call.Call, b call.Bypass) {
 	}
 }
 
-func (o op) judgeAfterwards(l *call.Ledger, c *call.Call) {
-	o.judgeProven(l, call.Proof{Call: c.ID, Event: c.ID})
-}
+func (o op) judgeAfterwards(l *call.Ledger, c *call.Call) { o.judgeProven(l, call.Proof{Call: c.ID, Event: c.ID}) }

@@ -58,8 +58,12 @@ func (p *Provider) Begin(ctx context.Context, browser string, l Login) (address 
 	if l.User != "" && l.Resume == "" {
 		// These pass through the browser, which can drop them. Only the token is judged.
 		options = append(options, oauth2.SetAuthURLParam("prompt", "login"), oauth2.SetAuthURLParam("max_age", "0"))
-		if len(p.config.ACR) > 0 {
-			options = append(options, oauth2.SetAuthURLParam("acr_values", strings.Join(p.config.ACR, " ")))
+		terms, err := p.terms(ctx)
+		if err != nil {
+			return "", err
+		}
+		if len(terms.ACR) > 0 {
+			options = append(options, oauth2.SetAuthURLParam("acr_values", strings.Join(terms.ACR, " ")))
 		}
 	}
 
@@ -113,6 +117,10 @@ func (p *Provider) Authenticate(ctx context.Context, l *Login, answer url.Values
 	if err != nil {
 		return evidence.Proof{}, err
 	}
+	terms, err := p.terms(ctx)
+	if err != nil {
+		return evidence.Proof{}, err
+	}
 	same := who.holds(state.Accounts[l.User])
 	if same {
 		if err := p.people.admit(who, func(*keyring) {}); err != nil {
@@ -132,7 +140,7 @@ func (p *Provider) Authenticate(ctx context.Context, l *Login, answer url.Values
 			return Refusal("the identity provider did not ask you to log in again")
 		case who.AuthTime.After(k.tx.Now().Add(clockSkew)):
 			return Refusal("the identity provider's clock is ahead of this server's")
-		case !asked(p.config.ACR, who.ACR) || !asked(p.config.AMR, who.AMR...):
+		case !asked(terms.ACR, who.ACR) || !asked(terms.AMR, who.AMR...):
 			return Refusal("the login was not of the kind that a signature needs here")
 		}
 		return nil

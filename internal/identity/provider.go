@@ -27,7 +27,7 @@ type ProviderConfig struct {
 	Groups       []string // each GROUP=ROLE or GROUP=ROLE:WORKFLOW
 	GroupsClaim  string   // empty means "groups"
 
-	// A signing login must show one of each of these, unless the list is empty.
+	// A signing login must show one of each of these, where an empty list keeps what the log has.
 	ACR, AMR []string
 }
 

@@ -17,6 +17,22 @@ const (
 	KindAccess  = "access"             // Access; the key is empty if the name that was tried is nobody's
 )
 
+// KindLogin is the kind of the entries whose data is a LoginTerms. The latest is in force.
+const KindLogin = "login-terms"
+
+// LoginTerms is what a signing login at an identity provider must show: one value of each list that
+// is not empty.
+type LoginTerms struct {
+	ACR []string `json:"acr,omitempty"`
+	AMR []string `json:"amr,omitempty"`
+}
+
+// Words says what the terms ask, as a sentence.
+func (t LoginTerms) Words() string {
+	either := func(values []string) string { return cmp.Or(strings.Join(values, " or "), "any") }
+	return fmt.Sprintf("A signing login at the identity provider needs this: acr %s; amr %s.", either(t.ACR), either(t.AMR))
+}
+
 // The built-in roles. Every other role is one that a policy can name as an approver.
 const (
 	Admin    = "admin"
@@ -203,7 +219,7 @@ func (s *State) applyAccess(e evidence.Entry) error {
 			a.Entry, s.Accounts[a.User] = e.Seq, &a
 			s.countSigners(e.Time)
 		})
-	case KindAccess:
+	case KindAccess, KindLogin:
 		return nil
 	}
 	return fmt.Errorf("its kind %q is unknown to this build", e.Kind)

@@ -109,6 +109,11 @@ func (r Reader) EachServiceEntry(ctx context.Context, from int64, kinds []string
 	})
 }
 
+// Holds reports whether c is in a scope.
+func Holds(s service.Scope, c *call.Call) bool {
+	return s.Period.Contains(c.When()) && InWorkflow(c.Workflow, s.Workflow) && (s.Record == "" || s.Record == c.RecordKey())
+}
+
 func inScope(s service.Scope) (condition string, args []any) {
 	w := where{terms: []string{`class <> ''`}}
 	w.within(s.Period, s.Workflow)

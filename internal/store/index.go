@@ -100,6 +100,7 @@ const (
 	done duty = iota
 	outbox
 	waiting
+	ungoverned
 	open
 	unresolved
 	unsettled
@@ -111,6 +112,8 @@ func dutyOf(c *call.Call) duty {
 		return outbox
 	case c.Waiting():
 		return waiting
+	case c.WaitsUngoverned():
+		return ungoverned
 	case c.Open() && !c.Imported:
 		return open
 	case c.Unresolved():
@@ -124,7 +127,7 @@ func dutyOf(c *call.Call) duty {
 // duties is the condition for a duty from outbox to last. It names each, and the index's own
 // condition, so that both planners use the index.
 func duties(last duty) string {
-	return `duty > 0 AND duty IN (` + "1, 2, 3, 4, 5"[:3*last-2] + `)`
+	return `duty > 0 AND duty IN (` + "1, 2, 3, 4, 5, 6"[:3*last-2] + `)`
 }
 
 func hasDuty(d duty) string { return `duty > 0 AND duty = ` + strconv.Itoa(int(d)) }

@@ -135,6 +135,12 @@ func (r Reader) QueueOf(ctx context.Context, owner string, page Page) ([]*call.C
 	return list[call.Call](ctx, r.q, `calls`, w, queueOrder, page)
 }
 
+// UngovernedQueue returns a page of the calls that wait in sessions outside every workflow, oldest
+// first, and how many wait.
+func (r Reader) UngovernedQueue(ctx context.Context, page Page) ([]*call.Call, int, error) {
+	return list[call.Call](ctx, r.q, `calls`, where{terms: []string{hasDuty(ungoverned)}}, queueOrder, page)
+}
+
 // SessionFilter selects sessions. An empty field selects all.
 type SessionFilter struct {
 	Workflow string

@@ -21,9 +21,9 @@ const (
 	isRefusal   = `kind = '` + call.KindRefusal + `'`
 )
 
-// Refusals returns the attempts to decide a call that were turned away.
-func (r Reader) Refusals(ctx context.Context) ([]evidence.Entry, error) {
-	return r.entries(ctx, `WHERE `+isRefusal+` AND `+unerased+` ORDER BY time, seq`)
+// Refusals returns the attempts to decide a call that were turned away, from an entry on.
+func (r Reader) Refusals(ctx context.Context, from int64) ([]evidence.Entry, error) {
+	return r.entries(ctx, `WHERE `+isRefusal+` AND `+unerased+` AND +seq >= $1 ORDER BY time, seq`, from)
 }
 
 // EachCallBeside visits the calls of a scope's workflow and record that EachCallIn leaves out, but
