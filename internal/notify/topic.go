@@ -106,6 +106,7 @@ type subject struct {
 	Stop      int64  `json:"stop,omitzero"`
 
 	Checkpoint string `json:"checkpoint,omitzero"` // signed
+	Bypass     bool   `json:"bypass,omitzero"`     // set the stop off
 }
 
 func (s subject) same(other subject) bool {
@@ -133,6 +134,9 @@ func compose(t topic, n notice, user, consoleURL string) message {
 		w = wordings[t]
 	}
 	m := message{ID: n.ID, Topic: t, Title: w.one, Text: w.text, Link: consoleURL + w.page, Count: n.count()}
+	if slices.ContainsFunc(n.Subjects, func(s subject) bool { return s.Bypass }) {
+		m.Text = "A call went around the gate, so Holdpoint stopped its session. " + m.Text
+	}
 	var expires time.Time
 	for _, s := range n.Subjects {
 		m.Checkpoint += s.Checkpoint
