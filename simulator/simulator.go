@@ -32,8 +32,14 @@ const (
 // DefaultWorkspaceID names the workspace unless [Options] do.
 const DefaultWorkspaceID = "wrkspc_simulator"
 
+// The platform's documented limits for an organisation.
+const (
+	DefaultReadsPerMinute  = 1200
+	DefaultWritesPerMinute = 300
+)
+
 // Options configure a simulator. The zero value is a well-behaved platform
-// with no rate limits and no webhook endpoint.
+// with the real rate limits and no webhook endpoint.
 type Options struct {
 	APIKey     string // the only key accepted; empty means DefaultAPIKey
 	WebhookURL string // empty sends no webhooks
@@ -44,9 +50,9 @@ type Options struct {
 	WorkspaceID string
 
 	// ReadsPerMinute limits GET requests and WritesPerMinute all others, over
-	// any 60 seconds. Zero means no limit.
+	// any 60 seconds. Zero means the default, or no limit if Unlimited is set.
 	ReadsPerMinute, WritesPerMinute int
-	Unlimited                       bool // lifts each limit that is left at zero
+	Unlimited                       bool
 
 	Seed   uint64           // fixes ids and every chance that a fault takes
 	Now    func() time.Time // the platform's clock; nil means time.Now
@@ -92,6 +98,10 @@ func New(opts Options) *Simulator {
 	opts.APIKey = cmp.Or(opts.APIKey, DefaultAPIKey)
 	opts.WebhookKey = cmp.Or(opts.WebhookKey, DefaultWebhookKey)
 	opts.WorkspaceID = cmp.Or(opts.WorkspaceID, DefaultWorkspaceID)
+	if !opts.Unlimited {
+		opts.ReadsPerMinute = cmp.Or(opts.ReadsPerMinute, DefaultReadsPerMinute)
+		opts.WritesPerMinute = cmp.Or(opts.WritesPerMinute, DefaultWritesPerMinute)
+	}
 	if opts.Now == nil {
 		opts.Now = time.Now
 	}

@@ -12,7 +12,7 @@ type simulateCommand struct {
 	Scenario   string `placeholder:"FILE" help:"The agents and sessions to play. The default is the demo's pilot."`
 	WebhookURL string `placeholder:"URL" help:"Where to send signed webhooks."`
 	Workspace  string `placeholder:"ID" help:"The workspace that each response names. The default is wrkspc_simulator."`
-	Limits     bool   `help:"Enforce the platform's rate limits: 1,200 reads and 300 writes a minute."`
+	Limits     bool   `default:"true" negatable:"" help:"Enforce the platform's rate limits: 1,200 reads and 300 writes a minute. This is the default."`
 }
 
 func (c *simulateCommand) Run(ctx context.Context) error {
@@ -23,11 +23,7 @@ func (c *simulateCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	options := simulator.Options{WebhookURL: c.WebhookURL, WorkspaceID: c.Workspace}
-	if c.Limits {
-		options.ReadsPerMinute, options.WritesPerMinute = 1200, 300
-	}
-	sim := simulator.New(options)
+	sim := simulator.New(simulator.Options{WebhookURL: c.WebhookURL, WorkspaceID: c.Workspace, Unlimited: !c.Limits})
 	defer sim.Close()
 	if err := sim.Listen(c.Listen); err != nil {
 		return err

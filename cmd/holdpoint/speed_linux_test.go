@@ -44,7 +44,10 @@ func BenchmarkSpeed(b *testing.B) {
 
 var search = simulator.Call{Tool: "mcp:qms/search", Input: `{"query": "open deviations on line 2"}`}
 
-// workspace is a simulator, and the process that answers it.
+// unpaced is so many reads a minute that neither they nor the writes have to wait.
+const unpaced = 2_000_000
+
+// workspace is a simulator with no limits, and the process that answers it.
 type workspace struct {
 	*simulator.Simulator
 	b        *testing.B
@@ -54,7 +57,7 @@ type workspace struct {
 }
 
 func newWorkspace(b *testing.B, sessions int) *workspace {
-	w := &workspace{Simulator: simulator.Start(simulator.Options{}), b: b}
+	w := &workspace{Simulator: simulator.Start(simulator.Options{Unlimited: true}), b: b}
 	b.Cleanup(w.Close)
 	w.agent = w.AddAgent(rig.Agent)
 	for range sessions {
@@ -146,7 +149,7 @@ func percentile(waits []time.Duration, p int) float64 {
 
 // askToAnswer takes turns with the floor, so that both meet the same machine.
 func askToAnswer(b *testing.B, config store.Config, sessions int) {
-	gated, bare := newWorkspace(b, sessions).serve(config, 600), newWorkspace(b, sessions).floor()
+	gated, bare := newWorkspace(b, sessions).serve(config, unpaced), newWorkspace(b, sessions).floor()
 	gated.ask(gated.sessions, 1)
 	var ours, floors []time.Duration
 	for range 20 {
@@ -162,14 +165,14 @@ func askToAnswer(b *testing.B, config store.Config, sessions int) {
 	b.ReportMetric(percentile(ours, 50)/percentile(floors, 50), "x-floor")
 }
 
-// busySessions has a budget that does not bind, as the live platform's limits would long before.
+// busySessions is unpaced, though the live platform's limits would bind long before.
 // The comparison with history lags behind the answers, so it also reports how long that goes on.
 func busySessions(b *testing.B, config store.Config, sessions int) {
 	const asks = 20_000
 	bare := newWorkspace(b, sessions).floor()
 	_, floors := bare.ask(bare.sessions, asks/sessions)
 	bare.stop()
-	gated := newWorkspace(b, sessions).serve(config, 1_000_000)
+	gated := newWorkspace(b, sessions).serve(config, unpaced)
 	gated.ask(gated.sessions, 1)
 	_, ours := gated.ask(gated.sessions, asks/sessions)
 	answered, s := time.Now(), storetest.Open(b, config)

@@ -156,7 +156,7 @@ var promises = []promise{
 		for _, t := range o.truths {
 			c := o.calls[t.ID]
 			for i, f := range t.Confirmations {
-				v.require(c.Decision != nil && c.Decision.Result == f.Result && i < len(c.Attempts)-c.Count(call.Refused)-c.Count(call.Postponed),
+				v.require(c.Decision != nil && c.Decision.Result == f.Result && i < len(c.Attempts)-c.Count(call.Refused)-c.Count(call.Postponed)-c.Count(call.Deferred),
 					"the platform had an answer %q to %s that the log lacks", f.Result, t.ID)
 			}
 			for range o.granted[t.ID] {

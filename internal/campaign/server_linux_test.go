@@ -18,6 +18,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/server"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/watch"
+	"github.com/holdpoint/holdpoint/simulator"
 )
 
 // clockVariable names the file that holds a server's clock offset. With it, the test binary is a server.
@@ -47,7 +48,7 @@ func serve(ctx context.Context) error {
 		Address: server.Address{Listen: "127.0.0.1:0"},
 		Config: engine.Config{
 			Store: s, Platform: platform.New(), Logger: slog.New(slog.NewTextHandler(os.Stderr, nil)), Policy: p,
-			Watch: watch.Limits{ReadsPerMinute: 100_000, Haste: 4},
+			Watch: watch.Limits{ReadsPerMinute: simulator.DefaultReadsPerMinute, Haste: 4},
 		},
 	})
 	if err != nil {
