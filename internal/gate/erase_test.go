@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -210,7 +211,7 @@ func TestErasureTakesTheContentAndKeepsTheCounts(t *testing.T) {
 		}
 		a.granted.Claim(gate.Absent)
 		totals, err := replay.Run(ctx, a.Store.Reader, policy.None(), policy.None(), nil)
-		if a.Must(err); totals != (replay.Totals{Calls: 1, Erased: 7}) {
+		if a.Must(err); !reflect.DeepEqual(totals, replay.Totals{Calls: 1, Erased: 7}) {
 			t.Errorf("the replay has %+v", totals)
 		}
 		entry, err := audit.Freeze(ctx, a.Gate, "qa", service.Scope{}, audit.DefaultSample)
