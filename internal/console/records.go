@@ -47,10 +47,7 @@ func (c *console) recordHistory(v *visit) error {
 		if err != nil {
 			return err
 		}
-		if page.Erased, err = r.CountErasedOn(v.Context(), page.Key); err != nil {
-			return err
-		}
-		if page.Spellings, err = otherSpellings(v.Context(), r, page.RecordSummary); err != nil {
+		if err := page.addSpellings(v.Context(), r); err != nil {
 			return err
 		}
 		page.Pager = v.pager(total)
@@ -63,19 +60,20 @@ func (c *console) recordHistory(v *visit) error {
 	return c.render(v, http.StatusOK, "record", page)
 }
 
-func otherSpellings(ctx context.Context, r store.Reader, record dossier.RecordSummary) (others []dossier.RecordSummary, err error) {
-	found, err := r.Spellings(ctx, record.System, record.ID)
-	for _, latest := range found {
-		if latest.RecordKey() == record.Key {
+func (p *recordPage) addSpellings(ctx context.Context, r store.Reader) error {
+	all, err := r.Spellings(ctx, p.System, p.ID)
+	for _, s := range all {
+		if s.Key == p.Key {
+			p.Erased = s.Erased
 			continue
 		}
-		other, err := dossier.RecordOf(ctx, r, latest.RecordKey())
+		other, err := dossier.RecordOf(ctx, r, s.Key)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		others = append(others, other)
+		p.Spellings = append(p.Spellings, other)
 	}
-	return others, err
+	return err
 }
 
 type notePage struct {

@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -110,17 +109,13 @@ func recordToHold(ctx context.Context, r store.Reader, h service.Hold) error {
 	if err != nil {
 		return err
 	}
-	if len(spellings) == 0 {
+	switch {
+	case len(spellings) == 0:
 		return Refusal("No call has touched that record.")
+	case !slices.ContainsFunc(spellings, func(s store.Spelling) bool { return s.Erased < s.Calls }):
+		return Refusal("Every call on that record has already been erased, and a hold brings nothing back.")
 	}
-	for _, latest := range spellings {
-		all, errAll := r.CountCallsOn(ctx, latest.RecordKey())
-		erased, errErased := r.CountErasedOn(ctx, latest.RecordKey())
-		if err := cmp.Or(errAll, errErased); err != nil || erased < all {
-			return err
-		}
-	}
-	return Refusal("Every call on that record has already been erased, and a hold brings nothing back.")
+	return nil
 }
 
 // HoldAuthority says whether the holder of account may release the hold in an entry.

@@ -35,7 +35,7 @@ var (
 	serviceTable   = newTable("service", "seq")
 	sessionTable   = newTable("sessions", "live", "merged", "behind", "working", "workflow", "configs", "title", "heard", "first", "last", "outline")
 	threadTable    = newTable("threads", "config", "seen")
-	callTable      = newTable("calls", "seq", "at", "class", "state", "custom", "tool", "reason", "workflow", "duty", "unsettled", "urgency", "timer", "owner", "record", "named", "lookup", "cell", "queued")
+	callTable      = newTable("calls", "seq", "at", "class", "state", "custom", "tool", "reason", "workflow", "duty", "unsettled", "urgency", "timer", "owner", "record", "named", "uncased", "erased", "lookup", "cell", "queued")
 	signerTable    = newTable("signers", "seq", "at", "workflow", "signer", "decision", "queued", "signed")
 	exceptionTable = newTable("exceptions", "cause", "opened", "open", "owner", "due")
 
@@ -81,7 +81,7 @@ func sessionRows(changes call.Changes) ([]row, error) {
 		set.err = errors.Join(set.err, err)
 		set.add(callTable, c, c.Session, c.ID, c.Seq, micros(c.When()), string(c.Class), string(c.State), c.Custom(),
 			c.Tool.String(), c.ReasonCode, c.Workflow, int(dutyOf(c)), c.Unsettled(), urgency(c), micros(c.Timer()), c.Owner,
-			c.RecordKey(), named(c), micros(c.LookupAt()), cell, c.QueueTime().Milliseconds())
+			c.RecordKey(), named(c), uncased(c), c.Erased != nil, micros(c.LookupAt()), cell, c.QueueTime().Milliseconds())
 		for _, s := range c.Signers() {
 			set.add(signerTable, s, c.Session, c.ID+" "+s.User, c.Seq, micros(c.When()), c.Workflow, s.User, s.Decision, micros(s.Queued), micros(s.Signed))
 		}

@@ -61,6 +61,8 @@ CREATE TABLE calls (
     owner     TEXT NOT NULL,
     record    TEXT NOT NULL,
     named     TEXT NOT NULL,
+    uncased   TEXT NOT NULL,
+    erased    INTEGER NOT NULL,
     lookup    INTEGER NOT NULL,
     cell      TEXT NOT NULL,
     queued    INTEGER NOT NULL,
@@ -70,6 +72,7 @@ CREATE TABLE calls (
 CREATE INDEX calls_by_time ON calls (at, seq);
 CREATE INDEX calls_by_timer ON calls (timer) WHERE timer > 0;
 CREATE INDEX calls_by_record ON calls (record, at, seq) WHERE record <> '';
+CREATE INDEX calls_by_spelling ON calls (uncased, record, erased) WHERE record <> '';
 CREATE INDEX calls_by_lookup ON calls (lookup) WHERE lookup > 0;
 CREATE INDEX calls_by_duty ON calls (duty, session) WHERE duty > 0;
 CREATE INDEX calls_by_urgency ON calls (duty, urgency, seq) WHERE duty = 2;

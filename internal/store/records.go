@@ -2,7 +2,7 @@ package store
 
 import (
 	"context"
-	"slices"
+	"database/sql"
 	"strings"
 	"time"
 
@@ -43,17 +43,23 @@ func (r Reader) RecordsCalled(ctx context.Context, name string) (found []*call.C
 	return found, err
 }
 
-// Spellings returns the latest call on each of a system's records whose id is id in any case.
-func (r Reader) Spellings(ctx context.Context, system, id string) ([]*call.Call, error) {
-	found, err := r.RecordsCalled(ctx, id)
-	return slices.DeleteFunc(found, func(c *call.Call) bool { return c.Link.System != system || !strings.EqualFold(c.Link.ID, id) }), err
+// Spelling is a record, with how many calls are on it and how many of those are erased.
+type Spelling struct {
+	Key           string
+	Calls, Erased int
 }
 
-// CountErasedOn returns how many of the calls on a record are erased.
-func (r Reader) CountErasedOn(ctx context.Context, key string) (n int, err error) {
-	err = one(ctx, r.q, `SELECT count(*) FROM calls WHERE `+linked+` AND record = $1
-		AND NOT EXISTS (SELECT 1 FROM entries e WHERE e.seq = calls.seq AND `+unerased+`)`, []any{key}, &n)
-	return n, err
+// Spellings returns a system's records whose id is id in any case.
+func (r Reader) Spellings(ctx context.Context, system, id string) (all []Spelling, err error) {
+	const query = `SELECT record, count(*), count(*) FILTER (WHERE erased = 1) FROM calls
+		WHERE ` + linked + ` AND uncased = $1 GROUP BY record ORDER BY record`
+	err = each(ctx, r.q, query, []any{call.RecordKey(system, strings.ToLower(id))}, func(rows *sql.Rows) error {
+		var s Spelling
+		err := rows.Scan(&s.Key, &s.Calls, &s.Erased)
+		all = append(all, s)
+		return err
+	})
+	return all, err
 }
 
 // CallsOn returns a page of the calls on a record, latest first, and how many there are.
@@ -73,6 +79,14 @@ func (r Reader) LookupsDue(ctx context.Context, session string, now time.Time) (
 	w := where{[]string{`lookup > 0 AND lookup <= $1`}, []any{now.UnixMicro()}}
 	w.add(`session = ?`, session)
 	return r.callKeys(ctx, strings.Join(w.terms, ` AND `), w.args...)
+}
+
+// uncased is the same for records whose ids differ only in case.
+func uncased(c *call.Call) string {
+	if c.Link == nil {
+		return ""
+	}
+	return call.RecordKey(c.Link.System, strings.ToLower(c.Link.ID))
 }
 
 // named is what a search for c's record looks in.
