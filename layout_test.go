@@ -29,7 +29,7 @@ var layers = [][]string{
 	{"evidence/pack", "packfile"},
 	{"call", "service", "fold"},
 	{"policy", "history", "wire", "agentconfig", "period"},
-	{"evidence", "simulator", "visible", "clock", "build"},
+	{"evidence", "simulator", "visible", "policy/secret", "clock", "build", "pace"},
 }
 
 // forTests are the packages that only tests import.

@@ -6,6 +6,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/holdpoint/holdpoint/internal/policy/secret"
 )
 
 // Agent is an agent's configuration.
@@ -101,7 +103,7 @@ type Server struct {
 // Servers lists the agent's MCP servers.
 func (a *Agent) Servers() (servers []Server) {
 	for _, s := range as[[]object](a.raw.Servers) {
-		servers = append(servers, Server{text(s["name"]), maskURL(text(s["url"]))})
+		servers = append(servers, Server{text(s["name"]), secret.ServerURL(text(s["url"]))})
 	}
 	return servers
 }

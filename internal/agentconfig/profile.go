@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/holdpoint/holdpoint/internal/policy/secret"
 )
 
 // Disabled stands in a Profile for the permission of a tool that the agent cannot call.
@@ -61,7 +63,7 @@ func (a *Agent) ownProfile() Profile {
 	p.Skills = sortedSet(p.Skills)
 	for _, server := range as[[]object](a.raw.Servers) {
 		url := text(server["url"])
-		shown := maskURL(url)
+		shown := secret.ServerURL(url)
 		if shown != url {
 			shown += " " + digest(url)
 		}

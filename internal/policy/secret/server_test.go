@@ -1,8 +1,8 @@
-package agentconfig
+package secret
 
 import "testing"
 
-func TestMask(t *testing.T) {
+func TestMaskServers(t *testing.T) {
 	for text, want := range map[string]string{
 		"https://qms.example:8443/quality-records/v2beta1/2026-04-01/mcp/": "",
 		"https://hub.example/@team/server/mcp":                             "",
@@ -20,8 +20,8 @@ func TestMask(t *testing.T) {
 		if want == "" {
 			want = text
 		}
-		if got := Mask(text); got != want || Mask(got) != got {
-			t.Errorf("%s is masked as %s, and then as %s; want %s", text, got, Mask(got), want)
+		if got := MaskServers(text); got != want || MaskServers(got) != got {
+			t.Errorf("%s is masked as %s, and then as %s; want %s", text, got, MaskServers(got), want)
 		}
 	}
 }
