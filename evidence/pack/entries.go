@@ -223,6 +223,9 @@ func (v *verifier) endSession() error {
 		if v.Exceptions++; x.Open() {
 			v.OpenExceptions++
 		}
+		if err := v.checkException(x); err != nil {
+			return err
+		}
 	}
 	for _, c := range calls {
 		for _, s := range slices.Concat(c.Signatures, c.Lapsed) {
@@ -237,12 +240,14 @@ func (v *verifier) endSession() error {
 		if !counted {
 			continue
 		}
-		if hash := c.Config.Hash; hash != "" && c.Erased == nil {
-			err = v.copy(packfile.ConfigurationFile(hash), hash)
+		class, configuration, err := v.checkCall(c)
+		if err == nil && configuration != "" && c.Erased == nil {
+			err = v.copy(packfile.ConfigurationFile(configuration), configuration)
 		}
-		if err := errors.Join(err, v.calls.expect(packfile.CallCells(c))); err != nil {
+		if err != nil {
 			return err
 		}
+		v.tabled.Add(c.Custom(), class, c.ReasonCode, 1)
 		v.derived.Add(c.Custom(), c.Class, c.ReasonCode, 1)
 	}
 	return nil

@@ -37,7 +37,12 @@ type (
 
 // Result describes a pack that verified.
 type Result struct {
+	// Contents has the counts as this release derives them, whichever release wrote the pack.
 	Contents
+	// Differences says, in sentences, where this release reads the entries otherwise than the pack's tables
+	// do. Only a pack of another Revision can have any.
+	Differences []string
+
 	PublicKey  string
 	Custody    evidence.Custody
 	Checkpoint evidence.Checkpoint // was published when the pack was made

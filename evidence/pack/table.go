@@ -56,19 +56,25 @@ func (t *table) next() ([]string, error) {
 
 // expect checks that the next row begins with cells, of which the first is an entry.
 func (t *table) expect(cells []string) error {
+	_, err := t.expectExcept(cells)
+	return err
+}
+
+// expectExcept is expect for all but some columns. It returns the row, which lasts until the next is read.
+func (t *table) expectExcept(cells []string, unchecked ...int) ([]string, error) {
 	row, err := t.next()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if row == nil {
-		return t.blame("lacks a row for entry %s", cells[0])
+		return nil, t.blame("lacks a row for entry %s", cells[0])
 	}
 	for i, want := range cells {
-		if row[i] != want && row[i] != visible.Cell(want) {
-			return t.blame("gives row %d the %s %.80q, and the entries give %.80q", t.rows, t.columns[i], row[i], want)
+		if row[i] != want && row[i] != visible.Cell(want) && !slices.Contains(unchecked, i) {
+			return nil, t.blame("gives row %d the %s %.80q, and the entries give %.80q", t.rows, t.columns[i], row[i], want)
 		}
 	}
-	return nil
+	return row, nil
 }
 
 // end checks that no row is left.

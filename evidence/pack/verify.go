@@ -1,6 +1,7 @@
 package pack
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/fold"
 	"github.com/holdpoint/holdpoint/internal/packfile"
 )
 
@@ -22,11 +24,13 @@ type verifier struct {
 	copies  map[string]string // the digests of the policies and configurations, by file
 	copied  map[string]bool   // those that an entry has accounted for
 
-	calls, signatures *table
-	leaves            leaves
-	before, after     time.Time // of the entries next to the stretch
+	calls, signatures, exceptions *table
+	comparison                    *comparison // nil for a pack of this revision
+	leaves                        leaves
+	before, after                 time.Time // of the entries next to the stretch
 
 	derived  Contents
+	tabled   call.Census                 // by the classes in calls.csv
 	accounts map[string][]evidence.Entry // by user name
 	keyBytes int
 	session  session
@@ -45,10 +49,12 @@ func verify(ctx context.Context, found []file, options Options) (*Result, error)
 		copies: map[string]string{}, copied: map[string]bool{}, accounts: map[string][]evidence.Entry{},
 		calls:      newTable(files.takeOne(packfile.Calls), packfile.CallColumns),
 		signatures: newTable(files.takeOne(packfile.Signatures), packfile.SignatureColumns),
-		leaves:     leaves{limit: runLength}, derived: Contents{Census: call.NewCensus()},
+		exceptions: newTable(files.takeOne(packfile.Exceptions), packfile.ExceptionColumns),
+		leaves:     leaves{limit: runLength}, derived: Contents{Census: call.NewCensus()}, tabled: call.NewCensus(),
 	}
 	defer v.calls.Close()
 	defer v.signatures.Close()
+	defer v.exceptions.Close()
 	defer v.leaves.close()
 	if err := v.readClaims(files.takeOne(packfile.Summary), files.takeOne(packfile.Checkpoint)); err != nil {
 		return nil, err
@@ -63,12 +69,18 @@ func verify(ctx context.Context, found []file, options Options) (*Result, error)
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return checkDigests(ctx, rest) })
 	group.Go(func() error { return v.checkEntries(ctx, entries) })
-	if err := group.Wait(); err != nil {
+	err = group.Wait()
+	if err != nil && v.Revision > fold.Revision {
+		return nil, fmt.Errorf("%w; a later release of Holdpoint wrote the pack, so check it with that one", err)
+	}
+	if err != nil {
 		return nil, err
 	}
 	if err := v.conclude(proof); err != nil {
 		return nil, err
 	}
+	v.derived.Share()
+	v.Census = v.derived.Census
 	return &v.Result, nil
 }
 
@@ -85,6 +97,10 @@ func (v *verifier) readClaims(summary, checkpoint file) error {
 	}
 	if err := json.Unmarshal(text, &v.Contents); err != nil {
 		return bad(summary.Name, "cannot be read: %v", err)
+	}
+	v.Revision = cmp.Or(v.Revision, 1)
+	if v.Revision != fold.Revision {
+		v.comparison = newComparison()
 	}
 	if text, err = checkpoint.bytes(); err != nil {
 		return err
@@ -138,7 +154,7 @@ func (v *verifier) conclude(proof file) error {
 			return bad(name, "follows from no entry")
 		}
 	}
-	for _, check := range []func() error{v.checkStretch, v.calls.end, v.signatures.end, v.checkCounts} {
+	for _, check := range []func() error{v.checkStretch, v.calls.end, v.signatures.end, v.endExceptions, v.checkCounts} {
 		if err := check(); err != nil {
 			return err
 		}
@@ -148,6 +164,7 @@ func (v *verifier) conclude(proof file) error {
 
 func (v *verifier) checkCounts() error {
 	d := v.derived
+	d.Census = v.tabled
 	d.Share()
 	if d.Entries != v.Entries || d.Sessions != v.Sessions {
 		return bad(packfile.Summary, "counts %d entries and %d sessions, and the pack has %d and %d", v.Entries, v.Sessions, d.Entries, d.Sessions)

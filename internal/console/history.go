@@ -19,6 +19,7 @@ var replies = map[call.Outcome]string{
 	call.Accepted:  "The platform accepted the request.",
 	call.Refused:   "The platform refused the request.",
 	call.Postponed: "The platform put the request off.",
+	call.Deferred:  "The request had to wait its turn, and had no effect.",
 	call.Uncertain: "No reply says whether the platform took the request.",
 }
 

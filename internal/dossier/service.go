@@ -71,7 +71,11 @@ func serviceWords(e evidence.Entry) (who, text string) {
 	case service.KindCheckpoint:
 		return e.Key, fmt.Sprintf("Signed a checkpoint of %d entries, to be held elsewhere.", e.Seq)
 	case service.KindExport:
-		return e.Key, "Exported a pack of " + data[packfile.Contents](e.Body).Query.String() + "."
+		text = "Exported a pack of " + data[packfile.Contents](e.Body).Query.String()
+		if data[service.Export](e.Data).IncludesSecrets {
+			text += ", with secrets included"
+		}
+		return e.Key, text + "."
 	case evidence.KindAudit, evidence.KindPlan, evidence.KindResult:
 		return documentWords(e)
 	case service.KindHold, evidence.KindRetention, evidence.KindErasure:
@@ -81,6 +85,9 @@ func serviceWords(e evidence.Entry) (who, text string) {
 		return service.Host, strings.TrimSpace("Handed the log over to the key " + r.PublicKey + ". " + r.Reason)
 	case service.KindRestore:
 		return service.Host, data[evidence.Restore](e.Data).Words()
+	case service.KindPrices:
+		p := data[service.Prices](e.Data)
+		return p.Author(), p.Words()
 	case service.KindReindex:
 		return service.Host, "Rebuilt the indexes."
 	}

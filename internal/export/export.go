@@ -18,6 +18,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/fold"
 	"github.com/holdpoint/holdpoint/internal/packfile"
 	"github.com/holdpoint/holdpoint/internal/service"
 	"github.com/holdpoint/holdpoint/internal/store"
@@ -70,7 +71,7 @@ func Write(ctx context.Context, s *store.Store, w io.Writer, request Request) (e
 		}
 	}
 	x := &exporter{
-		Contents: packfile.Contents{Query: request.Query, By: request.By, Census: call.NewCensus()},
+		Contents: packfile.Contents{Query: request.Query, By: request.By, Revision: fold.Revision, Census: call.NewCensus()},
 		store:    s, signers: map[string]bool{}, stops: map[int64]bool{}, progress: request.Progress,
 	}
 	err = s.Update(func(tx *store.Tx) error {

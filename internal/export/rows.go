@@ -48,13 +48,10 @@ func signatureRow(session string, s evidence.Signature) []string {
 		s.Subject.Call, s.Subject.Exception, s.Subject.InputDigest, s.Subject.Policy)
 }
 
-var exceptionColumns = []string{"entry", "session_id", "exception_id", "cause", "opened_at", "count", "open", "owner", "summary", "dispositions"}
+var exceptionColumns = slices.Concat(packfile.ExceptionColumns, []string{"owner", "summary", "dispositions"})
 
 func exceptionRow(x *call.Exception) []string {
-	return []string{
-		strconv.FormatInt(x.Opened.Seq, 10), x.Session, x.ID, string(x.Cause), stamp(x.Opened.Time), strconv.Itoa(x.Count),
-		strconv.FormatBool(x.Open()), x.Owner, x.Summary, manifested(x.Dispositions),
-	}
+	return append(packfile.ExceptionCells(x), x.Owner, x.Summary, manifested(x.Dispositions))
 }
 
 func stamp(t time.Time) string {

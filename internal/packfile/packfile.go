@@ -108,11 +108,22 @@ func (q Query) String() string {
 type Contents struct {
 	Query    Query     `json:"query"`
 	By       string    `json:"exported_by"`
-	Stretch  Stretch   `json:"stretch,omitzero"` // of a pack by period
+	Revision int       `json:"fold_revision,omitzero"` // the fold.Revision that derived its tables; the first release left it out
+	Stretch  Stretch   `json:"stretch,omitzero"`       // of a pack by period
 	Entries  int64     `json:"entries"`
 	Sessions int       `json:"sessions"`
 	Erasures []Erasure `json:"erasures,omitempty"` // of its sessions
+
+	IncludesSecrets bool  `json:"includes_secrets,omitzero"`     // whoever exported it chose to let it hold credentials
+	SecretEntries   int64 `json:"entries_with_secrets,omitzero"` // those in which the exporter recognised one
+
 	call.Census
+}
+
+// SecretsNote tells the reader of a pack that includes secrets what that means.
+func (c Contents) SecretsNote() string {
+	return fmt.Sprintf("The pack was exported with secrets included. Entries that hold a recognised credential: %d. "+
+		"Its pages and tables mask them; its entries, policies and configurations have them as received.", c.SecretEntries)
 }
 
 // Stretch is the entries from First up to, but not including, End.

@@ -14,4 +14,6 @@ const Schedule = "(schedule)"
 type Export struct {
 	By       string `json:"by"`
 	Manifest string `json:"manifest"` // the SHA-256 of the pack's signed manifest
+
+	IncludesSecrets bool `json:"includes_secrets,omitzero"` // whoever exported it chose to let it hold credentials
 }
