@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -88,10 +89,17 @@ func present(d *dossier.Dossier, request *dossier.Item) {
 	}
 	input := d.Input.Bytes()
 	text := readable(input)
-	say("The whole input:\n%s\n", quoted(text))
+	size := fmt.Sprintf("%s in %s above", plural(len(input), "byte"), plural(strings.Count(text, "\n")+1, "line"))
+	digest := wire.Digest(input)
+	if d.Input.Masked {
+		say("The input, with its credentials masked:\n%s\n", quoted(text))
+		size, digest = "masked above; as received", d.InputDigest
+	} else {
+		fmt.Fprintf(os.Stderr, "The whole input:\n%s\n\n", visible.Whole(quoted(text))) // say would mask it
+	}
 	presentRecord(d.Record)
 	fact("Tool", d.Tool)
-	fact("Input", fmt.Sprintf("%s in %s above, SHA-256 %s", plural(len(input), "byte"), plural(strings.Count(text, "\n")+1, "line"), wire.Digest(input)))
+	fact("Input", size+", SHA-256 "+digest)
 	if strings.ContainsFunc(text, visible.Hidden) {
 		fact("Take care", "The input has hidden characters, shown as <U+…>.")
 	}

@@ -19,11 +19,13 @@ import (
 
 type exportCommand struct {
 	dataFlags
-	Out     string  `required:"" placeholder:"FILE.zip" help:"Where to write the pack. With no record, session or period, it has the whole log."`
+	Out     string  `required:"" placeholder:"FILE.zip" help:"Where to write the pack; it must be a new file. With no record, session or period, it has the whole log."`
 	Record  *string `placeholder:"ID" help:"Only the calls that are linked to this record."`
 	System  string  `placeholder:"NAME" help:"The record's system, if several have that id."`
 	Session *string `placeholder:"ID" help:"Only this session."`
 	periodFlags
+
+	IncludeSecrets bool `help:"Write the pack even if it holds credentials. The log and the pack then say so."`
 }
 
 func (c *exportCommand) query() (q packfile.Query, err error) {
@@ -47,13 +49,21 @@ func (c *exportCommand) query() (q packfile.Query, err error) {
 	return q, err
 }
 
+// checkNew refuses to replace a file, which may be a pack that was handed over.
+func (c *exportCommand) checkNew() error {
+	if _, err := os.Lstat(c.Out); err == nil {
+		return fmt.Errorf("%s exists, and is not replaced; give another --out, or remove it first", c.Out)
+	}
+	return nil
+}
+
 func (c *exportCommand) Run(ctx context.Context) error {
 	q, err := c.query()
 	if err != nil {
 		return err
 	}
-	if held, err := os.Stat(c.Out); err == nil && (!held.Mode().IsRegular() || filepath.Ext(c.Out) != ".zip") {
-		return fmt.Errorf("%s exists and is no zip file, so it is not replaced", c.Out)
+	if err := c.checkNew(); err != nil {
+		return err
 	}
 	f, err := os.CreateTemp(filepath.Dir(c.Out), filepath.Base(c.Out)+".*.part")
 	if err != nil {
@@ -65,8 +75,14 @@ func (c *exportCommand) Run(ctx context.Context) error {
 		if q, err = export.Complete(ctx, s.Reader, q); err != nil {
 			return err
 		}
-		return export.Write(ctx, s, w, export.Request{Query: q, By: service.Host, Checking: progress("Checking the store"), Progress: progress("Exporting")})
+		return export.Write(ctx, s, w, export.Request{
+			Query: q, By: service.Host, IncludeSecrets: c.IncludeSecrets,
+			Checking: progress("Checking the store"), Searching: progress("Looking for credentials"), Progress: progress("Exporting"),
+		})
 	})
+	if _, refused := errors.AsType[*export.SecretsError](err); refused {
+		return fmt.Errorf("%w\nNo pack was written. Export something narrower, or revoke the credentials and add --include-secrets", err)
+	}
 	if err := cmp.Or(err, w.Flush(), f.Sync(), f.Close()); err != nil {
 		return err
 	}
@@ -74,11 +90,17 @@ func (c *exportCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("the pack does not verify, so it was not kept; run holdpoint verify on the store: %w", err)
 	}
+	if err := c.checkNew(); err != nil { // an export can take minutes
+		return err
+	}
 	if err := store.Rename(f.Name(), c.Out); err != nil {
 		return err
 	}
 	show("Wrote %s, a pack of %s.", c.Out, visible.Line(r.Query.String()))
 	showContents(r)
+	for _, note := range r.Notes() {
+		show("%s", note)
+	}
 	for _, x := range r.Erasures {
 		show("%s", x)
 	}

@@ -25,9 +25,15 @@ func (c *noteCommand) Run(ctx context.Context) error {
 		return err
 	}
 	subject := evidence.Subject{Session: d.SessionID, Call: d.ID, InputDigest: wire.Digest(d.Input.Bytes()), Entry: d.NoteEntry}
+	if d.Input.Masked {
+		subject.InputDigest = d.InputDigest
+	}
 	draft := api.Draft{Act: evidence.ActNote, Subject: subject, Decision: c.As, Role: c.Role, Reference: c.Reference}
 	return sign(ctx, server, draft, url.Values{"session_id": {d.SessionID}, "call_id": {d.ID}}, func() {
-		if d.Output != nil {
+		switch {
+		case d.Output != nil && d.Output.Masked:
+			say("The output, with its credentials masked:\n%s\n", quoted(readable(d.Output.Bytes())))
+		case d.Output != nil:
 			say("The whole output:\n%s\n", quoted(readable(d.Output.Bytes())))
 		}
 		present(d, nil)

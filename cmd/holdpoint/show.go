@@ -68,7 +68,11 @@ func (c *showCommand) fromServer(ctx context.Context) (*dossier.Dossier, error) 
 	if err != nil {
 		return nil, err
 	}
-	return c.fetch(ctx, server)
+	d, err := c.fetch(ctx, server)
+	if err == nil {
+		d.Mask() // a server gives the whole input to someone who can sign the call
+	}
+	return d, err
 }
 
 func (c *showCommand) fromStore(ctx context.Context) (d *dossier.Dossier, err error) {

@@ -47,7 +47,7 @@ func New(config Config) http.Handler {
 	s := &server{config, humago.New(mux, settings())}
 
 	read(s, readers, "list-calls", "/calls", "List calls, latest first", listCalls)
-	read(s, readers, "get-call", "/calls/{session_id}/{call_id}", "Get a call's dossier", getCall)
+	read(s, readers, "get-call", "/calls/{session_id}/{call_id}", "Get a call's dossier", s.getDossier)
 	read(s, readers, "get-lead-up", "/calls/{session_id}/{call_id}/lead-up", "Get the user's request and the steps before a call", getLeadUp)
 	write(s, workers, "own-call", "PUT /calls/{session_id}/{call_id}/owner", "Take a waiting call, hand it over or give it up", s.ownCall)
 	read(s, readers, "list-queue", "/queue", "List the calls that wait for people, most urgent first", listQueue)

@@ -49,6 +49,9 @@ type Execution struct {
 	Approvals []evidence.Signature `json:"approvals,omitzero" doc:"For the destination's own audit trail."`
 }
 
+// UnmaskedMembers gives the worker the input that was judged, whatever it holds.
+func (Execution) UnmaskedMembers() []string { return []string{"input", "input_text"} }
+
 var answers = map[gate.Answer]struct {
 	code           int
 	status, advice string

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/dossier"
 	"github.com/holdpoint/holdpoint/internal/gate"
 	"github.com/holdpoint/holdpoint/internal/identity"
 	"github.com/holdpoint/holdpoint/internal/store"
@@ -34,6 +35,9 @@ type Prepared struct {
 	Encoded   string             `json:"encoded" doc:"The same, as the bytes to sign. Send it back unchanged."`
 	Expires   time.Time          `json:"expires_at"`
 }
+
+// UnmaskedMembers keeps the bytes to sign as they are. All that they could hold is the signer's own words.
+func (Prepared) UnmaskedMembers() []string { return []string{"statement", "encoded"} }
 
 func (s *server) prepare(ctx context.Context, in *struct{ Body Draft }) (*response[Prepared], error) {
 	d := in.Body
@@ -122,6 +126,19 @@ func (s *server) getAuthority(ctx context.Context, r store.Reader, in *authority
 	a, err := s.authority(ctx, r, in)
 	choices := mapped(a.Choices, func(c gate.Choice) Choice { return Choice(c) })
 	return Authority{a.Subject, a.Roles, choices, string(a.NoSigning), string(a.NoApprove)}, err
+}
+
+// getDossier gives the whole input to someone who can decide the call now, and masks it for all others.
+func (s *server) getDossier(ctx context.Context, r store.Reader, in *CallPath) (*dossier.Dossier, error) {
+	d, err := getCall(ctx, r, in)
+	if err != nil || !d.Input.Masked {
+		return d, err
+	}
+	a, err := s.authority(ctx, r, &authorityRequest{Act: evidence.ActDecide, Session: d.SessionID, Call: d.ID})
+	if len(a.Choices) > 0 {
+		d.ShowToSigner()
+	}
+	return d, err
 }
 
 func (s *server) authority(ctx context.Context, r store.Reader, in *authorityRequest) (none gate.Authority, err error) {

@@ -20,6 +20,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/holdpoint/holdpoint/internal/api"
 )
@@ -151,7 +152,8 @@ func (c *Client) send(request *http.Request, out any) error {
 	if out == nil {
 		return nil
 	}
-	if err := json.UnmarshalRead(response.Body, out); err != nil {
+	// Two keys that are credentials are the same once they are masked.
+	if err := json.UnmarshalRead(response.Body, out, jsontext.AllowDuplicateNames(true)); err != nil {
 		return fmt.Errorf("the answer from %s is not Holdpoint's: %w", c.URL, err)
 	}
 	return nil

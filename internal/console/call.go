@@ -44,6 +44,10 @@ func (c *console) call(v *visit) error {
 		}
 		authorityOf := func(a *service.Account) gate.Authority { return gate.CallAuthority(a, state, session, d.Call, now) }
 		authority = authorityOf(v.account)
+		v.decides = len(authority.Choices) > 0
+		if v.decides {
+			d.ShowToSigner()
+		}
 		page = callPage{
 			Dossier: d, Standing: standing(d), Stages: stages(d), Deadlines: deadlines(d.Summary, now), History: history(d),
 			Ownership: v.ownership(state, d.Call.Owner, now, func(a *service.Account) bool { return authorityOf(a).Wanted() }),

@@ -2,7 +2,7 @@
 // ordinary links and forms, which a script keeps up to date and which work without it.
 //
 // Text from an agent, a tool or a person reaches a page only through the template functions text
-// and line, which mark its hidden characters.
+// and line, which mask its credentials and mark its hidden characters.
 package console
 
 import (
@@ -121,6 +121,7 @@ type visit struct {
 	account *service.Account // nil on a public page
 	upload  io.ReadCloser    // the body, without the limit of a form
 	secure  bool             // people reach the console by https
+	decides bool             // the page is of a call that the visitor can sign now, and shows its input whole
 }
 
 func (v *visit) redirect(path string) error {

@@ -20,15 +20,30 @@ const maxExports = 2
 type exportPage struct {
 	Typed     url.Values
 	Cause     string
+	Secrets   *export.SecretsError // nil unless they are why no pack was made
 	Key       string
 	Scheduled evidence.Entry // the latest checkpoint that a timer published, if any
 	Exports   []dossier.Item
 }
 
+// Query is the fields that say what pack was asked for.
+func (p exportPage) Query() map[string]string {
+	fields := map[string]string{}
+	for _, name := range []string{"by", "from", "to", "zone", "session", "record", "system", "key"} {
+		if p.Typed.Has(name) {
+			fields[name] = p.Typed.Get(name)
+		}
+	}
+	return fields
+}
+
 func (c *console) exportForm(v *visit) error { return c.showExport(v, http.StatusOK, "") }
 
 func (c *console) showExport(v *visit, status int, cause string) error {
-	page := exportPage{Typed: v.Form, Cause: cause}
+	return c.renderExport(v, status, exportPage{Typed: v.Form, Cause: cause})
+}
+
+func (c *console) renderExport(v *visit, status int, page exportPage) error {
 	state, err := c.store.Service(v.Context())
 	if err != nil {
 		return err
@@ -82,7 +97,11 @@ func (c *console) export(v *visit) error {
 		return c.showExport(v, http.StatusServiceUnavailable, "Other packs are being made. Try again when they are done.")
 	}
 	w := &download{ResponseWriter: v.w, name: "holdpoint-" + v.typed("by") + c.store.Now().Format("-20060102T150405Z") + ".zip"}
-	switch err := export.Write(v.Context(), c.store, w, export.Request{Query: q, By: v.account.User}); {
+	err = export.Write(v.Context(), c.store, w, export.Request{Query: q, By: v.account.User, IncludeSecrets: v.typed("include_secrets") == "yes"})
+	secrets, refused := errors.AsType[*export.SecretsError](err)
+	switch {
+	case refused && !w.begun:
+		return c.renderExport(v, http.StatusConflict, exportPage{Typed: v.Form, Secrets: secrets})
 	case err == nil || !w.begun && !errors.Is(err, export.ErrStore):
 		return err
 	case !w.begun:

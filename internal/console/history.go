@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/holdpoint/holdpoint/internal/call"
 	"github.com/holdpoint/holdpoint/internal/dossier"
@@ -13,6 +14,9 @@ type step struct {
 	call.Stamp
 	Text   string
 	Detail string // may be empty
+
+	Reported bool      // it is an event of the platform's, which Holdpoint may have recorded long after
+	At       time.Time // when the platform says that it happened; zero if it does not
 }
 
 var replies = map[call.Outcome]string{
@@ -26,9 +30,14 @@ var replies = map[call.Outcome]string{
 // history tells a dossier in the order of the log.
 func history(d *dossier.Dossier) []step {
 	var all []step
-	add := func(at call.Stamp, text, detail string) { all = append(all, step{at, text, detail}) }
+	add := func(at call.Stamp, text, detail string) {
+		all = append(all, step{Stamp: at, Text: text, Detail: detail})
+	}
+	event := func(s call.Sighting, text string) {
+		all = append(all, step{Stamp: s.Stamp, Text: text, Reported: true, At: s.At})
+	}
 
-	add(d.Call.Stamp, "The agent attempted the call.", "")
+	event(d.Call.Sighting, "The agent attempted the call.")
 	if d.Verdict != nil {
 		add(d.Verdict.Stamp, judgement(d.Call), "")
 	}
@@ -51,16 +60,16 @@ func history(d *dossier.Dossier) []step {
 		add(a.Stamp, "Holdpoint began to send the answer. "+replies[a.Outcome], a.Error)
 	}
 	for _, f := range d.Confirmations {
-		add(f.Stamp, confirmed(f), "")
+		event(f.Sighting, confirmed(f))
 	}
 	if d.Report != nil {
 		add(d.Report.Stamp, dossier.Reported(d.Report.Report), "")
 	}
 	for _, r := range d.Results {
 		if r.Failed {
-			add(r.Stamp, "The call closed with an error result.", "")
+			event(r.Sighting, "The call closed with an error result.")
 		} else {
-			add(r.Stamp, "The call closed with a successful result.", "")
+			event(r.Sighting, "The call closed with a successful result.")
 		}
 	}
 	slices.SortStableFunc(all, func(a, b step) int { return cmp.Compare(a.Seq, b.Seq) })

@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/holdpoint/holdpoint/internal/policy/secret"
 	"github.com/holdpoint/holdpoint/internal/visible"
 	"github.com/holdpoint/holdpoint/internal/wire"
 )
@@ -116,7 +117,7 @@ type excerpt struct {
 }
 
 // preview puts the start of an input on one line.
-func preview(input field) (e excerpt) {
+func preview(input string) (e excerpt) {
 	var words []string
 	var walk func(field)
 	walk = func(f field) {
@@ -130,7 +131,7 @@ func preview(input field) (e excerpt) {
 			walk(inner)
 		}
 	}
-	walk(input)
+	walk(readInput([]byte(secret.Mask(input))))
 	e.Text, e.Shortened = shorten(strings.TrimSuffix(strings.Join(words, " "), " ·"), maxPreview)
 	return e
 }

@@ -110,7 +110,7 @@ func rows(ctx context.Context, r store.Reader, calls []*call.Call) ([]row, error
 		}
 		next := row{Summary: dossier.Summarize(c), Call: c, Session: sessions[c.Session]}
 		if attempted := wire.ParseEvent(entry.Body).Call; attempted != nil {
-			next.Preview = preview(readInput(attempted.Input))
+			next.Preview = preview(string(attempted.Input))
 		}
 		all = append(all, next)
 	}

@@ -1,10 +1,10 @@
 package console
 
 import (
-	"bytes"
 	"context"
 	"embed"
 	"html/template"
+	"io"
 	"io/fs"
 	"net/url"
 	"path"
@@ -16,6 +16,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/dossier"
 	"github.com/holdpoint/holdpoint/internal/gate"
 	"github.com/holdpoint/holdpoint/internal/inspect"
+	"github.com/holdpoint/holdpoint/internal/policy/secret"
 	"github.com/holdpoint/holdpoint/internal/service"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/visible"
@@ -26,8 +27,8 @@ var templates embed.FS
 
 var functions = template.FuncMap{
 	"text": text, "line": line, "plain": visible.Line, "lower": strings.ToLower,
-	"raw":    func(r dossier.Raw) template.HTML { return text(string(r.Bytes())) },
-	"masked": masked, "opening": opening, "preview": func(input string) excerpt { return preview(readInput([]byte(input))) },
+	"raw":       func(r dossier.Raw) template.HTML { return text(string(r.Bytes())) },
+	"wholeText": wholeText, "wholeLine": wholeLine, "opening": opening, "preview": preview,
 	"judgement": judgement, "escalation": escalation, "action": action, "speaker": speaker,
 	"timeline": timelineOf,
 	"standing": func(s dossier.Standing) badge { return standings[s] },
@@ -79,13 +80,18 @@ func (c *console) render(v *visit, status int, name string, page any) error {
 			return err
 		}
 	}
-	var html bytes.Buffer
+	var html strings.Builder
 	if err := pages()[name].Execute(&html, f); err != nil {
 		return err
 	}
+	// Links and attributes do not go through text or line. A signer's page has only ids in those.
+	shown := html.String()
+	if !v.decides {
+		shown = secret.Mask(shown)
+	}
 	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	v.w.WriteHeader(status)
-	_, _ = html.WriteTo(v.w) // it fails only if the browser has gone
+	_, _ = io.WriteString(v.w, shown) // it fails only if the browser has gone
 	return nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strconv"
@@ -11,6 +12,7 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/call"
 	"github.com/holdpoint/holdpoint/internal/gate"
+	"github.com/holdpoint/holdpoint/internal/policy/secret"
 	"github.com/holdpoint/holdpoint/internal/service"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
@@ -84,7 +86,8 @@ func (c *console) signingOn(ctx context.Context, r store.Reader, v *visit, state
 	return c.signing(v, act, authority)
 }
 
-// downloadDocument gives the very bytes whose digest the signatures hold.
+// downloadDocument gives the very bytes whose digest the signatures hold. If they have a credential,
+// it is masked, and the file's name says so.
 func (c *console) downloadDocument(v *visit) error {
 	e, err := c.store.Entry(v.Context(), v.entry())
 	if err != nil {
@@ -93,9 +96,13 @@ func (c *console) downloadDocument(v *visit) error {
 	if evidence.DocumentActs[e.Kind] == "" {
 		return store.ErrNotFound
 	}
+	name, shown := fmt.Sprintf("%s-%d", e.Kind, e.Seq), secret.Mask(string(e.Body))
+	if shown != string(e.Body) {
+		name += "-masked"
+	}
 	v.w.Header().Set("Content-Type", "application/json")
-	v.w.Header().Set("Content-Disposition", fmt.Sprintf(`attachment; filename="%s-%d.json"`, e.Kind, e.Seq))
-	_, _ = v.w.Write(e.Body) // it fails only if the browser has gone
+	v.w.Header().Set("Content-Disposition", `attachment; filename="`+name+`.json"`)
+	_, _ = io.WriteString(v.w, shown) // it fails only if the browser has gone
 	return nil
 }
 

@@ -7,20 +7,23 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/holdpoint/holdpoint/internal/agentconfig"
-	"github.com/holdpoint/holdpoint/internal/call"
-	"github.com/holdpoint/holdpoint/internal/dossier"
 	"github.com/holdpoint/holdpoint/internal/policy"
+	"github.com/holdpoint/holdpoint/internal/policy/secret"
 	"github.com/holdpoint/holdpoint/internal/visible"
-	"github.com/holdpoint/holdpoint/internal/wire"
 )
 
-// text returns untrusted text as HTML. Hidden characters and broken UTF-8 become marked escapes,
-// which text that only spells out an escape cannot imitate.
-func text(s string) template.HTML { return marked(s, visible.Hidden) }
+// text returns untrusted text as HTML, with its credentials masked. Hidden characters and broken
+// UTF-8 become marked escapes, which text that only spells out an escape cannot imitate.
+func text(s string) template.HTML { return wholeText(secret.Mask(s)) }
 
 // line is text for a value that has to stay on one line.
-func line(s string) template.HTML {
+func line(s string) template.HTML { return wholeLine(secret.Mask(s)) }
+
+// wholeText and wholeLine do not mask. They are for a dossier's input, which is masked already
+// unless the reader can sign it.
+func wholeText(s string) template.HTML { return marked(s, visible.Hidden) }
+
+func wholeLine(s string) template.HTML {
 	return marked(s, func(r rune) bool { return r == '\n' || r == '\t' || visible.Hidden(r) })
 }
 
@@ -60,27 +63,12 @@ func shorten(s string, limit int) (start string, shortened bool) {
 
 // opening returns the start of a passage that is too long to show at once, and otherwise nothing.
 func opening(passage string) string {
+	passage = secret.Mask(passage)
 	if _, long := shorten(passage, 600); !long {
 		return ""
 	}
 	start, _ := shorten(passage, 300)
 	return start
-}
-
-// masked returns an entry's body with the credentials in its URLs hidden, if it describes a session
-// or a failure and has any. Otherwise it returns nothing. What agents and people wrote is never masked.
-func masked(e dossier.Entry) string {
-	body := e.Body.Bytes()
-	event := wire.ParseEvent(body)
-	failure := event.Result != nil && event.Result.Failed // it can quote the server's URL
-	if e.Kind != call.KindSession && e.Kind != call.KindThread && !strings.HasPrefix(event.Type, "session.") && !failure {
-		return ""
-	}
-	plain := strings.ReplaceAll(string(body), `\/`, "/") // JSON may escape a URL's slashes
-	if hidden := agentconfig.Mask(plain); hidden != plain {
-		return hidden
-	}
-	return ""
 }
 
 func date(t time.Time) string { return t.UTC().Format(time.DateOnly) }

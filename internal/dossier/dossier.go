@@ -29,7 +29,7 @@ type Dossier struct {
 	ConfigHash string     `json:"config_hash,omitzero"` // empty if the configuration is not known
 	Entry      int64      `json:"entry"`                // of Event
 	Event      Raw        `json:"event"`
-	Input      Raw        `json:"input"` // InputDigest is the SHA-256 of these bytes
+	Input      Raw        `json:"input"` // InputDigest is the SHA-256 of these bytes, unless they are masked
 	Evaluation Evaluation `json:"evaluation"`
 
 	Verdict    *call.Verdict        `json:"verdict,omitzero"` // the latest; Entries has any before it
@@ -59,6 +59,9 @@ type Dossier struct {
 	Entries    []Entry           `json:"entries"`
 
 	Call *call.Call `json:"-"` // for questions that only the fold can answer
+
+	wholeInput Raw  // as received
+	forSigner  bool // Input is too
 }
 
 // Session is the call's session, as it stood when we last heard of it.
@@ -119,7 +122,7 @@ type Confirmation struct {
 	Effective bool   `json:"effective"` // it is the one that settled the call
 }
 
-// Of returns a call's dossier, or store.ErrNotFound. To see one moment, pass the reader of a View.
+// Of returns a call's dossier with its credentials masked, or store.ErrNotFound. To see one moment, pass the reader of a View.
 func Of(ctx context.Context, r store.Reader, session, id string) (*Dossier, error) {
 	c, err := r.Call(ctx, session, id)
 	if err == nil && c.Class == "" {
@@ -166,6 +169,7 @@ func Of(ctx context.Context, r store.Reader, session, id string) (*Dossier, erro
 			return nil, fmt.Errorf("entry %d: %w", e.Seq, err)
 		}
 	}
+	d.Mask()
 	return d, nil
 }
 
@@ -238,7 +242,7 @@ func entriesOf(ctx context.Context, r store.Reader, s *call.Session, c *call.Cal
 	for _, result := range c.Results {
 		seqs = append(seqs, result.Seq)
 	}
-	all, err := Entries(ctx, r, append(seqs, c.Seq))
+	all, err := wholeEntries(ctx, r, append(seqs, c.Seq))
 	for _, e := range keyed {
 		all = append(all, entryOf(e))
 	}

@@ -1,21 +1,18 @@
 package dossier
 
 import (
-	"context"
-
 	"github.com/holdpoint/holdpoint/internal/call"
-	"github.com/holdpoint/holdpoint/internal/store"
 )
 
 // Fields sets what a call proposes beside what its record held. It is empty if no record is linked.
-func Fields(ctx context.Context, r store.Reader, c *call.Call) ([]FieldChange, error) {
+// dataOf returns the data of one of the session's link and lookup entries.
+func Fields(c *call.Call, dataOf func(seq int64) []byte) []FieldChange {
 	if c.Link == nil {
-		return nil, nil
+		return nil
 	}
-	seqs := []int64{c.Link.Seq}
+	entries := []Entry{{Stamp: c.Link.Stamp, Data: dataOf(c.Link.Seq)}}
 	if c.Seen != nil {
-		seqs = append(seqs, c.Seen.Seq)
+		entries = append(entries, Entry{Stamp: c.Seen.Stamp, Data: dataOf(c.Seen.Seq)})
 	}
-	entries, err := Entries(ctx, r, seqs)
-	return fieldsOf(c, entries), err
+	return fieldsOf(c, entries)
 }

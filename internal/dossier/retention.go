@@ -53,6 +53,11 @@ func retentionWords(e evidence.Entry) (who, text string) {
 		x.KeepDays, len(x.Sessions), x.Totals().Calls, x.Totals().Entries, e.Key)
 }
 
+// KeptSigner tells what an erasure has kept of a signature on a call.
+func KeptSigner(s call.Signer) string {
+	return fmt.Sprintf("The account %s signed %s at %s.", s.User, s.Decision, utc(s.Signed))
+}
+
 // keptItem tells one of an erasure's own entries.
 func keptItem(e evidence.Entry) Item {
 	item := Item{Entry: e.Seq, Time: e.Time, Kind: KindErased, Who: Holdpoint}
@@ -63,6 +68,9 @@ func keptItem(e evidence.Entry) Item {
 	case call.KindKeptCall:
 		k := data[call.KeptCall](e.Data)
 		item.Call, item.Text = e.Key, fmt.Sprintf("An erased call to %s, recorded at %s, is in the class %s.", k.Tool, utc(k.Time), k.Class)
+		for _, signer := range k.Signers {
+			item.Text += " " + KeptSigner(signer)
+		}
 	default:
 		item.Text = fmt.Sprintf("The erased exception %s had the cause %s.", e.Key, data[call.KeptException](e.Data).Cause)
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/agentconfig"
 	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/policy/secret"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/wire"
 )
@@ -26,9 +26,10 @@ type Item struct {
 	Who   string    `json:"who"` // a person, or one of User, Agent, Platform, Worker and Holdpoint
 	Text  string    `json:"text"`
 	Call  string    `json:"call_id,omitzero"`
-	Tool  string    `json:"tool,omitzero"` // of a call, whose Text is its input as received
+	Tool  string    `json:"tool,omitzero"` // of a call, whose Text is its input as received, but for credentials
 
 	Signature *evidence.Signature `json:"signature,omitzero"`
+	Untimed   bool                `json:"untimed,omitzero"` // an event to which the platform gave no time, so that Time is when it was recorded
 }
 
 // Kind is the kind of an Item.
@@ -127,8 +128,15 @@ func itemsOf(entries []evidence.Entry) (items []Item) {
 	return items
 }
 
-// itemOf tells an entry. The item has no Kind if the entry is only bookkeeping.
+// itemOf tells an entry. The item has no Kind if the entry is only bookkeeping. Its text is masked
+// here, since lists and pages go on to shorten it.
 func itemOf(e evidence.Entry) Item {
+	item := wholeItemOf(e)
+	item.Text = secret.Mask(item.Text)
+	return item
+}
+
+func wholeItemOf(e evidence.Entry) Item {
 	tell := func(kind Kind, who, text string) Item {
 		item := Item{Entry: e.Seq, Time: e.Time, Kind: kind, Who: who, Text: text}
 		if !strings.HasPrefix(e.Key, "exc_") {
@@ -203,10 +211,12 @@ func itemOf(e evidence.Entry) Item {
 	return Item{}
 }
 
+const sessionError = "session.error"
+
 func eventItem(entry evidence.Entry) Item {
 	e := wire.ParseEvent(entry.Body)
 	tell := func(kind Kind, who, text string) Item {
-		return Item{Entry: entry.Seq, Time: cmp.Or(e.At, entry.Time), Kind: kind, Who: who, Text: text, Call: e.CallID()}
+		return Item{Entry: entry.Seq, Time: cmp.Or(e.At, entry.Time), Kind: kind, Who: who, Text: text, Call: e.CallID(), Untimed: e.At.IsZero()}
 	}
 	switch {
 	case e.Call != nil:
@@ -216,7 +226,7 @@ func eventItem(entry evidence.Entry) Item {
 	case e.Answer != nil && data[call.Receipt](entry.Data).Thread == "": // a subagent's history repeats each answer
 		return tell(KindConfirmation, Platform, "Confirmed: "+e.Answer.Result+".")
 	case e.Result != nil && e.Result.Failed:
-		return tell(KindResult, Platform, "Error: "+agentconfig.Mask(e.Text()))
+		return tell(KindResult, Platform, "Error: "+secret.MaskFailure(e.Text()))
 	case e.Result != nil:
 		return tell(KindResult, Platform, e.Text())
 	case e.Status != nil && !e.Status.OfThread && e.Status.StopReason != "":
@@ -233,14 +243,14 @@ func eventItem(entry evidence.Entry) Item {
 		return tell(KindMessage, User, e.Text())
 	case e.Type == "agent.message":
 		return tell(KindMessage, Agent, e.Text())
-	case e.Type == "session.error":
+	case e.Type == sessionError:
 		failure := data[struct {
 			Error struct {
 				Type    string `json:"type"`
 				Message string `json:"message"`
 			} `json:"error"`
 		}](e.Raw).Error
-		return tell(KindError, Platform, agentconfig.Mask(cmp.Or(failure.Message, failure.Type))) // it can quote an MCP server's URL
+		return tell(KindError, Platform, secret.MaskFailure(cmp.Or(failure.Message, failure.Type))) // it can quote an MCP server's URL
 	}
 	return Item{}
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/packfile"
+	"github.com/holdpoint/holdpoint/internal/policy/secret"
 	"github.com/holdpoint/holdpoint/internal/visible"
 )
 
@@ -87,8 +88,11 @@ func (a *archive) spool() *table {
 	return a.spools[len(a.spools)-1]
 }
 
-// maxCell is well within what a spreadsheet shows, in characters.
-const maxCell = 4000
+// maxCell is well within what a spreadsheet shows, in characters. maxValue is the same for one of a record's values.
+const (
+	maxCell  = 8000
+	maxValue = 4000
+)
 
 func (t *table) add(cells ...string) {
 	for i, cell := range cells {
@@ -120,11 +124,12 @@ func (a *archive) discard() {
 	}
 }
 
-// shorten cuts text to so many characters, and marks the cut.
+// shorten cuts text to so many characters, and marks the cut. It masks first, so that the cut leaves no part of a credential.
 func shorten(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
+	text = secret.Mask(text)
 	for i := range text {
 		if limit--; limit < 0 {
 			return text[:i] + "… (shortened)"

@@ -30,8 +30,11 @@ type Request struct {
 	Query packfile.Query // as Complete returns it
 	By    string
 
-	// These follow the check of the store, and then the export. Either may be nil.
-	Checking, Progress func(entries, of int64)
+	// IncludeSecrets lets the pack hold credentials. Without it, such a pack gives a *SecretsError.
+	IncludeSecrets bool
+
+	// These follow the check of the store, the search for credentials, and then the export. Each may be nil.
+	Checking, Searching, Progress func(entries, of int64)
 }
 
 // ErrStore is wrapped by the error for a store that does not verify. Nothing has been written then.
@@ -60,6 +63,13 @@ type exporter struct {
 	read, total int64
 }
 
+func newExporter(s *store.Store, request Request) *exporter {
+	contents := packfile.Contents{
+		Query: request.Query, By: request.By, Revision: fold.Revision, IncludesSecrets: request.IncludeSecrets, Census: call.NewCensus(),
+	}
+	return &exporter{Contents: contents, store: s, signers: map[string]bool{}, stops: map[int64]bool{}, progress: request.Progress}
+}
+
 // Write publishes a checkpoint, and writes the pack of the log up to there. The export is in the log
 // before the pack is complete.
 func Write(ctx context.Context, s *store.Store, w io.Writer, request Request) (err error) {
@@ -70,10 +80,12 @@ func Write(ctx context.Context, s *store.Store, w io.Writer, request Request) (e
 			return fmt.Errorf("%w: %w", ErrStore, err)
 		}
 	}
-	x := &exporter{
-		Contents: packfile.Contents{Query: request.Query, By: request.By, Revision: fold.Revision, Census: call.NewCensus()},
-		store:    s, signers: map[string]bool{}, stops: map[int64]bool{}, progress: request.Progress,
+	if !request.IncludeSecrets {
+		if err := refuseSecrets(ctx, s, request); err != nil {
+			return err
+		}
 	}
+	x := newExporter(s, request)
 	err = s.Update(func(tx *store.Tx) error {
 		x.checkpoint = tx.Publish(service.Publication{By: request.By})
 		x.publicKey, x.signer = tx.Key()
@@ -134,9 +146,6 @@ func (x *exporter) each(ctx context.Context, session string, visit func(evidence
 		if x.read++; x.progress != nil && (x.read%1024 == 0 || x.read == x.total) {
 			x.progress(x.read, x.total)
 		}
-		if x.archive.err != nil {
-			return x.archive.err
-		}
 		return visit(e)
 	})
 }
@@ -162,7 +171,8 @@ func (x *exporter) finish(ctx context.Context) error {
 		return err
 	}
 	err = x.store.Update(func(tx *store.Tx) error {
-		tx.Append(store.Record{Kind: service.KindExport, Key: x.By, Data: service.Export{By: x.By, Manifest: wire.Digest(manifest)}, Body: summary})
+		exported := service.Export{By: x.By, Manifest: wire.Digest(manifest), IncludesSecrets: x.IncludesSecrets}
+		tx.Append(store.Record{Kind: service.KindExport, Key: x.By, Data: exported, Body: summary})
 		return nil
 	})
 	if err != nil {

@@ -3,7 +3,6 @@ package export
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"embed"
 	"fmt"
 	"html/template"
@@ -18,21 +17,20 @@ import (
 	"github.com/holdpoint/holdpoint/internal/packfile"
 	"github.com/holdpoint/holdpoint/internal/period"
 	"github.com/holdpoint/holdpoint/internal/service"
-	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/visible"
 )
 
-// maxListed is the most calls, exceptions or lapses that the report lists. The tables have all.
+// maxListed is the most exceptions that the report lists, and the most calls unless they are notable. The tables have all.
 const maxListed = 500
 
 // overview gathers what the report says beyond the counts.
 type overview struct {
-	Calls              []listedCall // empty if there are too many
-	Exceptions         []*call.Exception
-	AllCalls, Imported int
-	AllExceptions      int
-	OpenExceptions     int
-	Behind, Lost       int // sessions
+	Listing        listing
+	Exceptions     []*call.Exception
+	Imported       int
+	AllExceptions  int
+	OpenExceptions int
+	Behind, Lost   int // sessions
 
 	Policies       []policyVersion
 	Judged         map[string]int // calls, by policy version
@@ -44,12 +42,6 @@ type overview struct {
 	lapses      []lapse
 	outage      time.Time // since when the platform is out of reach
 	observing   time.Time
-}
-
-type listedCall struct {
-	dossier.Summary
-	attempt
-	Call *call.Call
 }
 
 type policyVersion struct {
@@ -90,7 +82,7 @@ func (o *overview) session(s *call.Session, calls []*call.Call) {
 	}
 }
 
-func (o *overview) call(ctx context.Context, r store.Reader, c *call.Call, a attempt) (err error) {
+func (o *overview) call(c *call.Call) {
 	if o.Judged == nil {
 		o.Judged, o.Configurations = map[string]int{}, map[string]*configuration{}
 	}
@@ -107,16 +99,6 @@ func (o *overview) call(ctx context.Context, r store.Reader, c *call.Call, a att
 	if c.Imported {
 		o.Imported++
 	}
-	if o.AllCalls++; o.AllCalls > maxListed {
-		o.Calls = nil
-		return nil
-	}
-	listed := listedCall{dossier.Summarize(c), a, c}
-	if listed.Record != nil {
-		listed.Record.Fields, err = dossier.Fields(ctx, r, c)
-	}
-	o.Calls = append(o.Calls, listed)
-	return err
 }
 
 func (o *overview) exception(x *call.Exception) {
@@ -225,19 +207,25 @@ the pack. Check the zip before you open its files in programs that may save
 them again.
 
 The pack has what agents and people wrote, exactly as it was received. That
-can include confidential text and secrets.
+can include confidential text, and secrets of a kind that Holdpoint does not
+recognise.
 `
 
 func (x *exporter) writeOverview() {
 	o, spots := &x.overview, x.blindSpots()
-	slices.SortStableFunc(o.Calls, func(a, b listedCall) int { return a.Call.When().Compare(b.Call.When()) })
+	x.endCallPage()
+	o.Listing.Calls = inTimeOrder(o.Listing.Calls)
 	checkpoint, err := evidence.OpenCheckpoint(x.checkpoint.Body, x.publicKey)
 	x.archive.fail(err)
 	x.render(packfile.Report, "report.html", map[string]any{
 		"Pack": x.Contents, "Overview": o, "BlindSpots": spots, "Checkpoint": checkpoint, "Key": x.publicKey, "Classes": call.CustomClasses,
 	})
 	x.archive.add(packfile.BlindSpots, []byte(strings.Join(spots, "\n\n")+"\n"))
-	x.archive.add(packfile.ReadMe, fmt.Appendf(nil, readMe, visible.Line(x.Query.String())))
+	text := fmt.Sprintf(readMe, visible.Line(x.Query.String()))
+	if x.IncludesSecrets {
+		text += "\n" + x.SecretsNote() + "\n"
+	}
+	x.archive.add(packfile.ReadMe, []byte(text))
 }
 
 //go:embed templates
@@ -245,13 +233,15 @@ var templateFiles embed.FS
 
 var templates = template.Must(template.New("").Funcs(template.FuncMap{
 	"text": visible.Text, "line": visible.Line, "when": when, "configuration": packfile.ConfigurationFile,
-	"short":   func(text string) string { return visible.Text(shorten(text, maxInput)) },
-	"percent": func(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) },
+	"short":      func(text string) string { return visible.Text(shorten(text, maxInput)) },
+	"value":      func(text string) string { return visible.Text(shorten(text, maxValue)) },
+	"keptSigner": dossier.KeptSigner,
+	"percent":    func(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) },
 }).ParseFS(templateFiles, "templates/*.html"))
 
 func when(t time.Time) string {
 	if t.IsZero() {
-		return "not known"
+		return "time not known"
 	}
 	return t.UTC().Format("2006-01-02 15:04:05 UTC")
 }

@@ -2,6 +2,7 @@ package export
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 
 	"github.com/holdpoint/holdpoint/evidence"
@@ -47,6 +48,9 @@ const (
 
 // add puts e in the pack, and returns the page that has its item.
 func (p *parts) add(e evidence.Entry, title string, item dossier.Item) (string, error) {
+	if err := cmp.Or(p.x.archive.err, p.x.noteSecrets(e)); err != nil {
+		return "", err
+	}
 	line, err := packfile.EncodeEntry(e)
 	if err != nil {
 		return "", fmt.Errorf("entry %d: %w", e.Seq, err)
@@ -60,7 +64,6 @@ func (p *parts) add(e evidence.Entry, title string, item dossier.Item) (string, 
 	}
 	p.lines.Write(line)
 	p.lines.WriteByte('\n')
-	p.x.held.set(e.Seq)
 	p.x.Entries++
 
 	if n := len(p.page.Sections); n == 0 || p.page.Sections[n-1].Session != e.Session {

@@ -1,6 +1,7 @@
 package export
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,10 +17,11 @@ var callColumns = slices.Concat(packfile.CallColumns, []string{
 	"attempted_at", "recorded_at", "tool", "state", "outcome", "reason_code", "imported", "workflow", "agent_id", "agent_version", "model",
 	"record_system", "record_id", "version_before", "version_before_source", "version_after", "audit_id",
 	"policy", "tier", "decided_at", "decision_reason", "signatures", "input", "page",
+	"values_before", "values_proposed", "confirmed_at", "result_at",
 })
 
-func callRow(c *call.Call, a attempt) []string {
-	s := dossier.Summarize(c)
+func callRow(listed listedCall) []string {
+	c, s := listed.Call, listed.Summary
 	if s.Record == nil {
 		s.Record = &dossier.Touch{}
 	}
@@ -33,10 +35,42 @@ func callRow(c *call.Call, a attempt) []string {
 	if s.Agent.ID != "" {
 		version = strconv.Itoa(s.Agent.Version)
 	}
+	var result time.Time
+	if first := listed.Result(); first != nil {
+		result = first.At
+	}
+	before, proposed := valueCells(s.Record.Fields)
 	return append(packfile.CallCells(c),
 		stamp(c.At), stamp(c.Time), s.Tool, string(c.State), string(s.Outcome), c.ReasonCode, strconv.FormatBool(c.Imported), c.Workflow, s.Agent.ID, version, s.Agent.Model,
 		s.Record.System, s.Record.ID, s.Record.Before.Text, string(s.Record.Before.Source), s.Record.After, s.Record.AuditID,
-		verdict.Policy, string(verdict.Tier), stamp(decision.Time), decision.Why, manifested(c.Signatures), a.Input, a.Page)
+		verdict.Policy, string(verdict.Tier), stamp(decision.Time), decision.Why, signedBy(c), listed.Input, listed.Page,
+		before, proposed, stamp(listed.Confirmed()), stamp(result))
+}
+
+// valueCells words what a record held and what a call proposed, field by field.
+func valueCells(fields []dossier.FieldChange) (before, proposed string) {
+	var befores, proposals []string
+	for _, f := range fields {
+		held := "not known"
+		if f.Current.Source != "" {
+			held = fmt.Sprintf("%q (%s)", shorten(f.Current.Text, maxValue), f.Current.Source)
+		}
+		befores = append(befores, f.Name+": "+held)
+		proposals = append(proposals, fmt.Sprintf("%s: %q", f.Name, shorten(f.Proposed, maxValue)))
+	}
+	return strings.Join(befores, "; "), strings.Join(proposals, "; ")
+}
+
+// signedBy words a call's signatures, or what an erasure has kept of them.
+func signedBy(c *call.Call) string {
+	if c.Erased == nil {
+		return manifested(c.Signatures)
+	}
+	var all []string
+	for _, signer := range c.Erased.Signers {
+		all = append(all, dossier.KeptSigner(signer))
+	}
+	return strings.Join(all, " ")
 }
 
 var signatureColumns = slices.Concat(packfile.SignatureColumns, []string{

@@ -12,8 +12,8 @@ import (
 	"github.com/holdpoint/holdpoint/internal/service"
 )
 
-// service adds the entries that belong to no session.
-func (x *exporter) service(ctx context.Context) error {
+// eachOfService visits the pack's entries that belong to no session. It goes by who has signed, so the sessions come first.
+func (x *exporter) eachOfService(ctx context.Context, visit func(evidence.Entry) error) error {
 	err := x.store.EachEntry(ctx, "", x.checkpoint.Seq, func(e evidence.Entry) error {
 		if e.Erased() {
 			return fmt.Errorf("%w: entry %d has lost its content", ErrStore, e.Seq)
@@ -26,8 +26,6 @@ func (x *exporter) service(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	parts := x.newParts(packfile.ServiceEntries, packfile.ServicePages)
-	defer parts.flush()
 	return x.each(ctx, "", func(e evidence.Entry) error {
 		if e.Kind == service.KindCheckpoint {
 			x.published = append(x.published, e.Seq)
@@ -35,6 +33,16 @@ func (x *exporter) service(ctx context.Context) error {
 		if !x.aboutService(e) {
 			return nil
 		}
+		x.held.set(e.Seq)
+		return visit(e)
+	})
+}
+
+// service adds the entries that belong to no session.
+func (x *exporter) service(ctx context.Context) error {
+	parts := x.newParts(packfile.ServiceEntries, packfile.ServicePages)
+	defer parts.flush()
+	return x.eachOfService(ctx, func(e evidence.Entry) error {
 		item := dossier.ItemOf(e)
 		if item.Signature != nil {
 			x.serviceSignatures.add(signatureRow("", *item.Signature)...)

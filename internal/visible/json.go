@@ -2,27 +2,48 @@ package visible
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/holdpoint/holdpoint/internal/policy/secret"
 )
 
-// JSON returns v as indented JSON with a final newline. Hidden characters are written as JSON
-// escapes, which decode to the same text and are safe to print on a terminal.
+// JSON returns v as indented JSON with a final newline, and with its credentials masked. Hidden
+// characters are written as JSON escapes, which decode to the same text and are safe to print on a terminal.
 func JSON(v any) ([]byte, error) { return marshal(v, jsontext.WithIndent("  ")) }
 
 // JSONLine is JSON on one line.
 func JSONLine(v any) ([]byte, error) { return marshal(v, jsontext.Multiline(false)) }
 
+// Unmasked is an object with members that its reader signs or runs, and so must get byte for byte.
+type Unmasked interface {
+	// UnmaskedMembers names them as the JSON does.
+	UnmaskedMembers() []string
+}
+
+// lenient takes what was received, and what masking has made of it: two masked keys can be the same.
+var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+
 func marshal(v any, layout json.Options) ([]byte, error) {
-	plain, err := json.Marshal(v, layout, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	plain, err := json.Marshal(v, layout, json.Deterministic(true), lenient)
 	if err != nil {
 		return nil, err
 	}
-	out := make([]byte, 0, len(plain)+1)
-	for _, r := range string(plain) {
+	var spared []string
+	if u, ok := v.(Unmasked); ok {
+		spared = u.UnmaskedMembers()
+	}
+	masked, err := maskExcept(string(plain), spared)
+	if err != nil {
+		return nil, err
+	}
+	out := make([]byte, 0, len(masked)+1)
+	for _, r := range masked {
 		if !Hidden(r) {
 			out = utf8.AppendRune(out, r)
 			continue
@@ -32,4 +53,34 @@ func marshal(v any, layout json.Options) ([]byte, error) {
 		}
 	}
 	return append(out, '\n'), nil
+}
+
+// maskExcept masks a JSON value, apart from the given members of the object that it is.
+func maskExcept(encoded string, spared []string) (string, error) {
+	if len(spared) == 0 {
+		return secret.Mask(encoded), nil
+	}
+	d := jsontext.NewDecoder(strings.NewReader(encoded), lenient)
+	if _, err := d.ReadToken(); err != nil {
+		return "", err
+	}
+	var b strings.Builder
+	var done int64
+	for d.PeekKind() == '"' {
+		name, err := d.ReadToken()
+		if err != nil {
+			return "", err
+		}
+		whole := slices.Contains(spared, name.String())
+		if err := d.SkipValue(); err != nil {
+			return "", err
+		}
+		member := encoded[done:d.InputOffset()]
+		if !whole {
+			member = secret.Mask(member)
+		}
+		b.WriteString(member)
+		done = d.InputOffset()
+	}
+	return b.String() + encoded[done:], nil
 }

@@ -1,4 +1,5 @@
-// Package visible spells out the characters with which text can hide or rearrange itself.
+// Package visible makes text from agents and people fit to show. It spells out the characters with
+// which text can hide or rearrange itself, and masks the credentials in it.
 package visible
 
 import (
@@ -6,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/holdpoint/holdpoint/internal/policy/secret"
 )
 
 // Hidden reports whether r would be invisible, pass for a space, or act on the text around it.
@@ -21,12 +24,15 @@ func Hidden(r rune) bool {
 // Escape is how a hidden character is shown, such as <U+202E>.
 func Escape(r rune) string { return fmt.Sprintf("<U+%04X>", r) }
 
-// Text returns s with its hidden characters escaped.
-func Text(s string) string { return escape(s, Hidden) }
+// Text returns s with its credentials masked and its hidden characters escaped.
+func Text(s string) string { return Whole(secret.Mask(s)) }
+
+// Whole is Text without the masking. It is only for an input that its reader is about to sign.
+func Whole(s string) string { return escape(s, Hidden) }
 
 // Line is Text for a value that has to stay on one line and in one column.
 func Line(s string) string {
-	return escape(s, func(r rune) bool { return r == '\n' || r == '\t' || Hidden(r) })
+	return escape(secret.Mask(s), func(r rune) bool { return r == '\n' || r == '\t' || Hidden(r) })
 }
 
 // Cell is Line for a spreadsheet, which would otherwise take some values for formulas.
