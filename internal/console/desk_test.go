@@ -150,7 +150,7 @@ func TestCredentialsInASessionsURLsAreMasked(t *testing.T) {
 	c := s.Attempt(session, "fetch", `{"url": "https://example.com/?q=kept"}`, gatetest.Asks)
 	reviewer := s.as("reviewer")
 	reviewer.get(path(c)).shows("token=***", "is masked here", "?q=kept").omits("opensesame")
-	reviewer.get("/sessions/" + session).shows("token=*** is down").omits("opensesame")
+	reviewer.get("/sessions/" + session).shows("token=***masked*** is down").omits("opensesame")
 }
 
 func TestSearch(t *testing.T) {

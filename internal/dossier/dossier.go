@@ -39,11 +39,14 @@ type Dossier struct {
 	Decision   *Decision            `json:"decision,omitzero"`
 	Voided     []Decision           `json:"voided_decisions,omitzero"`
 	Withheld   string               `json:"withheld,omitzero"` // why an allow that may have left is not sent again
-	Remarks    []Item               `json:"remarks,omitzero"`  // changes of owner, the escalation, lapses, a withholding, a claim, a grant, an overdue report, lookups and an effect
+	Remarks    []Item               `json:"remarks,omitzero"`  // its entries of the kinds in remarked
 
 	Claim  *call.Claim `json:"claim,omitzero"` // a worker's first, for a custom call
 	Grant  *call.Grant `json:"grant,omitzero"`
 	Report *Report     `json:"report,omitzero"`
+
+	TurnedAway *call.Claim  `json:"refused_claim,omitzero"` // the first that was refused before the call was judged
+	Bypass     *call.Bypass `json:"bypass,omitzero"`        // nil unless the call ran against a rule, without our allow
 
 	Attempts      []call.Attempt `json:"attempts"`
 	Confirmations []Confirmation `json:"confirmations"`
@@ -87,7 +90,8 @@ type Evaluation struct {
 	ReasonCode string   `json:"reason_code,omitzero"`
 	Raw        Raw      `json:"raw,omitzero"`
 	Parser     int      `json:"parser"`
-	Unknown    []string `json:"unknown,omitzero"` // what the parser did not understand
+	Unknown    []string `json:"unknown,omitzero"`   // what the parser did not understand
+	CoveredBy  string   `json:"exception,omitzero"` // the one, perhaps another session's, that stands for those values
 }
 
 // Refusal is an attempt to sign that was turned away.
@@ -137,10 +141,10 @@ func Of(ctx context.Context, r store.Reader, session, id string) (*Dossier, erro
 	}
 	d := &Dossier{
 		Summary: Summarize(c), Session: SessionOf(s), Thread: c.Thread, ConfigHash: c.Config.Hash, Entry: c.Seq,
-		Evaluation: Evaluation{Permission: c.Permission, Setting: c.Setting, ReasonCode: c.ReasonCode, Unknown: c.Unknown},
+		Evaluation: Evaluation{Permission: c.Permission, Setting: c.Setting, ReasonCode: c.ReasonCode, Unknown: c.Unknown, CoveredBy: c.CoveredBy},
 		Verdict:    c.Verdict, Signatures: c.Signatures, Lapsed: c.Lapsed, Withheld: c.Withheld, Claim: c.Claim, Grant: c.Grant,
 		Attempts: c.Attempts, Confirmations: confirmationsOf(c), Results: c.Results, Ended: c.Ended, Provisional: c.Unproven(), Call: c,
-		Notes: c.Notes, NoteEntry: c.NoteEntry(),
+		Notes: c.Notes, NoteEntry: c.NoteEntry(), TurnedAway: c.TurnedAway, Bypass: c.Bypass,
 	}
 	if first := c.Effective(); c.Decision != nil {
 		d.Decision = &Decision{*c.Decision, first != nil && first.Ours || c.Grant != nil}
@@ -173,6 +177,12 @@ func Of(ctx context.Context, r store.Reader, session, id string) (*Dossier, erro
 	return d, nil
 }
 
+// remarked are the kinds of entry that a dossier tells among its Remarks.
+var remarked = []string{
+	call.KindOwner, call.KindEscalation, call.KindLapse, call.KindWithhold, call.KindClaim, call.KindGrant, call.KindUnreported,
+	call.KindLookup, call.KindEffect, call.KindBypass,
+}
+
 // take adds what only the log holds, and no index.
 func (d *Dossier) take(e Entry) error {
 	switch {
@@ -186,7 +196,7 @@ func (d *Dossier) take(e Entry) error {
 		err := json.Unmarshal(e.Data, &receipt)
 		d.Event, d.Input, d.Evaluation.Raw, d.Evaluation.Parser = e.Body, raw(attempted.Input), raw(attempted.Evaluation), receipt.Parser
 		return err
-	case slices.Contains([]string{call.KindOwner, call.KindEscalation, call.KindLapse, call.KindWithhold, call.KindClaim, call.KindGrant, call.KindUnreported, call.KindLookup, call.KindEffect}, e.Kind):
+	case slices.Contains(remarked, e.Kind):
 		d.Remarks = append(d.Remarks, itemOf(evidence.Entry{Seq: e.Seq, Time: e.Time, Kind: e.Kind, Payload: evidence.Payload{Key: e.Key, Data: e.Data}}))
 	case e.Kind == call.KindReport && d.Call.Report != nil:
 		d.Report = &Report{*d.Call.Report, e.Body}

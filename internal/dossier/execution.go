@@ -40,7 +40,11 @@ func claimedOutcome(c *call.Call, succeeded, denied bool) Outcome {
 func executionItem(e evidence.Entry) (kind Kind, who, text string) {
 	switch e.Kind {
 	case call.KindClaim:
-		return KindClaim, Worker, "The worker " + data[call.Claim](e.Data).Worker + " claimed the call, to run it."
+		claim := data[call.Claim](e.Data)
+		if claim.Refused != "" {
+			return KindClaim, Worker, "The worker " + claim.Worker + " claimed the call, and was turned away: " + claim.Refused
+		}
+		return KindClaim, Worker, "The worker " + claim.Worker + " claimed the call, to run it."
 	case call.KindGrant:
 		g := data[call.Grant](e.Data)
 		return KindGrant, Holdpoint, "Granted to the worker " + g.Worker + ", once, with the idempotency key " + g.Key + "."

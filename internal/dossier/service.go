@@ -31,10 +31,15 @@ func serviceWords(e evidence.Entry) (who, text string) {
 		if text = "Took over watching, as " + start.Command + "."; start.Observing {
 			text += " It only observed."
 		}
+		if len(start.RetiredRules) > 0 {
+			text += " It retired the Go rules " + strings.Join(start.RetiredRules, ", ") + "."
+		}
 		if !start.DownSince.IsZero() {
 			text += " The last sign of life before was at " + utc(start.DownSince) + "."
 		}
 		return "", text
+	case service.KindWorkspace:
+		return "", "The log was tied to the workspace " + data[service.Workspace](e.Data).ID + "."
 	case service.KindOutage:
 		if cause := data[service.Outage](e.Data).Cause; cause != "" {
 			return "", "The platform could not be reached: " + cause

@@ -139,7 +139,7 @@ func itemOf(e evidence.Entry) Item {
 func wholeItemOf(e evidence.Entry) Item {
 	tell := func(kind Kind, who, text string) Item {
 		item := Item{Entry: e.Seq, Time: e.Time, Kind: kind, Who: who, Text: text}
-		if !strings.HasPrefix(e.Key, "exc_") {
+		if !call.IsExceptionID(e.Key) {
 			item.Call = e.Key
 		}
 		return item
@@ -167,7 +167,11 @@ func wholeItemOf(e evidence.Entry) Item {
 			return tell(KindReview, o.By, "Handed over to "+o.User+" by "+o.By+".")
 		}
 	case call.KindLapse:
-		return tell(KindReview, Holdpoint, "The approval of "+data[call.Lapse](e.Data).User+" lapsed, as they no longer have the authority for it.")
+		lapse := data[call.Lapse](e.Data)
+		why := cmp.Or(lapse.Why, "they no longer have the authority for it")
+		return tell(KindReview, Holdpoint, "The approval of "+lapse.User+" lapsed, as "+why+".")
+	case call.KindBypass:
+		return tell(KindError, Holdpoint, bypassWords(data[call.Bypass](e.Data)))
 	case call.KindRefusal:
 		refusal := data[call.Refusal](e.Data)
 		return tell(KindReview, refusal.User, "A signing by "+refusal.User+" was refused: "+refusal.Cause)
@@ -209,6 +213,14 @@ func wholeItemOf(e evidence.Entry) Item {
 		}
 	}
 	return Item{}
+}
+
+func bypassWords(b call.Bypass) string {
+	text := strings.TrimSpace("The call went around Holdpoint: it had no allow, and the rule " + b.Rule.Name + " matches it. " + b.Doubt)
+	if b.Stopped {
+		text += " The session was stopped for it."
+	}
+	return text
 }
 
 const sessionError = "session.error"

@@ -59,7 +59,8 @@ func (x *exporter) service(ctx context.Context) error {
 // aboutService reports whether the pack holds an entry that has no session.
 func (x *exporter) aboutService(e evidence.Entry) bool {
 	switch e.Kind {
-	case service.KindOrigin, service.KindKey, service.KindRestore, service.KindStart, service.KindOutage, service.KindClock, service.KindPolicy, service.KindProposal:
+	case service.KindOrigin, service.KindKey, service.KindRestore, service.KindWorkspace,
+		service.KindStart, service.KindOutage, service.KindClock, service.KindPolicy, service.KindProposal:
 		return true
 	case service.KindStop:
 		_ = fold.With(e, func(stop service.Stop) { // the store's fold has read it

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/call"
@@ -145,7 +144,7 @@ func (x *exporter) aboutRecord(f *packfile.Fold, e evidence.Entry) (about bool) 
 	case call.KindReply:
 		_ = fold.With(e, func(r call.Reply) { about = x.held.has(r.Send) })
 	default:
-		return wanted(e.Key) || strings.HasPrefix(e.Key, "exc_") && f.Exception(e.Key) != nil
+		return wanted(e.Key) || call.IsExceptionID(e.Key) && f.Exception(e.Key) != nil
 	}
 	return about
 }
