@@ -103,6 +103,9 @@ func TestNoOtherProcessAllowsWhatAGoRuleWouldDeny(t *testing.T) {
 	equal(t, "the confirmations", len(w.Sim.Truth(id).Confirmations), 0)
 
 	w.config.Rules = nil
+	_, err = holdpoint.Open(t.Context(), w.config)
+	contains(t, fmt.Sprint(err), "this program lacks (always)")
+	w.config.RetiredRules = []string{"always"}
 	w.reopen()
 	must(t, w.engine.Close())
 	_, _, err = engine.Sync(t.Context(), w.Config())

@@ -244,10 +244,10 @@ func TestStopAndRelease(t *testing.T) {
 	if c := d.Call(second); !c.Waiting() {
 		t.Fatalf("the other session's call is %s", c.Class)
 	}
-	host.run(0, "", "stop", "--data", d.Options.Store.Dir, "--reason", "A drill.").has("Stopped every governed session")
+	host.run(0, "", "stop", "--data", d.Options.Store.Dir, "--reason", "A drill.").has("Stopped everything")
 	d.Await(second, call.SystemDenied, call.StateReconciled)
 
-	qa.sign("release").has("(host)", "A drill.", "Release of the emergency stop on every governed session", "Password:", "The qa (qa)", "released", "covers the session")
+	qa.sign("release").has("(host)", "A drill.", "Release of the emergency stop on everything", "Password:", "The qa (qa)", "released", "covers the session")
 	qa.run(1, "", "release").has(one.ID, "--session")
 	qa.sign("release", "--session", one.ID)
 	qa.run(1, "", "release").has("no stop is in force")

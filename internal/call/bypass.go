@@ -96,15 +96,15 @@ func (b Bypass) Words(tool agentconfig.Tool) string {
 // that did, it is the exception that the confirmation or the result opens anyway.
 func (b Bypass) finding(c *Call) finding {
 	f := finding{CauseRanUnasked, c.Tool.String() + " " + b.Rule.Name, b.Words(c.Tool), []int64{c.Seq, b.Seq}}
-	switch b.Route {
-	case Outsider:
-		f.cause, f.group = CauseOutside, c.ID
-	case Despite:
-		f.cause, f.group = CauseContradiction, c.ID
-	case Unclaimed:
+	switch {
+	case b.Route == Outsider && c.Effective() != nil:
+		f.cause, f.group, f.entries = CauseOutside, c.ID, []int64{c.Seq, c.Effective().Seq}
+	case b.Route == Despite && c.success() != nil:
+		f.cause, f.group, f.entries = CauseContradiction, c.ID, []int64{c.Seq, c.success().Seq}
+	case b.Route == Unclaimed:
 		f.summary += fmt.Sprintf(" Wrap the tool in its worker, and set %s to %s.", b.Setting, agentconfig.AlwaysAsk)
-	default:
-		f.summary += fmt.Sprintf(" Set %s from %s to %s.", b.Setting, cmp.Or(c.Setting, agentconfig.AlwaysAllow), agentconfig.AlwaysAsk)
+	case c.Permission == wire.Allow:
+		f.summary += fmt.Sprintf(" It ran under %s. Set %s to %s.", cmp.Or(c.Setting, agentconfig.AlwaysAllow), b.Setting, agentconfig.AlwaysAsk)
 	}
 	return f
 }

@@ -180,10 +180,15 @@ func (c *Call) undeclared() bool { return c.Custom() && c.Enabled != nil && !*c.
 
 // Unproven reports whether history has yet to show something that we know or expect of the call.
 func (c *Call) Unproven() bool {
-	return !c.Gap && c.Erased == nil && (c.Listed == 0 ||
+	lacksConfirmation := len(c.Results) > 0 && len(c.Confirmations) == 0 && c.Left()
+	return !c.Gap && c.Erased == nil && (c.HasUnlisted() || lacksConfirmation)
+}
+
+// HasUnlisted reports whether history has yet to show the call's own event, or one of its confirmations or results.
+func (c *Call) HasUnlisted() bool {
+	return c.Listed == 0 ||
 		slices.ContainsFunc(c.Confirmations, func(f Confirmation) bool { return f.Listed == 0 }) ||
-		slices.ContainsFunc(c.Results, func(r Result) bool { return r.Listed == 0 }) ||
-		len(c.Results) > 0 && len(c.Confirmations) == 0 && c.Left())
+		slices.ContainsFunc(c.Results, func(r Result) bool { return r.Listed == 0 })
 }
 
 // Unsettled reports whether the next catch-up has to look at the call.

@@ -26,7 +26,9 @@ func (o op) judgeProven(l *call.Ledger, shown call.Proof) {
 	judgedBefore := route == call.Unasked && c.Permission == wire.Allow && shown.Event != c.ID
 	// Holdpoint was not deciding then, so the one exception of the session's outside confirmations says it all.
 	expected := route == call.Outsider && (!o.Service().LiveAt(c.At) || o.mayBeForgotten(c))
-	if route == "" || judgedBefore || expected || !o.hasRuleFor(c) {
+	// The other routes rest on a confirmation or a result, and history will show that in turn.
+	early := route != call.Unasked && c.HasUnlisted()
+	if route == "" || judgedBefore || early || expected || !o.hasRuleFor(c) {
 		return
 	}
 
@@ -56,7 +58,7 @@ func (o op) judgeProven(l *call.Ledger, shown call.Proof) {
 
 // mayStop reports whether c, as a stream has shown it, will stop its session if history bears that out.
 func (o op) mayStop(l *call.Ledger, c *call.Call) bool {
-	if c.Bypass != nil || !c.Unproven() {
+	if c.Bypass != nil || !c.HasUnlisted() {
 		return false
 	}
 	route, doubt := c.RouteAround()
@@ -126,5 +128,3 @@ func (o op) stopForBypass(l *call.Ledger, c *call.Call, b call.Bypass) {
 		o.halt(l, open)
 	}
 }
-
-func (o op) judgeAfterwards(l *call.Ledger, c *call.Call) { o.judgeProven(l, call.Proof{Call: c.ID, Event: c.ID}) }

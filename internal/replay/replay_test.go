@@ -2,6 +2,7 @@ package replay_test
 
 import (
 	"fmt"
+	"reflect"
 	"runtime"
 	"slices"
 	"testing"
@@ -51,14 +52,14 @@ func TestReplayListsExactlyTheVerdictsThatChange(t *testing.T) {
 			"unmatched: {approvers: [{role: qa, count: 2}]}": {
 				replay.Totals{Calls: 630, Changed: 210}, "c1_4: review by 1 × reviewer -> review by 2 × qa"},
 			"workflows: [{name: two, metadata: {site: site1}}]": {
-				replay.Totals{Calls: 630, Changed: 420}, "c0_2: deny (release) -> ungoverned"},
+				replay.Totals{Calls: 630, Changed: 420, NewlyUngoverned: 420, UngovernedAgents: []string{"clerk"}}, "c0_2: deny (release) -> ungoverned"},
 		} {
 			changes := []string{""}
 			totals, err := replay.Run(t.Context(), s.Reader, rig.ParsePolicy(t, rig.Policy), rig.ParsePolicy(t, rig.Policy+addition), func(c replay.Change) error {
 				changes = append(changes, fmt.Sprintf("%s: %s -> %s", c.ID, c.Was, c.Now))
 				return nil
 			})
-			if err != nil || totals != want.totals || len(changes)-1 != totals.Changed || !slices.Contains(changes, want.change) {
+			if err != nil || !reflect.DeepEqual(totals, want.totals) || len(changes)-1 != totals.Changed || !slices.Contains(changes, want.change) {
 				t.Errorf("with %s: got %+v, %v and %.3q", addition, totals, err, changes)
 			}
 		}
