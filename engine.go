@@ -36,8 +36,9 @@ type Config struct {
 	// RetiredRules names the rules in force that Rules leaves out on purpose. If one is in neither, Open fails.
 	RetiredRules []string
 
-	Client         []option.RequestOption // for the SDK, on top of its environment variables
-	ReadsPerMinute int                    // of the platform; 0 means 600
+	Client          []option.RequestOption // for the SDK, on top of its environment variables
+	ReadsPerMinute  int                    // of the platform; 0 means 600
+	WritesPerMinute int                    // to the platform; 0 means 300, or a quarter of ReadsPerMinute if that is more
 
 	URL         string // where people reach [Engine.Handler], such as https://holdpoint.example.org
 	BehindProxy bool   // a proxy adds each client's address to X-Forwarded-For
@@ -99,13 +100,15 @@ func (c Config) internal() (config server.Config, err error) {
 	config.Address = server.Address{PublicURL: c.URL, BehindProxy: c.BehindProxy}
 	config.Config = engine.Config{
 		Platform: platform.New(c.Client...), Logger: cmp.Or(c.Logger, slog.Default()), Policy: policy.None(), Observe: c.Observe,
-		RetiredRules: c.RetiredRules, Watch: watch.Limits{ReadsPerMinute: c.ReadsPerMinute, Haste: haste},
+		RetiredRules: c.RetiredRules, Watch: watch.Limits{ReadsPerMinute: c.ReadsPerMinute, WritesPerMinute: c.WritesPerMinute, Haste: haste},
 	}
 	switch _, err := config.Origin(); {
 	case c.Data == "":
 		return config, errors.New("set Config.Data to a folder for the signing key and the evidence")
 	case c.ReadsPerMinute != 0 && c.ReadsPerMinute < 10:
 		return config, errors.New("set Config.ReadsPerMinute to at least 10")
+	case c.WritesPerMinute != 0 && c.WritesPerMinute < 10:
+		return config, errors.New("set Config.WritesPerMinute to at least 10")
 	case err != nil:
 		return config, errors.New("set Config.URL to https, a host and no path, such as https://holdpoint.example.org; http is for localhost only")
 	}

@@ -32,22 +32,54 @@ func (c *queueCommand) Run(ctx context.Context) error {
 		return err
 	}
 	calls, err := client.All[dossier.Summary](ctx, server, "/queue", url.Values{"owner": {c.Owner}})
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case c.Format == "json":
+	}
+	if c.Format == "json" {
+		if status.Ungoverned > 0 {
+			say("warning: %s", ungovernedWords(status.Ungoverned))
+		}
 		return showJSON(visible.JSON(calls))
-	case len(calls) == 0:
+	}
+	if len(calls) == 0 && status.Ungoverned == 0 {
 		show("No call waits.")
 		return nil
 	}
+	if len(calls) > 0 {
+		if err := showQueue(calls, status.Time); err != nil {
+			return err
+		}
+	}
+	if status.Ungoverned == 0 {
+		return nil
+	}
+	return showUngoverned(ctx, server)
+}
+
+func ungovernedWords(calls int) string {
+	return plural(calls, "call") + " waiting outside every workflow, which Holdpoint does not answer"
+}
+
+func showUngoverned(ctx context.Context, server *client.Client) error {
+	calls, err := client.All[dossier.Summary](ctx, server, "/queue", url.Values{"ungoverned": {"true"}})
+	if err != nil {
+		return err
+	}
+	show("%s:", ungovernedWords(len(calls)))
+	for _, s := range calls {
+		show("  %s  %s  %s", visible.Line(s.ID), visible.Line(s.Tool), visible.Line(s.SessionID))
+	}
+	return nil
+}
+
+func showQueue(calls []dossier.Summary, now time.Time) error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "CALL\tTOOL\tNEEDS\tDEADLINE\tOWNER\tSESSION")
 	for _, s := range calls {
 		if s.MayHaveRun {
 			s.Tool += " (may already have run)"
 		}
-		cells := []string{s.ID, s.Tool, gate.Describe(s.Needed), deadline(s, status.Time), s.Owner, s.SessionID}
+		cells := []string{s.ID, s.Tool, gate.Describe(s.Needed), deadline(s, now), s.Owner, s.SessionID}
 		for i, cell := range cells {
 			cells[i] = visible.Line(cmp.Or(cell, "-"))
 		}

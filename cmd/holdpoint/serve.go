@@ -47,8 +47,8 @@ type providerFlags struct {
 	ClientID    string   `env:"CLIENT_ID" placeholder:"ID" help:"Holdpoint's client id there."`
 	Group       []string `env:"GROUPS" sep:";" placeholder:"GROUP=ROLE[:WORKFLOW]" help:"What a group's members may do. Someone in no such group has no access."`
 	GroupsClaim string   `env:"GROUPS_CLAIM" placeholder:"NAME" help:"The ID token's claim that lists groups. The default is groups."`
-	ACR         []string `name:"acr" env:"ACR" placeholder:"VALUE" help:"Take a login as a signature only if its acr is one of these."`
-	AMR         []string `name:"amr" env:"AMR" placeholder:"VALUE" help:"Take a login as a signature only if its amr has one of these, such as mfa."`
+	ACR         []string `name:"acr" env:"ACR" placeholder:"VALUE" help:"Take a login as a signature only if its acr is one of these. It stays in force until it is replaced, or ended with the value any."`
+	AMR         []string `name:"amr" env:"AMR" placeholder:"VALUE" help:"Take a login as a signature only if its amr has one of these, such as mfa. It stays in force as --oidc-acr does."`
 }
 
 func (f providerFlags) config() (identity.ProviderConfig, error) {

@@ -33,6 +33,7 @@ type Status struct {
 	Stops    []service.Stop `json:"stops" doc:"Those in force."`
 	Waiting  int            `json:"waiting" doc:"Calls in the queue."`
 
+	Ungoverned   int      `json:"ungoverned_waiting" doc:"Calls that wait in sessions outside every workflow, which Holdpoint does not answer."`
 	StillRunning []string `json:"still_running" doc:"The sessions under a stop that the platform has not shown to have stopped."`
 }
 
@@ -57,6 +58,9 @@ func StatusOf(ctx context.Context, r store.Reader, now time.Time) (*Status, erro
 		return nil, err
 	}
 	if s.StillRunning, err = stillRunning(ctx, r, state); err != nil {
+		return nil, err
+	}
+	if _, s.Ungoverned, err = r.UngovernedQueue(ctx, store.Page{Limit: 1}); err != nil {
 		return nil, err
 	}
 	_, s.Waiting, err = r.Queue(ctx, store.Page{Limit: 1})

@@ -167,7 +167,7 @@ func TestNoOrderOfEntriesCrashesTheFold(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) { foldAny(rapid.SliceOfN(rapid.Byte(), 30, 30).Draw(t, "choices")) })
 }
 
-func FuzzFold(f *testing.F) {
+func FuzzEntries(f *testing.F) {
 	f.Add([]byte{1, 6, 33, 4, 11, 14, 19})
 	f.Fuzz(func(_ *testing.T, choices []byte) { foldAny(choices) })
 }

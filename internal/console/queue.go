@@ -1,6 +1,7 @@
 package console
 
 import (
+	"context"
 	"net/http"
 	"slices"
 
@@ -17,6 +18,22 @@ type queuePage struct {
 	Rows     []queueRow
 	Pager    pager
 	Searched int // how many calls were looked at, if that is not all of them
+
+	Ungoverned      []row // the oldest of the calls that wait in sessions outside every workflow
+	UngovernedTotal int
+}
+
+// ungovernedShown is how many such calls the queue lists.
+const ungovernedShown = 20
+
+func (page *queuePage) addUngoverned(ctx context.Context, r store.Reader) error {
+	calls, total, err := r.UngovernedQueue(ctx, store.Page{Limit: ungovernedShown})
+	if err != nil {
+		return err
+	}
+	page.UngovernedTotal = total
+	page.Ungoverned, err = rows(ctx, r, calls)
+	return err
 }
 
 type queueRow struct {
@@ -31,6 +48,9 @@ func (c *console) queue(v *visit) error {
 	err := c.store.View(ctx, func(r store.Reader) error {
 		state, err := r.Service(ctx)
 		if err != nil {
+			return err
+		}
+		if err := page.addUngoverned(ctx, r); err != nil {
 			return err
 		}
 		owner, part := "", v.page()

@@ -64,6 +64,7 @@ func (c collector) read(ctx context.Context) ([]gauge, error) {
 	state, errState := s.Service(ctx)
 	pulse, errPulse := gate.Pulses.Get(ctx, s.Reader, "")
 	pending, errPending := s.Pending(ctx)
+	_, ungoverned, errUngoverned := s.UngovernedQueue(ctx, store.Page{Limit: 1})
 	outbox, errOutbox := s.Outbox(ctx)
 	coverage, errCoverage := s.Coverage(ctx)
 	entries, errEntries := s.Size(ctx)
@@ -74,7 +75,9 @@ func (c collector) read(ctx context.Context) ([]gauge, error) {
 	if errors.Is(errPublished, store.ErrNotFound) {
 		errPublished = nil
 	}
-	if err := errors.Join(errState, errPulse, errPending, errOutbox, errCoverage, errEntries, errReplicas, errTroubles, errFolder, errPublished); err != nil {
+	err := errors.Join(
+		errState, errPulse, errPending, errUngoverned, errOutbox, errCoverage, errEntries, errReplicas, errTroubles, errFolder, errPublished)
+	if err != nil {
 		return nil, err
 	}
 	if !s.Replicated() {
@@ -89,6 +92,7 @@ func (c collector) read(ctx context.Context) ([]gauge, error) {
 	gauges := []gauge{
 		{"pending_calls", "Calls that wait for people.", float64(pending.Calls)},
 		{"oldest_pending_age_seconds", "Time since the oldest call that waits for people was attempted.", age(pending.Oldest)},
+		{"ungoverned_calls", "Calls that wait in sessions outside every workflow.", float64(ungoverned)},
 		{"outbox_depth", "Answers that are decided, and that history has yet to show.", float64(outbox.Calls)},
 		{"oldest_outbox_age_seconds", "Time since the oldest answer in the outbox was decided.", age(outbox.Oldest)},
 		{"open_exceptions", "Exceptions that need a disposition.", float64(coverage.Exceptions)},

@@ -65,6 +65,8 @@ type bench struct {
 	result Result
 	steps  []Step
 
+	writesPerMinute int // the limit of both the simulator and the server; 0 for none
+
 	dir      string
 	store    *store.Store
 	ahead    atomic.Int64 // how far the store's clock has been moved on
@@ -90,7 +92,7 @@ func (b *bench) open() {
 	b.store = b.openStore(b.data())
 	b.people, b.password, b.signIns = identity.New(b.store), rand.Text(), map[string]string{}
 
-	b.sim = simulator.Start(simulator.Options{APIKey: rand.Text()})
+	b.sim = simulator.Start(simulator.Options{APIKey: rand.Text(), Unlimited: true, WritesPerMinute: b.writesPerMinute})
 	b.atEnd(func() error { b.sim.Close(); return nil })
 	b.agent = b.sim.AddAgent(agentDefinition)
 
@@ -140,11 +142,17 @@ func (b *bench) engine(rules string) engine.Config {
 	return engine.Config{
 		Store: b.store, Platform: platform.New(b.sim.ClientOptions()...), Policy: parse(rules), PolicyFile: "policy.yaml",
 		Logger: slog.New(slog.NewTextHandler(&b.warnings, &slog.HandlerOptions{Level: slog.LevelWarn})),
-		Watch:  watch.Limits{ReadsPerMinute: 1_000_000, Haste: 20},
+		Watch:  watch.Limits{ReadsPerMinute: 1_000_000, WritesPerMinute: b.writesPerMinute, Haste: 20},
 	}
 }
 
-func parse(rules string) *policy.Policy { return must(policy.Parse("policy.yaml", []byte(rules))) }
+// parse reads a policy. The empty text stands for a start without one.
+func parse(rules string) *policy.Policy {
+	if rules == "" {
+		return policy.None()
+	}
+	return must(policy.Parse("policy.yaml", []byte(rules)))
+}
 
 // background starts run, and returns the function that ends it.
 func (b *bench) background(run func(context.Context) error) func() error {

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/api"
 	"github.com/holdpoint/holdpoint/internal/call"
 	"github.com/holdpoint/holdpoint/internal/service"
@@ -91,13 +90,9 @@ func emergencyStop(b *bench) {
 		t := b.sim.Truth(b.ask(search))
 		return fmt.Sprintf("Simulator: closed: %s; runs: %d.", yes(t.Outcome != simulator.Open), t.Runs)
 	})
-	lift := func(user string) string {
-		stop := must(b.store.Service(b.ctx)).Stops[0]
-		return b.sign(user, api.Draft{Act: evidence.ActRelease, Subject: evidence.Subject{Entry: stop.Entry}, Decision: evidence.Release, Reason: "The drill is over."})
-	}
-	b.step("An administrator signs the release.", "Refused: “A release needs an approver's role that the policy names, and that reaches as far as the stop does.”", func() string { return lift(admin) })
+	b.step("An administrator signs the release.", "Refused: “A release needs an approver's role that the policy names, and that reaches as far as the stop does.”", func() string { return b.release(admin) })
 	b.step("QA signs it, and a new session searches.", signed+ranByRule, func() string {
-		said := lift(qa)
+		said := b.release(qa)
 		b.begin("")
 		return said + b.outcome(b.ask(search))
 	})

@@ -42,7 +42,7 @@
   need: Check a signer's authority as they sign, and keep requesters and programs from approving.
   support: covered
   note: The requester is whoever the session's metadata names. No case has a grant that is limited to a workflow.
-  cases: [always-ask, access, authority, quorum, custom-tool, emergency-stop]
+  cases: [always-ask, access, authority, quorum, custom-tool, emergency-stop, policy-kept, bypass-stop]
 - id: P11-10h
   clause: 21 CFR 11.10(h)
   need: Believe only authentic sources, and flag an answer that came from elsewhere.
@@ -205,13 +205,13 @@
   need: Keep batch release from agents, whoever approves.
   support: covered
   note: A reserved tool that the platform runs unasked cannot be stopped. Inspection finds it.
-  cases: [reserved-tier, open-route]
+  cases: [reserved-tier, open-route, policy-kept, bypass-stop]
 - id: A11-16
   clause: Annex 11, 16
   need: Allow nothing because of a failure or a timeout, then catch up and record the downtime.
   support: covered
   note: Calls that the platform allows unasked go on during an outage, and are recorded afterwards.
-  cases: [expiry, store-failure, restart, disconnect, emergency-stop]
+  cases: [expiry, store-failure, restart, disconnect, emergency-stop, stop-at-limit]
 
 - id: A11D-11a
   clause: Revised Annex 11, 11.6 to 11.9

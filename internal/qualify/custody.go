@@ -21,7 +21,7 @@ import (
 )
 
 var custodyCases = []Case{
-	{ID: "backup-restore", Title: "A live backup restores, reports its loss and lets no rule repeat a call", Risk: "Evidence cannot be brought back, or a call runs twice when it is.", script: backupRestore},
+	{ID: "backup-restore", Title: "A live backup restores, reports its loss and lets nobody repeat a call", Risk: "Evidence cannot be brought back, or a call runs twice when it is.", script: backupRestore},
 	{ID: "key-rotation", Title: "A new signing key leaves old checkpoints valid", Risk: "Changing the key voids earlier proof, or the old key goes on signing.", script: keyRotation},
 	{ID: "retention", Title: "Only a signed erasure removes content, and only what is due", Risk: "Evidence is erased early or under a hold, or erased content lives on.", script: retention},
 }
@@ -81,7 +81,10 @@ func backupRestore(b *bench) {
 		b.settle()
 		return b.claim(lost) + " " + b.outcome(lost) + " Marked that it may already have run: " + yes(dossier.Summarize(b.call(lost)).MayHaveRun) + "."
 	})
-	b.step("It claims the first label, whose grant is in the backup.", "Claim: refused with HTTP 409.", func() string { return b.claim(early) })
+	b.step("QA approves it.", "Refused: “This call may already have run, so it can only be denied. The agent can ask anew.”", func() string {
+		return b.approve(qa, lost)
+	})
+	b.step("The worker claims the first label, whose grant is in the backup.", "Claim: refused with HTTP 409.", func() string { return b.claim(early) })
 	b.step("In a new session, it claims a third.", granted, func() string {
 		b.begin("")
 		return b.claim(b.ask(label))

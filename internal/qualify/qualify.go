@@ -73,7 +73,7 @@ func Cases() []Case {
 		}
 	}
 	add(Configuration, configurationCases, accessCases)
-	add(Events, pathCases, signingCases, continuityCases)
+	add(Events, pathCases, signingCases, continuityCases, forceCases)
 	add(Record, recordCases, custodyCases, evidenceCases)
 	return all
 }
