@@ -75,7 +75,7 @@ func openManifest(found []file, trusted string) (publicKey string, _ listed, err
 	switch {
 	case err != nil:
 		return "", nil, bad(packfile.Manifest, "%v", err)
-	case trusted != "" && evidence.Origin(trusted) != evidence.Origin(publicKey): // else checkKeys decides
+	case trusted != "" && !evidence.Related(trusted, publicKey): // else checkKeys decides
 		return "", nil, untrusted(publicKey)
 	}
 	files := listed{}

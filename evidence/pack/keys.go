@@ -30,10 +30,11 @@ func (v *verifier) checkHeld(root rootAt) error {
 	for _, held := range v.options.Held {
 		c, err := v.Custody.Check(held, v.Checkpoint.Size, root)
 		lost, explained := errors.AsType[*evidence.LostError](err)
+		beyond := c.Size > v.Checkpoint.Size || errors.Is(err, evidence.ErrOtherRestore)
 		switch {
 		case explained && slices.Contains(v.options.Accepted, lost.Restore.ID):
 			v.Lost = append(v.Lost, lost)
-		case c.Size > v.Checkpoint.Size && c.Published.After(v.Checkpoint.Published):
+		case beyond && c.Published.After(v.Checkpoint.Published):
 			v.Later++
 		case err != nil:
 			return err

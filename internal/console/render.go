@@ -65,6 +65,7 @@ type frame struct {
 	Works               bool
 	Shortening          bool // a first or shorter retention period waits to begin
 	Warnings            []notice
+	Working             map[int64][]*call.Session // by a stop's entry, its sessions that still run
 	Waiting, Exceptions int
 }
 
@@ -103,6 +104,9 @@ func (c *console) fill(ctx context.Context, f *frame) (err error) {
 		return err
 	}
 	if f.State, err = c.store.Service(ctx); err != nil {
+		return err
+	}
+	if f.Working, err = gate.StillWorking(ctx, c.store.Reader, f.State); err != nil {
 		return err
 	}
 	f.Shortening = f.State.Retention.Next.From.After(c.store.Now())

@@ -75,7 +75,7 @@ func (s *sheet) review(r audit.Review) {
 		s.line("• %s, %s, %s (%s %s)", d.Tool, d.Class, utc(d.At), d.Session, d.Call)
 	}
 	var none []string
-	for _, sign := range slices.Concat([]audit.Sign{{Kind: audit.Exception, Label: "Exceptions"}}, audit.Signs, []audit.Sign{{Kind: audit.Decisions, Label: "Decisions by people"}}) {
+	for _, sign := range slices.Concat([]audit.Sign{{Kind: audit.Exception, Label: "Exceptions"}}, r.Signs(), []audit.Sign{{Kind: audit.Decisions, Label: "Decisions by people"}}) {
 		items := slices.DeleteFunc(slices.Clone(r.Items), func(item audit.Item) bool { return item.Kind != sign.Kind })
 		if len(items) == 0 {
 			none = append(none, strings.ToLower(sign.Label))

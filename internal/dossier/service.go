@@ -59,6 +59,9 @@ func serviceWords(e evidence.Entry) (who, text string) {
 		return cmp.Or(p.By, service.Host), "Proposed the policy " + p.Version + "."
 	case service.KindStop:
 		stop := data[service.Stop](e.Data)
+		if stop.By == service.System {
+			return "", "Put an emergency stop on " + stop.Scope() + ", as the call " + stop.Call + " went around the gate. " + stop.Reason
+		}
 		return stop.By, "Put an emergency stop on " + stop.Scope() + ". " + stop.Reason
 	case service.KindAccount:
 		a := data[service.Account](e.Data)
@@ -69,7 +72,13 @@ func serviceWords(e evidence.Entry) (who, text string) {
 		return a.By, fmt.Sprintf("The account of %s (%s): %s. Its roles then: %s.", a.Name, a.User, a.Change, cmp.Or(strings.Join(grants, "; "), "none"))
 	case service.KindAccess:
 		a := data[service.Access](e.Data)
-		return cmp.Or(a.By, e.Key), strings.TrimSpace(fmt.Sprintf("The account %s: %s. %s", cmp.Or(e.Key, "of nobody"), spaced(a.Act), a.Cause))
+		act := spaced(a.Act)
+		if a.Act == service.Vouched {
+			act = "the identity provider confirmed its roles"
+		}
+		return cmp.Or(a.By, e.Key), strings.TrimSpace(fmt.Sprintf("The account %s: %s. %s", cmp.Or(e.Key, "of nobody"), act, a.Cause))
+	case service.KindLogin:
+		return service.Host, data[service.LoginTerms](e.Data).Words()
 	case service.KindNotice:
 		n := data[service.Notice](e.Data)
 		return "", fmt.Sprintf("A notice of %s on %s: %s.", n.Topic, n.Channel, n.Outcome)

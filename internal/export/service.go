@@ -59,7 +59,7 @@ func (x *exporter) service(ctx context.Context) error {
 // aboutService reports whether the pack holds an entry that has no session.
 func (x *exporter) aboutService(e evidence.Entry) bool {
 	switch e.Kind {
-	case service.KindOrigin, service.KindKey, service.KindRestore, service.KindWorkspace,
+	case service.KindOrigin, service.KindKey, service.KindRestore, service.KindWorkspace, service.KindLogin,
 		service.KindStart, service.KindOutage, service.KindClock, service.KindPolicy, service.KindProposal:
 		return true
 	case service.KindStop:
