@@ -19,6 +19,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/identity"
 	"github.com/holdpoint/holdpoint/internal/platform"
 	"github.com/holdpoint/holdpoint/internal/policy"
+	"github.com/holdpoint/holdpoint/internal/policy/secret"
 	"github.com/holdpoint/holdpoint/internal/server"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/watch"
@@ -99,7 +100,7 @@ func Open(ctx context.Context, c Config) (_ *Engine, err error) {
 func (c Config) internal() (config server.Config, err error) {
 	config.Address = server.Address{PublicURL: c.URL, BehindProxy: c.BehindProxy}
 	config.Config = engine.Config{
-		Platform: platform.New(c.Client...), Logger: cmp.Or(c.Logger, slog.Default()), Policy: policy.None(), Observe: c.Observe,
+		Platform: platform.New(c.Client...), Logger: secret.Logger(cmp.Or(c.Logger, slog.Default())), Policy: policy.None(), Observe: c.Observe,
 		RetiredRules: c.RetiredRules, Watch: watch.Limits{ReadsPerMinute: c.ReadsPerMinute, WritesPerMinute: c.WritesPerMinute, Haste: haste},
 	}
 	switch _, err := config.Origin(); {

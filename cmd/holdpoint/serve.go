@@ -99,12 +99,16 @@ func (c *serveCommand) serve(ctx context.Context, log *slog.Logger) error {
 	return c.withEngine(ctx, log, func(config engine.Config) error {
 		config.PinWorkspace = c.PinWorkspace
 		settings.Config = config
+		before, err := readInForce(ctx, config.Store)
+		if err != nil {
+			return err
+		}
 		s, err := server.Start(ctx, settings)
 		if err != nil {
 			return err
 		}
 		log.Info("serving", "url", s.URL, "observing", c.Observe)
-		logPolicy(ctx, s.Engine, log)
+		logInForce(ctx, s.Engine, before, log)
 		go c.reload(ctx, hangups, s.Engine, log)
 		return s.Run(ctx)
 	})
@@ -118,35 +122,24 @@ func (c *serveCommand) reload(ctx context.Context, hangups <-chan os.Signal, e *
 			log.Warn("there is no --policy to reload")
 			continue
 		}
-		p, err := c.readPolicy(log)
-		if err == nil {
-			err = e.Load(p)
-		}
-		if err != nil {
+		if err := c.reloadOnce(ctx, e, log); err != nil {
 			log.Error("the policy was not reloaded; the one before stays in force", "error", err)
-			continue
 		}
-		logPolicy(ctx, e, log)
 	}
 }
 
-// logPolicy says what is in force, which under change control is not what the file says.
-func logPolicy(ctx context.Context, e *engine.Engine, log *slog.Logger) {
-	state, stateErr := e.Gate.Store().Service(ctx)
-	p, err := e.Gate.Policy(ctx)
-	switch err = errors.Join(stateErr, err); {
-	case err != nil:
-		log.Error("the store failed", "error", err)
-		return
-	case p.IsNone():
-		log.Warn("there is no policy, so every paused call waits for a person")
-	default:
-		log.Info("the policy in force", "policy", p.Summary(), "version", p.Version(), "change_control", state.Controlled)
+func (c *serveCommand) reloadOnce(ctx context.Context, e *engine.Engine, log *slog.Logger) error {
+	before, err := readInForce(ctx, e.Gate.Store())
+	if err != nil {
+		return err
 	}
-	if e.Stray(state) {
-		log.Warn("this replica's --policy is not the one in force, and a replica that joins others takes none back; SIGHUP loads its file")
+	p, err := c.readPolicy(log)
+	if err != nil {
+		return err
 	}
-	if state.Proposal != nil {
-		log.Warn("a changed policy is only proposed, and takes effect once two people sign it in the console", "version", state.Proposal.Version)
+	if err := e.Load(p); err != nil {
+		return err
 	}
+	logInForce(ctx, e, before, log)
+	return nil
 }

@@ -26,7 +26,7 @@ func TestClaimedCallThatDidNotAskNeverReadsAsOneThatDid(t *testing.T) {
 	for c, want := range map[gatetest.Call][]string{
 		s.Custom(`{}`, gatetest.Allowed): {"Waiting for the tool's worker", "no worker has claimed it"},
 		waiting:                          {"Waiting for reviewer to sign", "A worker claimed it", "The policy asks for a review.", "label-worker claimed the call"},
-		claimed().Result(true):           {"closed unanswered"},
+		claimed().Result(true):           {"had no grant, and answered with an error"},
 		claimed().Result(false):          {"without a decision from Holdpoint", "never granted"},
 		signed(wire.Deny):                {"Denied by QA reviewer", "DecidedNot granted"},
 		signed(wire.Deny).Result(true):   {"Denied by QA reviewer", "No worker was granted the call"},
@@ -86,5 +86,5 @@ func TestCallWhoseGrantARestoreMayHaveLostSaysSo(t *testing.T) {
 	}))
 	c.Claim(gate.NotYet)
 	reviewer.get("/").shows("May already have run")
-	reviewer.get(path(c)).shows("Approving may run it twice.", "idempotency key is holdpoint-", "Approval of this call, although it may already have run")
+	reviewer.get(path(c)).shows("can only be denied", "idempotency key holdpoint-").omits("Approval of this call")
 }

@@ -198,7 +198,7 @@ func stopAndRelease(t *testing.T, s *site, b *browsertest.Browser) {
 	reviewer := s.visit(b, "reviewer", "/agents")
 	b.Follow("header a.stop")
 	b.Follow("form.stopping button")
-	b.Await("An emergency stop is in force on every governed session.")
+	b.Await("An emergency stop is in force on everything.")
 	for _, held := range []*call.Call{c.Now(), s.Ask("search", `{}`).Now()} {
 		if held.Decision == nil || held.Decision.Result != wire.Deny {
 			t.Errorf("%s is not denied", held.Tool)
@@ -206,7 +206,7 @@ func stopAndRelease(t *testing.T, s *site, b *browsertest.Browser) {
 	}
 	b.Follow(".halted a")
 	reviewer.sign(evidence.Release)
-	b.Await("Release of the emergency stop on every governed session")
+	b.Await("Release of the emergency stop on everything")
 	if b.Has(".halted") || s.Ask("search", `{}`).Now().Decision.Result != wire.Allow {
 		t.Error("the stop outlasts its release")
 	}

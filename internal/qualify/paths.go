@@ -252,15 +252,16 @@ func customTool(b *bench) {
 			return fmt.Sprintf("%s Requester: %s. Agent: %s. Approver: %s. Worker: %s.",
 				outcome, must(b.store.Session(b.ctx, c.Session)).StartedBy, c.Config.Agent.Name, signers(c.Signatures), c.Grant.Worker)
 		})
-	b.step("A worker runs a second label without a claim.", "Simulator: ran once, no answer. Log: ungated.", func() string {
-		id = b.ask(label)
-		answer()
-		return b.outcome(id)
-	})
-	b.step("A third is claimed, QA denies it, and it is claimed again.", "Claim: not_yet. Signed. Claim: refused with HTTP 403.", func() string {
+	b.step("A second label is claimed, QA denies it, and it is claimed again.", "Claim: not_yet. Signed. Claim: refused with HTTP 403.", func() string {
 		id = b.ask(label)
 		return claim() + " " + b.deny(qa, id) + claim()
 	})
+	b.step("A worker runs a third label without a claim.",
+		"Simulator: ran once, no answer. Log: ungated. Stops: this session, by (system).", func() string {
+			id = b.ask(label)
+			answer()
+			return b.outcome(id) + b.stops()
+		})
 }
 
 func policyChange(b *bench) {

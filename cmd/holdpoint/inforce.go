@@ -1,0 +1,52 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+
+	"github.com/holdpoint/holdpoint/internal/engine"
+	"github.com/holdpoint/holdpoint/internal/gate"
+	"github.com/holdpoint/holdpoint/internal/policy"
+	"github.com/holdpoint/holdpoint/internal/service"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+// inForce is what governs a store at one moment.
+type inForce struct {
+	state  *service.State
+	policy *policy.Policy
+}
+
+func readInForce(ctx context.Context, s *store.Store) (inForce, error) {
+	state, stateErr := s.Service(ctx)
+	p, policyErr := gate.New(s).Policy(ctx)
+	return inForce{state, p}, errors.Join(stateErr, policyErr)
+}
+
+// logInForce says what is in force, which under change control is not what the file says, and warns
+// of a change that a slip could be behind.
+func logInForce(ctx context.Context, e *engine.Engine, before inForce, log *slog.Logger) {
+	now, err := readInForce(ctx, e.Gate.Store())
+	if err != nil {
+		log.Error("the store failed", "error", err)
+		return
+	}
+	if now.policy.IsNone() {
+		log.Warn("there is no policy, so every paused call waits for a person")
+	} else {
+		log.Info("the policy in force", "policy", now.policy.Summary(), "version", now.policy.Version(), "change_control", now.state.Controlled)
+	}
+	if narrowing := now.policy.Narrows(before.policy); narrowing != "" && !before.policy.IsNone() {
+		log.Warn("the new policy governs fewer sessions", "warning", narrowing)
+	}
+	if before.state.Observing && !now.state.Observing {
+		log.Warn("the store was observing, and is now live")
+	}
+	if e.Stray(now.state) {
+		log.Warn("this replica's --policy is not the one in force, and a replica that joins others takes none back; SIGHUP loads its file")
+	}
+	if now.state.Proposal != nil {
+		log.Warn("a changed policy is only proposed, and takes effect once two people sign it in the console", "version", now.state.Proposal.Version)
+	}
+}
