@@ -27,8 +27,8 @@ func TestAClosedReviewShowsWhatWasSignedSince(t *testing.T) {
 
 	waiting.Sign("reviewer", wire.Allow, "Read.")
 	qa.signs(path(sampled)+"/notes", evidence.Issues)
-	qa.get("/audits").shows("Issues found later", "1 late decision", "No review has yet taken in 1 decision")
-	qa.get(review).shows("Issues found later", "A note found issues in a sampled call.", "does not cover all", "No review has 1 decision")
+	qa.get("/audits").shows("Issues found later", "1 late decision", "signed 1 decision that no review has yet")
+	qa.get(review).shows("Issues found later", "A note found issues in a sampled call.", "does not cover all", "1 late decision is in no review")
 
 	february := qa.freeze("/audits", url.Values{"from": {"2027-02-01"}, "to": {"2027-02-28"}, "zone": {"Europe/Dublin"}})
 	qa.get(february).shows("signed 1 approval, 1 note.", "approved mcp:qms/close, which was attempted on 12 January 2027.")

@@ -43,13 +43,16 @@ func (c *console) toProvider(v *visit, l identity.Login) error {
 
 // callback finishes a login, and with it the sign-in, the signature or the leave to add a passkey.
 func (c *console) callback(v *visit) error {
-	var l *identity.Login
-	if c.Provider != nil {
-		l = c.Provider.Take(v.held(loginCookie), v.Form)
+	over := notice{warn, "Nothing was done.", "That login is already over, or began in another browser."}
+	if c.Provider == nil {
+		return c.showSignIn(v, http.StatusForbidden, url.Values{}, over)
 	}
+	l, err := c.Provider.Take(v.Context(), v.held(loginCookie), v.Form)
 	switch {
-	case l == nil:
-		return c.showSignIn(v, http.StatusForbidden, url.Values{}, notice{warn, "Nothing was done.", "That login is already over, or began in another browser."})
+	case errors.Is(err, identity.ErrInvalid):
+		return c.showSignIn(v, http.StatusForbidden, url.Values{}, over)
+	case err != nil:
+		return err
 	case l.User == "":
 		secret, err := c.Provider.SignIn(v.Context(), l, v.Form)
 		return c.enter(v, l.Form, secret, err)
@@ -62,7 +65,7 @@ func (c *console) callback(v *visit) error {
 		}
 		proof, err := c.Provider.Authenticate(v.Context(), l, v.Form)
 		switch {
-		case l.Statement == nil:
+		case len(l.Statement) == 0:
 			if err == nil {
 				err = c.beginEnrolment(v)
 			}

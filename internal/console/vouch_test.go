@@ -136,3 +136,23 @@ func TestWhatASigningLoginMustShowOutlastsAForgottenFlag(t *testing.T) {
 	signAfterRestart("any").leadsTo(path(c))
 	signer.get(signer.freeze("/audits", january())).shows("acr any; amr mfa.", "acr any; amr any.")
 }
+
+func TestALoginEndsOnAnotherReplicaThanItBeganOn(t *testing.T) {
+	t.Parallel()
+	f := newFederation(t)
+	c := f.Ask("close", `{}`)
+	signer, _ := f.enter(nil)
+	leave := func() page { return signer.post("/sign", signer.get(path(c)).signing(wire.Allow)) }
+	oldest := leave()
+	for range 7 {
+		leave()
+	}
+	back := f.logIn(leave(), nil)
+	signer.get(f.logIn(oldest, nil)).is(http.StatusForbidden).shows("already over")
+
+	signer.site = federate(t, f.Feed, f.provider).site
+	signer.get(back).leadsTo(path(c))
+	if signed := c.Now().Signatures; len(signed) != 1 || signed[0].Reason != "Checked against the batch record." {
+		t.Errorf("the signatures are %+v", signed)
+	}
+}

@@ -20,12 +20,9 @@ import (
 const (
 	loginLife = 10 * time.Minute
 	clockSkew = 5 * time.Second // between the provider and this machine
-
-	// Each person's logins are bounded apart from those of strangers, who so cannot push them out.
-	maxOwnLogins, maxStrangerLogins = 8, 512
 )
 
-// Login is one trip to the identity provider. It is held in memory, and can be finished once.
+// Login is one trip to the identity provider. It can be finished once.
 type Login struct {
 	User      string     // who has to authenticate afresh; empty for a sign-in
 	Statement []byte     // what they sign by that; may be empty
@@ -35,8 +32,9 @@ type Login struct {
 	// vouch for User, which it may do without a prompt.
 	Resume string
 
-	state, browser, nonce, verifier string
-	began                           time.Time
+	// Begin sets these.
+	Nonce, Verifier string
+	Began           time.Time
 }
 
 // Begin returns the address at which a person logs in. browser is a secret that only their
@@ -46,15 +44,12 @@ func (p *Provider) Begin(ctx context.Context, browser string, l Login) (address 
 	if err != nil {
 		return "", err
 	}
-	l.state, l.browser, l.nonce, l.verifier, l.began = rand.Text(), digest(browser), rand.Text(), oauth2.GenerateVerifier(), p.people.store.Now()
-	if l.Statement != nil {
+	l.Nonce, l.Verifier, l.Began = rand.Text(), oauth2.GenerateVerifier(), p.people.store.Now()
+	if len(l.Statement) > 0 {
 		sum := evidence.StatementDigest(l.Statement)
-		l.nonce = hex.EncodeToString(sum[:])
+		l.Nonce = hex.EncodeToString(sum[:])
 	}
-	options, limit := []oauth2.AuthCodeOption{oidc.Nonce(l.nonce), oauth2.S256ChallengeOption(l.verifier)}, maxStrangerLogins
-	if l.User != "" {
-		limit = maxOwnLogins
-	}
+	options := []oauth2.AuthCodeOption{oidc.Nonce(l.Nonce), oauth2.S256ChallengeOption(l.Verifier)}
 	if l.User != "" && l.Resume == "" {
 		// These pass through the browser, which can drop them. Only the token is judged.
 		options = append(options, oauth2.SetAuthURLParam("prompt", "login"), oauth2.SetAuthURLParam("max_age", "0"))
@@ -66,30 +61,8 @@ func (p *Provider) Begin(ctx context.Context, browser string, l Login) (address 
 			options = append(options, oauth2.SetAuthURLParam("acr_values", strings.Join(terms.ACR, " ")))
 		}
 	}
-
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	// A login is kept beyond its life, so that a late signer still gets back what they typed.
-	p.logins = slices.DeleteFunc(append(p.logins, &l), func(held *Login) bool { return l.began.Sub(held.began) > SignInLife })
-	peers := slices.DeleteFunc(slices.Clone(p.logins), func(held *Login) bool { return held.User != l.User })
-	if len(peers) > limit {
-		p.logins = slices.DeleteFunc(p.logins, func(held *Login) bool { return held == peers[0] })
-	}
-	return r.oauth.AuthCodeURL(l.state, options...), nil
-}
-
-// Take returns the login that the provider's answer belongs to, if this browser began it, and
-// forgets it. Otherwise it returns nil.
-func (p *Provider) Take(browser string, answer url.Values) *Login {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	i := slices.IndexFunc(p.logins, func(l *Login) bool { return l.state == answer.Get("state") && l.browser == digest(browser) })
-	if i < 0 {
-		return nil
-	}
-	l := p.logins[i]
-	p.logins = slices.Delete(p.logins, i, i+1)
-	return l
+	state := rand.Text()
+	return r.oauth.AuthCodeURL(state, options...), p.keep(browser, state, l)
 }
 
 // SignIn finishes a login that has no User, and returns the secret of a new sign-in. A person's
@@ -136,7 +109,7 @@ func (p *Provider) Authenticate(ctx context.Context, l *Login, answer url.Values
 			return errSomeoneElse
 		case who.AuthTime.IsZero():
 			return Refusal("the identity provider did not say when you logged in")
-		case who.AuthTime.Before(l.began.Add(-clockSkew)):
+		case who.AuthTime.Before(l.Began.Add(-clockSkew)):
 			return Refusal("the identity provider did not ask you to log in again")
 		case who.AuthTime.After(k.tx.Now().Add(clockSkew)):
 			return Refusal("the identity provider's clock is ahead of this server's")
@@ -151,7 +124,7 @@ func (p *Provider) finish(ctx context.Context, l *Login, answer url.Values) (per
 	switch {
 	case answer.Has("error") || answer.Get("code") == "":
 		return person{}, Refusal("the login at the identity provider was cancelled or turned down")
-	case p.people.store.Now().Sub(l.began) > loginLife:
+	case p.people.store.Now().Sub(l.Began) > loginLife:
 		return person{}, Refusal("the login at the identity provider took too long")
 	}
 	token, err := p.redeem(ctx, l, answer.Get("code"))

@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -40,9 +39,6 @@ type Provider struct {
 	grants   map[string][]service.Grant // by group
 	client   *http.Client
 	remote   atomic.Pointer[remote]
-
-	mu     sync.Mutex
-	logins []*Login // under way, oldest first
 }
 
 // remote is what discovery tells of the provider.
@@ -122,7 +118,7 @@ func (p *Provider) redeem(ctx context.Context, l *Login, code string) (*oidc.IDT
 		return nil, err
 	}
 	ctx = oidc.ClientContext(ctx, p.client)
-	tokens, err := r.oauth.Exchange(ctx, code, oauth2.VerifierOption(l.verifier))
+	tokens, err := r.oauth.Exchange(ctx, code, oauth2.VerifierOption(l.Verifier))
 	var refused *oauth2.RetrieveError
 	if errors.As(err, &refused) { // whose text can quote the code or the client's secret
 		return nil, fmt.Errorf("%w: the token endpoint answered %d %.40q", ErrProvider, refused.Response.StatusCode, refused.ErrorCode)
@@ -134,7 +130,7 @@ func (p *Provider) redeem(ctx context.Context, l *Login, code string) (*oidc.IDT
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("%w: %w", ErrProvider, err)
-	case token.Nonce != l.nonce || token.Subject == "":
+	case token.Nonce != l.Nonce || token.Subject == "":
 		return nil, fmt.Errorf("%w: the ID token lacks a subject or this login's nonce", ErrProvider)
 	}
 	return token, nil

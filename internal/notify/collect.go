@@ -151,7 +151,7 @@ func (f *finder) standing(size int64) {
 	f.openedExceptions(0, size)
 	f.lateExceptions(time.Unix(0, 0))
 	for _, stop := range f.state.Stops {
-		f.tell(topicStopped, subject{Entry: stop.Entry, Time: stop.Time, Stop: stop.Entry})
+		f.tell(topicStopped, subject{Entry: stop.Entry, Time: stop.Time, Stop: stop.Entry, Bypass: stop.Call != ""})
 	}
 	if p := f.state.Proposal; p != nil {
 		f.tell(topicProposed, subject{Entry: p.Entry, Time: p.Time})
@@ -249,7 +249,7 @@ func (f *finder) entry(e evidence.Entry, swept time.Time) {
 		f.changed = append(f.changed, s.User)
 		f.tell(topicUnconfirmed, s)
 	case service.KindStop:
-		s.Stop = e.Seq
+		s.Stop, s.Bypass = e.Seq, data[service.Stop](f.view, e).Call != ""
 		f.tell(topicStopped, s)
 	case service.KindCheckpoint:
 		if s.Checkpoint = string(e.Body); slices.Contains(data[service.Publication](f.view, e).Channels, f.channel) {

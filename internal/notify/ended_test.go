@@ -1,12 +1,14 @@
 package notify_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/gatetest"
 	"github.com/holdpoint/holdpoint/internal/service"
+	"github.com/holdpoint/holdpoint/internal/storetest"
 )
 
 func TestASuspendedPersonGetsNoMail(t *testing.T) {
@@ -35,4 +37,17 @@ func TestTheReleaseOfAHoldIsNotToldAsThatOfAStop(t *testing.T) {
 		Act: evidence.ActReleaseHold, Subject: evidence.Subject{Entry: state.Retention.Holds[0].Entry}, Decision: evidence.Release, Reason: "It is over.",
 	}))
 	d.mails()
+}
+
+func TestAStopAfterABypassSaysSo(t *testing.T) {
+	d := hookDesk(t, storetest.SQLite(t))
+	d.Attempt(d.Session(), "release", `{}`, gatetest.Allowed).Result(false)
+	d.after(0)
+	var told string
+	for _, p := range d.hook.take() {
+		told += string(p.body)
+	}
+	if !strings.Contains(told, "A call went around the gate") {
+		t.Errorf("the notices say %q", told)
+	}
 }

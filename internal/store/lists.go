@@ -102,7 +102,11 @@ func (r Reader) Calls(ctx context.Context, f CallFilter, page Page) ([]*call.Cal
 		for name := range cells {
 			names = append(names, strings.ReplaceAll(name, `'`, `''`))
 		}
-		w.terms = append(w.terms, `cell IN ('`+strings.Join(names, `', '`)+`')`)
+		column := `cell`
+		if f.Search != "" {
+			column = `cell || ''` // by that column's index, each stride of a search would sort all the calls again
+		}
+		w.terms = append(w.terms, column+` IN ('`+strings.Join(names, `', '`)+`')`)
 	}
 	switch {
 	case f.Search != "":
