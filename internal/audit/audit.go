@@ -14,6 +14,7 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/call"
 	"github.com/holdpoint/holdpoint/internal/gate"
+	"github.com/holdpoint/holdpoint/internal/policy/secret"
 	"github.com/holdpoint/holdpoint/internal/service"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
@@ -219,6 +220,7 @@ func (c *compiler) add(item Item) {
 	if len(item.Parties) > 0 && !slices.ContainsFunc(c.Parties, func(p []string) bool { return slices.Equal(p, item.Parties) }) {
 		c.Parties = append(c.Parties, item.Parties)
 	}
+	item.Text = secret.Mask(item.Text) // the signed bytes are handed out as they are
 	c.Items = append(c.Items, item)
 }
 
@@ -259,5 +261,5 @@ func title(ctx context.Context, r store.Reader, scope service.Scope) (string, er
 		}
 		parts = append(parts, strings.TrimSpace(calls[0].Link.System+" "+calls[0].Link.ID))
 	}
-	return strings.Join(parts, ", "), nil
+	return secret.Mask(strings.Join(parts, ", ")), nil
 }

@@ -145,3 +145,13 @@ func TestAnEarlierReviewIsCitedByItsLatestConclusion(t *testing.T) {
 		})
 	}
 }
+
+func TestAReviewSaysWhoSetThePricesAndQuotesNoCredential(t *testing.T) {
+	d := newDesk(t, storetest.SQLite(t))
+	d.Must(d.Gate.SetPrices(service.Prices{From: d.Store.Now(), SessionHour: 0.5, Source: "https://buyer:Wq7zK2mP9xL4@contracts.example"}))
+	_, review := d.freeze()
+	d.says(review, "Someone on the host: Set the prices from 2027-01-13 09:30 +00:00 on: USD 0.5 for a session-hour")
+	if text := review.Items[0].Text; strings.Contains(text, "Wq7z") {
+		t.Errorf("the review says %q", text)
+	}
+}

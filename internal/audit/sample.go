@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/policy/secret"
 	"github.com/holdpoint/holdpoint/internal/service"
 )
 
@@ -44,6 +45,7 @@ func (s *sampler) offer(c *call.Call) {
 	if i < s.Size {
 		kept := min(len(s.ranks), s.Size-1)
 		s.ranks = slices.Insert(s.ranks[:kept], i, rank)
-		s.drawn = slices.Insert(s.drawn[:kept], i, service.Drawn{Session: c.Session, Call: c.ID, Tool: c.Tool.String(), Class: c.Class, At: c.When()})
+		drawn := service.Drawn{Session: c.Session, Call: c.ID, Tool: secret.Mask(c.Tool.String()), Class: c.Class, At: c.When()}
+		s.drawn = slices.Insert(s.drawn[:kept], i, drawn)
 	}
 }

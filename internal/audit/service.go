@@ -108,9 +108,7 @@ func (h history) next(e evidence.Entry) error {
 	case service.KindWorkspace:
 		return fold.With(e, func(w service.Workspace) { h.at(item(Setting, "The store was tied to the workspace "+w.ID+"."), "", 0) })
 	case service.KindPrices:
-		return fold.With(e, func(p service.Prices) {
-			h.at(item(Setting, "Someone on the host set the prices, from the source "+p.Source+"."), "", 0)
-		})
+		return fold.With(e, func(p service.Prices) { h.at(item(Setting, h.name(p.Author())+": "+p.Words(), p.Author()), "", 0) })
 	case service.KindReindex:
 		h.at(item(Upkeep, "The indexes were rebuilt from the log."), "", 0)
 		return nil

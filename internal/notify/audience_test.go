@@ -98,8 +98,8 @@ func TestTheFallbackStandsInForALostRecipient(t *testing.T) {
 	// The next notice is still gathering when its recipient's role ends.
 	d.Ask("other", `{}`)
 	d.after(0)
-	d.mails(waits + ": fallback")
-	if n := d.recorded(); len(n) != 3 {
+	d.mails(waits+": fallback", "A call still waits for a signature: fallback")
+	if n := d.recorded(); len(n) != 4 {
 		t.Errorf("the mailbox was tried again: %+v", n)
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/call"
 	"github.com/holdpoint/holdpoint/internal/gate"
+	"github.com/holdpoint/holdpoint/internal/policy/secret"
 	"github.com/holdpoint/holdpoint/internal/service"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
@@ -72,7 +73,7 @@ func AgentSetting(c call.Config) Setting {
 	if c.Hash == "" {
 		label = "Not known"
 	}
-	return Setting{Agent, c.Hash, label}
+	return Setting{Agent, c.Hash, secret.Mask(label)}
 }
 
 // Freeze checks a plan and puts it in the log under a user's name, where it waits for its signature.

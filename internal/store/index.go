@@ -71,7 +71,7 @@ func sessionRows(changes call.Changes) ([]row, error) {
 		brief, err := encode(outline(s))
 		set.err = errors.Join(set.err, err)
 		set.add(sessionTable, s, s.ID, "", s.Live, s.MergedInto != "", s.Behind, s.Working(), s.Workflow, configsColumn(s),
-			strings.ToLower(s.Title), micros(s.Heard), s.FirstEntry, s.LastEntry, brief)
+			searchable(s.Title), micros(s.Heard), s.FirstEntry, s.LastEntry, brief)
 	}
 	for _, t := range changes.Threads {
 		set.add(threadTable, t, t.Session, t.ID, t.Config.Hash, micros(t.StatusAt))

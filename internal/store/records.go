@@ -33,10 +33,11 @@ func (r Reader) Records(ctx context.Context, f RecordFilter, page Page) ([]*call
 // RecordsCalled returns the latest call on each record whose id, or whose system and id with a
 // space between, is name in any case.
 func (r Reader) RecordsCalled(ctx context.Context, name string) (found []*call.Call, err error) {
+	name = searchable(name)
 	w := where{terms: []string{linked, latestOnRecord}}
-	w.add(`replace(named, ?, '') <> named`, strings.ToLower(name))
+	w.add(`replace(named, ?, '') <> named`, name)
 	err = eachDoc(ctx, r.q, `SELECT doc FROM calls WHERE `+strings.Join(w.terms, ` AND `)+` ORDER BY `+latestCall, w.args, func(c *call.Call) {
-		if strings.EqualFold(name, c.Link.ID) || strings.EqualFold(name, c.Link.System+" "+c.Link.ID) {
+		if name == searchable(c.Link.ID) || name == named(c) {
 			found = append(found, c)
 		}
 	})
@@ -94,5 +95,5 @@ func named(c *call.Call) string {
 	if c.RecordKey() == "" {
 		return ""
 	}
-	return strings.ToLower(c.Link.System + " " + c.Link.ID)
+	return searchable(c.Link.System + " " + c.Link.ID)
 }

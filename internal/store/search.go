@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/policy/secret"
 	"github.com/holdpoint/holdpoint/internal/wire"
 )
 
@@ -59,7 +60,7 @@ func (r Reader) eachHit(ctx context.Context, w where, n needle, visit func(hit))
 				return err
 			}
 			read++
-			if n.inText(tool) || n.inInput(event) {
+			if shows(tool, n.lower) || n.inInput(event) {
 				visit(last)
 			}
 			return nil
@@ -86,7 +87,14 @@ func newNeedle(text string) needle {
 	return needle{lower, escaped, !numeric && !bytes.ContainsAny(escaped, `{}[],:\`)}
 }
 
-func (n needle) inText(text string) bool { return strings.Contains(strings.ToLower(text), n.lower) }
+// shows reports whether text has part, in any case, where a page would show it. If masked text could
+// be found, a reader could spell out a credential letter by letter.
+func shows(text, part string) bool {
+	return strings.Contains(strings.ToLower(text), part) && strings.Contains(searchable(text), part)
+}
+
+// searchable is text as a search sees it.
+func searchable(text string) string { return strings.ToLower(secret.Mask(text)) }
 
 // inInput reports whether the input in a call's event has n, however its JSON is laid out.
 func (n needle) inInput(event []byte) bool {
@@ -95,7 +103,7 @@ func (n needle) inInput(event []byte) bool {
 		return false // which spares most calls the parsing
 	}
 	attempted := wire.ParseEvent(event).Call
-	return attempted != nil && bytes.Contains(bytes.ToLower(wire.Canonical(attempted.Input)), n.escaped)
+	return attempted != nil && shows(string(wire.Canonical(attempted.Input)), string(n.escaped))
 }
 
 // hit is a call that a search has found, and its place in callOrder.

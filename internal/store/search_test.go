@@ -76,3 +76,18 @@ func TestAWorkflowFilterFindsASessionThatIsInSeveral(t *testing.T) {
 		}
 	})
 }
+
+func TestASearchCannotSpellOutAMaskedCredential(t *testing.T) {
+	f := gatetest.New(t, storetest.SQLite(t)).Start(gatetest.Policy, false)
+	const address = "https://clerk:Wq7zK2mP9xL4@qms.example/api"
+	f.Attempt(f.Session(`"title": "Read `+address+`"`), "search", `{"url": "`+address+`"}`, gatetest.Allowed)
+	for text, want := range map[string]int{"qms.example": 1, "clerk:Wq": 0, "Wq7zK2": 0} {
+		_, calls, err := f.Store.Calls(t.Context(), store.CallFilter{Search: text}, store.Page{})
+		f.Must(err)
+		_, sessions, err := f.Store.Sessions(t.Context(), store.SessionFilter{Search: text}, store.Page{})
+		f.Must(err)
+		if calls != want || sessions != want {
+			t.Errorf("%q finds %d calls and %d sessions, want %d", text, calls, sessions, want)
+		}
+	}
+}
