@@ -21,9 +21,6 @@ type backupCommand struct {
 }
 
 func (c *backupCommand) Run(ctx context.Context) error {
-	if err := c.mustExist(); err != nil {
-		return err
-	}
 	if _, err := os.Lstat(c.Out); err == nil && !backup.Is(c.Out) {
 		return fmt.Errorf("%s exists and is no backup, so it is not replaced", c.Out)
 	}
@@ -35,9 +32,6 @@ func (c *backupCommand) Run(ctx context.Context) error {
 	w := bufio.NewWriterSize(f, 1<<20)
 	var copied store.Copied
 	err = c.with(ctx, func(s *store.Store) (err error) {
-		if size, err := s.Size(ctx); err == nil && size == 1 && backup.Is(c.Out) { // as when --database was forgotten
-			return fmt.Errorf("the store is empty, so it does not replace %s", c.Out)
-		}
 		if c.Move {
 			if err := closeForMove(ctx, s); err != nil {
 				return err
@@ -61,14 +55,6 @@ func (c *backupCommand) Run(ctx context.Context) error {
 	}
 	if copied.Moved {
 		show("This store is closed, and takes no more entries. Go on with holdpoint restore --move.")
-	}
-	return nil
-}
-
-// mustExist is for the commands that would do harm with a new store in a mistyped folder.
-func (f dataFlags) mustExist() error {
-	if !store.Exists(f.Data) {
-		return fmt.Errorf("there is no store, or no signing.key, in %s; name the data folder with --data", f.Data)
 	}
 	return nil
 }

@@ -39,9 +39,6 @@ type checkpointCommand struct {
 }
 
 func (c *checkpointCommand) Run(ctx context.Context) error {
-	if err := c.mustExist(); err != nil { // a checkpoint of a new log would spoil the folder that it is held in
-		return err
-	}
 	return c.with(ctx, func(s *store.Store) error {
 		e, err := publish.Now(s, service.Host)
 		if err != nil {

@@ -20,7 +20,11 @@ func (c *demoCommand) Run(ctx context.Context, log *slog.Logger) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	return dataFlags{Data: dir}.with(ctx, func(s *store.Store) error {
+	s, err := store.Open(ctx, store.Config{Dir: dir})
+	if err != nil {
+		return err
+	}
+	return useAndClose(ctx, s, func(s *store.Store) error {
 		return demo.Run(ctx, s, c.Listen, log, func(tour demo.Tour) {
 			show("Open %s and sign in:\n", tour.Console)
 			for _, s := range tour.SignIns {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/doctor"
 	"github.com/holdpoint/holdpoint/internal/platform"
-	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/visible"
 )
 
@@ -23,7 +22,7 @@ func (c *doctorCommand) Run(ctx context.Context) error {
 	}
 	config := doctor.Config{
 		Settings: c.refusal, TLSCert: c.TLSCert, TLSKey: c.TLSKey, Platform: platform.New(),
-		Store: store.Config{Dir: c.Data, Database: c.Database}, Policy: c.Policy, Limit: c.Timeout,
+		Store: c.dataFlags.config(), Policy: c.Policy, Limit: c.Timeout,
 	}
 	if c.SMTP != "" {
 		config.Mail = c.probeMail

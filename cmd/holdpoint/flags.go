@@ -3,7 +3,9 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"os"
 	"runtime"
 
 	"github.com/holdpoint/holdpoint/internal/engine"
@@ -16,27 +18,65 @@ import (
 
 // dataFlags belong to every command that touches data.
 type dataFlags struct {
-	Data     string `env:"HOLDPOINT_DATA" default:"holdpoint-data" placeholder:"DIR" help:"The folder with the signing key and the SQLite file, created on first use. The default is ./holdpoint-data."`
+	Data     string `env:"HOLDPOINT_DATA" default:"holdpoint-data" placeholder:"DIR" help:"The folder with the signing key and the SQLite file. The default is ./holdpoint-data."`
 	Database string `env:"HOLDPOINT_DATABASE" placeholder:"URL" help:"A postgres:// URL, to keep the evidence there and not in SQLite."`
 }
 
-// with calls use with the open store.
+const defaultData = "holdpoint-data"
+
+func (f dataFlags) config() store.Config { return store.Config{Dir: f.Data, Database: f.Database} }
+
+// with calls use with the open store. Where there is none, it fails and creates nothing.
 func (f dataFlags) with(ctx context.Context, use func(*store.Store) error) error {
-	s, err := store.Open(ctx, store.Config{Dir: f.Data, Database: f.Database})
+	s, err := store.OpenExisting(ctx, f.config())
+	if errors.Is(err, store.ErrNoStore) && f.meansServer() {
+		return fmt.Errorf("%w. %s", err, notThroughURL)
+	}
 	if err != nil {
 		return err
 	}
+	return useAndClose(ctx, s, use)
+}
+
+// withNew is with for the commands that begin a store where there is none.
+func (f dataFlags) withNew(ctx context.Context, use func(*store.Store) error) error {
+	s, err := store.Open(ctx, f.config())
+	if err != nil {
+		return err
+	}
+	if s.Begun() {
+		say("Began a new store in %s, with its key in %s.", s.Place(), f.Data)
+	}
+	return useAndClose(ctx, s, use)
+}
+
+func useAndClose(ctx context.Context, s *store.Store, use func(*store.Store) error) error {
+	defer s.GiveUpAfter(ctx)()
 	return errors.Join(use(s), s.Close())
 }
 
-// withEvidence is with for the commands whose result, from a mistyped folder, could pass for a finding.
+const notThroughURL = "This command does not go through HOLDPOINT_URL: run it on the server's host, or use the console"
+
+// meansServer reports whether a server is named, and no store.
+func (f dataFlags) meansServer() bool {
+	return os.Getenv("HOLDPOINT_URL") != "" && f == dataFlags{Data: defaultData}
+}
+
+// withEvidence is with for the commands whose result, from the wrong store, could pass for a finding.
 func (f dataFlags) withEvidence(ctx context.Context, use func(*store.Store) error) error {
 	// Verifying has a heap of a few megabytes, with which the collector would run all the time. These
 	// pages count towards its goal, and take no memory, since nothing touches them.
 	defer runtime.KeepAlive(make([]byte, 24<<20))
 	return f.with(ctx, func(s *store.Store) error {
-		if size, err := s.Size(ctx); err == nil && size == 1 {
-			say("warning: nothing has ever been recorded in the store of %s; --data and --database name another", f.Data)
+		if !f.meansServer() {
+			return use(s)
+		}
+		state, err := s.Service(ctx)
+		if err != nil {
+			return err
+		}
+		if state.SenderSince.IsZero() {
+			return fmt.Errorf("no server has run on the store in %s; if you mean that one, give --data ./%[1]s. %s", f.Data, notThroughURL)
 		}
 		return use(s)
 	})
@@ -79,12 +119,18 @@ func (f watchFlags) withEngine(ctx context.Context, log *slog.Logger, use func(e
 	if err != nil {
 		return err
 	}
-	return f.with(ctx, func(s *store.Store) error {
-		return use(engine.Config{
-			Store: s, Platform: platform.New(), Logger: log, Policy: p, PolicyFile: f.Policy, Observe: f.Observe,
-			Watch: watch.Limits{ReadsPerMinute: f.ReadsPerMinute},
-		})
+	s, err := store.Open(ctx, f.config())
+	if err != nil {
+		return err
+	}
+	if s.Begun() {
+		log.Warn("began a new store, with no accounts, stops or earlier policy", "data", f.Data, "database", s.Place())
+	}
+	err = use(engine.Config{
+		Store: s, Platform: platform.New(), Logger: log, Policy: p, PolicyFile: f.Policy, Observe: f.Observe,
+		Watch: watch.Limits{ReadsPerMinute: f.ReadsPerMinute},
 	})
+	return errors.Join(err, s.Close())
 }
 
 // readPolicy is loadPolicy with the warnings in the log.
@@ -109,9 +155,4 @@ func policyAt(path string, warn func(string)) (*policy.Policy, error) {
 		warn(warning)
 	}
 	return p, nil
-}
-
-// withNew is with for the commands that begin a store where there is none.
-func (f dataFlags) withNew(ctx context.Context, use func(*store.Store) error) error {
-	return f.with(ctx, use)
 }

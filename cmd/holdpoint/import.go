@@ -24,7 +24,7 @@ func (c *importCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("%w; nothing was imported", err)
 	}
-	return c.with(ctx, func(s *store.Store) error {
+	return c.withNew(ctx, func(s *store.Store) error {
 		g := gate.New(s)
 		for _, f := range files {
 			imported, err := g.Import(f.Session, f.Events)

@@ -18,18 +18,10 @@ type keyCommand struct {
 	Prepare keyPrepareCommand `cmd:"" help:"Make the next key ahead of time, for replicas that each have their own data folder."`
 }
 
-// withKey is with for a store that has a key.
-func (f dataFlags) withKey(ctx context.Context, use func(*store.Store) error) error {
-	if err := f.mustExist(); err != nil {
-		return err
-	}
-	return f.with(ctx, use)
-}
-
 type keyShowCommand struct{ dataFlags }
 
 func (c *keyShowCommand) Run(ctx context.Context) error {
-	return c.withKey(ctx, func(s *store.Store) error {
+	return c.with(ctx, func(s *store.Store) error {
 		custody, err := s.Custody(ctx)
 		if err != nil {
 			return err
@@ -59,13 +51,16 @@ func (c *keyRotateCommand) Run(ctx context.Context) error {
 	if utf8.RuneCountInString(c.Reason) > gate.MaxReason || !utf8.ValidString(c.Reason) {
 		return usageError{fmt.Errorf("--reason takes a text of up to %d characters", gate.MaxReason)}
 	}
-	return c.withKey(ctx, func(s *store.Store) error {
+	return c.with(ctx, func(s *store.Store) error {
 		key, err := s.Rotate(c.To, strings.TrimSpace(c.Reason))
 		if err != nil {
 			return err
 		}
 		show("%s", key.Public)
 		say("That key signs the log from entry %d on. Give it to those who verify, and take a new backup.", key.Entry)
+		if key.Kept != "" {
+			say("An earlier release may have begun another log with the old key, so it is kept in %s. Delete that if no log needs it.", key.Kept)
+		}
 		if c.Database != "" && c.To == "" {
 			say("A replica with a data folder of its own can write nothing until it has a copy of the new signing.key. It needs no restart.")
 		}
@@ -76,7 +71,7 @@ func (c *keyRotateCommand) Run(ctx context.Context) error {
 type keyPrepareCommand struct{ dataFlags }
 
 func (c *keyPrepareCommand) Run(ctx context.Context) error {
-	return c.withKey(ctx, func(s *store.Store) error {
+	return c.with(ctx, func(s *store.Store) error {
 		path, err := s.PrepareKey(ctx)
 		if err == nil {
 			show("%s", path)

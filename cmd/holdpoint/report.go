@@ -27,7 +27,7 @@ func (c *reportCommand) Run(ctx context.Context) (err error) {
 			return usageError{errors.New("--at must be at least 1")}
 		}
 	}
-	return c.with(ctx, func(s *store.Store) error {
+	return c.withEvidence(ctx, func(s *store.Store) error {
 		r, err := report.For(ctx, s, q)
 		if err != nil {
 			return err

@@ -24,7 +24,7 @@ const signInAgain = "Everyone signs in again. Links that were not yet used are v
 
 func (c *restoreCommand) Run(ctx context.Context) (err error) {
 	request := backup.Request{
-		From: os.Stdin, Into: store.Config{Dir: c.Data, Database: c.Database}, Move: c.Move,
+		From: os.Stdin, Into: c.config(), Move: c.Move,
 		Loading: progress("Loading"), Indexing: progress("Indexing"),
 	}
 	if request.Key, err = c.key(); err != nil {
@@ -51,6 +51,7 @@ func (c *restoreCommand) Run(ctx context.Context) (err error) {
 	show("Restored %s, whose log verifies. Entry %d records that.", c.File, r.Checkpoint.Size)
 	show("  taken       %s\n  entries     %d\n  root        %s", moment(r.Taken), r.Checkpoint.Size, r.Checkpoint.Root)
 	show("  key         %s\n              %s", r.PublicKey, trust(request.Key, r.PublicKey, "backup"))
+	show("Began a new store for it, with its key in %s.", c.Data)
 	if r.Move {
 		show("The old store was closed for this move, so nothing was lost, and no call is held back.")
 		show(signInAgain)
@@ -69,6 +70,8 @@ func showLoss(ctx context.Context, s *store.Store, r backup.Result) error {
 	if err != nil {
 		return err
 	}
+	show("\nThe old key may have signed entries that are lost, so the log goes on under a new one:\n  %s", custody.Key())
+	show("Give it to those who verify, copy the new signing.key to each replica, and take a new backup.")
 	switch {
 	case r.Lost > 0:
 		until := ""
@@ -83,7 +86,7 @@ func showLoss(ctx context.Context, s *store.Store, r backup.Result) error {
 		show("\nWhatever was recorded after %s is lost. With no --checkpoint, there is no telling how much.", moment(r.Taken))
 	}
 	if r.Rotated {
-		show("Some held checkpoints are signed by a key that the backup does not know, so they were taken at their word. If the key was rotated in the lost time, rotate it again.")
+		show("Some held checkpoints are signed by a key that the backup does not know, so they were taken at their word.")
 	}
 	if s.Now().Before(r.Taken) || s.Now().Before(r.LostUntil) {
 		show("Warning: this host's clock is behind the old one's. Set it right before serve starts, since it decides which calls are held back.")
@@ -91,7 +94,7 @@ func showLoss(ctx context.Context, s *store.Store, r backup.Result) error {
 	show("No rule, and no allow from the backup, will answer a call that is made before serve next starts.")
 	show("\nBefore it starts, make sure that the old service is stopped, and repeat what was done in the lost time:")
 	show("  - emergency stops (in force now: %d) and changes of policy", len(state.Stops))
-	show("  - holds, and rotations of the key")
+	show("  - holds")
 	show("  - revocations and resets. These accounts and tokens have the roles and secrets that they had in the backup:")
 	var lines []string
 	for _, a := range identity.Sorted(state) {

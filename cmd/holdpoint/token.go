@@ -19,7 +19,7 @@ type tokenAddCommand struct {
 }
 
 func (c *tokenAddCommand) Run(ctx context.Context) error {
-	return c.with(ctx, func(s *store.Store) error {
+	return c.withNew(ctx, func(s *store.Store) error {
 		secret, err := identity.New(s).AddToken(c.Name, c.Role)
 		if err == nil {
 			show("%s", secret)

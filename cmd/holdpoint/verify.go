@@ -172,8 +172,12 @@ func byClass(counts call.Counts) string {
 
 // showCustody tells of the log's rotations and restores, and of the held checkpoints that those lost.
 func showCustody(custody *evidence.Custody, lost []*evidence.LostError) {
-	for _, k := range custody.Keys[1:] {
-		show("Entry %d: the key was rotated on %s.", k.Entry, moment(k.Time))
+	for i, k := range custody.Keys[1:] {
+		if evidence.Origin(k.Public) == evidence.Origin(custody.Keys[i].Public) {
+			show("Entry %d: the key was rotated on %s.", k.Entry, moment(k.Time))
+		} else {
+			show("Entry %d: after a restore, the log went on under a new key, as %s.", k.Entry, evidence.Origin(k.Public))
+		}
 	}
 	for _, r := range custody.Restores {
 		if r.Move {

@@ -58,6 +58,7 @@ func Restore(ctx context.Context, request Request) (result Result, err error) {
 			}
 			return result.Restore, err
 		},
+		Move:    request.Move,
 		Loading: orSilent(request.Loading), Indexing: orSilent(request.Indexing),
 	})
 	return result, err

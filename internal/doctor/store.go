@@ -42,6 +42,8 @@ func (e *examination) database(ctx context.Context) []Finding {
 		return []Finding{fail("PostgreSQL was not reached: %s", notify.Unreached(ctx, err)).then(checkURL)}
 	case err != nil:
 		return []Finding{fail("%v", err).then("Check --data and --database, and then run holdpoint verify.")}
+	case c.Refusal != nil:
+		return []Finding{fail("%v", c.Refusal).then("Until then, every command is refused.")}
 	case c.Moved:
 		return []Finding{fail("%v", store.ErrMoved).then("Name that store with --data and --database.")}
 	}
@@ -77,10 +79,8 @@ func judgeServer(s store.Server) (found []Finding) {
 
 func (e *examination) key(context.Context) []Finding {
 	switch c, err := e.condition(); {
-	case err != nil:
+	case err != nil, c.Refusal != nil:
 		return unchecked("database")
-	case c.Entries == 0 && store.Exists(e.Store.Dir):
-		return []Finding{warn("%s has a signing key, and the database has no log", e.Store.Dir).then("If the log is elsewhere, name it with --database. A start would begin a second one.")}
 	case c.Entries == 0:
 		return []Finding{ok("the first start makes the signing key")}
 	case c.Key != nil:

@@ -132,12 +132,12 @@ func (e *Engine) probe(ctx context.Context) {
 	}
 }
 
-// Fault returns why a replica can do no work at present, or nil.
+// Fault returns why the engine can do no work at present, or nil.
 func (e *Engine) Fault() error {
 	if err := e.fault.Load(); err != nil {
 		return *err
 	}
-	return nil
+	return e.config.Store.Trouble()
 }
 
 // whileFit is the Duty that ends the term of a leader which cannot write, so that another can lead.

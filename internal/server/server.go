@@ -96,6 +96,7 @@ func (s *Server) assemble(ctx context.Context, config Config, start func(context
 			return err
 		}
 	}
+	defer config.Store.GiveUpAfter(ctx)()
 	if s.Engine, err = start(ctx, config.Config); err != nil {
 		return err
 	}
@@ -120,9 +121,11 @@ func (s *Server) Run(ctx context.Context) error {
 		return s.config.Checkpoints.Run(ctx, s.config.Store, s.config.Logger)
 	}}
 	if s.listener == nil {
+		defer s.config.Store.GiveUpAfter(ctx)()
 		return s.Engine.Run(ctx, duties...)
 	}
 	running, stopEngine := context.WithCancel(context.WithoutCancel(ctx))
+	defer s.config.Store.GiveUpAfter(running)()
 	group, failed := errgroup.WithContext(running)
 	group.Go(func() error {
 		defer stopEngine()

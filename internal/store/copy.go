@@ -36,6 +36,7 @@ type Copied struct {
 // Copy hands the store, as it is at one moment, to a Copier. Writers do not wait for it. It fails
 // for a log that does not verify, which Load would refuse.
 func (s *Store) Copy(ctx context.Context, to Copier, progress func(entries, of int64)) (c Copied, err error) {
+	ctx = long(ctx)
 	copyView := func(r Reader) (err error) {
 		if c.Verified, _, err = r.openHead(ctx); err != nil {
 			return err

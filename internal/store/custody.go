@@ -1,10 +1,12 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
@@ -27,6 +29,7 @@ func (r Reader) CustodyAt(ctx context.Context, size int64) (*evidence.Custody, e
 		}
 		all = append(all, entries...)
 	}
+	slices.SortFunc(all, func(a, b evidence.Entry) int { return cmp.Compare(a.Seq, b.Seq) })
 	if len(all) == 0 || all[0].Seq != 0 {
 		return nil, &evidence.BadEntry{Seq: 0, Problem: "is missing, or does not name the log's key"}
 	}

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"crypto/rand"
 	"database/sql"
 	_ "embed" // for the schema
 	"errors"
@@ -13,10 +12,10 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
-	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/stdlib"
-	_ "modernc.org/sqlite" // the driver
+	"github.com/jackc/pgx/v5/pgconn"
+	sqlitedriver "modernc.org/sqlite"
 )
 
 //go:embed schema.sql
@@ -36,40 +35,50 @@ type dialect struct {
 	hasTable string // counts the tables of a name
 	tune     string // prepares the writer's connection
 	begin    string // starts a write transaction
+	takeLong string // lets that transaction take its time
 	lockNew  string // keeps two processes from both creating the schema
 	lockHead string // reads the head, and keeps other writers out
 	batch    int    // entries to a statement; only a server is quicker with many
+
+	writeLimit time.Duration
 }
 
 var sqlite = &dialect{
 	schema:   schema + indexes,
 	indexes:  indexes,
 	hasTable: `SELECT count(*) FROM sqlite_schema WHERE name = $1`,
-	tune:     `PRAGMA cache_size = -8192`,
+	tune:     `PRAGMA cache_size = -8192; PRAGMA busy_timeout = 2000`,
 	begin:    `BEGIN IMMEDIATE`,
+	takeLong: `SELECT 1`,
 	lockNew:  `SELECT 1`,
 	lockHead: `SELECT edge, checkpoint FROM head`,
 	batch:    1,
+
+	writeLimit: time.Minute, // a commit may copy the whole journal back
 }
 
 var postgres = &dialect{
 	schema:   inPostgres(schema+indexes) + leaseSchema,
 	indexes:  inPostgres(indexes) + leaseSchema,
 	hasTable: `SELECT count(*) FROM pg_tables WHERE schemaname = current_schema() AND tablename = $1`,
-	// A commit must be on disk before an answer leaves, whatever the server's default. The timeout is
-	// for a command that freezes with the head locked, and has no lease to be evicted by. A plan is
-	// kept, and one made for a small table would go on reading all of it as it grows.
-	tune: `SELECT set_config('idle_in_transaction_session_timeout', '1min', false),
+	// A commit must be on disk before an answer leaves, whatever the server's default. The first
+	// timeout is for a command that goes silent with the head locked, and has no lease to be evicted
+	// by. The second tells a wait for a lock from silence. A plan is kept, and one made for a small
+	// table would go on reading all of it as it grows.
+	tune: `SELECT set_config('idle_in_transaction_session_timeout', '20s', false), set_config('lock_timeout', '4s', false),
 		set_config('enable_seqscan', 'off', false), set_config('jit', 'off', false),
 		CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', false) END`,
 	begin:    `BEGIN ISOLATION LEVEL READ COMMITTED`,
+	takeLong: `SELECT set_config('idle_in_transaction_session_timeout', '10min', true), set_config('lock_timeout', '1min', true)`,
 	lockNew:  `SELECT pg_advisory_xact_lock(hashtext('holdpoint.' || current_schema()))`,
 	lockHead: `SELECT edge, checkpoint FROM head FOR UPDATE`,
 	batch:    maxBatch,
+
+	writeLimit: writeLimit,
 }
 
 func openSQLite(dir string) (*sql.DB, error) {
-	path, err := filepath.Abs(filepath.Join(dir, "holdpoint.db"))
+	path, err := filepath.Abs(filepath.Join(dir, databaseFile))
 	if err != nil {
 		return nil, err
 	}
@@ -89,15 +98,14 @@ func openSQLite(dir string) (*sql.DB, error) {
 	return sql.Open("sqlite", uri.String())
 }
 
-func openPostgres(dsn string) (*sql.DB, error) {
-	config, err := pgx.ParseConfig(dsn)
-	if err != nil {
-		// The parser's message can quote the password.
-		return nil, errors.New("the database URL cannot be read; it looks like postgres://user:password@host/name")
+// isBusy reports whether a statement failed only because another connection has a lock.
+func isBusy(err error) bool {
+	const sqliteBusy, lockNotAvailable = 5, "55P03"
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return refusal.Code == lockNotAvailable
 	}
-	// Other processes know this one's connections by their name.
-	config.RuntimeParams["application_name"] = "holdpoint " + rand.Text()
-	return stdlib.OpenDB(*config), nil
+	failure, ok := errors.AsType[*sqlitedriver.Error](err)
+	return ok && failure.Code()&0xff == sqliteBusy
 }
 
 // queryer is a pool, a read transaction or the writer's connection.
@@ -112,18 +120,28 @@ type shared struct {
 }
 
 // each runs a query and calls scan for every row.
-func each(ctx context.Context, q queryer, query string, args []any, scan func(*sql.Rows) error) error {
+func each(ctx context.Context, q queryer, query string, args []any, scan func(*sql.Rows) error) (err error) {
 	if turn, ok := q.(*shared); ok {
 		turn.Lock()
 		defer turn.Unlock()
 	}
-	rows, err := q.QueryContext(ctx, query, storable(args)...)
+	if w, ok := q.(*writer); ok { // what it has kept back has a deadline of its own
+		if err := w.insert(); err != nil {
+			return err
+		}
+	}
+	d := deadlineOn(ctx, q)
+	defer func() { err = d.end(err) }()
+	rows, err := q.QueryContext(d.ctx, query, storable(args)...)
 	if err != nil {
 		return fmt.Errorf("reading the store: %w", err)
 	}
 	defer rows.Close()
 	for rows.Next() {
-		if err := scan(rows); err != nil {
+		d.pause()
+		err := scan(rows)
+		d.restart()
+		if err != nil {
 			return err
 		}
 	}
@@ -153,13 +171,13 @@ func places(first, n int) string {
 }
 
 // storable changes args in place into values that both databases take and give back unchanged.
-// Text columns serve only for look-up, so they can lose what PostgreSQL refuses: NUL, broken
-// UTF-8, and keys too long for an index.
+// Text columns serve only for look-up, so a question mark can stand for what PostgreSQL refuses:
+// NUL and broken UTF-8. Nothing is cut.
 func storable(args []any) []any {
 	for i, arg := range args {
 		switch v := arg.(type) {
 		case string:
-			if clean := strings.ToValidUTF8(strings.ReplaceAll(v[:min(len(v), 500)], "\x00", "?"), "?"); clean != v {
+			if clean := strings.ToValidUTF8(strings.ReplaceAll(v, "\x00", "?"), "?"); clean != v {
 				args[i] = clean
 			}
 		case []byte:

@@ -84,6 +84,7 @@ func (r Reader) Erasable(ctx context.Context, session string) (x evidence.Erasab
 // stays. whole is what Folded returns, and the signature that mark names must be in the log.
 // The old bytes are in the database's files until Scrub.
 func (tx *Tx) Erase(listed evidence.Erasable, whole call.Changes, mark evidence.Mark) {
+	tx.takeLong()
 	ctx, r, session := context.Background(), tx.Reader(), listed.Session
 	kept := whole.Session.Keep(mark)
 	var erased evidence.Erasable
@@ -174,6 +175,8 @@ func (s *Store) Scrub(ctx context.Context) error {
 func (s *Store) rewrite(ctx context.Context) error {
 	w := <-s.writer // so that our own writes queue, and do not time out
 	defer func() { s.writer <- w }()
+	ctx, cancel := context.WithTimeout(long(ctx), longLimit)
+	defer cancel()
 	conn, err := s.db.Conn(ctx)
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -17,6 +18,9 @@ import (
 // Condition is what can be seen of a store without changing it.
 type Condition struct {
 	Server *Server // nil for SQLite
+
+	// Refusal is why Open would not take the folder and the database together.
+	Refusal error
 
 	// The rest is zero if there is no log yet.
 	Entries int64
@@ -38,26 +42,36 @@ type Server struct {
 
 // Files lists the data folder and those of its files that hold evidence or the key. Any may be missing.
 func Files(dir string) []string {
-	db := filepath.Join(dir, "holdpoint.db")
+	db := filepath.Join(dir, databaseFile)
 	return []string{dir, filepath.Join(dir, keyFile), db, db + "-wal"}
 }
 
 // Examine reads a store's condition. Unlike Open, it creates, locks and writes nothing.
 func Examine(ctx context.Context, config Config) (c Condition, err error) {
+	f, err := readFolder(config.Dir)
+	if err != nil {
+		return c, err
+	}
+	if c.Refusal = f.checkKind(config); c.Refusal != nil {
+		return c, nil
+	}
 	s := &Store{config: config, dialect: postgres}
 	if config.Database != "" {
-		s.db, err = openPostgres(config.Database)
+		s.db, _, err = openPostgres(config.Database, &s.sockets)
 	} else {
 		s.dialect = sqlite
 		if s.db, err = peekSQLite(config.Dir); errors.Is(err, os.ErrNotExist) {
-			return c, nil
+			return Condition{Refusal: f.checkUnused(config)}, nil
 		}
 	}
 	if err != nil {
 		return c, err
 	}
 	defer s.db.Close()
-	err = s.View(ctx, func(r Reader) error { return s.examineLog(ctx, r, &c) })
+	err = s.View(ctx, func(r Reader) error { return s.examineLog(ctx, r, f, &c) })
+	if err == nil && c.Entries == 0 {
+		c.Refusal = f.checkUnused(config)
+	}
 	if err == nil && s.dialect == postgres {
 		c.Server, err = s.examineServer(ctx) // outside View, whose transaction is always read-only
 	}
@@ -67,7 +81,7 @@ func Examine(ctx context.Context, config Config) (c Condition, err error) {
 // peekSQLite opens the file so that SQLite writes nothing beside it either. Even a read-only
 // connection would otherwise create a journal and its index, or rebuild the index.
 func peekSQLite(dir string) (*sql.DB, error) {
-	path, err := filepath.Abs(filepath.Join(dir, "holdpoint.db"))
+	path, err := filepath.Abs(filepath.Join(dir, databaseFile))
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +99,7 @@ func peekSQLite(dir string) (*sql.DB, error) {
 	return sql.Open("sqlite", uri.String())
 }
 
-func (s *Store) examineLog(ctx context.Context, r Reader, c *Condition) (err error) {
+func (s *Store) examineLog(ctx context.Context, r Reader, f folder, c *Condition) (err error) {
 	var tables, format int
 	if err := one(ctx, r.q, s.dialect.hasTable, []any{"head"}, &tables); err != nil || tables == 0 {
 		return err
@@ -103,7 +117,7 @@ func (s *Store) examineLog(ctx context.Context, r Reader, c *Condition) (err err
 	if err != nil {
 		return err
 	}
-	c.Latest, c.Key = last.Time, s.mayAppend(ctx, r, c.Entries)
+	c.Latest, c.Key = last.Time, s.mayAppend(ctx, r, f, c.Entries)
 	if c.Moved, err = r.Moved(ctx); err != nil {
 		return err
 	}
@@ -116,8 +130,12 @@ func (s *Store) examineLog(ctx context.Context, r Reader, c *Condition) (err err
 }
 
 // mayAppend checks the key and the head as a writer does.
-func (s *Store) mayAppend(ctx context.Context, r Reader, entries int64) error {
-	if _, _, err := s.keyInForce(ctx, r); err != nil {
+func (s *Store) mayAppend(ctx context.Context, r Reader, f folder, entries int64) error {
+	key, _, err := s.keyInForce(ctx, r)
+	if err != nil {
+		return err
+	}
+	if err := cmp.Or(f.checkLog(ctx, r), f.label.checkMark(ctx, r, key)); err != nil {
 		return err
 	}
 	head, _, err := r.openHead(ctx)

@@ -21,17 +21,12 @@ type signingKey struct {
 	private, public string
 }
 
-const keyFile = "signing.key"
-
 // A new key waits in a file with this ending until the log has committed to it. Then whichever
 // process writes next renames it to keyFile, so a crash at no point loses the key that the log needs.
 const nextSuffix = ".next"
 
 // Exists reports whether dir is a data folder already, and creates nothing.
-func Exists(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, keyFile))
-	return !errors.Is(err, os.ErrNotExist)
-}
+func Exists(dir string) bool { return exists(filepath.Join(dir, keyFile)) }
 
 func (s *Store) keyPath() string { return filepath.Join(s.config.Dir, keyFile) }
 
@@ -73,31 +68,11 @@ func readKeyFile(path string) (*signingKey, error) {
 
 func (s *Store) readKey() (*signingKey, error) { return readKeyFile(s.keyPath()) }
 
-// save puts the key on disk, whole or not at all.
-func (k *signingKey) save(path string) error {
-	f, err := os.CreateTemp(filepath.Dir(path), keyFile+".*.part")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(f.Name())
-	_, err = f.Write(k.text())
-	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	return Rename(f.Name(), path)
-}
+func (k *signingKey) save(path string) error { return saveFile(path, k.text()) }
 
-// ensureKey returns the folder's key, and makes one if there is none. The key is on disk before
-// anything is signed with it.
-func (s *Store) ensureKey() (*signingKey, error) {
-	if key, err := s.readKey(); !errors.Is(err, os.ErrNotExist) {
-		return key, err
-	}
-	key, err := newKey(evidence.GenerateKey())
-	if err != nil {
-		return nil, err
-	}
-	return key, key.save(s.keyPath())
+// retiredPath is where a key is kept that this log has done with, and something else may need.
+func (s *Store) retiredPath(k *signingKey) string {
+	return filepath.Join(s.config.Dir, fmt.Sprintf("retired-%08x.key", k.signer.KeyHash()))
 }
 
 // keyInForce returns the private half of the key that the log names last, and the file that has it.
@@ -121,10 +96,11 @@ func (s *Store) keyInForce(ctx context.Context, r Reader) (key *signingKey, path
 	}
 	switch {
 	case errors.Is(err, os.ErrNotExist):
-		err = fmt.Errorf("%s is missing; writing to this store needs the data folder that it was created with", path)
+		err = fmt.Errorf("%s is missing, and nothing can be written without it; give --data the store's own folder, or copy the file from there", path)
 	case err != nil:
-	case evidence.Origin(key.public) == evidence.Origin(public):
-		err = fmt.Errorf("%s is %w, which entry %d names; copy that file from the data folder in which the key was rotated", path, errOtherKey, naming[0].Seq)
+	case evidence.Related(key.public, public):
+		err = fmt.Errorf("%s is %w, which entry %d names; check --database, or copy that file from the data folder that has it",
+			path, errOtherKey, naming[0].Seq)
 	default:
 		err = fmt.Errorf("%s is not this store's key", path)
 	}

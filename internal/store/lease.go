@@ -37,9 +37,8 @@ var (
 // lease is a name that one process holds for as long as it renews it. Each of its statements
 // commits by itself, so a process that freezes keeps no lock on the row.
 type lease struct {
-	db           *sql.DB
+	store        *Store
 	name, holder string
-	wall         func() time.Time
 
 	mu      sync.Mutex
 	conn    *sql.Conn // its own, so that busy readers cannot starve it
@@ -51,7 +50,7 @@ type lease struct {
 type instant struct{ monotonic, wall time.Time }
 
 func (s *Store) newLease(name string) *lease {
-	return &lease{db: s.db, name: name, holder: rand.Text(), wall: s.Now}
+	return &lease{store: s, name: name, holder: rand.Text()}
 }
 
 // take gets the lease unless another process has it, in which case it returns ErrLocked.
@@ -68,7 +67,7 @@ func (l *lease) renew(ctx context.Context) error {
 }
 
 func (l *lease) claim(ctx context.Context, statement string) error {
-	began := instant{time.Now(), l.wall()}
+	began := instant{time.Now(), l.store.Now()}
 	// This comes first, since a lease that is taken over no longer names its last holder.
 	if _, err := l.exec(ctx, evict); err != nil {
 		return err
@@ -92,19 +91,24 @@ var evict = `SELECT pg_terminate_backend(pid) FROM leases JOIN pg_stat_activity 
 	AND (backend_xid IS NOT NULL OR wait_event_type = 'Lock')`
 
 func (l *lease) exec(ctx context.Context, statement string, args ...any) (rows int64, err error) {
-	ctx, cancel := context.WithTimeout(ctx, 2*LeaseTerm)
-	defer cancel()
+	if l.store.givenUp.Load() {
+		return 0, errGivenUp
+	}
 	l.mu.Lock()
 	conn := l.conn
 	l.conn = nil
 	l.mu.Unlock()
 	if conn == nil {
-		if conn, err = l.db.Conn(ctx); err != nil {
+		connecting := newDeadline(ctx, 2*LeaseTerm, nil)
+		conn, err = l.store.db.Conn(connecting.ctx)
+		if err := connecting.end(err); err != nil {
 			return 0, fmt.Errorf("connecting to the store: %w", err)
 		}
 	}
-	result, err := conn.ExecContext(ctx, statement, args...)
-	if err != nil {
+	// A lease is always being renewed, so it is the first to learn that connections have gone silent.
+	d := newDeadline(ctx, 2*LeaseTerm, l.store.sockets.cut)
+	result, err := conn.ExecContext(d.ctx, statement, args...)
+	if err := d.end(err); err != nil {
 		discard(conn)
 		return 0, fmt.Errorf("keeping a lease in the store: %w", err)
 	}
@@ -126,7 +130,7 @@ func (l *lease) keep(conn *sql.Conn) {
 func (l *lease) fresh() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return max(time.Since(l.renewed.monotonic), l.wall().Sub(l.renewed.wall)) < LeaseTerm-renewEvery
+	return max(time.Since(l.renewed.monotonic), l.store.Now().Sub(l.renewed.wall)) < LeaseTerm-renewEvery
 }
 
 // maintain calls renew at intervals until release is called, which gives the lease up.
@@ -186,7 +190,7 @@ func (s *Store) AwaitReplicas(ctx context.Context) (n int, err error) {
 			break
 		}
 		if time.Since(began) > LeaseTerm {
-			_, err = s.db.ExecContext(ctx, forgetDead) // so that the next start need not wait
+			err = each(ctx, s.db, forgetDead, nil, nil) // so that the next start need not wait
 			break
 		}
 	}

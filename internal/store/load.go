@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/service"
@@ -19,23 +20,41 @@ type Source struct {
 	// reader's entries can be read.
 	Accept func(Reader, Verified, *evidence.Custody) (evidence.Restore, error)
 
+	Move bool // the log was closed for this copy, and goes on under its key
+
 	Loading, Indexing func(entries, of int64)
 }
 
 // Load fills a store that has no log from a copy of another, verifies it, builds its indexes and
-// appends a restore entry. All of that is one transaction, so until it has succeeded there is no log.
+// appends a restore entry. Unless it is a move, it then hands the log over to a new key with a new
+// origin, since the old key may have signed entries that are lost. All of that is one transaction,
+// so until it has succeeded there is no log.
 func Load(ctx context.Context, config Config, source Source) (err error) {
-	s, unlock, err := connect(config)
+	unlock, err := lockFolder(config.Dir)
 	if err != nil {
 		return err
 	}
 	defer unlock()
+	f, err := readFolder(config.Dir)
+	if err != nil {
+		return err
+	}
+	s, err := connect(ctx, config)
+	if err != nil {
+		return err
+	}
+	defer s.GiveUpAfter(ctx)()
+	l := &loader{ctx: ctx, source: source, folder: f}
 	w := <-s.writer
-	err = w.transact(w.lockNew, func(tx *Tx) error { return (&loader{Tx: tx, ctx: ctx, source: source}).run() })
+	err = w.transact(w.lockNew, l.run)
 	if s.writer <- w; err == nil {
 		_ = s.alone(s.tidyKeys) // or else the next write puts the key in its place
 	}
-	return errors.Join(err, s.Close())
+	err = errors.Join(err, s.Close())
+	if madeInVain := config.Database == "" && !f.hasDatabase && !l.ready; madeInVain {
+		err = errors.Join(err, os.Remove(filepath.Join(config.Dir, databaseFile)))
+	}
+	return err
 }
 
 // loader is the Copier that writes to a new store.
@@ -43,14 +62,18 @@ type loader struct {
 	*Tx
 	ctx    context.Context
 	source Source
+	folder folder // before the load
 	key    *signingKey
 	size   int64 // that the head pins
 
-	next int64
+	next  int64
+	ready bool // to commit
 }
 
-func (l *loader) run() error {
+func (l *loader) run(tx *Tx) error {
+	l.Tx = tx
 	w, ctx := l.w, l.ctx
+	l.takeLong()
 	if w.store.dialect == postgres {
 		l.exec(`SET LOCAL idle_in_transaction_session_timeout = 0`) // the source may be slow, and nobody waits
 	}
@@ -84,8 +107,46 @@ func (l *loader) run() error {
 	if l.Append(Record{Kind: service.KindRestore, Data: restore}); l.err != nil {
 		return l.err
 	}
-	// Under this name, a new log that is begun here after a failed commit does not take it for its own.
-	return l.key.save(w.store.nextPath(l.key.public))
+	if err := l.saveKeys(); err != nil {
+		return err
+	}
+	l.ready = true
+	return nil
+}
+
+// saveKeys puts the key that the log goes on under where it waits for the commit.
+func (l *loader) saveKeys() error {
+	s := l.w.store
+	if l.source.Move {
+		return l.key.save(s.nextPath(l.key.public))
+	}
+	if l.folder.hasKey { // backups without a key need it
+		if err := l.key.save(s.retiredPath(l.key)); err != nil {
+			return err
+		}
+	}
+	next, err := newKey(evidence.GenerateOffshoot(l.key.public))
+	if err == nil {
+		_, err = l.handOver(next, "The log was restored from a backup.")
+	}
+	return err
+}
+
+// checkFolder refuses the folder of a store that may still be there, and need its key.
+func (l *loader) checkFolder() error {
+	f := l.folder
+	usedUnlabelled := f.hasKey && (exists(filepath.Join(f.dir, unlabelledLockFile)) || f.hasDatabase && l.w.store.dialect == postgres)
+	switch {
+	case f.label == nil && (!usedUnlabelled || l.source.Move):
+		return nil
+	case f.label == nil:
+		return fmt.Errorf("%s belongs to a store, which may still need its key; name a new data folder", f.dir)
+	case f.label.Place == l.w.store.place: // where there is no log now
+		return nil
+	case l.source.Move && f.label.Origin == l.key.signer.Name() && f.label.Entries <= l.size: // it is the closed store's
+		return nil
+	}
+	return fmt.Errorf("%s belongs to a store in %s; name a new data folder", f.dir, f.label.Place)
 }
 
 func (l *loader) Head(h Head) error {
@@ -113,6 +174,9 @@ func (l *loader) Head(h Head) error {
 		return err
 	}
 	l.key, l.size = key, checkpoint.Size
+	if err := l.checkFolder(); err != nil {
+		return err
+	}
 	l.exec(`UPDATE head SET edge = $1, checkpoint = $2`, h.Edge, h.Checkpoint)
 	return l.err
 }

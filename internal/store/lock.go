@@ -35,7 +35,11 @@ func (s *Store) LockSender(ctx context.Context) (*SenderLock, error) {
 			lock.lease.keep(nil)
 			return nil, err
 		}
-		lock.Release = lock.lease.maintain(func(ctx context.Context) { _ = lock.renew(ctx) }) // a failure shows in Check
+		lock.Release = lock.lease.maintain(func(ctx context.Context) {
+			if s.health.stuckFor(writeLimit) == nil { // or else the lease runs out, and another process leads
+				_ = lock.renew(ctx) // a failure shows in Check
+			}
+		})
 		return lock, nil
 	}
 	file := flock.New(filepath.Join(s.config.Dir, "sender.lock"))

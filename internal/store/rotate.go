@@ -27,9 +27,15 @@ func (s *Store) PrepareKey(ctx context.Context) (path string, err error) {
 	return path, key.save(path)
 }
 
+// Rotated describes a rotation.
+type Rotated struct {
+	evidence.SigningKey
+	Kept string // the file that has the old key, if another log may need it; otherwise it is deleted
+}
+
 // Rotate hands the log over to the key in a file from PrepareKey or, if prepared is empty, to a new
 // one. From the entry that names it on, the old key signs nothing.
-func (s *Store) Rotate(prepared, reason string) (key evidence.SigningKey, err error) {
+func (s *Store) Rotate(prepared, reason string) (key Rotated, err error) {
 	err = s.alone(func(tx *Tx) error {
 		retiring := tx.w.key
 		next, err := newKey(evidence.GenerateSuccessor(retiring.public))
@@ -46,17 +52,18 @@ func (s *Store) Rotate(prepared, reason string) (key evidence.SigningKey, err er
 		if custody.Has(next.public) || evidence.Origin(next.public) != evidence.Origin(retiring.public) {
 			return fmt.Errorf("%s is a key that this log has had, or is of another log; holdpoint key prepare makes a new one", prepared)
 		}
-		endorsed, err := evidence.Endorse(tx.w.tree.Checkpoint(), next.public, retiring.signer, next.signer)
+		l, err := readLabel(s.config.Dir)
 		if err != nil {
 			return err
 		}
-		if err := next.save(s.nextPath(next.public)); err != nil {
-			return fmt.Errorf("saving the new key: %w", err)
+		if l == nil || l.Inherited == retiring.public {
+			key.Kept = s.retiredPath(retiring)
+			if err := retiring.save(key.Kept); err != nil {
+				return fmt.Errorf("keeping the old key: %w", err)
+			}
 		}
-		seq := tx.Append(Record{Kind: service.KindKey, Data: evidence.Rotation{PublicKey: next.public, Reason: reason}, Body: endorsed})
-		key = evidence.SigningKey{Public: next.public, Entry: seq, Time: tx.Entry(seq).Time, Reason: reason}
-		tx.w.key = next
-		return nil
+		key.SigningKey, err = tx.handOver(next, reason)
+		return err
 	})
 	if err != nil {
 		return key, err
@@ -67,7 +74,21 @@ func (s *Store) Rotate(prepared, reason string) (key evidence.SigningKey, err er
 	return key, nil
 }
 
-// tidyKeys leaves the key in force as the folder's only one. The head is locked, so no rotation is
+// handOver appends the entry from which on next signs the log.
+func (tx *Tx) handOver(next *signingKey, reason string) (evidence.SigningKey, error) {
+	endorsed, err := evidence.Endorse(tx.w.tree.Checkpoint(), next.public, tx.w.key.signer, next.signer)
+	if err != nil {
+		return evidence.SigningKey{}, err
+	}
+	if err := next.save(tx.w.store.nextPath(next.public)); err != nil {
+		return evidence.SigningKey{}, fmt.Errorf("saving the new key: %w", err)
+	}
+	seq := tx.Append(Record{Kind: service.KindKey, Data: evidence.Rotation{PublicKey: next.public, Reason: reason}, Body: endorsed})
+	tx.w.key = next
+	return evidence.SigningKey{Public: next.public, Entry: seq, Time: tx.Entry(seq).Time, Reason: reason}, nil
+}
+
+// tidyKeys deletes the keys that were prepared for this log. The head is locked, so no rotation is
 // under way that could need another.
 func (s *Store) tidyKeys(tx *Tx) error {
 	if own, err := s.readKey(); err != nil || own.public != tx.w.key.public {
@@ -75,8 +96,12 @@ func (s *Store) tidyKeys(tx *Tx) error {
 	}
 	files, err := os.ReadDir(s.config.Dir)
 	for _, f := range files {
-		if strings.HasPrefix(f.Name(), keyFile+".") && strings.HasSuffix(f.Name(), nextSuffix) {
-			err = errors.Join(err, os.Remove(filepath.Join(s.config.Dir, f.Name())))
+		if !strings.HasPrefix(f.Name(), keyFile+".") || !strings.HasSuffix(f.Name(), nextSuffix) {
+			continue
+		}
+		path := filepath.Join(s.config.Dir, f.Name())
+		if key, unreadable := readKeyFile(path); unreadable == nil && key.signer.Name() == tx.w.key.signer.Name() {
+			err = errors.Join(err, os.Remove(path))
 		}
 	}
 	return err

@@ -23,7 +23,8 @@ type Tx struct {
 	err            error
 	writes         int
 	used           map[string]*call.Ledger
-	serviceChanged bool
+	serviceChanged bool // since the last flush
+	aboutService   bool // some entry is
 
 	// These last for one update.
 	ahead    lookAhead
@@ -83,13 +84,15 @@ func (tx *Tx) Append(r Record) int64 {
 	}}
 	_, _ = rand.Read(e.Salt) // it cannot fail
 	tx.writes++
-	tx.fail(tx.w.add(e, tx.w.tree.Append(e)))
+	hashes := tx.w.tree.Append(e)
+	tx.w.leaf = evidence.Hash(hashes)
+	tx.fail(tx.w.add(e, hashes))
 	tx.appended = append(tx.appended[max(0, len(tx.appended)-maxBatch):], e)
 	if r.Kind == call.KindEvent {
 		delete(tx.ahead.copies, r.Key)
 	}
 	if r.Session == "" {
-		tx.serviceChanged = true
+		tx.serviceChanged, tx.aboutService = true, true
 		tx.fail(tx.Service().Apply(e))
 	} else {
 		tx.fail(tx.Ledger(r.Session).Apply(e))

@@ -24,6 +24,7 @@ func (s *Store) Verify(ctx context.Context) (Verified, error) { return s.VerifyW
 
 // VerifyWith is Verify, and tells progress how far it has come unless that is nil.
 func (s *Store) VerifyWith(ctx context.Context, progress func(entries, of int64)) (v Verified, err error) {
+	ctx = long(ctx)
 	err = s.View(ctx, func(r Reader) (err error) {
 		if v, err = s.verifyHead(ctx, r); err != nil {
 			return err

@@ -63,12 +63,20 @@ func (s *Store) UpdateWithin(patience time.Duration, write func(*Tx) error) erro
 }
 
 // writer is the process's one writing connection, and what it remembers between transactions.
-// Its statements take no context: a commit that serves many callers is not one caller's to cancel.
+// Its statements have deadlines, and no caller's context: a
+// commit that serves many callers is not one caller's to cancel.
 type writer struct {
-	store      *Store
+	store     *Store
+	backend   int  // on PostgreSQL, the process that served the latest connection
+	committed mark // by this process
+
 	conn       *sql.Conn
 	statements map[string]*sql.Stmt
 	key        *signingKey
+
+	locked, long bool          // the transaction has the head; and has called takeLong
+	sent         int           // bytes, in this transaction
+	leaf         evidence.Hash // of the last entry that was added
 
 	unwritten      []any // the columns of the entries that add has kept back
 	unwrittenBytes int
@@ -133,26 +141,24 @@ func (tx *Tx) do(write func(*Tx) error) (err error) {
 }
 
 func (w *writer) transact(lock func() error, write func(*Tx) error) (err error) {
+	health := &w.store.health
+	health.wait()
 	defer func() {
+		if w.locked && !errors.Is(err, errSilent) {
+			health.clear()
+		} else {
+			health.fail(err)
+		}
+		w.locked, w.long, w.sent = false, false, 0
 		if err != nil {
 			w.disconnect() // which rolls back
 		}
 	}()
-	if w.conn == nil {
-		if w.conn, err = w.store.db.Conn(context.Background()); err != nil {
-			return fmt.Errorf("connecting to the store: %w", err)
-		}
-		w.statements = map[string]*sql.Stmt{}
-		if err := w.exec(w.store.dialect.tune); err != nil {
-			return err
-		}
-	}
-	if err := w.exec(w.store.dialect.begin); err != nil {
+	if err := w.awaitTurn(lock); err != nil {
 		return err
 	}
-	if err := lock(); err != nil {
-		return err
-	}
+	w.locked = true
+	health.advance()
 	tx := &Tx{w: w, used: map[string]*call.Ledger{}}
 	size := w.tree.Size()
 	if err := write(tx); err != nil {
@@ -161,7 +167,8 @@ func (w *writer) transact(lock func() error, write func(*Tx) error) (err error) 
 	if tx.flush(); tx.err != nil {
 		return tx.err
 	}
-	if w.tree.Size() != size {
+	grown := w.tree.Size() != size
+	if grown {
 		if w.checkpoint, err = w.tree.Checkpoint().Sign(w.key.signer); err != nil {
 			return err
 		}
@@ -172,12 +179,72 @@ func (w *writer) transact(lock func() error, write func(*Tx) error) (err error) 
 	if len(w.ledgers) > maxLedgers {
 		w.ledgers = tx.used
 	}
-	return w.exec(`COMMIT`)
+	if err := w.exec(`COMMIT`); err != nil || !grown {
+		return err
+	}
+	w.committed = mark{w.key.signer.Name(), w.tree.Size(), w.leaf}
+	if tx.aboutService { // as stops, policies, accounts and published checkpoints are
+		w.store.saveLabel(w.committed)
+	}
+	return nil
 }
 
-// lock reads the head. A head that we did not write must carry our key's signature, or we would
-// be signing whatever was put there.
+// awaitTurn begins a transaction and calls lock, until no other process's write is in the way.
+func (w *writer) awaitTurn(lock func() error) error {
+	for began := time.Now(); !w.store.givenUp.Load(); w.disconnect() {
+		err := w.connect()
+		if err == nil {
+			err = w.exec(w.store.dialect.begin)
+		}
+		if err == nil {
+			err = lock()
+		}
+		if !isBusy(err) {
+			return err
+		}
+		if time.Since(began) > lockLimit {
+			return fmt.Errorf("another process has kept the store locked for over %s: %w", lockLimit, err)
+		}
+	}
+	return errGivenUp
+}
+
+func (w *writer) connect() (err error) {
+	if w.conn != nil {
+		return nil
+	}
+	d := newDeadline(context.Background(), writeLimit, nil)
+	w.conn, err = w.store.db.Conn(d.ctx)
+	if err := d.end(err); err != nil {
+		return fmt.Errorf("connecting to the store: %w", err)
+	}
+	w.statements = map[string]*sql.Stmt{}
+	if w.store.dialect == postgres {
+		if err := w.endLastWriter(); err != nil {
+			return err
+		}
+	}
+	return w.exec(w.store.dialect.tune)
+}
+
+// lock is lockLog for a write that keeps the indexes up, which must be those of this build.
 func (w *writer) lock() error {
+	if err := w.lockLog(); err != nil {
+		return err
+	}
+	var held int
+	if err := one(context.Background(), w, `SELECT indexes FROM revision`, nil, &held); err != nil {
+		return err
+	}
+	if held != revision {
+		return otherRevision(held)
+	}
+	return nil
+}
+
+// lockLog reads the head. A head that we did not write must carry our key's signature, or we would
+// be signing whatever was put there.
+func (w *writer) lockLog() error {
 	var edge, signed []byte
 	if err := one(context.Background(), w, w.store.dialect.lockHead, nil, &edge, &signed); err != nil {
 		return fmt.Errorf("reading the log's head: %w", err)
@@ -193,6 +260,9 @@ func (w *writer) lock() error {
 	if err != nil {
 		return fmt.Errorf("%s is not this store's key, or the log's head was changed: %w", path, err)
 	}
+	if err := w.checkMarks(key); err != nil {
+		return err
+	}
 	if w.key = key; path != w.store.keyPath() {
 		_ = Rename(path, w.store.keyPath()) // in a folder that takes no changes, it serves where it is
 	}
@@ -206,27 +276,25 @@ func (w *writer) lock() error {
 	return nil
 }
 
+// checkMarks fails if the log lacks something that this process, or another in its folder, has committed.
+func (w *writer) checkMarks(key *signingKey) error {
+	ctx, r := context.Background(), Reader{q: w}
+	l, err := readLabel(w.store.config.Dir)
+	if err != nil {
+		return err
+	}
+	if err := l.checkMark(ctx, r, key); err != nil {
+		return err
+	}
+	return w.committed.check(ctx, r, key)
+}
+
 func resume(checkpoint evidence.Checkpoint, edge []byte) (*evidence.Tree, error) {
 	tree, err := evidence.ResumeTree(checkpoint.Size, edge)
 	if err != nil || tree.Checkpoint() != checkpoint {
 		return nil, errors.New("the log's head was changed: it does not match its signed checkpoint")
 	}
 	return tree, nil
-}
-
-// create makes the schema and the log's first entry, unless another process just did.
-func (w *writer) create() error {
-	err := w.transact(w.lockNew, func(tx *Tx) (err error) {
-		if w.key, err = w.store.ensureKey(); err != nil {
-			return err
-		}
-		tx.Append(Record{Kind: service.KindOrigin, Data: service.Origin{Format: Format, PublicKey: w.key.public}})
-		return nil
-	})
-	if errors.Is(err, ErrNotEmpty) {
-		return nil
-	}
-	return err
 }
 
 // ErrNotEmpty means that there is a log where a new one was to begin.
@@ -244,7 +312,7 @@ func (w *writer) lockNew() error {
 	if tables > 0 {
 		return ErrNotEmpty
 	}
-	if _, err := w.conn.ExecContext(context.Background(), w.store.dialect.schema); err != nil {
+	if err := w.script(w.store.dialect.schema); err != nil {
 		return err
 	}
 	w.tree, w.service, w.ledgers = &evidence.Tree{}, &service.State{}, map[string]*call.Ledger{}
@@ -254,12 +322,14 @@ func (w *writer) lockNew() error {
 // disconnect closes the connection for good, and forgets all that depends on it.
 func (w *writer) disconnect() {
 	if w.conn != nil {
-		for _, statement := range w.statements {
-			statement.Close()
+		if w.store.dialect == sqlite { // PostgreSQL drops them itself, and may not be answering
+			for _, statement := range w.statements {
+				statement.Close()
+			}
 		}
 		discard(w.conn)
 	}
-	*w = writer{store: w.store}
+	*w = writer{store: w.store, backend: w.backend, committed: w.committed}
 }
 
 // discard closes conn instead of returning it to the pool, with whatever it holds.
@@ -267,12 +337,9 @@ func discard(conn *sql.Conn) {
 	_ = conn.Raw(func(any) error { return driver.ErrBadConn })
 }
 
-func (w *writer) prepared(query string) (statement *sql.Stmt, err error) {
-	if err := w.insert(); err != nil {
-		return nil, err
-	}
+func (w *writer) prepared(ctx context.Context, query string) (statement *sql.Stmt, err error) {
 	if statement = w.statements[query]; statement == nil {
-		if statement, err = w.conn.PrepareContext(context.Background(), query); err == nil {
+		if statement, err = w.conn.PrepareContext(ctx, query); err == nil {
 			w.statements[query] = statement
 		}
 	}
@@ -280,19 +347,35 @@ func (w *writer) prepared(query string) (statement *sql.Stmt, err error) {
 }
 
 func (w *writer) exec(query string, args ...any) error {
-	statement, err := w.prepared(query)
-	if err == nil {
-		_, err = statement.Exec(storable(args)...)
+	if err := w.insert(); err != nil {
+		return err
 	}
-	if err != nil {
+	for _, arg := range args {
+		if blob, ok := arg.([]byte); ok {
+			w.sent += len(blob)
+		}
+	}
+	d := w.deadline(context.Background())
+	statement, err := w.prepared(d.ctx, query)
+	if err == nil {
+		_, err = statement.ExecContext(d.ctx, storable(args)...)
+	}
+	if err := d.end(err); err != nil {
 		return fmt.Errorf("writing to the store: %w", err)
 	}
 	return nil
 }
 
+// script is exec for several statements, which cannot be prepared.
+func (w *writer) script(statements string) error {
+	d := w.deadline(context.Background())
+	_, err := w.conn.ExecContext(d.ctx, statements)
+	return d.end(err)
+}
+
 // QueryContext makes the writer a queryer.
 func (w *writer) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
-	statement, err := w.prepared(query)
+	statement, err := w.prepared(ctx, query)
 	if err != nil {
 		return nil, err
 	}

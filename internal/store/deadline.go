@@ -1,0 +1,179 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+)
+
+// How long the database may take over a statement or, once rows come, over the next row.
+const (
+	readLimit  = time.Minute
+	writeLimit = 10 * time.Second // and a second for each megabyte that the transaction has sent
+	longLimit  = 6 * time.Hour    // for those that go over a whole table, or the whole file
+)
+
+const (
+	// lockLimit is how long a write waits for another process's.
+	lockLimit = 30 * time.Second
+	// stuckAfter is how long the writer may get nowhere before that is Trouble.
+	stuckAfter = 5 * time.Second
+	// lastWrites is how long a process that was told to stop goes on waiting for the database.
+	lastWrites = 5 * time.Second
+)
+
+var (
+	errSilent  = errors.New("the database did not answer in time")
+	errGivenUp = errors.New("this process is stopping, and waits for the database no longer")
+)
+
+// deadline ends a context if the database keeps us waiting. Unlike a context's own, it can be moved.
+type deadline struct {
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	timer  *time.Timer
+	limit  time.Duration
+}
+
+// newDeadline begins the wait. If it is missed, it calls missed, unless that is nil.
+func newDeadline(ctx context.Context, limit time.Duration, missed func()) *deadline {
+	d := &deadline{limit: limit}
+	d.ctx, d.cancel = context.WithCancelCause(ctx)
+	d.timer = time.AfterFunc(limit, func() {
+		d.cancel(errSilent)
+		if missed != nil {
+			missed()
+		}
+	})
+	return d
+}
+
+// pause is for the time that we take ourselves, and restart begins a new wait.
+func (d *deadline) pause()   { d.timer.Stop() }
+func (d *deadline) restart() { d.timer.Reset(d.limit) }
+
+// end returns err, or in its place the missed deadline that caused it.
+func (d *deadline) end(err error) error {
+	d.timer.Stop()
+	missed := errors.Is(context.Cause(d.ctx), errSilent)
+	d.cancel(nil)
+	if err != nil && missed {
+		return fmt.Errorf("%w (%s)", errSilent, d.limit.Round(time.Second))
+	}
+	return err
+}
+
+type longKey struct{}
+
+// long marks the reads under ctx as those of a job that goes over the whole store.
+func long(ctx context.Context) context.Context { return context.WithValue(ctx, longKey{}, true) }
+
+// deadlineOn begins the wait for a statement on q.
+func deadlineOn(ctx context.Context, q queryer) *deadline {
+	if w, ok := q.(*writer); ok {
+		return w.deadline(ctx)
+	}
+	if ctx.Value(longKey{}) != nil {
+		return newDeadline(ctx, longLimit, nil)
+	}
+	return newDeadline(ctx, readLimit, nil)
+}
+
+// deadline begins the wait for one of the writer's statements. Connections mostly go silent
+// together, so if it is missed they are all closed.
+func (w *writer) deadline(ctx context.Context) *deadline {
+	if w.long {
+		return newDeadline(ctx, longLimit, w.store.sockets.cut)
+	}
+	if w.locked {
+		w.store.health.advance()
+	}
+	return newDeadline(ctx, w.store.dialect.writeLimit+time.Duration(w.sent)*time.Microsecond, w.store.sockets.cut)
+}
+
+// takeLong lifts the usual deadlines for the rest of a transaction that works on much of the store.
+func (tx *Tx) takeLong() {
+	if tx.w.long {
+		return
+	}
+	tx.fail(tx.w.exec(tx.w.store.dialect.takeLong))
+	tx.w.long = true
+	tx.w.store.health.clear()
+}
+
+// health follows whether the writer gets anywhere.
+type health struct {
+	mu    sync.Mutex
+	since time.Time // since when it has not; zero if it has nothing to wait for
+	cause error     // of its last failure; nil if it has only waited
+}
+
+// wait begins a wait, unless the last one has not ended well.
+func (h *health) wait() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.since.IsZero() {
+		h.since = time.Now()
+	}
+}
+
+func (h *health) advance() { h.set(time.Now()) }
+func (h *health) clear()   { h.set(time.Time{}) }
+
+func (h *health) set(since time.Time) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.since, h.cause = since, nil
+}
+
+func (h *health) fail(cause error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.cause = cause
+}
+
+// stuckFor returns an error if the writer has got nowhere for that long.
+func (h *health) stuckFor(limit time.Duration) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	switch {
+	case h.since.IsZero() || time.Since(h.since) < limit:
+		return nil
+	case h.cause != nil:
+		return h.cause
+	}
+	return fmt.Errorf("a write to the store has hung for over %s", limit)
+}
+
+// Trouble says why this process has been unable to write for some seconds, or is nil. It does not
+// wait for the database.
+func (s *Store) Trouble() error { return s.health.stuckFor(stuckAfter) }
+
+// GiveUpAfter fails the store's writes from a few seconds after ctx ends, so that a database that
+// hangs cannot keep a process from stopping. Calling undo ends that.
+func (s *Store) GiveUpAfter(ctx context.Context) (undo func()) {
+	undone := make(chan struct{})
+	var waiting sync.WaitGroup
+	waiting.Go(func() {
+		select {
+		case <-undone:
+			return
+		case <-ctx.Done():
+		}
+		select {
+		case <-undone:
+			return
+		case <-time.After(lastWrites):
+		}
+		s.givenUp.Store(true)
+		s.sockets.cut()
+		<-undone
+		s.givenUp.Store(false)
+	})
+	return func() {
+		close(undone)
+		waiting.Wait()
+	}
+}
