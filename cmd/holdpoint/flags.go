@@ -100,14 +100,18 @@ func (f periodFlags) period() (period.Period, error) {
 // watchFlags belong to the commands that read the platform.
 type watchFlags struct {
 	dataFlags
-	Policy         string `env:"HOLDPOINT_POLICY" placeholder:"FILE" help:"The rules. Without them, every paused call waits for a person."`
-	ReadsPerMinute int    `default:"600" placeholder:"N" help:"The most reads of the platform in any minute. The default is 600."`
-	Observe        bool   `help:"Send nothing, and record what the rules would have done."`
+	Policy          string `env:"HOLDPOINT_POLICY" placeholder:"FILE" help:"The rules. Without the flag, the policy in force stays."`
+	ReadsPerMinute  int    `default:"600" placeholder:"N" help:"The most reads of the platform in any minute. The default is 600."`
+	WritesPerMinute int    `placeholder:"N" help:"The most writes to it. The default is 300, or a quarter of the reads if that is more."`
+	Observe         bool   `help:"Send nothing, and record what the rules would have done."`
 }
 
 func (f watchFlags) Validate() error {
 	if f.ReadsPerMinute < 10 {
 		return errors.New("--reads-per-minute must be at least 10")
+	}
+	if f.WritesPerMinute != 0 && f.WritesPerMinute < 10 {
+		return errors.New("--writes-per-minute must be at least 10")
 	}
 	return nil
 }
@@ -128,7 +132,7 @@ func (f watchFlags) withEngine(ctx context.Context, log *slog.Logger, use func(e
 	}
 	err = use(engine.Config{
 		Store: s, Platform: platform.New(), Logger: log, Policy: p, PolicyFile: f.Policy, Observe: f.Observe,
-		Watch: watch.Limits{ReadsPerMinute: f.ReadsPerMinute},
+		Watch: watch.Limits{ReadsPerMinute: f.ReadsPerMinute, WritesPerMinute: f.WritesPerMinute},
 	})
 	return errors.Join(err, s.Close())
 }

@@ -92,6 +92,7 @@ func showLoss(ctx context.Context, s *store.Store, r backup.Result) error {
 		show("Warning: this host's clock is behind the old one's. Set it right before serve starts, since it decides which calls are held back.")
 	}
 	show("No rule, and no allow from the backup, will answer a call that is made before serve next starts.")
+	show("A custom call of that time may already have run, so it can only be denied. Its agent can ask anew.")
 	show("\nBefore it starts, make sure that the old service is stopped, and repeat what was done in the lost time:")
 	show("  - emergency stops (in force now: %d) and changes of policy", len(state.Stops))
 	show("  - holds")

@@ -117,7 +117,7 @@ func TestEntriesAndLastingSecretsComeBackInEitherDatabase(t *testing.T) {
 		_, err = from.Verify(t.Context())
 		must(t, err)
 		after, n := contents(t, from), len(before.entries)
-		if len(after.entries) != n+1 || !reflect.DeepEqual(after.entries[:n], before.entries) || after.entries[n].Kind != service.KindRestore {
+		if len(after.entries) != n+2 || !reflect.DeepEqual(after.entries[:n], before.entries) || after.entries[n].Kind != service.KindRestore {
 			t.Fatalf("%d entries became %d others", n, len(after.entries))
 		}
 		if want := map[string]int{"credentials": 3, "pass": 1, "nonce": 1, "pulse": 1, "notice-outbox/email": 1}; !reflect.DeepEqual(after.notes, want) {

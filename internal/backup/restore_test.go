@@ -94,10 +94,8 @@ func TestNoAllowFromABackupGoesOn(t *testing.T) {
 				t.Errorf("the allow %d that had left is %+v", i, r.call(c))
 			}
 		}
-		for _, c := range []gatetest.Call{byRule, unclaimed} {
-			must(t, gatetest.Sign(r.Gate, "qa", gatetest.Deciding(r.call(c), evidence.Allow, "It has not run.")))
-		}
-		if r.claim(unclaimed, gate.Granted); r.sent(byRule) != wire.Allow || r.sent(denied) != wire.Deny {
+		must(t, gatetest.Sign(r.Gate, "qa", gatetest.Deciding(r.call(byRule), evidence.Allow, "It has not run.")))
+		if r.sent(byRule) != wire.Allow || r.sent(denied) != wire.Deny {
 			t.Error("a person's new allow, or the old denial, did not leave")
 		}
 	})
@@ -140,7 +138,7 @@ func TestDoubtEndsAtTheFirstLiveStart(t *testing.T) {
 	}
 }
 
-func TestASecondGrantIsSignedKnowinglyAndHasTheFirstKey(t *testing.T) {
+func TestACallThatMayHaveRunCanOnlyBeDenied(t *testing.T) {
 	t.Parallel()
 	f := gatetest.New(t, storetest.SQLite(t)).Start(labels, false)
 	f.Person("qa", "QA reviewer", "reviewer")
@@ -153,9 +151,10 @@ func TestASecondGrantIsSignedKnowinglyAndHasTheFirstKey(t *testing.T) {
 	if held := r.call(c); !dossier.Summarize(held).MayHaveRun || !strings.Contains(held.Verdict.Held, key) || r.call(paused).Verdict.MayHaveRun {
 		t.Errorf("the verdicts are %+v and %+v", held.Verdict, r.call(paused).Verdict)
 	}
-	must(t, gatetest.Sign(r.Gate, "qa", gatetest.Deciding(r.call(c), evidence.Allow, "It has not run.")))
-	r.claim(c, gate.Granted)
-	if again := r.call(c); again.Grant.Key != key || !strings.Contains(again.Signatures[0].Meaning, "may already have run") {
-		t.Errorf("it was granted as %+v, on %+v", again.Grant, again.Signatures)
+	err := gatetest.Sign(r.Gate, "qa", gatetest.Deciding(r.call(c), evidence.Allow, "It has not run."))
+	if err == nil || !strings.Contains(err.Error(), "can only be denied") {
+		t.Errorf("its approval gave %v", err)
 	}
+	must(t, gatetest.Sign(r.Gate, "qa", gatetest.Deciding(r.call(c), evidence.Deny, "It has run.")))
+	r.claim(c, gate.Refused)
 }

@@ -89,14 +89,17 @@ func Embed(ctx context.Context, config Config) (_ *Server, err error) {
 }
 
 func (s *Server) assemble(ctx context.Context, config Config, start func(context.Context, engine.Config) (*engine.Engine, error)) (err error) {
+	defer config.Store.GiveUpAfter(ctx)()
 	people := identity.New(config.Store)
 	var provider *identity.Provider
 	if config.Provider.Issuer != "" {
 		if provider, err = people.Provider(config.Provider, s.URL+console.CallbackPath); err != nil {
 			return err
 		}
+		if err = provider.RecordTerms(ctx); err != nil {
+			return err
+		}
 	}
-	defer config.Store.GiveUpAfter(ctx)()
 	if s.Engine, err = start(ctx, config.Config); err != nil {
 		return err
 	}

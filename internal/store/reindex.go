@@ -93,7 +93,7 @@ func (tx *Tx) upgrade(ctx context.Context) error {
 
 // remake replaces the indexes by empty ones of this revision.
 func (tx *Tx) remake() {
-	statements := `DROP TABLE IF EXISTS revision; DROP TABLE IF EXISTS leases;
+	statements := `DROP TABLE IF EXISTS revision; DROP TABLE IF EXISTS leases; DROP INDEX IF EXISTS signings_by_time;
 		DROP INDEX IF EXISTS entries_by_session; DROP INDEX IF EXISTS service_entries; DROP INDEX IF EXISTS events_by_id;`
 	for _, t := range tables {
 		statements += `DROP TABLE IF EXISTS ` + t.name + `;`
