@@ -3,6 +3,8 @@ package main
 import (
 	"log/slog"
 	"os"
+
+	"github.com/holdpoint/holdpoint/internal/policy/secret"
 )
 
 // logFlags belong to the commands that run unattended.
@@ -15,13 +17,16 @@ type logFlags struct {
 // so that every line can be parsed.
 func (f logFlags) logged(run func(*slog.Logger) error) error {
 	options := &slog.HandlerOptions{Level: f.LogLevel}
-	if f.LogFormat != "json" {
-		return run(slog.New(slog.NewTextHandler(os.Stderr, options)))
+	var handler slog.Handler = slog.NewTextHandler(os.Stderr, options)
+	if f.LogFormat == "json" {
+		handler = slog.NewJSONHandler(os.Stderr, options)
 	}
-	log := slog.New(slog.NewJSONHandler(os.Stderr, options))
-	if err := run(log); err != nil {
+	log := secret.Logger(slog.New(handler))
+	slog.SetDefault(log) // for the store, which tells of an upgrade
+	err := run(log)
+	if err != nil && f.LogFormat == "json" {
 		log.Error("holdpoint has failed", "error", err)
 		os.Exit(exitFailed)
 	}
-	return nil
+	return err
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/alecthomas/kong"
 	"modernc.org/sqlite"
 
+	"github.com/holdpoint/holdpoint/internal/policy/secret"
 	"github.com/holdpoint/holdpoint/internal/visible"
 )
 
@@ -93,7 +94,7 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // so that a second signal ends the process at once
 	command.BindTo(ctx, (*context.Context)(nil))
-	if err := command.Run(slog.New(slog.NewTextHandler(os.Stderr, nil))); err != nil {
+	if err := command.Run(secret.Logger(slog.New(slog.NewTextHandler(os.Stderr, nil)))); err != nil {
 		exit(err)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/evidence/pack"
 	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/dossier"
 	"github.com/holdpoint/holdpoint/internal/period"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/visible"
@@ -121,13 +122,16 @@ func (c *verifyCommand) verifyPack(ctx context.Context, key string, held []evide
 	if record := r.Query.Record; record != nil && c.Record != "" && !strings.EqualFold(record.ID, c.Record) {
 		return fmt.Errorf("%s is of %s, and can say nothing of %s", *c.Pack, r.Query, c.Record)
 	}
-	show("The pack of %s verifies: its files are as signed, its entries are in the log, and its counts follow from them.", visible.Line(r.Query.String()))
+	show("The pack of %s verifies: its files are as signed, its entries are in the log, and these counts follow from them.", visible.Line(r.Query.String()))
 	showContents(r)
 	show("              %s", trust(key, r.PublicKey, "pack"))
 	if r.Query.Period.Bounded() {
 		show("It leaves out none of the entries that were recorded in the period, of which there are %d.", r.Stretch.End-r.Stretch.First)
 	} else if r.Query.ByPeriod() {
 		show("It leaves out no entry.")
+	}
+	for _, note := range r.Notes() {
+		show("%s", note)
 	}
 	for _, erasure := range r.Erasures {
 		show("%s", erasure)
@@ -211,12 +215,15 @@ func showCallsOn(record string, calls []*call.Call, p period.Period) {
 		if !p.Contains(c.When()) {
 			outside = " (attempted outside the period)"
 		}
-		show("  %s  %s  %s  %s, entry %d%s", moment(c.When()), visible.Line(c.Tool.String()), c.Class, visible.Line(strings.TrimSpace(c.Link.System+" "+c.Link.ID)), c.Seq, outside)
+		show("  attempted %s  %s  %s  %s, entry %d%s", moment(c.When()), visible.Line(c.Tool.String()), c.Class, visible.Line(strings.TrimSpace(c.Link.System+" "+c.Link.ID)), c.Seq, outside)
 		for _, s := range c.Signatures {
 			show("      %s", visible.Line(s.String()))
 		}
 		if c.Erased != nil {
-			show("      Erased on %s, with any signatures on it, by the list in entry %d.", moment(c.Erased.Time), c.Erased.Mark.Erasure)
+			for _, signer := range c.Erased.Signers {
+				show("      %s", visible.Line(dossier.KeptSigner(signer)))
+			}
+			show("      Its content was erased on %s, by the list in entry %d.", moment(c.Erased.Time), c.Erased.Mark.Erasure)
 		}
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/holdpoint/holdpoint/internal/gatetest"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/storetest"
-	"github.com/holdpoint/holdpoint/internal/wire"
 )
 
 func fails(t *testing.T, err error, want string) {
@@ -86,12 +85,10 @@ func TestLongTextIsIndexedWhole(t *testing.T) {
 	t.Parallel()
 	storetest.Both(t, func(t *testing.T, config store.Config) {
 		f := gatetest.New(t, config).Start(gatetest.Policy, false)
-		session, title := f.Session(), strings.Repeat("A long title. ", 400)+"Needle"
+		session := f.Session(`"title": "` + strings.Repeat("A long title. ", 400) + `Needle"`)
 		const versions = 12
 		for version := range versions {
-			f.Must(f.Gate.Sessions(wire.ParseSnapshot(fmt.Appendf(nil,
-				`{"id": %q, "title": %q, "status": "idle", "agent": {"id": "agent_clerk", "version": %d, "system": "Prompt %[3]d"}}`,
-				session, title, 10+version))))
+			f.Read(session, f.Event(fmt.Sprintf(`"type": "session.updated", "agent": {"id": "agent_clerk", "system": "Prompt %d"}`, version)))
 		}
 		uses, total, err := f.Store.ConfigUses(t.Context(), store.Page{})
 		if must(t, err); total != 1+versions {

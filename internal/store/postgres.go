@@ -84,6 +84,9 @@ type socket struct {
 }
 
 func (c *socket) Close() error {
-	c.among.open.Delete(c)
+	_, open := c.among.open.LoadAndDelete(c)
+	if !open {
+		return nil
+	}
 	return c.Conn.Close()
 }
