@@ -256,7 +256,7 @@ func TestThePolicyAndItsPeople(t *testing.T) {
 
 	file := c.Policy
 	c.Policy = ""
-	c.finds("warning policy: a start without --policy ends")
+	c.finds("ok policy: .*stays without a file")
 	c.Policy = write(t, file, rules+"  - {name: broken}\n")
 	c.finds("failed policy: .*policy.yaml:5", "warning roles: not checked")
 	controlled := rules + "change_control: {approver: qa}\n"
@@ -269,7 +269,7 @@ func TestThePolicyAndItsPeople(t *testing.T) {
 	c.serve()
 	c.finds("warning policy: .*It is proposed")
 	c.Policy = ""
-	c.finds("ok policy: .*under change control")
+	c.finds("ok policy: .*stays without a file")
 }
 
 func TestThePlatformsAnswers(t *testing.T) {
