@@ -33,14 +33,18 @@ type sessionRow struct {
 }
 
 func sessionRowOf(state *service.State, s *call.Session) sessionRow {
-	standing := badge{Label: cmp.Or(s.Ended(), s.Status, "not known"), Tone: info}
+	standing := badge{Label: cmp.Or(s.Status, "not known"), Tone: info}
+	underStop := state.StopOf(s.ID, s.Workflow) != nil
 	switch {
 	case s.Dormant():
 		standing.Label = "erased"
 	case !s.Live:
 		standing.Label = "imported"
 	case s.Ended() != "":
-	case s.Workflow != "" && state.StopOf(s.ID, s.Workflow) != nil:
+		standing.Label = s.Ended()
+	case underStop && s.Working():
+		standing = badge{Label: "still running", Tone: bad}
+	case underStop:
 		standing = badge{Label: "stopped", Tone: bad}
 	case s.Status == wire.Running:
 		standing.Tone = good

@@ -66,7 +66,30 @@ func (c *console) putStop(v *visit) error {
 
 type stopPage struct {
 	dossier.Stop
+	Working []workingRow
 	Signing signingForm
+}
+
+// workingRow is a session that still runs under a stop.
+type workingRow struct {
+	*call.Session
+	Interrupt string // what has become of it
+}
+
+var interruptOutcomes = map[call.Outcome]string{
+	"":             "Its interrupt was sent, and has had no reply.",
+	call.Accepted:  "The platform took its interrupt, and has not shown it to have stopped.",
+	call.Refused:   "The platform refused its interrupt.",
+	call.Postponed: "The platform did not take its interrupt.",
+	call.Uncertain: "Its interrupt failed or timed out.",
+	call.Deferred:  "Its interrupt waits for the platform's rate limit.",
+}
+
+func workingRowOf(state *service.State, s *call.Session) workingRow {
+	if s.Halt.Stop != state.StopOf(s.ID, s.Workflow).Entry {
+		return workingRow{s, "Its interrupt has yet to be sent."}
+	}
+	return workingRow{s, interruptOutcomes[s.Halt.Outcome]}
 }
 
 func (c *console) stop(v *visit) error {
@@ -86,5 +109,13 @@ func (c *console) stop(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return c.render(v, http.StatusOK, "stop", stopPage{all[i], form})
+	working, err := gate.StillWorking(v.Context(), c.store.Reader, state)
+	if err != nil {
+		return err
+	}
+	page := stopPage{Stop: all[i], Signing: form}
+	for _, s := range working[page.Entry] {
+		page.Working = append(page.Working, workingRowOf(state, s))
+	}
+	return c.render(v, http.StatusOK, "stop", page)
 }
