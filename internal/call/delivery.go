@@ -73,6 +73,11 @@ func (c *Call) Abandoned() bool {
 // InOutbox reports whether the call has an answer to deliver.
 func (c *Call) InOutbox() bool { return c.Answerable() && c.Decision != nil && !c.Abandoned() }
 
+// WaitsItsTurn reports whether the call's latest attempt was deferred, so that the next follows soon.
+func (c *Call) WaitsItsTurn() bool {
+	return c.InOutbox() && len(c.Attempts) > 0 && c.Attempts[len(c.Attempts)-1].Outcome == Deferred
+}
+
 // SignedAndOpen reports whether people have decided the call, and the agent still waits on it.
 func (c *Call) SignedAndOpen() bool { return c.Open() && c.Decision != nil && c.Decision.By == ByHuman }
 

@@ -122,8 +122,9 @@ func (c *campaign) run() {
 	}
 	c.finish()
 
-	// Every grant that nobody reported on is now overdue. History and the timers need a moment.
-	c.stepServerClocks(11 * time.Minute)
+	// Every grant that nobody reported on is now overdue, even one that was dated by a clock which ran
+	// ahead. History and the timers need a moment.
+	c.stepServerClocks(longestStep + 11*time.Minute)
 	s := storetest.Open(c.t, c.store)
 	var o *outcome
 	for deadline := time.Now().Add(patience / 3); ; time.Sleep(500 * time.Millisecond) {

@@ -115,6 +115,18 @@ func TestInterruptsThatMeetA429AreNoTries(t *testing.T) {
 	noExceptions(t, r)
 }
 
+func TestADenialThatMeetsA429IsNotOvertakenByItsInterrupt(t *testing.T) {
+	r := start(t)
+	s := followed(t, r)
+	id := r.Await(s.Attempt(reviewed)[0], call.Pending, call.StatePending).ID
+	must(t, r.Watcher.Refresh(t.Context(), s.ID))
+	r.Sim.Inject(simulator.RequestFault{Route: simulator.RouteSend, Status: http.StatusTooManyRequests, Times: 1})
+	must(t, r.Gate.Stop(service.Stop{By: gate.Host, Reason: "A drill."}))
+	r.Await(id, call.SystemDenied, call.StateReconciled)
+	rig.Eventually(t, "it is interrupted", func() bool { return interrupts(s) > 0 })
+	noExceptions(t, r)
+}
+
 func TestInstructionsAndSyncSpendTheSameSlots(t *testing.T) {
 	t.Parallel()
 	r := paced(t, store.Config{})

@@ -82,10 +82,8 @@ func TestStopReachesNoFurtherThanItsScope(t *testing.T) {
 	r.Await(other.Attempt(allowed)[0], call.RuleAllowed, call.StateReconciled)
 
 	must(t, r.Gate.Stop(service.Stop{By: gate.Host, Reason: "A drill."}))
-	id := outside.Attempt(allowed)[0]
-	r.Reread(outside)
-	truly(t, r, id, 0, 0)
-	equal(t, "interrupts of a session outside the workflows", interrupts(outside), 0)
+	r.Await(outside.Attempt(allowed)[0], call.SystemDenied, call.StateReconciled)
+	rig.Eventually(t, "the session outside the workflows is interrupted", func() bool { return interrupts(outside) > 0 })
 
 	addAccount(t, r, service.Account{User: "local", Name: "local", Enrolled: true, Grants: []service.Grant{{Role: "reviewer", Workflow: "cork"}}})
 	must(t, release(t, r, "local"))

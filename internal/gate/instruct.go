@@ -31,10 +31,10 @@ func (o op) interrupt(l *call.Ledger, step *Step) {
 		last = l.Halt
 	}
 	// A denial wakes the agent, so it is followed by an interrupt however recent the last one is.
-	// An ask that is still being read is about to get one.
+	// An ask that is still being read is about to get one, and so is one whose denial was deferred.
 	woken := len(step.Sends) > 0
 	busy := l.Working() || slices.ContainsFunc(l.Unresolved(), func(c *call.Call) bool {
-		return c.Open() && (c.Decision != nil || !c.Answerable())
+		return c.Open() && (c.Decision != nil && !c.WaitsItsTurn() || !c.Answerable())
 	})
 	due := o.Now().Sub(last.Time).Abs() >= min(interruptEvery<<min(max(last.Tries-1, 0), 8), interruptAtLeast)
 	needed := woken || busy && due

@@ -107,6 +107,13 @@ func (l *Limiter) Throttled(wait time.Duration) {
 	})
 }
 
+// Paused reports whether the wait that the platform last asked for is still going on.
+func (l *Limiter) Paused() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return time.Now().Before(l.paused)
+}
+
 // Forget drops what has been saved up, for a process that takes over from another.
 func (l *Limiter) Forget() { l.change(func() { l.next = later(l.next, time.Now()) }) }
 

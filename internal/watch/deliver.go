@@ -2,6 +2,7 @@ package watch
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"net/http"
@@ -102,22 +103,20 @@ func (w *Watcher) send(ctx context.Context, session string, send gate.Send) call
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(lastWords, cancel) })()
 
 	var ids map[string]string
-	var err, deposed error
-	if send.By == "" { // a person's instruction is not the sender's work
-		deposed = w.gate.MaySend(sendCtx)
-	}
+	err := w.holdBack(sendCtx, send)
+	deferred := err != nil
 	switch {
-	case deposed != nil:
-		err = fmt.Errorf("it was held back, since another process may have taken over: %w", deposed)
+	case deferred:
+		err = fmt.Errorf("it was held back: %w", err)
 	case len(send.Answers) > 0:
 		ids, err = w.platform.Confirm(sendCtx, session, send.Answers)
 	default:
 		err = w.platform.Instruct(sendCtx, session, send.Message)
 	}
-	throttled := platform.Failure(heed(w.slots.Writes, err)).Status == http.StatusTooManyRequests
+	deferred = deferred || platform.Failure(heed(w.slots.Writes, err)).Status == http.StatusTooManyRequests
 
 	reply := call.Reply{Send: send.Seq, Outcome: platform.Outcome(err), Events: map[string]string{}}
-	if throttled || deposed != nil {
+	if deferred {
 		reply.Outcome = call.Deferred
 	}
 	for _, a := range send.Answers {
@@ -128,6 +127,17 @@ func (w *Watcher) send(ctx context.Context, session string, send gate.Send) call
 		w.log.Warn("a send was not accepted; history will tell what to do", "session", session, "error", err)
 	}
 	return reply
+}
+
+// holdBack returns why a send that has been logged must not leave after all, or nil.
+func (w *Watcher) holdBack(ctx context.Context, send gate.Send) error {
+	switch {
+	case send.By != "": // a person's instruction is not the sender's work
+		return nil
+	case send.Stop != 0 && w.slots.Writes.Paused(): // it would close the call that the denial before it is for
+		return errors.New("the request before it met the platform's rate limit")
+	}
+	return w.gate.MaySend(ctx)
 }
 
 // record reports whether the reply was recorded before ctx ended.

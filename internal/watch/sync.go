@@ -14,8 +14,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/holdpoint/holdpoint/internal/clock"
+	"github.com/holdpoint/holdpoint/internal/gate"
 	"github.com/holdpoint/holdpoint/internal/pace"
 	"github.com/holdpoint/holdpoint/internal/platform"
+	"github.com/holdpoint/holdpoint/internal/store"
 )
 
 // syncTries is how often a pass tries a read before it gives up.
@@ -36,6 +38,11 @@ func (w *Watcher) Sync(ctx context.Context, send bool) (pass Pass, err error) {
 	defer w.group.Wait()
 	if err := errors.Join(w.resume(ctx), w.wakeAwaiting(ctx)); err != nil {
 		return pass, err
+	}
+	if !send {
+		if err := w.leaveRoom(ctx); err != nil {
+			return pass, err
+		}
 	}
 	for failures := 1; ; failures++ {
 		_, err := w.round(ctx, &sweep{}, math.MaxInt-1)
@@ -94,6 +101,18 @@ func (w *Watcher) Sync(ctx context.Context, send bool) (pass Pass, err error) {
 		failures = append(failures, w.pulse())
 	}
 	return pass, errors.Join(failures...)
+}
+
+// leaveRoom slows a pass down by what the sender, which is another process, read in its last minute.
+func (w *Watcher) leaveRoom(ctx context.Context) error {
+	pulse, err := gate.Pulses.Get(ctx, w.gate.Store().Reader, "")
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	w.slots.Reads = pace.NewLimiter(max(w.ReadsPerMinute-pulse.Reads, w.ReadsPerMinute/10))
+	return nil
 }
 
 // syncSession reads a session and answers it. It reads again after each send, to see it applied
