@@ -91,13 +91,14 @@ func TestRestoreRepeatsNoExecutionAndAMoveHoldsNothingBack(t *testing.T) {
 		if config.Database != "" {
 			same, other = other, same
 		}
-		sim := simulator.Start(simulator.Options{})
+		sim := simulator.Start(simulator.Options{Unlimited: true})
 		t.Cleanup(sim.Close)
 		old := (&site{terminal: terminal{t: t, home: t.TempDir()}, sim: sim}).elsewhere(config)
 		rules := bytes.Replace([]byte(rig.Policy), []byte("custom:ship"), []byte("custom:*"), 1)
 		if os.WriteFile(filepath.Join(old.home, "policy.yaml"), rules, 0o600) != nil || os.Mkdir(filepath.Join(old.home, "held"), 0o700) != nil {
 			t.Fatal("the working folder cannot be written")
 		}
+		old.run(0, "", "token", "add", "monitor", "--role", "auditor").has("Began a new store")
 		token := strings.TrimSpace(old.run(0, "", "token", "add", "worker", "--role", "executor").text)
 		kill := old.serve()
 		early, seen, confirmed := old.attempt("custom:chart"), old.attempt("custom:chart"), old.attempt("custom:ship")
