@@ -13,6 +13,7 @@ const onlyCork = "workflows: [{name: cork, metadata: {site: cork}}]\n"
 func TestAProposalThatTakesAgentsOutOfGovernanceSaysSoFirst(t *testing.T) {
 	s := newSite(t)
 	const controlled = gatetest.Policy + "change_control: {approver: reviewer}\n"
+	s.Person("owner", "Process owner", "process-owner")
 	s.Start(controlled, false)
 	s.Ask("close", `{}`)
 	reviewer := s.as("reviewer")
