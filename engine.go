@@ -75,6 +75,9 @@ func Open(ctx context.Context, c Config) (_ *Engine, err error) {
 	if config.Store, err = store.Open(ctx, store.Config{Dir: c.Data, Database: c.Database}); err != nil {
 		return nil, err
 	}
+	if config.Store.Begun() {
+		config.Logger.Warn("began a new store, with no accounts, stops or earlier policy", "data", c.Data, "database", config.Store.Place())
+	}
 	s, err := server.Embed(ctx, config)
 	if err != nil {
 		return nil, errors.Join(err, config.Store.Close())

@@ -35,6 +35,10 @@ type Config struct {
 	KeepMode     bool     // go on observing if the store is, whatever Observe says
 	RetiredRules []string // the Go rules that are meant to be missing from GoRules
 	PinWorkspace string   // ties a store that has no workspace to this one, even if it lacks the store's sessions
+
+	// Admit, if set, is called once the platform has taken the credentials, and before anything is
+	// answered. Its error refuses the start.
+	Admit func(context.Context) error
 }
 
 // Engine records a workspace's calls and answers them.
@@ -77,7 +81,10 @@ func newEngine(ctx context.Context, config Config, command string) (*Engine, err
 	if err := e.Watcher.Local().CheckCredentials(ctx); err != nil {
 		return nil, err
 	}
-	return e, workspace.refusal()
+	if err := workspace.refusal(); err != nil || config.Admit == nil {
+		return e, err
+	}
+	return e, config.Admit(ctx)
 }
 
 // Start makes this process the sender and puts its policy and mode in force or, if other replicas

@@ -14,21 +14,29 @@ import (
 	"github.com/holdpoint/holdpoint/internal/wire"
 )
 
-// judgeProven holds a call that ran without our allow against the rules, once history has shown
-// one of its events. The call cannot be stopped any more, but its session can.
+// judgeProven is judgeAfterwards for a call of which history has just shown an event.
 func (o op) judgeProven(l *call.Ledger, shown call.Proof) {
 	c := l.Call(shown.Call)
-	if c.Listed == 0 || c.Bypass != nil {
+	// A call that the platform ran unasked is judged with its own event. The other routes rest on a
+	// confirmation or a result, and wait until history has shown all of those.
+	due := !c.HasUnlisted()
+	if c.Permission == wire.Allow && !c.Custom() {
+		due = shown.Event == c.ID
+	}
+	if due {
+		o.judgeAfterwards(l, c)
+	}
+}
+
+// judgeAfterwards holds a call that ran without our allow against the rules, once history has shown
+// it or never will. The call cannot be stopped any more, but its session can.
+func (o op) judgeAfterwards(l *call.Ledger, c *call.Call) {
+	route, doubt := c.RouteAround()
+	if route == "" || c.Bypass != nil || !o.hasRuleFor(c) {
 		return
 	}
-	route, doubt := c.RouteAround()
-	// A call that the platform allowed is judged with its own event, and not again with its result.
-	judgedBefore := route == call.Unasked && c.Permission == wire.Allow && shown.Event != c.ID
 	// Holdpoint was not deciding then, so the one exception of the session's outside confirmations says it all.
-	expected := route == call.Outsider && (!o.Service().LiveAt(c.At) || o.mayBeForgotten(c))
-	// The other routes rest on a confirmation or a result, and history will show that in turn.
-	early := route != call.Unasked && c.HasUnlisted()
-	if route == "" || judgedBefore || early || expected || !o.hasRuleFor(c) {
+	if route == call.Outsider && (!o.Service().LiveAt(c.At) || o.mayBeForgotten(c)) {
 		return
 	}
 

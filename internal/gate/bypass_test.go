@@ -211,3 +211,18 @@ func TestAWorkerThatWasTurnedAwayIsNotUngated(t *testing.T) {
 		}
 	}
 }
+
+func TestDeletingASessionHidesNoBypassThatWasStreamed(t *testing.T) {
+	t.Parallel()
+	f := feedUnder(t, bypassPolicy, false)
+	session := f.Session()
+	step, err := f.Gate.Streamed(session, []wire.Event{releaseEvent(f)}, nil)
+	f.Must(err)
+	if got := fallout(t, f); got != "" || !step.MayStop {
+		t.Errorf("before history is read there is %q, and the read is called for: %t", got, step.MayStop)
+	}
+	f.Must(f.Gate.Lost(session, call.Lost{Deleted: true, Cause: "It is gone."}))
+	if got := fallout(t, f); got != "history_gap ran_unasked" {
+		t.Errorf("got %q", got)
+	}
+}

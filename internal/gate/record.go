@@ -3,6 +3,7 @@ package gate
 import (
 	"bytes"
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -63,11 +64,19 @@ func (o op) governs(l *call.Ledger) bool {
 
 // Lost records that the platform no longer lets us read or stream a session.
 func (g *Gate) Lost(session string, lost call.Lost) error {
-	return g.store.Update(func(tx *store.Tx) error {
-		l := tx.Ledger(session)
+	defer g.signal()
+	return g.update(func(o op) error {
+		l := o.Ledger(session)
 		known := lost.Threads && l.ThreadsLost || !lost.StreamOnly && l.Lost != "" && lost.Deleted == l.Deleted()
-		if l.Live && !known && !l.Dormant() {
-			tx.Append(store.Record{Kind: call.KindLost, Session: session, Data: lost})
+		if !l.Live || known || l.Dormant() {
+			return nil
+		}
+		onlyStreamed := slices.DeleteFunc(l.Unsettled(), func(c *call.Call) bool { return !c.HasUnlisted() })
+		o.Append(store.Record{Kind: call.KindLost, Session: session, Data: lost})
+		if l.Lost != "" {
+			for _, c := range onlyStreamed {
+				o.judgeAfterwards(l, c)
+			}
 		}
 		return nil
 	})
