@@ -291,6 +291,7 @@ func (o op) conclude(l *call.Ledger, r *Read, found findings) {
 		}
 		if u.Full && overdue && c.Unproven() {
 			o.Append(store.Record{Kind: call.KindGap, Session: l.ID, Key: c.ID, Data: struct{}{}})
+			o.judgeAfterwards(l, c)
 		}
 	}
 }
