@@ -127,14 +127,31 @@ func (f watchFlags) withEngine(ctx context.Context, log *slog.Logger, use func(e
 	if err != nil {
 		return err
 	}
-	if s.Begun() {
-		log.Warn("began a new store, with no accounts, stops or earlier policy", "data", f.Data, "database", s.Place())
-	}
 	err = use(engine.Config{
+		Admit: func(ctx context.Context) error { return f.admit(ctx, s, p, log) },
 		Store: s, Platform: platform.New(), Logger: log, Policy: p, PolicyFile: f.Policy, Observe: f.Observe,
 		Watch: watch.Limits{ReadsPerMinute: f.ReadsPerMinute, WritesPerMinute: f.WritesPerMinute},
 	})
+	if err != nil && s.Begun() {
+		err = fmt.Errorf("%w (this run began a new store in %s)", err, f.Data)
+	}
 	return errors.Join(err, s.Close())
+}
+
+// admit is the last word on a start.
+func (f watchFlags) admit(ctx context.Context, s *store.Store, p *policy.Policy, log *slog.Logger) error {
+	if !f.Observe {
+		if err := checkNeighbours(ctx, s, p); err != nil {
+			return err
+		}
+	}
+	if s.Begun() {
+		log.Warn("began a new store, with no accounts, stops or earlier policy", "data", f.Data, "database", s.Place())
+	}
+	if err := noteStore(f.Data); err != nil {
+		log.Debug("the store is not noted for later starts", "error", err)
+	}
+	return nil
 }
 
 // readPolicy is loadPolicy with the warnings in the log.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/holdpoint/holdpoint/internal/rig"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/storetest"
 	"github.com/holdpoint/holdpoint/simulator"
@@ -185,4 +186,28 @@ func TestServersAddressGivesNoEvidenceFromALocalStore(t *testing.T) {
 		h.run(0, "", "import", "history.jsonl") // which begins a store in the working folder
 	}
 	h.run(0, "", "export", "--out", "pack.zip", "--data", "./holdpoint-data")
+}
+
+func TestStoreInAMistypedFolderUndoesNothing(t *testing.T) {
+	t.Parallel()
+	storetest.Both(t, func(t *testing.T, config store.Config) {
+		h := newHost(t)
+		h.write("policy.yaml", rig.Policy+"change_control: {approver: qa}\n")
+		h.write("draft.yaml", rig.Policy)
+		mistyped := store.Config{Dir: "mistyped"}
+		h.on(config, 0, "sync --policy policy.yaml")
+		h.on(mistyped, 1, "sync --policy draft.yaml").has(config.Dir, "another policy under change control", "began a new store")
+		h.on(mistyped, 0, "sync --policy policy.yaml")
+
+		h.on(config, 0, "stop --reason Drill")
+		id := h.sim.AddAgent(rig.Agent).Start(simulator.SessionOptions{}).Attempt(simulator.Call{Tool: "mcp:qms/search"})[0]
+		h.on(mistyped, 1, "serve --listen 127.0.0.1:0").has(config.Dir, "an emergency stop in force")
+		h.on(store.Config{Dir: "observer"}, 0, "sync --observe --policy policy.yaml")
+		if answers := h.sim.Truth(id).Confirmations; len(answers) > 0 {
+			t.Errorf("the call got %+v", answers)
+		}
+
+		h.on(mistyped, 0, "stop --reason Drill")
+		h.on(config, 0, "sync") // which a younger store does not lock out
+	})
 }

@@ -7,8 +7,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/gofrs/flock"
 
 	"github.com/holdpoint/holdpoint/evidence"
@@ -30,22 +28,6 @@ const inSQLite = "SQLite"
 // ErrNoStore is wrapped by the error for a place that has no store, and no trace of one.
 var ErrNoStore = errors.New("there is no store")
 
-// label says which store a folder's key belongs to. It holds no secret.
-type label struct {
-	Place string `json:"database"`
-	mark
-
-	// Inherited is the key that the folder had before it had a label. That one may sign other logs too.
-	Inherited string `json:"inherited_key,omitzero"`
-}
-
-// mark is a point that a log has reached.
-type mark struct {
-	Origin  string        `json:"log"`
-	Entries int64         `json:"entries"`
-	Leaf    evidence.Hash `json:"last_entry"`
-}
-
 // folder is what a data folder held when it was looked at.
 type folder struct {
 	dir         string
@@ -66,22 +48,6 @@ func readFolder(dir string) (f folder, err error) {
 	f.label, err = readLabel(dir)
 	f.hasDatabase = exists(filepath.Join(dir, databaseFile))
 	return f, err
-}
-
-func readLabel(dir string) (*label, error) {
-	path := filepath.Join(dir, labelFile)
-	text, err := os.ReadFile(path)
-	if errors.Is(err, os.ErrNotExist) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, fmt.Errorf("reading the data folder: %w", err)
-	}
-	var l label
-	if json.Unmarshal(text, &l) != nil || l.Place == "" {
-		return nil, fmt.Errorf("%s is damaged; delete it, and the next command that writes makes it again", path)
-	}
-	return &l, nil
 }
 
 // lockFolder makes the folder if need be. Two first uses at once would race for SQLite's journal mode.
@@ -148,48 +114,6 @@ func (f folder) checkLog(ctx context.Context, r Reader) error {
 			"check --database, or begin a store in a new folder", f.dir)
 	}
 	return err
-}
-
-// check fails if the log does not have all that it had at the mark. The key would then sign a second history.
-func (m mark) check(ctx context.Context, r Reader, key *signingKey) error {
-	if m.Origin != evidence.Origin(key.public) { // there is no mark, or it is from before a restore
-		return nil
-	}
-	leaf, err := r.SubtreeRoot(ctx, evidence.Subtree{First: m.Entries - 1})
-	if errors.Is(err, ErrNotFound) || err == nil && leaf != m.Leaf {
-		return fmt.Errorf("the log lacks entry %d as this folder's key signed it, so the database is an earlier copy, has lost commits "+
-			"or was changed; check --database. To go on from it under a new key, run holdpoint backup and then restore", m.Entries-1)
-	}
-	return err
-}
-
-// checkMark is mark.check for the label's, if there is one.
-func (l *label) checkMark(ctx context.Context, r Reader, key *signingKey) error {
-	if l == nil {
-		return nil
-	}
-	return l.check(ctx, r, key)
-}
-
-// saveLabel records how far the log has come. A folder that takes no changes goes without: its key
-// alone keeps it from beginning another log.
-func (s *Store) saveLabel(reached mark) {
-	held, err := readLabel(s.config.Dir)
-	if err != nil || reached.Entries == 0 {
-		return
-	}
-	l := label{Place: s.place, mark: reached}
-	if held != nil {
-		if held.Origin == reached.Origin && held.Entries >= reached.Entries {
-			return
-		}
-		l.Inherited = held.Inherited
-	} else if key, err := s.readKey(); err == nil {
-		l.Inherited = key.public
-	}
-	if text, err := json.Marshal(l, jsontext.WithIndent("  ")); err == nil {
-		_ = saveFile(filepath.Join(s.config.Dir, labelFile), append(text, '\n'))
-	}
 }
 
 // saveFile puts a file on disk, whole or not at all, for its owner alone.

@@ -149,6 +149,7 @@ func (s *Store) begin() error {
 		return err
 	}
 	s.begun = true
+	s.saveLabel(w.committed, InForce{})
 	_ = Rename(s.nextPath(w.key.public), s.keyPath()) // or else another process has, or the next one will
 	return nil
 }

@@ -55,7 +55,7 @@ func (s *Store) Now() time.Time { return s.config.Now().UTC().Truncate(time.Micr
 func (s *Store) Close() error {
 	w := <-s.writer
 	w.disconnect()
-	s.saveLabel(w.committed)
+	s.saveLabel(w.committed, w.labelled)
 	err := s.db.Close()
 	s.writer <- w
 	return err

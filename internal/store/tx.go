@@ -23,8 +23,7 @@ type Tx struct {
 	err            error
 	writes         int
 	used           map[string]*call.Ledger
-	serviceChanged bool // since the last flush
-	aboutService   bool // some entry is
+	serviceChanged bool
 
 	// These last for one update.
 	ahead    lookAhead
@@ -92,7 +91,7 @@ func (tx *Tx) Append(r Record) int64 {
 		delete(tx.ahead.copies, r.Key)
 	}
 	if r.Session == "" {
-		tx.serviceChanged, tx.aboutService = true, true
+		tx.serviceChanged = true
 		tx.fail(tx.Service().Apply(e))
 	} else {
 		tx.fail(tx.Ledger(r.Session).Apply(e))

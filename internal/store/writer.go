@@ -67,8 +67,9 @@ func (s *Store) UpdateWithin(patience time.Duration, write func(*Tx) error) erro
 // commit that serves many callers is not one caller's to cancel.
 type writer struct {
 	store     *Store
-	backend   int  // on PostgreSQL, the process that served the latest connection
-	committed mark // by this process
+	backend   int     // on PostgreSQL, the process that served the latest connection
+	committed mark    // the latest that this process has seen
+	labelled  InForce // by this process
 
 	conn       *sql.Conn
 	statements map[string]*sql.Stmt
@@ -179,12 +180,16 @@ func (w *writer) transact(lock func() error, write func(*Tx) error) (err error) 
 	if len(w.ledgers) > maxLedgers {
 		w.ledgers = tx.used
 	}
-	if err := w.exec(`COMMIT`); err != nil || !grown {
+	if err := w.exec(`COMMIT`); err != nil {
 		return err
 	}
-	w.committed = mark{w.key.signer.Name(), w.tree.Size(), w.leaf}
-	if tx.aboutService { // as stops, policies, accounts and published checkpoints are
-		w.store.saveLabel(w.committed)
+	if grown {
+		w.committed = mark{w.key.signer.Name(), w.tree.Size(), w.leaf}
+	}
+	// Stops, policies, accounts and published checkpoints all move the service's state.
+	if w.service != nil && w.service.Seq != w.labelled.Entry {
+		w.labelled = inForce(w.service)
+		w.store.saveLabel(w.committed, w.labelled)
 	}
 	return nil
 }
@@ -272,11 +277,14 @@ func (w *writer) lockLog() error {
 	if w.tree, err = resume(checkpoint, edge); err != nil {
 		return err
 	}
+	if leaf, err := (Reader{q: w}).SubtreeRoot(context.Background(), evidence.Subtree{First: checkpoint.Size - 1}); err == nil {
+		w.committed = mark{key.signer.Name(), checkpoint.Size, leaf}
+	}
 	w.checkpoint, w.service, w.ledgers = signed, nil, map[string]*call.Ledger{}
 	return nil
 }
 
-// checkMarks fails if the log lacks something that this process, or another in its folder, has committed.
+// checkMarks fails if the log lacks something that this process, or another in its folder, has seen committed.
 func (w *writer) checkMarks(key *signingKey) error {
 	ctx, r := context.Background(), Reader{q: w}
 	l, err := readLabel(w.store.config.Dir)
@@ -329,7 +337,7 @@ func (w *writer) disconnect() {
 		}
 		discard(w.conn)
 	}
-	*w = writer{store: w.store, backend: w.backend, committed: w.committed}
+	*w = writer{store: w.store, backend: w.backend, committed: w.committed, labelled: w.labelled}
 }
 
 // discard closes conn instead of returning it to the pool, with whatever it holds.
