@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/policy"
@@ -47,10 +46,6 @@ func checkNeighbours(ctx context.Context, s *store.Store, p *policy.Policy) erro
 	if err != nil {
 		return err
 	}
-	custody, err := s.Custody(ctx)
-	if err != nil {
-		return err
-	}
 	version := p.Version()
 	if p.IsNone() {
 		version = state.Policy
@@ -60,7 +55,7 @@ func checkNeighbours(ctx context.Context, s *store.Store, p *policy.Policy) erro
 		if err != nil { // it is gone
 			continue
 		}
-		ours := slices.ContainsFunc(custody.Keys, func(k evidence.SigningKey) bool { return evidence.Origin(k.Public) == origin })
+		ours := evidence.Related(origin, state.PublicKey) // a replica's folder, or one from before a move or a restore
 		younger := !state.FirstStart.IsZero() && other.FirstStart.After(state.FirstStart)
 		elsewhere := cmp.Or(state.Workspace, other.Workspace) != other.Workspace
 		if ours || younger || elsewhere {

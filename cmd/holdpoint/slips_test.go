@@ -42,7 +42,7 @@ rules:
 // chores are the other commands that an operator runs.
 var chores = []string{
 	"key rotate", "key rotate", "key prepare", "verify", "report", "reindex", "checkpoint", "user list", "user add spare#",
-	"token add spare# --role auditor", "export --out pack#.zip", "backup --out night.backup", "restore first.backup", "import history.jsonl",
+	"token add spare# --role auditor", "export --out pack#.zip", "backup --out night.backup", "restore first.backup --data data", "import history.jsonl",
 }
 
 // setting is given by its flag or by its variable.
@@ -156,7 +156,11 @@ func (s *slips) carelessly(line string, settings []setting) *exec.Cmd {
 }
 
 func (s *slips) chore() {
-	said, _ := s.carelessly(chores[s.IntN(len(chores))], s.settings).CombinedOutput() // it may well be refused
+	line, settings := chores[s.IntN(len(chores))], s.settings
+	if strings.Contains(line, "--data") { // into any other folder, a restore is no slip
+		settings = settings[1:]
+	}
+	said, _ := s.carelessly(line, settings).CombinedOutput() // it may well be refused
 	s.t.Logf("  %.200s", said)
 	s.checkKeys()
 }
