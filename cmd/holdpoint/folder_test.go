@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/holdpoint/holdpoint/internal/gatetest"
+	"github.com/holdpoint/holdpoint/internal/identity"
 	"github.com/holdpoint/holdpoint/internal/rig"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/storetest"
@@ -195,6 +197,12 @@ func TestStoreInAMistypedFolderUndoesNothing(t *testing.T) {
 		h.write("policy.yaml", rig.Policy+"change_control: {approver: qa}\n")
 		h.write("draft.yaml", rig.Policy)
 		mistyped := store.Config{Dir: "mistyped"}
+		people := identity.New(storetest.Open(t, config))
+		for _, user := range []string{"qa", "owner"} { // with whom change control begins
+			link, err := people.Invite(user, "The "+user, []string{"qa"})
+			h.must(err)
+			h.must(people.Accept(t.Context(), link, gatetest.Password))
+		}
 		h.on(config, 0, "sync --policy policy.yaml")
 		h.on(mistyped, 1, "sync --policy draft.yaml").has(config.Dir, "another policy under change control", "began a new store")
 		h.on(mistyped, 0, "sync --policy policy.yaml")

@@ -21,6 +21,7 @@ func TestCommands(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			sim := simulator.Start(simulator.Options{})
 			env.Defer(sim.Close)
+			env.Setenv("HOME", env.WorkDir+"/.home")
 			for _, variable := range sim.Env() {
 				name, value, _ := strings.Cut(variable, "=")
 				env.Setenv(name, value)

@@ -28,7 +28,7 @@ import (
 
 var (
 	slipSeed    = flag.Uint64("slips.seed", 1, "the seed of TestNoSlipLoosensTheGate; 0 takes a new one")
-	slipRounds  = flag.Int("slips.rounds", 8, "how often it starts serve or sync, on each database")
+	slipRounds  = flag.Int("slips.rounds", 12, "how often it starts serve or sync, on each database")
 	slipProgram = flag.String("slips.program", "holdpoint", "the executable that it runs")
 )
 
@@ -75,7 +75,7 @@ func TestNoSlipLoosensTheGate(t *testing.T) {
 		s := newSlips(t, config, seed)
 		for round := range *slipRounds {
 			if round == *slipRounds/2 {
-				s.rightly("stop --reason Drill --data " + config.Dir)
+				s.rightly("stop --reason Drill --data " + s.real.Dir)
 				s.stopped = true
 			}
 			for range 3 {

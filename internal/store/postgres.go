@@ -26,7 +26,7 @@ func openPostgres(dsn string, open *sockets) (db *sql.DB, place string, err erro
 	config, err := pgx.ParseConfig(dsn)
 	if err != nil {
 		// The parser's message can quote the password.
-		return nil, "", errors.New("the database URL cannot be read; it looks like postgres://user:password@host/name")
+		return nil, "", errors.New("the database URL cannot be read; it looks like postgres://user@host/name")
 	}
 	// Other processes know this one's connections by their name.
 	config.RuntimeParams["application_name"] = "holdpoint " + rand.Text()
