@@ -52,9 +52,9 @@ func newPlant(t *testing.T, policy string) *plant {
 }
 
 func (p *plant) must(err error) {
-	p.terminal.t.Helper()
+	p.t.Helper()
 	if err != nil {
-		p.terminal.t.Fatal(err)
+		p.t.Fatal(err)
 	}
 }
 
@@ -63,14 +63,14 @@ func (p *plant) write(name, text string) {
 }
 
 func (p *plant) state() *service.State {
-	state, err := p.Store.Service(p.terminal.t.Context())
+	state, err := p.Store.Service(p.t.Context())
 	p.must(err)
 	return state
 }
 
 // serve replaces the server, and returns its URL.
 func (p *plant) serve(args ...string) string {
-	t := p.terminal.t
+	t := p.t
 	p.kill()
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
 	p.must(err)
@@ -93,15 +93,15 @@ func (p *plant) person(url, user string, grant service.Grant) terminal {
 	people := identity.New(p.Store)
 	link, err := people.Invite(user, "The "+user, []string{grant.Role})
 	p.must(err)
-	p.must(people.Accept(p.terminal.t.Context(), link, gatetest.Password))
+	p.must(people.Accept(p.t.Context(), link, gatetest.Password))
 	p.must(p.Store.Update(func(tx *store.Tx) error {
 		account := *tx.Service().Accounts[user]
 		account.Grants = []service.Grant{grant}
 		tx.Append(store.Record{Kind: service.KindAccount, Key: user, Data: account})
 		return nil
 	}))
-	home := p.terminal.t.TempDir()
-	m := terminal{t: p.terminal.t, user: user, home: home, env: []string{"HOME=" + home, "HOLDPOINT_URL=" + url}}
+	home := p.t.TempDir()
+	m := terminal{t: p.t, user: user, home: home, env: []string{"HOME=" + home, "HOLDPOINT_URL=" + url}}
 	m.run(0, user+"\n"+gatetest.Password+"\n", "login")
 	return m
 }
@@ -151,7 +151,7 @@ func TestSyncKeepsTheModeAndObservingDoesNotBeginUnderAStop(t *testing.T) {
 // withKeyOf returns the plant's terminal, with the key of a new and empty workspace.
 func (p *plant) withKeyOf(workspace string) terminal {
 	other := simulator.Start(simulator.Options{WorkspaceID: workspace})
-	p.terminal.t.Cleanup(other.Close)
+	p.t.Cleanup(other.Close)
 	m := p.terminal
 	m.env = slices.Concat(m.env, other.Env())
 	return m

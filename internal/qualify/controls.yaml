@@ -156,8 +156,7 @@
 - id: A11-7
   clause: Annex 11, 7 and 17
   need: Back up while running, restore with proof of what was lost, and archive.
-  support: partly supported
-  missing: A bar on running a custom call twice after a restore. No rule grants one that may already have run, but people, who are warned, can still approve it.
+  support: covered
   note: The case restores into SQLite. A backup is not encrypted. Packs are the archive.
   cases: [backup-restore, inspection-pack, held-checkpoint, key-rotation]
 - id: A11-8
@@ -204,7 +203,7 @@
   clause: Annex 11, 15
   need: Keep batch release from agents, whoever approves.
   support: covered
-  note: A reserved tool that the platform runs unasked cannot be stopped. Inspection finds it.
+  note: A reserved tool that the platform runs unasked cannot be held back. Inspection finds it, and a call to it stops its session.
   cases: [reserved-tier, open-route, policy-kept, bypass-stop]
 - id: A11-16
   clause: Annex 11, 16
@@ -338,7 +337,7 @@
   note: Holdpoint checks issuer, subject, nonce, auth_time and any acr or amr that is configured, and logs those claims.
 - id: SIG-4
   clause: Providers that do not prompt
-  need: Refuse a login that was not fresh, and offer a credential that does not depend on the provider.
+  need: Refuse a login that was not fresh, and offer a credential that does not depend on the provider's prompt.
   support: supported, no case
   note: Passkeys are that credential. Holdpoint cannot detect a provider that reports a login which it never asked for, so try your own.
 - id: SIG-5
