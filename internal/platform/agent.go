@@ -12,8 +12,8 @@ import (
 
 // Agent reads one version of an agent, or the latest for 0.
 func (c *Client) Agent(ctx context.Context, id string, version int) ([]byte, error) {
-	body, err := fetch(ctx, readTimeout, func(ctx context.Context, raw option.RequestOption) error {
-		_, err := c.sdk.Beta.Agents.Get(ctx, id, anthropic.BetaAgentGetParams{Version: optional(int64(version))}, raw)
+	body, err := c.fetch(ctx, readTimeout, func(ctx context.Context, raw ...option.RequestOption) error {
+		_, err := c.sdk.Beta.Agents.Get(ctx, id, anthropic.BetaAgentGetParams{Version: optional(int64(version))}, raw...)
 		return err
 	})
 	if err == nil && wire.ParseSnapshot(body).ID != id {

@@ -43,10 +43,7 @@ func New(options ...option.RequestOption) *Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = 256, 256
 	ours := []option.RequestOption{option.WithHTTPClient(&http.Client{Transport: transport}), option.WithoutOpenTelemetry()}
-	c := new(Client)
-	binding := []option.RequestOption{option.WithMaxRetries(0), option.WithMiddleware(c.confinement.middleware)}
-	c.sdk = anthropic.NewClient(slices.Concat(ours, options, binding)...)
-	return c
+	return &Client{sdk: anthropic.NewClient(slices.Concat(ours, options, []option.RequestOption{option.WithMaxRetries(0)})...)}
 }
 
 // Page is one page of a list. An empty page can have a Next.
@@ -55,17 +52,24 @@ type Page[T any] struct {
 	Next  string
 }
 
+// request is a call of the SDK, with the options that hand its response over.
+type request func(context.Context, ...option.RequestOption) error
+
 // fetch makes one request and returns the response's body.
-func fetch(ctx context.Context, timeout time.Duration, request func(context.Context, option.RequestOption) error) ([]byte, error) {
+func (c *Client) fetch(ctx context.Context, timeout time.Duration, do request) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var body []byte
-	err := request(ctx, option.WithResponseBodyInto(&body))
+	var response *http.Response
+	err := do(ctx, option.WithResponseBodyInto(&body), option.WithResponseInto(&response))
+	if refusal := c.confinement.check(ctx, response); refusal != nil {
+		return nil, refusal
+	}
 	return body, explain(err)
 }
 
-func list[T any](ctx context.Context, parse func([]byte) T, request func(context.Context, option.RequestOption) error) (Page[T], error) {
-	body, err := fetch(ctx, readTimeout, request)
+func list[T any](ctx context.Context, c *Client, parse func([]byte) T, do request) (Page[T], error) {
+	body, err := c.fetch(ctx, readTimeout, do)
 	if err != nil {
 		return Page[T]{}, err
 	}
@@ -99,18 +103,18 @@ func optional[T comparable](v T) (opt param.Opt[T]) {
 
 // Sessions reads a page of the workspace's sessions, newest first, archived ones included.
 func (c *Client) Sessions(ctx context.Context, page string) (Page[wire.Snapshot], error) {
-	return list(ctx, wire.ParseSnapshot, func(ctx context.Context, raw option.RequestOption) error {
+	return list(ctx, c, wire.ParseSnapshot, func(ctx context.Context, raw ...option.RequestOption) error {
 		_, err := c.sdk.Beta.Sessions.List(ctx, anthropic.BetaSessionListParams{
 			Limit: anthropic.Int(sessionsPerPage), Page: optional(page), IncludeArchived: anthropic.Bool(true),
-		}, raw)
+		}, raw...)
 		return err
 	})
 }
 
 // Session reads one session.
 func (c *Client) Session(ctx context.Context, id string) (wire.Snapshot, error) {
-	body, err := fetch(ctx, readTimeout, func(ctx context.Context, raw option.RequestOption) error {
-		_, err := c.sdk.Beta.Sessions.Get(ctx, id, anthropic.BetaSessionGetParams{}, raw)
+	body, err := c.fetch(ctx, readTimeout, func(ctx context.Context, raw ...option.RequestOption) error {
+		_, err := c.sdk.Beta.Sessions.Get(ctx, id, anthropic.BetaSessionGetParams{}, raw...)
 		return err
 	})
 	s := wire.ParseSnapshot(body)
@@ -122,30 +126,30 @@ func (c *Client) Session(ctx context.Context, id string) (wire.Snapshot, error) 
 
 // Events reads a page of a session's history, from a time on unless that is zero.
 func (c *Client) Events(ctx context.Context, session string, since time.Time, page string) (Page[wire.Event], error) {
-	return list(ctx, wire.ParseEvent, func(ctx context.Context, raw option.RequestOption) error {
+	return list(ctx, c, wire.ParseEvent, func(ctx context.Context, raw ...option.RequestOption) error {
 		_, err := c.sdk.Beta.Sessions.Events.List(ctx, session, anthropic.BetaSessionEventListParams{
 			Limit: anthropic.Int(EventsPerPage), Page: optional(page), CreatedAtGte: optional(since),
-		}, raw)
+		}, raw...)
 		return err
 	})
 }
 
 // Threads reads a page of a session's threads.
 func (c *Client) Threads(ctx context.Context, session, page string) (Page[wire.Snapshot], error) {
-	return list(ctx, wire.ParseSnapshot, func(ctx context.Context, raw option.RequestOption) error {
+	return list(ctx, c, wire.ParseSnapshot, func(ctx context.Context, raw ...option.RequestOption) error {
 		_, err := c.sdk.Beta.Sessions.Threads.List(ctx, session, anthropic.BetaSessionThreadListParams{
 			Limit: anthropic.Int(EventsPerPage), Page: optional(page),
-		}, raw)
+		}, raw...)
 		return err
 	})
 }
 
 // ThreadEvents reads a page of a thread's history.
 func (c *Client) ThreadEvents(ctx context.Context, session, thread, page string) (Page[wire.Event], error) {
-	return list(ctx, wire.ParseEvent, func(ctx context.Context, raw option.RequestOption) error {
+	return list(ctx, c, wire.ParseEvent, func(ctx context.Context, raw ...option.RequestOption) error {
 		_, err := c.sdk.Beta.Sessions.Threads.Events.List(ctx, thread, anthropic.BetaSessionThreadEventListParams{
 			SessionID: session, Limit: anthropic.Int(EventsPerPage), Page: optional(page),
-		}, raw)
+		}, raw...)
 		return err
 	})
 }
@@ -188,8 +192,8 @@ func (c *Client) Instruct(ctx context.Context, session, message string) error {
 }
 
 func (c *Client) send(ctx context.Context, session string, params anthropic.BetaSessionEventSendParams) ([]byte, error) {
-	return fetch(ctx, sendTimeout, func(ctx context.Context, raw option.RequestOption) error {
-		_, err := c.sdk.Beta.Sessions.Events.Send(ctx, session, params, raw)
+	return c.fetch(ctx, sendTimeout, func(ctx context.Context, raw ...option.RequestOption) error {
+		_, err := c.sdk.Beta.Sessions.Events.Send(ctx, session, params, raw...)
 		return err
 	})
 }

@@ -20,8 +20,9 @@ type Probed struct {
 // Probe makes the smallest read that needs the workspace's key.
 func (c *Client) Probe(ctx context.Context) (p Probed, err error) {
 	var response *http.Response
-	_, err = list(ctx, wire.ParseSnapshot, func(ctx context.Context, raw option.RequestOption) error {
-		_, err := c.sdk.Beta.Sessions.List(ctx, anthropic.BetaSessionListParams{Limit: anthropic.Int(1)}, raw, option.WithResponseInto(&response))
+	_, err = list(ctx, c, wire.ParseSnapshot, func(ctx context.Context, raw ...option.RequestOption) error {
+		one := anthropic.BetaSessionListParams{Limit: anthropic.Int(1)}
+		_, err := c.sdk.Beta.Sessions.List(ctx, one, append(raw, option.WithResponseInto(&response))...)
 		return err
 	})
 	if response != nil {

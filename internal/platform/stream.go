@@ -3,6 +3,7 @@ package platform
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -27,10 +28,12 @@ func (c *Client) Stream(ctx context.Context, session string) (*Stream, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer time.AfterFunc(readTimeout, cancel).Stop()
 	s := &Stream{cancel: cancel}
-	err := c.sdk.Beta.Sessions.Events.StreamEvents(ctx, session, anthropic.BetaSessionEventStreamParams{}, option.WithResponseBodyInto(&s.response)).Err()
-	if err != nil {
+	var answer *http.Response // which a refusal has too
+	into := []option.RequestOption{option.WithResponseBodyInto(&s.response), option.WithResponseInto(&answer)}
+	err := c.sdk.Beta.Sessions.Events.StreamEvents(ctx, session, anthropic.BetaSessionEventStreamParams{}, into...).Err()
+	if err = cmp.Or(c.confinement.check(ctx, answer), explain(err)); err != nil {
 		cancel()
-		return nil, explain(err)
+		return nil, err
 	}
 	return s, nil
 }

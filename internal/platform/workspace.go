@@ -5,8 +5,6 @@ import (
 	"net/http"
 	"sync"
 	"sync/atomic"
-
-	"github.com/anthropics/anthropic-sdk-go/v2/option"
 )
 
 // workspaceHeader names, on each response, the workspace that the credential resolved to.
@@ -29,21 +27,14 @@ func (c *Client) Confine(admit Admit) { c.confinement.admit = admit }
 // unconfined marks the context of a request that admit itself makes.
 type unconfined struct{}
 
-func (f *confinement) middleware(request *http.Request, next option.MiddlewareNext) (*http.Response, error) {
-	response, err := next(request)
-	if err != nil || f.admit == nil || request.Context().Value(unconfined{}) != nil {
-		return response, err
+// check returns why a response, which may be nil, is refused. It passes one that names no workspace,
+// as an error from a proxy in between does not.
+func (f *confinement) check(ctx context.Context, response *http.Response) error {
+	if response == nil || f.admit == nil || ctx.Value(unconfined{}) != nil {
+		return nil
 	}
-	if err := f.check(request.Context(), response.Header.Get(workspaceHeader)); err != nil {
-		response.Body.Close()
-		return nil, err
-	}
-	return response, nil
-}
-
-// check passes a response that names no workspace, as one from a proxy in between does not.
-func (f *confinement) check(ctx context.Context, workspace string) error {
-	if admitted := f.admitted.Load(); workspace == "" || admitted != nil && *admitted == workspace {
+	workspace, admitted := response.Header.Get(workspaceHeader), f.admitted.Load()
+	if workspace == "" || admitted != nil && *admitted == workspace {
 		return nil
 	}
 	f.deciding.Lock()
