@@ -124,7 +124,7 @@ type Contents struct {
 // SecretsNote tells the reader of a pack that includes secrets what that means.
 func (c Contents) SecretsNote() string {
 	return fmt.Sprintf("The pack was exported with secrets included. Entries that hold a recognised credential: %d. "+
-		"Its pages and tables mask them; its entries, policies and configurations have them as received.", c.SecretEntries)
+		"Its pages and tables mask them; its other files have them as received.", c.SecretEntries)
 }
 
 // Stretch is the entries from First up to, but not including, End.

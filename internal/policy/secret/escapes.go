@@ -6,38 +6,49 @@ import (
 	"strings"
 )
 
-// escaped reads the JSON escape with which text begins, as one byte. Its size is 0 if there is none.
-// No format has a character beyond ASCII, so one byte stands for all of those.
+// escapeStarts are the characters that begin an escape of JSON, and of a URL.
+const escapeStarts = `\%`
+
+// escaped reads the escape with which text begins, as one byte. Its size is 0 if there is none.
 func escaped(text string) (c byte, size int) {
-	if len(text) < 2 || text[0] != '\\' {
+	switch {
+	case len(text) >= 3 && text[0] == '%':
+		return numbered(text[1:3], 3)
+	case len(text) >= 6 && text[:2] == `\u`:
+		return numbered(text[2:6], 6)
+	case len(text) < 2 || text[0] != '\\':
 		return 0, 0
 	}
-	if i := strings.IndexByte(`"\/bfnrt`, text[1]); i >= 0 {
-		return "\"\\/\b\f\n\r\t"[i], 2
-	}
-	if len(text) < 6 || text[1] != 'u' {
+	i := strings.IndexByte(`"\/bfnrt`, text[1])
+	if i < 0 {
 		return 0, 0
 	}
-	code, err := strconv.ParseUint(text[2:6], 16, 16)
+	return "\"\\/\b\f\n\r\t"[i], 2
+}
+
+// numbered reads an escape of the given size that has a character's number. No format has a
+// character beyond ASCII, so one byte stands for all of those.
+func numbered(digits string, size int) (byte, int) {
+	code, err := strconv.ParseUint(digits, 16, 16)
 	if err != nil {
 		return 0, 0
 	}
-	return byte(min(code, 0x80)), 6
+	return byte(min(code, 0x80)), size
 }
 
-// unescape undoes the JSON escapes in text, which need not be JSON.
+// unescape undoes the escapes in text, which need be neither JSON nor a URL.
 func unescape(text string) string {
 	var b strings.Builder
 	b.Grow(len(text))
 	for {
-		i := strings.IndexByte(text, '\\')
+		i := strings.IndexAny(text, escapeStarts)
 		if i < 0 {
 			b.WriteString(text)
 			return b.String()
 		}
 		c, size := escaped(text[i:])
 		if size == 0 {
-			c, size = '\\', 1
+			c, size = text[i], 1
 		}
 		b.WriteString(text[:i])
 		b.WriteByte(c)

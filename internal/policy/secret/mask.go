@@ -19,7 +19,7 @@ type span struct {
 
 // Mask replaces the credentials in text with Masked, and changes nothing else. It knows the formats
 // that Find knows, the credentials in URLs, and the URLs of a configuration's MCP servers. It sees
-// through JSON escapes, and valid JSON stays valid, though two keys of an object may become the same.
+// through the escapes of JSON and of URLs. Valid JSON stays valid, though two keys may become the same.
 //
 // Mask a text before cutting or splitting it, since part of a credential is not recognised.
 func Mask(text string) string {
@@ -51,7 +51,7 @@ const maxEscaping = 4
 // locate finds the credentials in text as it stands, and after undoing its escapes up to so many times.
 func locate(text string, escaping int) []span {
 	spans := slices.Concat(inFormats(text), inURLs(text), inServers(text))
-	if escaping == 0 || !strings.Contains(text, `\`) {
+	if escaping == 0 || !strings.ContainsAny(text, escapeStarts) {
 		return spans
 	}
 	plain := unescape(text)

@@ -50,12 +50,13 @@ func TestEveryFormatIsMaskedHoweverItIsEncoded(t *testing.T) {
 
 func TestMask(t *testing.T) {
 	for text, want := range map[string]string{
-		"a ghp_<a40> b ghp_<b36>.":                "a ghp_# b ghp_#.",
-		`{"aws_secret_access_key": "<a40>"}`:      `{"aws_secret_access_key": "#"}`,
-		`"ghp_<a18>\u0061<a17>"`:                  `"ghp_#"`,
-		"postgres://app:p@ss@db/x":                "postgres://#@db/x",
-		"https://<a9>7<B12>@code.example/x":       "https://#@code.example/x",
-		"https://a.example/?to=ftp://u:hunter2@b": "https://a.example/?to=ftp://#@b",
+		"a ghp_<a40> b ghp_<b36>.":                         "a ghp_# b ghp_#.",
+		`{"aws_secret_access_key": "<a40>"}`:               `{"aws_secret_access_key": "#"}`,
+		`"ghp_<a18>\u0061<a17>"`:                           `"ghp_#"`,
+		"/find?u=https%3a%2f%2fa%2f%3ftoken%3dhunter2&x=1": "/find?u=https%3a%2f%2fa%2f%3ftoken%3d#&x=1",
+		"postgres://app:p@ss@db/x":                         "postgres://#@db/x",
+		"https://<a9>7<B12>@code.example/x":                "https://#@code.example/x",
+		"https://a.example/?to=ftp://u:hunter2@b":          "https://a.example/?to=ftp://#@b",
 
 		"get 'https://qms.example/?q=lot&api_key=hunter2&x=1', then": "get 'https://qms.example/?q=lot&api_key=#&x=1', then",
 		`"https:\/\/qms.example\/?q=1\u0026token=hun\/ter2\nnext"`:   `"https:\/\/qms.example\/?q=1\u0026token=#\nnext"`,
@@ -67,12 +68,12 @@ func TestMask(t *testing.T) {
 			`[{"url": "https://qms.example/#/mcp?k=#"}], "url": "https://qms.example/?k=v1"}`,
 
 		// Evidence that only looks like a credential stays.
-		`{"text": "<-5>BEGIN PRIVATE KEY<-5>", "id": "sevt_01Hq7Zk2mVx9Lp4Rt8Wc3Yb6"}`: "",
-		"<-5>BEGIN PRIVATE KEY<-5>; rm -rf /work; <-5>END PRIVATE KEY<-5>":             "",
-		"https://qms.example/3f2b8c1e9d4a?q=lot&key=DEV-1042&pageToken=abc123#part":    "",
-		"https://qms.example/?token=$TOKEN&secret={secret} ssh://git@code.example/x":   "",
-		`"see https://qms.example\nmailto:qa@example.org"`:                             "",
-		`{"mcp_servers": [{"name": "url", "url": "https://qms.example/records/v2"}]}`:  "",
+		`{"text": "<-5>BEGIN PRIVATE KEY<-5>", "id": "sevt_01Hq7Zk2mVx9Lp4Rt8Wc3Yb6"}`:   "",
+		"<-5>BEGIN PRIVATE KEY<-5>; rm -rf /work; <-5>END PRIVATE KEY<-5>":               "",
+		"https://qms.example/3f2b8c1e9d4a?q=lot&key=DEV-1042&pageToken=abc123#part":      "",
+		"https://qms.example/?token=$TOKEN&secret=%7Bsecret%7D ssh://git@code.example/x": "",
+		`"see https://qms.example\nmailto:qa@example.org"`:                               "",
+		`{"mcp_servers": [{"name": "url", "url": "https://qms.example/records/v2"}]}`:    "",
 	} {
 		text, want = made(text), made(strings.ReplaceAll(want, "#", Masked))
 		if want == "" {

@@ -75,5 +75,6 @@ func inParameters(url string, offset int) (spans []span) {
 
 // placeholder reports whether a value is too short for a credential, or stands for one: $TOKEN, {token} or ***.
 func placeholder(value string) bool {
-	return len(value) < 3 || strings.IndexByte("${[*", value[0]) >= 0
+	value = unescape(value)
+	return len(value) < 3 || strings.IndexByte("$<{[*", value[0]) >= 0
 }
