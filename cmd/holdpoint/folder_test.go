@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/holdpoint/holdpoint/internal/gatetest"
 	"github.com/holdpoint/holdpoint/internal/identity"
@@ -169,6 +170,11 @@ func TestUnlabelledFolderIsSafeFromItsFirstCommand(t *testing.T) {
 	h.must(errors.Join(err, db.Close(), os.Rename(filepath.Join(stray.Dir, "holdpoint.db"), filepath.Join(config.Dir, "holdpoint.db"))))
 	h.on(forgetful, 1, "key rotate").has("nothing was ever recorded")
 	h.on(forgetful, 1, "sync").has("nothing was ever recorded")
+
+	key, long := filepath.Join(config.Dir, "signing.key"), time.Now().Add(-time.Hour)
+	h.must(os.Chtimes(key, long, long))
+	h.on(config, 1, "key rotate").has("is older than this log")
+	h.must(os.Remove(filepath.Join(config.Dir, "open.lock")))
 
 	h.on(config, 0, "user add qa")
 	h.refuses(forgetful, "belongs to a store in PostgreSQL")

@@ -176,18 +176,23 @@ func byClass(counts call.Counts) string {
 
 // showCustody tells of the log's rotations and restores, and of the held checkpoints that those lost.
 func showCustody(custody *evidence.Custody, lost []*evidence.LostError) {
+	renamed := map[int64]string{} // the new origins, by the entry of their restore
 	for i, k := range custody.Keys[1:] {
-		if evidence.Origin(k.Public) == evidence.Origin(custody.Keys[i].Public) {
-			show("Entry %d: the key was rotated on %s.", k.Entry, moment(k.Time))
+		if origin := evidence.Origin(k.Public); origin != evidence.Origin(custody.Keys[i].Public) {
+			renamed[k.Entry-1] = origin
 		} else {
-			show("Entry %d: after a restore, the log went on under a new key, as %s.", k.Entry, evidence.Origin(k.Public))
+			show("Entry %d: the key was rotated on %s.", k.Entry, moment(k.Time))
 		}
 	}
 	for _, r := range custody.Restores {
 		if r.Move {
 			show("Entry %d: the log moved to another store on %s.", r.Entry, moment(r.Time))
 		} else {
-			show("Entry %d: the log was restored on %s from a backup of %s, and lacks whatever was recorded in between. The restore's id is %s.", r.Entry, moment(r.Time), moment(r.Taken), r.ID)
+			show("Entry %d: the log was restored on %s from a backup of %s, and lacks whatever was recorded in between. "+
+				"The restore's id is %s.", r.Entry, moment(r.Time), moment(r.Taken), r.ID)
+		}
+		if renamed[r.Entry] != "" {
+			show("Entry %d: it went on under a new key, as %s.", r.Entry+1, renamed[r.Entry])
 		}
 	}
 	for _, l := range lost {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"sync"
@@ -11,6 +12,7 @@ import (
 // How long the database may take over a statement or, once rows come, over the next row.
 const (
 	readLimit  = time.Minute
+	viewLimit  = 10 * time.Minute // reports are read in a View
 	writeLimit = 10 * time.Second // and a second for each megabyte that the transaction has sent
 	longLimit  = 6 * time.Hour    // for those that go over a whole table, or the whole file
 )
@@ -77,6 +79,9 @@ func deadlineOn(ctx context.Context, q queryer) *deadline {
 	}
 	if ctx.Value(longKey{}) != nil {
 		return newDeadline(ctx, longLimit, nil)
+	}
+	if _, inView := q.(*sql.Tx); inView {
+		return newDeadline(ctx, viewLimit, nil)
 	}
 	return newDeadline(ctx, readLimit, nil)
 }

@@ -38,7 +38,7 @@ func (r Reader) Retired(ctx context.Context) ([]Aged, error) { return r.aged(ctx
 
 func (r Reader) aged(ctx context.Context, where string, args ...any) (all []Aged, err error) {
 	query := `SELECT seq, time, doc FROM sessions CROSS JOIN entries WHERE seq = last AND ` + unerased + ` AND ` + where + ` ORDER BY seq`
-	err = each(ctx, r.q, query, args, func(rows *sql.Rows) error {
+	err = each(long(ctx), r.q, query, args, func(rows *sql.Rows) error {
 		var a Aged
 		var at int64
 		var raw sql.RawBytes

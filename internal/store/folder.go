@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -104,16 +105,31 @@ func (f folder) checkLog(ctx context.Context, r Reader) error {
 	if keyErr == nil && custodyErr == nil && !custody.Has(key.public) && !evidence.Related(key.public, custody.Key()) {
 		return fmt.Errorf("%s is not this store's key, but that of the log %s; check --data and --database", path, evidence.Origin(key.public))
 	}
-	if f.label != nil || !f.hasDatabase {
-		return nil
+	if f.label == nil {
+		return f.checkStray(ctx, r)
 	}
-	// Releases without labels began an empty log under the folder's key whenever --database was wrong.
-	size, err := r.Size(ctx)
-	if err == nil && size == 1 {
+	return nil
+}
+
+// checkStray refuses a log that a release without labels began under the key of another, as it did
+// whenever --database was wrong.
+func (f folder) checkStray(ctx context.Context, r Reader) error {
+	first, err := r.entries(ctx, `ORDER BY seq LIMIT 2`)
+	if err != nil || len(first) == 0 {
+		return nil //nolint:nilerr // Verify describes the damage
+	}
+	if len(first) == 1 && f.hasDatabase {
 		return fmt.Errorf("nothing was ever recorded in this log, and the key in %s may belong to another; "+
 			"check --database, or begin a store in a new folder", f.dir)
 	}
-	return err
+	const slack = 10 * time.Second // a key is made just before its log's first entry
+	used := filepath.Join(f.dir, unlabelledLockFile)
+	key, err := os.Stat(filepath.Join(f.dir, keyFile))
+	if err == nil && exists(used) && first[0].Time.Sub(key.ModTime()) > slack {
+		return fmt.Errorf("the key in %s is older than this log, and so was made for another; check --database. "+
+			"If this is the log that you use, delete %s", f.dir, used)
+	}
+	return nil
 }
 
 // saveFile puts a file on disk, whole or not at all, for its owner alone.

@@ -42,7 +42,7 @@ func (s *Store) upgrade(ctx context.Context) error {
 	if err := s.checkNoServer(ctx); err != nil {
 		return err
 	}
-	if !s.Replicated() { // a server that is starting waits for this lock
+	if !s.Replicated() {
 		lock, err := s.LockSender(ctx)
 		if errors.Is(err, ErrLocked) {
 			return errEarlierServer
