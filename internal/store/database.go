@@ -54,7 +54,7 @@ var sqlite = &dialect{
 	lockHead: `SELECT edge, checkpoint FROM head`,
 	batch:    1,
 
-	writeLimit: time.Minute, // a commit may copy the whole journal back
+	writeLimit: readLimit,
 }
 
 var postgres = &dialect{

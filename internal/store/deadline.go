@@ -92,10 +92,15 @@ func (w *writer) deadline(ctx context.Context) *deadline {
 	if w.long {
 		return newDeadline(ctx, longLimit, w.store.sockets.cut)
 	}
-	if w.locked {
+	w.advance()
+	return newDeadline(ctx, w.store.dialect.writeLimit+time.Duration(w.sent)*time.Microsecond, w.store.sockets.cut)
+}
+
+// advance notes that a transaction has got to its next statement.
+func (w *writer) advance() {
+	if w.locked && !w.long {
 		w.store.health.advance()
 	}
-	return newDeadline(ctx, w.store.dialect.writeLimit+time.Duration(w.sent)*time.Microsecond, w.store.sockets.cut)
 }
 
 // takeLong lifts the usual deadlines for the rest of a transaction that works on much of the store.

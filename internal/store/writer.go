@@ -358,20 +358,33 @@ func (w *writer) exec(query string, args ...any) error {
 	if err := w.insert(); err != nil {
 		return err
 	}
+	if err := w.execInTime(query, args); err != nil {
+		return fmt.Errorf("writing to the store: %w", err)
+	}
+	return nil
+}
+
+func (w *writer) execInTime(query string, args []any) error {
+	run := func(ctx context.Context) error {
+		statement, err := w.prepared(ctx, query)
+		if err == nil {
+			_, err = statement.ExecContext(ctx, storable(args)...)
+		}
+		return err
+	}
+	// SQLite waits here only for its lock, which has a timeout, and for the disk, which nothing can
+	// interrupt. A context would cost a goroutine for each row, and end no wait.
+	if w.store.dialect == sqlite {
+		w.advance()
+		return run(context.Background())
+	}
 	for _, arg := range args {
 		if blob, ok := arg.([]byte); ok {
 			w.sent += len(blob)
 		}
 	}
 	d := w.deadline(context.Background())
-	statement, err := w.prepared(d.ctx, query)
-	if err == nil {
-		_, err = statement.ExecContext(d.ctx, storable(args)...)
-	}
-	if err := d.end(err); err != nil {
-		return fmt.Errorf("writing to the store: %w", err)
-	}
-	return nil
+	return d.end(run(d.ctx))
 }
 
 // script is exec for several statements, which cannot be prepared.
