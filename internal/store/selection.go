@@ -16,11 +16,11 @@ import (
 func (r Reader) Stretch(ctx context.Context, p period.Period, size int64) (first, end int64, err error) {
 	from, until := bounds(p)
 	first = size
-	if err := one(ctx, r.q, `SELECT seq FROM entries WHERE seq < $1 AND time >= $2 ORDER BY seq LIMIT 1`, []any{size, from}, &first); err != nil && !errors.Is(err, ErrNotFound) {
+	if err := one(long(ctx), r.q, `SELECT seq FROM entries WHERE seq < $1 AND time >= $2 ORDER BY seq LIMIT 1`, []any{size, from}, &first); err != nil && !errors.Is(err, ErrNotFound) {
 		return 0, 0, err
 	}
 	end = first
-	err = one(ctx, r.q, `SELECT seq + 1 FROM entries WHERE seq >= $1 AND seq < $2 AND time < $3 ORDER BY seq DESC LIMIT 1`, []any{first, size, until}, &end)
+	err = one(long(ctx), r.q, `SELECT seq + 1 FROM entries WHERE seq >= $1 AND seq < $2 AND time < $3 ORDER BY seq DESC LIMIT 1`, []any{first, size, until}, &end)
 	if errors.Is(err, ErrNotFound) {
 		err = nil
 	}
@@ -30,7 +30,7 @@ func (r Reader) Stretch(ctx context.Context, p period.Period, size int64) (first
 // SessionsTouching lists, in order, the sessions that have a call in p or an entry from first up to end.
 func (r Reader) SessionsTouching(ctx context.Context, p period.Period, first, end int64) ([]string, error) {
 	from, until := bounds(p)
-	return column[string](ctx, r.q, `SELECT session FROM entries WHERE seq >= $1 AND seq < $2 AND session <> ''
+	return column[string](long(ctx), r.q, `SELECT session FROM entries WHERE seq >= $1 AND seq < $2 AND session <> ''
 		UNION SELECT session FROM calls WHERE at >= $3 AND at < $4 ORDER BY 1`, first, end, from, until)
 }
 
