@@ -90,7 +90,7 @@ func (v *verifier) endExceptions() error {
 		}
 	}
 	if !slices.Equal(stated.Sum(nil), p.exceptions.Sum(nil)) {
-		const words = "The pack has other exceptions than this release finds. It lists %d, with %d open. This release finds %d, with %d open."
+		const words = "The exceptions differ. The pack lists %d, with %d open. This release finds %d, with %d open."
 		v.Differences = append(v.Differences, fmt.Sprintf(words, listed, open, v.Exceptions, v.OpenExceptions))
 	}
 	return nil

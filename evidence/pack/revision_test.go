@@ -39,9 +39,9 @@ func TestPackOfAnotherRevisionVerifiesAndTellsWhatDiffers(t *testing.T) {
 			return p.resigned(f.with(t, packfile.Summary, fmt.Sprintf(`"fold_revision": %d,`, fold.Revision), member)).zip()
 		}
 		for want, f := range map[string]files{
-			"Both give the same classes and exceptions.":                    written.with(t, packfile.Calls, `(?m)$\n`, ",new\n"),
-			`the class "refused". This release reads it as "human_denied".`: reclassed,
-			"It lists 0, with 0 open. This release finds 1, with 1 open.":   regrouped,
+			"Both give the same classes and exceptions.":                        written.with(t, packfile.Calls, `(?m)$\n`, ",new\n"),
+			`the class "refused". This release reads it as "human_denied".`:     reclassed,
+			"The pack lists 0, with 0 open. This release finds 1, with 1 open.": regrouped,
 		} {
 			r, err := verify(ofRevision(f), pack.Options{Key: p.key})
 			if err != nil {

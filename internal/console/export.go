@@ -97,7 +97,8 @@ func (c *console) export(v *visit) error {
 		return c.showExport(v, http.StatusServiceUnavailable, "Other packs are being made. Try again when they are done.")
 	}
 	w := &download{ResponseWriter: v.w, name: "holdpoint-" + v.typed("by") + c.store.Now().Format("-20060102T150405Z") + ".zip"}
-	err = export.Write(v.Context(), c.store, w, export.Request{Query: q, By: v.account.User, IncludeSecrets: v.typed("include_secrets") == "yes"})
+	request := export.Request{Query: q, By: v.account.User, IncludeSecrets: v.typed("include_secrets") == "yes"}
+	err = export.Write(v.Context(), c.store, w, request)
 	secrets, refused := errors.AsType[*export.SecretsError](err)
 	switch {
 	case refused && !w.begun:

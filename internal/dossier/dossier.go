@@ -141,8 +141,10 @@ func Of(ctx context.Context, r store.Reader, session, id string) (*Dossier, erro
 	}
 	d := &Dossier{
 		Summary: Summarize(c), Session: SessionOf(s), Thread: c.Thread, ConfigHash: c.Config.Hash, Entry: c.Seq,
-		Evaluation: Evaluation{Permission: c.Permission, Setting: c.Setting, ReasonCode: c.ReasonCode, Unknown: c.Unknown, CoveredBy: c.CoveredBy},
-		Verdict:    c.Verdict, Signatures: c.Signatures, Lapsed: c.Lapsed, Withheld: c.Withheld, Claim: c.Claim, Grant: c.Grant,
+		Evaluation: Evaluation{
+			Permission: c.Permission, Setting: c.Setting, ReasonCode: c.ReasonCode, Unknown: c.Unknown, CoveredBy: c.CoveredBy,
+		},
+		Verdict: c.Verdict, Signatures: c.Signatures, Lapsed: c.Lapsed, Withheld: c.Withheld, Claim: c.Claim, Grant: c.Grant,
 		Attempts: c.Attempts, Confirmations: confirmationsOf(c), Results: c.Results, Ended: c.Ended, Provisional: c.Unproven(), Call: c,
 		Notes: c.Notes, NoteEntry: c.NoteEntry(), TurnedAway: c.TurnedAway, Bypass: c.Bypass,
 	}

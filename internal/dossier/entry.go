@@ -19,7 +19,7 @@ import (
 type Raw struct {
 	Text   string `json:"text,omitzero"`
 	Base64 []byte `json:"base64,omitzero"` // for bytes that are not UTF-8
-	Masked bool   `json:"masked,omitzero" doc:"Credentials in it are replaced by ***masked***, so no digest matches. The log has it as received."`
+	Masked bool   `json:"masked,omitzero" doc:"Credentials in it are masked, so no digest matches. The log has it whole."`
 }
 
 func raw(b []byte) Raw {

@@ -29,7 +29,7 @@ type Item struct {
 	Tool  string    `json:"tool,omitzero"` // of a call, whose Text is its input as received, but for credentials
 
 	Signature *evidence.Signature `json:"signature,omitzero"`
-	Untimed   bool                `json:"untimed,omitzero"` // an event to which the platform gave no time, so that Time is when it was recorded
+	Untimed   bool                `json:"untimed,omitzero"` // the platform gave the event no time, so Time is ours
 }
 
 // Kind is the kind of an Item.
@@ -228,7 +228,8 @@ const sessionError = "session.error"
 func eventItem(entry evidence.Entry) Item {
 	e := wire.ParseEvent(entry.Body)
 	tell := func(kind Kind, who, text string) Item {
-		return Item{Entry: entry.Seq, Time: cmp.Or(e.At, entry.Time), Kind: kind, Who: who, Text: text, Call: e.CallID(), Untimed: e.At.IsZero()}
+		at := cmp.Or(e.At, entry.Time)
+		return Item{Entry: entry.Seq, Time: at, Kind: kind, Who: who, Text: text, Call: e.CallID(), Untimed: e.At.IsZero()}
 	}
 	switch {
 	case e.Call != nil:

@@ -124,12 +124,19 @@ func (a *archive) discard() {
 	}
 }
 
-// shorten cuts text to so many characters, and marks the cut. It masks first, so that the cut leaves no part of a credential.
+// shorten is cut for any text. It masks first, so that the cut leaves no part of a credential.
 func shorten(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
-	text = secret.Mask(text)
+	return cut(secret.Mask(text), limit)
+}
+
+// cut takes so many characters of a text that is masked already, as an item's is, and marks the cut.
+func cut(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
 	for i := range text {
 		if limit--; limit < 0 {
 			return text[:i] + "… (shortened)"

@@ -57,6 +57,9 @@ type exporter struct {
 	signers   map[string]bool
 	published []int64 // the sizes of the checkpoints that were handed out
 
+	searched     bitmap // the entries in which refuseSecrets found nothing
+	searchedSize int64  // of the log then
+
 	calls, signatures, serviceSignatures, exceptions *table
 
 	progress    func(entries, of int64)
@@ -80,12 +83,12 @@ func Write(ctx context.Context, s *store.Store, w io.Writer, request Request) (e
 			return fmt.Errorf("%w: %w", ErrStore, err)
 		}
 	}
+	x := newExporter(s, request)
 	if !request.IncludeSecrets {
-		if err := refuseSecrets(ctx, s, request); err != nil {
+		if err := x.refuseSecrets(ctx, request); err != nil {
 			return err
 		}
 	}
-	x := newExporter(s, request)
 	err = s.Update(func(tx *store.Tx) error {
 		x.checkpoint = tx.Publish(service.Publication{By: request.By})
 		x.publicKey, x.signer = tx.Key()

@@ -70,9 +70,9 @@ func (p *parts) add(e evidence.Entry, title string, item dossier.Item) (string, 
 		p.page.Sections = append(p.page.Sections, section{Session: e.Session})
 	}
 	s := &p.page.Sections[len(p.page.Sections)-1]
-	item.Text, item.Tool = shorten(item.Text, maxShown), shorten(item.Tool, maxInput)
+	item.Text, item.Tool = cut(item.Text, maxShown), shorten(item.Tool, maxInput)
 	if s.Title = shorten(title, maxInput); item.Kind == dossier.KindMessage || item.Kind == dossier.KindResult {
-		item.Text = shorten(item.Text, maxTold)
+		item.Text = cut(item.Text, maxTold)
 	}
 	if item.Kind != "" {
 		s.Items = append(s.Items, item)

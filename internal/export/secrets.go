@@ -11,7 +11,6 @@ import (
 	"github.com/holdpoint/holdpoint/internal/dossier"
 	"github.com/holdpoint/holdpoint/internal/packfile"
 	"github.com/holdpoint/holdpoint/internal/policy/secret"
-	"github.com/holdpoint/holdpoint/internal/store"
 )
 
 // maxPlaces is how many places a SecretsError names.
@@ -69,7 +68,8 @@ func holdsSecret(e evidence.Entry) bool {
 // noteSecrets counts an entry that is about to go into the pack, or refuses it. refuseSecrets has
 // seen nearly all, but not those that were recorded meanwhile.
 func (x *exporter) noteSecrets(e evidence.Entry) error {
-	if !holdsSecret(e) {
+	searched := e.Seq < x.searchedSize && x.searched.has(e.Seq)
+	if searched || !holdsSecret(e) {
 		return nil
 	}
 	if x.IncludesSecrets {
@@ -83,14 +83,14 @@ func (x *exporter) noteSecrets(e evidence.Entry) error {
 
 // refuseSecrets goes through the entries that the pack would hold now, so that a refusal comes
 // before anything is logged or written.
-func refuseSecrets(ctx context.Context, s *store.Store, request Request) error {
-	size, err := s.Size(ctx)
+func (x *exporter) refuseSecrets(ctx context.Context, request Request) error {
+	size, err := x.store.Size(ctx)
 	if err != nil {
 		return err
 	}
-	x := newExporter(s, request)
-	x.checkpoint.Seq, x.held, x.progress = size, newBitmap(size), request.Searching
-	if x.sessions, err = x.choose(ctx); err != nil {
+	trial := newExporter(x.store, request)
+	trial.checkpoint.Seq, trial.held, trial.progress = size, newBitmap(size), request.Searching
+	if trial.sessions, err = trial.choose(ctx); err != nil {
 		return err
 	}
 	var refusal SecretsError
@@ -100,20 +100,21 @@ func refuseSecrets(ctx context.Context, s *store.Store, request Request) error {
 		}
 		return nil
 	}
-	for _, session := range x.sessions {
+	for _, session := range trial.sessions {
 		var f *packfile.Fold
-		if x.Query.Record != nil {
-			f = packfile.NewFold(x.Query, session)
+		if trial.Query.Record != nil {
+			f = packfile.NewFold(trial.Query, session)
 		}
-		if err := x.eachOfSession(ctx, session, f, look); err != nil {
+		if err := trial.eachOfSession(ctx, session, f, look); err != nil {
 			return err
 		}
 	}
-	if err := x.eachOfService(ctx, look); err != nil {
+	if err := trial.eachOfService(ctx, look); err != nil {
 		return err
 	}
 	if refusal.Entries > 0 {
 		return &refusal
 	}
+	x.searched, x.searchedSize = trial.held, size
 	return nil
 }

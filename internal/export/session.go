@@ -75,7 +75,7 @@ func (x *exporter) session(ctx context.Context, id string, parts *parts) error {
 		item := dossier.ItemOf(e)
 		page, err := parts.add(e, f.Title, item)
 		if item.Kind == dossier.KindCall {
-			attempts[e.Seq] = attempt{page, shorten(item.Text, maxInput)}
+			attempts[e.Seq] = attempt{page, cut(item.Text, maxInput)}
 		}
 		if e.Kind == call.KindKeptCall && !e.Erased() {
 			attempts[f.Call(e.Key).Seq] = attempt{Page: page}

@@ -17,8 +17,12 @@ type Erasure struct {
 }
 
 func (x Erasure) String() string {
-	return fmt.Sprintf("Erased under the list in entry %d, by the signature in entry %d: %d of its sessions, and %d of its entries. Their ids and classes stay.",
-		x.Erasure, x.Signature, x.Sessions, x.Entries)
+	what := fmt.Sprintf("%d of its sessions", x.Sessions)
+	if x.Entries > 0 {
+		what += fmt.Sprintf(", and %d of its entries", x.Entries)
+	}
+	const words = "Erased under the list in entry %d, by the signature in entry %d: %s. Their ids, classes and signers stay."
+	return fmt.Sprintf(words, x.Erasure, x.Signature, what)
 }
 
 // Erasures counts the erased entries of one session after another.

@@ -38,7 +38,8 @@ const (
 // Fixed lists the files that every pack has, besides its manifest.
 var Fixed = []string{Summary, Checkpoint, Proof, Calls, Signatures, Exceptions, Report, ReadMe, BlindSpots}
 
-var varying = regexp.MustCompile(`^(entries/(service|sessions)-\d+\.jsonl|timeline/(service|sessions)-\d+\.html|calls-\d+\.html|policies/\d+\.yaml|configurations/[0-9a-f]{64}\.json)$`)
+var varying = regexp.MustCompile(`^(entries/(service|sessions)-\d+\.jsonl|timeline/(service|sessions)-\d+\.html|` +
+	`calls-\d+\.html|policies/\d+\.yaml|configurations/[0-9a-f]{64}\.json)$`)
 
 var twins = strings.NewReplacer("entries/", "timeline/", ".jsonl", ".html")
 

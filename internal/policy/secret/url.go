@@ -9,8 +9,9 @@ const schemeEnd = "://"
 
 var (
 	// credentialName is the name of a parameter that holds a credential, and cursorName that of one that only seems to.
-	credentialName = regexp.MustCompile(`(?i)(token|secret|passw(or)?d|credentials?|signature|(api|access|auth|subscription)[-_]?key)$|^(key|sig|auth|pwd|pass)$`)
-	cursorName     = regexp.MustCompile(`(?i)page|next|skip|continu|delta|sync`)
+	credentialName = regexp.MustCompile(`(?i)(token|secret|passw(or)?d|credentials?|signature|(api|access|auth|subscription)[-_]?key)$|` +
+		`^(key|sig|auth|pwd|pass)$`)
+	cursorName = regexp.MustCompile(`(?i)page|next|skip|continu|delta|sync`)
 	// recordID is a value of the parameter "key" that names a record, as in DEV-1042.
 	recordID = regexp.MustCompile(`^([A-Z]{1,10}-)*[0-9]{1,10}(-[0-9]{1,10})*$`)
 )
