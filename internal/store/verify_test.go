@@ -118,12 +118,12 @@ func TestSessionsTooLargeToHoldAreComparedAllTheSame(t *testing.T) {
 	})
 }
 
-func TestReindexCanShareACommit(t *testing.T) {
+func TestReindexKeepsAnUpdateThatWaits(t *testing.T) {
 	storetest.Both(t, func(t *testing.T, config store.Config) {
 		s := filled(t, config)
 		done := make(chan error)
 		go func() {
-			done <- s.UpdateWithin(time.Minute, func(tx *store.Tx) error { appendCall(tx, "sesn_1", "sevt_9"); return nil })
+			done <- s.UpdateWithin(400*time.Millisecond, func(tx *store.Tx) error { appendCall(tx, "sesn_1", "sevt_9"); return nil })
 		}()
 		time.Sleep(200 * time.Millisecond)
 		must(t, s.Reindex(t.Context()))
