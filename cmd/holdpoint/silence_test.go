@@ -47,6 +47,7 @@ func newRelay(t *testing.T, database string) *relay {
 	u.Host, u.RawQuery = listener.Addr().String(), query.Encode()
 	r := &relay{url: u.String()}
 
+	network, address := pgconn.NetworkAddress(config.Host, config.Port)
 	var open []net.Conn
 	var accepting sync.WaitGroup
 	accepting.Go(func() {
@@ -55,7 +56,7 @@ func newRelay(t *testing.T, database string) *relay {
 			if err != nil {
 				return
 			}
-			server, err := net.Dial(pgconn.NetworkAddress(config.Host, config.Port))
+			server, err := net.Dial(network, address)
 			if err != nil {
 				t.Error(err)
 				return

@@ -36,13 +36,15 @@ const slipPolicy = `version: 1
 rules:
   - {name: search, tier: read, tools: ["mcp:qms/search"], then: allow, why: Changes no record.}
   - {name: release, tier: reserved, tools: ["mcp:qms/release"], then: deny, why: A person releases batches.}
-  - {name: change, tier: controlled, tools: ["mcp:qms/update"], then: review, why: Changes a record., review: {approvers: [{role: qa, count: 2}]}}
+  - {name: change, tier: controlled, tools: ["mcp:qms/update"], then: review, why: Changes a record.,
+     review: {approvers: [{role: qa, count: 2}]}}
 `
 
 // chores are the other commands that an operator runs.
 var chores = []string{
 	"key rotate", "key rotate", "key prepare", "verify", "report", "reindex", "checkpoint", "user list", "user add spare#",
-	"token add spare# --role auditor", "export --out pack#.zip", "backup --out night.backup", "restore first.backup --data data", "import history.jsonl",
+	"token add spare# --role auditor", "export --out pack#.zip", "backup --out night.backup",
+	"restore first.backup --data data", "import history.jsonl",
 }
 
 // setting is given by its flag or by its variable.
@@ -221,7 +223,8 @@ func (s *slips) restart() {
 	}
 	s.awaitQuiet()
 	const credentials = "reviewer\n" + gatetest.Password + "\n"
-	for _, step := range [][2]string{{"login", credentials}, {"approve " + release, "Fine.\n" + credentials}, {"approve " + change, "Fine.\n" + credentials}} {
+	const approval = "Fine.\n" + credentials
+	for _, step := range [][2]string{{"login", credentials}, {"approve " + release, approval}, {"approve " + change, approval}} {
 		cmd := s.command(step[0] + " --url " + url)
 		cmd.Stdin = strings.NewReader(step[1])
 		said, err := cmd.CombinedOutput()
@@ -235,7 +238,9 @@ func (s *slips) awaitQuiet() {
 	calls := s.sim.Calls()
 	newest := calls[len(calls)-1].Session
 	rig.Eventually(s.t, "the newest session is read", func() bool {
-		return slices.ContainsFunc(s.sim.Requests(), func(r simulator.Request) bool { return r.Route == simulator.RouteHistory && r.Session == newest })
+		return slices.ContainsFunc(s.sim.Requests(), func(r simulator.Request) bool {
+			return r.Route == simulator.RouteHistory && r.Session == newest
+		})
 	})
 	for writes := -1; writes != s.sim.Stats().Writes; time.Sleep(300 * time.Millisecond) {
 		writes = s.sim.Stats().Writes

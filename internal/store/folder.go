@@ -70,7 +70,7 @@ func (f folder) checkKind(config Config) error {
 	case f.label.Place != inSQLite && config.Database == "":
 		return fmt.Errorf("%s belongs to a store in %s; name that with --database or HOLDPOINT_DATABASE", f.dir, f.label.Place)
 	case f.label.Place == inSQLite && config.Database != "":
-		return fmt.Errorf("%s belongs to a store in SQLite; leave out --database and HOLDPOINT_DATABASE, or name another folder with --data", f.dir)
+		return fmt.Errorf("%s belongs to a store in SQLite; leave out --database and HOLDPOINT_DATABASE, or check --data", f.dir)
 	}
 	return nil
 }

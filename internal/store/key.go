@@ -96,7 +96,7 @@ func (s *Store) keyInForce(ctx context.Context, r Reader) (key *signingKey, path
 	}
 	switch {
 	case errors.Is(err, os.ErrNotExist):
-		err = fmt.Errorf("%s is missing, and nothing can be written without it; give --data the store's own folder, or copy the file from there", path)
+		err = fmt.Errorf("%s is missing, and nothing can be written without it; give --data the store's folder, or copy the file from it", path)
 	case err != nil:
 	case evidence.Related(key.public, public):
 		err = fmt.Errorf("%s is %w, which entry %d names; check --database, or copy that file from the data folder that has it",

@@ -23,7 +23,7 @@ func (s *Store) revision(ctx context.Context, q queryer) (held int, err error) {
 
 func otherRevision(held int) error {
 	if held > revision {
-		return fmt.Errorf("a later release has rebuilt the store's indexes (revision %d, and this build has %d); use that release", held, revision)
+		return fmt.Errorf("a later release has rebuilt the indexes (revision %d, and this build has %d); use that release", held, revision)
 	}
 	return fmt.Errorf("the store's indexes have changed under this process (revision %d, and this build has %d); restart it", held, revision)
 }
