@@ -93,7 +93,7 @@ func (s *search) all(text string, from int) (spans []span) {
 		if alphanumeric(text[start]) && !endsBetweenWords(text[:start]) {
 			continue
 		}
-		if closing := keyEndings[s.start]; closing != "" {
+		if closing := keyEndings[strings.TrimSpace(s.start)]; closing != "" {
 			spans = append(spans, keyLines(text, end, s.start, closing)...)
 			continue
 		}
@@ -112,7 +112,7 @@ func tokenEnd(text string, i int) int {
 }
 
 // keyEndings has, for the formats that match only a key's first line, what follows the key.
-var keyEndings = map[string]string{"-----BEGIN ": "-----END ", "PuTTY-User-Key-File-": "Private-MAC"}
+var keyEndings = map[string]string{"-----BEGIN": "-----END ", "PuTTY-User-Key-File-": "Private-MAC"}
 
 const (
 	maxKey    = 16 << 10 // bytes from a key's first line to its last

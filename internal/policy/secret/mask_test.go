@@ -88,6 +88,9 @@ func TestMask(t *testing.T) {
 func FuzzMask(f *testing.F) {
 	f.Add("x", "y", uint(2))
 	f.Add(`{"mcp_servers":[{"url":"https://a/?b=c\"`, `"}]}\`, uint(11))
+	f.Add(`{"mcp_servers":[{"url":"https://a/?b=c\"`, `\`, uint(14))
+	f.Add(`%22mcp_servers%22:[{"url":`, "\n1234567890123456789x\n-----END ", uint(0))
+	f.Add(`https://a:b\u0040c?token=`, `%5C%22&sig=abc\`, uint(28))
 	f.Fuzz(func(t *testing.T, before, after string, i uint) {
 		sample := made(samples[i%uint(len(samples))])
 		document := fmt.Sprintf(`[%s, 12345678901234567890, {"mcp_servers": [{"url": %s}]}]`, quoted(before+" "+sample+" "+after), quoted(after))

@@ -106,7 +106,9 @@ func serverURLs(text string, offset int) (spans []span, read int) {
 		tokenStart := read
 		read = int(d.InputOffset())
 		value := token.String()
-		if previous == "url" && token.Kind() == '"' && markedServerURL(value) != value {
+		// No URL has a quote. With its escapes undone, a text that does may reach past the end of the string that holds it.
+		isURL := previous == "url" && token.Kind() == '"' && !strings.Contains(value, `"`)
+		if isURL && markedServerURL(value) != value {
 			quote := tokenStart + strings.IndexByte(text[tokenStart:], '"')
 			shown := Mask(needsEscape.ReplaceAllString(markedServerURL(value), ""))
 			spans = append(spans, span{offset + quote + 1, offset + read - 1, shown})
@@ -116,4 +118,4 @@ func serverURLs(text string, offset int) (spans []span, read int) {
 }
 
 // needsEscape matches what could not stand in a JSON string as it is.
-var needsEscape = regexp.MustCompile(`["\\\x00-\x1f]`)
+var needsEscape = regexp.MustCompile(`[\\\x00-\x1f]`)
