@@ -22,7 +22,7 @@ func (c *doctorCommand) Run(ctx context.Context) error {
 	}
 	config := doctor.Config{
 		Settings: c.refusal, TLSCert: c.TLSCert, TLSKey: c.TLSKey, Platform: platform.New(),
-		Store: c.dataFlags.config(), Policy: c.Policy, Limit: c.Timeout,
+		Store: c.config(), Policy: c.Policy, Limit: c.Timeout,
 	}
 	if c.SMTP != "" {
 		config.Mail = c.probeMail

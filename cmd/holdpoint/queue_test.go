@@ -20,6 +20,7 @@ func TestQueueMarksOnlyTheCallThatMayAlreadyHaveRun(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(old.home, "policy.yaml"), []byte(rig.Policy), 0o600); err != nil {
 		t.Fatal(err)
 	}
+	old.run(0, "", "user", "add", "qa") // which begins the store, and says so
 	token := strings.TrimSpace(old.run(0, "", "token", "add", "dashboard", "--role", "reviewer").text)
 	old.run(0, "", "backup", "--out", "night.backup")
 	custom, paused := old.attempt("custom:ship"), old.attempt("mcp:qms/search")

@@ -67,7 +67,7 @@ func readLabel(dir string) (*label, error) {
 	path := filepath.Join(dir, labelFile)
 	text, err := os.ReadFile(path)
 	if errors.Is(err, os.ErrNotExist) {
-		return nil, nil
+		return nil, nil //nolint:nilnil // a folder may have no label
 	}
 	if err != nil {
 		return nil, fmt.Errorf("reading the data folder: %w", err)
