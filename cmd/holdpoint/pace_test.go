@@ -74,7 +74,8 @@ var byRule = simulator.Attempt(simulator.Call{Tool: "mcp:qms/search"})
 
 // forReview returns a call that waits for a person, once it is in the queue.
 func (c *crowd) forReview() string {
-	return c.Await(c.agent.Start(simulator.SessionOptions{}).Attempt(simulator.Call{Tool: "mcp:qms/update"})[0], call.Pending, call.StatePending).ID
+	id := c.agent.Start(simulator.SessionOptions{}).Attempt(simulator.Call{Tool: "mcp:qms/update"})[0]
+	return c.Await(id, call.Pending, call.StatePending).ID
 }
 
 // approve signs a call from outside the server. It returns when that began, and when the platform had the allow.
@@ -99,7 +100,8 @@ func (c *crowd) interrupted(sessions []*simulator.Session) (last time.Time) {
 	for _, s := range sessions {
 		c.must(s.Wait(c.t.Context()))
 		sends := c.Requests(simulator.RouteSend)
-		first := sends[slices.IndexFunc(sends, func(r simulator.Request) bool { return r.Session == s.ID && r.Status != http.StatusTooManyRequests })]
+		its := func(r simulator.Request) bool { return r.Session == s.ID && r.Status != http.StatusTooManyRequests }
+		first := sends[slices.IndexFunc(sends, its)]
 		if first.Time.After(last) {
 			last = first.Time
 		}
@@ -184,8 +186,8 @@ func TestAKeyThatLosesTheWorkspaceIsOneOutage(t *testing.T) {
 	rig.Eventually(t, "the outage is logged, and the session's history has been refused", func() bool {
 		state, err := c.Store.Service(t.Context())
 		c.must(err)
-		refused := slices.ContainsFunc(c.Requests(simulator.RouteHistory), func(r simulator.Request) bool { return r.Status == http.StatusForbidden })
-		return refused && strings.Contains(state.Outage, "403")
+		refused := func(r simulator.Request) bool { return r.Status == http.StatusForbidden }
+		return slices.ContainsFunc(c.Requests(simulator.RouteHistory), refused) && strings.Contains(state.Outage, "403")
 	})
 	lift()
 	c.Await(id, call.HumanAllowed, call.StateReconciled)

@@ -74,7 +74,9 @@ func (w *Watcher) catchUp(ctx context.Context, s *session, p plan) (gate.Step, e
 	}
 	blind := threads.failed && threads.expected
 	finish := func() (gate.Step, error) {
-		step, err := read.Finish(gate.Ending{Idle: status == wire.Idle, Unread: threads.unread(), Blind: blind, Send: p.send, Writes: w.slots.Writes})
+		step, err := read.Finish(gate.Ending{
+			Idle: status == wire.Idle, Unread: threads.unread(), Blind: blind, Send: p.send, Writes: w.slots.Writes,
+		})
 		w.carryOut(ctx, s, step)
 		return step, err
 	}

@@ -59,7 +59,9 @@ func (w *Watcher) readOf(ctx context.Context, s *session, request func() error) 
 }
 
 // eachPage reads one of a session's lists to its last page.
-func eachPage[T any](ctx context.Context, w *Watcher, s *session, fetch func(page string) (platform.Page[T], error), take func([]T) error) error {
+func eachPage[T any](
+	ctx context.Context, w *Watcher, s *session, fetch func(page string) (platform.Page[T], error), take func([]T) error,
+) error {
 	for next, more := "", true; more; more = next != "" {
 		var page platform.Page[T]
 		done := func() {}

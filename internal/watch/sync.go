@@ -132,7 +132,9 @@ func (w *Watcher) syncSession(ctx context.Context, s *session, send bool, pass *
 		step, err := w.catchUp(ctx, s, p)
 		if err != nil {
 			w.locked(func() { s.wish = s.wish.and(asked) })
-			if failures++; failures == syncTries || round == rounds || platform.Failure(err).Final() || !clock.Sleep(ctx, w.hasten(backoff(failures))) {
+			failures++
+			hopeless := failures == syncTries || round == rounds || platform.Failure(err).Final()
+			if hopeless || !clock.Sleep(ctx, w.hasten(backoff(failures))) {
 				return err
 			}
 			continue
