@@ -10,7 +10,7 @@ import (
 type Halt struct {
 	Stop  int64     `json:"stop"`
 	Entry int64     `json:"entry,omitzero"` // of the latest interrupt
-	Time  time.Time `json:"time"`           // of the same; zero if it was deferred, so that the next is due at once
+	Time  time.Time `json:"time"`           // of the same; zero if the next is due at once
 	Tries int       `json:"tries,omitzero"` // since the session's turn last ended
 
 	Outcome Outcome `json:"outcome,omitzero"` // of the latest interrupt that has had its reply
@@ -35,6 +35,9 @@ func (l *Ledger) halt(stop int64) {
 		l.raise(finding{CauseUndeliverable, "stop", summary, []int64{l.now.Seq}}, nil)
 	}
 }
+
+// haltWoken takes in a send of answers. They wake the agent, so no earlier interrupt counts as recent.
+func (l *Ledger) haltWoken() { l.Halt.Time = time.Time{} }
 
 // haltReplied takes in a reply, if it is to the stop's latest interrupt.
 func (l *Ledger) haltReplied(r Reply) {

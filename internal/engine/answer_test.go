@@ -119,23 +119,30 @@ func TestAppliedSendWithALostReplyIsNotRepeated(t *testing.T) {
 }
 
 func TestSendThatDidNotArriveIsRepeatedAfterHistoryIsRead(t *testing.T) {
-	t.Parallel()
-	for name, fault := range map[string]simulator.RequestFault{"500": {Status: 500}, "429": {Status: 429, RetryAfter: time.Second}} {
-		t.Run(name, func(t *testing.T) {
-			r := start(t)
-			fault.Route, fault.Times = simulator.RouteSend, 1
-			r.Sim.Inject(fault)
-			id := r.Session().Attempt(allowed)[0]
-			r.Await(id, call.RuleAllowed, call.StateReconciled)
-			truly(t, r, id, 1, 1)
+	r := start(t)
+	r.Sim.Inject(simulator.RequestFault{Route: simulator.RouteSend, Times: 1, Status: 500})
+	id := r.Session().Attempt(allowed)[0]
+	r.Await(id, call.RuleAllowed, call.StateReconciled)
+	truly(t, r, id, 1, 1)
 
-			sends, readBetween := r.Requests(simulator.RouteSend), false
-			for _, read := range r.Requests(simulator.RouteHistory) {
-				readBetween = readBetween || read.Time.After(sends[0].Time.Add(fault.RetryAfter)) && read.Time.Before(sends[1].Time)
-			}
-			equal(t, "history was read, after any wait asked for, before the second send", readBetween, true)
-		})
+	sends, readBetween := r.Requests(simulator.RouteSend), false
+	for _, read := range r.Requests(simulator.RouteHistory) {
+		readBetween = readBetween || read.Time.After(sends[0].Time) && read.Time.Before(sends[1].Time)
 	}
+	equal(t, "history was read before the second send", readBetween, true)
+}
+
+func TestSendThatMetA429IsRepeatedAfterTheWaitAndNeedsNoRead(t *testing.T) {
+	r := start(t)
+	s := followed(t, r)
+	r.Sim.Inject(simulator.RequestFault{Route: simulator.RouteSend, Times: 1, Status: 429, RetryAfter: time.Second, Before: func() {
+		r.Sim.Inject(simulator.RequestFault{Route: simulator.RouteHistory, Hang: true})
+	}})
+	id := s.Attempt(allowed)[0]
+	rig.Eventually(t, "it runs", func() bool { return r.Sim.Truth(id).Runs == 1 })
+	truly(t, r, id, 1, 1)
+	sends := r.Requests(simulator.RouteSend)[1:]
+	equal(t, "it waited as asked", sends[1].Time.Sub(sends[0].Time) >= time.Second, true)
 }
 
 func TestAcceptedAnswerThatVanishesIsSentAgain(t *testing.T) {

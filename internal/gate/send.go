@@ -14,6 +14,7 @@ import (
 type Send struct {
 	Seq     int64
 	Answers []wire.Answer // empty for an instruction
+	Rank    pace.Rank     // of the answers, should they have to queue again
 	call.Instruction
 }
 
@@ -35,7 +36,7 @@ func (o op) dispatch(l *call.Ledger, read *Read, step *Step) {
 			return
 		}
 		seq := o.Append(store.Record{Kind: call.KindSend, Session: l.ID, Data: call.Send{Answers: r.answers}})
-		step.Sends = append(step.Sends, Send{Seq: seq, Answers: r.answers})
+		step.Sends = append(step.Sends, Send{Seq: seq, Answers: r.answers, Rank: r.rank})
 	}
 	o.interrupt(l, step)
 }
@@ -119,7 +120,7 @@ func (o op) due(c *call.Call, read *Read, hidden bool, step *Step) bool {
 	switch {
 	case read != nil && read.seen.queued[c.ID]:
 		return false
-	case len(c.Attempts) == 0:
+	case len(c.Attempts) == c.Count(call.Deferred): // the platform has not looked at it yet
 		return true
 	case read == nil, hidden && c.Count(call.Accepted) > 0:
 		return false

@@ -92,6 +92,9 @@ func (w *Watcher) deliver(ctx context.Context, s *session, sends []gate.Send) {
 			reply := w.send(ctx, s.id, send)
 			close(replied)
 			w.replied(ctx, s, send, reply)
+			if reply.Outcome == call.Deferred && reply.Wait > 0 && len(send.Answers) > 0 {
+				w.queue(ctx, s, &gate.Turn{Rank: send.Rank})
+			}
 			w.tell(s, send.Answers, reply)
 		})
 	}

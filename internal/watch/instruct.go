@@ -91,6 +91,7 @@ func (w *Watcher) enforceStops(ctx context.Context) error {
 			s = w.session(id)
 			if s.status == wire.Running && !step.Running && !s.streaming {
 				w.slots.Reads.Raise(&s.reading, pace.Halt)
+				signal(s.signal)
 			}
 		})
 		w.carryOut(ctx, s, step)
