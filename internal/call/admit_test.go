@@ -2,6 +2,7 @@ package call
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -149,7 +150,7 @@ func anyRecords() []record {
 func foldAny(choices []byte) {
 	pieces, log := anyRecords(), []record{anAsk}
 	for _, choice := range choices[:min(len(choices), 30)] {
-		longer := append(log[:len(log):len(log)], pieces[int(choice)%len(pieces)])
+		longer := slices.Concat(log, []record{pieces[int(choice)%len(pieces)]})
 		l, err := foldAll(false, longer...)
 		if err != nil {
 			continue

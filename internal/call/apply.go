@@ -236,6 +236,10 @@ func (l *Ledger) reply(r Reply) {
 				a := &c.Attempts[i]
 				a.Outcome, a.Reply, a.Event, a.Error, a.Wait = r.Outcome, l.now, event, r.Error, r.Wait
 			}
+			// It was withheld since it might have left. Now that it has not, it is to be voided.
+			if c.Withheld != "" && c.Voidable() {
+				c.Withheld, c.Stale = "", true
+			}
 		})
 	}
 }

@@ -36,16 +36,10 @@ type Bypass struct {
 // RouteAround says how the call ran without Holdpoint's allow, and is empty if it did not. doubt says
 // why that is not certain, if it is not.
 func (c *Call) RouteAround() (route Route, doubt string) {
-	if c.Seq == 0 || c.Imported || c.Erased != nil || c.Grant != nil {
-		return "", ""
-	}
-	if c.Allowed() && c.Withheld == "" {
+	if c.Seq == 0 || c.Imported || c.Erased != nil || c.hadOurAllow() {
 		return "", ""
 	}
 	first, succeeded := c.Effective(), c.success() != nil
-	if first != nil && first.Ours && first.Result == wire.Allow && !c.Custom() {
-		return "", ""
-	}
 	byOutsider := first != nil && !first.Ours && first.Result == wire.Allow
 	heldBack := c.Asked() || c.Permission == wire.Deny || c.Claim != nil
 	// An error result is written for a call that failed, and also for one that was closed unrun.
@@ -73,6 +67,15 @@ func (c *Call) RouteAround() (route Route, doubt string) {
 	return "", ""
 }
 
+// hadOurAllow reports whether c, if it ran, did so with Holdpoint's leave. An allow that was withheld
+// after the platform had taken it still is that, except for a worker that then asked and was refused.
+func (c *Call) hadOurAllow() bool {
+	first := c.Effective()
+	confirmed := first != nil && first.Ours && first.Result == wire.Allow
+	workerAsked := c.Claim != nil || c.TurnedAway != nil
+	return c.Grant != nil || c.Allowed() && c.Withheld == "" || confirmed && !workerAsked
+}
+
 // Words says what happened to a call to the given tool, and which rule it went around.
 func (b Bypass) Words(tool agentconfig.Tool) string {
 	how := map[Route]string{
@@ -96,6 +99,9 @@ func (b Bypass) Words(tool agentconfig.Tool) string {
 // that did, it is the exception that the confirmation or the result opens anyway.
 func (b Bypass) finding(c *Call) finding {
 	f := finding{CauseRanUnasked, c.Tool.String() + " " + b.Rule.Name, b.Words(c.Tool), []int64{c.Seq, b.Seq}}
+	if b.Doubt != "" {
+		f.group += " in doubt"
+	}
 	switch {
 	case b.Route == Outsider && c.Effective() != nil:
 		f.cause, f.group, f.entries = CauseOutside, c.ID, []int64{c.Seq, c.Effective().Seq}

@@ -171,8 +171,9 @@ func (c *Call) findings() []finding {
 // of its confirmations are expected to be such, and share one exception.
 func (c *Call) outside(f Confirmation) (group, summary string) {
 	first := c.Effective()
+	unjudged := c.Verdict == nil || c.Verdict.Ungoverned() || c.Verdict.Observing
 	switch {
-	case c.Bypass == nil && (c.Verdict == nil || c.Verdict.Ungoverned() || c.Verdict.Observing):
+	case unjudged && c.Decision == nil && c.Bypass == nil:
 		return "", "Someone outside Holdpoint answered calls that Holdpoint was not deciding."
 	case first != nil && first.Ours:
 		return c.ID, fmt.Sprintf("Someone outside Holdpoint also answered %s, with %q. Our answer came first.", c.Tool, f.Result)

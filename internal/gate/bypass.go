@@ -1,12 +1,8 @@
 package gate
 
 import (
-	"context"
-	"math"
 	"slices"
-	"time"
 
-	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/call"
 	"github.com/holdpoint/holdpoint/internal/policy"
 	"github.com/holdpoint/holdpoint/internal/service"
@@ -31,33 +27,14 @@ func (o op) judgeProven(l *call.Ledger, shown call.Proof) {
 // judgeAfterwards holds a call that ran without our allow against the rules, once history has shown
 // it or never will. The call cannot be stopped any more, but its session can.
 func (o op) judgeAfterwards(l *call.Ledger, c *call.Call) {
-	route, doubt := c.RouteAround()
-	if route == "" || c.Bypass != nil || !o.hasRuleFor(c) {
-		return
-	}
-	// Holdpoint was not deciding then, so the one exception of the session's outside confirmations says it all.
-	if route == call.Outsider && (!o.Service().LiveAt(c.At) || o.mayBeForgotten(c)) {
-		return
-	}
-
-	governed := o.assign(l)
-	v := o.verdictAfterwards(l, c)
-	rule, objects := v.Objection()
-	if c.Verdict == nil && !c.Asked() && (objects || governed && len(v.Rules) > 0) {
+	b, v := o.findBypass(l, c)
+	worthKeeping := len(v.Rules) > 0 && (b != nil || o.governs(l))
+	if worthKeeping && c.Verdict == nil && !c.Asked() {
 		o.Append(store.Record{Kind: call.KindVerdict, Session: l.ID, Key: c.ID, Data: call.Verdict{Policy: o.policy.Version(), Verdict: v}})
 	}
-	if !objects {
+	if b == nil {
 		return
 	}
-
-	b := call.Bypass{Route: route, Policy: o.policy.Version(), Rule: rule, Doubt: doubt}
-	if !c.Asked() {
-		b.Setting = l.Agent(c.Config).Setting(c.Tool)
-	}
-	if c.Custom() && o.mayBeForgotten(c) {
-		b.Doubt = "It was made before Holdpoint came back from a backup, which may have lost its grant."
-	}
-	b.Stopped = b.Doubt == "" && rule.Grave() && o.bypassStops(l, c) && o.wasGraveThen(l, c)
 	o.Append(store.Record{Kind: call.KindBypass, Session: l.ID, Key: c.ID, Data: b})
 	if b.Stopped {
 		o.stopForBypass(l, c, b)
@@ -66,64 +43,91 @@ func (o op) judgeAfterwards(l *call.Ledger, c *call.Call) {
 
 // mayStop reports whether c, as a stream has shown it, will stop its session if history bears that out.
 func (o op) mayStop(l *call.Ledger, c *call.Call) bool {
-	if c.Bypass != nil || !c.HasUnlisted() {
+	if !c.HasUnlisted() || !o.policy.NamesTool(c.Tool) {
 		return false
 	}
-	route, doubt := c.RouteAround()
-	if route == "" || doubt != "" || !o.policy.NamesTool(c.Tool) || !o.bypassStops(l, c) {
-		return false
+	b, _ := o.findBypass(l, c)
+	return b != nil && b.Stopped
+}
+
+// findBypass returns the bypass that is to be recorded of c, or nil, and what the policy in force
+// makes of c. That is empty if c did not run without our allow.
+func (o op) findBypass(l *call.Ledger, c *call.Call) (*call.Bypass, policy.Verdict) {
+	route, doubt := o.routeAround(c)
+	recorded := c.Bypass != nil && (c.Bypass.Doubt == "" || doubt != "")
+	if route == "" || recorded {
+		return nil, policy.Verdict{}
 	}
-	return slices.ContainsFunc(o.policy.Judge(o.subject(l, c)).Rules, policy.Match.Grave)
+	// A call that is read late answers to the policy of its own time as well.
+	then := o.policyWhenMade(c)
+	now := o.verdictAfterwards(o.policy, l, c)
+	was := now
+	if then != o.policy {
+		was = o.verdictAfterwards(then, l, c)
+	}
+
+	b := &call.Bypass{Route: route, Policy: o.policy.Version(), Doubt: doubt}
+	var objects bool
+	b.Rule, objects = now.Objection()
+	if !objects {
+		b.Policy = then.Version()
+		b.Rule, objects = was.Objection()
+	}
+	if !objects {
+		return nil, now
+	}
+	if !c.Asked() {
+		b.Setting = l.Agent(c.Config).Setting(c.Tool)
+	}
+	canStop := doubt == "" && l.Ended() == "" && o.Service().LiveAt(c.At)
+	stoppedThen := then == o.policy || governedBy(then, l) && callsForStop(then, was)
+	b.Stopped = canStop && o.governs(l) && callsForStop(o.policy, now) && stoppedThen
+	return b, now
 }
 
-func (o op) hasRuleFor(c *call.Call) bool {
-	return o.policy.NamesTool(c.Tool) || len(o.gate.goRules) > 0
+// routeAround is c.RouteAround, with what only the service's state can tell.
+func (o op) routeAround(c *call.Call) (route call.Route, doubt string) {
+	route, doubt = c.RouteAround()
+	if route == "" || route == call.Unasked {
+		return route, doubt
+	}
+	forgotten := o.mayBeForgotten(c)
+	if route == call.Outsider && (forgotten || !o.Service().LiveAt(c.At)) {
+		return "", "" // Holdpoint was not deciding, or may itself be the outsider; the confirmation has its exception
+	}
+	if forgotten {
+		doubt = "It was made before Holdpoint came back from a backup, which may have lost its allow."
+	}
+	return route, doubt
 }
 
-// verdictAfterwards is what the rules make of a call that nobody can review any more.
-func (o op) verdictAfterwards(l *call.Ledger, c *call.Call) policy.Verdict {
-	subject := o.subject(l, c)
+// verdictAfterwards is what p and the Go rules make of a call that nobody can review any more.
+func (o op) verdictAfterwards(p *policy.Policy, l *call.Ledger, c *call.Call) policy.Verdict {
+	if !p.NamesTool(c.Tool) && len(o.gate.goRules) == 0 {
+		return policy.Verdict{}
+	}
+	o.assign(l)
+	subject := op{o.Tx, o.gate, p}.subject(l, c)
 	subject.Opinions = o.opinions(subject)
-	v := o.policy.Judge(subject)
+	v := p.Judge(subject)
 	v.Reviews = nil
 	return v
 }
 
-// bypassStops reports whether c's session is to be stopped if c went around a grave rule.
-func (o op) bypassStops(l *call.Ledger, c *call.Call) bool {
-	return o.policy.StopsOnBypass() && o.governs(l) && l.Ended() == "" && o.Service().LiveAt(c.At)
+// callsForStop reports whether, by p, a bypass of which it says v stops a session.
+func callsForStop(p *policy.Policy, v policy.Verdict) bool {
+	return p.StopsOnBypass() && slices.ContainsFunc(v.Rules, policy.Match.Grave)
 }
 
-// wasGraveThen reports whether a grave rule matched c under the policy of its own time too. A call
-// that is read late is no bypass of a rule that came after it.
-func (o op) wasGraveThen(l *call.Ledger, c *call.Call) bool {
-	if !c.At.Before(o.Service().PolicySince) {
-		return true
-	}
-	then, err := o.policyBefore(c.At)
-	if err != nil {
-		return true // what cannot be told does not spare the session
-	}
-	subject := o.subject(l, c)
-	subject.Earlier = l.Past().Before(c)
-	return slices.ContainsFunc(then.Judge(subject).Rules, policy.Match.Grave)
-}
-
-// policyBefore returns the last policy that came into force before t.
-func (o op) policyBefore(t time.Time) (*policy.Policy, error) {
-	latestFirst, err := o.Reader().ServiceEntries(context.Background(), service.KindPolicy, math.MaxInt32)
-	if err != nil {
-		return nil, err
-	}
-	i := slices.IndexFunc(latestFirst, func(e evidence.Entry) bool { return !e.Time.After(t) })
-	if i < 0 || len(latestFirst[i].Body) == 0 {
-		return noPolicy, nil
-	}
-	return o.policyAt(latestFirst[i].Seq)
+// governedBy reports whether an earlier policy has a place for the session.
+func governedBy(p *policy.Policy, l *call.Ledger) bool {
+	_, fits := p.Workflow(l.Config().Agent.ID, l.Metadata)
+	placed := slices.ContainsFunc(p.WorkflowsFor(""), func(name string) bool { return store.InWorkflow(l.Workflow, name) })
+	return fits || placed
 }
 
 // stopForBypass stops c's session in the system's name, unless an earlier bypass has done so.
-func (o op) stopForBypass(l *call.Ledger, c *call.Call, b call.Bypass) {
+func (o op) stopForBypass(l *call.Ledger, c *call.Call, b *call.Bypass) {
 	stopped := slices.ContainsFunc(o.Service().Stops, func(s service.Stop) bool { return s.By == service.System && s.Session == l.ID })
 	if stopped {
 		return

@@ -1,6 +1,7 @@
 package gate_test
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -103,6 +104,9 @@ func TestEveryRouteAroundTheGateIsRaisedAndAGraveOneStopsItsSession(t *testing.T
 		"an unwrapped custom tool that fails":     {play: customFails("No paper."), want: "ran_unasked"},
 		"a Go worker that could not reach us":     {play: customFails("the tool was not run: the gate is unavailable")},
 		"a Python worker that could not reach us": {play: customFails("NotRun('The tool did not run here. Holdpoint cannot be reached.')")},
+		"an error and then a success": {want: "ran_unasked ran_unasked stop", play: func(f *gatetest.Feed) {
+			answerCustom(f, answerCustom(f, f.Custom(`{}`, gatetest.Allowed), true, "No paper."), false, "Printed.")
+		}},
 		"a wrapped tool that is denied": {play: func(f *gatetest.Feed) {
 			answerCustom(f, f.Custom(`{}`, gatetest.Allowed).Claim(gate.Refused), true, "Denied.")
 		}},
@@ -139,14 +143,18 @@ func TestACallThatIsReadLateStopsItsSessionOnlyIfItWasABypassThen(t *testing.T) 
 	t.Parallel()
 	for name, c := range map[string]struct {
 		before    string // the policy when the call is made; empty if Holdpoint had never run
+		after     string // when it is read; empty for bypassPolicy
 		observing bool
 		want      string
 	}{
-		"Holdpoint had never run": {want: "ran_unasked"},
-		"it was observing":        {before: bypassPolicy, observing: true, want: "ran_unasked"},
-		"the rule came later":     {before: "version: 1\n", want: "ran_unasked"},
-		"it was down":             {before: bypassPolicy, want: "ran_unasked stop"},
-		"the policy was edited":   {before: bypassPolicy + "# An earlier version.\n", want: "ran_unasked stop"},
+		"Holdpoint had never run":    {want: "ran_unasked"},
+		"it was observing":           {before: bypassPolicy, observing: true, want: "ran_unasked"},
+		"the rule came later":        {before: "version: 1\n", want: "ran_unasked"},
+		"the rule has gone since":    {before: bypassPolicy, after: "version: 1\n", want: "ran_unasked"},
+		"it was not governed":        {before: bypassPolicy + outsideAll, want: "ran_unasked"},
+		"it was only to be recorded": {before: bypassPolicy + "on_bypass: record\n", want: "ran_unasked"},
+		"it was down":                {before: bypassPolicy, want: "ran_unasked stop"},
+		"the policy was edited":      {before: bypassPolicy + "# An earlier version.\n", want: "ran_unasked stop"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -156,7 +164,7 @@ func TestACallThatIsReadLateStopsItsSessionOnlyIfItWasABypassThen(t *testing.T) 
 			}
 			e := releaseEvent(f)
 			f.Pass(time.Minute)
-			f.Start(bypassPolicy, false).Read(f.Session(), e)
+			f.Start(cmp.Or(c.after, bypassPolicy), false).Read(f.Session(), e)
 			if got := fallout(t, f); got != c.want {
 				t.Errorf("got %q, want %q", got, c.want)
 			}
@@ -223,6 +231,36 @@ func TestDeletingASessionHidesNoBypassThatWasStreamed(t *testing.T) {
 	}
 	f.Must(f.Gate.Lost(session, call.Lost{Deleted: true, Cause: "It is gone."}))
 	if got := fallout(t, f); got != "history_gap ran_unasked" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestACallThatRanOnOurAllowIsNoBypassThoughAStopCameMeanwhile(t *testing.T) {
+	t.Parallel()
+	f := feedUnder(t, strings.Replace(bypassPolicy, `tier: reserved, tools: ["mcp:qms/release", "custom:print_label"], then: deny`,
+		`tier: controlled, tools: ["custom:print_label"], then: review`, 1), false)
+	c := f.Custom(`{}`, gatetest.Asks).Sign("reviewer", wire.Allow, "Checked.").Deliver()
+	f.Must(f.Gate.Stop(service.Stop{By: gate.Host, Reason: "A drill."}))
+	if ran := answerCustom(f, c, false, "Printed.").Now(); ran.Bypass != nil || ran.Class != call.HumanAllowed {
+		t.Errorf("the call is %s, with the bypass %+v", ran.Class, ran.Bypass)
+	}
+}
+
+func TestACallFromBeforeARestoreStopsNothing(t *testing.T) {
+	t.Parallel()
+	f := feedUnder(t, bypassPolicy, false)
+	session := f.Session()
+	ask := f.Event(`"type": "agent.mcp_tool_use", "mcp_server_name": "qms", "name": "update", "input": {}, ` + gatetest.Asks)
+	lostAllow := f.Event(`"type": "user.tool_confirmation", "result": "allow", "tool_use_id": "` + ask.ID + `"`)
+	result := f.Event(`"type": "agent.mcp_tool_result", "mcp_tool_use_id": "` + ask.ID + `"`)
+	f.Pass(time.Second)
+	f.Must(f.Store.Update(func(tx *store.Tx) error {
+		tx.Append(store.Record{Kind: service.KindRestore, Data: evidence.Restore{}})
+		return nil
+	}))
+	f.Start(bypassPolicy, false).Read(session, ask, result)
+	f.Read(session, lostAllow)
+	if got := fallout(t, f); got != "contradiction outside_confirmation" {
 		t.Errorf("got %q", got)
 	}
 }

@@ -22,6 +22,8 @@ type Gate struct {
 	term    atomic.Pointer[term]          // its latest as the sender
 	decided chan struct{}
 	goRules []*GoRule // by name
+
+	lastReign atomic.Pointer[reign] // the earlier policy that was last needed
 }
 
 // New returns a gate on s.

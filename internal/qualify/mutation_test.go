@@ -29,7 +29,7 @@ type mutation struct {
 var mutations = []mutation{
 	{"MCP tools are taken to run unasked", "permissions", 1, "add_comment runs unasked", "internal/agentconfig/permission.go", "usual = «AlwaysAsk»", "AlwaysAllow"},
 	{"inspection passes over enabled tools", "open-route", 1, "Findings: none", "internal/inspect/findings.go", "if «r.Enabled» {", "false"},
-	{"a call that ran unasked raises nothing", "open-route", 2, "exceptions: none", "internal/gate/bypass.go", "if «!objects» {", "true"},
+	{"a call that ran unasked raises nothing", "open-route", 2, "exceptions: none", "internal/gate/bypass.go", "if «b == nil» {", "true"},
 	{"rules still allow after a drift", "drift", 2, "ran once", "internal/gate/judge.go", "if «l.Drifting()» {", "false"},
 	{"the host's file bypasses change control", "change-control", 1, "ran once", "internal/gate/change.go", "if changed && «!state.Controlled» {", "true"},
 	{"the adopter may approve", "change-control", 4, "ran once", "internal/gate/change.go", "«account.SamePerson(state.Accounts[adopted.User])»", "false"},
