@@ -69,6 +69,11 @@ func (c *compiler) day(t time.Time) string {
 	return t.In(c.Period.Until.Location()).Format("2 January 2006")
 }
 
+// hour names the time of day of t in the period's zone.
+func (c *compiler) hour(t time.Time) string {
+	return t.In(c.Period.Until.Location()).Format("15:04 MST")
+}
+
 // erasures says which of the calls the review counts, and can neither sample nor look into.
 func (c *compiler) erasures(ctx context.Context, r store.Reader, erased map[int64]int) error {
 	for seq, n := range erased {
@@ -93,7 +98,8 @@ func (c *compiler) signsOf(k *call.Call, retry string) {
 	}
 	switch {
 	case k.Class == call.SystemDenied:
-		add(Unanswered, fmt.Sprintf("Holdpoint denied %s: %s", k.Tool, k.Decision.Why))
+		text := fmt.Sprintf("Holdpoint denied %s: %s", k.Tool, k.Decision.Why)
+		c.add(Item{Kind: Unanswered, Entry: k.Seq, Time: k.Decision.Time, Session: k.Session, Call: k.ID, Text: text})
 	case k.Class == call.ClosedUnanswered && k.Asked():
 		add(Unanswered, fmt.Sprintf("The call to %s closed before it had an answer.", k.Tool))
 	case k.Waiting():

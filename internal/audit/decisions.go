@@ -23,6 +23,7 @@ type approval struct {
 	Item
 	tool   string
 	waited time.Duration
+	since  string // what it waited from, in words
 }
 
 // decisionsOn returns the approvals and denials of a call. Of an erased one, each signer's last is
@@ -54,16 +55,13 @@ func (c *compiler) signaturesOf(k *call.Call) {
 		if !own {
 			c.add(itemOf(Carried, s, fmt.Sprintf("%s, which was attempted on %s.", did, c.day(k.When()))))
 		} else if !inPeriod && c.fresh(k.Session, s.Seq) {
-			c.add(itemOf(Carried, s, fmt.Sprintf("%s on %s, outside the period.", did, c.day(s.Time))))
+			c.add(itemOf(Carried, s, fmt.Sprintf("%s on %s, at %s, outside the period.", did, c.day(s.Time), c.hour(s.Time))))
 		}
 		if s.Decision != evidence.Allow {
 			continue
 		}
-		since := k.Time
-		if k.Summoned.Seq != 0 && k.Summoned.Seq < s.Seq {
-			since = k.Summoned.Time
-		}
-		c.approvals = append(c.approvals, approval{itemOf(FastApproval, s, ""), k.Tool.String(), s.Time.Sub(since)})
+		since, words := waitingSince(k, s)
+		c.approvals = append(c.approvals, approval{itemOf(FastApproval, s, ""), k.Tool.String(), s.Time.Sub(since), words})
 		if s.For != "" {
 			c.add(itemOf(StandIn, s, fmt.Sprintf("%s as %s, standing in for %s.", did, s.Role, s.For)))
 		}
@@ -78,12 +76,23 @@ func (c *compiler) signaturesOf(k *call.Call) {
 	}
 }
 
+// waitingSince returns when k last came to need the approval s, and words for that moment.
+func waitingSince(k *call.Call, s evidence.Signature) (time.Time, string) {
+	if k.Summoned.Seq == 0 || k.Summoned.Seq > s.Seq {
+		return k.Time, "it came to wait"
+	}
+	if k.Summoned.Time.Sub(k.FirstQueued) > time.Second {
+		return k.Summoned.Time, "it was put to people again"
+	}
+	return k.Summoned.Time, "it came to wait"
+}
+
 func (c *compiler) fastApprovals() {
 	slices.SortFunc(c.approvals, func(a, b approval) int { return cmp.Compare(a.Entry, b.Entry) })
 	previous := map[string]time.Time{}
 	for _, a := range c.approvals {
 		user := a.Parties[0]
-		took, after := a.waited, "it came to wait"
+		took, after := a.waited, a.since
 		if last, ok := previous[user]; ok && a.Time.Sub(last) < took {
 			took, after = a.Time.Sub(last), "their approval before it"
 		}

@@ -214,6 +214,7 @@ func (l *Ledger) void(c *Call, v Void) {
 }
 
 func (l *Ledger) send(s Send) {
+	l.haltWoken()
 	for _, a := range s.Answers {
 		l.change(a.Call, func(c *Call) {
 			if c.Decision == nil || c.Decision.Result != a.Result || c.Withheld != "" {

@@ -62,13 +62,20 @@ func readPlatform(ctx context.Context, c *platform.Client) (reading, error) {
 }
 
 // workspace compares the key's workspace with the store's.
-func (e *examination) workspace(id string) Finding {
+func (e *examination) workspace(ctx context.Context, id string) Finding {
+	const next = "Check ANTHROPIC_API_KEY and ANTHROPIC_BASE_URL. Another workspace needs a store of its own."
 	c, _ := e.condition() // the database's own check reports a failure
-	if id == "" || c.Service == nil || gate.CheckWorkspace(c.Service, id) == nil {
-		return ok("the platform took the key for a read of its sessions")
+	known := id != "" && c.Service != nil
+	if known && gate.CheckWorkspace(c.Service, id) != nil {
+		return fail("the key is of the workspace %.100q, and the store is of %.100q", id, c.Service.Workspace).then(next)
 	}
-	return fail("the key is of the workspace %.100q, and the store is of %.100q", id, c.Service.Workspace).
-		then("Check ANTHROPIC_API_KEY and ANTHROPIC_BASE_URL. Another workspace needs a store of its own.")
+	if known && len(c.Witnesses) > 0 {
+		found, err := e.Platform.HasAny(ctx, c.Witnesses)
+		if err == nil && !found {
+			return fail("the key is of the workspace %.100q, which has none of the store's latest sessions", id).then(next)
+		}
+	}
+	return ok("the platform took the key for a read of its sessions")
 }
 
 func (e *examination) credentials(ctx context.Context) []Finding {
@@ -77,7 +84,7 @@ func (e *examination) credentials(ctx context.Context) []Finding {
 	read, err := e.read()
 	switch {
 	case err == nil:
-		f = e.workspace(read.workspace)
+		f = e.workspace(ctx, read.workspace)
 	case errors.Is(err, platform.ErrNoCredentials):
 		f = fail("%v", err).then(setKey)
 	default:

@@ -56,6 +56,10 @@ func (e *examination) database(ctx context.Context) []Finding {
 	if c.Entries == 0 {
 		found[0] = warn("%s has no log yet", name).then("The first start makes one. If there should be one, check --data and --database.")
 	}
+	if c.Outdated {
+		found = append(found, warn("this release will rebuild the indexes, and the earlier one cannot open the store after that").
+			then("Take a backup with the earlier release, and stop its servers."))
+	}
 	if c.Server != nil {
 		found = append(found, judgeServer(*c.Server)...)
 	}

@@ -7,11 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/holdpoint/holdpoint/internal/gate"
-	"github.com/holdpoint/holdpoint/internal/store"
 )
-
-// witnesses is how many of a store's latest sessions are looked for in a workspace that it is not yet tied to.
-const witnesses = 20
 
 // workspaceCheck keeps an engine to its store's workspace.
 type workspaceCheck struct {
@@ -63,15 +59,9 @@ func (w *workspaceCheck) pin(ctx context.Context, workspace string) error {
 
 // checkSessions refuses a workspace that has none of the latest sessions of a store that is not tied to one.
 func (w *workspaceCheck) checkSessions(ctx context.Context, workspace string) error {
-	latest, _, err := w.config.Store.Sessions(ctx, store.SessionFilter{}, store.Page{Limit: 1000})
+	ids, err := w.config.Store.Witnesses(ctx)
 	if err != nil {
 		return err
-	}
-	var ids []string
-	for _, s := range latest {
-		if s.Live && !s.Deleted() && len(ids) < witnesses {
-			ids = append(ids, s.ID)
-		}
 	}
 	found, err := w.config.Platform.HasAny(ctx, ids)
 	if err != nil || found || len(ids) == 0 {

@@ -29,6 +29,9 @@ type Condition struct {
 	Service *service.State
 	Policy  []byte // the one in force
 	Key     error  // why the folder's key could not sign the next entry
+
+	Outdated  bool     // an earlier release made its indexes
+	Witnesses []string // only while it has no workspace
 }
 
 // Server is what PostgreSQL says of itself, and of our connection.
@@ -121,8 +124,21 @@ func (s *Store) examineLog(ctx context.Context, r Reader, f folder, c *Condition
 	if c.Moved, err = r.Moved(ctx); err != nil {
 		return err
 	}
-	if c.Service, err = r.Service(ctx); err != nil || c.Service.Policy == "" {
+	held, err := s.revision(ctx, r.q)
+	if err != nil {
 		return err
+	}
+	c.Outdated = held < revision
+	if c.Service, err = r.Service(ctx); err != nil {
+		return err
+	}
+	if c.Service.Workspace == "" {
+		if c.Witnesses, err = r.Witnesses(ctx); err != nil {
+			return err
+		}
+	}
+	if c.Service.Policy == "" {
+		return nil
 	}
 	inForce, err := r.Entry(ctx, c.Service.PolicyEntry)
 	c.Policy = inForce.Body

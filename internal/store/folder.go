@@ -23,8 +23,11 @@ const (
 	unlabelledLockFile = "open.lock"
 )
 
-// inSQLite is the place of a log that is in the data folder itself.
-const inSQLite = "SQLite"
+// The place of a log that is in the data folder itself, and how that of any other begins.
+const (
+	inSQLite     = "SQLite"
+	inPostgreSQL = "PostgreSQL at "
+)
 
 // ErrNoStore is wrapped by the error for a place that has no store, and no trace of one.
 var ErrNoStore = errors.New("there is no store")

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -73,7 +74,8 @@ func readLabel(dir string) (*label, error) {
 		return nil, fmt.Errorf("reading the data folder: %w", err)
 	}
 	var l label
-	if json.Unmarshal(text, &l) != nil || l.Place == "" {
+	err = json.Unmarshal(text, &l)
+	if err != nil || l.Place != inSQLite && !strings.HasPrefix(l.Place, inPostgreSQL) {
 		return nil, fmt.Errorf("%s is damaged; delete it, and the next command that writes makes it again", path)
 	}
 	return &l, nil

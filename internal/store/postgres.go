@@ -32,7 +32,7 @@ func openPostgres(dsn string, open *sockets) (db *sql.DB, place string, err erro
 	config.RuntimeParams["application_name"] = "holdpoint " + rand.Text()
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectLimit)
 	config.DialFunc = open.track(config.DialFunc)
-	place = fmt.Sprintf("PostgreSQL at %s:%d/%s", config.Host, config.Port, cmp.Or(config.Database, config.User))
+	place = inPostgreSQL + fmt.Sprintf("%s:%d/%s", config.Host, config.Port, cmp.Or(config.Database, config.User))
 	return stdlib.OpenDB(*config, stdlib.OptionShouldPing(wentSilent)), place, nil
 }
 
