@@ -32,10 +32,14 @@ func TestTheRealLimitsHoldUnlessTheyAreLifted(t *testing.T) {
 func TestEveryResponseNamesTheWorkspace(t *testing.T) {
 	sim := simulator.New(simulator.Options{WorkspaceID: "wrkspc_other", ReadsPerMinute: 2})
 	defer sim.Close()
+	elsewhere := simulator.New(simulator.Options{})
+	defer elsewhere.Close()
+	sim.AddAgent(`{}`).Start(simulator.SessionOptions{})
+	foreign := elsewhere.AddAgent(`{}`).Start(simulator.SessionOptions{}).ID
 	for _, want := range []struct {
 		path   string
 		status int
-	}{{"/v1/sessions", 200}, {"/v1/sessions/sesn_elsewhere", 404}, {"/v1/sessions", 429}} {
+	}{{"/v1/sessions", 200}, {"/v1/sessions/" + foreign, 404}, {"/v1/sessions", 429}} {
 		response := knock(sim, http.MethodGet, want.path)
 		equal(t, "status", response.Code, want.status)
 		equal(t, "workspace", response.Header().Get("Anthropic-Workspace-Id"), "wrkspc_other")

@@ -13,6 +13,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"hash/crc32"
 	"math/rand/v2"
 	"net"
 	"net/http"
@@ -108,7 +109,7 @@ func New(opts Options) *Simulator {
 	sim := &Simulator{
 		opts:         opts,
 		webhooks:     must(newWebhooks(opts.WebhookURL, opts.WebhookKey)),
-		ids:          rand.New(rand.NewPCG(opts.Seed, 1)),
+		ids:          rand.New(rand.NewPCG(opts.Seed, idStream(opts.WorkspaceID))),
 		chance:       rand.New(rand.NewPCG(opts.Seed, 2)),
 		quirks:       opts.Quirks,
 		reads:        window{limit: opts.ReadsPerMinute},
@@ -123,6 +124,14 @@ func New(opts Options) *Simulator {
 	sim.addEnvironment(CloudEnvironment, object{"name": "cloud"})
 	sim.addEnvironment(SelfHostedEnvironment, object{"name": "self-hosted", "config": object{"type": "self_hosted"}})
 	return sim
+}
+
+// idStream gives each workspace ids of its own.
+func idStream(workspace string) uint64 {
+	if workspace == DefaultWorkspaceID {
+		return 1
+	}
+	return uint64(crc32.ChecksumIEEE([]byte(workspace)))
 }
 
 // Start returns a simulator that is serving on a free loopback port. It panics

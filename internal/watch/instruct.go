@@ -2,6 +2,7 @@ package watch
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/call"
@@ -36,7 +37,11 @@ func (r *Relay) Instruct(ctx context.Context, user, id, message string) error {
 	case call.Uncertain:
 		return gate.Refusal("It is not known whether the platform took it; look at the session before you try again. " + reply.Error)
 	}
-	return gate.Refusal("It was not delivered: " + reply.Error)
+	refusal := "It was not delivered: " + reply.Error
+	if message != "" {
+		refusal = strings.TrimSuffix(refusal, ".") + ". It is on record all the same, so you cannot approve this session's calls."
+	}
+	return gate.Refusal(refusal)
 }
 
 // slotFor waits for a slot for an instruction. A standby gets it from the watcher, so that the
