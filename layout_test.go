@@ -33,7 +33,7 @@ var layers = [][]string{
 }
 
 // forTests are the packages that only tests import.
-var forTests = []string{"browsertest", "gatetest", "gittest", "rig", "storetest"}
+var forTests = []string{"browsertest", "gatetest", "gittest", "golden", "rig", "storetest"}
 
 func shortName(dir string) string { return strings.TrimPrefix(dir, "internal/") }
 
