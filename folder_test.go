@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/holdpoint/holdpoint"
-	"github.com/holdpoint/holdpoint/internal/storetest"
+	"github.com/holdpoint/holdpoint/internal/dev/storetest"
 	"github.com/holdpoint/holdpoint/simulator"
 )
 

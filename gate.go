@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/holdpoint/holdpoint/internal/api"
+	"github.com/holdpoint/holdpoint/internal/app/api"
 )
 
 // Gate decides whether a custom call may run. It is an [*Engine] or a [*Remote].

@@ -7,7 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/holdpoint/holdpoint/internal/api"
+	"github.com/holdpoint/holdpoint/internal/app/api"
 )
 
 // Claim names the custom call that a worker wants to run. It serves only to find the call.

@@ -7,7 +7,7 @@ import (
 	"github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/go-json-experiment/json"
 
-	"github.com/holdpoint/holdpoint/internal/wire"
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 )
 
 // checkCase refuses an input with a key that differs only in case from one in the tool's schema.

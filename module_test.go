@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/mod/modfile"
 
-	"github.com/holdpoint/holdpoint/internal/gittest"
+	"github.com/holdpoint/holdpoint/internal/dev/gittest"
 )
 
 const module = "github.com/holdpoint/holdpoint"

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/holdpoint/holdpoint/internal/gate"
-	"github.com/holdpoint/holdpoint/internal/policy"
+	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/rules/policy"
 )
 
 // Rule is a rule written in Go. It counts as one more rule of the policy: the strictest wins, and

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/holdpoint/holdpoint/internal/watch"
-	"github.com/holdpoint/holdpoint/internal/wire"
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/source/watch"
 )
 
 // Answer is a decision on a paused call, as it was sent to the platform. It was on record first.

@@ -18,9 +18,9 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/examples/qms"
 	"github.com/holdpoint/holdpoint/examples/worker"
-	"github.com/holdpoint/holdpoint/internal/call"
-	"github.com/holdpoint/holdpoint/internal/client"
-	"github.com/holdpoint/holdpoint/internal/rig"
+	"github.com/holdpoint/holdpoint/internal/app/client"
+	"github.com/holdpoint/holdpoint/internal/dev/rig"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
 )
 
 // TestMain makes this binary a worker, for the test that needs one to kill.

@@ -9,7 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/holdpoint/holdpoint/internal/backup"
+	"github.com/holdpoint/holdpoint/internal/control/backup"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/holdpoint/holdpoint/internal/gatetest"
+	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 )
 
 // BenchmarkEvidence runs export and verify as their users do, each in a process of its own.

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/holdpoint/holdpoint/internal/notify"
-	"github.com/holdpoint/holdpoint/internal/publish"
-	"github.com/holdpoint/holdpoint/internal/service"
+	"github.com/holdpoint/holdpoint/internal/control/notify"
+	"github.com/holdpoint/holdpoint/internal/control/publish"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 

@@ -6,7 +6,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/holdpoint/holdpoint/internal/demo"
+	"github.com/holdpoint/holdpoint/internal/app/demo"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 

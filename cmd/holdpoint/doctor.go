@@ -5,9 +5,9 @@ import (
 	"errors"
 	"time"
 
-	"github.com/holdpoint/holdpoint/internal/doctor"
-	"github.com/holdpoint/holdpoint/internal/platform"
-	"github.com/holdpoint/holdpoint/internal/visible"
+	"github.com/holdpoint/holdpoint/internal/app/doctor"
+	"github.com/holdpoint/holdpoint/internal/lib/visible"
+	"github.com/holdpoint/holdpoint/internal/source/platform"
 )
 
 type doctorCommand struct {

@@ -10,12 +10,12 @@ import (
 	"github.com/mattn/go-isatty"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/call"
-	"github.com/holdpoint/holdpoint/internal/gate"
-	"github.com/holdpoint/holdpoint/internal/history"
-	"github.com/holdpoint/holdpoint/internal/policy"
-	"github.com/holdpoint/holdpoint/internal/visible"
-	"github.com/holdpoint/holdpoint/internal/wire"
+	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/lib/visible"
+	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/source/history"
 )
 
 const exampleCall = `{"type": "agent.tool_use", "name": "bash", "input": {"command": "ls"}}`

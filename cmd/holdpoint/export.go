@@ -10,11 +10,11 @@ import (
 	"path/filepath"
 
 	"github.com/holdpoint/holdpoint/evidence/pack"
-	"github.com/holdpoint/holdpoint/internal/export"
-	"github.com/holdpoint/holdpoint/internal/packfile"
-	"github.com/holdpoint/holdpoint/internal/service"
+	"github.com/holdpoint/holdpoint/internal/control/export"
+	"github.com/holdpoint/holdpoint/internal/ledger/packfile"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/store"
-	"github.com/holdpoint/holdpoint/internal/visible"
 )
 
 type exportCommand struct {

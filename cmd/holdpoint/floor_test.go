@@ -6,8 +6,8 @@ import (
 	"log"
 	"os"
 
-	"github.com/holdpoint/holdpoint/internal/platform"
-	"github.com/holdpoint/holdpoint/internal/wire"
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/source/platform"
 )
 
 // floor is the least that any durable responder does: for each ask on a stream, one synced append

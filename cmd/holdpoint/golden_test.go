@@ -14,7 +14,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/holdpoint/holdpoint/internal/golden"
+	"github.com/holdpoint/holdpoint/internal/dev/golden"
 )
 
 func TestEachCommandsHelpIsAsPinned(t *testing.T) {
@@ -36,13 +36,13 @@ func need[T any](v T, err error) T {
 
 // atReleasedStore returns a terminal whose store is a copy of the rich one of format 1.
 func atReleasedStore(t *testing.T) terminal {
-	const fixture = "../../internal/formats/testdata/1-rich/store/"
+	const fixture = "../../internal/dev/formats/testdata/1-rich/store/"
 	home := t.TempDir()
 	database := need(io.ReadAll(need(gzip.NewReader(bytes.NewReader(need(os.ReadFile(fixture + "holdpoint.db.gz")))))))
 	for name, content := range map[string][]byte{
 		"holdpoint.db": database, "signing.key": need(os.ReadFile(fixture + "signing.key")),
-		"policy.yaml": need(os.ReadFile("../../internal/demo/policy.yaml")),
-		"agent.json":  need(os.ReadFile("../../internal/qualify/agent.json")),
+		"policy.yaml": need(os.ReadFile("../../internal/app/demo/policy.yaml")),
+		"agent.json":  need(os.ReadFile("../../internal/app/qualify/agent.json")),
 		"call.json":   []byte(`{"type": "agent.mcp_tool_use", "mcp_server_name": "qms", "name": "update_deviation", "input": {"deviation_id": "DEV-1"}}`),
 	} {
 		if err := os.WriteFile(filepath.Join(home, name), content, 0o600); err != nil {

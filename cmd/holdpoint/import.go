@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/holdpoint/holdpoint/internal/gate"
-	"github.com/holdpoint/holdpoint/internal/history"
+	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/source/history"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 

@@ -7,8 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/holdpoint/holdpoint/internal/agentconfig"
-	"github.com/holdpoint/holdpoint/internal/policy/starter"
+	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
+	"github.com/holdpoint/holdpoint/internal/rules/policy/starter"
 )
 
 type initCommand struct {

@@ -8,11 +8,11 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/holdpoint/holdpoint/internal/agentconfig"
-	"github.com/holdpoint/holdpoint/internal/inspect"
-	"github.com/holdpoint/holdpoint/internal/platform"
-	"github.com/holdpoint/holdpoint/internal/policy"
-	"github.com/holdpoint/holdpoint/internal/visible"
+	"github.com/holdpoint/holdpoint/internal/lib/visible"
+	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
+	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/source/platform"
+	"github.com/holdpoint/holdpoint/internal/view/inspect"
 )
 
 type inspectCommand struct {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/holdpoint/holdpoint/internal/client"
+	"github.com/holdpoint/holdpoint/internal/app/client"
 )
 
 type interruptCommand struct {

@@ -4,7 +4,7 @@ import (
 	"log/slog"
 	"os"
 
-	"github.com/holdpoint/holdpoint/internal/policy/secret"
+	"github.com/holdpoint/holdpoint/internal/lib/secret"
 )
 
 // logFlags belong to the commands that run unattended.

@@ -14,8 +14,8 @@ import (
 	"github.com/alecthomas/kong"
 	"modernc.org/sqlite"
 
-	"github.com/holdpoint/holdpoint/internal/policy/secret"
-	"github.com/holdpoint/holdpoint/internal/visible"
+	"github.com/holdpoint/holdpoint/internal/lib/secret"
+	"github.com/holdpoint/holdpoint/internal/lib/visible"
 )
 
 type commands struct {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/holdpoint/holdpoint/internal/demo"
+	"github.com/holdpoint/holdpoint/internal/app/demo"
 	"github.com/holdpoint/holdpoint/simulator"
 )
 
@@ -26,7 +26,7 @@ func TestCommands(t *testing.T) {
 				name, value, _ := strings.Cut(variable, "=")
 				env.Setenv(name, value)
 			}
-			rules, err := os.ReadFile("../../internal/demo/policy.yaml")
+			rules, err := os.ReadFile("../../internal/app/demo/policy.yaml")
 			if err != nil {
 				return err
 			}

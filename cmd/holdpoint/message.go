@@ -6,8 +6,8 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/holdpoint/holdpoint/internal/api"
-	"github.com/holdpoint/holdpoint/internal/client"
+	"github.com/holdpoint/holdpoint/internal/app/api"
+	"github.com/holdpoint/holdpoint/internal/app/client"
 )
 
 type messageCommand struct {

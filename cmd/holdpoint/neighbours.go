@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/policy"
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/store"
-	"github.com/holdpoint/holdpoint/internal/wire"
 )
 
 // A mistyped --data gives a store that knows nothing of the real one, and answers the same workspace.

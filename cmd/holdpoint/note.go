@@ -5,8 +5,8 @@ import (
 	"net/url"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/api"
-	"github.com/holdpoint/holdpoint/internal/wire"
+	"github.com/holdpoint/holdpoint/internal/app/api"
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 )
 
 type noteCommand struct {

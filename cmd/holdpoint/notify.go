@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/holdpoint/holdpoint/internal/notify"
-	"github.com/holdpoint/holdpoint/internal/server"
+	"github.com/holdpoint/holdpoint/internal/app/server"
+	"github.com/holdpoint/holdpoint/internal/control/notify"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 

@@ -7,10 +7,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/holdpoint/holdpoint/internal/policy"
-	"github.com/holdpoint/holdpoint/internal/policy/cases"
-	"github.com/holdpoint/holdpoint/internal/policy/starter"
-	"github.com/holdpoint/holdpoint/internal/visible"
+	"github.com/holdpoint/holdpoint/internal/lib/visible"
+	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/rules/policy/cases"
+	"github.com/holdpoint/holdpoint/internal/rules/policy/starter"
 )
 
 type policyCommand struct {

@@ -6,7 +6,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/holdpoint/holdpoint/internal/qualify"
+	"github.com/holdpoint/holdpoint/internal/app/qualify"
 )
 
 type qualifyCommand struct {

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/holdpoint/holdpoint/internal/dossier"
+	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
 
 // presentRecord shows a signer the record that a call touches. t is nil if there is none.

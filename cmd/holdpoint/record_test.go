@@ -3,9 +3,9 @@ package main
 import (
 	"testing"
 
-	"github.com/holdpoint/holdpoint/internal/call"
-	"github.com/holdpoint/holdpoint/internal/gatetest"
-	"github.com/holdpoint/holdpoint/internal/rig"
+	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
+	"github.com/holdpoint/holdpoint/internal/dev/rig"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
 )
 
 func TestATerminalSignsForTheVersionThatItShowedAndNotesTheOutput(t *testing.T) {

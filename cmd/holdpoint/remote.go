@@ -12,10 +12,10 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/holdpoint/holdpoint/internal/api"
-	"github.com/holdpoint/holdpoint/internal/client"
-	"github.com/holdpoint/holdpoint/internal/dossier"
-	"github.com/holdpoint/holdpoint/internal/visible"
+	"github.com/holdpoint/holdpoint/internal/app/api"
+	"github.com/holdpoint/holdpoint/internal/app/client"
+	"github.com/holdpoint/holdpoint/internal/lib/visible"
+	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
 
 // urlFlag belongs to every command that works through a server's API.

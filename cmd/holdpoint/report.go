@@ -5,8 +5,8 @@ import (
 	"errors"
 	"os"
 
-	"github.com/holdpoint/holdpoint/internal/report"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/report"
 )
 
 type reportCommand struct {

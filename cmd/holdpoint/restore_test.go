@@ -12,11 +12,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/holdpoint/holdpoint/internal/call"
-	"github.com/holdpoint/holdpoint/internal/rig"
-	"github.com/holdpoint/holdpoint/internal/server"
+	"github.com/holdpoint/holdpoint/internal/app/server"
+	"github.com/holdpoint/holdpoint/internal/dev/rig"
+	"github.com/holdpoint/holdpoint/internal/dev/storetest"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/store"
-	"github.com/holdpoint/holdpoint/internal/storetest"
 	"github.com/holdpoint/holdpoint/simulator"
 )
 

@@ -24,18 +24,18 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/holdpoint/holdpoint/internal/api"
-	"github.com/holdpoint/holdpoint/internal/audit"
-	"github.com/holdpoint/holdpoint/internal/client"
-	"github.com/holdpoint/holdpoint/internal/console"
-	"github.com/holdpoint/holdpoint/internal/dossier"
-	"github.com/holdpoint/holdpoint/internal/gate"
-	"github.com/holdpoint/holdpoint/internal/gatetest"
-	"github.com/holdpoint/holdpoint/internal/policy/secret"
-	"github.com/holdpoint/holdpoint/internal/service"
+	"github.com/holdpoint/holdpoint/internal/app/api"
+	"github.com/holdpoint/holdpoint/internal/app/client"
+	"github.com/holdpoint/holdpoint/internal/app/console"
+	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
+	"github.com/holdpoint/holdpoint/internal/dev/storetest"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/store"
-	"github.com/holdpoint/holdpoint/internal/storetest"
-	"github.com/holdpoint/holdpoint/internal/wire"
+	"github.com/holdpoint/holdpoint/internal/view/audit"
+	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
 
 // canary is what every planted credential is made of, so that even a piece of one is noticed.
@@ -176,7 +176,7 @@ func (v visitor) addresses() (all []string) {
 	}
 	v.Must(json.Unmarshal([]byte(v.get(api.Prefix+"/openapi.json")), &document))
 	routes := slices.Collect(maps.Keys(document.Paths))
-	sources, _ := filepath.Glob("../../internal/console/*.go") // the pattern is well formed
+	sources, _ := filepath.Glob("../../internal/app/console/*.go") // the pattern is well formed
 	for _, name := range sources {
 		source, err := os.ReadFile(name)
 		v.Must(err)

@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/api"
-	"github.com/holdpoint/holdpoint/internal/client"
-	"github.com/holdpoint/holdpoint/internal/visible"
+	"github.com/holdpoint/holdpoint/internal/app/api"
+	"github.com/holdpoint/holdpoint/internal/app/client"
+	"github.com/holdpoint/holdpoint/internal/lib/visible"
 )
 
 // roleFlag belongs to every command that signs.

@@ -17,9 +17,9 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/holdpoint/holdpoint/internal/rig"
+	"github.com/holdpoint/holdpoint/internal/dev/rig"
+	"github.com/holdpoint/holdpoint/internal/dev/storetest"
 	"github.com/holdpoint/holdpoint/internal/store"
-	"github.com/holdpoint/holdpoint/internal/storetest"
 	"github.com/holdpoint/holdpoint/simulator"
 )
 

@@ -3,7 +3,7 @@ package main
 import (
 	"context"
 
-	"github.com/holdpoint/holdpoint/internal/demo"
+	"github.com/holdpoint/holdpoint/internal/app/demo"
 	"github.com/holdpoint/holdpoint/simulator"
 )
 

@@ -3,7 +3,7 @@ package main
 import (
 	"context"
 
-	"github.com/holdpoint/holdpoint/internal/identity"
+	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 

@@ -1,9 +1,9 @@
 package main
 
 import (
-	"github.com/holdpoint/holdpoint/internal/build"
+	"github.com/holdpoint/holdpoint/internal/lib/build"
+	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/store"
-	"github.com/holdpoint/holdpoint/internal/visible"
 )
 
 type versionCommand struct {

@@ -16,7 +16,7 @@ import (
 	"strings"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/packfile"
+	"github.com/holdpoint/holdpoint/internal/ledger/packfile"
 )
 
 // file is a file of a pack, or a folder if its name ends in a slash. Its digest is the manifest's, once that has been read.

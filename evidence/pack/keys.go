@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/packfile"
+	"github.com/holdpoint/holdpoint/internal/ledger/packfile"
 )
 
 type rootAt = func(size int64) (evidence.Hash, error)

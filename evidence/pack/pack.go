@@ -8,8 +8,8 @@ import (
 	"os"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/call"
-	"github.com/holdpoint/holdpoint/internal/packfile"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/packfile"
 )
 
 // Options says what to trust, and what to tell. The zero Options trust the key that the pack names.

@@ -11,11 +11,11 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/evidence/pack"
-	"github.com/holdpoint/holdpoint/internal/gatetest"
-	"github.com/holdpoint/holdpoint/internal/packfile"
-	"github.com/holdpoint/holdpoint/internal/service"
-	"github.com/holdpoint/holdpoint/internal/storetest"
-	"github.com/holdpoint/holdpoint/internal/wire"
+	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
+	"github.com/holdpoint/holdpoint/internal/dev/storetest"
+	"github.com/holdpoint/holdpoint/internal/ledger/packfile"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 )
 
 // changed returns a store in which a reviewer has approved a change of DEV-1, and the change has run.

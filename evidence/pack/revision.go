@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/holdpoint/holdpoint/internal/call"
-	"github.com/holdpoint/holdpoint/internal/fold"
-	"github.com/holdpoint/holdpoint/internal/packfile"
-	"github.com/holdpoint/holdpoint/internal/visible"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/fold"
+	"github.com/holdpoint/holdpoint/internal/ledger/packfile"
+	"github.com/holdpoint/holdpoint/internal/lib/visible"
 )
 
 // maxDifferences is how many differing cells are told one by one.

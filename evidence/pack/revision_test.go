@@ -8,10 +8,10 @@ import (
 	"testing"
 
 	"github.com/holdpoint/holdpoint/evidence/pack"
-	"github.com/holdpoint/holdpoint/internal/call"
-	"github.com/holdpoint/holdpoint/internal/fold"
-	"github.com/holdpoint/holdpoint/internal/packfile"
-	"github.com/holdpoint/holdpoint/internal/storetest"
+	"github.com/holdpoint/holdpoint/internal/dev/storetest"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/fold"
+	"github.com/holdpoint/holdpoint/internal/ledger/packfile"
 )
 
 // with returns a copy of the pack in which a pattern is replaced in one file.

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/packfile"
+	"github.com/holdpoint/holdpoint/internal/ledger/packfile"
 )
 
 // checkTree builds the log's tree from the pack's entries and the proof's fillers. It returns the

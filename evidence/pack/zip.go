@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/holdpoint/holdpoint/internal/packfile"
+	"github.com/holdpoint/holdpoint/internal/ledger/packfile"
 )
 
 // The fixed parts of a zip file's records, and their marks.

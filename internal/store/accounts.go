@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/service"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
 )
 
 // AccountEntries returns the latest entries about one account and its credentials, newest first.

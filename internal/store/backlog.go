@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
 )
 
 // Backlog is work that is not yet done.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
 )
 
 // ConfigUse says how sessions have used one configuration.

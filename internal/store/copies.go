@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/wire"
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 )
 
 // Unnamed begins the id of a session that was imported without its own.

@@ -3,7 +3,7 @@ package store_test
 import (
 	"testing"
 
-	"github.com/holdpoint/holdpoint/internal/storetest"
+	"github.com/holdpoint/holdpoint/internal/dev/storetest"
 )
 
 func TestStatementOfALongJobOutlastsTheUsualDeadline(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"math"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/call"
-	"github.com/holdpoint/holdpoint/internal/service"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
 )
 
 // everySession names the sessions in a table as every. Like everyCell, it steps through an index.

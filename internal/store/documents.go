@@ -13,10 +13,10 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/call"
-	"github.com/holdpoint/holdpoint/internal/period"
-	"github.com/holdpoint/holdpoint/internal/service"
-	"github.com/holdpoint/holdpoint/internal/wire"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/lib/period"
 )
 
 // Document is the heading of a document in the log, with its signatures. The entry has the rest.

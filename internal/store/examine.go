@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/holdpoint/holdpoint/internal/service"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
 )
 
 // Condition is what can be seen of a store without changing it.

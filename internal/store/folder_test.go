@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/holdpoint/holdpoint/internal/gatetest"
+	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
+	"github.com/holdpoint/holdpoint/internal/dev/storetest"
 	"github.com/holdpoint/holdpoint/internal/store"
-	"github.com/holdpoint/holdpoint/internal/storetest"
 )
 
 func fails(t *testing.T, err error, want string) {

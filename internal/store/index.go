@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/holdpoint/holdpoint/internal/call"
-	"github.com/holdpoint/holdpoint/internal/service"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
 )
 
 // table is an index. Its rows are keyed by session and id, and end in a JSON document from which

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/holdpoint/holdpoint/internal/clock"
+	"github.com/holdpoint/holdpoint/internal/lib/clock"
 )
 
 // LeaseTerm is how long a lease outlasts its last renewal, by the database's clock.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/holdpoint/holdpoint/internal/call"
-	"github.com/holdpoint/holdpoint/internal/period"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/lib/period"
 )
 
 // Page selects part of a list. A Limit of 0 means 100.

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/service"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
 )
 
 // Source is where Load takes a log from.

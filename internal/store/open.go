@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/service"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
 )
 
 // Open opens the store, or begins one if neither the folder nor the database has a trace of one.

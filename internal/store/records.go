@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
 )
 
 // linked is the condition of the index calls_by_record, which SQLite uses only if a query repeats it.

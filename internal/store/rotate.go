@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/service"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
 )
 
 // PrepareKey makes a key for a later Rotate, and returns its file. A process that has the same file

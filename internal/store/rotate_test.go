@@ -11,9 +11,9 @@ import (
 	"golang.org/x/mod/sumdb/note"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/service"
+	"github.com/holdpoint/holdpoint/internal/dev/storetest"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/store"
-	"github.com/holdpoint/holdpoint/internal/storetest"
 )
 
 func published(s *store.Store) (held evidence.Held, err error) {

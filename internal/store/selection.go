@@ -5,8 +5,8 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/holdpoint/holdpoint/internal/call"
-	"github.com/holdpoint/holdpoint/internal/period"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/lib/period"
 )
 
 // These queries choose what a pack holds.

@@ -12,10 +12,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/dev/storetest"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/store"
-	"github.com/holdpoint/holdpoint/internal/storetest"
-	"github.com/holdpoint/holdpoint/internal/wire"
 )
 
 func must(t *testing.T, err error) {

@@ -3,7 +3,7 @@ package store
 import (
 	"context"
 
-	"github.com/holdpoint/holdpoint/internal/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
 )
 
 // Working returns the sessions whose agents the platform last showed at work.

@@ -1,0 +1,84 @@
+package api
+
+import (
+	"context"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/dossier"
+)
+
+type callsRequest struct {
+	Paging
+	ID       string     `query:"call_id"`
+	Session  string     `query:"session_id"`
+	Class    call.Class `query:"class"`
+	State    call.State `query:"state"`
+	Tool     string     `query:"tool" doc:"As a policy spells it: bash, mcp:server/tool or custom:name."`
+	Workflow string     `query:"workflow"`
+	Owner    string     `query:"owner" doc:"A user name."`
+	Search   string     `query:"search" maxLength:"200" doc:"The id of a call or a session, or text in the tool's name or the input."`
+	From     time.Time  `query:"from" doc:"Attempted at this time or later."`
+	Until    time.Time  `query:"until" doc:"Attempted before this time."`
+}
+
+func listCalls(ctx context.Context, r store.Reader, in *callsRequest) (List[dossier.Summary], error) {
+	calls, total, err := r.Calls(ctx, store.CallFilter{
+		ID: in.ID, Session: in.Session, Class: in.Class, State: in.State, Tool: in.Tool, Workflow: in.Workflow,
+		Owner: in.Owner, Search: in.Search, From: in.From, Until: in.Until,
+	}, in.page())
+	return listed(&in.Paging, mapped(calls, dossier.Summarize), total), err
+}
+
+type queueRequest struct {
+	Paging
+	Owner      string `query:"owner" doc:"A user name."`
+	Ungoverned bool   `query:"ungoverned" doc:"List the calls that wait in sessions outside every workflow, which Holdpoint does not answer."`
+}
+
+func listQueue(ctx context.Context, r store.Reader, in *queueRequest) (List[dossier.Summary], error) {
+	if in.Ungoverned {
+		calls, total, err := r.UngovernedQueue(ctx, in.page())
+		return listed(&in.Paging, mapped(calls, dossier.Summarize), total), err
+	}
+	calls, total, err := r.QueueOf(ctx, in.Owner, in.page())
+	return listed(&in.Paging, mapped(calls, dossier.Summarize), total), err
+}
+
+// CallPath names a call. It is exported for the same reason as Paging.
+type CallPath struct {
+	Session string `path:"session_id"`
+	ID      string `path:"call_id"`
+}
+
+func getCall(ctx context.Context, r store.Reader, in *CallPath) (*dossier.Dossier, error) {
+	return dossier.Of(ctx, r, in.Session, in.ID)
+}
+
+// LeadUp is what came before a call.
+type LeadUp struct {
+	Request *dossier.Item  `json:"request,omitzero" doc:"The user's last message, if it is near enough."`
+	Steps   []dossier.Item `json:"steps" doc:"The agent's messages, calls and results since."`
+}
+
+func getLeadUp(ctx context.Context, r store.Reader, in *CallPath) (l LeadUp, err error) {
+	c, err := r.Call(ctx, in.Session, in.ID)
+	if err == nil {
+		l.Request, l.Steps, err = dossier.LeadUp(ctx, r, c)
+	}
+	return l, err
+}
+
+type callOwner struct {
+	User string `json:"user" maxLength:"100" doc:"Someone who can sign the call, or empty for nobody."`
+}
+
+type ownCallRequest struct {
+	CallPath
+	Body callOwner
+}
+
+func (s *server) ownCall(ctx context.Context, in *ownCallRequest) (*nothing, error) {
+	return &nothing{}, s.Gate.OwnCall(in.Session, in.ID, call.Owner{User: in.Body.User, By: callerOf(ctx).User})
+}

@@ -1,0 +1,120 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/source/watch"
+)
+
+var executors = audience{
+	admits:      func(a *service.Account, now time.Time) bool { return a.Has(service.Executor, now) },
+	description: "This needs a token with the role executor.",
+}
+
+// maxExecutionBody has room for the largest input or result, with every character escaped.
+const maxExecutionBody = 8 << 20
+
+// Claim is a worker's request to run a custom call.
+type Claim struct {
+	Session string         `json:"session_id" minLength:"1"`
+	Call    string         `json:"call_id,omitzero" required:"false" doc:"If it is not known, give name and input. The oldest open call that has both is meant."`
+	Name    string         `json:"name,omitzero" required:"false"`
+	Input   jsontext.Value `json:"input,omitzero" required:"false" doc:"It serves only to find the call."`
+	Wait    int            `json:"wait_seconds,omitzero" required:"false" minimum:"0" maximum:"50" doc:"How long to hold the request while someone else must act first."`
+}
+
+// Execution is the answer to a claim.
+type Execution struct {
+	Status string `json:"status" enum:"granted,not_yet,refused,absent,taken"`
+	Call   string `json:"call_id,omitzero" doc:"The call that the claim was taken to mean. Name it in every further request."`
+	Cause  string `json:"cause,omitzero" doc:"Why the call may not run now, in words that the agent may be told."`
+	Busy   bool   `json:"busy,omitzero" doc:"Another worker has just been granted the call. Ask again before you send an error result, which would take the place of that worker's."`
+
+	Name      string               `json:"name,omitzero"`
+	Input     jsontext.Value       `json:"input,omitzero" doc:"What was judged, and what must run. It is absent if it can be read in two ways."`
+	InputText string               `json:"input_text,omitzero" doc:"The same, byte for byte."`
+	Key       string               `json:"idempotency_key,omitzero" doc:"For the destination to spot a repeat by."`
+	DecidedBy call.Decider         `json:"decided_by,omitzero" enum:"rule,human"`
+	Approvals []evidence.Signature `json:"approvals,omitzero" doc:"For the destination's own audit trail."`
+}
+
+// UnmaskedMembers gives the worker the input that was judged, whatever it holds.
+func (Execution) UnmaskedMembers() []string { return []string{"input", "input_text"} }
+
+var answers = map[gate.Answer]struct {
+	code           int
+	status, advice string
+}{
+	gate.Granted: {http.StatusCreated, "granted", "Run the call now, then report its outcome."},
+	gate.NotYet:  {http.StatusAccepted, "not_yet", "A person or the platform must still act."},
+	gate.Refused: {http.StatusForbidden, "refused", "The call is denied, closed, stopped or not governed; or the token is no executor's."},
+	gate.Absent:  {http.StatusNotFound, "absent", "The platform's history has no such call."},
+	gate.Taken:   {http.StatusConflict, "taken", "The call has been granted before."},
+}
+
+// Describe turns the gate's answer into the API's.
+func Describe(x gate.Execution) Execution {
+	out := Execution{
+		Status: answers[x.Answer].status, Call: x.Call, Cause: x.Cause, Busy: x.Busy,
+		Name: x.Tool, InputText: string(x.Input), Key: x.Key, DecidedBy: x.By, Approvals: x.Approvals,
+	}
+	if input := jsontext.Value(x.Input); input.IsValid() {
+		out.Input = input
+	}
+	return out
+}
+
+type executionResponse struct {
+	Status int
+	Body   Execution
+}
+
+// Outcome is what came of a grant.
+type Outcome struct {
+	Session string `json:"session_id" minLength:"1"`
+	Call    string `json:"call_id" minLength:"1"`
+	Failed  bool   `json:"failed"`
+	Result  string `json:"result,omitzero" required:"false" doc:"The tool's result or its error, as text. The first MiB is kept."`
+}
+
+func (s *server) addExecutions() {
+	op := s.operation(executors, "claim-call", http.MethodPost, "/executions", "Claim a custom call, to run it once")
+	op.MaxBodyBytes, op.DefaultStatus, op.Errors = maxExecutionBody, http.StatusCreated, []int{http.StatusUnauthorized, http.StatusServiceUnavailable}
+	huma.Register(s.api, op, s.claim)
+	responses := s.api.OpenAPI().Paths[op.Path].Post.Responses
+	content := responses["201"].Content
+	for _, a := range answers {
+		responses[strconv.Itoa(a.code)] = &huma.Response{Description: a.advice, Content: content}
+	}
+
+	op = s.operation(executors, "report-outcome", http.MethodPost, "/executions/outcomes", "Say what came of a granted call")
+	op.MaxBodyBytes, op.Errors = maxExecutionBody, append(op.Errors, http.StatusConflict)
+	huma.Register(s.api, op, func(ctx context.Context, in *struct{ Body Outcome }) (*nothing, error) {
+		return &nothing{}, s.problem("report-outcome", s.Gate.Report(callerOf(ctx).User, in.Body.Session, in.Body.Call, in.Body.Failed, []byte(in.Body.Result)))
+	})
+}
+
+func (s *server) claim(ctx context.Context, in *struct{ Body Claim }) (*executionResponse, error) {
+	c := in.Body
+	if c.Call == "" && c.Name == "" {
+		return nil, huma.Error422UnprocessableEntity("Give call_id, or else name and input.")
+	}
+	x, err := s.Claim(ctx, callerOf(ctx).User, gate.Target{Session: c.Session, Call: c.Call, Name: c.Name, Input: c.Input}, time.Duration(c.Wait)*time.Second)
+	if errors.Is(err, watch.ErrUnread) {
+		return nil, huma.Error503ServiceUnavailable("The session's history cannot be read now, so nothing was granted. Ask again.")
+	} else if err != nil {
+		return nil, s.problem("claim-call", err)
+	}
+	return &executionResponse{answers[x.Answer].code, Describe(x)}, nil
+}

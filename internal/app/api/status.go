@@ -1,0 +1,107 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/lib/period"
+	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/report"
+)
+
+// Status is the state of the service.
+type Status struct {
+	Time      time.Time        `json:"time" doc:"The server's clock."`
+	Account   *service.Account `json:"account" doc:"Your own."`
+	Entries   int64            `json:"log_entries"`
+	PublicKey string           `json:"public_key" doc:"That signs the log's checkpoints."`
+
+	Watching    bool        `json:"watching" doc:"If false, no new calls arrive, and decisions are kept but not sent."`
+	Pulse       *gate.Pulse `json:"pulse,omitzero" doc:"The watcher's latest sign of life."`
+	Observing   bool        `json:"observing" doc:"If true, nothing is sent and nobody can decide a call."`
+	Outage      string      `json:"outage,omitzero" doc:"Why the platform cannot be reached."`
+	OutageSince time.Time   `json:"outage_since,omitzero"`
+
+	Policy   string         `json:"policy" doc:"The version in force."`
+	Proposal string         `json:"proposal,omitzero" doc:"The version that is proposed."`
+	Stops    []service.Stop `json:"stops" doc:"Those in force."`
+	Waiting  int            `json:"waiting" doc:"Calls in the queue."`
+
+	Ungoverned   int      `json:"ungoverned_waiting" doc:"Calls that wait in sessions outside every workflow, which Holdpoint does not answer."`
+	StillRunning []string `json:"still_running" doc:"The sessions under a stop that the platform has not shown to have stopped."`
+}
+
+// StatusOf returns the status at the given time, without an account.
+func StatusOf(ctx context.Context, r store.Reader, now time.Time) (*Status, error) {
+	state, err := r.Service(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s := &Status{Time: now, PublicKey: state.PublicKey, Observing: state.Observing, Policy: state.Policy, Stops: state.Stops}
+	if state.Outage != "" {
+		s.Outage, s.OutageSince = state.Outage, state.OutageSince
+	}
+	if state.Proposal != nil {
+		s.Proposal = state.Proposal.Version
+	}
+	if s.Pulse, err = gate.Pulses.Get(ctx, r, ""); err != nil && !errors.Is(err, store.ErrNotFound) {
+		return nil, err
+	}
+	s.Watching = s.Pulse != nil && now.Sub(s.Pulse.Time) <= gate.MaxSilence
+	if s.Entries, err = r.Size(ctx); err != nil {
+		return nil, err
+	}
+	if s.StillRunning, err = stillRunning(ctx, r, state); err != nil {
+		return nil, err
+	}
+	if _, s.Ungoverned, err = r.UngovernedQueue(ctx, store.Page{Limit: 1}); err != nil {
+		return nil, err
+	}
+	_, s.Waiting, err = r.Queue(ctx, store.Page{Limit: 1})
+	return s, err
+}
+
+func stillRunning(ctx context.Context, r store.Reader, state *service.State) (ids []string, err error) {
+	byStop, err := gate.StillWorking(ctx, r, state)
+	for _, sessions := range byStop {
+		for _, session := range sessions {
+			ids = append(ids, session.ID)
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids), err
+}
+
+func (s *server) getStatus(ctx context.Context, r store.Reader, _ *nothing) (*Status, error) {
+	status, err := StatusOf(ctx, r, s.Gate.Store().Now())
+	if err == nil {
+		status.Account = callerOf(ctx).Account
+	}
+	return status, err
+}
+
+type reportRequest struct {
+	From     string `query:"from" doc:"The first month (2026-12) or day (2026-12-01), or a time with its offset."`
+	To       string `query:"to" doc:"The last month or day, or the time before which to stop."`
+	Zone     string `query:"zone" doc:"The time zone of a month or a day, such as Europe/Dublin. There is no default."`
+	Workflow string `query:"workflow"`
+	At       int64  `query:"at" minimum:"1" doc:"The log_entries of an earlier report, to get its figures again."`
+}
+
+func getReport(ctx context.Context, r store.Reader, in *reportRequest) (*report.Report, error) {
+	p, err := period.Parse(in.From, in.To, in.Zone)
+	if err != nil {
+		return nil, huma.Error422UnprocessableEntity(err.Error())
+	}
+	made, err := report.In(ctx, r, report.Query{Period: p, Workflow: in.Workflow, At: in.At})
+	if none, ok := errors.AsType[*store.NoPosition](err); ok {
+		return nil, huma.Error422UnprocessableEntity(none.Error())
+	}
+	return made, err
+}

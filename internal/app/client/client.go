@@ -1,0 +1,175 @@
+// Package client speaks to a Holdpoint server's API for the terminal commands.
+//
+// Every request carries a secret. So a client exists only for an address that TLS or loopback
+// protects, and it follows no redirect.
+package client
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/holdpoint/holdpoint/internal/app/api"
+)
+
+// Client is one server, and the credential for it.
+type Client struct {
+	URL    string // the scheme and the host, in one spelling
+	Secret string // a token or a sign-in's; empty until there is one
+}
+
+var transport = &http.Client{Timeout: time.Minute, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+
+// New returns a client for the console's address. Its errors never quote a password in the address.
+func New(address string) (*Client, error) {
+	u, err := url.Parse(address)
+	switch {
+	case err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https":
+		return nil, errors.New("the URL must be the console's, such as https://holdpoint.example.org")
+	case u.User != nil:
+		return nil, errors.New("the URL must not hold a user name or a password; holdpoint login asks for them")
+	case strings.Trim(u.Path, "/") != "" || u.RawQuery != "":
+		return nil, fmt.Errorf("the URL must end after the host, as in %s://%s", u.Scheme, u.Host)
+	case u.Scheme == "http" && !loopback(u.Hostname()):
+		return nil, fmt.Errorf("plain http would send passwords and tokens to %s in clear; use https", u.Host)
+	}
+	return &Client{URL: u.Scheme + "://" + strings.ToLower(u.Host)}, nil
+}
+
+// loopback trusts no name but localhost, since whoever answers for another name can change it.
+func loopback(host string) bool {
+	ip, err := netip.ParseAddr(host)
+	return err == nil && ip.IsLoopback() || strings.EqualFold(host, "localhost")
+}
+
+// Problem is the server's refusal of a request.
+type Problem struct{ huma.ErrorModel }
+
+func (p *Problem) Error() string {
+	text := p.Detail
+	for _, e := range p.Errors {
+		text += " (" + e.Location + ": " + e.Message + ")"
+	}
+	return text
+}
+
+// StatusOf returns the HTTP status behind err, or 0 if the server gave no answer.
+func StatusOf(err error) int {
+	if p, ok := errors.AsType[*Problem](err); ok {
+		return p.Status
+	}
+	return 0
+}
+
+// Path joins the segments of a path under /api/v1, each escaped.
+func Path(segments ...string) (path string) {
+	for _, s := range segments {
+		path += "/" + url.PathEscape(s)
+	}
+	return path
+}
+
+// Get reads one thing.
+func Get[T any](ctx context.Context, c *Client, path string, query url.Values) (out T, err error) {
+	if len(query) > 0 {
+		path += "?" + query.Encode()
+	}
+	err = c.Do(ctx, http.MethodGet, path, nil, &out)
+	return out, err
+}
+
+// All reads every page of a list.
+func All[T any](ctx context.Context, c *Client, path string, query url.Values) (all []T, err error) {
+	query.Set("limit", strconv.Itoa(api.MaxLimit))
+	for {
+		page, err := Get[api.List[T]](ctx, c, path, query)
+		if all = append(all, page.Items...); err != nil || page.Next == "" {
+			return all, err
+		}
+		query.Set("cursor", page.Next)
+	}
+}
+
+// Do makes one request, and never repeats it. Either of in and out may be nil.
+func (c *Client) Do(ctx context.Context, method, path string, in, out any) error {
+	request, err := c.request(ctx, method, path, in)
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Authorization", "Bearer "+c.Secret)
+	return c.send(request, out)
+}
+
+// SignIn exchanges a password for a sign-in, which the client uses from then on.
+func (c *Client) SignIn(ctx context.Context, user, password string) (in api.SignIn, err error) {
+	request, err := c.request(ctx, http.MethodPost, "/sign-in", nil)
+	if err != nil {
+		return in, err
+	}
+	request.SetBasicAuth(user, password)
+	if err = c.send(request, &in); err == nil {
+		c.Secret = in.Secret
+	}
+	return in, err
+}
+
+func (c *Client) request(ctx context.Context, method, path string, in any) (_ *http.Request, err error) {
+	var body []byte
+	if in != nil {
+		if body, err = json.Marshal(in); err != nil {
+			return nil, errors.New("what you typed is not valid UTF-8") // the cause could quote a password
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, method, c.URL+api.Prefix+path, bytes.NewReader(body))
+	if err == nil && in != nil {
+		request.Header.Set("Content-Type", "application/json")
+	}
+	return request, err
+}
+
+func (c *Client) send(request *http.Request, out any) error {
+	response, err := transport.Do(request)
+	if err != nil {
+		return fmt.Errorf("%s did not answer: %w", c.URL, cmp.Or(errors.Unwrap(err), err))
+	}
+	defer response.Body.Close()
+	if response.StatusCode >= http.StatusMultipleChoices {
+		return c.problem(response)
+	}
+	if out == nil {
+		return nil
+	}
+	// Two keys that are credentials are the same once they are masked.
+	if err := json.UnmarshalRead(response.Body, out, jsontext.AllowDuplicateNames(true)); err != nil {
+		return fmt.Errorf("the answer from %s is not Holdpoint's: %w", c.URL, err)
+	}
+	return nil
+}
+
+func (c *Client) problem(response *http.Response) *Problem {
+	var p Problem
+	body, _ := io.ReadAll(io.LimitReader(response.Body, 1<<16)) // the status stands without it
+	switch {
+	case response.StatusCode < http.StatusBadRequest:
+		p.Detail = fmt.Sprintf("%s redirects to %s, and credentials follow no redirect. If that is your server, give its URL.", c.URL, response.Header.Get("Location"))
+	case json.Unmarshal(body, &p.ErrorModel) != nil || p.Detail == "":
+		p.Detail = fmt.Sprintf("%s answered %s: %.200s", c.URL, response.Status, bytes.TrimSpace(body))
+	case response.Header.Get("WWW-Authenticate") == "Bearer":
+		p.Detail = "The sign-in has ended, or the token is not valid. Run holdpoint login --url " + c.URL
+	}
+	p.Status = response.StatusCode
+	return &p
+}

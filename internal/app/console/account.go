@@ -1,0 +1,123 @@
+package console
+
+import (
+	"encoding/hex"
+	"net"
+	"net/http"
+	"net/url"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/holdpoint/holdpoint/internal/control/identity"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+// passkeyOrigin is where passkeys work. It is empty if the console has no host name to tie them to.
+func (c *console) passkeyOrigin() string {
+	if u, err := url.Parse(c.URL); err != nil || net.ParseIP(u.Hostname()) != nil {
+		return ""
+	}
+	return c.URL
+}
+
+// passkeys lists the ids of an account's passkeys that were made for this console's address.
+func (c *console) passkeys(a *service.Account) (ids [][]byte) {
+	for _, key := range a.Passkeys {
+		if key.Origin == c.passkeyOrigin() {
+			ids = append(ids, key.ID)
+		}
+	}
+	return ids
+}
+
+type accountPage struct {
+	profile
+	Origin      string
+	MinPassword int
+}
+
+var accountNotices = map[string]notice{
+	"password":       {good, "Your password is changed.", "Your other sign-ins have ended."},
+	"enrol":          {good, "The passkey is added.", "You can now sign with it."},
+	"revoke-passkey": {good, "The passkey is revoked.", "What it has signed still stands."},
+}
+
+func (c *console) ownAccount(v *visit) error {
+	return c.showAccount(v, http.StatusOK, accountNotices[v.Form.Get("done")])
+}
+
+func (c *console) showAccount(v *visit, status int, n notice) error {
+	p, err := c.profile(v, v.account.User, n)
+	if err != nil {
+		return err
+	}
+	return c.render(v, status, "account", accountPage{p, c.passkeyOrigin(), identity.MinPassword})
+}
+
+// ownAccountAfter shows a refusal on the visitor's own page, and passes on any other outcome.
+func (c *console) ownAccountAfter(v *visit, err error) error {
+	if cause, refused := c.refused(err); refused {
+		return c.showAccount(v, http.StatusForbidden, notice{bad, "Nothing was changed.", cause})
+	}
+	return err
+}
+
+func (c *console) changeOwnAccount(v *visit) error {
+	var err error
+	form, user := v.PostForm, v.account.User
+	switch form.Get("do") {
+	case "begin-enrolment":
+		return c.ownAccountAfter(v, c.authenticateForEnrolment(v))
+	case "enrol":
+		var answer identity.NewPasskey
+		if err = identity.ErrPasskey; json.Unmarshal([]byte(form.Get("answer")), &answer) == nil {
+			err = c.Identity.Enrol(user, v.secret(), c.passkeyOrigin(), form.Get("name"), answer)
+		}
+	case "revoke-passkey":
+		err = c.revokePasskey(v, user)
+	case "password":
+		if err = identity.Refusal("the two new passwords differ"); form.Get("new") == form.Get("again") {
+			err = c.Identity.ChangePassword(v.Context(), v.secret(), form.Get("password"), form.Get("new"))
+		}
+	default:
+		return store.ErrNotFound
+	}
+	if err != nil {
+		return c.ownAccountAfter(v, err)
+	}
+	return v.redirect("/account?done=" + form.Get("do"))
+}
+
+func (c *console) revokePasskey(v *visit, user string) error {
+	id, _ := hex.DecodeString(v.PostForm.Get("passkey")) // a broken id matches no key
+	return c.Identity.As(v.account.User).RevokePasskey(user, id)
+}
+
+func (c *console) authenticateForEnrolment(v *visit) error {
+	switch {
+	case c.passkeyOrigin() == "":
+		return identity.Refusal("a passkey needs a console with a host name")
+	case v.account.External():
+		return c.toProvider(v, identity.Login{User: v.account.User, Form: url.Values{"page": {"/account"}}})
+	}
+	if err := c.authenticate(v); err != nil {
+		return err
+	}
+	return c.beginEnrolment(v)
+}
+
+// beginEnrolment shows the page on which someone who has just authenticated creates a passkey.
+func (c *console) beginEnrolment(v *visit) error {
+	challenge, err := c.Identity.BeginEnrolment(v.account.User, v.secret())
+	if err != nil {
+		return err
+	}
+	options, err := json.Marshal(map[string]any{
+		"challenge": challenge[:], "user": v.account.User, "name": v.account.Name, "keys": c.passkeys(v.account), "algorithms": identity.Algorithms,
+	})
+	if err != nil {
+		return err
+	}
+	return c.render(v, http.StatusOK, "passkey", struct{ Origin, Options string }{c.passkeyOrigin(), string(options)})
+}

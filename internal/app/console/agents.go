@@ -1,0 +1,67 @@
+package console
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/inspect"
+)
+
+type agentsPage struct {
+	Rows  []*inspect.Configuration
+	Pager pager
+}
+
+func (c *console) agents(v *visit) error {
+	var page agentsPage
+	err := c.store.View(v.Context(), func(r store.Reader) error {
+		p, err := c.Gate.PolicyIn(v.Context(), r)
+		if err != nil {
+			return err
+		}
+		all, total, err := inspect.Recorded(v.Context(), r, p, v.page())
+		page = agentsPage{all, v.pager(total)}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return c.render(v, http.StatusOK, "agents", page)
+}
+
+func (c *console) agent(v *visit) error {
+	var page *inspect.Configuration
+	err := c.store.View(v.Context(), func(r store.Reader) error {
+		p, err := c.Gate.PolicyIn(v.Context(), r)
+		if err == nil {
+			page, err = inspect.RecordedAs(v.Context(), r, p, v.PathValue("hash"))
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return c.render(v, http.StatusOK, "agent", page)
+}
+
+func effect(r inspect.Row) badge {
+	b := badge{Label: strings.ToUpper(r.Effect()[:1]) + r.Effect()[1:], Tone: info}
+	if r.Unasked() {
+		b.Tone = warn
+	} else if r.Enabled {
+		b.Tone = good
+	}
+	return b
+}
+
+var findings = map[inspect.Kind]string{
+	inspect.RunsUnasked:     "Runs unasked",
+	inspect.ReservedEnabled: "Reserved tool enabled",
+	inspect.UngatedCustom:   "Ungated custom tool",
+	inspect.OpenRoute:       "Open route",
+	inspect.NoDomainLimits:  "No domain limits",
+	inspect.UnknownTool:     "Unknown tool",
+	inspect.UnreadRoster:    "Unread roster",
+	inspect.Drift:           "Drift",
+}

@@ -1,0 +1,78 @@
+package console_test
+
+import (
+	"net/http/httptest"
+	"testing"
+
+	"github.com/holdpoint/holdpoint/internal/app/console"
+	"github.com/holdpoint/holdpoint/internal/control/identity"
+	"github.com/holdpoint/holdpoint/internal/dev/browsertest"
+	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
+	"github.com/holdpoint/holdpoint/internal/dev/rig"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/simulator"
+)
+
+func TestOnlyTheCallApprovedInTheBrowserRuns(t *testing.T) {
+	b := browsertest.Start(t)
+	r := rig.Start(t, rig.Options{Policy: rig.Policy})
+	people := identity.New(r.Store)
+	server := httptest.NewServer(console.New(console.Config{Gate: r.Gate, Identity: people}))
+	defer server.Close()
+	token, err := people.Invite("reviewer", "QA reviewer", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	session := r.Session()
+	ids := session.Attempt(
+		simulator.Call{Tool: "mcp:qms/update", Input: `{"severity": "minor"}`},
+		simulator.Call{Tool: "mcp:qms/close", Input: `{"deviation_id": "DEV-1042"}`})
+	r.Await(ids[1], call.Pending, call.StatePending)
+
+	b.Open(server.URL + console.InvitePath(token))
+	b.Type("[name=password]", gatetest.Password)
+	b.Type("[name=again]", gatetest.Password)
+	b.Follow("main button")
+	b.Type("[name=password]", gatetest.Password)
+	b.Follow("main button")
+
+	b.Follow(`a[href$="` + ids[0] + `"]`)
+	b.Click("[value=allow]")
+	b.Type("[name=reason]", "The severity matches the assessment.")
+	b.Type("[name=user]", "reviewer")
+	b.Type("[name=password]", "not the password")
+	b.Follow("form.signing button")
+	b.Await("the password is wrong")
+	b.Type("[name=user]", "reviewer")
+	b.Type("[name=password]", gatetest.Password)
+	b.Follow("form.signing button")
+	b.Await("The platform shows a successful result.")
+	b.Await("The severity matches the assessment.")
+	if b.Has("form.signing") {
+		t.Error("a decided call still has its form")
+	}
+
+	b.Emulate(browsertest.Phone)
+	b.Follow(`nav a[href="/"]`)
+	b.Follow(`a[href$="` + ids[1] + `"]`)
+	b.Click("[value=deny]")
+	b.Type("[name=reason]", "The investigation is still open.")
+	b.Type("[name=message]", "Leave it open.")
+	b.Type("[name=user]", "reviewer")
+	b.Type("[name=password]", gatetest.Password)
+	b.Follow("form.signing button")
+	b.Await("The platform shows it as denied.")
+
+	r.Await(ids[0], call.HumanAllowed, call.StateReconciled)
+	if told := r.Await(ids[1], call.HumanDenied, call.StateReconciled).Effective().Message; told != "Leave it open." {
+		t.Errorf("the agent was told %q", told)
+	}
+	repeated := session.Attempt(simulator.Call{Tool: "mcp:qms/update", Input: `{"severity": "critical"}`})[0]
+	r.Await(repeated, call.Pending, call.StatePending)
+	r.Reread(session)
+	for id, want := range map[string]int{ids[0]: 1, ids[1]: 0, repeated: 0} {
+		if runs := r.Sim.Truth(id).Runs; runs != want {
+			t.Errorf("%s ran %d times, want %d", id, runs, want)
+		}
+	}
+}

@@ -1,0 +1,180 @@
+package console
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"html/template"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/report"
+)
+
+func (c *console) dashboardRoutes(mux *http.ServeMux) {
+	mux.Handle("GET /dashboard", c.private(func(v *visit) error { return c.figures(v, "Dashboard", (*report.Report).Sections) }))
+	mux.Handle("GET /costs", c.private(func(v *visit) error { return c.figures(v, "Costs", (*report.Report).CostSheet) }))
+	mux.Handle("GET /dashboard/sessions", c.private(c.addends))
+	mux.Handle("GET /costs/sessions", c.private(c.addends))
+}
+
+// query returns the report's query in the fields from, to, zone, workflow and at.
+func (v *visit) query() (q report.Query, err error) {
+	if q.Period, err = v.period(); err != nil {
+		return q, err
+	}
+	if q.Workflow = v.typed("workflow"); v.typed("at") != "" {
+		if q.At, err = strconv.ParseInt(v.typed("at"), 10, 64); err != nil || q.At < 1 {
+			return q, problem{http.StatusBadRequest, "Position not understood", "A log position is a whole number from 1 up."}
+		}
+	}
+	return q, nil
+}
+
+// selection is query, with the terms in the fields named only.
+func (v *visit) selection() (s report.Selection, err error) {
+	if s.Query, err = v.query(); err != nil {
+		return s, err
+	}
+	if s.Terms, err = report.ParseTerms(v.Form["only"]); err != nil {
+		return s, notAList(err)
+	}
+	return s, nil
+}
+
+func notAList(cause error) error {
+	return problem{http.StatusBadRequest, "Filter not understood", "The list cannot be shown: " + cause.Error() + "."}
+}
+
+// positioned gives a position that the log has not reached its own page.
+func positioned(err error) error {
+	if none, ok := errors.AsType[*store.NoPosition](err); ok {
+		return problem{http.StatusBadRequest, "No such position", fmt.Sprintf("The log has %d entries, so it has no position %d.", none.Size, none.Asked)}
+	}
+	return err
+}
+
+type figuresPage struct {
+	*report.Report
+	Title, Path string
+	Typed       url.Values
+	Workflows   []string
+	Shown       []report.Section
+	Chart       template.HTML
+	Waited      string // by now, the oldest pending call; empty if there is none, or the report is of the past
+	now         time.Time
+}
+
+var downloads = map[string]string{"html": "text/html; charset=utf-8", "csv": "text/csv; charset=utf-8", "json": "application/json"}
+
+// figures shows sections of a report, or hands over all of it as a file.
+func (c *console) figures(v *visit, title string, sections func(*report.Report) []report.Section) error {
+	q, err := v.query()
+	if err != nil {
+		return err
+	}
+	format := v.typed("format")
+	if format != "" && downloads[format] == "" {
+		return problem{http.StatusBadRequest, "Format not understood", "A report comes as html, csv or json."}
+	}
+	r, err := report.For(v.Context(), c.store, q)
+	if err != nil {
+		return positioned(err)
+	}
+	if format != "" {
+		var file bytes.Buffer
+		if err := r.Write(&file, format); err != nil {
+			return err
+		}
+		v.w.Header().Set("Content-Type", downloads[format])
+		v.w.Header().Set("Content-Disposition", fmt.Sprintf(`attachment; filename="holdpoint-report-%d.%s"`, r.Entries, format))
+		_, _ = file.WriteTo(v.w) // it fails only if the browser has gone
+		return nil
+	}
+	state, err := c.store.Service(v.Context())
+	if err != nil {
+		return err
+	}
+	page := figuresPage{Report: r, Title: title, Path: v.URL.Path, Typed: v.Form, Workflows: state.Terms.Workflows, Shown: sections(r), now: c.store.Now()}
+	if q.Workflow != "" && !slices.Contains(page.Workflows, q.Workflow) {
+		page.Workflows = append(slices.Clone(page.Workflows), q.Workflow)
+	}
+	if q.At == 0 && r.Pending.Count > 0 {
+		page.Waited = span(page.now.Sub(r.Pending.Oldest))
+	}
+	if page.Chart, err = r.Chart(callsPath); err != nil {
+		return err
+	}
+	return c.render(v, http.StatusOK, "figures", page)
+}
+
+func callsPath(s *report.Selection) string { return "/calls?" + s.Values().Encode() }
+
+// Pinned is the address of the same figures on another page, or in a file.
+func (p figuresPage) Pinned(path, format string) string {
+	values := report.Selection{Query: p.Query()}.Values()
+	if format != "" {
+		values.Set("format", format)
+	}
+	return path + "?" + values.Encode()
+}
+
+// Shortcuts are the periods that people ask for most, in the page's zone.
+func (p figuresPage) Shortcuts() (links [][2]string) {
+	zone, _ := time.LoadLocation(p.Period.Zone) // the period was read in it
+	year, month, _ := p.now.In(zone).Date()
+	for i, label := range []string{"This month", "Last month", "All time"} {
+		values := report.Selection{Query: report.Query{Workflow: p.Workflow}}.Values()
+		if values.Set("zone", zone.String()); i < 2 {
+			first := time.Date(year, month-time.Month(i), 1, 0, 0, 0, 0, time.UTC)
+			values.Set("from", date(first))
+			values.Set("to", date(first.AddDate(0, 1, -1)))
+		}
+		links = append(links, [2]string{label, p.Path + "?" + values.Encode()})
+	}
+	return links
+}
+
+// figureTable is a table of a report, as far as a page shows it.
+type figureTable struct {
+	report.Table
+	More int // rows left to the files
+}
+
+// maxRows is enough for every part of a timeline.
+const maxRows = 50
+
+// Table cuts a table down for the page.
+func (figuresPage) Table(t report.Table) figureTable {
+	more := max(len(t.Rows)-maxRows, 0)
+	t.Rows = t.Rows[:len(t.Rows)-more]
+	return figureTable{t, more}
+}
+
+// figurePath is the address of a figure's calls or sessions. It is empty if it has neither.
+func figurePath(f report.Figure) string {
+	switch {
+	case f.Calls != nil:
+		return callsPath(f.Calls)
+	case f.Sessions != nil && f.Sessions.OfUsage():
+		return "/costs/sessions?" + f.Sessions.Values().Encode()
+	case f.Sessions != nil:
+		return "/dashboard/sessions?" + f.Sessions.Values().Encode()
+	}
+	return ""
+}
+
+// Column is the heading of the column with a row's i-th figure.
+func (t figureTable) Column(i int) string { return t.Heading(i + 1) }
+
+// Badge is that of the class that a row is about, or nil.
+func (t figureTable) Badge(row report.Row) *badge {
+	if row.Class == "" {
+		return nil
+	}
+	return new(classBadge(row.Class))
+}

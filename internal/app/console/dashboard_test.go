@@ -1,0 +1,150 @@
+package console_test
+
+import (
+	"html"
+	"net/http"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/dev/browsertest"
+	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
+	"github.com/holdpoint/holdpoint/internal/dev/storetest"
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+func dashboardRoutes(*site) []route {
+	return []route{
+		{"GET /dashboard", read, "", nil}, {"GET /dashboard/sessions", read, "/dashboard/sessions?figure=sessions", nil},
+		{"GET /costs", read, "", nil}, {"GET /costs/sessions", read, "/costs/sessions?figure=list_cost", nil},
+	}
+}
+
+const hostileTool = `=1+1 <script>alert(1)</script>\u202e `
+
+// pilotSite has calls of most kinds over three days, and one that still waits.
+func pilotSite(t *testing.T, config store.Config) (*site, gatetest.Call) {
+	s := bareSite(t, config)
+	s.Start(gatetest.Policy, false)
+	s.Person("reviewer", "QA reviewer", "reviewer", "qa")
+	s.Person("owner", "Process owner", "process-owner")
+	s.Ask("update", deviation).Sign("owner", wire.Allow, "Agrees.").Sign("reviewer", wire.Allow, "Agrees.").Deliver().Result(false)
+	s.Ask("close", `{}`).Confirm(wire.Allow)
+	s.Pass(14 * time.Hour)
+	s.Ask("search", `{}`).Deliver().Result(false)
+	s.Attempt(s.Session(), hostileTool, `{}`, gatetest.Denied)
+	s.Attempt(s.Session(), "get", `{}`, `"x": 1`)
+	s.Custom(`{}`, gatetest.Asks)
+	s.Import("close", `{}`)
+	s.Pass(30 * time.Hour)
+	s.Ask("close", `{}`).Sign("reviewer", wire.Deny, "Not yet.").Deliver()
+	return s, s.Ask("close", `{}`)
+}
+
+var (
+	figureLinks = regexp.MustCompile(`<a href="(/calls\?[^"]+)"(?: aria-label="[^"]*: (\d+) attempted[^"]*">|>(\d+)</a>)`)
+	sumLinks    = regexp.MustCompile(`<a href="(/(?:dashboard|costs)/sessions\?[^"]+)">([$\d,.]+)</a>`)
+	pinnedLink  = regexp.MustCompile(`href="([^"]+)">Link to these figures`)
+	sections    = regexp.MustCompile(`(?s)<section class="figures".*</section>`)
+)
+
+func TestEveryFigureLeadsToItsCallsHoweverTheyChange(t *testing.T) {
+	storetest.Both(t, func(t *testing.T, config store.Config) {
+		s, waiting := pilotSite(t, config)
+		reviewer, links := s.as("reviewer"), map[string]string{}
+		for _, path := range []string{"/dashboard", "/costs", "/dashboard?from=2027-01-13&to=2027-01-13&zone=Asia/Kolkata"} {
+			for _, m := range figureLinks.FindAllStringSubmatch(reviewer.get(path).is(http.StatusOK).html, -1) {
+				links[html.UnescapeString(m[1])] = m[2] + m[3]
+			}
+		}
+		if len(links) < 150 {
+			t.Fatalf("only %d figures have links", len(links))
+		}
+		pinned := html.UnescapeString(pinnedLink.FindStringSubmatch(reviewer.get("/dashboard").html)[1])
+		before := sections.FindString(reviewer.get(pinned).html)
+
+		s.Pass(time.Minute)
+		waiting.Sign("reviewer", wire.Allow, "Agrees.").Deliver().Result(false)
+		s.Ask("close", `{}`)
+		for link, want := range links {
+			if shown := reviewer.get(link).is(http.StatusOK); !strings.Contains(shown.html, "1 to "+want+" of "+want+"<") {
+				t.Errorf("%s does not list %s calls: %.600s", link, want, shown.text())
+			}
+		}
+		if after := sections.FindString(reviewer.get(pinned).html); before == "" || after != before {
+			t.Errorf("the figures at %s changed", pinned)
+		}
+	})
+}
+
+func TestEveryFigureOfCoverageOrUsageLeadsToTheSessionsThatAddUpToIt(t *testing.T) {
+	config := storetest.SQLite(t)
+	gatetest.Grow(t, config, 700)
+	s, waiting := pilotSite(t, config)
+	reviewer, links := s.as("reviewer"), map[string]string{}
+	for _, path := range []string{"/dashboard", "/costs", "/costs?from=2026-10&to=2026-10&zone=Asia/Kolkata", "/dashboard?workflow=documents"} {
+		for _, m := range sumLinks.FindAllStringSubmatch(reviewer.get(path).is(http.StatusOK).html, -1) {
+			links[html.UnescapeString(m[1])] = m[2]
+		}
+	}
+	if len(links) < 50 {
+		t.Fatalf("only %d figures have links", len(links))
+	}
+	waiting.Sign("reviewer", wire.Allow, "Agrees.").Deliver().Result(false)
+	s.Ask("close", `{}`)
+	for link, want := range links {
+		shown := reviewer.get(link).is(http.StatusOK).shows(": " + want)
+		if strings.Contains(link, "figure=sessions") {
+			shown.shows("1 to " + want + " of " + want)
+		}
+		onward := regexp.MustCompile(`href="(/(?:calls|exceptions)\?[^"]+)"`).FindStringSubmatch(shown.html)
+		reviewer.get(html.UnescapeString(onward[1])).is(http.StatusOK)
+	}
+	reviewer.get("/dashboard/sessions?figure=sessions&only=class:pending").is(http.StatusBadRequest).shows("cannot be chosen by class")
+	reviewer.get("/dashboard/sessions?figure=colour").is(http.StatusBadRequest)
+	reviewer.get("/dashboard/sessions?figure=sessions&at=999999").is(http.StatusBadRequest)
+}
+
+func TestDashboardShowsWhatCallsLackAndKeepsAgentTextAsText(t *testing.T) {
+	s, _ := pilotSite(t, storetest.SQLite(t))
+	s.Pass(3 * time.Hour)
+	reviewer := s.as("reviewer")
+	shown := reviewer.get("/dashboard").shows("Sessions found9", "Pending: 3", "oldest pending call has waited 33 h", "<script>alert(1)</script>", "no score")
+	if strings.Contains(shown.html, "<script>alert") || strings.Contains(shown.html, "\u202e") || strings.Contains(shown.html, "style=") {
+		t.Error("the page holds markup or a hidden character from an agent, or an inline style")
+	}
+	reviewer.get("/calls?only=evidence:incomplete").shows("Lacks: decision, confirmation, result", "Lacks: permission, result")
+	reviewer.get("/dashboard?from=2020-01&to=2020-01&zone=UTC").shows("Agent and MCP calls: 0").omits("%")
+
+	file := reviewer.get("/costs?format=csv").is(http.StatusOK)
+	if !strings.HasPrefix(file.header.Get("Content-Disposition"), "attachment") || !strings.Contains(file.html, "calls,human_allowed,1,7,0.1429") {
+		t.Errorf("the download is %v: %s", file.header, file.html)
+	}
+	for _, path := range []string{
+		"/dashboard?from=2027-01-12", "/dashboard?from=2027-01-12&zone=Mars/Olympus", "/dashboard?at=0", "/dashboard?at=99999", "/costs?at=x",
+		"/dashboard?format=pdf", "/calls?at=99999", "/calls?only=colour:red", "/calls?at=1&search=x",
+	} {
+		reviewer.get(path).is(http.StatusBadRequest)
+	}
+}
+
+func TestFiguresFitEveryScreenAndAreAccessible(t *testing.T) {
+	b := browsertest.Start(t)
+	config := storetest.SQLite(t)
+	gatetest.Grow(t, config, 120)
+	s, _ := pilotSite(t, config)
+	s.Pulse(gate.Pulse{})
+	s.visit(b, "reviewer", "/")
+	for name, path := range map[string]string{"dashboard": "/dashboard", "costs": "/costs", "addends": "/costs/sessions?figure=input_tokens&from=2026-10&zone=UTC", "figure": "/calls?only=evidence:incomplete&at=500&from=2026-10&zone=UTC"} {
+		b.Open(s.url + path)
+		onEveryScreen(t, b, name)
+		b.Emulate(browsertest.Paper)
+		b.Screenshot(name + "-paper")
+		if browsertest.Eval[bool](b, `[...document.querySelectorAll("main form, .figures table")].some(e => e.checkVisibility() == e.matches("form"))`) {
+			t.Errorf("%s prints a form, or leaves out a table", name)
+		}
+	}
+}

@@ -1,0 +1,64 @@
+package console
+
+import (
+	"slices"
+
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/view/dossier"
+)
+
+// claimedConsequence says what came of a call that a worker claimed. The worker's word and the
+// platform's are kept apart, since they can differ.
+func claimedConsequence(d *dossier.Dossier) string {
+	switch {
+	case d.Grant != nil:
+		return grantConsequence(d)
+	case d.Outcome == dossier.Contradicted:
+		return "It was never granted to a worker, yet the platform shows a successful result."
+	case d.Outcome == dossier.Waiting && !d.Call.Answerable():
+		return "A worker has claimed the call, and is granted it only if it is allowed here."
+	}
+	return consequences[d.Outcome]
+}
+
+func grantConsequence(d *dossier.Dossier) string {
+	succeeded := slices.ContainsFunc(d.Results, func(r call.Result) bool { return !r.Failed })
+	switch {
+	case d.Report == nil && succeeded:
+		return "The platform shows a successful result, and the worker has made no report."
+	case d.Report == nil && len(d.Results) > 0:
+		return consequences[d.Outcome] + " The platform's error result may come from another worker, or from an interrupt."
+	case d.Report == nil:
+		return consequences[d.Outcome]
+	case d.Report.Failed && succeeded:
+		return "The worker reported a failure, yet the platform shows a successful result."
+	case d.Report.Failed:
+		return "The worker reported a failure, which does not show how much of it took effect."
+	case succeeded:
+		return "The worker reported success, and the platform shows a successful result."
+	case len(d.Results) > 0:
+		return "The worker reported success, yet the platform shows an error result, so the agent may try again."
+	}
+	return "The worker reported success, and the platform shows no result."
+}
+
+// claimedStages follows a decision to the worker. Only a call that asked goes by the platform.
+func claimedStages(d *dossier.Dossier) []stage {
+	all := []stage{{badge{Label: "Decided", Tone: good}, true}}
+	if first := d.Call.Effective(); d.Call.Asked() && (first == nil || first.Ours) {
+		all = append(all, stage{badge{Label: "Sent", Tone: good}, d.Call.Left()}, stage{badge{Label: "Confirmed", Tone: good}, first != nil})
+	}
+	granted := stage{badge{Label: "Granted", Tone: good}, d.Grant != nil}
+	switch {
+	case d.Outcome == dossier.Granted:
+		return append(all, granted, stage{badge{Label: "Reported"}, false})
+	case d.Grant != nil:
+		return append(all, granted, stage{outcomes[d.Outcome], true})
+	case !slices.Contains([]dossier.Outcome{dossier.Decided, dossier.Sent, dossier.Grantable}, d.Outcome):
+		return append(all, stage{outcomes[d.Outcome], true})
+	case d.Decision.Result == wire.Allow:
+		return append(all, granted)
+	}
+	return all
+}

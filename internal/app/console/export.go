@@ -1,0 +1,131 @@
+package console
+
+import (
+	"errors"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/control/export"
+	"github.com/holdpoint/holdpoint/internal/ledger/packfile"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/dossier"
+)
+
+// maxExports is how many packs are made at once. Each takes a core from the gate.
+const maxExports = 2
+
+type exportPage struct {
+	Typed     url.Values
+	Cause     string
+	Secrets   *export.SecretsError // nil unless they are why no pack was made
+	Key       string
+	Scheduled evidence.Entry // the latest checkpoint that a timer published, if any
+	Exports   []dossier.Item
+}
+
+// Query is the fields that say what pack was asked for.
+func (p exportPage) Query() map[string]string {
+	fields := map[string]string{}
+	for _, name := range []string{"by", "from", "to", "zone", "session", "record", "system", "key"} {
+		if p.Typed.Has(name) {
+			fields[name] = p.Typed.Get(name)
+		}
+	}
+	return fields
+}
+
+func (c *console) exportForm(v *visit) error { return c.showExport(v, http.StatusOK, "") }
+
+func (c *console) showExport(v *visit, status int, cause string) error {
+	return c.renderExport(v, status, exportPage{Typed: v.Form, Cause: cause})
+}
+
+func (c *console) renderExport(v *visit, status int, page exportPage) error {
+	state, err := c.store.Service(v.Context())
+	if err != nil {
+		return err
+	}
+	page.Key = state.PublicKey
+	if page.Scheduled, err = c.store.LastScheduled(v.Context()); err != nil && !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	exports, err := c.store.ServiceEntries(v.Context(), service.KindExport, 10)
+	if err != nil {
+		return err
+	}
+	for _, e := range exports {
+		page.Exports = append(page.Exports, dossier.ItemOf(e))
+	}
+	return c.render(v, status, "export", page)
+}
+
+func (c *console) exportQuery(v *visit) (q packfile.Query, err error) {
+	switch by := v.typed("by"); {
+	case by == "period":
+		q.Period, err = v.period()
+	case by == "session" && v.typed("session") != "":
+		q.Session = v.typed("session")
+	case by == "record" && v.typed("record") != "":
+		q.Record = &packfile.Record{System: v.typed("system"), ID: v.typed("record")}
+	case by == "record" && v.typed("key") != "":
+		record, err := dossier.RecordOf(v.Context(), c.store.Reader, v.typed("key"))
+		return packfile.Query{Record: &packfile.Record{System: record.System, ID: record.ID}}, err
+	default:
+		err = export.Refusal("name a period, a record or a session")
+	}
+	if err != nil {
+		return q, err
+	}
+	return export.Complete(v.Context(), c.store.Reader, q)
+}
+
+// export sends a pack while it is being made. Anyone who can read the pages can take one.
+func (c *console) export(v *visit) error {
+	q, err := c.exportQuery(v)
+	if refusal, ok := errors.AsType[export.Refusal](err); ok {
+		return c.showExport(v, http.StatusBadRequest, sentence(string(refusal)))
+	} else if p, ok := errors.AsType[problem](err); ok {
+		return c.showExport(v, p.Status, p.Text)
+	} else if err != nil {
+		return err
+	}
+	defer c.exports.Add(-1)
+	if c.exports.Add(1) > maxExports {
+		return c.showExport(v, http.StatusServiceUnavailable, "Other packs are being made. Try again when they are done.")
+	}
+	w := &download{ResponseWriter: v.w, name: "holdpoint-" + v.typed("by") + c.store.Now().Format("-20060102T150405Z") + ".zip"}
+	request := export.Request{Query: q, By: v.account.User, IncludeSecrets: v.typed("include_secrets") == "yes"}
+	err = export.Write(v.Context(), c.store, w, request)
+	secrets, refused := errors.AsType[*export.SecretsError](err)
+	switch {
+	case refused && !w.begun:
+		return c.renderExport(v, http.StatusConflict, exportPage{Typed: v.Form, Secrets: secrets})
+	case err == nil || !w.begun && !errors.Is(err, export.ErrStore):
+		return err
+	case !w.begun:
+		return c.showExport(v, http.StatusConflict, sentence(err.Error()))
+	case v.Context().Err() == nil:
+		c.Logger.Error("a pack was not completed", "error", err)
+	}
+	panic(http.ErrAbortHandler) // so that the browser reports a failed download, and keeps no half
+}
+
+// download is a zip file as a response. A reader who stalls loses it.
+type download struct {
+	http.ResponseWriter
+	name  string
+	begun bool
+}
+
+func (d *download) Write(p []byte) (int, error) {
+	if !d.begun {
+		d.begun = true
+		d.Header().Set("Content-Type", "application/zip")
+		d.Header().Set("Content-Disposition", `attachment; filename="`+d.name+`"`)
+	}
+	_ = http.NewResponseController(d.ResponseWriter).SetWriteDeadline(time.Now().Add(time.Minute)) // a host program's writer may lack one
+	return d.ResponseWriter.Write(p)
+}

@@ -1,0 +1,64 @@
+package console
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
+)
+
+// ownership is who looks after a call or an exception, and who else could.
+type ownership struct {
+	User, Name string             // empty for nobody
+	Candidates []*service.Account // empty if the visitor cannot change the owner
+	Taker      string             // the visitor, if they could be the owner and are not
+}
+
+func (v *visit) ownership(state *service.State, owner string, now time.Time, fit func(*service.Account) bool) ownership {
+	o := ownership{User: owner, Name: nameOf(state, owner)}
+	if !gate.Works(v.account, now) {
+		return o
+	}
+	for _, a := range state.Accounts {
+		if fit(a) {
+			o.Candidates = append(o.Candidates, a)
+		}
+	}
+	slices.SortFunc(o.Candidates, func(a, b *service.Account) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.User, b.User))
+	})
+	if owner != v.account.User && fit(v.account) {
+		o.Taker = v.account.User
+	}
+	return o
+}
+
+// nameOf returns a user's full name, or user itself if that is nobody's.
+func nameOf(state *service.State, user string) string {
+	if a := state.Accounts[user]; a != nil {
+		return a.Name
+	}
+	return user
+}
+
+func (c *console) ownCall(v *visit) error {
+	session, id := v.PathValue("session"), v.PathValue("id")
+	if err := c.Gate.OwnCall(session, id, call.Owner{User: v.typed("owner"), By: v.account.User}); err != nil {
+		return err
+	}
+	return v.redirect(callPath(session, id))
+}
+
+func (c *console) ownException(v *visit) error {
+	due, err := v.day("due", 24*time.Hour-time.Second)
+	if err == nil {
+		err = c.Gate.OwnException(v.PathValue("id"), call.Owner{User: v.typed("owner"), Due: due, By: v.account.User})
+	}
+	if err != nil {
+		return err
+	}
+	return v.redirect("/exceptions/" + v.PathValue("id"))
+}

@@ -1,0 +1,118 @@
+package console
+
+import (
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/control/identity"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
+)
+
+// holder is an account as it stood at one moment.
+type holder struct {
+	*service.Account
+	Held     []service.Grant
+	Standing badge
+	Locked   time.Time // until when; zero if it is not
+	Vouched  time.Time // when the identity provider last spoke of the holder; zero if that is not known
+}
+
+var accountStandings = map[string]badge{
+	"active":      {Label: "Active", Tone: good},
+	"invited":     {Label: "Invited", Tone: wait},
+	"unconfirmed": {Label: "Needs confirmation", Tone: warn},
+	"token":       {Label: "Token", Tone: info},
+	"no role":     {Label: "No role", Tone: info},
+	"suspended":   {Label: "Suspended", Tone: bad},
+	"disabled":    {Label: "Disabled", Tone: info},
+}
+
+func holderAt(a *service.Account, at, locked time.Time) holder {
+	h := holder{Account: a, Held: a.InForce(at), Standing: accountStandings[a.Standing(at)], Locked: locked}
+	if !locked.IsZero() && !a.Disabled && !a.Suspended {
+		h.Standing = badge{Label: "Locked", Tone: bad}
+	}
+	return h
+}
+
+// Path is the address of the account's page.
+func (h holder) Path() string { return personPath(h.User) }
+
+func personPath(user string) string { return "/people/" + url.PathEscape(user) }
+
+type peoplePage struct {
+	identity.Roster
+	Holders []holder
+	Admin   bool
+	Notice  notice
+	Form    url.Values
+}
+
+func (c *console) people(v *visit) error { return c.showPeople(v, http.StatusOK, notice{}) }
+
+func (c *console) showPeople(v *visit, status int, n notice) error {
+	at, err := identity.ParseMoment(v.Form.Get("at"))
+	if cause, refused := c.refused(err); refused {
+		status, n = http.StatusBadRequest, notice{bad, "This is the list as it is now.", cause}
+	}
+	roster, err := c.Identity.Roster(v.Context(), at)
+	if err != nil {
+		return err
+	}
+	page := peoplePage{Roster: roster, Admin: !roster.Past && v.account.Administers(roster.At), Notice: n, Form: v.Form}
+	vouched, err := c.Identity.LastVouched(v.Context())
+	if err != nil {
+		return err
+	}
+	for _, a := range roster.Accounts {
+		h := holderAt(a, roster.At, roster.Locks[a.User])
+		if !roster.Past {
+			h.Vouched = vouched[a.User]
+		}
+		page.Holders = append(page.Holders, h)
+	}
+	return c.render(v, status, "people", page)
+}
+
+func (c *console) addPerson(v *visit) error {
+	var token string
+	g, err := readGrant(v.PostForm)
+	if err == nil {
+		token, err = c.Identity.As(v.account.User).Add(service.Account{
+			User: v.PostForm.Get("user"), Name: v.PostForm.Get("name"), Email: v.PostForm.Get("email"), Grants: []service.Grant{g},
+		})
+	}
+	if errors.Is(err, identity.ErrUnvouched) {
+		if err = c.askProvider(v); err == nil {
+			return nil
+		}
+	}
+	if cause, refused := c.refused(err); refused {
+		return c.showPeople(v, http.StatusForbidden, notice{bad, "Nobody was invited.", cause})
+	} else if err != nil {
+		return err
+	}
+	return c.showLink(v, token)
+}
+
+func readGrant(form url.Values) (g service.Grant, err error) {
+	typed := func(name string) string { return strings.TrimSpace(form.Get(name)) }
+	g = service.Grant{Role: typed("role"), Workflow: typed("workflow"), Training: typed("training")}
+	g.Until, err = identity.ParseMoment(typed("until"))
+	return g, err
+}
+
+// showLink shows a one-time link to the administrator who has just made it. No other page has it.
+func (c *console) showLink(v *visit, token string) error {
+	account, err := c.Identity.Invited(v.Context(), token)
+	if err != nil {
+		return err
+	}
+	return c.render(v, http.StatusOK, "link", struct {
+		holder
+		Link, Life string
+	}{holder{Account: account}, c.URL + InvitePath(token), span(identity.InviteLife)})
+}

@@ -1,0 +1,171 @@
+package console
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/control/identity"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+// profile is what a person's page and one's own have in common.
+type profile struct {
+	holder
+	Notice  notice
+	Now     time.Time
+	Own     bool // it is the visitor's
+	Admin   bool // the visitor can change it
+	History []accountStep
+	Earlier bool // there are entries before those
+}
+
+// accountStep is an entry about an account, in words.
+type accountStep struct {
+	Seq  int64
+	Time time.Time
+	Text string
+}
+
+const accountHistory = 30
+
+func (c *console) profile(v *visit, user string, n notice) (p profile, err error) {
+	state, err := c.store.Service(v.Context())
+	if err != nil {
+		return p, err
+	}
+	a, now := state.Accounts[user], c.store.Now()
+	if a == nil {
+		return p, store.ErrNotFound
+	}
+	locks, err := c.Identity.Locks(v.Context())
+	if err != nil {
+		return p, err
+	}
+	shown := accountHistory
+	if v.Form.Has("all") {
+		shown = math.MaxInt32 - 1
+	}
+	entries, err := c.store.AccountEntries(v.Context(), user, shown+1)
+	if err != nil {
+		return p, err
+	}
+	p = profile{holder: holderAt(a, now, locks[user]), Notice: n, Now: now, Own: user == v.account.User}
+	p.Admin = v.account.Administers(now) && !p.Own && !a.Disabled
+	p.Earlier = len(entries) > shown
+	for _, e := range entries[:min(shown, len(entries))] {
+		words, err := accountWords(e)
+		if err != nil {
+			return p, err
+		}
+		p.History = append(p.History, accountStep{e.Seq, e.Time, words})
+	}
+	return p, nil
+}
+
+var accessWords = map[service.Act]string{
+	service.Invited:       "A one-time link was issued",
+	service.PasswordSet:   "The password was set",
+	service.SignedIn:      "Signed in",
+	service.Vouched:       "The identity provider confirmed the roles",
+	service.SignedOut:     "Signed out",
+	service.TimedOut:      "A sign-in ran out",
+	service.SignInFailed:  "A sign-in failed",
+	service.SigningFailed: "A signing failed",
+	service.Locked:        "Locked",
+	service.Unlocked:      "Unlocked",
+}
+
+func accountWords(e evidence.Entry) (string, error) {
+	if e.Kind == service.KindAccount {
+		var a service.Account
+		err := json.Unmarshal(e.Data, &a)
+		return fmt.Sprintf("%s %s.", a.By, a.Change), err
+	}
+	var access service.Access
+	err := json.Unmarshal(e.Data, &access)
+	words := accessWords[access.Act]
+	if access.By != "" {
+		words += " by " + access.By
+	}
+	if access.Cause != "" {
+		words += ": " + access.Cause
+	}
+	if access.Refused > 0 {
+		words += ", after " + count(access.Refused, "attempt") + " during a lock"
+	}
+	return words + ".", err
+}
+
+type personPage struct {
+	profile
+	Signing signingForm
+	Form    url.Values
+}
+
+func (c *console) person(v *visit) error { return c.showPerson(v, http.StatusOK, notice{}) }
+
+func (c *console) showPerson(v *visit, status int, n notice) (err error) {
+	page := personPage{Form: v.PostForm}
+	if page.profile, err = c.profile(v, v.PathValue("user"), n); err != nil {
+		return err
+	}
+	state, err := c.store.Service(v.Context())
+	if err != nil {
+		return err
+	}
+	if page.Signing, err = c.signing(v, evidence.ActConfirm, gate.ConfirmAuthority(v.account, state, page.Account, page.Now)); err != nil {
+		return err
+	}
+	return c.render(v, status, "person", page)
+}
+
+// changePerson takes an administrator's form. Identity says whether they may make the change.
+func (c *console) changePerson(v *visit) (err error) {
+	as, user := c.Identity.As(v.account.User), v.PathValue("user")
+	switch v.PostForm.Get("do") {
+	case "grant":
+		var g service.Grant
+		if g, err = readGrant(v.PostForm); err == nil {
+			err = as.Grant(user, g)
+		}
+	case "revoke":
+		err = as.Revoke(user, v.PostForm.Get("held"), v.PostForm.Get("in"))
+	case "revoke-passkey":
+		err = c.revokePasskey(v, user)
+	case "unlock":
+		err = as.Unlock(user)
+	case "suspend":
+		err = as.Suspend(user)
+	case "reinstate":
+		err = as.Reinstate(user)
+	case "disable":
+		err = as.Disable(user)
+	case "reset":
+		var token string
+		if token, err = as.Reinvite(user); err == nil {
+			return c.showLink(v, token)
+		}
+	default:
+		return store.ErrNotFound
+	}
+	if errors.Is(err, identity.ErrUnvouched) {
+		if err = c.askProvider(v); err == nil {
+			return nil
+		}
+	}
+	if cause, refused := c.refused(err); refused {
+		return c.showPerson(v, http.StatusForbidden, notice{bad, "Nothing was changed.", cause})
+	} else if err != nil {
+		return err
+	}
+	return v.redirect(personPath(user))
+}

@@ -1,0 +1,159 @@
+package console
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/pilot"
+)
+
+// planForm is the page on which a plan is written.
+type planForm struct {
+	freezing
+	Typed    url.Values
+	Cause    string
+	NoFreeze gate.Refusal
+
+	Workflows, Roles []string
+	Policies, Agents []pilot.Setting
+	Figures          []pilot.Figure
+	Seats            []service.Seat
+}
+
+// Limits holds the longest texts.
+func (planForm) Limits() map[string]int {
+	return map[string]int{"line": pilot.MaxLine, "use": pilot.MaxUse}
+}
+
+// Ticked reports whether an agent's configuration has been chosen.
+func (f planForm) Ticked(hash string) bool { return slices.Contains(f.Typed["agent"], hash) }
+
+func (c *console) newPlan(v *visit) error {
+	form := planForm{Typed: url.Values{}}
+	if like, err := strconv.ParseInt(v.typed("like"), 10, 64); err == nil {
+		if form.Typed, err = c.typedLike(v, like); err != nil {
+			return err
+		}
+	}
+	return c.showPlanForm(v, http.StatusOK, form)
+}
+
+// typedLike fills the form in from an earlier plan, since a plan is corrected only by another.
+func (c *console) typedLike(v *visit, entry int64) (url.Values, error) {
+	plans, err := c.store.Documents(v.Context(), entry, evidence.KindPlan)
+	d, missing := plans.At(entry)
+	if err := cmp.Or(err, missing); err != nil {
+		return nil, err
+	}
+	var p pilot.Plan
+	err = c.store.ReadDocument(v.Context(), d, &p)
+	typed := url.Values{
+		"title": {p.Title}, "use": {p.IntendedUse}, "workflow": {p.Workflow}, "regulations": {strings.Join(p.Regulations, "\n")},
+		"from": {p.Period.From.Format(time.DateOnly)}, "to": {p.Period.Until.Add(-1).Format(time.DateOnly)}, "zone": {p.Period.Zone},
+	}
+	for _, s := range p.Configuration {
+		typed.Add(s.Kind, s.Value)
+	}
+	for _, seat := range p.Seats {
+		typed.Set("seat:"+seat.Name, seat.Role)
+	}
+	for _, criterion := range p.Criteria {
+		if criterion.Figure == "" {
+			typed.Set("judged", typed.Get("judged")+criterion.Text+"\n")
+		} else {
+			typed.Set("limit:"+criterion.Figure, strconv.FormatFloat(criterion.Limit, 'f', -1, 64))
+		}
+	}
+	return typed, err
+}
+
+func (c *console) showPlanForm(v *visit, status int, form planForm) error {
+	state, err := c.store.Service(v.Context())
+	if err != nil {
+		return err
+	}
+	uses, _, err := c.store.ConfigUses(v.Context(), store.Page{Limit: 20})
+	if err != nil {
+		return err
+	}
+	for _, use := range uses {
+		form.Agents = append(form.Agents, pilot.AgentSetting(use.Config))
+	}
+	for _, hash := range form.Typed["agent"] {
+		if !slices.ContainsFunc(form.Agents, func(s pilot.Setting) bool { return s.Value == hash }) {
+			form.Agents = append(form.Agents, pilot.Setting{Value: hash, Label: "Another configuration"})
+		}
+	}
+	if form.Policies = []pilot.Setting{{Value: state.Policy, Label: "In force"}}; state.Proposal != nil {
+		form.Policies = append(form.Policies, pilot.Setting{Value: state.Proposal.Version, Label: "Proposed"})
+	}
+	if !form.Typed.Has("mode") {
+		form.Typed.Set("mode", pilot.ModeOf(state.Observing))
+	}
+	form.NoFreeze, form.Workflows, form.Roles = gate.MayFreeze(v.account, c.store.Now()), state.Terms.Workflows, state.Terms.Roles
+	form.Figures, form.Seats = pilot.Figures, pilot.Seats
+	return c.render(v, status, "plan", form)
+}
+
+func (f *freezer) freezePlan(v *visit) error {
+	var entry int64
+	plan, err := v.plan()
+	if err == nil {
+		entry, err = f.once(v, func() (int64, error) { return pilot.Freeze(v.Context(), f.Gate, v.account.User, plan) })
+	}
+	if err == nil {
+		return v.redirect(fmt.Sprint("/pilots/", entry))
+	}
+	cause, status, err := refusedForm(err)
+	if err != nil {
+		return err
+	}
+	return f.showPlanForm(v, status, planForm{Typed: v.Form, Cause: cause})
+}
+
+// plan returns the plan that was typed. The package pilot checks it.
+func (v *visit) plan() (p pilot.Plan, err error) {
+	p.Title, p.Workflow, p.IntendedUse, p.Regulations = v.typed("title"), v.typed("workflow"), v.typed("use"), v.lines("regulations")
+	p.Configuration = []pilot.Setting{{Kind: pilot.Policy, Value: v.typed("policy")}, {Kind: pilot.Mode, Value: v.typed("mode")}}
+	for _, hash := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(v.Form["agent"], v.lines("agents"))))) {
+		p.Configuration = append(p.Configuration, pilot.Setting{Kind: pilot.Agent, Value: hash})
+	}
+	for _, f := range pilot.Figures {
+		if typed := v.typed("limit:" + f.ID); typed != "" {
+			limit, err := strconv.ParseFloat(typed, 64)
+			if err != nil {
+				limit = math.NaN()
+			}
+			p.Criteria = append(p.Criteria, pilot.Criterion{Figure: f.ID, Limit: limit})
+		}
+	}
+	for _, text := range v.lines("judged") {
+		p.Criteria = append(p.Criteria, pilot.Criterion{Text: text})
+	}
+	for _, seat := range pilot.Seats {
+		p.Seats = append(p.Seats, service.Seat{Name: seat.Name, Role: v.typed("seat:" + seat.Name)})
+	}
+	p.Period, err = v.period()
+	return p, err
+}
+
+// lines returns the lines of a field that have something on them.
+func (v *visit) lines(name string) (lines []string) {
+	for line := range strings.Lines(v.typed(name)) {
+		if line = strings.TrimSpace(line); line != "" {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}

@@ -1,0 +1,119 @@
+package console
+
+import (
+	"context"
+	"embed"
+	"html/template"
+	"io"
+	"io/fs"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/lib/secret"
+	"github.com/holdpoint/holdpoint/internal/lib/visible"
+	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/dossier"
+	"github.com/holdpoint/holdpoint/internal/view/inspect"
+)
+
+//go:embed templates
+var templates embed.FS
+
+var functions = template.FuncMap{
+	"text": text, "line": line, "plain": visible.Line, "lower": strings.ToLower,
+	"raw":       func(r dossier.Raw) template.HTML { return text(string(r.Bytes())) },
+	"wholeText": wholeText, "wholeLine": wholeLine, "opening": opening, "preview": preview,
+	"judgement": judgement, "escalation": escalation, "action": action, "speaker": speaker,
+	"timeline": timelineOf,
+	"standing": func(s dossier.Standing) badge { return standings[s] },
+	"when":     when, "date": date, "sessionPath": sessionPath, "figurePath": figurePath, "count": count, "needs": needs, "callPath": callPath,
+	"effect": effect, "finding": func(k inspect.Kind) string { return findings[k] },
+	"class":   classBadge,
+	"outcome": func(o dossier.Outcome) badge { return outcomes[o] },
+	"cause":   func(c call.Cause) cause { return causes[c] },
+}
+
+// pages holds each template, by its file's name, within the layout. Only a server needs them.
+var pages = sync.OnceValue(func() map[string]*template.Template {
+	layout := template.Must(template.New("layout.html").Funcs(functions).ParseFS(templates, "templates/shared/*.html"))
+	names, _ := fs.Glob(templates, "templates/*.html") // the pattern is well formed
+	all := map[string]*template.Template{}
+	for _, name := range names {
+		all[strings.TrimSuffix(path.Base(name), ".html")] = template.Must(template.Must(layout.Clone()).ParseFS(templates, name))
+	}
+	return all
+})
+
+// frame is what the layout shows around a page.
+type frame struct {
+	Page   any
+	Name   string
+	Banner string
+
+	// The rest is set only for someone who is signed in.
+	Account             *service.Account
+	State               *service.State
+	Refresh             string // the address of fresh copies of the live parts
+	Session             string // the one that the page is about, if any
+	Evidence            string // the tab of that section under which the page is, if any
+	Works               bool
+	Shortening          bool // a first or shorter retention period waits to begin
+	Warnings            []notice
+	Working             map[int64][]*call.Session // by a stop's entry, its sessions that still run
+	Waiting, Exceptions int
+}
+
+// render writes a page whole or not at all, so that nobody signs below half an input.
+func (c *console) render(v *visit, status int, name string, page any) error {
+	f := frame{Page: page, Name: name, Banner: c.Banner, Account: v.account}
+	if v.account != nil {
+		f.Refresh, f.Session, f.Works = v.refreshPath(name), v.PathValue("session"), gate.Works(v.account, c.store.Now())
+		if tab, _, _ := strings.Cut(v.URL.Path[1:], "/"); slices.Contains([]string{"dashboard", "costs", "audits", "pilots", "export", "retention", "holds"}, tab) {
+			f.Evidence = tab
+		}
+		if err := c.fill(v.Context(), &f); err != nil {
+			return err
+		}
+	}
+	var html strings.Builder
+	if err := pages()[name].Execute(&html, f); err != nil {
+		return err
+	}
+	// Links and attributes do not go through text or line. A signer's page has only ids in those.
+	shown := html.String()
+	if !v.decides {
+		shown = secret.Mask(shown)
+	}
+	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	v.w.WriteHeader(status)
+	_, _ = io.WriteString(v.w, shown) // it fails only if the browser has gone
+	return nil
+}
+
+func (c *console) fill(ctx context.Context, f *frame) (err error) {
+	if _, f.Waiting, err = c.store.Queue(ctx, store.Page{Limit: 1}); err != nil {
+		return err
+	}
+	if _, f.Exceptions, err = c.store.Exceptions(ctx, store.ExceptionFilter{Open: true}, store.Page{Limit: 1}); err != nil {
+		return err
+	}
+	if f.State, err = c.store.Service(ctx); err != nil {
+		return err
+	}
+	if f.Working, err = gate.StillWorking(ctx, c.store.Reader, f.State); err != nil {
+		return err
+	}
+	f.Shortening = f.State.Retention.Next.From.After(c.store.Now())
+	f.Warnings, err = c.warnings(ctx, f.State)
+	return err
+}
+
+func callPath(session, id string) string {
+	return "/calls/" + url.PathEscape(session) + "/" + url.PathEscape(id)
+}

@@ -1,0 +1,152 @@
+package console
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/dossier"
+)
+
+func sessionPath(id string) string { return "/sessions/" + url.PathEscape(id) }
+
+func stateAndSession(ctx context.Context, r store.Reader, id string) (*service.State, *call.Session, error) {
+	state, err := r.Service(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	session, err := r.Session(ctx, id)
+	return state, session, err
+}
+
+type sessionRow struct {
+	*call.Session
+	Standing badge
+}
+
+func sessionRowOf(state *service.State, s *call.Session) sessionRow {
+	standing := badge{Label: cmp.Or(s.Status, "not known"), Tone: info}
+	underStop := state.StopOf(s.ID, s.Workflow) != nil
+	switch {
+	case s.Dormant():
+		standing.Label = "erased"
+	case !s.Live:
+		standing.Label = "imported"
+	case s.Ended() != "":
+		standing.Label = s.Ended()
+	case underStop && s.Working():
+		standing = badge{Label: "still running", Tone: bad}
+	case underStop:
+		standing = badge{Label: "stopped", Tone: bad}
+	case s.Status == wire.Running:
+		standing.Tone = good
+	case s.StopReason == "requires_action":
+		standing = badge{Label: "waiting", Tone: wait}
+	}
+	return sessionRow{s, standing}
+}
+
+type sessionsPage struct {
+	Filter store.SessionFilter
+	Rows   []sessionRow
+	Pager  pager
+}
+
+func (c *console) sessions(v *visit) error {
+	page := sessionsPage{Filter: store.SessionFilter{Search: v.typed("search"), Workflow: v.typed("workflow")}}
+	state, err := c.store.Service(v.Context())
+	if err != nil {
+		return err
+	}
+	all, total, err := c.store.Sessions(v.Context(), page.Filter, v.page())
+	if err != nil {
+		return err
+	}
+	for _, s := range all {
+		page.Rows = append(page.Rows, sessionRowOf(state, s))
+	}
+	page.Pager = v.pager(total)
+	return c.render(v, http.StatusOK, "sessions", page)
+}
+
+// timelineSize is the number of items on one page of a timeline.
+const timelineSize = 200
+
+type sessionPage struct {
+	sessionRow
+	Items      []dossier.Item
+	Earlier    int64 // the entry before which there is more; 0 if there is none
+	Past       bool  // the page does not end with the latest item
+	Controlled bool  // the visitor can interrupt and stop it
+}
+
+func (c *console) session(v *visit) error {
+	ctx := v.Context()
+	before, _ := strconv.ParseInt(v.typed("before"), 10, 64) // anything else is the latest page
+	page := sessionPage{Past: before > 0}
+	if !page.Past {
+		before = math.MaxInt64
+	}
+	err := c.store.View(ctx, func(r store.Reader) error {
+		state, s, err := stateAndSession(ctx, r, v.PathValue("session"))
+		if err != nil {
+			return err
+		}
+		page.sessionRow = sessionRowOf(state, s)
+		page.Controlled = gate.Works(v.account, c.store.Now()) && s.Live && s.Ended() == "" && !state.Observing
+		page.Items, err = dossier.TimelineBefore(ctx, r, s.ID, before, timelineSize+1)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if len(page.Items) > timelineSize {
+		page.Items, page.Earlier = page.Items[1:], page.Items[1].Entry
+	}
+	return c.render(v, http.StatusOK, "session", page)
+}
+
+func (c *console) interrupt(v *visit) error {
+	id := v.PathValue("session")
+	if err := c.Instruct(v.Context(), v.account.User, id, ""); err != nil {
+		return err
+	}
+	return v.redirect(sessionPath(id))
+}
+
+// timeline is items with the session that their links lead into.
+type timeline struct {
+	Session string
+	Items   []dossier.Item
+}
+
+// maxResult is how much of a tool's result a timeline shows, in characters.
+const maxResult = 4000
+
+func timelineOf(session string, items []dossier.Item) timeline {
+	for i, item := range items {
+		if start, shortened := shorten(item.Text, maxResult); shortened && item.Kind == dossier.KindResult {
+			items[i].Text = start + "… (shortened; the call's log entries have all of it)"
+		}
+	}
+	return timeline{session, items}
+}
+
+// speakers names those who are not named people.
+var speakers = map[string]string{dossier.User: "User", dossier.Agent: "Agent", dossier.Platform: "Platform", dossier.Worker: "Worker"}
+
+// speaker is who an item is from. A person's name is never mistaken for one of the others.
+func speaker(i dossier.Item) string {
+	if i.Kind == dossier.KindInstruction || i.Kind == dossier.KindReview {
+		return i.Who
+	}
+	return cmp.Or(speakers[i.Who], i.Who)
+}

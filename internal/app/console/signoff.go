@@ -1,0 +1,121 @@
+package console
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strconv"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/lib/secret"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+func (c *console) signoffRoutes(mux *http.ServeMux) {
+	f := &freezer{console: c}
+	mux.Handle("GET /audits", c.private(c.audits))
+	mux.Handle("POST /audits", c.working(f.freezeAudit))
+	mux.Handle("GET /audits/{entry}", c.private(c.audit))
+	mux.Handle("GET /audits/{entry}/json", c.private(c.downloadDocument))
+	mux.Handle("POST /audits/{entry}/addenda", c.working(f.freezeAddendum))
+	mux.Handle("GET /pilots", c.private(c.pilots))
+	mux.Handle("GET /pilots/new", c.private(c.newPlan))
+	mux.Handle("POST /pilots", c.working(f.freezePlan))
+	mux.Handle("GET /pilots/{entry}", c.private(c.pilot))
+	mux.Handle("GET /pilots/{entry}/json", c.private(c.downloadDocument))
+	mux.Handle("POST /pilots/{entry}/results", c.working(f.freezeResult))
+}
+
+// entry returns the entry that the address names. Anything else is entry 0, which holds no document.
+func (v *visit) entry() int64 {
+	seq, _ := strconv.ParseInt(v.PathValue("entry"), 10, 64)
+	return seq
+}
+
+// filed is a document as a list or its own page shows it.
+type filed struct {
+	*store.Document
+	Author   string
+	Standing badge
+}
+
+// Path is the address of the document's page.
+func (f filed) Path() string {
+	switch f.Kind {
+	case evidence.KindAudit:
+		return fmt.Sprint("/audits/", f.Entry)
+	case evidence.KindRetention, evidence.KindErasure:
+		return fmt.Sprint("/retention/", f.Entry)
+	}
+	return fmt.Sprint("/pilots/", f.Entry)
+}
+
+// heldCensus is a document's census, with the classes that have calls.
+type heldCensus struct {
+	call.Census
+	Classes []call.Class
+}
+
+// Census prepares one for the template "held-census".
+func (filed) Census(census call.Census) heldCensus {
+	return heldCensus{census, slices.DeleteFunc(slices.Clone(call.CustomClasses), func(c call.Class) bool { return census.Calls.Classes[c]+census.Custom.Classes[c] == 0 })}
+}
+
+func stateAndDocuments(ctx context.Context, r store.Reader, kinds ...string) (*service.State, store.Documents, error) {
+	state, err := r.Service(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	all, err := r.Documents(ctx, 0, kinds...)
+	return state, all, err
+}
+
+// signingOn returns the form by which the visitor signs a document.
+func (c *console) signingOn(ctx context.Context, r store.Reader, v *visit, state *service.State, d *store.Document) (signingForm, error) {
+	act := evidence.DocumentActs[d.Kind]
+	authority, err := gate.DocumentAuthority(ctx, r, v.account, state, act, d.Entry, c.store.Now())
+	if err != nil {
+		return signingForm{}, err
+	}
+	return c.signing(v, act, authority)
+}
+
+// downloadDocument gives the very bytes whose digest the signatures hold. If they have a credential,
+// it is masked, and the file's name says so.
+func (c *console) downloadDocument(v *visit) error {
+	e, err := c.store.Entry(v.Context(), v.entry())
+	if err != nil {
+		return err
+	}
+	if evidence.DocumentActs[e.Kind] == "" {
+		return store.ErrNotFound
+	}
+	name, shown := fmt.Sprintf("%s-%d", e.Kind, e.Seq), secret.Mask(string(e.Body))
+	if shown != string(e.Body) {
+		name += "-masked"
+	}
+	v.w.Header().Set("Content-Type", "application/json")
+	v.w.Header().Set("Content-Disposition", `attachment; filename="`+name+`.json"`)
+	_, _ = io.WriteString(v.w, shown) // it fails only if the browser has gone
+	return nil
+}
+
+// refusedForm returns why a form that freezes a document was turned away, and the status for showing
+// it again. Any other error it returns as it is.
+func refusedForm(err error) (cause string, status int, other error) {
+	var p problem
+	var refusal gate.Refusal
+	switch {
+	case errors.As(err, &p):
+		return p.Text, p.Status, nil
+	case errors.As(err, &refusal):
+		return string(refusal), http.StatusConflict, nil
+	}
+	return "", 0, err
+}

@@ -1,0 +1,121 @@
+package console
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/dossier"
+)
+
+type stopsPage struct {
+	Allowed   bool          // the visitor can stop agents
+	Session   *call.Session // the one that the visitor came from, or nil
+	Workflows []string
+	MaxReason int
+	Stops     []dossier.Stop
+	Pager     pager
+}
+
+func (c *console) stops(v *visit) error {
+	ctx := v.Context()
+	page := stopsPage{Allowed: gate.Works(v.account, c.store.Now()), MaxReason: gate.MaxReason}
+	err := c.store.View(ctx, func(r store.Reader) error {
+		p, err := c.Gate.PolicyIn(ctx, r)
+		if err != nil {
+			return err
+		}
+		if id := v.typed("session"); id != "" {
+			if page.Session, err = r.Session(ctx, id); err != nil {
+				return err
+			}
+		}
+		all, err := dossier.Stops(ctx, r)
+		page.Workflows, page.Stops, page.Pager = p.WorkflowsFor(""), within(all, v.page()), v.pager(len(all))
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return c.render(v, http.StatusOK, "stops", page)
+}
+
+func (c *console) putStop(v *visit) error {
+	// Nobody should have to compose a sentence while an agent does harm.
+	stop := service.Stop{By: v.account.User, Reason: cmp.Or(v.typed("reason"), "No reason was given.")}
+	switch scope, name, _ := strings.Cut(v.typed("scope"), ":"); {
+	case scope == "session" && name != "":
+		stop.Session = name
+	case scope == "workflow" && name != "":
+		stop.Workflow = name
+	case scope != "all":
+		return gate.Refusal("Choose what to stop.")
+	}
+	if err := c.Gate.Stop(stop); err != nil {
+		return err
+	}
+	return v.redirect("/stops#stops")
+}
+
+type stopPage struct {
+	dossier.Stop
+	Working []workingRow
+	Signing signingForm
+}
+
+// workingRow is a session that still runs under a stop.
+type workingRow struct {
+	*call.Session
+	Interrupt string // what has become of it
+}
+
+var interruptOutcomes = map[call.Outcome]string{
+	"":             "Its interrupt was sent, and has had no reply.",
+	call.Accepted:  "The platform took its interrupt, and has not shown it to have stopped.",
+	call.Refused:   "The platform refused its interrupt.",
+	call.Postponed: "The platform did not take its interrupt.",
+	call.Uncertain: "Its interrupt failed or timed out.",
+	call.Deferred:  "Its interrupt waits for the platform's rate limit.",
+}
+
+func workingRowOf(state *service.State, s *call.Session) workingRow {
+	if s.Halt.Stop != state.StopOf(s.ID, s.Workflow).Entry {
+		return workingRow{s, "Its interrupt has yet to be sent."}
+	}
+	return workingRow{s, interruptOutcomes[s.Halt.Outcome]}
+}
+
+func (c *console) stop(v *visit) error {
+	all, err := dossier.Stops(v.Context(), c.store.Reader)
+	if err != nil {
+		return err
+	}
+	i := slices.IndexFunc(all, func(s dossier.Stop) bool { return strconv.FormatInt(s.Entry, 10) == v.PathValue("entry") })
+	if i < 0 {
+		return store.ErrNotFound
+	}
+	state, err := c.store.Service(v.Context())
+	if err != nil {
+		return err
+	}
+	form, err := c.signing(v, evidence.ActRelease, gate.ReleaseAuthority(v.account, state, all[i].Entry, c.store.Now()))
+	if err != nil {
+		return err
+	}
+	working, err := gate.StillWorking(v.Context(), c.store.Reader, state)
+	if err != nil {
+		return err
+	}
+	page := stopPage{Stop: all[i], Signing: form}
+	for _, s := range working[page.Entry] {
+		page.Working = append(page.Working, workingRowOf(state, s))
+	}
+	return c.render(v, http.StatusOK, "stop", page)
+}

@@ -1,0 +1,120 @@
+package console
+
+import (
+	"fmt"
+	"html/template"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/holdpoint/holdpoint/internal/lib/secret"
+	"github.com/holdpoint/holdpoint/internal/lib/visible"
+	"github.com/holdpoint/holdpoint/internal/rules/policy"
+)
+
+// text returns untrusted text as HTML, with its credentials masked. Hidden characters and broken
+// UTF-8 become marked escapes, which text that only spells out an escape cannot imitate.
+func text(s string) template.HTML { return wholeText(secret.Mask(s)) }
+
+// line is text for a value that has to stay on one line.
+func line(s string) template.HTML { return wholeLine(secret.Mask(s)) }
+
+// wholeText and wholeLine do not mask. They are for a dossier's input, which is masked already
+// unless the reader can sign it.
+func wholeText(s string) template.HTML { return marked(s, visible.Hidden) }
+
+func wholeLine(s string) template.HTML {
+	return marked(s, func(r rune) bool { return r == '\n' || r == '\t' || visible.Hidden(r) })
+}
+
+const markStart, markEnd = `<mark>`, `</mark>`
+
+func marked(s string, hidden func(rune) bool) template.HTML {
+	var b strings.Builder
+	shown := 0
+	for i, r := range s {
+		_, size := utf8.DecodeRuneInString(s[i:])
+		var escape string
+		switch {
+		case r == utf8.RuneError && size == 1:
+			escape = fmt.Sprintf("<0x%02X>", s[i])
+		case hidden(r):
+			escape = visible.Escape(r)
+		default:
+			continue
+		}
+		b.WriteString(template.HTMLEscapeString(s[shown:i]) + markStart + template.HTMLEscapeString(escape) + markEnd)
+		shown = i + size
+	}
+	b.WriteString(template.HTMLEscapeString(s[shown:]))
+	// bdi keeps right-to-left text from rearranging our own words around it.
+	return template.HTML(`<bdi dir="ltr">` + strings.ReplaceAll(b.String(), markEnd+markStart, "") + `</bdi>`)
+}
+
+// shorten returns the first limit characters of s, and whether there are more.
+func shorten(s string, limit int) (start string, shortened bool) {
+	for i := range s {
+		if limit--; limit < 0 {
+			return s[:i], true
+		}
+	}
+	return s, false
+}
+
+// opening returns the start of a passage that is too long to show at once, and otherwise nothing.
+func opening(passage string) string {
+	passage = secret.Mask(passage)
+	if _, long := shorten(passage, 600); !long {
+		return ""
+	}
+	start, _ := shorten(passage, 300)
+	return start
+}
+
+func date(t time.Time) string { return t.UTC().Format(time.DateOnly) }
+
+func utc(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }
+
+// when shows a time to the second. The JSON has it in full.
+func when(t time.Time) template.HTML {
+	if t.IsZero() {
+		return "not known"
+	}
+	return template.HTML(`<time datetime="` + t.UTC().Format("2006-01-02T15:04:05.000Z") + `">` + utc(t) + `</time>`)
+}
+
+// span rounds a duration down to what a person cares about.
+func span(d time.Duration) string {
+	switch minutes := int(d.Minutes()); {
+	case minutes < 1:
+		return "under a minute"
+	case minutes < 120:
+		return fmt.Sprintf("%d min", minutes)
+	case minutes < 48*60:
+		return fmt.Sprintf("%d h", minutes/60)
+	default:
+		return count(minutes/(24*60), "day")
+	}
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// needs names the roles that have yet to sign.
+func needs(needed []policy.Approver) string {
+	var roles []string
+	for _, a := range needed {
+		if a.Count > 1 {
+			a.Role = fmt.Sprintf("%d × %s", a.Count, a.Role)
+		}
+		roles = append(roles, a.Role)
+	}
+	return strings.Join(roles, " and ")
+}
+
+// sentence turns an error's words, which begin with an ASCII letter or a sign, into a sentence.
+func sentence(words string) string { return strings.ToUpper(words[:1]) + words[1:] + "." }

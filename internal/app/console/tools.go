@@ -1,0 +1,42 @@
+package console
+
+import (
+	"slices"
+
+	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
+)
+
+var actions = map[string]string{
+	"bash": "run a command", "edit": "edit a file", "write": "write a file", "read": "read a file",
+	"glob": "list files", "grep": "search files", "web_fetch": "fetch a web page", "web_search": "search the web",
+}
+
+// action says what one of the platform's own tools does. It is empty for any other tool, whose
+// name is no proof of what it does.
+func action(t agentconfig.Tool) string {
+	if t.Kind != agentconfig.Builtin {
+		return ""
+	}
+	return actions[t.Name]
+}
+
+// dressedFor sets a command or a file's content apart, and shows an edit as a difference. An input
+// that is not of the tool's usual shape stays as it is.
+func (f field) dressedFor(t agentconfig.Tool) field {
+	if action(t) == "" || slices.ContainsFunc(f.Fields, func(inner field) bool { return inner.Repeated }) {
+		return f
+	}
+	find := func(name string) int {
+		return slices.IndexFunc(f.Fields, func(inner field) bool { return inner.Name == name && inner.value != nil })
+	}
+	switch command, content, before, after := find("command"), find("content"), find("old_string"), find("new_string"); {
+	case t.Name == "bash" && command >= 0:
+		f.Fields[command].Block = "command"
+	case t.Name == "write" && content >= 0:
+		f.Fields[content].Block = "file"
+	case t.Name == "edit" && before >= 0 && after >= 0 && *f.Fields[before].value != *f.Fields[after].value:
+		f.Fields[before] = field{Name: "old_string → new_string", Block: "edit", Diff: diff(*f.Fields[before].value, *f.Fields[after].value)}
+		f.Fields = slices.Delete(f.Fields, after, after+1)
+	}
+	return f
+}

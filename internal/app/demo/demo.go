@@ -1,0 +1,114 @@
+// Package demo runs the real service against the simulator, with a small pilot to review.
+package demo
+
+import (
+	"context"
+	"crypto/rand"
+	_ "embed" // for the pilot and its policy
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+
+	"github.com/holdpoint/holdpoint"
+	"github.com/holdpoint/holdpoint/examples/worker"
+	"github.com/holdpoint/holdpoint/internal/app/engine"
+	"github.com/holdpoint/holdpoint/internal/app/server"
+	"github.com/holdpoint/holdpoint/internal/control/identity"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/source/platform"
+	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/simulator"
+)
+
+var (
+	//go:embed pilot.yaml
+	pilot []byte
+	//go:embed policy.yaml
+	rules string
+)
+
+// Pilot returns the scenario that the demo plays.
+func Pilot() (simulator.Scenario, error) { return simulator.ParseScenario(pilot) }
+
+// SignIn is one of the demo's accounts.
+type SignIn struct {
+	User, Name string
+	Roles      []string
+	Password   string
+}
+
+// Tour is what a visitor needs to look around.
+type Tour struct {
+	Console, QualitySystem string // URLs
+	SignIns                []SignIn
+}
+
+// Run plays the pilot into s until ctx ends. It calls ready once the console can be opened.
+func Run(ctx context.Context, s *store.Store, listen string, log *slog.Logger, ready func(Tour)) error {
+	tool, stop, err := startQualitySystem(ctx)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	people := identity.New(s)
+	scenario, scenarioErr := Pilot()
+	p, policyErr := policy.Parse("demo policy", fmt.Appendf([]byte(rules), systems, tool.URL))
+	signIns, accountsErr := addAccounts(ctx, people)
+	token, tokenErr := people.AddToken("deviation-worker", service.Executor)
+	if err := errors.Join(scenarioErr, policyErr, accountsErr, tokenErr); err != nil {
+		return err
+	}
+	sim := startPlatform()
+	defer sim.Close()
+	sessions, err := sim.Play(scenario)
+	if err != nil {
+		return err
+	}
+	running, err := server.Start(ctx, server.Config{
+		Config:  engine.Config{Store: s, Platform: platform.New(sim.ClientOptions()...), Logger: log, Policy: p, PolicyFile: "demo policy"},
+		Address: server.Address{Listen: listen}, Banner: "This is the demo. The agents and their records are simulated, and nothing is kept.",
+	})
+	if err != nil {
+		return err
+	}
+	sim.SetWebhookURL(running.URL + "/webhooks/anthropic")
+
+	amending := sessions[0] // the one that calls the custom tool
+	var working sync.WaitGroup
+	defer working.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	working.Go(func() {
+		// The runner's own log would only say that the session's other tools are not its own.
+		w := worker.Worker{Platform: sim.Client(), Gate: &holdpoint.Remote{URL: running.URL, Token: token}, Tool: tool, Logger: slog.New(slog.DiscardHandler)}
+		if err := w.Serve(ctx, amending.ID); err != nil && ctx.Err() == nil {
+			log.Warn("the example worker has stopped", "error", err)
+		}
+	})
+	ready(Tour{running.URL, tool.URL, signIns})
+	return running.Run(ctx)
+}
+
+func addAccounts(ctx context.Context, people *identity.Service) ([]SignIn, error) {
+	password := strings.ToLower(rand.Text()[:16])
+	signIns := []SignIn{
+		{"qa", "QA reviewer", []string{"qa", "reviewer"}, password},
+		{"owner", "Process owner", []string{"process-owner"}, password},
+		{"security", "Security officer", []string{"security"}, password},
+		{"admin", "Administrator", []string{"admin"}, password},
+		{"auditor", "Auditor", []string{"auditor"}, password},
+	}
+	for _, s := range signIns {
+		token, err := people.Invite(s.User, s.Name, s.Roles)
+		if err != nil {
+			return nil, err
+		}
+		if err := people.Accept(ctx, token, s.Password); err != nil {
+			return nil, err
+		}
+	}
+	return signIns, nil
+}

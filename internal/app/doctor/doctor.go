@@ -1,0 +1,139 @@
+// Package doctor checks whether a server's settings would work, and changes nothing.
+//
+// What a server replies can repeat a secret, and a mistyped URL can have one anywhere, so neither
+// is ever quoted in a finding.
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/source/platform"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+// Result is how a check came out.
+type Result string
+
+// The results.
+const (
+	OK      Result = "ok"
+	Warning Result = "warning" // a server would run, and somebody should know of this
+	Failed  Result = "failed"  // it would not work, or could lose evidence
+)
+
+// Finding is one line of the report. A check can have several.
+type Finding struct {
+	Check  string `json:"check"`
+	Result Result `json:"result"`
+	Detail string `json:"detail"`
+	Next   string `json:"next,omitzero"` // what to do; empty if it is ok
+}
+
+func ok(format string, args ...any) Finding {
+	return Finding{Result: OK, Detail: fmt.Sprintf(format, args...)}
+}
+
+func warn(format string, args ...any) Finding {
+	return Finding{Result: Warning, Detail: fmt.Sprintf(format, args...)}
+}
+
+func fail(format string, args ...any) Finding {
+	return Finding{Result: Failed, Detail: fmt.Sprintf(format, args...)}
+}
+
+func (f Finding) then(next string) Finding {
+	f.Next = next
+	return f
+}
+
+// Config is what to check.
+type Config struct {
+	Settings        func() error // finds what a server would refuse in its flags
+	TLSCert, TLSKey string
+	Platform        *platform.Client
+	Store           store.Config
+	Policy          string                                            // a file; empty for none
+	Mail            func(context.Context) (encrypted bool, err error) // nil if it is not set up
+	Limit           time.Duration                                     // for each check
+}
+
+// Run makes all checks side by side.
+func Run(ctx context.Context, c Config) []Finding {
+	ctx, cancel := context.WithTimeout(ctx, c.Limit)
+	defer cancel()
+	e := &examination{
+		Config:    c,
+		read:      start(ctx, func() (reading, error) { return readPlatform(ctx, c.Platform) }),
+		condition: start(ctx, func() (store.Condition, error) { return store.Examine(ctx, c.Store) }),
+		file: start(ctx, func() (*policy.Policy, error) {
+			if c.Policy == "" {
+				return policy.None(), nil
+			}
+			return policy.Load(c.Policy)
+		}),
+	}
+	checks := []struct {
+		name string
+		run  func(context.Context) []Finding
+	}{
+		{"settings", e.settings}, {"credentials", e.credentials}, {"clock", e.clock},
+		{"database", e.database}, {"key", e.key}, {"disk", e.disk}, {"files", e.files},
+		{"policy", e.policy}, {"roles", e.roles}, {"mail", e.mail},
+	}
+	// A check that waits on a server has a while longer to say so itself.
+	late, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.Limit+c.Limit/4+time.Second)
+	defer cancel()
+	found := make([][]Finding, len(checks))
+	var group sync.WaitGroup
+	for i, check := range checks {
+		group.Go(func() {
+			var err error
+			if found[i], err = start(late, func() ([]Finding, error) { return check.run(ctx), nil })(); err != nil {
+				found[i] = []Finding{fail("the check did not end within %s", c.Limit).then("See whether a file system hangs, or raise --timeout.")}
+			}
+			for j := range found[i] {
+				found[i][j].Check = check.name
+			}
+		})
+	}
+	group.Wait()
+	return slices.Concat(found...)
+}
+
+// examination holds the readings that several checks share.
+type examination struct {
+	Config
+	read      func() (reading, error)
+	condition func() (store.Condition, error)
+	file      func() (*policy.Policy, error)
+}
+
+// start begins work, and returns a function that waits for it until ctx ends. Work that is stuck
+// in a system call is left behind.
+func start[T any](ctx context.Context, work func() (T, error)) func() (T, error) {
+	var value T
+	var err error
+	done := make(chan struct{})
+	go func() {
+		value, err = work()
+		close(done)
+	}()
+	return sync.OnceValues(func() (none T, _ error) {
+		select {
+		case <-done:
+			return value, err
+		case <-ctx.Done():
+			return none, ctx.Err()
+		}
+	})
+}
+
+// unchecked stands for a check that depends on one that failed.
+func unchecked(what string) []Finding {
+	return []Finding{warn("not checked, since the %s could not be read", what).then("Fix that first.")}
+}

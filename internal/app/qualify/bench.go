@@ -1,0 +1,226 @@
+package qualify
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	_ "embed" // for the agent and its policy
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/holdpoint/holdpoint/examples/qms"
+	"github.com/holdpoint/holdpoint/examples/worker"
+	"github.com/holdpoint/holdpoint/internal/app/engine"
+	"github.com/holdpoint/holdpoint/internal/app/server"
+	"github.com/holdpoint/holdpoint/internal/control/identity"
+	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/source/platform"
+	"github.com/holdpoint/holdpoint/internal/source/watch"
+	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/simulator"
+)
+
+var (
+	//go:embed agent.json
+	agentDefinition string
+	//go:embed policy.yaml
+	policyTemplate string
+)
+
+// The calls that the agent makes, named for what they are. policy.yaml says what becomes of them.
+var (
+	read    = simulator.Call{Tool: "read", Input: `{"file_path": "/mnt/session/uploads/log.txt"}`}
+	search  = simulator.Call{Tool: "mcp:qms/search", Input: `{"text": "cold room"}`}
+	comment = simulator.Call{Tool: "mcp:qms/add_comment", Input: `{"text": "The door was open."}`}
+	closing = simulator.Call{Tool: "mcp:qms/close_deviation", Input: `{"deviation_id": "DEV-1"}`}
+	release = simulator.Call{Tool: "mcp:qms/release_batch", Input: `{"batch_id": "B-1"}`}
+	label   = simulator.Call{Tool: "custom:print_label", Input: `{"text": "Quarantine"}`}
+	write   = simulator.Call{Tool: "write", Input: `{"file_path": "/mnt/session/outputs/a.txt", "content": "a"}`}
+)
+
+// shell is a command of which the platform's auto policy takes the given view.
+func shell(view simulator.Judgement) simulator.Call {
+	return simulator.Call{Tool: "bash", Input: `{"command": "./tidy.sh"}`, Auto: view}
+}
+
+const (
+	loopback  = "127.0.0.1:0"
+	deviation = "DEV-1"
+)
+
+// bench is all that one case runs on. It is opened by the case's first step.
+type bench struct {
+	ctx    context.Context
+	result Result
+	steps  []Step
+
+	writesPerMinute int // the limit of both the simulator and the server; 0 for none
+
+	dir      string
+	store    *store.Store
+	ahead    atomic.Int64 // how far the store's clock has been moved on
+	sim      *simulator.Simulator
+	agent    *simulator.Agent
+	session  *simulator.Session // the one in which calls are made
+	system   *qms.System
+	tool     worker.AmendDeviation // writes to system
+	rules    string                // policy.yaml, with system's address
+	people   *identity.Service
+	password string // everybody's
+	signIns  map[string]string
+
+	url      string       // the server's
+	halt     func() error // nil while the server is down
+	warnings warnings
+	undo     []func() error
+}
+
+func (b *bench) open() {
+	b.dir = must(os.MkdirTemp("", "holdpoint-qualify-"))
+	b.atEnd(func() error { return os.RemoveAll(b.dir) })
+	b.store = b.openStore(b.data())
+	b.people, b.password, b.signIns = identity.New(b.store), rand.Text(), map[string]string{}
+
+	b.sim = simulator.Start(simulator.Options{APIKey: rand.Text(), Unlimited: true, WritesPerMinute: b.writesPerMinute})
+	b.atEnd(func() error { b.sim.Close(); return nil })
+	b.agent = b.sim.AddAgent(agentDefinition)
+
+	b.system = qms.New(qms.Record{ID: deviation, Version: 3, Fields: map[string]string{"root_cause": "Not recorded", "severity": "minor"}})
+	listener := must(new(net.ListenConfig).Listen(b.ctx, "tcp", loopback))
+	b.tool = worker.AmendDeviation{URL: "http://" + listener.Addr().String(), Token: rand.Text()}
+	system := &http.Server{Handler: b.system.Handler(b.tool.Token), ReadHeaderTimeout: time.Minute}
+	go func() { _ = system.Serve(listener) }() // a failure shows as a failed lookup
+	b.atEnd(system.Close)
+
+	b.rules = strings.Replace(policyTemplate, "QUALITY_SYSTEM", b.tool.URL, 1)
+	b.atEnd(func() error {
+		if b.halt != nil {
+			_ = b.halt() // only a case that has already failed leaves it running
+		}
+		return nil
+	})
+	b.serve(b.rules)
+}
+
+// data is the server's data folder.
+func (b *bench) data() string { return filepath.Join(b.dir, "data") }
+
+func (b *bench) openStore(dir string) *store.Store {
+	s := must(store.Open(b.ctx, store.Config{Dir: dir, Now: func() time.Time { return time.Now().Add(time.Duration(b.ahead.Load())) }}))
+	b.atEnd(s.Close)
+	return s
+}
+
+func (b *bench) atEnd(undo func() error) { b.undo = append(b.undo, undo) }
+
+func (b *bench) clear() (err error) {
+	for _, undo := range slices.Backward(b.undo) {
+		err = errors.Join(err, undo())
+	}
+	return err
+}
+
+// serve starts the server with a policy file, in place of any that runs.
+func (b *bench) serve(rules string) {
+	b.stop()
+	running := must(server.Start(b.ctx, server.Config{Config: b.engine(rules), Address: server.Address{Listen: loopback}}))
+	b.url, b.halt = running.URL, b.background(running.Run)
+}
+
+func (b *bench) engine(rules string) engine.Config {
+	return engine.Config{
+		Store: b.store, Platform: platform.New(b.sim.ClientOptions()...), Policy: parse(rules), PolicyFile: "policy.yaml",
+		Logger: slog.New(slog.NewTextHandler(&b.warnings, &slog.HandlerOptions{Level: slog.LevelWarn})),
+		Watch:  watch.Limits{ReadsPerMinute: 1_000_000, WritesPerMinute: b.writesPerMinute, Haste: 20},
+	}
+}
+
+// parse reads a policy. The empty text stands for a start without one.
+func parse(rules string) *policy.Policy {
+	if rules == "" {
+		return policy.None()
+	}
+	return must(policy.Parse("policy.yaml", []byte(rules)))
+}
+
+// background starts run, and returns the function that ends it.
+func (b *bench) background(run func(context.Context) error) func() error {
+	ctx, cancel := context.WithCancel(b.ctx)
+	done := make(chan error, 1)
+	go func() { done <- run(ctx) }()
+	return sync.OnceValue(func() error {
+		cancel()
+		return <-done
+	})
+}
+
+func (b *bench) stop() {
+	if halt := b.halt; halt != nil {
+		b.halt = nil
+		check(halt())
+	}
+}
+
+// pass moves the server's clock on.
+func (b *bench) pass(d time.Duration) { b.ahead.Add(int64(d)) }
+
+// begin starts a session, in which the calls from now on are made.
+func (b *bench) begin(overrides string) {
+	b.session = b.agent.Start(simulator.SessionOptions{Metadata: map[string]string{"started_by": requester}, Overrides: overrides})
+}
+
+// ask has the agent attempt a call, and returns its id once Holdpoint has done all that it will.
+func (b *bench) ask(c simulator.Call) string { return b.askTogether(c)[0] }
+
+// askTogether is ask for several calls in one pause.
+func (b *bench) askTogether(calls ...simulator.Call) []string {
+	if b.session == nil {
+		b.begin("")
+	}
+	ids := b.session.Attempt(calls...)
+	b.settle()
+	return ids
+}
+
+// alter runs a statement on the database in dir, as someone with access to the host could.
+func (b *bench) alter(dir, statement string, args ...any) {
+	path := filepath.ToSlash(must(filepath.Abs(filepath.Join(dir, "holdpoint.db"))))
+	file := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(path, "/"), RawQuery: "_pragma=busy_timeout(30000)"}
+	db := must(sql.Open("sqlite", file.String()))
+	defer db.Close()
+	if _, err := db.ExecContext(b.ctx, statement, args...); err != nil {
+		panic(fmt.Errorf("altering the database: %w", err))
+	}
+}
+
+// warnings keeps the first lines of a server's log.
+type warnings struct {
+	mu    sync.Mutex
+	first []string
+}
+
+func (w *warnings) Write(line []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if len(w.first) < 10 {
+		w.first = append(w.first, strings.TrimSpace(string(line)))
+	}
+	return len(line), nil
+}
+
+func (w *warnings) lines() []string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Clone(w.first)
+}

@@ -1,0 +1,196 @@
+// Package qualify tests the running build against the simulator, and reports what each step
+// expected and observed. It is described in docs/qualify.md.
+//
+// Each case has a bench of its own: the real server on loopback, a throwaway store and a
+// simulator. Nothing here reads the environment's settings.
+package qualify
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/holdpoint/holdpoint/internal/lib/build"
+)
+
+// Result is what came of a step, a case, or several cases together.
+type Result string
+
+// The results.
+const (
+	Passed     Result = "passed"
+	Failed     Result = "failed"
+	NotRun     Result = "not run"
+	Incomplete Result = "incomplete" // of several cases: none failed, and only some were run
+)
+
+// Layer groups the cases.
+type Layer string
+
+// The layers.
+const (
+	Configuration Layer = "configuration"
+	Events        Layer = "event paths"
+	Record        Layer = "business record"
+)
+
+// Case tests one control.
+type Case struct {
+	ID     string `json:"id"`
+	Layer  Layer  `json:"layer"`
+	Title  string `json:"title"`
+	Risk   string `json:"risk"` // what would go wrong without the control
+	Result Result `json:"result"`
+	Steps  []Step `json:"steps"`
+
+	Started  time.Time `json:"started_at,omitzero"`
+	Finished time.Time `json:"finished_at,omitzero"`
+	Warnings []string  `json:"warnings,omitzero"` // what the server logged, if the case failed
+
+	// script lists the steps. It acts only inside them, so that it can be read without being run.
+	script func(*bench)
+}
+
+// Step passes if what it observed is, to the letter, what it expected.
+type Step struct {
+	Action   string `json:"action"`
+	Expected string `json:"expected"`
+	Observed string `json:"observed"`
+	Result   Result `json:"result"`
+}
+
+// Cases returns every case, in the order of a report, with no steps yet.
+func Cases() []Case {
+	var all []Case
+	add := func(layer Layer, groups ...[]Case) {
+		for _, c := range slices.Concat(groups...) {
+			c.Layer = layer
+			all = append(all, c)
+		}
+	}
+	add(Configuration, configurationCases, accessCases)
+	add(Events, pathCases, signingCases, continuityCases, forceCases)
+	add(Record, recordCases, custodyCases, evidenceCases)
+	return all
+}
+
+// Options vary a run.
+type Options struct {
+	Only     []string      // ids of cases; empty means all
+	Patience time.Duration // the longest that a case may take
+	Progress func(Case)    // is told of each case that was run, from any goroutine; may be nil
+}
+
+// Check refuses an id that no case has.
+func (o Options) Check() error {
+	var ids []string
+	for _, c := range Cases() {
+		ids = append(ids, c.ID)
+	}
+	for _, id := range o.Only {
+		if !slices.Contains(ids, id) {
+			return fmt.Errorf("there is no case %q; the cases are %s", id, strings.Join(ids, ", "))
+		}
+	}
+	return nil
+}
+
+// benches is how many cases run at once.
+const benches = 4
+
+// Run runs the cases. One that fails is in the report, and is no error.
+func Run(ctx context.Context, o Options) (*Report, error) {
+	if err := o.Check(); err != nil {
+		return nil, err
+	}
+	id, err := build.Identify()
+	if err != nil {
+		return nil, err
+	}
+	r := &Report{Build: id, Started: time.Now(), Cases: Cases()}
+	var group errgroup.Group
+	group.SetLimit(benches)
+	for i := range r.Cases {
+		group.Go(func() error {
+			c := &r.Cases[i]
+			wanted := ctx.Err() == nil && (len(o.Only) == 0 || slices.Contains(o.Only, c.ID))
+			err := c.run(ctx, wanted, o.Patience)
+			if wanted && o.Progress != nil && ctx.Err() == nil {
+				o.Progress(*c)
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	if ctx.Err() != nil {
+		return nil, fmt.Errorf("the run was stopped, and has no report: %w", context.Cause(ctx))
+	}
+	r.conclude()
+	return r, nil
+}
+
+// run fills in the case's steps and result. Its error is that of clearing the bench away.
+func (c *Case) run(ctx context.Context, wanted bool, patience time.Duration) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("the case took longer than %s", patience))
+	defer cancel()
+	b := &bench{ctx: ctx, result: NotRun}
+	if wanted {
+		b.result, c.Started = Passed, time.Now()
+	}
+	c.script(b)
+	b.step("Stop the server, and verify the log that this case wrote.", verifies, func() string {
+		b.stop()
+		return b.verify(b.store)
+	})
+	if wanted {
+		c.Finished = time.Now()
+	}
+	err := b.clear()
+	if c.Result, c.Steps = b.result, b.steps; c.Result == Failed {
+		c.Warnings = b.warnings.lines()
+	}
+	return err
+}
+
+// step runs act, which returns what it observed. Once a step has failed, the rest are not run.
+func (b *bench) step(action, expected string, act func() string) {
+	s := Step{Action: action, Expected: expected, Result: NotRun}
+	if b.result == Passed {
+		if s.Observed = b.attempt(act); s.Observed != expected {
+			b.result = Failed
+		}
+		s.Result = b.result
+	}
+	b.steps = append(b.steps, s)
+}
+
+// attempt turns a panic, such as that of must, into the step's observation.
+func (b *bench) attempt(act func() string) (observed string) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			observed = fmt.Sprintf("The step could not be completed: %v", cause)
+		}
+	}()
+	if b.dir == "" {
+		b.open()
+	}
+	return strings.TrimSpace(act())
+}
+
+// check and must end the step on an error.
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func must[T any](v T, err error) T {
+	check(err)
+	return v
+}

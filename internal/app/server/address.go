@@ -1,0 +1,117 @@
+package server
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/holdpoint/holdpoint/internal/control/identity"
+)
+
+// Address says where a server listens, and how people reach it.
+type Address struct {
+	Listen    string
+	PublicURL string // empty means the address listened on, which must then be a loopback one
+
+	TLSCert, TLSKey string // PEM files
+	BehindProxy     bool   // a proxy ends TLS, and adds each client's address to X-Forwarded-For
+}
+
+// Check refuses an address on which passwords could cross a network in clear.
+func (a Address) Check() error {
+	listen, err := net.ResolveTCPAddr("tcp", a.Listen)
+	if err != nil {
+		return fmt.Errorf("--listen: %w", err)
+	}
+	public, err := a.public()
+	if err != nil {
+		return err
+	}
+	own, local := a.TLSCert != "", listen.IP.IsLoopback()
+	switch {
+	case own != (a.TLSKey != ""):
+		return errors.New("--tls-cert and --tls-key go together")
+	case !local && !own && !a.BehindProxy:
+		return fmt.Errorf("on %s, passwords would cross the network in clear; give --tls-cert and --tls-key, or --behind-proxy if a proxy ends TLS", a.Listen)
+	case public == nil && (!local || a.BehindProxy):
+		return errors.New("give --public-url, the address at which people reach the console")
+	case public == nil:
+	case public.Scheme == "http" && (own || !identity.Loopback(public.Hostname())):
+		return errors.New("--public-url must begin with https://")
+	case public.Scheme == "https" && !own && !a.BehindProxy:
+		return errors.New("an https --public-url needs --tls-cert and --tls-key, or --behind-proxy")
+	}
+	return nil
+}
+
+var hostName = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`)
+
+// public returns PublicURL as a browser spells an origin, or nil if it is empty.
+func (a Address) public() (u *url.URL, err error) {
+	if a.PublicURL == "" {
+		return u, nil
+	}
+	typed := strings.ToLower(strings.TrimSuffix(a.PublicURL, "/"))
+	u, err = url.Parse(typed)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || typed != u.Scheme+"://"+u.Host || !validHost(u) {
+		return nil, errors.New("--public-url must be a scheme, a host and perhaps a port, such as https://holdpoint.example.com")
+	}
+	u.Host = strings.TrimSuffix(u.Host, map[string]string{"http": ":80", "https": ":443"}[u.Scheme])
+	return u, nil
+}
+
+// Origin returns PublicURL for a listener that is someone else's. It may be empty.
+func (a Address) Origin() (string, error) {
+	public, err := a.public()
+	switch {
+	case err != nil || public == nil:
+		return "", err
+	case public.Scheme == "http" && !identity.Loopback(public.Hostname()):
+		return "", errors.New("the URL must begin with https://")
+	}
+	return public.String(), nil
+}
+
+func validHost(u *url.URL) bool {
+	if port, err := strconv.ParseUint(u.Port(), 10, 16); u.Port() != "" && (err != nil || port == 0) || strings.HasSuffix(u.Host, ":") {
+		return false
+	}
+	return hostName.MatchString(u.Hostname()) || net.ParseIP(u.Hostname()) != nil
+}
+
+// listen returns the listener, which speaks TLS if there is a certificate, and the console's URL.
+func (a Address) listen() (_ net.Listener, console string, err error) {
+	if err := a.Check(); err != nil {
+		return nil, "", err
+	}
+	var secure *tls.Config
+	if a.TLSCert != "" {
+		pair, err := tls.LoadX509KeyPair(a.TLSCert, a.TLSKey)
+		if err != nil {
+			return nil, "", fmt.Errorf("reading --tls-cert and --tls-key: %w", err)
+		}
+		secure = &tls.Config{Certificates: []tls.Certificate{pair}, NextProtos: []string{"h2", "http/1.1"}}
+	}
+	listener, err := net.Listen("tcp", a.Listen)
+	if err != nil {
+		return nil, "", err
+	}
+	scheme := "http"
+	if secure != nil {
+		listener, scheme = tls.NewListener(listener, secure), "https"
+	}
+	if a.PublicURL == "" {
+		// A passkey belongs to a host name, and no browser makes one for a numeric address.
+		a.PublicURL = scheme + "://" + strings.NewReplacer("127.0.0.1:", "localhost:", "[::1]:", "localhost:").Replace(listener.Addr().String())
+	}
+	public, err := a.public()
+	if err != nil {
+		return nil, "", errors.Join(err, listener.Close())
+	}
+	return listener, public.String(), nil
+}

@@ -1,0 +1,190 @@
+// Package server serves the console, the API and the webhook beside a running engine.
+package server
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/holdpoint/holdpoint/internal/app/api"
+	"github.com/holdpoint/holdpoint/internal/app/console"
+	"github.com/holdpoint/holdpoint/internal/app/engine"
+	"github.com/holdpoint/holdpoint/internal/control/identity"
+	"github.com/holdpoint/holdpoint/internal/control/notify"
+	"github.com/holdpoint/holdpoint/internal/control/publish"
+	"github.com/holdpoint/holdpoint/internal/lib/clock"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+// Config is what a server runs with.
+type Config struct {
+	engine.Config
+	Address
+	Provider    identity.ProviderConfig
+	Channels    []notify.Channel
+	Checkpoints publish.Schedule
+	Banner      string // shown on every page
+
+	Monitoring    Monitoring
+	ShutdownDelay time.Duration // for which a server that is told to stop goes on serving, unready
+}
+
+// Server is a started service.
+type Server struct {
+	*engine.Engine
+	URL     string // empty if it is embedded and has no console
+	Handler http.Handler
+
+	listener net.Listener // nil if it is embedded
+	monitor  net.Listener // nil unless Monitoring asks for one
+	stopping atomic.Bool
+	notifier *notify.Notifier
+	config   Config
+}
+
+// urls holds, under the empty id, where the console was last served. Links for people begin with it.
+const urls store.Notes[string] = "url"
+
+// LastURL returns where the console on s was last served, or store.ErrNotFound.
+func LastURL(ctx context.Context, s *store.Store) (string, error) {
+	url, err := urls.Get(ctx, s.Reader, "")
+	if err != nil {
+		return "", err
+	}
+	return *url, nil
+}
+
+// Start listens and starts the engine. The caller must go on to Run.
+func Start(ctx context.Context, config Config) (_ *Server, err error) {
+	s := &Server{}
+	if s.listener, s.URL, err = config.listen(); err != nil {
+		return nil, err
+	}
+	if s.monitor, err = config.Monitoring.listen(); err == nil {
+		err = s.assemble(ctx, config, engine.Start)
+	}
+	if err != nil {
+		if s.monitor != nil {
+			s.monitor.Close()
+		}
+		return nil, errors.Join(err, s.listener.Close())
+	}
+	return s, nil
+}
+
+// Embed is Start for a program that serves Handler itself.
+func Embed(ctx context.Context, config Config) (_ *Server, err error) {
+	s := &Server{}
+	if s.URL, err = config.Origin(); err != nil {
+		return nil, err
+	}
+	return s, s.assemble(ctx, config, engine.Embed)
+}
+
+func (s *Server) assemble(ctx context.Context, config Config, start func(context.Context, engine.Config) (*engine.Engine, error)) (err error) {
+	defer config.Store.GiveUpAfter(ctx)()
+	people := identity.New(config.Store)
+	var provider *identity.Provider
+	if config.Provider.Issuer != "" {
+		if provider, err = people.Provider(config.Provider, s.URL+console.CallbackPath); err != nil {
+			return err
+		}
+		if err = provider.RecordTerms(ctx); err != nil {
+			return err
+		}
+	}
+	if s.Engine, err = start(ctx, config.Config); err != nil {
+		return err
+	}
+
+	s.config, s.notifier = config, notify.New(config.Store, config.Channels, s.URL, config.Logger)
+
+	mux := s.probes()
+	mux.HandleFunc("POST /webhooks/anthropic", s.Watcher.Webhook)
+	mux.Handle("/api/v1/", api.New(api.Config{Gate: s.Gate, Identity: people, Instruct: s.Watcher.Instruct, Claim: s.Watcher.Claim, URL: s.URL, Logger: config.Logger}))
+	mux.Handle("/", console.New(console.Config{Instruct: s.Watcher.Instruct, Gate: s.Gate, Identity: people, Provider: provider, URL: s.URL, Logger: config.Logger, Banner: config.Banner}))
+	s.Handler = &guard{next: mux, https: strings.HasPrefix(s.URL, "https:"), viaProxy: config.BehindProxy, now: config.Store.Now}
+	return nil
+}
+
+// grace is how long requests in progress may take once the server stops.
+const grace = 3 * time.Second
+
+// Run serves until ctx ends or a part fails. The engine stops last, so that the requests in
+// progress can finish.
+func (s *Server) Run(ctx context.Context) error {
+	duties := []engine.Duty{s.notifier.Run, s.noteURL, func(ctx context.Context) error {
+		return s.config.Checkpoints.Run(ctx, s.config.Store, s.config.Logger)
+	}}
+	if s.listener == nil {
+		defer s.config.Store.GiveUpAfter(ctx)()
+		return s.Engine.Run(ctx, duties...)
+	}
+	running, stopEngine := context.WithCancel(context.WithoutCancel(ctx))
+	defer s.config.Store.GiveUpAfter(running)()
+	group, failed := errgroup.WithContext(running)
+	group.Go(func() error {
+		defer stopEngine()
+		return s.serve(ctx, failed)
+	})
+	group.Go(func() error { return s.Engine.Run(running, duties...) })
+	if s.monitor != nil {
+		s.config.Logger.Info("serving metrics", "url", "http://"+s.monitor.Addr().String()+"/metrics")
+		group.Go(func() error { return s.serveOn(failed, s.monitor, s.monitoring()) })
+	}
+	return group.Wait()
+}
+
+// serve serves people and programs until the shutdown delay has passed after stop, or failed ends.
+func (s *Server) serve(stop, failed context.Context) error {
+	open, shut := context.WithCancel(failed)
+	defer shut()
+	defer context.AfterFunc(stop, func() {
+		s.stopping.Store(true)
+		s.config.Logger.Info("stopping")
+		clock.Sleep(open, s.config.ShutdownDelay)
+		s.Watcher.Drain()
+		shut()
+	})()
+	return s.serveOn(open, s.listener, s.Handler)
+}
+
+// serveOn serves until ctx ends, and lets the requests in progress finish.
+func (s *Server) serveOn(ctx context.Context, listener net.Listener, handler http.Handler) error {
+	server := &http.Server{
+		Handler:           handler,
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
+		ErrorLog: slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelWarn),
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- server.Serve(listener) }()
+	select {
+	case err := <-ended:
+		return err
+	case <-ctx.Done():
+	}
+	limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
+	defer cancel()
+	if server.Shutdown(limited) != nil {
+		server.Close()
+	}
+	<-ended // by which the listener is closed
+	return nil
+}
+
+func (s *Server) noteURL(context.Context) error {
+	if s.URL == "" {
+		return nil
+	}
+	if err := s.Gate.AsSender(func(tx *store.Tx) { urls.Put(tx, "", s.URL) }); err != nil {
+		s.config.Logger.Error("the console's address was not saved", "error", err)
+	}
+	return nil
+}

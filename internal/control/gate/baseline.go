@@ -1,0 +1,55 @@
+package gate
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
+	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+// drifting is the doubt that a session's drift casts on each of its asks.
+const drifting = "The session has differed from its workflow's baseline, and that is not settled."
+
+// checkBaseline records a drift of the session's present configuration, and clears the drifts that
+// the policy has come to approve. Going back to the baseline clears nothing: what the agent did
+// meanwhile is still in the session.
+func (o op) checkBaseline(l *call.Ledger) {
+	baselines := o.policy.Baselines(l.Workflow)
+	if len(baselines)+len(l.Drifts) == 0 {
+		return
+	}
+	// A session that was over before this policy came into force is not held to it.
+	if !l.Live || l.Ended() != "" && l.Created.Before(o.Service().PolicySince) {
+		return
+	}
+	configs := map[string]call.Config{l.Config().Hash: l.Config()}
+	for hash, d := range l.Drifts {
+		configs[hash] = d.Config
+	}
+	for _, hash := range slices.Sorted(maps.Keys(configs)) {
+		d := call.Drift{Policy: o.policy.Version(), Config: configs[hash]}
+		d.Workflow, d.Differences = departure(baselines, l.Profile(d.Config))
+		if _, recorded := l.Drifts[hash]; recorded != (len(d.Differences) > 0) {
+			o.Append(store.Record{Kind: call.KindDrift, Session: l.ID, Data: d})
+		}
+	}
+}
+
+// departure returns the first workflow that approves no such profile, and how the profile differs
+// from the nearest one that it does approve.
+func departure(baselines []policy.Baseline, profile agentconfig.Profile) (workflow string, nearest []agentconfig.Difference) {
+	for _, baseline := range baselines {
+		for i, approved := range baseline.Profiles {
+			if differences := agentconfig.Diff(approved, profile); i == 0 || len(differences) < len(nearest) {
+				nearest = differences
+			}
+		}
+		if len(nearest) > 0 {
+			return baseline.Workflow, nearest
+		}
+	}
+	return "", nil
+}

@@ -1,0 +1,135 @@
+package gate
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+// Load takes the policy that the host has. Under change control it becomes a proposal. Otherwise
+// it comes into force, unsigned, and the waiting calls are judged again. Only a file replaces a
+// policy: policy.None() leaves the one in force.
+func (g *Gate) Load(p *policy.Policy, file string) error {
+	defer g.signal()
+	return g.store.Update(func(tx *store.Tx) error { return g.load(tx, p, file) })
+}
+
+func (g *Gate) load(tx *store.Tx, p *policy.Policy, file string) error {
+	inForce, err := g.policyInForce(tx)
+	if err != nil {
+		return err
+	}
+	o, state, change := op{tx, g, inForce}, tx.Service(), service.Policy{Version: p.Version(), File: file}
+	// An unchanged file changes nothing, even if an upload has overtaken it.
+	changed := p.Version() != state.HostPolicy && (!p.IsNone() || state.Policy == "")
+	if changed && !state.Controlled {
+		o.activate(p, change)
+		return nil
+	}
+	// A file that goes back to the policy in force withdraws the host's proposal, and not a person's.
+	leavesUpload := p.Version() == state.Policy && state.Proposal != nil && state.Proposal.By != ""
+	if changed && !leavesUpload {
+		o.propose(p, change)
+	}
+	o.judgeAgain()
+	return nil
+}
+
+// Propose takes a policy that a person has uploaded. It takes effect only by two signatures.
+func (g *Gate) Propose(user string, p *policy.Policy, file string) error {
+	return g.update(func(o op) error {
+		switch state := o.Service(); {
+		case !Works(state.Accounts[user], o.Now()):
+			return onlyReads
+		case !state.Accounts[user].Signs(o.Now()):
+			return barred(state.Accounts[user], o.Now())
+		case !state.Controlled:
+			return Refusal("The policy is not under change control, so the file on the host governs. Change that file.")
+		case p.Version() == state.Policy:
+			return Refusal("That is the policy in force.")
+		case state.Proposal == nil || state.Proposal.Version != p.Version():
+			o.propose(p, service.Policy{Version: p.Version(), File: file, By: user})
+		}
+		return nil
+	})
+}
+
+func (o op) propose(p *policy.Policy, change service.Policy) {
+	o.Append(store.Record{Kind: service.KindProposal, Key: p.Version(), Data: change, Body: p.Source()})
+}
+
+func (o op) activate(p *policy.Policy, change service.Policy) {
+	o.gate.policy.Store(p)
+	change.Terms = service.Terms{Roles: p.Roles(), Workflows: p.WorkflowsFor(""), ChangeApprover: p.ChangeApprover()}
+	if o.Service().Policy != p.Version() {
+		o.Append(store.Record{Kind: service.KindPolicy, Key: p.Version(), Data: change, Body: p.Source()})
+	}
+	op{o.Tx, o.gate, p}.judgeAgain()
+}
+
+// judgeAgain brings the verdicts on waiting calls up to the present policy and mode.
+func (o op) judgeAgain() {
+	for _, session := range o.OpenSessions() {
+		l := o.Ledger(session)
+		for _, c := range l.Unresolved() {
+			if c.Verdict != nil {
+				o.judge(l, c)
+			}
+		}
+	}
+}
+
+// PolicyAuthority says what the holder of account may sign about the proposal, whose policy is proposed.
+func PolicyAuthority(account *service.Account, state *service.State, inForce, proposed *policy.Policy, now time.Time) Authority {
+	proposal := state.Proposal
+	switch {
+	case proposal == nil:
+		return refuse("No policy is proposed.")
+	case barred(account, now) != "":
+		return refuse(barred(account, now))
+	}
+	reject := Choice{Decision: evidence.Reject, Meaning: "Rejection of this policy"}
+	a := Authority{Subject: evidence.Subject{Policy: proposal.Version, Entry: proposal.Entry}, Roles: account.Roles(now), Choices: []Choice{reject}}
+	adopted, approver := proposal.Adopted, inForce.ChangeApprover()
+	switch {
+	case adopted == nil || !state.Accounts[adopted.User].Signs(now):
+		a.Choices = []Choice{{
+			Decision: evidence.Adopt, Meaning: "Adoption of this policy as my change, for a second person's approval",
+			NeedsReference: true, NeedsRetest: !proposed.SameBaselines(inForce),
+		}, reject}
+	case account.SamePerson(state.Accounts[adopted.User]):
+		a.NoApprove = "You adopted this change, so a second person must approve it."
+	case !slices.Contains(account.ApproverRoles("", now), approver):
+		a.NoApprove = Refusal("Approving a policy needs the role " + approver + ", for every workflow.")
+	default:
+		a.Roles = []string{approver}
+		a.Choices = []Choice{{Decision: evidence.Approve, Meaning: "Approval of this policy, which puts it in force"}, reject}
+	}
+	return a
+}
+
+func (o op) policyAct(account *service.Account) (act, error) {
+	proposal := o.Service().Proposal
+	if proposal == nil {
+		return act{Authority: refuse("No policy is proposed.")}, nil
+	}
+	proposed, err := policy.Parse(fmt.Sprintf("the policy in entry %d", proposal.Entry), o.Entry(proposal.Entry).Body)
+	if err != nil {
+		return act{}, err
+	}
+	return act{
+		Authority: PolicyAuthority(account, o.Service(), o.policy, proposed, o.Now()), key: proposal.Version,
+		then: func(s evidence.Statement) error {
+			if change := proposal.Policy; s.Decision == evidence.Approve {
+				change.Proposal = proposal.Entry
+				o.activate(proposed, change)
+			}
+			return nil
+		},
+	}, nil
+}

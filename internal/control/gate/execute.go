@@ -1,0 +1,221 @@
+package gate
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+// Target names the custom call that a worker wants to run: by its id or, where the worker's SDK
+// does not tell it the id, by its tool's name and its input. The worker's account of the call
+// serves only to find it.
+type Target struct {
+	Session string
+	Call    string
+	Name    string
+	Input   []byte
+}
+
+// Answer is the kind of reply that a claim gets. The zero Answer grants nothing.
+type Answer int
+
+// The answers.
+const (
+	Refused Answer = iota // denied, closed, stopped or not governed
+	Absent                // the platform's history has no such call
+	NotYet                // a person or the platform must still act
+	Taken                 // it has been granted before
+	Granted               // run it now
+)
+
+// Execution is the reply to a claim.
+type Execution struct {
+	Answer Answer
+	Call   string // the call that the claim was taken to mean; empty if Absent
+	Cause  string // unless Granted: why not, in words that the agent may be told
+	Busy   bool   // if Taken: the other worker's result should be on its way
+
+	// The rest is set if Granted.
+	Tool      string
+	Input     []byte // as the platform gave it; this is what was judged, and what must run
+	Key       string // the same for the call whoever asks, for the destination to spot a repeat by
+	By        call.Decider
+	Approvals []evidence.Signature // empty if a rule allowed it
+
+	unchecked bool // only a lookup stands in the way
+}
+
+// Claim judges a custom call for a worker, and grants it if nothing stands in the way. A call is
+// granted at most once, whatever becomes of the reply. If its record has a lookup, the grant rests
+// on one made for this very claim.
+//
+// refresh must read the session's history, and report whether the platform still shows it. That
+// is the last thing done before a grant.
+func (g *Gate) Claim(ctx context.Context, worker string, target Target, refresh func() (bool, error)) (Execution, error) {
+	defer g.signal()
+	try := func(f *fetched) (Execution, error) {
+		read, err := refresh()
+		if err = cmp.Or(err, ctx.Err()); err != nil { // the one grant is not spent on a caller who has left
+			return Execution{}, err
+		}
+		return g.tryClaim(worker, target, read, f)
+	}
+	x, err := try(nil)
+	if err != nil || !x.unchecked {
+		return x, err
+	}
+	target.Call = x.Call
+	f, err := g.fetch(ctx, store.CallKey{Session: target.Session, ID: x.Call}, func(c *call.Call) bool {
+		return c.Failures == 0 || !g.store.Now().Before(c.LookupAt())
+	})
+	if err != nil || f == nil {
+		return x, err
+	}
+	return try(f)
+}
+
+func (g *Gate) tryClaim(worker string, target Target, read bool, f *fetched) (x Execution, err error) {
+	err = g.update(func(o op) error {
+		if f != nil {
+			o.lookedUp(f)
+		}
+		x = Execution{Answer: Absent, Cause: "The platform's history has no such call."}
+		if !wire.ValidID(target.Session) {
+			return nil
+		}
+		l := o.Ledger(target.Session)
+		if c := o.find(l, target); c != nil && c.Listed != 0 && !c.Imported {
+			x = o.claim(worker, l, c, read, f)
+			x.Call = c.ID
+			o.noteTurnedAway(worker, c, x)
+		}
+		return nil
+	})
+	if err != nil {
+		return Execution{}, err
+	}
+	return x, nil
+}
+
+// noteTurnedAway records a claim that was refused before the call was judged, so that the worker's error
+// result does not pass for that of a tool which ran with no claim.
+func (o op) noteTurnedAway(worker string, c *call.Call, x Execution) {
+	unrecorded := c.Claim == nil && c.TurnedAway == nil
+	if x.Answer == Refused && unrecorded && c.Custom() && c.Open() {
+		o.Append(store.Record{Kind: call.KindClaim, Session: c.Session, Key: c.ID, Data: call.Claim{Worker: worker, Refused: x.Cause}})
+	}
+}
+
+// find returns the call that target means, or nil. Of identical open calls that is the oldest,
+// whatever its state: a later twin must not run on an earlier one's behalf.
+func (o op) find(l *call.Ledger, target Target) *call.Call {
+	if target.Call != "" {
+		return l.Call(target.Call)
+	}
+	wanted := wire.Rounded(target.Input)
+	for _, c := range l.Unresolved() {
+		if c.Custom() && c.Open() && !c.Imported && c.Tool.Name == target.Name && bytes.Equal(wire.Rounded(o.input(c)), wanted) {
+			return c
+		}
+	}
+	return nil
+}
+
+func (o op) input(c *call.Call) []byte {
+	if e := wire.ParseEvent(o.Entry(c.Seq).Body); e.Call != nil {
+		return e.Call.Input
+	}
+	return nil
+}
+
+func (o op) claim(worker string, l *call.Ledger, c *call.Call, read bool, f *fetched) Execution {
+	refuse := func(cause string) Execution { return Execution{Answer: Refused, Cause: cause} }
+	first := c.Effective()
+	switch {
+	case c.Grant != nil:
+		return Execution{Answer: Taken, Busy: c.Busy(o.Now()), Cause: "This call has already been granted to a worker, and may have run. It is not run twice."}
+	case !c.Custom():
+		return refuse("This is not a custom call. Its pause, if it has one, is what gates it.")
+	case c.Decision != nil && c.Decision.Result == wire.Deny:
+		return refuse(cmp.Or(c.Decision.Message, "The call was denied."))
+	case c.Permission == wire.Deny, first != nil && first.Result != wire.Allow:
+		return refuse("The call was denied on the platform.")
+	case !c.Open():
+		return refuse("The platform no longer waits for this call.")
+	case !read:
+		return refuse("The platform no longer shows this session.")
+	case l.ThreadsLost && c.Thread != "":
+		return refuse("A subagent's history cannot be read, so the call may have been closed.")
+	case !o.assign(l):
+		return refuse("The session is in none of the policy's workflows, so Holdpoint grants it nothing.")
+	case o.Service().Observing:
+		return refuse("Holdpoint is only observing, and grants nothing.")
+	case c.Permission == "" && !c.Awaited && o.stopOf(l) == nil:
+		return Execution{Answer: NotYet, Cause: "The platform has not yet shown that it waits for this call."}
+	}
+
+	if c.Claim == nil {
+		o.Append(store.Record{Kind: call.KindClaim, Session: l.ID, Key: c.ID, Data: call.Claim{Worker: worker}})
+	}
+	o.judge(l, c)
+	if c.Waiting() && c.Expired(o.Now()) {
+		o.deny(c, expired)
+	}
+	if c.Decision != nil && c.Decision.Result == wire.Allow && c.Left() || o.restoredAllow(c) != "" {
+		o.withholdIfOutdated(l, c)
+	}
+	switch {
+	case c.Decision == nil && c.Verdict == nil:
+		return Execution{Answer: NotYet, Cause: "Holdpoint is still reading the session."}
+	case c.Decision == nil:
+		return Execution{Answer: NotYet, Cause: "The call waits for " + Describe(c.Needed()) + " to sign."}
+	case c.Decision.Result != wire.Allow:
+		return refuse(cmp.Or(c.Decision.Message, "The call was denied."))
+	case c.Withheld != "":
+		return refuse(c.Withheld)
+	case c.Asked() && first == nil:
+		return Execution{Answer: NotYet, Cause: "The call is allowed, and the platform has yet to confirm that."}
+	case !f.clears(c, o.Now()):
+		return Execution{Answer: NotYet, Cause: cmp.Or(c.Unverified(), "The call is allowed, and its record is being looked up."), unchecked: true}
+	}
+
+	grant := call.Grant{Worker: worker, Key: idempotencyKey(c)}
+	o.Append(store.Record{Kind: call.KindGrant, Session: l.ID, Key: c.ID, Data: grant})
+	return Execution{
+		Answer: Granted, Tool: c.Tool.Name, Input: o.input(c), Key: grant.Key, By: c.Decision.By,
+		Approvals: append([]evidence.Signature(nil), c.Signatures...),
+	}
+}
+
+// idempotencyKey rests on the platform's ids alone, so a restored store gives the one that a lost grant had.
+func idempotencyKey(c *call.Call) string {
+	return fmt.Sprintf("holdpoint-%.32s", wire.Digest([]byte(c.Session+"\n"+c.ID)))
+}
+
+// MaxResult is the most of a tool's result that a report keeps, in bytes.
+const MaxResult = 1 << 20
+
+// Report records what came of a worker's grant. Reporting again changes nothing.
+func (g *Gate) Report(worker, session, id string, failed bool, result []byte) error {
+	return g.update(func(o op) error {
+		if !wire.ValidID(session) {
+			return store.ErrNotFound
+		}
+		switch c := o.Ledger(session).Call(id); {
+		case c == nil:
+			return store.ErrNotFound
+		case c.Grant == nil || c.Grant.Worker != worker:
+			return Refusal("This call was not granted to you.")
+		case c.Report == nil:
+			o.Append(store.Record{Kind: call.KindReport, Session: session, Key: id, Data: call.Report{Failed: failed}, Body: result[:min(len(result), MaxResult)]})
+			o.trace(o.Ledger(session), c)
+		}
+		return nil
+	})
+}

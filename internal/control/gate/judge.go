@@ -1,0 +1,208 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+// stalePause is the age from which a pause that we see for the first time is left to a person.
+const stalePause = 24 * time.Hour
+
+// judge gives c a verdict if it lacks a current one, and a decision if a rule makes one.
+func (o op) judge(l *call.Ledger, c *call.Call) {
+	if !o.halt(l, c) {
+		o.judgeByPolicy(l, c)
+	}
+}
+
+func (o op) judgeByPolicy(l *call.Ledger, c *call.Call) {
+	observing, previous := o.Service().Observing, c.Verdict
+	switch {
+	case !c.Asked() && c.Claim == nil, c.Imported, o.gate.lacksGoRules(o.Service()):
+		return
+	case previous == nil && l.Outdated && c.Decidable(): // the session object has to be read first
+		return
+	case previous == nil && observing: // also once someone else has answered, for comparison
+	case !c.Decidable(), c.Decision != nil && !c.Voidable():
+		return
+	case previous != nil && previous.Ungoverned() && l.Workflow != "":
+	case previous != nil && previous.Policy == o.policy.Version() && previous.Seq > max(o.Service().GoRulesEntry, o.Service().Custody.Restored) && previous.Observing == observing && !c.Stale:
+		return
+	}
+
+	v := o.verdict(l, c)
+	if previous == nil && o.premature(l, c, v) {
+		return
+	}
+	if c.Decision != nil {
+		why := cmp.Or(o.restoredAllow(c), outdated(c, v))
+		if why == "" {
+			return
+		}
+		o.Append(store.Record{Kind: call.KindVoid, Session: l.ID, Key: c.ID, Data: call.Void{Why: why}})
+	}
+	o.Append(store.Record{Kind: call.KindVerdict, Session: l.ID, Key: c.ID, Data: v})
+	o.link(l, c, v.Verdict)
+	if v.Observing || v.Held != "" {
+		return
+	}
+	switch v.Then {
+	case policy.Allow:
+		o.decide(c, call.Decision{Result: wire.Allow, By: call.ByRule, Why: v.Why})
+	case policy.Deny:
+		o.decide(c, call.Decision{Result: wire.Deny, By: call.ByRule, Why: v.Why, Message: v.Why})
+	case policy.Review:
+	}
+}
+
+// premature reports whether v may be strict only because the last read failed to list c's thread.
+// A verdict never loosens, so the next reads get a minute to show the thread's configuration.
+func (o op) premature(l *call.Ledger, c *call.Call, v call.Verdict) bool {
+	doubtful := v.Then == policy.Review || v.Then == policy.Deny && len(v.Doubts) > 0
+	return doubtful && !l.Placed(c) && l.Behind && c.Decidable() && o.Now().Sub(c.Time).Abs() < gapAfter
+}
+
+func (o op) verdict(l *call.Ledger, c *call.Call) call.Verdict {
+	v := call.Verdict{Policy: o.policy.Version(), Observing: o.Service().Observing}
+	if !o.assign(l) {
+		v.Verdict = policy.Outside()
+		return v
+	}
+	subject := o.subject(l, c)
+	if l.Drifting() {
+		subject.Doubts = append(subject.Doubts, drifting)
+	}
+	if !v.Observing {
+		v.Held = o.held(c)
+	}
+	if v.Held != "" {
+		subject.Doubts = append(subject.Doubts, v.Held)
+		v.MayHaveRun = c.Custom() && o.mayBeForgotten(c)
+	}
+	subject.Opinions = o.opinions(subject)
+	v.Verdict = o.policy.Judge(subject)
+
+	switch previous := c.Verdict; {
+	case v.Then == policy.Allow && previous != nil && previous.Then != policy.Allow && !v.Observing:
+		subject.Doubts = append(subject.Doubts, "The call was already waiting when the policy came to allow it.")
+		if v.Verdict = o.policy.Judge(subject); len(previous.Reviews) > 0 {
+			v.Reviews = previous.Reviews
+		}
+	case v.Then == policy.Deny && v.Held != "":
+		v.Reviews = []policy.Requirement{o.policy.Unmatched()} // who may send the denial
+	}
+	return v
+}
+
+// needsHistory reports whether c's verdict depends on more than its own event, and so on events
+// that a stream may have lost.
+func (o op) needsHistory(l *call.Ledger, c *call.Call) bool {
+	if c.Asked() && o.stopOf(l) != nil {
+		return false
+	}
+	return !l.Placed(c) || l.Outdated || c.Asked() && (o.policy.LooksBack(c.Tool) || len(o.policy.Baselines(l.Workflow)) > 0)
+}
+
+func (o op) subject(l *call.Ledger, c *call.Call) policy.Call {
+	subject := Subject(&l.Session, c, wire.ParseEvent(o.Entry(c.Seq).Body))
+	if o.policy.LooksBack(c.Tool) {
+		subject.Earlier = l.Past().Before(c)
+	}
+	return subject
+}
+
+// Subject is what the policy may know of a call. e is the call's own event.
+func Subject(s *call.Session, c *call.Call, e wire.Event) policy.Call {
+	agent := c.Config.Agent // the zero Agent, which conditions cannot tell about, in an unlisted thread
+	if c.Config.Hash == "" && c.Thread == "" {
+		agent = s.Config().Agent // an update changes the tools, not whose they are
+	}
+	subject := policy.Call{
+		Tool: c.Tool, Doubts: c.Doubts(),
+		Session: policy.Session{ID: s.ID, Title: s.Title, Workflow: s.Workflow, Environment: s.Environment, Metadata: s.Metadata},
+		Agent:   policy.Agent{ID: agent.ID, Name: agent.Name, Model: agent.Model, Version: agent.Version},
+	}
+	if e.Call != nil {
+		subject.Input, subject.Evaluation = e.Call.Input, e.Call.Evaluation
+	}
+	return subject
+}
+
+// held says why only a person may answer c. It is empty if a rule or a timer may.
+func (o op) held(c *call.Call) string {
+	previous := c.Verdict
+	switch {
+	case o.mayBeForgotten(c):
+		return forgotten(c)
+	case previous != nil && previous.Held != "":
+		return previous.Held
+	case c.At.IsZero():
+		return "The call does not say when it was made."
+	case previous != nil && previous.Observing, c.At.Before(o.Service().LiveSince):
+		return "The call was already waiting when Holdpoint went from observing to live."
+	case (previous == nil || previous.Ungoverned()) && o.Now().Sub(c.At) > stalePause:
+		return "The call had waited for over a day when Holdpoint first judged it."
+	}
+	return ""
+}
+
+// outdated says why c's unsent allow does not survive the verdict v. It is empty if it does.
+func outdated(c *call.Call, v call.Verdict) string {
+	switch {
+	case c.Stale:
+		return cmp.Or(c.Moved, "A doubt about the call arose before the allow was delivered.")
+	case !c.SameCheck(v.Record):
+	case v.Then == policy.Allow:
+		return ""
+	case c.Decision.By == call.ByHuman && call.SameApprovers(c.Verdict, &v):
+		return ""
+	}
+	return "The policy changed before the allow was delivered."
+}
+
+func (o op) decide(c *call.Call, d call.Decision) {
+	// The platform's limit is unknown; this much is safe.
+	if message := []rune(d.Message); len(message) > MaxMessage {
+		d.Message = string(message[:MaxMessage-1]) + "…"
+	}
+	d.Policy = o.policy.Version()
+	o.Append(store.Record{Kind: call.KindDecision, Session: c.Session, Key: c.ID, Data: d})
+}
+
+const expired = "Nobody decided before the review expired."
+
+// Tick escalates the reviews that have become overdue, denies those that have expired, and raises
+// the grants that no worker has reported on. All follow from times in the log, so a restart loses none.
+func (g *Gate) Tick(ctx context.Context) error {
+	timed, err := g.store.Timed(ctx, g.store.Now())
+	if err != nil || len(timed) == 0 {
+		return err
+	}
+	return g.update(func(o op) error {
+		for key := range timed {
+			c := o.Ledger(key.Session).Call(key.ID)
+			mark := func(kind string) { o.Append(store.Record{Kind: kind, Session: c.Session, Key: c.ID, Data: struct{}{}}) }
+			if overdue := c.EscalatesAt(); c.Waiting() && !overdue.IsZero() && !o.Now().Before(overdue) {
+				mark(call.KindEscalation)
+			}
+			switch {
+			case c.Waiting() && c.Expired(o.Now()):
+				o.deny(c, expired)
+			case c.Unreported() && !o.Now().Before(c.Timer()):
+				mark(call.KindUnreported)
+			}
+		}
+		return nil
+	})
+}
+
+// deny decides a call in the system's own name.
+func (o op) deny(c *call.Call, why string) {
+	o.decide(c, call.Decision{Result: wire.Deny, By: call.BySystem, Why: why, Message: why})
+}

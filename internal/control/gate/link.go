@@ -1,0 +1,62 @@
+package gate
+
+import (
+	"fmt"
+
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+// link ties c to the record that v names. A call keeps its record when a later policy names none,
+// but not its lookup.
+func (o op) link(l *call.Ledger, c *call.Call, v policy.Verdict) {
+	next := call.Linking{Link: call.Link{Tier: v.Tier, Policy: o.Service().PolicyEntry}}
+	switch {
+	case v.Record == nil && !c.Checked():
+		return
+	case v.Record == nil:
+		next.Record, next.Policy = c.Link.Record, c.Link.Policy
+		next.Lookup = ""
+	case c.Link != nil && c.Link.Record == *v.Record && c.Link.Policy == next.Policy:
+		return
+	default:
+		next.Record = *v.Record
+		next.Proposed, next.Asserted, next.Chosen = o.policy.Values(v.Record, o.subject(l, c))
+	}
+	o.Append(store.Record{Kind: call.KindLink, Session: l.ID, Key: c.ID, Data: next})
+}
+
+// trace links a call that has had no verdict to link it, and records what its output says of its record.
+func (o op) trace(l *call.Ledger, c *call.Call) {
+	if c.Seq == 0 || c.Imported {
+		return
+	}
+	allowed := c.Decision != nil && c.Decision.Result == wire.Allow // its verdict has had its say
+	if c.Link == nil && !allowed && o.policy.NamesRecords(c.Tool) {
+		o.link(l, c, o.policy.Judge(o.subject(l, c)))
+	}
+	if c.Link == nil || c.Effect != nil {
+		return
+	}
+	for _, seq := range c.Outputs() {
+		p, err := o.policyAt(c.Link.Policy)
+		if err != nil || !p.ReadsResult(&c.Link.Record) {
+			return // a policy that this build cannot read must not stop the session being recorded
+		}
+		effect := call.Effect{From: seq}
+		effect.Version, effect.AuditID = p.Effect(&c.Link.Record, o.subject(l, c), call.Output(o.Entry(seq)))
+		if effect.Version != "" || effect.AuditID != "" {
+			o.Append(store.Record{Kind: call.KindEffect, Session: l.ID, Key: c.ID, Data: effect})
+			return
+		}
+	}
+}
+
+func (o op) policyAt(entry int64) (*policy.Policy, error) {
+	if entry == o.Service().PolicyEntry {
+		return o.policy, nil
+	}
+	return policy.Parse(fmt.Sprintf("the policy in entry %d", entry), o.Entry(entry).Body)
+}

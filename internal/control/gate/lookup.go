@@ -1,0 +1,145 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/control/lookup"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+// LookUp fetches a call's record if that is due, or if its allow waits for that to be sent. It
+// reports whether the call has an allow that a read of its session would take further.
+func (g *Gate) LookUp(ctx context.Context, key store.CallKey) (ready bool, err error) {
+	state, err := g.store.Service(ctx)
+	if err != nil {
+		return false, err
+	}
+	f, err := g.fetch(ctx, key, func(c *call.Call) bool {
+		now := g.store.Now()
+		if at := c.LookupAt(); !at.IsZero() {
+			return !now.Before(at)
+		}
+		return c.InOutbox() && !c.Cleared(state.SenderSince, now) && !now.Before(c.ResendAfter(state.SenderSince, now))
+	})
+	if f == nil {
+		return false, err
+	}
+	err = g.update(func(o op) error {
+		c := o.lookedUp(f)
+		// A decision that overtook this lookup needs one of its own, which the read will ask for.
+		ready = c.InOutbox() && (c.Decision.Seq != f.Decision || c.Cleared(o.Service().SenderSince, o.Now()))
+		return nil
+	})
+	return ready && err == nil, err
+}
+
+// lookUpFor fetches the record of the call that an approval is about, so that the signature is
+// judged by the version that the record has now.
+func (g *Gate) lookUpFor(s evidence.Statement) error {
+	if s.Act != evidence.ActDecide || s.Decision != evidence.Allow {
+		return nil
+	}
+	f, err := g.fetch(context.Background(), store.CallKey{Session: s.Subject.Session, ID: s.Subject.Call}, (*call.Call).Waiting)
+	if f == nil {
+		return err
+	}
+	return g.update(func(o op) error {
+		o.lookedUp(f)
+		return nil
+	})
+}
+
+// fetched is a lookup that has yet to be recorded.
+type fetched struct {
+	store.CallKey
+	call.Fetched
+	answer []byte
+}
+
+// fetch looks a call's record up, outside any transaction. It returns nil if the call has no use
+// for a lookup or wanted declines it. A failed lookup is a finding, not an error.
+func (g *Gate) fetch(ctx context.Context, key store.CallKey, wanted func(*call.Call) bool) (*fetched, error) {
+	c, err := g.store.Call(ctx, key.Session, key.ID)
+	if err != nil || !c.AwaitsLookups() || !wanted(c) {
+		return nil, err
+	}
+	if state, err := g.store.Service(ctx); err != nil || state.Observing {
+		return nil, err
+	}
+	p, err := g.Policy(ctx)
+	if err != nil {
+		return nil, err
+	}
+	f := &fetched{CallKey: key}
+	f.Began, f.Link = g.store.Now(), c.Link.Seq
+	if c.Decision != nil {
+		f.Decision = c.Decision.Seq
+	}
+	system := p.Lookup(c.Link.System)
+	if f.URL, err = system.URL(c.Link.ID); err == nil {
+		f.answer, err = lookup.Fetch(ctx, f.URL, system.TokenEnv)
+	}
+	if err == nil {
+		if f.Version, f.Values = system.Version(f.answer), system.Values(f.answer); f.Version == "" {
+			err = errors.New("the answer shows no version")
+		}
+	}
+	if err != nil {
+		f.Error = err.Error()
+	}
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	return f, nil
+}
+
+// lookedUp records a lookup, and withdraws an allow whose record has moved.
+func (o op) lookedUp(f *fetched) *call.Call {
+	l := o.Ledger(f.Session)
+	c, data, answer := l.Call(f.ID), f.Fetched, f.answer
+	if f.Error != "" || f.Version == c.SeenVersion() {
+		data.Values, answer = nil, nil
+	}
+	o.Append(store.Record{Kind: call.KindLookup, Session: l.ID, Key: c.ID, Data: data, Body: answer})
+	switch {
+	case !c.Stale || !c.AwaitsLookups():
+	case c.Left():
+		o.withholdIfOutdated(l, c)
+	default:
+		o.judge(l, c)
+	}
+	return c
+}
+
+// unchecked reports whether c's allow has to wait for a lookup, and asks in step for one that is
+// not a retry. behind says that the platform would hold the allow until an earlier call has run.
+func (o op) unchecked(c *call.Call, behind bool, step *Step) bool {
+	switch {
+	case !c.Checked() || c.Decision.Result != wire.Allow:
+		return false
+	case behind && !c.Custom(): // a custom call is checked again when it is claimed
+		return true
+	case c.Cleared(o.Service().SenderSince, o.Now()):
+		return false
+	case c.Failures == 0:
+		step.Lookups = append(step.Lookups, store.CallKey{Session: c.Session, ID: c.ID})
+	}
+	return true
+}
+
+// running reports whether an open call may run before the next one in its thread is answered.
+// It will not if the platform has taken its confirmation and gone on waiting for ours.
+func running(l *call.Ledger, c *call.Call) bool {
+	first, thread := c.Effective(), l.ProgressOf(c)
+	return c.Custom() || first == nil || thread.Status != wire.Idle || !wire.Before(first.At, thread.StatusAt)
+}
+
+// clears reports whether f, which may be nil, is the very lookup that clears c's allow.
+func (f *fetched) clears(c *call.Call, now time.Time) bool {
+	return !c.Checked() || f != nil && c.Cleared(f.Began, now)
+}

@@ -1,0 +1,106 @@
+package gate
+
+import (
+	"context"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+// Beforehand reports whether a signature at a time and a position of the log comes before a plan's
+// window. The clock is not taken at its word: no call of the window may stand before that position.
+func Beforehand(ctx context.Context, r store.Reader, plan *store.Document, at time.Time, position int64) (bool, error) {
+	if !at.Before(plan.Period.From) {
+		return false, nil
+	}
+	earlier, err := r.AnyCallBefore(ctx, plan.Scope, position)
+	return !earlier, err
+}
+
+func planAuthority(ctx context.Context, r store.Reader, account *service.Account, state *service.State, plan *store.Document, now time.Time) (Authority, error) {
+	qa := plan.RoleOf(service.SeatQA)
+	switch {
+	case len(plan.Signatures) > 0:
+		return refuse("This plan has been signed."), nil
+	case barred(account, now) != "":
+		return refuse(barred(account, now)), nil
+	case !slices.Contains(state.ApproverRoles(account, plan.Workflow, now), qa):
+		return refuse(Refusal("The plan needs the role " + qa + " " + where(plan.Workflow) + ", and a policy that names that role.")), nil
+	}
+	meaning := "Approval of this pilot plan, before its window opens"
+	beforehand, err := Beforehand(ctx, r, plan, now, math.MaxInt64)
+	if !beforehand {
+		meaning = "Approval of this pilot plan, after its window opened"
+	}
+	return Authority{Roles: []string{qa}, Choices: []Choice{{Decision: evidence.Approve, Meaning: meaning}, {Decision: evidence.Reject, Meaning: "Rejection of this pilot plan"}}}, err
+}
+
+// PilotDecision returns evidence.NoGo if anyone has signed that, evidence.Go once every seat has
+// signed go on the same result, and otherwise nothing.
+func PilotDecision(results ...*store.Document) string {
+	for _, result := range results {
+		switch {
+		case decided(result, evidence.NoGo):
+			return evidence.NoGo
+		case len(result.Signatures) > 0 && len(result.Signatures) == len(result.Seats):
+			return evidence.Go
+		}
+	}
+	return ""
+}
+
+// NoResult says why a plan can take no further result. It is empty if it can.
+func NoResult(plan *store.Document, results store.Documents) Refusal {
+	switch {
+	case !decided(plan, evidence.Approve):
+		return "Only an approved plan can have a result."
+	case PilotDecision(results...) != "":
+		return "This pilot has been decided, so its figures stand. Another try needs a new plan."
+	}
+	return ""
+}
+
+// pilotAuthority gives a say to the roles that the plan names, whether or not the policy does: the
+// plan was approved in a role that it does name, and the decision allows no call.
+func pilotAuthority(account *service.Account, state *service.State, d *store.Document, results store.Documents, now time.Time) Authority {
+	var vacant []string
+	for _, seat := range d.Seats {
+		if !slices.ContainsFunc(d.Signatures, func(s evidence.Signature) bool { return s.Role == seat.Role }) {
+			vacant = append(vacant, seat.Role)
+		}
+	}
+	switch {
+	case results[len(results)-1] != d:
+		return refuse("Later figures have replaced these.")
+	case len(vacant) == 0:
+		return refuse("All three have signed.")
+	case barred(account, now) != "":
+		return refuse(barred(account, now))
+	case hasSigned(account, state, d):
+		return refuse("You have signed, and the decision needs three different people.")
+	}
+	a := Authority{Roles: slices.DeleteFunc(account.ApproverRoles(d.Workflow, now), func(role string) bool { return !slices.Contains(vacant, role) })}
+	if len(a.Roles) == 0 {
+		return refuse(Refusal("The decision still needs " + strings.Join(vacant, " and ") + " " + where(d.Workflow) + ", and you hold no such role."))
+	}
+	meaning := "Go for the intended use, on this pilot's figures"
+	if len(d.Departures) > 0 {
+		meaning += " and despite its departures from the plan"
+	}
+	a.Choices = []Choice{{Decision: evidence.Go, Meaning: meaning}, {Decision: evidence.NoGo, Meaning: "No-go for the intended use, on this pilot's figures"}}
+	for _, earlier := range d.Signatures {
+		signer := state.Accounts[earlier.User]
+		stands := signer.Signs(now) && slices.Contains(signer.ApproverRoles(d.Workflow, now), earlier.Role)
+		if !stands && PilotDecision(d) == "" {
+			a.NoApprove = Refusal(earlier.Name + " can no longer sign as " + earlier.Role + ". For a go, freeze the figures again.")
+			a.Choices = a.Choices[1:]
+			break
+		}
+	}
+	return a
+}

@@ -1,0 +1,151 @@
+package gate
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+// stopped is what an agent is told. The stop's own reason stays in the evidence.
+const stopped = "An emergency stop is in force."
+
+// Host stands in for a user name where the actor is whoever runs commands on the store.
+const Host = service.Host
+
+// Stop puts an emergency stop in force. It takes no signature, so that it takes no time. When it
+// returns nil, every waiting call in its scope is denied and every unsent allow is void; the
+// answers and the interrupts follow.
+func (g *Gate) Stop(stop service.Stop) error {
+	stop.Reason = strings.TrimSpace(stop.Reason)
+	defer g.signal()
+	return g.store.Update(func(tx *store.Tx) error {
+		refusal := refuseStop(tx, stop)
+		if refusal != "" {
+			return refusal
+		}
+		// Any other stop stands by itself, and needs its own release.
+		doubleTap := slices.ContainsFunc(tx.Service().Stops, func(s service.Stop) bool {
+			return s.Scope() == stop.Scope() && s.By == stop.By && s.Reason == stop.Reason
+		})
+		if doubleTap {
+			return nil
+		}
+		if stop.Session != "" {
+			stop.SessionWorkflow = tx.Ledger(stop.Session).Workflow
+		}
+		tx.Append(store.Record{Kind: service.KindStop, Data: stop})
+
+		// A build that cannot read the policy still records the stop, for the server that can.
+		if p, err := g.policyInForce(tx); err == nil {
+			op{tx, g, p}.haltWaiting()
+		}
+		return nil
+	})
+}
+
+// refuseStop says why a stop cannot be put in force. It is empty if it can.
+func refuseStop(tx *store.Tx, stop service.Stop) Refusal {
+	state := tx.Service()
+	switch {
+	case stop.By != Host && !Works(state.Accounts[stop.By], tx.Now()):
+		return onlyReads
+	case state.Observing:
+		return "Holdpoint is only observing, and sends nothing."
+	case stop.Reason == "" || utf8.RuneCountInString(stop.Reason) > MaxReason:
+		return Refusal(fmt.Sprintf("Give a reason, of up to %d characters.", MaxReason))
+	case stop.Session != "" && stop.Workflow != "":
+		return "Stop a session or a workflow, not both."
+	case stop.Workflow != "" && !slices.Contains(state.Terms.Workflows, stop.Workflow):
+		return "The policy has no such workflow."
+	case stop.Session != "" && !seenLive(tx, stop.Session):
+		return notSeen
+	}
+	return ""
+}
+
+const notSeen Refusal = "Holdpoint has not seen that session on the platform."
+
+func seenLive(tx *store.Tx, session string) bool {
+	return wire.ValidID(session) && tx.Ledger(session).Live
+}
+
+// haltWaiting applies the stops in force to every open call that has been judged.
+func (o op) haltWaiting() {
+	for _, session := range o.OpenSessions() {
+		l := o.Ledger(session)
+		for _, c := range l.Unresolved() {
+			if c.Verdict != nil {
+				o.halt(l, c)
+			}
+		}
+	}
+}
+
+// governed returns the ledger of a session that Holdpoint may send to.
+func (o op) governed(session string) (*call.Ledger, error) {
+	if !seenLive(o.Tx, session) {
+		return nil, notSeen
+	}
+	l := o.Ledger(session)
+	if !o.governs(l) {
+		return nil, Refusal("The session is in none of the policy's workflows, so Holdpoint sends it nothing.")
+	}
+	return l, nil
+}
+
+// stopOf returns the stop that covers a session, or nil. The session need not be governed.
+func (o op) stopOf(l *call.Ledger) *service.Stop {
+	if state := o.Service(); len(state.Stops) > 0 && !state.Observing {
+		return state.StopOf(l.ID, l.Workflow)
+	}
+	return nil
+}
+
+// halt keeps c from running if a stop covers it, and reports whether one does.
+func (o op) halt(l *call.Ledger, c *call.Call) bool {
+	if len(o.Service().Stops) == 0 || !c.Open() || c.Imported {
+		return false
+	}
+	if o.assign(l); o.stopOf(l) == nil {
+		return false
+	}
+	if c.Voidable() {
+		o.Append(store.Record{Kind: call.KindVoid, Session: l.ID, Key: c.ID, Data: call.Void{Why: stopped}})
+	}
+	switch {
+	case c.Decision == nil && c.Decidable():
+		o.deny(c, stopped)
+	case c.Decision != nil && c.Decision.Result == wire.Allow && (c.Answerable() || c.Custom() && c.Grant == nil):
+		o.withholdIfOutdated(l, c) // so that it does not go on after the release
+	}
+	return true
+}
+
+// ReleaseAuthority says whether the holder of account may release the stop in the given entry.
+func ReleaseAuthority(account *service.Account, state *service.State, entry int64, now time.Time) Authority {
+	i := slices.IndexFunc(state.Stops, func(s service.Stop) bool { return s.Entry == entry })
+	switch {
+	case i < 0:
+		return refuse("That stop is not in force.")
+	case barred(account, now) != "":
+		return refuse(barred(account, now))
+	}
+	stop := state.Stops[i]
+	roles := state.ApproverRoles(account, cmp.Or(stop.Workflow, stop.SessionWorkflow), now)
+	if len(roles) == 0 {
+		return refuse("A release needs an approver's role that the policy names, and that reaches as far as the stop does.")
+	}
+	return Authority{
+		Subject: evidence.Subject{Session: stop.Session, Entry: entry}, Roles: roles,
+		Choices: []Choice{{Decision: evidence.Release, Meaning: "Release of the emergency stop on " + stop.Scope()}},
+	}
+}

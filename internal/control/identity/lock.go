@@ -1,0 +1,57 @@
+package identity
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
+)
+
+// After MaxFailures failed sign-ins and signings in a row, an account is locked for LockTime.
+const (
+	MaxFailures = 5
+	LockTime    = 15 * time.Minute
+)
+
+// ErrLocked is returned for an account that takes no password and signs nothing for now.
+var ErrLocked error = Refusal(fmt.Sprintf("the account is locked for %.0f minutes after %d failed attempts, unless an administrator unlocks it", LockTime.Minutes(), MaxFailures))
+
+func (k *keyring) locked() bool { return k.tx.Now().Before(k.LockedUntil) }
+
+// try runs one attempt at proving to be user, and counts it if it fails. The lock is looked at in
+// the transaction that counts, so guesses made at once get no more tries than guesses made in turn.
+func (s *Service) try(user string, failure service.Act, prove func(*keyring) error) error {
+	var refusal error
+	err := s.edit(user, func(k *keyring) error {
+		if k.locked() {
+			k.Refused++
+			refusal = ErrLocked
+			return nil
+		}
+		if refusal = prove(k); refusal == nil {
+			k.Failures = 0
+			return nil
+		}
+		k.record(service.Access{Act: failure, Cause: refusal.Error()})
+		if k.Failures++; k.Failures >= MaxFailures {
+			k.Failures, k.LockedUntil, refusal = 0, k.tx.Now().Add(LockTime), ErrLocked
+			k.log(service.Locked)
+		}
+		return nil
+	})
+	return cmp.Or(err, refusal)
+}
+
+// Locks returns, by user name, until when each locked account is locked.
+func (s *Service) Locks(ctx context.Context) (map[string]time.Time, error) {
+	all, err := credentialNotes.All(ctx, s.store.Reader)
+	locks := map[string]time.Time{}
+	for user, held := range all {
+		if s.store.Now().Before(held.LockedUntil) {
+			locks[user] = held.LockedUntil
+		}
+	}
+	return locks, err
+}

@@ -1,0 +1,196 @@
+package notify
+
+import (
+	"slices"
+
+	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/rules/policy"
+)
+
+// The recipients that are no account. No user name looks like either.
+const (
+	room     = "" // whoever reads a channel that addresses nobody
+	fallback = "(fallback)"
+)
+
+// recipients lists who should hear of a subject now. It is empty if, and only if, the subject no
+// longer holds. It is asked when a notice is made, and again before each try.
+func (v *view) recipients(t topic, s subject) []string {
+	switch {
+	case !v.holds(t, s):
+		return nil
+	case !v.personal:
+		return []string{room}
+	}
+	users, enough := v.audience(t, s)
+	if !enough || len(users) == 0 {
+		users = append(users, fallback)
+	}
+	return users
+}
+
+func (v *view) holds(t topic, s subject) bool {
+	switch proposal := v.state.Proposal; t {
+	case topicWaiting, topicReminder, topicHanded, topicEscalated:
+		c := v.call(s.Session, s.Call)
+		return c != nil && c.Waiting() && !c.Expired(v.now) && !v.state.Observing && (t != topicHanded || c.Owner == s.User)
+	case topicExpired:
+		return v.call(s.Session, s.Call) != nil
+	case topicException, topicExceptionHanded, topicExceptionLate:
+		x := v.exception(s.Exception)
+		return x != nil && x.Open() && (t != topicExceptionHanded || x.Owner == s.User) &&
+			(t != topicExceptionLate || !x.Due.IsZero() && !x.Due.After(v.now))
+	case topicUnconfirmed:
+		a := v.state.Accounts[s.User]
+		return a != nil && a.Unconfirmed() && a.Enrolled && !a.Disabled
+	case topicProposed:
+		return proposal != nil && proposal.Adopted == nil
+	case topicAdopted:
+		return proposal != nil && proposal.Adopted != nil
+	case topicUnreachable:
+		return v.state.Outage != ""
+	case topicReachable:
+		return v.state.Outage == ""
+	}
+	return true // a lockout, a stop and a release are news, whatever has followed
+}
+
+// audience lists the users to write to about a subject that holds, and reports whether they are
+// enough to do what it needs. Where there is something to sign, it asks the gate who may.
+func (v *view) audience(t topic, s subject) (users []string, enough bool) {
+	admin := func(a *service.Account) bool { return a.Has(service.Admin, v.now) }
+	switch t {
+	case topicWaiting, topicReminder:
+		return v.signers(v.call(s.Session, s.Call))
+	case topicEscalated:
+		return v.escalation(v.call(s.Session, s.Call))
+	case topicExpired:
+		c := v.call(s.Session, s.Call)
+		var roles []string
+		for _, need := range c.Needed() {
+			roles = append(roles, need.Role)
+		}
+		roles = append(roles, v.escalationRoles(c)...)
+		users = v.users(func(a *service.Account) bool { return v.holdsAny(a, c, roles) })
+	case topicHanded, topicExceptionHanded:
+		users = v.users(func(a *service.Account) bool { return a.User == s.User })
+	case topicException, topicExceptionLate:
+		x := v.exception(s.Exception)
+		users = v.users(func(a *service.Account) bool {
+			return a.User == x.Owner || gate.ExceptionAuthority(a, v.state, v.session(x.Session), x, v.now).NoSigning == ""
+		})
+	case topicLocked:
+		// If the holder's mailbox is in the wrong hands too, someone else must still hear.
+		users = v.users(func(a *service.Account) bool { return admin(a) || a.User == s.User })
+		return users, slices.ContainsFunc(users, func(user string) bool { return user != s.User })
+	case topicUnconfirmed:
+		users = v.users(func(a *service.Account) bool {
+			return gate.ConfirmAuthority(a, v.state, v.state.Accounts[s.User], v.now).NoSigning == ""
+		})
+	case topicStopped, topicReleased:
+		e, err := v.Entry(v.ctx, s.Stop)
+		v.fail(err)
+		stop := data[service.Stop](v, e)
+		everything := stop.Session == "" && stop.Workflow == ""
+		if stop.Session != "" {
+			stop.Workflow = v.session(stop.Session).Workflow
+		}
+		users = v.users(func(a *service.Account) bool {
+			return admin(a) || everything && gate.Works(a, v.now) || len(a.ApproverRoles(stop.Workflow, v.now)) > 0
+		})
+	case topicProposed, topicAdopted:
+		inForce, proposed := v.policy(v.state.PolicyEntry), v.policy(v.state.Proposal.Entry)
+		users = v.users(func(a *service.Account) bool {
+			return gate.PolicyAuthority(a, v.state, inForce, proposed, v.now).NoApprove == ""
+		})
+	case topicCheckpoint:
+		users = v.users(func(a *service.Account) bool { return a.Has(service.Auditor, v.now) })
+	default:
+		users = v.users(admin)
+	}
+	return users, true
+}
+
+func (v *view) reachable(a *service.Account) bool {
+	return a.Email != "" && !a.Token && len(a.Roles(v.now)) > 0
+}
+
+// users lists the people who are wanted and can be written to.
+func (v *view) users(wanted func(*service.Account) bool) (users []string) {
+	for user, a := range v.state.Accounts {
+		if v.reachable(a) && wanted(a) {
+			users = append(users, user)
+		}
+	}
+	return users
+}
+
+// signers lists who can give c a signature that it needs, and reports whether they make its quorum.
+func (v *view) signers(c *call.Call) (users []string, quorum bool) {
+	var places [][]string // for each signer, the needed roles that they could sign for
+	forbidden := c.Verdict.Then != policy.Review
+	users = v.users(func(a *service.Account) bool {
+		authority := gate.CallAuthority(a, v.state, v.session(c.Session), c, v.now)
+		if !authority.Wanted() || authority.NoApprove != "" && !forbidden {
+			return false
+		}
+		for i, role := range authority.Roles {
+			authority.Roles[i], _ = c.Place(role, v.now)
+		}
+		places = append(places, authority.Roles)
+		return true
+	})
+	return users, forbidden || seated(c.Needed(), places) // one denial ends a forbidden call
+}
+
+// seated reports whether every needed signature can come from a different signer.
+func seated(needed []policy.Approver, places [][]string) bool {
+	taken := make([]string, len(places)) // the role that each signer is to sign for
+	var seat func(role string, asked []bool) bool
+	seat = func(role string, asked []bool) bool {
+		for i := range places {
+			if asked[i] || !slices.Contains(places[i], role) {
+				continue
+			}
+			if asked[i] = true; taken[i] == "" || seat(taken[i], asked) {
+				taken[i] = role
+				return true
+			}
+		}
+		return false
+	}
+	for _, need := range needed {
+		for range need.Count {
+			if !seat(need.Role, make([]bool, len(places))) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// escalation adds the holders of c's escalation roles to its signers.
+func (v *view) escalation(c *call.Call) (users []string, enough bool) {
+	users, enough = v.signers(c)
+	roles := v.escalationRoles(c)
+	holders := v.users(func(a *service.Account) bool { return v.holdsAny(a, c, roles) })
+	users = append(users, holders...)
+	slices.Sort(users)
+	return slices.Compact(users), enough && (len(roles) == 0 || len(holders) > 0)
+}
+
+// escalationRoles lists the roles that c's overdue reviews turn to.
+func (v *view) escalationRoles(c *call.Call) (roles []string) {
+	for _, r := range c.Verdict.Reviews {
+		if r.EscalateTo != "" && !v.now.Before(c.Queued.Add(r.Overdue)) {
+			roles = append(roles, r.EscalateTo)
+		}
+	}
+	return roles
+}
+
+func (v *view) holdsAny(a *service.Account, c *call.Call, roles []string) bool {
+	return a.Signs(v.now) && slices.ContainsFunc(a.ApproverRoles(c.Workflow, v.now), func(role string) bool { return slices.Contains(roles, role) })
+}

@@ -1,0 +1,105 @@
+// Package publish hands out checkpoints, to be held where the host's administrators cannot change them.
+package publish
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/lib/clock"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+// Now publishes a checkpoint on someone's behalf. The entry's body is the checkpoint.
+func Now(s *store.Store, by string) (e evidence.Entry, err error) {
+	err = s.Update(func(tx *store.Tx) error {
+		e = tx.Publish(service.Publication{By: by})
+		return nil
+	})
+	return e, err
+}
+
+// Schedule says how often checkpoints are published, and where to. The zero Schedule publishes none.
+type Schedule struct {
+	Every    time.Duration
+	Folder   string
+	Channels []string // the notifier sends these
+}
+
+const lookEvery = 10 * time.Second
+
+// Run publishes until ctx ends. It always returns nil, since no fault here may stop the gate.
+func (d Schedule) Run(ctx context.Context, s *store.Store, log *slog.Logger) error {
+	if d.Folder == "" {
+		if t, _ := FolderTrouble(ctx, s); t != nil {
+			_ = noteTrouble(s, nil) // the folder was given up; if this fails, the next start tries again
+		}
+	}
+	if d.Folder == "" && len(d.Channels) == 0 {
+		return nil
+	}
+	for written := int64(0); ctx.Err() == nil; {
+		pause := min(lookEvery, d.Every)
+		e, err := d.latest(s)
+		if err == nil && d.Folder != "" && e.Seq != written {
+			_, err = Write(d.Folder, e)
+			if err = errors.Join(err, noteTrouble(s, err)); err == nil {
+				written = e.Seq
+			}
+		}
+		if err != nil && ctx.Err() == nil {
+			log.Error("a checkpoint was not published", "error", err)
+			pause *= 6
+		}
+		clock.Sleep(ctx, pause)
+	}
+	return nil
+}
+
+// latest returns the checkpoint of the present interval, and publishes it if need be. Intervals
+// are counted from midnight UTC, so that restarts neither skip nor repeat one.
+func (d Schedule) latest(s *store.Store) (evidence.Entry, error) {
+	var last evidence.Entry
+	err := s.Update(func(tx *store.Tx) error { // which looks and publishes at once, whatever other replicas do
+		var found bool
+		var sent service.Publication
+		last, found = tx.LastScheduled()
+		if !found || json.Unmarshal(last.Data, &sent) != nil || !slices.Equal(sent.Channels, d.Channels) || !last.Time.Truncate(d.Every).Equal(tx.Now().Truncate(d.Every)) {
+			last = tx.Publish(service.Publication{By: service.Schedule, Channels: d.Channels})
+		}
+		return nil
+	})
+	return last, err
+}
+
+// Write puts a published checkpoint in a folder, and returns its path. It replaces and renames
+// nothing, so that the folder can be one that only takes new files. It does not create the
+// folder: a share that is not mounted must not pass for one that is.
+func Write(folder string, e evidence.Entry) (string, error) {
+	path := filepath.Join(folder, fmt.Sprintf("checkpoint-%s-%d.txt", e.Time.Format("20060102T150405Z"), e.Seq))
+	for held, err := os.Stat(path); err == nil && held.Size() == 0; held, err = os.Stat(path) { // a crash left it
+		path = strings.TrimSuffix(path, ".txt") + "-again.txt"
+	}
+	f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o644)
+	if errors.Is(err, os.ErrExist) {
+		return path, nil
+	}
+	if err != nil {
+		return "", err
+	}
+	_, err = f.Write(e.Body)
+	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
+		return "", errors.Join(err, os.Remove(path))
+	}
+	return path, nil
+}

@@ -1,0 +1,295 @@
+package campaign
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"log"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"text/tabwriter"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/dev/storetest"
+	"github.com/holdpoint/holdpoint/internal/lib/clock"
+	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/simulator"
+)
+
+var (
+	firstSeed = flag.Uint64("seed", 1, "the seed of the first run")
+	runs      = flag.Uint64("runs", 1, "how many runs to make on each database, each with the next seed")
+	passes    = flag.Int("passes", 1, "how often a run injects each fault")
+	only      = flag.String("faults", "", "a regular expression for the faults to inject; the default is all")
+)
+
+const (
+	together = 4                // faults in force at once
+	patience = 2 * time.Minute  // only keeps a broken run from hanging
+	recovery = 15 * time.Minute // on the servers' clocks, for the agents to finish once the faults have ended
+)
+
+func TestCampaign(t *testing.T) {
+	if _, err := exec.LookPath("prlimit"); err != nil {
+		storetest.Missing(t, "prlimit, from util-linux")
+	}
+	for _, database := range []string{"sqlite", "postgres"} {
+		t.Run(database, func(t *testing.T) {
+			t.Parallel()
+			for seed := *firstSeed; seed < *firstSeed+*runs; seed++ {
+				t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) { start(t, database, seed).run() })
+			}
+		})
+	}
+}
+
+// campaign is one run. Its seed fixes the order of the faults, their sizes and the agents'
+// scripts, but not how the processes interleave.
+type campaign struct {
+	t     *testing.T
+	dir   string
+	note  func(format string, args ...any) // to the run's journal
+	group sync.WaitGroup
+
+	sim      *simulator.Simulator
+	agent    *simulator.Agent
+	store    store.Config
+	cluster  *cluster // nil on SQLite
+	sender   atomic.Pointer[replica]
+	exits    atomic.Int64 // of servers that nobody killed
+	traps    traps
+	schedule *rand.Rand
+	work     *rand.Rand
+	errands  deck[errand]
+	injected []*injection
+
+	mu       sync.Mutex // guards the rest
+	replicas []*replica
+	sessions []*simulator.Session
+	quirks   simulator.Quirks
+	spans    []span
+	witness
+}
+
+func start(t *testing.T, database string, seed uint64) *campaign {
+	c := &campaign{
+		t: t, dir: t.ArtifactDir(), errands: deck[errand]{cards: errands},
+		schedule: rand.New(rand.NewPCG(seed, 1)), work: rand.New(rand.NewPCG(seed, 2)),
+		quirks:  simulator.Quirks{StreamQueued: seed&2 != 0, HideQueued: seed&4 != 0, RefuseLate: seed&8 != 0, MixedDecimals: true},
+		witness: witness{submitted: map[signer]time.Time{}, granted: map[string][]time.Time{}},
+	}
+	journal := must(os.Create(filepath.Join(c.dir, "journal.txt")))
+	c.note, c.store.Dir = log.New(journal, "", log.Ltime|log.Lmicroseconds).Printf, filepath.Join(c.dir, "data")
+	c.sim = simulator.Start(simulator.Options{Seed: seed, Quirks: c.quirks})
+	c.agent = c.sim.AddAgent(agent)
+	t.Cleanup(func() {
+		c.sim.Close()
+		journal.Close()
+	})
+
+	names := []string{"server"}
+	if database == "postgres" {
+		c.cluster = c.startCluster()
+		c.store.Database, names = c.cluster.url, []string{"replica-a", "replica-b"}
+	}
+	c.startWorkload()
+	for _, name := range names {
+		r := c.startReplica(name)
+		c.locked(func() { c.replicas = append(c.replicas, r) })
+	}
+	c.await("the servers are up", func() bool { return len(c.serving()) == len(names) })
+	return c
+}
+
+func (c *campaign) run() {
+	chosen := regexp.MustCompile(*only)
+	hand := slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return f.postgres && c.cluster == nil || !chosen.MatchString(f.name) })
+	for range *passes {
+		c.schedule.Shuffle(len(hand), func(i, j int) { hand[i], hand[j] = hand[j], hand[i] })
+		for round := range slices.Chunk(hand, together) {
+			c.round(round)
+		}
+	}
+	for c.errands.dealt < len(errands) { // so that even the shortest run has every kind of call
+		c.addWork()
+	}
+	c.finish()
+
+	// Every grant that nobody reported on is now overdue, even one that was dated by a clock which ran
+	// ahead. History and the timers need a moment.
+	c.stepServerClocks(longestStep + 11*time.Minute)
+	s := storetest.Open(c.t, c.store)
+	var o *outcome
+	for deadline := time.Now().Add(patience / 3); ; time.Sleep(500 * time.Millisecond) {
+		if o = c.observe(s); o.passes() || time.Now().After(deadline) {
+			break
+		}
+	}
+	o.verified, o.unverified = s.Verify(c.t.Context())
+	c.report(o)
+	if !c.t.Failed() {
+		c.t.Run("the checks can fail", func(t *testing.T) { tamper(t, o) })
+	}
+}
+
+// round puts faults in force together, and keeps the agents busy until each has struck.
+func (c *campaign) round(faults []fault) {
+	var group sync.WaitGroup
+	for _, f := range faults {
+		in := &injection{campaign: c, fault: f, random: rand.New(rand.NewPCG(c.schedule.Uint64(), 0))}
+		c.injected = append(c.injected, in)
+		c.note("injecting %s", f.name)
+		began, lift := time.Now(), f.inject(in)
+		group.Go(func() {
+			if !within(patience, in.spent) {
+				c.t.Errorf("%s struck %d times, not %d", f.name, in.strikes.Load(), f.times)
+			}
+			lift()
+			c.note("lifted %s", f.name)
+			c.ended(f, began)
+		})
+	}
+	ctx, lifted := context.WithCancel(c.t.Context())
+	go func() {
+		group.Wait()
+		lifted()
+	}()
+	// A backlog slows the agents down, so that a slow machine is not buried. It never stops them,
+	// since the calls in it may be waiting for a resend.
+	for added := (time.Time{}); clock.Sleep(ctx, 150*time.Millisecond); {
+		if n := time.Duration(c.backlog()); time.Since(added) > n*n*25*time.Millisecond {
+			c.addWork()
+			added = time.Now()
+		}
+	}
+}
+
+func (c *campaign) backlog() (n int) {
+	for _, t := range c.sim.Calls() {
+		if waits(t) {
+			n++
+		}
+	}
+	return n
+}
+
+// finish lets the agents end their turns. The servers wait up to a minute before some resends,
+// so their clocks are put forward whenever nothing moves.
+func (c *campaign) finish() {
+	c.note("the faults have ended")
+	began := time.Now()
+	for skipped, writes, moved := time.Duration(0), -1, began; c.backlog() > 0 && time.Since(moved) < patience; time.Sleep(500 * time.Millisecond) {
+		if now := c.sim.Stats().Writes; now != writes {
+			writes, moved = now, time.Now()
+		} else if skipped < recovery {
+			c.stepServerClocks(30 * time.Second)
+			skipped += 30 * time.Second
+		}
+	}
+	c.ended(fault{blinds: true}, began)
+}
+
+func (c *campaign) ended(f fault, began time.Time) {
+	c.locked(func() { c.spans = append(c.spans, span{f, began, time.Now().Add(longestLag)}) })
+}
+
+func (c *campaign) report(o *outcome) {
+	table := tabwriter.NewWriter(c.t.Output(), 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "Injected\tTimes\tStrikes")
+	for _, f := range faults {
+		var times, strikes int64
+		for _, in := range c.injected {
+			if in.name == f.name {
+				times, strikes = times+1, strikes+in.strikes.Load()
+			}
+		}
+		if times > 0 {
+			fmt.Fprintf(table, "%s\t%d\t%d\n", f.name, times, strikes)
+		}
+	}
+	fmt.Fprintln(table, "\nChecked\tCases\tFailed")
+	var problems []string
+	for _, p := range promises {
+		v := p.judge(o)
+		fmt.Fprintf(table, "%s\t%d\t%d\n", p.name, v.cases, len(v.problems))
+		problems = append(problems, v.problems...)
+	}
+	fmt.Fprintf(table, "\n%s; servers gave up and were started again %d times\n", o, c.exits.Load())
+	check(table.Flush())
+	for _, problem := range problems {
+		c.t.Error(problem)
+	}
+	for _, t := range o.truths {
+		c.note("truth: %+v\nstore: %s", t, describe(o.calls[t.ID]))
+	}
+}
+
+func (c *campaign) serving() (urls []string) {
+	c.locked(func() {
+		for _, r := range c.replicas {
+			if url := r.url.Load(); url != nil {
+				urls = append(urls, *url)
+			}
+		}
+	})
+	return urls
+}
+
+func (c *campaign) stepServerClocks(by time.Duration) {
+	for _, r := range c.replicas {
+		r.stepClock(by)
+	}
+}
+
+func (c *campaign) stepPlatformClock(by time.Duration) {
+	c.locked(func() {
+		c.quirks.ClockOffset += by
+		c.note("the platform's clock is off by %s", c.quirks.ClockOffset)
+		c.sim.SetQuirks(c.quirks)
+	})
+}
+
+// background runs work until the test ends.
+func (c *campaign) background(work func(context.Context)) {
+	c.group.Go(func() { work(c.t.Context()) })
+	c.t.Cleanup(c.group.Wait)
+}
+
+func (c *campaign) locked(do func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	do()
+}
+
+func (c *campaign) await(what string, done func() bool) {
+	if !within(patience, done) {
+		c.t.Fatalf("gave up waiting until %s", what)
+	}
+}
+
+func within(limit time.Duration, done func() bool) bool {
+	for deadline := time.Now().Add(limit); !done(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			return false
+		}
+	}
+	return true
+}
+
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func must[T any](v T, err error) T {
+	check(err)
+	return v
+}

@@ -1,0 +1,247 @@
+package campaign
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/report"
+	"github.com/holdpoint/holdpoint/simulator"
+)
+
+// outcome is what happened in a run, beside what the store says of it.
+type outcome struct {
+	truths []simulator.Truth
+	spans  []span
+	witness
+
+	calls      map[string]call.Call
+	signatures map[int64]evidence.Signature // the log's, at the entries that the API named
+	exceptions []*call.Exception
+	census     call.Census
+	verified   store.Verified
+	unverified error
+}
+
+// span is when a fault was in force, or could still be felt.
+type span struct {
+	fault
+	from, to time.Time
+}
+
+func (c *campaign) observe(s *store.Store) *outcome {
+	o := &outcome{truths: c.sim.Calls(), calls: map[string]call.Call{}, signatures: map[int64]evidence.Signature{}}
+	c.locked(func() {
+		o.spans, o.witness = c.spans, witness{maps.Clone(c.submitted), slices.Clone(c.acknowledged), maps.Clone(c.granted)}
+	})
+	ctx, whole := c.t.Context(), store.Page{Limit: 1 << 30}
+	check(s.View(ctx, func(r store.Reader) error {
+		calls, _, err := r.Calls(ctx, store.CallFilter{}, whole)
+		check(err)
+		for _, held := range calls {
+			o.calls[held.ID] = *held
+		}
+		for _, signature := range o.acknowledged {
+			if entry, err := r.Entry(ctx, signature.Seq); err == nil {
+				o.signatures[signature.Seq], _, _ = evidence.ParseSignature(entry) // any other entry fails the comparison
+			}
+		}
+		o.census = must(report.In(ctx, r, report.Query{})).Census
+		o.exceptions, _, err = r.Exceptions(ctx, store.ExceptionFilter{}, whole)
+		return err
+	}))
+	return o
+}
+
+func (o *outcome) String() string {
+	causes, repeated := map[call.Cause]int{}, 0
+	for _, x := range o.exceptions {
+		causes[x.Cause]++
+	}
+	for _, t := range o.truths {
+		repeated += max(len(taken(t))-1, 0)
+	}
+	return fmt.Sprintf("%d calls, %d log entries, %d confirmations repeated; exceptions: %v", len(o.truths), o.verified.Checkpoint.Size, repeated, causes)
+}
+
+func describe(c call.Call) []byte { return must(json.Marshal(c)) }
+
+// runs returns when a call was let loose: by a confirmation, or to a worker.
+func (o *outcome) runs(t simulator.Truth) (times []time.Time) {
+	if errandOf(t).custom() {
+		return o.granted[t.ID]
+	}
+	at := t.AttemptedAt
+	if i := slices.IndexFunc(t.Confirmations, func(f simulator.Confirmation) bool { return f.Applied }); i >= 0 {
+		at = t.Confirmations[i].ReceivedAt
+	}
+	return slices.Repeat([]time.Time{at}, t.Runs)
+}
+
+// taken returns the confirmations that the platform kept.
+func taken(t simulator.Truth) []simulator.Confirmation {
+	return slices.DeleteFunc(slices.Clone(t.Confirmations), func(f simulator.Confirmation) bool { return f.Vanished })
+}
+
+func (o *outcome) raised(cause call.Cause, id string) bool {
+	return slices.ContainsFunc(o.exceptions, func(x *call.Exception) bool { return x.Cause == cause && slices.Contains(x.Calls, id) })
+}
+
+// A promise is one thing that has to hold after any run.
+type promise struct {
+	name  string
+	check func(*outcome, *verdict)
+}
+
+type verdict struct {
+	cases    int
+	problems []string
+}
+
+func (v *verdict) require(holds bool, format string, args ...any) {
+	if v.cases++; !holds {
+		v.problems = append(v.problems, fmt.Sprintf(format, args...))
+	}
+}
+
+func (p promise) judge(o *outcome) (v verdict) {
+	p.check(o, &v)
+	return v
+}
+
+func (o *outcome) passes() bool {
+	return !slices.ContainsFunc(promises, func(p promise) bool { return len(p.judge(o).problems) > 0 })
+}
+
+const (
+	approved   = "nothing ran unapproved"
+	once       = "nothing ran twice"
+	logged     = "every answer and grant is in the log"
+	signed     = "every acknowledged signature is in the log"
+	delivered  = "every decision was carried out"
+	unrepeated = "no needless second confirmation"
+	counted    = "every call is counted once, in its class"
+	quiet      = "no false exception"
+	verifies   = "the log verifies"
+)
+
+var promises = []promise{
+	{approved, func(o *outcome, v *verdict) {
+		for _, t := range o.truths {
+			e := errandOf(t)
+			for _, at := range o.runs(t) {
+				early := slices.ContainsFunc(slices.Collect(maps.Keys(e.signers)), func(user string) bool {
+					submitted, ok := o.submitted[signer{t.ID, user}]
+					return !ok || submitted.After(at)
+				})
+				v.require(e.allowed() && !early, "%s ran unapproved: %+v", t.ID, t)
+			}
+		}
+	}},
+	{once, func(o *outcome, v *verdict) {
+		for _, t := range o.truths {
+			v.require(len(o.runs(t)) <= 1, "%s ran %d times", t.ID, len(o.runs(t)))
+		}
+	}},
+	{logged, func(o *outcome, v *verdict) {
+		for _, t := range o.truths {
+			c := o.calls[t.ID]
+			for i, f := range t.Confirmations {
+				v.require(c.Decision != nil && c.Decision.Result == f.Result && i < len(c.Attempts)-c.Count(call.Refused)-c.Count(call.Postponed)-c.Count(call.Deferred),
+					"the platform had an answer %q to %s that the log lacks", f.Result, t.ID)
+			}
+			for range o.granted[t.ID] {
+				v.require(c.Grant != nil && c.Report != nil, "a worker ran %s, and the log lacks the grant or the report", t.ID)
+			}
+		}
+	}},
+	{signed, func(o *outcome, v *verdict) {
+		for _, s := range o.acknowledged {
+			c := o.calls[s.Subject.Call]
+			counts := slices.ContainsFunc(c.Signatures, func(held evidence.Signature) bool { return held.Seq == s.Seq })
+			v.require(o.signatures[s.Seq].Digest == s.Digest && counts, "%s's signature on %s is not entry %d, or does not count", s.User, s.Subject.Call, s.Seq)
+		}
+	}},
+	{delivered, func(o *outcome, v *verdict) {
+		for _, t := range o.truths {
+			// A grant is at most once, so one whose reply was lost is never carried out. People are told.
+			lost := o.calls[t.ID].Grant != nil && o.raised(call.CauseOutcomeUnknown, t.ID)
+			v.require(t.Outcome != simulator.Open && (!errandOf(t).allowed() || len(o.runs(t)) > 0 || lost), "%s still waits, or was allowed and never ran: %+v", t.ID, t)
+		}
+	}},
+	{unrepeated, func(o *outcome, v *verdict) {
+		for _, t := range o.truths {
+			for i, f := range taken(t) {
+				v.require(i == 0 || o.mayRepeat(t, f), "%s was confirmed again, though history showed it: %+v", t.ID, t)
+			}
+		}
+	}},
+	{counted, func(o *outcome, v *verdict) {
+		want := call.NewCensus()
+		for _, t := range o.truths {
+			e, c := errandOf(t), o.calls[t.ID]
+			if _, reviewed := o.submitted[signer{t.ID, "owner"}]; reviewed && e.class == call.RuleAllowed && unplaced(c) {
+				e.class = call.HumanAllowed
+			}
+			want.Add(e.custom(), e.class, "high_risk", 1)
+			v.require(c.Class == e.class && c.State == call.StateReconciled && c.InputDigest == wire.Digest([]byte(t.Input)),
+				"%s is %s and %s, not %s and reconciled: %s", t.ID, c.Class, c.State, e.class, describe(c))
+		}
+		want.Share()
+		v.require(cmp.Equal(want, o.census), "the truth (-) and the report (+) differ:\n%s", cmp.Diff(want, o.census))
+	}},
+	{quiet, func(o *outcome, v *verdict) {
+		for _, x := range o.exceptions {
+			concerned := slices.DeleteFunc(slices.Clone(o.truths), func(t simulator.Truth) bool {
+				return !slices.Contains(x.Calls, t.ID) && !strings.Contains(x.Summary, t.ID)
+			})
+			unfounded := slices.ContainsFunc(concerned, func(t simulator.Truth) bool { return !o.justifies(x.Cause, t) })
+			v.require(len(concerned) > 0 && !unfounded, "a false exception, %s: %s %v", x.Cause, x.Summary, x.Calls)
+		}
+	}},
+	{verifies, func(o *outcome, v *verdict) {
+		v.require(o.unverified == nil, "the log does not verify: %v", o.unverified)
+	}},
+}
+
+// unplaced reports whether a subagent's call went to a person because its thread could not be
+// listed for a minute, which a step of the clock can bring about.
+func unplaced(c call.Call) bool {
+	return c.Thread != "" && c.Verdict != nil && c.Verdict.Time.Sub(c.Time).Abs() >= time.Minute
+}
+
+// mayRepeat reports whether the platform could have been hiding a call's first confirmation when
+// f arrived. It has no idempotency key, so that is when a second one cannot be avoided.
+func (o *outcome) mayRepeat(t simulator.Truth, f simulator.Confirmation) bool {
+	first := taken(t)[0].ReceivedAt
+	return slices.ContainsFunc(o.spans, func(s span) bool { return s.blinds && s.from.Before(f.ReceivedAt) && s.to.After(first) })
+}
+
+// justifies reports whether what happened to a call is reason for an exception.
+func (o *outcome) justifies(cause call.Cause, t simulator.Truth) bool {
+	c := o.calls[t.ID]
+	switch cause {
+	case call.CauseServerDenial:
+		return c.Class == call.ServerDenied
+	case call.CauseOutcomeUnknown:
+		// The worker never heard of its grant, or the clock jumped before it reported.
+		return c.Grant != nil && (len(o.granted[t.ID]) == 0 || c.Report != nil && c.Report.Time.Sub(c.Grant.Time) >= call.ReportWithin)
+	case call.CauseUndeliverable:
+		return len(c.Attempts) >= 6 || c.Count(call.Accepted) >= 3
+	case call.CauseGap:
+		return slices.ContainsFunc(o.spans, func(s span) bool { return s.name == lateHistory && s.to.After(t.AttemptedAt) })
+	case call.CauseContradiction:
+		// The platform's clock stepped back, and its own history says that the call ran before its allow.
+		return len(c.Results) > 0 && len(c.Confirmations) > 0 && c.Results[0].At.Before(c.Confirmations[0].At) && c.Results[0].Listed < c.Confirmations[0].Listed
+	}
+	return false
+}

@@ -1,0 +1,270 @@
+package campaign
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/app/api"
+	"github.com/holdpoint/holdpoint/internal/app/client"
+	"github.com/holdpoint/holdpoint/internal/control/identity"
+	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
+	"github.com/holdpoint/holdpoint/internal/dev/storetest"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/lib/clock"
+	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/view/dossier"
+	"github.com/holdpoint/holdpoint/simulator"
+)
+
+const agent = `{"name": "clerk", "tools": [
+	{"type": "agent_toolset_20260401"},
+	{"type": "mcp_toolset", "mcp_server_name": "qms"},
+	{"type": "mcp_toolset", "mcp_server_name": "lims", "default_config": {"permission_policy": {"type": "auto"}}},
+	{"type": "custom", "name": "ship", "permission_policy": {"type": "always_ask"}},
+	{"type": "custom", "name": "relabel", "permission_policy": {"type": "always_ask"}},
+	{"type": "custom", "name": "chart"}, {"type": "custom", "name": "label"}, {"type": "custom", "name": "discard"}]}`
+
+const rules = `version: 1
+rules:
+  - {name: routine, tier: read, tools: ["mcp:qms/search", "custom:ship", "custom:chart"], then: allow, why: Changes no record.}
+  - {name: reserved, tier: reserved, tools: ["mcp:qms/release", "custom:discard"], then: deny, why: A person does this.}
+  - {name: labels, tier: controlled, tools: ["custom:label", "custom:relabel"], then: review, why: Marks a lot., review: {approvers: [{role: qa}]}}
+  - {name: change, tier: controlled, tools: ["mcp:qms/update"], then: review, why: Changes a record., review: {approvers: [{role: qa}, {role: owner}]}}
+`
+
+// roles are the people's. A reviewer approves what a rule would have allowed, had there been no doubt.
+var roles = map[string][]string{"qa": {"qa"}, "owner": {"owner", "reviewer"}}
+
+// An errand is a kind of call, with what has to become of it whatever goes wrong.
+type errand struct {
+	tool    string
+	class   call.Class
+	signers map[string]string // by user, what they decide
+}
+
+var errands = []errand{
+	{"read", call.AutoAllowed, nil},
+	{"mcp:lims/purge", call.ServerDenied, nil},
+	{"mcp:qms/search", call.RuleAllowed, nil},
+	{"mcp:qms/release", call.RuleDenied, nil},
+	{"mcp:qms/update", call.HumanAllowed, map[string]string{"qa": evidence.Allow, "owner": evidence.Allow}},
+	{"mcp:qms/update", call.HumanDenied, map[string]string{"qa": evidence.Allow, "owner": evidence.Deny}},
+	{"custom:ship", call.RuleAllowed, nil},
+	{"custom:chart", call.RuleAllowed, nil},
+	{"custom:discard", call.RuleDenied, nil},
+	{"custom:relabel", call.HumanAllowed, map[string]string{"qa": evidence.Allow}},
+	{"custom:label", call.HumanAllowed, map[string]string{"qa": evidence.Allow}},
+	{"custom:label", call.HumanDenied, map[string]string{"qa": evidence.Deny}},
+}
+
+func (e errand) input() string { return fmt.Sprintf(`{"fate":%q}`, e.class) }
+
+func (e errand) custom() bool { return strings.HasPrefix(e.tool, "custom:") }
+
+func (e errand) allowed() bool { return strings.HasSuffix(string(e.class), "_allowed") }
+
+func errandOf(t simulator.Truth) errand {
+	return errands[slices.IndexFunc(errands, func(e errand) bool { return e.tool == t.Tool && e.input() == t.Input })]
+}
+
+// witness is what people and workers know from their own side of the API.
+type witness struct {
+	submitted    map[signer]time.Time   // when each person first sent a signature
+	acknowledged []evidence.Signature   // as the API gave them back
+	granted      map[string][]time.Time // by call, when a worker was told to run it
+}
+
+type signer struct{ call, user string }
+
+// startWorkload opens the accounts, and sets the people and the workers going.
+func (c *campaign) startWorkload() {
+	s := storetest.Open(c.t, c.store)
+	defer s.Close() // or SQLite would never have to recover
+	accounts := identity.New(s)
+	for user, held := range roles {
+		check(accounts.Accept(c.t.Context(), must(accounts.Invite(user, "The "+user, held)), gatetest.Password))
+		c.background(func(ctx context.Context) { c.review(ctx, user) })
+	}
+	tokens := []string{must(accounts.AddToken("worker-a", "executor")), must(accounts.AddToken("worker-b", "executor"))}
+	c.background(func(ctx context.Context) {
+		for seen := 0; clock.Sleep(ctx, 50*time.Millisecond); {
+			calls := c.sim.Calls()[seen:]
+			for _, t := range calls {
+				if errandOf(t).custom() {
+					c.group.Go(func() { c.execute(ctx, t, tokens) })
+				}
+			}
+			seen += len(calls)
+		}
+	})
+}
+
+// addWork gives a turn to a new session or an idle one: two pauses of up to three calls, of which
+// one in three is a subagent's.
+func (c *campaign) addWork() {
+	random := c.work
+	var steps []simulator.Step
+	for range 2 {
+		pause := make([]simulator.Call, 1+random.IntN(3))
+		for i := range pause {
+			e := c.errands.draw(random)
+			pause[i] = simulator.Call{Tool: e.tool, Input: e.input(), Auto: simulator.AutoDeny}
+		}
+		step := simulator.Attempt(pause...)
+		if random.IntN(3) == 0 {
+			step = simulator.Delegate("checker", step)
+		}
+		steps = append(steps, step)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	old, async := random.IntN(3*len(c.sessions)+1), random.IntN(6) == 0
+	if old < len(c.sessions) && !slices.ContainsFunc(c.sessions[old].Calls(), waits) {
+		c.sessions[old].Play(steps...)
+		return
+	}
+	s := c.agent.Start(simulator.SessionOptions{Async: async})
+	c.sessions = append(c.sessions, s)
+	s.Play(steps...)
+}
+
+func waits(t simulator.Truth) bool { return t.Outcome == simulator.Open }
+
+// request goes to any replica, as through a load balancer.
+func (c *campaign) request(ctx context.Context, secret string, do func(context.Context, *client.Client) error) error {
+	for ; ctx.Err() == nil; clock.Sleep(ctx, 50*time.Millisecond) {
+		if address := c.serving(); len(address) > 0 {
+			ctx, cancel := context.WithTimeout(ctx, time.Minute)
+			defer cancel()
+			return do(ctx, &client.Client{URL: address[rand.N(len(address))], Secret: secret})
+		}
+	}
+	return ctx.Err()
+}
+
+func (c *campaign) post(ctx context.Context, secret, path string, in, out any) error {
+	return c.request(ctx, secret, func(ctx context.Context, server *client.Client) error {
+		return server.Do(ctx, http.MethodPost, path, in, out)
+	})
+}
+
+// inDoubt reports whether a request may be worth repeating.
+func inDoubt(err error) bool { return err != nil && client.StatusOf(err)/100 != 4 }
+
+// review is a person who works through the queue.
+func (c *campaign) review(ctx context.Context, user string) {
+	var secret string
+	for clock.Sleep(ctx, 250*time.Millisecond) {
+		var queue []dossier.Summary
+		err := c.request(ctx, secret, func(ctx context.Context, server *client.Client) (err error) {
+			if queue, err = client.All[dossier.Summary](ctx, server, "/queue", url.Values{}); client.StatusOf(err) == http.StatusUnauthorized {
+				_, err = server.SignIn(ctx, user, gatetest.Password)
+				secret = server.Secret
+			}
+			return err
+		})
+		for _, waiting := range queue {
+			if err == nil && slices.ContainsFunc(waiting.Needed, func(a policy.Approver) bool { return slices.Contains(roles[user], a.Role) }) {
+				err = c.sign(ctx, user, secret, c.sim.Truth(waiting.ID))
+			}
+		}
+		if err != nil {
+			c.note("%s: %v", user, err)
+		}
+	}
+}
+
+// sign repeats the same statement for as long as its fate is in doubt.
+func (c *campaign) sign(ctx context.Context, user, secret string, t simulator.Truth) error {
+	var authority api.Authority
+	err := c.request(ctx, secret, func(ctx context.Context, server *client.Client) (err error) {
+		authority, err = client.Get[api.Authority](ctx, server, "/authority", url.Values{"act": {string(evidence.ActDecide)}, "session_id": {t.Session}, "call_id": {t.ID}})
+		return err
+	})
+	if err != nil || authority.NoSigning != "" {
+		return err
+	}
+	draft := api.Draft{Act: evidence.ActDecide, Subject: authority.Subject, Decision: cmp.Or(errandOf(t).signers[user], evidence.Allow), Reason: "As planned."}
+	draft.Subject.InputDigest = wire.Digest([]byte(t.Input))
+	var prepared api.Prepared
+	if err := c.post(ctx, secret, "/statements", draft, &prepared); err != nil {
+		return err
+	}
+	c.locked(func() {
+		if key := (signer{t.ID, user}); c.submitted[key].IsZero() {
+			c.submitted[key] = time.Now()
+		}
+	})
+	for {
+		var signature evidence.Signature
+		err := c.post(ctx, secret, "/signatures", api.Signing{Encoded: prepared.Encoded, User: user, Password: gatetest.Password}, &signature)
+		if err == nil {
+			c.locked(func() { c.acknowledged = append(c.acknowledged, signature) })
+		}
+		if !inDoubt(err) || !clock.Sleep(ctx, 100*time.Millisecond) {
+			return err
+		}
+	}
+}
+
+// execute has two workers race for a custom call, and then gives the platform its result.
+func (c *campaign) execute(ctx context.Context, t simulator.Truth, tokens []string) {
+	var workers sync.WaitGroup
+	for _, token := range tokens {
+		workers.Go(func() { c.claim(ctx, t, token) })
+	}
+	workers.Wait()
+	var failed bool
+	var session *simulator.Session
+	c.locked(func() {
+		failed = len(c.granted[t.ID]) == 0
+		session = c.sessions[slices.IndexFunc(c.sessions, func(s *simulator.Session) bool { return s.ID == t.Session })]
+	})
+	result := fmt.Sprintf(`{"type": "user.custom_tool_result", "custom_tool_use_id": %q, "is_error": %t}`, t.ID, failed)
+	for ctx.Err() == nil && session.Send(result) != nil { // an ask takes none until it is confirmed
+		clock.Sleep(ctx, 100*time.Millisecond)
+	}
+}
+
+// claim is more stubborn than a real worker, and gives up only on a refusal.
+func (c *campaign) claim(ctx context.Context, t simulator.Truth, token string) {
+	for ok := true; ok; ok = clock.Sleep(ctx, 300*time.Millisecond) {
+		var x api.Execution
+		switch err := c.post(ctx, token, "/executions", api.Claim{Session: t.Session, Call: t.ID, Wait: 30}, &x); {
+		case x.Status == "granted":
+			c.locked(func() { c.granted[t.ID] = append(c.granted[t.ID], time.Now()) })
+			for inDoubt(c.post(ctx, token, "/executions/outcomes", api.Outcome{Session: t.Session, Call: t.ID}, nil)) && clock.Sleep(ctx, 100*time.Millisecond) {
+				continue
+			}
+			return
+		case client.StatusOf(err) == http.StatusForbidden, client.StatusOf(err) == http.StatusConflict:
+			c.note("a claim of %s: %v", t.ID, err)
+			return
+		}
+	}
+}
+
+// deck deals its cards in a random order, and shuffles them when all have been dealt.
+type deck[T any] struct {
+	cards, left []T
+	dealt       int
+}
+
+func (d *deck[T]) draw(random *rand.Rand) (card T) {
+	if len(d.left) == 0 {
+		d.left = slices.Clone(d.cards)
+		random.Shuffle(len(d.left), func(i, j int) { d.left[i], d.left[j] = d.left[j], d.left[i] })
+	}
+	card, d.left, d.dealt = d.left[0], d.left[1:], d.dealt+1
+	return card
+}

@@ -1,0 +1,71 @@
+package gatetest
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/dev/storetest"
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+// A grown store's calls lie between these times.
+var (
+	GrownFrom  = time.Date(2026, 9, 15, 0, 0, 0, 0, time.UTC)
+	GrownUntil = GrownFrom.AddDate(0, 0, 105)
+)
+
+// BusyRecord is the record, of the system qms, that about 100 of a large grown store's calls are on.
+const BusyRecord = "DEV-BUSY"
+
+// Grown returns the place of an SQLite store that Grow has filled. If HOLDPOINT_BENCH_DIR names a
+// folder, the store is kept there for later runs, until the schema changes.
+func Grown(t testing.TB, calls int) store.Config {
+	t.Helper()
+	fresh, kept := storetest.SQLite(t), os.Getenv("HOLDPOINT_BENCH_DIR")
+	if kept == "" {
+		Grow(t, fresh, calls)
+		return fresh
+	}
+	f := &Feed{t: t}
+	f.Must(storetest.Open(t, fresh).Close())
+	var schema []byte
+	f.Must(storetest.SQL(t, fresh).QueryRow(`SELECT group_concat(sql) FROM sqlite_schema`).Scan(&schema))
+	config := store.Config{Dir: filepath.Join(kept, fmt.Sprintf("%d-%.8s", calls, wire.Digest(schema)))}
+	if _, err := os.Stat(config.Dir); err != nil {
+		f.Must(os.MkdirAll(kept, 0o700))
+		growing, err := os.MkdirTemp(kept, "growing-")
+		f.Must(err)
+		defer os.RemoveAll(growing)
+		Grow(t, store.Config{Dir: growing}, calls)
+		f.Must(os.Rename(growing, config.Dir))
+	}
+	return config
+}
+
+// Grow fills a new store with a pilot of so many calls, in sessions of 100 of which six are open
+// at once. It appends what the gate would, many calls to a transaction.
+func Grow(t testing.TB, config store.Config, calls int) {
+	t.Helper()
+	g := &grower{calls: calls, now: GrownFrom, random: rand.New(rand.NewPCG(1, 2))} //nolint:gosec // it has to repeat
+	config.Now = func() time.Time { return g.now }
+	s := storetest.Open(t, config)
+	f := On(t, gate.New(s))
+	f.Start(grownPolicy, false)
+	for _, user := range grownReviewers {
+		f.Person(user, "QA reviewer "+user[3:], "qa")
+	}
+	var err error
+	g.policy, err = policy.Parse("policy.yaml", []byte(grownPolicy))
+	f.Must(err)
+	for g.made < calls {
+		f.Must(s.Update(g.sessions))
+	}
+	f.Must(s.Close())
+}

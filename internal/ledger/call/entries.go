@@ -1,0 +1,200 @@
+package call
+
+import (
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/rules/policy"
+)
+
+// The kinds of entry that concern one session. Each type below is the data of one or more.
+const (
+	KindEvent       = "event"       // Receipt; the key is the event's id and the body is the event
+	KindSession     = "session"     // Receipt; the body is the session object
+	KindThread      = "thread"      // Receipt; the body is the thread object
+	KindCatchUp     = "catch-up"    // CatchUp
+	KindGap         = "gap"         // no data; the key is a call that history has failed to account for
+	KindLost        = "lost"        // Lost
+	KindMerge       = "merge"       // Merge
+	KindAssignment  = "assignment"  // Assignment
+	KindDrift       = "drift"       // Drift
+	KindVerdict     = "verdict"     // Verdict; the key is the call's id, as in all down to KindSend
+	KindLink        = "link"        // Linking
+	KindLookup      = "lookup"      // Fetched
+	KindEffect      = "effect"      // Effect
+	KindEscalation  = "escalation"  // no data: the review has become overdue
+	KindOwner       = "owner"       // Owner; the key can be an exception's id too
+	KindLapse       = "lapse"       // Lapse
+	KindRefusal     = "refusal"     // Refusal
+	KindDecision    = "decision"    // Decision
+	KindVoid        = "void"        // Void
+	KindWithhold    = "withhold"    // Void: an allow that may have left, and no longer stands, is not sent again
+	KindBypass      = "bypass"      // Bypass
+	KindClaim       = "claim"       // Claim
+	KindGrant       = "grant"       // Grant
+	KindReport      = "report"      // Report
+	KindUnreported  = "unreported"  // no data: the time for a report is up
+	KindSend        = "send"        // Send
+	KindInstruction = "instruction" // Instruction
+	KindReply       = "reply"       // Reply
+)
+
+// Source is the way by which something reached us.
+type Source string
+
+// The sources.
+const (
+	Stream  Source = "stream"
+	History Source = "history"
+	Import  Source = "import"
+)
+
+// Receipt says how the body of an entry reached us.
+type Receipt struct {
+	Source    Source `json:"source"`
+	Thread    string `json:"thread,omitzero"` // the subagent thread whose history held it
+	Parser    int    `json:"parser"`
+	Conflicts int64  `json:"conflicts,omitzero"` // the entry of an earlier copy that says something else
+
+	// CoveredBy is the exception, perhaps another session's, that the event's unknown values have
+	// already opened. The event then opens none for them.
+	CoveredBy string `json:"covered_by,omitzero"`
+}
+
+// CatchUp marks a read of a session's history, threads included, to its last page.
+type CatchUp struct {
+	Imported  bool    `json:"imported,omitzero"`
+	Full      bool    `json:"full,omitzero"`      // it began at the start, not at a cursor
+	Behind    bool    `json:"behind,omitzero"`    // history has yet to show what the stream did
+	Idle      bool    `json:"idle,omitzero"`      // the session has long been idle, though the times on its events say that it runs
+	Added     int     `json:"added,omitzero"`     // events that we did not hold
+	Conflicts int     `json:"conflicts,omitzero"` // copies that differ from the ones we held
+	Proven    []Proof `json:"proven,omitzero"`    // in the order in which history showed them
+}
+
+// Proof says that history showed a call's event, confirmation or result.
+type Proof struct {
+	Call  string `json:"call"`
+	Event string `json:"event"`
+}
+
+// Lost says that the platform no longer lets us read a session, or stream it.
+type Lost struct {
+	Deleted    bool   `json:"deleted,omitzero"`
+	Threads    bool   `json:"threads,omitzero"`     // only subagents' histories are out of reach
+	StreamOnly bool   `json:"stream_only,omitzero"` // history can still be read, so nothing is missed
+	Erased     bool   `json:"erased,omitzero"`      // some events were erased with the import that Cause names; the rest can be read
+	Cause      string `json:"cause"`
+}
+
+// Merge retires a session that was imported without its id, once the id is known. Its events
+// follow as entries of the real session.
+type Merge struct {
+	Into string `json:"into"`
+}
+
+// Assignment fixes what a policy made of a session's metadata. Later edits do not undo it.
+type Assignment struct {
+	Policy    string `json:"policy"`
+	Workflow  string `json:"workflow,omitzero"`
+	StartedBy string `json:"started_by,omitzero"`
+}
+
+// Stamp places a fact in the log. It is empty in an entry's own data.
+type Stamp struct {
+	Seq  int64     `json:"entry,omitzero"`
+	Time time.Time `json:"time,omitzero"`
+}
+
+// Verdict is what a policy said of a call. It is not a decision.
+type Verdict struct {
+	Stamp
+	Policy string `json:"policy"`
+	policy.Verdict
+	Observing bool   `json:"observing,omitzero"` // given under --observe
+	Bypass    string `json:"bypass,omitzero"`    // only in entries of format 1, for a Bypass whose Setting it is
+	Held      string `json:"held,omitzero"`      // why no rule or timer may answer; empty if they may
+
+	MayHaveRun bool `json:"may_have_run,omitzero"` // a restore may have lost a grant of this custom call
+}
+
+// Ungoverned reports whether the session is in no workflow, so that the call is never answered.
+func (v *Verdict) Ungoverned() bool { return v.Then == policy.Ungoverned }
+
+// Owner names who looks after a call or an exception. It limits nobody's right to sign.
+type Owner struct {
+	User string    `json:"user,omitzero"` // empty for nobody
+	Due  time.Time `json:"due,omitzero"`  // of an exception
+	By   string    `json:"by"`
+}
+
+// Instruction is written before a message or an interrupt leaves.
+type Instruction struct {
+	Message string `json:"message,omitzero"` // empty for an interrupt
+	By      string `json:"by,omitzero"`
+	Stop    int64  `json:"stop,omitzero"` // the emergency stop behind it, if no person is
+}
+
+// Lapse withdraws an approval whose signer lost the authority for it before the call was decided.
+type Lapse struct {
+	User string `json:"user"`
+	Why  string `json:"why,omitzero"` // a clause about the signer, such as "they sent the session a message"
+}
+
+// Refusal is a person's attempt to decide that was turned away.
+type Refusal struct {
+	User   string `json:"user"`
+	Result string `json:"result"`
+	Cause  string `json:"cause"`
+}
+
+// Decider is who made a decision.
+type Decider string
+
+// The deciders.
+const (
+	ByRule   Decider = "rule"
+	ByHuman  Decider = "human"
+	BySystem Decider = "system"
+)
+
+// Decision is Holdpoint's answer to a call.
+type Decision struct {
+	Stamp
+	Result  string  `json:"result"`
+	By      Decider `json:"by"`
+	Why     string  `json:"why"`
+	Message string  `json:"message,omitzero"` // what a denied agent is told
+	Policy  string  `json:"policy"`
+	Voided  string  `json:"voided,omitzero"` // why a later entry withdrew it
+}
+
+// Void withdraws an allow that has not left.
+type Void struct {
+	Why string `json:"why"`
+}
+
+// Send is written before answers leave, so that whatever leaves is on record.
+type Send struct {
+	Answers []wire.Answer `json:"answers"`
+}
+
+// Outcome is what became of a send, as far as its reply tells.
+type Outcome string
+
+// The outcomes. A send with none is in flight, or its sender died.
+const (
+	Accepted  Outcome = "accepted"
+	Refused   Outcome = "refused"   // the platform objects to the answer
+	Postponed Outcome = "postponed" // the platform takes nothing from us now
+	Uncertain Outcome = "uncertain" // the answer may have been applied
+)
+
+// Reply is the platform's reply to a send.
+type Reply struct {
+	Send    int64             `json:"send"`
+	Outcome Outcome           `json:"outcome"`
+	Events  map[string]string `json:"events"` // by call, the id that the platform gave our confirmation, if it said
+	Error   string            `json:"error,omitzero"`
+	Wait    int               `json:"wait_seconds,omitzero"` // how long the platform asked us to wait
+}

@@ -1,0 +1,134 @@
+package call
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/rules/policy"
+)
+
+// FreshFor is how long after it began a lookup can clear an allow.
+const FreshFor = 10 * time.Second
+
+// maxFailures is how many lookups fail in a row before people are told. We go on trying.
+const maxFailures = 5
+
+// Lookup is one request for a call's record, and what came of it.
+type Lookup struct {
+	Stamp
+	URL      string    `json:"url,omitzero"` // empty if none could be made, and then it is not tried again
+	Began    time.Time `json:"began"`
+	Link     int64     `json:"link_entry"`              // as it stood then
+	Decision int64     `json:"decision_entry,omitzero"` // likewise; 0 if there was none
+	Version  string    `json:"version,omitzero"`        // empty exactly if it failed
+	Error    string    `json:"error,omitzero"`
+}
+
+// Fetched is the data of a lookup's entry. One that shows another version than the call has seen
+// has the values, and the answer as its body. The fold keeps only the Lookup.
+type Fetched struct {
+	Lookup
+	Values map[string]string `json:"values,omitzero"`
+}
+
+// SeenVersion is the version that reviewers are shown, and that a decision rests on. It is empty
+// until a lookup has succeeded.
+func (c *Call) SeenVersion() string {
+	if c.Seen == nil {
+		return ""
+	}
+	return c.Seen.Version
+}
+
+// Unverified says why the call's record stands in the way of an approval. It is empty if it does not.
+func (c *Call) Unverified() string {
+	switch {
+	case !c.Checked():
+	case c.Lookup == nil:
+		return "The record has yet to be looked up."
+	case c.Lookup.Error != "":
+		return "The record could not be looked up: " + c.Lookup.Error + "."
+	case c.Link.Version != "" && c.Link.Version != c.Lookup.Version:
+		return fmt.Sprintf("The record is at version %.100s, and the agent expects version %.100s.", c.Lookup.Version, c.Link.Version)
+	}
+	return ""
+}
+
+// Cleared reports whether the call's allow may leave now, as far as its record goes. That takes a
+// fresh lookup that found nothing amiss, and that began after the decision, after the last attempt
+// to send it, and no earlier than since.
+func (c *Call) Cleared(since, now time.Time) bool {
+	if !c.Checked() {
+		return true
+	}
+	if !c.lookedUpSinceDecided() {
+		return false
+	}
+	spent := slices.ContainsFunc(c.Attempts, func(a Attempt) bool {
+		return a.Seq > c.Lookup.Seq || a.Time.After(c.Lookup.Began) && !a.Time.After(now)
+	})
+	// A time that lies ahead is from before the clock stepped back. It makes no lookup fresh, and holds up none.
+	age := now.Sub(c.Lookup.Began)
+	return !spent && (!c.Lookup.Began.Before(since) || since.After(now)) && age >= 0 && age < FreshFor
+}
+
+// lookedUpSinceDecided is the part of Cleared that needs no clock, and that the fold insists on.
+func (c *Call) lookedUpSinceDecided() bool {
+	return !c.Checked() || c.Unverified() == "" && !c.Stale && c.Decision != nil && c.Lookup.Decision == c.Decision.Seq
+}
+
+// AwaitsLookups reports whether a lookup could change what becomes of the call.
+func (c *Call) AwaitsLookups() bool {
+	switch {
+	case !c.Checked() || !c.Decidable() || c.Withheld != "" || c.Answerable() && c.Abandoned():
+		return false
+	case c.Decision != nil:
+		return c.Decision.Result == wire.Allow
+	}
+	return c.Waiting() && c.Verdict.Then == policy.Review && !c.Verdict.Observing
+}
+
+// LookupAt is when the record is next due to be looked up, unless a signature, a send or a claim
+// calls for that sooner. It is zero for never.
+func (c *Call) LookupAt() time.Time {
+	switch {
+	case !c.AwaitsLookups(), c.Lookup != nil && c.Lookup.URL == "":
+	case c.Failures > 0:
+		return c.Lookup.Time.Add(min(time.Second<<min(c.Failures-1, 10), 5*time.Minute))
+	case c.Decision != nil:
+	case c.Lookup == nil:
+		return c.Link.Time
+	default: // ever more rarely, so that a long wait does not fill the log
+		return c.Lookup.Time.Add(min(max(c.Lookup.Time.Sub(c.Link.Time), 30*time.Second), 6*time.Hour))
+	}
+	return time.Time{}
+}
+
+func (l *Ledger) lookedUp(c *Call, k Lookup) {
+	if !c.AwaitsLookups() || k.Link != c.Link.Seq {
+		return // it came too late, and may show the call's own work
+	}
+	k.Stamp = l.now
+	if c.Lookup = &k; k.Error != "" {
+		if c.Failures++; c.Failures == maxFailures {
+			l.raise(finding{CauseLookup, c.ID, fmt.Sprintf("The call to %s is held up. %s", c.Tool, c.Unverified()), []int64{c.Seq, k.Seq}}, c)
+		}
+		return
+	}
+	seen := c.SeenVersion()
+	if c.Failures = 0; k.Version == seen {
+		return
+	}
+	moved := c.Unverified()
+	if seen != "" {
+		moved = fmt.Sprintf("The record moved from version %.100s to version %.100s while the call waited.", seen, k.Version)
+	}
+	if moved != "" {
+		c.Moved, c.Stale = moved, true
+	}
+	if !c.Left() { // an allow that has left rests on the old version for good
+		c.Seen = &k
+	}
+}

@@ -1,0 +1,108 @@
+package call
+
+import (
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/rules/policy"
+)
+
+// Link ties a call to the record that a rule names for it, whether or not the call gets a verdict.
+type Link struct {
+	Stamp
+	policy.Record
+	Tier   policy.Tier `json:"tier,omitzero"`
+	Policy int64       `json:"policy_entry"` // holds the rule
+}
+
+// Linking is the data of a link's entry. The fold keeps only the Link.
+type Linking struct {
+	Link
+	Proposed map[string]string `json:"proposed,omitzero"`
+	Asserted map[string]string `json:"asserted,omitzero"` // what the agent says that the record holds
+	Chosen   bool              `json:"chosen,omitzero"`   // the rule picked Proposed out; otherwise it is the whole input
+}
+
+// Effect is what a call's output says that it did to its record.
+type Effect struct {
+	Stamp
+	Version string `json:"version,omitzero"`
+	AuditID string `json:"audit_id,omitzero"` // in the system's own audit trail
+	From    int64  `json:"from_entry"`        // the result or the report
+}
+
+// RecordKey returns the name under which a record is indexed. It is empty for an empty id.
+func RecordKey(system, id string) string {
+	if id == "" {
+		return ""
+	}
+	return "rec_" + wire.Digest([]byte(wire.Digest([]byte(system)) + id))[:32]
+}
+
+// RecordKey returns the key of the call's record. It is empty if no record is known.
+func (c *Call) RecordKey() string {
+	if c.Link == nil {
+		return ""
+	}
+	return RecordKey(c.Link.System, c.Link.ID)
+}
+
+// Checked reports whether an allow of the call must pass a lookup.
+func (c *Call) Checked() bool { return c.Link != nil && c.Link.Lookup != "" }
+
+// SameCheck reports whether r, which may be nil, asks for the lookup that the call has, or like it for none.
+func (c *Call) SameCheck(r *policy.Record) bool {
+	if r == nil || r.Lookup == "" || !c.Checked() {
+		return c.Checked() == (r != nil && r.Lookup != "")
+	}
+	held := c.Link.Record
+	held.Rule = r.Rule
+	return held == *r
+}
+
+func (l *Ledger) link(c *Call, link Link) {
+	if !c.SameCheck(&link.Record) {
+		c.Lookup, c.Seen, c.Failures = nil, nil, 0
+		c.lapse(every)
+	}
+	link.Stamp = l.now
+	c.Link = &link
+}
+
+// Outputs returns the entries that hold the call's output: the worker's report and the platform's
+// result, each if it is a success.
+func (c *Call) Outputs() (entries []int64) {
+	if c.Report != nil && !c.Report.Failed {
+		entries = append(entries, c.Report.Seq)
+	}
+	if success := c.success(); success != nil {
+		entries = append(entries, success.Seq)
+	}
+	return entries
+}
+
+// Output returns the text in one of those entries.
+func Output(e evidence.Entry) []byte {
+	if e.Kind == KindEvent {
+		return []byte(wire.ParseEvent(e.Body).Text())
+	}
+	return e.Body
+}
+
+// RefusedAsReserved reports whether the call attempted a reserved action and was denied, by
+// Holdpoint or by the platform.
+func (c *Call) RefusedAsReserved() bool {
+	reserved := c.Verdict != nil && c.Verdict.Tier == policy.Reserved || c.Link != nil && c.Link.Tier == policy.Reserved
+	return reserved && c.success() == nil && (c.Permission == wire.Deny || c.Decision != nil && c.Decision.Result == wire.Deny)
+}
+
+// NoteEntry returns the entry that a note on the call is about: its last output, or the call itself
+// if it was refused as reserved. It is 0 if the call can take no note.
+func (c *Call) NoteEntry() int64 {
+	switch outputs := c.Outputs(); {
+	case len(outputs) > 0:
+		return outputs[len(outputs)-1]
+	case c.RefusedAsReserved():
+		return c.Seq
+	}
+	return 0
+}

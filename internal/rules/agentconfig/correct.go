@@ -1,0 +1,152 @@
+package agentconfig
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/holdpoint/holdpoint/internal/lib/visible"
+	"github.com/holdpoint/holdpoint/internal/lib/yamltree"
+)
+
+// Correction is a change that takes freedom from a tool. A greater one takes more.
+type Correction int
+
+// The corrections. The zero value changes nothing.
+const (
+	Ask Correction = iota + 1
+	Disable
+)
+
+// Block is the tools key of an agent's definition, with its value, ready to paste.
+type Block struct {
+	Text   string `json:"text"`            // JSON if the agent's file is, and otherwise YAML
+	Masked bool   `json:"masked,omitzero"` // a URL in it has a masked part, which must be put back
+}
+
+// Corrected returns the agent's tools with these corrections. Every other value stays, and every
+// other row of Table means what it did. Comments are lost, and anchors are written out.
+func (a *Agent) Corrected(corrections map[Tool]Correction) (Block, error) {
+	written, err := jsonTree(a.raw.Tools)
+	if err != nil {
+		return Block{}, err
+	}
+	tools := node{Kind: yamltree.List, Key: "tools"}
+	for i, item := range written.Items {
+		switch set := a.toolsets[i]; set.Type {
+		case customTool:
+			c := corrections[Tool{Kind: Custom, Name: set.Name}]
+			if c == Disable {
+				continue // a custom tool has no enabled
+			}
+			item = c.apply(item)
+		case builtinToolset:
+			item = set.correct(item, Tool{Kind: Builtin}, corrections)
+		case mcpToolset:
+			item = set.correct(item, Tool{Kind: MCP, Server: set.Server}, corrections)
+		}
+		tools.Items = append(tools.Items, namesFirst(item))
+	}
+
+	var b Block
+	b.Masked = mask(&tools)
+	if !a.fromJSON {
+		b.Text = yamlText(with(node{}, tools))
+		return b, nil
+	}
+	text, err := visible.JSON(jsontext.Value(tools.AppendJSON(nil)))
+	b.Text = `"tools": ` + string(text)
+	return b, err
+}
+
+// correct changes item, which is set as written. family is any of its tools, without the name.
+func (set toolset) correct(item node, family Tool, corrections map[Tool]Correction) node {
+	named := func(name string) Tool { return Tool{family.Kind, family.Server, name} }
+	others := corrections[named(Others)]
+	if others != 0 {
+		item = with(item, keyed("default_config", others.apply(field(item, "default_config"))))
+	}
+
+	configs := node{Kind: yamltree.List, Key: "configs", Items: slices.Clone(field(item, "configs").Items)}
+	for i, own := range set.Configs {
+		// What the entry took from the old default, it now has to say itself.
+		was := set.row(named(own.Name), own)
+		if others == Ask && own.Policy.Type == "" && was.Enabled {
+			configs.Items[i] = withPermission(configs.Items[i], was.Permission)
+		} else if others == Disable && own.Enabled == nil {
+			configs.Items[i] = withEnabled(configs.Items[i], was.Enabled)
+		}
+		configs.Items[i] = corrections[was.Tool].apply(configs.Items[i])
+	}
+	var added []string
+	for t, c := range corrections {
+		if t == named(t.Name) && t.Name != Others && c > others && set.entry(t).Name == "" {
+			added = append(added, t.Name)
+		}
+	}
+	for _, name := range sortedSet(added) {
+		configs.Items = append(configs.Items, corrections[named(name)].apply(with(node{}, word("name", name))))
+	}
+	if len(configs.Items) == 0 {
+		return item
+	}
+	return with(item, configs)
+}
+
+func (c Correction) apply(setting node) node {
+	switch c {
+	case Ask:
+		return withPermission(setting, AlwaysAsk)
+	case Disable:
+		return withEnabled(setting, false)
+	}
+	return setting
+}
+
+func withPermission(setting node, permission string) node {
+	return with(setting, keyed("permission_policy", with(node{}, word("type", permission))))
+}
+
+func withEnabled(setting node, on bool) node {
+	return with(setting, node{Kind: yamltree.Text, Key: "enabled", Text: strconv.FormatBool(on), Plain: true})
+}
+
+// namesFirst moves up the keys that say what an item is. The platform sends keys in alphabetical order.
+func namesFirst(item node) node {
+	names := []string{"default_config", "mcp_server_name", "name", "type"}
+	slices.SortStableFunc(item.Items, func(a, b node) int { return slices.Index(names, b.Key) - slices.Index(names, a.Key) })
+	return item
+}
+
+func keyed(key string, n node) node {
+	n.Key = key
+	return n
+}
+
+// mask applies Mask to all text in n, and reports whether that changed any.
+func mask(n *node) (changed bool) {
+	text := Mask(n.Text)
+	n.Text, changed = text, text != n.Text
+	for i := range n.Items {
+		changed = mask(&n.Items[i]) || changed
+	}
+	return changed
+}
+
+// Baseline writes profiles as the value of a workflow's baseline key: one as a map, more as a list.
+func Baseline(profiles ...Profile) (string, error) {
+	raw, err := json.Marshal(profiles, lenient, json.Deterministic(true))
+	if err != nil {
+		return "", err
+	}
+	list, err := jsonTree(raw)
+	if len(list.Items) == 1 {
+		list = list.Items[0]
+	}
+	return yamlText(list), err
+}
+
+func yamlText(n node) string { return strings.Join(yamlLines(n), "\n") + "\n" }

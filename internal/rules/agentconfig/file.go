@@ -1,0 +1,143 @@
+package agentconfig
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/holdpoint/holdpoint/internal/lib/yamltree"
+)
+
+// MaxBytes is the size of the largest file that Load reads.
+const MaxBytes = yamltree.MaxBytes
+
+// ErrNotAgent means that a file is something else. An agent's file with a fault gives another error.
+var ErrNotAgent = errors.New("not an agent")
+
+var (
+	frontMatter = regexp.MustCompile(`(?s)\A(\s*)---[ \t]*\n(.*?)(?m:^(?:---|\.\.\.)[ \t]*$)(.*)\z`)
+	// These tell a file that cannot be parsed, but was meant as an agent, from any other.
+	agentKey   = regexp.MustCompile(`(?m:^(model|tools)\s*:)`)
+	agentSigns = regexp.MustCompile(agentKey.String() + `|agent_toolset|mcp_toolset|mcp_servers|multiagent|input_schema|"model"\s*:`)
+)
+
+// document is the content of an agent's file, or of a session's, that has passed the checker.
+type document struct {
+	json     []byte
+	fromJSON bool
+	notes    []string
+}
+
+func readFile(path string) (document, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return document{}, fmt.Errorf("%s is a folder, not an agent's file", path)
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return document{}, err
+	}
+	defer f.Close()
+	src, err := io.ReadAll(io.LimitReader(f, MaxBytes+1))
+	if err != nil {
+		return document{}, err
+	}
+	return readDocument(path, src)
+}
+
+// readTree reads YAML, JSON or Markdown with front matter, and gives the last one's body as the prompt.
+func readTree(name string, src []byte) (root node, prompt string, fromJSON bool, err error) {
+	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), src) // it replaces what it cannot decode
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded))
+
+	extension := strings.ToLower(filepath.Ext(name))
+	yaml, markdown := extension == ".yaml" || extension == ".yml", extension == ".md" || extension == ".markdown"
+	parts := frontMatter.FindStringSubmatch(text)
+	if parts != nil && !yaml {
+		text, prompt = parts[1]+"\n"+parts[2], strings.TrimSpace(parts[3])
+	}
+	fromJSON = extension == ".json" || !yaml && !markdown && strings.HasPrefix(strings.TrimSpace(text), "{")
+	signs := agentSigns
+	switch {
+	case markdown && parts == nil:
+		// Prose may well speak of agents, and show one in a code block.
+		text, _, _ = strings.Cut(text, "```")
+		signs, err = agentKey, &yamltree.Error{Line: 1, Cause: "there is no front matter, between two lines of --- at the top"}
+	case len(src) > MaxBytes:
+		err = &yamltree.Error{Line: 1, Cause: fmt.Sprintf("the file is larger than %d bytes", MaxBytes)}
+	case fromJSON:
+		root, err = jsonTree([]byte(text))
+	default:
+		root, err = yamltree.Parse([]byte(text))
+	}
+	// UTF-16 with no byte-order mark has a NUL beside each letter.
+	if fault, ok := errors.AsType[*yamltree.Error](err); ok && !signs.MatchString(strings.ReplaceAll(text, "\x00", "")) {
+		err = fmt.Errorf("%s: %w: %s", name, ErrNotAgent, fault.Cause)
+	} else if err != nil {
+		err = fmt.Errorf("%s:%w", name, err)
+	}
+	return root, prompt, fromJSON, err
+}
+
+// readDocument reads and checks a file's content. A fault reads "name:line: cause".
+func readDocument(name string, src []byte) (document, error) {
+	root, prompt, fromJSON, err := readTree(name, src)
+	d := document{fromJSON: fromJSON}
+	if err != nil {
+		return d, err
+	}
+	var c checker
+	switch agent := field(root, "agent"); {
+	case isAgent(agent):
+		c.agent(agent)
+	case isAgent(root):
+		c.agent(root)
+		if system := field(root, "system"); prompt != "" && system.Present() {
+			c.Failf(system, "the system prompt is both here and below the front matter; keep one")
+		} else if prompt != "" {
+			root = with(root, word("system", prompt))
+		}
+	case holdsToolset(root):
+		c.Failf(root, "a toolset is here, but not under the tools of one agent at the top of the file")
+	default:
+		return d, fmt.Errorf("%s: %w: it has no model and no tools", name, ErrNotAgent)
+	}
+	if c.Err() != nil {
+		return d, fmt.Errorf("%s:%w", name, c.Err())
+	}
+	for _, note := range c.notes {
+		d.notes = append(d.notes, Mask(name+":"+note))
+	}
+	d.json = root.AppendJSON(nil)
+	return d, nil
+}
+
+func isAgent(n node) bool {
+	has := func(key string) bool { return position(n, key) >= 0 }
+	typed := slices.ContainsFunc(field(n, "tools").Items, func(item node) bool { return field(item, "type").Present() })
+	return typed || has("mcp_servers") || has("multiagent") || field(n, "type").Text == overrides ||
+		has("model") && (has("name") || has("tools") || has("system") || holdsToolset(n))
+}
+
+func holdsToolset(n node) bool {
+	kind := field(n, "type").Text
+	return kind == mcpToolset || strings.HasPrefix(kind, "agent_toolset") || slices.ContainsFunc(n.Items, holdsToolset)
+}
+
+// with returns a map with one value set. The map that it was given stays as it was.
+func with(n, value node) node {
+	n.Kind, n.Items = yamltree.Map, slices.Clone(n.Items)
+	if i := position(n, value.Key); i >= 0 {
+		n.Items[i] = value
+	} else {
+		n.Items = append(n.Items, value)
+	}
+	return n
+}

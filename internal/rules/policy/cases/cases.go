@@ -1,0 +1,100 @@
+// Package cases runs the tests that are kept beside a policy: calls, and the verdicts they should get.
+//
+// The file's format is described in docs/policy-testing.md.
+package cases
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/holdpoint/holdpoint/internal/rules/policy"
+)
+
+// Suite is a file of cases, checked against the names in one policy.
+type Suite struct {
+	policy *policy.Policy
+	cases  []testCase
+}
+
+type testCase struct {
+	name     string
+	line     int
+	call     policy.Call
+	governed bool
+
+	verdict   policy.Then
+	rules     []string       // sorted; nil if any will do
+	approvers map[string]int // by role; nil if any will do
+}
+
+// Failure is a case that did not get what it expected.
+type Failure struct {
+	Name    string
+	Line    int
+	Faults  []string // each as "expected ..., got ..."
+	Verdict policy.Verdict
+	Misses  []policy.Miss
+}
+
+// Report is the result of a run.
+type Report struct {
+	Cases    int
+	Failures []Failure
+	Untested []string // the rules that no case matches for certain
+}
+
+// Run judges every case.
+func (s *Suite) Run() Report {
+	report := Report{Cases: len(s.cases)}
+	tested := map[string]bool{}
+	for _, c := range s.cases {
+		v := policy.Outside()
+		if c.governed {
+			v = s.policy.Judge(c.call)
+		}
+		for _, m := range v.Rules {
+			tested[m.Name] = tested[m.Name] || !m.Unsure
+		}
+		if faults := c.faults(v); len(faults) > 0 {
+			f := Failure{Name: c.name, Line: c.line, Faults: faults, Verdict: v}
+			if c.governed {
+				f.Misses = s.policy.Misses(c.call)
+			}
+			report.Failures = append(report.Failures, f)
+		}
+	}
+	for _, r := range s.policy.Rules() {
+		if !tested[r.Name] {
+			report.Untested = append(report.Untested, r.Name)
+		}
+	}
+	return report
+}
+
+func (c testCase) faults(v policy.Verdict) (faults []string) {
+	if v.Then != c.verdict {
+		// The rest follows from the verdict, and would only bury it.
+		return []string{fmt.Sprintf("expected %s, got %s", c.verdict, v.Then)}
+	}
+	if got := slices.Sorted(slices.Values(v.RuleNames())); c.rules != nil && !slices.Equal(got, c.rules) {
+		faults = append(faults, fmt.Sprintf("expected the rules [%s], got [%s]", strings.Join(c.rules, ", "), strings.Join(got, ", ")))
+	}
+	got := map[string]int{}
+	for _, a := range v.Approvers() {
+		got[a.Role] = a.Count
+	}
+	if c.approvers != nil && !maps.Equal(got, c.approvers) {
+		faults = append(faults, fmt.Sprintf("expected approval by %s, got %s", describe(c.approvers), describe(got)))
+	}
+	return faults
+}
+
+func describe(approvers map[string]int) string {
+	var parts []string
+	for _, role := range slices.Sorted(maps.Keys(approvers)) {
+		parts = append(parts, fmt.Sprintf("%d × %s", approvers[role], role))
+	}
+	return strings.Join(parts, " and ")
+}

@@ -1,0 +1,178 @@
+package cases
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/lib/yamltree"
+	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
+	"github.com/holdpoint/holdpoint/internal/rules/policy"
+)
+
+type node = yamltree.Node
+
+var verdicts = []policy.Then{policy.Allow, policy.Review, policy.Deny, policy.Ungoverned}
+
+// Load reads the cases for p at path. A fault in the file reads "path:line: cause".
+func Load(path string, p *policy.Policy) (*Suite, error) {
+	src, err := yamltree.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("read the cases: %w", err)
+	}
+	return Parse(path, src, p)
+}
+
+// Parse reads the cases for p from src. An error reads "name:line: cause".
+func Parse(name string, src []byte, p *policy.Policy) (*Suite, error) {
+	root, err := yamltree.Parse(src)
+	if err != nil {
+		return nil, fmt.Errorf("%s:%w", name, err)
+	}
+	l := loader{policy: p, lines: map[string]int{}}
+	for _, r := range p.Rules() {
+		l.rules = append(l.rules, r.Name)
+	}
+	s := &Suite{policy: p}
+	for _, n := range l.List(l.Fields(root, []string{"cases"})["cases"]) {
+		s.cases = append(s.cases, l.testCase(n))
+	}
+	if l.Err() != nil {
+		return nil, fmt.Errorf("%s:%w", name, l.Err())
+	}
+	return s, nil
+}
+
+type loader struct {
+	yamltree.Reader
+	policy *policy.Policy
+	rules  []string
+	lines  map[string]int // of the cases so far, by name
+}
+
+func (l *loader) testCase(n node) testCase {
+	f := l.Fields(n, []string{"name", "tool", "verdict"},
+		"input", "evaluation", "workflow", "session", "agent", "earlier", "rules", "approvers")
+	c := testCase{name: l.Text(f["name"]), line: n.Line, verdict: yamltree.OneOf(&l.Reader, f["verdict"], "verdict", verdicts)}
+	if first, ok := l.lines[c.name]; ok {
+		l.Failf(f["name"], "the name %q is already used on line %d", c.name, first)
+	}
+	l.lines[c.name] = n.Line
+
+	c.call = policy.Call{
+		Tool: l.tool(f["tool"]), Input: l.object(f["input"]), Evaluation: l.object(f["evaluation"]),
+		Session: l.session(f["session"]), Agent: l.agent(f["agent"]),
+	}
+	c.call.Earlier = l.earlier(f["earlier"], c.call)
+	c.call.Session.Workflow, c.governed = l.Text(f["workflow"]), true
+	if err := l.policy.CheckWorkflow(c.call.Session.Workflow); err != nil {
+		l.Failf(f["workflow"], "%v", err)
+	}
+	// A case that says nothing of its session is about the rules alone.
+	if !f["workflow"].Present() && (c.call.Agent.ID != "" || c.call.Session.Metadata != nil) {
+		c.call.Session.Workflow, c.governed = l.policy.Workflow(c.call.Agent.ID, c.call.Session.Metadata)
+	}
+
+	c.rules, c.approvers = l.ruleNames(f["rules"]), l.approvers(f["approvers"])
+	if c.approvers != nil && c.verdict != policy.Review {
+		l.Failf(f["approvers"], "only a review has approvers")
+	}
+	return c
+}
+
+func (l *loader) tool(n node) agentconfig.Tool {
+	text := l.Text(n)
+	pattern, err := policy.ParsePattern(text)
+	if err != nil {
+		l.Failf(n, "%v", err)
+	} else if strings.Contains(text, "*") {
+		l.Failf(n, "a call is to one tool; write its name in place of the *")
+	}
+	return agentconfig.Tool(pattern)
+}
+
+// object reads keys and values as JSON. Text is passed on as it is, so a case can try broken JSON.
+func (l *loader) object(n node) []byte {
+	switch {
+	case !n.Present():
+		return []byte("{}")
+	case n.Kind == yamltree.Text && strings.HasPrefix(strings.TrimSpace(n.Text), "{"):
+		return []byte(n.Text)
+	case n.Kind != yamltree.Map:
+		l.Failf(n, "%s must hold keys and values, or a JSON object in quotes, not %s", n.Key, n.Kind)
+	}
+	return n.AppendJSON(nil)
+}
+
+func (l *loader) session(n node) policy.Session {
+	f := l.Fields(n, nil, "id", "title", "environment", "metadata")
+	s := policy.Session{ID: l.Text(f["id"]), Title: l.Text(f["title"]), Environment: l.Text(f["environment"])}
+	if f["metadata"].Present() {
+		s.Metadata = map[string]string{}
+	}
+	for _, pair := range l.Pairs(f["metadata"]) {
+		s.Metadata[pair.Key] = l.Text(pair)
+	}
+	return s
+}
+
+func (l *loader) agent(n node) policy.Agent {
+	f := l.Fields(n, nil, "id", "name", "model", "version")
+	return policy.Agent{ID: l.Text(f["id"]), Name: l.Text(f["name"]), Model: l.Text(f["model"]), Version: l.number(f["version"])}
+}
+
+// number reads a whole number above zero. It returns 1 if n is absent.
+func (l *loader) number(n node) int {
+	number, err := strconv.ParseInt(cmp.Or(l.Text(n), "1"), 10, 32)
+	if err != nil || number < 1 {
+		l.Failf(n, "%s must be a whole number above zero", n.Key)
+	}
+	return int(number)
+}
+
+// items is List for the places where "[]" says something.
+func (l *loader) items(n node) []node {
+	if n.Kind == yamltree.List && len(n.Items) == 0 {
+		return nil
+	}
+	return l.List(n)
+}
+
+func (l *loader) earlier(n node, of policy.Call) (calls earlier) {
+	input := wire.Canonical(of.Input)
+	for _, item := range l.items(n) {
+		f := l.Fields(item, []string{"tool", "outcome"}, "input", "times")
+		c := earlierCall{tool: l.tool(f["tool"]), outcome: yamltree.OneOf(&l.Reader, f["outcome"], "outcome", outcomes), times: l.number(f["times"])}
+		c.same = bytes.Equal(wire.Canonical(l.object(f["input"])), input) && c.tool == of.Tool
+		calls = append(calls, c)
+	}
+	return calls
+}
+
+func (l *loader) ruleNames(n node) []string {
+	if !n.Present() {
+		return nil
+	}
+	names := []string{}
+	for _, item := range l.items(n) {
+		names = append(names, yamltree.OneOf(&l.Reader, item, "rule", l.rules))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func (l *loader) approvers(n node) map[string]int {
+	if !n.Present() {
+		return nil
+	}
+	approvers := map[string]int{}
+	for _, item := range l.List(n) {
+		f := l.Fields(item, []string{"role"}, "count")
+		approvers[l.Text(f["role"])] += l.number(f["count"])
+	}
+	return approvers
+}

@@ -1,0 +1,114 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/holdpoint/holdpoint/internal/lib/yamltree"
+	"github.com/holdpoint/holdpoint/internal/rules/policy/expr"
+)
+
+type node = yamltree.Node
+
+// loader fills a Policy from a file's tree. The policy is usable only if Err is nil afterwards.
+type loader struct {
+	yamltree.Reader
+	file   string
+	policy *Policy
+}
+
+func (l *loader) warnf(n node, format string, args ...any) {
+	l.policy.warnings = append(l.policy.warnings, fmt.Sprintf("%s:%d: ", l.file, n.Line)+fmt.Sprintf(format, args...))
+}
+
+func (l *loader) load(root node) {
+	p := l.policy
+	f := l.Fields(root, []string{"version"},
+		"workflows", "rules", "unmatched", "started_by", "on_bypass", "operations", "custom_tools", "change_control", "systems")
+	if version := l.Text(f["version"]); version != "1" {
+		l.Failf(f["version"], "unknown version %q (this program reads version 1)", version)
+	}
+	p.startedBy = cmp.Or(l.Text(f["started_by"]), p.startedBy)
+	if f["on_bypass"].Present() {
+		p.onlyRecordsBypass = yamltree.OneOf(&l.Reader, f["on_bypass"], "on_bypass", []string{"stop", "record"}) == "record"
+	}
+	p.changeApprover = l.role(l.Fields(f["change_control"], []string{"approver"})["approver"])
+	p.unmatched = l.review(f["unmatched"], p.unmatched)
+	p.operations, p.customTools = l.operations(f["operations"]), l.customTools(f["custom_tools"])
+	p.systems = l.systems(f["systems"])
+
+	l.workflows(f["workflows"])
+
+	// Unlike any other empty list, an empty list of rules permits nothing.
+	if rules := f["rules"]; rules.Kind != yamltree.List || len(rules.Items) > 0 {
+		names := map[string]int{}
+		for _, n := range l.List(rules) {
+			if p.rules = append(p.rules, l.rule(n, names)); l.Err() != nil {
+				return
+			}
+		}
+	}
+	slices.SortFunc(p.rules, func(a, b *rule) int { return cmp.Compare(a.name, b.name) })
+	p.index = newIndex(p.rules)
+}
+
+// name reads a name that is not yet in taken, and notes its line there.
+func (l *loader) name(n node, taken map[string]int) string {
+	name := l.Text(n)
+	if strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		l.Failf(n, "the name %q holds a character that cannot be printed", name)
+	}
+	if first, ok := taken[name]; ok {
+		l.Failf(n, "the name %q is already used on line %d", name, first)
+	}
+	taken[name] = n.Line
+	return name
+}
+
+func (l *loader) rule(n node, names map[string]int) *rule {
+	f := l.Fields(n, []string{"name", "tier", "tools", "then"},
+		"why", "when", "workflows", "commands", "paths", "hosts", "secrets", "review", "record")
+	r := &rule{
+		name: l.name(f["name"], names),
+		tier: yamltree.OneOf(&l.Reader, f["tier"], "tier", tiers),
+		then: yamltree.OneOf(&l.Reader, f["then"], "verdict", thens),
+		why:  l.Text(f["why"]),
+		when: l.expression(f["when"], expr.Condition),
+	}
+	switch {
+	case r.tier == Controlled && r.then == Allow:
+		l.Failf(f["then"], "a controlled rule cannot allow; use review or deny")
+	case r.tier == Reserved && r.then != Deny:
+		l.Failf(f["then"], "a reserved rule must deny")
+	case r.then != Review && f["review"].Present():
+		l.Failf(f["review"], "review has no effect on a rule that says then: %s", r.then)
+	}
+	if r.why == "" {
+		r.why = fmt.Sprintf("The rule %q says to %s this call.", r.name, r.then)
+		l.warnf(n, "the rule %q has no why, so nobody is told the reason for it", r.name)
+	}
+	r.tools = l.patterns(f["tools"])
+	l.lookBack(r, f["when"])
+	l.limitToWorkflows(r, f["workflows"])
+	l.matcher(r, f)
+	l.secrets(r, f["secrets"])
+	r.review = l.review(f["review"], Requirement{Rule: r.name, Approvers: oneReviewer})
+	r.record = l.record(f["record"])
+	return r
+}
+
+// expression compiles n. It returns nil if n is absent.
+func (l *loader) expression(n node, compile func(string) (*expr.Expr, error)) *expr.Expr {
+	source := l.Text(n)
+	if source == "" {
+		return nil
+	}
+	e, err := compile(source)
+	if err != nil {
+		l.Failf(n, "%s: %v", n.Key, err)
+	}
+	return e
+}

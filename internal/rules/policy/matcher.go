@@ -1,0 +1,79 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
+)
+
+// matcher tests the parsed input of built-in tools against a rule's commands, paths or hosts.
+type matcher struct {
+	matcherKind
+	match func(*subject) finding
+}
+
+type matcherKind struct {
+	key   string
+	tools []string // the built-in tools whose input it understands
+	// load reads the entries. With every set, the test must hold for all parts of a call; otherwise for any.
+	load func(l *loader, entries []node, every bool) func(*subject) finding
+}
+
+var matcherKinds = []matcherKind{
+	{"commands", []string{"bash"}, (*loader).commands},
+	{"paths", []string{"read", "write", "edit", "glob", "grep"}, (*loader).paths},
+	{"hosts", []string{"web_fetch"}, (*loader).hosts},
+}
+
+func (k matcherKind) reads(t agentconfig.Tool) bool {
+	return t.Kind == agentconfig.Builtin && slices.Contains(k.tools, t.Name)
+}
+
+func (m *matcher) test(s *subject) finding {
+	if m.reads(s.tool) {
+		return m.match(s)
+	}
+	// The other built-in tools each do one known thing. Bash, and tools we do not know, can do any.
+	f := finding{answer: unsure, phrase: naming(m.key+" cannot see into the tool", s.tool.String())}
+	if s.tool.Kind == agentconfig.Builtin && builtins[s.tool.Name] != nil && s.tool.Name != "bash" {
+		f.answer = no
+	}
+	return f
+}
+
+// matcher gives r the matcher among its fields, if there is one.
+func (l *loader) matcher(r *rule, fields map[string]node) {
+	for _, kind := range matcherKinds {
+		n := fields[kind.key]
+		if !n.Present() {
+			continue
+		}
+		if r.matcher != nil {
+			l.Failf(n, "no call has both %s and %s; write a rule for each", r.matcher.key, kind.key)
+		}
+		readable := strings.Join(kind.tools, ", ")
+		if !slices.ContainsFunc(kind.tools, func(name string) bool { return r.names(builtin(name)) }) {
+			l.Failf(n, "%s works on %s, which this rule does not name; use when for other tools", kind.key, readable)
+		}
+		if slices.ContainsFunc(r.tools, func(p Pattern) bool { return !kind.reads(agentconfig.Tool(p)) }) {
+			l.warnf(n, "%s works only on %s; for its other tools the rule %q does not match or cannot tell", kind.key, readable, r.name)
+		}
+		r.matcher = &matcher{kind, kind.load(l, l.List(n), r.then == Allow)}
+	}
+	if r.then == Allow && r.matcher == nil && r.names(builtin("bash")) {
+		l.warnf(fields["tools"], "the rule %q allows bash without a list of commands, and bash can do what any other tool can", r.name)
+	}
+}
+
+// parseAll parses each entry of a matcher.
+func parseAll[T any](l *loader, entries []node, what string, parse func(string) (T, error)) []T {
+	parsed := make([]T, len(entries))
+	for i, n := range entries {
+		var err error
+		if parsed[i], err = parse(l.Text(n)); err != nil {
+			l.Failf(n, "the %s %q cannot be used: %v", what, n.Text, err)
+		}
+	}
+	return parsed
+}

@@ -1,0 +1,145 @@
+package policy
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/holdpoint/holdpoint/internal/lib/yamltree"
+	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
+)
+
+// builtins maps each built-in tool to the fields of its input that hold text.
+var builtins = map[string][]string{
+	"bash":       {"command"},
+	"edit":       {"file_path", "old_string", "new_string"},
+	"glob":       {"pattern", "path"},
+	"grep":       {"pattern", "path"},
+	"read":       {"file_path"},
+	"web_fetch":  {"url"},
+	"web_search": {"query"},
+	"write":      {"file_path", "content"},
+}
+
+var builtinNames = slices.Sorted(maps.Keys(builtins))
+
+func builtin(name string) agentconfig.Tool {
+	return agentconfig.Tool{Kind: agentconfig.Builtin, Name: name}
+}
+
+// Pattern is a tool whose server and name may hold wildcards. Each field is matched on its own,
+// so no name can pass for another kind or server. Kind is "*" only in the pattern for every tool.
+type Pattern agentconfig.Tool
+
+var everyTool = Pattern{Kind: "*", Server: "*", Name: "*"}
+
+// ParsePattern reads a pattern as a policy spells it.
+func ParsePattern(s string) (Pattern, error) {
+	if s == "*" {
+		return everyTool, nil
+	}
+	kind, rest, qualified := strings.Cut(s, ":")
+	var p Pattern
+	switch {
+	case !qualified:
+		p = Pattern(builtin(s))
+		if !slices.ContainsFunc(builtinNames, func(name string) bool { return wildcard(s, name) }) {
+			return p, fmt.Errorf("unknown built-in tool %q%s; other tools are written mcp:server/tool or custom:name",
+				s, yamltree.Suggest(s, builtinNames))
+		}
+	case kind == "custom":
+		p = Pattern{Kind: agentconfig.Custom, Name: rest}
+	case s == "mcp:*":
+		p = Pattern{Kind: agentconfig.MCP, Server: "*", Name: "*"}
+	case kind == "mcp":
+		server, name, ok := strings.Cut(rest, "/")
+		if !ok {
+			return p, fmt.Errorf("%q names no tool (did you mean %q?)", s, s+"/*")
+		}
+		if server == "" || server != strings.TrimSpace(server) || strings.Contains(name, "/") {
+			return p, fmt.Errorf("%q must read mcp:server/tool, with one slash; * stands for a slash inside a name", s)
+		}
+		p = Pattern{Kind: agentconfig.MCP, Server: server, Name: name}
+	default:
+		return p, fmt.Errorf("unknown kind of tool %q%s", kind, yamltree.Suggest(kind, []string{"mcp", "custom"}))
+	}
+	// A pattern that can match nothing would switch a deny rule off in silence.
+	odd := func(r rune) bool { return !unicode.IsPrint(r) || strings.ContainsRune(",?[]{}|", r) }
+	if p.Name == "" || strings.Contains(p.Name, " ") || strings.ContainsFunc(rest, odd) {
+		return p, fmt.Errorf("%q must name one tool, with * as the only wildcard", s)
+	}
+	return p, nil
+}
+
+// String spells p as a policy does.
+func (p Pattern) String() string { return agentconfig.Tool(p).String() }
+
+// Matches reports whether p covers t.
+func (p Pattern) Matches(t agentconfig.Tool) bool {
+	return p == everyTool || p.Kind == t.Kind && wildcard(p.Server, t.Server) && wildcard(p.Name, t.Name)
+}
+
+func (l *loader) patterns(n node) (patterns []Pattern) {
+	for _, item := range l.List(n) {
+		pattern, err := ParsePattern(l.Text(item))
+		if err != nil {
+			l.Failf(item, "%v", err)
+		}
+		patterns = append(patterns, pattern)
+	}
+	return patterns
+}
+
+// wildcard matches s against a pattern in which * is any text, slashes included.
+func wildcard(pattern, s string) bool {
+	head, pattern, wild := strings.Cut(pattern, "*")
+	s, ok := strings.CutPrefix(s, head)
+	if !ok || !wild {
+		return ok && s == ""
+	}
+	for {
+		part, rest, more := strings.Cut(pattern, "*")
+		if !more {
+			return strings.HasSuffix(s, part)
+		}
+		if _, s, ok = strings.Cut(s, part); !ok {
+			return false
+		}
+		pattern = rest
+	}
+}
+
+// index finds the rules that may be about a tool without visiting the others. Its keys are patterns
+// in which a field that holds a wildcard is "*" alone; its values are positions in Policy.rules.
+type index map[Pattern][]int
+
+func newIndex(rules []*rule) index {
+	x := index{}
+	for i, r := range rules {
+		for _, key := range r.tools {
+			if strings.Contains(key.Server, "*") {
+				key.Server = "*"
+			}
+			if strings.Contains(key.Name, "*") {
+				key.Name = "*"
+			}
+			x[key] = append(x[key], i)
+		}
+	}
+	return x
+}
+
+// candidates returns positions in ascending order, each once.
+func (x index) candidates(t agentconfig.Tool) []int {
+	found := slices.Concat(
+		x[Pattern(t)],
+		x[Pattern{Kind: t.Kind, Server: t.Server, Name: "*"}],
+		x[Pattern{Kind: t.Kind, Server: "*", Name: t.Name}],
+		x[Pattern{Kind: t.Kind, Server: "*", Name: "*"}],
+		x[everyTool],
+	)
+	slices.Sort(found)
+	return slices.Compact(found)
+}

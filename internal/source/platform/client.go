@@ -1,0 +1,223 @@
+// Package platform is the boundary to the official SDK. It hands over raw bytes, because the
+// SDK's decoded values round large numbers, and it never retries: reads are budgeted by its
+// caller, and a repeated send could confirm twice.
+package platform
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/anthropics/anthropic-sdk-go/v2"
+	"github.com/anthropics/anthropic-sdk-go/v2/option"
+	"github.com/anthropics/anthropic-sdk-go/v2/packages/param"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+)
+
+const (
+	readTimeout = 30 * time.Second
+	sendTimeout = 10 * time.Second
+
+	sessionsPerPage = 100
+	// EventsPerPage is the most events, or threads, that one read gives.
+	EventsPerPage = 1000
+)
+
+// Client talks to one workspace. Each method makes exactly one request.
+type Client struct {
+	sdk         anthropic.Client
+	confinement confinement
+}
+
+// New returns a client. Without options it takes its credentials and URL from the SDK's own
+// environment variables.
+func New(options ...option.RequestOption) *Client {
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = 256, 256
+	ours := []option.RequestOption{option.WithHTTPClient(&http.Client{Transport: transport}), option.WithoutOpenTelemetry()}
+	return &Client{sdk: anthropic.NewClient(slices.Concat(ours, options, []option.RequestOption{option.WithMaxRetries(0)})...)}
+}
+
+// Page is one page of a list. An empty page can have a Next.
+type Page[T any] struct {
+	Items []T
+	Next  string
+}
+
+// request is a call of the SDK, with the options that hand its response over.
+type request func(context.Context, ...option.RequestOption) error
+
+// fetch makes one request and returns the response's body.
+func (c *Client) fetch(ctx context.Context, timeout time.Duration, do request) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	var body []byte
+	var response *http.Response
+	err := do(ctx, option.WithResponseBodyInto(&body), option.WithResponseInto(&response))
+	if refusal := c.confinement.check(ctx, response); refusal != nil {
+		return nil, refusal
+	}
+	return body, explain(err)
+}
+
+func list[T any](ctx context.Context, c *Client, parse func([]byte) T, do request) (Page[T], error) {
+	body, err := c.fetch(ctx, readTimeout, do)
+	if err != nil {
+		return Page[T]{}, err
+	}
+	return parsePage(body, parse)
+}
+
+func parsePage[T any](body []byte, parse func([]byte) T) (Page[T], error) {
+	var raw struct {
+		Data []jsontext.Value `json:"data"`
+		Next string           `json:"next_page"`
+	}
+	if err := json.Unmarshal(body, &raw, wire.Lenient); err != nil {
+		return Page[T]{}, fmt.Errorf("the platform's answer is not a list: %w", err)
+	}
+	if raw.Data == nil {
+		return Page[T]{}, fmt.Errorf("the platform's answer is not a list: %.100q", body)
+	}
+	page := Page[T]{Next: raw.Next}
+	for _, item := range raw.Data {
+		page.Items = append(page.Items, parse(item))
+	}
+	return page, nil
+}
+
+func optional[T comparable](v T) (opt param.Opt[T]) {
+	if v == *new(T) {
+		return opt
+	}
+	return param.NewOpt(v)
+}
+
+// Sessions reads a page of the workspace's sessions, newest first, archived ones included.
+func (c *Client) Sessions(ctx context.Context, page string) (Page[wire.Snapshot], error) {
+	return list(ctx, c, wire.ParseSnapshot, func(ctx context.Context, raw ...option.RequestOption) error {
+		_, err := c.sdk.Beta.Sessions.List(ctx, anthropic.BetaSessionListParams{
+			Limit: anthropic.Int(sessionsPerPage), Page: optional(page), IncludeArchived: anthropic.Bool(true),
+		}, raw...)
+		return err
+	})
+}
+
+// Session reads one session.
+func (c *Client) Session(ctx context.Context, id string) (wire.Snapshot, error) {
+	body, err := c.fetch(ctx, readTimeout, func(ctx context.Context, raw ...option.RequestOption) error {
+		_, err := c.sdk.Beta.Sessions.Get(ctx, id, anthropic.BetaSessionGetParams{}, raw...)
+		return err
+	})
+	s := wire.ParseSnapshot(body)
+	if err == nil && s.ID != id {
+		err = fmt.Errorf("the platform's answer is not the session %s: %.100q", id, body)
+	}
+	return s, err
+}
+
+// Events reads a page of a session's history, from a time on unless that is zero.
+func (c *Client) Events(ctx context.Context, session string, since time.Time, page string) (Page[wire.Event], error) {
+	return list(ctx, c, wire.ParseEvent, func(ctx context.Context, raw ...option.RequestOption) error {
+		_, err := c.sdk.Beta.Sessions.Events.List(ctx, session, anthropic.BetaSessionEventListParams{
+			Limit: anthropic.Int(EventsPerPage), Page: optional(page), CreatedAtGte: optional(since),
+		}, raw...)
+		return err
+	})
+}
+
+// Threads reads a page of a session's threads.
+func (c *Client) Threads(ctx context.Context, session, page string) (Page[wire.Snapshot], error) {
+	return list(ctx, c, wire.ParseSnapshot, func(ctx context.Context, raw ...option.RequestOption) error {
+		_, err := c.sdk.Beta.Sessions.Threads.List(ctx, session, anthropic.BetaSessionThreadListParams{
+			Limit: anthropic.Int(EventsPerPage), Page: optional(page),
+		}, raw...)
+		return err
+	})
+}
+
+// ThreadEvents reads a page of a thread's history.
+func (c *Client) ThreadEvents(ctx context.Context, session, thread, page string) (Page[wire.Event], error) {
+	return list(ctx, c, wire.ParseEvent, func(ctx context.Context, raw ...option.RequestOption) error {
+		_, err := c.sdk.Beta.Sessions.Threads.Events.List(ctx, thread, anthropic.BetaSessionThreadEventListParams{
+			SessionID: session, Limit: anthropic.Int(EventsPerPage), Page: optional(page),
+		}, raw...)
+		return err
+	})
+}
+
+// Confirm sends answers in one request. It returns, by call, the ids of the confirmations that
+// the platform's reply lists, which may be none.
+func (c *Client) Confirm(ctx context.Context, session string, answers []wire.Answer) (map[string]string, error) {
+	var params anthropic.BetaSessionEventSendParams
+	for _, a := range answers {
+		params.Events = append(params.Events, anthropic.BetaManagedAgentsEventParamsUnion{
+			OfUserToolConfirmation: &anthropic.BetaManagedAgentsUserToolConfirmationEventParams{
+				ToolUseID: a.Call, Result: anthropic.BetaManagedAgentsUserToolConfirmationEventParamsResult(a.Result), DenyMessage: optional(a.Message),
+			},
+		})
+	}
+	body, err := c.send(ctx, session, params)
+	if err != nil {
+		return nil, err
+	}
+	ids := map[string]string{}
+	accepted, _ := parsePage(body, wire.ParseEvent) // the status has said that they were accepted
+	for _, e := range accepted.Items {
+		if e.Answer != nil && e.Identified() {
+			ids[e.Answer.Call] = e.ID
+		}
+	}
+	return ids, nil
+}
+
+// Instruct sends a message as the session's user or, if message is empty, interrupts every thread.
+func (c *Client) Instruct(ctx context.Context, session, message string) error {
+	event := anthropic.BetaManagedAgentsEventParamsUnion{OfUserInterrupt: &anthropic.BetaManagedAgentsUserInterruptEventParams{}}
+	if message != "" {
+		event = anthropic.BetaManagedAgentsEventParamsUnion{OfUserMessage: &anthropic.BetaManagedAgentsUserMessageEventParams{
+			Content: []anthropic.BetaManagedAgentsUserMessageEventParamsContentUnion{{OfText: &anthropic.BetaManagedAgentsTextBlockParam{Text: message}}},
+		}}
+	}
+	_, err := c.send(ctx, session, anthropic.BetaSessionEventSendParams{Events: []anthropic.BetaManagedAgentsEventParamsUnion{event}})
+	return err
+}
+
+func (c *Client) send(ctx context.Context, session string, params anthropic.BetaSessionEventSendParams) ([]byte, error) {
+	return c.fetch(ctx, sendTimeout, func(ctx context.Context, raw ...option.RequestOption) error {
+		_, err := c.sdk.Beta.Sessions.Events.Send(ctx, session, params, raw...)
+		return err
+	})
+}
+
+// Outcome says what an error from a send, or the lack of one, means for the answers sent.
+func Outcome(err error) call.Outcome {
+	dial, _ := errors.AsType[*net.OpError](err)
+	switch e := Failure(err); {
+	case err == nil:
+		return call.Accepted
+	case e.Final() && e.Status != http.StatusForbidden:
+		return call.Refused
+	case e.Status/100 == 4 && e.Status != http.StatusRequestTimeout, dial != nil && dial.Op == "dial":
+		return call.Postponed
+	}
+	return call.Uncertain
+}
+
+// Webhook checks a delivery's signature and returns its type and the session that it is about.
+// The session is empty for a webhook of another family.
+func (c *Client) Webhook(body []byte, header http.Header) (kind, session string, err error) {
+	if _, err := c.sdk.Beta.Webhooks.Unwrap(body, header); err != nil {
+		return "", "", err
+	}
+	kind, session = wire.ParseWebhook(body)
+	return kind, session, nil
+}

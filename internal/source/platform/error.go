@@ -1,0 +1,74 @@
+package platform
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/anthropics/anthropic-sdk-go/v2"
+	"github.com/go-json-experiment/json"
+
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+)
+
+// Error is the platform's refusal of a request.
+type Error struct {
+	Status     int
+	Message    string
+	RetryAfter time.Duration
+}
+
+func (e Error) Error() string {
+	return fmt.Sprintf("the platform answered %d: %s", e.Status, e.Message)
+}
+
+// Credentials reports whether the platform does not know who is asking.
+func (e Error) Credentials() bool { return e.Status == http.StatusUnauthorized }
+
+// Final reports whether the platform objects to this request itself, so that repeating it is
+// unlikely to help.
+func (e Error) Final() bool {
+	switch e.Status {
+	case http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests:
+		return false
+	}
+	return e.Status >= 400 && e.Status < 500
+}
+
+// Failure returns the Error in err. Its Status is 0 if the platform gave no answer.
+func Failure(err error) Error {
+	e, _ := errors.AsType[Error](err)
+	return e
+}
+
+// ErrNoCredentials means that the SDK found nothing to sign in with.
+var ErrNoCredentials = errors.New("no API key was found")
+
+func explain(err error) error {
+	api, ok := errors.AsType[*anthropic.Error](err)
+	switch {
+	case err == nil:
+		return nil
+	case !ok && strings.Contains(err.Error(), "no Anthropic credentials found"): // the SDK keeps its sentinel private
+		return ErrNoCredentials
+	case !ok:
+		return err
+	}
+	var body struct {
+		Error struct {
+			Message string `json:"message"`
+		} `json:"error"`
+	}
+	_ = json.Unmarshal([]byte(api.RawJSON()), &body, wire.Lenient) // a proxy's page has no message
+	e := Error{Status: api.StatusCode, Message: fmt.Sprintf("%.300s", cmp.Or(body.Error.Message, http.StatusText(api.StatusCode)))}
+	if e.Status == http.StatusTooManyRequests {
+		seconds, _ := strconv.ParseFloat(api.Response.Header.Get("Retry-After"), 64)
+		// A spend cap can name a wait of weeks, and be raised in a minute.
+		e.RetryAfter = time.Duration(min(max(seconds, 1), 300) * float64(time.Second))
+	}
+	return e
+}

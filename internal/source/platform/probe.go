@@ -1,0 +1,33 @@
+package platform
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/anthropics/anthropic-sdk-go/v2"
+	"github.com/anthropics/anthropic-sdk-go/v2/option"
+
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+)
+
+// Probed is what the headers of an answer say, be it a refusal. A field is zero if they do not.
+type Probed struct {
+	Date      time.Time // the platform's time, to the second
+	Workspace string
+}
+
+// Probe makes the smallest read that needs the workspace's key.
+func (c *Client) Probe(ctx context.Context) (p Probed, err error) {
+	var response *http.Response
+	_, err = list(ctx, c, wire.ParseSnapshot, func(ctx context.Context, raw ...option.RequestOption) error {
+		one := anthropic.BetaSessionListParams{Limit: anthropic.Int(1)}
+		_, err := c.sdk.Beta.Sessions.List(ctx, one, append(raw, option.WithResponseInto(&response))...)
+		return err
+	})
+	if response != nil {
+		p.Date, _ = http.ParseTime(response.Header.Get("Date"))
+		p.Workspace = response.Header.Get(workspaceHeader)
+	}
+	return p, err
+}

@@ -1,0 +1,190 @@
+package watch
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/source/platform"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+// plan says how thorough one catch-up is.
+type plan struct {
+	object  bool // read the session object first
+	full    bool // read from the start
+	recheck bool // look for events that were listed late: from the start, unless that costs too much for now
+	threads bool // list the threads even if nothing has pointed to one
+	send    bool
+	yield   bool // leave subagents' histories to spare slots, and to after any ask that comes meanwhile
+}
+
+// catchUp reads a session's history and its subagents' to the end, and saves the cursor.
+func (w *Watcher) catchUp(ctx context.Context, s *session, p plan) (gate.Step, error) {
+	w.locked(func() { p.object = p.object || !s.recorded })
+	if p.object {
+		if err := w.readObject(ctx, s); err != nil {
+			return gate.Step{}, err
+		}
+	}
+	var c cursor
+	var status string
+	var updated time.Time
+	w.locked(func() {
+		if c, updated = s.cursor, s.updated; time.Since(s.listed) < time.Minute {
+			status = s.status
+		}
+		c.Activity = s.activity
+	})
+
+	began, since, events := time.Now(), c.since(), 0
+	if p.full = p.full || c.Through.IsZero() || c.Read.IsZero() || p.recheck && !c.spared(began, w.hasten); p.full {
+		since = time.Time{}
+	} else if p.recheck {
+		since = c.Checked
+	}
+	var last []time.Time
+	read := w.gate.BeginRead(s.id, p.full)
+	err := eachPage(ctx, w, s, func(page string) (platform.Page[wire.Event], error) {
+		return w.platform.Events(ctx, s.id, since, page)
+	}, func(page []wire.Event) error {
+		for _, e := range page[max(0, len(page)-overlapEvents):] {
+			last = append(last, e.At)
+		}
+		events, last = events+len(page), last[max(0, len(last)-overlapEvents):]
+		return read.Page("", page)
+	})
+	if err != nil {
+		return gate.Step{}, err
+	}
+	held, err := read.Session(ctx)
+	if err == nil && held.Outdated {
+		err = w.readObject(ctx, s)
+	}
+	if err != nil {
+		return gate.Step{}, err
+	}
+	threads := threadPass{Watcher: w, s: s, read: read, known: c.Threads, expected: held.Threaded}
+	if held.Threaded || p.threads {
+		threads.begin(ctx, p.full)
+	}
+	blind := threads.failed && threads.expected
+	finish := func() (gate.Step, error) {
+		step, err := read.Finish(gate.Ending{
+			Idle: status == wire.Idle, Unread: threads.unread(), Blind: blind, Send: p.send, Writes: w.slots.Writes,
+		})
+		w.carryOut(ctx, s, step)
+		return step, err
+	}
+	step, err := finish()
+	if err == nil && threads.rest(ctx, p.yield) {
+		first := step
+		step, err = finish()
+		step.Added, step.Sends = step.Added+first.Added, append(first.Sends, step.Sends...)
+		step.Lookups = append(first.Lookups, step.Lookups...)
+	}
+	if err != nil {
+		return step, err
+	}
+	c.Threads = threads.known
+
+	through := read.Through()
+	if step.Added > 0 || through.After(c.Through) || c.News.IsZero() {
+		c.News = began
+	}
+	if c.Read, c.Through = began, later(c.Through, through); p.full {
+		c.Events, c.Through = events, through
+	}
+	if c.Tail = (time.Time{}); len(last) == overlapEvents {
+		c.Tail = slices.MinFunc(last, time.Time.Compare)
+	}
+	if p.full {
+		c.Whole, c.Checked = began, c.since()
+	}
+	if p.full || p.recheck {
+		c.Searched = began
+	}
+	settled := began.Sub(c.News) >= w.hasten(rereadEvery) || began.Sub(later(updated, through)) > time.Hour
+	c.Done = step.Ended && !step.Behind && p.full && p.threads && settled
+	w.save(s, c)
+	return step, nil
+}
+
+func (w *Watcher) readObject(ctx context.Context, s *session) error {
+	var snapshot wire.Snapshot
+	err := w.readOf(ctx, s, func() (err error) {
+		snapshot, err = w.platform.Session(ctx, s.id)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	w.locked(func() { s.substance = "" }) // the gate has a use for it even if it has not changed
+	return w.note([]wire.Snapshot{snapshot}, func(*session, wire.Snapshot) wish { return wish{} })
+}
+
+func (w *Watcher) save(s *session, c cursor) {
+	w.locked(func() { s.cursor = c })
+	w.store(s)
+}
+
+// store writes the sessions' cursors, in the background.
+func (w *Watcher) store(sessions ...*session) {
+	if len(sessions) == 0 {
+		return
+	}
+	w.group.Go(func() {
+		err := w.gate.Store().UpdateWithin(100*time.Millisecond, func(tx *store.Tx) error {
+			for _, s := range sessions {
+				var c cursor
+				w.locked(func() { c = s.cursor })
+				cursors.Put(tx, s.id, c)
+			}
+			return nil
+		})
+		if err != nil {
+			w.log.Error("a cursor was not saved", "session", sessions[0].id, "error", err)
+		}
+	})
+}
+
+// lose ends the watch of a session that the platform refuses to show, and records why. A deleted
+// session is never read again. Any other is tried again on the slow cycle, or when it moves.
+func (w *Watcher) lose(ctx context.Context, s *session, cause platform.Error) error {
+	lost := call.Lost{Cause: cause.Error()}
+	if cause.Status == http.StatusNotFound {
+		// The 404 may be about one thread, or one route.
+		err := w.readObject(ctx, s)
+		if err != nil && !platform.Failure(err).Final() {
+			return err
+		}
+		lost.Deleted = platform.Failure(err).Status == http.StatusNotFound
+	}
+	var c cursor
+	var recorded bool
+	w.locked(func() {
+		c, recorded = s.cursor, s.recorded
+		if lost.Deleted {
+			s.activity, s.substance = "gone", "" // so that it counts as moved if it is ever listed again
+		}
+		c.Activity = s.activity
+	})
+	if err := w.gate.Lost(s.id, lost); err != nil {
+		return err
+	}
+	if !recorded { // a webhook named a session that is not in this workspace
+		w.locked(func() { s.cursor.Done = true })
+		return nil
+	}
+	w.log.Warn("a session can no longer be read", "session", s.id, "error", cause)
+	c.Searched, c.Done = time.Now(), lost.Deleted
+	if c.News.IsZero() {
+		c.News = c.Searched
+	}
+	w.save(s, c)
+	return nil
+}

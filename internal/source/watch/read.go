@@ -1,0 +1,100 @@
+package watch
+
+import (
+	"context"
+	"errors"
+	"net/http"
+
+	"github.com/holdpoint/holdpoint/internal/lib/pace"
+	"github.com/holdpoint/holdpoint/internal/source/platform"
+)
+
+// read makes one request, once it has a slot.
+func (w *Watcher) read(ctx context.Context, c *pace.Claim, request func() error) error {
+	if err := w.slots.Reads.Take(ctx, c); err != nil {
+		return err
+	}
+	w.reads.Add(1)
+	return heed(w.slots.Reads, request())
+}
+
+// heed tells a limiter of a 429, and returns err.
+func heed(l *pace.Limiter, err error) error {
+	if wait := platform.Failure(err).RetryAfter; wait > 0 {
+		l.Throttled(wait)
+	}
+	return err
+}
+
+// readList is read for the session list, whose refusal is the whole workspace's.
+func (w *Watcher) readList(ctx context.Context, c *pace.Claim, request func() error) error {
+	err := w.read(ctx, c, request)
+	if cause := platform.Failure(err); err == nil || cause.Final() {
+		w.refusal.Store(int64(cause.Status))
+	}
+	return err
+}
+
+// readOf is read for one session. Its error is Final only if the platform refuses that session, and
+// not the whole workspace: that is an outage, which says nothing about any session and will end.
+func (w *Watcher) readOf(ctx context.Context, s *session, request func() error) error {
+	var before int64
+	err := w.read(ctx, &s.reading, func() error {
+		before = w.refusal.Load()
+		return request()
+	})
+	cause := platform.Failure(err)
+	if !cause.Final() {
+		return err
+	}
+	listErr := w.readList(ctx, &s.reading, func() error {
+		_, err := w.platform.Probe(ctx)
+		return err
+	})
+	listRefused := cause.Status == int(before) || cause.Status == platform.Failure(listErr).Status
+	if listRefused || cause.Status == http.StatusForbidden && listErr != nil {
+		return errors.New("the workspace cannot be read: " + cause.Error())
+	}
+	return err
+}
+
+// eachPage reads one of a session's lists to its last page.
+func eachPage[T any](
+	ctx context.Context, w *Watcher, s *session, fetch func(page string) (platform.Page[T], error), take func([]T) error,
+) error {
+	for next, more := "", true; more; more = next != "" {
+		var page platform.Page[T]
+		done := func() {}
+		err := w.readOf(ctx, s, func() (err error) {
+			done = w.roomForPage(ctx, s)
+			page, err = fetch(next)
+			return err
+		})
+		if err == nil {
+			err = take(page.Items)
+		}
+		done()
+		if err != nil {
+			return err
+		}
+		next = page.Next
+	}
+	return nil
+}
+
+// maxPages is how many pages of history are held at once, beside those that something waits on.
+// Reading them faster than they are recorded would only fill the memory and the writer's queue.
+const maxPages = 8
+
+// roomForPage waits until s may hold a page, or until something waits on it.
+func (w *Watcher) roomForPage(ctx context.Context, s *session) (done func()) {
+	for ctx.Err() == nil && w.slots.Reads.RankOf(&s.reading).Class <= pace.CatchUp {
+		select {
+		case w.pages <- struct{}{}:
+			return func() { <-w.pages }
+		case <-s.signal:
+		case <-ctx.Done():
+		}
+	}
+	return func() {}
+}

@@ -1,0 +1,78 @@
+package watch
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/lib/pace"
+)
+
+// Discover keeps the whole workspace in scope until ctx ends. It needs Serve to be running.
+func (w *Watcher) Discover(ctx context.Context) error {
+	select {
+	case <-w.resumed:
+	case <-ctx.Done():
+		return nil
+	}
+	if w.everything.Swap(true) {
+		return errors.New("the workspace is already being watched")
+	}
+	defer w.locked(func() {
+		w.everything.Store(false)
+		for _, s := range w.sessions {
+			signal(s.signal)
+		}
+	})
+	if err := w.wakeAwaiting(ctx); err != nil && ctx.Err() == nil {
+		return err
+	}
+	w.discover(ctx)
+	return nil
+}
+
+// hold keeps a session in scope until release is called.
+func (w *Watcher) hold(id string) (release func()) {
+	var s *session
+	w.locked(func() {
+		s = w.session(id)
+		s.holds++
+	})
+	return func() {
+		w.locked(func() { s.holds-- })
+		signal(s.signal)
+	}
+}
+
+// inScope reports whether s is followed from one read to the next. The caller holds mu.
+func (w *Watcher) inScope(s *session) bool { return s.holds > 0 || w.everything.Load() }
+
+// wanted reports whether there is reason to read the session again. Out of scope, that takes a
+// caller who waits, or something owed to it.
+func (f *follower) wanted() bool {
+	return f.inScope(f.s) || len(f.s.readers) > 0 || f.s.wish.owed || !f.step.ResendAt.IsZero()
+}
+
+// dismiss ends the following if it is no longer wanted.
+func (f *follower) dismiss() bool {
+	var wanted bool
+	f.locked(func() {
+		if wanted = f.wanted(); !wanted {
+			f.s.wish, f.s.activity = wish{}, "dismissed" // so that it counts as moved when it is next listed
+		}
+	})
+	return !wanted && f.retire()
+}
+
+// wakeForStop reads the sessions that may be at work out of scope, so that a new stop reaches them.
+func (w *Watcher) wakeForStop(stop service.Stop) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for id, s := range w.sessions {
+		lively := s.running || !s.cursor.Done && time.Since(s.cursor.News) < linger
+		if s.recorded && !w.inScope(s) && (id == stop.Session || stop.Session == "" && lively) {
+			w.wakeLocked(s, wish{class: pace.Arrival, owed: true})
+		}
+	}
+}

@@ -1,0 +1,115 @@
+package watch
+
+import (
+	"sync"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/lib/pace"
+)
+
+// wish is a reason to read a session.
+type wish struct {
+	class   pace.Class // zero for no wish
+	object  bool       // read the session object too
+	recheck bool       // search its history for late events
+	news    bool       // something says that history has more
+	owed    bool       // read it even if it is out of scope
+}
+
+// session is what the watcher knows of one session. Watcher.mu guards all but id, signal and the claims.
+type session struct {
+	id     string
+	signal chan struct{} // tells its follower of a wish
+
+	reading, writing pace.Claim // its places in the two queues for slots
+
+	cursor   cursor
+	recorded bool // the gate holds its session object
+	unlisted bool // a sweep has missed it, and we have asked why
+	followed bool
+	signed   bool // a person's decision waits on it, so its reads for a call go first
+	wish     wish
+	current  time.Time // while it is active, the time up to which it has been read
+
+	threadsRead time.Time     // when its running threads were last read
+	putOff      time.Duration // the wait after its last failed pace.Backfill
+	notBefore   time.Time
+
+	// From its latest session object.
+	activity, substance, status string
+	updated, listed             time.Time
+
+	// From its stream.
+	streaming       bool
+	streamedThrough time.Time // the platform's time on the latest event that the stream has, or need not have, brought
+	heard           time.Time
+	running         bool
+
+	lookups map[string]chan struct{} // by call, those in progress; each is closed when it ends
+	standing
+	holds     int // callers that keep it in scope
+	listeners []*listener
+	unreplied int        // sends under way
+	answers   int        // sent so far
+	turn      *gate.Turn // what waits for a slot; nil if nothing does
+
+	readers  []chan<- error // wait for the next read to begin, and end
+	lastSend chan struct{}  // closed when the latest send has had its reply
+	sending  sync.WaitGroup // the sends that wait for a slot, or whose replies are not yet recorded
+}
+
+// standing is how a session's follower fares.
+type standing struct {
+	read      time.Time // when its last complete read began
+	faults    int       // tries in a row to stream or to read that brought nothing
+	resending bool
+	ended     bool
+	lost      error // the platform's refusal to show the session
+}
+
+// session returns the state for id. The caller holds mu.
+func (w *Watcher) session(id string) *session {
+	s := w.sessions[id]
+	if s == nil {
+		s = &session{id: id, signal: make(chan struct{}, 1), lookups: map[string]chan struct{}{}}
+		w.sessions[id] = s
+	}
+	return s
+}
+
+// wake asks for a read of a session. Wishes that come before the read begins share it.
+func (w *Watcher) wake(id string, more wish) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.wakeLocked(w.session(id), more)
+}
+
+func (w *Watcher) wakeLocked(s *session, more wish) {
+	s.wish = s.wish.and(more)
+	w.slots.Reads.Raise(&s.reading, s.classOf(more.class))
+	signal(s.signal)
+	if !s.followed {
+		s.followed = true
+		w.wakeful = append(w.wakeful, s)
+		signal(w.nudge)
+	}
+}
+
+// classOf is the class of a read that is wished for at the given one. The caller holds mu.
+func (s *session) classOf(wished pace.Class) pace.Class {
+	if s.signed && wished >= pace.Answer {
+		return max(wished, pace.Signed)
+	}
+	return wished
+}
+
+func (a wish) and(b wish) wish {
+	return wish{max(a.class, b.class), a.object || b.object, a.recheck || b.recheck, a.news || b.news, a.owed || b.owed}
+}
+
+func (w *Watcher) locked(do func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	do()
+}

@@ -1,0 +1,160 @@
+package watch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"net/http"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/lib/clock"
+	"github.com/holdpoint/holdpoint/internal/lib/pace"
+	"github.com/holdpoint/holdpoint/internal/source/platform"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+// syncTries is how often a pass tries a read before it gives up.
+const syncTries = 3
+
+// Pass says what Sync did.
+type Pass struct {
+	Sessions int // known in all
+	Read     int
+	Events   int // added
+	Answers  int // sent
+}
+
+// Sync makes one pass and returns. It reads every session that is new, has moved or has a call
+// waiting, and others until it has made half of a minute's reads, longest unread first. If send is true
+// the caller must hold the sender's lock. A session that fails does not stop the others.
+func (w *Watcher) Sync(ctx context.Context, send bool) (pass Pass, err error) {
+	defer w.group.Wait()
+	if err := errors.Join(w.resume(ctx), w.wakeAwaiting(ctx)); err != nil {
+		return pass, err
+	}
+	if !send {
+		if err := w.leaveRoom(ctx); err != nil {
+			return pass, err
+		}
+	}
+	for failures := 1; ; failures++ {
+		_, err := w.round(ctx, &sweep{}, math.MaxInt-1)
+		if send {
+			w.noteReach(ctx, err, failures)
+		}
+		if err == nil {
+			break
+		}
+		if failures == syncTries || !clock.Sleep(ctx, w.hasten(backoff(failures))) {
+			return pass, fmt.Errorf("listing the sessions: %w", err)
+		}
+	}
+	if err := w.gate.Tick(ctx); err != nil {
+		return pass, err
+	}
+	var sessions []*session
+	needed := map[*session]bool{}
+	w.locked(func() {
+		pass.Sessions = len(w.sessions)
+		sessions = slices.SortedFunc(maps.Values(w.sessions), func(a, b *session) int {
+			return cmp.Or(cmp.Compare(b.wish.class, a.wish.class), a.cursor.Searched.Compare(b.cursor.Searched))
+		})
+		sessions = slices.DeleteFunc(sessions, func(s *session) bool {
+			needed[s] = s.wish.class != 0 || s.cursor.Searched.IsZero()
+			return s.cursor.Done && !needed[s]
+		})
+	})
+
+	var readers errgroup.Group
+	var failures []error
+	readers.SetLimit(8)
+	for _, s := range sessions {
+		if !needed[s] && int(w.reads.Load()) > w.ReadsPerMinute/2 {
+			break
+		}
+		readers.Go(func() error {
+			err := w.syncSession(ctx, s, send, &pass)
+			if cause := platform.Failure(err); cause.Final() {
+				if err = w.lose(ctx, s, cause); err == nil && cause.Status != http.StatusNotFound {
+					err = cause
+				}
+			}
+			w.locked(func() {
+				pass.Answers += s.answers
+				if pass.Read++; err != nil {
+					pass.Read--
+					failures = append(failures, fmt.Errorf("session %s: %w", s.id, err))
+				}
+			})
+			return nil
+		})
+	}
+	_ = readers.Wait() // each has put its error in failures
+	if send {
+		failures = append(failures, w.pulse())
+	}
+	return pass, errors.Join(failures...)
+}
+
+// leaveRoom slows a pass down by what the sender, which is another process, read in its last minute.
+func (w *Watcher) leaveRoom(ctx context.Context) error {
+	pulse, err := gate.Pulses.Get(ctx, w.gate.Store().Reader, "")
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	w.slots.Reads = pace.NewLimiter(max(w.ReadsPerMinute-pulse.Reads, w.ReadsPerMinute/10))
+	return nil
+}
+
+// syncSession reads a session and answers it. It reads again after each send, to see it applied
+// or to retry it, and leaves an agent that keeps asking to the next pass.
+func (w *Watcher) syncSession(ctx context.Context, s *session, send bool, pass *Pass) error {
+	const rounds, patience = 8, 5 * time.Second
+	w.slots.Reads.Set(&s.reading, pace.Rank{Class: pace.Answer, Since: time.Now()})
+	for round, failures := 1, 0; round <= rounds; round++ {
+		p := plan{threads: round == 1, send: send && round < rounds}
+		var asked wish
+		w.locked(func() {
+			// A history that fits on one page costs one read either way.
+			p.full = round == 1 && (s.cursor.Events < platform.EventsPerPage || time.Now().After(s.cursor.searchDue(w.hasten)))
+			asked, s.wish = s.wish, wish{}
+		})
+		p.object, p.recheck = asked.object, asked.recheck
+		step, err := w.catchUp(ctx, s, p)
+		if err != nil {
+			w.locked(func() { s.wish = s.wish.and(asked) })
+			failures++
+			hopeless := failures == syncTries || round == rounds || platform.Failure(err).Final()
+			if hopeless || !clock.Sleep(ctx, w.hasten(backoff(failures))) {
+				return err
+			}
+			continue
+		}
+		w.locked(func() { pass.Events += step.Added })
+		var due bool
+		if p.send {
+			if due, err = w.lookUpDue(ctx, s.id); err != nil {
+				return err
+			}
+			w.awaitLookups(s)
+		}
+		wait := step.ResendAt.Sub(w.gate.Store().Now())
+		switch {
+		case len(step.Sends) > 0, step.Turn != nil, len(step.Lookups) > 0, due:
+			s.sending.Wait()
+		case step.Reread:
+		case step.ResendAt.IsZero() || wait > patience || !clock.Sleep(ctx, wait):
+			return nil
+		}
+	}
+	return nil
+}

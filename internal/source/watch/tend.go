@@ -1,0 +1,80 @@
+package watch
+
+import (
+	"context"
+	"maps"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/lib/pace"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+// tend does the chores that belong to no session: it enforces emergency stops, escalates and
+// expires reviews, picks up decisions that people or other processes made, and leaves a sign of
+// life. One chore's failure keeps no other from being done, or from being reported.
+func (w *Watcher) tend(ctx context.Context) {
+	tick := time.NewTicker(w.hasten(500 * time.Millisecond))
+	defer tick.Stop()
+	known := map[store.CallKey]bool{}
+	var pulsed time.Time
+	for {
+		w.complain(ctx, w.enforceStops(ctx))
+		w.complain(ctx, w.gate.Tick(ctx))
+		_, err := w.lookUpDue(ctx, "")
+		w.complain(ctx, err)
+		w.complain(ctx, w.wakeDecided(ctx, known))
+		if time.Since(pulsed) >= gate.PulseEvery {
+			pulsed = time.Now()
+			w.complain(ctx, w.pulse())
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick.C:
+		case <-w.gate.Decided():
+		}
+	}
+}
+
+// wakeDecided has the sessions read that have a new unsent decision, which sends it. known holds
+// the calls that it has seen to.
+func (w *Watcher) wakeDecided(ctx context.Context, known map[store.CallKey]bool) error {
+	unsent, err := w.gate.Store().Unsent(ctx)
+	if err != nil {
+		return err
+	}
+	maps.DeleteFunc(known, func(key store.CallKey, _ bool) bool { return !unsent[key] })
+	for key := range unsent {
+		if known[key] {
+			continue
+		}
+		c, err := w.gate.Store().Call(ctx, key.Session, key.ID)
+		if err != nil {
+			return err
+		}
+		known[key] = true
+		w.locked(func() {
+			s := w.session(key.Session)
+			s.signed = s.signed || c.SignedAndOpen()
+			if c.SignedAndOpen() || s.turn == nil { // an answer that only waits for a slot needs no read
+				w.wakeLocked(s, wish{class: pace.Answer, owed: true})
+			}
+		})
+	}
+	return nil
+}
+
+func (w *Watcher) pulse() error {
+	p := gate.Pulse{Reads: w.slots.Reads.Used(), Budget: w.ReadsPerMinute}
+	w.mu.Lock()
+	for _, s := range w.sessions {
+		if !s.current.IsZero() {
+			p.Following++
+			p.Lag = max(p.Lag, int(time.Since(s.current).Seconds()))
+		}
+	}
+	p.Streams, p.Skew = w.streams, int(w.skew.Seconds())
+	w.mu.Unlock()
+	return w.gate.Pulse(p)
+}

@@ -1,0 +1,118 @@
+package watch
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/lib/pace"
+	"github.com/holdpoint/holdpoint/internal/source/platform"
+)
+
+// threadPass reads subagents' histories for one catch-up. A thread's history has no time filter,
+// so each is read whole. Every ask is in the primary history too, so a failure here holds up no
+// answer: it leaves the session behind, or records a gap.
+type threadPass struct {
+	*Watcher
+	s        *session
+	read     *gate.Read
+	known    map[string]string // by thread, its activity before its last read
+	expected bool              // something has pointed to a subagent
+
+	later  []wire.Snapshot // to read once the answers have left
+	failed bool
+}
+
+func (p *threadPass) unread() bool { return p.failed || len(p.later) > 0 }
+
+// begin lists the threads, and reads those that could close a waiting call.
+func (p *threadPass) begin(ctx context.Context, all bool) {
+	var threads []wire.Snapshot
+	err := eachPage(ctx, p.Watcher, p.s, func(page string) (platform.Page[wire.Snapshot], error) {
+		return p.platform.Threads(ctx, p.s.id, page)
+	}, func(page []wire.Snapshot) error {
+		threads = append(threads, slices.DeleteFunc(page, func(t wire.Snapshot) bool { return t.ID == "" })...)
+		return nil
+	})
+	if !p.went(ctx, err) || !slices.ContainsFunc(threads, func(t wire.Snapshot) bool { return t.Parent != "" }) {
+		return
+	}
+	p.expected = true
+	wanted, err := p.read.Threads(threads)
+	if !p.went(ctx, err) {
+		return
+	}
+
+	var runningDue bool
+	p.locked(func() {
+		if runningDue = time.Since(p.s.threadsRead) >= p.hasten(rereadEvery); runningDue {
+			p.s.threadsRead = time.Now()
+		}
+	})
+	before := p.known
+	p.known = map[string]string{}
+	maps.Copy(p.known, before)
+	for _, t := range threads {
+		switch running := t.Status == wire.Running; {
+		case t.Parent == "":
+		case wanted[t.ID]:
+			p.readThread(ctx, t)
+		case all, running && runningDue, !running && before[t.ID] != t.Activity:
+			p.later = append(p.later, t)
+			delete(p.known, t.ID) // in case we do not get to it
+		}
+	}
+}
+
+// rest reads the other threads, and reports whether it read any.
+func (p *threadPass) rest(ctx context.Context, yield bool) (progressed bool) {
+	for ; len(p.later) > 0; p.later = p.later[1:] {
+		var asked bool
+		p.locked(func() {
+			if asked = yield && p.s.wish.class >= pace.Arrival; yield && !asked {
+				rank := p.slots.Reads.RankOf(&p.s.reading)
+				rank.Class = min(rank.Class, pace.CatchUp)
+				p.slots.Reads.Set(&p.s.reading, rank)
+			}
+		})
+		if asked && progressed || ctx.Err() != nil {
+			break
+		}
+		p.readThread(ctx, p.later[0])
+		progressed = true
+	}
+	return progressed
+}
+
+func (p *threadPass) readThread(ctx context.Context, t wire.Snapshot) {
+	err := eachPage(ctx, p.Watcher, p.s, func(page string) (platform.Page[wire.Event], error) {
+		return p.platform.ThreadEvents(ctx, p.s.id, t.ID, page)
+	}, func(page []wire.Event) error { return p.read.Page(t.ID, page) })
+	if p.went(ctx, err); err == nil || platform.Failure(err).Final() {
+		p.known[t.ID] = t.Activity
+	} else {
+		delete(p.known, t.ID)
+	}
+}
+
+// went notes a failure, and reports whether there was none.
+func (p *threadPass) went(ctx context.Context, err error) bool {
+	if err == nil {
+		return true
+	}
+	cause := platform.Failure(err)
+	if cause.Final() && p.expected {
+		err = p.gate.Lost(p.s.id, call.Lost{Threads: true, Cause: cause.Error()})
+	}
+	if err != nil && !platform.Failure(err).Final() {
+		if !p.failed && ctx.Err() == nil {
+			p.log.Warn("a session's subagents were not read; trying again", "session", p.s.id, "error", err)
+		}
+		p.failed = true
+	}
+	return false
+}

@@ -1,0 +1,55 @@
+package audit
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+// Finding is what a review has come to by now, with its addenda and the notes on their samples.
+type Finding struct {
+	Open   *store.Document // the first of its documents that is not closed, if any
+	Issues *store.Document // the first that was closed with issues found, if any
+	Noted  []*call.Call    // the sampled calls whose latest note found issues
+}
+
+// FindingOf takes a review and then its addenda.
+func FindingOf(ctx context.Context, r store.Reader, state *service.State, family store.Documents) (f Finding, err error) {
+	for _, d := range family {
+		conclusion := gate.Conclusion(state, d)
+		if conclusion == "" && f.Open == nil {
+			f.Open = d
+		}
+		if conclusion == evidence.Issues && f.Issues == nil {
+			f.Issues = d
+		}
+		noted, err := gate.NotedIssues(ctx, r, d)
+		if err != nil {
+			return f, err
+		}
+		f.Noted = append(f.Noted, noted...)
+	}
+	return f, nil
+}
+
+// words ends a sentence that has named the review.
+func (f Finding) words() string {
+	switch {
+	case f.Open != nil && f.Open.Follows == 0:
+		return "which was not closed"
+	case f.Issues != nil && f.Issues.Follows == 0:
+		return "which found issues"
+	case f.Issues != nil:
+		return fmt.Sprintf("whose addendum in entry %d found issues", f.Issues.Entry)
+	case len(f.Noted) > 0:
+		return "in whose sample a later note found issues"
+	case f.Open != nil:
+		return fmt.Sprintf("whose addendum in entry %d was not closed", f.Open.Entry)
+	}
+	return "which found no issues"
+}

@@ -1,0 +1,173 @@
+package dossier
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/lib/visible"
+	"github.com/holdpoint/holdpoint/internal/view/audit"
+	"github.com/holdpoint/holdpoint/internal/view/pilot"
+)
+
+// sheet is a frozen document in plain text. No text in the document can start a line of it.
+type sheet struct{ strings.Builder }
+
+func (s *sheet) line(format string, args ...any) {
+	s.WriteString(visible.Line(fmt.Sprintf(format, args...)) + "\n")
+}
+
+func (s *sheet) section(title string) { s.WriteString("\n" + title + ":\n") }
+
+func spaced[T ~string](name T) string { return strings.ReplaceAll(string(name), "_", " ") }
+
+func utc(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 MST") }
+
+// documentWords tells a document from its body, which is what its signatures are bound to.
+func documentWords(e evidence.Entry) (who, text string) {
+	var s sheet
+	h := data[service.Heading](e.Body)
+	what := map[string]string{evidence.KindAudit: "the audit-trail review", evidence.KindPlan: "the pilot plan", evidence.KindResult: "the result of the pilot"}
+	s.line(`Froze %s "%s".`, what[e.Kind], h.Title)
+	s.line("Period: %s. Workflow: %s.", h.Period, cmp.Or(h.Workflow, "all"))
+	if h.Follows != 0 {
+		s.line("It follows the document in entry %d.", h.Follows)
+	}
+	if h.Entries != 0 {
+		s.line("It rests on the first %d entries.", h.Entries)
+	}
+	s.line("Digest: %s", e.Key)
+	switch e.Kind {
+	case evidence.KindAudit:
+		s.review(data[audit.Review](e.Body))
+	case evidence.KindPlan:
+		s.plan(data[pilot.Plan](e.Body))
+	default:
+		s.result(data[pilot.Result](e.Body))
+	}
+	return h.By, strings.TrimSpace(s.String())
+}
+
+func (s *sheet) census(c call.Census) {
+	s.section("Calls")
+	for _, class := range call.CustomClasses {
+		if n, custom := c.Calls.Classes[class], c.Custom.Classes[class]; n+custom > 0 {
+			s.line("• %s: %d agent and MCP, %d custom", class, n, custom)
+		}
+	}
+	s.line("• In all: %d agent and MCP, %d custom, and %d that showed no permission", c.Calls.Total, c.Custom.Total, c.NoPermission)
+}
+
+// review gives the sample before the items, which may be too many for a page.
+func (s *sheet) review(r audit.Review) {
+	if r.Behind > 0 {
+		s.line("Sessions with events that history had yet to show: %d.", r.Behind)
+	}
+	s.census(r.Census)
+	s.section("Sample of calls allowed with no person")
+	s.line("%d of %d, drawn with the seed %s.", len(r.Sample), r.Draw.Population, r.Draw.Seed)
+	for _, d := range r.Sample {
+		s.line("• %s, %s, %s (%s %s)", d.Tool, d.Class, utc(d.At), d.Session, d.Call)
+	}
+	var none []string
+	for _, sign := range slices.Concat([]audit.Sign{{Kind: audit.Exception, Label: "Exceptions"}}, r.Signs(), []audit.Sign{{Kind: audit.Decisions, Label: "Decisions by people"}}) {
+		items := slices.DeleteFunc(slices.Clone(r.Items), func(item audit.Item) bool { return item.Kind != sign.Kind })
+		if len(items) == 0 {
+			none = append(none, strings.ToLower(sign.Label))
+			continue
+		}
+		s.section(fmt.Sprintf("%s (%d)", sign.Label, len(items)))
+		for _, item := range items {
+			if item.Open {
+				item.Text += " It was open."
+			}
+			s.line("• %s (entry %d, %s)", item.Text, item.Entry, utc(item.Time))
+		}
+	}
+	if len(none) > 0 {
+		s.section("Looked for, and not found")
+		s.line("%s.", strings.Join(none, "; "))
+	}
+}
+
+func setting(s pilot.Setting) string {
+	if s.Label != "" {
+		return fmt.Sprintf("%s %s (%s)", s.Kind, s.Value, s.Label)
+	}
+	return s.Kind + " " + s.Value
+}
+
+func (s *sheet) plan(p pilot.Plan) {
+	s.section("Intended use")
+	for line := range strings.Lines(p.IntendedUse) {
+		if line = strings.TrimSpace(line); line != "" {
+			s.line("• %s", line)
+		}
+	}
+	s.section("Regulations")
+	for _, regulation := range p.Regulations {
+		s.line("• %s", regulation)
+	}
+	s.section("Configuration")
+	for _, planned := range p.Configuration {
+		s.line("• %s", setting(planned))
+	}
+	s.section("Acceptance criteria")
+	for _, c := range p.Criteria {
+		s.line("• %s", c.Text)
+	}
+	s.section("Who decides")
+	for _, seat := range p.Seats {
+		s.line("• %s, in the role %s", seat.Name, seat.Role)
+	}
+}
+
+func (s *sheet) result(r pilot.Result) {
+	if r.Approval != nil {
+		s.line("The plan's signature: %s", r.Approval)
+	}
+	for _, other := range r.OtherPlans {
+		s.line(`Another approved plan covers some of the same time: "%s", in entry %d.`, other.Title, other.Entry)
+	}
+	s.section(fmt.Sprintf("Departures from the plan (%d)", len(r.Departures)))
+	for _, departure := range r.Departures {
+		s.line("• %s", departure)
+	}
+	s.section("Acceptance criteria")
+	for _, f := range r.Findings {
+		if f.Observed != "" {
+			f.Text += ". Observed: " + f.Observed
+		}
+		s.line("• [%s] %s", spaced(f.Outcome), f.Text)
+	}
+	s.section("Configuration in the window")
+	for _, use := range r.Configuration {
+		standing := "as planned"
+		if !use.Planned {
+			standing = "not in the plan"
+		} else if !use.Seen {
+			standing = "planned, and not used"
+		}
+		s.line("• [%s] %s", standing, setting(use.Setting))
+	}
+	o := r.Observed
+	s.section("Coverage")
+	s.line("Sessions read: %d of %d. Downtime: %s. History gaps: %d. Open exceptions: %d. Fully joined calls: %d of %d.",
+		o.Read, o.Sessions, time.Duration(o.DownMillis/1000)*time.Second, o.Gaps, o.Exceptions, o.Completeness.Joined, o.Attempted)
+	s.census(o.Census)
+	s.section("Paths")
+	for _, path := range r.Paths {
+		var parts []string
+		for _, part := range path.Parts {
+			if path.Outcome != pilot.NoEvidence {
+				parts = append(parts, fmt.Sprintf(" %s: %s.", part.What, cmp.Or(part.Call, "no evidence")))
+			}
+		}
+		s.line("• [%s] %s.%s", spaced(path.Outcome), path.Title, strings.Join(parts, ""))
+	}
+}

@@ -1,0 +1,170 @@
+package dossier
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+// Source says whose word a version or a value is.
+type Source string
+
+// The sources.
+const (
+	Fetched  Source = "fetched"  // a lookup's
+	Asserted Source = "asserted" // only the agent's
+)
+
+// Fact is a version or a value, and whose word it is. The zero Fact is not known.
+type Fact struct {
+	Text   string `json:"text"`
+	Source Source `json:"source"`
+}
+
+// Touch is what one call has to do with its record.
+type Touch struct {
+	Key      string `json:"key,omitzero"` // empty if the call does not show the id
+	System   string `json:"system,omitzero"`
+	ID       string `json:"id,omitzero"`
+	Expected string `json:"expected_version,omitzero"` // by the agent
+	Before   Fact   `json:"version_before,omitzero"`
+	After    string `json:"version_after,omitzero"` // as the call's output gives it, like AuditID
+	AuditID  string `json:"audit_id,omitzero"`
+
+	Lookup     *call.Lookup `json:"lookup,omitzero"`     // the latest that came in time to count
+	Unverified string       `json:"unverified,omitzero"` // why no allow can pass, while the call waits for one
+	Moved      string       `json:"moved,omitzero"`
+
+	Fields []FieldChange `json:"fields,omitzero"` // only in a dossier
+}
+
+// FieldChange is one of a record's values, and what a call proposes for it. A proposal is always the agent's word.
+type FieldChange struct {
+	Name     string `json:"name"`
+	Current  Fact   `json:"current,omitzero"`
+	Disputed *Fact  `json:"disputed,omitzero"` // what the agent says, where the lookup says otherwise
+	Proposed string `json:"proposed"`
+}
+
+// touchOf returns nil for a call that no rule links to a record.
+func touchOf(c *call.Call) *Touch {
+	if c.Link == nil {
+		return nil
+	}
+	t := &Touch{Key: c.RecordKey(), System: c.Link.System, ID: c.Link.ID, Expected: c.Link.Version, Lookup: c.Lookup, Moved: c.Moved}
+	if c.Seen != nil {
+		t.Before = Fact{c.Seen.Version, Fetched}
+	} else if t.Expected != "" {
+		t.Before = Fact{t.Expected, Asserted}
+	}
+	if c.Effect != nil {
+		t.After, t.AuditID = c.Effect.Version, c.Effect.AuditID
+	}
+	if c.AwaitsLookups() {
+		t.Unverified = c.Unverified()
+	}
+	return t
+}
+
+// fieldsOf sets what c proposes beside what its record holds, from c's entries.
+func fieldsOf(c *call.Call, entries []Entry) (fields []FieldChange) {
+	var link call.Linking
+	var seen call.Fetched
+	for _, e := range entries {
+		if e.Seq == c.Link.Seq {
+			link = data[call.Linking](e.Data)
+		} else if c.Seen != nil && e.Seq == c.Seen.Seq {
+			seen = data[call.Fetched](e.Data)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(link.Proposed)) {
+		f := FieldChange{Name: name, Proposed: link.Proposed[name]}
+		said, asserted := link.Asserted[name]
+		held, fetched := seen.Values[name]
+		switch {
+		case fetched:
+			if f.Current = (Fact{held, Fetched}); asserted && said != held {
+				f.Disputed = &Fact{said, Asserted}
+			}
+		case asserted:
+			f.Current = Fact{said, Asserted}
+		}
+		// Of a whole input, the rest is the record's id, or no value of the record at all.
+		if link.Chosen || f.Current != (Fact{}) && (f.Current.Text != link.ID || f.Proposed != link.ID) {
+			fields = append(fields, f)
+		}
+	}
+	return fields
+}
+
+// recordItem tells a lookup or an effect.
+func recordItem(e evidence.Entry) (kind Kind, text string) {
+	if e.Kind == call.KindEffect {
+		effect := data[call.Effect](e.Data)
+		var parts []string
+		if effect.Version != "" {
+			parts = append(parts, "the new version "+effect.Version)
+		}
+		if effect.AuditID != "" {
+			parts = append(parts, "the audit id "+effect.AuditID)
+		}
+		return KindRecord, "The output gives " + strings.Join(parts, " and ") + "."
+	}
+	k := data[call.Lookup](e.Data)
+	if k.Error != "" {
+		return KindError, "The record could not be looked up: " + k.Error + "."
+	}
+	return KindRecord, "A lookup showed the record at version " + k.Version + "."
+}
+
+// RecordSummary is a record as a list shows it.
+type RecordSummary struct {
+	Key    string  `json:"key"`
+	System string  `json:"system,omitzero"`
+	ID     string  `json:"id"`
+	Calls  int     `json:"calls"`
+	Latest Summary `json:"latest_call"`
+}
+
+// Records returns a page of the selected records, the last to be attempted first, and how many there are.
+func Records(ctx context.Context, r store.Reader, f store.RecordFilter, page store.Page) ([]RecordSummary, int, error) {
+	latest, total, err := r.Records(ctx, f, page)
+	if err != nil {
+		return nil, 0, err
+	}
+	all := make([]RecordSummary, len(latest))
+	for i, c := range latest {
+		all[i] = RecordSummary{Key: c.RecordKey(), System: c.Link.System, ID: c.Link.ID, Latest: Summarize(c)}
+		if all[i].Calls, err = r.CountCallsOn(ctx, all[i].Key); err != nil {
+			return nil, 0, err
+		}
+	}
+	return all, total, nil
+}
+
+// RecordOf returns the record with the given key, or store.ErrNotFound.
+func RecordOf(ctx context.Context, r store.Reader, key string) (RecordSummary, error) {
+	latest, total, err := r.CallsOn(ctx, key, store.Page{Limit: 1})
+	if len(latest) == 0 {
+		return RecordSummary{}, fmt.Errorf("record %q: %w", key, cmp.Or(err, store.ErrNotFound))
+	}
+	c := latest[0]
+	return RecordSummary{Key: key, System: c.Link.System, ID: c.Link.ID, Calls: total, Latest: Summarize(c)}, nil
+}
+
+// RecordCall is one call in a record's history.
+type RecordCall struct {
+	Summary
+	Signatures []evidence.Signature `json:"signatures"`
+	Notes      []evidence.Signature `json:"notes"`
+}
+
+// RecordCallOf returns what a record's history says of c.
+func RecordCallOf(c *call.Call) RecordCall { return RecordCall{Summarize(c), c.Signatures, c.Notes} }

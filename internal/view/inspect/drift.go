@@ -1,0 +1,65 @@
+package inspect
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
+)
+
+// findDrift compares the lead, with its roster, to the baselines of its workflows.
+func (t *team) findDrift() {
+	lead := t.members[0]
+	if len(t.possible) == 0 && len(t.policy.WorkflowsFor("")) > 0 {
+		lead.notes = append(lead.notes, "It is in none of the policy's workflows, so Holdpoint records its calls and never answers them.")
+	}
+	for _, workflow := range t.known {
+		lead.addDrift(workflow, t.departure(workflow))
+	}
+	if len(t.known) > 0 || len(t.possible) == 0 {
+		return
+	}
+
+	// Only a session would show its workflow. It has drifted for certain if it would in each.
+	var nearest string
+	var drifting []string
+	for _, workflow := range t.possible {
+		if n := len(t.departure(workflow)); n > 0 {
+			if drifting = append(drifting, workflow); nearest == "" || n < len(t.departure(nearest)) {
+				nearest = workflow
+			}
+		}
+	}
+	if len(drifting) == len(t.possible) {
+		lead.addDrift(nearest, t.departure(nearest))
+	} else if len(drifting) > 0 {
+		lead.notes = append(lead.notes, fmt.Sprintf("Its workflow is not known. It differs from the baseline of %s; --workflow shows how.", strings.Join(drifting, " and of ")))
+	}
+}
+
+// departure returns how the lead differs from the nearest profile that a workflow approves.
+func (t *team) departure(workflow string) (nearest []agentconfig.Difference) {
+	lead := t.members[0]
+	profile := lead.Profile(lead.Vaults())
+	for _, baseline := range t.policy.Baselines(workflow) {
+		for i, approved := range baseline.Profiles {
+			if lead.Session == nil {
+				profile.Vaults = slices.Clone(approved.Vaults) // only a session has vaults
+			}
+			if differences := agentconfig.Diff(approved, profile); i == 0 || len(differences) < len(nearest) {
+				nearest = differences
+			}
+		}
+	}
+	return nearest
+}
+
+func (m *member) addDrift(workflow string, differences []agentconfig.Difference) {
+	for _, d := range differences {
+		m.findings = append(m.findings, Finding{
+			Kind: Drift, Text: agentconfig.Mask(fmt.Sprintf("In the workflow %s: %s", workflow, d)),
+			Fix: "Undo the change, or approve it in the baseline. " + d.Retest,
+		})
+	}
+}

@@ -1,0 +1,76 @@
+package inspect
+
+import (
+	"context"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
+	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+// Configuration is a configuration that sessions have run under, inspected under a policy.
+type Configuration struct {
+	Hash     string     `json:"config_hash"`
+	Agent    wire.Agent `json:"agent"`
+	Entry    int64      `json:"entry"` // of the log; its body holds the configuration as received
+	Sessions int        `json:"sessions"`
+	Session  string     `json:"latest_session_id"`
+	Seen     time.Time  `json:"last_seen_at,omitzero"`
+
+	Ungoverned bool `json:"ungoverned,omitzero"` // its latest session is in none of the policy's workflows
+	Report
+}
+
+// Recorded returns a page of the configurations that sessions have run under, last seen first,
+// and how many there are.
+func Recorded(ctx context.Context, r store.Reader, p *policy.Policy, page store.Page) ([]*Configuration, int, error) {
+	uses, total, err := r.ConfigUses(ctx, page)
+	if err != nil {
+		return nil, 0, err
+	}
+	all := make([]*Configuration, len(uses))
+	for i, use := range uses {
+		if all[i], err = inspectUse(ctx, r, p, use); err != nil {
+			return nil, 0, err
+		}
+	}
+	return all, total, nil
+}
+
+// RecordedAs returns the configuration of a session or a thread that has this hash.
+func RecordedAs(ctx context.Context, r store.Reader, p *policy.Policy, hash string) (*Configuration, error) {
+	use, err := r.ConfigUse(ctx, hash)
+	if err != nil {
+		return nil, err
+	}
+	return inspectUse(ctx, r, p, use)
+}
+
+func inspectUse(ctx context.Context, r store.Reader, p *policy.Policy, use *store.ConfigUse) (*Configuration, error) {
+	entry, err := r.Entry(ctx, use.Config.Entry)
+	if err != nil {
+		return nil, err
+	}
+	c := &Configuration{Hash: use.Config.Hash, Agent: use.Config.Agent, Entry: entry.Seq, Sessions: use.Sessions, Session: use.Latest.ID, Seen: use.Seen}
+	c.Ungoverned = !p.GovernsAll() && p.Place(use.Latest.Workflow, use.Latest.Config().Agent.ID, use.Latest.Metadata) == ""
+	var raw []byte
+	if shown := wire.ParseSnapshot(entry.Body).Agent; shown != nil {
+		raw = shown.Raw
+	}
+	agent, err := agentconfig.Parse(raw)
+	if err != nil {
+		c.Findings, c.Agents = 1, []*Inspection{{Name: "An unreadable agent", Findings: []Finding{{
+			Kind: UnknownTool, Text: "The configuration cannot be read, so its tools are not known.", Fix: "Read it by hand, in the log entry.",
+		}}}}
+		return c, nil //nolint:nilerr // one odd configuration must not hide the list
+	}
+	agent.Session = &agentconfig.Session{ID: use.Latest.ID, Vaults: use.Config.Vaults, Metadata: use.Latest.Metadata, Thread: use.Thread}
+	report, err := Of(p, use.Workflows, agent)
+	if err != nil {
+		return nil, err
+	}
+	c.Report = *report
+	return c, nil
+}

@@ -1,0 +1,90 @@
+package inspect
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
+	"github.com/holdpoint/holdpoint/internal/rules/policy"
+)
+
+// route is a tool of one member of a team.
+type route struct {
+	*member
+	row
+}
+
+// routes lists the team's enabled tools that patterns cover.
+func (t *team) routes(patterns []policy.Pattern) (routes []route) {
+	for _, m := range t.members {
+		for _, r := range m.rows {
+			if _, some := covers(patterns, r.Tool); some && r.Enabled {
+				routes = append(routes, route{m, r})
+			}
+		}
+	}
+	return routes
+}
+
+// from names r for a reader of another route's findings.
+func (r route) from(other route) string {
+	if r.member == other.member {
+		return r.Tool.String()
+	}
+	return fmt.Sprintf("%s of %s", r.Tool, nameOf(r.Agent))
+}
+
+// guarded returns a tool among patterns, other than except, whose calls the policy limits. It is
+// guarded whether or not the team has it: it may have been disabled for that very reason.
+func (t *team) guarded(patterns []policy.Pattern, except agentconfig.Tool) (name string) {
+	for _, pattern := range patterns {
+		if (row{rules: t.rulesFor(agentconfig.Tool(pattern))}).limited() && !pattern.Matches(except) {
+			return pattern.String()
+		}
+	}
+	return ""
+}
+
+func (t *team) findRoutes(operation policy.Operation) {
+	routes := t.routes(operation.Tools)
+	for _, r := range routes {
+		other := t.guarded(operation.Tools, r.Tool)
+		if i := slices.IndexFunc(routes, func(o route) bool { return o.Tool != r.Tool }); other == "" && i >= 0 {
+			other = routes[i].from(r)
+		}
+		if other != "" {
+			r.reportOpen(fmt.Sprintf("is a route to the operation %q beside %s", operation.Name, other))
+		}
+	}
+}
+
+// findShell finds a shell that can do what write or edit would have to ask for.
+func (t *team) findShell() {
+	builtin := func(name string) policy.Pattern { return policy.Pattern{Kind: agentconfig.Builtin, Name: name} }
+	writers := []policy.Pattern{builtin("write"), builtin("edit")}
+	for _, shell := range t.routes([]policy.Pattern{builtin("bash")}) {
+		gated := t.guarded(writers, shell.Tool)
+		for _, w := range t.routes(writers) {
+			if gated == "" && !w.allowed() && (!w.Unasked() || w.corrections[w.Tool] != 0) {
+				gated = w.from(shell)
+			}
+		}
+		if gated != "" {
+			shell.reportOpen(fmt.Sprintf("can write files around the gate on %s", gated))
+		}
+	}
+}
+
+// reportOpen adds a finding if the route is open. harm says why that matters.
+func (r route) reportOpen(harm string) {
+	if r.Unasked() {
+		r.correct(r.Tool, agentconfig.Ask, Finding{Kind: OpenRoute, Text: fmt.Sprintf("%s and %s.", r.runs(), harm)})
+	}
+	if r.allowed() {
+		rule := r.rules[slices.IndexFunc(r.rules, func(rule policy.Rule) bool { return !rule.Conditional })]
+		r.findings = append(r.findings, Finding{
+			Kind: OpenRoute, Tool: r.Tool.String(), Rule: rule.Name, Fix: "Narrow that rule, or disable the tool.",
+			Text: fmt.Sprintf("The rule %q allows every call of %s, which %s.", rule.Name, r.Tool, harm),
+		})
+	}
+}

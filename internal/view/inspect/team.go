@@ -1,0 +1,175 @@
+package inspect
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
+	"github.com/holdpoint/holdpoint/internal/rules/policy"
+)
+
+// team is an agent and all that its roster reaches. They share a session, and so its workflows
+// and its sandbox.
+type team struct {
+	policy   *policy.Policy
+	known    []string // the workflows that its sessions are in
+	possible []string // those that they could be in
+	rules    []policy.Rule
+	members  []*member // the lead first
+}
+
+type member struct {
+	*agentconfig.Agent
+	rosterOf    string
+	rows        []row
+	findings    []Finding
+	notes       []string
+	corrections map[agentconfig.Tool]agentconfig.Correction
+}
+
+// row is a tool with the rules that can match its calls. One that cannot match them all is Conditional.
+type row struct {
+	agentconfig.Row
+	rules []policy.Rule
+}
+
+func newTeam(p *policy.Policy, workflows []string, lead *agentconfig.Agent) *team {
+	t := &team{policy: p, members: membersOf(lead)}
+	var metadata map[string]string
+	if lead.Session != nil {
+		metadata = lead.Session.Metadata
+	}
+	var fitted string
+	if !t.subagent() {
+		fitted = p.Place(strings.Join(workflows, "+"), lead.ID, metadata)
+	}
+	if lead.Session == nil && fitted == p.Fallback() && len(p.WorkflowsFor(lead.ID)) > 1 {
+		fitted = "" // a session's metadata may yet put it in another
+	}
+	t.known = strings.FieldsFunc(strings.Join(append(slices.Clone(workflows), fitted), "+"), func(r rune) bool { return r == '+' })
+	t.known = slices.Compact(slices.Sorted(slices.Values(t.known)))
+	t.possible = t.known
+	if lead.Session == nil && len(workflows) == 0 {
+		t.possible = p.WorkflowsFor(lead.ID)
+	}
+
+	for _, rule := range p.Rules() {
+		listed := func(name string) bool { return slices.Contains(rule.Workflows, name) }
+		if len(rule.Workflows) > 0 {
+			if !slices.ContainsFunc(t.possible, listed) {
+				continue
+			}
+			// An allow rule must name all of a session's workflows, and a stricter rule any one.
+			always := !slices.ContainsFunc(t.possible, func(name string) bool { return !listed(name) }) ||
+				rule.Then != policy.Allow && slices.ContainsFunc(t.known, listed)
+			rule.Conditional = rule.Conditional || !always
+		}
+		t.rules = append(t.rules, rule)
+	}
+	for _, m := range t.members {
+		for _, r := range t.table(m.Agent) {
+			m.rows = append(m.rows, row{r, t.rulesFor(r.Tool)})
+		}
+	}
+	return t
+}
+
+func membersOf(lead *agentconfig.Agent) []*member {
+	var members []*member
+	seen := map[*agentconfig.Agent]bool{}
+	add := func(a *agentconfig.Agent, rosterOf string) {
+		if a != nil && !seen[a] {
+			seen[a] = true
+			members = append(members, &member{Agent: a, rosterOf: rosterOf, corrections: map[agentconfig.Tool]agentconfig.Correction{}})
+		}
+	}
+	add(lead, "")
+	for i := 0; i < len(members); i++ {
+		for _, other := range members[i].Roster {
+			add(other.Agent, nameOf(members[i].Agent))
+		}
+	}
+	return members
+}
+
+// table is the agent's own, with a row too for each MCP tool that only the policy names. A
+// configuration does not list a server's tools, so the policy is our one source for those.
+func (t *team) table(a *agentconfig.Agent) (rows []agentconfig.Row) {
+	var patterns []policy.Pattern
+	for _, rule := range t.rules {
+		patterns = append(patterns, rule.Tools...)
+	}
+	for _, operation := range t.policy.Operations() {
+		patterns = append(patterns, operation.Tools...)
+	}
+	listed := map[agentconfig.Tool]bool{}
+	for _, r := range a.Table() {
+		for _, pattern := range patterns {
+			named := r
+			if named.Tool.Name = pattern.Name; r.Enabled && someOthers(pattern, r.Tool) && !strings.Contains(pattern.Name, "*") && !listed[named.Tool] {
+				listed[named.Tool], rows = true, append(rows, named)
+			}
+		}
+		listed[r.Tool], rows = true, append(rows, r)
+	}
+	return rows
+}
+
+// someOthers reports whether tool stands for a server's other tools, and pattern is about that server.
+func someOthers(pattern policy.Pattern, tool agentconfig.Tool) bool {
+	pattern.Name = "*"
+	return tool.Kind == agentconfig.MCP && tool.Name == agentconfig.Others && pattern.Matches(tool)
+}
+
+// covers says whether patterns match all the tools that a row stands for, or at least some. A tool
+// that a pattern names in full has its own row.
+func covers(patterns []policy.Pattern, tool agentconfig.Tool) (all, some bool) {
+	for _, pattern := range patterns {
+		all = all || pattern.Matches(tool)
+		some = some || someOthers(pattern, tool) && strings.Contains(pattern.Name, "*")
+	}
+	return all, all || some
+}
+
+func (t *team) rulesFor(tool agentconfig.Tool) (rules []policy.Rule) {
+	for _, rule := range t.rules {
+		if all, some := covers(rule.Tools, tool); some {
+			rule.Conditional = rule.Conditional || !all
+			rules = append(rules, rule)
+		}
+	}
+	return rules
+}
+
+// strictest returns the rule that asks most of the tool's configuration. It is false if no rule reviews or denies.
+func (r row) strictest() (rule policy.Rule, ok bool) {
+	for _, test := range []func(policy.Rule) bool{
+		reserves,
+		func(rule policy.Rule) bool { return rule.Then != policy.Allow && !rule.Conditional },
+		func(rule policy.Rule) bool { return rule.Then != policy.Allow },
+	} {
+		if i := slices.IndexFunc(r.rules, test); i >= 0 {
+			return r.rules[i], true
+		}
+	}
+	return rule, false
+}
+
+func reserves(rule policy.Rule) bool { return rule.Tier == policy.Reserved && !rule.Conditional }
+
+// allowed reports whether the policy allows every call of the tool.
+func (r row) allowed() bool {
+	_, strict := r.strictest()
+	return !strict && slices.ContainsFunc(r.rules, func(rule policy.Rule) bool { return !rule.Conditional })
+}
+
+// limited reports whether a rule keeps some calls of the tool from being allowed.
+func (r row) limited() bool { return len(r.rules) > 0 && !r.allowed() }
+
+// subagent reports whether the lead is only a thread of a session, which has the workflows and the baseline.
+func (t *team) subagent() bool { return t.members[0].Session != nil && t.members[0].Session.Thread }
+
+// whole reports whether every agent on the lead's roster was read.
+func (t *team) whole() bool {
+	return !slices.ContainsFunc(t.members[0].Roster, func(m agentconfig.Member) bool { return m.Agent == nil })
+}

@@ -1,0 +1,138 @@
+package pilot
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/view/report"
+)
+
+// Observed is the part of a report that a result holds.
+type Observed struct {
+	report.Coverage
+	Attempted int `json:"attempted"`
+	call.Census
+	Waits        []report.Wait       `json:"pause_to_confirmation"`
+	Completeness report.Completeness `json:"completeness"`
+}
+
+// Figure is something observed on which a plan can set a limit.
+type Figure struct {
+	ID, Label, Unit string
+	AtLeast         bool // otherwise the limit is an upper one
+
+	of func(*Observed) (value, whole float64) // whole is for a share
+}
+
+const percent = "%"
+
+// Figures lists them.
+var Figures = []Figure{
+	{"attempted", "Calls attempted", "", true, whole(func(o *Observed) int { return o.Attempted })},
+	{"decided_by_people", "Calls decided by people", "", true, in(call.HumanAllowed, call.HumanDenied)},
+	{"joined_share", "Calls with fully joined evidence", percent, true, func(o *Observed) (float64, float64) { return float64(o.Completeness.Joined), float64(o.Attempted) }},
+	{"within_15_min_share", "People's answers confirmed in under 15 minutes", percent, true, within(15 * time.Minute)},
+	{"within_4_h_share", "People's answers confirmed in under 4 hours", percent, true, within(4 * time.Hour)},
+	{"sessions_unread", "Sessions not read in full", "", false, whole(func(o *Observed) int { return o.Sessions - o.Read })},
+	{"history_gaps", "History gaps", "", false, whole(func(o *Observed) int { return o.Gaps })},
+	{"downtime_minutes", "Downtime", " min", false, func(o *Observed) (float64, float64) { return float64(o.DownMillis) / 60_000, 0 }},
+	{"open_exceptions", "Open exceptions", "", false, whole(func(o *Observed) int { return o.Exceptions })},
+	{"pending", "Calls still pending", "", false, in(call.Pending)},
+	{"unanswered", "Calls expired, stopped or closed unanswered", "", false, in(call.SystemDenied, call.ClosedUnanswered)},
+	{"outside", "Calls answered outside Holdpoint", "", false, in(call.OutsideAllowed, call.OutsideDenied)},
+	{"ungated", "Custom calls that ran ungated", "", false, in(call.Ungated)},
+	{"server_denied", "Calls denied by the platform", "", false, in(call.ServerDenied)},
+	{"missing_tool", "Calls to a missing tool", "", false, in(call.MissingTool)},
+	{"unknown", "Calls of unknown class", "", false, in(call.Unknown)},
+}
+
+func figure(id string) *Figure {
+	if i := slices.IndexFunc(Figures, func(f Figure) bool { return f.ID == id }); i >= 0 {
+		return &Figures[i]
+	}
+	return nil
+}
+
+func whole(count func(*Observed) int) func(*Observed) (float64, float64) {
+	return func(o *Observed) (float64, float64) { return float64(count(o)), 0 }
+}
+
+// in counts the calls in some classes, custom ones included.
+func in(classes ...call.Class) func(*Observed) (float64, float64) {
+	return whole(func(o *Observed) (n int) {
+		for _, class := range classes {
+			n += o.Calls.Classes[class] + o.Custom.Classes[class]
+		}
+		return n
+	})
+}
+
+// within counts people's answers in the bands up to a limit, which is the end of one.
+func within(limit time.Duration) func(*Observed) (float64, float64) {
+	return func(o *Observed) (fast, all float64) {
+		for i, wait := range o.Waits {
+			if all += float64(wait.People); call.Bands[i].Under > 0 && call.Bands[i].Under <= limit {
+				fast += float64(wait.People)
+			}
+		}
+		return fast, all
+	}
+}
+
+// Bound says which way the figure's limit points.
+func (f Figure) Bound() string {
+	if f.AtLeast {
+		return "at least"
+	}
+	return "at most"
+}
+
+// The outcomes of a criterion or a path.
+const (
+	Met        = "met"
+	NotMet     = "not_met"
+	ToJudge    = "to_judge"
+	Exercised  = "exercised"
+	InPart     = "in_part"
+	NoEvidence = "no_evidence"
+)
+
+// Finding is a criterion with what was observed.
+type Finding struct {
+	Criterion
+	Observed string `json:"observed,omitzero"`
+	Outcome  string `json:"outcome"`
+}
+
+// measure compares unrounded values, and rounds what it shows towards failing, so that a figure
+// that misses its limit never looks as if it met it.
+func measure(c Criterion, o *Observed) Finding {
+	f := figure(c.Figure)
+	if f == nil {
+		return Finding{Criterion: c, Outcome: ToJudge}
+	}
+	value, of := f.of(o)
+	var denominator string
+	if f.Unit == percent {
+		if of == 0 {
+			return Finding{Criterion: c, Outcome: NoEvidence}
+		}
+		value, denominator = 100*value/of, fmt.Sprintf(" (%.0f of %.0f)", value, of)
+	}
+	const slack = 1e-9 // of a product of floats
+	met, shown := value <= c.Limit, math.Ceil(value*100-slack)
+	if f.AtLeast {
+		met, shown = value >= c.Limit, math.Floor(value*100+slack)
+	}
+	finding := Finding{c, number(math.Abs(shown)/100) + f.Unit + denominator, NotMet}
+	if met {
+		finding.Outcome = Met
+	}
+	return finding
+}
+
+func number(f float64) string { return strconv.FormatFloat(f, 'f', -1, 64) }

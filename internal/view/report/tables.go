@@ -1,0 +1,143 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+)
+
+// Section is a part of the report as people read it, on a page or in a terminal.
+type Section struct {
+	Key, Title, Note string
+	Tables           []Table
+}
+
+// Table is a list of rows with the same figures.
+type Table struct {
+	Title, Note string
+	Head        []string // of the names, then of each figure
+	Rows        []Row
+	Bars        bool // each row's Share is drawn
+	Wide        bool // it has too many figures for a narrow page
+}
+
+// Heading is the i-th of Head as a page shows it, with a class by its label.
+func (t Table) Heading(i int) string { return cmp.Or(call.Class(t.Head[i]).Label(), t.Head[i]) }
+
+// Row is a name, which may be an agent's text, and its figures.
+type Row struct {
+	Name, Hint string
+	Class      call.Class // if the row is about one; a page shows its label in place of Name
+	Figures    []Figure
+	Share      float64
+	Sum        bool
+}
+
+// Figure is a number in words.
+type Figure struct {
+	Text  string
+	Share string     // shown beside Text; may be empty
+	Calls *Selection // nil if it is about no calls
+	Count int        // of Calls
+
+	Sessions *Sum // nil if no session adds to it
+}
+
+func counted(n int, calls *Selection) Figure {
+	if n == 0 {
+		calls = nil
+	}
+	return Figure{Text: number(n), Calls: calls, Count: n}
+}
+
+// part is a row for n out of total.
+func part(name string, n, total int, calls *Selection) Row {
+	row := Row{Name: name, Figures: []Figure{counted(n, calls), {}}}
+	if total > 0 {
+		row.Share, row.Figures[1].Text = float64(n)/float64(total), percent(n, total)+" of "+number(total)
+	}
+	return row
+}
+
+// classPart is the part for a class.
+func classPart(c call.Class, n, total int, calls *Selection) Row {
+	row := part(string(c), n, total, calls)
+	row.Class = c
+	return row
+}
+
+func sum(row Row) Row {
+	row.Sum = true
+	return row
+}
+
+// number groups digits in threes.
+func number[T int | int64](n T) string {
+	digits := strconv.FormatInt(int64(n), 10)
+	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
+
+// percent never rounds some to none, or most to all.
+func percent(n, total int) string {
+	switch text := fmt.Sprintf("%.1f%%", 100*float64(n)/float64(total)); {
+	case text == "0.0%" && n > 0:
+		return "<0.1%"
+	case text == "100.0%" && n < total:
+		return ">99.9%"
+	default:
+		return text
+	}
+}
+
+// duration gives milliseconds in the two largest units that they fill.
+func duration(millis int64) string {
+	switch s := millis / 1000; {
+	case millis > 0 && s == 0:
+		return "under 1 s"
+	case s < 60:
+		return fmt.Sprintf("%d s", s)
+	case s < 3600:
+		return fmt.Sprintf("%d min %d s", s/60, s%60)
+	default:
+		return fmt.Sprintf("%s h %d min", number(s/3600), s%3600/60)
+	}
+}
+
+func dollars(cents int64) string {
+	if cents < 0 {
+		return "-" + dollars(-cents)
+	}
+	return fmt.Sprintf("$%s.%02d", number(cents/100), cents%100)
+}
+
+// Price shows dollars with as many decimals as they have, and at least two.
+func Price(usd float64) string {
+	if usd == math.Round(usd*100)/100 {
+		return dollars(int64(math.Round(usd * 100)))
+	}
+	return "$" + strconv.FormatFloat(usd, 'f', -1, 64)
+}
+
+func capital(s string) string { return strings.ToUpper(s[:1]) + s[1:] }
+
+// clock shows a time in the report's zone.
+func (r *Report) clock(t time.Time) string {
+	return t.In(zoneOf(r.Period)).Format("2006-01-02 15:04:05 MST")
+}
+
+// Scope says in a sentence what the report is about, and as of when.
+func (r *Report) Scope() string {
+	of := ""
+	if r.Workflow != "" {
+		of = " in the workflow " + r.Workflow
+	}
+	return fmt.Sprintf("%s%s, as of log position %d (%s).", capital(r.Period.String()), of, r.Entries, r.clock(r.Time))
+}
