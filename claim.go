@@ -9,19 +9,9 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/holdpoint/holdpoint/internal/app/api"
-	"github.com/holdpoint/holdpoint/internal/control/gate"
-	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/lib/clock"
-)
-
-// The answers to a claim.
-const (
-	granted = "granted"
-	notYet  = "not_yet"
-	refused = "refused"
-	absent  = "absent"
-	taken   = "taken"
+	"github.com/holdpoint/holdpoint/internal/lib/protocol"
+	"github.com/holdpoint/holdpoint/internal/lib/rawjson"
 )
 
 const (
@@ -30,13 +20,10 @@ const (
 	retries      = 6
 )
 
-// firstPause is the pause before a retry. It doubles with each, to 6.3 s in all.
-var firstPause = 100 * time.Millisecond
-
 // worker runs one call by the gate's protocol.
 type worker struct {
 	gate Gate
-	api.Claim
+	protocol.Claim
 	// answered is an identical call whose result the runner already has, so it is not this one.
 	answered string
 }
@@ -74,7 +61,7 @@ func (w *worker) run(ctx context.Context, do body) (err error) {
 		if err != nil {
 			result = err.Error()
 		}
-		w.report(ctx, api.Outcome{Session: w.Session, Call: x.Call, Failed: err != nil, Result: result[:min(len(result), gate.MaxResult)]})
+		w.report(ctx, protocol.Outcome{Session: w.Session, Call: x.Call, Failed: err != nil, Result: result[:min(len(result), protocol.MaxResult)]})
 	}()
 	switch {
 	case x.Name != w.Name:
@@ -91,50 +78,50 @@ func (w *worker) covered(h held) bool {
 	outer, isRemote := h.gate.(*Remote)
 	inner, _ := w.gate.(*Remote)
 	sameGate := h.gate == w.gate || isRemote && inner != nil && inner.URL == outer.URL
-	sameCall := w.Call == h.CallID || w.Call == "" && bytes.Equal(wire.Rounded(w.Input), wire.Rounded(h.input))
+	sameCall := w.Call == h.CallID || w.Call == "" && bytes.Equal(rawjson.Rounded(w.Input), rawjson.Rounded(h.input))
 	return sameGate && sameCall && w.Session == h.Session && w.Name == h.name
 }
 
 // await claims the call until it is granted, or returns why it will not be.
-func (w *worker) await(ctx context.Context) (api.Execution, error) {
+func (w *worker) await(ctx context.Context) (protocol.Answer, error) {
 	left := patience(ctx)
 	for failures := 0; ; {
 		if ctx.Err() != nil {
-			return api.Execution{}, cancelled(ctx)
+			return protocol.Answer{}, cancelled(ctx)
 		}
-		x, err := w.gate.claim(ctx, w.Claim)
+		x, err := w.gate.Claim(ctx, w.Claim)
 		switch {
-		case errors.Is(err, errUnavailable):
+		case errors.Is(err, protocol.ErrUnavailable):
 		case err != nil && ctx.Err() != nil:
 			return x, cancelled(ctx)
 		case err != nil:
 			return x, err
-		case w.Call != "" && x.Call != "" && x.Call != w.Call, x.Status == granted && (x.Call == "" || x.Key == "" || x.InputText == ""):
+		case w.Call != "" && x.Call != "" && x.Call != w.Call, x.Status == protocol.Granted && (x.Call == "" || x.Key == "" || x.InputText == ""):
 			return x, errors.New("the gate's answer is malformed")
-		case x.Status == granted:
+		case x.Status == protocol.Granted:
 			w.Call = x.Call
 			return x, nil
-		case x.Status == absent: // history can lag the stream
+		case x.Status == protocol.Absent: // history can lag the stream
 			err = errors.New(x.Cause)
 		case w.Call == "" && x.Call != "" && x.Call == w.answered: // and it can lag a twin's result
 			err = errors.New("an identical call before this one is still open")
 		default:
 			// From here on the call is named, so that a later twin is never taken for it.
 			w.Call, failures = x.Call, 0
-			if x.Status != notYet && !x.Busy {
+			if x.Status != protocol.NotYet && !x.Busy {
 				return x, errors.New(x.Cause)
 			}
 			if left() <= 0 {
 				return x, fmt.Errorf("the worker's time limit for a tool came before the call was allowed. %s", x.Cause)
 			}
 			w.Wait = int(left() / time.Second)
-			clock.Sleep(ctx, min(firstPause, left()))
+			clock.Sleep(ctx, min(protocol.FirstPause, left()))
 			continue
 		}
 		if failures == retries || left() <= 0 {
 			return x, err
 		}
-		clock.Sleep(ctx, min(firstPause<<failures, left()))
+		clock.Sleep(ctx, min(protocol.FirstPause<<failures, left()))
 		failures++
 	}
 }
@@ -152,12 +139,12 @@ func patience(ctx context.Context) func() time.Duration {
 }
 
 // report tells the gate what came of a grant. If it cannot, the gate raises an exception in time.
-func (w *worker) report(ctx context.Context, o api.Outcome) {
+func (w *worker) report(ctx context.Context, o protocol.Outcome) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), reportWithin)
 	defer cancel()
-	err := w.gate.report(ctx, o)
-	for i := 0; i < retries && errors.Is(err, errUnavailable) && clock.Sleep(ctx, firstPause<<i); i++ {
-		err = w.gate.report(ctx, o)
+	err := w.gate.Report(ctx, o)
+	for i := 0; i < retries && errors.Is(err, protocol.ErrUnavailable) && clock.Sleep(ctx, protocol.FirstPause<<i); i++ {
+		err = w.gate.Report(ctx, o)
 	}
 	if err != nil {
 		slog.WarnContext(ctx, "holdpoint: a call's outcome could not be reported", "session", o.Session, "call", o.Call, "error", err)

@@ -7,25 +7,23 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/holdpoint/holdpoint/internal/app/api"
+	"github.com/holdpoint/holdpoint/internal/lib/protocol"
 )
 
-// Gate decides whether a custom call may run. It is an [*Engine] or a [*Remote].
-// A nil or zero Gate grants nothing.
+// Gate decides whether a custom call may run. It is a [*Remote], the Engine of package engine, or
+// in a test the Gate of package holdpointtest. A nil or zero Gate grants nothing.
+//
+// Its methods are for [Wrap] and [Guard] to call.
 type Gate interface {
-	// claim asks once. An error that wraps errUnavailable is worth another try.
-	claim(context.Context, api.Claim) (api.Execution, error)
-	report(context.Context, api.Outcome) error
+	Claim(context.Context, protocol.Claim) (protocol.Answer, error)
+	Report(context.Context, protocol.Outcome) error
 }
 
 // ErrNotRun is wrapped by every error that means that a tool's body did not run.
 // The error's text says why, in words for the agent.
 var ErrNotRun = errors.New("the tool was not run")
 
-var (
-	errNoGate      = errors.New("no Holdpoint gate is configured")
-	errUnavailable = errors.New("the gate is unavailable")
-)
+var errNoGate = errors.New("no Holdpoint gate is configured")
 
 // Grant is the permission to run one call, once. Pass it on to the system that the tool writes to.
 type Grant struct {
@@ -67,10 +65,10 @@ func (h held) under(ctx context.Context, do body) (string, error) {
 	return do(context.WithValue(ctx, heldKey{}, h), slices.Clone(h.input))
 }
 
-func hold(g Gate, session string, x api.Execution) held {
+func hold(g Gate, session string, x protocol.Answer) held {
 	h := held{Grant{Session: session, CallID: x.Call, IdempotencyKey: x.Key}, g, x.Name, []byte(x.InputText), nil}
 	for _, s := range x.Approvals {
-		h.Approvers = append(h.Approvers, Approver{User: s.User, Name: s.Name, Role: s.Role, Time: s.Time})
+		h.Approvers = append(h.Approvers, Approver(s))
 	}
 	return h
 }

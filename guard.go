@@ -7,7 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/holdpoint/holdpoint/internal/app/api"
+	"github.com/holdpoint/holdpoint/internal/lib/protocol"
 )
 
 // Claim names the custom call that a worker wants to run. It serves only to find the call.
@@ -28,7 +28,7 @@ func Guard[In, Out any](ctx context.Context, g Gate, c Claim, fn func(context.Co
 	if c.Session == "" || c.Name == "" || c.CallID == "" && len(c.Input) == 0 {
 		return out, notRun(errors.New("a claim takes a session, the tool's name, and the call's id or input"))
 	}
-	w := worker{gate: g, Claim: api.Claim{Session: c.Session, Call: c.CallID, Name: c.Name, Input: c.Input}}
+	w := worker{gate: g, Claim: protocol.Claim{Session: c.Session, Call: c.CallID, Name: c.Name, Input: c.Input}}
 	err = w.run(ctx, func(ctx context.Context, input []byte) (_ string, err error) {
 		var in In
 		if err := json.Unmarshal(input, &in, json.RejectUnknownMembers(true)); err != nil {

@@ -7,7 +7,7 @@ import (
 	"github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/go-json-experiment/json"
 
-	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/lib/rawjson"
 )
 
 // checkCase refuses an input with a key that differs only in case from one in the tool's schema.
@@ -19,7 +19,7 @@ func checkCase(tool anthropic.BetaTool, input []byte) error {
 	if encoded, err := tool.InputSchema().MarshalJSON(); err == nil {
 		_ = json.Unmarshal(encoded, &s.root) // a schema that cannot be read names no keys
 	}
-	if err := json.Unmarshal(wire.Rounded(input), &value, wire.Lenient); err != nil {
+	if err := json.Unmarshal(rawjson.Rounded(input), &value, rawjson.Lenient); err != nil {
 		return fmt.Errorf("its input cannot be read: %w", err)
 	}
 	return s.check(s.root, value, 0)

@@ -15,8 +15,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/holdpoint/holdpoint/internal/app/api"
-	"github.com/holdpoint/holdpoint/internal/control/identity"
+	"github.com/holdpoint/holdpoint/internal/lib/loopback"
+	"github.com/holdpoint/holdpoint/internal/lib/protocol"
 )
 
 // Remote is the [Gate] of a Holdpoint server.
@@ -39,11 +39,12 @@ const (
 
 // statuses holds the answer that each HTTP status must carry to be believed.
 var statuses = map[int]string{
-	http.StatusCreated: granted, http.StatusAccepted: notYet,
-	http.StatusForbidden: refused, http.StatusNotFound: absent, http.StatusConflict: taken,
+	http.StatusCreated: protocol.Granted, http.StatusAccepted: protocol.NotYet,
+	http.StatusForbidden: protocol.Refused, http.StatusNotFound: protocol.Absent, http.StatusConflict: protocol.Taken,
 }
 
-func (r *Remote) claim(ctx context.Context, c api.Claim) (x api.Execution, err error) {
+// Claim asks the server once for a call. Use [Wrap] or [Guard], which also wait, run and report.
+func (r *Remote) Claim(ctx context.Context, c protocol.Claim) (x protocol.Answer, err error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(c.Wait)*time.Second+answerWithin)
 	defer cancel()
 	code, body, err := r.post(ctx, "/executions", c)
@@ -51,12 +52,13 @@ func (r *Remote) claim(ctx context.Context, c api.Claim) (x api.Execution, err e
 		return x, err
 	}
 	if json.Unmarshal(body, &x) != nil || x.Status == "" || x.Status != statuses[code] {
-		return api.Execution{}, unexpected(code, body)
+		return protocol.Answer{}, unexpected(code, body)
 	}
 	return x, nil
 }
 
-func (r *Remote) report(ctx context.Context, o api.Outcome) error {
+// Report tells the server what came of a grant. [Wrap] and [Guard] call it.
+func (r *Remote) Report(ctx context.Context, o protocol.Outcome) error {
 	code, body, err := r.post(ctx, "/executions/outcomes", o)
 	if err == nil && code >= http.StatusMultipleChoices {
 		return unexpected(code, body)
@@ -71,7 +73,7 @@ func (r *Remote) check() error {
 	switch u, err := url.Parse(r.URL); {
 	case err != nil || u.Hostname() == "" || u.User != nil || u.RawQuery != "" || u.Scheme != "http" && u.Scheme != "https":
 		return errors.New("the gate's URL must be the console's, such as https://holdpoint.example.org")
-	case u.Scheme == "http" && !r.AllowHTTP && !identity.Loopback(u.Hostname()):
+	case u.Scheme == "http" && !r.AllowHTTP && !loopback.Is(u.Hostname()):
 		return errors.New("plain http would send the gate's token in clear; use https")
 	}
 	return nil
@@ -85,7 +87,7 @@ func (r *Remote) post(ctx context.Context, path string, in any) (code int, answe
 	if err != nil {
 		return 0, nil, err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimRight(r.URL, "/")+api.Prefix+path, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimRight(r.URL, "/")+protocol.Prefix+path, bytes.NewReader(body))
 	if err != nil {
 		return 0, nil, err
 	}
@@ -97,7 +99,7 @@ func (r *Remote) post(ctx context.Context, path string, in any) (code int, answe
 		answer, err = io.ReadAll(io.LimitReader(response.Body, maxAnswer))
 	}
 	if err != nil {
-		return 0, nil, fmt.Errorf("%w: %w", errUnavailable, err)
+		return 0, nil, fmt.Errorf("%w: %w", protocol.ErrUnavailable, err)
 	}
 	return response.StatusCode, answer, nil
 }
@@ -111,7 +113,7 @@ func unexpected(code int, body []byte) error {
 	_ = json.Unmarshal(body, &problem) // the status stands without it
 	err := fmt.Errorf("the server answered %d %s: %.300s", code, http.StatusText(code), cmp.Or(problem.Detail, "that is not an answer of Holdpoint's"))
 	if code >= http.StatusInternalServerError || code == http.StatusTooManyRequests {
-		return fmt.Errorf("%w: %w", errUnavailable, err)
+		return fmt.Errorf("%w: %w", protocol.ErrUnavailable, err)
 	}
 	return err
 }

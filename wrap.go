@@ -11,8 +11,8 @@ import (
 
 	"github.com/anthropics/anthropic-sdk-go/v2"
 
-	"github.com/holdpoint/holdpoint/internal/app/api"
-	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/lib/protocol"
+	"github.com/holdpoint/holdpoint/internal/lib/rawjson"
 )
 
 // Wrap returns tools for one of the SDK's session runners, each of which runs only when g grants
@@ -61,7 +61,7 @@ func (t *gatedTool) Execute(ctx context.Context, input stdjson.RawMessage) (resu
 	if err := checkCase(t, input); err != nil {
 		return nil, notRun(err)
 	}
-	w := worker{gate: t.gate, Claim: api.Claim{Session: t.session, Name: t.Name(), Input: []byte(input)}}
+	w := worker{gate: t.gate, Claim: protocol.Claim{Session: t.session, Name: t.Name(), Input: []byte(input)}}
 	turn := t.turn(input)
 	select {
 	case w.answered = <-turn:
@@ -85,7 +85,7 @@ func (t *gatedTool) Execute(ctx context.Context, input stdjson.RawMessage) (resu
 func (t *gatedTool) turn(input []byte) chan string {
 	first := make(chan string, 1)
 	first <- ""
-	turn, _ := t.turns.LoadOrStore(sha256.Sum256(wire.Rounded(input)), first)
+	turn, _ := t.turns.LoadOrStore(sha256.Sum256(rawjson.Rounded(input)), first)
 	return turn.(chan string) //nolint:forcetypeassert // nothing else is stored
 }
 

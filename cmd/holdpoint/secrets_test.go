@@ -32,6 +32,8 @@ import (
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/lib/protocol"
+	"github.com/holdpoint/holdpoint/internal/lib/rawjson"
 	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/audit"
@@ -116,7 +118,7 @@ func plantCredentials(t *testing.T) *planted {
 	claim := func(ctx context.Context, worker string, target gate.Target, _ time.Duration) (gate.Execution, error) {
 		return p.Gate.Claim(ctx, worker, target, gatetest.Read)
 	}
-	mux.Handle(api.Prefix+"/", api.New(api.Config{Gate: p.Gate, Identity: p.Identity, URL: p.url, Claim: claim}))
+	mux.Handle(protocol.Prefix+"/", api.New(api.Config{Gate: p.Gate, Identity: p.Identity, URL: p.url, Claim: claim}))
 	mux.Handle("/", console.New(console.Config{Gate: p.Gate, Identity: p.Identity, URL: p.url}))
 	return p
 }
@@ -174,7 +176,7 @@ func (v visitor) addresses() (all []string) {
 	var document struct {
 		Paths map[string]map[string]any `json:"paths"`
 	}
-	v.Must(json.Unmarshal([]byte(v.get(api.Prefix+"/openapi.json")), &document))
+	v.Must(json.Unmarshal([]byte(v.get(protocol.Prefix+"/openapi.json")), &document))
 	routes := slices.Collect(maps.Keys(document.Paths))
 	sources, _ := filepath.Glob("../../internal/app/console/*.go") // the pattern is well formed
 	for _, name := range sources {
@@ -234,7 +236,7 @@ func TestNoPageOrAnswerHasACredential(t *testing.T) {
 		t.Errorf("only %d of %d answers have anything masked", marked, len(seen))
 	}
 	for _, list := range []string{"/calls", "/sessions", "/records"} {
-		if body := v.get(api.Prefix + list + "?search=" + canary); !strings.Contains(body, `"total": 0`) {
+		if body := v.get(protocol.Prefix + list + "?search=" + canary); !strings.Contains(body, `"total": 0`) {
 			t.Errorf("a search of %s confirms a guess at a credential: %.300s", list, body)
 		}
 	}
@@ -246,8 +248,8 @@ func TestOnlyWhoeverCanDecideACallSeesItsWholeInput(t *testing.T) {
 	page := "/calls/" + p.waiting.Session + "/" + p.waiting.ID
 	whole := func(v visitor) bool {
 		var d dossier.Dossier
-		answer, shown := v.get(api.Prefix+page), v.get(page)
-		p.Must(json.Unmarshal([]byte(answer), &d, wire.Lenient))
+		answer, shown := v.get(protocol.Prefix+page), v.get(page)
+		p.Must(json.Unmarshal([]byte(answer), &d, rawjson.Lenient))
 		matches := wire.Digest(d.Input.Bytes()) == d.InputDigest
 		if matches == d.Input.Masked || matches != leaks(shown) || matches == strings.Contains(shown, "Credentials in the input are masked") {
 			t.Errorf("the digest matches: %t; the answer says masked: %t; the page has the credential: %t", matches, d.Input.Masked, leaks(shown))
@@ -315,7 +317,7 @@ func TestWorkerIsGrantedTheRealInput(t *testing.T) {
 	p.Must(err)
 	worker := client.Client{URL: p.url, Secret: token}
 	var x api.Execution
-	p.Must(worker.Do(t.Context(), http.MethodPost, "/executions", api.Claim{Session: p.claimable.Session, Call: p.claimable.ID}, &x))
+	p.Must(worker.Do(t.Context(), http.MethodPost, "/executions", protocol.Claim{Session: p.claimable.Session, Call: p.claimable.ID}, &x))
 	if wire.Digest([]byte(x.InputText)) != p.claimable.Now().InputDigest || !strings.Contains(string(x.Input), plantedToken) {
 		t.Errorf("the grant is %+v", x)
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/lib/rawjson"
 	"github.com/holdpoint/holdpoint/internal/lib/secret"
 )
 
@@ -103,7 +104,7 @@ func (n needle) inInput(event []byte) bool {
 		return false // which spares most calls the parsing
 	}
 	attempted := wire.ParseEvent(event).Call
-	return attempted != nil && shows(string(wire.Canonical(attempted.Input)), string(n.escaped))
+	return attempted != nil && shows(string(rawjson.Canonical(attempted.Input)), string(n.escaped))
 }
 
 // hit is a call that a search has found, and its place in callOrder.

@@ -10,6 +10,7 @@ import (
 	"github.com/anthropics/anthropic-sdk-go/v2/toolrunner"
 
 	"github.com/holdpoint/holdpoint"
+	"github.com/holdpoint/holdpoint/engine"
 	"github.com/holdpoint/holdpoint/simulator"
 )
 
@@ -32,11 +33,11 @@ func main() {
 	session := sim.AddAgent(`{"tools": [{"type": "custom", "name": "order"}]}`).Start(simulator.SessionOptions{})
 	session.Attempt(simulator.Call{Tool: "custom:order", Input: `{"boxes": 2}`}, simulator.Call{Tool: "custom:order", Input: `{"boxes": 200}`})
 
-	engine, err := holdpoint.Open(ctx, holdpoint.Config{Data: "data", Policy: policy, Client: sim.ClientOptions()})
+	embedded, err := engine.Open(ctx, engine.Config{Data: "data", Policy: policy, Client: sim.ClientOptions()})
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer engine.Close()
+	defer embedded.Close()
 	tool, err := toolrunner.NewBetaToolFromJSONSchema("order", "Orders boxes.", func(_ context.Context, in order) (block, error) {
 		return block{OfText: &anthropic.BetaTextBlockParam{Text: fmt.Sprint("ordered ", in.Boxes)}}, nil
 	})
@@ -44,7 +45,7 @@ func main() {
 		log.Fatal(err)
 	}
 	client := sim.Client()
-	runner := client.Beta.Sessions.Events.NewToolRunner(ctx, session.ID, anthropic.SessionToolRunnerOptions{Tools: holdpoint.Wrap(engine, session.ID, tool)})
+	runner := client.Beta.Sessions.Events.NewToolRunner(ctx, session.ID, anthropic.SessionToolRunnerOptions{Tools: holdpoint.Wrap(embedded, session.ID, tool)})
 	defer runner.Close()
 	for i := 0; i < 2 && runner.Next(); i++ {
 		fmt.Println(runner.Current().CustomResult.Content[0].OfText.Text)

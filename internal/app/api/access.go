@@ -13,6 +13,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/lib/protocol"
 )
 
 // audience is whom an operation admits.
@@ -51,7 +52,7 @@ func (s *server) admit(who audience) func(huma.Context, func(huma.Context)) {
 		case errors.Is(err, identity.ErrInvalid):
 			ctx.SetHeader("WWW-Authenticate", "Bearer")
 			refuse(http.StatusUnauthorized, "Send a token, or a sign-in that has not ended, as Authorization: Bearer. "+
-				"holdpoint token add makes a token, and POST "+Prefix+"/sign-in a sign-in.")
+				"holdpoint token add makes a token, and POST "+protocol.Prefix+"/sign-in a sign-in.")
 		case err != nil:
 			refuse(http.StatusInternalServerError, s.failure(ctx.Operation().OperationID, err))
 		case !who.admits(c.Account, s.Gate.Store().Now()):
@@ -93,7 +94,7 @@ type signInRequest struct {
 
 func (s *server) addSignIn() {
 	op := huma.Operation{
-		OperationID: "sign-in", Method: http.MethodPost, Path: Prefix + "/sign-in", Summary: "Exchange a user name and a password for a sign-in",
+		OperationID: "sign-in", Method: http.MethodPost, Path: protocol.Prefix + "/sign-in", Summary: "Exchange a user name and a password for a sign-in",
 		Security: []map[string][]string{{"password": {}}}, Errors: []int{http.StatusUnauthorized, http.StatusForbidden, http.StatusTooManyRequests},
 		SkipValidateParams: true, // nothing may be answered before the credential is
 	}

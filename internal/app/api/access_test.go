@@ -19,6 +19,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/lib/protocol"
 )
 
 type description struct {
@@ -84,8 +85,8 @@ func TestEveryOperationAsEveryRole(t *testing.T) {
 		"propose-policy":    {body: proposed, status: works},
 		"prepare-statement": {body: draft, status: map[string]int{"qa": http.StatusOK, "reviewer": http.StatusConflict, "admin": http.StatusConflict}},
 		"sign-statement":    {body: s.prepare(callers["qa"], draft), status: each(http.StatusOK, "qa")},
-		"claim-call":        {body: api.Claim{Session: waiting.Session, Call: "sevt_none"}, status: each(http.StatusNotFound, "executor-token")},
-		"report-outcome":    {body: api.Outcome{Session: waiting.Session, Call: waiting.ID}, status: each(http.StatusConflict, "executor-token")},
+		"claim-call":        {body: protocol.Claim{Session: waiting.Session, Call: "sevt_none"}, status: each(http.StatusNotFound, "executor-token")},
+		"report-outcome":    {body: protocol.Outcome{Session: waiting.Session, Call: waiting.ID}, status: each(http.StatusConflict, "executor-token")},
 		"sign-in":           {status: each(http.StatusUnauthorized, slices.Collect(maps.Keys(callers))...)}, // it takes only a password
 		"sign-out":          {status: each(http.StatusNoContent, people...)},
 	}
@@ -95,10 +96,10 @@ func TestEveryOperationAsEveryRole(t *testing.T) {
 	routes := map[string]string{}
 	for path, methods := range decode[description](s, "", "GET /openapi.json", nil).Paths {
 		for method, op := range methods {
-			if _, ok := rows[op.ID]; !ok || !strings.HasPrefix(path, api.Prefix+"/") {
+			if _, ok := rows[op.ID]; !ok || !strings.HasPrefix(path, protocol.Prefix+"/") {
 				t.Fatalf("%s %s (%s) has no row, or is outside the API", method, path, op.ID)
 			}
-			routes[op.ID] = strings.ToUpper(method) + " " + strings.TrimPrefix(path, api.Prefix)
+			routes[op.ID] = strings.ToUpper(method) + " " + strings.TrimPrefix(path, protocol.Prefix)
 		}
 	}
 	if len(routes) != len(rows) {
@@ -161,7 +162,7 @@ func checker(t *testing.T, document string) func(route, answer string) {
 	}
 	return func(route, answer string) {
 		method, path, _ := strings.Cut(route, " ")
-		schema, err := compiler.Compile("urn:openapi#/paths/" + strings.ReplaceAll(api.Prefix+path, "/", "~1") + "/" + strings.ToLower(method) + "/responses/200/content/application~1json/schema")
+		schema, err := compiler.Compile("urn:openapi#/paths/" + strings.ReplaceAll(protocol.Prefix+path, "/", "~1") + "/" + strings.ToLower(method) + "/responses/200/content/application~1json/schema")
 		if err == nil {
 			err = schema.Validate(parse(answer))
 		}

@@ -16,11 +16,9 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/control/identity"
+	"github.com/holdpoint/holdpoint/internal/lib/protocol"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
-
-// Prefix begins the path of every operation.
-const Prefix = "/api/v1"
 
 // maxBody has room for the longest message, with every character escaped, and for a large policy.
 const maxBody = 1 << 20
@@ -89,7 +87,7 @@ func New(config Config) http.Handler {
 	s.addSignIn()
 	write(s, people, "sign-out", "DELETE /sign-in", "End the sign-in that makes this request", s.signOut)
 
-	mux.Handle("GET "+Prefix+"/openapi.json", describe(s.api))
+	mux.Handle("GET "+protocol.Prefix+"/openapi.json", describe(s.api))
 	guarded := http.NewCrossOriginProtection().Handler(mux)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
@@ -135,7 +133,7 @@ type nothing = struct{}
 
 func (s *server) operation(who audience, id, method, path, summary string) huma.Operation {
 	return huma.Operation{
-		OperationID: id, Method: method, Path: Prefix + path, Summary: summary, Description: who.description, MaxBodyBytes: maxBody,
+		OperationID: id, Method: method, Path: protocol.Prefix + path, Summary: summary, Description: who.description, MaxBodyBytes: maxBody,
 		Errors:      []int{http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound},
 		Middlewares: huma.Middlewares{s.admit(who)},
 	}

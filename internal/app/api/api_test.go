@@ -15,6 +15,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/app/api"
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
+	"github.com/holdpoint/holdpoint/internal/lib/protocol"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
@@ -41,7 +42,7 @@ func serve(t *testing.T, config store.Config) server {
 	}
 	s := httptest.NewServer(api.New(api.Config{Gate: f.Gate, Identity: f.Identity, Instruct: instruct, Claim: claim, URL: console}))
 	t.Cleanup(s.Close)
-	return server{f, t, s.URL + api.Prefix}
+	return server{f, t, s.URL + protocol.Prefix}
 }
 
 // token adds a program, and returns its Authorization header.

@@ -14,6 +14,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/lib/protocol"
 	"github.com/holdpoint/holdpoint/internal/source/watch"
 )
 
@@ -24,15 +25,6 @@ var executors = audience{
 
 // maxExecutionBody has room for the largest input or result, with every character escaped.
 const maxExecutionBody = 8 << 20
-
-// Claim is a worker's request to run a custom call.
-type Claim struct {
-	Session string         `json:"session_id" minLength:"1"`
-	Call    string         `json:"call_id,omitzero" required:"false" doc:"If it is not known, give name and input. The oldest open call that has both is meant."`
-	Name    string         `json:"name,omitzero" required:"false"`
-	Input   jsontext.Value `json:"input,omitzero" required:"false" doc:"It serves only to find the call."`
-	Wait    int            `json:"wait_seconds,omitzero" required:"false" minimum:"0" maximum:"50" doc:"How long to hold the request while someone else must act first."`
-}
 
 // Execution is the answer to a claim.
 type Execution struct {
@@ -56,11 +48,11 @@ var answers = map[gate.Answer]struct {
 	code           int
 	status, advice string
 }{
-	gate.Granted: {http.StatusCreated, "granted", "Run the call now, then report its outcome."},
-	gate.NotYet:  {http.StatusAccepted, "not_yet", "A person or the platform must still act."},
-	gate.Refused: {http.StatusForbidden, "refused", "The call is denied, closed, stopped or not governed; or the token is no executor's."},
-	gate.Absent:  {http.StatusNotFound, "absent", "The platform's history has no such call."},
-	gate.Taken:   {http.StatusConflict, "taken", "The call has been granted before."},
+	gate.Granted: {http.StatusCreated, protocol.Granted, "Run the call now, then report its outcome."},
+	gate.NotYet:  {http.StatusAccepted, protocol.NotYet, "A person or the platform must still act."},
+	gate.Refused: {http.StatusForbidden, protocol.Refused, "The call is denied, closed, stopped or not governed; or the token is no executor's."},
+	gate.Absent:  {http.StatusNotFound, protocol.Absent, "The platform's history has no such call."},
+	gate.Taken:   {http.StatusConflict, protocol.Taken, "The call has been granted before."},
 }
 
 // Describe turns the gate's answer into the API's.
@@ -80,14 +72,6 @@ type executionResponse struct {
 	Body   Execution
 }
 
-// Outcome is what came of a grant.
-type Outcome struct {
-	Session string `json:"session_id" minLength:"1"`
-	Call    string `json:"call_id" minLength:"1"`
-	Failed  bool   `json:"failed"`
-	Result  string `json:"result,omitzero" required:"false" doc:"The tool's result or its error, as text. The first MiB is kept."`
-}
-
 func (s *server) addExecutions() {
 	op := s.operation(executors, "claim-call", http.MethodPost, "/executions", "Claim a custom call, to run it once")
 	op.MaxBodyBytes, op.DefaultStatus, op.Errors = maxExecutionBody, http.StatusCreated, []int{http.StatusUnauthorized, http.StatusServiceUnavailable}
@@ -100,12 +84,12 @@ func (s *server) addExecutions() {
 
 	op = s.operation(executors, "report-outcome", http.MethodPost, "/executions/outcomes", "Say what came of a granted call")
 	op.MaxBodyBytes, op.Errors = maxExecutionBody, append(op.Errors, http.StatusConflict)
-	huma.Register(s.api, op, func(ctx context.Context, in *struct{ Body Outcome }) (*nothing, error) {
+	huma.Register(s.api, op, func(ctx context.Context, in *struct{ Body protocol.Outcome }) (*nothing, error) {
 		return &nothing{}, s.problem("report-outcome", s.Gate.Report(callerOf(ctx).User, in.Body.Session, in.Body.Call, in.Body.Failed, []byte(in.Body.Result)))
 	})
 }
 
-func (s *server) claim(ctx context.Context, in *struct{ Body Claim }) (*executionResponse, error) {
+func (s *server) claim(ctx context.Context, in *struct{ Body protocol.Claim }) (*executionResponse, error) {
 	c := in.Body
 	if c.Call == "" && c.Name == "" {
 		return nil, huma.Error422UnprocessableEntity("Give call_id, or else name and input.")

@@ -12,6 +12,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/lib/protocol"
 	"github.com/holdpoint/holdpoint/internal/source/watch"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
@@ -21,7 +22,7 @@ const (
 	reporting = "POST /executions/outcomes"
 )
 
-func claimOf(c gatetest.Call) api.Claim { return api.Claim{Session: c.Session, Call: c.ID} }
+func claimOf(c gatetest.Call) protocol.Claim { return protocol.Claim{Session: c.Session, Call: c.ID} }
 
 func TestClaimGoesFromWaitingToGrantedToTaken(t *testing.T) {
 	s := serve(t, storetest.SQLite(t))
@@ -29,9 +30,9 @@ func TestClaimGoesFromWaitingToGrantedToTaken(t *testing.T) {
 	s.Person("reviewer", "QA reviewer", "reviewer")
 	const input = `{"lot":  12345678901234567890123}`
 	c := s.Custom(input, gatetest.Allowed)
-	outcome := api.Outcome{Session: c.Session, Call: c.ID, Result: "Printed."}
+	outcome := protocol.Outcome{Session: c.Session, Call: c.ID, Result: "Printed."}
 
-	byInput := api.Claim{Session: c.Session, Name: "print_label", Input: []byte(input)}
+	byInput := protocol.Claim{Session: c.Session, Name: "print_label", Input: []byte(input)}
 	s.want(http.StatusAccepted, worker, claiming, byInput, `"not_yet"`, c.ID, "1 × reviewer")
 	s.want(http.StatusConflict, worker, reporting, outcome, "not granted to you")
 	c.Sign("reviewer", wire.Allow, "Checked.")
@@ -71,19 +72,19 @@ func TestClaimsThatGrantNothing(t *testing.T) {
 		{http.StatusForbidden, claimOf(custom(gatetest.Allowed).Result(true)), "no longer waits"},
 		{http.StatusForbidden, claimOf(s.Ask("search", `{}`)), "not a custom call"},
 		{http.StatusNotFound, claimOf(s.Import("search", `{}`)), `"absent"`},
-		{http.StatusNotFound, api.Claim{Session: open.Session, Call: "sevt_invented"}, `"absent"`},
-		{http.StatusNotFound, api.Claim{Session: "../x\x00", Call: open.ID}, `"absent"`},
-		{http.StatusNotFound, api.Claim{Session: open.Session, Call: "\x00"}, `"absent"`},
-		{http.StatusNotFound, api.Claim{Session: open.Session, Name: "print_label", Input: []byte(`{"other": 1}`)}, `"absent"`},
-		{http.StatusUnprocessableEntity, api.Claim{Session: open.Session}, "Give call_id"},
-		{http.StatusUnprocessableEntity, api.Claim{Session: open.Session, Call: open.ID, Wait: 51}, "wait_seconds"},
+		{http.StatusNotFound, protocol.Claim{Session: open.Session, Call: "sevt_invented"}, `"absent"`},
+		{http.StatusNotFound, protocol.Claim{Session: "../x\x00", Call: open.ID}, `"absent"`},
+		{http.StatusNotFound, protocol.Claim{Session: open.Session, Call: "\x00"}, `"absent"`},
+		{http.StatusNotFound, protocol.Claim{Session: open.Session, Name: "print_label", Input: []byte(`{"other": 1}`)}, `"absent"`},
+		{http.StatusUnprocessableEntity, protocol.Claim{Session: open.Session}, "Give call_id"},
+		{http.StatusUnprocessableEntity, protocol.Claim{Session: open.Session, Call: open.ID, Wait: 51}, "wait_seconds"},
 		{http.StatusBadRequest, `{`, ""},
 	} {
 		s.want(test.status, worker, claiming, test.claim, test.cause)
 	}
 	s.want(http.StatusUnauthorized, "", claiming, claimOf(open))
 	s.want(http.StatusForbidden, s.token("auditor"), claiming, claimOf(open), "executor")
-	s.want(http.StatusNotFound, worker, reporting, api.Outcome{Session: open.Session, Call: "sevt_invented"})
+	s.want(http.StatusNotFound, worker, reporting, protocol.Outcome{Session: open.Session, Call: "sevt_invented"})
 	s.Start(controlled, true)
 	s.want(http.StatusForbidden, worker, claiming, claimOf(open), "only observing")
 	if open.Now().Claim != nil {
@@ -98,6 +99,6 @@ func TestClaimThatCannotReadHistorySaysToAskAgain(t *testing.T) {
 	}
 	cutOff := httptest.NewServer(api.New(api.Config{Gate: s.Gate, Identity: s.Identity, Claim: unread, URL: console}))
 	defer cutOff.Close()
-	s.url = cutOff.URL + api.Prefix
+	s.url = cutOff.URL + protocol.Prefix
 	s.want(http.StatusServiceUnavailable, s.token("executor"), claiming, claimOf(s.Custom(`{}`, gatetest.Allowed)), "Ask again")
 }

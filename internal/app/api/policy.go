@@ -11,6 +11,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/lib/protocol"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
@@ -120,7 +121,7 @@ func (s *server) getProposal(ctx context.Context, r store.Reader, _ *nothing) (*
 		return nil, err
 	}
 	if state.Proposal == nil {
-		return nil, huma.Error404NotFound("No policy is proposed. Earlier proposals are in " + Prefix + "/policy/history.")
+		return nil, huma.Error404NotFound("No policy is proposed. Earlier proposals are in " + protocol.Prefix + "/policy/history.")
 	}
 	inForce, proposed, err := s.policies(ctx, r, state)
 	if err != nil {

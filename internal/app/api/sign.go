@@ -13,6 +13,7 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/control/identity"
+	"github.com/holdpoint/holdpoint/internal/lib/protocol"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
@@ -68,7 +69,7 @@ func (s *server) sign(ctx context.Context, in *struct{ Body Signing }) (*respons
 	var statement evidence.Statement
 	switch err := json.Unmarshal(encoded, &statement); {
 	case err != nil:
-		return nil, huma.Error422UnprocessableEntity("The statement cannot be read. Send encoded exactly as POST " + Prefix + "/statements gave it.")
+		return nil, huma.Error422UnprocessableEntity("The statement cannot be read. Send encoded exactly as POST " + protocol.Prefix + "/statements gave it.")
 	case callerOf(ctx).External():
 		return nil, huma.Error403Forbidden(s.noPassword())
 	case statement.User != user:

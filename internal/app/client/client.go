@@ -23,6 +23,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/holdpoint/holdpoint/internal/app/api"
+	"github.com/holdpoint/holdpoint/internal/lib/protocol"
 )
 
 // Client is one server, and the credential for it.
@@ -133,7 +134,7 @@ func (c *Client) request(ctx context.Context, method, path string, in any) (_ *h
 			return nil, errors.New("what you typed is not valid UTF-8") // the cause could quote a password
 		}
 	}
-	request, err := http.NewRequestWithContext(ctx, method, c.URL+api.Prefix+path, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, method, c.URL+protocol.Prefix+path, bytes.NewReader(body))
 	if err == nil && in != nil {
 		request.Header.Set("Content-Type", "application/json")
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/lib/rawjson"
 	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 )
@@ -32,7 +32,7 @@ type field struct {
 
 // readInput lays out raw JSON. What is not JSON stays as it is.
 func readInput(raw []byte) field {
-	f, err := readField(jsontext.NewDecoder(bytes.NewReader(raw), wire.Lenient), 0)
+	f, err := readField(jsontext.NewDecoder(bytes.NewReader(raw), rawjson.Lenient), 0)
 	switch {
 	case len(raw) == 0:
 		return field{Note: "no input"}

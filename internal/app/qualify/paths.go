@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/app/api"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/lib/protocol"
 	"github.com/holdpoint/holdpoint/simulator"
 )
 
@@ -246,7 +246,7 @@ func customTool(b *bench) {
 	b.step("The worker claims a third time.", "Claim: refused with HTTP 409.", claim)
 	b.step("The worker reports, and sends its result.",
 		"Simulator: ran once, no answer. Log: human_allowed. Requester: requester. Agent: Qualification agent. Approver: QA reviewer as qa. Worker: worker.", func() string {
-			check(b.as(executor).Do(b.ctx, http.MethodPost, "/executions/outcomes", api.Outcome{Session: b.session.ID, Call: id, Result: "Printed."}, nil))
+			check(b.as(executor).Do(b.ctx, http.MethodPost, "/executions/outcomes", protocol.Outcome{Session: b.session.ID, Call: id, Result: "Printed."}, nil))
 			answer()
 			outcome, c := b.outcome(id), b.call(id)
 			return fmt.Sprintf("%s Requester: %s. Agent: %s. Approver: %s. Worker: %s.",

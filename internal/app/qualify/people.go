@@ -10,6 +10,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/app/api"
 	"github.com/holdpoint/holdpoint/internal/app/client"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/lib/protocol"
 )
 
 // The user names.
@@ -53,7 +54,7 @@ func (b *bench) as(user string) *client.Client {
 // claim has the worker ask to run a custom call.
 func (b *bench) claim(id string) string {
 	var x api.Execution
-	err := b.as(executor).Do(b.ctx, http.MethodPost, "/executions", api.Claim{Session: b.sim.Truth(id).Session, Call: id}, &x)
+	err := b.as(executor).Do(b.ctx, http.MethodPost, "/executions", protocol.Claim{Session: b.sim.Truth(id).Session, Call: id}, &x)
 	switch status := client.StatusOf(err); {
 	case status != 0:
 		return fmt.Sprintf("Claim: refused with HTTP %d.", status)

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/holdpoint/holdpoint/internal/control/identity"
+	"github.com/holdpoint/holdpoint/internal/lib/loopback"
 )
 
 // Address says where a server listens, and how people reach it.
@@ -41,7 +41,7 @@ func (a Address) Check() error {
 	case public == nil && (!local || a.BehindProxy):
 		return errors.New("give --public-url, the address at which people reach the console")
 	case public == nil:
-	case public.Scheme == "http" && (own || !identity.Loopback(public.Hostname())):
+	case public.Scheme == "http" && (own || !loopback.Is(public.Hostname())):
 		return errors.New("--public-url must begin with https://")
 	case public.Scheme == "https" && !own && !a.BehindProxy:
 		return errors.New("an https --public-url needs --tls-cert and --tls-key, or --behind-proxy")
@@ -71,7 +71,7 @@ func (a Address) Origin() (string, error) {
 	switch {
 	case err != nil || public == nil:
 		return "", err
-	case public.Scheme == "http" && !identity.Loopback(public.Hostname()):
+	case public.Scheme == "http" && !loopback.Is(public.Hostname()):
 		return "", errors.New("the URL must begin with https://")
 	}
 	return public.String(), nil

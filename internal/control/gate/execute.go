@@ -9,6 +9,8 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/lib/protocol"
+	"github.com/holdpoint/holdpoint/internal/lib/rawjson"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
@@ -118,9 +120,9 @@ func (o op) find(l *call.Ledger, target Target) *call.Call {
 	if target.Call != "" {
 		return l.Call(target.Call)
 	}
-	wanted := wire.Rounded(target.Input)
+	wanted := rawjson.Rounded(target.Input)
 	for _, c := range l.Unresolved() {
-		if c.Custom() && c.Open() && !c.Imported && c.Tool.Name == target.Name && bytes.Equal(wire.Rounded(o.input(c)), wanted) {
+		if c.Custom() && c.Open() && !c.Imported && c.Tool.Name == target.Name && bytes.Equal(rawjson.Rounded(o.input(c)), wanted) {
 			return c
 		}
 	}
@@ -198,9 +200,6 @@ func idempotencyKey(c *call.Call) string {
 	return fmt.Sprintf("holdpoint-%.32s", wire.Digest([]byte(c.Session+"\n"+c.ID)))
 }
 
-// MaxResult is the most of a tool's result that a report keeps, in bytes.
-const MaxResult = 1 << 20
-
 // Report records what came of a worker's grant. Reporting again changes nothing.
 func (g *Gate) Report(worker, session, id string, failed bool, result []byte) error {
 	return g.update(func(o op) error {
@@ -213,7 +212,7 @@ func (g *Gate) Report(worker, session, id string, failed bool, result []byte) er
 		case c.Grant == nil || c.Grant.Worker != worker:
 			return Refusal("This call was not granted to you.")
 		case c.Report == nil:
-			o.Append(store.Record{Kind: call.KindReport, Session: session, Key: id, Data: call.Report{Failed: failed}, Body: result[:min(len(result), MaxResult)]})
+			o.Append(store.Record{Kind: call.KindReport, Session: session, Key: id, Data: call.Report{Failed: failed}, Body: result[:min(len(result), protocol.MaxResult)]})
 			o.trace(o.Ledger(session), c)
 		}
 		return nil

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"slices"
@@ -16,6 +15,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/lib/loopback"
 )
 
 // ProviderConfig names an OpenID Connect identity provider, and says what its groups stand for.
@@ -50,7 +50,7 @@ type remote struct {
 // Provider checks config. callback is the URL to which the provider sends people back.
 func (s *Service) Provider(config ProviderConfig, callback string) (*Provider, error) {
 	switch issuer, err := url.Parse(config.Issuer); {
-	case err != nil || issuer.Host == "" || issuer.User != nil || issuer.Scheme != "https" && (issuer.Scheme != "http" || !Loopback(issuer.Hostname())):
+	case err != nil || issuer.Host == "" || issuer.User != nil || issuer.Scheme != "https" && (issuer.Scheme != "http" || !loopback.Is(issuer.Hostname())):
 		return nil, errors.New("--oidc-issuer must be an https URL")
 	case config.ClientID == "":
 		return nil, errors.New("--oidc-issuer needs --oidc-client-id")
@@ -75,9 +75,6 @@ func (s *Service) Provider(config ProviderConfig, callback string) (*Provider, e
 	}
 	return p, nil
 }
-
-// Loopback reports whether what is sent to host stays on this machine.
-func Loopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
 
 // ErrProvider is wrapped by the errors whose cause is for the server's log, and not for a page.
 const ErrProvider Refusal = "the identity provider could not be reached, or its answer was not valid"

@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/lib/rawjson"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
@@ -50,7 +51,7 @@ func (p *Provider) keep(browser, state string, l Login) error {
 	if err != nil {
 		return err
 	}
-	plain, err := json.Marshal(l, wire.Lenient)
+	plain, err := json.Marshal(l, rawjson.Lenient)
 	if err != nil {
 		return err
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/lib/clock"
+	"github.com/holdpoint/holdpoint/internal/lib/protocol"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 	"github.com/holdpoint/holdpoint/simulator"
@@ -240,10 +241,10 @@ func (c *campaign) execute(ctx context.Context, t simulator.Truth, tokens []stri
 func (c *campaign) claim(ctx context.Context, t simulator.Truth, token string) {
 	for ok := true; ok; ok = clock.Sleep(ctx, 300*time.Millisecond) {
 		var x api.Execution
-		switch err := c.post(ctx, token, "/executions", api.Claim{Session: t.Session, Call: t.ID, Wait: 30}, &x); {
+		switch err := c.post(ctx, token, "/executions", protocol.Claim{Session: t.Session, Call: t.ID, Wait: 30}, &x); {
 		case x.Status == "granted":
 			c.locked(func() { c.granted[t.ID] = append(c.granted[t.ID], time.Now()) })
-			for inDoubt(c.post(ctx, token, "/executions/outcomes", api.Outcome{Session: t.Session, Call: t.ID}, nil)) && clock.Sleep(ctx, 100*time.Millisecond) {
+			for inDoubt(c.post(ctx, token, "/executions/outcomes", protocol.Outcome{Session: t.Session, Call: t.ID}, nil)) && clock.Sleep(ctx, 100*time.Millisecond) {
 				continue
 			}
 			return

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/lib/rawjson"
 )
 
 // admits reports whether something from the given source may speak for the session as a whole.
@@ -138,7 +139,7 @@ func (l *Ledger) callEvent(r Receipt, e wire.Event, seen Sighting) {
 	}
 	c.Sighting, c.Gap, c.AfterErasure = seen, false, l.PastErased()
 	c.Tool, c.InputDigest, c.Permission = e.Call.Tool, wire.Digest(e.Call.Input), e.Call.Permission
-	c.InputKey = wire.Digest(wire.Canonical(e.Call.Input))[:24]
+	c.InputKey = wire.Digest(rawjson.Canonical(e.Call.Input))[:24]
 	c.Setting, c.ReasonCode, c.Evaluated = e.Call.Setting, e.Call.ReasonCode, e.Call.Evaluation != nil
 	c.Unclear, c.Unknown, c.CoveredBy = e.Call.Unclear, e.Unknown, r.CoveredBy
 	if !e.Identified() {

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/holdpoint/holdpoint/internal/lib/rawjson"
 	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
 )
 
@@ -178,7 +179,7 @@ func ParseEvent(raw []byte) Event {
 		}
 	}
 	if e.ID == "" {
-		e.ID = digestID + Digest(Canonical(raw))
+		e.ID = digestID + Digest(rawjson.Canonical(raw))
 	}
 	return e
 }
@@ -251,7 +252,7 @@ func content(raw []byte) map[string]string {
 	fields := map[string]string{}
 	for name, v := range as[map[string]jsontext.Value](raw) {
 		if !absent(v) && name != "processed_at" && name != "session_thread_id" {
-			fields[name] = string(Canonical(v))
+			fields[name] = string(rawjson.Canonical(v))
 		}
 	}
 	return fields

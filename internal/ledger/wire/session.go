@@ -7,6 +7,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/holdpoint/holdpoint/internal/lib/rawjson"
 )
 
 // Agent is a snapshot of an agent's configuration.
@@ -37,8 +39,8 @@ func (a *Agent) ConfigHash(vaults []string) string { return Digest(a.Configurati
 
 // Configuration is the JSON whose digest is ConfigHash.
 func (a *Agent) Configuration(vaults []string) []byte {
-	ids, _ := json.Marshal(slices.Sorted(slices.Values(vaults)), Lenient) // strings always encode
-	return slices.Concat([]byte(`{"agent":`), Canonical(a.Raw), []byte(`,"vault_ids":`), ids, []byte(`}`))
+	ids, _ := json.Marshal(slices.Sorted(slices.Values(vaults)), rawjson.Lenient) // strings always encode
+	return slices.Concat([]byte(`{"agent":`), rawjson.Canonical(a.Raw), []byte(`,"vault_ids":`), ids, []byte(`}`))
 }
 
 // Snapshot is a session or a thread as the platform showed it at one moment.
@@ -98,6 +100,6 @@ func (s *Snapshot) Substance() string {
 	if s.Agent != nil {
 		config = s.Agent.ConfigHash(s.Vaults)
 	}
-	parts, _ := json.Marshal([]any{config, s.Ended(), s.Title, s.Environment, s.Metadata}, Lenient, json.Deterministic(true)) // strings always encode
+	parts, _ := json.Marshal([]any{config, s.Ended(), s.Title, s.Environment, s.Metadata}, rawjson.Lenient, json.Deterministic(true)) // strings always encode
 	return Digest(parts)[:32]
 }

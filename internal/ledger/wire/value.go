@@ -3,7 +3,6 @@
 package wire
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"strings"
@@ -11,14 +10,13 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/holdpoint/holdpoint/internal/lib/rawjson"
 )
 
 // Version changes whenever this package would read the same bytes differently. Each event in
 // the log carries the version that first read it.
 const Version = 1
-
-// Lenient admits duplicate keys and broken Unicode, so that JSON which has them can be kept.
-var Lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 // Digest is the SHA-256 of raw, in hexadecimal.
 func Digest(raw []byte) string {
@@ -32,32 +30,10 @@ func ValidID(s string) bool {
 		!strings.ContainsFunc(s, func(r rune) bool { return r <= ' ' || r > '~' })
 }
 
-// Canonical returns raw with sorted keys and no spaces. Unlike RFC 8785, it rounds no integer.
-func Canonical(raw []byte) []byte {
-	v := jsontext.Value(bytes.Clone(raw))
-	if v.Canonicalize(Lenient, jsontext.CanonicalizeRawInts(false)) != nil {
-		return raw
-	}
-	return v
-}
-
-// Rounded returns an input as it is after an SDK has decoded it and encoded it again: with large
-// integers rounded, the last of any repeated key, and an empty object for none.
-func Rounded(input []byte) []byte {
-	var fields map[string]jsontext.Value
-	if len(input) > 0 && json.Unmarshal(input, &fields, Lenient) != nil {
-		return input
-	}
-	encoded, _ := json.Marshal(fields, Lenient) // they were just decoded
-	v := jsontext.Value(encoded)
-	_ = v.Canonicalize(Lenient)
-	return v
-}
-
 // as decodes v. It returns the zero value where v is absent or has another type.
 func as[T any](v jsontext.Value) T {
 	var out, zero T
-	if absent(v) || json.Unmarshal(v, &out, Lenient) != nil {
+	if absent(v) || json.Unmarshal(v, &out, rawjson.Lenient) != nil {
 		return zero
 	}
 	return out
@@ -110,7 +86,7 @@ func excerpt(v jsontext.Value) string {
 	if len(v) == 0 {
 		return "(none)"
 	}
-	s := string(Canonical(v))
+	s := string(rawjson.Canonical(v))
 	if len(s) > 120 {
 		s = s[:120] + "…"
 	}

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/lib/rawjson"
 )
 
 // MaxSize is the largest file that Read takes, in bytes.
@@ -66,7 +67,7 @@ func (f *File) errorAt(offset int64, cause string) error {
 }
 
 func (f *File) readJSON() error {
-	for decoder := jsontext.NewDecoder(bytes.NewBuffer(f.text), wire.Lenient); ; {
+	for decoder := jsontext.NewDecoder(bytes.NewBuffer(f.text), rawjson.Lenient); ; {
 		rest := f.text[decoder.InputOffset():]
 		start := decoder.InputOffset() + int64(len(rest)-len(bytes.TrimLeft(rest, " \t\r\n")))
 		_, err := decoder.ReadValue()
@@ -113,7 +114,7 @@ func (f *File) take(raw jsontext.Value, offset int64) error {
 		Session jsontext.Value `json:"session"`
 		Events  jsontext.Value `json:"events"`
 	}
-	if raw.Kind() != '{' || json.Unmarshal(raw, &object, wire.Lenient) != nil {
+	if raw.Kind() != '{' || json.Unmarshal(raw, &object, rawjson.Lenient) != nil {
 		return f.errorAt(offset, "this is not an event: an event is a JSON object with a type")
 	}
 	within := func(part []byte) int64 { return offset + int64(bytes.Index(raw, part)) }
@@ -147,7 +148,7 @@ func (f *File) takeAll(array []byte, offset int64) error {
 		return f.errorAt(offset, "the lists are nested too deeply to be a history")
 	}
 	defer func() { f.depth-- }()
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(array), wire.Lenient)
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(array), rawjson.Lenient)
 	_, err := decoder.ReadToken()
 	for err == nil && decoder.PeekKind() != ']' {
 		var item jsontext.Value
@@ -181,7 +182,7 @@ func (f *File) readStream() error {
 		switch data = nil; {
 		case len(raw) == 0:
 			return nil
-		case !raw.IsValid(wire.Lenient):
+		case !raw.IsValid(rawjson.Lenient):
 			return f.errorAt(start, "the frame's data is not JSON, or is cut short")
 		}
 		return f.take(raw, start)

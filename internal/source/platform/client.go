@@ -20,6 +20,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/lib/rawjson"
 )
 
 const (
@@ -81,7 +82,7 @@ func parsePage[T any](body []byte, parse func([]byte) T) (Page[T], error) {
 		Data []jsontext.Value `json:"data"`
 		Next string           `json:"next_page"`
 	}
-	if err := json.Unmarshal(body, &raw, wire.Lenient); err != nil {
+	if err := json.Unmarshal(body, &raw, rawjson.Lenient); err != nil {
 		return Page[T]{}, fmt.Errorf("the platform's answer is not a list: %w", err)
 	}
 	if raw.Data == nil {

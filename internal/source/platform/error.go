@@ -12,7 +12,7 @@ import (
 	"github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/go-json-experiment/json"
 
-	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/lib/rawjson"
 )
 
 // Error is the platform's refusal of a request.
@@ -63,7 +63,7 @@ func explain(err error) error {
 			Message string `json:"message"`
 		} `json:"error"`
 	}
-	_ = json.Unmarshal([]byte(api.RawJSON()), &body, wire.Lenient) // a proxy's page has no message
+	_ = json.Unmarshal([]byte(api.RawJSON()), &body, rawjson.Lenient) // a proxy's page has no message
 	e := Error{Status: api.StatusCode, Message: fmt.Sprintf("%.300s", cmp.Or(body.Error.Message, http.StatusText(api.StatusCode)))}
 	if e.Status == http.StatusTooManyRequests {
 		seconds, _ := strconv.ParseFloat(api.Response.Header.Get("Retry-After"), 64)

@@ -13,6 +13,7 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/lib/rawjson"
 	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
@@ -270,6 +271,6 @@ func eventItem(entry evidence.Entry) Item {
 
 // data reads as much of a T as raw holds. An odd entry is no reason to withhold a timeline.
 func data[T any](raw []byte) (v T) {
-	_ = json.Unmarshal(raw, &v, wire.Lenient)
+	_ = json.Unmarshal(raw, &v, rawjson.Lenient)
 	return v
 }

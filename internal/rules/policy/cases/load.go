@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/lib/rawjson"
 	"github.com/holdpoint/holdpoint/internal/lib/yamltree"
 	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
@@ -143,11 +143,11 @@ func (l *loader) items(n node) []node {
 }
 
 func (l *loader) earlier(n node, of policy.Call) (calls earlier) {
-	input := wire.Canonical(of.Input)
+	input := rawjson.Canonical(of.Input)
 	for _, item := range l.items(n) {
 		f := l.Fields(item, []string{"tool", "outcome"}, "input", "times")
 		c := earlierCall{tool: l.tool(f["tool"]), outcome: yamltree.OneOf(&l.Reader, f["outcome"], "outcome", outcomes), times: l.number(f["times"])}
-		c.same = bytes.Equal(wire.Canonical(l.object(f["input"])), input) && c.tool == of.Tool
+		c.same = bytes.Equal(rawjson.Canonical(l.object(f["input"])), input) && c.tool == of.Tool
 		calls = append(calls, c)
 	}
 	return calls

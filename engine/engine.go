@@ -1,22 +1,19 @@
-package holdpoint
+// Package engine runs Holdpoint inside your own Go program: the store, the rules and the console.
+// An [Engine] is a gate for the Wrap and Guard of package holdpoint.
+package engine
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
 	"sync"
-	"time"
 
 	"github.com/anthropics/anthropic-sdk-go/v2/option"
 
-	"github.com/holdpoint/holdpoint/internal/app/api"
 	"github.com/holdpoint/holdpoint/internal/app/console"
-	"github.com/holdpoint/holdpoint/internal/app/engine"
 	"github.com/holdpoint/holdpoint/internal/app/server"
-	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
@@ -47,7 +44,7 @@ type Config struct {
 	Logger *slog.Logger // nil means [slog.Default]
 }
 
-// Engine is Holdpoint inside your own process. It is a [Gate], and safe for concurrent use.
+// Engine is Holdpoint inside your own process. It is a holdpoint.Gate, and safe for concurrent use.
 //
 // It reads only what it is pointed at: the workspace by [Engine.Run], or a session by
 // [Engine.Watch], [Engine.Poll], a webhook or a wrapped tool. For as long as it is open it also
@@ -102,10 +99,10 @@ func Open(ctx context.Context, c Config) (_ *Engine, err error) {
 // internal checks c before anything is created.
 func (c Config) internal() (config server.Config, err error) {
 	config.Address = server.Address{PublicURL: c.URL, BehindProxy: c.BehindProxy}
-	config.Config = engine.Config{
-		Platform: platform.New(c.Client...), Logger: secret.Logger(cmp.Or(c.Logger, slog.Default())), Policy: policy.None(), Observe: c.Observe,
-		RetiredRules: c.RetiredRules, Watch: watch.Limits{ReadsPerMinute: c.ReadsPerMinute, WritesPerMinute: c.WritesPerMinute, Haste: haste},
-	}
+	config.Platform = platform.New(c.Client...)
+	config.Logger = secret.Logger(cmp.Or(c.Logger, slog.Default()))
+	config.Policy, config.Observe, config.RetiredRules = policy.None(), c.Observe, c.RetiredRules
+	config.Watch = watch.Limits{ReadsPerMinute: c.ReadsPerMinute, WritesPerMinute: c.WritesPerMinute, Haste: haste}
 	switch _, err := config.Origin(); {
 	case c.Data == "":
 		return config, errors.New("set Config.Data to a folder for the signing key and the evidence")
@@ -210,30 +207,4 @@ func (e *Engine) Invite(user, name string, roles ...string) (link string, err er
 		return "", err
 	}
 	return e.server.URL + console.InvitePath(token), nil
-}
-
-// ownWorker is who the log says claimed a call. No account can have this name.
-const ownWorker = "embedded engine"
-
-func (e *Engine) claim(ctx context.Context, c api.Claim) (answer api.Execution, err error) {
-	err = e.within(ctx, func(ctx context.Context) error {
-		target := gate.Target{Session: c.Session, Call: c.Call, Name: c.Name, Input: c.Input}
-		x, err := e.server.Watcher.Claim(ctx, ownWorker, target, time.Duration(c.Wait)*time.Second)
-		if err != nil {
-			return fmt.Errorf("%w: %w", errUnavailable, err)
-		}
-		answer = api.Describe(x)
-		return nil
-	})
-	return answer, err
-}
-
-func (e *Engine) report(_ context.Context, o api.Outcome) error {
-	if err := e.check(); err != nil {
-		return err
-	}
-	if err := e.server.Gate.Report(ownWorker, o.Session, o.Call, o.Failed, []byte(o.Result)); err != nil {
-		return fmt.Errorf("%w: %w", errUnavailable, err)
-	}
-	return nil
 }

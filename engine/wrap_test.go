@@ -1,4 +1,4 @@
-package holdpoint_test
+package engine_test
 
 import (
 	"context"
@@ -16,6 +16,7 @@ import (
 	"github.com/anthropics/anthropic-sdk-go/v2/tools/agenttoolset"
 
 	"github.com/holdpoint/holdpoint"
+	"github.com/holdpoint/holdpoint/engine"
 	"github.com/holdpoint/holdpoint/internal/dev/rig"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/simulator"
@@ -161,8 +162,8 @@ func TestWithoutAGrantTheAgentIsToldWhy(t *testing.T) {
 		"no gate":        {nil, "no Holdpoint gate is configured"},
 		"nil remote":     {(*holdpoint.Remote)(nil), "no Holdpoint gate is configured"},
 		"zero remote":    {&holdpoint.Remote{}, "no Holdpoint gate is configured"},
-		"nil engine":     {(*holdpoint.Engine)(nil), "not open"},
-		"zero engine":    {&holdpoint.Engine{}, "not open"},
+		"nil engine":     {(*engine.Engine)(nil), "not open"},
+		"zero engine":    {&engine.Engine{}, "not open"},
 		"closed engine":  {closed, "not open"},
 		"unreachable":    {&holdpoint.Remote{URL: w.config.URL, Token: "secret", Transport: unreachable}, "unavailable: connection refused"},
 		"plain http":     {&holdpoint.Remote{URL: "http://holdpoint.invalid", Token: "secret", Transport: unreachable}, "use https"},

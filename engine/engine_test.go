@@ -1,4 +1,4 @@
-package holdpoint_test
+package engine_test
 
 import (
 	"context"
@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/holdpoint/holdpoint"
+	"github.com/holdpoint/holdpoint/engine"
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/dev/rig"
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
@@ -22,7 +22,7 @@ import (
 
 const update = "mcp:qms/update"
 
-func (w *world) poll(s *simulator.Session) []holdpoint.Answer {
+func (w *world) poll(s *simulator.Session) []engine.Answer {
 	w.t.Helper()
 	answers, err := w.engine.Poll(w.t.Context(), s.ID)
 	must(w.t, err)
@@ -51,7 +51,7 @@ func TestPeopleExpiryAndStopsWorkInEveryMode(t *testing.T) {
 			case "run":
 				background(t, func(ctx context.Context) { _ = w.engine.Run(ctx) })
 			case "watch":
-				background(t, func(ctx context.Context) { _ = w.engine.Watch(ctx, s.ID, holdpoint.WatchOptions{}) })
+				background(t, func(ctx context.Context) { _ = w.engine.Watch(ctx, s.ID, engine.WatchOptions{}) })
 			case "webhook":
 				hook := httptest.NewServer(w.engine.Webhook())
 				t.Cleanup(hook.Close)
@@ -104,7 +104,7 @@ func TestPollReturnsItsAnswers(t *testing.T) {
 		w := open(t, rig.Options{Store: config})
 		s := w.Session()
 		ids := s.Attempt(to(update, "allow"), to(update, "deny"), to(update, "review"))
-		equal(t, "the answers", fmt.Sprint(w.poll(s)), fmt.Sprint([]holdpoint.Answer{
+		equal(t, "the answers", fmt.Sprint(w.poll(s)), fmt.Sprint([]engine.Answer{
 			{CallID: ids[0], Tool: update, Allowed: true, By: "rule"},
 			{CallID: ids[1], Tool: update, By: "rule", Message: "Forbidden here."},
 		}))
@@ -116,7 +116,7 @@ func TestPollReturnsItsAnswers(t *testing.T) {
 		for id, why := range map[string]string{"sesn_unknown": "does not show", "": "not a session's id"} {
 			_, err := w.engine.Poll(t.Context(), id)
 			contains(t, fmt.Sprint(err), why)
-			contains(t, fmt.Sprint(w.engine.Watch(t.Context(), id, holdpoint.WatchOptions{})), why)
+			contains(t, fmt.Sprint(w.engine.Watch(t.Context(), id, engine.WatchOptions{})), why)
 		}
 	})
 }
@@ -124,20 +124,20 @@ func TestPollReturnsItsAnswers(t *testing.T) {
 func TestWatchSaysWhyItEnded(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
-		options holdpoint.WatchOptions
+		options engine.WatchOptions
 		end     func(*world, *simulator.Session, context.CancelFunc)
 		want    error
 	}{
 		"terminated": {end: func(_ *world, s *simulator.Session, _ context.CancelFunc) { s.Terminate() }},
 		"archived":   {end: func(_ *world, s *simulator.Session, _ context.CancelFunc) { s.Archive() }},
 		"cancelled":  {end: func(_ *world, _ *simulator.Session, cancel context.CancelFunc) { cancel() }, want: context.Canceled},
-		"closed":     {end: func(w *world, _ *simulator.Session, _ context.CancelFunc) { _ = w.engine.Close() }, want: holdpoint.ErrClosed},
+		"closed":     {end: func(w *world, _ *simulator.Session, _ context.CancelFunc) { _ = w.engine.Close() }, want: engine.ErrClosed},
 		"idle": {
-			options: holdpoint.WatchOptions{IdleTimeout: time.Nanosecond},
-			end:     func(*world, *simulator.Session, context.CancelFunc) {}, want: holdpoint.ErrIdle,
+			options: engine.WatchOptions{IdleTimeout: time.Nanosecond},
+			end:     func(*world, *simulator.Session, context.CancelFunc) {}, want: engine.ErrIdle,
 		},
 		"cut off": {
-			options: holdpoint.WatchOptions{MaxReconnects: 2}, want: holdpoint.ErrReconnects,
+			options: engine.WatchOptions{MaxReconnects: 2}, want: engine.ErrReconnects,
 			end: func(w *world, s *simulator.Session, _ context.CancelFunc) {
 				w.Sim.Inject(simulator.RequestFault{Route: simulator.RouteStream, Status: http.StatusBadGateway})
 				s.BreakStreams(simulator.BreakClean)
@@ -152,13 +152,13 @@ func TestWatchSaysWhyItEnded(t *testing.T) {
 			id := s.Attempt(to(update, "review"))[0]
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
-			answers, ended := make(chan holdpoint.Answer, 4), make(chan error)
-			c.options.OnAnswer = func(a holdpoint.Answer) { answers <- a }
+			answers, ended := make(chan engine.Answer, 4), make(chan error)
+			c.options.OnAnswer = func(a engine.Answer) { answers <- a }
 			go func() { ended <- w.engine.Watch(ctx, s.ID, c.options) }()
 
 			w.Reread(s) // a call that waits keeps the session from being idle
 			w.decide(id, "allow")
-			equal(t, "the answer", <-answers, holdpoint.Answer{CallID: id, Tool: update, Allowed: true, By: "human"})
+			equal(t, "the answer", <-answers, engine.Answer{CallID: id, Tool: update, Allowed: true, By: "human"})
 			rig.Eventually(t, "it rests", func() bool { return s.Status() == "idle" })
 			c.end(w, s, cancel)
 			if err := <-ended; !errors.Is(err, c.want) {
@@ -191,19 +191,19 @@ func TestOpenRefusesABadConfig(t *testing.T) {
 	t.Parallel()
 	sim := simulator.Start(simulator.Options{})
 	defer sim.Close()
-	silent := holdpoint.Rule{Name: "twin", Judge: func(context.Context, holdpoint.Call) (none holdpoint.Verdict) { return none }}
-	for why, spoil := range map[string]func(*holdpoint.Config){
-		"Config.Data":           func(c *holdpoint.Config) { c.Data = "" },
-		"Config.Policy:1":       func(c *holdpoint.Config) { c.Policy = "version: 7" },
-		"no path":               func(c *holdpoint.Config) { c.URL = "https://app.invalid/holdpoint" },
-		"for localhost only":    func(c *holdpoint.Config) { c.URL = "http://app.invalid" },
-		"two rules":             func(c *holdpoint.Config) { c.Rules = []holdpoint.Rule{silent, silent} },
-		"has no Judge":          func(c *holdpoint.Config) { c.Rules = []holdpoint.Rule{{Name: "empty"}} },
-		"Config.ReadsPerMinute": func(c *holdpoint.Config) { c.ReadsPerMinute = -1 },
+	silent := engine.Rule{Name: "twin", Judge: func(context.Context, engine.Call) (none engine.Verdict) { return none }}
+	for why, spoil := range map[string]func(*engine.Config){
+		"Config.Data":           func(c *engine.Config) { c.Data = "" },
+		"Config.Policy:1":       func(c *engine.Config) { c.Policy = "version: 7" },
+		"no path":               func(c *engine.Config) { c.URL = "https://app.invalid/holdpoint" },
+		"for localhost only":    func(c *engine.Config) { c.URL = "http://app.invalid" },
+		"two rules":             func(c *engine.Config) { c.Rules = []engine.Rule{silent, silent} },
+		"has no Judge":          func(c *engine.Config) { c.Rules = []engine.Rule{{Name: "empty"}} },
+		"Config.ReadsPerMinute": func(c *engine.Config) { c.ReadsPerMinute = -1 },
 	} {
-		config := holdpoint.Config{Data: t.TempDir(), Client: sim.ClientOptions()}
+		config := engine.Config{Data: t.TempDir(), Client: sim.ClientOptions()}
 		spoil(&config)
-		_, err := holdpoint.Open(t.Context(), config)
+		_, err := engine.Open(t.Context(), config)
 		contains(t, fmt.Sprint(err), why)
 	}
 }

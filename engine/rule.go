@@ -1,4 +1,4 @@
-package holdpoint
+package engine
 
 import (
 	"context"

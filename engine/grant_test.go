@@ -1,4 +1,4 @@
-package holdpoint_test
+package engine_test
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package holdpoint_test
+package engine_test
 
 import (
 	"log/slog"
@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/holdpoint/holdpoint"
+	"github.com/holdpoint/holdpoint/engine"
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
 	"github.com/holdpoint/holdpoint/simulator"
 )
@@ -16,12 +16,12 @@ func TestEngineSaysThatItBeginsAStoreAndKeepsToIt(t *testing.T) {
 	sim := simulator.Start(simulator.Options{})
 	defer sim.Close()
 	var log strings.Builder
-	config := holdpoint.Config{
+	config := engine.Config{
 		Data: filepath.Join(t.TempDir(), "data"), Database: storetest.Postgres(t).Database,
 		Client: sim.ClientOptions(), Logger: slog.New(slog.NewTextHandler(&log, nil)),
 	}
 	for range 2 {
-		e, err := holdpoint.Open(t.Context(), config)
+		e, err := engine.Open(t.Context(), config)
 		must(t, err)
 		must(t, e.Close())
 	}
@@ -29,7 +29,7 @@ func TestEngineSaysThatItBeginsAStoreAndKeepsToIt(t *testing.T) {
 		t.Errorf("two starts logged:\n%s", log.String())
 	}
 	config.Database = ""
-	if _, err := holdpoint.Open(t.Context(), config); err == nil || !strings.Contains(err.Error(), "belongs to a store in PostgreSQL") {
+	if _, err := engine.Open(t.Context(), config); err == nil || !strings.Contains(err.Error(), "belongs to a store in PostgreSQL") {
 		t.Errorf("without its database, got %v", err)
 	}
 }

@@ -1,4 +1,4 @@
-package holdpoint_test
+package engine_test
 
 import (
 	"context"
@@ -8,23 +8,24 @@ import (
 	"testing"
 
 	"github.com/holdpoint/holdpoint"
-	"github.com/holdpoint/holdpoint/internal/app/engine"
+	"github.com/holdpoint/holdpoint/engine"
+	inner "github.com/holdpoint/holdpoint/internal/app/engine"
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/dev/rig"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/simulator"
 )
 
-func always(v holdpoint.Verdict) holdpoint.Rule {
-	return holdpoint.Rule{Name: "always", Judge: func(context.Context, holdpoint.Call) holdpoint.Verdict { return v }}
+func always(v engine.Verdict) engine.Rule {
+	return engine.Rule{Name: "always", Judge: func(context.Context, engine.Call) engine.Verdict { return v }}
 }
 
 func TestTheStrictestRuleWins(t *testing.T) {
 	t.Parallel()
-	verdicts := map[string]holdpoint.Verdict{
-		"allow": holdpoint.Allow("Fine."), "deny": holdpoint.Deny(""), "review": holdpoint.Review("Look.", "qa", "qa"), "admin": holdpoint.Review("Look.", "admin"),
+	verdicts := map[string]engine.Verdict{
+		"allow": engine.Allow("Fine."), "deny": engine.Deny(""), "review": engine.Review("Look.", "qa", "qa"), "admin": engine.Review("Look.", "admin"),
 	}
-	w := open(t, rig.Options{}, holdpoint.Rule{Name: "site", Judge: func(_ context.Context, c holdpoint.Call) holdpoint.Verdict {
+	w := open(t, rig.Options{}, engine.Rule{Name: "site", Judge: func(_ context.Context, c engine.Call) engine.Verdict {
 		return verdicts[c.Metadata["says"]]
 	}})
 	for _, c := range []struct{ says, input, want string }{
@@ -49,7 +50,7 @@ func TestTheStrictestRuleWins(t *testing.T) {
 func TestARuleThatFailsDeniesWithTheCause(t *testing.T) {
 	t.Parallel()
 	var w *world
-	w = open(t, rig.Options{}, holdpoint.Rule{Name: "frail", Judge: func(_ context.Context, c holdpoint.Call) holdpoint.Verdict {
+	w = open(t, rig.Options{}, engine.Rule{Name: "frail", Judge: func(_ context.Context, c engine.Call) engine.Verdict {
 		switch input := string(c.Input); {
 		case strings.Contains(input, "panic"):
 			panic("no such site \xff")
@@ -60,7 +61,7 @@ func TestARuleThatFailsDeniesWithTheCause(t *testing.T) {
 		case strings.Contains(input, "call back"):
 			_, _ = w.engine.Invite("qa", "QA reviewer")
 		}
-		return holdpoint.Allow("Fine.")
+		return engine.Allow("Fine.")
 	}})
 	for then, why := range map[string]string{
 		"panic": `the rule "go:frail" crashed: no such site`, "exit": "without returning", "block": "did not answer within", "call back": "did not answer within",
@@ -82,7 +83,7 @@ func TestARuleThatFailsDeniesWithTheCause(t *testing.T) {
 
 func TestNoOtherProcessAllowsWhatAGoRuleWouldDeny(t *testing.T) {
 	t.Parallel()
-	w := open(t, rig.Options{Policy: byInput}, always(holdpoint.Deny("Not today.")))
+	w := open(t, rig.Options{Policy: byInput}, always(engine.Deny("Not today.")))
 	state, err := w.Store.Service(t.Context())
 	must(t, err)
 	start, err := w.Store.Entry(t.Context(), state.GoRulesEntry)
@@ -91,24 +92,24 @@ func TestNoOtherProcessAllowsWhatAGoRuleWouldDeny(t *testing.T) {
 
 	s := w.Session()
 	id := s.Attempt(to(update, "allow"))[0]
-	_, _, err = engine.Sync(t.Context(), w.Config())
+	_, _, err = inner.Sync(t.Context(), w.Config())
 	must(t, err)
 	equal(t, "sync recorded it and left it unjudged", w.Call(id).Seq > 0 && w.Call(id).Verdict == nil, true)
 	equal(t, "the answer", w.poll(s)[0].Message, "Not today.")
 
 	must(t, w.engine.Close())
 	id = s.Attempt(to(update, "allow"))[0]
-	_, _, err = engine.Sync(t.Context(), w.Config())
+	_, _, err = inner.Sync(t.Context(), w.Config())
 	contains(t, fmt.Sprint(err), "rules written in Go (always)")
 	equal(t, "the confirmations", len(w.Sim.Truth(id).Confirmations), 0)
 
 	w.config.Rules = nil
-	_, err = holdpoint.Open(t.Context(), w.config)
+	_, err = engine.Open(t.Context(), w.config)
 	contains(t, fmt.Sprint(err), "this program lacks (always)")
 	w.config.RetiredRules = []string{"always"}
 	w.reopen()
 	must(t, w.engine.Close())
-	_, _, err = engine.Sync(t.Context(), w.Config())
+	_, _, err = inner.Sync(t.Context(), w.Config())
 	must(t, err)
 	w.awaitAnswer(id, 1)
 }
@@ -120,11 +121,11 @@ func TestNewGoRulesJudgeWaitingCallsAgain(t *testing.T) {
 	id := s.Attempt(to(update, "review"))[0]
 	w.poll(s)
 
-	w.config.Rules = []holdpoint.Rule{always(holdpoint.Allow("Fine."))}
+	w.config.Rules = []engine.Rule{always(engine.Allow("Fine."))}
 	w.reopen()
 	equal(t, "the verdict under a looser rule", w.Call(id).Verdict.Then, policy.Review)
 
-	w.config.Rules = []holdpoint.Rule{always(holdpoint.Deny("Not today."))}
+	w.config.Rules = []engine.Rule{always(engine.Deny("Not today."))}
 	w.reopen()
 	w.awaitAnswer(id, 0)
 }

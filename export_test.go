@@ -1,5 +1,0 @@
-package holdpoint
-
-import "time"
-
-func init() { haste, firstPause = 20, 20*time.Millisecond }
