@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/holdpoint/holdpointinternal/app/api"
-	"github.com/holdpoint/holdpointinternal/control/gate"
-	"github.com/holdpoint/holdpointinternal/lib/protocol"
+	"github.com/holdpoint/holdpoint/internal/app/api"
+	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/lib/protocol"
 )
 
 // ownWorker is who the log says claimed a call. No account can have this name.

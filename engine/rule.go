@@ -9,6 +9,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 // Rule is a rule written in Go. It counts as one more rule of the policy: the strictest wins, and
@@ -33,22 +34,22 @@ type Call struct {
 
 // Verdict is a [Rule]'s answer. The zero Verdict leaves the call to the other rules.
 type Verdict struct {
-	then  policy.Then
+	then  verdict.Then
 	why   string
 	roles []string
 }
 
 // Allow lets a call run, unless another rule is stricter or the call is in doubt.
-func Allow(why string) Verdict { return Verdict{then: policy.Allow, why: why} }
+func Allow(why string) Verdict { return Verdict{then: verdict.Allow, why: why} }
 
 // Review has people decide, with one signature for each role given. Without roles it asks for the
 // policy's unmatched review. The reviews of other rules are needed as well.
 func Review(why string, roles ...string) Verdict {
-	return Verdict{then: policy.Review, why: why, roles: slices.Clone(roles)}
+	return Verdict{then: verdict.Review, why: why, roles: slices.Clone(roles)}
 }
 
 // Deny refuses a call, and tells the agent why.
-func Deny(why string) Verdict { return Verdict{then: policy.Deny, why: why} }
+func Deny(why string) Verdict { return Verdict{then: verdict.Deny, why: why} }
 
 var ruleName = regexp.MustCompile(`^[\w.-]{1,64}$`)
 

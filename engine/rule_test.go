@@ -12,7 +12,7 @@ import (
 	inner "github.com/holdpoint/holdpoint/internal/app/engine"
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/dev/rig"
-	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/simulator"
 )
 
@@ -123,7 +123,7 @@ func TestNewGoRulesJudgeWaitingCallsAgain(t *testing.T) {
 
 	w.config.Rules = []engine.Rule{always(engine.Allow("Fine."))}
 	w.reopen()
-	equal(t, "the verdict under a looser rule", w.Call(id).Verdict.Then, policy.Review)
+	equal(t, "the verdict under a looser rule", w.Call(id).Verdict.Then, verdict.Review)
 
 	w.config.Rules = []engine.Rule{always(engine.Deny("Not today."))}
 	w.reopen()

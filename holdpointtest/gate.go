@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/holdpoint/holdpoint"
-	"github.com/holdpoint/holdpointinternal/lib/protocol"
+	"github.com/holdpoint/holdpoint/internal/lib/protocol"
 )
 
 // Gate is a [holdpoint.Gate] that answers every call alike. It is safe for concurrent use.

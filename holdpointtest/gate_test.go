@@ -11,7 +11,7 @@ import (
 	"github.com/anthropics/anthropic-sdk-go/v2/toolrunner"
 
 	"github.com/holdpoint/holdpoint"
-	holdpointtest "github.com/holdpoint/holdpointholdpointtest"
+	"github.com/holdpoint/holdpoint/holdpointtest"
 )
 
 type comment struct {

@@ -15,6 +15,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/source/history"
 )
 
@@ -29,15 +30,15 @@ type policyEvalCommand struct {
 
 // evaluation is a line of the output.
 type evaluation struct {
-	ID        string            `json:"id"`
-	Verdict   policy.Then       `json:"verdict"`
-	Rules     []string          `json:"rules"`
-	Tool      string            `json:"tool"`
-	Why       string            `json:"why"`
-	Matches   []policy.Match    `json:"matches,omitzero"`
-	Misses    []policy.Miss     `json:"misses,omitzero"`
-	Doubts    []string          `json:"doubts,omitzero"`
-	Approvers []policy.Approver `json:"approvers,omitzero"`
+	ID        string             `json:"id"`
+	Verdict   verdict.Then       `json:"verdict"`
+	Rules     []string           `json:"rules"`
+	Tool      string             `json:"tool"`
+	Why       string             `json:"why"`
+	Matches   []verdict.Match    `json:"matches,omitzero"`
+	Misses    []policy.Miss      `json:"misses,omitzero"`
+	Doubts    []string           `json:"doubts,omitzero"`
+	Approvers []verdict.Approver `json:"approvers,omitzero"`
 }
 
 func (c *policyEvalCommand) Run() error {
@@ -60,11 +61,11 @@ func (c *policyEvalCommand) Run() error {
 	}
 	out := bufio.NewWriter(os.Stdout)
 	err = c.eachCall(p, input, func(id string, subject policy.Call, governed bool) error {
-		v, misses := policy.Outside(), []policy.Miss(nil)
+		v, misses := verdict.Outside(), []policy.Miss(nil)
 		if governed {
 			v = p.Judge(subject)
 		}
-		if governed && v.Then != policy.Allow {
+		if governed && v.Then != verdict.Allow {
 			misses = p.Misses(subject)
 		}
 		if c.Format == "text" {

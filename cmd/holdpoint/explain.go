@@ -8,25 +8,26 @@ import (
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 // headline is a verdict in a few words, as in "review by 1 × qa".
-func headline(v policy.Verdict) string {
-	if v.Then == policy.Review {
+func headline(v verdict.Verdict) string {
+	if v.Then == verdict.Review {
 		return "review by " + gate.Describe(v.Approvers())
 	}
 	return string(v.Then)
 }
 
 // explain gives the reasons for a verdict as indented lines that are safe for a terminal.
-func explain(v policy.Verdict, misses []policy.Miss) string {
+func explain(v verdict.Verdict, misses []policy.Miss) string {
 	var b strings.Builder
 	line := func(format string, args ...any) {
 		text := strings.ReplaceAll(fmt.Sprintf(format, args...), "\n", " ") // a condition can span lines
 		b.WriteString("    " + visible.Line(text) + "\n")
 	}
 	switch {
-	case v.Then == policy.Review && len(v.Rules) == 0:
+	case v.Then == verdict.Review && len(v.Rules) == 0:
 		line("No rule covers this call.")
 	case len(v.Rules) == 0:
 		line("%s", v.Why)
@@ -42,11 +43,11 @@ func explain(v policy.Verdict, misses []policy.Miss) string {
 		line("%s does not allow it: %s", m.Name, m.Because)
 	}
 	for _, doubt := range v.Doubts {
-		if !slices.ContainsFunc(v.Rules, func(m policy.Match) bool { return m.Unsure && strings.Contains(doubt, m.Because) }) {
+		if !slices.ContainsFunc(v.Rules, func(m verdict.Match) bool { return m.Unsure && strings.Contains(doubt, m.Because) }) {
 			line("No rule may allow it. %s", doubt)
 		}
 	}
-	if v.Then == policy.Deny && len(v.Rules) > 0 {
+	if v.Then == verdict.Deny && len(v.Rules) > 0 {
 		line("The agent is told: %s", v.Why)
 	}
 	return b.String()

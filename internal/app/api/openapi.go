@@ -14,7 +14,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
-	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 	"github.com/holdpoint/holdpoint/internal/view/replay"
 )
@@ -51,13 +51,13 @@ func withoutValues(_ huma.Context, _ string, v any) (any, error) {
 	return v, nil
 }
 
-// requirement is how a policy.Requirement spells itself in JSON.
+// requirement is how a verdict.Requirement spells itself in JSON.
 type requirement struct {
-	Rule       string            `json:"rule,omitzero"`
-	Approvers  []policy.Approver `json:"approvers,omitzero"`
-	Overdue    string            `json:"overdue,omitzero" example:"1h0m0s"`
-	EscalateTo string            `json:"escalate_to,omitzero"`
-	Expire     string            `json:"expire,omitzero" example:"24h0m0s"`
+	Rule       string             `json:"rule,omitzero"`
+	Approvers  []verdict.Approver `json:"approvers,omitzero"`
+	Overdue    string             `json:"overdue,omitzero" example:"1h0m0s"`
+	EscalateTo string             `json:"escalate_to,omitzero"`
+	Expire     string             `json:"expire,omitzero" example:"24h0m0s"`
 }
 
 // These describe the types whose values the code lists.
@@ -96,7 +96,7 @@ func schemaName(t reflect.Type, hint string) string {
 // description returns the OpenAPI document, to which each operation adds itself.
 func description() *huma.OpenAPI {
 	schemas := huma.NewMapRegistry("#/components/schemas/", schemaName)
-	schemas.RegisterTypeAlias(reflect.TypeFor[policy.Requirement](), reflect.TypeFor[requirement]())
+	schemas.RegisterTypeAlias(reflect.TypeFor[verdict.Requirement](), reflect.TypeFor[requirement]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[jsontext.Value](), reflect.TypeFor[map[string]any]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[call.Class](), reflect.TypeFor[classes]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[call.State](), reflect.TypeFor[states]())

@@ -13,6 +13,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/lib/protocol"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 	"github.com/holdpoint/holdpoint/internal/view/replay"
@@ -89,7 +90,7 @@ func replayOf(ctx context.Context, r store.Reader, inForce, proposed *policy.Pol
 	defer cancel()
 	out.Totals, err = replay.Run(ctx, r, inForce, proposed, func(c replay.Change) error {
 		list := &out.Others
-		if c.Now.Then == policy.Allow {
+		if c.Now.Then == verdict.Allow {
 			list = &out.Allowed
 		}
 		if len(*list) < replayChanges {

@@ -11,6 +11,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/replay"
 )
@@ -92,7 +93,7 @@ func (l *lastReplay) of(ctx context.Context, s *store.Store, proposal int64, inF
 	defer cancel()
 	allowed := map[bool][]replay.Change{}
 	totals, err := replay.Run(ctx, s.Reader, inForce, proposed, func(c replay.Change) error {
-		if is := c.Now.Then == policy.Allow; len(allowed[is]) < replayChanges {
+		if is := c.Now.Then == verdict.Allow; len(allowed[is]) < replayChanges {
 			allowed[is] = append(allowed[is], c)
 		}
 		return nil

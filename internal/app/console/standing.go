@@ -7,7 +7,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
-	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
 
@@ -159,15 +159,15 @@ func judgement(c *call.Call) string {
 		return ""
 	case v.Ungoverned():
 		return "The policy does not govern this call."
-	case would && v.Then == policy.Allow:
+	case would && v.Then == verdict.Allow:
 		return "The policy would have allowed it."
-	case would && v.Then == policy.Deny:
+	case would && v.Then == verdict.Deny:
 		return "The policy would have denied it."
 	case would:
 		return "The policy would have asked for a review."
-	case v.Then == policy.Allow:
+	case v.Then == verdict.Allow:
 		return "The policy allows it."
-	case v.Then == policy.Deny:
+	case v.Then == verdict.Deny:
 		return "The policy forbids it."
 	}
 	return "The policy asks for a review."

@@ -9,7 +9,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
-	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 // text returns untrusted text as HTML, with its credentials masked. Hidden characters and broken
@@ -105,7 +105,7 @@ func count(n int, noun string) string {
 }
 
 // needs names the roles that have yet to sign.
-func needs(needed []policy.Approver) string {
+func needs(needed []verdict.Approver) string {
 	var roles []string
 	for _, a := range needed {
 		if a.Count > 1 {

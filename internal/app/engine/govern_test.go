@@ -14,7 +14,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
-	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/simulator"
 )
@@ -67,7 +67,7 @@ func TestObservingSendsNothingAndLeavesOpenAsksToPeople(t *testing.T) {
 	s := r.Session()
 	ids := s.Attempt(allowed, denied)
 	c := r.Await(ids[0], call.Pending, call.StatePending)
-	if c.Verdict.Then != policy.Allow || !c.Verdict.Observing || c.Decision != nil {
+	if c.Verdict.Then != verdict.Allow || !c.Verdict.Observing || c.Decision != nil {
 		t.Errorf("verdict %+v, decision %+v", c.Verdict, c.Decision)
 	}
 	refused(t, sign(r, "reviewer", c, wire.Allow), "only observing")

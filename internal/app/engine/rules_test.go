@@ -11,7 +11,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
-	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/simulator"
 )
 
@@ -90,7 +90,7 @@ rules:
 			equal(t, x.Summary+" says "+word, strings.Contains(x.Summary, word), true)
 		}
 	}
-	equal(t, "the verdict on the harmless read", r.Call(ids[2]).Verdict.Then, policy.Allow)
+	equal(t, "the verdict on the harmless read", r.Call(ids[2]).Verdict.Then, verdict.Allow)
 	equal(t, "calls in the queue", queueLength(t, r), 0)
 }
 

@@ -25,9 +25,9 @@ func callRow(listed listedCall) []string {
 	if s.Record == nil {
 		s.Record = &dossier.Touch{}
 	}
-	verdict, decision, version := call.Verdict{}, call.Decision{}, ""
+	judged, decision, version := call.Verdict{}, call.Decision{}, ""
 	if c.Verdict != nil {
-		verdict = *c.Verdict
+		judged = *c.Verdict
 	}
 	if c.Decision != nil {
 		decision = *c.Decision
@@ -43,7 +43,7 @@ func callRow(listed listedCall) []string {
 	return append(packfile.CallCells(c),
 		stamp(c.At), stamp(c.Time), s.Tool, string(c.State), string(s.Outcome), c.ReasonCode, strconv.FormatBool(c.Imported), c.Workflow, s.Agent.ID, version, s.Agent.Model,
 		s.Record.System, s.Record.ID, s.Record.Before.Text, string(s.Record.Before.Source), s.Record.After, s.Record.AuditID,
-		verdict.Policy, string(verdict.Tier), stamp(decision.Time), decision.Why, signedBy(c), listed.Input, listed.Page,
+		judged.Policy, string(judged.Tier), stamp(decision.Time), decision.Why, signedBy(c), listed.Input, listed.Page,
 		before, proposed, stamp(listed.Confirmed()), stamp(result))
 }
 

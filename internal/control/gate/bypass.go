@@ -7,6 +7,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
@@ -52,11 +53,11 @@ func (o op) mayStop(l *call.Ledger, c *call.Call) bool {
 
 // findBypass returns the bypass that is to be recorded of c, or nil, and what the policy in force
 // makes of c. That is empty if c did not run without our allow.
-func (o op) findBypass(l *call.Ledger, c *call.Call) (*call.Bypass, policy.Verdict) {
+func (o op) findBypass(l *call.Ledger, c *call.Call) (*call.Bypass, verdict.Verdict) {
 	route, doubt := o.routeAround(c)
 	recorded := c.Bypass != nil && (c.Bypass.Doubt == "" || doubt != "")
 	if route == "" || recorded {
-		return nil, policy.Verdict{}
+		return nil, verdict.Verdict{}
 	}
 	// A call that is read late answers to the policy of its own time as well.
 	then := o.policyWhenMade(c)
@@ -102,9 +103,9 @@ func (o op) routeAround(c *call.Call) (route call.Route, doubt string) {
 }
 
 // verdictAfterwards is what p and the Go rules make of a call that nobody can review any more.
-func (o op) verdictAfterwards(p *policy.Policy, l *call.Ledger, c *call.Call) policy.Verdict {
+func (o op) verdictAfterwards(p *policy.Policy, l *call.Ledger, c *call.Call) verdict.Verdict {
 	if !p.NamesTool(c.Tool) && len(o.gate.goRules) == 0 {
-		return policy.Verdict{}
+		return verdict.Verdict{}
 	}
 	o.assign(l)
 	subject := op{o.Tx, o.gate, p}.subject(l, c)
@@ -115,8 +116,8 @@ func (o op) verdictAfterwards(p *policy.Policy, l *call.Ledger, c *call.Call) po
 }
 
 // callsForStop reports whether, by p, a bypass of which it says v stops a session.
-func callsForStop(p *policy.Policy, v policy.Verdict) bool {
-	return p.StopsOnBypass() && slices.ContainsFunc(v.Rules, policy.Match.Grave)
+func callsForStop(p *policy.Policy, v verdict.Verdict) bool {
+	return p.StopsOnBypass() && slices.ContainsFunc(v.Rules, verdict.Match.Grave)
 }
 
 // governedBy reports whether an earlier policy has a place for the session.

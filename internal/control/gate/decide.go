@@ -11,7 +11,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
-	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
@@ -64,7 +64,7 @@ func CallAuthority(account *service.Account, state *service.State, s *call.Sessi
 		a.NoApprove = Refusal("Your role has approved, and the call now needs " + Describe(c.Needed()) + ". You can still deny it.")
 	case c.Verdict.MayHaveRun:
 		a.NoApprove = "This call may already have run, so it can only be denied. The agent can ask anew."
-	case c.Verdict.Then != policy.Review:
+	case c.Verdict.Then != verdict.Review:
 		a.NoApprove = "The policy forbids this call, so it can only be denied."
 	case state.Started(account, s.StartedBy):
 		a.NoApprove = "You started this session, so someone else must approve its calls."
@@ -89,7 +89,7 @@ func decidedBy(c *call.Call) Refusal {
 }
 
 // Describe puts needed approvals in words.
-func Describe(needed []policy.Approver) string {
+func Describe(needed []verdict.Approver) string {
 	var parts []string
 	for _, a := range needed {
 		parts = append(parts, fmt.Sprintf("%d × %s", a.Count, a.Role))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 const (
@@ -32,7 +33,7 @@ type GoRule struct {
 // ask returns within goRuleTime, whatever the rule does. A rule that fails denies.
 func (r *GoRule) ask(c policy.Call) policy.Opinion {
 	failed := func(how string) policy.Opinion {
-		return policy.Opinion{Then: policy.Deny, Why: fmt.Sprintf("The call could not be judged: the rule \"go:%s\" %.300s.", r.Name, how)}
+		return policy.Opinion{Then: verdict.Deny, Why: fmt.Sprintf("The call could not be judged: the rule \"go:%s\" %.300s.", r.Name, how)}
 	}
 	if r.unreturned.Load() >= maxUnreturned {
 		return failed("is stuck on earlier calls")

@@ -8,6 +8,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
@@ -53,25 +54,25 @@ func (o op) judgeByPolicy(l *call.Ledger, c *call.Call) {
 		return
 	}
 	switch v.Then {
-	case policy.Allow:
+	case verdict.Allow:
 		o.decide(c, call.Decision{Result: wire.Allow, By: call.ByRule, Why: v.Why})
-	case policy.Deny:
+	case verdict.Deny:
 		o.decide(c, call.Decision{Result: wire.Deny, By: call.ByRule, Why: v.Why, Message: v.Why})
-	case policy.Review:
+	case verdict.Review:
 	}
 }
 
 // premature reports whether v may be strict only because the last read failed to list c's thread.
 // A verdict never loosens, so the next reads get a minute to show the thread's configuration.
 func (o op) premature(l *call.Ledger, c *call.Call, v call.Verdict) bool {
-	doubtful := v.Then == policy.Review || v.Then == policy.Deny && len(v.Doubts) > 0
+	doubtful := v.Then == verdict.Review || v.Then == verdict.Deny && len(v.Doubts) > 0
 	return doubtful && !l.Placed(c) && l.Behind && c.Decidable() && o.Now().Sub(c.Time).Abs() < gapAfter
 }
 
 func (o op) verdict(l *call.Ledger, c *call.Call) call.Verdict {
 	v := call.Verdict{Policy: o.policy.Version(), Observing: o.Service().Observing}
 	if !o.assign(l) {
-		v.Verdict = policy.Outside()
+		v.Verdict = verdict.Outside()
 		return v
 	}
 	subject := o.subject(l, c)
@@ -89,13 +90,13 @@ func (o op) verdict(l *call.Ledger, c *call.Call) call.Verdict {
 	v.Verdict = o.policy.Judge(subject)
 
 	switch previous := c.Verdict; {
-	case v.Then == policy.Allow && previous != nil && previous.Then != policy.Allow && !v.Observing:
+	case v.Then == verdict.Allow && previous != nil && previous.Then != verdict.Allow && !v.Observing:
 		subject.Doubts = append(subject.Doubts, "The call was already waiting when the policy came to allow it.")
 		if v.Verdict = o.policy.Judge(subject); len(previous.Reviews) > 0 {
 			v.Reviews = previous.Reviews
 		}
-	case v.Then == policy.Deny && v.Held != "":
-		v.Reviews = []policy.Requirement{o.policy.Unmatched()} // who may send the denial
+	case v.Then == verdict.Deny && v.Held != "":
+		v.Reviews = []verdict.Requirement{o.policy.Unmatched()} // who may send the denial
 	}
 	return v
 }
@@ -158,7 +159,7 @@ func outdated(c *call.Call, v call.Verdict) string {
 	case c.Stale:
 		return cmp.Or(c.Moved, "A doubt about the call arose before the allow was delivered.")
 	case !c.SameCheck(v.Record):
-	case v.Then == policy.Allow:
+	case v.Then == verdict.Allow:
 		return ""
 	case c.Decision.By == call.ByHuman && call.SameApprovers(c.Verdict, &v):
 		return ""

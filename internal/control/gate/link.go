@@ -6,12 +6,13 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
 // link ties c to the record that v names. A call keeps its record when a later policy names none,
 // but not its lookup.
-func (o op) link(l *call.Ledger, c *call.Call, v policy.Verdict) {
+func (o op) link(l *call.Ledger, c *call.Call, v verdict.Verdict) {
 	next := call.Linking{Link: call.Link{Tier: v.Tier, Policy: o.Service().PolicyEntry}}
 	switch {
 	case v.Record == nil && !c.Checked():

@@ -6,7 +6,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
-	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 // The recipients that are no account. No user name looks like either.
@@ -130,7 +130,7 @@ func (v *view) users(wanted func(*service.Account) bool) (users []string) {
 // signers lists who can give c a signature that it needs, and reports whether they make its quorum.
 func (v *view) signers(c *call.Call) (users []string, quorum bool) {
 	var places [][]string // for each signer, the needed roles that they could sign for
-	forbidden := c.Verdict.Then != policy.Review
+	forbidden := c.Verdict.Then != verdict.Review
 	users = v.users(func(a *service.Account) bool {
 		authority := gate.CallAuthority(a, v.state, v.session(c.Session), c, v.now)
 		if !authority.Wanted() || authority.NoApprove != "" && !forbidden {
@@ -146,7 +146,7 @@ func (v *view) signers(c *call.Call) (users []string, quorum bool) {
 }
 
 // seated reports whether every needed signature can come from a different signer.
-func seated(needed []policy.Approver, places [][]string) bool {
+func seated(needed []verdict.Approver, places [][]string) bool {
 	taken := make([]string, len(places)) // the role that each signer is to sign for
 	var seat func(role string, asked []bool) bool
 	seat = func(role string, asked []bool) bool {

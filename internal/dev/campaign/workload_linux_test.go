@@ -22,7 +22,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/lib/clock"
 	"github.com/holdpoint/holdpoint/internal/lib/protocol"
-	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 	"github.com/holdpoint/holdpoint/simulator"
 )
@@ -175,7 +175,7 @@ func (c *campaign) review(ctx context.Context, user string) {
 			return err
 		})
 		for _, waiting := range queue {
-			if err == nil && slices.ContainsFunc(waiting.Needed, func(a policy.Approver) bool { return slices.Contains(roles[user], a.Role) }) {
+			if err == nil && slices.ContainsFunc(waiting.Needed, func(a verdict.Approver) bool { return slices.Contains(roles[user], a.Role) }) {
 				err = c.sign(ctx, user, secret, c.sim.Truth(waiting.ID))
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
@@ -168,7 +169,7 @@ func (g *grower) judge(s *grownSession, id string, event []byte) (answer string)
 	switch {
 	case !c.Asked():
 		return ""
-	case v.Then == policy.Review:
+	case v.Then == verdict.Review:
 		link := call.Linking{Link: call.Link{Record: *v.Record, Tier: v.Tier, Policy: g.Service().PolicyEntry}}
 		link.Proposed, link.Asserted, link.Chosen = g.policy.Values(v.Record, subject)
 		if g.Append(store.Record{Kind: call.KindLink, Session: s.id, Key: id, Data: link}); g.calls-g.made < min(60, g.calls/10) {

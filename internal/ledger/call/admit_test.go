@@ -12,7 +12,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
-	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 // record is an entry of the session s that has no place yet.
@@ -119,7 +119,7 @@ func TestWhatNoReleaseMayHaveWrittenFailsTheFold(t *testing.T) {
 
 // anyRecords are pieces from which to build logs that no gate would write.
 func anyRecords() []record {
-	review := policy.Verdict{Then: policy.Review, Reviews: []policy.Requirement{{Approvers: []policy.Approver{{Role: "qa", Count: 1}}}}}
+	review := verdict.Verdict{Then: verdict.Review, Reviews: []verdict.Requirement{{Approvers: []verdict.Approver{{Role: "qa", Count: 1}}}}}
 	all := []record{
 		anAsk, anAllow, aDenial, aGrant, aVoid, withhold, sends(wire.Allow), sends(wire.Deny), disposal("exc_other"),
 		streamed(use("custom_tool", "")), streamed(use("tool", isDenied)), streamed(confirm(2, "allow")), streamed(confirm(3, "deny")),
@@ -128,7 +128,7 @@ func anyRecords() []record {
 		{KindSession, "", Receipt{Source: History}, withBash},
 		{KindCatchUp, "", CatchUp{Proven: []Proof{{"c", "c"}, {"c", "f2"}, {"c", "r"}}}, ""},
 		{KindVerdict, "c", Verdict{Bypass: "a setting"}, ""}, {KindVerdict, "c", Verdict{Verdict: review}, ""},
-		{KindLink, "c", Link{Record: policy.Record{ID: "r", Lookup: "u"}}, ""}, {KindLookup, "c", Lookup{Link: 2, Version: "1"}, ""},
+		{KindLink, "c", Link{Record: verdict.Record{ID: "r", Lookup: "u"}}, ""}, {KindLookup, "c", Lookup{Link: 2, Version: "1"}, ""},
 		{KindLost, "", Lost{Deleted: true}, ""}, {KindClaim, "c", Claim{Refused: "No."}, ""},
 	}
 	for _, route := range []Route{"", Unasked, Unclaimed, Outsider, Despite} {

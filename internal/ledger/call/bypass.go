@@ -8,7 +8,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
-	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 // Route is a way by which a call comes to run without Holdpoint's allow.
@@ -25,12 +25,12 @@ const (
 // Bypass says that a call which a review or deny rule matches has run without Holdpoint's allow.
 type Bypass struct {
 	Stamp
-	Route   Route        `json:"route"`
-	Policy  string       `json:"policy"`
-	Rule    policy.Match `json:"rule"`
-	Setting string       `json:"setting,omitzero"` // the one to change, for a call that did not ask
-	Doubt   string       `json:"doubt,omitzero"`   // why it may be no bypass after all
-	Stopped bool         `json:"stopped,omitzero"` // a stop on the session follows from it
+	Route   Route         `json:"route"`
+	Policy  string        `json:"policy"`
+	Rule    verdict.Match `json:"rule"`
+	Setting string        `json:"setting,omitzero"` // the one to change, for a call that did not ask
+	Doubt   string        `json:"doubt,omitzero"`   // why it may be no bypass after all
+	Stopped bool          `json:"stopped,omitzero"` // a stop on the session follows from it
 }
 
 // RouteAround says how the call ran without Holdpoint's allow, and is empty if it did not. doubt says
@@ -88,7 +88,7 @@ func (b Bypass) Words(tool agentconfig.Tool) string {
 	if b.Rule.Unsure {
 		would = "cannot tell whether it applies, so it would have"
 	}
-	if b.Rule.Then == policy.Deny {
+	if b.Rule.Then == verdict.Deny {
 		effect = "denied it"
 	}
 	happened := fmt.Sprintf(cmp.Or(how, "The call to %s went around Holdpoint"), tool)

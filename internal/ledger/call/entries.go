@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
-	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 // The kinds of entry that concern one session. Each type below is the data of one or more.
@@ -110,7 +110,7 @@ type Stamp struct {
 type Verdict struct {
 	Stamp
 	Policy string `json:"policy"`
-	policy.Verdict
+	verdict.Verdict
 	Observing bool   `json:"observing,omitzero"` // given under --observe
 	Bypass    string `json:"bypass,omitzero"`    // only in entries of format 1, for a Bypass whose Setting it is
 	Held      string `json:"held,omitzero"`      // why no rule or timer may answer; empty if they may
@@ -119,7 +119,7 @@ type Verdict struct {
 }
 
 // Ungoverned reports whether the session is in no workflow, so that the call is never answered.
-func (v *Verdict) Ungoverned() bool { return v.Then == policy.Ungoverned }
+func (v *Verdict) Ungoverned() bool { return v.Then == verdict.Ungoverned }
 
 // Owner names who looks after a call or an exception. It limits nobody's right to sign.
 type Owner struct {

@@ -9,7 +9,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/fold"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
-	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 // The kinds of entry that an erasure writes after evidence.KindErased, whose data is a KeptSession.
@@ -67,11 +67,11 @@ type KeptCall struct {
 
 // Figures are what a report would otherwise work out from the erased entries.
 type Figures struct {
-	Tier        policy.Tier `json:"tier,omitzero"`
-	Lacks       []Lack      `json:"lacks,omitzero"`
-	Wait        string      `json:"wait,omitzero"`
-	QueueMillis int64       `json:"queue_milliseconds,omitzero"`
-	Signers     []Signer    `json:"signers,omitzero"`
+	Tier        verdict.Tier `json:"tier,omitzero"`
+	Lacks       []Lack       `json:"lacks,omitzero"`
+	Wait        string       `json:"wait,omitzero"`
+	QueueMillis int64        `json:"queue_milliseconds,omitzero"`
+	Signers     []Signer     `json:"signers,omitzero"`
 }
 
 // ErasedCall is what an erased call has in place of its history.
@@ -182,7 +182,7 @@ func (l *Ledger) keptCall(id string, k KeptCall) {
 		Erased: &ErasedCall{*l.Erased, k.Figures},
 	}
 	if k.Record != "" {
-		c.Link = &Link{Record: policy.Record{System: k.System, ID: k.Record}}
+		c.Link = &Link{Record: verdict.Record{System: k.System, ID: k.Record}}
 	}
 	l.calls[id], l.changed.calls[id] = c, c
 }

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
-	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 // FreshFor is how long after it began a lookup can clear an allow.
@@ -87,7 +87,7 @@ func (c *Call) AwaitsLookups() bool {
 	case c.Decision != nil:
 		return c.Decision.Result == wire.Allow
 	}
-	return c.Waiting() && c.Verdict.Then == policy.Review && !c.Verdict.Observing
+	return c.Waiting() && c.Verdict.Then == verdict.Review && !c.Verdict.Observing
 }
 
 // LookupAt is when the record is next due to be looked up, unless a signature, a send or a claim

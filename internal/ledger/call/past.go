@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
-	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 // Past answers what came before each of a session's calls, in time that does not grow with the
@@ -68,7 +68,7 @@ func insertSorted(sorted []int64, n int64) []int64 {
 }
 
 // Before returns what came before c.
-func (p *Past) Before(c *Call) policy.Earlier {
+func (p *Past) Before(c *Call) verdict.Earlier {
 	return earlier{p, c.position(), repeat{c.Tool, c.InputKey}}
 }
 

@@ -3,15 +3,15 @@ package call
 import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
-	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 // Link ties a call to the record that a rule names for it, whether or not the call gets a verdict.
 type Link struct {
 	Stamp
-	policy.Record
-	Tier   policy.Tier `json:"tier,omitzero"`
-	Policy int64       `json:"policy_entry"` // holds the rule
+	verdict.Record
+	Tier   verdict.Tier `json:"tier,omitzero"`
+	Policy int64        `json:"policy_entry"` // holds the rule
 }
 
 // Linking is the data of a link's entry. The fold keeps only the Link.
@@ -50,7 +50,7 @@ func (c *Call) RecordKey() string {
 func (c *Call) Checked() bool { return c.Link != nil && c.Link.Lookup != "" }
 
 // SameCheck reports whether r, which may be nil, asks for the lookup that the call has, or like it for none.
-func (c *Call) SameCheck(r *policy.Record) bool {
+func (c *Call) SameCheck(r *verdict.Record) bool {
 	if r == nil || r.Lookup == "" || !c.Checked() {
 		return c.Checked() == (r != nil && r.Lookup != "")
 	}
@@ -91,7 +91,7 @@ func Output(e evidence.Entry) []byte {
 // RefusedAsReserved reports whether the call attempted a reserved action and was denied, by
 // Holdpoint or by the platform.
 func (c *Call) RefusedAsReserved() bool {
-	reserved := c.Verdict != nil && c.Verdict.Tier == policy.Reserved || c.Link != nil && c.Link.Tier == policy.Reserved
+	reserved := c.Verdict != nil && c.Verdict.Tier == verdict.Reserved || c.Link != nil && c.Link.Tier == verdict.Reserved
 	return reserved && c.success() == nil && (c.Permission == wire.Deny || c.Decision != nil && c.Decision.Result == wire.Deny)
 }
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
-	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 // When is the time by which a call belongs to a period: the platform's or, if its event has none
@@ -26,8 +26,8 @@ type Traits struct {
 	Class      Class
 	ReasonCode string
 	Tool       string
-	Connector  string      // mcp:server, builtin or custom
-	Tier       policy.Tier // empty if no rule matched
+	Connector  string       // mcp:server, builtin or custom
+	Tier       verdict.Tier // empty if no rule matched
 	Workflow   string
 	Agent      string // its name, version and id; empty like Config if the configuration is not known
 	Config     string

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 // sized returns a policy of n rules. Ten are about the calls below; the rest are about other tools.
@@ -37,7 +38,7 @@ func BenchmarkJudge(b *testing.B) {
 		for _, tc := range []struct {
 			name string
 			call policy.Call
-			want policy.Then
+			want verdict.Then
 		}{
 			{"tool", call(mcp("lims", "get_result"), `{"result_id": "R-1042"}`), allow},
 			{"condition", amendment, review},

@@ -6,6 +6,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/rules/policy/shell"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 func TestAllowRuleMustCoverEveryCommand(t *testing.T) {
@@ -82,7 +83,7 @@ func TestReservedRuleDeniesWhatItCannotRead(t *testing.T) {
 
 func TestMatcherOnToolsItCannotRead(t *testing.T) {
 	p := rules(t, openRule, `{name: no, tier: controlled, tools: ["*"], paths: ["/records/**"], then: deny, why: No.}`)
-	for want, calls := range map[policy.Then][]policy.Call{
+	for want, calls := range map[verdict.Then][]policy.Call{
 		deny:   {write("/records/x")},
 		review: {bash("cat /records/x"), call(mcp("files", "write"), `{"file_path": "/tmp/x"}`), call(builtin("newer_tool"), `{}`)},
 		allow:  {write("/tmp/x"), fetch("https://example.org/records/x")},

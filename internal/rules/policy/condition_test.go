@@ -8,9 +8,10 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/rules/policy/expr"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
-func when(then policy.Then, condition string) string {
+func when(then verdict.Then, condition string) string {
 	return fmt.Sprintf(`{name: r, tier: draft, tools: ["custom:t"], when: %q, then: %s, why: R.}`, condition, then)
 }
 

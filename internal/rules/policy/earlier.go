@@ -4,17 +4,8 @@ import (
 	"slices"
 
 	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
-
-// Earlier answers questions about the calls that came before one call in its session.
-type Earlier interface {
-	// Count says how many of them were to a matching tool, whatever became of them.
-	Count(match func(agentconfig.Tool) bool) int
-	// Succeeded reports whether one to a matching tool had a successful result before this call was made.
-	Succeeded(match func(agentconfig.Tool) bool) bool
-	// SameDenied reports whether one with this call's tool and input was denied.
-	SameDenied() bool
-}
 
 // LooksBack reports whether any rule about t asks about earlier calls. If none does, Judge does
 // not use Call.Earlier.
@@ -27,7 +18,7 @@ func (p *Policy) LooksBack(t agentconfig.Tool) bool {
 
 // lookBack puts a condition's questions, which spell their patterns, to an Earlier.
 type lookBack struct {
-	Earlier
+	verdict.Earlier
 	patterns map[string]Pattern
 }
 

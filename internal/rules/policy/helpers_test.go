@@ -8,12 +8,13 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 const (
-	allow  = policy.Allow
-	review = policy.Review
-	deny   = policy.Deny
+	allow  = verdict.Allow
+	review = verdict.Review
+	deny   = verdict.Deny
 )
 
 // openRule allows everything, so that a stricter rule beside it is all that stands in a call's way.
@@ -69,7 +70,7 @@ func write(path string) policy.Call { return with("write", "file_path", path, "c
 func fetch(url string) policy.Call  { return with("web_fetch", "url", url) }
 
 // judge also checks what must hold of every verdict.
-func judge(t testing.TB, p *policy.Policy, c policy.Call) policy.Verdict {
+func judge(t testing.TB, p *policy.Policy, c policy.Call) verdict.Verdict {
 	t.Helper()
 	v := p.Judge(c)
 	if _, err := json.Marshal(v); err != nil {
@@ -83,7 +84,7 @@ func judge(t testing.TB, p *policy.Policy, c policy.Call) policy.Verdict {
 }
 
 // cases lists texts by the verdict that each should get.
-type cases map[policy.Then][]string
+type cases map[verdict.Then][]string
 
 func (cs cases) run(t *testing.T, p *policy.Policy, build func(string) policy.Call) {
 	t.Helper()

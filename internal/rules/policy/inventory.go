@@ -5,13 +5,14 @@ import (
 	"strings"
 
 	"github.com/holdpoint/holdpoint/internal/lib/secret"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 // Rule describes a rule to those who compare a policy with an agent. Its lists are not to be changed.
 type Rule struct {
 	Name        string
-	Tier        Tier
-	Then        Then
+	Tier        verdict.Tier
+	Then        verdict.Then
 	Why         string
 	Tools       []Pattern
 	Workflows   []string // empty for all

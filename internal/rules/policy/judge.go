@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 // maxMisses bounds how many allow rules explain why they do not cover a call.
@@ -11,11 +13,11 @@ const maxMisses = 3
 
 // Judge gives the verdict on c. It allows only if an allow rule certainly matches, no stricter rule
 // may match, and nothing about the call is in doubt. A panic while judging denies, with the cause.
-func (p *Policy) Judge(c Call) (v Verdict) {
+func (p *Policy) Judge(c Call) (v verdict.Verdict) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			why := "The call could not be judged: " + shorten(fmt.Sprint(cause))
-			v = Verdict{Then: Deny, Why: why, Doubts: append(slices.Clone(c.Doubts), why)}
+			v = verdict.Verdict{Then: verdict.Deny, Why: why, Doubts: append(slices.Clone(c.Doubts), why)}
 		}
 	}()
 	s := p.subject(c)
@@ -27,9 +29,9 @@ func (p *Policy) Judge(c Call) (v Verdict) {
 			continue
 		}
 		switch f := r.test(s); {
-		case f.answer == yes, f.answer == unsure && r.then != Allow:
+		case f.answer == yes, f.answer == unsure && r.then != verdict.Allow:
 			hits = append(hits, hit{r, r.match(f, s)})
-		case r.then == Allow && len(misses) < maxMisses:
+		case r.then == verdict.Allow && len(misses) < maxMisses:
 			misses = append(misses, miss{r, f})
 		}
 	}
@@ -46,7 +48,7 @@ func (p *Policy) Judge(c Call) (v Verdict) {
 			s.doubts = append(s.doubts, "The record cannot be looked up: "+err.Error()+".")
 		}
 	}
-	v = Verdict{Then: Review, Doubts: s.doubts, Record: named}
+	v = verdict.Verdict{Then: verdict.Review, Doubts: s.doubts, Record: named}
 	for _, h := range hits {
 		v.Rules = append(v.Rules, h.Match)
 		if slices.Index(tiers, h.Tier) > slices.Index(tiers, v.Tier) {
@@ -56,11 +58,11 @@ func (p *Policy) Judge(c Call) (v Verdict) {
 			v.Doubts = append(v.Doubts, h.doubt())
 		}
 	}
-	if len(hits) > 0 && (hits[0].Then != Allow || len(v.Doubts) == 0) {
+	if len(hits) > 0 && (hits[0].Then != verdict.Allow || len(v.Doubts) == 0) {
 		v.Then = hits[0].Then
 	}
 	v.Why = why(v.Then, hits, s, misses)
-	if v.Then == Review {
+	if v.Then == verdict.Review {
 		v.Reviews = p.reviews(hits, len(s.doubts) > 0)
 	}
 	return v
@@ -69,7 +71,7 @@ func (p *Policy) Judge(c Call) (v Verdict) {
 // hit is a rule that takes part in a verdict.
 type hit struct {
 	rule *rule
-	Match
+	verdict.Match
 }
 
 func (h hit) doubt() string {
@@ -82,7 +84,7 @@ type miss struct {
 	finding
 }
 
-func why(then Then, hits []hit, s *subject, misses []miss) string {
+func why(then verdict.Then, hits []hit, s *subject, misses []miss) string {
 	var parts []string
 	add := func(part string) {
 		if !slices.Contains(parts, part) {
@@ -90,7 +92,7 @@ func why(then Then, hits []hit, s *subject, misses []miss) string {
 		}
 	}
 	// A reserved rule's doubt is left out when another rule denies for certain.
-	certain := slices.ContainsFunc(hits, func(h hit) bool { return h.Then == Deny && !h.Unsure })
+	certain := slices.ContainsFunc(hits, func(h hit) bool { return h.Then == verdict.Deny && !h.Unsure })
 	for _, h := range hits {
 		if h.Then != then || h.Unsure && certain {
 			continue
@@ -99,7 +101,7 @@ func why(then Then, hits []hit, s *subject, misses []miss) string {
 			add(h.doubt())
 		}
 	}
-	if then != Review {
+	if then != verdict.Review {
 		return strings.Join(parts, " ")
 	}
 	if len(hits) == 0 {
@@ -117,13 +119,13 @@ func why(then Then, hits []hit, s *subject, misses []miss) string {
 
 // reviews lists what the call would need under every outcome of the rules that cannot tell,
 // so that a malformed call never gets by with fewer approvals than a clear one.
-func (p *Policy) reviews(hits []hit, doubted bool) (reviews []Requirement) {
+func (p *Policy) reviews(hits []hit, doubted bool) (reviews []verdict.Requirement) {
 	var covered, mayDeny bool
 	for _, h := range hits {
 		switch h.rule.then {
-		case Allow:
+		case verdict.Allow:
 			covered = covered || !doubted
-		case Review:
+		case verdict.Review:
 			covered = covered || !h.Unsure
 			reviews = append(reviews, h.rule.review)
 		default:

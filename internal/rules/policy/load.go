@@ -9,6 +9,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/lib/yamltree"
 	"github.com/holdpoint/holdpoint/internal/rules/policy/expr"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 type node = yamltree.Node
@@ -79,11 +80,11 @@ func (l *loader) rule(n node, names map[string]int) *rule {
 		when: l.expression(f["when"], expr.Condition),
 	}
 	switch {
-	case r.tier == Controlled && r.then == Allow:
+	case r.tier == verdict.Controlled && r.then == verdict.Allow:
 		l.Failf(f["then"], "a controlled rule cannot allow; use review or deny")
-	case r.tier == Reserved && r.then != Deny:
+	case r.tier == verdict.Reserved && r.then != verdict.Deny:
 		l.Failf(f["then"], "a reserved rule must deny")
-	case r.then != Review && f["review"].Present():
+	case r.then != verdict.Review && f["review"].Present():
 		l.Failf(f["review"], "review has no effect on a rule that says then: %s", r.then)
 	}
 	if r.why == "" {
@@ -95,7 +96,7 @@ func (l *loader) rule(n node, names map[string]int) *rule {
 	l.limitToWorkflows(r, f["workflows"])
 	l.matcher(r, f)
 	l.secrets(r, f["secrets"])
-	r.review = l.review(f["review"], Requirement{Rule: r.name, Approvers: oneReviewer})
+	r.review = l.review(f["review"], verdict.Requirement{Rule: r.name, Approvers: oneReviewer})
 	r.record = l.record(f["record"])
 	return r
 }

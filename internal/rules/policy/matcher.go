@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 // matcher tests the parsed input of built-in tools against a rule's commands, paths or hosts.
@@ -59,9 +60,9 @@ func (l *loader) matcher(r *rule, fields map[string]node) {
 		if slices.ContainsFunc(r.tools, func(p Pattern) bool { return !kind.reads(agentconfig.Tool(p)) }) {
 			l.warnf(n, "%s works only on %s; for its other tools the rule %q does not match or cannot tell", kind.key, readable, r.name)
 		}
-		r.matcher = &matcher{kind, kind.load(l, l.List(n), r.then == Allow)}
+		r.matcher = &matcher{kind, kind.load(l, l.List(n), r.then == verdict.Allow)}
 	}
-	if r.then == Allow && r.matcher == nil && r.names(builtin("bash")) {
+	if r.then == verdict.Allow && r.matcher == nil && r.names(builtin("bash")) {
 		l.warnf(fields["tools"], "the rule %q allows bash without a list of commands, and bash can do what any other tool can", r.name)
 	}
 }

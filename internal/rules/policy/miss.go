@@ -6,6 +6,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/lib/yamltree"
 	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 // Miss is an allow rule that does not cover a call.
@@ -21,7 +22,7 @@ func (p *Policy) Misses(c Call) (misses []Miss) {
 	var named bool
 	var near []Miss
 	for _, r := range p.rules {
-		if r.then != Allow {
+		if r.then != verdict.Allow {
 			continue
 		}
 		if r.names(c.Tool) {

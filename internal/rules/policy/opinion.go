@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 // Opinion is what a rule written in Go made of a call. It counts as a matching rule of the file does.
 type Opinion struct {
 	Rule  string
-	Then  Then
+	Then  verdict.Then
 	Why   string
 	Roles []string // for a review, one for each signature; without any it is the unmatched review
 }
@@ -24,13 +26,13 @@ func (p *Policy) hit(o Opinion) hit {
 	}
 	for _, role := range o.Roles {
 		if !roleName.MatchString(role) || slices.Contains(neverApprove, role) {
-			r.then, why = Deny, fmt.Sprintf("The rule %q asks for the role %q, which cannot approve calls.", name, shorten(role))
+			r.then, why = verdict.Deny, fmt.Sprintf("The rule %q asks for the role %q, which cannot approve calls.", name, shorten(role))
 		}
-		if i := slices.IndexFunc(r.review.Approvers, func(a Approver) bool { return a.Role == role }); i >= 0 {
+		if i := slices.IndexFunc(r.review.Approvers, func(a verdict.Approver) bool { return a.Role == role }); i >= 0 {
 			r.review.Approvers[i].Count++
 		} else {
-			r.review.Approvers = append(r.review.Approvers, Approver{role, 1})
+			r.review.Approvers = append(r.review.Approvers, verdict.Approver{role, 1})
 		}
 	}
-	return hit{r, Match{Name: name, Then: r.then, Why: why, Because: "a rule written in Go says so"}}
+	return hit{r, verdict.Match{Name: name, Then: r.then, Why: why, Because: "a rule written in Go says so"}}
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/lib/yamltree"
 	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 // Policy is a loaded policy file. It never changes, and is safe for concurrent use.
@@ -26,7 +27,7 @@ type Policy struct {
 	workflows []workflow // by name
 	rules     []*rule    // by name
 	index     index
-	unmatched Requirement
+	unmatched verdict.Requirement
 	startedBy string // a metadata key
 
 	changeApprover    string
@@ -68,7 +69,7 @@ func blank(src []byte) *Policy {
 	return &Policy{
 		source:     bytes.Clone(src),
 		version:    hex.EncodeToString(sum[:]),
-		unmatched:  Requirement{Approvers: oneReviewer, Overdue: time.Hour},
+		unmatched:  verdict.Requirement{Approvers: oneReviewer, Overdue: time.Hour},
 		startedBy:  "started_by",
 		askedAbout: map[string]Pattern{},
 	}
@@ -102,7 +103,7 @@ func count(n int, noun string) string {
 }
 
 // Unmatched returns the review that a call needs when no rule names one.
-func (p *Policy) Unmatched() Requirement { return p.unmatched }
+func (p *Policy) Unmatched() verdict.Requirement { return p.unmatched }
 
 // ChangeApprover is the role that must approve the policy's successor. It is empty if the policy
 // does not ask for change control.

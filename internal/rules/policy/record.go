@@ -10,16 +10,8 @@ import (
 	"github.com/holdpoint/holdpoint/internal/lib/yamltree"
 	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
 	"github.com/holdpoint/holdpoint/internal/rules/policy/expr"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
-
-// Record names the record that a call touches. A field is empty if the call does not show it.
-type Record struct {
-	Rule    string `json:"rule,omitzero"` // the one that names it
-	System  string `json:"system,omitzero"`
-	ID      string `json:"id,omitzero"`
-	Version string `json:"version,omitzero"` // the one that the agent expects
-	Lookup  string `json:"lookup,omitzero"`  // the URL template by which an allow must be checked; empty for none
-}
 
 // unusableVersion stands for an expected version that is given but cannot be used. No record is at it.
 const unusableVersion = "(unreadable)"
@@ -77,14 +69,14 @@ func name(e *expr.Expr, vars *expr.Vars) string {
 
 // record returns what the strictest rule says, of those that say most. A rule that wants a lookup
 // comes first, so that no other rule can spare the call one.
-func record(hits []hit, s *subject) *Record {
-	var best [4]*Record
+func record(hits []hit, s *subject) *verdict.Record {
+	var best [4]*verdict.Record
 	for _, h := range hits {
 		source := h.rule.record
 		if source == nil {
 			continue
 		}
-		r := &Record{Rule: h.Name, System: source.system, ID: name(source.id, &s.vars), Version: name(source.version, &s.vars)}
+		r := &verdict.Record{Rule: h.Name, System: source.system, ID: name(source.id, &s.vars), Version: name(source.version, &s.vars)}
 		rank := 2
 		if source.lookup != nil {
 			r.Lookup, rank = source.lookup.template, 0
@@ -95,7 +87,7 @@ func record(hits []hit, s *subject) *Record {
 		if r.ID == "" {
 			rank++
 		}
-		if *r != (Record{Rule: h.Name}) {
+		if *r != (verdict.Record{Rule: h.Name}) {
 			best[rank] = cmp.Or(best[rank], r)
 		}
 	}
@@ -107,7 +99,7 @@ func (p *Policy) NamesRecords(t agentconfig.Tool) bool {
 	return slices.ContainsFunc(p.index.candidates(t), func(i int) bool { return p.rules[i].record != nil && p.rules[i].names(t) })
 }
 
-func (p *Policy) sourceOf(r *Record) *recordSource {
+func (p *Policy) sourceOf(r *verdict.Record) *recordSource {
 	i, found := slices.BinarySearchFunc(p.rules, r.Rule, func(r *rule, name string) int { return cmp.Compare(r.name, name) })
 	if !found || p.rules[i].record == nil {
 		return &recordSource{}
@@ -116,13 +108,13 @@ func (p *Policy) sourceOf(r *Record) *recordSource {
 }
 
 // ReadsResult reports whether Effect can find anything for r, which this policy named.
-func (p *Policy) ReadsResult(r *Record) bool {
+func (p *Policy) ReadsResult(r *verdict.Record) bool {
 	source := p.sourceOf(r)
 	return source.newVersion != nil || source.auditID != nil
 }
 
 // Effect reads what c did to r from its result. What the result does not show is empty.
-func (p *Policy) Effect(r *Record, c Call, result []byte) (version, auditID string) {
+func (p *Policy) Effect(r *verdict.Record, c Call, result []byte) (version, auditID string) {
 	source, vars := p.sourceOf(r), p.subject(c).vars
 	vars.Result = result
 	return name(source.newVersion, &vars), name(source.auditID, &vars)
@@ -131,7 +123,7 @@ func (p *Policy) Effect(r *Record, c Call, result []byte) (version, auditID stri
 // Values returns, by field, what c proposes for r and what the agent says that r holds now. It
 // returns nothing if there is neither a lookup nor a word of the rule to compare the input by.
 // chosen says that the rule picks the proposed values out; otherwise they are the whole input.
-func (p *Policy) Values(r *Record, c Call) (proposed, asserted map[string]string, chosen bool) {
+func (p *Policy) Values(r *verdict.Record, c Call) (proposed, asserted map[string]string, chosen bool) {
 	source := p.sourceOf(r)
 	if source.lookup == nil && source.values == nil && source.oldValues == nil {
 		return nil, nil, false

@@ -7,6 +7,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 func withSystem(system string, rules ...string) string {
@@ -36,7 +37,7 @@ func TestAnIDCannotLeadToAnotherResource(t *testing.T) {
 
 func TestNoOtherRuleSparesACallItsLookup(t *testing.T) {
 	p := parse(t, withSystem(byPath, lookedUp, `{name: a, tier: draft, tools: ["*"], then: allow, why: W., record: {id: input.path}}`))
-	for input, want := range map[string]policy.Then{`{"path": "p", "id": "D-1"}`: allow, `{"path": "p"}`: policy.Review} {
+	for input, want := range map[string]verdict.Then{`{"path": "p", "id": "D-1"}`: allow, `{"path": "p"}`: verdict.Review} {
 		if v := judge(t, p, callT(input)); v.Then != want || v.Record.Lookup == "" {
 			t.Errorf("%s: got %s with %+v", input, v.Then, v.Record)
 		}

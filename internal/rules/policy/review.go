@@ -7,19 +7,21 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 const maxApprovers = 20
 
 var (
-	oneReviewer = []Approver{{Role: "reviewer", Count: 1}}
+	oneReviewer = []verdict.Approver{{Role: "reviewer", Count: 1}}
 	roleName    = regexp.MustCompile(`^[a-z][a-z0-9]*(-[a-z0-9]+)*$`)
 	// Those who run the system, check it or carry out its calls do not also approve them.
 	neverApprove = []string{"admin", "auditor", "executor"}
 )
 
 // review reads a review block over the defaults in r.
-func (l *loader) review(n node, r Requirement) Requirement {
+func (l *loader) review(n node, r verdict.Requirement) verdict.Requirement {
 	f := l.Fields(n, nil, "approvers", "escalate", "expire")
 	if f["approvers"].Present() {
 		r.Approvers = l.approvers(f["approvers"])
@@ -33,7 +35,7 @@ func (l *loader) review(n node, r Requirement) Requirement {
 	return r
 }
 
-func (l *loader) approvers(n node) (approvers []Approver) {
+func (l *loader) approvers(n node) (approvers []verdict.Approver) {
 	items := l.List(n)
 	if len(items) > maxApprovers {
 		l.Failf(n, "a review can name at most %d roles", maxApprovers)
@@ -46,10 +48,10 @@ func (l *loader) approvers(n node) (approvers []Approver) {
 		if err != nil || count < 1 || count > maxApprovers {
 			l.Failf(f["count"], "count must be a whole number from 1 to %d", maxApprovers)
 		}
-		if slices.ContainsFunc(approvers, func(a Approver) bool { return a.Role == role }) {
+		if slices.ContainsFunc(approvers, func(a verdict.Approver) bool { return a.Role == role }) {
 			l.Failf(item, "the role %q is listed twice; use count to ask for several people", role)
 		}
-		approvers = append(approvers, Approver{role, count})
+		approvers = append(approvers, verdict.Approver{role, count})
 	}
 	return approvers
 }

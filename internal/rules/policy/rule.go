@@ -7,19 +7,20 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
 	"github.com/holdpoint/holdpoint/internal/rules/policy/expr"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 type rule struct {
 	name      string
-	tier      Tier
-	then      Then
+	tier      verdict.Tier
+	then      verdict.Then
 	why       string
 	tools     []Pattern
 	workflows []string // empty for all
 	matcher   *matcher // nil for none
 	secrets   bool
-	when      *expr.Expr  // nil for none
-	review    Requirement // used only if then is Review
+	when      *expr.Expr          // nil for none
+	review    verdict.Requirement // used only if then is Review
 	record    *recordSource
 }
 
@@ -98,14 +99,14 @@ func (r *rule) condition(s *subject) finding {
 }
 
 // match reports a finding other than no.
-func (r *rule) match(f finding, s *subject) Match {
-	m := Match{Name: r.name, Tier: r.tier, Then: r.then, Why: r.why, Unsure: f.answer == unsure}
+func (r *rule) match(f finding, s *subject) verdict.Match {
+	m := verdict.Match{Name: r.name, Tier: r.tier, Then: r.then, Why: r.why, Unsure: f.answer == unsure}
 	if f.phrase == "" {
 		f.phrase = naming("the tool is", s.tool.String())
 	}
 	m.Because = s.words(f)
-	if m.Unsure && r.tier != Reserved {
-		m.Then = Review
+	if m.Unsure && r.tier != verdict.Reserved {
+		m.Then = verdict.Review
 	}
 	return m
 }

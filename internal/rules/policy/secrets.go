@@ -10,6 +10,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/rules/policy/expr"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 // secrets says whether the call's input holds a secret. The finding names its kind and place only.
@@ -96,7 +97,7 @@ func (l *loader) secrets(r *rule, n node) {
 	if strings.ToLower(l.Text(n)) != "true" {
 		l.Failf(n, "secrets can only be true; leave it out of a rule that is not about secrets")
 	}
-	if r.then == Allow {
+	if r.then == verdict.Allow {
 		l.Failf(n, "a rule about secrets cannot allow; use review or deny")
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/lib/yamltree"
 	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 // workflowJoin separates the names of a session's workflows. No name holds it.
@@ -142,7 +143,7 @@ func (r *rule) inWorkflows(s *subject) finding {
 	for _, name := range names {
 		listed := slices.Contains(r.workflows, name)
 		switch {
-		case r.then == Allow && !listed:
+		case r.then == verdict.Allow && !listed:
 			return finding{answer: no, phrase: naming("the session is in the workflow", name)}
 		case listed:
 			result = finding{answer: yes}
@@ -212,7 +213,7 @@ func (l *loader) limitToWorkflows(r *rule, n node) {
 		r.workflows = append(r.workflows, yamltree.OneOf(&l.Reader, item, "workflow", defined))
 	}
 	for _, inner := range l.policy.workflows {
-		if r.then != Allow || !slices.Contains(r.workflows, inner.name) {
+		if r.then != verdict.Allow || !slices.Contains(r.workflows, inner.name) {
 			continue
 		}
 		for _, outer := range l.policy.workflows {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
-	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 // Summary is a call as a list shows it.
@@ -28,11 +28,11 @@ type Summary struct {
 	Erased *call.ErasedCall `json:"erased,omitzero"` // nil unless its session's content was erased
 
 	// The rest is set while the call waits for people.
-	Needed    []policy.Approver `json:"needed,omitzero"`
-	Overdue   time.Time         `json:"overdue_at,omitzero"`
-	Expires   time.Time         `json:"expires_at,omitzero"`
-	Escalated time.Time         `json:"escalated_at,omitzero"`
-	Owner     string            `json:"owner,omitzero"`
+	Needed    []verdict.Approver `json:"needed,omitzero"`
+	Overdue   time.Time          `json:"overdue_at,omitzero"`
+	Expires   time.Time          `json:"expires_at,omitzero"`
+	Escalated time.Time          `json:"escalated_at,omitzero"`
+	Owner     string             `json:"owner,omitzero"`
 
 	MayHaveRun bool `json:"may_have_run,omitzero"` // a restore may have lost its grant
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
-	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 // Kind is what a finding is about.
@@ -122,7 +122,7 @@ func (m *member) findInRow(r row) {
 			Kind: ReservedEnabled, Rule: rule.Name, Text: fmt.Sprintf("%s is enabled, but the rule %q reserves it.", r.Tool, rule.Name),
 		})
 		return
-	case rule.Then == policy.Review:
+	case rule.Then == verdict.Review:
 		reason = fmt.Sprintf("the rule %q sends %s to review", rule.Name, calls)
 	case strict:
 		reason = fmt.Sprintf("the rule %q denies %s", rule.Name, calls)

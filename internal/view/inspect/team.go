@@ -6,6 +6,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 // team is an agent and all that its roster reaches. They share a session, and so its workflows
@@ -61,7 +62,7 @@ func newTeam(p *policy.Policy, workflows []string, lead *agentconfig.Agent) *tea
 			}
 			// An allow rule must name all of a session's workflows, and a stricter rule any one.
 			always := !slices.ContainsFunc(t.possible, func(name string) bool { return !listed(name) }) ||
-				rule.Then != policy.Allow && slices.ContainsFunc(t.known, listed)
+				rule.Then != verdict.Allow && slices.ContainsFunc(t.known, listed)
 			rule.Conditional = rule.Conditional || !always
 		}
 		t.rules = append(t.rules, rule)
@@ -145,8 +146,8 @@ func (t *team) rulesFor(tool agentconfig.Tool) (rules []policy.Rule) {
 func (r row) strictest() (rule policy.Rule, ok bool) {
 	for _, test := range []func(policy.Rule) bool{
 		reserves,
-		func(rule policy.Rule) bool { return rule.Then != policy.Allow && !rule.Conditional },
-		func(rule policy.Rule) bool { return rule.Then != policy.Allow },
+		func(rule policy.Rule) bool { return rule.Then != verdict.Allow && !rule.Conditional },
+		func(rule policy.Rule) bool { return rule.Then != verdict.Allow },
 	} {
 		if i := slices.IndexFunc(r.rules, test); i >= 0 {
 			return r.rules[i], true
@@ -155,7 +156,7 @@ func (r row) strictest() (rule policy.Rule, ok bool) {
 	return rule, false
 }
 
-func reserves(rule policy.Rule) bool { return rule.Tier == policy.Reserved && !rule.Conditional }
+func reserves(rule policy.Rule) bool { return rule.Tier == verdict.Reserved && !rule.Conditional }
 
 // allowed reports whether the policy allows every call of the tool.
 func (r row) allowed() bool {

@@ -12,14 +12,15 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
 // Verdict is what one policy makes of a call.
 type Verdict struct {
-	Then      policy.Then `json:"verdict"`
-	Rules     []string    `json:"rules"`
-	Approvers string      `json:"approvers,omitzero"`
+	Then      verdict.Then `json:"verdict"`
+	Rules     []string     `json:"rules"`
+	Approvers string       `json:"approvers,omitzero"`
 }
 
 // Change is a call on which the policies differ, in the verdict or in who must approve.
@@ -91,10 +92,10 @@ func Run(ctx context.Context, r store.Reader, was, now *policy.Policy, take func
 			return nil
 		}
 		totals.Changed++
-		if after.Then == policy.Allow {
+		if after.Then == verdict.Allow {
 			totals.NewlyAllowed++
 		}
-		if after.Then == policy.Ungoverned {
+		if after.Then == verdict.Ungoverned {
 			totals.leave(s)
 		}
 		return take(Change{s.ID, c.ID, c.At, c.Tool.String(), c.Class, c.Asked(), brief(before), brief(after)})
@@ -103,18 +104,18 @@ func Run(ctx context.Context, r store.Reader, was, now *policy.Policy, take func
 }
 
 // judge takes the session's workflow from the policy itself, as it would for a new session.
-func judge(p *policy.Policy, s *call.Session, subject policy.Call) policy.Verdict {
+func judge(p *policy.Policy, s *call.Session, subject policy.Call) verdict.Verdict {
 	workflow, governed := p.Workflow(s.Config().Agent.ID, s.Metadata)
 	if !governed && s.Snapshot != 0 {
-		return policy.Outside()
+		return verdict.Outside()
 	}
 	subject.Session.Workflow = workflow // empty for an import without its session: then rules for one workflow cannot tell
 	return p.Judge(subject)
 }
 
-func approvers(v policy.Verdict) string { return gate.Describe(v.Approvers()) }
+func approvers(v verdict.Verdict) string { return gate.Describe(v.Approvers()) }
 
-func brief(v policy.Verdict) Verdict { return Verdict{v.Then, v.RuleNames(), approvers(v)} }
+func brief(v verdict.Verdict) Verdict { return Verdict{v.Then, v.RuleNames(), approvers(v)} }
 
 // String gives the verdict with its rules and approvers.
 func (v Verdict) String() string {

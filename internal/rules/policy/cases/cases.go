@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 // Suite is a file of cases, checked against the names in one policy.
@@ -24,7 +25,7 @@ type testCase struct {
 	call     policy.Call
 	governed bool
 
-	verdict   policy.Then
+	verdict   verdict.Then
 	rules     []string       // sorted; nil if any will do
 	approvers map[string]int // by role; nil if any will do
 }
@@ -34,7 +35,7 @@ type Failure struct {
 	Name    string
 	Line    int
 	Faults  []string // each as "expected ..., got ..."
-	Verdict policy.Verdict
+	Verdict verdict.Verdict
 	Misses  []policy.Miss
 }
 
@@ -50,7 +51,7 @@ func (s *Suite) Run() Report {
 	report := Report{Cases: len(s.cases)}
 	tested := map[string]bool{}
 	for _, c := range s.cases {
-		v := policy.Outside()
+		v := verdict.Outside()
 		if c.governed {
 			v = s.policy.Judge(c.call)
 		}
@@ -73,7 +74,7 @@ func (s *Suite) Run() Report {
 	return report
 }
 
-func (c testCase) faults(v policy.Verdict) (faults []string) {
+func (c testCase) faults(v verdict.Verdict) (faults []string) {
 	if v.Then != c.verdict {
 		// The rest follows from the verdict, and would only bury it.
 		return []string{fmt.Sprintf("expected %s, got %s", c.verdict, v.Then)}

@@ -16,7 +16,7 @@ const (
 
 var outcomes = []outcome{succeeded, "failed", denied, "pending"}
 
-// earlier is the policy.Earlier that a case spells out.
+// earlier is the verdict.Earlier that a case spells out.
 type earlier []earlierCall
 
 type earlierCall struct {

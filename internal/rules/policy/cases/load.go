@@ -12,11 +12,12 @@ import (
 	"github.com/holdpoint/holdpoint/internal/lib/yamltree"
 	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 type node = yamltree.Node
 
-var verdicts = []policy.Then{policy.Allow, policy.Review, policy.Deny, policy.Ungoverned}
+var verdicts = []verdict.Then{verdict.Allow, verdict.Review, verdict.Deny, verdict.Ungoverned}
 
 // Load reads the cases for p at path. A fault in the file reads "path:line: cause".
 func Load(path string, p *policy.Policy) (*Suite, error) {
@@ -78,7 +79,7 @@ func (l *loader) testCase(n node) testCase {
 	}
 
 	c.rules, c.approvers = l.ruleNames(f["rules"]), l.approvers(f["approvers"])
-	if c.approvers != nil && c.verdict != policy.Review {
+	if c.approvers != nil && c.verdict != verdict.Review {
 		l.Failf(f["approvers"], "only a review has approvers")
 	}
 	return c

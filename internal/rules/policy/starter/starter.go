@@ -12,6 +12,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 // The names of the files, by which they refer to each other.
@@ -67,7 +68,7 @@ func Files(agent *agentconfig.Agent) ([]File, error) {
 	}
 	type expected struct {
 		Tool agentconfig.Tool
-		Then policy.Then
+		Then verdict.Then
 	}
 	var verdicts []expected
 	for _, tool := range found.Tools {

@@ -10,6 +10,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/rules/policy/cases"
 	"github.com/holdpoint/holdpoint/internal/rules/policy/starter"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 // sound fails unless the files load without a warning, and the cases pass and exercise every rule.
@@ -64,7 +65,7 @@ func FuzzAgentsNamesStayText(f *testing.F) {
 		}
 		p := sound(t, agent)
 		for _, row := range agent.Table() {
-			if p.Judge(policy.Call{Tool: row.Tool, Input: []byte("{}")}).Then == policy.Allow {
+			if p.Judge(policy.Call{Tool: row.Tool, Input: []byte("{}")}).Then == verdict.Allow {
 				t.Errorf("%q is allowed", row.Tool)
 			}
 		}

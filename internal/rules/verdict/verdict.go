@@ -1,44 +1,11 @@
-package policy
+// Package verdict holds what a policy says of a call, apart from the engine that works it out.
+// The log stores verdicts, so whatever reads a log needs this package and no rule engine.
+package verdict
 
 import (
 	"cmp"
-	"errors"
 	"slices"
-	"time"
-
-	"github.com/go-json-experiment/json"
-
-	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
 )
-
-// Call is an attempted tool call, with all that a rule may know about it.
-type Call struct {
-	Tool       agentconfig.Tool
-	Input      []byte // raw JSON as received; may be empty or malformed
-	Evaluation []byte // the platform's own judgement as raw JSON; empty if it gave none
-	Session    Session
-	Agent      Agent
-	Earlier    Earlier   // nil if unknown, and then a rule that looks back cannot tell
-	Opinions   []Opinion // of the rules written in Go
-	Doubts     []string  // the caller's reasons why no rule may allow, as sentences; a deny rule still denies
-}
-
-// Session is the session that a call belongs to.
-type Session struct {
-	ID          string
-	Title       string
-	Workflow    string // what Policy.Workflow returned when the session was first governed
-	Environment string
-	Metadata    map[string]string
-}
-
-// Agent is the agent that a session runs.
-type Agent struct {
-	ID      string
-	Name    string
-	Model   string
-	Version int
-}
 
 // Then is what happens to a call. The zero value never allows.
 type Then string
@@ -62,11 +29,6 @@ const (
 	Draft      Tier = "draft"
 	Controlled Tier = "controlled"
 	Reserved   Tier = "reserved"
-)
-
-var (
-	thens = []Then{Allow, Review, Deny}
-	tiers = []Tier{Read, Draft, Controlled, Reserved}
 )
 
 // Verdict is a policy's answer to a call. It survives a round trip through JSON.
@@ -128,49 +90,11 @@ func (v Verdict) Objection() (Match, bool) {
 	return v.Rules[0], true
 }
 
-// Requirement is one review that a call needs.
-type Requirement struct {
-	Rule       string        // empty for the policy's unmatched review
-	Approvers  []Approver    // never empty; all are needed
-	Overdue    time.Duration // 0 means never
-	EscalateTo string        // the role to turn to once overdue; empty for none
-	Expire     time.Duration // 0 means never
-}
-
-// Approver asks for Count people who hold Role.
-type Approver struct {
-	Role  string `json:"role,omitzero"`
-	Count int    `json:"count,omitzero"`
-}
-
-// storedRequirement exists because the JSON library has no default spelling for a time.Duration.
-type storedRequirement struct {
-	Rule       string     `json:"rule,omitzero"`
-	Approvers  []Approver `json:"approvers,omitzero"`
-	Overdue    string     `json:"overdue,omitzero"`
-	EscalateTo string     `json:"escalate_to,omitzero"`
-	Expire     string     `json:"expire,omitzero"`
-}
-
-// MarshalJSON spells durations as strings, such as "1h0m0s".
-func (r Requirement) MarshalJSON() ([]byte, error) {
-	spell := func(d time.Duration) string {
-		if d == 0 {
-			return ""
-		}
-		return d.String()
-	}
-	return json.Marshal(storedRequirement{r.Rule, r.Approvers, spell(r.Overdue), r.EscalateTo, spell(r.Expire)})
-}
-
-// UnmarshalJSON reverses MarshalJSON.
-func (r *Requirement) UnmarshalJSON(data []byte) error {
-	var s storedRequirement
-	if err := json.Unmarshal(data, &s); err != nil {
-		return err
-	}
-	overdue, errOverdue := time.ParseDuration(cmp.Or(s.Overdue, "0"))
-	expire, errExpire := time.ParseDuration(cmp.Or(s.Expire, "0"))
-	*r = Requirement{s.Rule, s.Approvers, overdue, s.EscalateTo, expire}
-	return errors.Join(errOverdue, errExpire)
+// Record names the record that a call touches. A field is empty if the call does not show it.
+type Record struct {
+	Rule    string `json:"rule,omitzero"` // the one that names it
+	System  string `json:"system,omitzero"`
+	ID      string `json:"id,omitzero"`
+	Version string `json:"version,omitzero"` // the one that the agent expects
+	Lookup  string `json:"lookup,omitzero"`  // the URL template by which an allow must be checked; empty for none
 }
