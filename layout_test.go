@@ -9,39 +9,32 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/holdpoint/holdpoint/internal/dev/gittest"
 )
 
-// layers is the table of packages in docs/architecture.md, from the top, without "internal/". A
-// package that is not listed is in the layer of the folder above it.
-var layers = [][]string{
-	{"cmd/holdpoint", "release", "campaign", "formats"},
-	{"qualify", "demo", "examples"},
-	{"."},
-	{"server", "console", "api", "client", "doctor", "metrics"},
-	{"engine", "watch", "platform"},
-	{"notify", "replay"},
-	{"export", "publish", "backup"},
-	{"dossier"},
-	{"audit", "pilot"},
-	{"gate", "identity", "lookup"},
-	{"report", "inspect"},
-	{"store"},
-	{"evidence/pack", "packfile"},
-	{"call", "service", "fold"},
-	{"policy", "history", "wire", "agentconfig", "period"},
-	{"evidence", "simulator", "visible", "policy/secret", "clock", "build", "pace"},
+// areas is the table in docs/architecture.md, from the top. A package is in the area of the nearest
+// folder that is listed.
+var areas = [][]string{
+	{"internal/dev"},
+	{"cmd", "engine"},
+	{"internal/app"},
+	{"internal/source"},
+	{"internal/control"},
+	{"internal/view"},
+	{"internal/store"},
+	{"evidence/pack"},
+	{"internal/ledger"},
+	{"internal/rules", "examples", "holdpointtest"},
+	{".", "evidence", "simulator"},
+	{"internal/lib"},
 }
 
-// forTests are the packages that only tests import.
-var forTests = []string{"browsertest", "gatetest", "gittest", "golden", "rig", "storetest"}
-
-func shortName(dir string) string { return strings.TrimPrefix(dir, "internal/") }
-
-// layerOf returns -1 for a package that has no layer.
-func layerOf(name string) int {
-	i := slices.IndexFunc(layers, func(layer []string) bool { return slices.Contains(layer, name) })
-	if i < 0 && strings.Contains(name, "/") {
-		return layerOf(path.Dir(name))
+// depthOf returns a package's row in areas, or -1 if it is in no area.
+func depthOf(dir string) int {
+	i := slices.IndexFunc(areas, func(row []string) bool { return slices.Contains(row, dir) })
+	if i < 0 && strings.Contains(dir, "/") {
+		return depthOf(path.Dir(dir))
 	}
 	return i
 }
@@ -66,20 +59,45 @@ func filesOf(t *testing.T, suffix string) (names []string) {
 func TestImportsRunDownwards(t *testing.T) {
 	t.Parallel()
 	for _, name := range filesOf(t, ".go") {
-		from := shortName(path.Dir(name))
-		if strings.HasSuffix(name, "_test.go") || slices.Contains(forTests, from) {
+		if strings.HasSuffix(name, "_test.go") {
 			continue
 		}
-		if layerOf(from) < 0 {
-			t.Errorf("the package of %s has no layer", name)
+		from := depthOf(path.Dir(name))
+		if from < 0 {
+			t.Errorf("%s is in no area", name)
 		}
 		file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.ImportsOnly)
 		must(t, err)
 		for _, spec := range file.Imports {
 			dir, ours := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), module)
-			if to := shortName(path.Join(".", dir)); ours && layerOf(to) < layerOf(from) {
-				t.Errorf("%s imports %s, which is above it or only for tests", name, to)
+			if to := path.Join(".", dir); ours && depthOf(to) < from {
+				t.Errorf("%s imports %s, which is in an area above it", name, to)
 			}
 		}
+	}
+}
+
+// linkedBy lists the value of a go list template for all that a package links, without repeats.
+func linkedBy(t *testing.T, pkg, template string) []string {
+	t.Helper()
+	all := strings.Fields(gittest.Run(t, ".", nil, "go", "list", "-deps", "-f", template, pkg))
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+func TestAWorkerLinksOneModuleMoreThanTheSDK(t *testing.T) {
+	t.Parallel()
+	const modules = "{{with .Module}}{{.Path}}{{end}}"
+	sdk := linkedBy(t, "github.com/anthropics/anthropic-sdk-go/v2", modules)
+	added := slices.DeleteFunc(linkedBy(t, ".", modules), func(m string) bool { return slices.Contains(sdk, m) })
+	equal(t, "the modules that the library adds", strings.Join(added, " "), "github.com/go-json-experiment/json "+module)
+}
+
+func TestReadingALogNeedsNoRuleEngine(t *testing.T) {
+	t.Parallel()
+	for _, reader := range []string{"./evidence/pack", "./internal/store"} {
+		linked := linkedBy(t, reader, "{{.ImportPath}}")
+		equal(t, reader+" links the verdicts", slices.Contains(linked, module+"/internal/rules/verdict"), true)
+		equal(t, reader+" links the rule engine", slices.Contains(linked, module+"/internal/rules/policy"), false)
 	}
 }

@@ -10,9 +10,9 @@ import (
 	"github.com/holdpoint/holdpoint"
 	"github.com/holdpoint/holdpoint/engine"
 	inner "github.com/holdpoint/holdpoint/internal/app/engine"
-	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/dev/rig"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 	"github.com/holdpoint/holdpoint/simulator"
 )
 
@@ -43,7 +43,7 @@ func TestTheStrictestRuleWins(t *testing.T) {
 		id := s.Attempt(simulator.Call{Tool: update, Input: c.input})[0]
 		w.poll(s)
 		v := w.Call(id).Verdict
-		equal(t, c.says+" on "+c.input, fmt.Sprintf("%s by %v %s", v.Then, v.RuleNames(), gate.Describe(v.Approvers())), c.want)
+		equal(t, c.says+" on "+c.input, fmt.Sprintf("%s by %v %s", v.Then, v.RuleNames(), authority.DescribeApprovers(v.Approvers())), c.want)
 	}
 }
 

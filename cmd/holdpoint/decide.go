@@ -16,9 +16,9 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/app/api"
 	"github.com/holdpoint/holdpoint/internal/app/client"
-	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
 
@@ -124,7 +124,7 @@ func present(d *dossier.Dossier, request *dossier.Item) {
 	for _, s := range d.Signatures {
 		fact("Signed", s.String()+" Reason: "+s.Reason)
 	}
-	fact("Needs", gate.Describe(d.Needed))
+	fact("Needs", authority.DescribeApprovers(d.Needed))
 	if !d.Expires.IsZero() {
 		fact("Expires", utc(d.Expires))
 	}
@@ -152,7 +152,7 @@ func standing(d *dossier.Dossier) string {
 	case d.Decision != nil:
 		return fmt.Sprintf("The call is decided: %s. To see what follows: holdpoint follow %s", d.Decision.Result, d.SessionID)
 	case len(d.Needed) > 0:
-		return "The call still needs " + gate.Describe(d.Needed) + "."
+		return "The call still needs " + authority.DescribeApprovers(d.Needed) + "."
 	}
 	return "The call no longer waits. Its outcome is " + string(d.Outcome) + "."
 }

@@ -10,13 +10,13 @@ import (
 	"github.com/mattn/go-isatty"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/source/history"
+	"github.com/holdpoint/holdpoint/internal/view/facts"
 )
 
 const exampleCall = `{"type": "agent.tool_use", "name": "bash", "input": {"command": "ls"}}`
@@ -107,7 +107,7 @@ func (c *policyEvalCommand) eachCall(p *policy.Policy, input *history.File, take
 			continue
 		}
 		folded := ledger.Call(e.ID)
-		subject := gate.Subject(&ledger.Session, folded, e)
+		subject := facts.Of(&ledger.Session, folded, e)
 		if !governed {
 			workflow, governed = p.Workflow(subject.Agent.ID, subject.Session.Metadata)
 		}

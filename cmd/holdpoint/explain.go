@@ -5,16 +5,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
 // headline is a verdict in a few words, as in "review by 1 × qa".
 func headline(v verdict.Verdict) string {
 	if v.Then == verdict.Review {
-		return "review by " + gate.Describe(v.Approvers())
+		return "review by " + authority.DescribeApprovers(v.Approvers())
 	}
 	return string(v.Then)
 }

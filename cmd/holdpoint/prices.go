@@ -8,6 +8,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 	"github.com/holdpoint/holdpoint/internal/view/report"
 )
 
@@ -58,7 +59,7 @@ func (c *pricesSetCommand) Run(ctx context.Context) error {
 	}
 	return c.with(ctx, func(s *store.Store) error {
 		err := gate.New(s).SetPrices(service.Prices{From: p.From, SessionHour: c.SessionHour, Searches: c.Searches, Source: c.Source})
-		if _, refused := errors.AsType[gate.Refusal](err); refused {
+		if _, refused := errors.AsType[authority.Refusal](err); refused {
 			return usageError{err}
 		} else if err != nil {
 			return err

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/app/client"
-	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
 
@@ -79,7 +79,7 @@ func showQueue(calls []dossier.Summary, now time.Time) error {
 		if s.MayHaveRun {
 			s.Tool += " (may already have run)"
 		}
-		cells := []string{s.ID, s.Tool, gate.Describe(s.Needed), deadline(s, now), s.Owner, s.SessionID}
+		cells := []string{s.ID, s.Tool, authority.DescribeApprovers(s.Needed), deadline(s, now), s.Owner, s.SessionID}
 		for i, cell := range cells {
 			cells[i] = visible.Line(cmp.Or(cell, "-"))
 		}

@@ -27,6 +27,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/app/api"
 	"github.com/holdpoint/holdpoint/internal/app/client"
 	"github.com/holdpoint/holdpoint/internal/app/console"
+	"github.com/holdpoint/holdpoint/internal/control/freeze"
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
@@ -108,7 +109,7 @@ func plantCredentials(t *testing.T) *planted {
 	p.waiting = p.Attempt(p.Session(), "close", "{"+plantedFields+"}", gatetest.Asks)
 	p.clean = p.Ask("close", `{"url": "https://lims.example/?q=kept"}`)
 	p.calls = []gatetest.Call{p.done, failed, denied, custom, p.waiting, p.Import("close", "{"+plantedFields+"}")}
-	_, err := audit.Freeze(t.Context(), p.Gate, "reviewer", service.Scope{}, audit.DefaultSample)
+	_, err := freeze.Review(t.Context(), p.Gate, "reviewer", service.Scope{}, audit.DefaultSample)
 	p.Must(err)
 
 	mux := http.NewServeMux()

@@ -10,10 +10,10 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/lib/protocol"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
 // audience is whom an operation admits.
@@ -26,7 +26,7 @@ type audience struct {
 var (
 	readers   = audience{admits: reads, description: "This needs a sign-in or a token with a role other than executor."}
 	followers = audience{admits: reads, description: readers.description, unattended: true}
-	workers   = audience{admits: gate.Works, description: "This needs the sign-in of a person who holds a role and is no auditor. A token only reads."}
+	workers   = audience{admits: authority.CanOperate, description: "This needs the sign-in of a person who holds a role and is no auditor. A token only reads."}
 	people    = audience{admits: func(a *service.Account, _ time.Time) bool { return !a.Token }, description: "This needs a person's sign-in, not a token."}
 )
 

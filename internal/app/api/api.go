@@ -18,6 +18,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/lib/protocol"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
 // maxBody has room for the longest message, with every character escaped, and for a large policy.
@@ -142,7 +143,7 @@ func (s *server) operation(who audience, id, method, path, summary string) huma.
 // problem returns what the client is told of err. A cause that is not theirs goes to the log instead.
 func (s *server) problem(operation string, err error) error {
 	var status huma.StatusError
-	var refusal gate.Refusal
+	var refusal authority.Refusal
 	switch {
 	case err == nil, errors.As(err, &status):
 		return err

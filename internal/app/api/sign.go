@@ -15,6 +15,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/lib/protocol"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
 
@@ -92,7 +93,7 @@ func (s *server) sign(ctx context.Context, in *struct{ Body Signing }) (*respons
 	// The gate takes a used nonce for a repeat. Only the same statement may be told that it is signed.
 	signature, err := s.Gate.Signed(ctx, user, statement.Nonce)
 	if digest := evidence.StatementDigest(encoded); err == nil && signature.Digest != hex.EncodeToString(digest[:]) {
-		return nil, gate.Refusal("Another statement was signed with this nonce, and this one was not. Prepare it again.")
+		return nil, authority.Refusal("Another statement was signed with this nonce, and this one was not. Prepare it again.")
 	}
 	return &response[evidence.Signature]{signature}, err
 }
@@ -125,7 +126,7 @@ type authorityRequest struct {
 
 func (s *server) getAuthority(ctx context.Context, r store.Reader, in *authorityRequest) (Authority, error) {
 	a, err := s.authority(ctx, r, in)
-	choices := mapped(a.Choices, func(c gate.Choice) Choice { return Choice(c) })
+	choices := mapped(a.Choices, func(c authority.Choice) Choice { return Choice(c) })
 	return Authority{a.Subject, a.Roles, choices, string(a.NoSigning), string(a.NoApprove)}, err
 }
 
@@ -142,7 +143,7 @@ func (s *server) getDossier(ctx context.Context, r store.Reader, in *CallPath) (
 	return d, err
 }
 
-func (s *server) authority(ctx context.Context, r store.Reader, in *authorityRequest) (none gate.Authority, err error) {
+func (s *server) authority(ctx context.Context, r store.Reader, in *authorityRequest) (none authority.Authority, err error) {
 	state, err := r.Service(ctx)
 	if err != nil {
 		return none, err
@@ -158,13 +159,13 @@ func (s *server) authority(ctx context.Context, r store.Reader, in *authorityReq
 		if err != nil {
 			return none, err
 		}
-		return gate.CallAuthority(account, state, session, c, now), nil
+		return authority.ForCall(account, state, session, c, now), nil
 	case evidence.ActNote:
 		c, err := r.Call(ctx, in.Session, in.Call)
 		if err != nil {
 			return none, err
 		}
-		return gate.NoteAuthority(account, c, now), nil
+		return authority.ForNote(account, c, now), nil
 	case evidence.ActDispose:
 		x, err := r.Exception(ctx, in.Exception)
 		if err != nil {
@@ -174,21 +175,21 @@ func (s *server) authority(ctx context.Context, r store.Reader, in *authorityReq
 		if err != nil {
 			return none, err
 		}
-		return gate.ExceptionAuthority(account, state, session, x, now), nil
+		return authority.ForException(account, state, session, x, now), nil
 	case evidence.ActRelease:
-		return gate.ReleaseAuthority(account, state, in.Entry, now), nil
+		return authority.ForStop(account, state, in.Entry, now), nil
 	case evidence.ActPolicy:
 		inForce, proposed, err := s.policies(ctx, r, state)
 		if err != nil {
 			return none, err
 		}
-		return gate.PolicyAuthority(account, state, inForce, proposed, now), nil
+		return authority.ForPolicy(account, state, inForce, proposed, now), nil
 	case evidence.ActConfirm:
-		return gate.ConfirmAuthority(account, state, state.Accounts[in.Account], now), nil
+		return authority.ForAccount(account, state, state.Accounts[in.Account], now), nil
 	case evidence.ActReleaseHold:
-		return gate.HoldAuthority(account, state, in.Entry, now), nil
+		return authority.ForHold(account, state, in.Entry, now), nil
 	case evidence.ActAudit, evidence.ActPlan, evidence.ActPilot, evidence.ActRetention, evidence.ActErase:
-		return gate.DocumentAuthority(ctx, r, account, state, in.Act, in.Entry, now)
+		return authority.ForDocument(ctx, r, account, state, in.Act, in.Entry, now)
 	}
 	return none, store.ErrNotFound
 }

@@ -10,11 +10,11 @@ import (
 	"strings"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/audit"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
 // shownItems is how many of a group's items a review's page starts with.
@@ -63,7 +63,7 @@ type drawnRow struct {
 
 func (c *console) audit(v *visit) error {
 	ctx := v.Context()
-	page := auditPage{Review: &audit.Review{}, Checked: v.Form.Has("checked"), MayFreeze: gate.MayFreeze(v.account, c.store.Now()) == ""}
+	page := auditPage{Review: &audit.Review{}, Checked: v.Form.Has("checked"), MayFreeze: authority.Barred(v.account, c.store.Now()) == ""}
 	err := c.store.View(ctx, func(r store.Reader) error {
 		state, all, err := stateAndDocuments(ctx, r, evidence.KindAudit)
 		if err != nil {
@@ -103,7 +103,7 @@ func (c *console) audit(v *visit) error {
 // unreviewed names the people whose acts no signature on a review covers.
 func unreviewed(state *service.State, d *store.Document) string {
 	var names []string
-	for _, user := range slices.Concat(gate.Unreviewed(state, d)...) {
+	for _, user := range slices.Concat(authority.Unreviewed(state, d)...) {
 		names = append(names, nameOf(state, user))
 	}
 	slices.Sort(names)
@@ -135,7 +135,7 @@ func (p *auditPage) group() []*itemGroup {
 // list gives each group its rows: the first few, all of them, or a page of the one that was asked for.
 func (p *auditPage) list(ctx context.Context, r store.Reader, v *visit, state *service.State) error {
 	only := v.typed("only")
-	waiting := gate.Unreviewed(state, p.Document)
+	waiting := authority.Unreviewed(state, p.Document)
 	reviewed := func(item audit.Item) bool {
 		return len(p.Signatures) > 0 && !slices.ContainsFunc(waiting, func(users []string) bool { return slices.Equal(users, item.Parties) })
 	}
@@ -205,7 +205,7 @@ func (c *console) drawnRows(ctx context.Context, r store.Reader, v *visit, d *st
 	}
 	all, err := rows(ctx, r, calls)
 	for i, row := range all {
-		canNote := gate.NoteAuthority(v.account, row.Call, c.store.Now()).NoSigning == ""
+		canNote := authority.ForNote(v.account, row.Call, c.store.Now()).NoSigning == ""
 		drawn = append(drawn, drawnRow{d.Sample[i], row.Preview, reviewStatus(d, row.Call), row.Call.Notes, canNote})
 	}
 	return drawn, err

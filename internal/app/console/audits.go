@@ -13,18 +13,19 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/control/freeze"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/audit"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
 type auditsPage struct {
 	freezing
 	Typed     url.Values
 	Cause     string
-	NoFreeze  gate.Refusal
+	NoFreeze  authority.Refusal
 	Workflows []string
 	Gaps      audit.Gaps
 	Rows      []auditRow
@@ -66,7 +67,7 @@ func (r auditRow) LateIssues() []filed {
 
 func filedAudit(state *service.State, d *store.Document) filed {
 	standing := badge{Label: "Not signed", Tone: wait}
-	if conclusion := gate.Conclusion(state, d); conclusion != "" {
+	if conclusion := authority.Conclusion(state, d); conclusion != "" {
 		standing = decisions[conclusion]
 		standing.Signed = true
 	} else if len(d.Signatures) > 0 {
@@ -97,7 +98,7 @@ func (c *console) audits(v *visit) error {
 
 func (c *console) showAudits(v *visit, status int, page auditsPage) error {
 	ctx, now := v.Context(), c.store.Now()
-	page.NoFreeze = gate.MayFreeze(v.account, now)
+	page.NoFreeze = authority.Barred(v.account, now)
 	err := c.store.View(ctx, func(r store.Reader) error {
 		state, all, err := stateAndDocuments(ctx, r, evidence.KindAudit)
 		if err != nil {
@@ -167,7 +168,7 @@ func (c *console) freezeTyped(v *visit) (entry int64, err error) {
 		return 0, err
 	}
 	sample, _ := strconv.Atoi(cmp.Or(v.typed("sample"), strconv.Itoa(audit.DefaultSample))) // 0 is refused
-	return audit.Freeze(v.Context(), c.Gate, v.account.User, scope, sample)
+	return freeze.Review(v.Context(), c.Gate, v.account.User, scope, sample)
 }
 
 // recordKey finds the record that was typed as its id, or as its system and its id.
@@ -190,17 +191,17 @@ func (c *console) recordKey(ctx context.Context, typed string) (key string, err 
 	}
 	switch {
 	case len(found) == 0:
-		return "", gate.Refusal("No call has touched a record with that id.")
+		return "", authority.Refusal("No call has touched a record with that id.")
 	case len(found) == 1:
 		return found[0].RecordKey(), nil
 	case len(exact) == 1:
 		return exact[0].RecordKey(), nil
 	}
-	return "", gate.Refusal("Several records have that id. Give one of these, as it is written: " + strings.Join(names, ", ") + ".")
+	return "", authority.Refusal("Several records have that id. Give one of these, as it is written: " + strings.Join(names, ", ") + ".")
 }
 
 func (f *freezer) freezeAddendum(v *visit) error {
-	entry, err := f.once(v, func() (int64, error) { return audit.Addendum(v.Context(), f.Gate, v.account.User, v.entry()) })
+	entry, err := f.once(v, func() (int64, error) { return freeze.Addendum(v.Context(), f.Gate, v.account.User, v.entry()) })
 	if errors.Is(err, audit.ErrNothingLate) {
 		return v.redirect(fmt.Sprint("/audits/", v.entry(), "?checked#late"))
 	}

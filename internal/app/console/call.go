@@ -5,10 +5,10 @@ import (
 	"net/http"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
 
@@ -32,7 +32,7 @@ type callPage struct {
 func (c *console) call(v *visit) error {
 	ctx, now := v.Context(), c.store.Now()
 	var page callPage
-	var authority gate.Authority
+	var may authority.Authority
 	err := c.store.View(ctx, func(r store.Reader) error {
 		d, err := dossier.Of(ctx, r, v.PathValue("session"), v.PathValue("id"))
 		if page.Dossier = d; err != nil || d.Erased != nil {
@@ -42,9 +42,9 @@ func (c *console) call(v *visit) error {
 		if err != nil {
 			return err
 		}
-		authorityOf := func(a *service.Account) gate.Authority { return gate.CallAuthority(a, state, session, d.Call, now) }
-		authority = authorityOf(v.account)
-		v.decides = len(authority.Choices) > 0
+		authorityOf := func(a *service.Account) authority.Authority { return authority.ForCall(a, state, session, d.Call, now) }
+		may = authorityOf(v.account)
+		v.decides = len(may.Choices) > 0
 		if v.decides {
 			d.ShowToSigner()
 		}
@@ -52,7 +52,7 @@ func (c *console) call(v *visit) error {
 			Dossier: d, Standing: standing(d), Stages: stages(d), Deadlines: deadlines(d.Summary, now), History: history(d),
 			Ownership: v.ownership(state, d.Call.Owner, now, func(a *service.Account) bool { return authorityOf(a).Wanted() }),
 		}
-		page.CanNote = gate.NoteAuthority(v.account, d.Call, now).NoSigning == ""
+		page.CanNote = authority.ForNote(v.account, d.Call, now).NoSigning == ""
 		if page.Refreshing = v.refreshing(); !page.Refreshing {
 			page.Fields = readInput(d.Input.Bytes()).dressedFor(d.Call.Tool)
 			if page.Samplings, err = samplings(ctx, r, state, d.Call); err != nil {
@@ -66,7 +66,7 @@ func (c *console) call(v *visit) error {
 		return c.render(v, http.StatusOK, "erased", page.Dossier)
 	}
 	if err == nil {
-		page.Signing, err = c.signing(v, evidence.ActDecide, authority)
+		page.Signing, err = c.signing(v, evidence.ActDecide, may)
 	}
 	if err != nil {
 		return err

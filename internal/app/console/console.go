@@ -21,6 +21,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
 //go:embed static
@@ -181,7 +182,7 @@ func (c *console) private(serve func(*visit) error) http.Handler {
 // working is private for the forms of people who take part in the work. The gate checks again.
 func (c *console) working(serve func(*visit) error) http.Handler {
 	return c.private(func(v *visit) error {
-		if !gate.Works(v.account, c.store.Now()) {
+		if !authority.CanOperate(v.account, c.store.Now()) {
 			return problem{http.StatusForbidden, "Not allowed", "Your account only reads, so nothing was done."}
 		}
 		return serve(v)
@@ -190,7 +191,7 @@ func (c *console) working(serve func(*visit) error) http.Handler {
 
 func (c *console) fail(v *visit, err error) {
 	var p problem
-	var refusal gate.Refusal
+	var refusal authority.Refusal
 	switch {
 	case errors.As(err, &p):
 	case errors.As(err, &refusal):

@@ -5,10 +5,10 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
 
@@ -76,7 +76,7 @@ type exceptionPage struct {
 func (c *console) exception(v *visit) error {
 	ctx, now := v.Context(), c.store.Now()
 	var page exceptionPage
-	var authority gate.Authority
+	var may authority.Authority
 	err := c.store.View(ctx, func(r store.Reader) error {
 		x, err := r.Exception(ctx, v.PathValue("id"))
 		if err != nil {
@@ -86,8 +86,8 @@ func (c *console) exception(v *visit) error {
 		if err != nil {
 			return err
 		}
-		page.exceptionRow, authority = exceptionRowOf(state, x, now), gate.ExceptionAuthority(v.account, state, session, x, now)
-		page.Ownership = v.ownership(state, x.Owner, now, func(a *service.Account) bool { return x.Open() && gate.Works(a, now) })
+		page.exceptionRow, may = exceptionRowOf(state, x, now), authority.ForException(v.account, state, session, x, now)
+		page.Ownership = v.ownership(state, x.Owner, now, func(a *service.Account) bool { return x.Open() && authority.CanOperate(a, now) })
 		calls := make([]*call.Call, len(x.Calls))
 		for i, id := range x.Calls {
 			if calls[i], err = r.Call(ctx, x.Session, id); err != nil {
@@ -101,7 +101,7 @@ func (c *console) exception(v *visit) error {
 		return err
 	})
 	if err == nil {
-		page.Signing, err = c.signing(v, evidence.ActDispose, authority)
+		page.Signing, err = c.signing(v, evidence.ActDispose, may)
 	}
 	if err != nil {
 		return err

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
 // ownership is who looks after a call or an exception, and who else could.
@@ -19,7 +19,7 @@ type ownership struct {
 
 func (v *visit) ownership(state *service.State, owner string, now time.Time, fit func(*service.Account) bool) ownership {
 	o := ownership{User: owner, Name: nameOf(state, owner)}
-	if !gate.Works(v.account, now) {
+	if !authority.CanOperate(v.account, now) {
 		return o
 	}
 	for _, a := range state.Accounts {

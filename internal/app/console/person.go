@@ -11,10 +11,10 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
 // profile is what a person's page and one's own have in common.
@@ -122,7 +122,7 @@ func (c *console) showPerson(v *visit, status int, n notice) (err error) {
 	if err != nil {
 		return err
 	}
-	if page.Signing, err = c.signing(v, evidence.ActConfirm, gate.ConfirmAuthority(v.account, state, page.Account, page.Now)); err != nil {
+	if page.Signing, err = c.signing(v, evidence.ActConfirm, authority.ForAccount(v.account, state, page.Account, page.Now)); err != nil {
 		return err
 	}
 	return c.render(v, status, "person", page)

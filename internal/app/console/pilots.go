@@ -11,9 +11,10 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/control/freeze"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 	"github.com/holdpoint/holdpoint/internal/view/pilot"
 )
 
@@ -40,7 +41,7 @@ func pilotRowOf(ctx context.Context, r store.Reader, state *service.State, all s
 	row.filed = filed{plan, nameOf(state, plan.By), standing}
 	for _, d := range slices.Backward(all.Following(plan.Entry)) {
 		standing := badge{Label: fmt.Sprintf("%d of %d have signed", len(d.Signatures), len(d.Seats)), Tone: wait}
-		if decision := gate.PilotDecision(d); decision != "" {
+		if decision := authority.PilotDecision(d); decision != "" {
 			standing = decisions[decision]
 			standing.Signed = true
 		} else if len(row.Results) > 0 {
@@ -70,7 +71,7 @@ type pilotsPage struct {
 
 func (c *console) pilots(v *visit) error {
 	ctx, now := v.Context(), c.store.Now()
-	page := pilotsPage{MayFreeze: gate.MayFreeze(v.account, now) == ""}
+	page := pilotsPage{MayFreeze: authority.Barred(v.account, now) == ""}
 	err := c.store.View(ctx, func(r store.Reader) error {
 		state, all, err := stateAndDocuments(ctx, r, evidence.KindPlan, evidence.KindResult)
 		plans := all.Following(0)
@@ -114,7 +115,7 @@ type place struct {
 
 func (c *console) pilot(v *visit) error {
 	ctx, now := v.Context(), c.store.Now()
-	page := pilotPage{Plan: &pilot.Plan{}, Live: v.Form.Has("figures"), MayFreeze: gate.MayFreeze(v.account, now) == ""}
+	page := pilotPage{Plan: &pilot.Plan{}, Live: v.Form.Has("figures"), MayFreeze: authority.Barred(v.account, now) == ""}
 	err := c.store.View(ctx, func(r store.Reader) error {
 		state, all, err := stateAndDocuments(ctx, r, evidence.KindPlan, evidence.KindResult)
 		d, missing := all.At(v.entry())
@@ -128,7 +129,7 @@ func (c *console) pilot(v *visit) error {
 		if page.Pilot, err = pilotRowOf(ctx, r, state, all, plan, now); err != nil {
 			return err
 		}
-		page.Opened, page.Decided = !now.Before(plan.Period.From), gate.PilotDecision(all.Following(plan.Entry)...) != ""
+		page.Opened, page.Decided = !now.Before(plan.Period.From), authority.PilotDecision(all.Following(plan.Entry)...) != ""
 		if err := page.read(ctx, r, d, now); err != nil {
 			return err
 		}
@@ -173,7 +174,7 @@ func places(state *service.State, d *store.Document, now time.Time) (all []place
 }
 
 func (f *freezer) freezeResult(v *visit) error {
-	entry, err := f.once(v, func() (int64, error) { return pilot.FreezeResult(v.Context(), f.Gate, v.account.User, v.entry()) })
+	entry, err := f.once(v, func() (int64, error) { return freeze.Result(v.Context(), f.Gate, v.account.User, v.entry()) })
 	if err != nil {
 		return err
 	}

@@ -12,9 +12,10 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/control/freeze"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 	"github.com/holdpoint/holdpoint/internal/view/pilot"
 )
 
@@ -23,7 +24,7 @@ type planForm struct {
 	freezing
 	Typed    url.Values
 	Cause    string
-	NoFreeze gate.Refusal
+	NoFreeze authority.Refusal
 
 	Workflows, Roles []string
 	Policies, Agents []pilot.Setting
@@ -101,7 +102,7 @@ func (c *console) showPlanForm(v *visit, status int, form planForm) error {
 	if !form.Typed.Has("mode") {
 		form.Typed.Set("mode", pilot.ModeOf(state.Observing))
 	}
-	form.NoFreeze, form.Workflows, form.Roles = gate.MayFreeze(v.account, c.store.Now()), state.Terms.Workflows, state.Terms.Roles
+	form.NoFreeze, form.Workflows, form.Roles = authority.Barred(v.account, c.store.Now()), state.Terms.Workflows, state.Terms.Roles
 	form.Figures, form.Seats = pilot.Figures, pilot.Seats
 	return c.render(v, status, "plan", form)
 }
@@ -110,7 +111,7 @@ func (f *freezer) freezePlan(v *visit) error {
 	var entry int64
 	plan, err := v.plan()
 	if err == nil {
-		entry, err = f.once(v, func() (int64, error) { return pilot.Freeze(v.Context(), f.Gate, v.account.User, plan) })
+		entry, err = f.once(v, func() (int64, error) { return freeze.Plan(v.Context(), f.Gate, v.account.User, plan) })
 	}
 	if err == nil {
 		return v.redirect(fmt.Sprint("/pilots/", entry))

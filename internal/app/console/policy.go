@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/lib/yamltree"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
 
@@ -52,7 +52,7 @@ func (c *console) showPolicy(v *visit, status int, fault string) error {
 		return err
 	}
 	page.Controlled = page.State.Controlled
-	page.Allowed = page.Controlled && gate.Works(v.account, c.store.Now())
+	page.Allowed = page.Controlled && authority.CanOperate(v.account, c.store.Now())
 	return c.render(v, status, "policy", page)
 }
 
@@ -69,7 +69,7 @@ func (c *console) propose(v *visit) error {
 	if err != nil {
 		return c.showPolicy(v, http.StatusUnprocessableEntity, err.Error())
 	}
-	var refusal gate.Refusal
+	var refusal authority.Refusal
 	if err := c.Gate.Propose(v.account.User, p, name); errors.As(err, &refusal) {
 		return c.showPolicy(v, http.StatusConflict, string(refusal))
 	} else if err != nil {

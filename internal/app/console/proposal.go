@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 	"github.com/holdpoint/holdpoint/internal/view/replay"
 )
 
@@ -56,7 +56,7 @@ func (c *console) proposal(v *visit) error {
 	if page.Replay, err = c.replays.of(ctx, c.store, state.Proposal.Entry, inForce, proposed); err != nil {
 		return err
 	}
-	if page.Signing, err = c.signing(v, evidence.ActPolicy, gate.PolicyAuthority(v.account, state, inForce, proposed, c.store.Now())); err != nil {
+	if page.Signing, err = c.signing(v, evidence.ActPolicy, authority.ForPolicy(v.account, state, inForce, proposed, c.store.Now())); err != nil {
 		return err
 	}
 	return c.render(v, http.StatusOK, "proposal", page)

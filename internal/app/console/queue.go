@@ -5,9 +5,9 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
 // signableDepth is how many of the most urgent calls are searched for those that one can sign.
@@ -71,7 +71,7 @@ func (c *console) queue(v *visit) error {
 			return err
 		}
 		barred := func(waiting *call.Call) bool {
-			return !gate.CallAuthority(v.account, state, sessions[waiting.Session], waiting, now).Wanted()
+			return !authority.ForCall(v.account, state, sessions[waiting.Session], waiting, now).Wanted()
 		}
 		if page.Show == "signable" {
 			if total > signableDepth {

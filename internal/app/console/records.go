@@ -5,8 +5,8 @@ import (
 	"net/http"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
 
@@ -96,7 +96,7 @@ func (c *console) note(v *visit) error {
 		return v.redirect(callPath(page.SessionID, page.ID))
 	}
 	page.Fields = readInput(page.Input.Bytes()).dressedFor(page.Call.Tool)
-	if page.Signing, err = c.signing(v, evidence.ActNote, gate.NoteAuthority(v.account, page.Call, c.store.Now())); err != nil {
+	if page.Signing, err = c.signing(v, evidence.ActNote, authority.ForNote(v.account, page.Call, c.store.Now())); err != nil {
 		return err
 	}
 	return c.render(v, http.StatusOK, "note", page)

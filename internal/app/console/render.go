@@ -18,6 +18,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 	"github.com/holdpoint/holdpoint/internal/view/inspect"
 )
@@ -73,7 +74,7 @@ type frame struct {
 func (c *console) render(v *visit, status int, name string, page any) error {
 	f := frame{Page: page, Name: name, Banner: c.Banner, Account: v.account}
 	if v.account != nil {
-		f.Refresh, f.Session, f.Works = v.refreshPath(name), v.PathValue("session"), gate.Works(v.account, c.store.Now())
+		f.Refresh, f.Session, f.Works = v.refreshPath(name), v.PathValue("session"), authority.CanOperate(v.account, c.store.Now())
 		if tab, _, _ := strings.Cut(v.URL.Path[1:], "/"); slices.Contains([]string{"dashboard", "costs", "audits", "pilots", "export", "retention", "holds"}, tab) {
 			f.Evidence = tab
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
 
@@ -41,24 +42,24 @@ type retentionPage struct {
 	Unscrubbed   bool
 
 	Works    bool
-	NoFreeze gate.Refusal
+	NoFreeze authority.Refusal
 	Typed    url.Values
 	Refused  map[string]string // by form, why it was turned away
 }
 
 // Limits holds the longest period, reason and list.
 func (retentionPage) Limits() map[string]int {
-	return map[string]int{"days": gate.MaxKeepDays, "reason": gate.MaxReason, "list": gate.MaxErasedSessions}
+	return map[string]int{"days": gate.MaxKeepDays, "reason": gate.MaxReason, "list": authority.MaxErasedSessions}
 }
 
 // keptSessions is the sessions that are past their date, and kept for one reason.
 type keptSessions struct {
 	Why   string
 	Total int
-	First []gate.Due
+	First []authority.Due
 }
 
-func (p *retentionPage) sort(all []gate.Due) {
+func (p *retentionPage) sort(all []authority.Due) {
 	for _, due := range all {
 		if due.Kept == "" {
 			p.Erasable++
@@ -99,7 +100,7 @@ func (c *console) retention(v *visit) error { return c.showRetention(v, http.Sta
 
 func (c *console) showRetention(v *visit, status int, refused map[string]string) error {
 	ctx, now := v.Context(), c.store.Now()
-	page := retentionPage{Works: gate.Works(v.account, now), NoFreeze: gate.MayFreeze(v.account, now), Typed: v.Form, Refused: refused}
+	page := retentionPage{Works: authority.CanOperate(v.account, now), NoFreeze: authority.Barred(v.account, now), Typed: v.Form, Refused: refused}
 	err := c.store.View(ctx, func(r store.Reader) error {
 		state, all, err := stateAndDocuments(ctx, r, evidence.KindRetention, evidence.KindErasure)
 		if err != nil {
@@ -112,7 +113,7 @@ func (c *console) showRetention(v *visit, status int, refused map[string]string)
 		for _, d := range within(all, v.page()) {
 			page.Documents = append(page.Documents, filedRetention(state, d, now))
 		}
-		due, err := gate.PastDate(ctx, r, state, now)
+		due, err := authority.PastDate(ctx, r, state, now)
 		page.sort(due)
 		var errs [2]error
 		page.Holds, errs[0] = dossier.Holds(ctx, r)
@@ -160,7 +161,7 @@ func (f *freezer) freezeErasure(v *visit) error {
 func (c *console) scrub(v *visit) error {
 	err := c.store.Scrub(context.WithoutCancel(v.Context()))
 	if errors.Is(err, store.ErrInUse) {
-		return gate.Refusal("Something, such as a backup, is still reading the store as it was before the erasure. Try again when it has ended.")
+		return authority.Refusal("Something, such as a backup, is still reading the store as it was before the erasure. Try again when it has ended.")
 	}
 	return c.afterRetentionForm(v, "erasure", "/retention", err)
 }
@@ -188,7 +189,7 @@ func (c *console) typedHold(v *visit) (service.Hold, error) {
 		h.System, h.Record = record.System, record.ID
 		return h, err
 	default:
-		return h, gate.Refusal("Give the id of the session or the record. To hold everything, give none.")
+		return h, authority.Refusal("Give the id of the session or the record. To hold everything, give none.")
 	}
 	return h, nil
 }
@@ -211,7 +212,7 @@ func (c *console) hold(v *visit) error {
 	if err != nil {
 		return err
 	}
-	form, err := c.signing(v, evidence.ActReleaseHold, gate.HoldAuthority(v.account, state, all[i].Entry, c.store.Now()))
+	form, err := c.signing(v, evidence.ActReleaseHold, authority.ForHold(v.account, state, all[i].Entry, c.store.Now()))
 	if err != nil {
 		return err
 	}

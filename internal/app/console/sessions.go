@@ -8,11 +8,11 @@ import (
 	"net/url"
 	"strconv"
 
-	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
 
@@ -101,7 +101,7 @@ func (c *console) session(v *visit) error {
 			return err
 		}
 		page.sessionRow = sessionRowOf(state, s)
-		page.Controlled = gate.Works(v.account, c.store.Now()) && s.Live && s.Ended() == "" && !state.Observing
+		page.Controlled = authority.CanOperate(v.account, c.store.Now()) && s.Live && s.Ended() == "" && !state.Observing
 		page.Items, err = dossier.TimelineBefore(ctx, r, s.ID, before, timelineSize+1)
 		return err
 	})

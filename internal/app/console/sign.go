@@ -10,6 +10,7 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/control/identity"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
 // signer serves a signing form to someone who is signed in. Anyone else is asked to sign in, and
@@ -30,7 +31,7 @@ func (c *console) withSigner(v *visit, d *draft, serve func(*visit, *draft) erro
 
 // answer turns the reason why d was not signed into a page.
 func (c *console) answer(v *visit, d *draft, err error) error {
-	var refusal gate.Refusal
+	var refusal authority.Refusal
 	switch cause, refused := c.refused(err); {
 	case errors.Is(err, gate.ErrSigned):
 		return v.redirect(d.Page)

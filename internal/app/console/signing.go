@@ -14,11 +14,12 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
 // signingForm is the one form by which every act is signed. The template "signing" shows it.
 type signingForm struct {
-	gate.Authority
+	authority.Authority
 	Act    evidence.Act
 	Page   string // where the signer comes back to
 	Nonce  string
@@ -30,7 +31,7 @@ type signingForm struct {
 }
 
 // signing returns the form for what the visitor may sign about one subject. A page may have several.
-func (c *console) signing(v *visit, act evidence.Act, a gate.Authority) (signingForm, error) { //nolint:unparam // pages treat it as they do their other reads
+func (c *console) signing(v *visit, act evidence.Act, a authority.Authority) (signingForm, error) { //nolint:unparam // pages treat it as they do their other reads
 	form := signingForm{Authority: a, Act: act, Page: v.URL.RequestURI(), Nonce: rand.Text(), Signer: v.account}
 	if len(c.passkeys(v.account)) > 0 {
 		form.Origin = c.passkeyOrigin()
@@ -57,7 +58,7 @@ const changed = "It has changed since you opened it. Read it once more, then sig
 
 // Denies reports whether the form can deny a call, which is when the agent is told something.
 func (f signingForm) Denies() bool {
-	return slices.ContainsFunc(f.Choices, func(c gate.Choice) bool { return c.Decision == evidence.Deny })
+	return slices.ContainsFunc(f.Choices, func(c authority.Choice) bool { return c.Decision == evidence.Deny })
 }
 
 // AsksReference reports whether the form has a field for a record in another system.
@@ -67,12 +68,12 @@ func (f signingForm) AsksReference() bool {
 
 // NeedsReference reports whether one of the choices cannot do without that field.
 func (f signingForm) NeedsReference() bool {
-	return slices.ContainsFunc(f.Choices, func(c gate.Choice) bool { return c.NeedsReference })
+	return slices.ContainsFunc(f.Choices, func(c authority.Choice) bool { return c.NeedsReference })
 }
 
 // NeedsRetest reports whether one of the choices must cite a retest.
 func (f signingForm) NeedsRetest() bool {
-	return slices.ContainsFunc(f.Choices, func(c gate.Choice) bool { return c.NeedsRetest })
+	return slices.ContainsFunc(f.Choices, func(c authority.Choice) bool { return c.NeedsRetest })
 }
 
 // Label is a decision as the form offers it.

@@ -10,11 +10,11 @@ import (
 	"strconv"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
 func (c *console) signoffRoutes(mux *http.ServeMux) {
@@ -79,11 +79,11 @@ func stateAndDocuments(ctx context.Context, r store.Reader, kinds ...string) (*s
 // signingOn returns the form by which the visitor signs a document.
 func (c *console) signingOn(ctx context.Context, r store.Reader, v *visit, state *service.State, d *store.Document) (signingForm, error) {
 	act := evidence.DocumentActs[d.Kind]
-	authority, err := gate.DocumentAuthority(ctx, r, v.account, state, act, d.Entry, c.store.Now())
+	may, err := authority.ForDocument(ctx, r, v.account, state, act, d.Entry, c.store.Now())
 	if err != nil {
 		return signingForm{}, err
 	}
-	return c.signing(v, act, authority)
+	return c.signing(v, act, may)
 }
 
 // downloadDocument gives the very bytes whose digest the signatures hold. If they have a credential,
@@ -110,7 +110,7 @@ func (c *console) downloadDocument(v *visit) error {
 // it again. Any other error it returns as it is.
 func refusedForm(err error) (cause string, status int, other error) {
 	var p problem
-	var refusal gate.Refusal
+	var refusal authority.Refusal
 	switch {
 	case errors.As(err, &p):
 		return p.Text, p.Status, nil

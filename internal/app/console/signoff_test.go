@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/control/freeze"
 	"github.com/holdpoint/holdpoint/internal/dev/browsertest"
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
@@ -21,7 +22,7 @@ func january() url.Values {
 }
 
 func signoffRoutes(s *site) []route {
-	entry, err := audit.Freeze(s.t.Context(), s.Gate, "reviewer", service.Scope{}, audit.DefaultSample)
+	entry, err := freeze.Review(s.t.Context(), s.Gate, "reviewer", service.Scope{}, audit.DefaultSample)
 	s.Must(err)
 	review := fmt.Sprint("/audits/", entry)
 	qa := s.as("reviewer")

@@ -12,6 +12,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
 
@@ -26,7 +27,7 @@ type stopsPage struct {
 
 func (c *console) stops(v *visit) error {
 	ctx := v.Context()
-	page := stopsPage{Allowed: gate.Works(v.account, c.store.Now()), MaxReason: gate.MaxReason}
+	page := stopsPage{Allowed: authority.CanOperate(v.account, c.store.Now()), MaxReason: gate.MaxReason}
 	err := c.store.View(ctx, func(r store.Reader) error {
 		p, err := c.Gate.PolicyIn(ctx, r)
 		if err != nil {
@@ -56,7 +57,7 @@ func (c *console) putStop(v *visit) error {
 	case scope == "workflow" && name != "":
 		stop.Workflow = name
 	case scope != "all":
-		return gate.Refusal("Choose what to stop.")
+		return authority.Refusal("Choose what to stop.")
 	}
 	if err := c.Gate.Stop(stop); err != nil {
 		return err
@@ -105,7 +106,7 @@ func (c *console) stop(v *visit) error {
 	if err != nil {
 		return err
 	}
-	form, err := c.signing(v, evidence.ActRelease, gate.ReleaseAuthority(v.account, state, all[i].Entry, c.store.Now()))
+	form, err := c.signing(v, evidence.ActRelease, authority.ForStop(v.account, state, all[i].Entry, c.store.Now()))
 	if err != nil {
 		return err
 	}

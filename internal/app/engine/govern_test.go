@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/dev/rig"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
@@ -16,6 +15,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 	"github.com/holdpoint/holdpoint/simulator"
 )
 
@@ -27,7 +27,7 @@ func (c *clock) advance(d time.Duration) { c.offset.Add(int64(d)) }
 
 func refused(t *testing.T, err error, words string) {
 	t.Helper()
-	if refusal, ok := errors.AsType[gate.Refusal](err); !ok || !strings.Contains(string(refusal), words) {
+	if refusal, ok := errors.AsType[authority.Refusal](err); !ok || !strings.Contains(string(refusal), words) {
 		t.Errorf("got %v, want a refusal that says %q", err, words)
 	}
 }
@@ -165,7 +165,7 @@ func TestApprovalLapsesIfItsSignerIsDisabledBeforeTheLastOne(t *testing.T) {
 	must(t, sign(r, "leaver", c, wire.Allow))
 	must(t, identity.New(r.Store).Disable("leaver"))
 	must(t, sign(r, "owner", c, wire.Allow))
-	if c = r.Call(c.ID); c.Decision != nil || gate.Describe(c.Needed()) != "1 × qa" {
+	if c = r.Call(c.ID); c.Decision != nil || authority.DescribeApprovers(c.Needed()) != "1 × qa" {
 		t.Errorf("the decision is %+v, and the call needs %v", c.Decision, c.Needed())
 	}
 }

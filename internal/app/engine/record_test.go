@@ -16,6 +16,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 	"github.com/holdpoint/holdpoint/simulator"
 )
@@ -70,7 +71,7 @@ func run(t *testing.T, r *rig.Rig, s *simulator.Session, id string) *dossier.Tou
 
 func refusedWith(t *testing.T, err error, words string) {
 	t.Helper()
-	if refusal, ok := errors.AsType[gate.Refusal](err); !ok || !strings.Contains(string(refusal), words) {
+	if refusal, ok := errors.AsType[authority.Refusal](err); !ok || !strings.Contains(string(refusal), words) {
 		t.Fatalf("got %v, want a refusal with %q", err, words)
 	}
 }

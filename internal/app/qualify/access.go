@@ -15,7 +15,7 @@ import (
 
 var accessCases = []Case{
 	{ID: "access", Title: "Only an active, named account gets in", Risk: "A stranger or a leaver reads evidence or decides a call.", script: access},
-	{ID: "authority", Title: "Authority is checked at the moment of signing", Risk: "Someone signs whose role has ended, or whom nobody has identified.", script: authority},
+	{ID: "authority", Title: "Authority is checked at the moment of signing", Risk: "Someone signs whose role has ended, or whom nobody has identified.", script: signingAuthority},
 	{ID: "lockout", Title: "Failed attempts lock an account", Risk: "A password is guessed, and its holder's signature is forged.", script: lockout},
 }
 
@@ -57,7 +57,7 @@ func access(b *bench) {
 	})
 }
 
-func authority(b *bench) {
+func signingAuthority(b *bench) {
 	var id string
 	var granted time.Time
 	const lacksRole = "Refused: “This call needs 1 × qa, and you hold no such role for it.” "

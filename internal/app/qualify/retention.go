@@ -16,6 +16,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 	"github.com/holdpoint/holdpoint/simulator"
 )
 
@@ -42,7 +43,7 @@ func retention(b *bench) {
 	freeze := func() string {
 		var err error
 		entry, err = gate.New(b.store).FreezeErasure(b.ctx, owner)
-		if refusal, ok := errors.AsType[gate.Refusal](err); ok {
+		if refusal, ok := errors.AsType[authority.Refusal](err); ok {
 			return "Refused: “" + string(refusal) + "” "
 		}
 		check(err)

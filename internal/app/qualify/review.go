@@ -8,12 +8,14 @@ import (
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/app/client"
+	"github.com/holdpoint/holdpoint/internal/control/freeze"
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/audit"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 	"github.com/holdpoint/holdpoint/internal/view/report"
 	"github.com/holdpoint/holdpoint/simulator"
 )
@@ -66,7 +68,7 @@ func trailReview(b *bench) {
 	}
 	sign := func(user string) string {
 		said := b.signDocument(user, evidence.ActAudit, entry, evidence.Issues)
-		return said + "Closed: " + yes(gate.Conclusion(must(b.store.Service(b.ctx)), document()) != "") + "."
+		return said + "Closed: " + yes(authority.Conclusion(must(b.store.Service(b.ctx)), document()) != "") + "."
 	}
 	b.step("The agent makes eight reads and a high-risk call. QA denies a comment, and the agent tries it again. The period is frozen for review.",
 		signed+"Calls: 11. Exceptions: 1. Retries after a denial: 1. Sample: 5 of 8.", func() string {
@@ -75,7 +77,7 @@ func trailReview(b *bench) {
 			said := b.deny(qa, b.ask(comment))
 			b.settle()
 			b.ask(comment)
-			entry = must(audit.Freeze(b.ctx, gate.New(b.store), qa, service.Scope{}, 5))
+			entry = must(freeze.Review(b.ctx, gate.New(b.store), qa, service.Scope{}, 5))
 			check(b.store.ReadDocument(b.ctx, document(), &review))
 			listed := map[audit.Kind]int{}
 			for _, item := range review.Items {

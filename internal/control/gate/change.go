@@ -2,13 +2,12 @@ package gate
 
 import (
 	"fmt"
-	"slices"
-	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
 // Load takes the policy that the host has. Under change control it becomes a proposal. Otherwise
@@ -44,14 +43,14 @@ func (g *Gate) load(tx *store.Tx, p *policy.Policy, file string) error {
 func (g *Gate) Propose(user string, p *policy.Policy, file string) error {
 	return g.update(func(o op) error {
 		switch state := o.Service(); {
-		case !Works(state.Accounts[user], o.Now()):
+		case !authority.CanOperate(state.Accounts[user], o.Now()):
 			return onlyReads
 		case !state.Accounts[user].Signs(o.Now()):
-			return barred(state.Accounts[user], o.Now())
+			return authority.Barred(state.Accounts[user], o.Now())
 		case !state.Controlled:
-			return Refusal("The policy is not under change control, so the file on the host governs. Change that file.")
+			return authority.Refusal("The policy is not under change control, so the file on the host governs. Change that file.")
 		case p.Version() == state.Policy:
-			return Refusal("That is the policy in force.")
+			return authority.Refusal("That is the policy in force.")
 		case state.Proposal == nil || state.Proposal.Version != p.Version():
 			o.propose(p, service.Policy{Version: p.Version(), File: file, By: user})
 		}
@@ -84,46 +83,17 @@ func (o op) judgeAgain() {
 	}
 }
 
-// PolicyAuthority says what the holder of account may sign about the proposal, whose policy is proposed.
-func PolicyAuthority(account *service.Account, state *service.State, inForce, proposed *policy.Policy, now time.Time) Authority {
-	proposal := state.Proposal
-	switch {
-	case proposal == nil:
-		return refuse("No policy is proposed.")
-	case barred(account, now) != "":
-		return refuse(barred(account, now))
-	}
-	reject := Choice{Decision: evidence.Reject, Meaning: "Rejection of this policy"}
-	a := Authority{Subject: evidence.Subject{Policy: proposal.Version, Entry: proposal.Entry}, Roles: account.Roles(now), Choices: []Choice{reject}}
-	adopted, approver := proposal.Adopted, inForce.ChangeApprover()
-	switch {
-	case adopted == nil || !state.Accounts[adopted.User].Signs(now):
-		a.Choices = []Choice{{
-			Decision: evidence.Adopt, Meaning: "Adoption of this policy as my change, for a second person's approval",
-			NeedsReference: true, NeedsRetest: !proposed.SameBaselines(inForce),
-		}, reject}
-	case account.SamePerson(state.Accounts[adopted.User]):
-		a.NoApprove = "You adopted this change, so a second person must approve it."
-	case !slices.Contains(account.ApproverRoles("", now), approver):
-		a.NoApprove = Refusal("Approving a policy needs the role " + approver + ", for every workflow.")
-	default:
-		a.Roles = []string{approver}
-		a.Choices = []Choice{{Decision: evidence.Approve, Meaning: "Approval of this policy, which puts it in force"}, reject}
-	}
-	return a
-}
-
 func (o op) policyAct(account *service.Account) (act, error) {
 	proposal := o.Service().Proposal
 	if proposal == nil {
-		return act{Authority: refuse("No policy is proposed.")}, nil
+		return act{Authority: authority.ForPolicy(account, o.Service(), o.policy, nil, o.Now())}, nil
 	}
 	proposed, err := policy.Parse(fmt.Sprintf("the policy in entry %d", proposal.Entry), o.Entry(proposal.Entry).Body)
 	if err != nil {
 		return act{}, err
 	}
 	return act{
-		Authority: PolicyAuthority(account, o.Service(), o.policy, proposed, o.Now()), key: proposal.Version,
+		Authority: authority.ForPolicy(account, o.Service(), o.policy, proposed, o.Now()), key: proposal.Version,
 		then: func(s evidence.Statement) error {
 			if change := proposal.Policy; s.Decision == evidence.Approve {
 				change.Proposal = proposal.Entry

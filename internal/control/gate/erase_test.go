@@ -19,6 +19,7 @@ import (
 	"github.com/holdpoint/holdpoint/evidence/pack"
 	"github.com/holdpoint/holdpoint/internal/control/backup"
 	"github.com/holdpoint/holdpoint/internal/control/export"
+	"github.com/holdpoint/holdpoint/internal/control/freeze"
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
@@ -30,6 +31,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/audit"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 	"github.com/holdpoint/holdpoint/internal/view/replay"
 	"github.com/holdpoint/holdpoint/internal/view/report"
@@ -68,7 +70,7 @@ func newArchive(t *testing.T, config store.Config) *archive {
 	a.midway = a.size()
 	a.signed.Sign("qa", wire.Allow, marker).LookUp().Deliver().Output(`{"version": "` + marker + `", "audit_id": "` + marker + `"}`)
 	a.Must(gatetest.Sign(a.Gate, "qa", evidence.Statement{Act: evidence.ActNote, Decision: evidence.NoIssues, Reason: marker,
-		Subject: gate.NoteAuthority(a.state().Accounts["qa"], a.signed.Now(), a.Store.Now()).Subject}))
+		Subject: authority.ForNote(a.state().Accounts["qa"], a.signed.Now(), a.Store.Now()).Subject}))
 	_, err := a.Gate.Instruct("qa", session, marker)
 	a.Must(err)
 	a.Attempt(session, "search", `{"query": "`+marker+`"}`, gatetest.Asks).Deliver().Result(false)
@@ -214,7 +216,7 @@ func TestErasureTakesTheContentAndKeepsTheCounts(t *testing.T) {
 		if a.Must(err); !reflect.DeepEqual(totals, replay.Totals{Calls: 1, Erased: 7}) {
 			t.Errorf("the replay has %+v", totals)
 		}
-		entry, err := audit.Freeze(ctx, a.Gate, "qa", service.Scope{}, audit.DefaultSample)
+		entry, err := freeze.Review(ctx, a.Gate, "qa", service.Scope{}, audit.DefaultSample)
 		a.Must(err)
 		e, err := a.Store.Entry(ctx, entry)
 		var review audit.Review

@@ -12,6 +12,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/lib/protocol"
 	"github.com/holdpoint/holdpoint/internal/lib/rawjson"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
 // Target names the custom call that a worker wants to run: by its id or, where the worker's SDK
@@ -176,7 +177,7 @@ func (o op) claim(worker string, l *call.Ledger, c *call.Call, read bool, f *fet
 	case c.Decision == nil && c.Verdict == nil:
 		return Execution{Answer: NotYet, Cause: "Holdpoint is still reading the session."}
 	case c.Decision == nil:
-		return Execution{Answer: NotYet, Cause: "The call waits for " + Describe(c.Needed()) + " to sign."}
+		return Execution{Answer: NotYet, Cause: "The call waits for " + authority.DescribeApprovers(c.Needed()) + " to sign."}
 	case c.Decision.Result != wire.Allow:
 		return refuse(cmp.Or(c.Decision.Message, "The call was denied."))
 	case c.Withheld != "":
@@ -210,7 +211,7 @@ func (g *Gate) Report(worker, session, id string, failed bool, result []byte) er
 		case c == nil:
 			return store.ErrNotFound
 		case c.Grant == nil || c.Grant.Worker != worker:
-			return Refusal("This call was not granted to you.")
+			return authority.Refusal("This call was not granted to you.")
 		case c.Report == nil:
 			o.Append(store.Record{Kind: call.KindReport, Session: session, Key: id, Data: call.Report{Failed: failed}, Body: result[:min(len(result), protocol.MaxResult)]})
 			o.trace(o.Ledger(session), c)

@@ -10,6 +10,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/lib/pace"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
 // interruptEvery is how long a stopped session may seem to go on before it is interrupted again.
@@ -96,25 +97,25 @@ func (g *Gate) Instruct(user, session, message string) (send Send, err error) {
 	err = g.update(func(o op) error {
 		account := o.Service().Accounts[user]
 		switch {
-		case !Works(account, o.Now()):
+		case !authority.CanOperate(account, o.Now()):
 			return onlyReads
 		case o.Service().Observing:
-			return Refusal("Holdpoint is only observing, and sends nothing.")
+			return authority.Refusal("Holdpoint is only observing, and sends nothing.")
 		case utf8.RuneCountInString(message) > MaxInstruction:
-			return Refusal(fmt.Sprintf("Keep the message within %d characters.", MaxInstruction))
+			return authority.Refusal(fmt.Sprintf("Keep the message within %d characters.", MaxInstruction))
 		}
 		l, err := o.governed(session)
 		switch {
 		case err != nil:
 			return err
 		case l.Ended() != "":
-			return Refusal("The session was " + l.Ended() + ".")
+			return authority.Refusal("The session was " + l.Ended() + ".")
 		case message == "":
 		case o.stopOf(l) != nil:
-			return Refusal(stopped)
+			return authority.Refusal(stopped)
 		case account.Unconfirmed() || !account.Has(service.Admin, o.Now()) && len(o.Service().ApproverRoles(account, l.Workflow, o.Now())) == 0:
 			// Under auto, the platform takes a message as the user's intent and may allow more for it.
-			return Refusal("A message needs a confirmed account with a role in this session's workflow.")
+			return authority.Refusal("A message needs a confirmed account with a role in this session's workflow.")
 		}
 		send = o.instruct(l, call.Instruction{By: user, Message: message})
 		o.lapseAfterMessage(l)

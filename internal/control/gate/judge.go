@@ -10,6 +10,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/facts"
 )
 
 // stalePause is the age from which a pause that we see for the first time is left to a person.
@@ -111,26 +112,9 @@ func (o op) needsHistory(l *call.Ledger, c *call.Call) bool {
 }
 
 func (o op) subject(l *call.Ledger, c *call.Call) policy.Call {
-	subject := Subject(&l.Session, c, wire.ParseEvent(o.Entry(c.Seq).Body))
+	subject := facts.Of(&l.Session, c, wire.ParseEvent(o.Entry(c.Seq).Body))
 	if o.policy.LooksBack(c.Tool) {
 		subject.Earlier = l.Past().Before(c)
-	}
-	return subject
-}
-
-// Subject is what the policy may know of a call. e is the call's own event.
-func Subject(s *call.Session, c *call.Call, e wire.Event) policy.Call {
-	agent := c.Config.Agent // the zero Agent, which conditions cannot tell about, in an unlisted thread
-	if c.Config.Hash == "" && c.Thread == "" {
-		agent = s.Config().Agent // an update changes the tools, not whose they are
-	}
-	subject := policy.Call{
-		Tool: c.Tool, Doubts: c.Doubts(),
-		Session: policy.Session{ID: s.ID, Title: s.Title, Workflow: s.Workflow, Environment: s.Environment, Metadata: s.Metadata},
-		Agent:   policy.Agent{ID: agent.ID, Name: agent.Name, Model: agent.Model, Version: agent.Version},
-	}
-	if e.Call != nil {
-		subject.Input, subject.Evaluation = e.Call.Input, e.Call.Evaluation
 	}
 	return subject
 }

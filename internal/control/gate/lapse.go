@@ -5,8 +5,8 @@ import (
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
-	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
 // lapseApprovals withdraws those approvals of a waiting call that their signers could no longer give.
@@ -29,21 +29,17 @@ func (o op) lostAuthority(l *call.Ledger, s evidence.Signature) string {
 		return "they no longer have the authority for it"
 	case o.Service().Started(signer, l.StartedBy):
 		return "they started the session"
-	case hasMessaged(signer, o.Service(), &l.Session):
+	case authority.HasMessaged(signer, o.Service(), &l.Session):
 		return "they sent the session a message"
 	}
 	return ""
-}
-
-func hasMessaged(account *service.Account, state *service.State, s *call.Session) bool {
-	return state.Own(account, s.Messengers)
 }
 
 // lapseAfterMessage withdraws the approvals of whoever has messaged the session. An allow that rests on
 // one is void, unless it has left.
 func (o op) lapseAfterMessage(l *call.Ledger) {
 	byMessenger := func(s evidence.Signature) bool {
-		return hasMessaged(o.Service().Accounts[s.User], o.Service(), &l.Session)
+		return authority.HasMessaged(o.Service().Accounts[s.User], o.Service(), &l.Session)
 	}
 	for _, c := range l.Unresolved() {
 		if c.Voidable() && slices.ContainsFunc(c.Signatures, byMessenger) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
 // SetPrices records what the platform charges from a time on.
@@ -13,11 +14,11 @@ func (g *Gate) SetPrices(p service.Prices) error {
 	usable := func(usd float64) bool { return usd >= 0 && usd <= 100_000 }
 	switch p.Source = strings.ToValidUTF8(strings.TrimSpace(p.Source), "\uFFFD"); {
 	case p.From.IsZero():
-		return Refusal("Say from when the prices hold.")
+		return authority.Refusal("Say from when the prices hold.")
 	case !usable(p.SessionHour) || !usable(p.Searches):
-		return Refusal("A price is a number of US dollars from 0 to 100,000.")
+		return authority.Refusal("A price is a number of US dollars from 0 to 100,000.")
 	case p.Source == "" || utf8.RuneCountInString(p.Source) > MaxReference:
-		return Refusal("Say in up to 200 characters where the prices come from.")
+		return authority.Refusal("Say in up to 200 characters where the prices come from.")
 	}
 	return g.store.Update(func(tx *store.Tx) error {
 		tx.Append(store.Record{Kind: service.KindPrices, Data: p})

@@ -6,17 +6,18 @@ import (
 	"testing"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/control/freeze"
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/view/audit"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
 func (a *archive) refuses(err error, cause string) {
 	a.t.Helper()
-	if !errors.As(err, new(gate.Refusal)) || !strings.Contains(err.Error(), cause) {
+	if !errors.As(err, new(authority.Refusal)) || !strings.Contains(err.Error(), cause) {
 		a.t.Errorf("got %v, want a refusal with %q", err, cause)
 	}
 }
@@ -76,7 +77,7 @@ func TestARetentionPeriodTakesTwoPeopleAndAShorterOneWaits(t *testing.T) {
 func TestWhatKeepsASessionFromTheList(t *testing.T) {
 	a := retaining(t, storetest.SQLite(t))
 	a.Attempt(a.Session(), "search", `{}`, gatetest.Allowed).Result(false).Terminate()
-	_, err := audit.Freeze(t.Context(), a.Gate, "qa", service.Scope{}, audit.DefaultSample)
+	_, err := freeze.Review(t.Context(), a.Gate, "qa", service.Scope{}, audit.DefaultSample)
 	a.Must(err)
 	a.Ask("search", `{}`).Deliver().Result(false)
 	a.Attempt(a.Session(), "purge", `{}`, gatetest.Denied).Terminate()
@@ -89,7 +90,7 @@ func TestWhatKeepsASessionFromTheList(t *testing.T) {
 	a.closed()
 	a.Pass(2 * gatetest.Day)
 
-	due, err := gate.PastDate(t.Context(), a.Store.Reader, a.state(), a.Store.Now())
+	due, err := authority.PastDate(t.Context(), a.Store.Reader, a.state(), a.Store.Now())
 	want := []string{"in the sample", "can still be resumed", "open exception", "open call", "yet to be read", "A hold covers", ""}
 	if a.Must(err); len(due) != len(want) {
 		t.Fatalf("%d sessions are past their date, want %d", len(due), len(want))

@@ -17,6 +17,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
 // The longest texts in a statement, in characters.
@@ -29,59 +30,13 @@ const (
 // StatementLife is how long a signer has to prove who they are.
 const StatementLife = 10 * time.Minute
 
-// Refusal says why a person may not do what they asked, in words meant for them.
-type Refusal string
-
-func (r Refusal) Error() string { return string(r) }
-
 // ErrSigned is returned by Prepare for a form that has already been signed, as after a double tap.
-const ErrSigned Refusal = "This has already been signed."
-
-// Authority is what one person may sign about one subject at one moment. Pages show their forms
-// by it, and the gate works it out again inside the transaction that takes the signature.
-type Authority struct {
-	Subject   evidence.Subject
-	Roles     []string // in which the person can sign
-	Choices   []Choice // empty if the person can sign nothing
-	NoSigning Refusal  // why Choices is empty
-	Spare     bool     // the call does not wait for this person, who can still deny it
-	NoApprove Refusal  // why Choices lacks the favourable decision; may be empty
-}
-
-// Choice is a decision that a person can sign.
-type Choice struct {
-	Decision       string
-	Meaning        string
-	NeedsReference bool
-	NeedsRetest    bool
-}
-
-// Wanted reports whether the subject waits for what this person can sign.
-func (a Authority) Wanted() bool { return a.NoSigning == "" && !a.Spare }
-
-func refuse(r Refusal) Authority { return Authority{NoSigning: r, NoApprove: r} }
-
-// barred says why an account can sign nothing at all.
-func barred(a *service.Account, now time.Time) Refusal {
-	switch {
-	case a == nil || a.Token:
-		return "Only a person can sign."
-	case a.Suspended:
-		return "Your account is suspended."
-	case a.Unconfirmed():
-		return "You cannot sign until a second person confirms that you hold this account."
-	case a.Has(service.Auditor, now):
-		return "An auditor only reads."
-	case !a.Signs(now):
-		return "You hold no role in which to sign."
-	}
-	return ""
-}
+const ErrSigned authority.Refusal = "This has already been signed."
 
 // act is a subject as a transaction finds it: what the person may sign, and what signing does
 // beyond the fold of the signature's own entry.
 type act struct {
-	Authority
+	authority.Authority
 	session, key string
 	standIn      func(role string) string
 	then         func(evidence.Statement) error
@@ -96,13 +51,13 @@ func (o op) act(account *service.Account, s evidence.Statement) (act, error) {
 	case evidence.ActDispose:
 		return o.exceptionAct(account, s.Subject)
 	case evidence.ActRelease:
-		return act{Authority: ReleaseAuthority(account, o.Service(), s.Subject.Entry, o.Now())}, nil
+		return act{Authority: authority.ForStop(account, o.Service(), s.Subject.Entry, o.Now())}, nil
 	case evidence.ActPolicy:
 		return o.policyAct(account)
 	case evidence.ActConfirm:
-		return act{Authority: ConfirmAuthority(account, o.Service(), o.Service().Accounts[s.Subject.Account], o.Now())}, nil
+		return act{Authority: authority.ForAccount(account, o.Service(), o.Service().Accounts[s.Subject.Account], o.Now())}, nil
 	case evidence.ActReleaseHold:
-		return act{Authority: HoldAuthority(account, o.Service(), s.Subject.Entry, o.Now())}, nil
+		return act{Authority: authority.ForHold(account, o.Service(), s.Subject.Entry, o.Now())}, nil
 	case evidence.ActAudit, evidence.ActPlan, evidence.ActPilot, evidence.ActRetention:
 		return o.documentAct(account, s)
 	case evidence.ActErase:
@@ -110,7 +65,7 @@ func (o op) act(account *service.Account, s evidence.Statement) (act, error) {
 		a.then = o.erase
 		return a, err
 	}
-	return act{}, Refusal("There is no such thing to sign.")
+	return act{}, authority.Refusal("There is no such thing to sign.")
 }
 
 // nonces holds the nonce of each signature, after its signer's name.
@@ -136,7 +91,7 @@ func (g *Gate) Prepare(user string, draft evidence.Statement) (encoded []byte, e
 func (g *Gate) Sign(encoded []byte, proof evidence.Proof) error {
 	var signed evidence.Statement
 	if err := json.Unmarshal(encoded, &signed, json.RejectUnknownMembers(true)); err != nil {
-		return Refusal("The statement cannot be read.")
+		return authority.Refusal("The statement cannot be read.")
 	}
 	if err := g.lookUpFor(signed); err != nil {
 		return err
@@ -145,12 +100,12 @@ func (g *Gate) Sign(encoded []byte, proof evidence.Proof) error {
 	err := g.signing(signed, func(o op, a act, current evidence.Statement) error {
 		switch age := o.Now().Sub(signed.Prepared); {
 		case age > StatementLife || age < -time.Minute:
-			return Refusal("The signing took too long. Sign again.")
+			return authority.Refusal("The signing took too long. Sign again.")
 		case current != signed:
-			return Refusal("Something changed while you were signing. Read the page once more, then sign.")
+			return authority.Refusal("Something changed while you were signing. Read the page once more, then sign.")
 		case proof.Method == evidence.Passkey && proof.Assertion.Verify(encoded, o.Service().Accounts[signed.User].Passkeys) != nil:
 			// A key that was revoked a moment ago would leave a log that does not verify.
-			return Refusal("That passkey can no longer sign.")
+			return authority.Refusal("That passkey can no longer sign.")
 		}
 		seq := o.Append(store.Record{Kind: evidence.KindSignature, Session: a.session, Key: a.key, Data: proof, Body: encoded})
 		nonces.Put(o.Tx, signed.User+" "+signed.Nonce, seq)
@@ -171,10 +126,10 @@ func (g *Gate) Sign(encoded []byte, proof evidence.Proof) error {
 // signing calls proceed with the statement that draft stands for now, if its user may sign that.
 // If they may not decide a call, the refusal is logged.
 func (g *Gate) signing(draft evidence.Statement, proceed func(op, act, evidence.Statement) error) error {
-	var refusal Refusal
+	var refusal authority.Refusal
 	err := g.update(func(o op) error {
 		if !wire.ValidID(draft.Nonce) {
-			return Refusal("The form is incomplete. Open the page again.")
+			return authority.Refusal("The form is incomplete. Open the page again.")
 		}
 		refusal = ""
 		if seq := nonces.In(o.Tx, draft.User+" "+draft.Nonce); seq != nil {
@@ -182,21 +137,21 @@ func (g *Gate) signing(draft evidence.Statement, proceed func(op, act, evidence.
 			if err == nil && first.Act == draft.Act && first.Decision == draft.Decision && first.Subject.Entry == draft.Subject.Entry {
 				return ErrSigned
 			}
-			return Refusal("This form has already been used to sign something else, and that signature stands.")
+			return authority.Refusal("This form has already been used to sign something else, and that signature stands.")
 		}
 		account := o.Service().Accounts[draft.User]
 		a, err := o.act(account, draft)
 		if err != nil {
 			return err
 		}
-		i := slices.IndexFunc(a.Choices, func(c Choice) bool { return c.Decision == draft.Decision })
+		i := slices.IndexFunc(a.Choices, func(c authority.Choice) bool { return c.Decision == draft.Decision })
 		switch {
 		case a.NoSigning != "":
 			refusal = a.NoSigning
 		case i < 0:
 			refusal = cmp.Or(a.NoApprove, "Choose what to decide.")
 		case draft.Decision == evidence.Allow && draft.Subject.RecordVersion != a.Subject.RecordVersion:
-			refusal = Refusal(fmt.Sprintf("The record is at version %.100q, which is not the one that you were shown. Read it once more, then sign.", a.Subject.RecordVersion))
+			refusal = authority.Refusal(fmt.Sprintf("The record is at version %.100q, which is not the one that you were shown. Read it once more, then sign.", a.Subject.RecordVersion))
 		case draft.Subject.Entry != a.Subject.Entry || draft.Subject.InputDigest != a.Subject.InputDigest || draft.Subject.Document != a.Subject.Document:
 			refusal = "It has changed since you opened it. Read it once more, then sign."
 		case draft.Role != "" && !slices.Contains(a.Roles, draft.Role):
@@ -219,7 +174,7 @@ func (g *Gate) signing(draft evidence.Statement, proceed func(op, act, evidence.
 	return err
 }
 
-func (o op) complete(s evidence.Statement, account *service.Account, a act, choice Choice) evidence.Statement {
+func (o op) complete(s evidence.Statement, account *service.Account, a act, choice authority.Choice) evidence.Statement {
 	for _, text := range []*string{&s.Reason, &s.Message, &s.Reference, &s.Retest} {
 		*text = strings.ToValidUTF8(strings.TrimSpace(*text), "\uFFFD")
 	}
@@ -237,7 +192,7 @@ func (o op) complete(s evidence.Statement, account *service.Account, a act, choi
 	return s
 }
 
-func incomplete(s evidence.Statement, choice Choice) Refusal {
+func incomplete(s evidence.Statement, choice authority.Choice) authority.Refusal {
 	long := func(text string, limit int) bool { return utf8.RuneCountInString(text) > limit }
 	switch {
 	case s.Reason == "":
@@ -249,29 +204,11 @@ func incomplete(s evidence.Statement, choice Choice) Refusal {
 	case choice.NeedsRetest && s.Retest == "":
 		return "This changes a baseline, so cite the record of its retest."
 	case long(s.Reason, MaxReason):
-		return Refusal(fmt.Sprintf("Keep the reason within %d characters.", MaxReason))
+		return authority.Refusal(fmt.Sprintf("Keep the reason within %d characters.", MaxReason))
 	case long(s.Message, MaxMessage):
-		return Refusal(fmt.Sprintf("Keep the message to the agent within %d characters.", MaxMessage))
+		return authority.Refusal(fmt.Sprintf("Keep the message to the agent within %d characters.", MaxMessage))
 	case long(s.Reference, MaxReference), long(s.Retest, MaxReference):
-		return Refusal(fmt.Sprintf("Keep each reference within %d characters.", MaxReference))
+		return authority.Refusal(fmt.Sprintf("Keep each reference within %d characters.", MaxReference))
 	}
 	return ""
-}
-
-// ConfirmAuthority says whether a person may confirm who holds another account.
-func ConfirmAuthority(account *service.Account, state *service.State, holder *service.Account, now time.Time) Authority {
-	switch {
-	case holder == nil || holder.Disabled || !holder.Unconfirmed():
-		return refuse("This account needs no confirmation.")
-	case !holder.Enrolled:
-		return refuse("Nobody has taken up the invitation yet.")
-	case barred(account, now) != "":
-		return refuse(barred(account, now))
-	case account.SamePerson(state.Accounts[holder.InvitedBy]):
-		return refuse("You issued the link, so someone else must confirm who used it.")
-	}
-	return Authority{
-		Subject: evidence.Subject{Account: holder.User, Entry: holder.Entry}, Roles: account.Roles(now),
-		Choices: []Choice{{Decision: evidence.Confirm, Meaning: "Confirmation that the named person, and nobody else, holds this account"}},
-	}
 }

@@ -1,18 +1,16 @@
 package gate
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 	"unicode/utf8"
 
-	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
 // stopped is what an agent is told. The stop's own reason stays in the evidence.
@@ -53,15 +51,15 @@ func (g *Gate) Stop(stop service.Stop) error {
 }
 
 // refuseStop says why a stop cannot be put in force. It is empty if it can.
-func refuseStop(tx *store.Tx, stop service.Stop) Refusal {
+func refuseStop(tx *store.Tx, stop service.Stop) authority.Refusal {
 	state := tx.Service()
 	switch {
-	case stop.By != Host && !Works(state.Accounts[stop.By], tx.Now()):
+	case stop.By != Host && !authority.CanOperate(state.Accounts[stop.By], tx.Now()):
 		return onlyReads
 	case state.Observing:
 		return "Holdpoint is only observing, and sends nothing."
 	case stop.Reason == "" || utf8.RuneCountInString(stop.Reason) > MaxReason:
-		return Refusal(fmt.Sprintf("Give a reason, of up to %d characters.", MaxReason))
+		return authority.Refusal(fmt.Sprintf("Give a reason, of up to %d characters.", MaxReason))
 	case stop.Session != "" && stop.Workflow != "":
 		return "Stop a session or a workflow, not both."
 	case stop.Workflow != "" && !slices.Contains(state.Terms.Workflows, stop.Workflow):
@@ -72,7 +70,7 @@ func refuseStop(tx *store.Tx, stop service.Stop) Refusal {
 	return ""
 }
 
-const notSeen Refusal = "Holdpoint has not seen that session on the platform."
+const notSeen authority.Refusal = "Holdpoint has not seen that session on the platform."
 
 func seenLive(tx *store.Tx, session string) bool {
 	return wire.ValidID(session) && tx.Ledger(session).Live
@@ -97,7 +95,7 @@ func (o op) governed(session string) (*call.Ledger, error) {
 	}
 	l := o.Ledger(session)
 	if !o.governs(l) {
-		return nil, Refusal("The session is in none of the policy's workflows, so Holdpoint sends it nothing.")
+		return nil, authority.Refusal("The session is in none of the policy's workflows, so Holdpoint sends it nothing.")
 	}
 	return l, nil
 }
@@ -128,24 +126,4 @@ func (o op) halt(l *call.Ledger, c *call.Call) bool {
 		o.withholdIfOutdated(l, c) // so that it does not go on after the release
 	}
 	return true
-}
-
-// ReleaseAuthority says whether the holder of account may release the stop in the given entry.
-func ReleaseAuthority(account *service.Account, state *service.State, entry int64, now time.Time) Authority {
-	i := slices.IndexFunc(state.Stops, func(s service.Stop) bool { return s.Entry == entry })
-	switch {
-	case i < 0:
-		return refuse("That stop is not in force.")
-	case barred(account, now) != "":
-		return refuse(barred(account, now))
-	}
-	stop := state.Stops[i]
-	roles := state.ApproverRoles(account, cmp.Or(stop.Workflow, stop.SessionWorkflow), now)
-	if len(roles) == 0 {
-		return refuse("A release needs an approver's role that the policy names, and that reaches as far as the stop does.")
-	}
-	return Authority{
-		Subject: evidence.Subject{Session: stop.Session, Entry: entry}, Roles: roles,
-		Choices: []Choice{{Decision: evidence.Release, Meaning: "Release of the emergency stop on " + stop.Scope()}},
-	}
 }

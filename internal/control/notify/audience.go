@@ -3,10 +3,10 @@ package notify
 import (
 	"slices"
 
-	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
 // The recipients that are no account. No user name looks like either.
@@ -79,7 +79,7 @@ func (v *view) audience(t topic, s subject) (users []string, enough bool) {
 	case topicException, topicExceptionLate:
 		x := v.exception(s.Exception)
 		users = v.users(func(a *service.Account) bool {
-			return a.User == x.Owner || gate.ExceptionAuthority(a, v.state, v.session(x.Session), x, v.now).NoSigning == ""
+			return a.User == x.Owner || authority.ForException(a, v.state, v.session(x.Session), x, v.now).NoSigning == ""
 		})
 	case topicLocked:
 		// If the holder's mailbox is in the wrong hands too, someone else must still hear.
@@ -87,7 +87,7 @@ func (v *view) audience(t topic, s subject) (users []string, enough bool) {
 		return users, slices.ContainsFunc(users, func(user string) bool { return user != s.User })
 	case topicUnconfirmed:
 		users = v.users(func(a *service.Account) bool {
-			return gate.ConfirmAuthority(a, v.state, v.state.Accounts[s.User], v.now).NoSigning == ""
+			return authority.ForAccount(a, v.state, v.state.Accounts[s.User], v.now).NoSigning == ""
 		})
 	case topicStopped, topicReleased:
 		e, err := v.Entry(v.ctx, s.Stop)
@@ -98,12 +98,12 @@ func (v *view) audience(t topic, s subject) (users []string, enough bool) {
 			stop.Workflow = v.session(stop.Session).Workflow
 		}
 		users = v.users(func(a *service.Account) bool {
-			return admin(a) || everything && gate.Works(a, v.now) || len(a.ApproverRoles(stop.Workflow, v.now)) > 0
+			return admin(a) || everything && authority.CanOperate(a, v.now) || len(a.ApproverRoles(stop.Workflow, v.now)) > 0
 		})
 	case topicProposed, topicAdopted:
 		inForce, proposed := v.policy(v.state.PolicyEntry), v.policy(v.state.Proposal.Entry)
 		users = v.users(func(a *service.Account) bool {
-			return gate.PolicyAuthority(a, v.state, inForce, proposed, v.now).NoApprove == ""
+			return authority.ForPolicy(a, v.state, inForce, proposed, v.now).NoApprove == ""
 		})
 	case topicCheckpoint:
 		users = v.users(func(a *service.Account) bool { return a.Has(service.Auditor, v.now) })
@@ -132,14 +132,14 @@ func (v *view) signers(c *call.Call) (users []string, quorum bool) {
 	var places [][]string // for each signer, the needed roles that they could sign for
 	forbidden := c.Verdict.Then != verdict.Review
 	users = v.users(func(a *service.Account) bool {
-		authority := gate.CallAuthority(a, v.state, v.session(c.Session), c, v.now)
-		if !authority.Wanted() || authority.NoApprove != "" && !forbidden {
+		may := authority.ForCall(a, v.state, v.session(c.Session), c, v.now)
+		if !may.Wanted() || may.NoApprove != "" && !forbidden {
 			return false
 		}
-		for i, role := range authority.Roles {
-			authority.Roles[i], _ = c.Place(role, v.now)
+		for i, role := range may.Roles {
+			may.Roles[i], _ = c.Place(role, v.now)
 		}
-		places = append(places, authority.Roles)
+		places = append(places, may.Roles)
 		return true
 	})
 	return users, forbidden || seated(c.Needed(), places) // one denial ends a forbidden call

@@ -7,12 +7,12 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/facts"
 )
 
 const grownPolicy = `version: 1
@@ -162,7 +162,7 @@ func (g *grower) call(s *grownSession) {
 func (g *grower) judge(s *grownSession, id string, event []byte) (answer string) {
 	l := g.Ledger(s.id)
 	c := l.Call(id)
-	subject := gate.Subject(&l.Session, c, wire.ParseEvent(event))
+	subject := facts.Of(&l.Session, c, wire.ParseEvent(event))
 	v := g.policy.Judge(subject)
 	g.Append(store.Record{Kind: call.KindVerdict, Session: s.id, Key: id, Data: call.Verdict{Policy: g.policy.Version(), Verdict: v}})
 	d := call.Decision{Result: string(v.Then), By: call.ByRule, Why: v.Why, Policy: g.policy.Version()}

@@ -19,7 +19,7 @@ func (p *Policy) Needs() (needs []Need) {
 	add := func(r verdict.Requirement, workflows []string) {
 		approvers := r.Approvers
 		if r.EscalateTo != "" {
-			approvers = append(slices.Clip(approvers), verdict.Approver{r.EscalateTo, 1})
+			approvers = append(slices.Clip(approvers), verdict.Approver{Role: r.EscalateTo, Count: 1})
 		}
 		if len(workflows) == 0 {
 			workflows = p.workflowNames()
@@ -40,7 +40,7 @@ func (p *Policy) Needs() (needs []Need) {
 		}
 	}
 	if p.changeApprover != "" {
-		needs = append(needs, Need{Approver: verdict.Approver{p.changeApprover, 1}})
+		needs = append(needs, Need{Approver: verdict.Approver{Role: p.changeApprover, Count: 1}})
 	}
 	slices.SortFunc(needs, func(a, b Need) int {
 		return cmp.Or(cmp.Compare(a.Role, b.Role), cmp.Compare(a.Workflow, b.Workflow), b.Count-a.Count)

@@ -31,7 +31,7 @@ func (p *Policy) hit(o Opinion) hit {
 		if i := slices.IndexFunc(r.review.Approvers, func(a verdict.Approver) bool { return a.Role == role }); i >= 0 {
 			r.review.Approvers[i].Count++
 		} else {
-			r.review.Approvers = append(r.review.Approvers, verdict.Approver{role, 1})
+			r.review.Approvers = append(r.review.Approvers, verdict.Approver{Role: role, Count: 1})
 		}
 	}
 	return hit{r, verdict.Match{Name: name, Then: r.then, Why: why, Because: "a rule written in Go says so"}}

@@ -51,7 +51,7 @@ func (l *loader) approvers(n node) (approvers []verdict.Approver) {
 		if slices.ContainsFunc(approvers, func(a verdict.Approver) bool { return a.Role == role }) {
 			l.Failf(item, "the role %q is listed twice; use count to ask for several people", role)
 		}
-		approvers = append(approvers, verdict.Approver{role, count})
+		approvers = append(approvers, verdict.Approver{Role: role, Count: count})
 	}
 	return approvers
 }

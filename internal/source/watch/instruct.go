@@ -5,10 +5,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/lib/pace"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
 // Instruct sends a session a message from a user or, if message is empty, interrupts it. The
@@ -35,13 +35,13 @@ func (r *Relay) Instruct(ctx context.Context, user, id, message string) error {
 	case call.Accepted:
 		return nil
 	case call.Uncertain:
-		return gate.Refusal("It is not known whether the platform took it; look at the session before you try again. " + reply.Error)
+		return authority.Refusal("It is not known whether the platform took it; look at the session before you try again. " + reply.Error)
 	}
 	refusal := "It was not delivered: " + reply.Error
 	if message != "" {
 		refusal = strings.TrimSuffix(refusal, ".") + ". It is on record all the same, so you cannot approve this session's calls."
 	}
-	return gate.Refusal(refusal)
+	return authority.Refusal(refusal)
 }
 
 // slotFor waits for a slot for an instruction. A standby gets it from the watcher, so that the
@@ -63,7 +63,7 @@ func (r *Relay) slotFor(ctx context.Context, id, message string) error {
 		err = r.ask(ctx, errand{Slot: class})
 	}
 	if err != nil && ctx.Err() != nil {
-		return gate.Refusal("It was not sent: the platform's limit on writes left no room for it in time. Try again.")
+		return authority.Refusal("It was not sent: the platform's limit on writes left no room for it in time. Try again.")
 	}
 	return err
 }

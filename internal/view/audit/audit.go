@@ -12,11 +12,11 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
 // The size of a sample.
@@ -74,40 +74,40 @@ func (i Item) identity() identity {
 	return identity{i.Kind, i.Entry, i.Exception + i.Account, i.Time.UnixMicro()}
 }
 
-// ErrNothingLate is returned by Addendum when there is nothing to add.
-const ErrNothingLate gate.Refusal = "Nothing about this period has arrived since, so it needs no addendum."
+// ErrNothingLate is returned by CompileAddendum when there is nothing to add.
+const ErrNothingLate authority.Refusal = "Nothing about this period has arrived since, so it needs no addendum."
 
-// Freeze puts a review of a scope in the log, and returns its entry. A period that has not ended
-// is cut off at this moment.
-func Freeze(ctx context.Context, g *gate.Gate, user string, scope service.Scope, sample int) (int64, error) {
-	now := g.Store().Now()
+// Compile returns a review of a scope, ready to be frozen. A period that has not ended is cut off
+// at this moment.
+func Compile(ctx context.Context, s *store.Store, user string, scope service.Scope, sample int) (*Review, error) {
+	now := s.Now()
 	if until := &scope.Period.Until; until.IsZero() || until.After(now) {
 		*until = now.Add(time.Microsecond).In(cmp.Or(*until, scope.Period.From).Location())
 	}
 	switch {
 	case scope.Period.From.After(now):
-		return 0, gate.Refusal("The period has not begun.")
+		return nil, authority.Refusal("The period has not begun.")
 	case sample < MinSample || sample > MaxSample:
-		return 0, gate.Refusal(fmt.Sprintf("A sample has %d to %d calls.", MinSample, MaxSample))
+		return nil, authority.Refusal(fmt.Sprintf("A sample has %d to %d calls.", MinSample, MaxSample))
 	}
 	review := &Review{Heading: service.Heading{Scope: scope, By: user, Frozen: now}, Draw: Draw{Size: sample}}
-	err := g.Store().View(ctx, func(r store.Reader) (err error) {
+	err := s.View(ctx, func(r store.Reader) (err error) {
 		if review.Title, err = title(ctx, r, scope); err != nil {
 			return err
 		}
 		return review.compile(ctx, r, before{})
 	})
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	return g.Freeze(evidence.KindAudit, review)
+	return review, nil
 }
 
-// Addendum freezes what has reached the log about a review's scope, and is in neither the review
-// nor its earlier addenda. It is signed like a review, and changes nothing in them.
-func Addendum(ctx context.Context, g *gate.Gate, user string, entry int64) (int64, error) {
-	late := &Review{Heading: service.Heading{By: user, Frozen: g.Store().Now(), Follows: entry}}
-	err := g.Store().View(ctx, func(r store.Reader) error {
+// CompileAddendum returns what has reached the log about a review's scope, and is in neither the
+// review nor its earlier addenda. It is signed like a review, and changes nothing in them.
+func CompileAddendum(ctx context.Context, s *store.Store, user string, entry int64) (*Review, error) {
+	late := &Review{Heading: service.Heading{By: user, Frozen: s.Now(), Follows: entry}}
+	err := s.View(ctx, func(r store.Reader) error {
 		all, err := r.Documents(ctx, entry, evidence.KindAudit)
 		if err != nil {
 			return err
@@ -131,12 +131,12 @@ func Addendum(ctx context.Context, g *gate.Gate, user string, entry int64) (int6
 		return late.compile(ctx, r, seen)
 	})
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	if late.Calls()+late.Draw.Population+len(late.Items) == 0 {
-		return 0, ErrNothingLate
+		return nil, ErrNothingLate
 	}
-	return g.Freeze(evidence.KindAudit, late)
+	return late, nil
 }
 
 // Calls is how many calls of any kind the review covers.
@@ -249,7 +249,7 @@ func title(ctx context.Context, r store.Reader, scope service.Scope) (string, er
 		}
 		if !slices.Contains(state.Terms.Workflows, scope.Workflow) {
 			if n, err := r.CallsSince(ctx, scope, 0); n == 0 || strings.Contains(scope.Workflow, "+") {
-				return "", cmp.Or(err, error(gate.Refusal("The policy has no such workflow, and neither has any call of the period.")))
+				return "", cmp.Or(err, error(authority.Refusal("The policy has no such workflow, and neither has any call of the period.")))
 			}
 		}
 		parts = append(parts, scope.Workflow)
@@ -257,7 +257,7 @@ func title(ctx context.Context, r store.Reader, scope service.Scope) (string, er
 	if scope.Record != "" {
 		calls, _, err := r.CallsOn(ctx, scope.Record, store.Page{Limit: 1})
 		if len(calls) == 0 {
-			return "", cmp.Or(err, error(gate.Refusal("No call has touched that record.")))
+			return "", cmp.Or(err, error(authority.Refusal("No call has touched that record.")))
 		}
 		parts = append(parts, strings.TrimSpace(calls[0].Link.System+" "+calls[0].Link.ID))
 	}

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/control/freeze"
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
@@ -21,6 +21,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/lib/period"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/audit"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
 const (
@@ -57,18 +58,18 @@ func (d *desk) read(entry int64, err error) (*store.Document, *audit.Review) {
 
 func (d *desk) freeze() (*store.Document, *audit.Review) {
 	d.t.Helper()
-	return d.read(audit.Freeze(d.t.Context(), d.Gate, "qa", d.scope, audit.MinSample))
+	return d.read(freeze.Review(d.t.Context(), d.Gate, "qa", d.scope, audit.MinSample))
 }
 
 func (d *desk) conclusion(entry int64) string {
 	state, err := d.Store.Service(d.t.Context())
 	document, _ := d.read(entry, err)
-	return gate.Conclusion(state, document)
+	return authority.Conclusion(state, document)
 }
 
 func (d *desk) refused(err error, words string) {
 	d.t.Helper()
-	if refusal := gate.Refusal(""); !errors.As(err, &refusal) || !strings.Contains(string(refusal), words) {
+	if refusal := authority.Refusal(""); !errors.As(err, &refusal) || !strings.Contains(string(refusal), words) {
 		d.t.Errorf("got %v, want a refusal with %q", err, words)
 	}
 }
@@ -316,7 +317,7 @@ func TestADayThatWasCutOffDoesNotPassForAWholeOne(t *testing.T) {
 func TestLateEventsGoIntoOneAddendumEach(t *testing.T) {
 	storetest.Both(t, func(t *testing.T, config store.Config) {
 		d := newDesk(t, config)
-		addendum := func(entry int64) (int64, error) { return audit.Addendum(t.Context(), d.Gate, "qa", entry) }
+		addendum := func(entry int64) (int64, error) { return freeze.Addendum(t.Context(), d.Gate, "qa", entry) }
 		session, waiting := d.Session(), d.Ask("close", `{}`)
 		d.Attempt(session, "search", `{}`, gatetest.Allowed)
 		d.Pass(11 * day)
@@ -364,11 +365,11 @@ func TestASessionThatJoinsTheWorkflowLateBringsItsCalls(t *testing.T) {
 		if n, err := audit.LateCalls(t.Context(), d.Store.Reader, first); n != 2 || d.gaps().Late[first.Entry] != 1 {
 			t.Errorf("%d calls are known to be late, and these decisions: %+v: %v", n, d.gaps(), err)
 		}
-		_, late := d.read(audit.Addendum(t.Context(), d.Gate, "qa", first.Entry))
+		_, late := d.read(freeze.Addendum(t.Context(), d.Gate, "qa", first.Entry))
 		if late.Calls() != 2 || len(late.Sample) != 1 || late.Sample[0].Call != allowed.ID || len(late.Parties) != 1 {
 			t.Errorf("the addendum has %d calls, the sample %v and the parties %v", late.Calls(), late.Sample, late.Parties)
 		}
-		if _, err := audit.Addendum(t.Context(), d.Gate, "qa", first.Entry); !errors.Is(err, audit.ErrNothingLate) {
+		if _, err := freeze.Addendum(t.Context(), d.Gate, "qa", first.Entry); !errors.Is(err, audit.ErrNothingLate) {
 			t.Errorf("a second addendum gave %v", err)
 		}
 	})
@@ -401,7 +402,7 @@ func TestASignatureVerifiesOnlyWithItsOwnDocument(t *testing.T) {
 func BenchmarkFreeze(b *testing.B) {
 	s := storetest.Open(b, gatetest.Grown(b, 100_000))
 	for b.Loop() {
-		review, err := audit.Compile(b.Context(), s, service.Scope{Period: period.Period{From: gatetest.GrownFrom, Until: gatetest.GrownUntil}})
+		review, err := audit.Compile(b.Context(), s, "", service.Scope{Period: period.Period{From: gatetest.GrownFrom, Until: gatetest.GrownUntil}}, audit.DefaultSample)
 		if err != nil {
 			b.Fatal(err)
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/control/freeze"
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
@@ -112,9 +113,9 @@ func TestAnAddendumTakesInWhatTheFirstEditionLeftOut(t *testing.T) {
 	if gaps := d.gaps(); gaps.Late[old.Entry] != 1 || len(review.Signs()) >= len(audit.Signs) {
 		t.Errorf("the gaps are %+v, and it is said to have looked for %d signs", gaps, len(review.Signs()))
 	}
-	_, late := d.read(audit.Addendum(t.Context(), d.Gate, "qa", old.Entry))
+	_, late := d.read(freeze.Addendum(t.Context(), d.Gate, "qa", old.Entry))
 	d.says(late, "signed 1 approval.")
-	if _, err := audit.Addendum(t.Context(), d.Gate, "qa", old.Entry); !errors.Is(err, audit.ErrNothingLate) || d.gaps().Passed.Count > 0 {
+	if _, err := freeze.Addendum(t.Context(), d.Gate, "qa", old.Entry); !errors.Is(err, audit.ErrNothingLate) || d.gaps().Passed.Count > 0 {
 		t.Errorf("a second addendum gave %v, with the gaps %+v", err, d.gaps())
 	}
 }
@@ -122,7 +123,7 @@ func TestAnAddendumTakesInWhatTheFirstEditionLeftOut(t *testing.T) {
 func TestAnEarlierReviewIsCitedByItsLatestConclusion(t *testing.T) {
 	addendum := func(d *desk, entry int64) int64 {
 		d.late(d.Session(), "sevt_late", gatetest.Allowed)
-		late, _ := d.read(audit.Addendum(d.t.Context(), d.Gate, "qa", entry))
+		late, _ := d.read(freeze.Addendum(d.t.Context(), d.Gate, "qa", entry))
 		return late.Entry
 	}
 	for want, since := range map[string]func(*desk, int64, gatetest.Call){

@@ -5,10 +5,10 @@ import (
 	"fmt"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
 // Finding is what a review has come to by now, with its addenda and the notes on their samples.
@@ -21,14 +21,14 @@ type Finding struct {
 // FindingOf takes a review and then its addenda.
 func FindingOf(ctx context.Context, r store.Reader, state *service.State, family store.Documents) (f Finding, err error) {
 	for _, d := range family {
-		conclusion := gate.Conclusion(state, d)
+		conclusion := authority.Conclusion(state, d)
 		if conclusion == "" && f.Open == nil {
 			f.Open = d
 		}
 		if conclusion == evidence.Issues && f.Issues == nil {
 			f.Issues = d
 		}
-		noted, err := gate.NotedIssues(ctx, r, d)
+		noted, err := authority.NotedIssues(ctx, r, d)
 		if err != nil {
 			return f, err
 		}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/control/freeze"
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
@@ -17,6 +18,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/lib/period"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 	"github.com/holdpoint/holdpoint/internal/view/pilot"
 )
 
@@ -43,7 +45,7 @@ func newSite(t *testing.T, config store.Config) *site {
 }
 
 func (s *site) freeze() (err error) {
-	s.entry, err = pilot.Freeze(s.t.Context(), s.Gate, "qa", s.plan)
+	s.entry, err = freeze.Plan(s.t.Context(), s.Gate, "qa", s.plan)
 	return err
 }
 
@@ -57,7 +59,7 @@ func (s *site) begin() *site {
 
 func (s *site) result() (entry int64, result pilot.Result) {
 	s.t.Helper()
-	entry, err := pilot.FreezeResult(s.t.Context(), s.Gate, "qa", s.entry)
+	entry, err := freeze.Result(s.t.Context(), s.Gate, "qa", s.entry)
 	s.Must(err)
 	all, err := s.Store.Documents(s.t.Context(), entry, evidence.KindResult)
 	s.Must(err)
@@ -68,12 +70,12 @@ func (s *site) result() (entry int64, result pilot.Result) {
 func (s *site) decision() string {
 	all, err := s.Store.Documents(s.t.Context(), 0, evidence.KindResult)
 	s.Must(err)
-	return gate.PilotDecision(all...)
+	return authority.PilotDecision(all...)
 }
 
 func (s *site) refused(err error, words string) {
 	s.t.Helper()
-	if refusal := gate.Refusal(""); !errors.As(err, &refusal) || !strings.Contains(string(refusal), words) {
+	if refusal := authority.Refusal(""); !errors.As(err, &refusal) || !strings.Contains(string(refusal), words) {
 		s.t.Errorf("got %v, want a refusal with %q", err, words)
 	}
 }
@@ -245,7 +247,7 @@ func TestGoNeedsThreePeopleOnTheSameFigures(t *testing.T) {
 		s.Must(s.freeze())
 		s.refused(s.SignDocument("security", s.entry, evidence.Approve), "needs the role qa")
 		s.Pass(2 * day)
-		_, err := pilot.FreezeResult(t.Context(), s.Gate, "qa", s.entry)
+		_, err := freeze.Result(t.Context(), s.Gate, "qa", s.entry)
 		s.refused(err, "approved plan")
 		s.Must(s.SignDocument("qa", s.entry, evidence.Approve))
 		s.refused(s.SignDocument("qa", s.entry, evidence.Reject), "has been signed")
@@ -299,7 +301,7 @@ func TestANoGoCannotBeFrozenAway(t *testing.T) {
 	first := s.entry
 	result, _ := s.result()
 	s.Must(s.SignDocument("security", result, evidence.NoGo))
-	_, err := pilot.FreezeResult(t.Context(), s.Gate, "qa", s.entry)
+	_, err := freeze.Result(t.Context(), s.Gate, "qa", s.entry)
 	s.refused(err, "has been decided")
 	if s.Must(s.SignDocument("qa", result, evidence.Go)); s.decision() != evidence.NoGo {
 		t.Errorf("the decision is %q", s.decision())

@@ -13,12 +13,11 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
 // The limits of a plan.
@@ -76,31 +75,31 @@ func AgentSetting(c call.Config) Setting {
 	return Setting{Agent, c.Hash, secret.Mask(label)}
 }
 
-// Freeze checks a plan and puts it in the log under a user's name, where it waits for its signature.
-func Freeze(ctx context.Context, g *gate.Gate, user string, plan Plan) (int64, error) {
-	plan.Heading = service.Heading{Title: plan.Title, Scope: service.Scope{Period: plan.Period, Workflow: plan.Workflow}, Seats: plan.Seats, By: user, Frozen: g.Store().Now()}
+// CompilePlan checks a plan, and returns it under a user's name, ready to be frozen.
+func CompilePlan(ctx context.Context, s *store.Store, user string, plan Plan) (*Plan, error) {
+	plan.Heading = service.Heading{Title: plan.Title, Scope: service.Scope{Period: plan.Period, Workflow: plan.Workflow}, Seats: plan.Seats, By: user, Frozen: s.Now()}
 	plan.Criteria, plan.Configuration = slices.Clone(plan.Criteria), slices.Clone(plan.Configuration)
-	state, err := g.Store().Service(ctx)
+	state, err := s.Service(ctx)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	if refusal := cmp.Or(plan.checkTexts(), plan.checkScope(state), plan.checkConfiguration(), plan.wordCriteria(), plan.checkSeats(state)); refusal != "" {
-		return 0, refusal
+		return nil, refusal
 	}
-	for i, s := range plan.Configuration {
-		if s.Kind != Agent {
+	for i, setting := range plan.Configuration {
+		if setting.Kind != Agent {
 			continue
 		}
-		if use, err := g.Store().ConfigUse(ctx, s.Value); err == nil {
+		if use, err := s.ConfigUse(ctx, setting.Value); err == nil {
 			plan.Configuration[i] = AgentSetting(use.Config)
 		} else if !errors.Is(err, store.ErrNotFound) {
-			return 0, err
+			return nil, err
 		}
 	}
-	return g.Freeze(evidence.KindPlan, &plan)
+	return &plan, nil
 }
 
-func (p *Plan) checkTexts() gate.Refusal {
+func (p *Plan) checkTexts() authority.Refusal {
 	lines := append([]string{p.Title}, p.Regulations...)
 	for _, c := range p.Criteria {
 		lines = append(lines, c.Text)
@@ -115,16 +114,16 @@ func (p *Plan) checkTexts() gate.Refusal {
 	case len(p.Criteria) == 0:
 		return "Set at least one acceptance criterion."
 	case utf8.RuneCountInString(p.IntendedUse) > MaxUse:
-		return gate.Refusal(fmt.Sprintf("Keep the intended use within %d characters.", MaxUse))
+		return authority.Refusal(fmt.Sprintf("Keep the intended use within %d characters.", MaxUse))
 	case slices.ContainsFunc(lines, func(line string) bool { return utf8.RuneCountInString(line) > MaxLine }):
-		return gate.Refusal(fmt.Sprintf("Keep the title, each regulation and each criterion within %d characters.", MaxLine))
+		return authority.Refusal(fmt.Sprintf("Keep the title, each regulation and each criterion within %d characters.", MaxLine))
 	case max(len(p.Regulations), len(p.Criteria), len(p.Configuration)) > MaxLines:
-		return gate.Refusal(fmt.Sprintf("A plan has at most %d regulations, and as many criteria and configurations.", MaxLines))
+		return authority.Refusal(fmt.Sprintf("A plan has at most %d regulations, and as many criteria and configurations.", MaxLines))
 	}
 	return ""
 }
 
-func (p *Plan) checkScope(state *service.State) gate.Refusal {
+func (p *Plan) checkScope(state *service.State) authority.Refusal {
 	switch {
 	case p.Period.From.IsZero() || p.Period.Until.IsZero():
 		return "Give the first and the last day of the window."
@@ -139,13 +138,13 @@ var (
 	role   = regexp.MustCompile(`^[a-z][a-z0-9]*(-[a-z0-9]+)*$`)
 )
 
-func (p *Plan) checkConfiguration() gate.Refusal {
+func (p *Plan) checkConfiguration() authority.Refusal {
 	named := map[string]bool{}
 	for _, s := range p.Configuration {
 		switch named[s.Kind] = true; {
 		case s.Kind == Mode && (s.Value == Live || s.Value == Observing):
 		case s.Kind == Mode || s.Kind != Policy && s.Kind != Agent || !digest.MatchString(s.Value):
-			return gate.Refusal(fmt.Sprintf("%.80q does not name a %.10s. A policy or an agent's configuration is named by its 64 hexadecimal digits.", s.Value, s.Kind))
+			return authority.Refusal(fmt.Sprintf("%.80q does not name a %.10s. A policy or an agent's configuration is named by its 64 hexadecimal digits.", s.Value, s.Kind))
 		}
 	}
 	if !named[Policy] || !named[Mode] || !named[Agent] {
@@ -155,7 +154,7 @@ func (p *Plan) checkConfiguration() gate.Refusal {
 }
 
 // wordCriteria gives each measured criterion its text.
-func (p *Plan) wordCriteria() gate.Refusal {
+func (p *Plan) wordCriteria() authority.Refusal {
 	for i, c := range p.Criteria {
 		if c.Figure == "" {
 			continue
@@ -163,16 +162,16 @@ func (p *Plan) wordCriteria() gate.Refusal {
 		f := figure(c.Figure)
 		switch {
 		case f == nil:
-			return gate.Refusal(fmt.Sprintf("There is no figure %.40q.", c.Figure))
+			return authority.Refusal(fmt.Sprintf("There is no figure %.40q.", c.Figure))
 		case math.IsNaN(c.Limit) || c.Limit < 0 || c.Limit > 1e9 || f.Unit == percent && c.Limit > 100:
-			return gate.Refusal(f.Label + ": the limit must be a number from 0 up, and a share cannot be over 100.")
+			return authority.Refusal(f.Label + ": the limit must be a number from 0 up, and a share cannot be over 100.")
 		}
 		p.Criteria[i].Text = f.Label + ": " + f.Bound() + " " + number(c.Limit) + f.Unit
 	}
 	return ""
 }
 
-func (p *Plan) checkSeats(state *service.State) gate.Refusal {
+func (p *Plan) checkSeats(state *service.State) authority.Refusal {
 	var roles []string
 	for _, seat := range Seats {
 		r := p.RoleOf(seat.Name)
@@ -182,7 +181,7 @@ func (p *Plan) checkSeats(state *service.State) gate.Refusal {
 		roles = append(roles, r)
 	}
 	if !slices.Contains(state.Terms.Roles, p.RoleOf(service.SeatQA)) {
-		return gate.Refusal("QA approves the plan, so its role must be one that the policy names: " + strings.Join(state.Terms.Roles, ", ") + ".")
+		return authority.Refusal("QA approves the plan, so its role must be one that the policy names: " + strings.Join(state.Terms.Roles, ", ") + ".")
 	}
 	return ""
 }

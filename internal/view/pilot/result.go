@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/fold"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 	"github.com/holdpoint/holdpoint/internal/view/report"
 )
 
@@ -59,23 +59,23 @@ func Beforehand(ctx context.Context, r store.Reader, plan *store.Document) (bool
 	if s == nil {
 		return false, nil
 	}
-	return gate.Beforehand(ctx, r, plan, s.Time, s.Seq)
+	return authority.Beforehand(ctx, r, plan, s.Time, s.Seq)
 }
 
-// FreezeResult puts a plan's figures in the log under a user's name, for the three to sign.
-func FreezeResult(ctx context.Context, g *gate.Gate, user string, plan int64) (int64, error) {
+// CompileResult returns a plan's figures under a user's name, ready to be frozen.
+func CompileResult(ctx context.Context, s *store.Store, user string, plan int64) (*Result, error) {
 	var result *Result
-	err := g.Store().View(ctx, func(r store.Reader) (err error) {
-		result, err = Observe(ctx, r, plan, g.Store().Now())
+	err := s.View(ctx, func(r store.Reader) (err error) {
+		result, err = Observe(ctx, r, plan, s.Now())
 		return err
 	})
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	if result.By = user; result.Frozen.Before(result.Period.From) {
-		return 0, gate.Refusal("The window has not opened.")
+		return nil, authority.Refusal("The window has not opened.")
 	}
-	return g.Freeze(evidence.KindResult, result)
+	return result, nil
 }
 
 // Observe sets what r holds against the plan in an entry. r must be inside a View.

@@ -8,12 +8,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
+	"github.com/holdpoint/holdpoint/internal/view/facts"
 )
 
 // Verdict is what one policy makes of a call.
@@ -72,7 +73,7 @@ func Run(ctx context.Context, r store.Reader, was, now *policy.Policy, take func
 		if session == nil || session.ID != s.ID {
 			session, past = s, nil
 		}
-		subject := gate.Subject(s, c, event)
+		subject := facts.Of(s, c, event)
 		if c.Custom() && c.Enabled == nil {
 			subject.Doubts = c.Unknown // an import rarely has its configuration
 		}
@@ -113,7 +114,7 @@ func judge(p *policy.Policy, s *call.Session, subject policy.Call) verdict.Verdi
 	return p.Judge(subject)
 }
 
-func approvers(v verdict.Verdict) string { return gate.Describe(v.Approvers()) }
+func approvers(v verdict.Verdict) string { return authority.DescribeApprovers(v.Approvers()) }
 
 func brief(v verdict.Verdict) Verdict { return Verdict{v.Then, v.RuleNames(), approvers(v)} }
 

@@ -1,4 +1,4 @@
-package gate
+package authority
 
 import (
 	"context"
@@ -31,12 +31,12 @@ func Conclusion(state *service.State, review *store.Document) string {
 	return evidence.NoIssues
 }
 
-func auditAuthority(ctx context.Context, r store.Reader, account *service.Account, state *service.State, d *store.Document, now time.Time) (Authority, error) {
+func forReview(ctx context.Context, r store.Reader, account *service.Account, state *service.State, d *store.Document, now time.Time) (Authority, error) {
 	switch {
 	case Conclusion(state, d) != "":
 		return refuse("This review is closed."), nil
-	case barred(account, now) != "":
-		return refuse(barred(account, now)), nil
+	case Barred(account, now) != "":
+		return refuse(Barred(account, now)), nil
 	}
 	own := func(users []string) bool { return state.Own(account, users) }
 	a := Authority{Roles: state.ApproverRoles(account, d.Workflow, now)}

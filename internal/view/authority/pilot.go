@@ -1,4 +1,4 @@
-package gate
+package authority
 
 import (
 	"context"
@@ -22,13 +22,13 @@ func Beforehand(ctx context.Context, r store.Reader, plan *store.Document, at ti
 	return !earlier, err
 }
 
-func planAuthority(ctx context.Context, r store.Reader, account *service.Account, state *service.State, plan *store.Document, now time.Time) (Authority, error) {
+func forPlan(ctx context.Context, r store.Reader, account *service.Account, state *service.State, plan *store.Document, now time.Time) (Authority, error) {
 	qa := plan.RoleOf(service.SeatQA)
 	switch {
 	case len(plan.Signatures) > 0:
 		return refuse("This plan has been signed."), nil
-	case barred(account, now) != "":
-		return refuse(barred(account, now)), nil
+	case Barred(account, now) != "":
+		return refuse(Barred(account, now)), nil
 	case !slices.Contains(state.ApproverRoles(account, plan.Workflow, now), qa):
 		return refuse(Refusal("The plan needs the role " + qa + " " + where(plan.Workflow) + ", and a policy that names that role.")), nil
 	}
@@ -65,9 +65,9 @@ func NoResult(plan *store.Document, results store.Documents) Refusal {
 	return ""
 }
 
-// pilotAuthority gives a say to the roles that the plan names, whether or not the policy does: the
+// forResult gives a say to the roles that the plan names, whether or not the policy does: the
 // plan was approved in a role that it does name, and the decision allows no call.
-func pilotAuthority(account *service.Account, state *service.State, d *store.Document, results store.Documents, now time.Time) Authority {
+func forResult(account *service.Account, state *service.State, d *store.Document, results store.Documents, now time.Time) Authority {
 	var vacant []string
 	for _, seat := range d.Seats {
 		if !slices.ContainsFunc(d.Signatures, func(s evidence.Signature) bool { return s.Role == seat.Role }) {
@@ -79,8 +79,8 @@ func pilotAuthority(account *service.Account, state *service.State, d *store.Doc
 		return refuse("Later figures have replaced these.")
 	case len(vacant) == 0:
 		return refuse("All three have signed.")
-	case barred(account, now) != "":
-		return refuse(barred(account, now))
+	case Barred(account, now) != "":
+		return refuse(Barred(account, now))
 	case hasSigned(account, state, d):
 		return refuse("You have signed, and the decision needs three different people.")
 	}

@@ -1,0 +1,193 @@
+package authority
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+// A list ends once it has this many sessions or entries, since asks wait while it is carried out.
+const (
+	MaxErasedSessions = 1000
+	maxErasedEntries  = 100_000
+)
+
+// keeper knows all that keeps a session from being erased at one moment.
+type keeper struct {
+	service.Retention
+	cutoff  time.Time
+	sampled map[string]int64 // by session, a review that is not concluded and has drawn one of its calls
+}
+
+func newKeeper(ctx context.Context, r store.Reader, state *service.State, now time.Time) (keeper, error) {
+	k := keeper{state.Retention, state.Retention.At(now).Cutoff(now), map[string]int64{}}
+	reviews, err := r.Documents(ctx, 0, evidence.KindAudit)
+	for _, d := range reviews {
+		if Conclusion(state, d) == "" {
+			for _, drawn := range d.Sample {
+				k.sampled[drawn.Session] = d.Entry
+			}
+		}
+	}
+	return k, err
+}
+
+// keeps says why a session, whose last entry has the given time, cannot be erased. It is empty if it can.
+func (k keeper) keeps(whole call.Changes, last time.Time) string {
+	s := whole.Session
+	switch hold := k.HoldOn(s.ID, whole.Calls); {
+	case k.cutoff.IsZero():
+		return "No retention period is in force."
+	case hold != nil:
+		return "A hold covers " + hold.Scope() + "."
+	case !last.Before(k.cutoff) || !s.Active.Last.Before(k.cutoff):
+		return "It is not past its date."
+	case k.sampled[s.ID] != 0:
+		return fmt.Sprintf("It is in the sample of the review in entry %d, which is not concluded.", k.sampled[s.ID])
+	case s.MergedInto != "": // it is as closed as the session that it is listed with
+		return ""
+	}
+	return whole.Unclosed()
+}
+
+// Due is a session that is past its date.
+type Due struct {
+	store.Aged
+	Kept string // why it cannot be erased; empty if it can
+
+	imports []store.Aged // that have joined it, and so hold copies of its events
+	calls   int
+}
+
+// PastDate returns the sessions that are past their date, earliest first. It stops when it has as
+// many that can be erased as a list takes.
+func PastDate(ctx context.Context, r store.Reader, state *service.State, now time.Time) (all []Due, err error) {
+	k, err := newKeeper(ctx, r, state, now)
+	if err != nil || k.cutoff.IsZero() {
+		return nil, err
+	}
+	aged, err := r.AgedBefore(ctx, k.cutoff)
+	if err != nil {
+		return nil, err
+	}
+	retired, err := r.Retired(ctx)
+	for erasable := 0; err == nil && len(aged) > 0 && erasable < MaxErasedSessions; aged = aged[1:] {
+		due := Due{Aged: aged[0], imports: joinedTo(aged[0].ID, retired)}
+		whole := call.Changes{Session: due.Session}
+		if due.Kept = k.keeps(whole, due.Last.Time); due.Kept == "" { // most that are kept need no more reading
+			if whole, err = r.Indexed(ctx, due.ID); err != nil {
+				break
+			}
+			due.Kept = k.keeps(whole, due.Last.Time)
+		}
+		for _, a := range due.imports {
+			due.Kept = cmp.Or(due.Kept, k.keeps(call.Changes{Session: a.Session}, a.Last.Time))
+		}
+		if due.Kept == "" {
+			erasable++
+		}
+		due.calls = len(slices.DeleteFunc(whole.Calls, func(c *call.Call) bool { return c.Class == "" || c.Erased != nil }))
+		all = append(all, due)
+	}
+	return all, err
+}
+
+// joinedTo returns the imports that have joined a session, directly or through one another.
+func joinedTo(session string, retired []store.Aged) (found []store.Aged) {
+	for _, a := range retired {
+		if a.MergedInto == session {
+			found = append(append(found, a), joinedTo(a.ID, retired)...)
+		}
+	}
+	return found
+}
+
+func ListErasable(ctx context.Context, r store.Reader, x *service.Erasure) (err error) {
+	if x.Entries, err = r.Size(ctx); err != nil {
+		return err
+	}
+	state, err := r.Service(ctx)
+	if err != nil {
+		return err
+	}
+	period := state.Retention.At(x.Frozen)
+	if x.KeepDays, x.Period.Until = period.Days, period.Cutoff(x.Frozen); x.KeepDays == 0 {
+		return Refusal("No retention period is in force, so nothing can be erased.")
+	}
+	all, err := PastDate(ctx, r, state, x.Frozen)
+	if err != nil {
+		return err
+	}
+	var entries int64
+	for _, due := range all {
+		if due.Kept != "" || entries >= maxErasedEntries {
+			continue
+		}
+		for _, a := range append(due.imports, due.Aged) {
+			listed := service.ListedSession{Last: a.Last, Workflow: a.Workflow, MergedInto: a.MergedInto}
+			if listed.Erasable, err = r.Erasable(ctx, a.ID); err != nil {
+				return err
+			}
+			if a.MergedInto == "" {
+				listed.Calls = due.calls
+			}
+			x.Sessions, entries = append(x.Sessions, listed), entries+listed.Entries
+		}
+	}
+	if len(x.Sessions) == 0 {
+		return Refusal("No session can be erased now.")
+	}
+	return nil
+}
+
+// EachListed reads each session of the erasure d and hands it to take, until one can no longer be erased.
+func EachListed(ctx context.Context, r store.Reader, state *service.State, d *store.Document, now time.Time,
+	read func(context.Context, string) (call.Changes, error), take func(evidence.Erasable, call.Changes),
+) (Refusal, error) {
+	var x service.Erasure
+	k, err := newKeeper(ctx, r, state, now)
+	if err = cmp.Or(err, r.ReadDocument(ctx, d, &x)); err != nil {
+		return "", err
+	}
+	for _, listed := range x.Sessions {
+		whole, err := read(ctx, listed.Session)
+		if err != nil {
+			return "", err
+		}
+		last, err := r.Entry(ctx, whole.Session.LastEntry)
+		if err != nil {
+			return "", err
+		}
+		why := k.keeps(whole, last.Time)
+		if last.Erased() {
+			why = "Another list has erased it."
+		} else if last.Seq != listed.Last.Seq {
+			why = "It has had new entries."
+		}
+		if why != "" {
+			return Refusal(fmt.Sprintf("This list cannot be carried out, because of the session %s. %s", listed.Session, why)), nil
+		}
+		take(listed.Erasable, whole)
+	}
+	return "", nil
+}
+
+func forErasure(ctx context.Context, r store.Reader, account *service.Account, state *service.State, d *store.Document, now time.Time) (a Authority, err error) {
+	a = secondPerson(account, state, d, now,
+		Choice{Decision: evidence.Erase, Meaning: "Erasure of the content of the listed sessions, which cannot be undone"},
+		Choice{Decision: evidence.Reject, Meaning: "Rejection of this erasure"})
+	if a.NoSigning != "" {
+		return a, nil
+	}
+	if a.NoApprove, err = EachListed(ctx, r, state, d, now, r.Indexed, func(evidence.Erasable, call.Changes) {}); a.NoApprove != "" {
+		a.Choices = a.Choices[1:]
+	}
+	return a, err
+}

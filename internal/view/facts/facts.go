@@ -1,0 +1,25 @@
+// Package facts gathers what the rules may know of a call, for the gate and for a replay alike.
+package facts
+
+import (
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/rules/policy"
+)
+
+// Of returns what the policy may know of a call. e is the call's own event.
+func Of(s *call.Session, c *call.Call, e wire.Event) policy.Call {
+	agent := c.Config.Agent // the zero Agent, which conditions cannot tell about, in an unlisted thread
+	if c.Config.Hash == "" && c.Thread == "" {
+		agent = s.Config().Agent // an update changes the tools, not whose they are
+	}
+	subject := policy.Call{
+		Tool: c.Tool, Doubts: c.Doubts(),
+		Session: policy.Session{ID: s.ID, Title: s.Title, Workflow: s.Workflow, Environment: s.Environment, Metadata: s.Metadata},
+		Agent:   policy.Agent{ID: agent.ID, Name: agent.Name, Model: agent.Model, Version: agent.Version},
+	}
+	if e.Call != nil {
+		subject.Input, subject.Evaluation = e.Call.Input, e.Call.Evaluation
+	}
+	return subject
+}
