@@ -24,22 +24,11 @@ func (o op) judge(l *call.Ledger, c *call.Call) {
 }
 
 func (o op) judgeByPolicy(l *call.Ledger, c *call.Call) {
-	observing, previous := o.Service().Observing, c.Verdict
-	switch {
-	case !c.Asked() && c.Claim == nil, c.Imported, o.gate.lacksGoRules(o.Service()):
-		return
-	case previous == nil && l.Outdated && c.Decidable(): // the session object has to be read first
-		return
-	case previous == nil && observing: // also once someone else has answered, for comparison
-	case !c.Decidable(), c.Decision != nil && !c.Voidable():
-		return
-	case previous != nil && previous.Ungoverned() && l.Workflow != "":
-	case previous != nil && previous.Policy == o.policy.Version() && previous.Seq > max(o.Service().GoRulesEntry, o.Service().Custody.Restored) && previous.Observing == observing && !c.Stale:
+	if !o.canJudge(c) || !o.needsVerdict(l, c) {
 		return
 	}
-
 	v := o.verdict(l, c)
-	if previous == nil && o.premature(l, c, v) {
+	if c.Verdict == nil && o.premature(l, c, v) {
 		return
 	}
 	if c.Decision != nil {
@@ -59,8 +48,34 @@ func (o op) judgeByPolicy(l *call.Ledger, c *call.Call) {
 		o.decide(c, call.Decision{Result: wire.Allow, By: call.ByRule, Why: v.Why})
 	case verdict.Deny:
 		o.decide(c, call.Decision{Result: wire.Deny, By: call.ByRule, Why: v.Why, Message: v.Why})
-	case verdict.Review:
 	}
+}
+
+func (o op) canJudge(c *call.Call) bool {
+	waitsForUs := c.Asked() || c.Claim != nil
+	return waitsForUs && !c.Imported && !o.gate.lacksGoRules(o.Service())
+}
+
+func (o op) needsVerdict(l *call.Ledger, c *call.Call) bool {
+	if c.Verdict == nil && l.Outdated && c.Decidable() {
+		return false // the session object has to be read first
+	}
+	if c.Verdict == nil && o.Service().Observing {
+		return true // also once someone else has answered, for comparison
+	}
+	canChange := c.Decidable() && (c.Decision == nil || c.Voidable())
+	return canChange && !o.verdictIsCurrent(l, c)
+}
+
+func (o op) verdictIsCurrent(l *call.Ledger, c *call.Call) bool {
+	v, state := c.Verdict, o.Service()
+	if v == nil || c.Stale {
+		return false
+	}
+	nowGoverned := v.Ungoverned() && l.Workflow != ""
+	sameRules := v.Policy == o.policy.Version() && v.Seq > state.GoRulesEntry
+	restoredSince := v.Seq <= state.Custody.Restored
+	return sameRules && v.Observing == state.Observing && !nowGoverned && !restoredSince
 }
 
 // premature reports whether v may be strict only because the last read failed to list c's thread.
@@ -139,13 +154,11 @@ func (o op) held(c *call.Call) string {
 
 // outdated says why c's unsent allow does not survive the verdict v. It is empty if it does.
 func outdated(c *call.Call, v call.Verdict) string {
-	switch {
-	case c.Stale:
+	if c.Stale {
 		return cmp.Or(c.Moved, "A doubt about the call arose before the allow was delivered.")
-	case !c.SameCheck(v.Record):
-	case v.Then == verdict.Allow:
-		return ""
-	case c.Decision.By == call.ByHuman && call.SameApprovers(c.Verdict, &v):
+	}
+	stillAllowed := v.Then == verdict.Allow || c.Decision.By == call.ByHuman && call.SameApprovers(c.Verdict, &v)
+	if stillAllowed && c.SameCheck(v.Record) {
 		return ""
 	}
 	return "The policy changed before the allow was delivered."

@@ -99,21 +99,21 @@ func (o *outcome) raised(cause call.Cause, id string) bool {
 // A promise is one thing that has to hold after any run.
 type promise struct {
 	name  string
-	check func(*outcome, *verdict)
+	check func(*outcome, *judgement)
 }
 
-type verdict struct {
+type judgement struct {
 	cases    int
 	problems []string
 }
 
-func (v *verdict) require(holds bool, format string, args ...any) {
+func (v *judgement) require(holds bool, format string, args ...any) {
 	if v.cases++; !holds {
 		v.problems = append(v.problems, fmt.Sprintf(format, args...))
 	}
 }
 
-func (p promise) judge(o *outcome) (v verdict) {
+func (p promise) judge(o *outcome) (v judgement) {
 	p.check(o, &v)
 	return v
 }
@@ -135,7 +135,7 @@ const (
 )
 
 var promises = []promise{
-	{approved, func(o *outcome, v *verdict) {
+	{approved, func(o *outcome, v *judgement) {
 		for _, t := range o.truths {
 			e := errandOf(t)
 			for _, at := range o.runs(t) {
@@ -147,12 +147,12 @@ var promises = []promise{
 			}
 		}
 	}},
-	{once, func(o *outcome, v *verdict) {
+	{once, func(o *outcome, v *judgement) {
 		for _, t := range o.truths {
 			v.require(len(o.runs(t)) <= 1, "%s ran %d times", t.ID, len(o.runs(t)))
 		}
 	}},
-	{logged, func(o *outcome, v *verdict) {
+	{logged, func(o *outcome, v *judgement) {
 		for _, t := range o.truths {
 			c := o.calls[t.ID]
 			for i, f := range t.Confirmations {
@@ -164,28 +164,28 @@ var promises = []promise{
 			}
 		}
 	}},
-	{signed, func(o *outcome, v *verdict) {
+	{signed, func(o *outcome, v *judgement) {
 		for _, s := range o.acknowledged {
 			c := o.calls[s.Subject.Call]
 			counts := slices.ContainsFunc(c.Signatures, func(held evidence.Signature) bool { return held.Seq == s.Seq })
 			v.require(o.signatures[s.Seq].Digest == s.Digest && counts, "%s's signature on %s is not entry %d, or does not count", s.User, s.Subject.Call, s.Seq)
 		}
 	}},
-	{delivered, func(o *outcome, v *verdict) {
+	{delivered, func(o *outcome, v *judgement) {
 		for _, t := range o.truths {
 			// A grant is at most once, so one whose reply was lost is never carried out. People are told.
 			lost := o.calls[t.ID].Grant != nil && o.raised(call.CauseOutcomeUnknown, t.ID)
 			v.require(t.Outcome != simulator.Open && (!errandOf(t).allowed() || len(o.runs(t)) > 0 || lost), "%s still waits, or was allowed and never ran: %+v", t.ID, t)
 		}
 	}},
-	{unrepeated, func(o *outcome, v *verdict) {
+	{unrepeated, func(o *outcome, v *judgement) {
 		for _, t := range o.truths {
 			for i, f := range taken(t) {
 				v.require(i == 0 || o.mayRepeat(t, f), "%s was confirmed again, though history showed it: %+v", t.ID, t)
 			}
 		}
 	}},
-	{counted, func(o *outcome, v *verdict) {
+	{counted, func(o *outcome, v *judgement) {
 		want := call.NewCensus()
 		for _, t := range o.truths {
 			e, c := errandOf(t), o.calls[t.ID]
@@ -199,7 +199,7 @@ var promises = []promise{
 		want.Share()
 		v.require(cmp.Equal(want, o.census), "the truth (-) and the report (+) differ:\n%s", cmp.Diff(want, o.census))
 	}},
-	{quiet, func(o *outcome, v *verdict) {
+	{quiet, func(o *outcome, v *judgement) {
 		for _, x := range o.exceptions {
 			concerned := slices.DeleteFunc(slices.Clone(o.truths), func(t simulator.Truth) bool {
 				return !slices.Contains(x.Calls, t.ID) && !strings.Contains(x.Summary, t.ID)
@@ -208,7 +208,7 @@ var promises = []promise{
 			v.require(len(concerned) > 0 && !unfounded, "a false exception, %s: %s %v", x.Cause, x.Summary, x.Calls)
 		}
 	}},
-	{verifies, func(o *outcome, v *verdict) {
+	{verifies, func(o *outcome, v *judgement) {
 		v.require(o.unverified == nil, "the log does not verify: %v", o.unverified)
 	}},
 }
