@@ -9,6 +9,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/app/api"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/simulator"
@@ -106,19 +107,20 @@ func stopAtLimit(b *bench) {
 			return "Answers wait for the limit: " + yes(waiting() > askers/2) + "."
 		})
 	b.step("The process owner stops everything.",
-		"The working sessions were interrupted before most of the others had an answer: yes. Requests turned away: 0. Exceptions: 0.", func() string {
+		"The working sessions were interrupted before most of the others had an answer: yes. Requests turned away: 0. Exceptions: none.", func() string {
 			check(b.as(owner).Do(b.ctx, http.MethodPost, "/stops", api.NewStop{Everything: true, Reason: "A drill."}, nil))
 			since := len(b.sim.Requests())
 			var answered int
 			b.until("the working sessions are interrupted", func() (done bool) {
 				answered, done = answeredBefore(b.sim.Requests(), since, working)
-				return done
+				return done || answered >= askers/2
 			})
 			turnedAway := slices.DeleteFunc(b.sim.Requests(), func(r simulator.Request) bool { return r.Status != http.StatusTooManyRequests })
-			_, exceptions, err := b.store.Exceptions(b.ctx, store.ExceptionFilter{}, store.Page{})
+			exceptions, _, err := b.store.Exceptions(b.ctx, store.ExceptionFilter{}, store.Page{Limit: 3})
+			summaries := list(exceptions, func(x *call.Exception) string { return x.Summary })
 			check(err)
 			return fmt.Sprintf("The working sessions were interrupted before most of the others had an answer: %s. "+
-				"Requests turned away: %d. Exceptions: %d.", yes(answered < askers/2), len(turnedAway), exceptions)
+				"Requests turned away: %d. Exceptions: %s.", yes(answered < askers/2), len(turnedAway), summaries)
 		})
 }
 

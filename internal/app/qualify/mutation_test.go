@@ -64,7 +64,7 @@ var mutations = []mutation{
 	{"one person may sign twice", "quorum", 3, "ran once", "internal/view/authority/call.go", "bool { return «is(s.User)» }", "false"},
 	{"a statement is not compared with its subject", "signature-binding", 3, "ran once", "internal/control/gate/sign.go", "«current != signed»", "false"},
 	{"a printed signature lacks its meaning", "manifestation", 2, "Meaning: no", "evidence/statement.go", "s.Role, «s.Meaning», s.Time", `""`},
-	{"an outsider's answer raises nothing", "outsider", 1, "exceptions: none", "internal/ledger/call/exception.go", "if «!f.Ours» {", "false"},
+	{"an outsider's answer leaves nothing open", "outsider", 1, "exceptions: none", "internal/ledger/call/exception.go", "«len(x.Dispositions) == 0 || x.Dispositions[len(x.Dispositions)-1].Seq < x.Latest.Seq»", "($) && x.Cause != CauseOutside"},
 
 	{"a subagent's call loses its thread", "subagent", 2, "thread: no", "internal/ledger/call/observe.go", "seen.Thread = «cmp.Or(r.Thread, e.Thread)»", `""`},
 	{"the input is not given back", "session-deleted", 2, "Input: .", "internal/view/dossier/dossier.go", "raw(«attempted.Input»)", "[]byte(nil)"},
@@ -75,7 +75,7 @@ var mutations = []mutation{
 
 	{"a start without a policy ends the one in force", "policy-kept", 1, "Refused", "internal/control/gate/change.go", "(«!p.IsNone()» ||", "true"},
 	{"a bypass stops nothing", "bypass-stop", 1, "Stops: none", "internal/control/gate/bypass.go", "if «b.Stopped» {", "false"},
-	{"an outsider's allow is no bypass", "bypass-stop", 5, "Stops: none", "internal/ledger/call/bypass.go", "case «byOutsider» && (succeeded", "false"},
+	{"an outsider's allow is no bypass", "bypass-stop", 5, "Stops: none", "internal/ledger/call/bypass.go", "confirmed := first != nil && «first.Ours»", "true"},
 	{"interrupts wait behind answers", "stop-at-limit", 2, "an answer: no", "internal/control/gate/instruct.go", "rank.Class = «pace.Halt»", "pace.Answer"},
 	{"the system's audit id is dropped", "record-change", 7, "to “4”, audit id “”", "internal/view/dossier/record.go", "c.Effect.Version, «c.Effect.AuditID»", `""`},
 	{"the approvers do not reach the system", "record-change", 4, "approved by none", "internal/control/gate/execute.go", "«append([]evidence.Signature(nil), c.Signatures...)»", "[]evidence.Signature(nil)"},
@@ -91,7 +91,7 @@ var mutations = []mutation{
 
 	{"a backup's signature is not compared", "backup-restore", 4, "Restored.", "internal/control/backup/read.go", "«n.Text != signedText(records.digest)»", "false"},
 	{"a restore understates its loss", "backup-restore", 5, "lost entries: no", "internal/control/backup/restore.go", "max(result.Lost, «c.Size-size», 1)", "0"},
-	{"a rule grants a call from the lost time", "backup-restore", 7, "Claim: granted", "internal/control/gate/judge.go", "case «o.mayBeForgotten(c)»:", "false"},
+	{"a rule allows a call from the lost time", "backup-restore", 7, "Log: rule_allowed", "internal/control/gate/judge.go", "case «o.mayBeForgotten(c)»:", "false"},
 	{"a call from the lost time is not marked", "backup-restore", 7, "have run: no", "internal/control/gate/judge.go", "v.MayHaveRun = «c.Custom()» &&", "false"},
 	{"a call that may have run can be approved", "backup-restore", 8, "Signed.", "internal/view/authority/call.go", "case «c.Verdict.MayHaveRun»:", "false"},
 	{"a rotation disowns earlier checkpoints", "key-rotation", 2, "checkpoint is refused", "evidence/held.go", "held, signer, err := «c».open(h.Signed)", "&Custody{Keys: c.Keys[max(len(c.Keys)-1, 0):]}"},

@@ -168,7 +168,7 @@ func (o op) claim(worker string, l *call.Ledger, c *call.Call, read bool, f *fet
 	}
 	o.judge(l, c)
 	if c.Waiting() && c.Expired(o.Now()) {
-		o.deny(c, expired)
+		o.expire(c)
 	}
 	if c.Decision != nil && c.Decision.Result == wire.Allow && c.Left() || o.restoredAllow(c) != "" {
 		o.withholdIfOutdated(l, c)

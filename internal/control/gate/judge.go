@@ -191,7 +191,7 @@ func (g *Gate) Tick(ctx context.Context) error {
 			}
 			switch {
 			case c.Waiting() && c.Expired(o.Now()):
-				o.deny(c, expired)
+				o.expire(c)
 			case c.Unreported() && !o.Now().Before(c.Timer()):
 				mark(call.KindUnreported)
 			}
@@ -200,7 +200,6 @@ func (g *Gate) Tick(ctx context.Context) error {
 	})
 }
 
-// deny decides a call in the system's own name.
-func (o op) deny(c *call.Call, why string) {
-	o.decide(c, call.Decision{Result: wire.Deny, By: call.BySystem, Why: why, Message: why})
+func (o op) expire(c *call.Call) {
+	o.decide(c, call.Decision{Result: wire.Deny, By: call.BySystem, Why: expired, Message: expired})
 }

@@ -104,14 +104,14 @@ func (o op) rank(l *call.Ledger, c *call.Call) pace.Rank {
 // withholdIfOutdated stops an allow that has left from going any further, by a resend or a grant,
 // if it no longer stands. It cannot be voided, as the platform has it or may yet get it.
 func (o op) withholdIfOutdated(l *call.Ledger, c *call.Call) bool {
-	why := cmp.Or(o.restoredAllow(c), outdated(c, o.verdict(l, c)))
-	if o.stopOf(l) != nil {
-		why = stopped
+	withhold := call.Void{Why: cmp.Or(o.restoredAllow(c), outdated(c, o.verdict(l, c)))}
+	if stop := o.stopOf(l); stop != nil {
+		withhold = call.Void{Why: stopped, Stop: stop.Entry}
 	}
-	if why != "" && c.Withheld == "" {
-		o.Append(store.Record{Kind: call.KindWithhold, Session: l.ID, Key: c.ID, Data: call.Void{Why: why}})
+	if withhold.Why != "" && c.Withheld == "" {
+		o.Append(store.Record{Kind: call.KindWithhold, Session: l.ID, Key: c.ID, Data: withhold})
 	}
-	return why != ""
+	return withhold.Why != ""
 }
 
 // due reports whether an attempt for c is justified now, and notes in step when one could be.

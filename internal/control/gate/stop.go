@@ -121,7 +121,7 @@ func (o op) halt(l *call.Ledger, c *call.Call) bool {
 	}
 	switch {
 	case c.Decision == nil && c.Decidable():
-		o.deny(c, stopped)
+		o.decide(c, call.Decision{Result: wire.Deny, By: call.BySystem, Why: stopped, Message: stopped, Stop: o.stopOf(l).Entry})
 	case c.Decision != nil && c.Decision.Result == wire.Allow && (c.Answerable() || c.Custom() && c.Grant == nil):
 		o.withholdIfOutdated(l, c) // so that it does not go on after the release
 	}

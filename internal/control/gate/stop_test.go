@@ -48,3 +48,29 @@ func TestAnOutsiderWhoOverridesAStopIsNamedAsSuch(t *testing.T) {
 		t.Errorf("the exception is %+v: %v", x, err)
 	}
 }
+
+func TestAStopsDenialThatItsInterruptOvertakesOpensNoException(t *testing.T) {
+	t.Parallel()
+	f := feedUnder(t, bypassPolicy, false)
+	c := f.Ask("update", `{}`)
+	f.Must(f.Gate.Stop(service.Stop{By: gate.Host, Reason: "A drill."}))
+	if closed := c.Result(true).Now(); closed.Class != call.ClosedUnanswered || closed.Decision == nil || len(closed.Raised) > 0 {
+		t.Errorf("the call is %s, with the decision %+v and the exceptions %q", closed.Class, closed.Decision, closed.Raised)
+	}
+}
+
+func TestAnAllowThatMeetsAStopOpensAnExceptionOnlyIfItMayBeLost(t *testing.T) {
+	t.Parallel()
+	for outcome, want := range map[call.Outcome]int{call.Accepted: 0, call.Uncertain: 1} {
+		f := feedUnder(t, bypassPolicy, false)
+		c := f.Ask("search", `{}`).Send()
+		f.Must(f.Gate.Stop(service.Stop{By: gate.Host, Reason: "A drill."}))
+		if f.Read(c.Session); len(c.Now().Raised) > 0 {
+			t.Error("an allow that is in flight has an exception")
+		}
+		f.Must(f.Gate.Replied(c.Session, call.Reply{Send: c.Now().Attempts[0].Seq, Outcome: outcome, Events: map[string]string{c.ID: ""}}))
+		if f.Read(c.Session); len(c.Now().Raised) != want {
+			t.Errorf("an allow that was %s has %d exceptions, want %d", outcome, len(c.Now().Raised), want)
+		}
+	}
+}

@@ -71,9 +71,9 @@ func TestPublishedCheckpointCannotServeAsAHead(t *testing.T) {
 	}
 	_, unverified := s.Verify(t.Context())
 	_, unwritten := publish.Now(s, "qa")
-	for _, err := range []error{unverified, unwritten} {
-		if err == nil || !strings.Contains(err.Error(), "head was changed") {
-			t.Errorf("a log that was cut back to a published checkpoint gives %v", err)
+	for want, err := range map[string]error{"head was changed": unverified, "lacks entry 1": unwritten} {
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("a log that was cut back to a published checkpoint gives %v, want %q", err, want)
 		}
 	}
 }

@@ -89,7 +89,7 @@ func (l *Ledger) Apply(e evidence.Entry) error {
 	case KindVoid:
 		err = fold.With(e, func(v Void) { l.change(e.Key, func(c *Call) { l.void(c, v) }) })
 	case KindWithhold:
-		err = fold.With(e, func(v Void) { l.change(e.Key, func(c *Call) { c.Withheld = v.Why }) })
+		err = fold.With(e, func(v Void) { l.change(e.Key, func(c *Call) { c.Withheld, c.WithheldBy = v.Why, v.Stop }) })
 	case KindBypass:
 		err = fold.With(e, func(b Bypass) { l.change(e.Key, func(c *Call) { l.bypassed(c, b) }) })
 	case KindClaim:
@@ -239,7 +239,7 @@ func (l *Ledger) reply(r Reply) {
 			}
 			// It was withheld since it might have left. Now that it has not, it is to be voided.
 			if c.Withheld != "" && c.Voidable() {
-				c.Withheld, c.Stale = "", true
+				c.Withheld, c.WithheldBy, c.Stale = "", 0, true
 			}
 		})
 	}

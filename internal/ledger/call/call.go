@@ -55,6 +55,7 @@ type Call struct {
 
 	Attempts      []Attempt      `json:"attempts,omitzero"`
 	Withheld      string         `json:"withheld,omitzero"`      // why the allow is not sent again
+	WithheldBy    int64          `json:"withheld_by,omitzero"`   // the entry of the emergency stop, if that is why
 	Confirmations []Confirmation `json:"confirmations,omitzero"` // processed ones, first to last
 	Results       []Result       `json:"results,omitzero"`
 	Interrupted   bool           `json:"interrupted,omitzero"`

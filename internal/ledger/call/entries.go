@@ -166,12 +166,14 @@ type Decision struct {
 	Why     string  `json:"why"`
 	Message string  `json:"message,omitzero"` // what a denied agent is told
 	Policy  string  `json:"policy"`
+	Stop    int64   `json:"stop,omitzero"`   // the entry of the emergency stop that a denial follows from
 	Voided  string  `json:"voided,omitzero"` // why a later entry withdrew it
 }
 
 // Void withdraws an allow that has not left.
 type Void struct {
-	Why string `json:"why"`
+	Why  string `json:"why"`
+	Stop int64  `json:"stop,omitzero"` // the entry of the emergency stop that withholds an allow
 }
 
 // Send is written before answers leave, so that whatever leaves is on record.

@@ -208,7 +208,7 @@ func (c *Call) undeliverable() string {
 	// History hides whether the answer arrived, and the gap's own exception says so.
 	hidden := c.Gap && c.Left() && len(c.Confirmations) == 0 && len(c.Results) > 0
 	switch {
-	case c.Decision == nil, hidden:
+	case c.Decision == nil, hidden, c.racesAStop():
 		return ""
 	case c.Class == ClosedUnanswered:
 		return fmt.Sprintf("The decision to %s %s was not delivered: the call closed first.", c.Decision.Result, c.Tool)

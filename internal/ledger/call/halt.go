@@ -49,3 +49,17 @@ func (l *Ledger) haltReplied(r Reply) {
 		l.Halt.Time, l.Halt.Tries = time.Time{}, max(l.Halt.Tries-1, 0)
 	}
 }
+
+// racesAStop reports whether c's decision looks undelivered only because a stop is doing its work.
+func (c *Call) racesAStop() bool {
+	interruptCameFirst := c.Decision.Stop != 0 && c.Class == ClosedUnanswered
+	if interruptCameFirst {
+		return true
+	}
+	if c.WithheldBy == 0 || !c.Answerable() || len(c.Attempts) == 0 {
+		return false
+	}
+	// The allow is on its way. History will show that it arrived, or that the interrupt closed the call.
+	last := c.Attempts[len(c.Attempts)-1]
+	return last.Outcome == "" || last.Outcome == Accepted
+}

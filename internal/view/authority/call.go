@@ -94,6 +94,7 @@ func DescribeApprovers(needed []verdict.Approver) string {
 	return strings.Join(parts, " and ")
 }
 
+// HasMessaged reports whether the holder of account has sent the session a message.
 func HasMessaged(account *service.Account, state *service.State, s *call.Session) bool {
 	return state.Own(account, s.Messengers)
 }

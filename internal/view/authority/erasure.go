@@ -109,6 +109,7 @@ func joinedTo(session string, retired []store.Aged) (found []store.Aged) {
 	return found
 }
 
+// ListErasable fills x with the sessions that can be erased at the time when it is frozen.
 func ListErasable(ctx context.Context, r store.Reader, x *service.Erasure) (err error) {
 	if x.Entries, err = r.Size(ctx); err != nil {
 		return err
