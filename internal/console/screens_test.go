@@ -117,6 +117,9 @@ func TestEveryPageFitsEveryScreenAndIsAccessible(t *testing.T) {
 		"stops": "/stops?session=" + session, "stop": "/stops/" + strconv.FormatInt(state.Stops[0].Entry, 10),
 		"policy": "/policy", "proposal": "/policy/proposal", "change": "/policy/" + strconv.FormatInt(state.Proposal.Entry, 10),
 	})
+	s.Must(gatetest.Sign(s.Gate, "reviewer", evidence.Statement{
+		Act: evidence.ActRelease, Subject: evidence.Subject{Entry: state.Stops[0].Entry}, Decision: evidence.Release, Reason: "The prompt is mended.",
+	}))
 	s.Start(controlled, true)
 	s.Must(s.Gate.Outage("the platform answered 503 Service Unavailable"))
 	look(map[string]string{"observing": "/"})

@@ -94,7 +94,7 @@ var mutations = []mutation{
 	{"a rule grants a call from the lost time", "backup-restore", 7, "Claim: granted", "internal/gate/judge.go", "case «o.mayBeForgotten(c)»:", "false"},
 	{"a call from the lost time is not marked", "backup-restore", 7, "have run: no", "internal/gate/judge.go", "v.MayHaveRun = «c.Custom()» &&", "false"},
 	{"a call that may have run can be approved", "backup-restore", 8, "Signed.", "internal/gate/decide.go", "case «c.Verdict.MayHaveRun»:", "false"},
-	{"a rotation disowns earlier checkpoints", "key-rotation", 2, "checkpoint is refused", "evidence/held.go", "held, err := «c».Open(h.Signed)", "&Custody{Keys: c.Keys[max(len(c.Keys)-1, 0):]}"},
+	{"a rotation disowns earlier checkpoints", "key-rotation", 2, "checkpoint is refused", "evidence/held.go", "held, signer, err := «c».open(h.Signed)", "&Custody{Keys: c.Keys[max(len(c.Keys)-1, 0):]}"},
 	{"a retired key still signs", "key-rotation", 4, "matches the held checkpoint", "evidence/custody.go", "«checkpoint.Size > c.Keys[i+1].Entry»", "false"},
 	{"a session is due before its date", "retention", 3, "Listed: first, second", "internal/service/retention.go", "now.AddDate(0, 0, «-p.Days»)", "0"},
 	{"one person can erase", "retention", 5, "Signed.", "internal/gate/retention.go", "«state.Own(account, []string{d.By})»", "false"},
