@@ -119,14 +119,16 @@ func ExampleEngine_Handler() {
 
 	mux := http.NewServeMux()
 	mux.Handle("holdpoint.example.org/", embedded.Handler()) // the host of Config.URL
-	mux.Handle("POST /hooks/anthropic", embedded.Webhook())
+	mux.Handle("POST holdpoint.example.org/hooks/anthropic", embedded.Webhook())
 	link, err := embedded.Invite("qa", "QA reviewer")
 
 	check(err)
 	page := httptest.NewRecorder()
 	mux.ServeHTTP(page, httptest.NewRequest(http.MethodGet, link, nil))
-	fmt.Println(page.Code)
-	// Output: 200
+	hook := httptest.NewRecorder()
+	mux.ServeHTTP(hook, httptest.NewRequest(http.MethodPost, "https://holdpoint.example.org/hooks/anthropic", nil))
+	fmt.Println(page.Code, hook.Code) // that webhook has no signature
+	// Output: 200 401
 }
 
 func ExampleRule() {

@@ -5,6 +5,7 @@ package holdpointtest
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 	"sync"
@@ -31,10 +32,18 @@ type Outcome struct {
 	Result string // the tool's result or its error, as text
 }
 
+func newGate(t testing.TB, answer protocol.Answer) *Gate {
+	t.Helper()
+	if !testing.Testing() {
+		panic("holdpointtest: its gates are for tests only")
+	}
+	return &Gate{t: t, answer: answer}
+}
+
 // Allow returns a gate that grants each call once, as signed by the approvers, or else by a rule.
 func Allow(t testing.TB, approvers ...holdpoint.Approver) *Gate {
 	t.Helper()
-	g := &Gate{t: t, answer: protocol.Answer{Status: protocol.Granted}}
+	g := newGate(t, protocol.Answer{Status: protocol.Granted})
 	for _, a := range approvers {
 		g.answer.Approvals = append(g.answer.Approvals, protocol.Approval(a))
 	}
@@ -44,7 +53,7 @@ func Allow(t testing.TB, approvers ...holdpoint.Approver) *Gate {
 // Deny returns a gate that refuses every call. The agent is told why.
 func Deny(t testing.TB, why string) *Gate {
 	t.Helper()
-	return &Gate{t: t, answer: protocol.Answer{Status: protocol.Refused, Cause: why}}
+	return newGate(t, protocol.Answer{Status: protocol.Refused, Cause: why})
 }
 
 // Outcomes returns what the tools have reported, oldest first.
@@ -56,6 +65,9 @@ func (g *Gate) Outcomes() []Outcome {
 
 // Claim is for [holdpoint.Wrap] and [holdpoint.Guard] to call.
 func (g *Gate) Claim(_ context.Context, c protocol.Claim) (protocol.Answer, error) {
+	if g == nil || g.t == nil {
+		return protocol.Answer{}, errors.New("make the gate with holdpointtest.Allow or holdpointtest.Deny")
+	}
 	if g.answer.Status != protocol.Granted {
 		return g.answer, nil
 	}

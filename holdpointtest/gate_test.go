@@ -65,3 +65,11 @@ func TestADeniedCallDoesNotRun(t *testing.T) {
 		t.Errorf("got %v, with the error %v", gate.Outcomes(), err)
 	}
 }
+
+func TestANilOrZeroGateGrantsNothing(t *testing.T) {
+	for _, gate := range []*holdpointtest.Gate{nil, {}} {
+		if _, err := holdpoint.Guard(t.Context(), gate, claim, sign); !errors.Is(err, holdpoint.ErrNotRun) {
+			t.Errorf("got %v", err)
+		}
+	}
+}
