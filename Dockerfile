@@ -1,4 +1,4 @@
-# See docs/install.md.
+# See docs/reference/install.md.
 FROM --platform=$BUILDPLATFORM golang:1.26 AS build
 WORKDIR /src
 COPY go.mod go.sum ./

@@ -13,7 +13,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/dev/gittest"
 )
 
-// areas is the table in docs/architecture.md, from the top. A package is in the area of the nearest
+// areas is the table in docs/maintainers/architecture.md, from the top. A package is in the area of the nearest
 // folder that is listed.
 var areas = [][]string{
 	{"internal/dev"},

@@ -52,7 +52,7 @@ func TestTheManualsSnippetsAreInTheExamples(t *testing.T) {
 	t.Parallel()
 	words := func(code []byte) string { return strings.Join(strings.Fields(string(code)), " ") }
 	examples := words(slices.Concat(read(t, "example_test.go"), read(t, "engine/example_test.go"), read(t, "holdpointtest/gate_test.go")))
-	snippets := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllSubmatch(read(t, "docs/go.md"), -1)
+	snippets := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllSubmatch(read(t, "docs/reference/go.md"), -1)
 	equal(t, "there are snippets", len(snippets) > 0, true)
 	for _, snippet := range snippets {
 		if !strings.Contains(examples, words(snippet[1])) {

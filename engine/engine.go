@@ -58,8 +58,8 @@ type Engine struct {
 // ErrClosed is returned by an [Engine] that is not open.
 var ErrClosed = errors.New("the Holdpoint engine is not open")
 
-// haste shortens the watcher's intervals in tests.
-var haste int
+// timeScale shortens the watcher's intervals in tests.
+var timeScale int
 
 // Open starts an engine, which runs until [Engine.Close]; ctx bounds only the opening. It fails on
 // a broken policy, on an API key that is refused or of another workspace than the store's, and if
@@ -102,7 +102,7 @@ func (c Config) internal() (config server.Config, err error) {
 	config.Platform = platform.New(c.Client...)
 	config.Logger = secret.Logger(cmp.Or(c.Logger, slog.Default()))
 	config.Policy, config.Observe, config.RetiredRules = policy.None(), c.Observe, c.RetiredRules
-	config.Watch = watch.Limits{ReadsPerMinute: c.ReadsPerMinute, WritesPerMinute: c.WritesPerMinute, Haste: haste}
+	config.Watch = watch.Limits{ReadsPerMinute: c.ReadsPerMinute, WritesPerMinute: c.WritesPerMinute, TimeScale: timeScale}
 	switch _, err := config.Origin(); {
 	case c.Data == "":
 		return config, errors.New("set Config.Data to a folder for the signing key and the evidence")

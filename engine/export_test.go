@@ -6,4 +6,4 @@ import (
 	"github.com/holdpoint/holdpoint/internal/lib/protocol"
 )
 
-func init() { haste, protocol.FirstPause = 20, 20*time.Millisecond }
+func init() { timeScale, protocol.FirstPause = 20, 20*time.Millisecond }

@@ -1,5 +1,5 @@
 // Package evidence defines Holdpoint's log: its entries, the Merkle tree over them and the
-// signed checkpoints that pin the tree. It needs no database. docs/evidence.md has the format.
+// signed checkpoints that pin the tree. It needs no database. docs/reference/evidence.md has the format.
 package evidence
 
 import (

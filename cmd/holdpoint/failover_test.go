@@ -249,7 +249,7 @@ func TestAnOperatorSeesTheQueueAnOutageAndAShutdown(t *testing.T) {
 	if _, public := m.request(http.MethodGet, m.url+"/metrics", "", ""); strings.Contains(text, "secret") || strings.Contains(public, "holdpoint_leader") {
 		t.Error("the metrics hold an agent's text, or are on the public address")
 	}
-	manual, err := os.ReadFile("../../docs/operation.md")
+	manual, err := os.ReadFile("../../docs/reference/operation.md")
 	for _, found := range regexp.MustCompile(`(?m)^holdpoint_(\w+)`).FindAllStringSubmatch(text, -1) {
 		if !strings.Contains(string(manual), "`"+found[1]+"`") {
 			t.Errorf("the manual lacks %s: %v", found[0], err)

@@ -43,7 +43,7 @@ func logInForce(ctx context.Context, e *engine.Engine, before inForce, log *slog
 	if before.state.Observing && !now.state.Observing {
 		log.Warn("the store was observing, and is now live")
 	}
-	if e.Stray(now.state) {
+	if e.PolicyDiffers(now.state) {
 		log.Warn("this replica's --policy is not the one in force, and a replica that joins others takes none back; SIGHUP loads its file")
 	}
 	if now.state.Proposal != nil {

@@ -10,7 +10,7 @@ import (
 )
 
 // BenchmarkLimits has 200 sessions ask at eight times the write limit, beside 20 that work unasked.
-// The stop comes while most have yet to be read, or once all are streamed. docs/performance.md has the figures.
+// The stop comes while most have yet to be read, or once all are streamed. docs/maintainers/performance.md has the figures.
 func BenchmarkLimits(b *testing.B) {
 	install(b)
 	for _, after := range []time.Duration{15 * time.Second, 2 * time.Minute} {

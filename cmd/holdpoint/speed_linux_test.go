@@ -21,7 +21,7 @@ import (
 )
 
 // BenchmarkSpeed runs serve, and the floor, as processes against a simulator in this one. Each load
-// has a fixed size, so one iteration is enough. docs/performance.md has the figures.
+// has a fixed size, so one iteration is enough. docs/maintainers/performance.md has the figures.
 func BenchmarkSpeed(b *testing.B) {
 	install(b)
 	for _, load := range []struct {

@@ -1,4 +1,4 @@
-// Package pack verifies an inspection pack, with no server and no database. docs/pack.md has the format.
+// Package pack verifies an inspection pack, with no server and no database. docs/reference/pack.md has the format.
 package pack
 
 import (

@@ -55,7 +55,7 @@ func (r Reader) cells(ctx context.Context, match func(call.Traits) bool) (map[st
 }
 
 // Tally calls add with the number of a workflow's calls that have the same traits and lie in the same one of parts.
-func (m *Moment) Tally(ctx context.Context, parts []period.Period, workflow string, add func(t call.Traits, part, n int)) error {
+func (m *AsOf) Tally(ctx context.Context, parts []period.Period, workflow string, add func(t call.Traits, part, n int)) error {
 	cells, err := m.r.cells(ctx, func(t call.Traits) bool { return InWorkflow(t.Workflow, workflow) })
 	if err != nil {
 		return err

@@ -16,7 +16,7 @@ type addendsPage struct {
 }
 
 type addendRow struct {
-	report.Addend
+	report.SessionShare
 	Title string // as it is now
 }
 
@@ -31,7 +31,7 @@ func (c *console) addends(v *visit) error {
 		return notAList(err)
 	}
 	err = c.store.View(v.Context(), func(r store.Reader) error {
-		all, figure, err := page.Addends(v.Context(), r)
+		all, figure, err := page.SessionShares(v.Context(), r)
 		if err != nil {
 			return positioned(err)
 		}

@@ -47,7 +47,7 @@ func grantConsequence(d *dossier.Dossier) string {
 func claimedStages(d *dossier.Dossier) []stage {
 	all := []stage{{badge{Label: "Decided", Tone: good}, true}}
 	if first := d.Call.Effective(); d.Call.Asked() && (first == nil || first.Ours) {
-		all = append(all, stage{badge{Label: "Sent", Tone: good}, d.Call.Left()}, stage{badge{Label: "Confirmed", Tone: good}, first != nil})
+		all = append(all, stage{badge{Label: "Sent", Tone: good}, d.Call.MayHaveBeenSent()}, stage{badge{Label: "Confirmed", Tone: good}, first != nil})
 	}
 	granted := stage{badge{Label: "Granted", Tone: good}, d.Grant != nil}
 	switch {

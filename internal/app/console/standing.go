@@ -132,7 +132,7 @@ func stages(d *dossier.Dossier) []stage {
 	}
 	all := []stage{
 		{badge{Label: "Decided", Tone: good}, true},
-		{badge{Label: "Sent", Tone: good}, d.Call.Left()},
+		{badge{Label: "Sent", Tone: good}, d.Call.MayHaveBeenSent()},
 		{badge{Label: "Confirmed", Tone: good}, d.Decision.Applied},
 	}
 	switch {
@@ -144,7 +144,7 @@ func stages(d *dossier.Dossier) []stage {
 		return append(all, stage{outcomes[d.Outcome], true})
 	case d.Outcome == dossier.Confirmed:
 		return append(all, stage{badge{Label: "Result unknown", Tone: wait}, true})
-	case d.Decision.Result == wire.Allow && !d.Call.Left():
+	case d.Decision.Result == wire.Allow && !d.Call.MayHaveBeenSent():
 		return append(all, stage{outcomes[dossier.Executed], false})
 	}
 	return all

@@ -19,7 +19,7 @@ func TestEachOutcomeGetsItsClassWithOrWithoutStreams(t *testing.T) {
 	storetest.Both(t, func(t *testing.T, config store.Config) {
 		r := rig.New(t, rig.Options{Policy: rig.Policy, Store: config})
 		for _, streams := range []int{1, -1} {
-			r.Watch = watch.Limits{MaxStreams: streams, ReadsPerMinute: r.Watch.ReadsPerMinute, Haste: r.Watch.Haste}
+			r.Watch = watch.Limits{MaxStreams: streams, ReadsPerMinute: r.Watch.ReadsPerMinute, TimeScale: r.Watch.TimeScale}
 			r.Start()
 			s := r.Session()
 			for _, c := range []struct {

@@ -19,7 +19,7 @@ func TestSubagentsCallIsGrantedOnlyOnItsOwnHistory(t *testing.T) {
 	for name, status := range map[string]int{"read": 0, "out of reach": 500, "refused": 403} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r := rig.Start(t, rig.Options{Policy: byInput, Watch: watch.Limits{Haste: 1}})
+			r := rig.Start(t, rig.Options{Policy: byInput, Watch: watch.Limits{TimeScale: 1}})
 			s := r.Session()
 			thread := s.Spawn("clerk")
 			id := thread.Attempt(to(customCalls["allowed"], "allow"))[0]

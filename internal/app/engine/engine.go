@@ -176,8 +176,8 @@ func (e *Engine) Load(p *policy.Policy) error {
 	return e.Gate.Load(p, e.config.PolicyFile)
 }
 
-// Stray reports whether this host has a policy that is neither in force nor the last that a host supplied.
-func (e *Engine) Stray(state *service.State) bool {
+// PolicyDiffers reports whether this host has a policy that is neither in force nor the last that a host supplied.
+func (e *Engine) PolicyDiffers(state *service.State) bool {
 	p := e.policy.Load()
 	return !p.IsNone() && p.Version() != state.Policy && p.Version() != state.HostPolicy
 }

@@ -291,7 +291,7 @@ func TestResumedSessionIsFoundDeepInTheList(t *testing.T) {
 	t.Parallel()
 	clock := &clock{}
 	clock.advance(-48 * time.Hour)
-	r := rig.New(t, rig.Options{Policy: rig.Policy, Simulator: simulator.Options{Now: clock.now}, Watch: watch.Limits{Haste: 1}})
+	r := rig.New(t, rig.Options{Policy: rig.Policy, Simulator: simulator.Options{Now: clock.now}, Watch: watch.Limits{TimeScale: 1}})
 	agent := r.Sim.AddAgent(rig.Agent)
 	oldest := agent.Start(simulator.SessionOptions{})
 	for range 250 {
@@ -315,7 +315,7 @@ func TestBacklogLeavesBudgetForANewAsk(t *testing.T) {
 	t.Parallel()
 	clock := &clock{}
 	clock.advance(-48 * time.Hour)
-	r := rig.New(t, rig.Options{Policy: rig.Policy, Simulator: simulator.Options{Now: clock.now, ReadsPerMinute: 120}, Watch: watch.Limits{ReadsPerMinute: 120, Haste: 1}})
+	r := rig.New(t, rig.Options{Policy: rig.Policy, Simulator: simulator.Options{Now: clock.now, ReadsPerMinute: 120}, Watch: watch.Limits{ReadsPerMinute: 120, TimeScale: 1}})
 	for range 90 {
 		r.Session()
 	}
@@ -336,7 +336,7 @@ func TestLongHistoryIsNotReadAgainToAnswer(t *testing.T) {
 	t.Parallel()
 	clock := &clock{}
 	clock.advance(-time.Minute)
-	r := rig.New(t, rig.Options{Policy: rig.Policy, Simulator: simulator.Options{Now: clock.now}, Watch: watch.Limits{MaxStreams: -1, Haste: 1}})
+	r := rig.New(t, rig.Options{Policy: rig.Policy, Simulator: simulator.Options{Now: clock.now}, Watch: watch.Limits{MaxStreams: -1, TimeScale: 1}})
 	s := r.Session()
 	s.Play(simulator.Repeat(2500, simulator.Say("Reading.")))
 	clock.advance(time.Minute)

@@ -36,7 +36,7 @@ func hog(t *testing.T, l *pace.Limiter) (release func()) {
 }
 
 func paced(t *testing.T, config store.Config) *rig.Rig {
-	return rig.Start(t, rig.Options{Policy: rig.Policy, Store: config, Watch: watch.Limits{WritesPerMinute: 300, Haste: 1}})
+	return rig.Start(t, rig.Options{Policy: rig.Policy, Store: config, Watch: watch.Limits{WritesPerMinute: 300, TimeScale: 1}})
 }
 
 // sentTo lists the sessions of the platform's writes, from the nth on.
@@ -179,7 +179,7 @@ func TestARefusalOfTheWholeWorkspaceIsOneOutageAndNoGap(t *testing.T) {
 
 func TestAReadThatCouldRevealABypassDoesNotWaitBehindNewSessions(t *testing.T) {
 	t.Parallel()
-	r := rig.Start(t, rig.Options{Policy: rig.Policy, Watch: watch.Limits{ReadsPerMinute: 600, Haste: 1}})
+	r := rig.Start(t, rig.Options{Policy: rig.Policy, Watch: watch.Limits{ReadsPerMinute: 600, TimeScale: 1}})
 	s := followed(t, r)
 	id := r.Await(s.Attempt(reviewed)[0], call.Pending, call.StatePending).ID
 	for range 90 {

@@ -37,7 +37,7 @@ func randomScript(random *rand.Rand) (steps []simulator.Step) {
 
 // outcome plays three sessions and returns each call's class, then the exceptions by cause.
 func outcome(t *testing.T, seed uint64, faults ...simulator.Fault) (classes []call.Class, causes map[call.Cause]int) {
-	r := rig.New(t, rig.Options{Policy: rig.Policy, Simulator: simulator.Options{Seed: seed}, Watch: watch.Limits{Haste: 100}})
+	r := rig.New(t, rig.Options{Policy: rig.Policy, Simulator: simulator.Options{Seed: seed}, Watch: watch.Limits{TimeScale: 100}})
 	defer r.Stop()
 	sessions := []*simulator.Session{r.Session(), r.Session(), r.Session()}
 	r.Start()

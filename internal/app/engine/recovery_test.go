@@ -78,7 +78,7 @@ func TestDecisionOutlastsASpellOfRefusals(t *testing.T) {
 
 func TestRefusedAnswerIsFollowedByASearchForWhatClosedItsCall(t *testing.T) {
 	t.Parallel()
-	r := rig.Start(t, rig.Options{Policy: rig.Policy, Watch: watch.Limits{Haste: 1}})
+	r := rig.Start(t, rig.Options{Policy: rig.Policy, Watch: watch.Limits{TimeScale: 1}})
 	s := followed(t, r)
 	id := s.Attempt(reviewed)[0]
 	r.Await(id, call.Pending, call.StatePending)
@@ -145,7 +145,7 @@ func TestUnreadableThreadHoldsUpNoAnswer(t *testing.T) {
 
 func TestSubagentsAskDoesNotWaitForItsSiblingsHistories(t *testing.T) {
 	t.Parallel()
-	r := rig.Start(t, rig.Options{Policy: rig.Policy, Watch: watch.Limits{Haste: 1}})
+	r := rig.Start(t, rig.Options{Policy: rig.Policy, Watch: watch.Limits{TimeScale: 1}})
 	s := followed(t, r)
 	for range 20 {
 		s.Spawn("busy").Play(simulator.Sleep(time.Hour))

@@ -60,7 +60,7 @@ func (e *Engine) fits(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return e.Gate.Fits(state, e.config.Observe)
+	return e.Gate.CheckCompatible(state, e.config.Observe)
 }
 
 // replicate leads and stands by in turns, until ctx ends. No fault ends it: the database may come back.
@@ -74,7 +74,7 @@ func (e *Engine) replicate(ctx context.Context, duties []Duty) {
 	for e.term != nil || e.standBy(ctx) {
 		log.Info("leading: this replica watches and sends")
 		w := e.Watcher.Local()
-		err := e.lead(ctx, append(slices.Clip(duties), e.whileFit, unfailing(w.RunErrands)))
+		err := e.lead(ctx, append(slices.Clip(duties), e.whileFit, unfailing(w.ServeStandbys)))
 		if ctx.Err() != nil {
 			return
 		}
@@ -121,7 +121,7 @@ func (e *Engine) standBy(ctx context.Context) bool {
 // signing key has been rotated and its copy has not.
 func (e *Engine) probe(ctx context.Context) {
 	for failures := 0; clock.Sleep(ctx, probeEvery); {
-		err := e.config.Store.Update(func(tx *store.Tx) error { return e.Gate.Fits(tx.Service(), e.config.Observe) })
+		err := e.config.Store.Update(func(tx *store.Tx) error { return e.Gate.CheckCompatible(tx.Service(), e.config.Observe) })
 		if err == nil {
 			if failures = 0; e.fault.Swap(nil) != nil {
 				e.config.Logger.Info("this replica is ready again")

@@ -106,7 +106,7 @@ func TestATakeoverKeepsThePolicyAndTheMode(t *testing.T) {
 	equal(t, "the policy", updated, rig.ParsePolicy(t, notTheClerk).Version())
 	_, stopBare := join(t, beside(t, r, ""))
 	straggler, _ := join(t, beside(t, r, rig.Policy))
-	equal(t, "the straggler knows", straggler.Stray(inForce(t, r)), true)
+	equal(t, "the straggler knows", straggler.PolicyDiffers(inForce(t, r)), true)
 	stopUpdated()
 	stopBare()
 	r.Stop()

@@ -111,7 +111,7 @@ func (c collector) read(ctx context.Context) ([]gauge, error) {
 		{"leader_start_time_seconds", "When the latest leader took over, in Unix time.", float64(state.SenderSince.Unix())},
 		{"replicas", "Servers that run on this store.", float64(replicas)},
 		{"observing", "1 if the service only observes.", flag(state.Observing)},
-		{"policy_differs", "1 if this process's policy file has not been taken up.", flag(c.Stray(state))},
+		{"policy_differs", "1 if this process's policy file has not been taken up.", flag(c.PolicyDiffers(state))},
 		{"failing_channels", "Channels on which notices are not getting through.", float64(len(troubles))},
 		{"checkpoint_folder_failing", "1 while scheduled checkpoints are not reaching their folder.", flag(folder != nil)},
 		{"log_entries", "Entries in the log.", float64(entries)},

@@ -142,7 +142,7 @@ func (b *bench) engine(rules string) engine.Config {
 	return engine.Config{
 		Store: b.store, Platform: platform.New(b.sim.ClientOptions()...), Policy: parse(rules), PolicyFile: "policy.yaml",
 		Logger: slog.New(slog.NewTextHandler(&b.warnings, &slog.HandlerOptions{Level: slog.LevelWarn})),
-		Watch:  watch.Limits{ReadsPerMinute: 1_000_000, WritesPerMinute: b.writesPerMinute, Haste: 20},
+		Watch:  watch.Limits{ReadsPerMinute: 1_000_000, WritesPerMinute: b.writesPerMinute, TimeScale: 20},
 	}
 }
 

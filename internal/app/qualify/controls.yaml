@@ -1,4 +1,4 @@
-# The matrix from regulations to cases. After a change, write docs/controls.md again with
+# The matrix from regulations to cases. After a change, write docs/reference/controls.md again with
 #   go test ./internal/app/qualify -run Manual -update
 
 - id: P11-10a

@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-var update = flag.Bool("update", false, "write docs/controls.md again")
+var update = flag.Bool("update", false, "write docs/reference/controls.md again")
 
 // controlIDs are cited in companies' own documents, so none may go or change.
 const controlIDs = `P11-10a P11-10b P11-10c P11-10d P11-10e P11-10f P11-10g P11-10h P11-10i P11-10j P11-10k P11-30 P11-50 P11-70
@@ -69,15 +69,15 @@ func TestTheManualHasTheMatrixAndEveryCase(t *testing.T) {
 	}
 	page.WriteString("\nThis page is written from `internal/app/qualify/controls.yaml` by `go test ./internal/app/qualify -run Manual -update`.\n")
 	if *update {
-		check(os.WriteFile("../../../docs/controls.md", []byte(page.String()), 0o644))
+		check(os.WriteFile("../../../docs/reference/controls.md", []byte(page.String()), 0o644))
 	}
-	if string(must(os.ReadFile("../../../docs/controls.md"))) != page.String() {
-		t.Error("docs/controls.md differs from the matrix; run this test with -update")
+	if string(must(os.ReadFile("../../../docs/reference/controls.md"))) != page.String() {
+		t.Error("docs/reference/controls.md differs from the matrix; run this test with -update")
 	}
-	manual := string(must(os.ReadFile("../../../docs/qualify.md")))
+	manual := string(must(os.ReadFile("../../../docs/reference/qualify.md")))
 	for _, c := range Cases() {
 		if row := fmt.Sprintf("| `%s` | %s | %s |", c.ID, c.Layer, c.Title); !strings.Contains(manual, row) {
-			t.Errorf("docs/qualify.md lacks the row\n%s", row)
+			t.Errorf("docs/reference/qualify.md lacks the row\n%s", row)
 		}
 	}
 }

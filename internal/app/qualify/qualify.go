@@ -1,5 +1,5 @@
 // Package qualify tests the running build against the simulator, and reports what each step
-// expected and observed. It is described in docs/qualify.md.
+// expected and observed. It is described in docs/reference/qualify.md.
 //
 // Each case has a bench of its own: the real server on loopback, a throwaway store and a
 // simulator. Nothing here reads the environment's settings.

@@ -1,5 +1,5 @@
 // Package backup writes a store to one file while it is in use, and restores it from there into
-// either database. docs/backup.md has the format.
+// either database. docs/reference/backup.md has the format.
 package backup
 
 import (

@@ -74,7 +74,7 @@ func (o *overview) spans(t time.Time) {
 }
 
 func (o *overview) session(s *call.Session, calls []*call.Call) {
-	if s.MergedInto == "" && (s.Behind || slices.ContainsFunc(calls, (*call.Call).Unproven)) {
+	if s.MergedInto == "" && (s.Behind || slices.ContainsFunc(calls, (*call.Call).MissingFromHistory)) {
 		o.Behind++
 	}
 	if s.Lost != "" || s.ThreadsLost {

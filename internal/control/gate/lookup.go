@@ -108,7 +108,7 @@ func (o op) lookedUp(f *fetched) *call.Call {
 	o.Append(store.Record{Kind: call.KindLookup, Session: l.ID, Key: c.ID, Data: data, Body: answer})
 	switch {
 	case !c.Stale || !c.AwaitsLookups():
-	case c.Left():
+	case c.MayHaveBeenSent():
 		o.withholdIfOutdated(l, c)
 	default:
 		o.judge(l, c)

@@ -79,7 +79,7 @@ func (g *Gate) Streamed(session string, events []wire.Event, writes *pace.Limite
 		for _, c := range l.Touched() {
 			step.MayStop = step.MayStop || o.mayStop(l, c)
 			step.Urgent = step.Urgent || c.Seq == 0 && !c.Gap
-			if c.Alarming() {
+			if c.HasUnraisedFindings() {
 				step.Reread = true
 				step.Urgent = step.Urgent || o.governs(l) && !o.Service().Observing // elsewhere every answer is an outsider's
 			}
@@ -196,7 +196,7 @@ func (r *Read) Threads(snapshots []wire.Snapshot) (wanted map[string]bool, err e
 		err := r.gate.update(func(o op) error {
 			l := o.Ledger(r.session)
 			for _, s := range part {
-				if t := l.Thread(s.ID); !l.Dormant() && (t == nil || t.Substance != s.Substance()) {
+				if t := l.Thread(s.ID); !l.Dormant() && (t == nil || t.ContentDigest != s.ContentDigest()) {
 					o.Append(store.Record{Kind: call.KindThread, Session: l.ID, Key: s.ID, Data: call.Receipt{Source: r.source, Parser: wire.Version}, Body: s.Raw})
 				}
 			}
@@ -209,7 +209,7 @@ func (r *Read) Threads(snapshots []wire.Snapshot) (wanted map[string]bool, err e
 	err = r.gate.update(func(o op) error {
 		wanted = map[string]bool{}
 		for _, c := range o.Ledger(r.session).Unresolved() {
-			wanted[c.Thread] = wanted[c.Thread] || c.Answerable() || c.Alarming() || c.Custom() && c.Open() && c.Grant == nil
+			wanted[c.Thread] = wanted[c.Thread] || c.Answerable() || c.HasUnraisedFindings() || c.Custom() && c.Open() && c.Grant == nil
 		}
 		return nil
 	})
@@ -258,8 +258,8 @@ func (r *Read) Finish(end Ending) (step Step, err error) {
 			step.Signed = step.Signed || c.SignedAndOpen() && c.InOutbox()
 		}
 		for _, c := range l.Unsettled() {
-			step.Behind = step.Behind || c.Unproven()
-			step.Missing = step.Missing || c.Unproven() && r.began.Sub(c.LastHeard()) > missingAfter
+			step.Behind = step.Behind || c.MissingFromHistory()
+			step.Missing = step.Missing || c.MissingFromHistory() && r.began.Sub(c.LastHeard()) > missingAfter
 		}
 		if end.Send {
 			step.slots = slots.begin()
@@ -281,7 +281,7 @@ func (o op) conclude(l *call.Ledger, r *Read, found findings) {
 		u.Full, u.Imported = true, true
 	}
 	news := u.Added+u.Conflicts+len(u.Proven) > 0 || u.Idle
-	if news || !u.Imported && (!l.Read || l.Behind != u.Behind || l.Lost != "" || slices.ContainsFunc(l.Unsettled(), (*call.Call).Alarming)) {
+	if news || !u.Imported && (!l.Read || l.Behind != u.Behind || l.Lost != "" || slices.ContainsFunc(l.Unsettled(), (*call.Call).HasUnraisedFindings)) {
 		o.Append(store.Record{Kind: call.KindCatchUp, Session: l.ID, Data: u})
 	}
 	for _, c := range l.Unsettled() {
@@ -289,7 +289,7 @@ func (o op) conclude(l *call.Ledger, r *Read, found findings) {
 		if u.Imported {
 			overdue = !l.Live // a file has no more to give
 		}
-		if u.Full && overdue && c.Unproven() {
+		if u.Full && overdue && c.MissingFromHistory() {
 			o.Append(store.Record{Kind: call.KindGap, Session: l.ID, Key: c.ID, Data: struct{}{}})
 			o.judgeAfterwards(l, c)
 		}

@@ -29,7 +29,7 @@ func (o op) snapshot(source call.Source, s wire.Snapshot) {
 	if l.Dormant() {
 		return
 	}
-	if l.Substance != s.Substance() || source != call.Import && (!l.Live || l.Outdated || l.Deleted()) {
+	if l.ContentDigest != s.ContentDigest() || source != call.Import && (!l.Live || l.Outdated || l.Deleted()) {
 		o.Append(store.Record{Kind: call.KindSession, Session: s.ID, Data: call.Receipt{Source: source, Parser: wire.Version}, Body: s.Raw})
 	}
 	o.assign(l)

@@ -60,7 +60,7 @@ func (o op) ready(l *call.Ledger, read *Read, step *Step) (requests []request) {
 			continue
 		}
 
-		if c.Left() && c.Decision.Result == wire.Allow && o.withholdIfOutdated(l, c) {
+		if c.MayHaveBeenSent() && c.Decision.Result == wire.Allow && o.withholdIfOutdated(l, c) {
 			step.Reread = true
 			continue
 		}

@@ -40,7 +40,7 @@ func (g *Gate) Lead(lock *store.SenderLock, start service.Start, p *policy.Polic
 			return fmt.Errorf("the store is governed by rules written in Go that this program lacks (%s); "+
 				"give them in Config.Rules, or name them in Config.RetiredRules", strings.Join(droppedGoRules(state, start), ", "))
 		case p == nil && state.Observing != start.Observing:
-			return g.Fits(state, start.Observing)
+			return g.CheckCompatible(state, start.Observing)
 		case start.Observing && !state.Observing && len(state.Stops) > 0:
 			return fmt.Errorf("an emergency stop covers %s, and observing would suspend it; "+
 				"start without --observe, and have the stop released first", state.Stops[0].Scope())
@@ -61,8 +61,8 @@ func (g *Gate) Lead(lock *store.SenderLock, start service.Start, p *policy.Polic
 	return err
 }
 
-// Fits returns an error if this process, in the given mode, could not carry on from the last sender.
-func (g *Gate) Fits(state *service.State, observing bool) error {
+// CheckCompatible returns an error if this process, in the given mode, could not carry on from the last sender.
+func (g *Gate) CheckCompatible(state *service.State, observing bool) error {
 	switch {
 	case g.lacksGoRules(state):
 		return errGoRules(state.GoRules)

@@ -181,7 +181,7 @@ func (f *finder) waitingCalls(t topic, longerThan time.Duration) {
 	f.fail(err)
 	for _, c := range calls {
 		if longerThan == 0 || f.now.Sub(c.Queued) > longerThan {
-			f.tell(t, f.ofCall(c, c.Summoned))
+			f.tell(t, f.ofCall(c, c.ReviewRequested))
 		}
 	}
 }
@@ -195,7 +195,7 @@ func (f *finder) changedSigners(before int64) {
 	calls, err := f.WaitingCalls(f.ctx)
 	f.fail(err)
 	for _, c := range calls {
-		s := f.ofCall(c, c.Summoned)
+		s := f.ofCall(c, c.ReviewRequested)
 		for _, to := range f.recipients(topicReminder, s) {
 			if s.Entry < before && (to == fallback || slices.Contains(f.changed, to)) {
 				f.add(address{to, topicReminder}, s)
@@ -209,8 +209,8 @@ func (f *finder) changedCalls(from, to int64) {
 	f.fail(err)
 	for _, change := range changes {
 		switch c := change.Call; {
-		case change.Entry == c.Summoned.Seq:
-			f.tell(topicWaiting, f.ofCall(c, c.Summoned))
+		case change.Entry == c.ReviewRequested.Seq:
+			f.tell(topicWaiting, f.ofCall(c, c.ReviewRequested))
 		case change.Entry == c.Escalated.Seq:
 			f.tell(topicEscalated, f.ofCall(c, c.Escalated))
 		case c.Decision != nil && change.Entry == c.Decision.Seq && c.Decision.By == call.BySystem && c.Expired(c.Decision.Time):

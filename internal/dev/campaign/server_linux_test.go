@@ -48,7 +48,7 @@ func serve(ctx context.Context) error {
 		Address: server.Address{Listen: "127.0.0.1:0"},
 		Config: engine.Config{
 			Store: s, Platform: platform.New(), Logger: slog.New(slog.NewTextHandler(os.Stderr, nil)), Policy: p,
-			Watch: watch.Limits{ReadsPerMinute: simulator.DefaultReadsPerMinute, Haste: 4},
+			Watch: watch.Limits{ReadsPerMinute: simulator.DefaultReadsPerMinute, TimeScale: 4},
 		},
 	})
 	if err != nil {

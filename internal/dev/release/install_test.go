@@ -45,7 +45,7 @@ func TestInstalling(t *testing.T) {
 		}
 		gittest.Run(t, home, nil, "tar", "-xzf", filepath.Join(dist, folder+".tar.gz"))
 		for _, name := range []string{
-			"LICENSE", "README.md", "docs/install.md", "deploy/holdpoint.service", "completion/holdpoint.bash",
+			"LICENSE", "README.md", "docs/reference/install.md", "deploy/holdpoint.service", "completion/holdpoint.bash",
 			"licenses/go/LICENSE", "licenses/github.com/alecthomas/kong/COPYING", "licenses/github.com/coreos/go-oidc/v3/NOTICE",
 		} {
 			if _, err := os.Stat(filepath.Join(home, folder, name)); err != nil {

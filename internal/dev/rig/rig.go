@@ -63,7 +63,7 @@ func New(t testing.TB, options Options) *Rig {
 	}
 	options.Watch.ReadsPerMinute = cmp.Or(options.Watch.ReadsPerMinute, 100_000)
 	options.Simulator.Unlimited = true // but for the limits that it names
-	options.Watch.Haste = cmp.Or(options.Watch.Haste, 20)
+	options.Watch.TimeScale = cmp.Or(options.Watch.TimeScale, 20)
 	r := &Rig{Options: options, Sim: simulator.Start(options.Simulator), Store: storetest.Open(t, options.Store), t: t}
 	t.Cleanup(func() {
 		r.Stop()

@@ -78,7 +78,7 @@ func (l *Ledger) Apply(e evidence.Entry) error {
 		err = fold.With(e, func(lapse Lapse) {
 			l.change(e.Key, func(c *Call) {
 				c.lapse(func(s evidence.Signature) bool { return s.User == lapse.User })
-				c.Summoned = l.now
+				c.ReviewRequested = l.now
 			})
 		})
 	case KindDecision:
@@ -168,7 +168,7 @@ func (l *Ledger) judged(c *Call, v Verdict) {
 		c.lapse(every)
 	}
 	if len(v.Reviews) > 0 && (c.Verdict == nil || c.Stale || c.Verdict.Observing || !SameApprovers(c.Verdict, &v)) {
-		c.Summoned = l.now
+		c.ReviewRequested = l.now
 	}
 	if len(v.Reviews) > 0 && (c.Queued.IsZero() || !SameApprovers(c.Verdict, &v)) {
 		c.Queued = l.now.Time
@@ -203,13 +203,13 @@ func (l *Ledger) decide(c *Call, d Decision) {
 }
 
 func (l *Ledger) void(c *Call, v Void) {
-	if !c.Allowed() || c.Left() || c.Grant != nil {
+	if !c.Allowed() || c.MayHaveBeenSent() || c.Grant != nil {
 		l.fail(fmt.Errorf("call %s has no unsent allow to void", c.ID))
 		return
 	}
 	l.admit(c, "a void", c.Voidable())
 	c.Decision.Voided = v.Why
-	c.Voided, c.Decision, c.Summoned = append(c.Voided, *c.Decision), nil, l.now
+	c.Voided, c.Decision, c.ReviewRequested = append(c.Voided, *c.Decision), nil, l.now
 	c.lapse(every)
 }
 
@@ -325,7 +325,7 @@ func (l *Ledger) lost(lost Lost) {
 	}
 	l.raise(finding{CauseGap, "", summary, []int64{l.now.Seq}}, nil)
 	for _, c := range l.Unsettled() {
-		if lost.Deleted && c.Unproven() {
+		if lost.Deleted && c.MissingFromHistory() {
 			c.Gap = true
 			l.derive(c)
 		}

@@ -41,17 +41,17 @@ type Call struct {
 	Enabled  *bool  `json:"enabled,omitzero"` // whether Config has the tool; looked up only where it matters
 	Workflow string `json:"workflow,omitzero"`
 
-	Verdict     *Verdict             `json:"verdict,omitzero"`
-	Queued      time.Time            `json:"queued,omitzero"`       // when it was put to its present approvers; deadlines run from here
-	FirstQueued time.Time            `json:"first_queued,omitzero"` // when people could first decide it
-	Summoned    Stamp                `json:"summoned,omitzero"`     // when it last came to need signatures that it had not needed
-	Escalated   Stamp                `json:"escalated,omitzero"`
-	Owner       string               `json:"owner,omitzero"`
-	Stale       bool                 `json:"stale,omitzero"` // a doubt arose after the verdict
-	Signatures  []evidence.Signature `json:"signatures,omitzero"`
-	Lapsed      []evidence.Signature `json:"lapsed,omitzero"` // given for a requirement or a decision that no longer stands
-	Decision    *Decision            `json:"decision,omitzero"`
-	Voided      []Decision           `json:"voided,omitzero"`
+	Verdict         *Verdict             `json:"verdict,omitzero"`
+	Queued          time.Time            `json:"queued,omitzero"`       // when it was put to its present approvers; deadlines run from here
+	FirstQueued     time.Time            `json:"first_queued,omitzero"` // when people could first decide it
+	ReviewRequested Stamp                `json:"summoned,omitzero"`     // when it last came to need signatures that it had not needed
+	Escalated       Stamp                `json:"escalated,omitzero"`
+	Owner           string               `json:"owner,omitzero"`
+	Stale           bool                 `json:"stale,omitzero"` // a doubt arose after the verdict
+	Signatures      []evidence.Signature `json:"signatures,omitzero"`
+	Lapsed          []evidence.Signature `json:"lapsed,omitzero"` // given for a requirement or a decision that no longer stands
+	Decision        *Decision            `json:"decision,omitzero"`
+	Voided          []Decision           `json:"voided,omitzero"`
 
 	Attempts      []Attempt      `json:"attempts,omitzero"`
 	Withheld      string         `json:"withheld,omitzero"`      // why the allow is not sent again
@@ -179,9 +179,9 @@ func (c *Call) Doubts() []string {
 
 func (c *Call) undeclared() bool { return c.Custom() && c.Enabled != nil && !*c.Enabled }
 
-// Unproven reports whether history has yet to show something that we know or expect of the call.
-func (c *Call) Unproven() bool {
-	lacksConfirmation := len(c.Results) > 0 && len(c.Confirmations) == 0 && c.Left()
+// MissingFromHistory reports whether history has yet to show something that we know or expect of the call.
+func (c *Call) MissingFromHistory() bool {
+	lacksConfirmation := len(c.Results) > 0 && len(c.Confirmations) == 0 && c.MayHaveBeenSent()
 	return !c.Gap && c.Erased == nil && (c.HasUnlisted() || lacksConfirmation)
 }
 
@@ -193,7 +193,7 @@ func (c *Call) HasUnlisted() bool {
 }
 
 // Unsettled reports whether the next catch-up has to look at the call.
-func (c *Call) Unsettled() bool { return c.Unproven() || c.Alarming() }
+func (c *Call) Unsettled() bool { return c.MissingFromHistory() || c.HasUnraisedFindings() }
 
 // LastHeard is when the latest event about the call reached us.
 func (c *Call) LastHeard() time.Time {

@@ -9,7 +9,7 @@ import (
 // Class says who settled a call, and how. Every call is in exactly one.
 type Class string
 
-// The classes. docs/calls.md defines them.
+// The classes. docs/reference/calls.md defines them.
 const (
 	AutoAllowed      Class = "auto_allowed"
 	HumanAllowed     Class = "human_allowed"
@@ -127,7 +127,7 @@ func (c *Call) askedClass() Class {
 // awaitsProof reports whether the call has a result that our answer would explain, while the
 // confirmation itself has not reached us.
 func (c *Call) awaitsProof() bool {
-	return len(c.Confirmations) == 0 && len(c.Results) > 0 && c.Left() && (!c.Gap || c.success() != nil)
+	return len(c.Confirmations) == 0 && len(c.Results) > 0 && c.MayHaveBeenSent() && (!c.Gap || c.success() != nil)
 }
 
 func (d *Decision) class() Class {
@@ -153,9 +153,9 @@ func (c *Call) state() State {
 		return StatePending
 	case c.Decision != nil && c.Class == ClosedUnanswered:
 		return StateDecided
-	case settled && !c.Unproven() && !c.Gap:
+	case settled && !c.MissingFromHistory() && !c.Gap:
 		return StateReconciled
-	case c.Left():
+	case c.MayHaveBeenSent():
 		return StateSent
 	case c.Grant != nil:
 		return StateGranted

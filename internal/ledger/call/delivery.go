@@ -41,18 +41,18 @@ const (
 	queueLag = 30 * time.Second
 )
 
-// Left reports whether the call's decision may have reached the platform. Only a decision that
+// MayHaveBeenSent reports whether the call's decision may have reached the platform. Only a decision that
 // has not can be replaced, so every attempt that left carries the present one.
-func (c *Call) Left() bool { return slices.ContainsFunc(c.Attempts, Attempt.left) }
+func (c *Call) MayHaveBeenSent() bool { return slices.ContainsFunc(c.Attempts, Attempt.left) }
 
 // awaitsAllow reports whether our allow may have been applied without our seeing it.
 func (c *Call) awaitsAllow() bool {
-	return len(c.Confirmations) == 0 && c.Left() && c.Decision.Result == wire.Allow
+	return len(c.Confirmations) == 0 && c.MayHaveBeenSent() && c.Decision.Result == wire.Allow
 }
 
 // Voidable reports whether the call has an allow that can have reached neither the platform nor a worker.
 func (c *Call) Voidable() bool {
-	return c.Decidable() && c.Decision != nil && c.Decision.Result == wire.Allow && !c.Left()
+	return c.Decidable() && c.Decision != nil && c.Decision.Result == wire.Allow && !c.MayHaveBeenSent()
 }
 
 // Count returns how many attempts had the given outcome.
@@ -115,7 +115,7 @@ func (c *Call) ResendAfter(senderSince, now time.Time) time.Time {
 func (c *Call) closeGap() {
 	if c.Gap {
 		c.Gap = false
-		c.Gap = c.Unproven()
+		c.Gap = c.MissingFromHistory()
 	}
 }
 

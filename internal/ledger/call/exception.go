@@ -116,8 +116,8 @@ func unknownGroup(e wire.Event) string {
 	return "event " + e.Type
 }
 
-// Alarming reports whether the call will open an exception unless history explains it.
-func (c *Call) Alarming() bool { return len(c.findings()) > 0 }
+// HasUnraisedFindings reports whether the call will open an exception unless history explains it.
+func (c *Call) HasUnraisedFindings() bool { return len(c.findings()) > 0 }
 
 // findings lists what is wrong with the call and has not been raised.
 func (c *Call) findings() []finding {
@@ -206,7 +206,7 @@ func (c *Call) contradiction() string {
 
 func (c *Call) undeliverable() string {
 	// History hides whether the answer arrived, and the gap's own exception says so.
-	hidden := c.Gap && c.Left() && len(c.Confirmations) == 0 && len(c.Results) > 0
+	hidden := c.Gap && c.MayHaveBeenSent() && len(c.Confirmations) == 0 && len(c.Results) > 0
 	switch {
 	case c.Decision == nil, hidden, c.racesAStop():
 		return ""

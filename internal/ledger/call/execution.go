@@ -65,8 +65,8 @@ func (c *Call) Decidable() bool {
 	return c.Open() && c.Grant == nil && (!c.Asked() || first != nil && first.Result == wire.Allow)
 }
 
-// Ripe reports whether a claim that had to wait would now be granted or refused.
-func (c *Call) Ripe() bool {
+// ClaimHasAnswer reports whether a claim that had to wait would now be granted or refused.
+func (c *Call) ClaimHasAnswer() bool {
 	if c.Claim == nil {
 		return c.Awaited
 	}

@@ -207,7 +207,7 @@ func (l *Ledger) ProgressOf(c *Call) Progress {
 // Placed reports whether c is the primary thread's, or the platform has listed its thread.
 func (l *Ledger) Placed(c *Call) bool {
 	t := l.subagent(c)
-	return t == nil || t.Substance != ""
+	return t == nil || t.ContentDigest != ""
 }
 
 // subagent returns the thread that made c, or nil if that is the primary one.

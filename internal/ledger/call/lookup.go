@@ -128,7 +128,7 @@ func (l *Ledger) lookedUp(c *Call, k Lookup) {
 	if moved != "" {
 		c.Moved, c.Stale = moved, true
 	}
-	if !c.Left() { // an allow that has left rests on the old version for good
+	if !c.MayHaveBeenSent() { // an allow that has left rests on the old version for good
 		c.Seen = &k
 	}
 }

@@ -24,7 +24,7 @@ func (l *Ledger) snapshot(r Receipt, s wire.Snapshot) {
 	if !l.admits(r.Source) {
 		return
 	}
-	l.Snapshot, l.Substance, l.Outdated = l.now.Seq, s.Substance(), false
+	l.Snapshot, l.ContentDigest, l.Outdated = l.now.Seq, s.ContentDigest(), false
 	l.Title, l.Environment, l.Deployment, l.Metadata = s.Title, s.Environment, s.Deployment, s.Metadata
 	l.Status = cmp.Or(l.Status, s.Status) // until an event says more
 	l.Vaults, l.Async, l.Created = s.Vaults, s.Async, s.Created
@@ -65,7 +65,7 @@ func (l *Ledger) thread(id string) *Thread {
 func (l *Ledger) threadSnapshot(s wire.Snapshot) {
 	t := l.thread(s.ID)
 	ended := t.Ended()
-	t.Substance, t.Primary, t.Fate = s.Substance(), s.Parent == "", s.Ended()
+	t.ContentDigest, t.Primary, t.Fate = s.ContentDigest(), s.Parent == "", s.Ended()
 	l.Threaded = l.Threaded || !t.Primary
 	if t.Config.Hash == "" {
 		t.Config = newConfig(s.Agent, l.Vaults, l.now.Seq)

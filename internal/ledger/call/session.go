@@ -16,18 +16,18 @@ type Session struct {
 	FirstEntry int64  `json:"first_entry"`
 	LastEntry  int64  `json:"last_entry"`
 
-	Snapshot    int64             `json:"snapshot,omitzero"` // the entry with the latest session object
-	Outdated    bool              `json:"outdated,omitzero"` // an update has come since, which may be the later of the two
-	Substance   string            `json:"substance,omitzero"`
-	Title       string            `json:"title,omitzero"`
-	Environment string            `json:"environment_id,omitzero"`
-	Deployment  string            `json:"deployment_id,omitzero"`
-	Metadata    map[string]string `json:"metadata,omitzero"`
-	Vaults      []string          `json:"vault_ids,omitzero"`
-	Async       bool              `json:"async_tools,omitzero"`
-	Created     time.Time         `json:"created_at,omitzero"`
-	Configs     []ConfigChange    `json:"configs,omitzero"`  // earliest first
-	Threaded    bool              `json:"threaded,omitzero"` // it has, or may have, subagent threads
+	Snapshot      int64             `json:"snapshot,omitzero"` // the entry with the latest session object
+	Outdated      bool              `json:"outdated,omitzero"` // an update has come since, which may be the later of the two
+	ContentDigest string            `json:"substance,omitzero"`
+	Title         string            `json:"title,omitzero"`
+	Environment   string            `json:"environment_id,omitzero"`
+	Deployment    string            `json:"deployment_id,omitzero"`
+	Metadata      map[string]string `json:"metadata,omitzero"`
+	Vaults        []string          `json:"vault_ids,omitzero"`
+	Async         bool              `json:"async_tools,omitzero"`
+	Created       time.Time         `json:"created_at,omitzero"`
+	Configs       []ConfigChange    `json:"configs,omitzero"`  // earliest first
+	Threaded      bool              `json:"threaded,omitzero"` // it has, or may have, subagent threads
 
 	Drifts     map[string]Drifted `json:"drifts,omitzero"` // by the configuration's hash
 	Workflow   string             `json:"workflow,omitzero"`
@@ -56,12 +56,12 @@ type Session struct {
 
 // Thread is a subagent's thread, or the primary one where the platform names it.
 type Thread struct {
-	Session   string   `json:"session_id"`
-	ID        string   `json:"id"`
-	Substance string   `json:"substance,omitzero"` // empty until the platform lists the thread
-	Primary   bool     `json:"primary,omitzero"`
-	Config    Config   `json:"config,omitzero"`
-	Early     []string `json:"early,omitzero"` // its calls that reached us before its listing
+	Session       string   `json:"session_id"`
+	ID            string   `json:"id"`
+	ContentDigest string   `json:"substance,omitzero"` // empty until the platform lists the thread
+	Primary       bool     `json:"primary,omitzero"`
+	Config        Config   `json:"config,omitzero"`
+	Early         []string `json:"early,omitzero"` // its calls that reached us before its listing
 	Progress
 }
 

@@ -88,7 +88,7 @@ func BandOf(d time.Duration) Band {
 // Lack is a part of a call's evidence that the log does not hold.
 type Lack string
 
-// The parts. docs/report.md says which calls need each.
+// The parts. docs/reference/report.md says which calls need each.
 const (
 	LacksHistory       Lack = "history"
 	LacksConfiguration Lack = "configuration"
@@ -114,7 +114,7 @@ func (c *Call) Lacks() (lacks []Lack) {
 	}
 	first, closed := c.Effective(), c.Class == ClosedUnanswered
 	denied := c.Permission == wire.Deny || first != nil && first.Result == wire.Deny || c.Claim != nil && c.Decision != nil && c.Decision.Result == wire.Deny
-	add(LacksHistory, c.Gap || c.Unproven())
+	add(LacksHistory, c.Gap || c.MissingFromHistory())
 	add(LacksConfiguration, c.Config.Hash == "")
 	add(LacksPermission, c.Class == NoPermission || c.Unclear)
 	add(LacksDecision, slices.Contains([]Class{Pending, OutsideAllowed, OutsideDenied, Ungated}, c.Class) || c.Class == Unknown && c.Asked())

@@ -1,5 +1,5 @@
 // Package packfile is the format of an inspection pack, as far as its writer and its verifier
-// share it. docs/pack.md describes it.
+// share it. docs/reference/pack.md describes it.
 package packfile
 
 import (

@@ -93,9 +93,9 @@ func (s *Snapshot) Ended() string {
 	return ""
 }
 
-// Substance is a digest of the parts that evidence depends on. A snapshot with the substance of
+// ContentDigest is a digest of the parts that evidence depends on. A snapshot with the digest of
 // the last one recorded adds nothing.
-func (s *Snapshot) Substance() string {
+func (s *Snapshot) ContentDigest() string {
 	var config string
 	if s.Agent != nil {
 		config = s.Agent.ConfigHash(s.Vaults)

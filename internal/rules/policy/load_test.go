@@ -223,7 +223,7 @@ func TestWarningsNameRiskyChoices(t *testing.T) {
 }
 
 func TestPoliciesInTheReferenceLoadCleanly(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/policy.md")
+	page, err := os.ReadFile("../../../docs/reference/policy.md")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,7 +1,7 @@
 // Package policy reads a policy file and judges tool calls by it. Judging is pure: the same policy
 // and call always give the same verdict, whatever the order of the rules. Doubt never allows.
 //
-// The language is described in docs/policy.md.
+// The language is described in docs/reference/policy.md.
 package policy
 
 import (

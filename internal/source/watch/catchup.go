@@ -42,7 +42,7 @@ func (w *Watcher) catchUp(ctx context.Context, s *session, p plan) (gate.Step, e
 	})
 
 	began, since, events := time.Now(), c.since(), 0
-	if p.full = p.full || c.Through.IsZero() || c.Read.IsZero() || p.recheck && !c.spared(began, w.hasten); p.full {
+	if p.full = p.full || c.Through.IsZero() || c.Read.IsZero() || p.recheck && !c.spared(began, w.scaled); p.full {
 		since = time.Time{}
 	} else if p.recheck {
 		since = c.Checked
@@ -108,7 +108,7 @@ func (w *Watcher) catchUp(ctx context.Context, s *session, p plan) (gate.Step, e
 	if p.full || p.recheck {
 		c.Searched = began
 	}
-	settled := began.Sub(c.News) >= w.hasten(rereadEvery) || began.Sub(later(updated, through)) > time.Hour
+	settled := began.Sub(c.News) >= w.scaled(rereadEvery) || began.Sub(later(updated, through)) > time.Hour
 	c.Done = step.Ended && !step.Behind && p.full && p.threads && settled
 	w.save(s, c)
 	return step, nil
@@ -124,7 +124,7 @@ func (w *Watcher) readObject(ctx context.Context, s *session) error {
 		return err
 	}
 	w.locked(func() { s.substance = "" }) // the gate has a use for it even if it has not changed
-	return w.note([]wire.Snapshot{snapshot}, func(*session, wire.Snapshot) wish { return wish{} })
+	return w.note([]wire.Snapshot{snapshot}, func(*session, wire.Snapshot) readRequest { return readRequest{} })
 }
 
 func (w *Watcher) save(s *session, c cursor) {

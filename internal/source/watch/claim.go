@@ -32,7 +32,7 @@ func (w *Watcher) Refresh(ctx context.Context, id string) error {
 		s := w.session(id)
 		s.signed = s.signed || slices.ContainsFunc(calls, (*call.Call).SignedAndOpen)
 		s.readers = append(s.readers, read)
-		w.wakeLocked(s, wish{class: pace.Answer})
+		w.wakeLocked(s, readRequest{class: pace.Answer})
 	})
 	select {
 	case err := <-read:
@@ -85,7 +85,7 @@ func (r *Relay) Claim(ctx context.Context, worker string, target gate.Target, pa
 func (r *Relay) awaitChange(ctx context.Context, target gate.Target, busy bool, deadline time.Time) bool {
 	for pause := 5 * time.Millisecond; time.Now().Before(deadline) && !r.draining.Load() && clock.Sleep(ctx, pause); pause = min(2*pause, 250*time.Millisecond) {
 		c, err := r.gate.Store().Call(ctx, target.Session, target.Call)
-		if err != nil || !c.Open() || c.Ripe() || c.Busy(r.gate.Store().Now()) != busy {
+		if err != nil || !c.Open() || c.ClaimHasAnswer() || c.Busy(r.gate.Store().Now()) != busy {
 			return true
 		}
 	}

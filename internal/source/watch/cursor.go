@@ -30,11 +30,11 @@ const cursors store.Notes[cursor] = "cursor"
 // searchDue is when history should be searched for late events. An event can be listed late with an
 // early time, and nothing need announce it. So this happens once a session falls quiet, and then
 // ever more rarely.
-func (c cursor) searchDue(hasten func(time.Duration) time.Duration) time.Time {
+func (c cursor) searchDue(scaled func(time.Duration) time.Duration) time.Time {
 	if !c.News.After(c.Searched) {
-		return c.Searched.Add(min(max(c.Searched.Sub(c.News), hasten(rereadEvery)), 6*time.Hour))
+		return c.Searched.Add(min(max(c.Searched.Sub(c.News), scaled(rereadEvery)), 6*time.Hour))
 	}
-	quiet, latest := c.News.Add(hasten(rereadEvery)), c.Searched.Add(15*time.Minute)
+	quiet, latest := c.News.Add(scaled(rereadEvery)), c.Searched.Add(15*time.Minute)
 	if latest.Before(quiet) {
 		return latest
 	}
@@ -65,6 +65,6 @@ func (c cursor) since() time.Time {
 
 // spared reports whether a search for late events may keep to what has come since the whole history
 // was last read. A long one is read whole at most once in 5 minutes for each full page, or in 6 h.
-func (c cursor) spared(now time.Time, hasten func(time.Duration) time.Duration) bool {
-	return c.pages() > 0 && now.Sub(c.Whole) < hasten(min(time.Duration(c.pages())*5*time.Minute, 6*time.Hour))
+func (c cursor) spared(now time.Time, scaled func(time.Duration) time.Duration) bool {
+	return c.pages() > 0 && now.Sub(c.Whole) < scaled(min(time.Duration(c.pages())*5*time.Minute, 6*time.Hour))
 }

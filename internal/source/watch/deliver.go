@@ -19,8 +19,8 @@ const (
 	// overtakeAfter is how long a send waits for the reply to the one before it. The wait keeps
 	// answers in order, and its limit keeps a lost reply from holding up the session.
 	overtakeAfter = 500 * time.Millisecond
-	// lastWords is how long a send may go on after the watcher is told to stop.
-	lastWords = 2 * time.Second
+	// shutdownGrace is how long a send may go on after the watcher is told to stop.
+	shutdownGrace = 2 * time.Second
 )
 
 // carryOut does what a step asks for, in the background.
@@ -61,12 +61,12 @@ func (w *Watcher) awaitTurn(ctx context.Context, s *session) {
 	step, err := w.gate.Resume(s.id, turn, w.slots.Writes)
 	if err != nil {
 		w.complain(ctx, err)
-		w.wake(s.id, wish{class: pace.Answer, owed: true})
+		w.wake(s.id, readRequest{class: pace.Answer, owed: true})
 		return
 	}
 	w.carryOut(ctx, s, step)
 	if step.Reread {
-		w.wake(s.id, wish{class: pace.CatchUp, owed: true})
+		w.wake(s.id, readRequest{class: pace.CatchUp, owed: true})
 	}
 }
 
@@ -103,7 +103,7 @@ func (w *Watcher) deliver(ctx context.Context, s *session, sends []gate.Send) {
 func (w *Watcher) send(ctx context.Context, session string, send gate.Send) call.Reply {
 	sendCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(lastWords, cancel) })()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(shutdownGrace, cancel) })()
 
 	var ids map[string]string
 	err := w.holdBack(sendCtx, send)
@@ -116,7 +116,7 @@ func (w *Watcher) send(ctx context.Context, session string, send gate.Send) call
 	default:
 		err = w.platform.Instruct(sendCtx, session, send.Message)
 	}
-	deferred = deferred || platform.Failure(heed(w.slots.Writes, err)).Status == http.StatusTooManyRequests
+	deferred = deferred || platform.Failure(pauseOn429(w.slots.Writes, err)).Status == http.StatusTooManyRequests
 
 	reply := call.Reply{Send: send.Seq, Outcome: platform.Outcome(err), Events: map[string]string{}}
 	if deferred {
@@ -167,13 +167,13 @@ func (w *Watcher) replied(ctx context.Context, s *session, send gate.Send, reply
 			// A refusal often means that the session has been archived, which no event shows, or that
 			// an event before the cursor has closed the call.
 			refused := reply.Outcome == call.Refused
-			w.wakeLocked(s, wish{class: pace.Answer, owed: true, object: refused || reply.Outcome == call.Postponed, recheck: refused})
+			w.wakeLocked(s, readRequest{class: pace.Answer, owed: true, object: refused || reply.Outcome == call.Postponed, recheck: refused})
 		case send.Stop != 0:
 			// Until we see that it has stopped, it is interrupted again and again.
-			w.wakeLocked(s, wish{class: pace.Interrupt, owed: true})
+			w.wakeLocked(s, readRequest{class: pace.Interrupt, owed: true})
 		case !s.streaming:
 			// Only history proves delivery. A caller who listens reads it for themselves.
-			w.wakeLocked(s, wish{class: pace.Arrival, owed: len(s.listeners) == 0})
+			w.wakeLocked(s, readRequest{class: pace.Arrival, owed: len(s.listeners) == 0})
 		}
 	})
 }

@@ -32,7 +32,7 @@ type sweep struct {
 // first page, and then goes on with the sweep for a few pages.
 func (w *Watcher) discover(ctx context.Context) {
 	// A round takes at most half of the reads, and a tenth or so if one page holds every session.
-	roundEvery := max(w.hasten(time.Second), 5*time.Minute/time.Duration(w.ReadsPerMinute))
+	roundEvery := max(w.scaled(time.Second), 5*time.Minute/time.Duration(w.ReadsPerMinute))
 	pageTime := 2 * time.Minute / time.Duration(w.ReadsPerMinute)
 
 	current, failures := sweep{first: true}, 0
@@ -50,7 +50,7 @@ func (w *Watcher) discover(ctx context.Context) {
 		}
 		if err != nil {
 			failures++
-			wait, current.next = max(wait, w.hasten(backoff(failures))), "" // the cursor may be what failed
+			wait, current.next = max(wait, w.scaled(backoff(failures))), "" // the cursor may be what failed
 		} else {
 			failures = 0
 		}
@@ -63,7 +63,7 @@ func (w *Watcher) discover(ctx context.Context) {
 
 // round reads the list's first page and up to more pages of the sweep.
 func (w *Watcher) round(ctx context.Context, s *sweep, more int) (pages int, err error) {
-	if resting := s.next == "" && s.size > 1 && time.Since(s.began) < w.hasten(sweepEvery); resting {
+	if resting := s.next == "" && s.size > 1 && time.Since(s.began) < w.scaled(sweepEvery); resting {
 		_, err = w.listPage(ctx, "", s)
 		return 1, err
 	}
@@ -118,7 +118,7 @@ func (w *Watcher) listPage(ctx context.Context, cursor string, of *sweep) (next 
 		return "", err
 	}
 	snapshots := slices.DeleteFunc(page.Items, func(s wire.Snapshot) bool { return s.ID == "" })
-	return page.Next, w.note(snapshots, func(s *session, now wire.Snapshot) wish {
+	return page.Next, w.note(snapshots, func(s *session, now wire.Snapshot) readRequest {
 		switch {
 		case s.activity == "":
 			// In a backlog, only the newest sessions and the running ones are likely to be in use.
@@ -128,27 +128,27 @@ func (w *Watcher) listPage(ctx context.Context, cursor string, of *sweep) (next 
 			// that these have moved, and each is followed only if one read finds it in use.
 			glance := of.first && page.Next != "" && now.Status == wire.Idle && now.Created.Before(of.began)
 			if likely && glance {
-				return wish{class: pace.CatchUp}
+				return readRequest{class: pace.CatchUp}
 			} else if likely {
-				return wish{class: pace.Arrival}
+				return readRequest{class: pace.Arrival}
 			}
 		case s.activity == now.Activity:
 			if now.Status == wire.Running && !s.cursor.Done && !s.followed {
-				return wish{class: pace.Arrival}
+				return readRequest{class: pace.Arrival}
 			}
 		case !s.streaming, now.Ended() != "", s.heard.Before(s.listed), s.running && now.Status == wire.Idle:
 			// It has moved, and no stream has kept us up with it.
-			return wish{class: pace.Arrival, news: true}
+			return readRequest{class: pace.Arrival, news: true}
 		}
-		return wish{}
+		return readRequest{}
 	})
 }
 
-// note records session objects, and wakes each session with the wish that compare returns.
-func (w *Watcher) note(snapshots []wire.Snapshot, compare func(*session, wire.Snapshot) wish) error {
+// note records session objects, and wakes each session with the read request that compare returns.
+func (w *Watcher) note(snapshots []wire.Snapshot, compare func(*session, wire.Snapshot) readRequest) error {
 	substances := make([]string, len(snapshots))
 	for i := range snapshots {
-		substances[i] = snapshots[i].Substance()
+		substances[i] = snapshots[i].ContentDigest()
 	}
 	var changed []wire.Snapshot
 	w.locked(func() {
@@ -167,16 +167,16 @@ func (w *Watcher) note(snapshots []wire.Snapshot, compare func(*session, wire.Sn
 	w.locked(func() {
 		for i, now := range snapshots {
 			s := w.session(now.ID)
-			wish := compare(s, now)
+			readRequest := compare(s, now)
 			// Its turn to be copied may be hours away. Until then, this is what shows a later
 			// process that it has moved.
-			if s.activity == "" && wish.class == 0 && !s.followed {
+			if s.activity == "" && readRequest.class == 0 && !s.followed {
 				s.cursor.Activity, met = now.Activity, append(met, s)
 			}
 			s.activity, s.substance, s.status, s.updated = now.Activity, substances[i], now.Status, now.Updated
 			s.recorded, s.listed = true, time.Now()
-			if wish.class != 0 {
-				w.wakeLocked(s, wish)
+			if readRequest.class != 0 {
+				w.wakeLocked(s, readRequest)
 			}
 		}
 	})
@@ -191,7 +191,7 @@ func (w *Watcher) swept(began time.Time) {
 	for _, s := range w.sessions {
 		if s.recorded && !s.cursor.Done && s.listed.Before(began) && !s.unlisted {
 			s.unlisted = true
-			w.wakeLocked(s, wish{class: pace.CatchUp, object: true})
+			w.wakeLocked(s, readRequest{class: pace.CatchUp, object: true})
 		}
 	}
 }

@@ -64,14 +64,14 @@ func (w *Watcher) follow(ctx context.Context, s *session, isBackfill bool) {
 func (f *follower) active() bool {
 	var held bool
 	f.locked(func() { held = f.s.holds > 0 })
-	return f.step.Awaiting || f.step.Behind || !f.step.Ended && (held || f.step.Running || time.Since(f.moved) < f.hasten(linger))
+	return f.step.Awaiting || f.step.Behind || !f.step.Ended && (held || f.step.Running || time.Since(f.moved) < f.scaled(linger))
 }
 
-// retire ends the following, unless a wish has come meanwhile.
+// retire ends the following, unless a read request has come meanwhile.
 func (f *follower) retire() (retired bool) {
 	f.closeStream()
 	f.locked(func() {
-		if retired = f.s.wish.class == 0; retired {
+		if retired = f.s.readRequest.class == 0; retired {
 			f.s.followed, f.s.current, f.s.faults = false, time.Time{}, 0
 		}
 	})
@@ -81,13 +81,13 @@ func (f *follower) retire() (retired bool) {
 // turn makes one catch-up, with the stream opened first so that no event falls between the two.
 // It reports whether the session is lost to us.
 func (f *follower) turn(ctx context.Context, base pace.Class) (lost bool) {
-	var asked wish
+	var asked readRequest
 	var before cursor
 	var readers []chan<- error
 	var inScope bool
 	f.locked(func() {
 		inScope = f.inScope(f.s)
-		asked, f.s.wish, before = f.s.wish, wish{}, f.s.cursor
+		asked, f.s.readRequest, before = f.s.readRequest, readRequest{}, f.s.cursor
 		readers, f.s.readers = f.s.readers, nil
 		f.slots.Reads.Set(&f.s.reading, pace.Rank{Class: f.s.classOf(max(base, asked.class)), Since: time.Now()})
 		if base != pace.Backfill && f.s.current.IsZero() {
@@ -103,7 +103,7 @@ func (f *follower) turn(ctx context.Context, base pace.Class) (lost bool) {
 
 	// A new session's first read is kept short, since an ask may wait on it.
 	began := time.Now()
-	thorough := base == pace.Backfill || !before.Searched.IsZero() && began.After(before.searchDue(f.hasten))
+	thorough := base == pace.Backfill || !before.Searched.IsZero() && began.After(before.searchDue(f.scaled))
 	unlisted := !f.everything.Load() // so no list shows what has changed in the session object
 	step, err := f.catchUp(ctx, f.s, plan{object: asked.object || unlisted, full: f.step.Missing || f.suspect, recheck: thorough || asked.recheck, threads: thorough, send: true, yield: true})
 	if cause := platform.Failure(err); cause.Final() {
@@ -124,7 +124,7 @@ func (f *follower) turn(ctx context.Context, base pace.Class) (lost bool) {
 	}
 	if err != nil && base == pace.Backfill {
 		f.locked(func() {
-			f.s.putOff = min(max(2*f.s.putOff, f.hasten(2*time.Second)), 10*time.Minute)
+			f.s.putOff = min(max(2*f.s.putOff, f.scaled(2*time.Second)), 10*time.Minute)
 			f.s.notBefore = time.Now().Add(f.s.putOff)
 		})
 		if ctx.Err() == nil {
@@ -136,7 +136,7 @@ func (f *follower) turn(ctx context.Context, base pace.Class) (lost bool) {
 		if f.failures++; f.failures == 3 && ctx.Err() == nil {
 			f.log.Warn("a session's history cannot be read; trying on", "session", f.s.id, "error", err)
 		}
-		f.locked(func() { f.s.wish = f.s.wish.and(asked) })
+		f.locked(func() { f.s.readRequest = f.s.readRequest.and(asked) })
 		return false
 	}
 
@@ -144,10 +144,10 @@ func (f *follower) turn(ctx context.Context, base pace.Class) (lost bool) {
 	f.locked(func() {
 		advanced, silent = f.s.cursor.Through.After(before.Through), f.s.heard.Before(f.lastRead)
 		// The stream has had a long while to bring what the read before this one showed.
-		overtaken = wire.Before(f.s.streamedThrough, before.Through) && began.Sub(f.lastRead) > f.hasten(rereadEvery)/2
+		overtaken = wire.Before(f.s.streamedThrough, before.Through) && began.Sub(f.lastRead) > f.scaled(rereadEvery)/2
 		f.moved = later(f.moved, f.s.heard)
 		f.s.running, f.s.putOff = step.Running, 0
-		f.s.signed = step.Signed || f.s.signed && f.s.wish.class >= pace.Answer // which may be for a newer signature
+		f.s.signed = step.Signed || f.s.signed && f.s.readRequest.class >= pace.Answer // which may be for a newer signature
 		f.s.standing = standing{read: began, resending: !step.ResendAt.IsZero(), ended: step.Ended && !step.Behind}
 		if base != pace.Backfill {
 			f.s.current = began
@@ -209,9 +209,9 @@ func (f *follower) wait(ctx context.Context) pace.Class {
 // next says when to read again, given when the last turn ended.
 func (f *follower) next(ended time.Time) (at time.Time, p pace.Class) {
 	if f.failures > 0 {
-		return ended.Add(f.hasten(backoff(f.failures))), pace.CatchUp
+		return ended.Add(f.scaled(backoff(f.failures))), pace.CatchUp
 	}
-	at, p = ended.Add(f.hasten(rereadEvery)), pace.CatchUp
+	at, p = ended.Add(f.scaled(rereadEvery)), pace.CatchUp
 	sooner := func(t time.Time, why pace.Class) {
 		if t.Before(at) {
 			at, p = t, why
@@ -219,28 +219,28 @@ func (f *follower) next(ended time.Time) (at time.Time, p pace.Class) {
 	}
 	switch {
 	case f.stream == nil:
-		sooner(ended.Add(max(f.hasten(spacing), ended.Sub(f.moved)/10)), pace.CatchUp)
+		sooner(ended.Add(max(f.scaled(spacing), ended.Sub(f.moved)/10)), pace.CatchUp)
 		if f.hangUp == nil && f.streamAgain.After(f.lastRead) && !f.step.Ended && f.hasStreamSlot() {
 			sooner(f.streamAgain, pace.Arrival)
 		}
-	case f.lastRead.Sub(f.stream.opened) < f.hasten(2*time.Second):
+	case f.lastRead.Sub(f.stream.opened) < f.scaled(2*time.Second):
 		// An event from just before the stream opened may not have been listed yet.
-		sooner(later(f.stream.opened, ended).Add(f.hasten(2*time.Second)), pace.CatchUp)
+		sooner(later(f.stream.opened, ended).Add(f.scaled(2*time.Second)), pace.CatchUp)
 	}
 	if f.behind > 0 || f.suspect || f.step.Reread {
-		sooner(ended.Add(f.hasten(500*time.Millisecond)<<min(f.behind, 6)), pace.CatchUp)
+		sooner(ended.Add(f.scaled(500*time.Millisecond)<<min(f.behind, 6)), pace.CatchUp)
 	}
 	if !f.step.ResendAt.IsZero() {
 		sooner(time.Now().Add(f.step.ResendAt.Sub(f.gate.Store().Now())), pace.Answer)
 	}
 	f.locked(func() {
-		switch wished := f.s.wish.class; {
-		case wished >= pace.Answer:
-			sooner(f.lastRead.Add(f.hasten(spacing)/50), pace.CatchUp)
-		case wished == pace.Arrival:
-			sooner(f.lastRead.Add(f.hasten(spacing)/10), pace.CatchUp)
-		case wished != 0:
-			sooner(f.lastRead.Add(f.hasten(spacing)), pace.CatchUp)
+		switch requested := f.s.readRequest.class; {
+		case requested >= pace.Answer:
+			sooner(f.lastRead.Add(f.scaled(spacing)/50), pace.CatchUp)
+		case requested == pace.Arrival:
+			sooner(f.lastRead.Add(f.scaled(spacing)/10), pace.CatchUp)
+		case requested != 0:
+			sooner(f.lastRead.Add(f.scaled(spacing)), pace.CatchUp)
 		}
 	})
 	return at, p

@@ -29,7 +29,7 @@ func (r *Relay) Instruct(ctx context.Context, user, id, message string) error {
 		w.locked(func() { s = w.session(id) })
 		w.replied(ctx, s, send, reply)
 	} else if w.record(ctx, id, reply) {
-		w.complain(ctx, r.post(errand{Session: id, Object: reply.Outcome == call.Refused}))
+		w.complain(ctx, r.post(leaderRequest{Session: id, Object: reply.Outcome == call.Refused}))
 	}
 	switch reply.Outcome {
 	case call.Accepted:
@@ -60,7 +60,7 @@ func (r *Relay) slotFor(ctx context.Context, id, message string) error {
 	if r.Leading() {
 		err = r.Slots.Writes.Take(ctx, pace.At(class, time.Time{}))
 	} else {
-		err = r.ask(ctx, errand{Slot: class})
+		err = r.ask(ctx, leaderRequest{Slot: class})
 	}
 	if err != nil && ctx.Err() != nil {
 		return authority.Refusal("It was not sent: the platform's limit on writes left no room for it in time. Try again.")

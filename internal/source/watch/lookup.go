@@ -29,7 +29,7 @@ func (w *Watcher) lookUp(ctx context.Context, calls []store.CallKey) {
 			}
 			w.locked(func() {
 				if delete(s.lookups, key.ID); ready {
-					w.wakeLocked(s, wish{class: pace.Answer, owed: true})
+					w.wakeLocked(s, readRequest{class: pace.Answer, owed: true})
 				}
 			})
 		})

@@ -120,7 +120,7 @@ func (w *Watcher) Watch(ctx context.Context, id string, p Patience, each func(Se
 		}
 	}
 	err = l.watch(ctx, p, report)
-	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWords)
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
 	defer cancel()
 	l.settle(last)
 	report()
@@ -132,9 +132,9 @@ func (l *listener) watch(ctx context.Context, p Patience, report func()) error {
 	began := time.Now()
 	l.locked(func() {
 		l.s.ended, l.s.lost, l.s.faults = false, nil, 0 // an earlier follower's findings
-		l.wakeLocked(l.s, wish{class: pace.Answer})
+		l.wakeLocked(l.s, readRequest{class: pace.Answer})
 	})
-	tick := time.NewTicker(l.hasten(200 * time.Millisecond))
+	tick := time.NewTicker(l.scaled(200 * time.Millisecond))
 	defer tick.Stop()
 	for {
 		select {

@@ -15,11 +15,11 @@ func (w *Watcher) read(ctx context.Context, c *pace.Claim, request func() error)
 		return err
 	}
 	w.reads.Add(1)
-	return heed(w.slots.Reads, request())
+	return pauseOn429(w.slots.Reads, request())
 }
 
-// heed tells a limiter of a 429, and returns err.
-func heed(l *pace.Limiter, err error) error {
+// pauseOn429 tells a limiter of a 429, and returns err.
+func pauseOn429(l *pace.Limiter, err error) error {
 	if wait := platform.Failure(err).RetryAfter; wait > 0 {
 		l.Throttled(wait)
 	}

@@ -91,5 +91,5 @@ func (r *Relay) Refresh(ctx context.Context, id string) error {
 			return err
 		}
 	}
-	return r.ask(ctx, errand{Session: id})
+	return r.ask(ctx, leaderRequest{Session: id})
 }

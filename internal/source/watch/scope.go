@@ -51,7 +51,7 @@ func (w *Watcher) inScope(s *session) bool { return s.holds > 0 || w.everything.
 // wanted reports whether there is reason to read the session again. Out of scope, that takes a
 // caller who waits, or something owed to it.
 func (f *follower) wanted() bool {
-	return f.inScope(f.s) || len(f.s.readers) > 0 || f.s.wish.owed || !f.step.ResendAt.IsZero()
+	return f.inScope(f.s) || len(f.s.readers) > 0 || f.s.readRequest.owed || !f.step.ResendAt.IsZero()
 }
 
 // dismiss ends the following if it is no longer wanted.
@@ -59,7 +59,7 @@ func (f *follower) dismiss() bool {
 	var wanted bool
 	f.locked(func() {
 		if wanted = f.wanted(); !wanted {
-			f.s.wish, f.s.activity = wish{}, "dismissed" // so that it counts as moved when it is next listed
+			f.s.readRequest, f.s.activity = readRequest{}, "dismissed" // so that it counts as moved when it is next listed
 		}
 	})
 	return !wanted && f.retire()
@@ -72,7 +72,7 @@ func (w *Watcher) wakeForStop(stop service.Stop) {
 	for id, s := range w.sessions {
 		lively := s.running || !s.cursor.Done && time.Since(s.cursor.News) < linger
 		if s.recorded && !w.inScope(s) && (id == stop.Session || stop.Session == "" && lively) {
-			w.wakeLocked(s, wish{class: pace.Arrival, owed: true})
+			w.wakeLocked(s, readRequest{class: pace.Arrival, owed: true})
 		}
 	}
 }

@@ -8,9 +8,9 @@ import (
 	"github.com/holdpoint/holdpoint/internal/lib/pace"
 )
 
-// wish is a reason to read a session.
-type wish struct {
-	class   pace.Class // zero for no wish
+// readRequest is a reason to read a session.
+type readRequest struct {
+	class   pace.Class // zero for no request
 	object  bool       // read the session object too
 	recheck bool       // search its history for late events
 	news    bool       // something says that history has more
@@ -20,17 +20,17 @@ type wish struct {
 // session is what the watcher knows of one session. Watcher.mu guards all but id, signal and the claims.
 type session struct {
 	id     string
-	signal chan struct{} // tells its follower of a wish
+	signal chan struct{} // tells its follower of a read request
 
 	reading, writing pace.Claim // its places in the two queues for slots
 
-	cursor   cursor
-	recorded bool // the gate holds its session object
-	unlisted bool // a sweep has missed it, and we have asked why
-	followed bool
-	signed   bool // a person's decision waits on it, so its reads for a call go first
-	wish     wish
-	current  time.Time // while it is active, the time up to which it has been read
+	cursor      cursor
+	recorded    bool // the gate holds its session object
+	unlisted    bool // a sweep has missed it, and we have asked why
+	followed    bool
+	signed      bool // a person's decision waits on it, so its reads for a call go first
+	readRequest readRequest
+	current     time.Time // while it is active, the time up to which it has been read
 
 	threadsRead time.Time     // when its running threads were last read
 	putOff      time.Duration // the wait after its last failed pace.Backfill
@@ -78,15 +78,15 @@ func (w *Watcher) session(id string) *session {
 	return s
 }
 
-// wake asks for a read of a session. Wishes that come before the read begins share it.
-func (w *Watcher) wake(id string, more wish) {
+// wake asks for a read of a session. Requests that come before the read begins share it.
+func (w *Watcher) wake(id string, more readRequest) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.wakeLocked(w.session(id), more)
 }
 
-func (w *Watcher) wakeLocked(s *session, more wish) {
-	s.wish = s.wish.and(more)
+func (w *Watcher) wakeLocked(s *session, more readRequest) {
+	s.readRequest = s.readRequest.and(more)
 	w.slots.Reads.Raise(&s.reading, s.classOf(more.class))
 	signal(s.signal)
 	if !s.followed {
@@ -96,16 +96,16 @@ func (w *Watcher) wakeLocked(s *session, more wish) {
 	}
 }
 
-// classOf is the class of a read that is wished for at the given one. The caller holds mu.
-func (s *session) classOf(wished pace.Class) pace.Class {
-	if s.signed && wished >= pace.Answer {
-		return max(wished, pace.Signed)
+// classOf is the class of a read that is requested at the given one. The caller holds mu.
+func (s *session) classOf(requested pace.Class) pace.Class {
+	if s.signed && requested >= pace.Answer {
+		return max(requested, pace.Signed)
 	}
-	return wished
+	return requested
 }
 
-func (a wish) and(b wish) wish {
-	return wish{max(a.class, b.class), a.object || b.object, a.recheck || b.recheck, a.news || b.news, a.owed || b.owed}
+func (a readRequest) and(b readRequest) readRequest {
+	return readRequest{max(a.class, b.class), a.object || b.object, a.recheck || b.recheck, a.news || b.news, a.owed || b.owed}
 }
 
 func (w *Watcher) locked(do func()) {

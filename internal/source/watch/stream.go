@@ -107,11 +107,11 @@ func (w *Watcher) streamed(ctx context.Context, s *session, events []wire.Event)
 		}
 		switch {
 		case step.MayStop:
-			w.wakeLocked(s, wish{class: pace.Interrupt})
+			w.wakeLocked(s, readRequest{class: pace.Interrupt})
 		case step.Urgent:
-			w.wakeLocked(s, wish{class: pace.Answer})
+			w.wakeLocked(s, readRequest{class: pace.Answer})
 		case step.Reread:
-			w.wakeLocked(s, wish{class: pace.CatchUp})
+			w.wakeLocked(s, readRequest{class: pace.CatchUp})
 		}
 	})
 	return nil
@@ -124,7 +124,7 @@ func (f *follower) streamEnded(fruitful bool) {
 	if f.streamFaults++; fruitful || lasted {
 		f.streamFaults = 1
 	}
-	f.streamAgain = time.Now().Add(f.hasten(backoff(f.streamFaults)))
+	f.streamAgain = time.Now().Add(f.scaled(backoff(f.streamFaults)))
 }
 
 func (f *follower) closeStream() {

@@ -52,7 +52,7 @@ func (w *Watcher) Sync(ctx context.Context, send bool) (pass Pass, err error) {
 		if err == nil {
 			break
 		}
-		if failures == syncTries || !clock.Sleep(ctx, w.hasten(backoff(failures))) {
+		if failures == syncTries || !clock.Sleep(ctx, w.scaled(backoff(failures))) {
 			return pass, fmt.Errorf("listing the sessions: %w", err)
 		}
 	}
@@ -64,10 +64,10 @@ func (w *Watcher) Sync(ctx context.Context, send bool) (pass Pass, err error) {
 	w.locked(func() {
 		pass.Sessions = len(w.sessions)
 		sessions = slices.SortedFunc(maps.Values(w.sessions), func(a, b *session) int {
-			return cmp.Or(cmp.Compare(b.wish.class, a.wish.class), a.cursor.Searched.Compare(b.cursor.Searched))
+			return cmp.Or(cmp.Compare(b.readRequest.class, a.readRequest.class), a.cursor.Searched.Compare(b.cursor.Searched))
 		})
 		sessions = slices.DeleteFunc(sessions, func(s *session) bool {
-			needed[s] = s.wish.class != 0 || s.cursor.Searched.IsZero()
+			needed[s] = s.readRequest.class != 0 || s.cursor.Searched.IsZero()
 			return s.cursor.Done && !needed[s]
 		})
 	})
@@ -122,19 +122,19 @@ func (w *Watcher) syncSession(ctx context.Context, s *session, send bool, pass *
 	w.slots.Reads.Set(&s.reading, pace.Rank{Class: pace.Answer, Since: time.Now()})
 	for round, failures := 1, 0; round <= rounds; round++ {
 		p := plan{threads: round == 1, send: send && round < rounds}
-		var asked wish
+		var asked readRequest
 		w.locked(func() {
 			// A history that fits on one page costs one read either way.
-			p.full = round == 1 && (s.cursor.Events < platform.EventsPerPage || time.Now().After(s.cursor.searchDue(w.hasten)))
-			asked, s.wish = s.wish, wish{}
+			p.full = round == 1 && (s.cursor.Events < platform.EventsPerPage || time.Now().After(s.cursor.searchDue(w.scaled)))
+			asked, s.readRequest = s.readRequest, readRequest{}
 		})
 		p.object, p.recheck = asked.object, asked.recheck
 		step, err := w.catchUp(ctx, s, p)
 		if err != nil {
-			w.locked(func() { s.wish = s.wish.and(asked) })
+			w.locked(func() { s.readRequest = s.readRequest.and(asked) })
 			failures++
 			hopeless := failures == syncTries || round == rounds || platform.Failure(err).Final()
-			if hopeless || !clock.Sleep(ctx, w.hasten(backoff(failures))) {
+			if hopeless || !clock.Sleep(ctx, w.scaled(backoff(failures))) {
 				return err
 			}
 			continue

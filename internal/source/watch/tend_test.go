@@ -56,7 +56,7 @@ func TestOneChoresFailureHidesNoOthers(t *testing.T) {
 	defer tending.Wait()
 	defer cancel()
 	tending.Go(func() {
-		NewRelay(gate.New(s), nil, slog.New(slog.NewTextHandler(log, nil)), Limits{}).Local().tend(ctx)
+		NewRelay(gate.New(s), nil, slog.New(slog.NewTextHandler(log, nil)), Limits{}).Local().runPeriodic(ctx)
 	})
 	if said := <-log + <-log; !strings.Contains(said, "column: timer") || !strings.Contains(said, "column: state") {
 		t.Errorf("the log says %s", said)

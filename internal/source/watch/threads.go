@@ -49,7 +49,7 @@ func (p *threadPass) begin(ctx context.Context, all bool) {
 
 	var runningDue bool
 	p.locked(func() {
-		if runningDue = time.Since(p.s.threadsRead) >= p.hasten(rereadEvery); runningDue {
+		if runningDue = time.Since(p.s.threadsRead) >= p.scaled(rereadEvery); runningDue {
 			p.s.threadsRead = time.Now()
 		}
 	})
@@ -73,7 +73,7 @@ func (p *threadPass) rest(ctx context.Context, yield bool) (progressed bool) {
 	for ; len(p.later) > 0; p.later = p.later[1:] {
 		var asked bool
 		p.locked(func() {
-			if asked = yield && p.s.wish.class >= pace.Arrival; yield && !asked {
+			if asked = yield && p.s.readRequest.class >= pace.Arrival; yield && !asked {
 				rank := p.slots.Reads.RankOf(&p.s.reading)
 				rank.Class = min(rank.Class, pace.CatchUp)
 				p.slots.Reads.Set(&p.s.reading, rank)

@@ -37,8 +37,8 @@ type Limits struct {
 	WritesPerMinute int // where reads exceed the platform's usual limit, the default grows in proportion
 	MaxStreams      int // negative for none
 
-	// Haste divides the watcher's own intervals, for tests. It leaves the pace of requests as it is.
-	Haste int
+	// TimeScale divides the watcher's own intervals, for tests. It leaves the pace of requests as it is.
+	TimeScale int
 }
 
 func (l Limits) orDefaults() Limits {
@@ -46,7 +46,7 @@ func (l Limits) orDefaults() Limits {
 		ReadsPerMinute:  cmp.Or(l.ReadsPerMinute, DefaultReadsPerMinute),
 		WritesPerMinute: cmp.Or(l.WritesPerMinute, max(DefaultWritesPerMinute, l.ReadsPerMinute/4)),
 		MaxStreams:      cmp.Or(l.MaxStreams, DefaultMaxStreams),
-		Haste:           cmp.Or(l.Haste, 1),
+		TimeScale:       cmp.Or(l.TimeScale, 1),
 	}
 }
 
@@ -65,11 +65,11 @@ type Watcher struct {
 	everything atomic.Bool  // the whole workspace is in scope
 	reads      atomic.Int64 // made so far
 	refusal    atomic.Int64 // the status with which the session list was last refused; 0 once it has been read
-	lastStop   int64        // the entry of the latest stop that tend has seen
+	lastStop   int64        // the entry of the latest stop that runPeriodic has seen
 
 	mu          sync.Mutex // guards the rest, and each session's shared part
 	sessions    map[string]*session
-	wakeful     []*session // have a wish and no follower yet
+	wakeful     []*session // have a read request and no follower yet
 	streams     int
 	backfilling int
 	skew        time.Duration // how far our clock was ahead of the latest streamed event's
@@ -101,13 +101,13 @@ func (w *Watcher) resume(ctx context.Context) error {
 func (w *Watcher) wakeAwaiting(ctx context.Context) error {
 	awaiting, err := w.gate.Store().Awaiting(ctx)
 	for _, id := range awaiting {
-		w.wake(id, wish{class: pace.Arrival})
+		w.wake(id, readRequest{class: pace.Arrival})
 	}
 	return err
 }
 
-// hasten shortens one of the watcher's intervals by its haste.
-func (w *Watcher) hasten(d time.Duration) time.Duration { return d / time.Duration(w.Haste) }
+// scaled shortens one of the watcher's intervals by its TimeScale.
+func (w *Watcher) scaled(d time.Duration) time.Duration { return d / time.Duration(w.TimeScale) }
 
 // CheckCredentials makes one read, and fails if the key is missing or refused. Any other failure
 // may pass, and is left to show as an outage.
@@ -145,9 +145,9 @@ func (w *Watcher) Serve(ctx context.Context) error {
 	}
 	defer w.group.Wait()
 	close(w.resumed)
-	w.group.Go(func() { w.tend(ctx) })
+	w.group.Go(func() { w.runPeriodic(ctx) })
 
-	tick := time.NewTicker(w.hasten(time.Second))
+	tick := time.NewTicker(w.scaled(time.Second))
 	defer tick.Stop()
 	var due []*session
 	for {
@@ -171,7 +171,7 @@ func (w *Watcher) due() (due []*session) {
 	defer w.mu.Unlock()
 	now := time.Now()
 	for _, s := range w.sessions {
-		if !s.followed && !s.cursor.Done && now.After(s.notBefore) && !now.Before(s.cursor.searchDue(w.hasten)) {
+		if !s.followed && !s.cursor.Done && now.After(s.notBefore) && !now.Before(s.cursor.searchDue(w.scaled)) {
 			due = append(due, s)
 		}
 	}
@@ -181,7 +181,7 @@ func (w *Watcher) due() (due []*session) {
 	return due
 }
 
-// startFollowers follows the sessions that have a wish, and a few of the due ones. It returns
+// startFollowers follows the sessions that have a read request, and a few of the due ones. It returns
 // the rest of those.
 func (w *Watcher) startFollowers(ctx context.Context, due []*session) []*session {
 	const backfillers = 4

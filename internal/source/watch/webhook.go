@@ -30,7 +30,7 @@ func (r *Relay) Webhook(rw http.ResponseWriter, request *http.Request) {
 	if session != "" && term != nil {
 		w.announce(session, object)
 	} else if session != "" {
-		err = r.post(errand{Session: session, Object: object})
+		err = r.post(leaderRequest{Session: session, Object: object})
 	}
 	if err != nil {
 		w.complain(request.Context(), err)
@@ -42,5 +42,5 @@ func (r *Relay) Webhook(rw http.ResponseWriter, request *http.Request) {
 
 // announce has a session read because something says that it has moved.
 func (w *Watcher) announce(session string, object bool) {
-	w.wake(session, wish{class: pace.Arrival, news: true, owed: true, object: object})
+	w.wake(session, readRequest{class: pace.Arrival, news: true, owed: true, object: object})
 }

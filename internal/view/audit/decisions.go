@@ -78,13 +78,13 @@ func (c *compiler) signaturesOf(k *call.Call) {
 
 // waitingSince returns when k last came to need the approval s, and words for that moment.
 func waitingSince(k *call.Call, s evidence.Signature) (time.Time, string) {
-	if k.Summoned.Seq == 0 || k.Summoned.Seq > s.Seq {
+	if k.ReviewRequested.Seq == 0 || k.ReviewRequested.Seq > s.Seq {
 		return k.Time, "it came to wait"
 	}
-	if k.Summoned.Time.Sub(k.FirstQueued) > time.Second {
-		return k.Summoned.Time, "it was put to people again"
+	if k.ReviewRequested.Time.Sub(k.FirstQueued) > time.Second {
+		return k.ReviewRequested.Time, "it was put to people again"
 	}
-	return k.Summoned.Time, "it came to wait"
+	return k.ReviewRequested.Time, "it came to wait"
 }
 
 func (c *compiler) fastApprovals() {

@@ -145,7 +145,7 @@ func Of(ctx context.Context, r store.Reader, session, id string) (*Dossier, erro
 			Permission: c.Permission, Setting: c.Setting, ReasonCode: c.ReasonCode, Unknown: c.Unknown, CoveredBy: c.CoveredBy,
 		},
 		Verdict: c.Verdict, Signatures: c.Signatures, Lapsed: c.Lapsed, Withheld: c.Withheld, Claim: c.Claim, Grant: c.Grant,
-		Attempts: c.Attempts, Confirmations: confirmationsOf(c), Results: c.Results, Ended: c.Ended, Provisional: c.Unproven(), Call: c,
+		Attempts: c.Attempts, Confirmations: confirmationsOf(c), Results: c.Results, Ended: c.Ended, Provisional: c.MissingFromHistory(), Call: c,
 		Notes: c.Notes, NoteEntry: c.NoteEntry(), TurnedAway: c.TurnedAway, Bypass: c.Bypass,
 	}
 	if first := c.Effective(); c.Decision != nil {

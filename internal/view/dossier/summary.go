@@ -101,7 +101,7 @@ func outcomeOf(c *call.Call) Outcome {
 		return Denied
 	case unanswered && (c.Class == call.ClosedUnanswered || c.Abandoned()):
 		return NotDelivered
-	case unanswered && c.Left():
+	case unanswered && c.MayHaveBeenSent():
 		return Sent
 	case unanswered:
 		return Decided

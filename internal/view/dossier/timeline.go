@@ -69,7 +69,7 @@ const (
 // the entry from which to go on. Fewer than limit means that there are no more for now.
 func Timeline(ctx context.Context, r store.Reader, session string, from int64, limit int) (items []Item, next int64, err error) {
 	for len(items) < limit {
-		entries, err := r.Story(ctx, session, from, limit-len(items))
+		entries, err := r.TimelineEntries(ctx, session, from, limit-len(items))
 		if err != nil || len(entries) == 0 {
 			return items, from, err
 		}
@@ -81,7 +81,7 @@ func Timeline(ctx context.Context, r store.Reader, session string, from int64, l
 // TimelineBefore returns the last limit items of a session before an entry, in the order of the log.
 func TimelineBefore(ctx context.Context, r store.Reader, session string, before int64, limit int) (items []Item, err error) {
 	for len(items) < limit {
-		entries, err := r.StoryBefore(ctx, session, before, limit-len(items))
+		entries, err := r.TimelineEntriesBefore(ctx, session, before, limit-len(items))
 		if err != nil || len(entries) == 0 {
 			return items, err
 		}

@@ -1,5 +1,5 @@
 // Package inspect shows what agents' tools may do, and finds the ways in which their
-// configuration lets a call go around a policy. It is described in docs/inspect.md.
+// configuration lets a call go around a policy. It is described in docs/reference/inspect.md.
 package inspect
 
 import (

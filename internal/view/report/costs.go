@@ -82,7 +82,7 @@ func (s *signed) reviewer(user string) Reviewer {
 
 // Schedule returns the prices that the log held at a moment, earliest first. Of two for the same
 // time, the later entry stands.
-func Schedule(ctx context.Context, m *store.Moment) ([]service.Prices, error) {
+func Schedule(ctx context.Context, m *store.AsOf) ([]service.Prices, error) {
 	entries, err := m.ServiceEntries(ctx, service.KindPrices)
 	all := []service.Prices{service.ListPrices}
 	for _, e := range entries {

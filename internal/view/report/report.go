@@ -67,7 +67,7 @@ func In(ctx context.Context, read store.Reader, q Query) (*Report, error) {
 // builder holds what a report is made from.
 type builder struct {
 	*Report
-	moment   *store.Moment
+	moment   *store.AsOf
 	sessions []*covered // the report's
 	active   call.Span  // of those sessions
 	moved    []attempt  // the report's calls that the index no longer speaks for

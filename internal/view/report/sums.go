@@ -94,16 +94,16 @@ func (s *Sum) OfExceptions() bool { return s.measure.unit == exceptions }
 // OfUsage reports whether the figure is on the cost sheet.
 func (s *Sum) OfUsage() bool { return !s.OfSessions() && !s.OfExceptions() }
 
-// Addend is what one session adds to a figure.
-type Addend struct {
+// SessionShare is what one session adds to a figure.
+type SessionShare struct {
 	*store.Outline
 	Amount int
 	Text   string
 }
 
-// Addends returns the sessions that add to the figure, the largest and then the latest first, and
+// SessionShares returns the sessions that add to the figure, the largest and then the latest first, and
 // the figure. r must be that of a View.
-func (s *Sum) Addends(ctx context.Context, r store.Reader) (all []Addend, figure string, err error) {
+func (s *Sum) SessionShares(ctx context.Context, r store.Reader) (all []SessionShare, figure string, err error) {
 	b, err := newBuilder(ctx, r, s.Query)
 	if err != nil {
 		return nil, "", err
@@ -115,10 +115,10 @@ func (s *Sum) Addends(ctx context.Context, r store.Reader) (all []Addend, figure
 	for _, session := range b.sessions {
 		other := func(t Term) bool { return t.Value != session.Workflow }
 		if n := s.measure.of(session); n != 0 && !slices.ContainsFunc(s.Terms, other) {
-			all, total = append(all, Addend{session.Outline, int(n), s.measure.text(n)}), total+n
+			all, total = append(all, SessionShare{session.Outline, int(n), s.measure.text(n)}), total+n
 		}
 	}
-	slices.SortFunc(all, func(x, y Addend) int {
+	slices.SortFunc(all, func(x, y SessionShare) int {
 		return cmp.Or(cmp.Compare(y.Amount, x.Amount), y.Active.Last.Compare(x.Active.Last), cmp.Compare(x.ID, y.ID))
 	})
 	return all, s.measure.text(total), nil

@@ -1,6 +1,6 @@
 // Package cases runs the tests that are kept beside a policy: calls, and the verdicts they should get.
 //
-// The file's format is described in docs/policy-testing.md.
+// The file's format is described in docs/reference/policy-testing.md.
 package cases
 
 import (

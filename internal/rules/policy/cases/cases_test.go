@@ -119,7 +119,7 @@ func TestFaultFailsTheLoadAndNamesItsLine(t *testing.T) {
 
 func TestExampleInTheManualPasses(t *testing.T) {
 	example := func(page string) []byte {
-		text, err := os.ReadFile("../../../../docs/" + page)
+		text, err := os.ReadFile("../../../../docs/reference/" + page)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -10,11 +10,11 @@ import (
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
-// tend does the chores that belong to no session: it enforces emergency stops, escalates and
+// runPeriodic does the chores that belong to no session: it enforces emergency stops, escalates and
 // expires reviews, picks up decisions that people or other processes made, and leaves a sign of
 // life. One chore's failure keeps no other from being done, or from being reported.
-func (w *Watcher) tend(ctx context.Context) {
-	tick := time.NewTicker(w.hasten(500 * time.Millisecond))
+func (w *Watcher) runPeriodic(ctx context.Context) {
+	tick := time.NewTicker(w.scaled(500 * time.Millisecond))
 	defer tick.Stop()
 	known := map[store.CallKey]bool{}
 	var pulsed time.Time
@@ -58,7 +58,7 @@ func (w *Watcher) wakeDecided(ctx context.Context, known map[store.CallKey]bool)
 			s := w.session(key.Session)
 			s.signed = s.signed || c.SignedAndOpen()
 			if c.SignedAndOpen() || s.turn == nil { // an answer that only waits for a slot needs no read
-				w.wakeLocked(s, wish{class: pace.Answer, owed: true})
+				w.wakeLocked(s, readRequest{class: pace.Answer, owed: true})
 			}
 		})
 	}

@@ -11,13 +11,13 @@ import (
 const firstCopy = `session = $1 AND ` + unerased + ` AND (kind <> 'event' OR NOT EXISTS (SELECT 1 FROM entries earlier
 	WHERE earlier.kind = 'event' AND earlier.key = entries.key AND earlier.session || '' = $1 AND +earlier.seq < entries.seq))`
 
-// Story is Entries without the later copies of an event, and without what is erased.
-func (r Reader) Story(ctx context.Context, session string, from int64, limit int) ([]evidence.Entry, error) {
+// TimelineEntries is Entries without the later copies of an event, and without what is erased.
+func (r Reader) TimelineEntries(ctx context.Context, session string, from int64, limit int) ([]evidence.Entry, error) {
 	return r.entries(ctx, `WHERE `+firstCopy+` AND seq >= $2 ORDER BY seq LIMIT $3`, session, from, limit)
 }
 
-// StoryBefore returns the part of the Story that ends just before a Seq, in order.
-func (r Reader) StoryBefore(ctx context.Context, session string, before int64, limit int) ([]evidence.Entry, error) {
+// TimelineEntriesBefore returns the TimelineEntries that end just before a Seq, in order.
+func (r Reader) TimelineEntriesBefore(ctx context.Context, session string, before int64, limit int) ([]evidence.Entry, error) {
 	all, err := r.entries(ctx, `WHERE `+firstCopy+` AND seq < $2 ORDER BY seq DESC LIMIT $3`, session, before, limit)
 	slices.Reverse(all)
 	return all, err

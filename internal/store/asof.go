@@ -17,9 +17,9 @@ import (
 	"github.com/holdpoint/holdpoint/internal/lib/period"
 )
 
-// Moment is the log as it stood when it had Position entries. The indexes still speak for the
+// AsOf is the log as it stood when it had Position entries. The indexes still speak for the
 // sessions that have had no entry since, and the methods that read them leave the others to EachMoved.
-type Moment struct {
+type AsOf struct {
 	Position int64
 	Time     time.Time // of its last entry
 
@@ -35,7 +35,7 @@ func (e *NoPosition) Error() string {
 }
 
 // At returns the moment at a position, or the latest for 0. r must be that of a View.
-func (r Reader) At(ctx context.Context, position int64) (*Moment, error) {
+func (r Reader) At(ctx context.Context, position int64) (*AsOf, error) {
 	size, err := r.Size(ctx)
 	if err != nil {
 		return nil, err
@@ -44,15 +44,15 @@ func (r Reader) At(ctx context.Context, position int64) (*Moment, error) {
 		return nil, &NoPosition{position, size}
 	}
 	last, err := r.Entry(ctx, position-1)
-	return &Moment{Position: position, Time: last.Time, r: r, latest: position == size}, err
+	return &AsOf{Position: position, Time: last.Time, r: r, latest: position == size}, err
 }
 
-func (m *Moment) moved() string {
+func (m *AsOf) moved() string {
 	return fmt.Sprintf(`SELECT session FROM sessions WHERE first < %d AND last >= %[1]d`, m.Position)
 }
 
 // still is the condition on a call's seq for the index to speak for it.
-func (m *Moment) still() string {
+func (m *AsOf) still() string {
 	if m.latest {
 		return `1 = 1`
 	}
@@ -62,7 +62,7 @@ func (m *Moment) still() string {
 // EachMoved visits, as they stood, the sessions that had entries by then and have had more since.
 // A call that other events had only named has no class. Of a session that was erased since, the
 // calls that it had made are given as they ended.
-func (m *Moment) EachMoved(ctx context.Context, visit func(call.Changes) error) error {
+func (m *AsOf) EachMoved(ctx context.Context, visit func(call.Changes) error) error {
 	if m.latest {
 		return nil
 	}
@@ -82,12 +82,12 @@ func (m *Moment) EachMoved(ctx context.Context, visit func(call.Changes) error) 
 }
 
 // EachEntry visits a session's entries in order, and then what any later erasure kept of them.
-func (m *Moment) EachEntry(ctx context.Context, session string, visit func(evidence.Entry) error) error {
+func (m *AsOf) EachEntry(ctx context.Context, session string, visit func(evidence.Entry) error) error {
 	return m.r.eachAt(ctx, session, m.Position, visit)
 }
 
 // ServiceEntries returns the entries of one kind about the service, in order.
-func (m *Moment) ServiceEntries(ctx context.Context, kind string) ([]evidence.Entry, error) {
+func (m *AsOf) ServiceEntries(ctx context.Context, kind string) ([]evidence.Entry, error) {
 	return m.r.entries(ctx, `WHERE session = '' AND kind = $1 AND seq < $2 ORDER BY seq`, kind, m.Position)
 }
 
@@ -129,7 +129,7 @@ func (o *Outline) count(cause call.Cause, open bool) {
 }
 
 // Outlines returns those of the sessions that have not moved.
-func (m *Moment) Outlines(ctx context.Context) (map[string]*Outline, error) {
+func (m *AsOf) Outlines(ctx context.Context) (map[string]*Outline, error) {
 	all := map[string]*Outline{}
 	err := each(ctx, m.r.q, `SELECT session, outline FROM sessions WHERE merged = 0 AND last < $1`, []any{m.Position}, func(rows *sql.Rows) error {
 		var raw sql.RawBytes
@@ -189,14 +189,14 @@ func InWorkflow(joined, wanted string) bool {
 	return wanted == "" || strings.Contains("+"+joined+"+", "+"+wanted+"+")
 }
 
-func (m *Moment) where(p period.Period, workflow string, terms ...string) (string, []any) {
+func (m *AsOf) where(p period.Period, workflow string, terms ...string) (string, []any) {
 	w := where{terms: append(terms, m.still())}
 	w.within(p, workflow)
 	return ` WHERE ` + strings.Join(w.terms, ` AND `), w.args
 }
 
 // Pending returns when each pending call was attempted.
-func (m *Moment) Pending(ctx context.Context, p period.Period, workflow string) ([]time.Time, error) {
+func (m *AsOf) Pending(ctx context.Context, p period.Period, workflow string) ([]time.Time, error) {
 	where, args := m.where(period.Period{}, workflow, duties(unresolved), `class = '`+string(call.Pending)+`'`)
 	all, err := column[int64](ctx, m.r.q, `SELECT at FROM calls`+where, args...)
 	var times []time.Time
@@ -209,14 +209,14 @@ func (m *Moment) Pending(ctx context.Context, p period.Period, workflow string) 
 }
 
 // QueueMillis adds up the calls' queue times, each in whole milliseconds.
-func (m *Moment) QueueMillis(ctx context.Context, p period.Period, workflow string) (sum int64, err error) {
+func (m *AsOf) QueueMillis(ctx context.Context, p period.Period, workflow string) (sum int64, err error) {
 	where, args := m.where(p, workflow, `queued > 0`)
 	err = one(ctx, m.r.q, `SELECT CAST(coalesce(sum(queued), 0) AS BIGINT) FROM calls`+where, args, &sum)
 	return sum, err
 }
 
 // EachSigner visits the signers of each call.
-func (m *Moment) EachSigner(ctx context.Context, p period.Period, workflow string, visit func(call.Signer)) error {
+func (m *AsOf) EachSigner(ctx context.Context, p period.Period, workflow string, visit func(call.Signer)) error {
 	where, args := m.where(p, workflow)
 	var s call.Signer
 	var queued, signed int64

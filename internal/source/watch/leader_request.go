@@ -13,9 +13,9 @@ import (
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
-// errand is something that a standby wants of the watcher. With no session and no slot, it only
+// leaderRequest is something that a standby wants of the watcher. With no session and no slot, it only
 // says that there is news in the outbox.
-type errand struct {
+type leaderRequest struct {
 	Session string `json:"session,omitzero"`
 	Object  bool   `json:"object,omitzero"`  // a webhook says that the session object has changed
 	Awaited bool   `json:"awaited,omitzero"` // the standby waits for a read that begins after this was written, or for a slot
@@ -28,36 +28,36 @@ type errand struct {
 	Error string `json:"error,omitzero"`
 }
 
-const errands store.Notes[errand] = "errand"
+const leaderRequests store.Notes[leaderRequest] = "errand" // the name in the store
 
-// errandEvery is how often the watcher looks for errands.
-const errandEvery = 50 * time.Millisecond
+// leaderRequestEvery is how often the watcher looks for requests.
+const leaderRequestEvery = 50 * time.Millisecond
 
-// post leaves an errand that needs no reply. Those for one session share a note.
-func (r *Relay) post(e errand) error {
+// post leaves a request that needs no reply. Those for one session share a note.
+func (r *Relay) post(e leaderRequest) error {
 	return r.gate.Store().Update(func(tx *store.Tx) error {
 		id := "for/" + e.Session
-		if held := errands.In(tx, id); held == nil || e.Object && !held.Object {
-			errands.Put(tx, id, e)
+		if held := leaderRequests.In(tx, id); held == nil || e.Object && !held.Object {
+			leaderRequests.Put(tx, id, e)
 		}
 		return nil
 	})
 }
 
-// ask has the watcher, or the next one, run an errand, and waits for its reply.
-func (r *Relay) ask(ctx context.Context, wanted errand) error {
+// ask has the watcher, or the next one, run a request, and waits for its reply.
+func (r *Relay) ask(ctx context.Context, wanted leaderRequest) error {
 	wanted.Awaited = true
 	s, id := r.gate.Store(), rand.Text()
 	err := s.Update(func(tx *store.Tx) error {
-		errands.Put(tx, id, wanted)
+		leaderRequests.Put(tx, id, wanted)
 		return nil
 	})
-	for pause := 10 * time.Millisecond; err == nil; pause = min(pause+pause/4, 4*errandEvery) {
+	for pause := 10 * time.Millisecond; err == nil; pause = min(pause+pause/4, 4*leaderRequestEvery) {
 		if !clock.Sleep(ctx, pause) {
 			return context.Cause(ctx)
 		}
-		var e *errand
-		switch e, err = errands.Get(ctx, s.Reader, id); {
+		var e *leaderRequest
+		switch e, err = leaderRequests.Get(ctx, s.Reader, id); {
 		case err != nil, !e.Done:
 		case e.Lost:
 			return errLost
@@ -77,24 +77,24 @@ func (r *Relay) StandBy(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-r.gate.Decided():
-			r.Local().complain(ctx, r.post(errand{})) // the watcher also looks by itself, only less often
+			r.Local().complain(ctx, r.post(leaderRequest{})) // the watcher also looks by itself, only less often
 		}
 	}
 }
 
-// RunErrands does what standbys ask, until ctx ends. It needs Serve to be running.
-func (w *Watcher) RunErrands(ctx context.Context) {
+// ServeStandbys does what standbys ask, until ctx ends. It needs Serve to be running.
+func (w *Watcher) ServeStandbys(ctx context.Context) {
 	var reading sync.WaitGroup
 	defer reading.Wait()
 	s := w.gate.Store()
 	// A reply stays until its asker has given up for certain, since the asker may die.
 	begun := map[string]time.Time{}
-	for clock.Sleep(ctx, errandEvery) {
-		all, err := errands.All(ctx, s.Reader)
+	for clock.Sleep(ctx, leaderRequestEvery) {
+		all, err := leaderRequests.All(ctx, s.Reader)
 		if err != nil {
 			continue // the watcher reports a store that fails
 		}
-		maps.DeleteFunc(all, func(id string, e errand) bool {
+		maps.DeleteFunc(all, func(id string, e leaderRequest) bool {
 			if e.Awaited && begun[id].IsZero() {
 				if begun[id] = time.Now(); !e.Done {
 					reading.Go(func() { w.runAwaited(ctx, id, e) })
@@ -108,9 +108,9 @@ func (w *Watcher) RunErrands(ctx context.Context) {
 		// They are deleted first, so that one posted meanwhile is not taken for done.
 		err = s.Update(func(tx *store.Tx) error { // what stays is done twice, which does no harm
 			for id := range all {
-				if e := errands.In(tx, id); e != nil {
+				if e := leaderRequests.In(tx, id); e != nil {
 					all[id] = *e
-					errands.Delete(tx, id)
+					leaderRequests.Delete(tx, id)
 				}
 			}
 			return nil
@@ -129,7 +129,7 @@ func (w *Watcher) RunErrands(ctx context.Context) {
 	}
 }
 
-func (w *Watcher) runAwaited(ctx context.Context, id string, e errand) {
+func (w *Watcher) runAwaited(ctx context.Context, id string, e leaderRequest) {
 	patient, cancel := context.WithTimeout(ctx, readPatience)
 	defer cancel()
 	var err error
@@ -145,10 +145,10 @@ func (w *Watcher) runAwaited(ctx context.Context, id string, e errand) {
 		e.Error = err.Error()
 	}
 	err = w.gate.Store().Update(func(tx *store.Tx) error {
-		errands.Put(tx, id, e)
+		leaderRequests.Put(tx, id, e)
 		return nil
 	})
 	if err != nil {
-		w.log.Error("a standby was not told that its errand was done", "session", e.Session, "error", err)
+		w.log.Error("a standby was not told that its request was done", "session", e.Session, "error", err)
 	}
 }
