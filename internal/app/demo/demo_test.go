@@ -81,6 +81,10 @@ func TestPilotGoesOnOnceItsChangesAreSigned(t *testing.T) {
 		call.RuleAllowed: 4, call.AutoAllowed: 2, call.RuleDenied: 1, call.ServerDenied: 1, call.HumanAllowed: 3,
 	}))
 
+	rig.Eventually(t, "the second agent's past has been read, at the platform's pace", func() bool {
+		r, err := report.For(ctx, s, report.Query{})
+		return err == nil && r.Calls.Total+r.Custom.Total == 114
+	})
 	b.Open(url + "/calls?only=workflow:")
 	b.Await("1 to 50 of 103")
 	b.Open(url + "/calls?tool=custom:amend_deviation")
