@@ -5,6 +5,7 @@ linters:
     - bodyclose
     - errorlint
     - gocritic
+    - lll
     - misspell
     - nilnil
     - revive
@@ -12,6 +13,8 @@ linters:
     - unconvert
     - unparam
     - usestdlibvars
+  settings:
+    lll: {line-length: 140, tab-width: 4}
   exclusions:
     presets: [std-error-handling]
 formatters:
