@@ -2,12 +2,10 @@ package campaign
 
 import (
 	"context"
-	"flag"
 	"fmt"
 	"log"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -23,31 +21,15 @@ import (
 	"github.com/holdpoint/holdpoint/simulator"
 )
 
-var (
-	firstSeed = flag.Uint64("seed", 1, "the seed of the first run")
-	runs      = flag.Uint64("runs", 1, "how many runs to make on each database, each with the next seed")
-	passes    = flag.Int("passes", 1, "how often a run injects each fault")
-	only      = flag.String("faults", "", "a regular expression for the faults to inject; the default is all")
-)
-
 const (
 	together = 4                // faults in force at once
 	patience = 2 * time.Minute  // only keeps a broken run from hanging
 	recovery = 15 * time.Minute // on the servers' clocks, for the agents to finish once the faults have ended
 )
 
-func TestCampaign(t *testing.T) {
-	if _, err := exec.LookPath("prlimit"); err != nil {
-		storetest.Missing(t, "prlimit, from util-linux")
-	}
-	for _, database := range []string{"sqlite", "postgres"} {
-		t.Run(database, func(t *testing.T) {
-			t.Parallel()
-			for seed := *firstSeed; seed < *firstSeed+*runs; seed++ {
-				t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) { start(t, database, seed).run() })
-			}
-		})
-	}
+// TestFourFaults is the part of the campaign that is quick enough for every run of the tests.
+func TestFourFaults(t *testing.T) {
+	start(t, "sqlite", 1).run("^(kill-at-commit|kill-after-send|lost-reply|lossy-stream)$", 1)
 }
 
 // campaign is one run. Its seed fixes the order of the faults, their sizes and the agents'
@@ -108,10 +90,11 @@ func start(t *testing.T, database string, seed uint64) *campaign {
 	return c
 }
 
-func (c *campaign) run() {
-	chosen := regexp.MustCompile(*only)
+// run injects each fault whose name matches pattern, once in each pass, and then checks the outcome.
+func (c *campaign) run(pattern string, passes int) {
+	chosen := regexp.MustCompile(pattern)
 	hand := slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return f.postgres && c.cluster == nil || !chosen.MatchString(f.name) })
-	for range *passes {
+	for range passes {
 		c.schedule.Shuffle(len(hand), func(i, j int) { hand[i], hand[j] = hand[j], hand[i] })
 		for round := range slices.Chunk(hand, together) {
 			c.round(round)

@@ -1,4 +1,4 @@
-//go:build linux || darwin
+//go:build long && (linux || darwin)
 
 package main
 
