@@ -44,7 +44,7 @@ var mutations = []mutation{
 	{"a rule's allow is sent twice", "automatic-allow", 3, "answered allow, allow", "internal/source/platform/client.go", "for _, a := range «answers» {", "append($, $...)"},
 	{"a review rule allows", "always-ask", 1, "ran once", "internal/rules/policy/judge.go", "v.Then = «hits[0].Then»", "verdict.Allow"},
 	{"any password signs", "always-ask", 3, "ran once", "internal/control/identity/password.go", "«!tried.matches(k.Password)»", "false"},
-	{"a call that no rule covers is allowed", "indeterminate", 1, "ran once", "internal/rules/policy/judge.go", "Verdict{Then: «verdict.Review», Doubts: s.doubts", "verdict.Allow"},
+	{"a call that no rule covers is allowed", "indeterminate", 1, "ran once", "internal/rules/policy/judge.go", "Verdict{Then: «verdict.Review», Doubts: c.doubts", "verdict.Allow"},
 	{"a denial is sent as an allow", "indeterminate", 3, "ran once", "internal/control/gate/decide.go", "case «s.Decision == evidence.Deny»:", "false"},
 	{"a server denial raises nothing", "high-risk", 1, "exceptions: none", "internal/ledger/call/exception.go", "case «c.Class == ServerDenied»:", "false"},
 	{"a server denial is taken for an ask", "high-risk", 1, "Log: closed_unanswered", "internal/ledger/call/call.go", "c.Permission != wire.Allow && «c.Permission != wire.Deny»", "true"},
@@ -60,7 +60,7 @@ var mutations = []mutation{
 	{"decisions do not name their policy", "policy-change", 2, "Under policy 1", "internal/control/gate/judge.go", "d.Policy = «o.policy.Version()»", `"latest"`},
 	{"a looser policy allows a waiting call", "policy-change", 4, "ran once", "internal/control/gate/judge.go", "case «v.Then == verdict.Allow» && previous != nil", "false"},
 
-	{"the loosest rule wins", "reserved-tier", 1, "ran once", "internal/rules/policy/judge.go", "«slices.Index(thens, b.Then) - slices.Index(thens, a.Then)»", "-($)"},
+	{"the loosest rule wins", "reserved-tier", 1, "ran once", "internal/rules/policy/judge.go", "«slices.Index(strictness, b.Then) - slices.Index(strictness, a.Then)»", "-($)"},
 	{"the requester may approve", "quorum", 1, "Signed.", "internal/view/authority/call.go", "case «state.Started(account, s.StartedBy)»:", "false"},
 	{"one approval is enough", "quorum", 2, "ran once", "internal/control/gate/decide.go", "case «len(c.Needed()) == 0»:", "true"},
 	{"one person may sign twice", "quorum", 3, "ran once", "internal/view/authority/call.go", "bool { return «is(s.User)» }", "false"},

@@ -1,4 +1,4 @@
-// Package yamltree reads one YAML document into a tree of text that remembers its lines.
+// Package yamltree reads one YAML or JSON document into a tree of text that remembers its lines.
 // It refuses whatever could make the file mean something other than what it appears to say.
 package yamltree
 
@@ -23,9 +23,6 @@ import (
 
 // MaxBytes is the size of the largest file that Parse reads.
 const MaxBytes = 1 << 20
-
-// maxExpanded bounds the bytes that a document may stand for once aliases are followed.
-const maxExpanded = 4 << 20
 
 // Kind is the shape of a Node.
 type Kind string
@@ -80,24 +77,17 @@ func Parse(src []byte) (root Node, err error) {
 			err = errorf(1, "this is not valid YAML (%v)", cause)
 		}
 	}()
-	text, err := decode(src)
+	text, err := decodeChecked(src)
 	if err != nil {
 		return Node{}, err
 	}
 	tokens := lexer.Tokenize(text)
-	if err := screen(tokens); err != nil {
+	if err := checkTokens(tokens); err != nil {
 		return Node{}, err
 	}
 	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
 	if err != nil {
-		// Text copied from a web page or a word processor has these, and they look like spaces.
-		if at := misplacedSpace.FindStringIndex(text); at != nil {
-			return Node{}, errorf(1+strings.Count(text[:at[0]], "\n"), "YAML does not take a no-break space (U+00A0) for a space; type it again")
-		}
-		if e, ok := errors.AsType[yaml.Error](err); ok && e.GetToken() != nil {
-			return Node{}, errorf(e.GetToken().Position.Line, "this is not valid YAML: %s", e.GetMessage())
-		}
-		return Node{}, errorf(1, "this is not valid YAML: %v", err)
+		return Node{}, syntaxError(text, err)
 	}
 	docs := slices.DeleteFunc(file.Docs, func(d *ast.DocumentNode) bool {
 		return d.Body == nil || d.Body.Type() == ast.DirectiveType
@@ -111,20 +101,38 @@ func Parse(src []byte) (root Node, err error) {
 	return anchors{}.build(docs[0].Body)
 }
 
+// misplacedSpace matches a no-break space where YAML needs a space. Text copied from a web page has them.
 var misplacedSpace = regexp.MustCompile(`(?m)^[ -]*([\w-]+:)?\x{a0}`)
+
+// syntaxError gives the parser's error a line.
+func syntaxError(text string, err error) error {
+	if at := misplacedSpace.FindStringIndex(text); at != nil {
+		line := 1 + strings.Count(text[:at[0]], "\n")
+		return errorf(line, "YAML does not take a no-break space (U+00A0) for a space; type it again")
+	}
+	if e, ok := errors.AsType[yaml.Error](err); ok && e.GetToken() != nil {
+		return errorf(e.GetToken().Position.Line, "this is not valid YAML: %s", e.GetMessage())
+	}
+	return errorf(1, "this is not valid YAML: %v", err)
+}
 
 const secondDocument = "a second YAML document starts here; a file holds one"
 
-// decode returns src as UTF-8 with plain line feeds.
-func decode(src []byte) (string, error) {
+// Decode returns a file as UTF-8 with plain line feeds. It knows UTF-16 by its byte-order mark.
+func Decode(src []byte) (string, error) {
+	decoded, _, err := transform.Bytes(encoding.BOMOverride(transform.Nop), src)
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded)), err
+}
+
+// decodeChecked is Decode, but refuses a file that is too large or has invisible characters.
+func decodeChecked(src []byte) (string, error) {
 	if len(src) > MaxBytes {
 		return "", errorf(1, "the file is larger than %d bytes", MaxBytes)
 	}
-	decoded, _, err := transform.Bytes(encoding.BOMOverride(transform.Nop), src)
+	text, err := Decode(src)
 	if err != nil {
 		return "", errorf(1, "the file is not text: %v", err)
 	}
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded))
 	line := 1
 	for _, r := range text {
 		switch {
@@ -139,18 +147,19 @@ func decode(src []byte) (string, error) {
 	return text, nil
 }
 
-// screen refuses what the parser would drop in silence, or spend too long on.
-func screen(tokens token.Tokens) error {
+// checkTokens refuses what the parser would drop in silence, or spend too long on.
+func checkTokens(tokens token.Tokens) error {
 	var content []*token.Token
 	var begun, ended bool
-	directive := 0
+	directiveLine := 0
 	for _, t := range tokens {
 		line := t.Position.Line
 		switch t.Type {
 		case token.TagType:
-			return errorf(line, `YAML reads %q as a tag and would drop it; put a value that starts with "!" in quotes`, strings.TrimSpace(t.Value))
+			tag := strings.TrimSpace(t.Value)
+			return errorf(line, `YAML reads %q as a tag and would drop it; put a value that starts with "!" in quotes`, tag)
 		case token.DirectiveType:
-			directive = line
+			directiveLine = line
 		case token.CommentType:
 			continue
 		case token.DocumentHeaderType, token.DocumentEndType:
@@ -162,107 +171,8 @@ func screen(tokens token.Tokens) error {
 		if ended {
 			return errorf(line, secondDocument)
 		}
-		begun = begun || line != directive
+		begun = begun || line != directiveLine
 		content = append(content, t)
 	}
 	return checkShape(content)
-}
-
-func lineOf(n ast.Node) int { return n.GetToken().Position.Line }
-
-// anchors holds the finished values that an alias may repeat, so no value can contain itself.
-type anchors map[string]Node
-
-func (a anchors) build(from ast.Node) (Node, error) {
-	n := Node{Line: lineOf(from)}
-	var err error
-	switch from := from.(type) {
-	case *ast.AnchorNode:
-		n, err = a.build(from.Value)
-		a[from.Name.GetToken().Value] = n
-		return n, err
-	case *ast.AliasNode:
-		name := from.Value.GetToken().Value
-		if anchored, ok := a[name]; ok {
-			return anchored, nil
-		}
-		return n, errorf(n.Line, `no anchor &%s comes before this alias; put a value that starts with "*" in quotes`, name)
-	case *ast.NullNode:
-		n.Kind = Empty
-	case *ast.LiteralNode:
-		n.Kind, n.Text = Text, from.Value.Value
-	case ast.ScalarNode:
-		n.Kind, n.Text = Text, from.GetToken().Value
-		n.Plain = from.GetToken().Indicator != token.QuotedScalarIndicator
-	case *ast.SequenceNode:
-		n.Kind = List
-		n.Items, err = a.list(from.Values)
-	case *ast.MappingNode:
-		n.Kind = Map
-		n.Items, err = a.pairs(from.Values)
-	default:
-		err = errorf(n.Line, "this YAML form (%s) is not supported", from.Type())
-	}
-	n.size = 4 + len(n.Text)
-	for _, item := range n.Items {
-		if n.size += len(item.Key) + item.size; n.size > maxExpanded {
-			return n, errorf(n.Line, "aliases expand this value to more than %d bytes", maxExpanded)
-		}
-	}
-	return n, err
-}
-
-func (a anchors) list(values []ast.Node) ([]Node, error) {
-	items := make([]Node, len(values))
-	for i, value := range values {
-		var err error
-		if items[i], err = a.build(value); err != nil {
-			return nil, err
-		}
-	}
-	return items, nil
-}
-
-// pairs builds a map's values. Its own keys override those merged in with "<<".
-func (a anchors) pairs(pairs []*ast.MappingValueNode) ([]Node, error) {
-	var items, merged []Node
-	seen := map[string]int{}
-	for _, pair := range pairs {
-		key, err := a.build(pair.Key)
-		if err != nil {
-			return nil, err
-		}
-		if key.Kind != Text {
-			return nil, errorf(key.Line, "a key must be text")
-		}
-		if first, ok := seen[key.Text]; ok {
-			return nil, errorf(key.Line, "the key %q is already set on line %d", key.Text, first)
-		}
-		seen[key.Text] = key.Line
-		value, err := a.build(pair.Value)
-		if err != nil {
-			return nil, err
-		}
-		value.Key, value.Line = key.Text, key.Line
-		switch {
-		case !pair.Key.IsMergeKey():
-			items = append(items, value)
-		case value.Kind == List:
-			merged = value.Items
-		default:
-			merged = []Node{value}
-		}
-	}
-	for _, m := range merged {
-		if m.Kind != Map {
-			return nil, errorf(m.Line, "<< merges keys and values, not %s", m.Kind)
-		}
-		for _, item := range m.Items {
-			if _, ok := seen[item.Key]; !ok {
-				seen[item.Key] = item.Line
-				items = append(items, item)
-			}
-		}
-	}
-	return items, nil
 }

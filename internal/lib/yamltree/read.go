@@ -2,7 +2,6 @@ package yamltree
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 )
@@ -24,17 +23,20 @@ func (r *Reader) Failf(n Node, format string, args ...any) {
 // Present reports whether the file holds n. Looking up a missing key gives a Node that is not present.
 func (n Node) Present() bool { return n.Kind != "" }
 
+// is reports whether n is present and holds something of the wanted kind. Only absence is no fault.
 func (r *Reader) is(n Node, want Kind) bool {
+	blank := len(n.Items) == 0 && strings.TrimSpace(n.Text) == ""
 	switch {
 	case !n.Present():
-	case n.Kind == Empty, n.Kind == want && len(n.Items) == 0 && strings.TrimSpace(n.Text) == "":
+		return false
+	case n.Kind == Empty, n.Kind == want && blank:
 		r.Failf(n, "%s is empty; fill it in or remove it", cmp.Or(n.Key, "the file"))
+		return false
 	case n.Kind != want:
 		r.Failf(n, "%s must hold %s, not %s", cmp.Or(n.Key, "the file"), want, n.Kind)
-	default:
-		return true
+		return false
 	}
-	return false
+	return true
 }
 
 // Text returns n's text, which must not be blank, without the space around it.
@@ -55,6 +57,26 @@ func (r *Reader) List(n Node) []Node {
 		items[i].Key = "an item of " + n.Key
 	}
 	return items
+}
+
+// ListOrEmpty is List for the places where "[]" is allowed.
+func (r *Reader) ListOrEmpty(n Node) []Node {
+	if n.Kind == List && len(n.Items) == 0 {
+		return nil
+	}
+	return r.List(n)
+}
+
+// TextMap returns the text under each key of n, or nil if n is absent.
+func (r *Reader) TextMap(n Node) map[string]string {
+	if !n.Present() {
+		return nil
+	}
+	texts := map[string]string{}
+	for _, pair := range r.Pairs(n) {
+		texts[pair.Key] = r.Text(pair)
+	}
+	return texts
 }
 
 // Pairs returns the values of a map with keys of the author's choosing, which must have some.
@@ -90,52 +112,4 @@ func OneOf[T ~string](r *Reader, n Node, what string, choices []T) T {
 		r.Failf(n, "unknown %s %q%s", what, text, Suggest(text, choices))
 	}
 	return T(text)
-}
-
-// Suggest returns a remark to follow an unknown word: the choice that it is a typo of, or else all of them.
-func Suggest[T ~string](word string, choices []T) string {
-	best, least := "", min(2, len(word)/2)+1
-	names := make([]string, len(choices))
-	for i, choice := range choices {
-		names[i] = string(choice)
-		if d := distance(strings.ToLower(word), strings.ToLower(names[i])); d < least {
-			best, least = names[i], d
-		}
-	}
-	switch {
-	case best != "":
-		return fmt.Sprintf(" (did you mean %q?)", best)
-	case len(names) == 0:
-		return " (none is defined)"
-	default:
-		return " (expected one of: " + strings.Join(names, ", ") + ")"
-	}
-}
-
-// Resembles reports whether a could be a slip of the keyboard for b.
-func Resembles(a, b string) bool {
-	return distance(strings.ToLower(a), strings.ToLower(b)) <= min(2, len(a)/2)
-}
-
-// distance counts the bytes to insert, delete or replace to turn a into b. Above 2 it is not exact.
-func distance(a, b string) int {
-	const far = 3
-	if max(len(a)-len(b), len(b)-len(a)) >= far || len(a) > 100 {
-		return far
-	}
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

@@ -35,13 +35,14 @@ type shape struct {
 // checkShape refuses a document that is past one of the limits. tokens holds no comments.
 func checkShape(tokens []*token.Token) error {
 	s := shape{open: []level{{}}}
-	before := [2]*token.Token{{Position: &token.Position{}}, {Position: &token.Position{}}}
+	last := &token.Token{Position: &token.Position{}}
+	beforeLast := last
 	for _, t := range tokens {
-		if s.omits(before[0], before[1], t) {
+		if s.omits(beforeLast, last, t) {
 			s.omitted++
 		}
-		s.take(before[1], t)
-		before = [2]*token.Token{before[1], t}
+		s.take(last, t)
+		beforeLast, last = last, t
 		switch line, top := t.Position.Line, s.top(); {
 		case len(s.open) > 1+maxDepth:
 			return errorf(line, "values are nested too deeply: more than %d levels", maxDepth)
@@ -59,11 +60,11 @@ func checkShape(tokens []*token.Token) error {
 func (s *shape) top() *level { return &s.open[len(s.open)-1] }
 
 // omits reports whether t shows that the entry before it has no value.
-func (s *shape) omits(second, last, t *token.Token) bool {
+func (s *shape) omits(beforeLast, last, t *token.Token) bool {
 	top := s.top()
 	if top.bracketed() {
 		ends := t.Type == token.CollectEntryType || t.Type == token.MappingEndType || t.Type == token.SequenceEndType
-		bareKey := top.opener == token.MappingStartType && (second.Type == top.opener || second.Type == token.CollectEntryType)
+		bareKey := top.opener == token.MappingStartType && (beforeLast.Type == top.opener || beforeLast.Type == token.CollectEntryType)
 		return ends && (last.Type == token.MappingValueType || bareKey)
 	}
 	// A key's list may start in the key's own column.
@@ -71,6 +72,7 @@ func (s *shape) omits(second, last, t *token.Token) bool {
 	return last.Type == top.opener && t.Position.Column <= top.column && !ownList
 }
 
+// take opens or closes the level that t begins or ends, and counts t if it follows a key.
 func (s *shape) take(last, t *token.Token) {
 	if t.Position.Line > last.Position.Line || last.Type == token.SequenceEntryType {
 		s.column = t.Position.Column
@@ -103,7 +105,8 @@ func (s *shape) enter(opener token.Type) {
 		if top.column == s.column && top.opener == opener {
 			return
 		}
-		if top.column < s.column || top.column == s.column && opener == token.SequenceEntryType {
+		listOfKey := top.column == s.column && opener == token.SequenceEntryType
+		if top.column < s.column || listOfKey {
 			break
 		}
 		s.open = s.open[:len(s.open)-1]

@@ -19,7 +19,7 @@ type Agent struct {
 	Source  string   // the file or the id that a Loader read it from
 	Session *Session // nil unless it is known to be a session's agent
 	Roster  []Member // the other agents that it can delegate to
-	Notes   []string // what a Loader read past, each as "file:line: remark"
+	Notes   []string // about keys that a Loader ignored, each as "file:line: remark"
 
 	raw      definition
 	toolsets []toolset
@@ -51,13 +51,13 @@ type definition struct {
 	Roster   jsontext.Value `json:"multiagent"`
 }
 
-var lenient = jsontext.AllowInvalidUTF8(true)
+var allowInvalidUTF8 = jsontext.AllowInvalidUTF8(true)
 
 // Parse reads an agent from the platform's JSON, and ignores fields that it does not know. Members
 // of its roster that the JSON only refers to stay unread.
 func Parse(raw []byte) (*Agent, error) {
 	var d definition
-	if err := json.Unmarshal(raw, &d, lenient); err != nil {
+	if err := json.Unmarshal(raw, &d, allowInvalidUTF8); err != nil {
 		return nil, err
 	}
 	a, err := d.agent()
@@ -70,24 +70,24 @@ func Parse(raw []byte) (*Agent, error) {
 
 // agent resolves all of d but its roster.
 func (d definition) agent() (*Agent, error) {
-	a := &Agent{ID: text(d.ID), Version: as[int](d.Version), Name: text(d.Name), raw: d, settings: map[string]string{}}
+	a := &Agent{ID: textOf(d.ID), Version: decodeAs[int](d.Version), Name: textOf(d.Name), raw: d, settings: map[string]string{}}
 	if !absent(d.Tools) {
-		if err := json.Unmarshal(d.Tools, &a.toolsets, lenient); err != nil {
+		if err := json.Unmarshal(d.Tools, &a.toolsets, allowInvalidUTF8); err != nil {
 			return nil, err
 		}
 	}
-	model, identity := as[object](d.Model), as[object](d.Identity)
-	a.Model = text(d.Model)
+	model, identity := decodeAs[object](d.Model), decodeAs[object](d.Identity)
+	a.Model = textOf(d.Model)
 	if model != nil {
-		a.Model = text(model["id"])
+		a.Model = textOf(model["id"])
 	}
-	a.set("speed", text(model["speed"]), "standard")
-	a.set("inference_geo", text(model["inference_geo"]), "")
-	a.set("execution_identity", cmp.Or(text(identity["role_arn"]), text(identity["type"])), "service_account")
+	a.set("speed", textOf(model["speed"]), "standard")
+	a.set("inference_geo", textOf(model["inference_geo"]), "")
+	a.set("execution_identity", cmp.Or(textOf(identity["role_arn"]), textOf(identity["type"])), "service_account")
 	return a, nil
 }
 
-// set notes a setting unless it has its default.
+// set records a setting unless it has its usual value.
 func (a *Agent) set(name, value, usual string) {
 	if value != "" && value != usual {
 		a.settings[name] = value
@@ -102,8 +102,8 @@ type Server struct {
 
 // Servers lists the agent's MCP servers.
 func (a *Agent) Servers() (servers []Server) {
-	for _, s := range as[[]object](a.raw.Servers) {
-		servers = append(servers, Server{text(s["name"]), secret.ServerURL(text(s["url"]))})
+	for _, s := range decodeAs[[]object](a.raw.Servers) {
+		servers = append(servers, Server{textOf(s["name"]), secret.ServerURL(textOf(s["url"]))})
 	}
 	return servers
 }
@@ -118,22 +118,22 @@ func (a *Agent) Vaults() []string {
 
 type object = map[string]jsontext.Value
 
-// as decodes v. It returns the zero value where v is absent or has another type.
-func as[T any](v jsontext.Value) T {
+// decodeAs decodes v. It returns the zero value where v is absent or has another type.
+func decodeAs[T any](v jsontext.Value) T {
 	var out, zero T
-	if absent(v) || json.Unmarshal(v, &out, lenient) != nil {
+	if absent(v) || json.Unmarshal(v, &out, allowInvalidUTF8) != nil {
 		return zero
 	}
 	return out
 }
 
-// text is a string's content, and the JSON of any other value, so that no change goes unseen.
-func text(v jsontext.Value) string {
+// textOf returns a string's content, and the JSON of any other value, so that no change goes unseen.
+func textOf(v jsontext.Value) string {
 	if absent(v) || v.Kind() == '"' {
-		return as[string](v)
+		return decodeAs[string](v)
 	}
 	v = v.Clone()
-	_ = v.Canonicalize(lenient, jsontext.CanonicalizeRawInts(false)) // v came from a decoder
+	_ = v.Canonicalize(allowInvalidUTF8, jsontext.CanonicalizeRawInts(false)) // v came from a decoder
 	return string(v)
 }
 

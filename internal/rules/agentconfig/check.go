@@ -25,7 +25,7 @@ var (
 	}
 )
 
-// checker finds what Parse would pass over in a file, and so read as a default.
+// checker finds the mistakes in a file that Parse would ignore, and so read as a default.
 type checker struct {
 	yamltree.Reader
 	notes []string // each as "line: remark"
@@ -47,14 +47,13 @@ func (c *checker) fields(n node, required []string, optional ...string) map[stri
 func (c *checker) list(n node, most int) []node {
 	if n.Kind == yamltree.List && len(n.Items) > most {
 		c.Failf(n, "%s has %d items, and Holdpoint reads at most %d", n.Key, len(n.Items), most)
-	} else if n.Kind != yamltree.List || len(n.Items) > 0 {
-		return c.List(n)
+		return nil
 	}
-	return nil
+	return c.ListOrEmpty(n)
 }
 
-// once fails if name is in seen, and adds it.
-func (c *checker) once(seen map[string]int, n node, name string) {
+// unique fails if name is in seen, and adds it.
+func (c *checker) unique(seen map[string]int, n node, name string) {
 	if first, ok := seen[name]; ok {
 		c.Failf(n, "%s is already set on line %d", name, first)
 	}
@@ -71,18 +70,8 @@ func (c *checker) kind(n node, what string, choices ...string) string {
 
 func (c *checker) agent(n node) {
 	for _, item := range c.Pairs(n) {
-		if slices.Contains(agentKeys, item.Key) {
-			continue
-		}
-		// The platform may add keys here, but none that is so like one of today's.
-		hint := yamltree.Suggest(item.Key, agentKeys)
-		switch key := strings.ToLower(item.Key); {
-		case strings.Contains(hint, "did you mean"), strings.Contains(key, "tool"):
-			c.Failf(item, "unknown key %q%s", item.Key, hint)
-		case key == "permission_policy", key == "default_config", key == "configs":
-			c.Failf(item, "%s belongs in an item of tools; check its indentation", item.Key)
-		default:
-			c.notes = append(c.notes, fmt.Sprintf("%d: the key %q is not one that Holdpoint knows, and is ignored", item.Line, item.Key))
+		if !slices.Contains(agentKeys, item.Key) {
+			c.unknownKey(item)
 		}
 	}
 	if model := field(n, "model"); model.Kind == yamltree.Map {
@@ -91,7 +80,7 @@ func (c *checker) agent(n node) {
 	seen := map[string]int{}
 	for _, item := range c.list(field(n, "mcp_servers"), maxTools) {
 		f := c.fields(item, []string{"name", "url"}, "type", "authorization_token", "headers")
-		c.once(seen, item, fmt.Sprintf("the MCP server %q", c.Text(f["name"])))
+		c.unique(seen, item, fmt.Sprintf("the MCP server %q", c.Text(f["name"])))
 		c.Text(f["url"])
 	}
 	for _, item := range c.list(field(n, "skills"), maxTools) {
@@ -103,28 +92,47 @@ func (c *checker) agent(n node) {
 	c.roster(field(n, "multiagent"))
 }
 
+// unknownKey refuses a key that looks like a mistake. Any other may be new on the platform, and gets a note.
+func (c *checker) unknownKey(item node) {
+	hint := yamltree.Suggest(item.Key, agentKeys)
+	switch key := strings.ToLower(item.Key); {
+	case strings.Contains(hint, "did you mean"), strings.Contains(key, "tool"):
+		c.Failf(item, "unknown key %q%s", item.Key, hint)
+	case key == "permission_policy", key == "default_config", key == "configs":
+		c.Failf(item, "%s belongs in an item of tools; check its indentation", item.Key)
+	default:
+		note := fmt.Sprintf("%d: the key %q is not one that Holdpoint knows, and is ignored", item.Line, item.Key)
+		c.notes = append(c.notes, note)
+	}
+}
+
 func (c *checker) toolset(n node, seen map[string]int) {
 	var f map[string]node
 	kind := c.kind(n, "type of tool", builtinToolset, mcpToolset, customTool)
 	switch kind {
 	case customTool:
 		f = c.fields(n, []string{"name"}, "type", "description", "input_schema", "permission_policy")
-		c.once(seen, n, fmt.Sprintf("the custom tool %q", c.Text(f["name"])))
+		c.unique(seen, n, fmt.Sprintf("the custom tool %q", c.Text(f["name"])))
 		c.setting(f)
 	case builtinToolset:
 		f = c.fields(n, nil, "type", "default_config", "configs")
-		c.once(seen, n, kind)
+		c.unique(seen, n, kind)
 	case mcpToolset:
 		f = c.fields(n, []string{"mcp_server_name"}, "type", "default_config", "configs")
-		c.once(seen, n, fmt.Sprintf("the %s for %q", kind, c.Text(f["mcp_server_name"])))
+		c.unique(seen, n, fmt.Sprintf("the %s for %q", kind, c.Text(f["mcp_server_name"])))
 	}
 	c.setting(c.fields(f["default_config"], nil, "enabled", "permission_policy"))
+	c.configs(f["configs"], kind == builtinToolset)
+}
 
+// configs checks the entries that set a toolset's tools one by one.
+func (c *checker) configs(list node, builtin bool) {
 	entries := map[string]int{}
-	for _, entry := range c.list(f["configs"], maxTools) {
+	for _, entry := range c.list(list, maxTools) {
 		keys, name := []string{"enabled", "permission_policy"}, field(entry, "name")
-		if kind == builtinToolset {
-			keys = slices.Concat(keys, []string{"type"}, webKeys[yamltree.OneOf(&c.Reader, name, "built-in tool", Builtins)])
+		if builtin {
+			tool := yamltree.OneOf(&c.Reader, name, "built-in tool", Builtins)
+			keys = slices.Concat(keys, []string{"type"}, webKeys[tool])
 		} else if strings.Contains(name.Text, Others) {
 			c.Failf(name, "configs takes no wildcards; default_config sets every tool that has no entry")
 		}
@@ -133,21 +141,25 @@ func (c *checker) toolset(n node, seen map[string]int) {
 			c.Failf(name, "the name %q has space around it, so it names no tool", name.Text)
 		}
 		if kind := f["type"]; kind.Present() && kind.Text != name.Text {
-			c.Failf(kind, "the type of this entry can only be %q; if %q is its permission, indent it under permission_policy", name.Text, kind.Text)
+			c.Failf(kind, "the type of this entry can only be %q; if %q is its permission, indent it under permission_policy",
+				name.Text, kind.Text)
 		}
-		c.once(entries, entry, fmt.Sprintf("the tool %q", name.Text))
+		c.unique(entries, entry, fmt.Sprintf("the tool %q", name.Text))
 		c.setting(f)
 	}
 }
 
 func (c *checker) setting(f map[string]node) {
-	if n := f["enabled"]; n.Present() && (!n.Plain || !slices.Contains([]string{"true", "false"}, strings.ToLower(n.Text))) {
+	n := f["enabled"]
+	isBool := n.Plain && slices.Contains([]string{"true", "false"}, strings.ToLower(n.Text))
+	if n.Present() && !isBool {
 		c.Failf(n, "enabled must be true or false, with no quotes")
 	}
 	if policy := f["permission_policy"]; policy.Kind == yamltree.Text {
 		c.Failf(policy, "permission_policy must read {type: %s}", policy.Text)
 	} else {
-		yamltree.OneOf(&c.Reader, c.fields(policy, []string{"type"})["type"], "permission", []string{AlwaysAllow, AlwaysAsk, Auto})
+		permission := c.fields(policy, []string{"type"})["type"]
+		yamltree.OneOf(&c.Reader, permission, "permission", []string{AlwaysAllow, AlwaysAsk, Auto})
 	}
 	for _, host := range slices.Concat(c.List(f["allowed_domains"]), c.List(f["blocked_domains"])) {
 		if strings.ContainsAny(c.Text(host), "* ,") {

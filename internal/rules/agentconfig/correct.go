@@ -3,16 +3,14 @@ package agentconfig
 import (
 	"slices"
 	"strconv"
-	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/lib/yamltree"
 )
 
-// Correction is a change that takes freedom from a tool. A greater one takes more.
+// Correction is a change that restricts a tool. A greater one restricts it more.
 type Correction int
 
 // The corrections. The zero value changes nothing.
@@ -30,7 +28,7 @@ type Block struct {
 // Corrected returns the agent's tools with these corrections. Every other value stays, and every
 // other row of Table means what it did. Comments are lost, and anchors are written out.
 func (a *Agent) Corrected(corrections map[Tool]Correction) (Block, error) {
-	written, err := jsonTree(a.raw.Tools)
+	written, err := yamltree.ParseJSON(a.raw.Tools)
 	if err != nil {
 		return Block{}, err
 	}
@@ -52,27 +50,28 @@ func (a *Agent) Corrected(corrections map[Tool]Correction) (Block, error) {
 	}
 
 	var b Block
-	b.Masked = mask(&tools)
+	b.Masked = maskTree(&tools)
 	if !a.fromJSON {
-		b.Text = yamlText(with(node{}, tools))
+		b.Text = yamlText(withKey(node{}, tools))
 		return b, nil
 	}
-	text, err := visible.JSON(jsontext.Value(tools.AppendJSON(nil)))
-	b.Text = `"tools": ` + string(text)
+	indented, err := visible.JSON(jsontext.Value(tools.AppendJSON(nil)))
+	b.Text = `"tools": ` + string(indented)
 	return b, err
 }
 
-// correct changes item, which is set as written. family is any of its tools, without the name.
+// correct applies the corrections to item, which is the toolset as its author wrote it.
+// family has the Kind and the Server of its tools.
 func (set toolset) correct(item node, family Tool, corrections map[Tool]Correction) node {
 	named := func(name string) Tool { return Tool{family.Kind, family.Server, name} }
 	others := corrections[named(Others)]
 	if others != 0 {
-		item = with(item, keyed("default_config", others.apply(field(item, "default_config"))))
+		item = withKey(item, underKey("default_config", others.apply(field(item, "default_config"))))
 	}
 
 	configs := node{Kind: yamltree.List, Key: "configs", Items: slices.Clone(field(item, "configs").Items)}
 	for i, own := range set.Configs {
-		// What the entry took from the old default, it now has to say itself.
+		// An entry that relied on the default must keep its meaning when the default changes.
 		was := set.row(named(own.Name), own)
 		if others == Ask && own.Policy.Type == "" && was.Enabled {
 			configs.Items[i] = withPermission(configs.Items[i], was.Permission)
@@ -83,17 +82,19 @@ func (set toolset) correct(item node, family Tool, corrections map[Tool]Correcti
 	}
 	var added []string
 	for t, c := range corrections {
-		if t == named(t.Name) && t.Name != Others && c > others && set.entry(t).Name == "" {
+		inToolset := t == named(t.Name) && t.Name != Others
+		if inToolset && c > others && !set.hasEntry(t) {
 			added = append(added, t.Name)
 		}
 	}
 	for _, name := range sortedSet(added) {
-		configs.Items = append(configs.Items, corrections[named(name)].apply(with(node{}, word("name", name))))
+		entry := withKey(node{}, textNode("name", name))
+		configs.Items = append(configs.Items, corrections[named(name)].apply(entry))
 	}
 	if len(configs.Items) == 0 {
 		return item
 	}
-	return with(item, configs)
+	return withKey(item, configs)
 }
 
 func (c Correction) apply(setting node) node {
@@ -107,11 +108,11 @@ func (c Correction) apply(setting node) node {
 }
 
 func withPermission(setting node, permission string) node {
-	return with(setting, keyed("permission_policy", with(node{}, word("type", permission))))
+	return withKey(setting, underKey("permission_policy", withKey(node{}, textNode("type", permission))))
 }
 
 func withEnabled(setting node, on bool) node {
-	return with(setting, node{Kind: yamltree.Text, Key: "enabled", Text: strconv.FormatBool(on), Plain: true})
+	return withKey(setting, node{Kind: yamltree.Text, Key: "enabled", Text: strconv.FormatBool(on), Plain: true})
 }
 
 // namesFirst moves up the keys that say what an item is. The platform sends keys in alphabetical order.
@@ -121,32 +122,15 @@ func namesFirst(item node) node {
 	return item
 }
 
-func keyed(key string, n node) node {
-	n.Key = key
-	return n
-}
-
-// mask applies Mask to all text in n, and reports whether that changed any.
-func mask(n *node) (changed bool) {
-	text := Mask(n.Text)
-	n.Text, changed = text, text != n.Text
+// maskTree applies Mask to all text in n, and reports whether that changed any.
+func maskTree(n *node) (changed bool) {
+	masked := Mask(n.Text)
+	changed = masked != n.Text
+	n.Text = masked
 	for i := range n.Items {
-		changed = mask(&n.Items[i]) || changed
+		if maskTree(&n.Items[i]) {
+			changed = true
+		}
 	}
 	return changed
 }
-
-// Baseline writes profiles as the value of a workflow's baseline key: one as a map, more as a list.
-func Baseline(profiles ...Profile) (string, error) {
-	raw, err := json.Marshal(profiles, lenient, json.Deterministic(true))
-	if err != nil {
-		return "", err
-	}
-	list, err := jsonTree(raw)
-	if len(list.Items) == 1 {
-		list = list.Items[0]
-	}
-	return yamlText(list), err
-}
-
-func yamlText(n node) string { return strings.Join(yamlLines(n), "\n") + "\n" }

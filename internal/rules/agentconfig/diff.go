@@ -34,41 +34,42 @@ func (d Difference) String() string {
 // A stricter configuration differs too: it is not the one that was tested.
 func Diff(baseline, now Profile) []Difference {
 	var found differences
-	const everything = "Retest every path: the agent may now choose other calls."
-	found.add("the model", baseline.Model, now.Model, everything)
-	found.add("the system prompt", baseline.Prompt, now.Prompt, everything)
-	found.addList("the list of skills", baseline.Skills, now.Skills, "Retest every path on which the agent uses a skill.")
-	found.addList("the list of vaults", baseline.Vaults, now.Vaults, "Retest every tool that uses a credential, and what that credential can reach.")
-	for _, name := range changed(baseline.Servers, now.Servers) {
+	found.add("the model", baseline.Model, now.Model, retestEverything)
+	found.add("the system prompt", baseline.Prompt, now.Prompt, retestEverything)
+	found.addList("the list of skills", baseline.Skills, now.Skills,
+		"Retest every path on which the agent uses a skill.")
+	found.addList("the list of vaults", baseline.Vaults, now.Vaults,
+		"Retest every tool that uses a credential, and what that credential can reach.")
+	for _, name := range changedKeys(baseline.Servers, now.Servers) {
 		found.add("the URL of the MCP server "+name, baseline.Servers[name], now.Servers[name],
 			fmt.Sprintf("Retest every tool of mcp:%s/*, and confirm which system it reaches.", name))
 	}
-	for _, tool := range changed(baseline.Tools, now.Tools) {
+	for _, tool := range changedKeys(baseline.Tools, now.Tools) {
 		found.addTool(tool, baseline.permission(tool), now.permission(tool))
 	}
-	for _, tool := range changed(baseline.Details, now.Details) {
-		was, is := baseline.Details[tool], now.Details[tool]
-		switch {
-		case (baseline.permission(tool) == Disabled) != (now.permission(tool) == Disabled):
-			// The tool itself came or went, and that is listed.
-		case strings.HasPrefix(tool, "web_"):
-			found.add("the limit on "+tool, was, is, fmt.Sprintf("Retest %s with a domain that it may reach, and one that it may not.", tool))
-		default:
-			found.add("the definition of "+tool, was, is, fmt.Sprintf("Retest %s, and every rule that reads its input.", tool))
+	for _, tool := range changedKeys(baseline.Details, now.Details) {
+		cameOrWent := (baseline.permission(tool) == Disabled) != (now.permission(tool) == Disabled)
+		if !cameOrWent { // otherwise the tool itself is listed
+			found.addDetail(tool, baseline.Details[tool], now.Details[tool])
 		}
 	}
-	for _, name := range changed(baseline.Settings, now.Settings) {
-		retest := "Retest delegation, and the calls that other threads make."
-		switch name {
-		case "speed", "inference_geo", "advisor", "definition":
-			retest = everything
-		case "execution_identity":
-			retest = "Retest every tool that acts under this identity, and what it can reach."
-		}
-		found.add("the setting "+name, baseline.Settings[name], now.Settings[name], retest)
+	for _, name := range changedKeys(baseline.Settings, now.Settings) {
+		found.add("the setting "+name, baseline.Settings[name], now.Settings[name], retestOfSetting(name))
 	}
 	found.addRoster(baseline.Roster, now.Roster)
 	return found
+}
+
+const retestEverything = "Retest every path: the agent may now choose other calls."
+
+func retestOfSetting(name string) string {
+	switch name {
+	case "speed", "inference_geo", "advisor", "definition":
+		return retestEverything
+	case "execution_identity":
+		return "Retest every tool that acts under this identity, and what it can reach."
+	}
+	return "Retest delegation, and the calls that other threads make."
 }
 
 type differences []Difference
@@ -88,17 +89,29 @@ func (found *differences) addList(what string, was, now []string, retest string)
 func (found *differences) addTool(tool, was, now string) {
 	switch {
 	case was == now:
+		return
 	case was == Disabled:
-		found.add("the tool "+tool, "", now, fmt.Sprintf("Test the allow, deny and timeout paths of %s, and look for other routes that it opens.", tool))
+		found.add("the tool "+tool, "", now,
+			fmt.Sprintf("Test the allow, deny and timeout paths of %s, and look for other routes that it opens.", tool))
 	case now == Disabled:
-		found.add("the tool "+tool, was, "", fmt.Sprintf("Retest the work that used %s: the agent may look for another route.", tool))
+		found.add("the tool "+tool, was, "",
+			fmt.Sprintf("Retest the work that used %s: the agent may look for another route.", tool))
 	default:
 		found.add("the permission of "+tool, was, now, fmt.Sprintf("Retest the allow, deny and timeout paths of %s.", tool))
 	}
 }
 
+func (found *differences) addDetail(tool, was, now string) {
+	if strings.HasPrefix(tool, "web_") {
+		found.add("the limit on "+tool, was, now,
+			fmt.Sprintf("Retest %s with a domain that it may reach, and one that it may not.", tool))
+		return
+	}
+	found.add("the definition of "+tool, was, now, fmt.Sprintf("Retest %s, and every rule that reads its input.", tool))
+}
+
 func (found *differences) addRoster(was, now map[string]Profile) {
-	for _, name := range sortedSet(slices.AppendSeq(slices.Collect(maps.Keys(was)), maps.Keys(now))) {
+	for _, name := range keysOfBoth(was, now) {
 		member := fmt.Sprintf("the roster agent %q", name)
 		switch {
 		case !has(was, name):
@@ -124,18 +137,11 @@ func (p Profile) summary() string {
 	return "an agent with " + strings.Join(tools, ", ")
 }
 
-// changed lists, in order, the keys whose values differ.
-func changed(a, b map[string]string) (keys []string) {
-	for key, value := range a {
-		if b[key] != value {
-			keys = append(keys, key)
-		}
-	}
-	for key := range b {
-		if !has(a, key) {
-			keys = append(keys, key)
-		}
-	}
-	slices.Sort(keys)
-	return keys
+// changedKeys lists, in order, the keys whose values differ.
+func changedKeys(a, b map[string]string) []string {
+	return slices.DeleteFunc(keysOfBoth(a, b), func(key string) bool { return a[key] == b[key] })
+}
+
+func keysOfBoth[V any](a, b map[string]V) []string {
+	return sortedSet(slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b)))
 }

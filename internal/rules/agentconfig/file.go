@@ -3,15 +3,11 @@ package agentconfig
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/holdpoint/holdpoint/internal/lib/yamltree"
 )
@@ -40,12 +36,7 @@ func readFile(path string) (document, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		return document{}, fmt.Errorf("%s is a folder, not an agent's file", path)
 	}
-	f, err := os.Open(path)
-	if err != nil {
-		return document{}, err
-	}
-	defer f.Close()
-	src, err := io.ReadAll(io.LimitReader(f, MaxBytes+1))
+	src, err := yamltree.ReadFile(path)
 	if err != nil {
 		return document{}, err
 	}
@@ -54,36 +45,40 @@ func readFile(path string) (document, error) {
 
 // readTree reads YAML, JSON or Markdown with front matter, and gives the last one's body as the prompt.
 func readTree(name string, src []byte) (root node, prompt string, fromJSON bool, err error) {
-	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), src) // it replaces what it cannot decode
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded))
-
+	content, _ := yamltree.Decode(src) // it replaces what it cannot decode
 	extension := strings.ToLower(filepath.Ext(name))
-	yaml, markdown := extension == ".yaml" || extension == ".yml", extension == ".md" || extension == ".markdown"
-	parts := frontMatter.FindStringSubmatch(text)
-	if parts != nil && !yaml {
-		text, prompt = parts[1]+"\n"+parts[2], strings.TrimSpace(parts[3])
+	isYAML := extension == ".yaml" || extension == ".yml"
+	isMarkdown := extension == ".md" || extension == ".markdown"
+	parts := frontMatter.FindStringSubmatch(content)
+	if parts != nil && !isYAML {
+		content, prompt = parts[1]+"\n"+parts[2], strings.TrimSpace(parts[3])
 	}
-	fromJSON = extension == ".json" || !yaml && !markdown && strings.HasPrefix(strings.TrimSpace(text), "{")
+	looksLikeJSON := !isYAML && !isMarkdown && strings.HasPrefix(strings.TrimSpace(content), "{")
+	fromJSON = extension == ".json" || looksLikeJSON
+
 	signs := agentSigns
 	switch {
-	case markdown && parts == nil:
+	case isMarkdown && parts == nil:
 		// Prose may well speak of agents, and show one in a code block.
-		text, _, _ = strings.Cut(text, "```")
-		signs, err = agentKey, &yamltree.Error{Line: 1, Cause: "there is no front matter, between two lines of --- at the top"}
+		content, _, _ = strings.Cut(content, "```")
+		signs = agentKey
+		err = &yamltree.Error{Line: 1, Cause: "there is no front matter, between two lines of --- at the top"}
 	case len(src) > MaxBytes:
 		err = &yamltree.Error{Line: 1, Cause: fmt.Sprintf("the file is larger than %d bytes", MaxBytes)}
 	case fromJSON:
-		root, err = jsonTree([]byte(text))
+		root, err = yamltree.ParseJSON([]byte(content))
 	default:
-		root, err = yamltree.Parse([]byte(text))
+		root, err = yamltree.Parse([]byte(content))
+	}
+	if err == nil {
+		return root, prompt, fromJSON, nil
 	}
 	// UTF-16 with no byte-order mark has a NUL beside each letter.
-	if fault, ok := errors.AsType[*yamltree.Error](err); ok && !signs.MatchString(strings.ReplaceAll(text, "\x00", "")) {
-		err = fmt.Errorf("%s: %w: %s", name, ErrNotAgent, fault.Cause)
-	} else if err != nil {
-		err = fmt.Errorf("%s:%w", name, err)
+	meantAsAgent := signs.MatchString(strings.ReplaceAll(content, "\x00", ""))
+	if fault, ok := errors.AsType[*yamltree.Error](err); ok && !meantAsAgent {
+		return node{}, "", false, fmt.Errorf("%s: %w: %s", name, ErrNotAgent, fault.Cause)
 	}
-	return root, prompt, fromJSON, err
+	return node{}, "", false, fmt.Errorf("%s:%w", name, err)
 }
 
 // readDocument reads and checks a file's content. A fault reads "name:line: cause".
@@ -102,7 +97,7 @@ func readDocument(name string, src []byte) (document, error) {
 		if system := field(root, "system"); prompt != "" && system.Present() {
 			c.Failf(system, "the system prompt is both here and below the front matter; keep one")
 		} else if prompt != "" {
-			root = with(root, word("system", prompt))
+			root = withKey(root, textNode("system", prompt))
 		}
 	case holdsToolset(root):
 		c.Failf(root, "a toolset is here, but not under the tools of one agent at the top of the file")
@@ -121,23 +116,17 @@ func readDocument(name string, src []byte) (document, error) {
 
 func isAgent(n node) bool {
 	has := func(key string) bool { return position(n, key) >= 0 }
-	typed := slices.ContainsFunc(field(n, "tools").Items, func(item node) bool { return field(item, "type").Present() })
-	return typed || has("mcp_servers") || has("multiagent") || field(n, "type").Text == overrides ||
-		has("model") && (has("name") || has("tools") || has("system") || holdsToolset(n))
+	hasType := func(item node) bool { return field(item, "type").Present() }
+	if has("mcp_servers") || has("multiagent") || field(n, "type").Text == overrides {
+		return true
+	}
+	if slices.ContainsFunc(field(n, "tools").Items, hasType) {
+		return true
+	}
+	return has("model") && (has("name") || has("tools") || has("system") || holdsToolset(n))
 }
 
 func holdsToolset(n node) bool {
 	kind := field(n, "type").Text
 	return kind == mcpToolset || strings.HasPrefix(kind, "agent_toolset") || slices.ContainsFunc(n.Items, holdsToolset)
-}
-
-// with returns a map with one value set. The map that it was given stays as it was.
-func with(n, value node) node {
-	n.Kind, n.Items = yamltree.Map, slices.Clone(n.Items)
-	if i := position(n, value.Key); i >= 0 {
-		n.Items[i] = value
-	} else {
-		n.Items = append(n.Items, value)
-	}
-	return n
 }

@@ -21,7 +21,7 @@ type Loader struct {
 	// Fetch returns the platform's JSON for an agent or a session. If it is nil, only files are read.
 	Fetch func(id string, version int) ([]byte, error)
 
-	agents map[string]*Agent
+	agents map[string]*Agent // by absolute path, or by id and version; nil for one that is being read
 }
 
 // Load reads an agent's file, and the files on its roster.
@@ -41,28 +41,25 @@ func (l *Loader) Load(ref string) (*Agent, error) {
 // out hidden folders and node_modules. The error joins the faults of all broken agent files.
 func (l *Loader) Folder(dir string) (agents []*Agent, skipped []string, err error) {
 	var faults []error
-	// The separator makes the walk enter a folder that is named through a link.
-	err = filepath.WalkDir(dir+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
+	top := dir + string(filepath.Separator) // the separator makes the walk enter a folder that is named through a link
+	err = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
 		}
 		if entry.IsDir() {
-			if path != dir+string(filepath.Separator) && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules") {
+			leftOut := strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules"
+			if leftOut && path != top {
 				skipped = append(skipped, path+": folders of this name are not searched")
 				return fs.SkipDir
 			}
 			return nil
 		}
-		info, err := os.Stat(path)
-		switch {
-		case err == nil && !info.Mode().IsRegular():
-			skipped = append(skipped, path+": not a plain file")
-			return nil
-		case !slices.Contains([]string{".yaml", ".yml", ".json", ".md", ".markdown"}, strings.ToLower(filepath.Ext(path))):
-			skipped = append(skipped, path+": not YAML, JSON or Markdown")
+		if reason := reasonToSkip(path); reason != "" {
+			skipped = append(skipped, path+": "+reason)
 			return nil
 		}
-		switch a, err := l.Load(path); {
+		a, err := l.Load(path)
+		switch {
 		case errors.Is(err, ErrNotAgent):
 			skipped = append(skipped, err.Error())
 		case err != nil:
@@ -73,6 +70,18 @@ func (l *Loader) Folder(dir string) (agents []*Agent, skipped []string, err erro
 		return nil
 	})
 	return agents, skipped, errors.Join(append(faults, err)...)
+}
+
+// reasonToSkip says why a file in a folder is not read at all. It is empty if the file is to be read.
+func reasonToSkip(path string) string {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return "not a plain file"
+	}
+	switch strings.ToLower(filepath.Ext(path)) {
+	case ".yaml", ".yml", ".json", ".md", ".markdown":
+		return ""
+	}
+	return "not YAML, JSON or Markdown"
 }
 
 func (l *Loader) load(m Member) (*Agent, error) {
@@ -100,14 +109,17 @@ func (l *Loader) load(m Member) (*Agent, error) {
 		return nil, fmt.Errorf("%s: %s", m, err.Error())
 	}
 	a.Source, a.Notes, a.fromJSON = m.Ref, d.notes, d.fromJSON
-	if twin := l.agents[Member{Ref: a.ID, Version: a.Version}.String()]; m.Ref == a.ID && twin != nil {
-		l.agents[key] = twin
-		return twin, nil
-	} else if m.Ref == a.ID {
-		l.agents[Member{Ref: a.ID, Version: a.Version}.String()] = a
+	if m.Ref == a.ID {
+		// An id alone and the id with the latest version's number must give the same *Agent.
+		versioned := Member{Ref: a.ID, Version: a.Version}.String()
+		if same := l.agents[versioned]; same != nil {
+			l.agents[key] = same
+			return same, nil
+		}
+		l.agents[versioned] = a
 	}
 	l.agents[key] = a
-	l.follow(a)
+	l.loadRoster(a)
 	return a, nil
 }
 
@@ -118,7 +130,8 @@ func (l *Loader) read(m Member) (d document, err error) {
 	case l.Fetch == nil:
 		return d, fmt.Errorf("%s is on the platform, which was not asked", m)
 	}
-	if d.json, err = l.Fetch(m.Ref, m.Version); err != nil {
+	d.json, err = l.Fetch(m.Ref, m.Version)
+	if err != nil {
 		return d, fmt.Errorf("read %s: %w", m, err)
 	}
 	return d, nil
@@ -126,16 +139,16 @@ func (l *Loader) read(m Member) (d document, err error) {
 
 // parse reads an agent, a session, or the request that starts a session with overrides.
 func (l *Loader) parse(source string, raw []byte) (*Agent, error) {
-	inner := as[object](raw)["agent"]
+	inner := decodeAs[object](raw)["agent"]
 	if inner.Kind() != '{' {
 		return Parse(raw)
 	}
 	session := new(Session)
-	if err := json.Unmarshal(raw, session, lenient); err != nil {
+	if err := json.Unmarshal(raw, session, allowInvalidUTF8); err != nil {
 		return nil, err
 	}
-	if given := as[definition](inner); text(given.Type) == overrides {
-		base, err := l.load(Member{Ref: beside(source, text(given.ID)), Version: as[int](given.Version)})
+	if given := decodeAs[definition](inner); textOf(given.Type) == overrides {
+		base, err := l.load(Member{Ref: resolveRef(source, textOf(given.ID)), Version: decodeAs[int](given.Version)})
 		if err != nil {
 			return nil, err
 		}
@@ -158,8 +171,11 @@ func (a *Agent) override(d definition, session *Session) (*Agent, error) {
 		return base
 	}
 	merged := a.raw
-	merged.Model, merged.System, merged.Tools = or(d.Model, merged.Model), or(d.System, merged.System), or(d.Tools, merged.Tools)
-	merged.Servers, merged.Skills = or(d.Servers, merged.Servers), or(d.Skills, merged.Skills)
+	merged.Model = or(d.Model, merged.Model)
+	merged.System = or(d.System, merged.System)
+	merged.Tools = or(d.Tools, merged.Tools)
+	merged.Servers = or(d.Servers, merged.Servers)
+	merged.Skills = or(d.Skills, merged.Skills)
 	out, err := merged.agent()
 	if err != nil {
 		return nil, err
@@ -169,27 +185,30 @@ func (a *Agent) override(d definition, session *Session) (*Agent, error) {
 	return out, nil
 }
 
-// follow reads the members that a's roster only names.
-func (l *Loader) follow(a *Agent) {
+// loadRoster reads the members that a's roster only names.
+func (l *Loader) loadRoster(a *Agent) {
 	var roster []Member
 	for _, m := range a.Roster {
-		if errors.Is(m.Err, errOnlyNamed) && (IsID(m.Ref) || !IsID(a.Source)) {
-			if m.Agent, m.Err = l.load(Member{Ref: beside(a.Source, m.Ref), Version: m.Version}); m.Err != nil {
+		platformNamesFile := IsID(a.Source) && !IsID(m.Ref) // only a file may have a local file read
+		if errors.Is(m.Err, errOnlyNamed) && !platformNamesFile {
+			m.Agent, m.Err = l.load(Member{Ref: resolveRef(a.Source, m.Ref), Version: m.Version})
+			if m.Err != nil {
 				m.Err = maskedError{m.Err}
 			}
 		}
+		sameAgent := func(other Member) bool { return other.Agent == m.Agent }
 		switch {
 		case m.Agent == a:
 			a.settings["self"] = enabled
-		case m.Agent == nil || !slices.ContainsFunc(roster, func(other Member) bool { return other.Agent == m.Agent }):
+		case m.Agent == nil || !slices.ContainsFunc(roster, sameAgent):
 			roster = append(roster, m)
 		}
 	}
 	a.Roster = roster
 }
 
-// beside resolves a reference that the file at source makes.
-func beside(source, ref string) string {
+// resolveRef resolves a reference that the file at source makes.
+func resolveRef(source, ref string) string {
 	if IsID(ref) || filepath.IsAbs(ref) || strings.Contains(ref, "://") {
 		return ref
 	}

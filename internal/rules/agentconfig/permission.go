@@ -65,7 +65,7 @@ func (r Row) Unasked() bool { return r.Enabled && r.Permission != AlwaysAsk }
 
 // Permission returns what the platform does with a call of t, with defaults resolved.
 func (a *Agent) Permission(t Tool) (enabled bool, permission string) {
-	i := a.holder(t)
+	i := a.toolsetOf(t)
 	if i < 0 {
 		return false, ""
 	}
@@ -73,12 +73,18 @@ func (a *Agent) Permission(t Tool) (enabled bool, permission string) {
 	return row.Enabled, row.Permission
 }
 
-// holder returns the position in tools of the item that gives the agent t, or -1.
-func (a *Agent) holder(t Tool) int {
+// toolsetOf returns the position in tools of the item that gives the agent t, or -1.
+func (a *Agent) toolsetOf(t Tool) int {
 	return slices.IndexFunc(a.toolsets, func(set toolset) bool {
-		return t.Kind == Custom && set.Type == customTool && set.Name == t.Name ||
-			t.Kind == Builtin && set.Type == builtinToolset && slices.Contains(Builtins, t.Name) ||
-			t.Kind == MCP && set.Type == mcpToolset && set.Server == t.Server
+		switch t.Kind {
+		case Custom:
+			return set.Type == customTool && set.Name == t.Name
+		case Builtin:
+			return set.Type == builtinToolset && slices.Contains(Builtins, t.Name)
+		case MCP:
+			return set.Type == mcpToolset && set.Server == t.Server
+		}
+		return false
 	})
 }
 
@@ -90,6 +96,9 @@ func (set toolset) entry(t Tool) setting {
 	return setting{}
 }
 
+func (set toolset) hasEntry(t Tool) bool { return set.entry(t).Name != "" }
+
+// row resolves t's own entry against the toolset's default, and then against the platform's.
 func (set toolset) row(t Tool, own setting) Row {
 	if t.Kind == Custom {
 		return Row{Tool: t, Enabled: true, Permission: cmp.Or(set.Policy.Type, AlwaysAllow)}
@@ -99,20 +108,22 @@ func (set toolset) row(t Tool, own setting) Row {
 		usual = AlwaysAsk
 	}
 	return Row{
-		Tool: t, Enabled: *cmp.Or(own.Enabled, set.Default.Enabled, new(true)),
-		Permission: cmp.Or(own.Policy.Type, set.Default.Policy.Type, usual), Domains: own.domains(),
+		Tool:       t,
+		Enabled:    *cmp.Or(own.Enabled, set.Default.Enabled, new(true)),
+		Permission: cmp.Or(own.Policy.Type, set.Default.Policy.Type, usual),
+		Domains:    own.domains(),
 	}
 }
 
 func (s setting) domains() string {
 	var limits []string
-	add := func(word string, list jsontext.Value) {
+	add := func(prefix string, list jsontext.Value) {
 		var hosts []string
-		for _, host := range as[[]string](list) {
+		for _, host := range decodeAs[[]string](list) {
 			hosts = append(hosts, Mask(strings.ToLower(host)))
 		}
-		if slices.Sort(hosts); len(hosts) > 0 {
-			limits = append(limits, word+strings.Join(slices.Compact(hosts), ", "))
+		if len(hosts) > 0 {
+			limits = append(limits, prefix+strings.Join(sortedSet(hosts), ", "))
 		}
 	}
 	add("only ", s.Allowed)
@@ -128,7 +139,8 @@ func (a *Agent) Table() []Row {
 	for _, set := range a.toolsets {
 		add := func(t Tool, own setting) {
 			if !seen[t] {
-				seen[t], rows = true, append(rows, set.row(t, own))
+				seen[t] = true
+				rows = append(rows, set.row(t, own))
 			}
 		}
 		switch others := (Tool{MCP, set.Server, Others}); {
@@ -157,6 +169,7 @@ func (a *Agent) Unknown() (names []string) {
 	for _, set := range a.toolsets {
 		switch set.Type {
 		case mcpToolset, customTool:
+			continue // they can have any name
 		case builtinToolset:
 			for _, own := range set.Configs {
 				if !slices.Contains(Builtins, own.Name) && set.row(Tool{Kind: Builtin}, own).Enabled {
@@ -185,7 +198,7 @@ func (a *Agent) Setting(t Tool) string {
 	}
 	entry := "the"
 	if a != nil {
-		if i := a.holder(t); i < 0 || a.toolsets[i].entry(t).Name == "" {
+		if i := a.toolsetOf(t); i < 0 || !a.toolsets[i].hasEntry(t) {
 			entry = "a new"
 		}
 	}

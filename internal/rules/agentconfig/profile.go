@@ -17,15 +17,20 @@ const Disabled = "disabled"
 // Profile is what a baseline pins: all of a configuration that changes what the agent can do,
 // with defaults resolved and no secret in it. The agent's name, description and version are not part of it.
 type Profile struct {
-	Model    string             `json:"model,omitzero"`
-	Prompt   string             `json:"prompt,omitzero"` // a digest of the system prompt
-	Vaults   []string           `json:"vaults,omitzero"`
-	Skills   []string           `json:"skills,omitzero"`
-	Servers  map[string]string  `json:"servers,omitzero"`  // by name, the URL with credentials masked, and then a digest of it whole
-	Tools    map[string]string  `json:"tools,omitzero"`    // by the policy's spelling, a toolset's default as mcp:server/*
-	Details  map[string]string  `json:"details,omitzero"`  // by tool: a web tool's limits, a digest of a custom tool's description and schema
-	Settings map[string]string  `json:"settings,omitzero"` // others that are not at their default, such as execution_identity and advisor
-	Roster   map[string]Profile `json:"roster,omitzero"`   // by name, the agents that it can delegate to
+	Model  string   `json:"model,omitzero"`
+	Prompt string   `json:"prompt,omitzero"` // a digest of the system prompt
+	Vaults []string `json:"vaults,omitzero"`
+	Skills []string `json:"skills,omitzero"`
+	// Servers has each URL by name. One with credentials is masked, and followed by a digest of all of it.
+	Servers map[string]string `json:"servers,omitzero"`
+	// Tools has the permissions, by the policy's spelling of a tool. A toolset's default is mcp:server/*.
+	Tools map[string]string `json:"tools,omitzero"`
+	// Details has a web tool's limits, and a digest of a custom tool's description and schema.
+	Details map[string]string `json:"details,omitzero"`
+	// Settings has the others that are not at their default, such as execution_identity and advisor.
+	Settings map[string]string `json:"settings,omitzero"`
+	// Roster has the agents that it can delegate to, by name.
+	Roster map[string]Profile `json:"roster,omitzero"`
 }
 
 // Profile returns the agent's profile in a session that has these vaults. Definitions that mean
@@ -53,21 +58,21 @@ func (a *Agent) Profile(vaults []string) Profile {
 // ownProfile is the agent as it is on a roster, where it has no roster of its own.
 func (a *Agent) ownProfile() Profile {
 	p := Profile{Model: a.Model}
-	if prompt := tidy(text(a.raw.System)); prompt != "" {
+	if prompt := normalizeText(textOf(a.raw.System)); prompt != "" {
 		p.Prompt = digest(prompt)
 	}
-	for _, skill := range as[[]object](a.raw.Skills) {
-		version := cmp.Or(text(skill["version"]), "latest")
-		p.Skills = append(p.Skills, strings.TrimSuffix(text(skill["skill_id"])+"@"+version, "@latest"))
+	for _, skill := range decodeAs[[]object](a.raw.Skills) {
+		version := cmp.Or(textOf(skill["version"]), "latest")
+		p.Skills = append(p.Skills, strings.TrimSuffix(textOf(skill["skill_id"])+"@"+version, "@latest"))
 	}
 	p.Skills = sortedSet(p.Skills)
-	for _, server := range as[[]object](a.raw.Servers) {
-		url := text(server["url"])
+	for _, server := range decodeAs[[]object](a.raw.Servers) {
+		url := textOf(server["url"])
 		shown := secret.ServerURL(url)
 		if shown != url {
 			shown += " " + digest(url)
 		}
-		put(&p.Servers, text(server["name"]), shown)
+		put(&p.Servers, textOf(server["name"]), shown)
 	}
 	for _, name := range []string{"speed", "inference_geo", "execution_identity"} {
 		if value := a.settings[name]; value != "" {
@@ -88,29 +93,31 @@ func (a *Agent) ownProfile() Profile {
 		}
 	}
 	if len(a.Unknown()) > 0 {
-		put(&p.Details, "unknown tools", digest(text(a.raw.Tools)))
+		put(&p.Details, "unknown tools", digest(textOf(a.raw.Tools)))
 	}
 	return p
 }
 
+// detail returns a tool's value in Profile.Details, or "" if it has none.
 func (a *Agent) detail(row Row) string {
 	if row.Tool.Kind == MCP {
 		return ""
 	}
-	set := a.toolsets[a.holder(row.Tool)]
+	set := a.toolsets[a.toolsetOf(row.Tool)]
 	if row.Tool.Kind == Custom {
-		return digest(fmt.Sprintf("%q %s", tidy(text(set.Description)), text(set.Schema)))
+		return digest(fmt.Sprintf("%q %s", normalizeText(textOf(set.Description)), textOf(set.Schema)))
 	}
 	var limits []string
-	for source, filter := range as[object](set.entry(row.Tool).Sources) {
+	for source, filter := range decodeAs[object](set.entry(row.Tool).Sources) {
 		// A filter is a word, or an object with that word as its type.
-		f := as[object](filter)
-		if kind := cmp.Or(text(f["type"]), text(filter)); kind != "" && kind != "all" {
+		f := decodeAs[object](filter)
+		if kind := cmp.Or(textOf(f["type"]), textOf(filter)); kind != "" && kind != "all" {
 			var tools []string
-			for _, tool := range as[[]object](f["tools"]) {
-				tools = append(tools, text(tool["name"]))
+			for _, tool := range decodeAs[[]object](f["tools"]) {
+				tools = append(tools, textOf(tool["name"]))
 			}
-			limits = append(limits, strings.TrimSpace(fmt.Sprintf("URLs from %s: %s %s", source, kind, strings.Join(sortedSet(tools), ", "))))
+			limit := fmt.Sprintf("URLs from %s: %s %s", source, kind, strings.Join(sortedSet(tools), ", "))
+			limits = append(limits, strings.TrimSpace(limit))
 		}
 	}
 	return strings.Trim(row.Domains+"; "+strings.Join(sortedSet(limits), "; "), "; ")
@@ -135,8 +142,8 @@ func (p Profile) permission(key string) string {
 	return cmp.Or(p.Tools[key], others, Disabled)
 }
 
-// tidy drops what an editor or a file format adds to a text.
-func tidy(s string) string { return strings.TrimSpace(strings.ReplaceAll(s, "\r\n", "\n")) }
+// normalizeText drops what an editor or a file format adds to a text.
+func normalizeText(s string) string { return strings.TrimSpace(strings.ReplaceAll(s, "\r\n", "\n")) }
 
 func digest(s string) string {
 	sum := sha256.Sum256([]byte(s))
@@ -150,7 +157,7 @@ func has[V any](m map[string]V, key string) bool {
 	return ok
 }
 
-// put leaves an empty map nil, as it is when a baseline is read back.
+// put sets a key, and makes the map if need be. An empty map stays nil, as it is when a baseline is read back.
 func put[V any](m *map[string]V, key string, value V) {
 	if *m == nil {
 		*m = map[string]V{}

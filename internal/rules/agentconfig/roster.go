@@ -42,43 +42,47 @@ var errOnlyNamed = errors.New("the configuration only names it")
 // Copies reports whether the agent can start threads that have its own tools: copies of itself,
 // or agents that it defines as it runs.
 func (a *Agent) Copies() bool {
-	return a.settings["self"] != "" || a.settings["subagents.inline_agents"] != "" || a.settings["workflows.inline_agents"] != ""
+	definesAgents := a.settings["subagents.inline_agents"] != "" || a.settings["workflows.inline_agents"] != ""
+	return definesAgents || a.settings["self"] != ""
 }
 
 func (a *Agent) readRoster() {
-	roster := as[object](a.raw.Roster)
-	switch text(roster["type"]) {
+	roster := decodeAs[object](a.raw.Roster)
+	switch textOf(roster["type"]) {
 	case coordinator:
-		a.enrol(roster["agents"])
+		a.addMembers(roster["agents"])
 	case multiagent:
-		on := func(v jsontext.Value) bool { return text(as[object](v)["type"]) != Disabled }
+		on := func(v jsontext.Value) bool { return textOf(decodeAs[object](v)["type"]) != Disabled }
 		for _, name := range []string{"subagents", "workflows"} {
-			if part := as[object](roster[name]); on(roster[name]) {
-				a.settings[name] = enabled
-				if on(part["inline_agents"]) {
-					a.settings[name+".inline_agents"] = enabled
-				}
-				a.enrol(part["predefined_agents"])
+			if !on(roster[name]) {
+				continue
 			}
+			a.settings[name] = enabled
+			part := decodeAs[object](roster[name])
+			if on(part["inline_agents"]) {
+				a.settings[name+".inline_agents"] = enabled
+			}
+			a.addMembers(part["predefined_agents"])
 		}
 		if on(roster["advisor"]) {
-			a.set("advisor", text(as[object](roster["advisor"])["model"]), "")
+			a.set("advisor", textOf(decodeAs[object](roster["advisor"])["model"]), "")
 		}
 	default:
 		if !absent(a.raw.Roster) {
-			a.settings["multiagent"] = digest(text(a.raw.Roster))
-			a.Roster = []Member{{Ref: "multiagent", Err: fmt.Errorf("its type %q is not one that Holdpoint knows", text(roster["type"]))}}
+			a.settings["multiagent"] = digest(textOf(a.raw.Roster))
+			err := fmt.Errorf("its type %q is not one that Holdpoint knows", textOf(roster["type"]))
+			a.Roster = []Member{{Ref: "multiagent", Err: err}}
 		}
 	}
 }
 
-// enrol adds the entries of one list to the roster.
-func (a *Agent) enrol(list jsontext.Value) {
-	for _, entry := range as[[]jsontext.Value](list) {
-		d := as[definition](entry)
-		m := Member{Ref: cmp.Or(as[string](entry), text(d.ID)), Version: as[int](d.Version), Err: errOnlyNamed}
-		if text(d.Type) == "advisor" {
-			a.set("advisor", text(d.Model), "")
+// addMembers adds the entries of one list to the roster.
+func (a *Agent) addMembers(list jsontext.Value) {
+	for _, entry := range decodeAs[[]jsontext.Value](list) {
+		d := decodeAs[definition](entry)
+		m := Member{Ref: cmp.Or(decodeAs[string](entry), textOf(d.ID)), Version: decodeAs[int](d.Version), Err: errOnlyNamed}
+		if textOf(d.Type) == "advisor" {
+			a.set("advisor", textOf(d.Model), "")
 			continue
 		}
 		if !absent(d.Model) || !absent(d.Tools) {
@@ -86,7 +90,7 @@ func (a *Agent) enrol(list jsontext.Value) {
 		}
 		listed := func(other Member) bool { return m.Ref != "" && other.Ref == m.Ref && other.Version == m.Version }
 		switch {
-		case text(d.Type) == "self", m.Ref == "self", a.is(m):
+		case textOf(d.Type) == "self", m.Ref == "self", a.isSelf(m):
 			a.settings["self"] = enabled
 		case !slices.ContainsFunc(a.Roster, listed):
 			a.Roster = append(a.Roster, m)
@@ -94,10 +98,11 @@ func (a *Agent) enrol(list jsontext.Value) {
 	}
 }
 
-// is reports whether m is the platform's way to write self. An id and a version alone do not show
-// that, where the member is given in full.
-func (a *Agent) is(m Member) bool {
-	if a.ID == "" || m.Ref != a.ID || m.Version != 0 && m.Version != a.Version {
+// isSelf reports whether m stands for a itself, which the platform writes as a's id and version.
+// A member that is given in full must also have a's configuration.
+func (a *Agent) isSelf(m Member) bool {
+	sameVersion := m.Version == 0 || m.Version == a.Version
+	if a.ID == "" || m.Ref != a.ID || !sameVersion {
 		return false
 	}
 	return m.Agent == nil || len(Diff(a.ownProfile(), m.Agent.ownProfile())) == 0

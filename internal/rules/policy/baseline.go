@@ -44,11 +44,11 @@ func (l *loader) baseline(n node) []agentconfig.Profile {
 	return profiles
 }
 
-// fill reads n into a part of a profile, whose JSON names are the keys, so that the two cannot
+// fill reads n into a part of a profile. The keys are the profile's JSON names, so that the two cannot
 // drift apart. Here "vaults: []" says something, so an empty value of the right shape is accepted.
 func (l *loader) fill(v reflect.Value, n node) {
-	shape := cmp.Or(map[reflect.Kind]yamltree.Kind{reflect.String: yamltree.Text, reflect.Slice: yamltree.List}[v.Kind()], yamltree.Map)
-	if !n.Present() || n.Kind == shape && len(n.Items) == 0 && n.Text == "" {
+	empty := n.Kind == shapeOf(v) && len(n.Items) == 0 && n.Text == ""
+	if !n.Present() || empty {
 		return
 	}
 	element := func(n node) reflect.Value {
@@ -79,4 +79,15 @@ func (l *loader) fill(v reflect.Value, n node) {
 			l.fill(v.Field(i), f[key])
 		}
 	}
+}
+
+// shapeOf says how v is written in YAML.
+func shapeOf(v reflect.Value) yamltree.Kind {
+	switch v.Kind() {
+	case reflect.String:
+		return yamltree.Text
+	case reflect.Slice:
+		return yamltree.List
+	}
+	return yamltree.Map
 }

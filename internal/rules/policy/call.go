@@ -33,8 +33,3 @@ type Agent struct {
 	Model   string
 	Version int
 }
-
-var (
-	thens = []verdict.Then{verdict.Allow, verdict.Review, verdict.Deny}
-	tiers = []verdict.Tier{verdict.Read, verdict.Draft, verdict.Controlled, verdict.Reserved}
-)

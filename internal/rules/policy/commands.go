@@ -2,35 +2,38 @@ package policy
 
 import "github.com/holdpoint/holdpoint/internal/rules/policy/shell"
 
-func (l *loader) commands(entries []node, every bool) func(*subject) finding {
+var shellAnswers = map[shell.Answer]answer{shell.Yes: yes, shell.No: no, shell.Maybe: unsure}
+
+func (l *loader) commands(entries []node, allows bool) callTest {
 	listed := parseAll(l, entries, "command", shell.ParsePrefix)
 	for i, prefix := range listed {
-		if risk := prefix.Risk(); every && risk != "" {
+		if risk := prefix.Risk(); allows && risk != "" {
 			l.warnf(entries[i], "%q is allowed with any arguments, and can %s", prefix, risk)
 		}
 	}
-	return func(s *subject) finding {
-		if s.line == nil {
-			command, ok := s.text("command")
-			if restart := s.vars.Input["restart"] == true && !s.has("command"); !ok && !restart {
-				return s.lacks("command")
-			}
-			s.line = shell.Parse(command)
+	return func(c *parsedCall) finding {
+		line := c.commandLine()
+		if line == nil {
+			return c.lacks("command")
 		}
-		if every {
-			ok, reason := s.line.Only(listed)
-			if ok {
-				return finding{yes, reason.Phrase, reason.Subject}
-			}
-			return finding{no, reason.Phrase, reason.Subject}
+		ask := line.RunsAny
+		if allows {
+			ask = line.RunsOnly
 		}
-		switch runs, reason := s.line.Runs(listed); runs {
-		case shell.Yes:
-			return finding{yes, reason.Phrase, reason.Subject}
-		case shell.No:
-			return finding{answer: no}
-		default:
-			return finding{unsure, reason.Phrase, reason.Subject}
-		}
+		runs, reason := ask(listed)
+		return finding{shellAnswers[runs], reason.Phrase, reason.Quote}
 	}
+}
+
+// commandLine returns what a call to bash runs. It is nil if the input does not say.
+func (c *parsedCall) commandLine() *shell.Line {
+	if c.line != nil {
+		return c.line
+	}
+	command, isText := c.text("command")
+	onlyRestarts := c.vars.Input["restart"] == true && !c.has("command")
+	if isText || onlyRestarts {
+		c.line = shell.Parse(command)
+	}
+	return c.line
 }

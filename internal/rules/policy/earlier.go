@@ -10,26 +10,25 @@ import (
 // LooksBack reports whether any rule about t asks about earlier calls. If none does, Judge does
 // not use Call.Earlier.
 func (p *Policy) LooksBack(t agentconfig.Tool) bool {
-	return slices.ContainsFunc(p.index.candidates(t), func(i int) bool {
-		r := p.rules[i]
-		return r.when != nil && r.when.LooksBack && r.names(t)
-	})
+	return slices.ContainsFunc(p.rulesAbout(t), func(r *rule) bool { return r.when != nil && r.when.LooksBack })
 }
 
-// lookBack puts a condition's questions, which spell their patterns, to an Earlier.
-type lookBack struct {
+// earlierByPattern adapts a verdict.Earlier for conditions, which give a tool pattern as text.
+type earlierByPattern struct {
 	verdict.Earlier
 	patterns map[string]Pattern
 }
 
-func (l lookBack) Count(pattern string) int { return l.Earlier.Count(l.patterns[pattern].Matches) }
+func (l earlierByPattern) Count(pattern string) int {
+	return l.Earlier.Count(l.patterns[pattern].Matches)
+}
 
-func (l lookBack) Succeeded(pattern string) bool {
+func (l earlierByPattern) Succeeded(pattern string) bool {
 	return l.Earlier.Succeeded(l.patterns[pattern].Matches)
 }
 
-// lookBack checks the patterns in r's condition, which was read from n.
-func (l *loader) lookBack(r *rule, n node) {
+// earlierPatterns parses the tool patterns in r's condition, which was read from n.
+func (l *loader) earlierPatterns(r *rule, n node) {
 	if r.when == nil {
 		return
 	}

@@ -20,15 +20,16 @@ type address struct {
 	doubt   *finding // why another parser could find another host; nil if none could
 }
 
-func (s *subject) address() *address {
-	if s.url == nil {
-		if raw, ok := s.text("url"); ok {
-			s.url = readAddress(raw)
-		} else {
-			s.url = &address{doubt: new(s.lacks("url"))}
-		}
+func (c *parsedCall) address() *address {
+	if c.url != nil {
+		return c.url
 	}
-	return s.url
+	if raw, ok := c.text("url"); ok {
+		c.url = readAddress(raw)
+	} else {
+		c.url = &address{doubt: new(c.lacks("url"))}
+	}
+	return c.url
 }
 
 var (
@@ -46,12 +47,12 @@ func readAddress(raw string) *address {
 		a.host = canonicalHost(u.Hostname())
 		a.oddPort = u.Port() != "" && u.Port() != defaultPorts[u.Scheme]
 	}
-	odd := func(r rune) bool { return r == '\\' || r == ' ' || !unicode.IsPrint(r) }
-	if a.host == "" || !plainURL.MatchString(raw) || strings.ContainsFunc(raw, odd) {
+	plain := plainURL.MatchString(raw) && !strings.ContainsAny(raw, `\ `) && printable(raw)
+	switch {
+	case raw == "":
+		a.doubt = &finding{answer: unsure, phrase: "the URL is empty"}
+	case a.host == "" || !plain:
 		a.doubt = &finding{unsure, "parsers may not agree on the host of", raw}
-		if raw == "" {
-			a.doubt = &finding{answer: unsure, phrase: "the URL is empty"}
-		}
 	}
 	return a
 }
@@ -67,12 +68,14 @@ func canonicalHost(host string) string {
 		return ip.Unmap().WithZone("").String()
 	}
 	if strings.ContainsFunc(host, func(r rune) bool { return r > unicode.MaxASCII }) {
-		var err error
-		if host, err = idna.Lookup.ToASCII(host); err != nil {
+		ascii, err := idna.Lookup.ToASCII(host)
+		if err != nil {
 			return ""
 		}
+		host = ascii
 	}
-	if host = strings.ToLower(host); !hostName.MatchString(host) {
+	host = strings.ToLower(host)
+	if !hostName.MatchString(host) {
 		return ""
 	}
 	return host
@@ -84,7 +87,9 @@ type hostPattern string
 func parseHostPattern(s string) (hostPattern, error) {
 	domain, below := strings.CutPrefix(s, "*.")
 	host := canonicalHost(domain)
-	if _, err := netip.ParseAddr(host); host == "" || below && err == nil {
+	_, err := netip.ParseAddr(host)
+	belowAnAddress := below && err == nil
+	if host == "" || belowAnAddress {
 		return "", errors.New("write a host such as example.org or *.example.org, with no scheme, port or path")
 	}
 	if below {
@@ -97,23 +102,24 @@ func (p hostPattern) matches(host string) bool {
 	return host == string(p) || p[0] == '.' && strings.HasSuffix(host, string(p))
 }
 
-func (l *loader) hosts(entries []node, every bool) func(*subject) finding {
+func (l *loader) hosts(entries []node, allows bool) callTest {
 	listed := parseAll(l, entries, "host", parseHostPattern)
 	for i, p := range listed {
 		domain, below := strings.CutPrefix(string(p), ".")
-		if suffix, _ := publicsuffix.PublicSuffix(domain); every && below && suffix == domain {
+		suffix, _ := publicsuffix.PublicSuffix(domain)
+		if allows && below && suffix == domain {
 			l.warnf(entries[i], "%q covers hosts of many unrelated owners", entries[i].Text)
 		}
 	}
-	return func(s *subject) finding {
-		a := s.address()
+	return func(c *parsedCall) finding {
+		a := c.address()
 		found := slices.ContainsFunc(listed, func(p hostPattern) bool { return p.matches(a.host) })
 		switch {
-		case a.doubt != nil && (every || !found):
+		case a.doubt != nil && (allows || !found):
 			return *a.doubt
 		case !found:
 			return finding{no, "it does not list the host", a.host}
-		case every && a.oddPort:
+		case allows && a.oddPort:
 			return finding{no, "the URL names an unusual port of", a.host}
 		}
 		return finding{yes, "the host is", a.host}

@@ -38,7 +38,8 @@ type CustomTool struct {
 func (p *Policy) Rules() []Rule {
 	rules := make([]Rule, len(p.rules))
 	for i, r := range p.rules {
-		rules[i] = Rule{r.name, r.tier, r.then, r.why, r.tools, r.workflows, r.when != nil || r.matcher != nil || r.secrets}
+		conditional := r.when != nil || r.matcher != nil || r.secrets
+		rules[i] = Rule{r.name, r.tier, r.then, r.why, r.tools, r.workflows, conditional}
 	}
 	return rules
 }

@@ -13,42 +13,29 @@ const maxMisses = 3
 
 // Judge gives the verdict on c. It allows only if an allow rule certainly matches, no stricter rule
 // may match, and nothing about the call is in doubt. A panic while judging denies, with the cause.
-func (p *Policy) Judge(c Call) (v verdict.Verdict) {
+func (p *Policy) Judge(call Call) (v verdict.Verdict) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			why := "The call could not be judged: " + shorten(fmt.Sprint(cause))
-			v = verdict.Verdict{Then: verdict.Deny, Why: why, Doubts: append(slices.Clone(c.Doubts), why)}
+			v = verdict.Verdict{Then: verdict.Deny, Why: why, Doubts: append(slices.Clone(call.Doubts), why)}
 		}
 	}()
-	s := p.subject(c)
-	var hits []hit
-	misses := make([]miss, 0, maxMisses)
-	for _, i := range p.index.candidates(c.Tool) {
-		r := p.rules[i]
-		if !r.names(c.Tool) {
-			continue
-		}
-		switch f := r.test(s); {
-		case f.answer == yes, f.answer == unsure && r.then != verdict.Allow:
-			hits = append(hits, hit{r, r.match(f, s)})
-		case r.then == verdict.Allow && len(misses) < maxMisses:
-			misses = append(misses, miss{r, f})
-		}
+	c := p.parseCall(call)
+	hits, misses := p.testRules(c)
+	for _, o := range call.Opinions {
+		hits = append(hits, p.opinionAsHit(o))
 	}
-	for _, o := range c.Opinions {
-		hits = append(hits, p.hit(o))
-	}
-	// The rules are in order of name already.
-	slices.SortStableFunc(hits, func(a, b hit) int { return slices.Index(thens, b.Then) - slices.Index(thens, a.Then) })
+	slices.SortStableFunc(hits, strictestFirst) // equals stay in order of name
 
-	named := record(hits, s)
-	if named != nil && named.Lookup != "" {
-		// Otherwise a rule's allow would wait for ever, where a person can deny the call.
-		if _, err := p.Lookup(named.System).URL(named.ID); err != nil {
-			s.doubts = append(s.doubts, "The record cannot be looked up: "+err.Error()+".")
+	record := namedRecord(hits, c)
+	if record != nil && record.Lookup != "" {
+		// An allow would wait for ever for a lookup that cannot be made. A person can deny the call.
+		if _, err := p.Lookup(record.System).URL(record.ID); err != nil {
+			c.doubts = append(c.doubts, "The record cannot be looked up: "+err.Error()+".")
 		}
 	}
-	v = verdict.Verdict{Then: verdict.Review, Doubts: s.doubts, Record: named}
+
+	v = verdict.Verdict{Then: verdict.Review, Doubts: c.doubts, Record: record}
 	for _, h := range hits {
 		v.Rules = append(v.Rules, h.Match)
 		if slices.Index(tiers, h.Tier) > slices.Index(tiers, v.Tier) {
@@ -58,14 +45,37 @@ func (p *Policy) Judge(c Call) (v verdict.Verdict) {
 			v.Doubts = append(v.Doubts, h.doubt())
 		}
 	}
-	if len(hits) > 0 && (hits[0].Then != verdict.Allow || len(v.Doubts) == 0) {
+	if len(hits) > 0 {
 		v.Then = hits[0].Then
 	}
-	v.Why = why(v.Then, hits, s, misses)
+	if v.Then == verdict.Allow && len(v.Doubts) > 0 {
+		v.Then = verdict.Review
+	}
+	v.Why = explainVerdict(v.Then, c, hits, misses)
 	if v.Then == verdict.Review {
-		v.Reviews = p.reviews(hits, len(s.doubts) > 0)
+		v.Reviews = p.reviews(hits, len(c.doubts) > 0)
 	}
 	return v
+}
+
+// testRules tests the rules that are about c's tool, in order of name.
+// A rule that cannot tell is a miss if it allows, and otherwise a hit.
+func (p *Policy) testRules(c *parsedCall) (hits []hit, misses []miss) {
+	for _, r := range p.rulesAbout(c.tool) {
+		f := r.test(c)
+		allows := r.then == verdict.Allow
+		switch {
+		case f.answer == yes, f.answer == unsure && !allows:
+			hits = append(hits, hit{r, r.match(f, c)})
+		case allows && len(misses) < maxMisses:
+			misses = append(misses, miss{r, f})
+		}
+	}
+	return hits, misses
+}
+
+func strictestFirst(a, b hit) int {
+	return slices.Index(strictness, b.Then) - slices.Index(strictness, a.Then)
 }
 
 // hit is a rule that takes part in a verdict.
@@ -84,7 +94,8 @@ type miss struct {
 	finding
 }
 
-func why(then verdict.Then, hits []hit, s *subject, misses []miss) string {
+// explainVerdict writes a verdict's Why. It repeats no sentence.
+func explainVerdict(then verdict.Then, c *parsedCall, hits []hit, misses []miss) string {
 	var parts []string
 	add := func(part string) {
 		if !slices.Contains(parts, part) {
@@ -92,12 +103,13 @@ func why(then verdict.Then, hits []hit, s *subject, misses []miss) string {
 		}
 	}
 	// A reserved rule's doubt is left out when another rule denies for certain.
-	certain := slices.ContainsFunc(hits, func(h hit) bool { return h.Then == verdict.Deny && !h.Unsure })
+	certainDenial := slices.ContainsFunc(hits, func(h hit) bool { return h.Then == verdict.Deny && !h.Unsure })
 	for _, h := range hits {
-		if h.Then != then || h.Unsure && certain {
+		if h.Then != then || h.Unsure && certainDenial {
 			continue
 		}
-		if add(h.Why); h.Unsure {
+		add(h.Why)
+		if h.Unsure {
 			add(h.doubt())
 		}
 	}
@@ -107,10 +119,10 @@ func why(then verdict.Then, hits []hit, s *subject, misses []miss) string {
 	if len(hits) == 0 {
 		add("No rule covers this call.")
 		for _, m := range misses {
-			add(fmt.Sprintf("The rule %q does not allow it: %s.", m.rule.name, s.words(m.finding)))
+			add(fmt.Sprintf("The rule %q does not allow it: %s.", m.rule.name, c.explain(m.finding)))
 		}
 	}
-	for _, doubt := range s.doubts {
+	for _, doubt := range c.doubts {
 		add("No rule may allow it.")
 		add(doubt)
 	}
@@ -119,12 +131,12 @@ func why(then verdict.Then, hits []hit, s *subject, misses []miss) string {
 
 // reviews lists what the call would need under every outcome of the rules that cannot tell,
 // so that a malformed call never gets by with fewer approvals than a clear one.
-func (p *Policy) reviews(hits []hit, doubted bool) (reviews []verdict.Requirement) {
+func (p *Policy) reviews(hits []hit, inputInDoubt bool) (reviews []verdict.Requirement) {
 	var covered, mayDeny bool
 	for _, h := range hits {
 		switch h.rule.then {
 		case verdict.Allow:
-			covered = covered || !doubted
+			covered = covered || !inputInDoubt
 		case verdict.Review:
 			covered = covered || !h.Unsure
 			reviews = append(reviews, h.rule.review)

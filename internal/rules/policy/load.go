@@ -33,23 +33,22 @@ func (l *loader) load(root node) {
 		l.Failf(f["version"], "unknown version %q (this program reads version 1)", version)
 	}
 	p.startedBy = cmp.Or(l.Text(f["started_by"]), p.startedBy)
-	if f["on_bypass"].Present() {
-		p.onlyRecordsBypass = yamltree.OneOf(&l.Reader, f["on_bypass"], "on_bypass", []string{"stop", "record"}) == "record"
-	}
-	p.changeApprover = l.role(l.Fields(f["change_control"], []string{"approver"})["approver"])
+	onBypass := yamltree.OneOf(&l.Reader, f["on_bypass"], "on_bypass", []string{"stop", "record"})
+	p.onlyRecordsBypass = onBypass == "record"
+	changeControl := l.Fields(f["change_control"], []string{"approver"})
+	p.changeApprover = l.role(changeControl["approver"])
 	p.unmatched = l.review(f["unmatched"], p.unmatched)
-	p.operations, p.customTools = l.operations(f["operations"]), l.customTools(f["custom_tools"])
+	p.operations = l.operations(f["operations"])
+	p.customTools = l.customTools(f["custom_tools"])
 	p.systems = l.systems(f["systems"])
-
 	l.workflows(f["workflows"])
 
-	// Unlike any other empty list, an empty list of rules permits nothing.
-	if rules := f["rules"]; rules.Kind != yamltree.List || len(rules.Items) > 0 {
-		names := map[string]int{}
-		for _, n := range l.List(rules) {
-			if p.rules = append(p.rules, l.rule(n, names)); l.Err() != nil {
-				return
-			}
+	// This is the one list that may be empty, since a policy with no rules allows nothing.
+	names := map[string]int{}
+	for _, n := range l.ListOrEmpty(f["rules"]) {
+		p.rules = append(p.rules, l.rule(n, names))
+		if l.Err() != nil {
+			return
 		}
 	}
 	slices.SortFunc(p.rules, func(a, b *rule) int { return cmp.Compare(a.name, b.name) })
@@ -59,7 +58,7 @@ func (l *loader) load(root node) {
 // name reads a name that is not yet in taken, and notes its line there.
 func (l *loader) name(n node, taken map[string]int) string {
 	name := l.Text(n)
-	if strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) }) {
+	if !printable(name) {
 		l.Failf(n, "the name %q holds a character that cannot be printed", name)
 	}
 	if first, ok := taken[name]; ok {
@@ -75,7 +74,7 @@ func (l *loader) rule(n node, names map[string]int) *rule {
 	r := &rule{
 		name: l.name(f["name"], names),
 		tier: yamltree.OneOf(&l.Reader, f["tier"], "tier", tiers),
-		then: yamltree.OneOf(&l.Reader, f["then"], "verdict", thens),
+		then: yamltree.OneOf(&l.Reader, f["then"], "verdict", strictness),
 		why:  l.Text(f["why"]),
 		when: l.expression(f["when"], expr.Condition),
 	}
@@ -92,7 +91,7 @@ func (l *loader) rule(n node, names map[string]int) *rule {
 		l.warnf(n, "the rule %q has no why, so nobody is told the reason for it", r.name)
 	}
 	r.tools = l.patterns(f["tools"])
-	l.lookBack(r, f["when"])
+	l.earlierPatterns(r, f["when"])
 	l.limitToWorkflows(r, f["workflows"])
 	l.matcher(r, f)
 	l.secrets(r, f["secrets"])
@@ -112,4 +111,8 @@ func (l *loader) expression(n node, compile func(string) (*expr.Expr, error)) *e
 		l.Failf(n, "%s: %v", n.Key, err)
 	}
 	return e
+}
+
+func printable(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) })
 }

@@ -3,13 +3,12 @@ package policy
 import (
 	"cmp"
 	"errors"
-	"net/netip"
 	"net/url"
 	"regexp"
 	"strings"
 	"sync"
-	"unicode"
 
+	"github.com/holdpoint/holdpoint/internal/lib/loopback"
 	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/rules/policy/expr"
 )
@@ -27,9 +26,13 @@ const placeholder = "{id}"
 // tokenEnv confines a policy to the variables that the host has set aside for lookups.
 var tokenEnv = regexp.MustCompile(`^HOLDPOINT_LOOKUP_[A-Z0-9_]+$`)
 
-var wholeInput, wholeAnswer = whole(expr.OfCall, "input"), whole(expr.OfLookup, "answer")
+// These are the expressions for a record's values where the policy gives none.
+var (
+	wholeInput  = compileOnce(expr.OfCall, "input")
+	wholeAnswer = compileOnce(expr.OfLookup, "answer")
+)
 
-func whole(scope expr.Scope, variable string) func() *expr.Expr {
+func compileOnce(scope expr.Scope, variable string) func() *expr.Expr {
 	return sync.OnceValue(func() *expr.Expr {
 		e, err := scope.Object(variable)
 		if err != nil {
@@ -61,8 +64,10 @@ func (l *loader) lookup(n node, f map[string]node) *Lookup {
 		return nil
 	}
 	lookup := &Lookup{
-		TokenEnv: l.Text(f["token_env"]), template: l.Text(f["lookup"]),
-		version: l.expression(f["version"], expr.OfLookup.Value), values: l.expression(f["values"], expr.OfLookup.Object),
+		TokenEnv: l.Text(f["token_env"]),
+		template: l.Text(f["lookup"]),
+		version:  l.expression(f["version"], expr.OfLookup.Value),
+		values:   l.expression(f["values"], expr.OfLookup.Object),
 	}
 	if err := checkTemplate(lookup.template); err != nil {
 		l.Failf(f["lookup"], "the lookup URL cannot be used: %v", err)
@@ -71,7 +76,8 @@ func (l *loader) lookup(n node, f map[string]node) *Lookup {
 		l.Failf(n, "a system with a lookup needs version, such as answer.version")
 	}
 	if f["token_env"].Present() && !tokenEnv.MatchString(lookup.TokenEnv) {
-		l.Failf(f["token_env"], "token_env must name an environment variable that starts with HOLDPOINT_LOOKUP_, and never holds the token itself")
+		l.Failf(f["token_env"], "token_env must name an environment variable that starts with HOLDPOINT_LOOKUP_, "+
+			"and never holds the token itself")
 	}
 	return lookup
 }
@@ -79,16 +85,16 @@ func (l *loader) lookup(n node, f map[string]node) *Lookup {
 func checkTemplate(template string) error {
 	before, _, found := strings.Cut(template, placeholder)
 	filled := strings.ReplaceAll(template, placeholder, "id")
+	followsHost := found && strings.Count(before, "/") >= 3
 	u, err := url.Parse(filled)
 	switch {
 	case err != nil || readAddress(filled).doubt != nil || strings.ContainsAny(filled, "#{}"):
 		return errors.New("write a plain URL such as https://qms.example/records/{id}, with no user name or fragment")
-	case !found || strings.Count(before, "/") < 3:
+	case !followsHost:
 		return errors.New("it needs {id} in its path or query")
 	case secret.Find(template) != "":
 		return errors.New("it holds a secret, and the policy is kept in the log; use token_env")
-	}
-	if ip, _ := netip.ParseAddr(u.Hostname()); u.Scheme != "https" && !ip.IsLoopback() && u.Hostname() != "localhost" {
+	case u.Scheme != "https" && !loopback.Is(u.Hostname()):
 		return errors.New("it must be https, unless it is on loopback")
 	}
 	return nil
@@ -101,18 +107,21 @@ func (l *Lookup) URL(id string) (string, error) {
 		return "", errors.New("the policy has no lookup for the system")
 	}
 	path, _, _ := strings.Cut(l.template, "?")
+	changesPath := strings.ContainsAny(id, `/\?#%;`) || strings.Trim(id, ". ") == ""
 	switch {
 	case strings.TrimSpace(id) == "":
 		return "", errors.New("the call does not show the record's id")
-	case strings.ContainsFunc(id, func(r rune) bool { return !unicode.IsPrint(r) }),
-		strings.Contains(path, placeholder) && (strings.ContainsAny(id, `/\?#%;`) || strings.Trim(id, ". ") == ""):
+	case !printable(id), strings.Contains(path, placeholder) && changesPath:
 		return "", errors.New("its id cannot safely be put in a URL")
 	}
-	return strings.ReplaceAll(l.template, placeholder, strings.ReplaceAll(url.QueryEscape(id), "+", "%20")), nil
+	escaped := strings.ReplaceAll(url.QueryEscape(id), "+", "%20")
+	return strings.ReplaceAll(l.template, placeholder, escaped), nil
 }
 
 // Version reads the record's version from a lookup's answer. It is empty if that shows none.
-func (l *Lookup) Version(answer []byte) string { return name(l.version, &expr.Vars{Answer: answer}) }
+func (l *Lookup) Version(answer []byte) string {
+	return identifier(l.version, &expr.Vars{Answer: answer})
+}
 
 // Values reads the record's values from a lookup's answer, by field.
 func (l *Lookup) Values(answer []byte) map[string]string {

@@ -11,14 +11,17 @@ import (
 // matcher tests the parsed input of built-in tools against a rule's commands, paths or hosts.
 type matcher struct {
 	matcherKind
-	match func(*subject) finding
+	match callTest
 }
+
+type callTest func(*parsedCall) finding
 
 type matcherKind struct {
 	key   string
 	tools []string // the built-in tools whose input it understands
-	// load reads the entries. With every set, the test must hold for all parts of a call; otherwise for any.
-	load func(l *loader, entries []node, every bool) func(*subject) finding
+	// load reads the entries. The test of a rule that allows must hold for all parts of a call, and that
+	// of a stricter rule for any one.
+	load func(l *loader, entries []node, allows bool) callTest
 }
 
 var matcherKinds = []matcherKind{
@@ -31,13 +34,14 @@ func (k matcherKind) reads(t agentconfig.Tool) bool {
 	return t.Kind == agentconfig.Builtin && slices.Contains(k.tools, t.Name)
 }
 
-func (m *matcher) test(s *subject) finding {
-	if m.reads(s.tool) {
-		return m.match(s)
+func (m *matcher) test(c *parsedCall) finding {
+	if m.reads(c.tool) {
+		return m.match(c)
 	}
 	// The other built-in tools each do one known thing. Bash, and tools we do not know, can do any.
-	f := finding{answer: unsure, phrase: naming(m.key+" cannot see into the tool", s.tool.String())}
-	if s.tool.Kind == agentconfig.Builtin && builtins[s.tool.Name] != nil && s.tool.Name != "bash" {
+	f := finding{answer: unsure, phrase: withQuote(m.key+" cannot see into the tool", c.tool.String())}
+	known := c.tool.Kind == agentconfig.Builtin && builtinTextFields[c.tool.Name] != nil
+	if known && c.tool.Name != "bash" {
 		f.answer = no
 	}
 	return f
@@ -71,10 +75,11 @@ func (l *loader) matcher(r *rule, fields map[string]node) {
 func parseAll[T any](l *loader, entries []node, what string, parse func(string) (T, error)) []T {
 	parsed := make([]T, len(entries))
 	for i, n := range entries {
-		var err error
-		if parsed[i], err = parse(l.Text(n)); err != nil {
+		entry, err := parse(l.Text(n))
+		if err != nil {
 			l.Failf(n, "the %s %q cannot be used: %v", what, n.Text, err)
 		}
+		parsed[i] = entry
 	}
 	return parsed
 }

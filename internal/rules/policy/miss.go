@@ -15,36 +15,38 @@ type Miss struct {
 	Because string `json:"because"`
 }
 
-// Misses says, by name, why each allow rule about c's tool does not cover c. If no allow rule is
-// about that tool, it gives a few that are about one like it.
-func (p *Policy) Misses(c Call) (misses []Miss) {
-	s := p.subject(c)
-	var named bool
-	var near []Miss
-	for _, r := range p.rules {
-		if r.then != verdict.Allow {
-			continue
-		}
-		if r.names(c.Tool) {
-			named = true
-			if f := r.test(s); f.answer != yes {
-				misses = append(misses, Miss{r.name, s.words(f)})
-			}
-		} else if i := slices.IndexFunc(r.tools, func(p Pattern) bool { return p.near(c.Tool) }); i >= 0 && len(near) < maxMisses {
-			near = append(near, Miss{r.name, naming(naming("it is about", r.tools[i].String())+", not", c.Tool.String())})
+// Misses says, by name, why each allow rule about the call's tool does not cover it. If no allow rule
+// is about that tool, it gives a few that are about one like it.
+func (p *Policy) Misses(call Call) (misses []Miss) {
+	allowRules := slices.DeleteFunc(p.rulesAbout(call.Tool), func(r *rule) bool { return r.then != verdict.Allow })
+	if len(allowRules) == 0 {
+		return p.nearMisses(call.Tool)
+	}
+	c := p.parseCall(call)
+	for _, r := range allowRules {
+		if f := r.test(c); f.answer != yes {
+			misses = append(misses, Miss{r.name, c.explain(f)})
 		}
 	}
-	if named {
-		return misses
-	}
-	return near
+	return misses
 }
 
-// near reports whether p, which does not match t, may have been meant to: it has t's server, or
-// t's name under another server or kind, or a slip of the keyboard in it.
-func (p Pattern) near(t agentconfig.Tool) bool {
-	return t.Kind == agentconfig.MCP && strings.EqualFold(p.Server, t.Server) ||
-		p.Name != "*" && wildcard(p.Name, t.Name) ||
-		p.Name == "*" && yamltree.Resembles(p.Server, t.Server) && t.Kind == agentconfig.MCP ||
-		t.Kind != agentconfig.Builtin && yamltree.Resembles(p.String(), t.String())
+func (p *Policy) nearMisses(t agentconfig.Tool) (misses []Miss) {
+	for _, r := range p.rules {
+		i := slices.IndexFunc(r.tools, func(p Pattern) bool { return p.resembles(t) })
+		if r.then == verdict.Allow && i >= 0 && len(misses) < maxMisses {
+			about := withQuote("it is about", r.tools[i].String())
+			misses = append(misses, Miss{r.name, withQuote(about+", not", t.String())})
+		}
+	}
+	return misses
+}
+
+// resembles reports whether p, which does not match t, may have been meant to.
+func (p Pattern) resembles(t agentconfig.Tool) bool {
+	sameServer := t.Kind == agentconfig.MCP && strings.EqualFold(p.Server, t.Server)
+	sameName := p.Name != "*" && wildcard(p.Name, t.Name)
+	mistypedServer := t.Kind == agentconfig.MCP && p.Name == "*" && yamltree.Resembles(p.Server, t.Server)
+	mistypedTool := t.Kind != agentconfig.Builtin && yamltree.Resembles(p.String(), t.String())
+	return sameServer || sameName || mistypedServer || mistypedTool
 }

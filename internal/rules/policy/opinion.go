@@ -16,17 +16,20 @@ type Opinion struct {
 	Roles []string // for a review, one for each signature; without any it is the unmatched review
 }
 
-// hit turns an opinion into a rule that matches. One that the file could not have expressed denies.
-func (p *Policy) hit(o Opinion) hit {
+// opinionAsHit turns an opinion into a rule that matches. One that asks for a role which the file could
+// not have named denies.
+func (p *Policy) opinionAsHit(o Opinion) hit {
 	name := "go:" + o.Rule
 	r := &rule{name: name, then: o.Then, review: p.unmatched}
 	why := cmp.Or(o.Why, fmt.Sprintf("The rule %q says %s.", name, o.Then))
-	if r.review.Rule = name; len(o.Roles) > 0 {
+	r.review.Rule = name
+	if len(o.Roles) > 0 {
 		r.review.Approvers, r.review.EscalateTo = nil, ""
 	}
 	for _, role := range o.Roles {
 		if !roleName.MatchString(role) || slices.Contains(neverApprove, role) {
-			r.then, why = verdict.Deny, fmt.Sprintf("The rule %q asks for the role %q, which cannot approve calls.", name, shorten(role))
+			r.then = verdict.Deny
+			why = fmt.Sprintf("The rule %q asks for the role %q, which cannot approve calls.", name, shorten(role))
 		}
 		if i := slices.IndexFunc(r.review.Approvers, func(a verdict.Approver) bool { return a.Role == role }); i >= 0 {
 			r.review.Approvers[i].Count++

@@ -22,32 +22,33 @@ type target struct {
 	doubt *finding // why path may not be what the tool opens; nil if it is
 }
 
-func (s *subject) target() *target {
-	if s.file == nil {
-		s.file = readTarget(s)
+func (c *parsedCall) target() *target {
+	if c.file == nil {
+		c.file = readTarget(c)
 	}
-	return s.file
+	return c.file
 }
 
-func readTarget(s *subject) *target {
-	t := &target{tree: s.tool.Name == "glob" || s.tool.Name == "grep"}
+func readTarget(c *parsedCall) *target {
+	t := &target{tree: c.tool.Name == "glob" || c.tool.Name == "grep"}
 	field := "file_path"
 	if t.tree {
 		field = "path"
 	}
-	name, ok := s.text(field)
-	if t.tree && s.vars.InputErr == nil && (ok || !s.has(field)) {
-		name = cmp.Or(name, ".")
+	name, isText := c.text(field)
+	omitted := c.vars.InputErr == nil && !c.has(field)
+	if t.tree && (isText || omitted) {
+		name = cmp.Or(name, ".") // a search starts from the working directory by default
 	}
 	if name == "" {
-		return &target{doubt: new(s.lacks(field))}
+		return &target{doubt: new(c.lacks(field))}
 	}
-	if s.tool.Name == "glob" {
-		pattern, ok := s.text("pattern")
+	if c.tool.Name == "glob" {
+		pattern, ok := c.text("pattern")
 		switch {
 		case !ok:
-			t.doubt = new(s.lacks("pattern"))
-		case ambiguous(pattern), climbs.MatchString(pattern), path.IsAbs(pattern) && s.has(field):
+			t.doubt = new(c.lacks("pattern"))
+		case ambiguous(pattern), leavesFolder.MatchString(pattern), path.IsAbs(pattern) && c.has(field):
 			t.doubt = &finding{unsure, "the search may leave its folder through the pattern", pattern}
 		case path.IsAbs(pattern):
 			name, _ = doublestar.SplitPattern(pattern)
@@ -63,10 +64,11 @@ func readTarget(s *subject) *target {
 	return t
 }
 
-// climbs matches, in a glob pattern, two dots that braces or brackets could bring together, and an
-// alternative that is empty or starts from the root or a home folder.
-var climbs = regexp.MustCompile(`\.[{}\[\]]*\.|\.[,}]|[{,][/~,}]`)
+// leavesFolder matches, in a glob pattern, two dots that braces or brackets could bring together,
+// and an alternative that is empty or starts from the root or a home folder.
+var leavesFolder = regexp.MustCompile(`\.[{}\[\]]*\.|\.[,}]|[{,][/~,}]`)
 
+// ambiguous reports whether two tools could take name for different files.
 func ambiguous(name string) bool {
 	return strings.HasPrefix(name, "~") || strings.TrimSpace(name) != name ||
 		strings.ContainsFunc(name, func(r rune) bool { return r == '\\' || unicode.In(r, unicode.Cc, unicode.Cf) })
@@ -91,33 +93,41 @@ func parsePathPattern(s string) (pathPattern, error) {
 	return pathPattern(path.Clean(s)), nil
 }
 
-func (p pathPattern) floats() bool { return p == "**" || strings.HasPrefix(string(p), "**/") }
+// anywhere reports whether p matches below any folder.
+func (p pathPattern) anywhere() bool { return p == "**" || strings.HasPrefix(string(p), "**/") }
 
 // covers reports whether all that t touches is certainly inside p.
 func (p pathPattern) covers(t *target) bool {
-	if t.path == ".." || strings.HasPrefix(t.path, "../") || !p.floats() && path.IsAbs(string(p)) != path.IsAbs(t.path) {
+	aboveWorkingDirectory := t.path == ".." || strings.HasPrefix(t.path, "../")
+	sameStart := p.anywhere() || path.IsAbs(string(p)) == path.IsAbs(t.path)
+	if aboveWorkingDirectory || !sameStart {
 		return false
 	}
-	return (!t.tree || p == "**" || strings.HasSuffix(string(p), "/**")) && doublestar.MatchUnvalidated(string(p), t.path)
+	coversTrees := p == "**" || strings.HasSuffix(string(p), "/**")
+	if t.tree && !coversTrees {
+		return false
+	}
+	return doublestar.MatchUnvalidated(string(p), t.path)
 }
 
-// holds reports whether pattern matches name or a folder above it.
-func holds(pattern, name string) bool {
+// matchesOrContains reports whether pattern matches name or a folder above it.
+func matchesOrContains(pattern, name string) bool {
 	return doublestar.MatchUnvalidated(pattern, name) || doublestar.MatchUnvalidated(pattern+"/**", name)
 }
 
 // touches says whether anything that t touches is inside p.
 func (p pathPattern) touches(t *target) finding {
-	if holds(string(p), t.path) {
+	if matchesOrContains(string(p), t.path) {
 		return finding{yes, "the path is", t.path}
 	}
 	pattern, name := strings.ToLower(string(p)), strings.ToLower(t.path)
 	anchored, absolute := path.IsAbs(pattern), path.IsAbs(name)
-	oneName := p.floats() && strings.Count(pattern, "/") == 1
+	// A pattern such as **/.env looks only at one name. A longer one may match the working directory too.
+	readsFolders := anchored || p.anywhere() && strings.Count(pattern, "/") != 1
 	switch {
-	case holds(pattern, name):
+	case matchesOrContains(pattern, name):
 		return finding{unsure, "some file systems ignore the case of the path", t.path}
-	case !absolute && (anchored || p.floats() && !oneName), !anchored && holds("**/"+pattern, name):
+	case !absolute && readsFolders, !anchored && matchesOrContains("**/"+pattern, name):
 		return finding{unsure, "the working directory is not known, and the path is", t.path}
 	case t.tree && (!anchored || leadsTo(name, pattern)):
 		return finding{unsure, "the search may reach a listed path from", t.path}
@@ -131,33 +141,41 @@ func leadsTo(dir, pattern string) bool {
 	within := func(inner, outer string) bool {
 		return strings.HasPrefix(inner+"/", strings.TrimSuffix(outer, "/")+"/")
 	}
-	return within(base, dir) || within(dir, base) && (strings.Contains(rest, "/") || rest == "**")
+	descends := strings.Contains(rest, "/") || rest == "**"
+	return within(base, dir) || within(dir, base) && descends
 }
 
-func (l *loader) paths(entries []node, every bool) func(*subject) finding {
+func (l *loader) paths(entries []node, allows bool) callTest {
 	listed := parseAll(l, entries, "path", parsePathPattern)
-	return func(s *subject) finding {
-		t := s.target()
-		if every {
-			switch {
-			case t.doubt != nil:
-				return *t.doubt
-			case slices.ContainsFunc(listed, func(p pathPattern) bool { return p.covers(t) }):
-				return finding{yes, "the path is", t.path}
-			}
-			return finding{no, "it does not list the path", t.path}
-		}
-		result := finding{answer: no}
-		for _, p := range listed {
-			if f := p.touches(t); f.answer == yes && t.path != "" {
-				return f
-			} else if f.answer == unsure {
-				result = f
-			}
-		}
-		if t.doubt != nil {
-			return *t.doubt
-		}
-		return result
+	if allows {
+		return func(c *parsedCall) finding { return c.target().staysInside(listed) }
 	}
+	return func(c *parsedCall) finding { return c.target().touchesAny(listed) }
+}
+
+func (t *target) staysInside(listed []pathPattern) finding {
+	switch {
+	case t.doubt != nil:
+		return *t.doubt
+	case slices.ContainsFunc(listed, func(p pathPattern) bool { return p.covers(t) }):
+		return finding{yes, "the path is", t.path}
+	}
+	return finding{no, "it does not list the path", t.path}
+}
+
+func (t *target) touchesAny(listed []pathPattern) finding {
+	result := finding{answer: no}
+	for _, p := range listed {
+		f := p.touches(t)
+		if f.answer == yes && t.path != "" {
+			return f
+		}
+		if f.answer == unsure {
+			result = f
+		}
+	}
+	if t.doubt != nil {
+		return *t.doubt
+	}
+	return result
 }

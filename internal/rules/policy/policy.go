@@ -54,17 +54,18 @@ func Parse(name string, src []byte) (*Policy, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s:%w", name, err)
 	}
-	l := loader{file: name, policy: blank(src)}
-	if l.load(root); l.Err() != nil {
+	l := loader{file: name, policy: withDefaults(src)}
+	l.load(root)
+	if l.Err() != nil {
 		return nil, fmt.Errorf("%s:%w", name, l.Err())
 	}
 	return l.policy, nil
 }
 
 // None is the absence of a policy: it governs every session and sends every call to review.
-func None() *Policy { return blank(nil) }
+func None() *Policy { return withDefaults(nil) }
 
-func blank(src []byte) *Policy {
+func withDefaults(src []byte) *Policy {
 	sum := sha256.Sum256(src)
 	return &Policy{
 		source:     bytes.Clone(src),
@@ -113,9 +114,7 @@ func (p *Policy) ChangeApprover() string { return p.changeApprover }
 func (p *Policy) StopsOnBypass() bool { return !p.onlyRecordsBypass }
 
 // NamesTool reports whether any rule is about the tool.
-func (p *Policy) NamesTool(t agentconfig.Tool) bool {
-	return slices.ContainsFunc(p.index.candidates(t), func(i int) bool { return p.rules[i].names(t) })
-}
+func (p *Policy) NamesTool(t agentconfig.Tool) bool { return len(p.rulesAbout(t)) > 0 }
 
 // SameBaselines reports whether two policies pin the same configurations for the same workflows.
 func (p *Policy) SameBaselines(other *Policy) bool {

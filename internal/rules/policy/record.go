@@ -16,8 +16,8 @@ import (
 // unusableVersion stands for an expected version that is given but cannot be used. No record is at it.
 const unusableVersion = "(unreadable)"
 
-// maxName bounds an id or a version, in bytes. A longer one counts as not shown.
-const maxName = 2000
+// maxIdentifier bounds an id or a version, in bytes. A longer one counts as not shown.
+const maxIdentifier = 2000
 
 // recordSource says where a call and its result name the record. An expression is nil if absent.
 type recordSource struct {
@@ -34,15 +34,18 @@ func (l *loader) record(n node) *recordSource {
 	}
 	f := l.Fields(n, nil, "system", "id", "version", "values", "old_values", "new_version", "audit_id", "lookup")
 	r := &recordSource{
-		system: l.Text(f["system"]),
-		id:     l.expression(f["id"], expr.OfCall.Value), version: l.expression(f["version"], expr.OfCall.Value),
-		values: l.expression(f["values"], expr.OfCall.Object), oldValues: l.expression(f["old_values"], expr.OfCall.Object),
-		newVersion: l.expression(f["new_version"], expr.AfterCall.Value), auditID: l.expression(f["audit_id"], expr.AfterCall.Value),
+		system:     l.Text(f["system"]),
+		id:         l.expression(f["id"], expr.OfCall.Value),
+		version:    l.expression(f["version"], expr.OfCall.Value),
+		values:     l.expression(f["values"], expr.OfCall.Object),
+		oldValues:  l.expression(f["old_values"], expr.OfCall.Object),
+		newVersion: l.expression(f["new_version"], expr.AfterCall.Value),
+		auditID:    l.expression(f["audit_id"], expr.AfterCall.Value),
 	}
 	lookup, listed := l.policy.systems[r.system]
 	switch {
 	case !listed && r.system != "" && len(l.policy.systems) > 0:
-		// A slip of the pen would otherwise switch the lookup off.
+		// A mistyped name would otherwise switch the lookup off.
 		l.Failf(f["system"], "unknown system %q%s", r.system, yamltree.Suggest(r.system, slices.Sorted(maps.Keys(l.policy.systems))))
 	case f["lookup"].Present():
 		if strings.ToLower(l.Text(f["lookup"])) != "false" {
@@ -56,47 +59,63 @@ func (l *loader) record(n node) *recordSource {
 	return r
 }
 
-// name evaluates an expression for an id or a version.
-func name(e *expr.Expr, vars *expr.Vars) string {
+// identifier evaluates an expression for an id or a version. It returns "" for one that cannot be shown.
+func identifier(e *expr.Expr, vars *expr.Vars) string {
 	if e == nil {
 		return ""
 	}
-	if text := e.Text(vars); len(text) <= maxName && secret.Find(text) == "" {
-		return strings.ToValidUTF8(text, "\uFFFD")
+	text := e.Text(vars)
+	if len(text) > maxIdentifier || secret.Find(text) != "" {
+		return ""
 	}
-	return ""
+	return strings.ToValidUTF8(text, "\uFFFD")
 }
 
-// record returns what the strictest rule says, of those that say most. A rule that wants a lookup
-// comes first, so that no other rule can spare the call one.
-func record(hits []hit, s *subject) *verdict.Record {
-	var best [4]*verdict.Record
+// namedRecord returns the most useful of the records that the hits name, and of equals the first.
+// It returns nil if they name none.
+func namedRecord(hits []hit, c *parsedCall) (best *verdict.Record) {
 	for _, h := range hits {
-		source := h.rule.record
-		if source == nil {
+		if h.rule.record == nil {
 			continue
 		}
-		r := &verdict.Record{Rule: h.Name, System: source.system, ID: name(source.id, &s.vars), Version: name(source.version, &s.vars)}
-		rank := 2
-		if source.lookup != nil {
-			r.Lookup, rank = source.lookup.template, 0
-			if r.Version == "" && source.version != nil && !source.version.Absent(&s.vars) {
-				r.Version = unusableVersion
-			}
+		r := h.rule.record.read(&c.vars)
+		if r == (verdict.Record{}) {
+			continue
 		}
-		if r.ID == "" {
-			rank++
-		}
-		if *r != (verdict.Record{Rule: h.Name}) {
-			best[rank] = cmp.Or(best[rank], r)
+		r.Rule = h.Name
+		if best == nil || usefulness(r) > usefulness(*best) {
+			best = new(r)
 		}
 	}
-	return cmp.Or(best[:]...)
+	return best
+}
+
+// usefulness counts a lookup for more than an id, so that no other rule can spare a call its lookup.
+func usefulness(r verdict.Record) (score int) {
+	if r.Lookup != "" {
+		score += 2
+	}
+	if r.ID != "" {
+		score++
+	}
+	return score
+}
+
+func (s *recordSource) read(vars *expr.Vars) verdict.Record {
+	r := verdict.Record{System: s.system, ID: identifier(s.id, vars), Version: identifier(s.version, vars)}
+	if s.lookup == nil {
+		return r
+	}
+	r.Lookup = s.lookup.template
+	if r.Version == "" && s.version != nil && !s.version.Absent(vars) {
+		r.Version = unusableVersion
+	}
+	return r
 }
 
 // NamesRecords reports whether any rule about t has a record.
 func (p *Policy) NamesRecords(t agentconfig.Tool) bool {
-	return slices.ContainsFunc(p.index.candidates(t), func(i int) bool { return p.rules[i].record != nil && p.rules[i].names(t) })
+	return slices.ContainsFunc(p.rulesAbout(t), func(r *rule) bool { return r.record != nil })
 }
 
 func (p *Policy) sourceOf(r *verdict.Record) *recordSource {
@@ -115,20 +134,20 @@ func (p *Policy) ReadsResult(r *verdict.Record) bool {
 
 // Effect reads what c did to r from its result. What the result does not show is empty.
 func (p *Policy) Effect(r *verdict.Record, c Call, result []byte) (version, auditID string) {
-	source, vars := p.sourceOf(r), p.subject(c).vars
+	source, vars := p.sourceOf(r), p.parseCall(c).vars
 	vars.Result = result
-	return name(source.newVersion, &vars), name(source.auditID, &vars)
+	return identifier(source.newVersion, &vars), identifier(source.auditID, &vars)
 }
 
-// Values returns, by field, what c proposes for r and what the agent says that r holds now. It
-// returns nothing if there is neither a lookup nor a word of the rule to compare the input by.
-// chosen says that the rule picks the proposed values out; otherwise they are the whole input.
+// Values returns, by field, what c proposes for r and what the agent says that r holds now.
+// It returns nothing if the rule has no lookup, values or old_values. chosen is true if the rule's
+// values pick out the proposed ones; otherwise they are the whole input.
 func (p *Policy) Values(r *verdict.Record, c Call) (proposed, asserted map[string]string, chosen bool) {
 	source := p.sourceOf(r)
 	if source.lookup == nil && source.values == nil && source.oldValues == nil {
 		return nil, nil, false
 	}
-	vars := p.subject(c).vars
+	vars := p.parseCall(c).vars
 	if source.oldValues != nil {
 		asserted = source.oldValues.Fields(&vars)
 	}

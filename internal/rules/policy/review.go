@@ -28,7 +28,9 @@ func (l *loader) review(n node, r verdict.Requirement) verdict.Requirement {
 	}
 	escalate := l.Fields(f["escalate"], []string{"after"}, "to")
 	after := l.duration(escalate["after"])
-	r.Overdue, r.EscalateTo, r.Expire = cmp.Or(after, r.Overdue), l.role(escalate["to"]), l.duration(f["expire"])
+	r.Overdue = cmp.Or(after, r.Overdue)
+	r.EscalateTo = l.role(escalate["to"])
+	r.Expire = l.duration(f["expire"])
 	if r.Expire > 0 && after >= r.Expire {
 		l.warnf(f["expire"], "the review expires before it can escalate")
 	}
@@ -59,8 +61,7 @@ func (l *loader) approvers(n node) (approvers []verdict.Approver) {
 func (l *loader) role(n node) string {
 	role := l.Text(n)
 	switch {
-	case role == "":
-	case !roleName.MatchString(role):
+	case role != "" && !roleName.MatchString(role):
 		l.Failf(n, "the role %q must be lower-case words joined by hyphens, such as process-owner", role)
 	case slices.Contains(neverApprove, role):
 		l.Failf(n, "the role %q cannot approve calls; name one such as reviewer or qa", role)

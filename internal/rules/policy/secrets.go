@@ -8,23 +8,28 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/holdpoint/holdpoint/internal/lib/rawjson"
 	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/rules/policy/expr"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 // secrets says whether the call's input holds a secret. The finding names its kind and place only.
-func (s *subject) secrets() finding {
-	switch {
-	case s.secret != nil:
-	case s.vars.InputErr == nil && !anySecret(s.vars.Input):
-		s.secret = &finding{answer: no}
-	default:
-		if s.secret = new(locateSecret(s.input)); s.secret.answer == no {
-			s.secret = &unreadable
-		}
+func (c *parsedCall) secrets() finding {
+	if c.secret == nil {
+		c.secret = new(c.findSecret())
 	}
-	return *s.secret
+	return *c.secret
+}
+
+func (c *parsedCall) findSecret() finding {
+	if c.vars.InputErr == nil && !anySecret(c.vars.Input) {
+		return finding{answer: no}
+	}
+	if f := locateSecret(c.input); f.answer == yes {
+		return f
+	}
+	return unreadable
 }
 
 // anySecret spares the usual input, which is sound and holds no secret, a second parse.
@@ -50,7 +55,7 @@ func locateSecret(input []byte) finding {
 	if len(input) > expr.MaxBytes {
 		return finding{answer: no}
 	}
-	d := jsontext.NewDecoder(bytes.NewBuffer(input), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	d := jsontext.NewDecoder(bytes.NewBuffer(input), rawjson.Lenient)
 	for {
 		t, err := d.ReadToken()
 		if err != nil {
@@ -63,7 +68,9 @@ func locateSecret(input []byte) finding {
 		if kind == "" {
 			continue
 		}
-		if within, read := d.StackIndex(d.StackDepth()); within == '{' && read%2 == 1 {
+		container, tokens := d.StackIndex(d.StackDepth())
+		isKey := container == '{' && tokens%2 == 1
+		if isKey {
 			return holdsSecret(kind, " in a key")
 		}
 		// The keys on the way here were read first, so they hold no secret.
@@ -78,22 +85,11 @@ func holdsSecret(kind, where string) finding {
 	return finding{answer: yes, phrase: "the input holds " + kind + where}
 }
 
-// words spells out f. Nothing is quoted from an input that holds a secret anywhere, because a quote
-// may have been cut short or put in lower case, and would no longer be recognised as one.
-func (s *subject) words(f finding) string {
-	switch {
-	case f.quote == "":
-		return f.phrase
-	case s.secrets().answer == yes:
-		return f.phrase + " [not shown: the input holds a secret]"
-	}
-	return naming(f.phrase, f.quote)
-}
-
 func (l *loader) secrets(r *rule, n node) {
-	if r.secrets = n.Present(); !r.secrets {
+	if !n.Present() {
 		return
 	}
+	r.secrets = true
 	if strings.ToLower(l.Text(n)) != "true" {
 		l.Failf(n, "secrets can only be true; leave it out of a rule that is not about secrets")
 	}

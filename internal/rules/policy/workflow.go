@@ -22,13 +22,18 @@ type workflow struct {
 	agents   []string              // any of them; empty for every agent
 	metadata map[string]string     // all of them
 	baseline []agentconfig.Profile // any of them; empty if none is pinned
-	fallback bool                  // it takes the sessions that no other holds, and holds none itself
+	fallback bool                  // it takes the sessions that fit no other workflow
 }
 
 func (w workflow) takesAll() bool { return len(w.agents) == 0 && len(w.metadata) == 0 }
 
-func (w workflow) holds(agentID string, metadata map[string]string) bool {
-	if w.fallback || len(w.agents) > 0 && !slices.Contains(w.agents, agentID) {
+func (w workflow) takesAgent(id string) bool {
+	return len(w.agents) == 0 || slices.Contains(w.agents, id)
+}
+
+// fits reports whether a session belongs in w by its agent and its metadata. None fits the fallback.
+func (w workflow) fits(agentID string, metadata map[string]string) bool {
+	if w.fallback || !w.takesAgent(agentID) {
 		return false
 	}
 	for key, want := range w.metadata {
@@ -45,9 +50,9 @@ func (w workflow) contains(other workflow) bool {
 		return false
 	}
 	if len(other.agents) == 0 {
-		return len(w.agents) == 0 && w.holds("", other.metadata)
+		return len(w.agents) == 0 && w.fits("", other.metadata)
 	}
-	return !slices.ContainsFunc(other.agents, func(id string) bool { return !w.holds(id, other.metadata) })
+	return !slices.ContainsFunc(other.agents, func(id string) bool { return !w.fits(id, other.metadata) })
 }
 
 // Workflow says whether the policy governs a session, and in which workflow. A session that fits
@@ -76,20 +81,22 @@ func (p *Policy) GovernsAll() bool {
 	return len(p.workflows) == 0 || slices.ContainsFunc(p.workflows, workflow.takesAll)
 }
 
-// Narrows says that p leaves out sessions which the policy before it governs. It is empty if there can be none.
+// Narrows returns a warning if p leaves out sessions that the policy before it governs, and otherwise "".
 func (p *Policy) Narrows(before *Policy) string {
 	kept := func(old workflow) bool {
 		return slices.ContainsFunc(p.workflows, func(w workflow) bool { return w.contains(old) })
 	}
 	lost := slices.DeleteFunc(slices.Clone(before.workflows), kept)
-	const consequence = "are no longer governed: Holdpoint records their calls, and answers none. A workflow with fallback: true would take them."
+	const consequence = "are no longer governed: Holdpoint records their calls, and answers none. " +
+		"A workflow with fallback: true would take them."
 	switch {
 	case p.GovernsAll():
 		return ""
 	case before.GovernsAll():
 		return "Under this policy, sessions outside its workflows " + consequence
 	case len(lost) > 0:
-		return fmt.Sprintf("Under this policy, new sessions of the workflow %q that fit none of its workflows %s", lost[0].name, consequence)
+		return fmt.Sprintf("Under this policy, new sessions of the workflow %q that fit none of its workflows %s",
+			lost[0].name, consequence)
 	}
 	return ""
 }
@@ -101,7 +108,7 @@ func (p *Policy) workflowsOf(placed, agentID string, metadata map[string]string)
 		names = strings.Split(placed, workflowJoin)
 	}
 	for _, w := range p.workflows {
-		if !slices.Contains(names, w.name) && w.holds(agentID, metadata) {
+		if !slices.Contains(names, w.name) && w.fits(agentID, metadata) {
 			names = append(names, w.name)
 		}
 	}
@@ -111,12 +118,7 @@ func (p *Policy) workflowsOf(placed, agentID string, metadata map[string]string)
 	return names
 }
 
-func (p *Policy) workflowNames() (names []string) {
-	for _, w := range p.workflows {
-		names = append(names, w.name)
-	}
-	return names
-}
+func (p *Policy) workflowNames() []string { return p.WorkflowsFor("") }
 
 // CheckWorkflow fails unless Workflow could return name.
 func (p *Policy) CheckWorkflow(name string) error {
@@ -132,10 +134,10 @@ func (p *Policy) defines(name string) bool {
 	return slices.ContainsFunc(p.workflows, func(w workflow) bool { return w.name == name })
 }
 
-// inWorkflows treats a session's workflows as the parts of a call: an allow rule must name every
-// one, and a stricter rule any one.
-func (r *rule) inWorkflows(s *subject) finding {
-	names := s.vars.Session.Workflows
+// inWorkflows tests the rule's list of workflows. An allow rule must name every workflow that the
+// session is in, and a stricter rule any one.
+func (r *rule) inWorkflows(c *parsedCall) finding {
+	names := c.vars.Session.Workflows
 	if len(names) == 0 {
 		return finding{unsure, "the session's workflow is not known", ""}
 	}
@@ -144,11 +146,11 @@ func (r *rule) inWorkflows(s *subject) finding {
 		listed := slices.Contains(r.workflows, name)
 		switch {
 		case r.then == verdict.Allow && !listed:
-			return finding{answer: no, phrase: naming("the session is in the workflow", name)}
+			return finding{answer: no, phrase: withQuote("the session is in the workflow", name)}
 		case listed:
 			result = finding{answer: yes}
-		case result.answer == no && !s.policy.defines(name):
-			result = finding{answer: unsure, phrase: naming("the policy no longer defines the session's workflow", name)}
+		case result.answer == no && !c.policy.defines(name):
+			result = finding{answer: unsure, phrase: withQuote("the policy no longer defines the session's workflow", name)}
 		}
 	}
 	return result
@@ -176,7 +178,7 @@ func (l *loader) workflows(list node) {
 
 func (l *loader) workflow(n node, names map[string]int) workflow {
 	f := l.Fields(n, []string{"name"}, "agents", "metadata", "fallback", "baseline")
-	w := workflow{name: l.name(f["name"], names), metadata: map[string]string{}, baseline: l.baseline(f["baseline"])}
+	w := workflow{name: l.name(f["name"], names), baseline: l.baseline(f["baseline"])}
 	if strings.Contains(w.name, workflowJoin) {
 		l.Failf(f["name"], "a workflow's name cannot hold %q", workflowJoin)
 	}
@@ -189,9 +191,7 @@ func (l *loader) workflow(n node, names map[string]int) workflow {
 		}
 		w.agents = append(w.agents, id)
 	}
-	for _, pair := range l.Pairs(f["metadata"]) {
-		w.metadata[pair.Key] = l.Text(pair)
-	}
+	w.metadata = l.TextMap(f["metadata"])
 	if f["fallback"].Present() {
 		w.fallback = strings.EqualFold(l.Text(f["fallback"]), "true")
 		if !w.fallback && !strings.EqualFold(l.Text(f["fallback"]), "false") {
@@ -212,8 +212,15 @@ func (l *loader) limitToWorkflows(r *rule, n node) {
 	for _, item := range l.List(n) {
 		r.workflows = append(r.workflows, yamltree.OneOf(&l.Reader, item, "workflow", defined))
 	}
+	if r.then == verdict.Allow {
+		l.warnIfNeverAllows(r, n)
+	}
+}
+
+// warnIfNeverAllows warns of an allow rule that names a workflow, and not a wider one that contains it.
+func (l *loader) warnIfNeverAllows(r *rule, n node) {
 	for _, inner := range l.policy.workflows {
-		if r.then != verdict.Allow || !slices.Contains(r.workflows, inner.name) {
+		if !slices.Contains(r.workflows, inner.name) {
 			continue
 		}
 		for _, outer := range l.policy.workflows {
@@ -224,4 +231,15 @@ func (l *loader) limitToWorkflows(r *rule, n node) {
 			}
 		}
 	}
+}
+
+// WorkflowsFor lists, by name, the workflows that some session of an agent could be in. The empty
+// id stands for any agent.
+func (p *Policy) WorkflowsFor(agentID string) (names []string) {
+	for _, w := range p.workflows {
+		if agentID == "" || w.takesAgent(agentID) {
+			names = append(names, w.name)
+		}
+	}
+	return names
 }

@@ -61,6 +61,7 @@ func (v Verdict) Approvers() (approvers []Approver) {
 	for _, r := range v.Reviews {
 		approvers = append(approvers, r.Approvers...)
 	}
+	// The largest count for a role comes first, and is the one that stays.
 	slices.SortFunc(approvers, func(a, b Approver) int { return cmp.Or(cmp.Compare(a.Role, b.Role), b.Count-a.Count) })
 	return slices.CompactFunc(approvers, func(a, b Approver) bool { return a.Role == b.Role })
 }
@@ -78,8 +79,8 @@ type Match struct {
 // Grave reports whether the rule is a controlled or a reserved one, and certainly matches.
 func (m Match) Grave() bool { return !m.Unsure && (m.Tier == Controlled || m.Tier == Reserved) }
 
-// Objection returns the rule that a call goes around if it runs with no allow: a grave one, or else
-// the strictest that reviews or denies. It is false if there is none.
+// Objection returns the rule that a call goes around if it runs with no allow. That is a controlled or
+// reserved rule that certainly matches, or else the strictest that reviews or denies. It is false if there is none.
 func (v Verdict) Objection() (Match, bool) {
 	if i := slices.IndexFunc(v.Rules, Match.Grave); i >= 0 {
 		return v.Rules[i], true

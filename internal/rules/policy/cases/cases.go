@@ -79,8 +79,10 @@ func (c testCase) faults(v verdict.Verdict) (faults []string) {
 		// The rest follows from the verdict, and would only bury it.
 		return []string{fmt.Sprintf("expected %s, got %s", c.verdict, v.Then)}
 	}
-	if got := slices.Sorted(slices.Values(v.RuleNames())); c.rules != nil && !slices.Equal(got, c.rules) {
-		faults = append(faults, fmt.Sprintf("expected the rules [%s], got [%s]", strings.Join(c.rules, ", "), strings.Join(got, ", ")))
+	rules := slices.Sorted(slices.Values(v.RuleNames()))
+	if c.rules != nil && !slices.Equal(rules, c.rules) {
+		want, got := strings.Join(c.rules, ", "), strings.Join(rules, ", ")
+		faults = append(faults, fmt.Sprintf("expected the rules [%s], got [%s]", want, got))
 	}
 	got := map[string]int{}
 	for _, a := range v.Approvers() {

@@ -39,7 +39,8 @@ func Parse(name string, src []byte, p *policy.Policy) (*Suite, error) {
 		l.rules = append(l.rules, r.Name)
 	}
 	s := &Suite{policy: p}
-	for _, n := range l.List(l.Fields(root, []string{"cases"})["cases"]) {
+	f := l.Fields(root, []string{"cases"})
+	for _, n := range l.List(f["cases"]) {
 		s.cases = append(s.cases, l.testCase(n))
 	}
 	if l.Err() != nil {
@@ -74,7 +75,8 @@ func (l *loader) testCase(n node) testCase {
 		l.Failf(f["workflow"], "%v", err)
 	}
 	// A case that says nothing of its session is about the rules alone.
-	if !f["workflow"].Present() && (c.call.Agent.ID != "" || c.call.Session.Metadata != nil) {
+	describesSession := c.call.Agent.ID != "" || c.call.Session.Metadata != nil
+	if !f["workflow"].Present() && describesSession {
 		c.call.Session.Workflow, c.governed = l.policy.Workflow(c.call.Agent.ID, c.call.Session.Metadata)
 	}
 
@@ -112,12 +114,8 @@ func (l *loader) object(n node) []byte {
 func (l *loader) session(n node) policy.Session {
 	f := l.Fields(n, nil, "id", "title", "environment", "metadata")
 	s := policy.Session{ID: l.Text(f["id"]), Title: l.Text(f["title"]), Environment: l.Text(f["environment"])}
-	if f["metadata"].Present() {
-		s.Metadata = map[string]string{}
-	}
-	for _, pair := range l.Pairs(f["metadata"]) {
-		s.Metadata[pair.Key] = l.Text(pair)
-	}
+	s.Metadata = l.TextMap(f["metadata"])
+
 	return s
 }
 
@@ -135,19 +133,15 @@ func (l *loader) number(n node) int {
 	return int(number)
 }
 
-// items is List for the places where "[]" says something.
-func (l *loader) items(n node) []node {
-	if n.Kind == yamltree.List && len(n.Items) == 0 {
-		return nil
-	}
-	return l.List(n)
-}
-
 func (l *loader) earlier(n node, of policy.Call) (calls earlier) {
 	input := rawjson.Canonical(of.Input)
-	for _, item := range l.items(n) {
+	for _, item := range l.ListOrEmpty(n) {
 		f := l.Fields(item, []string{"tool", "outcome"}, "input", "times")
-		c := earlierCall{tool: l.tool(f["tool"]), outcome: yamltree.OneOf(&l.Reader, f["outcome"], "outcome", outcomes), times: l.number(f["times"])}
+		c := earlierCall{
+			tool:    l.tool(f["tool"]),
+			outcome: yamltree.OneOf(&l.Reader, f["outcome"], "outcome", outcomes),
+			times:   l.number(f["times"]),
+		}
 		c.same = bytes.Equal(rawjson.Canonical(l.object(f["input"])), input) && c.tool == of.Tool
 		calls = append(calls, c)
 	}
@@ -159,7 +153,7 @@ func (l *loader) ruleNames(n node) []string {
 		return nil
 	}
 	names := []string{}
-	for _, item := range l.items(n) {
+	for _, item := range l.ListOrEmpty(n) {
 		names = append(names, yamltree.OneOf(&l.Reader, item, "rule", l.rules))
 	}
 	slices.Sort(names)

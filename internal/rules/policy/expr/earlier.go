@@ -46,8 +46,8 @@ func earlierFunctions() []cel.EnvOption {
 	}
 }
 
-// noteQuestions fills in LooksBack and AsksAbout from a checked tree.
-func (e *Expr) noteQuestions(tree *ast.AST) (err error) {
+// findLookingBack fills in LooksBack and AsksAbout from a checked tree.
+func (e *Expr) findLookingBack(tree *ast.AST) (err error) {
 	ast.PostOrderVisit(tree.Expr(), ast.NewExprVisitor(func(node ast.Expr) {
 		overloads := tree.GetOverloadIDs(node.ID())
 		if len(overloads) == 0 || !strings.HasPrefix(overloads[0], earlierOverload) {

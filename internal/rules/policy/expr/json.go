@@ -20,7 +20,7 @@ const (
 	MaxDepth = 64
 )
 
-// maxExact bounds the floating-point numbers that compare exactly with every integer.
+// maxExact is the size from which a floating-point number cannot tell an integer from the next one.
 const maxExact = 1 << 53
 
 // RepeatedKey is Decode's error for a key that an object holds twice, in the same case or another.
@@ -58,8 +58,10 @@ func Decode(raw []byte) (map[string]any, error) {
 }
 
 func decodeValue(d *jsontext.Decoder) (any, error) {
-	switch kind := d.PeekKind(); {
-	case d.StackDepth() >= MaxDepth && (kind == '{' || kind == '['):
+	kind := d.PeekKind()
+	nests := kind == '{' || kind == '['
+	switch {
+	case nests && d.StackDepth() >= MaxDepth:
 		return nil, fmt.Errorf("is nested more than %d deep", MaxDepth)
 	case kind == '{':
 		return decodeObject(d)
@@ -113,7 +115,8 @@ func decodeObject(d *jsontext.Decoder) (map[string]any, error) {
 			return nil, &RepeatedKey{key}
 		}
 		folded[fold] = true
-		if object[key], err = decodeValue(d); err != nil {
+		object[key], err = decodeValue(d)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -132,4 +135,18 @@ func number(text string) any {
 		return f
 	}
 	return types.NewErr("the number %.40s is too large to compare exactly", text)
+}
+
+// jsonOrText returns raw as a value: parsed if it is a JSON object or array, and otherwise text.
+func jsonOrText(name string, raw []byte) any {
+	text := jsontext.Value(raw)
+	structured := text.Kind() == '{' || text.Kind() == '['
+	if !structured || !text.IsValid(jsontext.AllowDuplicateNames(true)) {
+		return string(raw)
+	}
+	value, err := decodeValue(jsontext.NewDecoder(bytes.NewBuffer(raw)))
+	if err != nil {
+		return types.NewErr("the %s has more than one reading: %v", name, err)
+	}
+	return value
 }

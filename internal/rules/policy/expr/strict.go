@@ -34,7 +34,7 @@ func strictFunctions() []cel.EnvOption {
 		binary(strictEqual, equal),
 		binary(strictUnequal, unequal),
 		binary(strictIn, in),
-		cel.Function(strictList, cel.Overload(strictList, []*cel.Type{cel.DynType}, cel.DynType, cel.UnaryBinding(list))),
+		cel.Function(strictList, cel.Overload(strictList, []*cel.Type{cel.DynType}, cel.DynType, cel.UnaryBinding(onlyList))),
 	}
 }
 
@@ -75,7 +75,7 @@ func makeStrict(tree *ast.AST) (err error) {
 
 func isNull(e ast.Expr) bool { return e.Kind() == ast.LiteralKind && e.AsLiteral() == types.NullValue }
 
-func list(v ref.Val) ref.Val {
+func onlyList(v ref.Val) ref.Val {
 	if v.Type() != types.ListType {
 		return types.NewErr("found %s where a list is needed", describe(v))
 	}
@@ -112,7 +112,7 @@ func equal(a, b ref.Val) ref.Val {
 }
 
 func equalObjects(a, b traits.Mapper) ref.Val {
-	// Every key is visited and the least error kept, so that map order cannot change the answer.
+	// Every key is visited, and the error that sorts first is kept, so that map order cannot change the answer.
 	all := a.Size().Equal(b.Size())
 	var failure *types.Err
 	for keys := a.Iterator(); keys.HasNext() == types.True; {
@@ -149,10 +149,12 @@ func in(v, collection ref.Val) ref.Val {
 	}
 	var answer ref.Val = types.False
 	for items := iterable.Iterator(); items.HasNext() == types.True; {
-		if same := equal(v, items.Next()); same == types.True {
+		same := equal(v, items.Next())
+		if same == types.True {
 			return same
-		} else if answer == types.False {
-			answer = same
+		}
+		if answer == types.False {
+			answer = same // the first error stays
 		}
 	}
 	return answer
@@ -176,6 +178,7 @@ func (costs) CallCost(function, overload string, args []ref.Val, _ ref.Val) *uin
 	return &cost
 }
 
+// weight is roughly the work of reading all of v.
 func weight(v ref.Val) (sum uint64) {
 	switch v := v.(type) {
 	case types.String:

@@ -1,7 +1,7 @@
 // Package shell says what a bash command line runs, as far as its text can show.
 //
-// It answers two questions, and errs in opposite directions: Line.Only is true only if nothing
-// but the listed commands can run, and Line.Runs is No only if nothing in the line points to one.
+// It answers two questions, and errs in opposite directions: Line.RunsOnly is Yes only if nothing
+// but the listed commands can run, and Line.RunsAny is No only if nothing in the line points to one.
 package shell
 
 import (
@@ -24,14 +24,14 @@ const (
 
 // Line is a parsed command line. It is not safe for concurrent use.
 type Line struct {
-	commands [][]word // every simple command at any depth, with its arguments
-	data     []word   // text outside any command's words: here-documents, assigned values
-	effect   string   // the first thing that the line does besides running commands; "" if none
-	hidden   Reason   // the first reason that it may run more than commands shows; zero if none
-	assigns  bool     // it sets a variable, which a program may take for a command
-	tangled  bool     // quotes, backslashes or comments lie between backquotes
+	commands           [][]word // every simple command at any depth, with its arguments
+	data               []word   // text outside any command's words: here-documents, assigned values
+	effect             string   // the first thing that the line does besides running commands; "" if none
+	unclear            Reason   // the first reason that it may run more than commands shows; zero if none
+	assigns            bool     // it sets a variable, which a program may take for a command
+	quotedInBackquotes bool     // quotes, backslashes or comments lie between backquotes
 
-	reach *reach // worked out when Runs first needs it
+	reach *reach // worked out when RunsAny first needs it
 }
 
 var parsers = sync.Pool{New: func() any { return syntax.NewParser(syntax.Variant(syntax.LangBash)) }}
@@ -40,61 +40,59 @@ var parsers = sync.Pool{New: func() any { return syntax.NewParser(syntax.Variant
 func Parse(source string) *Line {
 	l := &Line{}
 	if len(source) > MaxBytes {
-		l.hide(fmt.Sprintf("the command line is longer than %d bytes", MaxBytes))
+		l.markUnclear(fmt.Sprintf("the command line is longer than %d bytes", MaxBytes))
 		return l
 	}
-	if strings.Count(source, "(")+strings.Count(source, "{")+strings.Count(source, "[") > MaxBrackets {
-		l.hide(fmt.Sprintf("the command line has more than %d brackets", MaxBrackets))
+	brackets := strings.Count(source, "(") + strings.Count(source, "{") + strings.Count(source, "[")
+	if brackets > MaxBrackets {
+		l.markUnclear(fmt.Sprintf("the command line has more than %d brackets", MaxBrackets))
 		return l
 	}
 	source += "\n"
-	l.screen(source)
+	l.checkAmbiguousText(source)
 	parser := parsers.Get().(*syntax.Parser)
 	file, err := parser.Parse(strings.NewReader(source), "")
 	parsers.Put(parser)
 	if err != nil {
-		l.hidden = cmp.Or(l.hidden, Reason{"the command line does not parse:", err.Error()})
+		l.unclear = cmp.Or(l.unclear, Reason{"the command line does not parse:", err.Error()})
 		return l
 	}
 	syntax.Walk(file, l.visit)
 	return l
 }
 
-func (l *Line) note(effect string) {
-	if l.effect == "" {
-		l.effect = effect
-	}
-}
+func (l *Line) noteEffect(effect string) { l.effect = cmp.Or(l.effect, effect) }
 
-func (l *Line) hide(reason string) {
-	l.hidden = cmp.Or(l.hidden, Reason{Phrase: reason})
-}
+func (l *Line) markUnclear(reason string) { l.unclear = cmp.Or(l.unclear, Reason{Phrase: reason}) }
 
-// screen looks for text that the parser and bash read differently.
-func (l *Line) screen(source string) {
+// checkAmbiguousText looks for text that the parser and bash read differently.
+func (l *Line) checkAmbiguousText(source string) {
 	// The parser takes a carriage return for a space; to bash it is a letter.
 	if strings.ContainsFunc(source, func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }) {
-		l.hide("the command line holds a control character")
+		l.markUnclear("the command line holds a control character")
 	}
 	// Bash removes a layer of backslashes inside backquotes, by rules that the parser only approximates.
 	if first, last := strings.IndexByte(source, '`'), strings.LastIndexByte(source, '`'); first < last {
-		l.tangled = strings.ContainsAny(source[first:last], `\'"#`)
+		l.quotedInBackquotes = strings.ContainsAny(source[first:last], `\'"#`)
 	}
 	for line := range strings.Lines(source) {
 		before, continued := strings.CutSuffix(line, "\\\n")
-		if continued && (strings.Contains(before, "#") || strings.TrimRight(before, " \t") == before) {
-			l.hide("the command line breaks a word or a comment across lines")
+		endsInWord := strings.TrimRight(before, " \t") == before
+		if continued && (endsInWord || strings.Contains(before, "#")) {
+			l.markUnclear("the command line breaks a word or a comment across lines")
 		}
 	}
 }
 
-// visit names the syntax that is harmless. Anything else, known or not, counts against the line.
+// visit records what one node does. Syntax that it does not list makes the line unclear.
+// It reports whether the node's children are to be visited.
 func (l *Line) visit(node syntax.Node) bool {
 	switch n := node.(type) {
 	case nil, *syntax.File, *syntax.BinaryCmd, *syntax.Subshell, *syntax.Block, *syntax.Word, *syntax.Lit:
+		return true // harmless in themselves
 	case *syntax.Stmt:
 		if n.Background {
-			l.note("the command line leaves a command running in the background")
+			l.noteEffect("the command line leaves a command running in the background")
 		}
 	case *syntax.CallExpr:
 		l.call(n)
@@ -102,32 +100,32 @@ func (l *Line) visit(node syntax.Node) bool {
 		l.redirect(n)
 	case *syntax.SglQuoted:
 		if n.Dollar {
-			l.note("the command line uses $'...' quoting")
+			l.noteEffect("the command line uses $'...' quoting")
 		}
 	case *syntax.DblQuoted:
 		if n.Dollar {
-			l.note(`the command line uses $"..." quoting`)
+			l.noteEffect(`the command line uses $"..." quoting`)
 		}
 	case *syntax.ParamExp:
 		l.parameter(n)
 	case *syntax.CmdSubst:
-		l.note("the command line substitutes a command's output")
-		if n.Backquotes && l.tangled {
-			l.hide("the command line quotes text inside backquotes")
+		l.noteEffect("the command line substitutes a command's output")
+		if n.Backquotes && l.quotedInBackquotes {
+			l.markUnclear("the command line quotes text inside backquotes")
 		}
 	case *syntax.ProcSubst:
-		l.note("the command line substitutes a command's output")
+		l.noteEffect("the command line substitutes a command's output")
 	case *syntax.Assign:
 		l.assign(n)
 	case *syntax.DeclClause:
-		l.note("the command line sets a variable")
+		l.noteEffect("the command line sets a variable")
 		l.commands = append(l.commands, declaration(n))
 	case *syntax.ArithmExp:
-		l.note("the command line substitutes arithmetic")
+		l.noteEffect("the command line substitutes arithmetic")
 		if !constant(n.X) {
-			l.hide(evaluates)
+			l.markUnclear(evaluatesText)
 		}
-		return l.hidden.Phrase != ""
+		return l.unclear.Phrase != "" // the operators of a constant must not reach the default case
 	case *syntax.WordIter:
 		l.assigns = true
 		for _, item := range n.Items {
@@ -135,31 +133,31 @@ func (l *Line) visit(node syntax.Node) bool {
 		}
 	case *syntax.UnaryTest:
 		if n.Op == syntax.TsVarSet || n.Op == syntax.TsRefVar {
-			l.hide(evaluates)
+			l.markUnclear(evaluatesText)
 		}
 	case *syntax.BinaryTest:
 		if strings.HasPrefix(n.Op.String(), "-") {
-			l.hide(evaluates)
+			l.markUnclear(evaluatesText)
 		}
 	case *syntax.FuncDecl:
-		l.note("the command line defines a function")
+		l.noteEffect("the command line defines a function")
 	case *syntax.IfClause, *syntax.WhileClause, *syntax.ForClause, *syntax.CaseClause, *syntax.CaseItem,
 		*syntax.TestClause, *syntax.ParenTest, *syntax.TimeClause, *syntax.ArrayExpr:
-		l.note("the command line is more than a chain of commands")
+		l.noteEffect("the command line is more than a chain of commands")
 	case *syntax.ArrayElem:
 		if n.Index != nil {
-			l.hide(evaluates)
+			l.markUnclear(evaluatesText)
 		} else if n.Value != nil {
 			l.data = append(l.data, readWord(n.Value))
 		}
 	default:
-		l.hide(evaluates)
+		l.markUnclear(evaluatesText)
 	}
 	return true
 }
 
 // Arithmetic, array subscripts and indirection all run any $(...) that a variable's value holds.
-const evaluates = "the command line has the shell evaluate text at run time"
+const evaluatesText = "the command line has the shell evaluate text at run time"
 
 func constant(x syntax.ArithmExpr) bool {
 	switch x := x.(type) {
@@ -183,7 +181,7 @@ func (l *Line) call(n *syntax.CallExpr) {
 	}
 	l.commands = append(l.commands, words)
 	if namesVariable(words) {
-		l.hide(evaluates)
+		l.markUnclear(evaluatesText)
 	}
 }
 
@@ -194,7 +192,11 @@ var storesCount = regexp.MustCompile(`%[^%a-zA-Z]*[hjlLtz]*n`)
 func namesVariable(words []word) bool {
 	switch words[0].text {
 	case "printf":
-		return len(words) > 1 && (!words[1].exact || words[1].mayBeOption() || storesCount.MatchString(words[1].text))
+		if len(words) == 1 {
+			return false
+		}
+		format := words[1]
+		return !format.exact || format.mayBeOption() || storesCount.MatchString(format.text)
 	case "test", "[":
 		return slices.ContainsFunc(words[1:], func(w word) bool { return w.mayBe("-v") })
 	}
@@ -215,10 +217,11 @@ func declaration(n *syntax.DeclClause) []word {
 }
 
 func (l *Line) assign(n *syntax.Assign) {
-	l.note("the command line sets a variable")
+	l.noteEffect("the command line sets a variable")
 	l.assigns = true
-	if n.Index != nil || n.Name != nil && slices.Contains(codeVariables, n.Name.Value) {
-		l.hide(evaluates)
+	setsCode := n.Name != nil && codeVariables[n.Name.Value]
+	if n.Index != nil || setsCode {
+		l.markUnclear(evaluatesText)
 	}
 	if n.Value != nil {
 		l.data = append(l.data, readWord(n.Value))
@@ -229,13 +232,13 @@ func (l *Line) parameter(n *syntax.ParamExp) {
 	if n.Short && n.Param != nil && n.Param.Value == "?" {
 		return
 	}
-	l.note("the command line substitutes a variable")
-	if n.Excl || n.Index != nil || n.Slice != nil || n.Exp != nil && n.Exp.Op == syntax.OtherParamOps {
-		l.hide(evaluates)
-	}
+	l.noteEffect("the command line substitutes a variable")
+	indirect := n.Excl || n.Index != nil || n.Slice != nil
+	transformed := n.Repl != nil || n.Exp != nil && n.Exp.Op == syntax.OtherParamOps
 	// Whether quotes count inside ${x:-...} depends on the quotes around it.
-	if n.Exp != nil && n.Exp.Word != nil && n.Exp.Word.Lit() == "" || n.Repl != nil {
-		l.hide(evaluates)
+	complexDefault := n.Exp != nil && n.Exp.Word != nil && n.Exp.Word.Lit() == ""
+	if indirect || transformed || complexDefault {
+		l.markUnclear(evaluatesText)
 	}
 }
 
@@ -243,11 +246,11 @@ func (l *Line) redirect(n *syntax.Redirect) {
 	target := readWord(n.Word)
 	standard := func(fd string) bool { return fd == "0" || fd == "1" || fd == "2" }
 	if n.N != nil && !standard(n.N.Value) {
-		l.note("the command line opens a file descriptor")
+		l.noteEffect("the command line opens a file descriptor")
 	}
 	switch n.Op {
 	case syntax.Hdoc, syntax.DashHdoc:
-		l.note("the command line has a here-document")
+		l.noteEffect("the command line has a here-document")
 		if n.Hdoc != nil {
 			l.data = append(l.data, readWord(n.Hdoc))
 		}
@@ -255,17 +258,18 @@ func (l *Line) redirect(n *syntax.Redirect) {
 		l.data = append(l.data, target)
 	case syntax.RdrIn:
 		// Bash itself opens a connection for /dev/tcp and /dev/udp.
-		if !target.exact || strings.HasPrefix(target.text, "/dev/") && target.text != "/dev/null" {
-			l.note("the command line redirects from what may be a device or the network")
+		device := strings.HasPrefix(target.text, "/dev/") && target.text != "/dev/null"
+		if !target.exact || device {
+			l.noteEffect("the command line redirects from what may be a device or the network")
 		}
 	case syntax.DplIn, syntax.DplOut:
 		if !target.exact || !standard(target.text) {
 			// Bash expands the word after >& a second time when it turns out to be a file name.
-			l.hide("the command line redirects to something other than a standard stream with >& or <&")
+			l.markUnclear("the command line redirects to something other than a standard stream with >& or <&")
 		}
 	default:
 		if !target.exact || target.text != "/dev/null" {
-			l.note("the command line writes through a redirect")
+			l.noteEffect("the command line writes through a redirect")
 		}
 	}
 }

@@ -2,7 +2,7 @@ package shell
 
 import "strings"
 
-// What is known of common programs. Only never relies on these lists, and a program that is on
+// What is known of common programs. RunsOnly never relies on these lists, and a program that is on
 // none of them is taken to be able to run its arguments.
 var (
 	// inert programs never run what they are given.
@@ -19,14 +19,17 @@ var (
 	declares = set(`declare export local nameref readonly typeset`)
 
 	// codeVariables hold text that bash runs.
-	codeVariables = []string{"BASH_ALIASES", "BASH_CMDS", "BASH_ENV", "ENV", "PROMPT_COMMAND", "PS0", "PS1", "PS2", "PS4"}
+	codeVariables = set(`BASH_ALIASES BASH_CMDS BASH_ENV ENV PROMPT_COMMAND PS0 PS1 PS2 PS4`)
 )
 
+// What Risk knows.
 var (
+	// executes can write files or run other commands.
 	executes = set(`apt apt-get awk bun bundle cargo chroot cmake deno docker ed emacs fd find flock gawk gcc gdb git go
 		gradle hash ionice java julia kubectl less lua make man mawk more mvn mysql nano node npm npx perl php pip pip3
 		pnpm psql pytest python python3 r read rg rscript rsync ruby scp script sed sort split sqlite3 ssh stdbuf strace
 		tar unset uv vi vim wait yarn zip`)
+	// writes can change files or the system.
 	writes = set(`aws bzip2 chgrp chmod chown cp curl date dd file gcloud gh gunzip gzip history hostname iconv install
 		kill ln mkdir mktemp mv nc openssl pandoc patch pkill rm rmdir set shopt shred shuf tee touch tree truncate uniq
 		unlink unzip wget xxd xz yq`)

@@ -14,6 +14,9 @@ type word struct {
 	head, tail string
 }
 
+// is reports whether the word is certainly s.
+func (w word) is(s string) bool { return w.exact && w.text == s }
+
 // mayBe reports whether the word could expand to s.
 func (w word) mayBe(s string) bool {
 	if w.exact {
@@ -80,23 +83,30 @@ func (b *wordBuilder) add(part syntax.WordPart, quoted bool) {
 
 func (b *wordBuilder) literal(s string, quoted bool) {
 	for i := 0; i < len(s); i++ {
-		c := s[i]
-		switch {
-		case c == '\\' && i+1 < len(s) && (!quoted || strings.IndexByte("$`\"\\", s[i+1]) >= 0):
+		// Inside double quotes, a backslash escapes only a few characters.
+		escapesNext := s[i] == '\\' && i+1 < len(s) && (!quoted || strings.IndexByte("$`\"\\", s[i+1]) >= 0)
+		if escapesNext {
 			i++
-			c = s[i]
-		case quoted:
-		case strings.IndexByte("*?[{", c) >= 0, c == '~' && b.tildeExpands(), b.first >= 0 && (c == ']' || c == '}'):
-			if b.last = b.text.Len(); b.first < 0 {
+		} else if !quoted && b.isPatternCharacter(s[i]) {
+			b.last = b.text.Len()
+			if b.first < 0 {
 				b.first = b.last
 			}
 		}
-		b.text.WriteByte(c)
+		b.text.WriteByte(s[i])
 	}
 }
 
-// tildeExpands tells the tilde of ~/x and a=~/x from that of HEAD~1.
-func (b *wordBuilder) tildeExpands() bool {
-	before := b.text.String()
-	return before == "" || strings.HasSuffix(before, "=") || strings.HasSuffix(before, ":")
+// isPatternCharacter reports whether the shell would expand c, if it came next and had no quotes.
+func (b *wordBuilder) isPatternCharacter(c byte) bool {
+	switch c {
+	case '*', '?', '[', '{':
+		return true
+	case ']', '}':
+		return b.first >= 0
+	case '~': // as in ~/x and a=~/x, but not in HEAD~1
+		before := b.text.String()
+		return before == "" || strings.HasSuffix(before, "=") || strings.HasSuffix(before, ":")
+	}
+	return false
 }

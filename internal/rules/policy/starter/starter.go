@@ -112,7 +112,8 @@ func (v *inventory) add(agent *agentconfig.Agent) {
 	v.Agents = append(v.Agents, table{cmp.Or(agent.Name, agent.Source), rows})
 	for _, row := range rows {
 		if t := row.Tool; row.Enabled && nameable(t) && !slices.Contains(v.Tools, t) {
-			if v.Tools = append(v.Tools, t); t.Kind == agentconfig.Custom {
+			v.Tools = append(v.Tools, t)
+			if t.Kind == agentconfig.Custom {
 				v.Custom = append(v.Custom, t.Name)
 			}
 		}
@@ -126,6 +127,7 @@ func (v *inventory) add(agent *agentconfig.Agent) {
 // tool, a server's default among them, is left to the unmatched review.
 func nameable(t agentconfig.Tool) bool {
 	pattern, err := policy.ParsePattern(t.String())
-	return err == nil && pattern == policy.Pattern(t) && t.Kind != agentconfig.Builtin &&
-		!strings.Contains(t.Server, "*") && !strings.ContainsAny(t.Name, "*:")
+	readsBack := err == nil && pattern == policy.Pattern(t)
+	literal := !strings.Contains(t.Server, "*") && !strings.ContainsAny(t.Name, "*:")
+	return readsBack && literal && t.Kind != agentconfig.Builtin
 }

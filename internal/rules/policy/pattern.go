@@ -2,17 +2,15 @@ package policy
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/holdpoint/holdpoint/internal/lib/yamltree"
 	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
 )
 
-// builtins maps each built-in tool to the fields of its input that hold text.
-var builtins = map[string][]string{
+// builtinTextFields maps each built-in tool to the fields of its input that hold text.
+var builtinTextFields = map[string][]string{
 	"bash":       {"command"},
 	"edit":       {"file_path", "old_string", "new_string"},
 	"glob":       {"pattern", "path"},
@@ -22,8 +20,6 @@ var builtins = map[string][]string{
 	"web_search": {"query"},
 	"write":      {"file_path", "content"},
 }
-
-var builtinNames = slices.Sorted(maps.Keys(builtins))
 
 func builtin(name string) agentconfig.Tool {
 	return agentconfig.Tool{Kind: agentconfig.Builtin, Name: name}
@@ -45,9 +41,9 @@ func ParsePattern(s string) (Pattern, error) {
 	switch {
 	case !qualified:
 		p = Pattern(builtin(s))
-		if !slices.ContainsFunc(builtinNames, func(name string) bool { return wildcard(s, name) }) {
+		if !slices.ContainsFunc(agentconfig.Builtins, func(name string) bool { return wildcard(s, name) }) {
 			return p, fmt.Errorf("unknown built-in tool %q%s; other tools are written mcp:server/tool or custom:name",
-				s, yamltree.Suggest(s, builtinNames))
+				s, yamltree.Suggest(s, agentconfig.Builtins))
 		}
 	case kind == "custom":
 		p = Pattern{Kind: agentconfig.Custom, Name: rest}
@@ -66,8 +62,8 @@ func ParsePattern(s string) (Pattern, error) {
 		return p, fmt.Errorf("unknown kind of tool %q%s", kind, yamltree.Suggest(kind, []string{"mcp", "custom"}))
 	}
 	// A pattern that can match nothing would switch a deny rule off in silence.
-	odd := func(r rune) bool { return !unicode.IsPrint(r) || strings.ContainsRune(",?[]{}|", r) }
-	if p.Name == "" || strings.Contains(p.Name, " ") || strings.ContainsFunc(rest, odd) {
+	oddCharacters := strings.Contains(p.Name, " ") || strings.ContainsAny(rest, ",?[]{}|") || !printable(rest)
+	if p.Name == "" || oddCharacters {
 		return p, fmt.Errorf("%q must name one tool, with * as the only wildcard", s)
 	}
 	return p, nil
@@ -94,52 +90,18 @@ func (l *loader) patterns(n node) (patterns []Pattern) {
 
 // wildcard matches s against a pattern in which * is any text, slashes included.
 func wildcard(pattern, s string) bool {
-	head, pattern, wild := strings.Cut(pattern, "*")
-	s, ok := strings.CutPrefix(s, head)
-	if !ok || !wild {
-		return ok && s == ""
+	head, pattern, hasStar := strings.Cut(pattern, "*")
+	if !hasStar {
+		return s == head
 	}
-	for {
+	s, found := strings.CutPrefix(s, head)
+	for found {
 		part, rest, more := strings.Cut(pattern, "*")
 		if !more {
 			return strings.HasSuffix(s, part)
 		}
-		if _, s, ok = strings.Cut(s, part); !ok {
-			return false
-		}
+		_, s, found = strings.Cut(s, part)
 		pattern = rest
 	}
-}
-
-// index finds the rules that may be about a tool without visiting the others. Its keys are patterns
-// in which a field that holds a wildcard is "*" alone; its values are positions in Policy.rules.
-type index map[Pattern][]int
-
-func newIndex(rules []*rule) index {
-	x := index{}
-	for i, r := range rules {
-		for _, key := range r.tools {
-			if strings.Contains(key.Server, "*") {
-				key.Server = "*"
-			}
-			if strings.Contains(key.Name, "*") {
-				key.Name = "*"
-			}
-			x[key] = append(x[key], i)
-		}
-	}
-	return x
-}
-
-// candidates returns positions in ascending order, each once.
-func (x index) candidates(t agentconfig.Tool) []int {
-	found := slices.Concat(
-		x[Pattern(t)],
-		x[Pattern{Kind: t.Kind, Server: t.Server, Name: "*"}],
-		x[Pattern{Kind: t.Kind, Server: "*", Name: t.Name}],
-		x[Pattern{Kind: t.Kind, Server: "*", Name: "*"}],
-		x[everyTool],
-	)
-	slices.Sort(found)
-	return slices.Compact(found)
+	return false
 }
