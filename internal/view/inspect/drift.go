@@ -12,34 +12,29 @@ import (
 func (t *team) findDrift() {
 	lead := t.members[0]
 	if len(t.possible) == 0 && len(t.policy.WorkflowsFor("")) > 0 {
-		lead.notes = append(lead.notes, "It is in none of the policy's workflows, so Holdpoint records its calls and never answers them.")
+		lead.addNote("It is in none of the policy's workflows, so Holdpoint records its calls and never answers them.")
 	}
 	for _, workflow := range t.known {
-		lead.addDrift(workflow, t.departure(workflow))
+		lead.addDrift(workflow, t.driftFrom(workflow))
 	}
 	if len(t.known) > 0 || len(t.possible) == 0 {
 		return
 	}
 
 	// Only a session would show its workflow. It has drifted for certain if it would in each.
-	var nearest string
-	var drifting []string
-	for _, workflow := range t.possible {
-		if n := len(t.departure(workflow)); n > 0 {
-			if drifting = append(drifting, workflow); nearest == "" || n < len(t.departure(nearest)) {
-				nearest = workflow
-			}
-		}
-	}
+	distance := func(workflow string) int { return len(t.driftFrom(workflow)) }
+	drifting := slices.DeleteFunc(slices.Clone(t.possible), func(workflow string) bool { return distance(workflow) == 0 })
 	if len(drifting) == len(t.possible) {
-		lead.addDrift(nearest, t.departure(nearest))
+		nearest := slices.MinFunc(drifting, func(a, b string) int { return distance(a) - distance(b) })
+		lead.addDrift(nearest, t.driftFrom(nearest))
 	} else if len(drifting) > 0 {
-		lead.notes = append(lead.notes, fmt.Sprintf("Its workflow is not known. It differs from the baseline of %s; --workflow shows how.", strings.Join(drifting, " and of ")))
+		lead.addNote("Its workflow is not known. It differs from the baseline of %s; --workflow shows how.",
+			strings.Join(drifting, " and of "))
 	}
 }
 
-// departure returns how the lead differs from the nearest profile that a workflow approves.
-func (t *team) departure(workflow string) (nearest []agentconfig.Difference) {
+// driftFrom returns how the lead differs from the nearest profile that a workflow approves.
+func (t *team) driftFrom(workflow string) (nearest []agentconfig.Difference) {
 	lead := t.members[0]
 	profile := lead.Profile(lead.Vaults())
 	for _, baseline := range t.policy.Baselines(workflow) {

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
-	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 // Kind is what a finding is about.
@@ -36,8 +35,8 @@ type Finding struct {
 	Fixable bool   `json:"fixable"` // the corrected block settles it
 }
 
-// correct adds a finding that a correction of the tool settles.
-func (m *member) correct(tool agentconfig.Tool, c agentconfig.Correction, f Finding) {
+// addFixable adds a finding that a correction of the tool settles.
+func (m *member) addFixable(tool agentconfig.Tool, c agentconfig.Correction, f Finding) {
 	switch {
 	case c == agentconfig.Ask:
 		f.Fix = fmt.Sprintf("Set %s to always_ask.", m.Setting(tool))
@@ -47,105 +46,105 @@ func (m *member) correct(tool agentconfig.Tool, c agentconfig.Correction, f Find
 		f.Fix = fmt.Sprintf("Set enabled to false%s.", strings.TrimPrefix(m.Setting(tool), "permission_policy"))
 	}
 	f.Tool, f.Fixable = tool.String(), true
-	m.findings, m.corrections[tool] = append(m.findings, f), max(m.corrections[tool], c)
+	m.findings = append(m.findings, f)
+	m.corrections[tool] = max(m.corrections[tool], c)
 }
 
-// findUnread needs no policy for a file, which is either there or not. An id may only lack a key.
+func (m *member) addNote(format string, args ...any) {
+	m.notes = append(m.notes, fmt.Sprintf(format, args...))
+}
+
+// findUnread reports the agents on rosters that could not be read. Without a policy, an unread id is
+// only a note, since it may be that no API key was given.
 func (t *team) findUnread() {
+	const meanwhile = " Until then that agent's tools are not known."
 	for _, m := range t.members {
 		for _, other := range m.Roster {
 			f := Finding{
-				Kind: UnreadRoster, Fix: "Correct the reference, or take it off the roster. Until then that agent's tools are not known.",
+				Kind: UnreadRoster,
 				Text: fmt.Sprintf("The roster names %s, which cannot be read: %v.", other, other.Err),
+				Fix:  "Correct the reference, or take it off the roster." + meanwhile,
 			}
 			switch {
 			case other.Agent != nil:
 				continue
 			case errors.Is(other.Err, fs.ErrNotExist):
 				f.Text = fmt.Sprintf("The roster file %s is missing.", other)
-			case agentconfig.IsID(other.Ref) && len(t.policy.Source()) == 0:
+			case agentconfig.IsID(other.Ref) && t.policy.IsNone():
 				m.notes = append(m.notes, f.Text)
 				continue
 			case agentconfig.IsID(other.Ref):
-				f.Fix = "Check the id, and that ANTHROPIC_API_KEY is a key of its workspace. Until then that agent's tools are not known."
+				f.Fix = "Check the id, and that ANTHROPIC_API_KEY is a key of its workspace." + meanwhile
 			}
 			m.findings = append(m.findings, f)
 		}
 	}
 }
 
-func (t *team) find() {
+// findPolicyGaps reports the ways in which the team's configuration falls short of the policy.
+func (t *team) findPolicyGaps() {
 	for _, m := range t.members {
-		var unruled []string
-		for _, r := range m.rows {
-			if r.Enabled {
-				m.findInRow(r)
-			}
-			if r.Unasked() && len(r.rules) == 0 && r.Tool.Kind != agentconfig.Custom {
-				unruled = append(unruled, r.Tool.String())
-			}
-		}
-		if len(unruled) > 0 {
-			m.notes = append(m.notes, fmt.Sprintf("These can run unasked, and no rule says whether they should: %s.", strings.Join(unruled, ", ")))
-		}
-		for _, name := range m.Unknown() {
-			m.findings = append(m.findings, Finding{
-				Kind: UnknownTool, Text: fmt.Sprintf("The configuration has %q, which this release does not know.", name),
-				Fix: "Check by hand that its calls ask, or remove it.",
-			})
-		}
+		m.findInTools()
 	}
 	for _, operation := range t.policy.Operations() {
 		t.findRoutes(operation)
 	}
 	t.findShell() // after all else that can make write ask
-	if !t.subagent() {
+	if !t.isSubagent() {
 		t.findDrift()
 	}
 }
 
-// runs says how a tool gets by without asking, as in "bash runs unasked (always_allow)".
-func (r row) runs() string {
-	return fmt.Sprintf("%s %s (%s)", r.Tool, Row{Enabled: true, Permission: r.Permission}.Effect(), r.Permission)
+func (m *member) findInTools() {
+	var withoutRule []string
+	for _, r := range m.rows {
+		if r.Enabled {
+			m.findInRow(r)
+		}
+		if r.Unasked() && len(r.rules) == 0 && r.Tool.Kind != agentconfig.Custom {
+			withoutRule = append(withoutRule, r.Tool.String())
+		}
+	}
+	if len(withoutRule) > 0 {
+		m.addNote("These can run unasked, and no rule says whether they should: %s.", strings.Join(withoutRule, ", "))
+	}
+	for _, name := range m.Unknown() {
+		m.findings = append(m.findings, Finding{
+			Kind: UnknownTool, Text: fmt.Sprintf("The configuration has %q, which this release does not know.", name),
+			Fix: "Check by hand that its calls ask, or remove it.",
+		})
+	}
 }
 
 func (m *member) findInRow(r row) {
-	rule, strict := r.strictest()
-	var reason string
-	calls := "its calls"
-	if rule.Conditional {
-		calls = "some of its calls"
-	}
-	switch {
-	case reserves(rule):
-		m.correct(r.Tool, agentconfig.Disable, Finding{
-			Kind: ReservedEnabled, Rule: rule.Name, Text: fmt.Sprintf("%s is enabled, but the rule %q reserves it.", r.Tool, rule.Name),
-		})
+	if rule, _ := r.strictest(); reserves(rule) {
+		text := fmt.Sprintf("%s is enabled, but the rule %q reserves it.", r.Tool, rule.Name)
+		m.addFixable(r.Tool, agentconfig.Disable, Finding{Kind: ReservedEnabled, Rule: rule.Name, Text: text})
 		return
-	case rule.Then == verdict.Review:
-		reason = fmt.Sprintf("the rule %q sends %s to review", rule.Name, calls)
-	case strict:
-		reason = fmt.Sprintf("the rule %q denies %s", rule.Name, calls)
-	case r.limited():
-		rule = r.rules[0]
-		reason = fmt.Sprintf("the rule %q allows only some of its calls", rule.Name)
 	}
-
-	switch {
-	case !r.Unasked() || r.allowed():
-	case r.Tool.Kind == agentconfig.Custom:
-		reason = cmp.Or(reason, "no rule allows it")
-		m.correct(r.Tool, agentconfig.Ask, Finding{
-			Kind: UngatedCustom, Rule: rule.Name, Text: fmt.Sprintf("%s, but %s. It is gated only if every worker claims each call from Holdpoint first, which the configuration cannot show.", r.runs(), reason),
-		})
-	case reason != "":
-		m.correct(r.Tool, agentconfig.Ask, Finding{Kind: RunsUnasked, Rule: rule.Name, Text: fmt.Sprintf("%s, but %s.", r.runs(), reason)})
+	if r.Unasked() && !r.allowed() {
+		m.findUnasked(r)
 	}
-	if r.Tool.Kind == agentconfig.Builtin && strings.HasPrefix(r.Tool.Name, "web_") && r.Domains == "" {
+	isWebTool := r.Tool.Kind == agentconfig.Builtin && strings.HasPrefix(r.Tool.Name, "web_")
+	if isWebTool && r.Domains == "" {
 		m.findings = append(m.findings, Finding{
 			Kind: NoDomainLimits, Tool: r.Tool.Name,
 			Text: fmt.Sprintf("%s has no domain limits, and an environment's network rules do not apply to it.", r.Tool),
 			Fix:  fmt.Sprintf("Give the configs entry %q a list of allowed_domains, or set its enabled to false.", r.Tool),
 		})
+	}
+}
+
+// findUnasked reports a tool that runs without asking, though the policy does not allow all of its calls.
+func (m *member) findUnasked(r row) {
+	rule, reason := r.limitingRule()
+	switch {
+	case r.Tool.Kind == agentconfig.Custom:
+		text := fmt.Sprintf("%s, but %s. It is gated only if every worker claims each call from Holdpoint first, "+
+			"which the configuration cannot show.", r.howItRuns(), cmp.Or(reason, "no rule allows it"))
+		m.addFixable(r.Tool, agentconfig.Ask, Finding{Kind: UngatedCustom, Rule: rule, Text: text})
+	case reason != "":
+		text := fmt.Sprintf("%s, but %s.", r.howItRuns(), reason)
+		m.addFixable(r.Tool, agentconfig.Ask, Finding{Kind: RunsUnasked, Rule: rule, Text: text})
 	}
 }

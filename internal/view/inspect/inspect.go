@@ -11,139 +11,70 @@ import (
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 )
 
-// Report is the inspection of some agents and of all that their rosters reach, each agent once.
-// It holds no credential from a URL.
-type Report struct {
-	Agents   []*Inspection `json:"agents"`
-	Findings int           `json:"finding_count"`
-	Policy   string        `json:"policy,omitzero"`  // its version; empty if there is none
-	Skipped  []string      `json:"skipped,omitzero"` // the files in folders that are not agents, each with the reason
-}
-
-// Inspection is what one agent may do.
-type Inspection struct {
-	Name      string   `json:"name"`
-	ID        string   `json:"id,omitzero"`
-	Version   int      `json:"version,omitzero"`
-	Model     string   `json:"model,omitzero"`
-	Source    string   `json:"source,omitzero"`    // a file or an id
-	RosterOf  string   `json:"roster_of,omitzero"` // the agent on whose roster it was found
-	Workflows []string `json:"workflows,omitzero"` // those that it is known to be in
-
-	Tools       []Row                `json:"tools"`
-	Servers     []agentconfig.Server `json:"servers,omitzero"`
-	Vaults      []string             `json:"vaults,omitzero"`
-	Roster      []string             `json:"roster,omitzero"`
-	CustomTools []CustomTool         `json:"custom_tools,omitzero"`
-
-	Findings  []Finding          `json:"findings"`
-	Notes     []string           `json:"notes,omitzero"`     // worth knowing, and no fault
-	Corrected *agentconfig.Block `json:"corrected,omitzero"` // nil unless a finding is Fixable
-	Baseline  string             `json:"baseline,omitzero"`  // empty on a roster, and where a roster is unread
-}
-
-// Row is the effective permission of one tool.
-type Row struct {
-	Tool       string   `json:"tool"`
-	Enabled    bool     `json:"enabled"`
-	Permission string   `json:"permission"`
-	Domains    string   `json:"domains,omitzero"`
-	Rules      []string `json:"rules,omitzero"` // that can match its calls
-}
-
-// Unasked reports whether a call can run with no answer from Holdpoint.
-func (r Row) Unasked() bool { return r.Enabled && r.Permission != agentconfig.AlwaysAsk }
-
-// Effect says in a few words what the platform does with a call.
-func (r Row) Effect() string {
-	switch {
-	case !r.Enabled:
-		return "disabled"
-	case r.Permission == agentconfig.AlwaysAsk:
-		return "asks"
-	case r.Permission == agentconfig.AlwaysAllow:
-		return "runs unasked"
-	}
-	return "may run unasked"
-}
-
-// Unasked lists the tools that can run with no answer from Holdpoint.
-func (in *Inspection) Unasked() (tools []string) {
-	for _, row := range in.Tools {
-		if row.Unasked() {
-			tools = append(tools, row.Tool)
-		}
-	}
-	return tools
-}
-
-// Unasked lists the tools that any of the agents can run with no answer from Holdpoint, each once.
-func (r *Report) Unasked() (tools []string) {
-	for _, in := range r.Agents {
-		tools = append(tools, in.Unasked()...)
-	}
-	return slices.Compact(slices.Sorted(slices.Values(tools)))
-}
-
-// CustomTool is one of an agent's custom tools, with what the policy declares about it.
-type CustomTool struct {
-	Name        string `json:"name"`
-	Destination string `json:"destination,omitzero"`
-	RecordType  string `json:"record_type,omitzero"`
-	Credential  string `json:"credential,omitzero"` // its name
-}
-
 // Of inspects agents under p, which may be policy.None(). workflows are those that the agents are
 // known to be in, beside any that their ids and sessions put them in.
 func Of(p *policy.Policy, workflows []string, agents ...*agentconfig.Agent) (*Report, error) {
-	report := new(Report)
-	if len(p.Source()) > 0 {
-		report.Policy = p.Version()
-	}
-	inspections := map[*agentconfig.Agent]*Inspection{}
-	corrections := map[*agentconfig.Agent]map[agentconfig.Tool]agentconfig.Correction{}
-	var order []*agentconfig.Agent
+	var drafts []*draft
+	byAgent := map[*agentconfig.Agent]*draft{}
 	for _, lead := range Leads(agents) {
 		t := newTeam(p, workflows, lead)
 		t.findUnread()
-		if report.Policy != "" {
-			t.find()
+		if !p.IsNone() {
+			t.findPolicyGaps()
 		}
 		for _, m := range t.members {
-			if inspections[m.Agent] == nil {
-				inspections[m.Agent], corrections[m.Agent] = t.describe(m), map[agentconfig.Tool]agentconfig.Correction{}
-				order = append(order, m.Agent)
+			if byAgent[m.Agent] == nil {
+				byAgent[m.Agent] = &draft{t.describe(m), m.Agent, corrections{}}
+				drafts = append(drafts, byAgent[m.Agent])
 			}
-			// An agent on two rosters has the findings of both.
-			in := inspections[m.Agent]
-			for _, f := range m.findings {
-				if !slices.ContainsFunc(in.Findings, func(g Finding) bool { return g.Text == f.Text }) {
-					in.Findings = append(in.Findings, f)
-				}
-			}
-			for tool, c := range m.corrections {
-				corrections[m.Agent][tool] = max(corrections[m.Agent][tool], c)
-			}
+			byAgent[m.Agent].merge(m)
 		}
-		if t.whole() && !t.subagent() {
-			var err error
-			if inspections[lead].Baseline, err = agentconfig.Baseline(lead.Profile(lead.Vaults())); err != nil {
+		if t.rosterIsRead() && !t.isSubagent() {
+			baseline, err := agentconfig.Baseline(lead.Profile(lead.Vaults()))
+			if err != nil {
 				return nil, err
 			}
+			byAgent[lead].Baseline = baseline
 		}
 	}
-	for _, a := range order {
-		in := inspections[a]
-		if len(corrections[a]) > 0 {
-			block, err := a.Corrected(corrections[a])
+
+	report := new(Report)
+	if !p.IsNone() {
+		report.Policy = p.Version()
+	}
+	for _, d := range drafts {
+		if len(d.corrections) > 0 {
+			block, err := d.agent.Corrected(d.corrections)
 			if err != nil {
-				return nil, fmt.Errorf("correct the tools of %s: %w", in.Name, err)
+				return nil, fmt.Errorf("correct the tools of %s: %w", d.Name, err)
 			}
-			in.Corrected = &block
+			d.Corrected = &block
 		}
-		report.Agents, report.Findings = append(report.Agents, in), report.Findings+len(in.Findings)
+		report.Agents = append(report.Agents, d.Inspection)
+		report.Findings += len(d.Findings)
 	}
 	return report, nil
+}
+
+type corrections = map[agentconfig.Tool]agentconfig.Correction
+
+// draft is an agent's inspection while the teams that it is in are gone through.
+type draft struct {
+	*Inspection
+	agent       *agentconfig.Agent
+	corrections corrections
+}
+
+// merge adds what was found in one team. An agent on two rosters has the findings of both.
+func (d *draft) merge(m *member) {
+	for _, f := range m.findings {
+		if !slices.ContainsFunc(d.Findings, func(g Finding) bool { return g.Text == f.Text }) {
+			d.Findings = append(d.Findings, f)
+		}
+	}
+	for tool, c := range m.corrections {
+		d.corrections[tool] = max(d.corrections[tool], c)
+	}
 }
 
 // Leads returns those of agents that no other one has on its roster, directly or not. Of agents

@@ -32,7 +32,8 @@ func Recorded(ctx context.Context, r store.Reader, p *policy.Policy, page store.
 	}
 	all := make([]*Configuration, len(uses))
 	for i, use := range uses {
-		if all[i], err = inspectUse(ctx, r, p, use); err != nil {
+		all[i], err = inspectUse(ctx, r, p, use)
+		if err != nil {
 			return nil, 0, err
 		}
 	}
@@ -53,7 +54,10 @@ func inspectUse(ctx context.Context, r store.Reader, p *policy.Policy, use *stor
 	if err != nil {
 		return nil, err
 	}
-	c := &Configuration{Hash: use.Config.Hash, Agent: use.Config.Agent, Entry: entry.Seq, Sessions: use.Sessions, Session: use.Latest.ID, Seen: use.Seen}
+	c := &Configuration{
+		Hash: use.Config.Hash, Agent: use.Config.Agent, Entry: entry.Seq,
+		Sessions: use.Sessions, Session: use.Latest.ID, Seen: use.Seen,
+	}
 	c.Ungoverned = !p.GovernsAll() && p.Place(use.Latest.Workflow, use.Latest.Config().Agent.ID, use.Latest.Metadata) == ""
 	var raw []byte
 	if shown := wire.ParseSnapshot(entry.Body).Agent; shown != nil {
@@ -61,9 +65,12 @@ func inspectUse(ctx context.Context, r store.Reader, p *policy.Policy, use *stor
 	}
 	agent, err := agentconfig.Parse(raw)
 	if err != nil {
-		c.Findings, c.Agents = 1, []*Inspection{{Name: "An unreadable agent", Findings: []Finding{{
-			Kind: UnknownTool, Text: "The configuration cannot be read, so its tools are not known.", Fix: "Read it by hand, in the log entry.",
-		}}}}
+		unreadable := Finding{
+			Kind: UnknownTool,
+			Text: "The configuration cannot be read, so its tools are not known.",
+			Fix:  "Read it by hand, in the log entry.",
+		}
+		c.Report = Report{Findings: 1, Agents: []*Inspection{{Name: "An unreadable agent", Findings: []Finding{unreadable}}}}
 		return c, nil //nolint:nilerr // one odd configuration must not hide the list
 	}
 	agent.Session = &agentconfig.Session{ID: use.Latest.ID, Vaults: use.Config.Vaults, Metadata: use.Latest.Metadata, Thread: use.Thread}

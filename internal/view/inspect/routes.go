@@ -26,31 +26,33 @@ func (t *team) routes(patterns []policy.Pattern) (routes []route) {
 	return routes
 }
 
-// from names r for a reader of another route's findings.
-func (r route) from(other route) string {
+// nameBeside names r in a finding about another route. It adds r's agent if that is another one.
+func (r route) nameBeside(other route) string {
 	if r.member == other.member {
 		return r.Tool.String()
 	}
 	return fmt.Sprintf("%s of %s", r.Tool, nameOf(r.Agent))
 }
 
-// guarded returns a tool among patterns, other than except, whose calls the policy limits. It is
-// guarded whether or not the team has it: it may have been disabled for that very reason.
-func (t *team) guarded(patterns []policy.Pattern, except agentconfig.Tool) (name string) {
+// limitedTool returns a tool among patterns, other than except, whose calls the policy limits.
+// The team need not have that tool: it may have been disabled for that very reason.
+func (t *team) limitedTool(patterns []policy.Pattern, except agentconfig.Tool) (name string) {
 	for _, pattern := range patterns {
-		if (row{rules: t.rulesFor(agentconfig.Tool(pattern))}).limited() && !pattern.Matches(except) {
+		r := row{rules: t.rulesFor(agentconfig.Tool(pattern))}
+		if r.limited() && !pattern.Matches(except) {
 			return pattern.String()
 		}
 	}
 	return ""
 }
 
+// findRoutes finds the tools that can do an operation with no check, while another tool can do it too.
 func (t *team) findRoutes(operation policy.Operation) {
 	routes := t.routes(operation.Tools)
 	for _, r := range routes {
-		other := t.guarded(operation.Tools, r.Tool)
+		other := t.limitedTool(operation.Tools, r.Tool)
 		if i := slices.IndexFunc(routes, func(o route) bool { return o.Tool != r.Tool }); other == "" && i >= 0 {
-			other = routes[i].from(r)
+			other = routes[i].nameBeside(r)
 		}
 		if other != "" {
 			r.reportOpen(fmt.Sprintf("is a route to the operation %q beside %s", operation.Name, other))
@@ -63,10 +65,11 @@ func (t *team) findShell() {
 	builtin := func(name string) policy.Pattern { return policy.Pattern{Kind: agentconfig.Builtin, Name: name} }
 	writers := []policy.Pattern{builtin("write"), builtin("edit")}
 	for _, shell := range t.routes([]policy.Pattern{builtin("bash")}) {
-		gated := t.guarded(writers, shell.Tool)
+		gated := t.limitedTool(writers, shell.Tool)
 		for _, w := range t.routes(writers) {
-			if gated == "" && !w.allowed() && (!w.Unasked() || w.corrections[w.Tool] != 0) {
-				gated = w.from(shell)
+			asksOnceCorrected := !w.Unasked() || w.corrections[w.Tool] != 0
+			if gated == "" && !w.allowed() && asksOnceCorrected {
+				gated = w.nameBeside(shell)
 			}
 		}
 		if gated != "" {
@@ -78,10 +81,10 @@ func (t *team) findShell() {
 // reportOpen adds a finding if the route is open. harm says why that matters.
 func (r route) reportOpen(harm string) {
 	if r.Unasked() {
-		r.correct(r.Tool, agentconfig.Ask, Finding{Kind: OpenRoute, Text: fmt.Sprintf("%s and %s.", r.runs(), harm)})
+		r.addFixable(r.Tool, agentconfig.Ask, Finding{Kind: OpenRoute, Text: fmt.Sprintf("%s and %s.", r.howItRuns(), harm)})
 	}
 	if r.allowed() {
-		rule := r.rules[slices.IndexFunc(r.rules, func(rule policy.Rule) bool { return !rule.Conditional })]
+		rule := r.rules[slices.IndexFunc(r.rules, unconditional)]
 		r.findings = append(r.findings, Finding{
 			Kind: OpenRoute, Tool: r.Tool.String(), Rule: rule.Name, Fix: "Narrow that rule, or disable the tool.",
 			Text: fmt.Sprintf("The rule %q allows every call of %s, which %s.", rule.Name, r.Tool, harm),

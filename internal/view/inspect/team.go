@@ -25,23 +25,30 @@ type member struct {
 	rows        []row
 	findings    []Finding
 	notes       []string
-	corrections map[agentconfig.Tool]agentconfig.Correction
-}
-
-// row is a tool with the rules that can match its calls. One that cannot match them all is Conditional.
-type row struct {
-	agentconfig.Row
-	rules []policy.Rule
+	corrections corrections
 }
 
 func newTeam(p *policy.Policy, workflows []string, lead *agentconfig.Agent) *team {
 	t := &team{policy: p, members: membersOf(lead)}
+	t.setWorkflows(workflows)
+	t.setRules()
+	for _, m := range t.members {
+		for _, r := range t.table(m.Agent) {
+			m.rows = append(m.rows, row{r, t.rulesFor(r.Tool)})
+		}
+	}
+	return t
+}
+
+// setWorkflows works out the known and the possible workflows, given those that the caller knows of.
+func (t *team) setWorkflows(workflows []string) {
+	p, lead := t.policy, t.members[0]
 	var metadata map[string]string
 	if lead.Session != nil {
 		metadata = lead.Session.Metadata
 	}
 	var fitted string
-	if !t.subagent() {
+	if !t.isSubagent() {
 		fitted = p.Place(strings.Join(workflows, "+"), lead.ID, metadata)
 	}
 	if lead.Session == nil && fitted == p.Fallback() && len(p.WorkflowsFor(lead.ID)) > 1 {
@@ -53,35 +60,34 @@ func newTeam(p *policy.Policy, workflows []string, lead *agentconfig.Agent) *tea
 	if lead.Session == nil && len(workflows) == 0 {
 		t.possible = p.WorkflowsFor(lead.ID)
 	}
+}
 
-	for _, rule := range p.Rules() {
+// setRules keeps the rules that can apply in the team's workflows. One that need not apply is Conditional.
+func (t *team) setRules() {
+	for _, rule := range t.policy.Rules() {
 		listed := func(name string) bool { return slices.Contains(rule.Workflows, name) }
 		if len(rule.Workflows) > 0 {
 			if !slices.ContainsFunc(t.possible, listed) {
 				continue
 			}
 			// An allow rule must name all of a session's workflows, and a stricter rule any one.
-			always := !slices.ContainsFunc(t.possible, func(name string) bool { return !listed(name) }) ||
-				rule.Then != verdict.Allow && slices.ContainsFunc(t.known, listed)
+			namesAll := !slices.ContainsFunc(t.possible, func(name string) bool { return !listed(name) })
+			namesKnown := slices.ContainsFunc(t.known, listed)
+			always := namesAll || namesKnown && rule.Then != verdict.Allow
 			rule.Conditional = rule.Conditional || !always
 		}
 		t.rules = append(t.rules, rule)
 	}
-	for _, m := range t.members {
-		for _, r := range t.table(m.Agent) {
-			m.rows = append(m.rows, row{r, t.rulesFor(r.Tool)})
-		}
-	}
-	return t
 }
 
+// membersOf lists lead and all that its roster reaches, nearest first.
 func membersOf(lead *agentconfig.Agent) []*member {
 	var members []*member
 	seen := map[*agentconfig.Agent]bool{}
 	add := func(a *agentconfig.Agent, rosterOf string) {
 		if a != nil && !seen[a] {
 			seen[a] = true
-			members = append(members, &member{Agent: a, rosterOf: rosterOf, corrections: map[agentconfig.Tool]agentconfig.Correction{}})
+			members = append(members, &member{Agent: a, rosterOf: rosterOf, corrections: corrections{}})
 		}
 	}
 	add(lead, "")
@@ -107,17 +113,21 @@ func (t *team) table(a *agentconfig.Agent) (rows []agentconfig.Row) {
 	for _, r := range a.Table() {
 		for _, pattern := range patterns {
 			named := r
-			if named.Tool.Name = pattern.Name; r.Enabled && someOthers(pattern, r.Tool) && !strings.Contains(pattern.Name, "*") && !listed[named.Tool] {
-				listed[named.Tool], rows = true, append(rows, named)
+			named.Tool.Name = pattern.Name
+			namesOneOther := aboutOtherTools(pattern, r.Tool) && !strings.Contains(pattern.Name, "*")
+			if r.Enabled && namesOneOther && !listed[named.Tool] {
+				listed[named.Tool] = true
+				rows = append(rows, named)
 			}
 		}
-		listed[r.Tool], rows = true, append(rows, r)
+		listed[r.Tool] = true
+		rows = append(rows, r)
 	}
 	return rows
 }
 
-// someOthers reports whether tool stands for a server's other tools, and pattern is about that server.
-func someOthers(pattern policy.Pattern, tool agentconfig.Tool) bool {
+// aboutOtherTools reports whether tool stands for a server's other tools, and pattern is about that server.
+func aboutOtherTools(pattern policy.Pattern, tool agentconfig.Tool) bool {
 	pattern.Name = "*"
 	return tool.Kind == agentconfig.MCP && tool.Name == agentconfig.Others && pattern.Matches(tool)
 }
@@ -126,10 +136,14 @@ func someOthers(pattern policy.Pattern, tool agentconfig.Tool) bool {
 // that a pattern names in full has its own row.
 func covers(patterns []policy.Pattern, tool agentconfig.Tool) (all, some bool) {
 	for _, pattern := range patterns {
-		all = all || pattern.Matches(tool)
-		some = some || someOthers(pattern, tool) && strings.Contains(pattern.Name, "*")
+		if pattern.Matches(tool) {
+			return true, true
+		}
+		if aboutOtherTools(pattern, tool) && strings.Contains(pattern.Name, "*") {
+			some = true
+		}
 	}
-	return all, all || some
+	return false, some
 }
 
 func (t *team) rulesFor(tool agentconfig.Tool) (rules []policy.Rule) {
@@ -142,35 +156,10 @@ func (t *team) rulesFor(tool agentconfig.Tool) (rules []policy.Rule) {
 	return rules
 }
 
-// strictest returns the rule that asks most of the tool's configuration. It is false if no rule reviews or denies.
-func (r row) strictest() (rule policy.Rule, ok bool) {
-	for _, test := range []func(policy.Rule) bool{
-		reserves,
-		func(rule policy.Rule) bool { return rule.Then != verdict.Allow && !rule.Conditional },
-		func(rule policy.Rule) bool { return rule.Then != verdict.Allow },
-	} {
-		if i := slices.IndexFunc(r.rules, test); i >= 0 {
-			return r.rules[i], true
-		}
-	}
-	return rule, false
-}
+// isSubagent reports whether the lead is only a thread of a session, which has the workflows and the baseline.
+func (t *team) isSubagent() bool { return t.members[0].Session != nil && t.members[0].Session.Thread }
 
-func reserves(rule policy.Rule) bool { return rule.Tier == verdict.Reserved && !rule.Conditional }
-
-// allowed reports whether the policy allows every call of the tool.
-func (r row) allowed() bool {
-	_, strict := r.strictest()
-	return !strict && slices.ContainsFunc(r.rules, func(rule policy.Rule) bool { return !rule.Conditional })
-}
-
-// limited reports whether a rule keeps some calls of the tool from being allowed.
-func (r row) limited() bool { return len(r.rules) > 0 && !r.allowed() }
-
-// subagent reports whether the lead is only a thread of a session, which has the workflows and the baseline.
-func (t *team) subagent() bool { return t.members[0].Session != nil && t.members[0].Session.Thread }
-
-// whole reports whether every agent on the lead's roster was read.
-func (t *team) whole() bool {
+// rosterIsRead reports whether every agent on the lead's roster was read.
+func (t *team) rosterIsRead() bool {
 	return !slices.ContainsFunc(t.members[0].Roster, func(m agentconfig.Member) bool { return m.Agent == nil })
 }

@@ -37,7 +37,7 @@ func count(n int, noun string) string {
 
 type printer struct{ strings.Builder }
 
-// line keeps an agent's text from starting a line of its own.
+// line writes one line. A line break in it is escaped, so an agent's text cannot start a line of its own.
 func (p *printer) line(format string, args ...any) {
 	p.WriteString(visible.Line(fmt.Sprintf(format, args...)) + "\n")
 }
@@ -59,13 +59,13 @@ func (p *printer) table(rows [][]string) {
 	p.line("")
 }
 
-func (p *printer) inspection(in *Inspection, ruled bool) {
+func (p *printer) inspection(in *Inspection, hasPolicy bool) {
 	p.line("%s", in.Name)
 	p.table(in.facts())
 	if len(in.Tools) == 0 {
 		p.line("  It has no tools.")
 	} else {
-		p.table(in.table(ruled))
+		p.table(in.table(hasPolicy))
 		if n := len(in.Unasked()); n > 0 {
 			p.line("  %s can run unasked. Holdpoint records such calls, and cannot stop them.", count(n, "tool"))
 		} else {
@@ -76,7 +76,7 @@ func (p *printer) inspection(in *Inspection, ruled bool) {
 		p.line("  %s", note)
 	}
 	p.line("")
-	if ruled && len(in.CustomTools) > 0 {
+	if hasPolicy && len(in.CustomTools) > 0 {
 		const none = "not declared"
 		rows := [][]string{{"CUSTOM TOOL", "DESTINATION", "RECORD TYPE", "CREDENTIAL"}}
 		for _, t := range in.CustomTools {
@@ -84,23 +84,26 @@ func (p *printer) inspection(in *Inspection, ruled bool) {
 		}
 		p.table(rows)
 	}
+	p.findings(in)
+}
 
-	var left []string
+func (p *printer) findings(in *Inspection) {
+	var unfixable []string
 	for i, f := range in.Findings {
 		p.line("  Finding %d: %s", i+1, f.Text)
 		p.line("    %s", f.Fix)
 		p.line("")
 		if !f.Fixable {
-			left = append(left, fmt.Sprint(i+1))
+			unfixable = append(unfixable, fmt.Sprint(i+1))
 		}
 	}
 	if in.Corrected == nil {
 		return
 	}
-	if len(left) == 0 {
+	if len(unfixable) == 0 {
 		p.line("  The corrected tools block:")
 	} else {
-		p.line("  The corrected tools block, which settles every finding but %s:", strings.Join(left, ", "))
+		p.line("  The corrected tools block, which settles every finding but %s:", strings.Join(unfixable, ", "))
 	}
 	if in.Corrected.Masked {
 		p.line("  (Parts of URLs in it are masked as ***. Put them back when you paste it.)")
@@ -133,7 +136,7 @@ func (in *Inspection) facts() (rows [][]string) {
 	return rows
 }
 
-func (in *Inspection) table(ruled bool) [][]string {
+func (in *Inspection) table(hasPolicy bool) [][]string {
 	rows := [][]string{{"TOOL", "PERMISSION", "EFFECT", "RULES"}}
 	for _, r := range in.Tools {
 		row := []string{r.Tool, r.Permission, r.Effect(), strings.Join(r.Rules, ", ")}
@@ -144,7 +147,7 @@ func (in *Inspection) table(ruled bool) [][]string {
 		}
 		rows = append(rows, row)
 	}
-	if !ruled {
+	if !hasPolicy {
 		rows[0][3] = ""
 	}
 	return rows
