@@ -32,10 +32,11 @@ func Identify() (Identity, error) {
 		info = new(debug.BuildInfo)
 	}
 	id := describe(info)
-	var err error
-	if id.SHA256, err = digest(); err != nil {
+	sum, err := executableDigest()
+	if err != nil {
 		return id, fmt.Errorf("reading the executable: %w", err)
 	}
+	id.SHA256 = sum
 	return id, nil
 }
 
@@ -53,14 +54,15 @@ func describe(info *debug.BuildInfo) Identity {
 		if !strings.HasPrefix(m.Path, sdk) {
 			continue
 		}
-		if id.SDK = m.Version; m.Replace != nil {
+		id.SDK = m.Version
+		if m.Replace != nil {
 			id.SDK = strings.TrimSpace(m.Version + ", replaced by " + m.Replace.Path + " " + m.Replace.Version)
 		}
 	}
 	return id
 }
 
-func digest() (string, error) {
+func executableDigest() (string, error) {
 	path, err := os.Executable()
 	if err != nil {
 		return "", err

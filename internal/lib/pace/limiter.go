@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// window is a minute, and a little more for the time between our clock and the platform's door.
+// window is a minute, and a little more for the time that a request takes to reach the platform.
 const window = time.Minute + time.Second
 
 // A 429 means that others spend the same limit. Each cuts our share of it, which then grows back.
@@ -17,19 +17,19 @@ const (
 	regrowth   = 0.15 // in a minute
 )
 
-// Limiter hands out the slots of one limit. A slot is leave to make one request, at once.
+// Limiter hands out the slots of one limit. A slot is permission to make one request, at once.
 type Limiter struct {
 	spacing time.Duration // between two slots
 	burst   time.Duration // the unused time that can be saved up; as much again is the reserve
 
-	mu      sync.Mutex
-	next    time.Time // from when the next slot is free; pressing classes can run ahead of it
-	paused  time.Time // until when the platform has asked us to wait
-	share   float64   // of the limit, as it was when the last pause ended
-	passed  map[Class]int
-	spent   []time.Time // in the last minute, oldest first
-	waiters []*waiter
-	timer   *time.Timer
+	mu          sync.Mutex
+	next        time.Time     // from when the next slot is free; urgent classes can take it earlier
+	pausedUntil time.Time     // until when the platform has asked us to wait
+	share       float64       // of the limit, as it was when the last pause ended
+	passedOver  map[Class]int // the slots that have gone to others while a class waited
+	takenAt     []time.Time   // when each slot of the last minute was taken, oldest first
+	waiters     []*waiter
+	timer       *time.Timer
 }
 
 type waiter struct {
@@ -42,18 +42,18 @@ type waiter struct {
 func NewLimiter(perMinute int) *Limiter {
 	burst := max(perMinute/60, 1)
 	spacing := window / time.Duration(max(perMinute-2*burst, 1))
-	return &Limiter{spacing: spacing, burst: time.Duration(burst) * spacing, next: time.Now(), share: 1, passed: map[Class]int{}}
+	return &Limiter{spacing: spacing, burst: time.Duration(burst) * spacing, next: time.Now(), share: 1, passedOver: map[Class]int{}}
 }
 
 // Take waits for a slot. It fails only if ctx ends first.
 func (l *Limiter) Take(ctx context.Context, c *Claim) error {
 	w := &waiter{c, make(chan struct{})}
-	l.change(func() { l.waiters = append(l.waiters, w) })
+	l.changeAndGrant(func() { l.waiters = append(l.waiters, w) })
 	select {
 	case <-w.granted:
 		return nil
 	case <-ctx.Done():
-		l.change(func() { l.remove(w) })
+		l.changeAndGrant(func() { l.remove(w) })
 		return ctx.Err()
 	}
 }
@@ -63,7 +63,8 @@ func (l *Limiter) Try(r Rank) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	first, now := l.first(), time.Now()
-	if now.Before(l.freeAt(r.Class)) || first != nil && !l.ahead(r, first.rank) {
+	behindAWaiter := first != nil && !l.ahead(r, first.rank)
+	if behindAWaiter || now.Before(l.freeAt(r.Class)) {
 		return false
 	}
 	l.spend(r.Class, now)
@@ -72,38 +73,38 @@ func (l *Limiter) Try(r Rank) bool {
 
 // GiveBack returns slots that were taken and not used.
 func (l *Limiter) GiveBack(slots int) {
-	l.change(func() {
+	l.changeAndGrant(func() {
 		l.next = l.next.Add(-time.Duration(slots) * l.spacing)
-		l.spent = l.spent[:max(len(l.spent)-slots, 0)]
+		l.takenAt = l.takenAt[:max(len(l.takenAt)-slots, 0)]
 	})
 }
 
-// Set gives a claim another rank.
-func (l *Limiter) Set(c *Claim, r Rank) { l.change(func() { c.rank = r }) }
+// Set gives c another rank.
+func (l *Limiter) Set(c *Claim, r Rank) { l.changeAndGrant(func() { c.rank = r }) }
 
-// Raise lifts a claim to at least the given class.
+// Raise lifts c to at least the given class.
 func (l *Limiter) Raise(c *Claim, to Class) {
 	if l.RankOf(c).Class < to {
-		l.change(func() { c.rank.Class = max(c.rank.Class, to) })
+		l.changeAndGrant(func() { c.rank.Class = max(c.rank.Class, to) })
 	}
 }
 
-// RankOf returns a claim's present rank.
+// RankOf returns c's present rank.
 func (l *Limiter) RankOf(c *Claim) Rank {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return c.rank
 }
 
-// Throttled takes in a 429: nothing leaves for as long as the platform asked, and less after that.
+// Throttled records a 429: nothing leaves for as long as the platform asked, and less after that.
 func (l *Limiter) Throttled(wait time.Duration) {
-	l.change(func() {
+	l.changeAndGrant(func() {
 		now := time.Now()
-		if !now.Before(l.paused) { // otherwise the request was under way at the last one
+		if !now.Before(l.pausedUntil) { // a second 429 during a pause is from a request that had already left
 			l.share = max(l.shareAt(now)*cutTo, leastShare)
 		}
-		l.paused = later(l.paused, now.Add(wait))
-		l.next = later(l.next, l.paused)
+		l.pausedUntil = later(l.pausedUntil, now.Add(wait))
+		l.next = later(l.next, l.pausedUntil)
 	})
 }
 
@@ -111,22 +112,22 @@ func (l *Limiter) Throttled(wait time.Duration) {
 func (l *Limiter) Paused() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return time.Now().Before(l.paused)
+	return time.Now().Before(l.pausedUntil)
 }
 
 // Forget drops what has been saved up, for a process that takes over from another.
-func (l *Limiter) Forget() { l.change(func() { l.next = later(l.next, time.Now()) }) }
+func (l *Limiter) Forget() { l.changeAndGrant(func() { l.next = later(l.next, time.Now()) }) }
 
 // Used returns the number of slots taken in the last minute.
 func (l *Limiter) Used() int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.expire(time.Now())
-	return len(l.spent)
+	l.dropOldSlots(time.Now())
+	return len(l.takenAt)
 }
 
-// change runs edit under the lock, and then grants what can be granted.
-func (l *Limiter) change(edit func()) {
+// changeAndGrant runs edit under the lock, and then grants what can be granted.
+func (l *Limiter) changeAndGrant(edit func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	edit()
@@ -136,7 +137,7 @@ func (l *Limiter) change(edit func()) {
 	for len(l.waiters) > 0 {
 		first, now := l.first(), time.Now()
 		if wait := l.freeAt(first.rank.Class).Sub(now); wait > 0 {
-			l.timer = time.AfterFunc(wait, func() { l.change(func() {}) })
+			l.timer = time.AfterFunc(wait, func() { l.changeAndGrant(func() {}) })
 			return
 		}
 		l.remove(first)
@@ -159,7 +160,7 @@ func (l *Limiter) first() (first *waiter) {
 	return first
 }
 
-// ahead is Rank.Ahead, but for a class that is owed its share.
+// ahead is Rank.Ahead, except that a class which is owed its share goes before the others up to Answer.
 func (l *Limiter) ahead(a, b Rank) bool {
 	if a.Class <= Answer && b.Class <= Answer && l.owed(a.Class) != l.owed(b.Class) {
 		return l.owed(a.Class)
@@ -167,38 +168,44 @@ func (l *Limiter) ahead(a, b Rank) bool {
 	return a.Ahead(b)
 }
 
-func (l *Limiter) owed(c Class) bool { return oneIn[c] > 0 && l.passed[c] >= oneIn[c]-1 }
+func (l *Limiter) owed(c Class) bool {
+	return guaranteedOneIn[c] > 0 && l.passedOver[c] >= guaranteedOneIn[c]-1
+}
 
 func (l *Limiter) freeAt(c Class) time.Time {
-	if c.pressing() {
-		return later(l.paused, l.next.Add(-l.burst))
+	if c.urgent() {
+		return later(l.pausedUntil, l.next.Add(-l.burst))
 	}
-	return later(l.paused, l.next)
+	return later(l.pausedUntil, l.next)
 }
 
+// spend takes a slot, and moves the next one later.
 func (l *Limiter) spend(c Class, now time.Time) {
 	cost := l.spacing
-	if !c.pressing() {
+	if !c.urgent() {
 		cost = time.Duration(float64(cost) / l.shareAt(now))
 	}
-	l.next = later(l.next, now.Add(l.spacing-l.burst)).Add(cost)
-	l.expire(now)
-	l.spent = append(l.spent, now)
-	for class := range oneIn {
+	earliest := now.Add(l.spacing - l.burst) // unused time from before this is lost
+	l.next = later(l.next, earliest).Add(cost)
+	l.dropOldSlots(now)
+	l.takenAt = append(l.takenAt, now)
+	for class := range guaranteedOneIn {
 		if slices.ContainsFunc(l.waiters, func(w *waiter) bool { return w.rank.Class == class }) {
-			l.passed[class]++
+			l.passedOver[class]++
 		}
 	}
-	delete(l.passed, c)
+	delete(l.passedOver, c)
 }
 
+// shareAt returns our share of the limit, which has grown back since the last pause.
 func (l *Limiter) shareAt(now time.Time) float64 {
-	return min(l.share+regrowth*max(now.Sub(l.paused).Minutes(), 0), 1)
+	minutes := max(now.Sub(l.pausedUntil).Minutes(), 0)
+	return min(l.share+regrowth*minutes, 1)
 }
 
-func (l *Limiter) expire(now time.Time) {
-	for len(l.spent) > 0 && now.Sub(l.spent[0]) >= time.Minute {
-		l.spent = l.spent[1:]
+func (l *Limiter) dropOldSlots(now time.Time) {
+	for len(l.takenAt) > 0 && now.Sub(l.takenAt[0]) >= time.Minute {
+		l.takenAt = l.takenAt[1:]
 	}
 }
 

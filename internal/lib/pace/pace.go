@@ -1,8 +1,8 @@
 // Package pace spends an organisation's limits on the platform: evenly, and on what matters most first.
 //
-// The platform names its limits by the minute, and does not say how it counts. So requests are
-// spaced, with no burst above two seconds' worth, which suits a token bucket, and a burst and a
-// minute's spacing together stay within the limit, which suits a fixed or sliding window.
+// The platform gives its limits by the minute, and does not say how it counts. So requests are spaced,
+// and no burst is above two seconds' worth, which suits a token bucket. A burst and a minute of spaced
+// requests together stay within the limit, which suits a fixed or sliding window.
 package pace
 
 import "time"
@@ -28,11 +28,11 @@ const (
 	Halt                       // the interrupt of a session that is running
 )
 
-func (c Class) pressing() bool { return c >= Signed }
+func (c Class) urgent() bool { return c >= Signed }
 
-// oneIn gives the classes that are never starved their share: one slot in so many, ahead of
+// guaranteedOneIn gives the classes that are never starved their share: one slot in so many, ahead of
 // everything up to Answer.
-var oneIn = map[Class]int{Traffic: 4, Backfill: 5, CatchUp: 10}
+var guaranteedOneIn = map[Class]int{Traffic: 4, Backfill: 5, CatchUp: 10}
 
 // Rank is a request's place in the queue. Within a class, the oldest goes first.
 type Rank struct {
@@ -51,5 +51,5 @@ func (r Rank) Ahead(other Rank) bool {
 // Claim is a rank that can change while its requests wait. It serves one Limiter, which guards it.
 type Claim struct{ rank Rank }
 
-// At returns a claim.
+// At returns a place in the queue, with the given rank to begin with.
 func At(class Class, since time.Time) *Claim { return &Claim{Rank{class, since}} }

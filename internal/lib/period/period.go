@@ -17,52 +17,67 @@ type Period struct {
 
 // Parse reads two bounds, either of which may be empty. Each is an RFC 3339 time, or a day or a
 // month in zone. A day or a month given as to belongs to the period; a time does not.
-func Parse(from, to, zone string) (p Period, err error) {
-	var location *time.Location
-	if p.Zone = strings.TrimSpace(zone); p.Zone != "" {
-		if location, err = time.LoadLocation(p.Zone); err != nil || p.Zone == "Local" {
-			return Period{}, fmt.Errorf("%.60q is not a time zone; name one such as UTC or Europe/Dublin", p.Zone)
-		}
+func Parse(from, to, zone string) (Period, error) {
+	zone = strings.TrimSpace(zone)
+	location := locationOf(zone)
+	if zone != "" && location == nil {
+		return Period{}, fmt.Errorf("%.60q is not a time zone; name one such as UTC or Europe/Dublin", zone)
 	}
-	if p.From, _, err = bound(from, location); err != nil {
+	start, _, err := parseBound(from, location)
+	if err != nil {
 		return Period{}, err
 	}
-	if _, p.Until, err = bound(to, location); err != nil {
+	_, end, err := parseBound(to, location)
+	if err != nil {
 		return Period{}, err
 	}
-	if !p.Until.IsZero() && !p.Until.After(p.From) {
+	if !end.IsZero() && !end.After(start) {
 		return Period{}, fmt.Errorf("the period from %s to %s ends before it begins", from, to)
 	}
-	return p, nil
+	return Period{From: start, Until: end, Zone: zone}, nil
 }
 
-// bound returns where the time, day or month in text starts and ends.
-func bound(text string, zone *time.Location) (start, end time.Time, err error) {
-	if text = strings.TrimSpace(text); text == "" {
+// locationOf returns nil unless zone names a place. "Local" does not, since it depends on the machine.
+func locationOf(zone string) *time.Location {
+	location, err := time.LoadLocation(zone)
+	if err != nil || zone == "" || zone == "Local" {
+		return nil
+	}
+	return location
+}
+
+// boundForms are the ways to write a bound, each with the length of time that it stands for.
+var boundForms = []struct {
+	layout       string
+	months, days int
+}{{time.RFC3339, 0, 0}, {time.DateOnly, 0, 1}, {"2006-01", 1, 0}}
+
+// parseBound returns where the time, day or month in text starts and ends.
+func parseBound(text string, zone *time.Location) (start, end time.Time, err error) {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return start, end, nil
 	}
-	months, days := 0, 0
-	if start, err = time.Parse(time.RFC3339, text); err != nil {
-		if start, err = time.Parse(time.DateOnly, text); err == nil {
-			days = 1
-		} else if start, err = time.Parse("2006-01", text); err == nil {
-			months = 1
+	for _, form := range boundForms {
+		t, err := time.Parse(form.layout, text)
+		if err != nil || t.Year() < 1971 || t.Year() > 9998 {
+			continue
 		}
+		if form.layout == time.RFC3339 {
+			t = t.Truncate(time.Microsecond)
+			return t, t, nil
+		}
+		if zone == nil {
+			return start, end, fmt.Errorf("%s needs a time zone, such as UTC or Europe/Dublin", text)
+		}
+		return startOfDay(t, zone), startOfDay(t.AddDate(0, form.months, form.days), zone), nil
 	}
-	switch {
-	case err != nil || start.Year() < 1971 || start.Year() > 9998:
-		return start, end, fmt.Errorf("%.60q is not a month (2026-12), a day (2026-12-01) or a time with its offset (2026-12-01T09:00:00+01:00)", text)
-	case months+days == 0:
-		start = start.Truncate(time.Microsecond)
-		return start, start, nil
-	case zone == nil:
-		return start, end, fmt.Errorf("%s needs a time zone, such as UTC or Europe/Dublin", text)
-	}
-	return dawn(start, zone), dawn(start.AddDate(0, months, days), zone), nil
+	return start, end, fmt.Errorf("%.60q is not a month (2026-12), a day (2026-12-01) "+
+		"or a time with its offset (2026-12-01T09:00:00+01:00)", text)
 }
 
-// dawn returns the first instant of a day in zone, where summer time may skip midnight.
-func dawn(day time.Time, zone *time.Location) time.Time {
+// startOfDay returns the first instant of a day in zone, where summer time may skip midnight.
+func startOfDay(day time.Time, zone *time.Location) time.Time {
 	t := time.Date(day.Year(), day.Month(), day.Day(), 0, 0, 0, 0, zone)
 	if t.Day() != day.Day() {
 		_, t = t.ZoneBounds()
@@ -104,13 +119,13 @@ func (p Period) String() string {
 // wholeDays names a bounded period by its month or its days. It is empty unless each bound is the
 // start of a day in the period's zone.
 func (p Period) wholeDays() string {
-	zone, err := time.LoadLocation(p.Zone)
-	if err != nil || p.Zone == "" || p.Zone == "Local" {
+	zone := locationOf(p.Zone)
+	if zone == nil {
 		return ""
 	}
 	from, until := p.From.In(zone), p.Until.In(zone)
 	for _, t := range []time.Time{from, until} {
-		if !t.IsZero() && !t.Equal(dawn(t, zone)) {
+		if !t.IsZero() && !t.Equal(startOfDay(t, zone)) {
 			return ""
 		}
 	}

@@ -9,13 +9,13 @@ import (
 // escapeStarts are the characters that begin an escape of JSON, and of a URL.
 const escapeStarts = `\%`
 
-// escaped reads the escape with which text begins, as one byte. Its size is 0 if there is none.
-func escaped(text string) (c byte, size int) {
+// readEscape reads the escape with which text begins, as one byte. Its size is 0 if there is none.
+func readEscape(text string) (c byte, size int) {
 	switch {
 	case len(text) >= 3 && text[0] == '%':
-		return numbered(text[1:3], 3)
+		return hexEscape(text[1:3], 3)
 	case len(text) >= 6 && text[:2] == `\u`:
-		return numbered(text[2:6], 6)
+		return hexEscape(text[2:6], 6)
 	case len(text) < 2 || text[0] != '\\':
 		return 0, 0
 	}
@@ -26,9 +26,9 @@ func escaped(text string) (c byte, size int) {
 	return "\"\\/\b\f\n\r\t"[i], 2
 }
 
-// numbered reads an escape of the given size that has a character's number. No format has a
-// character beyond ASCII, so one byte stands for all of those.
-func numbered(digits string, size int) (byte, int) {
+// hexEscape reads the hexadecimal digits of an escape of the given size. No format has a character
+// beyond ASCII, so one byte stands for all of those.
+func hexEscape(digits string, size int) (byte, int) {
 	code, err := strconv.ParseUint(digits, 16, 16)
 	if err != nil {
 		return 0, 0
@@ -46,7 +46,7 @@ func unescape(text string) string {
 			b.WriteString(text)
 			return b.String()
 		}
-		c, size := escaped(text[i:])
+		c, size := readEscape(text[i:])
 		if size == 0 {
 			c, size = text[i], 1
 		}
@@ -66,7 +66,7 @@ func beforeUnescaping(text string, spans []span) []span {
 	inText, inPlain := 0, 0
 	for _, bound := range bounds {
 		for ; inPlain < *bound; inPlain++ {
-			_, size := escaped(text[inText:])
+			_, size := readEscape(text[inText:])
 			inText += max(size, 1)
 		}
 		*bound = inText

@@ -3,7 +3,7 @@
 package secret
 
 import (
-	"cmp"
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -53,58 +53,79 @@ type search struct {
 
 // searches holds them by the first two bytes of their start, so that one pass over a text finds
 // the few that are worth running.
-var searches = func() (byStart [256]*[256][]*search) {
+var searches = indexSearches()
+
+func indexSearches() (byStart [256]*[256][]*search) {
 	for _, f := range formats {
 		for start := range strings.SplitSeq(f.starts, "|") {
-			pattern := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(regexp.QuoteMeta(start) + "(?:" + f.rest + ")") })
-			row := cmp.Or(byStart[start[0]], new([256][]*search))
-			byStart[start[0]], row[start[1]] = row, append(row[start[1]], &search{f.kind, start, pattern})
+			source := regexp.QuoteMeta(start) + "(?:" + f.rest + ")"
+			pattern := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
+			if byStart[start[0]] == nil {
+				byStart[start[0]] = new([256][]*search)
+			}
+			row := byStart[start[0]]
+			row[start[1]] = append(row[start[1]], &search{f.kind, start, pattern})
 		}
 	}
 	return byStart
-}()
+}
+
+// searchesIn yields each search whose start is in text, once, with the first place where it is.
+// Its caller searches all the rest at once. Trying each place by itself would read a long run of
+// near misses again and again.
+func searchesIn(text string) iter.Seq2[*search, int] {
+	return func(yield func(*search, int) bool) {
+		var done []*search
+		for i := range len(text) - 1 {
+			row := searches[text[i]]
+			if row == nil {
+				continue
+			}
+			for _, s := range row[text[i+1]] {
+				if !strings.HasPrefix(text[i:], s.start) || slices.Contains(done, s) {
+					continue
+				}
+				if !yield(s, i) {
+					return
+				}
+				done = append(done, s)
+			}
+		}
+	}
+}
 
 // Find names a kind of secret that text holds, as in "a GitHub token". It returns "" if there is
 // none. It takes time in proportion to the length of text.
 func Find(text string) string {
-	var done []*search
-	for i := range len(text) - 1 {
-		row := searches[text[i]]
-		if row == nil {
-			continue
-		}
-		for _, s := range row[text[i+1]] {
-			if !strings.HasPrefix(text[i:], s.start) || slices.Contains(done, s) {
-				continue
-			}
-			if s.finds(text, i) {
-				return s.kind
-			}
-			done = append(done, s)
+	for s, from := range searchesIn(text) {
+		if _, _, found := s.next(text, from); found {
+			return s.kind
 		}
 	}
 	return ""
 }
 
-// finds searches all the rest of text at once. Trying each start by itself would read a long run
-// of near misses again and again.
-func (s *search) finds(text string, from int) bool {
+// next returns the first match from a place on that does not begin inside a word.
+func (s *search) next(text string, from int) (start, end int, found bool) {
 	for {
-		found := s.pattern().FindStringIndex(text[from:])
-		if found == nil {
-			return false
+		match := s.pattern().FindStringIndex(text[from:])
+		if match == nil {
+			return 0, 0, false
 		}
-		if start := from + found[0]; !alphanumeric(text[start]) || endsBetweenWords(text[:start]) {
-			return true
+		start, end = from+match[0], from+match[1]
+		if !alphanumeric(text[start]) || endsBetweenWords(text[:start]) {
+			return start, end, true
 		}
-		from += found[1]
+		from = end
 	}
 }
 
 // endsBetweenWords takes the escapes of text that was encoded twice, such as \n and %3D, for separators.
 func endsBetweenWords(text string) bool {
 	n := len(text)
-	return n == 0 || !alphanumeric(text[n-1]) || n >= 2 && text[n-2] == '\\' || n >= 3 && text[n-3] == '%'
+	jsonEscape := n >= 2 && text[n-2] == '\\'
+	urlEscape := n >= 3 && text[n-3] == '%'
+	return n == 0 || !alphanumeric(text[n-1]) || jsonEscape || urlEscape
 }
 
 func alphanumeric(c byte) bool {

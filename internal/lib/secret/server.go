@@ -5,19 +5,22 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/holdpoint/holdpoint/internal/lib/rawjson"
 )
 
-// hidden stands for a part of a server's URL. Baselines in policies hold it, so it cannot change.
-const hidden = "***"
+// hiddenPart stands for a part of a server's URL. Baselines in policies hold it, so it cannot change.
+const hiddenPart = "***"
 
 var (
 	anyURL = regexp.MustCompile(`[a-zA-Z][a-zA-Z0-9+.-]*:/+[^\s"<>]*[^\s"<>'.,;:)]`)
 	scheme = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.-]*:/+`)
 	// hostOnly is the start of a URL that has no user and no password.
 	hostOnly = regexp.MustCompile(`^([^@:/?#]*|\[[0-9a-fA-F:.]*\])(:[0-9]{1,5})?([/?#]|$)`)
-	// words are what people name things with, as in quality-records, v2beta1 or 2026-04-01.
-	words = regexp.MustCompile(`^@?(([A-Z]?[a-z]{1,15}[0-9]?|v[0-9]+[a-z]*[0-9]?|[0-9]{1,4})([-_.]|$))+$`)
-	label = regexp.MustCompile(`(?i)(key|token|secret|password|auth|credential|^sig|^s)s?$`)
+	// ordinaryName matches what people name things with, as in quality-records, v2beta1 or 2026-04-01.
+	ordinaryName = regexp.MustCompile(`^@?(([A-Z]?[a-z]{1,15}[0-9]?|v[0-9]+[a-z]*[0-9]?|[0-9]{1,4})([-_.]|$))+$`)
+	// credentialLabel matches a part of a path after which a credential may come.
+	credentialLabel = regexp.MustCompile(`(?i)(key|token|secret|password|auth|credential|^sig|^s)s?$`)
 )
 
 // MaskServers is Mask for a text whose URLs may be those of MCP servers, such as a configuration.
@@ -33,7 +36,7 @@ func markedServerURL(url string) string {
 	if shown == url {
 		return url
 	}
-	return strings.ReplaceAll(shown, hidden, Masked)
+	return strings.ReplaceAll(shown, hiddenPart, Masked)
 }
 
 // ServerURL hides a URL's user and password, the values of its query, its fragment and the parts of
@@ -45,42 +48,53 @@ func ServerURL(url string) string {
 		// A password can hold any character, and so can what follows the host. Where the
 		// boundary is in doubt, neither side of it is shown.
 		if strings.ContainsAny(rest[:at], "?#") {
-			return start + hidden
+			return start + hiddenPart
 		}
-		start, rest = start+hidden+"@", rest[at+1:]
+		start, rest = start+hiddenPart+"@", rest[at+1:]
 	}
 	rest, _, hasFragment := strings.Cut(rest, "#")
 	rest, query, hasQuery := strings.Cut(rest, "?")
-
-	parts := strings.Split(rest, "/")
-	for i := len(parts) - 1; i > 0; i-- {
-		part := parts[i]
-		labelled := i > 1 && part != "" && label.MatchString(parts[i-1])
-		if labelled || strings.ContainsAny(part, "=:") || len(part) >= 10 && !words.MatchString(part) {
-			parts[i] = hidden
-		}
-	}
-	url = start + strings.Join(parts, "/")
+	url = start + hideInPath(rest)
 	if hasQuery {
-		pairs := strings.Split(query, "&")
-		for i, pair := range pairs {
-			pairs[i] = hidden
-			if name, value, _ := strings.Cut(pair, "="); strings.Trim(value, "=") != "" {
-				pairs[i] = name + "=" + hidden
-			}
-		}
-		url += "?" + strings.Join(pairs, "&")
+		url += "?" + hideInQuery(query)
 	}
 	if hasFragment {
-		url += "#" + hidden
+		url += "#" + hiddenPart
 	}
 	return url
+}
+
+// hideInPath keeps the host, and each part of the path that is plainly no token.
+func hideInPath(hostAndPath string) string {
+	parts := strings.Split(hostAndPath, "/")
+	for i := len(parts) - 1; i > 0; i-- { // from the end, since a part is judged by the one before it
+		part := parts[i]
+		labelled := i > 1 && part != "" && credentialLabel.MatchString(parts[i-1])
+		looksRandom := len(part) >= 10 && !ordinaryName.MatchString(part)
+		if labelled || looksRandom || strings.ContainsAny(part, "=:") {
+			parts[i] = hiddenPart
+		}
+	}
+	return strings.Join(parts, "/")
+}
+
+// hideInQuery keeps only the names of the parameters that have a value.
+func hideInQuery(query string) string {
+	pairs := strings.Split(query, "&")
+	for i, pair := range pairs {
+		pairs[i] = hiddenPart
+		if name, value, _ := strings.Cut(pair, "="); strings.Trim(value, "=") != "" {
+			pairs[i] = name + "=" + hiddenPart
+		}
+	}
+	return strings.Join(pairs, "&")
 }
 
 // inServers finds the URLs in a configuration's JSON of which ServerURL would hide a part.
 func inServers(text string) (spans []span) {
 	const member = `"mcp_servers"`
-	for from := 0; ; {
+	from := 0
+	for {
 		i := strings.Index(text[from:], member)
 		if i < 0 {
 			return spans
@@ -88,7 +102,8 @@ func inServers(text string) (spans []span) {
 		list := strings.TrimLeft(text[from+i+len(member):], ": \t\r\n")
 		start := len(text) - len(list)
 		found, read := serverURLs(list, start)
-		spans, from = append(spans, found...), start+read
+		spans = append(spans, found...)
+		from = start + read
 	}
 }
 
@@ -97,8 +112,9 @@ func serverURLs(text string, offset int) (spans []span, read int) {
 	if !strings.HasPrefix(text, "[") {
 		return nil, 0
 	}
-	d := jsontext.NewDecoder(strings.NewReader(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	for previous := ""; ; {
+	d := jsontext.NewDecoder(strings.NewReader(text), rawjson.Lenient)
+	previous := ""
+	for {
 		token, err := d.ReadToken()
 		if err != nil || d.StackDepth() == 0 {
 			return spans, read
@@ -106,7 +122,8 @@ func serverURLs(text string, offset int) (spans []span, read int) {
 		tokenStart := read
 		read = int(d.InputOffset())
 		value := token.String()
-		// No URL has a quote. With its escapes undone, a text that does may reach past the end of the string that holds it.
+		// No URL has a quote. Once its escapes are undone, a text that has one may reach past the end of
+		// the string that holds it.
 		isURL := previous == "url" && token.Kind() == '"' && !strings.Contains(value, `"`)
 		if isURL && markedServerURL(value) != value {
 			quote := tokenStart + strings.IndexByte(text[tokenStart:], '"')

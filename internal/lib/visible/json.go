@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/holdpoint/holdpoint/internal/lib/rawjson"
 	"github.com/holdpoint/holdpoint/internal/lib/secret"
 )
 
@@ -26,11 +27,8 @@ type Unmasked interface {
 	UnmaskedMembers() []string
 }
 
-// lenient takes what was received, and what masking has made of it: two masked keys can be the same.
-var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-
 func marshal(v any, layout json.Options) ([]byte, error) {
-	plain, err := json.Marshal(v, layout, json.Deterministic(true), lenient)
+	plain, err := json.Marshal(v, layout, json.Deterministic(true), rawjson.Lenient) // v may hold JSON as it was received
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +58,7 @@ func maskExcept(encoded string, spared []string) (string, error) {
 	if len(spared) == 0 {
 		return secret.Mask(encoded), nil
 	}
-	d := jsontext.NewDecoder(strings.NewReader(encoded), lenient)
+	d := jsontext.NewDecoder(strings.NewReader(encoded), rawjson.Lenient)
 	if _, err := d.ReadToken(); err != nil {
 		return "", err
 	}

@@ -18,7 +18,8 @@ func Hidden(r rune) bool {
 		return (r < ' ' || r == 0x7f) && r != '\n' && r != '\t'
 	}
 	const blankBraille = '\u2800'
-	return !unicode.IsPrint(r) || r == blankBraille || unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
+	ignorable := unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
+	return ignorable || r == blankBraille || !unicode.IsPrint(r)
 }
 
 // Escape is how a hidden character is shown, such as <U+202E>.

@@ -1,0 +1,57 @@
+package secret
+
+import (
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+// keyEndings has, for the formats that match only a key's first line, what follows the key.
+var keyEndings = map[string]string{"-----BEGIN": "-----END ", "PuTTY-User-Key-File-": "Private-MAC"}
+
+const (
+	maxKey    = 16 << 10 // bytes from a key's first line to its last
+	maxKeyGap = 200      // bytes between two of its lines
+
+	// The least length of what is taken for a key's line, and of one that has words before it.
+	minKeyLine, minLoneKeyLine = 16, 40
+)
+
+// base64Run also matches escapes, so that no run begins inside one.
+var base64Run = regexp.MustCompile(`\\+(?:u[0-9a-fA-F]{4}|.)|[[:alnum:]+/=]+`)
+
+// keyLines finds the lines of the private key that begins at from. Only they are masked, whatever
+// stands between them, so that a key's first and last line cannot hide a command.
+func keyLines(text string, from int, opening, closing string) (spans []span) {
+	body, _, _ := strings.Cut(text[from:min(from+maxKey, len(text))], opening)
+	body, _, closed := strings.Cut(body, closing)
+	reached := 0
+	for _, run := range base64Run.FindAllStringIndex(body, -1) {
+		line, gap := body[run[0]:run[1]], body[reached:run[0]]
+		if len(gap) > maxKeyGap {
+			break
+		}
+		isLast := closed && strings.TrimSpace(body[run[1]:]) == "" && !strings.HasSuffix(gap, hiddenPart)
+		if line[0] == '\\' || !isLast && !isKeyLine(line, gap) {
+			continue
+		}
+		if len(spans) > 0 && strings.TrimSpace(gap) == "" {
+			spans[len(spans)-1].end = from + run[1]
+		} else {
+			spans = append(spans, span{start: from + run[0], end: from + run[1]})
+		}
+		reached = run[1]
+	}
+	return spans
+}
+
+// isKeyLine tells a line of a key from the numbers, digests and ids that follow a key that was cut off.
+func isKeyLine(line, gap string) bool {
+	if strings.Trim(line, "0123456789abcdefE+") == "" {
+		return false
+	}
+	if strings.ContainsFunc(gap, unicode.IsLetter) {
+		return len(line) >= minLoneKeyLine
+	}
+	return len(line) >= minKeyLine
+}
