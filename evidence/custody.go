@@ -1,7 +1,6 @@
 package evidence
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -43,7 +42,7 @@ func (r Restore) Words() string {
 	if r.Move {
 		return "The log was moved to another store, and nothing was lost."
 	}
-	words := "The log was restored from a backup of " + r.Taken.UTC().Format("2006-01-02 15:04:05 MST") + ", and what was recorded in between is lost."
+	words := "The log was restored from a backup of " + readableTime(r.Taken) + ", and what was recorded in between is lost."
 	if r.Lost > 0 {
 		words += fmt.Sprintf(" Held checkpoints show at least %d lost entries.", r.Lost)
 	}
@@ -55,7 +54,7 @@ type Restored struct {
 	Restore
 	Entry int64
 	Time  time.Time
-	ID    string // begins the hash of the entry's leaf, so no rewritten entry has the same
+	ID    string // the start of the hash of the entry's leaf, so no rewritten entry has the same
 }
 
 // SigningKey is one of the keys that a log has had.
@@ -73,33 +72,6 @@ type Custody struct {
 	Keys     []SigningKey // oldest first
 	Restores []Restored
 }
-
-// Origin returns the name of a key. It is the same for all keys of one log, until a restore that may have lost entries.
-func Origin(publicKey string) string {
-	name, _, _ := strings.Cut(publicKey, "+")
-	return name
-}
-
-// GenerateSuccessor returns a new key pair for the log that publicKey signs.
-func GenerateSuccessor(publicKey string) (private, public string, err error) {
-	return note.GenerateKey(rand.Reader, Origin(publicKey))
-}
-
-// stem is the part of an origin that a restore keeps.
-func stem(publicKey string) string {
-	origin := Origin(publicKey)
-	return origin[:min(len(origin), len("holdpoint/")+6)]
-}
-
-// GenerateOffshoot returns a new key pair for a log that goes on from a backup of the one that
-// publicKey signs. The two histories can differ, so it has a new origin, which begins as the old one does.
-func GenerateOffshoot(publicKey string) (private, public string, err error) {
-	return note.GenerateKey(rand.Reader, stem(publicKey)+strings.ToLower(rand.Text()[:6]))
-}
-
-// Related reports whether two keys, or origins, are named as those of one log and its restores are.
-// Anyone can choose a name, so it proves nothing.
-func Related(a, b string) bool { return stem(a) == stem(b) }
 
 const endorsement = "holdpoint/key/v1\n%s\n%d\n%s\n"
 
@@ -123,8 +95,10 @@ func (c *Custody) Has(publicKey string) bool {
 
 // Next takes the log's entries in order, and needs only those of the three kinds above.
 func (c *Custody) Next(e Entry) (err error) {
+	if e.Session != "" {
+		return nil
+	}
 	switch {
-	case e.Session != "":
 	case e.Kind == KindOrigin && e.Seq == 0, e.Kind == KindKey:
 		err = c.nextKey(e)
 	case e.Kind == KindRestore:
@@ -146,7 +120,8 @@ func (c *Custody) nextKey(e Entry) (err error) {
 	}
 	key := SigningKey{Public: r.PublicKey, Entry: e.Seq, Time: e.Time, Reason: r.Reason}
 	if e.Kind == KindKey {
-		if key.root, err = c.endorsed(e, r.PublicKey); err != nil {
+		key.root, err = c.endorsed(e, r.PublicKey)
+		if err != nil {
 			return err
 		}
 	}
@@ -157,8 +132,9 @@ func (c *Custody) nextKey(e Entry) (err error) {
 // endorsed returns the root at which the present key handed over to publicKey.
 func (c *Custody) endorsed(e Entry, publicKey string) (root Hash, err error) {
 	followsLoss := slices.ContainsFunc(c.Restores, func(r Restored) bool { return !r.Move && r.Entry == e.Seq-1 })
-	named := Origin(publicKey) == Origin(c.Key()) || followsLoss && Related(publicKey, c.Key())
-	if !named || c.Has(publicKey) {
+	sameOrigin := Origin(publicKey) == Origin(c.Key())
+	ofThisLog := sameOrigin || followsLoss && Related(publicKey, c.Key())
+	if !ofThisLog || c.Has(publicKey) {
 		return root, errors.New("its key is of another log, or was used before")
 	}
 	var n *note.Note
@@ -167,12 +143,14 @@ func (c *Custody) endorsed(e Entry, publicKey string) (root Hash, err error) {
 		if err != nil {
 			return root, err
 		}
-		if n, err = note.Open(e.Body, note.VerifierList(key)); err != nil {
+		n, err = note.Open(e.Body, note.VerifierList(key))
+		if err != nil {
 			return root, fmt.Errorf("it is not signed by %s", signer)
 		}
 	}
 	lines := strings.Split(n.Text, "\n")
-	if root, err = tlog.ParseHash(lines[len(lines)-2]); err != nil || n.Text != fmt.Sprintf(endorsement, publicKey, e.Seq, root) {
+	root, err = tlog.ParseHash(lines[len(lines)-2])
+	if err != nil || n.Text != fmt.Sprintf(endorsement, publicKey, e.Seq, root) {
 		return root, errors.New("it was signed for another key or place")
 	}
 	return root, nil
@@ -185,9 +163,11 @@ func (c *Custody) CheckRoots(rootAt func(size int64) (Hash, error)) error {
 		if k.Entry == 0 {
 			continue
 		}
-		if root, err := rootAt(k.Entry); err != nil {
+		root, err := rootAt(k.Entry)
+		if err != nil {
 			return err
-		} else if root != k.root {
+		}
+		if root != k.root {
 			return &BadEntry{k.Entry, "hands other entries over to a new key than those that now come before it"}
 		}
 	}
@@ -198,13 +178,13 @@ func (c *Custody) CheckRoots(rootAt func(size int64) (Hash, error)) error {
 // name. The key of a rotation that came later, or was lost, looks like that. So does a forger's.
 var ErrUnknownKey = errors.New("the checkpoint is signed by a key that this log has not had")
 
-// ErrOtherRestore is ErrUnknownKey for a checkpoint whose name is that of a restore which the log's
-// entries do not tell of: a later one, or another from a backup of the same log.
+// ErrOtherRestore is ErrUnknownKey for a checkpoint that is named after a restore which the log does not
+// record. That is a later restore, or another one from a backup of the same log.
 var ErrOtherRestore = fmt.Errorf("%w, and is named as one from after another restore of this log", ErrUnknownKey)
 
 var errRetired = errors.New("its key was retired")
 
-// Open returns the checkpoint in signed if one of the log's keys signed it, and for no entry past
+// Open returns the checkpoint in signed if one of the log's keys signed it, and it pins no entry past
 // that key's retirement. With ErrUnknownKey it returns what the checkpoint claims.
 func (c *Custody) Open(signed []byte) (Checkpoint, error) {
 	checkpoint, _, err := c.open(signed)
@@ -214,15 +194,17 @@ func (c *Custody) Open(signed []byte) (Checkpoint, error) {
 	return checkpoint, err
 }
 
-// open also returns the place in Keys of the key that signed, or -1.
+// open is Open, and also returns the place in Keys of the key that signed, or -1.
 func (c *Custody) open(signed []byte) (checkpoint Checkpoint, signer int, err error) {
 	err = errors.New("the log names no key")
 	var other *note.UnverifiedNoteError
 	for i, k := range c.Keys {
-		if checkpoint, err = OpenCheckpoint(signed, k.Public); errors.As(err, &other) {
-			continue
+		checkpoint, err = OpenCheckpoint(signed, k.Public)
+		if errors.As(err, &other) {
+			continue // another key signed it
 		}
-		if err == nil && i+1 < len(c.Keys) && checkpoint.Size > c.Keys[i+1].Entry {
+		retired := i+1 < len(c.Keys)
+		if err == nil && retired && checkpoint.Size > c.Keys[i+1].Entry {
 			err = fmt.Errorf("the checkpoint pins %d entries, and %w after %d", checkpoint.Size, errRetired, c.Keys[i+1].Entry)
 		}
 		return checkpoint, i, err

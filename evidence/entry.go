@@ -72,8 +72,12 @@ func Leaf(seq int64, at time.Time, kind string, digest Hash) []byte {
 // appendTime writes t in TimeLayout. Package time is several times quicker with RFC 3339 than with that.
 func appendTime(b []byte, t time.Time) []byte {
 	b = t.UTC().AppendFormat(b, time.RFC3339)
-	point := len(b) - 1
+	point := len(b) - 1 // where the Z is
+	// Adding a million pads the microseconds with zeros, and the point replaces its leading 1.
 	b = strconv.AppendInt(b[:point], int64(1e6+t.Nanosecond()/1e3), 10)
 	b[point] = '.'
 	return append(b, 'Z')
 }
+
+// readableTime writes t for a message.
+func readableTime(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 MST") }

@@ -32,7 +32,8 @@ type Erasable struct {
 // longer vouches for its session and its key, so the seal does.
 func (x *Erasable) Add(e Entry) {
 	seal := sha256.Sum256(fmt.Appendf(nil, "%s\n%d\n%s\n", x.Seal, e.Seq, e.Key))
-	x.Session, x.Entries, x.Seal = e.Session, x.Entries+1, hex.EncodeToString(seal[:])
+	x.Session, x.Seal = e.Session, hex.EncodeToString(seal[:])
+	x.Entries++
 }
 
 // Erase returns what stays of p: its session, its key and, as its body, its digest.
@@ -97,16 +98,20 @@ func (v *ErasureVerifier) Next(e Entry) error {
 	return nil
 }
 
+// mark checks an entry of KindErased against the erased entries of its session that came before it.
 func (v *ErasureVerifier) mark(e Entry) error {
 	var m Mark
 	err := json.Unmarshal(e.Data, &m)
 	want, listed := v.lists[m.Erasure][e.Session]
-	switch run := v.runs[e.Session]; {
-	case err != nil || !listed || !v.signed[m]:
+	if err != nil || !listed || !v.signed[m] {
 		return &BadEntry{e.Seq, "marks its session as erased, and no signed erasure lists that session"}
-	case run == nil && v.Partial:
-	case run == nil || run.Erasable != want:
-		return &BadEntry{e.Seq, fmt.Sprintf("follows other erased entries than the %d that the erasure in entry %d lists for its session", want.Entries, m.Erasure)}
+	}
+	run := v.runs[e.Session]
+	leftOut := run == nil && v.Partial
+	asListed := run != nil && run.Erasable == want
+	if !leftOut && !asListed {
+		const problem = "follows other erased entries than the %d that the erasure in entry %d lists for its session"
+		return &BadEntry{e.Seq, fmt.Sprintf(problem, want.Entries, m.Erasure)}
 	}
 	delete(v.lists[m.Erasure], e.Session)
 	delete(v.runs, e.Session)
@@ -118,7 +123,9 @@ func (v *ErasureVerifier) Done() error {
 	if len(v.runs) == 0 {
 		return nil
 	}
-	return uncovered(slices.MinFunc(slices.Collect(maps.Values(v.runs)), func(a, b *erasedRun) int { return cmp.Compare(a.first, b.first) }).first)
+	runs := slices.Collect(maps.Values(v.runs))
+	earliest := slices.MinFunc(runs, func(a, b *erasedRun) int { return cmp.Compare(a.first, b.first) })
+	return uncovered(earliest.first)
 }
 
 func uncovered(seq int64) error {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strings"
 )
 
 // Held is a signed checkpoint that was kept away from the store.
@@ -14,11 +13,23 @@ type Held struct {
 	Signed []byte
 }
 
-// heldPattern is a checkpoint whose line ends and dash may have been through mail, chat or JSON.
-var heldPattern = regexp.MustCompile(strings.NewReplacer(" ", `(?:[\s>\x{a0}]|\\[rn])+`, "ORIGIN", `holdpoint/[a-z2-7]{12}`, "B64", `[A-Za-z0-9+/]`).Replace(
-	`(ORIGIN) (\d+) (B64{43}=) (?:published ([\dT:.-]+Z) )?\S*? ORIGIN (B64{91}=)`))
+// The parts of a checkpoint that may have been through mail, chat or JSON.
+const (
+	originText = `holdpoint/[a-z2-7]{12}`
+	base64Text = `[A-Za-z0-9+/]`
+	lineBreak  = `(?:[\s>\x{a0}]|\\[rn])+` // or any other space, with a mail's quoting
+)
 
-var heldOrigin = regexp.MustCompile(`holdpoint/[a-z2-7]{12}(?:[^a-z2-7+]|$)`)
+// heldPattern captures a checkpoint's origin, size, root, time of publication and signature.
+var heldPattern = regexp.MustCompile(`(` + originText + `)` + lineBreak +
+	`(\d+)` + lineBreak +
+	`(` + base64Text + `{43}=)` + lineBreak +
+	`(?:published` + lineBreak + `([\dT:.-]+Z)` + lineBreak + `)?` +
+	`\S*?` + lineBreak + // the dash, or whatever has become of it
+	originText + lineBreak + `(` + base64Text + `{91}=)`)
+
+// heldOrigin matches twice in a whole checkpoint, and not in a public key.
+var heldOrigin = regexp.MustCompile(originText + `(?:[^a-z2-7+]|$)`)
 
 // FindHeld returns the checkpoints in a text, which may be a message that they were copied from.
 func FindHeld(name string, text []byte) (found []Held, err error) {
@@ -33,7 +44,8 @@ func FindHeld(name string, text []byte) (found []Held, err error) {
 	}
 	switch origins := len(heldOrigin.FindAllIndex(text, -1)); {
 	case origins > 2*len(found):
-		return nil, fmt.Errorf("%s has a checkpoint that is incomplete or damaged; copy it from its first line to the = that ends its signature, and save it as plain text", name)
+		return nil, fmt.Errorf("%s has a checkpoint that is incomplete or damaged; "+
+			"copy it from its first line to the = that ends its signature, and save it as plain text", name)
 	case len(found) == 0:
 		return nil, fmt.Errorf("%s has no checkpoint", name)
 	}
@@ -53,9 +65,9 @@ type LostError struct {
 }
 
 func (e *LostError) Error() string {
-	const layout = "2006-01-02 15:04:05 MST"
-	return fmt.Sprintf("%s pins %d entries, and the log has only the first %d of them: entry %[3]d records that on %s it was restored from a backup of %s",
-		e.Name, e.Checkpoint.Size, e.Restore.Entry, e.Restore.Time.UTC().Format(layout), e.Restore.Taken.UTC().Format(layout))
+	return fmt.Sprintf("%s pins %d entries, and the log has only the first %d of them: "+
+		"entry %[3]d records that on %s it was restored from a backup of %s",
+		e.Name, e.Checkpoint.Size, e.Restore.Entry, readableTime(e.Restore.Time), readableTime(e.Restore.Taken))
 }
 
 func (e *LostError) Unwrap() error { return ErrRewritten }
@@ -75,11 +87,13 @@ func (c *Custody) Check(h Held, size int64, rootAt func(size int64) (Hash, error
 		err = fmt.Errorf("%s is damaged, or is of another log, or this log was made anew with another key: %w", h.Name, err)
 	}
 	retired := errors.Is(err, errRetired)
-	if !retired && !errors.Is(err, ErrRewritten) && !errors.Is(err, ErrUnknownKey) {
+	restoreMayExplain := retired || errors.Is(err, ErrRewritten) || errors.Is(err, ErrUnknownKey)
+	if !restoreMayExplain {
 		return held, err
 	}
 	for _, r := range c.Restores {
-		inLostTime := !r.Move && held.Size > r.Entry && !held.Published.IsZero() && held.Published.Before(r.Time)
+		publishedBefore := !held.Published.IsZero() && held.Published.Before(r.Time)
+		inLostTime := !r.Move && held.Size > r.Entry && publishedBefore
 		keyOfThatTime := signer < 0 || signer == c.keyAt(r.Entry)
 		if inLostTime && keyOfThatTime {
 			return held, &LostError{h.Name, held, r}
@@ -93,14 +107,16 @@ func (c *Custody) Check(h Held, size int64, rootAt func(size int64) (Hash, error
 
 func (h Held) compare(c Checkpoint, size int64, rootAt func(size int64) (Hash, error)) error {
 	if c.Size > size {
-		return fmt.Errorf("%s: %w: it pins %d entries and the log has %d, so the end was cut off or an earlier copy put back", h.Name, ErrRewritten, c.Size, size)
+		return fmt.Errorf("%s: %w: it pins %d entries and the log has %d, so the end was cut off or an earlier copy put back",
+			h.Name, ErrRewritten, c.Size, size)
 	}
 	root, err := rootAt(c.Size)
 	if err != nil {
 		return fmt.Errorf("%s: %w", h.Name, err)
 	}
 	if root != c.Root {
-		return fmt.Errorf("%s: %w: its first %d entries were changed, and signed again with the log's own key; or an earlier copy was put back, and has gone on", h.Name, ErrRewritten, c.Size)
+		return fmt.Errorf("%s: %w: its first %d entries were changed, and signed again with the log's own key; "+
+			"or an earlier copy was put back, and has gone on", h.Name, ErrRewritten, c.Size)
 	}
 	return nil
 }

@@ -54,7 +54,8 @@ func (a *Assertion) Verify(statement []byte, keys []Key) error {
 		return err
 	}
 	var response protocol.CredentialAssertionResponse
-	response.ID, response.RawID, response.Type = base64.RawURLEncoding.EncodeToString(a.Key), a.Key, string(protocol.PublicKeyCredentialType)
+	response.ID, response.RawID = base64.RawURLEncoding.EncodeToString(a.Key), a.Key
+	response.Type = string(protocol.PublicKeyCredentialType)
 	r := &response.AssertionResponse
 	r.ClientDataJSON, r.AuthenticatorData, r.Signature = a.ClientData, a.AuthenticatorData, a.Signature
 	parsed, err := response.Parse()
@@ -63,13 +64,14 @@ func (a *Assertion) Verify(statement []byte, keys []Key) error {
 	}
 	const crossOrigin, verified, present = false, true, true
 	digest := StatementDigest(statement)
-	return parsed.Verify(base64.RawURLEncoding.EncodeToString(digest[:]), origin.Hostname(), "", []string{keys[i].Origin}, nil, nil,
+	challenge := base64.RawURLEncoding.EncodeToString(digest[:])
+	return parsed.Verify(challenge, origin.Hostname(), "", []string{keys[i].Origin}, nil, nil,
 		protocol.TopOriginExplicitVerificationMode, crossOrigin, verified, present, keys[i].PublicKey, protocol.SignaturePolicy{})
 }
 
-// PasskeyVerifier checks every passkey signature of a log against the keys that the log gives its
-// signer at that point, and every signature on a document, by any method, against that document if
-// it has been given it. It needs nothing but the entries.
+// PasskeyVerifier checks every passkey signature of a log against the keys that its signer had at that
+// point. It also checks every signature on a document, by any method, against that document, if the
+// document's entry was among those given to it. It needs nothing but the entries.
 type PasskeyVerifier struct {
 	keys   map[string][]Key // by user name
 	signed map[string]bool  // by the statement's digest
@@ -117,17 +119,21 @@ func (v *PasskeyVerifier) Next(e Entry) error {
 
 func (v *PasskeyVerifier) signature(e Entry) error {
 	s, proof, err := ParseSignature(e)
-	signed, given := v.documents[s.Subject.Entry]
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case s.Act.OnDocument() && (e.Key != s.Subject.Document || given && signed != document{s.Act, e.Key}):
+	}
+	named, known := v.documents[s.Subject.Entry]
+	otherDocument := e.Key != s.Subject.Document || known && named != document{s.Act, e.Key}
+	onCall := s.Act == ActDecide || s.Act == ActNote
+	otherCall := e.Session != s.Subject.Session || e.Key != s.Subject.Call
+	switch {
+	case s.Act.OnDocument() && otherDocument:
 		return errors.New("it was made for another document")
 	case proof.Method != Passkey:
 		return nil
 	case v.signed[s.Digest]:
 		return errors.New("it repeats an earlier one")
-	case (s.Act == ActDecide || s.Act == ActNote) && (e.Session != s.Subject.Session || e.Key != s.Subject.Call):
+	case onCall && otherCall:
 		return errors.New("it was made for another call")
 	}
 	if err := proof.Assertion.Verify(e.Body, v.keys[s.User]); err != nil {

@@ -45,7 +45,8 @@ func (t *Tree) Edge() []byte {
 // completes, smallest first: the hashes from which proofs are built.
 func (t *Tree) Append(e Entry) []byte {
 	hash := tlog.RecordHash(e.Leaf())
-	hashes := append(make([]byte, 0, (1+bits.TrailingZeros64(^uint64(t.size)))*tlog.HashSize), hash[:]...)
+	completes := bits.TrailingZeros64(^uint64(t.size))
+	hashes := append(make([]byte, 0, (1+completes)*tlog.HashSize), hash[:]...)
 	t.add(0, hash, func(h Hash) { hashes = append(hashes, h[:]...) })
 	return hashes
 }
@@ -59,6 +60,7 @@ func (t *Tree) Graft(s Subtree, root Hash) error {
 	return nil
 }
 
+// add puts a subtree at the end, and joins it with each one of its own size before it.
 func (t *Tree) add(level int, hash Hash, completed func(Hash)) {
 	for n := t.size >> level; n&1 == 1; n >>= 1 {
 		last := len(t.edge) - 1

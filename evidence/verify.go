@@ -30,7 +30,9 @@ func (v *Verifier) Next(e Entry, hashes []byte) error {
 		return &BadEntry{e.Seq, fmt.Sprintf("was inserted: the signed checkpoint ends at entry %d", v.Want.Size-1)}
 	case e.Seq > seq:
 		return &BadEntry{seq, "is missing"}
-	case !bytes.Equal(v.tree.Append(e), hashes):
+	}
+	computed := v.tree.Append(e)
+	if !bytes.Equal(computed, hashes) {
 		return &BadEntry{seq, "is not the entry that was written there: it was changed, moved or inserted"}
 	}
 	return nil
@@ -43,7 +45,8 @@ func (v *Verifier) Done() error {
 	case got.Size < v.Want.Size:
 		return &BadEntry{got.Size, fmt.Sprintf("is missing: the signed checkpoint ends at entry %d", v.Want.Size-1)}
 	case got != v.Want:
-		return fmt.Errorf("the log does not match its signed checkpoint: one of its %d entries was changed, and the hashes after it were computed again", got.Size)
+		return fmt.Errorf("the log does not match its signed checkpoint: "+
+			"one of its %d entries was changed, and the hashes after it were computed again", got.Size)
 	}
 	return nil
 }
