@@ -43,32 +43,32 @@ type Approver struct {
 
 // GrantFrom returns the grant under which a tool's body runs. It reports false outside of one.
 func GrantFrom(ctx context.Context) (Grant, bool) {
-	h, ok := ctx.Value(heldKey{}).(held)
-	return h.Grant, ok
+	active, ok := ctx.Value(grantKey{}).(activeGrant)
+	return active.Grant, ok
 }
 
-type heldKey struct{}
+type grantKey struct{}
 
-// held is a grant, with who gave it and for what.
-type held struct {
+// activeGrant is a grant, with who gave it and for what.
+type activeGrant struct {
 	Grant
 	gate  Gate
 	name  string
 	input []byte
-	spent *atomic.Bool // a wrapper inside this one has used the grant, or this one has returned
+	used  *atomic.Bool // a wrapper inside this one has used the grant, or this one has returned
 }
 
-// under runs the work with the grant in its context, for one wrapper inside it to use once.
-func (h held) under(ctx context.Context, do body) (string, error) {
-	h.spent = new(atomic.Bool)
-	defer h.spent.Store(true)
-	return do(context.WithValue(ctx, heldKey{}, h), slices.Clone(h.input))
+// run runs the work with the grant in its context, for one wrapper inside it to use once.
+func (active activeGrant) run(ctx context.Context, do toolBody) (string, error) {
+	active.used = new(atomic.Bool)
+	defer active.used.Store(true)
+	return do(context.WithValue(ctx, grantKey{}, active), slices.Clone(active.input))
 }
 
-func hold(g Gate, session string, x protocol.Answer) held {
-	h := held{Grant{Session: session, CallID: x.Call, IdempotencyKey: x.Key}, g, x.Name, []byte(x.InputText), nil}
-	for _, s := range x.Approvals {
-		h.Approvers = append(h.Approvers, Approver(s))
+func newActiveGrant(g Gate, session string, granted protocol.Answer) activeGrant {
+	grant := Grant{Session: session, CallID: granted.Call, IdempotencyKey: granted.Key}
+	for _, approval := range granted.Approvals {
+		grant.Approvers = append(grant.Approvers, Approver(approval))
 	}
-	return h
+	return activeGrant{Grant: grant, gate: g, name: granted.Name, input: []byte(granted.InputText)}
 }

@@ -25,7 +25,8 @@ type Claim struct {
 // the same case. A map or a json.RawMessage takes any input. fn finds its grant with [GrantFrom].
 // If it panics, the outcome is a failure and Guard returns an error.
 func Guard[In, Out any](ctx context.Context, g Gate, c Claim, fn func(context.Context, In) (Out, error)) (out Out, err error) {
-	if c.Session == "" || c.Name == "" || c.CallID == "" && len(c.Input) == 0 {
+	findsCall := c.CallID != "" || len(c.Input) > 0
+	if c.Session == "" || c.Name == "" || !findsCall {
 		return out, notRun(errors.New("a claim takes a session, the tool's name, and the call's id or input"))
 	}
 	w := worker{gate: g, Claim: protocol.Claim{Session: c.Session, Call: c.CallID, Name: c.Name, Input: c.Input}}

@@ -44,17 +44,18 @@ var statuses = map[int]string{
 }
 
 // Claim asks the server once for a call. Use [Wrap] or [Guard], which also wait, run and report.
-func (r *Remote) Claim(ctx context.Context, c protocol.Claim) (x protocol.Answer, err error) {
+func (r *Remote) Claim(ctx context.Context, c protocol.Claim) (answer protocol.Answer, err error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(c.Wait)*time.Second+answerWithin)
 	defer cancel()
 	code, body, err := r.post(ctx, "/executions", c)
 	if err != nil {
-		return x, err
+		return answer, err
 	}
-	if json.Unmarshal(body, &x) != nil || x.Status == "" || x.Status != statuses[code] {
+	err = json.Unmarshal(body, &answer)
+	if err != nil || answer.Status == "" || answer.Status != statuses[code] {
 		return protocol.Answer{}, unexpected(code, body)
 	}
-	return x, nil
+	return answer, nil
 }
 
 // Report tells the server what came of a grant. [Wrap] and [Guard] call it.
@@ -71,12 +72,17 @@ func (r *Remote) check() error {
 		return fmt.Errorf("%w: it takes a URL and a token", errNoGate)
 	}
 	switch u, err := url.Parse(r.URL); {
-	case err != nil || u.Hostname() == "" || u.User != nil || u.RawQuery != "" || u.Scheme != "http" && u.Scheme != "https":
+	case err != nil || !isPlainWebURL(u):
 		return errors.New("the gate's URL must be the console's, such as https://holdpoint.example.org")
 	case u.Scheme == "http" && !r.AllowHTTP && !loopback.Is(u.Hostname()):
 		return errors.New("plain http would send the gate's token in clear; use https")
 	}
 	return nil
+}
+
+func isPlainWebURL(u *url.URL) bool {
+	web := u.Scheme == "http" || u.Scheme == "https"
+	return web && u.Hostname() != "" && u.User == nil && u.RawQuery == ""
 }
 
 func (r *Remote) post(ctx context.Context, path string, in any) (code int, answer []byte, err error) {
@@ -87,7 +93,8 @@ func (r *Remote) post(ctx context.Context, path string, in any) (code int, answe
 	if err != nil {
 		return 0, nil, err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimRight(r.URL, "/")+protocol.Prefix+path, bytes.NewReader(body))
+	address := strings.TrimRight(r.URL, "/") + protocol.Prefix + path
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
 	if err != nil {
 		return 0, nil, err
 	}
@@ -111,7 +118,8 @@ func unexpected(code int, body []byte) error {
 		Detail string `json:"detail"`
 	}
 	_ = json.Unmarshal(body, &problem) // the status stands without it
-	err := fmt.Errorf("the server answered %d %s: %.300s", code, http.StatusText(code), cmp.Or(problem.Detail, "that is not an answer of Holdpoint's"))
+	detail := cmp.Or(problem.Detail, "that is not an answer of Holdpoint's")
+	err := fmt.Errorf("the server answered %d %s: %.300s", code, http.StatusText(code), detail)
 	if code >= http.StatusInternalServerError || code == http.StatusTooManyRequests {
 		return fmt.Errorf("%w: %w", protocol.ErrUnavailable, err)
 	}

@@ -56,7 +56,7 @@ type gatedTool struct {
 type blocks = []anthropic.BetaToolResultBlockParamContentUnion
 
 // Execute lets identical calls take turns. The runner does not say which call this is, and the
-// gate takes it to be the oldest that is open, so a twin must wait for the one before it to close.
+// gate takes it to be the oldest that is open, so each must wait for the one before it to close.
 func (t *gatedTool) Execute(ctx context.Context, input stdjson.RawMessage) (result blocks, err error) {
 	if err := checkCase(t, input); err != nil {
 		return nil, notRun(err)
@@ -82,6 +82,7 @@ func (t *gatedTool) Execute(ctx context.Context, input stdjson.RawMessage) (resu
 	return result, err
 }
 
+// turn returns the channel that all calls with this input share. Whoever has received from it may run.
 func (t *gatedTool) turn(input []byte) chan string {
 	first := make(chan string, 1)
 	first <- ""

@@ -82,7 +82,9 @@ func (g *Gate) Claim(_ context.Context, c protocol.Claim) (protocol.Answer, erro
 	}
 	g.granted = append(g.granted, id)
 	answer := g.answer
-	answer.Call, answer.Name, answer.InputText, answer.Key = id, c.Name, cmp.Or(string(c.Input), "{}"), c.Session+"/"+id
+	answer.Call, answer.Name = id, c.Name
+	answer.InputText = cmp.Or(string(c.Input), "{}")
+	answer.Key = c.Session + "/" + id
 	return answer, nil
 }
 

@@ -34,7 +34,8 @@ func (s *System) Handler(token string) http.Handler {
 		}
 	})
 	mux.HandleFunc("PATCH /api/deviations/{id}", func(w http.ResponseWriter, r *http.Request) {
-		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+token)) != 1 {
+		given, want := []byte(r.Header.Get("Authorization")), []byte("Bearer "+token)
+		if subtle.ConstantTimeCompare(given, want) != 1 {
 			http.Error(w, "a change needs the token", http.StatusUnauthorized)
 			return
 		}

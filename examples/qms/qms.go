@@ -111,6 +111,6 @@ func (s *System) Apply(id, key string, c Change) (Receipt, error) {
 	}
 	receipt := Receipt{Version: r.Version + 1, AuditID: fmt.Sprintf("AUD-%04d", len(s.trail)+1)}
 	s.records[id] = Record{id, receipt.Version, fields}
-	s.trail = append(s.trail, Entry{receipt, c, time.Now().UTC(), id, key, r.Fields})
+	s.trail = append(s.trail, Entry{Receipt: receipt, Change: c, Time: time.Now().UTC(), Record: id, Key: key, Before: r.Fields})
 	return receipt, nil
 }

@@ -57,7 +57,12 @@ func (t AmendDeviation) Execute(ctx context.Context, raw stdjson.RawMessage) ([]
 	if err := json.Unmarshal(raw, &in, json.RejectUnknownMembers(true)); err != nil {
 		return nil, err
 	}
-	change := qms.Change{ExpectedVersion: in.ExpectedVersion, Fields: in.Changes, By: "The agent of session " + grant.Session, Reference: grant.CallID}
+	change := qms.Change{
+		ExpectedVersion: in.ExpectedVersion,
+		Fields:          in.Changes,
+		By:              "The agent of session " + grant.Session,
+		Reference:       grant.CallID,
+	}
 	for _, a := range grant.Approvers {
 		change.Approvers = append(change.Approvers, fmt.Sprintf("%s (%s), as %s", a.Name, a.User, a.Role))
 	}
@@ -75,7 +80,8 @@ func (t AmendDeviation) patch(ctx context.Context, id, key string, change qms.Ch
 	if err != nil {
 		return "", err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPatch, t.URL+"/api/deviations/"+url.PathEscape(id), bytes.NewReader(body))
+	address := t.URL + "/api/deviations/" + url.PathEscape(id)
+	request, err := http.NewRequestWithContext(ctx, http.MethodPatch, address, bytes.NewReader(body))
 	if err != nil {
 		return "", err
 	}

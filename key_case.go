@@ -31,6 +31,7 @@ type schema struct{ root any }
 // maxHops ends a cycle of references that never reaches a value.
 const maxHops = 16
 
+// check compares the keys in value, at any depth, with node, which is the part of the schema for it.
 func (s schema) check(node, value any, hops int) error {
 	n, _ := node.(map[string]any)
 	if n == nil || hops > maxHops {
