@@ -2,6 +2,7 @@ package simulator
 
 import (
 	"cmp"
+	"maps"
 	"net/http"
 	"strconv"
 	"time"
@@ -11,7 +12,7 @@ import (
 type Agent struct {
 	ID string
 
-	place
+	sortKey
 	sim               *Simulator
 	versions          listing[*version]
 	script            []Step
@@ -20,12 +21,11 @@ type Agent struct {
 
 // A version is one immutable state of an agent.
 type version struct {
-	place
-	agent      *Agent
-	definition object // resolved, with id and version
-	metadata   map[string]string
-	updated    time.Time
-	snapshot   *snapshot // shared by every session that overrides nothing
+	sortKey
+	agent    *Agent
+	metadata map[string]string
+	updated  time.Time
+	snapshot *snapshot // shared by every session that overrides nothing
 }
 
 // AddAgent saves an agent from the JSON that POST /v1/agents takes. Here name
@@ -33,7 +33,7 @@ type version struct {
 // each user.message.
 func (sim *Simulator) AddAgent(definition string, script ...Step) *Agent {
 	sim.mu.Lock()
-	defer sim.commit()
+	defer sim.unlockAndSignal()
 	return must(sim.addAgent(definition, script))
 }
 
@@ -48,14 +48,14 @@ func (sim *Simulator) Agent(id string) *Agent {
 func (a *Agent) SetScript(script ...Step) {
 	check(validateScript(script))
 	a.sim.mu.Lock()
-	defer a.sim.commit()
+	defer a.sim.unlockAndSignal()
 	a.script = script
 }
 
 // Update saves a new version from the JSON that POST /v1/agents/{id} takes.
 func (a *Agent) Update(changes string) error {
 	a.sim.mu.Lock()
-	defer a.sim.commit()
+	defer a.sim.unlockAndSignal()
 	return a.update([]byte(changes))
 }
 
@@ -79,8 +79,8 @@ func (sim *Simulator) saveAgent(id string, given object, script []Step) (*Agent,
 		return nil, invalid("agent %q already exists", id)
 	}
 	a := &Agent{ID: id, sim: sim, script: script, created: sim.now()}
-	a.place = sim.placeAt(a.created)
-	if err := a.addVersion(&version{}, given); err != nil {
+	a.sortKey = sim.sortKeyAt(a.created)
+	if err := a.addVersion(nil, nil, given); err != nil {
 		return nil, err
 	}
 	sim.agents[id] = a
@@ -97,25 +97,28 @@ func (a *Agent) update(body []byte) error {
 		return invalid("agent %q is archived", a.ID)
 	}
 	if expected, given := changes["version"].(float64); given && int(expected) != len(a.versions) {
-		return &refusal{status: http.StatusConflict, message: "version: the agent has changed since"}
+		return &apiError{status: http.StatusConflict, message: "version: the agent has changed since"}
 	}
-	return a.addVersion(a.latest(), changes)
+	return a.addVersion(a.latest().snapshot.definition, a.latest().metadata, changes)
 }
 
-func (a *Agent) addVersion(base *version, changes object) (err error) {
+// addVersion saves the version that results from changes to a definition and its metadata.
+func (a *Agent) addVersion(definition object, metadata map[string]string, changes object) (err error) {
 	number := len(a.versions) + 1
-	v := &version{place: place{sequence: int64(number)}, agent: a, updated: a.sim.now()}
-	if v.metadata, err = patchMetadata(base.metadata, changes["metadata"]); err != nil {
+	v := &version{sortKey: sortKey{sequence: int64(number)}, agent: a, updated: a.sim.now()}
+	v.metadata, err = patchMetadata(metadata, changes["metadata"])
+	if err != nil {
 		return err
 	}
-	d := merged(base.definition, changes, object{"id": a.ID, "version": float64(number)})
-	if d["multiagent"], err = a.pinRoster(d["multiagent"], number); err != nil {
+	changed := merged(definition, changes, object{"id": a.ID, "version": float64(number)})
+	changed["multiagent"], err = a.pinRoster(changed["multiagent"], number)
+	if err != nil {
 		return err
 	}
-	if v.snapshot, err = a.newSnapshot(d); err != nil {
+	v.snapshot, err = a.newSnapshot(changed)
+	if err != nil {
 		return err
 	}
-	v.definition = v.snapshot.definition
 	a.versions = append(a.versions, v)
 	return nil
 }
@@ -136,8 +139,8 @@ func (sim *Simulator) findVersion(id string, number int) (*version, error) {
 	return a.versions[number-1], nil
 }
 
-// reference reads an agent named by its id alone or by an object.
-func reference(v any) object {
+// agentReference reads an agent named by its id alone or by an object.
+func agentReference(v any) object {
 	if id, ok := v.(string); ok {
 		return object{"type": "agent", "id": id}
 	}
@@ -145,14 +148,14 @@ func reference(v any) object {
 	return ref
 }
 
-func (sim *Simulator) follow(ref object) (*version, error) {
+func (sim *Simulator) referencedVersion(ref object) (*version, error) {
 	return sim.findVersion(member[string](ref, "id"), int(member[float64](ref, "version")))
 }
 
 func (a *Agent) json() []byte { return a.latest().json() }
 
 func (v *version) json() []byte {
-	return membersOf(string(encode(v.definition))).value("metadata", v.metadata).
+	return membersOf(string(encode(v.snapshot.definition))).value("metadata", v.metadata).
 		time("created_at", v.agent.created).time("updated_at", v.updated).time("archived_at", v.agent.archived).object()
 }
 
@@ -164,13 +167,10 @@ func patchMetadata(base map[string]string, patch any) (map[string]string, error)
 		return nil, invalid("metadata: must be an object")
 	}
 	result := map[string]string{}
-	for key, value := range base {
-		if _, changed := changes[key]; !changed {
-			result[key] = value
-		}
-	}
+	maps.Copy(result, base)
 	for key, value := range changes {
 		if value == nil {
+			delete(result, key)
 			continue
 		}
 		text, ok := value.(string)
@@ -183,52 +183,4 @@ func patchMetadata(base map[string]string, patch any) (map[string]string, error)
 		return nil, invalid("metadata: holds at most 16 pairs")
 	}
 	return result, nil
-}
-
-func (sim *Simulator) createAgent(r *request) ([]byte, error) {
-	given, err := decodeObject(r.body)
-	if err != nil {
-		return nil, err
-	}
-	a, err := sim.saveAgent(sim.newID("agent"), given, nil)
-	if err != nil {
-		return nil, err
-	}
-	return a.json(), nil
-}
-
-func (sim *Simulator) listAgents(r *request) ([]byte, error) {
-	archived := r.Query.Get("include_archived") == "true"
-	return sim.agentList.page(r.Query, paging{limit: 20, maxLimit: 100, descending: true, filtered: true}, sim.quirks,
-		func(a *Agent) bool { return archived || a.archived.IsZero() })
-}
-
-func (sim *Simulator) getAgent(r *request) ([]byte, error) {
-	number, err := strconv.Atoi(r.Query.Get("version"))
-	if err != nil && r.Query.Has("version") {
-		return nil, invalid("version: must be a number")
-	}
-	v, err := sim.findVersion(r.agent.ID, number)
-	if err != nil {
-		return nil, err
-	}
-	return v.json(), nil
-}
-
-func (sim *Simulator) listVersions(r *request) ([]byte, error) {
-	return r.agent.versions.page(r.Query, paging{limit: 20, maxLimit: 100, descending: true}, sim.quirks, nil)
-}
-
-func (sim *Simulator) updateAgent(r *request) ([]byte, error) {
-	if err := r.agent.update(r.body); err != nil {
-		return nil, err
-	}
-	return r.agent.json(), nil
-}
-
-func (sim *Simulator) archiveAgent(r *request) ([]byte, error) {
-	if r.agent.archived.IsZero() {
-		r.agent.archived = sim.now()
-	}
-	return r.agent.json(), nil
 }

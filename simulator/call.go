@@ -13,27 +13,27 @@ type call struct {
 	number   int // its position among all calls
 	thread   *Thread
 	kind     *toolKind
-	byClient bool // the platform waits for a client's result
-	answered bool // a confirmation has been processed
-	queued   []*confirmation
+	byClient bool            // the platform waits for a client's result
+	answered bool            // a confirmation has been processed
+	queued   []*confirmation // accepted, and not yet processed
 }
 
 // Force writes a successful result for a call whatever its state, as a worker
 // that obeys nobody would. An open call is closed by it.
-func (s *Session) Force(id string) error { return s.intervene(id, (*call).run) }
+func (s *Session) Force(id string) error { return s.changeCall(id, (*call).run) }
 
 // Withdraw closes an open call with an error result, as the server may.
 func (s *Session) Withdraw(id string) error {
-	return s.intervene(id, func(c *call) {
+	return s.changeCall(id, func(c *call) {
 		if c.Outcome == Open {
 			c.fail(Withdrawn, "The server closed this call.")
 		}
 	})
 }
 
-func (s *Session) intervene(id string, act func(*call)) error {
+func (s *Session) changeCall(id string, act func(*call)) error {
 	s.sim.mu.Lock()
-	defer s.sim.commit()
+	defer s.sim.unlockAndSignal()
 	c := s.findCall(id)
 	if c == nil {
 		return notFound("call", id)
@@ -43,9 +43,9 @@ func (s *Session) intervene(id string, act func(*call)) error {
 		act(c)
 		return nil
 	}
-	t.wake()
+	t.setRunning()
 	act(c)
-	t.takeConfirmations(c)
+	t.processConfirmations(c)
 	t.advance()
 	return nil
 }
@@ -59,20 +59,23 @@ func (s *Session) findCall(id string) *call {
 
 // attempt writes the events of all calls first, as one model response does.
 func (t *Thread) attempt(calls []Call) []string {
-	t.spend(usage{steps: 1})
+	t.addUsage(usage{steps: 1})
 	ids := make([]string, len(calls))
 	for i, scripted := range calls {
-		ids[i] = t.announce(scripted)
+		ids[i] = t.openCall(scripted)
 	}
 	for _, id := range ids {
-		switch c := t.open[id]; {
-		case c == nil:
+		c := t.open[id]
+		if c == nil { // the call has no event
+			continue
+		}
+		switch {
 		case c.Permission == deny && c.Policy == "":
 			c.fail(Missing, "This tool is not available.")
 		case c.Permission == deny:
 			c.fail(Refused, "The platform refused this call.")
 		case c.Permission == allow:
-			c.proceed()
+			c.runAllowed()
 		case c.scripted.Worker == WorkerRunsEarly:
 			c.run()
 		case !t.session.async:
@@ -82,8 +85,8 @@ func (t *Thread) attempt(calls []Call) []string {
 	return ids
 }
 
-// announce opens a call and returns the id of its event, if it has one.
-func (t *Thread) announce(scripted Call) string {
+// openCall opens a call and returns the id of its event, if it has one.
+func (t *Thread) openCall(scripted Call) string {
 	sim, s := t.sim, t.session
 	policy := t.snapshot.policies.of(scripted.Tool)
 	if policy == "" && s.async && scripted.Shown == "" {
@@ -91,14 +94,14 @@ func (t *Thread) announce(scripted Call) string {
 	}
 	kind, server, name := splitTool(scripted.Tool)
 	evaluation := evaluate(scripted, policy)
+	inOwnSandbox := s.environment.selfHosted && slices.Contains(sandboxTools, scripted.Tool)
 	c := &call{
 		Truth: Truth{
 			Session: s.ID, Thread: t.ID, Subagent: t.parent != nil, ID: sim.newID("sevt"),
 			Tool: scripted.Tool, Input: cmp.Or(scripted.Input, "{}"), Policy: policy, Permission: evaluation.permission,
 			AttemptedAt: time.Now(), Outcome: Open,
 		},
-		scripted: scripted, number: len(sim.callList), thread: t, kind: kind,
-		byClient: kind == customTool || s.environment.selfHosted && slices.Contains(sandboxTools, scripted.Tool),
+		scripted: scripted, number: len(sim.callList), thread: t, kind: kind, byClient: kind == customTool || inOwnSandbox,
 	}
 	t.open[c.ID], sim.calls[c.ID] = c, c
 	sim.callList, s.calls = append(sim.callList, c), append(s.calls, c)
@@ -109,20 +112,21 @@ func (t *Thread) announce(scripted Call) string {
 	}
 	f = append(f.text("name", name).literal("input", c.Input), evaluation.shown...)
 	at := sim.now()
-	t.publish(sim.newEvent(kind.use, c.ID, at, f))
+	t.publish(sim.newEvent(kind.useType, c.ID, at, f))
 	if t.parent != nil && c.needsClient() {
-		s.primary.publish(sim.newEvent(kind.use, c.ID, at, f.text("session_thread_id", t.ID)))
+		s.primary.publish(sim.newEvent(kind.useType, c.ID, at, f.text("session_thread_id", t.ID)))
 	}
 	return c.ID
 }
 
-// needsClient reports whether a subagent's call is copied to the primary thread.
+// needsClient reports whether a client has to confirm the call or send its result. Such a call of a
+// subagent is copied to the primary thread.
 func (c *call) needsClient() bool {
-	return c.Permission == ask || c.Permission == allow && c.byClient
+	return c.Permission == ask || (c.Permission == allow && c.byClient)
 }
 
-// proceed runs an allowed call, unless that is up to a real client.
-func (c *call) proceed() {
+// runAllowed runs an allowed call, unless that is up to a real client.
+func (c *call) runAllowed() {
 	if !c.byClient || c.scripted.Worker != "" {
 		c.run()
 	}
@@ -132,15 +136,15 @@ func (c *call) run() {
 	c.Runs++
 	switch c.Tool {
 	case "web_search":
-		c.thread.spend(usage{searches: 1})
+		c.thread.addUsage(usage{searches: 1})
 	case "web_fetch":
-		c.thread.spend(usage{fetches: 1})
+		c.thread.addUsage(usage{fetches: 1})
 	}
 	result := c.result(cmp.Or(c.scripted.Result, "ok"), c.scripted.IsError)
 	if c.byClient {
-		c.thread.route(c.clientResultType(), c.thread.sim.newID("sevt"), c.thread.sim.now(), result)
+		c.thread.publishAnswer(c.clientResultType(), c.thread.sim.newID("sevt"), c.thread.sim.now(), result)
 	} else {
-		c.thread.emit(c.kind.result, result)
+		c.thread.emit(c.kind.resultType, result)
 	}
 	c.close(Ran)
 }
@@ -148,7 +152,7 @@ func (c *call) run() {
 // fail closes the call with an error result that the server writes.
 func (c *call) fail(outcome Outcome, why string) {
 	t := c.thread
-	e := t.emit(c.kind.result, c.result(why, true))
+	e := t.emit(c.kind.resultType, c.result(why, true))
 	if t.parent != nil && t.session.async && c.needsClient() {
 		t.session.primary.publish(e)
 	}
@@ -156,7 +160,7 @@ func (c *call) fail(outcome Outcome, why string) {
 }
 
 func (c *call) result(text string, isError bool) fields {
-	return make(fields, 0, 128).text(c.kind.reference, c.ID).content(text).value("is_error", isError)
+	return make(fields, 0, 128).text(c.kind.idField, c.ID).content(text).value("is_error", isError)
 }
 
 func (c *call) clientResultType() string {
@@ -166,7 +170,7 @@ func (c *call) clientResultType() string {
 	return userResult
 }
 
-// close keeps the first outcome.
+// close does nothing to a call that is already closed.
 func (c *call) close(outcome Outcome) {
 	if c.Outcome == Open {
 		c.Outcome = outcome

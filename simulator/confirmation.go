@@ -12,29 +12,30 @@ type confirmation struct {
 	event  *event // its latest form in the session's history
 }
 
-func (c *call) receive(id string, in input) *Confirmation {
+// receive adds a confirmation to the call's truth.
+func (c *call) receive(id string, in clientEvent) *Confirmation {
 	c.Confirmations = append(c.Confirmations,
 		Confirmation{ID: id, Result: in.Result, DenyMessage: in.DenyMessage, ReceivedAt: time.Now()})
 	return &c.Confirmations[len(c.Confirmations)-1]
 }
 
-// confirm takes an admitted confirmation and returns its event, queued or processed.
-func (c *call) confirm(in input) *event {
+// confirm takes a checked confirmation and returns its event, queued or processed.
+func (c *call) confirm(in clientEvent) *event {
 	t, sim := c.thread, c.thread.sim
 	id := c.receive(sim.newID("sevt"), in).ID
 	conf := &confirmation{index: len(c.Confirmations) - 1, fields: in.fields()}
 	c.queued = append(c.queued, conf)
 
-	if c.behind() || sim.quirks.StreamQueued {
-		conf.event = sim.newEvent(userConfirmation, id, time.Time{}, t.addressed(conf.fields))
+	if c.waitsForEarlierAsk() || sim.quirks.StreamQueued {
+		conf.event = sim.newEvent(userConfirmation, id, time.Time{}, t.withThreadID(conf.fields))
 		primary := t.session.primary
 		primary.history.insert(conf.event)
 		if sim.quirks.StreamQueued {
 			primary.broadcast(sim.frame(userConfirmation, conf.event.body))
 		}
 	}
-	if !c.behind() {
-		t.takeConfirmations(c)
+	if !c.waitsForEarlierAsk() {
+		t.processConfirmations(c)
 	}
 	return conf.event
 }
@@ -42,19 +43,20 @@ func (c *call) confirm(in input) *event {
 // undecided reports whether the call holds up the confirmations of later ones.
 func (c *call) undecided() bool { return c.Outcome == Open && !c.answered }
 
-// behind reports whether an earlier ask of the thread has to be settled first.
-func (c *call) behind() bool {
+// waitsForEarlierAsk reports whether an earlier ask of the thread has to be settled first.
+func (c *call) waitsForEarlierAsk() bool {
 	asks := c.thread.asks
 	return c.undecided() && len(asks) > 0 && asks[0] != c
 }
 
-// takeConfirmations processes those queued for c, which must not be behind,
-// and then those of each later call whose turn has come.
-func (t *Thread) takeConfirmations(c *call) {
+// processConfirmations processes the confirmations queued for c, which must not wait for an earlier
+// ask, and then those of each later call whose turn has come.
+func (t *Thread) processConfirmations(c *call) {
 	c.processQueued()
 	for len(t.asks) > 0 {
 		first := t.asks[0]
-		if first.processQueued(); first.undecided() {
+		first.processQueued()
+		if first.undecided() {
 			return
 		}
 		t.asks = t.asks[1:]
@@ -68,9 +70,9 @@ func (c *call) processQueued() {
 		if conf.event != nil {
 			t.session.primary.history.remove(conf.event)
 		}
-		conf.event = t.route(userConfirmation, truth.ID, t.sim.now(), conf.fields)
+		conf.event = t.publishAnswer(userConfirmation, truth.ID, t.sim.now(), conf.fields)
 		if t.status != terminated {
-			t.wake() // even one that changes nothing wakes an idle session
+			t.setRunning() // even one that changes nothing wakes an idle session
 		}
 		if !c.undecided() {
 			continue
@@ -78,7 +80,7 @@ func (c *call) processQueued() {
 		c.answered, truth.Applied = true, true
 		switch {
 		case truth.Result == allow:
-			c.proceed()
+			c.runAllowed()
 		case c.scripted.Worker == WorkerIgnoresDenial:
 			c.run()
 		default:

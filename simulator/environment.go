@@ -7,7 +7,7 @@ const (
 )
 
 type environment struct {
-	place
+	sortKey
 	id         string
 	selfHosted bool
 	body       []byte
@@ -18,9 +18,10 @@ func (e *environment) json() []byte { return e.body }
 func (sim *Simulator) addEnvironment(id string, given object) *environment {
 	config := merged(object{"type": "cloud"}, member[object](given, "config"))
 	created := sim.now()
-	e := &environment{place: sim.placeAt(created), id: id, selfHosted: config["type"] == "self_hosted"}
+	e := &environment{sortKey: sim.sortKeyAt(created), id: id, selfHosted: config["type"] == "self_hosted"}
 	e.body = fields{}.text("type", "environment").text("id", id).value("name", given["name"]).
-		value("description", given["description"]).value("config", config).value("metadata", member[object](given, "metadata")).
+		value("description", given["description"]).value("config", config).
+		value("metadata", member[object](given, "metadata")).
 		time("created_at", created).time("updated_at", created).literal("archived_at", "null").object()
 	sim.environments[id] = e
 	sim.environmentList.insert(e)

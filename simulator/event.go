@@ -8,7 +8,7 @@ import (
 
 // An event is encoded once, and its bytes serve every read and stream.
 type event struct {
-	place
+	sortKey
 	kind                 string
 	body                 []byte
 	unlisted, unstreamed bool
@@ -19,8 +19,9 @@ func (e *event) json() []byte { return e.body }
 // newEvent builds an event, which is queued if at is zero.
 func (sim *Simulator) newEvent(kind, id string, at time.Time, f fields) *event {
 	const punctuationAndTime = 64
-	head := make(fields, 0, len(kind)+len(id)+punctuationAndTime+len(f)).text("type", kind).text("id", id).time("processed_at", at)
-	return &event{place: sim.placeAt(at), kind: kind, body: append(head, f...).object()}
+	head := make(fields, 0, len(kind)+len(id)+punctuationAndTime+len(f))
+	head = head.text("type", kind).text("id", id).time("processed_at", at)
+	return &event{sortKey: sim.sortKeyAt(at), kind: kind, body: append(head, f...).object()}
 }
 
 // emit publishes a new event in this thread alone.
@@ -30,10 +31,10 @@ func (t *Thread) emit(kind string, f fields) *event {
 	return e
 }
 
-// route publishes a client's answer to one of t's calls, and returns the
+// publishAnswer publishes a client's answer to one of t's calls, and returns the
 // session's copy. A subagent's own copy has another id.
-func (t *Thread) route(kind, id string, at time.Time, f fields) *event {
-	e := t.sim.newEvent(kind, id, at, t.addressed(f))
+func (t *Thread) publishAnswer(kind, id string, at time.Time, f fields) *event {
+	e := t.sim.newEvent(kind, id, at, t.withThreadID(f))
 	t.session.primary.publish(e)
 	if t.parent != nil && t.status != terminated {
 		t.publish(t.sim.newEvent(kind, t.sim.newID("sevt"), at, f))
@@ -41,7 +42,7 @@ func (t *Thread) route(kind, id string, at time.Time, f fields) *event {
 	return e
 }
 
-func (t *Thread) addressed(f fields) fields {
+func (t *Thread) withThreadID(f fields) fields {
 	if t.parent == nil {
 		return f
 	}
@@ -51,19 +52,27 @@ func (t *Thread) addressed(f fields) fields {
 // publish lists and streams e, as far as event faults let it.
 func (t *Thread) publish(e *event) {
 	streamed := !e.unstreamed && len(t.streams) > 0
-	fault, withheld := t.sim.eventFault(t.session.ID, e.kind, streamed)
+	fault, withheldBy := t.sim.eventFault(t.session.ID, e.kind, streamed)
+	if !e.unlisted {
+		t.addToHistory(e, fault.Lag, withheldBy)
+	}
+	if streamed && !fault.Drop {
+		t.addToStreams(e, fault)
+	}
+}
+
+func (t *Thread) addToHistory(e *event, lag time.Duration, withheldBy *injected[EventFault]) {
 	switch {
-	case e.unlisted:
-	case withheld != nil:
-		withheld.onLift = append(withheld.onLift, func() { t.history.insert(e) })
-	case fault.Lag > 0:
-		t.sim.after(fault.Lag, func() { t.history.insert(e) })
+	case withheldBy != nil:
+		withheldBy.onLift = append(withheldBy.onLift, func() { t.history.insert(e) })
+	case lag > 0:
+		t.sim.after(lag, func() { t.history.insert(e) })
 	default:
 		t.history.insert(e)
 	}
-	if !streamed || fault.Drop {
-		return
-	}
+}
+
+func (t *Thread) addToStreams(e *event, fault EventFault) {
 	body := e.body
 	if fault.Rewrite != nil {
 		body = fault.Rewrite(bytes.Clone(body))
@@ -77,7 +86,7 @@ func (t *Thread) publish(e *event) {
 		frame = bytes.Repeat(frame, 2)
 	}
 	if fault.Shuffle {
-		t.hold(frame)
+		t.holdFrame(frame)
 		return
 	}
 	t.broadcast(frame)
@@ -103,7 +112,7 @@ func (t *Thread) Emit(raw Event) string {
 	given := must(decodeRaw(raw.JSON))
 	sim := t.sim
 	sim.mu.Lock()
-	defer sim.commit()
+	defer sim.unlockAndSignal()
 
 	f, id, at := membersOf(raw.JSON), given.text("id"), raw.At
 	if at.IsZero() {
@@ -116,11 +125,11 @@ func (t *Thread) Emit(raw Event) string {
 	if _, has := given["processed_at"]; !has {
 		f = f.time("processed_at", at)
 	} else {
-		// One that cannot be read sorts with the queued events.
+		// An event whose time cannot be read sorts with the queued events.
 		at, _ = time.Parse(time.RFC3339, given.text("processed_at"))
 	}
 	t.publish(&event{
-		place: sim.placeAt(at), kind: given.text("type"), body: f.object(),
+		sortKey: sim.sortKeyAt(at), kind: given.text("type"), body: f.object(),
 		unlisted: raw.Unlisted, unstreamed: raw.Unstreamed,
 	})
 	return id

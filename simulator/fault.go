@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Quirks are standing ways in which the platform is allowed to be awkward.
+// Quirks are awkward behaviours that the platform is allowed to have. They last until they are replaced.
 type Quirks struct {
 	PageSize   int  // no page is longer; zero leaves it to the request
 	EmptyPages bool // an empty page with a cursor comes before each page
@@ -25,7 +25,7 @@ type Quirks struct {
 // SetQuirks replaces the quirks from now on.
 func (sim *Simulator) SetQuirks(q Quirks) {
 	sim.mu.Lock()
-	defer sim.commit()
+	defer sim.unlockAndSignal()
 	sim.quirks = q
 }
 
@@ -38,7 +38,7 @@ type Fault interface {
 // is called. Calling lift again does nothing.
 func (sim *Simulator) Inject(f Fault) (lift func()) {
 	sim.mu.Lock()
-	defer sim.commit()
+	defer sim.unlockAndSignal()
 	return f.inject(sim)
 }
 
@@ -71,6 +71,11 @@ type RequestFault struct {
 
 func (f RequestFault) replacesAnswer() bool { return f.Status != 0 || f.Hang || f.Disconnect }
 
+func (f RequestFault) appliesTo(r *request) bool {
+	answersCall := f.Call == "" || slices.Contains(r.Calls, f.Call)
+	return matches(f.Route, r.Route) && matches(f.Session, r.Session) && answersCall
+}
+
 // An EventFault disturbs the events that match all of its first group of
 // fields, in each history that they enter. All matching faults strike together.
 type EventFault struct {
@@ -97,6 +102,7 @@ type EventFault struct {
 	OnStrike func()
 }
 
+// injected is a fault that is in force.
 type injected[F any] struct {
 	fault  F
 	struck int
@@ -113,7 +119,7 @@ func addFault[F any](sim *Simulator, faults *[]*injected[F], fault F) func() {
 	*faults = append(*faults, in)
 	return func() {
 		sim.mu.Lock()
-		defer sim.commit()
+		defer sim.unlockAndSignal()
 		if i := slices.Index(*faults, in); i >= 0 {
 			*faults = slices.Delete(*faults, i, i+1)
 			close(in.lifted)
@@ -124,8 +130,12 @@ func addFault[F any](sim *Simulator, faults *[]*injected[F], fault F) func() {
 	}
 }
 
-func (in *injected[F]) strikes(sim *Simulator, times int, chance float64) bool {
-	if times > 0 && in.struck >= times || chance > 0 && sim.chance.Float64() >= chance {
+// strike counts a strike and returns true, unless the fault is used up or chance is against it.
+func (in *injected[F]) strike(sim *Simulator, times int, chance float64) bool {
+	if times > 0 && in.struck >= times {
+		return false
+	}
+	if chance > 0 && sim.chance.Float64() >= chance {
 		return false
 	}
 	in.struck++
@@ -134,13 +144,17 @@ func (in *injected[F]) strikes(sim *Simulator, times int, chance float64) bool {
 
 func matches[T ~string](want, got T) bool { return want == "" || want == got }
 
-// strike gives r the faults that match it.
-func (sim *Simulator) strike(r *request) {
+// applyRequestFaults gives r the faults that strike it.
+func (sim *Simulator) applyRequestFaults(r *request) {
 	for _, in := range sim.requestFaults {
 		f := in.fault
 		changesAnswer := f.replacesAnswer() || f.EmptyData || f.Vanish
-		if !matches(f.Route, r.Route) || !matches(f.Session, r.Session) || f.Call != "" && !slices.Contains(r.Calls, f.Call) ||
-			changesAnswer && r.lifted != nil || !in.strikes(sim, f.Times, f.Chance) {
+		alreadyChanged := r.lifted != nil
+		if !f.appliesTo(r) || (changesAnswer && alreadyChanged) {
+			continue
+		}
+		struck := in.strike(sim, f.Times, f.Chance)
+		if !struck {
 			continue
 		}
 		r.faults = append(r.faults, f)
@@ -151,10 +165,14 @@ func (sim *Simulator) strike(r *request) {
 }
 
 // eventFault sums the faults that strike an event, and names the one that withholds it.
-func (sim *Simulator) eventFault(session, kind string, streamed bool) (sum EventFault, withheld *injected[EventFault]) {
+func (sim *Simulator) eventFault(session, kind string, streamed bool) (sum EventFault, withheldBy *injected[EventFault]) {
 	for _, in := range sim.eventFaults {
 		f := in.fault
-		if !matches(f.Session, session) || !matches(f.Type, kind) || !in.strikes(sim, f.Times, f.Chance) {
+		if !matches(f.Session, session) || !matches(f.Type, kind) {
+			continue
+		}
+		struck := in.strike(sim, f.Times, f.Chance)
+		if !struck {
 			continue
 		}
 		if f.OnStrike != nil && (streamed || f.Lag > 0 || f.Withhold) {
@@ -169,8 +187,8 @@ func (sim *Simulator) eventFault(session, kind string, streamed bool) (sum Event
 			sum.Rewrite = f.Rewrite
 		}
 		if f.Withhold {
-			withheld = in
+			withheldBy = in
 		}
 	}
-	return sum, withheld
+	return sum, withheldBy
 }

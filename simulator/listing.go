@@ -12,55 +12,57 @@ import (
 	"time"
 )
 
-// A place orders items by time, in microseconds, and then by arrival.
-type place struct{ time, sequence int64 }
+// A sortKey orders items by time, in microseconds, and then by arrival.
+type sortKey struct{ time, sequence int64 }
 
 // queuedTime sorts an event that has no time yet after all that have one.
 const queuedTime = math.MaxInt64 - 1
 
-func (sim *Simulator) placeAt(t time.Time) place {
+func (sim *Simulator) sortKeyAt(t time.Time) sortKey {
 	sim.sequence++
 	if t.IsZero() {
-		return place{queuedTime, sim.sequence}
+		return sortKey{queuedTime, sim.sequence}
 	}
-	return place{t.UnixMicro(), sim.sequence}
+	return sortKey{t.UnixMicro(), sim.sequence}
 }
 
-func (p place) position() place { return p }
+func (p sortKey) key() sortKey { return p }
 
-func (p place) compare(q place) int {
+func (p sortKey) compare(q sortKey) int {
 	return cmp.Or(cmp.Compare(p.time, q.time), cmp.Compare(p.sequence, q.sequence))
 }
 
 type item interface {
-	position() place
+	key() sortKey
 	json() []byte
 }
 
-// A listing is what a list route pages through, in order of place.
+// A listing is what a list route pages through, in order of their keys.
 type listing[T item] []T
 
 // index returns the number of items before p.
-func (l listing[T]) index(p place) int {
-	i, _ := slices.BinarySearchFunc(l, p, func(x T, p place) int { return x.position().compare(p) })
+func (l listing[T]) index(p sortKey) int {
+	i, _ := slices.BinarySearchFunc(l, p, func(x T, p sortKey) int { return x.key().compare(p) })
 	return i
 }
 
-func (l *listing[T]) insert(x T) { *l = slices.Insert(*l, l.index(x.position()), x) }
+func (l *listing[T]) insert(x T) { *l = slices.Insert(*l, l.index(x.key()), x) }
 
 func (l *listing[T]) remove(x T) {
-	if i := l.index(x.position()); i < len(*l) && (*l)[i].position() == x.position() {
+	if i := l.index(x.key()); i < len(*l) && (*l)[i].key() == x.key() {
 		*l = slices.Delete(*l, i, i+1)
 	}
 }
 
-// A cursor names a place, not an index, so later arrivals do not shift a pass.
+// A cursor holds a sort key and not an index, so items that arrive later do not shift the pages.
 type cursor struct {
-	past       place // zero at the start of the list
+	past       sortKey // the page starts beyond this key; zero at the start of the list
 	descending bool
 	backwards  bool // it came as prev_page
 	padded     bool // the empty page that the quirk asks for has been served
 }
+
+func (c cursor) atStart() bool { return c.past == sortKey{} }
 
 const cursorFormat = "%d %d %t %t %t"
 
@@ -98,28 +100,43 @@ type pageQuery struct {
 func (p paging) parse(query url.Values) (q pageQuery, err error) {
 	q = pageQuery{cursor: cursor{descending: p.descending}, limit: p.limit, from: math.MinInt64, to: math.MaxInt64}
 	if query.Has("limit") {
-		if q.limit, err = strconv.Atoi(query.Get("limit")); err != nil || q.limit < 1 || q.limit > p.maxLimit {
+		q.limit, err = strconv.Atoi(query.Get("limit"))
+		if err != nil || q.limit < 1 || q.limit > p.maxLimit {
 			return q, invalid("limit: must be from 1 to %d", p.maxLimit)
 		}
 	}
-	page := query.Get("page")
-	if page != "" {
-		if q.cursor, err = parseCursor(page); err != nil {
+	if page := query.Get("page"); page != "" {
+		q.cursor, err = parseCursor(page)
+		if err != nil {
 			return q, err
 		}
 	}
 	if !p.filtered {
 		return q, nil
 	}
-	if order := query.Get("order"); order != "" {
-		if order != "asc" && order != "desc" {
-			return q, invalid("order: must be asc or desc")
-		}
-		if page != "" && q.descending != (order == "desc") {
-			return q, invalid("order: differs from the cursor's")
-		}
-		q.descending = order == "desc"
+	if err := q.parseOrder(query); err != nil {
+		return q, err
 	}
+	err = q.parseTimes(query)
+	return q, err
+}
+
+func (q *pageQuery) parseOrder(query url.Values) error {
+	order := query.Get("order")
+	descending := order == "desc"
+	switch {
+	case order == "":
+		return nil
+	case order != "asc" && order != "desc":
+		return invalid("order: must be asc or desc")
+	case query.Get("page") != "" && descending != q.descending:
+		return invalid("order: differs from the cursor's")
+	}
+	q.descending = descending
+	return nil
+}
+
+func (q *pageQuery) parseTimes(query url.Values) error {
 	for _, bound := range []string{"gt", "gte", "lt", "lte"} {
 		name := "created_at[" + bound + "]"
 		if !query.Has(name) {
@@ -127,33 +144,34 @@ func (p paging) parse(query url.Values) (q pageQuery, err error) {
 		}
 		t, err := time.Parse(time.RFC3339, query.Get(name))
 		if err != nil {
-			return q, invalid("%s: not an RFC 3339 time", name)
+			return invalid("%s: not an RFC 3339 time", name)
 		}
-		edge := t.UnixMicro()
-		if bound == "gt" || bound == "lte" {
-			edge++
-		}
-		if bound[0] == 'g' {
-			q.from = max(q.from, edge)
-		} else {
-			q.to = min(q.to, edge)
+		switch bound {
+		case "gt":
+			q.from = max(q.from, t.UnixMicro()+1)
+		case "gte":
+			q.from = max(q.from, t.UnixMicro())
+		case "lt":
+			q.to = min(q.to, t.UnixMicro())
+		case "lte":
+			q.to = min(q.to, t.UnixMicro()+1)
 		}
 	}
-	if q.past != (place{}) && (q.past.time < q.from || q.past.time >= q.to) {
-		return q, invalid("created_at: excludes the cursor")
+	if !q.atStart() && (q.past.time < q.from || q.past.time >= q.to) {
+		return invalid("created_at: excludes the cursor")
 	}
-	return q, nil
+	return nil
 }
 
 // scan returns up to q.limit kept items as it meets them, and whether more follow.
 func (l listing[T]) scan(q pageQuery, keep func(T) bool) (found []T, more bool) {
-	low, high := l.index(place{time: q.from}), l.index(place{time: q.to})
+	low, high := l.index(sortKey{time: q.from}), l.index(sortKey{time: q.to})
 	down := q.descending != q.backwards
-	if q.past != (place{}) {
+	if !q.atStart() {
 		if down {
 			high = l.index(q.past)
 		} else {
-			low = l.index(place{q.past.time, q.past.sequence + 1})
+			low = l.index(sortKey{q.past.time, q.past.sequence + 1})
 		}
 	}
 	for n := range high - low {
@@ -172,6 +190,26 @@ func (l listing[T]) scan(q pageQuery, keep func(T) bool) (found []T, more bool) 
 	return found, false
 }
 
+// selectPage returns a page's items in order, and the cursors of the pages beside it, if there are any.
+func (l listing[T]) selectPage(q pageQuery, keep func(T) bool) (found []T, next, previous string) {
+	found, more := l.scan(q, keep)
+	if len(found) == 0 {
+		return nil, "", ""
+	}
+	hasNext, hasPrevious := more, !q.atStart()
+	if q.backwards {
+		slices.Reverse(found)
+		hasNext, hasPrevious = hasPrevious, hasNext
+	}
+	if hasNext {
+		next = cursor{past: found[len(found)-1].key(), descending: q.descending}.String()
+	}
+	if hasPrevious {
+		previous = cursor{past: found[0].key(), descending: q.descending, backwards: true}.String()
+	}
+	return found, next, previous
+}
+
 // page answers a list request. A nil keep keeps everything.
 func (l listing[T]) page(query url.Values, p paging, quirks Quirks, keep func(T) bool) ([]byte, error) {
 	q, err := p.parse(query)
@@ -187,36 +225,24 @@ func (l listing[T]) page(query url.Values, p paging, quirks Quirks, keep func(T)
 		q.padded = true
 		next = q.String()
 	} else {
-		var after bool
-		found, after = l.scan(q, keep)
-		before := q.past != (place{})
-		if q.backwards {
-			slices.Reverse(found)
-			before, after = after, before
-		}
-		if after && len(found) > 0 {
-			next = cursor{past: found[len(found)-1].position(), descending: q.descending}.String()
-		}
-		if before && len(found) > 0 {
-			previous = cursor{past: found[0].position(), descending: q.descending, backwards: true}.String()
-		}
+		found, next, previous = l.selectPage(q, keep)
 	}
 	bodies := make([][]byte, len(found))
 	for i, x := range found {
 		bodies[i] = x.json()
 	}
-	f := data(bodies).optional("next_page", next)
+	f := dataField(bodies).textOrNull("next_page", next)
 	if p.bidirectional {
-		f = f.optional("prev_page", previous)
+		f = f.textOrNull("prev_page", previous)
 	}
 	return f.object(), nil
 }
 
-func data(items [][]byte) fields {
+func dataField(items [][]byte) fields {
 	return slices.Concat([]byte(`,"data":[`), bytes.Join(items, []byte{','}), []byte{']'})
 }
 
-// admits reports whether a repeated query parameter, if given, lists value.
-func admits(filter []string, value string) bool {
+// inFilter reports whether a repeated query parameter, if given, lists value.
+func inFilter(filter []string, value string) bool {
 	return len(filter) == 0 || slices.Contains(filter, value)
 }

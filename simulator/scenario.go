@@ -44,12 +44,14 @@ func LoadScenario(path string) (Scenario, error) {
 func ParseScenario(text []byte) (scenario Scenario, err error) {
 	text = bytes.TrimPrefix(text, []byte("\ufeff"))
 	if !jsontext.Value(text).IsValid(lenient) {
-		if text, err = yaml.YAMLToJSON(text); err != nil {
+		text, err = yaml.YAMLToJSON(text)
+		if err != nil {
 			return Scenario{}, errors.New(yaml.FormatError(err, false, false))
 		}
 	}
 	forms := json.JoinUnmarshalers(json.UnmarshalFunc(readText), json.UnmarshalFunc(readDuration))
-	if err := json.Unmarshal(text, &scenario, lenient, json.RejectUnknownMembers(true), json.WithUnmarshalers(forms)); err != nil {
+	err = json.Unmarshal(text, &scenario, lenient, json.RejectUnknownMembers(true), json.WithUnmarshalers(forms))
+	if err != nil {
 		return Scenario{}, err
 	}
 	if len(scenario.Agents) == 0 {
@@ -75,7 +77,7 @@ func readDuration(value []byte, d *time.Duration) (err error) {
 // before an error stays.
 func (sim *Simulator) Play(scenario Scenario) ([]*Session, error) {
 	sim.mu.Lock()
-	defer sim.commit()
+	defer sim.unlockAndSignal()
 	var sessions []*Session
 	for i, given := range scenario.Agents {
 		agent, err := sim.addAgent(given.Definition, given.Script)

@@ -89,8 +89,8 @@ const (
 	WorkerRunsEarly     Worker = "runs_early"     // runs it on arrival, which closes it
 )
 
-// A toolKind holds the event vocabulary of built-in, MCP or custom tools.
-type toolKind struct{ use, result, reference string }
+// A toolKind has the names in the events of built-in, MCP or custom tools.
+type toolKind struct{ useType, resultType, idField string }
 
 var (
 	builtinTool = &toolKind{"agent.tool_use", "agent.tool_result", "tool_use_id"}
@@ -111,8 +111,9 @@ func splitTool(tool string) (kind *toolKind, server, name string) {
 
 func (c Call) validate() error {
 	_, shownErr := decodeRaw(cmp.Or(c.Shown, NoPermission))
-	switch kind, server, name := splitTool(c.Tool); {
-	case name == "" || kind == mcpTool && server == "":
+	kind, server, name := splitTool(c.Tool)
+	switch {
+	case name == "", kind == mcpTool && server == "":
 		return fmt.Errorf("tool %q: write bash, mcp:server/tool or custom:name", c.Tool)
 	case c.Input != "" && !jsontext.Value(c.Input).IsValid(lenient):
 		return fmt.Errorf("%s: input is not JSON", c.Tool)
@@ -156,36 +157,4 @@ func validateScript(script []Step) error {
 		}
 	}
 	return nil
-}
-
-// An agenda is what a thread has left to play, innermost list last.
-type agenda []rounds
-
-type rounds struct {
-	steps      []Step
-	next, left int
-}
-
-func (a *agenda) append(steps []Step) {
-	if len(steps) > 0 {
-		*a = slices.Insert(*a, 0, rounds{steps: steps, left: 1})
-	}
-}
-
-// pop takes the next step that is not a Repeat. The agenda must not be empty.
-func (a *agenda) pop() Step {
-	for {
-		top := &(*a)[len(*a)-1]
-		step := top.steps[top.next]
-		if top.next++; top.next == len(top.steps) {
-			top.next = 0
-			if top.left--; top.left == 0 {
-				*a = (*a)[:len(*a)-1]
-			}
-		}
-		if step.Repeat <= 0 {
-			return step
-		}
-		*a = append(*a, rounds{steps: step.Steps, left: step.Repeat})
-	}
 }

@@ -19,8 +19,12 @@ const (
 	systemMessage    = "system.message"
 )
 
-// An input is an event as a client sends it.
-type input struct {
+var clientTypes = []string{
+	userMessage, userOutcome, userInterrupt, userConfirmation, userResult, userCustomResult, systemMessage,
+}
+
+// A clientEvent is an event as a client sends it.
+type clientEvent struct {
 	Type            string   `json:"type"`
 	ToolUseID       string   `json:"tool_use_id,omitzero"`
 	CustomToolUseID string   `json:"custom_tool_use_id,omitzero"`
@@ -34,45 +38,41 @@ type input struct {
 	Rest jsontext.Value `json:",embed"` //nolint:staticcheck // it does not know this library's embed option
 }
 
-func (in input) call() string { return cmp.Or(in.ToolUseID, in.CustomToolUseID) }
+func (in clientEvent) callID() string { return cmp.Or(in.ToolUseID, in.CustomToolUseID) }
 
-// fields returns what the stored event repeats.
-func (in input) fields() fields {
+// fields returns the event's members other than its type, for the stored event to repeat.
+func (in clientEvent) fields() fields {
 	typeOnly := len(`{"type":""`) + len(in.Type)
 	body := encode(in)
 	return body[typeOnly : len(body)-1]
 }
 
 // validate checks what does not depend on the session.
-func (in input) validate() error {
-	switch in.Type {
-	case userConfirmation:
-		if in.Result != deny && (in.Result != allow || in.DenyMessage != "") {
-			return invalid("result must be allow or deny, and deny_message goes only with deny")
-		}
-	case userMessage, systemMessage:
-		if len(in.Content) == 0 {
-			return invalid("a message needs content")
-		}
-	case userOutcome, userInterrupt, userResult, userCustomResult:
-	default:
-		return invalid("a client cannot send type %q", in.Type)
-	}
+func (in clientEvent) validate() error {
+	isMessage := in.Type == userMessage || in.Type == systemMessage
+	validResult := in.Result == deny || (in.Result == allow && in.DenyMessage == "")
+	isEmptyText := func(block object) bool { return block["type"] == "text" && block["text"] == "" }
 	switch {
+	case !slices.Contains(clientTypes, in.Type):
+		return invalid("a client cannot send type %q", in.Type)
+	case in.Type == userConfirmation && !validResult:
+		return invalid("result must be allow or deny, and deny_message goes only with deny")
+	case isMessage && len(in.Content) == 0:
+		return invalid("a message needs content")
 	case len(in.Rest) > 0 && in.Type != userOutcome:
 		return invalid("unknown fields %s", in.Rest)
 	case in.Thread != "" && in.Type != userInterrupt:
 		return invalid("only an interrupt takes session_thread_id")
 	case in.CustomToolUseID != "" && in.Type != userCustomResult, in.ToolUseID != "" && in.Type == userCustomResult:
 		return invalid("a custom result names its call in custom_tool_use_id, and other answers in tool_use_id")
-	case slices.ContainsFunc(in.Content, func(block object) bool { return block["type"] == "text" && block["text"] == "" }):
+	case slices.ContainsFunc(in.Content, isEmptyText):
 		return invalid("a text block is empty")
 	}
 	return nil
 }
 
-// admit refuses a batch as a whole, before any of it takes effect.
-func (s *Session) admit(batch []input) error {
+// checkBatch refuses a batch as a whole, before any of it takes effect.
+func (s *Session) checkBatch(batch []clientEvent) error {
 	switch {
 	case s.deleted:
 		return notFound("session", s.ID)
@@ -89,14 +89,16 @@ func (s *Session) admit(batch []input) error {
 		}
 		switch in.Type {
 		case userConfirmation:
-			err = s.admitConfirmation(in)
+			err = s.checkConfirmation(in)
 		case userResult, userCustomResult:
-			err = s.admitResult(in)
+			err = s.checkResult(in)
 		case userInterrupt:
 			if t := s.threads[in.Thread]; in.Thread != "" && (t == nil || t.status == terminated) {
 				err = invalid("no live thread %q", in.Thread)
 			}
-			paused = paused && in.Thread != "" && in.Thread != s.primary.ID
+			if in.Thread == "" || in.Thread == s.primary.ID {
+				paused = false
+			}
 		case systemMessage:
 			if i == 0 || i != len(batch)-1 {
 				err = invalid("a system message comes last, after another event")
@@ -113,46 +115,50 @@ func (s *Session) admit(batch []input) error {
 	return nil
 }
 
-func (s *Session) admitConfirmation(in input) error {
-	switch c := s.findCall(in.call()); {
+func (s *Session) checkConfirmation(in clientEvent) error {
+	switch c := s.findCall(in.callID()); {
 	case c == nil || c.Permission != ask:
-		return invalid("no call %q has asked", in.call())
-	case s.sim.quirks.RefuseLate && (c.answered || len(c.queued) > 0 || c.Outcome != Open):
+		return invalid("no call %q has asked", in.callID())
+	case s.sim.quirks.RefuseLate && (!c.undecided() || len(c.queued) > 0):
 		return invalid("call %q no longer waits for a confirmation", c.ID)
 	}
 	return nil
 }
 
-func (s *Session) admitResult(in input) error {
-	switch c := s.findCall(in.call()); {
+func (s *Session) checkResult(in clientEvent) error {
+	switch c := s.findCall(in.callID()); {
 	case c == nil || !c.byClient || c.clientResultType() != in.Type:
-		return invalid("no call %q takes a %s", in.call(), in.Type)
+		return invalid("no call %q takes a %s", in.callID(), in.Type)
 	case c.thread.status == terminated:
 		return invalid("the thread of call %q is terminated", c.ID)
-	case c.Outcome == Open && c.Permission == ask && !c.answered:
+	case c.Permission == ask && c.undecided():
 		return invalid("call %q has not been confirmed", c.ID)
 	}
 	return nil
 }
 
-// accept applies an admitted batch and returns the events that it stored.
+// applyBatch applies a checked batch and returns the events that it stored.
 // However many messages the batch holds, they make one turn.
-func (s *Session) accept(batch []input) (stored [][]byte) {
+func (s *Session) applyBatch(batch []clientEvent) (stored [][]byte) {
 	var touched []*Thread
-	spoken := false
+	startsTurn := false
 	for _, in := range batch {
 		var e *event
-		switch c := s.findCall(in.call()); in.Type {
+		c := s.findCall(in.callID())
+		switch in.Type {
 		case userConfirmation:
-			e, touched = c.confirm(in), append(touched, c.thread)
+			e = c.confirm(in)
+			touched = append(touched, c.thread)
 		case userResult, userCustomResult:
-			e, touched = c.takeResult(in), append(touched, c.thread)
+			e = c.takeResult(in)
+			touched = append(touched, c.thread)
 		case userInterrupt:
 			var reached []*Thread
 			e, reached = s.interrupt(in)
 			touched = append(touched, reached...)
 		default:
-			e, spoken = s.primary.emit(in.Type, in.fields()), spoken || in.Type != systemMessage
+			e = s.primary.emit(in.Type, in.fields())
+			startsTurn = startsTurn || in.Type != systemMessage
 		}
 		if e != nil {
 			stored = append(stored, e.body)
@@ -161,18 +167,19 @@ func (s *Session) accept(batch []input) (stored [][]byte) {
 	for _, t := range slices.Compact(touched) {
 		t.advance()
 	}
-	if spoken {
-		s.primary.begin(s.turn())
+	if startsTurn {
+		s.primary.playSteps(s.turnScript())
 	}
 	return stored
 }
 
-// vanish answers an admitted batch as if it were queued, and stores nothing.
-func (s *Session) vanish(batch []input) (claimed [][]byte) {
+// discardBatch answers a checked batch as if it were queued, and stores nothing.
+func (s *Session) discardBatch(batch []clientEvent) (claimed [][]byte) {
 	for _, in := range batch {
 		id := s.sim.newID("sevt")
 		if in.Type == userConfirmation {
-			s.findCall(in.call()).receive(id, in).Vanished = true
+			received := s.findCall(in.callID()).receive(id, in)
+			received.Vanished = true
 		}
 		claimed = append(claimed, s.sim.newEvent(in.Type, id, time.Time{}, in.fields()).body)
 	}
@@ -180,20 +187,20 @@ func (s *Session) vanish(batch []input) (claimed [][]byte) {
 }
 
 // takeResult returns nil for a closed call, whose result is ignored.
-func (c *call) takeResult(in input) *event {
+func (c *call) takeResult(in clientEvent) *event {
 	c.Results++
 	if c.Outcome != Open {
 		return nil
 	}
 	t := c.thread
-	e := t.route(in.Type, t.sim.newID("sevt"), t.sim.now(), in.fields())
+	e := t.publishAnswer(in.Type, t.sim.newID("sevt"), t.sim.now(), in.fields())
 	c.Runs++
 	c.close(Ran)
-	t.wake()
+	t.setRunning()
 	return e
 }
 
-func (s *Session) interrupt(in input) (e *event, reached []*Thread) {
+func (s *Session) interrupt(in clientEvent) (e *event, reached []*Thread) {
 	target, threads := s.primary, s.threadList
 	if in.Thread != "" {
 		target = s.threads[in.Thread]
@@ -204,14 +211,14 @@ func (s *Session) interrupt(in input) (e *event, reached []*Thread) {
 		if !t.busy {
 			continue
 		}
-		t.wake()
+		t.setRunning()
 		t.dropScript()
 		open := t.openCalls()
 		for _, c := range open {
 			c.fail(Interrupted, "The call was interrupted. It can be tried again.")
 		}
 		for _, c := range open {
-			t.takeConfirmations(c)
+			t.processConfirmations(c)
 		}
 		reached = append(reached, t)
 	}
@@ -219,16 +226,16 @@ func (s *Session) interrupt(in input) (e *event, reached []*Thread) {
 }
 
 func (sim *Simulator) sendEvents(r *request) ([]byte, error) {
-	if err := r.session.admit(r.batch); err != nil {
+	if err := r.session.checkBatch(r.batch); err != nil {
 		return nil, err
 	}
-	apply := r.session.accept
+	apply := r.session.applyBatch
 	if r.fault.Vanish {
-		apply = r.session.vanish
+		apply = r.session.discardBatch
 	}
 	stored := apply(r.batch)
 	if r.fault.EmptyData {
 		stored = nil
 	}
-	return data(stored).object(), nil
+	return dataField(stored).object(), nil
 }

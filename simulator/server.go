@@ -37,11 +37,11 @@ type request struct {
 	http  *http.Request
 	id    string
 	body  []byte
-	batch []input // of a send
+	batch []clientEvent // of a send
 
 	faults []RequestFault  // all that struck
 	fault  RequestFault    // the one that changes the answer, if any
-	lifted <-chan struct{} // of that one
+	lifted <-chan struct{} // closed when that fault is lifted; nil if there is none
 
 	// What the path names. Without a thread of its own, it names the primary.
 	agent   *Agent
@@ -93,21 +93,24 @@ func (sim *Simulator) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (sim *Simulator) serve(w http.ResponseWriter, hr *http.Request, route Route, h handler) {
 	r := &request{http: hr, Request: &Request{
-		Time: time.Now(), Method: hr.Method, Path: hr.URL.Path, Query: hr.URL.Query(), Route: route, Session: hr.PathValue("session"),
+		Time: time.Now(), Method: hr.Method, Path: hr.URL.Path, Query: hr.URL.Query(),
+		Route: route, Session: hr.PathValue("session"),
 	}}
-	err := sim.arrive(r, r.read())
+	readErr := r.read()
+	err := sim.admit(r, readErr)
 	for _, f := range r.faults {
 		if f.Before != nil {
 			f.Before()
 		}
 		if f.Delay > 0 {
-			sim.pause(r, time.After(f.Delay), nil)
+			sim.stall(r, time.After(f.Delay), nil)
 		}
 	}
 
 	var body []byte
-	if err == nil && (!r.fault.replacesAnswer() || r.fault.Apply) {
-		body, err = sim.apply(r, h)
+	takesEffect := !r.fault.replacesAnswer() || r.fault.Apply
+	if err == nil && takesEffect {
+		body, err = sim.handle(r, h)
 	}
 	if r.stream != nil {
 		defer sim.closeStream(r)
@@ -119,72 +122,78 @@ func (sim *Simulator) serve(w http.ResponseWriter, hr *http.Request, route Route
 		}
 	}
 	if r.fault.Hang {
-		sim.pause(r, nil, r.lifted)
+		sim.stall(r, nil, r.lifted)
 	}
 	if r.fault.Hang || r.fault.Disconnect {
 		panic(http.ErrAbortHandler)
 	}
 	if r.fault.Status != 0 {
-		err = &refusal{status: r.fault.Status, message: "injected fault", retryAfter: r.fault.RetryAfter}
+		err = &apiError{status: r.fault.Status, message: "injected fault", retryAfter: r.fault.RetryAfter}
 	}
 	sim.respond(w, r, body, err)
 }
 
 func (r *request) read() (err error) {
-	if r.body, err = io.ReadAll(io.LimitReader(r.http.Body, maxBody+1)); err != nil {
+	r.body, err = io.ReadAll(io.LimitReader(r.http.Body, maxBody+1))
+	if err != nil {
 		return invalid("reading the body: %v", err)
 	}
 	if len(r.body) > maxBody {
-		return &refusal{status: http.StatusRequestEntityTooLarge, message: "the body is too large"}
+		return &apiError{status: http.StatusRequestEntityTooLarge, message: "the body is too large"}
 	}
 	if r.Route != RouteSend {
 		return nil
 	}
 	var send struct {
-		Events []input `json:"events"`
+		Events []clientEvent `json:"events"`
 	}
 	if err := decode(r.body, &send); err != nil {
 		return err
 	}
 	r.batch, r.Events = send.Events, len(send.Events)
 	for _, in := range r.batch {
-		if id := in.call(); id != "" {
+		if id := in.callID(); id != "" {
 			r.Calls = append(r.Calls, id)
 		}
 	}
 	return nil
 }
 
-// arrive logs r and lets it in. Only a request that gets in uses up a fault.
-func (sim *Simulator) arrive(r *request, unreadable error) error {
+// admit logs r, and checks its key, the rate limit, its beta header and then its body. Only a
+// request that passes all of these uses up a fault.
+func (sim *Simulator) admit(r *request, readErr error) error {
 	sim.mu.Lock()
-	defer sim.commit()
+	defer sim.unlockAndSignal()
 	sim.requests = append(sim.requests, r.Request)
 	r.id = "req_" + strconv.Itoa(len(sim.requests))
-	count, limit := &sim.stats.Writes, &sim.writes
+	limit := &sim.writes
 	if r.Method == http.MethodGet {
-		count, limit = &sim.stats.Reads, &sim.reads
+		limit = &sim.reads
+		sim.stats.Reads++
+	} else {
+		sim.stats.Writes++
 	}
-	*count++
 
 	header := r.http.Header
 	if header.Get("Authorization") != "Bearer "+sim.opts.APIKey && header.Get("X-Api-Key") != sim.opts.APIKey {
-		return &refusal{status: http.StatusUnauthorized, message: "invalid API key"}
+		return &apiError{status: http.StatusUnauthorized, message: "invalid API key"}
 	}
-	if wait := limit.admit(sim.opts.Now()); wait > 0 {
-		return &refusal{status: http.StatusTooManyRequests, message: "rate limit reached", retryAfter: wait}
+	wait := limit.take(sim.opts.Now())
+	if wait > 0 {
+		return &apiError{status: http.StatusTooManyRequests, message: "rate limit reached", retryAfter: wait}
 	}
-	if strings.Contains(r.http.Pattern, "/threads") && !strings.Contains(strings.Join(header.Values("Anthropic-Beta"), ","), betaName) {
+	hasBeta := strings.Contains(strings.Join(header.Values("Anthropic-Beta"), ","), betaName)
+	if strings.Contains(r.http.Pattern, "/threads") && !hasBeta {
 		return notFound("route", r.Path)
 	}
-	if unreadable == nil {
-		sim.strike(r)
+	if readErr == nil {
+		sim.applyRequestFaults(r)
 	}
-	return unreadable
+	return readErr
 }
 
-// pause waits for either channel, or until nobody is left to answer.
-func (sim *Simulator) pause(r *request, elapsed <-chan time.Time, lifted <-chan struct{}) {
+// stall waits for either channel, or until nobody is left to answer.
+func (sim *Simulator) stall(r *request, elapsed <-chan time.Time, lifted <-chan struct{}) {
 	select {
 	case <-elapsed:
 	case <-lifted:
@@ -193,22 +202,26 @@ func (sim *Simulator) pause(r *request, elapsed <-chan time.Time, lifted <-chan 
 	}
 }
 
-func (sim *Simulator) apply(r *request, h handler) ([]byte, error) {
+// handle finds what the path names, and runs the handler.
+func (sim *Simulator) handle(r *request, h handler) ([]byte, error) {
 	sim.mu.Lock()
-	defer sim.commit()
+	defer sim.unlockAndSignal()
 	if id := r.http.PathValue("agent"); id != "" {
-		if r.agent = sim.agents[id]; r.agent == nil {
+		r.agent = sim.agents[id]
+		if r.agent == nil {
 			return nil, notFound("agent", id)
 		}
 	}
 	if r.Session != "" {
-		if r.session = sim.sessions[r.Session]; r.session == nil || r.session.deleted {
+		r.session = sim.sessions[r.Session]
+		if r.session == nil || r.session.deleted {
 			return nil, notFound("session", r.Session)
 		}
 		r.thread = r.session.primary
 	}
 	if id := r.http.PathValue("thread"); id != "" {
-		if r.thread = r.session.threads[id]; r.thread == nil {
+		r.thread = r.session.threads[id]
+		if r.thread == nil {
 			return nil, notFound("thread", id)
 		}
 	}
@@ -220,8 +233,10 @@ func (sim *Simulator) respond(w http.ResponseWriter, r *request, body []byte, er
 	header, status := w.Header(), http.StatusOK
 	header.Set("Request-Id", r.id)
 	if err != nil {
-		refused := &refusal{status: http.StatusInternalServerError, message: err.Error()}
-		errors.As(err, &refused)
+		refused, ok := errors.AsType[*apiError](err)
+		if !ok {
+			refused = &apiError{status: http.StatusInternalServerError, message: err.Error()}
+		}
 		status, body = refused.status, refused.body(r.id)
 		if refused.retryAfter > 0 {
 			header.Set("Retry-After", strconv.Itoa(int(math.Ceil(refused.retryAfter.Seconds()))))
@@ -230,10 +245,10 @@ func (sim *Simulator) respond(w http.ResponseWriter, r *request, body []byte, er
 	sim.mu.Lock()
 	r.Status = status
 	sim.countBytes(r, len(body))
-	sim.commit()
+	sim.unlockAndSignal()
 
 	if err == nil && r.stream != nil {
-		sim.pump(w, r)
+		sim.writeStream(w, r)
 		return
 	}
 	header.Set("Content-Type", "application/json")
@@ -242,23 +257,28 @@ func (sim *Simulator) respond(w http.ResponseWriter, r *request, body []byte, er
 	_, _ = w.Write(body) // a client that has gone needs no answer
 }
 
-// A window admits limit requests in any minute, or all if limit is zero.
-type window struct {
-	limit    int
-	admitted []time.Time
+// A rateLimit allows limit requests in any minute, or all if limit is zero.
+type rateLimit struct {
+	limit int
+	taken []time.Time
 }
 
-// admit counts a request, or returns how long it would have to wait.
-func (w *window) admit(now time.Time) time.Duration {
+// take counts a request, or returns how long it would have to wait.
+func (w *rateLimit) take(now time.Time) time.Duration {
 	if w.limit <= 0 {
 		return 0
 	}
-	if len(w.admitted) == w.limit {
-		if wait := w.admitted[0].Add(time.Minute).Sub(now); wait > 0 {
+	if len(w.taken) == w.limit {
+		if wait := w.taken[0].Add(time.Minute).Sub(now); wait > 0 {
 			return wait
 		}
-		w.admitted = w.admitted[1:]
+		w.taken = w.taken[1:]
 	}
-	w.admitted = append(w.admitted, now)
+	w.taken = append(w.taken, now)
 	return 0
+}
+
+func (sim *Simulator) countBytes(r *request, n int) {
+	r.Bytes += n
+	sim.stats.Bytes += n
 }

@@ -20,25 +20,25 @@ const (
 type Session struct {
 	ID string
 
-	place
+	sortKey
 	sim                        *Simulator
 	environment                *environment
 	async                      bool
 	deployment, title, status  string
 	metadata                   map[string]string
 	budget                     any
-	fixed                      fields // members that never change
+	fixed                      fields // the JSON members that never change
 	script                     []Step // nil means the agent's
 	created, updated, archived time.Time
 	deleted                    bool
 	usage                      usage
 
-	primary    *Thread
-	threads    map[string]*Thread
-	threadList listing[*Thread]
-	busy       int    // threads with steps left or calls open
-	rested     signal // fires when busy reaches zero
-	calls      []*call
+	primary     *Thread
+	threads     map[string]*Thread
+	threadList  listing[*Thread]
+	busyThreads int    // threads with steps left or calls open
+	finished    signal // fires when busyThreads reaches zero
+	calls       []*call
 }
 
 // SessionOptions describe a session to start. The zero value is a cloud session
@@ -59,7 +59,7 @@ type SessionOptions struct {
 // an empty script and no message, the session is idle and has no history.
 func (a *Agent) Start(opts SessionOptions) *Session {
 	a.sim.mu.Lock()
-	defer a.sim.commit()
+	defer a.sim.unlockAndSignal()
 	return must(a.start(opts))
 }
 
@@ -90,8 +90,9 @@ func (a *Agent) start(opts SessionOptions) (*Session, error) {
 		return nil, err
 	}
 	s.deployment, s.script = opts.Deployment, opts.Script
-	if len(s.turn()) > 0 || opts.Message != "" {
-		s.accept([]input{{Type: userMessage, Content: []object{{"type": "text", "text": cmp.Or(opts.Message, "Begin.")}}}})
+	if len(s.turnScript()) > 0 || opts.Message != "" {
+		text := object{"type": "text", "text": cmp.Or(opts.Message, "Begin.")}
+		s.applyBatch([]clientEvent{{Type: userMessage, Content: []object{text}}})
 	}
 	return s, nil
 }
@@ -122,7 +123,7 @@ func (s *Session) History() []string { return s.primary.History() }
 // read as by [Delegate].
 func (s *Session) Spawn(agent string) *Thread {
 	s.sim.mu.Lock()
-	defer s.sim.commit()
+	defer s.sim.unlockAndSignal()
 	return s.primary.spawn(agent)
 }
 
@@ -135,16 +136,16 @@ func (s *Session) Status() string {
 
 // Wait returns nil once no thread has a step left or a call open.
 func (s *Session) Wait(ctx context.Context) error {
-	return s.sim.await(ctx, &s.rested, func() bool {
+	return s.sim.await(ctx, &s.finished, func() bool {
 		s.sim.mu.Lock()
 		defer s.sim.mu.Unlock()
-		return s.busy == 0
+		return s.busyThreads == 0
 	})
 }
 
 // Send sends events, each a JSON object, in one request of another client.
 func (s *Session) Send(events ...string) error {
-	batch := make([]input, len(events))
+	batch := make([]clientEvent, len(events))
 	for i, event := range events {
 		if err := decode([]byte(event), &batch[i]); err != nil {
 			return err
@@ -159,19 +160,19 @@ func (s *Session) Confirm(call string, allowed bool) error {
 	if allowed {
 		result = allow
 	}
-	return s.sendBatch(input{Type: userConfirmation, ToolUseID: call, Result: result})
+	return s.sendBatch(clientEvent{Type: userConfirmation, ToolUseID: call, Result: result})
 }
 
 // Interrupt closes every open call and drops what is left of every script.
-func (s *Session) Interrupt() error { return s.sendBatch(input{Type: userInterrupt}) }
+func (s *Session) Interrupt() error { return s.sendBatch(clientEvent{Type: userInterrupt}) }
 
-func (s *Session) sendBatch(batch ...input) error {
+func (s *Session) sendBatch(batch ...clientEvent) error {
 	s.sim.mu.Lock()
-	defer s.sim.commit()
-	if err := s.admit(batch); err != nil {
+	defer s.sim.unlockAndSignal()
+	if err := s.checkBatch(batch); err != nil {
 		return err
 	}
-	s.accept(batch)
+	s.applyBatch(batch)
 	return nil
 }
 
@@ -179,7 +180,7 @@ func (s *Session) sendBatch(batch ...input) error {
 // {"agent":{"tools":[...]}}. New tools govern the calls attempted afterwards.
 func (s *Session) Update(changes string) error {
 	s.sim.mu.Lock()
-	defer s.sim.commit()
+	defer s.sim.unlockAndSignal()
 	return s.update([]byte(changes))
 }
 
@@ -187,28 +188,28 @@ func (s *Session) Update(changes string) error {
 // leaves streams open.
 func (s *Session) Archive() {
 	s.sim.mu.Lock()
-	defer s.sim.commit()
+	defer s.sim.unlockAndSignal()
 	s.archive()
 }
 
 // Delete deletes the session, even a running one. Its truth stays.
 func (s *Session) Delete() {
 	s.sim.mu.Lock()
-	defer s.sim.commit()
+	defer s.sim.unlockAndSignal()
 	s.delete()
 }
 
 // Terminate fails the session. Each call to it writes another terminated event.
 func (s *Session) Terminate() {
 	s.sim.mu.Lock()
-	defer s.sim.commit()
+	defer s.sim.unlockAndSignal()
 	s.end()
 	s.primary.emit("session.status_terminated", nil)
-	s.notify("session.status_terminated", nil)
+	s.sendWebhook("session.status_terminated", nil)
 }
 
-// turn returns the script that a user.message plays.
-func (s *Session) turn() []Step {
+// turnScript returns the script that a user.message plays.
+func (s *Session) turnScript() []Step {
 	if s.script != nil {
 		return s.script
 	}
@@ -227,7 +228,7 @@ func (s *Session) archive() {
 	if s.archived.IsZero() {
 		s.end()
 		s.archived = s.updated
-		s.notify("session.status_terminated", nil)
+		s.sendWebhook("session.status_terminated", nil)
 	}
 }
 
@@ -246,7 +247,7 @@ func (s *Session) delete() {
 		t.breakStreams(BreakClean, nil)
 		t.history = nil
 	}
-	s.notify("session.deleted", nil)
+	s.sendWebhook("session.deleted", nil)
 }
 
 func (s *Session) update(body []byte) error {
@@ -275,21 +276,22 @@ func (s *Session) update(body []byte) error {
 	}
 	if _, given := changes["title"]; given && member[string](changes, "title") != s.title {
 		s.title = member[string](changes, "title")
-		changed = changed.optional("title", s.title)
+		changed = changed.textOrNull("title", s.title)
 	}
 	if budget, given := changes["budget"]; given {
 		s.budget = budget
 		changed = changed.value("budget", budget)
 	}
-	if maps.Equal(metadata, s.metadata) {
-		if len(changed) == 0 {
-			return nil
-		}
-	} else if s.metadata = metadata; len(metadata) > 0 {
+	newMetadata := !maps.Equal(metadata, s.metadata)
+	if !newMetadata && len(changed) == 0 {
+		return nil
+	}
+	s.metadata = metadata
+	if newMetadata && len(metadata) > 0 {
 		changed = changed.value("metadata", metadata)
 	}
 	s.updated = s.sim.now()
 	s.primary.emit("session.updated", changed)
-	s.notify("session.updated", nil)
+	s.sendWebhook("session.updated", nil)
 	return nil
 }

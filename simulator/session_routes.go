@@ -3,51 +3,44 @@ package simulator
 import (
 	"cmp"
 	"fmt"
+	"slices"
 )
 
 // sessionParams are the body of POST /v1/sessions.
 type sessionParams struct {
-	Agent         any      `json:"agent"`
-	Environment   string   `json:"environment_id"`
-	Title         string   `json:"title"`
-	Metadata      any      `json:"metadata"`
-	Budget        any      `json:"budget"`
-	VaultIDs      []string `json:"vault_ids"`
-	InitialEvents []input  `json:"initial_events"`
+	Agent         any           `json:"agent"`
+	Environment   string        `json:"environment_id"`
+	Title         string        `json:"title"`
+	Metadata      any           `json:"metadata"`
+	Budget        any           `json:"budget"`
+	VaultIDs      []string      `json:"vault_ids"`
+	InitialEvents []clientEvent `json:"initial_events"`
 	AsyncTools    struct {
 		Type string `json:"type"`
 	} `json:"async_tools"`
 }
 
 func (sim *Simulator) addSession(p sessionParams) (*Session, error) {
-	ref := reference(p.Agent)
+	ref := agentReference(p.Agent)
 	if ref == nil || p.Environment == "" {
 		return nil, invalid("a session needs an agent and an environment_id")
 	}
-	v, err := sim.follow(ref)
+	agent, err := sim.sessionAgent(ref)
 	if err != nil {
 		return nil, err
 	}
-	if !v.agent.archived.IsZero() {
-		return nil, invalid("agent %q is archived", v.agent.ID)
-	}
-	agent := v.snapshot
-	if ref["type"] == "agent_with_overrides" {
-		if agent, err = agent.override(ref, "tools", "mcp_servers", "model", "system", "skills"); err != nil {
-			return nil, err
-		}
-	}
 	s := &Session{
-		ID: sim.newID("sesn"), sim: sim, environment: sim.environments[p.Environment], async: p.AsyncTools.Type == "enabled",
-		title: p.Title, status: idle, budget: p.Budget, created: sim.now(), threads: map[string]*Thread{},
+		ID: sim.newID("sesn"), sim: sim, environment: sim.environments[p.Environment], title: p.Title, status: idle,
+		async: p.AsyncTools.Type == "enabled", budget: p.Budget, created: sim.now(), threads: map[string]*Thread{},
 	}
 	if s.environment == nil {
 		return nil, notFound("environment", p.Environment)
 	}
-	if s.metadata, err = patchMetadata(nil, p.Metadata); err != nil {
+	s.metadata, err = patchMetadata(nil, p.Metadata)
+	if err != nil {
 		return nil, err
 	}
-	s.place, s.updated = sim.placeAt(s.created), s.created
+	s.sortKey, s.updated = sim.sortKeyAt(s.created), s.created
 	s.fixed = fields{}.text("type", "session").text("id", s.ID).text("environment_id", p.Environment).
 		value("async_tools", object{"type": cmp.Or(p.AsyncTools.Type, "disabled")}).value("vault_ids", p.VaultIDs).
 		literal("resources", "[]").literal("outcome_evaluations", "[]").time("created_at", s.created)
@@ -57,11 +50,26 @@ func (sim *Simulator) addSession(p sessionParams) (*Session, error) {
 	return s, nil
 }
 
+// sessionAgent returns what a new session runs.
+func (sim *Simulator) sessionAgent(ref object) (*snapshot, error) {
+	v, err := sim.referencedVersion(ref)
+	switch {
+	case err != nil:
+		return nil, err
+	case !v.agent.archived.IsZero():
+		return nil, invalid("agent %q is archived", v.agent.ID)
+	case ref["type"] == "agent_with_overrides":
+		return v.snapshot.override(ref, "tools", "mcp_servers", "model", "system", "skills")
+	}
+	return v.snapshot, nil
+}
+
 func (s *Session) json() []byte {
 	agent := s.primary.snapshot.inSession
 	f := append(make(fields, 0, len(agent)+1024), s.fixed...)
-	return f.text("status", s.status).raw("agent", agent).optional("title", s.title).value("metadata", s.metadata).
-		optional("deployment_id", s.deployment).value("budget", s.budget).raw("usage", s.usage.json()).raw("stats", s.usage.stats()).
+	return f.text("status", s.status).raw("agent", agent).textOrNull("title", s.title).value("metadata", s.metadata).
+		textOrNull("deployment_id", s.deployment).value("budget", s.budget).
+		raw("usage", s.usage.json()).raw("stats", s.usage.stats()).
 		time("updated_at", s.updated).time("archived_at", s.archived).object()
 }
 
@@ -85,7 +93,7 @@ func (sim *Simulator) createSession(r *request) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.accept(p.InitialEvents)
+	s.applyBatch(p.InitialEvents)
 	return s.json(), nil
 }
 
@@ -94,15 +102,16 @@ func (sim *Simulator) listSessions(r *request) ([]byte, error) {
 	if q.Has("agent_version") && !q.Has("agent_id") {
 		return nil, invalid("agent_version: needs agent_id")
 	}
-	archived, statuses := q.Get("include_archived") == "true", q["statuses[]"]
+	withArchived, statuses := q.Get("include_archived") == "true", q["statuses[]"]
 	agents, versions, deployments := q["agent_id"], q["agent_version"], q["deployment_id"]
-	inStore := q.Has("memory_store_id") // no session here has a memory store
+	byMemoryStore := q.Has("memory_store_id") // no session here has a memory store
 	p := paging{limit: 20, maxLimit: 100, descending: true, filtered: true, bidirectional: true}
 	return sim.sessionList.page(q, p, sim.quirks, func(s *Session) bool {
-		agent := s.primary.snapshot
-		return !inStore && (archived || s.archived.IsZero()) && admits(statuses, s.status) &&
-			admits(deployments, s.deployment) && admits(agents, agent.agent.ID) &&
-			(versions == nil || admits(versions, fmt.Sprint(agent.definition["version"])))
+		runs := s.primary.snapshot
+		visible := withArchived || s.archived.IsZero()
+		ofVersion := versions == nil || slices.Contains(versions, fmt.Sprint(runs.definition["version"]))
+		ofAgent := inFilter(agents, runs.agent.ID) && ofVersion
+		return !byMemoryStore && visible && ofAgent && inFilter(statuses, s.status) && inFilter(deployments, s.deployment)
 	})
 }
 
@@ -134,13 +143,15 @@ func (sim *Simulator) deleteSession(r *request) ([]byte, error) {
 func (sim *Simulator) listEvents(r *request) ([]byte, error) {
 	p := paging{limit: 1000, maxLimit: 1000, filtered: r.Route == RouteHistory}
 	return r.thread.history.page(r.Query, p, sim.quirks, func(e *event) bool {
-		return (!p.filtered || admits(r.Query["types[]"], e.kind)) && (!sim.quirks.HideQueued || e.time != queuedTime)
+		ofType := !p.filtered || inFilter(r.Query["types[]"], e.kind)
+		hidden := sim.quirks.HideQueued && e.time == queuedTime
+		return ofType && !hidden
 	})
 }
 
 func (sim *Simulator) listThreads(r *request) ([]byte, error) {
 	return r.session.threadList.page(r.Query, paging{limit: 1000, maxLimit: 1000}, sim.quirks,
-		func(t *Thread) bool { return admits(r.Query["statuses[]"], t.status) })
+		func(t *Thread) bool { return inFilter(r.Query["statuses[]"], t.status) })
 }
 
 func (sim *Simulator) getThread(r *request) ([]byte, error) { return r.thread.json(), nil }

@@ -24,14 +24,12 @@ import (
 	"github.com/anthropics/anthropic-sdk-go/v2/option"
 )
 
-// The credentials that a simulator uses unless its [Options] name others.
+// The credentials and the workspace that a simulator uses unless its [Options] name others.
 const (
-	DefaultAPIKey     = "simulator-key"
-	DefaultWebhookKey = "whsec_c2ltdWxhdG9yLXdlYmhvb2sta2V5"
+	DefaultAPIKey      = "simulator-key"
+	DefaultWebhookKey  = "whsec_c2ltdWxhdG9yLXdlYmhvb2sta2V5"
+	DefaultWorkspaceID = "wrkspc_simulator"
 )
-
-// DefaultWorkspaceID names the workspace unless [Options] do.
-const DefaultWorkspaceID = "wrkspc_simulator"
 
 // The platform's documented limits for an organisation.
 const (
@@ -75,12 +73,12 @@ type Simulator struct {
 	url           string
 	server        *http.Server
 	ids, chance   *rand.Rand
-	sequence      int64
-	clock         time.Time
+	sequence      int64     // of the latest sort key
+	lastTime      time.Time // the latest result of now, before any quirk
 	quirks        Quirks
 	requestFaults []*injected[RequestFault]
 	eventFaults   []*injected[EventFault]
-	reads, writes window
+	reads, writes rateLimit
 	requests      []*Request
 	stats         Stats
 
@@ -112,8 +110,8 @@ func New(opts Options) *Simulator {
 		ids:          rand.New(rand.NewPCG(opts.Seed, idStream(opts.WorkspaceID))),
 		chance:       rand.New(rand.NewPCG(opts.Seed, 2)),
 		quirks:       opts.Quirks,
-		reads:        window{limit: opts.ReadsPerMinute},
-		writes:       window{limit: opts.WritesPerMinute},
+		reads:        rateLimit{limit: opts.ReadsPerMinute},
+		writes:       rateLimit{limit: opts.WritesPerMinute},
 		agents:       map[string]*Agent{},
 		environments: map[string]*environment{},
 		sessions:     map[string]*Session{},
@@ -126,7 +124,7 @@ func New(opts Options) *Simulator {
 	return sim
 }
 
-// idStream gives each workspace ids of its own.
+// idStream is the second seed of the ids, so that two workspaces do not share any.
 func idStream(workspace string) uint64 {
 	if workspace == DefaultWorkspaceID {
 		return 1
@@ -240,8 +238,8 @@ func (sim *Simulator) await(ctx context.Context, on *signal, cond func() bool) e
 	}
 }
 
-// commit releases the lock after a change. Readers release it directly.
-func (sim *Simulator) commit() {
+// unlockAndSignal releases the lock after a change, and wakes the callers of Until. Readers call mu.Unlock.
+func (sim *Simulator) unlockAndSignal() {
 	sim.changed.fire()
 	sim.mu.Unlock()
 }
@@ -250,7 +248,7 @@ func (sim *Simulator) commit() {
 func (sim *Simulator) after(d time.Duration, change func()) *time.Timer {
 	return time.AfterFunc(d, func() {
 		sim.mu.Lock()
-		defer sim.commit()
+		defer sim.unlockAndSignal()
 		if sim.ctx.Err() == nil {
 			change()
 		}
@@ -267,16 +265,16 @@ func (sim *Simulator) newID(prefix string) string {
 	return prefix + "_01" + string(random[:])
 }
 
-// now returns the platform's time, which only quirks make tie or step back.
+// now returns the platform's time. Each result is later than the one before, unless a quirk is set.
 func (sim *Simulator) now() time.Time {
 	t := sim.opts.Now().Truncate(time.Microsecond)
-	if !t.After(sim.clock) {
-		t = sim.clock.Add(time.Microsecond)
+	if !t.After(sim.lastTime) {
+		t = sim.lastTime.Add(time.Microsecond)
 	}
 	if sim.quirks.MixedDecimals && sim.chance.IntN(2) == 0 {
 		t = t.Truncate(time.Millisecond).Add(time.Millisecond)
 	}
-	sim.clock = t
+	sim.lastTime = t
 	return t.Add(sim.quirks.ClockOffset).Truncate(max(sim.quirks.Tick, time.Microsecond))
 }
 

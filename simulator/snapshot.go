@@ -36,8 +36,9 @@ func (a *Agent) newSnapshot(given object) (*snapshot, error) {
 	s.policies = policies
 	s.inThread = object{
 		"type": "agent", "id": a.ID, "version": given["version"], "name": s.name,
-		"description": given["description"], "system": given["system"], "model": model, "execution_identity": identity,
-		"tools": tools, "mcp_servers": member[[]any](given, "mcp_servers"), "skills": member[[]any](given, "skills"),
+		"description": given["description"], "system": given["system"], "model": model,
+		"execution_identity": identity, "tools": tools,
+		"mcp_servers": member[[]any](given, "mcp_servers"), "skills": member[[]any](given, "skills"),
 	}
 	s.definition = merged(s.inThread, object{"multiagent": given["multiagent"]})
 
@@ -45,7 +46,7 @@ func (a *Agent) newSnapshot(given object) (*snapshot, error) {
 		// Overrides reach the agent's copies of itself and no other roster agent.
 		entry := s
 		if ref["id"] != a.ID {
-			v, err := a.sim.follow(ref)
+			v, err := a.sim.referencedVersion(ref)
 			if err != nil {
 				return nil, err
 			}
@@ -87,17 +88,17 @@ func (s *snapshot) subagent(name string) *snapshot {
 	return &snapshot{name: name, policies: s.policies, inThread: inline}
 }
 
-// pinRoster ties each roster entry to a version; self is the given one of a.
-func (a *Agent) pinRoster(multiagent any, self int) (any, error) {
+// pinRoster ties each roster entry to a version. An entry for a itself gets ownVersion.
+func (a *Agent) pinRoster(multiagent any, ownVersion int) (any, error) {
 	return mapRoster(multiagent, func(ref object) (object, error) {
 		if ref["type"] == "self" || ref["id"] == a.ID {
-			return object{"type": "agent", "id": a.ID, "version": float64(self)}, nil
+			return object{"type": "agent", "id": a.ID, "version": float64(ownVersion)}, nil
 		}
-		v, err := a.sim.follow(ref)
+		v, err := a.sim.referencedVersion(ref)
 		if err != nil {
 			return nil, err
 		}
-		return object{"type": "agent", "id": v.agent.ID, "version": v.definition["version"]}, nil
+		return object{"type": "agent", "id": v.agent.ID, "version": v.snapshot.definition["version"]}, nil
 	})
 }
 
@@ -119,10 +120,11 @@ func mapRoster(multiagent any, replace func(object) (object, error)) (any, error
 				continue
 			}
 			part = merged(object{"type": "enabled", "inline_agents": object{"type": "enabled"}}, part)
-			var err error
-			if result[name], err = mapEntries(part, "predefined_agents", replace); err != nil {
+			mapped, err := mapEntries(part, "predefined_agents", replace)
+			if err != nil {
 				return nil, err
 			}
+			result[name] = mapped
 		}
 		return result, nil
 	}
@@ -132,14 +134,16 @@ func mapRoster(multiagent any, replace func(object) (object, error)) (any, error
 func mapEntries(holder object, name string, replace func(object) (object, error)) (object, error) {
 	entries := []any{}
 	for _, entry := range member[[]any](holder, name) {
-		ref := reference(entry)
-		if ref["type"] != "advisor" {
-			var err error
-			if ref, err = replace(ref); err != nil {
-				return nil, err
-			}
+		ref := agentReference(entry)
+		if ref["type"] == "advisor" {
+			entries = append(entries, ref)
+			continue
 		}
-		entries = append(entries, ref)
+		replaced, err := replace(ref)
+		if err != nil {
+			return nil, err
+		}
+		entries = append(entries, replaced)
 	}
 	return merged(holder, object{name: entries}), nil
 }

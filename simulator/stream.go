@@ -51,7 +51,7 @@ func (sim *Simulator) frame(name string, body []byte) []byte {
 	if sim.quirks.MessageFrames || name == "" {
 		name = "message"
 	}
-	if bytes.IndexByte(body, '\n') >= 0 {
+	if bytes.ContainsRune(body, '\n') {
 		body = bytes.ReplaceAll(body, []byte("\n"), []byte("\ndata: "))
 	}
 	return slices.Concat([]byte("event: "), []byte(name), []byte("\ndata: "), body, []byte("\n\n"))
@@ -63,7 +63,7 @@ func (t *Thread) broadcast(frame []byte) {
 	}
 }
 
-func (t *Thread) hold(frame []byte) {
+func (t *Thread) holdFrame(frame []byte) {
 	if len(t.held) == 0 {
 		t.sim.after(holdLimit, t.releaseHeld)
 	}
@@ -78,10 +78,10 @@ func (t *Thread) releaseHeld() {
 }
 
 // BreakStreams breaks the streams that are open now, on all of the session's
-// threads. Those opened later are sound.
+// threads. Those opened later work.
 func (s *Session) BreakStreams(how Break) {
 	s.sim.mu.Lock()
-	defer s.sim.commit()
+	defer s.sim.unlockAndSignal()
 	for _, t := range s.threadList {
 		t.breakStreams(how, []byte(pingFrame))
 	}
@@ -105,11 +105,11 @@ func (t *Thread) breakStreams(how Break, frame []byte) {
 	case BreakCut:
 		last = frame[:len(frame)*2/3]
 	case BreakError:
-		overloaded := refusal{status: 529, message: "the stream failed"}
+		overloaded := apiError{status: 529, message: "the stream failed"}
 		last = slices.Concat([]byte("event: error\ndata: "), overloaded.body(t.sim.newID("req")), []byte("\n\n"))
 	}
 	for _, st := range t.streams {
-		if st.broken == BreakSilent {
+		if st.broken == BreakSilent { // it is still open, so it can break in another way
 			st.broken = ""
 		}
 		if st.broken == "" {
@@ -131,14 +131,14 @@ func (sim *Simulator) openStream(r *request) ([]byte, error) {
 
 func (sim *Simulator) closeStream(r *request) {
 	sim.mu.Lock()
-	defer sim.commit()
+	defer sim.unlockAndSignal()
 	r.thread.streams = slices.DeleteFunc(r.thread.streams, func(st *stream) bool { return st == r.stream })
 	sim.stats.OpenStreams--
 }
 
-// pump writes the stream until it ends. A change publishes all its events under
+// writeStream writes the stream until it ends. A change publishes all its events under
 // the lock, so they leave in one write.
-func (sim *Simulator) pump(w http.ResponseWriter, r *request) {
+func (sim *Simulator) writeStream(w http.ResponseWriter, r *request) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	flusher := http.NewResponseController(w)
 	ticker := time.NewTicker(heartbeat)
@@ -164,7 +164,11 @@ func (sim *Simulator) pump(w http.ResponseWriter, r *request) {
 		sim.countBytes(r, len(burst))
 		sim.mu.Unlock()
 
-		if _, err := w.Write(burst); err != nil || flusher.Flush() != nil {
+		_, err := w.Write(burst)
+		if err == nil {
+			err = flusher.Flush()
+		}
+		if err != nil {
 			return
 		}
 		switch broken {

@@ -2,7 +2,6 @@ package simulator
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 )
 
@@ -38,14 +37,16 @@ func resolveTools(tools []any) ([]any, policies, error) {
 	resolved, p := make([]any, len(tools)), policies{}
 	for i, entry := range tools {
 		tool, _ := entry.(object)
+		kind, name := member[string](tool, "type"), member[string](tool, "name")
+		server := member[string](tool, "mcp_server_name")
 		var err error
-		switch kind := member[string](tool, "type"); {
+		switch {
 		case kind == "agent_toolset_20260401":
 			tool, err = p.addToolset(tool, "", builtinTools, alwaysAllow)
-		case kind == "mcp_toolset" && member[string](tool, "mcp_server_name") != "":
-			tool, err = p.addToolset(tool, "mcp:"+member[string](tool, "mcp_server_name")+"/", []string{"*"}, alwaysAsk)
-		case kind == "custom" && member[string](tool, "name") != "":
-			_, p["custom:"+member[string](tool, "name")], err = resolveConfig(tool, defaultConfig(alwaysAllow))
+		case kind == "mcp_toolset" && server != "":
+			tool, err = p.addToolset(tool, "mcp:"+server+"/", []string{"*"}, alwaysAsk)
+		case kind == "custom" && name != "":
+			_, p["custom:"+name], err = resolveConfig(tool, defaultConfig(alwaysAllow))
 		default:
 			err = invalid("needs a known type, and the name of its tool or MCP server")
 		}
@@ -57,6 +58,8 @@ func resolveTools(tools []any) ([]any, policies, error) {
 	return resolved, p, nil
 }
 
+// addToolset notes the policies of a toolset, and returns it with its defaults filled in. The prefix
+// is empty for the built-in tools.
 func (p policies) addToolset(toolset object, prefix string, covered []string, fallback string) (object, error) {
 	defaults, policy, err := resolveConfig(member[object](toolset, "default_config"), defaultConfig(fallback))
 	if err != nil {
@@ -77,7 +80,8 @@ func (p policies) addToolset(toolset object, prefix string, covered []string, fa
 			name = cmp.Or(name, member[string](config, "type"))
 			config["name"], config["type"] = name, name
 		}
-		if name == "" || prefix == "" && !slices.Contains(builtinTools, name) {
+		unknownBuiltin := prefix == "" && !slices.Contains(builtinTools, name)
+		if name == "" || unknownBuiltin {
 			return nil, invalid("configs: no tool is named %q", name)
 		}
 		p[prefix+name] = policy
@@ -105,15 +109,6 @@ func resolveConfig(given, defaults object) (config object, policy string, err er
 		policy = ""
 	}
 	return config, policy, nil
-}
-
-// merged returns a new object with the members of all, later ones winning.
-func merged(all ...object) object {
-	result := object{}
-	for _, o := range all {
-		maps.Copy(result, o)
-	}
-	return result
 }
 
 // An evaluation is how the platform treats a call, and the fields that say so.

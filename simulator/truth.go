@@ -38,7 +38,7 @@ type Outcome string
 // The outcomes of a call.
 const (
 	Open        Outcome = "open"        // it waits for a confirmation or a result
-	Ran         Outcome = "ran"         // with or without leave, and perhaps to an error
+	Ran         Outcome = "ran"         // allowed or not, and perhaps to an error
 	Denied      Outcome = "denied"      // by a confirmation
 	Refused     Outcome = "refused"     // by the auto policy
 	Missing     Outcome = "missing"     // the tool is absent or disabled
@@ -123,9 +123,4 @@ func (sim *Simulator) Stats() Stats {
 	sim.mu.Lock()
 	defer sim.mu.Unlock()
 	return sim.stats
-}
-
-func (sim *Simulator) countBytes(r *request, n int) {
-	r.Bytes += n
-	sim.stats.Bytes += n
 }

@@ -39,12 +39,12 @@ func newWebhooks(url, secret string) (*webhooks, error) {
 // SetWebhookURL sends later webhooks to url, or nowhere if it is empty.
 func (sim *Simulator) SetWebhookURL(url string) {
 	sim.mu.Lock()
-	defer sim.commit()
+	defer sim.unlockAndSignal()
 	sim.webhooks.url = url
 }
 
-// notify sends a webhook in the background. Only thread webhooks name a thread.
-func (s *Session) notify(kind string, t *Thread) {
+// sendWebhook sends a webhook in the background. Only thread webhooks name a thread.
+func (s *Session) sendWebhook(kind string, t *Thread) {
 	sim := s.sim
 	url := sim.webhooks.url
 	if url == "" || sim.ctx.Err() != nil {
@@ -56,14 +56,19 @@ func (s *Session) notify(kind string, t *Thread) {
 		payload = payload.text("session_thread_id", t.ID)
 	}
 	id := sim.newID("whe")
-	body := fields{}.text("type", "event").text("id", id).time("created_at", sim.now()).raw("data", payload.object()).object()
+	body := fields{}.text("type", "event").text("id", id).time("created_at", sim.now()).
+		raw("data", payload.object()).object()
 	for range max(sim.quirks.WebhookCopies, 1) {
 		sim.workers.Go(func() { sim.deliver(url, id, body) })
 	}
 }
 
 func (sim *Simulator) deliver(url, id string, body []byte) {
-	for attempt := 1; !sim.post(url, id, body); attempt++ {
+	for attempt := 1; ; attempt++ {
+		acknowledged := sim.post(url, id, body)
+		if acknowledged {
+			break
+		}
 		if attempt == webhookAttempts {
 			return
 		}
@@ -74,7 +79,7 @@ func (sim *Simulator) deliver(url, id string, body []byte) {
 		}
 	}
 	sim.mu.Lock()
-	defer sim.commit()
+	defer sim.unlockAndSignal()
 	sim.stats.Webhooks++
 }
 

@@ -1,8 +1,7 @@
 package simulator
 
 import (
-	"fmt"
-	"net/http"
+	"maps"
 	"strconv"
 	"strings"
 	"time"
@@ -14,7 +13,7 @@ import (
 // An object is decoded JSON. Once stored it is shared and never changed.
 type object = map[string]any
 
-// lenient admits the JSON that a model may produce and a strict reader refuses.
+// lenient accepts the JSON that a model may produce and a strict reader refuses.
 var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 func decode(data []byte, into any) error {
@@ -45,7 +44,7 @@ func member[T any](o object, name string) T {
 	return v
 }
 
-// A rawObject is an object whose members stay undecoded, so it admits any
+// A rawObject is an object whose members stay undecoded, so it accepts any
 // number and any duplicate key.
 type rawObject map[string]jsontext.Value
 
@@ -65,7 +64,7 @@ func (o rawObject) text(name string) string {
 
 // fields are the members of a JSON object, each after a comma. Events are built
 // this way because it is fast and leaves embedded JSON exactly as it was given.
-// As with append, a value is extended at most once.
+// As with append, the result may share memory, so do not extend one value twice.
 type fields []byte
 
 func (f fields) name(name string) fields {
@@ -87,8 +86,8 @@ func (f fields) text(name, value string) fields {
 	return f
 }
 
-// optional writes null for the empty string.
-func (f fields) optional(name, value string) fields {
+// textOrNull writes null for the empty string.
+func (f fields) textOrNull(name, value string) fields {
 	if value == "" {
 		return f.literal(name, "null")
 	}
@@ -127,43 +126,11 @@ func membersOf(text string) fields {
 	return nil
 }
 
-// A refusal is an error as the API reports it.
-type refusal struct {
-	status     int
-	message    string
-	retryAfter time.Duration
-}
-
-func (r *refusal) Error() string { return r.message }
-
-func invalid(format string, args ...any) error {
-	return &refusal{status: http.StatusBadRequest, message: fmt.Sprintf(format, args...)}
-}
-
-func notFound(what, id string) error {
-	return &refusal{status: http.StatusNotFound, message: fmt.Sprintf("no %s %q", what, id)}
-}
-
-var errorTypes = map[int]string{
-	401: "authentication_error",
-	402: "billing_error",
-	403: "permission_error",
-	404: "not_found_error",
-	409: "conflict_error",
-	413: "request_too_large",
-	429: "rate_limit_error",
-	504: "timeout_error",
-	529: "overloaded_error",
-}
-
-func (r *refusal) body(requestID string) []byte {
-	kind, named := errorTypes[r.status]
-	if !named {
-		kind = "invalid_request_error"
-		if r.status >= http.StatusInternalServerError {
-			kind = "api_error"
-		}
+// merged returns a new object with the members of all, later ones winning.
+func merged(all ...object) object {
+	result := object{}
+	for _, o := range all {
+		maps.Copy(result, o)
 	}
-	detail := fields{}.text("type", kind).text("message", r.message).object()
-	return fields{}.text("type", "error").raw("error", detail).text("request_id", requestID).object()
+	return result
 }
