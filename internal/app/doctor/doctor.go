@@ -1,7 +1,6 @@
 // Package doctor checks whether a server's settings would work, and changes nothing.
 //
-// What a server replies can repeat a secret, and a mistyped URL can have one anywhere, so neither
-// is ever quoted in a finding.
+// A finding never quotes a server's reply or a URL, because either can contain a secret.
 package doctor
 
 import (
@@ -46,6 +45,7 @@ func fail(format string, args ...any) Finding {
 	return Finding{Result: Failed, Detail: fmt.Sprintf(format, args...)}
 }
 
+// then adds the advice on what to do.
 func (f Finding) then(next string) Finding {
 	f.Next = next
 	return f
@@ -68,9 +68,9 @@ func Run(ctx context.Context, c Config) []Finding {
 	defer cancel()
 	e := &examination{
 		Config:    c,
-		read:      start(ctx, func() (reading, error) { return readPlatform(ctx, c.Platform) }),
+		probe:     start(ctx, func() (probe, error) { return probePlatform(ctx, c.Platform) }),
 		condition: start(ctx, func() (store.Condition, error) { return store.Examine(ctx, c.Store) }),
-		file: start(ctx, func() (*policy.Policy, error) {
+		policyFile: start(ctx, func() (*policy.Policy, error) {
 			if c.Policy == "" {
 				return policy.None(), nil
 			}
@@ -85,19 +85,22 @@ func Run(ctx context.Context, c Config) []Finding {
 		{"database", e.database}, {"key", e.key}, {"disk", e.disk}, {"files", e.files},
 		{"policy", e.policy}, {"roles", e.roles}, {"mail", e.mail},
 	}
-	// A check that waits on a server has a while longer to say so itself.
-	late, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.Limit+c.Limit/4+time.Second)
+	// A check whose server does not answer gets a little longer, so that it can name that server.
+	extended, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.Limit+c.Limit/4+time.Second)
 	defer cancel()
 	found := make([][]Finding, len(checks))
 	var group sync.WaitGroup
 	for i, check := range checks {
 		group.Go(func() {
-			var err error
-			if found[i], err = start(late, func() ([]Finding, error) { return check.run(ctx), nil })(); err != nil {
-				found[i] = []Finding{fail("the check did not end within %s", c.Limit).then("See whether a file system hangs, or raise --timeout.")}
+			wait := start(extended, func() ([]Finding, error) { return check.run(ctx), nil })
+			findings, err := wait()
+			if err != nil {
+				findings = []Finding{fail("the check did not end within %s", c.Limit).
+					then("See whether a file system hangs, or raise --timeout.")}
 			}
-			for j := range found[i] {
-				found[i][j].Check = check.name
+			for _, f := range findings {
+				f.Check = check.name
+				found[i] = append(found[i], f)
 			}
 		})
 	}
@@ -105,12 +108,12 @@ func Run(ctx context.Context, c Config) []Finding {
 	return slices.Concat(found...)
 }
 
-// examination holds the readings that several checks share.
+// examination holds what several checks share. Each function waits for work that is done only once.
 type examination struct {
 	Config
-	read      func() (reading, error)
-	condition func() (store.Condition, error)
-	file      func() (*policy.Policy, error)
+	probe      func() (probe, error)
+	condition  func() (store.Condition, error)
+	policyFile func() (*policy.Policy, error)
 }
 
 // start begins work, and returns a function that waits for it until ctx ends. Work that is stuck
@@ -123,11 +126,12 @@ func start[T any](ctx context.Context, work func() (T, error)) func() (T, error)
 		value, err = work()
 		close(done)
 	}()
-	return sync.OnceValues(func() (none T, _ error) {
+	return sync.OnceValues(func() (T, error) {
 		select {
 		case <-done:
 			return value, err
 		case <-ctx.Done():
+			var none T
 			return none, ctx.Err()
 		}
 	})

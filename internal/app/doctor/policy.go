@@ -13,7 +13,7 @@ import (
 )
 
 func (e *examination) policy(context.Context) (found []Finding) {
-	file, err := e.file()
+	file, err := e.policyFile()
 	if err != nil {
 		return []Finding{fail("%v", err).then("Correct the file, and try it with holdpoint policy check.")}
 	}
@@ -25,16 +25,19 @@ func (e *examination) policy(context.Context) (found []Finding) {
 	}
 	c, err := e.condition()
 	if err != nil {
-		return append(found, warn("the policy in force is not known, since the database could not be read").then("Fix that first."))
+		return append(found, warn("the policy in force is not known, since the database could not be read").
+			then("Fix that first."))
 	}
-	present, err := inForce(c)
+	current, err := inForce(c)
 	if err != nil {
-		return append(found, fail("this build cannot read %v", err).then("Go back to the build that put it in force, and replace it there."))
+		return append(found, fail("this build cannot read %v", err).
+			then("Go back to the build that put it in force, and replace it there."))
 	}
-	if narrowing := file.Narrows(present); narrowing != "" && !present.IsNone() {
-		found = append(found, warn("%s", narrowing).then("See with holdpoint policy replay which agents that concerns."))
+	if narrowing := file.Narrows(current); narrowing != "" && !current.IsNone() {
+		found = append(found, warn("%s", narrowing).
+			then("See with holdpoint policy replay which agents that concerns."))
 	}
-	return append(found, standing(file, c))
+	return append(found, compareWithInForce(file, c))
 }
 
 func inForce(c store.Condition) (*policy.Policy, error) {
@@ -46,16 +49,20 @@ func inForce(c store.Condition) (*policy.Policy, error) {
 
 // takesEffect reports whether a start would put the file in force, as gate.Load decides it.
 func takesEffect(file *policy.Policy, state *service.State) bool {
-	return state == nil || !file.IsNone() && !state.Controlled && file.Version() != state.HostPolicy
+	if state == nil {
+		return true
+	}
+	return !file.IsNone() && !state.Controlled && file.Version() != state.HostPolicy
 }
 
-// standing compares the file with the policy in force.
-func standing(file *policy.Policy, c store.Condition) Finding {
+// compareWithInForce compares the file with the policy in force.
+func compareWithInForce(file *policy.Policy, c store.Condition) Finding {
 	const sign = "Two people sign it in the console."
 	state, none := c.Service, file.IsNone()
 	switch {
 	case none && len(c.Policy) == 0:
-		return warn("there is no policy, so every paused call waits for a person").then("Write one with holdpoint init, and give it with --policy.")
+		return warn("there is no policy, so every paused call waits for a person").
+			then("Write one with holdpoint init, and give it with --policy.")
 	case none:
 		return ok("the policy in force, %.12s, stays without a file", state.Policy)
 	case state == nil || state.Policy == "":
@@ -75,13 +82,13 @@ func standing(file *policy.Policy, c store.Condition) Finding {
 	return f.then("Restart serve, or send it SIGHUP, to propose it. " + sign)
 }
 
-// roles looks for the people that a policy needs: the one that would be in force after a start.
+// roles checks that enough people can sign under the policy that would be in force after a start.
 func (e *examination) roles(context.Context) (found []Finding) {
 	c, err := e.condition()
 	if err != nil {
 		return unchecked("database")
 	}
-	p, err := e.file()
+	p, err := e.policyFile()
 	if err == nil && !takesEffect(p, c.Service) {
 		p, err = inForce(c)
 	}
@@ -92,15 +99,17 @@ func (e *examination) roles(context.Context) (found []Finding) {
 	lacking := map[string][]string{}
 	for _, need := range p.Needs() {
 		roles = append(roles, need.Role)
-		if have := signers(c.Service, need); have < need.Count {
-			words := fmt.Sprintf("%d of %d", have, need.Count)
-			if need.Workflow != "" {
-				words += " in " + need.Workflow
-			} else if len(p.WorkflowsFor("")) > 0 {
-				words += " for every workflow"
-			}
-			lacking[need.Role] = append(lacking[need.Role], words)
+		have := countSigners(c.Service, need)
+		if have >= need.Count {
+			continue
 		}
+		words := fmt.Sprintf("%d of %d", have, need.Count)
+		if need.Workflow != "" {
+			words += " in " + need.Workflow
+		} else if len(p.WorkflowsFor("")) > 0 {
+			words += " for every workflow"
+		}
+		lacking[need.Role] = append(lacking[need.Role], words)
 	}
 	roles = slices.Compact(roles)
 	for _, role := range roles {
@@ -115,14 +124,16 @@ func (e *examination) roles(context.Context) (found []Finding) {
 	return found
 }
 
-// signers counts the people, and not the accounts, who can fill a need.
-func signers(state *service.State, need policy.Need) int {
+// countSigners counts the people, and not the accounts, who can fill a need.
+func countSigners(state *service.State, need policy.Need) int {
 	if state == nil {
 		return 0
 	}
 	var people []*service.Account
+	now := time.Now()
 	for _, a := range state.Accounts {
-		if now := time.Now(); a.Signs(now) && slices.Contains(a.ApproverRoles(need.Workflow, now), need.Role) && !slices.ContainsFunc(people, a.SamePerson) {
+		holdsRole := slices.Contains(a.ApproverRoles(need.Workflow, now), need.Role)
+		if a.Signs(now) && holdsRole && !slices.ContainsFunc(people, a.SamePerson) {
 			people = append(people, a)
 		}
 	}

@@ -5,7 +5,9 @@ package doctor
 import "golang.org/x/sys/unix"
 
 // unsafeKinds has Linux's numbers for the file systems that are in memory, or across a network.
-var unsafeKinds = map[uint32]string{0x01021994: "tmpfs", 0x858458f6: "ramfs", 0x6969: "NFS", 0xff534d42: "SMB", 0xfe534d42: "SMB"}
+var unsafeKinds = map[uint32]string{
+	0x01021994: "tmpfs", 0x858458f6: "ramfs", 0x6969: "NFS", 0xff534d42: "SMB", 0xfe534d42: "SMB",
+}
 
 func volumeOf(dir string) (volume, error) {
 	var s unix.Statfs_t
