@@ -17,8 +17,8 @@ import (
 // Tag names the repository's one commit.
 const Tag = "v0.0.1"
 
-// sealed keeps git and go off the network, and git from the user's settings.
-var sealed = []string{
+// isolation keeps git and go off the network, and makes git ignore the user's settings.
+var isolation = []string{
 	"GOWORK=off", "GOTOOLCHAIN=local", "GOPROXY=off", "GOSUMDB=off",
 	"GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1",
 }
@@ -30,15 +30,17 @@ func Repository(t testing.TB, root string) (dir string) {
 		storetest.Missing(t, "git")
 	}
 	dir = filepath.Join(t.TempDir(), "holdpoint")
-	for name := range strings.SplitSeq(Run(t, root, nil, "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"), "\x00") {
+	names := Run(t, root, nil, "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+	for name := range strings.SplitSeq(names, "\x00") {
 		content, err := os.ReadFile(filepath.Join(root, name))
 		if err != nil {
 			continue // deleted, and not yet committed
 		}
-		if err = os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), fs.ModePerm); err == nil {
-			err = os.WriteFile(filepath.Join(dir, name), content, 0o600)
+		copied := filepath.Join(dir, name)
+		if err := os.MkdirAll(filepath.Dir(copied), fs.ModePerm); err != nil {
+			t.Fatal(err)
 		}
-		if err != nil {
+		if err := os.WriteFile(copied, content, 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -54,7 +56,7 @@ func Run(t testing.TB, dir string, env []string, args ...string) string {
 	t.Helper()
 	var stderr bytes.Buffer
 	command := exec.CommandContext(t.Context(), args[0], args[1:]...)
-	command.Dir, command.Env, command.Stderr = dir, slices.Concat(os.Environ(), sealed, env), &stderr
+	command.Dir, command.Env, command.Stderr = dir, slices.Concat(os.Environ(), isolation, env), &stderr
 	out, err := command.Output()
 	if err != nil {
 		t.Fatalf("%v: %v\n%s%s", args, err, out, &stderr)

@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// archive is one folder of files. Nothing of theirs but the content comes from the builder's disk.
+// archive is one folder of files. Only their content comes from the builder's disk, and no time or mode.
 type archive struct {
 	folder string
 	zipped bool
@@ -34,28 +34,38 @@ func (a archive) name() string {
 
 func (a archive) write(out io.Writer) error {
 	if a.zipped {
-		w := zip.NewWriter(out)
-		return errors.Join(a.copy(func(name string, mode fs.FileMode, _ int) (io.Writer, error) {
-			header := &zip.FileHeader{Name: name, Method: zip.Deflate, Modified: a.time}
-			header.SetMode(mode)
-			return w.CreateHeader(header)
-		}), w.Close())
+		return a.writeZip(out)
 	}
-	compressed := gzip.NewWriter(out)
-	w := tar.NewWriter(compressed)
-	return errors.Join(a.copy(func(name string, mode fs.FileMode, size int) (io.Writer, error) {
-		return w, w.WriteHeader(&tar.Header{Name: name, Mode: int64(mode), Size: int64(size), ModTime: a.time})
-	}), w.Close(), compressed.Close())
+	return a.writeTar(out)
 }
 
-// copy writes each file to where begin says.
-func (a archive) copy(begin func(name string, mode fs.FileMode, size int) (io.Writer, error)) error {
+func (a archive) writeZip(out io.Writer) error {
+	w := zip.NewWriter(out)
+	err := a.copyFiles(func(name string, mode fs.FileMode, _ int) (io.Writer, error) {
+		header := &zip.FileHeader{Name: name, Method: zip.Deflate, Modified: a.time}
+		header.SetMode(mode)
+		return w.CreateHeader(header)
+	})
+	return errors.Join(err, w.Close())
+}
+
+func (a archive) writeTar(out io.Writer) error {
+	compressed := gzip.NewWriter(out)
+	w := tar.NewWriter(compressed)
+	err := a.copyFiles(func(name string, mode fs.FileMode, size int) (io.Writer, error) {
+		return w, w.WriteHeader(&tar.Header{Name: name, Mode: int64(mode), Size: int64(size), ModTime: a.time})
+	})
+	return errors.Join(err, w.Close(), compressed.Close())
+}
+
+// copyFiles writes each file to the writer that create returns for it.
+func (a archive) copyFiles(create func(name string, mode fs.FileMode, size int) (io.Writer, error)) error {
 	for _, f := range a.files {
 		content, err := os.ReadFile(f.source)
 		if err != nil {
 			return err
 		}
-		w, err := begin(a.folder+"/"+f.name, f.mode, len(content))
+		w, err := create(a.folder+"/"+f.name, f.mode, len(content))
 		if err != nil {
 			return err
 		}

@@ -44,7 +44,8 @@ func (r *release) Run() error {
 	if _, err := os.Stat(program); err != nil {
 		return errors.New("run this at the root of the repository")
 	}
-	switch changes, err := run(nil, "git", "status", "--porcelain"); {
+	changes, err := run(nil, "git", "status", "--porcelain")
+	switch {
 	case err != nil:
 		return err
 	case changes != "":
@@ -66,6 +67,11 @@ func (r *release) Run() error {
 		}
 		archives = append(archives, a)
 	}
+	return r.saveAll(archives)
+}
+
+// saveAll writes the archives and their checksums, and prints the checksums.
+func (r *release) saveAll(archives []archive) error {
 	if err := os.MkdirAll(r.Out, 0o755); err != nil {
 		return err
 	}
@@ -85,7 +91,8 @@ func (r *release) Run() error {
 func build(target, dir string) (a archive, err error) {
 	system, arch, _ := strings.Cut(target, "/")
 	executable := "holdpoint"
-	if a.zipped = system == "windows"; a.zipped {
+	a.zipped = system == "windows"
+	if a.zipped {
 		executable += ".exe"
 	}
 	// These override whatever the builder has set that would change the result.
@@ -112,9 +119,9 @@ func build(target, dir string) (a archive, err error) {
 	a.folder = strings.Join([]string{"holdpoint", info.Main.Version, system, arch}, "_")
 
 	own, ownErr := ownFiles()
-	theirs, theirsErr := licences(env)
-	a.files = slices.Concat([]file{{executable, path, 0o755}}, own, theirs)
-	return a, errors.Join(ownErr, theirsErr)
+	terms, termsErr := licences(env)
+	a.files = slices.Concat([]file{{executable, path, 0o755}}, own, terms)
+	return a, errors.Join(ownErr, termsErr)
 }
 
 // save writes a file and returns its SHA-256.
