@@ -43,7 +43,7 @@ var (
 	read    = simulator.Call{Tool: "read", Input: `{"file_path": "/mnt/session/uploads/log.txt"}`}
 	search  = simulator.Call{Tool: "mcp:qms/search", Input: `{"text": "cold room"}`}
 	comment = simulator.Call{Tool: "mcp:qms/add_comment", Input: `{"text": "The door was open."}`}
-	closing = simulator.Call{Tool: "mcp:qms/close_deviation", Input: `{"deviation_id": "DEV-1"}`}
+	closure = simulator.Call{Tool: "mcp:qms/close_deviation", Input: `{"deviation_id": "DEV-1"}`}
 	release = simulator.Call{Tool: "mcp:qms/release_batch", Input: `{"batch_id": "B-1"}`}
 	label   = simulator.Call{Tool: "custom:print_label", Input: `{"text": "Quarantine"}`}
 	write   = simulator.Call{Tool: "write", Input: `{"file_path": "/mnt/session/outputs/a.txt", "content": "a"}`}
@@ -54,9 +54,18 @@ func shell(view simulator.Judgement) simulator.Call {
 	return simulator.Call{Tool: "bash", Input: `{"command": "./tidy.sh"}`, Auto: view}
 }
 
+// change is a call that sets the deviation's root cause.
+func change(tool string, version int, cause string) simulator.Call {
+	const format = `{"deviation_id": %q, "expected_version": %d, "changes": {"root_cause": %q}}`
+	return simulator.Call{Tool: tool, Input: fmt.Sprintf(format, deviation, version, cause)}
+}
+
 const (
 	loopback  = "127.0.0.1:0"
 	deviation = "DEV-1"
+
+	updateTool = "mcp:qms/update_deviation"
+	amendTool  = "custom:amend_deviation"
 )
 
 // bench is all that one case runs on. It is opened by the case's first step.
@@ -67,42 +76,36 @@ type bench struct {
 
 	writesPerMinute int // the limit of both the simulator and the server; 0 for none
 
-	dir      string
-	store    *store.Store
-	ahead    atomic.Int64 // how far the store's clock has been moved on
-	sim      *simulator.Simulator
-	agent    *simulator.Agent
-	session  *simulator.Session // the one in which calls are made
-	system   *qms.System
-	tool     worker.AmendDeviation // writes to system
-	rules    string                // policy.yaml, with system's address
-	people   *identity.Service
-	password string // everybody's
-	signIns  map[string]string
+	dir         string
+	store       *store.Store
+	clockOffset atomic.Int64 // how far the store's clock has been moved on
+	sim         *simulator.Simulator
+	agent       *simulator.Agent
+	session     *simulator.Session // the one in which calls are made
+	system      *qms.System
+	tool        worker.AmendDeviation // writes to system
+	rules       string                // policy.yaml, with system's address
+	people      *identity.Service
+	password    string            // everybody's
+	signIns     map[string]string // by user, the secret for the API
 
 	url      string       // the server's
-	halt     func() error // nil while the server is down
+	halt     func() error // stops the server; nil while it is down
 	warnings warnings
-	undo     []func() error
+	cleanups []func() error
 }
 
 func (b *bench) open() {
 	b.dir = must(os.MkdirTemp("", "holdpoint-qualify-"))
 	b.atEnd(func() error { return os.RemoveAll(b.dir) })
-	b.store = b.openStore(b.data())
+	b.store = b.openStore(b.dataDir())
 	b.people, b.password, b.signIns = identity.New(b.store), rand.Text(), map[string]string{}
 
 	b.sim = simulator.Start(simulator.Options{APIKey: rand.Text(), Unlimited: true, WritesPerMinute: b.writesPerMinute})
 	b.atEnd(func() error { b.sim.Close(); return nil })
 	b.agent = b.sim.AddAgent(agentDefinition)
 
-	b.system = qms.New(qms.Record{ID: deviation, Version: 3, Fields: map[string]string{"root_cause": "Not recorded", "severity": "minor"}})
-	listener := must(new(net.ListenConfig).Listen(b.ctx, "tcp", loopback))
-	b.tool = worker.AmendDeviation{URL: "http://" + listener.Addr().String(), Token: rand.Text()}
-	system := &http.Server{Handler: b.system.Handler(b.tool.Token), ReadHeaderTimeout: time.Minute}
-	go func() { _ = system.Serve(listener) }() // a failure shows as a failed lookup
-	b.atEnd(system.Close)
-
+	b.startQualitySystem()
 	b.rules = strings.Replace(policyTemplate, "QUALITY_SYSTEM", b.tool.URL, 1)
 	b.atEnd(func() error {
 		if b.halt != nil {
@@ -110,44 +113,57 @@ func (b *bench) open() {
 		}
 		return nil
 	})
-	b.serve(b.rules)
+	b.startServer(b.rules)
 }
 
-// data is the server's data folder.
-func (b *bench) data() string { return filepath.Join(b.dir, "data") }
+func (b *bench) startQualitySystem() {
+	fields := map[string]string{"root_cause": "Not recorded", "severity": "minor"}
+	b.system = qms.New(qms.Record{ID: deviation, Version: 3, Fields: fields})
+	listener := must(new(net.ListenConfig).Listen(b.ctx, "tcp", loopback))
+	b.tool = worker.AmendDeviation{URL: "http://" + listener.Addr().String(), Token: rand.Text()}
+	system := &http.Server{Handler: b.system.Handler(b.tool.Token), ReadHeaderTimeout: time.Minute}
+	go func() { _ = system.Serve(listener) }() // a failure shows as a failed lookup
+	b.atEnd(system.Close)
+}
+
+// dataDir is the server's data folder.
+func (b *bench) dataDir() string { return filepath.Join(b.dir, "data") }
 
 func (b *bench) openStore(dir string) *store.Store {
-	s := must(store.Open(b.ctx, store.Config{Dir: dir, Now: func() time.Time { return time.Now().Add(time.Duration(b.ahead.Load())) }}))
+	now := func() time.Time { return time.Now().Add(time.Duration(b.clockOffset.Load())) }
+	s := must(store.Open(b.ctx, store.Config{Dir: dir, Now: now}))
 	b.atEnd(s.Close)
 	return s
 }
 
-func (b *bench) atEnd(undo func() error) { b.undo = append(b.undo, undo) }
+func (b *bench) atEnd(cleanup func() error) { b.cleanups = append(b.cleanups, cleanup) }
 
-func (b *bench) clear() (err error) {
-	for _, undo := range slices.Backward(b.undo) {
-		err = errors.Join(err, undo())
+func (b *bench) close() (err error) {
+	for _, cleanup := range slices.Backward(b.cleanups) {
+		err = errors.Join(err, cleanup())
 	}
 	return err
 }
 
-// serve starts the server with a policy file, in place of any that runs.
-func (b *bench) serve(rules string) {
-	b.stop()
-	running := must(server.Start(b.ctx, server.Config{Config: b.engine(rules), Address: server.Address{Listen: loopback}}))
+// startServer starts the server with a policy file, in place of any that runs.
+func (b *bench) startServer(rules string) {
+	b.stopServer()
+	config := server.Config{Config: b.engineConfig(rules), Address: server.Address{Listen: loopback}}
+	running := must(server.Start(b.ctx, config))
 	b.url, b.halt = running.URL, b.background(running.Run)
 }
 
-func (b *bench) engine(rules string) engine.Config {
+func (b *bench) engineConfig(rules string) engine.Config {
 	return engine.Config{
-		Store: b.store, Platform: platform.New(b.sim.ClientOptions()...), Policy: parse(rules), PolicyFile: "policy.yaml",
+		Store: b.store, Platform: platform.New(b.sim.ClientOptions()...),
+		Policy: parsePolicy(rules), PolicyFile: "policy.yaml",
 		Logger: slog.New(slog.NewTextHandler(&b.warnings, &slog.HandlerOptions{Level: slog.LevelWarn})),
 		Watch:  watch.Limits{ReadsPerMinute: 1_000_000, WritesPerMinute: b.writesPerMinute, TimeScale: 20},
 	}
 }
 
-// parse reads a policy. The empty text stands for a start without one.
-func parse(rules string) *policy.Policy {
+// parsePolicy reads a policy. The empty text stands for a start without one.
+func parsePolicy(rules string) *policy.Policy {
 	if rules == "" {
 		return policy.None()
 	}
@@ -165,36 +181,37 @@ func (b *bench) background(run func(context.Context) error) func() error {
 	})
 }
 
-func (b *bench) stop() {
+func (b *bench) stopServer() {
 	if halt := b.halt; halt != nil {
 		b.halt = nil
 		check(halt())
 	}
 }
 
-// pass moves the server's clock on.
-func (b *bench) pass(d time.Duration) { b.ahead.Add(int64(d)) }
+// passTime moves the server's clock on.
+func (b *bench) passTime(d time.Duration) { b.clockOffset.Add(int64(d)) }
 
-// begin starts a session, in which the calls from now on are made.
-func (b *bench) begin(overrides string) {
-	b.session = b.agent.Start(simulator.SessionOptions{Metadata: map[string]string{"started_by": requester}, Overrides: overrides})
+// newSession starts a session, in which the calls from now on are made.
+func (b *bench) newSession(overrides string) {
+	metadata := map[string]string{"started_by": requester}
+	b.session = b.agent.Start(simulator.SessionOptions{Metadata: metadata, Overrides: overrides})
 }
 
-// ask has the agent attempt a call, and returns its id once Holdpoint has done all that it will.
-func (b *bench) ask(c simulator.Call) string { return b.askTogether(c)[0] }
+// attempt has the agent attempt a call, and returns its id once Holdpoint has done all that it will.
+func (b *bench) attempt(c simulator.Call) string { return b.attemptTogether(c)[0] }
 
-// askTogether is ask for several calls in one pause.
-func (b *bench) askTogether(calls ...simulator.Call) []string {
+// attemptTogether is attempt for several calls in one pause.
+func (b *bench) attemptTogether(calls ...simulator.Call) []string {
 	if b.session == nil {
-		b.begin("")
+		b.newSession("")
 	}
 	ids := b.session.Attempt(calls...)
 	b.settle()
 	return ids
 }
 
-// alter runs a statement on the database in dir, as someone with access to the host could.
-func (b *bench) alter(dir, statement string, args ...any) {
+// execSQL runs a statement on the database in dir, as someone with access to the host could.
+func (b *bench) execSQL(dir, statement string, args ...any) {
 	path := filepath.ToSlash(must(filepath.Abs(filepath.Join(dir, "holdpoint.db"))))
 	file := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(path, "/"), RawQuery: "_pragma=busy_timeout(30000)"}
 	db := must(sql.Open("sqlite", file.String()))

@@ -32,8 +32,14 @@ type Control struct {
 
 // legend goes before the matrix, wherever it is shown.
 var legend = []string{
-	"“Covered” means that Holdpoint does what the row says and the cases exercise it, apart from what a note leaves out. “Partly supported” and “unsupported” say what is missing. “Supported, no case” means that Holdpoint does it and qualify does not show it. A case that passes adds no support that is missing.",
-	"Each row is this project's reading of what a clause asks of software, and is no legal advice. The clauses were read in third-party copies or excerpts, and ALCOA+ and GAMP 5 only at second hand, so check the official text before you cite one. Drafts are those of July 2025, which are not in force. Procedures, training and the validation itself remain the company's.",
+	"“Covered” means that Holdpoint does what the row says and the cases exercise it, " +
+		"apart from what a note leaves out. “Partly supported” and “unsupported” say what is missing. " +
+		"“Supported, no case” means that Holdpoint does it and qualify does not show it. " +
+		"A case that passes adds no support that is missing.",
+	"Each row is this project's reading of what a clause asks of software, and is no legal advice. " +
+		"The clauses were read in third-party copies or excerpts, and ALCOA+ and GAMP 5 only at second hand, " +
+		"so check the official text before you cite one. Drafts are those of July 2025, which are not in force. " +
+		"Procedures, training and the validation itself remain the company's.",
 }
 
 //go:embed controls.yaml

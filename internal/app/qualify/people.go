@@ -3,6 +3,7 @@ package qualify
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 
@@ -33,32 +34,50 @@ var accounts = map[string]struct{ name, role string }{
 	admin:     {"Administrator", service.Admin},
 }
 
-// as returns a user's client of the API. It adds the account and signs in, where that is needed.
-func (b *bench) as(user string) *client.Client {
+// as returns a user's client of the API.
+func (b *bench) as(user string) *client.Client { return b.client(b.signIn(user)) }
+
+func (b *bench) client(secret string) *client.Client {
 	c := must(client.New(b.url))
-	switch {
-	case b.signIns[user] != "":
-	case user == executor:
-		b.signIns[user] = must(b.people.AddToken(user, service.Executor))
-	default:
-		if must(b.store.Service(b.ctx)).Accounts[user] == nil {
-			link := must(b.people.Invite(user, accounts[user].name, []string{accounts[user].role}))
-			check(b.people.Accept(b.ctx, link, b.password))
-		}
-		b.signIns[user] = must(c.SignIn(b.ctx, user, b.password)).Secret
-	}
-	c.Secret = b.signIns[user]
+	c.Secret = secret
 	return c
+}
+
+// signIn returns a user's secret for the API. It adds the account and signs in, if that has not been done.
+func (b *bench) signIn(user string) (secret string) {
+	if b.signIns[user] != "" {
+		return b.signIns[user]
+	}
+	if user == executor {
+		b.signIns[user] = must(b.people.AddToken(user, service.Executor))
+		return b.signIns[user]
+	}
+	if b.state().Accounts[user] == nil {
+		link := must(b.people.Invite(user, accounts[user].name, []string{accounts[user].role}))
+		check(b.people.Accept(b.ctx, link, b.password))
+	}
+	b.signIns[user] = must(b.client("").SignIn(b.ctx, user, b.password)).Secret
+	return b.signIns[user]
+}
+
+// post sends a request to the API as a user.
+func (b *bench) post(user, path string, in, out any) error {
+	return b.as(user).Do(b.ctx, http.MethodPost, path, in, out)
+}
+
+func (b *bench) stopEverything(user string) {
+	check(b.post(user, "/stops", api.NewStop{Everything: true, Reason: "A drill."}, nil))
 }
 
 // claim has the worker ask to run a custom call.
 func (b *bench) claim(id string) string {
 	var x api.Execution
-	err := b.as(executor).Do(b.ctx, http.MethodPost, "/executions", protocol.Claim{Session: b.sim.Truth(id).Session, Call: id}, &x)
-	switch status := client.StatusOf(err); {
-	case status != 0:
+	err := b.post(executor, "/executions", protocol.Claim{Session: b.sim.Truth(id).Session, Call: id}, &x)
+	if status := client.StatusOf(err); status != 0 {
 		return fmt.Sprintf("Claim: refused with HTTP %d.", status)
-	case must(x, err).InputText != "":
+	}
+	check(err)
+	if x.InputText != "" {
 		return fmt.Sprintf("Claim: %s, for the input %s, approved by %s.", x.Status, x.InputText, signers(x.Approvals))
 	}
 	return "Claim: " + x.Status + "."
@@ -78,15 +97,15 @@ type rawText struct {
 func (b *bench) page(user, path string) (status int, html string) {
 	request := must(http.NewRequestWithContext(b.ctx, http.MethodGet, b.url+path, nil))
 	if user != "" {
-		request.AddCookie(&http.Cookie{Name: "holdpoint_signin", Value: b.as(user).Secret})
+		request.AddCookie(&http.Cookie{Name: "holdpoint_signin", Value: b.signIn(user)})
 	}
 	return fetch(request)
 }
 
 const reason = "Checked against the door log."
 
-// deciding is the draft of someone who has just read a call.
-func (b *bench) deciding(id, decision string) api.Draft {
+// decisionDraft returns the draft of a decision, as made by someone who has just read the call.
+func (b *bench) decisionDraft(id, decision string) api.Draft {
 	c := b.call(id)
 	subject := evidence.Subject{Session: c.Session, Call: c.ID, InputDigest: c.InputDigest, RecordVersion: c.SeenVersion()}
 	if c.Verdict != nil {
@@ -95,9 +114,11 @@ func (b *bench) deciding(id, decision string) api.Draft {
 	return api.Draft{Act: evidence.ActDecide, Subject: subject, Decision: decision, Reason: reason}
 }
 
-func (b *bench) approve(user, id string) string { return b.sign(user, b.deciding(id, evidence.Allow)) }
+func (b *bench) approve(user, id string) string {
+	return b.sign(user, b.decisionDraft(id, evidence.Allow))
+}
 
-func (b *bench) deny(user, id string) string { return b.sign(user, b.deciding(id, evidence.Deny)) }
+func (b *bench) deny(user, id string) string { return b.sign(user, b.decisionDraft(id, evidence.Deny)) }
 
 // subject asks the API what a user would be signing.
 func (b *bench) subject(user string, query url.Values) evidence.Subject {
@@ -107,10 +128,17 @@ func (b *bench) subject(user string, query url.Values) evidence.Subject {
 // sign prepares and signs a draft, and says what the server made of that.
 func (b *bench) sign(user string, draft api.Draft) string {
 	statement, err := b.prepare(user, draft)
-	if err == nil {
-		err = b.submit(user, statement, b.password)
+	if err != nil {
+		return reply("Prepared.", err)
 	}
-	return reply("Signed.", err)
+	return b.signStatement(user, statement)
+}
+
+// signAct is sign for a draft that lacks its subject. The query names the subject to the API.
+func (b *bench) signAct(user string, draft api.Draft, query url.Values) string {
+	query.Set("act", string(draft.Act))
+	draft.Subject = b.subject(user, query)
+	return b.sign(user, draft)
 }
 
 // signDocument signs what was frozen in an entry.
@@ -121,12 +149,22 @@ func (b *bench) signDocument(user string, act evidence.Act, entry int64, decisio
 
 func (b *bench) prepare(user string, draft api.Draft) (statement string, err error) {
 	var p api.Prepared
-	err = b.as(user).Do(b.ctx, http.MethodPost, "/statements", draft, &p)
+	err = b.post(user, "/statements", draft, &p)
 	return p.Encoded, err
 }
 
+// prepareApproval returns the statement by which a user would approve a call.
+func (b *bench) prepareApproval(user, id string) string {
+	return must(b.prepare(user, b.decisionDraft(id, evidence.Allow)))
+}
+
+// signStatement signs a prepared statement, and says what the server made of that.
+func (b *bench) signStatement(user, statement string) string {
+	return reply("Signed.", b.submit(user, statement, b.password))
+}
+
 func (b *bench) submit(user, statement, password string) error {
-	return b.as(user).Do(b.ctx, http.MethodPost, "/signatures", api.Signing{Encoded: statement, User: user, Password: password}, nil)
+	return b.post(user, "/signatures", api.Signing{Encoded: statement, User: user, Password: password}, nil)
 }
 
 // reply puts the server's answer in words, with a space for more to follow. A refusal of the gate's
@@ -141,4 +179,19 @@ func reply(done string, err error) string {
 		return "Refused: “" + p.Detail + "” "
 	}
 	return fmt.Sprintf("Refused with HTTP %d. ", p.Status)
+}
+
+// signRelease has a user sign the release of the earliest stop.
+func (b *bench) signRelease(user string) string {
+	subject := evidence.Subject{Entry: b.state().Stops[0].Entry}
+	draft := api.Draft{Act: evidence.ActRelease, Subject: subject, Decision: evidence.Release, Reason: "The cause is known."}
+	return b.sign(user, draft)
+}
+
+// fetch makes a request, and follows no redirect.
+func fetch(request *http.Request) (status int, body string) {
+	response, err := http.DefaultTransport.RoundTrip(request)
+	check(err)
+	defer response.Body.Close()
+	return response.StatusCode, string(must(io.ReadAll(response.Body)))
 }

@@ -2,7 +2,8 @@
 // expected and observed. It is described in docs/reference/qualify.md.
 //
 // Each case has a bench of its own: the real server on loopback, a throwaway store and a
-// simulator. Nothing here reads the environment's settings.
+// simulator. Nothing here reads the environment's settings. The cases are in the files cases_*.go.
+// The bench is in bench.go, and what steps do with it in people.go, observe.go and wait.go.
 package qualify
 
 import (
@@ -73,7 +74,7 @@ func Cases() []Case {
 		}
 	}
 	add(Configuration, configurationCases, accessCases)
-	add(Events, pathCases, signingCases, continuityCases, forceCases)
+	add(Events, pathCases, signingCases, continuityCases, enforcementCases)
 	add(Record, recordCases, custodyCases, evidenceCases)
 	return all
 }
@@ -99,8 +100,7 @@ func (o Options) Check() error {
 	return nil
 }
 
-// benches is how many cases run at once.
-const benches = 4
+const casesAtOnce = 4
 
 // Run runs the cases. One that fails is in the report, and is no error.
 func Run(ctx context.Context, o Options) (*Report, error) {
@@ -113,11 +113,12 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 	}
 	r := &Report{Build: id, Started: time.Now(), Cases: Cases()}
 	var group errgroup.Group
-	group.SetLimit(benches)
+	group.SetLimit(casesAtOnce)
 	for i := range r.Cases {
 		group.Go(func() error {
 			c := &r.Cases[i]
-			wanted := ctx.Err() == nil && (len(o.Only) == 0 || slices.Contains(o.Only, c.ID))
+			selected := len(o.Only) == 0 || slices.Contains(o.Only, c.ID)
+			wanted := selected && ctx.Err() == nil
 			err := c.run(ctx, wanted, o.Patience)
 			if wanted && o.Progress != nil && ctx.Err() == nil {
 				o.Progress(*c)
@@ -135,7 +136,7 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 	return r, nil
 }
 
-// run fills in the case's steps and result. Its error is that of clearing the bench away.
+// run fills in the case's steps and result. It returns an error only if the bench cannot be closed.
 func (c *Case) run(ctx context.Context, wanted bool, patience time.Duration) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("the case took longer than %s", patience))
 	defer cancel()
@@ -145,14 +146,15 @@ func (c *Case) run(ctx context.Context, wanted bool, patience time.Duration) err
 	}
 	c.script(b)
 	b.step("Stop the server, and verify the log that this case wrote.", verifies, func() string {
-		b.stop()
+		b.stopServer()
 		return b.verify(b.store)
 	})
 	if wanted {
 		c.Finished = time.Now()
 	}
-	err := b.clear()
-	if c.Result, c.Steps = b.result, b.steps; c.Result == Failed {
+	err := b.close()
+	c.Result, c.Steps = b.result, b.steps
+	if c.Result == Failed {
 		c.Warnings = b.warnings.lines()
 	}
 	return err
@@ -162,7 +164,8 @@ func (c *Case) run(ctx context.Context, wanted bool, patience time.Duration) err
 func (b *bench) step(action, expected string, act func() string) {
 	s := Step{Action: action, Expected: expected, Result: NotRun}
 	if b.result == Passed {
-		if s.Observed = b.attempt(act); s.Observed != expected {
+		s.Observed = b.observe(act)
+		if s.Observed != expected {
 			b.result = Failed
 		}
 		s.Result = b.result
@@ -170,8 +173,8 @@ func (b *bench) step(action, expected string, act func() string) {
 	b.steps = append(b.steps, s)
 }
 
-// attempt turns a panic, such as that of must, into the step's observation.
-func (b *bench) attempt(act func() string) (observed string) {
+// observe runs a step, and turns a panic, such as that of must, into its observation.
+func (b *bench) observe(act func() string) (observed string) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			observed = fmt.Sprintf("The step could not be completed: %v", cause)

@@ -30,15 +30,23 @@ type Report struct {
 }
 
 const (
-	scope = "This run qualifies this build of Holdpoint against a simulator. It does not qualify the live platform, nor your policy, agents or installation. " +
+	scope = "This run qualifies this build of Holdpoint against a simulator. " +
+		"It does not qualify the live platform, nor your policy, agents or installation. " +
 		"Holdpoint supports controls; a company validates its own use."
-	intendedUse = "Holdpoint records the tool calls of Claude Managed Agents, answers the paused ones by rule or by a named person's signature, and keeps evidence that can be verified."
+	intendedUse = "Holdpoint records the tool calls of Claude Managed Agents, " +
+		"answers the paused ones by rule or by a named person's signature, and keeps evidence that can be verified."
 )
 
 var method = []string{
-	"Each case ran this executable's server on loopback, with a new SQLite store, a simulator of the platform and an example quality system. The simulator follows the platform's documentation, and has never been compared with the live service.",
-	"The steps are scripted. People are test accounts, which sign through the HTTP API with passwords. Accounts, inspections, packs, reviews, backups, rotations, holds and lists for erasure come from the code behind those commands and pages, which is called directly. The server polls 20 times as often as usual, with no limit on its reads, and where time passes its clock is moved on.",
-	"“Simulator” is what really became of a call, and which answers the platform received. “Log” is the call's class in Holdpoint's store. A step passes if what it observed is, to the letter, what it expected.",
+	"Each case ran this executable's server on loopback, with a new SQLite store, " +
+		"a simulator of the platform and an example quality system. " +
+		"The simulator follows the platform's documentation, and has never been compared with the live service.",
+	"The steps are scripted. People are test accounts, which sign through the HTTP API with passwords. " +
+		"Accounts, inspections, packs, reviews, backups, rotations, " +
+		"holds and lists for erasure come from the code behind those commands and pages, which is called directly. " +
+		"The server polls 20 times as often as usual, with no limit on its reads, and where time passes its clock is moved on.",
+	"“Simulator” is what really became of a call, and which answers the platform received. “Log” " +
+		"is the call's class in Holdpoint's store. A step passes if what it observed is, to the letter, what it expected.",
 }
 
 func (r *Report) conclude() {
@@ -47,10 +55,12 @@ func (r *Report) conclude() {
 	for _, c := range r.Cases {
 		count[c.Result]++
 		if i := slices.IndexFunc(c.Steps, func(s Step) bool { return s.Result == Failed }); i >= 0 {
-			r.Issues = append(r.Issues, fmt.Sprintf("%s failed at step %d. Expected: %s Observed: %s", c.ID, i+1, c.Steps[i].Expected, c.Steps[i].Observed))
+			s := c.Steps[i]
+			issue := fmt.Sprintf("%s failed at step %d. Expected: %s Observed: %s", c.ID, i+1, s.Expected, s.Observed)
+			r.Issues = append(r.Issues, issue)
 		}
 	}
-	r.Result = together(r.Cases)
+	r.Result = combinedResult(r.Cases)
 	r.Summary = fmt.Sprintf("Of %d cases, %d passed and %d failed.", len(r.Cases), count[Passed], count[Failed])
 	if count[NotRun] > 0 {
 		r.Summary += fmt.Sprintf(" This is a partial run, which left out %d and does not qualify the build.", count[NotRun])
@@ -58,13 +68,13 @@ func (r *Report) conclude() {
 	r.Controls = Controls()
 	for i, control := range r.Controls {
 		if len(control.Cases) > 0 {
-			r.Controls[i].Result = together(slices.DeleteFunc(slices.Clone(r.Cases), func(c Case) bool { return !slices.Contains(control.Cases, c.ID) }))
+			uncited := func(c Case) bool { return !slices.Contains(control.Cases, c.ID) }
+			r.Controls[i].Result = combinedResult(slices.DeleteFunc(slices.Clone(r.Cases), uncited))
 		}
 	}
 }
 
-// together is the result of several cases.
-func together(cases []Case) Result {
+func combinedResult(cases []Case) Result {
 	some := func(result Result) bool {
 		return slices.ContainsFunc(cases, func(c Case) bool { return c.Result == result })
 	}
@@ -85,7 +95,8 @@ func (r *Report) Coverage() string {
 	for _, c := range r.Controls {
 		count[c.Support]++
 	}
-	return fmt.Sprintf("Of %d controls, %d are covered by cases, %d are partly supported, %d are supported with no case, and %d are unsupported.",
+	return fmt.Sprintf("Of %d controls, %d are covered by cases, %d are partly supported, "+
+		"%d are supported with no case, and %d are unsupported.",
 		len(r.Controls), count[Covered], count[Partly], count[Untested], count[Unsupported])
 }
 
@@ -107,8 +118,10 @@ var (
 	htmlLayout string
 
 	helpers = map[string]any{
-		"when": when, "wrap": wrap, "join": strings.Join, "upper": func(v any) string { return strings.ToUpper(fmt.Sprint(v)) },
-		"number": func(i int) int { return i + 1 }, "line": visible.Line, "legend": func() []string { return legend },
+		"when": when, "wrap": wrap, "join": strings.Join, "line": visible.Line,
+		"upper":  func(v any) string { return strings.ToUpper(fmt.Sprint(v)) },
+		"number": func(i int) int { return i + 1 },
+		"legend": func() []string { return legend },
 	}
 )
 
@@ -127,7 +140,7 @@ func (r *Report) Write(w io.Writer, format string) error {
 	return text.Must(text.New("report").Funcs(helpers).Parse(textLayout)).Execute(w, r)
 }
 
-// wrap fills lines that all begin at the given column, where the caller has put the first.
+// wrap breaks a paragraph into lines that begin at the given column. The caller indents the first.
 func wrap(column int, paragraph string) string {
 	const width = 100
 	var lines []string
