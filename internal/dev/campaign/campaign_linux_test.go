@@ -22,9 +22,9 @@ import (
 )
 
 const (
-	together = 4                // faults in force at once
-	patience = 2 * time.Minute  // only keeps a broken run from hanging
-	recovery = 15 * time.Minute // on the servers' clocks, for the agents to finish once the faults have ended
+	faultsAtOnce = 4                // faults in force at once
+	patience     = 2 * time.Minute  // only keeps a broken run from hanging
+	recovery     = 15 * time.Minute // on the servers' clocks, for the agents to finish once the faults have ended
 )
 
 // TestFourFaults is the part of the campaign that is quick enough for every run of the tests.
@@ -40,32 +40,32 @@ type campaign struct {
 	note  func(format string, args ...any) // to the run's journal
 	group sync.WaitGroup
 
-	sim      *simulator.Simulator
-	agent    *simulator.Agent
-	store    store.Config
-	cluster  *cluster // nil on SQLite
-	sender   atomic.Pointer[replica]
-	exits    atomic.Int64 // of servers that nobody killed
-	traps    traps
-	schedule *rand.Rand
-	work     *rand.Rand
-	errands  deck[errand]
-	injected []*injection
+	sim       *simulator.Simulator
+	agent     *simulator.Agent
+	store     store.Config
+	cluster   *cluster // nil on SQLite
+	sender    atomic.Pointer[replica]
+	exits     atomic.Int64 // of servers that nobody killed
+	hooks     hooks
+	schedule  *rand.Rand
+	work      *rand.Rand
+	callKinds deck[callKind]
+	injected  []*injection
 
 	mu       sync.Mutex // guards the rest
 	replicas []*replica
 	sessions []*simulator.Session
 	quirks   simulator.Quirks
 	spans    []span
-	witness
+	clientView
 }
 
 func start(t *testing.T, database string, seed uint64) *campaign {
 	c := &campaign{
-		t: t, dir: t.ArtifactDir(), errands: deck[errand]{cards: errands},
+		t: t, dir: t.ArtifactDir(), callKinds: deck[callKind]{cards: callKinds},
 		schedule: rand.New(rand.NewPCG(seed, 1)), work: rand.New(rand.NewPCG(seed, 2)),
-		quirks:  simulator.Quirks{StreamQueued: seed&2 != 0, HideQueued: seed&4 != 0, RefuseLate: seed&8 != 0, MixedDecimals: true},
-		witness: witness{submitted: map[signer]time.Time{}, granted: map[string][]time.Time{}},
+		quirks:     simulator.Quirks{StreamQueued: seed&2 != 0, HideQueued: seed&4 != 0, RefuseLate: seed&8 != 0, MixedDecimals: true},
+		clientView: clientView{submitted: map[signer]time.Time{}, granted: map[string][]time.Time{}},
 	}
 	journal := must(os.Create(filepath.Join(c.dir, "journal.txt")))
 	c.note, c.store.Dir = log.New(journal, "", log.Ltime|log.Lmicroseconds).Printf, filepath.Join(c.dir, "data")
@@ -92,15 +92,21 @@ func start(t *testing.T, database string, seed uint64) *campaign {
 
 // run injects each fault whose name matches pattern, once in each pass, and then checks the outcome.
 func (c *campaign) run(pattern string, passes int) {
-	chosen := regexp.MustCompile(pattern)
-	hand := slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return f.postgres && c.cluster == nil || !chosen.MatchString(f.name) })
+	wanted := regexp.MustCompile(pattern)
+	var chosen []fault
+	for _, f := range faults {
+		possible := !f.postgres || c.cluster != nil
+		if possible && wanted.MatchString(f.name) {
+			chosen = append(chosen, f)
+		}
+	}
 	for range passes {
-		c.schedule.Shuffle(len(hand), func(i, j int) { hand[i], hand[j] = hand[j], hand[i] })
-		for round := range slices.Chunk(hand, together) {
+		c.schedule.Shuffle(len(chosen), func(i, j int) { chosen[i], chosen[j] = chosen[j], chosen[i] })
+		for round := range slices.Chunk(chosen, faultsAtOnce) {
 			c.round(round)
 		}
 	}
-	for c.errands.dealt < len(errands) { // so that even the shortest run has every kind of call
+	for c.callKinds.dealt < len(callKinds) { // so that even the shortest run has every kind of call
 		c.addWork()
 	}
 	c.finish()
@@ -109,11 +115,11 @@ func (c *campaign) run(pattern string, passes int) {
 	// ahead. History and the timers need a moment.
 	c.stepServerClocks(longestStep + 11*time.Minute)
 	s := storetest.Open(c.t, c.store)
-	var o *outcome
-	for deadline := time.Now().Add(patience / 3); ; time.Sleep(500 * time.Millisecond) {
-		if o = c.observe(s); o.passes() || time.Now().After(deadline) {
-			break
-		}
+	deadline := time.Now().Add(patience / 3)
+	o := c.observe(s)
+	for !o.passes() && time.Now().Before(deadline) {
+		time.Sleep(500 * time.Millisecond)
+		o = c.observe(s)
 	}
 	o.verified, o.unverified = s.Verify(c.t.Context())
 	c.report(o)
@@ -131,7 +137,7 @@ func (c *campaign) round(faults []fault) {
 		c.note("injecting %s", f.name)
 		began, lift := time.Now(), f.inject(in)
 		group.Go(func() {
-			if !within(patience, in.spent) {
+			if !within(patience, in.struckEnough) {
 				c.t.Errorf("%s struck %d times, not %d", f.name, in.strikes.Load(), f.times)
 			}
 			lift()
@@ -146,7 +152,8 @@ func (c *campaign) round(faults []fault) {
 	}()
 	// A backlog slows the agents down, so that a slow machine is not buried. It never stops them,
 	// since the calls in it may be waiting for a resend.
-	for added := (time.Time{}); clock.Sleep(ctx, 150*time.Millisecond); {
+	var added time.Time
+	for clock.Sleep(ctx, 150*time.Millisecond) {
 		if n := time.Duration(c.backlog()); time.Since(added) > n*n*25*time.Millisecond {
 			c.addWork()
 			added = time.Now()
@@ -168,15 +175,18 @@ func (c *campaign) backlog() (n int) {
 func (c *campaign) finish() {
 	c.note("the faults have ended")
 	began := time.Now()
-	for skipped, writes, moved := time.Duration(0), -1, began; c.backlog() > 0 && time.Since(moved) < patience; time.Sleep(500 * time.Millisecond) {
+	var skipped time.Duration
+	writes, moved := -1, began
+	for c.backlog() > 0 && time.Since(moved) < patience {
 		if now := c.sim.Stats().Writes; now != writes {
 			writes, moved = now, time.Now()
 		} else if skipped < recovery {
 			c.stepServerClocks(30 * time.Second)
 			skipped += 30 * time.Second
 		}
+		time.Sleep(500 * time.Millisecond)
 	}
-	c.ended(fault{blinds: true}, began)
+	c.ended(fault{hidesConfirmations: true}, began)
 }
 
 func (c *campaign) ended(f fault, began time.Time) {
@@ -243,6 +253,14 @@ func (c *campaign) stepPlatformClock(by time.Duration) {
 func (c *campaign) background(work func(context.Context)) {
 	c.group.Go(func() { work(c.t.Context()) })
 	c.t.Cleanup(c.group.Wait)
+}
+
+// repeat runs work at once, and again after each pause, until ctx ends.
+func repeat(ctx context.Context, pause time.Duration, work func()) {
+	work()
+	for clock.Sleep(ctx, pause) {
+		work()
+	}
 }
 
 func (c *campaign) locked(do func()) {

@@ -15,18 +15,17 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/holdpoint/holdpoint/internal/lib/clock"
 	"github.com/holdpoint/holdpoint/simulator"
 )
 
 // A fault stays in force until it has struck its number of times. A strike is counted where the
 // fault is seen to take effect, so one that does nothing fails the run.
 type fault struct {
-	name     string
-	times    int64
-	postgres bool // it needs a database server, or a second replica
-	blinds   bool // it can keep a confirmation from the sender for longer than it waits to resend
-	inject   func(*injection) (lift func())
+	name               string
+	times              int64
+	postgres           bool // it needs a database server, or a second replica
+	hidesConfirmations bool // it can keep a confirmation from the sender for longer than it waits to resend
+	inject             func(*injection) (lift func())
 }
 
 const (
@@ -42,7 +41,7 @@ var faults = []fault{
 	{name: "falsely-failed-write", times: 6, inject: failCommits(committed)},
 	{name: "full-disk", times: 3, inject: fillDisk},
 	{name: "database-restart", times: 1, postgres: true, inject: restartDatabase},
-	{name: "freeze", times: 1, postgres: true, blinds: true, inject: freeze},
+	{name: "freeze", times: 1, postgres: true, hidesConfirmations: true, inject: freeze},
 
 	{name: "429-storm", times: 6, inject: func(in *injection) func() {
 		storm := simulator.RequestFault{Status: http.StatusTooManyRequests, RetryAfter: time.Second}
@@ -66,33 +65,33 @@ var faults = []fault{
 			simulator.EventFault{Chance: 0.3, Drop: true}, simulator.EventFault{Chance: 0.2, Repeat: true}, simulator.EventFault{Chance: 0.2, Shuffle: true},
 			simulator.EventFault{Chance: 0.03, Break: simulator.BreakCut}, simulator.EventFault{Chance: 0.03, Break: simulator.BreakSilent})
 	}},
-	{name: lateHistory, times: 20, blinds: true, inject: func(in *injection) func() {
+	{name: lateHistory, times: 20, hidesConfirmations: true, inject: func(in *injection) func() {
 		return in.events(simulator.EventFault{Chance: 0.3, Lag: in.between(time.Second, longestLag)}, simulator.EventFault{Chance: 0.1, Withhold: true})
 	}},
 
-	{name: "server-clock-forward", times: 3, blinds: true, inject: stepServers(+1)},
-	{name: "server-clock-back", times: 3, blinds: true, inject: stepServers(-1)},
-	{name: "platform-clock-forward", times: 3, blinds: true, inject: stepPlatform(+1)},
-	{name: "platform-clock-back", times: 3, blinds: true, inject: stepPlatform(-1)},
+	{name: "server-clock-forward", times: 3, hidesConfirmations: true, inject: stepServers(+1)},
+	{name: "server-clock-back", times: 3, hidesConfirmations: true, inject: stepServers(-1)},
+	{name: "platform-clock-forward", times: 3, hidesConfirmations: true, inject: stepPlatform(+1)},
+	{name: "platform-clock-back", times: 3, hidesConfirmations: true, inject: stepPlatform(-1)},
 }
 
 // injection is one use of a fault.
 type injection struct {
 	*campaign
 	fault
-	random  *rand.Rand // for inject and for traps, which take turns
+	random  *rand.Rand // for inject and for hooks, which take turns
 	strikes atomic.Int64
 }
 
 func (in *injection) strike() { in.strikes.Add(1) }
 
-func (in *injection) spent() bool { return in.strikes.Load() >= in.times }
+func (in *injection) struckEnough() bool { return in.strikes.Load() >= in.times }
 
 func (in *injection) between(least, most time.Duration) time.Duration {
 	return least + time.Duration(in.random.Int64N(int64(most-least)))
 }
 
-func all(lifts ...func()) func() {
+func liftAll(lifts ...func()) func() {
 	return func() {
 		for _, lift := range lifts {
 			lift()
@@ -106,7 +105,7 @@ func (in *injection) requests(faults ...simulator.RequestFault) func() {
 		f.Before = in.strike
 		lifts = append(lifts, in.sim.Inject(f))
 	}
-	return all(lifts...)
+	return liftAll(lifts...)
 }
 
 func (in *injection) events(faults ...simulator.EventFault) func() {
@@ -115,18 +114,21 @@ func (in *injection) events(faults ...simulator.EventFault) func() {
 		f.OnStrike = in.strike
 		lifts = append(lifts, in.sim.Inject(f))
 	}
-	return all(lifts...)
+	return liftAll(lifts...)
 }
 
-// at lets the sender take fewer than most of the given steps. At each further one it calls do, until
-// that succeeds. The sender is then told that the step failed, if fail is set.
-func (in *injection) at(most int, steps []string, fail bool, do func(*replica) bool) func() {
+// atStep lets the sender pass the given steps a random number of times, below most. After that it calls
+// do at each such step, until do returns true. The sender is then told that the step failed, if fail is set.
+func (in *injection) atStep(most int, steps []string, fail bool, do func(*replica) bool) func() {
 	left, done := in.random.IntN(most), false
-	return in.traps.set(func(r *replica, event string) bool {
-		if sender := in.sender.Load(); done || !slices.Contains(steps, event) || sender != nil && sender != r {
+	return in.hooks.set(func(r *replica, event string) bool {
+		sender := in.sender.Load()
+		anotherSends := sender != nil && sender != r
+		if done || anotherSends || !slices.Contains(steps, event) {
 			return false
 		}
-		if left--; left < 0 && do(r) {
+		left--
+		if left < 0 && do(r) {
 			done = true
 			in.note("%s meets %s at the step %q", in.name, r.name, event)
 		}
@@ -136,27 +138,27 @@ func (in *injection) at(most int, steps []string, fail bool, do func(*replica) b
 
 func kill(most int, steps ...string) func(*injection) func() {
 	return func(in *injection) func() {
-		return in.at(most, steps, true, func(r *replica) bool {
+		return in.atStep(most, steps, true, func(r *replica) bool {
 			if r.kill() {
 				in.strike()
 			}
-			return in.spent()
+			return in.struckEnough()
 		})
 	}
 }
 
 // freeze stops the sender, perhaps with the log's head locked or an answer in hand, until another
-// process has sent in its place. That is the same replica's next if another fault kills it meanwhile.
+// process has sent in its place. If another fault kills it meanwhile, that can be its own next process.
 func freeze(in *injection) func() {
 	var frozen *os.Process
-	return all(
-		in.at(20, []string{uncommitted, committed, unsent, sent}, false, func(r *replica) bool {
+	return liftAll(
+		in.atStep(20, []string{uncommitted, committed, unsent, sent}, false, func(r *replica) bool {
 			if p := r.process.Load(); p != nil && r == in.sender.Load() && p.Signal(syscall.SIGSTOP) == nil {
 				frozen = p
 			}
 			return frozen != nil
 		}),
-		in.traps.set(func(r *replica, event string) bool {
+		in.hooks.set(func(r *replica, event string) bool {
 			if event == sent && frozen != nil && r.process.Load() != frozen {
 				in.strike()
 			}
@@ -171,8 +173,8 @@ func freeze(in *injection) func() {
 
 func failCommits(step string) func(*injection) func() {
 	return func(in *injection) func() {
-		return in.traps.set(func(r *replica, event string) bool {
-			fail := event == step && !in.spent() && in.random.IntN(2) == 0
+		return in.hooks.set(func(r *replica, event string) bool {
+			fail := event == step && !in.struckEnough() && in.random.IntN(2) == 0
 			if fail {
 				in.note("%s is told that a transaction failed, which is %s", r.name, step)
 				in.strike()
@@ -200,7 +202,7 @@ func fillDisk(in *injection) func() {
 			_ = command(context.Background(), "prlimit", "--pid", pid, "--fsize="+size+":").Run() // it may have just ended
 		}
 	}
-	lift := in.traps.set(func(_ *replica, line string) bool {
+	lift := in.hooks.set(func(_ *replica, line string) bool {
 		if strings.Contains(line, "disk I/O error") || strings.Contains(line, "File too large") {
 			in.strike()
 		}
@@ -210,12 +212,12 @@ func fillDisk(in *injection) func() {
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
-		for ok := true; ok; ok = clock.Sleep(ctx, 500*time.Millisecond) {
+		repeat(ctx, 500*time.Millisecond, func() {
 			limit(fmt.Sprint(room))
 			room /= 2
-		}
+		})
 	}()
-	return all(stop, lift, func() {
+	return liftAll(stop, lift, func() {
 		<-stopped
 		limit("unlimited")
 	})
@@ -224,12 +226,12 @@ func fillDisk(in *injection) func() {
 // restartDatabase ends PostgreSQL without a shutdown, so that it has to recover.
 func restartDatabase(in *injection) func() {
 	var down bool
-	return all(
-		in.at(20, []string{uncommitted, committed}, false, func(*replica) bool {
+	return liftAll(
+		in.atStep(20, []string{uncommitted, committed}, false, func(*replica) bool {
 			down = in.cluster.process.Load().Signal(syscall.SIGQUIT) == nil
 			return down
 		}),
-		in.traps.set(func(_ *replica, line string) bool {
+		in.hooks.set(func(_ *replica, line string) bool {
 			if down && strings.Contains(line, "ready to accept connections") {
 				in.strike()
 			}
@@ -244,7 +246,7 @@ const longestStep = 2 * time.Hour
 func (in *injection) stepClock(sign time.Duration, step func(time.Duration)) func() {
 	by := sign * in.between(5*time.Second, []time.Duration{time.Minute, longestStep}[in.random.IntN(2)])
 	step(by)
-	return all(in.requests(simulator.RequestFault{Route: simulator.RouteSend}), func() { step(-by) })
+	return liftAll(in.requests(simulator.RequestFault{Route: simulator.RouteSend}), func() { step(-by) })
 }
 
 func stepServers(sign time.Duration) func(*injection) func() {

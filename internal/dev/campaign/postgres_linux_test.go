@@ -19,7 +19,6 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
-	"github.com/holdpoint/holdpoint/internal/lib/clock"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
@@ -54,19 +53,19 @@ func (c *campaign) startCluster() *cluster {
 		c.t.Fatalf("initdb: %v\n%s", err, out)
 	}
 	c.background(func(ctx context.Context) {
-		for ok := true; ok; ok = clock.Sleep(ctx, 500*time.Millisecond) {
+		repeat(ctx, 500*time.Millisecond, func() {
 			// Only processes crash here, so fsync would protect nothing.
 			cmd := pg.command(ctx, bin+"/postgres", "-D", "data", "-k", pg.dir, "-c", "listen_addresses=", "-c", "fsync=off")
 			cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGQUIT) }
 			cmd.Stderr = &lines{each: func(line string) {
 				c.note("postgres: %.300s", line)
-				c.traps.spring(nil, line)
+				c.hooks.run(nil, line)
 			}}
 			if cmd.Start() == nil {
 				pg.process.Store(cmd.Process)
 				c.note("postgres ended: %v", cmd.Wait())
 			}
-		}
+		})
 	})
 	pg.url = "postgres:///postgres?user=postgres&port=5432&host=" + pg.dir
 	pg.db = storetest.SQL(c.t, store.Config{Database: pg.url})
@@ -105,7 +104,7 @@ func (pg *cluster) proxy(r *replica) string {
 	return fmt.Sprintf("postgres://postgres@%s/postgres?sslmode=disable", listener.Addr())
 }
 
-// relay passes a connection on, and cuts it in place of an answer if a trap says so.
+// relay passes a connection on, and cuts it in place of an answer if a hook says so.
 func (pg *cluster) relay(r *replica, client net.Conn) {
 	defer client.Close()
 	server, err := net.Dial("unix", filepath.Join(pg.dir, ".s.PGSQL.5432"))
@@ -130,21 +129,26 @@ func (pg *cluster) relay(r *replica, client net.Conn) {
 			return
 		}
 		var fail bool
-		switch tag := string(message[5:]); {
-		case message[0] == 'Z' && tag == "I": // ReadyForQuery, outside a transaction
+		const readyForQuery, commandComplete = 'Z', 'C'
+		kind, tag := message[0], string(message[5:])
+		switch {
+		case kind == readyForQuery && tag == "I": // outside a transaction
 			begun, appended = false, false
-		case message[0] != 'C': // CommandComplete
-		case tag == "BEGIN\x00":
+		case kind == commandComplete && tag == "BEGIN\x00":
 			begun = true
-		case tag == "UPDATE 1\x00" && begun: // of the head
-			appended, fail = true, r.traps.spring(r, uncommitted)
-		case tag == "COMMIT\x00" && appended:
-			fail = r.traps.spring(r, committed)
+		case kind == commandComplete && tag == "UPDATE 1\x00" && begun: // of the head
+			appended, fail = true, r.hooks.run(r, uncommitted)
+		case kind == commandComplete && tag == "COMMIT\x00" && appended:
+			fail = r.hooks.run(r, committed)
 		}
 		if fail {
 			return
 		}
-		if _, err := to.Write(message); err != nil || from.Buffered() == 0 && to.Flush() != nil {
+		_, err = to.Write(message)
+		if err == nil && from.Buffered() == 0 {
+			err = to.Flush()
+		}
+		if err != nil {
 			return
 		}
 	}

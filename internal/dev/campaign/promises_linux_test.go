@@ -22,7 +22,7 @@ import (
 type outcome struct {
 	truths []simulator.Truth
 	spans  []span
-	witness
+	clientView
 
 	calls      map[string]call.Call
 	signatures map[int64]evidence.Signature // the log's, at the entries that the API named
@@ -41,7 +41,7 @@ type span struct {
 func (c *campaign) observe(s *store.Store) *outcome {
 	o := &outcome{truths: c.sim.Calls(), calls: map[string]call.Call{}, signatures: map[int64]evidence.Signature{}}
 	c.locked(func() {
-		o.spans, o.witness = c.spans, witness{maps.Clone(c.submitted), slices.Clone(c.acknowledged), maps.Clone(c.granted)}
+		o.spans, o.clientView = c.spans, clientView{maps.Clone(c.submitted), slices.Clone(c.acknowledged), maps.Clone(c.granted)}
 	})
 	ctx, whole := c.t.Context(), store.Page{Limit: 1 << 30}
 	check(s.View(ctx, func(r store.Reader) error {
@@ -75,9 +75,9 @@ func (o *outcome) String() string {
 
 func describe(c call.Call) []byte { return must(json.Marshal(c)) }
 
-// runs returns when a call was let loose: by a confirmation, or to a worker.
+// runs returns when a call was allowed to run: by a confirmation, or by a grant to a worker.
 func (o *outcome) runs(t simulator.Truth) (times []time.Time) {
-	if errandOf(t).custom() {
+	if kindOf(t).custom() {
 		return o.granted[t.ID]
 	}
 	at := t.AttemptedAt
@@ -108,7 +108,8 @@ type judgement struct {
 }
 
 func (v *judgement) require(holds bool, format string, args ...any) {
-	if v.cases++; !holds {
+	v.cases++
+	if !holds {
 		v.problems = append(v.problems, fmt.Sprintf(format, args...))
 	}
 }
@@ -137,7 +138,7 @@ const (
 var promises = []promise{
 	{approved, func(o *outcome, v *judgement) {
 		for _, t := range o.truths {
-			e := errandOf(t)
+			e := kindOf(t)
 			for _, at := range o.runs(t) {
 				early := slices.ContainsFunc(slices.Collect(maps.Keys(e.signers)), func(user string) bool {
 					submitted, ok := o.submitted[signer{t.ID, user}]
@@ -175,7 +176,7 @@ var promises = []promise{
 		for _, t := range o.truths {
 			// A grant is at most once, so one whose reply was lost is never carried out. People are told.
 			lost := o.calls[t.ID].Grant != nil && o.raised(call.CauseOutcomeUnknown, t.ID)
-			v.require(t.Outcome != simulator.Open && (!errandOf(t).allowed() || len(o.runs(t)) > 0 || lost), "%s still waits, or was allowed and never ran: %+v", t.ID, t)
+			v.require(t.Outcome != simulator.Open && (!kindOf(t).allowed() || len(o.runs(t)) > 0 || lost), "%s still waits, or was allowed and never ran: %+v", t.ID, t)
 		}
 	}},
 	{unrepeated, func(o *outcome, v *judgement) {
@@ -188,8 +189,8 @@ var promises = []promise{
 	{counted, func(o *outcome, v *judgement) {
 		want := call.NewCensus()
 		for _, t := range o.truths {
-			e, c := errandOf(t), o.calls[t.ID]
-			if _, reviewed := o.submitted[signer{t.ID, "owner"}]; reviewed && e.class == call.RuleAllowed && unplaced(c) {
+			e, c := kindOf(t), o.calls[t.ID]
+			if _, reviewed := o.submitted[signer{t.ID, "owner"}]; reviewed && e.class == call.RuleAllowed && threadUnlisted(c) {
 				e.class = call.HumanAllowed
 			}
 			want.Add(e.custom(), e.class, "high_risk", 1)
@@ -213,9 +214,9 @@ var promises = []promise{
 	}},
 }
 
-// unplaced reports whether a subagent's call went to a person because its thread could not be
+// threadUnlisted reports whether a subagent's call went to a person because its thread could not be
 // listed for a minute, which a step of the clock can bring about.
-func unplaced(c call.Call) bool {
+func threadUnlisted(c call.Call) bool {
 	return c.Thread != "" && c.Verdict != nil && c.Verdict.Time.Sub(c.Time).Abs() >= time.Minute
 }
 
@@ -223,7 +224,7 @@ func unplaced(c call.Call) bool {
 // f arrived. It has no idempotency key, so that is when a second one cannot be avoided.
 func (o *outcome) mayRepeat(t simulator.Truth, f simulator.Confirmation) bool {
 	first := taken(t)[0].ReceivedAt
-	return slices.ContainsFunc(o.spans, func(s span) bool { return s.blinds && s.from.Before(f.ReceivedAt) && s.to.After(first) })
+	return slices.ContainsFunc(o.spans, func(s span) bool { return s.hidesConfirmations && s.from.Before(f.ReceivedAt) && s.to.After(first) })
 }
 
 // justifies reports whether what happened to a call is reason for an exception.

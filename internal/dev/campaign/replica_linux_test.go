@@ -16,8 +16,6 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
-
-	"github.com/holdpoint/holdpoint/internal/lib/clock"
 )
 
 // replica is a server process that is started again whenever it ends, as under a service manager.
@@ -35,17 +33,15 @@ func (c *campaign) startReplica(name string) *replica {
 	r := &replica{campaign: c, name: name}
 	r.stepClock(0)
 
-	// Each has its own door to the platform and to the database, so that a fault knows whom it meets.
-	door := httptest.NewServer(r)
-	c.t.Cleanup(door.Close)
-	env := append(c.sim.Env(), "ANTHROPIC_BASE_URL="+door.URL, "HOLDPOINT_DATA="+c.store.Dir, clockVariable+"="+r.clockFile())
+	// Each replica has its own proxies for the platform and the database, so a fault knows which one it strikes.
+	proxy := httptest.NewServer(r)
+	c.t.Cleanup(proxy.Close)
+	env := append(c.sim.Env(), "ANTHROPIC_BASE_URL="+proxy.URL, "HOLDPOINT_DATA="+c.store.Dir, clockVariable+"="+r.clockFile())
 	if c.cluster != nil {
 		env = append(env, "HOLDPOINT_DATABASE="+c.cluster.proxy(r))
 	}
 	c.background(func(ctx context.Context) {
-		for ok := true; ok; ok = clock.Sleep(ctx, 100*time.Millisecond) {
-			r.run(ctx, env)
-		}
+		repeat(ctx, 100*time.Millisecond, func() { r.run(ctx, env) })
 	})
 	return r
 }
@@ -57,11 +53,11 @@ func (r *replica) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		return
 	}
 	r.sender.Store(r)
-	if r.traps.spring(r, unsent) {
+	if r.hooks.run(r, unsent) {
 		panic(http.ErrAbortHandler)
 	}
 	r.sim.ServeHTTP(w, request)
-	if r.traps.spring(r, sent) { // the reply is still in w's buffer
+	if r.hooks.run(r, sent) { // the reply is still in w's buffer
 		panic(http.ErrAbortHandler)
 	}
 }
@@ -74,7 +70,7 @@ func (r *replica) run(ctx context.Context, env []string) {
 		if strings.Contains(line, "panic") || strings.Contains(line, "fatal error") || strings.Contains(line, "DATA RACE") {
 			r.t.Errorf("%s: %s", r.name, line)
 		}
-		r.traps.spring(r, line)
+		r.hooks.run(r, line)
 	}}
 	stdin, stdout := must(cmd.StdinPipe()), must(cmd.StdoutPipe())
 	if err := cmd.Start(); err != nil {
@@ -88,7 +84,7 @@ func (r *replica) run(ctx context.Context, env []string) {
 		if line := said.Text(); strings.HasPrefix(line, "http") {
 			r.url.Store(&line)
 		} else {
-			fmt.Fprintln(stdin, r.traps.spring(r, line))
+			fmt.Fprintln(stdin, r.hooks.run(r, line))
 		}
 	}
 	r.url.Store(nil)
@@ -116,7 +112,7 @@ func (r *replica) stepClock(by time.Duration) {
 }
 
 // The steps of a commit that adds to the log, and of a send. A replica waits at each until the
-// traps have seen it.
+// hooks have seen it.
 const (
 	uncommitted = "uncommitted"
 	committed   = "committed"
@@ -124,30 +120,30 @@ const (
 	sent        = "sent"
 )
 
-// A trap sees each step that a replica takes, and says whether the replica is told of a failure.
+// A hook sees each step that a replica takes, and says whether the replica is told of a failure.
 // It also sees each line that a replica logs, and those of the database with a nil replica.
-type trap func(r *replica, event string) (fail bool)
+type hook func(r *replica, event string) (fail bool)
 
-type traps struct {
+type hooks struct {
 	mu  sync.Mutex
-	all []*trap
+	all []*hook
 }
 
-func (ts *traps) set(t trap) (lift func()) {
-	ts.mu.Lock()
-	defer ts.mu.Unlock()
-	ts.all = append(ts.all, &t)
+func (hs *hooks) set(h hook) (lift func()) {
+	hs.mu.Lock()
+	defer hs.mu.Unlock()
+	hs.all = append(hs.all, &h)
 	return func() {
-		ts.mu.Lock()
-		defer ts.mu.Unlock()
-		ts.all = slices.DeleteFunc(ts.all, func(other *trap) bool { return other == &t })
+		hs.mu.Lock()
+		defer hs.mu.Unlock()
+		hs.all = slices.DeleteFunc(hs.all, func(other *hook) bool { return other == &h })
 	}
 }
 
-func (ts *traps) spring(r *replica, event string) (fail bool) {
-	ts.mu.Lock()
-	defer ts.mu.Unlock()
-	return slices.ContainsFunc(ts.all, func(t *trap) bool { return (*t)(r, event) })
+func (hs *hooks) run(r *replica, event string) (fail bool) {
+	hs.mu.Lock()
+	defer hs.mu.Unlock()
+	return slices.ContainsFunc(hs.all, func(h *hook) bool { return (*h)(r, event) })
 }
 
 // lines hands over what is written to it, a line at a time.

@@ -32,7 +32,7 @@ func TestMain(m *testing.M) {
 	os.Exit(1)
 }
 
-// serve is holdpoint serve, with a clock that the campaign sets and a watcher in a hurry. It
+// serve is holdpoint serve, with a clock that the campaign sets and shorter intervals for the watcher. It
 // prints its URL, and each step of a commit to SQLite.
 func serve(ctx context.Context) error {
 	drivers["sqlite"] = askingDriver{drivers["sqlite"]}
@@ -116,8 +116,10 @@ func (c *askingConn) Prepare(query string) (driver.Stmt, error) {
 
 func (s askingStmt) ExecContext(ctx context.Context, args []driver.NamedValue) (driver.Result, error) {
 	result, err := s.Stmt.(driver.StmtExecContext).ExecContext(ctx, args)
+	if err != nil {
+		return result, err
+	}
 	switch {
-	case err != nil:
 	case strings.HasPrefix(s.query, "UPDATE head"):
 		s.conn.appended, err = true, ask(uncommitted)
 	case s.query == "COMMIT" && s.conn.appended:
@@ -130,7 +132,8 @@ func (s askingStmt) ExecContext(ctx context.Context, args []driver.NamedValue) (
 func ask(step string) (err error) {
 	var fail bool
 	fmt.Println(step)
-	if _, err = fmt.Scanln(&fail); fail {
+	_, err = fmt.Scanln(&fail)
+	if fail {
 		return errors.New("an injected failure, with the transaction " + step)
 	}
 	return err

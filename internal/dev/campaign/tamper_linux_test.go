@@ -54,7 +54,7 @@ func tamper(t *testing.T, good *outcome) {
 	} {
 		o := *good
 		o.truths, o.calls, o.granted, o.submitted = slices.Clone(o.truths), maps.Clone(o.calls), maps.Clone(o.granted), maps.Clone(o.submitted)
-		truth := &o.truths[slices.IndexFunc(o.truths, func(t simulator.Truth) bool { return t.Tool == test.tool && errandOf(t).class == test.class })]
+		truth := &o.truths[slices.IndexFunc(o.truths, func(t simulator.Truth) bool { return t.Tool == test.tool && kindOf(t).class == test.class })]
 		c := o.calls[truth.ID]
 		test.change(&o, truth, &c)
 		o.calls[truth.ID] = c

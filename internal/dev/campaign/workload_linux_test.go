@@ -46,14 +46,14 @@ rules:
 // roles are the people's. A reviewer approves what a rule would have allowed, had there been no doubt.
 var roles = map[string][]string{"qa": {"qa"}, "owner": {"owner", "reviewer"}}
 
-// An errand is a kind of call, with what has to become of it whatever goes wrong.
-type errand struct {
+// A callKind is a tool call, with what has to become of it whatever goes wrong.
+type callKind struct {
 	tool    string
 	class   call.Class
 	signers map[string]string // by user, what they decide
 }
 
-var errands = []errand{
+var callKinds = []callKind{
 	{"read", call.AutoAllowed, nil},
 	{"mcp:lims/purge", call.ServerDenied, nil},
 	{"mcp:qms/search", call.RuleAllowed, nil},
@@ -68,18 +68,18 @@ var errands = []errand{
 	{"custom:label", call.HumanDenied, map[string]string{"qa": evidence.Deny}},
 }
 
-func (e errand) input() string { return fmt.Sprintf(`{"fate":%q}`, e.class) }
+func (e callKind) input() string { return fmt.Sprintf(`{"fate":%q}`, e.class) }
 
-func (e errand) custom() bool { return strings.HasPrefix(e.tool, "custom:") }
+func (e callKind) custom() bool { return strings.HasPrefix(e.tool, "custom:") }
 
-func (e errand) allowed() bool { return strings.HasSuffix(string(e.class), "_allowed") }
+func (e callKind) allowed() bool { return strings.HasSuffix(string(e.class), "_allowed") }
 
-func errandOf(t simulator.Truth) errand {
-	return errands[slices.IndexFunc(errands, func(e errand) bool { return e.tool == t.Tool && e.input() == t.Input })]
+func kindOf(t simulator.Truth) callKind {
+	return callKinds[slices.IndexFunc(callKinds, func(e callKind) bool { return e.tool == t.Tool && e.input() == t.Input })]
 }
 
-// witness is what people and workers know from their own side of the API.
-type witness struct {
+// clientView is what people and workers know from their own side of the API.
+type clientView struct {
 	submitted    map[signer]time.Time   // when each person first sent a signature
 	acknowledged []evidence.Signature   // as the API gave them back
 	granted      map[string][]time.Time // by call, when a worker was told to run it
@@ -101,7 +101,7 @@ func (c *campaign) startWorkload() {
 		for seen := 0; clock.Sleep(ctx, 50*time.Millisecond); {
 			calls := c.sim.Calls()[seen:]
 			for _, t := range calls {
-				if errandOf(t).custom() {
+				if kindOf(t).custom() {
 					c.group.Go(func() { c.execute(ctx, t, tokens) })
 				}
 			}
@@ -118,7 +118,7 @@ func (c *campaign) addWork() {
 	for range 2 {
 		pause := make([]simulator.Call, 1+random.IntN(3))
 		for i := range pause {
-			e := c.errands.draw(random)
+			e := c.callKinds.draw(random)
 			pause[i] = simulator.Call{Tool: e.tool, Input: e.input(), Auto: simulator.AutoDeny}
 		}
 		step := simulator.Attempt(pause...)
@@ -168,7 +168,8 @@ func (c *campaign) review(ctx context.Context, user string) {
 	for clock.Sleep(ctx, 250*time.Millisecond) {
 		var queue []dossier.Summary
 		err := c.request(ctx, secret, func(ctx context.Context, server *client.Client) (err error) {
-			if queue, err = client.All[dossier.Summary](ctx, server, "/queue", url.Values{}); client.StatusOf(err) == http.StatusUnauthorized {
+			queue, err = client.All[dossier.Summary](ctx, server, "/queue", url.Values{})
+			if client.StatusOf(err) == http.StatusUnauthorized {
 				_, err = server.SignIn(ctx, user, gatetest.Password)
 				secret = server.Secret
 			}
@@ -195,7 +196,7 @@ func (c *campaign) sign(ctx context.Context, user, secret string, t simulator.Tr
 	if err != nil || authority.NoSigning != "" {
 		return err
 	}
-	draft := api.Draft{Act: evidence.ActDecide, Subject: authority.Subject, Decision: cmp.Or(errandOf(t).signers[user], evidence.Allow), Reason: "As planned."}
+	draft := api.Draft{Act: evidence.ActDecide, Subject: authority.Subject, Decision: cmp.Or(kindOf(t).signers[user], evidence.Allow), Reason: "As planned."}
 	draft.Subject.InputDigest = wire.Digest([]byte(t.Input))
 	var prepared api.Prepared
 	if err := c.post(ctx, secret, "/statements", draft, &prepared); err != nil {
@@ -237,21 +238,31 @@ func (c *campaign) execute(ctx context.Context, t simulator.Truth, tokens []stri
 	}
 }
 
-// claim is more stubborn than a real worker, and gives up only on a refusal.
+// claim tries for longer than a real worker does, and gives up only on a refusal.
 func (c *campaign) claim(ctx context.Context, t simulator.Truth, token string) {
-	for ok := true; ok; ok = clock.Sleep(ctx, 300*time.Millisecond) {
+	for ctx.Err() == nil {
 		var x api.Execution
-		switch err := c.post(ctx, token, "/executions", protocol.Claim{Session: t.Session, Call: t.ID, Wait: 30}, &x); {
+		err := c.post(ctx, token, "/executions", protocol.Claim{Session: t.Session, Call: t.ID, Wait: 30}, &x)
+		switch {
 		case x.Status == "granted":
 			c.locked(func() { c.granted[t.ID] = append(c.granted[t.ID], time.Now()) })
-			for inDoubt(c.post(ctx, token, "/executions/outcomes", protocol.Outcome{Session: t.Session, Call: t.ID}, nil)) && clock.Sleep(ctx, 100*time.Millisecond) {
-				continue
-			}
+			c.reportOutcome(ctx, t, token)
 			return
 		case client.StatusOf(err) == http.StatusForbidden, client.StatusOf(err) == http.StatusConflict:
 			c.note("a claim of %s: %v", t.ID, err)
 			return
 		}
+		clock.Sleep(ctx, 300*time.Millisecond)
+	}
+}
+
+func (c *campaign) reportOutcome(ctx context.Context, t simulator.Truth, token string) {
+	for ctx.Err() == nil {
+		err := c.post(ctx, token, "/executions/outcomes", protocol.Outcome{Session: t.Session, Call: t.ID}, nil)
+		if !inDoubt(err) {
+			return
+		}
+		clock.Sleep(ctx, 100*time.Millisecond)
 	}
 }
 
