@@ -114,7 +114,7 @@ func (w *worker) await(ctx context.Context) (protocol.Answer, error) {
 }
 
 // claimOnce asks the gate for the call. With no error, the call is granted or waits for someone else.
-// With an error, retry says whether it may pass.
+// With an error, retry says whether asking again may help.
 func (w *worker) claimOnce(ctx context.Context) (answer protocol.Answer, retry bool, err error) {
 	answer, err = w.gate.Claim(ctx, w.Claim)
 	switch {

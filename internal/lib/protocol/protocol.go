@@ -22,6 +22,8 @@ var FirstPause = 100 * time.Millisecond
 var ErrUnavailable = errors.New("the gate is unavailable")
 
 // Claim is a worker's request to run a custom call.
+//
+//nolint:lll // a tag cannot be broken across lines
 type Claim struct {
 	Session string         `json:"session_id" minLength:"1"`
 	Call    string         `json:"call_id,omitzero" required:"false" doc:"If it is not known, give name and input. The oldest open call that has both is meant."`

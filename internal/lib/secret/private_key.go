@@ -32,7 +32,9 @@ func keyLines(text string, from int, opening, closing string) (spans []span) {
 			break
 		}
 		isLast := closed && strings.TrimSpace(body[run[1]:]) == "" && !strings.HasSuffix(gap, hiddenPart)
-		if line[0] == '\\' || !isLast && !isKeyLine(line, gap) {
+		isEscape := line[0] == '\\'
+		inKey := isLast || isKeyLine(line, gap)
+		if isEscape || !inKey {
 			continue
 		}
 		if len(spans) > 0 && strings.TrimSpace(gap) == "" {

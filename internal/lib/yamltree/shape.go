@@ -64,7 +64,8 @@ func (s *shape) omits(beforeLast, last, t *token.Token) bool {
 	top := s.top()
 	if top.bracketed() {
 		ends := t.Type == token.CollectEntryType || t.Type == token.MappingEndType || t.Type == token.SequenceEndType
-		bareKey := top.opener == token.MappingStartType && (beforeLast.Type == top.opener || beforeLast.Type == token.CollectEntryType)
+		lastBeginsEntry := beforeLast.Type == top.opener || beforeLast.Type == token.CollectEntryType
+		bareKey := top.opener == token.MappingStartType && lastBeginsEntry
 		return ends && (last.Type == token.MappingValueType || bareKey)
 	}
 	// A key's list may start in the key's own column.

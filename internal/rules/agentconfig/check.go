@@ -16,8 +16,8 @@ const (
 
 var (
 	agentKeys = []string{
-		"name", "description", "model", "system", "tools", "mcp_servers", "skills", "multiagent", "execution_identity", "metadata",
-		"type", "id", "version", "created_at", "updated_at", "archived_at",
+		"name", "description", "model", "system", "tools", "mcp_servers", "skills", "multiagent",
+		"execution_identity", "metadata", "type", "id", "version", "created_at", "updated_at", "archived_at",
 	}
 	webKeys = map[string][]string{
 		"web_fetch":  {"allowed_domains", "blocked_domains", "max_content_tokens", "url_sources"},

@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/lib/yamltree"
 )
@@ -122,9 +123,9 @@ func namesFirst(item node) node {
 	return item
 }
 
-// maskTree applies Mask to all text in n, and reports whether that changed any.
+// maskTree masks the credentials in all text in n, and reports whether that changed any.
 func maskTree(n *node) (changed bool) {
-	masked := Mask(n.Text)
+	masked := secret.MaskServers(n.Text)
 	changed = masked != n.Text
 	n.Text = masked
 	for i := range n.Items {

@@ -7,6 +7,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
+
+	"github.com/holdpoint/holdpoint/internal/lib/secret"
 )
 
 func TestCorrectedBlockChangesOnlyWhatWasAsked(t *testing.T) {
@@ -47,7 +49,7 @@ func TestCorrectedBlockChangesOnlyWhatWasAsked(t *testing.T) {
 
 func TestAnyTextSurvivesTheCorrectedBlock(t *testing.T) {
 	awkward := rapid.SampledFrom([]string{"", "no", "null", "~", "<<", "1e3", "007", "a: b", "a #b", "- a", "*", "a ", "a\n", "a,b", "a?", "\u202e", "\U000e0041", `\`, "type"})
-	texts := rapid.OneOf(awkward, rapid.StringMatching(`[a-c :#'",?*@.-]{0,6}`), rapid.String()).Filter(func(s string) bool { return Mask(s) == s && !strings.Contains(s, "\uFFFD") })
+	texts := rapid.OneOf(awkward, rapid.StringMatching(`[a-c :#'",?*@.-]{0,6}`), rapid.String()).Filter(func(s string) bool { return secret.MaskServers(s) == s && !strings.Contains(s, "\uFFFD") })
 	rapid.Check(t, func(t *rapid.T) {
 		text := func() string { return texts.Draw(t, "text") }
 		raw := must(json.Marshal(map[string]any{"tools": []any{map[string]any{

@@ -9,11 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/lib/yamltree"
 )
-
-// MaxBytes is the size of the largest file that Load reads.
-const MaxBytes = yamltree.MaxBytes
 
 // ErrNotAgent means that a file is something else. An agent's file with a fault gives another error.
 var ErrNotAgent = errors.New("not an agent")
@@ -63,8 +61,8 @@ func readTree(name string, src []byte) (root node, prompt string, fromJSON bool,
 		content, _, _ = strings.Cut(content, "```")
 		signs = agentKey
 		err = &yamltree.Error{Line: 1, Cause: "there is no front matter, between two lines of --- at the top"}
-	case len(src) > MaxBytes:
-		err = &yamltree.Error{Line: 1, Cause: fmt.Sprintf("the file is larger than %d bytes", MaxBytes)}
+	case len(src) > yamltree.MaxBytes:
+		err = &yamltree.Error{Line: 1, Cause: fmt.Sprintf("the file is larger than %d bytes", yamltree.MaxBytes)}
 	case fromJSON:
 		root, err = yamltree.ParseJSON([]byte(content))
 	default:
@@ -108,7 +106,7 @@ func readDocument(name string, src []byte) (document, error) {
 		return d, fmt.Errorf("%s:%w", name, c.Err())
 	}
 	for _, note := range c.notes {
-		d.notes = append(d.notes, Mask(name+":"+note))
+		d.notes = append(d.notes, secret.MaskServers(name+":"+note))
 	}
 	d.json = root.AppendJSON(nil)
 	return d, nil

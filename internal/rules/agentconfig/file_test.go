@@ -7,6 +7,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/holdpoint/holdpoint/internal/lib/yamltree"
 )
 
 func TestEveryFormOfAnAgentReadsAlike(t *testing.T) {
@@ -60,7 +62,7 @@ func TestAFaultNeverReadsAsTheDefault(t *testing.T) {
 		{"tools:", "multiagent: {type: coordinator, agents: [" + strings.Repeat("a.md, ", 101) + "]}\ntools:", `reads at most 100`},
 		{"model: claude-test", "model: a\nmodel: b", `:3: the key "model" is already set`},
 		{"{enabled: false}", "{enabled: false", `not valid YAML`},
-		{"Ships a lot.", strings.Repeat("x", MaxBytes), `larger than`},
+		{"Ships a lot.", strings.Repeat("x", yamltree.MaxBytes), `larger than`},
 	} {
 		_, err := load(t, "a.yaml", strings.Replace(clerkYAML, test.old, test.new, 1))
 		if err == nil || errors.Is(err, ErrNotAgent) || !strings.Contains(err.Error(), test.want) {

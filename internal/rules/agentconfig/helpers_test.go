@@ -76,7 +76,7 @@ func folder(t testing.TB, files map[string]string) string {
 }
 
 func load(t testing.TB, name, content string) (*Agent, error) {
-	return Load(filepath.Join(folder(t, map[string]string{name: content}), name))
+	return new(Loader).Load(filepath.Join(folder(t, map[string]string{name: content}), name))
 }
 
 func must[T any](v T, err error) T {

@@ -11,6 +11,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/holdpoint/holdpoint/internal/lib/secret"
 )
 
 const overrides = "agent_with_overrides"
@@ -23,9 +25,6 @@ type Loader struct {
 
 	agents map[string]*Agent // by absolute path, or by id and version; nil for one that is being read
 }
-
-// Load reads an agent's file, and the files on its roster.
-func Load(path string) (*Agent, error) { return new(Loader).Load(path) }
 
 // Load reads a file, or the agent or session that an id names. A member of the roster that cannot
 // be read is no error: its Err says why.
@@ -214,3 +213,9 @@ func resolveRef(source, ref string) string {
 	}
 	return filepath.Join(filepath.Dir(source), strings.ReplaceAll(ref, `\`, "/"))
 }
+
+// maskedError is an error that says nothing secret.
+type maskedError struct{ error }
+
+func (e maskedError) Error() string { return secret.MaskServers(e.error.Error()) }
+func (e maskedError) Unwrap() error { return e.error }

@@ -48,11 +48,11 @@ func TestOverridesReplaceWholeFields(t *testing.T) {
 		"start.yaml": "{vault_ids: [vlt_1], agent: {type: agent_with_overrides, id: clerk.yaml, tools: [{type: mcp_toolset, mcp_server_name: qms}]}}",
 		"loop.yaml":  "agent: {type: agent_with_overrides, id: loop.yaml}",
 	})
-	a := must(Load(filepath.Join(dir, "start.yaml")))
+	a := must(new(Loader).Load(filepath.Join(dir, "start.yaml")))
 	if got := fmt.Sprintln(a.Name, enabledTools(a), a.Vaults(), len(a.Servers())); got != "Clerk mcp:qms/*=always_ask [vlt_1] 1\n" {
 		t.Error(got)
 	}
-	if _, err := Load(filepath.Join(dir, "loop.yaml")); err == nil {
+	if _, err := new(Loader).Load(filepath.Join(dir, "loop.yaml")); err == nil {
 		t.Error("an agent that overrides itself was read")
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/holdpoint/holdpoint/internal/lib/secret"
 )
 
 // The permissions that a configuration can give a tool.
@@ -120,7 +122,7 @@ func (s setting) domains() string {
 	add := func(prefix string, list jsontext.Value) {
 		var hosts []string
 		for _, host := range decodeAs[[]string](list) {
-			hosts = append(hosts, Mask(strings.ToLower(host)))
+			hosts = append(hosts, secret.MaskServers(strings.ToLower(host)))
 		}
 		if len(hosts) > 0 {
 			limits = append(limits, prefix+strings.Join(sortedSet(hosts), ", "))

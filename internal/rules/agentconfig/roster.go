@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/holdpoint/holdpoint/internal/lib/secret"
 )
 
 const (
@@ -26,15 +28,16 @@ type Member struct {
 
 // IsID reports whether ref is the id of an agent or a session, and not a path.
 func IsID(ref string) bool {
-	return (strings.HasPrefix(ref, "agent_") || strings.HasPrefix(ref, "sesn_")) && !strings.ContainsAny(ref, `./\`)
+	prefixed := strings.HasPrefix(ref, "agent_") || strings.HasPrefix(ref, "sesn_")
+	return prefixed && !strings.ContainsAny(ref, `./\`)
 }
 
 // String is the reference as a person would write it.
 func (m Member) String() string {
 	if m.Version > 0 {
-		return fmt.Sprintf("%s version %d", Mask(m.Ref), m.Version)
+		return fmt.Sprintf("%s version %d", secret.MaskServers(m.Ref), m.Version)
 	}
-	return cmp.Or(Mask(m.Ref), "an agent written in place")
+	return cmp.Or(secret.MaskServers(m.Ref), "an agent written in place")
 }
 
 var errOnlyNamed = errors.New("the configuration only names it")

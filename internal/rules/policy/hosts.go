@@ -115,7 +115,7 @@ func (l *loader) hosts(entries []node, allows bool) callTest {
 		a := c.address()
 		found := slices.ContainsFunc(listed, func(p hostPattern) bool { return p.matches(a.host) })
 		switch {
-		case a.doubt != nil && (allows || !found):
+		case a.doubt != nil && (allows || !found): // a stricter rule matches a listed host in spite of doubt
 			return *a.doubt
 		case !found:
 			return finding{no, "it does not list the host", a.host}

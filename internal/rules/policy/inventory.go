@@ -28,10 +28,10 @@ type Operation struct {
 // CustomTool is what a policy declares about a custom tool. It changes no verdict.
 // A field other than Name is empty if it is not declared.
 type CustomTool struct {
-	Name        string // without "custom:"
-	Destination string
-	RecordType  string
-	Credential  string // the name of a credential, never its value
+	Name        string `json:"name"` // without "custom:"
+	Destination string `json:"destination,omitzero"`
+	RecordType  string `json:"record_type,omitzero"`
+	Credential  string `json:"credential,omitzero"` // the name of a credential, never its value
 }
 
 // Rules lists the rules by name.

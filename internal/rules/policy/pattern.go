@@ -74,7 +74,10 @@ func (p Pattern) String() string { return agentconfig.Tool(p).String() }
 
 // Matches reports whether p covers t.
 func (p Pattern) Matches(t agentconfig.Tool) bool {
-	return p == everyTool || p.Kind == t.Kind && wildcard(p.Server, t.Server) && wildcard(p.Name, t.Name)
+	if p == everyTool {
+		return true
+	}
+	return p.Kind == t.Kind && wildcard(p.Server, t.Server) && wildcard(p.Name, t.Name)
 }
 
 func (l *loader) patterns(n node) (patterns []Pattern) {

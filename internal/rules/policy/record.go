@@ -46,7 +46,8 @@ func (l *loader) record(n node) *recordSource {
 	switch {
 	case !listed && r.system != "" && len(l.policy.systems) > 0:
 		// A mistyped name would otherwise switch the lookup off.
-		l.Failf(f["system"], "unknown system %q%s", r.system, yamltree.Suggest(r.system, slices.Sorted(maps.Keys(l.policy.systems))))
+		known := slices.Sorted(maps.Keys(l.policy.systems))
+		l.Failf(f["system"], "unknown system %q%s", r.system, yamltree.Suggest(r.system, known))
 	case f["lookup"].Present():
 		if strings.ToLower(l.Text(f["lookup"])) != "false" {
 			l.Failf(f["lookup"], "lookup can only be false here; its URL belongs under systems")

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
 )
 
@@ -53,7 +54,7 @@ func (t *team) driftFrom(workflow string) (nearest []agentconfig.Difference) {
 func (m *member) addDrift(workflow string, differences []agentconfig.Difference) {
 	for _, d := range differences {
 		m.findings = append(m.findings, Finding{
-			Kind: Drift, Text: agentconfig.Mask(fmt.Sprintf("In the workflow %s: %s", workflow, d)),
+			Kind: Drift, Text: secret.MaskServers(fmt.Sprintf("In the workflow %s: %s", workflow, d)),
 			Fix: "Undo the change, or approve it in the baseline. " + d.Retest,
 		})
 	}

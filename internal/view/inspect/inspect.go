@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 )
@@ -95,7 +96,7 @@ func Leads(agents []*agentconfig.Agent) (leads []*agentconfig.Agent) {
 }
 
 func nameOf(a *agentconfig.Agent) string {
-	return agentconfig.Mask(cmp.Or(a.Name, a.ID, a.Source, "An unnamed agent"))
+	return secret.MaskServers(cmp.Or(a.Name, a.ID, a.Source, "An unnamed agent"))
 }
 
 func (t *team) describe(m *member) *Inspection {
@@ -111,11 +112,11 @@ func (t *team) describe(m *member) *Inspection {
 		}
 		in.Tools = append(in.Tools, row)
 		if r.Tool.Kind == agentconfig.Custom {
-			tool := CustomTool{Name: r.Tool.Name}
+			tool := policy.CustomTool{Name: r.Tool.Name}
 			if i := slices.IndexFunc(declared, func(d policy.CustomTool) bool { return d.Name == tool.Name }); i >= 0 {
-				tool = CustomTool(declared[i])
+				tool = declared[i]
 			}
-			tool.Destination = agentconfig.Mask(tool.Destination)
+			tool.Destination = secret.MaskServers(tool.Destination)
 			in.CustomTools = append(in.CustomTools, tool)
 		}
 	}

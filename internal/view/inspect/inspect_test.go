@@ -24,7 +24,7 @@ func load(dir, name, content string) *agentconfig.Agent {
 	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 		panic(err)
 	}
-	return must(agentconfig.Load(path))
+	return must(new(agentconfig.Loader).Load(path))
 }
 
 func parsePolicy(body string) *policy.Policy {

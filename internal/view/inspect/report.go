@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
+	"github.com/holdpoint/holdpoint/internal/rules/policy"
 )
 
 // Report is the inspection of some agents and of all that their rosters reach, each agent once.
@@ -29,7 +30,7 @@ type Inspection struct {
 	Servers     []agentconfig.Server `json:"servers,omitzero"`
 	Vaults      []string             `json:"vaults,omitzero"`
 	Roster      []string             `json:"roster,omitzero"`
-	CustomTools []CustomTool         `json:"custom_tools,omitzero"`
+	CustomTools []policy.CustomTool  `json:"custom_tools,omitzero"`
 
 	Findings  []Finding          `json:"findings"`
 	Notes     []string           `json:"notes,omitzero"`     // worth knowing, and no fault
@@ -78,12 +79,4 @@ func (r *Report) Unasked() (tools []string) {
 		tools = append(tools, in.Unasked()...)
 	}
 	return slices.Compact(slices.Sorted(slices.Values(tools)))
-}
-
-// CustomTool is one of an agent's custom tools, with what the policy declares about it.
-type CustomTool struct {
-	Name        string `json:"name"`
-	Destination string `json:"destination,omitzero"`
-	RecordType  string `json:"record_type,omitzero"`
-	Credential  string `json:"credential,omitzero"` // its name
 }

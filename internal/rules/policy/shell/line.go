@@ -84,8 +84,7 @@ func (l *Line) checkAmbiguousText(source string) {
 	}
 }
 
-// visit records what one node does. Syntax that it does not list makes the line unclear.
-// It reports whether the node's children are to be visited.
+// visit records what one node does. It reports whether the node's children are to be visited.
 func (l *Line) visit(node syntax.Node) bool {
 	switch n := node.(type) {
 	case nil, *syntax.File, *syntax.BinaryCmd, *syntax.Subshell, *syntax.Block, *syntax.Word, *syntax.Lit:
@@ -125,7 +124,18 @@ func (l *Line) visit(node syntax.Node) bool {
 		if !constant(n.X) {
 			l.markUnclear(evaluatesText)
 		}
-		return l.unclear.Phrase != "" // the operators of a constant must not reach the default case
+		return l.unclear.Phrase != "" // the operators of a constant must not count as unknown syntax
+	case *syntax.FuncDecl:
+		l.noteEffect("the command line defines a function")
+	default:
+		l.visitCompound(node)
+	}
+	return true
+}
+
+// visitCompound is visit for loops, tests and arrays. Any other syntax makes the line unclear.
+func (l *Line) visitCompound(node syntax.Node) {
+	switch n := node.(type) {
 	case *syntax.WordIter:
 		l.assigns = true
 		for _, item := range n.Items {
@@ -139,8 +149,6 @@ func (l *Line) visit(node syntax.Node) bool {
 		if strings.HasPrefix(n.Op.String(), "-") {
 			l.markUnclear(evaluatesText)
 		}
-	case *syntax.FuncDecl:
-		l.noteEffect("the command line defines a function")
 	case *syntax.IfClause, *syntax.WhileClause, *syntax.ForClause, *syntax.CaseClause, *syntax.CaseItem,
 		*syntax.TestClause, *syntax.ParenTest, *syntax.TimeClause, *syntax.ArrayExpr:
 		l.noteEffect("the command line is more than a chain of commands")
@@ -153,7 +161,6 @@ func (l *Line) visit(node syntax.Node) bool {
 	default:
 		l.markUnclear(evaluatesText)
 	}
-	return true
 }
 
 // Arithmetic, array subscripts and indirection all run any $(...) that a variable's value holds.
