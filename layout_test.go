@@ -77,6 +77,23 @@ func TestImportsRunDownwards(t *testing.T) {
 	}
 }
 
+func TestOnlyControlAndTheStoreAppend(t *testing.T) {
+	t.Parallel()
+	for _, name := range filesOf(t, ".go") {
+		in := func(area string) bool { return strings.HasPrefix(name, "internal/"+area+"/") }
+		if strings.HasSuffix(name, "_test.go") || in("dev") || in("control") || in("store") {
+			continue
+		}
+		source := string(read(t, name))
+		if strings.Contains(source, "store.Record{") {
+			t.Errorf("%s appends to the log", name)
+		}
+		if in("view") && (strings.Contains(source, "*store.Store") || strings.Contains(source, "*store.Tx")) {
+			t.Errorf("%s could write to the store; give it a store.Reader or a store.Viewer", name)
+		}
+	}
+}
+
 // linkedBy lists the value of a go list template for all that a package links, without repeats.
 func linkedBy(t *testing.T, pkg, template string) []string {
 	t.Helper()

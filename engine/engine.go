@@ -202,7 +202,7 @@ func (e *Engine) Invite(user, name string, roles ...string) (link string, err er
 	if e.server.URL == "" {
 		return "", errNoURL
 	}
-	token, err := identity.New(e.server.Gate.Store()).Invite(user, name, roles)
+	token, err := identity.New(e.server.Store).Invite(user, name, roles)
 	if err != nil {
 		return "", err
 	}

@@ -102,7 +102,7 @@ func (w *world) awaitQueue(id string) {
 }
 
 func (w *world) addReviewer() {
-	gatetest.On(w.t, gate.New(w.Store)).Person("qa", "QA reviewer", "reviewer")
+	gatetest.On(w.t, w.Store, nil).Person("qa", "QA reviewer", "reviewer")
 }
 
 func (w *world) decide(id, decision string) {

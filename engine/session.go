@@ -74,7 +74,7 @@ func (e *Engine) answer(ctx context.Context, session string, sent watch.Sent) An
 		a.Err = errors.New(sent.Error)
 	}
 	// The answer has left, so the caller hears of it even if the store can add nothing.
-	if c, err := e.server.Gate.Store().Call(context.WithoutCancel(ctx), session, sent.Call); err == nil && c.Decision != nil {
+	if c, err := e.server.Store.Call(context.WithoutCancel(ctx), session, sent.Call); err == nil && c.Decision != nil {
 		a.Tool, a.By = c.Tool.String(), string(c.Decision.By)
 	}
 	return a

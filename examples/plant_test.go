@@ -84,7 +84,7 @@ func newPlant(t *testing.T, permission string) *plant {
 	p.must(err)
 	p.background(running.Run)
 
-	people := gatetest.On(t, running.Gate)
+	people := gatetest.On(t, running.Store, running.Gate)
 	people.Person("qa", "QA reviewer", "qa")
 	p.token, err = people.Identity.AddToken("deviation-worker", service.Executor)
 	p.must(err)

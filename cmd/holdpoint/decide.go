@@ -16,6 +16,7 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/app/api"
 	"github.com/holdpoint/holdpoint/internal/app/client"
+	"github.com/holdpoint/holdpoint/internal/ledger/timeline"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/view/authority"
@@ -83,7 +84,7 @@ func (f decideFlags) decide(ctx context.Context, decision, message string) error
 
 // present shows a call to its signer. Our own words come last, where a long input cannot push
 // them off the screen.
-func present(d *dossier.Dossier, request *dossier.Item) {
+func present(d *dossier.Dossier, request *timeline.Item) {
 	if request != nil {
 		say("The user asked:\n%s\n", quoted(shorten(request.Text)))
 	}

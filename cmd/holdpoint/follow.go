@@ -11,8 +11,8 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/app/api"
 	"github.com/holdpoint/holdpoint/internal/app/client"
+	"github.com/holdpoint/holdpoint/internal/ledger/timeline"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
-	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
 
 const followEvery = 500 * time.Millisecond
@@ -67,7 +67,7 @@ func (c *followCommand) Run(ctx context.Context) error {
 	}
 }
 
-func (c *followCommand) print(items []dossier.Item) error {
+func (c *followCommand) print(items []timeline.Item) error {
 	for _, item := range items {
 		if c.Format == "json" {
 			if err := showJSON(visible.JSONLine(item)); err != nil {

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/dev/rig"
@@ -176,7 +175,7 @@ func TestAStoreWithNoWorkspaceYetIsNotTiedToOneThatLacksItsSessions(t *testing.T
 	p := newPlant(t, plantPolicy)
 	// As a release that pinned no workspace left it.
 	old := rig.New(t, rig.Options{})
-	feed := gatetest.On(t, gate.New(old.Store)).Start(plantPolicy, false)
+	feed := gatetest.On(t, old.Store, nil).Start(plantPolicy, false)
 	feed.Session(`"id": "` + p.Session().ID + `"`)
 	data := []string{"sync", "--data", old.Options.Store.Dir}
 

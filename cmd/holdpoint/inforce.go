@@ -6,10 +6,10 @@ import (
 	"log/slog"
 
 	"github.com/holdpoint/holdpoint/internal/app/engine"
-	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/policies"
 )
 
 // inForce is what governs a store at one moment.
@@ -20,14 +20,14 @@ type inForce struct {
 
 func readInForce(ctx context.Context, s *store.Store) (inForce, error) {
 	state, stateErr := s.Service(ctx)
-	p, policyErr := gate.New(s).Policy(ctx)
+	p, policyErr := policies.Present(ctx, s.Reader)
 	return inForce{state, p}, errors.Join(stateErr, policyErr)
 }
 
 // logInForce says what is in force, which under change control is not what the file says, and warns
 // of a change that a slip could be behind.
 func logInForce(ctx context.Context, e *engine.Engine, before inForce, log *slog.Logger) {
-	now, err := readInForce(ctx, e.Gate.Store())
+	now, err := readInForce(ctx, e.Store)
 	if err != nil {
 		log.Error("the store failed", "error", err)
 		return

@@ -32,7 +32,7 @@ func newCrowd(t testing.TB) *crowd {
 	limits := simulator.Options{ReadsPerMinute: simulator.DefaultReadsPerMinute, WritesPerMinute: simulator.DefaultWritesPerMinute}
 	c := &crowd{Rig: rig.New(t, rig.Options{Simulator: limits}), t: t}
 	c.agent = c.Sim.AddAgent(rig.Agent)
-	gatetest.On(t, gate.New(c.Store)).Person("reviewer", "Reviewer", "reviewer")
+	gatetest.On(t, c.Store, nil).Person("reviewer", "Reviewer", "reviewer")
 	rules := filepath.Join(t.TempDir(), "policy.yaml")
 	c.must(os.WriteFile(rules, []byte(rig.Policy), 0o600))
 	serve := c.command("serve", "--policy", rules, "--listen", "127.0.0.1:0")

@@ -7,10 +7,10 @@ import (
 	"os"
 	"strings"
 
-	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/policies"
 	"github.com/holdpoint/holdpoint/internal/view/replay"
 )
 
@@ -31,7 +31,7 @@ func (c *policyReplayCommand) Run(ctx context.Context) error {
 		if c.Against != "" {
 			present, err = policy.Load(c.Against)
 		} else {
-			present, err = gate.New(s).Policy(ctx)
+			present, err = policies.Present(ctx, s.Reader)
 		}
 		if err != nil {
 			return err

@@ -100,7 +100,7 @@ func showLoss(ctx context.Context, s *store.Store, r backup.Result) error {
 	var lines []string
 	for _, a := range identity.Sorted(state) {
 		if !a.Disabled {
-			lines = append(lines, fmt.Sprintf("      %-20s %-12s %s", a.User, a.Standing(s.Now()), service.Describe(a.InForce(s.Now()))))
+			lines = append(lines, fmt.Sprintf("      %-20s %-12s %s", a.User, a.Status(s.Now()), service.Describe(a.InForce(s.Now()))))
 		}
 	}
 	if len(lines) == 0 {

@@ -24,7 +24,7 @@ func TestCommandsSayWhatIsErasedAndCopyNothingBack(t *testing.T) {
 	r := rig.Start(t, rig.Options{Policy: gatetest.NewSystem(t).Policy(), Store: store.Config{
 		Dir: data, Now: func() time.Time { return time.Now().Add(time.Duration(ahead.Load())) },
 	}})
-	f := gatetest.On(t, r.Gate)
+	f := gatetest.On(t, r.Store, r.Gate)
 	f.Person("owner", "Process owner", "reviewer")
 	f.Person("qa", "QA reviewer", "reviewer")
 	s := r.Session()

@@ -120,7 +120,7 @@ func plantCredentials(t *testing.T) *planted {
 		return p.Gate.Claim(ctx, worker, target, gatetest.Read)
 	}
 	mux.Handle(protocol.Prefix+"/", api.New(api.Config{Gate: p.Gate, Identity: p.Identity, URL: p.url, Claim: claim}))
-	mux.Handle("/", console.New(console.Config{Gate: p.Gate, Identity: p.Identity, URL: p.url}))
+	mux.Handle("/", console.New(console.Config{Store: p.Store, Gate: p.Gate, Identity: p.Identity, URL: p.url}))
 	return p
 }
 

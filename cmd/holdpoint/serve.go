@@ -129,7 +129,7 @@ func (c *serveCommand) reload(ctx context.Context, hangups <-chan os.Signal, e *
 }
 
 func (c *serveCommand) reloadOnce(ctx context.Context, e *engine.Engine, log *slog.Logger) error {
-	before, err := readInForce(ctx, e.Gate.Store())
+	before, err := readInForce(ctx, e.Store)
 	if err != nil {
 		return err
 	}

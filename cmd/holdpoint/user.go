@@ -197,7 +197,7 @@ func (c *userListCommand) Run(ctx context.Context) error {
 	return c.with(ctx, func(s *store.Store) error {
 		roster, err := identity.New(s).Roster(ctx, at)
 		for _, a := range roster.Accounts {
-			standing := a.Standing(roster.At)
+			standing := a.Status(roster.At)
 			if _, locked := roster.Locks[a.User]; locked && !a.Disabled && !a.Suspended {
 				standing = "locked"
 			}

@@ -14,7 +14,6 @@ import (
 	"github.com/holdpoint/holdpoint/internal/lib/period"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/store"
-	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
 
 type verifyCommand struct {
@@ -110,12 +109,16 @@ func (c *verifyCommand) verifyStore(ctx context.Context, s *store.Store, key str
 }
 
 func (c *verifyCommand) verifyPack(ctx context.Context, key string, held []evidence.Held) error {
-	var onRecord []*call.Call
-	r, err := pack.Verify(ctx, *c.Pack, pack.Options{Key: key, Held: held, Accepted: c.AcceptRestore, Progress: progress("Verifying"), Visit: func(held *call.Call, _ bool) {
-		if c.Record != "" && held.Link != nil && strings.EqualFold(held.Link.ID, c.Record) {
-			onRecord = append(onRecord, held)
+	var onRecord []pack.Call
+	options := pack.Options{Key: key, Held: held, Accepted: c.AcceptRestore, Progress: progress("Verifying")}
+	if c.Record != "" {
+		options.Visit = func(found pack.Call, _ bool) {
+			if strings.EqualFold(found.Record, c.Record) {
+				onRecord = append(onRecord, found)
+			}
 		}
-	}})
+	}
+	r, err := pack.Verify(ctx, *c.Pack, options)
 	if err != nil {
 		return fmt.Errorf("%s: %w", *c.Pack, err)
 	}
@@ -212,23 +215,24 @@ func showHeld(matched []evidence.Checkpoint) {
 	show("It matches %s. The latest pins the log's first %d entries%s.", plural(len(matched), "held checkpoint"), last.Size, since)
 }
 
-func showCallsOn(record string, calls []*call.Call, p period.Period) {
+func showCallsOn(record string, calls []pack.Call, p period.Period) {
 	show("\nIt has %s on %s.", plural(len(calls), "call"), visible.Line(record))
-	slices.SortStableFunc(calls, func(a, b *call.Call) int { return a.When().Compare(b.When()) })
+	slices.SortStableFunc(calls, func(a, b pack.Call) int { return a.Attempted.Compare(b.Attempted) })
 	for _, c := range calls {
 		outside := ""
-		if !p.Contains(c.When()) {
+		if !p.Contains(c.Attempted) {
 			outside = " (attempted outside the period)"
 		}
-		show("  attempted %s  %s  %s  %s, entry %d%s", moment(c.When()), visible.Line(c.Tool.String()), c.Class, visible.Line(strings.TrimSpace(c.Link.System+" "+c.Link.ID)), c.Seq, outside)
+		named := visible.Line(strings.TrimSpace(c.System + " " + c.Record))
+		show("  attempted %s  %s  %s  %s, entry %d%s", moment(c.Attempted), visible.Line(c.Tool), c.Class, named, c.Entry, outside)
 		for _, s := range c.Signatures {
 			show("      %s", visible.Line(s.String()))
 		}
 		if c.Erased != nil {
 			for _, signer := range c.Erased.Signers {
-				show("      %s", visible.Line(dossier.KeptSigner(signer)))
+				show("      %s", visible.Line(signer))
 			}
-			show("      Its content was erased on %s, by the list in entry %d.", moment(c.Erased.Time), c.Erased.Mark.Erasure)
+			show("      Its content was erased on %s, by the list in entry %d.", moment(c.Erased.Time), c.Erased.List)
 		}
 	}
 }

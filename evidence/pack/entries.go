@@ -235,7 +235,7 @@ func (v *verifier) endSession() error {
 		}
 		counted := v.Query.Selects(c)
 		if v.options.Visit != nil {
-			v.options.Visit(c, counted)
+			v.options.Visit(callOf(c), counted)
 		}
 		if !counted {
 			continue

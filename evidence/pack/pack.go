@@ -8,7 +8,6 @@ import (
 	"os"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/packfile"
 )
 
@@ -25,15 +24,11 @@ type Options struct {
 
 	// Visit sees each call in the pack, those that its sessions made outside its period included.
 	// What it sees means nothing unless Verify succeeds.
-	Visit func(c *Call, counted bool)
+	Visit func(c Call, counted bool)
 }
 
-type (
-	// Call is all that a pack's entries say of one tool call.
-	Call = call.Call
-	// Contents is a pack's query and its counts.
-	Contents = packfile.Contents
-)
+// Contents is a pack's pack.json: its query and its counts.
+type Contents = packfile.Contents
 
 // Result describes a pack that verified.
 type Result struct {

@@ -14,7 +14,6 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/evidence/pack"
 	"github.com/holdpoint/holdpoint/internal/control/export"
-	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
@@ -41,10 +40,10 @@ func TestEachKindOfPackVerifiesWithItsOwnCalls(t *testing.T) {
 			"session":      {packfile.Query{Session: p.sessions[2]}, 4, 1, 3, 1},
 			"record":       {ofRecord, 3, 3, 6, 3},
 		} {
-			r, err := verify(p.export(c.query), pack.Options{Key: p.key, Held: p.held, Visit: func(got *pack.Call, _ bool) {
+			r, err := verify(p.export(c.query), pack.Options{Key: p.key, Held: p.held, Visit: func(got pack.Call, _ bool) {
 				held, err := p.Store.Call(t.Context(), got.Session, got.ID)
 				p.Must(err)
-				if got.Class != held.Class || got.State != held.State || !reflect.DeepEqual(got.Signatures, held.Signatures) {
+				if got.Class != string(held.Class) || got.State != string(held.State) || !reflect.DeepEqual(got.Signatures, held.Signatures) {
 					t.Errorf("%s: the pack gives %+v, and the store %+v", name, got, held)
 				}
 			}})
@@ -63,11 +62,11 @@ func TestPackOfManyPartsAgreesWithTheStore(t *testing.T) {
 	config := storetest.SQLite(t)
 	gatetest.Grow(t, config, 1300)
 	s := storetest.Open(t, config)
-	p := &pilot{Feed: gatetest.On(t, gate.New(s)), t: t}
+	p := &pilot{Feed: gatetest.On(t, s, nil), t: t}
 	for _, q := range []packfile.Query{{}, days("2026-10", "2026-10"), {Record: &packfile.Record{ID: gatetest.BusyRecord}}} {
 		zipped := p.export(q)
-		r, err := verify(zipped, pack.Options{Visit: func(got *pack.Call, _ bool) {
-			if held, err := s.Call(t.Context(), got.Session, got.ID); err != nil || got.Class != held.Class || got.Config.Hash != held.Config.Hash {
+		r, err := verify(zipped, pack.Options{Visit: func(got pack.Call, _ bool) {
+			if held, err := s.Call(t.Context(), got.Session, got.ID); err != nil || got.Class != string(held.Class) || got.Configuration != held.Config.Hash {
 				t.Errorf("%s: the pack gives %+v, and the store %+v", q, got, held)
 			}
 		}})

@@ -183,12 +183,6 @@ func (w *where) within(p period.Period, workflow string) {
 	w.add(`replace('+' || workflow || '+', '+' || ? || '+', '') <> '+' || workflow || '+'`, workflow)
 }
 
-// InWorkflow reports whether a session whose workflows are joined counts for the one that is
-// wanted. All count for the empty one.
-func InWorkflow(joined, wanted string) bool {
-	return wanted == "" || strings.Contains("+"+joined+"+", "+"+wanted+"+")
-}
-
 func (m *AsOf) where(p period.Period, workflow string, terms ...string) (string, []any) {
 	w := where{terms: append(terms, m.still())}
 	w.within(p, workflow)

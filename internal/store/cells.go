@@ -14,6 +14,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/lib/period"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 // Calls with the same traits share a cell. The index calls_by_cell keeps a cell's calls together
@@ -56,7 +57,7 @@ func (r Reader) cells(ctx context.Context, match func(call.Traits) bool) (map[st
 
 // Tally calls add with the number of a workflow's calls that have the same traits and lie in the same one of parts.
 func (m *AsOf) Tally(ctx context.Context, parts []period.Period, workflow string, add func(t call.Traits, part, n int)) error {
-	cells, err := m.r.cells(ctx, func(t call.Traits) bool { return InWorkflow(t.Workflow, workflow) })
+	cells, err := m.r.cells(ctx, func(t call.Traits) bool { return verdict.InWorkflow(t.Workflow, workflow) })
 	if err != nil {
 		return err
 	}

@@ -66,7 +66,7 @@ func (r Reader) deriveSession(ctx context.Context, session string, held []eviden
 		if err := fold(state.Apply); err != nil {
 			return nil, err
 		}
-		return serviceRows(&state)
+		return serviceRows(&state, 0)
 	}
 	ledger := r.newLedger(ctx, session)
 	if err := fold(ledger.Apply); err != nil {

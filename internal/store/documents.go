@@ -17,6 +17,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/lib/period"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 // Document is the heading of a document in the log, with its signatures. The entry has the rest.
@@ -111,7 +112,7 @@ func (r Reader) EachServiceEntry(ctx context.Context, from int64, kinds []string
 
 // Holds reports whether c is in a scope.
 func Holds(s service.Scope, c *call.Call) bool {
-	return s.Period.Contains(c.When()) && InWorkflow(c.Workflow, s.Workflow) && (s.Record == "" || s.Record == c.RecordKey())
+	return s.Period.Contains(c.When()) && verdict.InWorkflow(c.Workflow, s.Workflow) && (s.Record == "" || s.Record == c.RecordKey())
 }
 
 func inScope(s service.Scope) (condition string, args []any) {
@@ -148,7 +149,7 @@ func (r Reader) JoinedSince(ctx context.Context, workflow string, position int64
 		if err := json.Unmarshal(e.Data, &a); err != nil {
 			return nil, err
 		}
-		if _, known := joined[e.Session]; !known && InWorkflow(a.Workflow, workflow) {
+		if _, known := joined[e.Session]; !known && verdict.InWorkflow(a.Workflow, workflow) {
 			joined[e.Session] = e.Seq >= position
 		}
 	}

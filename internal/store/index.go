@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
-	"github.com/holdpoint/holdpoint/internal/ledger/service"
 )
 
 // table is an index. Its rows are keyed by session and id, and end in a JSON document from which
@@ -57,12 +56,6 @@ func (s *rowSet) add(t *table, document any, values ...any) {
 	encoded, err := encode(document)
 	s.err = errors.Join(s.err, err)
 	s.rows = append(s.rows, row{t, storable(append(values, encoded))})
-}
-
-func serviceRows(state *service.State) ([]row, error) {
-	var set rowSet
-	set.add(serviceTable, state, "", "", state.Seq)
-	return set.rows, set.err
 }
 
 func sessionRows(changes call.Changes) ([]row, error) {

@@ -6,6 +6,7 @@ CREATE INDEX service_entries ON entries (kind, seq) WHERE session = '';
 CREATE INDEX events_by_id ON entries (key) WHERE kind = 'event';
 CREATE INDEX IF NOT EXISTS signings_by_time ON entries (kind, time) WHERE kind = 'signature' OR kind = 'refusal';
 
+-- A row for each account, and one for the rest of the state.
 CREATE TABLE service (
     session TEXT NOT NULL,
     id      TEXT NOT NULL,
@@ -13,6 +14,7 @@ CREATE TABLE service (
     doc     BLOB NOT NULL,
     PRIMARY KEY (session, id)
 );
+CREATE INDEX service_by_change ON service (seq);
 
 CREATE TABLE sessions (
     session  TEXT NOT NULL,

@@ -10,6 +10,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/lib/period"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 // Page selects part of a list. A Limit of 0 means 100.
@@ -122,7 +123,7 @@ func (f CallFilter) selects(c *call.Call) bool {
 	is := func(want, got string) bool { return want == "" || want == got }
 	signed := func(s call.Signer) bool { return s.User == f.Signer && is(f.Decision, s.Decision) }
 	return c.Class != "" && is(f.ID, c.ID) && is(f.Session, c.Session) && is(string(f.Class), string(c.Class)) && is(string(f.State), string(c.State)) &&
-		is(f.Tool, c.Tool.String()) && is(f.Owner, c.Owner) && InWorkflow(c.Workflow, f.Workflow) &&
+		is(f.Tool, c.Tool.String()) && is(f.Owner, c.Owner) && verdict.InWorkflow(c.Workflow, f.Workflow) &&
 		period.Period{From: f.From, Until: f.Until}.Contains(c.When()) &&
 		(f.Signer == "" || slices.ContainsFunc(c.Signers(), signed)) && (f.Traits == nil || f.Traits(c.Traits()))
 }

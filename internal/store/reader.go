@@ -30,12 +30,16 @@ func docs[T any](ctx context.Context, q queryer, query string, args ...any) ([]*
 			return err
 		}
 		all = append(all, new(T))
-		if err := json.Unmarshal(raw, all[len(all)-1]); err != nil {
-			return fmt.Errorf("an index row is damaged; run holdpoint verify: %w", err)
-		}
-		return nil
+		return decode(raw, all[len(all)-1])
 	})
 	return all, err
+}
+
+func decode(raw []byte, into any) error {
+	if err := json.Unmarshal(raw, into); err != nil {
+		return fmt.Errorf("an index row is damaged; run holdpoint verify: %w", err)
+	}
+	return nil
 }
 
 func doc[T any](ctx context.Context, q queryer, query string, args ...any) (*T, error) {
@@ -130,22 +134,6 @@ func (r Reader) Size(ctx context.Context) (size int64, err error) {
 func (r Reader) Checkpoint(ctx context.Context) (signed []byte, err error) {
 	err = one(ctx, r.q, `SELECT checkpoint FROM head`, nil, &signed)
 	return signed, err
-}
-
-// Service returns the state of the service. The value is shared, so callers must not change it.
-func (r Reader) Service(ctx context.Context) (*service.State, error) {
-	var seq int64
-	if err := one(ctx, r.q, `SELECT seq FROM service`, nil, &seq); err != nil {
-		return nil, err
-	}
-	if held := r.service.Load(); held != nil && held.Seq == seq {
-		return held, nil
-	}
-	state, err := doc[service.State](ctx, r.q, `SELECT doc FROM service`)
-	if err == nil {
-		r.service.Store(state)
-	}
-	return state, err
 }
 
 // Session returns one session.

@@ -11,7 +11,7 @@ import (
 
 // revision numbers the indexes. Raise it with any change to their tables, or to what a fold makes
 // of the same entries; the test of the format's fixtures fails until you do.
-const revision = 4
+const revision = 5
 
 func (s *Store) revision(ctx context.Context, q queryer) (held int, err error) {
 	if err := one(ctx, q, s.dialect.hasTable, []any{"revision"}, &held); err != nil || held == 0 {

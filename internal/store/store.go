@@ -48,6 +48,12 @@ type Store struct {
 	writer chan *writer // holds the writer while nobody uses it
 }
 
+// Viewer is a store as far as it can be read.
+type Viewer interface {
+	View(ctx context.Context, read func(Reader) error) error
+	Now() time.Time
+}
+
 // Now reads the store's clock, to the precision of an entry's time.
 func (s *Store) Now() time.Time { return s.config.Now().UTC().Truncate(time.Microsecond) }
 

@@ -23,7 +23,7 @@ type Tx struct {
 	err            error
 	writes         int
 	used           map[string]*call.Ledger
-	serviceChanged bool
+	serviceEntries []int64 // since the last flush
 
 	// These last for one update.
 	ahead    lookAhead
@@ -91,7 +91,7 @@ func (tx *Tx) Append(r Record) int64 {
 		delete(tx.ahead.copies, r.Key)
 	}
 	if r.Session == "" {
-		tx.serviceChanged = true
+		tx.serviceEntries = append(tx.serviceEntries, e.Seq)
 		tx.fail(tx.Service().Apply(e))
 	} else {
 		tx.fail(tx.Ledger(r.Session).Apply(e))
@@ -102,7 +102,7 @@ func (tx *Tx) Append(r Record) int64 {
 // Service returns the state of the service, this transaction's entries included.
 func (tx *Tx) Service() *service.State {
 	if tx.w.service == nil {
-		state, err := doc[service.State](context.Background(), tx.w, `SELECT doc FROM service`)
+		state, err := readService(context.Background(), tx.w, nil)
 		if err != nil {
 			tx.fail(fmt.Errorf("reading the service index: %w", err))
 			return &service.State{}
@@ -174,9 +174,9 @@ func (tx *Tx) flush() {
 		tx.fail(err)
 		tx.put(sessionRows(changes))
 	}
-	if tx.serviceChanged {
-		tx.put(serviceRows(tx.w.service))
-		tx.serviceChanged = false
+	if len(tx.serviceEntries) > 0 {
+		tx.put(serviceRows(tx.w.service, tx.serviceEntries[0]))
+		tx.serviceEntries = nil
 	}
 }
 

@@ -82,12 +82,13 @@ type writer struct {
 	unwritten      []any // the columns of the entries that add has kept back
 	unwrittenBytes int
 
-	// The rest is valid for as long as the head has this checkpoint, which is until another
-	// process writes or a transaction fails.
-	checkpoint []byte
-	tree       *evidence.Tree
-	service    *service.State // nil until first needed
-	ledgers    map[string]*call.Ledger
+	// The rest stands as of this checkpoint. It catches up when another process has written, and
+	// is dropped when a transaction fails.
+	checkpoint      []byte
+	revisionChecked bool
+	tree            *evidence.Tree
+	service         *service.State // nil until first needed
+	ledgers         map[string]*call.Ledger
 }
 
 // run commits the jobs together. A job that fails after writing spoils the transaction, so the
@@ -237,6 +238,9 @@ func (w *writer) lock() error {
 	if err := w.lockLog(); err != nil {
 		return err
 	}
+	if w.revisionChecked { // whoever rebuilds the indexes moves the head
+		return nil
+	}
 	var held int
 	if err := one(context.Background(), w, `SELECT indexes FROM revision`, nil, &held); err != nil {
 		return err
@@ -244,6 +248,7 @@ func (w *writer) lock() error {
 	if held != revision {
 		return otherRevision(held)
 	}
+	w.revisionChecked = true
 	return nil
 }
 
@@ -274,13 +279,48 @@ func (w *writer) lockLog() error {
 	if moved, err := (Reader{q: w}).Moved(context.Background()); err != nil || moved {
 		return cmp.Or(err, ErrMoved)
 	}
-	if w.tree, err = resume(checkpoint, edge); err != nil {
+	if err := w.catchUp(); err != nil {
+		return err
+	}
+	w.tree, err = resume(checkpoint, edge)
+	if err != nil {
 		return err
 	}
 	if leaf, err := (Reader{q: w}).SubtreeRoot(context.Background(), evidence.Subtree{First: checkpoint.Size - 1}); err == nil {
 		w.committed = mark{key.signer.Name(), checkpoint.Size, leaf}
 	}
-	w.checkpoint, w.service, w.ledgers = signed, nil, map[string]*call.Ledger{}
+	w.checkpoint, w.revisionChecked = signed, false
+	return nil
+}
+
+// maxCatchUp is the number of entries past which it is quicker to start afresh than to catch up.
+const maxCatchUp = 10_000
+
+// catchUp takes in what other processes have appended after w.tree. It drops the ledgers of the
+// sessions that they wrote to, and reads what they changed of the service's state.
+func (w *writer) catchUp() error {
+	forgetAll := func() { w.service, w.ledgers = nil, map[string]*call.Ledger{} }
+	if w.tree == nil || w.service == nil {
+		forgetAll()
+		return nil
+	}
+	ctx, known := context.Background(), w.tree.Size()
+	written, err := column[string](ctx, w, `SELECT session FROM entries WHERE seq >= $1 ORDER BY seq LIMIT $2`, known, maxCatchUp)
+	if err != nil {
+		return err
+	}
+	if slices.Contains(written, "") {
+		w.service, err = readService(ctx, w, w.service)
+		if err != nil {
+			return err
+		}
+	}
+	if len(written) == maxCatchUp || w.service.Reindexed >= known {
+		forgetAll()
+	}
+	for _, session := range written {
+		delete(w.ledgers, session)
+	}
 	return nil
 }
 

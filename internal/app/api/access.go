@@ -55,7 +55,7 @@ func (s *server) admit(who audience) func(huma.Context, func(huma.Context)) {
 				"holdpoint token add makes a token, and POST "+protocol.Prefix+"/sign-in a sign-in.")
 		case err != nil:
 			refuse(http.StatusInternalServerError, s.failure(ctx.Operation().OperationID, err))
-		case !who.admits(c.Account, s.Gate.Store().Now()):
+		case !who.admits(c.Account, s.Gate.Now()):
 			refuse(http.StatusForbidden, who.description)
 		default:
 			next(huma.WithValue(ctx, callerKey{}, c))
@@ -128,7 +128,7 @@ func (s *server) signIn(ctx context.Context, in *signInRequest) (SignIn, error) 
 	if err != nil {
 		return SignIn{}, err
 	}
-	return SignIn{secret, account.User, account.Name, s.Gate.Store().Now().Add(identity.SignInLife), int(identity.SignInIdle.Seconds())}, nil
+	return SignIn{secret, account.User, account.Name, s.Gate.Now().Add(identity.SignInLife), int(identity.SignInIdle.Seconds())}, nil
 }
 
 var lockRule = fmt.Sprintf("After %d failed attempts, an account is locked for %.0f minutes.", identity.MaxFailures, identity.LockTime.Minutes())

@@ -34,7 +34,7 @@ func (s *server) listAccounts(ctx context.Context, in *accountsRequest) (none Li
 		return none, err
 	}
 	all := mapped(roster.Accounts, func(a *service.Account) accountAt {
-		return accountAt{*a, a.Standing(roster.At), a.Roles(roster.At), roster.Locks[a.User]}
+		return accountAt{*a, a.Status(roster.At), a.Roles(roster.At), roster.Locks[a.User]}
 	})
 	return paged(&in.Paging, all,
 		func(a accountAt) store.Cursor { return store.Cursor{ID: a.User} },

@@ -5,10 +5,11 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/inspect"
+	"github.com/holdpoint/holdpoint/internal/view/policies"
 )
 
 func (s *server) listAgents(ctx context.Context, r store.Reader, in *Paging) (List[*inspect.Configuration], error) {
-	p, err := s.Gate.PolicyIn(ctx, r)
+	p, err := policies.Present(ctx, r)
 	if err != nil {
 		return List[*inspect.Configuration]{}, err
 	}
@@ -24,7 +25,7 @@ type agentRequest struct {
 }
 
 func (s *server) getAgent(ctx context.Context, r store.Reader, in *agentRequest) (*inspect.Configuration, error) {
-	p, err := s.Gate.PolicyIn(ctx, r)
+	p, err := policies.Present(ctx, r)
 	if err != nil {
 		return nil, err
 	}

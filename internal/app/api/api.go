@@ -110,7 +110,7 @@ func get[In, Out any](s *server, who audience, id, path, summary string, answer 
 // read is get for an answer that has to see the store at one moment.
 func read[In, Out any](s *server, who audience, id, path, summary string, answer func(context.Context, store.Reader, *In) (Out, error)) {
 	get(s, who, id, path, summary, func(ctx context.Context, in *In) (out Out, err error) {
-		err = s.Gate.Store().View(ctx, func(r store.Reader) (err error) {
+		err = s.Gate.View(ctx, func(r store.Reader) (err error) {
 			out, err = answer(ctx, r, in)
 			return err
 		})

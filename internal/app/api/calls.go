@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/timeline"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
@@ -58,8 +59,8 @@ func getCall(ctx context.Context, r store.Reader, in *CallPath) (*dossier.Dossie
 
 // LeadUp is what came before a call.
 type LeadUp struct {
-	Request *dossier.Item  `json:"request,omitzero" doc:"The user's last message, if it is near enough."`
-	Steps   []dossier.Item `json:"steps" doc:"The agent's messages, calls and results since."`
+	Request *timeline.Item  `json:"request,omitzero" doc:"The user's last message, if it is near enough."`
+	Steps   []timeline.Item `json:"steps" doc:"The agent's messages, calls and results since."`
 }
 
 func getLeadUp(ctx context.Context, r store.Reader, in *CallPath) (l LeadUp, err error) {

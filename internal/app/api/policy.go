@@ -3,7 +3,6 @@ package api
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -16,6 +15,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
+	"github.com/holdpoint/holdpoint/internal/view/policies"
 	"github.com/holdpoint/holdpoint/internal/view/replay"
 )
 
@@ -56,7 +56,7 @@ func (s *server) getPolicy(ctx context.Context, r store.Reader, _ *nothing) (*po
 	if err != nil {
 		return nil, err
 	}
-	p, err := s.Gate.PolicyIn(ctx, r)
+	p, err := policies.Present(ctx, r)
 	if err != nil {
 		return nil, err
 	}
@@ -106,12 +106,9 @@ func replayOf(ctx context.Context, r store.Reader, inForce, proposed *policy.Pol
 
 // policies returns the policy in force and the proposed one, which is nil if there is none.
 func (s *server) policies(ctx context.Context, r store.Reader, state *service.State) (inForce, proposed *policy.Policy, err error) {
-	if inForce, err = s.Gate.PolicyIn(ctx, r); err != nil || state.Proposal == nil {
-		return inForce, nil, err
-	}
-	entry, err := r.Entry(ctx, state.Proposal.Entry)
-	if err == nil {
-		proposed, err = policy.Parse(fmt.Sprintf("the policy in entry %d", entry.Seq), entry.Body)
+	inForce, err = policies.InForce(ctx, r, state)
+	if err == nil && state.Proposal != nil {
+		proposed, err = policies.At(ctx, r, state.Proposal.Entry)
 	}
 	return inForce, proposed, err
 }

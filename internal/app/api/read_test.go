@@ -13,6 +13,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/ledger/timeline"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
@@ -127,11 +128,11 @@ func TestATimelineGoesOnWhereItLeftOff(t *testing.T) {
 	last := decode[api.Timeline](s, auditor, route+"?latest=true&limit=1", nil)
 	c.Result(false).Terminate()
 	more := decode[api.Timeline](s, auditor, fmt.Sprint(route, "?from_entry=", last.Next), nil)
-	var kinds []dossier.Kind
+	var kinds []timeline.Kind
 	for _, item := range slices.Concat(last.Items, more.Items) {
 		kinds = append(kinds, item.Kind)
 	}
-	if !slices.Equal(kinds, []dossier.Kind{dossier.KindConfirmation, dossier.KindResult, dossier.KindStatus}) || more.Ended != "terminated" {
+	if !slices.Equal(kinds, []timeline.Kind{timeline.Confirmation, timeline.Result, timeline.Status}) || more.Ended != "terminated" {
 		t.Errorf("the timeline has %v, and ended as %q", kinds, more.Ended)
 	}
 }

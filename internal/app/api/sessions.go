@@ -8,6 +8,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/timeline"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
@@ -55,9 +56,9 @@ func getSession(ctx context.Context, r store.Reader, in *SessionPath) (SessionSu
 
 // Timeline is a part of what happened in a session.
 type Timeline struct {
-	Items []dossier.Item `json:"items" doc:"In the order of the log. Fewer than the limit means that there are no more for now."`
-	Next  int64          `json:"next_entry" doc:"Pass it as from_entry to go on."`
-	Ended string         `json:"ended,omitzero" doc:"Set if the session is archived, terminated or deleted."`
+	Items []timeline.Item `json:"items" doc:"In the order of the log. Fewer than the limit means that there are no more for now."`
+	Next  int64           `json:"next_entry" doc:"Pass it as from_entry to go on."`
+	Ended string          `json:"ended,omitzero" doc:"Set if the session is archived, terminated or deleted."`
 }
 
 type timelineRequest struct {

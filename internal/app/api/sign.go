@@ -143,53 +143,12 @@ func (s *server) getDossier(ctx context.Context, r store.Reader, in *CallPath) (
 	return d, err
 }
 
-func (s *server) authority(ctx context.Context, r store.Reader, in *authorityRequest) (none authority.Authority, err error) {
+func (s *server) authority(ctx context.Context, r store.Reader, in *authorityRequest) (authority.Authority, error) {
 	state, err := r.Service(ctx)
 	if err != nil {
-		return none, err
+		return authority.Authority{}, err
 	}
-	account, now := callerOf(ctx).Account, s.Gate.Store().Now()
-	switch in.Act {
-	case evidence.ActDecide:
-		c, err := r.Call(ctx, in.Session, in.Call)
-		if err != nil {
-			return none, err
-		}
-		session, err := r.Session(ctx, c.Session)
-		if err != nil {
-			return none, err
-		}
-		return authority.ForCall(account, state, session, c, now), nil
-	case evidence.ActNote:
-		c, err := r.Call(ctx, in.Session, in.Call)
-		if err != nil {
-			return none, err
-		}
-		return authority.ForNote(account, c, now), nil
-	case evidence.ActDispose:
-		x, err := r.Exception(ctx, in.Exception)
-		if err != nil {
-			return none, err
-		}
-		session, err := r.Session(ctx, x.Session)
-		if err != nil {
-			return none, err
-		}
-		return authority.ForException(account, state, session, x, now), nil
-	case evidence.ActRelease:
-		return authority.ForStop(account, state, in.Entry, now), nil
-	case evidence.ActPolicy:
-		inForce, proposed, err := s.policies(ctx, r, state)
-		if err != nil {
-			return none, err
-		}
-		return authority.ForPolicy(account, state, inForce, proposed, now), nil
-	case evidence.ActConfirm:
-		return authority.ForAccount(account, state, state.Accounts[in.Account], now), nil
-	case evidence.ActReleaseHold:
-		return authority.ForHold(account, state, in.Entry, now), nil
-	case evidence.ActAudit, evidence.ActPlan, evidence.ActPilot, evidence.ActRetention, evidence.ActErase:
-		return authority.ForDocument(ctx, r, account, state, in.Act, in.Entry, now)
-	}
-	return none, store.ErrNotFound
+	signer := authority.Signer{Account: callerOf(ctx).Account, Reader: r, State: state, Now: s.Gate.Now()}
+	subject := evidence.Subject{Session: in.Session, Call: in.Call, Exception: in.Exception, Account: in.Account, Entry: in.Entry}
+	return signer.For(ctx, in.Act, subject)
 }

@@ -79,7 +79,7 @@ func stillRunning(ctx context.Context, r store.Reader, state *service.State) (id
 }
 
 func (s *server) getStatus(ctx context.Context, r store.Reader, _ *nothing) (*Status, error) {
-	status, err := StatusOf(ctx, r, s.Gate.Store().Now())
+	status, err := StatusOf(ctx, r, s.Gate.Now())
 	if err == nil {
 		status.Account = callerOf(ctx).Account
 	}

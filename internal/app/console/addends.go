@@ -30,7 +30,7 @@ func (c *console) addends(v *visit) error {
 	if page.Sum, err = report.ParseSum(over, v.typed("figure")); err != nil {
 		return notAList(err)
 	}
-	err = c.store.View(v.Context(), func(r store.Reader) error {
+	err = c.Store.View(v.Context(), func(r store.Reader) error {
 		all, figure, err := page.SessionShares(v.Context(), r)
 		if err != nil {
 			return positioned(err)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/inspect"
+	"github.com/holdpoint/holdpoint/internal/view/policies"
 )
 
 type agentsPage struct {
@@ -15,8 +16,8 @@ type agentsPage struct {
 
 func (c *console) agents(v *visit) error {
 	var page agentsPage
-	err := c.store.View(v.Context(), func(r store.Reader) error {
-		p, err := c.Gate.PolicyIn(v.Context(), r)
+	err := c.Store.View(v.Context(), func(r store.Reader) error {
+		p, err := policies.Present(v.Context(), r)
 		if err != nil {
 			return err
 		}
@@ -32,8 +33,8 @@ func (c *console) agents(v *visit) error {
 
 func (c *console) agent(v *visit) error {
 	var page *inspect.Configuration
-	err := c.store.View(v.Context(), func(r store.Reader) error {
-		p, err := c.Gate.PolicyIn(v.Context(), r)
+	err := c.Store.View(v.Context(), func(r store.Reader) error {
+		p, err := policies.Present(v.Context(), r)
 		if err == nil {
 			page, err = inspect.RecordedAs(v.Context(), r, p, v.PathValue("hash"))
 		}

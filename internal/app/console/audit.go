@@ -63,8 +63,8 @@ type drawnRow struct {
 
 func (c *console) audit(v *visit) error {
 	ctx := v.Context()
-	page := auditPage{Review: &audit.Review{}, Checked: v.Form.Has("checked"), MayFreeze: authority.Barred(v.account, c.store.Now()) == ""}
-	err := c.store.View(ctx, func(r store.Reader) error {
+	page := auditPage{Review: &audit.Review{}, Checked: v.Form.Has("checked"), MayFreeze: authority.Barred(v.account, c.Store.Now()) == ""}
+	err := c.Store.View(ctx, func(r store.Reader) error {
 		state, all, err := stateAndDocuments(ctx, r, evidence.KindAudit)
 		if err != nil {
 			return err
@@ -91,7 +91,7 @@ func (c *console) audit(v *visit) error {
 		if page.Drawn, err = c.drawnRows(ctx, r, v, d); err != nil {
 			return err
 		}
-		page.Signing, err = c.signingOn(ctx, r, v, state, d)
+		page.Signing, err = c.signingOn(v, r, d)
 		return err
 	})
 	if err != nil {
@@ -122,7 +122,7 @@ func (p *auditPage) group() []*itemGroup {
 		key := cmp.Or(string(item.Cause), string(item.Kind))
 		g := byKey[key]
 		if g == nil {
-			g = &itemGroup{Key: key, Label: cmp.Or(causes[item.Cause].Label, key)}
+			g = &itemGroup{Key: key, Label: cmp.Or(item.Cause.Label(), key)}
 			byKey[key], p.Exceptions = g, append(p.Exceptions, g)
 		}
 		if g.Total, g.all = g.Total+1, append(g.all, item); item.Open {
@@ -205,7 +205,7 @@ func (c *console) drawnRows(ctx context.Context, r store.Reader, v *visit, d *st
 	}
 	all, err := rows(ctx, r, calls)
 	for i, row := range all {
-		canNote := authority.ForNote(v.account, row.Call, c.store.Now()).NoSigning == ""
+		canNote := authority.Signer{Account: v.account, Now: c.Store.Now()}.ForNote(row.Call).NoSigning == ""
 		drawn = append(drawn, drawnRow{d.Sample[i], row.Preview, reviewStatus(d, row.Call), row.Call.Notes, canNote})
 	}
 	return drawn, err

@@ -97,9 +97,9 @@ func (c *console) audits(v *visit) error {
 }
 
 func (c *console) showAudits(v *visit, status int, page auditsPage) error {
-	ctx, now := v.Context(), c.store.Now()
+	ctx, now := v.Context(), c.Store.Now()
 	page.NoFreeze = authority.Barred(v.account, now)
-	err := c.store.View(ctx, func(r store.Reader) error {
+	err := c.Store.View(ctx, func(r store.Reader) error {
 		state, all, err := stateAndDocuments(ctx, r, evidence.KindAudit)
 		if err != nil {
 			return err
@@ -176,7 +176,7 @@ func (c *console) recordKey(ctx context.Context, typed string) (key string, err 
 	if typed == "" {
 		return "", nil
 	}
-	found, err := c.store.RecordsCalled(ctx, typed)
+	found, err := c.Store.RecordsCalled(ctx, typed)
 	if err != nil {
 		return "", err
 	}

@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/holdpoint/holdpoint/internal/app/console"
-	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
@@ -21,8 +20,8 @@ import (
 func BenchmarkPages(b *testing.B) {
 	for _, calls := range []int{100_000, 1_000_000} {
 		b.Run(fmt.Sprint(calls), func(b *testing.B) {
-			f := gatetest.On(b, gate.New(storetest.Open(b, gatetest.Grown(b, calls))))
-			pages := console.New(console.Config{Gate: f.Gate, Identity: f.Identity})
+			f := gatetest.On(b, storetest.Open(b, gatetest.Grown(b, calls)), nil)
+			pages := console.New(console.Config{Store: f.Store, Gate: f.Gate, Identity: f.Identity})
 			serve := func(method, path string, body io.Reader, cookies ...*http.Cookie) *httptest.ResponseRecorder {
 				request, response := httptest.NewRequestWithContext(b.Context(), method, path, body), httptest.NewRecorder()
 				request.Header.Set("Content-Type", "application/x-www-form-urlencoded")

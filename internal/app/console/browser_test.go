@@ -17,7 +17,7 @@ func TestOnlyTheCallApprovedInTheBrowserRuns(t *testing.T) {
 	b := browsertest.Start(t)
 	r := rig.Start(t, rig.Options{Policy: rig.Policy})
 	people := identity.New(r.Store)
-	server := httptest.NewServer(console.New(console.Config{Gate: r.Gate, Identity: people}))
+	server := httptest.NewServer(console.New(console.Config{Store: r.Store, Gate: r.Gate, Identity: people}))
 	defer server.Close()
 	token, err := people.Invite("reviewer", "QA reviewer", nil)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/ledger/timeline"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/authority"
@@ -18,8 +19,8 @@ type callPage struct {
 	Stages    []stage
 	Deadlines []deadline
 	Ownership ownership
-	Request   *dossier.Item // nil if the log shows none
-	Steps     []dossier.Item
+	Request   *timeline.Item // nil if the log shows none
+	Steps     []timeline.Item
 	Fields    field
 	History   []step
 	Signing   signingForm
@@ -30,10 +31,9 @@ type callPage struct {
 }
 
 func (c *console) call(v *visit) error {
-	ctx, now := v.Context(), c.store.Now()
+	ctx, now := v.Context(), c.Store.Now()
 	var page callPage
-	var may authority.Authority
-	err := c.store.View(ctx, func(r store.Reader) error {
+	err := c.Store.View(ctx, func(r store.Reader) error {
 		d, err := dossier.Of(ctx, r, v.PathValue("session"), v.PathValue("id"))
 		if page.Dossier = d; err != nil || d.Erased != nil {
 			return err
@@ -42,17 +42,21 @@ func (c *console) call(v *visit) error {
 		if err != nil {
 			return err
 		}
-		authorityOf := func(a *service.Account) authority.Authority { return authority.ForCall(a, state, session, d.Call, now) }
-		may = authorityOf(v.account)
-		v.decides = len(may.Choices) > 0
+		form, err := c.signing(v, r, evidence.ActDecide, evidence.Subject{Session: d.SessionID, Call: d.ID})
+		if err != nil {
+			return err
+		}
+		signer := func(a *service.Account) authority.Signer { return authority.Signer{Account: a, State: state, Now: now} }
+		v.decides = len(form.Choices) > 0
 		if v.decides {
 			d.ShowToSigner()
 		}
 		page = callPage{
 			Dossier: d, Standing: standing(d), Stages: stages(d), Deadlines: deadlines(d.Summary, now), History: history(d),
-			Ownership: v.ownership(state, d.Call.Owner, now, func(a *service.Account) bool { return authorityOf(a).Wanted() }),
+			Ownership: v.ownership(state, d.Call.Owner, now, func(a *service.Account) bool { return signer(a).ForCall(session, d.Call).Wanted() }),
+			Signing:   form,
 		}
-		page.CanNote = authority.ForNote(v.account, d.Call, now).NoSigning == ""
+		page.CanNote = signer(v.account).ForNote(d.Call).NoSigning == ""
 		if page.Refreshing = v.refreshing(); !page.Refreshing {
 			page.Fields = readInput(d.Input.Bytes()).dressedFor(d.Call.Tool)
 			if page.Samplings, err = samplings(ctx, r, state, d.Call); err != nil {
@@ -65,9 +69,6 @@ func (c *console) call(v *visit) error {
 	if err == nil && page.Erased != nil {
 		return c.render(v, http.StatusOK, "erased", page.Dossier)
 	}
-	if err == nil {
-		page.Signing, err = c.signing(v, evidence.ActDecide, may)
-	}
 	if err != nil {
 		return err
 	}
@@ -76,7 +77,7 @@ func (c *console) call(v *visit) error {
 
 func (c *console) download(v *visit) error {
 	var d *dossier.Dossier
-	err := c.store.View(v.Context(), func(r store.Reader) (err error) {
+	err := c.Store.View(v.Context(), func(r store.Reader) (err error) {
 		d, err = dossier.Of(v.Context(), r, v.PathValue("session"), v.PathValue("id"))
 		return err
 	})

@@ -50,7 +50,7 @@ func (c *console) calls(v *visit) (err error) {
 	filter := selection.Filter()
 	filter.Session, filter.Search = v.typed("session"), v.typed("search")
 	page.Narrowed = len(selection.Terms) > len(page.Terms) || filter.Session != "" || page.Workflow != "" || page.Period.Bounded()
-	err = c.store.View(v.Context(), func(r store.Reader) error {
+	err = c.Store.View(v.Context(), func(r store.Reader) error {
 		calls, total, err := r.Calls(v.Context(), filter, v.page())
 		if err != nil {
 			return positioned(err)

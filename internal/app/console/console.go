@@ -38,6 +38,7 @@ func serveStatic(w http.ResponseWriter, r *http.Request) {
 
 // Config is what the console needs.
 type Config struct {
+	Store    *store.Store
 	Gate     *gate.Gate
 	Identity *identity.Service
 	Provider *identity.Provider // nil if there is none
@@ -51,7 +52,6 @@ type Config struct {
 
 type console struct {
 	Config
-	store   *store.Store
 	routes  *http.ServeMux
 	replays lastReplay
 	exports atomic.Int32 // in progress
@@ -61,7 +61,7 @@ type console struct {
 func New(config Config) http.Handler {
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	mux := http.NewServeMux()
-	c := &console{Config: config, store: config.Gate.Store(), routes: mux}
+	c := &console{Config: config, routes: mux}
 
 	mux.HandleFunc("GET /static/{file}", serveStatic)
 	c.accessRoutes(mux)
@@ -182,7 +182,7 @@ func (c *console) private(serve func(*visit) error) http.Handler {
 // working is private for the forms of people who take part in the work. The gate checks again.
 func (c *console) working(serve func(*visit) error) http.Handler {
 	return c.private(func(v *visit) error {
-		if !authority.CanOperate(v.account, c.store.Now()) {
+		if !authority.CanOperate(v.account, c.Store.Now()) {
 			return problem{http.StatusForbidden, "Not allowed", "Your account only reads, so nothing was done."}
 		}
 		return serve(v)

@@ -81,7 +81,7 @@ func (c *console) figures(v *visit, title string, sections func(*report.Report) 
 	if format != "" && downloads[format] == "" {
 		return problem{http.StatusBadRequest, "Format not understood", "A report comes as html, csv or json."}
 	}
-	r, err := report.For(v.Context(), c.store, q)
+	r, err := report.For(v.Context(), c.Store, q)
 	if err != nil {
 		return positioned(err)
 	}
@@ -95,11 +95,11 @@ func (c *console) figures(v *visit, title string, sections func(*report.Report) 
 		_, _ = file.WriteTo(v.w) // it fails only if the browser has gone
 		return nil
 	}
-	state, err := c.store.Service(v.Context())
+	state, err := c.Store.Service(v.Context())
 	if err != nil {
 		return err
 	}
-	page := figuresPage{Report: r, Title: title, Path: v.URL.Path, Typed: v.Form, Workflows: state.Terms.Workflows, Shown: sections(r), now: c.store.Now()}
+	page := figuresPage{Report: r, Title: title, Path: v.URL.Path, Typed: v.Form, Workflows: state.Terms.Workflows, Shown: sections(r), now: c.Store.Now()}
 	if q.Workflow != "" && !slices.Contains(page.Workflows, q.Workflow) {
 		page.Workflows = append(slices.Clone(page.Workflows), q.Workflow)
 	}

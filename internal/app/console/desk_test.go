@@ -191,8 +191,8 @@ func TestLongTimelineIsPaged(t *testing.T) {
 
 func TestInterruptReachesThePlatformAndTheTimeline(t *testing.T) {
 	r := rig.Start(t, rig.Options{Policy: rig.Policy})
-	s := &site{Feed: gatetest.On(t, r.Gate), t: t}
-	server := httptest.NewServer(console.New(console.Config{Gate: r.Gate, Identity: s.Identity, Instruct: r.Watcher.Instruct}))
+	s := &site{Feed: gatetest.On(t, r.Store, r.Gate), t: t}
+	server := httptest.NewServer(console.New(console.Config{Store: r.Store, Gate: r.Gate, Identity: s.Identity, Instruct: r.Watcher.Instruct}))
 	defer server.Close()
 	s.url = server.URL
 	s.Person("reviewer", "QA reviewer")
@@ -276,7 +276,7 @@ func BenchmarkQueue(b *testing.B) {
 		f.Read(f.Session(), events...)
 	}
 	f.Person("reviewer", "QA reviewer", "qa")
-	handler := console.New(console.Config{Gate: f.Gate, Identity: f.Identity})
+	handler := console.New(console.Config{Store: f.Store, Gate: f.Gate, Identity: f.Identity})
 	signIn := httptest.NewRequest(http.MethodPost, "/signin", strings.NewReader(url.Values{"user": {"reviewer"}, "password": {gatetest.Password}}.Encode()))
 	signIn.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	signedIn := httptest.NewRecorder()

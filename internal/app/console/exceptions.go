@@ -2,6 +2,7 @@ package console
 
 import (
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
@@ -16,7 +17,7 @@ type exceptionsPage struct {
 	Show     string // mine, all, or empty for the open ones
 	Filter   store.ExceptionFilter
 	Filtered bool
-	Causes   map[call.Cause]cause
+	Causes   []call.Cause
 	Rows     []exceptionRow
 	Pager    pager
 }
@@ -41,7 +42,7 @@ func exceptionRowOf(state *service.State, x *call.Exception, now time.Time) exce
 }
 
 func (c *console) exceptions(v *visit) error {
-	page := exceptionsPage{Show: v.typed("show"), Causes: causes, Filter: store.ExceptionFilter{Cause: call.Cause(v.typed("cause")), Session: v.typed("session")}}
+	page := exceptionsPage{Show: v.typed("show"), Causes: slices.Sorted(slices.Values(call.Causes)), Filter: store.ExceptionFilter{Cause: call.Cause(v.typed("cause")), Session: v.typed("session")}}
 	page.Filtered = page.Filter != store.ExceptionFilter{}
 	switch page.Show {
 	case "all":
@@ -50,16 +51,16 @@ func (c *console) exceptions(v *visit) error {
 	default:
 		page.Filter.Open, page.Show = true, ""
 	}
-	state, err := c.store.Service(v.Context())
+	state, err := c.Store.Service(v.Context())
 	if err != nil {
 		return err
 	}
-	all, total, err := c.store.Exceptions(v.Context(), page.Filter, v.page())
+	all, total, err := c.Store.Exceptions(v.Context(), page.Filter, v.page())
 	if err != nil {
 		return err
 	}
 	for _, x := range all {
-		page.Rows = append(page.Rows, exceptionRowOf(state, x, c.store.Now()))
+		page.Rows = append(page.Rows, exceptionRowOf(state, x, c.Store.Now()))
 	}
 	page.Pager = v.pager(total)
 	return c.render(v, http.StatusOK, "exceptions", page)
@@ -74,19 +75,22 @@ type exceptionPage struct {
 }
 
 func (c *console) exception(v *visit) error {
-	ctx, now := v.Context(), c.store.Now()
+	ctx, now := v.Context(), c.Store.Now()
 	var page exceptionPage
-	var may authority.Authority
-	err := c.store.View(ctx, func(r store.Reader) error {
+	err := c.Store.View(ctx, func(r store.Reader) error {
 		x, err := r.Exception(ctx, v.PathValue("id"))
 		if err != nil {
 			return err
 		}
-		state, session, err := stateAndSession(ctx, r, x.Session)
+		state, err := r.Service(ctx)
 		if err != nil {
 			return err
 		}
-		page.exceptionRow, may = exceptionRowOf(state, x, now), authority.ForException(v.account, state, session, x, now)
+		page.Signing, err = c.signing(v, r, evidence.ActDispose, evidence.Subject{Exception: x.ID})
+		if err != nil {
+			return err
+		}
+		page.exceptionRow = exceptionRowOf(state, x, now)
 		page.Ownership = v.ownership(state, x.Owner, now, func(a *service.Account) bool { return x.Open() && authority.CanOperate(a, now) })
 		calls := make([]*call.Call, len(x.Calls))
 		for i, id := range x.Calls {
@@ -100,9 +104,6 @@ func (c *console) exception(v *visit) error {
 		page.Payloads, err = dossier.Entries(ctx, r, x.Entries)
 		return err
 	})
-	if err == nil {
-		page.Signing, err = c.signing(v, evidence.ActDispose, may)
-	}
 	if err != nil {
 		return err
 	}

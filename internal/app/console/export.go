@@ -10,6 +10,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/control/export"
 	"github.com/holdpoint/holdpoint/internal/ledger/packfile"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/ledger/timeline"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
@@ -23,7 +24,7 @@ type exportPage struct {
 	Secrets   *export.SecretsError // nil unless they are why no pack was made
 	Key       string
 	Scheduled evidence.Entry // the latest checkpoint that a timer published, if any
-	Exports   []dossier.Item
+	Exports   []timeline.Item
 }
 
 // Query is the fields that say what pack was asked for.
@@ -44,15 +45,15 @@ func (c *console) showExport(v *visit, status int, cause string) error {
 }
 
 func (c *console) renderExport(v *visit, status int, page exportPage) error {
-	state, err := c.store.Service(v.Context())
+	state, err := c.Store.Service(v.Context())
 	if err != nil {
 		return err
 	}
 	page.Key = state.PublicKey
-	if page.Scheduled, err = c.store.LastScheduled(v.Context()); err != nil && !errors.Is(err, store.ErrNotFound) {
+	if page.Scheduled, err = c.Store.LastScheduled(v.Context()); err != nil && !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
-	exports, err := c.store.ServiceEntries(v.Context(), service.KindExport, 10)
+	exports, err := c.Store.ServiceEntries(v.Context(), service.KindExport, 10)
 	if err != nil {
 		return err
 	}
@@ -71,7 +72,7 @@ func (c *console) exportQuery(v *visit) (q packfile.Query, err error) {
 	case by == "record" && v.typed("record") != "":
 		q.Record = &packfile.Record{System: v.typed("system"), ID: v.typed("record")}
 	case by == "record" && v.typed("key") != "":
-		record, err := dossier.RecordOf(v.Context(), c.store.Reader, v.typed("key"))
+		record, err := dossier.RecordOf(v.Context(), c.Store.Reader, v.typed("key"))
 		return packfile.Query{Record: &packfile.Record{System: record.System, ID: record.ID}}, err
 	default:
 		err = export.Refusal("name a period, a record or a session")
@@ -79,7 +80,7 @@ func (c *console) exportQuery(v *visit) (q packfile.Query, err error) {
 	if err != nil {
 		return q, err
 	}
-	return export.Complete(v.Context(), c.store.Reader, q)
+	return export.Complete(v.Context(), c.Store.Reader, q)
 }
 
 // export sends a pack while it is being made. Anyone who can read the pages can take one.
@@ -96,9 +97,9 @@ func (c *console) export(v *visit) error {
 	if c.exports.Add(1) > maxExports {
 		return c.showExport(v, http.StatusServiceUnavailable, "Other packs are being made. Try again when they are done.")
 	}
-	w := &download{ResponseWriter: v.w, name: "holdpoint-" + v.typed("by") + c.store.Now().Format("-20060102T150405Z") + ".zip"}
+	w := &download{ResponseWriter: v.w, name: "holdpoint-" + v.typed("by") + c.Store.Now().Format("-20060102T150405Z") + ".zip"}
 	request := export.Request{Query: q, By: v.account.User, IncludeSecrets: v.typed("include_secrets") == "yes"}
-	err = export.Write(v.Context(), c.store, w, request)
+	err = export.Write(v.Context(), c.Store, w, request)
 	secrets, refused := errors.AsType[*export.SecretsError](err)
 	switch {
 	case refused && !w.begun:

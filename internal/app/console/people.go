@@ -31,7 +31,7 @@ var accountStandings = map[string]badge{
 }
 
 func holderAt(a *service.Account, at, locked time.Time) holder {
-	h := holder{Account: a, Held: a.InForce(at), Standing: accountStandings[a.Standing(at)], Locked: locked}
+	h := holder{Account: a, Held: a.InForce(at), Standing: accountStandings[a.Status(at)], Locked: locked}
 	if !locked.IsZero() && !a.Disabled && !a.Suspended {
 		h.Standing = badge{Label: "Locked", Tone: bad}
 	}

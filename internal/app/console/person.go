@@ -14,7 +14,6 @@ import (
 	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/store"
-	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
 // profile is what a person's page and one's own have in common.
@@ -38,11 +37,11 @@ type accountStep struct {
 const accountHistory = 30
 
 func (c *console) profile(v *visit, user string, n notice) (p profile, err error) {
-	state, err := c.store.Service(v.Context())
+	state, err := c.Store.Service(v.Context())
 	if err != nil {
 		return p, err
 	}
-	a, now := state.Accounts[user], c.store.Now()
+	a, now := state.Accounts[user], c.Store.Now()
 	if a == nil {
 		return p, store.ErrNotFound
 	}
@@ -54,7 +53,7 @@ func (c *console) profile(v *visit, user string, n notice) (p profile, err error
 	if v.Form.Has("all") {
 		shown = math.MaxInt32 - 1
 	}
-	entries, err := c.store.AccountEntries(v.Context(), user, shown+1)
+	entries, err := c.Store.AccountEntries(v.Context(), user, shown+1)
 	if err != nil {
 		return p, err
 	}
@@ -118,12 +117,12 @@ func (c *console) showPerson(v *visit, status int, n notice) (err error) {
 	if page.profile, err = c.profile(v, v.PathValue("user"), n); err != nil {
 		return err
 	}
-	state, err := c.store.Service(v.Context())
+	page.Signing, err = c.signing(v, c.Store.Reader, evidence.ActConfirm, evidence.Subject{Account: page.Account.User})
 	if err != nil {
 		return err
 	}
-	if page.Signing, err = c.signing(v, evidence.ActConfirm, authority.ForAccount(v.account, state, page.Account, page.Now)); err != nil {
-		return err
+	if len(page.Signing.Choices) > 0 {
+		page.Signing.Subject.Entry = page.Account.Entry // a signature is for the account as the page shows it
 	}
 	return c.render(v, status, "person", page)
 }

@@ -70,9 +70,9 @@ type pilotsPage struct {
 }
 
 func (c *console) pilots(v *visit) error {
-	ctx, now := v.Context(), c.store.Now()
+	ctx, now := v.Context(), c.Store.Now()
 	page := pilotsPage{MayFreeze: authority.Barred(v.account, now) == ""}
-	err := c.store.View(ctx, func(r store.Reader) error {
+	err := c.Store.View(ctx, func(r store.Reader) error {
 		state, all, err := stateAndDocuments(ctx, r, evidence.KindPlan, evidence.KindResult)
 		plans := all.Following(0)
 		slices.Reverse(plans)
@@ -114,9 +114,9 @@ type place struct {
 }
 
 func (c *console) pilot(v *visit) error {
-	ctx, now := v.Context(), c.store.Now()
+	ctx, now := v.Context(), c.Store.Now()
 	page := pilotPage{Plan: &pilot.Plan{}, Live: v.Form.Has("figures"), MayFreeze: authority.Barred(v.account, now) == ""}
-	err := c.store.View(ctx, func(r store.Reader) error {
+	err := c.Store.View(ctx, func(r store.Reader) error {
 		state, all, err := stateAndDocuments(ctx, r, evidence.KindPlan, evidence.KindResult)
 		d, missing := all.At(v.entry())
 		if err := cmp.Or(err, missing); err != nil {
@@ -134,7 +134,7 @@ func (c *console) pilot(v *visit) error {
 			return err
 		}
 		page.Places = places(state, d, now)
-		page.Signing, err = c.signingOn(ctx, r, v, state, d)
+		page.Signing, err = c.signingOn(v, r, d)
 		return err
 	})
 	if err != nil {

@@ -52,13 +52,13 @@ func (c *console) newPlan(v *visit) error {
 
 // typedLike fills the form in from an earlier plan, since a plan is corrected only by another.
 func (c *console) typedLike(v *visit, entry int64) (url.Values, error) {
-	plans, err := c.store.Documents(v.Context(), entry, evidence.KindPlan)
+	plans, err := c.Store.Documents(v.Context(), entry, evidence.KindPlan)
 	d, missing := plans.At(entry)
 	if err := cmp.Or(err, missing); err != nil {
 		return nil, err
 	}
 	var p pilot.Plan
-	err = c.store.ReadDocument(v.Context(), d, &p)
+	err = c.Store.ReadDocument(v.Context(), d, &p)
 	typed := url.Values{
 		"title": {p.Title}, "use": {p.IntendedUse}, "workflow": {p.Workflow}, "regulations": {strings.Join(p.Regulations, "\n")},
 		"from": {p.Period.From.Format(time.DateOnly)}, "to": {p.Period.Until.Add(-1).Format(time.DateOnly)}, "zone": {p.Period.Zone},
@@ -80,11 +80,11 @@ func (c *console) typedLike(v *visit, entry int64) (url.Values, error) {
 }
 
 func (c *console) showPlanForm(v *visit, status int, form planForm) error {
-	state, err := c.store.Service(v.Context())
+	state, err := c.Store.Service(v.Context())
 	if err != nil {
 		return err
 	}
-	uses, _, err := c.store.ConfigUses(v.Context(), store.Page{Limit: 20})
+	uses, _, err := c.Store.ConfigUses(v.Context(), store.Page{Limit: 20})
 	if err != nil {
 		return err
 	}
@@ -102,7 +102,7 @@ func (c *console) showPlanForm(v *visit, status int, form planForm) error {
 	if !form.Typed.Has("mode") {
 		form.Typed.Set("mode", pilot.ModeOf(state.Observing))
 	}
-	form.NoFreeze, form.Workflows, form.Roles = authority.Barred(v.account, c.store.Now()), state.Terms.Workflows, state.Terms.Roles
+	form.NoFreeze, form.Workflows, form.Roles = authority.Barred(v.account, c.Store.Now()), state.Terms.Workflows, state.Terms.Roles
 	form.Figures, form.Seats = pilot.Figures, pilot.Seats
 	return c.render(v, status, "plan", form)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/authority"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
+	"github.com/holdpoint/holdpoint/internal/view/policies"
 )
 
 var standings = map[dossier.Standing]badge{
@@ -37,11 +38,11 @@ func (c *console) policy(v *visit) error { return c.showPolicy(v, http.StatusOK,
 
 func (c *console) showPolicy(v *visit, status int, fault string) error {
 	ctx, page := v.Context(), policyPage{Fault: fault}
-	err := c.store.View(ctx, func(r store.Reader) (err error) {
+	err := c.Store.View(ctx, func(r store.Reader) (err error) {
 		if page.State, err = r.Service(ctx); err != nil {
 			return err
 		}
-		if page.Policy, err = c.Gate.PolicyIn(ctx, r); err != nil {
+		if page.Policy, err = policies.Present(ctx, r); err != nil {
 			return err
 		}
 		all, err := dossier.Changes(ctx, r)
@@ -52,7 +53,7 @@ func (c *console) showPolicy(v *visit, status int, fault string) error {
 		return err
 	}
 	page.Controlled = page.State.Controlled
-	page.Allowed = page.Controlled && authority.CanOperate(v.account, c.store.Now())
+	page.Allowed = page.Controlled && authority.CanOperate(v.account, c.Store.Now())
 	return c.render(v, status, "policy", page)
 }
 
@@ -100,7 +101,7 @@ type changePage struct {
 // change shows one version of the policy as it was written.
 func (c *console) change(v *visit) error {
 	var page changePage
-	err := c.store.View(v.Context(), func(r store.Reader) error {
+	err := c.Store.View(v.Context(), func(r store.Reader) error {
 		all, err := dossier.Changes(v.Context(), r)
 		if err != nil {
 			return err

@@ -12,7 +12,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/store"
-	"github.com/holdpoint/holdpoint/internal/view/authority"
+	"github.com/holdpoint/holdpoint/internal/view/policies"
 	"github.com/holdpoint/holdpoint/internal/view/replay"
 )
 
@@ -30,17 +30,19 @@ func (c *console) proposal(v *visit) error {
 	ctx := v.Context()
 	var state *service.State
 	var inForce, proposed *policy.Policy
-	err := c.store.View(ctx, func(r store.Reader) (err error) {
+	var form signingForm
+	err := c.Store.View(ctx, func(r store.Reader) (err error) {
 		if state, err = r.Service(ctx); err != nil || state.Proposal == nil {
 			return err
 		}
-		if inForce, err = c.Gate.PolicyIn(ctx, r); err != nil {
+		if inForce, err = policies.Present(ctx, r); err != nil {
 			return err
 		}
-		entry, err := r.Entry(ctx, state.Proposal.Entry)
-		if err == nil {
-			proposed, err = policy.Parse(state.Proposal.File, entry.Body)
+		proposed, err = policies.At(ctx, r, state.Proposal.Entry)
+		if err != nil {
+			return err
 		}
+		form, err = c.signing(v, r, evidence.ActPolicy, evidence.Subject{})
 		return err
 	})
 	if err != nil {
@@ -51,12 +53,9 @@ func (c *console) proposal(v *visit) error {
 	}
 	page := proposalPage{
 		Proposal: state.Proposal, Approver: inForce.ChangeApprover(), Warnings: proposed.Warnings(), Narrows: proposed.Narrows(inForce),
-		Diff: nearChanges(diff(string(inForce.Source()), string(proposed.Source()))),
+		Diff: nearChanges(diff(string(inForce.Source()), string(proposed.Source()))), Signing: form,
 	}
-	if page.Replay, err = c.replays.of(ctx, c.store, state.Proposal.Entry, inForce, proposed); err != nil {
-		return err
-	}
-	if page.Signing, err = c.signing(v, evidence.ActPolicy, authority.ForPolicy(v.account, state, inForce, proposed, c.store.Now())); err != nil {
+	if page.Replay, err = c.replays.of(ctx, c.Store, state.Proposal.Entry, inForce, proposed); err != nil {
 		return err
 	}
 	return c.render(v, http.StatusOK, "proposal", page)

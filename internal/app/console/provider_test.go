@@ -53,7 +53,7 @@ func federate(t *testing.T, f *gatetest.Feed, mock *mockoidc.MockOIDC, amr ...st
 	}, address+console.CallbackPath)
 	f.Must(err)
 	f.Must(provider.RecordTerms(t.Context()))
-	server.Config.Handler = console.New(console.Config{Gate: f.Gate, Identity: f.Identity, Provider: provider, URL: address, Logger: slog.New(slog.NewTextHandler(log, nil))})
+	server.Config.Handler = console.New(console.Config{Store: f.Store, Gate: f.Gate, Identity: f.Identity, Provider: provider, URL: address, Logger: slog.New(slog.NewTextHandler(log, nil))})
 	server.Start()
 	t.Cleanup(server.Close)
 	return &federation{&site{Feed: f, t: t, url: address}, mock, log.Name()}

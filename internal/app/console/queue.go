@@ -44,8 +44,8 @@ type queueRow struct {
 }
 
 func (c *console) queue(v *visit) error {
-	ctx, now, page := v.Context(), c.store.Now(), queuePage{Show: v.Form.Get("show")}
-	err := c.store.View(ctx, func(r store.Reader) error {
+	ctx, now, page := v.Context(), c.Store.Now(), queuePage{Show: v.Form.Get("show")}
+	err := c.Store.View(ctx, func(r store.Reader) error {
 		state, err := r.Service(ctx)
 		if err != nil {
 			return err
@@ -71,7 +71,7 @@ func (c *console) queue(v *visit) error {
 			return err
 		}
 		barred := func(waiting *call.Call) bool {
-			return !authority.ForCall(v.account, state, sessions[waiting.Session], waiting, now).Wanted()
+			return !authority.Signer{Account: v.account, State: state, Now: now}.ForCall(sessions[waiting.Session], waiting).Wanted()
 		}
 		if page.Show == "signable" {
 			if total > signableDepth {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/store"
-	"github.com/holdpoint/holdpoint/internal/view/authority"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
 
@@ -18,7 +17,7 @@ type recordsPage struct {
 
 func (c *console) records(v *visit) error {
 	page := recordsPage{Search: v.typed("search")}
-	err := c.store.View(v.Context(), func(r store.Reader) error {
+	err := c.Store.View(v.Context(), func(r store.Reader) error {
 		records, total, err := dossier.Records(v.Context(), r, store.RecordFilter{Search: page.Search}, v.page())
 		page.Rows, page.Pager = records, v.pager(total)
 		return err
@@ -39,7 +38,7 @@ type recordPage struct {
 
 func (c *console) recordHistory(v *visit) error {
 	var page recordPage
-	err := c.store.View(v.Context(), func(r store.Reader) (err error) {
+	err := c.Store.View(v.Context(), func(r store.Reader) (err error) {
 		if page.RecordSummary, err = dossier.RecordOf(v.Context(), r, v.PathValue("key")); err != nil {
 			return err
 		}
@@ -85,8 +84,12 @@ type notePage struct {
 // note shows all that a note on a call is about, and the form to sign one.
 func (c *console) note(v *visit) error {
 	var page notePage
-	err := c.store.View(v.Context(), func(r store.Reader) (err error) {
+	err := c.Store.View(v.Context(), func(r store.Reader) (err error) {
 		page.Dossier, err = dossier.Of(v.Context(), r, v.PathValue("session"), v.PathValue("id"))
+		if err != nil {
+			return err
+		}
+		page.Signing, err = c.signing(v, r, evidence.ActNote, evidence.Subject{Session: page.SessionID, Call: page.ID})
 		return err
 	})
 	if err != nil {
@@ -96,8 +99,5 @@ func (c *console) note(v *visit) error {
 		return v.redirect(callPath(page.SessionID, page.ID))
 	}
 	page.Fields = readInput(page.Input.Bytes()).dressedFor(page.Call.Tool)
-	if page.Signing, err = c.signing(v, evidence.ActNote, authority.ForNote(v.account, page.Call, c.store.Now())); err != nil {
-		return err
-	}
 	return c.render(v, http.StatusOK, "note", page)
 }

@@ -37,7 +37,6 @@ var functions = template.FuncMap{
 	"effect": effect, "finding": func(k inspect.Kind) string { return findings[k] },
 	"class":   classBadge,
 	"outcome": func(o dossier.Outcome) badge { return outcomes[o] },
-	"cause":   func(c call.Cause) cause { return causes[c] },
 }
 
 // pages holds each template, by its file's name, within the layout. Only a server needs them.
@@ -74,7 +73,7 @@ type frame struct {
 func (c *console) render(v *visit, status int, name string, page any) error {
 	f := frame{Page: page, Name: name, Banner: c.Banner, Account: v.account}
 	if v.account != nil {
-		f.Refresh, f.Session, f.Works = v.refreshPath(name), v.PathValue("session"), authority.CanOperate(v.account, c.store.Now())
+		f.Refresh, f.Session, f.Works = v.refreshPath(name), v.PathValue("session"), authority.CanOperate(v.account, c.Store.Now())
 		if tab, _, _ := strings.Cut(v.URL.Path[1:], "/"); slices.Contains([]string{"dashboard", "costs", "audits", "pilots", "export", "retention", "holds"}, tab) {
 			f.Evidence = tab
 		}
@@ -98,19 +97,19 @@ func (c *console) render(v *visit, status int, name string, page any) error {
 }
 
 func (c *console) fill(ctx context.Context, f *frame) (err error) {
-	if _, f.Waiting, err = c.store.Queue(ctx, store.Page{Limit: 1}); err != nil {
+	if _, f.Waiting, err = c.Store.Queue(ctx, store.Page{Limit: 1}); err != nil {
 		return err
 	}
-	if _, f.Exceptions, err = c.store.Exceptions(ctx, store.ExceptionFilter{Open: true}, store.Page{Limit: 1}); err != nil {
+	if _, f.Exceptions, err = c.Store.Exceptions(ctx, store.ExceptionFilter{Open: true}, store.Page{Limit: 1}); err != nil {
 		return err
 	}
-	if f.State, err = c.store.Service(ctx); err != nil {
+	if f.State, err = c.Store.Service(ctx); err != nil {
 		return err
 	}
-	if f.Working, err = gate.StillWorking(ctx, c.store.Reader, f.State); err != nil {
+	if f.Working, err = gate.StillWorking(ctx, c.Store.Reader, f.State); err != nil {
 		return err
 	}
-	f.Shortening = f.State.Retention.Next.From.After(c.store.Now())
+	f.Shortening = f.State.Retention.Next.From.After(c.Store.Now())
 	f.Warnings, err = c.warnings(ctx, f.State)
 	return err
 }

@@ -99,9 +99,9 @@ func filedRetention(state *service.State, d *store.Document, now time.Time) file
 func (c *console) retention(v *visit) error { return c.showRetention(v, http.StatusOK, nil) }
 
 func (c *console) showRetention(v *visit, status int, refused map[string]string) error {
-	ctx, now := v.Context(), c.store.Now()
+	ctx, now := v.Context(), c.Store.Now()
 	page := retentionPage{Works: authority.CanOperate(v.account, now), NoFreeze: authority.Barred(v.account, now), Typed: v.Form, Refused: refused}
-	err := c.store.View(ctx, func(r store.Reader) error {
+	err := c.Store.View(ctx, func(r store.Reader) error {
 		state, all, err := stateAndDocuments(ctx, r, evidence.KindRetention, evidence.KindErasure)
 		if err != nil {
 			return err
@@ -159,7 +159,7 @@ func (f *freezer) freezeErasure(v *visit) error {
 }
 
 func (c *console) scrub(v *visit) error {
-	err := c.store.Scrub(context.WithoutCancel(v.Context()))
+	err := c.Store.Scrub(context.WithoutCancel(v.Context()))
 	if errors.Is(err, store.ErrInUse) {
 		return authority.Refusal("Something, such as a backup, is still reading the store as it was before the erasure. Try again when it has ended.")
 	}
@@ -185,7 +185,7 @@ func (c *console) typedHold(v *visit) (service.Hold, error) {
 		if err != nil {
 			return h, err
 		}
-		record, err := dossier.RecordOf(v.Context(), c.store.Reader, key)
+		record, err := dossier.RecordOf(v.Context(), c.Store.Reader, key)
 		h.System, h.Record = record.System, record.ID
 		return h, err
 	default:
@@ -200,7 +200,7 @@ type holdPage struct {
 }
 
 func (c *console) hold(v *visit) error {
-	all, err := dossier.Holds(v.Context(), c.store.Reader)
+	all, err := dossier.Holds(v.Context(), c.Store.Reader)
 	if err != nil {
 		return err
 	}
@@ -208,11 +208,7 @@ func (c *console) hold(v *visit) error {
 	if i < 0 {
 		return store.ErrNotFound
 	}
-	state, err := c.store.Service(v.Context())
-	if err != nil {
-		return err
-	}
-	form, err := c.signing(v, evidence.ActReleaseHold, authority.ForHold(v.account, state, all[i].Entry, c.store.Now()))
+	form, err := c.signing(v, c.Store.Reader, evidence.ActReleaseHold, evidence.Subject{Entry: all[i].Entry})
 	if err != nil {
 		return err
 	}
@@ -231,9 +227,9 @@ type retentionDocumentPage struct {
 }
 
 func (c *console) retentionDocument(v *visit) error {
-	ctx, now := v.Context(), c.store.Now()
+	ctx, now := v.Context(), c.Store.Now()
 	page := retentionDocumentPage{Titles: map[string]string{}}
-	err := c.store.View(ctx, func(r store.Reader) error {
+	err := c.Store.View(ctx, func(r store.Reader) error {
 		state, all, err := stateAndDocuments(ctx, r, evidence.KindRetention, evidence.KindErasure)
 		if err != nil {
 			return err
@@ -255,7 +251,7 @@ func (c *console) retentionDocument(v *visit) error {
 			page.Titles[s.ID] = s.Title
 		}
 		if page.Unscrubbed, err = r.Unscrubbed(ctx); err == nil {
-			page.Signing, err = c.signingOn(ctx, r, v, state, d)
+			page.Signing, err = c.signingOn(v, r, d)
 		}
 		return err
 	})

@@ -46,7 +46,7 @@ const open, read, work, administer = "200 200 200 200 200", "in 200 200 200 200"
 
 func TestEveryRouteAsEveryRoleAndAsNobody(t *testing.T) {
 	s := newDesk(t)
-	server := httptest.NewServer(console.New(console.Config{Gate: s.Gate, Identity: s.Identity,
+	server := httptest.NewServer(console.New(console.Config{Store: s.Store, Gate: s.Gate, Identity: s.Identity,
 		Instruct: func(_ context.Context, user, session, message string) error {
 			_, err := s.Gate.Instruct(user, session, message)
 			return err

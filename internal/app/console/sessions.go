@@ -10,6 +10,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/ledger/timeline"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/authority"
@@ -62,11 +63,11 @@ type sessionsPage struct {
 
 func (c *console) sessions(v *visit) error {
 	page := sessionsPage{Filter: store.SessionFilter{Search: v.typed("search"), Workflow: v.typed("workflow")}}
-	state, err := c.store.Service(v.Context())
+	state, err := c.Store.Service(v.Context())
 	if err != nil {
 		return err
 	}
-	all, total, err := c.store.Sessions(v.Context(), page.Filter, v.page())
+	all, total, err := c.Store.Sessions(v.Context(), page.Filter, v.page())
 	if err != nil {
 		return err
 	}
@@ -82,7 +83,7 @@ const timelineSize = 200
 
 type sessionPage struct {
 	sessionRow
-	Items      []dossier.Item
+	Items      []timeline.Item
 	Earlier    int64 // the entry before which there is more; 0 if there is none
 	Past       bool  // the page does not end with the latest item
 	Controlled bool  // the visitor can interrupt and stop it
@@ -95,13 +96,13 @@ func (c *console) session(v *visit) error {
 	if !page.Past {
 		before = math.MaxInt64
 	}
-	err := c.store.View(ctx, func(r store.Reader) error {
+	err := c.Store.View(ctx, func(r store.Reader) error {
 		state, s, err := stateAndSession(ctx, r, v.PathValue("session"))
 		if err != nil {
 			return err
 		}
 		page.sessionRow = sessionRowOf(state, s)
-		page.Controlled = authority.CanOperate(v.account, c.store.Now()) && s.Live && s.Ended() == "" && !state.Observing
+		page.Controlled = authority.CanOperate(v.account, c.Store.Now()) && s.Live && s.Ended() == "" && !state.Observing
 		page.Items, err = dossier.TimelineBefore(ctx, r, s.ID, before, timelineSize+1)
 		return err
 	})
@@ -122,30 +123,30 @@ func (c *console) interrupt(v *visit) error {
 	return v.redirect(sessionPath(id))
 }
 
-// timeline is items with the session that their links lead into.
-type timeline struct {
+// sessionTimeline is items with the session that their links lead into.
+type sessionTimeline struct {
 	Session string
-	Items   []dossier.Item
+	Items   []timeline.Item
 }
 
 // maxResult is how much of a tool's result a timeline shows, in characters.
 const maxResult = 4000
 
-func timelineOf(session string, items []dossier.Item) timeline {
+func timelineOf(session string, items []timeline.Item) sessionTimeline {
 	for i, item := range items {
-		if start, shortened := shorten(item.Text, maxResult); shortened && item.Kind == dossier.KindResult {
+		if start, shortened := shorten(item.Text, maxResult); shortened && item.Kind == timeline.Result {
 			items[i].Text = start + "… (shortened; the call's log entries have all of it)"
 		}
 	}
-	return timeline{session, items}
+	return sessionTimeline{session, items}
 }
 
 // speakers names those who are not named people.
-var speakers = map[string]string{dossier.User: "User", dossier.Agent: "Agent", dossier.Platform: "Platform", dossier.Worker: "Worker"}
+var speakers = map[string]string{timeline.User: "User", timeline.Agent: "Agent", timeline.Platform: "Platform", timeline.Worker: "Worker"}
 
 // speaker is who an item is from. A person's name is never mistaken for one of the others.
-func speaker(i dossier.Item) string {
-	if i.Kind == dossier.KindInstruction || i.Kind == dossier.KindReview {
+func speaker(i timeline.Item) string {
+	if i.Kind == timeline.Instruction || i.Kind == timeline.Review {
 		return i.Who
 	}
 	return cmp.Or(speakers[i.Who], i.Who)

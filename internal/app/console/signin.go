@@ -114,7 +114,7 @@ func (c *console) signInForm(v *visit) error {
 
 // showSignIn shows the sign-in page. Of form, it carries on "next" and "draft", and fills in "user".
 func (c *console) showSignIn(v *visit, status int, form url.Values, n notice) error {
-	state, err := c.store.Service(v.Context())
+	state, err := c.Store.Service(v.Context())
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
@@ -30,8 +31,23 @@ type signingForm struct {
 	Cause string             // why the last try signed nothing
 }
 
+// signerIn returns the visitor as someone who may sign, at the moment that r sees.
+func (c *console) signerIn(v *visit, r store.Reader) (authority.Signer, error) {
+	state, err := r.Service(v.Context())
+	return authority.Signer{Account: v.account, Reader: r, State: state, Now: c.Store.Now()}, err
+}
+
 // signing returns the form for what the visitor may sign about one subject. A page may have several.
-func (c *console) signing(v *visit, act evidence.Act, a authority.Authority) (signingForm, error) { //nolint:unparam // pages treat it as they do their other reads
+// r must be the reader from which the page shows that subject.
+func (c *console) signing(v *visit, r store.Reader, act evidence.Act, subject evidence.Subject) (signingForm, error) {
+	signer, err := c.signerIn(v, r)
+	if err != nil {
+		return signingForm{}, err
+	}
+	a, err := signer.For(v.Context(), act, subject)
+	if err != nil {
+		return signingForm{}, err
+	}
 	form := signingForm{Authority: a, Act: act, Page: v.URL.RequestURI(), Nonce: rand.Text(), Signer: v.account}
 	if len(c.passkeys(v.account)) > 0 {
 		form.Origin = c.passkeyOrigin()
@@ -63,7 +79,7 @@ func (f signingForm) Denies() bool {
 
 // AsksReference reports whether the form has a field for a record in another system.
 func (f signingForm) AsksReference() bool {
-	return f.NeedsReference() || f.Act == evidence.ActDispose || f.Act == evidence.ActNote || f.Act.OnDocument()
+	return f.NeedsReference() || authority.Acts[f.Act].AsksReference
 }
 
 // NeedsReference reports whether one of the choices cannot do without that field.

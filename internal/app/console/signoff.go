@@ -77,19 +77,14 @@ func stateAndDocuments(ctx context.Context, r store.Reader, kinds ...string) (*s
 }
 
 // signingOn returns the form by which the visitor signs a document.
-func (c *console) signingOn(ctx context.Context, r store.Reader, v *visit, state *service.State, d *store.Document) (signingForm, error) {
-	act := evidence.DocumentActs[d.Kind]
-	may, err := authority.ForDocument(ctx, r, v.account, state, act, d.Entry, c.store.Now())
-	if err != nil {
-		return signingForm{}, err
-	}
-	return c.signing(v, act, may)
+func (c *console) signingOn(v *visit, r store.Reader, d *store.Document) (signingForm, error) {
+	return c.signing(v, r, evidence.DocumentActs[d.Kind], evidence.Subject{Entry: d.Entry})
 }
 
 // downloadDocument gives the very bytes whose digest the signatures hold. If they have a credential,
 // it is masked, and the file's name says so.
 func (c *console) downloadDocument(v *visit) error {
-	e, err := c.store.Entry(v.Context(), v.entry())
+	e, err := c.Store.Entry(v.Context(), v.entry())
 	if err != nil {
 		return err
 	}

@@ -28,7 +28,7 @@ type site struct {
 // bareSite has no accounts, and a gate that has never started.
 func bareSite(t *testing.T, config store.Config) *site {
 	f := gatetest.New(t, config)
-	server := httptest.NewServer(console.New(console.Config{Gate: f.Gate, Identity: f.Identity, Logger: slog.New(slog.NewTextHandler(t.Output(), nil))}))
+	server := httptest.NewServer(console.New(console.Config{Store: f.Store, Gate: f.Gate, Identity: f.Identity, Logger: slog.New(slog.NewTextHandler(t.Output(), nil))}))
 	t.Cleanup(server.Close)
 	return &site{f, t, server.URL}
 }

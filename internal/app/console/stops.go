@@ -14,6 +14,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/authority"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
+	"github.com/holdpoint/holdpoint/internal/view/policies"
 )
 
 type stopsPage struct {
@@ -27,9 +28,9 @@ type stopsPage struct {
 
 func (c *console) stops(v *visit) error {
 	ctx := v.Context()
-	page := stopsPage{Allowed: authority.CanOperate(v.account, c.store.Now()), MaxReason: gate.MaxReason}
-	err := c.store.View(ctx, func(r store.Reader) error {
-		p, err := c.Gate.PolicyIn(ctx, r)
+	page := stopsPage{Allowed: authority.CanOperate(v.account, c.Store.Now()), MaxReason: gate.MaxReason}
+	err := c.Store.View(ctx, func(r store.Reader) error {
+		p, err := policies.Present(ctx, r)
 		if err != nil {
 			return err
 		}
@@ -94,7 +95,7 @@ func workingRowOf(state *service.State, s *call.Session) workingRow {
 }
 
 func (c *console) stop(v *visit) error {
-	all, err := dossier.Stops(v.Context(), c.store.Reader)
+	all, err := dossier.Stops(v.Context(), c.Store.Reader)
 	if err != nil {
 		return err
 	}
@@ -102,15 +103,15 @@ func (c *console) stop(v *visit) error {
 	if i < 0 {
 		return store.ErrNotFound
 	}
-	state, err := c.store.Service(v.Context())
+	state, err := c.Store.Service(v.Context())
 	if err != nil {
 		return err
 	}
-	form, err := c.signing(v, evidence.ActRelease, authority.ForStop(v.account, state, all[i].Entry, c.store.Now()))
+	form, err := c.signing(v, c.Store.Reader, evidence.ActRelease, evidence.Subject{Entry: all[i].Entry})
 	if err != nil {
 		return err
 	}
-	working, err := gate.StillWorking(v.Context(), c.store.Reader, state)
+	working, err := gate.StillWorking(v.Context(), c.Store.Reader, state)
 	if err != nil {
 		return err
 	}

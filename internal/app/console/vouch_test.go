@@ -57,7 +57,7 @@ func TestAPasskeySignsOnlyOnTheProvidersRecentWord(t *testing.T) {
 	signer.get(back(claims{"sub": "subject-2"})).is(http.StatusForbidden).shows("Someone else logged in", reason)
 	signer.get(back(claims{"groups": []string{"canteen"}})).is(http.StatusForbidden).shows("None of your groups", reason)
 	signer.get("/").leadsTo("/signin")
-	if signed, standing := third.Now().Signatures, f.accounts()["quality"].Standing(f.Store.Now()); len(signed) > 0 || standing != "no role" {
+	if signed, standing := third.Now().Signatures, f.accounts()["quality"].Status(f.Store.Now()); len(signed) > 0 || standing != "no role" {
 		t.Errorf("someone who left the group has signed %+v, and stands as %q", signed, standing)
 	}
 }

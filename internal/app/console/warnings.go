@@ -26,12 +26,12 @@ type notice struct {
 func (c *console) warnings(ctx context.Context, state *service.State) ([]notice, error) {
 	var all []notice
 	const stopped = "No new calls arrive, and decisions are kept but not sent."
-	switch pulse, err := gate.Pulses.Get(ctx, c.store.Reader, ""); {
+	switch pulse, err := gate.Pulses.Get(ctx, c.Store.Reader, ""); {
 	case errors.Is(err, store.ErrNotFound):
 		all = append(all, notice{bad, "The watcher has never run.", stopped})
 	case err != nil:
 		return nil, err
-	case c.store.Now().Sub(pulse.Time) > gate.MaxSilence:
+	case c.Store.Now().Sub(pulse.Time) > gate.MaxSilence:
 		all = append(all, notice{bad, "The watcher is not running.", "Its last sign of life was at " + utc(pulse.Time) + ". " + stopped})
 	case pulse.Lag > int(maxLag.Seconds()) && state.Outage == "":
 		all = append(all, notice{warn, "The watcher is behind.", fmt.Sprintf(
@@ -42,14 +42,14 @@ func (c *console) warnings(ctx context.Context, state *service.State) ([]notice,
 		all = append(all, notice{bad, "The platform cannot be reached.",
 			"Decisions are kept, and sent when it is back. Since " + utc(state.OutageSince) + ": " + state.Outage})
 	}
-	troubles, err := notify.Troubles(ctx, c.store)
+	troubles, err := notify.Troubles(ctx, c.Store)
 	if err != nil {
 		return nil, err
 	}
 	for _, t := range troubles {
 		all = append(all, notice{warn, "Notices by " + t.Channel + " are not getting through.", "Since " + utc(t.Since) + ": " + t.Cause + "."})
 	}
-	folder, err := publish.FolderTrouble(ctx, c.store)
+	folder, err := publish.FolderTrouble(ctx, c.Store)
 	if err != nil {
 		return nil, err
 	}

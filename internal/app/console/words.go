@@ -64,23 +64,3 @@ var outcomes = map[dossier.Outcome]badge{
 	dossier.Granted:        {Label: "Granted", Tone: wait},
 	dossier.OutcomeUnknown: {Label: "Outcome unknown", Tone: warn},
 }
-
-// cause is a kind of exception in words.
-type cause struct{ Label, Advice string }
-
-var causes = map[call.Cause]cause{
-	call.CauseUnknownValue:   {"Unknown value", "The platform sent something that this release does not understand. No rule allows a call that it concerns. A new value opens one exception, which stands for every later event that has it."},
-	call.CauseOutside:        {"Outside confirmation", "Anyone with a workspace API key can answer a call, and the platform does not say who did. Check who holds the keys."},
-	call.CauseContradiction:  {"Contradiction", "The tool may have run without leave. Check the system that it acts on, and the worker that runs it."},
-	call.CauseUndeliverable:  {"Undeliverable", "The decision is on record, and the platform has not applied it."},
-	call.CauseGap:            {"History gap", "The evidence for this session may be incomplete."},
-	call.CauseConflict:       {"Conflicting copies", "Both copies are kept. Compare them below."},
-	call.CauseServerDenial:   {"Server denial", "Nobody can override such a denial. Check what the agent was trying to do."},
-	call.CauseMissingTool:    {"Missing tool", "Check whether the agent's instructions ask for something that its configuration leaves out."},
-	call.CauseRanUnasked:     {"Ran unasked", "Holdpoint can hold back only the calls that the platform pauses or a worker claims. Check what these calls did, then change the setting. Running sessions keep the old one."},
-	call.CauseOutcomeUnknown: {"Outcome unknown", "Look in the system that the tool writes to, by the grant's idempotency key."},
-	call.CauseLookup:         {"Lookup failed", "Holdpoint keeps trying, and lets no allow through until it succeeds. Check the system, its token and the record's id. Interrupting the session ends the wait."},
-	call.CauseDrift:          {"Drift", "No rule allows this session's asks until that is settled. Retest the paths below, then add the configuration to the workflow's baseline."},
-	call.CauseFormer:         {"From an earlier release", "It is kept for its owner and its signatures. What it was about has an exception under its present cause, if it still needs one."},
-	call.CauseUndeclaredTool: {"Undeclared tool", "No rule allows such a call. Check the agent's configuration."},
-}

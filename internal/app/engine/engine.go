@@ -43,6 +43,7 @@ type Config struct {
 
 // Engine records a workspace's calls and answers them.
 type Engine struct {
+	Store   *store.Store
 	Gate    *gate.Gate
 	Watcher *watch.Relay
 	config  Config
@@ -73,8 +74,8 @@ const (
 )
 
 func newEngine(ctx context.Context, config Config, command string) (*Engine, error) {
-	e := &Engine{Gate: gate.New(config.Store, config.GoRules...), config: config, command: command}
-	e.Watcher = watch.NewRelay(e.Gate, config.Platform, config.Logger, config.Watch)
+	e := &Engine{Store: config.Store, Gate: gate.New(config.Store, config.GoRules...), config: config, command: command}
+	e.Watcher = watch.NewRelay(config.Store, e.Gate, config.Platform, config.Logger, config.Watch)
 	e.policy.Store(config.Policy)
 	workspace := &workspaceCheck{gate: e.Gate, config: config}
 	config.Platform.Confine(workspace.admit)

@@ -33,7 +33,7 @@ func TestTheWatcherLeavesAnErasedSessionAlone(t *testing.T) {
 
 	addPerson(t, r, "owner", "reviewer")
 	addPerson(t, r, "qa", "reviewer")
-	f := gatetest.On(t, r.Gate)
+	f := gatetest.On(t, r.Store, r.Gate)
 	f.Retain(1, "owner", "qa")
 	ahead.Store(int64(8 * gatetest.Day))
 	f.Erase("owner", "qa")

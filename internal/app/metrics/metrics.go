@@ -60,7 +60,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 }
 
 func (c collector) read(ctx context.Context) ([]gauge, error) {
-	s := c.Gate.Store()
+	s := c.Store
 	state, errState := s.Service(ctx)
 	pulse, errPulse := gate.Pulses.Get(ctx, s.Reader, "")
 	pending, errPending := s.Pending(ctx)

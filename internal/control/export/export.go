@@ -50,8 +50,8 @@ type exporter struct {
 	archive    *archive
 	overview   overview
 
-	sessions  []string
-	stops     map[int64]bool         // by entry, whether the stop could have covered one of them
+	sessions []string
+
 	wanted    map[store.CallKey]bool // for a record, its calls
 	held      bitmap                 // the entries that are in the pack
 	signers   map[string]bool
@@ -70,7 +70,7 @@ func newExporter(s *store.Store, request Request) *exporter {
 	contents := packfile.Contents{
 		Query: request.Query, By: request.By, Revision: fold.Revision, IncludesSecrets: request.IncludeSecrets, Census: call.NewCensus(),
 	}
-	return &exporter{Contents: contents, store: s, signers: map[string]bool{}, stops: map[int64]bool{}, progress: request.Progress}
+	return &exporter{Contents: contents, store: s, signers: map[string]bool{}, progress: request.Progress}
 }
 
 // Write publishes a checkpoint, and writes the pack of the log up to there. The export is in the log

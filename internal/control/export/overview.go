@@ -17,7 +17,6 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/lib/period"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
-	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
 
 // maxListed is the most exceptions that the report lists, and the most calls unless they are notable. The tables have all.
@@ -235,7 +234,7 @@ var templates = template.Must(template.New("").Funcs(template.FuncMap{
 	"text": visible.Text, "line": visible.Line, "when": when, "configuration": packfile.ConfigurationFile,
 	"short":      func(text string) string { return visible.Text(shorten(text, maxInput)) },
 	"value":      func(text string) string { return visible.Text(shorten(text, maxValue)) },
-	"keptSigner": dossier.KeptSigner,
+	"keptSigner": call.Signer.Words,
 	"percent":    func(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) },
 }).ParseFS(templateFiles, "templates/*.html"))
 

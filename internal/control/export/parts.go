@@ -7,7 +7,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/packfile"
-	"github.com/holdpoint/holdpoint/internal/view/dossier"
+	"github.com/holdpoint/holdpoint/internal/ledger/timeline"
 )
 
 // partSize is about how much of the entries goes in one file, and so on one page of the timeline.
@@ -32,7 +32,7 @@ type page struct {
 // section is what a page has of one session, or of the service.
 type section struct {
 	Session, Title string
-	Items          []dossier.Item
+	Items          []timeline.Item
 }
 
 func (x *exporter) newParts(entries, pages string) *parts {
@@ -47,7 +47,7 @@ const (
 )
 
 // add puts e in the pack, and returns the page that has its item.
-func (p *parts) add(e evidence.Entry, title string, item dossier.Item) (string, error) {
+func (p *parts) add(e evidence.Entry, title string, item timeline.Item) (string, error) {
 	if err := cmp.Or(p.x.archive.err, p.x.noteSecrets(e)); err != nil {
 		return "", err
 	}
@@ -71,7 +71,7 @@ func (p *parts) add(e evidence.Entry, title string, item dossier.Item) (string, 
 	}
 	s := &p.page.Sections[len(p.page.Sections)-1]
 	item.Text, item.Tool = cut(item.Text, maxShown), shorten(item.Tool, maxInput)
-	if s.Title = shorten(title, maxInput); item.Kind == dossier.KindMessage || item.Kind == dossier.KindResult {
+	if s.Title = shorten(title, maxInput); item.Kind == timeline.Message || item.Kind == timeline.Result {
 		item.Text = cut(item.Text, maxTold)
 	}
 	if item.Kind != "" {

@@ -68,7 +68,7 @@ func signedBy(c *call.Call) string {
 	}
 	var all []string
 	for _, signer := range c.Erased.Signers {
-		all = append(all, dossier.KeptSigner(signer))
+		all = append(all, signer.Words())
 	}
 	return strings.Join(all, " ")
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/ledger/fold"
 	"github.com/holdpoint/holdpoint/internal/ledger/packfile"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
@@ -14,14 +13,21 @@ import (
 
 // eachOfService visits the pack's entries that belong to no session. It goes by who has signed, so the sessions come first.
 func (x *exporter) eachOfService(ctx context.Context, visit func(evidence.Entry) error) error {
+	pack := service.Pack{
+		ByPeriod: x.Query.ByPeriod(), InPeriod: x.Stretch.Contains, HasEntry: x.held.has, HasErasure: x.erasedBy,
+		HasSession: func(id string) bool { return slices.Contains(x.sessions, id) },
+		HasSigner:  func(user string) bool { return x.signers[user] },
+	}
+	// An account comes before its signatures, so a first pass finds the signers.
 	err := x.store.EachEntry(ctx, "", x.checkpoint.Seq, func(e evidence.Entry) error {
 		if e.Erased() {
 			return fmt.Errorf("%w: entry %d has lost its content", ErrStore, e.Seq)
 		}
-		if x.aboutService(e) && e.Kind == evidence.KindSignature {
-			x.signers[dossier.ItemOf(e).Signature.User] = true
+		if !service.InPack(pack, e) {
+			return nil
 		}
-		return nil
+		x.held.set(e.Seq)
+		return x.noteSigners(e)
 	})
 	if err != nil {
 		return err
@@ -30,7 +36,7 @@ func (x *exporter) eachOfService(ctx context.Context, visit func(evidence.Entry)
 		if e.Kind == service.KindCheckpoint {
 			x.published = append(x.published, e.Seq)
 		}
-		if !x.aboutService(e) {
+		if !service.InPack(pack, e) {
 			return nil
 		}
 		x.held.set(e.Seq)
@@ -54,31 +60,6 @@ func (x *exporter) service(ctx context.Context) error {
 		_, err := parts.add(e, "", item)
 		return err
 	})
-}
-
-// aboutService reports whether the pack holds an entry that has no session.
-func (x *exporter) aboutService(e evidence.Entry) bool {
-	switch e.Kind {
-	case service.KindOrigin, service.KindKey, service.KindRestore, service.KindWorkspace, service.KindLogin,
-		service.KindStart, service.KindOutage, service.KindClock, service.KindPolicy, service.KindProposal:
-		return true
-	case service.KindStop:
-		_ = fold.With(e, func(stop service.Stop) { // the store's fold has read it
-			x.stops[e.Seq] = stop.Session == "" || slices.Contains(x.sessions, stop.Session)
-		})
-		return x.Query.ByPeriod() || x.stops[e.Seq]
-	case service.KindAccess, service.KindNotice, service.KindCheckpoint, service.KindExport:
-		return x.Stretch.Contains(e.Seq)
-	case evidence.KindAccount:
-		return x.Query.ByPeriod() || x.signers[e.Key]
-	case evidence.KindErasure:
-		return x.Query.ByPeriod() || x.erasedBy(e.Seq)
-	case evidence.KindSignature:
-		s := dossier.ItemOf(e).Signature
-		return x.Query.ByPeriod() || s.Act == evidence.ActPolicy || s.Act == evidence.ActRelease && x.stops[s.Subject.Entry] ||
-			s.Act == evidence.ActErase && x.erasedBy(s.Subject.Entry)
-	}
-	return x.Query.ByPeriod() // a period is reviewed after it has ended
 }
 
 // erasedBy reports whether the erasure in an entry has taken one of the pack's sessions.

@@ -10,7 +10,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/fold"
 	"github.com/holdpoint/holdpoint/internal/ledger/packfile"
-	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/ledger/timeline"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
@@ -25,9 +25,14 @@ const maxInput = 500
 // record's pack needs the fold to choose them; for another, f may be nil.
 func (x *exporter) eachOfSession(ctx context.Context, id string, f *packfile.Fold, visit func(evidence.Entry) error) error {
 	erasures, uncovered := packfile.Erasures{All: x.Erasures}, false
+	pack := call.RecordPack{
+		HasCall:      func(callID string) bool { return x.wanted[store.CallKey{Session: id, ID: callID}] },
+		HasException: func(exception string) bool { return f.Exception(exception) != nil },
+		HasEntry:     x.held.has,
+	}
 	err := x.each(ctx, id, func(e evidence.Entry) error {
 		uncovered = e.Erased() || uncovered && e.Kind != evidence.KindErased
-		if x.Query.Record != nil && !x.aboutRecord(f, e) {
+		if x.Query.Record != nil && !call.InRecordPack(pack, e) {
 			return nil
 		}
 		if f != nil {
@@ -74,7 +79,7 @@ func (x *exporter) session(ctx context.Context, id string, parts *parts) error {
 	err := x.eachOfSession(ctx, id, f, func(e evidence.Entry) error {
 		item := dossier.ItemOf(e)
 		page, err := parts.add(e, f.Title, item)
-		if item.Kind == dossier.KindCall {
+		if item.Kind == timeline.Call {
 			attempts[e.Seq] = attempt{page, cut(item.Text, maxInput)}
 		}
 		if e.Kind == call.KindKeptCall && !e.Erased() {
@@ -117,34 +122,4 @@ func (x *exporter) session(ctx context.Context, id string, parts *parts) error {
 		x.overview.exception(exception)
 	}
 	return nil
-}
-
-// aboutRecord reports whether a record's pack holds e. It leaves out what could tell of other
-// records: their calls, and the messages around them.
-func (x *exporter) aboutRecord(f *packfile.Fold, e evidence.Entry) (about bool) {
-	wanted := func(id string) bool { return x.wanted[store.CallKey{Session: e.Session, ID: id}] }
-	if e.Erased() {
-		return false
-	}
-	switch e.Kind {
-	case call.KindKeptException:
-		_ = fold.With(e, func(k call.KeptException) { about = len(k.Calls) == 0 || slices.ContainsFunc(k.Calls, wanted) })
-	case evidence.KindErased, call.KindSession, call.KindThread, call.KindCatchUp, call.KindLost, call.KindMerge, call.KindAssignment, call.KindDrift:
-		return true
-	case call.KindEvent:
-		event := wire.ParseEvent(e.Body)
-		return wanted(event.CallID()) || event.Status != nil || event.Update != nil ||
-			slices.Contains([]string{wire.Interrupt, wire.SessionDeleted, wire.ThreadCreated, wire.ModelRequest}, event.Type)
-	case call.KindInstruction:
-		_ = fold.With(e, func(i call.Instruction) { about = i.Message == "" }) // the store's fold has read it, as it has the next two
-	case call.KindSend:
-		_ = fold.With(e, func(s call.Send) {
-			about = slices.ContainsFunc(s.Answers, func(a wire.Answer) bool { return wanted(a.Call) })
-		})
-	case call.KindReply:
-		_ = fold.With(e, func(r call.Reply) { about = x.held.has(r.Send) })
-	default:
-		return wanted(e.Key) || call.IsExceptionID(e.Key) && f.Exception(e.Key) != nil
-	}
-	return about
 }

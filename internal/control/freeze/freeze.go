@@ -13,7 +13,7 @@ import (
 
 // Review freezes an audit trail review of a scope, with a sample of so many calls.
 func Review(ctx context.Context, g *gate.Gate, user string, scope service.Scope, sample int) (entry int64, err error) {
-	document, err := audit.Compile(ctx, g.Store(), user, scope, sample)
+	document, err := audit.Compile(ctx, g, user, scope, sample)
 	if err != nil {
 		return 0, err
 	}
@@ -22,7 +22,7 @@ func Review(ctx context.Context, g *gate.Gate, user string, scope service.Scope,
 
 // Addendum freezes what has arrived late for the review in an entry.
 func Addendum(ctx context.Context, g *gate.Gate, user string, review int64) (entry int64, err error) {
-	document, err := audit.CompileAddendum(ctx, g.Store(), user, review)
+	document, err := audit.CompileAddendum(ctx, g, user, review)
 	if err != nil {
 		return 0, err
 	}
@@ -31,7 +31,7 @@ func Addendum(ctx context.Context, g *gate.Gate, user string, review int64) (ent
 
 // Plan freezes a pilot's plan.
 func Plan(ctx context.Context, g *gate.Gate, user string, plan pilot.Plan) (entry int64, err error) {
-	document, err := pilot.CompilePlan(ctx, g.Store(), user, plan)
+	document, err := pilot.CompilePlan(ctx, g, user, plan)
 	if err != nil {
 		return 0, err
 	}
@@ -40,7 +40,7 @@ func Plan(ctx context.Context, g *gate.Gate, user string, plan pilot.Plan) (entr
 
 // Result freezes the figures of the plan in an entry.
 func Result(ctx context.Context, g *gate.Gate, user string, plan int64) (entry int64, err error) {
-	document, err := pilot.CompileResult(ctx, g.Store(), user, plan)
+	document, err := pilot.CompileResult(ctx, g, user, plan)
 	if err != nil {
 		return 0, err
 	}

@@ -31,12 +31,12 @@ func (o op) judgeAfterwards(l *call.Ledger, c *call.Call) {
 	b, v := o.findBypass(l, c)
 	worthKeeping := len(v.Rules) > 0 && (b != nil || o.governs(l))
 	if worthKeeping && c.Verdict == nil && !c.Asked() {
-		o.Append(store.Record{Kind: call.KindVerdict, Session: l.ID, Key: c.ID, Data: call.Verdict{Policy: o.policy.Version(), Verdict: v}})
+		o.appendOn(c, call.KindVerdict, call.Verdict{Policy: o.policy.Version(), Verdict: v})
 	}
 	if b == nil {
 		return
 	}
-	o.Append(store.Record{Kind: call.KindBypass, Session: l.ID, Key: c.ID, Data: b})
+	o.appendOn(c, call.KindBypass, b)
 	if b.Stopped {
 		o.stopForBypass(l, c, b)
 	}
@@ -123,7 +123,7 @@ func callsForStop(p *policy.Policy, v verdict.Verdict) bool {
 // governedBy reports whether an earlier policy has a place for the session.
 func governedBy(p *policy.Policy, l *call.Ledger) bool {
 	_, fits := p.Workflow(l.Config().Agent.ID, l.Metadata)
-	placed := slices.ContainsFunc(p.WorkflowsFor(""), func(name string) bool { return store.InWorkflow(l.Workflow, name) })
+	placed := slices.ContainsFunc(p.WorkflowsFor(""), func(name string) bool { return verdict.InWorkflow(l.Workflow, name) })
 	return fits || placed
 }
 
@@ -138,6 +138,8 @@ func (o op) stopForBypass(l *call.Ledger, c *call.Call, b *call.Bypass) {
 		Session: l.ID, SessionWorkflow: l.Workflow, By: service.System, Reason: b.Words(c.Tool), Call: c.ID,
 	}})
 	for _, open := range l.Unresolved() {
-		o.halt(l, open)
+		if o.isStopped(l, open) {
+			o.halt(l, open)
+		}
 	}
 }

@@ -1,9 +1,8 @@
 package gate
 
 import (
-	"fmt"
-
 	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/ledger/fold"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/store"
@@ -19,7 +18,7 @@ func (g *Gate) Load(p *policy.Policy, file string) error {
 }
 
 func (g *Gate) load(tx *store.Tx, p *policy.Policy, file string) error {
-	inForce, err := g.policyInForce(tx)
+	inForce, err := policyInForce(tx)
 	if err != nil {
 		return err
 	}
@@ -63,7 +62,6 @@ func (o op) propose(p *policy.Policy, change service.Policy) {
 }
 
 func (o op) activate(p *policy.Policy, change service.Policy) {
-	o.gate.policy.Store(p)
 	change.Terms = service.Terms{Roles: p.Roles(), Workflows: p.WorkflowsFor(""), ChangeApprover: p.ChangeApprover()}
 	if o.Service().Policy != p.Version() {
 		o.Append(store.Record{Kind: service.KindPolicy, Key: p.Version(), Data: change, Body: p.Source()})
@@ -83,23 +81,17 @@ func (o op) judgeAgain() {
 	}
 }
 
-func (o op) policyAct(account *service.Account) (act, error) {
-	proposal := o.Service().Proposal
-	if proposal == nil {
-		return act{Authority: authority.ForPolicy(account, o.Service(), o.policy, nil, o.Now())}, nil
+// carryOutProposal puts the proposal in force if s approves it.
+func (o op) carryOutProposal(s evidence.Statement) error {
+	if s.Decision != evidence.Approve {
+		return nil
 	}
-	proposed, err := policy.Parse(fmt.Sprintf("the policy in entry %d", proposal.Entry), o.Entry(proposal.Entry).Body)
+	proposed, err := o.policyAt(s.Subject.Entry)
 	if err != nil {
-		return act{}, err
+		return err
 	}
-	return act{
-		Authority: authority.ForPolicy(account, o.Service(), o.policy, proposed, o.Now()), key: proposal.Version,
-		then: func(s evidence.Statement) error {
-			if change := proposal.Policy; s.Decision == evidence.Approve {
-				change.Proposal = proposal.Entry
-				o.activate(proposed, change)
-			}
-			return nil
-		},
-	}, nil
+	change := fold.Read[service.Policy](o.Entry(s.Subject.Entry).Data)
+	change.Proposal = s.Subject.Entry
+	o.activate(proposed, change)
+	return nil
 }

@@ -75,8 +75,3 @@ func (o op) mayFollow(kind string, h *service.Heading) error {
 	}
 	return nil
 }
-
-func (o op) documentAct(account *service.Account, s evidence.Statement) (act, error) {
-	a, err := authority.ForDocument(context.Background(), o.Reader(), account, o.Service(), s.Act, s.Subject.Entry, o.Now())
-	return act{Authority: a, key: a.Subject.Document}, err
-}

@@ -2,12 +2,12 @@ package gate
 
 import (
 	"context"
-	"fmt"
 	"math"
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
@@ -18,9 +18,7 @@ func (g *Gate) FreezeErasure(ctx context.Context, user string) (int64, error) {
 	if err := g.store.View(ctx, func(r store.Reader) error { return authority.ListErasable(ctx, r, x) }); err != nil {
 		return 0, err
 	}
-	if x.Title = fmt.Sprintf("Erase %d sessions", len(x.Sessions)); len(x.Sessions) == 1 {
-		x.Title = "Erase 1 session"
-	}
+	x.Title = "Erase " + prose.Count(len(x.Sessions), "session")
 	return g.Freeze(evidence.KindErasure, x)
 }
 

@@ -70,7 +70,7 @@ func newArchive(t *testing.T, config store.Config) *archive {
 	a.midway = a.size()
 	a.signed.Sign("qa", wire.Allow, marker).LookUp().Deliver().Output(`{"version": "` + marker + `", "audit_id": "` + marker + `"}`)
 	a.Must(gatetest.Sign(a.Gate, "qa", evidence.Statement{Act: evidence.ActNote, Decision: evidence.NoIssues, Reason: marker,
-		Subject: authority.ForNote(a.state().Accounts["qa"], a.signed.Now(), a.Store.Now()).Subject}))
+		Subject: authority.Signer{Account: a.state().Accounts["qa"], Now: a.Store.Now()}.ForNote(a.signed.Now()).Subject}))
 	_, err := a.Gate.Instruct("qa", session, marker)
 	a.Must(err)
 	a.Attempt(session, "search", `{"query": "`+marker+`"}`, gatetest.Asks).Deliver().Result(false)

@@ -3,7 +3,6 @@ package gate
 import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
-	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/authority"
@@ -18,18 +17,10 @@ func (o op) exception(id string) (*call.Ledger, *call.Exception, error) {
 	return l, l.Exception(id), nil
 }
 
-func (o op) exceptionAct(account *service.Account, subject evidence.Subject) (act, error) {
-	l, x, err := o.exception(subject.Exception)
-	if err != nil {
-		return act{}, err
-	}
-	return act{
-		Authority: authority.ForException(account, o.Service(), &l.Session, x, o.Now()), session: l.ID, key: x.ID,
-		then: func(evidence.Statement) error {
-			o.checkBaseline(l) // a drift that is said to be corrected may still be there
-			return nil
-		},
-	}, nil
+// recheckBaseline follows a disposition, since a drift that is said to be corrected may still be there.
+func (o op) recheckBaseline(s evidence.Statement) error {
+	o.checkBaseline(o.Ledger(s.Subject.Session))
+	return nil
 }
 
 const onlyReads authority.Refusal = "Your account only reads."
@@ -46,7 +37,7 @@ func (g *Gate) OwnCall(session, id string, owner call.Owner) error {
 			return store.ErrNotFound
 		case !c.Waiting():
 			return authority.Refusal("This call no longer waits.")
-		case owner.User != "" && !authority.ForCall(o.Service().Accounts[owner.User], o.Service(), &l.Session, c, o.Now()).Wanted():
+		case owner.User != "" && !o.signer(owner.User).ForCall(&l.Session, c).Wanted():
 			return authority.Refusal("Only someone who can sign this call can own it.")
 		}
 		return o.own(session, id, call.Owner{User: owner.User, By: owner.By})

@@ -51,7 +51,7 @@ type Execution struct {
 	By        call.Decider
 	Approvals []evidence.Signature // empty if a rule allowed it
 
-	unchecked bool // only a lookup stands in the way
+	awaitsLookup bool // only a lookup stands in the way
 }
 
 // Claim judges a custom call for a worker, and grants it if nothing stands in the way. A call is
@@ -63,14 +63,14 @@ type Execution struct {
 func (g *Gate) Claim(ctx context.Context, worker string, target Target, refresh func() (bool, error)) (Execution, error) {
 	defer g.signal()
 	try := func(f *fetched) (Execution, error) {
-		read, err := refresh()
-		if err = cmp.Or(err, ctx.Err()); err != nil { // the one grant is not spent on a caller who has left
+		shown, err := refresh()
+		if err := cmp.Or(err, ctx.Err()); err != nil { // the one grant is not spent on a caller who has left
 			return Execution{}, err
 		}
-		return g.tryClaim(worker, target, read, f)
+		return g.tryClaim(worker, target, shown, f)
 	}
 	x, err := try(nil)
-	if err != nil || !x.unchecked {
+	if err != nil || !x.awaitsLookup {
 		return x, err
 	}
 	target.Call = x.Call
@@ -83,7 +83,7 @@ func (g *Gate) Claim(ctx context.Context, worker string, target Target, refresh 
 	return try(f)
 }
 
-func (g *Gate) tryClaim(worker string, target Target, read bool, f *fetched) (x Execution, err error) {
+func (g *Gate) tryClaim(worker string, target Target, shown bool, f *fetched) (x Execution, err error) {
 	err = g.update(func(o op) error {
 		if f != nil {
 			o.lookedUp(f)
@@ -94,7 +94,7 @@ func (g *Gate) tryClaim(worker string, target Target, read bool, f *fetched) (x 
 		}
 		l := o.Ledger(target.Session)
 		if c := o.find(l, target); c != nil && c.Listed != 0 && !c.Imported {
-			x = o.claim(worker, l, c, read, f)
+			x = o.claim(worker, l, c, shown, f)
 			x.Call = c.ID
 			o.noteTurnedAway(worker, c, x)
 		}
@@ -110,8 +110,8 @@ func (g *Gate) tryClaim(worker string, target Target, read bool, f *fetched) (x 
 // result does not pass for that of a tool which ran with no claim.
 func (o op) noteTurnedAway(worker string, c *call.Call, x Execution) {
 	unrecorded := c.Claim == nil && c.TurnedAway == nil
-	if x.Answer == Refused && unrecorded && c.Custom() && c.Open() {
-		o.Append(store.Record{Kind: call.KindClaim, Session: c.Session, Key: c.ID, Data: call.Claim{Worker: worker, Refused: x.Cause}})
+	if x.Answer == Refused && unrecorded && c.RunsOnGrant() && c.Open() {
+		o.appendOn(c, call.KindClaim, call.Claim{Worker: worker, Refused: x.Cause})
 	}
 }
 
@@ -123,7 +123,8 @@ func (o op) find(l *call.Ledger, target Target) *call.Call {
 	}
 	wanted := rawjson.Rounded(target.Input)
 	for _, c := range l.Unresolved() {
-		if c.Custom() && c.Open() && !c.Imported && c.Tool.Name == target.Name && bytes.Equal(rawjson.Rounded(o.input(c)), wanted) {
+		claimable := c.RunsOnGrant() && c.Open() && !c.Imported
+		if claimable && c.Tool.Name == target.Name && bytes.Equal(rawjson.Rounded(o.input(c)), wanted) {
 			return c
 		}
 	}
@@ -137,59 +138,82 @@ func (o op) input(c *call.Call) []byte {
 	return nil
 }
 
-func (o op) claim(worker string, l *call.Ledger, c *call.Call, read bool, f *fetched) Execution {
-	refuse := func(cause string) Execution { return Execution{Answer: Refused, Cause: cause} }
+func refused(cause string) *Execution { return &Execution{Answer: Refused, Cause: cause} }
+
+func notYet(cause string) *Execution { return &Execution{Answer: NotYet, Cause: cause} }
+
+// whyUnclaimable returns the reply to a claim that is not even judged, or nil. shown says that the
+// platform still shows the session.
+func (o op) whyUnclaimable(l *call.Ledger, c *call.Call, shown bool) *Execution {
 	first := c.Effective()
 	switch {
 	case c.Grant != nil:
-		return Execution{Answer: Taken, Busy: c.Busy(o.Now()), Cause: "This call has already been granted to a worker, and may have run. It is not run twice."}
-	case !c.Custom():
-		return refuse("This is not a custom call. Its pause, if it has one, is what gates it.")
-	case c.Decision != nil && c.Decision.Result == wire.Deny:
-		return refuse(cmp.Or(c.Decision.Message, "The call was denied."))
+		const cause = "This call has already been granted to a worker, and may have run. It is not run twice."
+		return &Execution{Answer: Taken, Busy: c.Busy(o.Now()), Cause: cause}
+	case !c.RunsOnGrant():
+		return refused("This is not a custom call. Its pause, if it has one, is what gates it.")
+	case c.Denied():
+		return refused(cmp.Or(c.Decision.Message, "The call was denied."))
 	case c.Permission == wire.Deny, first != nil && first.Result != wire.Allow:
-		return refuse("The call was denied on the platform.")
+		return refused("The call was denied on the platform.")
 	case !c.Open():
-		return refuse("The platform no longer waits for this call.")
-	case !read:
-		return refuse("The platform no longer shows this session.")
+		return refused("The platform no longer waits for this call.")
+	case !shown:
+		return refused("The platform no longer shows this session.")
 	case l.ThreadsLost && c.Thread != "":
-		return refuse("A subagent's history cannot be read, so the call may have been closed.")
-	case !o.assign(l):
-		return refuse("The session is in none of the policy's workflows, so Holdpoint grants it nothing.")
-	case o.Service().Observing:
-		return refuse("Holdpoint is only observing, and grants nothing.")
-	case c.Permission == "" && !c.Awaited && o.stopOf(l) == nil:
-		return Execution{Answer: NotYet, Cause: "The platform has not yet shown that it waits for this call."}
+		return refused("A subagent's history cannot be read, so the call may have been closed.")
 	}
+	o.assign(l)
+	switch {
+	case !o.governs(l):
+		return refused("The session is in none of the policy's workflows, so Holdpoint grants it nothing.")
+	case o.Service().Observing:
+		return refused("Holdpoint is only observing, and grants nothing.")
+	case c.Permission == "" && !c.Awaited && o.stopOf(l) == nil:
+		return notYet("The platform has not yet shown that it waits for this call.")
+	}
+	return nil
+}
 
+// whyNoGrant returns the reply to a claim that has been judged and cannot be granted now, or nil.
+func (o op) whyNoGrant(c *call.Call, f *fetched) *Execution {
+	switch {
+	case c.Decision == nil && c.Verdict == nil:
+		return notYet("Holdpoint is still reading the session.")
+	case c.Decision == nil:
+		return notYet("The call waits for " + authority.DescribeApprovers(c.Needed()) + " to sign.")
+	case !c.Allowed():
+		return refused(cmp.Or(c.Decision.Message, "The call was denied."))
+	case c.Withheld != "":
+		return refused(c.Withheld)
+	case c.Asked() && c.Effective() == nil:
+		return notYet("The call is allowed, and the platform has yet to confirm that.")
+	case !f.clears(c, o.Now()):
+		cause := cmp.Or(c.Unverified(), "The call is allowed, and its record is being looked up.")
+		return &Execution{Answer: NotYet, Cause: cause, awaitsLookup: true}
+	}
+	return nil
+}
+
+func (o op) claim(worker string, l *call.Ledger, c *call.Call, shown bool, f *fetched) Execution {
+	if reply := o.whyUnclaimable(l, c, shown); reply != nil {
+		return *reply
+	}
 	if c.Claim == nil {
-		o.Append(store.Record{Kind: call.KindClaim, Session: l.ID, Key: c.ID, Data: call.Claim{Worker: worker}})
+		o.appendOn(c, call.KindClaim, call.Claim{Worker: worker})
 	}
 	o.judge(l, c)
 	if c.Waiting() && c.Expired(o.Now()) {
 		o.expire(c)
 	}
-	if c.Decision != nil && c.Decision.Result == wire.Allow && c.MayHaveBeenSent() || o.restoredAllow(c) != "" {
+	if c.Allowed() && c.MayHaveBeenSent() || o.restoredAllow(c) != "" {
 		o.withholdIfOutdated(l, c)
 	}
-	switch {
-	case c.Decision == nil && c.Verdict == nil:
-		return Execution{Answer: NotYet, Cause: "Holdpoint is still reading the session."}
-	case c.Decision == nil:
-		return Execution{Answer: NotYet, Cause: "The call waits for " + authority.DescribeApprovers(c.Needed()) + " to sign."}
-	case c.Decision.Result != wire.Allow:
-		return refuse(cmp.Or(c.Decision.Message, "The call was denied."))
-	case c.Withheld != "":
-		return refuse(c.Withheld)
-	case c.Asked() && first == nil:
-		return Execution{Answer: NotYet, Cause: "The call is allowed, and the platform has yet to confirm that."}
-	case !f.clears(c, o.Now()):
-		return Execution{Answer: NotYet, Cause: cmp.Or(c.Unverified(), "The call is allowed, and its record is being looked up."), unchecked: true}
+	if reply := o.whyNoGrant(c, f); reply != nil {
+		return *reply
 	}
-
 	grant := call.Grant{Worker: worker, Key: idempotencyKey(c)}
-	o.Append(store.Record{Kind: call.KindGrant, Session: l.ID, Key: c.ID, Data: grant})
+	o.appendOn(c, call.KindGrant, grant)
 	return Execution{
 		Answer: Granted, Tool: c.Tool.Name, Input: o.input(c), Key: grant.Key, By: c.Decision.By,
 		Approvals: append([]evidence.Signature(nil), c.Signatures...),
@@ -213,8 +237,9 @@ func (g *Gate) Report(worker, session, id string, failed bool, result []byte) er
 		case c.Grant == nil || c.Grant.Worker != worker:
 			return authority.Refusal("This call was not granted to you.")
 		case c.Report == nil:
-			o.Append(store.Record{Kind: call.KindReport, Session: session, Key: id, Data: call.Report{Failed: failed}, Body: result[:min(len(result), protocol.MaxResult)]})
-			o.trace(o.Ledger(session), c)
+			kept := result[:min(len(result), protocol.MaxResult)]
+			o.Append(store.Record{Kind: call.KindReport, Session: session, Key: id, Data: call.Report{Failed: failed}, Body: kept})
+			o.traceRecord(o.Ledger(session), c)
 		}
 		return nil
 	})

@@ -34,7 +34,8 @@ func (g *Gate) Import(session *wire.Snapshot, events []wire.Event) (Imported, er
 		case id != "" && id != session.ID && !imported(id):
 			return fmt.Errorf("its events belong to the session %s, not to %s", id, session.ID)
 		default:
-			if id = session.ID; !o.Ledger(id).Live {
+			id = session.ID
+			if !o.Ledger(id).Live {
 				o.snapshot(call.Import, *session)
 			}
 		}

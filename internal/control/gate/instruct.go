@@ -37,7 +37,8 @@ func (o op) interrupt(l *call.Ledger, step *Step) {
 	busy := l.Working() || slices.ContainsFunc(l.Unresolved(), func(c *call.Call) bool {
 		return c.Open() && (c.Decision != nil && !c.WaitsItsTurn() || !c.Answerable())
 	})
-	due := o.Now().Sub(last.Time).Abs() >= min(interruptEvery<<min(max(last.Tries-1, 0), 8), interruptAtLeast)
+	doublings := min(max(last.Tries-1, 0), 8)
+	due := o.Now().Sub(last.Time).Abs() >= min(interruptEvery<<doublings, interruptAtLeast)
 	needed := woken || busy && due
 	if !needed {
 		return
@@ -46,7 +47,8 @@ func (o op) interrupt(l *call.Ledger, step *Step) {
 	if woken || l.Working() {
 		rank.Class = pace.Halt
 	}
-	if !step.slots.take(rank) {
+	hasSlot := step.slots.take(rank)
+	if !hasSlot {
 		step.Turn = turnAt(rank, nil)
 		return
 	}
@@ -110,11 +112,9 @@ func (g *Gate) Instruct(user, session, message string) (send Send, err error) {
 			return err
 		case l.Ended() != "":
 			return authority.Refusal("The session was " + l.Ended() + ".")
-		case message == "":
-		case o.stopOf(l) != nil:
+		case message != "" && o.stopOf(l) != nil:
 			return authority.Refusal(stopped)
-		case account.Unconfirmed() || !account.Has(service.Admin, o.Now()) && len(o.Service().ApproverRoles(account, l.Workflow, o.Now())) == 0:
-			// Under auto, the platform takes a message as the user's intent and may allow more for it.
+		case message != "" && !o.mayMessage(account, l):
 			return authority.Refusal("A message needs a confirmed account with a role in this session's workflow.")
 		}
 		send = o.instruct(l, call.Instruction{By: user, Message: message})
@@ -122,4 +122,11 @@ func (g *Gate) Instruct(user, session, message string) (send Send, err error) {
 		return nil
 	})
 	return send, err
+}
+
+// mayMessage is stricter than the right to interrupt. Under auto, the platform takes a message as
+// the user's intent, and may allow more for it.
+func (o op) mayMessage(account *service.Account, l *call.Ledger) bool {
+	hasSay := account.Has(service.Admin, o.Now()) || len(o.Service().ApproverRoles(account, l.Workflow, o.Now())) > 0
+	return hasSay && !account.Unconfirmed()
 }

@@ -2,14 +2,12 @@ package gate
 
 import (
 	"cmp"
-	"context"
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
-	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/facts"
 )
 
@@ -18,7 +16,9 @@ const stalePause = 24 * time.Hour
 
 // judge gives c a verdict if it lacks a current one, and a decision if a rule makes one.
 func (o op) judge(l *call.Ledger, c *call.Call) {
-	if !o.halt(l, c) {
+	if o.isStopped(l, c) {
+		o.halt(l, c)
+	} else {
 		o.judgeByPolicy(l, c)
 	}
 }
@@ -36,9 +36,9 @@ func (o op) judgeByPolicy(l *call.Ledger, c *call.Call) {
 		if why == "" {
 			return
 		}
-		o.Append(store.Record{Kind: call.KindVoid, Session: l.ID, Key: c.ID, Data: call.Void{Why: why}})
+		o.appendOn(c, call.KindVoid, call.Void{Why: why})
 	}
-	o.Append(store.Record{Kind: call.KindVerdict, Session: l.ID, Key: c.ID, Data: v})
+	o.appendOn(c, call.KindVerdict, v)
 	o.link(l, c, v.Verdict)
 	if v.Observing || v.Held != "" {
 		return
@@ -87,7 +87,8 @@ func (o op) premature(l *call.Ledger, c *call.Call, v call.Verdict) bool {
 
 func (o op) verdict(l *call.Ledger, c *call.Call) call.Verdict {
 	v := call.Verdict{Policy: o.policy.Version(), Observing: o.Service().Observing}
-	if !o.assign(l) {
+	o.assign(l)
+	if !o.governs(l) {
 		v.Verdict = verdict.Outside()
 		return v
 	}
@@ -96,11 +97,11 @@ func (o op) verdict(l *call.Ledger, c *call.Call) call.Verdict {
 		subject.Doubts = append(subject.Doubts, drifting)
 	}
 	if !v.Observing {
-		v.Held = o.held(c)
+		v.Held = o.whyOnlyAPerson(c)
 	}
 	if v.Held != "" {
 		subject.Doubts = append(subject.Doubts, v.Held)
-		v.MayHaveRun = c.Custom() && o.mayBeForgotten(c)
+		v.MayHaveRun = c.RunsOnGrant() && o.mayBeForgotten(c)
 	}
 	subject.Opinions = o.opinions(subject)
 	v.Verdict = o.policy.Judge(subject)
@@ -108,7 +109,8 @@ func (o op) verdict(l *call.Ledger, c *call.Call) call.Verdict {
 	switch previous := c.Verdict; {
 	case v.Then == verdict.Allow && previous != nil && previous.Then != verdict.Allow && !v.Observing:
 		subject.Doubts = append(subject.Doubts, "The call was already waiting when the policy came to allow it.")
-		if v.Verdict = o.policy.Judge(subject); len(previous.Reviews) > 0 {
+		v.Verdict = o.policy.Judge(subject)
+		if len(previous.Reviews) > 0 {
 			v.Reviews = previous.Reviews
 		}
 	case v.Then == verdict.Deny && v.Held != "":
@@ -123,7 +125,10 @@ func (o op) needsHistory(l *call.Ledger, c *call.Call) bool {
 	if c.Asked() && o.stopOf(l) != nil {
 		return false
 	}
-	return !l.Placed(c) || l.Outdated || c.Asked() && (o.policy.LooksBack(c.Tool) || len(o.policy.Baselines(l.Workflow)) > 0)
+	if !l.Placed(c) || l.Outdated { // its configuration is not known for sure
+		return true
+	}
+	return c.Asked() && (o.policy.LooksBack(c.Tool) || len(o.policy.Baselines(l.Workflow)) > 0)
 }
 
 func (o op) subject(l *call.Ledger, c *call.Call) policy.Call {
@@ -134,8 +139,8 @@ func (o op) subject(l *call.Ledger, c *call.Call) policy.Call {
 	return subject
 }
 
-// held says why only a person may answer c. It is empty if a rule or a timer may.
-func (o op) held(c *call.Call) string {
+// whyOnlyAPerson says why only a person may answer c. It is empty if a rule or a timer may.
+func (o op) whyOnlyAPerson(c *call.Call) string {
 	previous := c.Verdict
 	switch {
 	case o.mayBeForgotten(c):
@@ -158,48 +163,8 @@ func outdated(c *call.Call, v call.Verdict) string {
 		return cmp.Or(c.Moved, "A doubt about the call arose before the allow was delivered.")
 	}
 	stillAllowed := v.Then == verdict.Allow || c.Decision.By == call.ByHuman && call.SameApprovers(c.Verdict, &v)
-	if stillAllowed && c.SameCheck(v.Record) {
+	if stillAllowed && c.SameLookup(v.Record) {
 		return ""
 	}
 	return "The policy changed before the allow was delivered."
-}
-
-func (o op) decide(c *call.Call, d call.Decision) {
-	// The platform's limit is unknown; this much is safe.
-	if message := []rune(d.Message); len(message) > MaxMessage {
-		d.Message = string(message[:MaxMessage-1]) + "…"
-	}
-	d.Policy = o.policy.Version()
-	o.Append(store.Record{Kind: call.KindDecision, Session: c.Session, Key: c.ID, Data: d})
-}
-
-const expired = "Nobody decided before the review expired."
-
-// Tick escalates the reviews that have become overdue, denies those that have expired, and raises
-// the grants that no worker has reported on. All follow from times in the log, so a restart loses none.
-func (g *Gate) Tick(ctx context.Context) error {
-	timed, err := g.store.Timed(ctx, g.store.Now())
-	if err != nil || len(timed) == 0 {
-		return err
-	}
-	return g.update(func(o op) error {
-		for key := range timed {
-			c := o.Ledger(key.Session).Call(key.ID)
-			mark := func(kind string) { o.Append(store.Record{Kind: kind, Session: c.Session, Key: c.ID, Data: struct{}{}}) }
-			if overdue := c.EscalatesAt(); c.Waiting() && !overdue.IsZero() && !o.Now().Before(overdue) {
-				mark(call.KindEscalation)
-			}
-			switch {
-			case c.Waiting() && c.Expired(o.Now()):
-				o.expire(c)
-			case c.Unreported() && !o.Now().Before(c.Timer()):
-				mark(call.KindUnreported)
-			}
-		}
-		return nil
-	})
-}
-
-func (o op) expire(c *call.Call) {
-	o.decide(c, call.Decision{Result: wire.Deny, By: call.BySystem, Why: expired, Message: expired})
 }

@@ -5,8 +5,6 @@ import (
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
-	"github.com/holdpoint/holdpoint/internal/store"
-	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
 // lapseApprovals withdraws those approvals of a waiting call that their signers could no longer give.
@@ -16,7 +14,7 @@ func (o op) lapseApprovals(l *call.Ledger, c *call.Call) {
 	}
 	for _, s := range c.Signatures {
 		if why := o.lostAuthority(l, s); why != "" {
-			o.Append(store.Record{Kind: call.KindLapse, Session: l.ID, Key: c.ID, Data: call.Lapse{User: s.User, Why: why}})
+			o.appendOn(c, call.KindLapse, call.Lapse{User: s.User, Why: why})
 		}
 	}
 }
@@ -29,7 +27,7 @@ func (o op) lostAuthority(l *call.Ledger, s evidence.Signature) string {
 		return "they no longer have the authority for it"
 	case o.Service().Started(signer, l.StartedBy):
 		return "they started the session"
-	case authority.HasMessaged(signer, o.Service(), &l.Session):
+	case o.Service().Own(signer, l.Messengers):
 		return "they sent the session a message"
 	}
 	return ""
@@ -39,12 +37,12 @@ func (o op) lostAuthority(l *call.Ledger, s evidence.Signature) string {
 // one is void, unless it has left.
 func (o op) lapseAfterMessage(l *call.Ledger) {
 	byMessenger := func(s evidence.Signature) bool {
-		return authority.HasMessaged(o.Service().Accounts[s.User], o.Service(), &l.Session)
+		return o.Service().Own(o.Service().Accounts[s.User], l.Messengers)
 	}
 	for _, c := range l.Unresolved() {
 		if c.Voidable() && slices.ContainsFunc(c.Signatures, byMessenger) {
 			why := "One of its signers sent the session a message before the allow was delivered."
-			o.Append(store.Record{Kind: call.KindVoid, Session: l.ID, Key: c.ID, Data: call.Void{Why: why}})
+			o.appendOn(c, call.KindVoid, call.Void{Why: why})
 		}
 		o.lapseApprovals(l, c)
 	}

@@ -1,13 +1,8 @@
 package gate
 
 import (
-	"fmt"
-
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
-	"github.com/holdpoint/holdpoint/internal/ledger/wire"
-	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
-	"github.com/holdpoint/holdpoint/internal/store"
 )
 
 // link ties c to the record that v names. A call keeps its record when a later policy names none,
@@ -15,7 +10,7 @@ import (
 func (o op) link(l *call.Ledger, c *call.Call, v verdict.Verdict) {
 	next := call.Linking{Link: call.Link{Tier: v.Tier, Policy: o.Service().PolicyEntry}}
 	switch {
-	case v.Record == nil && !c.Checked():
+	case v.Record == nil && !c.NeedsLookup():
 		return
 	case v.Record == nil:
 		next.Record, next.Policy = c.Link.Record, c.Link.Policy
@@ -26,16 +21,15 @@ func (o op) link(l *call.Ledger, c *call.Call, v verdict.Verdict) {
 		next.Record = *v.Record
 		next.Proposed, next.Asserted, next.Chosen = o.policy.Values(v.Record, o.subject(l, c))
 	}
-	o.Append(store.Record{Kind: call.KindLink, Session: l.ID, Key: c.ID, Data: next})
+	o.appendOn(c, call.KindLink, next)
 }
 
-// trace links a call that has had no verdict to link it, and records what its output says of its record.
-func (o op) trace(l *call.Ledger, c *call.Call) {
+// traceRecord links a call that has had no verdict to link it, and records what its output says of its record.
+func (o op) traceRecord(l *call.Ledger, c *call.Call) {
 	if c.Seq == 0 || c.Imported {
 		return
 	}
-	allowed := c.Decision != nil && c.Decision.Result == wire.Allow // its verdict has had its say
-	if c.Link == nil && !allowed && o.policy.NamesRecords(c.Tool) {
+	if c.Link == nil && !c.Allowed() && o.policy.NamesRecords(c.Tool) { // an allow's verdict has had its say
 		o.link(l, c, o.policy.Judge(o.subject(l, c)))
 	}
 	if c.Link == nil || c.Effect != nil {
@@ -49,15 +43,8 @@ func (o op) trace(l *call.Ledger, c *call.Call) {
 		effect := call.Effect{From: seq}
 		effect.Version, effect.AuditID = p.Effect(&c.Link.Record, o.subject(l, c), call.Output(o.Entry(seq)))
 		if effect.Version != "" || effect.AuditID != "" {
-			o.Append(store.Record{Kind: call.KindEffect, Session: l.ID, Key: c.ID, Data: effect})
+			o.appendOn(c, call.KindEffect, effect)
 			return
 		}
 	}
-}
-
-func (o op) policyAt(entry int64) (*policy.Policy, error) {
-	if entry == o.Service().PolicyEntry {
-		return o.policy, nil
-	}
-	return policy.Parse(fmt.Sprintf("the policy in entry %d", entry), o.Entry(entry).Body)
 }

@@ -9,7 +9,9 @@ import (
 	"github.com/holdpoint/holdpoint/internal/control/lookup"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/policies"
 )
 
 // LookUp fetches a call's record if that is due, or if its allow waits for that to be sent. It
@@ -71,7 +73,7 @@ func (g *Gate) fetch(ctx context.Context, key store.CallKey, wanted func(*call.C
 	if state, err := g.store.Service(ctx); err != nil || state.Observing {
 		return nil, err
 	}
-	p, err := g.Policy(ctx)
+	p, err := policies.Present(ctx, g.store.Reader)
 	if err != nil {
 		return nil, err
 	}
@@ -80,22 +82,30 @@ func (g *Gate) fetch(ctx context.Context, key store.CallKey, wanted func(*call.C
 	if c.Decision != nil {
 		f.Decision = c.Decision.Seq
 	}
-	system := p.Lookup(c.Link.System)
-	if f.URL, err = system.URL(c.Link.ID); err == nil {
-		f.answer, err = lookup.Fetch(ctx, f.URL, system.TokenEnv)
-	}
-	if err == nil {
-		if f.Version, f.Values = system.Version(f.answer), system.Values(f.answer); f.Version == "" {
-			err = errors.New("the answer shows no version")
-		}
-	}
-	if err != nil {
+	if err := f.from(ctx, p.Lookup(c.Link.System), c.Link.ID); err != nil {
 		f.Error = err.Error()
 	}
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
 	return f, nil
+}
+
+// from asks a system for the record with the given id.
+func (f *fetched) from(ctx context.Context, system *policy.Lookup, id string) (err error) {
+	f.URL, err = system.URL(id)
+	if err != nil {
+		return err
+	}
+	f.answer, err = lookup.Fetch(ctx, f.URL, system.TokenEnv)
+	if err != nil {
+		return err
+	}
+	f.Version, f.Values = system.Version(f.answer), system.Values(f.answer)
+	if f.Version == "" {
+		return errors.New("the answer shows no version")
+	}
+	return nil
 }
 
 // lookedUp records a lookup, and withdraws an allow whose record has moved.
@@ -106,31 +116,27 @@ func (o op) lookedUp(f *fetched) *call.Call {
 		data.Values, answer = nil, nil
 	}
 	o.Append(store.Record{Kind: call.KindLookup, Session: l.ID, Key: c.ID, Data: data, Body: answer})
-	switch {
-	case !c.Stale || !c.AwaitsLookups():
-	case c.MayHaveBeenSent():
-		o.withholdIfOutdated(l, c)
-	default:
-		o.judge(l, c)
+	if c.Stale && c.AwaitsLookups() {
+		if c.MayHaveBeenSent() {
+			o.withholdIfOutdated(l, c)
+		} else {
+			o.judge(l, c)
+		}
 	}
 	return c
 }
 
-// unchecked reports whether c's allow has to wait for a lookup, and asks in step for one that is
-// not a retry. behind says that the platform would hold the allow until an earlier call has run.
-func (o op) unchecked(c *call.Call, behind bool, step *Step) bool {
-	switch {
-	case !c.Checked() || c.Decision.Result != wire.Allow:
+// awaitsLookup reports whether c's allow has to wait for a lookup.
+func (o op) awaitsLookup(c *call.Call, before queue) bool {
+	if !c.NeedsLookup() || !c.Allowed() {
 		return false
-	case behind && !c.Custom(): // a custom call is checked again when it is claimed
-		return true
-	case c.Cleared(o.Service().SenderSince, o.Now()):
-		return false
-	case c.Failures == 0:
-		step.Lookups = append(step.Lookups, store.CallKey{Session: c.Session, ID: c.ID})
 	}
-	return true
+	return heldByEarlierCall(c, before) || !c.Cleared(o.Service().SenderSince, o.Now())
 }
+
+// heldByEarlierCall reports whether a lookup would come too soon, since the platform would hold the
+// allow until an earlier call has run. A call that runs on a grant is looked up again when it is claimed.
+func heldByEarlierCall(c *call.Call, before queue) bool { return before.running && !c.RunsOnGrant() }
 
 // running reports whether an open call may run before the next one in its thread is answered.
 // It will not if the platform has taken its confirmation and gone on waiting for ours.
@@ -141,5 +147,5 @@ func running(l *call.Ledger, c *call.Call) bool {
 
 // clears reports whether f, which may be nil, is the very lookup that clears c's allow.
 func (f *fetched) clears(c *call.Call, now time.Time) bool {
-	return !c.Checked() || f != nil && c.Cleared(f.Began, now)
+	return !c.NeedsLookup() || f != nil && c.Cleared(f.Began, now)
 }

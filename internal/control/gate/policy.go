@@ -2,42 +2,38 @@ package gate
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"time"
 
+	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/policies"
 )
 
-// Policy returns the policy that the log says is in force, which is policy.None() if there is none.
-func (g *Gate) Policy(ctx context.Context) (*policy.Policy, error) {
-	return g.PolicyIn(ctx, g.store.Reader)
+// txLog is a policies.Log that sees a transaction's own entries.
+type txLog struct{ tx *store.Tx }
+
+// Entry leaves a failure to the transaction, which it ends.
+func (l txLog) Entry(_ context.Context, seq int64) (evidence.Entry, error) {
+	return l.tx.Entry(seq), nil
 }
 
-// PolicyIn is Policy at the moment that r sees.
-func (g *Gate) PolicyIn(ctx context.Context, r store.Reader) (*policy.Policy, error) {
-	state, err := r.Service(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if state.Policy == "" || state.Policy == noPolicy.Version() {
-		return noPolicy, nil
-	}
-	if p := g.policy.Load(); p != nil && p.Version() == state.Policy {
-		return p, nil
-	}
-	entry, err := r.Entry(ctx, state.PolicyEntry)
-	if err != nil {
-		return nil, err
-	}
-	return policy.Parse(fmt.Sprintf("the policy in entry %d", entry.Seq), entry.Body)
+func policyInForce(tx *store.Tx) (*policy.Policy, error) {
+	return policies.InForce(context.Background(), txLog{tx}, tx.Service())
 }
 
-// reign is a policy, and the time for which it was in force.
-type reign struct {
+func (o op) policyAt(entry int64) (*policy.Policy, error) {
+	if entry == o.Service().PolicyEntry {
+		return o.policy, nil
+	}
+	return policies.At(context.Background(), txLog{o.Tx}, entry)
+}
+
+// pastPolicy is a policy, and the time for which it was in force.
+type pastPolicy struct {
 	policy      *policy.Policy
 	from, until time.Time
 }
@@ -49,32 +45,30 @@ func (o op) policyWhenMade(c *call.Call) *policy.Policy {
 	if !c.At.Before(state.PolicySince) || !state.LiveAt(c.At) {
 		return o.policy
 	}
-	if r := o.gate.lastReign.Load(); r != nil && !c.At.Before(r.from) && c.At.Before(r.until) {
+	if r := o.gate.pastPolicy.Load(); r != nil && !c.At.Before(r.from) && c.At.Before(r.until) {
 		return r.policy
 	}
-	r, err := o.reignAt(c.At)
+	r, err := o.pastPolicyAt(c.At)
 	if err != nil {
 		return o.policy
 	}
-	o.gate.lastReign.Store(r)
+	o.gate.pastPolicy.Store(r)
 	return r.policy
 }
 
-func (o op) reignAt(t time.Time) (*reign, error) {
+func (o op) pastPolicyAt(t time.Time) (*pastPolicy, error) {
 	latestFirst, err := o.Reader().ServiceEntries(context.Background(), service.KindPolicy, math.MaxInt32)
 	if err != nil {
 		return nil, err
 	}
-	r := &reign{policy: noPolicy}
+	r := &pastPolicy{policy: policy.None()}
 	for _, e := range latestFirst {
 		if e.Time.After(t) {
 			r.until = e.Time
 			continue
 		}
 		r.from = e.Time
-		if len(e.Body) > 0 {
-			r.policy, err = o.policyAt(e.Seq)
-		}
+		r.policy, err = o.policyAt(e.Seq)
 		break
 	}
 	return r, err

@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"strings"
 	"unicode/utf8"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
@@ -12,7 +11,8 @@ import (
 // SetPrices records what the platform charges from a time on.
 func (g *Gate) SetPrices(p service.Prices) error {
 	usable := func(usd float64) bool { return usd >= 0 && usd <= 100_000 }
-	switch p.Source = strings.ToValidUTF8(strings.TrimSpace(p.Source), "\uFFFD"); {
+	p.Source = typed(p.Source)
+	switch {
 	case p.From.IsZero():
 		return authority.Refusal("Say from when the prices hold.")
 	case !usable(p.SessionHour) || !usable(p.Searches):

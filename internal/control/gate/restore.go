@@ -22,7 +22,7 @@ func (o op) mayBeForgotten(c *call.Call) bool {
 // forgotten is why such a call is left to a person.
 func forgotten(c *call.Call) string {
 	const cause = "The call was made before Holdpoint came back from a backup, "
-	if c.Custom() {
+	if c.RunsOnGrant() {
 		return cause + "and may already have run, so it can only be denied. To find it at its destination, look for the idempotency key " +
 			idempotencyKey(c) + "."
 	}
@@ -39,7 +39,7 @@ func (o op) restoredAllow(c *call.Call) string {
 		return ""
 	case c.Decision.Seq < o.Service().Custody.Restored:
 		return "Holdpoint was restored from a backup after the allow, so the call may already have run, or have been stopped."
-	case c.Custom() && o.mayBeForgotten(c):
+	case c.RunsOnGrant() && o.mayBeForgotten(c):
 		return "The call was made before Holdpoint came back from a backup, so it may already have run."
 	}
 	return ""

@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
@@ -19,13 +19,10 @@ const MaxKeepDays = 36_525
 
 // KeepWords says what a retention period of so many days does.
 func KeepWords(days int) string {
-	switch days {
-	case 0:
+	if days == 0 {
 		return "Keep sessions for ever"
-	case 1:
-		return "Keep sessions for 1 day"
 	}
-	return fmt.Sprintf("Keep sessions for %d days", days)
+	return "Keep sessions for " + prose.Count(days, "day")
 }
 
 // ProposeRetention freezes a retention period for someone else to sign, and returns its entry. It
@@ -40,7 +37,7 @@ func (g *Gate) ProposeRetention(user string, days int) (int64, error) {
 // Hold keeps a session, the sessions on a record, or everything from being erased. Like a stop, it
 // takes no signature, and lasts until a signed release.
 func (g *Gate) Hold(h service.Hold) error {
-	h.Reason = strings.ToValidUTF8(strings.TrimSpace(h.Reason), "\uFFFD")
+	h.Reason = typed(h.Reason)
 	return g.update(func(o op) error {
 		switch state := o.Service(); {
 		case !authority.CanOperate(state.Accounts[h.By], o.Now()):

@@ -22,6 +22,7 @@ type Send struct {
 type request struct {
 	answers []wire.Answer
 	rank    pace.Rank // that of the most pressing
+	alone   bool      // it takes no more answers
 }
 
 // dispatch logs what may leave now, as far as there are slots, and adds it to step. Without a read
@@ -31,7 +32,8 @@ func (o op) dispatch(l *call.Ledger, read *Read, step *Step) {
 		return
 	}
 	for _, r := range o.ready(l, read, step) {
-		if !step.slots.take(r.rank) {
+		hasSlot := step.slots.take(r.rank)
+		if !hasSlot {
 			step.Turn = turnAt(r.rank, read)
 			return
 		}
@@ -41,48 +43,70 @@ func (o op) dispatch(l *call.Ledger, read *Read, step *Step) {
 	o.interrupt(l, step)
 }
 
+// queue is what stands before a thread's next call. A thread takes its confirmations in call order,
+// and hides the ones that come early.
+type queue struct {
+	open      bool // an earlier call is open
+	undecided bool // and one has no answer that can leave
+	running   bool // and one may run before the next is answered
+}
+
 // ready returns the session's answers that may leave, in order.
 func (o op) ready(l *call.Ledger, read *Read, step *Step) (requests []request) {
-	together := false // the last request takes more answers
-	// A thread takes its confirmations in call order, and hides the ones that come early.
-	undecided, unfinished, busy := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	queues := map[string]queue{}
 	for _, c := range l.Unresolved() {
 		if c.Stale || o.restoredAllow(c) != "" {
 			o.judge(l, c) // which voids an allow that a doubt has overtaken
 		}
-		blocked, hidden, behind := undecided[c.Thread], unfinished[c.Thread], busy[c.Thread]
-		inTurn := c.Open() && !c.Imported && !l.Async && !wire.Before(c.At, l.ProgressOf(c).MovedOn)
-		if inTurn {
-			busy[c.Thread] = behind || running(l, c)
-			undecided[c.Thread], unfinished[c.Thread] = blocked || c.Answerable() && c.Decision == nil, true
+		before := queues[c.Thread]
+		holdsUpLaterCalls := c.Open() && !c.Imported && !l.Async && !wire.Before(c.At, l.ProgressOf(c).MovedOn)
+		if holdsUpLaterCalls {
+			undecided := c.Answerable() && c.Decision == nil
+			queues[c.Thread] = queue{open: true, undecided: before.undecided || undecided, running: before.running || running(l, c)}
 		}
-		if !c.InOutbox() || blocked || !o.due(c, read, hidden, step) {
+		if !c.InOutbox() || before.undecided {
 			continue
 		}
-
-		if c.MayHaveBeenSent() && c.Decision.Result == wire.Allow && o.withholdIfOutdated(l, c) {
+		due, notBefore := o.due(c, read, before)
+		if !due {
+			step.resendBy(notBefore)
+			continue
+		}
+		if c.Allowed() && c.MayHaveBeenSent() {
+			o.withholdIfOutdated(l, c)
+		}
+		if c.Withheld != "" {
 			step.Reread = true
 			continue
 		}
-		if o.unchecked(c, behind, step) {
-			undecided[c.Thread] = inTurn
+		if o.awaitsLookup(c, before) {
+			if c.Failures == 0 && !heldByEarlierCall(c, before) { // a retry has its own timer
+				step.Lookups = append(step.Lookups, store.CallKey{Session: c.Session, ID: c.ID})
+			}
+			after := queues[c.Thread]
+			after.undecided = holdsUpLaterCalls
+			queues[c.Thread] = after
 			continue
 		}
+		requests = withAnswer(requests, c, o.rank(l, c))
+	}
+	return requests
+}
 
-		answer := wire.Answer{Call: c.ID, Result: c.Decision.Result, Message: c.Decision.Message}
-		refusals := c.Count(call.Refused)
-		if refusals > 1 {
-			answer.Message = "" // it may be what the platform objects to
-		}
-		if !together || refusals > 0 {
-			requests = append(requests, request{})
-		}
-		together = refusals == 0
-		last := &requests[len(requests)-1]
-		last.answers = append(last.answers, answer)
-		if rank := o.rank(l, c); rank.Ahead(last.rank) {
-			last.rank = rank
-		}
+// withAnswer adds c's answer to the last request. One that the platform has refused goes alone.
+func withAnswer(requests []request, c *call.Call, rank pace.Rank) []request {
+	answer := wire.Answer{Call: c.ID, Result: c.Decision.Result, Message: c.Decision.Message}
+	refusals := c.Count(call.Refused)
+	if refusals > 1 {
+		answer.Message = "" // it may be what the platform objects to
+	}
+	if len(requests) == 0 || requests[len(requests)-1].alone || refusals > 0 {
+		return append(requests, request{answers: []wire.Answer{answer}, rank: rank, alone: refusals > 0})
+	}
+	last := &requests[len(requests)-1]
+	last.answers = append(last.answers, answer)
+	if rank.Ahead(last.rank) {
+		last.rank = rank
 	}
 	return requests
 }
@@ -103,33 +127,31 @@ func (o op) rank(l *call.Ledger, c *call.Call) pace.Rank {
 
 // withholdIfOutdated stops an allow that has left from going any further, by a resend or a grant,
 // if it no longer stands. It cannot be voided, as the platform has it or may yet get it.
-func (o op) withholdIfOutdated(l *call.Ledger, c *call.Call) bool {
+func (o op) withholdIfOutdated(l *call.Ledger, c *call.Call) {
 	withhold := call.Void{Why: cmp.Or(o.restoredAllow(c), outdated(c, o.verdict(l, c)))}
 	if stop := o.stopOf(l); stop != nil {
 		withhold = call.Void{Why: stopped, Stop: stop.Entry}
 	}
 	if withhold.Why != "" && c.Withheld == "" {
-		o.Append(store.Record{Kind: call.KindWithhold, Session: l.ID, Key: c.ID, Data: withhold})
+		o.appendOn(c, call.KindWithhold, withhold)
 	}
-	return withhold.Why != ""
 }
 
-// due reports whether an attempt for c is justified now, and notes in step when one could be.
-// hidden says that an accepted attempt may be queued behind another call.
-func (o op) due(c *call.Call, read *Read, hidden bool, step *Step) bool {
+// due reports whether an attempt for c is justified now. If it is not, notBefore is when a read of
+// history could justify one, or zero if that is not known.
+func (o op) due(c *call.Call, read *Read, before queue) (due bool, notBefore time.Time) {
+	neverSeen := len(c.Attempts) == c.Count(call.Deferred)
+	mayBeHidden := before.open && c.Count(call.Accepted) > 0
 	switch {
 	case read != nil && read.seen.queued[c.ID]:
-		return false
-	case len(c.Attempts) == c.Count(call.Deferred): // the platform has not looked at it yet
-		return true
-	case read == nil, hidden && c.Count(call.Accepted) > 0:
-		return false
+		return false, time.Time{}
+	case neverSeen:
+		return true, time.Time{}
+	case read == nil || mayBeHidden:
+		return false, time.Time{}
 	}
-	after := c.ResendAfter(o.Service().SenderSince, o.Now())
-	if read.began.Before(after) && (step.ResendAt.IsZero() || after.Before(step.ResendAt)) {
-		step.ResendAt = after
-	}
-	return !read.began.Before(after)
+	notBefore = c.ResendAfter(o.Service().SenderSince, o.Now())
+	return !read.began.Before(notBefore), notBefore
 }
 
 // Replied records the platform's reply to a send.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,7 +15,6 @@ import (
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
-	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/authority"
@@ -33,39 +33,12 @@ const StatementLife = 10 * time.Minute
 // ErrSigned is returned by Prepare for a form that has already been signed, as after a double tap.
 const ErrSigned authority.Refusal = "This has already been signed."
 
-// act is a subject as a transaction finds it: what the person may sign, and what signing does
-// beyond the fold of the signature's own entry.
-type act struct {
-	authority.Authority
-	session, key string
-	standIn      func(role string) string
-	then         func(evidence.Statement) error
-}
-
-func (o op) act(account *service.Account, s evidence.Statement) (act, error) {
-	switch s.Act {
-	case evidence.ActDecide:
-		return o.callAct(account, s.Subject)
-	case evidence.ActNote:
-		return o.noteAct(account, s.Subject)
-	case evidence.ActDispose:
-		return o.exceptionAct(account, s.Subject)
-	case evidence.ActRelease:
-		return act{Authority: authority.ForStop(account, o.Service(), s.Subject.Entry, o.Now())}, nil
-	case evidence.ActPolicy:
-		return o.policyAct(account)
-	case evidence.ActConfirm:
-		return act{Authority: authority.ForAccount(account, o.Service(), o.Service().Accounts[s.Subject.Account], o.Now())}, nil
-	case evidence.ActReleaseHold:
-		return act{Authority: authority.ForHold(account, o.Service(), s.Subject.Entry, o.Now())}, nil
-	case evidence.ActAudit, evidence.ActPlan, evidence.ActPilot, evidence.ActRetention:
-		return o.documentAct(account, s)
-	case evidence.ActErase:
-		a, err := o.documentAct(account, s)
-		a.then = o.erase
-		return a, err
-	}
-	return act{}, authority.Refusal("There is no such thing to sign.")
+// effects has the acts whose signatures do more than the fold makes of their entries.
+var effects = map[evidence.Act]func(op, evidence.Statement) error{
+	evidence.ActDecide:  op.decideBySignature,
+	evidence.ActDispose: op.recheckBaseline,
+	evidence.ActPolicy:  op.carryOutProposal,
+	evidence.ActErase:   op.erase,
 }
 
 // nonces holds the nonce of each signature, after its signer's name.
@@ -76,7 +49,7 @@ const nonces store.Notes[int64] = "nonce"
 // decision and the typed texts, and optionally a role and the form's own nonce.
 func (g *Gate) Prepare(user string, draft evidence.Statement) (encoded []byte, err error) {
 	draft.User, draft.Nonce = user, cmp.Or(draft.Nonce, rand.Text())
-	err = g.signing(draft, func(o op, _ act, s evidence.Statement) (err error) {
+	err = g.signing(draft, func(o op, s evidence.Statement) (err error) {
 		s.Prepared = o.Now()
 		encoded, err = s.Encode()
 		return err
@@ -97,7 +70,7 @@ func (g *Gate) Sign(encoded []byte, proof evidence.Proof) error {
 		return err
 	}
 	defer g.signal()
-	err := g.signing(signed, func(o op, a act, current evidence.Statement) error {
+	err := g.signing(signed, func(o op, current evidence.Statement) error {
 		switch age := o.Now().Sub(signed.Prepared); {
 		case age > StatementLife || age < -time.Minute:
 			return authority.Refusal("The signing took too long. Sign again.")
@@ -107,14 +80,15 @@ func (g *Gate) Sign(encoded []byte, proof evidence.Proof) error {
 			// A key that was revoked a moment ago would leave a log that does not verify.
 			return authority.Refusal("That passkey can no longer sign.")
 		}
-		seq := o.Append(store.Record{Kind: evidence.KindSignature, Session: a.session, Key: a.key, Data: proof, Body: encoded})
+		session, key := filedUnder(signed)
+		seq := o.Append(store.Record{Kind: evidence.KindSignature, Session: session, Key: key, Data: proof, Body: encoded})
 		nonces.Put(o.Tx, signed.User+" "+signed.Nonce, seq)
-		if a.then == nil {
-			return nil
+		if effect := effects[signed.Act]; effect != nil {
+			return effect(o, signed)
 		}
-		return a.then(signed)
+		return nil
 	})
-	if err == ErrSigned { //nolint:errorlint // never wrapped
+	if errors.Is(err, ErrSigned) {
 		return nil
 	}
 	if err == nil && signed.Decision == evidence.Erase {
@@ -123,50 +97,63 @@ func (g *Gate) Sign(encoded []byte, proof evidence.Proof) error {
 	return err
 }
 
+// Signed returns the signature that a user made with a nonce, or store.ErrNotFound.
+func (g *Gate) Signed(ctx context.Context, user, nonce string) (evidence.Signature, error) {
+	seq, err := nonces.Get(ctx, g.store.Reader, user+" "+nonce)
+	if err != nil {
+		return evidence.Signature{}, err
+	}
+	entry, err := g.store.Entry(ctx, *seq)
+	if err != nil {
+		return evidence.Signature{}, err
+	}
+	signature, _, err := evidence.ParseSignature(entry)
+	return signature, err
+}
+
+// filedUnder returns the session and the key of a signature's entry.
+func filedUnder(s evidence.Statement) (session, key string) {
+	subject := s.Subject
+	if id := cmp.Or(subject.Call, subject.Exception); id != "" {
+		return subject.Session, id
+	}
+	return "", cmp.Or(subject.Document, subject.Policy)
+}
+
+func (o op) signer(user string) authority.Signer {
+	return authority.Signer{Account: o.Service().Accounts[user], Reader: o.Reader(), State: o.Service(), Now: o.Now()}
+}
+
 // signing calls proceed with the statement that draft stands for now, if its user may sign that.
 // If they may not decide a call, the refusal is logged.
-func (g *Gate) signing(draft evidence.Statement, proceed func(op, act, evidence.Statement) error) error {
-	var refusal authority.Refusal
+func (g *Gate) signing(draft evidence.Statement, proceed func(op, evidence.Statement) error) error {
+	var refusal authority.Refusal // it is kept apart from err, which would undo the transaction
 	err := g.update(func(o op) error {
-		if !wire.ValidID(draft.Nonce) {
-			return authority.Refusal("The form is incomplete. Open the page again.")
-		}
 		refusal = ""
-		if seq := nonces.In(o.Tx, draft.User+" "+draft.Nonce); seq != nil {
-			first, _, err := evidence.ParseSignature(o.Entry(*seq))
-			if err == nil && first.Act == draft.Act && first.Decision == draft.Decision && first.Subject.Entry == draft.Subject.Entry {
-				return ErrSigned
-			}
-			return authority.Refusal("This form has already been used to sign something else, and that signature stands.")
+		if err := o.checkNonce(draft); err != nil {
+			return err
 		}
-		account := o.Service().Accounts[draft.User]
-		a, err := o.act(account, draft)
+		if draft.Act == evidence.ActDecide {
+			if err := o.refreshCall(draft.Subject); err != nil {
+				return err
+			}
+		}
+		a, err := o.signer(draft.User).For(context.Background(), draft.Act, draft.Subject)
 		if err != nil {
 			return err
 		}
-		i := slices.IndexFunc(a.Choices, func(c authority.Choice) bool { return c.Decision == draft.Decision })
-		switch {
-		case a.NoSigning != "":
-			refusal = a.NoSigning
-		case i < 0:
-			refusal = cmp.Or(a.NoApprove, "Choose what to decide.")
-		case draft.Decision == evidence.Allow && draft.Subject.RecordVersion != a.Subject.RecordVersion:
-			refusal = authority.Refusal(fmt.Sprintf("The record is at version %.100q, which is not the one that you were shown. Read it once more, then sign.", a.Subject.RecordVersion))
-		case draft.Subject.Entry != a.Subject.Entry || draft.Subject.InputDigest != a.Subject.InputDigest || draft.Subject.Document != a.Subject.Document:
-			refusal = "It has changed since you opened it. Read it once more, then sign."
-		case draft.Role != "" && !slices.Contains(a.Roles, draft.Role):
-			refusal = "You cannot sign this in that role."
-		default:
-			s := o.complete(draft, account, a, a.Choices[i])
-			if refusal = incomplete(s, a.Choices[i]); refusal != "" {
-				return nil
-			}
-			return proceed(o, a, s)
+		var choice authority.Choice
+		choice, refusal = choose(a, draft)
+		if refusal != "" {
+			o.logRefusal(draft, refusal)
+			return nil
 		}
-		if draft.Act == evidence.ActDecide && o.Ledger(a.session).Call(a.key).Erased == nil {
-			o.Append(store.Record{Kind: call.KindRefusal, Session: a.session, Key: a.key, Data: call.Refusal{User: draft.User, Result: fmt.Sprintf("%.20s", draft.Decision), Cause: string(refusal)}})
+		s := o.complete(draft, a, choice)
+		refusal = incomplete(s, choice)
+		if refusal != "" {
+			return nil
 		}
-		return nil
+		return proceed(o, s)
 	})
 	if err == nil && refusal != "" {
 		return refusal
@@ -174,21 +161,66 @@ func (g *Gate) signing(draft evidence.Statement, proceed func(op, act, evidence.
 	return err
 }
 
-func (o op) complete(s evidence.Statement, account *service.Account, a act, choice authority.Choice) evidence.Statement {
+// checkNonce returns ErrSigned if draft's form has signed the same before, and a refusal if it has signed something else.
+func (o op) checkNonce(draft evidence.Statement) error {
+	if !wire.ValidID(draft.Nonce) {
+		return authority.Refusal("The form is incomplete. Open the page again.")
+	}
+	seq := nonces.In(o.Tx, draft.User+" "+draft.Nonce)
+	if seq == nil {
+		return nil
+	}
+	first, _, err := evidence.ParseSignature(o.Entry(*seq))
+	if err == nil && first.Act == draft.Act && first.Decision == draft.Decision && first.Subject.Entry == draft.Subject.Entry {
+		return ErrSigned
+	}
+	return authority.Refusal("This form has already been used to sign something else, and that signature stands.")
+}
+
+// choose returns the choice that draft makes, or why its user may not make it.
+func choose(a authority.Authority, draft evidence.Statement) (none authority.Choice, _ authority.Refusal) {
+	i := slices.IndexFunc(a.Choices, func(c authority.Choice) bool { return c.Decision == draft.Decision })
+	shown, present := draft.Subject, a.Subject
+	switch {
+	case a.NoSigning != "":
+		return none, a.NoSigning
+	case i < 0:
+		return none, cmp.Or(a.NoApprove, "Choose what to decide.")
+	case draft.Decision == evidence.Allow && shown.RecordVersion != present.RecordVersion:
+		const moved = "The record is at version %.100q, which is not the one that you were shown. Read it once more, then sign."
+		return none, authority.Refusal(fmt.Sprintf(moved, present.RecordVersion))
+	case shown.Entry != present.Entry || shown.InputDigest != present.InputDigest || shown.Document != present.Document:
+		return none, "It has changed since you opened it. Read it once more, then sign."
+	case draft.Role != "" && !slices.Contains(a.Roles, draft.Role):
+		return none, "You cannot sign this in that role."
+	}
+	return a.Choices[i], ""
+}
+
+func (o op) logRefusal(draft evidence.Statement, refusal authority.Refusal) {
+	if draft.Act != evidence.ActDecide {
+		return
+	}
+	if c := o.Ledger(draft.Subject.Session).Call(draft.Subject.Call); c.Erased == nil {
+		o.appendOn(c, call.KindRefusal, call.Refusal{User: draft.User, Result: fmt.Sprintf("%.20s", draft.Decision), Cause: string(refusal)})
+	}
+}
+
+// complete fills in all of a statement that is not the signer's to say.
+func (o op) complete(s evidence.Statement, a authority.Authority, choice authority.Choice) evidence.Statement {
 	for _, text := range []*string{&s.Reason, &s.Message, &s.Reference, &s.Retest} {
-		*text = strings.ToValidUTF8(strings.TrimSpace(*text), "\uFFFD")
+		*text = typed(*text)
 	}
 	if s.Decision != evidence.Deny {
 		s.Message = ""
 	}
-	s.Subject, s.Meaning, s.Name, s.Role, s.For = a.Subject, choice.Meaning, account.Name, cmp.Or(s.Role, a.Roles[0]), ""
+	s.Subject, s.Meaning = a.Subject, choice.Meaning
+	s.Name, s.Role = o.Service().Accounts[s.User].Name, cmp.Or(s.Role, a.Roles[0])
 	if s.Decision != evidence.Allow {
 		s.Subject.RecordVersion = "" // a denial waits for no lookup
 	}
-	if a.standIn != nil {
-		s.For = a.standIn(s.Role)
-	}
-	s.Log, _, _ = strings.Cut(o.Service().PublicKey, "+")
+	s.For = o.standsInFor(s)
+	s.Log = evidence.Origin(o.Service().PublicKey)
 	return s
 }
 
@@ -212,3 +244,6 @@ func incomplete(s evidence.Statement, choice authority.Choice) authority.Refusal
 	}
 	return ""
 }
+
+// typed returns what a person typed as the log keeps it.
+func typed(text string) string { return strings.ToValidUTF8(strings.TrimSpace(text), "\uFFFD") }

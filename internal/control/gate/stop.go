@@ -43,7 +43,7 @@ func (g *Gate) Stop(stop service.Stop) error {
 		tx.Append(store.Record{Kind: service.KindStop, Data: stop})
 
 		// A build that cannot read the policy still records the stop, for the server that can.
-		if p, err := g.policyInForce(tx); err == nil {
+		if p, err := policyInForce(tx); err == nil {
 			op{tx, g, p}.haltWaiting()
 		}
 		return nil
@@ -81,7 +81,7 @@ func (o op) haltWaiting() {
 	for _, session := range o.OpenSessions() {
 		l := o.Ledger(session)
 		for _, c := range l.Unresolved() {
-			if c.Verdict != nil {
+			if c.Verdict != nil && o.isStopped(l, c) {
 				o.halt(l, c)
 			}
 		}
@@ -108,22 +108,26 @@ func (o op) stopOf(l *call.Ledger) *service.Stop {
 	return nil
 }
 
-// halt keeps c from running if a stop covers it, and reports whether one does.
-func (o op) halt(l *call.Ledger, c *call.Call) bool {
+// isStopped reports whether c is open, and a stop covers it. It assigns the session first, since
+// a stop can be on its workflow.
+func (o op) isStopped(l *call.Ledger, c *call.Call) bool {
 	if len(o.Service().Stops) == 0 || !c.Open() || c.Imported {
 		return false
 	}
-	if o.assign(l); o.stopOf(l) == nil {
-		return false
-	}
+	o.assign(l)
+	return o.stopOf(l) != nil
+}
+
+// halt keeps a call that isStopped from running.
+func (o op) halt(l *call.Ledger, c *call.Call) {
 	if c.Voidable() {
-		o.Append(store.Record{Kind: call.KindVoid, Session: l.ID, Key: c.ID, Data: call.Void{Why: stopped}})
+		o.appendOn(c, call.KindVoid, call.Void{Why: stopped})
 	}
+	awaitsGrant := c.RunsOnGrant() && c.Grant == nil
 	switch {
 	case c.Decision == nil && c.Decidable():
 		o.decide(c, call.Decision{Result: wire.Deny, By: call.BySystem, Why: stopped, Message: stopped, Stop: o.stopOf(l).Entry})
-	case c.Decision != nil && c.Decision.Result == wire.Allow && (c.Answerable() || c.Custom() && c.Grant == nil):
+	case c.Allowed() && (c.Answerable() || awaitsGrant):
 		o.withholdIfOutdated(l, c) // so that it does not go on after the release
 	}
-	return true
 }

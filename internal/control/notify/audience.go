@@ -3,6 +3,7 @@ package notify
 import (
 	"slices"
 
+	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
@@ -79,7 +80,7 @@ func (v *view) audience(t topic, s subject) (users []string, enough bool) {
 	case topicException, topicExceptionLate:
 		x := v.exception(s.Exception)
 		users = v.users(func(a *service.Account) bool {
-			return a.User == x.Owner || authority.ForException(a, v.state, v.session(x.Session), x, v.now).NoSigning == ""
+			return a.User == x.Owner || v.signer(a).ForException(v.session(x.Session), x).NoSigning == ""
 		})
 	case topicLocked:
 		// If the holder's mailbox is in the wrong hands too, someone else must still hear.
@@ -87,7 +88,7 @@ func (v *view) audience(t topic, s subject) (users []string, enough bool) {
 		return users, slices.ContainsFunc(users, func(user string) bool { return user != s.User })
 	case topicUnconfirmed:
 		users = v.users(func(a *service.Account) bool {
-			return authority.ForAccount(a, v.state, v.state.Accounts[s.User], v.now).NoSigning == ""
+			return v.authority(a, evidence.ActConfirm, evidence.Subject{Account: s.User}).NoSigning == ""
 		})
 	case topicStopped, topicReleased:
 		e, err := v.Entry(v.ctx, s.Stop)
@@ -101,9 +102,8 @@ func (v *view) audience(t topic, s subject) (users []string, enough bool) {
 			return admin(a) || everything && authority.CanOperate(a, v.now) || len(a.ApproverRoles(stop.Workflow, v.now)) > 0
 		})
 	case topicProposed, topicAdopted:
-		inForce, proposed := v.policy(v.state.PolicyEntry), v.policy(v.state.Proposal.Entry)
 		users = v.users(func(a *service.Account) bool {
-			return authority.ForPolicy(a, v.state, inForce, proposed, v.now).NoApprove == ""
+			return v.authority(a, evidence.ActPolicy, evidence.Subject{}).NoApprove == ""
 		})
 	case topicCheckpoint:
 		users = v.users(func(a *service.Account) bool { return a.Has(service.Auditor, v.now) })
@@ -132,12 +132,12 @@ func (v *view) signers(c *call.Call) (users []string, quorum bool) {
 	var places [][]string // for each signer, the needed roles that they could sign for
 	forbidden := c.Verdict.Then != verdict.Review
 	users = v.users(func(a *service.Account) bool {
-		may := authority.ForCall(a, v.state, v.session(c.Session), c, v.now)
+		may := v.signer(a).ForCall(v.session(c.Session), c)
 		if !may.Wanted() || may.NoApprove != "" && !forbidden {
 			return false
 		}
 		for i, role := range may.Roles {
-			may.Roles[i], _ = c.Place(role, v.now)
+			may.Roles[i], _ = c.SignsFor(role, v.now)
 		}
 		places = append(places, may.Roles)
 		return true

@@ -99,7 +99,7 @@ func TestNoticesHoldNothingThatAnyoneWrote(t *testing.T) {
 
 // visitor signs a new account in to the console, and returns a function that opens a path.
 func (d *desk) visitor(role string) func(path string) (int, string) {
-	server := httptest.NewServer(console.New(console.Config{Gate: d.Gate, Identity: d.Identity, Logger: d.log}))
+	server := httptest.NewServer(console.New(console.Config{Store: d.Store, Gate: d.Gate, Identity: d.Identity, Logger: d.log}))
 	d.t.Cleanup(server.Close)
 	d.Person("visiting-"+role, "Visitor", role)
 	jar, err := cookiejar.New(nil)

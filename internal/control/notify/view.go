@@ -3,13 +3,13 @@ package notify
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
+	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
-	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
 // view is the store at one moment. Its methods return no errors: look returns the first, and
@@ -77,14 +77,12 @@ func (v *view) session(id string) *call.Session {
 	return &call.Session{}
 }
 
-func (v *view) policy(entry int64) *policy.Policy {
-	e, err := v.Entry(v.ctx, entry)
-	if v.fail(err); len(e.Body) == 0 {
-		return policy.None()
-	}
-	p, err := policy.Parse(fmt.Sprintf("the policy in entry %d", entry), e.Body)
-	if v.fail(err); err != nil {
-		return policy.None()
-	}
-	return p
+func (v *view) signer(a *service.Account) authority.Signer {
+	return authority.Signer{Account: a, Reader: v.Reader, State: v.state, Now: v.now}
+}
+
+func (v *view) authority(a *service.Account, act evidence.Act, subject evidence.Subject) authority.Authority {
+	may, err := v.signer(a).For(v.ctx, act, subject)
+	v.fail(err)
+	return may
 }

@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
@@ -56,7 +55,7 @@ func Grow(t testing.TB, config store.Config, calls int) {
 	g := &grower{calls: calls, now: GrownFrom, random: rand.New(rand.NewPCG(1, 2))} //nolint:gosec // it has to repeat
 	config.Now = func() time.Time { return g.now }
 	s := storetest.Open(t, config)
-	f := On(t, gate.New(s))
+	f := On(t, s, nil)
 	f.Start(grownPolicy, false)
 	for _, user := range grownReviewers {
 		f.Person(user, "QA reviewer "+user[3:], "qa")

@@ -1,13 +1,16 @@
 package gatetest
 
 import (
+	"cmp"
 	"testing"
 
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/control/identity"
+	"github.com/holdpoint/holdpoint/internal/store"
 )
 
-// On returns a Feed for a gate that something else runs, and whose clock Pass does not move.
-func On(t testing.TB, g *gate.Gate) *Feed {
-	return &Feed{Gate: g, Store: g.Store(), Identity: identity.New(g.Store()), t: t}
+// On returns a Feed for a store whose clock Pass does not move. g is the gate of whatever runs on
+// the store, or nil if nothing does.
+func On(t testing.TB, s *store.Store, g *gate.Gate) *Feed {
+	return &Feed{Gate: cmp.Or(g, gate.New(s)), Store: s, Identity: identity.New(s), t: t}
 }

@@ -2,8 +2,6 @@ package call
 
 import (
 	"fmt"
-
-	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 )
 
 // The fold reads entries that earlier releases wrote, under their limits and their reading of the
@@ -21,7 +19,7 @@ func (l *Ledger) admit(c *Call, entry string, may bool) {
 
 // sendable reports whether c's answer may leave now.
 func (c *Call) sendable() bool {
-	return c.InOutbox() && (c.Decision.Result != wire.Allow || c.lookedUpSinceDecided())
+	return c.InOutbox() && (!c.Allowed() || c.lookedUpSinceDecided())
 }
 
 // grantable reports whether c's allow may be granted now.

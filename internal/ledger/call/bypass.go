@@ -47,7 +47,7 @@ func (c *Call) RouteAround() (route Route, doubt string) {
 	const mayNotHaveRun = "Its result is an error, so it may not have run."
 
 	switch {
-	case byOutsider && (succeeded || !c.Custom()):
+	case byOutsider && (succeeded || !c.Custom()): // the platform runs all but custom tools itself
 		return Outsider, ""
 	case byOutsider && failed:
 		return Outsider, mayNotHaveRun
@@ -110,7 +110,8 @@ func (b Bypass) finding(c *Call) finding {
 	case b.Route == Unclaimed:
 		f.summary += fmt.Sprintf(" Wrap the tool in its worker, and set %s to %s.", b.Setting, agentconfig.AlwaysAsk)
 	case c.Permission == wire.Allow:
-		f.summary += fmt.Sprintf(" It ran under %s. Set %s to %s.", cmp.Or(c.Setting, agentconfig.AlwaysAllow), b.Setting, agentconfig.AlwaysAsk)
+		ranUnder := cmp.Or(c.Setting, agentconfig.AlwaysAllow)
+		f.summary += fmt.Sprintf(" It ran under %s. Set %s to %s.", ranUnder, b.Setting, agentconfig.AlwaysAsk)
 	}
 	return f
 }

@@ -22,6 +22,23 @@ type Call struct {
 	Class   Class  `json:"class,omitzero"` // empty until the call's event arrives
 	State   State  `json:"state,omitzero"`
 
+	Request     // what the agent attempted
+	Review      // what the policy and people made of it
+	Delivery    // how a decision is enforced by answering the platform
+	Execution   // how it is enforced by a grant to whoever runs the tool
+	RecordCheck // the record that it touches
+
+	Notes  []evidence.Signature `json:"notes,omitzero"`
+	Bypass *Bypass              `json:"bypass,omitzero"`
+	Gap    bool                 `json:"gap,omitzero"`    // we have given up on history accounting for it
+	Raised []string             `json:"raised,omitzero"` // the exceptions that it has opened or joined
+
+	Erased       *ErasedCall `json:"erased,omitzero"`        // if set, the call has only what KeptCall lists, and never changes
+	AfterErasure bool        `json:"after_erasure,omitzero"` // it came after its session was erased
+}
+
+// Request is a call as the platform showed it, and the place in which it was made.
+type Request struct {
 	Sighting                     // of the call's own event
 	Copies      []int64          `json:"copies,omitzero"` // entries with other copies of it
 	Tool        agentconfig.Tool `json:"tool,omitzero"`
@@ -40,49 +57,6 @@ type Call struct {
 	Config   Config `json:"config,omitzero"`  // the configuration that it ran under; empty if unknown
 	Enabled  *bool  `json:"enabled,omitzero"` // whether Config has the tool; looked up only where it matters
 	Workflow string `json:"workflow,omitzero"`
-
-	Verdict         *Verdict             `json:"verdict,omitzero"`
-	Queued          time.Time            `json:"queued,omitzero"`       // when it was put to its present approvers; deadlines run from here
-	FirstQueued     time.Time            `json:"first_queued,omitzero"` // when people could first decide it
-	ReviewRequested Stamp                `json:"summoned,omitzero"`     // when it last came to need signatures that it had not needed
-	Escalated       Stamp                `json:"escalated,omitzero"`
-	Owner           string               `json:"owner,omitzero"`
-	Stale           bool                 `json:"stale,omitzero"` // a doubt arose after the verdict
-	Signatures      []evidence.Signature `json:"signatures,omitzero"`
-	Lapsed          []evidence.Signature `json:"lapsed,omitzero"` // given for a requirement or a decision that no longer stands
-	Decision        *Decision            `json:"decision,omitzero"`
-	Voided          []Decision           `json:"voided,omitzero"`
-
-	Attempts      []Attempt      `json:"attempts,omitzero"`
-	Withheld      string         `json:"withheld,omitzero"`      // why the allow is not sent again
-	WithheldBy    int64          `json:"withheld_by,omitzero"`   // the entry of the emergency stop, if that is why
-	Confirmations []Confirmation `json:"confirmations,omitzero"` // processed ones, first to last
-	Results       []Result       `json:"results,omitzero"`
-	Interrupted   bool           `json:"interrupted,omitzero"`
-	Ended         string         `json:"ended,omitzero"` // why the platform stopped waiting without a result
-
-	Awaited bool    `json:"awaited,omitzero"` // an idle event has listed it; noted for custom calls only
-	Claim   *Claim  `json:"claim,omitzero"`
-	Grant   *Grant  `json:"grant,omitzero"`
-	Report  *Report `json:"report,omitzero"`
-	Overdue bool    `json:"unreported,omitzero"` // the time for a report ran out
-
-	TurnedAway *Claim  `json:"turned_away,omitzero"` // the first claim that was refused before the call was judged
-	Bypass     *Bypass `json:"bypass,omitzero"`
-
-	Link     *Link                `json:"link,omitzero"`
-	Lookup   *Lookup              `json:"lookup,omitzero"`          // the latest that came in time to count
-	Seen     *Lookup              `json:"seen,omitzero"`            // the first to show SeenVersion; its entry has the values
-	Failures int                  `json:"lookup_failures,omitzero"` // in a row
-	Moved    string               `json:"moved,omitzero"`           // how the record came to differ from what was expected or shown
-	Effect   *Effect              `json:"effect,omitzero"`
-	Notes    []evidence.Signature `json:"notes,omitzero"`
-
-	Gap    bool     `json:"gap,omitzero"`    // we have given up on history accounting for it
-	Raised []string `json:"raised,omitzero"` // the exceptions that it has opened or joined
-
-	Erased       *ErasedCall `json:"erased,omitzero"`        // if set, the call has only what KeptCall lists, and never changes
-	AfterErasure bool        `json:"after_erasure,omitzero"` // it came after its session was erased
 }
 
 // Sighting says where and when an event was seen.
@@ -100,38 +74,23 @@ func (s Sighting) before(other Sighting) bool {
 	return wire.Before(s.At, other.At) && (other.Listed == 0 || s.Listed < other.Listed)
 }
 
-// Confirmation is an answer that the platform has processed.
-type Confirmation struct {
-	Event string `json:"event"`
-	Sighting
-	Result   string `json:"result"`
-	Message  string `json:"message,omitzero"`
-	Ours     bool   `json:"ours,omitzero"`
-	Inferred bool   `json:"inferred,omitzero"` // ours because it matches an attempt whose reply gave no id
-}
-
-// Result is the event that closed a call.
-type Result struct {
-	Event string `json:"event"`
-	Sighting
-	Failed   bool `json:"failed,omitzero"`
-	ByClient bool `json:"by_client,omitzero"`
-	NotRun   bool `json:"not_run,omitzero"` // by the word of a worker that had no grant
-}
-
 // Asked reports whether the platform holds the call for a confirmation. Like the SDK, it takes
 // an unknown permission to mean that it does.
-func (c *Call) Asked() bool {
-	return c.Permission != "" && c.Permission != wire.Allow && c.Permission != wire.Deny
+func (r *Request) Asked() bool {
+	return r.Permission != "" && r.Permission != wire.Allow && r.Permission != wire.Deny
 }
 
-// Custom reports whether the tool runs in the customer's own process.
-func (c *Call) Custom() bool { return c.Tool.Kind == agentconfig.Custom }
+// Custom reports whether the tool is a custom one, whose result a client gives to the platform.
+func (r *Request) Custom() bool { return r.Tool.Kind == agentconfig.Custom }
+
+// RunsOnGrant reports whether whoever runs the tool is to claim the call first. See Execution.
+func (r *Request) RunsOnGrant() bool { return r.Custom() }
 
 // Unresolved reports whether the call needs a client and has no result. Ended can be withdrawn
 // when a thread revives, so these are the calls that may be open.
 func (c *Call) Unresolved() bool {
-	return (c.Asked() || c.Custom() && c.Permission != wire.Deny) && len(c.Results) == 0 && c.Erased == nil
+	needsClient := c.Asked() || c.Custom() && c.Permission != wire.Deny
+	return needsClient && len(c.Results) == 0 && c.Erased == nil
 }
 
 // Open reports whether the platform still waits on the call.
@@ -152,9 +111,6 @@ func (c *Call) Waiting() bool {
 func (c *Call) WaitsUngoverned() bool {
 	return c.Answerable() && c.Decision == nil && c.Verdict != nil && c.Verdict.Ungoverned()
 }
-
-// Allowed reports whether Holdpoint's decision on the call is to allow it.
-func (c *Call) Allowed() bool { return c.Decision != nil && c.Decision.Result == wire.Allow }
 
 // Doubts lists the reasons why no rule may allow the call.
 func (c *Call) Doubts() []string {
@@ -177,12 +133,19 @@ func (c *Call) Doubts() []string {
 	return doubts
 }
 
-func (c *Call) undeclared() bool { return c.Custom() && c.Enabled != nil && !*c.Enabled }
+func (r *Request) undeclared() bool { return r.Custom() && r.Enabled != nil && !*r.Enabled }
 
 // MissingFromHistory reports whether history has yet to show something that we know or expect of the call.
 func (c *Call) MissingFromHistory() bool {
-	lacksConfirmation := len(c.Results) > 0 && len(c.Confirmations) == 0 && c.MayHaveBeenSent()
-	return !c.Gap && c.Erased == nil && (c.HasUnlisted() || lacksConfirmation)
+	return !c.Gap && c.Erased == nil && c.historyIsIncomplete()
+}
+
+func (c *Call) historyIsIncomplete() bool { return c.HasUnlisted() || c.lacksConfirmation() }
+
+// lacksConfirmation reports whether the call has a result that our answer would explain, while the
+// confirmation itself has not reached us.
+func (d *Delivery) lacksConfirmation() bool {
+	return len(d.Results) > 0 && len(d.Confirmations) == 0 && d.MayHaveBeenSent()
 }
 
 // HasUnlisted reports whether history has yet to show the call's own event, or one of its confirmations or results.
@@ -205,14 +168,6 @@ func (c *Call) LastHeard() time.Time {
 		times = append(times, r.Time)
 	}
 	return slices.MaxFunc(times, time.Time.Compare)
-}
-
-// success returns the call's first result that is not an error.
-func (c *Call) success() *Result {
-	if i := slices.IndexFunc(c.Results, func(r Result) bool { return !r.Failed }); i >= 0 {
-		return &c.Results[i]
-	}
-	return nil
 }
 
 // Effective returns the confirmation that settled the call: the first one processed, unless an

@@ -34,6 +34,27 @@ var Classes = []Class{
 	SystemDenied, OutsideAllowed, OutsideDenied, ClosedUnanswered, Unknown,
 }
 
+var labels = map[Class]string{
+	HumanAllowed:     "Approved by reviewer",
+	HumanDenied:      "Denied by reviewer",
+	AutoAllowed:      "Allowed by platform",
+	ServerDenied:     "Denied by platform",
+	MissingTool:      "Missing tool",
+	Pending:          "Pending",
+	RuleAllowed:      "Allowed by rule",
+	RuleDenied:       "Denied by rule",
+	SystemDenied:     "Denied by system",
+	OutsideAllowed:   "Allowed outside",
+	OutsideDenied:    "Denied outside",
+	ClosedUnanswered: "Closed unanswered",
+	Unknown:          "Unknown",
+	Ungated:          "Ungated",
+	NoPermission:     "No permission shown",
+}
+
+// Label names the class on a page. It is empty for what is no class.
+func (c Class) Label() string { return labels[c] }
+
 // State says how far a call has come.
 type State string
 
@@ -102,19 +123,12 @@ func (c *Call) askedClass() Class {
 		// A worker was told to run it on this allow, whatever time its error result bears.
 		first = &c.Confirmations[0]
 	}
-	switch {
-	case first == nil:
-	case first.Ours:
-		return c.Decision.class()
-	case first.Result == wire.Allow:
-		return OutsideAllowed
-	case first.Result == wire.Deny:
-		return OutsideDenied
-	default:
-		return Unknown
+	if first != nil {
+		return c.confirmedClass(first)
 	}
+	answerMayHaveArrived := c.lacksConfirmation() && (!c.Gap || c.success() != nil)
 	switch {
-	case c.Decision != nil && (c.Open() || c.awaitsProof()):
+	case c.Decision != nil && (c.Open() || answerMayHaveArrived):
 		return c.Decision.class()
 	case c.Open() && c.Permission == wire.Ask:
 		return Pending
@@ -124,10 +138,16 @@ func (c *Call) askedClass() Class {
 	return ClosedUnanswered
 }
 
-// awaitsProof reports whether the call has a result that our answer would explain, while the
-// confirmation itself has not reached us.
-func (c *Call) awaitsProof() bool {
-	return len(c.Confirmations) == 0 && len(c.Results) > 0 && c.MayHaveBeenSent() && (!c.Gap || c.success() != nil)
+func (c *Call) confirmedClass(first *Confirmation) Class {
+	switch {
+	case first.Ours:
+		return c.Decision.class()
+	case first.Result == wire.Allow:
+		return OutsideAllowed
+	case first.Result == wire.Deny:
+		return OutsideDenied
+	}
+	return Unknown
 }
 
 func (d *Decision) class() Class {

@@ -1,12 +1,50 @@
 package call
 
 import (
-	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
-	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/lib/clock"
 )
+
+// Delivery is how a decision reaches the platform, and what the platform then shows of the call.
+type Delivery struct {
+	Attempts      []Attempt      `json:"attempts,omitzero"`
+	Withheld      string         `json:"withheld,omitzero"`      // why the allow is not sent again
+	WithheldBy    int64          `json:"withheld_by,omitzero"`   // the entry of the emergency stop, if that is why
+	Confirmations []Confirmation `json:"confirmations,omitzero"` // processed ones, first to last
+	Results       []Result       `json:"results,omitzero"`
+	Interrupted   bool           `json:"interrupted,omitzero"`
+	Ended         string         `json:"ended,omitzero"` // why the platform stopped waiting without a result
+}
+
+// Confirmation is an answer that the platform has processed.
+type Confirmation struct {
+	Event string `json:"event"`
+	Sighting
+	Result   string `json:"result"`
+	Message  string `json:"message,omitzero"`
+	Ours     bool   `json:"ours,omitzero"`
+	Inferred bool   `json:"inferred,omitzero"` // ours because it matches an attempt whose reply gave no id
+}
+
+// Result is the event that closed a call.
+type Result struct {
+	Event string `json:"event"`
+	Sighting
+	Failed   bool `json:"failed,omitzero"`
+	ByClient bool `json:"by_client,omitzero"`
+	NotRun   bool `json:"not_run,omitzero"` // by the word of a worker that had no grant
+}
+
+// success returns the call's first result that is not an error.
+func (d *Delivery) success() *Result {
+	if i := slices.IndexFunc(d.Results, func(r Result) bool { return !r.Failed }); i >= 0 {
+		return &d.Results[i]
+	}
+	return nil
+}
 
 // Attempt is one send of a call's answer.
 type Attempt struct {
@@ -43,21 +81,21 @@ const (
 
 // MayHaveBeenSent reports whether the call's decision may have reached the platform. Only a decision that
 // has not can be replaced, so every attempt that left carries the present one.
-func (c *Call) MayHaveBeenSent() bool { return slices.ContainsFunc(c.Attempts, Attempt.left) }
+func (d *Delivery) MayHaveBeenSent() bool { return slices.ContainsFunc(d.Attempts, Attempt.left) }
 
 // awaitsAllow reports whether our allow may have been applied without our seeing it.
 func (c *Call) awaitsAllow() bool {
-	return len(c.Confirmations) == 0 && c.MayHaveBeenSent() && c.Decision.Result == wire.Allow
+	return len(c.Confirmations) == 0 && c.MayHaveBeenSent() && c.Allowed()
 }
 
 // Voidable reports whether the call has an allow that can have reached neither the platform nor a worker.
 func (c *Call) Voidable() bool {
-	return c.Decidable() && c.Decision != nil && c.Decision.Result == wire.Allow && !c.MayHaveBeenSent()
+	return c.Decidable() && c.Allowed() && !c.MayHaveBeenSent()
 }
 
 // Count returns how many attempts had the given outcome.
-func (c *Call) Count(outcome Outcome) (n int) {
-	for _, a := range c.Attempts {
+func (d *Delivery) Count(outcome Outcome) (n int) {
+	for _, a := range d.Attempts {
 		if a.Outcome == outcome {
 			n++
 		}
@@ -66,8 +104,8 @@ func (c *Call) Count(outcome Outcome) (n int) {
 }
 
 // Abandoned reports whether we have stopped sending the call's answer.
-func (c *Call) Abandoned() bool {
-	return c.Withheld != "" || c.Count(Refused) >= maxRefused || c.Count(Accepted) >= maxVanished
+func (d *Delivery) Abandoned() bool {
+	return d.Withheld != "" || d.Count(Refused) >= maxRefused || d.Count(Accepted) >= maxVanished
 }
 
 // InOutbox reports whether the call has an answer to deliver.
@@ -83,24 +121,24 @@ func (c *Call) SignedAndOpen() bool { return c.Open() && c.Decision != nil && c.
 
 // ResendAfter is the moment from which a read of history that shows no confirmation justifies
 // another attempt. senderSince is when the present sender took over.
-func (c *Call) ResendAfter(senderSince, now time.Time) time.Time {
-	if len(c.Attempts) == 0 {
+func (d *Delivery) ResendAfter(senderSince, now time.Time) time.Time {
+	if len(d.Attempts) == 0 {
 		return time.Time{}
 	}
-	last := c.Attempts[len(c.Attempts)-1]
+	last := d.Attempts[len(d.Attempts)-1]
 	backoff := func(first time.Duration) time.Time {
-		wait := min(first<<min(len(c.Attempts)-c.Count(Deferred)-1, 10), time.Minute)
+		wait := min(first<<min(len(d.Attempts)-d.Count(Deferred)-1, 10), time.Minute)
 		return last.Reply.Time.Add(max(wait, time.Duration(last.Wait)*time.Second))
 	}
 	switch {
-	case later(last.Time, last.Reply.Time).Sub(now) > time.Minute: // the clock has stepped back, so no wait can be measured
+	case clock.Later(last.Time, last.Reply.Time).Sub(now) > time.Minute: // the clock has stepped back, so no wait can be measured
 		return time.Time{}
 	case last.Outcome == Deferred:
 		return last.Reply.Time.Add(time.Duration(last.Wait) * time.Second)
 	case last.Outcome == Accepted:
 		return last.Reply.Time.Add(queueLag)
-	case last.Outcome == Refused && c.Count(Refused) >= quickRefusals:
-		return last.Reply.Time.Add(5 * time.Minute << (c.Count(Refused) - quickRefusals))
+	case last.Outcome == Refused && d.Count(Refused) >= quickRefusals:
+		return last.Reply.Time.Add(5 * time.Minute << (d.Count(Refused) - quickRefusals))
 	case last.Outcome == Uncertain:
 		return backoff(historyLag)
 	case last.Outcome != "":
@@ -111,54 +149,37 @@ func (c *Call) ResendAfter(senderSince, now time.Time) time.Time {
 	return last.Time.Add(time.Minute)
 }
 
-// closeGap ends a gap that history has filled after all. Its exception stays.
-func (c *Call) closeGap() {
-	if c.Gap {
-		c.Gap = false
-		c.Gap = c.MissingFromHistory()
-	}
-}
-
-// attribute puts the confirmations in the order of processing and works out which are ours.
-func (c *Call) attribute() {
-	// A subagent's history repeats each answer under another id.
-	inPrimary := map[string]bool{}
-	for _, f := range c.Confirmations {
-		inPrimary[f.Result] = inPrimary[f.Result] || f.Thread == ""
-	}
-	c.Confirmations = slices.DeleteFunc(c.Confirmations, func(f Confirmation) bool { return f.Thread != "" && inPrimary[f.Result] })
-	slices.SortStableFunc(c.Confirmations, func(a, b Confirmation) int { return bySighting(a.Sighting, b.Sighting) })
-	slices.SortStableFunc(c.Results, func(a, b Result) int { return bySighting(a.Sighting, b.Sighting) })
-
-	spare := slices.DeleteFunc(slices.Clone(c.Attempts), func(a Attempt) bool { return !a.left() })
-	claim := func(match func(Attempt) bool) bool {
-		i := slices.IndexFunc(spare, match)
-		if i >= 0 {
-			spare = slices.Delete(spare, i, i+1)
-		}
-		return i >= 0
-	}
-	for i := range c.Confirmations {
-		f := &c.Confirmations[i]
-		f.Ours = claim(func(a Attempt) bool { return a.Event == f.Event && a.Result == f.Result })
-	}
-	for i := range c.Confirmations {
-		f := &c.Confirmations[i]
-		f.Inferred = !f.Ours && claim(func(a Attempt) bool {
-			return (a.Event == "" || f.Thread != "") && a.Seq < f.Seq && a.Result == f.Result && (a.Message == f.Message || f.Message == "")
+func (l *Ledger) sent(s Send) {
+	l.haltWoken()
+	for _, a := range s.Answers {
+		l.change(a.Call, func(c *Call) {
+			if c.Decision == nil || c.Decision.Result != a.Result || c.Withheld != "" {
+				l.fail(fmt.Errorf("call %s has no decision to %s waiting to be sent", c.ID, a.Result))
+				return
+			}
+			l.admit(c, "a send", c.sendable())
+			c.Attempts = append(c.Attempts, Attempt{Stamp: l.now, Result: a.Result, Message: a.Message})
 		})
-		f.Ours = f.Ours || f.Inferred
 	}
 }
 
-func bySighting(a, b Sighting) int {
-	switch {
-	case wire.Before(a.At, b.At):
-		return -1
-	case wire.Before(b.At, a.At):
-		return 1
-	case a.Listed != 0 && b.Listed != 0:
-		return cmp.Compare(a.Listed, b.Listed)
+func (l *Ledger) replied(r Reply) {
+	l.haltReplied(r)
+	for id, event := range r.Events {
+		l.change(id, func(c *Call) {
+			// Only the first reply counts. A later one could make an allow that was voided seem to have left.
+			i := slices.IndexFunc(c.Attempts, func(a Attempt) bool { return a.Seq == r.Send && a.Reply.Seq == 0 })
+			if i >= 0 {
+				a := &c.Attempts[i]
+				a.Reply, a.Event = l.now, event
+				a.Outcome, a.Error, a.Wait = r.Outcome, r.Error, r.Wait
+			}
+			// It was withheld since it might have left. Now that it has not, it is to be voided.
+			if c.Withheld != "" && c.Voidable() {
+				c.Withheld, c.WithheldBy, c.Stale = "", 0, true
+			}
+		})
 	}
-	return cmp.Compare(a.Seq, b.Seq)
 }
+
+func (l *Ledger) withheld(c *Call, v Void) { c.Withheld, c.WithheldBy = v.Why, v.Stop }

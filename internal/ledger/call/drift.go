@@ -33,7 +33,7 @@ func (s *Session) Drifting() bool {
 	return false
 }
 
-func (l *Ledger) drift(d Drift) {
+func (l *Ledger) drifted(d Drift) {
 	f := finding{CauseDrift, d.Config.Hash, d.summary(), []int64{l.now.Seq, d.Config.Entry}}
 	if len(d.Differences) == 0 {
 		delete(l.Drifts, d.Config.Hash)

@@ -7,38 +7,6 @@ import (
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
-// The kinds of entry that concern one session. Each type below is the data of one or more.
-const (
-	KindEvent       = "event"       // Receipt; the key is the event's id and the body is the event
-	KindSession     = "session"     // Receipt; the body is the session object
-	KindThread      = "thread"      // Receipt; the body is the thread object
-	KindCatchUp     = "catch-up"    // CatchUp
-	KindGap         = "gap"         // no data; the key is a call that history has failed to account for
-	KindLost        = "lost"        // Lost
-	KindMerge       = "merge"       // Merge
-	KindAssignment  = "assignment"  // Assignment
-	KindDrift       = "drift"       // Drift
-	KindVerdict     = "verdict"     // Verdict; the key is the call's id, as in all down to KindSend
-	KindLink        = "link"        // Linking
-	KindLookup      = "lookup"      // Fetched
-	KindEffect      = "effect"      // Effect
-	KindEscalation  = "escalation"  // no data: the review has become overdue
-	KindOwner       = "owner"       // Owner; the key can be an exception's id too
-	KindLapse       = "lapse"       // Lapse
-	KindRefusal     = "refusal"     // Refusal
-	KindDecision    = "decision"    // Decision
-	KindVoid        = "void"        // Void
-	KindWithhold    = "withhold"    // Void: an allow that may have left, and no longer stands, is not sent again
-	KindBypass      = "bypass"      // Bypass
-	KindClaim       = "claim"       // Claim
-	KindGrant       = "grant"       // Grant
-	KindReport      = "report"      // Report
-	KindUnreported  = "unreported"  // no data: the time for a report is up
-	KindSend        = "send"        // Send
-	KindInstruction = "instruction" // Instruction
-	KindReply       = "reply"       // Reply
-)
-
 // Source is the way by which something reached us.
 type Source string
 

@@ -12,13 +12,6 @@ import (
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
-// The kinds of entry that an erasure writes after evidence.KindErased, whose data is a KeptSession.
-// These types are all that outlives an erasure, so a field is added to them only with care.
-const (
-	KindKeptCall      = "kept-call"      // KeptCall; the key is the call's id
-	KindKeptException = "kept-exception" // KeptException; the key is the exception's id
-)
-
 // Kept reports whether entries of a kind are an erasure's own. No later erasure touches them.
 func Kept(kind string) bool {
 	return kind == evidence.KindErased || kind == KindKeptCall || kind == KindKeptException
@@ -134,7 +127,8 @@ func (c *Call) Keep() KeptCall {
 func (x *Exception) Keep() KeptException {
 	k := KeptException{Cause: x.Cause, Opened: x.Opened, Reopened: x.Reopened, Latest: x.Latest, Count: x.Count, Calls: x.Calls}
 	for _, s := range x.Dispositions {
-		k.Dispositions = append(k.Dispositions, KeptDisposition{Stamp{s.Seq, s.Time}, s.User, s.Name, s.Role, s.Decision, s.Meaning, s.Method})
+		kept := KeptDisposition{Stamp{s.Seq, s.Time}, s.User, s.Name, s.Role, s.Decision, s.Meaning, s.Method}
+		k.Dispositions = append(k.Dispositions, kept)
 	}
 	return k
 }
@@ -147,26 +141,23 @@ func (s *Session) Dormant() bool { return s.Erased != nil && !s.Revived }
 // what came before a call.
 func (s *Session) PastErased() bool { return s.Erased != nil || s.ImportErased }
 
-// applyKept folds in one of an erasure's own entries. They leave LastEntry alone, since they say
-// only what was already so.
-func (l *Ledger) applyKept(e evidence.Entry) error {
-	switch {
-	case e.Kind == evidence.KindErased:
-		return fold.With(e, l.keptSession)
-	case l.Erased == nil:
-		return fmt.Errorf("it is what stays of %s, whose session is not erased", e.Key)
-	case e.Kind == KindKeptCall:
-		return fold.With(e, func(k KeptCall) { l.keptCall(e.Key, k) })
+// onKept makes a folder for what an erasure keeps of the call or the exception that an entry's key names.
+func onKept[T any](apply func(l *Ledger, id string, kept T)) folder {
+	return func(l *Ledger, e evidence.Entry) error {
+		if l.Erased == nil {
+			return fmt.Errorf("it is what stays of %s, whose session is not erased", e.Key)
+		}
+		return fold.With(e, func(kept T) { apply(l, e.Key, kept) })
 	}
-	return fold.With(e, func(k KeptException) { l.keptException(e.Key, k) })
 }
 
 func (l *Ledger) keptSession(k KeptSession) {
-	l.Session, l.past = Session{
+	l.past = nil
+	l.Session = Session{
 		ID: l.ID, FirstEntry: l.FirstEntry, LastEntry: l.LastEntry, Meter: l.Meter, Erased: &Erasure{l.now, k.Mark},
 		Live: k.Live, MergedInto: k.MergedInto, Workflow: k.Workflow, Messengers: k.Messengers, Progress: Progress{Fate: k.Ended},
 		Created: k.Created, Heard: k.Heard, Active: k.Active, Read: k.Read, ThreadsLost: k.ThreadsLost,
-	}, nil
+	}
 	if k.Lost {
 		l.Lost = erasedText
 	}
@@ -176,10 +167,10 @@ func (l *Ledger) keptSession(k KeptSession) {
 }
 
 func (l *Ledger) keptCall(id string, k KeptCall) {
-	c := &Call{
-		Session: l.ID, ID: id, Class: k.Class, State: k.State, Sighting: Sighting{Stamp: k.Stamp, At: k.At, Imported: k.Imported},
-		Tool: k.Tool, ReasonCode: k.ReasonCode, Config: Config{Hash: k.Config, Agent: k.Agent}, Workflow: k.Workflow, Raised: k.Exceptions,
-		Erased: &ErasedCall{*l.Erased, k.Figures},
+	c := &Call{Session: l.ID, ID: id, Class: k.Class, State: k.State, Raised: k.Exceptions, Erased: &ErasedCall{*l.Erased, k.Figures}}
+	c.Request = Request{
+		Sighting: Sighting{Stamp: k.Stamp, At: k.At, Imported: k.Imported},
+		Tool:     k.Tool, ReasonCode: k.ReasonCode, Config: Config{Hash: k.Config, Agent: k.Agent}, Workflow: k.Workflow,
 	}
 	if k.Record != "" {
 		c.Link = &Link{Record: verdict.Record{System: k.System, ID: k.Record}}
@@ -188,12 +179,16 @@ func (l *Ledger) keptCall(id string, k KeptCall) {
 }
 
 func (l *Ledger) keptException(id string, k KeptException) {
-	x := &Exception{ID: id, Session: l.ID, Cause: k.Cause, Summary: erasedSummary, Opened: k.Opened, Reopened: k.Reopened, Latest: k.Latest, Count: k.Count, Calls: k.Calls}
+	x := &Exception{
+		ID: id, Session: l.ID, Cause: k.Cause, Summary: erasedSummary,
+		Opened: k.Opened, Reopened: k.Reopened, Latest: k.Latest, Count: k.Count, Calls: k.Calls,
+	}
 	for _, d := range k.Dispositions {
-		x.Dispositions = append(x.Dispositions, evidence.Signature{Seq: d.Seq, Time: d.Time, Method: d.Method, Statement: evidence.Statement{
+		statement := evidence.Statement{
 			Act: evidence.ActDispose, Subject: evidence.Subject{Session: l.ID, Exception: id},
 			Decision: d.Decision, Meaning: d.Meaning, Reason: erasedText, User: d.User, Name: d.Name, Role: d.Role,
-		}})
+		}
+		x.Dispositions = append(x.Dispositions, evidence.Signature{Seq: d.Seq, Time: d.Time, Method: d.Method, Statement: statement})
 	}
 	l.exceptions[id], l.changed.exceptions[id] = x, x
 }
@@ -201,7 +196,8 @@ func (l *Ledger) keptException(id string, k KeptException) {
 // revive takes note of a new event in an erased session. Its asks wait for the session object.
 func (l *Ledger) revive() {
 	l.Revived, l.Outdated = true, l.Live
-	l.raise(finding{CauseGap, fmt.Sprint("erased ", l.Erased.Seq), "The session has new events, though its earlier content was erased. No rule allows its calls.", []int64{l.now.Seq}}, nil)
+	l.raiseHere(CauseGap, fmt.Sprint("erased ", l.Erased.Seq),
+		"The session has new events, though its earlier content was erased. No rule allows its calls.")
 }
 
 // Unclosed says why a whole session does not count as closed. It is empty if it does.
@@ -224,10 +220,11 @@ const unread = "Its history has yet to be read to the end."
 // Unclosed is as much of Changes.Unclosed as the session alone can tell. An idle session can be
 // resumed after any time. Of one that only an import has shown, no more is to be expected.
 func (s *Session) Unclosed() string {
+	neverRead := !s.Read && !s.Deleted() && (s.Live || s.Snapshot == 0)
 	switch {
 	case s.Live && s.Ended() == "":
 		return "It can still be resumed. Archive it on the platform."
-	case s.Behind || !s.Read && !s.Deleted() && (s.Live || s.Snapshot == 0):
+	case s.Behind || neverRead:
 		return unread
 	}
 	return ""

@@ -13,6 +13,17 @@ const ReportWithin = 10 * time.Minute
 // busyFor is how long a second worker is told to leave the call to the first.
 const busyFor = 30 * time.Second
 
+// Execution is how a decision is enforced on a call that RunsOnGrant. Its worker claims it, runs it
+// only if it is granted, and reports what came of that.
+type Execution struct {
+	Awaited    bool    `json:"awaited,omitzero"` // an idle event has listed it; noted for custom calls only
+	Claim      *Claim  `json:"claim,omitzero"`
+	TurnedAway *Claim  `json:"turned_away,omitzero"` // the first claim that was refused before the call was judged
+	Grant      *Grant  `json:"grant,omitzero"`
+	Report     *Report `json:"report,omitzero"`
+	Overdue    bool    `json:"unreported,omitzero"` // the time for a report ran out
+}
+
 // Claim is a worker's first request to run a custom call. From then on the call is Holdpoint's to
 // decide, whether or not the platform asked.
 type Claim struct {
@@ -36,7 +47,7 @@ func (l *Ledger) claimed(c *Call, claim Claim) {
 // Declined reports whether a worker that heeds Holdpoint left the call unrun: it has only error
 // results, and its worker claimed it in vain or says that it had no grant.
 func (c *Call) Declined() bool {
-	if !c.Custom() || c.Grant != nil || len(c.Results) == 0 || c.success() != nil {
+	if !c.RunsOnGrant() || c.Grant != nil || len(c.Results) == 0 || c.success() != nil {
 		return false
 	}
 	return c.Claim != nil || c.TurnedAway != nil || c.Results[0].NotRun
@@ -58,11 +69,12 @@ type Report struct {
 // Decidable reports whether a decision made now would govern the call: by answering the platform,
 // or by granting or refusing a worker's claim.
 func (c *Call) Decidable() bool {
-	if c.Claim == nil || c.Answerable() {
-		return c.Answerable()
+	if c.Answerable() {
+		return true
 	}
 	first := c.Effective()
-	return c.Open() && c.Grant == nil && (!c.Asked() || first != nil && first.Result == wire.Allow)
+	platformLetsItRun := !c.Asked() || first != nil && first.Result == wire.Allow
+	return c.Claim != nil && c.Grant == nil && c.Open() && platformLetsItRun
 }
 
 // ClaimHasAnswer reports whether a claim that had to wait would now be granted or refused.
@@ -70,7 +82,12 @@ func (c *Call) ClaimHasAnswer() bool {
 	if c.Claim == nil {
 		return c.Awaited
 	}
-	return c.Grant == nil && c.Decision != nil && (c.Decision.Result != wire.Allow || c.Withheld != "" || !c.Answerable() && c.Failures == 0)
+	if c.Grant != nil || c.Decision == nil {
+		return false
+	}
+	refused := !c.Allowed() || c.Withheld != ""
+	nothingInTheWay := !c.Answerable() && c.Failures == 0
+	return refused || nothingInTheWay
 }
 
 // Busy reports whether the call has just been granted, so that its worker's result should be on
@@ -88,7 +105,7 @@ func (c *Call) Unreported() bool {
 // claimedClass is the class of a custom call that did not ask and that a worker claimed.
 func (c *Call) claimedClass() Class {
 	switch {
-	case c.Decision != nil && (c.Decision.Result == wire.Deny || c.Grant != nil || c.Open() || c.success() != nil):
+	case c.Decision != nil && (c.Denied() || c.Grant != nil || c.Open() || c.success() != nil):
 		return c.Decision.class()
 	case c.Open():
 		return Pending
@@ -98,7 +115,7 @@ func (c *Call) claimedClass() Class {
 	return ClosedUnanswered
 }
 
-func (l *Ledger) grant(c *Call, g Grant) {
+func (l *Ledger) granted(c *Call, g Grant) {
 	if c.Grant != nil || !c.Allowed() || c.Withheld != "" {
 		l.fail(fmt.Errorf("call %s cannot be granted", c.ID))
 		return
@@ -108,13 +125,14 @@ func (l *Ledger) grant(c *Call, g Grant) {
 	c.Grant = &g
 }
 
-func (l *Ledger) unreported(c *Call) {
+func (l *Ledger) reported(c *Call, r Report) { c.Report = &Report{l.now, r.Failed} }
+
+func (l *Ledger) unreported(c *Call, _ noData) {
 	if c.Grant == nil {
 		l.fail(fmt.Errorf("call %s has no grant to report on", c.ID))
 		return
 	}
 	c.Overdue = true
-	l.raise(finding{CauseOutcomeUnknown, c.ID, fmt.Sprintf(
-		"The worker %s was granted %s and has not said what came of it. It may have run. It will not be granted again.", c.Grant.Worker, c.Tool,
-	), []int64{c.Seq, c.Grant.Seq}}, c)
+	const summary = "The worker %s was granted %s and has not said what came of it. It may have run. It will not be granted again."
+	l.raise(finding{CauseOutcomeUnknown, c.ID, fmt.Sprintf(summary, c.Grant.Worker, c.Tool), []int64{c.Seq, c.Grant.Seq}}, c)
 }

@@ -31,8 +31,8 @@ func (l *Ledger) halt(stop int64) {
 	l.Halt.Entry, l.Halt.Time = l.now.Seq, l.now.Time
 	l.Halt.Tries++
 	if l.Halt.Tries == haltTries {
-		const summary = "The emergency stop has not been able to interrupt this session. Its asks are denied, but what runs unasked may go on."
-		l.raise(finding{CauseUndeliverable, "stop", summary, []int64{l.now.Seq}}, nil)
+		l.raiseHere(CauseUndeliverable, "stop",
+			"The emergency stop has not been able to interrupt this session. Its asks are denied, but what runs unasked may go on.")
 	}
 }
 

@@ -82,7 +82,7 @@ func TestAGrantedCallKeepsItsClassWhateverTimeItsErrorBears(t *testing.T) {
 
 func TestAResendDoesNotWaitOutAStepBackOfTheClock(t *testing.T) {
 	sent := time.Date(2026, 12, 1, 9, 0, 0, 0, time.UTC)
-	c := Call{Attempts: []Attempt{{Stamp: Stamp{Time: sent}, Outcome: Uncertain, Reply: Stamp{Time: sent}}}}
+	c := Delivery{Attempts: []Attempt{{Stamp: Stamp{Time: sent}, Outcome: Uncertain, Reply: Stamp{Time: sent}}}}
 	if after := c.ResendAfter(sent, sent); !after.Equal(sent.Add(historyLag)) {
 		t.Errorf("the resend is due at %s", after)
 	}

@@ -47,7 +47,7 @@ type Ledger struct {
 	changed struct {
 		session    bool
 		calls      map[string]*Call
-		unsettled  map[string]*Call // those of calls that are
+		unsettled  map[string]*Call // those of the changed calls that are Unsettled
 		threads    map[string]*Thread
 		exceptions map[string]*Exception
 	}
@@ -72,8 +72,9 @@ func NewLedger(s Session, index Index) *Ledger {
 // forget drops all that the index holds, but for the unresolved calls.
 func (l *Ledger) forget() {
 	l.calls, l.threads, l.exceptions = map[string]*Call{}, map[string]*Thread{}, map[string]*Exception{}
-	l.changed.session, l.changed.unsettled = false, map[string]*Call{}
-	l.changed.calls, l.changed.threads, l.changed.exceptions = map[string]*Call{}, map[string]*Thread{}, map[string]*Exception{}
+	l.changed.session = false
+	l.changed.calls, l.changed.unsettled = map[string]*Call{}, map[string]*Call{}
+	l.changed.threads, l.changed.exceptions = map[string]*Thread{}, map[string]*Exception{}
 }
 
 // Flush hands over what has changed. The index must hold it before the ledger is used again.
@@ -99,16 +100,16 @@ func (l *Ledger) fail(err error) {
 	}
 }
 
-// lookUp returns the item of held with the given id, from the index if need be.
-func lookUp[T any](l *Ledger, held map[string]*T, id string, load func(string) (*T, error)) *T {
-	item, ok := held[id]
-	if !ok {
-		var err error
-		if item, err = load(id); !errors.Is(err, ErrNotFound) {
-			l.fail(err)
-		}
-		held[id] = item
+// cached returns the item with the given id, and loads it into the cache if need be.
+func cached[T any](l *Ledger, cache map[string]*T, id string, load func(string) (*T, error)) *T {
+	if item, ok := cache[id]; ok {
+		return item
 	}
+	item, err := load(id)
+	if !errors.Is(err, ErrNotFound) {
+		l.fail(err)
+	}
+	cache[id] = item
 	return item
 }
 
@@ -117,15 +118,15 @@ func (l *Ledger) Call(id string) *Call {
 	if c := l.unresolved[id]; c != nil {
 		return c
 	}
-	return lookUp(l, l.calls, id, l.index.Call)
+	return cached(l, l.calls, id, l.index.Call)
 }
 
 // Thread returns the thread with the given id, or nil.
-func (l *Ledger) Thread(id string) *Thread { return lookUp(l, l.threads, id, l.index.Thread) }
+func (l *Ledger) Thread(id string) *Thread { return cached(l, l.threads, id, l.index.Thread) }
 
 // Exception returns the exception with the given id, or nil.
 func (l *Ledger) Exception(id string) *Exception {
-	return lookUp(l, l.exceptions, id, l.index.Exception)
+	return cached(l, l.exceptions, id, l.index.Exception)
 }
 
 // Touched returns the calls that have changed since the last Flush, in order.
@@ -194,105 +195,4 @@ func (l *Ledger) Profile(config Config) agentconfig.Profile {
 		l.profiles[config.Entry] = profile
 	}
 	return profile
-}
-
-// ProgressOf returns where the thread that made c stands.
-func (l *Ledger) ProgressOf(c *Call) Progress {
-	if t := l.subagent(c); t != nil {
-		return t.Progress
-	}
-	return l.Progress
-}
-
-// Placed reports whether c is the primary thread's, or the platform has listed its thread.
-func (l *Ledger) Placed(c *Call) bool {
-	t := l.subagent(c)
-	return t == nil || t.ContentDigest != ""
-}
-
-// subagent returns the thread that made c, or nil if that is the primary one.
-func (l *Ledger) subagent(c *Call) *Thread {
-	if c.Thread == "" {
-		return nil
-	}
-	switch t := l.Thread(c.Thread); {
-	case t == nil:
-		return &Thread{}
-	case !t.Primary:
-		return t
-	}
-	return nil
-}
-
-// derive brings what follows from c's facts up to date, and marks it as changed.
-func (l *Ledger) derive(c *Call) {
-	if c.Erased != nil {
-		return
-	}
-	c.attribute()
-	c.closeGap()
-	if c.Seq != 0 {
-		l.place(c)
-	}
-	if c.Class = c.class(); l.MergedInto != "" {
-		c.Class = ""
-	}
-	c.State = c.state()
-
-	l.calls[c.ID], l.changed.calls[c.ID] = c, c
-	l.remember(c)
-	keepIf(c.Unsettled(), l.changed.unsettled, c)
-	if l.unresolved != nil {
-		keepIf(c.Unresolved(), l.unresolved, c)
-	}
-}
-
-func keepIf(keep bool, set map[string]*Call, c *Call) {
-	if keep {
-		set[c.ID] = c
-	} else {
-		delete(set, c.ID)
-	}
-}
-
-// place ties c to its session and thread.
-func (l *Ledger) place(c *Call) {
-	thread := l.subagent(c)
-	c.Workflow, c.Config = l.Workflow, l.configAt(c.At)
-	if thread != nil {
-		c.Config = thread.Config
-	}
-	c.Enabled = nil
-	if c.Custom() || c.Permission == wire.Deny && !c.Evaluated {
-		if agent := l.Agent(c.Config); agent != nil {
-			enabled, _ := agent.Permission(c.Tool)
-			c.Enabled = &enabled
-		}
-	}
-	switch c.Ended = ""; {
-	case !c.Unresolved():
-	case l.Ended() != "":
-		c.Ended = "the session was " + l.Ended()
-	case thread != nil && thread.Ended() != "":
-		c.Ended = "its thread was " + thread.Ended()
-	case c.Interrupted:
-		c.Ended = "the session was interrupted"
-	}
-}
-
-func (l *Ledger) deriveUnresolved() {
-	for _, c := range l.Unresolved() {
-		l.derive(c)
-	}
-}
-
-func (l *Ledger) deriveSince(t time.Time) {
-	for _, c := range l.callsSince(t) {
-		l.derive(c)
-	}
-}
-
-func (l *Ledger) callsSince(t time.Time) []*Call {
-	stored, err := l.index.CallsSince(t)
-	return l.merge(stored, err, l.changed.calls, func(c *Call) bool { return c.Seq != 0 && !c.At.Before(t) })
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
@@ -35,23 +34,24 @@ type Fetched struct {
 
 // SeenVersion is the version that reviewers are shown, and that a decision rests on. It is empty
 // until a lookup has succeeded.
-func (c *Call) SeenVersion() string {
-	if c.Seen == nil {
+func (k *RecordCheck) SeenVersion() string {
+	if k.Seen == nil {
 		return ""
 	}
-	return c.Seen.Version
+	return k.Seen.Version
 }
 
 // Unverified says why the call's record stands in the way of an approval. It is empty if it does not.
-func (c *Call) Unverified() string {
+func (k *RecordCheck) Unverified() string {
 	switch {
-	case !c.Checked():
-	case c.Lookup == nil:
+	case !k.NeedsLookup():
+		return ""
+	case k.Lookup == nil:
 		return "The record has yet to be looked up."
-	case c.Lookup.Error != "":
-		return "The record could not be looked up: " + c.Lookup.Error + "."
-	case c.Link.Version != "" && c.Link.Version != c.Lookup.Version:
-		return fmt.Sprintf("The record is at version %.100s, and the agent expects version %.100s.", c.Lookup.Version, c.Link.Version)
+	case k.Lookup.Error != "":
+		return "The record could not be looked up: " + k.Lookup.Error + "."
+	case k.Link.Version != "" && k.Link.Version != k.Lookup.Version:
+		return fmt.Sprintf("The record is at version %.100s, and the agent expects version %.100s.", k.Lookup.Version, k.Link.Version)
 	}
 	return ""
 }
@@ -60,32 +60,38 @@ func (c *Call) Unverified() string {
 // fresh lookup that found nothing amiss, and that began after the decision, after the last attempt
 // to send it, and no earlier than since.
 func (c *Call) Cleared(since, now time.Time) bool {
-	if !c.Checked() {
+	if !c.NeedsLookup() {
 		return true
 	}
 	if !c.lookedUpSinceDecided() {
 		return false
 	}
+	// A time that lies ahead is from before the clock stepped back. It makes no lookup fresh, and holds up none.
 	spent := slices.ContainsFunc(c.Attempts, func(a Attempt) bool {
 		return a.Seq > c.Lookup.Seq || a.Time.After(c.Lookup.Began) && !a.Time.After(now)
 	})
-	// A time that lies ahead is from before the clock stepped back. It makes no lookup fresh, and holds up none.
+	tooEarly := c.Lookup.Began.Before(since) && !since.After(now)
 	age := now.Sub(c.Lookup.Began)
-	return !spent && (!c.Lookup.Began.Before(since) || since.After(now)) && age >= 0 && age < FreshFor
+	fresh := age >= 0 && age < FreshFor
+	return fresh && !spent && !tooEarly
 }
 
 // lookedUpSinceDecided is the part of Cleared that needs no clock, and that the fold insists on.
 func (c *Call) lookedUpSinceDecided() bool {
-	return !c.Checked() || c.Unverified() == "" && !c.Stale && c.Decision != nil && c.Lookup.Decision == c.Decision.Seq
+	if !c.NeedsLookup() {
+		return true
+	}
+	return c.Unverified() == "" && !c.Stale && c.Decision != nil && c.Lookup.Decision == c.Decision.Seq
 }
 
 // AwaitsLookups reports whether a lookup could change what becomes of the call.
 func (c *Call) AwaitsLookups() bool {
+	givenUp := c.Withheld != "" || c.Answerable() && c.Abandoned()
 	switch {
-	case !c.Checked() || !c.Decidable() || c.Withheld != "" || c.Answerable() && c.Abandoned():
+	case !c.NeedsLookup() || !c.Decidable() || givenUp:
 		return false
 	case c.Decision != nil:
-		return c.Decision.Result == wire.Allow
+		return c.Allowed()
 	}
 	return c.Waiting() && c.Verdict.Then == verdict.Review && !c.Verdict.Observing
 }
@@ -93,17 +99,20 @@ func (c *Call) AwaitsLookups() bool {
 // LookupAt is when the record is next due to be looked up, unless a signature, a send or a claim
 // calls for that sooner. It is zero for never.
 func (c *Call) LookupAt() time.Time {
+	hasNoURL := c.Lookup != nil && c.Lookup.URL == ""
 	switch {
-	case !c.AwaitsLookups(), c.Lookup != nil && c.Lookup.URL == "":
+	case !c.AwaitsLookups() || hasNoURL:
+		return time.Time{}
 	case c.Failures > 0:
 		return c.Lookup.Time.Add(min(time.Second<<min(c.Failures-1, 10), 5*time.Minute))
 	case c.Decision != nil:
+		return time.Time{}
 	case c.Lookup == nil:
 		return c.Link.Time
-	default: // ever more rarely, so that a long wait does not fill the log
-		return c.Lookup.Time.Add(min(max(c.Lookup.Time.Sub(c.Link.Time), 30*time.Second), 6*time.Hour))
 	}
-	return time.Time{}
+	// Ever more rarely, so that a long wait does not fill the log.
+	waited := c.Lookup.Time.Sub(c.Link.Time)
+	return c.Lookup.Time.Add(min(max(waited, 30*time.Second), 6*time.Hour))
 }
 
 func (l *Ledger) lookedUp(c *Call, k Lookup) {
@@ -111,14 +120,18 @@ func (l *Ledger) lookedUp(c *Call, k Lookup) {
 		return // it came too late, and may show the call's own work
 	}
 	k.Stamp = l.now
-	if c.Lookup = &k; k.Error != "" {
-		if c.Failures++; c.Failures == maxFailures {
-			l.raise(finding{CauseLookup, c.ID, fmt.Sprintf("The call to %s is held up. %s", c.Tool, c.Unverified()), []int64{c.Seq, k.Seq}}, c)
+	c.Lookup = &k
+	if k.Error != "" {
+		c.Failures++
+		if c.Failures == maxFailures {
+			summary := fmt.Sprintf("The call to %s is held up. %s", c.Tool, c.Unverified())
+			l.raise(finding{CauseLookup, c.ID, summary, []int64{c.Seq, k.Seq}}, c)
 		}
 		return
 	}
+	c.Failures = 0
 	seen := c.SeenVersion()
-	if c.Failures = 0; k.Version == seen {
+	if k.Version == seen {
 		return
 	}
 	moved := c.Unverified()

@@ -6,22 +6,45 @@ import (
 	"strings"
 	"time"
 
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/ledger/fold"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/lib/clock"
 	"github.com/holdpoint/holdpoint/internal/lib/rawjson"
 )
 
-// admits reports whether something from the given source may speak for the session as a whole.
-// The platform's first word replaces all that imports said.
-func (l *Ledger) admits(source Source) bool {
-	if source != Import && !l.Live {
-		l.Session, l.past = Session{ID: l.ID, Live: true, Behind: true, Listed: l.Listed, FirstEntry: l.FirstEntry, LastEntry: l.LastEntry, Active: l.Active, Erased: l.Erased, Revived: l.Revived, ImportErased: l.ImportErased}, nil
-		l.deriveSince(time.Time{})
-	}
-	return source != Import || !l.Live
+func foldEvent(l *Ledger, e evidence.Entry) error {
+	return fold.With(e, func(r Receipt) { l.event(r, wire.ParseEvent(e.Body)) })
 }
 
+func foldSession(l *Ledger, e evidence.Entry) error {
+	return fold.With(e, func(r Receipt) { l.snapshot(r, wire.ParseSnapshot(e.Body)) })
+}
+
+func foldThread(l *Ledger, e evidence.Entry) error {
+	l.threadSnapshot(wire.ParseSnapshot(e.Body))
+	return nil
+}
+
+// noteSource makes the session live at the platform's first word, which replaces all that imports said of it.
+func (l *Ledger) noteSource(source Source) {
+	if source == Import || l.Live {
+		return
+	}
+	l.Session = Session{
+		ID: l.ID, Live: true, Behind: true, Listed: l.Listed, FirstEntry: l.FirstEntry, LastEntry: l.LastEntry,
+		Active: l.Active, Erased: l.Erased, Revived: l.Revived, ImportErased: l.ImportErased,
+	}
+	l.past = nil
+	l.deriveSince(time.Time{})
+}
+
+// Heeds reports whether something from the given source may speak for the session as a whole.
+func (s *Session) Heeds(source Source) bool { return source != Import || !s.Live }
+
 func (l *Ledger) snapshot(r Receipt, s wire.Snapshot) {
-	if !l.admits(r.Source) {
+	l.noteSource(r.Source)
+	if !l.Heeds(r.Source) {
 		return
 	}
 	l.Snapshot, l.ContentDigest, l.Outdated = l.now.Seq, s.ContentDigest(), false
@@ -36,8 +59,8 @@ func (l *Ledger) snapshot(r Receipt, s wire.Snapshot) {
 		change := ConfigChange{Config: config, AsOf: s.Updated}
 		if len(l.Configs) > 0 {
 			// No event has dated this change yet. It came after all that we have seen.
-			change.From = later(l.Latest, s.Updated)
-			change.From = later(change.From, l.Configs[len(l.Configs)-1].From.Add(time.Microsecond))
+			change.From = clock.Later(l.Latest, s.Updated)
+			change.From = clock.Later(change.From, l.Configs[len(l.Configs)-1].From.Add(time.Microsecond))
 		}
 		l.deriveSince(l.addConfig(change))
 	}
@@ -46,7 +69,8 @@ func (l *Ledger) snapshot(r Receipt, s wire.Snapshot) {
 		l.Fate, l.Behind = fate, l.Live
 		waited := slices.ContainsFunc(l.Unresolved(), func(c *Call) bool { return c.Waiting() || c.InOutbox() })
 		if waited && s.Archived {
-			l.raise(finding{CauseGap, "", "The session was archived while a call waited. Archiving leaves no event, so history does not show how the wait ended.", []int64{l.now.Seq}}, nil)
+			l.raiseHere(CauseGap, "",
+				"The session was archived while a call waited. Archiving leaves no event, so history does not show how the wait ended.")
 		}
 		l.deriveUnresolved()
 	}
@@ -73,13 +97,14 @@ func (l *Ledger) threadSnapshot(s wire.Snapshot) {
 	for _, id := range t.Early {
 		l.derive(l.mention(id))
 	}
-	if t.Early = nil; t.Ended() != ended {
+	t.Early = nil
+	if t.Ended() != ended {
 		l.deriveUnresolved()
 	}
 }
 
 func (l *Ledger) event(r Receipt, e wire.Event) {
-	admitted := l.admits(r.Source)
+	l.noteSource(r.Source)
 	if l.Dormant() {
 		l.revive()
 	}
@@ -87,7 +112,7 @@ func (l *Ledger) event(r Receipt, e wire.Event) {
 		l.conflict(r, e)
 	}
 	if len(e.Unknown) > 0 && e.Call == nil && r.CoveredBy == "" {
-		l.raise(finding{CauseUnknownValue, unknownGroup(e), strings.Join(e.Unknown, " "), []int64{l.now.Seq}}, nil)
+		l.raiseHere(CauseUnknownValue, unknownGroup(e), strings.Join(e.Unknown, " "))
 	}
 	seen := Sighting{Stamp: l.now, At: e.At, Thread: r.Thread, Imported: r.Source == Import}
 	l.Active.Include(e.At)
@@ -99,17 +124,18 @@ func (l *Ledger) event(r Receipt, e wire.Event) {
 		l.callEvent(r, e, seen)
 	case e.Answer != nil && !e.At.IsZero():
 		l.attach(e.Answer.Call, r, e, func(c *Call) {
-			c.Confirmations = append(c.Confirmations, Confirmation{Event: e.ID, Sighting: seen, Result: e.Answer.Result, Message: e.Answer.Message})
+			confirmation := Confirmation{Event: e.ID, Sighting: seen, Result: e.Answer.Result, Message: e.Answer.Message}
+			c.Confirmations = append(c.Confirmations, confirmation)
 		})
 	case e.Result != nil:
 		l.attach(e.Result.Call, r, e, func(c *Call) {
 			c.Results = append(c.Results, Result{e.ID, seen, e.Result.Failed, e.Result.ByClient, e.Result.NotRun})
 		})
-	case admitted:
+	case l.Heeds(r.Source):
 		l.sessionEvent(r, e)
 	}
-	if admitted && r.Thread == "" && e.Type != wire.SessionDeleted {
-		l.Latest = later(l.Latest, e.At)
+	if l.Heeds(r.Source) && r.Thread == "" && e.Type != wire.SessionDeleted {
+		l.Latest = clock.Later(l.Latest, e.At)
 	}
 	l.Behind, l.Heard = l.Behind || r.Source == Stream, l.now.Time
 }
@@ -118,7 +144,7 @@ func (l *Ledger) event(r Receipt, e wire.Event) {
 func (l *Ledger) mention(id string) *Call {
 	c := l.Call(id)
 	if c == nil {
-		c = &Call{Session: l.ID, ID: id, Mentioned: l.now}
+		c = &Call{Session: l.ID, ID: id, Request: Request{Mentioned: l.now}}
 		l.derive(c)
 	}
 	return c
@@ -126,16 +152,17 @@ func (l *Ledger) mention(id string) *Call {
 
 func (l *Ledger) callEvent(r Receipt, e wire.Event, seen Sighting) {
 	c := l.Call(e.ID)
-	switch {
-	case c == nil:
+	if c == nil {
 		c = &Call{Session: l.ID, ID: e.ID}
-	case c.Seq == 0:
-	case c.Imported && !seen.Imported:
+	}
+	if c.Seq != 0 {
+		replacesImport := c.Imported && !seen.Imported
+		if !replacesImport { // the first copy stands
+			c.Copies = append(c.Copies, l.now.Seq)
+			l.derive(c)
+			return
+		}
 		c.Copies = append(c.Copies, c.Seq)
-	default: // the first copy stands
-		c.Copies = append(c.Copies, l.now.Seq)
-		l.derive(c)
-		return
 	}
 	c.Sighting, c.Gap, c.AfterErasure = seen, false, l.PastErased()
 	c.Tool, c.InputDigest, c.Permission = e.Call.Tool, wire.Digest(e.Call.Input), e.Call.Permission
@@ -160,18 +187,18 @@ func (l *Ledger) callEvent(r Receipt, e wire.Event, seen Sighting) {
 // platform's own while the event is only imported.
 func (l *Ledger) attach(id string, r Receipt, e wire.Event, add func(*Call)) {
 	c := l.mention(id)
-	held := c.Sighted(e.ID)
+	known := c.Sighted(e.ID)
 	switch {
 	case r.Source == Import && c.Seq != 0 && !c.Imported, c.Erased != nil:
 		return
-	case held == nil:
+	case known == nil:
 		add(c)
-	case held.Imported && r.Source != Import:
+	case known.Imported && r.Source != Import:
 		c.Confirmations = slices.DeleteFunc(c.Confirmations, func(f Confirmation) bool { return f.Event == e.ID })
 		c.Results = slices.DeleteFunc(c.Results, func(r Result) bool { return r.Event == e.ID })
 		add(c)
-	case r.Thread == "" && held != &c.Sighting:
-		held.Thread = ""
+	case r.Thread == "" && known != &c.Sighting:
+		known.Thread = ""
 	}
 	l.derive(c)
 }
@@ -197,7 +224,8 @@ func (l *Ledger) sessionEvent(r Receipt, e wire.Event) {
 	case e.Update != nil:
 		// An update does not show an emptied metadata map, and we cannot tell whether it came
 		// before the session object that we hold. So only the object speaks for a live session.
-		if l.Outdated = l.Live; l.Snapshot == 0 && e.Update.Metadata != nil {
+		l.Outdated = l.Live
+		if l.Snapshot == 0 && e.Update.Metadata != nil {
 			l.Metadata = e.Update.Metadata
 		}
 		if e.Update.Agent != nil && !e.At.IsZero() {
@@ -211,48 +239,68 @@ func (l *Ledger) sessionEvent(r Receipt, e wire.Event) {
 	case e.Type == wire.ThreadCreated:
 		l.Threaded = true
 	case e.Type == wire.Interrupt && e.Thread == "" && r.Thread == "":
-		l.Interrupted = later(l.Interrupted, e.At)
+		l.Interrupted = clock.Later(l.Interrupted, e.At)
 	case e.Type == wire.ModelRequest && r.Thread == "":
-		l.MovedOn = later(l.MovedOn, e.At)
+		l.MovedOn = clock.Later(l.MovedOn, e.At)
 	case e.Type == wire.ModelRequest:
 		t := l.thread(r.Thread)
-		t.MovedOn = later(t.MovedOn, e.At)
+		t.MovedOn = clock.Later(t.MovedOn, e.At)
 	}
 }
 
 func (l *Ledger) status(e wire.Event) {
 	for _, id := range e.Status.Blockers {
-		if c := l.mention(id); l.Live && !c.Awaited && c.Erased == nil && (c.Seq == 0 || c.Custom()) {
+		c := l.mention(id)
+		mayBeCustom := c.Seq == 0 || c.Custom()
+		if l.Live && mayBeCustom && !c.Awaited && c.Erased == nil {
 			c.Awaited = true
 			l.derive(c)
 		}
 	}
-	progress := &l.Progress
 	if e.Status.OfThread {
-		// The primary thread has these events too, and the session's own say the same.
-		if e.Thread == "" || !l.Threaded {
-			return
-		}
-		progress = &l.thread(e.Thread).Progress
+		l.threadStatus(e)
+	} else {
+		l.sessionStatus(e)
 	}
-	ended := progress.Ended()
-	progress.advance(e.Status, e.At)
-	if !e.Status.OfThread && e.Status.Name == wire.Terminated {
-		l.Fate = cmp.Or(l.Fate, wire.Terminated) // unlike a thread, a session never revives
+}
+
+func (l *Ledger) threadStatus(e wire.Event) {
+	// The primary thread has these events too, and the session's own say the same.
+	if e.Thread == "" || !l.Threaded {
+		return
 	}
-	if l.Halt.Tries > 0 && !e.Status.OfThread && e.Status.StopReason == wire.EndTurn && !slices.ContainsFunc(l.Unresolved(), (*Call).Open) {
-		l.Halt.Tries = 0
-	}
-	if progress.Ended() != ended {
+	t := l.thread(e.Thread)
+	ended := t.Ended()
+	t.advance(e.Status, e.At)
+	if t.Ended() != ended {
 		l.deriveUnresolved()
 	}
-	if !e.Status.OfThread && e.Status.StopReason == wire.EndTurn && !l.Interrupted.IsZero() && !wire.Before(e.At, l.Interrupted) {
-		// An interrupt closes the primary thread's calls even if their results never reach us.
-		for _, c := range l.Unresolved() {
-			if c.Thread == "" && !c.Interrupted && wire.Before(c.At, l.Interrupted) {
-				c.Interrupted = true
-				l.derive(c)
-			}
+}
+
+func (l *Ledger) sessionStatus(e wire.Event) {
+	ended := l.Ended()
+	l.advance(e.Status, e.At)
+	if e.Status.Name == wire.Terminated {
+		l.Fate = cmp.Or(l.Fate, wire.Terminated) // unlike a thread, a session never revives
+	}
+	turnEnded := e.Status.StopReason == wire.EndTurn
+	if turnEnded && l.Halt.Tries > 0 && !slices.ContainsFunc(l.Unresolved(), (*Call).Open) {
+		l.Halt.Tries = 0
+	}
+	if l.Ended() != ended {
+		l.deriveUnresolved()
+	}
+	if turnEnded && !l.Interrupted.IsZero() && !wire.Before(e.At, l.Interrupted) {
+		l.closeInterrupted()
+	}
+}
+
+// closeInterrupted closes the primary thread's calls from before the interrupt, even if their results never reach us.
+func (l *Ledger) closeInterrupted() {
+	for _, c := range l.Unresolved() {
+		if c.Thread == "" && !c.Interrupted && wire.Before(c.At, l.Interrupted) {
+			c.Interrupted = true
+			l.derive(c)
 		}
 	}
 }

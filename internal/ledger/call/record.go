@@ -6,6 +6,16 @@ import (
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
+// RecordCheck is what is known of the record that a call touches.
+type RecordCheck struct {
+	Link     *Link   `json:"link,omitzero"`
+	Lookup   *Lookup `json:"lookup,omitzero"`          // the latest that came in time to count
+	Seen     *Lookup `json:"seen,omitzero"`            // the first to show SeenVersion; its entry has the values
+	Failures int     `json:"lookup_failures,omitzero"` // in a row
+	Moved    string  `json:"moved,omitzero"`           // how the record came to differ from what was expected or shown
+	Effect   *Effect `json:"effect,omitzero"`
+}
+
 // Link ties a call to the record that a rule names for it, whether or not the call gets a verdict.
 type Link struct {
 	Stamp
@@ -39,33 +49,39 @@ func RecordKey(system, id string) string {
 }
 
 // RecordKey returns the key of the call's record. It is empty if no record is known.
-func (c *Call) RecordKey() string {
-	if c.Link == nil {
+func (k *RecordCheck) RecordKey() string {
+	if k.Link == nil {
 		return ""
 	}
-	return RecordKey(c.Link.System, c.Link.ID)
+	return RecordKey(k.Link.System, k.Link.ID)
 }
 
-// Checked reports whether an allow of the call must pass a lookup.
-func (c *Call) Checked() bool { return c.Link != nil && c.Link.Lookup != "" }
+// NeedsLookup reports whether an allow of the call must pass a lookup.
+func (k *RecordCheck) NeedsLookup() bool { return k.Link != nil && k.Link.Lookup != "" }
 
-// SameCheck reports whether r, which may be nil, asks for the lookup that the call has, or like it for none.
-func (c *Call) SameCheck(r *verdict.Record) bool {
-	if r == nil || r.Lookup == "" || !c.Checked() {
-		return c.Checked() == (r != nil && r.Lookup != "")
+// SameLookup reports whether r, which may be nil, asks for the lookup that the call has, or like it for none.
+func (k *RecordCheck) SameLookup(r *verdict.Record) bool {
+	asksForLookup := r != nil && r.Lookup != ""
+	if !asksForLookup || !k.NeedsLookup() {
+		return asksForLookup == k.NeedsLookup()
 	}
-	held := c.Link.Record
-	held.Rule = r.Rule
-	return held == *r
+	linked := k.Link.Record
+	linked.Rule = r.Rule
+	return linked == *r
 }
 
-func (l *Ledger) link(c *Call, link Link) {
-	if !c.SameCheck(&link.Record) {
+func (l *Ledger) linked(c *Call, link Link) {
+	if !c.SameLookup(&link.Record) {
 		c.Lookup, c.Seen, c.Failures = nil, nil, 0
-		c.lapse(every)
+		c.lapseAll()
 	}
 	link.Stamp = l.now
 	c.Link = &link
+}
+
+func (l *Ledger) tookEffect(c *Call, effect Effect) {
+	effect.Stamp = l.now
+	c.Effect = &effect
 }
 
 // Outputs returns the entries that hold the call's output: the worker's report and the platform's
@@ -92,7 +108,7 @@ func Output(e evidence.Entry) []byte {
 // Holdpoint or by the platform.
 func (c *Call) RefusedAsReserved() bool {
 	reserved := c.Verdict != nil && c.Verdict.Tier == verdict.Reserved || c.Link != nil && c.Link.Tier == verdict.Reserved
-	return reserved && c.success() == nil && (c.Permission == wire.Deny || c.Decision != nil && c.Decision.Result == wire.Deny)
+	return reserved && c.success() == nil && (c.Permission == wire.Deny || c.Denied())
 }
 
 // NoteEntry returns the entry that a note on the call is about: its last output, or the call itself

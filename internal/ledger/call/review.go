@@ -5,37 +5,65 @@ import (
 	"slices"
 	"time"
 
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
-// Needed lists the approvals that the call still lacks. One signature serves every review that
+// Review is what the policy and people have made of a call.
+type Review struct {
+	Verdict         *Verdict             `json:"verdict,omitzero"`
+	Queued          time.Time            `json:"queued,omitzero"`       // when it was put to its present approvers; deadlines run from here
+	FirstQueued     time.Time            `json:"first_queued,omitzero"` // when people could first decide it
+	ReviewRequested Stamp                `json:"summoned,omitzero"`     // when it last came to need signatures that it had not needed
+	Escalated       Stamp                `json:"escalated,omitzero"`
+	Owner           string               `json:"owner,omitzero"`
+	Stale           bool                 `json:"stale,omitzero"` // a doubt arose after the verdict
+	Signatures      []evidence.Signature `json:"signatures,omitzero"`
+	Lapsed          []evidence.Signature `json:"lapsed,omitzero"` // given for a requirement or a decision that no longer stands
+	Decision        *Decision            `json:"decision,omitzero"`
+	Voided          []Decision           `json:"voided,omitzero"`
+}
+
+// Allowed reports whether Holdpoint's decision on the call is to allow it.
+func (r *Review) Allowed() bool { return r.Decision != nil && r.Decision.Result == wire.Allow }
+
+// Denied reports whether it is to deny it.
+func (r *Review) Denied() bool { return r.Decision != nil && r.Decision.Result == wire.Deny }
+
+// Needed lists the approvals that the call still lacks. One signature serves every requirement that
 // asks for its role, and no person signs twice.
-func (c *Call) Needed() []verdict.Approver {
+func (r *Review) Needed() []verdict.Approver {
 	var needed []verdict.Approver
-	for _, review := range c.reviews() {
-		for _, a := range review.Approvers {
-			a.Count -= c.approvals(a.Role)
-			switch i := slices.IndexFunc(needed, func(n verdict.Approver) bool { return n.Role == a.Role }); {
-			case a.Count <= 0:
-			case i < 0:
-				needed = append(needed, a)
-			default:
+	for _, requirement := range r.requirements() {
+		for _, a := range requirement.Approvers {
+			a.Count -= r.approvals(a.Role)
+			if a.Count <= 0 {
+				continue
+			}
+			if i := indexOfRole(needed, a.Role); i >= 0 {
 				needed[i].Count = max(needed[i].Count, a.Count)
+			} else {
+				needed = append(needed, a)
 			}
 		}
 	}
 	return needed
 }
 
-func (c *Call) reviews() []verdict.Requirement {
-	if c.Verdict == nil {
-		return nil
-	}
-	return c.Verdict.Reviews
+func indexOfRole(approvers []verdict.Approver, role string) int {
+	return slices.IndexFunc(approvers, func(a verdict.Approver) bool { return a.Role == role })
 }
 
-func (c *Call) approvals(role string) (n int) {
-	for _, s := range c.Signatures {
+func (r *Review) requirements() []verdict.Requirement {
+	if r.Verdict == nil {
+		return nil
+	}
+	return r.Verdict.Reviews
+}
+
+func (r *Review) approvals(role string) (n int) {
+	for _, s := range r.Signatures {
 		if cmp.Or(s.For, s.Role) == role {
 			n++
 		}
@@ -43,46 +71,48 @@ func (c *Call) approvals(role string) (n int) {
 	return n
 }
 
-// Place returns the needed role that a holder of role would sign for at the given time: their
-// own, or one that every review lacking it has escalated to them.
-func (c *Call) Place(role string, now time.Time) (string, bool) {
-	needed := c.Needed()
-	if slices.ContainsFunc(needed, func(a verdict.Approver) bool { return a.Role == role }) {
+// SignsFor returns the needed role that a holder of role would sign for at the given time: their
+// own, or one that every requirement lacking it has escalated to them.
+func (r *Review) SignsFor(role string, now time.Time) (string, bool) {
+	needed := r.Needed()
+	if indexOfRole(needed, role) >= 0 {
 		return role, true
 	}
 	for _, need := range needed {
-		withheld := slices.ContainsFunc(c.reviews(), func(r verdict.Requirement) bool {
-			lacks := slices.ContainsFunc(r.Approvers, func(a verdict.Approver) bool {
-				return a.Role == need.Role && a.Count > c.approvals(a.Role)
-			})
-			return lacks && (r.EscalateTo != role || now.Before(c.Queued.Add(r.Overdue)))
-		})
-		if !withheld {
+		insists := func(q verdict.Requirement) bool { return r.lacks(q, need.Role) && !r.escalatedTo(q, role, now) }
+		if !slices.ContainsFunc(r.requirements(), insists) {
 			return need.Role, true
 		}
 	}
 	return "", false
 }
 
-// Concerns reports whether one of the call's reviews asks for role, or has escalated to it.
-func (c *Call) Concerns(role string, now time.Time) bool {
-	return slices.ContainsFunc(c.reviews(), func(r verdict.Requirement) bool {
-		return r.EscalateTo == role && !now.Before(c.Queued.Add(r.Overdue)) ||
-			slices.ContainsFunc(r.Approvers, func(a verdict.Approver) bool { return a.Role == role })
+func (r *Review) lacks(q verdict.Requirement, role string) bool {
+	return slices.ContainsFunc(q.Approvers, func(a verdict.Approver) bool { return a.Role == role && a.Count > r.approvals(role) })
+}
+
+func (r *Review) escalatedTo(q verdict.Requirement, role string, now time.Time) bool {
+	return q.EscalateTo == role && !now.Before(r.Queued.Add(q.Overdue))
+}
+
+// Concerns reports whether one of the requirements asks for role, or has escalated to it.
+func (r *Review) Concerns(role string, now time.Time) bool {
+	return slices.ContainsFunc(r.requirements(), func(q verdict.Requirement) bool {
+		return indexOfRole(q.Approvers, role) >= 0 || r.escalatedTo(q, role, now)
 	})
 }
 
-// OverdueAt is when the call's review becomes overdue. It is zero if that never happens.
-func (c *Call) OverdueAt() time.Time {
-	return c.earliest(func(r verdict.Requirement) time.Duration { return r.Overdue })
+// OverdueAt is when the review becomes overdue. It is zero if that never happens.
+func (r *Review) OverdueAt() time.Time {
+	return r.earliest(func(q verdict.Requirement) time.Duration { return q.Overdue })
 }
 
 // ExpiresAt is when the call is denied for want of a decision. It is zero if that never happens.
-func (c *Call) ExpiresAt() time.Time {
-	if c.Verdict == nil || c.Verdict.Held != "" || c.Verdict.Observing {
+func (r *Review) ExpiresAt() time.Time {
+	if r.Verdict == nil || r.Verdict.Held != "" || r.Verdict.Observing {
 		return time.Time{}
 	}
-	return c.earliest(func(r verdict.Requirement) time.Duration { return r.Expire })
+	return r.earliest(func(q verdict.Requirement) time.Duration { return q.Expire })
 }
 
 // Timer is when time next does something to the call. It is zero for never.
@@ -100,29 +130,31 @@ func (c *Call) Timer() time.Time {
 	return overdue
 }
 
-// EscalatesAt is when the next of the call's reviews becomes overdue. It is zero if none will.
-func (c *Call) EscalatesAt() time.Time {
-	return c.earliest(func(r verdict.Requirement) time.Duration {
-		if c.Queued.Add(r.Overdue).After(c.Escalated.Time) {
-			return r.Overdue
+// EscalatesAt is when the next of the requirements becomes overdue. It is zero if none will.
+func (r *Review) EscalatesAt() time.Time {
+	return r.earliest(func(q verdict.Requirement) time.Duration {
+		if r.Queued.Add(q.Overdue).After(r.Escalated.Time) {
+			return q.Overdue
 		}
 		return 0
 	})
 }
 
 // Expired reports whether the time for deciding the call is up.
-func (c *Call) Expired(now time.Time) bool {
-	at := c.ExpiresAt()
+func (r *Review) Expired(now time.Time) bool {
+	at := r.ExpiresAt()
 	return !at.IsZero() && !now.Before(at)
 }
 
-func (c *Call) earliest(after func(verdict.Requirement) time.Duration) (at time.Time) {
-	for _, r := range c.reviews() {
-		if t := c.Queued.Add(after(r)); after(r) > 0 && (at.IsZero() || t.Before(at)) {
-			at = t
+// earliest returns the first of the deadlines that the requirements set. A wait of 0 sets none.
+func (r *Review) earliest(wait func(verdict.Requirement) time.Duration) (first time.Time) {
+	for _, q := range r.requirements() {
+		deadline := r.Queued.Add(wait(q))
+		if wait(q) > 0 && (first.IsZero() || deadline.Before(first)) {
+			first = deadline
 		}
 	}
-	return at
+	return first
 }
 
 // SameApprovers reports whether two verdicts ask for the same signatures.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/lib/clock"
 )
 
 // Session is what the log says of a session as a whole.
@@ -51,7 +52,8 @@ type Session struct {
 	Erased  *Erasure `json:"erased,omitzero"`  // the latest
 	Revived bool     `json:"revived,omitzero"` // it has had a new event since
 
-	ImportErased bool `json:"import_erased,omitzero"` // some of its events were erased as an import's, before it was known whose they were
+	// ImportErased says that some of its events were erased as an import's, before it was known whose they were.
+	ImportErased bool `json:"import_erased,omitzero"`
 }
 
 // Thread is a subagent's thread, or the primary one where the platform names it.
@@ -87,18 +89,11 @@ func (p Progress) Ended() string {
 // advance takes in a change of status. Only running again undoes a termination.
 func (p *Progress) advance(s *wire.Status, at time.Time) {
 	if !wire.Before(at, p.StatusAt) && (p.Status != wire.Terminated || s.Name == wire.Running) {
-		p.Status, p.StopReason, p.StatusAt = s.Name, s.StopReason, later(p.StatusAt, at)
+		p.Status, p.StopReason, p.StatusAt = s.Name, s.StopReason, clock.Later(p.StatusAt, at)
 	}
 	if s.StopReason == wire.EndTurn {
-		p.MovedOn = later(p.MovedOn, at)
+		p.MovedOn = clock.Later(p.MovedOn, at)
 	}
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }
 
 // Config is an agent's effective configuration.
@@ -113,7 +108,8 @@ func newConfig(agent *wire.Agent, vaults []string, entry int64) Config {
 	if agent == nil {
 		return Config{}
 	}
-	return Config{agent.ConfigHash(vaults), entry, wire.Agent{ID: agent.ID, Version: agent.Version, Name: agent.Name, Model: agent.Model}, vaults}
+	named := wire.Agent{ID: agent.ID, Version: agent.Version, Name: agent.Name, Model: agent.Model}
+	return Config{Hash: agent.ConfigHash(vaults), Entry: entry, Agent: named, Vaults: vaults}
 }
 
 // ConfigChange is a configuration and the time from which calls ran under it.
@@ -150,7 +146,9 @@ func (s *Session) addConfig(change ConfigChange) (since time.Time) {
 	// A session object shows only the present configuration. If we first saw the object after
 	// this update, what the session began with is lost.
 	if len(s.Configs) > 0 && !since.IsZero() {
-		if first := s.Configs[0]; first.From.IsZero() && first.Hash == change.Hash && (!s.Read || !change.From.After(first.AsOf)) {
+		first := s.Configs[0]
+		seenAfterUpdate := !s.Read || !change.From.After(first.AsOf)
+		if first.From.IsZero() && first.Hash == change.Hash && seenAfterUpdate {
 			s.Configs, since = s.Configs[1:], time.Time{}
 		}
 	}

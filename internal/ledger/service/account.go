@@ -2,36 +2,14 @@ package service
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/ledger/fold"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
-
-// The kinds of entry about access. The key is the user name.
-const (
-	KindAccount = evidence.KindAccount // Account; it replaces any earlier one of the same user
-	KindAccess  = "access"             // Access; the key is empty if the name that was tried is nobody's
-)
-
-// KindLogin is the kind of the entries whose data is a LoginTerms. The latest is in force.
-const KindLogin = "login-terms"
-
-// LoginTerms is what a signing login at an identity provider must show: one value of each list that
-// is not empty.
-type LoginTerms struct {
-	ACR []string `json:"acr,omitempty"`
-	AMR []string `json:"amr,omitempty"`
-}
-
-// Words says what the terms ask, as a sentence.
-func (t LoginTerms) Words() string {
-	either := func(values []string) string { return cmp.Or(strings.Join(values, " or "), "any") }
-	return fmt.Sprintf("A signing login at the identity provider needs this: acr %s; amr %s.", either(t.ACR), either(t.AMR))
-}
 
 // The built-in roles. Every other role is one that a policy can name as an approver.
 const (
@@ -139,13 +117,14 @@ func (a *Account) ApproverRoles(workflow string, now time.Time) []string {
 		return nil
 	}
 	return slices.DeleteFunc(roles, func(role string) bool {
-		for part := range strings.SplitSeq(workflow, "+") {
-			if !slices.ContainsFunc(a.Grants, func(g Grant) bool { return g.Role == role && g.valid(now) && (g.Workflow == "" || g.Workflow == part) }) {
-				return true
-			}
-		}
-		return false
+		lacksRole := func(name string) bool { return !a.hasIn(name, role, now) }
+		return lacksRole("") && (workflow == "" || slices.ContainsFunc(verdict.ParseWorkflows(workflow), lacksRole))
 	})
+}
+
+// hasIn reports whether a grant gives the account a role in just this workflow or, if that is empty, in every one.
+func (a *Account) hasIn(workflow, role string, now time.Time) bool {
+	return slices.ContainsFunc(a.Grants, func(g Grant) bool { return g.Role == role && g.Workflow == workflow && g.valid(now) })
 }
 
 // External reports whether the holder signs in at an identity provider.
@@ -155,8 +134,8 @@ func (a *Account) External() bool { return a.Issuer != "" }
 // may not: whoever issued the link could act as one, and then confirm what that account had done.
 func (a *Account) Administers(now time.Time) bool { return a.Has(Admin, now) && a.Signs(now) }
 
-// Standing says in a word or two how far the account can be used.
-func (a *Account) Standing(now time.Time) string {
+// Status says in a word or two how far the account can be used.
+func (a *Account) Status(now time.Time) string {
 	switch {
 	case a.Disabled:
 		return "disabled"
@@ -183,44 +162,29 @@ func (a *Account) Signs(now time.Time) bool {
 	return !a.Token && a.Enrolled && !a.Unconfirmed() && len(roles) > 0 && !slices.Contains(roles, Auditor)
 }
 
-// Act is what an Access entry records.
-type Act string
-
-// The acts.
-const (
-	Invited       Act = "invited" // which voids the account's password, passkeys and sign-ins
-	PasswordSet   Act = "password_set"
-	SignedIn      Act = "signed_in"
-	Vouched       Act = "vouched" // the identity provider said again who the holder is, and in which groups
-	SignedOut     Act = "signed_out"
-	TimedOut      Act = "timed_out" // a sign-in, noticed when it is next shown
-	SignInFailed  Act = "sign_in_failed"
-	SigningFailed Act = "signing_failed"
-	Locked        Act = "locked"
-	Unlocked      Act = "unlocked"
-)
-
-// Access is something that happened to an account's credentials. It never holds a secret.
-type Access struct {
-	Act     Act             `json:"act"`
-	By      string          `json:"by,omitzero"`                   // who invited or unlocked
-	Method  evidence.Method `json:"method,omitzero"`               // of a sign-in
-	Cause   string          `json:"cause,omitzero"`                // of a failure
-	Refused int             `json:"refused_while_locked,omitzero"` // attempts since the last such entry that have none of their own
+// LastChange is the entry that last changed anything of the account.
+func (a *Account) LastChange() int64 {
+	if a.Confirmed != nil {
+		return max(a.Entry, a.Confirmed.Seq)
+	}
+	return a.Entry
 }
 
-func (s *State) applyAccess(e evidence.Entry) error {
-	switch e.Kind {
-	case KindAccount:
-		return fold.With(e, func(a Account) {
-			if s.Accounts == nil {
-				s.Accounts = map[string]*Account{}
-			}
-			a.Entry, s.Accounts[a.User] = e.Seq, &a
-			s.countSigners(e.Time)
-		})
-	case KindAccess, KindLogin:
-		return nil
+func (s *State) accountChanged(at call.Stamp, a Account) {
+	if s.Accounts == nil {
+		s.Accounts = map[string]*Account{}
 	}
-	return fmt.Errorf("its kind %q is unknown to this build", e.Kind)
+	a.Entry = at.Seq
+	s.Accounts[a.User] = &a
+	s.countSigners(at.Time)
+}
+
+func (s *State) holderConfirmed(signature evidence.Signature) error {
+	holder := s.Accounts[signature.Subject.Account]
+	if holder == nil {
+		return errNoSubject(signature)
+	}
+	holder.Confirmed = &signature
+	s.countSigners(signature.Time)
+	return nil
 }

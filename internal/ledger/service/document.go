@@ -37,10 +37,12 @@ func (s Scope) Days() string {
 	if last == p.Until.Format(day) {
 		cut = p.Until.Format(" (cut off at 15:04)")
 	}
+	wholeMonth := p.From.Format("02 15:04:05") == "01 00:00:00" &&
+		p.Until.Format(time.DateTime) == p.From.AddDate(0, 1, 0).Format(time.DateTime)
 	switch {
 	case p.From.IsZero():
 		return "Up to " + last + cut
-	case p.From.Format("02 15:04:05") == "01 00:00:00" && p.Until.Format(time.DateTime) == p.From.AddDate(0, 1, 0).Format(time.DateTime):
+	case wholeMonth:
 		return p.From.Format("January 2006")
 	case first == last:
 		return first + cut

@@ -1,8 +1,5 @@
 package service
 
-// KindNotice is the kind of the entries whose data is a Notice. The key is the notice's id.
-const KindNotice = "notice"
-
 // NoticeOutcome is how a notice left the outbox.
 type NoticeOutcome string
 

@@ -17,9 +17,6 @@ type Prices struct {
 // ListPrices hold for all usage before the first prices in the log.
 var ListPrices = Prices{SessionHour: 0.08, Searches: 10, Source: "List prices as of September 2026"}
 
-// Author is who recorded the prices. Only a command on the host can.
-func (Prices) Author() string { return Host }
-
 // Words tells the change in a sentence.
 func (p Prices) Words() string {
 	usd := func(price float64) string { return strconv.FormatFloat(price, 'f', -1, 64) }

@@ -7,11 +7,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
-	"github.com/holdpoint/holdpoint/internal/ledger/fold"
 )
-
-// KindHold is the kind of the entries whose data is a Hold. A signature releases it.
-const KindHold = "hold"
 
 // ShorteningDelay is how long a signed retention period waits if it is the first, or shorter than
 // the one in force. That is the time in which to notice it, and to place a hold.
@@ -82,7 +78,9 @@ func (h Hold) RecordKey() string { return call.RecordKey(h.System, h.Record) }
 // HoldOn returns the earliest hold that covers a session with the given calls, or nil.
 func (r Retention) HoldOn(session string, calls []*call.Call) *Hold {
 	for i, h := range r.Holds {
-		if h.Session == session || h.Session == "" && (h.Record == "" || slices.ContainsFunc(calls, h.names)) {
+		onEverything := h.Session == "" && h.Record == ""
+		onItsRecord := h.Session == "" && slices.ContainsFunc(calls, h.names)
+		if h.Session == session || onEverything || onItsRecord {
 			return &r.Holds[i]
 		}
 	}
@@ -118,28 +116,33 @@ func (x Erasure) Totals() (t struct{ Calls, Entries int }) {
 	return t
 }
 
-func (r *Retention) apply(e evidence.Entry) error {
-	if e.Kind == evidence.KindRetention {
-		return fold.With(e, func(h Heading) { r.Proposed = RetentionPeriod{Days: h.KeepDays, Entry: e.Seq} })
-	}
-	return fold.With(e, func(h Hold) {
-		h.Entry, h.Time = e.Seq, e.Time
-		r.Holds = append(r.Holds, h)
-	})
+func (s *State) holdPlaced(at call.Stamp, h Hold) {
+	h.Entry, h.Time = at.Seq, at.Time
+	s.Retention.Holds = append(s.Retention.Holds, h)
 }
 
-func (r *Retention) signed(s evidence.Signature) {
-	switch {
-	case s.Act == evidence.ActReleaseHold:
-		r.Holds = slices.DeleteFunc(r.Holds, func(h Hold) bool { return h.Entry == s.Subject.Entry })
-	case s.Subject.Entry != r.Proposed.Entry:
-	case s.Decision != evidence.Approve:
-		r.Proposed = RetentionPeriod{}
-	case r.At(s.Time).Shortens(r.Proposed.Days):
-		r.Proposed.From = s.Time.Add(ShorteningDelay)
-		r.Period, r.Next, r.Proposed = r.At(s.Time), r.Proposed, RetentionPeriod{}
-	default:
-		r.Proposed.From = s.Time
-		r.Period, r.Next, r.Proposed = r.Proposed, RetentionPeriod{}, RetentionPeriod{}
+func (r *Retention) holdReleased(release evidence.Signature) {
+	r.Holds = slices.DeleteFunc(r.Holds, func(h Hold) bool { return h.Entry == release.Subject.Entry })
+}
+
+func (s *State) periodProposed(at call.Stamp, h Heading) {
+	s.Retention.Proposed = RetentionPeriod{Days: h.KeepDays, Entry: at.Seq}
+}
+
+func (r *Retention) periodSigned(s evidence.Signature) {
+	if s.Subject.Entry != r.Proposed.Entry {
+		return
+	}
+	signed, inForce := r.Proposed, r.At(s.Time)
+	r.Proposed = RetentionPeriod{}
+	if s.Decision != evidence.Approve {
+		return
+	}
+	if inForce.Shortens(signed.Days) {
+		signed.From = s.Time.Add(ShorteningDelay)
+		r.Period, r.Next = inForce, signed
+	} else {
+		signed.From = s.Time
+		r.Period, r.Next = signed, RetentionPeriod{}
 	}
 }

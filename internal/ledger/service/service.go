@@ -8,24 +8,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/ledger/fold"
-)
-
-// The kinds of entry about the service itself.
-const (
-	KindOrigin   = "origin"   // Origin; always entry 0
-	KindStart    = "start"    // Start
-	KindPolicy   = "policy"   // Policy; the key is its version and the body is the file
-	KindProposal = "proposal" // Policy; as for KindPolicy
-	KindStop     = "stop"     // Stop
-	KindOutage   = "outage"   // Outage
-	KindClock    = "clock"    // Clock
-	KindReindex  = "reindex"  // no data: the indexes were rebuilt from the log
-
-	KindWorkspace  = "workspace"  // Workspace
-	KindPrices     = "prices"     // what the platform charges from a date on
-	KindExport     = "export"     // a pack was made
-	KindCheckpoint = "checkpoint" // a checkpoint was handed out
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
 )
 
 // Origin opens a log.
@@ -52,23 +35,6 @@ type Workspace struct {
 // Library is the command of a program that embeds the engine. No other can change the Go rules.
 const Library = "library"
 
-// Policy puts a policy in force, or proposes one. An empty body means that there is none.
-type Policy struct {
-	Version  string `json:"version"`
-	File     string `json:"file,omitzero"`
-	By       string `json:"by,omitzero"`       // who uploaded it; empty if it was read from the host
-	Proposal int64  `json:"proposal,omitzero"` // the signed proposal that it carries out; 0 if it is unsigned
-
-	Terms Terms `json:"terms,omitzero"` // of a policy that comes into force
-}
-
-// Terms are the parts of a policy on which the authority of people depends.
-type Terms struct {
-	Roles          []string `json:"roles,omitempty"`
-	Workflows      []string `json:"workflows,omitempty"`
-	ChangeApprover string   `json:"change_approver,omitzero"`
-}
-
 // Clock notes that the server's clock has stepped back, or stands apart from the platform's.
 type Clock struct {
 	SteppedBack int `json:"stepped_back_seconds,omitzero"`
@@ -85,6 +51,7 @@ type State struct {
 	Seq       int64  `json:"entry"` // of the last entry applied
 	PublicKey string `json:"public_key"`
 	Workspace string `json:"workspace,omitzero"` // empty until the platform has named it
+	Reindexed int64  `json:"reindexed,omitzero"` // the entry of the last rebuild of the indexes
 
 	Policy      string    `json:"policy,omitzero"` // the version in force; empty before the first start
 	PolicySince time.Time `json:"policy_since,omitzero"`
@@ -126,54 +93,32 @@ func (s *State) LiveAt(t time.Time) bool {
 // Apply folds in the next entry that has no session.
 func (s *State) Apply(e evidence.Entry) error {
 	s.Seq = e.Seq
-	var err error
-	switch e.Kind {
-	case KindOrigin:
-		err = fold.With(e, func(o Origin) { s.PublicKey = o.PublicKey })
-	case KindStart:
-		err = fold.With(e, func(start Start) {
-			if s.Observing && !start.Observing {
-				s.LiveSince = e.Time
-			}
-			if len(s.GoRules)+len(start.GoRules) > 0 {
-				s.GoRules, s.GoRulesEntry = start.GoRules, e.Seq
-			}
-			s.FirstStart = cmp.Or(s.FirstStart, e.Time)
-			s.Observing, s.SenderSince, s.SenderEntry = start.Observing, e.Time, e.Seq
-		})
-	case KindWorkspace:
-		err = fold.With(e, func(w Workspace) { s.Workspace = w.ID })
-	case KindPolicy:
-		err = fold.With(e, func(p Policy) {
-			s.Policy, s.PolicyEntry, s.PolicySince, s.Proposal = p.Version, e.Seq, e.Time, nil
-			s.Terms, s.Controlled = p.Terms, s.Controlled && p.Terms.ChangeApprover != ""
-			s.countSigners(e.Time)
-			if p.Proposal == 0 {
-				s.HostPolicy = p.Version
-			}
-		})
-	case KindProposal:
-		err = fold.With(e, func(p Policy) { s.propose(e, p) })
-	case KindStop:
-		err = fold.With(e, func(stop Stop) {
-			stop.Entry, stop.Time = e.Seq, e.Time
-			s.Stops = append(s.Stops, stop)
-		})
-	case evidence.KindSignature:
-		err = s.signed(e)
-	case KindOutage:
-		err = fold.With(e, func(o Outage) { s.Outage, s.OutageSince = o.Cause, e.Time })
-	case KindHold, evidence.KindRetention:
-		err = s.Retention.apply(e)
-	case KindKey, KindRestore:
-		err = s.applyCustody(e)
-	case KindClock, KindReindex, KindNotice, KindPrices, KindExport, KindCheckpoint:
-	case evidence.KindAudit, evidence.KindPlan, evidence.KindResult, evidence.KindErasure: // read from the log, with their signatures
-	default:
-		err = s.applyAccess(e)
+	k, known := kinds[e.Kind]
+	if !known {
+		return fmt.Errorf("entry %d: its kind %q is unknown to this build", e.Seq, e.Kind)
 	}
-	if err != nil {
+	if err := k.fold(s, e); err != nil {
 		return fmt.Errorf("entry %d: %w", e.Seq, err)
 	}
 	return nil
 }
+
+func (s *State) began(_ call.Stamp, o Origin) { s.PublicKey = o.PublicKey }
+
+func (s *State) started(at call.Stamp, start Start) {
+	if s.Observing && !start.Observing {
+		s.LiveSince = at.Time
+	}
+	if len(s.GoRules)+len(start.GoRules) > 0 {
+		s.GoRules, s.GoRulesEntry = start.GoRules, at.Seq
+	}
+	s.Observing = start.Observing
+	s.FirstStart = cmp.Or(s.FirstStart, at.Time)
+	s.SenderSince, s.SenderEntry = at.Time, at.Seq
+}
+
+func (s *State) tiedToWorkspace(_ call.Stamp, w Workspace) { s.Workspace = w.ID }
+
+func (s *State) outageChanged(at call.Stamp, o Outage) { s.Outage, s.OutageSince = o.Cause, at.Time }
+
+func (s *State) reindexed(at call.Stamp, _ struct{}) { s.Reindexed = at.Seq }

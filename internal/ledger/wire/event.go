@@ -22,6 +22,7 @@ const (
 	Interrupt        = "user.interrupt"
 	SessionUpdated   = "session.updated"
 	SessionDeleted   = "session.deleted"
+	SessionError     = "session.error"
 	SessionUsage     = "session.usage"
 	ThreadCreated    = "session.thread_created"
 	ModelRequest     = "span.model_request_start"

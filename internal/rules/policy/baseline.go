@@ -8,6 +8,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/lib/yamltree"
 	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 // Baseline is the configuration that a workflow has approved.
@@ -18,7 +19,7 @@ type Baseline struct {
 
 // Baselines returns the baseline of each workflow in name, as Workflow returned it, that pins one.
 func (p *Policy) Baselines(name string) (baselines []Baseline) {
-	for part := range strings.SplitSeq(name, workflowJoin) {
+	for _, part := range verdict.ParseWorkflows(name) {
 		i, found := slices.BinarySearchFunc(p.workflows, part, func(w workflow, name string) int { return cmp.Compare(w.name, name) })
 		if found && len(p.workflows[i].baseline) > 0 {
 			baselines = append(baselines, Baseline{part, p.workflows[i].baseline})

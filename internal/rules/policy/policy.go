@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/lib/yamltree"
@@ -118,7 +117,7 @@ func (p *Policy) NamesTool(t agentconfig.Tool) bool { return len(p.rulesAbout(t)
 
 // SameBaselines reports whether two policies pin the same configurations for the same workflows.
 func (p *Policy) SameBaselines(other *Policy) bool {
-	all := func(p *Policy) []Baseline { return p.Baselines(strings.Join(p.WorkflowsFor(""), workflowJoin)) }
+	all := func(p *Policy) []Baseline { return p.Baselines(verdict.Workflows(p.WorkflowsFor("")).String()) }
 	return reflect.DeepEqual(all(p), all(other))
 }
 

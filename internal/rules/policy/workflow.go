@@ -11,9 +11,6 @@ import (
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
-// workflowJoin separates the names of a session's workflows. No name holds it.
-const workflowJoin = "+"
-
 // maxWorkflows keeps it cheap to compare each workflow with every other, and with every call.
 const maxWorkflows = 500
 
@@ -60,12 +57,12 @@ func (w workflow) contains(other workflow) bool {
 // for Session.Workflow. A policy with no workflows governs every session, under the name "".
 func (p *Policy) Workflow(agentID string, metadata map[string]string) (name string, governed bool) {
 	names := p.workflowsOf("", agentID, metadata)
-	return strings.Join(names, workflowJoin), len(names) > 0 || len(p.workflows) == 0
+	return names.String(), len(names) > 0 || len(p.workflows) == 0
 }
 
 // Place returns the workflows of a session that has been in those named by placed, which may be none.
 func (p *Policy) Place(placed, agentID string, metadata map[string]string) string {
-	return strings.Join(slices.Sorted(slices.Values(p.workflowsOf(placed, agentID, metadata))), workflowJoin)
+	return verdict.Workflows(slices.Sorted(slices.Values(p.workflowsOf(placed, agentID, metadata)))).String()
 }
 
 // Fallback names the workflow that takes the sessions which fit no other. It is empty if there is none.
@@ -103,12 +100,10 @@ func (p *Policy) Narrows(before *Policy) string {
 
 // workflowsOf returns the workflows that a session was placed in and those it fits now, so that
 // neither edited metadata nor a newer policy takes it out of a rule's reach.
-func (p *Policy) workflowsOf(placed, agentID string, metadata map[string]string) (names []string) {
-	if placed != "" {
-		names = strings.Split(placed, workflowJoin)
-	}
+func (p *Policy) workflowsOf(placed, agentID string, metadata map[string]string) verdict.Workflows {
+	names := verdict.ParseWorkflows(placed)
 	for _, w := range p.workflows {
-		if !slices.Contains(names, w.name) && w.fits(agentID, metadata) {
+		if !names.Has(w.name) && w.fits(agentID, metadata) {
 			names = append(names, w.name)
 		}
 	}
@@ -122,8 +117,8 @@ func (p *Policy) workflowNames() []string { return p.WorkflowsFor("") }
 
 // CheckWorkflow fails unless Workflow could return name.
 func (p *Policy) CheckWorkflow(name string) error {
-	for part := range strings.SplitSeq(name, workflowJoin) {
-		if name != "" && !p.defines(part) {
+	for _, part := range verdict.ParseWorkflows(name) {
+		if !p.defines(part) {
 			return fmt.Errorf("unknown workflow %q%s", part, yamltree.Suggest(part, p.workflowNames()))
 		}
 	}
@@ -179,8 +174,8 @@ func (l *loader) workflows(list node) {
 func (l *loader) workflow(n node, names map[string]int) workflow {
 	f := l.Fields(n, []string{"name"}, "agents", "metadata", "fallback", "baseline")
 	w := workflow{name: l.name(f["name"], names), baseline: l.baseline(f["baseline"])}
-	if strings.Contains(w.name, workflowJoin) {
-		l.Failf(f["name"], "a workflow's name cannot hold %q", workflowJoin)
+	if strings.Contains(w.name, verdict.WorkflowSeparator) {
+		l.Failf(f["name"], "a workflow's name cannot hold %q", verdict.WorkflowSeparator)
 	}
 	for _, item := range l.List(f["agents"]) {
 		id := l.Text(item)

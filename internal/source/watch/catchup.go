@@ -129,16 +129,16 @@ func (w *Watcher) readObject(ctx context.Context, s *session) error {
 
 func (w *Watcher) save(s *session, c cursor) {
 	w.locked(func() { s.cursor = c })
-	w.store(s)
+	w.saveCursors(s)
 }
 
-// store writes the sessions' cursors, in the background.
-func (w *Watcher) store(sessions ...*session) {
+// saveCursors writes the sessions' cursors, in the background.
+func (w *Watcher) saveCursors(sessions ...*session) {
 	if len(sessions) == 0 {
 		return
 	}
 	w.group.Go(func() {
-		err := w.gate.Store().UpdateWithin(100*time.Millisecond, func(tx *store.Tx) error {
+		err := w.store.UpdateWithin(100*time.Millisecond, func(tx *store.Tx) error {
 			for _, s := range sessions {
 				var c cursor
 				w.locked(func() { c = s.cursor })

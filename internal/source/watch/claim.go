@@ -23,7 +23,7 @@ var errBlind = errors.New("a subagent's history is out of reach")
 // Refresh returns once a read of the session's history that began after the call has been
 // recorded. Callers who come together share a read. It needs Serve to be running.
 func (w *Watcher) Refresh(ctx context.Context, id string) error {
-	calls, err := w.gate.Store().Unresolved(ctx, id)
+	calls, err := w.store.Unresolved(ctx, id)
 	if err != nil {
 		return err
 	}
@@ -84,8 +84,8 @@ func (r *Relay) Claim(ctx context.Context, worker string, target gate.Target, pa
 // happened to the call before the deadline.
 func (r *Relay) awaitChange(ctx context.Context, target gate.Target, busy bool, deadline time.Time) bool {
 	for pause := 5 * time.Millisecond; time.Now().Before(deadline) && !r.draining.Load() && clock.Sleep(ctx, pause); pause = min(2*pause, 250*time.Millisecond) {
-		c, err := r.gate.Store().Call(ctx, target.Session, target.Call)
-		if err != nil || !c.Open() || c.ClaimHasAnswer() || c.Busy(r.gate.Store().Now()) != busy {
+		c, err := r.store.Call(ctx, target.Session, target.Call)
+		if err != nil || !c.Open() || c.ClaimHasAnswer() || c.Busy(r.store.Now()) != busy {
 			return true
 		}
 	}

@@ -25,7 +25,7 @@ func TestACommittedSendIsDroppedOnceTheLockIsLost(t *testing.T) {
 	if err := g.Lead(lock, service.Start{}, nil, ""); err != nil {
 		t.Fatal(err)
 	}
-	w := NewRelay(g, platform.New(sim.ClientOptions()...), slog.New(slog.DiscardHandler), Limits{}).Local()
+	w := NewRelay(s, g, platform.New(sim.ClientOptions()...), slog.New(slog.DiscardHandler), Limits{}).Local()
 	send := gate.Send{Answers: []wire.Answer{{Call: "sevt_1", Result: wire.Allow}}}
 	w.send(t.Context(), "sesn_1", send)
 	lock.Forfeit()

@@ -88,7 +88,7 @@ func (w *Watcher) round(ctx context.Context, s *sweep, more int) (pages int, err
 
 // noteReach logs the beginning and the end of an outage. One failure is not yet an outage.
 func (w *Watcher) noteReach(ctx context.Context, cause error, failures int) {
-	state, err := w.gate.Store().Service(ctx)
+	state, err := w.store.Service(ctx)
 	switch {
 	case err != nil:
 	case cause == nil && state.Outage != "":
@@ -180,7 +180,7 @@ func (w *Watcher) note(snapshots []wire.Snapshot, compare func(*session, wire.Sn
 			}
 		}
 	})
-	w.store(met...)
+	w.saveCursors(met...)
 	return nil
 }
 

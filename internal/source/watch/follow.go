@@ -231,7 +231,7 @@ func (f *follower) next(ended time.Time) (at time.Time, p pace.Class) {
 		sooner(ended.Add(f.scaled(500*time.Millisecond)<<min(f.behind, 6)), pace.CatchUp)
 	}
 	if !f.step.ResendAt.IsZero() {
-		sooner(time.Now().Add(f.step.ResendAt.Sub(f.gate.Store().Now())), pace.Answer)
+		sooner(time.Now().Add(f.step.ResendAt.Sub(f.store.Now())), pace.Answer)
 	}
 	f.locked(func() {
 		switch requested := f.s.readRequest.class; {

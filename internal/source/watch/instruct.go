@@ -50,7 +50,7 @@ func (r *Relay) slotFor(ctx context.Context, id, message string) error {
 	class := pace.Traffic
 	if message == "" {
 		class = pace.Interrupt
-		if s, err := r.gate.Store().Session(ctx, id); err == nil && s.Working() { // the gate reports any other case
+		if s, err := r.store.Session(ctx, id); err == nil && s.Working() { // the gate reports any other case
 			class = pace.Halt
 		}
 	}
@@ -71,7 +71,7 @@ func (r *Relay) slotFor(ctx context.Context, id, message string) error {
 // enforceStops has the gate answer and interrupt each active session that a stop covers. It needs
 // no read, unless only the session list has shown that a session is at work.
 func (w *Watcher) enforceStops(ctx context.Context) error {
-	state, err := w.gate.Store().Service(ctx)
+	state, err := w.store.Service(ctx)
 	if err != nil || len(state.Stops) == 0 {
 		return err
 	}

@@ -35,7 +35,7 @@ const leaderRequestEvery = 50 * time.Millisecond
 
 // post leaves a request that needs no reply. Those for one session share a note.
 func (r *Relay) post(e leaderRequest) error {
-	return r.gate.Store().Update(func(tx *store.Tx) error {
+	return r.store.Update(func(tx *store.Tx) error {
 		id := "for/" + e.Session
 		if held := leaderRequests.In(tx, id); held == nil || e.Object && !held.Object {
 			leaderRequests.Put(tx, id, e)
@@ -47,7 +47,7 @@ func (r *Relay) post(e leaderRequest) error {
 // ask has the watcher, or the next one, run a request, and waits for its reply.
 func (r *Relay) ask(ctx context.Context, wanted leaderRequest) error {
 	wanted.Awaited = true
-	s, id := r.gate.Store(), rand.Text()
+	s, id := r.store, rand.Text()
 	err := s.Update(func(tx *store.Tx) error {
 		leaderRequests.Put(tx, id, wanted)
 		return nil
@@ -86,7 +86,7 @@ func (r *Relay) StandBy(ctx context.Context) {
 func (w *Watcher) ServeStandbys(ctx context.Context) {
 	var reading sync.WaitGroup
 	defer reading.Wait()
-	s := w.gate.Store()
+	s := w.store
 	// A reply stays until its asker has given up for certain, since the asker may die.
 	begun := map[string]time.Time{}
 	for clock.Sleep(ctx, leaderRequestEvery) {
@@ -144,7 +144,7 @@ func (w *Watcher) runAwaited(ctx context.Context, id string, e leaderRequest) {
 	if e.Done, e.Lost = true, errors.Is(err, errLost); err != nil {
 		e.Error = err.Error()
 	}
-	err = w.gate.Store().Update(func(tx *store.Tx) error {
+	err = w.store.Update(func(tx *store.Tx) error {
 		leaderRequests.Put(tx, id, e)
 		return nil
 	})

@@ -39,7 +39,7 @@ func (w *Watcher) lookUp(ctx context.Context, calls []store.CallKey) {
 // lookUpDue starts the lookups that are due in one session or, for the empty one, in all. It
 // reports whether there are any.
 func (w *Watcher) lookUpDue(ctx context.Context, session string) (bool, error) {
-	due, err := w.gate.Store().LookupsDue(ctx, session, w.gate.Store().Now())
+	due, err := w.store.LookupsDue(ctx, session, w.store.Now())
 	w.lookUp(ctx, slices.Collect(maps.Keys(due)))
 	return len(due) > 0, err
 }

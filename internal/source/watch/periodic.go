@@ -40,7 +40,7 @@ func (w *Watcher) runPeriodic(ctx context.Context) {
 // wakeDecided has the sessions read that have a new unsent decision, which sends it. known holds
 // the calls that it has seen to.
 func (w *Watcher) wakeDecided(ctx context.Context, known map[store.CallKey]bool) error {
-	unsent, err := w.gate.Store().Unsent(ctx)
+	unsent, err := w.store.Unsent(ctx)
 	if err != nil {
 		return err
 	}
@@ -49,7 +49,7 @@ func (w *Watcher) wakeDecided(ctx context.Context, known map[store.CallKey]bool)
 		if known[key] {
 			continue
 		}
-		c, err := w.gate.Store().Call(ctx, key.Session, key.ID)
+		c, err := w.store.Call(ctx, key.Session, key.ID)
 		if err != nil {
 			return err
 		}

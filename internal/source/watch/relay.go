@@ -10,6 +10,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/lib/pace"
 	"github.com/holdpoint/holdpoint/internal/source/platform"
+	"github.com/holdpoint/holdpoint/internal/store"
 )
 
 // Relay takes what a process is asked for (claims, instructions and webhooks) to whichever process
@@ -18,6 +19,7 @@ import (
 type Relay struct {
 	Slots pace.Scheduler // for all of this process's requests
 
+	store    *store.Store // for reading, and for notes; only the gate appends
 	gate     *gate.Gate
 	platform *platform.Client
 	log      *slog.Logger
@@ -34,9 +36,9 @@ type Relay struct {
 var errTermEnded = errors.New("this process is no longer the one that watches")
 
 // NewRelay returns a relay that stands by.
-func NewRelay(g *gate.Gate, client *platform.Client, log *slog.Logger, limits Limits) *Relay {
+func NewRelay(s *store.Store, g *gate.Gate, client *platform.Client, log *slog.Logger, limits Limits) *Relay {
 	limits = limits.orDefaults()
-	r := &Relay{Slots: pace.New(limits.ReadsPerMinute, limits.WritesPerMinute), gate: g, platform: client, log: log, limits: limits}
+	r := &Relay{Slots: pace.New(limits.ReadsPerMinute, limits.WritesPerMinute), store: s, gate: g, platform: client, log: log, limits: limits}
 	r.watcher = r.successor()
 	return r
 }
@@ -87,7 +89,7 @@ func (r *Relay) Refresh(ctx context.Context, id string) error {
 		defer context.AfterFunc(term, func() { cancel(errTermEnded) })()
 		err := w.Refresh(during, id)
 		cutShort := errors.Is(err, errTermEnded) || errors.Is(err, context.Canceled)
-		if !cutShort || ctx.Err() != nil || !r.gate.Store().Replicated() {
+		if !cutShort || ctx.Err() != nil || !r.store.Replicated() {
 			return err
 		}
 	}

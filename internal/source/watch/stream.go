@@ -93,7 +93,7 @@ func (f *follower) flow(ctx context.Context) {
 }
 
 func (w *Watcher) streamed(ctx context.Context, s *session, events []wire.Event) error {
-	arrived := w.gate.Store().Now()
+	arrived := w.store.Now()
 	step, err := w.gate.Streamed(s.id, events, w.slots.Writes)
 	if err != nil {
 		w.log.Error("streamed events were not recorded; history will supply them", "session", s.id, "error", err)

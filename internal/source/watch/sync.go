@@ -105,7 +105,7 @@ func (w *Watcher) Sync(ctx context.Context, send bool) (pass Pass, err error) {
 
 // leaveRoom slows a pass down by what the sender, which is another process, read in its last minute.
 func (w *Watcher) leaveRoom(ctx context.Context) error {
-	pulse, err := gate.Pulses.Get(ctx, w.gate.Store().Reader, "")
+	pulse, err := gate.Pulses.Get(ctx, w.store.Reader, "")
 	if errors.Is(err, store.ErrNotFound) {
 		return nil
 	} else if err != nil {
@@ -147,7 +147,7 @@ func (w *Watcher) syncSession(ctx context.Context, s *session, send bool, pass *
 			}
 			w.awaitLookups(s)
 		}
-		wait := step.ResendAt.Sub(w.gate.Store().Now())
+		wait := step.ResendAt.Sub(w.store.Now())
 		switch {
 		case len(step.Sends) > 0, step.Turn != nil, len(step.Lookups) > 0, due:
 			s.sending.Wait()

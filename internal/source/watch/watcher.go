@@ -22,6 +22,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/lib/pace"
 	"github.com/holdpoint/holdpoint/internal/source/platform"
+	"github.com/holdpoint/holdpoint/internal/store"
 )
 
 // The defaults. The platform allows an organisation 1,200 reads and 300 writes a minute, for all of its programs.
@@ -53,6 +54,7 @@ func (l Limits) orDefaults() Limits {
 // Watcher watches one workspace.
 type Watcher struct {
 	Limits
+	store    *store.Store // for reading, and for notes; only the gate appends
 	gate     *gate.Gate
 	platform *platform.Client
 	log      *slog.Logger
@@ -78,14 +80,14 @@ type Watcher struct {
 // successor returns a watcher that remembers nothing, for one call of Run, Serve or Sync.
 func (r *Relay) successor() *Watcher {
 	return &Watcher{
-		Limits: r.limits, gate: r.gate, platform: r.platform, log: r.log, slots: r.Slots, pages: make(chan struct{}, maxPages),
+		Limits: r.limits, store: r.store, gate: r.gate, platform: r.platform, log: r.log, slots: r.Slots, pages: make(chan struct{}, maxPages),
 		nudge: make(chan struct{}, 1), resumed: make(chan struct{}), sessions: map[string]*session{},
 	}
 }
 
 // resume takes up where the store's cursors left off.
 func (w *Watcher) resume(ctx context.Context) error {
-	saved, err := cursors.All(ctx, w.gate.Store().Reader)
+	saved, err := cursors.All(ctx, w.store.Reader)
 	if err != nil {
 		return err
 	}
@@ -99,7 +101,7 @@ func (w *Watcher) resume(ctx context.Context) error {
 }
 
 func (w *Watcher) wakeAwaiting(ctx context.Context) error {
-	awaiting, err := w.gate.Store().Awaiting(ctx)
+	awaiting, err := w.store.Awaiting(ctx)
 	for _, id := range awaiting {
 		w.wake(id, readRequest{class: pace.Arrival})
 	}

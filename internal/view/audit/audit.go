@@ -15,6 +15,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/lib/secret"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
@@ -79,7 +80,7 @@ const ErrNothingLate authority.Refusal = "Nothing about this period has arrived 
 
 // Compile returns a review of a scope, ready to be frozen. A period that has not ended is cut off
 // at this moment.
-func Compile(ctx context.Context, s *store.Store, user string, scope service.Scope, sample int) (*Review, error) {
+func Compile(ctx context.Context, s store.Viewer, user string, scope service.Scope, sample int) (*Review, error) {
 	now := s.Now()
 	if until := &scope.Period.Until; until.IsZero() || until.After(now) {
 		*until = now.Add(time.Microsecond).In(cmp.Or(*until, scope.Period.From).Location())
@@ -105,7 +106,7 @@ func Compile(ctx context.Context, s *store.Store, user string, scope service.Sco
 
 // CompileAddendum returns what has reached the log about a review's scope, and is in neither the
 // review nor its earlier addenda. It is signed like a review, and changes nothing in them.
-func CompileAddendum(ctx context.Context, s *store.Store, user string, entry int64) (*Review, error) {
+func CompileAddendum(ctx context.Context, s store.Viewer, user string, entry int64) (*Review, error) {
 	late := &Review{Heading: service.Heading{By: user, Frozen: s.Now(), Follows: entry}}
 	err := s.View(ctx, func(r store.Reader) error {
 		all, err := r.Documents(ctx, entry, evidence.KindAudit)
@@ -248,7 +249,7 @@ func title(ctx context.Context, r store.Reader, scope service.Scope) (string, er
 			return "", err
 		}
 		if !slices.Contains(state.Terms.Workflows, scope.Workflow) {
-			if n, err := r.CallsSince(ctx, scope, 0); n == 0 || strings.Contains(scope.Workflow, "+") {
+			if n, err := r.CallsSince(ctx, scope, 0); n == 0 || len(verdict.ParseWorkflows(scope.Workflow)) > 1 {
 				return "", cmp.Or(err, error(authority.Refusal("The policy has no such workflow, and neither has any call of the period.")))
 			}
 		}

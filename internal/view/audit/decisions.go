@@ -13,6 +13,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
@@ -118,7 +119,7 @@ func (c *compiler) refusals(ctx context.Context, r store.Reader) error {
 		if err := cmp.Or(err, json.Unmarshal(e.Data, &refusal)); err != nil {
 			return err
 		}
-		concerned := store.InWorkflow(k.Workflow, c.Workflow) && (c.Record == "" || c.Record == k.RecordKey())
+		concerned := verdict.InWorkflow(k.Workflow, c.Workflow) && (c.Record == "" || c.Record == k.RecordKey())
 		if concerned && (c.Period.Contains(e.Time) || c.Period.Contains(k.When())) {
 			c.add(Item{
 				Kind: Refused, Entry: e.Seq, Time: e.Time, Session: k.Session, Call: k.ID, Parties: []string{refusal.User},

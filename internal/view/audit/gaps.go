@@ -7,6 +7,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
@@ -45,7 +46,7 @@ type reach struct {
 
 // concerns reports whether the review, if it were frozen now, would take s in.
 func (r reach) concerns(s store.Signing) bool {
-	return store.InWorkflow(s.Workflow, r.last.Workflow) && (r.last.Period.Contains(s.Time) || r.hasCallOf(s))
+	return verdict.InWorkflow(s.Workflow, r.last.Workflow) && (r.last.Period.Contains(s.Time) || r.hasCallOf(s))
 }
 
 func (r reach) hasCallOf(s store.Signing) bool {

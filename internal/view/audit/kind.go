@@ -1,6 +1,10 @@
 package audit
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
+)
 
 // Kind is a kind of item.
 type Kind string
@@ -18,19 +22,20 @@ const (
 	Unanswered   Kind = "unanswered"
 	Carried      Kind = "across_periods"
 	IssueNoted   Kind = "issue_noted"
-	RoleChange   Kind = "role_change"
-	Lockout      Kind = "lockout"
-	Stop         Kind = "emergency_stop"
-	Unsigned     Kind = "unsigned_policy"
-	PolicyChange Kind = "policy_change"
-	Setting      Kind = "setting_change"
-	Pilot        Kind = "pilot_signature"
-	Downtime     Kind = "downtime"
 	Observing    Kind = "observing"
-	Upkeep       Kind = "clock_or_reindex"
-	Retention    Kind = "retention"
 	Erased       Kind = "erased_calls"
 	Refrozen     Kind = "frozen_before"
+
+	RoleChange   = Kind(service.SignRoleChange)
+	Lockout      = Kind(service.SignLockout)
+	Stop         = Kind(service.SignStop)
+	Unsigned     = Kind(service.SignUnsignedPolicy)
+	PolicyChange = Kind(service.SignPolicyChange)
+	Setting      = Kind(service.SignSetting)
+	Pilot        = Kind(service.SignPilot)
+	Downtime     = Kind(service.SignDowntime)
+	Upkeep       = Kind(service.SignUpkeep)
+	Retention    = Kind(service.SignRetention)
 )
 
 // Sign is a kind of warning sign in words.

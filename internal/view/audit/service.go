@@ -10,6 +10,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/fold"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
 // history finds the warning signs among the entries about the service. They bear on every workflow
@@ -23,11 +24,7 @@ type history struct {
 
 func (c *compiler) service(ctx context.Context, r store.Reader) error {
 	h := history{c, map[string]service.Account{}, map[string]time.Time{}, map[string]Item{}}
-	err := r.EachServiceEntry(ctx, 0, []string{
-		service.KindAccount, service.KindAccess, service.KindPolicy, service.KindStop, service.KindStart,
-		service.KindOutage, service.KindRestore, service.KindKey, service.KindClock, service.KindReindex, service.KindHold,
-		service.KindPrices, service.KindLogin, service.KindWorkspace, evidence.KindSignature,
-	}, h.next)
+	err := r.EachServiceEntry(ctx, 0, service.ReviewedKinds(), h.next)
 	for _, a := range h.accounts {
 		h.ranOut(a, h.Frozen)
 	}
@@ -37,103 +34,133 @@ func (c *compiler) service(ctx context.Context, r store.Reader) error {
 	return err
 }
 
+// next lists an entry under its kind's sign. A kind with no case here is listed in the words that it has elsewhere.
 func (h history) next(e evidence.Entry) error {
-	item := func(kind Kind, text string, parties ...string) Item {
-		return Item{Kind: kind, Entry: e.Seq, Time: e.Time, Text: text, Parties: parties}
-	}
+	item := Item{Kind: Kind(service.SignOf(e.Kind)), Entry: e.Seq, Time: e.Time}
 	switch e.Kind {
+	case evidence.KindSignature:
+		return h.signature(item, e)
 	case service.KindAccount:
-		return fold.With(e, func(a service.Account) {
-			h.ranOut(h.accounts[a.User], e.Time)
-			a.Entry, h.since[a.User] = e.Seq, e.Time
-			if change := h.changed(a); change != "" {
-				h.at(item(RoleChange, fmt.Sprintf("%s %s. Its roles: %s.", h.name(a.By), change, service.Describe(a.Grants)), a.User, a.By), a.User, 0)
-			}
-		})
+		return fold.With(e, func(a service.Account) { h.account(item, a) })
 	case service.KindAccess:
-		return fold.With(e, func(a service.Access) {
-			if who := h.name(e.Key); a.Act == service.Locked && e.Key == "" {
-				h.at(item(Lockout, "Sign-ins under names that are nobody's were locked."), "", 0)
-			} else if a.Act == service.Locked {
-				h.at(item(Lockout, "The account of "+who+" was locked.", e.Key), e.Key, 0)
-			} else if a.Act == service.Unlocked {
-				h.at(item(Lockout, h.name(a.By)+" unlocked the account of "+who+".", e.Key, a.By), e.Key, 0)
-			}
-		})
+		item.Account = e.Key
+		return fold.With(e, func(a service.Access) { h.lockout(item, a) })
 	case service.KindPolicy:
 		return fold.With(e, func(p service.Policy) {
 			if p.Proposal == 0 {
-				h.at(item(Unsigned, fmt.Sprintf("The policy %.12s came into force from the host.", p.Version)), "", e.Seq)
+				item.About = e.Seq
+				h.at(item.saying(fmt.Sprintf("The policy %.12s came into force from the host.", p.Version)))
 			}
 		})
 	case service.KindStop:
+		item.About = e.Seq
 		return fold.With(e, func(s service.Stop) {
-			stop := item(Stop, fmt.Sprintf("%s stopped %s, with the reason %q.", h.name(s.By), s.Scope(), s.Reason), s.By)
-			stop.About = e.Seq
-			h.lasting[fmt.Sprint(e.Seq)] = stop
+			h.lasting[fmt.Sprint(e.Seq)] = item.saying(fmt.Sprintf("%s stopped %s, with the reason %q.", h.name(s.By), s.Scope(), s.Reason), s.By)
 		})
 	case service.KindStart:
-		return fold.With(e, func(s service.Start) {
-			switch {
-			case s.DownSince.IsZero() && e.Time.After(h.Period.From):
-				h.add(item(Downtime, "Holdpoint started for the first time. It gated nothing before."))
-			case !s.DownSince.IsZero() && h.Meets(s.DownSince, e.Time):
-				h.add(item(Downtime, fmt.Sprintf("Holdpoint started, %s after its last sign of life.", e.Time.Sub(s.DownSince).Round(time.Second))))
-			}
-			h.during("observing", s.Observing, item(Observing, "Holdpoint began only to observe, and answered nothing."))
-		})
+		return fold.With(e, func(s service.Start) { h.start(item, s) })
 	case service.KindOutage:
 		return fold.With(e, func(o service.Outage) {
-			h.during("outage", o.Cause != "", item(Downtime, "The platform could not be reached: "+o.Cause+"."))
+			h.during("outage", o.Cause != "", item.saying("The platform could not be reached: "+o.Cause+"."))
 		})
-	case service.KindRestore:
-		return fold.With(e, func(r evidence.Restore) { h.at(item(Upkeep, r.Words()), "", 0) })
-	case service.KindKey:
-		h.at(item(Upkeep, "The log's signing key was rotated."), "", 0)
-		return nil
-	case service.KindClock:
-		return fold.With(e, func(c service.Clock) {
-			text := fmt.Sprintf("The server's clock stepped back by %d s.", c.SteppedBack)
-			if c.SteppedBack == 0 {
-				text = fmt.Sprintf("The server's clock stood %+d s from the platform's.", c.Skew)
-			}
-			h.at(item(Upkeep, text), "", 0)
-		})
-	case service.KindHold:
-		return fold.With(e, func(hold service.Hold) {
-			h.at(item(Retention, fmt.Sprintf("%s put a hold on %s, with the reason %q.", h.name(hold.By), hold.Scope(), hold.Reason), hold.By), "", 0)
-		})
-	case service.KindLogin:
-		return fold.With(e, func(t service.LoginTerms) { h.at(item(Setting, "The host changed a setting. "+t.Words()), "", 0) })
-	case service.KindWorkspace:
-		return fold.With(e, func(w service.Workspace) { h.at(item(Setting, "The store was tied to the workspace "+w.ID+"."), "", 0) })
-	case service.KindPrices:
-		return fold.With(e, func(p service.Prices) { h.at(item(Setting, h.name(p.Author())+": "+p.Words(), p.Author()), "", 0) })
-	case service.KindReindex:
-		h.at(item(Upkeep, "The indexes were rebuilt from the log."), "", 0)
-		return nil
 	}
+	text, parties := h.words(e)
+	h.at(item.saying(text, parties...))
+	return nil
+}
+
+// saying returns the item with its text, and the users whose own act it is.
+func (i Item) saying(text string, parties ...string) Item {
+	i.Text, i.Parties = text, parties
+	return i
+}
+
+// words tells an entry that is listed whatever it holds.
+func (h history) words(e evidence.Entry) (text string, parties []string) {
+	switch e.Kind {
+	case service.KindKey:
+		return "The log's signing key was rotated.", nil
+	case service.KindReindex:
+		return "The indexes were rebuilt from the log.", nil
+	case service.KindClock:
+		c := fold.Read[service.Clock](e.Data)
+		if c.SteppedBack == 0 {
+			return fmt.Sprintf("The server's clock stood %+d s from the platform's.", c.Skew), nil
+		}
+		return fmt.Sprintf("The server's clock stepped back by %d s.", c.SteppedBack), nil
+	case service.KindHold:
+		hold := fold.Read[service.Hold](e.Data)
+		return fmt.Sprintf("%s put a hold on %s, with the reason %q.", h.name(hold.By), hold.Scope(), hold.Reason), []string{hold.By}
+	case service.KindLogin:
+		return "The host changed a setting. " + service.Tell(e).Text, nil
+	case service.KindWorkspace:
+		return "The store was tied to the workspace " + fold.Read[service.Workspace](e.Data).ID + ".", nil
+	case service.KindPrices:
+		return h.name(service.Host) + ": " + service.Tell(e).Text, []string{service.Host}
+	}
+	return service.Tell(e).Text, nil
+}
+
+func (h history) account(item Item, a service.Account) {
+	h.ranOut(h.accounts[a.User], item.Time)
+	a.Entry, h.since[a.User] = item.Entry, item.Time
+	if change := h.changed(a); change != "" {
+		item.Account = a.User
+		h.at(item.saying(fmt.Sprintf("%s %s. Its roles: %s.", h.name(a.By), change, service.Describe(a.Grants)), a.User, a.By))
+	}
+}
+
+func (h history) lockout(item Item, a service.Access) {
+	switch user := item.Account; {
+	case a.Act == service.Locked && user == "":
+		h.at(item.saying("Sign-ins under names that are nobody's were locked."))
+	case a.Act == service.Locked:
+		h.at(item.saying("The account of "+h.name(user)+" was locked.", user))
+	case a.Act == service.Unlocked:
+		h.at(item.saying(h.name(a.By)+" unlocked the account of "+h.name(user)+".", user, a.By))
+	}
+}
+
+func (h history) start(item Item, s service.Start) {
+	switch {
+	case s.DownSince.IsZero() && item.Time.After(h.Period.From):
+		h.add(item.saying("Holdpoint started for the first time. It gated nothing before."))
+	case !s.DownSince.IsZero() && h.Meets(s.DownSince, item.Time):
+		h.add(item.saying(fmt.Sprintf("Holdpoint started, %s after its last sign of life.", item.Time.Sub(s.DownSince).Round(time.Second))))
+	}
+	item.Kind = Observing
+	h.during("observing", s.Observing, item.saying("Holdpoint began only to observe, and answered nothing."))
+}
+
+func (h history) signature(item Item, e evidence.Entry) error {
 	s, _, err := evidence.ParseSignature(e)
+	sign := authority.Acts[s.Act].Sign
+	if err != nil || sign == service.NoSign {
+		return err
+	}
+	item.Kind = Kind(sign)
+	if item.Kind != Retention && item.Kind != RoleChange { // a review links to neither by its entry
+		item.About = s.Subject.Entry
+	}
+	signer := h.name(s.User)
 	switch s.Act {
 	case evidence.ActRelease:
 		h.end(fmt.Sprint(s.Subject.Entry), e.Time)
-		h.at(item(Stop, fmt.Sprintf("%s released the stop of entry %d.", h.name(s.User), s.Subject.Entry), s.User), "", s.Subject.Entry)
-	case evidence.ActRetention, evidence.ActErase, evidence.ActReleaseHold:
-		h.at(item(Retention, fmt.Sprintf("%s signed entry %d. %s.", h.name(s.User), s.Subject.Entry, s.Meaning), s.User), "", 0)
+		h.at(item.saying(fmt.Sprintf("%s released the stop of entry %d.", signer, s.Subject.Entry), s.User))
 	case evidence.ActConfirm:
-		holder := s.Subject.Account
-		h.at(item(RoleChange, fmt.Sprintf("%s confirmed who holds the account of %s.", h.name(s.User), h.name(holder)), s.User, holder), holder, 0)
-	case evidence.ActPlan, evidence.ActPilot:
-		h.at(item(Pilot, fmt.Sprintf("%s signed entry %d. %s.", h.name(s.User), s.Subject.Entry, s.Meaning), s.User), "", s.Subject.Entry)
+		item.Account = s.Subject.Account
+		h.at(item.saying(fmt.Sprintf("%s confirmed who holds the account of %s.", signer, h.name(item.Account)), s.User, item.Account))
 	case evidence.ActPolicy:
-		h.at(item(PolicyChange, fmt.Sprintf("%s signed %q on the policy %.12s.", h.name(s.User), s.Decision, s.Subject.Policy), s.User), "", s.Subject.Entry)
+		h.at(item.saying(fmt.Sprintf("%s signed %q on the policy %.12s.", signer, s.Decision, s.Subject.Policy), s.User))
+	default:
+		h.at(item.saying(fmt.Sprintf("%s signed entry %d. %s.", signer, s.Subject.Entry, s.Meaning), s.User))
 	}
-	return err
+	return nil
 }
 
 // at lists something that happened at one moment, if that is in the period.
-func (h history) at(item Item, account string, about int64) {
-	if item.Account, item.About = account, about; h.Period.Contains(item.Time) {
+func (h history) at(item Item) {
+	if h.Period.Contains(item.Time) {
 		h.add(item)
 	}
 }
@@ -150,7 +177,8 @@ func (h history) during(what string, on bool, item Item) {
 // end lists something that lasted, if any of it was in the period. A zero time means that it goes on.
 func (h history) end(what string, at time.Time) {
 	item, begun := h.lasting[what]
-	if delete(h.lasting, what); !begun || !h.Meets(item.Time, at) {
+	delete(h.lasting, what)
+	if !begun || !h.Meets(item.Time, at) {
 		return
 	}
 	if at.IsZero() {
@@ -171,7 +199,7 @@ func (h history) ranOut(a service.Account, until time.Time) {
 	}
 	for at, grants := range ended {
 		text := fmt.Sprintf("For %s, this ran out: %s.", h.name(a.User), service.Describe(grants))
-		h.at(Item{Kind: RoleChange, Entry: a.Entry, Time: at, Text: text}, a.User, 0)
+		h.at(Item{Kind: RoleChange, Entry: a.Entry, Time: at, Text: text, Account: a.User})
 	}
 }
 

@@ -1,56 +1,91 @@
 package authority
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
-	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
+	"github.com/holdpoint/holdpoint/internal/store"
 )
 
-// ForCall says what the holder of account may sign about c.
-func ForCall(account *service.Account, state *service.State, s *call.Session, c *call.Call, now time.Time) Authority {
+func (p Signer) decideCall(ctx context.Context, subject evidence.Subject) (Authority, error) {
+	c, err := p.call(ctx, subject)
+	if err != nil {
+		return Authority{}, err
+	}
+	s, err := p.Reader.Session(ctx, c.Session)
+	if err != nil {
+		return Authority{}, err
+	}
+	return p.ForCall(s, c), nil
+}
+
+// call returns the call that a subject names. One whose own event has not arrived does not count.
+func (p Signer) call(ctx context.Context, subject evidence.Subject) (*call.Call, error) {
+	c, err := p.Reader.Call(ctx, subject.Session, subject.Call)
+	if err == nil && c.Class == "" {
+		return nil, store.ErrNotFound
+	}
+	return c, err
+}
+
+// undecidable says why nobody can decide c. It is empty if someone can.
+func (p Signer) undecidable(c *call.Call) Refusal {
+	waitsForUs := c.Asked() || c.Claim != nil
 	switch {
 	case c.Decision != nil:
-		return refuse(decidedBy(c))
+		return decidedBy(c)
 	case c.Imported:
-		return refuse("This call was imported, so it cannot be answered from here.")
-	case !c.Asked() && c.Claim == nil && c.Custom() && c.Open():
-		return refuse("A custom call that did not ask is decided only once a worker has claimed it.")
-	case !c.Asked() && c.Claim == nil:
-		return refuse("The platform did not ask about this call.")
+		return "This call was imported, so it cannot be answered from here."
+	case !waitsForUs && c.RunsOnGrant() && c.Open():
+		return "A custom call that did not ask is decided only once a worker has claimed it."
+	case !waitsForUs:
+		return "The platform did not ask about this call."
 	case len(c.Confirmations) > 0 && !c.Decidable():
-		return refuse("Someone outside Holdpoint has already answered this call.")
+		return "Someone outside Holdpoint has already answered this call."
 	case !c.Open():
-		return refuse("The platform no longer waits for this call.")
+		return "The platform no longer waits for this call."
 	case c.Verdict == nil:
-		return refuse("Holdpoint is still reading this session's history.")
+		return "Holdpoint is still reading this session's history."
 	case c.Verdict.Ungoverned():
-		return refuse("The session is in none of the policy's workflows, so Holdpoint does not answer it.")
-	case state.Observing:
-		return refuse("Holdpoint is only observing, and sends no answers.")
-	case c.Expired(now):
-		return refuse("The review has expired.")
-	case Barred(account, now) != "":
-		return refuse(Barred(account, now))
+		return "The session is in none of the policy's workflows, so Holdpoint does not answer it."
+	case p.State.Observing:
+		return "Holdpoint is only observing, and sends no answers."
+	case c.Expired(p.Now):
+		return "The review has expired."
 	}
-	is := func(user string) bool { return account.SamePerson(state.Accounts[user]) }
-	signed := slices.ContainsFunc(c.Signatures, func(s evidence.Signature) bool { return is(s.User) })
+	return ""
+}
+
+// ForCall is For for deciding a call that has been read already, with its session. It needs no Reader.
+func (p Signer) ForCall(s *call.Session, c *call.Call) Authority {
+	if refusal := cmp.Or(p.undecidable(c), p.barred()); refusal != "" {
+		return refuse(refusal)
+	}
+	signed := slices.ContainsFunc(c.Signatures, func(s evidence.Signature) bool { return p.is(s.User) })
 	a := Authority{
-		Subject: evidence.Subject{Session: s.ID, Call: c.ID, Tool: c.Tool.String(), InputDigest: c.InputDigest, Policy: c.Verdict.Policy, Entry: c.Verdict.Seq, RecordVersion: c.SeenVersion()},
-		Choices: []Choice{{Decision: evidence.Allow, Meaning: "Approval of this call"}, {Decision: evidence.Deny, Meaning: "Denial of this call"}},
-		Roles: slices.DeleteFunc(account.ApproverRoles(s.Workflow, now), func(role string) bool {
-			_, needed := c.Place(role, now)
+		Subject: evidence.Subject{
+			Session: s.ID, Call: c.ID, Tool: c.Tool.String(), InputDigest: c.InputDigest,
+			Policy: c.Verdict.Policy, Entry: c.Verdict.Seq, RecordVersion: c.SeenVersion(),
+		},
+		Choices: []Choice{
+			{Decision: evidence.Allow, Meaning: "Approval of this call"},
+			{Decision: evidence.Deny, Meaning: "Denial of this call"},
+		},
+		Roles: slices.DeleteFunc(p.Account.ApproverRoles(s.Workflow, p.Now), func(role string) bool {
+			_, needed := c.SignsFor(role, p.Now)
 			return !needed
 		}),
 	}
 	// One denial ends a call, so whoever holds a role in its reviews can deny it to the last.
-	if a.Spare = signed || len(a.Roles) == 0; a.Spare {
-		a.Roles = slices.DeleteFunc(account.ApproverRoles(s.Workflow, now), func(role string) bool { return !c.Concerns(role, now) })
+	a.Spare = signed || len(a.Roles) == 0
+	if a.Spare {
+		a.Roles = slices.DeleteFunc(p.Account.ApproverRoles(s.Workflow, p.Now), func(role string) bool { return !c.Concerns(role, p.Now) })
 	}
 	switch {
 	case len(a.Roles) == 0:
@@ -63,9 +98,9 @@ func ForCall(account *service.Account, state *service.State, s *call.Session, c 
 		a.NoApprove = "This call may already have run, so it can only be denied. The agent can ask anew."
 	case c.Verdict.Then != verdict.Review:
 		a.NoApprove = "The policy forbids this call, so it can only be denied."
-	case state.Started(account, s.StartedBy):
+	case p.State.Started(p.Account, s.StartedBy):
 		a.NoApprove = "You started this session, so someone else must approve its calls."
-	case HasMessaged(account, state, s):
+	case p.is(s.Messengers...):
 		a.NoApprove = "You have sent this session a message, so someone else must approve its calls."
 	case c.Unverified() != "":
 		a.NoApprove = Refusal(c.Unverified() + " While that is so, the call can only be denied.")
@@ -94,28 +129,35 @@ func DescribeApprovers(needed []verdict.Approver) string {
 	return strings.Join(parts, " and ")
 }
 
-// HasMessaged reports whether the holder of account has sent the session a message.
-func HasMessaged(account *service.Account, state *service.State, s *call.Session) bool {
-	return state.Own(account, s.Messengers)
+func (p Signer) noteCall(ctx context.Context, subject evidence.Subject) (Authority, error) {
+	c, err := p.call(ctx, subject)
+	if err != nil {
+		return Authority{}, err
+	}
+	return p.ForNote(c), nil
 }
 
-// ForNote says which note the holder of account may sign on c. A note changes nothing about the call.
-func ForNote(account *service.Account, c *call.Call, now time.Time) Authority {
-	a := Authority{Subject: evidence.Subject{Session: c.Session, Call: c.ID, Tool: c.Tool.String(), InputDigest: c.InputDigest, Entry: c.NoteEntry()}}
+// ForNote is For for a note on a call that has been read already. A note changes nothing about the call.
+func (p Signer) ForNote(c *call.Call) Authority {
+	a := Authority{Subject: evidence.Subject{
+		Session: c.Session, Call: c.ID, Tool: c.Tool.String(), InputDigest: c.InputDigest, Entry: c.NoteEntry(),
+	}}
 	switch {
 	case a.Subject.Entry == 0:
 		return refuse("A note is for a call that has an output, or for a reserved action that was refused.")
-	case Barred(account, now) != "":
-		return refuse(Barred(account, now))
+	case p.barred() != "":
+		return refuse(p.barred())
 	case len(c.Outputs()) > 0:
 		a.Choices = []Choice{
 			{Decision: evidence.NoIssues, Meaning: "Review of this call's output, which found no issues"},
 			{Decision: evidence.Issues, Meaning: "Review of this call's output, which found issues"},
 		}
 	default:
-		a.Choices = []Choice{{Decision: evidence.Receipt, Meaning: "Confirmation that a person did this in the system that holds the record", NeedsReference: true}}
+		const meaning = "Confirmation that a person did this in the system that holds the record"
+		a.Choices = []Choice{{Decision: evidence.Receipt, Meaning: meaning, NeedsReference: true}}
 	}
-	if a.Roles = account.ApproverRoles(c.Workflow, now); len(a.Roles) == 0 {
+	a.Roles = p.Account.ApproverRoles(c.Workflow, p.Now)
+	if len(a.Roles) == 0 {
 		return refuse("A note needs an approver's role in this session's workflow.")
 	}
 	return a

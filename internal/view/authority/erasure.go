@@ -180,14 +180,16 @@ func EachListed(ctx context.Context, r store.Reader, state *service.State, d *st
 	return "", nil
 }
 
-func forErasure(ctx context.Context, r store.Reader, account *service.Account, state *service.State, d *store.Document, now time.Time) (a Authority, err error) {
-	a = secondPerson(account, state, d, now,
+func (p Signer) eraseSessions(ctx context.Context, d *store.Document) (Authority, error) {
+	a := p.secondPerson(d,
 		Choice{Decision: evidence.Erase, Meaning: "Erasure of the content of the listed sessions, which cannot be undone"},
 		Choice{Decision: evidence.Reject, Meaning: "Rejection of this erasure"})
 	if a.NoSigning != "" {
 		return a, nil
 	}
-	if a.NoApprove, err = EachListed(ctx, r, state, d, now, r.Indexed, func(evidence.Erasable, call.Changes) {}); a.NoApprove != "" {
+	refusal, err := EachListed(ctx, p.Reader, p.State, d, p.Now, p.Reader.Indexed, func(evidence.Erasable, call.Changes) {})
+	if refusal != "" {
+		a.NoApprove = refusal
 		a.Choices = a.Choices[1:]
 	}
 	return a, err

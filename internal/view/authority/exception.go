@@ -1,24 +1,35 @@
 package authority
 
 import (
-	"time"
+	"context"
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
-	"github.com/holdpoint/holdpoint/internal/ledger/service"
 )
 
-// ForException says whether the holder of account may dispose of x.
-func ForException(account *service.Account, state *service.State, s *call.Session, x *call.Exception, now time.Time) Authority {
+func (p Signer) disposeOfException(ctx context.Context, subject evidence.Subject) (Authority, error) {
+	x, err := p.Reader.Exception(ctx, subject.Exception)
+	if err != nil {
+		return Authority{}, err
+	}
+	s, err := p.Reader.Session(ctx, x.Session)
+	if err != nil {
+		return Authority{}, err
+	}
+	return p.ForException(s, x), nil
+}
+
+// ForException is For for disposing of an exception that has been read already, with its session. It needs no Reader.
+func (p Signer) ForException(s *call.Session, x *call.Exception) Authority {
 	switch {
 	case !x.Open():
 		return refuse("This exception has a disposition.")
-	case Barred(account, now) != "":
-		return refuse(Barred(account, now))
+	case p.barred() != "":
+		return refuse(p.barred())
 	}
 	a := Authority{
 		Subject: evidence.Subject{Session: x.Session, Exception: x.ID, Entry: x.Latest.Seq},
-		Roles:   state.ApproverRoles(account, s.Workflow, now),
+		Roles:   p.approverRoles(s.Workflow),
 		Choices: []Choice{
 			{Decision: evidence.Accept, Meaning: "Disposition of this exception as acceptable"},
 			{Decision: evidence.Correct, Meaning: "Disposition of this exception as corrected, or taken up in another record"},
@@ -27,10 +38,11 @@ func ForException(account *service.Account, state *service.State, s *call.Sessio
 	switch {
 	case len(a.Roles) == 0:
 		return refuse("A disposition needs an approver's role that the policy names, in this session's workflow.")
-	case x.Cause == call.CauseDrift && state.Started(account, s.StartedBy):
+	case x.Cause == call.CauseDrift && p.State.Started(p.Account, s.StartedBy):
 		return refuse("You started this session, so someone else must settle its drift.")
 	case x.Cause == call.CauseDrift:
-		a.Choices[0].Meaning, a.Choices[0].NeedsRetest = "Acceptance of this configuration for this session, so that rules allow its calls again", true
+		const meaning = "Acceptance of this configuration for this session, so that rules allow its calls again"
+		a.Choices[0] = Choice{Decision: evidence.Accept, Meaning: meaning, NeedsRetest: true}
 	}
 	return a
 }

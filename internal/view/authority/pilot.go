@@ -22,22 +22,23 @@ func Beforehand(ctx context.Context, r store.Reader, plan *store.Document, at ti
 	return !earlier, err
 }
 
-func forPlan(ctx context.Context, r store.Reader, account *service.Account, state *service.State, plan *store.Document, now time.Time) (Authority, error) {
+func (p Signer) approvePlan(ctx context.Context, plan *store.Document) (Authority, error) {
 	qa := plan.RoleOf(service.SeatQA)
 	switch {
 	case len(plan.Signatures) > 0:
 		return refuse("This plan has been signed."), nil
-	case Barred(account, now) != "":
-		return refuse(Barred(account, now)), nil
-	case !slices.Contains(state.ApproverRoles(account, plan.Workflow, now), qa):
+	case p.barred() != "":
+		return refuse(p.barred()), nil
+	case !slices.Contains(p.approverRoles(plan.Workflow), qa):
 		return refuse(Refusal("The plan needs the role " + qa + " " + where(plan.Workflow) + ", and a policy that names that role.")), nil
 	}
 	meaning := "Approval of this pilot plan, before its window opens"
-	beforehand, err := Beforehand(ctx, r, plan, now, math.MaxInt64)
+	beforehand, err := Beforehand(ctx, p.Reader, plan, p.Now, math.MaxInt64)
 	if !beforehand {
 		meaning = "Approval of this pilot plan, after its window opened"
 	}
-	return Authority{Roles: []string{qa}, Choices: []Choice{{Decision: evidence.Approve, Meaning: meaning}, {Decision: evidence.Reject, Meaning: "Rejection of this pilot plan"}}}, err
+	choices := []Choice{{Decision: evidence.Approve, Meaning: meaning}, {Decision: evidence.Reject, Meaning: "Rejection of this pilot plan"}}
+	return Authority{Roles: []string{qa}, Choices: choices}, err
 }
 
 // PilotDecision returns evidence.NoGo if anyone has signed that, evidence.Go once every seat has
@@ -65,9 +66,13 @@ func NoResult(plan *store.Document, results store.Documents) Refusal {
 	return ""
 }
 
-// forResult gives a say to the roles that the plan names, whether or not the policy does: the
+// decidePilot gives a say to the roles that the plan names, whether or not the policy does: the
 // plan was approved in a role that it does name, and the decision allows no call.
-func forResult(account *service.Account, state *service.State, d *store.Document, results store.Documents, now time.Time) Authority {
+func (p Signer) decidePilot(ctx context.Context, d *store.Document) (Authority, error) {
+	since, err := p.Reader.Documents(ctx, d.Entry+1, evidence.KindResult)
+	if err != nil {
+		return Authority{}, err
+	}
 	var vacant []string
 	for _, seat := range d.Seats {
 		if !slices.ContainsFunc(d.Signatures, func(s evidence.Signature) bool { return s.Role == seat.Role }) {
@@ -75,32 +80,37 @@ func forResult(account *service.Account, state *service.State, d *store.Document
 		}
 	}
 	switch {
-	case results[len(results)-1] != d:
-		return refuse("Later figures have replaced these.")
+	case len(since.Following(d.Follows)) > 0:
+		return refuse("Later figures have replaced these."), nil
 	case len(vacant) == 0:
-		return refuse("All three have signed.")
-	case Barred(account, now) != "":
-		return refuse(Barred(account, now))
-	case hasSigned(account, state, d):
-		return refuse("You have signed, and the decision needs three different people.")
+		return refuse("All three have signed."), nil
+	case p.barred() != "":
+		return refuse(p.barred()), nil
+	case slices.ContainsFunc(d.Signatures, func(s evidence.Signature) bool { return p.is(s.User) }):
+		return refuse("You have signed, and the decision needs three different people."), nil
 	}
-	a := Authority{Roles: slices.DeleteFunc(account.ApproverRoles(d.Workflow, now), func(role string) bool { return !slices.Contains(vacant, role) })}
+	taken := func(role string) bool { return !slices.Contains(vacant, role) }
+	a := Authority{Roles: slices.DeleteFunc(p.Account.ApproverRoles(d.Workflow, p.Now), taken)}
 	if len(a.Roles) == 0 {
-		return refuse(Refusal("The decision still needs " + strings.Join(vacant, " and ") + " " + where(d.Workflow) + ", and you hold no such role."))
+		needed := strings.Join(vacant, " and ") + " " + where(d.Workflow)
+		return refuse(Refusal("The decision still needs " + needed + ", and you hold no such role.")), nil
 	}
 	meaning := "Go for the intended use, on this pilot's figures"
 	if len(d.Departures) > 0 {
 		meaning += " and despite its departures from the plan"
 	}
-	a.Choices = []Choice{{Decision: evidence.Go, Meaning: meaning}, {Decision: evidence.NoGo, Meaning: "No-go for the intended use, on this pilot's figures"}}
+	a.Choices = []Choice{
+		{Decision: evidence.Go, Meaning: meaning},
+		{Decision: evidence.NoGo, Meaning: "No-go for the intended use, on this pilot's figures"},
+	}
 	for _, earlier := range d.Signatures {
-		signer := state.Accounts[earlier.User]
-		stands := signer.Signs(now) && slices.Contains(signer.ApproverRoles(d.Workflow, now), earlier.Role)
+		signer := p.State.Accounts[earlier.User]
+		stands := signer.Signs(p.Now) && slices.Contains(signer.ApproverRoles(d.Workflow, p.Now), earlier.Role)
 		if !stands && PilotDecision(d) == "" {
 			a.NoApprove = Refusal(earlier.Name + " can no longer sign as " + earlier.Role + ". For a go, freeze the figures again.")
 			a.Choices = a.Choices[1:]
 			break
 		}
 	}
-	return a
+	return a, nil
 }

@@ -1,39 +1,46 @@
 package authority
 
 import (
+	"cmp"
+	"context"
 	"slices"
-	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/ledger/service"
-	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/view/policies"
 )
 
-// ForPolicy says what the holder of account may sign about the proposal, whose policy is proposed.
-func ForPolicy(account *service.Account, state *service.State, inForce, proposed *policy.Policy, now time.Time) Authority {
-	proposal := state.Proposal
+func (p Signer) changePolicy(ctx context.Context, _ evidence.Subject) (Authority, error) {
+	proposal := p.State.Proposal
 	switch {
 	case proposal == nil:
-		return refuse("No policy is proposed.")
-	case Barred(account, now) != "":
-		return refuse(Barred(account, now))
+		return refuse("No policy is proposed."), nil
+	case p.barred() != "":
+		return refuse(p.barred()), nil
+	}
+	inForce, inForceErr := policies.InForce(ctx, p.Reader, p.State)
+	proposed, proposedErr := policies.At(ctx, p.Reader, proposal.Entry)
+	if err := cmp.Or(inForceErr, proposedErr); err != nil {
+		return Authority{}, err
 	}
 	reject := Choice{Decision: evidence.Reject, Meaning: "Rejection of this policy"}
-	a := Authority{Subject: evidence.Subject{Policy: proposal.Version, Entry: proposal.Entry}, Roles: account.Roles(now), Choices: []Choice{reject}}
+	a := Authority{
+		Subject: evidence.Subject{Policy: proposal.Version, Entry: proposal.Entry},
+		Roles:   p.Account.Roles(p.Now), Choices: []Choice{reject},
+	}
 	adopted, approver := proposal.Adopted, inForce.ChangeApprover()
 	switch {
-	case adopted == nil || !state.Accounts[adopted.User].Signs(now):
+	case adopted == nil || !p.State.Accounts[adopted.User].Signs(p.Now):
 		a.Choices = []Choice{{
 			Decision: evidence.Adopt, Meaning: "Adoption of this policy as my change, for a second person's approval",
 			NeedsReference: true, NeedsRetest: !proposed.SameBaselines(inForce),
 		}, reject}
-	case account.SamePerson(state.Accounts[adopted.User]):
+	case p.is(adopted.User):
 		a.NoApprove = "You adopted this change, so a second person must approve it."
-	case !slices.Contains(account.ApproverRoles("", now), approver):
+	case !slices.Contains(p.Account.ApproverRoles("", p.Now), approver):
 		a.NoApprove = Refusal("Approving a policy needs the role " + approver + ", for every workflow.")
 	default:
 		a.Roles = []string{approver}
 		a.Choices = []Choice{{Decision: evidence.Approve, Meaning: "Approval of this policy, which puts it in force"}, reject}
 	}
-	return a
+	return a, nil
 }

@@ -1,9 +1,9 @@
 package authority
 
 import (
+	"context"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
@@ -12,12 +12,12 @@ import (
 
 // forRetention is the right to sign anything that brings an erasure nearer. It takes the role
 // that approves changes to the policy, where the policy names one.
-func forRetention(account *service.Account, state *service.State, now time.Time, choices ...Choice) Authority {
-	if refusal := Barred(account, now); refusal != "" {
+func (p Signer) forRetention(choices ...Choice) Authority {
+	if refusal := p.barred(); refusal != "" {
 		return refuse(refusal)
 	}
-	roles, needed := state.ApproverRoles(account, "", now), "an approver's role that the policy names"
-	if role := state.Terms.ChangeApprover; role != "" {
+	roles, needed := p.approverRoles(""), "an approver's role that the policy names"
+	if role := p.State.Terms.ChangeApprover; role != "" {
 		roles, needed = slices.DeleteFunc(roles, func(held string) bool { return held != role }), "the role "+role
 	}
 	if len(roles) == 0 {
@@ -27,34 +27,34 @@ func forRetention(account *service.Account, state *service.State, now time.Time,
 }
 
 // secondPerson is forRetention for a document, which takes one signature, and not its author's.
-func secondPerson(account *service.Account, state *service.State, d *store.Document, now time.Time, choices ...Choice) Authority {
+func (p Signer) secondPerson(d *store.Document, choices ...Choice) Authority {
 	switch {
 	case len(d.Signatures) > 0:
 		return refuse("This has been decided.")
-	case state.Own(account, []string{d.By}):
+	case p.is(d.By):
 		return refuse("You proposed this, so someone else must sign it.")
 	}
-	return forRetention(account, state, now, choices...)
+	return p.forRetention(choices...)
 }
 
-func forPeriod(account *service.Account, state *service.State, d *store.Document, now time.Time) Authority {
-	if len(d.Signatures) == 0 && state.Retention.Proposed.Entry != d.Entry {
-		return refuse("A later proposal has replaced this one.")
+func (p Signer) setRetention(_ context.Context, d *store.Document) (Authority, error) {
+	if len(d.Signatures) == 0 && p.State.Retention.Proposed.Entry != d.Entry {
+		return refuse("A later proposal has replaced this one."), nil
 	}
 	what := "the retention period: " + strings.ToLower(d.Title)
-	return secondPerson(account, state, d, now,
-		Choice{Decision: evidence.Approve, Meaning: "Approval of " + what}, Choice{Decision: evidence.Reject, Meaning: "Rejection of " + what})
+	approve := Choice{Decision: evidence.Approve, Meaning: "Approval of " + what}
+	reject := Choice{Decision: evidence.Reject, Meaning: "Rejection of " + what}
+	return p.secondPerson(d, approve, reject), nil
 }
 
-// ForHold says whether the holder of account may release the hold in an entry.
-func ForHold(account *service.Account, state *service.State, entry int64, now time.Time) Authority {
-	i := slices.IndexFunc(state.Retention.Holds, func(h service.Hold) bool { return h.Entry == entry })
+func (p Signer) releaseHold(_ context.Context, subject evidence.Subject) (Authority, error) {
+	i := slices.IndexFunc(p.State.Retention.Holds, func(h service.Hold) bool { return h.Entry == subject.Entry })
 	if i < 0 {
-		return refuse("That hold is not in force.")
+		return refuse("That hold is not in force."), nil
 	}
-	a := forRetention(account, state, now, Choice{Decision: evidence.Release, Meaning: "Release of the hold on " + state.Retention.Holds[i].Scope()})
+	a := p.forRetention(Choice{Decision: evidence.Release, Meaning: "Release of the hold on " + p.State.Retention.Holds[i].Scope()})
 	if a.NoSigning == "" {
-		a.Subject = evidence.Subject{Entry: entry}
+		a.Subject = evidence.Subject{Entry: subject.Entry}
 	}
-	return a
+	return a, nil
 }

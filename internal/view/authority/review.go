@@ -3,7 +3,6 @@ package authority
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
@@ -31,19 +30,19 @@ func Conclusion(state *service.State, review *store.Document) string {
 	return evidence.NoIssues
 }
 
-func forReview(ctx context.Context, r store.Reader, account *service.Account, state *service.State, d *store.Document, now time.Time) (Authority, error) {
+func (p Signer) signReview(ctx context.Context, d *store.Document) (Authority, error) {
 	switch {
-	case Conclusion(state, d) != "":
+	case Conclusion(p.State, d) != "":
 		return refuse("This review is closed."), nil
-	case Barred(account, now) != "":
-		return refuse(Barred(account, now)), nil
+	case p.barred() != "":
+		return refuse(p.barred()), nil
 	}
-	own := func(users []string) bool { return state.Own(account, users) }
-	a := Authority{Roles: state.ApproverRoles(account, d.Workflow, now)}
+	own := func(users []string) bool { return p.is(users...) }
+	a := Authority{Roles: p.approverRoles(d.Workflow)}
 	switch {
 	case len(a.Roles) == 0:
 		return refuse(Refusal("A review needs an approver's role that the policy names, " + where(d.Workflow) + ".")), nil
-	case len(d.Signatures) > 0 && len(slices.DeleteFunc(Unreviewed(state, d), own)) == 0:
+	case len(d.Signatures) > 0 && len(slices.DeleteFunc(Unreviewed(p.State, d), own)) == 0:
 		return refuse("What is left is your own acts, so someone else must review them."), nil
 	}
 	what := "Review of this audit trail"
@@ -54,7 +53,7 @@ func forReview(ctx context.Context, r store.Reader, account *service.Account, st
 		{Decision: evidence.NoIssues, Meaning: what + ", which found no issues"},
 		{Decision: evidence.Issues, Meaning: what + ", which found issues"},
 	}
-	noted, err := NotedIssues(ctx, r, d)
+	noted, err := NotedIssues(ctx, p.Reader, d)
 	if len(noted) > 0 {
 		a.Choices, a.NoApprove = a.Choices[1:], "The latest note on a sampled call found issues, so the review cannot say that there are none."
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/fold"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
@@ -46,7 +47,7 @@ func Stops(ctx context.Context, r store.Reader) ([]Stop, error) {
 	entries, err := r.ServiceEntries(ctx, service.KindStop, every)
 	var all []Stop
 	for _, e := range entries {
-		stop := Stop{Stop: data[service.Stop](e.Data)}
+		stop := Stop{Stop: fold.Read[service.Stop](e.Data)}
 		stop.Entry, stop.Time = e.Seq, e.Time
 		if signed := releases[e.Seq]; len(signed) > 0 {
 			stop.Release = &signed[0]
@@ -94,7 +95,7 @@ func Changes(ctx context.Context, r store.Reader) ([]Change, error) {
 			return nil, err
 		}
 		for _, e := range entries {
-			c := Change{Stamp: call.Stamp{Seq: e.Seq, Time: e.Time}, Policy: data[service.Policy](e.Data)}
+			c := Change{Stamp: call.Stamp{Seq: e.Seq, Time: e.Time}, Policy: fold.Read[service.Policy](e.Data)}
 			c.Signatures = signatures[cmp.Or(c.Proposal, e.Seq)]
 			switch {
 			case carriedOut[e.Seq]:

@@ -9,7 +9,8 @@ import (
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
-	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/ledger/fold"
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/view/audit"
 	"github.com/holdpoint/holdpoint/internal/view/pilot"
@@ -24,33 +25,18 @@ func (s *sheet) line(format string, args ...any) {
 
 func (s *sheet) section(title string) { s.WriteString("\n" + title + ":\n") }
 
-func spaced[T ~string](name T) string { return strings.ReplaceAll(string(name), "_", " ") }
-
-func utc(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 MST") }
-
-// documentWords tells a document from its body, which is what its signatures are bound to.
-func documentWords(e evidence.Entry) (who, text string) {
+// documentContent tells what follows the heading of a review, a plan or a result. It is empty for any other entry.
+func documentContent(e evidence.Entry) string {
 	var s sheet
-	h := data[service.Heading](e.Body)
-	what := map[string]string{evidence.KindAudit: "the audit-trail review", evidence.KindPlan: "the pilot plan", evidence.KindResult: "the result of the pilot"}
-	s.line(`Froze %s "%s".`, what[e.Kind], h.Title)
-	s.line("Period: %s. Workflow: %s.", h.Period, cmp.Or(h.Workflow, "all"))
-	if h.Follows != 0 {
-		s.line("It follows the document in entry %d.", h.Follows)
-	}
-	if h.Entries != 0 {
-		s.line("It rests on the first %d entries.", h.Entries)
-	}
-	s.line("Digest: %s", e.Key)
 	switch e.Kind {
 	case evidence.KindAudit:
-		s.review(data[audit.Review](e.Body))
+		s.review(fold.Read[audit.Review](e.Body))
 	case evidence.KindPlan:
-		s.plan(data[pilot.Plan](e.Body))
-	default:
-		s.result(data[pilot.Result](e.Body))
+		s.plan(fold.Read[pilot.Plan](e.Body))
+	case evidence.KindResult:
+		s.result(fold.Read[pilot.Result](e.Body))
 	}
-	return h.By, strings.TrimSpace(s.String())
+	return s.String()
 }
 
 func (s *sheet) census(c call.Census) {
@@ -72,7 +58,7 @@ func (s *sheet) review(r audit.Review) {
 	s.section("Sample of calls allowed with no person")
 	s.line("%d of %d, drawn with the seed %s.", len(r.Sample), r.Draw.Population, r.Draw.Seed)
 	for _, d := range r.Sample {
-		s.line("• %s, %s, %s (%s %s)", d.Tool, d.Class, utc(d.At), d.Session, d.Call)
+		s.line("• %s, %s, %s (%s %s)", d.Tool, d.Class, prose.UTC(d.At), d.Session, d.Call)
 	}
 	var none []string
 	for _, sign := range slices.Concat([]audit.Sign{{Kind: audit.Exception, Label: "Exceptions"}}, r.Signs(), []audit.Sign{{Kind: audit.Decisions, Label: "Decisions by people"}}) {
@@ -86,7 +72,7 @@ func (s *sheet) review(r audit.Review) {
 			if item.Open {
 				item.Text += " It was open."
 			}
-			s.line("• %s (entry %d, %s)", item.Text, item.Entry, utc(item.Time))
+			s.line("• %s (entry %d, %s)", item.Text, item.Entry, prose.UTC(item.Time))
 		}
 	}
 	if len(none) > 0 {
@@ -143,7 +129,7 @@ func (s *sheet) result(r pilot.Result) {
 		if f.Observed != "" {
 			f.Text += ". Observed: " + f.Observed
 		}
-		s.line("• [%s] %s", spaced(f.Outcome), f.Text)
+		s.line("• [%s] %s", prose.Spaced(f.Outcome), f.Text)
 	}
 	s.section("Configuration in the window")
 	for _, use := range r.Configuration {
@@ -168,6 +154,6 @@ func (s *sheet) result(r pilot.Result) {
 				parts = append(parts, fmt.Sprintf(" %s: %s.", part.What, cmp.Or(part.Call, "no evidence")))
 			}
 		}
-		s.line("• [%s] %s.%s", spaced(path.Outcome), path.Title, strings.Join(parts, ""))
+		s.line("• [%s] %s.%s", prose.Spaced(path.Outcome), path.Title, strings.Join(parts, ""))
 	}
 }

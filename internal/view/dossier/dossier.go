@@ -14,6 +14,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/timeline"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
@@ -39,7 +40,7 @@ type Dossier struct {
 	Decision   *Decision            `json:"decision,omitzero"`
 	Voided     []Decision           `json:"voided_decisions,omitzero"`
 	Withheld   string               `json:"withheld,omitzero"` // why an allow that may have left is not sent again
-	Remarks    []Item               `json:"remarks,omitzero"`  // its entries of the kinds in remarked
+	Remarks    []timeline.Item      `json:"remarks,omitzero"`  // see call.IsRemark
 
 	Claim  *call.Claim `json:"claim,omitzero"` // a worker's first, for a custom call
 	Grant  *call.Grant `json:"grant,omitzero"`
@@ -179,12 +180,6 @@ func Of(ctx context.Context, r store.Reader, session, id string) (*Dossier, erro
 	return d, nil
 }
 
-// remarked are the kinds of entry that a dossier tells among its Remarks.
-var remarked = []string{
-	call.KindOwner, call.KindEscalation, call.KindLapse, call.KindWithhold, call.KindClaim, call.KindGrant, call.KindUnreported,
-	call.KindLookup, call.KindEffect, call.KindBypass,
-}
-
 // take adds what only the log holds, and no index.
 func (d *Dossier) take(e Entry) error {
 	switch {
@@ -198,8 +193,9 @@ func (d *Dossier) take(e Entry) error {
 		err := json.Unmarshal(e.Data, &receipt)
 		d.Event, d.Input, d.Evaluation.Raw, d.Evaluation.Parser = e.Body, raw(attempted.Input), raw(attempted.Evaluation), receipt.Parser
 		return err
-	case slices.Contains(remarked, e.Kind):
-		d.Remarks = append(d.Remarks, itemOf(evidence.Entry{Seq: e.Seq, Time: e.Time, Kind: e.Kind, Payload: evidence.Payload{Key: e.Key, Data: e.Data}}))
+	case call.IsRemark(e.Kind):
+		payload := evidence.Payload{Session: d.SessionID, Key: e.Key, Data: e.Data}
+		d.Remarks = append(d.Remarks, ItemOf(evidence.Entry{Seq: e.Seq, Time: e.Time, Kind: e.Kind, Payload: payload}))
 	case e.Kind == call.KindReport && d.Call.Report != nil:
 		d.Report = &Report{*d.Call.Report, e.Body}
 	case e.Kind == call.KindRefusal:

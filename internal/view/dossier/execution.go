@@ -1,7 +1,6 @@
 package dossier
 
 import (
-	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 )
@@ -34,34 +33,4 @@ func claimedOutcome(c *call.Call, succeeded, denied bool) Outcome {
 		return Grantable
 	}
 	return Waiting
-}
-
-// executionItem says who did what in an entry of the execution gate.
-func executionItem(e evidence.Entry) (kind Kind, who, text string) {
-	switch e.Kind {
-	case call.KindClaim:
-		claim := data[call.Claim](e.Data)
-		if claim.Refused != "" {
-			return KindClaim, Worker, "The worker " + claim.Worker + " claimed the call, and was turned away: " + claim.Refused
-		}
-		return KindClaim, Worker, "The worker " + claim.Worker + " claimed the call, to run it."
-	case call.KindGrant:
-		g := data[call.Grant](e.Data)
-		return KindGrant, Holdpoint, "Granted to the worker " + g.Worker + ", once, with the idempotency key " + g.Key + "."
-	case call.KindUnreported:
-		return KindError, Holdpoint, "The worker's report is overdue, so the outcome is unknown."
-	}
-	text = Reported(data[call.Report](e.Data))
-	if len(e.Body) > 0 {
-		text += "\n" + string(e.Body)
-	}
-	return KindReport, Worker, text
-}
-
-// Reported says what a worker made of its run.
-func Reported(r call.Report) string {
-	if r.Failed {
-		return "The worker reported that the tool failed."
-	}
-	return "The worker reported that the tool succeeded."
 }

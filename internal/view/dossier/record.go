@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/fold"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
@@ -79,9 +79,9 @@ func fieldsOf(c *call.Call, entries []Entry) (fields []FieldChange) {
 	var seen call.Fetched
 	for _, e := range entries {
 		if e.Seq == c.Link.Seq {
-			link = data[call.Linking](e.Data)
+			link = fold.Read[call.Linking](e.Data)
 		} else if c.Seen != nil && e.Seq == c.Seen.Seq {
-			seen = data[call.Fetched](e.Data)
+			seen = fold.Read[call.Fetched](e.Data)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(link.Proposed)) {
@@ -102,26 +102,6 @@ func fieldsOf(c *call.Call, entries []Entry) (fields []FieldChange) {
 		}
 	}
 	return fields
-}
-
-// recordItem tells a lookup or an effect.
-func recordItem(e evidence.Entry) (kind Kind, text string) {
-	if e.Kind == call.KindEffect {
-		effect := data[call.Effect](e.Data)
-		var parts []string
-		if effect.Version != "" {
-			parts = append(parts, "the new version "+effect.Version)
-		}
-		if effect.AuditID != "" {
-			parts = append(parts, "the audit id "+effect.AuditID)
-		}
-		return KindRecord, "The output gives " + strings.Join(parts, " and ") + "."
-	}
-	k := data[call.Lookup](e.Data)
-	if k.Error != "" {
-		return KindError, "The record could not be looked up: " + k.Error + "."
-	}
-	return KindRecord, "A lookup showed the record at version " + k.Version + "."
 }
 
 // RecordSummary is a record as a list shows it.

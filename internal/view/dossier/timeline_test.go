@@ -9,6 +9,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
+	"github.com/holdpoint/holdpoint/internal/ledger/timeline"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
@@ -37,9 +38,9 @@ func TestTimelineTellsEachThingOnceHoweverItIsPaged(t *testing.T) {
 			t.Errorf("the items are %+v", whole)
 		}
 
-		var paged []dossier.Item
+		var paged []timeline.Item
 		for from, more := int64(0), true; more; {
-			var items []dossier.Item
+			var items []timeline.Item
 			items, from, err = dossier.Timeline(t.Context(), f.Store.Reader, session, from, 3)
 			f.Must(err)
 			paged, more = append(paged, items...), len(items) == 3

@@ -11,6 +11,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/inspect"
+	"github.com/holdpoint/holdpoint/internal/view/policies"
 )
 
 func TestEachRecordedConfigurationIsListedOnce(t *testing.T) {
@@ -24,7 +25,7 @@ func TestEachRecordedConfigurationIsListedOnce(t *testing.T) {
 		f.Read(updated, f.Event(`"type": "session.status_running"`))
 		f.Session(`"agent": {"name": "Odd", "tools": 7}`)
 
-		ctx, r, p := t.Context(), f.Store.Reader, must(f.Gate.Policy(t.Context()))
+		ctx, r, p := t.Context(), f.Store.Reader, must(policies.Present(t.Context(), f.Store.Reader))
 		all, total, err := inspect.Recorded(ctx, r, p, store.Page{})
 		f.Must(err)
 		var got []string
@@ -62,7 +63,7 @@ func BenchmarkRecorded(b *testing.B) {
 			"tools": [{"type": "agent_toolset_20260401"}, {"type": "mcp_toolset", "mcp_server_name": "qms"}]}}`, i))
 	}
 	f.Must(f.Gate.Sessions(sessions...))
-	p := must(f.Gate.Policy(b.Context()))
+	p := must(policies.Present(b.Context(), f.Store.Reader))
 	for b.Loop() {
 		_, _, err := inspect.Recorded(b.Context(), f.Store.Reader, p, store.Page{Limit: 50})
 		f.Must(err)

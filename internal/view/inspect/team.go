@@ -49,12 +49,15 @@ func (t *team) setWorkflows(workflows []string) {
 	}
 	var fitted string
 	if !t.isSubagent() {
-		fitted = p.Place(strings.Join(workflows, "+"), lead.ID, metadata)
+		fitted = p.Place(verdict.Workflows(workflows).String(), lead.ID, metadata)
 	}
 	if lead.Session == nil && fitted == p.Fallback() && len(p.WorkflowsFor(lead.ID)) > 1 {
 		fitted = "" // a session's metadata may yet put it in another
 	}
-	t.known = strings.FieldsFunc(strings.Join(append(slices.Clone(workflows), fitted), "+"), func(r rune) bool { return r == '+' })
+	t.known = verdict.ParseWorkflows(fitted)
+	for _, joined := range workflows {
+		t.known = append(t.known, verdict.ParseWorkflows(joined)...)
+	}
 	t.known = slices.Compact(slices.Sorted(slices.Values(t.known)))
 	t.possible = t.known
 	if lead.Session == nil && len(workflows) == 0 {

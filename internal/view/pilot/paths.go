@@ -158,8 +158,9 @@ func (t *tracer) blockers(c *call.Call) {
 // brief is what blockers needs of a call, one of which it keeps for each session.
 func brief(c *call.Call) *call.Call {
 	return &call.Call{
-		Session: c.Session, ID: c.ID, Class: c.Class, Permission: c.Permission, Sighting: c.Sighting, Ended: c.Ended, Interrupted: c.Interrupted,
-		Decision: c.Decision, Attempts: c.Attempts, Confirmations: c.Confirmations, Results: c.Results,
+		Session: c.Session, ID: c.ID, Class: c.Class, Delivery: c.Delivery,
+		Request: call.Request{Sighting: c.Sighting, Permission: c.Permission},
+		Review:  call.Review{Decision: c.Decision},
 	}
 }
 

@@ -76,27 +76,35 @@ func AgentSetting(c call.Config) Setting {
 }
 
 // CompilePlan checks a plan, and returns it under a user's name, ready to be frozen.
-func CompilePlan(ctx context.Context, s *store.Store, user string, plan Plan) (*Plan, error) {
+func CompilePlan(ctx context.Context, s store.Viewer, user string, plan Plan) (*Plan, error) {
 	plan.Heading = service.Heading{Title: plan.Title, Scope: service.Scope{Period: plan.Period, Workflow: plan.Workflow}, Seats: plan.Seats, By: user, Frozen: s.Now()}
 	plan.Criteria, plan.Configuration = slices.Clone(plan.Criteria), slices.Clone(plan.Configuration)
-	state, err := s.Service(ctx)
-	if err != nil {
+	if err := s.View(ctx, func(r store.Reader) error { return plan.complete(ctx, r) }); err != nil {
 		return nil, err
 	}
-	if refusal := cmp.Or(plan.checkTexts(), plan.checkScope(state), plan.checkConfiguration(), plan.wordCriteria(), plan.checkSeats(state)); refusal != "" {
-		return nil, refusal
+	return &plan, nil
+}
+
+// complete checks the plan against the store, and spells out the agents that it names.
+func (p *Plan) complete(ctx context.Context, r store.Reader) error {
+	state, err := r.Service(ctx)
+	if err != nil {
+		return err
 	}
-	for i, setting := range plan.Configuration {
+	if refusal := cmp.Or(p.checkTexts(), p.checkScope(state), p.checkConfiguration(), p.wordCriteria(), p.checkSeats(state)); refusal != "" {
+		return refusal
+	}
+	for i, setting := range p.Configuration {
 		if setting.Kind != Agent {
 			continue
 		}
-		if use, err := s.ConfigUse(ctx, setting.Value); err == nil {
-			plan.Configuration[i] = AgentSetting(use.Config)
+		if use, err := r.ConfigUse(ctx, setting.Value); err == nil {
+			p.Configuration[i] = AgentSetting(use.Config)
 		} else if !errors.Is(err, store.ErrNotFound) {
-			return nil, err
+			return err
 		}
 	}
-	return &plan, nil
+	return nil
 }
 
 func (p *Plan) checkTexts() authority.Refusal {

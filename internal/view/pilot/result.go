@@ -63,7 +63,7 @@ func Beforehand(ctx context.Context, r store.Reader, plan *store.Document) (bool
 }
 
 // CompileResult returns a plan's figures under a user's name, ready to be frozen.
-func CompileResult(ctx context.Context, s *store.Store, user string, plan int64) (*Result, error) {
+func CompileResult(ctx context.Context, s store.Viewer, user string, plan int64) (*Result, error) {
 	var result *Result
 	err := s.View(ctx, func(r store.Reader) (err error) {
 		result, err = Observe(ctx, r, plan, s.Now())

@@ -12,6 +12,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/fold"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
@@ -72,7 +73,7 @@ func (b *builder) readSessions(ctx context.Context) error {
 			b.ErasedSince++
 		}
 		for _, c := range stood.Calls {
-			if c.Class == "" || !b.Period.Contains(c.When()) || !store.InWorkflow(c.Workflow, b.Workflow) {
+			if c.Class == "" || !b.Period.Contains(c.When()) || !verdict.InWorkflow(c.Workflow, b.Workflow) {
 				continue
 			}
 			t := c.Traits()
@@ -93,7 +94,7 @@ func (b *builder) readSessions(ctx context.Context) error {
 // cover takes in a session, if it is one of the report's.
 func (b *builder) cover(o *store.Outline) {
 	p := b.Period
-	if !store.InWorkflow(o.Workflow, b.Workflow) || !b.beforeEnd(o.Active.First) {
+	if !verdict.InWorkflow(o.Workflow, b.Workflow) || !b.beforeEnd(o.Active.First) {
 		return
 	}
 	// Until its history has been read, nothing says when a session was last active.

@@ -17,7 +17,7 @@ import (
 
 func TestAPilotOf200CallsReportsItsShares(t *testing.T) {
 	r := rig.Start(t, rig.Options{Policy: rig.Policy})
-	f := gatetest.On(t, r.Gate)
+	f := gatetest.On(t, r.Store, r.Gate)
 	f.Person("reviewer", "QA reviewer", "reviewer")
 	times := func(n int, c simulator.Call) simulator.Step { return simulator.Repeat(n, simulator.Attempt(c)) }
 	agent := r.Sim.AddAgent(rig.Agent)

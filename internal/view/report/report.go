@@ -41,10 +41,10 @@ type Report struct {
 }
 
 // Of reports on all that s holds now.
-func Of(ctx context.Context, s *store.Store) (*Report, error) { return For(ctx, s, Query{}) }
+func Of(ctx context.Context, s store.Viewer) (*Report, error) { return For(ctx, s, Query{}) }
 
 // For answers a query. The error is a *store.NoPosition if the log has not come as far as q.At.
-func For(ctx context.Context, s *store.Store, q Query) (r *Report, err error) {
+func For(ctx context.Context, s store.Viewer, q Query) (r *Report, err error) {
 	err = s.View(ctx, func(read store.Reader) (err error) {
 		r, err = In(ctx, read, q)
 		return err

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
@@ -148,7 +149,7 @@ func (s Selection) Filter() store.CallFilter {
 	}
 	if len(terms) > 0 || s.Workflow != "" {
 		f.Traits = func(t call.Traits) bool {
-			return store.InWorkflow(t.Workflow, s.Workflow) && !slices.ContainsFunc(terms, func(term Term) bool {
+			return verdict.InWorkflow(t.Workflow, s.Workflow) && !slices.ContainsFunc(terms, func(term Term) bool {
 				if term.Dimension == lacks {
 					return !slices.Contains(t.Lacks, call.Lack(term.Value))
 				}

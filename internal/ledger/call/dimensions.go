@@ -113,11 +113,12 @@ func (c *Call) Lacks() (lacks []Lack) {
 		}
 	}
 	first, closed := c.Effective(), c.Class == ClosedUnanswered
-	denied := c.Permission == wire.Deny || first != nil && first.Result == wire.Deny || c.Claim != nil && c.Decision != nil && c.Decision.Result == wire.Deny
+	denied := c.Permission == wire.Deny || first != nil && first.Result == wire.Deny || c.Claim != nil && c.Denied()
+	undecided := slices.Contains([]Class{Pending, OutsideAllowed, OutsideDenied, Ungated}, c.Class) || c.Class == Unknown && c.Asked()
 	add(LacksHistory, c.Gap || c.MissingFromHistory())
 	add(LacksConfiguration, c.Config.Hash == "")
 	add(LacksPermission, c.Class == NoPermission || c.Unclear)
-	add(LacksDecision, slices.Contains([]Class{Pending, OutsideAllowed, OutsideDenied, Ungated}, c.Class) || c.Class == Unknown && c.Asked())
+	add(LacksDecision, undecided)
 	add(LacksConfirmation, c.Asked() && first == nil && !closed)
 	add(LacksResult, len(c.Results) == 0 && c.Report == nil && !denied && !closed)
 	add(LacksRecord, c.Link != nil && c.Link.ID == "")
@@ -168,7 +169,7 @@ func (c *Call) Signers() (signers []Signer) {
 			if signer.Queued.IsZero() || signer.Queued.After(s.Time) {
 				signer.Queued = s.Time
 			}
-			signers = append(slices.DeleteFunc(signers, func(held Signer) bool { return held.User == s.User }), signer)
+			signers = append(slices.DeleteFunc(signers, func(other Signer) bool { return other.User == s.User }), signer)
 		}
 	}
 	return signers

@@ -16,7 +16,7 @@ import (
 func TestAnOpenCallIsSeenBehindAnyNumberOfLaterOnes(t *testing.T) {
 	f := gatetest.New(t, storetest.SQLite(t)).Start("", false)
 	session := f.Session()
-	l, err := NewRelay(f.Gate, nil, slog.New(slog.DiscardHandler), Limits{}).Local().listen(session)
+	l, err := NewRelay(f.Store, f.Gate, nil, slog.New(slog.DiscardHandler), Limits{}).Local().listen(session)
 	f.Must(err)
 	if l.hasOpenCall(t.Context()) {
 		t.Error("a new session has an open call")
@@ -56,7 +56,7 @@ func TestOneChoresFailureHidesNoOthers(t *testing.T) {
 	defer tending.Wait()
 	defer cancel()
 	tending.Go(func() {
-		NewRelay(gate.New(s), nil, slog.New(slog.NewTextHandler(log, nil)), Limits{}).Local().runPeriodic(ctx)
+		NewRelay(s, gate.New(s), nil, slog.New(slog.NewTextHandler(log, nil)), Limits{}).Local().runPeriodic(ctx)
 	})
 	if said := <-log + <-log; !strings.Contains(said, "column: timer") || !strings.Contains(said, "column: state") {
 		t.Errorf("the log says %s", said)

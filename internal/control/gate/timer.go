@@ -1,0 +1,38 @@
+package gate
+
+import (
+	"context"
+
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+)
+
+const expired = "Nobody decided before the review expired."
+
+// Tick escalates the reviews that have become overdue, denies those that have expired, and raises
+// the grants that no worker has reported on. All follow from times in the log, so a restart loses none.
+func (g *Gate) Tick(ctx context.Context) error {
+	timed, err := g.store.Timed(ctx, g.store.Now())
+	if err != nil || len(timed) == 0 {
+		return err
+	}
+	return g.update(func(o op) error {
+		for key := range timed {
+			c := o.Ledger(key.Session).Call(key.ID)
+			if overdue := c.EscalatesAt(); c.Waiting() && !overdue.IsZero() && !o.Now().Before(overdue) {
+				o.appendOn(c, call.KindEscalation, struct{}{})
+			}
+			switch {
+			case c.Waiting() && c.Expired(o.Now()):
+				o.expire(c)
+			case c.Unreported() && !o.Now().Before(c.Timer()):
+				o.appendOn(c, call.KindUnreported, struct{}{})
+			}
+		}
+		return nil
+	})
+}
+
+func (o op) expire(c *call.Call) {
+	o.decide(c, call.Decision{Result: wire.Deny, By: call.BySystem, Why: expired, Message: expired})
+}

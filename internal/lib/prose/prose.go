@@ -1,0 +1,37 @@
+// Package prose spells times, counts and names the same way in every text for people.
+package prose
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// TimeLayout gives a time to the second, with its zone.
+const TimeLayout = "2006-01-02 15:04:05 MST"
+
+// UTC spells t in TimeLayout.
+func UTC(t time.Time) string { return t.UTC().Format(TimeLayout) }
+
+// Count spells a number of things, as in "1 call" and "2 calls".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Spaced turns a name such as sign_in_failed into words.
+func Spaced[T ~string](name T) string { return strings.ReplaceAll(string(name), "_", " ") }
+
+// Start returns the first characters of text, up to limit, and reports whether it has more.
+func Start(text string, limit int) (start string, more bool) {
+	characters := 0
+	for offset := range text {
+		if characters == limit {
+			return text[:offset], true
+		}
+		characters++
+	}
+	return text, false
+}
