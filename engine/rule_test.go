@@ -9,7 +9,7 @@ import (
 
 	"github.com/holdpoint/holdpoint"
 	"github.com/holdpoint/holdpoint/engine"
-	inner "github.com/holdpoint/holdpoint/internal/app/engine"
+	"github.com/holdpoint/holdpoint/internal/app/node"
 	"github.com/holdpoint/holdpoint/internal/dev/rig"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/view/authority"
@@ -92,14 +92,14 @@ func TestNoOtherProcessAllowsWhatAGoRuleWouldDeny(t *testing.T) {
 
 	s := w.Session()
 	id := s.Attempt(to(update, "allow"))[0]
-	_, _, err = inner.Sync(t.Context(), w.Config())
+	_, _, err = node.Sync(t.Context(), w.Config())
 	must(t, err)
 	equal(t, "sync recorded it and left it unjudged", w.Call(id).Seq > 0 && w.Call(id).Verdict == nil, true)
 	equal(t, "the answer", w.poll(s)[0].Message, "Not today.")
 
 	must(t, w.engine.Close())
 	id = s.Attempt(to(update, "allow"))[0]
-	_, _, err = inner.Sync(t.Context(), w.Config())
+	_, _, err = node.Sync(t.Context(), w.Config())
 	contains(t, fmt.Sprint(err), "rules written in Go (always)")
 	equal(t, "the confirmations", len(w.Sim.Truth(id).Confirmations), 0)
 
@@ -109,7 +109,7 @@ func TestNoOtherProcessAllowsWhatAGoRuleWouldDeny(t *testing.T) {
 	w.config.RetiredRules = []string{"always"}
 	w.reopen()
 	must(t, w.engine.Close())
-	_, _, err = inner.Sync(t.Context(), w.Config())
+	_, _, err = node.Sync(t.Context(), w.Config())
 	must(t, err)
 	w.awaitAnswer(id, 1)
 }

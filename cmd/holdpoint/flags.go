@@ -8,7 +8,7 @@ import (
 	"os"
 	"runtime"
 
-	"github.com/holdpoint/holdpoint/internal/app/engine"
+	"github.com/holdpoint/holdpoint/internal/app/node"
 	"github.com/holdpoint/holdpoint/internal/lib/period"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/source/platform"
@@ -118,7 +118,7 @@ func (f watchFlags) Validate() error {
 
 // withEngine calls use with an engine's configuration. A broken policy stops it before anything
 // is created.
-func (f watchFlags) withEngine(ctx context.Context, log *slog.Logger, use func(engine.Config) error) error {
+func (f watchFlags) withEngine(ctx context.Context, log *slog.Logger, use func(node.Config) error) error {
 	p, err := f.readPolicy(log)
 	if err != nil {
 		return err
@@ -127,7 +127,7 @@ func (f watchFlags) withEngine(ctx context.Context, log *slog.Logger, use func(e
 	if err != nil {
 		return err
 	}
-	err = use(engine.Config{
+	err = use(node.Config{
 		Admit: func(ctx context.Context) error { return f.admit(ctx, s, p, log) },
 		Store: s, Platform: platform.New(), Logger: log, Policy: p, PolicyFile: f.Policy, Observe: f.Observe,
 		Watch: watch.Limits{ReadsPerMinute: f.ReadsPerMinute, WritesPerMinute: f.WritesPerMinute},

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"log/slog"
 
-	"github.com/holdpoint/holdpoint/internal/app/engine"
+	"github.com/holdpoint/holdpoint/internal/app/node"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/store"
@@ -26,7 +26,7 @@ func readInForce(ctx context.Context, s *store.Store) (inForce, error) {
 
 // logInForce says what is in force, which under change control is not what the file says, and warns
 // of a change that a slip could be behind.
-func logInForce(ctx context.Context, e *engine.Engine, before inForce, log *slog.Logger) {
+func logInForce(ctx context.Context, e *node.Engine, before inForce, log *slog.Logger) {
 	now, err := readInForce(ctx, e.Store)
 	if err != nil {
 		log.Error("the store failed", "error", err)

@@ -11,8 +11,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/holdpoint/holdpoint/internal/app/engine"
 	"github.com/holdpoint/holdpoint/internal/app/metrics"
+	"github.com/holdpoint/holdpoint/internal/app/node"
 	"github.com/holdpoint/holdpoint/internal/app/server"
 	"github.com/holdpoint/holdpoint/internal/control/identity"
 )
@@ -93,10 +93,10 @@ func (c *serveCommand) serve(ctx context.Context, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	settings.Monitoring.Metrics = func(e *engine.Engine) http.Handler { return metrics.Handler(e, log) }
+	settings.Monitoring.Metrics = func(e *node.Engine) http.Handler { return metrics.Handler(e, log) }
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
-	return c.withEngine(ctx, log, func(config engine.Config) error {
+	return c.withEngine(ctx, log, func(config node.Config) error {
 		config.PinWorkspace = c.PinWorkspace
 		settings.Config = config
 		before, err := readInForce(ctx, config.Store)
@@ -116,7 +116,7 @@ func (c *serveCommand) serve(ctx context.Context, log *slog.Logger) error {
 
 // reload reads the policy again on each hangup. It does not watch the file: a half-saved policy
 // can be a valid one that lacks its last deny rule.
-func (c *serveCommand) reload(ctx context.Context, hangups <-chan os.Signal, e *engine.Engine, log *slog.Logger) {
+func (c *serveCommand) reload(ctx context.Context, hangups <-chan os.Signal, e *node.Engine, log *slog.Logger) {
 	for range hangups {
 		if c.Policy == "" {
 			log.Warn("there is no --policy to reload")
@@ -128,7 +128,7 @@ func (c *serveCommand) reload(ctx context.Context, hangups <-chan os.Signal, e *
 	}
 }
 
-func (c *serveCommand) reloadOnce(ctx context.Context, e *engine.Engine, log *slog.Logger) error {
+func (c *serveCommand) reloadOnce(ctx context.Context, e *node.Engine, log *slog.Logger) error {
 	before, err := readInForce(ctx, e.Store)
 	if err != nil {
 		return err

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"log/slog"
 
-	"github.com/holdpoint/holdpoint/internal/app/engine"
+	"github.com/holdpoint/holdpoint/internal/app/node"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
@@ -29,13 +29,13 @@ func (c *syncCommand) sync(ctx context.Context, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	return c.withEngine(ctx, log, func(config engine.Config) error {
+	return c.withEngine(ctx, log, func(config node.Config) error {
 		sendNotices, err := c.pass(ctx, config.Store, channels, log)
 		if err != nil {
 			return err
 		}
 		config.KeepMode, config.PinWorkspace = !c.Live, c.PinWorkspace
-		pass, sender, err := engine.Sync(ctx, config)
+		pass, sender, err := node.Sync(ctx, config)
 		if sender { // with the lock released, so that a slow channel keeps no other process from answering
 			err = errors.Join(err, sendNotices())
 		}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/holdpoint/holdpoint"
 	"github.com/holdpoint/holdpoint/examples/worker"
-	"github.com/holdpoint/holdpoint/internal/app/engine"
+	"github.com/holdpoint/holdpoint/internal/app/node"
 	"github.com/holdpoint/holdpoint/internal/app/server"
 	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
@@ -68,7 +68,7 @@ func Run(ctx context.Context, s *store.Store, listen string, log *slog.Logger, r
 		return err
 	}
 	running, err := server.Start(ctx, server.Config{
-		Config:  engine.Config{Store: s, Platform: platform.New(sim.ClientOptions()...), Logger: log, Policy: p, PolicyFile: "demo policy"},
+		Config:  node.Config{Store: s, Platform: platform.New(sim.ClientOptions()...), Logger: log, Policy: p, PolicyFile: "demo policy"},
 		Address: server.Address{Listen: listen}, Banner: "This is the demo. The agents and their records are simulated, and nothing is kept.",
 	})
 	if err != nil {

@@ -13,7 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/holdpoint/holdpoint/internal/app/engine"
+	"github.com/holdpoint/holdpoint/internal/app/node"
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/control/notify"
 	"github.com/holdpoint/holdpoint/internal/control/publish"
@@ -24,14 +24,14 @@ import (
 const patience = 5 * time.Second
 
 // Handler serves the metrics. Each scrape reads the store, so every replica reports the whole service.
-func Handler(e *engine.Engine, log *slog.Logger) http.Handler {
+func Handler(e *node.Engine, log *slog.Logger) http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collector{e, log}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4})
 }
 
 type collector struct {
-	*engine.Engine
+	*node.Engine
 	log *slog.Logger
 }
 

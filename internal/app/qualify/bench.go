@@ -21,7 +21,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/examples/qms"
 	"github.com/holdpoint/holdpoint/examples/worker"
-	"github.com/holdpoint/holdpoint/internal/app/engine"
+	"github.com/holdpoint/holdpoint/internal/app/node"
 	"github.com/holdpoint/holdpoint/internal/app/server"
 	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
@@ -153,8 +153,8 @@ func (b *bench) startServer(rules string) {
 	b.url, b.halt = running.URL, b.background(running.Run)
 }
 
-func (b *bench) engineConfig(rules string) engine.Config {
-	return engine.Config{
+func (b *bench) engineConfig(rules string) node.Config {
+	return node.Config{
 		Store: b.store, Platform: platform.New(b.sim.ClientOptions()...),
 		Policy: parsePolicy(rules), PolicyFile: "policy.yaml",
 		Logger: slog.New(slog.NewTextHandler(&b.warnings, &slog.HandlerOptions{Level: slog.LevelWarn})),

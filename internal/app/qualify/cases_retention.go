@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/app/engine"
+	"github.com/holdpoint/holdpoint/internal/app/node"
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/store"
@@ -101,7 +101,7 @@ func retention(b *bench) {
 				return nil
 			}))
 			before := b.historyReads(erased.ID)
-			pass, _, err := engine.Sync(b.ctx, b.engineConfig(b.rules))
+			pass, _, err := node.Sync(b.ctx, b.engineConfig(b.rules))
 			check(err)
 			wasRead := b.historyReads(erased.ID) > before
 			return fmt.Sprintf("It read the session's history: %s. Events added: %d. ", yesNo(wasRead), pass.Events) + found()

@@ -7,14 +7,14 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/holdpoint/holdpoint/internal/app/engine"
+	"github.com/holdpoint/holdpoint/internal/app/node"
 )
 
 // Monitoring is a second listener, for the operator's own network. It asks for no credentials.
 type Monitoring struct {
 	Listen string // empty for none
 	// Metrics is passed in, so that a program that embeds the engine need not link Prometheus.
-	Metrics func(*engine.Engine) http.Handler
+	Metrics func(*node.Engine) http.Handler
 }
 
 func (m Monitoring) listen() (listener net.Listener, err error) {

@@ -15,7 +15,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/app/api"
 	"github.com/holdpoint/holdpoint/internal/app/console"
-	"github.com/holdpoint/holdpoint/internal/app/engine"
+	"github.com/holdpoint/holdpoint/internal/app/node"
 	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/control/notify"
 	"github.com/holdpoint/holdpoint/internal/control/publish"
@@ -25,7 +25,7 @@ import (
 
 // Config is what a server runs with.
 type Config struct {
-	engine.Config
+	node.Config
 	Address
 	Provider    identity.ProviderConfig
 	Channels    []notify.Channel
@@ -38,7 +38,7 @@ type Config struct {
 
 // Server is a started service.
 type Server struct {
-	*engine.Engine
+	*node.Engine
 	URL     string // empty if it is embedded and has no console
 	Handler http.Handler
 
@@ -68,7 +68,7 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 		return nil, err
 	}
 	if s.monitor, err = config.Monitoring.listen(); err == nil {
-		err = s.assemble(ctx, config, engine.Start)
+		err = s.assemble(ctx, config, node.Start)
 	}
 	if err != nil {
 		if s.monitor != nil {
@@ -85,10 +85,10 @@ func Embed(ctx context.Context, config Config) (_ *Server, err error) {
 	if s.URL, err = config.Origin(); err != nil {
 		return nil, err
 	}
-	return s, s.assemble(ctx, config, engine.Embed)
+	return s, s.assemble(ctx, config, node.Embed)
 }
 
-func (s *Server) assemble(ctx context.Context, config Config, start func(context.Context, engine.Config) (*engine.Engine, error)) (err error) {
+func (s *Server) assemble(ctx context.Context, config Config, start func(context.Context, node.Config) (*node.Engine, error)) (err error) {
 	defer config.Store.GiveUpAfter(ctx)()
 	people := identity.New(config.Store)
 	var provider *identity.Provider
@@ -120,7 +120,7 @@ const grace = 3 * time.Second
 // Run serves until ctx ends or a part fails. The engine stops last, so that the requests in
 // progress can finish.
 func (s *Server) Run(ctx context.Context) error {
-	duties := []engine.Duty{s.notifier.Run, s.noteURL, func(ctx context.Context) error {
+	duties := []node.Duty{s.notifier.Run, s.noteURL, func(ctx context.Context) error {
 		return s.config.Checkpoints.Run(ctx, s.config.Store, s.config.Logger)
 	}}
 	if s.listener == nil {

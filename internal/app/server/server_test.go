@@ -19,7 +19,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/holdpoint/holdpoint/internal/app/engine"
+	"github.com/holdpoint/holdpoint/internal/app/node"
 	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
@@ -99,7 +99,7 @@ func TestServesTLSWhileTheProviderIsDown(t *testing.T) {
 	address, roots := certified(t, f)
 	ctx, stop := context.WithCancel(t.Context())
 	s, err := Start(ctx, Config{
-		Config:  engine.Config{Store: f.Store, Platform: platform.New(sim.ClientOptions()...), Logger: slog.New(slog.DiscardHandler), Policy: policy.None()},
+		Config:  node.Config{Store: f.Store, Platform: platform.New(sim.ClientOptions()...), Logger: slog.New(slog.DiscardHandler), Policy: policy.None()},
 		Address: address, Provider: identity.ProviderConfig{Issuer: down.URL, ClientID: "holdpoint", Groups: []string{"quality=qa"}},
 	})
 	f.Must(err)

@@ -12,7 +12,7 @@ import (
 	"time"
 	_ "unsafe" // for drivers
 
-	"github.com/holdpoint/holdpoint/internal/app/engine"
+	"github.com/holdpoint/holdpoint/internal/app/node"
 	"github.com/holdpoint/holdpoint/internal/app/server"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/source/platform"
@@ -46,7 +46,7 @@ func serve(ctx context.Context) error {
 	}
 	running, err := server.Start(ctx, server.Config{
 		Address: server.Address{Listen: "127.0.0.1:0"},
-		Config: engine.Config{
+		Config: node.Config{
 			Store: s, Platform: platform.New(), Logger: slog.New(slog.NewTextHandler(os.Stderr, nil)), Policy: p,
 			Watch: watch.Limits{ReadsPerMinute: simulator.DefaultReadsPerMinute, TimeScale: 4},
 		},

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/holdpoint/holdpoint/internal/app/engine"
+	"github.com/holdpoint/holdpoint/internal/app/node"
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
@@ -46,7 +46,7 @@ type Options struct {
 
 // Rig is a simulator, a store, and an engine that can be stopped and started.
 type Rig struct {
-	*engine.Engine // nil until Start
+	*node.Engine // nil until Start
 	Options
 	Sim   *simulator.Simulator
 	Store *store.Store
@@ -84,9 +84,9 @@ func Start(t testing.TB, options Options) *Rig {
 }
 
 // Config is the engine's configuration under the rig's present options.
-func (r *Rig) Config() engine.Config {
+func (r *Rig) Config() node.Config {
 	r.t.Helper()
-	return engine.Config{
+	return node.Config{
 		Store: r.Store, Platform: platform.New(r.Sim.ClientOptions()...), Logger: slog.New(slog.NewTextHandler(r.t.Output(), nil)),
 		Policy: ParsePolicy(r.t, r.Policy), Observe: r.Observe, Watch: r.Watch,
 	}
@@ -109,7 +109,7 @@ func ParsePolicy(t testing.TB, text string) *policy.Policy {
 func (r *Rig) Start() {
 	r.t.Helper()
 	ctx, cancel := context.WithCancel(context.Background())
-	e, err := engine.Start(ctx, r.Config())
+	e, err := node.Start(ctx, r.Config())
 	if err != nil {
 		cancel()
 		r.t.Fatal(err)

@@ -1,4 +1,4 @@
-package engine_test
+package node_test
 
 import (
 	"bytes"
@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/holdpoint/holdpoint/internal/app/engine"
+	"github.com/holdpoint/holdpoint/internal/app/node"
 	"github.com/holdpoint/holdpoint/internal/dev/rig"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/source/watch"
@@ -370,7 +370,7 @@ func TestSyncAnswersWhatWaitsAndLeavesSendingToARunningServer(t *testing.T) {
 	r := stopped(t)
 	s := r.Session()
 	s.Play(simulator.Attempt(allowed), simulator.Delegate("checker", simulator.Attempt(unasked)), simulator.Attempt(reviewed))
-	pass, sender, err := engine.Sync(t.Context(), r.Config())
+	pass, sender, err := node.Sync(t.Context(), r.Config())
 	must(t, err)
 	equal(t, "sender", sender, true)
 	equal(t, "answers", pass.Answers, 1)
@@ -379,14 +379,14 @@ func TestSyncAnswersWhatWaitsAndLeavesSendingToARunningServer(t *testing.T) {
 	equal(t, "the subagent's call", r.Call(calls[1].ID).Class, call.AutoAllowed)
 
 	approve(t, r, calls[2].ID)
-	_, _, err = engine.Sync(t.Context(), r.Config())
+	_, _, err = node.Sync(t.Context(), r.Config())
 	must(t, err)
 	truly(t, r, calls[2].ID, 1, 1)
 
 	r.Start()
 	id := s.Attempt(allowed)[0]
 	r.Policy = ""
-	pass, sender, err = engine.Sync(t.Context(), r.Config())
+	pass, sender, err = node.Sync(t.Context(), r.Config())
 	must(t, err)
 	if sender || pass.Answers != 0 {
 		t.Errorf("a second process sent: %+v", pass)

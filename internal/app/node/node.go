@@ -1,6 +1,6 @@
-// Package engine joins the gate and the watcher under the sender's lock. On PostgreSQL, the engines
+// Package node joins the gate and the watcher under the sender's lock. On PostgreSQL, the engines
 // of several servers take turns at that lock: one leads, and the others stand by.
-package engine
+package node
 
 import (
 	"context"

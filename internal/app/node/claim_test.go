@@ -1,4 +1,4 @@
-package engine_test
+package node_test
 
 import (
 	"errors"

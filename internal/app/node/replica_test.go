@@ -1,4 +1,4 @@
-package engine_test
+package node_test
 
 import (
 	"context"
@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/holdpoint/holdpoint/internal/app/engine"
+	"github.com/holdpoint/holdpoint/internal/app/node"
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/dev/rig"
@@ -30,16 +30,16 @@ func replicated(t *testing.T) *rig.Rig {
 }
 
 // beside is the rig's configuration for another process.
-func beside(t *testing.T, r *rig.Rig, policy string) engine.Config {
+func beside(t *testing.T, r *rig.Rig, policy string) node.Config {
 	config := r.Config()
 	config.Store, config.Policy = storetest.Open(t, r.Options.Store), rig.ParsePolicy(t, policy)
 	return config
 }
 
-func join(t *testing.T, config engine.Config) (e *engine.Engine, stop func()) {
+func join(t *testing.T, config node.Config) (e *node.Engine, stop func()) {
 	t.Helper()
 	ctx, cancel := context.WithCancel(t.Context())
-	e, err := engine.Start(ctx, config)
+	e, err := node.Start(ctx, config)
 	if err != nil {
 		cancel()
 		t.Fatal(err)
@@ -115,10 +115,10 @@ func TestATakeoverKeepsThePolicyAndTheMode(t *testing.T) {
 	observer.Observe = true
 	id := s.Attempt(allowed)[0]
 	r.Await(id, call.RuleDenied, call.StateReconciled)
-	if _, err := engine.Start(t.Context(), observer); err == nil || !strings.Contains(err.Error(), "stop every replica") {
+	if _, err := node.Start(t.Context(), observer); err == nil || !strings.Contains(err.Error(), "stop every replica") {
 		t.Errorf("a replica in the other mode got %v", err)
 	}
-	if _, sender, err := engine.Sync(t.Context(), observer); sender || err != nil {
+	if _, sender, err := node.Sync(t.Context(), observer); sender || err != nil {
 		t.Errorf("a sync beside replicas: sender %v, %v", sender, err)
 	}
 	if now := inForce(t, r); now.Policy != updated || now.Observing || !now.LiveSince.IsZero() {
@@ -142,7 +142,7 @@ func TestALeaderWithoutTheKeyGivesWay(t *testing.T) {
 	rig.Eventually(t, "the other leads", r.Watcher.Leading)
 	equal(t, "the first knows its fault", leader.Fault() != nil, true)
 	followed(t, r)
-	if _, err := engine.Start(t.Context(), config); err == nil || !strings.Contains(err.Error(), "signing.key") {
+	if _, err := node.Start(t.Context(), config); err == nil || !strings.Contains(err.Error(), "signing.key") {
 		t.Errorf("a replica without the key got %v", err)
 	}
 }
@@ -216,7 +216,7 @@ func TestAStartJustAfterAnOutageLetsTheReplicasComeBack(t *testing.T) {
 	} {
 		_, err = db.Exec(outage)
 		must(t, err)
-		_, sender, err := engine.Sync(t.Context(), config)
+		_, sender, err := node.Sync(t.Context(), config)
 		must(t, err)
 		equal(t, "a sync took over after "+outage, sender, strings.Contains(outage, "dead"))
 		leave()

@@ -1,4 +1,4 @@
-package engine_test
+package node_test
 
 import (
 	"errors"
@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/holdpoint/holdpoint/internal/app/engine"
+	"github.com/holdpoint/holdpoint/internal/app/node"
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/dev/rig"
@@ -209,7 +209,7 @@ func TestSyncLooksUpBeforeItSends(t *testing.T) {
 	r := rig.New(t, rig.Options{Policy: system.Policy()})
 	addPerson(t, r, "reviewer", "reviewer")
 	pass := func() {
-		_, _, err := engine.Sync(t.Context(), r.Config())
+		_, _, err := node.Sync(t.Context(), r.Config())
 		must(t, err)
 	}
 	routine, reviewed := r.Session().Attempt(change("mcp:qms/update", byRule))[0], r.Session().Attempt(change("mcp:qms/update", ""))[0]

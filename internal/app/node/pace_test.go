@@ -1,4 +1,4 @@
-package engine_test
+package node_test
 
 import (
 	"context"
@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/holdpoint/holdpoint/internal/app/engine"
+	"github.com/holdpoint/holdpoint/internal/app/node"
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/dev/rig"
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
@@ -145,7 +145,7 @@ func TestInstructionsAndSyncSpendTheSameSlots(t *testing.T) {
 		r.Session().Attempt(allowed)
 	}
 	began := time.Now()
-	pass, _, err := engine.Sync(t.Context(), r.Config())
+	pass, _, err := node.Sync(t.Context(), r.Config())
 	must(t, err)
 	equal(t, "answers", pass.Answers, asks)
 	equal(t, "they were spaced", time.Since(began) >= (asks-1)*time.Minute/300, true)

@@ -1,4 +1,4 @@
-package engine_test
+package node_test
 
 import (
 	"fmt"
@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/holdpoint/holdpoint/internal/app/engine"
+	"github.com/holdpoint/holdpoint/internal/app/node"
 	"github.com/holdpoint/holdpoint/internal/dev/rig"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
@@ -94,7 +94,7 @@ func TestSyncKeepsTheSearchAfterARefusalThroughAFailedRead(t *testing.T) {
 	r.Sim.Inject(simulator.RequestFault{Route: simulator.RouteSend, Times: 1, Status: 400, Before: func() {
 		r.Sim.Inject(simulator.RequestFault{Route: simulator.RouteHistory, Times: 1, Status: 500})
 	}})
-	_, _, err := engine.Sync(t.Context(), r.Config())
+	_, _, err := node.Sync(t.Context(), r.Config())
 	must(t, err)
 	truly(t, r, id, 1, 1)
 	searchedBetweenSends(t, r)

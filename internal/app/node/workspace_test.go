@@ -1,4 +1,4 @@
-package engine_test
+package node_test
 
 import (
 	"net/http"
@@ -11,7 +11,7 @@ import (
 
 	"github.com/anthropics/anthropic-sdk-go/v2/option"
 
-	"github.com/holdpoint/holdpoint/internal/app/engine"
+	"github.com/holdpoint/holdpoint/internal/app/node"
 	"github.com/holdpoint/holdpoint/internal/dev/rig"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/source/platform"
@@ -35,7 +35,7 @@ func TestAKeyThatComesToBeOfAnotherWorkspaceIsAnOutage(t *testing.T) {
 
 	config := r.Config()
 	config.Platform = platform.New(append(r.Sim.ClientOptions(), option.WithBaseURL(door.URL))...)
-	e, err := engine.Start(t.Context(), config)
+	e, err := node.Start(t.Context(), config)
 	must(t, err)
 	done := make(chan error)
 	go func() { done <- e.Run(t.Context()) }()
