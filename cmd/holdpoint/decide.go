@@ -96,7 +96,7 @@ func present(d *dossier.Dossier, request *timeline.Item) {
 		say("The input, with its credentials masked:\n%s\n", quoted(text))
 		size, digest = "masked above; as received", d.InputDigest
 	} else {
-		fmt.Fprintf(os.Stderr, "The whole input:\n%s\n\n", visible.Whole(quoted(text))) // say would mask it
+		fmt.Fprintf(os.Stderr, "The whole input:\n%s\n\n", visible.UnmaskedText(quoted(text))) // say would mask it
 	}
 	presentRecord(d.Record)
 	fact("Tool", d.Tool)

@@ -61,7 +61,7 @@ func (c *policyEvalCommand) Run() error {
 	}
 	out := bufio.NewWriter(os.Stdout)
 	err = c.eachCall(p, input, func(id string, subject policy.Call, governed bool) error {
-		v, misses := verdict.Outside(), []policy.Miss(nil)
+		v, misses := verdict.ForUngoverned(), []policy.Miss(nil)
 		if governed {
 			v = p.Judge(subject)
 		}

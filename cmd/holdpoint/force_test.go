@@ -88,14 +88,14 @@ func (p *plant) serve(args ...string) string {
 }
 
 // person signs a new account in at a server.
-func (p *plant) person(url, user string, grant service.Grant) terminal {
+func (p *plant) person(url, user string, grant service.RoleGrant) terminal {
 	people := identity.New(p.Store)
 	link, err := people.Invite(user, "The "+user, []string{grant.Role})
 	p.must(err)
 	p.must(people.Accept(p.t.Context(), link, gatetest.Password))
 	p.must(p.Store.Update(func(tx *store.Tx) error {
 		account := *tx.Service().Accounts[user]
-		account.Grants = []service.Grant{grant}
+		account.Grants = []service.RoleGrant{grant}
 		tx.Append(store.Record{Kind: service.KindAccount, Key: user, Data: account})
 		return nil
 	}))
@@ -115,7 +115,7 @@ func TestARestartWithoutThePolicyKeepsItInForce(t *testing.T) {
 	waiting := p.Await(p.Session().Attempt(updating)[0], call.Pending, call.StatePending).ID
 
 	url := p.serve()
-	p.person(url, "reviewer", service.Grant{Role: "reviewer"}).run(1, "", "approve", waiting).has("needs 2 × qa")
+	p.person(url, "reviewer", service.RoleGrant{Role: "reviewer"}).run(1, "", "approve", waiting).has("needs 2 × qa")
 	p.Await(p.Session().Attempt(releasing)[0], call.RuleDenied, call.StateReconciled)
 	p.kill()
 
@@ -190,7 +190,7 @@ func TestAStoreWithNoWorkspaceYetIsNotTiedToOneThatLacksItsSessions(t *testing.T
 func TestABypassIsRaisedWhereverItRunsAndStopsAGovernedSession(t *testing.T) {
 	p := newPlant(t, plantPolicy+cork)
 	url := p.serve("--policy", "policy.yaml")
-	qa := p.person(url, "qa", service.Grant{Role: "qa"})
+	qa := p.person(url, "qa", service.RoleGrant{Role: "qa"})
 
 	governed := p.at("cork")
 	governed.Play(simulator.Attempt(unwrapped), simulator.Sleep(1<<50), simulator.Attempt(unwrapped))
@@ -211,7 +211,7 @@ func TestABypassIsRaisedWhereverItRunsAndStopsAGovernedSession(t *testing.T) {
 func TestAFallbackLeavesTheOtherWorkflowsToTheirSigners(t *testing.T) {
 	p := newPlant(t, plantPolicy+cork+"  - {name: rest, fallback: true}\n")
 	url := p.serve("--policy", "policy.yaml")
-	local := p.person(url, "qa", service.Grant{Role: "qa", Workflow: "cork"})
+	local := p.person(url, "qa", service.RoleGrant{Role: "qa", Workflow: "cork"})
 	own := p.Await(p.at("cork").Attempt(updating)[0], call.Pending, call.StatePending)
 	other := p.Await(p.at("Cork").Attempt(updating)[0], call.Pending, call.StatePending)
 	if own.Workflow != "cork" || other.Workflow != "rest" {

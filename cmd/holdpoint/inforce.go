@@ -26,7 +26,7 @@ func readInForce(ctx context.Context, s *store.Store) (inForce, error) {
 
 // logInForce says what is in force, which under change control is not what the file says, and warns
 // of a change that a slip could be behind.
-func logInForce(ctx context.Context, e *node.Engine, before inForce, log *slog.Logger) {
+func logInForce(ctx context.Context, e *node.Node, before inForce, log *slog.Logger) {
 	now, err := readInForce(ctx, e.Store)
 	if err != nil {
 		log.Error("the store failed", "error", err)
@@ -37,7 +37,7 @@ func logInForce(ctx context.Context, e *node.Engine, before inForce, log *slog.L
 	} else {
 		log.Info("the policy in force", "policy", now.policy.Summary(), "version", now.policy.Version(), "change_control", now.state.Controlled)
 	}
-	if narrowing := now.policy.Narrows(before.policy); narrowing != "" && !before.policy.IsNone() {
+	if narrowing := now.policy.NarrowingWarning(before.policy); narrowing != "" && !before.policy.IsNone() {
 		log.Warn("the new policy governs fewer sessions", "warning", narrowing)
 	}
 	if before.state.Observing && !now.state.Observing {

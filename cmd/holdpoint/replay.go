@@ -53,7 +53,7 @@ func (c *policyReplayCommand) Run(ctx context.Context) error {
 			summarise("%s would leave governance, of these agents: %s.",
 				plural(totals.NewlyUngoverned, "call"), visible.Line(strings.Join(totals.UngovernedAgents, ", ")))
 		}
-		if narrowing := proposed.Narrows(present); narrowing != "" {
+		if narrowing := proposed.NarrowingWarning(present); narrowing != "" {
 			say("warning: %s", narrowing)
 		}
 		if totals.Erased > 0 {

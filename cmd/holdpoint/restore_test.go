@@ -104,7 +104,7 @@ func TestRestoreRepeatsNoExecutionAndAMoveHoldsNothingBack(t *testing.T) {
 		early, seen, confirmed := old.attempt("custom:chart"), old.attempt("custom:chart"), old.attempt("custom:ship")
 		old.claim(token, early, 50, http.StatusCreated)
 		old.await(seen, "is on record", func(c *call.Call) bool { return c.Listed != 0 })
-		old.await(confirmed, "is confirmed", func(c *call.Call) bool { return c.Effective() != nil })
+		old.await(confirmed, "is confirmed", func(c *call.Call) bool { return c.EffectiveConfirmation() != nil })
 		old.run(0, "", "checkpoint", "--dir", "held")
 		old.run(1, "", "backup", "--out", "night.backup", "--move").has("stop it before a move")
 		old.run(0, "", "backup", "--out", "night.backup").has("verifies", "has the signing key")

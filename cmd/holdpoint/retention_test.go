@@ -37,7 +37,7 @@ func TestCommandsSayWhatIsErasedAndCopyNothingBack(t *testing.T) {
 	s.Archive()
 	rig.Eventually(t, "the session is closed", func() bool {
 		whole, err := r.Store.Indexed(t.Context(), s.ID)
-		return err == nil && whole.Unclosed() == ""
+		return err == nil && whole.WhyNotClosed() == ""
 	})
 	r.Stop()
 

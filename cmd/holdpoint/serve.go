@@ -93,7 +93,7 @@ func (c *serveCommand) serve(ctx context.Context, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	settings.Monitoring.Metrics = func(e *node.Engine) http.Handler { return metrics.Handler(e, log) }
+	settings.Monitoring.Metrics = func(e *node.Node) http.Handler { return metrics.Handler(e, log) }
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	return c.withEngine(ctx, log, func(config node.Config) error {
@@ -108,15 +108,15 @@ func (c *serveCommand) serve(ctx context.Context, log *slog.Logger) error {
 			return err
 		}
 		log.Info("serving", "url", s.URL, "observing", c.Observe)
-		logInForce(ctx, s.Engine, before, log)
-		go c.reload(ctx, hangups, s.Engine, log)
+		logInForce(ctx, s.Node, before, log)
+		go c.reload(ctx, hangups, s.Node, log)
 		return s.Run(ctx)
 	})
 }
 
 // reload reads the policy again on each hangup. It does not watch the file: a half-saved policy
 // can be a valid one that lacks its last deny rule.
-func (c *serveCommand) reload(ctx context.Context, hangups <-chan os.Signal, e *node.Engine, log *slog.Logger) {
+func (c *serveCommand) reload(ctx context.Context, hangups <-chan os.Signal, e *node.Node, log *slog.Logger) {
 	for range hangups {
 		if c.Policy == "" {
 			log.Warn("there is no --policy to reload")
@@ -128,7 +128,7 @@ func (c *serveCommand) reload(ctx context.Context, hangups <-chan os.Signal, e *
 	}
 }
 
-func (c *serveCommand) reloadOnce(ctx context.Context, e *node.Engine, log *slog.Logger) error {
+func (c *serveCommand) reloadOnce(ctx context.Context, e *node.Node, log *slog.Logger) error {
 	before, err := readInForce(ctx, e.Store)
 	if err != nil {
 		return err

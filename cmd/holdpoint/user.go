@@ -33,9 +33,9 @@ type termFlags struct {
 	Training string `placeholder:"REF" help:"The record of the training behind the role."`
 }
 
-func (f termFlags) grants(roles []string) ([]service.Grant, error) {
+func (f termFlags) grants(roles []string) ([]service.RoleGrant, error) {
 	until, err := identity.ParseMoment(f.Until)
-	return identity.Grants(roles, service.Grant{Workflow: f.Workflow, Until: until, Training: f.Training}), err
+	return identity.Grants(roles, service.RoleGrant{Workflow: f.Workflow, Until: until, Training: f.Training}), err
 }
 
 // change calls edit with the host's authority over the accounts.
@@ -99,7 +99,7 @@ func (c *userRevokeCommand) Run(ctx context.Context) error {
 			return err
 		}
 		account := state.Accounts[identity.UserName(c.User)]
-		left := slices.DeleteFunc(account.InForce(s.Now()), func(g service.Grant) bool { return g.Role != c.Role })
+		left := slices.DeleteFunc(account.InForce(s.Now()), func(g service.RoleGrant) bool { return g.Role != c.Role })
 		if len(left) > 0 {
 			say("%s still holds %s. --everywhere revokes every grant of the role.", account.User, service.Describe(left))
 		}

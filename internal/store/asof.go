@@ -112,7 +112,7 @@ func outline(s *call.Session) Outline {
 // OutlineOf returns the outline of a session that has been folded whole.
 func OutlineOf(whole call.Changes) Outline {
 	o := outline(whole.Session)
-	o.Behind = o.Behind || slices.ContainsFunc(whole.Calls, (*call.Call).Unsettled)
+	o.Behind = o.Behind || slices.ContainsFunc(whole.Calls, (*call.Call).NeedsRecheck)
 	for _, x := range whole.Exceptions {
 		o.count(x.Cause, x.Open())
 	}
@@ -143,7 +143,7 @@ func (m *AsOf) Outlines(ctx context.Context) (map[string]*Outline, error) {
 	if err != nil {
 		return nil, err
 	}
-	behind, err := m.r.sessionsWith(ctx, duties(unsettled)+` AND unsettled = 1`)
+	behind, err := m.r.sessionsWith(ctx, duties(needsRecheck)+` AND unsettled = 1`)
 	if err != nil {
 		return nil, err
 	}
@@ -191,7 +191,7 @@ func (m *AsOf) where(p period.Period, workflow string, terms ...string) (string,
 
 // Pending returns when each pending call was attempted.
 func (m *AsOf) Pending(ctx context.Context, p period.Period, workflow string) ([]time.Time, error) {
-	where, args := m.where(period.Period{}, workflow, duties(unresolved), `class = '`+string(call.Pending)+`'`)
+	where, args := m.where(period.Period{}, workflow, duties(awaitsResult), `class = '`+string(call.Pending)+`'`)
 	all, err := column[int64](ctx, m.r.q, `SELECT at FROM calls`+where, args...)
 	var times []time.Time
 	for _, at := range all { // given the period, SQLite would go through all of its calls

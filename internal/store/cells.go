@@ -25,7 +25,7 @@ func cellOf(c *call.Call) (string, error) {
 	if c.Class == "" {
 		return "", nil
 	}
-	traits, err := encode(c.Traits())
+	traits, err := encode(c.ReportDimensions())
 	digest := sha256.Sum256(traits)
 	return base64.RawURLEncoding.EncodeToString(digest[:15]), err
 }
@@ -37,8 +37,8 @@ const everyCell = `WITH RECURSIVE steps(cell) AS (
 	), cells AS (SELECT cell FROM steps WHERE cell IS NOT NULL)`
 
 // cells returns the traits of each cell that match selects, as one of its calls shows them.
-func (r Reader) cells(ctx context.Context, match func(call.Traits) bool) (map[string]call.Traits, error) {
-	all := map[string]call.Traits{}
+func (r Reader) cells(ctx context.Context, match func(call.ReportDimensions) bool) (map[string]call.ReportDimensions, error) {
+	all := map[string]call.ReportDimensions{}
 	const query = everyCell + ` SELECT cell, (SELECT doc FROM calls WHERE calls.cell >= cells.cell ORDER BY calls.cell LIMIT 1) FROM cells`
 	return all, each(ctx, r.q, query, nil, func(rows *sql.Rows) error {
 		var cell string
@@ -48,7 +48,7 @@ func (r Reader) cells(ctx context.Context, match func(call.Traits) bool) (map[st
 			return err
 		}
 		err := json.Unmarshal(raw, &c)
-		if t := c.Traits(); match(t) {
+		if t := c.ReportDimensions(); match(t) {
 			all[cell] = t
 		}
 		return err
@@ -56,8 +56,8 @@ func (r Reader) cells(ctx context.Context, match func(call.Traits) bool) (map[st
 }
 
 // Tally calls add with the number of a workflow's calls that have the same traits and lie in the same one of parts.
-func (m *AsOf) Tally(ctx context.Context, parts []period.Period, workflow string, add func(t call.Traits, part, n int)) error {
-	cells, err := m.r.cells(ctx, func(t call.Traits) bool { return verdict.InWorkflow(t.Workflow, workflow) })
+func (m *AsOf) Tally(ctx context.Context, parts []period.Period, workflow string, add func(t call.ReportDimensions, part, n int)) error {
+	cells, err := m.r.cells(ctx, func(t call.ReportDimensions) bool { return verdict.InWorkflow(t.Workflow, workflow) })
 	if err != nil {
 		return err
 	}

@@ -73,7 +73,7 @@ func sessionRows(changes call.Changes) ([]row, error) {
 		cell, err := cellOf(c)
 		set.err = errors.Join(set.err, err)
 		set.add(callTable, c, c.Session, c.ID, c.Seq, micros(c.When()), string(c.Class), string(c.State), c.Custom(),
-			c.Tool.String(), c.ReasonCode, c.Workflow, int(dutyOf(c)), c.Unsettled(), urgency(c), micros(c.Timer()), c.Owner,
+			c.Tool.String(), c.ReasonCode, c.Workflow, int(dutyOf(c)), c.NeedsRecheck(), urgency(c), micros(c.Timer()), c.Owner,
 			c.RecordKey(), named(c), uncased(c), c.Erased != nil, micros(c.LookupAt()), cell, c.QueueTime().Milliseconds())
 		for _, s := range c.Signers() {
 			set.add(signerTable, s, c.Session, c.ID+" "+s.User, c.Seq, micros(c.When()), c.Workflow, s.User, s.Decision, micros(s.Queued), micros(s.Signed))
@@ -95,8 +95,8 @@ const (
 	waiting
 	ungoverned
 	open
-	unresolved
-	unsettled
+	awaitsResult
+	needsRecheck
 )
 
 func dutyOf(c *call.Call) duty {
@@ -109,10 +109,10 @@ func dutyOf(c *call.Call) duty {
 		return ungoverned
 	case c.Open() && !c.Imported:
 		return open
-	case c.Unresolved():
-		return unresolved
-	case c.Unsettled():
-		return unsettled
+	case c.AwaitsResult():
+		return awaitsResult
+	case c.NeedsRecheck():
+		return needsRecheck
 	}
 	return done
 }

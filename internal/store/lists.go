@@ -71,7 +71,7 @@ type CallFilter struct {
 
 	From, Until time.Time // attempted at From or later, and before Until
 
-	Traits           func(call.Traits) bool
+	Traits           func(call.ReportDimensions) bool
 	Signer, Decision string // who signed it, and what; Decision needs Signer
 
 	// At is a position of the log, at which the calls are selected and given as they then stood. It
@@ -125,7 +125,7 @@ func (f CallFilter) selects(c *call.Call) bool {
 	return c.Class != "" && is(f.ID, c.ID) && is(f.Session, c.Session) && is(string(f.Class), string(c.Class)) && is(string(f.State), string(c.State)) &&
 		is(f.Tool, c.Tool.String()) && is(f.Owner, c.Owner) && verdict.InWorkflow(c.Workflow, f.Workflow) &&
 		period.Period{From: f.From, Until: f.Until}.Contains(c.When()) &&
-		(f.Signer == "" || slices.ContainsFunc(c.Signers(), signed)) && (f.Traits == nil || f.Traits(c.Traits()))
+		(f.Signer == "" || slices.ContainsFunc(c.Signers(), signed)) && (f.Traits == nil || f.Traits(c.ReportDimensions()))
 }
 
 // Queue returns a page of the calls that wait for people, most urgent first, and how many wait.

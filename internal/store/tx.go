@@ -205,12 +205,12 @@ func (x sessionIndex) Exception(id string) (*call.Exception, error) {
 	return x.r.Exception(context.Background(), id)
 }
 
-func (x sessionIndex) Unresolved() ([]*call.Call, error) {
-	return x.calls(duties(unresolved))
+func (x sessionIndex) AwaitingResult() ([]*call.Call, error) {
+	return x.calls(duties(awaitsResult))
 }
 
-func (x sessionIndex) Unsettled() ([]*call.Call, error) {
-	return x.calls(duties(unsettled) + ` AND unsettled = 1`)
+func (x sessionIndex) NeedingRecheck() ([]*call.Call, error) {
+	return x.calls(duties(needsRecheck) + ` AND unsettled = 1`)
 }
 
 func (x sessionIndex) CallsSince(t time.Time) ([]*call.Call, error) {

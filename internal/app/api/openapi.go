@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"io"
 	"net/http"
 	"reflect"
@@ -79,18 +80,22 @@ func enum[T ~string](values []T) *huma.Schema {
 	return &huma.Schema{Type: huma.TypeString, Enum: mapped(values, func(v T) any { return string(v) })}
 }
 
-// schemaName tells apart the types that share a name with another package's.
+// schemaNames has the types whose schemas are not named as they are in Go.
+var schemaNames = map[reflect.Type]string{
+	reflect.TypeFor[call.Claim]():        "WorkerClaim",
+	reflect.TypeFor[call.Grant]():        "WorkerGrant",
+	reflect.TypeFor[dossier.Report]():    "WorkerReport",
+	reflect.TypeFor[replay.Change]():     "ReplayChange",
+	reflect.TypeFor[replay.Verdict]():    "ReplayVerdict",
+	reflect.TypeFor[service.Stop]():      "ActiveStop",
+	reflect.TypeFor[service.RoleGrant](): "Grant",
+}
+
 func schemaName(t reflect.Type, hint string) string {
-	prefix := map[reflect.Type]string{
-		reflect.TypeFor[call.Claim](): "Worker", reflect.TypeFor[call.Grant](): "Worker", reflect.TypeFor[dossier.Report](): "Worker",
-		reflect.TypeFor[replay.Change]():  "Replay",
-		reflect.TypeFor[replay.Verdict](): "Replay",
-		reflect.TypeFor[service.Stop]():   "Active",
-	}
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
-	return prefix[t] + huma.DefaultSchemaNamer(t, hint)
+	return cmp.Or(schemaNames[t], huma.DefaultSchemaNamer(t, hint))
 }
 
 // description returns the OpenAPI document, to which each operation adds itself.

@@ -126,7 +126,7 @@ func (s *server) getProposal(ctx context.Context, r store.Reader, _ *nothing) (*
 		return nil, err
 	}
 	p := &proposal{Warnings: proposed.Warnings(), Difference: udiff.Unified("in force", "proposed", string(inForce.Source()), string(proposed.Source()))}
-	if narrowing := proposed.Narrows(inForce); narrowing != "" {
+	if narrowing := proposed.NarrowingWarning(inForce); narrowing != "" {
 		p.Warnings = slices.Insert(p.Warnings, 0, narrowing)
 	}
 	if p.PolicyChange, err = getPolicyChange(ctx, r, &policyChangeRequest{state.Proposal.Entry}); err != nil {

@@ -161,7 +161,7 @@ func TestAdministratorsPagesFitEveryScreen(t *testing.T) {
 	f.Person("admin", "Administrator", service.Admin)
 	f.Person("deputy", "Deputy administrator", service.Admin)
 	f.enter(claims{"email": "quality@example.com", "email_verified": true})
-	link, err := f.Identity.As("deputy").Add(service.Account{User: "owner", Name: "Process owner", Email: "owner@example.com", Grants: []service.Grant{
+	link, err := f.Identity.As("deputy").Add(service.Account{User: "owner", Name: "Process owner", Email: "owner@example.com", Grants: []service.RoleGrant{
 		{Role: "process-owner", Workflow: "deviations", Until: f.Store.Now().AddDate(1, 0, 0), Training: "TRN-2207"}, {Role: "reviewer"},
 	}})
 	f.Must(err)

@@ -155,7 +155,7 @@ func (p *auditPage) list(ctx context.Context, r store.Reader, v *visit, state *s
 			switch {
 			case reviewed(item):
 				row.Status = badge{Label: "Reviewed", Tone: good}
-			case state.Own(v.account, item.Parties):
+			case state.IsOneOf(v.account, item.Parties):
 				row.Status = badge{Label: "Your own act", Tone: info}
 			case len(p.Signatures) > 0:
 				row.Status = badge{Label: "Not reviewed", Tone: wait}

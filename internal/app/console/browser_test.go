@@ -64,7 +64,7 @@ func TestOnlyTheCallApprovedInTheBrowserRuns(t *testing.T) {
 	b.Await("The platform shows it as denied.")
 
 	r.Await(ids[0], call.HumanAllowed, call.StateReconciled)
-	if told := r.Await(ids[1], call.HumanDenied, call.StateReconciled).Effective().Message; told != "Leave it open." {
+	if told := r.Await(ids[1], call.HumanDenied, call.StateReconciled).EffectiveConfirmation().Message; told != "Leave it open." {
 		t.Errorf("the agent was told %q", told)
 	}
 	repeated := session.Attempt(simulator.Call{Tool: "mcp:qms/update", Input: `{"severity": "critical"}`})[0]

@@ -46,7 +46,7 @@ func grantConsequence(d *dossier.Dossier) string {
 // claimedStages follows a decision to the worker. Only a call that asked goes by the platform.
 func claimedStages(d *dossier.Dossier) []stage {
 	all := []stage{{badge{Label: "Decided", Tone: good}, true}}
-	if first := d.Call.Effective(); d.Call.Asked() && (first == nil || first.Ours) {
+	if first := d.Call.EffectiveConfirmation(); d.Call.Asked() && (first == nil || first.Ours) {
 		all = append(all, stage{badge{Label: "Sent", Tone: good}, d.Call.MayHaveBeenSent()}, stage{badge{Label: "Confirmed", Tone: good}, first != nil})
 	}
 	granted := stage{badge{Label: "Granted", Tone: good}, d.Grant != nil}

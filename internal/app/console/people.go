@@ -14,7 +14,7 @@ import (
 // holder is an account as it stood at one moment.
 type holder struct {
 	*service.Account
-	Held     []service.Grant
+	Held     []service.RoleGrant
 	Standing badge
 	Locked   time.Time // until when; zero if it is not
 	Vouched  time.Time // when the identity provider last spoke of the holder; zero if that is not known
@@ -82,7 +82,7 @@ func (c *console) addPerson(v *visit) error {
 	g, err := readGrant(v.PostForm)
 	if err == nil {
 		token, err = c.Identity.As(v.account.User).Add(service.Account{
-			User: v.PostForm.Get("user"), Name: v.PostForm.Get("name"), Email: v.PostForm.Get("email"), Grants: []service.Grant{g},
+			User: v.PostForm.Get("user"), Name: v.PostForm.Get("name"), Email: v.PostForm.Get("email"), Grants: []service.RoleGrant{g},
 		})
 	}
 	if errors.Is(err, identity.ErrUnvouched) {
@@ -98,9 +98,9 @@ func (c *console) addPerson(v *visit) error {
 	return c.showLink(v, token)
 }
 
-func readGrant(form url.Values) (g service.Grant, err error) {
+func readGrant(form url.Values) (g service.RoleGrant, err error) {
 	typed := func(name string) string { return strings.TrimSpace(form.Get(name)) }
-	g = service.Grant{Role: typed("role"), Workflow: typed("workflow"), Training: typed("training")}
+	g = service.RoleGrant{Role: typed("role"), Workflow: typed("workflow"), Training: typed("training")}
 	g.Until, err = identity.ParseMoment(typed("until"))
 	return g, err
 }

@@ -70,7 +70,7 @@ func (c *console) profile(v *visit, user string, n notice) (p profile, err error
 	return p, nil
 }
 
-var accessWords = map[service.Act]string{
+var accessWords = map[service.AccessAct]string{
 	service.Invited:       "A one-time link was issued",
 	service.PasswordSet:   "The password was set",
 	service.SignedIn:      "Signed in",
@@ -132,7 +132,7 @@ func (c *console) changePerson(v *visit) (err error) {
 	as, user := c.Identity.As(v.account.User), v.PathValue("user")
 	switch v.PostForm.Get("do") {
 	case "grant":
-		var g service.Grant
+		var g service.RoleGrant
 		if g, err = readGrant(v.PostForm); err == nil {
 			err = as.Grant(user, g)
 		}

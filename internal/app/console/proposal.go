@@ -52,7 +52,7 @@ func (c *console) proposal(v *visit) error {
 		return v.redirect("/policy")
 	}
 	page := proposalPage{
-		Proposal: state.Proposal, Approver: inForce.ChangeApprover(), Warnings: proposed.Warnings(), Narrows: proposed.Narrows(inForce),
+		Proposal: state.Proposal, Approver: inForce.ChangeApprover(), Warnings: proposed.Warnings(), Narrows: proposed.NarrowingWarning(inForce),
 		Diff: nearChanges(diff(string(inForce.Source()), string(proposed.Source()))), Signing: form,
 	}
 	if page.Replay, err = c.replays.of(ctx, c.Store, state.Proposal.Entry, inForce, proposed); err != nil {

@@ -106,7 +106,7 @@ func (f *federation) accounts() map[string]*service.Account {
 
 func TestProviderKnowsPeopleByIssuerAndSubjectAlone(t *testing.T) {
 	f := newFederation(t)
-	_, err := f.Identity.Add(service.Account{User: "quality", Name: "Local reviewer", Email: "qa@example.com", Grants: []service.Grant{{Role: "qa"}}})
+	_, err := f.Identity.Add(service.Account{User: "quality", Name: "Local reviewer", Email: "qa@example.com", Grants: []service.RoleGrant{{Role: "qa"}}})
 	f.Must(err)
 	_, refused := f.enter(claims{"groups": []string{"canteen"}})
 	refused.is(http.StatusForbidden).shows("None of your groups")

@@ -101,7 +101,7 @@ func TestEveryPageFitsEveryScreenAndIsAccessible(t *testing.T) {
 	})
 
 	s.Person("admin", "Administrator", "admin")
-	link, err := s.Identity.As("admin").Add(service.Account{User: "lead", Name: "QA lead", Grants: []service.Grant{{Role: "qa-lead"}}})
+	link, err := s.Identity.As("admin").Add(service.Account{User: "lead", Name: "QA lead", Grants: []service.RoleGrant{{Role: "qa-lead"}}})
 	s.Must(err)
 	s.Must(s.Identity.Accept(t.Context(), link, gatetest.Password))
 	look(map[string]string{"unconfirmed": "/people/lead"})

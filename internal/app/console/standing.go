@@ -47,7 +47,7 @@ func standing(d *dossier.Dossier) notice {
 	if d.Ended != "" {
 		n.Text += " It closed because " + d.Ended + "."
 	}
-	if first := d.Call.Effective(); d.Decision != nil && first != nil && !first.Ours && (d.Claim == nil || first.Result != wire.Allow) {
+	if first := d.Call.EffectiveConfirmation(); d.Decision != nil && first != nil && !first.Ours && (d.Claim == nil || first.Result != wire.Allow) {
 		n.Text += " Holdpoint's decision to " + d.Decision.Result + " was not applied."
 	}
 	return n
@@ -138,7 +138,7 @@ func stages(d *dossier.Dossier) []stage {
 	switch {
 	case d.Outcome == dossier.NotDelivered:
 		return append(all[:2], stage{outcomes[d.Outcome], true})
-	case d.Call.Effective() != nil && !d.Decision.Applied:
+	case d.Call.EffectiveConfirmation() != nil && !d.Decision.Applied:
 		return append(all[:2], stage{badge{Label: "Not applied", Tone: warn}, true})
 	case slices.Contains([]dossier.Outcome{dossier.Executed, dossier.Failed, dossier.Denied, dossier.Contradicted}, d.Outcome):
 		return append(all, stage{outcomes[d.Outcome], true})

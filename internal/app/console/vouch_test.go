@@ -113,7 +113,7 @@ func TestRevokingOneGrantLeavesTheOthers(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	s.Person("admin", "Administrator", service.Admin)
-	s.Must(s.Identity.Grant("reviewer", service.Grant{Role: "qa", Workflow: "deviations"}))
+	s.Must(s.Identity.Grant("reviewer", service.RoleGrant{Role: "qa", Workflow: "deviations"}))
 	s.as("admin").post("/people/reviewer", url.Values{"do": {"revoke"}, "held": {"qa"}, "in": {""}}).leadsTo("/people/reviewer")
 	state, err := s.Store.Service(t.Context())
 	s.Must(err)

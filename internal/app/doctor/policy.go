@@ -33,7 +33,7 @@ func (e *examination) policy(context.Context) (found []Finding) {
 		return append(found, fail("this build cannot read %v", err).
 			then("Go back to the build that put it in force, and replace it there."))
 	}
-	if narrowing := file.Narrows(current); narrowing != "" && !current.IsNone() {
+	if narrowing := file.NarrowingWarning(current); narrowing != "" && !current.IsNone() {
 		found = append(found, warn("%s", narrowing).
 			then("See with holdpoint policy replay which agents that concerns."))
 	}

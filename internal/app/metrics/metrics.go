@@ -24,14 +24,14 @@ import (
 const patience = 5 * time.Second
 
 // Handler serves the metrics. Each scrape reads the store, so every replica reports the whole service.
-func Handler(e *node.Engine, log *slog.Logger) http.Handler {
+func Handler(e *node.Node, log *slog.Logger) http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collector{e, log}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4})
 }
 
 type collector struct {
-	*node.Engine
+	*node.Node
 	log *slog.Logger
 }
 

@@ -46,7 +46,7 @@ func addPerson(t *testing.T, r *rig.Rig, user string, roles ...string) {
 	t.Helper()
 	account := service.Account{User: user, Name: user, Enrolled: true}
 	for _, role := range roles {
-		account.Grants = append(account.Grants, service.Grant{Role: role})
+		account.Grants = append(account.Grants, service.RoleGrant{Role: role})
 	}
 	addAccount(t, r, account)
 }

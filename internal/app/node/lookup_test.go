@@ -85,7 +85,7 @@ func TestVersionThatCannotBeComparedNeverCountsAsUnchanged(t *testing.T) {
 		r := rig.Start(t, rig.Options{Policy: lookingUp(t, c.fetched, func() {})})
 		s := r.Session()
 		id := s.Attempt(change("mcp:qms/update", byRule+`, "expected": `+c.expected))[0]
-		rig.Eventually(t, "the call says "+c.words, func() bool { return strings.Contains(r.Call(id).Unverified(), c.words) })
+		rig.Eventually(t, "the call says "+c.words, func() bool { return strings.Contains(r.Call(id).WhyUnverified(), c.words) })
 		r.Reread(s)
 		truly(t, r, id, 0, 0)
 	}

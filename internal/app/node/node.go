@@ -1,4 +1,4 @@
-// Package node joins the gate and the watcher under the sender's lock. On PostgreSQL, the engines
+// Package node joins the gate and the watcher under the sender's lock. On PostgreSQL, the nodes
 // of several servers take turns at that lock: one leads, and the others stand by.
 package node
 
@@ -21,7 +21,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
-// Config is what an engine runs with.
+// Config is what a node runs with.
 type Config struct {
 	Store      *store.Store
 	Platform   *platform.Client
@@ -41,8 +41,8 @@ type Config struct {
 	Admit func(context.Context) error
 }
 
-// Engine records a workspace's calls and answers them.
-type Engine struct {
+// Node records a workspace's calls and answers them.
+type Node struct {
 	Store   *store.Store
 	Gate    *gate.Gate
 	Watcher *watch.Relay
@@ -56,7 +56,7 @@ type Engine struct {
 	fault  atomic.Pointer[error]         // why a replica cannot write; nil if it can
 }
 
-// term is an engine's time as the sender.
+// term is a node's time as the sender.
 type term struct {
 	lock *store.SenderLock
 	end  func()
@@ -73,48 +73,48 @@ const (
 	tryEvery = 100 * time.Millisecond
 )
 
-func newEngine(ctx context.Context, config Config, command string) (*Engine, error) {
-	e := &Engine{Store: config.Store, Gate: gate.New(config.Store, config.GoRules...), config: config, command: command}
-	e.Watcher = watch.NewRelay(config.Store, e.Gate, config.Platform, config.Logger, config.Watch)
-	e.policy.Store(config.Policy)
-	workspace := &workspaceCheck{gate: e.Gate, config: config}
+func newNode(ctx context.Context, config Config, command string) (*Node, error) {
+	n := &Node{Store: config.Store, Gate: gate.New(config.Store, config.GoRules...), config: config, command: command}
+	n.Watcher = watch.NewRelay(config.Store, n.Gate, config.Platform, config.Logger, config.Watch)
+	n.policy.Store(config.Policy)
+	workspace := &workspaceCheck{gate: n.Gate, config: config}
 	config.Platform.Confine(workspace.admit)
-	if err := e.Watcher.Local().CheckCredentials(ctx); err != nil {
+	if err := n.Watcher.Local().CheckCredentials(ctx); err != nil {
 		return nil, err
 	}
 	if err := workspace.refusal(); err != nil || config.Admit == nil {
-		return e, err
+		return n, err
 	}
-	return e, config.Admit(ctx)
+	return n, config.Admit(ctx)
 }
 
 // Start makes this process the sender and puts its policy and mode in force or, if other replicas
 // are running, has it stand by. It fails on bad credentials or those of another workspace, and not
 // on a platform that is merely out of reach. The caller must go on to Run.
-func Start(ctx context.Context, config Config) (*Engine, error) {
-	e, err := newEngine(ctx, config, "serve")
+func Start(ctx context.Context, config Config) (*Node, error) {
+	n, err := newNode(ctx, config, "serve")
 	if err != nil {
 		return nil, err
 	}
 	if config.Store.Replicated() {
-		return e, e.join(ctx)
+		return n, n.join(ctx)
 	}
-	return e, e.awaitLock(ctx)
+	return n, n.awaitLock(ctx)
 }
 
-// Embed is Start for the library, which never stands by. Its engine reads no session until the
+// Embed is Start for the library, which never stands by. Its node reads no session until the
 // watcher is pointed at one.
-func Embed(ctx context.Context, config Config) (*Engine, error) {
-	e, err := newEngine(ctx, config, service.Library)
+func Embed(ctx context.Context, config Config) (*Node, error) {
+	n, err := newNode(ctx, config, service.Library)
 	if err != nil {
 		return nil, err
 	}
-	return e, e.awaitLock(ctx)
+	return n, n.awaitLock(ctx)
 }
 
-func (e *Engine) awaitLock(ctx context.Context) error {
+func (n *Node) awaitLock(ctx context.Context) error {
 	for deadline := time.Now().Add(patience); ; {
-		err := e.startAlone(ctx)
+		err := n.startAlone(ctx)
 		if !errors.Is(err, store.ErrLocked) || time.Now().After(deadline) || !clock.Sleep(ctx, tryEvery) {
 			return err
 		}
@@ -123,41 +123,41 @@ func (e *Engine) awaitLock(ctx context.Context) error {
 
 // startAlone begins a term under this process's policy and mode. While replicas run, the lock is
 // theirs even between two leaders, and it returns store.ErrLocked.
-func (e *Engine) startAlone(ctx context.Context) error {
-	switch replicas, err := e.config.Store.AwaitReplicas(ctx); {
+func (n *Node) startAlone(ctx context.Context) error {
+	switch replicas, err := n.config.Store.AwaitReplicas(ctx); {
 	case err != nil:
 		return err
 	case replicas > 0:
 		return store.ErrLocked
 	}
-	return e.begin(ctx, e.config.Policy)
+	return n.begin(ctx, n.config.Policy)
 }
 
 // begin takes the lock and starts a term. A nil policy keeps the one in force, and the mode.
-func (e *Engine) begin(ctx context.Context, p *policy.Policy) error {
-	lock, err := e.config.Store.LockSender(ctx)
+func (n *Node) begin(ctx context.Context, p *policy.Policy) error {
+	lock, err := n.config.Store.LockSender(ctx)
 	if err != nil {
 		return err
 	}
-	start, err := e.start(ctx)
+	start, err := n.start(ctx)
 	if err == nil {
-		err = e.Gate.Lead(lock, start, p, e.config.PolicyFile)
+		err = n.Gate.Lead(lock, start, p, n.config.PolicyFile)
 	}
 	if err != nil {
 		lock.Release()
 		return err
 	}
-	e.term = &term{lock, e.Watcher.Begin()}
+	n.term = &term{lock, n.Watcher.Begin()}
 	return nil
 }
 
 // start returns the entry that begins a term. The caller has the lock, so the mode cannot change meanwhile.
-func (e *Engine) start(ctx context.Context) (service.Start, error) {
-	start := service.Start{Command: e.command, Observing: e.config.Observe, RetiredRules: e.config.RetiredRules}
-	if !e.config.KeepMode {
+func (n *Node) start(ctx context.Context) (service.Start, error) {
+	start := service.Start{Command: n.command, Observing: n.config.Observe, RetiredRules: n.config.RetiredRules}
+	if !n.config.KeepMode {
 		return start, nil
 	}
-	state, err := e.config.Store.Service(ctx)
+	state, err := n.config.Store.Service(ctx)
 	if err != nil {
 		return start, err
 	}
@@ -165,41 +165,41 @@ func (e *Engine) start(ctx context.Context) (service.Start, error) {
 	return start, nil
 }
 
-func (e *Engine) endTerm() {
-	e.term.end()
-	e.term.lock.Release()
-	e.term = nil
+func (n *Node) endTerm() {
+	n.term.end()
+	n.term.lock.Release()
+	n.term = nil
 }
 
 // Load takes a policy that has been read from the host again. See gate.Gate.Load.
-func (e *Engine) Load(p *policy.Policy) error {
-	e.policy.Store(p)
-	return e.Gate.Load(p, e.config.PolicyFile)
+func (n *Node) Load(p *policy.Policy) error {
+	n.policy.Store(p)
+	return n.Gate.Load(p, n.config.PolicyFile)
 }
 
 // PolicyDiffers reports whether this host has a policy that is neither in force nor the last that a host supplied.
-func (e *Engine) PolicyDiffers(state *service.State) bool {
-	p := e.policy.Load()
+func (n *Node) PolicyDiffers(state *service.State) bool {
+	p := n.policy.Load()
 	return !p.IsNone() && p.Version() != state.Policy && p.Version() != state.HostPolicy
 }
 
-// Run watches and sends until ctx ends. A replica does so whenever it leads. Any other engine fails
+// Run watches and sends until ctx ends. A replica does so whenever it leads. Any other node fails
 // if another process takes the lock from it.
-func (e *Engine) Run(ctx context.Context, duties ...Duty) error {
-	if e.leave != nil {
-		e.replicate(ctx, duties)
+func (n *Node) Run(ctx context.Context, duties ...Duty) error {
+	if n.leave != nil {
+		n.replicate(ctx, duties)
 		return nil
 	}
-	return e.lead(ctx, duties)
+	return n.lead(ctx, duties)
 }
 
 // lead runs the present term to its end. It returns nil if that is because ctx has ended.
-func (e *Engine) lead(ctx context.Context, duties []Duty) error {
-	defer e.endTerm()
-	w, lock := e.Watcher.Local(), e.term.lock
+func (n *Node) lead(ctx context.Context, duties []Duty) error {
+	defer n.endTerm()
+	w, lock := n.Watcher.Local(), n.term.lock
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
-		if e.command == service.Library {
+		if n.command == service.Library {
 			return w.Serve(ctx)
 		}
 		return w.Run(ctx)
@@ -221,17 +221,17 @@ func (e *Engine) lead(ctx context.Context, duties []Duty) error {
 // Sync makes one pass. If another process is the sender, it only records, under that process's
 // policy and mode, and reports that it was not the sender.
 func Sync(ctx context.Context, config Config) (pass watch.Pass, sender bool, err error) {
-	e, err := newEngine(ctx, config, "sync")
+	n, err := newNode(ctx, config, "sync")
 	if err != nil {
 		return pass, false, err
 	}
-	switch err := e.startAlone(ctx); {
+	switch err := n.startAlone(ctx); {
 	case err == nil:
-		defer e.endTerm()
+		defer n.endTerm()
 		sender = true
 	case !errors.Is(err, store.ErrLocked):
 		return pass, false, err
 	}
-	pass, err = e.Watcher.Local().Sync(ctx, sender)
+	pass, err = n.Watcher.Local().Sync(ctx, sender)
 	return pass, sender, err
 }

@@ -95,7 +95,7 @@ func TestARecordEditedDuringReviewRefusesTheApproval(t *testing.T) {
 		system.Down.Store(true)
 		must(t, sign(r, "reviewer", r.Call(id), wire.Deny))
 		if r.Call(id).Asked() {
-			rig.Eventually(t, "the denial is confirmed", func() bool { return r.Call(id).Effective() != nil })
+			rig.Eventually(t, "the denial is confirmed", func() bool { return r.Call(id).EffectiveConfirmation() != nil })
 		}
 		noExceptions(t, r)
 	})
@@ -134,7 +134,7 @@ func TestARecordEditedBetweenConfirmationAndClaimGetsNoGrant(t *testing.T) {
 	r := rig.Start(t, rig.Options{Policy: system.Policy()})
 	s := r.Session()
 	id := s.Attempt(change("custom:ship", byRule))[0]
-	rig.Eventually(t, "the allow is confirmed", func() bool { return r.Call(id).Effective() != nil })
+	rig.Eventually(t, "the allow is confirmed", func() bool { return r.Call(id).EffectiveConfirmation() != nil })
 	system.Version.Store(8)
 	equal(t, "the cause", claim(t, r, s, id, time.Minute, gate.Refused).Cause, "The record moved from version 7 to version 8 while the call waited.")
 	system.Version.Store(7)

@@ -19,19 +19,19 @@ const (
 	rest = time.Second
 )
 
-// join makes the engine a replica. The first to start leads, under its own policy and mode. It
+// join makes the node a replica. The first to start leads, under its own policy and mode. It
 // enlists only then, so whoever finds a replica also finds that start in the log.
-func (e *Engine) join(ctx context.Context) (err error) {
-	s := e.config.Store
+func (n *Node) join(ctx context.Context) (err error) {
+	s := n.config.Store
 	for began := time.Now(); ; {
-		if err = e.startAlone(ctx); !errors.Is(err, store.ErrLocked) {
+		if err = n.startAlone(ctx); !errors.Is(err, store.ErrLocked) {
 			break
 		}
 		limit := 5 * patience // for a sync, or for a replica that is in the middle of starting
 		if replicas, countErr := s.Replicas(ctx); countErr != nil {
 			return countErr
 		} else if replicas > 0 {
-			limit, err = patience, e.fits(ctx) // they may be dead, and their leases about to run out
+			limit, err = patience, n.fits(ctx) // they may be dead, and their leases about to run out
 		}
 		if err == nil || time.Since(began) > limit || !clock.Sleep(ctx, tryEvery) {
 			break
@@ -40,41 +40,41 @@ func (e *Engine) join(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if e.leave, err = s.Enlist(ctx); err != nil {
-		if e.term != nil {
-			e.endTerm()
+	if n.leave, err = s.Enlist(ctx); err != nil {
+		if n.term != nil {
+			n.endTerm()
 		}
 		return err
 	}
-	if e.term == nil {
+	if n.term == nil {
 		// Like any write, this fails unless the data folder has the store's key.
-		if err = e.Gate.Join(e.config.Policy, e.config.PolicyFile); err != nil {
-			e.leave()
+		if err = n.Gate.Join(n.config.Policy, n.config.PolicyFile); err != nil {
+			n.leave()
 		}
 	}
 	return err
 }
 
-func (e *Engine) fits(ctx context.Context) error {
-	state, err := e.config.Store.Service(ctx)
+func (n *Node) fits(ctx context.Context) error {
+	state, err := n.config.Store.Service(ctx)
 	if err != nil {
 		return err
 	}
-	return e.Gate.CheckCompatible(state, e.config.Observe)
+	return n.Gate.CheckCompatible(state, n.config.Observe)
 }
 
 // replicate leads and stands by in turns, until ctx ends. No fault ends it: the database may come back.
-func (e *Engine) replicate(ctx context.Context, duties []Duty) {
-	defer e.leave()
+func (n *Node) replicate(ctx context.Context, duties []Duty) {
+	defer n.leave()
 	var probing sync.WaitGroup
 	defer probing.Wait()
-	probing.Go(func() { e.probe(ctx) })
+	probing.Go(func() { n.probe(ctx) })
 
-	log := e.config.Logger
-	for e.term != nil || e.standBy(ctx) {
+	log := n.config.Logger
+	for n.term != nil || n.standBy(ctx) {
 		log.Info("leading: this replica watches and sends")
-		w := e.Watcher.Local()
-		err := e.lead(ctx, append(slices.Clip(duties), e.whileFit, unfailing(w.ServeStandbys)))
+		w := n.Watcher.Local()
+		err := n.lead(ctx, append(slices.Clip(duties), n.whileFit, unfailing(w.ServeStandbys)))
 		if ctx.Err() != nil {
 			return
 		}
@@ -93,16 +93,16 @@ func unfailing(work func(context.Context)) Duty {
 }
 
 // standBy reports whether it began a term before ctx ended.
-func (e *Engine) standBy(ctx context.Context) bool {
-	e.config.Logger.Info("standing by: this replica serves, and takes over if the leader stops")
+func (n *Node) standBy(ctx context.Context) bool {
+	n.config.Logger.Info("standing by: this replica serves, and takes over if the leader stops")
 	relaying, stop := context.WithCancel(ctx)
 	var relay sync.WaitGroup
 	defer relay.Wait()
 	defer stop()
-	relay.Go(func() { e.Watcher.StandBy(relaying) })
+	relay.Go(func() { n.Watcher.StandBy(relaying) })
 
 	for pause, said := time.Duration(0), ""; clock.Sleep(ctx, pause) && ctx.Err() == nil; {
-		switch err := e.begin(ctx, nil); {
+		switch err := n.begin(ctx, nil); {
 		case err == nil:
 			return true
 		case errors.Is(err, store.ErrLocked), ctx.Err() != nil:
@@ -110,7 +110,7 @@ func (e *Engine) standBy(ctx context.Context) bool {
 		default:
 			if pause = rest; err.Error() != said {
 				said = err.Error()
-				e.config.Logger.Error("this replica cannot take over", "error", err)
+				n.config.Logger.Error("this replica cannot take over", "error", err)
 			}
 		}
 	}
@@ -119,32 +119,32 @@ func (e *Engine) standBy(ctx context.Context) bool {
 
 // probe keeps Fault up to date. A lease can be renewed by a replica that cannot write, as when the
 // signing key has been rotated and its copy has not.
-func (e *Engine) probe(ctx context.Context) {
+func (n *Node) probe(ctx context.Context) {
 	for failures := 0; clock.Sleep(ctx, probeEvery); {
-		err := e.config.Store.Update(func(tx *store.Tx) error { return e.Gate.CheckCompatible(tx.Service(), e.config.Observe) })
+		err := n.config.Store.Update(func(tx *store.Tx) error { return n.Gate.CheckCompatible(tx.Service(), n.config.Observe) })
 		if err == nil {
-			if failures = 0; e.fault.Swap(nil) != nil {
-				e.config.Logger.Info("this replica is ready again")
+			if failures = 0; n.fault.Swap(nil) != nil {
+				n.config.Logger.Info("this replica is ready again")
 			}
-		} else if failures++; failures >= maxFailedProbes && e.fault.Swap(&err) == nil {
-			e.config.Logger.Error("this replica is not ready", "error", err)
+		} else if failures++; failures >= maxFailedProbes && n.fault.Swap(&err) == nil {
+			n.config.Logger.Error("this replica is not ready", "error", err)
 		}
 	}
 }
 
-// Fault returns why the engine can do no work at present, or nil.
-func (e *Engine) Fault() error {
-	if err := e.fault.Load(); err != nil {
+// Fault returns why the node can do no work at present, or nil.
+func (n *Node) Fault() error {
+	if err := n.fault.Load(); err != nil {
 		return *err
 	}
-	return e.config.Store.Trouble()
+	return n.config.Store.Trouble()
 }
 
 // whileFit is the Duty that ends the term of a leader which cannot write, so that another can lead.
-func (e *Engine) whileFit(ctx context.Context) error {
-	e.fault.Store(nil) // the term began with a write
+func (n *Node) whileFit(ctx context.Context) error {
+	n.fault.Store(nil) // the term began with a write
 	for clock.Sleep(ctx, tryEvery) {
-		if err := e.Fault(); err != nil {
+		if err := n.Fault(); err != nil {
 			return err
 		}
 	}

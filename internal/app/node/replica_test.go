@@ -36,7 +36,7 @@ func beside(t *testing.T, r *rig.Rig, policy string) node.Config {
 	return config
 }
 
-func join(t *testing.T, config node.Config) (e *node.Engine, stop func()) {
+func join(t *testing.T, config node.Config) (e *node.Node, stop func()) {
 	t.Helper()
 	ctx, cancel := context.WithCancel(t.Context())
 	e, err := node.Start(ctx, config)

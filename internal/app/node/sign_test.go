@@ -53,11 +53,11 @@ func TestAuthorityIsThatOfTheMomentOfSigning(t *testing.T) {
 	clock := &clock{}
 	r := rig.Start(t, rig.Options{Policy: quorum + "workflows: [{name: cork}]", Store: store.Config{Now: clock.now}})
 	c := r.Await(r.Sim.AddAgent(rig.Agent).Start(simulator.SessionOptions{Metadata: map[string]string{"started_by": "starter@example.org"}}).Attempt(reviewed)[0], call.Pending, call.StatePending)
-	qa := []service.Grant{{Role: "qa"}}
+	qa := []service.RoleGrant{{Role: "qa"}}
 	for words, account := range map[string]service.Account{
-		"no such role":     {User: "elsewhere", Enrolled: true, Grants: []service.Grant{{Role: "qa", Workflow: "basel"}}},
-		"no role":          {User: "lapsed", Enrolled: true, Grants: []service.Grant{{Role: "qa", Until: time.Now()}}},
-		"for it":           {User: "admin", Enrolled: true, Grants: []service.Grant{{Role: "qa"}, {Role: "admin"}}},
+		"no such role":     {User: "elsewhere", Enrolled: true, Grants: []service.RoleGrant{{Role: "qa", Workflow: "basel"}}},
+		"no role":          {User: "lapsed", Enrolled: true, Grants: []service.RoleGrant{{Role: "qa", Until: time.Now()}}},
+		"for it":           {User: "admin", Enrolled: true, Grants: []service.RoleGrant{{Role: "qa"}, {Role: "admin"}}},
 		"Only a person":    {User: "program", Token: true, Grants: qa},
 		"a second person":  {User: "invited", Enrolled: true, InvitedBy: "admin", Grants: qa},
 		"You started this": {User: "starter", Email: "Starter@example.org", Enrolled: true, Grants: qa},
@@ -66,7 +66,7 @@ func TestAuthorityIsThatOfTheMomentOfSigning(t *testing.T) {
 		refused(t, sign(r, account.User, c, wire.Allow), words)
 	}
 
-	addAccount(t, r, service.Account{User: "brief", Enrolled: true, Grants: []service.Grant{{Role: "qa", Workflow: "cork", Until: time.Now().Add(30 * time.Minute)}}})
+	addAccount(t, r, service.Account{User: "brief", Enrolled: true, Grants: []service.RoleGrant{{Role: "qa", Workflow: "cork", Until: time.Now().Add(30 * time.Minute)}}})
 	addPerson(t, r, "owner", "process-owner")
 	must(t, sign(r, "brief", c, wire.Allow))
 	clock.advance(40 * time.Minute)
@@ -80,7 +80,7 @@ func TestInvitedAccountSignsOnceASecondPersonConfirmsIt(t *testing.T) {
 	r := start(t)
 	addPerson(t, r, "admin", "admin")
 	addPerson(t, r, "colleague", "qa")
-	addAccount(t, r, service.Account{User: "new", Enrolled: true, InvitedBy: "admin", Grants: []service.Grant{{Role: "reviewer"}}})
+	addAccount(t, r, service.Account{User: "new", Enrolled: true, InvitedBy: "admin", Grants: []service.RoleGrant{{Role: "reviewer"}}})
 	confirm := func(user string) error {
 		return gatetest.Sign(r.Gate, user, evidence.Statement{
 			Act: evidence.ActConfirm, Subject: evidence.Subject{Account: "new", Entry: state(t, r).Accounts["new"].Entry}, Decision: evidence.Confirm, Reason: "In person.",

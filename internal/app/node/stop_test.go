@@ -85,10 +85,10 @@ func TestStopReachesNoFurtherThanItsScope(t *testing.T) {
 	r.Await(outside.Attempt(allowed)[0], call.SystemDenied, call.StateReconciled)
 	rig.Eventually(t, "the session outside the workflows is interrupted", func() bool { return interrupts(outside) > 0 })
 
-	addAccount(t, r, service.Account{User: "local", Name: "local", Enrolled: true, Grants: []service.Grant{{Role: "reviewer", Workflow: "cork"}}})
+	addAccount(t, r, service.Account{User: "local", Name: "local", Enrolled: true, Grants: []service.RoleGrant{{Role: "reviewer", Workflow: "cork"}}})
 	must(t, release(t, r, "local"))
 	refused(t, release(t, r, "local"), "reaches as far as the stop")
-	addAccount(t, r, service.Account{User: "near", Name: "near", Enrolled: true, Grants: []service.Grant{{Role: "reviewer", Workflow: "basel"}}})
+	addAccount(t, r, service.Account{User: "near", Name: "near", Enrolled: true, Grants: []service.RoleGrant{{Role: "reviewer", Workflow: "basel"}}})
 	must(t, release(t, r, "near"))
 	refused(t, release(t, r, "near"), "reaches as far as the stop")
 }

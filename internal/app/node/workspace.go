@@ -9,7 +9,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 )
 
-// workspaceCheck keeps an engine to its store's workspace.
+// workspaceCheck keeps a node to its store's workspace.
 type workspaceCheck struct {
 	gate    *gate.Gate
 	config  Config

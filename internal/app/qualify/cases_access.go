@@ -69,7 +69,7 @@ func signingAuthority(b *bench) {
 		lacksRole+waits, func() string {
 			id = b.attempt(comment)
 			b.signIn(owner)
-			grant := service.Grant{Role: "qa", Until: b.store.Now().Add(5 * time.Minute), Training: "TRN-4"}
+			grant := service.RoleGrant{Role: "qa", Until: b.store.Now().Add(5 * time.Minute), Training: "TRN-4"}
 			check(b.people.Grant(owner, grant))
 			statement := b.prepareApproval(owner, id)
 			granted = b.store.Now()
@@ -115,7 +115,7 @@ func signingAuthority(b *bench) {
 func lockout(b *bench) {
 	var id, statement string
 	logged := func() string {
-		routine := []service.Act{service.Invited, service.PasswordSet, service.SignedIn}
+		routine := []service.AccessAct{service.Invited, service.PasswordSet, service.SignedIn}
 		var acts []string
 		for _, e := range ofKinds(b.entries(""), service.KindAccess) {
 			act := dataOf[service.Access](e).Act

@@ -51,7 +51,7 @@ func quorum(b *bench) {
 		})
 	b.step("A reviewer who holds both roles approves as QA.", signed+waits, func() string {
 		b.signIn(qa)
-		check(b.people.Grant(qa, service.Grant{Role: "process-owner"}))
+		check(b.people.Grant(qa, service.RoleGrant{Role: "process-owner"}))
 		draft := b.decisionDraft(id, evidence.Allow)
 		draft.Role = "qa"
 		return b.sign(qa, draft) + b.outcome(id)

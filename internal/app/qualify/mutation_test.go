@@ -61,7 +61,7 @@ var mutations = []mutation{
 	{"a looser policy allows a waiting call", "policy-change", 4, "ran once", "internal/control/gate/judge.go", "case «v.Then == verdict.Allow» && previous != nil", "false"},
 
 	{"the loosest rule wins", "reserved-tier", 1, "ran once", "internal/rules/policy/judge.go", "«slices.Index(strictness, b.Then) - slices.Index(strictness, a.Then)»", "-($)"},
-	{"the requester may approve", "quorum", 1, "Signed.", "internal/view/authority/call.go", "case «p.State.Started(p.Account, s.StartedBy)»:", "false"},
+	{"the requester may approve", "quorum", 1, "Signed.", "internal/view/authority/call.go", "case «p.State.MayHaveStarted(p.Account, s.StartedBy)»:", "false"},
 	{"one approval is enough", "quorum", 2, "ran once", "internal/control/gate/decide.go", "case «len(c.Needed()) == 0»:", "true"},
 	{"one person may sign twice", "quorum", 3, "ran once", "internal/view/authority/call.go", "bool { return «p.is(s.User)» }", "false"},
 	{"a statement is not compared with its subject", "signature-binding", 3, "ran once", "internal/control/gate/sign.go", "«current != signed»", "false"},

@@ -74,7 +74,7 @@ func (b *bench) hasWorkDue(c *call.Call) bool {
 	lookupDue := c.AwaitsLookups() && (c.Lookup == nil || c.Failures > 0)
 	sending := len(c.Attempts) > 0 && c.Attempts[len(c.Attempts)-1].Outcome == ""
 	timerDue := !c.Timer().IsZero() && !c.Timer().After(b.store.Now())
-	return c.Unsettled() || unjudged || lookupDue || sending || timerDue
+	return c.NeedsRecheck() || unjudged || lookupDue || sending || timerDue
 }
 
 // awaitStream waits until Holdpoint has the session's stream open, and has caught up with it.

@@ -14,7 +14,7 @@ import (
 type Monitoring struct {
 	Listen string // empty for none
 	// Metrics is passed in, so that a program that embeds the engine need not link Prometheus.
-	Metrics func(*node.Engine) http.Handler
+	Metrics func(*node.Node) http.Handler
 }
 
 func (m Monitoring) listen() (listener net.Listener, err error) {
@@ -28,7 +28,7 @@ func (m Monitoring) listen() (listener net.Listener, err error) {
 
 func (s *Server) monitoring() http.Handler {
 	mux := s.probes()
-	mux.Handle("GET /metrics", s.config.Monitoring.Metrics(s.Engine))
+	mux.Handle("GET /metrics", s.config.Monitoring.Metrics(s.Node))
 	mux.Handle("GET /livez", probe(func(context.Context) string { return "" }))
 	return mux
 }

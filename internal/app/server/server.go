@@ -1,4 +1,4 @@
-// Package server serves the console, the API and the webhook beside a running engine.
+// Package server serves the console, the API and the webhook beside a running node.
 package server
 
 import (
@@ -38,7 +38,7 @@ type Config struct {
 
 // Server is a started service.
 type Server struct {
-	*node.Engine
+	*node.Node
 	URL     string // empty if it is embedded and has no console
 	Handler http.Handler
 
@@ -61,7 +61,7 @@ func LastURL(ctx context.Context, s *store.Store) (string, error) {
 	return *url, nil
 }
 
-// Start listens and starts the engine. The caller must go on to Run.
+// Start listens and starts the node. The caller must go on to Run.
 func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	s := &Server{}
 	if s.listener, s.URL, err = config.listen(); err != nil {
@@ -88,7 +88,7 @@ func Embed(ctx context.Context, config Config) (_ *Server, err error) {
 	return s, s.assemble(ctx, config, node.Embed)
 }
 
-func (s *Server) assemble(ctx context.Context, config Config, start func(context.Context, node.Config) (*node.Engine, error)) (err error) {
+func (s *Server) assemble(ctx context.Context, config Config, start func(context.Context, node.Config) (*node.Node, error)) (err error) {
 	defer config.Store.GiveUpAfter(ctx)()
 	people := identity.New(config.Store)
 	var provider *identity.Provider
@@ -100,7 +100,7 @@ func (s *Server) assemble(ctx context.Context, config Config, start func(context
 			return err
 		}
 	}
-	if s.Engine, err = start(ctx, config.Config); err != nil {
+	if s.Node, err = start(ctx, config.Config); err != nil {
 		return err
 	}
 
@@ -117,7 +117,7 @@ func (s *Server) assemble(ctx context.Context, config Config, start func(context
 // grace is how long requests in progress may take once the server stops.
 const grace = 3 * time.Second
 
-// Run serves until ctx ends or a part fails. The engine stops last, so that the requests in
+// Run serves until ctx ends or a part fails. The node stops last, so that the requests in
 // progress can finish.
 func (s *Server) Run(ctx context.Context) error {
 	duties := []node.Duty{s.notifier.Run, s.noteURL, func(ctx context.Context) error {
@@ -125,16 +125,16 @@ func (s *Server) Run(ctx context.Context) error {
 	}}
 	if s.listener == nil {
 		defer s.config.Store.GiveUpAfter(ctx)()
-		return s.Engine.Run(ctx, duties...)
+		return s.Node.Run(ctx, duties...)
 	}
-	running, stopEngine := context.WithCancel(context.WithoutCancel(ctx))
+	running, stopNode := context.WithCancel(context.WithoutCancel(ctx))
 	defer s.config.Store.GiveUpAfter(running)()
 	group, failed := errgroup.WithContext(running)
 	group.Go(func() error {
-		defer stopEngine()
+		defer stopNode()
 		return s.serve(ctx, failed)
 	})
-	group.Go(func() error { return s.Engine.Run(running, duties...) })
+	group.Go(func() error { return s.Node.Run(running, duties...) })
 	if s.monitor != nil {
 		s.config.Logger.Info("serving metrics", "url", "http://"+s.monitor.Addr().String()+"/metrics")
 		group.Go(func() error { return s.serveOn(failed, s.monitor, s.monitoring()) })

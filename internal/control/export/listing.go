@@ -30,7 +30,7 @@ func (c listedCall) Notable() bool {
 
 // Confirmed is when the platform processed the confirmation that settled the call. It is zero if that is not known.
 func (c listedCall) Confirmed() time.Time {
-	if first := c.Call.Effective(); first != nil {
+	if first := c.Call.EffectiveConfirmation(); first != nil {
 		return first.At
 	}
 	return time.Time{}

@@ -62,7 +62,7 @@ func placeOf(e evidence.Entry) string {
 }
 
 func holdsSecret(e evidence.Entry) bool {
-	return !e.Erased() && (secret.Holds(string(e.Body)) || secret.Holds(string(e.Data)) || secret.Holds(e.Key))
+	return !e.Erased() && (secret.Contains(string(e.Body)) || secret.Contains(string(e.Data)) || secret.Contains(e.Key))
 }
 
 // noteSecrets counts an entry that is about to go into the pack, or refuses it. refuseSecrets has

@@ -29,7 +29,7 @@ func start(t *testing.T, policy string) feed {
 
 // add logs an enrolled account, without the cost of a password.
 func (f feed) add(account service.Account, role string) {
-	account.Enrolled, account.Grants = true, []service.Grant{{Role: role}}
+	account.Enrolled, account.Grants = true, []service.RoleGrant{{Role: role}}
 	f.Must(f.Store.Update(func(tx *store.Tx) error {
 		tx.Append(store.Record{Kind: service.KindAccount, Key: account.User, Data: account})
 		return nil

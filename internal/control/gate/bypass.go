@@ -78,7 +78,7 @@ func (o op) findBypass(l *call.Ledger, c *call.Call) (*call.Bypass, verdict.Verd
 		return nil, now
 	}
 	if !c.Asked() {
-		b.Setting = l.Agent(c.Config).Setting(c.Tool)
+		b.Setting = l.Agent(c.Config).WherePermissionIsSet(c.Tool)
 	}
 	canStop := doubt == "" && l.Ended() == "" && o.Service().LiveAt(c.At)
 	stoppedThen := then == o.policy || governedBy(then, l) && callsForStop(then, was)
@@ -117,7 +117,7 @@ func (o op) verdictAfterwards(p *policy.Policy, l *call.Ledger, c *call.Call) ve
 
 // callsForStop reports whether, by p, a bypass of which it says v stops a session.
 func callsForStop(p *policy.Policy, v verdict.Verdict) bool {
-	return p.StopsOnBypass() && slices.ContainsFunc(v.Rules, verdict.Match.Grave)
+	return p.StopsOnBypass() && slices.ContainsFunc(v.Rules, verdict.Match.IsHighStakes)
 }
 
 // governedBy reports whether an earlier policy has a place for the session.
@@ -137,7 +137,7 @@ func (o op) stopForBypass(l *call.Ledger, c *call.Call, b *call.Bypass) {
 	o.Append(store.Record{Kind: service.KindStop, Data: service.Stop{
 		Session: l.ID, SessionWorkflow: l.Workflow, By: service.System, Reason: b.Words(c.Tool), Call: c.ID,
 	}})
-	for _, open := range l.Unresolved() {
+	for _, open := range l.AwaitingResult() {
 		if o.isStopped(l, open) {
 			o.halt(l, open)
 		}

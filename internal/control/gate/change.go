@@ -73,7 +73,7 @@ func (o op) activate(p *policy.Policy, change service.Policy) {
 func (o op) judgeAgain() {
 	for _, session := range o.OpenSessions() {
 		l := o.Ledger(session)
-		for _, c := range l.Unresolved() {
+		for _, c := range l.AwaitingResult() {
 			if c.Verdict != nil {
 				o.judge(l, c)
 			}

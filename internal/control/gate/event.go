@@ -90,7 +90,7 @@ func (o op) merge(unnamed string, into *call.Ledger) {
 		}
 	}
 	read := &Read{session: into.ID, source: call.Import}
-	o.conclude(into, read, o.page(into, read, "", events))
+	o.concludeRead(into, read, o.page(into, read, "", events))
 }
 
 // imported reports whether the id is one that we made up for an import.

@@ -122,7 +122,7 @@ func (o op) find(l *call.Ledger, target Target) *call.Call {
 		return l.Call(target.Call)
 	}
 	wanted := rawjson.Rounded(target.Input)
-	for _, c := range l.Unresolved() {
+	for _, c := range l.AwaitingResult() {
 		claimable := c.RunsOnGrant() && c.Open() && !c.Imported
 		if claimable && c.Tool.Name == target.Name && bytes.Equal(rawjson.Rounded(o.input(c)), wanted) {
 			return c
@@ -145,7 +145,7 @@ func notYet(cause string) *Execution { return &Execution{Answer: NotYet, Cause: 
 // whyUnclaimable returns the reply to a claim that is not even judged, or nil. shown says that the
 // platform still shows the session.
 func (o op) whyUnclaimable(l *call.Ledger, c *call.Call, shown bool) *Execution {
-	first := c.Effective()
+	first := c.EffectiveConfirmation()
 	switch {
 	case c.Grant != nil:
 		const cause = "This call has already been granted to a worker, and may have run. It is not run twice."
@@ -186,10 +186,10 @@ func (o op) whyNoGrant(c *call.Call, f *fetched) *Execution {
 		return refused(cmp.Or(c.Decision.Message, "The call was denied."))
 	case c.Withheld != "":
 		return refused(c.Withheld)
-	case c.Asked() && c.Effective() == nil:
+	case c.Asked() && c.EffectiveConfirmation() == nil:
 		return notYet("The call is allowed, and the platform has yet to confirm that.")
 	case !f.clears(c, o.Now()):
-		cause := cmp.Or(c.Unverified(), "The call is allowed, and its record is being looked up.")
+		cause := cmp.Or(c.WhyUnverified(), "The call is allowed, and its record is being looked up.")
 		return &Execution{Answer: NotYet, Cause: cause, awaitsLookup: true}
 	}
 	return nil
@@ -206,7 +206,7 @@ func (o op) claim(worker string, l *call.Ledger, c *call.Call, shown bool, f *fe
 	if c.Waiting() && c.Expired(o.Now()) {
 		o.expire(c)
 	}
-	if c.Allowed() && c.MayHaveBeenSent() || o.restoredAllow(c) != "" {
+	if c.Allowed() && c.MayHaveBeenSent() || o.whyRestoreVoidsAllow(c) != "" {
 		o.withholdIfOutdated(l, c)
 	}
 	if reply := o.whyNoGrant(c, f); reply != nil {

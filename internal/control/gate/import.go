@@ -52,7 +52,7 @@ func (g *Gate) Import(session *wire.Snapshot, events []wire.Event) (Imported, er
 		return Imported{}, fmt.Errorf("%w; import the file again to add the rest", err)
 	}
 	err = g.update(func(o op) error {
-		o.conclude(o.Ledger(id), read, read.seen)
+		o.concludeRead(o.Ledger(id), read, read.seen)
 		return nil
 	})
 	return Imported{Session: id, Added: read.seen.Added, Conflicts: read.seen.Conflicts}, err

@@ -34,7 +34,7 @@ func (o op) interrupt(l *call.Ledger, step *Step) {
 	// A denial wakes the agent, so it is followed by an interrupt however recent the last one is.
 	// An ask that is still being read is about to get one, and so is one whose denial was deferred.
 	woken := len(step.Sends) > 0
-	busy := l.Working() || slices.ContainsFunc(l.Unresolved(), func(c *call.Call) bool {
+	busy := l.Working() || slices.ContainsFunc(l.AwaitingResult(), func(c *call.Call) bool {
 		return c.Open() && (c.Decision != nil && !c.WaitsItsTurn() || !c.Answerable())
 	})
 	doublings := min(max(last.Tries-1, 0), 8)

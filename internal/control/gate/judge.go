@@ -28,11 +28,11 @@ func (o op) judgeByPolicy(l *call.Ledger, c *call.Call) {
 		return
 	}
 	v := o.verdict(l, c)
-	if c.Verdict == nil && o.premature(l, c, v) {
+	if c.Verdict == nil && o.verdictIsPremature(l, c, v) {
 		return
 	}
 	if c.Decision != nil {
-		why := cmp.Or(o.restoredAllow(c), outdated(c, v))
+		why := cmp.Or(o.whyRestoreVoidsAllow(c), whyOutdated(c, v))
 		if why == "" {
 			return
 		}
@@ -78,18 +78,18 @@ func (o op) verdictIsCurrent(l *call.Ledger, c *call.Call) bool {
 	return sameRules && v.Observing == state.Observing && !nowGoverned && !restoredSince
 }
 
-// premature reports whether v may be strict only because the last read failed to list c's thread.
+// verdictIsPremature reports whether v may be strict only because the last read failed to list c's thread.
 // A verdict never loosens, so the next reads get a minute to show the thread's configuration.
-func (o op) premature(l *call.Ledger, c *call.Call, v call.Verdict) bool {
+func (o op) verdictIsPremature(l *call.Ledger, c *call.Call, v call.Verdict) bool {
 	doubtful := v.Then == verdict.Review || v.Then == verdict.Deny && len(v.Doubts) > 0
-	return doubtful && !l.Placed(c) && l.Behind && c.Decidable() && o.Now().Sub(c.Time).Abs() < gapAfter
+	return doubtful && !l.KnowsThreadOf(c) && l.Behind && c.Decidable() && o.Now().Sub(c.Time).Abs() < gapAfter
 }
 
 func (o op) verdict(l *call.Ledger, c *call.Call) call.Verdict {
 	v := call.Verdict{Policy: o.policy.Version(), Observing: o.Service().Observing}
 	o.assign(l)
 	if !o.governs(l) {
-		v.Verdict = verdict.Outside()
+		v.Verdict = verdict.ForUngoverned()
 		return v
 	}
 	subject := o.subject(l, c)
@@ -125,7 +125,7 @@ func (o op) needsHistory(l *call.Ledger, c *call.Call) bool {
 	if c.Asked() && o.stopOf(l) != nil {
 		return false
 	}
-	if !l.Placed(c) || l.Outdated { // its configuration is not known for sure
+	if !l.KnowsThreadOf(c) || l.Outdated { // its configuration is not known for sure
 		return true
 	}
 	return c.Asked() && (o.policy.LooksBack(c.Tool) || len(o.policy.Baselines(l.Workflow)) > 0)
@@ -157,8 +157,8 @@ func (o op) whyOnlyAPerson(c *call.Call) string {
 	return ""
 }
 
-// outdated says why c's unsent allow does not survive the verdict v. It is empty if it does.
-func outdated(c *call.Call, v call.Verdict) string {
+// whyOutdated says why c's unsent allow does not survive the verdict v. It is empty if it does.
+func whyOutdated(c *call.Call, v call.Verdict) string {
 	if c.Stale {
 		return cmp.Or(c.Moved, "A doubt about the call arose before the allow was delivered.")
 	}

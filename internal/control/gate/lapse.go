@@ -25,9 +25,9 @@ func (o op) lostAuthority(l *call.Ledger, s evidence.Signature) string {
 	switch {
 	case !signer.Signs(now) || !slices.Contains(signer.ApproverRoles(l.Workflow, now), s.Role):
 		return "they no longer have the authority for it"
-	case o.Service().Started(signer, l.StartedBy):
+	case o.Service().MayHaveStarted(signer, l.StartedBy):
 		return "they started the session"
-	case o.Service().Own(signer, l.Messengers):
+	case o.Service().IsOneOf(signer, l.Messengers):
 		return "they sent the session a message"
 	}
 	return ""
@@ -37,9 +37,9 @@ func (o op) lostAuthority(l *call.Ledger, s evidence.Signature) string {
 // one is void, unless it has left.
 func (o op) lapseAfterMessage(l *call.Ledger) {
 	byMessenger := func(s evidence.Signature) bool {
-		return o.Service().Own(o.Service().Accounts[s.User], l.Messengers)
+		return o.Service().IsOneOf(o.Service().Accounts[s.User], l.Messengers)
 	}
-	for _, c := range l.Unresolved() {
+	for _, c := range l.AwaitingResult() {
 		if c.Voidable() && slices.ContainsFunc(c.Signatures, byMessenger) {
 			why := "One of its signers sent the session a message before the allow was delivered."
 			o.appendOn(c, call.KindVoid, call.Void{Why: why})

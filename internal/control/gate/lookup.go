@@ -141,7 +141,7 @@ func heldByEarlierCall(c *call.Call, before queue) bool { return before.running 
 // running reports whether an open call may run before the next one in its thread is answered.
 // It will not if the platform has taken its confirmation and gone on waiting for ours.
 func running(l *call.Ledger, c *call.Call) bool {
-	first, thread := c.Effective(), l.ProgressOf(c)
+	first, thread := c.EffectiveConfirmation(), l.ProgressOf(c)
 	return c.Custom() || first == nil || thread.Status != wire.Idle || !wire.Before(first.At, thread.StatusAt)
 }
 

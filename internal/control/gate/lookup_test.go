@@ -71,7 +71,7 @@ func TestPartialSignaturesLapseWhenTheRecordMoves(t *testing.T) {
 	f, system := withLookups(t)
 	f.Start(strings.Replace(system.Policy(), "then: review,", "then: review, review: {approvers: [{role: qa, count: 2}]},", 1), false)
 	f.Must(f.Store.Update(func(tx *store.Tx) error {
-		tx.Append(store.Record{Kind: service.KindAccount, Key: "qa", Data: service.Account{User: "qa", Enrolled: true, Grants: []service.Grant{{Role: "qa"}}}})
+		tx.Append(store.Record{Kind: service.KindAccount, Key: "qa", Data: service.Account{User: "qa", Enrolled: true, Grants: []service.RoleGrant{{Role: "qa"}}}})
 		return nil
 	}))
 	c := f.Ask("update", `{"id": "DEV-1"}`).LookUp().Sign("qa", wire.Allow, "Checked.")

@@ -107,9 +107,9 @@ func (r *Read) Session(ctx context.Context) (*call.Session, error) {
 	return r.gate.store.Session(ctx, r.session)
 }
 
-// Threads records what is new in the session's thread objects. It returns the subagent threads
+// RecordThreads records what is new in the session's thread objects. It returns the subagent threads
 // whose histories could close or explain a call, and so should be read before anything is sent.
-func (r *Read) Threads(snapshots []wire.Snapshot) (wanted map[string]bool, err error) {
+func (r *Read) RecordThreads(snapshots []wire.Snapshot) (wanted map[string]bool, err error) {
 	for part := range slices.Chunk(snapshots, perTransaction) {
 		err := r.gate.update(func(o op) error {
 			l := o.Ledger(r.session)
@@ -127,7 +127,7 @@ func (r *Read) Threads(snapshots []wire.Snapshot) (wanted map[string]bool, err e
 	}
 	err = r.gate.update(func(o op) error {
 		wanted = map[string]bool{}
-		for _, c := range o.Ledger(r.session).Unresolved() {
+		for _, c := range o.Ledger(r.session).AwaitingResult() {
 			awaitsGrant := c.RunsOnGrant() && c.Open() && c.Grant == nil
 			wanted[c.Thread] = wanted[c.Thread] || c.Answerable() || awaitsGrant || c.HasUnraisedFindings()
 		}
@@ -163,7 +163,7 @@ func (r *Read) Finish(end Ending) (step Step, err error) {
 		found.Behind = end.Unread || l.Outdated || historyLags && heardRecently
 		found.Idle = idleUnexplained && !heardRecently
 		found.Full = r.full && !end.Unread
-		o.conclude(l, r, found)
+		o.concludeRead(l, r, found)
 
 		for _, p := range found.Proven {
 			if p.Call == p.Event {
@@ -176,14 +176,14 @@ func (r *Read) Finish(end Ending) (step Step, err error) {
 			Added: found.Added + found.Conflicts, Running: l.Status == wire.Running,
 			Ended: l.Ended() != "", Behind: l.Behind, Blind: end.Blind,
 		}
-		for _, c := range l.Unresolved() {
+		for _, c := range l.AwaitingResult() {
 			if c.Listed != 0 || !o.needsHistory(l, c) {
 				o.judge(l, c)
 			}
 			step.Awaiting = step.Awaiting || c.Waiting() || c.InOutbox()
 			step.Signed = step.Signed || c.SignedAndOpen() && c.InOutbox()
 		}
-		for _, c := range l.Unsettled() {
+		for _, c := range l.NeedingRecheck() {
 			step.Behind = step.Behind || c.MissingFromHistory()
 			step.Missing = step.Missing || c.MissingFromHistory() && r.began.Sub(c.LastHeard()) > missingAfter
 		}
@@ -200,8 +200,8 @@ func (r *Read) Finish(end Ending) (step Step, err error) {
 	return step, nil
 }
 
-// conclude appends the entry that marks a complete read, unless the read changed nothing.
-func (o op) conclude(l *call.Ledger, r *Read, found pagesSeen) {
+// concludeRead appends the entry that marks a complete read, unless the read changed nothing.
+func (o op) concludeRead(l *call.Ledger, r *Read, found pagesSeen) {
 	u := found.CatchUp
 	if r.source == call.Import {
 		u.Full, u.Imported = true, true
@@ -210,7 +210,7 @@ func (o op) conclude(l *call.Ledger, r *Read, found pagesSeen) {
 	if news || !u.Imported && readChangesSession(l, u) {
 		o.Append(store.Record{Kind: call.KindCatchUp, Session: l.ID, Data: u})
 	}
-	for _, c := range l.Unsettled() {
+	for _, c := range l.NeedingRecheck() {
 		overdue := r.began.Sub(c.LastHeard()) > gapAfter
 		if u.Imported {
 			overdue = !l.Live // a file has no more to give
@@ -224,5 +224,5 @@ func (o op) conclude(l *call.Ledger, r *Read, found pagesSeen) {
 
 // readChangesSession reports whether a read that found no new event still changes what is known of the session.
 func readChangesSession(l *call.Ledger, u call.CatchUp) bool {
-	return !l.Read || l.Behind != u.Behind || l.Lost != "" || slices.ContainsFunc(l.Unsettled(), (*call.Call).HasUnraisedFindings)
+	return !l.Read || l.Behind != u.Behind || l.Lost != "" || slices.ContainsFunc(l.NeedingRecheck(), (*call.Call).HasUnraisedFindings)
 }

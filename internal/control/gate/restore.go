@@ -32,8 +32,8 @@ func forgotten(c *call.Call) string {
 // mayHaveRun is what an agent is told of such a custom call, unless whoever denies it says more.
 const mayHaveRun = "This call may already have run, and is not run again. Check whether it took effect, and make a new call if it did not."
 
-// restoredAllow says why c's allow no longer stands, if it has not been granted and a restore casts doubt on it.
-func (o op) restoredAllow(c *call.Call) string {
+// whyRestoreVoidsAllow says why c's allow no longer stands, if it has not been granted and a restore casts doubt on it.
+func (o op) whyRestoreVoidsAllow(c *call.Call) string {
 	switch {
 	case !c.Allowed() || c.Grant != nil:
 		return ""

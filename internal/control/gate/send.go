@@ -54,8 +54,8 @@ type queue struct {
 // ready returns the session's answers that may leave, in order.
 func (o op) ready(l *call.Ledger, read *Read, step *Step) (requests []request) {
 	queues := map[string]queue{}
-	for _, c := range l.Unresolved() {
-		if c.Stale || o.restoredAllow(c) != "" {
+	for _, c := range l.AwaitingResult() {
+		if c.Stale || o.whyRestoreVoidsAllow(c) != "" {
 			o.judge(l, c) // which voids an allow that a doubt has overtaken
 		}
 		before := queues[c.Thread]
@@ -128,7 +128,7 @@ func (o op) rank(l *call.Ledger, c *call.Call) pace.Rank {
 // withholdIfOutdated stops an allow that has left from going any further, by a resend or a grant,
 // if it no longer stands. It cannot be voided, as the platform has it or may yet get it.
 func (o op) withholdIfOutdated(l *call.Ledger, c *call.Call) {
-	withhold := call.Void{Why: cmp.Or(o.restoredAllow(c), outdated(c, o.verdict(l, c)))}
+	withhold := call.Void{Why: cmp.Or(o.whyRestoreVoidsAllow(c), whyOutdated(c, o.verdict(l, c)))}
 	if stop := o.stopOf(l); stop != nil {
 		withhold = call.Void{Why: stopped, Stop: stop.Entry}
 	}

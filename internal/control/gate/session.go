@@ -66,7 +66,7 @@ func (g *Gate) Lost(session string, lost call.Lost) error {
 		if !l.Live || known || l.Dormant() {
 			return nil
 		}
-		onlyStreamed := slices.DeleteFunc(l.Unsettled(), func(c *call.Call) bool { return !c.HasUnlisted() })
+		onlyStreamed := slices.DeleteFunc(l.NeedingRecheck(), func(c *call.Call) bool { return !c.HasUnlisted() })
 		o.Append(store.Record{Kind: call.KindLost, Session: session, Data: lost})
 		if l.Lost != "" {
 			for _, c := range onlyStreamed {

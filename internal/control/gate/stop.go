@@ -80,7 +80,7 @@ func seenLive(tx *store.Tx, session string) bool {
 func (o op) haltWaiting() {
 	for _, session := range o.OpenSessions() {
 		l := o.Ledger(session)
-		for _, c := range l.Unresolved() {
+		for _, c := range l.AwaitingResult() {
 			if c.Verdict != nil && o.isStopped(l, c) {
 				o.halt(l, c)
 			}

@@ -46,7 +46,7 @@ func (o op) judgeStreamed(l *call.Ledger, events []wire.Event, step *Step) (hasA
 		if e.Call == nil {
 			// An allow that needs a lookup waits for the calls before it to end.
 			mayEndACall := e.Result != nil || e.Status != nil
-			hasAnswers = hasAnswers || mayEndACall && slices.ContainsFunc(l.Unresolved(), awaitsLookup)
+			hasAnswers = hasAnswers || mayEndACall && slices.ContainsFunc(l.AwaitingResult(), awaitsLookup)
 			continue
 		}
 		c := l.Call(e.ID)
@@ -65,7 +65,7 @@ func (o op) judgeStreamed(l *call.Ledger, events []wire.Event, step *Step) (hasA
 
 // noteDoubts says in step what history has to settle about the calls that the stream has changed.
 func (o op) noteDoubts(l *call.Ledger, step *Step) {
-	for _, c := range l.Touched() {
+	for _, c := range l.ChangedCalls() {
 		step.MayStop = step.MayStop || o.mayStop(l, c)
 		if c.Seq == 0 && !c.Gap { // an event names a call that the stream has lost
 			step.Urgent = true

@@ -44,16 +44,16 @@ func (s *Service) Invite(user, name string, roles []string) (token string, err e
 	if len(roles) == 0 {
 		roles = []string{Reviewer}
 	}
-	return s.Add(service.Account{User: user, Name: name, Grants: Grants(roles, service.Grant{})})
+	return s.Add(service.Account{User: user, Name: name, Grants: Grants(roles, service.RoleGrant{})})
 }
 
 // AddToken is Add for a program.
 func (s *Service) AddToken(name, role string) (secret string, err error) {
-	return s.Add(service.Account{User: name, Name: name, Grants: []service.Grant{{Role: role}}, Token: true})
+	return s.Add(service.Account{User: name, Name: name, Grants: []service.RoleGrant{{Role: role}}, Token: true})
 }
 
 // Grants returns a grant of each role, on the given terms.
-func Grants(roles []string, terms service.Grant) (all []service.Grant) {
+func Grants(roles []string, terms service.RoleGrant) (all []service.RoleGrant) {
 	for _, terms.Role = range slices.Compact(slices.Sorted(slices.Values(roles))) {
 		all = append(all, terms)
 	}
@@ -77,7 +77,7 @@ func (s *Service) Reinvite(user string) (token string, err error) {
 }
 
 // Grant gives a user roles. Each replaces any grant of the same role in the same workflow.
-func (s *Service) Grant(user string, grants ...service.Grant) error {
+func (s *Service) Grant(user string, grants ...service.RoleGrant) error {
 	return s.administer(user, func(k *keyring, a service.Account) error {
 		if err := cmp.Or(ownRoles(a), grant(&a, k.tx.Now(), grants)); err != nil {
 			return err
@@ -86,7 +86,7 @@ func (s *Service) Grant(user string, grants ...service.Grant) error {
 	})
 }
 
-func grant(a *service.Account, now time.Time, grants []service.Grant) error {
+func grant(a *service.Account, now time.Time, grants []service.RoleGrant) error {
 	if len(grants) == 0 {
 		return Refusal("name a role")
 	}
@@ -103,20 +103,20 @@ func grant(a *service.Account, now time.Time, grants []service.Grant) error {
 // Revoke ends one grant: that of a role in one workflow or, if workflow is empty, the one for every
 // workflow. The user's other grants of the role stay.
 func (s *Service) Revoke(user, role, workflow string) error {
-	return s.revoke(user, service.Grant{Role: role, Workflow: workflow}.Same)
+	return s.revoke(user, service.RoleGrant{Role: role, Workflow: workflow}.Same)
 }
 
 // RevokeEverywhere ends all of a user's grants of a role.
 func (s *Service) RevokeEverywhere(user, role string) error {
-	return s.revoke(user, func(g service.Grant) bool { return g.Role == role })
+	return s.revoke(user, func(g service.RoleGrant) bool { return g.Role == role })
 }
 
-func (s *Service) revoke(user string, ends func(service.Grant) bool) error {
+func (s *Service) revoke(user string, ends func(service.RoleGrant) bool) error {
 	return s.administer(user, func(k *keyring, a service.Account) error {
 		if err := ownRoles(a); err != nil {
 			return err
 		}
-		ended := slices.DeleteFunc(slices.Clone(a.Grants), func(g service.Grant) bool { return !ends(g) })
+		ended := slices.DeleteFunc(slices.Clone(a.Grants), func(g service.RoleGrant) bool { return !ends(g) })
 		if len(ended) == 0 {
 			return refuse("the account %s has no such grant; its roles are: %s", a.User, service.Describe(a.InForce(k.tx.Now())))
 		}

@@ -35,7 +35,7 @@ func TestLogSaysWhoHeldWhichRoleOnAPastDate(t *testing.T) {
 		const day = 24 * time.Hour
 		start := f.Store.Now()
 		f.Pass(day)
-		f.Must(f.Identity.Grant("reviewer", service.Grant{Role: "qa", Workflow: "deviations", Until: start.Add(3 * day), Training: "TRN-7"}))
+		f.Must(f.Identity.Grant("reviewer", service.RoleGrant{Role: "qa", Workflow: "deviations", Until: start.Add(3 * day), Training: "TRN-7"}))
 		f.Pass(day)
 		f.Must(f.Identity.Revoke("reviewer", "reviewer", ""))
 		f.Pass(2 * day)
@@ -59,7 +59,7 @@ func TestLogSaysWhoHeldWhichRoleOnAPastDate(t *testing.T) {
 
 func TestAccessEndsWithTheLastGrant(t *testing.T) {
 	f := withReviewer(t, storetest.SQLite(t))
-	f.Must(f.Identity.Grant("reviewer", service.Grant{Role: "reviewer", Until: f.Store.Now().Add(time.Minute)}))
+	f.Must(f.Identity.Grant("reviewer", service.RoleGrant{Role: "reviewer", Until: f.Store.Now().Add(time.Minute)}))
 	signIn, err := f.Identity.SignIn(t.Context(), "reviewer", password)
 	f.Must(err)
 	f.Pass(time.Minute)
@@ -70,7 +70,7 @@ func TestOnlyAnotherAdministratorChangesAnAccount(t *testing.T) {
 	f := withReviewer(t, storetest.SQLite(t))
 	f.Person("admin", "Administrator", service.Admin)
 	f.Must(second(f.Identity.AddToken("script", service.Admin)))
-	admin, qa, now := f.Identity.As("admin"), service.Grant{Role: "qa"}, f.Store.Now()
+	admin, qa, now := f.Identity.As("admin"), service.RoleGrant{Role: "qa"}, f.Store.Now()
 
 	for _, user := range []string{"reviewer", "script", "nobody", ""} {
 		is(t, identity.ErrNotAdmin)(nil, f.Identity.As(user).Grant("reviewer", qa))
@@ -80,11 +80,11 @@ func TestOnlyAnotherAdministratorChangesAnAccount(t *testing.T) {
 		says(t, err, "their own account")
 	}
 	says(t, admin.Rename("reviewer", "Another name", ""), "only on the host")
-	says(t, admin.Grant("reviewer", service.Grant{Role: service.Admin, Until: now.Add(time.Hour)}), "never approves")
+	says(t, admin.Grant("reviewer", service.RoleGrant{Role: service.Admin, Until: now.Add(time.Hour)}), "never approves")
 	says(t, f.Identity.Grant("admin", qa), "never approves")
-	says(t, f.Identity.Grant("admin", service.Grant{Role: service.Auditor}), "only reads")
-	says(t, admin.Grant("reviewer", service.Grant{Role: "qa", Until: now}), "already passed")
-	says(t, admin.Grant("reviewer", service.Grant{Role: "qa", Workflow: "a+b"}), "lower-case")
+	says(t, f.Identity.Grant("admin", service.RoleGrant{Role: service.Auditor}), "only reads")
+	says(t, admin.Grant("reviewer", service.RoleGrant{Role: "qa", Until: now}), "already passed")
+	says(t, admin.Grant("reviewer", service.RoleGrant{Role: "qa", Workflow: "a+b"}), "lower-case")
 	says(t, admin.Revoke("reviewer", "qa", ""), "no such grant")
 
 	f.Must(admin.Grant("reviewer", qa))
@@ -167,7 +167,7 @@ func TestAddressBelongsToOnePersonAndIsRemembered(t *testing.T) {
 	if !reviewer(t, f).Is("QA@example.com") {
 		t.Error("a session started under the earlier address is no longer the reviewer's")
 	}
-	says(t, second(f.Identity.Add(service.Account{User: "twin", Name: "QA reviewer", Email: "Quality@example.com", Grants: []service.Grant{{Role: "qa"}}})), "only one account")
+	says(t, second(f.Identity.Add(service.Account{User: "twin", Name: "QA reviewer", Email: "Quality@example.com", Grants: []service.RoleGrant{{Role: "qa"}}})), "only one account")
 	says(t, f.Identity.Rename("reviewer", "", "qa@example.com\nBcc: all@example.com"), "not an e-mail address")
 }
 

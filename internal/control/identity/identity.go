@@ -148,7 +148,7 @@ func check(a service.Account) error {
 	return nil
 }
 
-func checkGrant(g service.Grant, token bool) error {
+func checkGrant(g service.RoleGrant, token bool) error {
 	switch {
 	case !validWord.MatchString(g.Role):
 		return refuse("the role %q is not a lower-case word such as reviewer or qa-lead", g.Role)

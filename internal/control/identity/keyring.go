@@ -82,7 +82,7 @@ func (k *keyring) save(a service.Account, by, change string) error {
 	return nil
 }
 
-func (k *keyring) log(act service.Act) { k.record(service.Access{Act: act}) }
+func (k *keyring) log(act service.AccessAct) { k.record(service.Access{Act: act}) }
 
 func (k *keyring) record(access service.Access) {
 	access.Refused, k.Refused = k.Refused, 0

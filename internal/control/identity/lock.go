@@ -22,7 +22,7 @@ func (k *keyring) locked() bool { return k.tx.Now().Before(k.LockedUntil) }
 
 // try runs one attempt at proving to be user, and counts it if it fails. The lock is looked at in
 // the transaction that counts, so guesses made at once get no more tries than guesses made in turn.
-func (s *Service) try(user string, failure service.Act, prove func(*keyring) error) error {
+func (s *Service) try(user string, failure service.AccessAct, prove func(*keyring) error) error {
 	var refusal error
 	err := s.edit(user, func(k *keyring) error {
 		if k.locked() {

@@ -121,7 +121,7 @@ func (s *Service) SignOut(ctx context.Context, secret string) error {
 	return s.end(p.User, secret, service.SignedOut)
 }
 
-func (s *Service) end(user, secret string, how service.Act) error {
+func (s *Service) end(user, secret string, how service.AccessAct) error {
 	return s.edit(user, func(k *keyring) error {
 		if k.holds(digest(secret)) {
 			k.revoke(digest(secret))

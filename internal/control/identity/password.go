@@ -114,7 +114,7 @@ func (s *Service) Authenticate(ctx context.Context, user, typedName, password st
 }
 
 // attempt checks a password and records the outcome.
-func (s *Service) attempt(ctx context.Context, in lane, user, password string, failure service.Act, succeed func(*keyring)) error {
+func (s *Service) attempt(ctx context.Context, in lane, user, password string, failure service.AccessAct, succeed func(*keyring)) error {
 	held, err := credentialNotes.Get(ctx, s.store.Reader, user)
 	if errors.Is(err, store.ErrNotFound) {
 		user, held = "", &credentials{}

@@ -19,7 +19,7 @@ type person struct {
 	evidence.Claims
 	handle, name, email string   // each is empty unless the token has a usable one
 	aliases             []string // by which an application may name them, verified or not
-	grants              []service.Grant
+	grants              []service.RoleGrant
 }
 
 func (p *Provider) person(token *oidc.IDToken) (person, error) {
@@ -66,7 +66,7 @@ func texts(claim any) (all []string) {
 }
 
 // grantsOf maps groups to grants. A role that cannot approve puts out all that can.
-func (p *Provider) grantsOf(groups []string) (all []service.Grant) {
+func (p *Provider) grantsOf(groups []string) (all []service.RoleGrant) {
 	for _, group := range slices.Sorted(slices.Values(groups)) {
 		for _, g := range p.grants[group] {
 			if !slices.Contains(all, g) {
@@ -74,9 +74,9 @@ func (p *Provider) grantsOf(groups []string) (all []service.Grant) {
 			}
 		}
 	}
-	for _, only := range []service.Grant{{Role: service.Auditor}, {Role: service.Admin}} {
+	for _, only := range []service.RoleGrant{{Role: service.Auditor}, {Role: service.Admin}} {
 		if slices.Contains(all, only) {
-			return []service.Grant{only}
+			return []service.RoleGrant{only}
 		}
 	}
 	return all

@@ -36,7 +36,7 @@ type Provider struct {
 	config   ProviderConfig
 	people   *Service
 	callback string
-	grants   map[string][]service.Grant // by group
+	grants   map[string][]service.RoleGrant // by group
 	client   *http.Client
 	remote   atomic.Pointer[remote]
 }
@@ -57,14 +57,14 @@ func (s *Service) Provider(config ProviderConfig, callback string) (*Provider, e
 	case len(config.Groups) == 0:
 		return nil, errors.New("--oidc-issuer needs at least one --oidc-group, or nobody could sign in")
 	}
-	p := &Provider{config: config, people: s, callback: callback, grants: map[string][]service.Grant{}, client: &http.Client{Timeout: 10 * time.Second}}
+	p := &Provider{config: config, people: s, callback: callback, grants: map[string][]service.RoleGrant{}, client: &http.Client{Timeout: 10 * time.Second}}
 	for _, mapping := range config.Groups {
 		i := strings.LastIndex(mapping, "=") // a directory's group names have their own
 		if i < 1 {
 			return nil, fmt.Errorf("--oidc-group %q is not GROUP=ROLE or GROUP=ROLE:WORKFLOW", mapping)
 		}
 		role, workflow, scoped := strings.Cut(mapping[i+1:], ":")
-		g := service.Grant{Role: role, Workflow: workflow}
+		g := service.RoleGrant{Role: role, Workflow: workflow}
 		if scoped && workflow == "" {
 			return nil, fmt.Errorf("--oidc-group %q names no workflow after its colon", mapping)
 		}

@@ -73,7 +73,7 @@ func TestTheFallbackHearsOfWhatNobodyCanSign(t *testing.T) {
 	c.Terminate()
 
 	// One person with both roles is no quorum.
-	d.account("both", "qa", func(a *service.Account) { a.Grants = append(a.Grants, service.Grant{Role: "process-owner"}) })
+	d.account("both", "qa", func(a *service.Account) { a.Grants = append(a.Grants, service.RoleGrant{Role: "process-owner"}) })
 	c = d.Ask("update", `{}`)
 	d.mails(waits + ": both fallback")
 	c.Terminate()

@@ -137,7 +137,7 @@ func (f *finder) advance(from cursor) (to cursor, behind bool) {
 
 // endedGrants counts a grant that has run out as a change to its account, though it makes no entry.
 func (f *finder) endedGrants(after time.Time) {
-	ended := func(g service.Grant) bool { return g.Until.After(after) && !g.Until.After(f.now) }
+	ended := func(g service.RoleGrant) bool { return g.Until.After(after) && !g.Until.After(f.now) }
 	for user, a := range f.state.Accounts {
 		if slices.ContainsFunc(a.Grants, ended) {
 			f.changed = append(f.changed, user)

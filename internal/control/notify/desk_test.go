@@ -142,7 +142,7 @@ func (d *desk) append(r store.Record) {
 // account adds or replaces an account that has one role, an address and no password.
 func (d *desk) account(user, role string, edits ...func(*service.Account)) {
 	d.t.Helper()
-	a := service.Account{User: user, Name: user, Email: user + "@example.org", Grants: []service.Grant{{Role: role}}, Enrolled: true}
+	a := service.Account{User: user, Name: user, Email: user + "@example.org", Grants: []service.RoleGrant{{Role: role}}, Enrolled: true}
 	for _, edit := range edits {
 		edit(&a)
 	}

@@ -46,7 +46,7 @@ type Options struct {
 
 // Rig is a simulator, a store, and an engine that can be stopped and started.
 type Rig struct {
-	*node.Engine // nil until Start
+	*node.Node // nil until Start
 	Options
 	Sim   *simulator.Simulator
 	Store *store.Store
@@ -116,7 +116,7 @@ func (r *Rig) Start() {
 	}
 	done := make(chan error)
 	go func() { done <- e.Run(ctx) }()
-	r.Engine, r.stop = e, func() {
+	r.Node, r.stop = e, func() {
 		cancel()
 		if err := <-done; err != nil {
 			r.t.Error(err)

@@ -39,7 +39,7 @@ func (c *Call) RouteAround() (route Route, doubt string) {
 	if c.Seq == 0 || c.Imported || c.Erased != nil || c.hadOurAllow() {
 		return "", ""
 	}
-	first, succeeded := c.Effective(), c.success() != nil
+	first, succeeded := c.EffectiveConfirmation(), c.success() != nil
 	byOutsider := first != nil && !first.Ours && first.Result == wire.Allow
 	heldBack := c.Asked() || c.Permission == wire.Deny || c.Claim != nil
 	// An error result is written for a call that failed, and also for one that was closed unrun.
@@ -70,7 +70,7 @@ func (c *Call) RouteAround() (route Route, doubt string) {
 // hadOurAllow reports whether c, if it ran, did so with Holdpoint's leave. An allow that was withheld
 // after the platform had taken it still is that, except for a worker that then asked and was refused.
 func (c *Call) hadOurAllow() bool {
-	first := c.Effective()
+	first := c.EffectiveConfirmation()
 	confirmed := first != nil && first.Ours && first.Result == wire.Allow
 	workerAsked := c.Claim != nil || c.TurnedAway != nil
 	return c.Grant != nil || c.Allowed() && c.Withheld == "" || confirmed && !workerAsked
@@ -103,8 +103,8 @@ func (b Bypass) finding(c *Call) finding {
 		f.group += " in doubt"
 	}
 	switch {
-	case b.Route == Outsider && c.Effective() != nil:
-		f.cause, f.group, f.entries = CauseOutside, c.ID, []int64{c.Seq, c.Effective().Seq}
+	case b.Route == Outsider && c.EffectiveConfirmation() != nil:
+		f.cause, f.group, f.entries = CauseOutside, c.ID, []int64{c.Seq, c.EffectiveConfirmation().Seq}
 	case b.Route == Despite && c.success() != nil:
 		f.cause, f.group, f.entries = CauseContradiction, c.ID, []int64{c.Seq, c.success().Seq}
 	case b.Route == Unclaimed:

@@ -86,15 +86,15 @@ func (r *Request) Custom() bool { return r.Tool.Kind == agentconfig.Custom }
 // RunsOnGrant reports whether whoever runs the tool is to claim the call first. See Execution.
 func (r *Request) RunsOnGrant() bool { return r.Custom() }
 
-// Unresolved reports whether the call needs a client and has no result. Ended can be withdrawn
+// AwaitsResult reports whether the call needs a client and has no result. Ended can be withdrawn
 // when a thread revives, so these are the calls that may be open.
-func (c *Call) Unresolved() bool {
+func (c *Call) AwaitsResult() bool {
 	needsClient := c.Asked() || c.Custom() && c.Permission != wire.Deny
 	return needsClient && len(c.Results) == 0 && c.Erased == nil
 }
 
 // Open reports whether the platform still waits on the call.
-func (c *Call) Open() bool { return c.Unresolved() && c.Ended == "" }
+func (c *Call) Open() bool { return c.AwaitsResult() && c.Ended == "" }
 
 // Answerable reports whether a confirmation sent now would be the call's first.
 func (c *Call) Answerable() bool {
@@ -155,8 +155,8 @@ func (c *Call) HasUnlisted() bool {
 		slices.ContainsFunc(c.Results, func(r Result) bool { return r.Listed == 0 })
 }
 
-// Unsettled reports whether the next catch-up has to look at the call.
-func (c *Call) Unsettled() bool { return c.MissingFromHistory() || c.HasUnraisedFindings() }
+// NeedsRecheck reports whether the next catch-up has to look at the call.
+func (c *Call) NeedsRecheck() bool { return c.MissingFromHistory() || c.HasUnraisedFindings() }
 
 // LastHeard is when the latest event about the call reached us.
 func (c *Call) LastHeard() time.Time {
@@ -170,9 +170,9 @@ func (c *Call) LastHeard() time.Time {
 	return slices.MaxFunc(times, time.Time.Compare)
 }
 
-// Effective returns the confirmation that settled the call: the first one processed, unless an
+// EffectiveConfirmation returns the confirmation that settled the call: the first one processed, unless an
 // error result had closed the call by then.
-func (c *Call) Effective() *Confirmation {
+func (c *Call) EffectiveConfirmation() *Confirmation {
 	if len(c.Confirmations) == 0 || !c.Asked() {
 		return nil
 	}

@@ -118,7 +118,7 @@ func (c *Call) unaskedCustomClass() Class {
 }
 
 func (c *Call) askedClass() Class {
-	first := c.Effective()
+	first := c.EffectiveConfirmation()
 	if first == nil && c.Grant != nil && len(c.Confirmations) > 0 {
 		// A worker was told to run it on this allow, whatever time its error result bears.
 		first = &c.Confirmations[0]

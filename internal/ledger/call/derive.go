@@ -14,8 +14,8 @@ func (l *Ledger) ProgressOf(c *Call) Progress {
 	return l.Progress
 }
 
-// Placed reports whether c is the primary thread's, or the platform has listed its thread.
-func (l *Ledger) Placed(c *Call) bool {
+// KnowsThreadOf reports whether c is the primary thread's, or the platform has listed its thread.
+func (l *Ledger) KnowsThreadOf(c *Call) bool {
 	t := l.subagent(c)
 	return t == nil || t.ContentDigest != ""
 }
@@ -52,9 +52,9 @@ func (l *Ledger) derive(c *Call) {
 
 	l.calls[c.ID], l.changed.calls[c.ID] = c, c
 	l.remember(c)
-	keepIf(c.Unsettled(), l.changed.unsettled, c)
-	if l.unresolved != nil {
-		keepIf(c.Unresolved(), l.unresolved, c)
+	keepIf(c.NeedsRecheck(), l.changed.toRecheck, c)
+	if l.awaitingResult != nil {
+		keepIf(c.AwaitsResult(), l.awaitingResult, c)
 	}
 }
 
@@ -86,7 +86,7 @@ func (l *Ledger) place(c *Call) {
 // whyEnded says why the platform has stopped waiting on c without a result. It is empty if it has not.
 func (l *Ledger) whyEnded(c *Call, thread *Thread) string {
 	switch {
-	case !c.Unresolved():
+	case !c.AwaitsResult():
 		return ""
 	case l.Ended() != "":
 		return "the session was " + l.Ended()
@@ -98,8 +98,8 @@ func (l *Ledger) whyEnded(c *Call, thread *Thread) string {
 	return ""
 }
 
-func (l *Ledger) deriveUnresolved() {
-	for _, c := range l.Unresolved() {
+func (l *Ledger) deriveAwaitingResult() {
+	for _, c := range l.AwaitingResult() {
 		l.derive(c)
 	}
 }

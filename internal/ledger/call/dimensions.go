@@ -20,8 +20,8 @@ func (c *Call) When() time.Time {
 	return c.At
 }
 
-// Traits is all that a report tells calls apart by, other than their time and their signers.
-type Traits struct {
+// ReportDimensions is all that a report tells calls apart by, other than their time and their signers.
+type ReportDimensions struct {
 	Custom     bool
 	Class      Class
 	ReasonCode string
@@ -36,9 +36,9 @@ type Traits struct {
 	Queued     bool   // it has a QueueTime
 }
 
-// Traits returns those of a call that has a class.
-func (c *Call) Traits() Traits {
-	t := Traits{
+// ReportDimensions returns those of a call that has a class.
+func (c *Call) ReportDimensions() ReportDimensions {
+	t := ReportDimensions{
 		Custom: c.Custom(), Class: c.Class, ReasonCode: c.ReasonCode, Tool: c.Tool.String(), Connector: "builtin",
 		Workflow: c.Workflow, Config: c.Config.Hash, Lacks: c.Lacks(), Queued: c.QueueTime() > 0,
 	}
@@ -58,7 +58,7 @@ func (c *Call) Traits() Traits {
 	} else if t.Config != "" {
 		t.Agent = cmp.Or(a.Name, "Unnamed") + " (inline)"
 	}
-	if first := c.Effective(); first != nil && !c.At.IsZero() {
+	if first := c.EffectiveConfirmation(); first != nil && !c.At.IsZero() {
 		t.Wait = BandOf(first.At.Sub(c.At)).Name
 	}
 	if c.Erased != nil {
@@ -112,7 +112,7 @@ func (c *Call) Lacks() (lacks []Lack) {
 			lacks = append(lacks, lack)
 		}
 	}
-	first, closed := c.Effective(), c.Class == ClosedUnanswered
+	first, closed := c.EffectiveConfirmation(), c.Class == ClosedUnanswered
 	denied := c.Permission == wire.Deny || first != nil && first.Result == wire.Deny || c.Claim != nil && c.Denied()
 	undecided := slices.Contains([]Class{Pending, OutsideAllowed, OutsideDenied, Ungated}, c.Class) || c.Class == Unknown && c.Asked()
 	add(LacksHistory, c.Gap || c.MissingFromHistory())

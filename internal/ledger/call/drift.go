@@ -47,7 +47,7 @@ func (l *Ledger) drifted(d Drift) {
 	l.Exception(f.id(l.ID)).Differences = d.Differences
 
 	// An allow that has yet to leave rested on the baseline.
-	for _, c := range l.Unresolved() {
+	for _, c := range l.AwaitingResult() {
 		if c.Voidable() && c.Decision.By == ByRule {
 			c.Stale = true
 			l.derive(c)

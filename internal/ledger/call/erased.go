@@ -111,7 +111,7 @@ func (s *Session) Keep(mark evidence.Mark) KeptSession {
 
 // Keep returns what stays of c.
 func (c *Call) Keep() KeptCall {
-	t := c.Traits()
+	t := c.ReportDimensions()
 	k := KeptCall{
 		Stamp: c.Stamp, At: c.At, Imported: c.Imported, Class: c.Class, State: c.State, Tool: c.Tool, ReasonCode: c.ReasonCode,
 		Config: c.Config.Hash, Agent: c.Config.Agent, Workflow: c.Workflow, Exceptions: c.Raised,
@@ -200,14 +200,14 @@ func (l *Ledger) revive() {
 		"The session has new events, though its earlier content was erased. No rule allows its calls.")
 }
 
-// Unclosed says why a whole session does not count as closed. It is empty if it does.
-func (w Changes) Unclosed() string {
+// WhyNotClosed says why a whole session does not count as closed. It is empty if it does.
+func (w Changes) WhyNotClosed() string {
 	switch s := w.Session; {
-	case s.Unclosed() != "":
-		return s.Unclosed()
+	case s.WhyNotClosed() != "":
+		return s.WhyNotClosed()
 	case slices.ContainsFunc(w.Calls, func(c *Call) bool { return c.Open() || c.Unreported() }):
 		return "It has an open call."
-	case slices.ContainsFunc(w.Calls, (*Call).Unsettled):
+	case slices.ContainsFunc(w.Calls, (*Call).NeedsRecheck):
 		return unread
 	case slices.ContainsFunc(w.Exceptions, (*Exception).Open):
 		return "It has an open exception."
@@ -217,9 +217,9 @@ func (w Changes) Unclosed() string {
 
 const unread = "Its history has yet to be read to the end."
 
-// Unclosed is as much of Changes.Unclosed as the session alone can tell. An idle session can be
+// WhyNotClosed is as much of Changes.WhyNotClosed as the session alone can tell. An idle session can be
 // resumed after any time. Of one that only an import has shown, no more is to be expected.
-func (s *Session) Unclosed() string {
+func (s *Session) WhyNotClosed() string {
 	neverRead := !s.Read && !s.Deleted() && (s.Live || s.Snapshot == 0)
 	switch {
 	case s.Live && s.Ended() == "":

@@ -72,7 +72,7 @@ func (c *Call) Decidable() bool {
 	if c.Answerable() {
 		return true
 	}
-	first := c.Effective()
+	first := c.EffectiveConfirmation()
 	platformLetsItRun := !c.Asked() || first != nil && first.Result == wire.Allow
 	return c.Claim != nil && c.Grant == nil && c.Open() && platformLetsItRun
 }

@@ -70,7 +70,7 @@ func (c *Call) unknownValue() string {
 // outside describes a confirmation that we did not send. Where we had no say in a session, all
 // of its confirmations are expected to be such, and share one exception.
 func (c *Call) outside(f Confirmation) (group, summary string) {
-	first := c.Effective()
+	first := c.EffectiveConfirmation()
 	unjudged := c.Verdict == nil || c.Verdict.Ungoverned() || c.Verdict.Observing
 	switch {
 	case unjudged && c.Decision == nil && c.Bypass == nil:
@@ -98,7 +98,7 @@ func (c *Call) contradiction() string {
 		return ""
 	}
 	const denied = "The call to %s was denied, yet it has a successful result."
-	first := c.Effective()
+	first := c.EffectiveConfirmation()
 	if first == nil {
 		switch {
 		case success.Listed == 0 || c.awaitsAllow():
@@ -125,13 +125,13 @@ func (c *Call) undeliverable() string {
 	if c.Decision == nil || hiddenByGap || c.racesAStop() {
 		return ""
 	}
-	first := c.Effective()
+	first := c.EffectiveConfirmation()
 	allowWasTaken := c.Allowed() && first != nil && first.Ours
 	failsOften := c.Count(Refused) >= quickRefusals || c.Count(Uncertain)+c.Count(Postponed) >= maxFailed
 	switch {
 	case c.Class == ClosedUnanswered:
 		return fmt.Sprintf("The decision to %s %s was not delivered: the call closed first.", c.Decision.Result, c.Tool)
-	case allowWasTaken && c.Unresolved() && c.Ended != "" && c.Grant == nil:
+	case allowWasTaken && c.AwaitsResult() && c.Ended != "" && c.Grant == nil:
 		const summary = "The platform took the allow for %s, but shows no result, and %s. The allow may have come too late."
 		return fmt.Sprintf(summary, c.Tool, c.Ended)
 	case c.Claim != nil && !c.Answerable() && c.Withheld != "":

@@ -62,7 +62,7 @@ func foldGap(l *Ledger, e evidence.Entry) error {
 // raiseFindings raises the calls' exceptions. It runs when history has been read, and not before,
 // because a stream that loses and reorders events makes sound calls look wrong.
 func (l *Ledger) raiseFindings() {
-	for _, c := range l.Unsettled() {
+	for _, c := range l.NeedingRecheck() {
 		for _, f := range c.findings() {
 			if f.cause == CauseUndeliverable && c.Ended != "" && l.Behind {
 				continue // the stream may have shown the end before history shows what led up to it
@@ -86,7 +86,7 @@ func (l *Ledger) lost(lost Lost) {
 		l.raiseHere(CauseGap, "threads", "A subagent's history cannot be read: "+lost.Cause)
 	case lost.Deleted:
 		l.Lost, l.Behind, l.Fate = lost.Cause, false, deleted
-		l.deriveUnresolved()
+		l.deriveAwaitingResult()
 		l.raiseHere(CauseGap, "", "The session was deleted. Events since our last read, if there were any, are gone.")
 		l.giveUpOnMissing()
 		l.raiseFindings()
@@ -98,7 +98,7 @@ func (l *Ledger) lost(lost Lost) {
 }
 
 func (l *Ledger) giveUpOnMissing() {
-	for _, c := range l.Unsettled() {
+	for _, c := range l.NeedingRecheck() {
 		if c.MissingFromHistory() {
 			c.Gap = true
 			l.derive(c)

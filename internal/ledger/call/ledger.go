@@ -19,8 +19,8 @@ type Index interface {
 	Call(id string) (*Call, error)
 	Thread(id string) (*Thread, error)
 	Exception(id string) (*Exception, error)
-	Unresolved() ([]*Call, error)
-	Unsettled() ([]*Call, error)
+	AwaitingResult() ([]*Call, error)
+	NeedingRecheck() ([]*Call, error)
 	CallsSince(t time.Time) ([]*Call, error)
 	Entry(seq int64) (evidence.Entry, error)
 }
@@ -36,18 +36,18 @@ type Ledger struct {
 
 	appending bool // its entries are being written now, and not read back; see admit
 
-	calls      map[string]*Call
-	unresolved map[string]*Call // nil until first needed
-	threads    map[string]*Thread
-	exceptions map[string]*Exception
-	agents     map[int64]*agentconfig.Agent
-	profiles   map[int64]agentconfig.Profile
-	past       *Past // nil until first needed
+	calls          map[string]*Call
+	awaitingResult map[string]*Call // nil until first needed
+	threads        map[string]*Thread
+	exceptions     map[string]*Exception
+	agents         map[int64]*agentconfig.Agent
+	profiles       map[int64]agentconfig.Profile
+	past           *Past // nil until first needed
 
 	changed struct {
 		session    bool
 		calls      map[string]*Call
-		unsettled  map[string]*Call // those of the changed calls that are Unsettled
+		toRecheck  map[string]*Call // those of the changed calls that need it
 		threads    map[string]*Thread
 		exceptions map[string]*Exception
 	}
@@ -69,18 +69,18 @@ func NewLedger(s Session, index Index) *Ledger {
 	return l
 }
 
-// forget drops all that the index holds, but for the unresolved calls.
+// forget drops all that the index holds, but for the calls that await a result.
 func (l *Ledger) forget() {
 	l.calls, l.threads, l.exceptions = map[string]*Call{}, map[string]*Thread{}, map[string]*Exception{}
 	l.changed.session = false
-	l.changed.calls, l.changed.unsettled = map[string]*Call{}, map[string]*Call{}
+	l.changed.calls, l.changed.toRecheck = map[string]*Call{}, map[string]*Call{}
 	l.changed.threads, l.changed.exceptions = map[string]*Thread{}, map[string]*Exception{}
 }
 
 // Flush hands over what has changed. The index must hold it before the ledger is used again.
 func (l *Ledger) Flush() (Changes, error) {
 	changes := Changes{
-		Calls:      l.Touched(),
+		Calls:      l.ChangedCalls(),
 		Threads:    slices.Collect(maps.Values(l.changed.threads)),
 		Exceptions: slices.Collect(maps.Values(l.changed.exceptions)),
 	}
@@ -115,7 +115,7 @@ func cached[T any](l *Ledger, cache map[string]*T, id string, load func(string) 
 
 // Call returns the call with the given id, or nil.
 func (l *Ledger) Call(id string) *Call {
-	if c := l.unresolved[id]; c != nil {
+	if c := l.awaitingResult[id]; c != nil {
 		return c
 	}
 	return cached(l, l.calls, id, l.index.Call)
@@ -129,26 +129,28 @@ func (l *Ledger) Exception(id string) *Exception {
 	return cached(l, l.exceptions, id, l.index.Exception)
 }
 
-// Touched returns the calls that have changed since the last Flush, in order.
-func (l *Ledger) Touched() []*Call { return slices.SortedFunc(maps.Values(l.changed.calls), inOrder) }
-
-// Unresolved returns the calls that need a client and have no result, in order.
-func (l *Ledger) Unresolved() []*Call {
-	if l.unresolved == nil {
-		stored, err := l.index.Unresolved()
-		calls := l.merge(stored, err, l.changed.calls, (*Call).Unresolved)
-		l.unresolved = map[string]*Call{}
-		for _, c := range calls {
-			l.unresolved[c.ID] = c
-		}
-	}
-	return slices.SortedFunc(maps.Values(l.unresolved), inOrder)
+// ChangedCalls returns the calls that have changed since the last Flush, in order.
+func (l *Ledger) ChangedCalls() []*Call {
+	return slices.SortedFunc(maps.Values(l.changed.calls), inOrder)
 }
 
-// Unsettled returns the calls that the next catch-up has to look at, in order.
-func (l *Ledger) Unsettled() []*Call {
-	stored, err := l.index.Unsettled()
-	return l.merge(stored, err, l.changed.unsettled, (*Call).Unsettled)
+// AwaitingResult returns the calls that need a client and have no result, in order.
+func (l *Ledger) AwaitingResult() []*Call {
+	if l.awaitingResult == nil {
+		stored, err := l.index.AwaitingResult()
+		calls := l.merge(stored, err, l.changed.calls, (*Call).AwaitsResult)
+		l.awaitingResult = map[string]*Call{}
+		for _, c := range calls {
+			l.awaitingResult[c.ID] = c
+		}
+	}
+	return slices.SortedFunc(maps.Values(l.awaitingResult), inOrder)
+}
+
+// NeedingRecheck returns the calls that the next catch-up has to look at, in order.
+func (l *Ledger) NeedingRecheck() []*Call {
+	stored, err := l.index.NeedingRecheck()
+	return l.merge(stored, err, l.changed.toRecheck, (*Call).NeedsRecheck)
 }
 
 // merge brings a selection from the index up to date with the changes since.
@@ -156,7 +158,7 @@ func (l *Ledger) merge(stored []*Call, err error, changed map[string]*Call, keep
 	l.fail(err)
 	all := maps.Clone(changed)
 	for _, c := range stored {
-		if l.unresolved[c.ID] == nil && l.calls[c.ID] == nil {
+		if l.awaitingResult[c.ID] == nil && l.calls[c.ID] == nil {
 			l.calls[c.ID] = c
 		}
 		all[c.ID] = l.Call(c.ID)

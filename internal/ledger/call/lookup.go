@@ -41,8 +41,8 @@ func (k *RecordCheck) SeenVersion() string {
 	return k.Seen.Version
 }
 
-// Unverified says why the call's record stands in the way of an approval. It is empty if it does not.
-func (k *RecordCheck) Unverified() string {
+// WhyUnverified says why the call's record stands in the way of an approval. It is empty if it does not.
+func (k *RecordCheck) WhyUnverified() string {
 	switch {
 	case !k.NeedsLookup():
 		return ""
@@ -81,7 +81,7 @@ func (c *Call) lookedUpSinceDecided() bool {
 	if !c.NeedsLookup() {
 		return true
 	}
-	return c.Unverified() == "" && !c.Stale && c.Decision != nil && c.Lookup.Decision == c.Decision.Seq
+	return c.WhyUnverified() == "" && !c.Stale && c.Decision != nil && c.Lookup.Decision == c.Decision.Seq
 }
 
 // AwaitsLookups reports whether a lookup could change what becomes of the call.
@@ -124,7 +124,7 @@ func (l *Ledger) lookedUp(c *Call, k Lookup) {
 	if k.Error != "" {
 		c.Failures++
 		if c.Failures == maxFailures {
-			summary := fmt.Sprintf("The call to %s is held up. %s", c.Tool, c.Unverified())
+			summary := fmt.Sprintf("The call to %s is held up. %s", c.Tool, c.WhyUnverified())
 			l.raise(finding{CauseLookup, c.ID, summary, []int64{c.Seq, k.Seq}}, c)
 		}
 		return
@@ -134,7 +134,7 @@ func (l *Ledger) lookedUp(c *Call, k Lookup) {
 	if k.Version == seen {
 		return
 	}
-	moved := c.Unverified()
+	moved := c.WhyUnverified()
 	if seen != "" {
 		moved = fmt.Sprintf("The record moved from version %.100s to version %.100s while the call waited.", seen, k.Version)
 	}

@@ -67,12 +67,12 @@ func (l *Ledger) snapshot(r Receipt, s wire.Snapshot) {
 	// A session that shows itself was not deleted, whatever a passing 404 suggested.
 	if fate := s.Ended(); fate != "" && fate != l.Fate || l.Deleted() {
 		l.Fate, l.Behind = fate, l.Live
-		waited := slices.ContainsFunc(l.Unresolved(), func(c *Call) bool { return c.Waiting() || c.InOutbox() })
+		waited := slices.ContainsFunc(l.AwaitingResult(), func(c *Call) bool { return c.Waiting() || c.InOutbox() })
 		if waited && s.Archived {
 			l.raiseHere(CauseGap, "",
 				"The session was archived while a call waited. Archiving leaves no event, so history does not show how the wait ended.")
 		}
-		l.deriveUnresolved()
+		l.deriveAwaitingResult()
 	}
 }
 
@@ -99,7 +99,7 @@ func (l *Ledger) threadSnapshot(s wire.Snapshot) {
 	}
 	t.Early = nil
 	if t.Ended() != ended {
-		l.deriveUnresolved()
+		l.deriveAwaitingResult()
 	}
 }
 
@@ -172,7 +172,7 @@ func (l *Ledger) callEvent(r Receipt, e wire.Event, seen Sighting) {
 	if !e.Identified() {
 		c.Unknown = append(c.Unknown, "The call has no usable id, so no answer can name it.")
 	}
-	if !c.Imported && !l.Placed(c) {
+	if !c.Imported && !l.KnowsThreadOf(c) {
 		t := l.thread(c.Thread)
 		t.Early = append(t.Early, c.ID)
 	}
@@ -273,7 +273,7 @@ func (l *Ledger) threadStatus(e wire.Event) {
 	ended := t.Ended()
 	t.advance(e.Status, e.At)
 	if t.Ended() != ended {
-		l.deriveUnresolved()
+		l.deriveAwaitingResult()
 	}
 }
 
@@ -284,11 +284,11 @@ func (l *Ledger) sessionStatus(e wire.Event) {
 		l.Fate = cmp.Or(l.Fate, wire.Terminated) // unlike a thread, a session never revives
 	}
 	turnEnded := e.Status.StopReason == wire.EndTurn
-	if turnEnded && l.Halt.Tries > 0 && !slices.ContainsFunc(l.Unresolved(), (*Call).Open) {
+	if turnEnded && l.Halt.Tries > 0 && !slices.ContainsFunc(l.AwaitingResult(), (*Call).Open) {
 		l.Halt.Tries = 0
 	}
 	if l.Ended() != ended {
-		l.deriveUnresolved()
+		l.deriveAwaitingResult()
 	}
 	if turnEnded && !l.Interrupted.IsZero() && !wire.Before(e.At, l.Interrupted) {
 		l.closeInterrupted()
@@ -297,7 +297,7 @@ func (l *Ledger) sessionStatus(e wire.Event) {
 
 // closeInterrupted closes the primary thread's calls from before the interrupt, even if their results never reach us.
 func (l *Ledger) closeInterrupted() {
-	for _, c := range l.Unresolved() {
+	for _, c := range l.AwaitingResult() {
 		if c.Thread == "" && !c.Interrupted && wire.Before(c.At, l.Interrupted) {
 			c.Interrupted = true
 			l.derive(c)

@@ -20,6 +20,6 @@ func (x emptyIndex) Entry(seq int64) (evidence.Entry, error) { return x(seq) }
 func (emptyIndex) Call(string) (*Call, error)                { return nil, ErrNotFound }
 func (emptyIndex) Thread(string) (*Thread, error)            { return nil, ErrNotFound }
 func (emptyIndex) Exception(string) (*Exception, error)      { return nil, ErrNotFound }
-func (emptyIndex) Unresolved() ([]*Call, error)              { return nil, nil }
-func (emptyIndex) Unsettled() ([]*Call, error)               { return nil, nil }
+func (emptyIndex) AwaitingResult() ([]*Call, error)          { return nil, nil }
+func (emptyIndex) NeedingRecheck() ([]*Call, error)          { return nil, nil }
 func (emptyIndex) CallsSince(time.Time) ([]*Call, error)     { return nil, nil }

@@ -8,26 +8,26 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 )
 
-// Act is what an Access entry records.
-type Act string
+// AccessAct is what an Access entry records.
+type AccessAct string
 
 // The acts.
 const (
-	Invited       Act = "invited" // which voids the account's password, passkeys and sign-ins
-	PasswordSet   Act = "password_set"
-	SignedIn      Act = "signed_in"
-	Vouched       Act = "vouched" // the identity provider said again who the holder is, and in which groups
-	SignedOut     Act = "signed_out"
-	TimedOut      Act = "timed_out" // a sign-in, noticed when it is next shown
-	SignInFailed  Act = "sign_in_failed"
-	SigningFailed Act = "signing_failed"
-	Locked        Act = "locked"
-	Unlocked      Act = "unlocked"
+	Invited       AccessAct = "invited" // which voids the account's password, passkeys and sign-ins
+	PasswordSet   AccessAct = "password_set"
+	SignedIn      AccessAct = "signed_in"
+	Vouched       AccessAct = "vouched" // the identity provider said again who the holder is, and in which groups
+	SignedOut     AccessAct = "signed_out"
+	TimedOut      AccessAct = "timed_out" // a sign-in, noticed when it is next shown
+	SignInFailed  AccessAct = "sign_in_failed"
+	SigningFailed AccessAct = "signing_failed"
+	Locked        AccessAct = "locked"
+	Unlocked      AccessAct = "unlocked"
 )
 
 // Access is something that happened to an account's credentials. It never holds a secret.
 type Access struct {
-	Act     Act             `json:"act"`
+	Act     AccessAct       `json:"act"`
 	By      string          `json:"by,omitzero"`                   // who invited or unlocked
 	Method  evidence.Method `json:"method,omitzero"`               // of a sign-in
 	Cause   string          `json:"cause,omitzero"`                // of a failure

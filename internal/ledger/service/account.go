@@ -29,13 +29,13 @@ func BuiltIn(role string) bool { return role == Admin || role == Auditor || role
 
 // Account is a person, or a program that holds a token. A user name is never given out twice.
 type Account struct {
-	User     string  `json:"user"`
-	Name     string  `json:"name"`
-	Email    string  `json:"email,omitzero"` // for notices; it identifies nobody
-	Grants   []Grant `json:"grants"`
-	Token    bool    `json:"token,omitzero"` // a program's
-	Disabled bool    `json:"disabled,omitzero"`
-	Enrolled bool    `json:"enrolled,omitzero"` // the holder has a credential of their own
+	User     string      `json:"user"`
+	Name     string      `json:"name"`
+	Email    string      `json:"email,omitzero"` // for notices; it identifies nobody
+	Grants   []RoleGrant `json:"grants"`
+	Token    bool        `json:"token,omitzero"` // a program's
+	Disabled bool        `json:"disabled,omitzero"`
+	Enrolled bool        `json:"enrolled,omitzero"` // the holder has a credential of their own
 
 	// Suspended leaves the account with no role until it is reinstated. Its grants are kept.
 	Suspended bool `json:"suspended,omitzero"`
@@ -58,20 +58,22 @@ type Account struct {
 	Entry  int64  `json:"entry,omitzero"`
 }
 
-// Grant gives a role.
-type Grant struct {
+// RoleGrant gives a role.
+type RoleGrant struct {
 	Role     string    `json:"role"`
 	Workflow string    `json:"workflow,omitzero"` // empty for every workflow
 	Until    time.Time `json:"until,omitzero"`    // zero for no end
 	Training string    `json:"training,omitzero"` // the record of the training behind it
 }
 
-func (g Grant) valid(now time.Time) bool { return g.Until.IsZero() || now.Before(g.Until) }
+func (g RoleGrant) valid(now time.Time) bool { return g.Until.IsZero() || now.Before(g.Until) }
 
 // Same reports whether two grants give the same role in the same place.
-func (g Grant) Same(other Grant) bool { return g.Role == other.Role && g.Workflow == other.Workflow }
+func (g RoleGrant) Same(other RoleGrant) bool {
+	return g.Role == other.Role && g.Workflow == other.Workflow
+}
 
-func (g Grant) String() string {
+func (g RoleGrant) String() string {
 	words := g.Role
 	if g.Workflow != "" {
 		words += " in " + g.Workflow
@@ -83,7 +85,7 @@ func (g Grant) String() string {
 }
 
 // Describe puts grants in words.
-func Describe(grants []Grant) string {
+func Describe(grants []RoleGrant) string {
 	var parts []string
 	for _, g := range grants {
 		parts = append(parts, g.String())
@@ -92,8 +94,8 @@ func Describe(grants []Grant) string {
 }
 
 // InForce returns a new list of the grants that have not ended at the given time, suspended or not.
-func (a *Account) InForce(now time.Time) []Grant {
-	return slices.DeleteFunc(slices.Clone(a.Grants), func(g Grant) bool { return a.Disabled || !g.valid(now) })
+func (a *Account) InForce(now time.Time) []RoleGrant {
+	return slices.DeleteFunc(slices.Clone(a.Grants), func(g RoleGrant) bool { return a.Disabled || !g.valid(now) })
 }
 
 // Roles lists the roles that the account holds at the given time, in any workflow.
@@ -124,7 +126,7 @@ func (a *Account) ApproverRoles(workflow string, now time.Time) []string {
 
 // hasIn reports whether a grant gives the account a role in just this workflow or, if that is empty, in every one.
 func (a *Account) hasIn(workflow, role string, now time.Time) bool {
-	return slices.ContainsFunc(a.Grants, func(g Grant) bool { return g.Role == role && g.Workflow == workflow && g.valid(now) })
+	return slices.ContainsFunc(a.Grants, func(g RoleGrant) bool { return g.Role == role && g.Workflow == workflow && g.valid(now) })
 }
 
 // External reports whether the holder signs in at an identity provider.

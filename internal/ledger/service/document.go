@@ -106,7 +106,7 @@ func (h *Heading) RoleOf(seat string) string {
 	return ""
 }
 
-// Own reports whether one of users is the holder of account.
-func (s *State) Own(account *Account, users []string) bool {
+// IsOneOf reports whether one of users is the holder of account.
+func (s *State) IsOneOf(account *Account, users []string) bool {
 	return account != nil && slices.ContainsFunc(users, func(user string) bool { return account.SamePerson(s.Accounts[user]) })
 }

@@ -28,7 +28,7 @@ func TestAStarterIsKnownByAnyFormOfTheirName(t *testing.T) {
 	} {
 		var got []string
 		for _, user := range []string{"qa", "qa-1f", "owner", "owner-2"} {
-			if state.Started(state.Accounts[user], starter) {
+			if state.MayHaveStarted(state.Accounts[user], starter) {
 				got = append(got, user)
 			}
 		}
@@ -37,7 +37,7 @@ func TestAStarterIsKnownByAnyFormOfTheirName(t *testing.T) {
 		}
 	}
 	alone := service.State{}
-	if alone.Started(state.Accounts["qa"], "quality@example.org") {
+	if alone.MayHaveStarted(state.Accounts["qa"], "quality@example.org") {
 		t.Error("an address in another domain bars the holder")
 	}
 }

@@ -33,7 +33,7 @@ type Limiter struct {
 }
 
 type waiter struct {
-	*Claim
+	*Ticket
 	granted chan struct{}
 }
 
@@ -46,7 +46,7 @@ func NewLimiter(perMinute int) *Limiter {
 }
 
 // Take waits for a slot. It fails only if ctx ends first.
-func (l *Limiter) Take(ctx context.Context, c *Claim) error {
+func (l *Limiter) Take(ctx context.Context, c *Ticket) error {
 	w := &waiter{c, make(chan struct{})}
 	l.changeAndGrant(func() { l.waiters = append(l.waiters, w) })
 	select {
@@ -79,18 +79,18 @@ func (l *Limiter) GiveBack(slots int) {
 	})
 }
 
-// Set gives c another rank.
-func (l *Limiter) Set(c *Claim, r Rank) { l.changeAndGrant(func() { c.rank = r }) }
+// SetRank gives c another rank.
+func (l *Limiter) SetRank(c *Ticket, r Rank) { l.changeAndGrant(func() { c.rank = r }) }
 
 // Raise lifts c to at least the given class.
-func (l *Limiter) Raise(c *Claim, to Class) {
+func (l *Limiter) Raise(c *Ticket, to Class) {
 	if l.RankOf(c).Class < to {
 		l.changeAndGrant(func() { c.rank.Class = max(c.rank.Class, to) })
 	}
 }
 
 // RankOf returns c's present rank.
-func (l *Limiter) RankOf(c *Claim) Rank {
+func (l *Limiter) RankOf(c *Ticket) Rank {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return c.rank
@@ -115,8 +115,8 @@ func (l *Limiter) Paused() bool {
 	return time.Now().Before(l.pausedUntil)
 }
 
-// Forget drops what has been saved up, for a process that takes over from another.
-func (l *Limiter) Forget() { l.changeAndGrant(func() { l.next = later(l.next, time.Now()) }) }
+// DropSavedSlots drops what has been saved up, for a process that takes over from another.
+func (l *Limiter) DropSavedSlots() { l.changeAndGrant(func() { l.next = later(l.next, time.Now()) }) }
 
 // Used returns the number of slots taken in the last minute.
 func (l *Limiter) Used() int {

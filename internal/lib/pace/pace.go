@@ -48,8 +48,8 @@ func (r Rank) Ahead(other Rank) bool {
 	return r.Since.Before(other.Since)
 }
 
-// Claim is a rank that can change while its requests wait. It serves one Limiter, which guards it.
-type Claim struct{ rank Rank }
+// Ticket is a rank that can change while its requests wait. It serves one Limiter, which guards it.
+type Ticket struct{ rank Rank }
 
-// At returns a place in the queue, with the given rank to begin with.
-func At(class Class, since time.Time) *Claim { return &Claim{Rank{class, since}} }
+// NewTicket returns a place in the queue, with the given rank to begin with.
+func NewTicket(class Class, since time.Time) *Ticket { return &Ticket{Rank{class, since}} }

@@ -71,7 +71,7 @@ func (p *platform) knock() time.Duration {
 func (p *platform) flood(l *Limiter, class Class, d time.Duration) {
 	ctx, cancel := context.WithTimeout(context.Background(), d)
 	defer cancel()
-	for ctx.Err() == nil && l.Take(ctx, At(class, time.Now())) == nil {
+	for ctx.Err() == nil && l.Take(ctx, NewTicket(class, time.Now())) == nil {
 		if wait := p.knock(); wait > 0 {
 			p.turned++
 			l.Throttled(max(wait, time.Second))
@@ -127,7 +127,7 @@ func TestItMakesRoomForOthersWhoSpendTheSameLimit(t *testing.T) {
 }
 
 // served queues the claims in the order given, and returns their indexes in the order of their slots.
-func served(t *testing.T, l *Limiter, claims []*Claim, meanwhile func()) (order []int) {
+func served(t *testing.T, l *Limiter, claims []*Ticket, meanwhile func()) (order []int) {
 	l.Throttled(time.Second)
 	l.burst = 0 // so that no two slots come at the same instant
 	turns := make(chan int)
@@ -148,8 +148,8 @@ func served(t *testing.T, l *Limiter, claims []*Claim, meanwhile func()) (order 
 func TestSlotsGoByClassAndThenByAge(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l, now := NewLimiter(300), time.Now()
-		claims := []*Claim{
-			At(Arrival, now), At(Answer, now), At(Answer, now.Add(-time.Second)), At(Interrupt, now), At(Arrival, now), At(Halt, now),
+		claims := []*Ticket{
+			NewTicket(Arrival, now), NewTicket(Answer, now), NewTicket(Answer, now.Add(-time.Second)), NewTicket(Interrupt, now), NewTicket(Arrival, now), NewTicket(Halt, now),
 		}
 		order := served(t, l, claims, func() { l.Raise(claims[4], Signed) })
 		if !slices.Equal(order, []int{5, 4, 3, 2, 1, 0}) {
@@ -160,10 +160,10 @@ func TestSlotsGoByClassAndThenByAge(t *testing.T) {
 
 func TestTrafficAndCatchingUpAreNotStarvedButWaitForAStop(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var claims []*Claim
+		var claims []*Ticket
 		for _, class := range []Class{Backfill, CatchUp, Traffic, Answer, Interrupt} {
 			for range 100 {
-				claims = append(claims, At(class, time.Now()))
+				claims = append(claims, NewTicket(class, time.Now()))
 			}
 		}
 		got := map[Class]int{}
@@ -195,7 +195,7 @@ func TestALoneRequestLeavesAtOnceAndOnlyPressingOnesDrawOnTheReserve(t *testing.
 		l.GiveBack(2)
 		got = append(got, free(Halt))
 		time.Sleep(time.Hour)
-		l.Forget()
+		l.DropSavedSlots()
 		got = append(got, free(Answer))
 		time.Sleep(time.Hour)
 		l.Throttled(time.Second)

@@ -33,7 +33,7 @@ func (h maskingHandler) WithGroup(name string) slog.Handler {
 
 func maskAttr(a slog.Attr) slog.Attr {
 	text := a.Value.Resolve().String()
-	if !Holds(text) {
+	if !Contains(text) {
 		return a
 	}
 	return slog.String(a.Key, Mask(text))

@@ -43,8 +43,8 @@ func Mask(text string) string {
 	return b.String()
 }
 
-// Holds reports whether Mask would change text.
-func Holds(text string) bool { return len(locate(text, maxEscaping)) > 0 }
+// Contains reports whether Mask would change text.
+func Contains(text string) bool { return len(locate(text, maxEscaping)) > 0 }
 
 // maxEscaping is how often a text may have been encoded as a JSON string: a tool's JSON result,
 // in an event, in an answer of the API, and once more.

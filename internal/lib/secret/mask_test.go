@@ -41,7 +41,7 @@ func TestEveryFormatIsMaskedHoweverItIsEncoded(t *testing.T) {
 				plain = string(unquoted)
 			}
 			leaks := strings.Contains(plain, "aaa") || strings.Contains(plain, "QQQ")
-			if leaks || !strings.Contains(plain, Masked) || !strings.HasSuffix(plain, "\ntwo") || !Holds(encoded) || Holds(masked) {
+			if leaks || !strings.Contains(plain, Masked) || !strings.HasSuffix(plain, "\ntwo") || !Contains(encoded) || Contains(masked) {
 				t.Errorf("%s, encoded %d times, is masked as %q", sample, depth, plain)
 			}
 		}
@@ -79,7 +79,7 @@ func TestMask(t *testing.T) {
 		if want == "" {
 			want = text
 		}
-		if got := Mask(text); got != want || Holds(got) {
+		if got := Mask(text); got != want || Contains(got) {
 			t.Errorf("%s is masked as %s, and then as %s; want %s", text, got, Mask(got), want)
 		}
 	}

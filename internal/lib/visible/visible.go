@@ -26,10 +26,10 @@ func Hidden(r rune) bool {
 func Escape(r rune) string { return fmt.Sprintf("<U+%04X>", r) }
 
 // Text returns s with its credentials masked and its hidden characters escaped.
-func Text(s string) string { return Whole(secret.Mask(s)) }
+func Text(s string) string { return UnmaskedText(secret.Mask(s)) }
 
-// Whole is Text without the masking. It is only for an input that its reader is about to sign.
-func Whole(s string) string { return escape(s, Hidden) }
+// UnmaskedText is Text without the masking. It is only for an input that its reader is about to sign.
+func UnmaskedText(s string) string { return escape(s, Hidden) }
 
 // Line is Text for a value that has to stay on one line and in one column.
 func Line(s string) string {

@@ -37,7 +37,7 @@ func TestRosterIsFollowedThroughFilesAndIds(t *testing.T) {
 	if want := "[Helper missing gone.md Clerk read agent_unknown: get https://***@proxy.example/: refused Inline]"; fmt.Sprint(got) != want {
 		t.Errorf("the roster is %v, want %s", got, want)
 	}
-	if helper := lead.Roster[0].Agent; helper.Roster[0].Agent != lead || !helper.Copies() || !lead.Copies() {
+	if helper := lead.Roster[0].Agent; helper.Roster[0].Agent != lead || !helper.StartsCopies() || !lead.StartsCopies() {
 		t.Errorf("the helper is %+v", helper)
 	}
 }

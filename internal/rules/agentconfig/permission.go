@@ -166,8 +166,8 @@ func (a *Agent) Table() []Row {
 	return rows
 }
 
-// Unknown lists the agent's toolsets and built-in tools that Table leaves out because we do not know them.
-func (a *Agent) Unknown() (names []string) {
+// UnknownTools lists the agent's toolsets and built-in tools that Table leaves out because we do not know them.
+func (a *Agent) UnknownTools() (names []string) {
 	for _, set := range a.toolsets {
 		switch set.Type {
 		case mcpToolset, customTool:
@@ -185,9 +185,9 @@ func (a *Agent) Unknown() (names []string) {
 	return names
 }
 
-// Setting says where in the agent's definition t's permission is set, or would have to be set.
+// WherePermissionIsSet says where in the agent's definition t's permission is set, or would have to be set.
 // The agent may be nil.
-func (a *Agent) Setting(t Tool) string {
+func (a *Agent) WherePermissionIsSet(t Tool) string {
 	if t.Kind == Custom {
 		return fmt.Sprintf("permission_policy of the custom tool %q", t.Name)
 	}

@@ -92,7 +92,7 @@ func (a *Agent) ownProfile() Profile {
 			put(&p.Tools, key, permission)
 		}
 	}
-	if len(a.Unknown()) > 0 {
+	if len(a.UnknownTools()) > 0 {
 		put(&p.Details, "unknown tools", digest(textOf(a.raw.Tools)))
 	}
 	return p

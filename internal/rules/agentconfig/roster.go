@@ -42,9 +42,9 @@ func (m Member) String() string {
 
 var errOnlyNamed = errors.New("the configuration only names it")
 
-// Copies reports whether the agent can start threads that have its own tools: copies of itself,
+// StartsCopies reports whether the agent can start threads that have its own tools: copies of itself,
 // or agents that it defines as it runs.
-func (a *Agent) Copies() bool {
+func (a *Agent) StartsCopies() bool {
 	definesAgents := a.settings["subagents.inline_agents"] != "" || a.settings["workflows.inline_agents"] != ""
 	return definesAgents || a.settings["self"] != ""
 }

@@ -60,7 +60,7 @@ func TestAPolicyThatGovernsLessSaysSo(t *testing.T) {
 		{"", cork, true}, {corkAndRest, cork, true}, {cork + "," + basel, cork, true}, {cork, "{name: cork, metadata: {site: cork, line: 1}}", true},
 		{"", corkAndRest, false}, {cork, "", false}, {cork, cork + "," + basel, false}, {cork, "{name: renamed, metadata: {site: cork}}", false},
 	} {
-		if said := withWorkflows(t, c.after).Narrows(withWorkflows(t, c.before)); (said != "") != c.narrows {
+		if said := withWorkflows(t, c.after).NarrowingWarning(withWorkflows(t, c.before)); (said != "") != c.narrows {
 			t.Errorf("%+v: got %q", c, said)
 		}
 	}

@@ -78,8 +78,8 @@ func (p *Policy) GovernsAll() bool {
 	return len(p.workflows) == 0 || slices.ContainsFunc(p.workflows, workflow.takesAll)
 }
 
-// Narrows returns a warning if p leaves out sessions that the policy before it governs, and otherwise "".
-func (p *Policy) Narrows(before *Policy) string {
+// NarrowingWarning returns a warning if p leaves out sessions that the policy before it governs, and otherwise "".
+func (p *Policy) NarrowingWarning(before *Policy) string {
 	kept := func(old workflow) bool {
 		return slices.ContainsFunc(p.workflows, func(w workflow) bool { return w.contains(old) })
 	}

@@ -42,8 +42,8 @@ type Verdict struct {
 	Record  *Record       `json:"record,omitzero"`  // nil unless a matching rule names one
 }
 
-// Outside is what to show in place of a verdict for a call whose session is in no workflow.
-func Outside() Verdict {
+// ForUngoverned is what to show in place of a verdict for a call whose session is in no workflow.
+func ForUngoverned() Verdict {
 	return Verdict{Then: Ungoverned, Why: "The session is in none of the policy's workflows."}
 }
 
@@ -76,13 +76,13 @@ type Match struct {
 	Unsure  bool   `json:"unsure,omitzero"`  // the rule could not tell
 }
 
-// Grave reports whether the rule is a controlled or a reserved one, and certainly matches.
-func (m Match) Grave() bool { return !m.Unsure && (m.Tier == Controlled || m.Tier == Reserved) }
+// IsHighStakes reports whether the rule is a controlled or a reserved one, and certainly matches.
+func (m Match) IsHighStakes() bool { return !m.Unsure && (m.Tier == Controlled || m.Tier == Reserved) }
 
 // Objection returns the rule that a call goes around if it runs with no allow. That is a controlled or
 // reserved rule that certainly matches, or else the strictest that reviews or denies. It is false if there is none.
 func (v Verdict) Objection() (Match, bool) {
-	if i := slices.IndexFunc(v.Rules, Match.Grave); i >= 0 {
+	if i := slices.IndexFunc(v.Rules, Match.IsHighStakes); i >= 0 {
 		return v.Rules[i], true
 	}
 	if len(v.Rules) == 0 || v.Rules[0].Then == Allow {

@@ -23,7 +23,7 @@ var errBlind = errors.New("a subagent's history is out of reach")
 // Refresh returns once a read of the session's history that began after the call has been
 // recorded. Callers who come together share a read. It needs Serve to be running.
 func (w *Watcher) Refresh(ctx context.Context, id string) error {
-	calls, err := w.store.Unresolved(ctx, id)
+	calls, err := w.store.AwaitingResult(ctx, id)
 	if err != nil {
 		return err
 	}

@@ -38,7 +38,7 @@ func (w *Watcher) queue(ctx context.Context, s *session, turn *gate.Turn) {
 	defer w.mu.Unlock()
 	queued := s.turn != nil
 	s.turn = s.turn.And(turn)
-	w.slots.Writes.Set(&s.writing, s.turn.Rank)
+	w.slots.Writes.SetRank(&s.writing, s.turn.Rank)
 	if queued {
 		return
 	}

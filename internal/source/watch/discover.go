@@ -110,7 +110,7 @@ func (w *Watcher) listPage(ctx context.Context, cursor string, of *sweep) (next 
 		since = time.Now()
 	}
 	var page platform.Page[wire.Snapshot]
-	err = w.readList(ctx, pace.At(class, since), func() (err error) {
+	err = w.readList(ctx, pace.NewTicket(class, since), func() (err error) {
 		page, err = w.platform.Sessions(ctx, cursor)
 		return err
 	})

@@ -89,7 +89,7 @@ func (f *follower) turn(ctx context.Context, base pace.Class) (lost bool) {
 		inScope = f.inScope(f.s)
 		asked, f.s.readRequest, before = f.s.readRequest, readRequest{}, f.s.cursor
 		readers, f.s.readers = f.s.readers, nil
-		f.slots.Reads.Set(&f.s.reading, pace.Rank{Class: f.s.classOf(max(base, asked.class)), Since: time.Now()})
+		f.slots.Reads.SetRank(&f.s.reading, pace.Rank{Class: f.s.classOf(max(base, asked.class)), Since: time.Now()})
 		if base != pace.Backfill && f.s.current.IsZero() {
 			f.s.current = time.Now()
 		}

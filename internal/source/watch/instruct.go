@@ -58,7 +58,7 @@ func (r *Relay) slotFor(ctx context.Context, id, message string) error {
 	defer cancel()
 	var err error
 	if r.Leading() {
-		err = r.Slots.Writes.Take(ctx, pace.At(class, time.Time{}))
+		err = r.Slots.Writes.Take(ctx, pace.NewTicket(class, time.Time{}))
 	} else {
 		err = r.ask(ctx, leaderRequest{Slot: class})
 	}

@@ -134,7 +134,7 @@ func (w *Watcher) runAwaited(ctx context.Context, id string, e leaderRequest) {
 	defer cancel()
 	var err error
 	if e.Slot != 0 {
-		err = w.slots.Writes.Take(patient, pace.At(e.Slot, time.Time{}))
+		err = w.slots.Writes.Take(patient, pace.NewTicket(e.Slot, time.Time{}))
 	} else {
 		err = w.Refresh(patient, e.Session)
 	}

@@ -165,7 +165,7 @@ func (l *listener) watch(ctx context.Context, p Patience, report func()) error {
 
 // hasOpenCall errs towards yes, which keeps the watch going.
 func (l *listener) hasOpenCall(ctx context.Context) bool {
-	calls, err := l.store.Unresolved(ctx, l.s.id)
+	calls, err := l.store.AwaitingResult(ctx, l.s.id)
 	l.complain(ctx, err)
 	return err != nil || slices.ContainsFunc(calls, (*call.Call).Open)
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // read makes one request, once it has a slot.
-func (w *Watcher) read(ctx context.Context, c *pace.Claim, request func() error) error {
+func (w *Watcher) read(ctx context.Context, c *pace.Ticket, request func() error) error {
 	if err := w.slots.Reads.Take(ctx, c); err != nil {
 		return err
 	}
@@ -27,7 +27,7 @@ func pauseOn429(l *pace.Limiter, err error) error {
 }
 
 // readList is read for the session list, whose refusal is the whole workspace's.
-func (w *Watcher) readList(ctx context.Context, c *pace.Claim, request func() error) error {
+func (w *Watcher) readList(ctx context.Context, c *pace.Ticket, request func() error) error {
 	err := w.read(ctx, c, request)
 	if cause := platform.Failure(err); err == nil || cause.Final() {
 		w.refusal.Store(int64(cause.Status))

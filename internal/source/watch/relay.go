@@ -68,8 +68,8 @@ func (r *Relay) Begin() (end func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.term = term
-	r.Slots.Reads.Forget()
-	r.Slots.Writes.Forget()
+	r.Slots.Reads.DropSavedSlots()
+	r.Slots.Writes.DropSavedSlots()
 	return func() {
 		r.mu.Lock()
 		defer r.mu.Unlock()

@@ -22,7 +22,7 @@ type session struct {
 	id     string
 	signal chan struct{} // tells its follower of a read request
 
-	reading, writing pace.Claim // its places in the two queues for slots
+	reading, writing pace.Ticket // its places in the two queues for slots
 
 	cursor      cursor
 	recorded    bool // the gate holds its session object

@@ -119,7 +119,7 @@ func (w *Watcher) leaveRoom(ctx context.Context) error {
 // or to retry it, and leaves an agent that keeps asking to the next pass.
 func (w *Watcher) syncSession(ctx context.Context, s *session, send bool, pass *Pass) error {
 	const rounds, patience = 8, 5 * time.Second
-	w.slots.Reads.Set(&s.reading, pace.Rank{Class: pace.Answer, Since: time.Now()})
+	w.slots.Reads.SetRank(&s.reading, pace.Rank{Class: pace.Answer, Since: time.Now()})
 	for round, failures := 1, 0; round <= rounds; round++ {
 		p := plan{threads: round == 1, send: send && round < rounds}
 		var asked readRequest

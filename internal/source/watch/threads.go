@@ -42,7 +42,7 @@ func (p *threadPass) begin(ctx context.Context, all bool) {
 		return
 	}
 	p.expected = true
-	wanted, err := p.read.Threads(threads)
+	wanted, err := p.read.RecordThreads(threads)
 	if !p.went(ctx, err) {
 		return
 	}
@@ -76,7 +76,7 @@ func (p *threadPass) rest(ctx context.Context, yield bool) (progressed bool) {
 			if asked = yield && p.s.readRequest.class >= pace.Arrival; yield && !asked {
 				rank := p.slots.Reads.RankOf(&p.s.reading)
 				rank.Class = min(rank.Class, pace.CatchUp)
-				p.slots.Reads.Set(&p.s.reading, rank)
+				p.slots.Reads.SetRank(&p.s.reading, rank)
 			}
 		})
 		if asked && progressed || ctx.Err() != nil {

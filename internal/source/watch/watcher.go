@@ -117,7 +117,7 @@ func (w *Watcher) CheckCredentials(ctx context.Context) error {
 	const remedy = "set ANTHROPIC_API_KEY to a key of the workspace to watch"
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	err := w.read(ctx, pace.At(pace.Signed, time.Time{}), func() error {
+	err := w.read(ctx, pace.NewTicket(pace.Signed, time.Time{}), func() error {
 		_, err := w.platform.Sessions(ctx, "")
 		return err
 	})

@@ -151,7 +151,7 @@ func TestEachWarningSignIsFoundAndNothingElse(t *testing.T) {
 		"a reserved action": {func(d *desk) { d.Ask("release", `{}`) }, kinds{audit.Reserved: 1}},
 		"a server denial":   {func(d *desk) { d.Attempt(d.Session(), "purge", `{}`, gatetest.Denied) }, kinds{audit.Exception: 1}},
 		"roles, but not names": {func(d *desk) {
-			d.Must(d.Identity.Grant("lead", service.Grant{Role: "qa"}))
+			d.Must(d.Identity.Grant("lead", service.RoleGrant{Role: "qa"}))
 			d.Must(d.Identity.Rename("lead", "Head of QA", ""))
 			_, err := d.Identity.Reinvite("owner")
 			d.Must(err)
@@ -161,7 +161,7 @@ func TestEachWarningSignIsFoundAndNothingElse(t *testing.T) {
 			d.Must(d.Identity.Reinstate("lead"))
 		}, kinds{audit.RoleChange: 2}},
 		"a grant that runs out": {func(d *desk) {
-			d.Must(d.Identity.Grant("lead", service.Grant{Role: "qa", Until: d.Store.Now().Add(day)}))
+			d.Must(d.Identity.Grant("lead", service.RoleGrant{Role: "qa", Until: d.Store.Now().Add(day)}))
 			d.Pass(2 * day)
 			d.Must(d.Identity.Rename("lead", "Head of QA", ""))
 		}, kinds{audit.RoleChange: 2}},

@@ -191,7 +191,7 @@ func (h history) end(what string, at time.Time) {
 
 // ranOut lists the grants that reached their end while the account stood as a, which was until a time.
 func (h history) ranOut(a service.Account, until time.Time) {
-	ended := map[time.Time][]service.Grant{}
+	ended := map[time.Time][]service.RoleGrant{}
 	for _, g := range a.Grants {
 		if !a.Disabled && g.Until.After(h.since[a.User]) && !g.Until.After(until) {
 			ended[g.Until.UTC()] = append(ended[g.Until.UTC()], g)
@@ -219,7 +219,7 @@ func (h history) changed(a service.Account) string {
 		return "reinstated the account" + whose
 	case before.Enrolled && !a.Enrolled:
 		return "reset the account" + whose
-	case !slices.EqualFunc(before.Grants, a.Grants, func(x, y service.Grant) bool { return x.Same(y) && x.Until.Equal(y.Until) }):
+	case !slices.EqualFunc(before.Grants, a.Grants, func(x, y service.RoleGrant) bool { return x.Same(y) && x.Until.Equal(y.Until) }):
 		return "changed the account" + whose + ", whose roles were " + service.Describe(before.Grants)
 	}
 	return ""

@@ -65,7 +65,7 @@ func (p Signer) For(ctx context.Context, act evidence.Act, subject evidence.Subj
 func (p Signer) barred() Refusal { return Barred(p.Account, p.Now) }
 
 // is reports whether the person is one of users, under this account or another.
-func (p Signer) is(users ...string) bool { return p.State.Own(p.Account, users) }
+func (p Signer) is(users ...string) bool { return p.State.IsOneOf(p.Account, users) }
 
 // approverRoles lists the person's roles in a workflow that the policy gives a say.
 func (p Signer) approverRoles(workflow string) []string {

@@ -98,12 +98,12 @@ func (p Signer) ForCall(s *call.Session, c *call.Call) Authority {
 		a.NoApprove = "This call may already have run, so it can only be denied. The agent can ask anew."
 	case c.Verdict.Then != verdict.Review:
 		a.NoApprove = "The policy forbids this call, so it can only be denied."
-	case p.State.Started(p.Account, s.StartedBy):
+	case p.State.MayHaveStarted(p.Account, s.StartedBy):
 		a.NoApprove = "You started this session, so someone else must approve its calls."
 	case p.is(s.Messengers...):
 		a.NoApprove = "You have sent this session a message, so someone else must approve its calls."
-	case c.Unverified() != "":
-		a.NoApprove = Refusal(c.Unverified() + " While that is so, the call can only be denied.")
+	case c.WhyUnverified() != "":
+		a.NoApprove = Refusal(c.WhyUnverified() + " While that is so, the call can only be denied.")
 	}
 	if a.NoApprove != "" {
 		a.Choices = a.Choices[1:]

@@ -54,7 +54,7 @@ func (k keeper) keeps(whole call.Changes, last time.Time) string {
 	case s.MergedInto != "": // it is as closed as the session that it is listed with
 		return ""
 	}
-	return whole.Unclosed()
+	return whole.WhyNotClosed()
 }
 
 // Due is a session that is past its date.

@@ -14,7 +14,7 @@ import (
 // item but those that are its signer's own act.
 func Unreviewed(state *service.State, review *store.Document) [][]string {
 	return slices.DeleteFunc(slices.Clone(review.Parties), func(users []string) bool {
-		return slices.ContainsFunc(review.Signatures, func(s evidence.Signature) bool { return !state.Own(state.Accounts[s.User], users) })
+		return slices.ContainsFunc(review.Signatures, func(s evidence.Signature) bool { return !state.IsOneOf(state.Accounts[s.User], users) })
 	})
 }
 

@@ -149,7 +149,7 @@ func Of(ctx context.Context, r store.Reader, session, id string) (*Dossier, erro
 		Attempts: c.Attempts, Confirmations: confirmationsOf(c), Results: c.Results, Ended: c.Ended, Provisional: c.MissingFromHistory(), Call: c,
 		Notes: c.Notes, NoteEntry: c.NoteEntry(), TurnedAway: c.TurnedAway, Bypass: c.Bypass,
 	}
-	if first := c.Effective(); c.Decision != nil {
+	if first := c.EffectiveConfirmation(); c.Decision != nil {
 		d.Decision = &Decision{*c.Decision, first != nil && first.Ours || c.Grant != nil}
 	}
 	for _, voided := range c.Voided {
@@ -229,7 +229,7 @@ func confirmationsOf(c *call.Call) []Confirmation {
 		} else if f.Ours {
 			sender = Ours
 		}
-		all = append(all, Confirmation{f.Event, f.Sighting, f.Result, f.Message, sender, i == 0 && c.Effective() != nil})
+		all = append(all, Confirmation{f.Event, f.Sighting, f.Result, f.Message, sender, i == 0 && c.EffectiveConfirmation() != nil})
 	}
 	return all
 }

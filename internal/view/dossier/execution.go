@@ -25,7 +25,7 @@ func claimedOutcome(c *call.Call, succeeded, denied bool) Outcome {
 		return OutcomeUnknown
 	case c.Grant != nil: // whatever error result it has, which may be another worker's
 		return Granted
-	case denied, c.Answerable(), c.Class == call.ClosedUnanswered, c.Asked() && c.Effective() == nil:
+	case denied, c.Answerable(), c.Class == call.ClosedUnanswered, c.Asked() && c.EffectiveConfirmation() == nil:
 		return ""
 	case !c.Open(), c.Withheld != "", c.Decision != nil && c.Decision.Result != wire.Allow:
 		return NotGranted

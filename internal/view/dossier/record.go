@@ -68,7 +68,7 @@ func touchOf(c *call.Call) *Touch {
 		t.After, t.AuditID = c.Effect.Version, c.Effect.AuditID
 	}
 	if c.AwaitsLookups() {
-		t.Unverified = c.Unverified()
+		t.Unverified = c.WhyUnverified()
 	}
 	return t
 }

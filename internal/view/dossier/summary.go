@@ -81,7 +81,7 @@ func outcomeOf(c *call.Call) Outcome {
 		return Erased
 	}
 	var answer string
-	if first := c.Effective(); first != nil {
+	if first := c.EffectiveConfirmation(); first != nil {
 		answer = first.Result
 	}
 	denied := c.Permission == wire.Deny || answer == wire.Deny

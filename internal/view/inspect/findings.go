@@ -39,11 +39,11 @@ type Finding struct {
 func (m *member) addFixable(tool agentconfig.Tool, c agentconfig.Correction, f Finding) {
 	switch {
 	case c == agentconfig.Ask:
-		f.Fix = fmt.Sprintf("Set %s to always_ask.", m.Setting(tool))
+		f.Fix = fmt.Sprintf("Set %s to always_ask.", m.WherePermissionIsSet(tool))
 	case tool.Kind == agentconfig.Custom:
 		f.Fix = "Take it out of tools."
 	default:
-		f.Fix = fmt.Sprintf("Set enabled to false%s.", strings.TrimPrefix(m.Setting(tool), "permission_policy"))
+		f.Fix = fmt.Sprintf("Set enabled to false%s.", strings.TrimPrefix(m.WherePermissionIsSet(tool), "permission_policy"))
 	}
 	f.Tool, f.Fixable = tool.String(), true
 	m.findings = append(m.findings, f)
@@ -108,7 +108,7 @@ func (m *member) findInTools() {
 	if len(withoutRule) > 0 {
 		m.addNote("These can run unasked, and no rule says whether they should: %s.", strings.Join(withoutRule, ", "))
 	}
-	for _, name := range m.Unknown() {
+	for _, name := range m.UnknownTools() {
 		m.findings = append(m.findings, Finding{
 			Kind: UnknownTool, Text: fmt.Sprintf("The configuration has %q, which this release does not know.", name),
 			Fix: "Check by hand that its calls ask, or remove it.",

@@ -127,7 +127,7 @@ func (t *team) describe(m *member) *Inspection {
 			in.Roster = append(in.Roster, nameOf(other.Agent))
 		}
 	}
-	if m.Copies() {
+	if m.StartsCopies() {
 		in.Roster = append(in.Roster, "agents with its own tools")
 	}
 	return in

@@ -91,7 +91,7 @@ func (t *tracer) next(c *call.Call) {
 	if c.Imported || c.Erased != nil {
 		return
 	}
-	answer := c.Effective()
+	answer := c.EffectiveConfirmation()
 	ours, ran := answer != nil && answer.Ours, len(c.Outputs()) > 0
 	t.shows(ranOnce, c, c.Class == call.AutoAllowed && len(c.Results) == 1 && ran)
 	t.shows(waited, c, ours && c.Setting == agentconfig.AlwaysAsk && c.Class != call.SystemDenied)
@@ -115,7 +115,7 @@ func (t *tracer) next(c *call.Call) {
 
 // ended returns the event at which the platform stopped waiting on an ask, or nil.
 func ended(c *call.Call) *call.Sighting {
-	if answer := c.Effective(); answer != nil {
+	if answer := c.EffectiveConfirmation(); answer != nil {
 		return &answer.Sighting
 	}
 	if len(c.Results) > 0 {
@@ -146,7 +146,7 @@ func (t *tracer) blockers(c *call.Call) {
 		return c.Attempts[0].Seq
 	}
 	for _, one := range []*call.Call{other, c} {
-		t.shows(partial, one, one.Effective() != nil && one.Effective().Ours && send(c) != send(other))
+		t.shows(partial, one, one.EffectiveConfirmation() != nil && one.EffectiveConfirmation().Ours && send(c) != send(other))
 		t.shows(repeated, one, len(one.Confirmations) > 1)
 		t.shows(tooLate, one, one.Class == call.ClosedUnanswered && (one.Decision != nil || len(one.Confirmations) > 0))
 	}

@@ -108,7 +108,7 @@ func Run(ctx context.Context, r store.Reader, was, now *policy.Policy, take func
 func judge(p *policy.Policy, s *call.Session, subject policy.Call) verdict.Verdict {
 	workflow, governed := p.Workflow(s.Config().Agent.ID, s.Metadata)
 	if !governed && s.Snapshot != 0 {
-		return verdict.Outside()
+		return verdict.ForUngoverned()
 	}
 	subject.Session.Workflow = workflow // empty for an import without its session: then rules for one workflow cannot tell
 	return p.Judge(subject)

@@ -21,7 +21,7 @@ type Slice struct {
 	agent string // of a configuration
 }
 
-func (s *Slice) add(t call.Traits, n int) {
+func (s *Slice) add(t call.ReportDimensions, n int) {
 	s.Attempted += n
 	s.Add(t.Custom, t.Class, t.ReasonCode, n)
 }
@@ -110,7 +110,7 @@ func (b *builder) readCalls(ctx context.Context) error {
 	return nil
 }
 
-func (b *builder) add(t call.Traits, part, n int) {
+func (b *builder) add(t call.ReportDimensions, part, n int) {
 	b.Attempted += n
 	b.Add(t.Custom, t.Class, t.ReasonCode, n)
 	b.Timeline[part].add(t, n)

@@ -66,7 +66,7 @@ func (b *builder) readSessions(ctx context.Context) error {
 	for _, o := range outlines {
 		b.cover(o)
 	}
-	shared := map[string]*call.Traits{}
+	shared := map[string]*call.ReportDimensions{}
 	err = b.moment.EachMoved(ctx, func(stood call.Changes) error {
 		before := b.Sessions
 		if b.cover(new(store.OutlineOf(stood))); b.Sessions > before && stood.Session.Erased != nil && stood.Session.Erased.Seq >= b.Entries {
@@ -76,7 +76,7 @@ func (b *builder) readSessions(ctx context.Context) error {
 			if c.Class == "" || !b.Period.Contains(c.When()) || !verdict.InWorkflow(c.Workflow, b.Workflow) {
 				continue
 			}
-			t := c.Traits()
+			t := c.ReportDimensions()
 			key := fmt.Sprintf("%#v", t)
 			shared[key] = cmp.Or(shared[key], &t)
 			b.moved = append(b.moved, attempt{shared[key], c.When().UTC().Truncate(time.Microsecond)})

@@ -97,6 +97,6 @@ func inTurn(ctx context.Context, steps ...func(context.Context) error) error {
 
 // attempt is a call that was folded again. Calls with the same traits share them.
 type attempt struct {
-	traits *call.Traits
+	traits *call.ReportDimensions
 	at     time.Time
 }

@@ -66,7 +66,7 @@ func answerer(c call.Class) string {
 	return others
 }
 
-func (d Dimension) of(t call.Traits) string {
+func (d Dimension) of(t call.ReportDimensions) string {
 	either := func(is bool, yes, no string) string {
 		if is {
 			return yes
@@ -148,7 +148,7 @@ func (s Selection) Filter() store.CallFilter {
 		}
 	}
 	if len(terms) > 0 || s.Workflow != "" {
-		f.Traits = func(t call.Traits) bool {
+		f.Traits = func(t call.ReportDimensions) bool {
 			return verdict.InWorkflow(t.Workflow, s.Workflow) && !slices.ContainsFunc(terms, func(term Term) bool {
 				if term.Dimension == lacks {
 					return !slices.Contains(t.Lacks, call.Lack(term.Value))

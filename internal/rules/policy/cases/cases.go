@@ -51,7 +51,7 @@ func (s *Suite) Run() Report {
 	report := Report{Cases: len(s.cases)}
 	tested := map[string]bool{}
 	for _, c := range s.cases {
-		v := verdict.Outside()
+		v := verdict.ForUngoverned()
 		if c.governed {
 			v = s.policy.Judge(c.call)
 		}
