@@ -59,11 +59,16 @@ func (f feed) wants(c gatetest.Call, class call.Class) {
 }
 
 func (f feed) release() evidence.Statement {
-	return evidence.Statement{Act: evidence.ActRelease, Subject: evidence.Subject{Entry: f.state().Stops[0].Entry}, Decision: evidence.Release, Reason: "Fixed."}
+	return evidence.Statement{
+		Act: evidence.ActRelease, Subject: evidence.Subject{Entry: f.state().Stops[0].Entry}, Decision: evidence.Release, Reason: "Fixed.",
+	}
 }
 
 func (f feed) change(decision string) evidence.Statement {
-	return evidence.Statement{Act: evidence.ActPolicy, Subject: evidence.Subject{Entry: f.state().Proposal.Entry}, Decision: decision, Reason: "Reviewed.", Reference: "CC-1"}
+	return evidence.Statement{
+		Act: evidence.ActPolicy, Subject: evidence.Subject{Entry: f.state().Proposal.Entry}, Decision: decision, Reason: "Reviewed.",
+		Reference: "CC-1",
+	}
 }
 
 func TestTwoAccountsWithOneAddressAreOnePerson(t *testing.T) {
@@ -132,7 +137,9 @@ func TestAllowThatMetAStopIsNotSentAfterItsRelease(t *testing.T) {
 	f := start(t, gatetest.Policy)
 	f.person("qa", "qa")
 	c := f.Ask("search", `{}`).Send()
-	f.Must(f.Gate.Replied(c.Session, call.Reply{Send: c.Now().Attempts[0].Seq, Outcome: call.Uncertain, Events: map[string]string{c.ID: ""}}))
+	f.Must(f.Gate.Replied(c.Session, call.Reply{
+		Send: c.Now().Attempts[0].Seq, Outcome: call.Uncertain, Events: map[string]string{c.ID: ""},
+	}))
 	f.Must(f.Gate.Stop(service.Stop{By: "qa", Reason: "That call must not run."}))
 	f.Must(gatetest.Sign(f.Gate, "qa", f.release()))
 	f.Pass(time.Minute)
@@ -176,7 +183,8 @@ func TestRestartWithTheSameFileLeavesASignedPolicyInForce(t *testing.T) {
 	f := start(t, controlled)
 	f.person("engineer", "admin")
 	f.person("qa", "qa")
-	f.Must(f.Gate.Propose("engineer", rig.ParsePolicy(t, `{version: 1, rules: [{name: none, tier: reserved, tools: ["*"], then: deny, why: Frozen.}]}`), "upload.yaml"))
+	f.Must(f.Gate.Propose("engineer",
+		rig.ParsePolicy(t, `{version: 1, rules: [{name: none, tier: reserved, tools: ["*"], then: deny, why: Frozen.}]}`), "upload.yaml"))
 	f.Must(gatetest.Sign(f.Gate, "engineer", f.change(evidence.Adopt)))
 	f.Must(gatetest.Sign(f.Gate, "qa", f.change(evidence.Approve)))
 	f.Start(controlled, false)

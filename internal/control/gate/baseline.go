@@ -22,7 +22,8 @@ func (o op) checkBaseline(l *call.Ledger) {
 		return
 	}
 	// A session that was over before this policy came into force is not held to it.
-	if !l.Live || l.Ended() != "" && l.Created.Before(o.Service().PolicySince) {
+	overBefore := l.Ended() != "" && l.Created.Before(o.Service().PolicySince)
+	if !l.Live || overBefore {
 		return
 	}
 	configs := map[string]call.Config{l.Config().Hash: l.Config()}

@@ -90,15 +90,19 @@ func TestEveryRouteAroundTheGateIsRaisedAndAGraveOneStopsItsSession(t *testing.T
 			f.Attempt(f.Session(), "release", `{}`, gatetest.Denied).Result(true)
 		}},
 
-		"an outsider's allow":  {play: outsider, want: "outside_confirmation stop"},
-		"an outsider's denial": {play: func(f *gatetest.Feed) { f.Ask("update", `{}`).Confirm(wire.Deny).Result(true) }, want: "outside_confirmation"},
+		"an outsider's allow": {play: outsider, want: "outside_confirmation stop"},
+		"an outsider's denial": {
+			play: func(f *gatetest.Feed) { f.Ask("update", `{}`).Confirm(wire.Deny).Result(true) }, want: "outside_confirmation",
+		},
 		"an outsider's allow after our own": {want: "outside_confirmation", play: func(f *gatetest.Feed) {
 			f.Ask("update", `{}`).Sign("reviewer", wire.Allow, "Checked.").Confirm(wire.Allow).Result(false)
 		}},
 		"our own allow": {play: func(f *gatetest.Feed) {
 			f.Ask("update", `{}`).Sign("reviewer", wire.Allow, "Checked.").Deliver().Result(false)
 		}},
-		"a success after our denial": {play: func(f *gatetest.Feed) { f.Ask("release", `{}`).Deliver().Result(false) }, want: "contradiction stop"},
+		"a success after our denial": {
+			play: func(f *gatetest.Feed) { f.Ask("release", `{}`).Deliver().Result(false) }, want: "contradiction stop",
+		},
 
 		"an unwrapped custom tool":                {play: unwrapped, want: "ran_unasked stop"},
 		"an unwrapped custom tool that fails":     {play: customFails("No paper."), want: "ran_unasked"},
@@ -122,7 +126,9 @@ func TestEveryRouteAroundTheGateIsRaisedAndAGraveOneStopsItsSession(t *testing.T
 		"unasked, outside the workflows": {more: outsideAll, play: unasked("release", `{}`), want: "ran_unasked"},
 		"unwrapped, outside them":        {more: outsideAll, play: unwrapped, want: "ran_unasked"},
 		"outsider, outside them":         {more: outsideAll, play: outsider, want: "outside_confirmation outside_confirmation"},
-		"unasked, in the fallback":       {more: "workflows: [{name: rest, fallback: true}]\n", play: unasked("release", `{}`), want: "ran_unasked stop"},
+		"unasked, in the fallback": {
+			more: "workflows: [{name: rest, fallback: true}]\n", play: unasked("release", `{}`), want: "ran_unasked stop",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -198,7 +204,9 @@ func TestTheStopAfterABypassHoldsOneSessionUntilItsRelease(t *testing.T) {
 		t.Errorf("the session's waiting call is %s, and another session's search is %s", stopped, other)
 	}
 
-	release := evidence.Statement{Act: evidence.ActRelease, Subject: evidence.Subject{Entry: all[0].Entry}, Decision: evidence.Release, Reason: "Checked."}
+	release := evidence.Statement{
+		Act: evidence.ActRelease, Subject: evidence.Subject{Entry: all[0].Entry}, Decision: evidence.Release, Reason: "Checked.",
+	}
 	f.Must(gatetest.Sign(f.Gate, "reviewer", release))
 	bypass.Result(false)
 	if len(stops(t, f)) != 0 {

@@ -27,7 +27,8 @@ func (g *Gate) Freeze(kind string, document interface{ Head() *service.Heading }
 		return 0, err
 	}
 	if len(body) > MaxDocument {
-		return 0, authority.Refusal(fmt.Sprintf("The document would be over %d MiB. Choose a shorter period, or one workflow.", MaxDocument>>20))
+		const tooLarge = "The document would be over %d MiB. Choose a shorter period, or one workflow."
+		return 0, authority.Refusal(fmt.Sprintf(tooLarge, MaxDocument>>20))
 	}
 	digest := wire.Digest(body)
 	err = g.update(func(o op) error {

@@ -63,7 +63,8 @@ func newArchive(t *testing.T, config store.Config) *archive {
 		a.Read(session, a.Event(fmt.Sprintf(`"type": "session.usage", "usage": {"input_tokens": %d, "output_tokens": 5}`, tokens)))
 	}
 	session := a.Session(`"title": "`+marker+`", "metadata": {"started_by": "`+marker+`", "`+marker+`": "x"}`,
-		`"agent": {"id": "agent_clerk", "version": 3, "name": "Clerk", "system": "`+marker+`", "tools": [{"type": "mcp_toolset", "mcp_server_name": "qms"}]}`)
+		`"agent": {"id": "agent_clerk", "version": 3, "name": "Clerk", "system": "`+marker+
+			`", "tools": [{"type": "mcp_toolset", "mcp_server_name": "qms"}]}`)
 	a.Read(session, a.Event(`"type": "user.message", "content": [{"type": "text", "text": "`+strings.Repeat(marker+" ", 2000)+`"}]`))
 	usage(session, 100)
 	a.signed = a.Attempt(session, "update", `{"id": "DEV-1", "changes": {"root_cause": "`+marker+`"}}`, gatetest.Asks).LookUp()
@@ -84,7 +85,8 @@ func newArchive(t *testing.T, config store.Config) *archive {
 
 	// Of two imports, the second joins a session that the platform then shows.
 	history := func() []wire.Event {
-		use := a.Event(`"type": "agent.mcp_tool_use", "mcp_server_name": "qms", "name": "search", "input": {"q": "` + marker + `"}, ` + gatetest.Allowed)
+		use := a.Event(`"type": "agent.mcp_tool_use", "mcp_server_name": "qms", "name": "search", "input": {"q": "` + marker + `"}, ` +
+			gatetest.Allowed)
 		events := []wire.Event{use, a.Event(`"type": "agent.mcp_tool_result", "mcp_tool_use_id": "` + use.ID + `"`)}
 		_, err := a.Gate.Import(nil, events)
 		a.Must(err)
@@ -197,7 +199,8 @@ func TestErasureTakesTheContentAndKeepsTheCounts(t *testing.T) {
 			_, err := a.Store.Verify(ctx)
 			a.Must(errors.Join(err, a.Store.Reindex(ctx)))
 		}
-		if r := a.report(report.Query{At: a.midway}); r.Attempted != early.Attempted || r.ErasedSince != 1 || !strings.Contains(r.Caveat(), "erased") {
+		if r := a.report(report.Query{At: a.midway}); r.Attempted != early.Attempted || r.ErasedSince != 1 ||
+			!strings.Contains(r.Caveat(), "erased") {
 			t.Errorf("midway, the report has %d calls for %d, and says %q", r.Attempted, early.Attempted, r.Caveat())
 		}
 
@@ -208,7 +211,8 @@ func TestErasureTakesTheContentAndKeepsTheCounts(t *testing.T) {
 		a.Must(err)
 
 		d, err := dossier.Of(ctx, a.Store.Reader, a.signed.Session, a.signed.ID)
-		if a.Must(err); d.Class != call.HumanAllowed || d.Outcome != dossier.Erased || d.Erased.Mark.Erasure != list || d.Record.ID != "DEV-1" {
+		if a.Must(err); d.Class != call.HumanAllowed || d.Outcome != dossier.Erased || d.Erased.Mark.Erasure != list ||
+			d.Record.ID != "DEV-1" {
 			t.Errorf("the dossier is %s", a.json(d))
 		}
 		a.granted.Claim(gate.Absent)
@@ -220,7 +224,8 @@ func TestErasureTakesTheContentAndKeepsTheCounts(t *testing.T) {
 		a.Must(err)
 		e, err := a.Store.Entry(ctx, entry)
 		var review audit.Review
-		if a.Must(errors.Join(err, json.Unmarshal(e.Body, &review))); review.Calls() != 8 || len(review.Sample) != 1 || !strings.Contains(string(e.Body), "erased 7 of these calls") {
+		if a.Must(errors.Join(err, json.Unmarshal(e.Body, &review))); review.Calls() != 8 || len(review.Sample) != 1 ||
+			!strings.Contains(string(e.Body), "erased 7 of these calls") {
 			t.Errorf("the review is %s", e.Body)
 		}
 	})
@@ -279,7 +284,8 @@ func TestPacksSayWhatWasErased(t *testing.T) {
 			opened, err := f.Open()
 			a.Must(err)
 			text, err := io.ReadAll(opened)
-			if a.Must(err); bytes.Contains(text, []byte(marker)) || f.Name == packfile.Report && !bytes.Contains(text, []byte(r.Erasures[0].String())) {
+			if a.Must(err); bytes.Contains(text, []byte(marker)) ||
+				f.Name == packfile.Report && !bytes.Contains(text, []byte(r.Erasures[0].String())) {
 				t.Errorf("%s: %s is %.2000s", c.query, f.Name, text)
 			}
 		}
@@ -385,7 +391,8 @@ func TestNoRuleAllowsInASessionWhoseImportWasErased(t *testing.T) {
 	shown := a.Session()
 	a.Read(shown, a.imported...)
 	a.Read(shown, a.imported...)
-	if c := a.Attempt(shown, "search", `{}`, gatetest.Asks).Now(); !c.Waiting() || !strings.Contains(strings.Join(c.Verdict.Doubts, ""), "erased") {
+	if c := a.Attempt(shown, "search", `{}`, gatetest.Asks).Now(); !c.Waiting() ||
+		!strings.Contains(strings.Join(c.Verdict.Doubts, ""), "erased") {
 		t.Fatalf("the new ask is %s", a.json(c))
 	}
 	whole, err := a.Store.Indexed(t.Context(), shown)
@@ -418,7 +425,8 @@ func TestNewAsksOfAnErasedSessionAreRecordedAndLeftToAPerson(t *testing.T) {
 
 	a.Pass(2 * gatetest.Day)
 	a.Erase("owner", "qa")
-	if found := append(a.traces(marker), a.files(marker)...); len(found) > 0 || old.Now().Class != call.RuleAllowed || ask.Now().Class != call.HumanAllowed {
+	if found := append(a.traces(marker), a.files(marker)...); len(found) > 0 || old.Now().Class != call.RuleAllowed ||
+		ask.Now().Class != call.HumanAllowed {
 		t.Errorf("after a second erasure the calls are %s and %s, and the content is in %v", old.Now().Class, ask.Now().Class, found)
 	}
 }

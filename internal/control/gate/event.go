@@ -16,7 +16,7 @@ import (
 type novelty int
 
 const (
-	alreadyHeld novelty = iota
+	alreadyLogged novelty = iota
 	added
 	conflicting
 )
@@ -25,7 +25,7 @@ const (
 // held one that was erased.
 func (o op) event(l *call.Ledger, r call.Receipt, e wire.Event) novelty {
 	if e.Preview() {
-		return alreadyHeld
+		return alreadyLogged
 	}
 	r.Parser = wire.Version
 	for _, entry := range o.copies(l, e) {
@@ -33,7 +33,7 @@ func (o op) event(l *call.Ledger, r call.Receipt, e wire.Event) novelty {
 			if !l.PastErased() { // the copy was an import's, and the session has a hole where it belongs
 				o.Append(store.Record{Kind: call.KindLost, Session: l.ID, Data: call.Lost{Erased: true, Cause: entry.Session}})
 			}
-			return alreadyHeld
+			return alreadyLogged
 		}
 		earlier := fold.Read[call.Receipt](entry.Data)
 		samePlace := earlier.Thread == r.Thread || r.Source == call.Import
@@ -44,7 +44,7 @@ func (o op) event(l *call.Ledger, r call.Receipt, e wire.Event) novelty {
 		}
 		switch outranks := earlier.Source == call.Import && r.Source != call.Import; {
 		case agree && samePlace && !processed && !outranks:
-			return alreadyHeld
+			return alreadyLogged
 		case !agree && (samePlace || e.Call != nil):
 			r.Conflicts = cmp.Or(r.Conflicts, entry.Seq)
 		}

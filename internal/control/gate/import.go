@@ -25,7 +25,8 @@ func (g *Gate) Import(session *wire.Snapshot, events []wire.Event) (Imported, er
 	var erased bool
 	err := g.update(func(o op) error {
 		id = o.holder(events)
-		erased = id != "" && o.Ledger(id).Erased != nil || session != nil && o.Ledger(session.ID).Erased != nil
+		holderErased := id != "" && o.Ledger(id).Erased != nil
+		erased = holderErased || (session != nil && o.Ledger(session.ID).Erased != nil)
 		switch {
 		case erased && session != nil:
 			id = cmp.Or(id, session.ID)

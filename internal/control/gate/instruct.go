@@ -35,7 +35,8 @@ func (o op) interrupt(l *call.Ledger, step *Step) {
 	// An ask that is still being read is about to get one, and so is one whose denial was deferred.
 	woken := len(step.Sends) > 0
 	busy := l.Working() || slices.ContainsFunc(l.AwaitingResult(), func(c *call.Call) bool {
-		return c.Open() && (c.Decision != nil && !c.WaitsItsTurn() || !c.Answerable())
+		answerHasLeft := c.Decision != nil && !c.WaitsItsTurn()
+		return c.Open() && (answerHasLeft || !c.Answerable())
 	})
 	doublings := min(max(last.Tries-1, 0), 8)
 	due := o.Now().Sub(last.Time).Abs() >= min(interruptEvery<<doublings, interruptAtLeast)

@@ -25,7 +25,8 @@ func TestAnApprovalLapsesWhenItsSignerMessagesTheSession(t *testing.T) {
 		t.Errorf("%d signatures stand after another's message", n)
 	}
 	message("qa", half, "Go on.")
-	if c := half.Sign("owner", wire.Allow, "Checked.").Now(); c.Decision != nil || len(c.Lapsed) != 1 || authority.DescribeApprovers(c.Needed()) != "1 × qa" {
+	if c := half.Sign("owner", wire.Allow, "Checked.").Now(); c.Decision != nil || len(c.Lapsed) != 1 ||
+		authority.DescribeApprovers(c.Needed()) != "1 × qa" {
 		t.Errorf("the decision is %+v, and the call needs %v", c.Decision, c.Needed())
 	}
 

@@ -26,7 +26,8 @@ func (g *Gate) LookUp(ctx context.Context, key store.CallKey) (ready bool, err e
 		if at := c.LookupAt(); !at.IsZero() {
 			return !now.Before(at)
 		}
-		return c.InOutbox() && !c.Cleared(state.SenderSince, now) && !now.Before(c.ResendAfter(state.SenderSince, now))
+		readyToSend := c.InOutbox() && !now.Before(c.ResendAfter(state.SenderSince, now))
+		return readyToSend && !c.Cleared(state.SenderSince, now)
 	})
 	if f == nil {
 		return false, err

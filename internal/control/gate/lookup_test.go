@@ -48,7 +48,9 @@ func TestALookupClearsAnAllowOnlyWhileFreshAndForOneSender(t *testing.T) {
 func TestAnAllowThatMayHaveLeftIsWithheldOnceItsRecordMoves(t *testing.T) {
 	f, system := withLookups(t)
 	c := f.Ask("update", routine).LookUp().Send()
-	f.Must(f.Gate.Replied(c.Session, call.Reply{Send: c.Now().Attempts[0].Seq, Outcome: call.Uncertain, Events: map[string]string{c.ID: ""}}))
+	f.Must(f.Gate.Replied(c.Session, call.Reply{
+		Send: c.Now().Attempts[0].Seq, Outcome: call.Uncertain, Events: map[string]string{c.ID: ""},
+	}))
 	f.Pass(5 * time.Second)
 	held(t, f, c)
 	system.Version.Store(8)
@@ -71,7 +73,11 @@ func TestPartialSignaturesLapseWhenTheRecordMoves(t *testing.T) {
 	f, system := withLookups(t)
 	f.Start(strings.Replace(system.Policy(), "then: review,", "then: review, review: {approvers: [{role: qa, count: 2}]},", 1), false)
 	f.Must(f.Store.Update(func(tx *store.Tx) error {
-		tx.Append(store.Record{Kind: service.KindAccount, Key: "qa", Data: service.Account{User: "qa", Enrolled: true, Grants: []service.RoleGrant{{Role: "qa"}}}})
+		tx.Append(store.Record{
+			Kind: service.KindAccount, Key: "qa", Data: service.Account{
+				User: "qa", Enrolled: true, Grants: []service.RoleGrant{{Role: "qa"}},
+			},
+		})
 		return nil
 	}))
 	c := f.Ask("update", `{"id": "DEV-1"}`).LookUp().Sign("qa", wire.Allow, "Checked.")

@@ -10,7 +10,8 @@ import (
 )
 
 func withReason(code string) string {
-	return `"evaluated_permission": "ask", "evaluation": {"type": "auto", "evaluated_permission": {"type": "ask", "reason_code": "` + code + `"}}`
+	return `"evaluated_permission": "ask", "evaluation": {"type": "auto", "evaluated_permission": {"type": "ask", "reason_code": "` +
+		code + `"}}`
 }
 
 func TestANewValueOpensOneExceptionAndItsDispositionCoversIt(t *testing.T) {
@@ -30,7 +31,9 @@ func TestANewValueOpensOneExceptionAndItsDispositionCoversIt(t *testing.T) {
 	x := open(1)[0]
 
 	subject := evidence.Subject{Exception: x.ID, Entry: x.Latest.Seq}
-	f.Must(gatetest.Sign(f.Gate, "reviewer", evidence.Statement{Act: evidence.ActDispose, Subject: subject, Decision: evidence.Accept, Reason: "Known."}))
+	f.Must(gatetest.Sign(f.Gate, "reviewer", evidence.Statement{
+		Act: evidence.ActDispose, Subject: subject, Decision: evidence.Accept, Reason: "Known.",
+	}))
 	for _, session := range []string{first.Session, f.Session()} {
 		c := f.Attempt(session, "search", `{}`, withReason("new_code")).Now()
 		if c.CoveredBy != x.ID || c.Class != call.Pending {

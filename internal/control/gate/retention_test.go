@@ -30,7 +30,8 @@ func (a *archive) closed() gatetest.Call {
 
 func (a *archive) release(user string) error {
 	return gatetest.Sign(a.Gate, user, evidence.Statement{
-		Act: evidence.ActReleaseHold, Subject: evidence.Subject{Entry: a.state().Retention.Holds[0].Entry}, Decision: evidence.Release, Reason: "Settled.",
+		Act: evidence.ActReleaseHold, Subject: evidence.Subject{Entry: a.state().Retention.Holds[0].Entry}, Decision: evidence.Release,
+		Reason: "Settled.",
 	})
 }
 
@@ -116,7 +117,8 @@ func TestAnErasureIsCheckedAgainAsItIsSigned(t *testing.T) {
 		e, err := a.Store.Entry(t.Context(), list)
 		a.Must(err)
 		statement, err := a.Gate.Prepare("qa", evidence.Statement{
-			Act: evidence.ActErase, Subject: evidence.Subject{Entry: list, Document: e.Key}, Decision: evidence.Erase, Reason: "Past its date.",
+			Act: evidence.ActErase, Subject: evidence.Subject{Entry: list, Document: e.Key}, Decision: evidence.Erase,
+			Reason: "Past its date.",
 		})
 		a.Must(err)
 		change()

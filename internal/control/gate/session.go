@@ -62,8 +62,9 @@ func (g *Gate) Lost(session string, lost call.Lost) error {
 	defer g.signal()
 	return g.update(func(o op) error {
 		l := o.Ledger(session)
-		known := lost.Threads && l.ThreadsLost || !lost.StreamOnly && l.Lost != "" && lost.Deleted == l.Deleted()
-		if !l.Live || known || l.Dormant() {
+		threadsKnown := lost.Threads && l.ThreadsLost
+		sessionKnown := !lost.StreamOnly && l.Lost != "" && lost.Deleted == l.Deleted()
+		if !l.Live || threadsKnown || sessionKnown || l.Dormant() {
 			return nil
 		}
 		onlyStreamed := slices.DeleteFunc(l.NeedingRecheck(), func(c *call.Call) bool { return !c.HasUnlisted() })

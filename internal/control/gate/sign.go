@@ -71,7 +71,8 @@ func (g *Gate) Sign(encoded []byte, proof evidence.Proof) error {
 	}
 	defer g.signal()
 	err := g.signing(signed, func(o op, current evidence.Statement) error {
-		switch age := o.Now().Sub(signed.Prepared); {
+		age := o.Now().Sub(signed.Prepared)
+		switch {
 		case age > StatementLife || age < -time.Minute:
 			return authority.Refusal("The signing took too long. Sign again.")
 		case current != signed:
@@ -202,7 +203,8 @@ func (o op) logRefusal(draft evidence.Statement, refusal authority.Refusal) {
 		return
 	}
 	if c := o.Ledger(draft.Subject.Session).Call(draft.Subject.Call); c.Erased == nil {
-		o.appendOn(c, call.KindRefusal, call.Refusal{User: draft.User, Result: fmt.Sprintf("%.20s", draft.Decision), Cause: string(refusal)})
+		wanted := fmt.Sprintf("%.20s", draft.Decision)
+		o.appendOn(c, call.KindRefusal, call.Refusal{User: draft.User, Result: wanted, Cause: string(refusal)})
 	}
 }
 

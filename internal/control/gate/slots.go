@@ -10,17 +10,17 @@ import (
 // slot, so one that has to wait is no attempt, and its allow can still be voided.
 type slots struct {
 	writes *pace.Limiter // nil for no limit
-	held   int           // they outlast a transaction that has to start again
+	taken  int           // they outlast a transaction that has to start again
 	used   int           // in this run of the transaction
 }
 
 // take reports whether one more request may leave now. It never waits.
 func (s *slots) take(rank pace.Rank) bool {
-	if s.used == s.held {
+	if s.used == s.taken {
 		if s.writes != nil && !s.writes.Try(rank) {
 			return false
 		}
-		s.held++
+		s.taken++
 	}
 	s.used++
 	return true
@@ -37,8 +37,8 @@ func (s *slots) end(failure *error) {
 	if *failure != nil {
 		s.used = 0
 	}
-	if s.writes != nil && s.held > s.used {
-		s.writes.GiveBack(s.held - s.used)
+	if s.writes != nil && s.taken > s.used {
+		s.writes.GiveBack(s.taken - s.used)
 	}
 }
 
@@ -70,7 +70,7 @@ func (t *Turn) And(later *Turn) *Turn {
 // Resume hands out what a session has ready now, which need not be what it had when it began to
 // wait. The caller has taken one slot from writes, and Resume gives it back if there is no use for it.
 func (g *Gate) Resume(session string, turn *Turn, writes *pace.Limiter) (step Step, err error) {
-	slots := &slots{writes: writes, held: 1}
+	slots := &slots{writes: writes, taken: 1}
 	defer slots.end(&err)
 	err = g.update(func(o op) error {
 		step = Step{slots: slots.begin()}

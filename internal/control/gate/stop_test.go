@@ -16,7 +16,9 @@ func TestABuildThatCannotReadThePolicyStillRecordsAStop(t *testing.T) {
 	t.Parallel()
 	f := feedUnder(t, bypassPolicy, false)
 	f.Must(f.Store.Update(func(tx *store.Tx) error {
-		tx.Append(store.Record{Kind: service.KindPolicy, Key: "later", Data: service.Policy{Version: "later"}, Body: []byte("version: 2\n")})
+		tx.Append(store.Record{
+			Kind: service.KindPolicy, Key: "later", Data: service.Policy{Version: "later"}, Body: []byte("version: 2\n"),
+		})
 		return nil
 	}))
 	f.Must(f.Gate.Stop(service.Stop{By: gate.Host, Reason: "A drill."}))
@@ -30,7 +32,9 @@ func TestAStopDeniesACallWhoseAllowThePlatformDidNotTake(t *testing.T) {
 	f := feedUnder(t, bypassPolicy, false)
 	c := f.Ask("search", `{}`).Send()
 	f.Must(f.Gate.Stop(service.Stop{By: gate.Host, Reason: "A drill."}))
-	f.Must(f.Gate.Replied(c.Session, call.Reply{Send: c.Now().Attempts[0].Seq, Outcome: call.Deferred, Wait: 1, Events: map[string]string{c.ID: ""}}))
+	f.Must(f.Gate.Replied(c.Session, call.Reply{
+		Send: c.Now().Attempts[0].Seq, Outcome: call.Deferred, Wait: 1, Events: map[string]string{c.ID: ""},
+	}))
 	f.Pass(2 * time.Second)
 	step, err := f.Gate.BeginRead(c.Session, false).Finish(gate.Ending{Send: true})
 	f.Must(err)

@@ -20,7 +20,7 @@ func (g *Gate) Streamed(session string, events []wire.Event, writes *pace.Limite
 		o.LookAhead(session, events)
 		for _, e := range events {
 			novelty := o.event(l, call.Receipt{Source: call.Stream}, e)
-			if novelty != alreadyHeld && pointsToHistory(l, e) {
+			if novelty != alreadyLogged && pointsToHistory(l, e) {
 				step.Reread = true
 			}
 		}

@@ -69,7 +69,8 @@ func (g *Gate) CheckCompatible(state *service.State, observing bool) error {
 	case observing && !state.Observing:
 		return errors.New("the service is live and this replica has --observe; to switch, stop every replica and then start them with it")
 	case !observing && state.Observing:
-		return errors.New("the service is observing and this replica lacks --observe; to go live, stop every replica and then start them without it")
+		return errors.New("the service is observing and this replica lacks --observe; " +
+			"to go live, stop every replica and then start them without it")
 	}
 	return nil
 }

@@ -18,7 +18,8 @@ func CheckWorkspace(state *service.State, workspace string) error {
 		return nil
 	}
 	return WrongWorkspace(fmt.Sprintf("this store is of the workspace %.100q, and the API key is of %.100q; "+
-		"check ANTHROPIC_API_KEY and ANTHROPIC_BASE_URL, or give the other workspace a store of its own with --data", state.Workspace, workspace))
+		"check ANTHROPIC_API_KEY and ANTHROPIC_BASE_URL, or give the other workspace a store of its own with --data",
+		state.Workspace, workspace))
 }
 
 // PinWorkspace ties the log to a workspace, unless it is tied to one already.

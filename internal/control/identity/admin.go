@@ -26,7 +26,10 @@ func (s *Service) Add(a service.Account) (secret string, err error) {
 		if k.account() != nil {
 			return refuse("the name %s is taken; a name is never given out twice", added.User)
 		}
-		if err := cmp.Or(k.checkEmail(added.Email), grant(&added, k.tx.Now(), a.Grants)); err != nil {
+		if err := k.checkEmail(added.Email); err != nil {
+			return err
+		}
+		if err := grant(&added, k.tx.Now(), a.Grants); err != nil {
 			return err
 		}
 		if added.Token {
@@ -54,7 +57,8 @@ func (s *Service) AddToken(name, role string) (secret string, err error) {
 
 // Grants returns a grant of each role, on the given terms.
 func Grants(roles []string, terms service.RoleGrant) (all []service.RoleGrant) {
-	for _, terms.Role = range slices.Compact(slices.Sorted(slices.Values(roles))) {
+	for _, role := range slices.Compact(slices.Sorted(slices.Values(roles))) {
+		terms.Role = role
 		all = append(all, terms)
 	}
 	return all
@@ -79,7 +83,10 @@ func (s *Service) Reinvite(user string) (token string, err error) {
 // Grant gives a user roles. Each replaces any grant of the same role in the same workflow.
 func (s *Service) Grant(user string, grants ...service.RoleGrant) error {
 	return s.administer(user, func(k *keyring, a service.Account) error {
-		if err := cmp.Or(ownRoles(a), grant(&a, k.tx.Now(), grants)); err != nil {
+		if err := checkRolesAreLocal(a); err != nil {
+			return err
+		}
+		if err := grant(&a, k.tx.Now(), grants); err != nil {
 			return err
 		}
 		return k.save(a, s.by, "granted "+service.Describe(grants))
@@ -113,7 +120,7 @@ func (s *Service) RevokeEverywhere(user, role string) error {
 
 func (s *Service) revoke(user string, ends func(service.RoleGrant) bool) error {
 	return s.administer(user, func(k *keyring, a service.Account) error {
-		if err := ownRoles(a); err != nil {
+		if err := checkRolesAreLocal(a); err != nil {
 			return err
 		}
 		ended := slices.DeleteFunc(slices.Clone(a.Grants), func(g service.RoleGrant) bool { return !ends(g) })
@@ -125,7 +132,7 @@ func (s *Service) revoke(user string, ends func(service.RoleGrant) bool) error {
 	})
 }
 
-func ownRoles(a service.Account) error {
+func checkRolesAreLocal(a service.Account) error {
 	if a.External() {
 		return refuse("the roles of %s follow from groups at the identity provider, so change them there, or suspend the account", a.User)
 	}
@@ -249,8 +256,10 @@ func (s *Service) administer(user string, change func(*keyring, service.Account)
 }
 
 func (s *Service) authorise(k *keyring) error {
-	switch admin := k.tx.Service().Accounts[s.by]; {
+	admin := k.tx.Service().Accounts[s.by]
+	switch {
 	case s.by == service.Host:
+		return nil
 	case admin == nil || !admin.Administers(k.tx.Now()):
 		return ErrNotAdmin
 	case s.by == k.user:

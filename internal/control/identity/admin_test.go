@@ -35,13 +35,16 @@ func TestLogSaysWhoHeldWhichRoleOnAPastDate(t *testing.T) {
 		const day = 24 * time.Hour
 		start := f.Store.Now()
 		f.Pass(day)
-		f.Must(f.Identity.Grant("reviewer", service.RoleGrant{Role: "qa", Workflow: "deviations", Until: start.Add(3 * day), Training: "TRN-7"}))
+		f.Must(f.Identity.Grant("reviewer", service.RoleGrant{
+			Role: "qa", Workflow: "deviations", Until: start.Add(3 * day), Training: "TRN-7",
+		}))
 		f.Pass(day)
 		f.Must(f.Identity.Revoke("reviewer", "reviewer", ""))
 		f.Pass(2 * day)
 
 		for days, want := range map[time.Duration]string{
-			-1: "", 0: "reviewer", 1: "reviewer, qa in deviations until 2027-01-15 09:30 UTC", 2: "qa in deviations until 2027-01-15 09:30 UTC", 3: "none",
+			-1: "", 0: "reviewer", 1: "reviewer, qa in deviations until 2027-01-15 09:30 UTC",
+			2: "qa in deviations until 2027-01-15 09:30 UTC", 3: "none",
 		} {
 			at, got := start.Add(days*day), ""
 			accounts, err := identity.AccountsAt(t.Context(), f.Store.Reader, at)
@@ -76,7 +79,9 @@ func TestOnlyAnotherAdministratorChangesAnAccount(t *testing.T) {
 		is(t, identity.ErrNotAdmin)(nil, f.Identity.As(user).Grant("reviewer", qa))
 		is(t, identity.ErrNotAdmin)(f.Identity.As(user).Invite("new", "New reviewer", nil))
 	}
-	for _, err := range []error{admin.Grant("admin", qa), admin.Revoke("Admin", service.Admin, ""), admin.Unlock("admin"), second(admin.Reinvite("admin"))} {
+	for _, err := range []error{
+		admin.Grant("admin", qa), admin.Revoke("Admin", service.Admin, ""), admin.Unlock("admin"), second(admin.Reinvite("admin")),
+	} {
 		says(t, err, "their own account")
 	}
 	says(t, admin.Rename("reviewer", "Another name", ""), "only on the host")
@@ -106,7 +111,8 @@ func TestLoneAdministratorCannotGetASignature(t *testing.T) {
 	}
 	confirm := func(by string, entry int64) error {
 		return gatetest.Sign(f.Gate, by, evidence.Statement{
-			Act: evidence.ActConfirm, Subject: evidence.Subject{Account: "reviewer", Entry: entry}, Decision: evidence.Confirm, Reason: "Asked in person.",
+			Act: evidence.ActConfirm, Subject: evidence.Subject{Account: "reviewer", Entry: entry}, Decision: evidence.Confirm,
+			Reason: "Asked in person.",
 		})
 	}
 	latest := func() int64 { return reviewer(t, f).Entry }
@@ -167,7 +173,8 @@ func TestAddressBelongsToOnePersonAndIsRemembered(t *testing.T) {
 	if !reviewer(t, f).Is("QA@example.com") {
 		t.Error("a session started under the earlier address is no longer the reviewer's")
 	}
-	says(t, second(f.Identity.Add(service.Account{User: "twin", Name: "QA reviewer", Email: "Quality@example.com", Grants: []service.RoleGrant{{Role: "qa"}}})), "only one account")
+	says(t, second(f.Identity.Add(service.Account{User: "twin", Name: "QA reviewer", Email: "Quality@example.com",
+		Grants: []service.RoleGrant{{Role: "qa"}}})), "only one account")
 	says(t, f.Identity.Rename("reviewer", "", "qa@example.com\nBcc: all@example.com"), "not an e-mail address")
 }
 

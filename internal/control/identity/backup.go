@@ -7,5 +7,6 @@ import "github.com/go-json-experiment/json"
 // or used by the time that the backup is restored.
 func Lasts(kind string, value []byte) bool {
 	var p pass
-	return kind == string(credentialNotes) || kind == string(passNotes) && json.Unmarshal(value, &p) == nil && p.Purpose == bearer
+	isBearerToken := kind == string(passNotes) && json.Unmarshal(value, &p) == nil && p.Purpose == bearer
+	return isBearerToken || kind == string(credentialNotes)
 }

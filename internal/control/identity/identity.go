@@ -83,7 +83,8 @@ func AccountsAt(ctx context.Context, r store.Reader, t time.Time) ([]*service.Ac
 	var state service.State
 	var past bool
 	err := r.EachEntry(ctx, "", math.MaxInt64, func(e evidence.Entry) error {
-		if past = past || e.Time.After(t); past {
+		past = past || e.Time.After(t)
+		if past {
 			return nil
 		}
 		return state.Apply(e)
@@ -93,12 +94,14 @@ func AccountsAt(ctx context.Context, r store.Reader, t time.Time) ([]*service.Ac
 
 // Sorted returns a state's accounts by user name.
 func Sorted(state *service.State) []*service.Account {
-	return slices.SortedFunc(maps.Values(state.Accounts), func(a, b *service.Account) int { return strings.Compare(a.User, b.User) })
+	byUser := func(a, b *service.Account) int { return strings.Compare(a.User, b.User) }
+	return slices.SortedFunc(maps.Values(state.Accounts), byUser)
 }
 
 // ParseMoment reads a time, or a date, which stands for its last second in UTC. Empty is the zero time.
 func ParseMoment(text string) (time.Time, error) {
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return time.Time{}, nil
 	}
 	// A time is required to be recent so that no spelling of the zero time can mean "no end".
@@ -135,9 +138,11 @@ func check(a service.Account) error {
 		}
 	}
 	a.Suspended = false // its roles must fit together when they come back
-	switch roles := a.Roles(time.Time{}); {
+	roles := a.Roles(time.Time{})
+	switch {
 	case !validUser.MatchString(a.User):
-		return refuse("the name %q must begin with a letter or a digit, and have at most 100 letters, digits and any of . _ @ + -", a.User)
+		return refuse("the name %q must begin with a letter or a digit, and have at most 100 letters, digits and any of . _ @ + -",
+			a.User)
 	case !validName(a.Name):
 		return Refusal("the full name, which signatures show, must be 1 to 200 visible characters")
 	case a.Email != "" && !validEmail(a.Email):

@@ -66,12 +66,14 @@ func TestAccessIsLoggedAndNoSecretIsStored(t *testing.T) {
 		token, err := f.Identity.AddToken("reporting", service.Auditor)
 		f.Must(err)
 
-		if account, err := f.Identity.SignedIn(ctx, signIn); err != nil || !account.Has(identity.Reviewer, f.Store.Now()) || !account.Signs(f.Store.Now()) {
+		if account, err := f.Identity.SignedIn(ctx, signIn); err != nil || !account.Has(identity.Reviewer, f.Store.Now()) ||
+			!account.Signs(f.Store.Now()) {
 			t.Errorf("signed in as %+v: %v", account, err)
 		}
 		signedIn := service.Access{Act: service.SignedIn, Method: evidence.Password}
 		want := []service.Access{
-			{Act: service.Invited, By: service.Host}, {Act: service.PasswordSet}, {Act: service.SignInFailed, Cause: identity.ErrWrong.Error()}, signedIn, {Act: service.SignedOut}, signedIn,
+			{Act: service.Invited, By: service.Host}, {Act: service.PasswordSet},
+			{Act: service.SignInFailed, Cause: identity.ErrWrong.Error()}, signedIn, {Act: service.SignedOut}, signedIn,
 		}
 		if got := accesses(t, f, "reviewer"); !slices.Equal(got, want) {
 			t.Errorf("the log has %v, want %v", got, want)
@@ -188,7 +190,9 @@ func TestFailedSignInsAndSigningsLockTogether(t *testing.T) {
 	is(t, nil)(restarted.SignIn(ctx, "reviewer", password))
 
 	got, want := accesses(t, f, "reviewer"), []service.Access{
-		{Act: service.SigningFailed, Cause: identity.ErrWrong.Error()}, {Act: service.Locked}, {Act: service.SignedIn, Method: evidence.Password, Refused: 2},
+		{Act: service.SigningFailed, Cause: identity.ErrWrong.Error()}, {Act: service.Locked}, {
+			Act: service.SignedIn, Method: evidence.Password, Refused: 2,
+		},
 	}
 	if !slices.Equal(got[len(got)-3:], want) {
 		t.Errorf("the log has %v, want it to end in %v", got, want)
@@ -232,7 +236,8 @@ func TestBadAccountsAreRefused(t *testing.T) {
 		{"lead", "QA lead", "executor", "not for a person"},
 		{"lead", "QA lead", "admin qa", "never approves"},
 	} {
-		if _, err := f.Identity.Invite(test.user, test.name, strings.Fields(test.roles)); err == nil || !strings.Contains(err.Error(), test.want) {
+		if _, err := f.Identity.Invite(test.user, test.name, strings.Fields(test.roles)); err == nil ||
+			!strings.Contains(err.Error(), test.want) {
 			t.Errorf("%+v: %v", test, err)
 		}
 	}

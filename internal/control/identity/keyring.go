@@ -42,8 +42,8 @@ func (s *Service) edit(user string, change func(*keyring) error) error {
 
 func editIn(tx *store.Tx, user string, change func(*keyring) error) error {
 	k := &keyring{tx: tx, user: user}
-	if held := credentialNotes.In(tx, user); held != nil {
-		k.credentials = *held
+	if stored := credentialNotes.In(tx, user); stored != nil {
+		k.credentials = *stored
 	}
 	if err := change(k); err != nil {
 		return err
@@ -107,7 +107,7 @@ func (k *keyring) holds(id string) bool { return slices.Contains(k.Passes, id) }
 
 func (k *keyring) revoke(id string) {
 	passNotes.Delete(k.tx, id)
-	k.Passes = slices.DeleteFunc(k.Passes, func(held string) bool { return held == id })
+	k.Passes = slices.DeleteFunc(k.Passes, func(other string) bool { return other == id })
 }
 
 // endPasses revokes every pass but the one with the given id.

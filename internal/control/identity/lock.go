@@ -3,7 +3,6 @@ package identity
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
@@ -16,7 +15,8 @@ const (
 )
 
 // ErrLocked is returned for an account that takes no password and signs nothing for now.
-var ErrLocked error = Refusal(fmt.Sprintf("the account is locked for %.0f minutes after %d failed attempts, unless an administrator unlocks it", LockTime.Minutes(), MaxFailures))
+var ErrLocked = refuse("the account is locked for %.0f minutes after %d failed attempts, unless an administrator unlocks it",
+	LockTime.Minutes(), MaxFailures)
 
 func (k *keyring) locked() bool { return k.tx.Now().Before(k.LockedUntil) }
 
@@ -30,12 +30,14 @@ func (s *Service) try(user string, failure service.AccessAct, prove func(*keyrin
 			refusal = ErrLocked
 			return nil
 		}
-		if refusal = prove(k); refusal == nil {
+		refusal = prove(k)
+		if refusal == nil {
 			k.Failures = 0
 			return nil
 		}
 		k.record(service.Access{Act: failure, Cause: refusal.Error()})
-		if k.Failures++; k.Failures >= MaxFailures {
+		k.Failures++
+		if k.Failures >= MaxFailures {
 			k.Failures, k.LockedUntil, refusal = 0, k.tx.Now().Add(LockTime), ErrLocked
 			k.log(service.Locked)
 		}
@@ -48,9 +50,9 @@ func (s *Service) try(user string, failure service.AccessAct, prove func(*keyrin
 func (s *Service) Locks(ctx context.Context) (map[string]time.Time, error) {
 	all, err := credentialNotes.All(ctx, s.store.Reader)
 	locks := map[string]time.Time{}
-	for user, held := range all {
-		if s.store.Now().Before(held.LockedUntil) {
-			locks[user] = held.LockedUntil
+	for user, stored := range all {
+		if s.store.Now().Before(stored.LockedUntil) {
+			locks[user] = stored.LockedUntil
 		}
 	}
 	return locks, err

@@ -94,16 +94,13 @@ func (p *Provider) Authenticate(ctx context.Context, l *Login, answer url.Values
 	if err != nil {
 		return evidence.Proof{}, err
 	}
-	same := who.holds(state.Accounts[l.User])
+	same := who.owns(state.Accounts[l.User])
 	if same {
 		if err := p.people.admit(who, func(*keyring) {}); err != nil {
 			return evidence.Proof{}, err
 		}
 	}
-	return evidence.Proof{Method: evidence.OIDC, Claims: &who.Claims}, p.people.try(l.User, service.SigningFailed, func(k *keyring) error {
-		asked := func(wanted []string, shown ...string) bool {
-			return len(wanted) == 0 || slices.ContainsFunc(shown, func(s string) bool { return slices.Contains(wanted, s) })
-		}
+	err = p.people.try(l.User, service.SigningFailed, func(k *keyring) error {
 		switch {
 		case !same:
 			return errSomeoneElse
@@ -113,11 +110,17 @@ func (p *Provider) Authenticate(ctx context.Context, l *Login, answer url.Values
 			return Refusal("the identity provider did not ask you to log in again")
 		case who.AuthTime.After(k.tx.Now().Add(clockSkew)):
 			return Refusal("the identity provider's clock is ahead of this server's")
-		case !asked(terms.ACR, who.ACR) || !asked(terms.AMR, who.AMR...):
+		case !showsOneOf(terms.ACR, who.ACR) || !showsOneOf(terms.AMR, who.AMR...):
 			return Refusal("the login was not of the kind that a signature needs here")
 		}
 		return nil
 	})
+	return evidence.Proof{Method: evidence.OIDC, Claims: &who.Claims}, err
+}
+
+// showsOneOf is also true if nothing is wanted.
+func showsOneOf(wanted []string, shown ...string) bool {
+	return len(wanted) == 0 || slices.ContainsFunc(shown, func(s string) bool { return slices.Contains(wanted, s) })
 }
 
 func (p *Provider) finish(ctx context.Context, l *Login, answer url.Values) (person, error) {

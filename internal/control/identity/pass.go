@@ -65,10 +65,14 @@ func (s *Service) lookUp(ctx context.Context, use purpose, secret string) (*pass
 	if err != nil {
 		return nil, nil, err
 	}
-	if a := state.Accounts[p.User]; a != nil && !a.Disabled && (use == invite || len(a.Roles(s.store.Now())) > 0) {
-		return p, a, nil
+	a := state.Accounts[p.User]
+	if a == nil || a.Disabled {
+		return nil, nil, ErrInvalid
 	}
-	return nil, nil, ErrInvalid
+	if use != invite && len(a.Roles(s.store.Now())) == 0 {
+		return nil, nil, ErrInvalid
+	}
+	return p, a, nil
 }
 
 // Invited returns the account that a one-time link is for, without using the link up.

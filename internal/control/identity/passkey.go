@@ -56,8 +56,9 @@ func (s *Service) BeginEnrolment(user, signIn string) (challenge evidence.Hash, 
 		case len(a.Passkeys) >= MaxPasskeys:
 			return refuse("an account has at most %d passkeys", MaxPasskeys)
 		}
-		k.Enrolment = &enrolment{Text: "holdpoint/enrolment/v1 " + rand.Text(), SignIn: digest(signIn), Until: k.tx.Now().Add(enrolmentLife)}
-		challenge = evidence.StatementDigest([]byte(k.Enrolment.Text))
+		text := "holdpoint/enrolment/v1 " + rand.Text()
+		k.Enrolment = &enrolment{Text: text, SignIn: digest(signIn), Until: k.tx.Now().Add(enrolmentLife)}
+		challenge = evidence.StatementDigest([]byte(text))
 		return nil
 	})
 	return challenge, err
@@ -74,11 +75,12 @@ func (s *Service) Enrol(user, signIn, origin, name string, answer NewPasskey) er
 		case !validName(key.Name):
 			return Refusal("the passkey's name must be 1 to 200 visible characters")
 		}
-		if key.PublicKey, err = answer.publicKey(origin, e.Text); err != nil || answer.Assertion.Verify([]byte(e.Text), []evidence.Key{key}) != nil {
+		key.PublicKey, err = answer.publicKey(origin, e.Text)
+		if err != nil || answer.Assertion.Verify([]byte(e.Text), []evidence.Key{key}) != nil {
 			return ErrPasskey
 		}
-		for _, other := range k.tx.Service().Accounts {
-			if slices.ContainsFunc(other.Passkeys, func(held evidence.Key) bool { return bytes.Equal(held.ID, key.ID) }) {
+		for _, account := range k.tx.Service().Accounts {
+			if slices.ContainsFunc(account.Passkeys, func(other evidence.Key) bool { return bytes.Equal(other.ID, key.ID) }) {
 				return Refusal("that passkey has already been added")
 			}
 		}
@@ -93,7 +95,9 @@ func (n NewPasskey) publicKey(origin, text string) ([]byte, error) {
 		return nil, err
 	}
 	var response protocol.CredentialCreationResponse
-	response.ID, response.RawID, response.Type = base64.RawURLEncoding.EncodeToString(n.Assertion.Key), n.Assertion.Key, string(protocol.PublicKeyCredentialType)
+	response.ID = base64.RawURLEncoding.EncodeToString(n.Assertion.Key)
+	response.RawID = n.Assertion.Key
+	response.Type = string(protocol.PublicKeyCredentialType)
 	response.AttestationResponse.ClientDataJSON, response.AttestationResponse.AttestationObject = n.ClientData, n.Attestation
 	parsed, err := response.Parse()
 	if err != nil {
@@ -106,7 +110,8 @@ func (n NewPasskey) publicKey(origin, text string) ([]byte, error) {
 	const crossOrigin, verified, present = false, true, true
 	challenge := evidence.StatementDigest([]byte(text))
 	_, err = parsed.Verify(base64.RawURLEncoding.EncodeToString(challenge[:]), console.Hostname(), []string{origin}, nil, nil,
-		protocol.TopOriginExplicitVerificationMode, crossOrigin, verified, present, nil, kinds, protocol.AttestationPolicy{}, protocol.SignaturePolicy{})
+		protocol.TopOriginExplicitVerificationMode, crossOrigin, verified, present, nil, kinds,
+		protocol.AttestationPolicy{}, protocol.SignaturePolicy{})
 	return parsed.Response.AttestationObject.AuthData.AttData.CredentialPublicKey, err
 }
 
@@ -126,7 +131,8 @@ func (s *Service) AuthenticatePasskey(user string, statement []byte, assertion *
 	var vouched bool
 	err = s.try(user, service.SigningFailed, func(k *keyring) error {
 		vouched = vouchedFor(k.tx, user)
-		if read.User != user || !bytes.Equal(canonical, statement) || k.account() == nil || assertion.Verify(statement, k.account().Passkeys) != nil {
+		isTheirs := read.User == user && bytes.Equal(canonical, statement)
+		if !isTheirs || k.account() == nil || assertion.Verify(statement, k.account().Passkeys) != nil {
 			return ErrPasskey
 		}
 		return nil

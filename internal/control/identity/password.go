@@ -114,18 +114,21 @@ func (s *Service) Authenticate(ctx context.Context, user, typedName, password st
 }
 
 // attempt checks a password and records the outcome.
-func (s *Service) attempt(ctx context.Context, in lane, user, password string, failure service.AccessAct, succeed func(*keyring)) error {
-	held, err := credentialNotes.Get(ctx, s.store.Reader, user)
+func (s *Service) attempt(
+	ctx context.Context, in lane, user, password string, failure service.AccessAct, succeed func(*keyring),
+) error {
+	stored, err := credentialNotes.Get(ctx, s.store.Reader, user)
 	if errors.Is(err, store.ErrNotFound) {
-		user, held = "", &credentials{}
+		user, stored = "", &credentials{}
 	} else if err != nil {
 		return err
 	}
 	tried := newHash()
-	if held.Password != nil {
-		*tried = *held.Password
+	if stored.Password != nil {
+		*tried = *stored.Password
 	}
-	if tried.Key, err = in.derive(ctx, tried, password); err != nil {
+	tried.Key, err = in.derive(ctx, tried, password)
+	if err != nil {
 		return err
 	}
 	return s.try(user, failure, func(k *keyring) error {

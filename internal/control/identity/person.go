@@ -37,7 +37,9 @@ func (p *Provider) person(token *oidc.IDToken) (person, error) {
 		return person{}, errors.New("the ID token was issued to another client")
 	}
 	who := person{
-		Claims: evidence.Claims{Issuer: p.config.Issuer, Subject: token.Subject, Nonce: token.Nonce, ACR: text("acr"), AMR: texts(claims["amr"])},
+		Claims: evidence.Claims{
+			Issuer: p.config.Issuer, Subject: token.Subject, Nonce: token.Nonce, ACR: text("acr"), AMR: texts(claims["amr"]),
+		},
 		handle: text("preferred_username"), name: text("name"),
 		aliases: []string{text("preferred_username"), text("email"), text("upn"), text("oid")},
 		grants:  p.grantsOf(texts(claims[cmp.Or(p.config.GroupsClaim, "groups")])),
@@ -45,7 +47,8 @@ func (p *Provider) person(token *oidc.IDToken) (person, error) {
 	if seconds, _ := claims["auth_time"].(float64); seconds > 0 {
 		who.AuthTime = time.Unix(int64(seconds), 0).UTC()
 	}
-	if verified := claims["email_verified"]; (verified == true || verified == "true") && validEmail(text("email")) {
+	verified := claims["email_verified"] == true || claims["email_verified"] == "true"
+	if verified && validEmail(text("email")) {
 		who.email = text("email")
 	}
 	return who, nil
@@ -65,7 +68,7 @@ func texts(claim any) (all []string) {
 	return all
 }
 
-// grantsOf maps groups to grants. A role that cannot approve puts out all that can.
+// grantsOf maps groups to grants. A role that cannot approve replaces all that can.
 func (p *Provider) grantsOf(groups []string) (all []service.RoleGrant) {
 	for _, group := range slices.Sorted(slices.Values(groups)) {
 		for _, g := range p.grants[group] {
@@ -82,14 +85,14 @@ func (p *Provider) grantsOf(groups []string) (all []service.RoleGrant) {
 	return all
 }
 
-func (who person) holds(a *service.Account) bool {
+func (who person) owns(a *service.Account) bool {
 	return a != nil && a.Issuer == who.Issuer && a.Subject == who.Subject
 }
 
 // account returns a copy of who's account, or a new one under a name that nobody has had.
 func (who person) account(state *service.State) service.Account {
 	for _, a := range state.Accounts {
-		if who.holds(a) {
+		if who.owns(a) {
 			return *a
 		}
 	}
@@ -108,7 +111,8 @@ func (s *Service) admit(who person, then func(*keyring)) error {
 	var refusal error
 	err := s.store.Update(func(tx *store.Tx) error {
 		was := who.account(tx.Service())
-		if refusal = nil; was.Disabled {
+		refusal = nil
+		if was.Disabled {
 			refusal = Refusal("your account here is disabled")
 			return nil
 		}
@@ -117,7 +121,8 @@ func (s *Service) admit(who person, then func(*keyring)) error {
 			return nil
 		}
 		if len(who.grants) == 0 {
-			if refusal = Refusal("none of your groups at the identity provider gives access here"); len(was.Grants) == 0 {
+			refusal = Refusal("none of your groups at the identity provider gives access here")
+			if len(was.Grants) == 0 { // so there is no loss of roles to log
 				return nil
 			}
 		}
@@ -128,7 +133,8 @@ func (s *Service) admit(who person, then func(*keyring)) error {
 			for _, alias := range who.aliases {
 				a.Remember(alias)
 			}
-			if a.Name != was.Name || a.Email != was.Email || !slices.Equal(a.Grants, was.Grants) || !slices.Equal(a.Aliases, was.Aliases) {
+			sameNames := a.Name == was.Name && a.Email == was.Email && slices.Equal(a.Aliases, was.Aliases)
+			if !sameNames || !slices.Equal(a.Grants, was.Grants) {
 				if err := k.save(a, service.Provider, "stated the roles as "+service.Describe(a.Grants)); err != nil {
 					return err
 				}

@@ -49,15 +49,18 @@ type remote struct {
 
 // Provider checks config. callback is the URL to which the provider sends people back.
 func (s *Service) Provider(config ProviderConfig, callback string) (*Provider, error) {
-	switch issuer, err := url.Parse(config.Issuer); {
-	case err != nil || issuer.Host == "" || issuer.User != nil || issuer.Scheme != "https" && (issuer.Scheme != "http" || !loopback.Is(issuer.Hostname())):
+	switch {
+	case !validIssuer(config.Issuer):
 		return nil, errors.New("--oidc-issuer must be an https URL")
 	case config.ClientID == "":
 		return nil, errors.New("--oidc-issuer needs --oidc-client-id")
 	case len(config.Groups) == 0:
 		return nil, errors.New("--oidc-issuer needs at least one --oidc-group, or nobody could sign in")
 	}
-	p := &Provider{config: config, people: s, callback: callback, grants: map[string][]service.RoleGrant{}, client: &http.Client{Timeout: 10 * time.Second}}
+	p := &Provider{
+		config: config, people: s, callback: callback,
+		grants: map[string][]service.RoleGrant{}, client: &http.Client{Timeout: 10 * time.Second},
+	}
 	for _, mapping := range config.Groups {
 		i := strings.LastIndex(mapping, "=") // a directory's group names have their own
 		if i < 1 {
@@ -74,6 +77,14 @@ func (s *Service) Provider(config ProviderConfig, callback string) (*Provider, e
 		p.grants[mapping[:i]] = append(p.grants[mapping[:i]], g)
 	}
 	return p, nil
+}
+
+func validIssuer(address string) bool {
+	u, err := url.Parse(address)
+	if err != nil || u.Host == "" || u.User != nil {
+		return false
+	}
+	return u.Scheme == "https" || (u.Scheme == "http" && loopback.Is(u.Hostname()))
 }
 
 // ErrProvider is wrapped by the errors whose cause is for the server's log, and not for a page.

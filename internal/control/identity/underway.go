@@ -66,7 +66,9 @@ func (p *Provider) keep(browser, state string, l Login) error {
 				room--
 			}
 			// A login is kept beyond its life, so that a late signer still gets back what they typed.
-			if l.Began.Sub(other.Began) > SignInLife || other.User == l.User && room < 0 {
+			tooOld := l.Began.Sub(other.Began) > SignInLife
+			tooMany := other.User == l.User && room < 0
+			if tooOld || tooMany {
 				sealedLogins.Delete(tx, other.ID)
 			} else {
 				kept = append(kept, other)

@@ -23,8 +23,8 @@ func vouchedFor(tx *store.Tx, user string) bool {
 	if a := tx.Service().Accounts[user]; a == nil || !a.External() {
 		return true
 	}
-	held := credentialNotes.In(tx, user)
-	return held != nil && tx.Now().Sub(held.Vouched).Abs() < VouchLife
+	stored := credentialNotes.In(tx, user)
+	return stored != nil && tx.Now().Sub(stored.Vouched).Abs() < VouchLife
 }
 
 // Vouch finishes a login that has a Resume, and brings its User's roles up to date. It goes through
@@ -38,7 +38,7 @@ func (p *Provider) Vouch(ctx context.Context, l *Login, answer url.Values) error
 	if err != nil {
 		return err
 	}
-	if !who.holds(state.Accounts[l.User]) {
+	if !who.owns(state.Accounts[l.User]) {
 		return errSomeoneElse
 	}
 	return p.people.admit(who, func(k *keyring) { k.log(service.Vouched) })
@@ -48,8 +48,8 @@ func (p *Provider) Vouch(ctx context.Context, l *Login, answer url.Values) error
 func (s *Service) LastVouched(ctx context.Context) (map[string]time.Time, error) {
 	all, err := credentialNotes.All(ctx, s.store.Reader)
 	times := map[string]time.Time{}
-	for user, held := range all {
-		times[user] = held.Vouched
+	for user, stored := range all {
+		times[user] = stored.Vouched
 	}
 	return times, err
 }

@@ -52,7 +52,8 @@ func masked(text []byte, token string) []byte {
 	if token == "" {
 		return text
 	}
-	text = bytes.ReplaceAll(text, bytes.ReplaceAll([]byte(token), []byte("/"), []byte(`\/`)), []byte("***")) // as some JSON writers spell it
+	escaped := strings.ReplaceAll(token, "/", `\/`) // as some JSON writers spell it
+	text = bytes.ReplaceAll(text, []byte(escaped), []byte("***"))
 	return bytes.ReplaceAll(text, []byte(token), []byte("***"))
 }
 

@@ -17,10 +17,10 @@ const (
 )
 
 // recipients lists who should hear of a subject now. It is empty if, and only if, the subject no
-// longer holds. It is asked when a notice is made, and again before each try.
-func (v *view) recipients(t topic, s subject) []string {
+// longer applies. It is asked when a notice is made, and again before each try.
+func (v *snapshot) recipients(t topic, s subject) []string {
 	switch {
-	case !v.holds(t, s):
+	case !v.applies(t, s):
 		return nil
 	case !v.personal:
 		return []string{room}
@@ -32,17 +32,22 @@ func (v *view) recipients(t topic, s subject) []string {
 	return users
 }
 
-func (v *view) holds(t topic, s subject) bool {
-	switch proposal := v.state.Proposal; t {
-	case topicWaiting, topicReminder, topicHanded, topicEscalated:
-		c := v.call(s.Session, s.Call)
-		return c != nil && c.Waiting() && !c.Expired(v.now) && !v.state.Observing && (t != topicHanded || c.Owner == s.User)
+// applies reports whether what a topic says of a subject is still true.
+func (v *snapshot) applies(t topic, s subject) bool {
+	proposal := v.state.Proposal
+	switch t {
+	case topicWaiting, topicReminder, topicEscalated:
+		return v.canBeSigned(s)
+	case topicHanded:
+		return v.canBeSigned(s) && v.call(s.Session, s.Call).Owner == s.User
 	case topicExpired:
 		return v.call(s.Session, s.Call) != nil
-	case topicException, topicExceptionHanded, topicExceptionLate:
-		x := v.exception(s.Exception)
-		return x != nil && x.Open() && (t != topicExceptionHanded || x.Owner == s.User) &&
-			(t != topicExceptionLate || !x.Due.IsZero() && !x.Due.After(v.now))
+	case topicException:
+		return v.isOpenException(s)
+	case topicExceptionHanded:
+		return v.isOpenException(s) && v.exception(s.Exception).Owner == s.User
+	case topicExceptionLate:
+		return v.isOpenException(s) && v.isDue(v.exception(s.Exception))
 	case topicUnconfirmed:
 		a := v.state.Accounts[s.User]
 		return a != nil && a.Unconfirmed() && a.Enrolled && !a.Disabled
@@ -58,9 +63,21 @@ func (v *view) holds(t topic, s subject) bool {
 	return true // a lockout, a stop and a release are news, whatever has followed
 }
 
-// audience lists the users to write to about a subject that holds, and reports whether they are
-// enough to do what it needs. Where there is something to sign, it asks the gate who may.
-func (v *view) audience(t topic, s subject) (users []string, enough bool) {
+func (v *snapshot) canBeSigned(s subject) bool {
+	c := v.call(s.Session, s.Call)
+	return c != nil && c.Waiting() && !c.Expired(v.now) && !v.state.Observing
+}
+
+func (v *snapshot) isOpenException(s subject) bool {
+	x := v.exception(s.Exception)
+	return x != nil && x.Open()
+}
+
+func (v *snapshot) isDue(x *call.Exception) bool { return !x.Due.IsZero() && !x.Due.After(v.now) }
+
+// audience lists the users to write to about a subject that applies, and reports whether they are
+// enough to do what it needs. Where there is something to sign, it asks who may sign.
+func (v *snapshot) audience(t topic, s subject) (users []string, enough bool) {
 	admin := func(a *service.Account) bool { return a.Has(service.Admin, v.now) }
 	switch t {
 	case topicWaiting, topicReminder:
@@ -99,7 +116,8 @@ func (v *view) audience(t topic, s subject) (users []string, enough bool) {
 			stop.Workflow = v.session(stop.Session).Workflow
 		}
 		users = v.users(func(a *service.Account) bool {
-			return admin(a) || everything && authority.CanOperate(a, v.now) || len(a.ApproverRoles(stop.Workflow, v.now)) > 0
+			approvesInScope := len(a.ApproverRoles(stop.Workflow, v.now)) > 0
+			return admin(a) || approvesInScope || (everything && authority.CanOperate(a, v.now))
 		})
 	case topicProposed, topicAdopted:
 		users = v.users(func(a *service.Account) bool {
@@ -113,12 +131,12 @@ func (v *view) audience(t topic, s subject) (users []string, enough bool) {
 	return users, true
 }
 
-func (v *view) reachable(a *service.Account) bool {
+func (v *snapshot) reachable(a *service.Account) bool {
 	return a.Email != "" && !a.Token && len(a.Roles(v.now)) > 0
 }
 
 // users lists the people who are wanted and can be written to.
-func (v *view) users(wanted func(*service.Account) bool) (users []string) {
+func (v *snapshot) users(wanted func(*service.Account) bool) (users []string) {
 	for user, a := range v.state.Accounts {
 		if v.reachable(a) && wanted(a) {
 			users = append(users, user)
@@ -128,33 +146,36 @@ func (v *view) users(wanted func(*service.Account) bool) (users []string) {
 }
 
 // signers lists who can give c a signature that it needs, and reports whether they make its quorum.
-func (v *view) signers(c *call.Call) (users []string, quorum bool) {
-	var places [][]string // for each signer, the needed roles that they could sign for
+func (v *snapshot) signers(c *call.Call) (users []string, quorum bool) {
+	var signable [][]string // for each signer, the needed roles that they could sign for
 	forbidden := c.Verdict.Then != verdict.Review
 	users = v.users(func(a *service.Account) bool {
 		may := v.signer(a).ForCall(v.session(c.Session), c)
-		if !may.Wanted() || may.NoApprove != "" && !forbidden {
+		canDecide := may.NoApprove == "" || forbidden
+		if !may.Wanted() || !canDecide {
 			return false
 		}
 		for i, role := range may.Roles {
 			may.Roles[i], _ = c.SignsFor(role, v.now)
 		}
-		places = append(places, may.Roles)
+		signable = append(signable, may.Roles)
 		return true
 	})
-	return users, forbidden || seated(c.Needed(), places) // one denial ends a forbidden call
+	return users, forbidden || canFillQuorum(c.Needed(), signable) // one denial ends a forbidden call
 }
 
-// seated reports whether every needed signature can come from a different signer.
-func seated(needed []verdict.Approver, places [][]string) bool {
-	taken := make([]string, len(places)) // the role that each signer is to sign for
+// canFillQuorum reports whether every needed signature can come from a different signer.
+func canFillQuorum(needed []verdict.Approver, signable [][]string) bool {
+	taken := make([]string, len(signable)) // the role that each signer is to sign for
 	var seat func(role string, asked []bool) bool
 	seat = func(role string, asked []bool) bool {
-		for i := range places {
-			if asked[i] || !slices.Contains(places[i], role) {
+		for i := range signable {
+			if asked[i] || !slices.Contains(signable[i], role) {
 				continue
 			}
-			if asked[i] = true; taken[i] == "" || seat(taken[i], asked) {
+			asked[i] = true
+			// A signer who is taken will do, if someone else can sign for their role.
+			if taken[i] == "" || seat(taken[i], asked) {
 				taken[i] = role
 				return true
 			}
@@ -163,7 +184,7 @@ func seated(needed []verdict.Approver, places [][]string) bool {
 	}
 	for _, need := range needed {
 		for range need.Count {
-			if !seat(need.Role, make([]bool, len(places))) {
+			if !seat(need.Role, make([]bool, len(signable))) {
 				return false
 			}
 		}
@@ -172,7 +193,7 @@ func seated(needed []verdict.Approver, places [][]string) bool {
 }
 
 // escalation adds the holders of c's escalation roles to its signers.
-func (v *view) escalation(c *call.Call) (users []string, enough bool) {
+func (v *snapshot) escalation(c *call.Call) (users []string, enough bool) {
 	users, enough = v.signers(c)
 	roles := v.escalationRoles(c)
 	holders := v.users(func(a *service.Account) bool { return v.holdsAny(a, c, roles) })
@@ -182,7 +203,7 @@ func (v *view) escalation(c *call.Call) (users []string, enough bool) {
 }
 
 // escalationRoles lists the roles that c's overdue reviews turn to.
-func (v *view) escalationRoles(c *call.Call) (roles []string) {
+func (v *snapshot) escalationRoles(c *call.Call) (roles []string) {
 	for _, r := range c.Verdict.Reviews {
 		if r.EscalateTo != "" && !v.now.Before(c.Queued.Add(r.Overdue)) {
 			roles = append(roles, r.EscalateTo)
@@ -191,6 +212,7 @@ func (v *view) escalationRoles(c *call.Call) (roles []string) {
 	return roles
 }
 
-func (v *view) holdsAny(a *service.Account, c *call.Call, roles []string) bool {
-	return a.Signs(v.now) && slices.ContainsFunc(a.ApproverRoles(c.Workflow, v.now), func(role string) bool { return slices.Contains(roles, role) })
+func (v *snapshot) holdsAny(a *service.Account, c *call.Call, roles []string) bool {
+	wanted := func(role string) bool { return slices.Contains(roles, role) }
+	return a.Signs(v.now) && slices.ContainsFunc(a.ApproverRoles(c.Workflow, v.now), wanted)
 }

@@ -56,7 +56,8 @@ func TestChatFormats(t *testing.T) {
 			`"actions":[{"title":"Open in Holdpoint","type":"Action.OpenUrl","url":"` + link + `"}],` +
 			`"body":[{"size":"Medium","text":"A call waits for a signature","type":"TextBlock","weight":"Bolder","wrap":true},` +
 			`{"text":"The agent is paused until people decide.","type":"TextBlock","wrap":true}],"type":"AdaptiveCard","version":"1.2"},` +
-			`"contentType":"application/vnd.microsoft.card.adaptive","contentUrl":null}],"type":"message"}`: d.must(notify.Teams(d.hook.url)),
+			`"contentType":"application/vnd.microsoft.card.adaptive",` +
+			`"contentUrl":null}],"type":"message"}`: d.must(notify.Teams(d.hook.url)),
 	} {
 		d.on(channel)
 		if p := d.hook.take()[0]; string(p.body) != want || p.header.Get("Content-Type") != "application/json" {
@@ -103,9 +104,15 @@ func TestMailTransports(t *testing.T) {
 		{"implicit TLS", implicitTLS, smtps, "sent"},
 		{"no STARTTLS on offer", noTLS, func(c *notify.SMTP) { c.TLS = notify.TLSRequired }, "the server does not offer TLS"},
 		{"no TLS on the port", noTLS, smtps, "the server does not speak TLS on that port"},
-		{"unknown issuer", startTLS, func(c *notify.SMTP) { c.TLS, c.CA = notify.TLSRequired, nil }, "the server's certificate is not trusted"},
+		{
+			"unknown issuer", startTLS, func(c *notify.SMTP) { c.TLS, c.CA = notify.TLSRequired, nil },
+			"the server's certificate is not trusted",
+		},
 		{"wrong password", noTLS, func(c *notify.SMTP) { c.Password = "SECRET-wrong" }, "the server did not take the user and password"},
-		{"no password", noTLS, func(c *notify.SMTP) { c.URL, c.Password = strings.Replace(c.URL, "holdpoint@", "", 1), "" }, "the server refused the sender with 530"},
+		{
+			"no password", noTLS, func(c *notify.SMTP) { c.URL, c.Password = strings.Replace(c.URL, "holdpoint@", "", 1), "" },
+			"the server refused the sender with 530",
+		},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			server := newMailServer(t, test.server)
@@ -121,7 +128,8 @@ func TestMailTransports(t *testing.T) {
 				t.Fatalf("%d messages arrived", len(letters))
 			}
 			for _, l := range letters {
-				if l.encrypted != (test.server != noTLS) || l.header.Get("Auto-Submitted") == "" || !strings.HasPrefix(l.header.Get("Message-Id"), "<msg_") {
+				if l.encrypted != (test.server != noTLS) || l.header.Get("Auto-Submitted") == "" ||
+					!strings.HasPrefix(l.header.Get("Message-Id"), "<msg_") {
 					t.Errorf("encrypted: %t; message: %s", l.encrypted, l.raw)
 				}
 			}

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	stride      = 50_000 // the most entries in one look
+	maxEntries  = 50_000 // the most entries in one look
 	sweepEvery  = time.Minute
 	remindEvery = 24 * time.Hour
 	remindAfter = time.Hour
@@ -36,19 +36,19 @@ const cursors store.Notes[cursor] = "notice-cursor"
 // transaction.
 func (c *courier) collect(ctx context.Context) error {
 	if c.reached == nil {
-		held, err := cursors.Get(ctx, c.store.Reader, c.Name)
+		stored, err := cursors.Get(ctx, c.store.Reader, c.Name)
 		if errors.Is(err, store.ErrNotFound) {
-			held, err = &cursor{}, nil
+			stored, err = &cursor{}, nil
 		}
 		if err != nil {
 			return err
 		}
-		c.reached = held
+		c.reached = stored
 	}
 	for behind := true; behind; {
 		from, to, found := *c.reached, *c.reached, map[address]*notice{}
-		err := c.look(ctx, func(v *view) {
-			to, behind = (&finder{view: v, channel: c.Name, found: found}).advance(from)
+		err := c.look(ctx, func(v *snapshot) {
+			to, behind = (&finder{snapshot: v, channel: c.Name, found: found}).advance(from)
 		})
 		// A move that found nothing is stored only with each sweep, which spares the disk.
 		if err == nil && (len(found) > 0 || !to.Swept.Equal(from.Swept)) {
@@ -64,8 +64,8 @@ func (c *courier) collect(ctx context.Context) error {
 
 func (c *courier) commit(from, to cursor, found map[address]*notice) (reached cursor, err error) {
 	err = c.store.Update(func(tx *store.Tx) error {
-		if held := cursors.In(tx, c.Name); held != nil && (held.Entry > from.Entry || held.Swept.After(from.Swept)) {
-			reached = *held // another process got there first
+		if stored := cursors.In(tx, c.Name); stored != nil && (stored.Entry > from.Entry || stored.Swept.After(from.Swept)) {
+			reached = *stored // another process got there first
 			return nil
 		}
 		for a, n := range found {
@@ -78,15 +78,15 @@ func (c *courier) commit(from, to cursor, found map[address]*notice) (reached cu
 	return reached, err
 }
 
-// finder gathers notices from a view.
+// finder gathers notices from a snapshot.
 type finder struct {
-	*view
+	*snapshot
 	channel string
 	found   map[address]*notice
 	changed []string // the users whose accounts have changed
 }
 
-// tell adds a subject to the notices of all who should hear of it, if it still holds.
+// tell adds a subject to the notices of all who should hear of it, if it still applies.
 func (f *finder) tell(t topic, s subject) {
 	for _, to := range f.recipients(t, s) {
 		f.add(address{to, t}, s)
@@ -105,7 +105,7 @@ func (f *finder) advance(from cursor) (to cursor, behind bool) {
 	size, err := f.Size(f.ctx)
 	f.fail(err)
 	if f.now.Sub(from.Swept) > forgetAfter {
-		f.standing(size)
+		f.everythingOpen(size)
 		if last, err := f.LastScheduled(f.ctx); !errors.Is(err, store.ErrNotFound) {
 			f.fail(err)
 			f.entry(last, from.Swept)
@@ -113,7 +113,8 @@ func (f *finder) advance(from cursor) (to cursor, behind bool) {
 		return cursor{size, f.now, f.now}, false
 	}
 	to = from
-	if to.Entry = min(size, from.Entry+stride); to.Entry > from.Entry {
+	to.Entry = min(size, from.Entry+maxEntries)
+	if to.Entry > from.Entry {
 		f.changedCalls(from.Entry, to.Entry)
 		f.openedExceptions(from.Entry, to.Entry)
 		entries, err := f.ServiceAndOwnerEntries(f.ctx, from.Entry, to.Entry)
@@ -145,8 +146,8 @@ func (f *finder) endedGrants(after time.Time) {
 	}
 }
 
-// standing finds what needs people now, for a channel that has been told nothing.
-func (f *finder) standing(size int64) {
+// everythingOpen finds what needs people now, for a channel that has been told nothing.
+func (f *finder) everythingOpen(size int64) {
 	f.waitingCalls(topicWaiting, 0)
 	f.openedExceptions(0, size)
 	f.lateExceptions(time.Unix(0, 0))
@@ -165,7 +166,7 @@ func (f *finder) standing(size int64) {
 	f.tell(topicUnreachable, subject{Entry: f.state.Seq, Time: f.state.OutageSince})
 }
 
-// ofCall spares the view a second read of c.
+// ofCall spares the snapshot a second read of c.
 func (f *finder) ofCall(c *call.Call, at call.Stamp) subject {
 	f.calls[store.CallKey{Session: c.Session, ID: c.ID}] = c
 	return subject{Entry: at.Seq, Time: at.Time, Expires: c.ExpiresAt(), Session: c.Session, Call: c.ID}
@@ -197,7 +198,8 @@ func (f *finder) changedSigners(before int64) {
 	for _, c := range calls {
 		s := f.ofCall(c, c.ReviewRequested)
 		for _, to := range f.recipients(topicReminder, s) {
-			if s.Entry < before && (to == fallback || slices.Contains(f.changed, to)) {
+			affected := to == fallback || slices.Contains(f.changed, to)
+			if affected && s.Entry < before {
 				f.add(address{to, topicReminder}, s)
 			}
 		}
@@ -208,12 +210,14 @@ func (f *finder) changedCalls(from, to int64) {
 	changes, err := f.ReviewChanges(f.ctx, from, to)
 	f.fail(err)
 	for _, change := range changes {
-		switch c := change.Call; {
+		c := change.Call
+		deniedAsExpired := c.Decision != nil && c.Decision.By == call.BySystem && c.Expired(c.Decision.Time)
+		switch {
 		case change.Entry == c.ReviewRequested.Seq:
 			f.tell(topicWaiting, f.ofCall(c, c.ReviewRequested))
 		case change.Entry == c.Escalated.Seq:
 			f.tell(topicEscalated, f.ofCall(c, c.Escalated))
-		case c.Decision != nil && change.Entry == c.Decision.Seq && c.Decision.By == call.BySystem && c.Expired(c.Decision.Time):
+		case deniedAsExpired && change.Entry == c.Decision.Seq:
 			f.tell(topicExpired, f.ofCall(c, c.Decision.Stamp))
 		}
 	}
@@ -239,26 +243,28 @@ func (f *finder) entry(e evidence.Entry, swept time.Time) {
 	s := subject{Entry: e.Seq, Time: e.Time}
 	switch e.Kind {
 	case call.KindOwner:
-		f.owned(e, swept)
+		f.handedOver(e, swept)
 	case service.KindAccess:
-		if s.User = e.Key; data[service.Access](f.view, e).Act == service.Locked {
+		s.User = e.Key
+		if data[service.Access](f.snapshot, e).Act == service.Locked {
 			f.tell(topicLocked, s)
 		}
 	case service.KindAccount:
-		s.User = data[service.Account](f.view, e).User
+		s.User = data[service.Account](f.snapshot, e).User
 		f.changed = append(f.changed, s.User)
 		f.tell(topicUnconfirmed, s)
 	case service.KindStop:
-		s.Stop, s.Bypass = e.Seq, data[service.Stop](f.view, e).Call != ""
+		s.Stop, s.Bypass = e.Seq, data[service.Stop](f.snapshot, e).Call != ""
 		f.tell(topicStopped, s)
 	case service.KindCheckpoint:
-		if s.Checkpoint = string(e.Body); slices.Contains(data[service.Publication](f.view, e).Channels, f.channel) {
+		s.Checkpoint = string(e.Body)
+		if slices.Contains(data[service.Publication](f.snapshot, e).Channels, f.channel) {
 			f.tell(topicCheckpoint, s)
 		}
 	case service.KindProposal:
 		f.tell(topicProposed, s)
 	case service.KindOutage:
-		if data[service.Outage](f.view, e).Cause != "" {
+		if data[service.Outage](f.snapshot, e).Cause != "" {
 			f.tell(topicUnreachable, s)
 		} else {
 			f.tell(topicReachable, s)
@@ -278,8 +284,8 @@ func (f *finder) entry(e evidence.Entry, swept time.Time) {
 	}
 }
 
-func (f *finder) owned(e evidence.Entry, swept time.Time) {
-	owner, t := data[call.Owner](f.view, e), topicHanded
+func (f *finder) handedOver(e evidence.Entry, swept time.Time) {
+	owner, t := data[call.Owner](f.snapshot, e), topicHanded
 	var s subject
 	if c := f.call(e.Session, e.Key); c != nil {
 		s = f.ofCall(c, call.Stamp{Seq: e.Seq, Time: e.Time})
@@ -289,12 +295,13 @@ func (f *finder) owned(e evidence.Entry, swept time.Time) {
 			f.tell(topicExceptionLate, s)
 		}
 	}
-	if s.User = owner.User; owner.User != "" && owner.User != owner.By {
+	s.User = owner.User
+	if owner.User != "" && owner.User != owner.By {
 		f.tell(t, s)
 	}
 }
 
-func data[T any](v *view, e evidence.Entry) (data T) {
+func data[T any](v *snapshot, e evidence.Entry) (data T) {
 	v.fail(json.Unmarshal(e.Data, &data))
 	return data
 }

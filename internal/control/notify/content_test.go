@@ -44,7 +44,8 @@ func (d *desk) everything() {
 	}
 	session := func() string {
 		return d.Session(`"title": "planted", "metadata": {"planted": "planted"}, "environment_id": "env_planted",
-			"agent": {"id": "agent_planted", "name": "planted", "model": "planted", "system": "planted", "tools": [{"type": "mcp_toolset", "mcp_server_name": "qms"}]}`)
+			"agent": {"id": "agent_planted", "name": "planted", "model": "planted", "system": "planted",
+		"tools": [{"type": "mcp_toolset", "mcp_server_name": "qms"}]}`)
 	}
 	for n := range 2 {
 		for range n + 1 {
@@ -52,7 +53,9 @@ func (d *desk) everything() {
 			d.Read(s, d.Event(`"type": "user.message", "content": [{"type": "text", "text": "planted"}]`))
 			c := d.Attempt(s, marker, `{"planted": "planted"}`, gatetest.Asks).Sign("planted-one", evidence.Allow, marker)
 			d.Must(d.Gate.OwnCall(s, c.ID, call.Owner{User: "planted-two", By: "planted-one"}))
-			d.Must(d.Gate.OwnException(d.exception(s), call.Owner{User: "planted-two", By: "planted-one", Due: d.Store.Now().Add(time.Minute)}))
+			d.Must(d.Gate.OwnException(d.exception(s), call.Owner{
+				User: "planted-two", By: "planted-one", Due: d.Store.Now().Add(time.Minute),
+			}))
 		}
 		settle()
 		d.after(24 * time.Hour)
@@ -144,7 +147,8 @@ func TestTheConsoleWarnsOfAFailingChannel(t *testing.T) {
 	d.hook.refuses(http.StatusNotFound)
 	d.Ask("other", `{}`)
 	d.after(0)
-	if _, page := open("/"); !strings.Contains(page, warning) || !strings.Contains(page, "404 Not Found") || strings.Contains(page, "SECRET") {
+	if _, page := open("/"); !strings.Contains(page, warning) || !strings.Contains(page, "404 Not Found") ||
+		strings.Contains(page, "SECRET") {
 		t.Errorf("the queue does not warn as it should: %s", page)
 	}
 	d.hook.answers(nil)

@@ -71,7 +71,10 @@ func (d *desk) must(c notify.Channel, err error) notify.Channel {
 }
 
 func smtpOf(m *mailServer) notify.SMTP {
-	return notify.SMTP{URL: "smtp://holdpoint@" + m.addr, Password: smtpPassword, From: "Holdpoint <holdpoint@example.org>", Fallback: "fallback@example.org"}
+	return notify.SMTP{
+		URL: "smtp://holdpoint@" + m.addr, Password: smtpPassword, From: "Holdpoint <holdpoint@example.org>",
+		Fallback: "fallback@example.org",
+	}
 }
 
 func (d *desk) email() notify.Channel   { return d.must(notify.Email(smtpOf(d.mail))) }
@@ -175,7 +178,9 @@ func (d *desk) state() *service.State {
 
 func (d *desk) sign(user string, act evidence.Act, decision string, subject evidence.Subject) {
 	d.t.Helper()
-	d.Must(gatetest.Sign(d.Gate, user, evidence.Statement{Act: act, Subject: subject, Decision: decision, Reason: marker, Reference: marker}))
+	d.Must(gatetest.Sign(d.Gate, user, evidence.Statement{
+		Act: act, Subject: subject, Decision: decision, Reason: marker, Reference: marker,
+	}))
 }
 
 // exception opens one in a session, or adds to it, and returns its id.

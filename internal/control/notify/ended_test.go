@@ -34,7 +34,8 @@ func TestTheReleaseOfAHoldIsNotToldAsThatOfAStop(t *testing.T) {
 	state, err := d.Store.Service(t.Context())
 	d.Must(err)
 	d.Must(gatetest.Sign(d.Gate, "qa", evidence.Statement{
-		Act: evidence.ActReleaseHold, Subject: evidence.Subject{Entry: state.Retention.Holds[0].Entry}, Decision: evidence.Release, Reason: "It is over.",
+		Act: evidence.ActReleaseHold, Subject: evidence.Subject{Entry: state.Retention.Holds[0].Entry}, Decision: evidence.Release,
+		Reason: "It is over.",
 	}))
 	d.mails()
 }

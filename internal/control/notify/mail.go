@@ -16,6 +16,8 @@ import (
 	"strings"
 
 	"github.com/wneessen/go-mail"
+
+	"github.com/holdpoint/holdpoint/internal/lib/loopback"
 )
 
 // maxReplies bounds all that a mail server says on one connection, in bytes.
@@ -47,46 +49,59 @@ type mailer struct {
 	from      *netmail.Address
 }
 
+// defaultPorts has the port for each scheme of SMTP.URL.
+var defaultPorts = map[string]string{"smtp": "587", "smtps": "465"}
+
+func namesMailServer(u *url.URL) bool {
+	return defaultPorts[u.Scheme] != "" && u.Hostname() != "" && len(u.Path) <= 1 && u.RawQuery == ""
+}
+
 // Email returns the channel for a mail server. Its errors quote neither the URL nor the password.
 func Email(config SMTP) (Channel, error) {
 	u, err := url.Parse(config.URL)
-	if err != nil || u.Hostname() == "" || u.Scheme != "smtp" && u.Scheme != "smtps" || len(u.Path) > 1 || u.RawQuery != "" {
+	if err != nil || !namesMailServer(u) {
 		return Channel{}, errors.New("the server must look like smtp://user@host:587 or smtps://user@host:465")
 	}
-	m := &mailer{host: u.Hostname(), implicit: u.Scheme == "smtps", tls: &tls.Config{ServerName: u.Hostname(), MinVersion: tls.VersionTLS12}}
-	port, err := strconv.ParseUint(cmp.Or(u.Port(), map[string]string{"smtp": "587", "smtps": "465"}[u.Scheme]), 10, 16)
-	_, inURL := u.User.Password()
+	host := u.Hostname()
+	m := &mailer{host: host, implicit: u.Scheme == "smtps", tls: &tls.Config{ServerName: host, MinVersion: tls.VersionTLS12}}
+	port, err := strconv.ParseUint(cmp.Or(u.Port(), defaultPorts[u.Scheme]), 10, 16)
+	_, passwordInURL := u.User.Password()
 	user := u.User.Username()
 	switch {
 	case err != nil || port == 0:
 		return Channel{}, errors.New("the server's port must be from 1 to 65535")
-	case inURL:
+	case passwordInURL:
 		return Channel{}, errors.New("the password must not be in the server's URL, where other users of the host can read it")
 	case (user == "") != (config.Password == ""):
 		return Channel{}, errors.New("a user in the server's URL and a password go together")
 	case config.TLS == TLSOff && m.implicit:
 		return Channel{}, errors.New("smtps:// always uses TLS; write smtp:// to turn it off")
-	case config.TLS == TLSOff && user != "" && !loopback(m.host):
+	case config.TLS == TLSOff && user != "" && !loopback.Is(host):
 		return Channel{}, errors.New("a password is never sent without TLS, unless the host is loopback")
 	}
-	if m.from, err = netmail.ParseAddress(config.From); err != nil {
+	m.from, err = netmail.ParseAddress(config.From)
+	if err != nil {
 		return Channel{}, errors.New("the sender must be an address, such as holdpoint@example.org")
 	}
 	if _, err := netmail.ParseAddress(config.Fallback); err != nil {
 		return Channel{}, errors.New("the fallback must be an address; it is told of calls that nobody can sign")
 	}
 	if len(config.CA) > 0 {
-		if m.tls.RootCAs = x509.NewCertPool(); !m.tls.RootCAs.AppendCertsFromPEM(config.CA) {
+		m.tls.RootCAs = x509.NewCertPool()
+		if !m.tls.RootCAs.AppendCertsFromPEM(config.CA) {
 			return Channel{}, errors.New("the CA file holds no PEM certificate")
 		}
 	}
 
+	inClear := config.TLS == TLSOff || (config.TLS != TLSRequired && loopback.Is(host))
+	m.encrypted = m.implicit || !inClear
 	startTLS := mail.TLSMandatory
-	if m.implicit || config.TLS == TLSOff || config.TLS != TLSRequired && loopback(m.host) {
+	if m.implicit || inClear {
 		startTLS = mail.NoTLS
 	}
-	m.encrypted = m.implicit || startTLS == mail.TLSMandatory
-	m.options = []mail.Option{mail.WithPort(int(port)), mail.WithTLSPolicy(startTLS), mail.WithTLSConfig(m.tls), mail.WithTimeout(sendTimeout)}
+	m.options = []mail.Option{
+		mail.WithPort(int(port)), mail.WithTLSPolicy(startTLS), mail.WithTLSConfig(m.tls), mail.WithTimeout(sendTimeout),
+	}
 	if user != "" {
 		m.options = append(m.options, mail.WithUsername(user), mail.WithPassword(config.Password),
 			mail.WithOpportunisticSMTPAuth(mail.SMTPAuthPlain, mail.SMTPAuthLogin))
@@ -104,7 +119,8 @@ func (m *mailer) send(ctx context.Context, n message) *fault {
 	letter.SetMessageIDWithValue(n.ID + m.from.Address[strings.LastIndex(m.from.Address, "@"):])
 	letter.SetGenHeader("Auto-Submitted", "auto-generated")
 	letter.SetBodyString(mail.TypeTextPlain, fmt.Sprintf(
-		"%s.\n\n%s\n\n%s\n\nThe details are in the console. A reply to this message does nothing.\n", n.Title, n.Link, strings.TrimSpace(n.Text+"\n\n"+n.Checkpoint)))
+		"%s.\n\n%s\n\n%s\n\nThe details are in the console. A reply to this message does nothing.\n",
+		n.Title, n.Link, strings.TrimSpace(n.Text+"\n\n"+n.Checkpoint)))
 
 	client, err := m.client(ctx)
 	if err == nil {
@@ -168,7 +184,8 @@ func mailFault(ctx context.Context, err error) *fault {
 		return &fault{cause: fmt.Sprintf("the server refused the %s with %d", what, code), final: what == "recipient" && code >= 550}
 	}
 	// The library has no error values for its two stages.
-	switch reply, replied := errors.AsType[*textproto.Error](err); {
+	reply, replied := errors.AsType[*textproto.Error](err)
+	switch {
 	case strings.Contains(fmt.Sprint(err), "does not support STARTTLS"):
 		return &fault{cause: "the server does not offer TLS"}
 	case strings.Contains(fmt.Sprint(err), "SMTP AUTH") && ctx.Err() == nil:

@@ -9,6 +9,7 @@
 package notify
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -16,6 +17,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/holdpoint/holdpoint/internal/lib/clock"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
@@ -40,9 +42,7 @@ type Channel struct {
 // Test sends a test notice, outside any outbox. to replaces the fallback address, if it is given.
 func (c Channel) Test(ctx context.Context, consoleURL, to string) error {
 	m := compose(topicTest, notice{ID: newID(), Subjects: []subject{{Time: time.Now().UTC()}}}, "", consoleURL)
-	if m.Address = to; to == "" {
-		m.Address = c.fallback
-	}
+	m.Address = cmp.Or(to, c.fallback)
 	if f := c.try(ctx, m); f != nil {
 		return errors.New(f.cause)
 	}
@@ -75,7 +75,8 @@ func New(s *store.Store, channels []Channel, consoleURL string, log *slog.Logger
 	n := &Notifier{}
 	for _, c := range channels {
 		n.couriers = append(n.couriers, &courier{
-			Channel: c, store: s, url: consoleURL, log: log.With("channel", c.Name), outbox: store.Notes[slot]("notice-outbox/" + c.Name),
+			Channel: c, store: s, url: consoleURL, log: log.With("channel", c.Name),
+			outbox: store.Notes[slot]("notice-outbox/" + c.Name),
 		})
 	}
 	return n
@@ -91,10 +92,8 @@ func (n *Notifier) Run(ctx context.Context) error {
 				c.log.Error("notices are held up by the store", "error", err)
 				pause *= 10
 			}
-			select {
-			case <-ctx.Done():
+			if !clock.Sleep(ctx, pause) {
 				return nil
-			case <-time.After(pause):
 			}
 		}
 	})

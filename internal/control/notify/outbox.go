@@ -15,9 +15,9 @@ import (
 const (
 	maxSubjects = 50 // a notice only counts any more
 
-	firstRetry = 5 * time.Second
-	lastRetry  = 10 * time.Minute
-	life       = 24 * time.Hour // from the first try
+	firstRetry  = 5 * time.Second
+	lastRetry   = 10 * time.Minute
+	giveUpAfter = 24 * time.Hour // from the first try
 
 	firstQuiet         = 15 * time.Second
 	lastQuiet          = 2 * time.Minute
@@ -119,13 +119,13 @@ func (s *slot) first() int64 {
 
 // attempt tries a slot's next notice, and reports whether it was dropped instead.
 func (c *courier) attempt(ctx context.Context, a address) (dropped bool, err error) {
-	n, err := c.claim(a)
+	n, err := c.beginTry(a)
 	if n == nil || err != nil {
 		return false, err
 	}
 	var to string
 	var stranded notice
-	if err := c.look(ctx, func(v *view) { to, stranded = c.email(v, a), v.refresh(a, n) }); err != nil {
+	if err := c.look(ctx, func(v *snapshot) { to, stranded = c.email(v, a), v.refresh(a, n) }); err != nil {
 		return false, err
 	}
 	if stranded.count() > 0 {
@@ -137,26 +137,26 @@ func (c *courier) attempt(ctx context.Context, a address) (dropped bool, err err
 		}
 	}
 	if len(n.Subjects) == 0 {
-		return true, c.settle(a, n, nil)
+		return true, c.endTry(a, n, nil)
 	}
 	m := compose(a.Topic, *n, a.To, c.url)
-	if m.Address = to; a.To == fallback {
+	m.Address = to
+	if a.To == fallback {
 		m.Text += "\n\nThis is the fallback address: e-mail does not reach enough people who can act on this."
 	}
 	f := c.try(ctx, m)
-	switch {
-	case f == nil:
-	case ctx.Err() != nil: // we were stopped, which says nothing of the channel
+	if f != nil && ctx.Err() != nil { // we were stopped, which says nothing of the channel
 		return false, nil
-	default:
+	}
+	if f != nil {
 		c.log.Warn("a notice was not delivered", "notice", n.ID, "topic", a.Topic, "tries", n.Tries, "cause", f.cause)
 	}
-	return false, c.settle(a, n, f)
+	return false, c.endTry(a, n, f)
 }
 
-// claim returns the slot's next notice, or nil if none is due. The try is on record before it is
+// beginTry returns the slot's next notice, or nil if none is due. The try is on record before it is
 // made, so a process that dies meanwhile leaves the notice to be tried again under its id.
-func (c *courier) claim(a address) (n *notice, err error) {
+func (c *courier) beginTry(a address) (n *notice, err error) {
 	err = c.store.Update(func(tx *store.Tx) error {
 		n = nil
 		s, now, trouble := c.outbox.In(tx, a.id()), tx.Now(), troubles.In(tx, c.troubleID(a))
@@ -183,7 +183,7 @@ func (c *courier) claim(a address) (n *notice, err error) {
 }
 
 // email is the address's mailbox as it is now.
-func (c *courier) email(v *view, a address) string {
+func (c *courier) email(v *snapshot, a address) string {
 	if account := v.state.Accounts[a.To]; account != nil {
 		return account.Email
 	}
@@ -192,22 +192,24 @@ func (c *courier) email(v *view, a address) string {
 
 // refresh leaves in n what its recipient should still hear of. It returns the subjects that the
 // recipient can no longer act on, and that have too few others.
-func (v *view) refresh(a address, n *notice) (stranded notice) {
+func (v *snapshot) refresh(a address, n *notice) (stranded notice) {
 	if account := v.state.Accounts[a.To]; account != nil && !v.reachable(account) {
 		n.More = 0
 	}
 	if n.More > 0 && a.Topic.asksToSign() {
 		_, waiting, err := v.Queue(v.ctx, store.Page{Limit: 1})
-		if v.fail(err); waiting == 0 || v.state.Observing {
+		v.fail(err)
+		if waiting == 0 || v.state.Observing {
 			n.More = 0
 		}
 	}
-	if n.More > 0 { // we cannot tell which of the rest still hold, so the digest stands as it is
+	if n.More > 0 { // we cannot tell which of the rest still apply, so the digest stands as it is
 		return stranded
 	}
 	n.Subjects = slices.DeleteFunc(n.Subjects, func(s subject) bool {
 		recipients := v.recipients(a.Topic, s)
-		if len(recipients) > 0 && a.To == fallback || slices.Contains(recipients, a.To) {
+		stillApplies := len(recipients) > 0
+		if slices.Contains(recipients, a.To) || (a.To == fallback && stillApplies) {
 			return false
 		}
 		if slices.Contains(recipients, fallback) {
@@ -218,8 +220,8 @@ func (v *view) refresh(a address, n *notice) (stranded notice) {
 	return stranded
 }
 
-// settle records what became of a try: f is nil if n was sent or, with no subject left, dropped.
-func (c *courier) settle(a address, n *notice, f *fault) error {
+// endTry records what became of a try: f is nil if n was sent or, with no subject left, dropped.
+func (c *courier) endTry(a address, n *notice, f *fault) error {
 	return c.store.Update(func(tx *store.Tx) error {
 		s, now := c.outbox.In(tx, a.id()), tx.Now()
 		if s == nil || s.Leaving == nil || s.Leaving.ID != n.ID {
@@ -239,7 +241,7 @@ func (c *courier) settle(a address, n *notice, f *fault) error {
 			troubles.Delete(tx, c.troubleID(a))
 			s.Run++
 			s.Leaving, s.NotBefore = nil, now.Add(s.quiet())
-		case f.final || now.Sub(n.Since) >= life:
+		case f.final || now.Sub(n.Since) >= giveUpAfter:
 			c.record(tx, a, n, n.Tries, service.NoticeFailed, f.cause)
 			if a.To != room && a.To != fallback {
 				c.post(tx, address{fallback, a.Topic}, *n)
@@ -254,7 +256,10 @@ func (c *courier) settle(a address, n *notice, f *fault) error {
 }
 
 func (c *courier) record(tx *store.Tx, a address, n *notice, tries int, outcome service.NoticeOutcome, cause string) {
-	entry := service.Notice{Channel: c.Name, To: a.To, Topic: string(a.Topic), Count: n.count(), Tries: tries, Outcome: outcome, Cause: cause}
+	entry := service.Notice{
+		Channel: c.Name, To: a.To, Topic: string(a.Topic), Count: n.count(),
+		Tries: tries, Outcome: outcome, Cause: cause,
+	}
 	for _, s := range n.Subjects {
 		entry.Entries = append(entry.Entries, s.Entry)
 	}

@@ -38,7 +38,12 @@ func TestRetriesKeepTheirIDAcrossARestart(t *testing.T) {
 		if again := d.posts(time.Second, waits)[0].id(); again != id {
 			t.Errorf("the id changed from %s to %s", id, again)
 		}
-		want := []service.Notice{{Channel: "webhook", Topic: "call.waiting", Count: 1, Entries: []int64{c.Now().Verdict.Seq}, Tries: 3, Outcome: service.NoticeSent}}
+		want := []service.Notice{
+			{
+				Channel: "webhook", Topic: "call.waiting", Count: 1, Entries: []int64{c.Now().Verdict.Seq}, Tries: 3,
+				Outcome: service.NoticeSent,
+			},
+		}
 		if diff := cmp.Diff(want, d.recorded()); diff != "" || len(d.troubles()) > 0 {
 			t.Errorf("troubles %v; the log differs:\n%s", d.troubles(), diff)
 		}
@@ -89,7 +94,8 @@ func TestANoticeFailsAfterADay(t *testing.T) {
 	}
 	d.after(time.Hour)
 	d.after(time.Hour)
-	if got := d.recorded(); len(got) != 1 || got[0].Outcome != service.NoticeFailed || got[0].Tries != 3 || got[0].Cause != "the connection was refused" {
+	if got := d.recorded(); len(got) != 1 || got[0].Outcome != service.NoticeFailed || got[0].Tries != 3 ||
+		got[0].Cause != "the connection was refused" {
 		t.Errorf("the log has %+v", got)
 	}
 	if len(d.troubles()) != 1 {

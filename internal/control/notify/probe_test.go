@@ -22,7 +22,10 @@ func TestAProbeSignsInAndSendsNothing(t *testing.T) {
 		{startTLS, "smtp", notify.TLSRequired, "SECRET-wrong", true, "false the server did not take the user and password"},
 	} {
 		server := newMailServer(t, c.server)
-		config := notify.SMTP{URL: c.scheme + "://holdpoint@" + server.addr, Password: c.password, TLS: c.mode, From: "holdpoint@example.org", Fallback: "it@example.org"}
+		config := notify.SMTP{
+			URL: c.scheme + "://holdpoint@" + server.addr, Password: c.password, TLS: c.mode, From: "holdpoint@example.org",
+			Fallback: "it@example.org",
+		}
 		if c.trusted {
 			config.CA = server.ca
 		}

@@ -5,6 +5,9 @@ import (
 	"net/url"
 	"slices"
 	"time"
+
+	"github.com/holdpoint/holdpoint/internal/lib/clock"
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 )
 
 // topic is what a notice is about. It is the type in a webhook's payload.
@@ -74,23 +77,60 @@ var wordings = map[topic]wording{
 	topicExceptionHanded: {"An exception was handed to an owner", "exceptions were handed to owners", staysOpen, exceptionsPage},
 	topicExceptionLate:   {"An exception is past its due date", "exceptions are past their due dates", staysOpen, exceptionsPage},
 
-	topicLocked:      {"An account was locked", "accounts were locked", "There were too many failed attempts to sign in or to sign.", peoplePage},
-	topicUnconfirmed: {"An account needs confirming", "accounts need confirming", "An account cannot sign until a second person confirms who holds it.", peoplePage},
-	topicStopped:     {"An emergency stop has begun", "emergency stops have begun", "The calls in its scope are denied until a signed release. The console shows the sessions that have yet to be interrupted.", stopsPage},
-	topicReleased:    {"An emergency stop was released", "emergency stops were released", "The console shows whether any other is in force.", stopsPage},
-	topicProposed:    {"A policy is proposed", "", "It takes effect once one person adopts it and a second approves it.", proposalPage},
-	topicAdopted:     {"A policy was adopted, and needs approval", "", "It takes effect once a second person approves it.", proposalPage},
-	topicUnreachable: {"The platform cannot be reached", "", "No new calls arrive. Decisions are kept, and sent when it is back.", queuePage},
-	topicReachable:   {"The platform answers again", "", "Holdpoint is catching up.", queuePage},
-	topicCheckpoint:  {"A checkpoint to keep", "", "Keep it where the administrators of Holdpoint's host cannot change it. With it, holdpoint verify shows whether the log was later cut short or rebuilt.", exportPage},
-	topicTest:        {"This is a test notice", "", "The channel works, and nothing needs doing.", queuePage},
+	topicLocked: {
+		"An account was locked", "accounts were locked",
+		"There were too many failed attempts to sign in or to sign.",
+		peoplePage,
+	},
+	topicUnconfirmed: {
+		"An account needs confirming", "accounts need confirming",
+		"An account cannot sign until a second person confirms who holds it.",
+		peoplePage,
+	},
+	topicStopped: {
+		"An emergency stop has begun", "emergency stops have begun",
+		"The calls in its scope are denied until a signed release. The console shows the sessions that have yet to be interrupted.",
+		stopsPage,
+	},
+	topicReleased: {
+		"An emergency stop was released", "emergency stops were released",
+		"The console shows whether any other is in force.",
+		stopsPage,
+	},
+	topicProposed: {
+		"A policy is proposed", "",
+		"It takes effect once one person adopts it and a second approves it.",
+		proposalPage,
+	},
+	topicAdopted: {
+		"A policy was adopted, and needs approval", "",
+		"It takes effect once a second person approves it.",
+		proposalPage,
+	},
+	topicUnreachable: {
+		"The platform cannot be reached", "",
+		"No new calls arrive. Decisions are kept, and sent when it is back.",
+		queuePage,
+	},
+	topicReachable: {"The platform answers again", "", "Holdpoint is catching up.", queuePage},
+	topicCheckpoint: {
+		"A checkpoint to keep", "",
+		"Keep it where the administrators of Holdpoint's host cannot change it. " +
+			"With it, holdpoint verify shows whether the log was later cut short or rebuilt.",
+		exportPage,
+	},
+	topicTest: {"This is a test notice", "", "The channel works, and nothing needs doing.", queuePage},
 }
 
 // ownWordings are for the person whom every subject of a notice names.
 var ownWordings = map[topic]wording{
 	topicHanded:          {"A call was handed to you", "calls were handed to you", agentWaits, queuePage},
 	topicExceptionHanded: {"An exception was handed to you", "exceptions were handed to you", staysOpen, exceptionsPage},
-	topicLocked:          {"Your account was locked", "", "There were too many failed attempts to sign in or to sign. If they were not yours, tell an administrator.", accountPage},
+	topicLocked: {
+		"Your account was locked", "",
+		"There were too many failed attempts to sign in or to sign. If they were not yours, tell an administrator.",
+		accountPage,
+	},
 }
 
 // subject is one thing that a notice is about.
@@ -110,7 +150,8 @@ type subject struct {
 }
 
 func (s subject) same(other subject) bool {
-	return s.Session == other.Session && s.Call == other.Call && s.Exception == other.Exception && s.User == other.User && s.Stop == other.Stop && s.Checkpoint == other.Checkpoint
+	return s.Session == other.Session && s.Call == other.Call && s.Exception == other.Exception &&
+		s.User == other.User && s.Stop == other.Stop && s.Checkpoint == other.Checkpoint
 }
 
 // message is all that a channel is given.
@@ -125,8 +166,6 @@ type message struct {
 	Address     string    // empty on a channel that addresses nobody
 }
 
-func utc(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 MST") }
-
 // compose puts a notice to a user into words.
 func compose(t topic, n notice, user, consoleURL string) message {
 	w, ok := ownWordings[t]
@@ -140,9 +179,7 @@ func compose(t topic, n notice, user, consoleURL string) message {
 	var expires time.Time
 	for _, s := range n.Subjects {
 		m.Checkpoint += s.Checkpoint
-		if s.Time.After(m.Time) {
-			m.Time = s.Time
-		}
+		m.Time = clock.Later(m.Time, s.Time)
 		if !s.Expires.IsZero() && (expires.IsZero() || s.Expires.Before(expires)) {
 			expires = s.Expires
 		}
@@ -159,12 +196,11 @@ func compose(t topic, n notice, user, consoleURL string) message {
 	}
 	switch {
 	case !t.asksToSign():
-		m.Text += " (" + utc(m.Time) + ")"
-	case expires.IsZero():
-	case m.Count == 1:
-		m.Text += " It expires at " + utc(expires) + "."
-	default:
-		m.Text += " One expires at " + utc(expires) + "."
+		m.Text += " (" + prose.UTC(m.Time) + ")"
+	case !expires.IsZero() && m.Count == 1:
+		m.Text += " It expires at " + prose.UTC(expires) + "."
+	case !expires.IsZero():
+		m.Text += " One expires at " + prose.UTC(expires) + "."
 	}
 	return m
 }

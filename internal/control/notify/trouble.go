@@ -31,11 +31,12 @@ type fault struct {
 
 // unreached describes an error that came with no answer from the server.
 func unreached(ctx context.Context, err error) *fault {
-	timeout, _ := errors.AsType[net.Error](err)
+	netErr, _ := errors.AsType[net.Error](err)
+	timedOut := netErr != nil && netErr.Timeout()
 	switch {
 	case is[*net.DNSError](err):
 		return &fault{cause: "the server's name was not found"}
-	case ctx.Err() != nil || timeout != nil && timeout.Timeout():
+	case ctx.Err() != nil || timedOut:
 		return &fault{cause: "the server did not answer in time"}
 	case errors.Is(err, syscall.ECONNREFUSED), errors.Is(err, refusedOnWindows):
 		return &fault{cause: "the connection was refused"}
@@ -82,7 +83,7 @@ func (c *courier) noteTrouble(tx *store.Tx, a address, f *fault) {
 // for a day is left out, as it may have been switched off.
 func Troubles(ctx context.Context, s *store.Store) ([]Trouble, error) {
 	all, err := troubles.All(ctx, s.Reader)
-	maps.DeleteFunc(all, func(_ string, t Trouble) bool { return s.Now().Sub(t.Latest) > life })
+	maps.DeleteFunc(all, func(_ string, t Trouble) bool { return s.Now().Sub(t.Latest) > giveUpAfter })
 	sorted := slices.SortedFunc(maps.Values(all), func(a, b Trouble) int {
 		return cmp.Or(cmp.Compare(a.Channel, b.Channel), a.Since.Compare(b.Since))
 	})

@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -15,6 +14,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+
+	"github.com/holdpoint/holdpoint/internal/lib/loopback"
 )
 
 // minSecret is the shortest signing key that Standard Webhooks allows, in bytes.
@@ -46,7 +47,8 @@ func Teams(target string) (Channel, error) {
 			{"type": "TextBlock", "text": m.Text, "wrap": true},
 		}
 		if m.Checkpoint != "" { // a TextRun, unlike a TextBlock, is not read as Markdown
-			body = append(body, object{"type": "RichTextBlock", "inlines": []object{{"type": "TextRun", "text": m.Checkpoint, "fontType": "Monospace"}}})
+			run := object{"type": "TextRun", "text": m.Checkpoint, "fontType": "Monospace"}
+			body = append(body, object{"type": "RichTextBlock", "inlines": []object{run}})
 		}
 		return object{"type": "message", "attachments": []object{{
 			"contentType": "application/vnd.microsoft.card.adaptive", "contentUrl": nil,
@@ -63,7 +65,8 @@ func Teams(target string) (Channel, error) {
 func Webhook(target, secret string) (Channel, error) {
 	key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(secret, "whsec_"))
 	if err != nil || len(key) < minSecret {
-		return Channel{}, fmt.Errorf(`the secret must be at least %d bytes in base64; make one with: echo "whsec_$(openssl rand -base64 32)"`, minSecret)
+		return Channel{}, fmt.Errorf(
+			`the secret must be at least %d bytes in base64; make one with: echo "whsec_$(openssl rand -base64 32)"`, minSecret)
 	}
 	signer, err := standardwebhooks.NewWebhookRaw(key)
 	if err != nil {
@@ -78,14 +81,13 @@ func Webhook(target, secret string) (Channel, error) {
 	})
 }
 
-func loopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
-
 // poster returns a channel that posts JSON, signed unless signer is nil.
 func poster(name, target string, signer *standardwebhooks.Webhook, payload func(message) object) (Channel, error) {
-	switch u, err := url.Parse(target); {
-	case err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http":
+	u, err := url.Parse(target)
+	switch {
+	case err != nil || u.Hostname() == "" || (u.Scheme != "https" && u.Scheme != "http"):
 		return Channel{}, errors.New("the URL must look like https://host/path")
-	case u.Scheme == "http" && !loopback(u.Hostname()):
+	case u.Scheme == "http" && !loopback.Is(u.Hostname()):
 		return Channel{}, errors.New("the URL must use https, unless its host is loopback")
 	}
 	client := &http.Client{
@@ -136,7 +138,8 @@ func refusal(response *http.Response) *fault {
 	if status/100 == 2 {
 		return nil
 	}
-	f := &fault{cause: strings.TrimSpace(fmt.Sprintf("the server answered %d %s", status, http.StatusText(status))), final: status == http.StatusGone}
+	cause := strings.TrimSpace(fmt.Sprintf("the server answered %d %s", status, http.StatusText(status)))
+	f := &fault{cause: cause, final: status == http.StatusGone}
 	if status/100 == 3 {
 		f.cause += ", and redirects are not followed"
 	}

@@ -53,7 +53,8 @@ func (d Schedule) Run(ctx context.Context, s *store.Store, log *slog.Logger) err
 		e, err := d.latest(s)
 		if err == nil && d.Folder != "" && e.Seq != written {
 			_, err = Write(d.Folder, e)
-			if err = errors.Join(err, noteTrouble(s, err)); err == nil {
+			err = errors.Join(err, noteTrouble(s, err))
+			if err == nil {
 				written = e.Seq
 			}
 		}
@@ -72,9 +73,8 @@ func (d Schedule) latest(s *store.Store) (evidence.Entry, error) {
 	var last evidence.Entry
 	err := s.Update(func(tx *store.Tx) error { // which looks and publishes at once, whatever other replicas do
 		var found bool
-		var sent service.Publication
 		last, found = tx.LastScheduled()
-		if !found || json.Unmarshal(last.Data, &sent) != nil || !slices.Equal(sent.Channels, d.Channels) || !last.Time.Truncate(d.Every).Equal(tx.Now().Truncate(d.Every)) {
+		if !found || !d.isCurrent(last, tx.Now()) {
 			last = tx.Publish(service.Publication{By: service.Schedule, Channels: d.Channels})
 		}
 		return nil
@@ -82,12 +82,19 @@ func (d Schedule) latest(s *store.Store) (evidence.Entry, error) {
 	return last, err
 }
 
+// isCurrent reports whether a checkpoint is of the present interval, and went to today's channels.
+func (d Schedule) isCurrent(checkpoint evidence.Entry, now time.Time) bool {
+	var sent service.Publication
+	sameChannels := json.Unmarshal(checkpoint.Data, &sent) == nil && slices.Equal(sent.Channels, d.Channels)
+	return sameChannels && checkpoint.Time.Truncate(d.Every).Equal(now.Truncate(d.Every))
+}
+
 // Write puts a published checkpoint in a folder, and returns its path. It replaces and renames
 // nothing, so that the folder can be one that only takes new files. It does not create the
 // folder: a share that is not mounted must not pass for one that is.
 func Write(folder string, e evidence.Entry) (string, error) {
 	path := filepath.Join(folder, fmt.Sprintf("checkpoint-%s-%d.txt", e.Time.Format("20060102T150405Z"), e.Seq))
-	for held, err := os.Stat(path); err == nil && held.Size() == 0; held, err = os.Stat(path) { // a crash left it
+	for isEmptyFile(path) { // a crash left it
 		path = strings.TrimSuffix(path, ".txt") + "-again.txt"
 	}
 	f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o644)
@@ -102,4 +109,9 @@ func Write(folder string, e evidence.Entry) (string, error) {
 		return "", errors.Join(err, os.Remove(path))
 	}
 	return path, nil
+}
+
+func isEmptyFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Size() == 0
 }

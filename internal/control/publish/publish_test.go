@@ -66,7 +66,8 @@ func TestPublishedCheckpointCannotServeAsAHead(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := db.Exec(`DELETE FROM entries WHERE seq >= $1; UPDATE head SET edge = $2, checkpoint = $3`, e.Seq, edge, e.Body); err != nil {
+	if _, err := db.Exec(`DELETE FROM entries WHERE seq >= $1; UPDATE head SET edge = $2, checkpoint = $3`, e.Seq, edge,
+		e.Body); err != nil {
 		t.Fatal(err)
 	}
 	_, unverified := s.Verify(t.Context())

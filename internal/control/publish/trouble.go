@@ -20,7 +20,8 @@ const troubles store.Notes[Trouble] = "checkpoint-trouble"
 
 // FolderTrouble returns nil unless the latest try to write to the folder failed.
 func FolderTrouble(ctx context.Context, s *store.Store) (t *Trouble, err error) {
-	if t, err = troubles.Get(ctx, s.Reader, ""); errors.Is(err, store.ErrNotFound) {
+	t, err = troubles.Get(ctx, s.Reader, "")
+	if errors.Is(err, store.ErrNotFound) {
 		err = nil
 	}
 	return t, err
