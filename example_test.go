@@ -28,7 +28,8 @@ func check(err error) {
 
 // simulate opens an engine on a simulated platform, where one session has asked to add a comment.
 func simulate() (holdpoint.Gate, anthropic.Client, *simulator.Session, func()) {
-	const rules = `{version: 1, rules: [{name: comment, tier: draft, tools: ["custom:add_comment"], then: allow, why: Not part of the record.}]}`
+	const rules = `{version: 1, rules: [{name: comment, tier: draft, tools: ["custom:add_comment"], then: allow, why: Not part of ` +
+		`the record.}]}`
 	sim := simulator.Start(simulator.Options{})
 	session := sim.AddAgent(`{"tools": [{"type": "custom", "name": "add_comment"}]}`).Start(simulator.SessionOptions{})
 	session.Attempt(simulator.Call{Tool: "custom:add_comment", Input: `{"text": "Seal intact."}`})

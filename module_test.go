@@ -41,10 +41,13 @@ func TestAModuleOutsideTheCheckoutGatesATool(t *testing.T) {
 	must(t, mod.AddReplace(module, "", filepath.Join(cache, module+"@"+gittest.Tag), ""))
 	formatted, err := mod.Format()
 	must(t, err)
-	for name, content := range map[string][]byte{"go.mod": formatted, "go.sum": read(t, "go.sum"), "main.go": read(t, "testdata/outside/main.go")} {
+	for name, content := range map[string][]byte{
+		"go.mod": formatted, "go.sum": read(t, "go.sum"), "main.go": read(t, "testdata/outside/main.go"),
+	} {
 		must(t, os.WriteFile(filepath.Join(app, name), content, 0o600))
 	}
-	out := gittest.Run(t, app, env, "go", "run", "-gcflags="+module+"/...=-N -l -dwarf=false", ".") // the copy is compiled afresh, so unoptimised
+	// the copy is compiled afresh, so unoptimised
+	out := gittest.Run(t, app, env, "go", "run", "-gcflags="+module+"/...=-N -l -dwarf=false", ".")
 	equal(t, "what the agent was told", out, "ordered 2\nthe tool was not run: Too many.\n")
 }
 

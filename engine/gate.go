@@ -40,7 +40,9 @@ func (e *Engine) Report(_ context.Context, o protocol.Outcome) error {
 
 // forWorker returns what a remote worker would read of x.
 func forWorker(x api.Execution) protocol.Answer {
-	answer := protocol.Answer{Status: x.Status, Call: x.Call, Cause: x.Cause, Busy: x.Busy, Name: x.Name, InputText: x.InputText, Key: x.Key}
+	answer := protocol.Answer{
+		Status: x.Status, Call: x.Call, Cause: x.Cause, Busy: x.Busy, Name: x.Name, InputText: x.InputText, Key: x.Key,
+	}
 	for _, s := range x.Approvals {
 		answer.Approvals = append(answer.Approvals, protocol.Approval{User: s.User, Name: s.Name, Role: s.Role, Time: s.Time})
 	}

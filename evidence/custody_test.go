@@ -78,7 +78,11 @@ func TestRestoreExplainsOnlyWhatItCanHaveLost(t *testing.T) {
 		{11, time.Time{}, false, false},
 		{11, noon.Add(-time.Hour), true, false},
 	} {
-		c := evidence.Custody{Keys: []evidence.SigningKey{{Public: key.public}}, Restores: []evidence.Restored{{Entry: 10, Time: noon, Restore: evidence.Restore{Move: test.move}}}}
+		c := evidence.Custody{
+			Keys: []evidence.SigningKey{{Public: key.public}}, Restores: []evidence.Restored{
+				{Entry: 10, Time: noon, Restore: evidence.Restore{Move: test.move}},
+			},
+		}
 		signed, _ := evidence.Checkpoint{Size: test.size, Published: test.published}.Sign(key)
 		_, err := c.Check(evidence.Held{Signed: signed}, 20, func(int64) (evidence.Hash, error) { return evidence.Hash{1}, nil })
 		if !errors.Is(err, evidence.ErrRewritten) || errors.As(err, new(*evidence.LostError)) != test.lost {

@@ -15,13 +15,15 @@ import (
 )
 
 func entry(seq int64) evidence.Entry {
-	return evidence.Entry{Seq: seq, Time: time.Date(2026, 12, 1, 10, 0, 0, 120_000_000, time.FixedZone("", 3600)), Kind: "event", Payload: evidence.Payload{
-		Salt: []byte("0123456789abcdef"), Session: "s", Key: "k", Data: []byte("{}"), Body: []byte("body"),
-	}}
+	return evidence.Entry{Seq: seq, Time: time.Date(2026, 12, 1, 10, 0, 0, 120_000_000, time.FixedZone("", 3600)), Kind: "event",
+		Payload: evidence.Payload{
+			Salt: []byte("0123456789abcdef"), Session: "s", Key: "k", Data: []byte("{}"), Body: []byte("body"),
+		}}
 }
 
 func TestLeafFormatIsPinned(t *testing.T) {
-	digest := sha256.Sum256([]byte("\x00\x00\x00\x100123456789abcdef\x00\x00\x00\x01s\x00\x00\x00\x01k\x00\x00\x00\x02{}\x00\x00\x00\x04body"))
+	digest := sha256.Sum256([]byte("\x00\x00\x00\x100123456789abcdef" +
+		"\x00\x00\x00\x01s\x00\x00\x00\x01k\x00\x00\x00\x02{}\x00\x00\x00\x04body"))
 	want := "holdpoint/entry/v1\n7\n2026-12-01T09:00:00.120000Z\nevent\n" + base64.StdEncoding.EncodeToString(digest[:]) + "\n"
 	if got := string(entry(7).Leaf()); got != want {
 		t.Errorf("got %q, want %q", got, want)
@@ -46,7 +48,8 @@ func TestTreeAgreesWithTheReferenceAtEverySize(t *testing.T) {
 		}
 		root, _ := tlog.TreeHash(seq+1, reader)
 		var err error
-		if tree, err = evidence.ResumeTree(tree.Size(), tree.Edge()); err != nil || tree.Checkpoint() != (evidence.Checkpoint{Size: seq + 1, Root: root}) {
+		if tree, err = evidence.ResumeTree(tree.Size(), tree.Edge()); err != nil ||
+			tree.Checkpoint() != (evidence.Checkpoint{Size: seq + 1, Root: root}) {
 			t.Fatalf("the root at size %d differs: %v", seq+1, err)
 		}
 	}
@@ -90,7 +93,8 @@ func TestLeafHasItsTimeInTheLayout(t *testing.T) {
 	for _, seconds := range []int64{-1e11, -1, 0, 1_798_000_000, 1e12} {
 		for _, nanoseconds := range []int64{0, 999, 1000, 120_000_000, 999_999_999} {
 			at := time.Unix(seconds, nanoseconds).In(time.FixedZone("", 3600))
-			if leaf := evidence.Leaf(0, at, "event", evidence.Hash{}); !bytes.Contains(leaf, []byte("\n"+at.UTC().Format(evidence.TimeLayout)+"\n")) {
+			if leaf := evidence.Leaf(0, at, "event", evidence.Hash{}); !bytes.Contains(leaf,
+				[]byte("\n"+at.UTC().Format(evidence.TimeLayout)+"\n")) {
 				t.Errorf("%v gives %q", at, leaf)
 			}
 		}

@@ -36,7 +36,9 @@ func TestCheckpointSurvivesMailAndChat(t *testing.T) {
 			t.Errorf("%q gives %q, %v", text, held, err)
 		}
 	}
-	for text, want := range map[string]string{"": "has no checkpoint", signed + signed[:len(signed)-5]: "incomplete", signed[30:]: "incomplete"} {
+	for text, want := range map[string]string{
+		"": "has no checkpoint", signed + signed[:len(signed)-5]: "incomplete", signed[30:]: "incomplete",
+	} {
 		if _, err := evidence.FindHeld("mail", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives %v", text, err)
 		}

@@ -33,7 +33,9 @@ const (
 )
 
 // Acts lists them.
-var Acts = []Act{ActDecide, ActNote, ActDispose, ActRelease, ActPolicy, ActConfirm, ActAudit, ActPlan, ActPilot, ActReleaseHold, ActRetention, ActErase}
+var Acts = []Act{
+	ActDecide, ActNote, ActDispose, ActRelease, ActPolicy, ActConfirm, ActAudit, ActPlan, ActPilot, ActReleaseHold, ActRetention, ActErase,
+}
 
 // The kinds of entry that hold a document. The body is the document, in JSON, and the key is its
 // SHA-256 in hexadecimal. Its signatures have the same key.
@@ -47,7 +49,9 @@ const (
 )
 
 // DocumentActs gives the act by which each kind of document is signed.
-var DocumentActs = map[string]Act{KindAudit: ActAudit, KindPlan: ActPlan, KindResult: ActPilot, KindRetention: ActRetention, KindErasure: ActErase}
+var DocumentActs = map[string]Act{
+	KindAudit: ActAudit, KindPlan: ActPlan, KindResult: ActPilot, KindRetention: ActRetention, KindErasure: ActErase,
+}
 
 // OnDocument reports whether the act is about a document.
 func (a Act) OnDocument() bool {
@@ -152,5 +156,6 @@ func ParseSignature(e Entry) (Signature, Proof, error) {
 
 // String is the signature in one line, for a terminal, a spreadsheet or a printed list.
 func (s Signature) String() string {
-	return fmt.Sprintf("%s (%s), %s: %s. Signed %s with %s.", s.Name, s.User, s.Role, s.Meaning, s.Time.UTC().Format("2006-01-02 15:04:05 MST"), s.Method)
+	when := s.Time.UTC().Format("2006-01-02 15:04:05 MST")
+	return fmt.Sprintf("%s (%s), %s: %s. Signed %s with %s.", s.Name, s.User, s.Role, s.Meaning, when, s.Method)
 }

@@ -69,7 +69,9 @@ func TestRecordEditedDuringReviewCannotBeApproved(t *testing.T) {
 	eachPermission(t, func(t *testing.T, p *plant) {
 		p.work()
 		shown := p.review()
-		_, err := p.system.Apply("DEV-1", "by hand", qms.Change{ExpectedVersion: 3, Fields: map[string]string{"root_cause": "A fault."}, By: "Process owner"})
+		_, err := p.system.Apply("DEV-1", "by hand", qms.Change{
+			ExpectedVersion: 3, Fields: map[string]string{"root_cause": "A fault."}, By: "Process owner",
+		})
 		p.must(err)
 		if err := p.sign(shown, evidence.Allow); client.StatusOf(err) != http.StatusConflict || !strings.Contains(err.Error(), "version") {
 			t.Fatalf("the approval got %v, want a refusal that names the version", err)
@@ -107,7 +109,8 @@ func TestWorkerKilledAfterItsGrantIsNotReplaced(t *testing.T) {
 		self, err := os.Executable()
 		p.must(err)
 		doomed := exec.CommandContext(t.Context(), self)
-		doomed.Env = append(p.Sim.Env(), "WORKER_SESSION="+p.session.ID, "HOLDPOINT_URL="+p.url, "HOLDPOINT_TOKEN="+p.token, "QMS_URL="+p.qmsURL)
+		doomed.Env = append(p.Sim.Env(), "WORKER_SESSION="+p.session.ID, "HOLDPOINT_URL="+p.url, "HOLDPOINT_TOKEN="+p.token,
+			"QMS_URL="+p.qmsURL)
 		doomed.Stderr = t.Output()
 		p.must(doomed.Start())
 		p.must(p.sign(p.review(), evidence.Allow))

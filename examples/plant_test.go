@@ -93,10 +93,12 @@ func newPlant(t *testing.T, permission string) *plant {
 	p.must(err)
 	p.qa.Secret = in.Secret
 
-	p.session = p.Sim.AddAgent(`{"tools": [{"type": "custom", "name": "amend_deviation", "permission_policy": {"type": "` + permission + `"}}]}`).
+	p.session = p.Sim.AddAgent(`{"tools": [{"type": "custom", "name": "amend_deviation", "permission_policy": {"type": "` + permission +
+		`"}}]}`).
 		Start(simulator.SessionOptions{})
 	p.id = p.session.Attempt(simulator.Call{
-		Tool: "custom:amend_deviation", Input: `{"deviation_id": "DEV-1", "expected_version": 3, "changes": {"root_cause": "An open door."}}`,
+		Tool:  "custom:amend_deviation",
+		Input: `{"deviation_id": "DEV-1", "expected_version": 3, "changes": {"root_cause": "An open door."}}`,
 	})[0]
 	return p
 }
@@ -162,7 +164,9 @@ func (p *plant) review() *call.Call {
 
 // sign has the QA reviewer decide, through the API, the call that they were shown.
 func (p *plant) sign(shown *call.Call, decision string) error {
-	draft := api.Draft{Act: evidence.ActDecide, Subject: gatetest.Deciding(shown, decision, "").Subject, Decision: decision, Reason: "Checked."}
+	draft := api.Draft{
+		Act: evidence.ActDecide, Subject: gatetest.Deciding(shown, decision, "").Subject, Decision: decision, Reason: "Checked.",
+	}
 	var prepared api.Prepared
 	if err := p.qa.Do(p.t.Context(), http.MethodPost, "/statements", draft, &prepared); err != nil {
 		return err

@@ -25,10 +25,11 @@ func sign(ctx context.Context, in comment) (string, error) {
 
 func TestAWrappedToolRunsUnderAGrantAndIsReported(t *testing.T) {
 	type block = anthropic.BetaToolResultBlockParamContentUnion
-	addComment, err := toolrunner.NewBetaToolFromJSONSchema("add_comment", "Adds a comment.", func(ctx context.Context, in comment) (block, error) {
-		text, err := sign(ctx, in)
-		return block{OfText: &anthropic.BetaTextBlockParam{Text: text}}, err
-	})
+	addComment, err := toolrunner.NewBetaToolFromJSONSchema("add_comment", "Adds a comment.",
+		func(ctx context.Context, in comment) (block, error) {
+			text, err := sign(ctx, in)
+			return block{OfText: &anthropic.BetaTextBlockParam{Text: text}}, err
+		})
 	if err != nil {
 		t.Fatal(err)
 	}

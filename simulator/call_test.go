@@ -32,9 +32,14 @@ func TestOutcomeFollowsTheToolConfiguration(t *testing.T) {
 		"undeclared custom":  {simulator.Call{Tool: "custom:read"}, absent, simulator.Missing},
 		"auto allows":        {simulator.Call{Tool: "write", Auto: simulator.AutoAllow}, fmt.Sprintf(auto, "allow", ""), simulator.Ran},
 		"auto asks":          {simulator.Call{Tool: "write"}, fmt.Sprintf(auto, "ask", `,"reason_code":"indeterminate"`), simulator.Open},
-		"auto denies":        {simulator.Call{Tool: "write", Auto: simulator.AutoDeny}, fmt.Sprintf(auto, "deny", `,"reason_code":"high_risk"`), simulator.Refused},
-		"nothing shown":      {simulator.Call{Tool: "read", Shown: simulator.NoPermission}, "", simulator.Ran},
-		"unknown permission": {simulator.Call{Tool: "read", Shown: `{"evaluated_permission":"defer"}`}, `,"evaluated_permission":"defer"`, simulator.Open},
+		"auto denies": {
+			simulator.Call{Tool: "write", Auto: simulator.AutoDeny}, fmt.Sprintf(auto, "deny", `,"reason_code":"high_risk"`),
+			simulator.Refused,
+		},
+		"nothing shown": {simulator.Call{Tool: "read", Shown: simulator.NoPermission}, "", simulator.Ran},
+		"unknown permission": {
+			simulator.Call{Tool: "read", Shown: `{"evaluated_permission":"defer"}`}, `,"evaluated_permission":"defer"`, simulator.Open,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, simulator.Options{})

@@ -130,7 +130,8 @@ func TestLossyStreamRepeatsWithItsSeed(t *testing.T) {
 			order = append(order, slices.Index(listed, id))
 		}
 		distinct := len(slices.Compact(slices.Clone(order)))
-		equal(t, "shuffled, repeated, dropped", []bool{!slices.IsSorted(order), distinct < len(order), distinct < 40}, []bool{true, true, true})
+		equal(t, "shuffled, repeated, dropped", []bool{!slices.IsSorted(order), distinct < len(order), distinct < 40},
+			[]bool{true, true, true})
 		runs, r.sim = append(runs, column(streamed, "id")), twin
 	}
 	equal(t, "second run", runs[1], runs[0])
@@ -138,7 +139,9 @@ func TestLossyStreamRepeatsWithItsSeed(t *testing.T) {
 
 func TestHeldEventArrivesWithNothingBehindIt(t *testing.T) {
 	r := newRig(t, simulator.Options{Quirks: simulator.Quirks{MessageFrames: true}})
-	r.sim.Inject(simulator.EventFault{Shuffle: true, Rewrite: func(e []byte) []byte { return bytes.Replace(e, []byte("listed"), []byte("streamed"), 1) }})
+	r.sim.Inject(simulator.EventFault{
+		Shuffle: true, Rewrite: func(e []byte) []byte { return bytes.Replace(e, []byte("listed"), []byte("streamed"), 1) },
+	})
 	s := r.stream()
 	r.session.Emit(simulator.Event{JSON: `{"type":"new.kind","copy":"listed"}`})
 	equal(t, "copies", column(append(r.take(s, 1), r.history()...), "copy"), []any{"streamed", "listed"})
@@ -170,7 +173,8 @@ func TestClockQuirks(t *testing.T) {
 		widths[len(stamp)-len("2001-09-09T01:46:40.Z")] = true
 	}
 	equal(t, "decimals", widths, map[int]bool{3: true, 6: true})
-	equal(t, "tied, an hour back", slices.Compact(stamps(simulator.Quirks{Tick: time.Second, ClockOffset: -time.Hour})), []string{"2001-09-09T00:46:40.000Z"})
+	equal(t, "tied, an hour back", slices.Compact(stamps(simulator.Quirks{Tick: time.Second, ClockOffset: -time.Hour})),
+		[]string{"2001-09-09T00:46:40.000Z"})
 }
 
 func TestStalledReaderHoldsNothingUp(t *testing.T) {

@@ -136,7 +136,8 @@ func (r *rig) history() []event { return r.list(anthropic.BetaSessionEventListPa
 
 func (r *rig) threadHistory(id string) []event {
 	r.t.Helper()
-	all, err := drain(r.api.Sessions.Threads.Events.ListAutoPaging(r.ctx, id, anthropic.BetaSessionThreadEventListParams{SessionID: r.session.ID}))
+	all, err := drain(r.api.Sessions.Threads.Events.ListAutoPaging(r.ctx, id,
+		anthropic.BetaSessionThreadEventListParams{SessionID: r.session.ID}))
 	r.ok(err)
 	return all
 }

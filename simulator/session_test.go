@@ -37,12 +37,14 @@ func TestAgentsResolveDefaultsAndKeepVersions(t *testing.T) {
 	equal(t, "stale update", status(err), 409)
 	get := simulator.Call{Tool: "mcp:qms/get"}
 	equal(t, "older session", r.sim.Truth(older.Attempt(get)[0]).Outcome, simulator.Open)
-	equal(t, "newer session", r.sim.Truth(r.sim.Agent(agent.ID).Start(simulator.SessionOptions{}).Attempt(get)[0]).Outcome, simulator.Missing)
+	equal(t, "newer session", r.sim.Truth(r.sim.Agent(agent.ID).Start(simulator.SessionOptions{}).Attempt(get)[0]).Outcome,
+		simulator.Missing)
 
 	first, err := r.api.Agents.Get(r.ctx, agent.ID, anthropic.BetaAgentGetParams{Version: anthropic.Int(1)})
 	r.ok(err)
 	equal(t, "version 1", first.RawJSON(), agent.RawJSON())
-	versions, err := drain(r.api.Agents.Versions.ListAutoPaging(r.ctx, agent.ID, anthropic.BetaAgentVersionListParams{Limit: anthropic.Int(1)}))
+	versions, err := drain(r.api.Agents.Versions.ListAutoPaging(r.ctx, agent.ID,
+		anthropic.BetaAgentVersionListParams{Limit: anthropic.Int(1)}))
 	r.ok(err)
 	equal(t, "versions", column(versions, "version"), []any{2.0, 1.0})
 
@@ -56,7 +58,8 @@ func TestAgentsResolveDefaultsAndKeepVersions(t *testing.T) {
 func TestSessionCreatedThroughTheSDKPlaysTheScript(t *testing.T) {
 	r := newRig(t, simulator.Options{})
 	r.agent.SetScript(simulator.Attempt(bash))
-	environment, err := r.api.Environments.New(r.ctx, anthropic.BetaEnvironmentNewParams{}, body(`{"name":"e","config":{"type":"self_hosted"}}`))
+	environment, err := r.api.Environments.New(r.ctx, anthropic.BetaEnvironmentNewParams{},
+		body(`{"name":"e","config":{"type":"self_hosted"}}`))
 	r.ok(err)
 	session, err := r.api.Sessions.New(r.ctx, anthropic.BetaSessionNewParams{}, body(`{
 		"agent":{"type":"agent_with_overrides","id":"`+r.agent.ID+`","tools":[{"type":"agent_toolset_20260401"}]},
@@ -215,12 +218,14 @@ func TestSDKToolRunnerRunsOnlyWhatIsAllowed(t *testing.T) {
 			return anthropic.BetaToolResultBlockParamContentUnion{OfText: &anthropic.BetaTextBlockParam{Text: "shipped"}}, nil
 		})
 	r.ok(err)
-	ids := r.session.Attempt(simulator.Call{Tool: "custom:ship", Input: `{"Lot":"A"}`}, simulator.Call{Tool: "custom:ship", Input: `{"Lot":"B"}`})
+	ids := r.session.Attempt(simulator.Call{Tool: "custom:ship", Input: `{"Lot":"A"}`},
+		simulator.Call{Tool: "custom:ship", Input: `{"Lot":"B"}`})
 	child := r.session.Spawn("helper").Attempt(simulator.Call{Tool: "custom:ship", Input: `{"Lot":"C"}`})[0]
 
 	done := make(chan error)
 	go func() {
-		runner := r.api.Sessions.Events.NewToolRunner(r.ctx, r.session.ID, anthropic.SessionToolRunnerOptions{Tools: []anthropic.BetaTool{ship}})
+		runner := r.api.Sessions.Events.NewToolRunner(r.ctx, r.session.ID,
+			anthropic.SessionToolRunnerOptions{Tools: []anthropic.BetaTool{ship}})
 		defer runner.Close()
 		for more := true; more; {
 			more = runner.Next()

@@ -16,7 +16,8 @@ func TestSubagentCallIsCopiedOnlyIfItNeedsTheClient(t *testing.T) {
 	)
 	ask := r.session.Calls()[2]
 	equal(t, "status while the subagent waits", r.session.Status(), "running")
-	stream := r.api.Sessions.Threads.Events.StreamEvents(r.ctx, ask.Thread, anthropic.BetaSessionThreadEventStreamParams{SessionID: r.session.ID})
+	stream := r.api.Sessions.Threads.Events.StreamEvents(r.ctx, ask.Thread,
+		anthropic.BetaSessionThreadEventStreamParams{SessionID: r.session.ID})
 	defer stream.Close()
 	sent := r.mustSend(confirmation(ask.ID, "allow"))[0]
 	equal(t, "status afterwards", r.session.Status(), "idle")

@@ -42,7 +42,8 @@ func (f urlFlag) asPerson() (*client.Client, error) {
 		return nil, err
 	}
 	if err = server.Recall(); errors.Is(err, client.ErrSignedOut) {
-		return nil, fmt.Errorf("%w; run holdpoint login --url %s\nIf you sign in through an identity provider, use the console at %[2]s/", err, server.URL)
+		return nil, fmt.Errorf("%w; run holdpoint login --url %s\nIf you sign in through an identity provider, use the console at "+
+			"%[2]s/", err, server.URL)
 	}
 	return server, err
 }
@@ -76,7 +77,9 @@ func namesStore(line *kong.Context) (bool, error) {
 
 // fetch returns the call's dossier from a server.
 func (a callArgument) fetch(ctx context.Context, server *client.Client) (*dossier.Dossier, error) {
-	found, err := client.Get[api.List[dossier.Summary]](ctx, server, "/calls", url.Values{"call_id": {a.Call}, "session_id": {a.Session}, "limit": {"1"}})
+	found, err := client.Get[api.List[dossier.Summary]](ctx, server, "/calls", url.Values{
+		"call_id": {a.Call}, "session_id": {a.Session}, "limit": {"1"},
+	})
 	if err != nil {
 		return nil, err
 	}

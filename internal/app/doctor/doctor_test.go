@@ -36,7 +36,8 @@ import (
 const rules = `version: 1
 workflows: [{name: deviations, agents: [agent_1]}, {name: labels, agents: [agent_2]}]
 rules:
-  - {name: update, tier: controlled, tools: ["mcp:qms/update"], workflows: [deviations], then: review, why: Changes a record., review: {approvers: [{role: qa, count: 2}]}}
+  - {name: update, tier: controlled, tools: ["mcp:qms/update"], workflows: [deviations],
+     then: review, why: Changes a record., review: {approvers: [{role: qa, count: 2}]}}
 `
 
 func must(t *testing.T, err error) {
@@ -98,7 +99,8 @@ func (c *clinic) finds(patterns ...string) {
 		}
 	}
 	for _, pattern := range patterns {
-		if !regexp.MustCompile("(?m)^"+pattern).MatchString(report) || strings.Contains(report, "SECRET") || strings.Contains(report, "PRIVATE") {
+		if !regexp.MustCompile("(?m)^"+pattern).MatchString(report) || strings.Contains(report, "SECRET") ||
+			strings.Contains(report, "PRIVATE") {
 			c.t.Errorf("want %q and no secret in:\n%s", pattern, report)
 		}
 	}
@@ -129,7 +131,8 @@ func TestDoctorChangesNothing(t *testing.T) {
 			}
 		}
 		for range 2 { // the second would find a log that the first had made
-			untouched("warning database: .* no log yet", "ok key: the first start", "ok files: the first start", "ok policy: it comes into force")
+			untouched("warning database: .* no log yet", "ok key: the first start", "ok files: the first start",
+				"ok policy: it comes into force")
 		}
 
 		s := c.serve()
@@ -258,7 +261,7 @@ func TestThePolicyAndItsPeople(t *testing.T) {
 	c.Policy = ""
 	c.finds("ok policy: .*stays without a file")
 	c.Policy = write(t, file, rules+"  - {name: broken}\n")
-	c.finds("failed policy: .*policy.yaml:5", "warning roles: not checked")
+	c.finds("failed policy: .*policy.yaml:6", "warning roles: not checked")
 	controlled := rules + "change_control: {approver: qa}\n"
 	write(t, file, controlled)
 	c.finds(`warning policy: it is not the policy in force.*SIGHUP\.`)
@@ -329,7 +332,9 @@ func TestNoCheckOutlastsItsLimit(t *testing.T) {
 	c.Limit = 200 * time.Millisecond
 	c.Platform = platform.New(option.WithBaseURL("http://"+address), option.WithAPIKey("SECRET"))
 	c.Store.Database = "postgres://user:SECRET@" + address + "/SECRET"
-	email, err := notify.Email(notify.SMTP{URL: "smtp://user@" + address, Password: "SECRET", From: "holdpoint@example.org", Fallback: "it@example.org"})
+	email, err := notify.Email(notify.SMTP{
+		URL: "smtp://user@" + address, Password: "SECRET", From: "holdpoint@example.org", Fallback: "it@example.org",
+	})
 	must(t, err)
 	c.Mail = email.Probe
 	c.Settings = func() error {

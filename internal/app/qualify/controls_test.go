@@ -28,7 +28,9 @@ func TestTheMatrixIsWholeAndClaimsNoMoreThanItShows(t *testing.T) {
 	for _, c := range Controls() {
 		ids = append(ids, c.ID)
 		tested, lacking := len(c.Cases) > 0, c.Missing != ""
-		sound := map[Support]bool{Covered: tested && !lacking, Partly: lacking, Untested: !tested && !lacking && c.Note != "", Unsupported: !tested && lacking}
+		sound := map[Support]bool{
+			Covered: tested && !lacking, Partly: lacking, Untested: !tested && !lacking && c.Note != "", Unsupported: !tested && lacking,
+		}
 		if !sound[c.Support] || c.Need == "" || c.Clause == "" || c.Draft != strings.Contains(c.ID, "D-") {
 			t.Errorf("the row contradicts itself: %+v", c)
 		}
@@ -51,7 +53,8 @@ func TestTheMatrixIsWholeAndClaimsNoMoreThanItShows(t *testing.T) {
 
 func TestTheManualHasTheMatrixAndEveryCase(t *testing.T) {
 	var page strings.Builder
-	page.WriteString("# Controls\n\nWhat Holdpoint does for each clause, and which cases of [`holdpoint qualify`](qualify.md) show it. Holdpoint supports controls; a company validates its own use.\n\n")
+	page.WriteString("# Controls\n\nWhat Holdpoint does for each clause, and which cases of [`holdpoint qualify`](qualify.md) " +
+		"show it. Holdpoint supports controls; a company validates its own use.\n\n")
 	page.WriteString(strings.Join(legend, "\n\n") + "\n\n| Id | Clause | The software has to | Support | Cases |\n|---|---|---|---|---|\n")
 	for _, c := range Controls() {
 		support := "**" + string(c.Support) + "**."
@@ -67,7 +70,8 @@ func TestTheManualHasTheMatrixAndEveryCase(t *testing.T) {
 		}
 		fmt.Fprintf(&page, "| %s | %s | %s | %s | %s |\n", c.ID, c.Clause, c.Need, strings.TrimSpace(support+" "+c.Note), cases)
 	}
-	page.WriteString("\nThis page is written from `internal/app/qualify/controls.yaml` by `go test ./internal/app/qualify -run Manual -update`.\n")
+	page.WriteString("\nThis page is written from `internal/app/qualify/controls.yaml` by `go test ./internal/app/qualify -run " +
+		"Manual -update`.\n")
 	if *update {
 		check(os.WriteFile("../../../docs/reference/controls.md", []byte(page.String()), 0o644))
 	}

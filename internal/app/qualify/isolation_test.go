@@ -32,9 +32,11 @@ func passesInIsolation(t *testing.T, program string) {
 	check(os.Mkdir(dir, 0o700))
 	env := []string{"NO_PROXY=", "no_proxy=", "HOLDPOINT_DATABASE=postgres://" + trap.Listener.Addr().String() + "/evidence"}
 	for value, names := range map[string]string{
-		trap.URL:                   "ANTHROPIC_BASE_URL HOLDPOINT_URL HOLDPOINT_PUBLIC_URL HOLDPOINT_OIDC_ISSUER OTEL_EXPORTER_OTLP_ENDPOINT HTTP_PROXY HTTPS_PROXY ALL_PROXY http_proxy https_proxy all_proxy",
+		trap.URL: "ANTHROPIC_BASE_URL HOLDPOINT_URL HOLDPOINT_PUBLIC_URL HOLDPOINT_OIDC_ISSUER " +
+			"OTEL_EXPORTER_OTLP_ENDPOINT HTTP_PROXY HTTPS_PROXY ALL_PROXY http_proxy https_proxy all_proxy",
 		filepath.Join(dir, "mine"): "HOLDPOINT_DATA HOLDPOINT_POLICY HOLDPOINT_TLS_CERT HOME XDG_CONFIG_HOME ANTHROPIC_CONFIG_DIR",
-		"the-user's-own":           "ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_PROFILE ANTHROPIC_WEBHOOK_SIGNING_KEY HOLDPOINT_TOKEN HOLDPOINT_LISTEN HOLDPOINT_ZONE",
+		"the-user's-own": "ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_PROFILE ANTHROPIC_WEBHOOK_SIGNING_KEY " +
+			"HOLDPOINT_TOKEN HOLDPOINT_LISTEN HOLDPOINT_ZONE",
 	} {
 		for name := range strings.FieldsSeq(names) {
 			env = append(env, name+"="+value)
@@ -47,7 +49,8 @@ func passesInIsolation(t *testing.T, program string) {
 	if left := must(os.ReadDir(dir)); len(left) > 0 || connections.Load() > 0 {
 		t.Errorf("it made %d connections to the trap, and left %v", connections.Load(), left)
 	}
-	if want := fmt.Sprintf("%x", sha256.Sum256(must(os.ReadFile(program)))); r.Build.SHA256 != want || !strings.HasPrefix(r.Build.SDK, "v2.") {
+	if want := fmt.Sprintf("%x", sha256.Sum256(must(os.ReadFile(program)))); r.Build.SHA256 != want ||
+		!strings.HasPrefix(r.Build.SDK, "v2.") {
 		t.Errorf("the build is %+v, and its digest %s", r.Build, want)
 	}
 }

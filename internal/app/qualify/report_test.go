@@ -32,7 +32,8 @@ func TestWhatWasObservedStaysText(t *testing.T) {
 	r := failed(t, "<script>\x1b[2J\u202e")
 	for _, format := range []string{"text", "json", "html"} {
 		got := written(r, format)
-		if strings.ContainsAny(got, "\x1b\u202e") || format == "html" && strings.Contains(got, "<script>") || !strings.Contains(got, "[2J") {
+		if strings.ContainsAny(got, "\x1b\u202e") || format == "html" && strings.Contains(got, "<script>") ||
+			!strings.Contains(got, "[2J") {
 			t.Errorf("%s lacks the observation, or has it unescaped", format)
 		}
 		if !strings.Contains(strings.Join(strings.Fields(got), " "), "It does not qualify the live platform") {

@@ -62,11 +62,13 @@ var faults = []fault{
 	}},
 	{name: "lossy-stream", times: 15, inject: func(in *injection) func() {
 		return in.events(
-			simulator.EventFault{Chance: 0.3, Drop: true}, simulator.EventFault{Chance: 0.2, Repeat: true}, simulator.EventFault{Chance: 0.2, Shuffle: true},
+			simulator.EventFault{Chance: 0.3, Drop: true}, simulator.EventFault{Chance: 0.2, Repeat: true},
+			simulator.EventFault{Chance: 0.2, Shuffle: true},
 			simulator.EventFault{Chance: 0.03, Break: simulator.BreakCut}, simulator.EventFault{Chance: 0.03, Break: simulator.BreakSilent})
 	}},
 	{name: lateHistory, times: 20, hidesConfirmations: true, inject: func(in *injection) func() {
-		return in.events(simulator.EventFault{Chance: 0.3, Lag: in.between(time.Second, longestLag)}, simulator.EventFault{Chance: 0.1, Withhold: true})
+		return in.events(simulator.EventFault{Chance: 0.3, Lag: in.between(time.Second, longestLag)},
+			simulator.EventFault{Chance: 0.1, Withhold: true})
 	}},
 
 	{name: "server-clock-forward", times: 3, hidesConfirmations: true, inject: stepServers(+1)},

@@ -49,7 +49,8 @@ func (c *campaign) startCluster() *cluster {
 		check(os.Chown(pg.dir, uid, gid))
 		pg.owner = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
 	}
-	if out, err := pg.command(c.t.Context(), bin+"/initdb", "-A", "trust", "-U", "postgres", "-E", "UTF8", "--no-locale", "--no-sync", "data").CombinedOutput(); err != nil {
+	if out, err := pg.command(c.t.Context(), bin+"/initdb", "-A", "trust", "-U", "postgres", "-E", "UTF8", "--no-locale", "--no-sync",
+		"data").CombinedOutput(); err != nil {
 		c.t.Fatalf("initdb: %v\n%s", err, out)
 	}
 	c.background(func(ctx context.Context) {
@@ -84,7 +85,8 @@ func (pg *cluster) command(ctx context.Context, name string, args ...string) *ex
 // backends returns the processes that serve the replicas, or none while the cluster is down.
 func (pg *cluster) backends() []string {
 	var pids string
-	_ = pg.db.QueryRow(`SELECT string_agg(pid::text, ' ') FROM pg_stat_activity WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()`).Scan(&pids)
+	_ = pg.db.QueryRow(`SELECT string_agg(pid::text, ' ') FROM pg_stat_activity WHERE backend_type = 'client backend' AND pid <> ` +
+		`pg_backend_pid()`).Scan(&pids)
 	return strings.Fields(pids)
 }
 

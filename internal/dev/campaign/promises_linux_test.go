@@ -70,7 +70,8 @@ func (o *outcome) String() string {
 	for _, t := range o.truths {
 		repeated += max(len(taken(t))-1, 0)
 	}
-	return fmt.Sprintf("%d calls, %d log entries, %d confirmations repeated; exceptions: %v", len(o.truths), o.verified.Checkpoint.Size, repeated, causes)
+	return fmt.Sprintf("%d calls, %d log entries, %d confirmations repeated; exceptions: %v", len(o.truths), o.verified.Checkpoint.Size,
+		repeated, causes)
 }
 
 func describe(c call.Call) []byte { return must(json.Marshal(c)) }
@@ -157,7 +158,8 @@ var promises = []promise{
 		for _, t := range o.truths {
 			c := o.calls[t.ID]
 			for i, f := range t.Confirmations {
-				v.require(c.Decision != nil && c.Decision.Result == f.Result && i < len(c.Attempts)-c.Count(call.Refused)-c.Count(call.Postponed)-c.Count(call.Deferred),
+				v.require(c.Decision != nil && c.Decision.Result == f.Result &&
+					i < len(c.Attempts)-c.Count(call.Refused)-c.Count(call.Postponed)-c.Count(call.Deferred),
 					"the platform had an answer %q to %s that the log lacks", f.Result, t.ID)
 			}
 			for range o.granted[t.ID] {
@@ -169,14 +171,16 @@ var promises = []promise{
 		for _, s := range o.acknowledged {
 			c := o.calls[s.Subject.Call]
 			counts := slices.ContainsFunc(c.Signatures, func(held evidence.Signature) bool { return held.Seq == s.Seq })
-			v.require(o.signatures[s.Seq].Digest == s.Digest && counts, "%s's signature on %s is not entry %d, or does not count", s.User, s.Subject.Call, s.Seq)
+			v.require(o.signatures[s.Seq].Digest == s.Digest &&
+				counts, "%s's signature on %s is not entry %d, or does not count", s.User, s.Subject.Call, s.Seq)
 		}
 	}},
 	{delivered, func(o *outcome, v *judgement) {
 		for _, t := range o.truths {
 			// A grant is at most once, so one whose reply was lost is never carried out. People are told.
 			lost := o.calls[t.ID].Grant != nil && o.raised(call.CauseOutcomeUnknown, t.ID)
-			v.require(t.Outcome != simulator.Open && (!kindOf(t).allowed() || len(o.runs(t)) > 0 || lost), "%s still waits, or was allowed and never ran: %+v", t.ID, t)
+			v.require(t.Outcome != simulator.Open &&
+				(!kindOf(t).allowed() || len(o.runs(t)) > 0 || lost), "%s still waits, or was allowed and never ran: %+v", t.ID, t)
 		}
 	}},
 	{unrepeated, func(o *outcome, v *judgement) {
@@ -224,7 +228,9 @@ func threadUnlisted(c call.Call) bool {
 // f arrived. It has no idempotency key, so that is when a second one cannot be avoided.
 func (o *outcome) mayRepeat(t simulator.Truth, f simulator.Confirmation) bool {
 	first := taken(t)[0].ReceivedAt
-	return slices.ContainsFunc(o.spans, func(s span) bool { return s.hidesConfirmations && s.from.Before(f.ReceivedAt) && s.to.After(first) })
+	return slices.ContainsFunc(o.spans, func(s span) bool {
+		return s.hidesConfirmations && s.from.Before(f.ReceivedAt) && s.to.After(first)
+	})
 }
 
 // justifies reports whether what happened to a call is reason for an exception.
@@ -242,7 +248,8 @@ func (o *outcome) justifies(cause call.Cause, t simulator.Truth) bool {
 		return slices.ContainsFunc(o.spans, func(s span) bool { return s.name == lateHistory && s.to.After(t.AttemptedAt) })
 	case call.CauseContradiction:
 		// The platform's clock stepped back, and its own history says that the call ran before its allow.
-		return len(c.Results) > 0 && len(c.Confirmations) > 0 && c.Results[0].At.Before(c.Confirmations[0].At) && c.Results[0].Listed < c.Confirmations[0].Listed
+		return len(c.Results) > 0 && len(c.Confirmations) > 0 && c.Results[0].At.Before(c.Confirmations[0].At) &&
+			c.Results[0].Listed < c.Confirmations[0].Listed
 	}
 	return false
 }

@@ -39,8 +39,10 @@ const rules = `version: 1
 rules:
   - {name: routine, tier: read, tools: ["mcp:qms/search", "custom:ship", "custom:chart"], then: allow, why: Changes no record.}
   - {name: reserved, tier: reserved, tools: ["mcp:qms/release", "custom:discard"], then: deny, why: A person does this.}
-  - {name: labels, tier: controlled, tools: ["custom:label", "custom:relabel"], then: review, why: Marks a lot., review: {approvers: [{role: qa}]}}
-  - {name: change, tier: controlled, tools: ["mcp:qms/update"], then: review, why: Changes a record., review: {approvers: [{role: qa}, {role: owner}]}}
+  - {name: labels, tier: controlled, tools: ["custom:label", "custom:relabel"],
+     then: review, why: Marks a lot., review: {approvers: [{role: qa}]}}
+  - {name: change, tier: controlled, tools: ["mcp:qms/update"],
+     then: review, why: Changes a record., review: {approvers: [{role: qa}, {role: owner}]}}
 `
 
 // roles are the people's. A reviewer approves what a rule would have allowed, had there been no doubt.
@@ -176,7 +178,8 @@ func (c *campaign) review(ctx context.Context, user string) {
 			return err
 		})
 		for _, waiting := range queue {
-			if err == nil && slices.ContainsFunc(waiting.Needed, func(a verdict.Approver) bool { return slices.Contains(roles[user], a.Role) }) {
+			if err == nil && slices.ContainsFunc(waiting.Needed,
+				func(a verdict.Approver) bool { return slices.Contains(roles[user], a.Role) }) {
 				err = c.sign(ctx, user, secret, c.sim.Truth(waiting.ID))
 			}
 		}
@@ -190,13 +193,18 @@ func (c *campaign) review(ctx context.Context, user string) {
 func (c *campaign) sign(ctx context.Context, user, secret string, t simulator.Truth) error {
 	var authority api.Authority
 	err := c.request(ctx, secret, func(ctx context.Context, server *client.Client) (err error) {
-		authority, err = client.Get[api.Authority](ctx, server, "/authority", url.Values{"act": {string(evidence.ActDecide)}, "session_id": {t.Session}, "call_id": {t.ID}})
+		authority, err = client.Get[api.Authority](ctx, server, "/authority", url.Values{
+			"act": {string(evidence.ActDecide)}, "session_id": {t.Session}, "call_id": {t.ID},
+		})
 		return err
 	})
 	if err != nil || authority.NoSigning != "" {
 		return err
 	}
-	draft := api.Draft{Act: evidence.ActDecide, Subject: authority.Subject, Decision: cmp.Or(kindOf(t).signers[user], evidence.Allow), Reason: "As planned."}
+	draft := api.Draft{
+		Act: evidence.ActDecide, Subject: authority.Subject, Decision: cmp.Or(kindOf(t).signers[user], evidence.Allow),
+		Reason: "As planned.",
+	}
 	draft.Subject.InputDigest = wire.Digest([]byte(t.Input))
 	var prepared api.Prepared
 	if err := c.post(ctx, secret, "/statements", draft, &prepared); err != nil {
@@ -209,7 +217,8 @@ func (c *campaign) sign(ctx context.Context, user, secret string, t simulator.Tr
 	})
 	for {
 		var signature evidence.Signature
-		err := c.post(ctx, secret, "/signatures", api.Signing{Encoded: prepared.Encoded, User: user, Password: gatetest.Password}, &signature)
+		err := c.post(ctx, secret, "/signatures", api.Signing{Encoded: prepared.Encoded, User: user, Password: gatetest.Password},
+			&signature)
 		if err == nil {
 			c.locked(func() { c.acknowledged = append(c.acknowledged, signature) })
 		}

@@ -43,7 +43,10 @@ func held(t *testing.T) []evidence.Held {
 
 func counted(t *testing.T, c call.Census) {
 	t.Helper()
-	want := map[call.Class]int{call.AutoAllowed: 1, call.HumanAllowed: 1, call.HumanDenied: 1, call.ServerDenied: 1, call.RuleAllowed: 1, call.RuleDenied: 1, call.Pending: 2}
+	want := map[call.Class]int{
+		call.AutoAllowed: 1, call.HumanAllowed: 1, call.HumanDenied: 1, call.ServerDenied: 1, call.RuleAllowed: 1, call.RuleDenied: 1,
+		call.Pending: 2,
+	}
 	maps.DeleteFunc(c.Calls.Classes, func(_ call.Class, n int) bool { return n == 0 })
 	if !maps.Equal(c.Calls.Classes, want) || c.Custom.Total != 1 {
 		t.Errorf("the counts are %+v", c)
@@ -94,7 +97,8 @@ func TestPackOfFormat1Verifies(t *testing.T) {
 	if counted(t, r.Census); r.Passkeys != 1 || len(r.Erasures) != 1 || len(r.Held) != 1 {
 		t.Errorf("the period's pack gives %+v", r)
 	}
-	if r, err = pack.Verify(t.Context(), filepath.Join(format1, "record.zip"), options); err != nil || r.Calls.Classes[call.HumanAllowed] != 1 {
+	if r, err = pack.Verify(t.Context(), filepath.Join(format1, "record.zip"), options); err != nil ||
+		r.Calls.Classes[call.HumanAllowed] != 1 {
 		t.Errorf("the record's pack gives %+v, %v", r, err)
 	}
 }
@@ -103,7 +107,8 @@ func TestIndexesOfAnotherRevision(t *testing.T) {
 	storetest.Both(t, func(t *testing.T, config store.Config) {
 		restored(t, config)
 		db := storetest.SQL(t, config)
-		_, err := db.Exec(`UPDATE revision SET indexes = 0; DROP TABLE signers; ALTER TABLE calls DROP COLUMN named; UPDATE calls SET class = 'other'`)
+		_, err := db.Exec(`UPDATE revision SET indexes = 0; DROP TABLE signers; ALTER TABLE calls DROP COLUMN named; UPDATE calls ` +
+			`SET class = 'other'`)
 		must(t, err)
 		whole(t, config)
 

@@ -82,7 +82,8 @@ func TestInstalling(t *testing.T) {
 // try checks what an installed executable says it is, and runs its demo until the console answers.
 func try(t *testing.T, executable, revision string) {
 	home := t.TempDir()
-	if out := gittest.Run(t, home, nil, executable, "version"); !strings.HasPrefix(out, "holdpoint "+gittest.Tag+"\n") || !strings.Contains(out, revision+"\n") {
+	if out := gittest.Run(t, home, nil, executable, "version"); !strings.HasPrefix(out, "holdpoint "+gittest.Tag+"\n") ||
+		!strings.Contains(out, revision+"\n") {
 		t.Errorf("want %s at %s, and version printed:\n%s", gittest.Tag, revision, out)
 	}
 

@@ -34,7 +34,8 @@ func replied(send int64, outcome Outcome) record {
 
 func disposal(exception string) record {
 	statement, _ := evidence.Statement{
-		Act: evidence.ActDispose, Subject: evidence.Subject{Session: "s", Exception: exception, Entry: 1}, Decision: evidence.Accept, Name: "QA reviewer",
+		Act: evidence.ActDispose, Subject: evidence.Subject{Session: "s", Exception: exception, Entry: 1}, Decision: evidence.Accept,
+		Name: "QA reviewer",
 	}.Encode()
 	return record{evidence.KindSignature, exception, evidence.Proof{Method: evidence.Password}, string(statement)}
 }
@@ -124,7 +125,8 @@ func anyRecords() []record {
 		anAsk, anAllow, aDenial, aGrant, aVoid, withhold, sends(wire.Allow), sends(wire.Deny), disposal("exc_other"),
 		streamed(use("custom_tool", "")), streamed(use("tool", isDenied)), streamed(confirm(2, "allow")), streamed(confirm(3, "deny")),
 		streamed(result(4, true)), streamed(result(4, false)), streamed(at(5, "t", `"type":"session.status_terminated"`)),
-		{KindEvent, "", Receipt{Source: Import}, use("tool", asks)}, {KindEvent, "", Receipt{Source: History, Conflicts: 1}, use("tool", "")},
+		{KindEvent, "", Receipt{Source: Import}, use("tool", asks)},
+		{KindEvent, "", Receipt{Source: History, Conflicts: 1}, use("tool", "")},
 		{KindSession, "", Receipt{Source: History}, withBash},
 		{KindCatchUp, "", CatchUp{Proven: []Proof{{"c", "c"}, {"c", "f2"}, {"c", "r"}}}, ""},
 		{KindVerdict, "c", Verdict{Bypass: "a setting"}, ""}, {KindVerdict, "c", Verdict{Verdict: review}, ""},
@@ -138,8 +140,9 @@ func anyRecords() []record {
 		all = append(all, replied(3, outcome), replied(4, outcome))
 	}
 	for _, kind := range []string{
-		KindThread, KindGap, KindLost, KindMerge, KindAssignment, KindDrift, KindVerdict, KindLink, KindLookup, KindEffect, KindEscalation, KindOwner,
-		KindLapse, KindDecision, KindClaim, KindReport, KindUnreported, KindInstruction, evidence.KindErased, KindKeptCall, KindKeptException,
+		KindThread, KindGap, KindLost, KindMerge, KindAssignment, KindDrift, KindVerdict, KindLink, KindLookup, KindEffect,
+		KindEscalation, KindOwner, KindLapse, KindDecision, KindClaim, KindReport, KindUnreported, KindInstruction,
+		evidence.KindErased, KindKeptCall, KindKeptException,
 	} {
 		all = append(all, record{kind, "c", struct{}{}, ""})
 	}

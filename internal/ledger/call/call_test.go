@@ -83,21 +83,35 @@ var histories = map[string]struct {
 	"terminated":       {"", []string{use("tool", asks), at(0, "t", `"type":"session.status_terminated"`)}, ClosedUnanswered, nil},
 	"first answer wins": {"", []string{use("tool", asks), confirm(2, "deny"), confirm(3, "allow"), result(4, true)},
 		OutsideDenied, []Cause{CauseOutside}},
-	"answer after the close": {"", []string{use("tool", asks), result(2, true), confirm(3, "allow")}, ClosedUnanswered, []Cause{CauseOutside}},
-	"allowed and failed":     {"", []string{use("tool", asks), confirm(2, "allow"), result(2, true)}, OutsideAllowed, []Cause{CauseOutside}},
-	"ran before the allow":   {"", []string{use("tool", asks), result(2, false), confirm(3, "allow")}, OutsideAllowed, []Cause{CauseContradiction, CauseOutside}},
-	"ran after a denial":     {"", []string{use("tool", asks), confirm(2, "deny"), result(3, false)}, OutsideDenied, []Cause{CauseContradiction, CauseOutside}},
-	"ran with no answer":     {"", []string{use("tool", asks), result(2, false)}, Unknown, []Cause{CauseContradiction}},
-	"clock stepped back":     {"", []string{use("tool", asks), confirm(5, "allow"), result(3, false)}, OutsideAllowed, []Cause{CauseOutside}},
-	"unknown answer":         {"", []string{use("tool", asks), confirm(2, "maybe")}, Unknown, []Cause{CauseOutside, CauseUnknownValue}},
-	"missing tool":           {withNone, []string{use("tool", isDenied)}, MissingTool, []Cause{CauseMissingTool}},
-	"denied though enabled":  {withBash, []string{use("tool", isDenied)}, Unknown, []Cause{CauseUnknownValue}},
-	"denied with no config":  {"", []string{use("tool", isDenied)}, MissingTool, []Cause{CauseMissingTool}},
+	"answer after the close": {
+		"", []string{use("tool", asks), result(2, true), confirm(3, "allow")}, ClosedUnanswered, []Cause{CauseOutside},
+	},
+	"allowed and failed": {
+		"", []string{use("tool", asks), confirm(2, "allow"), result(2, true)}, OutsideAllowed, []Cause{CauseOutside},
+	},
+	"ran before the allow": {
+		"", []string{use("tool", asks), result(2, false), confirm(3, "allow")}, OutsideAllowed, []Cause{CauseContradiction, CauseOutside},
+	},
+	"ran after a denial": {
+		"", []string{use("tool", asks), confirm(2, "deny"), result(3, false)}, OutsideDenied, []Cause{CauseContradiction, CauseOutside},
+	},
+	"ran with no answer": {"", []string{use("tool", asks), result(2, false)}, Unknown, []Cause{CauseContradiction}},
+	"clock stepped back": {
+		"", []string{use("tool", asks), confirm(5, "allow"), result(3, false)}, OutsideAllowed, []Cause{CauseOutside},
+	},
+	"unknown answer":        {"", []string{use("tool", asks), confirm(2, "maybe")}, Unknown, []Cause{CauseOutside, CauseUnknownValue}},
+	"missing tool":          {withNone, []string{use("tool", isDenied)}, MissingTool, []Cause{CauseMissingTool}},
+	"denied though enabled": {withBash, []string{use("tool", isDenied)}, Unknown, []Cause{CauseUnknownValue}},
+	"denied with no config": {"", []string{use("tool", isDenied)}, MissingTool, []Cause{CauseMissingTool}},
 	"denied before evaluations": {"", []string{strings.Replace(use("tool", isDenied), "2026-12-01", "2026-09-09", 1)},
 		Unknown, []Cause{CauseUnknownValue}},
-	"new reason code": {"", []string{use("tool", isDenied+`,"evaluation":{"type":"auto","evaluated_permission":{"type":"deny","reason_code":"new"}}`)},
+	"new reason code": {"", []string{
+		use("tool", isDenied+`,"evaluation":{"type":"auto","evaluated_permission":{"type":"deny","reason_code":"new"}}`),
+	},
 		ServerDenied, []Cause{CauseServerDenial, CauseUnknownValue}},
-	"allowed by something new": {"", []string{use("tool", `,"evaluated_permission":"allow","evaluation":{"type":"new"}`)}, Unknown, []Cause{CauseUnknownValue}},
+	"allowed by something new": {
+		"", []string{use("tool", `,"evaluated_permission":"allow","evaluation":{"type":"new"}`)}, Unknown, []Cause{CauseUnknownValue},
+	},
 	"allow against its evaluation": {"", []string{use("tool", `,"evaluated_permission":"allow","evaluation":{"type":"always_ask"}`)},
 		Unknown, []Cause{CauseUnknownValue}},
 	"permission of another type": {"", []string{use("tool", `,"evaluated_permission":true`)}, Unknown, []Cause{CauseUnknownValue}},
@@ -125,7 +139,10 @@ func TestClassAndExceptionsFollowFromHistoryWhateverTheStreamsOrder(t *testing.T
 }
 
 func TestInterruptClosesACallWhoseResultNeverComes(t *testing.T) {
-	events := []string{use("tool", asks), at(2, "i", `"type":"user.interrupt"`), at(3, "e", endOfTurn), at(4, "d", `"type":"agent.tool_use","name":"bash"`+asks)}
+	events := []string{
+		use("tool", asks), at(2, "i", `"type":"user.interrupt"`), at(3, "e", endOfTurn),
+		at(4, "d", `"type":"agent.tool_use","name":"bash"`+asks),
+	}
 	calls := testFold(t, "", events, events).Calls
 	if calls[0].Class != ClosedUnanswered || calls[1].Class != Pending {
 		t.Errorf("got %s, then %s", calls[0].Class, calls[1].Class)

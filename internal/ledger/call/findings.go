@@ -141,7 +141,8 @@ func (c *Call) undeliverable() string {
 	case c.Withheld != "":
 		return fmt.Sprintf("The allow for %s is not sent again, and the agent waits until it is interrupted. %s", c.Tool, c.Withheld)
 	case failsOften:
-		return fmt.Sprintf("The decision to %s %s has not been delivered: %s", c.Decision.Result, c.Tool, c.Attempts[len(c.Attempts)-1].Error)
+		latest := c.Attempts[len(c.Attempts)-1]
+		return fmt.Sprintf("The decision to %s %s has not been delivered: %s", c.Decision.Result, c.Tool, latest.Error)
 	case c.Abandoned():
 		const summary = "The decision to %s %s was accepted %d times, and history has shown none of them."
 		return fmt.Sprintf(summary, c.Decision.Result, c.Tool, maxVanished)

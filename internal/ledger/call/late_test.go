@@ -28,7 +28,9 @@ func newStory(t *testing.T, streamed ...string) *story {
 
 func (s *story) add(kind, key string, data any, body string) {
 	encoded, _ := json.Marshal(data)
-	e := evidence.Entry{Seq: int64(len(s.entries) + 1), Kind: kind, Payload: evidence.Payload{Session: "s", Key: key, Data: encoded, Body: []byte(body)}}
+	e := evidence.Entry{
+		Seq: int64(len(s.entries) + 1), Kind: kind, Payload: evidence.Payload{Session: "s", Key: key, Data: encoded, Body: []byte(body)},
+	}
 	s.entries = append(s.entries, e)
 	if err := s.Apply(e); err != nil {
 		s.Fatal(err)

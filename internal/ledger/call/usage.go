@@ -36,7 +36,8 @@ type Meter struct {
 }
 
 func stated(u wire.Usage) (bits uint8) {
-	for i, n := range []int64{u.InputTokens, u.OutputTokens, u.CacheReadTokens, u.CacheWriteTokens, u.ActiveMillis, u.WebSearches, u.ListCents} {
+	figures := []int64{u.InputTokens, u.OutputTokens, u.CacheReadTokens, u.CacheWriteTokens, u.ActiveMillis, u.WebSearches, u.ListCents}
+	for i, n := range figures {
 		if n > 0 {
 			bits |= 1 << i
 		}

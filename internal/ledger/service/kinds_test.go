@@ -10,7 +10,8 @@ import (
 )
 
 func TestEveryKindHasAWholeRow(t *testing.T) {
-	names := slices.Concat(declared.Strings(t, ".", "Kind"), declared.Strings(t, "../../../evidence", "Kind"), slices.Collect(maps.Keys(kinds)))
+	names := slices.Concat(declared.Strings(t, ".", "Kind"), declared.Strings(t, "../../../evidence", "Kind"),
+		slices.Collect(maps.Keys(kinds)))
 	for _, name := range names {
 		k := kinds[name]
 		inASession := name == evidence.KindErased

@@ -100,6 +100,7 @@ func (s *Snapshot) ContentDigest() string {
 	if s.Agent != nil {
 		config = s.Agent.ConfigHash(s.Vaults)
 	}
-	parts, _ := json.Marshal([]any{config, s.Ended(), s.Title, s.Environment, s.Metadata}, rawjson.Lenient, json.Deterministic(true)) // strings always encode
+	content := []any{config, s.Ended(), s.Title, s.Environment, s.Metadata}
+	parts, _ := json.Marshal(content, rawjson.Lenient, json.Deterministic(true)) // strings always encode
 	return Digest(parts)[:32]
 }

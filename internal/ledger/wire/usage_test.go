@@ -9,7 +9,8 @@ import (
 func FuzzAReadingIsNeverNegativeOrHuge(f *testing.F) {
 	for _, usage := range []string{
 		`{"input_tokens": 23, "active_seconds": 25.532, "list_cost": {"amount": "2", "currency": "USD"}}`,
-		`{"input_tokens": -1, "output_tokens": 1e999, "active_seconds": "7", "list_cost": {"amount": "NaN", "currency": "USD"}}`, `null`, `[`,
+		`{"input_tokens": -1, "output_tokens": 1e999, "active_seconds": "7", "list_cost": {"amount": "NaN", "currency": "USD"}}`,
+		`null`, `[`,
 	} {
 		f.Add(usage)
 	}
@@ -19,7 +20,9 @@ func FuzzAReadingIsNeverNegativeOrHuge(f *testing.F) {
 		if r == nil {
 			return
 		}
-		for _, n := range []int64{r.InputTokens, r.OutputTokens, r.CacheReadTokens, r.CacheWriteTokens, r.ActiveMillis, r.WebSearches, r.ListCents} {
+		for _, n := range []int64{
+			r.InputTokens, r.OutputTokens, r.CacheReadTokens, r.CacheWriteTokens, r.ActiveMillis, r.WebSearches, r.ListCents,
+		} {
 			if n < 0 || n > 2e12 {
 				t.Errorf("the reading is %+v", r)
 			}

@@ -149,7 +149,8 @@ func TestSlotsGoByClassAndThenByAge(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l, now := NewLimiter(300), time.Now()
 		claims := []*Ticket{
-			NewTicket(Arrival, now), NewTicket(Answer, now), NewTicket(Answer, now.Add(-time.Second)), NewTicket(Interrupt, now), NewTicket(Arrival, now), NewTicket(Halt, now),
+			NewTicket(Arrival, now), NewTicket(Answer, now), NewTicket(Answer, now.Add(-time.Second)), NewTicket(Interrupt, now),
+			NewTicket(Arrival, now), NewTicket(Halt, now),
 		}
 		order := served(t, l, claims, func() { l.Raise(claims[4], Signed) })
 		if !slices.Equal(order, []int{5, 4, 3, 2, 1, 0}) {

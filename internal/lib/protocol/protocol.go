@@ -26,10 +26,10 @@ var ErrUnavailable = errors.New("the gate is unavailable")
 //nolint:lll // a tag cannot be broken across lines
 type Claim struct {
 	Session string         `json:"session_id" minLength:"1"`
-	Call    string         `json:"call_id,omitzero" required:"false" doc:"If it is not known, give name and input. The oldest open call that has both is meant."`
+	Call    string         `json:"call_id,omitzero" required:"false" doc:"If it is not known, give name and input. The oldest open call that has both is meant."` //nolint:lll // a tag cannot be split
 	Name    string         `json:"name,omitzero" required:"false"`
 	Input   jsontext.Value `json:"input,omitzero" required:"false" doc:"It serves only to find the call."`
-	Wait    int            `json:"wait_seconds,omitzero" required:"false" minimum:"0" maximum:"50" doc:"How long to hold the request while someone else must act first."`
+	Wait    int            `json:"wait_seconds,omitzero" required:"false" minimum:"0" maximum:"50" doc:"How long to hold the request while someone else must act first."` //nolint:lll // a tag cannot be split
 }
 
 // The statuses of an answer.

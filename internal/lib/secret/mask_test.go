@@ -64,7 +64,8 @@ func TestMask(t *testing.T) {
 		"<-5>BEGIN PRIVATE KEY<-5>\n<Q64>\n<Q64>\nQQ==\n<-5>END PRIVATE KEY<-5>": "<-5>BEGIN PRIVATE KEY<-5>\n#\n<-5>END PRIVATE KEY<-5>",
 		"1 <-5>BEGIN PRIVATE KEY<-5>\n2 <Q64>\n3 <Q64>":                          "1 <-5>BEGIN PRIVATE KEY<-5>\n2 #\n3 #",
 
-		`{"mcp_servers": [{"url": "https:\/\/qms.example/3f2b8c1e9d4a/mcp?k=v1"}], "url": "https://qms.example/?k=v1"}`: `{"mcp_servers": ` +
+		`{"mcp_servers": [{"url": "https:\/\/qms.example/3f2b8c1e9d4a/mcp?k=v1"}], ` +
+			`"url": "https://qms.example/?k=v1"}`: `{"mcp_servers": ` +
 			`[{"url": "https://qms.example/#/mcp?k=#"}], "url": "https://qms.example/?k=v1"}`,
 
 		// Evidence that only looks like a credential stays.
@@ -93,7 +94,8 @@ func FuzzMask(f *testing.F) {
 	f.Add(`https://a:b\u0040c?token=`, `%5C%22&sig=abc\`, uint(28))
 	f.Fuzz(func(t *testing.T, before, after string, i uint) {
 		sample := made(samples[i%uint(len(samples))])
-		document := fmt.Sprintf(`[%s, 12345678901234567890, {"mcp_servers": [{"url": %s}]}]`, quoted(before+" "+sample+" "+after), quoted(after))
+		document := fmt.Sprintf(`[%s, 12345678901234567890, {"mcp_servers": [{"url": %s}]}]`, quoted(before+" "+sample+" "+after),
+			quoted(after))
 		if masked := Mask(document); !jsontext.Value(masked).IsValid() {
 			t.Errorf("%s is masked as %s", document, masked)
 		}
@@ -104,7 +106,8 @@ func BenchmarkMask(b *testing.B) {
 	for name, unit := range map[string]string{
 		"prose":   "The assay result for the batch was higher than expected, although within range. ",
 		"escaped": `The \"assay\" result at https://lims.example/r?lot=7 was higher than expected.\n`,
-		"tokens":  made("ghp_<a36> "), "keys": made("<-5>BEGIN PRIVATE KEY<-5> "), "urls": "://a:b", "unending": "eyJ-", "servers": `"mcp_servers":[`,
+		"tokens":  made("ghp_<a36> "), "keys": made("<-5>BEGIN PRIVATE KEY<-5> "), "urls": "://a:b", "unending": "eyJ-",
+		"servers": `"mcp_servers":[`,
 	} {
 		text := strings.Repeat(unit, 4<<20/len(unit))
 		b.Run(name, func(b *testing.B) {

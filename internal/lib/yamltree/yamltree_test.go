@@ -48,7 +48,8 @@ func TestLimitsOnShape(t *testing.T) {
 }
 
 func TestJSONKeepsWhatWasWritten(t *testing.T) {
-	root, err := yamltree.Parse([]byte(`{n: [1, -1.10, 1e3, 123456789012345678901234], t: [007, no, "1", 'true', 0x1f], b: True, z: null, e: {}}`))
+	root, err := yamltree.Parse([]byte(`{n: [1, -1.10, 1e3, 123456789012345678901234], t: [007, no, "1", 'true', 0x1f], b: True, ` +
+		`z: null, e: {}}`))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -48,13 +48,20 @@ func TestCorrectedBlockChangesOnlyWhatWasAsked(t *testing.T) {
 }
 
 func TestAnyTextSurvivesTheCorrectedBlock(t *testing.T) {
-	awkward := rapid.SampledFrom([]string{"", "no", "null", "~", "<<", "1e3", "007", "a: b", "a #b", "- a", "*", "a ", "a\n", "a,b", "a?", "\u202e", "\U000e0041", `\`, "type"})
-	texts := rapid.OneOf(awkward, rapid.StringMatching(`[a-c :#'",?*@.-]{0,6}`), rapid.String()).Filter(func(s string) bool { return secret.MaskServers(s) == s && !strings.Contains(s, "\uFFFD") })
+	awkward := rapid.SampledFrom([]string{
+		"", "no", "null", "~", "<<", "1e3", "007", "a: b", "a #b", "- a", "*", "a ", "a\n", "a,b", "a?", "\u202e", "\U000e0041", `\`,
+		"type",
+	})
+	texts := rapid.OneOf(awkward, rapid.StringMatching(`[a-c :#'",?*@.-]{0,6}`), rapid.String()).Filter(func(s string) bool {
+		return secret.MaskServers(s) == s && !strings.Contains(s, "\uFFFD")
+	})
 	rapid.Check(t, func(t *rapid.T) {
 		text := func() string { return texts.Draw(t, "text") }
 		raw := must(json.Marshal(map[string]any{"tools": []any{map[string]any{
 			"type": "custom", "name": "ship", "description": text(),
-			"input_schema": map[string]any{text(): []any{text(), []any{text(), 3, true}, map[string]any{text(): nil}, map[string]any{}, []any{}}},
+			"input_schema": map[string]any{
+				text(): []any{text(), []any{text(), 3, true}, map[string]any{text(): nil}, map[string]any{}, []any{}},
+			},
 		}}}))
 		before := must(Parse(raw))
 		block := must(before.Corrected(nil))

@@ -40,7 +40,10 @@ func TestEveryFormOfAnAgentReadsAlike(t *testing.T) {
 
 func TestAFaultNeverReadsAsTheDefault(t *testing.T) {
 	for _, test := range []struct{ old, new, want string }{
-		{"{name: search, permission_policy", "{name: search, permision_policy", `:15: unknown key "permision_policy" (did you mean "permission_policy"?)`},
+		{
+			"{name: search, permission_policy", "{name: search, permision_policy",
+			`:15: unknown key "permision_policy" (did you mean "permission_policy"?)`,
+		},
 		{"type: auto", "type: ask", `:15: unknown permission "ask"`},
 		{"{type: auto}", "auto", `:15: permission_policy must read {type: auto}`},
 		{"{type: auto}", "{}", `:15: permission_policy is empty`},
@@ -85,7 +88,8 @@ func TestABrokenAgentIsNotMistakenForAnotherFile(t *testing.T) {
 		{"a.yaml", clerkYAML + "---\n" + clerkYAML, "second YAML document"},
 		{"a.yaml", must(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewEncoder().String(clerkYAML)), "save the file as UTF-8"},
 	} {
-		if _, err := load(t, test.name, test.content); err == nil || errors.Is(err, ErrNotAgent) || !strings.Contains(err.Error(), test.want) {
+		if _, err := load(t, test.name, test.content); err == nil || errors.Is(err, ErrNotAgent) ||
+			!strings.Contains(err.Error(), test.want) {
 			t.Errorf("%.40q: got %v, want %s", test.content, err, test.want)
 		}
 	}

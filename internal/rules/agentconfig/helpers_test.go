@@ -40,14 +40,17 @@ const clerkJSON = `{"type": "agent", "id": "agent_clerk", "version": 4, "name": 
 	{"type": "agent_toolset_20260401", "default_config": {"enabled": false, "permission_policy": {"type": "always_allow"}}, "configs": [
 		{"type": "read", "name": "read", "enabled": true, "permission_policy": {"type": "always_allow"}},
 		{"type": "bash", "name": "bash", "enabled": true, "permission_policy": {"type": "always_ask"}},
-		{"name": "web_fetch", "enabled": true, "permission_policy": {"type": "always_ask"}, "allowed_domains": ["a.example", "b.example"], "url_sources": null}]},
-	{"type": "mcp_toolset", "mcp_server_name": "qms", "default_config": {"enabled": true, "permission_policy": {"type": "always_ask"}}, "configs": [
+		{"name": "web_fetch", "enabled": true, "permission_policy": {"type": "always_ask"},
+				"allowed_domains": ["a.example", "b.example"], "url_sources": null}]},
+	{"type": "mcp_toolset", "mcp_server_name": "qms",
+			"default_config": {"enabled": true, "permission_policy": {"type": "always_ask"}}, "configs": [
 		{"name": "search", "enabled": true, "permission_policy": {"type": "auto"}},
 		{"name": "release", "enabled": false, "permission_policy": {"type": "always_ask"}}]},
 	{"type": "custom", "name": "ship", "description": "Ships a lot.", "permission_policy": {"type": "always_allow"},
 		"input_schema": {"properties": {"lot": {"maxLength": 12, "type": "string"}}, "type": "object"}}]}`
 
-const clerkTable = "bash=always_ask read=always_allow web_fetch=always_ask mcp:qms/search=auto mcp:qms/*=always_ask custom:ship=always_allow"
+const clerkTable = "bash=always_ask read=always_allow web_fetch=always_ask mcp:qms/search=auto mcp:qms/*=always_ask " +
+	"custom:ship=always_allow"
 
 // enabledTools spells the enabled rows of a's table.
 func enabledTools(a *Agent) string {

@@ -14,7 +14,8 @@ func TestRosterIsFollowedThroughFilesAndIds(t *testing.T) {
 		"lead.yaml": `{name: Lead, model: m, multiagent: {type: coordinator, agents: [
 			./team/helper.md, 'team\helper.md', gone.md, {type: self}, {type: advisor, model: big},
 			{type: agent, id: agent_clerk, version: 4}, agent_clerk, agent_unknown, {name: Inline, model: m}]}}`,
-		"team/helper.md": "---\n{name: Helper, model: m, multiagent: {type: multiagent_20261001, workflows: {predefined_agents: [../lead.yaml]}}}\n---\n",
+		"team/helper.md": "---\n{name: Helper, model: m, multiagent: {type: multiagent_20261001, workflows: {predefined_agents: " +
+			"[../lead.yaml]}}}\n---\n",
 	})
 	loader := Loader{Fetch: func(id string, _ int) ([]byte, error) {
 		if id != "agent_clerk" {
@@ -34,7 +35,8 @@ func TestRosterIsFollowedThroughFilesAndIds(t *testing.T) {
 			got = append(got, m.Err.Error())
 		}
 	}
-	if want := "[Helper missing gone.md Clerk read agent_unknown: get https://***@proxy.example/: refused Inline]"; fmt.Sprint(got) != want {
+	want := "[Helper missing gone.md Clerk read agent_unknown: get https://***@proxy.example/: refused Inline]"
+	if fmt.Sprint(got) != want {
 		t.Errorf("the roster is %v, want %s", got, want)
 	}
 	if helper := lead.Roster[0].Agent; helper.Roster[0].Agent != lead || !helper.StartsCopies() || !lead.StartsCopies() {
@@ -45,8 +47,9 @@ func TestRosterIsFollowedThroughFilesAndIds(t *testing.T) {
 func TestOverridesReplaceWholeFields(t *testing.T) {
 	dir := folder(t, map[string]string{
 		"clerk.yaml": clerkYAML,
-		"start.yaml": "{vault_ids: [vlt_1], agent: {type: agent_with_overrides, id: clerk.yaml, tools: [{type: mcp_toolset, mcp_server_name: qms}]}}",
-		"loop.yaml":  "agent: {type: agent_with_overrides, id: loop.yaml}",
+		"start.yaml": "{vault_ids: [vlt_1], agent: {type: agent_with_overrides, id: clerk.yaml, tools: [{type: mcp_toolset, " +
+			"mcp_server_name: qms}]}}",
+		"loop.yaml": "agent: {type: agent_with_overrides, id: loop.yaml}",
 	})
 	a := must(new(Loader).Load(filepath.Join(dir, "start.yaml")))
 	if got := fmt.Sprintln(a.Name, enabledTools(a), a.Vaults(), len(a.Servers())); got != "Clerk mcp:qms/*=always_ask [vlt_1] 1\n" {

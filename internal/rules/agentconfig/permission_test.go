@@ -5,11 +5,14 @@ import "testing"
 func TestSettingSaysWhereToLook(t *testing.T) {
 	clerk := must(Parse([]byte(clerkJSON)))
 	for got, want := range map[string]string{
-		clerk.WherePermissionIsSet(Tool{Kind: Builtin, Name: "bash"}): `permission_policy in the configs entry "bash" of agent_toolset_20260401`,
-		clerk.WherePermissionIsSet(Tool{MCP, "qms", "close"}):         `permission_policy in a new configs entry "close" of the mcp_toolset for "qms"`,
-		clerk.WherePermissionIsSet(Tool{MCP, "qms", Others}):          `permission_policy in default_config of the mcp_toolset for "qms"`,
-		clerk.WherePermissionIsSet(Tool{Kind: Custom, Name: "ship"}):  `permission_policy of the custom tool "ship"`,
-		(*Agent)(nil).WherePermissionIsSet(Tool{MCP, "qms", "close"}): `permission_policy in the configs entry "close" of the mcp_toolset for "qms"`,
+		clerk.WherePermissionIsSet(Tool{Kind: Builtin,
+			Name: "bash"}): `permission_policy in the configs entry "bash" of agent_toolset_20260401`,
+		clerk.WherePermissionIsSet(Tool{MCP, "qms",
+			"close"}): `permission_policy in a new configs entry "close" of the mcp_toolset for "qms"`,
+		clerk.WherePermissionIsSet(Tool{MCP, "qms", Others}):         `permission_policy in default_config of the mcp_toolset for "qms"`,
+		clerk.WherePermissionIsSet(Tool{Kind: Custom, Name: "ship"}): `permission_policy of the custom tool "ship"`,
+		(*Agent)(nil).WherePermissionIsSet(Tool{MCP, "qms",
+			"close"}): `permission_policy in the configs entry "close" of the mcp_toolset for "qms"`,
 	} {
 		if got != want {
 			t.Errorf("got %s, want %s", got, want)

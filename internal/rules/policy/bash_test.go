@@ -24,7 +24,9 @@ func newSandbox(t *testing.T) sandbox {
 		t.Skip("this test needs bash")
 	}
 	s := sandbox{path, t.TempDir()}
-	stubs := map[string]string{"bin/good": "good", "bin/multi": "multi $1", "bin/bad": "bad", "lookalike/good": "lookalike", "bin/wrap": "wrap"}
+	stubs := map[string]string{
+		"bin/good": "good", "bin/multi": "multi $1", "bin/bad": "bad", "lookalike/good": "lookalike", "bin/wrap": "wrap",
+	}
 	for name, entry := range stubs {
 		script := fmt.Sprintf("#!/bin/sh\necho \"%s\" >> \"$LOG\"\n", entry)
 		if name == "bin/wrap" {
@@ -74,14 +76,16 @@ var (
 	}
 	unlistedForms = []string{
 		"bad", "multi write", "b'a'd", `\bad`, "../bin/bad", "../bin/b?d", "../lookalike/good", "PATH=../lookalike good", "{bad,a}",
-		"good $(@)", "good `@`", `good "$(@)"`, "good <(@)", "good <<E\n$(@)\nE", "good <<'E'\nE\n@", "good ${u:-$(@)}", `good "${u:-'$(@)'}"`,
+		"good $(@)", "good `@`", `good "$(@)"`, "good <(@)", "good <<E\n$(@)\nE", "good <<'E'\nE\n@", "good ${u:-$(@)}",
+		`good "${u:-'$(@)'}"`,
 		"@ > out", "@ >& out", "good >& '$(bad)'", "@ & @", "wrap @", "command @", "eval '@'", "x=ba; ${x}d", `$'\x62ad'`, "f() { @; }; f",
 		"x='a[$(bad)]'; good $((x))", "x='$(bad)'; good ${x@P}", "printf -v 'a[$(bad)]' b", "test -v 'a[$(bad)]'", "trap bad EXIT",
 		"printf -v PATH ../lookalike; good", "if good; then @; fi", "good # \\\n@", "good $\\\n(@)", "good\r#; @", "good a#; @",
 	}
 	// Stray characters look for places where the parser and bash disagree. None can spell a path or a loop.
 	strays = []string{
-		"'", `"`, `\`, "`", "#", " #", "\n", "\\\n", " \\\n", "\r", "\t", " ", "$", "(", ")", "{", "}", "[", "]", ";", "&", "|", "!", "=", "<", "é",
+		"'", `"`, `\`, "`", "#", " #", "\n", "\\\n", " \\\n", "\r", "\t", " ", "$", "(", ")", "{", "}", "[", "]", ";", "&", "|", "!",
+		"=", "<", "é",
 		"; bad ", "\nbad\n", "$(bad)", "`bad`",
 	}
 )

@@ -23,7 +23,8 @@ func sized(b *testing.B, n int) *policy.Policy {
 		`{name: paste, tier: reserved, tools: [web_fetch], hosts: [paste.example], then: deny, why: W.}`,
 		`{name: lims, tier: read, tools: ["mcp:lims/get_*"], then: allow, why: W.}`,
 		`{name: sign, tier: reserved, tools: ["mcp:*/sign_*"], then: deny, why: W.}`,
-		`{name: amend, tier: controlled, tools: ["mcp:lims/amend_result"], when: input.status != "draft", then: review, why: W., record: {id: input.result_id}}`,
+		`{name: amend, tier: controlled, tools: ["mcp:lims/amend_result"], when: input.status != "draft", then: review, why: W., ` +
+			`record: {id: input.result_id}}`,
 	}
 	for i := len(all); i < n; i++ {
 		tool := []string{"mcp:lims/tool_%d", "mcp:server_%d/*", "custom:tool_%d"}[i%3]
@@ -44,7 +45,10 @@ func BenchmarkJudge(b *testing.B) {
 			{"condition", amendment, review},
 			{"commands", bash("ls -la /mnt/notes && git status | head -20"), allow},
 			{"paths", write("/mnt/notes/summary.md"), allow},
-			{"document", with("write", "file_path", "/mnt/notes/summary.md", "content", strings.Repeat("The assay result was higher than expected, though within range.\n", 16)), allow},
+			{
+				"document", with("write", "file_path", "/mnt/notes/summary.md", "content",
+					strings.Repeat("The assay result was higher than expected, though within range.\n", 16)), allow,
+			},
 			{"hosts", fetch("https://www.ich.org/page/quality-guidelines"), allow},
 		} {
 			b.Run(fmt.Sprintf("rules=%d/%s", n, tc.name), func(b *testing.B) {

@@ -20,8 +20,10 @@ func callT(input string) policy.Call { return call(custom("t"), input) }
 // Under a deny rule, deny means that the condition holds, allow that it does not, and review that it cannot tell.
 func TestWrongTypesNeverMakeAConditionQuietlyFalse(t *testing.T) {
 	for condition, values := range map[string]cases{
-		`input.x > 100`:      {deny: {`101`, `100.5`, `1e3`}, allow: {`100`, `-1.5`}, review: {`"101"`, `null`, `[101]`, `true`, `1e400`}},
-		`input.x == "major"`: {deny: {`"major"`, `"\u006dajor"`}, allow: {`"minor"`}, review: {`["major"]`, `{"a": "major"}`, `3`, `null`, `true`}},
+		`input.x > 100`: {deny: {`101`, `100.5`, `1e3`}, allow: {`100`, `-1.5`}, review: {`"101"`, `null`, `[101]`, `true`, `1e400`}},
+		`input.x == "major"`: {
+			deny: {`"major"`, `"\u006dajor"`}, allow: {`"minor"`}, review: {`["major"]`, `{"a": "major"}`, `3`, `null`, `true`},
+		},
 		`input.x != "minor"`: {deny: {`"major"`}, allow: {`"minor"`}, review: {`1`, `null`}},
 		`!(input.x == true)`: {deny: {`false`}, allow: {`true`}, review: {`"true"`, `1`}},
 		`input.x == 5`:       {deny: {`5`, `5.0`}, allow: {`6`}, review: {`"5"`}},
@@ -31,9 +33,11 @@ func TestWrongTypesNeverMakeAConditionQuietlyFalse(t *testing.T) {
 		`input.x == {"a": 1}`: {
 			deny: {`{"a": 1}`}, allow: {`{"a": 2}`, `{"b": 1}`, `{}`}, review: {`{"a": "1"}`},
 		},
-		`input.x in ["a", "b"]`:          {deny: {`"b"`}, allow: {`"c"`}, review: {`["a"]`, `1`, `null`}},
-		`input.x in {"a": 1}`:            {deny: {`"a"`}, allow: {`"c"`}, review: {`1`}},
-		`"a" in input.x`:                 {deny: {`["a"]`, `[1, "a"]`}, allow: {`["b"]`, `[]`}, review: {`"a"`, `[["a"]]`, `{"0": "a"}`, `null`}},
+		`input.x in ["a", "b"]`: {deny: {`"b"`}, allow: {`"c"`}, review: {`["a"]`, `1`, `null`}},
+		`input.x in {"a": 1}`:   {deny: {`"a"`}, allow: {`"c"`}, review: {`1`}},
+		`"a" in input.x`: {
+			deny: {`["a"]`, `[1, "a"]`}, allow: {`["b"]`, `[]`}, review: {`"a"`, `[["a"]]`, `{"0": "a"}`, `null`},
+		},
 		`input.x.exists(v, v == "a")`:    {deny: {`["b", "a"]`}, allow: {`["b"]`}, review: {`[1]`, `{"0": "a"}`, `"a"`}},
 		`input.x.all(v, v.n < 3)`:        {deny: {`[{"n": 1}]`}, allow: {`[{"n": 3}]`}, review: {`{}`, `[{"n": "1"}]`}},
 		`"a" in input.?x.orValue([])`:    {deny: {`["a"]`}, allow: {`[]`}, review: {`{"0": "a"}`, `"a"`}},
@@ -67,8 +71,10 @@ func TestDoubtfulInputIsNeverAllowed(t *testing.T) {
 		return `{"a":` + strings.Repeat("[", depth-1) + strings.Repeat("]", depth-1) + "}"
 	}
 	doubtful := []string{
-		``, `null`, `[]`, `[{"x": 1}]`, `"x"`, `1`, `{`, `{"a"}`, `{"a": [1,]}`, `{"a": [`, `{} {}`, `{}x`, `{"a": 1, "a": 2}`, `{"a": 1, "\u0061": 2}`,
-		`{"n": [{"a": 1, "a": 1}]}`, `{"path": 1, "Path": 2}`, `{"k": 1, "\u212a": 2}`, "{\"a\": \"\xff\"}", "{\"\xff\": 1}", `{"a": "\ud800"}`,
+		``, `null`, `[]`, `[{"x": 1}]`, `"x"`, `1`, `{`, `{"a"}`, `{"a": [1,]}`, `{"a": [`, `{} {}`, `{}x`, `{"a": 1, "a": 2}`,
+		`{"a": 1, "\u0061": 2}`,
+		`{"n": [{"a": 1, "a": 1}]}`, `{"path": 1, "Path": 2}`, `{"k": 1, "\u212a": 2}`, "{\"a\": \"\xff\"}", "{\"\xff\": 1}",
+		`{"a": "\ud800"}`,
 		nested(expr.MaxDepth + 1), `{"a": "` + strings.Repeat("x", expr.MaxBytes) + `"}`,
 	}
 	cases{review: doubtful, allow: {`{}`, " {\"a\": 1e999}\n", nested(expr.MaxDepth)}}.run(t, rules(t, openRule), callT)
@@ -89,7 +95,8 @@ func TestCostlyConditionCannotTell(t *testing.T) {
 }
 
 func TestConditionSeesTheWholeCall(t *testing.T) {
-	p := rules(t, when(allow, `tool.kind == "custom" && tool.server == "" && tool.name == "t" && session.id == "s" && session.title == "T" &&
+	p := rules(t, when(allow, `tool.kind == "custom" && tool.server == "" && tool.name == "t" &&
+		session.id == "s" && session.title == "T" &&
 		session.workflows == ["w"] && session.environment == "e" && session.metadata.site == "north" &&
 		agent.id == "a" && agent.name == "A" && agent.model == "m" && agent.version == 3 && evaluation.type == "always_ask"`))
 	c := callT(`{}`)
@@ -98,7 +105,8 @@ func TestConditionSeesTheWholeCall(t *testing.T) {
 	evaluated := func(raw string) policy.Call { c.Evaluation = []byte(raw); return c }
 	cases{allow: {`{"type": "always_ask"}`}, review: {``, `null`, `[]`, `{"type": "auto"}`}}.run(t, p, evaluated)
 	c.Session = policy.Session{}
-	cases{allow: {``, `null`}, review: {`[]`}}.run(t, rules(t, when(allow, `!has(evaluation.type) && !has(session.metadata.site)`)), evaluated)
+	cases{allow: {``, `null`}, review: {`[]`}}.run(t, rules(t, when(allow, `!has(evaluation.type) && !has(session.metadata.site)`)),
+		evaluated)
 }
 
 func FuzzInput(f *testing.F) {

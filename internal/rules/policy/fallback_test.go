@@ -24,7 +24,8 @@ const corkAndRest = "{name: cork, metadata: {site: cork}}, {name: rest, fallback
 func TestAFallbackTakesOnlyTheSessionsThatFitNoOther(t *testing.T) {
 	p := withWorkflows(t, corkAndRest)
 	for _, c := range []struct{ placed, site, want string }{
-		{"", "cork", "cork"}, {"", "Cork", "rest"}, {"", "", "rest"}, {"cork", "edited", "cork"}, {"rest", "cork", "cork+rest"}, {"retired", "", "retired"},
+		{"", "cork", "cork"}, {"", "Cork", "rest"}, {"", "", "rest"}, {"cork", "edited", "cork"}, {"rest", "cork", "cork+rest"},
+		{"retired", "", "retired"},
 	} {
 		if got := p.Place(c.placed, "agent_1", map[string]string{"site": c.site}); got != c.want {
 			t.Errorf("%+v: got %q", c, got)
@@ -57,8 +58,12 @@ func TestAPolicyThatGovernsLessSaysSo(t *testing.T) {
 		before, after string
 		narrows       bool
 	}{
-		{"", cork, true}, {corkAndRest, cork, true}, {cork + "," + basel, cork, true}, {cork, "{name: cork, metadata: {site: cork, line: 1}}", true},
-		{"", corkAndRest, false}, {cork, "", false}, {cork, cork + "," + basel, false}, {cork, "{name: renamed, metadata: {site: cork}}", false},
+		{"", cork, true}, {corkAndRest, cork, true}, {cork + "," + basel, cork, true}, {
+			cork, "{name: cork, metadata: {site: cork, line: 1}}", true,
+		},
+		{"", corkAndRest, false}, {cork, "", false}, {cork, cork + "," + basel, false}, {
+			cork, "{name: renamed, metadata: {site: cork}}", false,
+		},
 	} {
 		if said := withWorkflows(t, c.after).NarrowingWarning(withWorkflows(t, c.before)); (said != "") != c.narrows {
 			t.Errorf("%+v: got %q", c, said)

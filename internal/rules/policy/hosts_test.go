@@ -7,8 +7,10 @@ import (
 )
 
 const (
-	allowHosts = `{name: a, tier: read, tools: [web_fetch], hosts: [papers.example, "*.Journals.example", bücher.example], then: allow, why: A.}`
-	denyHosts  = `{name: d, tier: controlled, tools: [web_fetch], hosts: [papers.example, "*.journals.example", 192.0.2.1], then: deny, why: D.}`
+	allowHosts = `{name: a, tier: read, tools: [web_fetch], hosts: [papers.example, "*.Journals.example", bücher.example], then: ` +
+		`allow, why: A.}`
+	denyHosts = `{name: d, tier: controlled, tools: [web_fetch], hosts: [papers.example, "*.journals.example", 192.0.2.1], then: ` +
+		`deny, why: D.}`
 )
 
 func TestAllowedHostIsTheOneThatIsFetched(t *testing.T) {
@@ -24,7 +26,8 @@ func TestAllowedHostIsTheOneThatIsFetched(t *testing.T) {
 			"https://other.test/papers.example", "https://other.test?papers.example", "https://other.test#@papers.example",
 			`https://other.test\@papers.example/`, `https://papers.example\.other.test/`, `https://other.test\.journals.example`,
 			"https://papers.example/\r\nHost: other.test", "https://papers.example/ https://other.test", " https://papers.example",
-			"https://papers%2eexample/", "https://papers。example/", "https://pаpers.example/", "https://bücher.example/", "httpſ://papers.example",
+			"https://papers%2eexample/", "https://papers。example/", "https://pаpers.example/", "https://bücher.example/",
+			"httpſ://papers.example",
 			"https://papers.example:8443/", "https://papers.example:80/", "ftp://papers.example/", "file://papers.example/etc",
 			"papers.example", "//papers.example", "https:papers.example", "https:///papers.example", "",
 		},
@@ -39,7 +42,8 @@ func TestDeniedHostCannotBeSpeltAnotherWay(t *testing.T) {
 		},
 		review: {
 			"papers.example", "https:papers.example", `https://papers.example\@other.test`, "https://papers.example@other.test",
-			"https://papers%2eexample/", "https://pap\ters.example/", "http://3221225985/", "http://0xc0.0.2.1/", "http://192.0.2.01/", "http://192.0.513/", "",
+			"https://papers%2eexample/", "https://pap\ters.example/", "http://3221225985/", "http://0xc0.0.2.1/", "http://192.0.2.01/",
+			"http://192.0.513/", "",
 		},
 		allow: {"https://other.test/papers.example", "https://papers.example.other.test", "http://192.0.2.2/", "http://[2001:db8::1]/"},
 	}.run(t, rules(t, openRule, denyHosts), fetch)
@@ -57,7 +61,9 @@ func browserHost(raw string) string {
 }
 
 func FuzzHosts(f *testing.F) {
-	for _, seed := range []string{"https://papers.example/a", "http://u:p@a.journals.example:80#x", `https://a.test\@papers.example`, "http://[::1]"} {
+	for _, seed := range []string{
+		"https://papers.example/a", "http://u:p@a.journals.example:80#x", `https://a.test\@papers.example`, "http://[::1]",
+	} {
 		f.Add(seed)
 	}
 	only, except := rules(f, allowHosts), rules(f, openRule, denyHosts)

@@ -43,7 +43,9 @@ func TestSessionHasTheBaselineOfEachOfItsWorkflows(t *testing.T) {
 
 func TestPolicyDescribesItself(t *testing.T) {
 	p := everyKey(t)
-	same(t, p.CustomTools(), []policy.CustomTool{{Name: "print_label", Destination: "Label server", RecordType: "label", Credential: "LABEL_TOKEN"}})
+	same(t, p.CustomTools(), []policy.CustomTool{
+		{Name: "print_label", Destination: "Label server", RecordType: "label", Credential: "LABEL_TOKEN"},
+	})
 	same(t, p.Operations(), []policy.Operation{{Name: "label", Tools: []policy.Pattern{
 		policy.Pattern(custom("print_label")), policy.Pattern(mcp("lims", "print_*")),
 	}}})
@@ -85,5 +87,6 @@ func TestOnlyRulesThatAskLookBack(t *testing.T) {
 	p := rules(t, openRule,
 		`{name: a, tier: read, tools: ["mcp:lims/set_*"], when: '[1].all(n, earlier.count("bash") > n)', then: deny, why: W.}`,
 		`{name: b, tier: read, tools: [bash], when: input.earlier == "earlier.count", then: deny, why: W.}`)
-	same(t, []bool{p.LooksBack(mcp("lims", "set_x")), p.LooksBack(mcp("lims", "get_x")), p.LooksBack(builtin("bash"))}, []bool{true, false, false})
+	same(t, []bool{p.LooksBack(mcp("lims", "set_x")), p.LooksBack(mcp("lims", "get_x")), p.LooksBack(builtin("bash"))},
+		[]bool{true, false, false})
 }

@@ -82,7 +82,9 @@ func TestStrictestRuleWinsInAnyOrder(t *testing.T) {
 		`{name: c, tier: draft, tools: ["custom:t"], when: input.n > 1, then: review, why: C.}`,
 		`{name: d, tier: draft, tools: ["custom:t"], when: input.n > 2, then: deny, why: D.}`,
 	}
-	for n, want := range []string{"allow read A. a 0", "review controlled B. ba 1", "review controlled B. C. bca 2", "deny controlled D. dbca 0"} {
+	for n, want := range []string{
+		"allow read A. a 0", "review controlled B. ba 1", "review controlled B. C. bca 2", "deny controlled D. dbca 0",
+	} {
 		for range 2 {
 			slices.Reverse(all)
 			v := judge(t, rules(t, all...), callT(fmt.Sprintf(`{"n": %d}`, n)))
@@ -137,7 +139,9 @@ func TestPanicDeniesWithTheCause(t *testing.T) {
 
 func TestFailedRecordLeavesTheVerdictAlone(t *testing.T) {
 	p := rules(t, `{name: r, tier: read, tools: ["*"], then: allow, why: R., record: {id: input.id, version: input.v}}`)
-	for input, want := range map[string]*verdict.Record{`{}`: nil, `{"id": [1]}`: nil, `{"id": "D-1"}`: {Rule: "r", ID: "D-1"}, `{"v": 2}`: {Rule: "r", Version: "2"}} {
+	for input, want := range map[string]*verdict.Record{
+		`{}`: nil, `{"id": [1]}`: nil, `{"id": "D-1"}`: {Rule: "r", ID: "D-1"}, `{"v": 2}`: {Rule: "r", Version: "2"},
+	} {
 		if v := judge(t, p, callT(input)); v.Then != allow || !cmp.Equal(v.Record, want) {
 			t.Errorf("%s: got %s with %+v", input, v.Then, v.Record)
 		}

@@ -16,7 +16,8 @@ import (
 
 // block is a rule in block style whose extra lines start at line 8.
 func block(then, extra string) string {
-	return "version: 1\nrules:\n  - name: r\n    tier: draft\n    tools: [bash, write, web_fetch]\n    then: " + then + "\n    why: R.\n    " +
+	return "version: 1\nrules:\n  - name: r\n    tier: draft\n    tools: [bash, write, web_fetch]\n    then: " + then +
+		"\n    why: R.\n    " +
 		strings.ReplaceAll(extra, "\n", "\n    ") + "\n"
 }
 
@@ -201,9 +202,10 @@ rules:
 func TestWarningsNameRiskyChoices(t *testing.T) {
 	rule := func(rest string) string { return source(`{name: r, tier: read, why: R., ` + rest + `}`) }
 	for src, want := range map[string]string{
-		rule(`tools: [bash], commands: [ls, git status], then: allow`):  "^$",
-		rule(`tools: [bash], commands: [git log, sudo], then: deny`):    "^$",
-		rule(`tools: [bash], commands: [git log], then: allow`):         `^p.yaml:3: "git log" is allowed with any arguments, and can write`,
+		rule(`tools: [bash], commands: [ls, git status], then: allow`): "^$",
+		rule(`tools: [bash], commands: [git log, sudo], then: deny`):   "^$",
+		rule(`tools: [bash], commands: [git log], then: allow`): `^p.yaml:3: "git log" is allowed with any arguments, and ` +
+			`can write`,
 		rule(`tools: [bash], commands: [python3.12], then: allow`):      "run other commands",
 		rule(`tools: [bash], commands: [env], then: allow`):             "run any other command",
 		rule(`tools: ["*"], then: allow`):                               "allows bash without",
@@ -214,7 +216,8 @@ func TestWarningsNameRiskyChoices(t *testing.T) {
 		"version: 1\nunmatched: {escalate: {after: 2h}, expire: 1h}": "expires before",
 		"version: 1\nworkflows: [{name: w, agents: [helper]}]":       "agent's id",
 
-		rule(`tools: [read], workflows: [in], then: allow`) + "workflows: [{name: all}, {name: in, agents: [agent_1]}]": `never allows in "in"`,
+		rule(`tools: [read], workflows: [in], then: allow`) +
+			"workflows: [{name: all}, {name: in, agents: [agent_1]}]": `never allows in "in"`,
 	} {
 		if got := strings.Join(parse(t, src).Warnings(), "\n"); !regexp.MustCompile(want).MatchString(got) {
 			t.Errorf("%s\n got %q\nwant %s", src, got, want)

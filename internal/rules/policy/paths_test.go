@@ -18,9 +18,12 @@ func denyPaths(t testing.TB, patterns string) *policy.Policy {
 
 func TestAllowedPathStaysInsideItsFolder(t *testing.T) {
 	cases{
-		allow: {"/w/drafts/x", "/w/drafts/a/b.md", "/w//drafts/./x", "/w/drafts/a/../x", "/w/drafts/.hidden", "/w/drafts/a b", "/w/drafts/..x"},
+		allow: {
+			"/w/drafts/x", "/w/drafts/a/b.md", "/w//drafts/./x", "/w/drafts/a/../x", "/w/drafts/.hidden", "/w/drafts/a b", "/w/drafts/..x",
+		},
 		review: {
-			"/w/drafts/../records/x", "/w/drafts/a/../../x", "/w/drafts-old/x", "/w/Drafts/x", "/x/w/drafts/x", "w/drafts/x", "drafts/x", "",
+			"/w/drafts/../records/x", "/w/drafts/a/../../x", "/w/drafts-old/x", "/w/Drafts/x", "/x/w/drafts/x", "w/drafts/x",
+			"drafts/x", "",
 			"~/w/drafts/x", `/w/drafts/..\records\x`, "/w/drafts/x\x00", "/w/drafts/x\n", "/w/drafts/.. ", "/w/drafts/.\u200b./x",
 			"/w/drafts/" + strings.Repeat("x", 5000),
 		},
@@ -34,7 +37,9 @@ func TestAllowedPathStaysInsideItsFolder(t *testing.T) {
 
 func TestDeniedPathCannotBeReachedAnotherWay(t *testing.T) {
 	cases{
-		deny:   {"/w/records/x", "/w/records", "/w/drafts/../records/x", "//w/./records/x", "/../w/records/x", "/w/records/x\n", "/etc/keys/a"},
+		deny: {
+			"/w/records/x", "/w/records", "/w/drafts/../records/x", "//w/./records/x", "/../w/records/x", "/w/records/x\n", "/etc/keys/a",
+		},
 		review: {"records/x", "x", "../records/x", "/w/RECORDS/x", "~/x", `/w\records\x`, " /w/records/x", ""},
 		allow:  {"/w/records-old/x", "/w/drafts/x", "/w/records/../x"},
 	}.run(t, denyPaths(t, `"/w/records/**", /etc/keys`), write)

@@ -71,9 +71,12 @@ func TestUnsafeSystemsAndRecordsDoNotLoad(t *testing.T) {
 
 func TestResultsAndAnswersKeepEveryDigitAndHaveOneReading(t *testing.T) {
 	p := parse(t, withSystem(byPath,
-		`{name: r, tier: draft, tools: ["*"], then: allow, why: W., record: {id: input.id, new_version: result.v, audit_id: 'result.split("#")[1]'}}`))
+		`{name: r, tier: draft, tools: ["*"], then: allow, why: W., record: {id: input.id, new_version: result.v, audit_id: `+
+			`'result.split("#")[1]'}}`))
 	c := callT(`{"id": "D-1"}`)
-	for result, want := range map[string][2]string{`{"v": 9007199254740993}`: {"9007199254740993"}, `{"v": 1, "v": 2}`: {}, `Saved as #A-7`: {"", "A-7"}} {
+	for result, want := range map[string][2]string{
+		`{"v": 9007199254740993}`: {"9007199254740993"}, `{"v": 1, "v": 2}`: {}, `Saved as #A-7`: {"", "A-7"},
+	} {
 		if version, audit := p.Effect(judge(t, p, c).Record, c, []byte(result)); [2]string{version, audit} != want {
 			t.Errorf("%s gave %q and %q", result, version, audit)
 		}

@@ -44,13 +44,15 @@ func TestNoExplanationQuotesASecret(t *testing.T) {
 		`{name: q, tier: reserved, tools: [write, glob], paths: ["/b/**"], when: "true", then: deny, why: W.}`,
 		`{name: h, tier: read, tools: [web_fetch], hosts: ["*.a.example"], then: allow, why: W.}`,
 		`{name: i, tier: reserved, tools: [web_fetch], hosts: [b.example], then: deny, why: W.}`,
-		`{name: w, tier: reserved, tools: ["custom:t"], when: 'input[input.a] == 1', then: deny, why: W., record: {id: input.a, version: input.a}}`,
+		`{name: w, tier: reserved, tools: ["custom:t"], when: 'input[input.a] == 1', then: deny, why: W., record: {id: input.a, ` +
+			`version: input.a}}`,
 	}
 	k := madeUpKey
 	for _, p := range []*policy.Policy{rules(t, each...), rules(t, append(each, secretsRule)...)} {
 		for _, c := range []policy.Call{
 			bash(k), bash("cat <<" + k), bash("'echo " + k + "' x"), bash("find /" + k + "/sh"),
-			write("/a/" + k), write("/b/" + k), write("~/" + k), write("/" + strings.Repeat("x", 185) + "/" + k), with("glob", "pattern", "../"+k),
+			write("/a/" + k), write("/b/" + k), write("~/" + k), write("/" + strings.Repeat("x", 185) + "/" + k),
+			with("glob", "pattern", "../"+k),
 			fetch("https://" + k + ".a.example/"), fetch("https://" + k + ".c.example/"), fetch("https://" + k + "@c.example/"),
 			call(custom("t"), `{"a": "`+k+`"}`), call(custom("t"), `{"`+k+`": 1, "`+k+`": 2}`),
 			call(custom("t"), `{"`+k+`": 1, "`+strings.ToLower(k)+`": 2}`),

@@ -83,7 +83,8 @@ func (r *Relay) Claim(ctx context.Context, worker string, target gate.Target, pa
 // awaitChange watches the store, which costs the platform nothing, and reports whether something
 // happened to the call before the deadline.
 func (r *Relay) awaitChange(ctx context.Context, target gate.Target, busy bool, deadline time.Time) bool {
-	for pause := 5 * time.Millisecond; time.Now().Before(deadline) && !r.draining.Load() && clock.Sleep(ctx, pause); pause = min(2*pause, 250*time.Millisecond) {
+	for pause := 5 * time.Millisecond; time.Now().Before(deadline) && !r.draining.Load() &&
+		clock.Sleep(ctx, pause); pause = min(2*pause, 250*time.Millisecond) {
 		c, err := r.store.Call(ctx, target.Session, target.Call)
 		if err != nil || !c.Open() || c.ClaimHasAnswer() || c.Busy(r.store.Now()) != busy {
 			return true

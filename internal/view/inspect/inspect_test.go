@@ -93,10 +93,14 @@ func TestFindings(t *testing.T) {
 		"fail/wildcard in the default":  {rules("reserved deny mcp:qms/delete_*"), qmsOpen, "runs_unasked:mcp:qms/*"},
 		"fail/reserved tool asks":       {rules("reserved deny mcp:qms/release"), qmsAsks, "reserved_enabled:mcp:qms/release"},
 		"fail/reserved server":          {rules("reserved deny mcp:qms/*"), qmsAsks, "reserved_enabled:mcp:qms/*"},
-		"fail/reserved in one workflow": {twoPlaces + rules("reserved deny bash workflows: [cork]"), builtins("bash auto"), "runs_unasked:bash"},
+		"fail/reserved in one workflow": {
+			twoPlaces + rules("reserved deny bash workflows: [cork]"), builtins("bash auto"), "runs_unasked:bash",
+		},
 		"fail/custom tool with no rule": {rules(), ship, "ungated_custom_tool:custom:ship"},
 		"fail/second route runs":        {shipping + rules("controlled review custom:ship"), qmsOpen, "open_route:mcp:qms/ship"},
-		"fail/second route is allowed":  {shipping + rules("read allow custom:ship"), qmsAsks + "," + ship, "open_route:custom:ship open_route:custom:ship!"},
+		"fail/second route is allowed": {
+			shipping + rules("read allow custom:ship"), qmsAsks + "," + ship, "open_route:custom:ship open_route:custom:ship!",
+		},
 		"fail/bash beside asking edit":  {rules(), builtins("bash auto", "edit always_ask"), "open_route:bash"},
 		"fail/bash beside barred write": {rules("reserved deny write"), builtins("bash always_allow"), "open_route:bash"},
 		"fail/bash beside draft folder": {rules("draft allow write paths: [/drafts/**]"), builtins("bash always_allow"), "open_route:bash"},
@@ -117,10 +121,13 @@ func TestFindings(t *testing.T) {
 
 func TestARosterSharesOneSandbox(t *testing.T) {
 	dir := t.TempDir()
-	load(dir, "helper.yaml", "name: Helper\nmultiagent: {type: coordinator, agents: [lead.yaml]}\ntools: ["+builtins("bash always_allow")+"]")
-	lead := load(dir, "lead.yaml", "name: Lead\nmultiagent: {type: coordinator, agents: [helper.yaml, gone.md]}\ntools: ["+builtins("write always_ask")+"]")
+	load(dir, "helper.yaml",
+		"name: Helper\nmultiagent: {type: coordinator, agents: [lead.yaml]}\ntools: ["+builtins("bash always_allow")+"]")
+	lead := load(dir, "lead.yaml", "name: Lead\nmultiagent: {type: coordinator, agents: [helper.yaml, gone.md]}\n"+
+		"tools: ["+builtins("write always_ask")+"]")
 	r := must(inspect.Of(parsePolicy(rules()), nil, lead, lead.Roster[0].Agent))
-	if len(r.Agents) != 2 || found(r) != "unread_roster! open_route:bash" || !strings.Contains(r.Agents[1].Findings[0].Text, "write of Lead") {
+	if len(r.Agents) != 2 || found(r) != "unread_roster! open_route:bash" ||
+		!strings.Contains(r.Agents[1].Findings[0].Text, "write of Lead") {
 		t.Errorf("got %d agents, and %s", len(r.Agents), found(r))
 	}
 	if r.Agents[0].Corrected != nil || r.Agents[1].Corrected == nil || r.Agents[0].Baseline != "" {
@@ -129,7 +136,8 @@ func TestARosterSharesOneSandbox(t *testing.T) {
 }
 
 func TestDriftIsFoundOnlyWhereTheWorkflowPinsAnother(t *testing.T) {
-	const pinned, free = "{name: cork, metadata: {site: cork}, baseline: {model: old, vaults: [vlt_1]}}", "{name: basel, metadata: {site: basel}}"
+	const pinned, free = "{name: cork, metadata: {site: cork}, baseline: {model: old, vaults: [vlt_1]}}",
+		"{name: basel, metadata: {site: basel}}"
 	for _, test := range []struct{ workflows, agent, given, want string }{
 		{pinned, "{name: a, model: old}", "", ""},
 		{pinned, "{name: a, model: new}", "", "drift!"},

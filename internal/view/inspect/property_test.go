@@ -57,7 +57,8 @@ func drawAgent(t *rapid.T) object {
 		permit(object{"type": "custom", "name": "ship", "description": "Ships: one lot.", "input_schema": object{"type": "object"}}),
 	}, func(object) bool { return !maybe() })
 	return object{
-		"name": "Clerk", "model": "claude-test", "system": "Keep records.", "tools": tools, "skills": []object{{"type": "anthropic", "skill_id": "xlsx"}},
+		"name": "Clerk", "model": "claude-test", "system": "Keep records.", "tools": tools,
+		"skills":      []object{{"type": "anthropic", "skill_id": "xlsx"}},
 		"mcp_servers": []object{{"type": "url", "name": "qms", "url": "https://user:hunter2@qms.example/mcp?key=hunter2#a"}},
 	}
 }
@@ -68,7 +69,8 @@ func TestPastingTheCorrectedBlockLeavesNothingFixable(t *testing.T) {
 	dir := t.TempDir()
 	drawRule := rapid.Custom(func(t *rapid.T) string {
 		return rapid.SampledFrom([]string{"read allow ", "controlled review ", "draft deny ", "reserved deny "}).Draw(t, "verdict") +
-			rapid.SampledFrom([]string{"*", "bash", "write", "web_*", "mcp:*", "mcp:qms/ship", "mcp:qms/g*", "mcp:*/unlisted", "custom:ship"}).Draw(t, "tool") +
+			rapid.SampledFrom([]string{"*", "bash", "write", "web_*", "mcp:*", "mcp:qms/ship", "mcp:qms/g*", "mcp:*/unlisted",
+				"custom:ship"}).Draw(t, "tool") +
 			rapid.SampledFrom([]string{"", " when: has(input.x)"}).Draw(t, "condition")
 	})
 	rapid.Check(t, func(t *rapid.T) {
@@ -97,7 +99,8 @@ func TestPastingTheCorrectedBlockLeavesNothingFixable(t *testing.T) {
 			if !slices.ContainsFunc(agent.Table(), func(r agentconfig.Row) bool { return r.Tool == tool }) && tool.Kind == agentconfig.MCP {
 				row = "mcp:qms/*"
 			}
-			faulted := slices.ContainsFunc(before.Findings, func(f inspect.Finding) bool { return f.Tool == row || f.Tool == tool.String() })
+			faulted := slices.ContainsFunc(before.Findings,
+				func(f inspect.Finding) bool { return f.Tool == row || f.Tool == tool.String() })
 			wasOn, was := agent.Permission(tool)
 			if on, now := corrected.Permission(tool); on && !wasOn || !faulted && wasOn && (!on || now != was) {
 				t.Errorf("%s changed with no finding in\n%s", tool, pasted)
@@ -115,7 +118,8 @@ func TestAFileAndItsSessionOnTheSimulatorAgree(t *testing.T) {
 		helper, lead := drawAgent(t), drawAgent(t)
 		helper["name"] = "Helper"
 		multiagent := rapid.SampledFrom([]string{
-			`{"type": "coordinator", "agents": [REF, {"type": "self"}]}`, `{"type": "multiagent_20261001", "workflows": {"predefined_agents": [REF]}}`,
+			`{"type": "coordinator", "agents": [REF, {"type": "self"}]}`,
+			`{"type": "multiagent_20261001", "workflows": {"predefined_agents": [REF]}}`,
 		}).Draw(t, "multiagent")
 		withRoster := func(ref string) string {
 			return `{"multiagent": ` + strings.Replace(multiagent, "REF", encode(ref), 1) + "," + encode(lead)[1:]

@@ -33,17 +33,21 @@ func TestEachRecordedConfigurationIsListedOnce(t *testing.T) {
 			got = append(got, fmt.Sprintf("%s %d %s", c.Agent.Name, c.Sessions, found(&c.Report)))
 		}
 		if want := []string{
-			"Opened 1 runs_unasked:mcp:qms/update reserved_enabled:mcp:qms/release", "Deviation clerk 2 reserved_enabled:mcp:qms/release", "Odd 1 unknown_tool!",
+			"Opened 1 runs_unasked:mcp:qms/update reserved_enabled:mcp:qms/release",
+			"Deviation clerk 2 reserved_enabled:mcp:qms/release", "Odd 1 unknown_tool!",
 		}; total != 3 || !slices.Equal(got, want) {
 			t.Errorf("got %q of %d, want %q", got, total, want)
 		}
-		if page, _, err := inspect.Recorded(ctx, r, p, store.Page{Offset: 1, Limit: 1}); err != nil || len(page) != 1 || page[0].Hash != first.Now().Config.Hash {
+		if page, _, err := inspect.Recorded(ctx, r, p, store.Page{Offset: 1, Limit: 1}); err != nil || len(page) != 1 ||
+			page[0].Hash != first.Now().Config.Hash {
 			t.Errorf("the second page is %v, %v", page, err)
 		}
 
-		thread := wire.ParseSnapshot([]byte(`{"id": "sthr_2", "parent_thread_id": "sthr_1", "agent": {"name": "Helper", "tools": [{"type": "custom", "name": "ship"}]}}`))
+		thread := wire.ParseSnapshot([]byte(`{"id": "sthr_2", "parent_thread_id": "sthr_1", "agent": {"name": "Helper", "tools": ` +
+			`[{"type": "custom", "name": "ship"}]}}`))
 		must(f.Gate.BeginRead(updated, false).RecordThreads([]wire.Snapshot{thread}))
-		if c := must(inspect.RecordedAs(ctx, r, p, thread.Agent.ConfigHash(nil))); c.Session != updated || found(&c.Report) != "ungated_custom_tool:custom:ship" {
+		if c := must(inspect.RecordedAs(ctx, r, p, thread.Agent.ConfigHash(nil))); c.Session != updated ||
+			found(&c.Report) != "ungated_custom_tool:custom:ship" {
 			t.Errorf("the thread's configuration is %+v", c)
 		}
 		for _, hash := range []string{all[0].Hash[1:], "%", "\x00"} {

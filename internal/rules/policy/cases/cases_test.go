@@ -26,8 +26,10 @@ workflows: [{name: assay, metadata: {site: cork}}]
 rules:
   - {name: after, tier: draft, tools: ["mcp:lims/note"], when: 'earlier.succeeded("mcp:lims/get_*")', then: allow, why: W.}
   - {name: again, tier: controlled, tools: ["mcp:lims/note"], when: earlier.same_denied(), then: deny, why: W.}
-  - {name: many, tier: controlled, tools: ["mcp:lims/note"], when: 'earlier.count("mcp:*") >= 5', then: review, why: W., review: {approvers: [{role: qa}]}}
-  - {name: dose, tier: controlled, tools: ["custom:dose"], when: input.mg > 100, then: review, why: W., review: {approvers: [{role: qa, count: 2}]}}
+  - {name: many, tier: controlled, tools: ["mcp:lims/note"], when: 'earlier.count("mcp:*") >= 5',
+     then: review, why: W., review: {approvers: [{role: qa}]}}
+  - {name: dose, tier: controlled, tools: ["custom:dose"], when: input.mg > 100,
+     then: review, why: W., review: {approvers: [{role: qa, count: 2}]}}
   - {name: doses, tier: controlled, tools: ["custom:dose"], then: review, why: W., review: {approvers: [{role: qa}, {role: owner}]}}
   - {name: local, tier: read, tools: [read], workflows: [assay], when: agent.version < 2, then: allow, why: W.}
 `
@@ -84,7 +86,8 @@ func TestFailureSaysWhatDiffers(t *testing.T) {
 		got = append(got, f.Faults...)
 	}
 	if !slices.Equal(got, []string{
-		"expected allow, got review", "expected the rules [doses], got [dose, doses]", "expected approval by 1 × qa, got 1 × owner and 2 × qa",
+		"expected allow, got review", "expected the rules [doses], got [dose, doses]",
+		"expected approval by 1 × qa, got 1 × owner and 2 × qa",
 	}) || r.Failures[0].Misses[0].Name != "after" || r.Failures[1].Line != 3 {
 		t.Errorf("%+v", r.Failures)
 	}

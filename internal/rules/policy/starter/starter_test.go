@@ -56,7 +56,11 @@ func FuzzAgentsNamesStayText(f *testing.F) {
 		type object = map[string]any
 		raw, _ := json.Marshal(object{"id": name, "name": name, "model": "m", "tools": []object{
 			{"type": "custom", "name": name},
-			{"type": "mcp_toolset", "mcp_server_name": name, "configs": []object{{"name": "get", "permission_policy": object{"type": name}}}},
+			{
+				"type": "mcp_toolset", "mcp_server_name": name, "configs": []object{
+					{"name": "get", "permission_policy": object{"type": name}},
+				},
+			},
 			{"type": "mcp_toolset", "mcp_server_name": "qms", "configs": []object{{"name": name}}},
 		}})
 		agent, err := agentconfig.Parse(raw)
