@@ -30,3 +30,25 @@ func TestLinksInTheManualResolve(t *testing.T) {
 		}
 	}
 }
+
+// TestTheLifeOfACallNamesWhatExists holds each step's functions against its files.
+func TestTheLifeOfACallNamesWhatExists(t *testing.T) {
+	t.Parallel()
+	page := string(read(t, "docs/maintainers/life-of-a-call.md"))
+	steps := regexp.MustCompile(`(?m)^\| \d+\. .*`).FindAllString(page, -1)
+	if len(steps) == 0 {
+		t.Fatal("the page has no steps")
+	}
+	file, method := regexp.MustCompile(`[a-z/]+/[a-z]+\.go`), regexp.MustCompile("`(\\w+)\\.(\\w+)`")
+	for _, step := range steps {
+		var source []byte
+		for _, name := range file.FindAllString(step, -1) {
+			source = append(source, read(t, "internal/"+name)...)
+		}
+		for _, m := range method.FindAllStringSubmatch(step, -1) {
+			if !regexp.MustCompile(`func \(\w+ \*?` + m[1] + `\) ` + m[2] + `\(`).Match(source) {
+				t.Errorf("%s is not in the files of this step:\n%s", m[0], step)
+			}
+		}
+	}
+}

@@ -70,8 +70,7 @@ func TestTheManualHasTheMatrixAndEveryCase(t *testing.T) {
 		}
 		fmt.Fprintf(&page, "| %s | %s | %s | %s | %s |\n", c.ID, c.Clause, c.Need, strings.TrimSpace(support+" "+c.Note), cases)
 	}
-	page.WriteString("\nThis page is written from `internal/app/qualify/controls.yaml` by `go test ./internal/app/qualify -run " +
-		"Manual -update`.\n")
+	page.WriteString("\n<!-- A test writes this page from internal/app/qualify/controls.yaml. -->\n")
 	if *update {
 		check(os.WriteFile("../../../docs/reference/controls.md", []byte(page.String()), 0o644))
 	}
