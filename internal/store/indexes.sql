@@ -1,5 +1,5 @@
 -- Indexes. Each row follows from the log, and verify derives it again. They can change between
--- releases: raise the revision in reindex.go, and older stores are rebuilt when they are opened.
+-- releases: raise the revision in index_rebuild.go, and older stores are rebuilt when they are opened.
 CREATE INDEX entries_by_session ON entries (session, seq);
 CREATE INDEX service_entries ON entries (kind, seq) WHERE session = '';
 -- Ids are random, so each new event rewrites a page of this one. It is kept as narrow as it can be.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"database/sql"
-	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -149,50 +148,4 @@ func (l *lease) maintain(renew func(context.Context)) (release func()) {
 		_, _ = l.exec(context.Background(), `DELETE FROM leases WHERE name = $1 AND holder = $2`, l.name, l.holder)
 		l.keep(nil)
 	})
-}
-
-// Replicated reports whether several servers can share the store.
-func (s *Store) Replicated() bool { return s.dialect == postgres }
-
-const isReplica = `leases.name LIKE 'replica/%'`
-
-var forgetDead = `DELETE FROM leases WHERE ` + isReplica + ` AND ` + overdue + ` AND NOT ` + connected
-
-// Enlist counts this process among the store's Replicas until leave is called. The store must be Replicated.
-func (s *Store) Enlist(ctx context.Context) (leave func(), err error) {
-	l := s.newLease("replica/" + rand.Text())
-	_, err = l.exec(ctx, forgetDead)
-	if err = errors.Join(err, l.take(ctx)); err != nil {
-		l.keep(nil)
-		return nil, err
-	}
-	return l.maintain(func(ctx context.Context) { _ = l.take(ctx) }), nil // a failure shows in Replicas
-}
-
-// Replicas counts the processes that have enlisted and still show life.
-func (s *Store) Replicas(ctx context.Context) (n int, err error) {
-	if s.Replicated() {
-		err = one(ctx, s.db, `SELECT count(*) FROM leases WHERE `+isReplica+` AND NOT `+lapsed, nil, &n)
-	}
-	return n, err
-}
-
-// AwaitReplicas is Replicas for a process that will act on there being none. Just after an outage of
-// the database they all look dead, so if none has shown life lately, they get one term to come back.
-func (s *Store) AwaitReplicas(ctx context.Context) (n int, err error) {
-	if n, err = s.Replicas(ctx); err != nil || n > 0 || !s.Replicated() {
-		return n, err
-	}
-	var silent bool
-	err = one(ctx, s.db, `SELECT coalesce(bool_and(`+overdue+` OR renewed < pg_postmaster_start_time()), false) FROM leases WHERE `+isReplica, nil, &silent)
-	for began := time.Now(); err == nil; clock.Sleep(ctx, renewEvery/5) {
-		if n, err = s.Replicas(ctx); err != nil || n > 0 || !silent {
-			break
-		}
-		if time.Since(began) > LeaseTerm {
-			err = each(ctx, s.db, forgetDead, nil, nil) // so that the next start need not wait
-			break
-		}
-	}
-	return n, err
 }

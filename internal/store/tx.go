@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/fold"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 )
@@ -187,40 +189,33 @@ func (tx *Tx) put(rows []row, err error) {
 	}
 }
 
-// sessionIndex is the call.Index of one session, read inside the writer's transaction.
-type sessionIndex struct {
-	r       Reader
-	session string
+// FirstLiveAfter returns when a sender first took over after an entry, other than to observe. It
+// is zero if none has.
+func (tx *Tx) FirstLiveAfter(seq int64) (live time.Time) {
+	for live.IsZero() {
+		next := tx.entries(`WHERE session = '' AND kind = $1 AND seq > $2 ORDER BY seq LIMIT 1`, service.KindStart, seq)
+		if len(next) == 0 {
+			break
+		}
+		tx.fail(fold.With(next[0], func(start service.Start) {
+			if !start.Observing {
+				live = next[0].Time
+			}
+		}))
+		seq = next[0].Seq
+	}
+	return live
 }
 
-func (x sessionIndex) Call(id string) (*call.Call, error) {
-	return x.r.Call(context.Background(), x.session, id)
+// Seen reports whether the log has an entry about the service with the given kind and key.
+func (tx *Tx) Seen(kind, key string) bool {
+	var seq int64
+	return tx.found(one(context.Background(), tx.w, `SELECT seq FROM entries WHERE session = '' AND kind = $1 AND key = $2 LIMIT 1`, []any{kind, key}, &seq))
 }
 
-func (x sessionIndex) Thread(id string) (*call.Thread, error) {
-	return doc[call.Thread](context.Background(), x.r.q, `SELECT doc FROM threads WHERE session = $1 AND id = $2`, x.session, id)
-}
-
-func (x sessionIndex) Exception(id string) (*call.Exception, error) {
-	return x.r.Exception(context.Background(), id)
-}
-
-func (x sessionIndex) AwaitingResult() ([]*call.Call, error) {
-	return x.calls(duties(awaitsResult))
-}
-
-func (x sessionIndex) NeedingRecheck() ([]*call.Call, error) {
-	return x.calls(duties(needsRecheck) + ` AND unsettled = 1`)
-}
-
-func (x sessionIndex) CallsSince(t time.Time) ([]*call.Call, error) {
-	return x.calls(`at >= $2`, micros(t))
-}
-
-func (x sessionIndex) calls(where string, args ...any) ([]*call.Call, error) {
-	return docs[call.Call](context.Background(), x.r.q, `SELECT doc FROM calls WHERE session = $1 AND `+where, append([]any{x.session}, args...)...)
-}
-
-func (x sessionIndex) Entry(seq int64) (evidence.Entry, error) {
-	return x.r.Entry(context.Background(), seq)
+// Reader reads as the transaction sees the store, its own entries included. For the state of the
+// service there is Service.
+func (tx *Tx) Reader() Reader {
+	tx.flush()
+	return Reader{q: tx.w, service: new(atomic.Pointer[service.State])}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -62,4 +63,32 @@ func walk[T any](ctx context.Context, q queryer, table string, w where, o order,
 		return json.Unmarshal(raw, items[len(items)-1])
 	})
 	return items, err
+}
+
+// Page selects part of a list. A Limit of 0 means 100.
+type Page struct {
+	Offset, Limit int
+	Cursor        *Cursor // in place of Offset; sessions and exceptions then come in the order of their first entries
+}
+
+const defaultLimit = 100
+
+func (p Page) clause() string {
+	if p.Limit <= 0 {
+		p.Limit = defaultLimit
+	}
+	return ` LIMIT ` + strconv.Itoa(p.Limit) + ` OFFSET ` + strconv.Itoa(max(p.Offset, 0))
+}
+
+func list[T any](ctx context.Context, q queryer, table string, w where, o order, page Page) (items []*T, total int, err error) {
+	from := ` FROM ` + table + ` WHERE ` + strings.Join(w.terms, ` AND `)
+	if err := one(ctx, q, `SELECT count(*)`+from, w.args, &total); err != nil {
+		return nil, 0, err
+	}
+	if page.Cursor != nil {
+		items, err = walk[T](ctx, q, table, w, o, page)
+	} else {
+		items, err = docs[T](ctx, q, `SELECT doc`+from+` ORDER BY `+o.byOffset+page.clause(), w.args...)
+	}
+	return items, total, err
 }

@@ -62,3 +62,15 @@ func (r Reader) Root(ctx context.Context, size int64) (evidence.Hash, error) {
 	}
 	return tree.Checkpoint().Root, nil
 }
+
+// LastScheduled is Reader.LastScheduled as the transaction sees it. It reports whether there is one.
+func (tx *Tx) LastScheduled() (evidence.Entry, bool) {
+	e, err := Reader{q: tx.w}.LastScheduled(context.Background())
+	return e, tx.found(err)
+}
+
+// Checkpoint returns the latest signed checkpoint.
+func (r Reader) Checkpoint(ctx context.Context) (signed []byte, err error) {
+	err = one(ctx, r.q, `SELECT checkpoint FROM head`, nil, &signed)
+	return signed, err
+}

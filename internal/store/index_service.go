@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 
-	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 )
 
@@ -85,10 +84,4 @@ func readServiceSince(ctx context.Context, q queryer, seq int64) (*service.State
 		return nil, ErrNotFound
 	}
 	return state, err
-}
-
-// AccountEntries returns the latest entries about one account and its credentials, newest first.
-func (r Reader) AccountEntries(ctx context.Context, user string, limit int) ([]evidence.Entry, error) {
-	const where = `WHERE session = '' AND key = $1 AND kind IN ($2, $3) ORDER BY seq DESC LIMIT $4`
-	return r.entries(ctx, where, user, service.KindAccount, service.KindAccess, limit)
 }

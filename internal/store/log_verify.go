@@ -3,6 +3,9 @@ package store
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"os"
 
 	"github.com/holdpoint/holdpoint/evidence"
 )
@@ -67,4 +70,40 @@ func (r Reader) verifyLog(ctx context.Context, v *Verified, passed func(evidence
 	}, "")
 	v.Passkeys = signatures.Verified()
 	return cmp.Or(err, verifier.Done(), erasures.Done())
+}
+
+// verifyHead opens the signed checkpoint. It must be the first thing that a view reads, so that
+// the folder's key is no newer than the view.
+func (s *Store) verifyHead(ctx context.Context, r Reader) (v Verified, err error) {
+	own, err := s.readKey()
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return v, err
+	}
+	v, custody, err := r.openHead(ctx)
+	if err != nil || own == nil {
+		return v, err
+	}
+	if v.KeyFile = s.keyPath(); !custody.Has(own.public) {
+		return v, fmt.Errorf("the log is not signed by %s, or by a key that follows from it", v.KeyFile)
+	}
+	return v, nil
+}
+
+// openHead opens the signed checkpoint with the key that the log itself names.
+func (r Reader) openHead(ctx context.Context) (v Verified, custody *evidence.Custody, err error) {
+	var edge, signed []byte
+	if err := one(ctx, r.q, `SELECT edge, checkpoint FROM head`, nil, &edge, &signed); err != nil {
+		return v, nil, err
+	}
+	if custody, err = r.Custody(ctx); err != nil {
+		return v, nil, err
+	}
+	if v.Checkpoint, err = custody.Open(signed); err != nil {
+		return Verified{}, nil, fmt.Errorf("the log's head was changed: %w", err)
+	}
+	if _, err = resume(v.Checkpoint, edge); err != nil {
+		return v, nil, err
+	}
+	v.PublicKey = custody.Key()
+	return v, custody, custody.CheckRoots(func(size int64) (evidence.Hash, error) { return r.Root(ctx, size) })
 }

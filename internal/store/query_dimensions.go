@@ -1,13 +1,11 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"database/sql"
 	"encoding/base64"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -81,58 +79,4 @@ func (m *AsOf) Tally(ctx context.Context, parts []period.Period, workflow string
 		}
 		return err
 	})
-}
-
-// callsAt is Calls for a position. w is the filter's condition on the index.
-func (r Reader) callsAt(ctx context.Context, f CallFilter, w where, page Page) (calls []*call.Call, total int, err error) {
-	m, err := r.At(ctx, f.At)
-	if err != nil {
-		return nil, 0, err
-	}
-	if w.terms = append(w.terms, m.still()); m.latest {
-		return list[call.Call](ctx, r.q, `calls`, w, callOrder, page)
-	}
-	type place struct {
-		at, seq int64
-		stood   *call.Call // nil if the index has it
-	}
-	var places []place
-	page.Offset = max(page.Offset, 0)
-	reach := page.Offset + cmp.Or(max(page.Limit, 0), defaultLimit)
-	keepLatest := func() {
-		slices.SortFunc(places, func(a, b place) int { return cmp.Or(cmp.Compare(b.at, a.at), cmp.Compare(b.seq, a.seq)) })
-		places = slices.Delete(places, min(reach, len(places)), len(places))
-	}
-	from := ` FROM calls WHERE ` + strings.Join(w.terms, ` AND `)
-	if err := one(ctx, r.q, `SELECT count(*)`+from, w.args, &total); err != nil {
-		return nil, 0, err
-	}
-	err = each(ctx, r.q, `SELECT at, seq`+from+` ORDER BY `+latestCall+Page{Limit: reach}.clause(), w.args, func(rows *sql.Rows) error {
-		var p place
-		err := rows.Scan(&p.at, &p.seq)
-		places = append(places, p)
-		return err
-	})
-	if err != nil {
-		return nil, 0, err
-	}
-	err = m.EachMoved(ctx, func(stood call.Changes) error {
-		for _, c := range stood.Calls {
-			if f.selects(c) {
-				places, total = append(places, place{micros(c.When()), c.Seq, c}), total+1
-			}
-		}
-		if len(places) > 2*reach {
-			keepLatest()
-		}
-		return nil
-	})
-	keepLatest()
-	for _, p := range places[min(page.Offset, len(places)):] {
-		if p.stood == nil && err == nil {
-			p.stood, err = doc[call.Call](ctx, r.q, `SELECT doc FROM calls WHERE at = $1 AND seq = $2`, p.at, p.seq)
-		}
-		calls = append(calls, p.stood)
-	}
-	return calls, total, err
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -12,48 +11,6 @@ import (
 	"github.com/holdpoint/holdpoint/internal/lib/period"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
-
-// Page selects part of a list. A Limit of 0 means 100.
-type Page struct {
-	Offset, Limit int
-	Cursor        *Cursor // in place of Offset; sessions and exceptions then come in the order of their first entries
-}
-
-const defaultLimit = 100
-
-func (p Page) clause() string {
-	if p.Limit <= 0 {
-		p.Limit = defaultLimit
-	}
-	return ` LIMIT ` + strconv.Itoa(p.Limit) + ` OFFSET ` + strconv.Itoa(max(p.Offset, 0))
-}
-
-// where builds a condition.
-type where struct {
-	terms []string
-	args  []any
-}
-
-// add requires term, in which ? stands for arg. An empty arg requires nothing.
-func (w *where) add(term, arg string) {
-	if arg != "" {
-		w.args = append(w.args, arg)
-		w.terms = append(w.terms, strings.ReplaceAll(term, "?", "$"+strconv.Itoa(len(w.args))))
-	}
-}
-
-func list[T any](ctx context.Context, q queryer, table string, w where, o order, page Page) (items []*T, total int, err error) {
-	from := ` FROM ` + table + ` WHERE ` + strings.Join(w.terms, ` AND `)
-	if err := one(ctx, q, `SELECT count(*)`+from, w.args, &total); err != nil {
-		return nil, 0, err
-	}
-	if page.Cursor != nil {
-		items, err = walk[T](ctx, q, table, w, o, page)
-	} else {
-		items, err = docs[T](ctx, q, `SELECT doc`+from+` ORDER BY `+o.byOffset+page.clause(), w.args...)
-	}
-	return items, total, err
-}
 
 // CallFilter selects calls. An empty field selects all.
 type CallFilter struct {
@@ -198,4 +155,19 @@ func (r Reader) Coverage(ctx context.Context) (c Coverage, err error) {
 			(SELECT count(*) FROM exceptions WHERE open = 1 AND `+unmerged+`)
 		FROM sessions WHERE merged = 0`, nil, &c.Sessions, &c.Imported, &c.Behind, &c.Exceptions)
 	return c, err
+}
+
+// maxWitnesses is how many sessions Witnesses names.
+const maxWitnesses = 20
+
+// Witnesses returns the latest sessions that the platform has shown and not deleted. A workspace
+// that has none of them is unlikely to be this log's.
+func (r Reader) Witnesses(ctx context.Context) (ids []string, err error) {
+	latest, _, err := r.Sessions(ctx, SessionFilter{}, Page{Limit: 1000})
+	for _, s := range latest {
+		if s.Live && !s.Deleted() && len(ids) < maxWitnesses {
+			ids = append(ids, s.ID)
+		}
+	}
+	return ids, err
 }

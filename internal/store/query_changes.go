@@ -57,8 +57,3 @@ func (r Reader) ExceptionsOpened(ctx context.Context, from, to int64) ([]*call.E
 func (r Reader) ExceptionsDue(ctx context.Context, after, until time.Time) ([]*call.Exception, error) {
 	return docs[call.Exception](ctx, r.q, `SELECT doc FROM exceptions WHERE due > $1 AND due <= $2 AND open = 1 AND `+unmerged, micros(after), micros(until))
 }
-
-// WaitingCalls returns the whole queue, most urgent first.
-func (r Reader) WaitingCalls(ctx context.Context) ([]*call.Call, error) {
-	return docs[call.Call](ctx, r.q, `SELECT doc FROM calls WHERE `+hasDuty(waiting)+` ORDER BY urgency, seq`)
-}
