@@ -30,37 +30,37 @@ var inPostgres = strings.NewReplacer("INTEGER", "BIGINT", "BLOB", "BYTEA", "TEXT
 
 // dialect holds all that differs between the two databases.
 type dialect struct {
-	schema   string
-	indexes  string // the part of it that a rebuild makes anew
-	hasTable string // counts the tables of a name
-	tune     string // prepares the writer's connection
-	begin    string // starts a write transaction
-	takeLong string // lets that transaction take its time
-	lockNew  string // keeps two processes from both creating the schema
-	lockHead string // reads the head, and keeps other writers out
-	batch    int    // entries to a statement; only a server is quicker with many
+	schema      string
+	indexes     string // the part of it that a rebuild makes anew
+	countTables string // counts those of a name
+	tune        string // prepares the writer's connection
+	begin       string // starts a write transaction
+	takeLong    string // lets that transaction take its time
+	lockNew     string // keeps two processes from both creating the schema
+	lockHead    string // reads the head, and keeps other writers out
+	batch       int    // entries to a statement; only a server is quicker with many
 
 	writeLimit time.Duration
 }
 
 var sqlite = &dialect{
-	schema:   schema + indexes,
-	indexes:  indexes,
-	hasTable: `SELECT count(*) FROM sqlite_schema WHERE name = $1`,
-	tune:     `PRAGMA cache_size = -8192; PRAGMA busy_timeout = 2000`,
-	begin:    `BEGIN IMMEDIATE`,
-	takeLong: `SELECT 1`,
-	lockNew:  `SELECT 1`,
-	lockHead: `SELECT edge, checkpoint FROM head`,
-	batch:    1,
+	schema:      schema + indexes,
+	indexes:     indexes,
+	countTables: `SELECT count(*) FROM sqlite_schema WHERE name = $1`,
+	tune:        `PRAGMA cache_size = -8192; PRAGMA busy_timeout = 2000`,
+	begin:       `BEGIN IMMEDIATE`,
+	takeLong:    `SELECT 1`,
+	lockNew:     `SELECT 1`,
+	lockHead:    `SELECT edge, checkpoint FROM head`,
+	batch:       1,
 
 	writeLimit: readLimit,
 }
 
 var postgres = &dialect{
-	schema:   inPostgres(schema+indexes) + leaseSchema,
-	indexes:  inPostgres(indexes) + leaseSchema,
-	hasTable: `SELECT count(*) FROM pg_tables WHERE schemaname = current_schema() AND tablename = $1`,
+	schema:      inPostgres(schema+indexes) + leaseSchema,
+	indexes:     inPostgres(indexes) + leaseSchema,
+	countTables: `SELECT count(*) FROM pg_tables WHERE schemaname = current_schema() AND tablename = $1`,
 	// A commit must be on disk before an answer leaves, whatever the server's default. The first
 	// timeout is for a command that goes silent with the head locked, and has no lease to be evicted
 	// by. The second tells a wait for a lock from silence. A plan is kept, and one made for a small
@@ -84,17 +84,21 @@ func openSQLite(dir string) (*sql.DB, error) {
 	}
 	// SQLite would create the file readable by all, and its journals take the file's mode. An
 	// existing file is left unopened: closing it would drop the locks of this process on it.
-	switch f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600); {
-	case err == nil:
+	f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	if err == nil {
 		f.Close()
-	case !errors.Is(err, os.ErrExist):
+	} else if !errors.Is(err, os.ErrExist) {
 		return nil, err
 	}
 	pragmas := url.Values{"_pragma": {
 		"busy_timeout(30000)", "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(ON)",
 		"wal_autocheckpoint(20000)", // commits rewrite the same few pages, so copying them back later copies less
 	}}
-	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: pragmas.Encode()}
+	return sqlitePool(path, pragmas.Encode())
+}
+
+func sqlitePool(path, options string) (*sql.DB, error) {
+	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: options}
 	return sql.Open("sqlite", uri.String())
 }
 
@@ -108,25 +112,31 @@ func isBusy(err error) bool {
 	return ok && failure.Code()&0xff == sqliteBusy
 }
 
+func (s *Store) hasTable(ctx context.Context, q queryer, name string) (bool, error) {
+	var tables int
+	err := one(ctx, q, s.dialect.countTables, []any{name}, &tables)
+	return tables > 0, err
+}
+
 // queryer is a pool, a read transaction or the writer's connection.
 type queryer interface {
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 }
 
-// shared lets goroutines take turns at one connection.
-type shared struct {
+// sharedConn lets goroutines take turns at one connection.
+type sharedConn struct {
 	queryer
 	sync.Mutex
 }
 
 // each runs a query and calls scan for every row.
 func each(ctx context.Context, q queryer, query string, args []any, scan func(*sql.Rows) error) (err error) {
-	if turn, ok := q.(*shared); ok {
-		turn.Lock()
-		defer turn.Unlock()
+	if conn, ok := q.(*sharedConn); ok {
+		conn.Lock()
+		defer conn.Unlock()
 	}
-	if w, ok := q.(*writer); ok { // what it has kept back has a deadline of its own
-		if err := w.insert(); err != nil {
+	if w, ok := q.(*writer); ok { // its batch of entries goes first, under a deadline of its own
+		if err := w.insertBatch(); err != nil {
 			return err
 		}
 	}
@@ -161,8 +171,8 @@ func one(ctx context.Context, q queryer, query string, args []any, into ...any) 
 	return err
 }
 
-// places lists n placeholders, from the given number on.
-func places(first, n int) string {
+// placeholders lists n placeholders, from the given number on.
+func placeholders(first, n int) string {
 	list := make([]byte, 0, 6*n)
 	for i := range n {
 		list = strconv.AppendInt(append(list, ", $"...), int64(first+i), 10)
@@ -187,7 +197,8 @@ func storable(args []any) []any {
 		case int:
 			args[i] = int64(v)
 		case bool:
-			if args[i] = int64(0); v {
+			args[i] = int64(0)
+			if v {
 				args[i] = int64(1)
 			}
 		}

@@ -22,8 +22,8 @@ const (
 	lockLimit = 30 * time.Second
 	// stuckAfter is how long the writer may get nowhere before that is Trouble.
 	stuckAfter = 5 * time.Second
-	// lastWrites is how long a process that was told to stop goes on waiting for the database.
-	lastWrites = 5 * time.Second
+	// shutdownGrace is how long a process that was told to stop goes on waiting for the database.
+	shutdownGrace = 5 * time.Second
 )
 
 var (
@@ -67,17 +67,19 @@ func (d *deadline) end(err error) error {
 	return err
 }
 
-type longKey struct{}
+type longJobKey struct{}
 
-// long marks the reads under ctx as those of a job that goes over the whole store.
-func long(ctx context.Context) context.Context { return context.WithValue(ctx, longKey{}, true) }
+// asLongJob marks the reads under ctx as those of a job that goes over the whole store.
+func asLongJob(ctx context.Context) context.Context {
+	return context.WithValue(ctx, longJobKey{}, true)
+}
 
 // deadlineOn begins the wait for a statement on q.
 func deadlineOn(ctx context.Context, q queryer) *deadline {
 	if w, ok := q.(*writer); ok {
 		return w.deadline(ctx)
 	}
-	if ctx.Value(longKey{}) != nil {
+	if ctx.Value(longJobKey{}) != nil {
 		return newDeadline(ctx, longLimit, nil)
 	}
 	if _, inView := q.(*sql.Tx); inView {
@@ -127,7 +129,7 @@ func (s *Store) GiveUpAfter(ctx context.Context) (undo func()) {
 		select {
 		case <-undone:
 			return
-		case <-time.After(lastWrites):
+		case <-time.After(shutdownGrace):
 		}
 		s.givenUp.Store(true)
 		s.sockets.cut()

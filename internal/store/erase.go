@@ -38,7 +38,7 @@ func (r Reader) Retired(ctx context.Context) ([]Aged, error) { return r.aged(ctx
 
 func (r Reader) aged(ctx context.Context, where string, args ...any) (all []Aged, err error) {
 	query := `SELECT seq, time, doc FROM sessions CROSS JOIN entries WHERE seq = last AND ` + unerased + ` AND ` + where + ` ORDER BY seq`
-	err = each(long(ctx), r.q, query, args, func(rows *sql.Rows) error {
+	err = each(asLongJob(ctx), r.q, query, args, func(rows *sql.Rows) error {
 		var a Aged
 		var at int64
 		var raw sql.RawBytes
@@ -69,7 +69,8 @@ func (r Reader) Folded(ctx context.Context, session string) (call.Changes, error
 
 // Erasable describes the entries that an erasure of a session would take.
 func (r Reader) Erasable(ctx context.Context, session string) (x evidence.Erasable, err error) {
-	err = each(ctx, r.q, `SELECT seq, kind, key FROM entries WHERE session = $1 AND `+unerased+` ORDER BY seq`, []any{session}, func(rows *sql.Rows) error {
+	const query = `SELECT seq, kind, key FROM entries WHERE session = $1 AND ` + unerased + ` ORDER BY seq`
+	err = each(ctx, r.q, query, []any{session}, func(rows *sql.Rows) error {
 		e := evidence.Entry{Payload: evidence.Payload{Session: session}}
 		err := rows.Scan(&e.Seq, &e.Kind, &e.Key)
 		if !call.Kept(e.Kind) {
@@ -105,7 +106,7 @@ func (tx *Tx) Erase(listed evidence.Erasable, whole call.Changes, mark evidence.
 	}
 	delete(tx.w.ledgers, session)
 	delete(tx.used, session)
-	tx.forget()
+	tx.dropQueryCaches()
 	tx.put(r.deriveSession(ctx, session, nil))
 
 	tx.Append(Record{Kind: evidence.KindErased, Session: session, Data: kept})
@@ -114,7 +115,8 @@ func (tx *Tx) Erase(listed evidence.Erasable, whole call.Changes, mark evidence.
 			tx.Append(Record{Kind: call.KindKeptCall, Session: session, Key: c.ID, Data: c.Keep()})
 		}
 	}
-	for _, x := range slices.SortedFunc(slices.Values(whole.Exceptions), func(a, b *call.Exception) int { return cmp.Compare(a.ID, b.ID) }) {
+	byID := func(a, b *call.Exception) int { return cmp.Compare(a.ID, b.ID) }
+	for _, x := range slices.SortedFunc(slices.Values(whole.Exceptions), byID) {
 		tx.Append(Record{Kind: call.KindKeptException, Session: session, Key: x.ID, Data: x.Keep()})
 	}
 	unscrubbed.Put(tx, "", mark.Signature)
@@ -175,14 +177,14 @@ func (s *Store) Scrub(ctx context.Context) error {
 func (s *Store) rewrite(ctx context.Context) error {
 	w := <-s.writer // so that our own writes queue, and do not time out
 	defer func() { s.writer <- w }()
-	ctx, cancel := context.WithTimeout(long(ctx), longLimit)
+	ctx, cancel := context.WithTimeout(asLongJob(ctx), longLimit)
 	defer cancel()
 	conn, err := s.db.Conn(ctx)
 	if err != nil {
 		return err
 	}
 	defer discard(conn)
-	// The checkpoint waits for older readers, and asks wait for it.
+	// The timeout is short, since the checkpoint waits for older readers and every answer waits for the checkpoint.
 	if _, err := conn.ExecContext(ctx, `VACUUM; PRAGMA busy_timeout = 3000`); err != nil {
 		return fmt.Errorf("rewriting the store's file: %w", err)
 	}
@@ -194,17 +196,17 @@ func (s *Store) rewrite(ctx context.Context) error {
 }
 
 // eachAt visits a session's entries as they stood at a position. Where they have been erased since,
-// what the erasure kept has to speak for them, and so is visited too.
+// it also visits what the erasure kept in their place.
 func (r Reader) eachAt(ctx context.Context, session string, position int64, visit func(evidence.Entry) error) error {
 	if position == math.MaxInt64 {
 		return r.EachEntry(ctx, session, position, visit)
 	}
-	var uncovered bool
+	var needsKept bool
 	err := r.EachEntry(ctx, session, position, func(e evidence.Entry) error {
-		uncovered = e.Erased() || uncovered && call.Kept(e.Kind)
+		needsKept = e.Erased() || needsKept && call.Kept(e.Kind)
 		return visit(e)
 	})
-	if err != nil || !uncovered {
+	if err != nil || !needsKept {
 		return err
 	}
 	return r.EachEntry(ctx, session, math.MaxInt64, func(e evidence.Entry) error {

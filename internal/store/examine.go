@@ -6,10 +6,8 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
@@ -55,7 +53,8 @@ func Examine(ctx context.Context, config Config) (c Condition, err error) {
 	if err != nil {
 		return c, err
 	}
-	if c.Refusal = f.checkKind(config); c.Refusal != nil {
+	c.Refusal = f.checkKind(config)
+	if c.Refusal != nil {
 		return c, nil
 	}
 	s := &Store{config: config, dialect: postgres}
@@ -63,7 +62,8 @@ func Examine(ctx context.Context, config Config) (c Condition, err error) {
 		s.db, _, err = openPostgres(config.Database, &s.sockets)
 	} else {
 		s.dialect = sqlite
-		if s.db, err = peekSQLite(config.Dir); errors.Is(err, os.ErrNotExist) {
+		s.db, err = peekSQLite(config.Dir)
+		if errors.Is(err, os.ErrNotExist) {
 			return Condition{Refusal: f.checkUnused(config)}, nil
 		}
 	}
@@ -98,42 +98,45 @@ func peekSQLite(dir string) (*sql.DB, error) {
 			return nil, errors.New("holdpoint.db-wal has lost its index, which the next command that opens the store rebuilds")
 		}
 	}
-	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: options}
-	return sql.Open("sqlite", uri.String())
+	return sqlitePool(path, options)
 }
 
 func (s *Store) examineLog(ctx context.Context, r Reader, f folder, c *Condition) (err error) {
-	var tables, format int
-	if err := one(ctx, r.q, s.dialect.hasTable, []any{"head"}, &tables); err != nil || tables == 0 {
+	if hasLog, err := s.hasTable(ctx, r.q, "head"); err != nil || !hasLog {
 		return err
 	}
+	var format int
 	if err := one(ctx, r.q, `SELECT format FROM head`, nil, &format); err != nil {
 		return fmt.Errorf("reading the log's head: %w", err)
 	}
 	if format != Format {
 		return fmt.Errorf("it has format %d and this build reads format %d", format, Format)
 	}
-	if c.Entries, err = r.Size(ctx); err != nil {
+	c.Entries, err = r.Size(ctx)
+	if err != nil {
 		return err
 	}
 	last, err := r.Entry(ctx, c.Entries-1)
 	if err != nil {
 		return err
 	}
-	c.Latest, c.Key = last.Time, s.mayAppend(ctx, r, f, c.Entries)
-	if c.Moved, err = r.Moved(ctx); err != nil {
-		return err
-	}
-	held, err := s.revision(ctx, r.q)
+	c.Latest, c.Key = last.Time, s.checkCanAppend(ctx, r, f, c.Entries)
+	c.Moved, err = r.Moved(ctx)
 	if err != nil {
 		return err
 	}
-	c.Outdated = held < revision
-	if c.Service, err = r.Service(ctx); err != nil {
+	found, err := s.indexRevision(ctx, r.q)
+	if err != nil {
+		return err
+	}
+	c.Outdated = found < revision
+	c.Service, err = r.Service(ctx)
+	if err != nil {
 		return err
 	}
 	if c.Service.Workspace == "" {
-		if c.Witnesses, err = r.Witnesses(ctx); err != nil {
+		c.Witnesses, err = r.Witnesses(ctx)
+		if err != nil {
 			return err
 		}
 	}
@@ -145,8 +148,8 @@ func (s *Store) examineLog(ctx context.Context, r Reader, f folder, c *Condition
 	return err
 }
 
-// mayAppend checks the key and the head as a writer does.
-func (s *Store) mayAppend(ctx context.Context, r Reader, f folder, entries int64) error {
+// checkCanAppend checks the key and the head as a writer does.
+func (s *Store) checkCanAppend(ctx context.Context, r Reader, f folder, entries int64) error {
 	key, _, err := s.keyInForce(ctx, r)
 	if err != nil {
 		return err

@@ -70,6 +70,7 @@ func lockFolder(dir string) (unlock func(), err error) {
 func (f folder) checkKind(config Config) error {
 	switch {
 	case f.label == nil:
+		return nil
 	case f.label.Place != inSQLite && config.Database == "":
 		return fmt.Errorf("%s belongs to a store in %s; name that with --database or HOLDPOINT_DATABASE", f.dir, f.label.Place)
 	case f.label.Place == inSQLite && config.Database != "":
@@ -106,17 +107,18 @@ func (f folder) checkLog(ctx context.Context, r Reader) error {
 	key, keyErr := readKeyFile(path)
 	custody, custodyErr := r.Custody(ctx)
 	if keyErr == nil && custodyErr == nil && !custody.Has(key.public) && !evidence.Related(key.public, custody.Key()) {
-		return fmt.Errorf("%s is not this store's key, but that of the log %s; check --data and --database", path, evidence.Origin(key.public))
+		return fmt.Errorf("%s is not this store's key, but that of the log %s; check --data and --database",
+			path, evidence.Origin(key.public))
 	}
 	if f.label == nil {
-		return f.checkStray(ctx, r)
+		return f.checkBegunByMistake(ctx, r)
 	}
 	return nil
 }
 
-// checkStray refuses a log that a release without labels began under the key of another, as it did
+// checkBegunByMistake refuses a log that a release without labels began under the key of another, as it did
 // whenever --database was wrong.
-func (f folder) checkStray(ctx context.Context, r Reader) error {
+func (f folder) checkBegunByMistake(ctx context.Context, r Reader) error {
 	first, err := r.entries(ctx, `ORDER BY seq LIMIT 2`)
 	if err != nil || len(first) == 0 {
 		return nil //nolint:nilerr // Verify describes the damage

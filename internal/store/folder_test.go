@@ -88,7 +88,8 @@ func TestLongTextIsIndexedWhole(t *testing.T) {
 		session := f.Session(`"title": "` + strings.Repeat("A long title. ", 400) + `Needle"`)
 		const versions = 12
 		for version := range versions {
-			f.Read(session, f.Event(fmt.Sprintf(`"type": "session.updated", "agent": {"id": "agent_clerk", "system": "Prompt %d"}`, version)))
+			const updated = `"type": "session.updated", "agent": {"id": "agent_clerk", "system": "Prompt %d"}`
+			f.Read(session, f.Event(fmt.Sprintf(updated, version)))
 		}
 		uses, total, err := f.Store.ConfigUses(t.Context(), store.Page{})
 		if must(t, err); total != 1+versions {

@@ -26,15 +26,18 @@ func newTable(name string, columns ...string) *table {
 		updates = append(updates, column+" = excluded."+column)
 	}
 	t.upsert = fmt.Sprintf(`INSERT INTO %s (%s) VALUES (%s) ON CONFLICT (session, id) DO UPDATE SET %s`,
-		name, strings.Join(t.columns, ", "), places(1, len(t.columns)), strings.Join(updates[2:], ", "))
+		name, strings.Join(t.columns, ", "), placeholders(1, len(t.columns)), strings.Join(updates[2:], ", "))
 	return t
 }
 
 var (
-	serviceTable   = newTable("service", "seq")
-	sessionTable   = newTable("sessions", "live", "merged", "behind", "working", "workflow", "configs", "title", "heard", "first", "last", "outline")
-	threadTable    = newTable("threads", "config", "seen")
-	callTable      = newTable("calls", "seq", "at", "class", "state", "custom", "tool", "reason", "workflow", "duty", "unsettled", "urgency", "timer", "owner", "record", "named", "uncased", "erased", "lookup", "cell", "queued")
+	serviceTable = newTable("service", "seq")
+	sessionTable = newTable("sessions",
+		"live", "merged", "behind", "working", "workflow", "configs", "title", "heard", "first", "last", "outline")
+	threadTable = newTable("threads", "config", "seen")
+	callTable   = newTable("calls",
+		"seq", "at", "class", "state", "custom", "tool", "reason", "workflow", "duty", "unsettled", "urgency", "timer", "owner",
+		"record", "named", "uncased", "erased", "lookup", "cell", "queued")
 	signerTable    = newTable("signers", "seq", "at", "workflow", "signer", "decision", "queued", "signed")
 	exceptionTable = newTable("exceptions", "cause", "opened", "open", "owner", "due")
 
@@ -61,22 +64,24 @@ func (s *rowSet) add(t *table, document any, values ...any) {
 func sessionRows(changes call.Changes) ([]row, error) {
 	var set rowSet
 	if s := changes.Session; s != nil {
-		brief, err := encode(outline(s))
+		encodedOutline, err := encode(outline(s))
 		set.err = errors.Join(set.err, err)
 		set.add(sessionTable, s, s.ID, "", s.Live, s.MergedInto != "", s.Behind, s.Working(), s.Workflow, configsColumn(s),
-			searchable(s.Title), micros(s.Heard), s.FirstEntry, s.LastEntry, brief)
+			searchable(s.Title), micros(s.Heard), s.FirstEntry, s.LastEntry, encodedOutline)
 	}
 	for _, t := range changes.Threads {
 		set.add(threadTable, t, t.Session, t.ID, t.Config.Hash, micros(t.StatusAt))
 	}
 	for _, c := range changes.Calls {
-		cell, err := cellOf(c)
+		dimensions, err := dimensionKey(c)
 		set.err = errors.Join(set.err, err)
 		set.add(callTable, c, c.Session, c.ID, c.Seq, micros(c.When()), string(c.Class), string(c.State), c.Custom(),
 			c.Tool.String(), c.ReasonCode, c.Workflow, int(dutyOf(c)), c.NeedsRecheck(), urgency(c), micros(c.Timer()), c.Owner,
-			c.RecordKey(), named(c), uncased(c), c.Erased != nil, micros(c.LookupAt()), cell, c.QueueTime().Milliseconds())
+			c.RecordKey(), recordName(c), uncasedRecordKey(c), c.Erased != nil, micros(c.LookupAt()),
+			dimensions, c.QueueTime().Milliseconds())
 		for _, s := range c.Signers() {
-			set.add(signerTable, s, c.Session, c.ID+" "+s.User, c.Seq, micros(c.When()), c.Workflow, s.User, s.Decision, micros(s.Queued), micros(s.Signed))
+			set.add(signerTable, s, c.Session, c.ID+" "+s.User, c.Seq, micros(c.When()), c.Workflow,
+				s.User, s.Decision, micros(s.Queued), micros(s.Signed))
 		}
 	}
 	for _, x := range changes.Exceptions {
@@ -117,10 +122,14 @@ func dutyOf(c *call.Call) duty {
 	return done
 }
 
-// duties is the condition for a duty from outbox to last. It names each, and the index's own
+// dutyUpTo is the condition for a duty from outbox to last. It names each, and the index's own
 // condition, so that both planners use the index.
-func duties(last duty) string {
-	return `duty > 0 AND duty IN (` + "1, 2, 3, 4, 5, 6"[:3*last-2] + `)`
+func dutyUpTo(last duty) string {
+	numbers := strconv.Itoa(int(outbox))
+	for d := outbox + 1; d <= last; d++ {
+		numbers += ", " + strconv.Itoa(int(d))
+	}
+	return `duty > 0 AND duty IN (` + numbers + `)`
 }
 
 func hasDuty(d duty) string { return `duty > 0 AND duty = ` + strconv.Itoa(int(d)) }

@@ -11,7 +11,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 )
 
-// everySession names the sessions in a table as every. Like everyCell, it steps through an index.
+// everySession names the sessions in a table as every. Like everyDimensionKey, it steps through an index.
 func everySession(table string) string {
 	return `WITH RECURSIVE steps(session) AS (
 		SELECT min(session) FROM ` + table + `
@@ -29,7 +29,8 @@ type extent struct {
 func (r Reader) extents(ctx context.Context) (all []extent, err error) {
 	// Asked for min(seq), PostgreSQL may go through the whole log in that order.
 	const end = `(SELECT seq FROM entries WHERE session %s every.session ORDER BY session %s, seq %[2]s LIMIT 1)`
-	query := everySession("entries") + ` SELECT session, ` + fmt.Sprintf(end, ">=", "ASC") + `, ` + fmt.Sprintf(end, "<=", "DESC") + ` FROM every ORDER BY 2`
+	first, last := fmt.Sprintf(end, ">=", "ASC"), fmt.Sprintf(end, "<=", "DESC")
+	query := everySession("entries") + ` SELECT session, ` + first + `, ` + last + ` FROM every ORDER BY 2`
 	err = each(ctx, r.q, query, nil, func(rows *sql.Rows) error {
 		var x extent
 		err := rows.Scan(&x.session, &x.first, &x.last)
@@ -50,14 +51,14 @@ func (tx *Tx) rebuild(ctx context.Context, progress func(entries int64)) {
 	}
 }
 
-// deriveSession folds a session again, and returns its rows. It reads the entries if held is nil.
-func (r Reader) deriveSession(ctx context.Context, session string, held []evidence.Entry) ([]row, error) {
+// deriveSession folds a session again, and returns its rows. It reads the entries if it is given none.
+func (r Reader) deriveSession(ctx context.Context, session string, entries []evidence.Entry) ([]row, error) {
 	fold := func(apply func(evidence.Entry) error) (err error) {
-		if held == nil {
+		if entries == nil {
 			return r.EachEntry(ctx, session, math.MaxInt64, apply)
 		}
-		for i := 0; err == nil && i < len(held); i++ {
-			err = apply(held[i])
+		for i := 0; err == nil && i < len(entries); i++ {
+			err = apply(entries[i])
 		}
 		return err
 	}

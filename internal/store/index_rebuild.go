@@ -13,19 +13,21 @@ import (
 // of the same entries; the test of the format's fixtures fails until you do.
 const revision = 5
 
-func (s *Store) revision(ctx context.Context, q queryer) (held int, err error) {
-	if err := one(ctx, q, s.dialect.hasTable, []any{"revision"}, &held); err != nil || held == 0 {
+// indexRevision returns the revision of the indexes that q sees. It is 0 for those from before there were revisions.
+func (s *Store) indexRevision(ctx context.Context, q queryer) (found int, err error) {
+	if exists, err := s.hasTable(ctx, q, "revision"); err != nil || !exists {
 		return 0, err
 	}
-	err = one(ctx, q, `SELECT indexes FROM revision`, nil, &held)
-	return held, err
+	err = one(ctx, q, `SELECT indexes FROM revision`, nil, &found)
+	return found, err
 }
 
-func otherRevision(held int) error {
-	if held > revision {
-		return fmt.Errorf("a later release has rebuilt the indexes (revision %d, and this build has %d); use that release", held, revision)
+func otherRevision(found int) error {
+	versions := fmt.Sprintf("revision %d, and this build has %d", found, revision)
+	if found > revision {
+		return fmt.Errorf("a later release has rebuilt the indexes (%s); use that release", versions)
 	}
-	return fmt.Errorf("the store's indexes have changed under this process (revision %d, and this build has %d); restart it", held, revision)
+	return fmt.Errorf("the store's indexes have changed under this process (%s); restart it", versions)
 }
 
 var errEarlierServer = errors.New("an earlier release is running on this store, and this one would rebuild the indexes under it; " +
@@ -33,11 +35,12 @@ var errEarlierServer = errors.New("an earlier release is running on this store, 
 
 // upgrade rebuilds the indexes if an earlier release made them. The log stays as it is.
 func (s *Store) upgrade(ctx context.Context) error {
-	switch held, err := s.revision(ctx, s.db); {
-	case err != nil || held == revision:
+	found, err := s.indexRevision(ctx, s.db)
+	if err != nil || found == revision {
 		return err
-	case held > revision:
-		return otherRevision(held)
+	}
+	if found > revision {
+		return otherRevision(found)
 	}
 	if err := s.checkNoServer(ctx); err != nil {
 		return err
@@ -54,7 +57,7 @@ func (s *Store) upgrade(ctx context.Context) error {
 	}
 	w := <-s.writer
 	defer func() { s.writer <- w }()
-	err := w.transact(w.lockLog, func(tx *Tx) error { return tx.do(func(tx *Tx) error { return tx.upgrade(ctx) }) })
+	err = w.transact(w.lockLog, func(tx *Tx) error { return tx.runJob(func(tx *Tx) error { return tx.upgrade(ctx) }) })
 	if err != nil {
 		return fmt.Errorf("rebuilding an earlier release's indexes: %w", err)
 	}
@@ -64,8 +67,7 @@ func (s *Store) upgrade(ctx context.Context) error {
 // checkNoServer fails if a process that has had a lease is connected, be it frozen. It gives
 // replicas time to come back from an outage of the database.
 func (s *Store) checkNoServer(ctx context.Context) error {
-	var tables int
-	if err := one(ctx, s.db, s.dialect.hasTable, []any{"leases"}, &tables); err != nil || tables == 0 {
+	if exists, err := s.hasTable(ctx, s.db, "leases"); err != nil || !exists {
 		return err
 	}
 	if _, err := s.AwaitReplicas(ctx); err != nil {
@@ -76,23 +78,23 @@ func (s *Store) checkNoServer(ctx context.Context) error {
 	if err != nil || !earlier {
 		return err
 	}
-	if held, err := s.revision(ctx, s.db); err != nil || held == revision { // it is of this release, and was quicker
+	if found, err := s.indexRevision(ctx, s.db); err != nil || found == revision { // it is of this release, and was quicker
 		return err
 	}
 	return errEarlierServer
 }
 
 func (tx *Tx) upgrade(ctx context.Context) error {
-	held, err := tx.w.store.revision(ctx, tx.w)
-	if err != nil || held >= revision { // another process has done it
+	found, err := tx.w.store.indexRevision(ctx, tx.w)
+	if err != nil || found >= revision { // another process has done it
 		return err
 	}
 	slog.Info("rebuilding the indexes for this release, once; a large store takes minutes")
 	return tx.reindex(ctx, true)
 }
 
-// remake replaces the indexes by empty ones of this revision.
-func (tx *Tx) remake() {
+// recreateIndexes replaces the indexes by empty ones of this revision.
+func (tx *Tx) recreateIndexes() {
 	statements := `DROP TABLE IF EXISTS revision; DROP TABLE IF EXISTS leases; DROP INDEX IF EXISTS signings_by_time;
 		DROP INDEX IF EXISTS entries_by_session; DROP INDEX IF EXISTS service_entries; DROP INDEX IF EXISTS events_by_id;`
 	for _, t := range tables {
@@ -103,10 +105,10 @@ func (tx *Tx) remake() {
 
 // Reindex verifies the log and rebuilds every index from it. Other writers wait meanwhile.
 func (s *Store) Reindex(ctx context.Context) error {
-	return s.alone(func(tx *Tx) error { return tx.reindex(ctx, false) })
+	return s.updateAlone(func(tx *Tx) error { return tx.reindex(ctx, false) })
 }
 
-func (tx *Tx) reindex(ctx context.Context, remake bool) error {
+func (tx *Tx) reindex(ctx context.Context, recreate bool) error {
 	tx.takeLong()
 	r := Reader{q: tx.w}
 	v, err := tx.w.store.verifyHead(ctx, r)
@@ -116,8 +118,8 @@ func (tx *Tx) reindex(ctx context.Context, remake bool) error {
 	if err := r.verifyLog(ctx, &v, nil); err != nil {
 		return err
 	}
-	if remake {
-		tx.remake()
+	if recreate {
+		tx.recreateIndexes()
 	}
 	for _, t := range tables {
 		tx.exec(`DELETE FROM ` + t.name)

@@ -25,13 +25,14 @@ import (
 type BadIndex struct{ Table, Session, ID, Problem string }
 
 func (e *BadIndex) Error() string {
-	row := strings.Trim(fmt.Sprintf("%s/%s", e.Session, e.ID), "/")
-	return fmt.Sprintf("the %s index disagrees with the log: the row %q %s; holdpoint reindex rebuilds the indexes", e.Table, row, e.Problem)
+	row := strings.Trim(e.Session+"/"+e.ID, "/")
+	return fmt.Sprintf("the %s index disagrees with the log: the row %q %s; holdpoint reindex rebuilds the indexes",
+		e.Table, row, e.Problem)
 }
 
-// maxHeld bounds the bytes of entries that wait for their sessions to end. At that size they are
+// maxBuffered bounds the bytes of entries that wait for their sessions to end. At that size they are
 // all dropped, and those sessions are read a second time.
-const maxHeld = 16 << 20
+const maxBuffered = 16 << 20
 
 // maxFolding does the same for the sessions that have ended, and lets in at least three.
 const maxFolding = 6 << 20
@@ -44,10 +45,10 @@ type indexCheck struct {
 	extents  map[string]extent // of the sessions that have yet to end, by the database's own index
 	unlisted error             // for the first entry that is in none of them
 
-	seqs   map[string]hash.Hash // the numbers of each session's entries so far, each after a space
-	held   map[string][]evidence.Entry
-	bytes  int
-	number []byte
+	seqs          map[string]hash.Hash // the numbers of each session's entries so far, each after a space
+	buffered      map[string][]evidence.Entry
+	bufferedBytes int
+	scratch       []byte
 
 	folding  *semaphore.Weighted
 	group    errgroup.Group
@@ -56,7 +57,10 @@ type indexCheck struct {
 }
 
 func (r Reader) checkIndexes(ctx context.Context) (*indexCheck, error) {
-	c := &indexCheck{r: r, ctx: ctx, extents: map[string]extent{}, seqs: map[string]hash.Hash{}, held: map[string][]evidence.Entry{}, folding: semaphore.NewWeighted(maxFolding)}
+	c := &indexCheck{
+		r: r, ctx: ctx, extents: map[string]extent{}, seqs: map[string]hash.Hash{}, buffered: map[string][]evidence.Entry{},
+		folding: semaphore.NewWeighted(maxFolding),
+	}
 	extents, err := r.extents(ctx)
 	for _, x := range extents {
 		c.extents[x.session] = x
@@ -66,35 +70,38 @@ func (r Reader) checkIndexes(ctx context.Context) (*indexCheck, error) {
 
 // take is given the log's next entry.
 func (c *indexCheck) take(e evidence.Entry) {
-	if c.bytes > maxHeld {
-		c.held, c.bytes = map[string][]evidence.Entry{}, 0
+	if c.bufferedBytes > maxBuffered {
+		c.buffered, c.bufferedBytes = map[string][]evidence.Entry{}, 0
 	}
 	x, listed := c.extents[e.Session]
 	if !listed {
-		c.unlisted = cmp.Or(c.unlisted, unfindable(e.Session))
+		c.unlisted = cmp.Or(c.unlisted, sessionIndexError(e.Session))
 		return
 	}
-	if held := c.held[e.Session]; held != nil || e.Seq == x.first {
-		c.held[e.Session], c.bytes = append(held, e), c.bytes+weight(e)
+	if earlier := c.buffered[e.Session]; earlier != nil || e.Seq == x.first {
+		c.buffered[e.Session] = append(earlier, e)
+		c.bufferedBytes += weight(e)
 	}
 	if c.seqs[e.Session] == nil {
 		c.seqs[e.Session] = sha256.New()
 	}
-	c.number = strconv.AppendInt(append(c.number[:0], ' '), e.Seq, 10)
-	if c.seqs[e.Session].Write(c.number); e.Seq == x.last && !c.failed.Load() {
-		c.end(e.Session)
+	c.scratch = strconv.AppendInt(append(c.scratch[:0], ' '), e.Seq, 10)
+	c.seqs[e.Session].Write(c.scratch)
+	if e.Seq == x.last && !c.failed.Load() {
+		c.compareInBackground(e.Session)
 	}
 }
 
-func (c *indexCheck) end(session string) {
-	held, seqs, size := c.held[session], c.seqs[session].Sum(nil), 0
-	for _, e := range held {
+// compareInBackground is called when a session's last entry has gone by.
+func (c *indexCheck) compareInBackground(session string) {
+	entries, seqs, size := c.buffered[session], c.seqs[session].Sum(nil), 0
+	for _, e := range entries {
 		size += weight(e)
 	}
-	delete(c.held, session)
+	delete(c.buffered, session)
 	delete(c.seqs, session)
 	delete(c.extents, session)
-	c.bytes -= size
+	c.bufferedBytes -= size
 	room := int64(min(max(cmp.Or(size, maxFolding), 64<<10), maxFolding/3))
 	err := c.folding.Acquire(c.ctx, room)
 	c.group.Go(func() error {
@@ -102,31 +109,34 @@ func (c *indexCheck) end(session string) {
 			return err
 		}
 		defer c.folding.Release(room)
-		return c.session(session, seqs, held)
+		return c.compareSession(session, seqs, entries)
 	})
 }
 
-func (c *indexCheck) session(id string, seqs []byte, held []evidence.Entry) error {
+func (c *indexCheck) compareSession(id string, seqs []byte, entries []evidence.Entry) error {
 	var rows []row
 	var indexed []byte
-	err := one(c.ctx, c.r.q, `SELECT ' ' || string_agg(CAST(seq AS TEXT), ' ') FROM (SELECT seq FROM entries WHERE session = $1 ORDER BY seq) s`, []any{id}, &indexed)
+	const query = `SELECT ' ' || string_agg(CAST(seq AS TEXT), ' ') FROM (SELECT seq FROM entries WHERE session = $1 ORDER BY seq) s`
+	err := one(c.ctx, c.r.q, query, []any{id}, &indexed)
 	if err == nil && sha256.Sum256(indexed) != [sha256.Size]byte(seqs) {
-		err = unfindable(id)
+		err = sessionIndexError(id)
 	}
 	if err == nil {
-		rows, err = c.r.deriveSession(c.ctx, id, held)
+		rows, err = c.r.deriveSession(c.ctx, id, entries)
 	}
 	for i := 0; err == nil && i < len(tables); i++ {
 		err = c.r.compare(c.ctx, tables[i], id, rows)
 	}
-	if c.compared.Add(int64(len(rows))); err != nil {
+	c.compared.Add(int64(len(rows)))
+	if err != nil {
 		c.failed.Store(true)
 	}
 	return err
 }
 
-func unfindable(session string) error {
-	return fmt.Errorf("the database's own index does not find the entries of the session %q as the log has them; rebuild it with REINDEX in SQL", session)
+func sessionIndexError(session string) error {
+	return fmt.Errorf("the database's own index does not find the entries of the session %q as the log has them; "+
+		"rebuild it with REINDEX in SQL", session)
 }
 
 // done returns the number of rows that were compared, once it has found that there are no others.
@@ -135,14 +145,18 @@ func (c *indexCheck) done() (int, error) {
 		return 0, err
 	}
 	if len(c.extents) > 0 {
-		return 0, unfindable(slices.Min(slices.Collect(maps.Keys(c.extents))))
+		return 0, sessionIndexError(slices.Min(slices.Collect(maps.Keys(c.extents))))
 	}
 	for _, t := range tables {
-		stray := &BadIndex{Table: t.name, Problem: "belongs to a session that the log does not hold"}
+		orphan := &BadIndex{Table: t.name, Problem: "belongs to a session that the log does not hold"}
 		query := everySession(t.name) + ` SELECT session, (SELECT min(id) FROM ` + t.name + ` WHERE session = s.session) FROM every s
 			WHERE NOT EXISTS (SELECT 1 FROM entries WHERE session = s.session) LIMIT 1`
-		if err := one(c.ctx, c.r.q, query, nil, &stray.Session, &stray.ID); !errors.Is(err, ErrNotFound) {
-			return 0, cmp.Or[error](err, stray)
+		err := one(c.ctx, c.r.q, query, nil, &orphan.Session, &orphan.ID)
+		if err == nil {
+			return 0, orphan
+		}
+		if !errors.Is(err, ErrNotFound) {
+			return 0, err
 		}
 	}
 	return int(c.compared.Load()), nil

@@ -43,8 +43,8 @@ func (k *signingKey) text() []byte { return []byte(k.private + "\n" + k.public +
 func parseKey(name string, text []byte) (*signingKey, error) {
 	if lines := strings.Fields(string(text)); len(lines) == 2 {
 		signer, err := note.NewSigner(lines[0])
-		verifier, failed := note.NewVerifier(lines[1])
-		if err == nil && failed == nil && signer.KeyHash() == verifier.KeyHash() {
+		verifier, verifierErr := note.NewVerifier(lines[1])
+		if err == nil && verifierErr == nil && signer.KeyHash() == verifier.KeyHash() {
 			return &signingKey{signer, lines[0], lines[1]}, nil
 		}
 	}
@@ -90,21 +90,22 @@ func (s *Store) keyInForce(ctx context.Context, r Reader) (key *signingKey, path
 	}
 	// In this order, a file that is being renamed is found under one name or the other.
 	for _, path = range []string{s.nextPath(public), s.keyPath()} {
-		if key, err = readKeyFile(path); err == nil && key.public == public {
+		key, err = readKeyFile(path)
+		if err == nil && key.public == public {
 			return key, path, nil
 		}
 	}
 	switch {
 	case errors.Is(err, os.ErrNotExist):
-		err = fmt.Errorf("%s is missing, and nothing can be written without it; give --data the store's folder, or copy the file from it", path)
+		return nil, "", fmt.Errorf("%s is missing, and nothing can be written without it; "+
+			"give --data the store's folder, or copy the file from it", path)
 	case err != nil:
+		return nil, "", err
 	case evidence.Related(key.public, public):
-		err = fmt.Errorf("%s is %w, which entry %d names; check --database, or copy that file from the data folder that has it",
+		return nil, "", fmt.Errorf("%s is %w, which entry %d names; check --database, or copy that file from the data folder that has it",
 			path, errOtherKey, naming[0].Seq)
-	default:
-		err = fmt.Errorf("%s is not this store's key", path)
 	}
-	return nil, "", err
+	return nil, "", fmt.Errorf("%s is not this store's key", path)
 }
 
 var errOtherKey = errors.New("not the log's present key")

@@ -36,7 +36,7 @@ type Rotated struct {
 // Rotate hands the log over to the key in a file from PrepareKey or, if prepared is empty, to a new
 // one. From the entry that names it on, the old key signs nothing.
 func (s *Store) Rotate(prepared, reason string) (key Rotated, err error) {
-	err = s.alone(func(tx *Tx) error {
+	err = s.updateAlone(func(tx *Tx) error {
 		retiring := tx.w.key
 		next, err := newKey(evidence.GenerateSuccessor(retiring.public))
 		if prepared != "" {
@@ -68,7 +68,7 @@ func (s *Store) Rotate(prepared, reason string) (key Rotated, err error) {
 	if err != nil {
 		return key, err
 	}
-	if err := s.alone(s.tidyKeys); err != nil {
+	if err := s.updateAlone(s.deletePreparedKeys); err != nil {
 		return key, fmt.Errorf("the key was rotated in entry %d, and the old one may still be in %s: %w", key.Entry, s.config.Dir, err)
 	}
 	return key, nil
@@ -88,9 +88,9 @@ func (tx *Tx) handOver(next *signingKey, reason string) (evidence.SigningKey, er
 	return evidence.SigningKey{Public: next.public, Entry: seq, Time: tx.Entry(seq).Time, Reason: reason}, nil
 }
 
-// tidyKeys deletes the keys that were prepared for this log. The head is locked, so no rotation is
+// deletePreparedKeys deletes the keys that were prepared for this log. The head is locked, so no rotation is
 // under way that could need another.
-func (s *Store) tidyKeys(tx *Tx) error {
+func (s *Store) deletePreparedKeys(tx *Tx) error {
 	if own, err := s.readKey(); err != nil || own.public != tx.w.key.public {
 		return fmt.Errorf("%s could not be replaced", s.keyPath())
 	}
@@ -100,7 +100,7 @@ func (s *Store) tidyKeys(tx *Tx) error {
 			continue
 		}
 		path := filepath.Join(s.config.Dir, f.Name())
-		if key, unreadable := readKeyFile(path); unreadable == nil && key.signer.Name() == tx.w.key.signer.Name() {
+		if key, readErr := readKeyFile(path); readErr == nil && key.signer.Name() == tx.w.key.signer.Name() {
 			err = errors.Join(err, os.Remove(path))
 		}
 	}

@@ -105,24 +105,24 @@ func (l *label) checkMark(ctx context.Context, r Reader, key *signingKey) error 
 // saveLabel records how far the log has come, unless another process has recorded more. A folder
 // that takes no changes goes without: its key alone keeps it from beginning another log.
 func (s *Store) saveLabel(reached mark, state InForce) {
-	held, err := readLabel(s.config.Dir)
+	saved, err := readLabel(s.config.Dir)
 	if err != nil || reached.Entries == 0 {
 		return
 	}
 	l := label{Place: s.place, mark: reached, InForce: state}
-	if held != nil {
-		l.Inherited = held.Inherited
+	if saved != nil {
+		l.Inherited = saved.Inherited
 	} else if key, err := s.readKey(); err == nil {
 		l.Inherited = key.public
 	}
-	if held != nil && held.Origin == reached.Origin {
-		if held.Entries >= reached.Entries {
-			l.Place, l.mark = held.Place, held.mark
+	if saved != nil && saved.Origin == reached.Origin {
+		if saved.Entries >= reached.Entries {
+			l.Place, l.mark = saved.Place, saved.mark
 		}
-		if held.InForce.Entry >= state.Entry {
-			l.InForce = held.InForce
+		if saved.InForce.Entry >= state.Entry {
+			l.InForce = saved.InForce
 		}
-		if l == *held {
+		if l == *saved {
 			return
 		}
 	}

@@ -71,10 +71,11 @@ func (l *lease) claim(ctx context.Context, statement string) error {
 	if _, err := l.exec(ctx, evict); err != nil {
 		return err
 	}
-	switch rows, err := l.exec(ctx, statement, l.name, l.holder); {
-	case err != nil:
+	rows, err := l.exec(ctx, statement, l.name, l.holder)
+	if err != nil {
 		return err
-	case rows == 0:
+	}
+	if rows == 0 {
 		return ErrLocked
 	}
 	l.mu.Lock()
@@ -111,12 +112,12 @@ func (l *lease) exec(ctx context.Context, statement string, args ...any) (rows i
 		discard(conn)
 		return 0, fmt.Errorf("keeping a lease in the store: %w", err)
 	}
-	l.keep(conn)
+	l.setConn(conn)
 	return result.RowsAffected()
 }
 
-// keep makes conn the lease's own, and returns any that it had to the pool.
-func (l *lease) keep(conn *sql.Conn) {
+// setConn makes conn the lease's own, and returns any that it had to the pool.
+func (l *lease) setConn(conn *sql.Conn) {
 	l.mu.Lock()
 	conn, l.conn = l.conn, conn
 	l.mu.Unlock()
@@ -146,6 +147,6 @@ func (l *lease) maintain(renew func(context.Context)) (release func()) {
 		renewing.Wait()
 		// If this fails, the lease runs out.
 		_, _ = l.exec(context.Background(), `DELETE FROM leases WHERE name = $1 AND holder = $2`, l.name, l.holder)
-		l.keep(nil)
+		l.setConn(nil)
 	})
 }

@@ -32,7 +32,7 @@ func (s *Store) LockSender(ctx context.Context) (*SenderLock, error) {
 	if s.Replicated() {
 		lock.lease = s.newLease("sender")
 		if err := lock.lease.take(ctx); err != nil {
-			lock.lease.keep(nil)
+			lock.lease.setConn(nil)
 			return nil, err
 		}
 		lock.Release = lock.lease.maintain(func(ctx context.Context) {
@@ -43,10 +43,11 @@ func (s *Store) LockSender(ctx context.Context) (*SenderLock, error) {
 		return lock, nil
 	}
 	file := flock.New(filepath.Join(s.config.Dir, "sender.lock"))
-	switch held, err := file.TryLock(); {
-	case err != nil:
+	locked, err := file.TryLock()
+	if err != nil {
 		return nil, fmt.Errorf("taking the sender's lock: %w", err)
-	case !held:
+	}
+	if !locked {
 		return nil, ErrLocked
 	}
 	lock.Release = func() { file.Close() }
@@ -83,6 +84,6 @@ func (l *SenderLock) HeldIn(tx *Tx) bool {
 	if l.lease == nil {
 		return true
 	}
-	var held int
-	return tx.found(one(context.Background(), tx.w, `SELECT 1 FROM leases WHERE name = $1 AND holder = $2`, []any{l.lease.name, l.lease.holder}, &held))
+	const query = `SELECT 1 FROM leases WHERE name = $1 AND holder = $2`
+	return tx.found(one(context.Background(), tx.w, query, []any{l.lease.name, l.lease.holder}, new(int)))
 }

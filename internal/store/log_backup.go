@@ -36,9 +36,10 @@ type Copied struct {
 // Copy hands the store, as it is at one moment, to a Copier. Writers do not wait for it. It fails
 // for a log that does not verify, which Load would refuse.
 func (s *Store) Copy(ctx context.Context, to Copier, progress func(entries, of int64)) (c Copied, err error) {
-	ctx = long(ctx)
+	ctx = asLongJob(ctx)
 	copyView := func(r Reader) (err error) {
-		if c.Verified, _, err = r.openHead(ctx); err != nil {
+		c.Verified, _, err = r.openHead(ctx)
+		if err != nil {
 			return err
 		}
 		key, _, err := s.keyInForce(ctx, r)
@@ -62,7 +63,8 @@ func (s *Store) Copy(ctx context.Context, to Copier, progress func(entries, of i
 		c.Moved, err = r.Moved(ctx)
 		return err
 	}
-	if err = s.View(ctx, copyView); errors.Is(err, errOtherKey) { // it may have been rotated since the view began
+	err = s.View(ctx, copyView)
+	if errors.Is(err, errOtherKey) { // it may have been rotated since the view began
 		err = s.View(ctx, copyView)
 	}
 	return c, err

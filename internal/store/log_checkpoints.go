@@ -26,7 +26,8 @@ func (tx *Tx) Key() (public string, signer note.Signer) { return tx.w.key.public
 
 // LastScheduled returns the latest checkpoint that a timer published, or ErrNotFound.
 func (r Reader) LastScheduled(ctx context.Context) (evidence.Entry, error) {
-	entries, err := r.entries(ctx, `WHERE session = '' AND kind = $1 AND key = $2 ORDER BY seq DESC LIMIT 1`, service.KindCheckpoint, service.Schedule)
+	const where = `WHERE session = '' AND kind = $1 AND key = $2 ORDER BY seq DESC LIMIT 1`
+	entries, err := r.entries(ctx, where, service.KindCheckpoint, service.Schedule)
 	switch {
 	case err != nil:
 		return evidence.Entry{}, err

@@ -46,17 +46,20 @@ func discard(conn *sql.Conn) {
 	_ = conn.Raw(func(any) error { return driver.ErrBadConn })
 }
 
-func (w *writer) prepared(ctx context.Context, query string) (statement *sql.Stmt, err error) {
-	if statement = w.statements[query]; statement == nil {
-		if statement, err = w.conn.PrepareContext(ctx, query); err == nil {
-			w.statements[query] = statement
-		}
+func (w *writer) prepared(ctx context.Context, query string) (*sql.Stmt, error) {
+	if statement := w.statements[query]; statement != nil {
+		return statement, nil
 	}
-	return statement, err
+	statement, err := w.conn.PrepareContext(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	w.statements[query] = statement
+	return statement, nil
 }
 
 func (w *writer) exec(query string, args ...any) error {
-	if err := w.insert(); err != nil {
+	if err := w.insertBatch(); err != nil {
 		return err
 	}
 	if err := w.execInTime(query, args); err != nil {
@@ -104,31 +107,35 @@ func (w *writer) QueryContext(ctx context.Context, query string, args ...any) (*
 	return statement.QueryContext(ctx, args...)
 }
 
-// A statement inserts up to maxBatch entries.
-const columnsPerEntry, maxBatch = 9, 64
+const columnsPerEntry = 9
 
-var entryPlaces = func() (rows [maxBatch]string) {
+// A batch of entries, which one statement inserts, ends at either of these.
+const maxBatch, maxBatchBytes = 64, 1 << 20
+
+var entryPlaceholders = func() (rows [maxBatch]string) {
 	for i := range rows {
-		rows[i] = "(" + places(1+i*columnsPerEntry, columnsPerEntry) + ")"
+		rows[i] = "(" + placeholders(1+i*columnsPerEntry, columnsPerEntry) + ")"
 	}
 	return rows
 }()
 
-// add writes an entry, at the latest before the connection's next statement. It keeps the bytes until then.
-func (w *writer) add(e evidence.Entry, hashes []byte) error {
-	w.unwritten = append(w.unwritten, e.Seq, e.Time.UnixMicro(), e.Kind, e.Session, e.Key, e.Salt, e.Data, e.Body, hashes)
-	if w.unwrittenBytes += len(e.Data) + len(e.Body); len(w.unwritten) < w.store.dialect.batch*columnsPerEntry && w.unwrittenBytes < 1<<20 {
+// addEntry writes an entry, at the latest before the connection's next statement. It keeps the bytes until then.
+func (w *writer) addEntry(e evidence.Entry, hashes []byte) error {
+	w.batch = append(w.batch, e.Seq, e.Time.UnixMicro(), e.Kind, e.Session, e.Key, e.Salt, e.Data, e.Body, hashes)
+	w.batchBytes += len(e.Data) + len(e.Body)
+	if len(w.batch) < w.store.dialect.batch*columnsPerEntry && w.batchBytes < maxBatchBytes {
 		return nil
 	}
-	return w.insert()
+	return w.insertBatch()
 }
 
-func (w *writer) insert() error {
-	columns := w.unwritten
+func (w *writer) insertBatch() error {
+	columns := w.batch
 	if len(columns) == 0 {
 		return nil
 	}
 	defer clear(columns)
-	w.unwritten, w.unwrittenBytes = columns[:0], 0
-	return w.exec(`INSERT INTO entries (`+entryColumns+`, hashes) VALUES `+strings.Join(entryPlaces[:len(columns)/columnsPerEntry], ", "), columns...)
+	w.batch, w.batchBytes = columns[:0], 0
+	values := strings.Join(entryPlaceholders[:len(columns)/columnsPerEntry], ", ")
+	return w.exec(`INSERT INTO entries (`+entryColumns+`, hashes) VALUES `+values, columns...)
 }

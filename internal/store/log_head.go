@@ -2,7 +2,6 @@ package store
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,12 +20,12 @@ func (w *writer) lock() error {
 	if w.revisionChecked { // whoever rebuilds the indexes moves the head
 		return nil
 	}
-	var held int
-	if err := one(context.Background(), w, `SELECT indexes FROM revision`, nil, &held); err != nil {
+	var found int
+	if err := one(context.Background(), w, `SELECT indexes FROM revision`, nil, &found); err != nil {
 		return err
 	}
-	if held != revision {
-		return otherRevision(held)
+	if found != revision {
+		return otherRevision(found)
 	}
 	w.revisionChecked = true
 	return nil
@@ -35,14 +34,15 @@ func (w *writer) lock() error {
 // lockLog reads the head. A head that we did not write must carry our key's signature, or we would
 // be signing whatever was put there.
 func (w *writer) lockLog() error {
+	ctx, r := context.Background(), Reader{q: w}
 	var edge, signed []byte
-	if err := one(context.Background(), w, w.store.dialect.lockHead, nil, &edge, &signed); err != nil {
+	if err := one(ctx, w, w.store.dialect.lockHead, nil, &edge, &signed); err != nil {
 		return fmt.Errorf("reading the log's head: %w", err)
 	}
 	if w.checkpoint != nil && bytes.Equal(signed, w.checkpoint) {
 		return nil
 	}
-	key, path, err := w.store.keyInForce(context.Background(), Reader{q: w})
+	key, path, err := w.store.keyInForce(ctx, r)
 	if err != nil {
 		return err
 	}
@@ -53,20 +53,25 @@ func (w *writer) lockLog() error {
 	if err := w.checkMarks(key); err != nil {
 		return err
 	}
-	if w.key = key; path != w.store.keyPath() {
+	w.key = key
+	if path != w.store.keyPath() {
 		_ = Rename(path, w.store.keyPath()) // in a folder that takes no changes, it serves where it is
 	}
-	if moved, err := (Reader{q: w}).Moved(context.Background()); err != nil || moved {
-		return cmp.Or(err, ErrMoved)
+	moved, err := r.Moved(ctx)
+	if err != nil {
+		return err
+	}
+	if moved {
+		return ErrMoved
 	}
 	if err := w.catchUp(); err != nil {
 		return err
 	}
-	w.tree, err = resume(checkpoint, edge)
+	w.tree, err = resumeTree(checkpoint, edge)
 	if err != nil {
 		return err
 	}
-	if leaf, err := (Reader{q: w}).SubtreeRoot(context.Background(), evidence.Subtree{First: checkpoint.Size - 1}); err == nil {
+	if leaf, err := r.SubtreeRoot(ctx, evidence.Subtree{First: checkpoint.Size - 1}); err == nil {
 		w.committed = mark{key.signer.Name(), checkpoint.Size, leaf}
 	}
 	w.checkpoint, w.revisionChecked = signed, false
@@ -79,9 +84,8 @@ const maxCatchUp = 10_000
 // catchUp takes in what other processes have appended after w.tree. It drops the ledgers of the
 // sessions that they wrote to, and reads what they changed of the service's state.
 func (w *writer) catchUp() error {
-	forgetAll := func() { w.service, w.ledgers = nil, map[string]*call.Ledger{} }
 	if w.tree == nil || w.service == nil {
-		forgetAll()
+		w.dropCaches()
 		return nil
 	}
 	ctx, known := context.Background(), w.tree.Size()
@@ -96,13 +100,16 @@ func (w *writer) catchUp() error {
 		}
 	}
 	if len(written) == maxCatchUp || w.service.Reindexed >= known {
-		forgetAll()
+		w.dropCaches()
 	}
 	for _, session := range written {
 		delete(w.ledgers, session)
 	}
 	return nil
 }
+
+// dropCaches makes the writer read the service's state and each ledger from the indexes again.
+func (w *writer) dropCaches() { w.service, w.ledgers = nil, map[string]*call.Ledger{} }
 
 // checkMarks fails if the log lacks something that this process, or another in its folder, has seen committed.
 func (w *writer) checkMarks(key *signingKey) error {
@@ -117,7 +124,7 @@ func (w *writer) checkMarks(key *signingKey) error {
 	return w.committed.check(ctx, r, key)
 }
 
-func resume(checkpoint evidence.Checkpoint, edge []byte) (*evidence.Tree, error) {
+func resumeTree(checkpoint evidence.Checkpoint, edge []byte) (*evidence.Tree, error) {
 	tree, err := evidence.ResumeTree(checkpoint.Size, edge)
 	if err != nil || tree.Checkpoint() != checkpoint {
 		return nil, errors.New("the log's head was changed: it does not match its signed checkpoint")
@@ -130,14 +137,14 @@ var ErrNotEmpty = errors.New("the store already has a log")
 
 // lockNew is lock for a database that has no log. It makes the schema.
 func (w *writer) lockNew() error {
-	var tables int
 	if err := w.exec(w.store.dialect.lockNew); err != nil {
 		return err
 	}
-	if err := one(context.Background(), w, w.store.dialect.hasTable, []any{"head"}, &tables); err != nil {
+	hasLog, err := w.store.hasTable(context.Background(), w, "head")
+	if err != nil {
 		return err
 	}
-	if tables > 0 {
+	if hasLog {
 		return ErrNotEmpty
 	}
 	if err := w.script(w.store.dialect.schema); err != nil {

@@ -9,12 +9,13 @@ import (
 )
 
 // ErrMoved is returned for a write to a store that was closed for a move.
-var ErrMoved = errors.New("this store was closed by backup --move, and takes no more entries; its log goes on where that backup is restored")
+var ErrMoved = errors.New("this store was closed by backup --move, and takes no more entries; " +
+	"its log goes on where that backup is restored")
 
 // CloseForMove ends the log with a checkpoint, after which no process can write to this store. So
 // nothing can be decided, sent or granted that a backup taken from now on does not have.
 func (s *Store) CloseForMove() error {
-	err := s.alone(func(tx *Tx) error {
+	err := s.updateAlone(func(tx *Tx) error {
 		tx.Publish(service.Publication{By: service.Move})
 		return nil
 	})

@@ -2,7 +2,6 @@ package store
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -14,8 +13,8 @@ import (
 // A page of entries ends at either of these.
 const pageSize, pageBytes = 256, 2 << 20
 
-// stored is an entry with the hashes that were written beside it.
-type stored struct {
+// storedEntry is an entry with the hashes that were written beside it.
+type storedEntry struct {
 	evidence.Entry
 	hashes []byte
 }
@@ -27,18 +26,22 @@ var errPageFull = errors.New("the page is full")
 
 // eachPage visits in order the entries that meet a condition, whose placeholders begin at $3. No
 // query is open during a visit.
-func (r Reader) eachPage(ctx context.Context, visit func([]stored) error, condition string, args ...any) error {
+func (r Reader) eachPage(ctx context.Context, visit func([]storedEntry) error, condition string, args ...any) error {
 	var hashes sql.RawBytes
 	scan := entryScanner(&hashes)
 	query := `SELECT ` + entryColumns + `, hashes FROM entries WHERE seq >= $1 ` + condition + ` ORDER BY seq LIMIT $2`
 	for from, limit := int64(math.MinInt64), pageSize; ; {
-		page, size := make([]stored, 0, limit), 0
+		page, size := make([]storedEntry, 0, limit), 0
 		readErr := each(ctx, r.q, query, append([]any{from, limit}, args...), func(rows *sql.Rows) error {
 			e, err := scan(rows)
-			if err != nil {
-				return cmp.Or[error](ctx.Err(), &evidence.BadEntry{Seq: e.Seq, Problem: "cannot be read: " + err.Error()})
+			if err != nil && ctx.Err() != nil {
+				return ctx.Err()
 			}
-			page, size = append(page, stored{e, bytes.Clone(hashes)}), size+weight(e)
+			if err != nil {
+				return &evidence.BadEntry{Seq: e.Seq, Problem: "cannot be read: " + err.Error()}
+			}
+			page = append(page, storedEntry{e, bytes.Clone(hashes)})
+			size += weight(e)
 			if size > pageBytes {
 				return errPageFull
 			}
@@ -61,7 +64,7 @@ func (r Reader) eachPage(ctx context.Context, visit func([]stored) error, condit
 
 // EachEntry visits, in order, those of a session's entries that come before a Seq. visit may read the store.
 func (r Reader) EachEntry(ctx context.Context, session string, before int64, visit func(evidence.Entry) error) error {
-	return r.eachPage(ctx, func(page []stored) (err error) {
+	return r.eachPage(ctx, func(page []storedEntry) (err error) {
 		for i := 0; err == nil && i < len(page); i++ {
 			err = visit(page[i].Entry)
 		}

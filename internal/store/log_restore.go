@@ -47,11 +47,13 @@ func Load(ctx context.Context, config Config, source Source) (err error) {
 	l := &loader{ctx: ctx, source: source, folder: f}
 	w := <-s.writer
 	err = w.transact(w.lockNew, l.run)
-	if s.writer <- w; err == nil {
-		_ = s.alone(s.tidyKeys) // or else the next write puts the key in its place
+	s.writer <- w
+	if err == nil {
+		_ = s.updateAlone(s.deletePreparedKeys) // or else the next write puts the key in its place
 	}
 	err = errors.Join(err, s.Close())
-	if madeInVain := config.Database == "" && !f.hasDatabase && !l.ready; madeInVain {
+	leftEmptyFile := config.Database == "" && !f.hasDatabase && !l.ready
+	if leftEmptyFile {
 		err = errors.Join(err, os.Remove(filepath.Join(config.Dir, databaseFile)))
 	}
 	return err
@@ -80,7 +82,8 @@ func (l *loader) run(tx *Tx) error {
 	if err := l.source.Fill(l); err != nil {
 		return err
 	}
-	if l.fail(w.insert()); w.store.dialect == postgres {
+	l.fail(w.insertBatch())
+	if w.store.dialect == postgres {
 		l.exec(`ANALYZE entries`)
 	}
 	if l.err != nil {
@@ -104,7 +107,8 @@ func (l *loader) run(tx *Tx) error {
 	l.rebuild(ctx, func(entries int64) { l.source.Indexing(entries, l.size) })
 	l.source.Indexing(l.size, l.size)
 	w.key, w.service = l.key, nil
-	if l.Append(Record{Kind: service.KindRestore, Data: restore}); l.err != nil {
+	l.Append(Record{Kind: service.KindRestore, Data: restore})
+	if l.err != nil {
 		return l.err
 	}
 	if err := l.saveKeys(); err != nil {
@@ -151,11 +155,13 @@ func (l *loader) checkFolder() error {
 
 func (l *loader) Head(h Head) error {
 	if h.Format != Format {
-		return fmt.Errorf("its log has format %d and this build reads format %d; use the release that wrote it, or a later one", h.Format, Format)
+		return fmt.Errorf("its log has format %d and this build reads format %d; use the release that wrote it, or a later one",
+			h.Format, Format)
 	}
 	s := l.w.store
 	key, err := s.readKey()
-	switch missing := errors.Is(err, os.ErrNotExist); {
+	missing := errors.Is(err, os.ErrNotExist)
+	switch {
 	case missing && len(h.KeyFile) == 0:
 		return fmt.Errorf("it was taken without the signing key, so put the file that has %s at %s", h.PublicKey, s.keyPath())
 	case missing:
@@ -170,7 +176,8 @@ func (l *loader) Head(h Head) error {
 	if err != nil {
 		return err
 	}
-	if l.w.tree, err = resume(checkpoint, h.Edge); err != nil {
+	l.w.tree, err = resumeTree(checkpoint, h.Edge)
+	if err != nil {
 		return err
 	}
 	l.key, l.size = key, checkpoint.Size
@@ -188,7 +195,7 @@ func (l *loader) Entry(e evidence.Entry, hashes []byte) error {
 	l.next++
 	e.Salt, e.Data, e.Body = bytes.Clone(e.Salt), bytes.Clone(e.Data), bytes.Clone(e.Body)
 	l.source.Loading(l.next, l.size)
-	return cmp.Or(l.w.add(e, bytes.Clone(hashes)), l.ctx.Err())
+	return cmp.Or(l.w.addEntry(e, bytes.Clone(hashes)), l.ctx.Err())
 }
 
 func (l *loader) Note(kind, id string, value []byte) error {

@@ -27,18 +27,20 @@ func (s *Store) Verify(ctx context.Context) (Verified, error) { return s.VerifyW
 
 // VerifyWith is Verify, and tells progress how far it has come unless that is nil.
 func (s *Store) VerifyWith(ctx context.Context, progress func(entries, of int64)) (v Verified, err error) {
-	ctx = long(ctx)
+	ctx = asLongJob(ctx)
 	err = s.View(ctx, func(r Reader) (err error) {
-		if v, err = s.verifyHead(ctx, r); err != nil {
+		v, err = s.verifyHead(ctx, r)
+		if err != nil {
 			return err
 		}
-		r.q = &shared{queryer: r.q}
+		r.q = &sharedConn{queryer: r.q}
 		indexes, err := r.checkIndexes(ctx)
 		if err != nil {
 			return err
 		}
 		logErr := r.verifyLog(ctx, &v, func(e evidence.Entry) {
-			if indexes.take(e); progress != nil && (e.Seq%pageSize == 0 || e.Seq+1 == v.Checkpoint.Size) {
+			indexes.take(e)
+			if progress != nil && (e.Seq%pageSize == 0 || e.Seq+1 == v.Checkpoint.Size) {
 				progress(e.Seq+1, v.Checkpoint.Size)
 			}
 		})
@@ -54,7 +56,7 @@ func (r Reader) verifyLog(ctx context.Context, v *Verified, passed func(evidence
 	verifier := evidence.Verifier{Want: v.Checkpoint}
 	var signatures evidence.PasskeyVerifier
 	var erasures evidence.ErasureVerifier
-	err := r.eachPage(ctx, func(page []stored) error {
+	err := r.eachPage(ctx, func(page []storedEntry) error {
 		for _, e := range page {
 			if err := cmp.Or(verifier.Next(e.Entry, e.hashes), erasures.Next(e.Entry), signatures.Next(e.Entry)); err != nil {
 				return err
@@ -83,7 +85,8 @@ func (s *Store) verifyHead(ctx context.Context, r Reader) (v Verified, err error
 	if err != nil || own == nil {
 		return v, err
 	}
-	if v.KeyFile = s.keyPath(); !custody.Has(own.public) {
+	v.KeyFile = s.keyPath()
+	if !custody.Has(own.public) {
 		return v, fmt.Errorf("the log is not signed by %s, or by a key that follows from it", v.KeyFile)
 	}
 	return v, nil
@@ -95,13 +98,15 @@ func (r Reader) openHead(ctx context.Context) (v Verified, custody *evidence.Cus
 	if err := one(ctx, r.q, `SELECT edge, checkpoint FROM head`, nil, &edge, &signed); err != nil {
 		return v, nil, err
 	}
-	if custody, err = r.Custody(ctx); err != nil {
+	custody, err = r.Custody(ctx)
+	if err != nil {
 		return v, nil, err
 	}
-	if v.Checkpoint, err = custody.Open(signed); err != nil {
+	v.Checkpoint, err = custody.Open(signed)
+	if err != nil {
 		return Verified{}, nil, fmt.Errorf("the log's head was changed: %w", err)
 	}
-	if _, err = resume(v.Checkpoint, edge); err != nil {
+	if _, err := resumeTree(v.Checkpoint, edge); err != nil {
 		return v, nil, err
 	}
 	v.PublicKey = custody.Key()

@@ -26,7 +26,8 @@ func TestVerifyNamesTheFirstBadEntry(t *testing.T) {
 		"edited origin":  {[]string{`UPDATE entries SET kind = 'start' WHERE seq = 0`}, 0},
 		"deleted":        {[]string{`DELETE FROM entries WHERE seq = 5`}, 5},
 		"deleted and closed up": {[]string{
-			`DELETE FROM entries WHERE seq = 5`, `UPDATE entries SET seq = -seq WHERE seq > 5`, `UPDATE entries SET seq = -seq - 1 WHERE seq < 0`,
+			`DELETE FROM entries WHERE seq = 5`,
+			`UPDATE entries SET seq = -seq WHERE seq > 5`, `UPDATE entries SET seq = -seq - 1 WHERE seq < 0`,
 		}, 5},
 		"tail cut off": {[]string{`DELETE FROM entries WHERE seq >= 8`}, 8},
 		"appended":     {[]string{fmt.Sprintf(copyOf3, 10)}, 10},
@@ -105,7 +106,8 @@ func TestSessionsTooLargeToHoldAreComparedAllTheSame(t *testing.T) {
 			for i := range 18 {
 				session := fmt.Sprint("sesn_", i%2)
 				appendCall(tx, session, fmt.Sprint("sevt_", i))
-				tx.Append(store.Record{Kind: call.KindEvent, Session: session, Key: fmt.Sprint("sevt_text_", i), Data: call.Receipt{}, Body: large})
+				id := fmt.Sprint("sevt_text_", i)
+				tx.Append(store.Record{Kind: call.KindEvent, Session: session, Key: id, Data: call.Receipt{}, Body: large})
 			}
 			return nil
 		}))
@@ -164,7 +166,8 @@ func TestVerifyNoticesASessionIndexThatDisagreesWithTheLog(t *testing.T) {
 			for i, covered := range []string{" WHERE seq < 0", ""} {
 				db := storetest.SQL(t, config)
 				_, err := db.Exec(statements[i] + `; PRAGMA writable_schema = ON;
-					UPDATE sqlite_schema SET sql = 'CREATE INDEX entries_by_session ON entries (session, seq)` + covered + `' WHERE name = 'entries_by_session'`)
+					UPDATE sqlite_schema SET sql = 'CREATE INDEX entries_by_session ON entries (session, seq)` + covered + `'
+					WHERE name = 'entries_by_session'`)
 				must(t, errors.Join(err, db.Close()))
 			}
 			if _, err := storetest.Open(t, config).Verify(t.Context()); err == nil || !strings.Contains(err.Error(), "REINDEX") {

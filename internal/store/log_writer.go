@@ -59,24 +59,25 @@ func (s *Store) UpdateWithin(patience time.Duration, write func(*Tx) error) erro
 }
 
 // writer is the process's one writing connection, and what it remembers between transactions.
-// Its statements have deadlines, and no caller's context: a
-// commit that serves many callers is not one caller's to cancel.
+// Its statements have deadlines, and no caller's context: a commit that serves many callers is not
+// one caller's to cancel.
 type writer struct {
 	store     *Store
 	backend   int     // on PostgreSQL, the process that served the latest connection
 	committed mark    // the latest that this process has seen
-	labelled  InForce // by this process
+	labelled  InForce // what this process last wrote to the folder's label
 
 	conn       *sql.Conn
 	statements map[string]*sql.Stmt
 	key        *signingKey
 
-	locked, long bool          // the transaction has the head; and has called takeLong
-	sent         int           // bytes, in this transaction
-	leaf         evidence.Hash // of the last entry that was added
+	locked bool          // the transaction has the head
+	long   bool          // it has called takeLong
+	sent   int           // bytes, in this transaction
+	leaf   evidence.Hash // of the last entry that was added
 
-	unwritten      []any // the columns of the entries that add has kept back
-	unwrittenBytes int
+	batch      []any // the columns of the entries that addEntry has kept back
+	batchBytes int
 
 	// The rest stands as of this checkpoint. It catches up when another process has written, and
 	// is dropped when a transaction fails.
@@ -96,8 +97,9 @@ func (w *writer) run(jobs []*job) {
 		err := w.transact(w.lock, func(tx *Tx) error {
 			for i, j := range jobs {
 				writes := tx.writes
-				results[i] = tx.do(j.write)
-				if results[i] != nil && (tx.err != nil || tx.writes != writes) {
+				results[i] = tx.runJob(j.write)
+				touched := tx.err != nil || tx.writes != writes
+				if results[i] != nil && touched {
 					spoiler = i
 					return results[i]
 				}
@@ -119,8 +121,8 @@ func (w *writer) run(jobs []*job) {
 	}
 }
 
-// do runs one job. A failed read or write outranks what the job made of it.
-func (tx *Tx) do(write func(*Tx) error) (err error) {
+// runJob runs one job. A failed read or write outranks what the job made of it.
+func (tx *Tx) runJob(write func(*Tx) error) (err error) {
 	defer func() {
 		if p := recover(); p != nil {
 			tx.fail(fmt.Errorf("panic: %v\n%s", p, debug.Stack()))
@@ -128,8 +130,9 @@ func (tx *Tx) do(write func(*Tx) error) (err error) {
 		for _, l := range tx.used {
 			tx.fail(l.Err())
 		}
-		if tx.forget(); tx.err == nil {
-			tx.err = tx.w.insert() // so that a failure is this job's
+		tx.dropQueryCaches()
+		if tx.err == nil {
+			tx.err = tx.w.insertBatch() // so that a failure is this job's
 		}
 		if tx.err != nil {
 			err = tx.err
@@ -138,6 +141,8 @@ func (tx *Tx) do(write func(*Tx) error) (err error) {
 	return write(tx)
 }
 
+// transact runs write in a transaction that begins with lock, signs the new head, and commits. Any
+// failure drops the connection, and all that the writer remembers.
 func (w *writer) transact(lock func() error, write func(*Tx) error) (err error) {
 	health := &w.store.health
 	health.wait()
@@ -162,12 +167,14 @@ func (w *writer) transact(lock func() error, write func(*Tx) error) (err error) 
 	if err := write(tx); err != nil {
 		return err
 	}
-	if tx.flush(); tx.err != nil {
+	tx.flush()
+	if tx.err != nil {
 		return tx.err
 	}
 	grown := w.tree.Size() != size
 	if grown {
-		if w.checkpoint, err = w.tree.Checkpoint().Sign(w.key.signer); err != nil {
+		w.checkpoint, err = w.tree.Checkpoint().Sign(w.key.signer)
+		if err != nil {
 			return err
 		}
 		if err := w.exec(`UPDATE head SET edge = $1, checkpoint = $2`, w.tree.Edge(), w.checkpoint); err != nil {
@@ -211,11 +218,11 @@ func (w *writer) awaitTurn(lock func() error) error {
 	return errGivenUp
 }
 
-// alone is Update with a transaction to itself, after which the writer reads the head afresh.
-func (s *Store) alone(write func(*Tx) error) error {
+// updateAlone is Update with a transaction to itself, after which the writer reads the head afresh.
+func (s *Store) updateAlone(write func(*Tx) error) error {
 	w := <-s.writer
 	defer func() { s.writer <- w }()
 	defer w.disconnect()
 	w.checkpoint = nil
-	return w.transact(w.lock, func(tx *Tx) error { return tx.do(write) })
+	return w.transact(w.lock, func(tx *Tx) error { return tx.runJob(write) })
 }

@@ -93,11 +93,11 @@ func connect(ctx context.Context, config Config) (_ *Store, err error) {
 
 // prepare begins the log if it may, and checks that it is the folder's and that this build can read it.
 func (s *Store) prepare(ctx context.Context, f folder, mayBegin bool) error {
-	var tables, format int
-	if err := one(ctx, s.db, s.dialect.hasTable, []any{"head"}, &tables); err != nil {
+	hasLog, err := s.hasTable(ctx, s.db, "head")
+	if err != nil {
 		return fmt.Errorf("opening the store: %w", err)
 	}
-	if tables == 0 {
+	if !hasLog {
 		if err := f.checkBeginning(s.config, mayBegin); err != nil {
 			return err
 		}
@@ -105,11 +105,13 @@ func (s *Store) prepare(ctx context.Context, f folder, mayBegin bool) error {
 			return fmt.Errorf("beginning a store: %w", err)
 		}
 	}
+	var format int
 	if err := one(ctx, s.db, `SELECT format FROM head`, nil, &format); err != nil {
 		return fmt.Errorf("reading the log's head: %w", err)
 	}
 	if format != Format {
-		return fmt.Errorf("the store has format %d and this build reads format %d; use the release that wrote it, or a later one", format, Format)
+		return fmt.Errorf("the store has format %d and this build reads format %d; use the release that wrote it, or a later one",
+			format, Format)
 	}
 	if err := f.checkLog(ctx, s.Reader); err != nil {
 		return err
@@ -136,7 +138,8 @@ func (s *Store) begin() error {
 		if err := f.checkUnused(s.config); err != nil {
 			return err
 		}
-		if w.key, err = newKey(evidence.GenerateKey()); err != nil {
+		w.key, err = newKey(evidence.GenerateKey())
+		if err != nil {
 			return err
 		}
 		tx.Append(Record{Kind: service.KindOrigin, Data: service.Origin{Format: Format, PublicKey: w.key.public}})

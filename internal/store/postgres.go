@@ -80,11 +80,11 @@ func (s *sockets) cut() {
 
 type socket struct {
 	net.Conn
-	among *sockets
+	pool *sockets
 }
 
 func (c *socket) Close() error {
-	_, open := c.among.open.LoadAndDelete(c)
+	_, open := c.pool.open.LoadAndDelete(c)
 	if !open {
 		return nil
 	}

@@ -18,17 +18,26 @@ type Reader struct {
 	service *atomic.Pointer[service.State]
 }
 
+// docs returns the documents that a query selects from an index.
 func docs[T any](ctx context.Context, q queryer, query string, args ...any) ([]*T, error) {
 	var all []*T
-	err := each(ctx, q, query, args, func(rows *sql.Rows) error {
+	err := eachDoc(ctx, q, query, args, func(v *T) { all = append(all, v) })
+	return all, err
+}
+
+func eachDoc[T any](ctx context.Context, q queryer, query string, args []any, visit func(*T)) error {
+	return each(ctx, q, query, args, func(rows *sql.Rows) error {
 		var raw sql.RawBytes
 		if err := rows.Scan(&raw); err != nil {
 			return err
 		}
-		all = append(all, new(T))
-		return decode(raw, all[len(all)-1])
+		v := new(T)
+		if err := decode(raw, v); err != nil {
+			return err
+		}
+		visit(v)
+		return nil
 	})
-	return all, err
 }
 
 func decode(raw []byte, into any) error {
@@ -91,19 +100,4 @@ func (r Reader) callKeys(ctx context.Context, where string, args ...any) (map[Ca
 		return err
 	})
 	return keys, err
-}
-
-func eachDoc[T any](ctx context.Context, q queryer, query string, args []any, visit func(*T)) error {
-	return each(ctx, q, query, args, func(rows *sql.Rows) error {
-		var raw sql.RawBytes
-		if err := rows.Scan(&raw); err != nil {
-			return err
-		}
-		v := new(T)
-		if err := json.Unmarshal(raw, v); err != nil {
-			return fmt.Errorf("an index row is damaged; run holdpoint verify: %w", err)
-		}
-		visit(v)
-		return nil
-	})
 }

@@ -6,7 +6,6 @@ import (
 	"database/sql"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -16,8 +15,8 @@ import (
 	"github.com/holdpoint/holdpoint/internal/lib/period"
 )
 
-// AsOf is the log as it stood when it had Position entries. The indexes still speak for the
-// sessions that have had no entry since, and the methods that read them leave the others to EachMoved.
+// AsOf is the log as it stood when it had Position entries. The indexes still hold for the sessions that
+// have had no entry since. The methods that read the indexes leave the other sessions to EachMoved.
 type AsOf struct {
 	Position int64
 	Time     time.Time // of its last entry
@@ -33,29 +32,31 @@ func (e *NoPosition) Error() string {
 	return fmt.Sprintf("the log has no position %d; its positions run from 1 to %d", e.Asked, e.Size)
 }
 
-// At returns the moment at a position, or the latest for 0. r must be that of a View.
+// At returns the log as of a position, or as it is now for 0. r must be that of a View.
 func (r Reader) At(ctx context.Context, position int64) (*AsOf, error) {
 	size, err := r.Size(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if position = cmp.Or(position, size); position < 1 || position > size {
+	position = cmp.Or(position, size)
+	if position < 1 || position > size {
 		return nil, &NoPosition{position, size}
 	}
 	last, err := r.Entry(ctx, position-1)
 	return &AsOf{Position: position, Time: last.Time, r: r, latest: position == size}, err
 }
 
-func (m *AsOf) moved() string {
+// movedSessions is the query for the sessions that had entries by then, and have had more since.
+func (m *AsOf) movedSessions() string {
 	return fmt.Sprintf(`SELECT session FROM sessions WHERE first < %d AND last >= %[1]d`, m.Position)
 }
 
-// still is the condition on a call's seq for the index to speak for it.
-func (m *AsOf) still() string {
+// unmoved is the condition on a call's seq under which its index row is as it was then.
+func (m *AsOf) unmoved() string {
 	if m.latest {
 		return `1 = 1`
 	}
-	return fmt.Sprintf(`seq < %d AND seq NOT IN (SELECT seq FROM calls WHERE session IN (%s))`, m.Position, m.moved())
+	return fmt.Sprintf(`seq < %d AND seq NOT IN (SELECT seq FROM calls WHERE session IN (%s))`, m.Position, m.movedSessions())
 }
 
 // EachMoved visits, as they stood, the sessions that had entries by then and have had more since.
@@ -65,19 +66,25 @@ func (m *AsOf) EachMoved(ctx context.Context, visit func(call.Changes) error) er
 	if m.latest {
 		return nil
 	}
-	sessions, err := column[string](ctx, m.r.q, m.moved())
+	sessions, err := column[string](ctx, m.r.q, m.movedSessions())
+	if err != nil {
+		return err
+	}
 	for _, session := range sessions {
-		var stood call.Changes
-		if err == nil {
-			stood, err = m.r.replay(ctx, session, m.Position)
-			stood.Calls = slices.DeleteFunc(stood.Calls, func(c *call.Call) bool { return c.Seq >= m.Position })
-			stood.Exceptions = slices.DeleteFunc(stood.Exceptions, func(x *call.Exception) bool { return x.Opened.Seq >= m.Position })
+		then, err := m.r.replay(ctx, session, m.Position)
+		if err != nil {
+			return err
 		}
-		if err == nil && stood.Session.MergedInto == "" {
-			err = visit(stood)
+		if then.Session.MergedInto != "" {
+			continue
+		}
+		then.Calls = slices.DeleteFunc(then.Calls, func(c *call.Call) bool { return c.Seq >= m.Position })
+		then.Exceptions = slices.DeleteFunc(then.Exceptions, func(x *call.Exception) bool { return x.Opened.Seq >= m.Position })
+		if err := visit(then); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 // EachEntry visits a session's entries in order, and then what any later erasure kept of them.
@@ -105,7 +112,10 @@ type Outline struct {
 }
 
 func outline(s *call.Session) Outline {
-	return Outline{ID: s.ID, Workflow: s.Workflow, Active: s.Active, Live: s.Live, Unread: !s.Read, Behind: s.Behind, Lost: s.Lost != "" || s.ThreadsLost, Meter: s.Meter}
+	return Outline{
+		ID: s.ID, Workflow: s.Workflow, Active: s.Active, Live: s.Live, Meter: s.Meter,
+		Unread: !s.Read, Behind: s.Behind, Lost: s.Lost != "" || s.ThreadsLost,
+	}
 }
 
 // OutlineOf returns the outline of a session that has been folded whole.
@@ -130,7 +140,8 @@ func (o *Outline) count(cause call.Cause, open bool) {
 // Outlines returns those of the sessions that have not moved.
 func (m *AsOf) Outlines(ctx context.Context) (map[string]*Outline, error) {
 	all := map[string]*Outline{}
-	err := each(ctx, m.r.q, `SELECT session, outline FROM sessions WHERE merged = 0 AND last < $1`, []any{m.Position}, func(rows *sql.Rows) error {
+	const outlines = `SELECT session, outline FROM sessions WHERE merged = 0 AND last < $1`
+	err := each(ctx, m.r.q, outlines, []any{m.Position}, func(rows *sql.Rows) error {
 		var raw sql.RawBytes
 		o := &Outline{}
 		if err := rows.Scan(&o.ID, &raw); err != nil {
@@ -142,7 +153,7 @@ func (m *AsOf) Outlines(ctx context.Context) (map[string]*Outline, error) {
 	if err != nil {
 		return nil, err
 	}
-	behind, err := m.r.sessionsWith(ctx, duties(needsRecheck)+` AND unsettled = 1`)
+	behind, err := m.r.sessionsWith(ctx, dutyUpTo(needsRecheck)+` AND unsettled = 1`)
 	if err != nil {
 		return nil, err
 	}
@@ -151,7 +162,8 @@ func (m *AsOf) Outlines(ctx context.Context) (map[string]*Outline, error) {
 			o.Behind = true
 		}
 	}
-	return all, each(ctx, m.r.q, `SELECT session, cause, open FROM exceptions WHERE open = 1 OR cause = $1`, []any{string(call.CauseGap)}, func(rows *sql.Rows) error {
+	const exceptions = `SELECT session, cause, open FROM exceptions WHERE open = 1 OR cause = $1`
+	return all, each(ctx, m.r.q, exceptions, []any{string(call.CauseGap)}, func(rows *sql.Rows) error {
 		var session, cause string
 		var open bool
 		err := rows.Scan(&session, &cause, &open)
@@ -163,14 +175,14 @@ func (m *AsOf) Outlines(ctx context.Context) (map[string]*Outline, error) {
 }
 
 func (m *AsOf) where(p period.Period, workflow string, terms ...string) (string, []any) {
-	w := where{terms: append(terms, m.still())}
+	w := where{terms: append(terms, m.unmoved())}
 	w.within(p, workflow)
-	return ` WHERE ` + strings.Join(w.terms, ` AND `), w.args
+	return ` WHERE ` + w.clause(), w.args
 }
 
 // Pending returns when each pending call was attempted.
 func (m *AsOf) Pending(ctx context.Context, p period.Period, workflow string) ([]time.Time, error) {
-	where, args := m.where(period.Period{}, workflow, duties(awaitsResult), `class = '`+string(call.Pending)+`'`)
+	where, args := m.where(period.Period{}, workflow, dutyUpTo(awaitsResult), `class = '`+string(call.Pending)+`'`)
 	all, err := column[int64](ctx, m.r.q, `SELECT at FROM calls`+where, args...)
 	var times []time.Time
 	for _, at := range all { // given the period, SQLite would go through all of its calls
@@ -208,25 +220,26 @@ func (r Reader) callsAt(ctx context.Context, f CallFilter, w where, page Page) (
 	if err != nil {
 		return nil, 0, err
 	}
-	if w.terms = append(w.terms, m.still()); m.latest {
+	w.terms = append(w.terms, m.unmoved())
+	if m.latest {
 		return list[call.Call](ctx, r.q, `calls`, w, callOrder, page)
 	}
 	type place struct {
 		at, seq int64
-		stood   *call.Call // nil if the index has it
+		call    *call.Call // nil if the index has it
 	}
 	var places []place
 	page.Offset = max(page.Offset, 0)
-	reach := page.Offset + cmp.Or(max(page.Limit, 0), defaultLimit)
+	reach := page.Offset + page.limit()
 	keepLatest := func() {
 		slices.SortFunc(places, func(a, b place) int { return cmp.Or(cmp.Compare(b.at, a.at), cmp.Compare(b.seq, a.seq)) })
 		places = slices.Delete(places, min(reach, len(places)), len(places))
 	}
-	from := ` FROM calls WHERE ` + strings.Join(w.terms, ` AND `)
+	from := ` FROM calls WHERE ` + w.clause()
 	if err := one(ctx, r.q, `SELECT count(*)`+from, w.args, &total); err != nil {
 		return nil, 0, err
 	}
-	err = each(ctx, r.q, `SELECT at, seq`+from+` ORDER BY `+latestCall+Page{Limit: reach}.clause(), w.args, func(rows *sql.Rows) error {
+	err = each(ctx, r.q, `SELECT at, seq`+from+` ORDER BY `+latestFirst+Page{Limit: reach}.clause(), w.args, func(rows *sql.Rows) error {
 		var p place
 		err := rows.Scan(&p.at, &p.seq)
 		places = append(places, p)
@@ -235,10 +248,11 @@ func (r Reader) callsAt(ctx context.Context, f CallFilter, w where, page Page) (
 	if err != nil {
 		return nil, 0, err
 	}
-	err = m.EachMoved(ctx, func(stood call.Changes) error {
-		for _, c := range stood.Calls {
+	err = m.EachMoved(ctx, func(then call.Changes) error {
+		for _, c := range then.Calls {
 			if f.selects(c) {
-				places, total = append(places, place{micros(c.When()), c.Seq, c}), total+1
+				places = append(places, place{micros(c.When()), c.Seq, c})
+				total++
 			}
 		}
 		if len(places) > 2*reach {
@@ -248,10 +262,10 @@ func (r Reader) callsAt(ctx context.Context, f CallFilter, w where, page Page) (
 	})
 	keepLatest()
 	for _, p := range places[min(page.Offset, len(places)):] {
-		if p.stood == nil && err == nil {
-			p.stood, err = doc[call.Call](ctx, r.q, `SELECT doc FROM calls WHERE at = $1 AND seq = $2`, p.at, p.seq)
+		if p.call == nil && err == nil {
+			p.call, err = doc[call.Call](ctx, r.q, `SELECT doc FROM calls WHERE at = $1 AND seq = $2`, p.at, p.seq)
 		}
-		calls = append(calls, p.stood)
+		calls = append(calls, p.call)
 	}
 	return calls, total, err
 }

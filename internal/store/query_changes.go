@@ -27,7 +27,8 @@ func (r Reader) ReviewChanges(ctx context.Context, from, to int64) (changes []Re
 	const query = `SELECT e.seq, c.doc FROM entries e CROSS JOIN calls c
 		WHERE e.seq >= $1 AND e.seq < $2 AND e.kind IN ('verdict', 'void', 'lapse', 'escalation', 'decision')
 		AND c.session = e.session AND c.id = e.key
-		AND CASE WHEN e.kind = 'decision' THEN c.class NOT IN ('rule_allowed', 'rule_denied', 'human_allowed', 'human_denied') ELSE c.duty = $3 END
+		AND CASE WHEN e.kind = 'decision' THEN c.class NOT IN ('rule_allowed', 'rule_denied', 'human_allowed', 'human_denied')
+			ELSE c.duty = $3 END
 		ORDER BY e.seq`
 	err = each(ctx, r.q, query, []any{from, to, int(waiting)}, func(rows *sql.Rows) error {
 		var change ReviewChange
@@ -49,11 +50,13 @@ func (r Reader) ServiceAndOwnerEntries(ctx context.Context, from, to int64) ([]e
 
 // ExceptionsOpened returns the open exceptions that the entries opened, or opened again.
 func (r Reader) ExceptionsOpened(ctx context.Context, from, to int64) ([]*call.Exception, error) {
-	return docs[call.Exception](ctx, r.q, `SELECT doc FROM exceptions WHERE opened >= $1 AND opened < $2 AND open = 1 AND `+unmerged+` ORDER BY opened`, from, to)
+	const query = `SELECT doc FROM exceptions WHERE opened >= $1 AND opened < $2 AND open = 1 AND ` + unmerged + ` ORDER BY opened`
+	return docs[call.Exception](ctx, r.q, query, from, to)
 }
 
 // ExceptionsDue returns the open exceptions that fall due after one time and no later than
 // another. It passes over every exception.
 func (r Reader) ExceptionsDue(ctx context.Context, after, until time.Time) ([]*call.Exception, error) {
-	return docs[call.Exception](ctx, r.q, `SELECT doc FROM exceptions WHERE due > $1 AND due <= $2 AND open = 1 AND `+unmerged, micros(after), micros(until))
+	const query = `SELECT doc FROM exceptions WHERE due > $1 AND due <= $2 AND open = 1 AND ` + unmerged
+	return docs[call.Exception](ctx, r.q, query, micros(after), micros(until))
 }

@@ -60,7 +60,8 @@ func (r Reader) tallyConfigs(ctx context.Context, query string, args ...any) (ma
 				t = &configTally{hash: hash}
 				tallies[hash] = t
 			}
-			if t.sessions++; cmp.Or(cmp.Compare(seen, t.seen), cmp.Compare(session, t.session)) > 0 {
+			t.sessions++
+			if seen > t.seen || seen == t.seen && session > t.session {
 				t.seen, t.session = seen, session
 			}
 			if workflow != "" && !slices.Contains(t.workflows, workflow) {
@@ -100,9 +101,10 @@ func (r Reader) ConfigUses(ctx context.Context, page Page) ([]*ConfigUse, int, e
 		return cmp.Or(cmp.Compare(b.seen, a.seen), cmp.Compare(a.hash, b.hash))
 	})
 	all = all[min(max(page.Offset, 0), len(all)):]
-	uses := make([]*ConfigUse, min(cmp.Or(max(page.Limit, 0), 100), len(all)))
+	uses := make([]*ConfigUse, min(page.limit(), len(all)))
 	for i := range uses {
-		if uses[i], err = r.configUse(ctx, all[i]); err != nil {
+		uses[i], err = r.configUse(ctx, all[i])
+		if err != nil {
 			return nil, 0, err
 		}
 	}
@@ -124,14 +126,18 @@ func (r Reader) ConfigUse(ctx context.Context, hash string) (*ConfigUse, error) 
 
 	tallies, err = r.tallyConfigs(ctx, `SELECT session, workflow, config || '@' || max(seen)
 		FROM threads JOIN sessions USING (session) WHERE merged = 0 AND config = $1 GROUP BY session, workflow, config`, hash)
-	if err != nil || tallies[hash] == nil {
-		return nil, cmp.Or(err, ErrNotFound)
+	if err != nil {
+		return nil, err
+	}
+	if tallies[hash] == nil {
+		return nil, ErrNotFound
 	}
 	use, err := r.configUse(ctx, tallies[hash])
 	if err != nil {
 		return nil, err
 	}
-	thread, err := doc[call.Thread](ctx, r.q, `SELECT doc FROM threads WHERE session = $1 AND config = $2 ORDER BY id LIMIT 1`, use.Latest.ID, hash)
+	const firstThread = `SELECT doc FROM threads WHERE session = $1 AND config = $2 ORDER BY id LIMIT 1`
+	thread, err := doc[call.Thread](ctx, r.q, firstThread, use.Latest.ID, hash)
 	if err != nil {
 		return nil, err
 	}

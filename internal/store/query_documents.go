@@ -47,7 +47,8 @@ func (all Documents) Family(review *Document) Documents {
 // Documents returns the documents of the given kinds from an entry on.
 func (r Reader) Documents(ctx context.Context, from int64, kinds ...string) (all Documents, err error) {
 	in, args := kindIn(kinds, from)
-	err = each(ctx, r.q, `SELECT seq, kind, key, data FROM entries WHERE session = '' AND seq >= $1 AND `+in+` ORDER BY seq`, args, func(rows *sql.Rows) error {
+	query := `SELECT seq, kind, key, data FROM entries WHERE session = '' AND seq >= $1 AND ` + in + ` ORDER BY seq`
+	err = each(ctx, r.q, query, args, func(rows *sql.Rows) error {
 		var d Document
 		var data sql.RawBytes
 		if err := rows.Scan(&d.Entry, &d.Kind, &d.Digest, &data); err != nil {

@@ -11,8 +11,8 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 )
 
-// scanned is a call with its session and its own event.
-type scanned struct {
+// pagedCall is a call with its session and its own event.
+type pagedCall struct {
 	sessionDoc, callDoc, body []byte // sessionDoc is nil if the call before has the same session
 
 	session *call.Session
@@ -25,7 +25,7 @@ type scanned struct {
 func (r Reader) EachCall(ctx context.Context, visit func(*call.Session, *call.Call, wire.Event) error) error {
 	// Decoding costs as much as reading and visiting together, so a page is decoded on another
 	// core while the next is read and the one before is visited.
-	decoded := func(page []scanned) <-chan error {
+	decoded := func(page []pagedCall) <-chan error {
 		done := make(chan error, 1)
 		go func() { done <- decodePage(page) }()
 		return done
@@ -33,7 +33,7 @@ func (r Reader) EachCall(ctx context.Context, visit func(*call.Session, *call.Ca
 	var session *call.Session
 	page, last, err := r.callPage(ctx, CallKey{})
 	for pending := decoded(page); err == nil && len(page) > 0; {
-		var next []scanned
+		var next []pagedCall
 		next, last, err = r.callPage(ctx, last)
 		err = errors.Join(err, <-pending)
 		pending = decoded(next)
@@ -48,7 +48,7 @@ func (r Reader) EachCall(ctx context.Context, visit func(*call.Session, *call.Ca
 	return err
 }
 
-func decodePage(page []scanned) error {
+func decodePage(page []pagedCall) error {
 	for i := range page {
 		s := &page[i]
 		if s.sessionDoc != nil {
@@ -65,22 +65,22 @@ func decodePage(page []scanned) error {
 }
 
 // callPage reads the calls that follow after, and returns the key of the last.
-func (r Reader) callPage(ctx context.Context, after CallKey) (page []scanned, last CallKey, err error) {
+func (r Reader) callPage(ctx context.Context, after CallKey) (page []pagedCall, last CallKey, err error) {
 	const query = `SELECT c.session, c.id, c.doc, e.body FROM calls c JOIN entries e ON e.seq = c.seq
 		WHERE (c.session, c.id) > ($1, $2) AND c.class <> '' ORDER BY c.session, c.id LIMIT 256`
 	last = after
-	firsts := map[int]string{}
+	sessionStarts := map[int]string{}
 	err = each(ctx, r.q, query, []any{after.Session, after.ID}, func(rows *sql.Rows) error {
-		var s scanned
+		var s pagedCall
 		previous := last.Session
 		err := rows.Scan(&last.Session, &last.ID, &s.callDoc, &s.body)
 		if last.Session != previous {
-			firsts[len(page)] = last.Session
+			sessionStarts[len(page)] = last.Session
 		}
 		page = append(page, s)
 		return err
 	})
-	for i, session := range firsts {
+	for i, session := range sessionStarts {
 		if err == nil {
 			err = one(ctx, r.q, `SELECT doc FROM sessions WHERE session = $1`, []any{session}, &page[i].sessionDoc)
 		}

@@ -23,8 +23,10 @@ func entryScanner(more ...any) func(*sql.Rows) (evidence.Entry, error) {
 	into := append([]any{&e.Seq, typed(&at), typed(&e.Kind), typed(&e.Session), typed(&e.Key), typed(&salt), &data, &body}, more...)
 	return func(rows *sql.Rows) (evidence.Entry, error) {
 		err := rows.Scan(into...)
-		all, i, j := slices.Concat[[]byte](salt, data, body), len(salt), len(salt)+len(data)
-		e.Time, e.Salt, e.Data, e.Body = time.UnixMicro(at).UTC(), all[:i:i], all[i:j:j], all[j:]
+		e.Time = time.UnixMicro(at).UTC()
+		all := slices.Concat[[]byte](salt, data, body) // one allocation for the three
+		i, j := len(salt), len(salt)+len(data)
+		e.Salt, e.Data, e.Body = all[:i:i], all[i:j:j], all[j:]
 		return e, err
 	}
 }
@@ -37,7 +39,8 @@ func typed[T any](into *T) exact[T] { return exact[T]{into} }
 
 func (x exact[T]) Scan(column any) error {
 	var ok bool
-	if *x.into, ok = column.(T); !ok {
+	*x.into, ok = column.(T)
+	if !ok {
 		return errors.New("it is stored as another type")
 	}
 	return nil
@@ -78,18 +81,19 @@ func (r Reader) Size(ctx context.Context) (size int64, err error) {
 	return size, err
 }
 
-// firstCopy hides the earlier copy's session and seq from the planners, so that they look it up by its id.
-const firstCopy = `session = $1 AND ` + unerased + ` AND (kind <> 'event' OR NOT EXISTS (SELECT 1 FROM entries earlier
+// inTimeline is the condition for an entry that has its content, and is no later copy of an event. It
+// hides the earlier copy's session and seq from the planners, so that they look it up by its id.
+const inTimeline = `session = $1 AND ` + unerased + ` AND (kind <> 'event' OR NOT EXISTS (SELECT 1 FROM entries earlier
 	WHERE earlier.kind = 'event' AND earlier.key = entries.key AND earlier.session || '' = $1 AND +earlier.seq < entries.seq))`
 
 // TimelineEntries is Entries without the later copies of an event, and without what is erased.
 func (r Reader) TimelineEntries(ctx context.Context, session string, from int64, limit int) ([]evidence.Entry, error) {
-	return r.entries(ctx, `WHERE `+firstCopy+` AND seq >= $2 ORDER BY seq LIMIT $3`, session, from, limit)
+	return r.entries(ctx, `WHERE `+inTimeline+` AND seq >= $2 ORDER BY seq LIMIT $3`, session, from, limit)
 }
 
 // TimelineEntriesBefore returns the TimelineEntries that end just before a Seq, in order.
 func (r Reader) TimelineEntriesBefore(ctx context.Context, session string, before int64, limit int) ([]evidence.Entry, error) {
-	all, err := r.entries(ctx, `WHERE `+firstCopy+` AND seq < $2 ORDER BY seq DESC LIMIT $3`, session, before, limit)
+	all, err := r.entries(ctx, `WHERE `+inTimeline+` AND seq < $2 ORDER BY seq DESC LIMIT $3`, session, before, limit)
 	slices.Reverse(all)
 	return all, err
 }
@@ -117,7 +121,7 @@ func kindIn(kinds []string, first any) (condition string, args []any) {
 	for _, kind := range kinds {
 		args = append(args, kind)
 	}
-	return `kind IN (` + places(2, len(kinds)) + `)`, args
+	return `kind IN (` + placeholders(2, len(kinds)) + `)`, args
 }
 
 // EachServiceEntry visits, in order, the entries about the service that have one of kinds, from an
@@ -125,7 +129,8 @@ func kindIn(kinds []string, first any) (condition string, args []any) {
 func (r Reader) EachServiceEntry(ctx context.Context, from int64, kinds []string, visit func(evidence.Entry) error) error {
 	in, args := kindIn(kinds, from)
 	scan := entryScanner()
-	return each(ctx, r.q, `SELECT `+entryColumns+` FROM entries WHERE session = '' AND seq >= $1 AND `+in+` ORDER BY seq`, args, func(rows *sql.Rows) error {
+	query := `SELECT ` + entryColumns + ` FROM entries WHERE session = '' AND seq >= $1 AND ` + in + ` ORDER BY seq`
+	return each(ctx, r.q, query, args, func(rows *sql.Rows) error {
 		e, err := scan(rows)
 		if err != nil {
 			return err

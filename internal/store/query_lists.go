@@ -48,23 +48,24 @@ func (r Reader) Calls(ctx context.Context, f CallFilter, page Page) ([]*call.Cal
 	w.within(period.Period{From: f.From, Until: f.Until}, f.Workflow)
 	if f.Signer != "" {
 		w.args = append(w.args, f.Signer, f.Decision)
-		w.terms = append(w.terms, fmt.Sprintf(`seq IN (SELECT seq FROM signers WHERE signer = $%d AND $%d IN ('', decision))`, len(w.args)-1, len(w.args)))
+		const signed = `seq IN (SELECT seq FROM signers WHERE signer = $%d AND $%d IN ('', decision))`
+		w.terms = append(w.terms, fmt.Sprintf(signed, len(w.args)-1, len(w.args)))
 	}
 	if f.Traits != nil {
-		cells, err := r.cells(ctx, f.Traits)
+		byKey, err := r.dimensions(ctx, f.Traits)
 		if err != nil {
 			return nil, 0, err
 		}
-		// A cell's name is read from the index, so it is quoted like any other text.
-		var names []string
-		for name := range cells {
-			names = append(names, strings.ReplaceAll(name, `'`, `''`))
+		// A key is read from the index, so it is quoted like any other text.
+		var keys []string
+		for key := range byKey {
+			keys = append(keys, strings.ReplaceAll(key, `'`, `''`))
 		}
 		column := `cell`
 		if f.Search != "" {
 			column = `cell || ''` // by that column's index, each stride of a search would sort all the calls again
 		}
-		w.terms = append(w.terms, column+` IN ('`+strings.Join(names, `', '`)+`')`)
+		w.terms = append(w.terms, column+` IN ('`+strings.Join(keys, `', '`)+`')`)
 	}
 	switch {
 	case f.Search != "":
@@ -79,9 +80,9 @@ func (r Reader) Calls(ctx context.Context, f CallFilter, page Page) ([]*call.Cal
 func (f CallFilter) selects(c *call.Call) bool {
 	is := func(want, got string) bool { return want == "" || want == got }
 	signed := func(s call.Signer) bool { return s.User == f.Signer && is(f.Decision, s.Decision) }
-	return c.Class != "" && is(f.ID, c.ID) && is(f.Session, c.Session) && is(string(f.Class), string(c.Class)) && is(string(f.State), string(c.State)) &&
-		is(f.Tool, c.Tool.String()) && is(f.Owner, c.Owner) && verdict.InWorkflow(c.Workflow, f.Workflow) &&
-		period.Period{From: f.From, Until: f.Until}.Contains(c.When()) &&
+	return c.Class != "" && is(f.ID, c.ID) && is(f.Session, c.Session) && is(f.Tool, c.Tool.String()) && is(f.Owner, c.Owner) &&
+		is(string(f.Class), string(c.Class)) && is(string(f.State), string(c.State)) &&
+		verdict.InWorkflow(c.Workflow, f.Workflow) && period.Period{From: f.From, Until: f.Until}.Contains(c.When()) &&
 		(f.Signer == "" || slices.ContainsFunc(c.Signers(), signed)) && (f.Traits == nil || f.Traits(c.ReportDimensions()))
 }
 

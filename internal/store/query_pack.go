@@ -15,12 +15,15 @@ import (
 // It passes over the entries before and after it.
 func (r Reader) Stretch(ctx context.Context, p period.Period, size int64) (first, end int64, err error) {
 	from, until := bounds(p)
+	const selectFirst = `SELECT seq FROM entries WHERE seq < $1 AND time >= $2 ORDER BY seq LIMIT 1`
+	const selectEnd = `SELECT seq + 1 FROM entries WHERE seq >= $1 AND seq < $2 AND time < $3 ORDER BY seq DESC LIMIT 1`
 	first = size
-	if err := one(long(ctx), r.q, `SELECT seq FROM entries WHERE seq < $1 AND time >= $2 ORDER BY seq LIMIT 1`, []any{size, from}, &first); err != nil && !errors.Is(err, ErrNotFound) {
+	err = one(asLongJob(ctx), r.q, selectFirst, []any{size, from}, &first)
+	if err != nil && !errors.Is(err, ErrNotFound) {
 		return 0, 0, err
 	}
 	end = first
-	err = one(long(ctx), r.q, `SELECT seq + 1 FROM entries WHERE seq >= $1 AND seq < $2 AND time < $3 ORDER BY seq DESC LIMIT 1`, []any{first, size, until}, &end)
+	err = one(asLongJob(ctx), r.q, selectEnd, []any{first, size, until}, &end)
 	if errors.Is(err, ErrNotFound) {
 		err = nil
 	}
@@ -30,7 +33,7 @@ func (r Reader) Stretch(ctx context.Context, p period.Period, size int64) (first
 // SessionsTouching lists, in order, the sessions that have a call in p or an entry from first up to end.
 func (r Reader) SessionsTouching(ctx context.Context, p period.Period, first, end int64) ([]string, error) {
 	from, until := bounds(p)
-	return column[string](long(ctx), r.q, `SELECT session FROM entries WHERE seq >= $1 AND seq < $2 AND session <> ''
+	return column[string](asLongJob(ctx), r.q, `SELECT session FROM entries WHERE seq >= $1 AND seq < $2 AND session <> ''
 		UNION SELECT session FROM calls WHERE at >= $3 AND at < $4 ORDER BY 1`, first, end, from, until)
 }
 
@@ -48,6 +51,7 @@ func (r Reader) CountEntries(ctx context.Context, session string, before int64) 
 // RecordsEndingIn returns a call on each record whose name ends in id, in any case.
 func (r Reader) RecordsEndingIn(ctx context.Context, id string) ([]*call.Call, error) {
 	return docs[call.Call](ctx, r.q, `SELECT doc FROM calls WHERE (session, id) IN (
-		SELECT session, min(id) FROM calls WHERE `+linked+` AND substr(named, CAST(length(named) - length($1) + 1 AS INT)) = $1 GROUP BY record, session)`,
+		SELECT session, min(id) FROM calls WHERE `+linked+`
+		AND substr(named, CAST(length(named) - length($1) + 1 AS INT)) = $1 GROUP BY record, session)`,
 		" "+strings.ToLower(id))
 }

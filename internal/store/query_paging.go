@@ -6,7 +6,6 @@ import (
 	"database/sql"
 	"fmt"
 	"strconv"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 )
@@ -31,28 +30,30 @@ type order struct {
 const firstEntry = `(SELECT min(seq) FROM entries WHERE entries.session = sessions.session)`
 
 var (
-	callOrder      = order{latestCall, `at`, `seq`, true}
+	callOrder      = order{latestFirst, `at`, `seq`, true}
 	queueOrder     = order{`urgency, seq`, `urgency`, `seq`, false}
 	sessionOrder   = order{`heard DESC, session`, `merged`, firstEntry, true}
 	exceptionOrder = order{`open DESC, opened DESC, id`, `opened`, `opened`, true}
 )
 
-// walk reads the page after page.Cursor, and moves that on.
-func walk[T any](ctx context.Context, q queryer, table string, w where, o order, page Page) (items []*T, err error) {
+// listAfterCursor reads the page after page.Cursor, and moves that on.
+func listAfterCursor[T any](ctx context.Context, q queryer, table string, w where, o order, page Page) (items []*T, err error) {
 	cursor, limit := page.Cursor, cmp.Or(page.Limit, defaultLimit)
 	beyond, direction := `>`, ``
 	if o.descending {
 		beyond, direction = `<`, ` DESC`
 	}
-	key, condition, args := o.rank+`, `+o.seq+`, id`, strings.Join(w.terms, ` AND `), w.args
+	key, condition, args := o.rank+`, `+o.seq+`, id`, w.clause(), w.args
 	if cursor.Seq != 0 {
 		args = append(args, cursor.Rank, cursor.Seq, cursor.ID)
 		condition += fmt.Sprintf(` AND (%s) %s ($%d, $%d, $%d)`, key, beyond, len(args)-2, len(args)-1, len(args))
 	}
-	query := fmt.Sprintf(`SELECT %s, doc FROM %s WHERE %s ORDER BY 1%s, 2%[4]s, 3%[4]s LIMIT %d`, key, table, condition, direction, limit+1)
+	const format = `SELECT %s, doc FROM %s WHERE %s ORDER BY 1%s, 2%[4]s, 3%[4]s LIMIT %d`
+	query := fmt.Sprintf(format, key, table, condition, direction, limit+1)
 	cursor.More = false
 	err = each(ctx, q, query, args, func(rows *sql.Rows) error {
-		if cursor.More = len(items) == limit; cursor.More {
+		cursor.More = len(items) == limit
+		if cursor.More {
 			return nil
 		}
 		var raw sql.RawBytes
@@ -73,20 +74,25 @@ type Page struct {
 
 const defaultLimit = 100
 
-func (p Page) clause() string {
+func (p Page) limit() int {
 	if p.Limit <= 0 {
-		p.Limit = defaultLimit
+		return defaultLimit
 	}
-	return ` LIMIT ` + strconv.Itoa(p.Limit) + ` OFFSET ` + strconv.Itoa(max(p.Offset, 0))
+	return p.Limit
 }
 
+func (p Page) clause() string {
+	return ` LIMIT ` + strconv.Itoa(p.limit()) + ` OFFSET ` + strconv.Itoa(max(p.Offset, 0))
+}
+
+// list returns a page of the rows that w selects, and how many there are in all.
 func list[T any](ctx context.Context, q queryer, table string, w where, o order, page Page) (items []*T, total int, err error) {
-	from := ` FROM ` + table + ` WHERE ` + strings.Join(w.terms, ` AND `)
+	from := ` FROM ` + table + ` WHERE ` + w.clause()
 	if err := one(ctx, q, `SELECT count(*)`+from, w.args, &total); err != nil {
 		return nil, 0, err
 	}
 	if page.Cursor != nil {
-		items, err = walk[T](ctx, q, table, w, o, page)
+		items, err = listAfterCursor[T](ctx, q, table, w, o, page)
 	} else {
 		items, err = docs[T](ctx, q, `SELECT doc`+from+` ORDER BY `+o.byOffset+page.clause(), w.args...)
 	}

@@ -36,8 +36,8 @@ func (r Reader) RecordsCalled(ctx context.Context, name string) (found []*call.C
 	name = searchable(name)
 	w := where{terms: []string{linked, latestOnRecord}}
 	w.add(`replace(named, ?, '') <> named`, name)
-	err = eachDoc(ctx, r.q, `SELECT doc FROM calls WHERE `+strings.Join(w.terms, ` AND `)+` ORDER BY `+latestCall, w.args, func(c *call.Call) {
-		if name == searchable(c.Link.ID) || name == named(c) {
+	err = eachDoc(ctx, r.q, `SELECT doc FROM calls WHERE `+w.clause()+` ORDER BY `+latestFirst, w.args, func(c *call.Call) {
+		if name == searchable(c.Link.ID) || name == recordName(c) {
 			found = append(found, c)
 		}
 	})
@@ -79,19 +79,19 @@ func (r Reader) CountCallsOn(ctx context.Context, key string) (n int, err error)
 func (r Reader) LookupsDue(ctx context.Context, session string, now time.Time) (map[CallKey]bool, error) {
 	w := where{[]string{`lookup > 0 AND lookup <= $1`}, []any{now.UnixMicro()}}
 	w.add(`session = ?`, session)
-	return r.callKeys(ctx, strings.Join(w.terms, ` AND `), w.args...)
+	return r.callKeys(ctx, w.clause(), w.args...)
 }
 
-// uncased is the same for records whose ids differ only in case.
-func uncased(c *call.Call) string {
+// uncasedRecordKey is the same for records whose ids differ only in case.
+func uncasedRecordKey(c *call.Call) string {
 	if c.Link == nil {
 		return ""
 	}
 	return call.RecordKey(c.Link.System, strings.ToLower(c.Link.ID))
 }
 
-// named is what a search for c's record looks in.
-func named(c *call.Call) string {
+// recordName is what a search for c's record looks in.
+func recordName(c *call.Call) string {
 	if c.RecordKey() == "" {
 		return ""
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"strconv"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 
@@ -23,7 +22,7 @@ func inScope(s service.Scope) (condition string, args []any) {
 	w := where{terms: []string{`class <> ''`}}
 	w.within(s.Period, s.Workflow)
 	w.add(linked+` AND record = ?`, s.Record)
-	return strings.Join(w.terms, ` AND `), w.args
+	return w.clause(), w.args
 }
 
 // EachCallIn visits the calls in a scope in the order of their times. visit must not read the store.
@@ -64,14 +63,16 @@ func (r Reader) JoinedSince(ctx context.Context, workflow string, position int64
 // AnyCallBefore reports whether a call in a scope was recorded before a position of the log.
 func (r Reader) AnyCallBefore(ctx context.Context, s service.Scope, position int64) (bool, error) {
 	condition, args := inScope(s)
-	found, err := column[int64](ctx, r.q, `SELECT seq FROM calls WHERE seq < `+strconv.FormatInt(position, 10)+` AND `+condition+` LIMIT 1`, args...)
+	query := `SELECT seq FROM calls WHERE seq < ` + strconv.FormatInt(position, 10) + ` AND ` + condition + ` LIMIT 1`
+	found, err := column[int64](ctx, r.q, query, args...)
 	return len(found) > 0, err
 }
 
 // EachException visits the exceptions of the sessions in a workflow, or of all for the empty one.
 // Of an import that has joined a session, it visits those that were signed. visit must not read the store.
 func (r Reader) EachException(ctx context.Context, workflow string, visit func(*call.Exception)) error {
-	w := where{terms: []string{`(merged = 0 OR EXISTS (SELECT 1 FROM entries e WHERE e.session = x.session AND e.key = x.id AND e.` + isSignature + `))`}}
+	const signed = `EXISTS (SELECT 1 FROM entries e WHERE e.session = x.session AND e.key = x.id AND e.` + isSignature + `)`
+	w := where{terms: []string{`(merged = 0 OR ` + signed + `)`}}
 	w.within(period.Period{}, workflow)
-	return eachDoc(ctx, r.q, `SELECT x.doc FROM exceptions x JOIN sessions s ON s.session = x.session WHERE `+strings.Join(w.terms, ` AND `), w.args, visit)
+	return eachDoc(ctx, r.q, `SELECT x.doc FROM exceptions x JOIN sessions s ON s.session = x.session WHERE `+w.clause(), w.args, visit)
 }

@@ -21,7 +21,7 @@ import (
 // searchStride is how many calls one statement of a search reads, so that none runs for long.
 const searchStride = 2000
 
-const latestCall = `at DESC, seq DESC`
+const latestFirst = `at DESC, seq DESC`
 
 // search reads every call that w selects. It keeps only the page's hits, and counts the rest.
 func (r Reader) search(ctx context.Context, w where, text string, page Page) ([]*call.Call, int, error) {
@@ -39,7 +39,8 @@ func (r Reader) search(ctx context.Context, w where, text string, page Page) ([]
 	calls := make([]*call.Call, len(found.kept))
 	for i, h := range found.kept {
 		var err error
-		if calls[i], err = r.Call(ctx, h.session, h.ID); err != nil {
+		calls[i], err = r.Call(ctx, h.session, h.ID)
+		if err != nil {
 			return nil, 0, err
 		}
 	}
@@ -50,7 +51,7 @@ func (r Reader) search(ctx context.Context, w where, text string, page Page) ([]
 func (r Reader) eachHit(ctx context.Context, w where, n needle, visit func(hit)) error {
 	const query = `SELECT c.session, c.id, c.at, c.seq, c.tool, (SELECT body FROM entries e WHERE e.seq = c.seq)
 		FROM (SELECT session, id, at, seq, tool FROM calls WHERE %s AND (at, seq) < ($%d, $%d) ORDER BY %s LIMIT %d) c ORDER BY %[4]s`
-	stride := fmt.Sprintf(query, strings.Join(w.terms, ` AND `), len(w.args)+1, len(w.args)+2, latestCall, searchStride)
+	stride := fmt.Sprintf(query, w.clause(), len(w.args)+1, len(w.args)+2, latestFirst, searchStride)
 	last := hit{Cursor: Cursor{Rank: math.MaxInt64}}
 	for read := searchStride; read == searchStride; {
 		read = 0
@@ -124,11 +125,11 @@ type hits struct {
 func (all *hits) add(h hit) {
 	all.total++
 	c := all.Cursor
-	given := c != nil && c.Seq != 0 && cmp.Or(cmp.Compare(h.Rank, c.Rank), cmp.Compare(h.Seq, c.Seq)) >= 0
-	if given || all.total <= all.Offset {
+	beforeCursor := c != nil && c.Seq != 0 && cmp.Or(cmp.Compare(h.Rank, c.Rank), cmp.Compare(h.Seq, c.Seq)) >= 0
+	if beforeCursor || all.total <= all.Offset {
 		return
 	}
-	if len(all.kept) < cmp.Or(max(all.Limit, 0), defaultLimit) {
+	if len(all.kept) < all.limit() {
 		all.kept = append(all.kept, h)
 	} else {
 		all.more = true

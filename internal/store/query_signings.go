@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
@@ -37,7 +36,7 @@ func (r Reader) EachCallBeside(ctx context.Context, s service.Scope, visit func(
 		from, until, isSignature, call.HumanAllowed, call.HumanDenied)}}
 	w.within(period.Period{}, s.Workflow)
 	w.add(`record = ?`, s.Record)
-	return eachDoc(ctx, r.q, `SELECT doc FROM calls WHERE `+strings.Join(w.terms, ` AND `), w.args, visit)
+	return eachDoc(ctx, r.q, `SELECT doc FROM calls WHERE `+w.clause(), w.args, visit)
 }
 
 // Signing is the entry of a signature on a call or an exception.

@@ -23,6 +23,9 @@ func (w *where) add(term, arg string) {
 	}
 }
 
+// clause joins the terms, for use after WHERE.
+func (w *where) clause() string { return strings.Join(w.terms, ` AND `) }
+
 // within requires a call, or a row about one, to be in a period and a workflow.
 func (w *where) within(p period.Period, workflow string) {
 	if from, until := bounds(p); p.Bounded() {

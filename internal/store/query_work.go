@@ -42,7 +42,7 @@ func (r Reader) Unsent(ctx context.Context) (map[CallKey]bool, error) {
 
 // Awaiting lists the sessions that have a call in the queue or in the outbox.
 func (r Reader) Awaiting(ctx context.Context) ([]string, error) {
-	return r.sessionsWith(ctx, duties(waiting))
+	return r.sessionsWith(ctx, dutyUpTo(waiting))
 }
 
 // Timed returns the calls whose timers have run out.
@@ -57,7 +57,7 @@ func (r Reader) Working(ctx context.Context) ([]*call.Session, error) {
 
 // AwaitingResult returns all of a session's calls that need a client and have no result.
 func (r Reader) AwaitingResult(ctx context.Context, session string) ([]*call.Call, error) {
-	return docs[call.Call](ctx, r.q, `SELECT doc FROM calls WHERE session = $1 AND `+duties(awaitsResult), session)
+	return docs[call.Call](ctx, r.q, `SELECT doc FROM calls WHERE session = $1 AND `+dutyUpTo(awaitsResult), session)
 }
 
 // WaitingCalls returns the whole queue, most urgent first.

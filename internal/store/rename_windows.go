@@ -13,8 +13,8 @@ import (
 // as in another process that reads the key or in a virus scanner, so it tries for a second.
 func Rename(from, to string) error {
 	source, err := windows.UTF16PtrFromString(from)
-	target, failed := windows.UTF16PtrFromString(to)
-	if err := cmp.Or(err, failed); err != nil {
+	target, targetErr := windows.UTF16PtrFromString(to)
+	if err := cmp.Or(err, targetErr); err != nil {
 		return err
 	}
 	for deadline := time.Now().Add(time.Second); ; time.Sleep(20 * time.Millisecond) {

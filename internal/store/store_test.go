@@ -26,7 +26,8 @@ func must(t *testing.T, err error) {
 }
 
 func appendCall(tx *store.Tx, session, id string) {
-	body := fmt.Sprintf(`{"type":"agent.tool_use","id":%q,"name":"bash","evaluated_permission":"deny","evaluation":{"type":"new"},"processed_at":"2026-12-01T09:00:00Z"}`, id)
+	body := fmt.Sprintf(`{"type":"agent.tool_use","id":%q,"name":"bash","evaluated_permission":"deny",`+
+		`"evaluation":{"type":"new"},"processed_at":"2026-12-01T09:00:00Z"}`, id)
 	tx.Append(store.Record{Kind: call.KindEvent, Session: session, Key: id, Data: call.Receipt{Source: call.History}, Body: []byte(body)})
 }
 
@@ -53,7 +54,8 @@ func verified(t *testing.T, s *store.Store, size int64) {
 
 func TestBytesComeBackAsTheyWentIn(t *testing.T) {
 	storetest.Both(t, func(t *testing.T, config store.Config) {
-		body := []byte("{ \"type\":\"agent.tool_use\", \"id\":\"sevt_1\", \"name\":\"a\\u0000\xff" + strings.Repeat("é", 9000) + "\", \"input\":{\"n\":12345678901234567890123,\"n\":1} }\x00")
+		body := []byte("{ \"type\":\"agent.tool_use\", \"id\":\"sevt_1\", \"name\":\"a\\u0000\xff" + strings.Repeat("é", 9000) +
+			"\", \"input\":{\"n\":12345678901234567890123,\"n\":1} }\x00")
 		s := storetest.Open(t, config)
 		for _, body := range [][]byte{body, body[:len(body)-1]} {
 			var seq int64
@@ -117,7 +119,8 @@ func TestFailedUpdateKeepsNothingAndSparesItsNeighbours(t *testing.T) {
 					case 2:
 						panic("a bug")
 					case 3: // an answer with no decision behind it
-						tx.Append(store.Record{Kind: call.KindSend, Session: "sesn_1", Data: map[string]any{"answers": []any{map[string]string{"call": "sevt_0", "result": "allow"}}}})
+						answers := []any{map[string]string{"call": "sevt_0", "result": "allow"}}
+						tx.Append(store.Record{Kind: call.KindSend, Session: "sesn_1", Data: map[string]any{"answers": answers}})
 					}
 					return nil
 				})
@@ -174,7 +177,8 @@ func TestWriterKeepsToIndexesWhileANewPostgreSQLStoreGrows(t *testing.T) {
 	must(t, s.Close()) // which has the server publish its counts
 	var inserted, scanned int
 	for ; inserted < events; time.Sleep(10 * time.Millisecond) {
-		must(t, db.QueryRow(`SELECT n_tup_ins, seq_tup_read FROM pg_stat_user_tables WHERE relid = 'entries'::regclass`).Scan(&inserted, &scanned))
+		const counts = `SELECT n_tup_ins, seq_tup_read FROM pg_stat_user_tables WHERE relid = 'entries'::regclass`
+		must(t, db.QueryRow(counts).Scan(&inserted, &scanned))
 	}
 	if scanned > events {
 		t.Errorf("adding %d events read %d rows without an index", events, scanned)

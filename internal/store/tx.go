@@ -56,7 +56,8 @@ func (tx *Tx) found(err error) bool {
 }
 
 func (tx *Tx) exec(query string, args ...any) {
-	if tx.writes++; tx.err == nil {
+	tx.writes++
+	if tx.err == nil {
 		tx.err = tx.w.exec(query, args...)
 	}
 }
@@ -87,7 +88,7 @@ func (tx *Tx) Append(r Record) int64 {
 	tx.writes++
 	hashes := tx.w.tree.Append(e)
 	tx.w.leaf = evidence.Hash(hashes)
-	tx.fail(tx.w.add(e, hashes))
+	tx.fail(tx.w.addEntry(e, hashes))
 	tx.appended = append(tx.appended[max(0, len(tx.appended)-maxBatch):], e)
 	if r.Kind == call.KindEvent {
 		delete(tx.ahead.copies, r.Key)
@@ -119,11 +120,11 @@ func (tx *Tx) Service() *service.State {
 func (tx *Tx) Ledger(session string) *call.Ledger {
 	l := tx.w.ledgers[session]
 	if l == nil {
-		held, err := Reader{q: tx.w}.Session(context.Background(), session)
+		indexed, err := Reader{q: tx.w}.Session(context.Background(), session)
 		if !tx.found(err) {
-			held = &call.Session{ID: session}
+			indexed = &call.Session{ID: session}
 		}
-		l = call.NewLedger(*held, sessionIndex{Reader{q: tx.w}, session})
+		l = call.NewLedger(*indexed, sessionIndex{Reader{q: tx.w}, session})
 		tx.w.ledgers[session] = l
 	}
 	tx.used[session] = l
@@ -141,8 +142,8 @@ func (tx *Tx) entries(where string, args ...any) []evidence.Entry {
 	return entries
 }
 
-// forget drops what spares an update its queries.
-func (tx *Tx) forget() { tx.ahead, tx.appended = lookAhead{}, nil }
+// dropQueryCaches drops the results that last for one update.
+func (tx *Tx) dropQueryCaches() { tx.ahead, tx.appended = lookAhead{}, nil }
 
 // Entry returns the entry with the given Seq.
 func (tx *Tx) Entry(seq int64) evidence.Entry {
@@ -164,7 +165,7 @@ func (tx *Tx) SessionOf(exception string) (session string) {
 // OpenSessions lists the sessions that have an open call.
 func (tx *Tx) OpenSessions() []string {
 	tx.flush()
-	sessions, err := Reader{q: tx.w}.sessionsWith(context.Background(), duties(open))
+	sessions, err := Reader{q: tx.w}.sessionsWith(context.Background(), dutyUpTo(open))
 	tx.fail(err)
 	return sessions
 }
@@ -209,8 +210,8 @@ func (tx *Tx) FirstLiveAfter(seq int64) (live time.Time) {
 
 // Seen reports whether the log has an entry about the service with the given kind and key.
 func (tx *Tx) Seen(kind, key string) bool {
-	var seq int64
-	return tx.found(one(context.Background(), tx.w, `SELECT seq FROM entries WHERE session = '' AND kind = $1 AND key = $2 LIMIT 1`, []any{kind, key}, &seq))
+	const query = `SELECT seq FROM entries WHERE session = '' AND kind = $1 AND key = $2 LIMIT 1`
+	return tx.found(one(context.Background(), tx.w, query, []any{kind, key}, new(int64)))
 }
 
 // Reader reads as the transaction sees the store, its own entries included. For the state of the

@@ -47,5 +47,6 @@ func (tx *Tx) copiesIn(session string, events []wire.Event) []evidence.Entry {
 	for _, e := range events {
 		args = append(args, e.ID)
 	}
-	return tx.entries(`WHERE kind = 'event' AND (session = $1 OR substr(session, 1, 7) = '`+Unnamed+`') AND key IN (`+places(2, len(events))+`)`, args...)
+	const inSessions = `(session = $1 OR substr(session, 1, 7) = '` + Unnamed + `')`
+	return tx.entries(`WHERE kind = 'event' AND `+inSessions+` AND key IN (`+placeholders(2, len(events))+`)`, args...)
 }

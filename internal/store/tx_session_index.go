@@ -27,11 +27,11 @@ func (x sessionIndex) Exception(id string) (*call.Exception, error) {
 }
 
 func (x sessionIndex) AwaitingResult() ([]*call.Call, error) {
-	return x.calls(duties(awaitsResult))
+	return x.calls(dutyUpTo(awaitsResult))
 }
 
 func (x sessionIndex) NeedingRecheck() ([]*call.Call, error) {
-	return x.calls(duties(needsRecheck) + ` AND unsettled = 1`)
+	return x.calls(dutyUpTo(needsRecheck) + ` AND unsettled = 1`)
 }
 
 func (x sessionIndex) CallsSince(t time.Time) ([]*call.Call, error) {
@@ -39,7 +39,8 @@ func (x sessionIndex) CallsSince(t time.Time) ([]*call.Call, error) {
 }
 
 func (x sessionIndex) calls(where string, args ...any) ([]*call.Call, error) {
-	return docs[call.Call](context.Background(), x.r.q, `SELECT doc FROM calls WHERE session = $1 AND `+where, append([]any{x.session}, args...)...)
+	args = append([]any{x.session}, args...)
+	return docs[call.Call](context.Background(), x.r.q, `SELECT doc FROM calls WHERE session = $1 AND `+where, args...)
 }
 
 func (x sessionIndex) Entry(seq int64) (evidence.Entry, error) {
