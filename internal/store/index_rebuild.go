@@ -125,6 +125,7 @@ func (tx *Tx) reindex(ctx context.Context, recreate bool) error {
 		tx.exec(`DELETE FROM ` + t.name)
 	}
 	tx.rebuild(ctx, func(int64) {})
+	tx.w.dropCaches() // they may come from the damaged rows
 	// The entry moves the head, which tells other processes to drop what they remember.
 	tx.Append(Record{Kind: service.KindReindex, Data: struct{}{}})
 	return nil

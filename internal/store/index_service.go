@@ -53,7 +53,8 @@ func readService(ctx context.Context, q queryer, earlier *service.State) (*servi
 	if err != nil {
 		return nil, err
 	}
-	if state.Reindexed > earlier.Seq { // the earlier rows may have been damaged
+	// Before a reindex the rows may have been damaged. A new key may come with a restore, which loses entries.
+	if state.Reindexed > earlier.Seq || state.PublicKey != earlier.PublicKey {
 		return readService(ctx, q, nil)
 	}
 	for user, a := range earlier.Accounts {

@@ -53,6 +53,9 @@ func (w *writer) lockLog() error {
 	if err := w.checkMarks(key); err != nil {
 		return err
 	}
+	if w.key != nil && w.key.public != key.public { // a restore changes the key, and may have lost entries that the caches have
+		w.dropCaches()
+	}
 	w.key = key
 	if path != w.store.keyPath() {
 		_ = Rename(path, w.store.keyPath()) // in a folder that takes no changes, it serves where it is
