@@ -198,9 +198,10 @@ func TestCachesCatchUpWithAnotherHandle(t *testing.T) {
 			{"a confirmation, which changes an account with no entry about it", func() {
 				state, err := theirs.Store.Service(t.Context())
 				theirs.Must(err)
-				subject := evidence.Subject{Account: "qa", Entry: state.Accounts["qa"].Entry}
-				statement := evidence.Statement{Act: evidence.ActConfirm, Subject: subject, Decision: evidence.Confirm, Reason: "In person."}
-				theirs.Must(gatetest.Sign(theirs.Gate, "owner", statement))
+				theirs.Must(gatetest.Sign(theirs.Gate, "owner", evidence.Statement{
+					Act: evidence.ActConfirm, Subject: evidence.Subject{Account: "qa", Entry: state.Accounts["qa"].Entry},
+					Decision: evidence.Confirm, Reason: "In person.",
+				}))
 			}},
 			{"a rotation", func() {
 				_, err := theirs.Store.Rotate("", "")
