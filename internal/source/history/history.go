@@ -55,7 +55,8 @@ func Read(name string, r io.Reader) (*File, error) {
 		return nil, err
 	}
 	isEvent := func(e wire.Event) bool { return strings.Contains(e.Type, ".") }
-	if (f.Session == nil || len(f.Events) > 0) && !slices.ContainsFunc(f.Events, isEvent) {
+	onlySessionObject := f.Session != nil && len(f.Events) == 0
+	if !onlySessionObject && !slices.ContainsFunc(f.Events, isEvent) {
 		return nil, fmt.Errorf("%s: the file holds no session events", name)
 	}
 	return f, nil
@@ -67,7 +68,8 @@ func (f *File) errorAt(offset int64, cause string) error {
 }
 
 func (f *File) readJSON() error {
-	for decoder := jsontext.NewDecoder(bytes.NewBuffer(f.text), rawjson.Lenient); ; {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(f.text), rawjson.Lenient)
+	for {
 		rest := f.text[decoder.InputOffset():]
 		start := decoder.InputOffset() + int64(len(rest)-len(bytes.TrimLeft(rest, " \t\r\n")))
 		_, err := decoder.ReadValue()
@@ -117,25 +119,26 @@ func (f *File) take(raw jsontext.Value, offset int64) error {
 	if raw.Kind() != '{' || json.Unmarshal(raw, &object, rawjson.Lenient) != nil {
 		return f.errorAt(offset, "this is not an event: an event is a JSON object with a type")
 	}
-	within := func(part []byte) int64 { return offset + int64(bytes.Index(raw, part)) }
+	offsetOf := func(part []byte) int64 { return offset + int64(bytes.Index(raw, part)) }
 	switch {
 	case object.Type == "session":
 		return f.takeSession(raw, offset)
 	case object.Type == "ping", object.Type == "error": // about the connection, not the session
+		return nil
 	case object.Type != "":
 		if e := wire.ParseEvent(raw); !e.Preview() {
 			f.Events = append(f.Events, e)
 		}
 	case object.Data.Kind() == '[':
 		f.Partial = object.Next.Kind() == '"'
-		return f.takeAll(object.Data, within(object.Data))
+		return f.takeAll(object.Data, offsetOf(object.Data))
 	case object.Events.Kind() == '[':
 		if object.Session.Kind() == '{' {
-			if err := f.takeSession(object.Session, within(object.Session)); err != nil {
+			if err := f.takeSession(object.Session, offsetOf(object.Session)); err != nil {
 				return err
 			}
 		}
-		return f.takeAll(object.Events, within(object.Events))
+		return f.takeAll(object.Events, offsetOf(object.Events))
 	default:
 		return f.errorAt(offset, "this is not an event: it has no type")
 	}
@@ -144,7 +147,8 @@ func (f *File) take(raw jsontext.Value, offset int64) error {
 
 // takeAll takes the items of an array that is known to be well formed.
 func (f *File) takeAll(array []byte, offset int64) error {
-	if f.depth++; f.depth > maxDepth {
+	f.depth++
+	if f.depth > maxDepth {
 		return f.errorAt(offset, "the lists are nested too deeply to be a history")
 	}
 	defer func() { f.depth-- }()
@@ -152,7 +156,8 @@ func (f *File) takeAll(array []byte, offset int64) error {
 	_, err := decoder.ReadToken()
 	for err == nil && decoder.PeekKind() != ']' {
 		var item jsontext.Value
-		if item, err = decoder.ReadValue(); err == nil {
+		item, err = decoder.ReadValue()
+		if err == nil {
 			start := decoder.InputOffset() - int64(len(item))
 			err = f.take(array[start:decoder.InputOffset()], offset+start)
 		}
@@ -172,6 +177,9 @@ func (f *File) takeSession(raw []byte, offset int64) error {
 	return nil
 }
 
+// unusedFields are those of a stream's frame that say nothing of its event.
+var unusedFields = []string{"id", "retry"}
+
 // readStream reads server-sent events. The SDK's decoder would do, but it names no lines and
 // drops a last frame that lacks its blank line, as one saved from a terminal does.
 func (f *File) readStream() error {
@@ -179,7 +187,8 @@ func (f *File) readStream() error {
 	var offset, start int64
 	flush := func() error {
 		raw := jsontext.Value(bytes.TrimSpace(bytes.Join(data, []byte("\n"))))
-		switch data = nil; {
+		data = nil
+		switch {
 		case len(raw) == 0:
 			return nil
 		case !raw.IsValid(rawjson.Lenient):
@@ -202,9 +211,10 @@ func (f *File) readStream() error {
 			}
 		case "event":
 			err = flush()
-		case "id", "retry":
 		default:
-			err = f.errorAt(offset, "this is neither JSON nor a line of a saved stream")
+			if !slices.Contains(unusedFields, string(field)) {
+				err = f.errorAt(offset, "this is neither JSON nor a line of a saved stream")
+			}
 		}
 		if err != nil {
 			return err

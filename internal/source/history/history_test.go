@@ -28,7 +28,8 @@ var forms = map[string]string{
 func TestEveryFormGivesTheSameEvents(t *testing.T) {
 	for name, text := range forms {
 		utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
-		for saved, text := range map[string]string{"plain": text, "BOM": "\ufeff" + text, "CRLF": strings.ReplaceAll(text, "\n", "\r\n"), "UTF-16": utf16} {
+		crlf := strings.ReplaceAll(text, "\n", "\r\n")
+		for saved, text := range map[string]string{"plain": text, "BOM": "\ufeff" + text, "CRLF": crlf, "UTF-16": utf16} {
 			f, err := Read("f", strings.NewReader(text))
 			if err != nil || len(f.Events) != 2 || string(f.Events[0].Raw) != first || string(f.Events[1].Raw) != second || f.Partial {
 				t.Errorf("%s, %s: got %+v, %v", name, saved, f, err)

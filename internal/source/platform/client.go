@@ -66,7 +66,7 @@ func (c *Client) fetch(ctx context.Context, timeout time.Duration, do request) (
 	if refusal := c.confinement.check(ctx, response); refusal != nil {
 		return nil, refusal
 	}
-	return body, explain(err)
+	return body, fromSDK(err)
 }
 
 func list[T any](ctx context.Context, c *Client, parse func([]byte) T, do request) (Page[T], error) {
@@ -162,7 +162,9 @@ func (c *Client) Confirm(ctx context.Context, session string, answers []wire.Ans
 	for _, a := range answers {
 		params.Events = append(params.Events, anthropic.BetaManagedAgentsEventParamsUnion{
 			OfUserToolConfirmation: &anthropic.BetaManagedAgentsUserToolConfirmationEventParams{
-				ToolUseID: a.Call, Result: anthropic.BetaManagedAgentsUserToolConfirmationEventParamsResult(a.Result), DenyMessage: optional(a.Message),
+				ToolUseID:   a.Call,
+				Result:      anthropic.BetaManagedAgentsUserToolConfirmationEventParamsResult(a.Result),
+				DenyMessage: optional(a.Message),
 			},
 		})
 	}
@@ -184,8 +186,9 @@ func (c *Client) Confirm(ctx context.Context, session string, answers []wire.Ans
 func (c *Client) Instruct(ctx context.Context, session, message string) error {
 	event := anthropic.BetaManagedAgentsEventParamsUnion{OfUserInterrupt: &anthropic.BetaManagedAgentsUserInterruptEventParams{}}
 	if message != "" {
+		text := &anthropic.BetaManagedAgentsTextBlockParam{Text: message}
 		event = anthropic.BetaManagedAgentsEventParamsUnion{OfUserMessage: &anthropic.BetaManagedAgentsUserMessageEventParams{
-			Content: []anthropic.BetaManagedAgentsUserMessageEventParamsContentUnion{{OfText: &anthropic.BetaManagedAgentsTextBlockParam{Text: message}}},
+			Content: []anthropic.BetaManagedAgentsUserMessageEventParamsContentUnion{{OfText: text}},
 		}}
 	}
 	_, err := c.send(ctx, session, anthropic.BetaSessionEventSendParams{Events: []anthropic.BetaManagedAgentsEventParamsUnion{event}})
@@ -201,13 +204,16 @@ func (c *Client) send(ctx context.Context, session string, params anthropic.Beta
 
 // Outcome says what an error from a send, or the lack of one, means for the answers sent.
 func Outcome(err error) call.Outcome {
-	dial, _ := errors.AsType[*net.OpError](err)
-	switch e := Failure(err); {
+	e := Failure(err)
+	turnedAway := e.Status/100 == 4 && e.Status != http.StatusRequestTimeout
+	network, ok := errors.AsType[*net.OpError](err)
+	neverConnected := ok && network.Op == "dial"
+	switch {
 	case err == nil:
 		return call.Accepted
 	case e.Final() && e.Status != http.StatusForbidden:
 		return call.Refused
-	case e.Status/100 == 4 && e.Status != http.StatusRequestTimeout, dial != nil && dial.Op == "dial":
+	case turnedAway, neverConnected:
 		return call.Postponed
 	}
 	return call.Uncertain

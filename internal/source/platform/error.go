@@ -48,7 +48,8 @@ func Failure(err error) Error {
 // ErrNoCredentials means that the SDK found nothing to sign in with.
 var ErrNoCredentials = errors.New("no API key was found")
 
-func explain(err error) error {
+// fromSDK turns the SDK's error for a refusal into an Error.
+func fromSDK(err error) error {
 	api, ok := errors.AsType[*anthropic.Error](err)
 	switch {
 	case err == nil:

@@ -31,7 +31,8 @@ func (c *Client) Stream(ctx context.Context, session string) (*Stream, error) {
 	var answer *http.Response // which a refusal has too
 	into := []option.RequestOption{option.WithResponseBodyInto(&s.response), option.WithResponseInto(&answer)}
 	err := c.sdk.Beta.Sessions.Events.StreamEvents(ctx, session, anthropic.BetaSessionEventStreamParams{}, into...).Err()
-	if err = cmp.Or(c.confinement.check(ctx, answer), explain(err)); err != nil {
+	err = cmp.Or(c.confinement.check(ctx, answer), fromSDK(err))
+	if err != nil {
 		cancel()
 		return nil, err
 	}
@@ -48,7 +49,8 @@ func (s *Stream) Each(take func([]wire.Event) error) error {
 	var batch []wire.Event
 	flush := func() error {
 		events := batch
-		if batch = nil; len(events) == 0 {
+		batch = nil
+		if len(events) == 0 {
 			return nil
 		}
 		return take(events)
@@ -61,7 +63,8 @@ func (s *Stream) Each(take func([]wire.Event) error) error {
 		if frame.Type == "ping" || len(data) == 0 {
 			continue
 		}
-		switch e := wire.ParseEvent(data); {
+		e := wire.ParseEvent(data)
+		switch {
 		case frame.Type == "error", e.Type == "error":
 			if err := flush(); err != nil {
 				return err

@@ -9,12 +9,13 @@ import (
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/lib/clock"
 	"github.com/holdpoint/holdpoint/internal/source/platform"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
-// plan says how thorough one catch-up is.
-type plan struct {
+// readPlan says how thorough one catch-up is.
+type readPlan struct {
 	object  bool // read the session object first
 	full    bool // read from the start
 	recheck bool // look for events that were listed late: from the start, unless that costs too much for now
@@ -24,7 +25,7 @@ type plan struct {
 }
 
 // catchUp reads a session's history and its subagents' to the end, and saves the cursor.
-func (w *Watcher) catchUp(ctx context.Context, s *session, p plan) (gate.Step, error) {
+func (w *Watcher) catchUp(ctx context.Context, s *session, p readPlan) (gate.Step, error) {
 	w.locked(func() { p.object = p.object || !s.recorded })
 	if p.object {
 		if err := w.readObject(ctx, s); err != nil {
@@ -32,86 +33,92 @@ func (w *Watcher) catchUp(ctx context.Context, s *session, p plan) (gate.Step, e
 		}
 	}
 	var c cursor
-	var status string
+	var idle bool
 	var updated time.Time
 	w.locked(func() {
-		if c, updated = s.cursor, s.updated; time.Since(s.listed) < time.Minute {
-			status = s.status
-		}
+		c, updated = s.cursor, s.updated
 		c.Activity = s.activity
+		idle = s.status == wire.Idle && time.Since(s.listed) < time.Minute
 	})
 
-	began, since, events := time.Now(), c.since(), 0
-	if p.full = p.full || c.Through.IsZero() || c.Read.IsZero() || p.recheck && !c.spared(began, w.scaled); p.full {
+	began, since := time.Now(), c.since()
+	neverRead := c.Through.IsZero() || c.Read.IsZero()
+	p.full = p.full || neverRead || p.recheck && !c.tooSoonForFullRead(began, w.scaled)
+	if p.full {
 		since = time.Time{}
 	} else if p.recheck {
 		since = c.Checked
 	}
-	var last []time.Time
 	read := w.gate.BeginRead(s.id, p.full)
-	err := eachPage(ctx, w, s, func(page string) (platform.Page[wire.Event], error) {
-		return w.platform.Events(ctx, s.id, since, page)
-	}, func(page []wire.Event) error {
-		for _, e := range page[max(0, len(page)-overlapEvents):] {
-			last = append(last, e.At)
-		}
-		events, last = events+len(page), last[max(0, len(last)-overlapEvents):]
-		return read.Page("", page)
-	})
+	events, tail, err := w.readHistory(ctx, s, read, since)
 	if err != nil {
 		return gate.Step{}, err
 	}
-	held, err := read.Session(ctx)
-	if err == nil && held.Outdated {
+	known, err := read.Session(ctx)
+	if err == nil && known.Outdated {
 		err = w.readObject(ctx, s)
 	}
 	if err != nil {
 		return gate.Step{}, err
 	}
-	threads := threadPass{Watcher: w, s: s, read: read, known: c.Threads, expected: held.Threaded}
-	if held.Threaded || p.threads {
+	threads := threadPass{Watcher: w, s: s, read: read, known: c.Threads, expected: known.Threaded}
+	if known.Threaded || p.threads {
 		threads.begin(ctx, p.full)
 	}
 	blind := threads.failed && threads.expected
 	finish := func() (gate.Step, error) {
-		step, err := read.Finish(gate.Ending{
-			Idle: status == wire.Idle, Unread: threads.unread(), Blind: blind, Send: p.send, Writes: w.slots.Writes,
-		})
+		step, err := read.Finish(gate.Ending{Idle: idle, Unread: threads.unread(), Blind: blind, Send: p.send, Writes: w.slots.Writes})
 		w.carryOut(ctx, s, step)
 		return step, err
 	}
 	step, err := finish()
-	if err == nil && threads.rest(ctx, p.yield) {
+	if err == nil && threads.readRest(ctx, p.yield) {
 		first := step
 		step, err = finish()
-		step.Added, step.Sends = step.Added+first.Added, append(first.Sends, step.Sends...)
+		step.Added += first.Added
+		step.Sends = append(first.Sends, step.Sends...)
 		step.Lookups = append(first.Lookups, step.Lookups...)
 	}
 	if err != nil {
 		return step, err
 	}
-	c.Threads = threads.known
 
 	through := read.Through()
 	if step.Added > 0 || through.After(c.Through) || c.News.IsZero() {
 		c.News = began
 	}
-	if c.Read, c.Through = began, later(c.Through, through); p.full {
-		c.Events, c.Through = events, through
-	}
-	if c.Tail = (time.Time{}); len(last) == overlapEvents {
-		c.Tail = slices.MinFunc(last, time.Time.Compare)
-	}
+	c.Read, c.Tail, c.Threads = began, tail, threads.known
+	c.Through = clock.Later(c.Through, through)
 	if p.full {
-		c.Whole, c.Checked = began, c.since()
+		c.Events, c.Through, c.Whole = events, through, began
+		c.Checked = c.since()
 	}
 	if p.full || p.recheck {
 		c.Searched = began
 	}
-	settled := began.Sub(c.News) >= w.scaled(rereadEvery) || began.Sub(later(updated, through)) > time.Hour
-	c.Done = step.Ended && !step.Behind && p.full && p.threads && settled
-	w.save(s, c)
+	quiet := began.Sub(c.News) >= w.scaled(rereadEvery) || began.Sub(clock.Later(updated, through)) > time.Hour
+	c.Done = step.Ended && !step.Behind && p.full && p.threads && quiet
+	w.setCursor(s, c)
 	return step, nil
+}
+
+// readHistory gives read the primary history from a time on. It returns how many events that has, and the cursor's Tail.
+func (w *Watcher) readHistory(ctx context.Context, s *session, read *gate.Read, since time.Time) (events int, tail time.Time, err error) {
+	var last []time.Time
+	err = eachPage(ctx, w, s, func(page string) (platform.Page[wire.Event], error) {
+		return w.platform.Events(ctx, s.id, since, page)
+	}, func(page []wire.Event) error {
+		events += len(page)
+		for _, e := range page[max(0, len(page)-overlapEvents):] {
+			last = append(last, e.At)
+		}
+		last = last[max(0, len(last)-overlapEvents):]
+		return read.Page("", page)
+	})
+	if len(last) == overlapEvents {
+		tail = slices.MinFunc(last, time.Time.Compare)
+	}
+	return events, tail, err
 }
 
 func (w *Watcher) readObject(ctx context.Context, s *session) error {
@@ -123,11 +130,11 @@ func (w *Watcher) readObject(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
-	w.locked(func() { s.substance = "" }) // the gate has a use for it even if it has not changed
-	return w.note([]wire.Snapshot{snapshot}, func(*session, wire.Snapshot) readRequest { return readRequest{} })
+	w.locked(func() { s.contentDigest = "" }) // the gate has a use for it even if it has not changed
+	return w.recordObjects([]wire.Snapshot{snapshot}, func(*session, wire.Snapshot) readRequest { return readRequest{} })
 }
 
-func (w *Watcher) save(s *session, c cursor) {
+func (w *Watcher) setCursor(s *session, c cursor) {
 	w.locked(func() { s.cursor = c })
 	w.saveCursors(s)
 }
@@ -152,9 +159,9 @@ func (w *Watcher) saveCursors(sessions ...*session) {
 	})
 }
 
-// lose ends the watch of a session that the platform refuses to show, and records why. A deleted
+// recordLoss ends the watch of a session that the platform refuses to show, and records why. A deleted
 // session is never read again. Any other is tried again on the slow cycle, or when it moves.
-func (w *Watcher) lose(ctx context.Context, s *session, cause platform.Error) error {
+func (w *Watcher) recordLoss(ctx context.Context, s *session, cause platform.Error) error {
 	lost := call.Lost{Cause: cause.Error()}
 	if cause.Status == http.StatusNotFound {
 		// The 404 may be about one thread, or one route.
@@ -169,7 +176,7 @@ func (w *Watcher) lose(ctx context.Context, s *session, cause platform.Error) er
 	w.locked(func() {
 		c, recorded = s.cursor, s.recorded
 		if lost.Deleted {
-			s.activity, s.substance = "gone", "" // so that it counts as moved if it is ever listed again
+			s.activity, s.contentDigest = "gone", "" // so that it counts as moved if it is ever listed again
 		}
 		c.Activity = s.activity
 	})
@@ -185,6 +192,6 @@ func (w *Watcher) lose(ctx context.Context, s *session, cause platform.Error) er
 	if c.News.IsZero() {
 		c.News = c.Searched
 	}
-	w.save(s, c)
+	w.setCursor(s, c)
 	return nil
 }

@@ -17,8 +17,8 @@ import (
 // errLost is what Refresh returns for a session that the platform will not show.
 var errLost = errors.New("the platform does not show this session")
 
-// errBlind is what Refresh returns if it could not learn whether a subagent's call is still open.
-var errBlind = errors.New("a subagent's history is out of reach")
+// errThreadUnread is what Refresh returns if it could not learn whether a subagent's call is still open.
+var errThreadUnread = errors.New("a subagent's history is out of reach")
 
 // Refresh returns once a read of the session's history that began after the call has been
 // recorded. Callers who come together share a read. It needs Serve to be running.
@@ -68,13 +68,13 @@ func (r *Relay) Claim(ctx context.Context, worker string, target gate.Target, pa
 	}
 	deadline := time.Now().Add(patience)
 	// Each round costs a read, so the rounds slow down whatever keeps waking them.
-	for rest := 5 * time.Millisecond; ; rest *= 2 {
+	for pause := 5 * time.Millisecond; ; pause *= 2 {
 		x, err := r.gate.Claim(ctx, worker, target, refresh)
 		if err != nil || x.Answer != gate.NotYet && !x.Busy {
 			return x, err
 		}
 		target.Call = x.Call
-		if !clock.Sleep(ctx, min(rest, time.Until(deadline))) || !r.awaitChange(ctx, target, x.Busy, deadline) {
+		if !clock.Sleep(ctx, min(pause, time.Until(deadline))) || !r.awaitChange(ctx, target, x.Busy, deadline) {
 			return x, nil
 		}
 	}
@@ -83,12 +83,13 @@ func (r *Relay) Claim(ctx context.Context, worker string, target gate.Target, pa
 // awaitChange watches the store, which costs the platform nothing, and reports whether something
 // happened to the call before the deadline.
 func (r *Relay) awaitChange(ctx context.Context, target gate.Target, busy bool, deadline time.Time) bool {
-	for pause := 5 * time.Millisecond; time.Now().Before(deadline) && !r.draining.Load() &&
-		clock.Sleep(ctx, pause); pause = min(2*pause, 250*time.Millisecond) {
+	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
+		if !time.Now().Before(deadline) || r.draining.Load() || !clock.Sleep(ctx, pause) {
+			return false
+		}
 		c, err := r.store.Call(ctx, target.Session, target.Call)
 		if err != nil || !c.Open() || c.ClaimHasAnswer() || c.Busy(r.store.Now()) != busy {
 			return true
 		}
 	}
-	return false
 }

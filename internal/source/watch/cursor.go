@@ -21,7 +21,7 @@ type cursor struct {
 	Searched time.Time         `json:"full_read,omitzero"` // when the last search for late events began
 	Whole    time.Time         `json:"whole,omitzero"`     // the same for the last one that read from the start
 	Checked  time.Time         `json:"checked,omitzero"`   // where the next read would have begun after that one
-	Tail     time.Time         `json:"tail,omitzero"`      // the earliest time on the last overlapEvents, if the last read showed so many
+	Tail     time.Time         `json:"tail,omitzero"`      // the earliest time on the last overlapEvents; zero if there were fewer
 	Done     bool              `json:"done,omitzero"`      // nothing more will come, or can be read
 }
 
@@ -63,8 +63,8 @@ func (c cursor) since() time.Time {
 	return since
 }
 
-// spared reports whether a search for late events may keep to what has come since the whole history
-// was last read. A long one is read whole at most once in 5 minutes for each full page, or in 6 h.
-func (c cursor) spared(now time.Time, scaled func(time.Duration) time.Duration) bool {
+// tooSoonForFullRead reports whether a search for late events may keep to what has come since the whole
+// history was last read. A long one is read whole at most once in 5 minutes for each full page, or in 6 h.
+func (c cursor) tooSoonForFullRead(now time.Time, scaled func(time.Duration) time.Duration) bool {
 	return c.pages() > 0 && now.Sub(c.Whole) < scaled(min(time.Duration(c.pages())*5*time.Minute, 6*time.Hour))
 }

@@ -9,7 +9,7 @@ func TestLongHistoryIsReadWholeEverMoreRarely(t *testing.T) {
 	now := time.Now()
 	for events, want := range map[int]time.Duration{999: 0, 1000: 5 * time.Minute, 10_000: 50 * time.Minute, 1_000_000: 6 * time.Hour} {
 		c, pace := cursor{Events: events, Whole: now}, func(d time.Duration) time.Duration { return d }
-		if c.spared(now.Add(want), pace) || want > 0 && !c.spared(now.Add(want-time.Second), pace) {
+		if c.tooSoonForFullRead(now.Add(want), pace) || want > 0 && !c.tooSoonForFullRead(now.Add(want-time.Second), pace) {
 			t.Errorf("a history of %d events is not spared for %v", events, want)
 		}
 	}

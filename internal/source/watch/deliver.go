@@ -60,13 +60,13 @@ func (w *Watcher) awaitTurn(ctx context.Context, s *session) {
 	}
 	step, err := w.gate.Resume(s.id, turn, w.slots.Writes)
 	if err != nil {
-		w.complain(ctx, err)
-		w.wake(s.id, readRequest{class: pace.Answer, owed: true})
+		w.logStoreError(ctx, err)
+		w.wake(s.id, readRequest{class: pace.Answer, force: true})
 		return
 	}
 	w.carryOut(ctx, s, step)
 	if step.Reread {
-		w.wake(s.id, readRequest{class: pace.CatchUp, owed: true})
+		w.wake(s.id, readRequest{class: pace.CatchUp, force: true})
 	}
 }
 
@@ -95,7 +95,7 @@ func (w *Watcher) deliver(ctx context.Context, s *session, sends []gate.Send) {
 			if reply.Outcome == call.Deferred && reply.Wait > 0 && len(send.Answers) > 0 {
 				w.queue(ctx, s, &gate.Turn{Rank: send.Rank})
 			}
-			w.tell(s, send.Answers, reply)
+			w.tellListeners(s, send.Answers, reply)
 		})
 	}
 }
@@ -106,20 +106,22 @@ func (w *Watcher) send(ctx context.Context, session string, send gate.Send) call
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(shutdownGrace, cancel) })()
 
 	var ids map[string]string
-	err := w.holdBack(sendCtx, send)
-	deferred := err != nil
+	err := w.checkMayLeave(sendCtx, send)
+	heldBack := err != nil
 	switch {
-	case deferred:
+	case heldBack:
 		err = fmt.Errorf("it was held back: %w", err)
 	case len(send.Answers) > 0:
 		ids, err = w.platform.Confirm(sendCtx, session, send.Answers)
 	default:
 		err = w.platform.Instruct(sendCtx, session, send.Message)
 	}
-	deferred = deferred || platform.Failure(pauseOn429(w.slots.Writes, err)).Status == http.StatusTooManyRequests
+	if !heldBack {
+		pauseOn429(w.slots.Writes, err)
+	}
 
 	reply := call.Reply{Send: send.Seq, Outcome: platform.Outcome(err), Events: map[string]string{}}
-	if deferred {
+	if heldBack || platform.Failure(err).Status == http.StatusTooManyRequests {
 		reply.Outcome = call.Deferred
 	}
 	for _, a := range send.Answers {
@@ -132,8 +134,8 @@ func (w *Watcher) send(ctx context.Context, session string, send gate.Send) call
 	return reply
 }
 
-// holdBack returns why a send that has been logged must not leave after all, or nil.
-func (w *Watcher) holdBack(ctx context.Context, send gate.Send) error {
+// checkMayLeave returns why a send that has been logged must not leave after all, or nil.
+func (w *Watcher) checkMayLeave(ctx context.Context, send gate.Send) error {
 	switch {
 	case send.By != "": // a person's instruction is not the sender's work
 		return nil
@@ -143,8 +145,8 @@ func (w *Watcher) holdBack(ctx context.Context, send gate.Send) error {
 	return w.gate.MaySend(ctx)
 }
 
-// record reports whether the reply was recorded before ctx ended.
-func (w *Watcher) record(ctx context.Context, session string, reply call.Reply) bool {
+// recordReply reports whether the reply was recorded before ctx ended.
+func (w *Watcher) recordReply(ctx context.Context, session string, reply call.Reply) bool {
 	for failures := 1; ; failures++ {
 		err := w.gate.Replied(session, reply)
 		if err == nil {
@@ -157,8 +159,9 @@ func (w *Watcher) record(ctx context.Context, session string, reply call.Reply) 
 	}
 }
 
+// replied records the reply to a send, and asks for the read that has to follow it.
 func (w *Watcher) replied(ctx context.Context, s *session, send gate.Send, reply call.Reply) {
-	if !w.record(ctx, s.id, reply) {
+	if !w.recordReply(ctx, s.id, reply) {
 		return
 	}
 	w.locked(func() {
@@ -167,13 +170,14 @@ func (w *Watcher) replied(ctx context.Context, s *session, send gate.Send, reply
 			// A refusal often means that the session has been archived, which no event shows, or that
 			// an event before the cursor has closed the call.
 			refused := reply.Outcome == call.Refused
-			w.wakeLocked(s, readRequest{class: pace.Answer, owed: true, object: refused || reply.Outcome == call.Postponed, recheck: refused})
+			object := refused || reply.Outcome == call.Postponed
+			w.wakeLocked(s, readRequest{class: pace.Answer, force: true, object: object, recheck: refused})
 		case send.Stop != 0:
 			// Until we see that it has stopped, it is interrupted again and again.
-			w.wakeLocked(s, readRequest{class: pace.Interrupt, owed: true})
+			w.wakeLocked(s, readRequest{class: pace.Interrupt, force: true})
 		case !s.streaming:
 			// Only history proves delivery. A caller who listens reads it for themselves.
-			w.wakeLocked(s, readRequest{class: pace.Arrival, owed: len(s.listeners) == 0})
+			w.wakeLocked(s, readRequest{class: pace.Arrival, force: len(s.listeners) == 0})
 		}
 	})
 }

@@ -50,11 +50,12 @@ func (w *Watcher) discover(ctx context.Context) {
 		}
 		if err != nil {
 			failures++
-			wait, current.next = max(wait, w.scaled(backoff(failures))), "" // the cursor may be what failed
+			wait = max(wait, w.scaled(backoff(failures)))
+			current.next = "" // the cursor may be what failed
 		} else {
 			failures = 0
 		}
-		w.noteReach(ctx, err, failures)
+		w.recordOutage(ctx, err, failures)
 		if !clock.Sleep(ctx, wait) {
 			return
 		}
@@ -63,7 +64,8 @@ func (w *Watcher) discover(ctx context.Context) {
 
 // round reads the list's first page and up to more pages of the sweep.
 func (w *Watcher) round(ctx context.Context, s *sweep, more int) (pages int, err error) {
-	if resting := s.next == "" && s.size > 1 && time.Since(s.began) < w.scaled(sweepEvery); resting {
+	betweenSweeps := s.next == "" && s.size > 1 && time.Since(s.began) < w.scaled(sweepEvery)
+	if betweenSweeps {
 		_, err = w.listPage(ctx, "", s)
 		return 1, err
 	}
@@ -77,8 +79,9 @@ func (w *Watcher) round(ctx context.Context, s *sweep, more int) (pages int, err
 	for ; err == nil && more > 0; more-- {
 		pages++
 		s.pages++
-		if s.next, err = w.listPage(ctx, s.next, s); err == nil && s.next == "" {
-			w.swept(s.began)
+		s.next, err = w.listPage(ctx, s.next, s)
+		if err == nil && s.next == "" {
+			w.wakeUnlisted(s.began)
 			s.first, s.size = false, s.pages
 			break
 		}
@@ -86,11 +89,14 @@ func (w *Watcher) round(ctx context.Context, s *sweep, more int) (pages int, err
 	return pages, err
 }
 
-// noteReach logs the beginning and the end of an outage. One failure is not yet an outage.
-func (w *Watcher) noteReach(ctx context.Context, cause error, failures int) {
+// recordOutage logs the beginning and the end of an outage. One failure is not yet an outage.
+func (w *Watcher) recordOutage(ctx context.Context, cause error, failures int) {
 	state, err := w.store.Service(ctx)
+	if err != nil {
+		w.logStoreError(ctx, err)
+		return
+	}
 	switch {
-	case err != nil:
 	case cause == nil && state.Outage != "":
 		w.log.Info("the platform answers again")
 		err = w.gate.Outage("")
@@ -98,7 +104,7 @@ func (w *Watcher) noteReach(ctx context.Context, cause error, failures int) {
 		w.log.Error("the platform cannot be read; calls wait meanwhile", "error", cause)
 		err = w.gate.Outage(cause.Error())
 	}
-	w.complain(ctx, err)
+	w.logStoreError(ctx, err)
 }
 
 func (w *Watcher) listPage(ctx context.Context, cursor string, of *sweep) (next string, err error) {
@@ -118,42 +124,58 @@ func (w *Watcher) listPage(ctx context.Context, cursor string, of *sweep) (next 
 		return "", err
 	}
 	snapshots := slices.DeleteFunc(page.Items, func(s wire.Snapshot) bool { return s.ID == "" })
-	return page.Next, w.note(snapshots, func(s *session, now wire.Snapshot) readRequest {
-		switch {
-		case s.activity == "":
-			// In a backlog, only the newest sessions and the running ones are likely to be in use.
-			recent := cursor == "" && time.Since(now.Updated) < time.Hour
-			likely := now.Ended() == "" && (!of.first || recent || now.Status != wire.Idle)
-			// Streaming a whole page of idle sessions would take half of a minute's reads. So nothing says
-			// that these have moved, and each is followed only if one read finds it in use.
-			glance := of.first && page.Next != "" && now.Status == wire.Idle && now.Created.Before(of.began)
-			if likely && glance {
-				return readRequest{class: pace.CatchUp}
-			} else if likely {
-				return readRequest{class: pace.Arrival}
-			}
-		case s.activity == now.Activity:
-			if now.Status == wire.Running && !s.cursor.Done && !s.followed {
-				return readRequest{class: pace.Arrival}
-			}
-		case !s.streaming, now.Ended() != "", s.heard.Before(s.listed), s.running && now.Status == wire.Idle:
-			// It has moved, and no stream has kept us up with it.
-			return readRequest{class: pace.Arrival, news: true}
+	return page.Next, w.recordObjects(snapshots, func(s *session, now wire.Snapshot) readRequest {
+		if s.activity == "" {
+			return of.requestForNew(now, cursor == "", page.Next == "")
 		}
-		return readRequest{}
+		return s.requestOnListing(now)
 	})
 }
 
-// note records session objects, and wakes each session with the read request that compare returns.
-func (w *Watcher) note(snapshots []wire.Snapshot, compare func(*session, wire.Snapshot) readRequest) error {
-	substances := make([]string, len(snapshots))
+// requestForNew returns the read, if any, that a session needs when a page of the list first shows it.
+func (s *sweep) requestForNew(now wire.Snapshot, firstPage, lastPage bool) readRequest {
+	// In a backlog, only the newest sessions and the running ones are likely to be in use.
+	recent := firstPage && time.Since(now.Updated) < time.Hour
+	likelyInUse := now.Ended() == "" && (!s.first || recent || now.Status != wire.Idle)
+	if !likelyInUse {
+		return readRequest{}
+	}
+	// Streaming a whole page of idle sessions would take half of a minute's reads. So nothing says
+	// that these have moved, and each is followed only if one read finds it in use.
+	idleInBacklog := s.first && !lastPage && now.Status == wire.Idle && now.Created.Before(s.began)
+	if idleInBacklog {
+		return readRequest{class: pace.CatchUp}
+	}
+	return readRequest{class: pace.Arrival}
+}
+
+// requestOnListing returns the read, if any, that a known session needs when the list shows it again.
+// The caller holds mu.
+func (s *session) requestOnListing(now wire.Snapshot) readRequest {
+	if s.activity == now.Activity {
+		if now.Status == wire.Running && !s.cursor.Done && !s.followed {
+			return readRequest{class: pace.Arrival}
+		}
+		return readRequest{}
+	}
+	// It has moved, so it is read unless a stream has kept us up with it.
+	streamIsBehind := now.Ended() != "" || s.heard.Before(s.listed) || s.running && now.Status == wire.Idle
+	if !s.streaming || streamIsBehind {
+		return readRequest{class: pace.Arrival, news: true}
+	}
+	return readRequest{}
+}
+
+// recordObjects records session objects, and wakes each session with the read request that compare returns.
+func (w *Watcher) recordObjects(snapshots []wire.Snapshot, compare func(*session, wire.Snapshot) readRequest) error {
+	digests := make([]string, len(snapshots))
 	for i := range snapshots {
-		substances[i] = snapshots[i].ContentDigest()
+		digests[i] = snapshots[i].ContentDigest()
 	}
 	var changed []wire.Snapshot
 	w.locked(func() {
 		for i, now := range snapshots {
-			if s := w.sessions[now.ID]; s == nil || s.substance != substances[i] {
+			if s := w.sessions[now.ID]; s == nil || s.contentDigest != digests[i] {
 				changed = append(changed, now)
 			}
 		}
@@ -163,29 +185,30 @@ func (w *Watcher) note(snapshots []wire.Snapshot, compare func(*session, wire.Sn
 			return err
 		}
 	}
-	var met []*session
+	var firstSeen []*session
 	w.locked(func() {
 		for i, now := range snapshots {
 			s := w.session(now.ID)
-			readRequest := compare(s, now)
+			request := compare(s, now)
 			// Its turn to be copied may be hours away. Until then, this is what shows a later
 			// process that it has moved.
-			if s.activity == "" && readRequest.class == 0 && !s.followed {
-				s.cursor.Activity, met = now.Activity, append(met, s)
+			if s.activity == "" && request.class == 0 && !s.followed {
+				s.cursor.Activity = now.Activity
+				firstSeen = append(firstSeen, s)
 			}
-			s.activity, s.substance, s.status, s.updated = now.Activity, substances[i], now.Status, now.Updated
+			s.activity, s.contentDigest, s.status, s.updated = now.Activity, digests[i], now.Status, now.Updated
 			s.recorded, s.listed = true, time.Now()
-			if readRequest.class != 0 {
-				w.wakeLocked(s, readRequest)
+			if request.class != 0 {
+				w.wakeLocked(s, request)
 			}
 		}
 	})
-	w.saveCursors(met...)
+	w.saveCursors(firstSeen...)
 	return nil
 }
 
-// swept looks into the sessions that a whole sweep did not list, which have probably been deleted.
-func (w *Watcher) swept(began time.Time) {
+// wakeUnlisted looks into the sessions that a whole sweep did not list, which have probably been deleted.
+func (w *Watcher) wakeUnlisted(began time.Time) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, s := range w.sessions {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/lib/clock"
 	"github.com/holdpoint/holdpoint/internal/lib/pace"
 	"github.com/holdpoint/holdpoint/internal/source/platform"
 )
@@ -22,14 +23,14 @@ type follower struct {
 	*Watcher
 	s *session
 
-	moved    time.Time // when the session last showed life
-	lastRead time.Time // when the last complete read began
-	step     gate.Step // what came of that read
-	suspect  bool      // news was announced that a read from the cursor did not find
-	failures int       // reads in a row that failed
-	behind   int       // reads in a row that left something unproven
+	moved       time.Time // when the session last showed life
+	lastRead    time.Time // when the last complete read began
+	step        gate.Step // what came of that read
+	newsMissing bool      // news was announced that a read from the cursor did not find
+	failures    int       // reads in a row that failed
+	behind      int       // reads in a row that left something unproven
 
-	hangUp       context.CancelFunc // set while the follower holds a stream slot
+	cancelStream context.CancelFunc // set while the follower holds a stream slot
 	opening      chan opening
 	stream       *openStream
 	streamAgain  time.Time // when a stream may next be opened
@@ -49,10 +50,10 @@ func (w *Watcher) follow(ctx context.Context, s *session, isBackfill bool) {
 		if base != pace.Backfill && f.dismiss() {
 			return
 		}
-		lost := f.turn(ctx, base)
+		lost := f.readOnce(ctx, base)
 		if base == pace.Backfill {
 			w.locked(func() { w.backfilling-- })
-			signal(w.nudge)
+			notify(w.nudge)
 		}
 		if (lost || !f.active() && f.failures == 0) && f.retire() {
 			return
@@ -62,25 +63,27 @@ func (w *Watcher) follow(ctx context.Context, s *session, isBackfill bool) {
 }
 
 func (f *follower) active() bool {
-	var held bool
-	f.locked(func() { held = f.s.holds > 0 })
-	return f.step.Awaiting || f.step.Behind || !f.step.Ended && (held || f.step.Running || time.Since(f.moved) < f.scaled(linger))
+	var keptInScope bool
+	f.locked(func() { keptInScope = f.s.holds > 0 })
+	inUse := keptInScope || f.step.Running || time.Since(f.moved) < f.scaled(linger)
+	return f.step.Awaiting || f.step.Behind || inUse && !f.step.Ended
 }
 
 // retire ends the following, unless a read request has come meanwhile.
 func (f *follower) retire() (retired bool) {
 	f.closeStream()
 	f.locked(func() {
-		if retired = f.s.readRequest.class == 0; retired {
-			f.s.followed, f.s.current, f.s.faults = false, time.Time{}, 0
+		retired = f.s.readRequest.class == 0
+		if retired {
+			f.s.followed, f.s.readUpTo, f.s.faults = false, time.Time{}, 0
 		}
 	})
 	return retired
 }
 
-// turn makes one catch-up, with the stream opened first so that no event falls between the two.
+// readOnce makes one catch-up, with the stream opened first so that no event falls between the two.
 // It reports whether the session is lost to us.
-func (f *follower) turn(ctx context.Context, base pace.Class) (lost bool) {
+func (f *follower) readOnce(ctx context.Context, base pace.Class) (lost bool) {
 	var asked readRequest
 	var before cursor
 	var readers []chan<- error
@@ -90,87 +93,117 @@ func (f *follower) turn(ctx context.Context, base pace.Class) (lost bool) {
 		asked, f.s.readRequest, before = f.s.readRequest, readRequest{}, f.s.cursor
 		readers, f.s.readers = f.s.readers, nil
 		f.slots.Reads.SetRank(&f.s.reading, pace.Rank{Class: f.s.classOf(max(base, asked.class)), Since: time.Now()})
-		if base != pace.Backfill && f.s.current.IsZero() {
-			f.s.current = time.Now()
+		if base != pace.Backfill && f.s.readUpTo.IsZero() {
+			f.s.readUpTo = time.Now()
 		}
 	})
 	if asked.class >= pace.Arrival {
 		f.moved = time.Now()
 	}
-	if inScope && f.hangUp == nil && f.active() && !f.step.Ended && time.Now().After(f.streamAgain) {
+	if inScope && f.cancelStream == nil && f.active() && !f.step.Ended && time.Now().After(f.streamAgain) {
 		f.openStream(ctx)
 	}
 
 	// A new session's first read is kept short, since an ask may wait on it.
 	began := time.Now()
 	thorough := base == pace.Backfill || !before.Searched.IsZero() && began.After(before.searchDue(f.scaled))
-	unlisted := !f.everything.Load() // so no list shows what has changed in the session object
-	step, err := f.catchUp(ctx, f.s, plan{object: asked.object || unlisted, full: f.step.Missing || f.suspect, recheck: thorough || asked.recheck, threads: thorough, send: true, yield: true})
+	unlisted := !f.wholeWorkspace.Load() // so no list shows what has changed in the session object
+	step, err := f.catchUp(ctx, f.s, readPlan{
+		object: asked.object || unlisted, full: f.step.Missing || f.newsMissing, recheck: thorough || asked.recheck, threads: thorough,
+		send: true, yield: true,
+	})
 	if cause := platform.Failure(err); cause.Final() {
-		if err = f.lose(ctx, f.s, cause); err == nil {
+		err = f.recordLoss(ctx, f.s, cause)
+		if err == nil {
 			err, lost = errLost, true
 			f.locked(func() { f.s.lost = cause })
 		}
 	}
 	for _, reader := range readers {
 		if err == nil && step.Blind {
-			reader <- errBlind
+			reader <- errThreadUnread
 		} else {
 			reader <- err
 		}
 	}
-	if lost {
-		return true
-	}
-	if err != nil && base == pace.Backfill {
-		f.locked(func() {
-			f.s.putOff = min(max(2*f.s.putOff, f.scaled(2*time.Second)), 10*time.Minute)
-			f.s.notBefore = time.Now().Add(f.s.putOff)
-		})
-		if ctx.Err() == nil {
-			f.log.Warn("a session's history cannot be read; trying later", "session", f.s.id, "error", err)
-		}
-		return false
-	}
-	if err != nil {
-		if f.failures++; f.failures == 3 && ctx.Err() == nil {
-			f.log.Warn("a session's history cannot be read; trying on", "session", f.s.id, "error", err)
-		}
-		f.locked(func() { f.s.readRequest = f.s.readRequest.and(asked) })
-		return false
-	}
-
-	var advanced, silent, overtaken bool
-	f.locked(func() {
-		advanced, silent = f.s.cursor.Through.After(before.Through), f.s.heard.Before(f.lastRead)
-		// The stream has had a long while to bring what the read before this one showed.
-		overtaken = wire.Before(f.s.streamedThrough, before.Through) && began.Sub(f.lastRead) > f.scaled(rereadEvery)/2
-		f.moved = later(f.moved, f.s.heard)
-		f.s.running, f.s.putOff = step.Running, 0
-		f.s.signed = step.Signed || f.s.signed && f.s.readRequest.class >= pace.Answer // which may be for a newer signature
-		f.s.standing = standing{read: began, resending: !step.ResendAt.IsZero(), ended: step.Ended && !step.Behind}
-		if base != pace.Backfill {
-			f.s.current = began
-		}
-	})
-	if (advanced || step.Added > 0) && !before.Searched.IsZero() || base == pace.Backfill && (step.Awaiting || step.Running) {
-		f.moved = began
-	}
-	if f.behind++; !step.Behind {
-		f.behind = 0
-	}
-	f.suspect = asked.news && !advanced && step.Added == 0 && f.stream == nil && !f.suspect
-	f.lastRead, f.step, f.failures = began, step, 0
-
-	ahead := before.Through.After(began) // an event is dated in the future, and no other advances the cursor
 	switch {
-	case f.stream == nil:
-	case !f.stream.flowing:
-		f.flow(ctx)
-	case silent && (overtaken || (advanced || ahead) && step.Added > 0):
-		f.stream.Close() // it looks open and brings nothing
+	case lost:
+		return true
+	case err != nil && base == pace.Backfill:
+		f.postponeBackfill(ctx, err)
+	case err != nil:
+		f.noteFailedRead(ctx, asked, err)
+	default:
+		f.noteRead(ctx, completedRead{base: base, asked: asked, before: before, began: began, step: step})
 	}
 	return false
+}
+
+func (f *follower) postponeBackfill(ctx context.Context, cause error) {
+	f.locked(func() {
+		f.s.backfillDelay = min(max(2*f.s.backfillDelay, f.scaled(2*time.Second)), 10*time.Minute)
+		f.s.backfillAfter = time.Now().Add(f.s.backfillDelay)
+	})
+	if ctx.Err() == nil {
+		f.log.Warn("a session's history cannot be read; trying later", "session", f.s.id, "error", cause)
+	}
+}
+
+// noteFailedRead leaves the request for the next try.
+func (f *follower) noteFailedRead(ctx context.Context, asked readRequest, cause error) {
+	f.failures++
+	if f.failures == 3 && ctx.Err() == nil {
+		f.log.Warn("a session's history cannot be read; trying on", "session", f.s.id, "error", cause)
+	}
+	f.locked(func() { f.s.readRequest = f.s.readRequest.merge(asked) })
+}
+
+// completedRead is a catch-up that succeeded.
+type completedRead struct {
+	base   pace.Class
+	asked  readRequest
+	before cursor
+	began  time.Time
+	step   gate.Step
+}
+
+// noteRead takes in what a read showed. It starts on a stream that has opened, and closes one that has stalled.
+func (f *follower) noteRead(ctx context.Context, r completedRead) {
+	step, backfill := r.step, r.base == pace.Backfill
+	var advanced, silent, overtaken bool
+	f.locked(func() {
+		advanced, silent = f.s.cursor.Through.After(r.before.Through), f.s.heard.Before(f.lastRead)
+		// The stream has had a long while to bring what the read before this one showed.
+		overtaken = wire.Before(f.s.streamedThrough, r.before.Through) && r.began.Sub(f.lastRead) > f.scaled(rereadEvery)/2
+		f.moved = clock.Later(f.moved, f.s.heard)
+		f.s.running, f.s.backfillDelay = step.Running, 0
+		f.s.signed = step.Signed || f.s.signed && f.s.readRequest.class >= pace.Answer // which may be for a newer signature
+		f.s.followerStatus = followerStatus{read: r.began, resending: !step.ResendAt.IsZero(), ended: step.Ended && !step.Behind}
+		if !backfill {
+			f.s.readUpTo = r.began
+		}
+	})
+	foundNews := advanced || step.Added > 0
+	if foundNews && !r.before.Searched.IsZero() || backfill && (step.Awaiting || step.Running) {
+		f.moved = r.began
+	}
+	f.behind++
+	if !step.Behind {
+		f.behind = 0
+	}
+	f.newsMissing = r.asked.news && !foundNews && f.stream == nil && !f.newsMissing
+	f.lastRead, f.step, f.failures = r.began, step, 0
+
+	if f.stream == nil {
+		return
+	}
+	ahead := r.before.Through.After(r.began) // an event is dated in the future, and no other advances the cursor
+	streamMissedEvents := overtaken || (advanced || ahead) && step.Added > 0
+	if !f.stream.consumed {
+		f.consumeStream(ctx)
+	} else if silent && streamMissedEvents {
+		f.stream.Close() // it looks open and brings nothing
+	}
 }
 
 // wait returns when the next read is due, with that read's class.
@@ -179,13 +212,14 @@ func (f *follower) wait(ctx context.Context) pace.Class {
 	for {
 		var wanted bool
 		f.locked(func() {
-			if wanted, f.s.faults = f.wanted(), f.failures; f.stream == nil {
+			wanted, f.s.faults = f.wanted(), f.failures
+			if f.stream == nil {
 				f.s.faults = max(f.failures, f.streamFaults)
 			}
 		})
-		at, p := f.next(ended)
+		at, class := f.nextRead(ended)
 		if !wanted || !time.Now().Before(at) {
-			return p
+			return class
 		}
 		var streamEnded <-chan bool
 		if f.stream != nil {
@@ -193,41 +227,42 @@ func (f *follower) wait(ctx context.Context) pace.Class {
 		}
 		select {
 		case <-ctx.Done():
-			return p
+			return class
 		case <-time.After(time.Until(at)):
-		case <-f.s.signal:
+		case <-f.s.wakeup:
 		case o := <-f.opening:
-			if f.opened(o); f.stream != nil && f.failures == 0 {
+			f.opened(o)
+			if f.stream != nil && f.failures == 0 {
 				return pace.Arrival
 			}
-		case fruitful := <-streamEnded:
-			f.streamEnded(fruitful)
+		case broughtEvents := <-streamEnded:
+			f.streamEnded(broughtEvents)
 		}
 	}
 }
 
-// next says when to read again, given when the last turn ended.
-func (f *follower) next(ended time.Time) (at time.Time, p pace.Class) {
+// nextRead says when to read again, given when the last read ended.
+func (f *follower) nextRead(ended time.Time) (at time.Time, class pace.Class) {
 	if f.failures > 0 {
 		return ended.Add(f.scaled(backoff(f.failures))), pace.CatchUp
 	}
-	at, p = ended.Add(f.scaled(rereadEvery)), pace.CatchUp
+	at, class = ended.Add(f.scaled(rereadEvery)), pace.CatchUp
 	sooner := func(t time.Time, why pace.Class) {
 		if t.Before(at) {
-			at, p = t, why
+			at, class = t, why
 		}
 	}
 	switch {
 	case f.stream == nil:
 		sooner(ended.Add(max(f.scaled(spacing), ended.Sub(f.moved)/10)), pace.CatchUp)
-		if f.hangUp == nil && f.streamAgain.After(f.lastRead) && !f.step.Ended && f.hasStreamSlot() {
+		if f.cancelStream == nil && f.streamAgain.After(f.lastRead) && !f.step.Ended && f.hasStreamSlot() {
 			sooner(f.streamAgain, pace.Arrival)
 		}
 	case f.lastRead.Sub(f.stream.opened) < f.scaled(2*time.Second):
 		// An event from just before the stream opened may not have been listed yet.
-		sooner(later(f.stream.opened, ended).Add(f.scaled(2*time.Second)), pace.CatchUp)
+		sooner(clock.Later(f.stream.opened, ended).Add(f.scaled(2*time.Second)), pace.CatchUp)
 	}
-	if f.behind > 0 || f.suspect || f.step.Reread {
+	if f.behind > 0 || f.newsMissing || f.step.Reread {
 		sooner(ended.Add(f.scaled(500*time.Millisecond)<<min(f.behind, 6)), pace.CatchUp)
 	}
 	if !f.step.ResendAt.IsZero() {
@@ -243,5 +278,5 @@ func (f *follower) next(ended time.Time) (at time.Time, p pace.Class) {
 			sooner(f.lastRead.Add(f.scaled(spacing)), pace.CatchUp)
 		}
 	})
-	return at, p
+	return at, class
 }

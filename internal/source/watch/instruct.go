@@ -28,8 +28,8 @@ func (r *Relay) Instruct(ctx context.Context, user, id, message string) error {
 		var s *session
 		w.locked(func() { s = w.session(id) })
 		w.replied(ctx, s, send, reply)
-	} else if w.record(ctx, id, reply) {
-		w.complain(ctx, r.post(leaderRequest{Session: id, Object: reply.Outcome == call.Refused}))
+	} else if w.recordReply(ctx, id, reply) {
+		w.logStoreError(ctx, r.post(leaderRequest{Session: id, Object: reply.Outcome == call.Refused}))
 	}
 	switch reply.Outcome {
 	case call.Accepted:
@@ -96,7 +96,7 @@ func (w *Watcher) enforceStops(ctx context.Context) error {
 			s = w.session(id)
 			if s.status == wire.Running && !step.Running && !s.streaming {
 				w.slots.Reads.Raise(&s.reading, pace.Halt)
-				signal(s.signal)
+				notify(s.wakeup)
 			}
 		})
 		w.carryOut(ctx, s, step)

@@ -28,19 +28,22 @@ func (in *intake) take(events []wire.Event) error {
 	defer in.mu.Unlock()
 	began := time.Now()
 	defer func() { in.busy = time.Since(began) > asideFor }()
-	if in.busy || !slices.ContainsFunc(events, func(e wire.Event) bool { return e.Call != nil && e.Call.Permission == wire.Ask }) {
+	if in.busy || !slices.ContainsFunc(events, isAsk) {
 		events, in.aside = append(in.aside, events...), nil
 		return in.record(events)
 	}
-	var pressing []wire.Event
+	var urgent []wire.Event
 	for _, e := range events {
-		if !announces(e) {
-			pressing = append(pressing, e)
-		} else if in.aside = append(in.aside, e); len(in.aside) == 1 {
+		if !onlyAnnouncesPause(e) {
+			urgent = append(urgent, e)
+			continue
+		}
+		in.aside = append(in.aside, e)
+		if len(in.aside) == 1 {
 			in.timer = time.AfterFunc(asideFor, in.flush)
 		}
 	}
-	return in.record(pressing)
+	return in.record(urgent)
 }
 
 // flush records what was put aside. If that fails, record has said so, and history will supply it.
@@ -54,7 +57,9 @@ func (in *intake) flush() {
 	}
 }
 
-// announces reports whether e says only that a pause begins or ends, which no verdict depends on.
-func announces(e wire.Event) bool {
+func isAsk(e wire.Event) bool { return e.Call != nil && e.Call.Permission == wire.Ask }
+
+// onlyAnnouncesPause reports whether e says only that a pause begins or ends, which no verdict depends on.
+func onlyAnnouncesPause(e wire.Event) bool {
 	return e.Type == wire.SessionUsage || e.Status != nil && (e.Status.Name == wire.Running || e.Status.StopReason == wire.RequiresAction)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"maps"
 	"sync"
 	"time"
 
@@ -34,11 +33,11 @@ const leaderRequests store.Notes[leaderRequest] = "errand" // the name in the st
 const leaderRequestEvery = 50 * time.Millisecond
 
 // post leaves a request that needs no reply. Those for one session share a note.
-func (r *Relay) post(e leaderRequest) error {
+func (r *Relay) post(request leaderRequest) error {
 	return r.store.Update(func(tx *store.Tx) error {
-		id := "for/" + e.Session
-		if held := leaderRequests.In(tx, id); held == nil || e.Object && !held.Object {
-			leaderRequests.Put(tx, id, e)
+		id := "for/" + request.Session
+		if posted := leaderRequests.In(tx, id); posted == nil || request.Object && !posted.Object {
+			leaderRequests.Put(tx, id, request)
 		}
 		return nil
 	})
@@ -52,22 +51,30 @@ func (r *Relay) ask(ctx context.Context, wanted leaderRequest) error {
 		leaderRequests.Put(tx, id, wanted)
 		return nil
 	})
-	for pause := 10 * time.Millisecond; err == nil; pause = min(pause+pause/4, 4*leaderRequestEvery) {
-		if !clock.Sleep(ctx, pause) {
-			return context.Cause(ctx)
+	if err != nil {
+		return err
+	}
+	for pause := 10 * time.Millisecond; clock.Sleep(ctx, pause); pause = min(pause+pause/4, 4*leaderRequestEvery) {
+		reply, err := leaderRequests.Get(ctx, s.Reader, id)
+		if err != nil {
+			return err
 		}
-		var e *leaderRequest
-		switch e, err = leaderRequests.Get(ctx, s.Reader, id); {
-		case err != nil, !e.Done:
-		case e.Lost:
-			return errLost
-		case e.Error != "":
-			return errors.New(e.Error)
-		default:
-			return nil
+		if reply.Done {
+			return reply.err()
 		}
 	}
-	return err
+	return context.Cause(ctx)
+}
+
+// err returns what came of a request that is done.
+func (request leaderRequest) err() error {
+	switch {
+	case request.Lost:
+		return errLost
+	case request.Error != "":
+		return errors.New(request.Error)
+	}
+	return nil
 }
 
 // StandBy tells the watcher at once of what is decided in this process, until ctx ends.
@@ -77,7 +84,7 @@ func (r *Relay) StandBy(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-r.gate.Decided():
-			r.Local().complain(ctx, r.post(leaderRequest{})) // the watcher also looks by itself, only less often
+			r.Local().logStoreError(ctx, r.post(leaderRequest{})) // the watcher also looks by itself, only less often
 		}
 	}
 }
@@ -94,61 +101,68 @@ func (w *Watcher) ServeStandbys(ctx context.Context) {
 		if err != nil {
 			continue // the watcher reports a store that fails
 		}
-		maps.DeleteFunc(all, func(id string, e leaderRequest) bool {
-			if e.Awaited && begun[id].IsZero() {
-				if begun[id] = time.Now(); !e.Done {
-					reading.Go(func() { w.runAwaited(ctx, id, e) })
+		for id, request := range all {
+			if !request.Awaited {
+				continue
+			}
+			if begun[id].IsZero() {
+				begun[id] = time.Now()
+				if !request.Done {
+					reading.Go(func() { w.runAwaited(ctx, id, request) })
 				}
 			}
-			return e.Awaited && time.Since(begun[id]) < readPatience+time.Second
-		})
+			if time.Since(begun[id]) < readPatience+time.Second {
+				delete(all, id) // so that it stays in the store
+			}
+		}
 		if len(all) == 0 {
 			continue
 		}
 		// They are deleted first, so that one posted meanwhile is not taken for done.
 		err = s.Update(func(tx *store.Tx) error { // what stays is done twice, which does no harm
 			for id := range all {
-				if e := leaderRequests.In(tx, id); e != nil {
-					all[id] = *e
+				if request := leaderRequests.In(tx, id); request != nil {
+					all[id] = *request
 					leaderRequests.Delete(tx, id)
 				}
 			}
 			return nil
 		})
-		w.complain(ctx, err)
-		for id, e := range all {
+		w.logStoreError(ctx, err)
+		for id, request := range all {
 			switch {
-			case e.Awaited:
+			case request.Awaited:
 				delete(begun, id)
-			case e.Session == "":
+			case request.Session == "":
 				w.gate.DecidedElsewhere()
 			default:
-				w.announce(e.Session, e.Object)
+				w.announce(request.Session, request.Object)
 			}
 		}
 	}
 }
 
-func (w *Watcher) runAwaited(ctx context.Context, id string, e leaderRequest) {
-	patient, cancel := context.WithTimeout(ctx, readPatience)
+func (w *Watcher) runAwaited(ctx context.Context, id string, request leaderRequest) {
+	limited, cancel := context.WithTimeout(ctx, readPatience)
 	defer cancel()
 	var err error
-	if e.Slot != 0 {
-		err = w.slots.Writes.Take(patient, pace.NewTicket(e.Slot, time.Time{}))
+	if request.Slot != 0 {
+		err = w.slots.Writes.Take(limited, pace.NewTicket(request.Slot, time.Time{}))
 	} else {
-		err = w.Refresh(patient, e.Session)
+		err = w.Refresh(limited, request.Session)
 	}
-	if patient.Err() != nil {
+	if limited.Err() != nil {
 		return // the next watcher takes it up, if the asker still waits
 	}
-	if e.Done, e.Lost = true, errors.Is(err, errLost); err != nil {
-		e.Error = err.Error()
+	request.Done, request.Lost = true, errors.Is(err, errLost)
+	if err != nil {
+		request.Error = err.Error()
 	}
 	err = w.store.Update(func(tx *store.Tx) error {
-		leaderRequests.Put(tx, id, e)
+		leaderRequests.Put(tx, id, request)
 		return nil
 	})
 	if err != nil {
-		w.log.Error("a standby was not told that its request was done", "session", e.Session, "error", err)
+		w.log.Error("a standby was not told that its request was done", "session", request.Session, "error", err)
 	}
 }

@@ -28,8 +28,9 @@ func (w *Watcher) lookUp(ctx context.Context, calls []store.CallKey) {
 				w.log.Error("a lookup was not recorded", "session", s.id, "error", err)
 			}
 			w.locked(func() {
-				if delete(s.lookups, key.ID); ready {
-					w.wakeLocked(s, readRequest{class: pace.Answer, owed: true})
+				delete(s.lookups, key.ID)
+				if ready {
+					w.wakeLocked(s, readRequest{class: pace.Answer, force: true})
 				}
 			})
 		})

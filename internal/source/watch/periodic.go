@@ -19,14 +19,14 @@ func (w *Watcher) runPeriodic(ctx context.Context) {
 	known := map[store.CallKey]bool{}
 	var pulsed time.Time
 	for {
-		w.complain(ctx, w.enforceStops(ctx))
-		w.complain(ctx, w.gate.Tick(ctx))
+		w.logStoreError(ctx, w.enforceStops(ctx))
+		w.logStoreError(ctx, w.gate.Tick(ctx))
 		_, err := w.lookUpDue(ctx, "")
-		w.complain(ctx, err)
-		w.complain(ctx, w.wakeDecided(ctx, known))
+		w.logStoreError(ctx, err)
+		w.logStoreError(ctx, w.wakeDecided(ctx, known))
 		if time.Since(pulsed) >= gate.PulseEvery {
 			pulsed = time.Now()
-			w.complain(ctx, w.pulse())
+			w.logStoreError(ctx, w.pulse())
 		}
 		select {
 		case <-ctx.Done():
@@ -58,7 +58,7 @@ func (w *Watcher) wakeDecided(ctx context.Context, known map[store.CallKey]bool)
 			s := w.session(key.Session)
 			s.signed = s.signed || c.SignedAndOpen()
 			if c.SignedAndOpen() || s.turn == nil { // an answer that only waits for a slot needs no read
-				w.wakeLocked(s, readRequest{class: pace.Answer, owed: true})
+				w.wakeLocked(s, readRequest{class: pace.Answer, force: true})
 			}
 		})
 	}
@@ -69,9 +69,9 @@ func (w *Watcher) pulse() error {
 	p := gate.Pulse{Reads: w.slots.Reads.Used(), Budget: w.ReadsPerMinute}
 	w.mu.Lock()
 	for _, s := range w.sessions {
-		if !s.current.IsZero() {
+		if !s.readUpTo.IsZero() {
 			p.Following++
-			p.Lag = max(p.Lag, int(time.Since(s.current).Seconds()))
+			p.Lag = max(p.Lag, int(time.Since(s.readUpTo).Seconds()))
 		}
 	}
 	p.Streams, p.Skew = w.streams, int(w.skew.Seconds())

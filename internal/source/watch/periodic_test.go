@@ -52,10 +52,10 @@ func TestOneChoresFailureHidesNoOthers(t *testing.T) {
 		}
 	}
 	ctx, cancel := context.WithCancel(t.Context())
-	var tending sync.WaitGroup
-	defer tending.Wait()
+	var running sync.WaitGroup
+	defer running.Wait()
 	defer cancel()
-	tending.Go(func() {
+	running.Go(func() {
 		NewRelay(s, gate.New(s), nil, slog.New(slog.NewTextHandler(log, nil)), Limits{}).Local().runPeriodic(ctx)
 	})
 	if said := <-log + <-log; !strings.Contains(said, "column: timer") || !strings.Contains(said, "column: state") {

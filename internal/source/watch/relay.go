@@ -38,8 +38,9 @@ var errTermEnded = errors.New("this process is no longer the one that watches")
 // NewRelay returns a relay that stands by.
 func NewRelay(s *store.Store, g *gate.Gate, client *platform.Client, log *slog.Logger, limits Limits) *Relay {
 	limits = limits.orDefaults()
-	r := &Relay{Slots: pace.New(limits.ReadsPerMinute, limits.WritesPerMinute), store: s, gate: g, platform: client, log: log, limits: limits}
-	r.watcher = r.successor()
+	slots := pace.New(limits.ReadsPerMinute, limits.WritesPerMinute)
+	r := &Relay{Slots: slots, store: s, gate: g, platform: client, log: log, limits: limits}
+	r.watcher = r.newWatcher()
 	return r
 }
 
@@ -73,7 +74,7 @@ func (r *Relay) Begin() (end func()) {
 	return func() {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.watcher, r.term = r.successor(), nil
+		r.watcher, r.term = r.newWatcher(), nil
 		cancel()
 	}
 }

@@ -16,13 +16,13 @@ func (w *Watcher) Discover(ctx context.Context) error {
 	case <-ctx.Done():
 		return nil
 	}
-	if w.everything.Swap(true) {
+	if w.wholeWorkspace.Swap(true) {
 		return errors.New("the workspace is already being watched")
 	}
 	defer w.locked(func() {
-		w.everything.Store(false)
+		w.wholeWorkspace.Store(false)
 		for _, s := range w.sessions {
-			signal(s.signal)
+			notify(s.wakeup)
 		}
 	})
 	if err := w.wakeAwaiting(ctx); err != nil && ctx.Err() == nil {
@@ -41,24 +41,25 @@ func (w *Watcher) hold(id string) (release func()) {
 	})
 	return func() {
 		w.locked(func() { s.holds-- })
-		signal(s.signal)
+		notify(s.wakeup)
 	}
 }
 
 // inScope reports whether s is followed from one read to the next. The caller holds mu.
-func (w *Watcher) inScope(s *session) bool { return s.holds > 0 || w.everything.Load() }
+func (w *Watcher) inScope(s *session) bool { return s.holds > 0 || w.wholeWorkspace.Load() }
 
 // wanted reports whether there is reason to read the session again. Out of scope, that takes a
-// caller who waits, or something owed to it.
+// caller who waits, a forced request, or an answer to send again.
 func (f *follower) wanted() bool {
-	return f.inScope(f.s) || len(f.s.readers) > 0 || f.s.readRequest.owed || !f.step.ResendAt.IsZero()
+	return f.inScope(f.s) || len(f.s.readers) > 0 || f.s.readRequest.force || !f.step.ResendAt.IsZero()
 }
 
 // dismiss ends the following if it is no longer wanted.
 func (f *follower) dismiss() bool {
 	var wanted bool
 	f.locked(func() {
-		if wanted = f.wanted(); !wanted {
+		wanted = f.wanted()
+		if !wanted {
 			f.s.readRequest, f.s.activity = readRequest{}, "dismissed" // so that it counts as moved when it is next listed
 		}
 	})
@@ -70,9 +71,9 @@ func (w *Watcher) wakeForStop(stop service.Stop) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for id, s := range w.sessions {
-		lively := s.running || !s.cursor.Done && time.Since(s.cursor.News) < linger
-		if s.recorded && !w.inScope(s) && (id == stop.Session || stop.Session == "" && lively) {
-			w.wakeLocked(s, readRequest{class: pace.Arrival, owed: true})
+		mayBeWorking := s.running || !s.cursor.Done && time.Since(s.cursor.News) < linger
+		if s.recorded && !w.inScope(s) && (id == stop.Session || stop.Session == "" && mayBeWorking) {
+			w.wakeLocked(s, readRequest{class: pace.Arrival, force: true})
 		}
 	}
 }

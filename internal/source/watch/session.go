@@ -14,13 +14,13 @@ type readRequest struct {
 	object  bool       // read the session object too
 	recheck bool       // search its history for late events
 	news    bool       // something says that history has more
-	owed    bool       // read it even if it is out of scope
+	force   bool       // read it even if it is out of scope
 }
 
-// session is what the watcher knows of one session. Watcher.mu guards all but id, signal and the claims.
+// session is what the watcher knows of one session. Watcher.mu guards all but id, wakeup, sending and the tickets.
 type session struct {
 	id     string
-	signal chan struct{} // tells its follower of a read request
+	wakeup chan struct{} // tells its follower of a read request
 
 	reading, writing pace.Ticket // its places in the two queues for slots
 
@@ -30,15 +30,15 @@ type session struct {
 	followed    bool
 	signed      bool // a person's decision waits on it, so its reads for a call go first
 	readRequest readRequest
-	current     time.Time // while it is active, the time up to which it has been read
+	readUpTo    time.Time // while it is active, the time up to which it has been read
 
-	threadsRead time.Time     // when its running threads were last read
-	putOff      time.Duration // the wait after its last failed pace.Backfill
-	notBefore   time.Time
+	threadsRead   time.Time     // when its running threads were last read
+	backfillDelay time.Duration // the wait after its last failed pace.Backfill
+	backfillAfter time.Time
 
 	// From its latest session object.
-	activity, substance, status string
-	updated, listed             time.Time
+	activity, contentDigest, status string
+	updated, listed                 time.Time
 
 	// From its stream.
 	streaming       bool
@@ -47,7 +47,7 @@ type session struct {
 	running         bool
 
 	lookups map[string]chan struct{} // by call, those in progress; each is closed when it ends
-	standing
+	followerStatus
 	holds     int // callers that keep it in scope
 	listeners []*listener
 	unreplied int        // sends under way
@@ -59,8 +59,8 @@ type session struct {
 	sending  sync.WaitGroup // the sends that wait for a slot, or whose replies are not yet recorded
 }
 
-// standing is how a session's follower fares.
-type standing struct {
+// followerStatus is what a session's follower shows to the callers who listen.
+type followerStatus struct {
 	read      time.Time // when its last complete read began
 	faults    int       // tries in a row to stream or to read that brought nothing
 	resending bool
@@ -72,7 +72,7 @@ type standing struct {
 func (w *Watcher) session(id string) *session {
 	s := w.sessions[id]
 	if s == nil {
-		s = &session{id: id, signal: make(chan struct{}, 1), lookups: map[string]chan struct{}{}}
+		s = &session{id: id, wakeup: make(chan struct{}, 1), lookups: map[string]chan struct{}{}}
 		w.sessions[id] = s
 	}
 	return s
@@ -86,13 +86,13 @@ func (w *Watcher) wake(id string, more readRequest) {
 }
 
 func (w *Watcher) wakeLocked(s *session, more readRequest) {
-	s.readRequest = s.readRequest.and(more)
+	s.readRequest = s.readRequest.merge(more)
 	w.slots.Reads.Raise(&s.reading, s.classOf(more.class))
-	signal(s.signal)
+	notify(s.wakeup)
 	if !s.followed {
 		s.followed = true
-		w.wakeful = append(w.wakeful, s)
-		signal(w.nudge)
+		w.toFollow = append(w.toFollow, s)
+		notify(w.nudge)
 	}
 }
 
@@ -104,8 +104,12 @@ func (s *session) classOf(requested pace.Class) pace.Class {
 	return requested
 }
 
-func (a readRequest) and(b readRequest) readRequest {
-	return readRequest{max(a.class, b.class), a.object || b.object, a.recheck || b.recheck, a.news || b.news, a.owed || b.owed}
+// merge returns a request that asks for all that either does.
+func (a readRequest) merge(b readRequest) readRequest {
+	return readRequest{
+		class:  max(a.class, b.class),
+		object: a.object || b.object, recheck: a.recheck || b.recheck, news: a.news || b.news, force: a.force || b.force,
+	}
 }
 
 func (w *Watcher) locked(do func()) {

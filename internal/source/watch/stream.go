@@ -6,6 +6,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/lib/clock"
 	"github.com/holdpoint/holdpoint/internal/lib/pace"
 	"github.com/holdpoint/holdpoint/internal/source/platform"
 )
@@ -13,9 +14,9 @@ import (
 // openStream is a follower's stream.
 type openStream struct {
 	*platform.Stream
-	opened  time.Time
-	flowing bool      // history has been read since it opened, and its events are being taken
-	ended   chan bool // gives whether it brought any event
+	opened   time.Time
+	consumed bool      // history has been read since it opened, and its events are being taken
+	ended    chan bool // gives whether it brought any event
 }
 
 func (f *follower) hasStreamSlot() (free bool) {
@@ -34,14 +35,15 @@ type opening struct {
 func (f *follower) openStream(ctx context.Context) {
 	var free bool
 	f.locked(func() {
-		if free = f.streams < f.MaxStreams; free {
+		free = f.streams < f.MaxStreams
+		if free {
 			f.streams++
 		}
 	})
 	if !free {
 		return
 	}
-	ctx, f.hangUp = context.WithCancel(ctx)
+	ctx, f.cancelStream = context.WithCancel(ctx)
 	w, s, outcome := f.Watcher, f.s, make(chan opening, 1)
 	f.opening = outcome
 	w.group.Go(func() {
@@ -60,7 +62,8 @@ func (f *follower) openStream(ctx context.Context) {
 }
 
 func (f *follower) opened(o opening) {
-	if f.opening = nil; o.err == nil {
+	f.opening = nil
+	if o.err == nil {
 		f.stream = &openStream{Stream: o.stream, opened: time.Now(), ended: make(chan bool, 1)}
 		return
 	}
@@ -74,21 +77,21 @@ func (f *follower) opened(o opening) {
 	}
 }
 
-// flow starts answering straight from the stream.
-func (f *follower) flow(ctx context.Context) {
+// consumeStream starts answering straight from the stream.
+func (f *follower) consumeStream(ctx context.Context) {
 	w, s, stream := f.Watcher, f.s, f.stream
-	stream.flowing = true
+	stream.consumed = true
 	w.locked(func() { s.streaming, s.streamedThrough = true, s.cursor.Through })
 	w.group.Go(func() {
-		fruitful := false
+		broughtEvents := false
 		in := &intake{record: func(events []wire.Event) error { return w.streamed(ctx, s, events) }}
 		err := stream.Each(func(events []wire.Event) error {
-			fruitful = true
+			broughtEvents = true
 			return in.take(events)
 		})
 		in.flush()
 		w.log.Debug("a stream ended", "session", s.id, "error", err)
-		stream.ended <- fruitful
+		stream.ended <- broughtEvents
 	})
 }
 
@@ -103,7 +106,7 @@ func (w *Watcher) streamed(ctx context.Context, s *session, events []wire.Event)
 	w.locked(func() {
 		s.heard, s.running, s.cursor.News = time.Now(), step.Running, time.Now()
 		if at := events[len(events)-1].At; !at.IsZero() {
-			w.skew, s.streamedThrough = arrived.Sub(at), later(s.streamedThrough, at)
+			w.skew, s.streamedThrough = arrived.Sub(at), clock.Later(s.streamedThrough, at)
 		}
 		switch {
 		case step.MayStop:
@@ -118,21 +121,22 @@ func (w *Watcher) streamed(ctx context.Context, s *session, events []wire.Event)
 }
 
 // streamEnded gives up the stream's slot and sets the time for the next try.
-func (f *follower) streamEnded(fruitful bool) {
+func (f *follower) streamEnded(broughtEvents bool) {
 	lasted := f.stream != nil && time.Since(f.stream.opened) > rereadEvery // a proxy may cut a quiet one
 	f.closeStream()
-	if f.streamFaults++; fruitful || lasted {
+	f.streamFaults++
+	if broughtEvents || lasted {
 		f.streamFaults = 1
 	}
 	f.streamAgain = time.Now().Add(f.scaled(backoff(f.streamFaults)))
 }
 
 func (f *follower) closeStream() {
-	if f.hangUp == nil {
+	if f.cancelStream == nil {
 		return
 	}
-	f.hangUp()
-	f.stream, f.opening, f.hangUp = nil, nil, nil
+	f.cancelStream()
+	f.stream, f.opening, f.cancelStream = nil, nil, nil
 	f.locked(func() {
 		f.streams--
 		f.s.streaming = false

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"net/http"
 	"slices"
@@ -40,21 +39,12 @@ func (w *Watcher) Sync(ctx context.Context, send bool) (pass Pass, err error) {
 		return pass, err
 	}
 	if !send {
-		if err := w.leaveRoom(ctx); err != nil {
+		if err := w.leaveReadsToSender(ctx); err != nil {
 			return pass, err
 		}
 	}
-	for failures := 1; ; failures++ {
-		_, err := w.round(ctx, &sweep{}, math.MaxInt-1)
-		if send {
-			w.noteReach(ctx, err, failures)
-		}
-		if err == nil {
-			break
-		}
-		if failures == syncTries || !clock.Sleep(ctx, w.scaled(backoff(failures))) {
-			return pass, fmt.Errorf("listing the sessions: %w", err)
-		}
+	if err := w.listAll(ctx, send); err != nil {
+		return pass, err
 	}
 	if err := w.gate.Tick(ctx); err != nil {
 		return pass, err
@@ -63,12 +53,14 @@ func (w *Watcher) Sync(ctx context.Context, send bool) (pass Pass, err error) {
 	needed := map[*session]bool{}
 	w.locked(func() {
 		pass.Sessions = len(w.sessions)
-		sessions = slices.SortedFunc(maps.Values(w.sessions), func(a, b *session) int {
-			return cmp.Or(cmp.Compare(b.readRequest.class, a.readRequest.class), a.cursor.Searched.Compare(b.cursor.Searched))
-		})
-		sessions = slices.DeleteFunc(sessions, func(s *session) bool {
+		for _, s := range w.sessions {
 			needed[s] = s.readRequest.class != 0 || s.cursor.Searched.IsZero()
-			return s.cursor.Done && !needed[s]
+			if needed[s] || !s.cursor.Done {
+				sessions = append(sessions, s)
+			}
+		}
+		slices.SortFunc(sessions, func(a, b *session) int {
+			return cmp.Or(cmp.Compare(b.readRequest.class, a.readRequest.class), a.cursor.Searched.Compare(b.cursor.Searched))
 		})
 	})
 
@@ -82,15 +74,17 @@ func (w *Watcher) Sync(ctx context.Context, send bool) (pass Pass, err error) {
 		readers.Go(func() error {
 			err := w.syncSession(ctx, s, send, &pass)
 			if cause := platform.Failure(err); cause.Final() {
-				if err = w.lose(ctx, s, cause); err == nil && cause.Status != http.StatusNotFound {
+				err = w.recordLoss(ctx, s, cause)
+				if err == nil && cause.Status != http.StatusNotFound {
 					err = cause
 				}
 			}
 			w.locked(func() {
 				pass.Answers += s.answers
-				if pass.Read++; err != nil {
-					pass.Read--
+				if err != nil {
 					failures = append(failures, fmt.Errorf("session %s: %w", s.id, err))
+				} else {
+					pass.Read++
 				}
 			})
 			return nil
@@ -103,12 +97,29 @@ func (w *Watcher) Sync(ctx context.Context, send bool) (pass Pass, err error) {
 	return pass, errors.Join(failures...)
 }
 
-// leaveRoom slows a pass down by what the sender, which is another process, read in its last minute.
-func (w *Watcher) leaveRoom(ctx context.Context) error {
+// listAll makes one whole sweep of the session list. Only the sender logs an outage.
+func (w *Watcher) listAll(ctx context.Context, isSender bool) error {
+	for failures := 1; ; failures++ {
+		_, err := w.round(ctx, &sweep{}, math.MaxInt-1)
+		if isSender {
+			w.recordOutage(ctx, err, failures)
+		}
+		if err == nil {
+			return nil
+		}
+		if failures == syncTries || !clock.Sleep(ctx, w.scaled(backoff(failures))) {
+			return fmt.Errorf("listing the sessions: %w", err)
+		}
+	}
+}
+
+// leaveReadsToSender slows a pass down by what the sender, which is another process, read in its last minute.
+func (w *Watcher) leaveReadsToSender(ctx context.Context) error {
 	pulse, err := gate.Pulses.Get(ctx, w.store.Reader, "")
 	if errors.Is(err, store.ErrNotFound) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	w.slots.Reads = pace.NewLimiter(max(w.ReadsPerMinute-pulse.Reads, w.ReadsPerMinute/10))
@@ -121,7 +132,7 @@ func (w *Watcher) syncSession(ctx context.Context, s *session, send bool, pass *
 	const rounds, patience = 8, 5 * time.Second
 	w.slots.Reads.SetRank(&s.reading, pace.Rank{Class: pace.Answer, Since: time.Now()})
 	for round, failures := 1, 0; round <= rounds; round++ {
-		p := plan{threads: round == 1, send: send && round < rounds}
+		p := readPlan{threads: round == 1, send: send && round < rounds}
 		var asked readRequest
 		w.locked(func() {
 			// A history that fits on one page costs one read either way.
@@ -131,10 +142,10 @@ func (w *Watcher) syncSession(ctx context.Context, s *session, send bool, pass *
 		p.object, p.recheck = asked.object, asked.recheck
 		step, err := w.catchUp(ctx, s, p)
 		if err != nil {
-			w.locked(func() { s.readRequest = s.readRequest.and(asked) })
+			w.locked(func() { s.readRequest = s.readRequest.merge(asked) })
 			failures++
-			hopeless := failures == syncTries || round == rounds || platform.Failure(err).Final()
-			if hopeless || !clock.Sleep(ctx, w.scaled(backoff(failures))) {
+			giveUp := failures == syncTries || round == rounds || platform.Failure(err).Final()
+			if giveUp || !clock.Sleep(ctx, w.scaled(backoff(failures))) {
 				return err
 			}
 			continue
@@ -142,17 +153,21 @@ func (w *Watcher) syncSession(ctx context.Context, s *session, send bool, pass *
 		w.locked(func() { pass.Events += step.Added })
 		var due bool
 		if p.send {
-			if due, err = w.lookUpDue(ctx, s.id); err != nil {
+			due, err = w.lookUpDue(ctx, s.id)
+			if err != nil {
 				return err
 			}
 			w.awaitLookups(s)
 		}
-		wait := step.ResendAt.Sub(w.store.Now())
-		switch {
-		case len(step.Sends) > 0, step.Turn != nil, len(step.Lookups) > 0, due:
+		if len(step.Sends) > 0 || step.Turn != nil || len(step.Lookups) > 0 || due {
 			s.sending.Wait()
-		case step.Reread:
-		case step.ResendAt.IsZero() || wait > patience || !clock.Sleep(ctx, wait):
+			continue
+		}
+		if step.Reread {
+			continue
+		}
+		wait := step.ResendAt.Sub(w.store.Now())
+		if step.ResendAt.IsZero() || wait > patience || !clock.Sleep(ctx, wait) {
 			return nil
 		}
 	}

@@ -23,11 +23,11 @@ type threadPass struct {
 	known    map[string]string // by thread, its activity before its last read
 	expected bool              // something has pointed to a subagent
 
-	later  []wire.Snapshot // to read once the answers have left
-	failed bool
+	postponed []wire.Snapshot // to read once the answers have left
+	failed    bool
 }
 
-func (p *threadPass) unread() bool { return p.failed || len(p.later) > 0 }
+func (p *threadPass) unread() bool { return p.failed || len(p.postponed) > 0 }
 
 // begin lists the threads, and reads those that could close a waiting call.
 func (p *threadPass) begin(ctx context.Context, all bool) {
@@ -38,18 +38,24 @@ func (p *threadPass) begin(ctx context.Context, all bool) {
 		threads = append(threads, slices.DeleteFunc(page, func(t wire.Snapshot) bool { return t.ID == "" })...)
 		return nil
 	})
-	if !p.went(ctx, err) || !slices.ContainsFunc(threads, func(t wire.Snapshot) bool { return t.Parent != "" }) {
+	if err != nil {
+		p.noteFailure(ctx, err)
+		return
+	}
+	if !slices.ContainsFunc(threads, isSubagent) {
 		return
 	}
 	p.expected = true
 	wanted, err := p.read.RecordThreads(threads)
-	if !p.went(ctx, err) {
+	if err != nil {
+		p.noteFailure(ctx, err)
 		return
 	}
 
 	var runningDue bool
 	p.locked(func() {
-		if runningDue = time.Since(p.s.threadsRead) >= p.scaled(rereadEvery); runningDue {
+		runningDue = time.Since(p.s.threadsRead) >= p.scaled(rereadEvery)
+		if runningDue {
 			p.s.threadsRead = time.Now()
 		}
 	})
@@ -57,23 +63,29 @@ func (p *threadPass) begin(ctx context.Context, all bool) {
 	p.known = map[string]string{}
 	maps.Copy(p.known, before)
 	for _, t := range threads {
-		switch running := t.Status == wire.Running; {
-		case t.Parent == "":
+		if !isSubagent(t) {
+			continue
+		}
+		running := t.Status == wire.Running
+		switch {
 		case wanted[t.ID]:
 			p.readThread(ctx, t)
 		case all, running && runningDue, !running && before[t.ID] != t.Activity:
-			p.later = append(p.later, t)
+			p.postponed = append(p.postponed, t)
 			delete(p.known, t.ID) // in case we do not get to it
 		}
 	}
 }
 
-// rest reads the other threads, and reports whether it read any.
-func (p *threadPass) rest(ctx context.Context, yield bool) (progressed bool) {
-	for ; len(p.later) > 0; p.later = p.later[1:] {
+func isSubagent(thread wire.Snapshot) bool { return thread.Parent != "" }
+
+// readRest reads the other threads, and reports whether it read any.
+func (p *threadPass) readRest(ctx context.Context, yield bool) (progressed bool) {
+	for ; len(p.postponed) > 0; p.postponed = p.postponed[1:] {
 		var asked bool
 		p.locked(func() {
-			if asked = yield && p.s.readRequest.class >= pace.Arrival; yield && !asked {
+			asked = yield && p.s.readRequest.class >= pace.Arrival
+			if yield && !asked {
 				rank := p.slots.Reads.RankOf(&p.s.reading)
 				rank.Class = min(rank.Class, pace.CatchUp)
 				p.slots.Reads.SetRank(&p.s.reading, rank)
@@ -82,7 +94,7 @@ func (p *threadPass) rest(ctx context.Context, yield bool) (progressed bool) {
 		if asked && progressed || ctx.Err() != nil {
 			break
 		}
-		p.readThread(ctx, p.later[0])
+		p.readThread(ctx, p.postponed[0])
 		progressed = true
 	}
 	return progressed
@@ -92,18 +104,18 @@ func (p *threadPass) readThread(ctx context.Context, t wire.Snapshot) {
 	err := eachPage(ctx, p.Watcher, p.s, func(page string) (platform.Page[wire.Event], error) {
 		return p.platform.ThreadEvents(ctx, p.s.id, t.ID, page)
 	}, func(page []wire.Event) error { return p.read.Page(t.ID, page) })
-	if p.went(ctx, err); err == nil || platform.Failure(err).Final() {
+	if err != nil {
+		p.noteFailure(ctx, err)
+	}
+	if err == nil || platform.Failure(err).Final() {
 		p.known[t.ID] = t.Activity
 	} else {
 		delete(p.known, t.ID)
 	}
 }
 
-// went notes a failure, and reports whether there was none.
-func (p *threadPass) went(ctx context.Context, err error) bool {
-	if err == nil {
-		return true
-	}
+// noteFailure records a gap if the platform refuses to show a subagent. Any other failure leaves the pass failed.
+func (p *threadPass) noteFailure(ctx context.Context, err error) {
 	cause := platform.Failure(err)
 	if cause.Final() && p.expected {
 		err = p.gate.Lost(p.s.id, call.Lost{Threads: true, Cause: cause.Error()})
@@ -114,5 +126,4 @@ func (p *threadPass) went(ctx context.Context, err error) bool {
 		}
 		p.failed = true
 	}
-	return false
 }

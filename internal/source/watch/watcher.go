@@ -64,24 +64,24 @@ type Watcher struct {
 	nudge    chan struct{} // tells Serve to look at the sessions now
 	resumed  chan struct{} // closed once Serve has read the cursors
 
-	everything atomic.Bool  // the whole workspace is in scope
-	reads      atomic.Int64 // made so far
-	refusal    atomic.Int64 // the status with which the session list was last refused; 0 once it has been read
-	lastStop   int64        // the entry of the latest stop that runPeriodic has seen
+	wholeWorkspace atomic.Bool  // the whole workspace is in scope
+	reads          atomic.Int64 // made so far
+	refusal        atomic.Int64 // the status with which the session list was last refused; 0 once it has been read
+	lastStop       int64        // the entry of the latest stop that runPeriodic has seen
 
 	mu          sync.Mutex // guards the rest, and each session's shared part
 	sessions    map[string]*session
-	wakeful     []*session // have a read request and no follower yet
+	toFollow    []*session // have a read request and no follower yet
 	streams     int
 	backfilling int
 	skew        time.Duration // how far our clock was ahead of the latest streamed event's
 }
 
-// successor returns a watcher that remembers nothing, for one call of Run, Serve or Sync.
-func (r *Relay) successor() *Watcher {
+// newWatcher returns a watcher that remembers nothing, for one call of Run, Serve or Sync.
+func (r *Relay) newWatcher() *Watcher {
 	return &Watcher{
-		Limits: r.limits, store: r.store, gate: r.gate, platform: r.platform, log: r.log, slots: r.Slots, pages: make(chan struct{}, maxPages),
-		nudge: make(chan struct{}, 1), resumed: make(chan struct{}), sessions: map[string]*session{},
+		Limits: r.limits, store: r.store, gate: r.gate, platform: r.platform, log: r.log, slots: r.Slots,
+		pages: make(chan struct{}, maxPages), nudge: make(chan struct{}, 1), resumed: make(chan struct{}), sessions: map[string]*session{},
 	}
 }
 
@@ -121,7 +121,8 @@ func (w *Watcher) CheckCredentials(ctx context.Context) error {
 		_, err := w.platform.Sessions(ctx, "")
 		return err
 	})
-	switch e := platform.Failure(err); {
+	e := platform.Failure(err)
+	switch {
 	case errors.Is(err, platform.ErrNoCredentials):
 		return fmt.Errorf("%w; %s", err, remedy)
 	case e.Credentials() || e.Status == http.StatusForbidden:
@@ -139,7 +140,7 @@ func (w *Watcher) Run(ctx context.Context) error {
 }
 
 // Serve follows the sessions that are in scope. Any other it reads only when a caller asks, or
-// when a webhook, a decision or a stop is owed a read. It returns once ctx has ended and all that
+// when a webhook, a decision or a stop needs a read. It returns once ctx has ended and all that
 // it started has stopped. The caller must hold the sender's lock.
 func (w *Watcher) Serve(ctx context.Context) error {
 	if err := w.resume(ctx); err != nil && ctx.Err() == nil {
@@ -166,14 +167,14 @@ func (w *Watcher) Serve(ctx context.Context) error {
 
 // due lists the quiet sessions whose turn has come for a full read, longest overdue first.
 func (w *Watcher) due() (due []*session) {
-	if !w.everything.Load() {
+	if !w.wholeWorkspace.Load() {
 		return nil
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	now := time.Now()
 	for _, s := range w.sessions {
-		if !s.followed && !s.cursor.Done && now.After(s.notBefore) && !now.Before(s.cursor.searchDue(w.scaled)) {
+		if !s.followed && !s.cursor.Done && now.After(s.backfillAfter) && !now.Before(s.cursor.searchDue(w.scaled)) {
 			due = append(due, s)
 		}
 	}
@@ -189,10 +190,10 @@ func (w *Watcher) startFollowers(ctx context.Context, due []*session) []*session
 	const backfillers = 4
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, s := range w.wakeful {
+	for _, s := range w.toFollow {
 		w.group.Go(func() { w.follow(ctx, s, false) })
 	}
-	w.wakeful = nil
+	w.toFollow = nil
 	for ; len(due) > 0 && w.backfilling < backfillers; due = due[1:] {
 		if s := due[0]; !s.followed {
 			s.followed = true
@@ -203,22 +204,15 @@ func (w *Watcher) startFollowers(ctx context.Context, due []*session) []*session
 	return due
 }
 
-func signal(c chan struct{}) {
+func notify(c chan struct{}) {
 	select {
 	case c <- struct{}{}:
 	default:
 	}
 }
 
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
-}
-
-// complain reports a failure of the store, unless the watcher is stopping anyway.
-func (w *Watcher) complain(ctx context.Context, err error) {
+// logStoreError reports a failure of the store, unless the watcher is stopping anyway.
+func (w *Watcher) logStoreError(ctx context.Context, err error) {
 	if err != nil && ctx.Err() == nil {
 		w.log.Error("the store failed", "error", err)
 	}

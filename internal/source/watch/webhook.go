@@ -33,7 +33,7 @@ func (r *Relay) Webhook(rw http.ResponseWriter, request *http.Request) {
 		err = r.post(leaderRequest{Session: session, Object: object})
 	}
 	if err != nil {
-		w.complain(request.Context(), err)
+		w.logStoreError(request.Context(), err)
 		http.Error(rw, "the store cannot be written", http.StatusServiceUnavailable)
 		return
 	}
@@ -42,5 +42,5 @@ func (r *Relay) Webhook(rw http.ResponseWriter, request *http.Request) {
 
 // announce has a session read because something says that it has moved.
 func (w *Watcher) announce(session string, object bool) {
-	w.wake(session, readRequest{class: pace.Arrival, news: true, owed: true, object: object})
+	w.wake(session, readRequest{class: pace.Arrival, news: true, force: true, object: object})
 }

@@ -49,15 +49,15 @@ func (l *listener) close() {
 	l.locked(func() { l.s.listeners = slices.DeleteFunc(l.s.listeners, func(x *listener) bool { return x == l }) })
 }
 
-// tell passes on the reply to a send.
-func (w *Watcher) tell(s *session, answers []wire.Answer, reply call.Reply) {
+// tellListeners passes on the reply to a send.
+func (w *Watcher) tellListeners(s *session, answers []wire.Answer, reply call.Reply) {
 	w.locked(func() {
 		s.unreplied--
 		for _, l := range s.listeners {
 			for _, a := range answers {
 				l.sent = append(l.sent, Sent{a, reply.Error})
 			}
-			signal(l.news)
+			notify(l.news)
 		}
 	})
 }
@@ -70,9 +70,12 @@ func (l *listener) take() (sent []Sent) {
 
 // settle waits for the sends and lookups under way and, out of scope, for the read that could start another.
 func (l *listener) settle(ctx context.Context) {
-	for settled := false; ; {
+	for {
+		var settled bool
 		l.locked(func() {
-			settled = l.s.unreplied+len(l.s.lookups) == 0 && (!l.s.followed || l.inScope(l.s) || l.s.faults > 0 || l.s.resending)
+			underWay := l.s.unreplied > 0 || len(l.s.lookups) > 0
+			lastReadToCome := l.s.followed && !l.inScope(l.s) && l.s.faults == 0 && !l.s.resending
+			settled = !underWay && !lastReadToCome
 		})
 		if settled || !clock.Sleep(ctx, 2*time.Millisecond) {
 			return
@@ -93,7 +96,8 @@ func (w *Watcher) Poll(ctx context.Context, id string) (all []Sent, err error) {
 		err = w.Refresh(ctx, id)
 		l.settle(ctx)
 		sent := l.take()
-		if all = append(all, sent...); err != nil || len(sent) == 0 {
+		all = append(all, sent...)
+		if err != nil || len(sent) == 0 {
 			break
 		}
 	}
@@ -144,11 +148,11 @@ func (l *listener) watch(ctx context.Context, p Patience, report func()) error {
 		case <-tick.C:
 		}
 		report()
-		var now standing
+		var now followerStatus
 		var resting bool
 		l.locked(func() {
-			now = l.s.standing
-			resting = !l.s.running && l.s.read.After(began) && time.Since(later(began, l.s.cursor.News)) > p.Idle
+			now = l.s.followerStatus
+			resting = !l.s.running && l.s.read.After(began) && time.Since(clock.Later(began, l.s.cursor.News)) > p.Idle
 		})
 		switch {
 		case now.ended:
@@ -166,6 +170,6 @@ func (l *listener) watch(ctx context.Context, p Patience, report func()) error {
 // hasOpenCall errs towards yes, which keeps the watch going.
 func (l *listener) hasOpenCall(ctx context.Context) bool {
 	calls, err := l.store.AwaitingResult(ctx, l.s.id)
-	l.complain(ctx, err)
+	l.logStoreError(ctx, err)
 	return err != nil || slices.ContainsFunc(calls, (*call.Call).Open)
 }

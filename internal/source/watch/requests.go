@@ -10,25 +10,26 @@ import (
 )
 
 // read makes one request, once it has a slot.
-func (w *Watcher) read(ctx context.Context, c *pace.Ticket, request func() error) error {
-	if err := w.slots.Reads.Take(ctx, c); err != nil {
+func (w *Watcher) read(ctx context.Context, ticket *pace.Ticket, request func() error) error {
+	if err := w.slots.Reads.Take(ctx, ticket); err != nil {
 		return err
 	}
 	w.reads.Add(1)
-	return pauseOn429(w.slots.Reads, request())
-}
-
-// pauseOn429 tells a limiter of a 429, and returns err.
-func pauseOn429(l *pace.Limiter, err error) error {
-	if wait := platform.Failure(err).RetryAfter; wait > 0 {
-		l.Throttled(wait)
-	}
+	err := request()
+	pauseOn429(w.slots.Reads, err)
 	return err
 }
 
+// pauseOn429 tells a limiter of a 429, if err is one.
+func pauseOn429(l *pace.Limiter, err error) {
+	if wait := platform.Failure(err).RetryAfter; wait > 0 {
+		l.Throttled(wait)
+	}
+}
+
 // readList is read for the session list, whose refusal is the whole workspace's.
-func (w *Watcher) readList(ctx context.Context, c *pace.Ticket, request func() error) error {
-	err := w.read(ctx, c, request)
+func (w *Watcher) readList(ctx context.Context, ticket *pace.Ticket, request func() error) error {
+	err := w.read(ctx, ticket, request)
 	if cause := platform.Failure(err); err == nil || cause.Final() {
 		w.refusal.Store(int64(cause.Status))
 	}
@@ -92,7 +93,7 @@ func (w *Watcher) roomForPage(ctx context.Context, s *session) (done func()) {
 		select {
 		case w.pages <- struct{}{}:
 			return func() { <-w.pages }
-		case <-s.signal:
+		case <-s.wakeup:
 		case <-ctx.Done():
 		}
 	}
