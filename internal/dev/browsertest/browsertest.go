@@ -151,7 +151,8 @@ func (b *Browser) Await(text string) {
 func (b *Browser) Screenshot(name string) {
 	b.t.Helper()
 	if dir := os.Getenv("HOLDPOINT_TEST_SCREENSHOTS"); dir != "" {
-		if err := os.WriteFile(filepath.Join(dir, name+".png"), Run(b, "taking a screenshot", chromedp.FullScreenshot(100)), 0o600); err != nil {
+		picture := Run(b, "taking a screenshot", chromedp.FullScreenshot(100))
+		if err := os.WriteFile(filepath.Join(dir, name+".png"), picture, 0o600); err != nil {
 			b.t.Fatal(err)
 		}
 	}

@@ -8,7 +8,8 @@ const Worker = "label-worker"
 // Custom records a call to the custom tool print_label, in a session of its own.
 func (f *Feed) Custom(input, permission string) Call {
 	f.t.Helper()
-	session := f.Session(`"agent": {"id": "agent_labeller", "version": 1, "name": "Labeller", "tools": [{"type": "custom", "name": "print_label"}]}`)
+	session := f.Session(`"agent": {"id": "agent_labeller", "version": 1, "name": "Labeller", ` +
+		`"tools": [{"type": "custom", "name": "print_label"}]}`)
 	e := f.Event(`"type": "agent.custom_tool_use", "name": "print_label", "input": ` + input + `, ` + permission)
 	f.Read(session, e)
 	return Call{session, e.ID, f}

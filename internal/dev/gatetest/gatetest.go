@@ -3,6 +3,7 @@
 package gatetest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -41,7 +42,8 @@ const Password = "a password for tests"
 const (
 	Asks    = `"evaluated_permission": "ask", "evaluation": {"type": "always_ask"}`
 	Allowed = `"evaluated_permission": "allow", "evaluation": {"type": "always_allow"}`
-	Denied  = `"evaluated_permission": "deny", "evaluation": {"type": "auto", "evaluated_permission": {"type": "deny", "reason_code": "high_risk"}}`
+	Denied  = `"evaluated_permission": "deny", "evaluation": {"type": "auto", ` +
+		`"evaluated_permission": {"type": "deny", "reason_code": "high_risk"}}`
 )
 
 // Feed is a gate on a clock that moves only when told. When the test ends, the log must verify.
@@ -123,7 +125,8 @@ func (f *Feed) Session(more ...string) string {
 	f.t.Helper()
 	id := f.id("sesn")
 	fields := append([]string{`"id": "` + id + `", "title": "Deviation DEV-1042", "status": "running", "environment_id": "env_pilot",
-		"agent": {"id": "agent_clerk", "version": 3, "name": "Deviation clerk", "model": "claude-test", "tools": [{"type": "mcp_toolset", "mcp_server_name": "qms"}]}`}, more...)
+		"agent": {"id": "agent_clerk", "version": 3, "name": "Deviation clerk", "model": "claude-test", ` +
+		`"tools": [{"type": "mcp_toolset", "mcp_server_name": "qms"}]}`}, more...)
 	f.Must(f.Gate.Sessions(wire.ParseSnapshot([]byte("{" + strings.Join(fields, ", ") + "}"))))
 	return id
 }
@@ -131,7 +134,8 @@ func (f *Feed) Session(more ...string) string {
 // Event returns a new event with the given fields, a second after the last.
 func (f *Feed) Event(fields string) wire.Event {
 	f.Pass(time.Second)
-	return wire.ParseEvent(fmt.Appendf(nil, `{"id": %q, "processed_at": %q, %s}`, f.id("sevt"), f.Store.Now().Format(time.RFC3339Nano), fields))
+	now := f.Store.Now().Format(time.RFC3339Nano)
+	return wire.ParseEvent(fmt.Appendf(nil, `{"id": %q, "processed_at": %q, %s}`, f.id("sevt"), now, fields))
 }
 
 // Read records events as a whole read of history does, and sends nothing.
@@ -179,17 +183,16 @@ func (f *Feed) Import(tool, input string) Call {
 // Now returns the call as the store has it.
 func (c Call) Now() *call.Call {
 	c.f.t.Helper()
-	held, err := c.f.Store.Call(c.f.t.Context(), c.Session, c.ID)
+	indexed, err := c.f.Store.Call(c.f.t.Context(), c.Session, c.ID)
 	c.f.Must(err)
-	return held
+	return indexed
 }
 
 // Sign records a person's signature.
 func (c Call) Sign(user, result, reason string) Call {
 	c.f.t.Helper()
 	c.f.Pass(time.Second)
-	held := c.Now()
-	c.f.Must(Sign(c.f.Gate, user, Deciding(held, result, reason)))
+	c.f.Must(Sign(c.f.Gate, user, Deciding(c.Now(), result, reason)))
 	return c
 }
 
@@ -236,4 +239,10 @@ func (c Call) Terminate() Call {
 	c.f.t.Helper()
 	c.f.Read(c.Session, c.f.Event(`"type": "session.status_terminated"`))
 	return c
+}
+
+// On returns a Feed for a store whose clock Pass does not move. g is the gate of whatever runs on
+// the store, or nil if nothing does.
+func On(t testing.TB, s *store.Store, g *gate.Gate) *Feed {
+	return &Feed{Gate: cmp.Or(g, gate.New(s)), Store: s, Identity: identity.New(s), t: t}
 }

@@ -36,7 +36,7 @@ rules:
 const (
 	grownSessions = 6
 	grownLength   = 100
-	lacking       = `"evaluated_permission": "deny"`
+	missingTool   = `"evaluated_permission": "deny"`
 )
 
 var (
@@ -50,7 +50,8 @@ var (
 	}{
 		{22, "", "read", Allowed}, {10, "", "grep", Allowed}, {6, "", "web_search", Allowed}, {14, "qms", "search", Allowed},
 		{12, "qms", "get", Allowed}, {8, "lims", "get", Allowed}, {6, "dms", "search", Asks}, {9, "", "write", Asks},
-		{7, "qms", "update", Asks}, {3, "dms", "revise", Asks}, {1, "qms", "release", Asks}, {1, "", "bash", Denied}, {1, "erp", "post", lacking},
+		{7, "qms", "update", Asks}, {3, "dms", "revise", Asks}, {1, "qms", "release", Asks},
+		{1, "", "bash", Denied}, {1, "erp", "post", missingTool},
 	}
 )
 
@@ -89,7 +90,8 @@ func (g *grower) sessions(tx *store.Tx) error {
 			open = append(open, g.session(grownWorkflows[i%len(grownWorkflows)]))
 		}
 		s := open[i%grownSessions]
-		if g.call(s); s.steps%20 == 0 {
+		g.call(s)
+		if s.steps%20 == 0 {
 			g.catchUp(s)
 		}
 	}
@@ -105,10 +107,13 @@ func (g *grower) sessions(tx *store.Tx) error {
 func (g *grower) session(workflow string) *grownSession {
 	s := &grownSession{id: g.id("sesn")}
 	body := fmt.Appendf(nil, `{"id": %q, "title": "Case %d", "status": "running", "environment_id": "env_pilot", "created_at": %q,
-		"agent": {"id": "agent_%s", "version": %d, "name": "Clerk for %[4]s", "model": "claude-test", "tools": [{"type": "agent_toolset_20260401"},
-		{"type": "mcp_toolset", "mcp_server_name": "qms"}, {"type": "mcp_toolset", "mcp_server_name": "dms"}, {"type": "mcp_toolset", "mcp_server_name": "lims"}]}}`,
+		"agent": {"id": "agent_%s", "version": %d, "name": "Clerk for %[4]s", "model": "claude-test", `+
+		`"tools": [{"type": "agent_toolset_20260401"},
+		{"type": "mcp_toolset", "mcp_server_name": "qms"}, {"type": "mcp_toolset", "mcp_server_name": "dms"}, `+
+		`{"type": "mcp_toolset", "mcp_server_name": "lims"}]}}`,
 		s.id, g.made, g.now.Format(time.RFC3339Nano), workflow, 1+3*g.made/g.calls)
-	g.Append(store.Record{Kind: call.KindSession, Session: s.id, Data: call.Receipt{Source: call.History, Parser: wire.Version}, Body: body})
+	receipt := call.Receipt{Source: call.History, Parser: wire.Version}
+	g.Append(store.Record{Kind: call.KindSession, Session: s.id, Data: receipt, Body: body})
 	g.Append(store.Record{Kind: call.KindAssignment, Session: s.id, Data: call.Assignment{Policy: g.policy.Version(), Workflow: workflow}})
 	return s
 }
@@ -116,14 +121,17 @@ func (g *grower) session(workflow string) *grownSession {
 func (g *grower) event(s *grownSession, fields string) (id string, body []byte) {
 	g.now, id = g.now.Add(5*time.Millisecond).Truncate(time.Microsecond), g.id("sevt")
 	body = fmt.Appendf(nil, `{"id": %q, "processed_at": %q, %s}`, id, g.now.Format(time.RFC3339Nano), fields)
-	g.Append(store.Record{Kind: call.KindEvent, Session: s.id, Key: id, Data: call.Receipt{Source: call.Stream, Parser: wire.Version}, Body: body})
+	receipt := call.Receipt{Source: call.Stream, Parser: wire.Version}
+	g.Append(store.Record{Kind: call.KindEvent, Session: s.id, Key: id, Data: receipt, Body: body})
 	return id, body
 }
 
 func (g *grower) catchUp(s *grownSession) {
-	g.event(s, fmt.Sprintf(`"type": "session.usage", "usage": {"input_tokens": %d, "output_tokens": %d, "cache_read_input_tokens": %d, "active_seconds": %d.5,
+	g.event(s, fmt.Sprintf(`"type": "session.usage", "usage": {"input_tokens": %d, "output_tokens": %d, "cache_read_input_tokens": %d, `+
+		`"active_seconds": %d.5,
 		"cache_creation": {"ephemeral_5m_input_tokens": 4000, "ephemeral_1h_input_tokens": 0},
-		"list_cost": {"amount": "%d", "currency": "USD"}, "server_tool_use": {"web_search_requests": %d}}`, 900*s.steps, 80*s.steps, 4000*s.steps, 2*s.steps, s.steps, s.steps/17))
+		"list_cost": {"amount": "%d", "currency": "USD"}, "server_tool_use": {"web_search_requests": %d}}`,
+		900*s.steps, 80*s.steps, 4000*s.steps, 2*s.steps, s.steps, s.steps/17))
 	g.Append(store.Record{Kind: call.KindCatchUp, Session: s.id, Data: call.CatchUp{Proven: s.proven}})
 	s.proven = nil
 }
@@ -131,7 +139,8 @@ func (g *grower) catchUp(s *grownSession) {
 func (g *grower) call(s *grownSession) {
 	kind, draw := grownMix[0], g.random.IntN(100)
 	for _, kind = range grownMix {
-		if draw -= kind.share; draw < 0 {
+		draw -= kind.share
+		if draw < 0 {
 			break
 		}
 	}
@@ -141,20 +150,24 @@ func (g *grower) call(s *grownSession) {
 	}
 	use, result := `"type": "agent.tool_use"`, `"type": "agent.tool_result", "tool_use_id"`
 	if kind.server != "" {
-		use, result = `"type": "agent.mcp_tool_use", "mcp_server_name": "`+kind.server+`"`, `"type": "agent.mcp_tool_result", "mcp_tool_use_id"`
+		use = `"type": "agent.mcp_tool_use", "mcp_server_name": "` + kind.server + `"`
+		result = `"type": "agent.mcp_tool_result", "mcp_tool_use_id"`
 	}
 	g.made, s.steps = g.made+1, s.steps+1
-	id, body := g.event(s, fmt.Sprintf(`%s, "name": %q, "input": {"id": %q, "text": "Step %d of the investigation."}, %s`, use, kind.tool, record, s.steps, kind.permission))
+	id, body := g.event(s, fmt.Sprintf(`%s, "name": %q, "input": {"id": %q, "text": "Step %d of the investigation."}, %s`,
+		use, kind.tool, record, s.steps, kind.permission))
 	s.proven = append(s.proven, call.Proof{Call: id, Event: id})
 	allowed := kind.permission == Allowed
 	if allowed || kind.permission == Asks {
 		answer := g.judge(s, id, body)
-		if s.paused = s.paused || !allowed && answer == ""; !allowed && answer == "" {
+		if !allowed && answer == "" {
+			s.paused = true
 			return
 		}
 		allowed = allowed || answer == wire.Allow
 	}
-	closed, _ := g.event(s, fmt.Sprintf(`%s: %q, "is_error": %t, "content": [{"type": "text", "text": "%s is open."}]`, result, id, !allowed, record))
+	closed, _ := g.event(s, fmt.Sprintf(`%s: %q, "is_error": %t, "content": [{"type": "text", "text": "%s is open."}]`,
+		result, id, !allowed, record))
 	s.proven = append(s.proven, call.Proof{Call: id, Event: closed})
 }
 
@@ -172,7 +185,8 @@ func (g *grower) judge(s *grownSession, id string, event []byte) (answer string)
 	case v.Then == verdict.Review:
 		link := call.Linking{Link: call.Link{Record: *v.Record, Tier: v.Tier, Policy: g.Service().PolicyEntry}}
 		link.Proposed, link.Asserted, link.Chosen = g.policy.Values(v.Record, subject)
-		if g.Append(store.Record{Kind: call.KindLink, Session: s.id, Key: id, Data: link}); g.calls-g.made < min(60, g.calls/10) {
+		g.Append(store.Record{Kind: call.KindLink, Session: s.id, Key: id, Data: link})
+		if g.calls-g.made < min(60, g.calls/10) {
 			return ""
 		}
 		d.By, d.Why, d.Result = call.ByHuman, "Checked against the batch record.", g.sign(c)
@@ -181,9 +195,11 @@ func (g *grower) judge(s *grownSession, id string, event []byte) (answer string)
 		d.Message = d.Why
 	}
 	g.Append(store.Record{Kind: call.KindDecision, Session: s.id, Key: id, Data: d})
-	send := g.Append(store.Record{Kind: call.KindSend, Session: s.id, Data: call.Send{Answers: []wire.Answer{{Call: id, Result: d.Result, Message: d.Message}}}})
+	answers := []wire.Answer{{Call: id, Result: d.Result, Message: d.Message}}
+	send := g.Append(store.Record{Kind: call.KindSend, Session: s.id, Data: call.Send{Answers: answers}})
 	confirmation, _ := g.event(s, fmt.Sprintf(`"type": "user.tool_confirmation", "tool_use_id": %q, "result": %q`, id, d.Result))
-	g.Append(store.Record{Kind: call.KindReply, Session: s.id, Data: call.Reply{Send: send, Outcome: call.Accepted, Events: map[string]string{id: confirmation}}})
+	reply := call.Reply{Send: send, Outcome: call.Accepted, Events: map[string]string{id: confirmation}}
+	g.Append(store.Record{Kind: call.KindReply, Session: s.id, Data: reply})
 	s.proven = append(s.proven, call.Proof{Call: id, Event: confirmation})
 	return d.Result
 }
@@ -193,13 +209,15 @@ func (g *grower) sign(c *call.Call) (decision string) {
 	longest := min(GrownUntil.Sub(GrownFrom)/time.Duration(g.calls), 3*time.Hour) * 9 / 10
 	g.now = g.now.Add(time.Duration(float64(longest) * g.random.Float64() * g.random.Float64()))
 	s := Deciding(c, evidence.Allow, "Checked against the batch record.")
-	if s.Meaning = "Approval of this call"; g.random.IntN(6) == 0 {
+	s.Meaning = "Approval of this call"
+	if g.random.IntN(6) == 0 {
 		s.Decision, s.Meaning = evidence.Deny, "Denial of this call"
 	}
 	s.User, s.Role, s.Nonce, s.Prepared = grownReviewers[g.random.IntN(len(grownReviewers))], "qa", g.id("form"), g.Now()
 	s.Name, s.Subject.Tool, s.Subject.Policy = g.Service().Accounts[s.User].Name, c.Tool.String(), g.policy.Version()
 	s.Log, _, _ = strings.Cut(g.Service().PublicKey, "+")
 	body, _ := s.Encode() // its texts are all valid
-	g.Append(store.Record{Kind: evidence.KindSignature, Session: c.Session, Key: c.ID, Data: evidence.Proof{Method: evidence.Password}, Body: body})
+	proof := evidence.Proof{Method: evidence.Password}
+	g.Append(store.Record{Kind: evidence.KindSignature, Session: c.Session, Key: c.ID, Data: proof, Body: body})
 	return s.Decision
 }

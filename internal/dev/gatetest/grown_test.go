@@ -16,7 +16,8 @@ func TestAGrownStoreVerifiesAndHasEveryKindOfCall(t *testing.T) {
 	}
 	sum := 0
 	for _, class := range []call.Class{
-		call.AutoAllowed, call.HumanAllowed, call.HumanDenied, call.RuleAllowed, call.RuleDenied, call.ServerDenied, call.MissingTool, call.Pending,
+		call.AutoAllowed, call.HumanAllowed, call.HumanDenied, call.RuleAllowed, call.RuleDenied,
+		call.ServerDenied, call.MissingTool, call.Pending,
 	} {
 		_, n, err := s.Calls(t.Context(), store.CallFilter{Class: class}, store.Page{Limit: 1})
 		if sum += n; n == 0 || err != nil {

@@ -35,7 +35,8 @@ func (c Call) Dispose(user, reason string) Call {
 	for _, x := range whole.Exceptions {
 		if x.Open() {
 			c.f.Must(Sign(c.f.Gate, user, evidence.Statement{
-				Act: evidence.ActDispose, Subject: evidence.Subject{Exception: x.ID, Entry: x.Latest.Seq}, Decision: evidence.Accept, Reason: reason,
+				Act: evidence.ActDispose, Subject: evidence.Subject{Exception: x.ID, Entry: x.Latest.Seq},
+				Decision: evidence.Accept, Reason: reason,
 			}))
 		}
 	}

@@ -24,6 +24,7 @@ func Check(t *testing.T, path, got string) {
 		t.Fatal(err)
 	}
 	if got != string(want) {
-		t.Errorf("users would see a change; if it is meant, run the test with -repin\n%.4000s", udiff.Unified(path, "now", string(want), got))
+		diff := udiff.Unified(path, "now", string(want), got)
+		t.Errorf("users would see a change; if it is meant, run the test with -repin\n%.4000s", diff)
 	}
 }

@@ -42,7 +42,8 @@ func NewDevice() Device {
 
 func (d Device) data(ceremony string, challenge evidence.Hash, flags byte) (client, authenticator []byte) {
 	sum := sha256.Sum256([]byte(host))
-	client = fmt.Appendf(nil, `{"type":%q,"challenge":%q,"origin":%q}`, ceremony, base64.RawURLEncoding.EncodeToString(challenge[:]), d.Origin)
+	encoded := base64.RawURLEncoding.EncodeToString(challenge[:])
+	client = fmt.Appendf(nil, `{"type":%q,"challenge":%q,"origin":%q}`, ceremony, encoded, d.Origin)
 	return client, append(sum[:], d.Flags|flags, 0, 0, 0, 0)
 }
 
@@ -50,7 +51,8 @@ func (d Device) data(ceremony string, challenge evidence.Hash, flags byte) (clie
 func (d Device) Assert(challenge evidence.Hash) *evidence.Assertion {
 	client, authenticator := d.data("webauthn.get", challenge, 0)
 	sum := sha256.Sum256(client)
-	return &evidence.Assertion{Key: d.ID, ClientData: client, AuthenticatorData: authenticator, Signature: ed25519.Sign(d.private, slices.Concat(authenticator, sum[:]))}
+	signature := ed25519.Sign(d.private, slices.Concat(authenticator, sum[:]))
+	return &evidence.Assertion{Key: d.ID, ClientData: client, AuthenticatorData: authenticator, Signature: signature}
 }
 
 // Create answers the challenge of an enrolment.
@@ -59,7 +61,8 @@ func (d Device) Create(f *Feed, challenge evidence.Hash) identity.NewPasskey {
 	f.Must(err)
 	client, authenticator := d.data("webauthn.create", challenge, hasKey)
 	attestation, err := webauthncbor.Marshal(map[string]any{
-		"fmt": "none", "attStmt": map[string]any{}, "authData": slices.Concat(authenticator, make([]byte, 16), []byte{0, byte(len(d.ID))}, d.ID, key),
+		"fmt": "none", "attStmt": map[string]any{},
+		"authData": slices.Concat(authenticator, make([]byte, 16), []byte{0, byte(len(d.ID))}, d.ID, key),
 	})
 	f.Must(err)
 	return identity.NewPasskey{ClientData: client, Attestation: attestation, Assertion: *d.Assert(challenge)}
