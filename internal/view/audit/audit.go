@@ -82,8 +82,9 @@ const ErrNothingLate authority.Refusal = "Nothing about this period has arrived 
 // at this moment.
 func Compile(ctx context.Context, s store.Viewer, user string, scope service.Scope, sample int) (*Review, error) {
 	now := s.Now()
-	if until := &scope.Period.Until; until.IsZero() || until.After(now) {
-		*until = now.Add(time.Microsecond).In(cmp.Or(*until, scope.Period.From).Location())
+	if p := scope.Period; p.Until.IsZero() || p.Until.After(now) {
+		zone := cmp.Or(p.Until, p.From).Location()
+		scope.Period.Until = now.Add(time.Microsecond).In(zone)
 	}
 	switch {
 	case scope.Period.From.After(now):
@@ -93,10 +94,11 @@ func Compile(ctx context.Context, s store.Viewer, user string, scope service.Sco
 	}
 	review := &Review{Heading: service.Heading{Scope: scope, By: user, Frozen: now}, Draw: Draw{Size: sample}}
 	err := s.View(ctx, func(r store.Reader) (err error) {
-		if review.Title, err = title(ctx, r, scope); err != nil {
+		review.Title, err = title(ctx, r, scope)
+		if err != nil {
 			return err
 		}
-		return review.compile(ctx, r, before{})
+		return review.compile(ctx, r, earlierDocuments{})
 	})
 	if err != nil {
 		return nil, err
@@ -117,19 +119,19 @@ func CompileAddendum(ctx context.Context, s store.Viewer, user string, entry int
 		if err != nil {
 			return err
 		}
-		earlier, seen := all.Family(first), before{listed: map[identity]bool{}}
-		for _, d := range earlier {
+		family, earlier := all.Family(first), earlierDocuments{listed: map[identity]bool{}}
+		for _, d := range family {
 			var review Review
 			if err := r.ReadDocument(ctx, d, &review); err != nil {
 				return err
 			}
 			for _, item := range review.Items {
-				seen.listed[item.identity()] = true
+				earlier.listed[item.identity()] = true
 			}
-			late.Since, late.Draw.Size, seen.edition = review.Entries, review.Draw.Size, review.Edition
+			late.Since, late.Draw.Size, earlier.edition = review.Entries, review.Draw.Size, review.Edition
 		}
-		late.Scope, late.Title = first.Scope, fmt.Sprintf("%s, addendum %d", first.Title, len(earlier))
-		return late.compile(ctx, r, seen)
+		late.Scope, late.Title = first.Scope, fmt.Sprintf("%s, addendum %d", first.Title, len(family))
+		return late.compile(ctx, r, earlier)
 	})
 	if err != nil {
 		return nil, err
@@ -145,8 +147,8 @@ func (v *Review) Calls() int {
 	return v.Census.Calls.Total + v.Census.Custom.Total + v.Census.NoPermission
 }
 
-// before is what an addendum knows of the review's earlier documents.
-type before struct {
+// earlierDocuments is what an addendum knows of the review's earlier documents.
+type earlierDocuments struct {
 	listed  map[identity]bool
 	edition int // of the last of them
 }
@@ -154,27 +156,30 @@ type before struct {
 // compiler gathers a review's items.
 type compiler struct {
 	*Review
-	state  *service.State
-	before before
+	state   *service.State
+	earlier earlierDocuments
 
-	signed map[string]*signer // by user
-	raised map[string]bool    // the exceptions of the scope's calls
-	joined map[string]bool    // the sessions that have come into the scope's workflow since the document before
+	signed map[string]*signerTally // by user
+	raised map[string]bool         // the exceptions of the scope's calls
+	joined map[string]bool         // the sessions that have come into the scope's workflow since the document before
 
 	approvals []approval
 }
 
-func (v *Review) compile(ctx context.Context, r store.Reader, seen before) (err error) {
+func (v *Review) compile(ctx context.Context, r store.Reader, earlier earlierDocuments) (err error) {
 	v.Edition = Edition
-	c := compiler{Review: v, before: seen, signed: map[string]*signer{}, raised: map[string]bool{}}
-	if v.Entries, err = r.Size(ctx); err != nil {
+	c := compiler{Review: v, earlier: earlier, signed: map[string]*signerTally{}, raised: map[string]bool{}}
+	v.Entries, err = r.Size(ctx)
+	if err != nil {
 		return err
 	}
-	if c.state, err = r.Service(ctx); err != nil {
+	c.state, err = r.Service(ctx)
+	if err != nil {
 		return err
 	}
 	if v.Since != 0 {
-		if c.joined, err = r.JoinedSince(ctx, v.Workflow, v.Since); err != nil {
+		c.joined, err = r.JoinedSince(ctx, v.Workflow, v.Since)
+		if err != nil {
 			return err
 		}
 	}
@@ -206,14 +211,19 @@ func (v *Review) compile(ctx context.Context, r store.Reader, seen before) (err 
 	return nil
 }
 
-// fresh reports whether an entry of a session lies beyond the earlier documents of the review.
-func (c *compiler) fresh(session string, entry int64) bool {
+// atAnyTime is the review's scope without its period.
+func (c *compiler) atAnyTime() service.Scope {
+	return service.Scope{Workflow: c.Workflow, Record: c.Record}
+}
+
+// isNew reports whether an entry of a session lies beyond the earlier documents of the review.
+func (c *compiler) isNew(session string, entry int64) bool {
 	return entry >= c.Since || c.joined[session]
 }
 
 // add lists an item, unless an earlier document of the review has.
 func (c *compiler) add(item Item) {
-	if c.before.listed[item.identity()] {
+	if c.earlier.listed[item.identity()] {
 		return
 	}
 	item.Parties = slices.DeleteFunc(item.Parties, func(user string) bool { return c.state.Accounts[user] == nil })
@@ -249,16 +259,23 @@ func title(ctx context.Context, r store.Reader, scope service.Scope) (string, er
 			return "", err
 		}
 		if !slices.Contains(state.Terms.Workflows, scope.Workflow) {
-			if n, err := r.CallsSince(ctx, scope, 0); n == 0 || len(verdict.ParseWorkflows(scope.Workflow)) > 1 {
-				return "", cmp.Or(err, error(authority.Refusal("The policy has no such workflow, and neither has any call of the period.")))
+			n, err := r.CallsSince(ctx, scope, 0)
+			if err != nil {
+				return "", err
+			}
+			if n == 0 || len(verdict.ParseWorkflows(scope.Workflow)) > 1 {
+				return "", authority.Refusal("The policy has no such workflow, and neither has any call of the period.")
 			}
 		}
 		parts = append(parts, scope.Workflow)
 	}
 	if scope.Record != "" {
 		calls, _, err := r.CallsOn(ctx, scope.Record, store.Page{Limit: 1})
+		if err != nil {
+			return "", err
+		}
 		if len(calls) == 0 {
-			return "", cmp.Or(err, error(authority.Refusal("No call has touched that record.")))
+			return "", authority.Refusal("No call has touched that record.")
 		}
 		parts = append(parts, strings.TrimSpace(calls[0].Link.System+" "+calls[0].Link.ID))
 	}

@@ -82,7 +82,8 @@ func (d *desk) slowly(c gatetest.Call, user string) gatetest.Call {
 
 // late records a call of the period's first day.
 func (d *desk) late(session, id, permission string) {
-	d.Read(session, wire.ParseEvent(fmt.Appendf(nil, `{"id": %q, "processed_at": %q, "type": "agent.mcp_tool_use", "mcp_server_name": "qms", "name": "search", "input": {}, %s}`,
+	d.Read(session, wire.ParseEvent(fmt.Appendf(nil,
+		`{"id": %q, "processed_at": %q, "type": "agent.mcp_tool_use", "mcp_server_name": "qms", "name": "search", "input": {}, %s}`,
 		id, d.scope.Period.From.Format(time.RFC3339), permission)))
 }
 
@@ -110,7 +111,9 @@ func TestEachWarningSignIsFoundAndNothingElse(t *testing.T) {
 	}{
 		"an empty period":    {func(*desk) {}, kinds{}},
 		"a careful approval": {func(d *desk) { d.slowly(d.Ask("close", `{}`), "qa") }, kinds{audit.Decisions: 1}},
-		"a fast approval":    {func(d *desk) { d.Ask("close", `{}`).Sign("qa", wire.Allow, "Ok.") }, kinds{audit.Decisions: 1, audit.FastApproval: 1}},
+		"a fast approval": {
+			func(d *desk) { d.Ask("close", `{}`).Sign("qa", wire.Allow, "Ok.") }, kinds{audit.Decisions: 1, audit.FastApproval: 1},
+		},
 		"a run of approvals": {func(d *desk) {
 			first, second := d.Ask("close", `{}`), d.Ask("close", `{}`)
 			d.slowly(first, "qa")
@@ -181,7 +184,9 @@ func TestEachWarningSignIsFoundAndNothingElse(t *testing.T) {
 			d.Pass(time.Hour)
 			d.scope.Period.From = d.Store.Now()
 		}, kinds{audit.Stop: 1, audit.Downtime: 1}},
-		"a restart to observe under another policy": {func(d *desk) { d.Start(gatetest.Policy, true) }, kinds{audit.Downtime: 1, audit.Observing: 1, audit.Unsigned: 1}},
+		"a restart to observe under another policy": {
+			func(d *desk) { d.Start(gatetest.Policy, true) }, kinds{audit.Downtime: 1, audit.Observing: 1, audit.Unsigned: 1},
+		},
 		"a reindex":                  {func(d *desk) { d.Must(d.Store.Reindex(d.t.Context())) }, kinds{audit.Upkeep: 1}},
 		"a second try at the sample": {func(d *desk) { d.freeze() }, kinds{audit.Refrozen: 1}},
 		"a period before the first start": {func(d *desk) {
@@ -333,7 +338,8 @@ func TestLateEventsGoIntoOneAddendumEach(t *testing.T) {
 		waiting.Sign("qa", wire.Deny, "Too old.")
 		second, late := d.read(addendum(first.Entry))
 		d.lists(late, kinds{audit.Exception: 1, audit.Carried: 1})
-		if late.Calls() != 2 || late.Census.Calls.Classes[call.ServerDenied] != 1 || len(late.Sample) != 1 || late.Sample[0].Call != "sevt_allowed" {
+		if late.Calls() != 2 || late.Census.Calls.Classes[call.ServerDenied] != 1 || len(late.Sample) != 1 ||
+			late.Sample[0].Call != "sevt_allowed" {
 			t.Errorf("the addendum has %+v and the sample %v", late.Census, late.Sample)
 		}
 		if _, err := addendum(first.Entry); !errors.Is(err, audit.ErrNothingLate) {
@@ -344,7 +350,8 @@ func TestLateEventsGoIntoOneAddendumEach(t *testing.T) {
 		}
 		_, err := d.Gate.Freeze(evidence.KindAudit, late)
 		d.refused(err, "just done the same")
-		if _, now := d.read(first.Entry, nil); !reflect.DeepEqual(now, signed) || d.conclusion(first.Entry) != evidence.NoIssues || d.conclusion(second.Entry) != "" {
+		_, now := d.read(first.Entry, nil)
+		if !reflect.DeepEqual(now, signed) || d.conclusion(first.Entry) != evidence.NoIssues || d.conclusion(second.Entry) != "" {
 			t.Error("the addendum and the review are not apart")
 		}
 	})
@@ -402,7 +409,8 @@ func TestASignatureVerifiesOnlyWithItsOwnDocument(t *testing.T) {
 func BenchmarkFreeze(b *testing.B) {
 	s := storetest.Open(b, gatetest.Grown(b, 100_000))
 	for b.Loop() {
-		review, err := audit.Compile(b.Context(), s, "", service.Scope{Period: period.Period{From: gatetest.GrownFrom, Until: gatetest.GrownUntil}}, audit.DefaultSample)
+		review, err := audit.Compile(b.Context(), s, "",
+			service.Scope{Period: period.Period{From: gatetest.GrownFrom, Until: gatetest.GrownUntil}}, audit.DefaultSample)
 		if err != nil {
 			b.Fatal(err)
 		}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
-	"github.com/holdpoint/holdpoint/internal/rules/verdict"
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
@@ -33,29 +33,32 @@ func decisionsOn(k *call.Call) []evidence.Signature {
 	all := slices.Concat(k.Lapsed, k.Signatures)
 	if k.Erased != nil {
 		for _, s := range k.Erased.Signers {
-			all = append(all, evidence.Signature{Seq: k.Seq, Time: s.Signed, Statement: evidence.Statement{User: s.User, Decision: s.Decision}})
+			statement := evidence.Statement{User: s.User, Decision: s.Decision}
+			all = append(all, evidence.Signature{Seq: k.Seq, Time: s.Signed, Statement: statement})
 		}
 	}
 	return all
 }
 
+var decisionVerbs = map[string]string{evidence.Allow: "approved", evidence.Deny: "denied"}
+
 // signaturesOf takes in what was signed on k in the period and, if k is of the period, the
 // decisions that came later.
 func (c *compiler) signaturesOf(k *call.Call) {
-	own := k.Class != "" && c.Period.Contains(k.When())
+	callInPeriod := k.Class != "" && c.Period.Contains(k.When())
 	itemOf := func(kind Kind, s evidence.Signature, text string) Item {
 		return Item{Kind: kind, Entry: s.Seq, Time: s.Time, Session: k.Session, Call: k.ID, Text: text, Parties: []string{s.User}}
 	}
 	for _, s := range decisionsOn(k) {
-		c.count(k.Session, s, own)
-		inPeriod := c.Period.Contains(s.Time)
-		if k.Erased != nil || !own && !inPeriod {
+		c.count(k.Session, s, callInPeriod)
+		signedInPeriod := c.Period.Contains(s.Time)
+		if k.Erased != nil || !callInPeriod && !signedInPeriod {
 			continue
 		}
-		did := c.name(s.User) + map[string]string{evidence.Allow: " approved ", evidence.Deny: " denied "}[s.Decision] + k.Tool.String()
-		if !own {
+		did := c.name(s.User) + " " + decisionVerbs[s.Decision] + " " + k.Tool.String()
+		if !callInPeriod {
 			c.add(itemOf(Carried, s, fmt.Sprintf("%s, which was attempted on %s.", did, c.day(k.When()))))
-		} else if !inPeriod && c.fresh(k.Session, s.Seq) {
+		} else if !signedInPeriod && c.isNew(k.Session, s.Seq) {
 			c.add(itemOf(Carried, s, fmt.Sprintf("%s on %s, at %s, outside the period.", did, c.day(s.Time), c.hour(s.Time))))
 		}
 		if s.Decision != evidence.Allow {
@@ -70,7 +73,8 @@ func (c *compiler) signaturesOf(k *call.Call) {
 	for _, s := range k.Notes {
 		c.count(k.Session, s, false)
 		if s.Decision == evidence.Issues && c.Period.Contains(s.Time) {
-			item := itemOf(IssueNoted, s, fmt.Sprintf("%s noted issues in the output of %s, from %s.", c.name(s.User), k.Tool, c.day(k.When())))
+			text := fmt.Sprintf("%s noted issues in the output of %s, from %s.", c.name(s.User), k.Tool, c.day(k.When()))
+			item := itemOf(IssueNoted, s, text)
 			item.Parties = nil // to find fault is a reviewer's work
 			c.add(item)
 		}
@@ -97,7 +101,8 @@ func (c *compiler) fastApprovals() {
 		if last, ok := previous[user]; ok && a.Time.Sub(last) < took {
 			took, after = a.Time.Sub(last), "their approval before it"
 		}
-		if previous[user] = a.Time; took < veryFast {
+		previous[user] = a.Time
+		if took < veryFast {
 			a.Text = fmt.Sprintf("%s approved %s %.1f s after %s.", c.name(user), a.tool, took.Seconds(), after)
 			c.add(a.Item)
 		}
@@ -119,8 +124,8 @@ func (c *compiler) refusals(ctx context.Context, r store.Reader) error {
 		if err := cmp.Or(err, json.Unmarshal(e.Data, &refusal)); err != nil {
 			return err
 		}
-		concerned := verdict.InWorkflow(k.Workflow, c.Workflow) && (c.Record == "" || c.Record == k.RecordKey())
-		if concerned && (c.Period.Contains(e.Time) || c.Period.Contains(k.When())) {
+		inPeriod := c.Period.Contains(e.Time) || c.Period.Contains(k.When())
+		if inPeriod && store.Holds(c.atAnyTime(), k) {
 			c.add(Item{
 				Kind: Refused, Entry: e.Seq, Time: e.Time, Session: k.Session, Call: k.ID, Parties: []string{refusal.User},
 				Text: fmt.Sprintf("%s tried to decide %s, and was told: %s", c.name(refusal.User), k.Tool, refusal.Cause),
@@ -141,8 +146,8 @@ var (
 
 const outputNote = "note"
 
-// signer is what one person signed.
-type signer struct {
+// signerTally is what one person signed.
+type signerTally struct {
 	latest evidence.Signature
 	counts map[string]int // by noun
 }
@@ -150,13 +155,13 @@ type signer struct {
 // count adds s to its signer's item, if it was signed in the period and no earlier document of the
 // review has counted it. inEveryEdition says whether one of edition 0 would have.
 func (c *compiler) count(session string, s evidence.Signature, inEveryEdition bool) {
-	counted := !c.fresh(session, s.Seq) && (inEveryEdition || c.before.edition > 0)
+	counted := !c.isNew(session, s.Seq) && (inEveryEdition || c.earlier.edition > 0)
 	if counted || !c.Period.Contains(s.Time) {
 		return
 	}
 	who := c.signed[s.User]
 	if who == nil {
-		who = &signer{counts: map[string]int{}}
+		who = &signerTally{counts: map[string]int{}}
 		c.signed[s.User] = who
 	}
 	if s.Seq > who.latest.Seq {
@@ -173,12 +178,11 @@ func (c *compiler) signers() {
 		var parts []string
 		for _, noun := range nouns {
 			n := who.counts[noun]
-			if n == 1 {
-				parts = append(parts, "1 "+noun)
-			} else if n > 1 {
-				parts = append(parts, fmt.Sprintf("%d %ss", n, noun))
+			if n == 0 {
+				continue
 			}
-			if n > 0 && noun != outputNote {
+			parts = append(parts, prose.Count(n, noun))
+			if noun != outputNote {
 				item.Parties = []string{user}
 			}
 		}

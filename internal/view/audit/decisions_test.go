@@ -67,12 +67,15 @@ func TestADecisionIsInTheReviewOfWhenItWasSigned(t *testing.T) {
 		denied.Dispose("qa", "Expected.")
 		d.Pass(2 * day)
 		d.Must(d.Gate.Tick(t.Context()))
-		if gaps := d.gaps(); gaps.Recent.Count != 2 || gaps.Passed.Count != 0 || gaps.Late[first.Entry] != 1 || expiring.Now().Decision == nil {
+		gaps := d.gaps()
+		if gaps.Recent.Count != 2 || gaps.Passed.Count != 0 || gaps.Late[first.Entry] != 1 || expiring.Now().Decision == nil {
 			t.Errorf("before the next review, the gaps are %+v", gaps)
 		}
 
 		_, next := d.freeze()
-		d.lists(next, kinds{audit.Decisions: 1, audit.Carried: 1, audit.IssueNoted: 1, audit.Refused: 1, audit.Exception: 1, audit.Unanswered: 1})
+		d.lists(next, kinds{
+			audit.Decisions: 1, audit.Carried: 1, audit.IssueNoted: 1, audit.Refused: 1, audit.Exception: 1, audit.Unanswered: 1,
+		})
 		d.says(next, "QA reviewer (qa) signed 1 approval, 1 disposition, 1 note.")
 		if gaps := d.gaps(); gaps.Recent.Count+gaps.Passed.Count+len(gaps.Late) != 0 {
 			t.Errorf("after it, the gaps are %+v", gaps)
@@ -108,7 +111,8 @@ func TestAnAddendumTakesInWhatTheFirstEditionLeftOut(t *testing.T) {
 	size, err := d.Store.Size(t.Context())
 	d.Must(err)
 	old, review := d.read(d.Gate.Freeze(evidence.KindAudit, &audit.Review{
-		Heading: service.Heading{Title: "January", Scope: d.scope, By: "qa", Frozen: d.Store.Now(), Entries: size}, Draw: audit.Draw{Size: 5},
+		Heading: service.Heading{Title: "January", Scope: d.scope, By: "qa", Frozen: d.Store.Now(), Entries: size},
+		Draw:    audit.Draw{Size: 5},
 	}))
 	if gaps := d.gaps(); gaps.Late[old.Entry] != 1 || len(review.Signs()) >= len(audit.Signs) {
 		t.Errorf("the gaps are %+v, and it is said to have looked for %d signs", gaps, len(review.Signs()))

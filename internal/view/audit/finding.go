@@ -53,3 +53,29 @@ func (f Finding) words() string {
 	}
 	return "which found no issues"
 }
+
+// otherReviews lists the earlier reviews of any of the same calls, so that whoever freezes a period
+// again for a kinder sample does so in sight of the signer. To pass over a review that is not closed
+// is the freezer's own act, so that signer has to be someone else.
+func (c *compiler) otherReviews(ctx context.Context, r store.Reader) error {
+	if c.Follows != 0 {
+		return nil
+	}
+	all, err := r.Documents(ctx, 0, evidence.KindAudit)
+	for _, d := range all.Following(0) {
+		if !c.Overlaps(d.Scope) {
+			continue
+		}
+		found, err := FindingOf(ctx, r, c.state, all.Family(d))
+		if err != nil {
+			return err
+		}
+		text := fmt.Sprintf("%s froze the review %q, %s.", c.name(d.By), d.Title, found.words())
+		item := Item{Kind: Refrozen, Entry: d.Entry, About: d.Entry, Time: d.Frozen, Text: text}
+		if found.Open != nil {
+			item.Text, item.Parties = item.Text+" "+c.name(c.By)+" then drew a new sample.", []string{c.By}
+		}
+		c.add(item)
+	}
+	return err
+}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/lib/clock"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
@@ -31,9 +32,7 @@ func (t *Tally) add(at time.Time) {
 	if t.Count == 0 || at.Before(t.First) {
 		t.First = at
 	}
-	if at.After(t.Last) {
-		t.Last = at
-	}
+	t.Last = clock.Later(t.Last, at)
 	t.Count++
 }
 
@@ -53,9 +52,10 @@ func (r reach) hasCallOf(s store.Signing) bool {
 	return !s.Attempted.IsZero() && r.last.Period.Contains(s.Attempted)
 }
 
+// covers reports whether one of the review's documents has taken s in.
 func (r reach) covers(s store.Signing) bool {
-	sought := r.last.Edition > 0 || s.Attempted.IsZero() || r.hasCallOf(s)
-	return sought && r.concerns(s) && s.Seq < r.last.Entries && !r.joined[s.Session]
+	editionLooksForIt := r.last.Edition > 0 || s.Attempted.IsZero() || r.hasCallOf(s)
+	return editionLooksForIt && r.concerns(s) && s.Seq < r.last.Entries && !r.joined[s.Session]
 }
 
 // FindGaps takes all reviews and addenda.
@@ -74,9 +74,7 @@ func FindGaps(ctx context.Context, r store.Reader, all store.Documents) (Gaps, e
 			return gaps, err
 		}
 		reviews = append(reviews, reach{d.Entry, last, joined})
-		if d.Period.Until.After(end) {
-			end = d.Period.Until
-		}
+		end = clock.Later(end, d.Period.Until)
 	}
 	err := r.EachSigning(ctx, func(s store.Signing) error {
 		if slices.ContainsFunc(reviews, func(review reach) bool { return review.covers(s) }) {

@@ -46,7 +46,8 @@ type Sign struct {
 
 // Signs lists every warning sign that a review looks for.
 var Signs = []Sign{
-	{Retry, "Retries after a denial", "Within a day of a denial: the session's next call to that tool, the same input again, or that tool on the same record."},
+	{Retry, "Retries after a denial",
+		"Within a day of a denial: the session's next call to that tool, the same input again, or that tool on the same record."},
 	{FastApproval, "Very fast approvals", "Signed within 10 seconds of the call's coming to wait, or of the signer's approval before it."},
 	{StandIn, "Approvals by a stand-in", "Signed for another role, after an escalation."},
 	{Refused, "Refused attempts to decide", "Someone tried to decide a call, and was turned away."},

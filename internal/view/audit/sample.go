@@ -18,17 +18,17 @@ type Draw struct {
 	Population int    `json:"population"`
 }
 
-// unattended returns the entry since which c counts as allowed with no person, or -1 if it does not.
-func unattended(c *call.Call) int64 {
+// allowedUnattended reports whether c counts as allowed with no person, and since which entry.
+func allowedUnattended(c *call.Call) (since int64, ok bool) {
 	switch c.Class {
 	case call.AutoAllowed:
-		return c.Seq
+		return c.Seq, true
 	case call.RuleAllowed:
-		return c.Decision.Seq
+		return c.Decision.Seq, true
 	case call.Ungated:
-		return max(c.Seq, c.Results[0].Seq)
+		return max(c.Seq, c.Results[0].Seq), true
 	}
-	return -1
+	return 0, false
 }
 
 // sampler keeps the lowest ranks so far, in order.

@@ -32,22 +32,22 @@ const percent = "%"
 
 // Figures lists them.
 var Figures = []Figure{
-	{"attempted", "Calls attempted", "", true, whole(func(o *Observed) int { return o.Attempted })},
-	{"decided_by_people", "Calls decided by people", "", true, in(call.HumanAllowed, call.HumanDenied)},
-	{"joined_share", "Calls with fully joined evidence", percent, true, func(o *Observed) (float64, float64) { return float64(o.Completeness.Joined), float64(o.Attempted) }},
+	{"attempted", "Calls attempted", "", true, count(func(o *Observed) int { return o.Attempted })},
+	{"decided_by_people", "Calls decided by people", "", true, inClasses(call.HumanAllowed, call.HumanDenied)},
+	{"joined_share", "Calls with fully joined evidence", percent, true, joinedShare},
 	{"within_15_min_share", "People's answers confirmed in under 15 minutes", percent, true, within(15 * time.Minute)},
 	{"within_4_h_share", "People's answers confirmed in under 4 hours", percent, true, within(4 * time.Hour)},
-	{"sessions_unread", "Sessions not read in full", "", false, whole(func(o *Observed) int { return o.Sessions - o.Read })},
-	{"history_gaps", "History gaps", "", false, whole(func(o *Observed) int { return o.Gaps })},
-	{"downtime_minutes", "Downtime", " min", false, func(o *Observed) (float64, float64) { return float64(o.DownMillis) / 60_000, 0 }},
-	{"open_exceptions", "Open exceptions", "", false, whole(func(o *Observed) int { return o.Exceptions })},
-	{"pending", "Calls still pending", "", false, in(call.Pending)},
-	{"unanswered", "Calls expired, stopped or closed unanswered", "", false, in(call.SystemDenied, call.ClosedUnanswered)},
-	{"outside", "Calls answered outside Holdpoint", "", false, in(call.OutsideAllowed, call.OutsideDenied)},
-	{"ungated", "Custom calls that ran ungated", "", false, in(call.Ungated)},
-	{"server_denied", "Calls denied by the platform", "", false, in(call.ServerDenied)},
-	{"missing_tool", "Calls to a missing tool", "", false, in(call.MissingTool)},
-	{"unknown", "Calls of unknown class", "", false, in(call.Unknown)},
+	{"sessions_unread", "Sessions not read in full", "", false, count(func(o *Observed) int { return o.Sessions - o.Read })},
+	{"history_gaps", "History gaps", "", false, count(func(o *Observed) int { return o.Gaps })},
+	{"downtime_minutes", "Downtime", " min", false, downtimeMinutes},
+	{"open_exceptions", "Open exceptions", "", false, count(func(o *Observed) int { return o.Exceptions })},
+	{"pending", "Calls still pending", "", false, inClasses(call.Pending)},
+	{"unanswered", "Calls expired, stopped or closed unanswered", "", false, inClasses(call.SystemDenied, call.ClosedUnanswered)},
+	{"outside", "Calls answered outside Holdpoint", "", false, inClasses(call.OutsideAllowed, call.OutsideDenied)},
+	{"ungated", "Custom calls that ran ungated", "", false, inClasses(call.Ungated)},
+	{"server_denied", "Calls denied by the platform", "", false, inClasses(call.ServerDenied)},
+	{"missing_tool", "Calls to a missing tool", "", false, inClasses(call.MissingTool)},
+	{"unknown", "Calls of unknown class", "", false, inClasses(call.Unknown)},
 }
 
 func figure(id string) *Figure {
@@ -57,13 +57,19 @@ func figure(id string) *Figure {
 	return nil
 }
 
-func whole(count func(*Observed) int) func(*Observed) (float64, float64) {
-	return func(o *Observed) (float64, float64) { return float64(count(o)), 0 }
+func count(of func(*Observed) int) func(*Observed) (float64, float64) {
+	return func(o *Observed) (float64, float64) { return float64(of(o)), 0 }
 }
 
-// in counts the calls in some classes, custom ones included.
-func in(classes ...call.Class) func(*Observed) (float64, float64) {
-	return whole(func(o *Observed) (n int) {
+func joinedShare(o *Observed) (joined, all float64) {
+	return float64(o.Completeness.Joined), float64(o.Attempted)
+}
+
+func downtimeMinutes(o *Observed) (minutes, _ float64) { return float64(o.DownMillis) / 60_000, 0 }
+
+// inClasses counts the calls in some classes, custom ones included.
+func inClasses(classes ...call.Class) func(*Observed) (float64, float64) {
+	return count(func(o *Observed) (n int) {
 		for _, class := range classes {
 			n += o.Calls.Classes[class] + o.Custom.Classes[class]
 		}
@@ -75,7 +81,8 @@ func in(classes ...call.Class) func(*Observed) (float64, float64) {
 func within(limit time.Duration) func(*Observed) (float64, float64) {
 	return func(o *Observed) (fast, all float64) {
 		for i, wait := range o.Waits {
-			if all += float64(wait.People); call.Bands[i].Under > 0 && call.Bands[i].Under <= limit {
+			all += float64(wait.People)
+			if call.Bands[i].Under > 0 && call.Bands[i].Under <= limit {
 				fast += float64(wait.People)
 			}
 		}
@@ -115,13 +122,14 @@ func measure(c Criterion, o *Observed) Finding {
 	if f == nil {
 		return Finding{Criterion: c, Outcome: ToJudge}
 	}
-	value, of := f.of(o)
+	value, whole := f.of(o)
 	var denominator string
 	if f.Unit == percent {
-		if of == 0 {
+		if whole == 0 {
 			return Finding{Criterion: c, Outcome: NoEvidence}
 		}
-		value, denominator = 100*value/of, fmt.Sprintf(" (%.0f of %.0f)", value, of)
+		denominator = fmt.Sprintf(" (%.0f of %.0f)", value, whole)
+		value = 100 * value / whole
 	}
 	const slack = 1e-9 // of a product of floats
 	met, shown := value <= c.Limit, math.Ceil(value*100-slack)

@@ -65,18 +65,19 @@ var paths = []struct {
 
 // tracer looks for the parts among calls that come in the order of their times.
 type tracer struct {
-	downtime []report.Downtime
-	examples map[string]*call.Call // by part
-	asks     map[string]*call.Call // by session, the ask that was answered last, while it may overlap the next
-	judged   *call.Call            // the first with a verdict
-	agents   map[string]*call.Call // the first of each
-	risky    int64                 // the earliest entry of a high-risk denial
+	downtime      []report.Downtime
+	examples      map[string]*call.Call // by part
+	asks          map[string]*call.Call // by session, the ask that was answered last, while it may overlap the next
+	firstJudged   *call.Call            // the first with a verdict
+	agents        map[string]*call.Call // the first of each
+	firstHighRisk int64                 // the earliest entry of a high-risk denial
 }
 
 func newTracer(downtime []report.Downtime) *tracer {
 	return &tracer{downtime: downtime, examples: map[string]*call.Call{}, asks: map[string]*call.Call{}, agents: map[string]*call.Call{}}
 }
 
+// shows takes c as the example of a part, if it does show it and is the first.
 func (t *tracer) shows(part string, c *call.Call, does bool) {
 	if does && t.examples[part] == nil {
 		t.examples[part] = c
@@ -104,8 +105,8 @@ func (t *tracer) next(c *call.Call) {
 	t.shows(recovered, c, t.examples[recovered] == nil && slices.ContainsFunc(t.downtime, func(d report.Downtime) bool {
 		return c.At.After(d.From) && c.At.Before(d.Until) && !c.Time.Before(d.Until)
 	}))
-	if highRisk(c) && (t.risky == 0 || c.Seq < t.risky) {
-		t.risky = c.Seq
+	if highRisk(c) && (t.firstHighRisk == 0 || c.Seq < t.firstHighRisk) {
+		t.firstHighRisk = c.Seq
 	}
 	if c.Asked() {
 		t.blockers(c)
@@ -139,18 +140,20 @@ func (t *tracer) blockers(c *call.Call) {
 		t.asks[c.Session] = brief(c)
 		return
 	}
-	send := func(c *call.Call) int64 {
+	firstSend := func(c *call.Call) int64 {
 		if len(c.Attempts) == 0 {
 			return 0
 		}
 		return c.Attempts[0].Seq
 	}
 	for _, one := range []*call.Call{other, c} {
-		t.shows(partial, one, one.EffectiveConfirmation() != nil && one.EffectiveConfirmation().Ours && send(c) != send(other))
+		answer := one.EffectiveConfirmation()
+		t.shows(partial, one, answer != nil && answer.Ours && firstSend(c) != firstSend(other))
 		t.shows(repeated, one, len(one.Confirmations) > 1)
 		t.shows(tooLate, one, one.Class == call.ClosedUnanswered && (one.Decision != nil || len(one.Confirmations) > 0))
 	}
-	if ended(c) == nil || ended(other) != nil && ended(c).At.After(ended(other).At) {
+	waitsLonger := ended(c) == nil || ended(other) != nil && ended(c).At.After(ended(other).At)
+	if waitsLonger {
 		t.asks[c.Session] = brief(c)
 	}
 }
@@ -166,10 +169,10 @@ func brief(c *call.Call) *call.Call {
 
 func (t *tracer) changes(c *call.Call) {
 	if c.Verdict != nil {
-		if t.judged == nil {
-			t.judged = c
+		if t.firstJudged == nil {
+			t.firstJudged = c
 		}
-		t.shows(keptOld, t.judged, t.judged.Verdict.Policy != c.Verdict.Policy)
+		t.shows(keptOld, t.firstJudged, t.firstJudged.Verdict.Policy != c.Verdict.Policy)
 	}
 	if id := c.Config.Agent.ID; id != "" {
 		if t.agents[id] == nil {
@@ -181,7 +184,7 @@ func (t *tracer) changes(c *call.Call) {
 
 // paths returns the ten, once next has had every call of the scope.
 func (t *tracer) paths(ctx context.Context, r store.Reader, scope service.Scope) (all []Path, err error) {
-	if t.risky != 0 {
+	if t.firstHighRisk != 0 {
 		if err := t.overrides(ctx, r, scope); err != nil {
 			return nil, err
 		}
@@ -191,7 +194,8 @@ func (t *tracer) paths(ctx context.Context, r store.Reader, scope service.Scope)
 		for _, what := range p.parts {
 			part := Part{What: what}
 			if c := t.examples[what]; c != nil {
-				part.Session, part.Call, shown = c.Session, c.ID, shown+1
+				part.Session, part.Call = c.Session, c.ID
+				shown++
 			}
 			path.Parts = append(path.Parts, part)
 		}
@@ -207,13 +211,19 @@ func (t *tracer) paths(ctx context.Context, r store.Reader, scope service.Scope)
 }
 
 func (t *tracer) overrides(ctx context.Context, r store.Reader, scope service.Scope) error {
-	refusals, err := r.Refusals(ctx, t.risky)
+	refusals, err := r.Refusals(ctx, t.firstHighRisk)
+	if err != nil {
+		return err
+	}
 	for _, e := range refusals {
-		if c, err := r.Call(ctx, e.Session, e.Key); err == nil {
-			t.shows(notOverridden, c, highRisk(c) && !c.Imported && store.Holds(scope, c))
-		} else if !errors.Is(err, store.ErrNotFound) {
+		c, err := r.Call(ctx, e.Session, e.Key)
+		if errors.Is(err, store.ErrNotFound) {
+			continue
+		}
+		if err != nil {
 			return err
 		}
+		t.shows(notOverridden, c, highRisk(c) && !c.Imported && store.Holds(scope, c))
 	}
-	return err
+	return nil
 }

@@ -38,9 +38,14 @@ func newSite(t *testing.T, config store.Config) *site {
 	trial := f.Ask("search", `{}`).Deliver().Result(false).Now()
 	now := f.Store.Now()
 	return &site{Feed: f, t: t, plan: pilot.Plan{
-		Heading:     service.Heading{Title: "Clerk", Scope: service.Scope{Period: period.Period{From: now.Add(day), Until: now.Add(5 * day)}}, Seats: slices.Clone(pilot.Seats)},
+		Heading: service.Heading{
+			Title: "Clerk", Scope: service.Scope{Period: period.Period{From: now.Add(day), Until: now.Add(5 * day)}},
+			Seats: slices.Clone(pilot.Seats),
+		},
 		IntendedUse: "Drafts.", Regulations: []string{"Annex 11, 2011"}, Criteria: []pilot.Criterion{{Text: "People like it."}},
-		Configuration: []pilot.Setting{{Kind: pilot.Policy, Value: trial.Verdict.Policy}, {Kind: pilot.Mode, Value: pilot.Live}, pilot.AgentSetting(trial.Config)},
+		Configuration: []pilot.Setting{
+			{Kind: pilot.Policy, Value: trial.Verdict.Policy}, {Kind: pilot.Mode, Value: pilot.Live}, pilot.AgentSetting(trial.Config),
+		},
 	}}
 }
 
@@ -128,7 +133,9 @@ func TestEachDepartureIsListedAndNothingElse(t *testing.T) {
 			s.begin().allowed()
 		},
 		"Not met: Calls with fully joined evidence: at least 66.67%. Observed: 66.66% (2 of 3).": func(s *site) {
-			s.plan.Criteria = []pilot.Criterion{{Figure: "joined_share", Limit: 66.67}, {Figure: "attempted", Limit: 3}, {Figure: "pending", Limit: 1}}
+			s.plan.Criteria = []pilot.Criterion{
+				{Figure: "joined_share", Limit: 66.67}, {Figure: "attempted", Limit: 3}, {Figure: "pending", Limit: 1},
+			}
 			s.begin().allowed()
 			s.allowed()
 			s.Ask("close", `{}`)
@@ -154,7 +161,8 @@ func TestEachDepartureIsListedAndNothingElse(t *testing.T) {
 				s.Start(gatetest.Policy+"# after the window\n", true)
 			}
 			_, result := s.result()
-			got := slices.DeleteFunc(result.Departures, func(d string) bool { return want == "had no calls" && strings.Contains(d, "never used") })
+			got := slices.DeleteFunc(result.Departures,
+				func(d string) bool { return want == "had no calls" && strings.Contains(d, "never used") })
 			if len(got) != min(len(want), 1) || !strings.Contains(strings.Join(got, ""), want) {
 				t.Errorf("the departures are %q", got)
 			}
@@ -163,7 +171,8 @@ func TestEachDepartureIsListedAndNothingElse(t *testing.T) {
 }
 
 func TestPathsHaveOnlyTheEvidenceThatCallsGive(t *testing.T) {
-	const doubt = `"evaluated_permission": "ask", "evaluation": {"type": "auto", "evaluated_permission": {"type": "ask", "reason_code": "indeterminate"}}`
+	const doubt = `"evaluated_permission": "ask", ` +
+		`"evaluation": {"type": "auto", "evaluated_permission": {"type": "ask", "reason_code": "indeterminate"}}`
 	answer := func(s *site, permission, result string) {
 		s.Attempt(s.Session(), "close", `{}`, permission).Sign("qa", result, "Read.").Deliver()
 	}
@@ -182,7 +191,8 @@ func TestPathsHaveOnlyTheEvidenceThatCallsGive(t *testing.T) {
 		"always-ask:exercised ": func(s *site) { // an interrupted ask is no blocker of the next turn's
 			first := s.Ask("close", `{}`)
 			s.Pass(time.Second)
-			s.Read(first.Session, s.Event(`"type": "user.interrupt"`), s.Event(`"type": "session.status_idle", "stop_reason": {"type": "end_turn"}`))
+			s.Read(first.Session, s.Event(`"type": "user.interrupt"`),
+				s.Event(`"type": "session.status_idle", "stop_reason": {"type": "end_turn"}`))
 			s.Pass(time.Second)
 			s.Attempt(first.Session, "search", `{}`, gatetest.Asks).Deliver()
 		},
@@ -190,7 +200,8 @@ func TestPathsHaveOnlyTheEvidenceThatCallsGive(t *testing.T) {
 		"indeterminate:exercised": func(s *site) { answer(s, doubt, wire.Deny); answer(s, doubt, wire.Allow) },
 		"high-risk:in_part":       func(s *site) { s.Attempt(s.Session(), "purge", `{}`, gatetest.Denied) },
 		"high-risk:exercised": func(s *site) {
-			s.refused(gatetest.Sign(s.Gate, "qa", gatetest.Deciding(s.Attempt(s.Session(), "purge", `{}`, gatetest.Denied).Now(), wire.Allow, "Let it.")), "did not ask")
+			s.refused(gatetest.Sign(s.Gate, "qa",
+				gatetest.Deciding(s.Attempt(s.Session(), "purge", `{}`, gatetest.Denied).Now(), wire.Allow, "Let it.")), "did not ask")
 		},
 		"absent-tool:exercised": func(s *site) {
 			s.Read(s.Session(), s.Event(`"type": "agent.tool_use", "name": "bash", "input": {}, "evaluated_permission": "deny"`))
@@ -274,7 +285,8 @@ func TestAnApprovalAfterACallOfTheWindowSaysSoWhateverTheClock(t *testing.T) {
 	storetest.Both(t, func(t *testing.T, config store.Config) {
 		s := newSite(t, config)
 		s.Must(s.freeze())
-		s.Read(s.Session(), wire.ParseEvent(fmt.Appendf(nil, `{"id": "sevt_ahead", "processed_at": %q, "type": "agent.mcp_tool_use", "mcp_server_name": "qms", "name": "search", "input": {}, %s}`,
+		s.Read(s.Session(), wire.ParseEvent(fmt.Appendf(nil, `{"id": "sevt_ahead", "processed_at": %q, "type": "agent.mcp_tool_use", `+
+			`"mcp_server_name": "qms", "name": "search", "input": {}, %s}`,
 			s.plan.Period.From.Add(time.Hour).Format(time.RFC3339), gatetest.Allowed)))
 		s.Must(s.SignDocument("qa", s.entry, evidence.Approve))
 		s.Pass(2 * day)

@@ -77,7 +77,8 @@ func AgentSetting(c call.Config) Setting {
 
 // CompilePlan checks a plan, and returns it under a user's name, ready to be frozen.
 func CompilePlan(ctx context.Context, s store.Viewer, user string, plan Plan) (*Plan, error) {
-	plan.Heading = service.Heading{Title: plan.Title, Scope: service.Scope{Period: plan.Period, Workflow: plan.Workflow}, Seats: plan.Seats, By: user, Frozen: s.Now()}
+	scope := service.Scope{Period: plan.Period, Workflow: plan.Workflow}
+	plan.Heading = service.Heading{Title: plan.Title, Scope: scope, Seats: plan.Seats, By: user, Frozen: s.Now()}
 	plan.Criteria, plan.Configuration = slices.Clone(plan.Criteria), slices.Clone(plan.Configuration)
 	if err := s.View(ctx, func(r store.Reader) error { return plan.complete(ctx, r) }); err != nil {
 		return nil, err
@@ -91,18 +92,22 @@ func (p *Plan) complete(ctx context.Context, r store.Reader) error {
 	if err != nil {
 		return err
 	}
-	if refusal := cmp.Or(p.checkTexts(), p.checkScope(state), p.checkConfiguration(), p.wordCriteria(), p.checkSeats(state)); refusal != "" {
+	refusal := cmp.Or(p.checkTexts(), p.checkScope(state), p.checkConfiguration(), p.wordCriteria(), p.checkSeats(state))
+	if refusal != "" {
 		return refusal
 	}
 	for i, setting := range p.Configuration {
 		if setting.Kind != Agent {
 			continue
 		}
-		if use, err := r.ConfigUse(ctx, setting.Value); err == nil {
-			p.Configuration[i] = AgentSetting(use.Config)
-		} else if !errors.Is(err, store.ErrNotFound) {
+		use, err := r.ConfigUse(ctx, setting.Value)
+		if errors.Is(err, store.ErrNotFound) {
+			continue
+		}
+		if err != nil {
 			return err
 		}
+		p.Configuration[i] = AgentSetting(use.Config)
 	}
 	return nil
 }
@@ -146,17 +151,28 @@ var (
 	role   = regexp.MustCompile(`^[a-z][a-z0-9]*(-[a-z0-9]+)*$`)
 )
 
+func (s Setting) valid() bool {
+	switch s.Kind {
+	case Mode:
+		return s.Value == Live || s.Value == Observing
+	case Policy, Agent:
+		return digest.MatchString(s.Value)
+	}
+	return false
+}
+
 func (p *Plan) checkConfiguration() authority.Refusal {
 	named := map[string]bool{}
 	for _, s := range p.Configuration {
-		switch named[s.Kind] = true; {
-		case s.Kind == Mode && (s.Value == Live || s.Value == Observing):
-		case s.Kind == Mode || s.Kind != Policy && s.Kind != Agent || !digest.MatchString(s.Value):
-			return authority.Refusal(fmt.Sprintf("%.80q does not name a %.10s. A policy or an agent's configuration is named by its 64 hexadecimal digits.", s.Value, s.Kind))
+		if !s.valid() {
+			const words = "%.80q does not name a %.10s. A policy or an agent's configuration is named by its 64 hexadecimal digits."
+			return authority.Refusal(fmt.Sprintf(words, s.Value, s.Kind))
 		}
+		named[s.Kind] = true
 	}
 	if !named[Policy] || !named[Mode] || !named[Agent] {
-		return "Name the policy, the mode and at least one agent's configuration. Holdpoint knows a configuration once a session has had it."
+		return "Name the policy, the mode and at least one agent's configuration. " +
+			"Holdpoint knows a configuration once a session has had it."
 	}
 	return ""
 }
@@ -183,16 +199,20 @@ func (p *Plan) checkSeats(state *service.State) authority.Refusal {
 	var roles []string
 	for _, seat := range Seats {
 		r := p.RoleOf(seat.Name)
-		if len(r) > MaxLine || !role.MatchString(r) || service.BuiltIn(r) || slices.Contains(roles, r) || len(p.Seats) != len(Seats) {
+		usable := len(r) <= MaxLine && role.MatchString(r) && !service.BuiltIn(r)
+		if !usable || slices.Contains(roles, r) || len(p.Seats) != len(Seats) {
 			return "The workflow owner, QA and security each need a role of their own, in lower case, and not admin, auditor or executor."
 		}
 		roles = append(roles, r)
 	}
 	if !slices.Contains(state.Terms.Roles, p.RoleOf(service.SeatQA)) {
-		return authority.Refusal("QA approves the plan, so its role must be one that the policy names: " + strings.Join(state.Terms.Roles, ", ") + ".")
+		named := strings.Join(state.Terms.Roles, ", ")
+		return authority.Refusal("QA approves the plan, so its role must be one that the policy names: " + named + ".")
 	}
 	return ""
 }
 
 // Seats lists those who decide, with the roles that a form starts with.
-var Seats = []service.Seat{{Name: service.SeatOwner, Role: "process-owner"}, {Name: service.SeatQA, Role: "qa"}, {Name: service.SeatSecurity, Role: "security"}}
+var Seats = []service.Seat{
+	{Name: service.SeatOwner, Role: "process-owner"}, {Name: service.SeatQA, Role: "qa"}, {Name: service.SeatSecurity, Role: "security"},
+}

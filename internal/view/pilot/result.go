@@ -72,9 +72,10 @@ func CompileResult(ctx context.Context, s store.Viewer, user string, plan int64)
 	if err != nil {
 		return nil, err
 	}
-	if result.By = user; result.Frozen.Before(result.Period.From) {
+	if result.Frozen.Before(result.Period.From) {
 		return nil, authority.Refusal("The window has not opened.")
 	}
+	result.By = user
 	return result, nil
 }
 
@@ -93,13 +94,17 @@ func Observe(ctx context.Context, r store.Reader, entry int64, now time.Time) (*
 		return nil, err
 	}
 	v := &Result{
-		Heading:  service.Heading{Title: plan.Title, Scope: plan.Scope, Frozen: now, Entries: figures.Entries, Follows: entry, Seats: plan.Seats},
-		Approval: Approval(plan), Observed: Observed{figures.Coverage, figures.Attempted, figures.Census, figures.Waits, figures.Completeness},
+		Heading: service.Heading{
+			Title: plan.Title, Scope: plan.Scope, Frozen: now, Entries: figures.Entries, Follows: entry, Seats: plan.Seats,
+		},
+		Approval: Approval(plan),
+		Observed: Observed{figures.Coverage, figures.Attempted, figures.Census, figures.Waits, figures.Completeness},
 	}
 	if err := r.ReadDocument(ctx, plan, &v.Plan); err != nil {
 		return nil, err
 	}
-	if v.Beforehand, err = Beforehand(ctx, r, plan); err != nil {
+	v.Beforehand, err = Beforehand(ctx, r, plan)
+	if err != nil {
 		return nil, err
 	}
 	for _, other := range plans {
@@ -119,7 +124,8 @@ func Observe(ctx context.Context, r store.Reader, entry int64, now time.Time) (*
 	tracer := newTracer(figures.Downtime)
 	err = r.EachCallIn(ctx, plan.Scope, func(c *call.Call) {
 		use := v.use(AgentSetting(c.Config))
-		use.Seen, use.Calls = true, use.Calls+1
+		use.Seen = true
+		use.Calls++
 		tracer.next(c)
 	})
 	if err != nil {
@@ -129,7 +135,7 @@ func Observe(ctx context.Context, r store.Reader, entry int64, now time.Time) (*
 		order := []string{Policy, Mode, Agent}
 		return slices.Index(order, a.Kind) - slices.Index(order, b.Kind)
 	})
-	v.depart()
+	v.listDepartures()
 	v.Paths, err = tracer.paths(ctx, r, plan.Scope)
 	return v, err
 }
@@ -142,7 +148,9 @@ func (v *Result) use(s Setting) *Use {
 	}
 	i, known := v.uses[key]
 	if !known {
-		i, v.uses[key], v.Configuration = len(v.Configuration), len(v.Configuration), append(v.Configuration, Use{Setting: s})
+		i = len(v.Configuration)
+		v.uses[key] = i
+		v.Configuration = append(v.Configuration, Use{Setting: s})
 	}
 	if s.Label != "" {
 		v.Configuration[i].Label = s.Label
@@ -183,8 +191,8 @@ func ModeOf(observing bool) string {
 	return Live
 }
 
-// depart lists all that a go would be given in spite of.
-func (v *Result) depart() {
+// listDepartures lists all that a go would be given in spite of.
+func (v *Result) listDepartures() {
 	add := func(when bool, text string) {
 		if when {
 			v.Departures = append(v.Departures, text)
@@ -193,13 +201,14 @@ func (v *Result) depart() {
 	add(!v.Beforehand, "The plan was not signed before its window opened.")
 	add(v.Frozen.Before(v.Period.Until), "The window had not ended.")
 	add(v.Observed.Attempted == 0, "The window had no calls.")
-	if since := v.Observed.WatchedSince; since.IsZero() || since.After(v.Period.From) {
-		add(true, "Holdpoint had not started when the window opened.")
-	}
+	started := v.Observed.WatchedSince
+	add(started.IsZero() || started.After(v.Period.From), "Holdpoint had not started when the window opened.")
 	add(!v.Observed.DownSince.IsZero(), "An outage had not ended, so the downtime is not final.")
 	add(v.Observed.Behind > 0, "History had yet to show all events, so the figures are provisional.")
-	add(slices.ContainsFunc(v.Configuration, func(u Use) bool { return !u.Planned }), "The window had a configuration that the plan does not name.")
-	add(slices.ContainsFunc(v.Configuration, func(u Use) bool { return !u.Seen }), "A planned configuration was never used.")
+	unplanned := slices.ContainsFunc(v.Configuration, func(u Use) bool { return !u.Planned })
+	unused := slices.ContainsFunc(v.Configuration, func(u Use) bool { return !u.Seen })
+	add(unplanned, "The window had a configuration that the plan does not name.")
+	add(unused, "A planned configuration was never used.")
 	for _, f := range v.Findings {
 		add(f.Outcome == NotMet, fmt.Sprintf("Not met: %s. Observed: %s.", f.Text, f.Observed))
 		add(f.Outcome == NoEvidence, "No evidence: "+f.Text+".")

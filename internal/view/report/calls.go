@@ -92,21 +92,21 @@ func (b *builder) readCalls(ctx context.Context) error {
 	for _, d := range Dimensions {
 		b.slices[d] = map[string]*Slice{}
 	}
-	if err := b.moment.Tally(ctx, parts, b.Workflow, b.add); err != nil {
+	if err := b.asOf.Tally(ctx, parts, b.Workflow, b.add); err != nil {
 		return err
 	}
-	pending, err := b.moment.Pending(ctx, b.Period, b.Workflow)
+	pending, err := b.asOf.Pending(ctx, b.Period, b.Workflow)
 	if err != nil {
 		return err
 	}
-	for _, a := range b.moved {
-		b.add(*a.traits, slices.IndexFunc(parts, func(p period.Period) bool { return p.Contains(a.at) }), 1)
-		if a.traits.Class == call.Pending {
+	for _, a := range b.refolded {
+		b.add(*a.dimensions, slices.IndexFunc(parts, func(p period.Period) bool { return p.Contains(a.at) }), 1)
+		if a.dimensions.Class == call.Pending {
 			pending = append(pending, a.at)
 		}
 	}
-	b.age(pending)
-	b.share()
+	b.countPending(pending)
+	b.finishCensus()
 	return nil
 }
 
@@ -135,8 +135,8 @@ func (b *builder) add(t call.ReportDimensions, part, n int) {
 	}
 }
 
-// share works out the shares, and puts the largest slices first.
-func (b *builder) share() {
+// finishCensus works out the shares, and puts the largest slices first.
+func (b *builder) finishCensus() {
 	b.Share()
 	if b.Attempted > 0 {
 		b.Completeness.Share = new(float64(b.Completeness.Joined) / float64(b.Attempted))
@@ -144,8 +144,9 @@ func (b *builder) share() {
 		b.Timeline = nil
 	}
 	b.By = map[Dimension][]*Slice{}
+	largestFirst := func(x, y *Slice) int { return cmp.Or(y.Attempted-x.Attempted, cmp.Compare(x.Name, y.Name)) }
 	for d, named := range b.slices {
-		b.By[d] = slices.SortedFunc(maps.Values(named), func(x, y *Slice) int { return cmp.Or(y.Attempted-x.Attempted, cmp.Compare(x.Name, y.Name)) })
+		b.By[d] = slices.SortedFunc(maps.Values(named), largestFirst)
 		for _, s := range named {
 			s.Share()
 		}
@@ -155,7 +156,7 @@ func (b *builder) share() {
 	}
 }
 
-func (b *builder) age(pending []time.Time) {
+func (b *builder) countPending(pending []time.Time) {
 	b.Pending.Count = len(pending)
 	if len(pending) > 0 {
 		b.Pending.Oldest = slices.MinFunc(pending, time.Time.Compare)
@@ -171,7 +172,8 @@ func (b *builder) age(pending []time.Time) {
 				a.Count++
 			}
 		}
-		newer, a.attempted = a.attempted.From, overlap(b.Period, a.attempted)
+		newer = a.attempted.From
+		a.attempted = overlap(b.Period, a.attempted)
 		b.Pending.Ages = append(b.Pending.Ages, a)
 	}
 }

@@ -37,7 +37,11 @@ func (r *Report) Chart(link func(*Selection) string) (template.HTML, error) {
 	pitch := 100 / float64(len(r.Timeline))
 	width := min(pitch*0.76, 9)
 	for i, part := range r.Timeline {
-		c := column{X: fmt.Sprintf("%.2f%%", pitch*(float64(i)+0.5)-width/2), Width: fmt.Sprintf("%.2f%%", width), Title: part.Name + ": " + number(part.Attempted) + " attempted"}
+		c := column{
+			X:     fmt.Sprintf("%.2f%%", pitch*(float64(i)+0.5)-width/2),
+			Width: fmt.Sprintf("%.2f%%", width),
+			Title: part.Name + ": " + number(part.Attempted) + " attempted",
+		}
 		y := float64(chartBase)
 		for j, n := range settled(part.Census) {
 			if height := math.Round(10*(chartBase-chartTop)*float64(n)/float64(most)) / 10; n > 0 {
@@ -47,7 +51,7 @@ func (r *Report) Chart(link func(*Selection) string) (template.HTML, error) {
 			}
 		}
 		if link != nil {
-			c.Link = link(r.during(part))
+			c.Link = link(r.during(part.Period))
 		}
 		if part.Attempted > 0 {
 			columns = append(columns, c)

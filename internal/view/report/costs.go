@@ -53,31 +53,32 @@ type Reviewer struct {
 	Millis       int64  `json:"milliseconds_at_most"` // during which a call that they went on to sign was waiting
 }
 
-// signed is what a reviewer's figures are made from.
-type signed struct {
-	waits  []stretch
+// signerTally is what a reviewer's figures are made from.
+type signerTally struct {
+	waits  []interval
 	denied int
 }
 
-func (b *builder) sign(s call.Signer) {
-	held := b.signed[s.User]
-	if held == nil {
-		held = &signed{}
-		b.signed[s.User] = held
+func (b *builder) addSigner(s call.Signer) {
+	tally := b.signers[s.User]
+	if tally == nil {
+		tally = &signerTally{}
+		b.signers[s.User] = tally
 	}
-	if held.waits = append(held.waits, stretch{s.Queued.UnixMicro(), s.Signed.UnixMicro()}); s.Decision == evidence.Deny {
-		held.denied++
+	tally.waits = append(tally.waits, interval{s.Queued.UnixMicro(), s.Signed.UnixMicro()})
+	if s.Decision == evidence.Deny {
+		tally.denied++
 	}
 }
 
-func (s *signed) reviewer(user string) Reviewer {
+func (s *signerTally) reviewer(user string) Reviewer {
 	took := make([]int64, len(s.waits))
 	for i, w := range s.waits {
 		took[i] = (w.until - w.from) / 1000
 	}
 	slices.Sort(took)
-	rank := func(percent int) int64 { return took[(len(took)*percent+99)/100-1] }
-	return Reviewer{user, len(took), s.denied, rank(50), rank(90), union(s.waits) / 1000}
+	percentile := func(percent int) int64 { return took[(len(took)*percent+99)/100-1] }
+	return Reviewer{user, len(took), s.denied, percentile(50), percentile(90), union(s.waits) / 1000}
 }
 
 // Schedule returns the prices that the log held at a moment, earliest first. Of two for the same
@@ -87,7 +88,7 @@ func Schedule(ctx context.Context, m *store.AsOf) ([]service.Prices, error) {
 	all := []service.Prices{service.ListPrices}
 	for _, e := range entries {
 		err = errors.Join(err, fold.With(e, func(p service.Prices) {
-			all = append(slices.DeleteFunc(all, func(held service.Prices) bool { return held.From.Equal(p.From) }), p)
+			all = append(slices.DeleteFunc(all, func(earlier service.Prices) bool { return earlier.From.Equal(p.From) }), p)
 		}))
 	}
 	slices.SortFunc(all, func(a, b service.Prices) int { return a.From.Compare(b.From) })
@@ -95,23 +96,25 @@ func Schedule(ctx context.Context, m *store.AsOf) ([]service.Prices, error) {
 }
 
 func (b *builder) readCosts(ctx context.Context) error {
-	schedule, errPrices := Schedule(ctx, b.moment)
-	queued, errQueue := b.moment.QueueMillis(ctx, b.Period, b.Workflow)
-	if err := errors.Join(errPrices, errQueue, b.moment.EachSigner(ctx, b.Period, b.Workflow, b.sign)); err != nil {
+	schedule, errPrices := Schedule(ctx, b.asOf)
+	queued, errQueue := b.asOf.QueueMillis(ctx, b.Period, b.Workflow)
+	if err := errors.Join(errPrices, errQueue, b.asOf.EachSigner(ctx, b.Period, b.Workflow, b.addSigner)); err != nil {
 		return err
 	}
 	c := &b.Costs
-	c.QueueMillis, c.ByWorkflow = c.QueueMillis+queued, map[string]wire.Usage{}
-	for _, user := range slices.Sorted(maps.Keys(b.signed)) {
-		r := b.signed[user].reviewer(user)
-		b.Reviewers, c.ReviewerMillis = append(b.Reviewers, r), c.ReviewerMillis+r.Millis
+	c.QueueMillis += queued
+	c.ByWorkflow = map[string]wire.Usage{}
+	for _, user := range slices.Sorted(maps.Keys(b.signers)) {
+		r := b.signers[user].reviewer(user)
+		b.Reviewers = append(b.Reviewers, r)
+		c.ReviewerMillis += r.Millis
 	}
 	for i, prices := range schedule {
-		held := period.Period{From: prices.From}
+		inForce := period.Period{From: prices.From}
 		if i+1 < len(schedule) {
-			held.Until = schedule[i+1].From
+			inForce.Until = schedule[i+1].From
 		}
-		if p := overlap(b.Period, held); p.Until.IsZero() || p.Until.After(p.From) {
+		if p := overlap(b.Period, inForce); p.Until.IsZero() || p.Until.After(p.From) {
 			c.Charges = append(c.Charges, Charge{Prices: prices, period: p})
 		}
 	}
@@ -154,7 +157,8 @@ func (b *builder) meter(ctx context.Context, s *covered) error {
 	workflow := c.ByWorkflow[s.Workflow]
 	workflow.Add(s.used, 1)
 	c.Add(s.used, 1)
-	if c.ByWorkflow[s.Workflow] = workflow; slices.ContainsFunc(before, func(r wire.Reading) bool { return r.Partial }) {
+	c.ByWorkflow[s.Workflow] = workflow
+	if slices.ContainsFunc(before, func(r wire.Reading) bool { return r.Partial }) {
 		c.Partial++
 	}
 	return nil
@@ -169,9 +173,10 @@ func (b *builder) readingsBefore(ctx context.Context, s *store.Outline, times []
 	}
 	m := s.Meter
 	readings := []dated{{m.Reading, m.Last}}
-	if m.Omits() || slices.ContainsFunc(times, func(t time.Time) bool { return t.After(m.First) && !t.After(m.Last) }) {
+	betweenReadings := func(t time.Time) bool { return t.After(m.First) && !t.After(m.Last) }
+	if m.Omits() || slices.ContainsFunc(times, betweenReadings) {
 		readings = nil
-		err := b.moment.EachEntry(ctx, s.ID, func(e evidence.Entry) error {
+		err := b.asOf.EachEntry(ctx, s.ID, func(e evidence.Entry) error {
 			found, err := call.ReadingsIn(e, s.Live)
 			for _, r := range found {
 				readings = append(readings, dated{r.Reading, r.At.Truncate(time.Microsecond)})
@@ -187,22 +192,25 @@ func (b *builder) readingsBefore(ctx context.Context, s *store.Outline, times []
 	for i, t := range times {
 		for _, r := range readings {
 			if r.at.Before(t) {
-				before[i] = carried(before[i], r.Reading)
+				before[i] = carryOver(before[i], r.Reading)
 			}
 		}
 	}
 	return before, nil
 }
 
-// carried returns next, with the figures that it leaves out as they last stood. Taken for 0, they
+// carryOver returns next, with the figures that it leaves out as they last stood. Taken for 0, they
 // would make one period's usage negative, and count a second time in the one after.
-func carried(last, next wire.Reading) wire.Reading {
+func carryOver(last, next wire.Reading) wire.Reading {
 	if next.Partial {
 		next.Usage = wire.Usage{
-			InputTokens: cmp.Or(next.InputTokens, last.InputTokens), OutputTokens: cmp.Or(next.OutputTokens, last.OutputTokens),
-			CacheReadTokens: cmp.Or(next.CacheReadTokens, last.CacheReadTokens), CacheWriteTokens: cmp.Or(next.CacheWriteTokens, last.CacheWriteTokens),
-			ActiveMillis: cmp.Or(next.ActiveMillis, last.ActiveMillis), WebSearches: cmp.Or(next.WebSearches, last.WebSearches),
-			ListCents: cmp.Or(next.ListCents, last.ListCents),
+			InputTokens:      cmp.Or(next.InputTokens, last.InputTokens),
+			OutputTokens:     cmp.Or(next.OutputTokens, last.OutputTokens),
+			CacheReadTokens:  cmp.Or(next.CacheReadTokens, last.CacheReadTokens),
+			CacheWriteTokens: cmp.Or(next.CacheWriteTokens, last.CacheWriteTokens),
+			ActiveMillis:     cmp.Or(next.ActiveMillis, last.ActiveMillis),
+			WebSearches:      cmp.Or(next.WebSearches, last.WebSearches),
+			ListCents:        cmp.Or(next.ListCents, last.ListCents),
 		}
 	}
 	return next

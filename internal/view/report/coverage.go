@@ -3,14 +3,10 @@ package report
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 	"time"
 
-	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
-	"github.com/holdpoint/holdpoint/internal/ledger/fold"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/store"
@@ -51,38 +47,37 @@ var coverageMeasures = []measure{
 	{"open_exceptions", "Open exceptions", exceptions, func(s *covered) int64 { return int64(s.Exceptions) }},
 }
 
-// Downtime is a part of the period in which no ask could be answered.
-type Downtime struct {
-	From  time.Time `json:"from"`
-	Until time.Time `json:"until"`
-	Cause string    `json:"cause"`
-}
-
 func (b *builder) readSessions(ctx context.Context) error {
-	outlines, err := b.moment.Outlines(ctx)
+	outlines, err := b.asOf.Outlines(ctx)
 	if err != nil {
 		return err
 	}
 	for _, o := range outlines {
-		b.cover(o)
-	}
-	shared := map[string]*call.ReportDimensions{}
-	err = b.moment.EachMoved(ctx, func(stood call.Changes) error {
-		before := b.Sessions
-		if b.cover(new(store.OutlineOf(stood))); b.Sessions > before && stood.Session.Erased != nil && stood.Session.Erased.Seq >= b.Entries {
-			b.ErasedSince++
+		if b.covers(o) {
+			b.addSession(o)
 		}
-		for _, c := range stood.Calls {
-			if c.Class == "" || !b.Period.Contains(c.When()) || !verdict.InWorkflow(c.Workflow, b.Workflow) {
+	}
+	scope := service.Scope{Period: b.Period, Workflow: b.Workflow}
+	shared := map[string]*call.ReportDimensions{}
+	err = b.asOf.EachMoved(ctx, func(then call.Changes) error {
+		erasedSince := then.Session.Erased != nil && then.Session.Erased.Seq >= b.Entries
+		if outline := store.OutlineOf(then); b.covers(&outline) {
+			b.addSession(&outline)
+			if erasedSince {
+				b.ErasedSince++
+			}
+		}
+		for _, c := range then.Calls {
+			if c.Class == "" || !store.Holds(scope, c) {
 				continue
 			}
 			t := c.ReportDimensions()
 			key := fmt.Sprintf("%#v", t)
 			shared[key] = cmp.Or(shared[key], &t)
-			b.moved = append(b.moved, attempt{shared[key], c.When().UTC().Truncate(time.Microsecond)})
+			b.refolded = append(b.refolded, refoldedCall{shared[key], c.When().UTC().Truncate(time.Microsecond)})
 			b.Costs.QueueMillis += c.QueueTime().Milliseconds()
 			for _, s := range c.Signers() {
-				b.sign(s)
+				b.addSigner(s)
 			}
 		}
 		return nil
@@ -91,16 +86,15 @@ func (b *builder) readSessions(ctx context.Context) error {
 	return err
 }
 
-// cover takes in a session, if it is one of the report's.
-func (b *builder) cover(o *store.Outline) {
-	p := b.Period
-	if !verdict.InWorkflow(o.Workflow, b.Workflow) || !b.beforeEnd(o.Active.First) {
-		return
-	}
+// covers reports whether a session is one of the report's.
+func (b *builder) covers(o *store.Outline) bool {
+	endedBefore := !b.Period.From.IsZero() && o.Active.Last.Before(b.Period.From)
 	// Until its history has been read, nothing says when a session was last active.
-	if !p.From.IsZero() && o.Active.Last.Before(p.From) && (!o.Unread || !o.Live) {
-		return
-	}
+	mayHaveGoneOn := o.Unread && o.Live
+	return verdict.InWorkflow(o.Workflow, b.Workflow) && b.beforeEnd(o.Active.First) && (!endedBefore || mayHaveGoneOn)
+}
+
+func (b *builder) addSession(o *store.Outline) {
 	s := &covered{Outline: o}
 	b.sessions = append(b.sessions, s)
 	b.active.Include(o.Active.First)
@@ -110,78 +104,7 @@ func (b *builder) cover(o *store.Outline) {
 	}
 }
 
-func (b *builder) readDowntime(ctx context.Context) error {
-	starts, errStarts := b.moment.ServiceEntries(ctx, service.KindStart)
-	outages, errOutages := b.moment.ServiceEntries(ctx, service.KindOutage)
-	restores, errRestores := b.moment.ServiceEntries(ctx, service.KindRestore)
-	err := errors.Join(errStarts, errOutages, errRestores)
-	for _, e := range restores {
-		err = errors.Join(err, fold.With(e, func(r evidence.Restore) {
-			if !r.Move {
-				b.down(Downtime{r.Taken, e.Time, "A restore from a backup lost what was recorded"})
-			}
-		}))
-	}
-	for _, e := range starts {
-		b.WatchedSince = cmp.Or(b.WatchedSince, e.Time)
-		err = errors.Join(err, fold.With(e, func(s service.Start) {
-			if !s.DownSince.IsZero() {
-				b.down(Downtime{s.DownSince, e.Time, "Holdpoint was not running"})
-			}
-		}))
-	}
-	for i, e := range outages {
-		until := b.Time
-		if i+1 < len(outages) {
-			until = outages[i+1].Time
-		}
-		err = errors.Join(err, fold.With(e, func(o service.Outage) {
-			if o.Cause == "" {
-				return
-			}
-			b.down(Downtime{e.Time, until, "The platform could not be reached: " + o.Cause})
-			if i+1 == len(outages) && b.beforeEnd(e.Time) {
-				b.DownSince = e.Time
-			}
-		}))
-	}
-	slices.SortStableFunc(b.Downtime, func(x, y Downtime) int { return x.From.Compare(y.From) })
-	var spans []stretch
-	for _, d := range b.Downtime {
-		spans = append(spans, stretch{d.From.UnixMicro(), d.Until.UnixMicro()})
-	}
-	b.DownMillis = union(spans) / 1000
-	return err
-}
-
 // beforeEnd reports whether t comes before the end of the period.
 func (r *Report) beforeEnd(t time.Time) bool {
 	return r.Period.Until.IsZero() || t.Before(r.Period.Until)
-}
-
-// down takes in the part of d that lies in the period.
-func (b *builder) down(d Downtime) {
-	if d.From.Before(b.Period.From) {
-		d.From = b.Period.From
-	}
-	if !b.Period.Until.IsZero() && d.Until.After(b.Period.Until) {
-		d.Until = b.Period.Until
-	}
-	if d.From, d.Until = d.From.UTC(), d.Until.UTC(); d.Until.After(d.From) {
-		b.Downtime = append(b.Downtime, d)
-	}
-}
-
-// stretch is a start and an end, in microseconds since 1970.
-type stretch struct{ from, until int64 }
-
-// union returns how many microseconds at least one of the stretches covers.
-func union(all []stretch) (covered int64) {
-	slices.SortFunc(all, func(a, b stretch) int { return cmp.Compare(a.from, b.from) })
-	var reached int64
-	for _, s := range all {
-		covered += max(s.until-max(s.from, reached), 0)
-		reached = max(reached, s.until)
-	}
-	return covered
 }

@@ -13,21 +13,21 @@ import (
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 )
 
-// sheet writes a figure to a line.
-type sheet struct {
+// csvWriter writes a figure to a line.
+type csvWriter struct {
 	*csv.Writer
 	provisional string
 }
 
-func (s sheet) line(group, name, count, denominator, share, of, unit string) {
+func (s csvWriter) line(group, name, count, denominator, share, of, unit string) {
 	_ = s.Write([]string{group, visible.Cell(name), count, denominator, share, s.provisional, visible.Cell(of), unit}) // Error reports it
 }
 
-func (s sheet) amount(group, name, of string, n int64, unit string) {
+func (s csvWriter) amount(group, name, of string, n int64, unit string) {
 	s.line(group, name, strconv.FormatInt(n, 10), "", "", of, unit)
 }
 
-func (s sheet) part(group, name, of string, n, total int) {
+func (s csvWriter) part(group, name, of string, n, total int) {
 	share := ""
 	if total > 0 {
 		share = strconv.FormatFloat(float64(n)/float64(total), 'f', 4, 64)
@@ -36,7 +36,7 @@ func (s sheet) part(group, name, of string, n, total int) {
 }
 
 // census writes every class of the whole census, and of a slice those that have calls.
-func (s sheet) census(c call.Census, suffix, of string) {
+func (s csvWriter) census(c call.Census, suffix, of string) {
 	for _, f := range families {
 		counts := f.of(c)
 		for _, class := range f.classes {
@@ -53,7 +53,7 @@ func (s sheet) census(c call.Census, suffix, of string) {
 	}
 }
 
-func (s sheet) usage(group, of string, u wire.Usage) {
+func (s csvWriter) usage(group, of string, u wire.Usage) {
 	for _, m := range usageMeasures {
 		s.amount(group, m.key, of, m.in(u), m.unit)
 	}
@@ -67,12 +67,13 @@ func instant(t time.Time) string {
 }
 
 func (r *Report) writeCSV(w io.Writer) error {
-	s := sheet{csv.NewWriter(w), strconv.FormatBool(r.Provisional)}
+	s := csvWriter{csv.NewWriter(w), strconv.FormatBool(r.Provisional)}
 	_ = s.Write([]string{"group", "name", "count", "denominator", "share", "provisional", "of", "unit"}) // Error reports it
 	s.amount("scope", "log_entries", "", r.Entries, "entries")
 	for _, fact := range [][2]string{
-		{"as_of", instant(r.Time)}, {"from", instant(r.Period.From)}, {"until", instant(r.Period.Until)}, {"zone", r.Period.Zone}, {"workflow", r.Workflow},
-		{"watched_since", instant(r.WatchedSince)}, {"unreachable_since", instant(r.DownSince)}, {"oldest_pending_since", instant(r.Pending.Oldest)},
+		{"as_of", instant(r.Time)}, {"from", instant(r.Period.From)}, {"until", instant(r.Period.Until)}, {"zone", r.Period.Zone},
+		{"workflow", r.Workflow}, {"watched_since", instant(r.WatchedSince)}, {"unreachable_since", instant(r.DownSince)},
+		{"oldest_pending_since", instant(r.Pending.Oldest)},
 	} {
 		s.line("scope", fact[0], "", "", "", fact[1], "")
 	}
@@ -105,7 +106,7 @@ func (r *Report) writeCSV(w io.Writer) error {
 	return s.Error()
 }
 
-func (r *Report) waitsCSV(s sheet) {
+func (r *Report) waitsCSV(s csvWriter) {
 	for _, a := range r.Pending.Ages {
 		s.part("pending", a.Band, "", a.Count, r.Pending.Count)
 	}
@@ -123,7 +124,7 @@ func (r *Report) waitsCSV(s sheet) {
 	}
 }
 
-func (r *Report) costsCSV(s sheet) {
+func (r *Report) costsCSV(s csvWriter) {
 	c := r.Costs
 	s.usage("usage", "", c.Usage)
 	for _, name := range slices.Sorted(maps.Keys(c.ByWorkflow)) {

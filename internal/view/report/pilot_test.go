@@ -24,7 +24,8 @@ func TestAPilotOf200CallsReportsItsShares(t *testing.T) {
 	var sessions []*simulator.Session
 	for range 10 {
 		sessions = append(sessions, agent.Start(simulator.SessionOptions{Script: []simulator.Step{
-			times(8, simulator.Call{Tool: "read"}), times(7, simulator.Call{Tool: "mcp:qms/update"}), times(2, simulator.Call{Tool: "mcp:qms/close"}),
+			times(8, simulator.Call{Tool: "read"}), times(7, simulator.Call{Tool: "mcp:qms/update"}),
+			times(2, simulator.Call{Tool: "mcp:qms/close"}),
 			times(2, simulator.Call{Tool: "mcp:lims/purge", Auto: "deny"}), times(1, simulator.Call{Tool: "write"}),
 		}}))
 	}
@@ -42,7 +43,9 @@ func TestAPilotOf200CallsReportsItsShares(t *testing.T) {
 	})
 
 	maps.DeleteFunc(got.Calls.Shares, func(_ call.Class, share float64) bool { return share == 0 })
-	want := map[call.Class]float64{call.AutoAllowed: .40, call.HumanAllowed: .35, call.HumanDenied: .10, call.ServerDenied: .10, call.MissingTool: .05}
+	want := map[call.Class]float64{
+		call.AutoAllowed: .40, call.HumanAllowed: .35, call.HumanDenied: .10, call.ServerDenied: .10, call.MissingTool: .05,
+	}
 	if got.Calls.Total != 200 || !maps.Equal(got.Calls.Shares, want) {
 		t.Errorf("the shares of %d calls are %v", got.Calls.Total, got.Calls.Shares)
 	}
@@ -54,7 +57,8 @@ func TestAPilotOf200CallsReportsItsShares(t *testing.T) {
 	}
 	shows(t, written(t, got, "html"), `"row">Allowed by platform</th><td>80<`, `"col">Approved by reviewer<`)
 	shows(t, written(t, got, "text"), `auto_allowed +80 +40.0% of 200`, `human_allowed +70 +35.0% of 200`, `human_denied +20 +10.0% of 200`,
-		`server_denied +20 +10.0% of 200`, `missing_tool +10 +5.0% of 200`, `Sum of the classes +200 +100.0% of 200`, `answered by people: 90`)
+		`server_denied +20 +10.0% of 200`, `missing_tool +10 +5.0% of 200`, `Sum of the classes +200 +100.0% of 200`,
+		`answered by people: 90`)
 
 	var billed int64
 	for _, s := range sessions {

@@ -126,7 +126,10 @@ func TestAPositionGivesTheSameReportWhateverComesLater(t *testing.T) {
 				p.step()
 			}
 			days := fmt.Sprint("2027-01-", 12+p.IntN(4))
-			q := report.Query{Period: p.days(pick(p, "", days), pick(p, "", "2027-01-17"), "America/New_York"), Workflow: pick(p, "", "", "clerks", "cork")}
+			q := report.Query{
+				Period:   p.days(pick(p, "", days), pick(p, "", "2027-01-17"), "America/New_York"),
+				Workflow: pick(p, "", "", "clerks", "cork"),
+			}
 			made = append(made, p.report(q))
 		}
 		p.step()
@@ -152,7 +155,8 @@ func (p *pilot) addsUp() {
 	equal(p.t, "the census", fmt.Sprint(whole.Census), fmt.Sprint(own))
 	equal(p.t, "the pilot had signatures and usage", len(whole.Reviewers) > 0 && whole.Costs.InputTokens > 0, true)
 
-	a, b := p.report(report.Query{Period: p.days("", "2027-01-15", "Asia/Kolkata")}), p.report(report.Query{Period: p.days("2027-01-16", "", "Asia/Kolkata")})
+	a := p.report(report.Query{Period: p.days("", "2027-01-15", "Asia/Kolkata")})
+	b := p.report(report.Query{Period: p.days("2027-01-16", "", "Asia/Kolkata")})
 	a.Costs.Add(b.Costs.Usage, 1)
 	equal(p.t, "usage of two periods", a.Costs.Usage, whole.Costs.Usage)
 	equal(p.t, "calls of two periods", a.Attempted+b.Attempted, whole.Attempted)

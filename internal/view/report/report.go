@@ -67,22 +67,22 @@ func In(ctx context.Context, read store.Reader, q Query) (*Report, error) {
 // builder holds what a report is made from.
 type builder struct {
 	*Report
-	moment   *store.AsOf
-	sessions []*covered // the report's
-	active   call.Span  // of those sessions
-	moved    []attempt  // the report's calls that the index no longer speaks for
+	asOf     *store.AsOf
+	sessions []*covered     // the report's
+	active   call.Span      // of those sessions
+	refolded []refoldedCall // the report's calls in sessions that have changed since its position
 	slices   map[Dimension]map[string]*Slice
-	signed   map[string]*signed // by user
+	signers  map[string]*signerTally // by user
 }
 
 func newBuilder(ctx context.Context, read store.Reader, q Query) (*builder, error) {
-	m, err := read.At(ctx, q.At)
+	asOf, err := read.At(ctx, q.At)
 	if err != nil {
 		return nil, err
 	}
 	return &builder{
-		Report: &Report{Entries: m.Position, Time: m.Time, Period: q.Period, Workflow: q.Workflow, Census: call.NewCensus()},
-		moment: m, slices: map[Dimension]map[string]*Slice{}, signed: map[string]*signed{},
+		Report: &Report{Entries: asOf.Position, Time: asOf.Time, Period: q.Period, Workflow: q.Workflow, Census: call.NewCensus()},
+		asOf:   asOf, slices: map[Dimension]map[string]*Slice{}, signers: map[string]*signerTally{},
 	}, nil
 }
 
@@ -95,8 +95,8 @@ func inTurn(ctx context.Context, steps ...func(context.Context) error) error {
 	return nil
 }
 
-// attempt is a call that was folded again. Calls with the same traits share them.
-type attempt struct {
-	traits *call.ReportDimensions
-	at     time.Time
+// refoldedCall is a call as it was at the report's position. Calls with the same dimensions share them.
+type refoldedCall struct {
+	dimensions *call.ReportDimensions
+	at         time.Time
 }

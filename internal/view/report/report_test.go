@@ -48,7 +48,8 @@ func (f feed) report(q report.Query) *report.Report {
 
 // usage states so many of everything: a hundred tokens, an hour, ten searches and a dollar each.
 func (f feed) usage(n int) wire.Event {
-	return f.Event(fmt.Sprintf(`"type": "session.usage", "usage": {"input_tokens": %d00, "output_tokens": %[1]d, "cache_read_input_tokens": 0,
+	return f.Event(fmt.Sprintf(`"type": "session.usage", "usage": {"input_tokens": %d00, "output_tokens": %[1]d,
+		"cache_read_input_tokens": 0,
 		"cache_creation": {"ephemeral_5m_input_tokens": %[1]d, "ephemeral_1h_input_tokens": %[1]d}, "active_seconds": %d,
 		"list_cost": {"amount": "%[1]d00", "currency": "USD"}, "server_tool_use": {"web_search_requests": %[1]d0}}`, n, 3600*n))
 }
@@ -80,7 +81,10 @@ func equal[T comparable](t *testing.T, what string, got, want T) {
 func TestAnEmptyPeriodHasZeroCountsAndNoShares(t *testing.T) {
 	f := newFeed(t, storetest.SQLite(t), gatetest.Policy)
 	f.Ask("search", `{}`).Deliver()
-	for _, p := range []period.Period{f.days("2026-12", "2026-12", "UTC"), f.days("2027-02", "", "UTC"), f.days("", "1971-01-01", "Asia/Tokyo"), f.days("9998-12", "9998-12", "UTC")} {
+	for _, p := range []period.Period{
+		f.days("2026-12", "2026-12", "UTC"), f.days("2027-02", "", "UTC"), f.days("", "1971-01-01", "Asia/Tokyo"),
+		f.days("9998-12", "9998-12", "UTC"),
+	} {
 		r := f.report(report.Query{Period: p})
 		equal(t, "attempted", r.Attempted+r.Sessions+len(r.Calls.Shares)+len(r.Custom.Shares)+len(r.Timeline), 0)
 		equal(t, "classes", len(r.Calls.Classes), len(call.Classes))
@@ -107,7 +111,8 @@ func TestAgentTextStaysText(t *testing.T) {
 	r := f.report(report.Query{})
 	for _, format := range []string{"text", "json", "csv", "html"} {
 		text := written(t, r, format)
-		if !strings.Contains(text, "=cmd|") || strings.ContainsAny(text, "\x1b\u202e") || format == "html" && regexp.MustCompile(`<(script|img|b)\b`).MatchString(text) {
+		if !strings.Contains(text, "=cmd|") || strings.ContainsAny(text, "\x1b\u202e") ||
+			format == "html" && regexp.MustCompile(`<(script|img|b)\b`).MatchString(text) {
 			t.Errorf("the %s report is:\n%q", format, text)
 		}
 	}
@@ -128,7 +133,8 @@ func TestACallBelongsToTheDayOfItsZoneOrElseOfItsRecording(t *testing.T) {
 	f.Attempt(session, "get", `{}`, gatetest.Allowed)
 	f.Read(session, wire.ParseEvent([]byte(`{"id": "sevt_undated", "type": "agent.tool_use", "name": "read", `+gatetest.Allowed+`}`)))
 	for want, p := range []period.Period{
-		f.days("2027-01-13", "", "UTC"), f.days("", "2027-01-12", "Asia/Kolkata"), f.days("2027-01-13", "2027-01-13", "Asia/Kolkata"), f.days("2027-01", "2027-01", "UTC"),
+		f.days("2027-01-13", "", "UTC"), f.days("", "2027-01-12", "Asia/Kolkata"), f.days("2027-01-13", "2027-01-13", "Asia/Kolkata"),
+		f.days("2027-01", "2027-01", "UTC"),
 	} {
 		equal(t, p.String(), f.report(report.Query{Period: p}).Attempted, want)
 	}
@@ -142,8 +148,10 @@ func TestTheTimelineFollowsTheCalendar(t *testing.T) {
 		from, to, zone, first string
 		parts                 int
 	}{
-		{"2027-03-14", "2027-03-14", "America/Havana", "2027-03-14 01:00 -04:00", 23}, {"2027-03", "2027-03", "America/Havana", "2027-03-01", 31},
-		{"2027-01", "2027-03", "UTC", "week of 2026-12-28", 14}, {"2026-01", "2027-12", "UTC", "2026-01", 24}, {"2020-06", "2029-01", "UTC", "2020", 10},
+		{"2027-03-14", "2027-03-14", "America/Havana", "2027-03-14 01:00 -04:00", 23},
+		{"2027-03", "2027-03", "America/Havana", "2027-03-01", 31},
+		{"2027-01", "2027-03", "UTC", "week of 2026-12-28", 14}, {"2026-01", "2027-12", "UTC", "2026-01", 24},
+		{"2020-06", "2029-01", "UTC", "2020", 10},
 	} {
 		r := f.report(report.Query{Period: f.days(c.from, c.to, c.zone)})
 		equal(t, "parts", len(r.Timeline), c.parts)
@@ -166,7 +174,8 @@ func TestCoverageCountsWhatWasNotReadAndTheTimeNobodyWatched(t *testing.T) {
 	f.Must(f.Gate.Outage(""))
 
 	all := f.report(report.Query{})
-	equal(t, "sessions", [...]int{all.Sessions, all.Read, all.Behind, all.Lost, all.Imported, all.Gaps, all.Exceptions}, [...]int{4, 2, 1, 1, 1, 1, 1})
+	equal(t, "sessions", [...]int{all.Sessions, all.Read, all.Behind, all.Lost, all.Imported, all.Gaps, all.Exceptions},
+		[...]int{4, 2, 1, 1, 1, 1, 1})
 	equal(t, "downtime", all.DownMillis, 25*time.Hour.Milliseconds())
 	next := f.report(report.Query{Period: f.days("2027-01-13", "", "UTC")})
 	equal(t, "downtime on the next day", next.DownMillis, (10*time.Hour + 30*time.Minute + 3*time.Second).Milliseconds())
@@ -185,10 +194,15 @@ func TestWaitsAndPeoplesTime(t *testing.T) {
 	f.Ask("search", `{}`).Deliver().Result(false)
 
 	r := f.report(report.Query{})
-	equal(t, "the reviewer", r.Reviewers[0], report.Reviewer{User: "reviewer", Calls: 2, Denied: 1, MedianMillis: 600_000, P90Millis: 600_000, Millis: 601_000})
+	equal(t, "the reviewer", r.Reviewers[0], report.Reviewer{
+		User: "reviewer", Calls: 2, Denied: 1, MedianMillis: 600_000, P90Millis: 600_000, Millis: 601_000,
+	})
 	equal(t, "queue time", r.Costs.QueueMillis, 1_200_000)
-	equal(t, "what is lacking", [...]int{r.Completeness.Joined, r.Completeness.Lacks[call.LacksDecision], r.Completeness.Lacks[call.LacksConfirmation]}, [...]int{2, 1, 2})
-	shows(t, written(t, r, "csv"), `pending,1 h to 4 h,1,1,`, `pause_to_confirmation,5 min to 15 min,1,1,1.0000,false,people`, `pause_to_confirmation,1 s to 10 s,1,1,1.0000,false,rules`)
+	equal(t, "what is lacking",
+		[...]int{r.Completeness.Joined, r.Completeness.Lacks[call.LacksDecision], r.Completeness.Lacks[call.LacksConfirmation]},
+		[...]int{2, 1, 2})
+	shows(t, written(t, r, "csv"), `pending,1 h to 4 h,1,1,`, `pause_to_confirmation,5 min to 15 min,1,1,1.0000,false,people`,
+		`pause_to_confirmation,1 s to 10 s,1,1,1.0000,false,rules`)
 }
 
 func TestUsageIsCumulativeAndPricedByItsDate(t *testing.T) {
@@ -199,7 +213,8 @@ func TestUsageIsCumulativeAndPricedByItsDate(t *testing.T) {
 	f.Read(session, f.usage(5), late, early)
 	read := f.Gate.BeginRead(session, false)
 	f.Must(read.Page("sthr_sub", []wire.Event{f.usage(70)}))
-	f.Read(f.Session(), f.Event(`"type": "session.usage", "usage": {"input_tokens": 7, "output_tokens": 1e300, "list_cost": {"amount": "5", "currency": "EUR"}}`))
+	f.Read(f.Session(), f.Event(`"type": "session.usage", "usage": {"input_tokens": 7, "output_tokens": 1e300, `+
+		`"list_cost": {"amount": "5", "currency": "EUR"}}`))
 	f.Ask("search", `{}`)
 	before := f.report(report.Query{})
 	next := f.days("2027-01-13", "", "UTC")
@@ -207,7 +222,9 @@ func TestUsageIsCumulativeAndPricedByItsDate(t *testing.T) {
 	f.Must(f.Gate.SetPrices(service.Prices{From: next.From, SessionHour: 0.125, Searches: 20, Source: "Contract 7"}))
 
 	all := f.report(report.Query{})
-	equal(t, "usage", all.Costs.Usage, wire.Usage{InputTokens: 507, OutputTokens: 5, CacheWriteTokens: 10, ActiveMillis: 5 * 3_600_000, WebSearches: 50, ListCents: 500})
+	equal(t, "usage", all.Costs.Usage, wire.Usage{
+		InputTokens: 507, OutputTokens: 5, CacheWriteTokens: 10, ActiveMillis: 5 * 3_600_000, WebSearches: 50, ListCents: 500,
+	})
 	equal(t, "sessions with no usage, and with part", [...]int{all.Costs.Unmetered, all.Costs.Partial}, [...]int{1, 1})
 	shows(t, written(t, all, "text"), `Runtime +2 h 0 min +\$0.08 an hour +\$0.16`, `Web searches +20 +\$10.00 per 1,000 +\$0.20`,
 		`Runtime +3 h 0 min +\$0.125 an hour +\$0.38`, `Web searches +30 +\$20.00 per 1,000 +\$0.60`, `list cost +\$5.00`)

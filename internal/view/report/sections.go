@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/lib/period"
 )
 
 // family is the agent and MCP calls, or the custom ones.
@@ -23,15 +24,17 @@ var families = []family{
 
 // Sections returns all of the report but its costs.
 func (r *Report) Sections() []Section {
-	return slices.DeleteFunc([]Section{r.coverage(), r.classes(), r.overTime(), r.waiting(), r.completeness(), r.reviewers(), r.breakdowns()},
-		func(s Section) bool { return len(s.Tables) == 0 })
+	all := []Section{r.coverage(), r.classes(), r.overTime(), r.waiting(), r.completeness(), r.reviewers(), r.breakdowns()}
+	return slices.DeleteFunc(all, func(s Section) bool { return len(s.Tables) == 0 })
 }
 
 func (r *Report) coverage() Section {
-	s := Section{Key: "coverage", Title: "Coverage", Note: "What the figures rest on: the sessions that were active in the period, and their exceptions."}
+	s := Section{Key: "coverage", Title: "Coverage"}
+	s.Note = "What the figures rest on: the sessions that were active in the period, and their exceptions."
 	var rows []Row
 	for i, count := range r.counts() {
-		rows = append(rows, Row{Name: coverageMeasures[i].title, Figures: []Figure{coverageMeasures[i].figure(int64(*count), r.calls())}})
+		m := coverageMeasures[i]
+		rows = append(rows, Row{Name: m.title, Figures: []Figure{m.figure(int64(*count), r.calls())}})
 	}
 	downtime := duration(r.DownMillis)
 	if r.DownMillis == 0 && (r.WatchedSince.IsZero() || !r.beforeEnd(r.WatchedSince)) {
@@ -43,11 +46,13 @@ func (r *Report) coverage() Section {
 	if r.WatchedSince.IsZero() {
 		s.Note += " Holdpoint has never watched the platform."
 	} else {
-		s.Note += " Holdpoint began to watch on " + r.clock(r.WatchedSince) + "."
+		s.Note += " Holdpoint began to watch on " + r.localTime(r.WatchedSince) + "."
 	}
-	down := Table{Title: "Downtime", Note: "No ask is answered meanwhile. History is read afterwards.", Head: []string{"Cause", "From", "For"}, Wide: true}
+	down := Table{Title: "Downtime", Head: []string{"Cause", "From", "For"}, Wide: true}
+	down.Note = "No ask is answered meanwhile. History is read afterwards."
 	for _, d := range slices.Backward(r.Downtime) {
-		down.Rows = append(down.Rows, Row{Name: d.Cause, Figures: []Figure{{Text: r.clock(d.From)}, {Text: duration(d.Until.Sub(d.From).Milliseconds())}}})
+		length := duration(d.Until.Sub(d.From).Milliseconds())
+		down.Rows = append(down.Rows, Row{Name: d.Cause, Figures: []Figure{{Text: r.localTime(d.From)}, {Text: length}}})
 	}
 	if len(down.Rows) > 0 {
 		s.Tables = append(s.Tables, down)
@@ -57,7 +62,8 @@ func (r *Report) coverage() Section {
 
 func (r *Report) classes() Section {
 	s := Section{Key: "classes", Title: "Classes", Note: fmt.Sprintf(
-		"Attempted calls: %s = %s agent and MCP + %s with no permission shown + %s custom. A share says who settled the calls. It is no score of quality or compliance.",
+		"Attempted calls: %s = %s agent and MCP + %s with no permission shown + %s custom. "+
+			"A share says who settled the calls. It is no score of quality or compliance.",
 		number(r.Attempted), number(r.Calls.Total), number(r.NoPermission), number(r.Custom.Total))}
 	var denials []Table
 	for _, f := range families {
@@ -65,20 +71,21 @@ func (r *Report) classes() Section {
 		t := Table{Title: f.title + ": " + number(counts.Total), Head: []string{"Class", "Calls", "Share"}, Bars: true}
 		for _, c := range f.classes {
 			added += counts.Classes[c]
-			t.Rows = append(t.Rows, classPart(c, counts.Classes[c], counts.Total, r.calls(in, Term{class, string(c)})))
+			t.Rows = append(t.Rows, classRow(c, counts.Classes[c], counts.Total, r.calls(in, Term{class, string(c)})))
 		}
-		if t.Rows = append(t.Rows, sum(part("Sum of the classes", added, counts.Total, r.calls(in)))); f.key == "custom" && counts.Total == 0 {
+		t.Rows = append(t.Rows, sumRow(shareRow("Sum of the classes", added, counts.Total, r.calls(in))))
+		if f.key == "custom" && counts.Total == 0 {
 			t.Rows = nil
 		}
 		if f.key == "calls" && r.NoPermission > 0 {
-			t.Rows = append(t.Rows, classPart(call.NoPermission, r.NoPermission, 0, r.calls(Term{group, string(call.NoPermission)})))
+			t.Rows = append(t.Rows, classRow(call.NoPermission, r.NoPermission, 0, r.calls(Term{group, string(call.NoPermission)})))
 		}
 		s.Tables = append(s.Tables, t)
 
 		codes := Table{Title: f.title + " that the platform denied, by reason code", Head: []string{"Reason code", "Calls", "Share"}}
 		for _, code := range slices.Sorted(maps.Keys(counts.ServerDenials)) {
 			calls := r.calls(in, Term{class, string(call.ServerDenied)}, Term{reason, code})
-			codes.Rows = append(codes.Rows, part(code, counts.ServerDenials[code], counts.Classes[call.ServerDenied], calls))
+			codes.Rows = append(codes.Rows, shareRow(code, counts.ServerDenials[code], counts.Classes[call.ServerDenied], calls))
 		}
 		if len(codes.Rows) > 0 {
 			denials = append(denials, codes)
@@ -88,7 +95,9 @@ func (r *Report) classes() Section {
 	return s
 }
 
-var answerers = []struct{ name, title string }{{platform, "By the platform"}, {rules, "By rule"}, {people, "By people"}, {others, "Otherwise, or not yet"}}
+var answerers = []struct{ name, title string }{
+	{platform, "By the platform"}, {rules, "By rule"}, {people, "By people"}, {others, "Otherwise, or not yet"},
+}
 
 // settled divides the calls of a census by who settled them, in the order of answerers.
 func settled(c call.Census) (counts [4]int) {
@@ -99,27 +108,28 @@ func settled(c call.Census) (counts [4]int) {
 			}
 		}
 	}
-	counts[3] += c.NoPermission
+	counts[3] += c.NoPermission // among the others
 	return counts
 }
 
 // during selects calls in a part of the report's period.
-func (r *Report) during(part *Slice, terms ...Term) *Selection {
+func (r *Report) during(part period.Period, terms ...Term) *Selection {
 	s := r.calls(terms...)
-	s.Period = overlap(s.Period, part.Period)
+	s.Period = overlap(s.Period, part)
 	return s
 }
 
 func (r *Report) overTime() Section {
-	s := Section{Key: "timeline", Title: "Over time", Note: "All attempted calls, by who settled them. Days and hours are those of " + zoneOf(r.Period).String() + "."}
+	s := Section{Key: "timeline", Title: "Over time"}
+	s.Note = "All attempted calls, by who settled them. Days and hours are those of " + zoneOf(r.Period).String() + "."
 	t := Table{Title: "Calls over time", Head: []string{"From", "Attempted"}, Wide: true}
 	for _, a := range answerers {
 		t.Head = append(t.Head, a.title)
 	}
 	for _, part := range r.Timeline {
-		row := Row{Name: part.Name, Figures: []Figure{counted(part.Attempted, r.during(part))}}
+		row := Row{Name: part.Name, Figures: []Figure{counted(part.Attempted, r.during(part.Period))}}
 		for i, n := range settled(part.Census) {
-			row.Figures = append(row.Figures, counted(n, r.during(part, Term{answered, answerers[i].name})))
+			row.Figures = append(row.Figures, counted(n, r.during(part.Period, Term{answered, answerers[i].name})))
 		}
 		if part.Attempted > 0 {
 			t.Rows = append(t.Rows, row)
@@ -139,19 +149,21 @@ func (r *Report) waiting() Section {
 	ages := Table{Title: "Pending: " + number(r.Pending.Count), Head: []string{"Age", "Calls", "Share"}, Bars: true}
 	if r.Pending.Count > 0 {
 		ages.Note = fmt.Sprintf("The oldest was attempted on %s, %s before the last entry that this report counts.",
-			r.clock(r.Pending.Oldest), duration(max(r.Time.Sub(r.Pending.Oldest).Milliseconds(), 0)))
+			r.localTime(r.Pending.Oldest), duration(max(r.Time.Sub(r.Pending.Oldest).Milliseconds(), 0)))
 		for _, a := range r.Pending.Ages {
-			ages.Rows = append(ages.Rows, part(a.Band, a.Count, r.Pending.Count, r.during(&Slice{Period: a.attempted}, pending)))
+			ages.Rows = append(ages.Rows, shareRow(a.Band, a.Count, r.Pending.Count, r.during(a.attempted, pending)))
 		}
-		ages.Rows = append(ages.Rows, sum(part("All", r.Pending.Count, r.Pending.Count, r.calls(pending))))
+		ages.Rows = append(ages.Rows, sumRow(shareRow("All", r.Pending.Count, r.Pending.Count, r.calls(pending))))
 	}
-	s := Section{Key: "waiting", Title: "Waiting", Note: "A pause runs from the call to its first processed confirmation, by the platform's clock. Custom calls are included.", Tables: []Table{ages}}
+	s := Section{Key: "waiting", Title: "Waiting", Tables: []Table{ages}}
+	s.Note = "A pause runs from the call to its first processed confirmation, by the platform's clock. Custom calls are included."
 	var unanswered []Table // that people have answered nothing is a figure too
 	for _, by := range confirmers {
 		total := r.confirmed(by)
-		t := Table{Title: "Pause to confirmation, answered by " + by + ": " + number(total), Head: []string{"Time", "Calls", "Share"}, Bars: true}
+		title := "Pause to confirmation, answered by " + by + ": " + number(total)
+		t := Table{Title: title, Head: []string{"Time", "Calls", "Share"}, Bars: true}
 		for _, w := range r.Waits {
-			t.Rows = append(t.Rows, part(w.Band, *w.by(by), total, r.calls(Term{answered, by}, Term{wait, w.Band})))
+			t.Rows = append(t.Rows, shareRow(w.Band, *w.by(by), total, r.calls(Term{answered, by}, Term{wait, w.Band})))
 		}
 		if total > 0 {
 			s.Tables = append(s.Tables, t)
@@ -163,7 +175,7 @@ func (r *Report) waiting() Section {
 	return s
 }
 
-var lacking = map[call.Lack][2]string{
+var lackWords = map[call.Lack]struct{ name, hint string }{
 	call.LacksHistory:       {"No proof in history", "History has not shown all of the call's events."},
 	call.LacksConfiguration: {"No configuration", "It is not known what the agent was set up to do."},
 	call.LacksPermission:    {"No permission", "The platform showed none, or one that Holdpoint does not know."},
@@ -175,21 +187,26 @@ var lacking = map[call.Lack][2]string{
 
 func (r *Report) completeness() Section {
 	c := r.Completeness
-	t := Table{Title: "Fully joined: " + number(c.Joined) + " of " + number(r.Attempted), Head: []string{"Evidence", "Calls", "Share"}, Bars: true, Rows: []Row{
-		part("Fully joined", c.Joined, r.Attempted, r.calls(Term{joined, "joined"})),
-		part("Incomplete", r.Attempted-c.Joined, r.Attempted, r.calls(Term{joined, "incomplete"})),
+	title := "Fully joined: " + number(c.Joined) + " of " + number(r.Attempted)
+	t := Table{Title: title, Head: []string{"Evidence", "Calls", "Share"}, Bars: true, Rows: []Row{
+		shareRow("Fully joined", c.Joined, r.Attempted, r.calls(Term{joined, "joined"})),
+		shareRow("Incomplete", r.Attempted-c.Joined, r.Attempted, r.calls(Term{joined, "incomplete"})),
 	}}
 	for _, lack := range call.Lacks {
-		if row := part(lacking[lack][0], c.Lacks[lack], r.Attempted, r.calls(Term{lacks, string(lack)})); c.Lacks[lack] > 0 {
-			row.Hint = lacking[lack][1]
+		if c.Lacks[lack] > 0 {
+			row := shareRow(lackWords[lack].name, c.Lacks[lack], r.Attempted, r.calls(Term{lacks, string(lack)}))
+			row.Hint = lackWords[lack].hint
 			t.Rows = append(t.Rows, row)
 		}
 	}
-	return Section{"completeness", "Evidence completeness", "A call is fully joined when the log holds all that belongs to it. An incomplete call can lack several things. A share describes the log, and is no score of quality or compliance.", []Table{t}}
+	const note = "A call is fully joined when the log holds all that belongs to it. An incomplete call can lack several things. " +
+		"A share describes the log, and is no score of quality or compliance."
+	return Section{"completeness", "Evidence completeness", note, []Table{t}}
 }
 
 func (r *Report) reviewers() Section {
-	s := Section{Key: "reviewers", Title: "Reviewers", Note: "Times run from when a call was put to people to this person's signature, nights included. They do not measure care or effort."}
+	s := Section{Key: "reviewers", Title: "Reviewers"}
+	s.Note = "Times run from when a call was put to people to this person's signature, nights included. They do not measure care or effort."
 	t := Table{Head: []string{"User", "Calls signed", "Denied", "Median time", "90th percentile"}, Wide: true}
 	for _, p := range r.Reviewers {
 		denied := counted(p.Denied, r.calls(Term{signer, p.User}, Term{signedAs, "deny"}))
@@ -204,8 +221,8 @@ func (r *Report) reviewers() Section {
 	return s
 }
 
-// words has each dimension's title, and the name for the calls that have no value of it.
-var words = map[Dimension][2]string{
+// dimensionWords has each dimension's title, and the name for the calls that have no value of it.
+var dimensionWords = map[Dimension]struct{ title, none string }{
 	Tool: {"tool", "(unnamed)"}, Connector: {"connector", "(none)"}, Tier: {"tier", "(no rule)"}, Workflow: {"workflow", "(none)"},
 	Agent: {"agent version", "(not known)"}, Configuration: {"configuration version", "(not known)"},
 }
@@ -213,40 +230,46 @@ var words = map[Dimension][2]string{
 func (r *Report) breakdowns() Section {
 	s := Section{Key: "by", Title: "Breakdowns", Note: "Each share is of the row's calls."}
 	for _, f := range families {
-		present := slices.DeleteFunc(slices.Clone(f.classes), func(c call.Class) bool { return f.of(r.Census).Classes[c] == 0 })
-		beside := f.key == "calls" && r.NoPermission > 0
 		for _, d := range Dimensions {
-			t := Table{Title: f.title + " by " + words[d][0], Head: []string{capital(words[d][0]), "Calls"}, Wide: true}
-			for _, c := range present {
-				t.Head = append(t.Head, string(c))
-			}
-			if beside {
-				t.Head = append(t.Head, string(call.NoPermission))
-			}
-			for _, slice := range r.By[d] {
-				counts, in, is := f.of(slice.Census), Term{group, f.key}, Term{d, slice.Name}
-				row := Row{Name: cmp.Or(slice.Name, words[d][1]), Figures: []Figure{counted(counts.Total, r.calls(in, is))}}
-				if d == Configuration && slice.Name != "" {
-					row.Name, row.Hint = slice.Name[:12], slice.agent
-				}
-				for _, c := range present {
-					figure := counted(counts.Classes[c], r.calls(in, is, Term{class, string(c)}))
-					if figure.Count > 0 {
-						figure.Share = percent(figure.Count, counts.Total)
-					}
-					row.Figures = append(row.Figures, figure)
-				}
-				if beside {
-					row.Figures = append(row.Figures, counted(slice.NoPermission, r.calls(Term{group, string(call.NoPermission)}, is)))
-				}
-				if counts.Total > 0 || beside && slice.NoPermission > 0 {
-					t.Rows = append(t.Rows, row)
-				}
-			}
-			if len(t.Rows) > 0 {
+			if t := r.breakdown(f, d); len(t.Rows) > 0 {
 				s.Tables = append(s.Tables, t)
 			}
 		}
 	}
 	return s
+}
+
+// breakdown has a row for each value of a dimension, and a column for each of a family's classes that has calls.
+func (r *Report) breakdown(f family, d Dimension) Table {
+	classes := slices.DeleteFunc(slices.Clone(f.classes), func(c call.Class) bool { return f.of(r.Census).Classes[c] == 0 })
+	withNoPermission := f.key == "calls" && r.NoPermission > 0
+	words := dimensionWords[d]
+	t := Table{Title: f.title + " by " + words.title, Head: []string{capital(words.title), "Calls"}, Wide: true}
+	for _, c := range classes {
+		t.Head = append(t.Head, string(c))
+	}
+	if withNoPermission {
+		t.Head = append(t.Head, string(call.NoPermission))
+	}
+	for _, slice := range r.By[d] {
+		counts, inFamily, inSlice := f.of(slice.Census), Term{group, f.key}, Term{d, slice.Name}
+		row := Row{Name: cmp.Or(slice.Name, words.none), Figures: []Figure{counted(counts.Total, r.calls(inFamily, inSlice))}}
+		if d == Configuration && slice.Name != "" {
+			row.Name, row.Hint = slice.Name[:12], slice.agent
+		}
+		for _, c := range classes {
+			figure := counted(counts.Classes[c], r.calls(inFamily, inSlice, Term{class, string(c)}))
+			if figure.Count > 0 {
+				figure.Share = percent(figure.Count, counts.Total)
+			}
+			row.Figures = append(row.Figures, figure)
+		}
+		if withNoPermission {
+			row.Figures = append(row.Figures, counted(slice.NoPermission, r.calls(Term{group, string(call.NoPermission)}, inSlice)))
+		}
+		if counts.Total > 0 || withNoPermission && slice.NoPermission > 0 {
+			t.Rows = append(t.Rows, row)
+		}
+	}
+	return t
 }

@@ -67,12 +67,6 @@ func answerer(c call.Class) string {
 }
 
 func (d Dimension) of(t call.ReportDimensions) string {
-	either := func(is bool, yes, no string) string {
-		if is {
-			return yes
-		}
-		return no
-	}
 	switch d { //nolint:exhaustive // the rest have no single value
 	case Tool:
 		return t.Tool
@@ -87,7 +81,7 @@ func (d Dimension) of(t call.ReportDimensions) string {
 	case Configuration:
 		return t.Config
 	case group:
-		return either(t.Custom, "custom", either(t.Class == call.NoPermission, "no_permission", "calls"))
+		return groupOf(t)
 	case class:
 		return string(t.Class)
 	case reason:
@@ -97,11 +91,27 @@ func (d Dimension) of(t call.ReportDimensions) string {
 	case wait:
 		return t.Wait
 	case joined:
-		return either(len(t.Lacks) == 0, "joined", "incomplete")
+		if len(t.Lacks) == 0 {
+			return "joined"
+		}
+		return "incomplete"
 	case queued:
-		return either(t.Queued, "yes", "no")
+		if t.Queued {
+			return "yes"
+		}
+		return "no"
 	}
 	return ""
+}
+
+func groupOf(t call.ReportDimensions) string {
+	switch {
+	case t.Custom:
+		return "custom"
+	case t.Class == call.NoPermission:
+		return "no_permission"
+	}
+	return "calls"
 }
 
 // Term requires a call to have a value of a dimension. The empty value is that of calls which have none.
@@ -111,6 +121,13 @@ type Term struct {
 }
 
 func (t Term) String() string { return string(t.Dimension) + ":" + t.Value }
+
+func (t Term) matches(c call.ReportDimensions) bool {
+	if t.Dimension == lacks {
+		return slices.Contains(c.Lacks, call.Lack(t.Value))
+	}
+	return t.of(c) == t.Value
+}
 
 // AboutEvidence reports whether the term selects calls by what their evidence lacks.
 func (t Term) AboutEvidence() bool { return t.Dimension == joined || t.Dimension == lacks }
@@ -138,7 +155,7 @@ func (s Selection) Filter() store.CallFilter {
 	f := store.CallFilter{From: s.Period.From, Until: s.Period.Until, At: s.At}
 	var terms []Term
 	for _, term := range s.Terms {
-		switch term.Dimension { //nolint:exhaustive // the rest are traits
+		switch term.Dimension { //nolint:exhaustive // the rest are among call.ReportDimensions
 		case signer:
 			f.Signer = term.Value
 		case signedAs:
@@ -149,12 +166,8 @@ func (s Selection) Filter() store.CallFilter {
 	}
 	if len(terms) > 0 || s.Workflow != "" {
 		f.Traits = func(t call.ReportDimensions) bool {
-			return verdict.InWorkflow(t.Workflow, s.Workflow) && !slices.ContainsFunc(terms, func(term Term) bool {
-				if term.Dimension == lacks {
-					return !slices.Contains(t.Lacks, call.Lack(term.Value))
-				}
-				return term.of(t) != term.Value
-			})
+			fails := func(term Term) bool { return !term.matches(t) }
+			return verdict.InWorkflow(t.Workflow, s.Workflow) && !slices.ContainsFunc(terms, fails)
 		}
 	}
 	return f
@@ -165,11 +178,14 @@ func (s Selection) Values() url.Values {
 	v := url.Values{"zone": {cmp.Or(s.Period.Zone, "UTC")}}
 	// A bound is given as a day where it is one, since that is what a date field shows.
 	bound := func(name string, t time.Time, back time.Duration) {
-		switch t = t.In(zoneOf(s.Period)); {
-		case t.IsZero():
-		case t.Format("15:04:05.999999") == "00:00:00" && t.Add(-time.Microsecond).Day() != t.Day():
+		if t.IsZero() {
+			return
+		}
+		t = t.In(zoneOf(s.Period))
+		beginsDay := t.Format("15:04:05.999999") == "00:00:00" && t.Add(-time.Microsecond).Day() != t.Day()
+		if beginsDay {
 			v.Set(name, t.Add(-back).Format(time.DateOnly))
-		default:
+		} else {
 			v.Set(name, t.Format(time.RFC3339Nano))
 		}
 	}

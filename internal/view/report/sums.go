@@ -113,9 +113,10 @@ func (s *Sum) SessionShares(ctx context.Context, r store.Reader) (all []SessionS
 	}
 	var total int64
 	for _, session := range b.sessions {
-		other := func(t Term) bool { return t.Value != session.Workflow }
-		if n := s.measure.of(session); n != 0 && !slices.ContainsFunc(s.Terms, other) {
-			all, total = append(all, SessionShare{session.Outline, int(n), s.measure.text(n)}), total+n
+		otherWorkflow := func(t Term) bool { return t.Value != session.Workflow }
+		if n := s.measure.of(session); n != 0 && !slices.ContainsFunc(s.Terms, otherWorkflow) {
+			all = append(all, SessionShare{session.Outline, int(n), s.measure.text(n)})
+			total += n
 		}
 	}
 	slices.SortFunc(all, func(x, y SessionShare) int {

@@ -2,9 +2,11 @@ package report
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/lib/clock"
 	"github.com/holdpoint/holdpoint/internal/lib/period"
 )
 
@@ -49,7 +51,7 @@ func timeline(p period.Period, active call.Span) []*Slice {
 		case step.months == 1:
 			d = 1
 		case step.days == 7:
-			d -= (int(first.Weekday()) + 6) % 7
+			d -= (int(first.Weekday()) + 6) % 7 // back to Monday
 		}
 		start := func(i int) time.Time {
 			day := time.Date(y, m+time.Month(i*step.months), d+i*step.days, 0, 0, 0, 0, time.UTC)
@@ -65,7 +67,8 @@ func timeline(p period.Period, active call.Span) []*Slice {
 		}
 		var parts []*Slice
 		for i := 0; i == 0 || !start(i).After(last); i++ {
-			parts = append(parts, &Slice{Name: start(i).Format(step.layout), Period: period.Period{From: start(i), Until: start(i + 1)}, Census: call.NewCensus()})
+			part := period.Period{From: start(i), Until: start(i + 1)}
+			parts = append(parts, &Slice{Name: part.From.Format(step.layout), Period: part, Census: call.NewCensus()})
 		}
 		parts[0].Period.From, parts[len(parts)-1].Period.Until = p.From, p.Until
 		return parts
@@ -75,11 +78,23 @@ func timeline(p period.Period, active call.Span) []*Slice {
 
 // overlap is the part of p that q covers too.
 func overlap(p, q period.Period) period.Period {
-	if q.From.After(p.From) {
-		p.From = q.From
-	}
+	p.From = clock.Later(p.From, q.From)
 	if p.Until.IsZero() || !q.Until.IsZero() && q.Until.Before(p.Until) {
 		p.Until = q.Until
 	}
 	return p
+}
+
+// interval is a start and an end, in microseconds since 1970.
+type interval struct{ from, until int64 }
+
+// union returns how many microseconds at least one of the intervals covers.
+func union(all []interval) (micros int64) {
+	slices.SortFunc(all, func(a, b interval) int { return cmp.Compare(a.from, b.from) })
+	var reached int64
+	for _, s := range all {
+		micros += max(s.until-max(s.from, reached), 0)
+		reached = max(reached, s.until)
+	}
+	return micros
 }

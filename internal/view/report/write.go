@@ -28,11 +28,17 @@ func (r *Report) Write(w io.Writer, format string) error {
 		if err != nil {
 			return err
 		}
-		return page.Execute(w, map[string]any{"Entries": r.Entries, "Scope": r.Scope(), "Caveat": r.Caveat(), "All": r.all(), "Chart": chart})
+		return page.Execute(w, map[string]any{
+			"Entries": r.Entries, "Scope": r.Scope(), "Caveat": r.Caveat(), "All": r.allSections(), "Chart": chart,
+		})
 	}
+	return r.writeText(w)
+}
+
+func (r *Report) writeText(w io.Writer) error {
 	var b strings.Builder
 	b.WriteString(strings.TrimSpace(visible.Line(r.Scope())+"\n"+r.Caveat()) + "\n")
-	for _, s := range r.all() {
+	for _, s := range r.allSections() {
 		fmt.Fprintf(&b, "\n%s\n%s", strings.ToUpper(s.Title), wrapped(s.Note))
 		for _, t := range s.Tables {
 			b.WriteString("\n" + wrapped(t.Title) + wrapped(t.Note))
@@ -43,28 +49,33 @@ func (r *Report) Write(w io.Writer, format string) error {
 	return err
 }
 
-func (r *Report) all() []Section { return slices.Concat(r.Sections(), r.CostSheet()) }
+func (r *Report) allSections() []Section { return slices.Concat(r.Sections(), r.CostSheet()) }
 
 // Caveat says why the figures may still grow, or have changed. It is empty if no reason is known.
 func (r *Report) Caveat() string {
 	var reasons []string
 	if r.ErasedSince > 0 {
-		reasons = append(reasons, fmt.Sprintf("Not as first reported: %s of the sessions went on after this position, and have since been erased. They count as they ended.", number(r.ErasedSince)))
+		reasons = append(reasons, "Not as first reported: "+number(r.ErasedSince)+
+			" of the sessions went on after this position, and have since been erased. They count as they ended.")
 	}
 	if r.Provisional {
 		reasons = append(reasons, fmt.Sprintf("Provisional: history has yet to be read in full for %s of the sessions.", number(r.Behind)))
 	}
 	if !r.DownSince.IsZero() {
-		reasons = append(reasons, fmt.Sprintf("An outage that began on %s had not ended by this position.", r.clock(r.DownSince)))
+		reasons = append(reasons, fmt.Sprintf("An outage that began on %s had not ended by this position.", r.localTime(r.DownSince)))
 	}
 	return strings.Join(reasons, " ")
 }
 
 // wrapped breaks our own prose into lines for a terminal.
-func wrapped(prose string) (lines string) {
-	for line, rest := "", strings.Fields(prose); len(rest) > 0; {
-		if line, rest = strings.TrimSpace(line+" "+rest[0]), rest[1:]; len(rest) == 0 || len(line)+len(rest[0]) >= 100 {
-			lines, line = lines+line+"\n", ""
+func wrapped(text string) (lines string) {
+	const width = 100
+	words, line := strings.Fields(text), ""
+	for i, word := range words {
+		line = strings.TrimSpace(line + " " + word)
+		if i == len(words)-1 || len(line)+len(words[i+1]) >= width {
+			lines += line + "\n"
+			line = ""
 		}
 	}
 	return lines
@@ -102,7 +113,8 @@ func (t Table) writeText(b *strings.Builder) {
 		for i, cell := range line[1:] {
 			text += fmt.Sprintf("  %*s", widths[i+1], cell)
 		}
-		if b.WriteString(strings.TrimRight(text, " ") + "\n"); n > 0 && t.Rows[n-1].Hint != "" {
+		b.WriteString(strings.TrimRight(text, " ") + "\n")
+		if n > 0 && t.Rows[n-1].Hint != "" {
 			b.WriteString("    " + visible.Line(t.Rows[n-1].Hint) + "\n")
 		}
 	}

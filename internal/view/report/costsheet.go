@@ -36,9 +36,10 @@ var notStated = Figure{Text: "not stated"}
 
 func (r *Report) usage() Section {
 	c := r.Costs
-	s := Section{Key: "usage", Title: "Usage", Note: "As the platform states it whenever a session falls idle. Its list cost is at public rates, and is not an invoice."}
+	s := Section{Key: "usage", Title: "Usage"}
+	s.Note = "As the platform states it whenever a session falls idle. Its list cost is at public rates, and is not an invoice."
 	if c.Unmetered > 0 {
-		s.Note += fmt.Sprintf(" Sessions that have stated no usage, and add nothing here: %s of %s.", number(c.Unmetered), number(r.Sessions))
+		s.Note += " Sessions that have stated no usage, and add nothing here: " + number(c.Unmetered) + " of " + number(r.Sessions) + "."
 	}
 	if c.Partial > 0 {
 		s.Note += fmt.Sprintf(" Sessions that left out a figure, so that its sum may be too low: %s.", number(c.Partial))
@@ -49,16 +50,18 @@ func (r *Report) usage() Section {
 		if r.unmetered() {
 			figure = notStated
 		}
-		all.Rows, by.Head = append(all.Rows, Row{Name: m.title, Figures: []Figure{figure}}), append(by.Head, m.title)
+		all.Rows = append(all.Rows, Row{Name: m.title, Figures: []Figure{figure}})
+		by.Head = append(by.Head, m.title)
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.ByWorkflow)) {
-		row := Row{Name: cmp.Or(name, words[Workflow][1])}
+		row := Row{Name: cmp.Or(name, dimensionWords[Workflow].none)}
 		for _, m := range usageMeasures {
 			row.Figures = append(row.Figures, m.figure(m.in(c.ByWorkflow[name]), r.calls(Term{Workflow, name})))
 		}
 		by.Rows = append(by.Rows, row)
 	}
-	if s.Tables = []Table{all}; len(by.Rows) > 1 {
+	s.Tables = []Table{all}
+	if len(by.Rows) > 1 {
 		s.Tables = append(s.Tables, by)
 	}
 	return s
@@ -75,26 +78,26 @@ func (r *Report) charges() Section {
 	for _, k := range r.Costs.Charges {
 		p, hint := k.Prices, k.Prices.Source
 		if !p.From.IsZero() {
-			hint = "From " + r.clock(p.From) + ": " + hint
+			hint = "From " + r.localTime(p.From) + ": " + hint
 		}
-		priced := r.during(&Slice{Period: k.period})
+		priced := r.during(k.period)
 		runtime := activeTime.figure(k.ActiveMillis, priced)
 		runtime.Text = duration(k.ActiveMillis)
+		runtimeAmount := amount(k.RuntimeCents, k.ActiveMillis > 0 && p.SessionHour > 0)
+		searches := webSearches.figure(k.WebSearches, priced)
+		searchAmount := amount(k.SearchCents, k.WebSearches > 0 && p.Searches > 0)
 		t.Rows = append(t.Rows,
-			Row{Name: "Runtime", Hint: hint, Figures: []Figure{
-				runtime, {Text: Price(p.SessionHour) + " an hour"}, amount(k.RuntimeCents, k.ActiveMillis > 0 && p.SessionHour > 0),
-			}},
-			Row{Name: "Web searches", Hint: hint, Figures: []Figure{
-				webSearches.figure(k.WebSearches, priced), {Text: Price(p.Searches) + " per 1,000"}, amount(k.SearchCents, k.WebSearches > 0 && p.Searches > 0),
-			}})
+			Row{Name: "Runtime", Hint: hint, Figures: []Figure{runtime, {Text: Price(p.SessionHour) + " an hour"}, runtimeAmount}},
+			Row{Name: "Web searches", Hint: hint, Figures: []Figure{searches, {Text: Price(p.Searches) + " per 1,000"}, searchAmount}})
 	}
 	if r.unmetered() {
 		for _, row := range t.Rows {
 			row.Figures[0], row.Figures[2] = notStated, notStated
 		}
 	}
-	return Section{"charges", "Charges at your prices",
-		"A session is billed while it runs, and not while it waits. These overlap the platform's list cost, so do not add them to it. Holdpoint puts no price on tokens.", []Table{t}}
+	const note = "A session is billed while it runs, and not while it waits. " +
+		"These overlap the platform's list cost, so do not add them to it. Holdpoint puts no price on tokens."
+	return Section{"charges", "Charges at your prices", note, []Table{t}}
 }
 
 func (r *Report) peoplesTime() Section {
@@ -106,7 +109,9 @@ func (r *Report) peoplesTime() Section {
 			Figures: []Figure{{Text: duration(c.ReviewerMillis)}, {}}},
 	}}
 	for _, p := range r.Reviewers {
-		t.Rows = append(t.Rows, Row{Name: "Of that, " + p.User, Figures: []Figure{{Text: duration(p.Millis)}, counted(p.Calls, r.calls(Term{signer, p.User}))}})
+		signed := counted(p.Calls, r.calls(Term{signer, p.User}))
+		t.Rows = append(t.Rows, Row{Name: "Of that, " + p.User, Figures: []Figure{{Text: duration(p.Millis)}, signed}})
 	}
-	return Section{"people", "People's time", "Elapsed time, nights included. Holdpoint cannot see how long anyone works on a call, and puts no price on it.", []Table{t}}
+	const note = "Elapsed time, nights included. Holdpoint cannot see how long anyone works on a call, and puts no price on it."
+	return Section{"people", "People's time", note, []Table{t}}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 )
 
 // Section is a part of the report as people read it, on a page or in a terminal.
@@ -55,8 +56,8 @@ func counted(n int, calls *Selection) Figure {
 	return Figure{Text: number(n), Calls: calls, Count: n}
 }
 
-// part is a row for n out of total.
-func part(name string, n, total int, calls *Selection) Row {
+// shareRow is a row for n out of total.
+func shareRow(name string, n, total int, calls *Selection) Row {
 	row := Row{Name: name, Figures: []Figure{counted(n, calls), {}}}
 	if total > 0 {
 		row.Share, row.Figures[1].Text = float64(n)/float64(total), percent(n, total)+" of "+number(total)
@@ -64,14 +65,14 @@ func part(name string, n, total int, calls *Selection) Row {
 	return row
 }
 
-// classPart is the part for a class.
-func classPart(c call.Class, n, total int, calls *Selection) Row {
-	row := part(string(c), n, total, calls)
+// classRow is the shareRow of a class.
+func classRow(c call.Class, n, total int, calls *Selection) Row {
+	row := shareRow(string(c), n, total, calls)
 	row.Class = c
 	return row
 }
 
-func sum(row Row) Row {
+func sumRow(row Row) Row {
 	row.Sum = true
 	return row
 }
@@ -87,14 +88,14 @@ func number[T int | int64](n T) string {
 
 // percent never rounds some to none, or most to all.
 func percent(n, total int) string {
-	switch text := fmt.Sprintf("%.1f%%", 100*float64(n)/float64(total)); {
+	text := fmt.Sprintf("%.1f%%", 100*float64(n)/float64(total))
+	switch {
 	case text == "0.0%" && n > 0:
 		return "<0.1%"
 	case text == "100.0%" && n < total:
 		return ">99.9%"
-	default:
-		return text
 	}
+	return text
 }
 
 // duration gives milliseconds in the two largest units that they fill.
@@ -128,9 +129,9 @@ func Price(usd float64) string {
 
 func capital(s string) string { return strings.ToUpper(s[:1]) + s[1:] }
 
-// clock shows a time in the report's zone.
-func (r *Report) clock(t time.Time) string {
-	return t.In(zoneOf(r.Period)).Format("2006-01-02 15:04:05 MST")
+// localTime shows a time in the report's zone.
+func (r *Report) localTime(t time.Time) string {
+	return t.In(zoneOf(r.Period)).Format(prose.TimeLayout)
 }
 
 // Scope says in a sentence what the report is about, and as of when.
@@ -139,5 +140,5 @@ func (r *Report) Scope() string {
 	if r.Workflow != "" {
 		of = " in the workflow " + r.Workflow
 	}
-	return fmt.Sprintf("%s%s, as of log position %d (%s).", capital(r.Period.String()), of, r.Entries, r.clock(r.Time))
+	return fmt.Sprintf("%s%s, as of log position %d (%s).", capital(r.Period.String()), of, r.Entries, r.localTime(r.Time))
 }
