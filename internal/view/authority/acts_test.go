@@ -23,7 +23,9 @@ func TestEveryActHasAWholeRowAndOneFold(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		signature := evidence.Entry{Kind: evidence.KindSignature, Payload: evidence.Payload{Salt: []byte("salt"), Data: []byte("{}"), Body: statement}}
+		signature := evidence.Entry{
+			Kind: evidence.KindSignature, Payload: evidence.Payload{Salt: []byte("salt"), Data: []byte("{}"), Body: statement},
+		}
 		inSession := !errors.Is(call.Replay("s", nil).Apply(signature), fold.UnknownAct(act))
 		inService := !errors.Is(new(service.State).Apply(signature), fold.UnknownAct(act))
 		if inSession == inService {

@@ -21,7 +21,7 @@ type Authority struct {
 	Roles     []string // in which the person can sign
 	Choices   []Choice // empty if the person can sign nothing
 	NoSigning Refusal  // why Choices is empty
-	Spare     bool     // the call does not wait for this person, who can still deny it
+	NotNeeded bool     // the call does not wait for this person, who can still deny it
 	NoApprove Refusal  // why Choices lacks the favourable decision; may be empty
 }
 
@@ -34,9 +34,15 @@ type Choice struct {
 }
 
 // Wanted reports whether the subject waits for what this person can sign.
-func (a Authority) Wanted() bool { return a.NoSigning == "" && !a.Spare }
+func (a Authority) Wanted() bool { return a.NoSigning == "" && !a.NotNeeded }
 
 func refuse(r Refusal) Authority { return Authority{NoSigning: r, NoApprove: r} }
+
+// forbidApproval takes away the favourable decision, which is the first of the choices.
+func (a *Authority) forbidApproval(why Refusal) {
+	a.NoApprove = why
+	a.Choices = a.Choices[1:]
+}
 
 // Barred says why an account can neither sign nor freeze anything. It is empty if it can.
 func Barred(a *service.Account, now time.Time) Refusal {
@@ -61,8 +67,8 @@ func CanOperate(a *service.Account, now time.Time) bool {
 	return a != nil && !a.Token && len(a.Roles(now)) > 0 && !a.Has(service.Auditor, now)
 }
 
-// where names the place in which a role must be held.
-func where(workflow string) string {
+// roleScope names the place in which a role must be held.
+func roleScope(workflow string) string {
 	if workflow == "" {
 		return "for every workflow"
 	}

@@ -83,32 +83,38 @@ func (p Signer) ForCall(s *call.Session, c *call.Call) Authority {
 		}),
 	}
 	// One denial ends a call, so whoever holds a role in its reviews can deny it to the last.
-	a.Spare = signed || len(a.Roles) == 0
-	if a.Spare {
+	a.NotNeeded = signed || len(a.Roles) == 0
+	if a.NotNeeded {
 		a.Roles = slices.DeleteFunc(p.Account.ApproverRoles(s.Workflow, p.Now), func(role string) bool { return !c.Concerns(role, p.Now) })
 	}
-	switch {
-	case len(a.Roles) == 0:
+	if len(a.Roles) == 0 {
 		return refuse(Refusal("This call needs " + DescribeApprovers(c.Needed()) + ", and you hold no such role for it."))
-	case signed:
-		a.NoApprove = "You have already signed, and the call needs another person. You can still deny it."
-	case a.Spare:
-		a.NoApprove = Refusal("Your role has approved, and the call now needs " + DescribeApprovers(c.Needed()) + ". You can still deny it.")
-	case c.Verdict.MayHaveRun:
-		a.NoApprove = "This call may already have run, so it can only be denied. The agent can ask anew."
-	case c.Verdict.Then != verdict.Review:
-		a.NoApprove = "The policy forbids this call, so it can only be denied."
-	case p.State.MayHaveStarted(p.Account, s.StartedBy):
-		a.NoApprove = "You started this session, so someone else must approve its calls."
-	case p.is(s.Messengers...):
-		a.NoApprove = "You have sent this session a message, so someone else must approve its calls."
-	case c.WhyUnverified() != "":
-		a.NoApprove = Refusal(c.WhyUnverified() + " While that is so, the call can only be denied.")
 	}
-	if a.NoApprove != "" {
-		a.Choices = a.Choices[1:]
+	if why := p.whyOnlyDeny(s, c, signed, a.NotNeeded); why != "" {
+		a.forbidApproval(why)
 	}
 	return a
+}
+
+// whyOnlyDeny says why a person who can deny c cannot approve it. It is empty if they can.
+func (p Signer) whyOnlyDeny(s *call.Session, c *call.Call, signed, notNeeded bool) Refusal {
+	switch {
+	case signed:
+		return "You have already signed, and the call needs another person. You can still deny it."
+	case notNeeded:
+		return Refusal("Your role has approved, and the call now needs " + DescribeApprovers(c.Needed()) + ". You can still deny it.")
+	case c.Verdict.MayHaveRun:
+		return "This call may already have run, so it can only be denied. The agent can ask anew."
+	case c.Verdict.Then != verdict.Review:
+		return "The policy forbids this call, so it can only be denied."
+	case p.State.MayHaveStarted(p.Account, s.StartedBy):
+		return "You started this session, so someone else must approve its calls."
+	case p.is(s.Messengers...):
+		return "You have sent this session a message, so someone else must approve its calls."
+	case c.WhyUnverified() != "":
+		return Refusal(c.WhyUnverified() + " While that is so, the call can only be denied.")
+	}
+	return ""
 }
 
 // decidedBy tells the person who came second what came first.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
@@ -19,15 +18,15 @@ const (
 	maxErasedEntries  = 100_000
 )
 
-// keeper knows all that keeps a session from being erased at one moment.
-type keeper struct {
+// erasureCheck knows all that keeps a session from being erased at one moment.
+type erasureCheck struct {
 	service.Retention
 	cutoff  time.Time
 	sampled map[string]int64 // by session, a review that is not concluded and has drawn one of its calls
 }
 
-func newKeeper(ctx context.Context, r store.Reader, state *service.State, now time.Time) (keeper, error) {
-	k := keeper{state.Retention, state.Retention.At(now).Cutoff(now), map[string]int64{}}
+func newErasureCheck(ctx context.Context, r store.Reader, state *service.State, now time.Time) (erasureCheck, error) {
+	k := erasureCheck{state.Retention, state.Retention.At(now).Cutoff(now), map[string]int64{}}
 	reviews, err := r.Documents(ctx, 0, evidence.KindAudit)
 	for _, d := range reviews {
 		if Conclusion(state, d) == "" {
@@ -39,10 +38,11 @@ func newKeeper(ctx context.Context, r store.Reader, state *service.State, now ti
 	return k, err
 }
 
-// keeps says why a session, whose last entry has the given time, cannot be erased. It is empty if it can.
-func (k keeper) keeps(whole call.Changes, last time.Time) string {
+// whyKept says why a session, whose last entry has the given time, cannot be erased. It is empty if it can.
+func (k erasureCheck) whyKept(whole call.Changes, last time.Time) string {
 	s := whole.Session
-	switch hold := k.HoldOn(s.ID, whole.Calls); {
+	hold := k.HoldOn(s.ID, whole.Calls)
+	switch {
 	case k.cutoff.IsZero():
 		return "No retention period is in force."
 	case hold != nil:
@@ -69,7 +69,7 @@ type Due struct {
 // PastDate returns the sessions that are past their date, earliest first. It stops when it has as
 // many that can be erased as a list takes.
 func PastDate(ctx context.Context, r store.Reader, state *service.State, now time.Time) (all []Due, err error) {
-	k, err := newKeeper(ctx, r, state, now)
+	k, err := newErasureCheck(ctx, r, state, now)
 	if err != nil || k.cutoff.IsZero() {
 		return nil, err
 	}
@@ -78,25 +78,47 @@ func PastDate(ctx context.Context, r store.Reader, state *service.State, now tim
 		return nil, err
 	}
 	retired, err := r.Retired(ctx)
-	for erasable := 0; err == nil && len(aged) > 0 && erasable < MaxErasedSessions; aged = aged[1:] {
-		due := Due{Aged: aged[0], imports: joinedTo(aged[0].ID, retired)}
-		whole := call.Changes{Session: due.Session}
-		if due.Kept = k.keeps(whole, due.Last.Time); due.Kept == "" { // most that are kept need no more reading
-			if whole, err = r.Indexed(ctx, due.ID); err != nil {
-				break
-			}
-			due.Kept = k.keeps(whole, due.Last.Time)
+	if err != nil {
+		return nil, err
+	}
+	erasable := 0
+	for _, session := range aged {
+		due, err := k.due(ctx, r, session, joinedTo(session.ID, retired))
+		if err != nil {
+			return nil, err
 		}
-		for _, a := range due.imports {
-			due.Kept = cmp.Or(due.Kept, k.keeps(call.Changes{Session: a.Session}, a.Last.Time))
-		}
+		all = append(all, due)
 		if due.Kept == "" {
 			erasable++
 		}
-		due.calls = len(slices.DeleteFunc(whole.Calls, func(c *call.Call) bool { return c.Class == "" || c.Erased != nil }))
-		all = append(all, due)
+		if erasable == MaxErasedSessions {
+			break
+		}
 	}
-	return all, err
+	return all, nil
+}
+
+// due checks a session that is past its date, and the imports that have joined it.
+func (k erasureCheck) due(ctx context.Context, r store.Reader, session store.Aged, imports []store.Aged) (Due, error) {
+	due := Due{Aged: session, imports: imports}
+	due.Kept = k.whyKept(call.Changes{Session: session.Session}, session.Last.Time)
+	if due.Kept != "" { // most that are kept need no more reading
+		return due, nil
+	}
+	whole, err := r.Indexed(ctx, session.ID)
+	if err != nil {
+		return due, err
+	}
+	due.Kept = k.whyKept(whole, session.Last.Time)
+	for _, a := range imports {
+		due.Kept = cmp.Or(due.Kept, k.whyKept(call.Changes{Session: a.Session}, a.Last.Time))
+	}
+	for _, c := range whole.Calls {
+		if c.Class != "" && c.Erased == nil {
+			due.calls++
+		}
+	}
+	return due, nil
 }
 
 // joinedTo returns the imports that have joined a session, directly or through one another.
@@ -111,7 +133,8 @@ func joinedTo(session string, retired []store.Aged) (found []store.Aged) {
 
 // ListErasable fills x with the sessions that can be erased at the time when it is frozen.
 func ListErasable(ctx context.Context, r store.Reader, x *service.Erasure) (err error) {
-	if x.Entries, err = r.Size(ctx); err != nil {
+	x.Entries, err = r.Size(ctx)
+	if err != nil {
 		return err
 	}
 	state, err := r.Service(ctx)
@@ -119,7 +142,8 @@ func ListErasable(ctx context.Context, r store.Reader, x *service.Erasure) (err 
 		return err
 	}
 	period := state.Retention.At(x.Frozen)
-	if x.KeepDays, x.Period.Until = period.Days, period.Cutoff(x.Frozen); x.KeepDays == 0 {
+	x.KeepDays, x.Period.Until = period.Days, period.Cutoff(x.Frozen)
+	if x.KeepDays == 0 {
 		return Refusal("No retention period is in force, so nothing can be erased.")
 	}
 	all, err := PastDate(ctx, r, state, x.Frozen)
@@ -133,13 +157,15 @@ func ListErasable(ctx context.Context, r store.Reader, x *service.Erasure) (err 
 		}
 		for _, a := range append(due.imports, due.Aged) {
 			listed := service.ListedSession{Last: a.Last, Workflow: a.Workflow, MergedInto: a.MergedInto}
-			if listed.Erasable, err = r.Erasable(ctx, a.ID); err != nil {
+			listed.Erasable, err = r.Erasable(ctx, a.ID)
+			if err != nil {
 				return err
 			}
 			if a.MergedInto == "" {
 				listed.Calls = due.calls
 			}
-			x.Sessions, entries = append(x.Sessions, listed), entries+listed.Entries
+			x.Sessions = append(x.Sessions, listed)
+			entries += listed.Entries
 		}
 	}
 	if len(x.Sessions) == 0 {
@@ -152,9 +178,12 @@ func ListErasable(ctx context.Context, r store.Reader, x *service.Erasure) (err 
 func EachListed(ctx context.Context, r store.Reader, state *service.State, d *store.Document, now time.Time,
 	read func(context.Context, string) (call.Changes, error), take func(evidence.Erasable, call.Changes),
 ) (Refusal, error) {
+	k, err := newErasureCheck(ctx, r, state, now)
+	if err != nil {
+		return "", err
+	}
 	var x service.Erasure
-	k, err := newKeeper(ctx, r, state, now)
-	if err = cmp.Or(err, r.ReadDocument(ctx, d, &x)); err != nil {
+	if err := r.ReadDocument(ctx, d, &x); err != nil {
 		return "", err
 	}
 	for _, listed := range x.Sessions {
@@ -166,7 +195,7 @@ func EachListed(ctx context.Context, r store.Reader, state *service.State, d *st
 		if err != nil {
 			return "", err
 		}
-		why := k.keeps(whole, last.Time)
+		why := k.whyKept(whole, last.Time)
 		if last.Erased() {
 			why = "Another list has erased it."
 		} else if last.Seq != listed.Last.Seq {
@@ -189,8 +218,7 @@ func (p Signer) eraseSessions(ctx context.Context, d *store.Document) (Authority
 	}
 	refusal, err := EachListed(ctx, p.Reader, p.State, d, p.Now, p.Reader.Indexed, func(evidence.Erasable, call.Changes) {})
 	if refusal != "" {
-		a.NoApprove = refusal
-		a.Choices = a.Choices[1:]
+		a.forbidApproval(refusal)
 	}
 	return a, err
 }

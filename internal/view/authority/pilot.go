@@ -30,14 +30,18 @@ func (p Signer) approvePlan(ctx context.Context, plan *store.Document) (Authorit
 	case p.barred() != "":
 		return refuse(p.barred()), nil
 	case !slices.Contains(p.approverRoles(plan.Workflow), qa):
-		return refuse(Refusal("The plan needs the role " + qa + " " + where(plan.Workflow) + ", and a policy that names that role.")), nil
+		needed := qa + " " + roleScope(plan.Workflow)
+		return refuse(Refusal("The plan needs the role " + needed + ", and a policy that names that role.")), nil
 	}
 	meaning := "Approval of this pilot plan, before its window opens"
 	beforehand, err := Beforehand(ctx, p.Reader, plan, p.Now, math.MaxInt64)
 	if !beforehand {
 		meaning = "Approval of this pilot plan, after its window opened"
 	}
-	choices := []Choice{{Decision: evidence.Approve, Meaning: meaning}, {Decision: evidence.Reject, Meaning: "Rejection of this pilot plan"}}
+	choices := []Choice{
+		{Decision: evidence.Approve, Meaning: meaning},
+		{Decision: evidence.Reject, Meaning: "Rejection of this pilot plan"},
+	}
 	return Authority{Roles: []string{qa}, Choices: choices}, err
 }
 
@@ -92,7 +96,7 @@ func (p Signer) decidePilot(ctx context.Context, d *store.Document) (Authority, 
 	taken := func(role string) bool { return !slices.Contains(vacant, role) }
 	a := Authority{Roles: slices.DeleteFunc(p.Account.ApproverRoles(d.Workflow, p.Now), taken)}
 	if len(a.Roles) == 0 {
-		needed := strings.Join(vacant, " and ") + " " + where(d.Workflow)
+		needed := strings.Join(vacant, " and ") + " " + roleScope(d.Workflow)
 		return refuse(Refusal("The decision still needs " + needed + ", and you hold no such role.")), nil
 	}
 	meaning := "Go for the intended use, on this pilot's figures"
@@ -105,10 +109,9 @@ func (p Signer) decidePilot(ctx context.Context, d *store.Document) (Authority, 
 	}
 	for _, earlier := range d.Signatures {
 		signer := p.State.Accounts[earlier.User]
-		stands := signer.Signs(p.Now) && slices.Contains(signer.ApproverRoles(d.Workflow, p.Now), earlier.Role)
-		if !stands && PilotDecision(d) == "" {
-			a.NoApprove = Refusal(earlier.Name + " can no longer sign as " + earlier.Role + ". For a go, freeze the figures again.")
-			a.Choices = a.Choices[1:]
+		canStillSign := signer.Signs(p.Now) && slices.Contains(signer.ApproverRoles(d.Workflow, p.Now), earlier.Role)
+		if !canStillSign && PilotDecision(d) == "" {
+			a.forbidApproval(Refusal(earlier.Name + " can no longer sign as " + earlier.Role + ". For a go, freeze the figures again."))
 			break
 		}
 	}

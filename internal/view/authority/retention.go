@@ -18,10 +18,11 @@ func (p Signer) forRetention(choices ...Choice) Authority {
 	}
 	roles, needed := p.approverRoles(""), "an approver's role that the policy names"
 	if role := p.State.Terms.ChangeApprover; role != "" {
-		roles, needed = slices.DeleteFunc(roles, func(held string) bool { return held != role }), "the role "+role
+		roles = slices.DeleteFunc(roles, func(r string) bool { return r != role })
+		needed = "the role " + role
 	}
 	if len(roles) == 0 {
-		return refuse(Refusal("This needs " + needed + ", " + where("") + "."))
+		return refuse(Refusal("This needs " + needed + ", " + roleScope("") + "."))
 	}
 	return Authority{Roles: roles, Choices: choices}
 }

@@ -14,7 +14,8 @@ import (
 // item but those that are its signer's own act.
 func Unreviewed(state *service.State, review *store.Document) [][]string {
 	return slices.DeleteFunc(slices.Clone(review.Parties), func(users []string) bool {
-		return slices.ContainsFunc(review.Signatures, func(s evidence.Signature) bool { return !state.IsOneOf(state.Accounts[s.User], users) })
+		byAnother := func(s evidence.Signature) bool { return !state.IsOneOf(state.Accounts[s.User], users) }
+		return slices.ContainsFunc(review.Signatures, byAnother)
 	})
 }
 
@@ -41,7 +42,7 @@ func (p Signer) signReview(ctx context.Context, d *store.Document) (Authority, e
 	a := Authority{Roles: p.approverRoles(d.Workflow)}
 	switch {
 	case len(a.Roles) == 0:
-		return refuse(Refusal("A review needs an approver's role that the policy names, " + where(d.Workflow) + ".")), nil
+		return refuse(Refusal("A review needs an approver's role that the policy names, " + roleScope(d.Workflow) + ".")), nil
 	case len(d.Signatures) > 0 && len(slices.DeleteFunc(Unreviewed(p.State, d), own)) == 0:
 		return refuse("What is left is your own acts, so someone else must review them."), nil
 	}
@@ -55,7 +56,7 @@ func (p Signer) signReview(ctx context.Context, d *store.Document) (Authority, e
 	}
 	noted, err := NotedIssues(ctx, p.Reader, d)
 	if len(noted) > 0 {
-		a.Choices, a.NoApprove = a.Choices[1:], "The latest note on a sampled call found issues, so the review cannot say that there are none."
+		a.forbidApproval("The latest note on a sampled call found issues, so the review cannot say that there are none.")
 	}
 	return a, err
 }

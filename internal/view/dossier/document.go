@@ -16,18 +16,18 @@ import (
 	"github.com/holdpoint/holdpoint/internal/view/pilot"
 )
 
-// sheet is a frozen document in plain text. No text in the document can start a line of it.
-type sheet struct{ strings.Builder }
+// documentText is a frozen document in plain text. No text in the document can start a line of it.
+type documentText struct{ strings.Builder }
 
-func (s *sheet) line(format string, args ...any) {
+func (s *documentText) line(format string, args ...any) {
 	s.WriteString(visible.Line(fmt.Sprintf(format, args...)) + "\n")
 }
 
-func (s *sheet) section(title string) { s.WriteString("\n" + title + ":\n") }
+func (s *documentText) section(title string) { s.WriteString("\n" + title + ":\n") }
 
 // documentContent tells what follows the heading of a review, a plan or a result. It is empty for any other entry.
 func documentContent(e evidence.Entry) string {
-	var s sheet
+	var s documentText
 	switch e.Kind {
 	case evidence.KindAudit:
 		s.review(fold.Read[audit.Review](e.Body))
@@ -39,7 +39,7 @@ func documentContent(e evidence.Entry) string {
 	return s.String()
 }
 
-func (s *sheet) census(c call.Census) {
+func (s *documentText) census(c call.Census) {
 	s.section("Calls")
 	for _, class := range call.CustomClasses {
 		if n, custom := c.Calls.Classes[class], c.Custom.Classes[class]; n+custom > 0 {
@@ -50,7 +50,7 @@ func (s *sheet) census(c call.Census) {
 }
 
 // review gives the sample before the items, which may be too many for a page.
-func (s *sheet) review(r audit.Review) {
+func (s *documentText) review(r audit.Review) {
 	if r.Behind > 0 {
 		s.line("Sessions with events that history had yet to show: %d.", r.Behind)
 	}
@@ -61,7 +61,9 @@ func (s *sheet) review(r audit.Review) {
 		s.line("• %s, %s, %s (%s %s)", d.Tool, d.Class, prose.UTC(d.At), d.Session, d.Call)
 	}
 	var none []string
-	for _, sign := range slices.Concat([]audit.Sign{{Kind: audit.Exception, Label: "Exceptions"}}, r.Signs(), []audit.Sign{{Kind: audit.Decisions, Label: "Decisions by people"}}) {
+	exceptions := []audit.Sign{{Kind: audit.Exception, Label: "Exceptions"}}
+	decisions := []audit.Sign{{Kind: audit.Decisions, Label: "Decisions by people"}}
+	for _, sign := range slices.Concat(exceptions, r.Signs(), decisions) {
 		items := slices.DeleteFunc(slices.Clone(r.Items), func(item audit.Item) bool { return item.Kind != sign.Kind })
 		if len(items) == 0 {
 			none = append(none, strings.ToLower(sign.Label))
@@ -88,10 +90,10 @@ func setting(s pilot.Setting) string {
 	return s.Kind + " " + s.Value
 }
 
-func (s *sheet) plan(p pilot.Plan) {
+func (s *documentText) plan(p pilot.Plan) {
 	s.section("Intended use")
 	for line := range strings.Lines(p.IntendedUse) {
-		if line = strings.TrimSpace(line); line != "" {
+		if line := strings.TrimSpace(line); line != "" {
 			s.line("• %s", line)
 		}
 	}
@@ -113,7 +115,7 @@ func (s *sheet) plan(p pilot.Plan) {
 	}
 }
 
-func (s *sheet) result(r pilot.Result) {
+func (s *documentText) result(r pilot.Result) {
 	if r.Approval != nil {
 		s.line("The plan's signature: %s", r.Approval)
 	}
@@ -133,13 +135,13 @@ func (s *sheet) result(r pilot.Result) {
 	}
 	s.section("Configuration in the window")
 	for _, use := range r.Configuration {
-		standing := "as planned"
+		againstPlan := "as planned"
 		if !use.Planned {
-			standing = "not in the plan"
+			againstPlan = "not in the plan"
 		} else if !use.Seen {
-			standing = "planned, and not used"
+			againstPlan = "planned, and not used"
 		}
-		s.line("• [%s] %s", standing, setting(use.Setting))
+		s.line("• [%s] %s", againstPlan, setting(use.Setting))
 	}
 	o := r.Observed
 	s.section("Coverage")

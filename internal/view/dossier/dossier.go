@@ -107,6 +107,12 @@ type Decision struct {
 	Applied bool `json:"applied"` // the platform has shown it as the confirmation that settled the call, or a grant rests on it
 }
 
+// Report is a worker's own word on what came of its grant. Nothing in the log confirms it.
+type Report struct {
+	call.Report
+	Result Raw `json:"result,omitzero"`
+}
+
 // Sender says whose a confirmation is.
 type Sender string
 
@@ -146,11 +152,12 @@ func Of(ctx context.Context, r store.Reader, session, id string) (*Dossier, erro
 			Permission: c.Permission, Setting: c.Setting, ReasonCode: c.ReasonCode, Unknown: c.Unknown, CoveredBy: c.CoveredBy,
 		},
 		Verdict: c.Verdict, Signatures: c.Signatures, Lapsed: c.Lapsed, Withheld: c.Withheld, Claim: c.Claim, Grant: c.Grant,
-		Attempts: c.Attempts, Confirmations: confirmationsOf(c), Results: c.Results, Ended: c.Ended, Provisional: c.MissingFromHistory(), Call: c,
-		Notes: c.Notes, NoteEntry: c.NoteEntry(), TurnedAway: c.TurnedAway, Bypass: c.Bypass,
+		Attempts: c.Attempts, Confirmations: confirmationsOf(c), Results: c.Results, Ended: c.Ended, Call: c,
+		Provisional: c.MissingFromHistory(), Notes: c.Notes, NoteEntry: c.NoteEntry(), TurnedAway: c.TurnedAway, Bypass: c.Bypass,
 	}
-	if first := c.EffectiveConfirmation(); c.Decision != nil {
-		d.Decision = &Decision{*c.Decision, first != nil && first.Ours || c.Grant != nil}
+	if c.Decision != nil {
+		first := c.EffectiveConfirmation()
+		d.Decision = &Decision{Decision: *c.Decision, Applied: first != nil && first.Ours || c.Grant != nil}
 	}
 	for _, voided := range c.Voided {
 		d.Voided = append(d.Voided, Decision{Decision: voided})
@@ -162,7 +169,8 @@ func Of(ctx context.Context, r store.Reader, session, id string) (*Dossier, erro
 		}
 		d.Exceptions = append(d.Exceptions, x)
 	}
-	if d.Entries, err = entriesOf(ctx, r, s, c); err != nil {
+	d.Entries, err = entriesOf(ctx, r, s, c)
+	if err != nil {
 		return nil, err
 	}
 	if d.Record != nil {
@@ -172,7 +180,7 @@ func Of(ctx context.Context, r store.Reader, session, id string) (*Dossier, erro
 		if e.Seq == d.NoteEntry && e.Seq != d.Entry {
 			d.Output = new(raw(call.Output(evidence.Entry{Kind: e.Kind, Payload: evidence.Payload{Body: e.Body.Bytes()}})))
 		}
-		if err := d.take(e); err != nil {
+		if err := d.addFromEntry(e); err != nil {
 			return nil, fmt.Errorf("entry %d: %w", e.Seq, err)
 		}
 	}
@@ -180,8 +188,8 @@ func Of(ctx context.Context, r store.Reader, session, id string) (*Dossier, erro
 	return d, nil
 }
 
-// take adds what only the log holds, and no index.
-func (d *Dossier) take(e Entry) error {
+// addFromEntry adds what only the log holds, and no index.
+func (d *Dossier) addFromEntry(e Entry) error {
 	switch {
 	case e.Seq == d.Entry:
 		attempted := wire.ParseEvent(e.Body.Bytes()).Call
@@ -191,7 +199,8 @@ func (d *Dossier) take(e Entry) error {
 		}
 		var receipt call.Receipt
 		err := json.Unmarshal(e.Data, &receipt)
-		d.Event, d.Input, d.Evaluation.Raw, d.Evaluation.Parser = e.Body, raw(attempted.Input), raw(attempted.Evaluation), receipt.Parser
+		d.Event, d.Input = e.Body, raw(attempted.Input)
+		d.Evaluation.Raw, d.Evaluation.Parser = raw(attempted.Evaluation), receipt.Parser
 		return err
 	case call.IsRemark(e.Kind):
 		payload := evidence.Payload{Session: d.SessionID, Key: e.Key, Data: e.Data}
@@ -229,7 +238,8 @@ func confirmationsOf(c *call.Call) []Confirmation {
 		} else if f.Ours {
 			sender = Ours
 		}
-		all = append(all, Confirmation{f.Event, f.Sighting, f.Result, f.Message, sender, i == 0 && c.EffectiveConfirmation() != nil})
+		effective := i == 0 && c.EffectiveConfirmation() != nil
+		all = append(all, Confirmation{f.Event, f.Sighting, f.Result, f.Message, sender, effective})
 	}
 	return all
 }

@@ -38,7 +38,8 @@ func TestDossierJoinsEverything(t *testing.T) {
 		f.Person("reviewer", "QA reviewer")
 		session := f.Session(`"metadata": {"started_by": "line-lead"}`)
 		f.Attempt(session, "read", `{}`, gatetest.Allowed).Result(false)
-		d := printed(t, f, f.Attempt(session, "close", `{}`, gatetest.Asks).Sign("reviewer", wire.Allow, "Checked.").Deliver().Result(false).Terminate())
+		d := printed(t, f, f.Attempt(session, "close", `{}`, gatetest.Asks).Sign("reviewer", wire.Allow, "Checked.").Deliver().
+			Result(false).Terminate())
 
 		var kinds []string
 		for _, e := range d.Entries {
@@ -46,7 +47,8 @@ func TestDossierJoinsEverything(t *testing.T) {
 		}
 		for _, pair := range [][2]any{
 			{d.Agent, wire.Agent{ID: "agent_clerk", Version: 3, Name: "Deviation clerk", Model: "claude-test"}},
-			{d.Workflow, "deviations"}, {d.Session.StartedBy, "line-lead"}, {d.Session.Environment, "env_pilot"}, {d.Session.Ended, "terminated"},
+			{d.Workflow, "deviations"}, {d.Session.StartedBy, "line-lead"}, {d.Session.Environment, "env_pilot"},
+			{d.Session.Ended, "terminated"},
 			{d.ConfigHash, wire.ParseSnapshot(d.Entries[0].Body.Bytes()).Agent.ConfigHash(nil)},
 			{d.Evaluation.Raw.Text, `{"type": "always_ask"}`}, {d.Evaluation.Parser, wire.Version},
 			{d.Signatures[0].Name, "QA reviewer"}, {d.Signatures[0].Subject.InputDigest, d.InputDigest},
@@ -92,7 +94,10 @@ func TestDecisionIsAppliedOnlyIfOursSettledTheCall(t *testing.T) {
 		{allowed().Terminate(), dossier.NotDelivered, false, nil},
 		{allowed().Send().Confirm(wire.Allow), dossier.Confirmed, true, []dossier.Sender{dossier.Inferred}},
 		{allowed().Confirm(wire.Allow), dossier.Confirmed, false, []dossier.Sender{dossier.Outside}},
-		{allowed().Send().Confirm(wire.Deny).Confirm(wire.Allow), dossier.Denied, false, []dossier.Sender{dossier.Outside, dossier.Inferred}},
+		{
+			allowed().Send().Confirm(wire.Deny).Confirm(wire.Allow), dossier.Denied, false,
+			[]dossier.Sender{dossier.Outside, dossier.Inferred},
+		},
 		{allowed().Deliver().Confirm(wire.Deny).Result(true), dossier.Failed, true, []dossier.Sender{dossier.Ours, dossier.Outside}},
 	} {
 		d := printed(t, f, test.call)
@@ -130,7 +135,8 @@ func TestEditedInputIsNeverShown(t *testing.T) {
 	}
 	edit(bytes.Replace(original.Body, []byte("DEV-1"), []byte("DEV-2"), 1))
 	defer edit(original.Body)
-	if _, err := dossier.Of(t.Context(), f.Store.Reader, c.Session, c.ID); err == nil || !strings.Contains(err.Error(), "holdpoint verify") {
+	_, err = dossier.Of(t.Context(), f.Store.Reader, c.Session, c.ID)
+	if err == nil || !strings.Contains(err.Error(), "holdpoint verify") {
 		t.Errorf("the error is %v", err)
 	}
 }

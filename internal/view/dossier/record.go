@@ -1,15 +1,11 @@
 package dossier
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
-	"github.com/holdpoint/holdpoint/internal/ledger/fold"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
@@ -45,14 +41,6 @@ type Touch struct {
 	Fields []FieldChange `json:"fields,omitzero"` // only in a dossier
 }
 
-// FieldChange is one of a record's values, and what a call proposes for it. A proposal is always the agent's word.
-type FieldChange struct {
-	Name     string `json:"name"`
-	Current  Fact   `json:"current,omitzero"`
-	Disputed *Fact  `json:"disputed,omitzero"` // what the agent says, where the lookup says otherwise
-	Proposed string `json:"proposed"`
-}
-
 // touchOf returns nil for a call that no rule links to a record.
 func touchOf(c *call.Call) *Touch {
 	if c.Link == nil {
@@ -73,37 +61,6 @@ func touchOf(c *call.Call) *Touch {
 	return t
 }
 
-// fieldsOf sets what c proposes beside what its record holds, from c's entries.
-func fieldsOf(c *call.Call, entries []Entry) (fields []FieldChange) {
-	var link call.Linking
-	var seen call.Fetched
-	for _, e := range entries {
-		if e.Seq == c.Link.Seq {
-			link = fold.Read[call.Linking](e.Data)
-		} else if c.Seen != nil && e.Seq == c.Seen.Seq {
-			seen = fold.Read[call.Fetched](e.Data)
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(link.Proposed)) {
-		f := FieldChange{Name: name, Proposed: link.Proposed[name]}
-		said, asserted := link.Asserted[name]
-		held, fetched := seen.Values[name]
-		switch {
-		case fetched:
-			if f.Current = (Fact{held, Fetched}); asserted && said != held {
-				f.Disputed = &Fact{said, Asserted}
-			}
-		case asserted:
-			f.Current = Fact{said, Asserted}
-		}
-		// Of a whole input, the rest is the record's id, or no value of the record at all.
-		if link.Chosen || f.Current != (Fact{}) && (f.Current.Text != link.ID || f.Proposed != link.ID) {
-			fields = append(fields, f)
-		}
-	}
-	return fields
-}
-
 // RecordSummary is a record as a list shows it.
 type RecordSummary struct {
 	Key    string  `json:"key"`
@@ -122,7 +79,8 @@ func Records(ctx context.Context, r store.Reader, f store.RecordFilter, page sto
 	all := make([]RecordSummary, len(latest))
 	for i, c := range latest {
 		all[i] = RecordSummary{Key: c.RecordKey(), System: c.Link.System, ID: c.Link.ID, Latest: Summarize(c)}
-		if all[i].Calls, err = r.CountCallsOn(ctx, all[i].Key); err != nil {
+		all[i].Calls, err = r.CountCallsOn(ctx, all[i].Key)
+		if err != nil {
 			return nil, 0, err
 		}
 	}
@@ -132,8 +90,11 @@ func Records(ctx context.Context, r store.Reader, f store.RecordFilter, page sto
 // RecordOf returns the record with the given key, or store.ErrNotFound.
 func RecordOf(ctx context.Context, r store.Reader, key string) (RecordSummary, error) {
 	latest, total, err := r.CallsOn(ctx, key, store.Page{Limit: 1})
-	if len(latest) == 0 {
-		return RecordSummary{}, fmt.Errorf("record %q: %w", key, cmp.Or(err, store.ErrNotFound))
+	if err == nil && len(latest) == 0 {
+		err = store.ErrNotFound
+	}
+	if err != nil {
+		return RecordSummary{}, fmt.Errorf("record %q: %w", key, err)
 	}
 	c := latest[0]
 	return RecordSummary{Key: key, System: c.Link.System, ID: c.Link.ID, Calls: total, Latest: Summarize(c)}, nil

@@ -21,7 +21,8 @@ func Timeline(ctx context.Context, r store.Reader, session string, from int64, l
 		if err != nil || len(entries) == 0 {
 			return items, from, err
 		}
-		items, from = append(items, itemsOf(entries)...), entries[len(entries)-1].Seq+1
+		items = append(items, itemsOf(entries)...)
+		from = entries[len(entries)-1].Seq + 1
 	}
 	return items, from, nil
 }
@@ -33,7 +34,8 @@ func TimelineBefore(ctx context.Context, r store.Reader, session string, before 
 		if err != nil || len(entries) == 0 {
 			return items, err
 		}
-		items, before = append(itemsOf(entries), items...), entries[0].Seq
+		items = append(itemsOf(entries), items...)
+		before = entries[0].Seq
 	}
 	return items, nil
 }
@@ -52,7 +54,8 @@ func LeadUp(ctx context.Context, r store.Reader, c *call.Call) (request *timelin
 	after, _, err := Timeline(ctx, r, c.Session, c.Seq+1, leadDepth)
 	steps = slices.DeleteFunc(append(before, after...), func(i timeline.Item) bool {
 		later := i.Time.After(c.At) || i.Entry > c.Seq && i.Time.Equal(c.At)
-		return later || i.Kind != timeline.Message && i.Kind != timeline.Call && i.Kind != timeline.Result
+		isStep := i.Kind == timeline.Message || i.Kind == timeline.Call || i.Kind == timeline.Result
+		return later || !isStep
 	})
 	slices.SortStableFunc(steps, func(a, b timeline.Item) int { return a.Time.Compare(b.Time) })
 	for i, step := range slices.Backward(steps) {

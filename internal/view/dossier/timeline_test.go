@@ -20,7 +20,8 @@ func TestTimelineTellsEachThingOnceHoweverItIsPaged(t *testing.T) {
 		f := gatetest.New(t, config).Start(gatetest.Policy, false)
 		f.Person("reviewer", "QA reviewer")
 		session := f.Session()
-		const message = `{"id": "sevt_request", "type": "user.message", "content": [{"type": "text", "text": "Close it."}, {"type": "image"}]`
+		const message = `{"id": "sevt_request", "type": "user.message", ` +
+			`"content": [{"type": "text", "text": "Close it."}, {"type": "image"}]`
 		f.Read(session, wire.ParseEvent([]byte(message+`}`)))
 		f.Read(session, wire.ParseEvent([]byte(message+`, "processed_at": "2027-01-12T09:30:00Z"}`)), f.Event(`"type": "agent.thinking"`))
 		c := f.Attempt(session, "close", `{}`, gatetest.Asks).Sign("reviewer", wire.Allow, "Checked.").Deliver().Result(true).Terminate()

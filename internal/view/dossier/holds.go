@@ -27,11 +27,14 @@ func Holds(ctx context.Context, r store.Reader) ([]Hold, error) {
 			})
 		}
 		s, _, err := evidence.ParseSignature(e)
-		if i := slices.IndexFunc(inForce, func(h Hold) bool { return h.Entry == s.Subject.Entry }); i >= 0 && s.Act == evidence.ActReleaseHold {
+		if err != nil || s.Act != evidence.ActReleaseHold {
+			return err
+		}
+		if i := slices.IndexFunc(inForce, func(h Hold) bool { return h.Entry == s.Subject.Entry }); i >= 0 {
 			released = slices.Insert(released, 0, Hold{inForce[i].Hold, &s})
 			inForce = slices.Delete(inForce, i, i+1)
 		}
-		return err
+		return nil
 	})
 	return append(inForce, released...), err
 }

@@ -13,12 +13,12 @@ import (
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
-// every is the limit for entries that only people's deliberate acts add, and that stay few.
-const every = math.MaxInt32
+// noLimit is the limit for entries that only people's deliberate acts add, and that stay few.
+const noLimit = math.MaxInt32
 
 // signaturesOf returns the signatures of an act that concerns no session, by their subject's entry.
 func signaturesOf(ctx context.Context, r store.Reader, act evidence.Act) (map[int64][]evidence.Signature, error) {
-	entries, err := r.ServiceEntries(ctx, evidence.KindSignature, every)
+	entries, err := r.ServiceEntries(ctx, evidence.KindSignature, noLimit)
 	all := map[int64][]evidence.Signature{}
 	for _, e := range slices.Backward(entries) {
 		s, _, err := evidence.ParseSignature(e)
@@ -44,7 +44,7 @@ func Stops(ctx context.Context, r store.Reader) ([]Stop, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries, err := r.ServiceEntries(ctx, service.KindStop, every)
+	entries, err := r.ServiceEntries(ctx, service.KindStop, noLimit)
 	var all []Stop
 	for _, e := range entries {
 		stop := Stop{Stop: fold.Read[service.Stop](e.Data)}
@@ -90,7 +90,7 @@ func Changes(ctx context.Context, r store.Reader) ([]Change, error) {
 	var all []Change
 	carriedOut := map[int64]bool{}
 	for _, kind := range []string{service.KindPolicy, service.KindProposal} {
-		entries, err := r.ServiceEntries(ctx, kind, every)
+		entries, err := r.ServiceEntries(ctx, kind, noLimit)
 		if err != nil {
 			return nil, err
 		}
@@ -101,7 +101,8 @@ func Changes(ctx context.Context, r store.Reader) ([]Change, error) {
 			case carriedOut[e.Seq]:
 				continue
 			case c.Proposal != 0:
-				c.Standing, carriedOut[c.Proposal] = Signed, true
+				c.Standing = Signed
+				carriedOut[c.Proposal] = true
 			case kind == service.KindPolicy:
 				c.Standing = Unsigned
 			case state.Proposal != nil && state.Proposal.Entry == e.Seq:
