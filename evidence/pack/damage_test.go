@@ -130,7 +130,8 @@ func (f files) withhold(t *testing.T, name, words string) {
 		t.Fatal(err)
 	}
 	f[name] = strings.Join(slices.Delete(lines, i, i+1), "")
-	proof := append(slices.Collect(strings.Lines(f[packfile.Proof])), packfile.SubtreeLine(evidence.Subtree{First: e.Seq}, tlog.RecordHash(e.Leaf())))
+	proof := append(slices.Collect(strings.Lines(f[packfile.Proof])),
+		packfile.SubtreeLine(evidence.Subtree{First: e.Seq}, tlog.RecordHash(e.Leaf())))
 	first := func(line string) int {
 		filler, _ := packfile.ParseFiller(strings.TrimSpace(line))
 		return int(filler.First)
@@ -146,13 +147,15 @@ func TestKeyHolderCannotMisstateWhatTheEntriesSay(t *testing.T) {
 	replace := func(name, old, with string) func(files) {
 		return func(f files) { f[name] = regexp.MustCompile(old).ReplaceAllString(f[name], with) }
 	}
+	earlierStart := replace(packfile.Summary, `"from": "2027-01-13`, `"from": "2027-01-12T09:30:05Z", "was": "2027-01-13`)
+	emptyStretch := replace(packfile.Summary, `(?s)"stretch": \{\s*"first": (\d+).*?\}`, `"stretch": {"first": $1, "end": $1}`)
 	for want, c := range map[string]struct {
 		pack files
 		edit func(files)
 	}{
 		"was left out of the pack":      {day, func(f files) { f.withhold(t, sessionEntries, "user.message") }},
-		"may begin too late":            {day, replace(packfile.Summary, `"from": "2027-01-13`, `"from": "2027-01-12T09:30:05Z", "was": "2027-01-13`)},
-		"may end too soon":              {day, replace(packfile.Summary, `(?s)"stretch": \{\s*"first": (\d+).*?\}`, `"stretch": {"first": $1, "end": $1}`)},
+		"may begin too late":            {day, earlierStart},
+		"may end too soon":              {day, emptyStretch},
 		"other counts":                  {day, replace(packfile.Summary, `"human_denied": 1`, `"human_denied": 0`)},
 		`the class "auto_allowed"`:      {day, replace(packfile.Calls, `human_denied`, `auto_allowed`)},
 		"the record_key":                {day, replace(packfile.Calls, `rec_`, `rec_0`)},
@@ -207,7 +210,9 @@ func TestPaddingIsRefusedWithoutReadingIt(t *testing.T) {
 		return rest
 	}
 	huge := without(packfile.Manifest)
-	signed, err := p.signNote(packfile.ManifestText(p.key, []packfile.File{{Digest: wire.Digest(nil), Size: 1 << 30, Name: packfile.PolicyFile(9)}}))
+	signed, err := p.signNote(packfile.ManifestText(p.key, []packfile.File{
+		{Digest: wire.Digest(nil), Size: 1 << 30, Name: packfile.PolicyFile(9)},
+	}))
 	p.Must(err)
 	huge[packfile.Manifest] = string(signed)
 	second := bytes.Index(zipped[4:], []byte("PK\x03\x04")) + 4
@@ -287,7 +292,8 @@ func FuzzVerify(f *testing.F) {
 	f.Fuzz(func(t *testing.T, zipped []byte) {
 		if _, err := verify(zipped, pack.Options{Key: p.key}); err == nil {
 			got, err := unzip(zipped)
-			if maps.DeleteFunc(got, func(name, _ string) bool { return strings.HasSuffix(name, "/") }); err != nil || !maps.Equal(got, want) {
+			maps.DeleteFunc(got, func(name, _ string) bool { return strings.HasSuffix(name, "/") })
+			if err != nil || !maps.Equal(got, want) {
 				t.Errorf("other files verify: %v", err)
 			}
 		}
@@ -298,7 +304,9 @@ func FuzzVerify(f *testing.F) {
 func FuzzSignedFile(f *testing.F) {
 	p := newPilot(f, storetest.SQLite(f))
 	whole := p.files(middleDay)
-	names := []string{sessionEntries, packfile.ServiceEntries + "000001.jsonl", packfile.Proof, packfile.Summary, packfile.Calls, packfile.Checkpoint}
+	names := []string{
+		sessionEntries, packfile.ServiceEntries + "000001.jsonl", packfile.Proof, packfile.Summary, packfile.Calls, packfile.Checkpoint,
+	}
 	for i, name := range names {
 		f.Add(uint8(i), uint16(40), uint8(3), whole[name][:60])
 	}

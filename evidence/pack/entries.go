@@ -45,7 +45,8 @@ func (p *part) read() error {
 		if err != nil {
 			return bad(p.Name, "cannot be read at line %d: %v", len(p.entries)+1, err)
 		}
-		p.entries, p.hashes = append(p.entries, e), append(p.hashes, tlog.RecordHash(e.Leaf()))
+		p.entries = append(p.entries, e)
+		p.hashes = append(p.hashes, tlog.RecordHash(e.Leaf()))
 	}
 	return nil
 }
@@ -75,17 +76,21 @@ func (v *verifier) checkEntries(ctx context.Context, files []file) error {
 		}
 	}()
 	for p := range parts {
-		if <-p.ready; p.err != nil {
+		<-p.ready
+		if p.err != nil {
 			return p.err
 		}
 		for i, e := range p.entries {
-			if err := v.next(e, p.hashes[i]); errors.As(err, new(*BadFile)) {
+			err := v.checkEntry(e, p.hashes[i])
+			if errors.As(err, new(*BadFile)) {
 				return err
-			} else if err != nil {
+			}
+			if err != nil {
 				return bad(p.Name, "does not hold up at line %d: %v", i+1, err)
 			}
 		}
-		if room.Release(p.weight()); v.options.Progress != nil {
+		room.Release(p.weight())
+		if v.options.Progress != nil {
 			v.options.Progress(v.derived.Entries, v.Entries)
 		}
 	}
@@ -117,7 +122,7 @@ type session struct {
 	erasures erasures // goes on from the run before
 }
 
-func (v *verifier) next(e evidence.Entry, hash evidence.Hash) error {
+func (v *verifier) checkEntry(e evidence.Entry, hash evidence.Hash) error {
 	if e.Session > v.session.id {
 		if err := v.endSession(); err != nil {
 			return err
@@ -140,7 +145,7 @@ func (v *verifier) next(e evidence.Entry, hash evidence.Hash) error {
 		return err
 	}
 	if e.Kind == evidence.KindSignature && !e.Erased() {
-		if err := v.signature(e); err != nil {
+		if err := v.checkSignature(e); err != nil {
 			return err
 		}
 	}
@@ -150,11 +155,11 @@ func (v *verifier) next(e evidence.Entry, hash evidence.Hash) error {
 	case e.Kind == service.KindOrigin, e.Kind == service.KindKey, e.Kind == service.KindRestore:
 		return v.Custody.Next(e)
 	case e.Kind == evidence.KindAccount:
-		return v.account(e)
+		return v.keepPasskeys(e)
 	case evidence.DocumentActs[e.Kind] != "":
 		return v.session.passkeys.Next(e)
 	case e.Kind == service.KindPolicy:
-		return v.copy(packfile.PolicyFile(e.Seq), wire.Digest(e.Body))
+		return v.checkCopy(packfile.PolicyFile(e.Seq), wire.Digest(e.Body))
 	}
 	return nil
 }
@@ -162,8 +167,11 @@ func (v *verifier) next(e evidence.Entry, hash evidence.Hash) error {
 // maxKeys bounds the bytes that are kept of all changes to passkeys, which is some 50,000 of them.
 const maxKeys = 16 << 20
 
-// account keeps what an entry says of its holder's passkeys, if that is news.
-func (v *verifier) account(e evidence.Entry) error {
+// entryOverhead is about what an entry takes in memory beside its key and its data.
+const entryOverhead = 200
+
+// keepPasskeys keeps what an entry says of its holder's passkeys, if that is news.
+func (v *verifier) keepPasskeys(e evidence.Entry) error {
 	var keys struct {
 		Passkeys jsontext.Value `json:"passkeys,omitzero"`
 	}
@@ -171,24 +179,31 @@ func (v *verifier) account(e evidence.Entry) error {
 		return err
 	}
 	data, err := json.Marshal(keys)
-	history := v.accounts[e.Key]
-	if n := len(history); err != nil || n == 0 && keys.Passkeys == nil || n > 0 && bytes.Equal(history[n-1].Data, data) {
+	if err != nil {
 		return err
 	}
-	if v.keyBytes += len(e.Key) + len(data) + 200; v.keyBytes > maxKeys {
+	history := v.accounts[e.Key]
+	neverHadAny := len(history) == 0 && keys.Passkeys == nil
+	unchanged := len(history) > 0 && bytes.Equal(history[len(history)-1].Data, data)
+	if neverHadAny || unchanged {
+		return nil
+	}
+	v.keyBytes += len(e.Key) + len(data) + entryOverhead
+	if v.keyBytes > maxKeys {
 		return errors.New("the accounts have over 16 MiB of passkeys")
 	}
 	v.accounts[e.Key] = append(history, evidence.Entry{Seq: e.Seq, Kind: e.Kind, Payload: evidence.Payload{Key: e.Key, Data: data}})
 	return nil
 }
 
-// signature checks a signature's row, the document that it is on, and the passkey that made it.
-func (v *verifier) signature(e evidence.Entry) error {
+// checkSignature checks a signature's row, the document that it is on, and the passkey that made it.
+func (v *verifier) checkSignature(e evidence.Entry) error {
 	s, _, err := evidence.ParseSignature(e)
 	if err != nil {
 		return err
 	}
-	if v.Signatures++; s.Method == evidence.Passkey {
+	v.Signatures++
+	if s.Method == evidence.Passkey {
 		history := v.accounts[s.User]
 		if i := sort.Search(len(history), func(i int) bool { return history[i].Seq > e.Seq }); i > 0 {
 			err = v.session.passkeys.Next(history[i-1])
@@ -203,9 +218,10 @@ func (v *verifier) signature(e evidence.Entry) error {
 	return v.signatures.expect(packfile.SignatureCells(e.Session, s))
 }
 
-// copy checks that the pack has a file that repeats part of an entry.
-func (v *verifier) copy(name, digest string) error {
-	if v.copied[name] = true; v.copies[name] != digest {
+// checkCopy checks that the pack has a file that repeats part of an entry.
+func (v *verifier) checkCopy(name, digest string) error {
+	v.accountedFor[name] = true
+	if v.copies[name] != digest {
 		return bad(name, "is missing, or differs from what the entries hold")
 	}
 	return nil
@@ -220,7 +236,8 @@ func (v *verifier) endSession() error {
 		return err
 	}
 	for _, x := range exceptions {
-		if v.Exceptions++; x.Open() {
+		v.Exceptions++
+		if x.Open() {
 			v.OpenExceptions++
 		}
 		if err := v.checkException(x); err != nil {
@@ -242,7 +259,7 @@ func (v *verifier) endSession() error {
 		}
 		class, configuration, err := v.checkCall(c)
 		if err == nil && configuration != "" && c.Erased == nil {
-			err = v.copy(packfile.ConfigurationFile(configuration), configuration)
+			err = v.checkCopy(packfile.ConfigurationFile(configuration), configuration)
 		}
 		if err != nil {
 			return err

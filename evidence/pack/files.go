@@ -42,7 +42,8 @@ func listFolder(folder fs.FS) (files []file, err error) {
 		if len(files) > packfile.MaxManifest/100 {
 			return errors.New("the folder has more files than any pack")
 		}
-		files = append(files, file{packfile.File{Name: name, Size: info.Size()}, func() (io.ReadCloser, error) { return folder.Open(name) }})
+		open := func() (io.ReadCloser, error) { return folder.Open(name) }
+		files = append(files, file{packfile.File{Name: name, Size: info.Size()}, open})
 		return nil
 	})
 	return files, err
@@ -61,7 +62,8 @@ func openManifest(found []file, trusted string) (publicKey string, _ listed, err
 		present[f.Name] = f
 	}
 	manifest, ok := present[packfile.Manifest]
-	switch delete(present, packfile.Manifest); {
+	delete(present, packfile.Manifest)
+	switch {
 	case !ok:
 		return "", nil, misplaced(found)
 	case manifest.Size > packfile.MaxManifest:
@@ -78,34 +80,44 @@ func openManifest(found []file, trusted string) (publicKey string, _ listed, err
 	case trusted != "" && !evidence.Related(trusted, publicKey): // else checkKeys decides
 		return "", nil, untrusted(publicKey)
 	}
+	files, err := matchFiles(present, wanted)
+	return publicKey, files, err
+}
+
+// readByLine lists the files that may have any size.
+var readByLine = []string{packfile.Calls, packfile.Signatures, packfile.Exceptions, packfile.Proof}
+
+// matchFiles takes each wanted file out of present, where nothing may be left.
+func matchFiles(present listed, wanted []packfile.File) (listed, error) {
 	files := listed{}
 	for _, want := range wanted {
 		f, ok := present[want.Name]
 		delete(present, path.Dir(want.Name)+"/")
-		switch delete(present, want.Name); {
+		delete(present, want.Name)
+		switch {
 		case !ok:
-			return "", nil, bad(want.Name, "is missing")
+			return nil, bad(want.Name, "is missing")
 		case f.Size != want.Size:
-			return "", nil, bad(f.Name, "was changed: it has %d bytes, and was signed with %d", f.Size, want.Size)
-		case f.Size > packfile.MaxFile && !slices.Contains([]string{packfile.Calls, packfile.Signatures, packfile.Exceptions, packfile.Proof}, f.Name):
-			return "", nil, tooLarge(f, packfile.MaxFile)
+			return nil, bad(f.Name, "was changed: it has %d bytes, and was signed with %d", f.Size, want.Size)
+		case f.Size > packfile.MaxFile && !slices.Contains(readByLine, f.Name):
+			return nil, tooLarge(f, packfile.MaxFile)
 		}
 		files[f.Name] = file{want, f.open}
 	}
 	for name := range files {
 		if _, ok := files[packfile.Twin(name)]; !ok {
-			return "", nil, bad(packfile.Twin(name), "is missing")
+			return nil, bad(packfile.Twin(name), "is missing")
 		}
 	}
 	if len(present) > 0 {
-		return "", nil, added(slices.Sorted(maps.Keys(present)))
+		return nil, added(slices.Sorted(maps.Keys(present)))
 	}
 	for _, name := range packfile.Fixed {
 		if _, ok := files[name]; !ok {
-			return "", nil, bad(name, "is missing")
+			return nil, bad(name, "is missing")
 		}
 	}
-	return publicKey, files, nil
+	return files, nil
 }
 
 // misplaced says where the pack is, among files that have no manifest at their top.
@@ -131,7 +143,8 @@ func added(names []string) error {
 	if i := slices.IndexFunc(names, func(name string) bool { return !litter.MatchString(name) }); i >= 0 {
 		return bad(names[i], unlisted)
 	}
-	return bad(names[0], unlisted+"; file managers and spreadsheets leave such files, so remove them, or verify the zip as it was exported")
+	const advice = "; file managers and spreadsheets leave such files, so remove them, or verify the zip as it was exported"
+	return bad(names[0], unlisted+advice)
 }
 
 func tooLarge(f file, limit int64) error {
@@ -150,8 +163,9 @@ func (l listed) take(prefix string) (taken []file) {
 }
 
 func (l listed) takeOne(name string) file {
-	defer delete(l, name)
-	return l[name]
+	f := l[name]
+	delete(l, name)
+	return f
 }
 
 // bytes returns the content, if it is the one that was signed.
@@ -168,17 +182,17 @@ func (f file) copyTo(w io.Writer) error {
 	return err
 }
 
-// checked reads a file, and fails in place of its end unless it is the one that was signed.
-type checked struct {
+// checkedReader reads a file, and fails in place of its end unless it is the one that was signed.
+type checkedReader struct {
 	file
 	source io.ReadCloser // nil until the first read
 	digest hash.Hash
 	read   int64
 }
 
-func (f file) reader() *checked { return &checked{file: f, digest: sha256.New()} }
+func (f file) reader() *checkedReader { return &checkedReader{file: f, digest: sha256.New()} }
 
-func (c *checked) Read(p []byte) (n int, err error) {
+func (c *checkedReader) Read(p []byte) (n int, err error) {
 	if c.source == nil {
 		source, err := c.open()
 		if err != nil {
@@ -188,8 +202,10 @@ func (c *checked) Read(p []byte) (n int, err error) {
 	}
 	n, err = c.source.Read(p)
 	c.digest.Write(p[:n])
-	switch c.read += int64(n); {
-	case c.read > c.Size, err == io.EOF && c.Digest != "" && hex.EncodeToString(c.digest.Sum(nil)) != c.Digest:
+	c.read += int64(n)
+	otherDigest := err == io.EOF && c.Digest != "" && hex.EncodeToString(c.digest.Sum(nil)) != c.Digest
+	switch {
+	case c.read > c.Size, otherDigest:
 		return n, bad(c.Name, "was changed after it was signed")
 	case err != nil && err != io.EOF:
 		return n, bad(c.Name, "is damaged: %v", err)
@@ -197,14 +213,14 @@ func (c *checked) Read(p []byte) (n int, err error) {
 	return n, err
 }
 
-func (c *checked) Close() {
+func (c *checkedReader) Close() {
 	if c.source != nil {
 		c.source.Close()
 	}
 }
 
 // blame returns what is wrong with a file that is read by the line. Damage outranks its symptom.
-func (c *checked) blame(format string, args ...any) error {
+func (c *checkedReader) blame(format string, args ...any) error {
 	if _, err := io.CopyN(io.Discard, c, packfile.MaxFile); err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}

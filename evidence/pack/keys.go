@@ -11,7 +11,8 @@ import (
 type rootAt = func(size int64) (evidence.Hash, error)
 
 func untrusted(publicKey string) error {
-	return bad(packfile.Manifest, "is signed by the key %s, which is not the one given, and does not follow from it; a pack from before a rotation needs the key of its time", publicKey)
+	return bad(packfile.Manifest, "is signed by the key %s, which is not the one given, and does not follow from it; "+
+		"a pack from before a rotation needs the key of its time", publicKey)
 }
 
 // checkKeys follows the log's keys from the first to the one that signed the pack.
@@ -43,7 +44,8 @@ func (v *verifier) checkHeld(root rootAt) error {
 		}
 	}
 	if v.Later > 0 && len(v.Held) == 0 {
-		return errors.New("every held checkpoint pins more entries than the pack's log has: its end was cut off, or they were published after it was made; hold one from before, or export again")
+		return errors.New("every held checkpoint pins more entries than the pack's log has: " +
+			"its end was cut off, or they were published after it was made; hold one from before, or export again")
 	}
 	return nil
 }

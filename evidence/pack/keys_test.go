@@ -99,7 +99,8 @@ func TestPackFailsOnLostCheckpointsUntilTheRestoreIsAccepted(t *testing.T) {
 	if !ok {
 		t.Fatalf("got %v", err)
 	}
-	if r, err := verify(zipped, pack.Options{Held: p.held, Accepted: []string{lost.Restore.ID}}); err != nil || len(r.Held) != 1 || len(r.Lost) != 2 {
+	r, err := verify(zipped, pack.Options{Held: p.held, Accepted: []string{lost.Restore.ID}})
+	if err != nil || len(r.Held) != 1 || len(r.Lost) != 2 {
 		t.Errorf("got %+v, %v", r, err)
 	}
 }

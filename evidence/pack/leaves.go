@@ -26,10 +26,10 @@ const leafSize = 8 + tlog.HashSize
 // leaves sorts the leaves of a pack, which has them by session, into the order of the log. It keeps
 // sorted runs in a temporary file, and merges them.
 type leaves struct {
-	limit int // of a run
-	held  []leaf
-	spill *os.File
-	runs  []*run
+	limit    int // of a run
+	inMemory []leaf
+	spill    *os.File
+	runs     []*run
 }
 
 type run struct {
@@ -38,11 +38,13 @@ type run struct {
 }
 
 func (l *leaves) add(f leaf) (err error) {
-	if l.held = append(l.held, f); len(l.held) < l.limit {
+	l.inMemory = append(l.inMemory, f)
+	if len(l.inMemory) < l.limit {
 		return nil
 	}
 	if l.spill == nil {
-		if l.spill, err = os.CreateTemp("", "holdpoint-verify-"); err != nil {
+		l.spill, err = os.CreateTemp("", "holdpoint-verify-")
+		if err != nil {
 			return fmt.Errorf("a pack of this size needs a temporary file: %w", err)
 		}
 	}
@@ -52,40 +54,53 @@ func (l *leaves) add(f leaf) (err error) {
 }
 
 func (l *leaves) drain(to io.Writer) error {
-	slices.SortFunc(l.held, func(a, b leaf) int { return cmp.Compare(a.seq, b.seq) })
+	slices.SortFunc(l.inMemory, func(a, b leaf) int { return cmp.Compare(a.seq, b.seq) })
 	w := bufio.NewWriterSize(to, 64<<10)
-	for _, f := range l.held {
+	for _, f := range l.inMemory {
 		_, _ = w.Write(append(binary.BigEndian.AppendUint64(w.AvailableBuffer(), uint64(f.seq)), f.hash[:]...)) // Flush reports it
 	}
-	l.held = l.held[:0]
+	l.inMemory = l.inMemory[:0]
 	return w.Flush()
 }
 
 // each visits the leaves in order.
 func (l *leaves) each(visit func(leaf) error) error {
-	last := bytes.NewBuffer(make([]byte, 0, len(l.held)*leafSize))
-	err := l.drain(last)
+	last := bytes.NewBuffer(make([]byte, 0, len(l.inMemory)*leafSize))
+	if err := l.drain(last); err != nil {
+		return err
+	}
 	l.runs = append(l.runs, &run{Reader: last})
 	record := make([]byte, leafSize)
 	var queue []*run // by their heads, the least last
-	advance := func(r *run) {
-		if _, failed := io.ReadFull(r, record); failed == nil {
-			r.head = leaf{int64(binary.BigEndian.Uint64(record)), evidence.Hash(record[8:])}
-			i, _ := slices.BinarySearchFunc(queue, r, func(a, b *run) int { return cmp.Compare(b.head.seq, a.head.seq) })
-			queue = slices.Insert(queue, i, r)
-		} else if failed != io.EOF {
-			err = cmp.Or(err, failed)
+	advance := func(r *run) error {
+		_, err := io.ReadFull(r, record)
+		if err == io.EOF {
+			return nil
 		}
+		if err != nil {
+			return err
+		}
+		r.head = leaf{int64(binary.BigEndian.Uint64(record)), evidence.Hash(record[8:])}
+		i, _ := slices.BinarySearchFunc(queue, r, func(a, b *run) int { return cmp.Compare(b.head.seq, a.head.seq) })
+		queue = slices.Insert(queue, i, r)
+		return nil
 	}
 	for _, r := range l.runs {
-		advance(r)
+		if err := advance(r); err != nil {
+			return err
+		}
 	}
-	for err == nil && len(queue) > 0 {
+	for len(queue) > 0 {
 		r := queue[len(queue)-1]
-		queue, err = queue[:len(queue)-1], visit(r.head)
-		advance(r)
+		queue = queue[:len(queue)-1]
+		if err := visit(r.head); err != nil {
+			return err
+		}
+		if err := advance(r); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 func (l *leaves) close() {

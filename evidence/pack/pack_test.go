@@ -43,15 +43,16 @@ func TestEachKindOfPackVerifiesWithItsOwnCalls(t *testing.T) {
 			r, err := verify(p.export(c.query), pack.Options{Key: p.key, Held: p.held, Visit: func(got pack.Call, _ bool) {
 				held, err := p.Store.Call(t.Context(), got.Session, got.ID)
 				p.Must(err)
-				if got.Class != string(held.Class) || got.State != string(held.State) || !reflect.DeepEqual(got.Signatures, held.Signatures) {
+				if got.Class != string(held.Class) || got.State != string(held.State) ||
+					!reflect.DeepEqual(got.Signatures, held.Signatures) {
 					t.Errorf("%s: the pack gives %+v, and the store %+v", name, got, held)
 				}
 			}})
 			if err != nil {
 				t.Fatalf("%s: %v", name, err)
 			}
-			if r.Calls.Total != c.calls || r.Calls.Classes[call.HumanAllowed] != c.approved || r.Signatures != c.signed || r.Passkeys != c.passkeys ||
-				len(r.Held) != 3 || c.calls == 0 && len(r.Calls.Shares) > 0 {
+			if r.Calls.Total != c.calls || r.Calls.Classes[call.HumanAllowed] != c.approved || r.Signatures != c.signed ||
+				r.Passkeys != c.passkeys || len(r.Held) != 3 || c.calls == 0 && len(r.Calls.Shares) > 0 {
 				t.Errorf("%s: %+v", name, r)
 			}
 		}
@@ -66,7 +67,8 @@ func TestPackOfManyPartsAgreesWithTheStore(t *testing.T) {
 	for _, q := range []packfile.Query{{}, days("2026-10", "2026-10"), {Record: &packfile.Record{ID: gatetest.BusyRecord}}} {
 		zipped := p.export(q)
 		r, err := verify(zipped, pack.Options{Visit: func(got pack.Call, _ bool) {
-			if held, err := s.Call(t.Context(), got.Session, got.ID); err != nil || got.Class != string(held.Class) || got.Configuration != held.Config.Hash {
+			held, err := s.Call(t.Context(), got.Session, got.ID)
+			if err != nil || got.Class != string(held.Class) || got.Configuration != held.Config.Hash {
 				t.Errorf("%s: the pack gives %+v, and the store %+v", q, got, held)
 			}
 		}})
@@ -142,7 +144,9 @@ func TestTextStaysTextAndSignaturesShowInEveryCopy(t *testing.T) {
 
 func TestPackSaysIfItReachesBackBeforeTheFirstStart(t *testing.T) {
 	p := newPilot(t, storetest.SQLite(t))
-	for q, want := range map[packfile.Query]bool{days("2026-11", "2026-11"): true, days("2027-01", "2027-01"): true, {}: true, ofRecord: true, middleDay: false} {
+	for q, want := range map[packfile.Query]bool{
+		days("2026-11", "2026-11"): true, days("2027-01", "2027-01"): true, {}: true, ofRecord: true, middleDay: false,
+	} {
 		if spots := p.files(q)[packfile.BlindSpots]; strings.Contains(spots, "began to watch on 2027-01-12") != want {
 			t.Errorf("the blind spots of %s are %s", q, spots)
 		}
@@ -158,10 +162,13 @@ func TestExportIsInTheLogWithItsManifest(t *testing.T) {
 	f := p.files(ofRecord)
 	exports, err := p.Store.ServiceEntries(t.Context(), service.KindExport, 5)
 	p.Must(err)
-	if len(exports) != 1 || !strings.Contains(string(exports[0].Data), wire.Digest([]byte(f[packfile.Manifest]))) || !strings.Contains(string(exports[0].Body), "DEV-1") {
+	if len(exports) != 1 || !strings.Contains(string(exports[0].Data), wire.Digest([]byte(f[packfile.Manifest]))) ||
+		!strings.Contains(string(exports[0].Body), "DEV-1") {
 		t.Errorf("the exports are %+v", exports)
 	}
-	if _, err := verify(p.export(packfile.Query{Session: p.sessions[0]}), pack.Options{Held: []evidence.Held{{Signed: []byte(f[packfile.Checkpoint])}}}); err != nil {
+	_, err = verify(p.export(packfile.Query{Session: p.sessions[0]}),
+		pack.Options{Held: []evidence.Held{{Signed: []byte(f[packfile.Checkpoint])}}})
+	if err != nil {
 		t.Errorf("a later pack does not match the checkpoint of an earlier one: %v", err)
 	}
 }
@@ -202,7 +209,8 @@ func TestOddCallsAreInTheirPeriod(t *testing.T) {
 	p.Attempt(s, "search", `"`+strings.Repeat("\x7f", 600_000)+`"`, gatetest.Allowed)
 	zipped := p.export(days("2027-01", "2027-01"))
 	f, _ := unzip(zipped)
-	if r, err := verify(zipped, pack.Options{}); err != nil || r.Calls.Total != 2 || !strings.Contains(f[packfile.Twin(sessionEntries)], "(shortened)") {
+	r, err := verify(zipped, pack.Options{})
+	if err != nil || r.Calls.Total != 2 || !strings.Contains(f[packfile.Twin(sessionEntries)], "(shortened)") {
 		t.Errorf("got %+v, %v", r, err)
 	}
 }

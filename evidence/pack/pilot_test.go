@@ -52,11 +52,14 @@ func newPilot(t testing.TB, config store.Config) *pilot {
 		p.Read(s, p.Event(`"type": "user.message", "content": [{"type": "text", "text": "Close DEV-1 and OTHER-2."}]`))
 		p.Attempt(s, "search", `{"query": "OTHER-2"}`, gatetest.Allowed).Result(false)
 		p.Attempt(s, hostile, `"`+hostile+`"`, gatetest.Denied)
-		ours := p.Attempt(s, "update", `{"deviation_id": "DEV-1", "amount": 12345678901234567890}`, gatetest.Asks).Sign("owner", evidence.Allow, hostile)
+		ours := p.Attempt(s, "update", `{"deviation_id": "DEV-1", "amount": 12345678901234567890}`, gatetest.Asks).
+			Sign("owner", evidence.Allow, hostile)
 		other := p.Attempt(s, "update", `{"deviation_id": "OTHER-2"}`, gatetest.Asks).Sign("qa", evidence.Deny, "Not OTHER-2.")
 		statement, err := p.Gate.Prepare("qa", gatetest.Deciding(ours.Now(), evidence.Allow, "Checked."))
 		p.Must(err)
-		p.Must(p.Gate.Sign(statement, evidence.Proof{Method: evidence.Passkey, Assertion: device.Assert(evidence.StatementDigest(statement))}))
+		p.Must(p.Gate.Sign(statement, evidence.Proof{
+			Method: evidence.Passkey, Assertion: device.Assert(evidence.StatementDigest(statement)),
+		}))
 		p.deliverTogether(ours, other)
 		ours.Result(false)
 		p.sessions = append(p.sessions, s)
@@ -77,7 +80,8 @@ func (p *pilot) deliverTogether(calls ...gatetest.Call) {
 	session := calls[0].Session
 	_, err := p.Gate.BeginRead(session, false).Finish(gate.Ending{Send: true})
 	p.Must(err)
-	reply, confirmations := call.Reply{Send: calls[0].Now().Attempts[0].Seq, Outcome: call.Accepted, Events: map[string]string{}}, []wire.Event{}
+	reply := call.Reply{Send: calls[0].Now().Attempts[0].Seq, Outcome: call.Accepted, Events: map[string]string{}}
+	var confirmations []wire.Event
 	for _, c := range calls {
 		sent := c.Now().Attempts[0]
 		if sent.Seq != reply.Send {

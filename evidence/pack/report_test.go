@@ -113,7 +113,10 @@ func TestErasedCallKeepsItsSigner(t *testing.T) {
 
 func TestChangeOfPricesIsToldWithWhoMadeIt(t *testing.T) {
 	p, _ := changed(t)
-	p.Must(p.Gate.SetPrices(service.Prices{From: time.Date(2027, 2, 1, 0, 0, 0, 0, time.UTC), SessionHour: 0.07, Searches: 9, Source: "Contract 14"}))
+	p.Must(p.Gate.SetPrices(service.Prices{
+		From: time.Date(2027, 2, 1, 0, 0, 0, 0, time.UTC), SessionHour: 0.07, Searches: 9, Source: "Contract 14",
+	}))
 	p.files(packfile.Query{}).reads(t, packfile.ServicePages+"000001.html",
-		"(host) Set the prices from 2027-02-01 00:00 +00:00 on: USD 0.07 for a session-hour, and USD 9 for 1,000 web searches. Source: Contract 14")
+		"(host) Set the prices from 2027-02-01 00:00 +00:00 on: USD 0.07 for a session-hour, and USD 9 for 1,000 web searches. "+
+			"Source: Contract 14")
 }

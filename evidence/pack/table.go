@@ -13,7 +13,7 @@ import (
 
 // table compares a CSV file with the rows that the entries give.
 type table struct {
-	*checked
+	*checkedReader
 	columns []string
 	csv     *csv.Reader
 	room    int // bytes that the present row may still take
@@ -21,24 +21,26 @@ type table struct {
 }
 
 func newTable(f file, columns []string) *table {
-	t := &table{checked: f.reader(), columns: columns}
+	t := &table{checkedReader: f.reader(), columns: columns}
 	t.csv = csv.NewReader(t)
 	t.csv.ReuseRecord = true
 	return t
 }
 
 func (t *table) Read(p []byte) (int, error) {
-	if t.room -= len(p); t.room < 0 {
+	t.room -= len(p)
+	if t.room < 0 {
 		return 0, errors.New("it is over 1 MiB long")
 	}
-	return t.checked.Read(p)
+	return t.checkedReader.Read(p)
 }
 
 // next returns the next row below the heading, or nil at the end.
 func (t *table) next() ([]string, error) {
 	t.room = packfile.MaxRow
 	row, err := t.csv.Read()
-	switch t.rows++; {
+	t.rows++
+	switch {
 	case err == io.EOF && t.rows > 1:
 		return nil, nil
 	case errors.As(err, new(*BadFile)):
@@ -48,7 +50,8 @@ func (t *table) next() ([]string, error) {
 	case t.rows > 1:
 		return row, nil
 	}
-	if row[0] = strings.TrimPrefix(row[0], packfile.ByteOrderMark); len(row) < len(t.columns) || !slices.Equal(row[:len(t.columns)], t.columns) {
+	row[0] = strings.TrimPrefix(row[0], packfile.ByteOrderMark)
+	if len(row) < len(t.columns) || !slices.Equal(row[:len(t.columns)], t.columns) {
 		return nil, t.blame("does not begin with the columns %s", strings.Join(t.columns, ", "))
 	}
 	return t.next()

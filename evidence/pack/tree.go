@@ -25,17 +25,19 @@ func (v *verifier) checkTree(f file, wanted map[int64]bool) (map[int64]evidence.
 	}
 	fillTo := func(seq int64) error {
 		for tree.Size() < seq {
-			if number++; !lines.Scan() {
+			number++
+			if !lines.Scan() {
 				return proof.blame("does not account for entry %d, which the pack lacks", tree.Size())
 			}
 			filler, err := packfile.ParseFiller(lines.Text())
-			switch {
-			case err != nil:
+			if err != nil {
 				return proof.blame("cannot be read at line %d: %v", number, err)
-			case graft(filler.Subtree, filler.Root) != nil:
+			}
+			if err := graft(filler.Subtree, filler.Root); err != nil {
 				return proof.blame("does not account for entry %d, which the pack lacks", tree.Size())
-			case max(filler.First, v.Stretch.First) < min(filler.End(), v.Stretch.End):
-				return &evidence.BadEntry{Seq: max(filler.First, v.Stretch.First), Problem: "is in the period, and was left out of the pack"}
+			}
+			if first := max(filler.First, v.Stretch.First); first < min(filler.End(), v.Stretch.End) {
+				return &evidence.BadEntry{Seq: first, Problem: "is in the period, and was left out of the pack"}
 			}
 			v.noteTime(filler.First, filler.Time)
 		}
@@ -48,7 +50,7 @@ func (v *verifier) checkTree(f file, wanted map[int64]bool) (map[int64]evidence.
 		if err := fillTo(l.seq); err != nil {
 			return err
 		}
-		if graft(evidence.Subtree{First: l.seq}, l.hash) != nil {
+		if err := graft(evidence.Subtree{First: l.seq}, l.hash); err != nil {
 			return &evidence.BadEntry{Seq: l.seq, Problem: "was added: its place in the log is taken"}
 		}
 		return nil
@@ -56,12 +58,13 @@ func (v *verifier) checkTree(f file, wanted map[int64]bool) (map[int64]evidence.
 	if err == nil {
 		err = fillTo(v.Checkpoint.Size)
 	}
-	switch got := tree.Checkpoint(); {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case lines.Scan() || lines.Err() != nil:
+	}
+	if lines.Scan() || lines.Err() != nil {
 		return nil, proof.blame("goes on past the end of the log")
-	case got.Size != v.Checkpoint.Size || got.Root != v.Checkpoint.Root:
+	}
+	if got := tree.Checkpoint(); got.Size != v.Checkpoint.Size || got.Root != v.Checkpoint.Root {
 		return nil, bad(packfile.Checkpoint, "does not match the entries and the proof: one of them was changed")
 	}
 	return roots, nil
@@ -80,13 +83,16 @@ func (v *verifier) noteTime(seq int64, at time.Time) {
 // checkStretch checks that the stretch ends, on both sides, outside the period or with the log.
 func (v *verifier) checkStretch() error {
 	s, p := v.Stretch, v.Query.Period
+	beginsInTime := !v.before.IsZero() && !p.From.IsZero() && v.before.Before(p.From)
+	lastsLongEnough := !v.after.IsZero() && !p.Until.IsZero() && !v.after.Before(p.Until)
 	switch {
 	case !v.Query.ByPeriod():
+		return nil
 	case s.First < 0 || s.First > s.End || s.End > v.Checkpoint.Size:
 		return bad(packfile.Summary, "names a stretch that is not in the log")
-	case s.First > 0 && (v.before.IsZero() || p.From.IsZero() || !v.before.Before(p.From)):
+	case s.First > 0 && !beginsInTime:
 		return &evidence.BadEntry{Seq: s.First - 1, Problem: "is not shown to come before the period, so the pack may begin too late"}
-	case s.End < v.Checkpoint.Size && (v.after.IsZero() || p.Until.IsZero() || v.after.Before(p.Until)):
+	case s.End < v.Checkpoint.Size && !lastsLongEnough:
 		return &evidence.BadEntry{Seq: s.End, Problem: "is not shown to come after the period, so the pack may end too soon"}
 	}
 	return nil

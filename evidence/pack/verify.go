@@ -20,16 +20,16 @@ import (
 // verifier is one run over a pack.
 type verifier struct {
 	Result
-	options Options
-	copies  map[string]string // the digests of the policies and configurations, by file
-	copied  map[string]bool   // those that an entry has accounted for
+	options      Options
+	copies       map[string]string // the digests of the policies and configurations, which repeat parts of entries, by file
+	accountedFor map[string]bool   // those of them that an entry has given
 
 	calls, signatures, exceptions *table
 	comparison                    *comparison // nil for a pack of this revision
 	leaves                        leaves
 	before, after                 time.Time // of the entries next to the stretch
 
-	derived  Contents
+	derived  Contents                    // by the entries
 	tabled   call.Census                 // by the classes in calls.csv
 	accounts map[string][]evidence.Entry // by user name
 	keyBytes int
@@ -46,7 +46,7 @@ func verify(ctx context.Context, found []file, options Options) (*Result, error)
 	}
 	v := &verifier{
 		Result: Result{PublicKey: publicKey, Files: len(found)}, options: options,
-		copies: map[string]string{}, copied: map[string]bool{}, accounts: map[string][]evidence.Entry{},
+		copies: map[string]string{}, accountedFor: map[string]bool{}, accounts: map[string][]evidence.Entry{},
 		calls:      newTable(files.takeOne(packfile.Calls), packfile.CallColumns),
 		signatures: newTable(files.takeOne(packfile.Signatures), packfile.SignatureColumns),
 		exceptions: newTable(files.takeOne(packfile.Exceptions), packfile.ExceptionColumns),
@@ -56,7 +56,7 @@ func verify(ctx context.Context, found []file, options Options) (*Result, error)
 	defer v.signatures.Close()
 	defer v.exceptions.Close()
 	defer v.leaves.close()
-	if err := v.readClaims(files.takeOne(packfile.Summary), files.takeOne(packfile.Checkpoint)); err != nil {
+	if err := v.readSummaryAndCheckpoint(files.takeOne(packfile.Summary), files.takeOne(packfile.Checkpoint)); err != nil {
 		return nil, err
 	}
 	entries := slices.Concat(files.take(packfile.ServiceEntries), files.take(packfile.SessionEntries))
@@ -84,8 +84,7 @@ func verify(ctx context.Context, found []file, options Options) (*Result, error)
 	return &v.Result, nil
 }
 
-// readClaims reads what the pack says of itself.
-func (v *verifier) readClaims(summary, checkpoint file) error {
+func (v *verifier) readSummaryAndCheckpoint(summary, checkpoint file) error {
 	for _, f := range []file{summary, checkpoint} {
 		if f.Size > 1<<20 {
 			return tooLarge(f, 1<<20)
@@ -102,10 +101,12 @@ func (v *verifier) readClaims(summary, checkpoint file) error {
 	if v.Revision != fold.Revision {
 		v.comparison = newComparison()
 	}
-	if text, err = checkpoint.bytes(); err != nil {
+	text, err = checkpoint.bytes()
+	if err != nil {
 		return err
 	}
-	if v.Checkpoint, err = evidence.OpenCheckpoint(text, v.PublicKey); err != nil {
+	v.Checkpoint, err = evidence.OpenCheckpoint(text, v.PublicKey)
+	if err != nil {
 		return bad(checkpoint.Name, "does not verify: %v", err)
 	}
 	return nil
@@ -150,7 +151,7 @@ func (v *verifier) conclude(proof file) error {
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(v.copies)) {
-		if !v.copied[name] {
+		if !v.accountedFor[name] {
 			return bad(name, "follows from no entry")
 		}
 	}
@@ -167,7 +168,8 @@ func (v *verifier) checkCounts() error {
 	d.Census = v.tabled
 	d.Share()
 	if d.Entries != v.Entries || d.Sessions != v.Sessions {
-		return bad(packfile.Summary, "counts %d entries and %d sessions, and the pack has %d and %d", v.Entries, v.Sessions, d.Entries, d.Sessions)
+		return bad(packfile.Summary, "counts %d entries and %d sessions, and the pack has %d and %d",
+			v.Entries, v.Sessions, d.Entries, d.Sessions)
 	}
 	if !sameCounts(d.Calls, v.Calls) || !sameCounts(d.Custom, v.Custom) || d.NoPermission != v.NoPermission {
 		return bad(packfile.Summary, "has other counts than the entries give")

@@ -24,6 +24,8 @@ const (
 	end64, end64Mark       = 56 + 20, "PK\x06\x06"
 
 	maxExtra = 128
+
+	encryptedFlag, sizesFollowFlag = 1, 8
 )
 
 // listZip returns the files in a zip. Any tool may have made it, but every byte must belong to a
@@ -40,24 +42,12 @@ func listZip(r io.ReaderAt, size int64) ([]file, error) {
 	var files []file
 	starts := map[*zip.File]int64{}
 	for _, f := range z.File {
-		if starts[f], err = f.DataOffset(); err != nil {
+		starts[f], err = f.DataOffset()
+		if err != nil {
 			return nil, bad(f.Name, "is damaged: %v", err)
 		}
-		switch {
-		case f.Flags&1 != 0:
-			return nil, bad(f.Name, "is encrypted"+unpackIt)
-		case f.Method != zip.Store && f.Method != zip.Deflate:
-			return nil, bad(f.Name, "is compressed by another method than Deflate"+unpackIt)
-		case strings.Contains(f.Name, `\`):
-			return nil, bad(f.Name, "has a backslash in its name"+unpackIt)
-		case f.UncompressedSize64 > 1<<50 || f.CompressedSize64 > f.UncompressedSize64+f.UncompressedSize64/4+1024 || f.Comment != "":
-			return nil, bad(f.Name, "is padded")
-		case !harmless(f.Extra):
-			return nil, bad(f.Name, strange)
-		case !f.Mode().IsRegular() && !f.Mode().IsDir():
-			return nil, bad(f.Name, "is not a plain file")
-		case strings.HasSuffix(f.Name, "/") != f.Mode().IsDir(), f.Mode().IsDir() && f.CompressedSize64 > 2:
-			return nil, bad(f.Name, "is both a folder and a file")
+		if problem := problemWith(f); problem != "" {
+			return nil, &BadFile{f.Name, problem}
 		}
 		files = append(files, file{File: packfile.File{Name: f.Name, Size: int64(f.UncompressedSize64)}, open: f.Open})
 	}
@@ -66,9 +56,31 @@ func listZip(r io.ReaderAt, size int64) ([]file, error) {
 }
 
 const (
-	unpackIt = "; unpack the zip, and verify the folder"
-	strange  = "has a zip field that other programs may take for its name or its content" + unpackIt
+	unpackIt    = "; unpack the zip, and verify the folder"
+	unsafeField = "has a zip field that other programs may take for its name or its content" + unpackIt
 )
+
+// problemWith says what is wrong with a file, by the zip's index. It is empty if nothing is.
+func problemWith(f *zip.File) string {
+	oversized := f.UncompressedSize64 > 1<<50 || f.CompressedSize64 > f.UncompressedSize64+f.UncompressedSize64/4+1024
+	switch {
+	case f.Flags&encryptedFlag != 0:
+		return "is encrypted" + unpackIt
+	case f.Method != zip.Store && f.Method != zip.Deflate:
+		return "is compressed by another method than Deflate" + unpackIt
+	case strings.Contains(f.Name, `\`):
+		return "has a backslash in its name" + unpackIt
+	case oversized, f.Comment != "":
+		return "is padded"
+	case !harmless(f.Extra):
+		return unsafeField
+	case !f.Mode().IsRegular() && !f.Mode().IsDir():
+		return "is not a plain file"
+	case strings.HasSuffix(f.Name, "/") != f.Mode().IsDir(), f.Mode().IsDir() && f.CompressedSize64 > 2:
+		return "is both a folder and a file"
+	}
+	return ""
+}
 
 // harmless reports whether a file's extra fields give only long sizes, times and owners.
 func harmless(extra []byte) bool {
@@ -90,31 +102,33 @@ func accountFor(r io.ReaderAt, size int64, files []*zip.File, starts map[*zip.Fi
 		return b
 	}
 	marked := func(at int64, mark string) bool { return bytes.Equal(read(at, len(mark)), []byte(mark)) }
-	var at, index int64
+	var at, indexSize int64
 	for i, f := range files {
 		header := read(at, fileHeader+len(f.Name))
 		number := func(offset int) int { return int(binary.LittleEndian.Uint16(header[offset:])) }
-		if !marked(at, fileMark) || number(28) > maxExtra || at+int64(len(header)+number(28)) != starts[f] {
+		method, nameLength, extraLength := number(8), number(26), number(28)
+		if !marked(at, fileMark) || extraLength > maxExtra || at+int64(len(header)+extraLength) != starts[f] {
 			return bad(f.Name, "comes after bytes that belong to no file: the pack was padded")
 		}
-		if number(26) != len(f.Name) || string(header[fileHeader:]) != f.Name || number(8) != int(f.Method) {
+		if nameLength != len(f.Name) || string(header[fileHeader:]) != f.Name || method != int(f.Method) {
 			return bad(f.Name, "has a header that disagrees with the zip's index")
 		}
-		if !harmless(read(at+int64(len(header)), number(28))) {
-			return bad(f.Name, strange)
+		if !harmless(read(at+int64(len(header)), extraLength)) {
+			return bad(f.Name, unsafeField)
 		}
 		at = starts[f] + int64(f.CompressedSize64)
-		index += int64(indexHeader + len(f.Name) + len(f.Extra))
+		indexSize += int64(indexHeader + len(f.Name) + len(f.Extra))
 		next := fileMark
 		if i == len(files)-1 {
 			next = indexMark
 		}
-		if f.Flags&8 != 0 { // its sizes follow it, in one of four forms
+		if f.Flags&sizesFollowFlag != 0 { // in one of four forms
 			forms := []int64{16, 24, 12, 20}
 			at += forms[max(0, slices.IndexFunc(forms, func(n int64) bool { return marked(at+n, next) }))]
 		}
 	}
-	if at += index; marked(at, end64Mark) {
+	at += indexSize
+	if marked(at, end64Mark) {
 		at += end64
 	}
 	if !marked(at, endMark) || at+end != size {

@@ -18,18 +18,18 @@ import (
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
-// lasting are the kinds of note that a backup keeps, beside identity's. Any other belongs to the
+// keptNotes are the kinds of note that a backup keeps, beside identity's. Any other belongs to the
 // processes of its time, as read cursors and requests between replicas do.
-var lasting = []string{
+var keptNotes = []string{
 	"nonce",                                            // keeps a statement from being signed twice
 	"pulse",                                            // tells the next start since when nothing is on record
 	"url",                                              // begins the links that user reset prints
 	"notice-cursor", "notice-outbox", "notice-trouble", // so that no notice is dropped
 }
 
-func lasts(kind string, value []byte) bool {
+func keepsNote(kind string, value []byte) bool {
 	family, _, _ := strings.Cut(kind, "/")
-	return slices.Contains(lasting, family) || identity.Lasts(kind, value)
+	return slices.Contains(keptNotes, family) || identity.Lasts(kind, value)
 }
 
 // Options vary a backup.
@@ -79,11 +79,12 @@ func (w writer) Head(h store.Head) error {
 }
 
 func (w writer) Entry(e evidence.Entry, hashes []byte) error {
-	return w.write(entryRecord, decimal(e.Seq), decimal(e.Time.UnixMicro()), []byte(e.Kind), e.Salt, []byte(e.Session), []byte(e.Key), e.Data, e.Body, hashes)
+	return w.write(entryRecord, decimal(e.Seq), decimal(e.Time.UnixMicro()), []byte(e.Kind),
+		e.Salt, []byte(e.Session), []byte(e.Key), e.Data, e.Body, hashes)
 }
 
 func (w writer) Note(kind, id string, value []byte) error {
-	if !lasts(kind, value) {
+	if !keepsNote(kind, value) {
 		return nil
 	}
 	return w.write(noteRecord, []byte(kind), []byte(id), value)

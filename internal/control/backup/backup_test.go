@@ -90,7 +90,8 @@ func TestEntriesAndLastingSecretsComeBackInEitherDatabase(t *testing.T) {
 	t.Parallel()
 	f := started(t, storetest.SQLite(t))
 	f.Person("qa", "QA reviewer", "reviewer")
-	f.Ask("draft", "{\"n\": 12345678901234567890123, \"text\": \"\\u0000\xff"+strings.Repeat("é", 600_000)+"\"}").Sign("qa", evidence.Deny, "No.")
+	f.Ask("draft", "{\"n\": 12345678901234567890123, \"text\": \"\\u0000\xff"+strings.Repeat("é", 600_000)+"\"}").
+		Sign("qa", evidence.Deny, "No.")
 	for range 20 { // for more than one batch
 		f.Ask("search", `{}`)
 	}
@@ -117,10 +118,12 @@ func TestEntriesAndLastingSecretsComeBackInEitherDatabase(t *testing.T) {
 		_, err = from.Verify(t.Context())
 		must(t, err)
 		after, n := contents(t, from), len(before.entries)
-		if len(after.entries) != n+2 || !reflect.DeepEqual(after.entries[:n], before.entries) || after.entries[n].Kind != service.KindRestore {
+		if len(after.entries) != n+2 || !reflect.DeepEqual(after.entries[:n], before.entries) ||
+			after.entries[n].Kind != service.KindRestore {
 			t.Fatalf("%d entries became %d others", n, len(after.entries))
 		}
-		if want := map[string]int{"credentials": 3, "pass": 1, "nonce": 1, "pulse": 1, "notice-outbox/email": 1}; !reflect.DeepEqual(after.notes, want) {
+		want := map[string]int{"credentials": 3, "pass": 1, "nonce": 1, "pulse": 1, "notice-outbox/email": 1}
+		if !reflect.DeepEqual(after.notes, want) {
 			t.Errorf("the notes are %v, want %v", after.notes, want)
 		}
 	}
@@ -129,7 +132,8 @@ func TestEntriesAndLastingSecretsComeBackInEitherDatabase(t *testing.T) {
 	_, byPassword := people.SignIn(t.Context(), "qa", gatetest.Password)
 	must(t, errors.Join(byToken, byPassword))
 	_, bySignIn := people.SignedIn(t.Context(), signIn)
-	if _, byLink := people.Invited(t.Context(), link); !errors.Is(byLink, identity.ErrInvalid) || !errors.Is(bySignIn, identity.ErrInvalid) {
+	_, byLink := people.Invited(t.Context(), link)
+	if !errors.Is(byLink, identity.ErrInvalid) || !errors.Is(bySignIn, identity.ErrInvalid) {
 		t.Errorf("the old link gives %v, and the old sign-in %v", byLink, bySignIn)
 	}
 }
@@ -147,7 +151,9 @@ func TestBackupIsOfOneMomentWhileOthersWriteAndRotate(t *testing.T) {
 				must(t, err)
 			}
 		}})
-		r, err := backup.Restore(t.Context(), backup.Request{From: bytes.NewReader(file), Into: storetest.SQLite(t), Held: []evidence.Held{hold(t, other)}})
+		r, err := backup.Restore(t.Context(), backup.Request{
+			From: bytes.NewReader(file), Into: storetest.SQLite(t), Held: []evidence.Held{hold(t, other)},
+		})
 		if must(t, err); r.Checkpoint.Size != size || r.Lost != size+1 || !r.Rotated {
 			t.Errorf("of %d entries, got %+v", size, r)
 		}
@@ -255,7 +261,8 @@ func TestBackupWithoutItsKeyTakesTheFoldersOwn(t *testing.T) {
 		key, err := os.ReadFile(filepath.Join(folder.Dir, "signing.key"))
 		must(t, err)
 		must(t, os.WriteFile(filepath.Join(into.Dir, "signing.key"), key, 0o600))
-		if _, err = backup.Restore(t.Context(), backup.Request{From: bytes.NewReader(file), Into: into}); (err == nil) != (folder.Dir == from.Dir) {
+		_, err = backup.Restore(t.Context(), backup.Request{From: bytes.NewReader(file), Into: into})
+		if (err == nil) != (folder.Dir == from.Dir) {
 			t.Fatalf("with the key of %s, got %v", folder.Dir, err)
 		}
 	}
@@ -297,7 +304,8 @@ func FuzzRead(f *testing.F) {
 		for _, file := range [][]byte{data, packed(data)} {
 			var got memory
 			// Each process of a run has a key of its own, but all write as many entries.
-			if _, err := backup.Read(bytes.NewReader(file), &got); err == nil && (len(got.entries) != len(want.entries) || !reflect.DeepEqual(got.notes, want.notes)) {
+			_, err := backup.Read(bytes.NewReader(file), &got)
+			if err == nil && (len(got.entries) != len(want.entries) || !reflect.DeepEqual(got.notes, want.notes)) {
 				t.Errorf("it reads as %d entries and the notes %v", len(got.entries), got.notes)
 			}
 		}

@@ -69,16 +69,12 @@ type recordReader struct {
 
 func newRecordReader(r io.Reader) (*recordReader, error) {
 	file := bufio.NewReaderSize(r, 1<<16)
-	switch line, err := file.Peek(len(header)); {
-	case err != nil && !errors.Is(err, io.EOF):
+	line, err := file.Peek(len(header))
+	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
-	case len(line) < len(header) && strings.HasPrefix(header, string(line)):
-		return nil, errCutOff
-	case string(line) == header:
-	case bytes.HasPrefix(line, []byte("holdpoint/backup/v")) && !bytes.HasSuffix(line, []byte("\r")):
-		return nil, fmt.Errorf("it is of the format %q, which needs a later release of Holdpoint", bytes.TrimSpace(line))
-	default:
-		return nil, errors.New("it is not a backup, or its first line was changed")
+	}
+	if string(line) != header {
+		return nil, wrongHeader(line)
 	}
 	_, _ = file.Discard(len(header)) // Peek has them
 	zip, err := gzip.NewReader(file)
@@ -87,6 +83,17 @@ func newRecordReader(r io.Reader) (*recordReader, error) {
 	}
 	zip.Multistream(false)
 	return &recordReader{file: file, from: bufio.NewReaderSize(zip, 1<<16), digest: sha256.New()}, nil
+}
+
+// wrongHeader says what a file is that begins with line in place of the header.
+func wrongHeader(line []byte) error {
+	switch {
+	case strings.HasPrefix(header, string(line)):
+		return errCutOff
+	case bytes.HasPrefix(line, []byte("holdpoint/backup/v")) && !bytes.HasSuffix(line, []byte("\r")):
+		return fmt.Errorf("it is of the format %q, which needs a later release of Holdpoint", bytes.TrimSpace(line))
+	}
+	return errors.New("it is not a backup, or its first line was changed")
 }
 
 // ErrDamaged is wrapped by the error for a file that is not as it was written.
@@ -104,7 +111,8 @@ func damaged(err error) error {
 // next returns a record, whose fields are valid until the next call. Its memory grows with the
 // bytes that arrive, and not with the lengths that they claim.
 func (r *recordReader) next() (kind byte, fields [][]byte, err error) {
-	if kind, err = r.from.ReadByte(); err != nil {
+	kind, err = r.from.ReadByte()
+	if err != nil {
 		return 0, nil, damaged(err)
 	}
 	if fieldsOf[kind] == 0 {
@@ -129,7 +137,8 @@ func (r *recordReader) next() (kind byte, fields [][]byte, err error) {
 	}
 	start := 1
 	for _, end := range ends {
-		fields, start = append(fields, r.buffer.Bytes()[start+4:end]), end
+		fields = append(fields, r.buffer.Bytes()[start+4:end])
+		start = end
 	}
 	if kind != signatureRecord {
 		r.digest.Write(r.buffer.Bytes())
@@ -139,7 +148,8 @@ func (r *recordReader) next() (kind byte, fields [][]byte, err error) {
 
 // end checks that nothing follows, and with that the stream's own checksum.
 func (r *recordReader) end() error {
-	switch _, err := io.ReadFull(io.MultiReader(r.from, r.file), make([]byte, 1)); {
+	_, err := io.ReadFull(io.MultiReader(r.from, r.file), make([]byte, 1))
+	switch {
 	case err == nil:
 		return damaged(errors.New("it goes on after its signature"))
 	case errors.Is(err, io.EOF):

@@ -37,7 +37,7 @@ func Read(r io.Reader, to store.Copier) (f File, err error) {
 		switch {
 		case err != nil:
 			return f, err
-		case (kind == headRecord) != (last == 0), kind == entryRecord && last == noteRecord:
+		case !mayFollow(last, kind):
 			return f, damaged(errors.New("its records are out of order"))
 		case kind == signatureRecord:
 			if err := f.checkSignature(records, fields[0]); err != nil {
@@ -45,7 +45,8 @@ func Read(r io.Reader, to store.Copier) (f File, err error) {
 			}
 			return f, refused
 		case refused == nil:
-			if refused = f.take(kind, fields, to); errors.Is(refused, context.Canceled) {
+			refused = f.take(kind, fields, to)
+			if errors.Is(refused, context.Canceled) {
 				return f, refused
 			}
 		}
@@ -53,13 +54,24 @@ func Read(r io.Reader, to store.Copier) (f File, err error) {
 	}
 }
 
+// mayFollow reports whether one kind of record can come next after another, which is 0 at the start of the file.
+func mayFollow(last, next byte) bool {
+	switch next {
+	case headRecord:
+		return last == 0
+	case entryRecord:
+		return last == headRecord || last == entryRecord
+	}
+	return last != 0
+}
+
 func (f *File) take(kind byte, fields [][]byte, to store.Copier) error {
 	if kind == noteRecord {
 		return to.Note(string(fields[0]), string(fields[1]), fields[2])
 	}
-	number, err := strconv.ParseInt(string(fields[0]), 10, 64)
-	micros, failed := strconv.ParseInt(string(fields[1]), 10, 64)
-	if err != nil || failed != nil {
+	number, numberErr := strconv.ParseInt(string(fields[0]), 10, 64)
+	micros, timeErr := strconv.ParseInt(string(fields[1]), 10, 64)
+	if numberErr != nil || timeErr != nil {
 		return damaged(fmt.Errorf("a record of the kind %q has no number or time", kind))
 	}
 	at := time.UnixMicro(micros).UTC()

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/lib/clock"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
@@ -45,17 +46,9 @@ func Restore(ctx context.Context, request Request) (result Result, err error) {
 			file, err = Read(request.From, to)
 			return err
 		},
-		Accept: func(r store.Reader, v store.Verified, custody *evidence.Custody) (_ evidence.Restore, err error) {
+		Accept: func(r store.Reader, v store.Verified, custody *evidence.Custody) (evidence.Restore, error) {
 			result = Result{Verified: v, Restore: evidence.Restore{Backup: file.Digest, Taken: file.Taken, Move: request.Move}}
-			if request.Key != "" && !custody.Has(request.Key) {
-				return result.Restore, fmt.Errorf("its log is signed by the key %s, which is not the one given, and does not follow from it", v.PublicKey)
-			}
-			if result.Closed, err = r.Moved(ctx); err == nil {
-				err = result.compare(ctx, r, custody, request.Held)
-			}
-			if err == nil && request.Move {
-				err = result.checkMove(ctx, r, request.Into)
-			}
+			err := result.check(ctx, r, custody, request)
 			return result.Restore, err
 		},
 		Move:    request.Move,
@@ -64,20 +57,38 @@ func Restore(ctx context.Context, request Request) (result Result, err error) {
 	return result, err
 }
 
+// check sets the loaded log against all that the request knows of it.
+func (result *Result) check(ctx context.Context, r store.Reader, custody *evidence.Custody, request Request) (err error) {
+	if request.Key != "" && !custody.Has(request.Key) {
+		return fmt.Errorf("its log is signed by the key %s, which is not the one given, and does not follow from it", result.PublicKey)
+	}
+	result.Closed, err = r.Moved(ctx)
+	if err != nil {
+		return err
+	}
+	if err := result.compare(ctx, r, custody, request.Held); err != nil {
+		return err
+	}
+	if request.Move {
+		return result.checkMove(ctx, r, request.Into)
+	}
+	return nil
+}
+
 // compare notes how far held checkpoints go beyond the backup. Those that do not must match it.
 func (result *Result) compare(ctx context.Context, r store.Reader, custody *evidence.Custody, held []evidence.Held) error {
 	size := result.Checkpoint.Size
 	for _, h := range held {
 		c, err := custody.Check(h, size, func(size int64) (evidence.Hash, error) { return r.Root(ctx, size) })
+		// A checkpoint that was published has an entry of its own, which came next.
+		publishedAtEnd := err == nil && c.Size == size && !c.Published.IsZero()
 		switch {
 		case errors.As(err, new(*evidence.LostError)): // to an earlier restore, which the log tells of
 			continue
-		case c.Size > size, err == nil && c.Size == size && !c.Published.IsZero(): // its own entry came next
+		case c.Size > size, publishedAtEnd:
 			result.Lost = max(result.Lost, c.Size-size, 1)
 			result.Rotated = result.Rotated || errors.Is(err, evidence.ErrUnknownKey)
-			if c.Published.After(result.LostUntil) {
-				result.LostUntil = c.Published
-			}
+			result.LostUntil = clock.Later(result.LostUntil, c.Published)
 		case err != nil:
 			return err
 		}

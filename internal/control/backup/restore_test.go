@@ -31,7 +31,9 @@ func restore(t *testing.T, from *gatetest.Feed, move bool) restored {
 		must(t, from.Store.CloseForMove())
 	}
 	into := store.Config{Dir: t.TempDir(), Now: from.Store.Now}
-	_, err := backup.Restore(t.Context(), backup.Request{From: bytes.NewReader(take(t, from.Store, backup.Options{})), Into: into, Move: move})
+	_, err := backup.Restore(t.Context(), backup.Request{
+		From: bytes.NewReader(take(t, from.Store, backup.Options{})), Into: into, Move: move,
+	})
 	must(t, err)
 	f := gatetest.New(t, into)
 	f.Pass(from.Store.Now().Add(time.Hour).Sub(f.Store.Now()))
@@ -148,7 +150,8 @@ func TestACallThatMayHaveRunCanOnlyBeDenied(t *testing.T) {
 
 	r.Start(labels, false)
 	r.claim(c, gate.NotYet)
-	if held := r.call(c); !dossier.Summarize(held).MayHaveRun || !strings.Contains(held.Verdict.Held, key) || r.call(paused).Verdict.MayHaveRun {
+	held := r.call(c)
+	if !dossier.Summarize(held).MayHaveRun || !strings.Contains(held.Verdict.Held, key) || r.call(paused).Verdict.MayHaveRun {
 		t.Errorf("the verdicts are %+v and %+v", held.Verdict, r.call(paused).Verdict)
 	}
 	err := gatetest.Sign(r.Gate, "qa", gatetest.Deciding(r.call(c), evidence.Allow, "It has not run."))

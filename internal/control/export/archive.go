@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/packfile"
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 )
@@ -51,13 +52,15 @@ func (a *archive) stream(name string, write func(io.Writer) error) {
 		return
 	}
 	w, err := a.zip.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Deflate, Modified: a.time})
-	if a.fail(err); err != nil {
+	if err != nil {
+		a.fail(err)
 		return
 	}
 	var size counter
 	digest := sha256.New()
 	a.fail(write(io.MultiWriter(w, digest, &size)))
-	a.files, a.names[name] = append(a.files, packfile.File{Digest: hex.EncodeToString(digest.Sum(nil)), Size: int64(size), Name: name}), true
+	a.files = append(a.files, packfile.File{Digest: hex.EncodeToString(digest.Sum(nil)), Size: int64(size), Name: name})
+	a.names[name] = true
 }
 
 func (a *archive) add(name string, content []byte) {
@@ -80,7 +83,8 @@ type table struct {
 
 func (a *archive) spool() *table {
 	f, err := os.CreateTemp("", "holdpoint-export-")
-	if a.fail(err); err != nil {
+	if err != nil {
+		a.fail(err)
 		return &table{csv: csv.NewWriter(io.Discard)}
 	}
 	_ = os.Remove(f.Name()) // so that a kill leaves nothing behind, where the system allows it
@@ -137,10 +141,8 @@ func cut(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
-	for i := range text {
-		if limit--; limit < 0 {
-			return text[:i] + "… (shortened)"
-		}
+	if start, more := prose.Start(text, limit); more {
+		return start + "… (shortened)"
 	}
 	return text
 }

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -52,10 +51,10 @@ type exporter struct {
 
 	sessions []string
 
-	wanted    map[store.CallKey]bool // for a record, its calls
-	held      bitmap                 // the entries that are in the pack
-	signers   map[string]bool
-	published []int64 // the sizes of the checkpoints that were handed out
+	recordCalls map[store.CallKey]bool // of a record's pack
+	included    bitmap                 // the entries that are in the pack
+	signers     map[string]bool
+	published   []int64 // the sizes of the checkpoints that were handed out
 
 	searched     bitmap // the entries in which refuseSecrets found nothing
 	searchedSize int64  // of the log then
@@ -75,7 +74,7 @@ func newExporter(s *store.Store, request Request) *exporter {
 
 // Write publishes a checkpoint, and writes the pack of the log up to there. The export is in the log
 // before the pack is complete.
-func Write(ctx context.Context, s *store.Store, w io.Writer, request Request) (err error) {
+func Write(ctx context.Context, s *store.Store, w io.Writer, request Request) error {
 	// The indexes choose what goes in, and the log's key is about to vouch for that choice. The whole
 	// log needs none, and can be had of a store whose indexes are damaged.
 	if q := request.Query; !q.ByPeriod() || q.Period.Bounded() {
@@ -89,7 +88,7 @@ func Write(ctx context.Context, s *store.Store, w io.Writer, request Request) (e
 			return err
 		}
 	}
-	err = s.Update(func(tx *store.Tx) error {
+	err := s.Update(func(tx *store.Tx) error {
 		x.checkpoint = tx.Publish(service.Publication{By: request.By})
 		x.publicKey, x.signer = tx.Key()
 		return nil
@@ -97,56 +96,69 @@ func Write(ctx context.Context, s *store.Store, w io.Writer, request Request) (e
 	if err != nil {
 		return err
 	}
-	x.held, x.archive = newBitmap(x.checkpoint.Seq), newArchive(w, x.checkpoint.Time)
+	x.included = newBitmap(x.checkpoint.Seq)
+	x.archive = newArchive(w, x.checkpoint.Time)
 	defer x.archive.discard()
-	x.calls, x.exceptions, x.signatures, x.serviceSignatures = x.archive.spool(), x.archive.spool(), x.archive.spool(), x.archive.spool()
+	x.calls, x.exceptions = x.archive.spool(), x.archive.spool()
+	x.signatures, x.serviceSignatures = x.archive.spool(), x.archive.spool()
 
-	if x.sessions, err = x.choose(ctx); err != nil {
+	if err := x.chooseSessions(ctx); err != nil {
 		return err
 	}
 	parts := x.newParts(packfile.SessionEntries, packfile.SessionPages)
 	for _, session := range x.sessions {
-		if err := x.session(ctx, session, parts); err != nil {
+		if err := x.addSession(ctx, session, parts); err != nil {
 			return err
 		}
 	}
 	parts.flush()
-	if err := x.service(ctx); err != nil { // last, since it goes by who has signed
+	if err := x.addService(ctx); err != nil { // last, since it goes by who has signed
 		return err
 	}
 	return x.finish(ctx)
 }
 
-// choose lists the pack's sessions in order.
-func (x *exporter) choose(ctx context.Context) (sessions []string, err error) {
-	switch q := x.Query; {
-	case q.Session != "":
-		sessions = []string{q.Session}
-	case q.Record != nil:
-		x.wanted, err = x.store.CallKeysOn(ctx, q.Record.Key())
-		for key := range maps.Keys(x.wanted) {
+// chooseSessions lists the pack's sessions in order, and counts the entries that there are to read.
+func (x *exporter) chooseSessions(ctx context.Context) (err error) {
+	x.sessions, err = x.sessionsOfQuery(ctx)
+	if err != nil {
+		return err
+	}
+	for _, session := range slices.Concat(x.sessions, []string{""}) { // the entries about the service have no session
+		n, err := x.store.CountEntries(ctx, session, x.checkpoint.Seq)
+		if err != nil {
+			return err
+		}
+		x.total += n
+	}
+	return nil
+}
+
+func (x *exporter) sessionsOfQuery(ctx context.Context) (sessions []string, err error) {
+	q := x.Query
+	if q.Session != "" {
+		return []string{q.Session}, nil
+	}
+	if q.Record != nil {
+		x.recordCalls, err = x.store.CallKeysOn(ctx, q.Record.Key())
+		for key := range x.recordCalls {
 			sessions = append(sessions, key.Session)
 		}
 		slices.Sort(sessions)
-		sessions = slices.Compact(sessions)
-	default:
-		if x.Stretch.First, x.Stretch.End, err = x.store.Stretch(ctx, q.Period, x.checkpoint.Seq); err == nil {
-			sessions, err = x.store.SessionsTouching(ctx, q.Period, x.Stretch.First, x.Stretch.End)
-		}
+		return slices.Compact(sessions), err
 	}
-	for _, session := range append(sessions, "") {
-		n, failed := x.store.CountEntries(ctx, session, x.checkpoint.Seq)
-		if x.total += n; errors.Join(err, failed) != nil {
-			return nil, errors.Join(err, failed)
-		}
+	x.Stretch.First, x.Stretch.End, err = x.store.Stretch(ctx, q.Period, x.checkpoint.Seq)
+	if err != nil {
+		return nil, err
 	}
-	return sessions, err
+	return x.store.SessionsTouching(ctx, q.Period, x.Stretch.First, x.Stretch.End)
 }
 
-// each visits a session's entries up to the checkpoint.
-func (x *exporter) each(ctx context.Context, session string, visit func(evidence.Entry) error) error {
+// eachEntry visits a session's entries up to the checkpoint.
+func (x *exporter) eachEntry(ctx context.Context, session string, visit func(evidence.Entry) error) error {
 	return x.store.EachEntry(ctx, session, x.checkpoint.Seq, func(e evidence.Entry) error {
-		if x.read++; x.progress != nil && (x.read%1024 == 0 || x.read == x.total) {
+		x.read++
+		if x.progress != nil && (x.read%1024 == 0 || x.read == x.total) {
 			x.progress(x.read, x.total)
 		}
 		return visit(e)
@@ -166,7 +178,8 @@ func (x *exporter) finish(ctx context.Context) error {
 		return err
 	}
 	a.add(packfile.Summary, append(summary, '\n'))
-	if x.writeOverview(); a.err != nil {
+	x.writeOverview()
+	if a.err != nil {
 		return a.err
 	}
 	manifest, err := note.Sign(&note.Note{Text: packfile.ManifestText(x.publicKey, a.files)}, x.signer)

@@ -10,16 +10,18 @@ import (
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
 
-// listSize is about how much text of calls goes on one page, in bytes. A call counts as callSize, and its values.
+// listSize is about how much text of calls goes on one page, in bytes. A call counts as callSize, and each
+// of its record's fields as fieldSize and its text.
 const (
-	listSize = 4 << 20
-	callSize = 2 << 10
+	listSize  = 4 << 20
+	callSize  = 2 << 10
+	fieldSize = 100
 )
 
 // listedCall is a call as the report and calls.csv tell it.
 type listedCall struct {
 	dossier.Summary
-	attempt
+	callEvent
 	Call *call.Call
 }
 
@@ -48,7 +50,7 @@ func (c listedCall) size() int {
 	size := callSize
 	if c.Record != nil {
 		for _, f := range c.Record.Fields {
-			size += 100 + len(f.Name) + min(len(f.Current.Text), maxValue) + min(len(f.Proposed), maxValue)
+			size += fieldSize + len(f.Name) + min(len(f.Current.Text), maxValue) + min(len(f.Proposed), maxValue)
 		}
 	}
 	return size

@@ -42,8 +42,8 @@ func (x *exporter) newParts(entries, pages string) *parts {
 // How much a page shows of a message or a result, and of anything else, in characters. Escaping
 // can make a text 17 times as long, and a page that is too large would make the pack impossible.
 const (
-	maxTold  = 2000
-	maxShown = 500_000
+	maxMessage = 2000
+	maxShown   = 500_000
 )
 
 // add puts e in the pack, and returns the page that has its item.
@@ -71,8 +71,9 @@ func (p *parts) add(e evidence.Entry, title string, item timeline.Item) (string,
 	}
 	s := &p.page.Sections[len(p.page.Sections)-1]
 	item.Text, item.Tool = cut(item.Text, maxShown), shorten(item.Tool, maxInput)
-	if s.Title = shorten(title, maxInput); item.Kind == timeline.Message || item.Kind == timeline.Result {
-		item.Text = cut(item.Text, maxTold)
+	s.Title = shorten(title, maxInput)
+	if item.Kind == timeline.Message || item.Kind == timeline.Result {
+		item.Text = cut(item.Text, maxMessage)
 	}
 	if item.Kind != "" {
 		s.Items = append(s.Items, item)

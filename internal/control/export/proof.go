@@ -15,16 +15,17 @@ import (
 // a published checkpoint, so that whoever holds one can compare.
 func (x *exporter) prove(ctx context.Context, to io.Writer) error {
 	w, size := bufio.NewWriter(to), x.checkpoint.Seq
-	cuts, shown := x.published, []int64{}
+	cuts := x.published
+	var shown []int64 // the entries on either side of the stretch, whose times the proof shows
 	if x.Query.ByPeriod() {
 		shown = []int64{x.Stretch.First - 1, x.Stretch.End}
 		cuts = append(cuts, shown[0], shown[0]+1, shown[1], shown[1]+1)
 	}
 	cuts = append(cuts, size)
 	slices.Sort(cuts)
-	for first := x.held.next(0, false); first < size; {
+	for first := x.included.next(0, false); first < size; {
 		cut, _ := slices.BinarySearch(cuts, first+1)
-		end := min(x.held.next(first, true), cuts[cut])
+		end := min(x.included.next(first, true), cuts[cut])
 		for s := range evidence.Subtrees(first, end) {
 			line, err := x.filler(ctx, s, slices.Contains(shown, s.First))
 			if err != nil {
@@ -32,7 +33,7 @@ func (x *exporter) prove(ctx context.Context, to io.Writer) error {
 			}
 			_, _ = w.WriteString(line) // Flush reports it
 		}
-		first = x.held.next(end, false)
+		first = x.included.next(end, false)
 	}
 	return w.Flush()
 }
@@ -61,7 +62,8 @@ func (b bitmap) next(seq int64, in bool) int64 {
 		if !in {
 			word = ^word
 		}
-		if word >>= seq % 64; word != 0 {
+		word >>= seq % 64
+		if word != 0 {
 			return seq + int64(bits.TrailingZeros64(word))
 		}
 	}

@@ -26,10 +26,14 @@ func Complete(ctx context.Context, r store.Reader, q packfile.Query) (packfile.Q
 		session, err := r.Session(ctx, q.Session)
 		if errors.Is(err, store.ErrNotFound) {
 			return q, Refusal(fmt.Sprintf("the store has no session %.200q", q.Session))
-		} else if err == nil && session.MergedInto != "" {
+		}
+		if err != nil {
+			return q, err
+		}
+		if session.MergedInto != "" {
 			return q, Refusal(fmt.Sprintf("that import has joined the session %s, so export that", session.MergedInto))
 		}
-		return packfile.Query{Session: q.Session}, err
+		return packfile.Query{Session: q.Session}, nil
 	case q.Record != nil:
 		record, err := findRecord(ctx, r, *q.Record)
 		return packfile.Query{Record: &record}, err
@@ -47,15 +51,17 @@ func findRecord(ctx context.Context, r store.Reader, want packfile.Record) (pack
 		return want, err
 	}
 	calls, err := r.RecordsEndingIn(ctx, want.ID)
+	if err != nil {
+		return want, err
+	}
 	var systems []string
 	for _, c := range calls {
 		if c.Link.ID == want.ID && !slices.Contains(systems, c.Link.System) {
 			systems = append(systems, c.Link.System)
 		}
 	}
-	switch slices.Sort(systems); {
-	case err != nil:
-		return want, err
+	slices.Sort(systems)
+	switch {
 	case len(systems) == 0:
 		return want, none
 	case len(systems) > 1 && systems[0] != "": // otherwise the record that has no system is meant

@@ -14,7 +14,8 @@ import (
 )
 
 var callColumns = slices.Concat(packfile.CallColumns, []string{
-	"attempted_at", "recorded_at", "tool", "state", "outcome", "reason_code", "imported", "workflow", "agent_id", "agent_version", "model",
+	"attempted_at", "recorded_at", "tool", "state", "outcome", "reason_code", "imported",
+	"workflow", "agent_id", "agent_version", "model",
 	"record_system", "record_id", "version_before", "version_before_source", "version_after", "audit_id",
 	"policy", "tier", "decided_at", "decision_reason", "signatures", "input", "page",
 	"values_before", "values_proposed", "confirmed_at", "result_at",
@@ -41,21 +42,22 @@ func callRow(listed listedCall) []string {
 	}
 	before, proposed := valueCells(s.Record.Fields)
 	return append(packfile.CallCells(c),
-		stamp(c.At), stamp(c.Time), s.Tool, string(c.State), string(s.Outcome), c.ReasonCode, strconv.FormatBool(c.Imported), c.Workflow, s.Agent.ID, version, s.Agent.Model,
+		timeCell(c.At), timeCell(c.Time), s.Tool, string(c.State), string(s.Outcome), c.ReasonCode, strconv.FormatBool(c.Imported),
+		c.Workflow, s.Agent.ID, version, s.Agent.Model,
 		s.Record.System, s.Record.ID, s.Record.Before.Text, string(s.Record.Before.Source), s.Record.After, s.Record.AuditID,
-		judged.Policy, string(judged.Tier), stamp(decision.Time), decision.Why, signedBy(c), listed.Input, listed.Page,
-		before, proposed, stamp(listed.Confirmed()), stamp(result))
+		judged.Policy, string(judged.Tier), timeCell(decision.Time), decision.Why, signedBy(c), listed.Input, listed.Page,
+		before, proposed, timeCell(listed.Confirmed()), timeCell(result))
 }
 
 // valueCells words what a record held and what a call proposed, field by field.
 func valueCells(fields []dossier.FieldChange) (before, proposed string) {
 	var befores, proposals []string
 	for _, f := range fields {
-		held := "not known"
+		current := "not known"
 		if f.Current.Source != "" {
-			held = fmt.Sprintf("%q (%s)", shorten(f.Current.Text, maxValue), f.Current.Source)
+			current = fmt.Sprintf("%q (%s)", shorten(f.Current.Text, maxValue), f.Current.Source)
 		}
-		befores = append(befores, f.Name+": "+held)
+		befores = append(befores, f.Name+": "+current)
 		proposals = append(proposals, fmt.Sprintf("%s: %q", f.Name, shorten(f.Proposed, maxValue)))
 	}
 	return strings.Join(befores, "; "), strings.Join(proposals, "; ")
@@ -64,7 +66,7 @@ func valueCells(fields []dossier.FieldChange) (before, proposed string) {
 // signedBy words a call's signatures, or what an erasure has kept of them.
 func signedBy(c *call.Call) string {
 	if c.Erased == nil {
-		return manifested(c.Signatures)
+		return signatureWords(c.Signatures)
 	}
 	var all []string
 	for _, signer := range c.Erased.Signers {
@@ -74,28 +76,30 @@ func signedBy(c *call.Call) string {
 }
 
 var signatureColumns = slices.Concat(packfile.SignatureColumns, []string{
-	"signed_at", "name", "user", "role", "for_role", "act", "decision", "meaning", "reason", "reference", "call_id", "exception_id", "input_digest", "policy",
+	"signed_at", "name", "user", "role", "for_role", "act", "decision", "meaning", "reason", "reference",
+	"call_id", "exception_id", "input_digest", "policy",
 })
 
 func signatureRow(session string, s evidence.Signature) []string {
-	return append(packfile.SignatureCells(session, s), stamp(s.Time), s.Name, s.User, s.Role, s.For, string(s.Act), s.Decision, s.Meaning, s.Reason, s.Reference,
+	return append(packfile.SignatureCells(session, s),
+		timeCell(s.Time), s.Name, s.User, s.Role, s.For, string(s.Act), s.Decision, s.Meaning, s.Reason, s.Reference,
 		s.Subject.Call, s.Subject.Exception, s.Subject.InputDigest, s.Subject.Policy)
 }
 
 var exceptionColumns = slices.Concat(packfile.ExceptionColumns, []string{"owner", "summary", "dispositions"})
 
 func exceptionRow(x *call.Exception) []string {
-	return append(packfile.ExceptionCells(x), x.Owner, x.Summary, manifested(x.Dispositions))
+	return append(packfile.ExceptionCells(x), x.Owner, x.Summary, signatureWords(x.Dispositions))
 }
 
-func stamp(t time.Time) string {
+func timeCell(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}
 	return t.UTC().Format(evidence.TimeLayout)
 }
 
-func manifested(signatures []evidence.Signature) string {
+func signatureWords(signatures []evidence.Signature) string {
 	var all []string
 	for _, s := range signatures {
 		all = append(all, s.String())

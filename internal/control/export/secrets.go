@@ -34,7 +34,8 @@ func (e *SecretsError) Error() string {
 
 func (e *SecretsError) add(entry evidence.Entry) {
 	e.Entries++
-	switch place := placeOf(entry); {
+	place := placeOf(entry)
+	switch {
 	case slices.Contains(e.Places, place):
 		return
 	case len(e.Places) < maxPlaces:
@@ -89,8 +90,8 @@ func (x *exporter) refuseSecrets(ctx context.Context, request Request) error {
 		return err
 	}
 	trial := newExporter(x.store, request)
-	trial.checkpoint.Seq, trial.held, trial.progress = size, newBitmap(size), request.Searching
-	if trial.sessions, err = trial.choose(ctx); err != nil {
+	trial.checkpoint.Seq, trial.included, trial.progress = size, newBitmap(size), request.Searching
+	if err := trial.chooseSessions(ctx); err != nil {
 		return err
 	}
 	var refusal SecretsError
@@ -115,6 +116,6 @@ func (x *exporter) refuseSecrets(ctx context.Context, request Request) error {
 	if refusal.Entries > 0 {
 		return &refusal
 	}
-	x.searched, x.searchedSize = trial.held, size
+	x.searched, x.searchedSize = trial.included, size
 	return nil
 }

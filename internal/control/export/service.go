@@ -14,7 +14,7 @@ import (
 // eachOfService visits the pack's entries that belong to no session. It goes by who has signed, so the sessions come first.
 func (x *exporter) eachOfService(ctx context.Context, visit func(evidence.Entry) error) error {
 	pack := service.Pack{
-		ByPeriod: x.Query.ByPeriod(), InPeriod: x.Stretch.Contains, HasEntry: x.held.has, HasErasure: x.erasedBy,
+		ByPeriod: x.Query.ByPeriod(), InPeriod: x.Stretch.Contains, HasEntry: x.included.has, HasErasure: x.erasedBy,
 		HasSession: func(id string) bool { return slices.Contains(x.sessions, id) },
 		HasSigner:  func(user string) bool { return x.signers[user] },
 	}
@@ -26,26 +26,26 @@ func (x *exporter) eachOfService(ctx context.Context, visit func(evidence.Entry)
 		if !service.InPack(pack, e) {
 			return nil
 		}
-		x.held.set(e.Seq)
+		x.included.set(e.Seq)
 		return x.noteSigners(e)
 	})
 	if err != nil {
 		return err
 	}
-	return x.each(ctx, "", func(e evidence.Entry) error {
+	return x.eachEntry(ctx, "", func(e evidence.Entry) error {
 		if e.Kind == service.KindCheckpoint {
 			x.published = append(x.published, e.Seq)
 		}
 		if !service.InPack(pack, e) {
 			return nil
 		}
-		x.held.set(e.Seq)
+		x.included.set(e.Seq)
 		return visit(e)
 	})
 }
 
-// service adds the entries that belong to no session.
-func (x *exporter) service(ctx context.Context) error {
+// addService adds the entries that belong to no session.
+func (x *exporter) addService(ctx context.Context) error {
 	parts := x.newParts(packfile.ServiceEntries, packfile.ServicePages)
 	defer parts.flush()
 	return x.eachOfService(ctx, func(e evidence.Entry) error {
@@ -56,7 +56,7 @@ func (x *exporter) service(ctx context.Context) error {
 		if e.Kind == service.KindPolicy {
 			x.archive.add(packfile.PolicyFile(e.Seq), e.Body)
 		}
-		x.overview.service(e, x.Query.Period)
+		x.overview.addServiceEntry(e)
 		_, err := parts.add(e, "", item)
 		return err
 	})

@@ -15,8 +15,8 @@ import (
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
 
-// attempt is what a call's row needs of its event.
-type attempt struct{ Page, Input string }
+// callEvent is what a call's row needs of its event.
+type callEvent struct{ Page, Input string }
 
 // maxInput is how much of an input a row shows, in characters.
 const maxInput = 500
@@ -24,14 +24,15 @@ const maxInput = 500
 // eachOfSession visits the session's entries that the pack holds, after folding each into f. Only a
 // record's pack needs the fold to choose them; for another, f may be nil.
 func (x *exporter) eachOfSession(ctx context.Context, id string, f *packfile.Fold, visit func(evidence.Entry) error) error {
-	erasures, uncovered := packfile.Erasures{All: x.Erasures}, false
+	erasures := packfile.Erasures{All: x.Erasures}
+	awaitsMark := false // an erased entry has come, and not yet the mark of its erasure
 	pack := call.RecordPack{
-		HasCall:      func(callID string) bool { return x.wanted[store.CallKey{Session: id, ID: callID}] },
+		HasCall:      func(callID string) bool { return x.recordCalls[store.CallKey{Session: id, ID: callID}] },
 		HasException: func(exception string) bool { return f.Exception(exception) != nil },
-		HasEntry:     x.held.has,
+		HasEntry:     x.included.has,
 	}
-	err := x.each(ctx, id, func(e evidence.Entry) error {
-		uncovered = e.Erased() || uncovered && e.Kind != evidence.KindErased
+	err := x.eachEntry(ctx, id, func(e evidence.Entry) error {
+		awaitsMark = e.Erased() || awaitsMark && e.Kind != evidence.KindErased
 		if x.Query.Record != nil && !call.InRecordPack(pack, e) {
 			return nil
 		}
@@ -40,11 +41,11 @@ func (x *exporter) eachOfSession(ctx context.Context, id string, f *packfile.Fol
 				return err
 			}
 		}
-		x.held.set(e.Seq)
+		x.included.set(e.Seq)
 		return cmp.Or(erasures.Next(e), x.noteSigners(e), visit(e))
 	})
 	x.Erasures = erasures.All
-	if err == nil && uncovered {
+	if err == nil && awaitsMark {
 		return fmt.Errorf("the session %s was erased during the export, or the store does not verify; export again", id)
 	}
 	return err
@@ -73,17 +74,18 @@ func (x *exporter) noteSigners(e evidence.Entry) error {
 	return nil
 }
 
-func (x *exporter) session(ctx context.Context, id string, parts *parts) error {
-	f, attempts, before := packfile.NewFold(x.Query, id), map[int64]attempt{}, x.Entries
-	values := map[int64][]byte{} // the data of links and lookups, by entry
+func (x *exporter) addSession(ctx context.Context, id string, parts *parts) error {
+	f, entriesBefore := packfile.NewFold(x.Query, id), x.Entries
+	events := map[int64]callEvent{} // by entry
+	values := map[int64][]byte{}    // the data of links and lookups, by entry
 	err := x.eachOfSession(ctx, id, f, func(e evidence.Entry) error {
 		item := dossier.ItemOf(e)
 		page, err := parts.add(e, f.Title, item)
 		if item.Kind == timeline.Call {
-			attempts[e.Seq] = attempt{page, cut(item.Text, maxInput)}
+			events[e.Seq] = callEvent{page, cut(item.Text, maxInput)}
 		}
 		if e.Kind == call.KindKeptCall && !e.Erased() {
-			attempts[f.Call(e.Key).Seq] = attempt{Page: page}
+			events[f.Call(e.Key).Seq] = callEvent{Page: page}
 		}
 		if e.Kind == call.KindLink || e.Kind == call.KindLookup {
 			values[e.Seq] = e.Data
@@ -91,10 +93,10 @@ func (x *exporter) session(ctx context.Context, id string, parts *parts) error {
 		if s := item.Signature; s != nil {
 			x.signatures.add(signatureRow(id, *s)...)
 		}
-		x.overview.spans(e.Time)
+		x.overview.addTime(e.Time)
 		return err
 	})
-	if err != nil || x.Entries == before {
+	if err != nil || x.Entries == entriesBefore {
 		return err
 	}
 	calls, exceptions, err := f.Done()
@@ -103,23 +105,23 @@ func (x *exporter) session(ctx context.Context, id string, parts *parts) error {
 	}
 	calls = slices.DeleteFunc(calls, func(c *call.Call) bool { return !x.Query.Selects(c) })
 	x.Sessions++
-	x.overview.session(&f.Session, calls)
+	x.overview.addSession(&f.Session, calls)
 	for _, c := range calls {
 		x.Add(c.Custom(), c.Class, c.ReasonCode, 1)
-		listed := listedCall{dossier.Summarize(c), attempts[c.Seq], c}
+		listed := listedCall{dossier.Summarize(c), events[c.Seq], c}
 		if listed.Record != nil {
 			listed.Record.Fields = dossier.Fields(c, func(seq int64) []byte { return values[seq] })
 		}
 		x.calls.add(callRow(listed)...)
 		x.list(listed)
-		x.overview.call(c)
+		x.overview.addCall(c)
 		if name := packfile.ConfigurationFile(c.Config.Hash); c.Config.Hash != "" && c.Erased == nil && !x.archive.names[name] {
 			x.archive.add(name, f.Configuration(c.Config))
 		}
 	}
 	for _, exception := range exceptions {
 		x.exceptions.add(exceptionRow(exception)...)
-		x.overview.exception(exception)
+		x.overview.addException(exception)
 	}
 	return nil
 }

@@ -38,7 +38,10 @@ func (t *text) UnmarshalText(b []byte) error {
 
 // EncodeEntry returns e as a line of JSON, without the newline.
 func EncodeEntry(e evidence.Entry) ([]byte, error) {
-	l := line{e.Seq, e.Time.UTC().Format(evidence.TimeLayout), e.Kind, e.Session, e.Key, e.Salt, e.Data, e.Body, nil, nil}
+	l := line{
+		Seq: e.Seq, Time: e.Time.UTC().Format(evidence.TimeLayout), Kind: e.Kind,
+		Session: e.Session, Key: e.Key, Salt: e.Salt, Data: e.Data, Body: e.Body,
+	}
 	if e.Erased() {
 		l.Body, l.Erased = nil, e.Body
 	} else if !utf8.Valid(e.Body) {

@@ -37,21 +37,23 @@ func NewFold(q Query, session string) *Fold {
 // Apply folds in the session's next entry.
 func (f *Fold) Apply(e evidence.Entry) (err error) {
 	if f.query.Record != nil && !e.Erased() {
-		if e.Data, err = f.ofHeldCalls(e); err != nil {
+		e.Data, err = f.withoutOtherCalls(e)
+		if err != nil {
 			return fmt.Errorf("entry %d: %w", e.Seq, err)
 		}
 	}
 	f.configs[e.Seq] = e
 	err = f.Ledger.Apply(e)
-	if e.Erased() || e.Kind != call.KindThread && !slices.ContainsFunc(f.Configs, func(c call.ConfigChange) bool { return c.Entry == e.Seq }) {
+	hasConfig := e.Kind == call.KindThread || slices.ContainsFunc(f.Configs, func(c call.ConfigChange) bool { return c.Entry == e.Seq })
+	if e.Erased() || !hasConfig {
 		delete(f.configs, e.Seq)
 	}
 	return err
 }
 
-// ofHeldCalls returns an entry's data without what it says of calls that a record's pack leaves
+// withoutOtherCalls returns an entry's data without what it says of calls that a record's pack leaves
 // out. Answers that were ready together share a send.
-func (f *Fold) ofHeldCalls(e evidence.Entry) ([]byte, error) {
+func (f *Fold) withoutOtherCalls(e evidence.Entry) ([]byte, error) {
 	var data any
 	var err error
 	switch e.Kind {

@@ -44,14 +44,8 @@ var (
 // OpenManifest returns the files of a manifest, and the key that it names and is signed by.
 func OpenManifest(signed []byte) (publicKey string, files []File, err error) {
 	head := strings.SplitN(string(signed[:min(len(signed), 1000)]), "\n", 3)
-	switch {
-	case len(head) == 3 && head[0] == header:
-	case strings.HasPrefix(head[0], header+"\r"):
-		return "", nil, errors.New("has had its line endings changed, as by a transfer in text mode")
-	case head[0] != header && anyHeader.MatchString(head[0]):
-		return "", nil, fmt.Errorf("is of the format %.30q, which needs a later release of Holdpoint", head[0])
-	default:
-		return "", nil, fmt.Errorf("does not begin with the line %s", header)
+	if len(head) < 3 || head[0] != header {
+		return "", nil, wrongHeader(head[0])
 	}
 	key, err := note.NewVerifier(head[1])
 	if err != nil {
@@ -71,11 +65,22 @@ func OpenManifest(signed []byte) (publicKey string, files []File, err error) {
 		if m == nil {
 			return "", nil, fmt.Errorf("has no digest, size and name on line %d", i+3)
 		}
-		if !slices.Contains(Fixed, m[3]) && !varying.MatchString(m[3]) {
+		if !slices.Contains(Fixed, m[3]) && !otherFileName.MatchString(m[3]) {
 			return "", nil, fmt.Errorf("lists %.100q, which is no part of a pack", m[3])
 		}
 		size, _ := strconv.ParseInt(m[2], 10, 64) // the pattern saw to that
 		files = append(files, File{m[1], size, m[3]})
 	}
 	return head[1], files, nil
+}
+
+// wrongHeader says what is known of a manifest from its first line.
+func wrongHeader(line string) error {
+	switch {
+	case strings.HasPrefix(line, header+"\r"):
+		return errors.New("has had its line endings changed, as by a transfer in text mode")
+	case line != header && anyHeader.MatchString(line):
+		return fmt.Errorf("is of the format %.30q, which needs a later release of Holdpoint", line)
+	}
+	return fmt.Errorf("does not begin with the line %s", header)
 }

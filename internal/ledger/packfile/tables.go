@@ -25,7 +25,10 @@ const (
 
 // CallCells returns what c has in CallColumns.
 func CallCells(c *call.Call) []string {
-	return []string{strconv.FormatInt(c.Seq, 10), c.Session, c.ID, string(c.Class), strconv.FormatBool(c.Custom()), c.InputDigest, c.RecordKey(), c.Config.Hash}
+	return []string{
+		strconv.FormatInt(c.Seq, 10), c.Session, c.ID, string(c.Class), strconv.FormatBool(c.Custom()),
+		c.InputDigest, c.RecordKey(), c.Config.Hash,
+	}
 }
 
 // SignatureCells returns what a signature in a session has in SignatureColumns.
