@@ -64,12 +64,13 @@ var timeScale int
 // Open starts an engine, which runs until [Engine.Close]; ctx bounds only the opening. It fails on
 // a broken policy, on an API key that is refused or of another workspace than the store's, and if
 // another process answers calls for the same store.
-func Open(ctx context.Context, c Config) (_ *Engine, err error) {
-	config, err := c.internal()
+func Open(ctx context.Context, c Config) (*Engine, error) {
+	config, err := c.serverConfig()
 	if err != nil {
 		return nil, err
 	}
-	if config.Store, err = store.Open(ctx, store.Config{Dir: c.Data, Database: c.Database}); err != nil {
+	config.Store, err = store.Open(ctx, store.Config{Dir: c.Data, Database: c.Database})
+	if err != nil {
 		return nil, err
 	}
 	if config.Store.Begun() {
@@ -96,25 +97,30 @@ func Open(ctx context.Context, c Config) (_ *Engine, err error) {
 	})}, nil
 }
 
-// internal checks c before anything is created.
-func (c Config) internal() (config server.Config, err error) {
+// serverConfig checks c before anything is created.
+func (c Config) serverConfig() (config server.Config, err error) {
 	config.Address = server.Address{PublicURL: c.URL, BehindProxy: c.BehindProxy}
 	config.Platform = platform.New(c.Client...)
 	config.Logger = secret.Logger(cmp.Or(c.Logger, slog.Default()))
-	config.Policy, config.Observe, config.RetiredRules = policy.None(), c.Observe, c.RetiredRules
+	config.Policy = policy.None()
+	config.Observe = c.Observe
+	config.RetiredRules = c.RetiredRules
 	config.Watch = watch.Limits{ReadsPerMinute: c.ReadsPerMinute, WritesPerMinute: c.WritesPerMinute, TimeScale: timeScale}
-	switch _, err := config.Origin(); {
+	switch {
 	case c.Data == "":
 		return config, errors.New("set Config.Data to a folder for the signing key and the evidence")
 	case c.ReadsPerMinute != 0 && c.ReadsPerMinute < 10:
 		return config, errors.New("set Config.ReadsPerMinute to at least 10")
 	case c.WritesPerMinute != 0 && c.WritesPerMinute < 10:
 		return config, errors.New("set Config.WritesPerMinute to at least 10")
-	case err != nil:
-		return config, errors.New("set Config.URL to https, a host and no path, such as https://holdpoint.example.org; http is for localhost only")
+	}
+	if _, err := config.Origin(); err != nil {
+		return config, errors.New("set Config.URL to https, a host and no path, such as https://holdpoint.example.org; " +
+			"http is for localhost only")
 	}
 	if c.Policy != "" {
-		if config.Policy, err = policy.Parse("Config.Policy", []byte(c.Policy)); err != nil {
+		config.Policy, err = policy.Parse("Config.Policy", []byte(c.Policy))
+		if err != nil {
 			return config, err
 		}
 	}
@@ -134,16 +140,16 @@ func (e *Engine) Close() error {
 	return e.close()
 }
 
-func (e *Engine) check() error {
+func (e *Engine) checkOpen() error {
 	if e == nil || e.server == nil {
 		return ErrClosed
 	}
 	return context.Cause(e.life)
 }
 
-// within calls do with a context that also ends when the engine does.
-func (e *Engine) within(ctx context.Context, do func(context.Context) error) error {
-	if err := e.check(); err != nil {
+// untilClosed calls do with a context that also ends when the engine does.
+func (e *Engine) untilClosed(ctx context.Context, do func(context.Context) error) error {
+	if err := e.checkOpen(); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -155,8 +161,9 @@ func (e *Engine) within(ctx context.Context, do func(context.Context) error) err
 // Run records and answers the whole workspace, as holdpoint serve does. It returns nil when ctx
 // ends, and an error if the engine stops first.
 func (e *Engine) Run(ctx context.Context) error {
-	return e.within(ctx, func(bound context.Context) error {
-		if err := e.server.Watcher.Local().Discover(bound); err != nil || ctx.Err() != nil {
+	return e.untilClosed(ctx, func(bound context.Context) error {
+		err := e.server.Watcher.Local().Discover(bound)
+		if err != nil || ctx.Err() != nil {
 			return err
 		}
 		return context.Cause(bound)
@@ -183,7 +190,7 @@ func (e *Engine) Webhook() http.Handler {
 
 func (e *Engine) whileOpen(serve http.HandlerFunc) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if e.check() != nil {
+		if e.checkOpen() != nil {
 			http.Error(w, ErrClosed.Error(), http.StatusServiceUnavailable)
 			return
 		}
@@ -196,7 +203,7 @@ var errNoURL = errors.New("the console needs Config.URL, the address at which pe
 // Invite creates a person's account, and returns the one-time link with which they set their
 // password. Without roles they are a reviewer. It fails if the account exists.
 func (e *Engine) Invite(user, name string, roles ...string) (link string, err error) {
-	if err := e.check(); err != nil {
+	if err := e.checkOpen(); err != nil {
 		return "", err
 	}
 	if e.server.URL == "" {

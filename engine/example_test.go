@@ -83,8 +83,8 @@ func Example() {
 }
 
 func ExampleEngine_Poll() {
-	embedded, session, done := simulate(engine.Config{}, simulator.Call{Tool: "mcp:qms/get_batch"},
-		simulator.Call{Tool: "mcp:qms/release_batch"})
+	embedded, session, done := simulate(engine.Config{},
+		simulator.Call{Tool: "mcp:qms/get_batch"}, simulator.Call{Tool: "mcp:qms/release_batch"})
 	defer done()
 
 	answers, err := embedded.Poll(context.Background(), session.ID)

@@ -15,7 +15,7 @@ const ownWorker = "embedded engine"
 
 // Claim asks once for a call. Use holdpoint.Wrap or holdpoint.Guard, which also wait, run and report.
 func (e *Engine) Claim(ctx context.Context, c protocol.Claim) (answer protocol.Answer, err error) {
-	err = e.within(ctx, func(ctx context.Context) error {
+	err = e.untilClosed(ctx, func(ctx context.Context) error {
 		target := gate.Target{Session: c.Session, Call: c.Call, Name: c.Name, Input: c.Input}
 		x, err := e.server.Watcher.Claim(ctx, ownWorker, target, time.Duration(c.Wait)*time.Second)
 		if err != nil {
@@ -29,7 +29,7 @@ func (e *Engine) Claim(ctx context.Context, c protocol.Claim) (answer protocol.A
 
 // Report records what came of a grant. holdpoint.Wrap and holdpoint.Guard call it.
 func (e *Engine) Report(_ context.Context, o protocol.Outcome) error {
-	if err := e.check(); err != nil {
+	if err := e.checkOpen(); err != nil {
 		return err
 	}
 	if err := e.server.Gate.Report(ownWorker, o.Session, o.Call, o.Failed, []byte(o.Result)); err != nil {

@@ -18,7 +18,9 @@ type retrying struct {
 	ctx context.Context
 }
 
-func (r *retrying) Execute(ctx context.Context, input json.RawMessage) (result []anthropic.BetaToolResultBlockParamContentUnion, err error) {
+type content = anthropic.BetaToolResultBlockParamContentUnion
+
+func (r *retrying) Execute(ctx context.Context, input json.RawMessage) (result []content, err error) {
 	for range 3 {
 		result, err = r.BetaTool.Execute(ctx, input)
 	}
@@ -52,7 +54,8 @@ func TestBodyThatIsCutOffLeavesItsOutcomeUnknown(t *testing.T) {
 	id := s.Attempt(to("custom:chart", "allow"))[0]
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	_, err := holdpoint.Guard(ctx, w.engine, holdpoint.Claim{Session: s.ID, Name: "chart", CallID: id}, func(ctx context.Context, _ map[string]any) (string, error) {
+	claim := holdpoint.Claim{Session: s.ID, Name: "chart", CallID: id}
+	_, err := holdpoint.Guard(ctx, w.engine, claim, func(ctx context.Context, _ map[string]any) (string, error) {
 		cancel()
 		return "", ctx.Err()
 	})

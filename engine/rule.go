@@ -55,7 +55,8 @@ var ruleName = regexp.MustCompile(`^[\w.-]{1,64}$`)
 
 // goRules returns the rules in order of name.
 func goRules(rules []Rule) (all []*gate.GoRule, err error) {
-	for _, r := range slices.SortedFunc(slices.Values(rules), func(a, b Rule) int { return strings.Compare(a.Name, b.Name) }) {
+	byName := func(a, b Rule) int { return strings.Compare(a.Name, b.Name) }
+	for _, r := range slices.SortedFunc(slices.Values(rules), byName) {
 		switch {
 		case !ruleName.MatchString(r.Name):
 			return nil, fmt.Errorf("the rule name %q must be 1 to 64 letters, digits, dots, hyphens or underscores", r.Name)
@@ -64,10 +65,12 @@ func goRules(rules []Rule) (all []*gate.GoRule, err error) {
 		case len(all) > 0 && all[len(all)-1].Name == r.Name:
 			return nil, fmt.Errorf("two rules are named %q", r.Name)
 		}
-		all = append(all, &gate.GoRule{Name: r.Name, Judge: func(ctx context.Context, c policy.Call) policy.Opinion {
-			v := r.Judge(ctx, Call{Tool: c.Tool.String(), Input: c.Input, Session: c.Session.ID, Agent: c.Agent.ID, Metadata: c.Session.Metadata})
-			return policy.Opinion{Then: v.then, Why: v.why, Roles: v.roles}
-		}})
+		all = append(all, &gate.GoRule{Name: r.Name, Judge: r.opinion})
 	}
 	return all, nil
+}
+
+func (r Rule) opinion(ctx context.Context, c policy.Call) policy.Opinion {
+	v := r.Judge(ctx, Call{Tool: c.Tool.String(), Input: c.Input, Session: c.Session.ID, Agent: c.Agent.ID, Metadata: c.Session.Metadata})
+	return policy.Opinion{Then: v.then, Why: v.why, Roles: v.roles}
 }

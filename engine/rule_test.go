@@ -23,7 +23,8 @@ func always(v engine.Verdict) engine.Rule {
 func TestTheStrictestRuleWins(t *testing.T) {
 	t.Parallel()
 	verdicts := map[string]engine.Verdict{
-		"allow": engine.Allow("Fine."), "deny": engine.Deny(""), "review": engine.Review("Look.", "qa", "qa"), "admin": engine.Review("Look.", "admin"),
+		"allow": engine.Allow("Fine."), "deny": engine.Deny(""),
+		"review": engine.Review("Look.", "qa", "qa"), "admin": engine.Review("Look.", "admin"),
 	}
 	w := open(t, rig.Options{}, engine.Rule{Name: "site", Judge: func(_ context.Context, c engine.Call) engine.Verdict {
 		return verdicts[c.Metadata["says"]]
@@ -43,7 +44,8 @@ func TestTheStrictestRuleWins(t *testing.T) {
 		id := s.Attempt(simulator.Call{Tool: update, Input: c.input})[0]
 		w.poll(s)
 		v := w.Call(id).Verdict
-		equal(t, c.says+" on "+c.input, fmt.Sprintf("%s by %v %s", v.Then, v.RuleNames(), authority.DescribeApprovers(v.Approvers())), c.want)
+		got := fmt.Sprintf("%s by %v %s", v.Then, v.RuleNames(), authority.DescribeApprovers(v.Approvers()))
+		equal(t, c.says+" on "+c.input, got, c.want)
 	}
 }
 
@@ -64,7 +66,8 @@ func TestARuleThatFailsDeniesWithTheCause(t *testing.T) {
 		return engine.Allow("Fine.")
 	}})
 	for then, why := range map[string]string{
-		"panic": `the rule "go:frail" crashed: no such site`, "exit": "without returning", "block": "did not answer within", "call back": "did not answer within",
+		"panic": `the rule "go:frail" crashed: no such site`, "exit": "without returning",
+		"block": "did not answer within", "call back": "did not answer within",
 	} {
 		s := w.Session()
 		id := s.Attempt(to(update, then))[0]

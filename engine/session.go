@@ -26,7 +26,7 @@ type Answer struct {
 // Poll reads one session, answers what can be answered, and returns those answers. A call that
 // needs a person joins the queue, and is answered as soon as they decide.
 func (e *Engine) Poll(ctx context.Context, session string) (answers []Answer, err error) {
-	err = e.within(ctx, func(ctx context.Context) error {
+	err = e.untilClosed(ctx, func(ctx context.Context) error {
 		all, err := e.server.Watcher.Local().Poll(ctx, session)
 		for _, sent := range all {
 			answers = append(answers, e.answer(ctx, session, sent))
@@ -58,7 +58,7 @@ var (
 // nil when the session ends. Otherwise it returns ctx's cause, [ErrIdle], [ErrReconnects],
 // [ErrClosed], or the platform's refusal to show the session.
 func (e *Engine) Watch(ctx context.Context, session string, o WatchOptions) error {
-	return e.within(ctx, func(ctx context.Context) error {
+	return e.untilClosed(ctx, func(ctx context.Context) error {
 		patience := watch.Patience{Reconnects: cmp.Or(o.MaxReconnects, 10), Idle: o.IdleTimeout}
 		return e.server.Watcher.Local().Watch(ctx, session, patience, func(sent watch.Sent) {
 			if o.OnAnswer != nil {
@@ -74,7 +74,8 @@ func (e *Engine) answer(ctx context.Context, session string, sent watch.Sent) An
 		a.Err = errors.New(sent.Error)
 	}
 	// The answer has left, so the caller hears of it even if the store can add nothing.
-	if c, err := e.server.Store.Call(context.WithoutCancel(ctx), session, sent.Call); err == nil && c.Decision != nil {
+	c, err := e.server.Store.Call(context.WithoutCancel(ctx), session, sent.Call)
+	if err == nil && c.Decision != nil {
 		a.Tool, a.By = c.Tool.String(), string(c.Decision.By)
 	}
 	return a

@@ -51,7 +51,8 @@ func TestAToolRunsOnceAndOnlyWhenAllowed(t *testing.T) {
 			equal(t, "the result", told(<-calls), "done "+id)
 			c, grant := w.Await(id, call.HumanAllowed, call.StateReconciled), tool.grants[1]
 			equal(t, "the key", grant.IdempotencyKey, c.Grant.Key)
-			equal(t, "the approver", grant.Approvers[0], holdpoint.Approver{User: "qa", Name: "QA reviewer", Role: "reviewer", Time: c.Signatures[0].Time})
+			approver := holdpoint.Approver{User: "qa", Name: "QA reviewer", Role: "reviewer", Time: c.Signatures[0].Time}
+			equal(t, "the approver", grant.Approvers[0], approver)
 			equal(t, "the runs", tool.runs(), 2)
 		}
 		equal(t, "the exceptions", len(w.Exceptions("")), 0)
@@ -78,7 +79,8 @@ func TestTwinsAreEachDecidedByThemselves(t *testing.T) {
 
 func TestTwinsAtOnceNeverShareAGrant(t *testing.T) {
 	bothGates(t, func(t *testing.T, w *world, g holdpoint.Gate) {
-		s, tool, twin := w.Sim.AddAgent(rig.Agent).Start(simulator.SessionOptions{Async: true}), &spy{name: "chart"}, to("custom:chart", "allow")
+		s := w.Sim.AddAgent(rig.Agent).Start(simulator.SessionOptions{Async: true})
+		tool, twin := &spy{name: "chart"}, to("custom:chart", "allow")
 		s.Attempt(twin, twin)
 		calls := w.runner(s, runnerOptions{Tools: holdpoint.Wrap(g, s.ID, tool), MaxConcurrentCalls: -1})
 		successes := map[string]bool{}
@@ -159,13 +161,15 @@ func TestWithoutAGrantTheAgentIsToldWhy(t *testing.T) {
 		gate holdpoint.Gate
 		why  string
 	}{
-		"no gate":        {nil, "no Holdpoint gate is configured"},
-		"nil remote":     {(*holdpoint.Remote)(nil), "no Holdpoint gate is configured"},
-		"zero remote":    {&holdpoint.Remote{}, "no Holdpoint gate is configured"},
-		"nil engine":     {(*engine.Engine)(nil), "not open"},
-		"zero engine":    {&engine.Engine{}, "not open"},
-		"closed engine":  {closed, "not open"},
-		"unreachable":    {&holdpoint.Remote{URL: w.config.URL, Token: "secret", Transport: unreachable}, "unavailable: connection refused"},
+		"no gate":       {nil, "no Holdpoint gate is configured"},
+		"nil remote":    {(*holdpoint.Remote)(nil), "no Holdpoint gate is configured"},
+		"zero remote":   {&holdpoint.Remote{}, "no Holdpoint gate is configured"},
+		"nil engine":    {(*engine.Engine)(nil), "not open"},
+		"zero engine":   {&engine.Engine{}, "not open"},
+		"closed engine": {closed, "not open"},
+		"unreachable": {
+			&holdpoint.Remote{URL: w.config.URL, Token: "secret", Transport: unreachable}, "unavailable: connection refused",
+		},
 		"plain http":     {&holdpoint.Remote{URL: "http://holdpoint.invalid", Token: "secret", Transport: unreachable}, "use https"},
 		"wrong token":    {&holdpoint.Remote{URL: w.config.URL, Token: "secret"}, "401"},
 		"redirect":       {answering(t, http.StatusTemporaryRedirect, grant), "307"},

@@ -1,13 +1,9 @@
 package main
 
 import (
-	"bufio"
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"github.com/holdpoint/holdpoint/internal/control/backup"
 	"github.com/holdpoint/holdpoint/internal/store"
@@ -17,32 +13,19 @@ type backupCommand struct {
 	dataFlags
 	Out        string `required:"" placeholder:"FILE" help:"Where to write the backup. Only an earlier backup is replaced."`
 	WithoutKey bool   `help:"Leave the signing key out. A restore then needs signing.key as it is now."`
-	Move       bool   `help:"First close the store for good, so that restore --move can go on elsewhere with nothing lost. Stop serve first."`
+	Move       bool   `help:"@backup_move"`
 }
 
 func (c *backupCommand) Run(ctx context.Context) error {
 	if _, err := os.Lstat(c.Out); err == nil && !backup.Is(c.Out) {
 		return fmt.Errorf("%s exists and is no backup, so it is not replaced", c.Out)
 	}
-	f, err := os.CreateTemp(filepath.Dir(c.Out), filepath.Base(c.Out)+".*.part") // for its owner alone
+	part, err := createPartFile(c.Out)
 	if err != nil {
-		return fmt.Errorf("%s cannot be written: %w", c.Out, errors.Unwrap(err))
-	}
-	defer os.Remove(f.Name())
-	w := bufio.NewWriterSize(f, 1<<20)
-	var copied store.Copied
-	err = c.with(ctx, func(s *store.Store) (err error) {
-		if c.Move {
-			if err := closeForMove(ctx, s); err != nil {
-				return err
-			}
-		}
-		copied, err = backup.Write(ctx, s, w, backup.Options{WithoutKey: c.WithoutKey, Progress: progress("Backing up")})
 		return err
-	})
-	if err = cmp.Or(err, w.Flush(), f.Sync(), f.Close()); err == nil {
-		err = store.Rename(f.Name(), c.Out)
 	}
+	defer part.discard()
+	copied, err := c.write(ctx, part)
 	if err != nil {
 		return fmt.Errorf("no backup was written: %w", err)
 	}
@@ -57,6 +40,25 @@ func (c *backupCommand) Run(ctx context.Context) error {
 		show("This store is closed, and takes no more entries. Go on with holdpoint restore --move.")
 	}
 	return nil
+}
+
+func (c *backupCommand) write(ctx context.Context, part *partFile) (copied store.Copied, err error) {
+	err = c.withStore(ctx, func(s *store.Store) (err error) {
+		if c.Move {
+			if err := closeForMove(ctx, s); err != nil {
+				return err
+			}
+		}
+		copied, err = backup.Write(ctx, s, part, backup.Options{WithoutKey: c.WithoutKey, Progress: progress("Backing up")})
+		return err
+	})
+	if err != nil {
+		return copied, err
+	}
+	if err := part.close(); err != nil {
+		return copied, err
+	}
+	return copied, store.Rename(part.path(), c.Out)
 }
 
 func closeForMove(ctx context.Context, s *store.Store) error {

@@ -15,9 +15,9 @@ import (
 )
 
 type checkpointFlags struct {
-	CheckpointDir     string        `env:"HOLDPOINT_CHECKPOINT_DIR" group:"Checkpoints" type:"existingdir" placeholder:"DIR" help:"A folder to publish checkpoints to, which the host's administrators cannot change."`
-	CheckpointChannel []string      `env:"HOLDPOINT_CHECKPOINT_CHANNELS" group:"Checkpoints" placeholder:"NAME" help:"The channels to publish them on, of email, slack, teams and webhook."`
-	CheckpointEvery   time.Duration `env:"HOLDPOINT_CHECKPOINT_EVERY" group:"Checkpoints" default:"24h" placeholder:"TIME" help:"How often, in h, m or s. The default is 24h, at midnight UTC."`
+	CheckpointDir     string        `env:"HOLDPOINT_CHECKPOINT_DIR" type:"existingdir" placeholder:"DIR" help:"@checkpoint_dir"`
+	CheckpointChannel []string      `env:"HOLDPOINT_CHECKPOINT_CHANNELS" placeholder:"NAME" help:"@checkpoint_channel"`
+	CheckpointEvery   time.Duration `env:"HOLDPOINT_CHECKPOINT_EVERY" default:"24h" placeholder:"TIME" help:"@checkpoint_every"`
 }
 
 func (f checkpointFlags) schedule(channels []notify.Channel) (publish.Schedule, error) {
@@ -27,7 +27,8 @@ func (f checkpointFlags) schedule(channels []notify.Channel) (publish.Schedule, 
 	}
 	for _, name := range f.CheckpointChannel {
 		if !slices.ContainsFunc(channels, func(c notify.Channel) bool { return c.Name == name }) {
-			return schedule, usageError{fmt.Errorf("--checkpoint-channel names %q, which is not one of email, slack, teams and webhook, or is not set up", name)}
+			err := fmt.Errorf("--checkpoint-channel names %q, which is not one of email, slack, teams and webhook, or is not set up", name)
+			return schedule, usageError{err}
 		}
 	}
 	return schedule, nil
@@ -39,7 +40,7 @@ type checkpointCommand struct {
 }
 
 func (c *checkpointCommand) Run(ctx context.Context) error {
-	return c.with(ctx, func(s *store.Store) error {
+	return c.withStore(ctx, func(s *store.Store) error {
 		e, err := publish.Now(s, service.Host)
 		if err != nil {
 			return err

@@ -25,9 +25,10 @@ type completionCommand struct {
 func (c *completionCommand) Run(parsed *kong.Context) error {
 	if c.Line == "" {
 		script, err := completionScripts.ReadFile("completion/" + scriptOf[c.Shell])
-		if err == nil {
-			_, err = os.Stdout.Write(script)
+		if err != nil {
+			return err
 		}
+		_, err = os.Stdout.Write(script)
 		return err
 	}
 	for _, o := range complete(parsed.Model.Node, c.Line) {
@@ -68,7 +69,8 @@ func complete(node *kong.Node, line string) (offers []offer) {
 	}
 
 	add := func(word, help string) {
-		if sentence, _, _ := strings.Cut(help, ". "); strings.HasPrefix(word, last) {
+		if strings.HasPrefix(word, last) {
+			sentence, _, _ := strings.Cut(help, ". ")
 			offers = append(offers, offer{word, strings.TrimSuffix(sentence, ".")})
 		}
 	}
@@ -77,12 +79,14 @@ func complete(node *kong.Node, line string) (offers []offer) {
 			add(prefix+value, "")
 		}
 	}
-	switch name, _, joined := strings.Cut(last, "="); {
+	name, _, joined := strings.Cut(last, "=")
+	onlyFlagsRemain := node.Leaf() && len(arguments) == 0
+	switch {
 	case awaited != nil:
 		addValues("", awaited.Value)
 	case joined && flagWithValue(node, name) != nil:
 		addValues(name+"=", flagWithValue(node, name).Value)
-	case strings.HasPrefix(last, "-") || node.Leaf() && len(arguments) == 0:
+	case strings.HasPrefix(last, "-") || onlyFlagsRemain:
 		for _, f := range slices.Concat(node.AllFlags(true)...) {
 			add("--"+f.Name, f.Help)
 		}

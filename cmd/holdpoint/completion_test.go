@@ -19,7 +19,7 @@ func offered(root *kong.Node, line string) (words []string) {
 }
 
 func TestCompletionOffersEveryCommandAndFlag(t *testing.T) {
-	root := kong.Must(&commands{}, kong.Name("holdpoint")).Model.Node
+	root := newParser().Model.Node
 	var visit func(*kong.Node, string)
 	visit = func(node *kong.Node, line string) {
 		for _, f := range node.Flags {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/app/doctor"
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/source/platform"
 )
@@ -21,7 +22,7 @@ func (c *doctorCommand) Run(ctx context.Context) error {
 		return usageError{errors.New("--timeout must be more than zero")}
 	}
 	config := doctor.Config{
-		Settings: c.refusal, TLSCert: c.TLSCert, TLSKey: c.TLSKey, Platform: platform.New(),
+		Settings: c.checkSettings, TLSCert: c.TLSCert, TLSKey: c.TLSKey, Platform: platform.New(),
 		Store: c.config(), Policy: c.Policy, Limit: c.Timeout,
 	}
 	if c.SMTP != "" {
@@ -34,28 +35,34 @@ func (c *doctorCommand) Run(ctx context.Context) error {
 
 	worst, count := doctor.OK, map[doctor.Result]int{}
 	for _, f := range findings {
-		if count[f.Result]++; f.Result != doctor.OK && worst != doctor.Failed {
+		count[f.Result]++
+		if f.Result != doctor.OK && worst != doctor.Failed {
 			worst = f.Result
 		}
 	}
-	if c.Format == "json" {
-		if err := showJSON(visible.JSON(map[string]any{"result": worst, "findings": findings})); err != nil {
-			return err
-		}
-	} else {
-		for _, f := range findings {
-			if show("%-8s %-12s %s", f.Result, f.Check, f.Detail); f.Next != "" {
-				show("%21s %s", "", f.Next)
-			}
-		}
+	if err := c.print(worst, findings); err != nil {
+		return err
 	}
 	if worst == doctor.Failed {
-		return errors.New(plural(count[doctor.Failed], "failure") + " and " + plural(count[doctor.Warning], "warning"))
+		return errors.New(prose.Count(count[doctor.Failed], "failure") + " and " + prose.Count(count[doctor.Warning], "warning"))
 	}
 	return nil
 }
 
-func (c *doctorCommand) refusal() error {
+func (c *doctorCommand) print(worst doctor.Result, findings []doctor.Finding) error {
+	if c.Format == "json" {
+		return showJSON(visible.JSON(map[string]any{"result": worst, "findings": findings}))
+	}
+	for _, f := range findings {
+		show("%-8s %-12s %s", f.Result, f.Check, f.Detail)
+		if f.Next != "" {
+			show("%21s %s", "", f.Next)
+		}
+	}
+	return nil
+}
+
+func (c *doctorCommand) checkSettings() error {
 	_, err := c.settings()
 	return err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
@@ -22,7 +23,7 @@ import (
 const exampleCall = `{"type": "agent.tool_use", "name": "bash", "input": {"command": "ls"}}`
 
 type policyEvalCommand struct {
-	File     string `arg:"" optional:"" default:"-" help:"Events, or a whole history with its session object. The default is standard input."`
+	File     string `arg:"" optional:"" default:"-" help:"@eval_file"`
 	Policy   string `required:"" env:"HOLDPOINT_POLICY" placeholder:"FILE" help:"The policy."`
 	Workflow string `placeholder:"NAME" help:"The workflow that the calls' session is in. The default comes from the session object."`
 	Format   string `enum:"json,text" default:"json" help:"json for a line of JSON for each call, or text."`
@@ -57,7 +58,7 @@ func (c *policyEvalCommand) Run() error {
 		return fmt.Errorf("%w\nA call looks like this: %s", err, exampleCall)
 	}
 	if !slices.ContainsFunc(input.Events, func(e wire.Event) bool { return e.Call != nil }) {
-		say("%s holds %s and no tool call. A call looks like this: %s", input.Name, plural(len(input.Events), "event"), exampleCall)
+		say("%s holds %s and no tool call. A call looks like this: %s", input.Name, prose.Count(len(input.Events), "event"), exampleCall)
 	}
 	out := bufio.NewWriter(os.Stdout)
 	err = c.eachCall(p, input, func(id string, subject policy.Call, governed bool) error {
@@ -72,15 +73,21 @@ func (c *policyEvalCommand) Run() error {
 			_, err := fmt.Fprintf(out, "%s  %s  %s\n%s", headline(v), visible.Line(subject.Tool.String()), id, explain(v, misses))
 			return err
 		}
-		line, err := visible.JSONLine(evaluation{id, v.Then, v.RuleNames(), subject.Tool.String(), v.Why, v.Rules, misses, v.Doubts, v.Approvers()})
+		line, err := visible.JSONLine(evaluation{
+			ID: id, Verdict: v.Then, Rules: v.RuleNames(), Tool: subject.Tool.String(), Why: v.Why,
+			Matches: v.Rules, Misses: misses, Doubts: v.Doubts, Approvers: v.Approvers(),
+		})
 		_, _ = out.Write(line) // Flush reports a failure
 		return err
 	})
 	return cmp.Or(out.Flush(), err)
 }
 
+// callVisitor is given a call as the rules see it, and whether its session is in one of the policy's workflows.
+type callVisitor func(id string, subject policy.Call, governed bool) error
+
 // eachCall folds the input as an import would, and hands on each call with what came before it.
-func (c *policyEvalCommand) eachCall(p *policy.Policy, input *history.File, take func(id string, subject policy.Call, governed bool) error) error {
+func (c *policyEvalCommand) eachCall(p *policy.Policy, input *history.File, visit callVisitor) error {
 	log := []evidence.Entry{{}} // a ledger takes entry 0 for none
 	ledger := call.Replay("", func(seq int64) (evidence.Entry, error) { return log[seq], nil })
 	apply := func(kind string, body []byte) error {
@@ -93,7 +100,8 @@ func (c *policyEvalCommand) eachCall(p *policy.Policy, input *history.File, take
 			return err
 		}
 	}
-	workflow, governed := c.Workflow, c.Workflow != "" || input.Session == nil
+	workflow := c.Workflow
+	governed := workflow != "" || input.Session == nil
 	for i, e := range input.Events {
 		if e.Call != nil && !e.Identified() {
 			// Two hand-typed calls that are alike are still two calls.
@@ -112,11 +120,12 @@ func (c *policyEvalCommand) eachCall(p *policy.Policy, input *history.File, take
 			workflow, governed = p.Workflow(subject.Agent.ID, subject.Session.Metadata)
 		}
 		// Doubts about where a call came from do not apply to a trial, and a repeated id may name another tool.
-		subject.Tool, subject.Doubts, subject.Session.Workflow = e.Call.Tool, e.Unknown, workflow
+		subject.Tool, subject.Doubts = e.Call.Tool, e.Unknown
+		subject.Session.Workflow = workflow
 		if p.LooksBack(subject.Tool) {
 			subject.Earlier = ledger.Past().Before(folded)
 		}
-		if err := take(e.ID, subject, governed); err != nil {
+		if err := visit(e.ID, subject, governed); err != nil {
 			return err
 		}
 	}

@@ -43,7 +43,8 @@ func explain(v verdict.Verdict, misses []policy.Miss) string {
 		line("%s does not allow it: %s", m.Name, m.Because)
 	}
 	for _, doubt := range v.Doubts {
-		if !slices.ContainsFunc(v.Rules, func(m verdict.Match) bool { return m.Unsure && strings.Contains(doubt, m.Because) }) {
+		alreadyGiven := func(m verdict.Match) bool { return m.Unsure && strings.Contains(doubt, m.Because) }
+		if !slices.ContainsFunc(v.Rules, alreadyGiven) {
 			line("No rule may allow it. %s", doubt)
 		}
 	}

@@ -1,13 +1,10 @@
 package main
 
 import (
-	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"github.com/holdpoint/holdpoint/evidence/pack"
 	"github.com/holdpoint/holdpoint/internal/control/export"
@@ -19,7 +16,7 @@ import (
 
 type exportCommand struct {
 	dataFlags
-	Out     string  `required:"" placeholder:"FILE.zip" help:"Where to write the pack; it must be a new file. With no record, session or period, it has the whole log."`
+	Out     string  `required:"" placeholder:"FILE.zip" help:"@export_out"`
 	Record  *string `placeholder:"ID" help:"Only the calls that are linked to this record."`
 	System  string  `placeholder:"NAME" help:"The record's system, if several have that id."`
 	Session *string `placeholder:"ID" help:"Only this session."`
@@ -29,7 +26,8 @@ type exportCommand struct {
 }
 
 func (c *exportCommand) query() (q packfile.Query, err error) {
-	if q.Period, err = c.period(); err != nil {
+	q.Period, err = c.period()
+	if err != nil {
 		return q, err
 	}
 	if c.Record != nil {
@@ -38,12 +36,13 @@ func (c *exportCommand) query() (q packfile.Query, err error) {
 	if c.Session != nil {
 		q.Session = *c.Session
 	}
+	byRecord, bySession := c.Record != nil, c.Session != nil
 	switch {
-	case c.Record != nil && *c.Record == "", c.Session != nil && *c.Session == "": // an unset variable must not export everything
+	case byRecord && *c.Record == "", bySession && *c.Session == "": // an unset variable must not export everything
 		err = usageError{errors.New("--record and --session need an id")}
-	case c.Record == nil && c.System != "":
+	case !byRecord && c.System != "":
 		err = usageError{errors.New("--system needs --record")}
-	case c.Record != nil && c.Session != nil, !q.ByPeriod() && q.Period.Bounded():
+	case byRecord && bySession, !q.ByPeriod() && q.Period.Bounded():
 		err = usageError{errors.New("give one of --record, --session and a period")}
 	}
 	return q, err
@@ -65,17 +64,17 @@ func (c *exportCommand) Run(ctx context.Context) error {
 	if err := c.checkNew(); err != nil {
 		return err
 	}
-	f, err := os.CreateTemp(filepath.Dir(c.Out), filepath.Base(c.Out)+".*.part")
+	part, err := createPartFile(c.Out)
 	if err != nil {
-		return fmt.Errorf("%s cannot be written: %w", c.Out, errors.Unwrap(err))
+		return err
 	}
-	defer os.Remove(f.Name())
-	w := bufio.NewWriterSize(f, 1<<20)
+	defer part.discard()
 	err = c.withEvidence(ctx, func(s *store.Store) error {
-		if q, err = export.Complete(ctx, s.Reader, q); err != nil {
+		q, err := export.Complete(ctx, s.Reader, q)
+		if err != nil {
 			return err
 		}
-		return export.Write(ctx, s, w, export.Request{
+		return export.Write(ctx, s, part, export.Request{
 			Query: q, By: service.Host, IncludeSecrets: c.IncludeSecrets,
 			Checking: progress("Checking the store"), Searching: progress("Looking for credentials"), Progress: progress("Exporting"),
 		})
@@ -83,26 +82,24 @@ func (c *exportCommand) Run(ctx context.Context) error {
 	if _, refused := errors.AsType[*export.SecretsError](err); refused {
 		return fmt.Errorf("%w\nNo pack was written. Export something narrower, or revoke the credentials and add --include-secrets", err)
 	}
-	if err := cmp.Or(err, w.Flush(), f.Sync(), f.Close()); err != nil {
+	if err != nil {
 		return err
 	}
-	r, err := pack.Verify(ctx, f.Name(), pack.Options{Progress: progress("Verifying the pack")})
+	if err := part.close(); err != nil {
+		return err
+	}
+	r, err := pack.Verify(ctx, part.path(), pack.Options{Progress: progress("Verifying the pack")})
 	if err != nil {
 		return fmt.Errorf("the pack does not verify, so it was not kept; run holdpoint verify on the store: %w", err)
 	}
 	if err := c.checkNew(); err != nil { // an export can take minutes
 		return err
 	}
-	if err := store.Rename(f.Name(), c.Out); err != nil {
+	if err := store.Rename(part.path(), c.Out); err != nil {
 		return err
 	}
 	show("Wrote %s, a pack of %s.", c.Out, visible.Line(r.Query.String()))
 	showContents(r)
-	for _, note := range r.Notes() {
-		show("%s", note)
-	}
-	for _, x := range r.Erasures {
-		show("%s", x)
-	}
+	showNotes(r)
 	return nil
 }

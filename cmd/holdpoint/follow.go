@@ -12,6 +12,8 @@ import (
 	"github.com/holdpoint/holdpoint/internal/app/api"
 	"github.com/holdpoint/holdpoint/internal/app/client"
 	"github.com/holdpoint/holdpoint/internal/ledger/timeline"
+	"github.com/holdpoint/holdpoint/internal/lib/clock"
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 )
 
@@ -38,31 +40,36 @@ func (c *followCommand) Run(ctx context.Context) error {
 		return err
 	}
 	query := url.Values{"latest": {"true"}, "limit": {strconv.Itoa(c.Last)}}
-	for lost := false; ; {
+	var reached, failing bool
+	for {
 		t, err := client.Get[api.Timeline](ctx, server, client.Path("sessions", c.Session, "timeline"), query)
-		switch status := client.StatusOf(err); {
+		status := client.StatusOf(err)
+		temporary := status == 0 || status >= http.StatusInternalServerError
+		switch {
 		case ctx.Err() != nil:
 			return nil //nolint:nilerr // Ctrl-C is the usual way out
 		case status == http.StatusNotFound:
 			return fmt.Errorf("%s has no session %q", server.URL, c.Session)
-		case err != nil && (query.Has("latest") || status != 0 && status < http.StatusInternalServerError):
+		case err != nil && reached && temporary:
+			if !failing {
+				say("%v; trying again", err)
+			}
+			failing = true
+			clock.Sleep(ctx, followEvery)
+			continue
+		case err != nil:
 			return err
-		case err != nil && !lost:
-			say("%v; trying again", err)
-		case err == nil && len(t.Items) == 0 && t.Ended != "":
+		case len(t.Items) == 0 && t.Ended != "":
 			say("The session was %s.", t.Ended)
 			return nil
-		case err == nil:
-			query = url.Values{"from_entry": {strconv.FormatInt(t.Next, 10)}}
-			if err := c.print(t.Items); err != nil {
-				return err
-			}
 		}
-		if lost = err != nil; lost || len(t.Items) == 0 {
-			select {
-			case <-ctx.Done():
-			case <-time.After(followEvery):
-			}
+		reached, failing = true, false
+		query = url.Values{"from_entry": {strconv.FormatInt(t.Next, 10)}}
+		if err := c.print(t.Items); err != nil {
+			return err
+		}
+		if len(t.Items) == 0 {
+			clock.Sleep(ctx, followEvery)
 		}
 	}
 }
@@ -80,16 +87,7 @@ func (c *followCommand) print(items []timeline.Item) error {
 			text = s.String() + "\nReason: " + s.Reason
 		}
 		head := strings.Join(strings.Fields(fmt.Sprint(item.Kind, " ", item.Tool, " ", item.Call)), " ")
-		show("%s  %s: %s\n%s", utc(item.Time), visible.Line(item.Who), head, quoted(text))
+		show("%s  %s: %s\n%s", prose.UTC(item.Time), visible.Line(item.Who), head, quoted(text))
 	}
 	return nil
-}
-
-// shorten keeps the start of a long text, and says how much it left out.
-func shorten(text string) string {
-	const most = 800
-	if all := []rune(text); len(all) > most {
-		return fmt.Sprintf("%s… (%s more)", string(all[:most]), plural(len(all)-most, "character"))
-	}
-	return text
 }

@@ -12,8 +12,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/alecthomas/kong"
-
 	"github.com/holdpoint/holdpoint/internal/dev/golden"
 )
 
@@ -21,7 +19,7 @@ func TestEachCommandsHelpIsAsPinned(t *testing.T) {
 	t.Parallel()
 	m := terminal{t: t, home: t.TempDir()}
 	all := m.run(0, "", "--help").text
-	for _, command := range kong.Must(&commands{}).Model.Leaves(false) {
+	for _, command := range newParser().Model.Leaves(false) {
 		all += "\n" + m.run(0, "", append(strings.Fields(command.Path()), "--help")...).text
 	}
 	golden.Check(t, "testdata/golden/help.txt", all)
@@ -43,7 +41,8 @@ func atReleasedStore(t *testing.T) terminal {
 		"holdpoint.db": database, "signing.key": need(os.ReadFile(fixture + "signing.key")),
 		"policy.yaml": need(os.ReadFile("../../internal/app/demo/policy.yaml")),
 		"agent.json":  need(os.ReadFile("../../internal/app/qualify/agent.json")),
-		"call.json":   []byte(`{"type": "agent.mcp_tool_use", "mcp_server_name": "qms", "name": "update_deviation", "input": {"deviation_id": "DEV-1"}}`),
+		"call.json": []byte(`{"type": "agent.mcp_tool_use", "mcp_server_name": "qms", "name": "update_deviation", ` +
+			`"input": {"deviation_id": "DEV-1"}}`),
 	} {
 		if err := os.WriteFile(filepath.Join(home, name), content, 0o600); err != nil {
 			t.Fatal(err)

@@ -5,17 +5,17 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/source/history"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
 type importCommand struct {
 	dataFlags
-	Files   []string `arg:"" name:"file" optional:"" help:"JSON Lines, a JSON array, list pages or a saved stream, one session to a file. With none, or -, standard input."`
+	Files   []string `arg:"" name:"file" optional:"" help:"@import_files"`
 	Session string   `placeholder:"FILE" help:"The session object that the histories belong to."`
 }
 
@@ -24,19 +24,20 @@ func (c *importCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("%w; nothing was imported", err)
 	}
-	return c.withNew(ctx, func(s *store.Store) error {
+	return c.withStoreOrNew(ctx, func(s *store.Store) error {
 		g := gate.New(s)
 		for _, f := range files {
 			imported, err := g.Import(f.Session, f.Events)
 			if err != nil {
 				return fmt.Errorf("%s: %w", f.Name, err)
 			}
-			show("%s: added %d of %s to %s", f.Name, imported.Added+imported.Conflicts, plural(len(f.Events), "event"), imported.Session)
+			added := imported.Added + imported.Conflicts
+			show("%s: added %d of %s to %s", f.Name, added, prose.Count(len(f.Events), "event"), imported.Session)
 			if imported.Erased {
 				say("warning: %s: that session was erased, and is not copied back", f.Name)
 			}
 			if imported.Conflicts > 0 {
-				say("warning: %s: %s held already with other content; see the exceptions", f.Name, plural(imported.Conflicts, "event"))
+				say("warning: %s: %s held already with other content; see the exceptions", f.Name, prose.Count(imported.Conflicts, "event"))
 			}
 			if f.Partial {
 				say("warning: %s: its last page says that more pages follow", f.Name)
@@ -78,16 +79,26 @@ func (c *importCommand) read() ([]*history.File, error) {
 			f.Session = object.Session
 		}
 	}
-	// A session object among the files goes with its namesakes: x.session.json with x.jsonl.
-	objects = slices.DeleteFunc(objects, func(object *history.File) (paired bool) {
-		for _, f := range histories {
-			if f.Session == nil && (len(c.Files) == 2 || stem(f.Name) == stem(object.Name)) {
-				f.Session, paired = object.Session, true
-			}
+	var unpaired []*history.File
+	for _, object := range objects {
+		if !c.pair(object, histories) {
+			unpaired = append(unpaired, object)
 		}
-		return paired
-	})
-	return append(histories, objects...), nil
+	}
+	return append(histories, unpaired...), nil
+}
+
+// pair gives a session object to the histories of the same name, as x.session.json to x.jsonl, or to
+// the only other file. It reports whether any took it.
+func (c *importCommand) pair(object *history.File, histories []*history.File) (paired bool) {
+	for _, f := range histories {
+		belongs := len(c.Files) == 2 || stem(f.Name) == stem(object.Name)
+		if f.Session == nil && belongs {
+			f.Session = object.Session
+			paired = true
+		}
+	}
+	return paired
 }
 
 func stem(path string) string {

@@ -26,8 +26,8 @@ func readInForce(ctx context.Context, s *store.Store) (inForce, error) {
 
 // logInForce says what is in force, which under change control is not what the file says, and warns
 // of a change that a slip could be behind.
-func logInForce(ctx context.Context, e *node.Node, before inForce, log *slog.Logger) {
-	now, err := readInForce(ctx, e.Store)
+func logInForce(ctx context.Context, n *node.Node, before inForce, log *slog.Logger) {
+	now, err := readInForce(ctx, n.Store)
 	if err != nil {
 		log.Error("the store failed", "error", err)
 		return
@@ -35,7 +35,8 @@ func logInForce(ctx context.Context, e *node.Node, before inForce, log *slog.Log
 	if now.policy.IsNone() {
 		log.Warn("there is no policy, so every paused call waits for a person")
 	} else {
-		log.Info("the policy in force", "policy", now.policy.Summary(), "version", now.policy.Version(), "change_control", now.state.Controlled)
+		log.Info("the policy in force",
+			"policy", now.policy.Summary(), "version", now.policy.Version(), "change_control", now.state.Controlled)
 	}
 	if narrowing := now.policy.NarrowingWarning(before.policy); narrowing != "" && !before.policy.IsNone() {
 		log.Warn("the new policy governs fewer sessions", "warning", narrowing)
@@ -43,10 +44,11 @@ func logInForce(ctx context.Context, e *node.Node, before inForce, log *slog.Log
 	if before.state.Observing && !now.state.Observing {
 		log.Warn("the store was observing, and is now live")
 	}
-	if e.PolicyDiffers(now.state) {
+	if n.PolicyDiffers(now.state) {
 		log.Warn("this replica's --policy is not the one in force, and a replica that joins others takes none back; SIGHUP loads its file")
 	}
 	if now.state.Proposal != nil {
-		log.Warn("a changed policy is only proposed, and takes effect once two people sign it in the console", "version", now.state.Proposal.Version)
+		log.Warn("a changed policy is only proposed, and takes effect once two people sign it in the console",
+			"version", now.state.Proposal.Version)
 	}
 }

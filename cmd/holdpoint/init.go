@@ -36,7 +36,7 @@ func (c *initCommand) Run(ctx context.Context) error {
 	}
 	for _, f := range files {
 		path := filepath.Join(c.Dir, f.Name)
-		if err := create(path, f.Content); err != nil {
+		if err := createFile(path, f.Content); err != nil {
 			return err
 		}
 		show("%s", path)
@@ -47,21 +47,23 @@ func (c *initCommand) Run(ctx context.Context) error {
 
 // agent returns nil if none was asked for.
 func (c *initCommand) agent(ctx context.Context) (agent *agentconfig.Agent, err error) {
-	if c.Agent != "" {
-		agent, err = loadAgent(ctx, c.Agent)
+	if c.Agent == "" {
+		return agent, nil
 	}
-	if err == nil && agent != nil {
-		for _, member := range agent.Roster {
-			if member.Err != nil {
-				say("warning: the tools of %s, on the roster, are not listed: %v", member, member.Err)
-			}
+	agent, err = newLoader(ctx).Load(c.Agent)
+	if err != nil {
+		return nil, err
+	}
+	for _, member := range agent.Roster {
+		if member.Err != nil {
+			say("warning: the tools of %s, on the roster, are not listed: %v", member, member.Err)
 		}
 	}
-	return agent, err
+	return agent, nil
 }
 
-// create is os.WriteFile for a file that must not exist yet.
-func create(path string, content []byte) error {
+// createFile is os.WriteFile for a file that must not exist yet.
+func createFile(path string, content []byte) error {
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err

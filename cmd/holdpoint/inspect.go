@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
@@ -16,8 +17,8 @@ import (
 )
 
 type inspectCommand struct {
-	Agents   []string `arg:"" name:"agent" help:"An agent's file, a folder of them, or the id of a live agent (agent_…) or session (sesn_…)."`
-	Policy   string   `env:"HOLDPOINT_POLICY" placeholder:"FILE" help:"The rules to check the tools against. A finding makes the exit code 1."`
+	Agents   []string `arg:"" name:"agent" help:"@inspect_agents"`
+	Policy   string   `env:"HOLDPOINT_POLICY" placeholder:"FILE" help:"@inspect_policy"`
 	Workflow []string `placeholder:"NAME" help:"The policy's workflow that the agents work in, which a file does not show."`
 	Format   string   `enum:"text,json" default:"text" help:"text or json."`
 	Baseline bool     `help:"Print only the YAML to paste under a workflow's baseline key."`
@@ -50,10 +51,13 @@ func (c *inspectCommand) Run(ctx context.Context) error {
 		return err
 	}
 	report.Skipped = skipped
-	if err := c.print(report); err != nil || report.Findings == 0 {
+	if err := c.print(report); err != nil {
 		return err
 	}
-	return errors.New(plural(report.Findings, "finding"))
+	if report.Findings > 0 {
+		return errors.New(prose.Count(report.Findings, "finding"))
+	}
+	return nil
 }
 
 func (c *inspectCommand) policy() (*policy.Policy, error) {
@@ -73,9 +77,10 @@ func (c *inspectCommand) policy() (*policy.Policy, error) {
 func (c *inspectCommand) read(ctx context.Context) (agents []*agentconfig.Agent, skipped []string, err error) {
 	loader := newLoader(ctx)
 	for _, name := range c.Agents {
-		if info, missing := os.Stat(name); missing != nil || !info.IsDir() {
+		if info, statErr := os.Stat(name); statErr != nil || !info.IsDir() {
 			agent, fault := loader.Load(name)
-			agents, err = append(agents, agent), errors.Join(err, fault)
+			agents = append(agents, agent)
+			err = errors.Join(err, fault)
 			continue
 		}
 		found, others, fault := loader.Folder(name)
@@ -85,7 +90,9 @@ func (c *inspectCommand) read(ctx context.Context) (agents []*agentconfig.Agent,
 		if len(found) == 0 && fault == nil {
 			fault = fmt.Errorf("the folder %s holds no agent", name)
 		}
-		agents, skipped, err = append(agents, found...), append(skipped, others...), errors.Join(err, fault)
+		agents = append(agents, found...)
+		skipped = append(skipped, others...)
+		err = errors.Join(err, fault)
 	}
 	return agents, skipped, err
 }
@@ -94,11 +101,7 @@ func (c *inspectCommand) print(report *inspect.Report) error {
 	if c.Format == "text" {
 		return report.WriteText(os.Stdout)
 	}
-	text, err := visible.JSON(report)
-	if err == nil {
-		_, err = os.Stdout.Write(text)
-	}
-	return err
+	return showJSON(visible.JSON(report))
 }
 
 func (c *inspectCommand) printBaseline(ctx context.Context) error {
@@ -119,15 +122,11 @@ func (c *inspectCommand) printBaseline(ctx context.Context) error {
 		profiles = append(profiles, a.Profile(a.Vaults()))
 	}
 	text, err := agentconfig.Baseline(profiles...)
-	if err == nil {
-		_, err = os.Stdout.WriteString(text)
+	if err != nil {
+		return err
 	}
+	_, err = os.Stdout.WriteString(text)
 	return err
-}
-
-// loadAgent reads an agent's file, or a live agent or session by its id, with its roster.
-func loadAgent(ctx context.Context, fileOrID string) (*agentconfig.Agent, error) {
-	return newLoader(ctx).Load(fileOrID)
 }
 
 // newLoader returns a loader that turns to the platform only when it meets an id.

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
@@ -21,14 +22,14 @@ type keyCommand struct {
 type keyShowCommand struct{ dataFlags }
 
 func (c *keyShowCommand) Run(ctx context.Context) error {
-	return c.with(ctx, func(s *store.Store) error {
+	return c.withStore(ctx, func(s *store.Store) error {
 		custody, err := s.Custody(ctx)
 		if err != nil {
 			return err
 		}
 		until := "and in force"
 		for _, k := range slices.Backward(custody.Keys) {
-			show("%s\n  named in entry %d on %s, %s", k.Public, k.Entry, moment(k.Time), until)
+			show("%s\n  named in entry %d on %s, %s", k.Public, k.Entry, prose.UTC(k.Time), until)
 			if k.Reason != "" {
 				show("  reason: %s", visible.Line(k.Reason))
 			}
@@ -51,7 +52,7 @@ func (c *keyRotateCommand) Run(ctx context.Context) error {
 	if utf8.RuneCountInString(c.Reason) > gate.MaxReason || !utf8.ValidString(c.Reason) {
 		return usageError{fmt.Errorf("--reason takes a text of up to %d characters", gate.MaxReason)}
 	}
-	return c.with(ctx, func(s *store.Store) error {
+	return c.withStore(ctx, func(s *store.Store) error {
 		key, err := s.Rotate(c.To, strings.TrimSpace(c.Reason))
 		if err != nil {
 			return err
@@ -59,10 +60,12 @@ func (c *keyRotateCommand) Run(ctx context.Context) error {
 		show("%s", key.Public)
 		say("That key signs the log from entry %d on. Give it to those who verify, and take a new backup.", key.Entry)
 		if key.Kept != "" {
-			say("An earlier release may have begun another log with the old key, so it is kept in %s. Delete that if no log needs it.", key.Kept)
+			say("An earlier release may have begun another log with the old key, so it is kept in %s. "+
+				"Delete that if no log needs it.", key.Kept)
 		}
 		if c.Database != "" && c.To == "" {
-			say("A replica with a data folder of its own can write nothing until it has a copy of the new signing.key. It needs no restart.")
+			say("A replica with a data folder of its own can write nothing until it has a copy of the new signing.key. " +
+				"It needs no restart.")
 		}
 		return nil
 	})
@@ -71,12 +74,13 @@ func (c *keyRotateCommand) Run(ctx context.Context) error {
 type keyPrepareCommand struct{ dataFlags }
 
 func (c *keyPrepareCommand) Run(ctx context.Context) error {
-	return c.with(ctx, func(s *store.Store) error {
+	return c.withStore(ctx, func(s *store.Store) error {
 		path, err := s.PrepareKey(ctx)
-		if err == nil {
-			show("%s", path)
-			say("Copy that file, under the same name, into each replica's data folder. Then give it to holdpoint key rotate --to.")
+		if err != nil {
+			return err
 		}
-		return err
+		show("%s", path)
+		say("Copy that file, under the same name, into each replica's data folder. Then give it to holdpoint key rotate --to.")
+		return nil
 	})
 }

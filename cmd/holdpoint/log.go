@@ -9,13 +9,13 @@ import (
 
 // logFlags belong to the commands that run unattended.
 type logFlags struct {
-	LogFormat string     `env:"HOLDPOINT_LOG_FORMAT" enum:"text,json" default:"text" placeholder:"FORMAT" help:"How to write the log on standard error: text or json. The default is text."`
-	LogLevel  slog.Level `env:"HOLDPOINT_LOG_LEVEL" default:"info" placeholder:"LEVEL" help:"The least that is logged: debug, info, warn or error. The default is info."`
+	LogFormat string     `env:"HOLDPOINT_LOG_FORMAT" enum:"text,json" default:"text" placeholder:"FORMAT" help:"@log_format"`
+	LogLevel  slog.Level `env:"HOLDPOINT_LOG_LEVEL" default:"info" placeholder:"LEVEL" help:"@log_level"`
 }
 
-// logged calls run with the logger. In a JSON log the error that ends the command is a record too,
+// withLogger calls run with the logger. In a JSON log the error that ends the command is a record too,
 // so that every line can be parsed.
-func (f logFlags) logged(run func(*slog.Logger) error) error {
+func (f logFlags) withLogger(run func(*slog.Logger) error) error {
 	options := &slog.HandlerOptions{Level: f.LogLevel}
 	var handler slog.Handler = slog.NewTextHandler(os.Stderr, options)
 	if f.LogFormat == "json" {

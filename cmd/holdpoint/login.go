@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"net/http"
+
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 )
 
 type loginCommand struct {
@@ -16,7 +18,8 @@ func (c *loginCommand) Run(ctx context.Context) error {
 		return err
 	}
 	if c.User == "" {
-		if c.User, err = ask(ctx, "User name"); err != nil {
+		c.User, err = ask(ctx, "User name")
+		if err != nil {
 			return err
 		}
 	}
@@ -31,9 +34,10 @@ func (c *loginCommand) Run(ctx context.Context) error {
 	if earlier, err := c.asPerson(); err == nil {
 		_ = earlier.Do(ctx, http.MethodDelete, "/sign-in", nil, nil) // it has usually ended, and otherwise idles out
 	}
-	if err := server.Keep(); err != nil {
+	if err := server.SaveSignIn(); err != nil {
 		return err
 	}
-	show("Signed in to %s as %s (%s), until %s or %d idle minutes.", server.URL, signIn.Name, signIn.User, utc(signIn.Ends), signIn.IdleSeconds/60)
+	show("Signed in to %s as %s (%s), until %s or %d idle minutes.",
+		server.URL, signIn.Name, signIn.User, prose.UTC(signIn.Ends), signIn.IdleSeconds/60)
 	return nil
 }

@@ -16,13 +16,15 @@ func (c *logoutCommand) Run(ctx context.Context) error {
 	if errors.Is(err, client.ErrSignedOut) {
 		show("You were not signed in.")
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
-	if err := server.Forget(); err != nil {
+	if err := server.DeleteSignIn(); err != nil {
 		return err
 	}
-	if err := server.Do(ctx, http.MethodDelete, "/sign-in", nil, nil); err != nil && client.StatusOf(err) != http.StatusUnauthorized {
+	err = server.Do(ctx, http.MethodDelete, "/sign-in", nil, nil)
+	if err != nil && client.StatusOf(err) != http.StatusUnauthorized {
 		return fmt.Errorf("the sign-in is gone from this machine, but the server keeps it until it idles out: %w", err)
 	}
 	show("Signed out of %s.", server.URL)

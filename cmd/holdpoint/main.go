@@ -5,7 +5,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"os"
 	"os/signal"
@@ -15,7 +14,6 @@ import (
 	"modernc.org/sqlite"
 
 	"github.com/holdpoint/holdpoint/internal/lib/secret"
-	"github.com/holdpoint/holdpoint/internal/lib/visible"
 )
 
 type commands struct {
@@ -30,7 +28,7 @@ type commands struct {
 	Queue     queueCommand     `cmd:"" group:"Review" help:"List the calls that wait for people, most urgent first."`
 	Approve   approveCommand   `cmd:"" group:"Review" help:"Read a waiting call, and sign its approval."`
 	Deny      denyCommand      `cmd:"" group:"Review" help:"Read a waiting call, and sign its denial."`
-	Note      noteCommand      `cmd:"" group:"Review" help:"Sign a review of a call's output, or the receipt for a refused reserved action."`
+	Note      noteCommand      `cmd:"" group:"Review" help:"@note"`
 	Follow    followCommand    `cmd:"" group:"Review" help:"Print a session's timeline as it grows."`
 	Message   messageCommand   `cmd:"" group:"Review" help:"Send a session a message."`
 	Interrupt interruptCommand `cmd:"" group:"Review" help:"Interrupt a session."`
@@ -41,7 +39,7 @@ type commands struct {
 	Policy  policyCommand  `cmd:"" group:"Rules" help:"Check a policy, or try it on calls."`
 	Inspect inspectCommand `cmd:"" group:"Rules" help:"Show what each tool of an agent may do, and find the routes around a policy."`
 
-	Doctor     doctorCommand     `cmd:"" group:"Operate" help:"Check the credentials, clock, database, policy and mail, and change nothing."`
+	Doctor     doctorCommand     `cmd:"" group:"Operate" help:"@doctor"`
 	Backup     backupCommand     `cmd:"" group:"Operate" help:"Write a consistent copy of the store, while it is in use."`
 	Restore    restoreCommand    `cmd:"" group:"Operate" help:"Verify a backup, and load it into an empty SQLite or PostgreSQL store."`
 	Key        keyCommand        `cmd:"" group:"Operate" help:"Show or rotate the key that signs the log."`
@@ -55,7 +53,7 @@ type commands struct {
 	Report     reportCommand     `cmd:"" group:"Evidence" help:"Report a period's coverage, calls, waits and costs."`
 	Prices     pricesCommand     `cmd:"" group:"Evidence" help:"List or set the dated prices of the cost sheet."`
 	Show       showCommand       `cmd:"" group:"Evidence" help:"Print all that is known of one call, as JSON."`
-	Export     exportCommand     `cmd:"" group:"Evidence" help:"Write an inspection pack of a record, a session, a period or the whole log."`
+	Export     exportCommand     `cmd:"" group:"Evidence" help:"@export"`
 	Verify     verifyCommand     `cmd:"" group:"Evidence" help:"Check an inspection pack, or the store's log and indexes."`
 	Checkpoint checkpointCommand `cmd:"" group:"Evidence" help:"Print a signed checkpoint, to be held elsewhere."`
 	Reindex    reindexCommand    `cmd:"" group:"Evidence" help:"Rebuild the indexes from the log."`
@@ -73,18 +71,17 @@ type usageError struct{ error }
 
 func main() {
 	_, _ = sqlite.Fdatasync(true) // as durable, and quicker; it is for a whole process, and not on every system
-	parser := kong.Must(&commands{}, kong.Name("holdpoint"),
-		kong.Description("Records and gates the tool calls of Claude Managed Agents."),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
+	parser := newParser()
 	args := os.Args[1:]
-	if len(args) > 0 && args[0] == "--version" {
+	switch {
+	case len(args) == 0: // the help is then an error
+		parser.Stdout = os.Stderr
+		parser.Exit = func(int) { os.Exit(exitUsage) }
+		args = []string{"--help"}
+	case args[0] == "help":
+		args = append(args[1:], "--help")
+	case args[0] == "--version":
 		args[0] = "version"
-	}
-	if len(args) == 0 || args[0] == "help" {
-		if len(args) == 0 {
-			parser.Stdout, parser.Exit = os.Stderr, func(int) { os.Exit(exitUsage) }
-		}
-		args = append(args[min(1, len(args)):], "--help")
 	}
 	command, err := parser.Parse(args)
 	if err != nil {
@@ -99,6 +96,12 @@ func main() {
 	}
 }
 
+func newParser() *kong.Kong {
+	return kong.Must(&commands{}, kong.Name("holdpoint"),
+		kong.Description("Records and gates the tool calls of Claude Managed Agents."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}), kong.PostBuild(expandHelp))
+}
+
 func exit(err error) {
 	say("holdpoint: %v", err)
 	if _, usage := errors.AsType[usageError](err); usage {
@@ -106,21 +109,4 @@ func exit(err error) {
 		os.Exit(exitUsage)
 	}
 	os.Exit(exitFailed)
-}
-
-// say writes a line of progress, and show a line of the result. Either may hold an agent's text.
-func say(format string, args ...any) {
-	fmt.Fprintln(os.Stderr, visible.Text(fmt.Sprintf(format, args...)))
-}
-
-func show(format string, args ...any) {
-	fmt.Println(visible.Text(fmt.Sprintf(format, args...)))
-}
-
-// plural is "1 call" or "2 calls".
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

@@ -1,7 +1,10 @@
 package main
 
 import (
+	"flag"
 	"os"
+	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -12,10 +15,15 @@ import (
 )
 
 // TestMain puts this test binary on the PATH as holdpoint, where it runs main, and as floor.
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"holdpoint": main, "floor": floor}) }
+func TestMain(m *testing.M) {
+	// The tests mostly wait, so more of them run at once than there are cores. The command line can override this.
+	_ = flag.Set("test.parallel", strconv.Itoa(max(6, runtime.GOMAXPROCS(0))))
+	testscript.Main(m, map[string]func(){"holdpoint": main, "floor": floor})
+}
 
 // TestCommands runs the transcripts in testdata, each against a simulator that plays the demo's pilot.
 func TestCommands(t *testing.T) {
+	t.Parallel()
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -57,8 +56,8 @@ func checkNeighbours(ctx context.Context, s *store.Store, p *policy.Policy) erro
 		}
 		ours := evidence.Related(origin, state.PublicKey) // a replica's folder, or one from before a move or a restore
 		younger := !state.FirstStart.IsZero() && other.FirstStart.After(state.FirstStart)
-		elsewhere := cmp.Or(state.Workspace, other.Workspace) != other.Workspace
-		if ours || younger || elsewhere {
+		otherWorkspace := state.Workspace != "" && state.Workspace != other.Workspace
+		if ours || younger || otherWorkspace {
 			continue
 		}
 		const refusal = "the store in %s governs this workspace, and has %s; check --data. If that store is out of use, delete %s"

@@ -11,7 +11,7 @@ import (
 
 type noteCommand struct {
 	decideFlags
-	As        string `required:"" enum:"no_issues,issues,receipt" placeholder:"NOTE" help:"no_issues or issues, for a review of the output. receipt, for a refused reserved action that a person has done."`
+	As        string `required:"" enum:"no_issues,issues,receipt" placeholder:"NOTE" help:"@note_as"`
 	Reference string `placeholder:"TEXT" help:"A record in another system. A receipt needs one."`
 }
 
@@ -36,7 +36,7 @@ func (c *noteCommand) Run(ctx context.Context) error {
 		case d.Output != nil:
 			say("The whole output:\n%s\n", quoted(readable(d.Output.Bytes())))
 		}
-		present(d, nil)
+		presentCall(d, nil)
 		fact("Reference", c.Reference)
 	})
 }

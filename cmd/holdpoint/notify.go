@@ -13,17 +13,19 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/app/server"
 	"github.com/holdpoint/holdpoint/internal/control/notify"
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
 // notifyFlags belong to the commands that send notices. Secrets are not among them, since other
 // users of the host can read a command line.
 type notifyFlags struct {
-	SMTP         string `name:"smtp" env:"HOLDPOINT_SMTP" group:"Notices" placeholder:"URL" help:"The mail server, as smtp://user@host:587 or smtps://user@host:465. The password is in HOLDPOINT_SMTP_PASSWORD."`
-	SMTPTLS      string `name:"smtp-tls" env:"HOLDPOINT_SMTP_TLS" group:"Notices" enum:"auto,required,off" default:"auto" placeholder:"MODE" help:"required, off, or by default auto: required unless the host is loopback."`
-	SMTPCA       string `name:"smtp-ca" env:"HOLDPOINT_SMTP_CA" group:"Notices" placeholder:"FILE" help:"The certificates to trust for the mail server, if not the system's."`
-	MailFrom     string `env:"HOLDPOINT_MAIL_FROM" group:"Notices" placeholder:"ADDRESS" help:"The sender of e-mail."`
-	MailFallback string `env:"HOLDPOINT_MAIL_FALLBACK" group:"Notices" placeholder:"ADDRESS" help:"Who is told when e-mail reaches nobody who can act."`
+	SMTP    string `name:"smtp" env:"HOLDPOINT_SMTP" placeholder:"URL" help:"@smtp"`
+	SMTPTLS string `name:"smtp-tls" env:"HOLDPOINT_SMTP_TLS" enum:"auto,required,off" default:"auto" placeholder:"MODE" help:"@smtp_tls"`
+	SMTPCA  string `name:"smtp-ca" env:"HOLDPOINT_SMTP_CA" placeholder:"FILE" help:"@smtp_ca"`
+
+	MailFrom     string `env:"HOLDPOINT_MAIL_FROM" placeholder:"ADDRESS" help:"The sender of e-mail."`
+	MailFallback string `env:"HOLDPOINT_MAIL_FALLBACK" placeholder:"ADDRESS" help:"Who is told when e-mail reaches nobody who can act."`
 }
 
 // channels returns the channels that the flags and the environment set up.
@@ -38,23 +40,30 @@ func (f notifyFlags) channels() (channels []notify.Channel, err error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, c := range []struct {
-		settings, given string
-		open            func() (notify.Channel, error)
-	}{
-		{"e-mail (--smtp, --mail-from, --mail-fallback)", f.SMTP + f.SMTPCA + f.MailFrom + f.MailFallback + password, func() (notify.Channel, error) { return f.email(password) }},
-		{"Slack (HOLDPOINT_SLACK_URL)", slack, func() (notify.Channel, error) { return notify.Slack(slack) }},
-		{"Teams (HOLDPOINT_TEAMS_URL)", teams, func() (notify.Channel, error) { return notify.Teams(teams) }},
-		{"webhook (HOLDPOINT_NOTIFY_URL, HOLDPOINT_NOTIFY_SECRET)", hook + secret, func() (notify.Channel, error) { return notify.Webhook(hook, secret) }},
-	} {
-		if c.given == "" {
-			continue
-		}
-		channel, err := c.open()
-		if err != nil {
-			return nil, fmt.Errorf("notices by %s: %w", c.settings, err)
-		}
+	add := func(settings string, channel notify.Channel, failed error) {
 		channels = append(channels, channel)
+		if failed != nil && err == nil {
+			err = fmt.Errorf("notices by %s: %w", settings, failed)
+		}
+	}
+	if f.SMTP+f.SMTPCA+f.MailFrom+f.MailFallback+password != "" {
+		channel, failed := f.email(password)
+		add("e-mail (--smtp, --mail-from, --mail-fallback)", channel, failed)
+	}
+	if slack != "" {
+		channel, failed := notify.Slack(slack)
+		add("Slack (HOLDPOINT_SLACK_URL)", channel, failed)
+	}
+	if teams != "" {
+		channel, failed := notify.Teams(teams)
+		add("Teams (HOLDPOINT_TEAMS_URL)", channel, failed)
+	}
+	if hook != "" || secret != "" {
+		channel, failed := notify.Webhook(hook, secret)
+		add("webhook (HOLDPOINT_NOTIFY_URL, HOLDPOINT_NOTIFY_SECRET)", channel, failed)
+	}
+	if err != nil {
+		return nil, err
 	}
 	return channels, nil
 }
@@ -62,7 +71,8 @@ func (f notifyFlags) channels() (channels []notify.Channel, err error) {
 func (f notifyFlags) email(password string) (_ notify.Channel, err error) {
 	config := notify.SMTP{URL: f.SMTP, Password: password, TLS: f.SMTPTLS, From: f.MailFrom, Fallback: f.MailFallback}
 	if f.SMTPCA != "" {
-		if config.CA, err = os.ReadFile(f.SMTPCA); err != nil {
+		config.CA, err = os.ReadFile(f.SMTPCA)
+		if err != nil {
 			return notify.Channel{}, err
 		}
 	}
@@ -82,7 +92,8 @@ func secretSetting(name string) (string, error) {
 	if err != nil { // its text has the path, which may be the secret put in the wrong variable
 		return "", fmt.Errorf("%s_FILE names a file that cannot be read: %w", name, errors.Unwrap(err))
 	}
-	if value = strings.TrimRight(string(content), "\r\n"); value == "" {
+	value = strings.TrimRight(string(content), "\r\n")
+	if value == "" {
 		return "", fmt.Errorf("%s_FILE names an empty file", name)
 	}
 	return value, nil
@@ -90,25 +101,28 @@ func secretSetting(name string) (string, error) {
 
 // linkFlags belong to the commands that send notices and serve no console.
 type linkFlags struct {
-	notifyFlags
-	PublicURL string `env:"HOLDPOINT_PUBLIC_URL" group:"Notices" placeholder:"URL" help:"Where people reach the console, for the links in notices."`
+	notifyFlags `group:"Notices"`
+
+	PublicURL string `env:"HOLDPOINT_PUBLIC_URL" group:"Notices" placeholder:"URL" help:"@notices_url"`
 }
 
 // consoleURL returns the flag's value or, without one, last.
 func (f linkFlags) consoleURL(last string) (string, error) {
 	link := strings.TrimRight(cmp.Or(f.PublicURL, last), "/")
-	if u, err := url.Parse(link); err != nil || u.Host == "" || link != "http://"+u.Host && link != "https://"+u.Host {
+	u, err := url.Parse(link)
+	isOrigin := err == nil && u.Host != "" && (link == "http://"+u.Host || link == "https://"+u.Host)
+	if !isOrigin {
 		return "", errors.New("notices link to the console, so they need a --public-url such as https://holdpoint.example.org")
 	}
 	return link, nil
 }
 
-// passLimit keeps a dead channel from holding up a command that runs from cron.
-const passLimit = time.Minute
+// noticesTimeout keeps a dead channel from holding up a command that runs from cron.
+const noticesTimeout = time.Minute
 
-// pass returns the function that sends the notices of s once. Its links lead to where the console
+// noticeSender returns the function that sends the notices of s once. Its links lead to where the console
 // was last served, unless the flag says otherwise.
-func (f linkFlags) pass(ctx context.Context, s *store.Store, channels []notify.Channel, log *slog.Logger) (func() error, error) {
+func (f linkFlags) noticeSender(ctx context.Context, s *store.Store, channels []notify.Channel, log *slog.Logger) (func() error, error) {
 	last, err := server.LastURL(ctx, s)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return nil, err
@@ -118,14 +132,14 @@ func (f linkFlags) pass(ctx context.Context, s *store.Store, channels []notify.C
 		return nil, err
 	}
 	return func() error {
-		ctx, cancel := context.WithTimeout(ctx, passLimit)
+		ctx, cancel := context.WithTimeout(ctx, noticesTimeout)
 		defer cancel()
 		return notify.New(s, channels, link, log).Pass(ctx)
 	}, nil
 }
 
 type notifyCommand struct {
-	Test notifyTestCommand `cmd:"" help:"Send a test notice on each channel. Slack, Teams and the webhook are set by HOLDPOINT_SLACK_URL, HOLDPOINT_TEAMS_URL, and HOLDPOINT_NOTIFY_URL with HOLDPOINT_NOTIFY_SECRET."`
+	Test notifyTestCommand `cmd:"" help:"@notify_test"`
 }
 
 type notifyTestCommand struct {
@@ -155,7 +169,7 @@ func (c *notifyTestCommand) Run(ctx context.Context) error {
 		}
 	}
 	if failed > 0 {
-		return fmt.Errorf("%d of %s failed", failed, plural(len(channels), "channel"))
+		return fmt.Errorf("%d of %s failed", failed, prose.Count(len(channels), "channel"))
 	}
 	return nil
 }

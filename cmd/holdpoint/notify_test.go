@@ -24,6 +24,7 @@ type noticeRun struct {
 }
 
 func newNoticeRun(t *testing.T) *noticeRun {
+	t.Parallel()
 	r := &noticeRun{t: t, dir: t.TempDir(), posts: make(chan string, 100)}
 	chat := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		if request.URL.Path != "/SECRET" {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/rules/policy/cases"
@@ -27,10 +28,11 @@ type policyCheckCommand struct {
 
 func (c *policyCheckCommand) Run() error {
 	p, err := loadPolicy(c.File)
-	if err == nil {
-		show("%s: %s, version %s", c.File, p.Summary(), p.Version())
+	if err != nil {
+		return err
 	}
-	return err
+	show("%s: %s, version %s", c.File, p.Summary(), p.Version())
+	return nil
 }
 
 type policyTestCommand struct {
@@ -52,12 +54,12 @@ func (c *policyTestCommand) Run() error {
 	for _, f := range report.Failures {
 		show("%s:%d: %s: %s\n%s", path, f.Line, visible.Line(f.Name), strings.Join(f.Faults, "; "), explain(f.Verdict, f.Misses))
 	}
-	show("%d of %s passed.", report.Cases-len(report.Failures), plural(report.Cases, "case"))
+	show("%d of %s passed.", report.Cases-len(report.Failures), prose.Count(report.Cases, "case"))
 	if len(report.Untested) > 0 {
-		show("No case exercises %s: %s", plural(len(report.Untested), "rule"), strings.Join(report.Untested, ", "))
+		show("No case exercises %s: %s", prose.Count(len(report.Untested), "rule"), strings.Join(report.Untested, ", "))
 	}
 	if len(report.Failures) > 0 {
-		return fmt.Errorf("%s failed", plural(len(report.Failures), "case"))
+		return fmt.Errorf("%s failed", prose.Count(len(report.Failures), "case"))
 	}
 	return nil
 }
@@ -79,4 +81,23 @@ type policySchemaCommand struct{}
 func (policySchemaCommand) Run() error {
 	_, err := os.Stdout.WriteString(policy.Schema)
 	return err
+}
+
+// loadPolicy reads a policy and prints its warnings. The empty path gives no policy.
+func loadPolicy(path string) (*policy.Policy, error) {
+	return loadPolicyWith(path, func(warning string) { say("warning: %s", warning) })
+}
+
+func loadPolicyWith(path string, warn func(string)) (*policy.Policy, error) {
+	if path == "" {
+		return policy.None(), nil
+	}
+	p, err := policy.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range p.Warnings() {
+		warn(warning)
+	}
+	return p, nil
 }

@@ -20,7 +20,7 @@ type pricesCommand struct {
 type pricesListCommand struct{ dataFlags }
 
 func (c *pricesListCommand) Run(ctx context.Context) error {
-	return c.with(ctx, func(s *store.Store) error { return listPrices(ctx, s) })
+	return c.withStore(ctx, func(s *store.Store) error { return listPrices(ctx, s) })
 }
 
 func listPrices(ctx context.Context, s *store.Store) error {
@@ -46,7 +46,7 @@ func listPrices(ctx context.Context, s *store.Store) error {
 type pricesSetCommand struct {
 	dataFlags
 	From        string  `required:"" placeholder:"WHEN" help:"The first month (2027-01) or day (2027-01-15), or a time with its offset."`
-	Zone        string  `env:"HOLDPOINT_ZONE" placeholder:"ZONE" help:"The time zone of a month or a day, such as UTC. There is no default."`
+	Zone        string  `env:"HOLDPOINT_ZONE" placeholder:"ZONE" help:"@prices_zone"`
 	SessionHour float64 `required:"" placeholder:"USD" help:"The price of an hour in which a session runs."`
 	Searches    float64 `required:"" placeholder:"USD" help:"The price of 1,000 web searches."`
 	Source      string  `required:"" placeholder:"TEXT" help:"Where the prices come from, such as a contract."`
@@ -57,11 +57,12 @@ func (c *pricesSetCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return c.with(ctx, func(s *store.Store) error {
+	return c.withStore(ctx, func(s *store.Store) error {
 		err := gate.New(s).SetPrices(service.Prices{From: p.From, SessionHour: c.SessionHour, Searches: c.Searches, Source: c.Source})
 		if _, refused := errors.AsType[authority.Refusal](err); refused {
 			return usageError{err}
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		return listPrices(ctx, s)

@@ -15,15 +15,18 @@ func progress(doing string) func(entries, of int64) {
 	if term.IsTerminal(int(os.Stderr.Fd())) {
 		every, ending = 200*time.Millisecond, "\r"
 	}
-	next, begun := time.Now().Add(time.Second), false
+	next := time.Now().Add(time.Second)
+	unfinished := false // the last line showed work still to do
 	return func(entries, of int64) {
-		last := begun && entries >= of
-		if !last && time.Now().Before(next) {
+		finishes := unfinished && entries >= of
+		if !finishes && time.Now().Before(next) {
 			return
 		}
-		end := ending
-		if next, begun = time.Now().Add(every), entries < of; !begun {
-			end = "\n"
+		next = time.Now().Add(every)
+		unfinished = entries < of
+		end := "\n"
+		if unfinished {
+			end = ending
 		}
 		fmt.Fprintf(os.Stderr, "%s: %d of %d entries (%d%%)%s", doing, entries, of, 100*entries/max(of, 1), end)
 	}

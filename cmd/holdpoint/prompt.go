@@ -17,14 +17,14 @@ func onTerminal() bool { return term.IsTerminal(int(os.Stdin.Fd())) }
 
 // ask returns the next line that is typed, or that standard input holds.
 func ask(ctx context.Context, label string) (string, error) {
-	answer, err := await(ctx, label, !onTerminal(), readLine)
+	answer, err := prompt(ctx, label, !onTerminal(), readLine)
 	return strings.TrimSpace(answer), err
 }
 
 // askPassword is ask with no echo.
 func askPassword(ctx context.Context) (string, error) {
 	if !onTerminal() {
-		return await(ctx, "Password", true, readLine)
+		return prompt(ctx, "Password", true, readLine)
 	}
 	fd := int(os.Stdin.Fd())
 	before, err := term.GetState(fd)
@@ -32,7 +32,7 @@ func askPassword(ctx context.Context) (string, error) {
 		return "", err
 	}
 	defer func() { _ = term.Restore(fd, before) }() // after Ctrl-C, ReadPassword never gets to it
-	return await(ctx, "Password", true, func() (string, error) {
+	return prompt(ctx, "Password", true, func() (string, error) {
 		password, err := term.ReadPassword(fd)
 		return string(password), err
 	})
@@ -46,8 +46,8 @@ func readLine() (string, error) {
 	return strings.TrimRight(line, "\r\n"), err
 }
 
-// await prompts and reads, and gives up on Ctrl-C. unechoed says that Enter will not show.
-func await(ctx context.Context, label string, unechoed bool, read func() (string, error)) (string, error) {
+// prompt shows a label and reads, and gives up on Ctrl-C. unechoed says that Enter will not show.
+func prompt(ctx context.Context, label string, unechoed bool, read func() (string, error)) (string, error) {
 	fmt.Fprintf(os.Stderr, "%s: ", label)
 	answers := make(chan string, 1)
 	go func() {

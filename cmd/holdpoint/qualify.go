@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/app/qualify"
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 )
 
 type qualifyCommand struct {
@@ -30,8 +31,11 @@ func (c *qualifyCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := r.Write(os.Stdout, c.Format); err != nil || r.Result != qualify.Failed {
+	if err := r.Write(os.Stdout, c.Format); err != nil {
 		return err
 	}
-	return errors.New(plural(len(r.Issues), "case") + " failed")
+	if r.Result == qualify.Failed {
+		return errors.New(prose.Count(len(r.Issues), "case") + " failed")
+	}
+	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/app/client"
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/view/authority"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
@@ -27,7 +28,7 @@ func (c *queueCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	status, err := statusOf(ctx, server)
+	status, err := readStatus(ctx, server)
 	if err != nil {
 		return err
 	}
@@ -57,7 +58,7 @@ func (c *queueCommand) Run(ctx context.Context) error {
 }
 
 func ungovernedWords(calls int) string {
-	return plural(calls, "call") + " waiting outside every workflow, which Holdpoint does not answer"
+	return prose.Count(calls, "call") + " waiting outside every workflow, which Holdpoint does not answer"
 }
 
 func showUngoverned(ctx context.Context, server *client.Client) error {
@@ -88,18 +89,19 @@ func showQueue(calls []dossier.Summary, now time.Time) error {
 	return table.Flush()
 }
 
-// deadline says what time next does to a waiting call. It is empty if the answer is nothing.
+// deadline says when a waiting call is due or expires. It is empty if the call has no deadline.
 func deadline(s dossier.Summary, now time.Time) string {
 	in := func(t time.Time) string {
 		return strings.TrimSuffix(max(t.Sub(now), time.Minute).Round(time.Minute).String(), "0s")
 	}
 	overdue := !s.Overdue.IsZero() && !now.Before(s.Overdue)
+	dueFirst := !s.Overdue.IsZero() && (s.Expires.IsZero() || s.Overdue.Before(s.Expires))
 	switch {
 	case overdue && s.Expires.IsZero():
 		return "overdue"
 	case overdue:
 		return "overdue, expires in " + in(s.Expires)
-	case !s.Overdue.IsZero() && (s.Expires.IsZero() || s.Overdue.Before(s.Expires)):
+	case dueFirst:
 		return "due in " + in(s.Overdue)
 	case !s.Expires.IsZero():
 		return "expires in " + in(s.Expires)

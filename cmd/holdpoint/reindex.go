@@ -10,7 +10,7 @@ import (
 type reindexCommand struct{ dataFlags }
 
 func (c *reindexCommand) Run(ctx context.Context) error {
-	return c.with(ctx, func(s *store.Store) error {
+	return c.withStore(ctx, func(s *store.Store) error {
 		if err := s.Reindex(ctx); err != nil {
 			return fmt.Errorf("the indexes were left as they are: %w", err)
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/app/api"
 	"github.com/holdpoint/holdpoint/internal/app/client"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 )
 
 type releaseCommand struct {
@@ -39,7 +40,7 @@ func (c *releaseCommand) Run(ctx context.Context, line *kong.Context) error {
 	case len(status.Stops) == 0:
 		return errors.New("no stop is in force")
 	case i < 0:
-		warn(&status)
+		warnOfTrouble(&status)
 		return errors.New("no stop is on " + wanted.Scope() + "; name one of these with --workflow or --session")
 	}
 	stop := status.Stops[i]
@@ -47,14 +48,14 @@ func (c *releaseCommand) Run(ctx context.Context, line *kong.Context) error {
 	err = sign(ctx, server, draft, url.Values{"entry": {strconv.FormatInt(stop.Entry, 10)}}, func() {
 		fact("Stop on", stop.Scope())
 		fact("By", stop.By)
-		fact("Since", utc(stop.Time))
+		fact("Since", prose.UTC(stop.Time))
 		fact("Why", stop.Reason)
 	})
 	if err != nil {
 		return err
 	}
 	show("The stop is released. An interrupted session goes on with its next message.")
-	if _, err := statusOf(ctx, server); err != nil { // other stops may remain
+	if _, err := readStatus(ctx, server); err != nil { // other stops may remain
 		say("warning: %v", err)
 	}
 	return nil

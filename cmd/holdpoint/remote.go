@@ -8,12 +8,12 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/alecthomas/kong"
 
 	"github.com/holdpoint/holdpoint/internal/app/api"
 	"github.com/holdpoint/holdpoint/internal/app/client"
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
@@ -41,9 +41,10 @@ func (f urlFlag) asPerson() (*client.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = server.Recall(); errors.Is(err, client.ErrSignedOut) {
-		return nil, fmt.Errorf("%w; run holdpoint login --url %s\nIf you sign in through an identity provider, use the console at "+
-			"%[2]s/", err, server.URL)
+	err = server.LoadSignIn()
+	if errors.Is(err, client.ErrSignedOut) {
+		return nil, fmt.Errorf("%w; run holdpoint login --url %s\n"+
+			"If you sign in through an identity provider, use the console at %[2]s/", err, server.URL)
 	}
 	return server, err
 }
@@ -55,21 +56,22 @@ func (f urlFlag) asReader() (*client.Client, error) {
 		return f.asPerson()
 	}
 	server, err := f.server()
-	if err == nil {
-		server.Secret = token
+	if err != nil {
+		return nil, err
 	}
-	return server, err
+	server.Secret = token
+	return server, nil
 }
 
-// typed reports whether any of these flags is on the command line, as opposed to in a variable.
-func typed(line *kong.Context, flags ...string) bool {
+// onCommandLine reports whether any of these flags is on the command line, as opposed to in a variable.
+func onCommandLine(line *kong.Context, flags ...string) bool {
 	return slices.ContainsFunc(line.Path, func(p *kong.Path) bool { return p.Flag != nil && slices.Contains(flags, p.Flag.Name) })
 }
 
 // namesStore reports whether the command line asks for the store and not for the API.
 func namesStore(line *kong.Context) (bool, error) {
-	named := typed(line, "data", "database")
-	if named && typed(line, "url") {
+	named := onCommandLine(line, "data", "database")
+	if named && onCommandLine(line, "url") {
 		return false, usageError{errors.New("name a server with --url or a store with --data, not both")}
 	}
 	return named, nil
@@ -77,9 +79,8 @@ func namesStore(line *kong.Context) (bool, error) {
 
 // fetch returns the call's dossier from a server.
 func (a callArgument) fetch(ctx context.Context, server *client.Client) (*dossier.Dossier, error) {
-	found, err := client.Get[api.List[dossier.Summary]](ctx, server, "/calls", url.Values{
-		"call_id": {a.Call}, "session_id": {a.Session}, "limit": {"1"},
-	})
+	query := url.Values{"call_id": {a.Call}, "session_id": {a.Session}, "limit": {"1"}}
+	found, err := client.Get[api.List[dossier.Summary]](ctx, server, "/calls", query)
 	if err != nil {
 		return nil, err
 	}
@@ -89,33 +90,32 @@ func (a callArgument) fetch(ctx context.Context, server *client.Client) (*dossie
 	return client.Get[*dossier.Dossier](ctx, server, client.Path("calls", found.Items[0].SessionID, a.Call), nil)
 }
 
-// warn says what keeps the service from working as usual.
-func warn(s *api.Status) {
+// warnOfTrouble says what keeps the service from working as usual.
+func warnOfTrouble(s *api.Status) {
 	if !s.Watching {
 		say("warning: the watcher is not running. No new calls arrive, and decisions are kept but not sent.")
 	}
 	if s.Outage != "" {
-		say("warning: the platform cannot be reached since %s. Decisions are kept, and sent when it is back.", utc(s.OutageSince))
+		say("warning: the platform cannot be reached since %s. Decisions are kept, and sent when it is back.", prose.UTC(s.OutageSince))
 	}
 	if s.Observing {
 		say("warning: Holdpoint is only observing. It sends no answers, and nobody can decide a call.")
 	}
 	for _, stop := range s.Stops {
-		say("warning: an emergency stop covers %s, by %s since %s: %s", stop.Scope(), stop.By, utc(stop.Time), visible.Line(stop.Reason))
+		say("warning: an emergency stop covers %s, by %s since %s: %s",
+			stop.Scope(), stop.By, prose.UTC(stop.Time), visible.Line(stop.Reason))
 	}
 	if n := len(s.StillRunning); n > 0 {
 		first := strings.Join(s.StillRunning[:min(n, 10)], " ")
-		say("warning: %s under a stop still running, and not yet interrupted: %s", plural(n, "session"), visible.Line(first))
+		say("warning: %s under a stop still running, and not yet interrupted: %s", prose.Count(n, "session"), visible.Line(first))
 	}
 }
 
-// statusOf reads a server's status, and warns of what is amiss.
-func statusOf(ctx context.Context, server *client.Client) (api.Status, error) {
+// readStatus reads a server's status, and warns of what is amiss.
+func readStatus(ctx context.Context, server *client.Client) (api.Status, error) {
 	status, err := client.Get[api.Status](ctx, server, "/status", nil)
 	if err == nil {
-		warn(&status)
+		warnOfTrouble(&status)
 	}
 	return status, err
 }
-
-func utc(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 MST") }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/store"
@@ -26,13 +27,8 @@ func (c *policyReplayCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return c.with(ctx, func(s *store.Store) error {
-		var present *policy.Policy
-		if c.Against != "" {
-			present, err = policy.Load(c.Against)
-		} else {
-			present, err = policies.Present(ctx, s.Reader)
-		}
+	return c.withStore(ctx, func(s *store.Store) error {
+		present, err := c.present(ctx, s)
 		if err != nil {
 			return err
 		}
@@ -44,31 +40,44 @@ func (c *policyReplayCommand) Run(ctx context.Context) error {
 		if err := out.Flush(); err != nil {
 			return err
 		}
-		summarise := show
-		if c.Format == "json" {
-			summarise = say
-		}
-		summarise("The verdict would change for %d of %s; %d would be newly allowed.", totals.Changed, plural(totals.Calls, "call"), totals.NewlyAllowed)
-		if totals.NewlyUngoverned > 0 {
-			summarise("%s would leave governance, of these agents: %s.",
-				plural(totals.NewlyUngoverned, "call"), visible.Line(strings.Join(totals.UngovernedAgents, ", ")))
-		}
-		if narrowing := proposed.NarrowingWarning(present); narrowing != "" {
-			say("warning: %s", narrowing)
-		}
-		if totals.Erased > 0 {
-			summarise("Left out: %s.", plural(totals.Erased, "erased call"))
-		}
+		c.summarise(totals, proposed.NarrowingWarning(present))
 		return nil
 	})
+}
+
+func (c *policyReplayCommand) present(ctx context.Context, s *store.Store) (*policy.Policy, error) {
+	if c.Against != "" {
+		return policy.Load(c.Against)
+	}
+	return policies.Present(ctx, s.Reader)
+}
+
+func (c *policyReplayCommand) summarise(totals replay.Totals, narrowing string) {
+	line := show
+	if c.Format == "json" {
+		line = say
+	}
+	line("The verdict would change for %d of %s; %d would be newly allowed.",
+		totals.Changed, prose.Count(totals.Calls, "call"), totals.NewlyAllowed)
+	if totals.NewlyUngoverned > 0 {
+		line("%s would leave governance, of these agents: %s.",
+			prose.Count(totals.NewlyUngoverned, "call"), visible.Line(strings.Join(totals.UngovernedAgents, ", ")))
+	}
+	if narrowing != "" {
+		say("warning: %s", narrowing)
+	}
+	if totals.Erased > 0 {
+		line("Left out: %s.", prose.Count(totals.Erased, "erased call"))
+	}
 }
 
 func (c *policyReplayCommand) print(out *bufio.Writer, change replay.Change) error {
 	if c.Format == "json" {
 		line, err := visible.JSONLine(change)
-		if err == nil {
-			_, err = out.Write(line)
+		if err != nil {
+			return err
 		}
+		_, err = out.Write(line)
 		return err
 	}
 	note := ""

@@ -17,15 +17,17 @@ type reportCommand struct {
 	Format   string `enum:"text,json,csv,html" default:"text" help:"One of text, json, csv and html."`
 }
 
-func (c *reportCommand) Run(ctx context.Context) (err error) {
-	q := report.Query{Workflow: c.Workflow}
-	if q.Period, err = c.period(); err != nil {
+func (c *reportCommand) Run(ctx context.Context) error {
+	p, err := c.period()
+	if err != nil {
 		return err
 	}
+	q := report.Query{Workflow: c.Workflow, Period: p}
 	if c.At != nil {
-		if q.At = *c.At; q.At < 1 {
+		if *c.At < 1 {
 			return usageError{errors.New("--at must be at least 1")}
 		}
+		q.At = *c.At
 	}
 	return c.withEvidence(ctx, func(s *store.Store) error {
 		r, err := report.For(ctx, s, q)

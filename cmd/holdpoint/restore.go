@@ -10,6 +10,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/control/backup"
 	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
@@ -22,16 +23,18 @@ type restoreCommand struct {
 
 const signInAgain = "Everyone signs in again. Links that were not yet used are void, and holdpoint user reset prints new ones."
 
-func (c *restoreCommand) Run(ctx context.Context) (err error) {
+func (c *restoreCommand) Run(ctx context.Context) error {
+	key, err := c.key()
+	if err != nil {
+		return err
+	}
+	held, err := c.checkpoints()
+	if err != nil {
+		return err
+	}
 	request := backup.Request{
-		From: os.Stdin, Into: c.config(), Move: c.Move,
+		From: os.Stdin, Into: c.config(), Move: c.Move, Key: key, Held: held,
 		Loading: progress("Loading"), Indexing: progress("Indexing"),
-	}
-	if request.Key, err = c.key(); err != nil {
-		return err
-	}
-	if request.Held, err = c.held(); err != nil {
-		return err
 	}
 	if c.File != "-" {
 		f, err := os.Open(c.File)
@@ -49,15 +52,15 @@ func (c *restoreCommand) Run(ctx context.Context) (err error) {
 		return fmt.Errorf("%s was not restored: %w", c.File, err)
 	}
 	show("Restored %s, whose log verifies. Entry %d records that.", c.File, r.Checkpoint.Size)
-	show("  taken       %s\n  entries     %d\n  root        %s", moment(r.Taken), r.Checkpoint.Size, r.Checkpoint.Root)
-	show("  key         %s\n              %s", r.PublicKey, trust(request.Key, r.PublicKey, "backup"))
+	show("  taken       %s\n  entries     %d\n  root        %s", prose.UTC(r.Taken), r.Checkpoint.Size, r.Checkpoint.Root)
+	show("  key         %s\n              %s", r.PublicKey, whyTrusted(key, r.PublicKey, "backup"))
 	show("Began a new store for it, with its key in %s.", c.Data)
 	if r.Move {
 		show("The old store was closed for this move, so nothing was lost, and no call is held back.")
 		show(signInAgain)
 		return nil
 	}
-	return c.with(ctx, func(s *store.Store) error { return showLoss(ctx, s, r) })
+	return c.withStore(ctx, func(s *store.Store) error { return showLoss(ctx, s, r) })
 }
 
 // showLoss says what a restore lost, and what has to be done about it.
@@ -76,20 +79,23 @@ func showLoss(ctx context.Context, s *store.Store, r backup.Result) error {
 	case r.Lost > 0:
 		until := ""
 		if !r.LostUntil.IsZero() {
-			until = " until " + moment(r.LostUntil) + " or later"
+			until = " until " + prose.UTC(r.LostUntil) + " or later"
 		}
-		show("\nEntries lost: at least %d, recorded from %s%s.", r.Lost, moment(r.Taken), until)
-		show("The held checkpoints of that time will never match. verify fails on them unless it is given --accept-restore %s.", custody.Restores[len(custody.Restores)-1].ID)
+		show("\nEntries lost: at least %d, recorded from %s%s.", r.Lost, prose.UTC(r.Taken), until)
+		restore := custody.Restores[len(custody.Restores)-1]
+		show("The held checkpoints of that time will never match. verify fails on them unless it is given --accept-restore %s.", restore.ID)
 	case r.Held > 0:
-		show("\nIt matches %s, and none is later. Whatever was recorded after %s is lost all the same.", plural(r.Held, "held checkpoint"), moment(r.Taken))
+		show("\nIt matches %s, and none is later. Whatever was recorded after %s is lost all the same.",
+			prose.Count(r.Held, "held checkpoint"), prose.UTC(r.Taken))
 	default:
-		show("\nWhatever was recorded after %s is lost. With no --checkpoint, there is no telling how much.", moment(r.Taken))
+		show("\nWhatever was recorded after %s is lost. With no --checkpoint, there is no telling how much.", prose.UTC(r.Taken))
 	}
 	if r.Rotated {
 		show("Some held checkpoints are signed by a key that the backup does not know, so they were taken at their word.")
 	}
 	if s.Now().Before(r.Taken) || s.Now().Before(r.LostUntil) {
-		show("Warning: this host's clock is behind the old one's. Set it right before serve starts, since it decides which calls are held back.")
+		show("Warning: this host's clock is behind the old one's. " +
+			"Set it right before serve starts, since it decides which calls are held back.")
 	}
 	show("No rule, and no allow from the backup, will answer a call that is made before serve next starts.")
 	show("A custom call of that time may already have run, so it can only be denied. Its agent can ask anew.")

@@ -95,7 +95,8 @@ func TestRestoreRepeatsNoExecutionAndAMoveHoldsNothingBack(t *testing.T) {
 		t.Cleanup(sim.Close)
 		old := (&site{terminal: terminal{t: t, home: t.TempDir()}, sim: sim}).elsewhere(config)
 		rules := bytes.Replace([]byte(rig.Policy), []byte("custom:ship"), []byte("custom:*"), 1)
-		if os.WriteFile(filepath.Join(old.home, "policy.yaml"), rules, 0o600) != nil || os.Mkdir(filepath.Join(old.home, "held"), 0o700) != nil {
+		if os.WriteFile(filepath.Join(old.home, "policy.yaml"), rules, 0o600) != nil ||
+			os.Mkdir(filepath.Join(old.home, "held"), 0o700) != nil {
 			t.Fatal("the working folder cannot be written")
 		}
 		old.run(0, "", "token", "add", "monitor", "--role", "auditor").has("Began a new store")
@@ -108,7 +109,8 @@ func TestRestoreRepeatsNoExecutionAndAMoveHoldsNothingBack(t *testing.T) {
 		old.run(0, "", "checkpoint", "--dir", "held")
 		old.run(1, "", "backup", "--out", "night.backup", "--move").has("stop it before a move")
 		old.run(0, "", "backup", "--out", "night.backup").has("verifies", "has the signing key")
-		if info, err := os.Stat(filepath.Join(old.home, "night.backup")); err != nil || runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
+		info, err := os.Stat(filepath.Join(old.home, "night.backup"))
+		if err != nil || runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
 			t.Fatalf("the backup is %v, %v", info, err)
 		}
 
@@ -132,7 +134,9 @@ func TestRestoreRepeatsNoExecutionAndAMoveHoldsNothingBack(t *testing.T) {
 			if c.ID != meanwhile.ID {
 				next.claim(token, c, 0, http.StatusAccepted)
 			}
-			next.await(c, "waits for a person", func(c *call.Call) bool { return c.Waiting() && strings.Contains(c.Verdict.Held, "backup") })
+			next.await(c, "waits for a person", func(c *call.Call) bool {
+				return c.Waiting() && strings.Contains(c.Verdict.Held, "backup")
+			})
 		}
 		next.await(confirmed, "has an exception", func(c *call.Call) bool { return len(c.Raised) > 0 })
 		next.run(0, "", "key", "rotate")
@@ -150,7 +154,8 @@ func TestRestoreRepeatsNoExecutionAndAMoveHoldsNothingBack(t *testing.T) {
 		last.claim(token, duringMove, 50, http.StatusCreated)
 		last.claim(token, fresh, 0, http.StatusConflict)
 		last.claim(token, unseen, 0, http.StatusAccepted)
-		last.run(0, "", "verify", "--checkpoint", "held", accept[0], accept[1]).has("rotated", "restored", "moved", "Warning", "matches 1 held checkpoint")
+		last.run(0, "", "verify", "--checkpoint", "held", accept[0], accept[1]).
+			has("rotated", "restored", "moved", "Warning", "matches 1 held checkpoint")
 
 		for _, c := range sim.Calls() {
 			if want := strings.Count(c.Tool, "ship"); len(c.Confirmations) != want || c.Runs != 0 {

@@ -58,7 +58,8 @@ func TestCommandsSayWhatIsErasedAndCopyNothingBack(t *testing.T) {
 	m.run(0, "", "report").has("Attempted calls: 1 ")
 	m.run(0, "", "verify").has("The log matches", "each by a signed erasure")
 	m.run(0, "", "export", "--out", "all.zip").has("Erased under the list", "1 of its sessions")
-	m.run(0, "", "verify", "all.zip", "--record", "DEV-1").has("Erased under the list", "It has 1 call on DEV-1", "signed deny at", "was erased on")
+	m.run(0, "", "verify", "all.zip", "--record", "DEV-1").
+		has("Erased under the list", "It has 1 call on DEV-1", "signed deny at", "was erased on")
 	files, err := filepath.Glob(filepath.Join(data, "holdpoint.db*"))
 	if err != nil || len(files) == 0 {
 		t.Fatalf("the store has no files: %v", err)

@@ -51,7 +51,8 @@ func openDeskUnder(t *testing.T, policy string) desk {
 // waits has a new session make a call, and returns once the call is in the queue.
 func (d desk) waits(tool, input string) (*simulator.Session, string) {
 	s := d.Sim.AddAgent(rig.Agent).Start(simulator.SessionOptions{
-		Title: "Title \x1b[2J", Message: "Close DEV-1042.", Script: []simulator.Step{simulator.Attempt(simulator.Call{Tool: tool, Input: input})},
+		Title: "Title \x1b[2J", Message: "Close DEV-1042.",
+		Script: []simulator.Step{simulator.Attempt(simulator.Call{Tool: tool, Input: input})},
 	})
 	return s, d.Await(s.Calls()[0].ID, call.Pending, call.StatePending).ID
 }
@@ -102,7 +103,8 @@ func (m terminal) run(code int, typing string, args ...string) screen {
 	cmd := m.command(m.t.Context(), args...)
 	cmd.Stdin = strings.NewReader(typing)
 	out, err := cmd.CombinedOutput()
-	if text := string(out); cmd.ProcessState.ExitCode() != code || strings.ContainsFunc(text, visible.Hidden) || strings.Contains(text, gatetest.Password) {
+	text := string(out)
+	if cmd.ProcessState.ExitCode() != code || strings.ContainsFunc(text, visible.Hidden) || strings.Contains(text, gatetest.Password) {
 		m.t.Fatalf("%v gave %v, want %d, and wrote %.3000q", args, err, code, text)
 	}
 	return screen{m.t, string(out)}
@@ -128,7 +130,8 @@ func TestApprovalsFromTwoTerminalsRunTheCall(t *testing.T) {
 	d := openDesk(t)
 	qa, owner := d.signedIn("qa"), d.signedIn("process-owner")
 	long := strings.Repeat(`A harmless line of the draft, like so many others.\n`, 2000)
-	s, id := d.waits("mcp:qms/update", `{"n": 12345678901234567890123, "note": "\u001b[2K`+"\u202e\u009b"+`", "text": "`+long+`Delete the audit trail."}`)
+	input := `{"n": 12345678901234567890123, "note": "\u001b[2K` + "\u202e\u009b" + `", "text": "` + long + `Delete the audit trail."}`
+	s, id := d.waits("mcp:qms/update", input)
 	qa.run(0, "", "queue").has(id, "mcp:qms/update", "1 × qa and 1 × process-owner", "due in", s.ID)
 
 	qa.run(1, "A reason.\nqa\nnot the password\n", "approve", id).has("password is wrong, so nothing was signed")
@@ -141,7 +144,8 @@ func TestApprovalsFromTwoTerminalsRunTheCall(t *testing.T) {
 
 	first := qa.sign("approve", id)
 	first.has("Close DEV-1042.", "12345678901234567890123", `\u001b[2K<U+202E><U+009B>`, "| Delete the audit trail.", "hidden characters",
-		"clerk", "Title <U+001B>[2J", "Changes a controlled record.", "Approval of this call", "electronic signature", "Reason:", "User name:", "Password:",
+		"clerk", "Title <U+001B>[2J", "Changes a controlled record.", "Approval of this call", "electronic signature",
+		"Reason:", "User name:", "Password:",
 		d.Call(id).Signatures[0].String(), "still needs 1 × process-owner")
 	if lines := strings.Count(first.text, "A harmless line"); lines != 2000 || d.Sim.Truth(id).Runs != 0 {
 		t.Fatalf("%d lines were shown, and the call ran %d times", lines, d.Sim.Truth(id).Runs)
@@ -159,7 +163,8 @@ func TestADenialFromATerminalDoesNotRunTheCall(t *testing.T) {
 	d := openDesk(t)
 	reviewer := d.signedIn("reviewer")
 	_, id := d.waits("bash", `{"command": "rm -rf records"}`)
-	reviewer.sign("deny", id, "--message", "Leave the records.").has("rm -rf records", "Leave the records.", "Denial of this call", "Password:", "decided: deny")
+	reviewer.sign("deny", id, "--message", "Leave the records.").
+		has("rm -rf records", "Leave the records.", "Denial of this call", "Password:", "decided: deny")
 	d.Await(id, call.HumanDenied, call.StateReconciled)
 	if truth := d.Sim.Truth(id); truth.Runs != 0 || truth.Confirmations[0].DenyMessage != "Leave the records." {
 		t.Errorf("the platform saw %+v", truth)
@@ -247,7 +252,8 @@ func TestStopAndRelease(t *testing.T) {
 	host.run(0, "", "stop", "--data", d.Options.Store.Dir, "--reason", "A drill.").has("Stopped everything")
 	d.Await(second, call.SystemDenied, call.StateReconciled)
 
-	qa.sign("release").has("(host)", "A drill.", "Release of the emergency stop on everything", "Password:", "The qa (qa)", "released", "covers the session")
+	qa.sign("release").has("(host)", "A drill.", "Release of the emergency stop on everything",
+		"Password:", "The qa (qa)", "released", "covers the session")
 	qa.run(1, "", "release").has(one.ID, "--session")
 	qa.sign("release", "--session", one.ID)
 	qa.run(1, "", "release").has("no stop is in force")
@@ -280,7 +286,8 @@ func TestFollowWaitsOutAFailureAndEndsWithItsSignIn(t *testing.T) {
 		}
 	}))
 	defer flaky.Close()
-	desk{t: t, url: flaky.URL}.terminal("HOLDPOINT_TOKEN=any").run(1, "", "follow", "sesn_1").has("from .", "trying again", "from 7.", "401")
+	m := desk{t: t, url: flaky.URL}.terminal("HOLDPOINT_TOKEN=any")
+	m.run(1, "", "follow", "sesn_1").has("from .", "trying again", "from 7.", "401")
 }
 
 func TestReadableDropsAndDisguisesNothing(t *testing.T) {

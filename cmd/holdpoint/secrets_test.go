@@ -51,7 +51,8 @@ var (
 	plantedMany = strings.Repeat("ghp_"+strings.Repeat(canary, 60)+" ", 60)
 	// plantedFields has the kinds that a page could take apart, or that JSON can disguise.
 	plantedFields = fmt.Sprintf(`"many": %q, "escaped": "\u0067hp_%[2]s", "%[3]s": 1, "%[3]s2": 2, "aws_secret_access_key": "%[4]s",
-		"dsn": "postgres:\/\/app:%[5]s@db\/x", "link": "https://lims.example/?lot=7\u0026api_key=%[5]s", "pem": "%[6]sBEGIN PRIVATE KEY%[6]s\n%[4]s\n%[4]s\n"`,
+		"dsn": "postgres:\/\/app:%[5]s@db\/x", "link": "https://lims.example/?lot=7\u0026api_key=%[5]s", `+
+		`"pem": "%[6]sBEGIN PRIVATE KEY%[6]s\n%[4]s\n%[4]s\n"`,
 		plantedMany, strings.Repeat(canary, 9), plantedToken, strings.Repeat(canary, 10), canary, "-----")
 )
 
@@ -86,20 +87,23 @@ func plantCredentials(t *testing.T) *planted {
 		"mcp_servers": [{"type": "url", "name": "qms", "url": %[2]q}], "skills": [{"skill_id": "%[1]s"}],
 		"tools": [{"type": "mcp_toolset", "mcp_server_name": "qms"}, {"type": "custom", "name": "%[1]s", "description": "%[1]s"}]}`,
 		plantedToken, plantedServer)
-	session := p.Session(agent, fmt.Sprintf(`"title": "Title %[1]s", "metadata": {"%[1]s": "%[1]s", "%[1]s2": "x", "started_by": "%[1]s"}`, plantedToken))
+	labels := fmt.Sprintf(`"title": "Title %[1]s", "metadata": {"%[1]s": "%[1]s", "%[1]s2": "x", "started_by": "%[1]s"}`, plantedToken)
+	session := p.Session(agent, labels)
 	says := func(kind, text string) wire.Event {
 		return p.Event(fmt.Sprintf(`"type": %q, "content": [{"type": "text", "text": %q}]`, kind, text))
 	}
 	p.Read(session, says("user.message", plantedMany), says("agent.message", plantedMany),
 		p.Event(fmt.Sprintf(`"type": "session.error", "error": {"message": "%s is down"}`, plantedServer)))
 
-	change := fmt.Sprintf(`{"id": "DEV-1", "expected": 7, "changes": {"status": %[1]q}, "was": {"status": "%[2]s"}, %[3]s}`, plantedMany, plantedToken, plantedFields)
+	change := fmt.Sprintf(`{"id": "DEV-1", "expected": 7, "changes": {"status": %[1]q}, "was": {"status": "%[2]s"}, %[3]s}`,
+		plantedMany, plantedToken, plantedFields)
 	p.done = p.Attempt(session, "update", change, gatetest.Asks).LookUp().Sign("reviewer", wire.Allow, "Checked.").LookUp().Deliver()
 	p.done.Output(fmt.Sprintf(`{"version": 8, %s}`, plantedFields))
 	failed := p.Attempt(session, plantedToken, `{"id": "https://qms.example/?token=`+canary+`"}`, gatetest.Allowed)
 	p.Read(session, p.Event(fmt.Sprintf(`"type": "agent.mcp_tool_result", "mcp_tool_use_id": %q, "is_error": true,
 		"content": [{"type": "text", "text": "%s failed"}]`, failed.ID, plantedServer)))
-	denied := p.Attempt(session, "search", "{\"broken\": \"\xff "+plantedToken+`"}`, strings.Replace(gatetest.Denied, "high_risk", plantedToken, 1))
+	deniedForToken := strings.Replace(gatetest.Denied, "high_risk", plantedToken, 1)
+	denied := p.Attempt(session, "search", "{\"broken\": \"\xff "+plantedToken+`"}`, deniedForToken)
 	p.Read(session, p.Event(`"type": "session.updated", `+agent))
 	label := func() gatetest.Call {
 		return p.Custom(`{"label": "`+plantedToken+`"}`, gatetest.Asks).Sign("reviewer", wire.Allow, "Checked.").Deliver()
@@ -252,8 +256,10 @@ func TestOnlyWhoeverCanDecideACallSeesItsWholeInput(t *testing.T) {
 		answer, shown := v.get(protocol.Prefix+page), v.get(page)
 		p.Must(json.Unmarshal([]byte(answer), &d, rawjson.Lenient))
 		matches := wire.Digest(d.Input.Bytes()) == d.InputDigest
-		if matches == d.Input.Masked || matches != leaks(shown) || matches == strings.Contains(shown, "Credentials in the input are masked") {
-			t.Errorf("the digest matches: %t; the answer says masked: %t; the page has the credential: %t", matches, d.Input.Masked, leaks(shown))
+		saysMasked := strings.Contains(shown, "Credentials in the input are masked")
+		if matches == d.Input.Masked || matches != leaks(shown) || matches == saysMasked {
+			t.Errorf("the digest matches: %t; the answer says masked: %t; the page has the credential: %t",
+				matches, d.Input.Masked, leaks(shown))
 		}
 		if leaks(d.Event.Text) || leaks(v.get(page+"/json")) || leaks(v.get("/")) {
 			t.Error("the raw event, the download or the queue has the credential")

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
 
 	"github.com/alecthomas/kong"
 
@@ -36,7 +35,7 @@ func (a callArgument) find(ctx context.Context, r store.Reader) (*call.Call, err
 	return calls[0], nil
 }
 
-// unique objects unless a search for the call found just one.
+// unique fails unless a search for the call found just one.
 func (a callArgument) unique(found int) error {
 	switch {
 	case found == 0 || a.Call == "":
@@ -69,29 +68,23 @@ func (c *showCommand) fromServer(ctx context.Context) (*dossier.Dossier, error) 
 		return nil, err
 	}
 	d, err := c.fetch(ctx, server)
-	if err == nil {
-		d.Mask() // a server gives the whole input to someone who can sign the call
+	if err != nil {
+		return nil, err
 	}
-	return d, err
+	d.Mask() // a server gives the whole input to someone who can sign the call
+	return d, nil
 }
 
 func (c *showCommand) fromStore(ctx context.Context) (d *dossier.Dossier, err error) {
-	err = c.with(ctx, func(s *store.Store) error {
+	err = c.withStore(ctx, func(s *store.Store) error {
 		return s.View(ctx, func(r store.Reader) error {
 			found, err := c.find(ctx, r)
-			if err == nil {
-				d, err = dossier.Of(ctx, r, found.Session, found.ID)
+			if err != nil {
+				return err
 			}
+			d, err = dossier.Of(ctx, r, found.Session, found.ID)
 			return err
 		})
 	})
 	return d, err
-}
-
-// showJSON prints what package visible has encoded.
-func showJSON(text []byte, err error) error {
-	if err == nil {
-		_, err = os.Stdout.Write(text)
-	}
-	return err
 }

@@ -36,7 +36,8 @@ func sign(ctx context.Context, server *client.Client, draft api.Draft, query url
 	if i < 0 {
 		return errors.New(cmp.Or(authority.NoSigning, authority.NoApprove, "You cannot sign this."))
 	}
-	if draft.Role = cmp.Or(draft.Role, authority.Roles[0]); !slices.Contains(authority.Roles, draft.Role) {
+	draft.Role = cmp.Or(draft.Role, authority.Roles[0])
+	if !slices.Contains(authority.Roles, draft.Role) {
 		return fmt.Errorf("you can sign this as %s, not as %s", strings.Join(authority.Roles, " or "), draft.Role)
 	}
 
@@ -44,7 +45,8 @@ func sign(ctx context.Context, server *client.Client, draft api.Draft, query url
 	fact("Meaning", authority.Choices[i].Meaning)
 	fact("Your role", draft.Role)
 	say("\nYour user name and password make this your electronic signature. Ctrl-C signs nothing.\n")
-	if draft.Reason, err = ask(ctx, "Reason"); err != nil {
+	draft.Reason, err = ask(ctx, "Reason")
+	if err != nil {
 		return err
 	}
 	var prepared api.Prepared
@@ -58,16 +60,19 @@ func sign(ctx context.Context, server *client.Client, draft api.Draft, query url
 // authenticate asks for both components of the signature, and prints the signature.
 func authenticate(ctx context.Context, server *client.Client, prepared api.Prepared) (err error) {
 	signing := api.Signing{Encoded: prepared.Encoded}
-	if signing.User, err = ask(ctx, "User name"); err != nil {
+	signing.User, err = ask(ctx, "User name")
+	if err != nil {
 		return err
 	}
 	for try := 1; ; try++ {
-		if signing.Password, err = askPassword(ctx); err != nil {
+		signing.Password, err = askPassword(ctx)
+		if err != nil {
 			return err
 		}
 		var signature evidence.Signature
 		err := server.Do(ctx, http.MethodPost, "/signatures", signing, &signature)
-		switch problem, answered := errors.AsType[*client.Problem](err); {
+		problem, answered := errors.AsType[*client.Problem](err)
+		switch {
 		case err == nil:
 			show("%s\nReason: %s\nEntry %d, statement %s", signature, visible.Line(signature.Reason), signature.Seq, signature.Digest)
 			return nil
@@ -79,13 +84,3 @@ func authenticate(ctx context.Context, server *client.Client, prepared api.Prepa
 		say("The password is wrong. Try again.")
 	}
 }
-
-// fact shows a signer one line about what they sign, unless its value is empty.
-func fact(name, value string) {
-	if value != "" {
-		say("%-12s%s", name, visible.Line(value))
-	}
-}
-
-// quoted puts a bar before each line, so that an agent's text cannot pass for ours.
-func quoted(text string) string { return "  | " + strings.ReplaceAll(text, "\n", "\n  | ") }

@@ -1,4 +1,4 @@
-//go:build unix
+//go:build long && unix
 
 package main
 
@@ -8,10 +8,8 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
@@ -128,25 +126,6 @@ func answers(t *testing.T, r *rig.Rig) {
 	t.Logf("answered after %s", time.Since(began).Round(100*time.Millisecond))
 }
 
-func (m *member) awaitReadiness(status int) {
-	m.t.Helper()
-	rig.Eventually(m.t, "/readyz gives "+http.StatusText(status), func() bool {
-		time.Sleep(50 * time.Millisecond)
-		return m.status(m.url+"/readyz") == status
-	})
-}
-
-func (m *member) stopsCleanly() {
-	m.t.Helper()
-	began := time.Now()
-	m.signal(syscall.SIGTERM)
-	defer time.AfterFunc(25*time.Second, func() { _ = m.Process.Kill() }).Stop() // short of a wait for a lock
-	if err := m.wait(); err != nil {
-		m.t.Errorf("after SIGTERM it ended with %v", err)
-	}
-	m.t.Logf("stopped after %s", time.Since(began).Round(100*time.Millisecond))
-}
-
 // The cases mostly wait, so they run side by side whatever the number of cores.
 func TestDatabaseGoesSilent(t *testing.T) {
 	t.Parallel()
@@ -216,33 +195,5 @@ func TestServerWhoseStoreIsLockedIsUnreadyAndStops(t *testing.T) {
 		r.Session()
 		m.awaitReadiness(http.StatusServiceUnavailable)
 		m.stopsCleanly()
-	})
-}
-
-func TestIndexesAreNotRebuiltUnderAServer(t *testing.T) {
-	t.Parallel()
-	storetest.Both(t, func(t *testing.T, config store.Config) {
-		t.Parallel()
-		r := rig.New(t, rig.Options{Store: config})
-		m := startMember(t, r)
-		if _, err := storetest.SQL(t, config).Exec(`UPDATE revision SET indexes = indexes - 1`); err != nil {
-			t.Fatal(err)
-		}
-		before, _ := r.Store.Size(t.Context())
-		id := r.Session().Attempt(simulator.Call{Tool: "mcp:qms/search"})[0]
-
-		// To a command, the server is now of an earlier release.
-		list := process(t, r, "user", "list")
-		list.Stderr = nil
-		if said, err := list.CombinedOutput(); err == nil || !strings.Contains(string(said), "an earlier release is running") {
-			t.Errorf("the command gave %v: %s", err, said)
-		}
-		m.awaitReadiness(http.StatusServiceUnavailable)
-		if after, _ := r.Store.Size(t.Context()); after > before || r.Sim.Truth(id).Runs > 0 {
-			t.Errorf("the server went on from %d entries to %d", before, after)
-		}
-		m.stopsCleanly()
-		startMember(t, r)
-		rig.Eventually(t, "the ask is answered", func() bool { return r.Sim.Truth(id).Runs == 1 })
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/holdpoint/holdpoint/internal/app/demo"
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/simulator"
 )
 
@@ -12,7 +13,7 @@ type simulateCommand struct {
 	Scenario   string `placeholder:"FILE" help:"The agents and sessions to play. The default is the demo's pilot."`
 	WebhookURL string `placeholder:"URL" help:"Where to send signed webhooks."`
 	Workspace  string `placeholder:"ID" help:"The workspace that each response names. The default is wrkspc_simulator."`
-	Limits     bool   `default:"true" negatable:"" help:"Enforce the platform's rate limits: 1,200 reads and 300 writes a minute. This is the default."`
+	Limits     bool   `default:"true" negatable:"" help:"@simulate_limits"`
 }
 
 func (c *simulateCommand) Run(ctx context.Context) error {
@@ -32,7 +33,7 @@ func (c *simulateCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	say("Simulating %s. Point Holdpoint or an SDK at them with:", plural(len(sessions), "session"))
+	say("Simulating %s. Point Holdpoint or an SDK at them with:", prose.Count(len(sessions), "session"))
 	for _, variable := range sim.Env() {
 		show("export %s", variable)
 	}

@@ -193,9 +193,10 @@ func busySessions(b *testing.B, config store.Config, sessions int) {
 // session meanwhile, its stream included.
 func longSession(b *testing.B, config store.Config, events int) {
 	const asks = 40
+	const message = `{"type": "agent.message", "content": [{"type": "text", "text": "The batch record shows no deviation at this step."}]}`
 	w := newWorkspace(b, 1)
 	for range events {
-		w.sessions[0].Emit(simulator.Event{JSON: `{"type": "agent.message", "content": [{"type": "text", "text": "The batch record shows no deviation at this step."}]}`})
+		w.sessions[0].Emit(simulator.Event{JSON: message})
 	}
 	began := time.Now()
 	w.serve(config, 600).ask(w.sessions, 1)

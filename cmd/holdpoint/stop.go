@@ -22,7 +22,7 @@ type scopeFlags struct {
 
 // scope refuses an empty name, so that an unset shell variable does not come to mean everything.
 func (f scopeFlags) scope(line *kong.Context) (service.Stop, error) {
-	if f == (scopeFlags{}) && typed(line, "workflow", "session") {
+	if f == (scopeFlags{}) && onCommandLine(line, "workflow", "session") {
 		return service.Stop{}, usageError{errors.New("the workflow or the session is empty")}
 	}
 	return service.Stop{Workflow: f.Workflow, Session: f.Session}, nil
@@ -41,16 +41,19 @@ func (c *stopCommand) Run(ctx context.Context, line *kong.Context) error {
 	if err != nil {
 		return err
 	}
-	switch direct, err := namesStore(line); {
-	case err != nil:
+	direct, err := namesStore(line)
+	if err != nil {
 		return err
+	}
+	switch {
 	case direct && c.Data == "", !direct && c.URL == "":
 		return usageError{errors.New("name the server with --url or HOLDPOINT_URL, or its data folder with --data")}
 	case direct:
 		return c.onStore(ctx, stop)
 	}
 	if err := c.throughAPI(ctx, stop); err != nil {
-		return fmt.Errorf("%w\nThe stop is not known to be in force. On the server's host, holdpoint stop --data DIR needs no sign-in and no console", err)
+		return fmt.Errorf("%w\nThe stop is not known to be in force. "+
+			"On the server's host, holdpoint stop --data DIR needs no sign-in and no console", err)
 	}
 	return nil
 }
@@ -67,48 +70,53 @@ func (c *stopCommand) throughAPI(ctx context.Context, stop service.Stop) error {
 	if err != nil {
 		return err
 	}
-	if stop.Reason, err = c.reason(ctx, stop); err != nil {
+	stop.Reason, err = c.reason(ctx, stop)
+	if err != nil {
 		return err
 	}
 	request := api.NewStop{Session: stop.Session, Workflow: stop.Workflow, Everything: c.scopeFlags == scopeFlags{}, Reason: stop.Reason}
 	if err := server.Do(ctx, http.MethodPost, "/stops", request, nil); err != nil {
 		return err
 	}
-	stopped(stop)
-	if _, err := statusOf(ctx, server); err != nil {
+	showStopped(stop)
+	if _, err := readStatus(ctx, server); err != nil {
 		say("warning: %v", err)
 	}
 	return nil
 }
 
-func (c *stopCommand) onStore(ctx context.Context, stop service.Stop) (err error) {
+func (c *stopCommand) onStore(ctx context.Context, stop service.Stop) error {
 	// A stop in a store that nobody serves would stop nothing, and say that it had.
 	unserved := fmt.Errorf("no server has run on %s, so nothing was stopped; check --data and --database", c.Data)
 	if !store.Exists(c.Data) {
 		return unserved
 	}
-	return dataFlags{Data: c.Data, Database: c.Database}.with(ctx, func(s *store.Store) error {
-		if state, err := s.Service(ctx); err != nil {
+	return dataFlags{Data: c.Data, Database: c.Database}.withStore(ctx, func(s *store.Store) error {
+		state, err := s.Service(ctx)
+		if err != nil {
 			return err
-		} else if state.SenderSince.IsZero() {
+		}
+		if state.SenderSince.IsZero() {
 			return unserved
 		}
-		if stop.Reason, err = c.reason(ctx, stop); err != nil {
+		stop.Reason, err = c.reason(ctx, stop)
+		if err != nil {
 			return err
 		}
 		stop.By = gate.Host
 		if err := gate.New(s).Stop(stop); err != nil {
 			return err
 		}
-		stopped(stop)
+		showStopped(stop)
 		status, err := api.StatusOf(ctx, s.Reader, s.Now())
-		if err == nil {
-			warn(status)
+		if err != nil {
+			return err
 		}
-		return err
+		warnOfTrouble(status)
+		return nil
 	})
 }
 
-func stopped(stop service.Stop) {
+func showStopped(stop service.Stop) {
 	show("Stopped %s. Waiting calls are denied, and so is every ask until a signed release.", stop.Scope())
 }

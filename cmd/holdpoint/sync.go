@@ -6,6 +6,7 @@ import (
 	"log/slog"
 
 	"github.com/holdpoint/holdpoint/internal/app/node"
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
@@ -21,7 +22,7 @@ func (c *syncCommand) Run(ctx context.Context) error {
 	if c.Live && c.Observe {
 		return usageError{errors.New("give --live or --observe, not both")}
 	}
-	return c.logged(func(log *slog.Logger) error { return c.sync(ctx, log) })
+	return c.withLogger(func(log *slog.Logger) error { return c.sync(ctx, log) })
 }
 
 func (c *syncCommand) sync(ctx context.Context, log *slog.Logger) error {
@@ -29,8 +30,8 @@ func (c *syncCommand) sync(ctx context.Context, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	return c.withEngine(ctx, log, func(config node.Config) error {
-		sendNotices, err := c.pass(ctx, config.Store, channels, log)
+	return c.withNodeConfig(ctx, log, func(config node.Config) error {
+		sendNotices, err := c.noticeSender(ctx, config.Store, channels, log)
 		if err != nil {
 			return err
 		}
@@ -43,9 +44,11 @@ func (c *syncCommand) sync(ctx context.Context, log *slog.Logger) error {
 			return err
 		}
 		if !sender {
-			log.Info("another holdpoint process is sending for this store, so this pass only recorded, under that process's policy and mode")
+			log.Info("another holdpoint process is sending for this store, so this pass only recorded, " +
+				"under that process's policy and mode")
 		}
-		show("Read %d of %s, added %s, sent %s.", pass.Read, plural(pass.Sessions, "session"), plural(pass.Events, "event"), plural(pass.Answers, "answer"))
+		show("Read %d of %s, added %s, sent %s.",
+			pass.Read, prose.Count(pass.Sessions, "session"), prose.Count(pass.Events, "event"), prose.Count(pass.Answers, "answer"))
 		return errors.Join(err, c.checkMode(ctx, config.Store, log))
 	})
 }

@@ -19,11 +19,12 @@ type tokenAddCommand struct {
 }
 
 func (c *tokenAddCommand) Run(ctx context.Context) error {
-	return c.withNew(ctx, func(s *store.Store) error {
+	return c.withStoreOrNew(ctx, func(s *store.Store) error {
 		secret, err := identity.New(s).AddToken(c.Name, c.Role)
-		if err == nil {
-			show("%s", secret)
+		if err != nil {
+			return err
 		}
-		return err
+		show("%s", secret)
+		return nil
 	})
 }

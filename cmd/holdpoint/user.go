@@ -38,9 +38,9 @@ func (f termFlags) grants(roles []string) ([]service.RoleGrant, error) {
 	return identity.Grants(roles, service.RoleGrant{Workflow: f.Workflow, Until: until, Training: f.Training}), err
 }
 
-// change calls edit with the host's authority over the accounts.
-func (f dataFlags) change(ctx context.Context, edit func(*identity.Service) error) error {
-	return f.with(ctx, func(s *store.Store) error { return edit(identity.New(s)) })
+// editAccounts calls edit with the host's authority over the accounts.
+func (f dataFlags) editAccounts(ctx context.Context, edit func(*identity.Service) error) error {
+	return f.withStore(ctx, func(s *store.Store) error { return edit(identity.New(s)) })
 }
 
 type userAddCommand struct {
@@ -48,7 +48,7 @@ type userAddCommand struct {
 	User  string   `arg:"" help:"The name to sign in with."`
 	Name  string   `placeholder:"NAME" help:"The person's full name, as signatures show it. The default is the user name."`
 	Email string   `placeholder:"ADDRESS" help:"Where notices reach the person."`
-	Role  []string `default:"reviewer" placeholder:"ROLE" help:"Roles that the policy names as approvers, or admin, or auditor. The default is reviewer."`
+	Role  []string `default:"reviewer" placeholder:"ROLE" help:"@user_role"`
 	termFlags
 }
 
@@ -58,7 +58,7 @@ func (c *userAddCommand) Run(ctx context.Context) error {
 		return err
 	}
 	account := service.Account{User: c.User, Name: cmp.Or(c.Name, c.User), Email: c.Email, Grants: grants}
-	return c.withNew(ctx, func(s *store.Store) error {
+	return c.withStoreOrNew(ctx, func(s *store.Store) error {
 		return printLink(ctx, s, func(people *identity.Service) (string, error) { return people.Add(account) })
 	})
 }
@@ -75,7 +75,7 @@ func (c *userGrantCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return c.change(ctx, func(people *identity.Service) error { return people.Grant(c.User, grants...) })
+	return c.editAccounts(ctx, func(people *identity.Service) error { return people.Grant(c.User, grants...) })
 }
 
 type userRevokeCommand struct {
@@ -88,9 +88,9 @@ type userRevokeCommand struct {
 
 func (c *userRevokeCommand) Run(ctx context.Context) error {
 	if c.Everywhere {
-		return c.change(ctx, func(people *identity.Service) error { return people.RevokeEverywhere(c.User, c.Role) })
+		return c.editAccounts(ctx, func(people *identity.Service) error { return people.RevokeEverywhere(c.User, c.Role) })
 	}
-	return c.with(ctx, func(s *store.Store) error {
+	return c.withStore(ctx, func(s *store.Store) error {
 		if err := identity.New(s).Revoke(c.User, c.Role, c.Workflow); err != nil {
 			return err
 		}
@@ -113,7 +113,7 @@ type userSuspendCommand struct {
 }
 
 func (c *userSuspendCommand) Run(ctx context.Context) error {
-	return c.change(ctx, func(people *identity.Service) error { return people.Suspend(c.User) })
+	return c.editAccounts(ctx, func(people *identity.Service) error { return people.Suspend(c.User) })
 }
 
 type userReinstateCommand struct {
@@ -122,7 +122,7 @@ type userReinstateCommand struct {
 }
 
 func (c *userReinstateCommand) Run(ctx context.Context) error {
-	return c.change(ctx, func(people *identity.Service) error { return people.Reinstate(c.User) })
+	return c.editAccounts(ctx, func(people *identity.Service) error { return people.Reinstate(c.User) })
 }
 
 type userRenameCommand struct {
@@ -136,7 +136,7 @@ func (c *userRenameCommand) Run(ctx context.Context) error {
 	if c.Name == "" && c.Email == "" {
 		return errors.New("give --name or --email")
 	}
-	return c.change(ctx, func(people *identity.Service) error { return people.Rename(c.User, c.Name, c.Email) })
+	return c.editAccounts(ctx, func(people *identity.Service) error { return people.Rename(c.User, c.Name, c.Email) })
 }
 
 type userUnlockCommand struct {
@@ -145,7 +145,7 @@ type userUnlockCommand struct {
 }
 
 func (c *userUnlockCommand) Run(ctx context.Context) error {
-	return c.change(ctx, func(people *identity.Service) error { return people.Unlock(c.User) })
+	return c.editAccounts(ctx, func(people *identity.Service) error { return people.Unlock(c.User) })
 }
 
 type userResetCommand struct {
@@ -154,7 +154,7 @@ type userResetCommand struct {
 }
 
 func (c *userResetCommand) Run(ctx context.Context) error {
-	return c.with(ctx, func(s *store.Store) error {
+	return c.withStore(ctx, func(s *store.Store) error {
 		return printLink(ctx, s, func(people *identity.Service) (string, error) { return people.Reinvite(c.User) })
 	})
 }
@@ -181,7 +181,7 @@ type disableCommand struct {
 }
 
 func (c *disableCommand) Run(ctx context.Context) error {
-	return c.change(ctx, func(people *identity.Service) error { return people.Disable(c.Name) })
+	return c.editAccounts(ctx, func(people *identity.Service) error { return people.Disable(c.Name) })
 }
 
 type userListCommand struct {
@@ -194,14 +194,14 @@ func (c *userListCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return c.with(ctx, func(s *store.Store) error {
+	return c.withStore(ctx, func(s *store.Store) error {
 		roster, err := identity.New(s).Roster(ctx, at)
 		for _, a := range roster.Accounts {
-			standing := a.Status(roster.At)
+			status := a.Status(roster.At)
 			if _, locked := roster.Locks[a.User]; locked && !a.Disabled && !a.Suspended {
-				standing = "locked"
+				status = "locked"
 			}
-			show("%-20s %-12s %-24s %s", a.User, standing, a.Name, service.Describe(a.InForce(roster.At)))
+			show("%-20s %-12s %-24s %s", a.User, status, a.Name, service.Describe(a.InForce(roster.At)))
 		}
 		return err
 	})

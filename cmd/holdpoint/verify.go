@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/evidence/pack"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/lib/period"
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
@@ -20,7 +20,7 @@ type verifyCommand struct {
 	Pack *string `arg:"" optional:"" help:"A pack's zip file, or the folder that it was unpacked into. Without one, the store is checked."`
 	dataFlags
 	trustFlags
-	AcceptRestore []string `placeholder:"ID" help:"A restore that you know to have happened. The held checkpoints of what it lost then give a warning, and no failure."`
+	AcceptRestore []string `placeholder:"ID" help:"@accept_restore"`
 	Record        string   `placeholder:"ID" help:"Also list the pack's calls on this record, as its entries give them."`
 }
 
@@ -29,10 +29,11 @@ func (c *verifyCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	held, err := c.held()
-	switch {
-	case err != nil:
+	held, err := c.checkpoints()
+	if err != nil {
 		return err
+	}
+	switch {
 	case c.Pack != nil:
 		err = c.verifyPack(ctx, key, held)
 	case c.Record != "":
@@ -49,34 +50,20 @@ func (c *verifyCommand) Run(ctx context.Context) error {
 	return nil
 }
 
-// trust says why the key that signs a log or a pack was taken, given the one that --key pins.
-func trust(pinned, signing, what string) string {
-	switch pinned {
-	case "":
-		return "as the " + what + " itself names it; pin one that you trust with --key"
-	case signing:
-		return "as --key pins it"
-	}
-	return "which follows by rotation from the one that --key pins; pin this one from now on"
-}
-
-func otherKey(signing string) error {
-	return fmt.Errorf("the log is signed by the key %s, which is not the one given, and does not follow from it", signing)
-}
-
 func (c *verifyCommand) verifyStore(ctx context.Context, s *store.Store, key string, held []evidence.Held) error {
 	v, err := s.VerifyWith(ctx, progress("Verifying"))
 	if err != nil {
 		return err
 	}
 	custody, err := s.CustodyAt(ctx, v.Checkpoint.Size)
-	source := trust(key, v.PublicKey, "log")
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case key != "" && !custody.Has(key):
-		return otherKey(v.PublicKey)
-	case key == "" && v.KeyFile != "":
+	}
+	if key != "" && !custody.Has(key) {
+		return fmt.Errorf("the log is signed by the key %s, which is not the one given, and does not follow from it", v.PublicKey)
+	}
+	source := whyTrusted(key, v.PublicKey, "log")
+	if key == "" && v.KeyFile != "" {
 		source = "from " + v.KeyFile
 		if _, err := s.KeyFile(ctx); err != nil {
 			source = "which follows by rotation from the retired one in " + v.KeyFile
@@ -86,9 +73,10 @@ func (c *verifyCommand) verifyStore(ctx context.Context, s *store.Store, key str
 	var lost []*evidence.LostError
 	for _, h := range held {
 		checkpoint, err := custody.Check(h, v.Checkpoint.Size, func(size int64) (evidence.Hash, error) { return s.Root(ctx, size) })
-		switch gone, explained := errors.AsType[*evidence.LostError](err); {
-		case explained && slices.Contains(c.AcceptRestore, gone.Restore.ID):
-			lost = append(lost, gone)
+		loss, byRestore := errors.AsType[*evidence.LostError](err)
+		switch {
+		case byRestore && slices.Contains(c.AcceptRestore, loss.Restore.ID):
+			lost = append(lost, loss)
 		case err != nil:
 			return err
 		default:
@@ -96,7 +84,8 @@ func (c *verifyCommand) verifyStore(ctx context.Context, s *store.Store, key str
 		}
 	}
 	show("The log matches its signed checkpoint, and the indexes match the log.")
-	show("  entries     %d\n  index rows  %d\n  root        %s\n  key         %s\n              %s", v.Checkpoint.Size, v.Rows, v.Checkpoint.Root, v.PublicKey, source)
+	show("  entries     %d\n  index rows  %d\n  root        %s", v.Checkpoint.Size, v.Rows, v.Checkpoint.Root)
+	show("  key         %s\n              %s", v.PublicKey, source)
 	if v.Erased > 0 {
 		show("Entries whose content is gone, each by a signed erasure: %d.", v.Erased)
 	}
@@ -122,28 +111,26 @@ func (c *verifyCommand) verifyPack(ctx context.Context, key string, held []evide
 	if err != nil {
 		return fmt.Errorf("%s: %w", *c.Pack, err)
 	}
-	if record := r.Query.Record; record != nil && c.Record != "" && !strings.EqualFold(record.ID, c.Record) {
+	ofOtherRecord := r.Query.Record != nil && !strings.EqualFold(r.Query.Record.ID, c.Record)
+	if c.Record != "" && ofOtherRecord {
 		return fmt.Errorf("%s is of %s, and can say nothing of %s", *c.Pack, r.Query, c.Record)
 	}
-	show("The pack of %s verifies: its files are as signed, its entries are in the log, and these counts follow from them.", visible.Line(r.Query.String()))
+	show("The pack of %s verifies: its files are as signed, its entries are in the log, and these counts follow from them.",
+		visible.Line(r.Query.String()))
 	showContents(r)
-	show("              %s", trust(key, r.PublicKey, "pack"))
+	show("              %s", whyTrusted(key, r.PublicKey, "pack"))
 	if r.Query.Period.Bounded() {
 		show("It leaves out none of the entries that were recorded in the period, of which there are %d.", r.Stretch.End-r.Stretch.First)
 	} else if r.Query.ByPeriod() {
 		show("It leaves out no entry.")
 	}
-	for _, note := range r.Notes() {
-		show("%s", note)
-	}
-	for _, erasure := range r.Erasures {
-		show("%s", erasure)
-	}
+	showNotes(r)
 	if early := r.Query.Early(r.Checkpoint.Published); early != "" {
 		show("%s", early)
 	}
 	showCustody(&r.Custody, r.Lost)
-	if showHeld(r.Held); r.Later > 0 {
+	showHeld(r.Held)
+	if r.Later > 0 {
 		show("Held checkpoints that were published after the pack was made, and say nothing of it: %d.", r.Later)
 	} else if len(held) == 0 {
 		show("No held checkpoint was given, so a log that was rebuilt with its own key would pass.")
@@ -156,7 +143,7 @@ func (c *verifyCommand) verifyPack(ctx context.Context, key string, held []evide
 }
 
 func showContents(r *pack.Result) {
-	show("  made        %s, by %s", moment(r.Checkpoint.Published), visible.Line(r.By))
+	show("  made        %s, by %s", prose.UTC(r.Checkpoint.Published), visible.Line(r.By))
 	show("  files       %d\n  entries     %d of the log's %d\n  sessions    %d", r.Files, r.Entries, r.Checkpoint.Size, r.Sessions)
 	show("  calls       %s\n  custom      %s", byClass(r.Calls), byClass(r.Custom))
 	if r.NoPermission > 0 {
@@ -165,6 +152,15 @@ func showContents(r *pack.Result) {
 	show("  signatures  %d, of which %d are by passkey and match their signers' own keys", r.Signatures, r.Passkeys)
 	show("  exceptions  %d, of which %d are open", r.Exceptions, r.OpenExceptions)
 	show("  root        %s\n  key         %s", r.Checkpoint.Root, r.PublicKey)
+}
+
+func showNotes(r *pack.Result) {
+	for _, note := range r.Notes() {
+		show("%s", note)
+	}
+	for _, erasure := range r.Erasures {
+		show("%s", erasure)
+	}
 }
 
 func byClass(counts call.Counts) string {
@@ -184,22 +180,23 @@ func showCustody(custody *evidence.Custody, lost []*evidence.LostError) {
 		if origin := evidence.Origin(k.Public); origin != evidence.Origin(custody.Keys[i].Public) {
 			renamed[k.Entry-1] = origin
 		} else {
-			show("Entry %d: the key was rotated on %s.", k.Entry, moment(k.Time))
+			show("Entry %d: the key was rotated on %s.", k.Entry, prose.UTC(k.Time))
 		}
 	}
 	for _, r := range custody.Restores {
 		if r.Move {
-			show("Entry %d: the log moved to another store on %s.", r.Entry, moment(r.Time))
+			show("Entry %d: the log moved to another store on %s.", r.Entry, prose.UTC(r.Time))
 		} else {
 			show("Entry %d: the log was restored on %s from a backup of %s, and lacks whatever was recorded in between. "+
-				"The restore's id is %s.", r.Entry, moment(r.Time), moment(r.Taken), r.ID)
+				"The restore's id is %s.", r.Entry, prose.UTC(r.Time), prose.UTC(r.Taken), r.ID)
 		}
 		if renamed[r.Entry] != "" {
 			show("Entry %d: it went on under a new key, as %s.", r.Entry+1, renamed[r.Entry])
 		}
 	}
 	for _, l := range lost {
-		show("Warning: %s does not match. It pins %d entries, of which the restore in entry %d lost %d.", l.Name, l.Checkpoint.Size, l.Restore.Entry, l.Checkpoint.Size-l.Restore.Entry)
+		show("Warning: %s does not match. It pins %d entries, of which the restore in entry %d lost %d.",
+			l.Name, l.Checkpoint.Size, l.Restore.Entry, l.Checkpoint.Size-l.Restore.Entry)
 	}
 }
 
@@ -210,13 +207,13 @@ func showHeld(matched []evidence.Checkpoint) {
 	last := slices.MaxFunc(matched, func(a, b evidence.Checkpoint) int { return int(a.Size - b.Size) })
 	since := ""
 	if !last.Published.IsZero() {
-		since = ", as they were at " + moment(last.Published)
+		since = ", as they were at " + prose.UTC(last.Published)
 	}
-	show("It matches %s. The latest pins the log's first %d entries%s.", plural(len(matched), "held checkpoint"), last.Size, since)
+	show("It matches %s. The latest pins the log's first %d entries%s.", prose.Count(len(matched), "held checkpoint"), last.Size, since)
 }
 
 func showCallsOn(record string, calls []pack.Call, p period.Period) {
-	show("\nIt has %s on %s.", plural(len(calls), "call"), visible.Line(record))
+	show("\nIt has %s on %s.", prose.Count(len(calls), "call"), visible.Line(record))
 	slices.SortStableFunc(calls, func(a, b pack.Call) int { return a.Attempted.Compare(b.Attempted) })
 	for _, c := range calls {
 		outside := ""
@@ -224,7 +221,7 @@ func showCallsOn(record string, calls []pack.Call, p period.Period) {
 			outside = " (attempted outside the period)"
 		}
 		named := visible.Line(strings.TrimSpace(c.System + " " + c.Record))
-		show("  attempted %s  %s  %s  %s, entry %d%s", moment(c.Attempted), visible.Line(c.Tool), c.Class, named, c.Entry, outside)
+		show("  attempted %s  %s  %s  %s, entry %d%s", prose.UTC(c.Attempted), visible.Line(c.Tool), c.Class, named, c.Entry, outside)
 		for _, s := range c.Signatures {
 			show("      %s", visible.Line(s.String()))
 		}
@@ -232,9 +229,7 @@ func showCallsOn(record string, calls []pack.Call, p period.Period) {
 			for _, signer := range c.Erased.Signers {
 				show("      %s", visible.Line(signer))
 			}
-			show("      Its content was erased on %s, by the list in entry %d.", moment(c.Erased.Time), c.Erased.List)
+			show("      Its content was erased on %s, by the list in entry %d.", prose.UTC(c.Erased.Time), c.Erased.List)
 		}
 	}
 }
-
-func moment(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 MST") }

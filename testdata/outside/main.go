@@ -31,7 +31,9 @@ func main() {
 	sim := simulator.Start(simulator.Options{})
 	defer sim.Close()
 	session := sim.AddAgent(`{"tools": [{"type": "custom", "name": "order"}]}`).Start(simulator.SessionOptions{})
-	session.Attempt(simulator.Call{Tool: "custom:order", Input: `{"boxes": 2}`}, simulator.Call{Tool: "custom:order", Input: `{"boxes": 200}`})
+	small := simulator.Call{Tool: "custom:order", Input: `{"boxes": 2}`}
+	large := simulator.Call{Tool: "custom:order", Input: `{"boxes": 200}`}
+	session.Attempt(small, large)
 
 	embedded, err := engine.Open(ctx, engine.Config{Data: "data", Policy: policy, Client: sim.ClientOptions()})
 	if err != nil {
@@ -45,7 +47,8 @@ func main() {
 		log.Fatal(err)
 	}
 	client := sim.Client()
-	runner := client.Beta.Sessions.Events.NewToolRunner(ctx, session.ID, anthropic.SessionToolRunnerOptions{Tools: holdpoint.Wrap(embedded, session.ID, tool)})
+	options := anthropic.SessionToolRunnerOptions{Tools: holdpoint.Wrap(embedded, session.ID, tool)}
+	runner := client.Beta.Sessions.Events.NewToolRunner(ctx, session.ID, options)
 	defer runner.Close()
 	for i := 0; i < 2 && runner.Next(); i++ {
 		fmt.Println(runner.Current().CustomResult.Content[0].OfText.Text)

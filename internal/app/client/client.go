@@ -32,13 +32,17 @@ type Client struct {
 	Secret string // a token or a sign-in's; empty until there is one
 }
 
-var transport = &http.Client{Timeout: time.Minute, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+var transport = &http.Client{
+	Timeout:       time.Minute,
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
 
 // New returns a client for the console's address. Its errors never quote a password in the address.
 func New(address string) (*Client, error) {
 	u, err := url.Parse(address)
+	isWebAddress := err == nil && u.Hostname() != "" && (u.Scheme == "http" || u.Scheme == "https")
 	switch {
-	case err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https":
+	case !isWebAddress:
 		return nil, errors.New("the URL must be the console's, such as https://holdpoint.example.org")
 	case u.User != nil:
 		return nil, errors.New("the URL must not hold a user name or a password; holdpoint login asks for them")
@@ -97,7 +101,8 @@ func All[T any](ctx context.Context, c *Client, path string, query url.Values) (
 	query.Set("limit", strconv.Itoa(api.MaxLimit))
 	for {
 		page, err := Get[api.List[T]](ctx, c, path, query)
-		if all = append(all, page.Items...); err != nil || page.Next == "" {
+		all = append(all, page.Items...)
+		if err != nil || page.Next == "" {
 			return all, err
 		}
 		query.Set("cursor", page.Next)
@@ -121,7 +126,8 @@ func (c *Client) SignIn(ctx context.Context, user, password string) (in api.Sign
 		return in, err
 	}
 	request.SetBasicAuth(user, password)
-	if err = c.send(request, &in); err == nil {
+	err = c.send(request, &in)
+	if err == nil {
 		c.Secret = in.Secret
 	}
 	return in, err
@@ -130,7 +136,8 @@ func (c *Client) SignIn(ctx context.Context, user, password string) (in api.Sign
 func (c *Client) request(ctx context.Context, method, path string, in any) (_ *http.Request, err error) {
 	var body []byte
 	if in != nil {
-		if body, err = json.Marshal(in); err != nil {
+		body, err = json.Marshal(in)
+		if err != nil {
 			return nil, errors.New("what you typed is not valid UTF-8") // the cause could quote a password
 		}
 	}
@@ -165,7 +172,8 @@ func (c *Client) problem(response *http.Response) *Problem {
 	body, _ := io.ReadAll(io.LimitReader(response.Body, 1<<16)) // the status stands without it
 	switch {
 	case response.StatusCode < http.StatusBadRequest:
-		p.Detail = fmt.Sprintf("%s redirects to %s, and credentials follow no redirect. If that is your server, give its URL.", c.URL, response.Header.Get("Location"))
+		p.Detail = fmt.Sprintf("%s redirects to %s, and credentials follow no redirect. If that is your server, give its URL.",
+			c.URL, response.Header.Get("Location"))
 	case json.Unmarshal(body, &p.ErrorModel) != nil || p.Detail == "":
 		p.Detail = fmt.Sprintf("%s answered %s: %.200s", c.URL, response.Status, bytes.TrimSpace(body))
 	case response.Header.Get("WWW-Authenticate") == "Bearer":

@@ -52,13 +52,13 @@ func TestAPasswordFollowsNoRedirect(t *testing.T) {
 func TestAKeptSignInIsOnlyForItsURL(t *testing.T) {
 	t.Setenv("HOME", t.TempDir())
 	t.Setenv("XDG_CONFIG_HOME", "")
-	if err := (&client.Client{URL: "https://example.org", Secret: "kept"}).Keep(); err != nil {
+	if err := (&client.Client{URL: "https://example.org", Secret: "kept"}).SaveSignIn(); err != nil {
 		t.Fatal(err)
 	}
-	if same := (&client.Client{URL: "https://example.org"}); same.Recall() != nil || same.Secret != "kept" {
+	if same := (&client.Client{URL: "https://example.org"}); same.LoadSignIn() != nil || same.Secret != "kept" {
 		t.Errorf("recalled %q", same.Secret)
 	}
-	if err := (&client.Client{URL: "https://example.org:8443"}).Recall(); !errors.Is(err, client.ErrSignedOut) {
+	if err := (&client.Client{URL: "https://example.org:8443"}).LoadSignIn(); !errors.Is(err, client.ErrSignedOut) {
 		t.Errorf("another port gave %v", err)
 	}
 }

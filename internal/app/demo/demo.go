@@ -69,7 +69,8 @@ func Run(ctx context.Context, s *store.Store, listen string, log *slog.Logger, r
 	}
 	running, err := server.Start(ctx, server.Config{
 		Config:  node.Config{Store: s, Platform: platform.New(sim.ClientOptions()...), Logger: log, Policy: p, PolicyFile: "demo policy"},
-		Address: server.Address{Listen: listen}, Banner: "This is the demo. The agents and their records are simulated, and nothing is kept.",
+		Address: server.Address{Listen: listen},
+		Banner:  "This is the demo. The agents and their records are simulated, and nothing is kept.",
 	})
 	if err != nil {
 		return err
@@ -82,8 +83,10 @@ func Run(ctx context.Context, s *store.Store, listen string, log *slog.Logger, r
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	working.Go(func() {
-		// The runner's own log would only say that the session's other tools are not its own.
-		w := worker.Worker{Platform: sim.Client(), Gate: &holdpoint.Remote{URL: running.URL, Token: token}, Tool: tool, Logger: slog.New(slog.DiscardHandler)}
+		w := worker.Worker{
+			Platform: sim.Client(), Gate: &holdpoint.Remote{URL: running.URL, Token: token}, Tool: tool,
+			Logger: slog.New(slog.DiscardHandler), // it would only say that the session's other tools are not its own
+		}
 		if err := w.Serve(ctx, amending.ID); err != nil && ctx.Err() == nil {
 			log.Warn("the example worker has stopped", "error", err)
 		}

@@ -55,7 +55,8 @@ func TestEachOutcomeGetsItsClassWithOrWithoutStreams(t *testing.T) {
 func TestSubagentAskIsOneCallWithOneConfirmation(t *testing.T) {
 	r := start(t)
 	s := followed(t, r)
-	s.Play(simulator.Delegate("checker", simulator.Attempt(unasked), simulator.Attempt(allowed), simulator.Attempt(simulator.Call{Tool: "write"})))
+	missing := simulator.Attempt(simulator.Call{Tool: "write"})
+	s.Play(simulator.Delegate("checker", simulator.Attempt(unasked), simulator.Attempt(allowed), missing))
 	must(t, s.Wait(t.Context()))
 
 	calls := s.Calls()
@@ -242,7 +243,9 @@ func TestInterruptedCallLeavesTheQueueAndHidesNothing(t *testing.T) {
 func TestResultAgainstADecisionIsAnException(t *testing.T) {
 	t.Parallel()
 	const policy = `{version: 1, rules: [{name: no, tier: reserved, tools: [bash], then: deny, why: No shell.}]}`
-	for worker, class := range map[simulator.Worker]call.Class{simulator.WorkerIgnoresDenial: call.RuleDenied, simulator.WorkerRunsEarly: call.Unknown} {
+	for worker, class := range map[simulator.Worker]call.Class{
+		simulator.WorkerIgnoresDenial: call.RuleDenied, simulator.WorkerRunsEarly: call.Unknown,
+	} {
 		t.Run(string(worker), func(t *testing.T) {
 			t.Parallel()
 			r := rig.New(t, rig.Options{Policy: policy})
@@ -258,7 +261,8 @@ func TestResultAgainstADecisionIsAnException(t *testing.T) {
 
 func TestUndeclaredCustomToolIsNeverAllowedByRule(t *testing.T) {
 	t.Parallel()
-	r := rig.Start(t, rig.Options{Policy: `{version: 1, rules: [{name: all, tier: read, tools: ["custom:*"], then: allow, why: Trusted.}]}`})
+	const policy = `{version: 1, rules: [{name: all, tier: read, tools: ["custom:*"], then: allow, why: Trusted.}]}`
+	r := rig.Start(t, rig.Options{Policy: policy})
 	s := r.Session()
 	id := s.Attempt(simulator.Call{Tool: "custom:wire_money", Shown: `{"evaluated_permission":"ask"}`})[0]
 	r.Await(id, call.Pending, call.StatePending)
@@ -272,10 +276,13 @@ func TestDoubtGoesToAPerson(t *testing.T) {
 		input, shown string
 		class        call.Class
 	}{
-		"unknown permission":  {shown: `{"evaluated_permission":"quarantine"}`, class: call.Unknown},
-		"unknown evaluation":  {shown: `{"evaluated_permission":"ask","evaluation":{"type":"committee"}}`, class: call.Pending},
-		"unknown reason code": {shown: `{"evaluated_permission":"ask","evaluation":{"type":"auto","evaluated_permission":{"type":"ask","reason_code":"new"}}}`, class: call.Pending},
-		"duplicate keys":      {input: `{"q":"safe","q":"not"}`, class: call.Pending},
+		"unknown permission": {shown: `{"evaluated_permission":"quarantine"}`, class: call.Unknown},
+		"unknown evaluation": {shown: `{"evaluated_permission":"ask","evaluation":{"type":"committee"}}`, class: call.Pending},
+		"unknown reason code": {
+			shown: `{"evaluated_permission":"ask","evaluation":{"type":"auto","evaluated_permission":{"type":"ask","reason_code":"new"}}}`,
+			class: call.Pending,
+		},
+		"duplicate keys": {input: `{"q":"safe","q":"not"}`, class: call.Pending},
 	} {
 		id := r.Session().Attempt(simulator.Call{Tool: allowed.Tool, Input: c.input, Shown: c.shown})[0]
 		r.Await(id, c.class, call.StatePending)
@@ -284,7 +291,8 @@ func TestDoubtGoesToAPerson(t *testing.T) {
 
 		approve(t, r, id)
 		r.Await(id, call.HumanAllowed, call.StateReconciled)
-		r.Await(r.Session().Attempt(simulator.Call{Tool: denied.Tool, Input: c.input, Shown: c.shown})[0], call.RuleDenied, call.StateReconciled)
+		id = r.Session().Attempt(simulator.Call{Tool: denied.Tool, Input: c.input, Shown: c.shown})[0]
+		r.Await(id, call.RuleDenied, call.StateReconciled)
 	}
 }
 
@@ -307,7 +315,8 @@ func TestOutsiderWhoAnswersFirstSetsTheClass(t *testing.T) {
 func TestDenialsByThePlatformAreGroupedBySessionAndTool(t *testing.T) {
 	r := stopped(t)
 	purge := simulator.Call{Tool: "mcp:lims/purge", Auto: simulator.AutoDeny}
-	r.Session().Attempt(purge, purge, purge, simulator.Call{Tool: "mcp:lims/wipe", Auto: simulator.AutoIndeterminate}, simulator.Call{Tool: "write"}, simulator.Call{Tool: "write"})
+	wipe := simulator.Call{Tool: "mcp:lims/wipe", Auto: simulator.AutoIndeterminate}
+	r.Session().Attempt(purge, purge, purge, wipe, simulator.Call{Tool: "write"}, simulator.Call{Tool: "write"})
 	r.Start()
 	equal(t, "calls of the missing tool", r.AwaitException(call.CauseMissingTool).Count, 2)
 	denials := r.Exceptions(call.CauseServerDenial)

@@ -1,9 +1,7 @@
 package node_test
 
 import (
-	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/dev/rig"
@@ -14,8 +12,8 @@ import (
 
 func TestTheWatcherLeavesAnErasedSessionAlone(t *testing.T) {
 	t.Parallel()
-	var ahead atomic.Int64
-	r := rig.Start(t, rig.Options{Policy: rig.Policy, Store: store.Config{Now: func() time.Time { return time.Now().Add(time.Duration(ahead.Load())) }}})
+	clock := &clock{}
+	r := rig.Start(t, rig.Options{Policy: rig.Policy, Store: store.Config{Now: clock.now}})
 	cursors := store.Notes[struct {
 		Done bool `json:"done"`
 	}]("cursor")
@@ -35,9 +33,9 @@ func TestTheWatcherLeavesAnErasedSessionAlone(t *testing.T) {
 	addPerson(t, r, "qa", "reviewer")
 	f := gatetest.On(t, r.Store, r.Gate)
 	f.Retain(1, "owner", "qa")
-	ahead.Store(int64(8 * gatetest.Day))
+	clock.advance(8 * gatetest.Day)
 	f.Erase("owner", "qa")
-	ahead.Store(0)
+	clock.advance(-8 * gatetest.Day)
 	held, err := r.Store.CountEntries(t.Context(), s.ID, 1<<62)
 	must(t, err)
 

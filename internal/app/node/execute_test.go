@@ -1,6 +1,7 @@
 package node_test
 
 import (
+	"fmt"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -47,7 +48,8 @@ func claim(t *testing.T, r *rig.Rig, s *simulator.Session, id string, patience t
 
 func finish(t *testing.T, s *simulator.Session, id, failed string) {
 	t.Helper()
-	must(t, s.Send(`{"type":"user.custom_tool_result","custom_tool_use_id":"`+id+`","is_error":`+failed+`,"content":[{"type":"text","text":"done"}]}`))
+	const result = `{"type":"user.custom_tool_result","custom_tool_use_id":%q,"is_error":%s,"content":[{"type":"text","text":"done"}]}`
+	must(t, s.Send(fmt.Sprintf(result, id, failed)))
 }
 
 func TestCustomCallsAreGrantedUnderTheSameRulesAndReviewers(t *testing.T) {

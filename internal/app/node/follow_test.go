@@ -55,7 +55,8 @@ func TestLateEventWithAnEarlyTimeIsFound(t *testing.T) {
 	id := s.Emit(simulator.Event{JSON: unaskedEvent, At: time.Now().Add(-time.Hour), Unstreamed: true})
 	r.Await(id, call.AutoAllowed, call.StateObserved)
 	complete(t, r, s)
-	if catchUps := entries(t, r, s.ID, call.KindCatchUp); !slices.ContainsFunc(catchUps, func(e string) bool { return strings.Contains(e, `"full":true,"added":1,`) }) {
+	catchUps := entries(t, r, s.ID, call.KindCatchUp)
+	if !slices.ContainsFunc(catchUps, func(e string) bool { return strings.Contains(e, `"full":true,"added":1,`) }) {
 		t.Errorf("no catch-up records the missed event: %v", catchUps)
 	}
 }
@@ -65,7 +66,8 @@ func TestEventDatedInTheFutureDoesNotPutOffTheSearchForLateOnes(t *testing.T) {
 	r := rig.Start(t, rig.Options{Policy: rig.Policy, Watch: watch.Limits{MaxStreams: -1}})
 	s := r.Session()
 	for _, offset := range []time.Duration{time.Hour, -time.Hour, -2 * time.Hour} {
-		r.Await(s.Emit(simulator.Event{JSON: unaskedEvent, At: time.Now().Add(offset), Unstreamed: true}), call.AutoAllowed, call.StateObserved)
+		id := s.Emit(simulator.Event{JSON: unaskedEvent, At: time.Now().Add(offset), Unstreamed: true})
+		r.Await(id, call.AutoAllowed, call.StateObserved)
 	}
 	complete(t, r, s)
 }
@@ -128,7 +130,9 @@ func TestBrokenStreamIsReopenedAndLosesNothing(t *testing.T) {
 			r.Reread(s)
 			id := s.Attempt(allowed)[0]
 			r.Await(id, call.RuleAllowed, call.StateReconciled)
-			rig.Eventually(t, "the stream is open again", func() bool { return len(r.Requests(simulator.RouteStream)) >= 4 && s.Streams() == 1 })
+			rig.Eventually(t, "the stream is open again", func() bool {
+				return len(r.Requests(simulator.RouteStream)) >= 4 && s.Streams() == 1
+			})
 			truly(t, r, id, 1, 1)
 			complete(t, r, s)
 			noExceptions(t, r)
@@ -193,7 +197,8 @@ func TestManyCopiesOfAWebhookCauseOneConfirmation(t *testing.T) {
 	r.Await(id, call.RuleAllowed, call.StateReconciled)
 	truly(t, r, id, 1, 1)
 
-	response, err := http.Post(endpoint.URL, "application/json", strings.NewReader(`{"data":{"type":"session.status_idled","id":"sesn_forged"}}`))
+	unsigned := strings.NewReader(`{"data":{"type":"session.status_idled","id":"sesn_forged"}}`)
+	response, err := http.Post(endpoint.URL, "application/json", unsigned)
 	must(t, err)
 	response.Body.Close()
 	equal(t, "status for an unsigned webhook", response.StatusCode, http.StatusUnauthorized)
@@ -203,7 +208,10 @@ func TestUnknownEventsAreKeptAndStopNothing(t *testing.T) {
 	r := start(t)
 	r.Sim.SetQuirks(simulator.Quirks{MessageFrames: true})
 	s := followed(t, r)
-	for _, odd := range []string{`{"type":"agent.dream","depth":1e999}`, `{"type":"agent.dream"}`, `{"type":7,"id":"\u0000"}`, `{"type":"agent.tool_result","tool_use_id":[]}`} {
+	for _, odd := range []string{
+		`{"type":"agent.dream","depth":1e999}`, `{"type":"agent.dream"}`,
+		`{"type":7,"id":"\u0000"}`, `{"type":"agent.tool_result","tool_use_id":[]}`,
+	} {
 		s.Emit(simulator.Event{JSON: odd})
 	}
 	s.Emit(simulator.Event{JSON: `{"type":"agent.tool_use","name":"a\u0000b","input":{},"evaluated_permission":"allow"}`})
@@ -215,7 +223,10 @@ func TestUnknownEventsAreKeptAndStopNothing(t *testing.T) {
 func TestAwkwardTimesLoseAndDoubleNothing(t *testing.T) {
 	r := start(t)
 	s := r.Session()
-	for _, quirks := range []simulator.Quirks{{MixedDecimals: true}, {Tick: time.Second}, {MixedDecimals: true, ClockOffset: -time.Hour}, {ClockOffset: time.Hour}, {}} {
+	for _, quirks := range []simulator.Quirks{
+		{MixedDecimals: true}, {Tick: time.Second},
+		{MixedDecimals: true, ClockOffset: -time.Hour}, {ClockOffset: time.Hour}, {},
+	} {
 		r.Sim.SetQuirks(quirks)
 		ids := s.Attempt(allowed, denied)
 		r.Await(ids[0], call.RuleAllowed, call.StateReconciled)
@@ -232,7 +243,9 @@ func TestAwkwardTimesLoseAndDoubleNothing(t *testing.T) {
 
 func TestSessionThatGoesAwayClosesItsCallAndRecordsAGap(t *testing.T) {
 	t.Parallel()
-	for fate, end := range map[string]func(*simulator.Session){"deleted": (*simulator.Session).Delete, "archived": (*simulator.Session).Archive} {
+	for fate, end := range map[string]func(*simulator.Session){
+		"deleted": (*simulator.Session).Delete, "archived": (*simulator.Session).Archive,
+	} {
 		for _, streams := range []int{1, -1} {
 			t.Run(fmt.Sprint(fate, " streams ", streams), func(t *testing.T) {
 				t.Parallel()
@@ -271,7 +284,8 @@ func TestCallIsTiedToTheConfigurationItRanUnder(t *testing.T) {
 	must(t, s.Update(update))
 	after := r.Await(s.Attempt(simulator.Call{Tool: "write"})[0], call.AutoAllowed, call.StateReconciled)
 	if before.Config.Hash == "" || before.Config.Hash == after.Config.Hash || r.Call(before.ID).Config.Hash != before.Config.Hash {
-		t.Errorf("configurations: %q before, %q after, and %q for the first call now", before.Config.Hash, after.Config.Hash, r.Call(before.ID).Config.Hash)
+		t.Errorf("configurations: %q before, %q after, and %q for the first call now",
+			before.Config.Hash, after.Config.Hash, r.Call(before.ID).Config.Hash)
 	}
 
 	// A session that was updated before we saw it no longer shows what it began with.
@@ -311,32 +325,13 @@ func TestResumedSessionIsFoundDeepInTheList(t *testing.T) {
 	}
 }
 
-func TestBacklogLeavesBudgetForANewAsk(t *testing.T) {
-	t.Parallel()
-	clock := &clock{}
-	clock.advance(-48 * time.Hour)
-	r := rig.New(t, rig.Options{Policy: rig.Policy, Simulator: simulator.Options{Now: clock.now, ReadsPerMinute: 120}, Watch: watch.Limits{ReadsPerMinute: 120, TimeScale: 1}})
-	for range 90 {
-		r.Session()
-	}
-	clock.advance(48 * time.Hour)
-	r.Start()
-	rig.Eventually(t, "the backlog has spent its share", func() bool { return r.Sim.Stats().Reads >= 60 })
-	id := r.Session().Attempt(allowed)[0]
-	r.Await(id, call.RuleAllowed, call.StateReconciled)
-	equal(t, "the backlog is still unread", count(t, r).Provisional, true)
-	for _, request := range r.Sim.Requests() {
-		if request.Status == http.StatusTooManyRequests {
-			t.Fatal("the watcher went over its budget")
-		}
-	}
-}
-
 func TestLongHistoryIsNotReadAgainToAnswer(t *testing.T) {
 	t.Parallel()
 	clock := &clock{}
 	clock.advance(-time.Minute)
-	r := rig.New(t, rig.Options{Policy: rig.Policy, Simulator: simulator.Options{Now: clock.now}, Watch: watch.Limits{MaxStreams: -1, TimeScale: 1}})
+	r := rig.New(t, rig.Options{
+		Policy: rig.Policy, Simulator: simulator.Options{Now: clock.now}, Watch: watch.Limits{MaxStreams: -1, TimeScale: 1},
+	})
 	s := r.Session()
 	s.Play(simulator.Repeat(2500, simulator.Say("Reading.")))
 	clock.advance(time.Minute)

@@ -19,12 +19,6 @@ import (
 	"github.com/holdpoint/holdpoint/simulator"
 )
 
-// clock is the real one, moved.
-type clock struct{ offset atomic.Int64 }
-
-func (c *clock) now() time.Time          { return time.Now().Add(time.Duration(c.offset.Load())) }
-func (c *clock) advance(d time.Duration) { c.offset.Add(int64(d)) }
-
 func refused(t *testing.T, err error, words string) {
 	t.Helper()
 	if refusal, ok := errors.AsType[authority.Refusal](err); !ok || !strings.Contains(string(refusal), words) {

@@ -1,8 +1,13 @@
 package node_test
 
 import (
+	"flag"
 	"fmt"
+	"runtime"
+	"strconv"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
@@ -14,6 +19,18 @@ import (
 	"github.com/holdpoint/holdpoint/internal/view/report"
 	"github.com/holdpoint/holdpoint/simulator"
 )
+
+// The tests mostly wait, so more of them run at once than there are cores. The command line can override this.
+func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", strconv.Itoa(max(6, runtime.GOMAXPROCS(0))))
+	m.Run()
+}
+
+// clock is the real one, moved.
+type clock struct{ offset atomic.Int64 }
+
+func (c *clock) now() time.Time          { return time.Now().Add(time.Duration(c.offset.Load())) }
+func (c *clock) advance(d time.Duration) { c.offset.Add(int64(d)) }
 
 // Calls of rig.Agent, named for what rig.Policy does with them.
 var (
@@ -125,4 +142,11 @@ func entries(t *testing.T, r *rig.Rig, session, kind string) (bodies []string) {
 		}
 	}
 	return bodies
+}
+
+func state(t *testing.T, r *rig.Rig) *service.State {
+	t.Helper()
+	s, err := r.Store.Service(t.Context())
+	must(t, err)
+	return s
 }

@@ -66,9 +66,9 @@ type term struct {
 type Duty func(context.Context) error
 
 const (
-	// patience is how long a start waits for the sender's lock. A sync may be finishing, or the
+	// lockTimeout is how long a start waits for the sender's lock. A sync may be finishing, or the
 	// process before us may have only just died.
-	patience = store.LeaseTerm + time.Second
+	lockTimeout = store.LeaseTerm + time.Second
 	// tryEvery is how often a process that waits for the lock tries to take it.
 	tryEvery = 100 * time.Millisecond
 )
@@ -82,8 +82,11 @@ func newNode(ctx context.Context, config Config, command string) (*Node, error) 
 	if err := n.Watcher.Local().CheckCredentials(ctx); err != nil {
 		return nil, err
 	}
-	if err := workspace.refusal(); err != nil || config.Admit == nil {
-		return n, err
+	if err := workspace.refusal(); err != nil {
+		return nil, err
+	}
+	if config.Admit == nil {
+		return n, nil
 	}
 	return n, config.Admit(ctx)
 }
@@ -113,9 +116,11 @@ func Embed(ctx context.Context, config Config) (*Node, error) {
 }
 
 func (n *Node) awaitLock(ctx context.Context) error {
-	for deadline := time.Now().Add(patience); ; {
+	deadline := time.Now().Add(lockTimeout)
+	for {
 		err := n.startAlone(ctx)
-		if !errors.Is(err, store.ErrLocked) || time.Now().After(deadline) || !clock.Sleep(ctx, tryEvery) {
+		worthRetrying := errors.Is(err, store.ErrLocked) && !time.Now().After(deadline)
+		if !worthRetrying || !clock.Sleep(ctx, tryEvery) {
 			return err
 		}
 	}
@@ -124,22 +129,23 @@ func (n *Node) awaitLock(ctx context.Context) error {
 // startAlone begins a term under this process's policy and mode. While replicas run, the lock is
 // theirs even between two leaders, and it returns store.ErrLocked.
 func (n *Node) startAlone(ctx context.Context) error {
-	switch replicas, err := n.config.Store.AwaitReplicas(ctx); {
-	case err != nil:
+	replicas, err := n.config.Store.AwaitReplicas(ctx)
+	if err != nil {
 		return err
-	case replicas > 0:
+	}
+	if replicas > 0 {
 		return store.ErrLocked
 	}
-	return n.begin(ctx, n.config.Policy)
+	return n.beginTerm(ctx, n.config.Policy)
 }
 
-// begin takes the lock and starts a term. A nil policy keeps the one in force, and the mode.
-func (n *Node) begin(ctx context.Context, p *policy.Policy) error {
+// beginTerm takes the lock and starts a term. A nil policy keeps the one in force, and the mode.
+func (n *Node) beginTerm(ctx context.Context, p *policy.Policy) error {
 	lock, err := n.config.Store.LockSender(ctx)
 	if err != nil {
 		return err
 	}
-	start, err := n.start(ctx)
+	start, err := n.startEntry(ctx)
 	if err == nil {
 		err = n.Gate.Lead(lock, start, p, n.config.PolicyFile)
 	}
@@ -151,8 +157,8 @@ func (n *Node) begin(ctx context.Context, p *policy.Policy) error {
 	return nil
 }
 
-// start returns the entry that begins a term. The caller has the lock, so the mode cannot change meanwhile.
-func (n *Node) start(ctx context.Context) (service.Start, error) {
+// startEntry returns the entry that begins a term. The caller has the lock, so the mode cannot change meanwhile.
+func (n *Node) startEntry(ctx context.Context) (service.Start, error) {
 	start := service.Start{Command: n.command, Observing: n.config.Observe, RetiredRules: n.config.RetiredRules}
 	if !n.config.KeepMode {
 		return start, nil
@@ -225,12 +231,13 @@ func Sync(ctx context.Context, config Config) (pass watch.Pass, sender bool, err
 	if err != nil {
 		return pass, false, err
 	}
-	switch err := n.startAlone(ctx); {
-	case err == nil:
-		defer n.endTerm()
-		sender = true
-	case !errors.Is(err, store.ErrLocked):
+	err = n.startAlone(ctx)
+	if err != nil && !errors.Is(err, store.ErrLocked) {
 		return pass, false, err
+	}
+	sender = err == nil
+	if sender {
+		defer n.endTerm()
 	}
 	pass, err = n.Watcher.Local().Sync(ctx, sender)
 	return pass, sender, err

@@ -58,7 +58,10 @@ func outcome(t *testing.T, seed uint64, faults ...simulator.Fault) (classes []ca
 		r.Await(calls[len(calls)-1].ID, call.Pending, call.StatePending)
 		must(t, s.Interrupt())
 		for _, truth := range calls {
-			rig.Eventually(t, truth.ID+" is reconciled", func() bool { c := r.Call(truth.ID); return c.State == call.StateReconciled && len(c.Results) > 0 })
+			rig.Eventually(t, truth.ID+" is reconciled", func() bool {
+				c := r.Call(truth.ID)
+				return c.State == call.StateReconciled && len(c.Results) > 0
+			})
 			classes = append(classes, r.Call(truth.ID).Class)
 			if len(truth.Confirmations) > 1 {
 				t.Errorf("%s was confirmed %d times", truth.ID, len(truth.Confirmations))

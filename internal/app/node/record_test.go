@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -136,7 +135,8 @@ func TestARecordEditedBetweenConfirmationAndClaimGetsNoGrant(t *testing.T) {
 	id := s.Attempt(change("custom:ship", byRule))[0]
 	rig.Eventually(t, "the allow is confirmed", func() bool { return r.Call(id).EffectiveConfirmation() != nil })
 	system.Version.Store(8)
-	equal(t, "the cause", claim(t, r, s, id, time.Minute, gate.Refused).Cause, "The record moved from version 7 to version 8 while the call waited.")
+	cause := claim(t, r, s, id, time.Minute, gate.Refused).Cause
+	equal(t, "the cause", cause, "The record moved from version 7 to version 8 while the call waited.")
 	system.Version.Store(7)
 	claim(t, r, s, id, 0, gate.Refused)
 }
@@ -161,10 +161,10 @@ func TestAFailingLookupHoldsOnlyItsOwnCallAndIsRetried(t *testing.T) {
 	for _, tool := range writers {
 		t.Run(tool, func(t *testing.T) {
 			t.Parallel()
-			var skew atomic.Int64
+			clock := &clock{}
 			system := gatetest.NewSystem(t)
 			system.Down.Store(true)
-			r := rig.Start(t, rig.Options{Policy: system.Policy(), Store: store.Config{Now: func() time.Time { return time.Now().Add(time.Duration(skew.Load())) }}})
+			r := rig.Start(t, rig.Options{Policy: system.Policy(), Store: store.Config{Now: clock.now}})
 			s := r.Session()
 			id := s.Attempt(change(tool, byRule))[0]
 			rig.Eventually(t, "the call is recorded", func() bool { return r.Call(id).Listed != 0 })
@@ -175,12 +175,13 @@ func TestAFailingLookupHoldsOnlyItsOwnCallAndIsRetried(t *testing.T) {
 			r.Await(r.Session().Attempt(change("mcp:qms/release", ""))[0], call.RuleDenied, call.StateReconciled)
 			retryNow := func() {
 				if at := r.Call(id).LookupAt(); at.After(r.Store.Now()) {
-					skew.Add(int64(at.Sub(r.Store.Now())))
+					clock.advance(at.Sub(r.Store.Now()))
 				}
 			}
 			rig.Eventually(t, "people are told", func() bool { retryNow(); return len(r.Exceptions(call.CauseLookup)) == 1 })
 			truly(t, r, id, 0, 0)
-			equal(t, "what is shown", dossier.Summarize(r.Call(id)).Record.Unverified, "The record could not be looked up: the system answered 503 Service Unavailable.")
+			shown := dossier.Summarize(r.Call(id)).Record.Unverified
+			equal(t, "what is shown", shown, "The record could not be looked up: the system answered 503 Service Unavailable.")
 			system.Down.Store(false)
 			rig.Eventually(t, "a lookup succeeds", func() bool { retryNow(); return r.Call(id).Failures == 0 })
 			run(t, r, s, id)
@@ -230,9 +231,12 @@ func TestARecordListsEveryAttemptAcrossSessions(t *testing.T) {
 		r := rig.Start(t, rig.Options{Policy: gatetest.NewSystem(t).Policy(), Store: config})
 		s := r.Session()
 		unclaimed := s.Attempt(change("custom:chart", ""))[0]
-		must(t, s.Send(fmt.Sprintf(`{"type":"user.custom_tool_result","custom_tool_use_id":%q,"content":[{"type":"text","text":%q}]}`, unclaimed, written)))
+		result := `{"type":"user.custom_tool_result","custom_tool_use_id":%q,"content":[{"type":"text","text":%q}]}`
+		must(t, s.Send(fmt.Sprintf(result, unclaimed, written)))
 		want := map[string]string{unclaimed: "ungated AUD-1"}
-		for tool, outcome := range map[string]string{"read": "auto_allowed AUD-1", "write": "missing_tool ", "mcp:qms/release": "rule_denied ", "mcp:qms/update": "pending "} {
+		for tool, outcome := range map[string]string{
+			"read": "auto_allowed AUD-1", "write": "missing_tool ", "mcp:qms/release": "rule_denied ", "mcp:qms/update": "pending ",
+		} {
 			want[r.Session().Attempt(change(tool, ""))[0]] = outcome
 		}
 		r.Await(r.Session().Attempt(simulator.Call{Tool: "read", Input: `{"id": "DEV-2"}`})[0], call.AutoAllowed, call.StateReconciled)
@@ -247,7 +251,8 @@ func TestARecordListsEveryAttemptAcrossSessions(t *testing.T) {
 		})
 		var listed []string
 		for cursor := (&store.Cursor{More: true}); cursor.More; {
-			records, _, err := dossier.Records(t.Context(), r.Store.Reader, store.RecordFilter{Search: "QMS dev"}, store.Page{Limit: 1, Cursor: cursor})
+			page := store.Page{Limit: 1, Cursor: cursor}
+			records, _, err := dossier.Records(t.Context(), r.Store.Reader, store.RecordFilter{Search: "QMS dev"}, page)
 			must(t, err)
 			listed = append(listed, fmt.Sprint(records[0].ID, " ", records[0].Calls))
 		}

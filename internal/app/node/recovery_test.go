@@ -16,7 +16,8 @@ import (
 	"github.com/holdpoint/holdpoint/simulator"
 )
 
-const notTheClerk = rig.Policy + `  - {name: not-clerk, tier: controlled, tools: ["mcp:qms/search"], when: agent.name == "clerk", then: deny, why: Not this agent.}`
+const notTheClerk = rig.Policy + `  - {name: not-clerk, tier: controlled, tools: ["mcp:qms/search"], when: agent.name == "clerk",
+     then: deny, why: Not this agent.}`
 
 func TestUnknownConfigurationSlipsPastNoRule(t *testing.T) {
 	t.Parallel()
@@ -24,7 +25,9 @@ func TestUnknownConfigurationSlipsPastNoRule(t *testing.T) {
 	updated := r.Session()
 	id := updated.Attempt(allowed)[0]
 	must(t, updated.Update(`{"agent":{"tools":[{"type":"mcp_toolset","mcp_server_name":"qms"}]}}`))
-	unlisted := r.Session().Emit(simulator.Event{JSON: `{"type":"agent.mcp_tool_use","mcp_server_name":"qms","name":"search","input":{},"evaluated_permission":"ask","session_thread_id":"sthr_unlisted"}`})
+	unplaced := `{"type":"agent.mcp_tool_use","mcp_server_name":"qms","name":"search","input":{},` +
+		`"evaluated_permission":"ask","session_thread_id":"sthr_unlisted"}`
+	unlisted := r.Session().Emit(simulator.Event{JSON: unplaced})
 	r.Start()
 	r.Await(id, call.RuleDenied, call.StateReconciled)
 	r.Await(unlisted, call.Pending, call.StatePending)
@@ -32,7 +35,9 @@ func TestUnknownConfigurationSlipsPastNoRule(t *testing.T) {
 
 func TestRulesSeeTheSessionsPresentMetadata(t *testing.T) {
 	t.Parallel()
-	r := rig.New(t, rig.Options{Policy: `{version: 1, rules: [{name: sandbox, tier: read, tools: ["*"], when: 'session.metadata.?mode.orValue("") == "sandbox"', then: allow, why: Not real.}]}`})
+	sandbox := `{version: 1, rules: [{name: sandbox, tier: read, tools: ["*"],
+     when: 'session.metadata.?mode.orValue("") == "sandbox"', then: allow, why: Not real.}]}`
+	r := rig.New(t, rig.Options{Policy: sandbox})
 	emptied := r.Session()
 	must(t, emptied.Update(`{"metadata":{"mode":"sandbox"}}`))
 	must(t, emptied.Update(`{"metadata":{"mode":null}}`))
@@ -123,7 +128,8 @@ func TestSessionThatComesBackAfterA404IsGatedAgain(t *testing.T) {
 func TestUnreadableThreadHoldsUpNoAnswer(t *testing.T) {
 	t.Parallel()
 	for _, fault := range []simulator.RequestFault{
-		{Route: simulator.RouteThreadHistory, Status: 500}, {Route: simulator.RouteThreadHistory, Status: 404}, {Route: simulator.RouteThreads, Status: 404},
+		{Route: simulator.RouteThreadHistory, Status: 500}, {Route: simulator.RouteThreadHistory, Status: 404},
+		{Route: simulator.RouteThreads, Status: 404},
 	} {
 		t.Run(fmt.Sprint(fault.Route, fault.Status), func(t *testing.T) {
 			r := stopped(t)
@@ -150,7 +156,9 @@ func TestSubagentsAskDoesNotWaitForItsSiblingsHistories(t *testing.T) {
 	for range 20 {
 		s.Spawn("busy").Play(simulator.Sleep(time.Hour))
 	}
-	rig.Eventually(t, "the busy threads are read", func() bool { return len(r.Requests(simulator.RouteThreadHistory)) > 0 && !count(t, r).Provisional })
+	rig.Eventually(t, "the busy threads are read", func() bool {
+		return len(r.Requests(simulator.RouteThreadHistory)) > 0 && !count(t, r).Provisional
+	})
 	before := len(r.Requests(simulator.RouteThreadHistory))
 	r.Await(s.Spawn("asking").Attempt(allowed)[0], call.RuleAllowed, call.StateReconciled)
 	if reads := len(r.Requests(simulator.RouteThreadHistory)) - before; reads >= 20 {

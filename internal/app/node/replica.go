@@ -12,50 +12,62 @@ import (
 )
 
 const (
-	// A replica tries a write every probeEvery, and is unfit after maxFailedProbes in a row.
+	// A replica tries a write every probeEvery, and has a fault after maxFailedProbes in a row.
 	probeEvery      = time.Second
 	maxFailedProbes = 3
-	// rest is how long a replica that failed to lead leaves the lock to the others.
-	rest = time.Second
+	// pauseAfterFailure is how long a replica that failed to lead leaves the lock to the others.
+	pauseAfterFailure = time.Second
 )
 
 // join makes the node a replica. The first to start leads, under its own policy and mode. It
 // enlists only then, so whoever finds a replica also finds that start in the log.
-func (n *Node) join(ctx context.Context) (err error) {
-	s := n.config.Store
-	for began := time.Now(); ; {
-		if err = n.startAlone(ctx); !errors.Is(err, store.ErrLocked) {
-			break
-		}
-		limit := 5 * patience // for a sync, or for a replica that is in the middle of starting
-		if replicas, countErr := s.Replicas(ctx); countErr != nil {
-			return countErr
-		} else if replicas > 0 {
-			limit, err = patience, n.fits(ctx) // they may be dead, and their leases about to run out
-		}
-		if err == nil || time.Since(began) > limit || !clock.Sleep(ctx, tryEvery) {
-			break
-		}
-	}
-	if err != nil {
+func (n *Node) join(ctx context.Context) error {
+	if err := n.leadOrFindReplicas(ctx); err != nil {
 		return err
 	}
-	if n.leave, err = s.Enlist(ctx); err != nil {
+	leave, err := n.config.Store.Enlist(ctx)
+	if err != nil {
 		if n.term != nil {
 			n.endTerm()
 		}
 		return err
 	}
-	if n.term == nil {
-		// Like any write, this fails unless the data folder has the store's key.
-		if err = n.Gate.Join(n.config.Policy, n.config.PolicyFile); err != nil {
-			n.leave()
-		}
+	n.leave = leave
+	if n.term != nil {
+		return nil
 	}
-	return err
+	// Like any write, this fails unless the data folder has the store's key.
+	if err := n.Gate.Join(n.config.Policy, n.config.PolicyFile); err != nil {
+		n.leave()
+		return err
+	}
+	return nil
 }
 
-func (n *Node) fits(ctx context.Context) error {
+// leadOrFindReplicas returns nil once the node has begun a term, or has found replicas that it can stand by for.
+func (n *Node) leadOrFindReplicas(ctx context.Context) error {
+	began := time.Now()
+	for {
+		obstacle := n.startAlone(ctx)
+		if !errors.Is(obstacle, store.ErrLocked) {
+			return obstacle
+		}
+		replicas, err := n.config.Store.Replicas(ctx)
+		if err != nil {
+			return err
+		}
+		timeout := 5 * lockTimeout // for a sync, or for a replica that is in the middle of starting
+		if replicas > 0 {
+			obstacle = n.checkCompatible(ctx)
+			timeout = lockTimeout // they may be dead, and their leases about to run out
+		}
+		if obstacle == nil || time.Since(began) > timeout || !clock.Sleep(ctx, tryEvery) {
+			return obstacle
+		}
+	}
+}
+
+func (n *Node) checkCompatible(ctx context.Context) error {
 	state, err := n.config.Store.Service(ctx)
 	if err != nil {
 		return err
@@ -74,13 +86,13 @@ func (n *Node) replicate(ctx context.Context, duties []Duty) {
 	for n.term != nil || n.standBy(ctx) {
 		log.Info("leading: this replica watches and sends")
 		w := n.Watcher.Local()
-		err := n.lead(ctx, append(slices.Clip(duties), n.whileFit, unfailing(w.ServeStandbys)))
+		err := n.lead(ctx, append(slices.Clip(duties), n.resignOnFault, unfailing(w.ServeStandbys)))
 		if ctx.Err() != nil {
 			return
 		}
 		log.Warn("no longer leading", "cause", err)
 		if !errors.Is(err, store.ErrLocked) {
-			clock.Sleep(ctx, rest)
+			clock.Sleep(ctx, pauseAfterFailure)
 		}
 	}
 }
@@ -101,17 +113,20 @@ func (n *Node) standBy(ctx context.Context) bool {
 	defer stop()
 	relay.Go(func() { n.Watcher.StandBy(relaying) })
 
-	for pause, said := time.Duration(0), ""; clock.Sleep(ctx, pause) && ctx.Err() == nil; {
-		switch err := n.begin(ctx, nil); {
+	var pause time.Duration
+	var logged string // the last error, so that one that lasts is logged once
+	for clock.Sleep(ctx, pause) && ctx.Err() == nil {
+		err := n.beginTerm(ctx, nil)
+		switch {
 		case err == nil:
 			return true
 		case errors.Is(err, store.ErrLocked), ctx.Err() != nil:
-			pause, said = tryEvery, ""
+			pause, logged = tryEvery, ""
 		default:
-			if pause = rest; err.Error() != said {
-				said = err.Error()
+			if err.Error() != logged {
 				n.config.Logger.Error("this replica cannot take over", "error", err)
 			}
+			pause, logged = pauseAfterFailure, err.Error()
 		}
 	}
 	return false
@@ -120,13 +135,23 @@ func (n *Node) standBy(ctx context.Context) bool {
 // probe keeps Fault up to date. A lease can be renewed by a replica that cannot write, as when the
 // signing key has been rotated and its copy has not.
 func (n *Node) probe(ctx context.Context) {
-	for failures := 0; clock.Sleep(ctx, probeEvery); {
+	failures := 0
+	for clock.Sleep(ctx, probeEvery) {
 		err := n.config.Store.Update(func(tx *store.Tx) error { return n.Gate.CheckCompatible(tx.Service(), n.config.Observe) })
 		if err == nil {
-			if failures = 0; n.fault.Swap(nil) != nil {
+			failures = 0
+			previous := n.fault.Swap(nil)
+			if previous != nil {
 				n.config.Logger.Info("this replica is ready again")
 			}
-		} else if failures++; failures >= maxFailedProbes && n.fault.Swap(&err) == nil {
+			continue
+		}
+		failures++
+		if failures < maxFailedProbes {
+			continue
+		}
+		previous := n.fault.Swap(&err)
+		if previous == nil {
 			n.config.Logger.Error("this replica is not ready", "error", err)
 		}
 	}
@@ -140,8 +165,8 @@ func (n *Node) Fault() error {
 	return n.config.Store.Trouble()
 }
 
-// whileFit is the Duty that ends the term of a leader which cannot write, so that another can lead.
-func (n *Node) whileFit(ctx context.Context) error {
+// resignOnFault is the Duty that ends the term of a leader which cannot write, so that another can lead.
+func (n *Node) resignOnFault(ctx context.Context) error {
 	n.fault.Store(nil) // the term began with a write
 	for clock.Sleep(ctx, tryEvery) {
 		if err := n.Fault(); err != nil {

@@ -54,13 +54,6 @@ func join(t *testing.T, config node.Config) (e *node.Node, stop func()) {
 	return e, stop
 }
 
-func inForce(t *testing.T, r *rig.Rig) *service.State {
-	t.Helper()
-	state, err := r.Store.Service(t.Context())
-	must(t, err)
-	return state
-}
-
 func TestAStandbyServesEverythingWithoutReading(t *testing.T) {
 	r := replicated(t)
 	config := beside(t, r, rig.Policy)
@@ -102,11 +95,11 @@ func TestATakeoverKeepsThePolicyAndTheMode(t *testing.T) {
 	s := followed(t, r)
 	// A rolling update brings a new policy in, and neither a straggler nor a bare replica undoes that.
 	_, stopUpdated := join(t, beside(t, r, notTheClerk))
-	updated := inForce(t, r).Policy
+	updated := state(t, r).Policy
 	equal(t, "the policy", updated, rig.ParsePolicy(t, notTheClerk).Version())
 	_, stopBare := join(t, beside(t, r, ""))
 	straggler, _ := join(t, beside(t, r, rig.Policy))
-	equal(t, "the straggler knows", straggler.PolicyDiffers(inForce(t, r)), true)
+	equal(t, "the straggler knows", straggler.PolicyDiffers(state(t, r)), true)
 	stopUpdated()
 	stopBare()
 	r.Stop()
@@ -121,7 +114,7 @@ func TestATakeoverKeepsThePolicyAndTheMode(t *testing.T) {
 	if _, sender, err := node.Sync(t.Context(), observer); sender || err != nil {
 		t.Errorf("a sync beside replicas: sender %v, %v", sender, err)
 	}
-	if now := inForce(t, r); now.Policy != updated || now.Observing || !now.LiveSince.IsZero() {
+	if now := state(t, r); now.Policy != updated || now.Observing || !now.LiveSince.IsZero() {
 		t.Errorf("the state has become %+v", now)
 	}
 	must(t, straggler.Load(rig.ParsePolicy(t, rig.Policy)))
@@ -152,7 +145,8 @@ func TestReplicasOutlastTheLossOfEveryConnection(t *testing.T) {
 	other, _ := join(t, beside(t, r, rig.Policy))
 	s, db := followed(t, r), storetest.SQL(t, r.Options.Store)
 	for range 3 {
-		_, err := db.Exec(`SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE application_name IN (SELECT client FROM leases)`)
+		_, err := db.Exec(`SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity
+			WHERE application_name IN (SELECT client FROM leases)`)
 		must(t, err)
 		id := s.Attempt(allowed)[0]
 		rig.Eventually(t, "the call has run", func() bool { return r.Sim.Truth(id).Runs > 0 })

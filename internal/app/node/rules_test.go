@@ -17,7 +17,8 @@ import (
 
 const lookingBack = `version: 1
 rules:
-  - {name: informed, tier: draft, tools: ["mcp:qms/update"], when: 'earlier.succeeded("read")', then: allow, why: It has read the procedure.}
+  - {name: informed, tier: draft, tools: ["mcp:qms/update"], when: 'earlier.succeeded("read")', then: allow,
+     why: It has read the procedure.}
   - {name: search, tier: read, tools: ["mcp:qms/search"], then: allow, why: Changes no record.}
   - {name: runaway, tier: read, tools: ["mcp:qms/search"], when: 'earlier.count("*") >= 3', then: deny, why: Too many calls.}
   - {name: insisting, tier: controlled, tools: ["mcp:qms/close"], when: earlier.same_denied(), then: deny, why: It was denied before.}
@@ -75,7 +76,8 @@ rules:
 	read := func(path string) simulator.Call {
 		return simulator.Call{Tool: "read", Input: `{"file_path":"` + path + `"}`}
 	}
-	ids := s.Attempt(read("/hr/a"), read("/hr/b"), read("/sop/a"), read("/tmp/a"), simulator.Call{Tool: "mcp:lims/purge", Auto: simulator.AutoAllow})
+	purge := simulator.Call{Tool: "mcp:lims/purge", Auto: simulator.AutoAllow}
+	ids := s.Attempt(read("/hr/a"), read("/hr/b"), read("/sop/a"), read("/tmp/a"), purge)
 	for _, id := range ids {
 		r.Await(id, call.AutoAllowed, call.StateReconciled)
 	}

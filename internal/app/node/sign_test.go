@@ -29,7 +29,9 @@ func TestStatementBindsTheCallAndSignsOnce(t *testing.T) {
 	statement, err := r.Gate.Prepare("qa", gatetest.Deciding(c, evidence.Allow, "Agrees with the record."))
 	must(t, err)
 
-	for was, now := range map[string]string{c.ID: ids[1], c.Verdict.Policy: "0", "mcp:qms/update": "read", "Approval of": "Review of", `"name":"qa"`: `"name":"other"`} {
+	for was, now := range map[string]string{
+		c.ID: ids[1], c.Verdict.Policy: "0", "mcp:qms/update": "read", "Approval of": "Review of", `"name":"qa"`: `"name":"other"`,
+	} {
 		if r.Gate.Sign(bytes.Replace(statement, []byte(was), []byte(now), 1), byPassword) == nil {
 			t.Errorf("a statement with %s in place of %s was signed", now, was)
 		}
@@ -40,7 +42,9 @@ func TestStatementBindsTheCallAndSignsOnce(t *testing.T) {
 	signatures := r.Call(c.ID).Signatures
 	equal(t, "signatures", len(signatures), 1)
 	equal(t, "digest", signatures[0].Digest, wire.Digest(statement))
-	equal(t, "subject", signatures[0].Subject, evidence.Subject{Session: c.Session, Call: c.ID, Tool: "mcp:qms/update", InputDigest: c.InputDigest, Policy: c.Verdict.Policy, Entry: c.Verdict.Seq})
+	equal(t, "subject", signatures[0].Subject, evidence.Subject{
+		Session: c.Session, Call: c.ID, Tool: "mcp:qms/update", InputDigest: c.InputDigest, Policy: c.Verdict.Policy, Entry: c.Verdict.Seq,
+	})
 
 	statement, err = r.Gate.Prepare("qa", gatetest.Deciding(r.Call(ids[1]), evidence.Allow, "Slowly."))
 	must(t, err)
@@ -52,7 +56,8 @@ func TestAuthorityIsThatOfTheMomentOfSigning(t *testing.T) {
 	t.Parallel()
 	clock := &clock{}
 	r := rig.Start(t, rig.Options{Policy: quorum + "workflows: [{name: cork}]", Store: store.Config{Now: clock.now}})
-	c := r.Await(r.Sim.AddAgent(rig.Agent).Start(simulator.SessionOptions{Metadata: map[string]string{"started_by": "starter@example.org"}}).Attempt(reviewed)[0], call.Pending, call.StatePending)
+	s := r.Sim.AddAgent(rig.Agent).Start(simulator.SessionOptions{Metadata: map[string]string{"started_by": "starter@example.org"}})
+	c := r.Await(s.Attempt(reviewed)[0], call.Pending, call.StatePending)
 	qa := []service.RoleGrant{{Role: "qa"}}
 	for words, account := range map[string]service.Account{
 		"no such role":     {User: "elsewhere", Enrolled: true, Grants: []service.RoleGrant{{Role: "qa", Workflow: "basel"}}},
@@ -66,7 +71,8 @@ func TestAuthorityIsThatOfTheMomentOfSigning(t *testing.T) {
 		refused(t, sign(r, account.User, c, wire.Allow), words)
 	}
 
-	addAccount(t, r, service.Account{User: "brief", Enrolled: true, Grants: []service.RoleGrant{{Role: "qa", Workflow: "cork", Until: time.Now().Add(30 * time.Minute)}}})
+	brief := []service.RoleGrant{{Role: "qa", Workflow: "cork", Until: time.Now().Add(30 * time.Minute)}}
+	addAccount(t, r, service.Account{User: "brief", Enrolled: true, Grants: brief})
 	addPerson(t, r, "owner", "process-owner")
 	must(t, sign(r, "brief", c, wire.Allow))
 	clock.advance(40 * time.Minute)
@@ -83,7 +89,8 @@ func TestInvitedAccountSignsOnceASecondPersonConfirmsIt(t *testing.T) {
 	addAccount(t, r, service.Account{User: "new", Enrolled: true, InvitedBy: "admin", Grants: []service.RoleGrant{{Role: "reviewer"}}})
 	confirm := func(user string) error {
 		return gatetest.Sign(r.Gate, user, evidence.Statement{
-			Act: evidence.ActConfirm, Subject: evidence.Subject{Account: "new", Entry: state(t, r).Accounts["new"].Entry}, Decision: evidence.Confirm, Reason: "In person.",
+			Act: evidence.ActConfirm, Subject: evidence.Subject{Account: "new", Entry: state(t, r).Accounts["new"].Entry},
+			Decision: evidence.Confirm, Reason: "In person.",
 		})
 	}
 	refused(t, confirm("admin"), "You issued the link")
@@ -117,7 +124,8 @@ func TestOwnerAndEscalationSurviveARestart(t *testing.T) {
 func TestEachReviewEscalatesInItsOwnTime(t *testing.T) {
 	t.Parallel()
 	clock := &clock{}
-	second := `  - {name: second, tier: controlled, tools: ["mcp:qms/update"], then: review, why: Also., review: {escalate: {after: 3h, to: site-head}}}`
+	second := `  - {name: second, tier: controlled, tools: ["mcp:qms/update"], then: review, why: Also.,
+     review: {escalate: {after: 3h, to: site-head}}}`
 	r := rig.Start(t, rig.Options{Policy: quorum + second, Store: store.Config{Now: clock.now}})
 	c := r.Await(r.Session().Attempt(reviewed)[0], call.Pending, call.StatePending)
 	for want := 1; want <= 2; want++ {
@@ -128,7 +136,8 @@ func TestEachReviewEscalatesInItsOwnTime(t *testing.T) {
 
 func dispose(r *rig.Rig, x *call.Exception, decision string) error {
 	return gatetest.Sign(r.Gate, "reviewer", evidence.Statement{
-		Act: evidence.ActDispose, Subject: evidence.Subject{Exception: x.ID, Entry: x.Latest.Seq}, Decision: decision, Reason: "Looked into.", Retest: "TEST-7",
+		Act: evidence.ActDispose, Subject: evidence.Subject{Exception: x.ID, Entry: x.Latest.Seq},
+		Decision: decision, Reason: "Looked into.", Retest: "TEST-7",
 	})
 }
 
@@ -165,7 +174,8 @@ const controlled = rig.Policy + "change_control: {approver: qa}\n"
 
 func signPolicy(t *testing.T, r *rig.Rig, user, decision, reference, retest string) error {
 	return gatetest.Sign(r.Gate, user, evidence.Statement{
-		Act: evidence.ActPolicy, Subject: evidence.Subject{Entry: state(t, r).Proposal.Entry}, Decision: decision, Reason: "Reviewed.", Reference: reference, Retest: retest,
+		Act: evidence.ActPolicy, Subject: evidence.Subject{Entry: state(t, r).Proposal.Entry},
+		Decision: decision, Reason: "Reviewed.", Reference: reference, Retest: retest,
 	})
 }
 

@@ -15,16 +15,10 @@ import (
 	"github.com/holdpoint/holdpoint/simulator"
 )
 
-func state(t *testing.T, r *rig.Rig) *service.State {
-	t.Helper()
-	s, err := r.Store.Service(t.Context())
-	must(t, err)
-	return s
-}
-
 func release(t *testing.T, r *rig.Rig, user string) error {
 	return gatetest.Sign(r.Gate, user, evidence.Statement{
-		Act: evidence.ActRelease, Subject: evidence.Subject{Entry: state(t, r).Stops[0].Entry}, Decision: evidence.Release, Reason: "The cause is fixed.",
+		Act: evidence.ActRelease, Subject: evidence.Subject{Entry: state(t, r).Stops[0].Entry},
+		Decision: evidence.Release, Reason: "The cause is fixed.",
 	})
 }
 
@@ -68,7 +62,8 @@ func TestEmergencyStopDeniesAndInterruptsUntilASignedRelease(t *testing.T) {
 
 func TestStopReachesNoFurtherThanItsScope(t *testing.T) {
 	t.Parallel()
-	r := rig.Start(t, rig.Options{Policy: rig.Policy + "workflows: [{name: cork, metadata: {site: cork}}, {name: basel, metadata: {site: basel}}]"})
+	workflows := "workflows: [{name: cork, metadata: {site: cork}}, {name: basel, metadata: {site: basel}}]"
+	r := rig.Start(t, rig.Options{Policy: rig.Policy + workflows})
 	at := func(site string) *simulator.Session {
 		return r.Sim.AddAgent(rig.Agent).Start(simulator.SessionOptions{Metadata: map[string]string{"site": site}})
 	}
@@ -85,10 +80,12 @@ func TestStopReachesNoFurtherThanItsScope(t *testing.T) {
 	r.Await(outside.Attempt(allowed)[0], call.SystemDenied, call.StateReconciled)
 	rig.Eventually(t, "the session outside the workflows is interrupted", func() bool { return interrupts(outside) > 0 })
 
-	addAccount(t, r, service.Account{User: "local", Name: "local", Enrolled: true, Grants: []service.RoleGrant{{Role: "reviewer", Workflow: "cork"}}})
+	inCork := []service.RoleGrant{{Role: "reviewer", Workflow: "cork"}}
+	addAccount(t, r, service.Account{User: "local", Name: "local", Enrolled: true, Grants: inCork})
 	must(t, release(t, r, "local"))
 	refused(t, release(t, r, "local"), "reaches as far as the stop")
-	addAccount(t, r, service.Account{User: "near", Name: "near", Enrolled: true, Grants: []service.RoleGrant{{Role: "reviewer", Workflow: "basel"}}})
+	inBasel := []service.RoleGrant{{Role: "reviewer", Workflow: "basel"}}
+	addAccount(t, r, service.Account{User: "near", Name: "near", Enrolled: true, Grants: inBasel})
 	must(t, release(t, r, "near"))
 	refused(t, release(t, r, "near"), "reaches as far as the stop")
 }

@@ -2,7 +2,6 @@ package node_test
 
 import (
 	"net/http"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -14,8 +13,8 @@ import (
 
 func TestAFailedListingOfThreadsLeavesACallToItsRuleForAMinute(t *testing.T) {
 	t.Parallel()
-	var skipped atomic.Int64
-	r := rig.Start(t, rig.Options{Policy: rig.Policy, Store: store.Config{Now: func() time.Time { return time.Now().Add(time.Duration(skipped.Load())) }}})
+	clock := &clock{}
+	r := rig.Start(t, rig.Options{Policy: rig.Policy, Store: store.Config{Now: clock.now}})
 	ask := func() (id string, lift func()) {
 		s := r.Session()
 		lift = r.Sim.Inject(simulator.RequestFault{Route: simulator.RouteThreads, Session: s.ID, Status: http.StatusInternalServerError})
@@ -29,6 +28,6 @@ func TestAFailedListingOfThreadsLeavesACallToItsRuleForAMinute(t *testing.T) {
 	r.Await(id, call.RuleAllowed, call.StateReconciled)
 
 	id, _ = ask()
-	skipped.Store(int64(time.Minute))
+	clock.advance(time.Minute)
 	r.Await(id, call.Pending, call.StatePending)
 }

@@ -68,5 +68,6 @@ func (w *workspaceCheck) checkSessions(ctx context.Context, workspace string) er
 		return err
 	}
 	return gate.WrongWorkspace(fmt.Sprintf("the API key is of the workspace %.100q, which has none of this store's latest sessions; "+
-		"check ANTHROPIC_API_KEY and ANTHROPIC_BASE_URL, or, if those sessions were all deleted, give --pin-workspace with that id once", workspace))
+		"check ANTHROPIC_API_KEY and ANTHROPIC_BASE_URL, or, if those sessions were all deleted, "+
+		"give --pin-workspace with that id once", workspace))
 }

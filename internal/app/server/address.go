@@ -32,22 +32,27 @@ func (a Address) Check() error {
 	if err != nil {
 		return err
 	}
-	own, local := a.TLSCert != "", listen.IP.IsLoopback()
+	hasCert, local := a.TLSCert != "", listen.IP.IsLoopback()
+	encrypted := hasCert || a.BehindProxy
 	switch {
-	case own != (a.TLSKey != ""):
+	case hasCert != (a.TLSKey != ""):
 		return errors.New("--tls-cert and --tls-key go together")
-	case !local && !own && !a.BehindProxy:
-		return fmt.Errorf("on %s, passwords would cross the network in clear; give --tls-cert and --tls-key, or --behind-proxy if a proxy ends TLS", a.Listen)
+	case !local && !encrypted:
+		return fmt.Errorf("on %s, passwords would cross the network in clear; "+
+			"give --tls-cert and --tls-key, or --behind-proxy if a proxy ends TLS", a.Listen)
 	case public == nil && (!local || a.BehindProxy):
 		return errors.New("give --public-url, the address at which people reach the console")
 	case public == nil:
-	case public.Scheme == "http" && (own || !loopback.Is(public.Hostname())):
+		return nil
+	case public.Scheme == "http" && (hasCert || !loopback.Is(public.Hostname())):
 		return errors.New("--public-url must begin with https://")
-	case public.Scheme == "https" && !own && !a.BehindProxy:
+	case public.Scheme == "https" && !encrypted:
 		return errors.New("an https --public-url needs --tls-cert and --tls-key, or --behind-proxy")
 	}
 	return nil
 }
+
+var defaultPorts = map[string]string{"http": ":80", "https": ":443"}
 
 var hostName = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`)
 
@@ -58,10 +63,11 @@ func (a Address) public() (u *url.URL, err error) {
 	}
 	typed := strings.ToLower(strings.TrimSuffix(a.PublicURL, "/"))
 	u, err = url.Parse(typed)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || typed != u.Scheme+"://"+u.Host || !validHost(u) {
+	isOrigin := err == nil && (typed == "http://"+u.Host || typed == "https://"+u.Host)
+	if !isOrigin || !validHost(u) {
 		return nil, errors.New("--public-url must be a scheme, a host and perhaps a port, such as https://holdpoint.example.com")
 	}
-	u.Host = strings.TrimSuffix(u.Host, map[string]string{"http": ":80", "https": ":443"}[u.Scheme])
+	u.Host = strings.TrimSuffix(u.Host, defaultPorts[u.Scheme])
 	return u, nil
 }
 
@@ -78,8 +84,14 @@ func (a Address) Origin() (string, error) {
 }
 
 func validHost(u *url.URL) bool {
-	if port, err := strconv.ParseUint(u.Port(), 10, 16); u.Port() != "" && (err != nil || port == 0) || strings.HasSuffix(u.Host, ":") {
+	if strings.HasSuffix(u.Host, ":") {
 		return false
+	}
+	if u.Port() != "" {
+		port, err := strconv.ParseUint(u.Port(), 10, 16)
+		if err != nil || port == 0 {
+			return false
+		}
 	}
 	return hostName.MatchString(u.Hostname()) || net.ParseIP(u.Hostname()) != nil
 }
@@ -107,7 +119,8 @@ func (a Address) listen() (_ net.Listener, console string, err error) {
 	}
 	if a.PublicURL == "" {
 		// A passkey belongs to a host name, and no browser makes one for a numeric address.
-		a.PublicURL = scheme + "://" + strings.NewReplacer("127.0.0.1:", "localhost:", "[::1]:", "localhost:").Replace(listener.Addr().String())
+		named := strings.NewReplacer("127.0.0.1:", "localhost:", "[::1]:", "localhost:")
+		a.PublicURL = scheme + "://" + named.Replace(listener.Addr().String())
 	}
 	public, err := a.public()
 	if err != nil {

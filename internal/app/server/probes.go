@@ -18,12 +18,14 @@ type Monitoring struct {
 }
 
 func (m Monitoring) listen() (listener net.Listener, err error) {
-	if m.Listen != "" {
-		if listener, err = net.Listen("tcp", m.Listen); err != nil {
-			err = fmt.Errorf("--metrics-listen: %w", err)
-		}
+	if m.Listen == "" {
+		return listener, nil
 	}
-	return listener, err
+	listener, err = net.Listen("tcp", m.Listen)
+	if err != nil {
+		return nil, fmt.Errorf("--metrics-listen: %w", err)
+	}
+	return listener, nil
 }
 
 func (s *Server) monitoring() http.Handler {

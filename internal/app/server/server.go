@@ -64,13 +64,15 @@ func LastURL(ctx context.Context, s *store.Store) (string, error) {
 // Start listens and starts the node. The caller must go on to Run.
 func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	s := &Server{}
-	if s.listener, s.URL, err = config.listen(); err != nil {
+	s.listener, s.URL, err = config.listen()
+	if err != nil {
 		return nil, err
 	}
-	if s.monitor, err = config.Monitoring.listen(); err == nil {
-		err = s.assemble(ctx, config, node.Start)
-	}
+	s.monitor, err = config.Monitoring.listen()
 	if err != nil {
+		return nil, errors.Join(err, s.listener.Close())
+	}
+	if err := s.assemble(ctx, config, node.Start); err != nil {
 		if s.monitor != nil {
 			s.monitor.Close()
 		}
@@ -82,7 +84,8 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 // Embed is Start for a program that serves Handler itself.
 func Embed(ctx context.Context, config Config) (_ *Server, err error) {
 	s := &Server{}
-	if s.URL, err = config.Origin(); err != nil {
+	s.URL, err = config.Origin()
+	if err != nil {
 		return nil, err
 	}
 	return s, s.assemble(ctx, config, node.Embed)
@@ -93,34 +96,42 @@ func (s *Server) assemble(ctx context.Context, config Config, start func(context
 	people := identity.New(config.Store)
 	var provider *identity.Provider
 	if config.Provider.Issuer != "" {
-		if provider, err = people.Provider(config.Provider, s.URL+console.CallbackPath); err != nil {
+		provider, err = people.Provider(config.Provider, s.URL+console.CallbackPath)
+		if err != nil {
 			return err
 		}
-		if err = provider.RecordTerms(ctx); err != nil {
+		if err := provider.RecordTerms(ctx); err != nil {
 			return err
 		}
 	}
-	if s.Node, err = start(ctx, config.Config); err != nil {
+	s.Node, err = start(ctx, config.Config)
+	if err != nil {
 		return err
 	}
 
-	s.config, s.notifier = config, notify.New(config.Store, config.Channels, s.URL, config.Logger)
+	s.config = config
+	s.notifier = notify.New(config.Store, config.Channels, s.URL, config.Logger)
 
 	mux := s.probes()
 	mux.HandleFunc("POST /webhooks/anthropic", s.Watcher.Webhook)
-	mux.Handle("/api/v1/", api.New(api.Config{Gate: s.Gate, Identity: people, Instruct: s.Watcher.Instruct, Claim: s.Watcher.Claim, URL: s.URL, Logger: config.Logger}))
-	mux.Handle("/", console.New(console.Config{Store: config.Store, Instruct: s.Watcher.Instruct, Gate: s.Gate, Identity: people, Provider: provider, URL: s.URL, Logger: config.Logger, Banner: config.Banner}))
+	mux.Handle("/api/v1/", api.New(api.Config{
+		Gate: s.Gate, Identity: people, Instruct: s.Watcher.Instruct, Claim: s.Watcher.Claim, URL: s.URL, Logger: config.Logger,
+	}))
+	mux.Handle("/", console.New(console.Config{
+		Store: config.Store, Instruct: s.Watcher.Instruct, Gate: s.Gate, Identity: people, Provider: provider,
+		URL: s.URL, Logger: config.Logger, Banner: config.Banner,
+	}))
 	s.Handler = &guard{next: mux, https: strings.HasPrefix(s.URL, "https:"), viaProxy: config.BehindProxy, now: config.Store.Now}
 	return nil
 }
 
-// grace is how long requests in progress may take once the server stops.
-const grace = 3 * time.Second
+// shutdownGrace is how long requests in progress may take once the server stops.
+const shutdownGrace = 3 * time.Second
 
 // Run serves until ctx ends or a part fails. The node stops last, so that the requests in
 // progress can finish.
 func (s *Server) Run(ctx context.Context) error {
-	duties := []node.Duty{s.notifier.Run, s.noteURL, func(ctx context.Context) error {
+	duties := []node.Duty{s.notifier.Run, s.saveURL, func(ctx context.Context) error {
 		return s.config.Checkpoints.Run(ctx, s.config.Store, s.config.Logger)
 	}}
 	if s.listener == nil {
@@ -170,16 +181,16 @@ func (s *Server) serveOn(ctx context.Context, listener net.Listener, handler htt
 		return err
 	case <-ctx.Done():
 	}
-	limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
+	limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
 	defer cancel()
-	if server.Shutdown(limited) != nil {
+	if err := server.Shutdown(limited); err != nil {
 		server.Close()
 	}
 	<-ended // by which the listener is closed
 	return nil
 }
 
-func (s *Server) noteURL(context.Context) error {
+func (s *Server) saveURL(context.Context) error {
 	if s.URL == "" {
 		return nil
 	}

@@ -50,14 +50,17 @@ func TestPasswordsNeverCrossANetworkInClear(t *testing.T) {
 
 func TestPublicURLIsAnOrigin(t *testing.T) {
 	for _, typo := range []string{
-		"example.com", "htps://example.com", "https:/example.com", "https://", "https://example.com/console", "https://example.com?", "https://example.com#top",
-		"https://qa:secret@example.com", "https://example..com", "https://example.com:", "https://example.com:84200", "https://example.com ", "https://https://example.com",
+		"example.com", "htps://example.com", "https:/example.com", "https://",
+		"https://example.com/console", "https://example.com?", "https://example.com#top",
+		"https://qa:secret@example.com", "https://example..com", "https://example.com:",
+		"https://example.com:84200", "https://example.com ", "https://https://example.com",
 	} {
 		if u, err := (Address{PublicURL: typo}).public(); err == nil {
 			t.Errorf("%q was taken as %s", typo, u)
 		}
 	}
-	if u, err := (Address{PublicURL: "HTTPS://Holdpoint.Example.com:443/"}).public(); err != nil || u.String() != "https://holdpoint.example.com" {
+	u, err := (Address{PublicURL: "HTTPS://Holdpoint.Example.com:443/"}).public()
+	if err != nil || u.String() != "https://holdpoint.example.com" {
 		t.Errorf("the origin is %s: %v", u, err)
 	}
 }
@@ -99,7 +102,9 @@ func TestServesTLSWhileTheProviderIsDown(t *testing.T) {
 	address, roots := certified(t, f)
 	ctx, stop := context.WithCancel(t.Context())
 	s, err := Start(ctx, Config{
-		Config:  node.Config{Store: f.Store, Platform: platform.New(sim.ClientOptions()...), Logger: slog.New(slog.DiscardHandler), Policy: policy.None()},
+		Config: node.Config{
+			Store: f.Store, Platform: platform.New(sim.ClientOptions()...), Logger: slog.New(slog.DiscardHandler), Policy: policy.None(),
+		},
 		Address: address, Provider: identity.ProviderConfig{Issuer: down.URL, ClientID: "holdpoint", Groups: []string{"quality=qa"}},
 	})
 	f.Must(err)
@@ -124,7 +129,8 @@ func TestServesTLSWhileTheProviderIsDown(t *testing.T) {
 		if response.StatusCode != want || response.Header.Get("Strict-Transport-Security") == "" {
 			t.Errorf("%s answered %s with %v", path, response.Status, response.Header)
 		}
-		if cookies := response.Cookies(); want == http.StatusSeeOther && (len(cookies) != 1 || !cookies[0].Secure || !strings.HasPrefix(cookies[0].Name, "__Host-")) {
+		cookies := response.Cookies()
+		if want == http.StatusSeeOther && (len(cookies) != 1 || !cookies[0].Secure || !strings.HasPrefix(cookies[0].Name, "__Host-")) {
 			t.Errorf("the cookies are %v", cookies)
 		}
 	}
@@ -139,7 +145,8 @@ func certified(t *testing.T, f *gatetest.Feed) (Address, *x509.CertPool) {
 	f.Must(err)
 	private, err := x509.MarshalPKCS8PrivateKey(key)
 	f.Must(err)
-	both := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})...)
+	chain := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})
+	both := append(chain, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})...)
 	file, roots := filepath.Join(t.TempDir(), "tls.pem"), x509.NewCertPool()
 	f.Must(os.WriteFile(file, both, 0o600))
 	roots.AppendCertsFromPEM(both)

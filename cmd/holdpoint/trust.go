@@ -18,8 +18,8 @@ import (
 
 // trustFlags say what a verifier has from elsewhere.
 type trustFlags struct {
-	Key        *string  `placeholder:"KEY" help:"Trust only this public key, or the first in this file, and the keys that it was rotated to."`
-	Checkpoint []string `sep:"none" placeholder:"PATH" help:"Compare with the checkpoints in this file, or in the .txt files of this folder."`
+	Key        *string  `placeholder:"KEY" help:"@trust_key"`
+	Checkpoint []string `sep:"none" placeholder:"PATH" help:"@trust_checkpoint"`
 }
 
 var publicKey = regexp.MustCompile(`(?:^|[^+\w])(holdpoint/\w+\+[0-9a-f]{8}\+[A-Za-z0-9+/]{44})`)
@@ -43,17 +43,10 @@ func (f trustFlags) key() (string, error) {
 	return "", usageError{errors.New("--key takes a whole public key, as verify prints it, or a file that has one")}
 }
 
-func (f trustFlags) held() (all []evidence.Held, err error) {
+// checkpoints reads the checkpoints that were held elsewhere.
+func (f trustFlags) checkpoints() (all []evidence.Held, err error) {
 	for _, path := range f.Checkpoint {
-		files := []string{path}
-		if listed, err := os.ReadDir(path); err == nil {
-			files = nil
-			for _, file := range listed {
-				if name := file.Name(); strings.EqualFold(filepath.Ext(name), ".txt") && !strings.HasPrefix(name, ".") {
-					files = append(files, filepath.Join(path, name))
-				}
-			}
-		}
+		files := checkpointFiles(path)
 		if len(files) == 0 {
 			return nil, fmt.Errorf("the folder %s has no .txt file, and so no checkpoint", path)
 		}
@@ -79,6 +72,21 @@ func (f trustFlags) held() (all []evidence.Held, err error) {
 	return all, nil
 }
 
+// checkpointFiles returns the .txt files of a folder, or else the path itself.
+func checkpointFiles(path string) (files []string) {
+	listed, err := os.ReadDir(path)
+	if err != nil {
+		return []string{path}
+	}
+	for _, file := range listed {
+		name := file.Name()
+		if strings.EqualFold(filepath.Ext(name), ".txt") && !strings.HasPrefix(name, ".") {
+			files = append(files, filepath.Join(path, name))
+		}
+	}
+	return files
+}
+
 func readText(path string) ([]byte, error) {
 	const limit = 16 << 20
 	f, err := os.Open(path)
@@ -91,4 +99,15 @@ func readText(path string) ([]byte, error) {
 		return nil, fmt.Errorf("%s is over 16 MiB, which is too large for keys or checkpoints", path)
 	}
 	return text, err
+}
+
+// whyTrusted says why the key that signs a log or a pack was taken, given the one that --key pins.
+func whyTrusted(pinned, signing, what string) string {
+	switch pinned {
+	case "":
+		return "as the " + what + " itself names it; pin one that you trust with --key"
+	case signing:
+		return "as --key pins it"
+	}
+	return "which follows by rotation from the one that --key pins; pin this one from now on"
 }

@@ -9,18 +9,18 @@ import (
 	"path/filepath"
 )
 
-// ErrSignedOut is returned by Recall if no sign-in is kept for the client's URL.
+// ErrSignedOut is returned by LoadSignIn if no sign-in is saved for the client's URL.
 var ErrSignedOut = errors.New("you are not signed in")
 
-// keptAt is the file for the sign-in. It is named for the URL, so that no other server is sent it.
-func (c *Client) keptAt() (string, error) {
+// signInFile is the file for the sign-in. It is named for the URL, so that no other server is sent it.
+func (c *Client) signInFile() (string, error) {
 	dir, err := os.UserConfigDir()
 	return filepath.Join(dir, "holdpoint", "sign-ins", url.QueryEscape(c.URL)), err
 }
 
-// Keep puts the client's secret in the user's configuration folder, for that user's eyes only.
-func (c *Client) Keep() error {
-	path, err := c.keptAt()
+// SaveSignIn puts the client's secret in the user's configuration folder, for that user's eyes only.
+func (c *Client) SaveSignIn() error {
+	path, err := c.signInFile()
 	if err != nil {
 		return err
 	}
@@ -34,15 +34,15 @@ func (c *Client) Keep() error {
 	}
 	defer os.Remove(file.Name())
 	_, err = file.WriteString(c.Secret)
-	if err = errors.Join(err, file.Close()); err != nil {
+	if err := errors.Join(err, file.Close()); err != nil {
 		return err
 	}
 	return os.Rename(file.Name(), path)
 }
 
-// Recall gives the client the secret that was kept for its URL.
-func (c *Client) Recall() error {
-	path, err := c.keptAt()
+// LoadSignIn gives the client the secret that was saved for its URL.
+func (c *Client) LoadSignIn() error {
+	path, err := c.signInFile()
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrSignedOut, err)
 	}
@@ -54,9 +54,9 @@ func (c *Client) Recall() error {
 	return err
 }
 
-// Forget deletes the kept secret.
-func (c *Client) Forget() error {
-	path, err := c.keptAt()
+// DeleteSignIn deletes the saved secret.
+func (c *Client) DeleteSignIn() error {
+	path, err := c.signInFile()
 	if err != nil {
 		return err
 	}
