@@ -3,7 +3,6 @@ package api
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"strings"
 	"time"
@@ -26,8 +25,18 @@ type audience struct {
 var (
 	readers   = audience{admits: reads, description: "This needs a sign-in or a token with a role other than executor."}
 	followers = audience{admits: reads, description: readers.description, unattended: true}
-	workers   = audience{admits: authority.CanOperate, description: "This needs the sign-in of a person who holds a role and is no auditor. A token only reads."}
-	people    = audience{admits: func(a *service.Account, _ time.Time) bool { return !a.Token }, description: "This needs a person's sign-in, not a token."}
+	operators = audience{
+		admits:      authority.CanOperate,
+		description: "This needs the sign-in of a person who holds a role and is no auditor. A token only reads.",
+	}
+	people = audience{
+		admits:      func(a *service.Account, _ time.Time) bool { return !a.Token },
+		description: "This needs a person's sign-in, not a token.",
+	}
+	executors = audience{
+		admits:      func(a *service.Account, now time.Time) bool { return a.Has(service.Executor, now) },
+		description: "This needs a token with the role executor.",
+	}
 )
 
 func reads(a *service.Account, now time.Time) bool { return !a.Has(service.Executor, now) }
@@ -48,13 +57,14 @@ func (s *server) admit(who audience) func(huma.Context, func(huma.Context)) {
 		refuse := func(status int, message string) {
 			_ = huma.WriteErr(s.api, ctx, status, message) // it fails only if the client has gone
 		}
-		switch c, err := s.identify(ctx.Context(), ctx.Header("Authorization"), who.unattended); {
+		c, err := s.identify(ctx.Context(), ctx.Header("Authorization"), who.unattended)
+		switch {
 		case errors.Is(err, identity.ErrInvalid):
 			ctx.SetHeader("WWW-Authenticate", "Bearer")
 			refuse(http.StatusUnauthorized, "Send a token, or a sign-in that has not ended, as Authorization: Bearer. "+
 				"holdpoint token add makes a token, and POST "+protocol.Prefix+"/sign-in a sign-in.")
 		case err != nil:
-			refuse(http.StatusInternalServerError, s.failure(ctx.Operation().OperationID, err))
+			refuse(http.StatusInternalServerError, s.logFailure(ctx.Operation().OperationID, err))
 		case !who.admits(c.Account, s.Gate.Now()):
 			refuse(http.StatusForbidden, who.description)
 		default:
@@ -73,70 +83,9 @@ func (s *server) identify(ctx context.Context, authorization string, unattended 
 		signedIn = s.Identity.Peek
 	}
 	c.secret = strings.TrimSpace(secret)
-	if c.Account, err = s.Identity.Bearer(ctx, c.secret); errors.Is(err, identity.ErrInvalid) {
+	c.Account, err = s.Identity.Bearer(ctx, c.secret)
+	if errors.Is(err, identity.ErrInvalid) {
 		c.Account, err = signedIn(ctx, c.secret)
 	}
 	return c, err
-}
-
-// SignIn is a new sign-in.
-type SignIn struct {
-	Secret      string    `json:"secret" doc:"For Authorization: Bearer. It is shown only this once, and cannot sign by itself."`
-	User        string    `json:"user"`
-	Name        string    `json:"name"`
-	Ends        time.Time `json:"ends_at" doc:"At the latest."`
-	IdleSeconds int       `json:"idle_seconds" doc:"It ends after so long without a request."`
-}
-
-type signInRequest struct {
-	Authorization string `header:"Authorization" hidden:"true"`
-}
-
-func (s *server) addSignIn() {
-	op := huma.Operation{
-		OperationID: "sign-in", Method: http.MethodPost, Path: protocol.Prefix + "/sign-in", Summary: "Exchange a user name and a password for a sign-in",
-		Security: []map[string][]string{{"password": {}}}, Errors: []int{http.StatusUnauthorized, http.StatusForbidden, http.StatusTooManyRequests},
-		SkipValidateParams: true, // nothing may be answered before the credential is
-	}
-	huma.Register(s.api, op, func(ctx context.Context, in *signInRequest) (*response[SignIn], error) {
-		out, err := s.signIn(ctx, in)
-		return &response[SignIn]{out}, s.problem(op.OperationID, err)
-	})
-}
-
-func (s *server) signIn(ctx context.Context, in *signInRequest) (SignIn, error) {
-	// Everyone is told the same, so that the answer does not show which names exist.
-	refuse := func(message string) error {
-		return huma.ErrorWithHeaders(huma.Error401Unauthorized(message+" "+s.noPassword()), http.Header{"WWW-Authenticate": {`Basic realm="Holdpoint"`}})
-	}
-	user, password, ok := (&http.Request{Header: http.Header{"Authorization": {in.Authorization}}}).BasicAuth()
-	if !ok {
-		return SignIn{}, refuse("Send your user name and password as Authorization: Basic.")
-	}
-	secret, err := s.Identity.SignIn(ctx, user, password)
-	switch {
-	case errors.Is(err, identity.ErrWrong):
-		return SignIn{}, refuse("The user name or the password is wrong, or the account is locked. " + lockRule)
-	case errors.Is(err, identity.ErrSuspended):
-		return SignIn{}, huma.Error403Forbidden("Your account is suspended, until an administrator reinstates it.")
-	case errors.Is(err, identity.ErrNoRole):
-		return SignIn{}, huma.Error403Forbidden("Your account holds no role at present. Ask an administrator for one.")
-	case err != nil:
-		return SignIn{}, err
-	}
-	account, err := s.Identity.Peek(ctx, secret)
-	if err != nil {
-		return SignIn{}, err
-	}
-	return SignIn{secret, account.User, account.Name, s.Gate.Now().Add(identity.SignInLife), int(identity.SignInIdle.Seconds())}, nil
-}
-
-var lockRule = fmt.Sprintf("After %d failed attempts, an account is locked for %.0f minutes.", identity.MaxFailures, identity.LockTime.Minutes())
-
-func (s *server) noPassword() string {
-	return "If you sign in through an identity provider, you have no password here: use the console at " + s.URL + "/"
-}
-
-func (s *server) signOut(ctx context.Context, _ *nothing) (*nothing, error) {
-	return &nothing{}, s.Identity.SignOut(ctx, callerOf(ctx).secret)
 }

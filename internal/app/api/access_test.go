@@ -83,12 +83,15 @@ func TestEveryOperationAsEveryRole(t *testing.T) {
 		"interrupt-session": {status: works},
 		"stop":              {body: api.NewStop{Session: odd.Session, Reason: "A drill."}, status: works},
 		"propose-policy":    {body: proposed, status: works},
-		"prepare-statement": {body: draft, status: map[string]int{"qa": http.StatusOK, "reviewer": http.StatusConflict, "admin": http.StatusConflict}},
-		"sign-statement":    {body: s.prepare(callers["qa"], draft), status: each(http.StatusOK, "qa")},
-		"claim-call":        {body: protocol.Claim{Session: waiting.Session, Call: "sevt_none"}, status: each(http.StatusNotFound, "executor-token")},
-		"report-outcome":    {body: protocol.Outcome{Session: waiting.Session, Call: waiting.ID}, status: each(http.StatusConflict, "executor-token")},
-		"sign-in":           {status: each(http.StatusUnauthorized, slices.Collect(maps.Keys(callers))...)}, // it takes only a password
-		"sign-out":          {status: each(http.StatusNoContent, people...)},
+		"prepare-statement": {body: draft,
+			status: map[string]int{"qa": http.StatusOK, "reviewer": http.StatusConflict, "admin": http.StatusConflict}},
+		"sign-statement": {body: s.prepare(callers["qa"], draft), status: each(http.StatusOK, "qa")},
+		"claim-call": {body: protocol.Claim{Session: waiting.Session, Call: "sevt_none"},
+			status: each(http.StatusNotFound, "executor-token")},
+		"report-outcome": {body: protocol.Outcome{Session: waiting.Session, Call: waiting.ID},
+			status: each(http.StatusConflict, "executor-token")},
+		"sign-in":  {status: each(http.StatusUnauthorized, slices.Collect(maps.Keys(callers))...)}, // it takes only a password
+		"sign-out": {status: each(http.StatusNoContent, people...)},
 	}
 
 	document := s.want(http.StatusOK, "", "GET /openapi.json", nil)
@@ -105,19 +108,22 @@ func TestEveryOperationAsEveryRole(t *testing.T) {
 	if len(routes) != len(rows) {
 		t.Fatalf("%d operations are described, and there are %d rows", len(routes), len(rows))
 	}
-	ids := slices.DeleteFunc(slices.Sorted(maps.Keys(routes)), func(id string) bool { return id == "prepare-statement" || id == "sign-out" })
+	ids := slices.DeleteFunc(slices.Sorted(maps.Keys(routes)),
+		func(id string) bool { return id == "prepare-statement" || id == "sign-out" })
 	for _, id := range slices.Concat([]string{"prepare-statement"}, ids, []string{"sign-out"}) {
 		subject := waiting
 		if strings.HasPrefix(id, "get-") {
 			subject = odd
 		}
 		route := strings.NewReplacer("{session_id}", subject.Session, "{call_id}", subject.ID, "{exception_id}", odd.Now().Raised[0],
-			"{record_key}", waiting.Now().RecordKey(), "{config_hash}", odd.Now().Config.Hash, "{entry}", fmt.Sprint(state.PolicyEntry)).Replace(routes[id])
+			"{record_key}", waiting.Now().RecordKey(), "{config_hash}", odd.Now().Config.Hash, "{entry}", fmt.Sprint(state.PolicyEntry)).
+			Replace(routes[id])
 		invalid := route + "?limit=many&unknown=1"
 		for _, authorization := range nobody {
 			s.want(http.StatusUnauthorized, authorization, invalid, "{not JSON")
 		}
-		if status, _ := s.try("", route, rows[id].body, "Cookie", "holdpoint_signin="+strings.TrimPrefix(callers["qa"], "Bearer ")); status != http.StatusUnauthorized {
+		cookie := "holdpoint_signin=" + strings.TrimPrefix(callers["qa"], "Bearer ")
+		if status, _ := s.try("", route, rows[id].body, "Cookie", cookie); status != http.StatusUnauthorized {
 			t.Errorf("%s gave %d for a cookie", route, status)
 		}
 		for name, authorization := range callers {
@@ -162,7 +168,8 @@ func checker(t *testing.T, document string) func(route, answer string) {
 	}
 	return func(route, answer string) {
 		method, path, _ := strings.Cut(route, " ")
-		schema, err := compiler.Compile("urn:openapi#/paths/" + strings.ReplaceAll(protocol.Prefix+path, "/", "~1") + "/" + strings.ToLower(method) + "/responses/200/content/application~1json/schema")
+		operation := "urn:openapi#/paths/" + strings.ReplaceAll(protocol.Prefix+path, "/", "~1") + "/" + strings.ToLower(method)
+		schema, err := compiler.Compile(operation + "/responses/200/content/application~1json/schema")
 		if err == nil {
 			err = schema.Validate(parse(answer))
 		}
@@ -181,7 +188,8 @@ func TestAPasswordOpensOnlyTheSignIn(t *testing.T) {
 	if unknown := s.want(http.StatusUnauthorized, basic("stranger", "not the password"), "POST /sign-in", nil); unknown != wrong {
 		t.Errorf("an unknown name is told %s, and a known one %s", unknown, wrong)
 	}
-	if status, _ := s.try(basic("qa", gatetest.Password), "POST /sign-in", nil, "Sec-Fetch-Site", "cross-site"); status != http.StatusForbidden {
+	status, _ := s.try(basic("qa", gatetest.Password), "POST /sign-in", nil, "Sec-Fetch-Site", "cross-site")
+	if status != http.StatusForbidden {
 		t.Errorf("a cross-site sign-in gave %d", status)
 	}
 }

@@ -14,9 +14,9 @@ import (
 // accountAt is an account at one time.
 type accountAt struct {
 	service.Account
-	Standing string    `json:"standing" example:"active"`
-	Roles    []string  `json:"roles" doc:"Of the grants that were in force at that time."`
-	Locked   time.Time `json:"locked_until,omitzero" doc:"Given only for the present."`
+	Status string    `json:"standing" example:"active"`
+	Roles  []string  `json:"roles" doc:"Of the grants that were in force at that time."`
+	Locked time.Time `json:"locked_until,omitzero" doc:"Given only for the present."`
 }
 
 type accountsRequest struct {
@@ -24,19 +24,17 @@ type accountsRequest struct {
 	At string `query:"at" example:"2027-06-30" doc:"A past time, or a date, which stands for its end in UTC. The default is now."`
 }
 
-func (s *server) listAccounts(ctx context.Context, in *accountsRequest) (none List[accountAt], err error) {
+func (s *server) listAccounts(ctx context.Context, in *accountsRequest) (List[accountAt], error) {
 	at, err := identity.ParseMoment(in.At)
 	if err != nil {
-		return none, huma.Error422UnprocessableEntity(err.Error())
+		return List[accountAt]{}, huma.Error422UnprocessableEntity(err.Error())
 	}
 	roster, err := s.Identity.Roster(ctx, at)
 	if err != nil {
-		return none, err
+		return List[accountAt]{}, err
 	}
 	all := mapped(roster.Accounts, func(a *service.Account) accountAt {
 		return accountAt{*a, a.Status(roster.At), a.Roles(roster.At), roster.Locks[a.User]}
 	})
-	return paged(&in.Paging, all,
-		func(a accountAt) store.Cursor { return store.Cursor{ID: a.User} },
-		func(a accountAt, c store.Cursor) bool { return a.User > c.ID }), nil
+	return pageOf(&in.Paging, all, func(a accountAt) store.Cursor { return store.Cursor{ID: a.User} }), nil
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/view/policies"
 )
 
-func (s *server) listAgents(ctx context.Context, r store.Reader, in *Paging) (List[*inspect.Configuration], error) {
+func listAgents(ctx context.Context, r store.Reader, in *Paging) (List[*inspect.Configuration], error) {
 	p, err := policies.Present(ctx, r)
 	if err != nil {
 		return List[*inspect.Configuration]{}, err
@@ -24,7 +24,7 @@ type agentRequest struct {
 	Hash string `path:"config_hash" doc:"As a call's dossier gives it."`
 }
 
-func (s *server) getAgent(ctx context.Context, r store.Reader, in *agentRequest) (*inspect.Configuration, error) {
+func getAgent(ctx context.Context, r store.Reader, in *agentRequest) (*inspect.Configuration, error) {
 	p, err := policies.Present(ctx, r)
 	if err != nil {
 		return nil, err

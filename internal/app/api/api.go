@@ -28,10 +28,12 @@ const maxBody = 1 << 20
 type Config struct {
 	Gate     *gate.Gate
 	Identity *identity.Service
-	Instruct func(ctx context.Context, user, session, message string) error                                               // the Watcher's
-	Claim    func(ctx context.Context, worker string, target gate.Target, patience time.Duration) (gate.Execution, error) // the Watcher's
-	URL      string                                                                                                       // of the console
-	Logger   *slog.Logger                                                                                                 // nil means slog.Default()
+	URL      string       // of the console
+	Logger   *slog.Logger // nil means slog.Default()
+
+	// These are the Watcher's methods.
+	Instruct func(ctx context.Context, user, session, message string) error
+	Claim    func(ctx context.Context, worker string, target gate.Target, patience time.Duration) (gate.Execution, error)
 }
 
 type server struct {
@@ -46,9 +48,10 @@ func New(config Config) http.Handler {
 	s := &server{config, humago.New(mux, settings())}
 
 	read(s, readers, "list-calls", "/calls", "List calls, latest first", listCalls)
-	read(s, readers, "get-call", "/calls/{session_id}/{call_id}", "Get a call's dossier", s.getDossier)
-	read(s, readers, "get-lead-up", "/calls/{session_id}/{call_id}/lead-up", "Get the user's request and the steps before a call", getLeadUp)
-	write(s, workers, "own-call", "PUT /calls/{session_id}/{call_id}/owner", "Take a waiting call, hand it over or give it up", s.ownCall)
+	read(s, readers, "get-call", "/calls/{session_id}/{call_id}", "Get a call's dossier", s.getCall)
+	read(s, readers, "get-lead-up", "/calls/{session_id}/{call_id}/lead-up",
+		"Get the user's request and the steps before a call", getLeadUp)
+	write(s, operators, "own-call", "PUT /calls/{session_id}/{call_id}/owner", "Take a waiting call, hand it over or give it up", s.ownCall)
 	read(s, readers, "list-queue", "/queue", "List the calls that wait for people, most urgent first", listQueue)
 
 	read(s, readers, "list-records", "/records", "List the records that calls touch, the last to be attempted first", listRecords)
@@ -57,29 +60,31 @@ func New(config Config) http.Handler {
 
 	read(s, readers, "list-sessions", "/sessions", "List sessions, the last to be recorded first", listSessions)
 	read(s, readers, "get-session", "/sessions/{session_id}", "Get a session", getSession)
-	read(s, followers, "get-timeline", "/sessions/{session_id}/timeline", "Read a session's timeline; it does not keep a sign-in from idling out", getTimeline)
-	write(s, workers, "message-session", "POST /sessions/{session_id}/messages", "Send a session a message", s.message)
-	write(s, workers, "interrupt-session", "POST /sessions/{session_id}/interrupts", "Interrupt a session", s.interrupt)
+	read(s, followers, "get-timeline", "/sessions/{session_id}/timeline",
+		"Read a session's timeline; it does not keep a sign-in from idling out", getTimeline)
+	write(s, operators, "message-session", "POST /sessions/{session_id}/messages", "Send a session a message", s.message)
+	write(s, operators, "interrupt-session", "POST /sessions/{session_id}/interrupts", "Interrupt a session", s.interrupt)
 
 	read(s, readers, "list-exceptions", "/exceptions", "List exceptions, latest first", listExceptions)
 	read(s, readers, "get-exception", "/exceptions/{exception_id}", "Get an exception with its raw payloads", getException)
-	write(s, workers, "own-exception", "PUT /exceptions/{exception_id}/owner", "Set an exception's owner and due date", s.ownException)
+	write(s, operators, "own-exception", "PUT /exceptions/{exception_id}/owner", "Set an exception's owner and due date", s.ownException)
 
-	read(s, readers, "list-agents", "/agents", "List the agents' configurations, last seen first", s.listAgents)
-	read(s, readers, "get-agent", "/agents/{config_hash}", "Inspect a configuration under the policy in force", s.getAgent)
+	read(s, readers, "list-agents", "/agents", "List the agents' configurations, last seen first", listAgents)
+	read(s, readers, "get-agent", "/agents/{config_hash}", "Inspect a configuration under the policy in force", getAgent)
 
 	read(s, readers, "list-stops", "/stops", "List emergency stops and their releases, latest first", listStops)
-	write(s, workers, "stop", "POST /stops", "Put an emergency stop in force", s.stop)
+	write(s, operators, "stop", "POST /stops", "Put an emergency stop in force", s.stop)
 
-	read(s, readers, "get-policy", "/policy", "Get the policy in force", s.getPolicy)
-	read(s, readers, "list-policy-changes", "/policy/history", "List the policies and proposals with their signatures, latest first", listPolicyChanges)
+	read(s, readers, "get-policy", "/policy", "Get the policy in force", getPolicy)
+	read(s, readers, "list-policy-changes", "/policy/history",
+		"List the policies and proposals with their signatures, latest first", listPolicyChanges)
 	read(s, readers, "get-policy-change", "/policy/history/{entry}", "Get an earlier policy or proposal with its file", getPolicyChange)
-	read(s, readers, "get-proposal", "/policy/proposal", "Get the proposed policy with its difference and its replay", s.getProposal)
-	write(s, workers, "propose-policy", "PUT /policy/proposal", "Propose a policy", s.propose)
+	read(s, readers, "get-proposal", "/policy/proposal", "Get the proposed policy with its difference and its replay", getProposal)
+	write(s, operators, "propose-policy", "PUT /policy/proposal", "Propose a policy", s.propose)
 
 	read(s, readers, "get-authority", "/authority", "Ask what you may sign about something", s.getAuthority)
-	write(s, workers, "prepare-statement", "POST /statements", "Prepare a statement, to read and then sign", s.prepare)
-	write(s, workers, "sign-statement", "POST /signatures", "Sign a prepared statement with your user name and password", s.sign)
+	write(s, operators, "prepare-statement", "POST /statements", "Prepare a statement, to read and then sign", s.prepare)
+	write(s, operators, "sign-statement", "POST /signatures", "Sign a prepared statement with your user name and password", s.sign)
 
 	get(s, readers, "list-accounts", "/accounts", "List the accounts and their roles, now or at a past time", s.listAccounts)
 	read(s, readers, "get-report", "/report", "Count the calls by class", getReport)
@@ -88,7 +93,7 @@ func New(config Config) http.Handler {
 	s.addSignIn()
 	write(s, people, "sign-out", "DELETE /sign-in", "End the sign-in that makes this request", s.signOut)
 
-	mux.Handle("GET "+protocol.Prefix+"/openapi.json", describe(s.api))
+	mux.Handle("GET "+protocol.Prefix+"/openapi.json", serveDocument(s.api))
 	guarded := http.NewCrossOriginProtection().Handler(mux)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
@@ -134,9 +139,14 @@ type nothing = struct{}
 
 func (s *server) operation(who audience, id, method, path, summary string) huma.Operation {
 	return huma.Operation{
-		OperationID: id, Method: method, Path: protocol.Prefix + path, Summary: summary, Description: who.description, MaxBodyBytes: maxBody,
-		Errors:      []int{http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound},
-		Middlewares: huma.Middlewares{s.admit(who)},
+		OperationID:  id,
+		Method:       method,
+		Path:         protocol.Prefix + path,
+		Summary:      summary,
+		Description:  who.description,
+		MaxBodyBytes: maxBody,
+		Errors:       []int{http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound},
+		Middlewares:  huma.Middlewares{s.admit(who)},
 	}
 }
 
@@ -154,10 +164,11 @@ func (s *server) problem(operation string, err error) error {
 	case errors.Is(err, store.ErrNotFound):
 		return huma.Error404NotFound("The log holds nothing with this id. Take the id from a list.")
 	}
-	return huma.Error500InternalServerError(s.failure(operation, err))
+	return huma.Error500InternalServerError(s.logFailure(operation, err))
 }
 
-func (s *server) failure(operation string, err error) string {
+// logFailure logs a cause that is not the client's, and returns what the client is told instead.
+func (s *server) logFailure(operation string, err error) string {
 	if !errors.Is(err, context.Canceled) {
 		s.Logger.Error("an API request failed", "operation", operation, "error", err)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/timeline"
 	"github.com/holdpoint/holdpoint/internal/store"
@@ -35,7 +36,7 @@ func listCalls(ctx context.Context, r store.Reader, in *callsRequest) (List[doss
 type queueRequest struct {
 	Paging
 	Owner      string `query:"owner" doc:"A user name."`
-	Ungoverned bool   `query:"ungoverned" doc:"List the calls that wait in sessions outside every workflow, which Holdpoint does not answer."`
+	Ungoverned bool   `query:"ungoverned" doc:"List the calls that wait in sessions outside every workflow, which Holdpoint does not answer."` //nolint:lll // a tag cannot be split
 }
 
 func listQueue(ctx context.Context, r store.Reader, in *queueRequest) (List[dossier.Summary], error) {
@@ -53,8 +54,17 @@ type CallPath struct {
 	ID      string `path:"call_id"`
 }
 
-func getCall(ctx context.Context, r store.Reader, in *CallPath) (*dossier.Dossier, error) {
-	return dossier.Of(ctx, r, in.Session, in.ID)
+// getCall gives the whole input to someone who can decide the call now, and masks it for all others.
+func (s *server) getCall(ctx context.Context, r store.Reader, in *CallPath) (*dossier.Dossier, error) {
+	d, err := dossier.Of(ctx, r, in.Session, in.ID)
+	if err != nil || !d.Input.Masked {
+		return d, err
+	}
+	a, err := s.authority(ctx, r, &authorityRequest{Act: evidence.ActDecide, Session: d.SessionID, Call: d.ID})
+	if len(a.Choices) > 0 {
+		d.ShowToSigner()
+	}
+	return d, err
 }
 
 // LeadUp is what came before a call.
@@ -65,9 +75,10 @@ type LeadUp struct {
 
 func getLeadUp(ctx context.Context, r store.Reader, in *CallPath) (l LeadUp, err error) {
 	c, err := r.Call(ctx, in.Session, in.ID)
-	if err == nil {
-		l.Request, l.Steps, err = dossier.LeadUp(ctx, r, c)
+	if err != nil {
+		return l, err
 	}
+	l.Request, l.Steps, err = dossier.LeadUp(ctx, r, c)
 	return l, err
 }
 

@@ -15,7 +15,8 @@ func TestWhatIsErasedSaysSo(t *testing.T) {
 	reader := s.token("auditor")
 	s.Person("qa", "QA reviewer", "qa")
 	s.Person("owner", "Process owner", "process-owner")
-	c := s.Attempt(s.Session(), "update", `{"deviation_id": "DEV-1", "cause": "chiller"}`, gatetest.Denied).Terminate().Dispose("qa", "The chiller.")
+	c := s.Attempt(s.Session(), "update", `{"deviation_id": "DEV-1", "cause": "chiller"}`, gatetest.Denied).Terminate().
+		Dispose("qa", "The chiller.")
 	s.Retain(1, "owner", "qa")
 	s.Pass(8 * gatetest.Day)
 	s.Erase("owner", "qa")

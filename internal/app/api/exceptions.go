@@ -18,7 +18,8 @@ type exceptionsRequest struct {
 }
 
 func listExceptions(ctx context.Context, r store.Reader, in *exceptionsRequest) (List[*call.Exception], error) {
-	items, total, err := r.Exceptions(ctx, store.ExceptionFilter{Session: in.Session, Cause: in.Cause, Owner: in.Owner, Open: in.Open}, in.page())
+	filter := store.ExceptionFilter{Session: in.Session, Cause: in.Cause, Owner: in.Owner, Open: in.Open}
+	items, total, err := r.Exceptions(ctx, filter, in.page())
 	return listed(&in.Paging, items, total), err
 }
 

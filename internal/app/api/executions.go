@@ -13,15 +13,9 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
-	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/lib/protocol"
 	"github.com/holdpoint/holdpoint/internal/source/watch"
 )
-
-var executors = audience{
-	admits:      func(a *service.Account, now time.Time) bool { return a.Has(service.Executor, now) },
-	description: "This needs a token with the role executor.",
-}
 
 // maxExecutionBody has room for the largest input or result, with every character escaped.
 const maxExecutionBody = 8 << 20
@@ -31,10 +25,10 @@ type Execution struct {
 	Status string `json:"status" enum:"granted,not_yet,refused,absent,taken"`
 	Call   string `json:"call_id,omitzero" doc:"The call that the claim was taken to mean. Name it in every further request."`
 	Cause  string `json:"cause,omitzero" doc:"Why the call may not run now, in words that the agent may be told."`
-	Busy   bool   `json:"busy,omitzero" doc:"Another worker has just been granted the call. Ask again before you send an error result, which would take the place of that worker's."`
+	Busy   bool   `json:"busy,omitzero" doc:"Another worker has just been granted the call. Ask again before you send an error result, which would take the place of that worker's."` //nolint:lll // a tag cannot be split
 
 	Name      string               `json:"name,omitzero"`
-	Input     jsontext.Value       `json:"input,omitzero" doc:"What was judged, and what must run. It is absent if it can be read in two ways."`
+	Input     jsontext.Value       `json:"input,omitzero" doc:"What was judged, and what must run. It is absent if it can be read in two ways."` //nolint:lll // a tag cannot be split
 	InputText string               `json:"input_text,omitzero" doc:"The same, byte for byte."`
 	Key       string               `json:"idempotency_key,omitzero" doc:"For the destination to spot a repeat by."`
 	DecidedBy call.Decider         `json:"decided_by,omitzero" enum:"rule,human"`
@@ -50,9 +44,10 @@ var answers = map[gate.Answer]struct {
 }{
 	gate.Granted: {http.StatusCreated, protocol.Granted, "Run the call now, then report its outcome."},
 	gate.NotYet:  {http.StatusAccepted, protocol.NotYet, "A person or the platform must still act."},
-	gate.Refused: {http.StatusForbidden, protocol.Refused, "The call is denied, closed, stopped or not governed; or the token is no executor's."},
-	gate.Absent:  {http.StatusNotFound, protocol.Absent, "The platform's history has no such call."},
-	gate.Taken:   {http.StatusConflict, protocol.Taken, "The call has been granted before."},
+	gate.Refused: {http.StatusForbidden, protocol.Refused,
+		"The call is denied, closed, stopped or not governed; or the token is no executor's."},
+	gate.Absent: {http.StatusNotFound, protocol.Absent, "The platform's history has no such call."},
+	gate.Taken:  {http.StatusConflict, protocol.Taken, "The call has been granted before."},
 }
 
 // Describe turns the gate's answer into the API's.
@@ -74,7 +69,9 @@ type executionResponse struct {
 
 func (s *server) addExecutions() {
 	op := s.operation(executors, "claim-call", http.MethodPost, "/executions", "Claim a custom call, to run it once")
-	op.MaxBodyBytes, op.DefaultStatus, op.Errors = maxExecutionBody, http.StatusCreated, []int{http.StatusUnauthorized, http.StatusServiceUnavailable}
+	op.MaxBodyBytes = maxExecutionBody
+	op.DefaultStatus = http.StatusCreated
+	op.Errors = []int{http.StatusUnauthorized, http.StatusServiceUnavailable}
 	huma.Register(s.api, op, s.claim)
 	responses := s.api.OpenAPI().Paths[op.Path].Post.Responses
 	content := responses["201"].Content
@@ -83,10 +80,15 @@ func (s *server) addExecutions() {
 	}
 
 	op = s.operation(executors, "report-outcome", http.MethodPost, "/executions/outcomes", "Say what came of a granted call")
-	op.MaxBodyBytes, op.Errors = maxExecutionBody, append(op.Errors, http.StatusConflict)
-	huma.Register(s.api, op, func(ctx context.Context, in *struct{ Body protocol.Outcome }) (*nothing, error) {
-		return &nothing{}, s.problem("report-outcome", s.Gate.Report(callerOf(ctx).User, in.Body.Session, in.Body.Call, in.Body.Failed, []byte(in.Body.Result)))
-	})
+	op.MaxBodyBytes = maxExecutionBody
+	op.Errors = append(op.Errors, http.StatusConflict)
+	huma.Register(s.api, op, s.reportOutcome)
+}
+
+func (s *server) reportOutcome(ctx context.Context, in *struct{ Body protocol.Outcome }) (*nothing, error) {
+	o := in.Body
+	err := s.Gate.Report(callerOf(ctx).User, o.Session, o.Call, o.Failed, []byte(o.Result))
+	return &nothing{}, s.problem("report-outcome", err)
 }
 
 func (s *server) claim(ctx context.Context, in *struct{ Body protocol.Claim }) (*executionResponse, error) {
@@ -94,10 +96,12 @@ func (s *server) claim(ctx context.Context, in *struct{ Body protocol.Claim }) (
 	if c.Call == "" && c.Name == "" {
 		return nil, huma.Error422UnprocessableEntity("Give call_id, or else name and input.")
 	}
-	x, err := s.Claim(ctx, callerOf(ctx).User, gate.Target{Session: c.Session, Call: c.Call, Name: c.Name, Input: c.Input}, time.Duration(c.Wait)*time.Second)
+	target := gate.Target{Session: c.Session, Call: c.Call, Name: c.Name, Input: c.Input}
+	x, err := s.Claim(ctx, callerOf(ctx).User, target, time.Duration(c.Wait)*time.Second)
 	if errors.Is(err, watch.ErrUnread) {
 		return nil, huma.Error503ServiceUnavailable("The session's history cannot be read now, so nothing was granted. Ask again.")
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, s.problem("claim-call", err)
 	}
 	return &executionResponse{answers[x.Answer].code, Describe(x)}, nil

@@ -36,7 +36,8 @@ func TestClaimGoesFromWaitingToGrantedToTaken(t *testing.T) {
 	s.want(http.StatusAccepted, worker, claiming, byInput, `"not_yet"`, c.ID, "1 × reviewer")
 	s.want(http.StatusConflict, worker, reporting, outcome, "not granted to you")
 	c.Sign("reviewer", wire.Allow, "Checked.")
-	s.want(http.StatusCreated, worker, claiming, claimOf(c), `"granted"`, `{\"lot\":  12345678901234567890123}`, `"holdpoint-`, `"human"`, "QA reviewer")
+	s.want(http.StatusCreated, worker, claiming, claimOf(c), `"granted"`, `{\"lot\":  12345678901234567890123}`, `"holdpoint-`, `"human"`,
+		"QA reviewer")
 	s.want(http.StatusConflict, worker, claiming, claimOf(c), `"taken"`, `"busy"`)
 
 	other, err := s.Identity.AddToken("other-worker", "executor")
@@ -67,7 +68,8 @@ func TestClaimsThatGrantNothing(t *testing.T) {
 		{http.StatusAccepted, claimOf(custom(gatetest.Asks).Confirm(wire.Allow)), "to sign"},
 		{http.StatusAccepted, claimOf(custom(gatetest.Asks).Sign("reviewer", wire.Allow, "Checked.")), "yet to confirm"},
 		{http.StatusForbidden, claimOf(custom(gatetest.Asks).Sign("reviewer", wire.Deny, "Checked.")), "A reviewer denied"},
-		{http.StatusForbidden, claimOf(custom(gatetest.Asks).Sign("reviewer", wire.Allow, "Checked.").Confirm(wire.Deny)), "denied on the platform"},
+		{http.StatusForbidden, claimOf(custom(gatetest.Asks).Sign("reviewer", wire.Allow, "Checked.").Confirm(wire.Deny)),
+			"denied on the platform"},
 		{http.StatusForbidden, claimOf(custom(gatetest.Denied)), "denied on the platform"},
 		{http.StatusForbidden, claimOf(custom(gatetest.Allowed).Result(true)), "no longer waits"},
 		{http.StatusForbidden, claimOf(s.Ask("search", `{}`)), "not a custom call"},

@@ -22,7 +22,7 @@ import (
 
 func settings() huma.Config {
 	return huma.Config{
-		OpenAPI:       description(),
+		OpenAPI:       newDocument(),
 		Formats:       map[string]huma.Format{"application/json": format, "json": format},
 		DefaultFormat: "application/json",
 		Transformers:  []huma.Transformer{withoutValues},
@@ -34,9 +34,10 @@ func settings() huma.Config {
 var format = huma.Format{
 	Marshal: func(w io.Writer, v any) error {
 		encoded, err := visible.JSON(v)
-		if err == nil {
-			_, err = w.Write(encoded)
+		if err != nil {
+			return err
 		}
+		_, err = w.Write(encoded)
 		return err
 	},
 	Unmarshal: func(data []byte, v any) error { return json.Unmarshal(data, v) },
@@ -86,6 +87,7 @@ var schemaNames = map[reflect.Type]string{
 	reflect.TypeFor[call.Grant]():        "WorkerGrant",
 	reflect.TypeFor[dossier.Report]():    "WorkerReport",
 	reflect.TypeFor[replay.Change]():     "ReplayChange",
+	reflect.TypeFor[replay.Summary]():    "Replayed",
 	reflect.TypeFor[replay.Verdict]():    "ReplayVerdict",
 	reflect.TypeFor[service.Stop]():      "ActiveStop",
 	reflect.TypeFor[service.RoleGrant](): "Grant",
@@ -98,8 +100,8 @@ func schemaName(t reflect.Type, hint string) string {
 	return cmp.Or(schemaNames[t], huma.DefaultSchemaNamer(t, hint))
 }
 
-// description returns the OpenAPI document, to which each operation adds itself.
-func description() *huma.OpenAPI {
+// newDocument returns the OpenAPI document, to which each operation adds itself.
+func newDocument() *huma.OpenAPI {
 	schemas := huma.NewMapRegistry("#/components/schemas/", schemaName)
 	schemas.RegisterTypeAlias(reflect.TypeFor[verdict.Requirement](), reflect.TypeFor[requirement]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[jsontext.Value](), reflect.TypeFor[map[string]any]())
@@ -108,7 +110,11 @@ func description() *huma.OpenAPI {
 	schemas.RegisterTypeAlias(reflect.TypeFor[call.Cause](), reflect.TypeFor[causes]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[evidence.Act](), reflect.TypeFor[acts]())
 	return &huma.OpenAPI{
-		Info:     &huma.Info{Title: "Holdpoint", Version: "1", Description: "The tool calls that Holdpoint has recorded, their evidence, and what people do about them."},
+		Info: &huma.Info{
+			Title:       "Holdpoint",
+			Version:     "1",
+			Description: "The tool calls that Holdpoint has recorded, their evidence, and what people do about them.",
+		},
 		Security: []map[string][]string{{"bearer": {}}},
 		Components: &huma.Components{
 			Schemas: schemas,
@@ -120,9 +126,9 @@ func description() *huma.OpenAPI {
 	}
 }
 
-// describe serves the document as it stands now. huma's own route would add three more forms of
+// serveDocument serves the document as it stands now. huma's own route would add three more forms of
 // it, and fills its cache without a lock.
-func describe(api huma.API) http.Handler {
+func serveDocument(api huma.API) http.Handler {
 	document, err := api.OpenAPI().MarshalJSON()
 	if err != nil {
 		panic(err) // the document follows from the code alone

@@ -28,7 +28,8 @@ func (p *Paging) Resolve(huma.Context) []error {
 	}
 	encoded, err := base64.RawURLEncoding.DecodeString(p.Cursor)
 	if err != nil || json.Unmarshal(encoded, &p.place, json.RejectUnknownMembers(true)) != nil {
-		return []error{&huma.ErrorDetail{Location: "query.cursor", Message: "expected the next_cursor of an earlier page; leave it out to start again"}}
+		const message = "expected the next_cursor of an earlier page; leave it out to start again"
+		return []error{&huma.ErrorDetail{Location: "query.cursor", Message: message}}
 	}
 	return nil
 }
@@ -52,12 +53,12 @@ func listed[T any](p *Paging, items []T, total int) List[T] {
 	return l
 }
 
-// paged returns a page of a list that is held whole. beyond reports whether an item comes after
-// a place that placeOf gave.
-func paged[T any](p *Paging, all []T, placeOf func(T) store.Cursor, beyond func(T, store.Cursor) bool) List[T] {
+// pageOf returns a page of a list that is held whole. The list has the latest entry first, and
+// is in the order of its ids where its items have no entries.
+func pageOf[T any](p *Paging, all []T, placeOf func(T) store.Cursor) List[T] {
 	total := len(all)
 	if p.Cursor != "" {
-		all = slices.DeleteFunc(all, func(item T) bool { return !beyond(item, p.place) })
+		all = slices.DeleteFunc(all, func(item T) bool { return !follows(placeOf(item), p.place) })
 	}
 	if len(all) > p.Limit {
 		all = all[:p.Limit]
@@ -67,9 +68,12 @@ func paged[T any](p *Paging, all []T, placeOf func(T) store.Cursor, beyond func(
 	return listed(p, all, total)
 }
 
-// pagedByEntry is paged for items that are entries of the log, latest first.
-func pagedByEntry[T any](p *Paging, all []T, entry func(T) int64) List[T] {
-	return paged(p, all, func(item T) store.Cursor { return store.Cursor{Seq: entry(item)} }, func(item T, c store.Cursor) bool { return entry(item) < c.Seq })
+// follows reports whether place comes after last in the order of pageOf.
+func follows(place, last store.Cursor) bool {
+	if place.Seq != 0 {
+		return place.Seq < last.Seq
+	}
+	return place.ID > last.ID
 }
 
 func mapped[A, B any](all []A, convert func(A) B) []B {

@@ -1,18 +1,14 @@
 package api
 
 import (
-	"cmp"
 	"context"
 	"slices"
-	"time"
 
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/lib/protocol"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
-	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 	"github.com/holdpoint/holdpoint/internal/view/policies"
@@ -21,7 +17,7 @@ import (
 
 func listPolicyChanges(ctx context.Context, r store.Reader, in *Paging) (List[dossier.Change], error) {
 	all, err := dossier.Changes(ctx, r)
-	return pagedByEntry(in, all, func(c dossier.Change) int64 { return c.Seq }), err
+	return pageOf(in, all, func(c dossier.Change) store.Cursor { return store.Cursor{Seq: c.Seq} }), err
 }
 
 // PolicyChange is a change with its file. It is exported for the same reason as Paging.
@@ -36,9 +32,12 @@ type policyChangeRequest struct {
 
 func getPolicyChange(ctx context.Context, r store.Reader, in *policyChangeRequest) (PolicyChange, error) {
 	all, err := dossier.Changes(ctx, r)
+	if err != nil {
+		return PolicyChange{}, err
+	}
 	i := slices.IndexFunc(all, func(c dossier.Change) bool { return c.Seq == in.Entry })
 	if i < 0 {
-		return PolicyChange{}, cmp.Or(err, store.ErrNotFound)
+		return PolicyChange{}, store.ErrNotFound
 	}
 	entry, err := r.Entry(ctx, in.Entry)
 	return PolicyChange{all[i], string(entry.Body)}, err
@@ -51,12 +50,12 @@ type policyInForce struct {
 	Controlled bool     `json:"controlled" doc:"A change needs two signatures."`
 }
 
-func (s *server) getPolicy(ctx context.Context, r store.Reader, _ *nothing) (*policyInForce, error) {
+func getPolicy(ctx context.Context, r store.Reader, _ *nothing) (*policyInForce, error) {
 	state, err := r.Service(ctx)
 	if err != nil {
 		return nil, err
 	}
-	p, err := policies.Present(ctx, r)
+	p, err := policies.InForce(ctx, r, state)
 	if err != nil {
 		return nil, err
 	}
@@ -64,56 +63,14 @@ func (s *server) getPolicy(ctx context.Context, r store.Reader, _ *nothing) (*po
 	return &policyInForce{change, p.Summary(), p.Warnings(), state.Controlled}, err
 }
 
-// The bounds of a replay: how long it runs, and how many changes of each sort it lists.
-const (
-	replayTime    = 10 * time.Second
-	replayChanges = 100
-)
-
 type proposal struct {
 	PolicyChange
-	Warnings   []string `json:"warnings"`
-	Difference string   `json:"difference" doc:"From the policy in force, as a unified diff."`
-	Replay     replayed `json:"replay"`
+	Warnings   []string       `json:"warnings"`
+	Difference string         `json:"difference" doc:"From the policy in force, as a unified diff."`
+	Replay     replay.Summary `json:"replay"`
 }
 
-// replayed is what a proposal would have done to the calls on record.
-type replayed struct {
-	replay.Totals
-	Partial bool            `json:"partial" doc:"Time ran out before the last call. holdpoint policy replay has no limit."`
-	Allowed []replay.Change `json:"newly_allowed_calls" doc:"The first 100."`
-	Others  []replay.Change `json:"other_changed_calls" doc:"The first 100."`
-}
-
-func replayOf(ctx context.Context, r store.Reader, inForce, proposed *policy.Policy) (out replayed, err error) {
-	ctx, cancel := context.WithTimeout(ctx, replayTime)
-	defer cancel()
-	out.Totals, err = replay.Run(ctx, r, inForce, proposed, func(c replay.Change) error {
-		list := &out.Others
-		if c.Now.Then == verdict.Allow {
-			list = &out.Allowed
-		}
-		if len(*list) < replayChanges {
-			*list = append(*list, c)
-		}
-		return nil
-	})
-	if out.Partial = err != nil && ctx.Err() != nil; out.Partial {
-		return out, nil
-	}
-	return out, err
-}
-
-// policies returns the policy in force and the proposed one, which is nil if there is none.
-func (s *server) policies(ctx context.Context, r store.Reader, state *service.State) (inForce, proposed *policy.Policy, err error) {
-	inForce, err = policies.InForce(ctx, r, state)
-	if err == nil && state.Proposal != nil {
-		proposed, err = policies.At(ctx, r, state.Proposal.Entry)
-	}
-	return inForce, proposed, err
-}
-
-func (s *server) getProposal(ctx context.Context, r store.Reader, _ *nothing) (*proposal, error) {
+func getProposal(ctx context.Context, r store.Reader, _ *nothing) (*proposal, error) {
 	state, err := r.Service(ctx)
 	if err != nil {
 		return nil, err
@@ -121,18 +78,24 @@ func (s *server) getProposal(ctx context.Context, r store.Reader, _ *nothing) (*
 	if state.Proposal == nil {
 		return nil, huma.Error404NotFound("No policy is proposed. Earlier proposals are in " + protocol.Prefix + "/policy/history.")
 	}
-	inForce, proposed, err := s.policies(ctx, r, state)
+	inForce, err := policies.InForce(ctx, r, state)
 	if err != nil {
 		return nil, err
 	}
-	p := &proposal{Warnings: proposed.Warnings(), Difference: udiff.Unified("in force", "proposed", string(inForce.Source()), string(proposed.Source()))}
+	proposed, err := policies.At(ctx, r, state.Proposal.Entry)
+	if err != nil {
+		return nil, err
+	}
+	difference := udiff.Unified("in force", "proposed", string(inForce.Source()), string(proposed.Source()))
+	p := &proposal{Warnings: proposed.Warnings(), Difference: difference}
 	if narrowing := proposed.NarrowingWarning(inForce); narrowing != "" {
 		p.Warnings = slices.Insert(p.Warnings, 0, narrowing)
 	}
-	if p.PolicyChange, err = getPolicyChange(ctx, r, &policyChangeRequest{state.Proposal.Entry}); err != nil {
+	p.PolicyChange, err = getPolicyChange(ctx, r, &policyChangeRequest{state.Proposal.Entry})
+	if err != nil {
 		return nil, err
 	}
-	p.Replay, err = replayOf(ctx, r, inForce, proposed)
+	p.Replay, err = replay.Summarize(ctx, r, inForce, proposed)
 	return p, err
 }
 

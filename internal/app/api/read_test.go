@@ -44,7 +44,8 @@ func TestFilters(t *testing.T) {
 			"sessions?search=clean":          denied.Session,
 			"exceptions?cause=server_denial": denied.Now().Raised[0],
 		} {
-			if got := decode[page](s, auditor, "GET /"+path, nil); got.Total != 1 || len(got.Items) != 1 || got.Items[0]["id"] != id || got.Next != "" {
+			got := decode[page](s, auditor, "GET /"+path, nil)
+			if got.Total != 1 || len(got.Items) != 1 || got.Items[0]["id"] != id || got.Next != "" {
 				t.Errorf("%s gave %v, want %s", path, got, id)
 			}
 		}
@@ -56,7 +57,9 @@ func TestFilters(t *testing.T) {
 			s.want(http.StatusUnprocessableEntity, auditor, "GET /calls?"+query, nil)
 		}
 		// PostgreSQL takes neither a NUL nor broken UTF-8 as text.
-		for _, path := range []string{"/calls?tool=%00", "/calls?search=%ff", "/sessions/%00", "/sessions?cursor=eyJzIjoxLCJpIjoiXHUwMDAwIn0"} {
+		for _, path := range []string{
+			"/calls?tool=%00", "/calls?search=%ff", "/sessions/%00", "/sessions?cursor=eyJzIjoxLCJpIjoiXHUwMDAwIn0",
+		} {
 			if status, answer := s.try(auditor, "GET "+path, nil); status >= http.StatusInternalServerError {
 				t.Errorf("%s gave %d: %s", path, status, answer)
 			}

@@ -19,7 +19,8 @@ type recordsRequest struct {
 
 func listRecords(ctx context.Context, r store.Reader, in *recordsRequest) (List[dossier.RecordSummary], error) {
 	if in.System != "" && in.ID == "" {
-		return List[dossier.RecordSummary]{}, huma.Error422UnprocessableEntity("system goes with record_id. To list a system's records, use search.")
+		const advice = "system goes with record_id. To list a system's records, use search."
+		return List[dossier.RecordSummary]{}, huma.Error422UnprocessableEntity(advice)
 	}
 	records, total, err := dossier.Records(ctx, r, store.RecordFilter{Key: call.RecordKey(in.System, in.ID), Search: in.Search}, in.page())
 	return listed(&in.Paging, records, total), err

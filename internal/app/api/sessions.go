@@ -73,16 +73,19 @@ func getTimeline(ctx context.Context, r store.Reader, in *timelineRequest) (t Ti
 	if err != nil {
 		return t, err
 	}
-	switch t.Ended = s.Ended(); {
-	case !in.Latest:
-		t.Items, t.Next, err = dossier.Timeline(ctx, r, in.ID, in.From, in.Limit)
-		return t, err
-	case in.From != 0:
+	if in.Latest && in.From != 0 {
 		return t, huma.Error422UnprocessableEntity("Send from_entry or latest, not both.")
 	}
-	if t.Next, err = r.Size(ctx); err == nil {
-		t.Items, err = dossier.TimelineBefore(ctx, r, in.ID, t.Next, in.Limit)
+	t.Ended = s.Ended()
+	if !in.Latest {
+		t.Items, t.Next, err = dossier.Timeline(ctx, r, in.ID, in.From, in.Limit)
+		return t, err
 	}
+	t.Next, err = r.Size(ctx)
+	if err != nil {
+		return t, err
+	}
+	t.Items, err = dossier.TimelineBefore(ctx, r, in.ID, t.Next, in.Limit)
 	return t, err
 }
 

@@ -46,15 +46,18 @@ func TestAStatementIsSignedOnceAndOnlyByItsUser(t *testing.T) {
 		return api.Signing{Encoded: strings.Replace(signing.Encoded, old, replacement, 1), User: "qa", Password: gatetest.Password}
 	}
 	s.want(http.StatusForbidden, owner, "POST /signatures", signing, "another person's")
-	s.want(http.StatusForbidden, owner, "POST /signatures", api.Signing{Encoded: signing.Encoded, User: "process-owner", Password: gatetest.Password}, "another person's")
-	s.want(http.StatusForbidden, qa, "POST /signatures", api.Signing{Encoded: signing.Encoded, User: "process-owner", Password: gatetest.Password}, "user name")
+	s.want(http.StatusForbidden, owner, "POST /signatures",
+		api.Signing{Encoded: signing.Encoded, User: "process-owner", Password: gatetest.Password}, "another person's")
+	s.want(http.StatusForbidden, qa, "POST /signatures",
+		api.Signing{Encoded: signing.Encoded, User: "process-owner", Password: gatetest.Password}, "user name")
 	s.want(http.StatusConflict, qa, "POST /signatures", with("The qa", "The director"), "changed")
 	s.want(http.StatusUnprocessableEntity, qa, "POST /signatures", with(`"user":"qa"`, `"user":"qa","user":"process-owner"`))
 	if n := len(c.Now().Signatures); n != 0 {
 		t.Fatalf("the call has %d signatures", n)
 	}
 
-	first := s.want(http.StatusOK, qa, "POST /signatures", signing, `"name": "The qa"`, `"meaning": "Approval of this call"`, `Hidden \u202e`)
+	first := s.want(http.StatusOK, qa, "POST /signatures", signing, `"name": "The qa"`, `"meaning": "Approval of this call"`,
+		`Hidden \u202e`)
 	if again := s.want(http.StatusOK, qa, "POST /signatures", signing); again != first || len(c.Now().Signatures) != 1 {
 		t.Errorf("signing again gave %s, and the call has %d signatures", again, len(c.Now().Signatures))
 	}
@@ -85,7 +88,8 @@ func TestOneMechanismSignsEveryAct(t *testing.T) {
 	sign(qa, evidence.ActDecide, "&session_id="+c.Session+"&call_id="+c.ID)
 
 	s.Person("owner", "Process owner", "process-owner")
-	done := s.Ask("update", `{"deviation_id": "DEV-1"}`).Sign("qa", evidence.Allow, "Checked.").Sign("owner", evidence.Allow, "Checked.").Deliver().Result(false)
+	done := s.Ask("update", `{"deviation_id": "DEV-1"}`).Sign("qa", evidence.Allow, "Checked.").Sign("owner", evidence.Allow, "Checked.").
+		Deliver().Result(false)
 	sign(qa, evidence.ActNote, "&session_id="+done.Session+"&call_id="+done.ID)
 	s.want(http.StatusOK, auditor, "GET /records?system=qms&record_id=DEV-1", nil, done.Now().RecordKey(), `"total": 1`)
 	s.want(http.StatusOK, auditor, "GET /records/"+done.Now().RecordKey()+"/calls", nil, "human_allowed", "found no issues")
@@ -99,7 +103,8 @@ func TestOneMechanismSignsEveryAct(t *testing.T) {
 	s.want(http.StatusNoContent, admin, "POST /stops", api.NewStop{Everything: true, Reason: "A drill."})
 	stop := decode[api.Status](s, auditor, "GET /status", nil).Stops[0]
 	sign(qa, evidence.ActRelease, fmt.Sprint("&entry=", stop.Entry))
-	if got := decode[api.List[dossier.Stop]](s, auditor, "GET /stops", nil).Items[0]; got.By != service.Admin || got.Release == nil || got.Release.Name != "The qa" {
+	stops := decode[api.List[dossier.Stop]](s, auditor, "GET /stops", nil)
+	if got := stops.Items[0]; got.By != service.Admin || got.Release == nil || got.Release.Name != "The qa" {
 		t.Errorf("the stop is %+v", got)
 	}
 
@@ -122,13 +127,18 @@ func TestOneMechanismSignsEveryAct(t *testing.T) {
 
 	var plan int64
 	for _, kind := range []string{evidence.KindAudit, evidence.KindPlan, evidence.KindResult} {
-		entry, err := s.Gate.Freeze(kind, &service.Heading{By: "qa", Follows: plan, Seats: []service.Seat{{Name: service.SeatQA, Role: "qa"}}})
+		entry, err := s.Gate.Freeze(kind,
+			&service.Heading{By: "qa", Follows: plan, Seats: []service.Seat{{Name: service.SeatQA, Role: "qa"}}})
 		if s.Must(err); kind == evidence.KindPlan {
 			plan = entry
 		}
 		act := evidence.DocumentActs[kind]
-		s.want(http.StatusConflict, qa, "POST /statements", api.Draft{Act: act, Subject: evidence.Subject{Entry: entry, Document: "another"}, Reason: "Checked.",
-			Decision: map[string]string{evidence.KindAudit: evidence.Issues, evidence.KindPlan: evidence.Approve, evidence.KindResult: evidence.Go}[kind]}, "has changed")
+		decisions := map[string]string{
+			evidence.KindAudit: evidence.Issues, evidence.KindPlan: evidence.Approve, evidence.KindResult: evidence.Go,
+		}
+		stale := api.Draft{Act: act, Subject: evidence.Subject{Entry: entry, Document: "another"}, Reason: "Checked.",
+			Decision: decisions[kind]}
+		s.want(http.StatusConflict, qa, "POST /statements", stale, "has changed")
 		sign(qa, act, fmt.Sprint("&entry=", entry))
 	}
 	s.want(http.StatusNotFound, qa, fmt.Sprint("GET /authority?act=decide_pilot&entry=", plan), nil)
@@ -154,7 +164,9 @@ func TestBadBodies(t *testing.T) {
 	t.Parallel()
 	s := serve(t, storetest.SQLite(t))
 	qa, session := s.person("qa"), s.Session()
-	for _, body := range []string{`{"password": "hunter2hunter2"}`, `{"password": "hunter2hunter2"`, `{"encoded": "", "user": "qa", "password": ["hunter2hunter2"]}`} {
+	for _, body := range []string{
+		`{"password": "hunter2hunter2"}`, `{"password": "hunter2hunter2"`, `{"encoded": "", "user": "qa", "password": ["hunter2hunter2"]}`,
+	} {
 		if status, answer := s.try(qa, "POST /signatures", body); status/100 != 4 || strings.Contains(answer, "hunter2") {
 			t.Errorf("%s gave %d: %s", body, status, answer)
 		}

@@ -6,13 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/danielgtaylor/huma/v2"
-
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
-	"github.com/holdpoint/holdpoint/internal/lib/period"
 	"github.com/holdpoint/holdpoint/internal/store"
-	"github.com/holdpoint/holdpoint/internal/view/report"
 )
 
 // Status is the state of the service.
@@ -33,7 +29,7 @@ type Status struct {
 	Stops    []service.Stop `json:"stops" doc:"Those in force."`
 	Waiting  int            `json:"waiting" doc:"Calls in the queue."`
 
-	Ungoverned   int      `json:"ungoverned_waiting" doc:"Calls that wait in sessions outside every workflow, which Holdpoint does not answer."`
+	Ungoverned   int      `json:"ungoverned_waiting" doc:"Calls that wait in sessions outside every workflow, which Holdpoint does not answer."` //nolint:lll // a tag cannot be split
 	StillRunning []string `json:"still_running" doc:"The sessions under a stop that the platform has not shown to have stopped."`
 }
 
@@ -50,17 +46,21 @@ func StatusOf(ctx context.Context, r store.Reader, now time.Time) (*Status, erro
 	if state.Proposal != nil {
 		s.Proposal = state.Proposal.Version
 	}
-	if s.Pulse, err = gate.Pulses.Get(ctx, r, ""); err != nil && !errors.Is(err, store.ErrNotFound) {
+	s.Pulse, err = gate.Pulses.Get(ctx, r, "")
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return nil, err
 	}
 	s.Watching = s.Pulse != nil && now.Sub(s.Pulse.Time) <= gate.MaxSilence
-	if s.Entries, err = r.Size(ctx); err != nil {
+	s.Entries, err = r.Size(ctx)
+	if err != nil {
 		return nil, err
 	}
-	if s.StillRunning, err = stillRunning(ctx, r, state); err != nil {
+	s.StillRunning, err = stillRunning(ctx, r, state)
+	if err != nil {
 		return nil, err
 	}
-	if _, s.Ungoverned, err = r.UngovernedQueue(ctx, store.Page{Limit: 1}); err != nil {
+	_, s.Ungoverned, err = r.UngovernedQueue(ctx, store.Page{Limit: 1})
+	if err != nil {
 		return nil, err
 	}
 	_, s.Waiting, err = r.Queue(ctx, store.Page{Limit: 1})
@@ -84,24 +84,4 @@ func (s *server) getStatus(ctx context.Context, r store.Reader, _ *nothing) (*St
 		status.Account = callerOf(ctx).Account
 	}
 	return status, err
-}
-
-type reportRequest struct {
-	From     string `query:"from" doc:"The first month (2026-12) or day (2026-12-01), or a time with its offset."`
-	To       string `query:"to" doc:"The last month or day, or the time before which to stop."`
-	Zone     string `query:"zone" doc:"The time zone of a month or a day, such as Europe/Dublin. There is no default."`
-	Workflow string `query:"workflow"`
-	At       int64  `query:"at" minimum:"1" doc:"The log_entries of an earlier report, to get its figures again."`
-}
-
-func getReport(ctx context.Context, r store.Reader, in *reportRequest) (*report.Report, error) {
-	p, err := period.Parse(in.From, in.To, in.Zone)
-	if err != nil {
-		return nil, huma.Error422UnprocessableEntity(err.Error())
-	}
-	made, err := report.In(ctx, r, report.Query{Period: p, Workflow: in.Workflow, At: in.At})
-	if none, ok := errors.AsType[*store.NoPosition](err); ok {
-		return nil, huma.Error422UnprocessableEntity(none.Error())
-	}
-	return made, err
 }

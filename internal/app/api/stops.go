@@ -12,7 +12,7 @@ import (
 
 func listStops(ctx context.Context, r store.Reader, in *Paging) (List[dossier.Stop], error) {
 	stops, err := dossier.Stops(ctx, r)
-	return pagedByEntry(in, stops, func(s dossier.Stop) int64 { return s.Entry }), err
+	return pageOf(in, stops, func(s dossier.Stop) store.Cursor { return store.Cursor{Seq: s.Entry} }), err
 }
 
 // NewStop asks for an emergency stop. It names one scope, so that a missing id does not come to
@@ -25,8 +25,10 @@ type NewStop struct {
 }
 
 func (s *server) stop(ctx context.Context, in *struct{ Body NewStop }) (*nothing, error) {
-	if in.Body.Everything != (in.Body.Session == "" && in.Body.Workflow == "") {
+	b := in.Body
+	narrowed := b.Session != "" || b.Workflow != ""
+	if b.Everything == narrowed {
 		return nil, huma.Error422UnprocessableEntity("Name one scope: session_id, workflow, or everything as true.")
 	}
-	return &nothing{}, s.Gate.Stop(service.Stop{Session: in.Body.Session, Workflow: in.Body.Workflow, Reason: in.Body.Reason, By: callerOf(ctx).User})
+	return &nothing{}, s.Gate.Stop(service.Stop{Session: b.Session, Workflow: b.Workflow, Reason: b.Reason, By: callerOf(ctx).User})
 }

@@ -3,7 +3,6 @@ package console_test
 import (
 	"bytes"
 	"context"
-	"strings"
 	"testing"
 	"time"
 
@@ -11,11 +10,9 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/dev/browsertest"
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
-	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 )
 
@@ -26,9 +23,12 @@ func plugIn(b *browsertest.Browser) (recognise func(bool)) {
 		if _, err := chromedp.Call(ctx, webauthn.Enable, webauthn.EnableParams{}); err != nil {
 			return err
 		}
-		added, err := chromedp.Call(ctx, webauthn.AddVirtualAuthenticator, webauthn.AddVirtualAuthenticatorParams{Options: &webauthn.VirtualAuthenticatorOptions{
-			Protocol: "ctap2", Transport: "internal", HasResidentKey: true, HasUserVerification: true, IsUserVerified: true, AutomaticPresenceSimulation: true,
-		}})
+		added, err := chromedp.Call(ctx, webauthn.AddVirtualAuthenticator, webauthn.AddVirtualAuthenticatorParams{
+			Options: &webauthn.VirtualAuthenticatorOptions{
+				Protocol: "ctap2", Transport: "internal", HasResidentKey: true,
+				HasUserVerification: true, IsUserVerified: true, AutomaticPresenceSimulation: true,
+			},
+		})
 		if err == nil {
 			id = added.AuthenticatorID
 		}
@@ -36,7 +36,8 @@ func plugIn(b *browsertest.Browser) (recognise func(bool)) {
 	}))
 	return func(verified bool) {
 		browsertest.Run(b, "switching the authenticator", chromedp.Func(func(ctx context.Context, _ *chromedp.Target) error {
-			_, err := chromedp.Call(ctx, webauthn.SetResponseOverrideBits, webauthn.SetResponseOverrideBitsParams{AuthenticatorID: id, IsBadUV: new(!verified)})
+			_, err := chromedp.Call(ctx, webauthn.SetResponseOverrideBits,
+				webauthn.SetResponseOverrideBitsParams{AuthenticatorID: id, IsBadUV: new(!verified)})
 			return err
 		}))
 	}
@@ -133,7 +134,8 @@ func TestStaleLoginSignsNothingAndKeepsTheReason(t *testing.T) {
 		{nil, "did not say when you logged in"},
 		{f.Store.Now().Unix(), "by a new login at the identity provider"},
 	} {
-		if held := c.Now(); held.Class != call.Pending || browsertest.Eval[string](b, `document.querySelector("[name=reason]").value`) != reason {
+		typed := browsertest.Eval[string](b, `document.querySelector("[name=reason]").value`)
+		if held := c.Now(); held.Class != call.Pending || typed != reason {
 			t.Fatalf("the call is %s, or the reason is gone", held.Class)
 		}
 		onEveryScreen(t, b, "provider-refused")
@@ -154,34 +156,4 @@ func TestStaleLoginSignsNothingAndKeepsTheReason(t *testing.T) {
 	f.expect(nil)
 	b.Click("#add-passkey button")
 	addPasskey(b)
-}
-
-func TestAdministratorsPagesFitEveryScreen(t *testing.T) {
-	b, f := browsertest.Start(t), newFederation(t)
-	f.Person("admin", "Administrator", service.Admin)
-	f.Person("deputy", "Deputy administrator", service.Admin)
-	f.enter(claims{"email": "quality@example.com", "email_verified": true})
-	link, err := f.Identity.As("deputy").Add(service.Account{User: "owner", Name: "Process owner", Email: "owner@example.com", Grants: []service.RoleGrant{
-		{Role: "process-owner", Workflow: "deviations", Until: f.Store.Now().AddDate(1, 0, 0), Training: "TRN-2207"}, {Role: "reviewer"},
-	}})
-	f.Must(err)
-	f.Must(f.Identity.Accept(t.Context(), link, gatetest.Password))
-	for range identity.MaxFailures {
-		_ = f.Identity.AuthenticatePasskey("owner", []byte("{}"), nil) // it fails, and so locks the account
-	}
-
-	b.Open(f.url + "/people")
-	typeCredentials(b, "main", "admin")
-	b.Follow(`[action="/signin"] button`)
-	onEveryScreen(t, b, "people")
-	b.Follow(`a[href="/people/owner"]`)
-	onEveryScreen(t, b, "person")
-	b.Follow("[value=unlock]")
-	b.Await("Unlocked by admin.")
-	b.Click("details:has([value=reset]) summary")
-	b.Follow("[value=reset]")
-	onEveryScreen(t, b, "link")
-	if shown := browsertest.Eval[string](b, `document.querySelector(".link").textContent`); !strings.HasPrefix(shown, f.url+"/invite/") {
-		t.Errorf("the link is %q", shown)
-	}
 }

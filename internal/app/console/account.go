@@ -11,11 +11,13 @@ import (
 	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
 // passkeyOrigin is where passkeys work. It is empty if the console has no host name to tie them to.
 func (c *console) passkeyOrigin() string {
-	if u, err := url.Parse(c.URL); err != nil || net.ParseIP(u.Hostname()) != nil {
+	u, err := url.Parse(c.URL)
+	if err != nil || net.ParseIP(u.Hostname()) != nil {
 		return ""
 	}
 	return c.URL
@@ -35,6 +37,7 @@ type accountPage struct {
 	profile
 	Origin      string
 	MinPassword int
+	CanSign     bool // and so has a use for passkeys
 }
 
 var accountNotices = map[string]notice{
@@ -52,12 +55,13 @@ func (c *console) showAccount(v *visit, status int, n notice) error {
 	if err != nil {
 		return err
 	}
-	return c.render(v, status, "account", accountPage{p, c.passkeyOrigin(), identity.MinPassword})
+	canSign := authority.Barred(p.Account, p.Now) == ""
+	return c.render(v, status, "account", accountPage{p, c.passkeyOrigin(), identity.MinPassword, canSign})
 }
 
 // ownAccountAfter shows a refusal on the visitor's own page, and passes on any other outcome.
 func (c *console) ownAccountAfter(v *visit, err error) error {
-	if cause, refused := c.refused(err); refused {
+	if cause, refused := c.identityRefusal(err); refused {
 		return c.showAccount(v, http.StatusForbidden, notice{bad, "Nothing was changed.", cause})
 	}
 	return err
@@ -65,28 +69,39 @@ func (c *console) ownAccountAfter(v *visit, err error) error {
 
 func (c *console) changeOwnAccount(v *visit) error {
 	var err error
-	form, user := v.PostForm, v.account.User
-	switch form.Get("do") {
+	do := v.PostForm.Get("do")
+	switch do {
 	case "begin-enrolment":
 		return c.ownAccountAfter(v, c.authenticateForEnrolment(v))
 	case "enrol":
-		var answer identity.NewPasskey
-		if err = identity.ErrPasskey; json.Unmarshal([]byte(form.Get("answer")), &answer) == nil {
-			err = c.Identity.Enrol(user, v.secret(), c.passkeyOrigin(), form.Get("name"), answer)
-		}
+		err = c.enrol(v)
 	case "revoke-passkey":
-		err = c.revokePasskey(v, user)
+		err = c.revokePasskey(v, v.account.User)
 	case "password":
-		if err = identity.Refusal("the two new passwords differ"); form.Get("new") == form.Get("again") {
-			err = c.Identity.ChangePassword(v.Context(), v.secret(), form.Get("password"), form.Get("new"))
-		}
+		err = c.changePassword(v)
 	default:
 		return store.ErrNotFound
 	}
 	if err != nil {
 		return c.ownAccountAfter(v, err)
 	}
-	return v.redirect("/account?done=" + form.Get("do"))
+	return v.redirect("/account?done=" + do)
+}
+
+func (c *console) enrol(v *visit) error {
+	var answer identity.NewPasskey
+	if json.Unmarshal([]byte(v.PostForm.Get("answer")), &answer) != nil {
+		return identity.ErrPasskey
+	}
+	return c.Identity.Enrol(v.account.User, v.secret(), c.passkeyOrigin(), v.PostForm.Get("name"), answer)
+}
+
+func (c *console) changePassword(v *visit) error {
+	form := v.PostForm
+	if form.Get("new") != form.Get("again") {
+		return identity.Refusal("the two new passwords differ")
+	}
+	return c.Identity.ChangePassword(v.Context(), v.secret(), form.Get("password"), form.Get("new"))
 }
 
 func (c *console) revokePasskey(v *visit, user string) error {
@@ -107,6 +122,11 @@ func (c *console) authenticateForEnrolment(v *visit) error {
 	return c.beginEnrolment(v)
 }
 
+type passkeyPage struct {
+	Origin  string
+	Options string // JSON for the browser's script
+}
+
 // beginEnrolment shows the page on which someone who has just authenticated creates a passkey.
 func (c *console) beginEnrolment(v *visit) error {
 	challenge, err := c.Identity.BeginEnrolment(v.account.User, v.secret())
@@ -114,10 +134,11 @@ func (c *console) beginEnrolment(v *visit) error {
 		return err
 	}
 	options, err := json.Marshal(map[string]any{
-		"challenge": challenge[:], "user": v.account.User, "name": v.account.Name, "keys": c.passkeys(v.account), "algorithms": identity.Algorithms,
+		"challenge": challenge[:], "user": v.account.User, "name": v.account.Name,
+		"keys": c.passkeys(v.account), "algorithms": identity.Algorithms,
 	})
 	if err != nil {
 		return err
 	}
-	return c.render(v, http.StatusOK, "passkey", struct{ Origin, Options string }{c.passkeyOrigin(), string(options)})
+	return c.render(v, http.StatusOK, "passkey", passkeyPage{c.passkeyOrigin(), string(options)})
 }

@@ -35,9 +35,10 @@ func (c *console) agent(v *visit) error {
 	var page *inspect.Configuration
 	err := c.Store.View(v.Context(), func(r store.Reader) error {
 		p, err := policies.Present(v.Context(), r)
-		if err == nil {
-			page, err = inspect.RecordedAs(v.Context(), r, p, v.PathValue("hash"))
+		if err != nil {
+			return err
 		}
+		page, err = inspect.RecordedAs(v.Context(), r, p, v.PathValue("hash"))
 		return err
 	})
 	if err != nil {

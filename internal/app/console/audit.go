@@ -5,12 +5,10 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/audit"
@@ -22,7 +20,7 @@ const shownItems = 10
 
 type auditPage struct {
 	freezing
-	filed
+	documentView
 	Review  *audit.Review
 	Family  auditRow // the review that it is, or that it is an addendum to
 	Waiting string   // whose acts still need a reviewer
@@ -53,14 +51,6 @@ type itemRow struct {
 	Closed bool   // the exception was open, and has been closed since
 }
 
-type drawnRow struct {
-	service.Drawn
-	Preview excerpt
-	Status  badge
-	Notes   []evidence.Signature
-	CanNote bool
-}
-
 func (c *console) audit(v *visit) error {
 	ctx := v.Context()
 	page := auditPage{Review: &audit.Review{}, Checked: v.Form.Has("checked"), MayFreeze: authority.Barred(v.account, c.Store.Now()) == ""}
@@ -74,21 +64,29 @@ func (c *console) audit(v *visit) error {
 			return err
 		}
 		first, err := all.At(cmp.Or(d.Follows, d.Entry))
-		if err := cmp.Or(err, r.ReadDocument(ctx, d, page.Review)); err != nil {
+		if err != nil {
 			return err
 		}
-		page.filed, page.Waiting = filedAudit(state, d), unreviewed(state, d)
+		if err := r.ReadDocument(ctx, d, page.Review); err != nil {
+			return err
+		}
+		page.documentView, page.Waiting = auditView(state, d), unreviewed(state, d)
 		gaps, err := audit.FindGaps(ctx, r, all)
 		if err != nil {
 			return err
 		}
-		if page.Family, err = auditRowOf(ctx, r, state, all.Family(first), gaps); err != nil {
+		page.Family, err = auditRowOf(ctx, r, state, all.Family(first), gaps)
+		if err != nil {
 			return err
 		}
-		if err := page.list(ctx, r, v, state); err != nil || page.Only != nil {
+		if err := page.fillRows(ctx, r, v, state); err != nil {
 			return err
 		}
-		if page.Drawn, err = c.drawnRows(ctx, r, v, d); err != nil {
+		if page.Only != nil {
+			return nil
+		}
+		page.Drawn, err = c.drawnRows(ctx, r, v, d)
+		if err != nil {
 			return err
 		}
 		page.Signing, err = c.signingOn(v, r, d)
@@ -123,28 +121,32 @@ func (p *auditPage) group() []*itemGroup {
 		g := byKey[key]
 		if g == nil {
 			g = &itemGroup{Key: key, Label: cmp.Or(item.Cause.Label(), key)}
-			byKey[key], p.Exceptions = g, append(p.Exceptions, g)
+			byKey[key] = g
+			p.Exceptions = append(p.Exceptions, g)
 		}
-		if g.Total, g.all = g.Total+1, append(g.all, item); item.Open {
+		g.Total++
+		g.all = append(g.all, item)
+		if item.Open {
 			g.Open++
 		}
 	}
 	return slices.Concat(p.Exceptions, p.Signs, []*itemGroup{p.Decisions})
 }
 
-// list gives each group its rows: the first few, all of them, or a page of the one that was asked for.
-func (p *auditPage) list(ctx context.Context, r store.Reader, v *visit, state *service.State) error {
+// fillRows gives each group its rows: the first few, all of them, or a page of the one that was asked for.
+func (p *auditPage) fillRows(ctx context.Context, r store.Reader, v *visit, state *service.State) error {
 	only := v.typed("only")
 	waiting := authority.Unreviewed(state, p.Document)
 	reviewed := func(item audit.Item) bool {
-		return len(p.Signatures) > 0 && !slices.ContainsFunc(waiting, func(users []string) bool { return slices.Equal(users, item.Parties) })
+		waits := slices.ContainsFunc(waiting, func(users []string) bool { return slices.Equal(users, item.Parties) })
+		return len(p.Signatures) > 0 && !waits
 	}
 	for _, g := range p.group() {
-		// What is left for a second reviewer comes first.
-		items := slices.Concat(slices.DeleteFunc(slices.Clone(g.all), reviewed), slices.DeleteFunc(g.all, func(item audit.Item) bool { return !reviewed(item) }))
+		items := moveToEnd(g.all, reviewed) // what is left for a second reviewer comes first
 		switch {
 		case only == g.Key:
-			items, p.Only, p.Pager = within(items, v.page()), g, v.pager(g.Total)
+			p.Only = g
+			items, p.Pager = pageOf(v, items)
 		case only != "":
 			continue
 		case !v.Form.Has("all") && g != p.Decisions && g.Total > shownItems:
@@ -176,6 +178,19 @@ func (p *auditPage) list(ctx context.Context, r store.Reader, v *visit, state *s
 	return nil
 }
 
+// moveToEnd returns the items with the chosen ones last, and otherwise in their order.
+func moveToEnd(items []audit.Item, chosen func(audit.Item) bool) []audit.Item {
+	var first, last []audit.Item
+	for _, item := range items {
+		if chosen(item) {
+			last = append(last, item)
+		} else {
+			first = append(first, item)
+		}
+	}
+	return append(first, last...)
+}
+
 func itemPath(item audit.Item) string {
 	switch {
 	case item.Exception != "":
@@ -183,7 +198,7 @@ func itemPath(item audit.Item) string {
 	case item.Call != "":
 		return callPath(item.Session, item.Call)
 	case item.Account != "":
-		return "/people/" + url.PathEscape(item.Account)
+		return personPath(item.Account)
 	case item.About == 0:
 		return ""
 	case item.Kind == audit.Stop:
@@ -194,19 +209,4 @@ func itemPath(item audit.Item) string {
 		return fmt.Sprint("/audits/", item.About)
 	}
 	return fmt.Sprint("/policy/", item.About)
-}
-
-func (c *console) drawnRows(ctx context.Context, r store.Reader, v *visit, d *store.Document) (drawn []drawnRow, err error) {
-	calls := make([]*call.Call, len(d.Sample))
-	for i, s := range d.Sample {
-		if calls[i], err = r.Call(ctx, s.Session, s.Call); err != nil {
-			return nil, err
-		}
-	}
-	all, err := rows(ctx, r, calls)
-	for i, row := range all {
-		canNote := authority.Signer{Account: v.account, Now: c.Store.Now()}.ForNote(row.Call).NoSigning == ""
-		drawn = append(drawn, drawnRow{d.Sample[i], row.Preview, reviewStatus(d, row.Call), row.Call.Notes, canNote})
-	}
-	return drawn, err
 }

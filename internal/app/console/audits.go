@@ -9,12 +9,10 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/control/freeze"
-	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/audit"
@@ -39,8 +37,8 @@ func (auditsPage) Limits() map[string]int {
 
 // auditRow is a review with its addenda.
 type auditRow struct {
-	filed
-	Addenda []filed
+	documentView
+	Addenda []documentView
 	Late    int // calls that none of them covers
 	Missed  int // decisions that are in no review, and that an addendum would take in
 	Found   audit.Finding
@@ -48,42 +46,45 @@ type auditRow struct {
 
 // Latest is the review's conclusion, unless an addendum or a note has found issues since.
 func (r auditRow) Latest() badge {
-	later := r.Found.Issues != nil && r.Found.Issues.Follows != 0 || r.Found.Issues == nil && len(r.Found.Noted) > 0
-	if r.Standing.Signed && later {
+	byAddendum := r.Found.Issues != nil && r.Found.Issues.Follows != 0
+	byNote := r.Found.Issues == nil && len(r.Found.Noted) > 0
+	if r.Badge.Signed && (byAddendum || byNote) {
 		return badge{"Issues found later", warn, true}
 	}
-	return r.Standing
+	return r.Badge
 }
 
-// Unsettled reports whether something came late that nobody has finished reviewing.
-func (r auditRow) Unsettled() bool {
-	return r.Late+r.Missed > 0 || slices.ContainsFunc(r.Addenda, func(f filed) bool { return !f.Standing.Signed })
+// HasUnreviewedLate reports whether something came late that nobody has finished reviewing.
+func (r auditRow) HasUnreviewedLate() bool {
+	return r.Late+r.Missed > 0 || slices.ContainsFunc(r.Addenda, func(f documentView) bool { return !f.Badge.Signed })
 }
 
 // LateIssues returns the addenda that were closed with issues found.
-func (r auditRow) LateIssues() []filed {
-	return slices.DeleteFunc(slices.Clone(r.Addenda), func(f filed) bool { return f.Standing.Label != decisions[evidence.Issues].Label })
+func (r auditRow) LateIssues() []documentView {
+	noIssues := func(addendum documentView) bool { return addendum.Badge != signedBadge(evidence.Issues) }
+	return slices.DeleteFunc(slices.Clone(r.Addenda), noIssues)
 }
 
-func filedAudit(state *service.State, d *store.Document) filed {
-	standing := badge{Label: "Not signed", Tone: wait}
+func auditView(state *service.State, d *store.Document) documentView {
+	b := badge{Label: "Not signed", Tone: wait}
 	if conclusion := authority.Conclusion(state, d); conclusion != "" {
-		standing = decisions[conclusion]
-		standing.Signed = true
+		b = signedBadge(conclusion)
 	} else if len(d.Signatures) > 0 {
-		standing.Label = "Needs another reviewer"
+		b.Label = "Needs another reviewer"
 	}
-	return filed{d, nameOf(state, d.By), standing}
+	return documentView{d, nameOf(state, d.By), b}
 }
 
-func auditRowOf(ctx context.Context, r store.Reader, state *service.State, family store.Documents, gaps audit.Gaps) (row auditRow, err error) {
-	row.filed, row.Missed = filedAudit(state, family[0]), gaps.Late[family[0].Entry]
+func auditRowOf(ctx context.Context, r store.Reader, state *service.State, family store.Documents, gaps audit.Gaps) (auditRow, error) {
+	row := auditRow{documentView: auditView(state, family[0]), Missed: gaps.Late[family[0].Entry]}
 	for _, addendum := range family[1:] {
-		row.Addenda = append(row.Addenda, filedAudit(state, addendum))
+		row.Addenda = append(row.Addenda, auditView(state, addendum))
 	}
-	if row.Found, err = audit.FindingOf(ctx, r, state, family); err != nil {
+	found, err := audit.FindingOf(ctx, r, state, family)
+	if err != nil {
 		return row, err
 	}
+	row.Found = found
 	row.Late, err = audit.LateCalls(ctx, r, family[len(family)-1])
 	return row, err
 }
@@ -106,15 +107,19 @@ func (c *console) showAudits(v *visit, status int, page auditsPage) error {
 		}
 		reviews := all.Following(0)
 		slices.Reverse(reviews)
-		if page.Workflows, page.Pager = state.Terms.Workflows, v.pager(len(reviews)); page.Typed == nil {
-			if page.Typed, err = offeredMonth(ctx, r, now, reviews); err != nil {
+		page.Workflows = state.Terms.Workflows
+		if page.Typed == nil {
+			page.Typed, err = offeredMonth(ctx, r, now, reviews)
+			if err != nil {
 				return err
 			}
 		}
-		if page.Gaps, err = audit.FindGaps(ctx, r, all); err != nil {
+		page.Gaps, err = audit.FindGaps(ctx, r, all)
+		if err != nil {
 			return err
 		}
-		for _, d := range within(reviews, v.page()) {
+		reviews, page.Pager = pageOf(v, reviews)
+		for _, d := range reviews {
 			row, err := auditRowOf(ctx, r, state, all.Family(d), page.Gaps)
 			if err != nil {
 				return err
@@ -143,61 +148,32 @@ func offeredMonth(ctx context.Context, r store.Reader, now time.Time, reviews st
 	if earlier > 0 {
 		month--
 	}
-	first := time.Date(year, month, 1, 0, 0, 0, 0, time.UTC)
-	return url.Values{"from": {date(first)}, "to": {date(first.AddDate(0, 1, -1))}, "zone": {zone.String()}}, err
+	return monthFields(year, month, zone), err
 }
 
 func (f *freezer) freezeAudit(v *visit) error {
-	entry, err := f.once(v, func() (int64, error) { return f.freezeTyped(v) })
+	entry, err := f.once(v, func() (int64, error) { return f.freezeTypedReview(v) })
 	if err == nil {
 		return v.redirect(fmt.Sprint("/audits/", entry))
 	}
-	cause, status, err := refusedForm(err)
-	if err != nil {
-		return err
+	if p, refused := asRefusal(err); refused {
+		return f.showAudits(v, p.Status, auditsPage{Typed: v.Form, Cause: p.Text})
 	}
-	return f.showAudits(v, status, auditsPage{Typed: v.Form, Cause: cause})
+	return err
 }
 
-func (c *console) freezeTyped(v *visit) (entry int64, err error) {
+func (c *console) freezeTypedReview(v *visit) (entry int64, err error) {
 	scope := service.Scope{Workflow: v.typed("workflow")}
-	if scope.Period, err = v.period(); err != nil {
+	scope.Period, err = v.period()
+	if err != nil {
 		return 0, err
 	}
-	if scope.Record, err = c.recordKey(v.Context(), v.typed("record")); err != nil {
+	scope.Record, err = c.recordKey(v.Context(), v.typed("record"))
+	if err != nil {
 		return 0, err
 	}
 	sample, _ := strconv.Atoi(cmp.Or(v.typed("sample"), strconv.Itoa(audit.DefaultSample))) // 0 is refused
 	return freeze.Review(v.Context(), c.Gate, v.account.User, scope, sample)
-}
-
-// recordKey finds the record that was typed as its id, or as its system and its id.
-func (c *console) recordKey(ctx context.Context, typed string) (key string, err error) {
-	if typed == "" {
-		return "", nil
-	}
-	found, err := c.Store.RecordsCalled(ctx, typed)
-	if err != nil {
-		return "", err
-	}
-	var names []string
-	var exact []*call.Call
-	for _, latest := range found {
-		name := latest.Link.System + " " + latest.Link.ID
-		names = append(names, strconv.Quote(strings.TrimSpace(name)))
-		if typed == latest.Link.ID || typed == name {
-			exact = append(exact, latest)
-		}
-	}
-	switch {
-	case len(found) == 0:
-		return "", authority.Refusal("No call has touched a record with that id.")
-	case len(found) == 1:
-		return found[0].RecordKey(), nil
-	case len(exact) == 1:
-		return exact[0].RecordKey(), nil
-	}
-	return "", authority.Refusal("Several records have that id. Give one of these, as it is written: " + strings.Join(names, ", ") + ".")
 }
 
 func (f *freezer) freezeAddendum(v *visit) error {
@@ -209,39 +185,4 @@ func (f *freezer) freezeAddendum(v *visit) error {
 		return err
 	}
 	return v.redirect(fmt.Sprint("/audits/", entry))
-}
-
-// sampling is a call's place in the sample of one review.
-type sampling struct {
-	filed
-	Status badge
-}
-
-// samplings finds the reviews that drew a call.
-func samplings(ctx context.Context, r store.Reader, state *service.State, c *call.Call) (found []sampling, err error) {
-	all, err := r.Documents(ctx, slices.Min(append([]int64{c.Seq}, c.Copies...)), evidence.KindAudit)
-	for _, d := range all {
-		if slices.ContainsFunc(d.Sample, func(drawn service.Drawn) bool { return drawn.Session == c.Session && drawn.Call == c.ID }) {
-			found = append(found, sampling{filedAudit(state, d), reviewStatus(d, c)})
-		}
-	}
-	return found, err
-}
-
-// reviewStatus says how far a sampled call has been reviewed. A note speaks of the call itself,
-// and the review's signatures of the sample as a whole.
-func reviewStatus(review *store.Document, c *call.Call) badge {
-	switch n := len(c.Notes); {
-	case c.Erased != nil:
-		return badge{Label: "Erased", Tone: info}
-	case n > 0 && c.Notes[n-1].Decision == evidence.Issues:
-		return badge{"Reviewed: issues found", warn, true}
-	case n > 0 && c.Notes[n-1].Decision == evidence.NoIssues:
-		return badge{"Reviewed: no issues", good, true}
-	case len(review.Signatures) == 0:
-		return badge{Label: "Not reviewed", Tone: wait}
-	case slices.ContainsFunc(review.Signatures, func(s evidence.Signature) bool { return s.Decision == evidence.Issues }):
-		return badge{"Reviewed: see the conclusion", info, true}
-	}
-	return badge{"Reviewed: no issues", good, true}
 }

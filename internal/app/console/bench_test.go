@@ -31,7 +31,8 @@ func BenchmarkPages(b *testing.B) {
 				pages.ServeHTTP(response, request)
 				return response
 			}
-			cookies := serve("POST", "/signin", strings.NewReader(url.Values{"user": {"qa-1"}, "password": {gatetest.Password}}.Encode())).Result().Cookies() //nolint:bodyclose // a recorder's
+			credentials := strings.NewReader(url.Values{"user": {"qa-1"}, "password": {gatetest.Password}}.Encode())
+			cookies := serve("POST", "/signin", credentials).Result().Cookies() //nolint:bodyclose // a recorder's
 			size, err := f.Store.Size(b.Context())
 			f.Must(err)
 			for _, page := range [][2]string{

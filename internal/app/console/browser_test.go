@@ -2,6 +2,7 @@ package console_test
 
 import (
 	"net/http/httptest"
+	"os"
 	"testing"
 
 	"github.com/holdpoint/holdpoint/internal/app/console"
@@ -12,6 +13,41 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/simulator"
 )
+
+// findFaults lists what overflows and what axe-core holds to be serious, with nothing folded away.
+const findFaults = `(async () => {
+	const folded = [...document.querySelectorAll("details:not([open])")];
+	folded.forEach(d => d.open = true);
+	const wide = [...document.querySelectorAll("body *")]
+		.filter(e => e.getBoundingClientRect().right > document.documentElement.clientWidth + 1);
+	const found = window.axe ? (await axe.run({resultTypes: ["violations"]})).violations : [];
+	folded.forEach(d => d.open = false);
+	const covered = [...document.querySelectorAll(".list tr:first-child a")].filter(a => {
+		a.scrollIntoView({block: "center"});
+		const box = a.getClientRects()[0];
+		return box && !a.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2));
+	});
+	scrollTo(0, 0);
+	return [...wide.map(e => "overflow: " + e.outerHTML.slice(0, 80)), ...covered.map(a => "cannot be clicked: " + a.outerHTML),
+		...found.filter(v => ["serious", "critical"].includes(v.impact)).map(v => v.id + ": " + v.nodes[0].html.slice(0, 120))];
+})()`
+
+// axe is the source of axe-core, or empty if the environment names none.
+var axe, _ = os.ReadFile(os.Getenv("HOLDPOINT_TEST_AXE"))
+
+// onEveryScreen checks the open page on a dark phone and on a light desktop.
+func onEveryScreen(t *testing.T, b *browsertest.Browser, name string) {
+	t.Helper()
+	browsertest.Eval[bool](b, string(axe)+"\n;true")
+	for i, screen := range []browsertest.Screen{browsertest.Phone, browsertest.Desktop} {
+		name := name + []string{"-phone", "-desktop"}[i]
+		b.Emulate(screen)
+		b.Screenshot(name)
+		if found := browsertest.Eval[[]string](b, findFaults); len(found) > 0 {
+			t.Errorf("%s: %q", name, found)
+		}
+	}
+}
 
 func TestOnlyTheCallApprovedInTheBrowserRuns(t *testing.T) {
 	b := browsertest.Start(t)

@@ -15,7 +15,7 @@ import (
 
 type callPage struct {
 	*dossier.Dossier
-	Standing  notice
+	Headline  notice
 	Stages    []stage
 	Deadlines []deadline
 	Ownership ownership
@@ -31,51 +31,61 @@ type callPage struct {
 }
 
 func (c *console) call(v *visit) error {
-	ctx, now := v.Context(), c.Store.Now()
 	var page callPage
-	err := c.Store.View(ctx, func(r store.Reader) error {
-		d, err := dossier.Of(ctx, r, v.PathValue("session"), v.PathValue("id"))
-		if page.Dossier = d; err != nil || d.Erased != nil {
+	err := c.Store.View(v.Context(), func(r store.Reader) (err error) {
+		page.Dossier, err = dossier.Of(v.Context(), r, v.PathValue("session"), v.PathValue("id"))
+		if err != nil || page.Erased != nil {
 			return err
 		}
-		state, session, err := stateAndSession(ctx, r, d.SessionID)
-		if err != nil {
-			return err
-		}
-		form, err := c.signing(v, r, evidence.ActDecide, evidence.Subject{Session: d.SessionID, Call: d.ID})
-		if err != nil {
-			return err
-		}
-		signer := func(a *service.Account) authority.Signer { return authority.Signer{Account: a, State: state, Now: now} }
-		v.decides = len(form.Choices) > 0
-		if v.decides {
-			d.ShowToSigner()
-		}
-		page = callPage{
-			Dossier: d, Standing: standing(d), Stages: stages(d), Deadlines: deadlines(d.Summary, now), History: history(d),
-			Ownership: v.ownership(state, d.Call.Owner, now, func(a *service.Account) bool { return signer(a).ForCall(session, d.Call).Wanted() }),
-			Signing:   form,
-		}
-		page.CanNote = signer(v.account).ForNote(d.Call).NoSigning == ""
-		if page.Refreshing = v.refreshing(); !page.Refreshing {
-			page.Fields = readInput(d.Input.Bytes()).dressedFor(d.Call.Tool)
-			if page.Samplings, err = samplings(ctx, r, state, d.Call); err != nil {
-				return err
-			}
-			page.Request, page.Steps, err = dossier.LeadUp(ctx, r, d.Call)
-		}
-		return err
+		return c.fillCallPage(v, r, &page)
 	})
-	if err == nil && page.Erased != nil {
-		return c.render(v, http.StatusOK, "erased", page.Dossier)
-	}
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
+	case page.Erased != nil:
+		return c.render(v, http.StatusOK, "erased", page.Dossier)
 	}
 	return c.render(v, http.StatusOK, "call", page)
 }
 
-func (c *console) download(v *visit) error {
+// fillCallPage adds all that the page shows beside its dossier.
+func (c *console) fillCallPage(v *visit, r store.Reader, page *callPage) error {
+	ctx, now, d := v.Context(), c.Store.Now(), page.Dossier
+	state, session, err := stateAndSession(ctx, r, d.SessionID)
+	if err != nil {
+		return err
+	}
+	page.Signing, err = c.signing(v, r, evidence.ActDecide, evidence.Subject{Session: d.SessionID, Call: d.ID})
+	if err != nil {
+		return err
+	}
+	v.unmasked = len(page.Signing.Choices) > 0
+	if v.unmasked {
+		d.ShowToSigner()
+	}
+	signer := func(a *service.Account) authority.Signer { return authority.Signer{Account: a, State: state, Now: now} }
+	couldOwn := func(a *service.Account) bool { return signer(a).ForCall(session, d.Call).Wanted() }
+	page.Headline = headline(d)
+	page.Stages = stages(d)
+	page.Deadlines = deadlines(d.Summary, now)
+	page.History = history(d)
+	page.Ownership = v.ownership(state, d.Call.Owner, now, couldOwn)
+	page.CanNote = signer(v.account).ForNote(d.Call).NoSigning == ""
+	page.Refreshing = v.refreshing()
+	if page.Refreshing {
+		return nil
+	}
+
+	page.Fields = readInput(d.Input.Bytes()).laidOutFor(d.Call.Tool)
+	page.Samplings, err = samplings(ctx, r, state, d.Call)
+	if err != nil {
+		return err
+	}
+	page.Request, page.Steps, err = dossier.LeadUp(ctx, r, d.Call)
+	return err
+}
+
+func (c *console) downloadCall(v *visit) error {
 	var d *dossier.Dossier
 	err := c.Store.View(v.Context(), func(r store.Reader) (err error) {
 		d, err = dossier.Of(v.Context(), r, v.PathValue("session"), v.PathValue("id"))

@@ -35,11 +35,13 @@ func (c *console) calls(v *visit) (err error) {
 		v.Form.Set("zone", "UTC") // which the form then shows
 	}
 	page := callsPage{Typed: v.Form, Classes: slices.Concat(call.Classes, []call.Class{call.Ungated, call.NoPermission})}
-	if page.Selection, err = v.selection(); err != nil {
+	page.Selection, err = v.selection()
+	if err != nil {
 		return err
 	}
 	if page.At != 0 && v.typed("search") != "" {
-		return problem{http.StatusBadRequest, "Search not possible", "A search looks at the calls as they are now, so it takes no log position."}
+		return problem{http.StatusBadRequest, "Search not possible",
+			"A search looks at the calls as they are now, so it takes no log position."}
 	}
 	selection := page.Selection
 	for _, field := range []string{"class", "tool"} {
@@ -53,7 +55,7 @@ func (c *console) calls(v *visit) (err error) {
 	err = c.Store.View(v.Context(), func(r store.Reader) error {
 		calls, total, err := r.Calls(v.Context(), filter, v.page())
 		if err != nil {
-			return positioned(err)
+			return explainPosition(err)
 		}
 		page.Pager = v.pager(total)
 		page.Rows, err = rows(v.Context(), r, calls)

@@ -28,7 +28,8 @@ func TestAClosedReviewShowsWhatWasSignedSince(t *testing.T) {
 	waiting.Sign("reviewer", wire.Allow, "Read.")
 	qa.signs(path(sampled)+"/notes", evidence.Issues)
 	qa.get("/audits").shows("Issues found later", "1 late decision", "signed 1 decision that no review has yet")
-	qa.get(review).shows("Issues found later", "A note found issues in a sampled call.", "does not cover all", "1 late decision is in no review")
+	qa.get(review).shows("Issues found later", "A note found issues in a sampled call.", "does not cover all",
+		"1 late decision is in no review")
 
 	february := qa.freeze("/audits", url.Values{"from": {"2027-02-01"}, "to": {"2027-02-28"}, "zone": {"Europe/Dublin"}})
 	qa.get(february).shows("signed 1 approval, 1 note.", "approved mcp:qms/close, which was attempted on 12 January 2027.")
@@ -45,7 +46,8 @@ func TestARecordsPageLeadsToTheCallsThatItDoesNotCount(t *testing.T) {
 		s.Ask("update", `{"deviation_id": "DEV-01420"}`)
 		s.Ask("search", `{"query": "DEV-0142"}`)
 		c := s.as("reviewer")
-		page := c.get("/records/"+upper.RecordKey()).shows("1 call that a rule's record linked", "dev-0142 (1 call)").omits("nothing was changed", "01420")
+		page := c.get("/records/"+upper.RecordKey()).shows("1 call that a rule's record linked", "dev-0142 (1 call)").
+			omits("nothing was changed", "01420")
 		for _, link := range []string{"/records/" + lower.RecordKey(), "/calls?search=DEV-0142"} {
 			if !strings.Contains(page.html, `href="`+link+`"`) {
 				t.Errorf("the page has no link to %s", link)

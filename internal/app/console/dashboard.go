@@ -2,60 +2,22 @@ package console
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"html/template"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"time"
 
-	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/report"
 )
 
 func (c *console) dashboardRoutes(mux *http.ServeMux) {
 	mux.Handle("GET /dashboard", c.private(func(v *visit) error { return c.figures(v, "Dashboard", (*report.Report).Sections) }))
 	mux.Handle("GET /costs", c.private(func(v *visit) error { return c.figures(v, "Costs", (*report.Report).CostSheet) }))
-	mux.Handle("GET /dashboard/sessions", c.private(c.addends))
-	mux.Handle("GET /costs/sessions", c.private(c.addends))
-}
-
-// query returns the report's query in the fields from, to, zone, workflow and at.
-func (v *visit) query() (q report.Query, err error) {
-	if q.Period, err = v.period(); err != nil {
-		return q, err
-	}
-	if q.Workflow = v.typed("workflow"); v.typed("at") != "" {
-		if q.At, err = strconv.ParseInt(v.typed("at"), 10, 64); err != nil || q.At < 1 {
-			return q, problem{http.StatusBadRequest, "Position not understood", "A log position is a whole number from 1 up."}
-		}
-	}
-	return q, nil
-}
-
-// selection is query, with the terms in the fields named only.
-func (v *visit) selection() (s report.Selection, err error) {
-	if s.Query, err = v.query(); err != nil {
-		return s, err
-	}
-	if s.Terms, err = report.ParseTerms(v.Form["only"]); err != nil {
-		return s, notAList(err)
-	}
-	return s, nil
-}
-
-func notAList(cause error) error {
-	return problem{http.StatusBadRequest, "Filter not understood", "The list cannot be shown: " + cause.Error() + "."}
-}
-
-// positioned gives a position that the log has not reached its own page.
-func positioned(err error) error {
-	if none, ok := errors.AsType[*store.NoPosition](err); ok {
-		return problem{http.StatusBadRequest, "No such position", fmt.Sprintf("The log has %d entries, so it has no position %d.", none.Size, none.Asked)}
-	}
-	return err
+	mux.Handle("GET /dashboard/sessions", c.private(c.sessionShares))
+	mux.Handle("GET /costs/sessions", c.private(c.sessionShares))
 }
 
 type figuresPage struct {
@@ -83,7 +45,7 @@ func (c *console) figures(v *visit, title string, sections func(*report.Report) 
 	}
 	r, err := report.For(v.Context(), c.Store, q)
 	if err != nil {
-		return positioned(err)
+		return explainPosition(err)
 	}
 	if format != "" {
 		var file bytes.Buffer
@@ -99,14 +61,18 @@ func (c *console) figures(v *visit, title string, sections func(*report.Report) 
 	if err != nil {
 		return err
 	}
-	page := figuresPage{Report: r, Title: title, Path: v.URL.Path, Typed: v.Form, Workflows: state.Terms.Workflows, Shown: sections(r), now: c.Store.Now()}
+	page := figuresPage{
+		Report: r, Title: title, Path: v.URL.Path, Typed: v.Form,
+		Workflows: state.Terms.Workflows, Shown: sections(r), now: c.Store.Now(),
+	}
 	if q.Workflow != "" && !slices.Contains(page.Workflows, q.Workflow) {
 		page.Workflows = append(slices.Clone(page.Workflows), q.Workflow)
 	}
 	if q.At == 0 && r.Pending.Count > 0 {
 		page.Waited = span(page.now.Sub(r.Pending.Oldest))
 	}
-	if page.Chart, err = r.Chart(callsPath); err != nil {
+	page.Chart, err = r.Chart(callsPath)
+	if err != nil {
 		return err
 	}
 	return c.render(v, http.StatusOK, "figures", page)
@@ -123,20 +89,23 @@ func (p figuresPage) Pinned(path, format string) string {
 	return path + "?" + values.Encode()
 }
 
+// shortcut is a link to the figures of another period.
+type shortcut struct{ Label, Path string }
+
 // Shortcuts are the periods that people ask for most, in the page's zone.
-func (p figuresPage) Shortcuts() (links [][2]string) {
+func (p figuresPage) Shortcuts() []shortcut {
 	zone, _ := time.LoadLocation(p.Period.Zone) // the period was read in it
 	year, month, _ := p.now.In(zone).Date()
-	for i, label := range []string{"This month", "Last month", "All time"} {
+	link := func(label string, period url.Values) shortcut {
 		values := report.Selection{Query: report.Query{Workflow: p.Workflow}}.Values()
-		if values.Set("zone", zone.String()); i < 2 {
-			first := time.Date(year, month-time.Month(i), 1, 0, 0, 0, 0, time.UTC)
-			values.Set("from", date(first))
-			values.Set("to", date(first.AddDate(0, 1, -1)))
-		}
-		links = append(links, [2]string{label, p.Path + "?" + values.Encode()})
+		maps.Copy(values, period)
+		return shortcut{label, p.Path + "?" + values.Encode()}
 	}
-	return links
+	return []shortcut{
+		link("This month", monthFields(year, month, zone)),
+		link("Last month", monthFields(year, month-1, zone)),
+		link("All time", url.Values{"zone": {zone.String()}}),
+	}
 }
 
 // figureTable is a table of a report, as far as a page shows it.

@@ -8,8 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/holdpoint/holdpoint/internal/control/gate"
-	"github.com/holdpoint/holdpoint/internal/dev/browsertest"
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
@@ -85,7 +83,9 @@ func TestEveryFigureOfCoverageOrUsageLeadsToTheSessionsThatAddUpToIt(t *testing.
 	gatetest.Grow(t, config, 700)
 	s, waiting := pilotSite(t, config)
 	reviewer, links := s.as("reviewer"), map[string]string{}
-	for _, path := range []string{"/dashboard", "/costs", "/costs?from=2026-10&to=2026-10&zone=Asia/Kolkata", "/dashboard?workflow=documents"} {
+	for _, path := range []string{
+		"/dashboard", "/costs", "/costs?from=2026-10&to=2026-10&zone=Asia/Kolkata", "/dashboard?workflow=documents",
+	} {
 		for _, m := range sumLinks.FindAllStringSubmatch(reviewer.get(path).is(http.StatusOK).html, -1) {
 			links[html.UnescapeString(m[1])] = m[2]
 		}
@@ -112,7 +112,8 @@ func TestDashboardShowsWhatCallsLackAndKeepsAgentTextAsText(t *testing.T) {
 	s, _ := pilotSite(t, storetest.SQLite(t))
 	s.Pass(3 * time.Hour)
 	reviewer := s.as("reviewer")
-	shown := reviewer.get("/dashboard").shows("Sessions found9", "Pending: 3", "oldest pending call has waited 33 h", "<script>alert(1)</script>", "no score")
+	shown := reviewer.get("/dashboard").
+		shows("Sessions found9", "Pending: 3", "oldest pending call has waited 33 h", "<script>alert(1)</script>", "no score")
 	if strings.Contains(shown.html, "<script>alert") || strings.Contains(shown.html, "\u202e") || strings.Contains(shown.html, "style=") {
 		t.Error("the page holds markup or a hidden character from an agent, or an inline style")
 	}
@@ -120,31 +121,15 @@ func TestDashboardShowsWhatCallsLackAndKeepsAgentTextAsText(t *testing.T) {
 	reviewer.get("/dashboard?from=2020-01&to=2020-01&zone=UTC").shows("Agent and MCP calls: 0").omits("%")
 
 	file := reviewer.get("/costs?format=csv").is(http.StatusOK)
-	if !strings.HasPrefix(file.header.Get("Content-Disposition"), "attachment") || !strings.Contains(file.html, "calls,human_allowed,1,7,0.1429") {
+	if !strings.HasPrefix(file.header.Get("Content-Disposition"), "attachment") ||
+		!strings.Contains(file.html, "calls,human_allowed,1,7,0.1429") {
 		t.Errorf("the download is %v: %s", file.header, file.html)
 	}
 	for _, path := range []string{
-		"/dashboard?from=2027-01-12", "/dashboard?from=2027-01-12&zone=Mars/Olympus", "/dashboard?at=0", "/dashboard?at=99999", "/costs?at=x",
+		"/dashboard?from=2027-01-12", "/dashboard?from=2027-01-12&zone=Mars/Olympus", "/dashboard?at=0", "/dashboard?at=99999",
+		"/costs?at=x",
 		"/dashboard?format=pdf", "/calls?at=99999", "/calls?only=colour:red", "/calls?at=1&search=x",
 	} {
 		reviewer.get(path).is(http.StatusBadRequest)
-	}
-}
-
-func TestFiguresFitEveryScreenAndAreAccessible(t *testing.T) {
-	b := browsertest.Start(t)
-	config := storetest.SQLite(t)
-	gatetest.Grow(t, config, 120)
-	s, _ := pilotSite(t, config)
-	s.Pulse(gate.Pulse{})
-	s.visit(b, "reviewer", "/")
-	for name, path := range map[string]string{"dashboard": "/dashboard", "costs": "/costs", "addends": "/costs/sessions?figure=input_tokens&from=2026-10&zone=UTC", "figure": "/calls?only=evidence:incomplete&at=500&from=2026-10&zone=UTC"} {
-		b.Open(s.url + path)
-		onEveryScreen(t, b, name)
-		b.Emulate(browsertest.Paper)
-		b.Screenshot(name + "-paper")
-		if browsertest.Eval[bool](b, `[...document.querySelectorAll("main form, .figures table")].some(e => e.checkVisibility() == e.matches("form"))`) {
-			t.Errorf("%s prints a form, or leaves out a table", name)
-		}
 	}
 }

@@ -110,7 +110,8 @@ func TestCallShowsTheRequestAndTheStepsBeforeIt(t *testing.T) {
 	c := s.Attempt(session, "close", `{}`, gatetest.Asks)
 	s.Read(session, late)
 	s.say(session, "user", "An afterthought.")
-	s.as("reviewer").get(path(c)).shows("The user asked Close DEV-1042.", "3 steps before", "SOP-114", "It can be closed.").omits("earlier request", "afterthought")
+	s.as("reviewer").get(path(c)).shows("The user asked Close DEV-1042.", "3 steps before", "SOP-114", "It can be closed.").
+		omits("earlier request", "afterthought")
 }
 
 func TestToolsInputsAreReadableAndWhole(t *testing.T) {
@@ -163,9 +164,12 @@ func TestSearch(t *testing.T) {
 		auditor := s.as("auditor")
 		for query, want := range map[string]int{
 			"/calls?search=" + old.ID: 1, "/calls?search=" + old.Session: 1, "/calls?search=QMS/": 2, "/calls?search=l-2207": 1,
-			"/calls?search=" + url.QueryEscape(`KÜHLRAUM "2"`): 1, "/calls?search=%25": 1, "/calls?search=always_ask": 0, "/calls?search=%00%ff": 0,
-			"/calls?to=2027-01-12": 1, "/calls?from=2027-01-13": 1, "/calls?from=2027-01-13&search=close": 0, "/calls?workflow=deviations": 2,
-			"/sessions": 2, "/sessions?search=release": 1, "/sessions?search=" + old.Session: 1, "/sessions?search=%25": 0, "/sessions?workflow=other": 0,
+			"/calls?search=" + url.QueryEscape(`KÜHLRAUM "2"`): 1, "/calls?search=%25": 1, "/calls?search=always_ask": 0,
+			"/calls?search=%00%ff": 0,
+			"/calls?to=2027-01-12": 1, "/calls?from=2027-01-13": 1, "/calls?from=2027-01-13&search=close": 0,
+			"/calls?workflow=deviations": 2,
+			"/sessions":                  2, "/sessions?search=release": 1, "/sessions?search=" + old.Session: 1, "/sessions?search=%25": 0,
+			"/sessions?workflow=other": 0,
 		} {
 			if got := strings.Count(auditor.get(query).is(http.StatusOK).html, `<td class="lead">`); got != want {
 				t.Errorf("%s finds %d, want %d", query, got, want)
@@ -192,7 +196,8 @@ func TestLongTimelineIsPaged(t *testing.T) {
 func TestInterruptReachesThePlatformAndTheTimeline(t *testing.T) {
 	r := rig.Start(t, rig.Options{Policy: rig.Policy})
 	s := &site{Feed: gatetest.On(t, r.Store, r.Gate), t: t}
-	server := httptest.NewServer(console.New(console.Config{Store: r.Store, Gate: r.Gate, Identity: s.Identity, Instruct: r.Watcher.Instruct}))
+	config := console.Config{Store: r.Store, Gate: r.Gate, Identity: s.Identity, Instruct: r.Watcher.Instruct}
+	server := httptest.NewServer(console.New(config))
 	defer server.Close()
 	s.url = server.URL
 	s.Person("reviewer", "QA reviewer")
@@ -271,13 +276,15 @@ func BenchmarkQueue(b *testing.B) {
 	for range 1000 {
 		var events []wire.Event
 		for i := range 10 {
-			events = append(events, f.Event(`"type": "agent.mcp_tool_use", "mcp_server_name": "qms", "name": "update", "input": {"deviation_id": "DEV-`+strconv.Itoa(i)+`"}, `+gatetest.Asks))
+			events = append(events, f.Event(`"type": "agent.mcp_tool_use", "mcp_server_name": "qms", "name": "update",
+				"input": {"deviation_id": "DEV-`+strconv.Itoa(i)+`"}, `+gatetest.Asks))
 		}
 		f.Read(f.Session(), events...)
 	}
 	f.Person("reviewer", "QA reviewer", "qa")
 	handler := console.New(console.Config{Store: f.Store, Gate: f.Gate, Identity: f.Identity})
-	signIn := httptest.NewRequest(http.MethodPost, "/signin", strings.NewReader(url.Values{"user": {"reviewer"}, "password": {gatetest.Password}}.Encode()))
+	credentials := url.Values{"user": {"reviewer"}, "password": {gatetest.Password}}
+	signIn := httptest.NewRequest(http.MethodPost, "/signin", strings.NewReader(credentials.Encode()))
 	signIn.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	signedIn := httptest.NewRecorder()
 	handler.ServeHTTP(signedIn, signIn)

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 )
 
 // diffLine is a line of a difference between two texts.
@@ -21,9 +23,11 @@ func diff(before, after string) (all []diffLine) {
 	add := func(kind, text string) {
 		for whole := range strings.Lines(text) {
 			text, ended := strings.CutSuffix(whole, "\n")
-			if all = append(all, diffLine{Kind: kind, Text: text}); endsDiffer && !ended {
-				all[len(all)-1].Note = "no line break at the end"
+			l := diffLine{Kind: kind, Text: text}
+			if endsDiffer && !ended {
+				l.Note = "no line break at the end"
 			}
+			all = append(all, l)
 		}
 	}
 	done := 0
@@ -42,14 +46,16 @@ func nearChanges(all []diffLine) (near []diffLine) {
 	const reach = 5
 	skipped := 0
 	for i, l := range all {
-		if slices.ContainsFunc(all[max(i-reach, 0):min(i+reach+1, len(all))], func(l diffLine) bool { return l.Kind != "kept" }) {
+		around := all[max(i-reach, 0):min(i+reach+1, len(all))]
+		if slices.ContainsFunc(around, func(l diffLine) bool { return l.Kind != "kept" }) {
 			near, skipped = append(near, l), 0
 			continue
 		}
-		if skipped++; skipped == 1 {
+		skipped++
+		if skipped == 1 {
 			near = append(near, diffLine{Kind: "skipped"})
 		}
-		near[len(near)-1].Note = count(skipped, "unchanged line")
+		near[len(near)-1].Note = prose.Count(skipped, "unchanged line")
 	}
 	return near
 }

@@ -24,32 +24,32 @@ type exceptionsPage struct {
 
 type exceptionRow struct {
 	*call.Exception
-	Standing  badge
+	Badge     badge
 	OwnerName string
 }
 
 func exceptionRowOf(state *service.State, x *call.Exception, now time.Time) exceptionRow {
-	standing := badge{Label: "Open", Tone: wait}
+	b := badge{Label: "Open", Tone: wait}
 	switch {
 	case !x.Open():
-		standing = badge{"Closed by signature", good, true}
+		b = badge{"Closed by signature", good, true}
 	case !x.Due.IsZero() && now.After(x.Due):
-		standing = badge{Label: "Overdue", Tone: warn}
+		b = badge{Label: "Overdue", Tone: warn}
 	case len(x.Dispositions) > 0:
-		standing.Label = "Open again"
+		b.Label = "Open again"
 	}
-	return exceptionRow{x, standing, nameOf(state, x.Owner)}
+	return exceptionRow{x, b, nameOf(state, x.Owner)}
 }
 
 func (c *console) exceptions(v *visit) error {
-	page := exceptionsPage{Show: v.typed("show"), Causes: slices.Sorted(slices.Values(call.Causes)), Filter: store.ExceptionFilter{Cause: call.Cause(v.typed("cause")), Session: v.typed("session")}}
-	page.Filtered = page.Filter != store.ExceptionFilter{}
-	switch page.Show {
-	case "all":
-	case "mine":
-		page.Filter.Open, page.Filter.Owner = true, v.account.User
-	default:
-		page.Filter.Open, page.Show = true, ""
+	filter := store.ExceptionFilter{Cause: call.Cause(v.typed("cause")), Session: v.typed("session")}
+	page := exceptionsPage{Filter: filter, Filtered: filter != store.ExceptionFilter{}, Causes: slices.Sorted(slices.Values(call.Causes))}
+	if show := v.typed("show"); show == "all" || show == "mine" {
+		page.Show = show
+	}
+	page.Filter.Open = page.Show != "all"
+	if page.Show == "mine" {
+		page.Filter.Owner = v.account.User
 	}
 	state, err := c.Store.Service(v.Context())
 	if err != nil {
@@ -91,14 +91,17 @@ func (c *console) exception(v *visit) error {
 			return err
 		}
 		page.exceptionRow = exceptionRowOf(state, x, now)
-		page.Ownership = v.ownership(state, x.Owner, now, func(a *service.Account) bool { return x.Open() && authority.CanOperate(a, now) })
+		couldOwn := func(a *service.Account) bool { return x.Open() && authority.CanOperate(a, now) }
+		page.Ownership = v.ownership(state, x.Owner, now, couldOwn)
 		calls := make([]*call.Call, len(x.Calls))
 		for i, id := range x.Calls {
-			if calls[i], err = r.Call(ctx, x.Session, id); err != nil {
+			calls[i], err = r.Call(ctx, x.Session, id)
+			if err != nil {
 				return err
 			}
 		}
-		if page.Rows, err = rows(ctx, r, calls); err != nil {
+		page.Rows, err = rows(ctx, r, calls)
+		if err != nil {
 			return err
 		}
 		page.Payloads, err = dossier.Entries(ctx, r, x.Entries)

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
-	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
 
@@ -41,24 +40,4 @@ func grantConsequence(d *dossier.Dossier) string {
 		return "The worker reported success, yet the platform shows an error result, so the agent may try again."
 	}
 	return "The worker reported success, and the platform shows no result."
-}
-
-// claimedStages follows a decision to the worker. Only a call that asked goes by the platform.
-func claimedStages(d *dossier.Dossier) []stage {
-	all := []stage{{badge{Label: "Decided", Tone: good}, true}}
-	if first := d.Call.EffectiveConfirmation(); d.Call.Asked() && (first == nil || first.Ours) {
-		all = append(all, stage{badge{Label: "Sent", Tone: good}, d.Call.MayHaveBeenSent()}, stage{badge{Label: "Confirmed", Tone: good}, first != nil})
-	}
-	granted := stage{badge{Label: "Granted", Tone: good}, d.Grant != nil}
-	switch {
-	case d.Outcome == dossier.Granted:
-		return append(all, granted, stage{badge{Label: "Reported"}, false})
-	case d.Grant != nil:
-		return append(all, granted, stage{outcomes[d.Outcome], true})
-	case !slices.Contains([]dossier.Outcome{dossier.Decided, dossier.Sent, dossier.Grantable}, d.Outcome):
-		return append(all, stage{outcomes[d.Outcome], true})
-	case d.Decision.Result == wire.Allow:
-		return append(all, granted)
-	}
-	return all
 }

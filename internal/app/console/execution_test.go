@@ -25,19 +25,20 @@ func TestClaimedCallThatDidNotAskNeverReadsAsOneThatDid(t *testing.T) {
 	waiting := claimed()
 	for c, want := range map[gatetest.Call][]string{
 		s.Custom(`{}`, gatetest.Allowed): {"Waiting for the tool's worker", "no worker has claimed it"},
-		waiting:                          {"Waiting for reviewer to sign", "A worker claimed it", "The policy asks for a review.", "label-worker claimed the call"},
-		claimed().Result(true):           {"had no grant, and answered with an error"},
-		claimed().Result(false):          {"without a decision from Holdpoint", "never granted"},
-		signed(wire.Deny):                {"Denied by QA reviewer", "DecidedNot granted"},
-		signed(wire.Deny).Result(true):   {"Denied by QA reviewer", "No worker was granted the call"},
-		signed(wire.Deny).Result(false):  {"never granted", "Contradiction"},
-		signed(wire.Allow):               {"Approved by QA reviewer", "when a worker next claims it", "DecidedNot granted"},
-		signed(wire.Allow).Terminate():   {"was not delivered"},
-		granted():                        {"GrantedNot reported", "Idempotency keyholdpoint-", "may have run"},
-		granted().Result(true):           {"GrantedNot reported", "may come from another worker"},
-		granted().Result(false):          {"GrantedExecuted", "has made no report"},
-		silent:                           {"GrantedOutcome unknown", "report is overdue", "never granted again"},
-		late.Report(false, ""):           {"GrantedExecuted", "report is overdue", "platform shows no result"},
+		waiting: {"Waiting for reviewer to sign", "A worker claimed it", "The policy asks for a review.",
+			"label-worker claimed the call"},
+		claimed().Result(true):          {"had no grant, and answered with an error"},
+		claimed().Result(false):         {"without a decision from Holdpoint", "never granted"},
+		signed(wire.Deny):               {"Denied by QA reviewer", "DecidedNot granted"},
+		signed(wire.Deny).Result(true):  {"Denied by QA reviewer", "No worker was granted the call"},
+		signed(wire.Deny).Result(false): {"never granted", "Contradiction"},
+		signed(wire.Allow):              {"Approved by QA reviewer", "when a worker next claims it", "DecidedNot granted"},
+		signed(wire.Allow).Terminate():  {"was not delivered"},
+		granted():                       {"GrantedNot reported", "Idempotency keyholdpoint-", "may have run"},
+		granted().Result(true):          {"GrantedNot reported", "may come from another worker"},
+		granted().Result(false):         {"GrantedExecuted", "has made no report"},
+		silent:                          {"GrantedOutcome unknown", "report is overdue", "never granted again"},
+		late.Report(false, ""):          {"GrantedExecuted", "report is overdue", "platform shows no result"},
 
 		granted().Report(true, "Out of paper."):                {"GrantedFailed", "Out of paper.", "does not show how much"},
 		granted().Report(true, "").Result(false):               {"reported a failure, yet"},
@@ -51,7 +52,8 @@ func TestClaimedCallThatDidNotAskNeverReadsAsOneThatDid(t *testing.T) {
 	if !reviewer.get(path(waiting)).offers(wire.Allow) || !strings.Contains(reviewer.get("/").html, path(waiting)) {
 		t.Error("the claimed call is not put to the reviewer")
 	}
-	reviewer.get("/sessions/"+late.Session).shows("label-worker claimed the call", "Granted to the worker label-worker", "the tool succeeded")
+	reviewer.get("/sessions/"+late.Session).
+		shows("label-worker claimed the call", "Granted to the worker label-worker", "the tool succeeded")
 }
 
 func TestClaimedCallThatAskedGoesByThePlatformToItsWorker(t *testing.T) {

@@ -50,7 +50,8 @@ func (c *console) renderExport(v *visit, status int, page exportPage) error {
 		return err
 	}
 	page.Key = state.PublicKey
-	if page.Scheduled, err = c.Store.LastScheduled(v.Context()); err != nil && !errors.Is(err, store.ErrNotFound) {
+	page.Scheduled, err = c.Store.LastScheduled(v.Context())
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
 	exports, err := c.Store.ServiceEntries(v.Context(), service.KindExport, 10)
@@ -64,7 +65,8 @@ func (c *console) renderExport(v *visit, status int, page exportPage) error {
 }
 
 func (c *console) exportQuery(v *visit) (q packfile.Query, err error) {
-	switch by := v.typed("by"); {
+	by := v.typed("by")
+	switch {
 	case by == "period":
 		q.Period, err = v.period()
 	case by == "session" && v.typed("session") != "":
@@ -88,9 +90,11 @@ func (c *console) export(v *visit) error {
 	q, err := c.exportQuery(v)
 	if refusal, ok := errors.AsType[export.Refusal](err); ok {
 		return c.showExport(v, http.StatusBadRequest, sentence(string(refusal)))
-	} else if p, ok := errors.AsType[problem](err); ok {
+	}
+	if p, ok := errors.AsType[problem](err); ok {
 		return c.showExport(v, p.Status, p.Text)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	defer c.exports.Add(-1)
@@ -104,11 +108,12 @@ func (c *console) export(v *visit) error {
 	switch {
 	case refused && !w.begun:
 		return c.renderExport(v, http.StatusConflict, exportPage{Typed: v.Form, Secrets: secrets})
-	case err == nil || !w.begun && !errors.Is(err, export.ErrStore):
-		return err
-	case !w.begun:
+	case errors.Is(err, export.ErrStore) && !w.begun:
 		return c.showExport(v, http.StatusConflict, sentence(err.Error()))
-	case v.Context().Err() == nil:
+	case err == nil || !w.begun:
+		return err
+	}
+	if v.Context().Err() == nil {
 		c.Logger.Error("a pack was not completed", "error", err)
 	}
 	panic(http.ErrAbortHandler) // so that the browser reports a failed download, and keeps no half
@@ -127,6 +132,7 @@ func (d *download) Write(p []byte) (int, error) {
 		d.Header().Set("Content-Type", "application/zip")
 		d.Header().Set("Content-Disposition", `attachment; filename="`+d.name+`"`)
 	}
-	_ = http.NewResponseController(d.ResponseWriter).SetWriteDeadline(time.Now().Add(time.Minute)) // a host program's writer may lack one
+	// A host program's writer may take no deadline.
+	_ = http.NewResponseController(d.ResponseWriter).SetWriteDeadline(time.Now().Add(time.Minute))
 	return d.ResponseWriter.Write(p)
 }

@@ -21,8 +21,8 @@ type frozenForm struct {
 // once runs freeze, unless the same form has just done so, as on a double click. Then it returns the
 // entry that the first one made. A form's nonce tells it from the same values on a page opened anew.
 func (f *freezer) once(v *visit, freeze func() (int64, error)) (int64, error) {
-	held, _ := f.latest.LoadOrStore(v.account.User, &frozenForm{})
-	last, sent := held.(*frozenForm), v.URL.Path+"?"+v.Form.Encode()
+	stored, _ := f.latest.LoadOrStore(v.account.User, &frozenForm{})
+	last, sent := stored.(*frozenForm), v.URL.Path+"?"+v.Form.Encode()
 	last.Lock()
 	defer last.Unlock()
 	if last.sent == sent && v.Form.Has("nonce") {

@@ -21,7 +21,8 @@ func TestADoubleClickFreezesOneDocument(t *testing.T) {
 	plan, _ := ranPilot(s)
 	qa := s.as("reviewer")
 	twice := func(page, action string, form url.Values) string {
-		nonce := regexp.MustCompile(`action="` + action + `">(?:\s*<h2>.*</h2>)?\s*<input type="hidden" name="nonce" value="(\w+)"`).FindStringSubmatch(qa.get(page).html)
+		field := regexp.MustCompile(`action="` + action + `">(?:\s*<h2>.*</h2>)?\s*<input type="hidden" name="nonce" value="(\w+)"`)
+		nonce := field.FindStringSubmatch(qa.get(page).html)
 		if nonce == nil {
 			t.Fatalf("the form for %s has no nonce", action)
 		}
@@ -65,10 +66,13 @@ func TestAPeriodPackTellsItsDocumentsAndWhatEachSignatureIsFor(t *testing.T) {
 	timeline, err := fs.ReadFile(files, packfile.ServicePages+"000001.html")
 	s.Must(err)
 	for _, want := range []string{
-		"Very fast approvals (2)", "QA reviewer (reviewer) signed 1 approval, 1 denial.", "2 of 2, drawn with the seed", sampled.ID, "&lt;i&gt;purge&lt;U&#43;202E&gt;", "lockouts;",
+		"Very fast approvals (2)", "QA reviewer (reviewer) signed 1 approval, 1 denial.", "2 of 2, drawn with the seed", sampled.ID,
+		"&lt;i&gt;purge&lt;U&#43;202E&gt;", "lockouts;",
 		"Deviation clerk &lt;1&gt;", "• People approve each one.", "• 21 CFR Part 11", "Security, in the role security",
-		"[not met] Open exceptions: at most 0. Observed: 1", "Denied, with no successful result: " + denied.ID, "[no evidence] A custom tool",
-		"For the document in entry " + strings.TrimPrefix(review, "/audits/") + ".", "For the document in entry " + strings.TrimPrefix(result, "/pilots/") + ".",
+		"[not met] Open exceptions: at most 0. Observed: 1", "Denied, with no successful result: " + denied.ID,
+		"[no evidence] A custom tool",
+		"For the document in entry " + strings.TrimPrefix(review, "/audits/") + ".",
+		"For the document in entry " + strings.TrimPrefix(result, "/pilots/") + ".",
 	} {
 		if !strings.Contains(string(timeline), want) {
 			t.Errorf("the timeline lacks %q", want)

@@ -54,13 +54,13 @@ func history(d *dossier.Dossier) []step {
 		add(v.Stamp, v.Decision.Words()+" This decision was voided later.", v.Voided)
 	}
 	if d.Decision != nil {
-		add(d.Decision.Stamp, d.Decision.Decision.Words(), told(d.Decision.Message))
+		add(d.Decision.Stamp, d.Decision.Decision.Words(), messageDetail(d.Decision.Message))
 	}
 	for _, a := range d.Attempts {
 		add(a.Stamp, "Holdpoint began to send the answer. "+replies[a.Outcome], a.Error)
 	}
 	for _, f := range d.Confirmations {
-		event(f.Sighting, confirmed(f))
+		event(f.Sighting, confirmationText(f))
 	}
 	if d.Report != nil {
 		add(d.Report.Stamp, d.Report.Report.Words(), "")
@@ -76,10 +76,11 @@ func history(d *dossier.Dossier) []step {
 	return all
 }
 
-func confirmed(f dossier.Confirmation) string {
-	text := "The platform confirmed our answer: " + f.Result + "."
+func confirmationText(f dossier.Confirmation) string {
+	var text string
 	switch f.Sender {
 	case dossier.Ours:
+		text = "The platform confirmed our answer: " + f.Result + "."
 	case dossier.Inferred:
 		text = "The platform confirmed an answer that we infer to be ours, as it matches what we sent: " + f.Result + "."
 	default:
@@ -91,7 +92,7 @@ func confirmed(f dossier.Confirmation) string {
 	return text
 }
 
-func told(message string) string {
+func messageDetail(message string) string {
 	if message == "" {
 		return ""
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/lib/rawjson"
 	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
@@ -32,11 +33,11 @@ type field struct {
 
 // readInput lays out raw JSON. What is not JSON stays as it is.
 func readInput(raw []byte) field {
-	f, err := readField(jsontext.NewDecoder(bytes.NewReader(raw), rawjson.Lenient), 0)
-	switch {
-	case len(raw) == 0:
+	if len(raw) == 0 {
 		return field{Note: "no input"}
-	case err != nil:
+	}
+	f, err := readField(jsontext.NewDecoder(bytes.NewReader(raw), rawjson.Lenient), 0)
+	if err != nil {
 		return field{Text: string(raw), Note: "not JSON"}
 	}
 	return f
@@ -44,7 +45,8 @@ func readInput(raw []byte) field {
 
 func readField(d *jsontext.Decoder, depth int) (field, error) {
 	kind := d.PeekKind()
-	if kind != '{' && kind != '[' || depth == maxDepth {
+	nests := kind == '{' || kind == '['
+	if !nests || depth == maxDepth {
 		value, err := d.ReadValue()
 		return leaf(value), err
 	}
@@ -66,7 +68,8 @@ func readField(d *jsontext.Decoder, depth int) (field, error) {
 		if err != nil {
 			return field{}, err
 		}
-		inner.Name, inner.Repeated, seen[name] = name, seen[name], true
+		inner.Name, inner.Repeated = name, seen[name]
+		seen[name] = true
 		f.Fields = append(f.Fields, inner)
 	}
 	if len(f.Fields) == 0 {
@@ -90,13 +93,14 @@ func leaf(value jsontext.Value) field {
 	}
 	s := string(unquoted)
 	f := field{Text: s, value: &s}
-	switch lines := strings.Count(strings.TrimSuffix(s, "\n"), "\n") + 1; {
+	lines := strings.Count(strings.TrimSuffix(s, "\n"), "\n") + 1
+	switch {
 	case s == "":
 		f.Note = "empty text"
 	case strings.TrimSpace(s) == "":
 		f.Text, f.Note = string(value), "blank text, shown as JSON"
 	case lines > 1:
-		f.Note = count(lines, "line")
+		f.Note = prose.Count(lines, "line")
 	}
 	return f
 }
@@ -132,6 +136,6 @@ func preview(input string) (e excerpt) {
 		}
 	}
 	walk(readInput([]byte(secret.Mask(input))))
-	e.Text, e.Shortened = shorten(strings.TrimSuffix(strings.Join(words, " "), " ·"), maxPreview)
+	e.Text, e.Shortened = prose.Start(strings.TrimSuffix(strings.Join(words, " "), " ·"), maxPreview)
 	return e
 }

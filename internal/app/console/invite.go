@@ -50,9 +50,11 @@ func (c *console) accept(v *visit) error {
 	if password != v.PostForm.Get("again") {
 		return c.showInvite(v, http.StatusUnprocessableEntity, "The two passwords differ.")
 	}
-	switch err := c.Identity.Accept(v.Context(), v.PathValue("token"), password); {
+	err = c.Identity.Accept(v.Context(), v.PathValue("token"), password)
+	switch {
 	case errors.Is(err, identity.ErrLength):
-		return c.showInvite(v, http.StatusUnprocessableEntity, fmt.Sprintf("Use %d to %d characters.", identity.MinPassword, identity.MaxPassword))
+		advice := fmt.Sprintf("Use %d to %d characters.", identity.MinPassword, identity.MaxPassword)
+		return c.showInvite(v, http.StatusUnprocessableEntity, advice)
 	case errors.Is(err, identity.ErrBusy):
 		return c.showInvite(v, http.StatusServiceUnavailable, "The server is busy. Try again in a moment.")
 	case errors.Is(err, identity.ErrInvalid):

@@ -17,20 +17,20 @@ type ownership struct {
 	Taker      string             // the visitor, if they could be the owner and are not
 }
 
-func (v *visit) ownership(state *service.State, owner string, now time.Time, fit func(*service.Account) bool) ownership {
+func (v *visit) ownership(state *service.State, owner string, now time.Time, couldOwn func(*service.Account) bool) ownership {
 	o := ownership{User: owner, Name: nameOf(state, owner)}
 	if !authority.CanOperate(v.account, now) {
 		return o
 	}
 	for _, a := range state.Accounts {
-		if fit(a) {
+		if couldOwn(a) {
 			o.Candidates = append(o.Candidates, a)
 		}
 	}
 	slices.SortFunc(o.Candidates, func(a, b *service.Account) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.User, b.User))
 	})
-	if owner != v.account.User && fit(v.account) {
+	if owner != v.account.User && couldOwn(v.account) {
 		o.Taker = v.account.User
 	}
 	return o
@@ -54,10 +54,10 @@ func (c *console) ownCall(v *visit) error {
 
 func (c *console) ownException(v *visit) error {
 	due, err := v.day("due", 24*time.Hour-time.Second)
-	if err == nil {
-		err = c.Gate.OwnException(v.PathValue("id"), call.Owner{User: v.typed("owner"), Due: due, By: v.account.User})
-	}
 	if err != nil {
+		return err
+	}
+	if err := c.Gate.OwnException(v.PathValue("id"), call.Owner{User: v.typed("owner"), Due: due, By: v.account.User}); err != nil {
 		return err
 	}
 	return v.redirect("/exceptions/" + v.PathValue("id"))

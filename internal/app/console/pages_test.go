@@ -59,8 +59,10 @@ func TestPageClaimsNoMoreThanTheEvidence(t *testing.T) {
 func TestVoidedApprovalNoLongerReadsAsOne(t *testing.T) {
 	s := newSite(t)
 	c := s.Ask("close", `{}`).Sign("reviewer", wire.Allow, "Checked.")
-	s.Start(gatetest.Policy+`  - {name: closing, tier: controlled, tools: ["mcp:qms/close"], then: review, why: Ends a case., review: {approvers: [{role: qa, count: 2}]}}`, false)
-	shown := s.as("reviewer").get(path(c)).shows("Waiting for 2 × qa to sign.", "Lapsed", "voided later", "The policy changed").omits("Approved by")
+	s.Start(gatetest.Policy+`  - {name: closing, tier: controlled, tools: ["mcp:qms/close"], then: review, why: Ends a case.,
+      review: {approvers: [{role: qa, count: 2}]}}`, false)
+	shown := s.as("reviewer").get(path(c)).shows("Waiting for 2 × qa to sign.", "Lapsed", "voided later", "The policy changed").
+		omits("Approved by")
 	if !shown.offers(wire.Allow) {
 		t.Error("the call cannot be signed again")
 	}
@@ -71,7 +73,8 @@ func TestLongInputIsWholeAboveTheForm(t *testing.T) {
 	c := s.Ask("script", `{"body": "`+strings.Repeat(`echo harmless\n`, 8000)+`drop every record"}`)
 	reviewer := s.as("reviewer")
 	readable, _, _ := strings.Cut(reviewer.get(path(c)).shows("8001 lines").html, "Raw bytes")
-	if strings.Count(readable, "echo harmless\n") != 8000 || !strings.Contains(readable, "drop every record") || strings.Contains(readable, `action="/sign"`) {
+	if strings.Count(readable, "echo harmless\n") != 8000 || !strings.Contains(readable, "drop every record") ||
+		strings.Contains(readable, `action="/sign"`) {
 		t.Error("the whole input must come before the form")
 	}
 	if queue := reviewer.get("/").shows("shortened").omits("drop every record"); queue.offers(wire.Allow) {
@@ -98,10 +101,12 @@ func TestInputLosesNothingInItsReadableForm(t *testing.T) {
 func TestHiddenCharactersAndMarkupAreInertOnEveryPage(t *testing.T) {
 	const hostile = "\u202e\u200b\U000e0041\u009b\\u001b<script>"
 	s := newSite(t)
-	session := s.Session(strings.ReplaceAll(`"title": "X", "environment_id": "X", "deployment_id": "X", "metadata": {"started_by": "X", "X": "X"},
+	session := s.Session(strings.ReplaceAll(`"title": "X", "environment_id": "X", "deployment_id": "X",
+		"metadata": {"started_by": "X", "X": "X"},
 		"agent": {"id": "X", "name": "X", "model": "X"}`, "X", hostile))
 	input := strings.ReplaceAll(`{"deviation_id": "X", "expected_version": "X", "X": ["X"]}`, "X", hostile)
-	odd := strings.ReplaceAll(`"evaluated_permission": "X", "evaluation": {"type": "X", "evaluated_permission": {"reason_code": "X"}}`, "X", hostile)
+	odd := strings.ReplaceAll(`"evaluated_permission": "X",
+		"evaluation": {"type": "X", "evaluated_permission": {"reason_code": "X"}}`, "X", hostile)
 	calls := []gatetest.Call{
 		s.Attempt(session, "update", input, gatetest.Asks).Sign("reviewer", wire.Deny, hostile),
 		s.Attempt(session, hostile, input, odd),

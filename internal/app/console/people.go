@@ -14,13 +14,13 @@ import (
 // holder is an account as it stood at one moment.
 type holder struct {
 	*service.Account
-	Held     []service.RoleGrant
-	Standing badge
-	Locked   time.Time // until when; zero if it is not
-	Vouched  time.Time // when the identity provider last spoke of the holder; zero if that is not known
+	GrantsInForce []service.RoleGrant
+	Badge         badge
+	Locked        time.Time // until when; zero if it is not
+	Vouched       time.Time // when the identity provider last spoke of the holder; zero if that is not known
 }
 
-var accountStandings = map[string]badge{
+var accountBadges = map[string]badge{
 	"active":      {Label: "Active", Tone: good},
 	"invited":     {Label: "Invited", Tone: wait},
 	"unconfirmed": {Label: "Needs confirmation", Tone: warn},
@@ -31,9 +31,9 @@ var accountStandings = map[string]badge{
 }
 
 func holderAt(a *service.Account, at, locked time.Time) holder {
-	h := holder{Account: a, Held: a.InForce(at), Standing: accountStandings[a.Status(at)], Locked: locked}
+	h := holder{Account: a, GrantsInForce: a.InForce(at), Badge: accountBadges[a.Status(at)], Locked: locked}
 	if !locked.IsZero() && !a.Disabled && !a.Suspended {
-		h.Standing = badge{Label: "Locked", Tone: bad}
+		h.Badge = badge{Label: "Locked", Tone: bad}
 	}
 	return h
 }
@@ -55,7 +55,7 @@ func (c *console) people(v *visit) error { return c.showPeople(v, http.StatusOK,
 
 func (c *console) showPeople(v *visit, status int, n notice) error {
 	at, err := identity.ParseMoment(v.Form.Get("at"))
-	if cause, refused := c.refused(err); refused {
+	if cause, refused := c.identityRefusal(err); refused {
 		status, n = http.StatusBadRequest, notice{bad, "This is the list as it is now.", cause}
 	}
 	roster, err := c.Identity.Roster(v.Context(), at)
@@ -85,17 +85,16 @@ func (c *console) addPerson(v *visit) error {
 			User: v.PostForm.Get("user"), Name: v.PostForm.Get("name"), Email: v.PostForm.Get("email"), Grants: []service.RoleGrant{g},
 		})
 	}
+	if err == nil {
+		return c.showLink(v, token)
+	}
 	if errors.Is(err, identity.ErrUnvouched) {
-		if err = c.askProvider(v); err == nil {
-			return nil
-		}
+		err = c.askProvider(v)
 	}
-	if cause, refused := c.refused(err); refused {
+	if cause, refused := c.identityRefusal(err); refused {
 		return c.showPeople(v, http.StatusForbidden, notice{bad, "Nobody was invited.", cause})
-	} else if err != nil {
-		return err
 	}
-	return c.showLink(v, token)
+	return err
 }
 
 func readGrant(form url.Values) (g service.RoleGrant, err error) {
@@ -105,14 +104,16 @@ func readGrant(form url.Values) (g service.RoleGrant, err error) {
 	return g, err
 }
 
+type linkPage struct {
+	holder
+	Link, Life string
+}
+
 // showLink shows a one-time link to the administrator who has just made it. No other page has it.
 func (c *console) showLink(v *visit, token string) error {
 	account, err := c.Identity.Invited(v.Context(), token)
 	if err != nil {
 		return err
 	}
-	return c.render(v, http.StatusOK, "link", struct {
-		holder
-		Link, Life string
-	}{holder{Account: account}, c.URL + InvitePath(token), span(identity.InviteLife)})
+	return c.render(v, http.StatusOK, "link", linkPage{holder{Account: account}, c.URL + InvitePath(token), span(identity.InviteLife)})
 }

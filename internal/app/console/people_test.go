@@ -31,7 +31,8 @@ func TestInvitedPersonSignsOnceASecondPersonConfirms(t *testing.T) {
 		t.Error("whoever issued the link is offered the confirmation")
 	}
 	reviewer.post("/sign", reviewer.get("/people/second").signing(evidence.Confirm)).leadsTo("/people/second")
-	admin.get("/people/second").shows("Holder confirmed", "QA reviewer (reviewer) signed as qa", "Until 2027-06-30 23:59:59 UTC", "A one-time link was issued by admin.")
+	admin.get("/people/second").shows("Holder confirmed", "QA reviewer (reviewer) signed as qa", "Until 2027-06-30 23:59:59 UTC",
+		"A one-time link was issued by admin.")
 	second.post("/sign", second.get(path(c)).signing(wire.Allow)).leadsTo(path(c))
 }
 
@@ -92,6 +93,7 @@ func TestTypedTextOutlivesASignInAndTheFormItself(t *testing.T) {
 	c.Sign("second", wire.Allow, "Fine.")
 	for _, page := range []string{path(c), "/nowhere", "//example.org"} {
 		form.Set("page", page)
-		reviewer.post("/sign", form).is(http.StatusConflict).shows("already been decided, by Second reviewer", form.Get("reason"), form.Get("message"))
+		reviewer.post("/sign", form).is(http.StatusConflict).
+			shows("already been decided, by Second reviewer", form.Get("reason"), form.Get("message"))
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
@@ -99,7 +100,7 @@ func accountWords(e evidence.Entry) (string, error) {
 		words += ": " + access.Cause
 	}
 	if access.Refused > 0 {
-		words += ", after " + count(access.Refused, "attempt") + " during a lock"
+		words += ", after " + prose.Count(access.Refused, "attempt") + " during a lock"
 	}
 	return words + ".", err
 }
@@ -114,7 +115,8 @@ func (c *console) person(v *visit) error { return c.showPerson(v, http.StatusOK,
 
 func (c *console) showPerson(v *visit, status int, n notice) (err error) {
 	page := personPage{Form: v.PostForm}
-	if page.profile, err = c.profile(v, v.PathValue("user"), n); err != nil {
+	page.profile, err = c.profile(v, v.PathValue("user"), n)
+	if err != nil {
 		return err
 	}
 	page.Signing, err = c.signing(v, c.Store.Reader, evidence.ActConfirm, evidence.Subject{Account: page.Account.User})
@@ -133,7 +135,8 @@ func (c *console) changePerson(v *visit) (err error) {
 	switch v.PostForm.Get("do") {
 	case "grant":
 		var g service.RoleGrant
-		if g, err = readGrant(v.PostForm); err == nil {
+		g, err = readGrant(v.PostForm)
+		if err == nil {
 			err = as.Grant(user, g)
 		}
 	case "revoke":
@@ -150,21 +153,21 @@ func (c *console) changePerson(v *visit) (err error) {
 		err = as.Disable(user)
 	case "reset":
 		var token string
-		if token, err = as.Reinvite(user); err == nil {
+		token, err = as.Reinvite(user)
+		if err == nil {
 			return c.showLink(v, token)
 		}
 	default:
 		return store.ErrNotFound
 	}
+	if err == nil {
+		return v.redirect(personPath(user))
+	}
 	if errors.Is(err, identity.ErrUnvouched) {
-		if err = c.askProvider(v); err == nil {
-			return nil
-		}
+		err = c.askProvider(v)
 	}
-	if cause, refused := c.refused(err); refused {
+	if cause, refused := c.identityRefusal(err); refused {
 		return c.showPerson(v, http.StatusForbidden, notice{bad, "Nothing was changed.", cause})
-	} else if err != nil {
-		return err
 	}
-	return v.redirect(personPath(user))
+	return err
 }

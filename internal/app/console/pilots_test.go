@@ -8,10 +8,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/control/gate"
-	"github.com/holdpoint/holdpoint/internal/dev/browsertest"
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
-	"github.com/holdpoint/holdpoint/internal/dev/storetest"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 )
@@ -20,8 +17,10 @@ import (
 func planForm(trial *call.Call) url.Values {
 	form := january()
 	for name, value := range map[string]string{
-		"title": "Deviation clerk <1>", "use": "The agent drafts updates to deviations.\nPeople approve each one.", "workflow": "deviations",
-		"regulations": "EU GMP Annex 11, revision of 2011\r\n\r\n21 CFR Part 11, as of 2027-01-01", "policy": trial.Verdict.Policy, "mode": "live", "agent": trial.Config.Hash,
+		"title": "Deviation clerk <1>", "use": "The agent drafts updates to deviations.\nPeople approve each one.",
+		"workflow":    "deviations",
+		"regulations": "EU GMP Annex 11, revision of 2011\r\n\r\n21 CFR Part 11, as of 2027-01-01", "policy": trial.Verdict.Policy,
+		"mode": "live", "agent": trial.Config.Hash,
 		"limit:attempted": "3", "limit:open_exceptions": "0", "limit:joined_share": "99.5", "judged": "Reviewers find the drafts usable.",
 		"seat:Workflow owner": "process-owner", "seat:QA": "qa", "seat:Security": "security",
 	} {
@@ -54,14 +53,17 @@ func TestThreePeopleDecideAPilotOnTheSameFigures(t *testing.T) {
 	plan, denied := ranPilot(s)
 	qa, auditor := s.as("reviewer"), s.as("auditor")
 	auditor.get("/pilots").shows("Deviation clerk <1>", "Signed beforehand", "To be decided")
-	auditor.get(plan).shows("Approval of this pilot plan, before its window opens", "Calls attempted: at least 3", "21 CFR Part 11, as of 2027-01-01")
+	auditor.get(plan).shows("Approval of this pilot plan, before its window opens", "Calls attempted: at least 3",
+		"21 CFR Part 11, as of 2027-01-01")
 	if so := qa.get(plan+"?figures").shows("Figures so far", "Observed: 3"); so.offers(evidence.Go) {
 		t.Error("figures that are not frozen can be signed")
 	}
 
 	result := qa.freeze(plan+"/results", nil)
-	shown := auditor.get(result).shows("Not met: Open exceptions: at most 0. Observed: 1.", "100% (3 of 3)", "For the signers to judge", "As planned",
-		"Denied, with no successful result: "+denied.ID, "Classed as a missing tool: no evidence", "0 of 3 have signed").omits("Not in the plan")
+	shown := auditor.get(result).
+		shows("Not met: Open exceptions: at most 0. Observed: 1.", "100% (3 of 3)", "For the signers to judge", "As planned",
+			"Denied, with no successful result: "+denied.ID, "Classed as a missing tool: no evidence", "0 of 3 have signed").
+		omits("Not in the plan")
 	if !strings.Contains(shown.html, `href="`+path(denied)+`"`) {
 		t.Error("the example has no link")
 	}
@@ -86,45 +88,15 @@ func TestAPlanIsCorrectedOnlyByAnother(t *testing.T) {
 
 	form.Set("limit:attempted", "many")
 	for name, again := range map[string]page{
-		"a copy":         qa.get("/pilots/new?like=" + strings.TrimPrefix(plan, "/pilots/")),
-		"a refused form": qa.post("/pilots", form).is(http.StatusConflict).shows("Nothing was frozen. Calls attempted: the limit must be a number"),
+		"a copy": qa.get("/pilots/new?like=" + strings.TrimPrefix(plan, "/pilots/")),
+		"a refused form": qa.post("/pilots", form).is(http.StatusConflict).
+			shows("Nothing was frozen. Calls attempted: the limit must be a number"),
 	} {
-		for _, kept := range []string{`value="2027-01-31"`, `value="99.5"`, form.Get("agent") + `" checked`, "People approve each one.", "Reviewers find"} {
+		for _, kept := range []string{
+			`value="2027-01-31"`, `value="99.5"`, form.Get("agent") + `" checked`, "People approve each one.", "Reviewers find",
+		} {
 			if !strings.Contains(again.html, kept) {
 				t.Errorf("%s lacks %s", name, kept)
-			}
-		}
-	}
-}
-
-func TestDocumentsFitEveryScreenAndPrintTheirSignatures(t *testing.T) {
-	if len(axe) == 0 {
-		storetest.Missing(t, "the path of axe.min.js in HOLDPOINT_TEST_AXE")
-	}
-	b := browsertest.Start(t)
-	s, sampled := busyMonth(t)
-	plan, _ := ranPilot(s)
-	s.Pulse(gate.Pulse{})
-	owner := s.as("owner")
-	review, result := owner.freeze("/audits", january()), owner.freeze(plan+"/results", nil)
-	owner.signs(path(sampled)+"/notes", evidence.NoIssues)
-	owner.signs(review, evidence.NoIssues)
-	owner.signs(result, evidence.Go)
-	s.visit(b, "reviewer", "/audits")
-	for name, address := range map[string]string{
-		"audits": "/audits", "audit": review, "sampled": path(sampled), "pilots": "/pilots", "new-plan": "/pilots/new", "plan": plan, "result": result,
-	} {
-		b.Open(s.url + address)
-		onEveryScreen(t, b, name)
-	}
-	for name, address := range map[string]string{"audit": review, "result": result} {
-		b.Open(s.url + address)
-		b.Emulate(browsertest.Paper)
-		b.Screenshot(name + "-paper")
-		printed := browsertest.Eval[string](b, "document.body.innerText")
-		for _, want := range []string{"Process owner (owner) signed as process-owner", "Meaning: ", "UTC · by password", "For the document with the digest"} {
-			if !strings.Contains(printed, want) || strings.Contains(printed, "Your password") {
-				t.Errorf("the printed %s lacks %q, or has the form", name, want)
 			}
 		}
 	}

@@ -1,7 +1,6 @@
 package console
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"net/http"
@@ -43,7 +42,8 @@ func (f planForm) Ticked(hash string) bool { return slices.Contains(f.Typed["age
 func (c *console) newPlan(v *visit) error {
 	form := planForm{Typed: url.Values{}}
 	if like, err := strconv.ParseInt(v.typed("like"), 10, 64); err == nil {
-		if form.Typed, err = c.typedLike(v, like); err != nil {
+		form.Typed, err = c.typedLike(v, like)
+		if err != nil {
 			return err
 		}
 	}
@@ -53,12 +53,17 @@ func (c *console) newPlan(v *visit) error {
 // typedLike fills the form in from an earlier plan, since a plan is corrected only by another.
 func (c *console) typedLike(v *visit, entry int64) (url.Values, error) {
 	plans, err := c.Store.Documents(v.Context(), entry, evidence.KindPlan)
-	d, missing := plans.At(entry)
-	if err := cmp.Or(err, missing); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	d, err := plans.At(entry)
+	if err != nil {
 		return nil, err
 	}
 	var p pilot.Plan
-	err = c.Store.ReadDocument(v.Context(), d, &p)
+	if err := c.Store.ReadDocument(v.Context(), d, &p); err != nil {
+		return nil, err
+	}
 	typed := url.Values{
 		"title": {p.Title}, "use": {p.IntendedUse}, "workflow": {p.Workflow}, "regulations": {strings.Join(p.Regulations, "\n")},
 		"from": {p.Period.From.Format(time.DateOnly)}, "to": {p.Period.Until.Add(-1).Format(time.DateOnly)}, "zone": {p.Period.Zone},
@@ -76,7 +81,7 @@ func (c *console) typedLike(v *visit, entry int64) (url.Values, error) {
 			typed.Set("limit:"+criterion.Figure, strconv.FormatFloat(criterion.Limit, 'f', -1, 64))
 		}
 	}
-	return typed, err
+	return typed, nil
 }
 
 func (c *console) showPlanForm(v *visit, status int, form planForm) error {
@@ -96,13 +101,15 @@ func (c *console) showPlanForm(v *visit, status int, form planForm) error {
 			form.Agents = append(form.Agents, pilot.Setting{Value: hash, Label: "Another configuration"})
 		}
 	}
-	if form.Policies = []pilot.Setting{{Value: state.Policy, Label: "In force"}}; state.Proposal != nil {
+	form.Policies = []pilot.Setting{{Value: state.Policy, Label: "In force"}}
+	if state.Proposal != nil {
 		form.Policies = append(form.Policies, pilot.Setting{Value: state.Proposal.Version, Label: "Proposed"})
 	}
 	if !form.Typed.Has("mode") {
 		form.Typed.Set("mode", pilot.ModeOf(state.Observing))
 	}
-	form.NoFreeze, form.Workflows, form.Roles = authority.Barred(v.account, c.Store.Now()), state.Terms.Workflows, state.Terms.Roles
+	form.NoFreeze = authority.Barred(v.account, c.Store.Now())
+	form.Workflows, form.Roles = state.Terms.Workflows, state.Terms.Roles
 	form.Figures, form.Seats = pilot.Figures, pilot.Seats
 	return c.render(v, status, "plan", form)
 }
@@ -116,18 +123,20 @@ func (f *freezer) freezePlan(v *visit) error {
 	if err == nil {
 		return v.redirect(fmt.Sprint("/pilots/", entry))
 	}
-	cause, status, err := refusedForm(err)
-	if err != nil {
-		return err
+	if p, refused := asRefusal(err); refused {
+		return f.showPlanForm(v, p.Status, planForm{Typed: v.Form, Cause: p.Text})
 	}
-	return f.showPlanForm(v, status, planForm{Typed: v.Form, Cause: cause})
+	return err
 }
 
 // plan returns the plan that was typed. The package pilot checks it.
 func (v *visit) plan() (p pilot.Plan, err error) {
-	p.Title, p.Workflow, p.IntendedUse, p.Regulations = v.typed("title"), v.typed("workflow"), v.typed("use"), v.lines("regulations")
+	p.Title, p.Workflow = v.typed("title"), v.typed("workflow")
+	p.IntendedUse, p.Regulations = v.typed("use"), v.lines("regulations")
 	p.Configuration = []pilot.Setting{{Kind: pilot.Policy, Value: v.typed("policy")}, {Kind: pilot.Mode, Value: v.typed("mode")}}
-	for _, hash := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(v.Form["agent"], v.lines("agents"))))) {
+	hashes := slices.Concat(v.Form["agent"], v.lines("agents"))
+	slices.Sort(hashes)
+	for _, hash := range slices.Compact(hashes) {
 		p.Configuration = append(p.Configuration, pilot.Setting{Kind: pilot.Agent, Value: hash})
 	}
 	for _, f := range pilot.Figures {
@@ -147,14 +156,4 @@ func (v *visit) plan() (p pilot.Plan, err error) {
 	}
 	p.Period, err = v.period()
 	return p, err
-}
-
-// lines returns the lines of a field that have something on them.
-func (v *visit) lines(name string) (lines []string) {
-	for line := range strings.Lines(v.typed(name)) {
-		if line = strings.TrimSpace(line); line != "" {
-			lines = append(lines, line)
-		}
-	}
-	return lines
 }

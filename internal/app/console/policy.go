@@ -2,7 +2,6 @@ package console
 
 import (
 	"errors"
-	"io"
 	"net/http"
 	"slices"
 	"strconv"
@@ -16,7 +15,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/view/policies"
 )
 
-var standings = map[dossier.Standing]badge{
+var policyBadges = map[dossier.Standing]badge{
 	dossier.Signed:   {"Signed", good, true},
 	dossier.Unsigned: {Label: "Unsigned", Tone: warn},
 	dossier.Proposed: {Label: "Proposed", Tone: wait},
@@ -39,14 +38,16 @@ func (c *console) policy(v *visit) error { return c.showPolicy(v, http.StatusOK,
 func (c *console) showPolicy(v *visit, status int, fault string) error {
 	ctx, page := v.Context(), policyPage{Fault: fault}
 	err := c.Store.View(ctx, func(r store.Reader) (err error) {
-		if page.State, err = r.Service(ctx); err != nil {
+		page.State, err = r.Service(ctx)
+		if err != nil {
 			return err
 		}
-		if page.Policy, err = policies.Present(ctx, r); err != nil {
+		page.Policy, err = policies.Present(ctx, r)
+		if err != nil {
 			return err
 		}
 		all, err := dossier.Changes(ctx, r)
-		page.Changes, page.Pager = within(all, v.page()), v.pager(len(all))
+		page.Changes, page.Pager = pageOf(v, all)
 		return err
 	})
 	if err != nil {
@@ -70,26 +71,14 @@ func (c *console) propose(v *visit) error {
 	if err != nil {
 		return c.showPolicy(v, http.StatusUnprocessableEntity, err.Error())
 	}
-	var refusal authority.Refusal
-	if err := c.Gate.Propose(v.account.User, p, name); errors.As(err, &refusal) {
+	err = c.Gate.Propose(v.account.User, p, name)
+	if refusal, ok := errors.AsType[authority.Refusal](err); ok {
 		return c.showPolicy(v, http.StatusConflict, string(refusal))
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	return v.redirect("/policy/proposal")
-}
-
-// file reads an upload of about limit bytes at most, which unlike other forms may exceed maxForm.
-func (v *visit) file(field string, limit int64) (name string, content []byte, err error) {
-	v.Body = http.MaxBytesReader(v.w, v.upload, limit+4<<10)
-	f, header, err := v.FormFile(field)
-	if err != nil {
-		return "", nil, err
-	}
-	defer f.Close()
-	content, err = io.ReadAll(f)
-	name, _ = shorten(header.Filename, maxPreview)
-	return name, content, err
 }
 
 type changePage struct {

@@ -10,7 +10,6 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
-	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/policies"
 	"github.com/holdpoint/holdpoint/internal/view/replay"
@@ -32,10 +31,12 @@ func (c *console) proposal(v *visit) error {
 	var inForce, proposed *policy.Policy
 	var form signingForm
 	err := c.Store.View(ctx, func(r store.Reader) (err error) {
-		if state, err = r.Service(ctx); err != nil || state.Proposal == nil {
+		state, err = r.Service(ctx)
+		if err != nil || state.Proposal == nil {
 			return err
 		}
-		if inForce, err = policies.Present(ctx, r); err != nil {
+		inForce, err = policies.Present(ctx, r)
+		if err != nil {
 			return err
 		}
 		proposed, err = policies.At(ctx, r, state.Proposal.Entry)
@@ -52,27 +53,32 @@ func (c *console) proposal(v *visit) error {
 		return v.redirect("/policy")
 	}
 	page := proposalPage{
-		Proposal: state.Proposal, Approver: inForce.ChangeApprover(), Warnings: proposed.Warnings(), Narrows: proposed.NarrowingWarning(inForce),
-		Diff: nearChanges(diff(string(inForce.Source()), string(proposed.Source()))), Signing: form,
+		Proposal: state.Proposal,
+		Approver: inForce.ChangeApprover(),
+		Warnings: proposed.Warnings(),
+		Narrows:  proposed.NarrowingWarning(inForce),
+		Diff:     nearChanges(diff(string(inForce.Source()), string(proposed.Source()))),
+		Signing:  form,
 	}
-	if page.Replay, err = c.replays.of(ctx, c.Store, state.Proposal.Entry, inForce, proposed); err != nil {
+	page.Replay, err = c.replays.of(ctx, c.Store, state.Proposal.Entry, inForce, proposed)
+	if err != nil {
 		return err
 	}
 	return c.render(v, http.StatusOK, "proposal", page)
 }
 
-// The bounds of a replay: how long it runs, and how many changes of each sort it keeps.
-const (
-	replayTime    = 10 * time.Second
-	replayChanges = 25
-)
+// shownChanges is how many changes of each sort the page lists.
+const shownChanges = 25
 
-// replayed is what a proposal would have done to the calls on record.
+// replayed is a replay, and when it was made.
 type replayed struct {
-	replay.Totals
-	Time    time.Time
-	Partial bool            // time ran out before the last call
-	Changes []replay.Change // the newly allowed ones first
+	replay.Summary
+	Time time.Time
+}
+
+// Changes returns the first few of each sort, the newly allowed ones first.
+func (r replayed) Changes() []replay.Change {
+	return slices.Concat(r.Allowed[:min(len(r.Allowed), shownChanges)], r.Others[:min(len(r.Others), shownChanges)])
 }
 
 // lastReplay keeps the replay of the present proposal, so that both signers see the same one.
@@ -88,18 +94,11 @@ func (l *lastReplay) of(ctx context.Context, s *store.Store, proposal int64, inF
 	if l.proposal == proposal {
 		return l.replayed, nil
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), replayTime)
-	defer cancel()
-	allowed := map[bool][]replay.Change{}
-	totals, err := replay.Run(ctx, s.Reader, inForce, proposed, func(c replay.Change) error {
-		if is := c.Now.Then == verdict.Allow; len(allowed[is]) < replayChanges {
-			allowed[is] = append(allowed[is], c)
-		}
-		return nil
-	})
-	if err != nil && ctx.Err() == nil {
+	// It is kept for others, so it must not be cut short when this visitor leaves.
+	summary, err := replay.Summarize(context.WithoutCancel(ctx), s.Reader, inForce, proposed)
+	if err != nil {
 		return replayed{}, err
 	}
-	l.proposal, l.replayed = proposal, replayed{totals, s.Now(), err != nil, slices.Concat(allowed[true], allowed[false])}
+	l.proposal, l.replayed = proposal, replayed{summary, s.Now()}
 	return l.replayed, nil
 }

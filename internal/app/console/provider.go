@@ -20,7 +20,7 @@ const errOtherVisitor identity.Refusal = "someone else has signed in here since 
 
 func (c *console) signInAtProvider(v *visit) error {
 	if err := c.toProvider(v, identity.Login{Form: v.onward()}); err != nil {
-		return c.enter(v, v.onward(), "", err)
+		return c.finishSignIn(v, v.onward(), "", err)
 	}
 	return nil
 }
@@ -31,7 +31,7 @@ func (c *console) toProvider(v *visit, l identity.Login) error {
 	if c.Provider == nil {
 		return errNoProvider
 	}
-	browser := cmp.Or(v.held(loginCookie), rand.Text())
+	browser := cmp.Or(v.cookieValue(loginCookie), rand.Text())
 	address, err := c.Provider.Begin(v.Context(), browser, l)
 	if err != nil {
 		return err
@@ -41,13 +41,13 @@ func (c *console) toProvider(v *visit, l identity.Login) error {
 	return c.render(v, http.StatusOK, "provider", address)
 }
 
-// callback finishes a login, and with it the sign-in, the signature or the leave to add a passkey.
+// callback finishes a login, and goes on with what it was for: a sign-in, a form, a signature or a new passkey.
 func (c *console) callback(v *visit) error {
 	over := notice{warn, "Nothing was done.", "That login is already over, or began in another browser."}
 	if c.Provider == nil {
 		return c.showSignIn(v, http.StatusForbidden, url.Values{}, over)
 	}
-	l, err := c.Provider.Take(v.Context(), v.held(loginCookie), v.Form)
+	l, err := c.Provider.Take(v.Context(), v.cookieValue(loginCookie), v.Form)
 	switch {
 	case errors.Is(err, identity.ErrInvalid):
 		return c.showSignIn(v, http.StatusForbidden, url.Values{}, over)
@@ -55,7 +55,7 @@ func (c *console) callback(v *visit) error {
 		return err
 	case l.User == "":
 		secret, err := c.Provider.SignIn(v.Context(), l, v.Form)
-		return c.enter(v, l.Form, secret, err)
+		return c.finishSignIn(v, l.Form, secret, err)
 	case l.Resume != "":
 		return c.resume(v, l)
 	}
@@ -64,16 +64,16 @@ func (c *console) callback(v *visit) error {
 			return errOtherVisitor
 		}
 		proof, err := c.Provider.Authenticate(v.Context(), l, v.Form)
-		switch {
-		case len(l.Statement) == 0:
+		if forEnrolment := len(l.Statement) == 0; forEnrolment {
 			if err == nil {
 				err = c.beginEnrolment(v)
 			}
 			return c.ownAccountAfter(v, err)
-		case err != nil:
+		}
+		if err != nil {
 			return err
 		}
-		return c.record(v, d, l.Statement, proof)
+		return c.recordSignature(v, d, l.Statement, proof)
 	})
 }
 
@@ -104,13 +104,15 @@ func (c *console) resume(v *visit, l *identity.Login) error {
 		return c.withSigner(v, readDraft(l.Form), func(v *visit, _ *draft) error { return again(v) })
 	}
 	var err error
-	if v.account, err = c.Identity.SignedIn(v.Context(), v.secret()); errors.Is(err, identity.ErrInvalid) {
+	v.account, err = c.Identity.SignedIn(v.Context(), v.secret())
+	if errors.Is(err, identity.ErrInvalid) {
 		return v.redirect("/signin?notice=ended")
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	err = again(v)
-	if cause, refused := c.refused(err); refused {
+	if cause, refused := c.identityRefusal(err); refused {
 		return problem{http.StatusForbidden, "Nothing was changed", cause}
 	}
 	return err

@@ -53,7 +53,10 @@ func federate(t *testing.T, f *gatetest.Feed, mock *mockoidc.MockOIDC, amr ...st
 	}, address+console.CallbackPath)
 	f.Must(err)
 	f.Must(provider.RecordTerms(t.Context()))
-	server.Config.Handler = console.New(console.Config{Store: f.Store, Gate: f.Gate, Identity: f.Identity, Provider: provider, URL: address, Logger: slog.New(slog.NewTextHandler(log, nil))})
+	server.Config.Handler = console.New(console.Config{
+		Store: f.Store, Gate: f.Gate, Identity: f.Identity, Provider: provider, URL: address,
+		Logger: slog.New(slog.NewTextHandler(log, nil)),
+	})
 	server.Start()
 	t.Cleanup(server.Close)
 	return &federation{&site{Feed: f, t: t, url: address}, mock, log.Name()}
@@ -106,7 +109,8 @@ func (f *federation) accounts() map[string]*service.Account {
 
 func TestProviderKnowsPeopleByIssuerAndSubjectAlone(t *testing.T) {
 	f := newFederation(t)
-	_, err := f.Identity.Add(service.Account{User: "quality", Name: "Local reviewer", Email: "qa@example.com", Grants: []service.RoleGrant{{Role: "qa"}}})
+	_, err := f.Identity.Add(service.Account{User: "quality", Name: "Local reviewer", Email: "qa@example.com",
+		Grants: []service.RoleGrant{{Role: "qa"}}})
 	f.Must(err)
 	_, refused := f.enter(claims{"groups": []string{"canteen"}})
 	refused.is(http.StatusForbidden).shows("None of your groups")
@@ -120,7 +124,8 @@ func TestProviderKnowsPeopleByIssuerAndSubjectAlone(t *testing.T) {
 	first.get("/account").shows("quality-", "process-owner in deviations").omits("example.com")
 	f.enter(claims{"groups": []string{"quality", "it"}})
 	for user, a := range f.accounts() {
-		if a.External() && (service.Describe(a.Grants) != service.Admin || !a.Is("qa@example.com") || !a.Is("renamed")) || len(f.accounts()) != 2 {
+		followed := service.Describe(a.Grants) == service.Admin && a.Is("qa@example.com") && a.Is("renamed")
+		if a.External() && !followed || len(f.accounts()) != 2 {
 			t.Errorf("%s is %+v", user, a)
 		}
 		if _, err := f.Identity.Reinvite(user); (err != nil) != a.External() {
@@ -192,7 +197,9 @@ func TestOnlyAFreshLoginOfTheSignerSigns(t *testing.T) {
 	f.Must(err)
 	signature, proof, err := evidence.ParseSignature(e)
 	f.Must(err)
-	if got := proof.Claims; got.Nonce != signature.Digest || got.Subject != "subject-1" || got.Issuer != f.provider.Issuer() || !got.AuthTime.Equal(f.Store.Now()) {
+	got := proof.Claims
+	if got.Nonce != signature.Digest || got.Subject != "subject-1" || got.Issuer != f.provider.Issuer() ||
+		!got.AuthTime.Equal(f.Store.Now()) {
 		t.Errorf("the proof of %s holds %+v", signature.Digest, got)
 	}
 }
@@ -221,8 +228,10 @@ func TestNoSecretReachesTheEvidenceAPageOrALogLine(t *testing.T) {
 	answer, err := url.Parse(back)
 	f.Must(err)
 	secrets := []string{link, token, gatetest.Password, wrong, typedAsName, f.provider.ClientSecret, answer.Query().Get("code")}
-	f.provider.QueueError(&mockoidc.ServerError{Code: http.StatusBadRequest, Error: "invalid_grant", Description: strings.Join(secrets[5:], " ")})
-	pages = append(pages, external.get(back).is(http.StatusForbidden), local.get("/account"), local.get("/people"), local.get("/people/quality"), local.get(path(c)+"/json"))
+	f.provider.QueueError(&mockoidc.ServerError{Code: http.StatusBadRequest, Error: "invalid_grant",
+		Description: strings.Join(secrets[5:], " ")})
+	pages = append(pages, external.get(back).is(http.StatusForbidden), local.get("/account"), local.get("/people"),
+		local.get("/people/quality"), local.get(path(c)+"/json"))
 	for _, c := range []*client{local, external} {
 		for _, cookie := range c.http.Jar.Cookies(&url.URL{Scheme: "http", Host: "localhost"}) {
 			secrets = append(secrets, cookie.Value)

@@ -70,20 +70,20 @@ func (c *console) queue(v *visit) error {
 		if err != nil {
 			return err
 		}
-		barred := func(waiting *call.Call) bool {
+		notForVisitor := func(waiting *call.Call) bool {
 			return !authority.Signer{Account: v.account, State: state, Now: now}.ForCall(sessions[waiting.Session], waiting).Wanted()
 		}
+		page.Pager = v.pager(total)
 		if page.Show == "signable" {
 			if total > signableDepth {
 				page.Searched = signableDepth
 			}
-			calls = slices.DeleteFunc(calls, barred)
-			calls, total = within(calls, v.page()), len(calls)
+			calls = slices.DeleteFunc(calls, notForVisitor)
+			calls, page.Pager = pageOf(v, calls)
 		}
-		page.Pager = v.pager(total)
 		waiting, err := rows(ctx, r, calls)
 		for _, w := range waiting {
-			page.Rows = append(page.Rows, queueRow{w, deadlines(w.Summary, now), nameOf(state, w.Call.Owner), !barred(w.Call)})
+			page.Rows = append(page.Rows, queueRow{w, deadlines(w.Summary, now), nameOf(state, w.Call.Owner), !notForVisitor(w.Call)})
 		}
 		return err
 	})

@@ -3,9 +3,12 @@ package console
 import (
 	"context"
 	"net/http"
+	"strconv"
+	"strings"
 
-	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
 
@@ -39,7 +42,8 @@ type recordPage struct {
 func (c *console) recordHistory(v *visit) error {
 	var page recordPage
 	err := c.Store.View(v.Context(), func(r store.Reader) (err error) {
-		if page.RecordSummary, err = dossier.RecordOf(v.Context(), r, v.PathValue("key")); err != nil {
+		page.RecordSummary, err = dossier.RecordOf(v.Context(), r, v.PathValue("key"))
+		if err != nil {
 			return err
 		}
 		calls, total, err := r.CallsOn(v.Context(), page.Key, v.page())
@@ -61,6 +65,9 @@ func (c *console) recordHistory(v *visit) error {
 
 func (p *recordPage) addSpellings(ctx context.Context, r store.Reader) error {
 	all, err := r.Spellings(ctx, p.System, p.ID)
+	if err != nil {
+		return err
+	}
 	for _, s := range all {
 		if s.Key == p.Key {
 			p.Erased = s.Erased
@@ -72,32 +79,34 @@ func (p *recordPage) addSpellings(ctx context.Context, r store.Reader) error {
 		}
 		p.Spellings = append(p.Spellings, other)
 	}
-	return err
+	return nil
 }
 
-type notePage struct {
-	*dossier.Dossier
-	Fields  field
-	Signing signingForm
-}
-
-// note shows all that a note on a call is about, and the form to sign one.
-func (c *console) note(v *visit) error {
-	var page notePage
-	err := c.Store.View(v.Context(), func(r store.Reader) (err error) {
-		page.Dossier, err = dossier.Of(v.Context(), r, v.PathValue("session"), v.PathValue("id"))
-		if err != nil {
-			return err
-		}
-		page.Signing, err = c.signing(v, r, evidence.ActNote, evidence.Subject{Session: page.SessionID, Call: page.ID})
-		return err
-	})
+// recordKey finds the record that was typed as its id, or as its system and its id.
+func (c *console) recordKey(ctx context.Context, typed string) (key string, err error) {
+	if typed == "" {
+		return "", nil
+	}
+	found, err := c.Store.RecordsCalled(ctx, typed)
 	if err != nil {
-		return err
+		return "", err
 	}
-	if page.Erased != nil {
-		return v.redirect(callPath(page.SessionID, page.ID))
+	var names []string
+	var exact []*call.Call
+	for _, latest := range found {
+		name := latest.Link.System + " " + latest.Link.ID
+		names = append(names, strconv.Quote(strings.TrimSpace(name)))
+		if typed == latest.Link.ID || typed == name {
+			exact = append(exact, latest)
+		}
 	}
-	page.Fields = readInput(page.Input.Bytes()).dressedFor(page.Call.Tool)
-	return c.render(v, http.StatusOK, "note", page)
+	switch {
+	case len(found) == 0:
+		return "", authority.Refusal("No call has touched a record with that id.")
+	case len(found) == 1:
+		return found[0].RecordKey(), nil
+	case len(exact) == 1:
+		return exact[0].RecordKey(), nil
+	}
+	return "", authority.Refusal("Several records have that id. Give one of these, as it is written: " + strings.Join(names, ", ") + ".")
 }

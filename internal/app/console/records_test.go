@@ -24,7 +24,8 @@ func lookupSite(t *testing.T) (*site, *gatetest.System) {
 // recordSite has a record with a history, and returns the pages that show it.
 func recordSite(t *testing.T) (*site, map[string]string) {
 	s, system := lookupSite(t)
-	done := s.Ask("update", change).LookUp().Sign("reviewer", wire.Allow, "Matches the chiller log.").LookUp().Deliver().Output(`{"version": 8, "audit_id": "AUD-311"}`)
+	done := s.Ask("update", change).LookUp().Sign("reviewer", wire.Allow, "Matches the chiller log.").LookUp().Deliver().
+		Output(`{"version": 8, "audit_id": "AUD-311"}`)
 	system.Version.Store(8)
 	held := done.Now()
 	s.Must(gatetest.Sign(s.Gate, "reviewer", evidence.Statement{
@@ -43,11 +44,14 @@ func recordSite(t *testing.T) (*site, map[string]string) {
 func TestARecordsPagesSayWhoseWordEachValueIs(t *testing.T) {
 	s, pages := recordSite(t)
 	c := s.as("reviewer")
-	c.get(pages["looked-up"]).shows("Record DEV-1042 in qms", "8 fetched", "minor fetched Differs: critical asserted by the agent", "Production asserted by the agent", "lots not known")
-	if moved := c.get(pages["moved"]).shows("The record is at version 8, and the agent expects version 7."); moved.offers(wire.Allow) || !moved.offers(wire.Deny) {
+	c.get(pages["looked-up"]).shows("Record DEV-1042 in qms", "8 fetched", "minor fetched Differs: critical asserted by the agent",
+		"Production asserted by the agent", "lots not known")
+	moved := c.get(pages["moved"]).shows("The record is at version 8, and the agent expects version 7.")
+	if moved.offers(wire.Allow) || !moved.offers(wire.Deny) {
 		t.Error("a call that expects another version can be approved, or cannot be denied")
 	}
-	c.get(pages["record"]).shows("4 calls", "7 fetched → 8", "AUD-311", "Denied by rule", "The record reads as approved.", "For version 7 of the record.")
+	c.get(pages["record"]).shows("4 calls", "7 fetched → 8", "AUD-311", "Denied by rule", "The record reads as approved.",
+		"For version 7 of the record.")
 	c.get("/records?search=dev-10").shows("DEV-1042", "4 calls")
 	c.get("/records?search=dev-11").shows("No record matches")
 	c.get("/records/rec_none").is(http.StatusNotFound)
@@ -58,7 +62,8 @@ func TestAnApprovalFromAPageWithAnOldVersionIsRefused(t *testing.T) {
 	c, waiting := s.as("reviewer"), s.Ask("update", change).LookUp()
 	form := c.get(path(waiting)).signing(wire.Allow)
 	system.Version.Store(8)
-	again := c.post("/sign", form).is(http.StatusConflict).shows("Nothing was signed.", "moved from version 7 to version 8", "Checked against the batch record.")
+	again := c.post("/sign", form).is(http.StatusConflict).
+		shows("Nothing was signed.", "moved from version 7 to version 8", "Checked against the batch record.")
 	c.post("/sign", again.signing(wire.Allow)).leadsTo(path(waiting))
 	if got := waiting.Now().Signatures[0].Subject.RecordVersion; got != "8" {
 		t.Errorf("the signature is for version %q", got)

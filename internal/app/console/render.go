@@ -15,6 +15,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/store"
@@ -27,20 +28,45 @@ import (
 var templates embed.FS
 
 var functions = template.FuncMap{
-	"text": text, "line": line, "plain": visible.Line, "lower": strings.ToLower,
+	// Untrusted text.
+	"text":      text,
+	"line":      line,
+	"plain":     visible.Line,
 	"raw":       func(r dossier.Raw) template.HTML { return text(string(r.Bytes())) },
-	"wholeText": wholeText, "wholeLine": wholeLine, "opening": opening, "preview": preview,
-	"judgement": judgement, "escalation": escalation, "action": action, "speaker": speaker,
-	"timeline": timelineOf,
-	"standing": func(s dossier.Standing) badge { return standings[s] },
-	"when":     when, "date": date, "sessionPath": sessionPath, "figurePath": figurePath, "count": count, "needs": needs, "callPath": callPath,
-	"effect": effect, "finding": func(k inspect.Kind) string { return findings[k] },
-	"class":   classBadge,
-	"outcome": func(o dossier.Outcome) badge { return outcomes[o] },
+	"wholeText": wholeText,
+	"wholeLine": wholeLine,
+	"opening":   opening,
+	"preview":   preview,
+	"timeline":  timelineOf,
+	"speaker":   speaker,
+
+	// Our own words.
+	"lower":      strings.ToLower,
+	"when":       when,
+	"date":       date,
+	"count":      prose.Count,
+	"needs":      needs,
+	"judgement":  judgement,
+	"escalation": escalation,
+	"action":     action,
+	"finding":    func(k inspect.Kind) string { return findings[k] },
+
+	// Badges.
+	"class":       classBadge,
+	"effect":      effect,
+	"outcome":     func(o dossier.Outcome) badge { return outcomes[o] },
+	"policyBadge": func(s dossier.Standing) badge { return policyBadges[s] },
+
+	// Addresses.
+	"callPath":    callPath,
+	"sessionPath": sessionPath,
+	"figurePath":  figurePath,
 }
 
 // pages holds each template, by its file's name, within the layout. Only a server needs them.
-var pages = sync.OnceValue(func() map[string]*template.Template {
+var pages = sync.OnceValue(parsePages)
+
+func parsePages() map[string]*template.Template {
 	layout := template.Must(template.New("layout.html").Funcs(functions).ParseFS(templates, "templates/shared/*.html"))
 	names, _ := fs.Glob(templates, "templates/*.html") // the pattern is well formed
 	all := map[string]*template.Template{}
@@ -48,7 +74,7 @@ var pages = sync.OnceValue(func() map[string]*template.Template {
 		all[strings.TrimSuffix(path.Base(name), ".html")] = template.Must(template.Must(layout.Clone()).ParseFS(templates, name))
 	}
 	return all
-})
+}
 
 // frame is what the layout shows around a page.
 type frame struct {
@@ -62,19 +88,23 @@ type frame struct {
 	Refresh             string // the address of fresh copies of the live parts
 	Session             string // the one that the page is about, if any
 	Evidence            string // the tab of that section under which the page is, if any
-	Works               bool
+	CanOperate          bool
 	Shortening          bool // a first or shorter retention period waits to begin
 	Warnings            []notice
 	Working             map[int64][]*call.Session // by a stop's entry, its sessions that still run
 	Waiting, Exceptions int
 }
 
+// evidenceTabs are the first segments of the addresses in the section Evidence.
+var evidenceTabs = []string{"dashboard", "costs", "audits", "pilots", "export", "retention", "holds"}
+
 // render writes a page whole or not at all, so that nobody signs below half an input.
 func (c *console) render(v *visit, status int, name string, page any) error {
 	f := frame{Page: page, Name: name, Banner: c.Banner, Account: v.account}
 	if v.account != nil {
-		f.Refresh, f.Session, f.Works = v.refreshPath(name), v.PathValue("session"), authority.CanOperate(v.account, c.Store.Now())
-		if tab, _, _ := strings.Cut(v.URL.Path[1:], "/"); slices.Contains([]string{"dashboard", "costs", "audits", "pilots", "export", "retention", "holds"}, tab) {
+		f.Refresh, f.Session = v.refreshPath(name), v.PathValue("session")
+		f.CanOperate = authority.CanOperate(v.account, c.Store.Now())
+		if tab, _, _ := strings.Cut(v.URL.Path[1:], "/"); slices.Contains(evidenceTabs, tab) {
 			f.Evidence = tab
 		}
 		if err := c.fill(v.Context(), &f); err != nil {
@@ -87,7 +117,7 @@ func (c *console) render(v *visit, status int, name string, page any) error {
 	}
 	// Links and attributes do not go through text or line. A signer's page has only ids in those.
 	shown := html.String()
-	if !v.decides {
+	if !v.unmasked {
 		shown = secret.Mask(shown)
 	}
 	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
@@ -97,16 +127,20 @@ func (c *console) render(v *visit, status int, name string, page any) error {
 }
 
 func (c *console) fill(ctx context.Context, f *frame) (err error) {
-	if _, f.Waiting, err = c.Store.Queue(ctx, store.Page{Limit: 1}); err != nil {
+	_, f.Waiting, err = c.Store.Queue(ctx, store.Page{Limit: 1})
+	if err != nil {
 		return err
 	}
-	if _, f.Exceptions, err = c.Store.Exceptions(ctx, store.ExceptionFilter{Open: true}, store.Page{Limit: 1}); err != nil {
+	_, f.Exceptions, err = c.Store.Exceptions(ctx, store.ExceptionFilter{Open: true}, store.Page{Limit: 1})
+	if err != nil {
 		return err
 	}
-	if f.State, err = c.Store.Service(ctx); err != nil {
+	f.State, err = c.Store.Service(ctx)
+	if err != nil {
 		return err
 	}
-	if f.Working, err = gate.StillWorking(ctx, c.Store.Reader, f.State); err != nil {
+	f.Working, err = gate.StillWorking(ctx, c.Store.Reader, f.State)
+	if err != nil {
 		return err
 	}
 	f.Shortening = f.State.Retention.Next.From.After(c.Store.Now())

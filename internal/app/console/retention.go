@@ -1,7 +1,6 @@
 package console
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,12 +21,12 @@ import (
 func (c *console) retentionRoutes(mux *http.ServeMux) {
 	f := &freezer{console: c}
 	mux.Handle("GET /retention", c.private(c.retention))
-	mux.Handle("POST /retention/periods", c.working(f.proposeRetention))
-	mux.Handle("POST /retention/erasures", c.working(f.freezeErasure))
-	mux.Handle("POST /retention/scrub", c.working(c.scrub))
+	mux.Handle("POST /retention/periods", c.operating(f.proposeRetention))
+	mux.Handle("POST /retention/erasures", c.operating(f.freezeErasure))
+	mux.Handle("POST /retention/scrub", c.operating(c.scrub))
 	mux.Handle("GET /retention/{entry}", c.private(c.retentionDocument))
 	mux.Handle("GET /retention/{entry}/json", c.private(c.downloadDocument))
-	mux.Handle("POST /retention/holds", c.working(c.putHold))
+	mux.Handle("POST /retention/holds", c.operating(c.putHold))
 	mux.Handle("GET /holds/{entry}", c.private(c.hold))
 }
 
@@ -37,14 +36,14 @@ type retentionPage struct {
 	Erasable     int
 	Kept         []keptSessions
 	Holds        []dossier.Hold
-	Documents    []filed
+	Documents    []documentView
 	Pager        pager
 	Unscrubbed   bool
 
-	Works    bool
-	NoFreeze authority.Refusal
-	Typed    url.Values
-	Refused  map[string]string // by form, why it was turned away
+	CanOperate bool
+	NoFreeze   authority.Refusal
+	Typed      url.Values
+	Refused    map[string]string // by form, why it was turned away
 }
 
 // Limits holds the longest period, reason and list.
@@ -59,7 +58,8 @@ type keptSessions struct {
 	First []authority.Due
 }
 
-func (p *retentionPage) sort(all []authority.Due) {
+// group counts the sessions that can be erased, and groups the others by why they are kept.
+func (p *retentionPage) group(all []authority.Due) {
 	for _, due := range all {
 		if due.Kept == "" {
 			p.Erasable++
@@ -67,59 +67,70 @@ func (p *retentionPage) sort(all []authority.Due) {
 		}
 		i := slices.IndexFunc(p.Kept, func(k keptSessions) bool { return k.Why == due.Kept })
 		if i < 0 {
-			i, p.Kept = len(p.Kept), append(p.Kept, keptSessions{Why: due.Kept})
+			i = len(p.Kept)
+			p.Kept = append(p.Kept, keptSessions{Why: due.Kept})
 		}
-		if p.Kept[i].Total++; p.Kept[i].Total <= pageSize {
+		p.Kept[i].Total++
+		if p.Kept[i].Total <= pageSize {
 			p.Kept[i].First = append(p.Kept[i].First, due)
 		}
 	}
 }
 
-func filedRetention(state *service.State, d *store.Document, now time.Time) filed {
-	standing := badge{Label: "Not signed", Tone: wait}
-	switch r := state.Retention; {
-	case len(d.Signatures) == 0:
-		if d.Kind == evidence.KindRetention && r.Proposed.Entry != d.Entry {
-			standing = badge{Label: "Replaced", Tone: info}
-		}
+func retentionView(state *service.State, d *store.Document, now time.Time) documentView {
+	return documentView{d, nameOf(state, d.By), retentionBadge(state.Retention, d, now)}
+}
+
+func retentionBadge(r service.Retention, d *store.Document, now time.Time) badge {
+	unsigned := len(d.Signatures) == 0
+	switch {
+	case unsigned && d.Kind == evidence.KindRetention && r.Proposed.Entry != d.Entry:
+		return badge{Label: "Replaced", Tone: info}
+	case unsigned:
+		return badge{Label: "Not signed", Tone: wait}
 	case d.Signatures[0].Decision == evidence.Reject:
-		standing = badge{"Rejected", bad, true}
+		return badge{"Rejected", bad, true}
 	case d.Kind == evidence.KindErasure:
-		standing = badge{"Erased", info, true}
+		return badge{"Erased", info, true}
 	case r.At(now).Entry == d.Entry:
-		standing = badge{"In force", good, true}
+		return badge{"In force", good, true}
 	case r.Next.Entry == d.Entry:
-		standing = badge{"From " + date(r.Next.From), wait, true}
-	default:
-		standing = badge{"Replaced", info, true}
+		return badge{"From " + date(r.Next.From), wait, true}
 	}
-	return filed{d, nameOf(state, d.By), standing}
+	return badge{"Replaced", info, true}
 }
 
 func (c *console) retention(v *visit) error { return c.showRetention(v, http.StatusOK, nil) }
 
 func (c *console) showRetention(v *visit, status int, refused map[string]string) error {
 	ctx, now := v.Context(), c.Store.Now()
-	page := retentionPage{Works: authority.CanOperate(v.account, now), NoFreeze: authority.Barred(v.account, now), Typed: v.Form, Refused: refused}
+	page := retentionPage{Typed: v.Form, Refused: refused}
+	page.CanOperate, page.NoFreeze = authority.CanOperate(v.account, now), authority.Barred(v.account, now)
 	err := c.Store.View(ctx, func(r store.Reader) error {
 		state, all, err := stateAndDocuments(ctx, r, evidence.KindRetention, evidence.KindErasure)
 		if err != nil {
 			return err
 		}
-		if page.Period = state.Retention.At(now); state.Retention.Next.From.After(now) {
+		page.Period = state.Retention.At(now)
+		if state.Retention.Next.From.After(now) {
 			page.Next = state.Retention.Next
 		}
 		slices.Reverse(all)
-		for _, d := range within(all, v.page()) {
-			page.Documents = append(page.Documents, filedRetention(state, d, now))
+		all, page.Pager = pageOf(v, all)
+		for _, d := range all {
+			page.Documents = append(page.Documents, retentionView(state, d, now))
 		}
 		due, err := authority.PastDate(ctx, r, state, now)
-		page.sort(due)
-		var errs [2]error
-		page.Holds, errs[0] = dossier.Holds(ctx, r)
-		page.Unscrubbed, errs[1] = r.Unscrubbed(ctx)
-		page.Pager = v.pager(len(all))
-		return cmp.Or(err, errs[0], errs[1])
+		if err != nil {
+			return err
+		}
+		page.group(due)
+		page.Holds, err = dossier.Holds(ctx, r)
+		if err != nil {
+			return err
+		}
+		page.Unscrubbed, err = r.Unscrubbed(ctx)
+		return err
 	})
 	if err != nil {
 		return err
@@ -132,11 +143,10 @@ func (c *console) afterRetentionForm(v *visit, form, path string, err error) err
 	if err == nil {
 		return v.redirect(path)
 	}
-	cause, status, err := refusedForm(err)
-	if err != nil {
-		return err
+	if p, refused := asRefusal(err); refused {
+		return c.showRetention(v, p.Status, map[string]string{form: p.Text})
 	}
-	return c.showRetention(v, status, map[string]string{form: cause})
+	return err
 }
 
 func (f *freezer) proposeRetention(v *visit) error {
@@ -145,8 +155,8 @@ func (f *freezer) proposeRetention(v *visit) error {
 			return f.Gate.ProposeRetention(v.account.User, 0)
 		}
 		days, err := strconv.Atoi(v.typed("days"))
-		if err != nil || days == 0 { // which could be meant as "at once"
-			days = -1
+		if err != nil || days == 0 { // 0 means for ever to the gate, and could be meant as "at once"
+			days = -1 // which the gate refuses
 		}
 		return f.Gate.ProposeRetention(v.account.User, days)
 	})
@@ -161,63 +171,15 @@ func (f *freezer) freezeErasure(v *visit) error {
 func (c *console) scrub(v *visit) error {
 	err := c.Store.Scrub(context.WithoutCancel(v.Context()))
 	if errors.Is(err, store.ErrInUse) {
-		return authority.Refusal("Something, such as a backup, is still reading the store as it was before the erasure. Try again when it has ended.")
+		return authority.Refusal("Something, such as a backup, is still reading the store as it was before the erasure. " +
+			"Try again when it has ended.")
 	}
 	return c.afterRetentionForm(v, "erasure", "/retention", err)
 }
 
-func (c *console) putHold(v *visit) error {
-	h, err := c.typedHold(v)
-	if err == nil {
-		err = c.Gate.Hold(h)
-	}
-	return c.afterRetentionForm(v, "hold", "/retention#holds", err)
-}
-
-func (c *console) typedHold(v *visit) (service.Hold, error) {
-	h := service.Hold{By: v.account.User, Reason: v.typed("reason")}
-	switch scope, id := v.typed("scope"), v.typed("id"); {
-	case scope == "all" && id == "":
-	case scope == "session" && id != "":
-		h.Session = id
-	case scope == "record" && id != "":
-		key, err := c.recordKey(v.Context(), id)
-		if err != nil {
-			return h, err
-		}
-		record, err := dossier.RecordOf(v.Context(), c.Store.Reader, key)
-		h.System, h.Record = record.System, record.ID
-		return h, err
-	default:
-		return h, authority.Refusal("Give the id of the session or the record. To hold everything, give none.")
-	}
-	return h, nil
-}
-
-type holdPage struct {
-	dossier.Hold
-	Signing signingForm
-}
-
-func (c *console) hold(v *visit) error {
-	all, err := dossier.Holds(v.Context(), c.Store.Reader)
-	if err != nil {
-		return err
-	}
-	i := slices.IndexFunc(all, func(h dossier.Hold) bool { return h.Entry == v.entry() })
-	if i < 0 {
-		return store.ErrNotFound
-	}
-	form, err := c.signing(v, c.Store.Reader, evidence.ActReleaseHold, evidence.Subject{Entry: all[i].Entry})
-	if err != nil {
-		return err
-	}
-	return c.render(v, http.StatusOK, "hold", holdPage{all[i], form})
-}
-
 // retentionDocumentPage is a retention period or an erasure.
 type retentionDocumentPage struct {
-	filed
+	documentView
 	List       service.Erasure   // of an erasure
 	Titles     map[string]string // by session, for as long as it has one
 	Unscrubbed bool
@@ -239,7 +201,8 @@ func (c *console) retentionDocument(v *visit) error {
 			return err
 		}
 		inForce := state.Retention.At(now)
-		page.filed, page.InForce, page.Delayed = filedRetention(state, d, now), inForce.Days, inForce.Shortens(d.KeepDays)
+		page.documentView = retentionView(state, d, now)
+		page.InForce, page.Delayed = inForce.Days, inForce.Shortens(d.KeepDays)
 		if err := r.ReadDocument(ctx, d, &page.List); err != nil {
 			return err
 		}
@@ -250,9 +213,11 @@ func (c *console) retentionDocument(v *visit) error {
 			}
 			page.Titles[s.ID] = s.Title
 		}
-		if page.Unscrubbed, err = r.Unscrubbed(ctx); err == nil {
-			page.Signing, err = c.signingOn(v, r, d)
+		page.Unscrubbed, err = r.Unscrubbed(ctx)
+		if err != nil {
+			return err
 		}
+		page.Signing, err = c.signingOn(v, r, d)
 		return err
 	})
 	if err != nil {
@@ -261,5 +226,5 @@ func (c *console) retentionDocument(v *visit) error {
 	if page.Kind == evidence.KindErasure {
 		return c.render(v, http.StatusOK, "erasure", page)
 	}
-	return c.render(v, http.StatusOK, "keeping", page)
+	return c.render(v, http.StatusOK, "retention-period", page)
 }

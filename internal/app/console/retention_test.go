@@ -8,10 +8,7 @@ import (
 	"testing"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/control/gate"
-	"github.com/holdpoint/holdpoint/internal/dev/browsertest"
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
-	"github.com/holdpoint/holdpoint/internal/dev/storetest"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 )
@@ -43,8 +40,10 @@ func oldSession(s *site) (signed gatetest.Call, exception, review string) {
 	session := s.Session(`"title": "Chiller excursion"`)
 	s.say(session, "user", "Find why the chiller tripped.")
 	s.Attempt(session, "search", `{"query": "chiller"}`, gatetest.Allowed).Result(false)
-	signed = s.Attempt(session, "update", deviation, gatetest.Asks).Sign("owner", wire.Allow, "Matches the chiller log.").Sign("reviewer", wire.Allow, "Assessed.").Deliver().Result(false)
-	exception = s.Attempt(session, "purge", `{"what": "chiller"}`, gatetest.Denied).Result(true).Terminate().Dispose("reviewer", "The chiller data stays.").Now().Raised[0]
+	signed = s.Attempt(session, "update", deviation, gatetest.Asks).Sign("owner", wire.Allow, "Matches the chiller log.").
+		Sign("reviewer", wire.Allow, "Assessed.").Deliver().Result(false)
+	exception = s.Attempt(session, "purge", `{"what": "chiller"}`, gatetest.Denied).Result(true).Terminate().
+		Dispose("reviewer", "The chiller data stays.").Now().Raised[0]
 	s.Ask("search", `{}`).Deliver().Result(false)
 	review = s.as("reviewer").freeze("/audits", january())
 	s.as("reviewer").signs(review, evidence.NoIssues)
@@ -63,8 +62,10 @@ func TestASessionIsErasedFromTheConsoleAndItsPagesSaySo(t *testing.T) {
 	s.as("reviewer").signs(period, evidence.Approve)
 	owner.get("/retention").shows("Retention is off.", "From 2027-01-19")
 	owner.get("/").shows("From 2027-01-19, a session can be erased 30 days after its last entry.")
-	owner.post("/retention/holds", url.Values{"scope": {"session"}, "id": {"sesn_typo"}, "reason": {"A complaint."}}).is(http.StatusConflict).shows("no session with that id", "A complaint.")
-	owner.post("/retention/holds", url.Values{"scope": {"record"}, "id": {"dev-1042"}, "reason": {"A complaint."}}).leadsTo("/retention#holds")
+	owner.post("/retention/holds", url.Values{"scope": {"session"}, "id": {"sesn_typo"}, "reason": {"A complaint."}}).
+		is(http.StatusConflict).shows("no session with that id", "A complaint.")
+	owner.post("/retention/holds", url.Values{"scope": {"record"}, "id": {"dev-1042"}, "reason": {"A complaint."}}).
+		leadsTo("/retention#holds")
 
 	s.Pass(31 * gatetest.Day)
 	owner, qa := s.as("owner"), s.as("reviewer")
@@ -76,7 +77,8 @@ func TestASessionIsErasedFromTheConsoleAndItsPagesSaySo(t *testing.T) {
 	qa.signs(list, evidence.Erase)
 
 	for _, address := range []string{
-		list, path(signed), path(signed) + "/json", "/sessions", "/sessions/" + signed.Session, "/calls", "/records", "/records/" + signed.Now().RecordKey(), exception, review,
+		list, path(signed), path(signed) + "/json", "/sessions", "/sessions/" + signed.Session, "/calls", "/records",
+		"/records/" + signed.Now().RecordKey(), exception, review,
 	} {
 		shown := qa.get(address).is(http.StatusOK).omits("chiller", "Chiller")
 		shown.html = strings.ToLower(shown.html)
@@ -87,32 +89,4 @@ func TestASessionIsErasedFromTheConsoleAndItsPagesSaySo(t *testing.T) {
 	for _, address := range []string{"/", "/agents", "/dashboard", "/costs", "/calls?search=chiller", "/exceptions?show=all", "/audits"} {
 		qa.get(address).is(http.StatusOK)
 	}
-}
-
-func TestRetentionPagesFitEveryScreen(t *testing.T) {
-	if len(axe) == 0 {
-		storetest.Missing(t, "the path of axe.min.js in HOLDPOINT_TEST_AXE")
-	}
-	b, s := browsertest.Start(t), newDesk(t)
-	signed, _, _ := oldSession(s)
-	s.Retain(30, "owner", "reviewer")
-	s.Must(s.Gate.Hold(service.Hold{Session: s.Session(), By: "owner", Reason: "A complaint is being looked into."}))
-	s.Pass(31 * gatetest.Day)
-	s.Pulse(gate.Pulse{})
-	period, err := s.Gate.ProposeRetention("owner", 20)
-	s.Must(err)
-	list, err := s.Gate.FreezeErasure(t.Context(), "owner")
-	s.Must(err)
-	s.visit(b, "reviewer", "/")
-	look := func(name string, address ...any) {
-		b.Open(s.url + fmt.Sprint(address...))
-		onEveryScreen(t, b, name)
-	}
-	look("retention", "/retention")
-	look("keeping", "/retention/", period)
-	look("hold", s.lastHold())
-	look("erasure", "/retention/", list)
-	s.Must(s.SignDocument("reviewer", list, evidence.Erase))
-	look("erased-call", path(signed))
-	look("erased-session", "/sessions/", signed.Session)
 }

@@ -114,7 +114,7 @@ func TestEveryRouteAsEveryRoleAndAsNobody(t *testing.T) {
 		{"POST /signout", "in in in in in", "", nil},
 	}
 
-	rows = slices.Concat(dashboardRoutes(s), signoffRoutes(s), retentionRoutes(s), rows)
+	rows = slices.Concat(dashboardRoutes(s), documentRoutes(s), retentionRoutes(s), rows)
 
 	clients := []*client{s.stranger()}
 	for _, user := range users[1:] {

@@ -1,7 +1,9 @@
+//go:build long
+
 package console_test
 
 import (
-	"os"
+	"fmt"
 	"strconv"
 	"strings"
 	"testing"
@@ -10,6 +12,7 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/app/console"
 	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/dev/browsertest"
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/dev/rig"
@@ -18,43 +21,6 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 )
-
-const deviation = `{"deviation_id": "DEV-1042", "expected_version": 7, "changes": {"severity": "major", "product_impact": false,
-	"root_cause": "The chiller on line 2 tripped at 03:10.\nThe hold tank was above 8 °C for 41 minutes."}, "lots": ["L-2207", "L-2208"]}`
-
-// findFaults lists what overflows and what axe-core holds to be serious, with nothing folded away.
-const findFaults = `(async () => {
-	const folded = [...document.querySelectorAll("details:not([open])")];
-	folded.forEach(d => d.open = true);
-	const wide = [...document.querySelectorAll("body *")].filter(e => e.getBoundingClientRect().right > document.documentElement.clientWidth + 1);
-	const found = window.axe ? (await axe.run({resultTypes: ["violations"]})).violations : [];
-	folded.forEach(d => d.open = false);
-	const covered = [...document.querySelectorAll(".list tr:first-child a")].filter(a => {
-		a.scrollIntoView({block: "center"});
-		const box = a.getClientRects()[0];
-		return box && !a.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2));
-	});
-	scrollTo(0, 0);
-	return [...wide.map(e => "overflow: " + e.outerHTML.slice(0, 80)), ...covered.map(a => "cannot be clicked: " + a.outerHTML),
-		...found.filter(v => ["serious", "critical"].includes(v.impact)).map(v => v.id + ": " + v.nodes[0].html.slice(0, 120))];
-})()`
-
-// axe is the source of axe-core, or empty if the environment names none.
-var axe, _ = os.ReadFile(os.Getenv("HOLDPOINT_TEST_AXE"))
-
-// onEveryScreen checks the open page on a dark phone and on a light desktop.
-func onEveryScreen(t *testing.T, b *browsertest.Browser, name string) {
-	t.Helper()
-	browsertest.Eval[bool](b, string(axe)+"\n;true")
-	for i, screen := range []browsertest.Screen{browsertest.Phone, browsertest.Desktop} {
-		name := name + []string{"-phone", "-desktop"}[i]
-		b.Emulate(screen)
-		b.Screenshot(name)
-		if found := browsertest.Eval[[]string](b, findFaults); len(found) > 0 {
-			t.Errorf("%s: %q", name, found)
-		}
-	}
-}
 
 func TestEveryPageFitsEveryScreenAndIsAccessible(t *testing.T) {
 	if len(axe) == 0 {
@@ -82,11 +48,15 @@ func TestEveryPageFitsEveryScreenAndIsAccessible(t *testing.T) {
 	waiting := s.Attempt(session, "update", deviation, gatetest.Asks).Sign("owner", wire.Allow, "Matches the chiller log.")
 	s.Must(s.Gate.OwnCall(session, waiting.ID, call.Owner{User: "reviewer", By: "owner"}))
 	hostile := s.Attempt(s.Session(`"title": "Monthly \u202etrop"`), `note\u200b`,
-		`{"to": "qa", "to": "all", "path": "report\u202efdp.exe", "blob": "`+strings.Repeat("W", 600)+`", "a": {"b": {"c": {"d": {"e": [1]}}}}, "n": 12345678901234567890123}`, gatetest.Asks)
-	edit := s.builtin(s.Session(), "edit", `{"file_path": "SOP-114.md", "old_string": "Keep it cold.\nClose the door.\n", "new_string": "Keep it cold.\nClose the door within 5 minutes, or the alarm sounds.\n"}`)
+		`{"to": "qa", "to": "all", "path": "report\u202efdp.exe", "blob": "`+strings.Repeat("W", 600)+`",
+		"a": {"b": {"c": {"d": {"e": [1]}}}}, "n": 12345678901234567890123}`, gatetest.Asks)
+	edit := s.builtin(s.Session(), "edit", `{"file_path": "SOP-114.md", "old_string": "Keep it cold.\nClose the door.\n",
+		"new_string": "Keep it cold.\nClose the door within 5 minutes, or the alarm sounds.\n"}`)
 	command := s.builtin(s.Session(), "bash", `{"command": "cd /mnt/session/outputs\npython trend.py --line 2 > chiller.csv"}`)
-	executed := s.Ask("update", deviation).Sign("owner", wire.Allow, "Matches the chiller log.").Sign("reviewer", wire.Allow, "Assessed under SOP-114.").Deliver().Result(false)
-	denied := s.Ask("close", `{"deviation_id": "DEV-1042"}`).Sign("reviewer", wire.Deny, "The investigation is still open.").Deliver().Result(true)
+	executed := s.Ask("update", deviation).Sign("owner", wire.Allow, "Matches the chiller log.").
+		Sign("reviewer", wire.Allow, "Assessed under SOP-114.").Deliver().Result(false)
+	denied := s.Ask("close", `{"deviation_id": "DEV-1042"}`).Sign("reviewer", wire.Deny, "The investigation is still open.").Deliver().
+		Result(true)
 	refused := s.Attempt(s.Session(), "purge", `{"older_than": "30d"}`, gatetest.Denied).Result(true)
 	s.Must(s.Gate.OwnException(refused.Now().Raised[0], call.Owner{User: "owner", Due: s.Store.Now().AddDate(0, 0, -1), By: "owner"}))
 	overruled := s.Ask("close", `{"deviation_id": "DEV-0998"}`).Sign("reviewer", wire.Deny, "Not yet.").Confirm(wire.Allow).Result(false)
@@ -95,7 +65,8 @@ func TestEveryPageFitsEveryScreenAndIsAccessible(t *testing.T) {
 	s.visit(b, "reviewer", "/")
 	look(map[string]string{
 		"queue": "/", "calls": "/calls", "waiting": path(waiting), "hostile": path(hostile), "edit": edit, "command": command,
-		"executed": path(executed), "denied": path(denied), "overruled": path(overruled), "sessions": "/sessions", "session": "/sessions/" + session,
+		"executed": path(executed), "denied": path(denied), "overruled": path(overruled), "sessions": "/sessions",
+		"session":    "/sessions/" + session,
 		"exceptions": "/exceptions", "exception": "/exceptions/" + overruled.Now().Raised[0],
 		"export": "/export", "agents": "/agents", "agent": "/agents/" + configured.Now().Config.Hash,
 	})
@@ -111,14 +82,16 @@ func TestEveryPageFitsEveryScreenAndIsAccessible(t *testing.T) {
 	state, err := s.Store.Service(t.Context())
 	s.Must(err)
 	s.Must(gatetest.Sign(s.Gate, "owner", evidence.Statement{
-		Act: evidence.ActPolicy, Subject: evidence.Subject{Entry: state.Proposal.Entry}, Decision: evidence.Adopt, Reason: "Closing can be undone.", Reference: "CC-2027-014",
+		Act: evidence.ActPolicy, Subject: evidence.Subject{Entry: state.Proposal.Entry}, Decision: evidence.Adopt,
+		Reason: "Closing can be undone.", Reference: "CC-2027-014",
 	}))
 	look(map[string]string{
 		"stops": "/stops?session=" + session, "stop": "/stops/" + strconv.FormatInt(state.Stops[0].Entry, 10),
 		"policy": "/policy", "proposal": "/policy/proposal", "change": "/policy/" + strconv.FormatInt(state.Proposal.Entry, 10),
 	})
 	s.Must(gatetest.Sign(s.Gate, "reviewer", evidence.Statement{
-		Act: evidence.ActRelease, Subject: evidence.Subject{Entry: state.Stops[0].Entry}, Decision: evidence.Release, Reason: "The prompt is mended.",
+		Act: evidence.ActRelease, Subject: evidence.Subject{Entry: state.Stops[0].Entry}, Decision: evidence.Release,
+		Reason: "The prompt is mended.",
 	}))
 	s.Start(controlled, true)
 	s.Must(s.Gate.Outage("the platform answered 503 Service Unavailable"))
@@ -130,5 +103,125 @@ func TestEveryPageFitsEveryScreenAndIsAccessible(t *testing.T) {
 	for name, path := range pages {
 		b.Open(records.url + path)
 		onEveryScreen(t, b, name)
+	}
+}
+
+func TestFiguresFitEveryScreenAndAreAccessible(t *testing.T) {
+	b := browsertest.Start(t)
+	config := storetest.SQLite(t)
+	gatetest.Grow(t, config, 120)
+	s, _ := pilotSite(t, config)
+	s.Pulse(gate.Pulse{})
+	s.visit(b, "reviewer", "/")
+	for name, path := range map[string]string{
+		"dashboard": "/dashboard",
+		"costs":     "/costs",
+		"shares":    "/costs/sessions?figure=input_tokens&from=2026-10&zone=UTC",
+		"figure":    "/calls?only=evidence:incomplete&at=500&from=2026-10&zone=UTC",
+	} {
+		b.Open(s.url + path)
+		onEveryScreen(t, b, name)
+		b.Emulate(browsertest.Paper)
+		b.Screenshot(name + "-paper")
+		const misprints = `[...document.querySelectorAll("main form, .figures table")].some(e => e.checkVisibility() == e.matches("form"))`
+		if browsertest.Eval[bool](b, misprints) {
+			t.Errorf("%s prints a form, or leaves out a table", name)
+		}
+	}
+}
+
+func TestDocumentsFitEveryScreenAndPrintTheirSignatures(t *testing.T) {
+	if len(axe) == 0 {
+		storetest.Missing(t, "the path of axe.min.js in HOLDPOINT_TEST_AXE")
+	}
+	b := browsertest.Start(t)
+	s, sampled := busyMonth(t)
+	plan, _ := ranPilot(s)
+	s.Pulse(gate.Pulse{})
+	owner := s.as("owner")
+	review, result := owner.freeze("/audits", january()), owner.freeze(plan+"/results", nil)
+	owner.signs(path(sampled)+"/notes", evidence.NoIssues)
+	owner.signs(review, evidence.NoIssues)
+	owner.signs(result, evidence.Go)
+	s.visit(b, "reviewer", "/audits")
+	for name, address := range map[string]string{
+		"audits": "/audits", "audit": review, "sampled": path(sampled), "pilots": "/pilots", "new-plan": "/pilots/new", "plan": plan,
+		"result": result,
+	} {
+		b.Open(s.url + address)
+		onEveryScreen(t, b, name)
+	}
+	for name, address := range map[string]string{"audit": review, "result": result} {
+		b.Open(s.url + address)
+		b.Emulate(browsertest.Paper)
+		b.Screenshot(name + "-paper")
+		printed := browsertest.Eval[string](b, "document.body.innerText")
+		for _, want := range []string{
+			"Process owner (owner) signed as process-owner", "Meaning: ", "UTC · by password", "For the document with the digest",
+		} {
+			if !strings.Contains(printed, want) || strings.Contains(printed, "Your password") {
+				t.Errorf("the printed %s lacks %q, or has the form", name, want)
+			}
+		}
+	}
+}
+
+func TestRetentionPagesFitEveryScreen(t *testing.T) {
+	if len(axe) == 0 {
+		storetest.Missing(t, "the path of axe.min.js in HOLDPOINT_TEST_AXE")
+	}
+	b, s := browsertest.Start(t), newDesk(t)
+	signed, _, _ := oldSession(s)
+	s.Retain(30, "owner", "reviewer")
+	s.Must(s.Gate.Hold(service.Hold{Session: s.Session(), By: "owner", Reason: "A complaint is being looked into."}))
+	s.Pass(31 * gatetest.Day)
+	s.Pulse(gate.Pulse{})
+	period, err := s.Gate.ProposeRetention("owner", 20)
+	s.Must(err)
+	list, err := s.Gate.FreezeErasure(t.Context(), "owner")
+	s.Must(err)
+	s.visit(b, "reviewer", "/")
+	look := func(name string, address ...any) {
+		b.Open(s.url + fmt.Sprint(address...))
+		onEveryScreen(t, b, name)
+	}
+	look("retention", "/retention")
+	look("keeping", "/retention/", period)
+	look("hold", s.lastHold())
+	look("erasure", "/retention/", list)
+	s.Must(s.SignDocument("reviewer", list, evidence.Erase))
+	look("erased-call", path(signed))
+	look("erased-session", "/sessions/", signed.Session)
+}
+
+func TestAdministratorsPagesFitEveryScreen(t *testing.T) {
+	b, f := browsertest.Start(t), newFederation(t)
+	f.Person("admin", "Administrator", service.Admin)
+	f.Person("deputy", "Deputy administrator", service.Admin)
+	f.enter(claims{"email": "quality@example.com", "email_verified": true})
+	grants := []service.RoleGrant{
+		{Role: "process-owner", Workflow: "deviations", Until: f.Store.Now().AddDate(1, 0, 0), Training: "TRN-2207"}, {Role: "reviewer"},
+	}
+	link, err := f.Identity.As("deputy").
+		Add(service.Account{User: "owner", Name: "Process owner", Email: "owner@example.com", Grants: grants})
+	f.Must(err)
+	f.Must(f.Identity.Accept(t.Context(), link, gatetest.Password))
+	for range identity.MaxFailures {
+		_ = f.Identity.AuthenticatePasskey("owner", []byte("{}"), nil) // it fails, and so locks the account
+	}
+
+	b.Open(f.url + "/people")
+	typeCredentials(b, "main", "admin")
+	b.Follow(`[action="/signin"] button`)
+	onEveryScreen(t, b, "people")
+	b.Follow(`a[href="/people/owner"]`)
+	onEveryScreen(t, b, "person")
+	b.Follow("[value=unlock]")
+	b.Await("Unlocked by admin.")
+	b.Click("details:has([value=reset]) summary")
+	b.Follow("[value=reset]")
+	onEveryScreen(t, b, "link")
+	if shown := browsertest.Eval[string](b, `document.querySelector(".link").textContent`); !strings.HasPrefix(shown, f.url+"/invite/") {
+		t.Errorf("the link is %q", shown)
 	}
 }

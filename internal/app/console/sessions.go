@@ -12,6 +12,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/ledger/timeline"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/authority"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
@@ -30,29 +31,29 @@ func stateAndSession(ctx context.Context, r store.Reader, id string) (*service.S
 
 type sessionRow struct {
 	*call.Session
-	Standing badge
+	Badge badge
 }
 
 func sessionRowOf(state *service.State, s *call.Session) sessionRow {
-	standing := badge{Label: cmp.Or(s.Status, "not known"), Tone: info}
+	b := badge{Label: cmp.Or(s.Status, "not known"), Tone: info}
 	underStop := state.StopOf(s.ID, s.Workflow) != nil
 	switch {
 	case s.Dormant():
-		standing.Label = "erased"
+		b.Label = "erased"
 	case !s.Live:
-		standing.Label = "imported"
+		b.Label = "imported"
 	case s.Ended() != "":
-		standing.Label = s.Ended()
+		b.Label = s.Ended()
 	case underStop && s.Working():
-		standing = badge{Label: "still running", Tone: bad}
+		b = badge{Label: "still running", Tone: bad}
 	case underStop:
-		standing = badge{Label: "stopped", Tone: bad}
+		b = badge{Label: "stopped", Tone: bad}
 	case s.Status == wire.Running:
-		standing.Tone = good
+		b.Tone = good
 	case s.StopReason == "requires_action":
-		standing = badge{Label: "waiting", Tone: wait}
+		b = badge{Label: "waiting", Tone: wait}
 	}
-	return sessionRow{s, standing}
+	return sessionRow{s, b}
 }
 
 type sessionsPage struct {
@@ -83,10 +84,10 @@ const timelineSize = 200
 
 type sessionPage struct {
 	sessionRow
-	Items      []timeline.Item
-	Earlier    int64 // the entry before which there is more; 0 if there is none
-	Past       bool  // the page does not end with the latest item
-	Controlled bool  // the visitor can interrupt and stop it
+	Items   []timeline.Item
+	Earlier int64 // the entry before which there is more; 0 if there is none
+	Past    bool  // the page does not end with the latest item
+	CanStop bool  // the visitor can interrupt and stop it
 }
 
 func (c *console) session(v *visit) error {
@@ -102,7 +103,7 @@ func (c *console) session(v *visit) error {
 			return err
 		}
 		page.sessionRow = sessionRowOf(state, s)
-		page.Controlled = authority.CanOperate(v.account, c.Store.Now()) && s.Live && s.Ended() == "" && !state.Observing
+		page.CanStop = authority.CanOperate(v.account, c.Store.Now()) && s.Live && s.Ended() == "" && !state.Observing
 		page.Items, err = dossier.TimelineBefore(ctx, r, s.ID, before, timelineSize+1)
 		return err
 	})
@@ -134,7 +135,7 @@ const maxResult = 4000
 
 func timelineOf(session string, items []timeline.Item) sessionTimeline {
 	for i, item := range items {
-		if start, shortened := shorten(item.Text, maxResult); shortened && item.Kind == timeline.Result {
+		if start, shortened := prose.Start(item.Text, maxResult); shortened && item.Kind == timeline.Result {
 			items[i].Text = start + "… (shortened; the call's log entries have all of it)"
 		}
 	}

@@ -20,39 +20,30 @@ func (c *console) signer(serve func(*visit, *draft) error) http.Handler {
 }
 
 func (c *console) withSigner(v *visit, d *draft, serve func(*visit, *draft) error) (err error) {
-	switch v.account, err = c.Identity.SignedIn(v.Context(), v.secret()); {
+	v.account, err = c.Identity.SignedIn(v.Context(), v.secret())
+	switch {
 	case errors.Is(err, identity.ErrInvalid):
-		return c.showSignIn(v, http.StatusForbidden, d.afterSignIn(), notice{warn, "Nothing was signed.", "Your sign-in had ended. Sign in, and you will find what you typed."})
+		ended := notice{warn, "Nothing was signed.", "Your sign-in had ended. Sign in, and you will find what you typed."}
+		return c.showSignIn(v, http.StatusForbidden, d.afterSignIn(), ended)
 	case err != nil:
 		return err
 	}
-	return c.answer(v, d, serve(v, d))
+	return c.explainUnsigned(v, d, serve(v, d))
 }
 
-// answer turns the reason why d was not signed into a page.
-func (c *console) answer(v *visit, d *draft, err error) error {
+// explainUnsigned turns the reason why d was not signed into a page.
+func (c *console) explainUnsigned(v *visit, d *draft, err error) error {
 	var refusal authority.Refusal
-	switch cause, refused := c.refused(err); {
+	cause, refused := c.identityRefusal(err)
+	switch {
 	case errors.Is(err, gate.ErrSigned):
 		return v.redirect(d.Page)
 	case refused:
-		return c.unsigned(v, http.StatusForbidden, d, cause)
+		return c.showUnsigned(v, http.StatusForbidden, d, cause)
 	case errors.As(err, &refusal):
-		return c.unsigned(v, http.StatusConflict, d, string(refusal))
+		return c.showUnsigned(v, http.StatusConflict, d, string(refusal))
 	}
 	return err
-}
-
-// refused returns one of identity's refusals as a sentence.
-func (c *console) refused(err error) (cause string, ok bool) {
-	var refusal identity.Refusal
-	if !errors.As(err, &refusal) {
-		return "", false
-	}
-	if refusal == identity.ErrProvider {
-		c.Logger.Warn("a login failed", "error", err)
-	}
-	return sentence(string(refusal)), true
 }
 
 // sign takes a signing form. The gate alone says what can be signed, whatever the page showed.
@@ -70,7 +61,7 @@ func (c *console) sign(v *visit, d *draft) error {
 	if err := c.authenticate(v); err != nil {
 		return err
 	}
-	return c.record(v, d, statement, evidence.Proof{Method: evidence.Password})
+	return c.recordSignature(v, d, statement, evidence.Proof{Method: evidence.Password})
 }
 
 // authenticate checks the user name and the password that a signed-in person has typed.
@@ -78,7 +69,7 @@ func (c *console) authenticate(v *visit) error {
 	return c.Identity.Authenticate(v.Context(), v.account.User, v.PostForm.Get("user"), v.PostForm.Get("password"))
 }
 
-func (c *console) record(v *visit, d *draft, statement []byte, proof evidence.Proof) error {
+func (c *console) recordSignature(v *visit, d *draft, statement []byte, proof evidence.Proof) error {
 	if err := c.Gate.Sign(statement, proof); err != nil {
 		return err
 	}
@@ -104,8 +95,9 @@ func (c *console) signWithPasskey(v *visit, d *draft) error {
 	err = c.Identity.AuthenticatePasskey(v.account.User, statement, &assertion)
 	if errors.Is(err, identity.ErrUnvouched) {
 		return c.askProvider(v)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
-	return c.record(v, d, statement, evidence.Proof{Method: evidence.Passkey, Assertion: &assertion})
+	return c.recordSignature(v, d, statement, evidence.Proof{Method: evidence.Passkey, Assertion: &assertion})
 }

@@ -27,7 +27,8 @@ func TestEveryReaderSeesWhoSignedAndWhen(t *testing.T) {
 		c := s.Ask("update", `{"deviation_id": "DEV-7"}`)
 
 		qa, owner := s.as("qa"), s.as("owner")
-		first := qa.get(path(c)).shows("Deviation clerk proposes to use mcp:qms/update", "Waiting for qa and process-owner to sign.", "Changes a controlled record.", "DEV-7", "Expires in 24 h")
+		first := qa.get(path(c)).shows("Deviation clerk proposes to use mcp:qms/update", "Waiting for qa and process-owner to sign.",
+			"Changes a controlled record.", "DEV-7", "Expires in 24 h")
 		qa.post("/sign", first.signing(wire.Allow)).leadsTo(path(c))
 		qa.get("/").shows("Needs process-owner").omits("You can sign")
 		owner.get("/").shows("You can sign")
@@ -75,12 +76,16 @@ func TestCallThatCannotBeDecidedHasNoButtonAndIsRefused(t *testing.T) {
 		arrange func(*site) gatetest.Call
 		why     string
 	}{
-		"decided by rule":     {func(s *site) gatetest.Call { return s.Ask("release", `{}`) }, "already been decided"},
-		"decided by a person": {func(s *site) gatetest.Call { return s.Ask("close", `{}`).Sign("reviewer", wire.Deny, "No.") }, "already been decided"},
-		"denied by platform":  {func(s *site) gatetest.Call { return s.Attempt(s.Session(), "purge", `{}`, gatetest.Denied) }, "did not ask"},
-		"answered outside":    {func(s *site) gatetest.Call { return s.Ask("close", `{}`).Confirm(wire.Deny) }, "outside Holdpoint"},
-		"closed":              {func(s *site) gatetest.Call { return s.Ask("close", `{}`).Terminate() }, "no longer waits"},
-		"imported":            {func(s *site) gatetest.Call { return s.Import("close", `{}`) }, "was imported"},
+		"decided by rule": {func(s *site) gatetest.Call { return s.Ask("release", `{}`) }, "already been decided"},
+		"decided by a person": {func(s *site) gatetest.Call {
+			return s.Ask("close", `{}`).Sign("reviewer", wire.Deny, "No.")
+		}, "already been decided"},
+		"denied by platform": {func(s *site) gatetest.Call {
+			return s.Attempt(s.Session(), "purge", `{}`, gatetest.Denied)
+		}, "did not ask"},
+		"answered outside": {func(s *site) gatetest.Call { return s.Ask("close", `{}`).Confirm(wire.Deny) }, "outside Holdpoint"},
+		"closed":           {func(s *site) gatetest.Call { return s.Ask("close", `{}`).Terminate() }, "no longer waits"},
+		"imported":         {func(s *site) gatetest.Call { return s.Import("close", `{}`) }, "was imported"},
 		"another role's": {func(s *site) gatetest.Call {
 			return s.Start("{version: 1, unmatched: {approvers: [{role: site-head}]}}", false).Ask("update", `{}`)
 		}, "you hold no such role"},
@@ -103,12 +108,14 @@ func TestCallThatCannotBeDecidedHasNoButtonAndIsRefused(t *testing.T) {
 			}
 
 			form := shown.signing(wire.Allow)
-			maps.Copy(form, url.Values{"act": {"decide_call"}, "page": {path(c)}, "session": {c.Session}, "call": {c.ID}, "nonce": {"made-up"}})
+			maps.Copy(form, url.Values{"act": {"decide_call"}, "page": {path(c)}, "session": {c.Session}, "call": {c.ID},
+				"nonce": {"made-up"}})
 			form.Set("input_digest", before.InputDigest)
 			if before.Verdict != nil {
 				form.Set("entry", strconv.FormatInt(before.Verdict.Seq, 10))
 			}
-			reviewer.post("/sign", form).is(http.StatusConflict).shows("Nothing was signed.", test.why, "A signing by reviewer was refused.")
+			reviewer.post("/sign", form).is(http.StatusConflict).
+				shows("Nothing was signed.", test.why, "A signing by reviewer was refused.")
 			if after := c.Now(); after.Class != before.Class || len(after.Signatures) != len(before.Signatures) {
 				t.Errorf("the call changed to %+v", after)
 			}

@@ -31,45 +31,6 @@ func (c *console) accessRoutes(mux *http.ServeMux) {
 	mux.Handle("POST /people/{user}", c.private(c.changePerson))
 }
 
-// The cookies.
-const (
-	signInCookie = "holdpoint_signin"
-	loginCookie  = "holdpoint_login" // ties logins at the identity provider to the browser that began them
-)
-
-// newCookie returns a cookie that, under https, no other host of the domain can set or read.
-func (v *visit) newCookie(name, value string) *http.Cookie {
-	if v.secure {
-		name = "__Host-" + name
-	}
-	// Lax, so that a link to a call opens it and the identity provider can send people back.
-	return &http.Cookie{Name: name, Value: value, Path: "/", HttpOnly: true, Secure: v.secure, SameSite: http.SameSiteLaxMode}
-}
-
-func (v *visit) held(name string) string {
-	cookie, err := v.Cookie(v.newCookie(name, "").Name)
-	if err != nil {
-		return ""
-	}
-	return cookie.Value
-}
-
-// secret returns the visitor's sign-in, which may be empty or invalid.
-func (v *visit) secret() string { return v.held(signInCookie) }
-
-// setSecret stores a sign-in in the browser, or removes it if secret is empty. The rest of the
-// visit sees the new one.
-func (v *visit) setSecret(secret string) {
-	cookie := v.newCookie(signInCookie, secret)
-	v.Request = v.Clone(v.Context())
-	v.Header.Del("Cookie")
-	v.AddCookie(cookie)
-	if secret == "" {
-		cookie.MaxAge = -1
-	}
-	http.SetCookie(v.w, cookie)
-}
-
 // signInPath is where a visitor signs in to come back to this page.
 func signInPath(v *visit) string {
 	switch {
@@ -109,7 +70,8 @@ type signInPage struct {
 }
 
 func (c *console) signInForm(v *visit) error {
-	return c.showSignIn(v, http.StatusOK, url.Values{"next": v.Form["next"], "user": v.Form["user"]}, signInNotices[v.Form.Get("notice")])
+	form := url.Values{"next": v.Form["next"], "user": v.Form["user"]}
+	return c.showSignIn(v, http.StatusOK, form, signInNotices[v.Form.Get("notice")])
 }
 
 // showSignIn shows the sign-in page. Of form, it carries on "next" and "draft", and fills in "user".
@@ -120,7 +82,9 @@ func (c *console) showSignIn(v *visit, status int, form url.Values, n notice) er
 	}
 	page := signInPage{Next: form.Get("next"), Draft: form.Get("draft"), User: form.Get("user"), Notice: n, Provider: c.Provider != nil}
 	for _, a := range state.Accounts {
-		page.Local = page.Local || !a.Token && !a.Disabled && !a.External()
+		if !a.Token && !a.Disabled && !a.External() {
+			page.Local = true
+		}
 	}
 	return c.render(v, status, "signin", page)
 }
@@ -132,18 +96,20 @@ func (v *visit) onward() url.Values {
 
 func (c *console) signIn(v *visit) error {
 	secret, err := c.Identity.SignIn(v.Context(), v.PostForm.Get("user"), v.PostForm.Get("password"))
-	return c.enter(v, v.onward(), secret, err)
+	return c.finishSignIn(v, v.onward(), secret, err)
 }
 
-// enter ends a sign-in of either kind, and takes the visitor to where they were going.
-func (c *console) enter(v *visit, onward url.Values, secret string, err error) error {
-	if cause, refused := c.refused(err); refused {
+// finishSignIn ends a sign-in of either kind, and takes the visitor to where they were going.
+func (c *console) finishSignIn(v *visit, onward url.Values, secret string, err error) error {
+	if cause, refused := c.identityRefusal(err); refused {
 		n := notice{Tone: bad, Title: cause}
 		if errors.Is(err, identity.ErrWrong) {
-			n.Text = fmt.Sprintf("After %d failed attempts, an account takes no password for %s.", identity.MaxFailures, span(identity.LockTime))
+			n.Text = fmt.Sprintf("After %d failed attempts, an account takes no password for %s.",
+				identity.MaxFailures, span(identity.LockTime))
 		}
 		return c.showSignIn(v, http.StatusForbidden, onward, n)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	if err := c.Identity.SignOut(v.Context(), v.secret()); err != nil { // whoever had the browser before
@@ -155,7 +121,7 @@ func (c *console) enter(v *visit, onward url.Values, secret string, err error) e
 		return v.redirect(ownPage(onward.Get("next")))
 	}
 	return c.withSigner(v, readDraft(typed), func(v *visit, d *draft) error {
-		return c.unsigned(v, http.StatusOK, d, "Your sign-in had ended. Read the page once more, then sign.")
+		return c.showUnsigned(v, http.StatusOK, d, "Your sign-in had ended. Read the page once more, then sign.")
 	})
 }
 

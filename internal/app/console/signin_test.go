@@ -56,10 +56,15 @@ func TestSignInLeadsOnlyToOurOwnPages(t *testing.T) {
 	signIn := func(next string) page {
 		return s.stranger().post("/signin", url.Values{"user": {" Reviewer "}, "password": {gatetest.Password}, "next": {next}})
 	}
-	for _, own := range []string{"/calls/import:1f/sevt_01", "/calls?class=pending&offset=50", "/exceptions", "/?offset=50", "/people/qa@example.com", "/policy/proposal"} {
+	for _, own := range []string{
+		"/calls/import:1f/sevt_01", "/calls?class=pending&offset=50", "/exceptions", "/?offset=50", "/people/qa@example.com",
+		"/policy/proposal",
+	} {
 		signIn(own).leadsTo(own)
 	}
-	for _, other := range []string{"", "https://example.org", "//example.org", `/\example.org`, "/\t/example.org", `/calls/../\example.org`, "/calls/..//example.org"} {
+	for _, other := range []string{
+		"", "https://example.org", "//example.org", `/\example.org`, "/\t/example.org", `/calls/../\example.org`, "/calls/..//example.org",
+	} {
 		signIn(other).leadsTo("/")
 	}
 }
@@ -83,7 +88,8 @@ func TestCookieAndHeadersAreStrict(t *testing.T) {
 	if err != nil || !cookie.HttpOnly || cookie.Secure || cookie.SameSite != http.SameSiteLaxMode {
 		t.Errorf("the cookie is %v: %v", cookie, err)
 	}
-	if policy := header.Get("Content-Security-Policy"); !strings.HasPrefix(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") {
+	policy := header.Get("Content-Security-Policy")
+	if !strings.HasPrefix(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") {
 		t.Errorf("the content security policy is %q", policy)
 	}
 	c.get("/static/base.css").is(http.StatusOK)

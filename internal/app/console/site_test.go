@@ -28,7 +28,8 @@ type site struct {
 // bareSite has no accounts, and a gate that has never started.
 func bareSite(t *testing.T, config store.Config) *site {
 	f := gatetest.New(t, config)
-	server := httptest.NewServer(console.New(console.Config{Store: f.Store, Gate: f.Gate, Identity: f.Identity, Logger: slog.New(slog.NewTextHandler(t.Output(), nil))}))
+	logger := slog.New(slog.NewTextHandler(t.Output(), nil))
+	server := httptest.NewServer(console.New(console.Config{Store: f.Store, Gate: f.Gate, Identity: f.Identity, Logger: logger}))
 	t.Cleanup(server.Close)
 	return &site{f, t, server.URL}
 }
@@ -117,9 +118,10 @@ func (p page) leadsTo(location string) {
 
 func (p page) shows(texts ...string) page {
 	p.t.Helper()
+	text := p.text()
 	for _, want := range texts {
-		if !strings.Contains(p.text(), want) {
-			p.t.Errorf("the page lacks %q: %.3000s", want, p.text())
+		if !strings.Contains(text, want) {
+			p.t.Errorf("the page lacks %q: %.3000s", want, text)
 		}
 	}
 	return p
@@ -127,9 +129,10 @@ func (p page) shows(texts ...string) page {
 
 func (p page) omits(texts ...string) page {
 	p.t.Helper()
+	text := p.text()
 	for _, unwanted := range texts {
-		if strings.Contains(p.text(), unwanted) {
-			p.t.Errorf("the page shows %q: %.3000s", unwanted, p.text())
+		if strings.Contains(text, unwanted) {
+			p.t.Errorf("the page shows %q: %.3000s", unwanted, text)
 		}
 	}
 	return p
@@ -141,9 +144,14 @@ func (p page) offers(result string) bool {
 
 // signing fills in the page's signing form, which is posted to /sign.
 func (p page) signing(result string) url.Values {
-	form := url.Values{"decision": {result}, "user": {p.user}, "reason": {"Checked against the batch record."}, "password": {gatetest.Password}}
+	form := url.Values{
+		"decision": {result}, "user": {p.user}, "reason": {"Checked against the batch record."}, "password": {gatetest.Password},
+	}
 	for _, field := range hiddenFields.FindAllStringSubmatch(p.html, -1) {
 		form.Set(field[1], field[2])
 	}
 	return form
 }
+
+const deviation = `{"deviation_id": "DEV-1042", "expected_version": 7, "changes": {"severity": "major", "product_impact": false,
+	"root_cause": "The chiller on line 2 tripped at 03:10.\nThe hold tank was above 8 °C for 41 minutes."}, "lots": ["L-2207", "L-2208"]}`

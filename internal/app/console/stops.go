@@ -35,12 +35,14 @@ func (c *console) stops(v *visit) error {
 			return err
 		}
 		if id := v.typed("session"); id != "" {
-			if page.Session, err = r.Session(ctx, id); err != nil {
+			page.Session, err = r.Session(ctx, id)
+			if err != nil {
 				return err
 			}
 		}
 		all, err := dossier.Stops(ctx, r)
-		page.Workflows, page.Stops, page.Pager = p.WorkflowsFor(""), within(all, v.page()), v.pager(len(all))
+		page.Workflows = p.WorkflowsFor("")
+		page.Stops, page.Pager = pageOf(v, all)
 		return err
 	})
 	if err != nil {
@@ -52,7 +54,8 @@ func (c *console) stops(v *visit) error {
 func (c *console) putStop(v *visit) error {
 	// Nobody should have to compose a sentence while an agent does harm.
 	stop := service.Stop{By: v.account.User, Reason: cmp.Or(v.typed("reason"), "No reason was given.")}
-	switch scope, name, _ := strings.Cut(v.typed("scope"), ":"); {
+	scope, name, _ := strings.Cut(v.typed("scope"), ":")
+	switch {
 	case scope == "session" && name != "":
 		stop.Session = name
 	case scope == "workflow" && name != "":
@@ -68,12 +71,12 @@ func (c *console) putStop(v *visit) error {
 
 type stopPage struct {
 	dossier.Stop
-	Working []workingRow
+	Running []runningRow
 	Signing signingForm
 }
 
-// workingRow is a session that still runs under a stop.
-type workingRow struct {
+// runningRow is a session that still runs under a stop.
+type runningRow struct {
 	*call.Session
 	Interrupt string // what has become of it
 }
@@ -87,11 +90,11 @@ var interruptOutcomes = map[call.Outcome]string{
 	call.Deferred:  "Its interrupt waits for the platform's rate limit.",
 }
 
-func workingRowOf(state *service.State, s *call.Session) workingRow {
+func runningRowOf(state *service.State, s *call.Session) runningRow {
 	if s.Halt.Stop != state.StopOf(s.ID, s.Workflow).Entry {
-		return workingRow{s, "Its interrupt has yet to be sent."}
+		return runningRow{s, "Its interrupt has yet to be sent."}
 	}
-	return workingRow{s, interruptOutcomes[s.Halt.Outcome]}
+	return runningRow{s, interruptOutcomes[s.Halt.Outcome]}
 }
 
 func (c *console) stop(v *visit) error {
@@ -117,7 +120,7 @@ func (c *console) stop(v *visit) error {
 	}
 	page := stopPage{Stop: all[i], Signing: form}
 	for _, s := range working[page.Entry] {
-		page.Working = append(page.Working, workingRowOf(state, s))
+		page.Running = append(page.Running, runningRowOf(state, s))
 	}
 	return c.render(v, http.StatusOK, "stop", page)
 }

@@ -27,7 +27,8 @@ func TestAStopCountsAndLinksTheSessionsThatStillRun(t *testing.T) {
 	steps, err := s.Gate.Enforce([]string{refused, hung, idle}, nil)
 	s.Must(err)
 	s.Must(s.Gate.Replied(refused, call.Reply{Send: steps[refused].Sends[0].Seq, Outcome: call.Refused}))
-	page := reviewer.get(stop).shows("The platform refused its interrupt.", "has had no reply.").omits("are interrupted", "none of its sessions")
+	page := reviewer.get(stop).shows("The platform refused its interrupt.", "has had no reply.").
+		omits("are interrupted", "none of its sessions")
 	for id, want := range map[string]bool{refused: true, hung: true, idle: false} {
 		if strings.Contains(page.html, `href="/sessions/`+id+`"`) != want {
 			t.Errorf("whether the page links %s should be %v", id, want)

@@ -7,6 +7,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
@@ -51,41 +52,32 @@ func marked(s string, hidden func(rune) bool) template.HTML {
 	return template.HTML(`<bdi dir="ltr">` + strings.ReplaceAll(b.String(), markEnd+markStart, "") + `</bdi>`)
 }
 
-// shorten returns the first limit characters of s, and whether there are more.
-func shorten(s string, limit int) (start string, shortened bool) {
-	for i := range s {
-		if limit--; limit < 0 {
-			return s[:i], true
-		}
-	}
-	return s, false
-}
-
 // opening returns the start of a passage that is too long to show at once, and otherwise nothing.
 func opening(passage string) string {
 	passage = secret.Mask(passage)
-	if _, long := shorten(passage, 600); !long {
+	if _, long := prose.Start(passage, 600); !long {
 		return ""
 	}
-	start, _ := shorten(passage, 300)
+	start, _ := prose.Start(passage, 300)
 	return start
 }
 
 func date(t time.Time) string { return t.UTC().Format(time.DateOnly) }
 
-func utc(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }
+func utc(t time.Time) string { return prose.UTC(t) }
 
 // when shows a time to the second. The JSON has it in full.
 func when(t time.Time) template.HTML {
 	if t.IsZero() {
 		return "not known"
 	}
-	return template.HTML(`<time datetime="` + t.UTC().Format("2006-01-02T15:04:05.000Z") + `">` + utc(t) + `</time>`)
+	return template.HTML(`<time datetime="` + t.UTC().Format("2006-01-02T15:04:05.000Z") + `">` + prose.UTC(t) + `</time>`)
 }
 
 // span rounds a duration down to what a person cares about.
 func span(d time.Duration) string {
-	switch minutes := int(d.Minutes()); {
+	minutes := int(d.Minutes())
+	switch {
 	case minutes < 1:
 		return "under a minute"
 	case minutes < 120:
@@ -93,15 +85,8 @@ func span(d time.Duration) string {
 	case minutes < 48*60:
 		return fmt.Sprintf("%d h", minutes/60)
 	default:
-		return count(minutes/(24*60), "day")
+		return prose.Count(minutes/(24*60), "day")
 	}
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 // needs names the roles that have yet to sign.

@@ -20,22 +20,25 @@ func action(t agentconfig.Tool) string {
 	return actions[t.Name]
 }
 
-// dressedFor sets a command or a file's content apart, and shows an edit as a difference. An input
+// laidOutFor sets a command or a file's content apart, and shows an edit as a difference. An input
 // that is not of the tool's usual shape stays as it is.
-func (f field) dressedFor(t agentconfig.Tool) field {
+func (f field) laidOutFor(t agentconfig.Tool) field {
 	if action(t) == "" || slices.ContainsFunc(f.Fields, func(inner field) bool { return inner.Repeated }) {
 		return f
 	}
 	find := func(name string) int {
 		return slices.IndexFunc(f.Fields, func(inner field) bool { return inner.Name == name && inner.value != nil })
 	}
-	switch command, content, before, after := find("command"), find("content"), find("old_string"), find("new_string"); {
+	command, content := find("command"), find("content")
+	before, after := find("old_string"), find("new_string")
+	switch {
 	case t.Name == "bash" && command >= 0:
 		f.Fields[command].Block = "command"
 	case t.Name == "write" && content >= 0:
 		f.Fields[content].Block = "file"
 	case t.Name == "edit" && before >= 0 && after >= 0 && *f.Fields[before].value != *f.Fields[after].value:
-		f.Fields[before] = field{Name: "old_string → new_string", Block: "edit", Diff: diff(*f.Fields[before].value, *f.Fields[after].value)}
+		edit := diff(*f.Fields[before].value, *f.Fields[after].value)
+		f.Fields[before] = field{Name: "old_string → new_string", Block: "edit", Diff: edit}
 		f.Fields = slices.Delete(f.Fields, after, after+1)
 	}
 	return f

@@ -49,7 +49,7 @@ type Totals struct {
 
 const maxAgents = 20
 
-func (t *Totals) leave(s *call.Session) {
+func (t *Totals) addUngoverned(s *call.Session) {
 	t.NewlyUngoverned++
 	agent := s.Config().Agent
 	name := cmp.Or(agent.Name, agent.ID, "an unnamed agent")
@@ -79,10 +79,11 @@ func Run(ctx context.Context, r store.Reader, was, now *policy.Policy, take func
 		}
 		if was.LooksBack(c.Tool) || now.LooksBack(c.Tool) {
 			if past == nil {
-				var err error
-				if past, err = r.Past(ctx, s); err != nil {
+				loaded, err := r.Past(ctx, s)
+				if err != nil {
 					return err
 				}
+				past = loaded
 			}
 			subject.Earlier = past.Before(c)
 		}
@@ -97,9 +98,9 @@ func Run(ctx context.Context, r store.Reader, was, now *policy.Policy, take func
 			totals.NewlyAllowed++
 		}
 		if after.Then == verdict.Ungoverned {
-			totals.leave(s)
+			totals.addUngoverned(s)
 		}
-		return take(Change{s.ID, c.ID, c.At, c.Tool.String(), c.Class, c.Asked(), brief(before), brief(after)})
+		return take(Change{s.ID, c.ID, c.At, c.Tool.String(), c.Class, c.Asked(), verdictOf(before), verdictOf(after)})
 	})
 	return totals, err
 }
@@ -116,7 +117,7 @@ func judge(p *policy.Policy, s *call.Session, subject policy.Call) verdict.Verdi
 
 func approvers(v verdict.Verdict) string { return authority.DescribeApprovers(v.Approvers()) }
 
-func brief(v verdict.Verdict) Verdict { return Verdict{v.Then, v.RuleNames(), approvers(v)} }
+func verdictOf(v verdict.Verdict) Verdict { return Verdict{v.Then, v.RuleNames(), approvers(v)} }
 
 // String gives the verdict with its rules and approvers.
 func (v Verdict) String() string {

@@ -24,9 +24,11 @@ func fill(t testing.TB, config store.Config, sessions, callsEach int) *store.Sto
 		for i := range callsEach {
 			at := fmt.Sprintf(`"processed_at":"2026-12-01T09:00:00.%06dZ"`, i+1)
 			events = append(events,
-				wire.ParseEvent(fmt.Appendf(nil, `{"type":"agent.mcp_tool_use","id":"c%d_%d",%s,"mcp_server_name":"qms","name":%q,"input":{"id":"DEV-%d","severity":"minor"},"evaluated_permission":"allow","evaluation":{"type":"always_allow"}}`,
+				wire.ParseEvent(fmt.Appendf(nil, `{"type":"agent.mcp_tool_use","id":"c%d_%d",%s,"mcp_server_name":"qms","name":%q,`+
+					`"input":{"id":"DEV-%d","severity":"minor"},"evaluated_permission":"allow","evaluation":{"type":"always_allow"}}`,
 					n, i, at, []string{"search", "update", "release"}[i%3], i)),
-				wire.ParseEvent(fmt.Appendf(nil, `{"type":"agent.mcp_tool_result","id":"r%d_%d",%s,"mcp_tool_use_id":"c%[1]d_%[2]d"}`, n, i, at)))
+				wire.ParseEvent(fmt.Appendf(nil, `{"type":"agent.mcp_tool_result","id":"r%d_%d",%s,"mcp_tool_use_id":"c%[1]d_%[2]d"}`, n,
+					i, at)))
 		}
 		session := wire.ParseSnapshot(fmt.Appendf(nil, `{"id":"sesn_%d","metadata":{"site":"site%d"},"agent":%s}`, n, n, rig.Agent))
 		if _, err := gate.New(s).Import(&session, events); err != nil {
@@ -47,19 +49,23 @@ func TestReplayListsExactlyTheVerdictsThatChange(t *testing.T) {
 			"": {totals: replay.Totals{Calls: 630}},
 			`  - {name: minor, tier: draft, tools: ["mcp:qms/update"], when: input.id == "DEV-1", then: allow, why: Minor.}`: {
 				replay.Totals{Calls: 630, Changed: 3, NewlyAllowed: 3}, "c2_1: review by 1 × reviewer -> allow (minor)"},
-			`  - {name: runaway, tier: read, tools: ["mcp:qms/search"], when: 'earlier.count("mcp:qms/search") >= 69', then: deny, why: Enough.}`: {
+			`  - {name: runaway, tier: read, tools: ["mcp:qms/search"],
+      when: 'earlier.count("mcp:qms/search") >= 69', then: deny, why: Enough.}`: {
 				replay.Totals{Calls: 630, Changed: 3}, "c0_207: allow (search) -> deny (runaway, search)"},
 			"unmatched: {approvers: [{role: qa, count: 2}]}": {
 				replay.Totals{Calls: 630, Changed: 210}, "c1_4: review by 1 × reviewer -> review by 2 × qa"},
 			"workflows: [{name: two, metadata: {site: site1}}]": {
-				replay.Totals{Calls: 630, Changed: 420, NewlyUngoverned: 420, UngovernedAgents: []string{"clerk"}}, "c0_2: deny (release) -> ungoverned"},
+				replay.Totals{Calls: 630, Changed: 420, NewlyUngoverned: 420, UngovernedAgents: []string{"clerk"}},
+				"c0_2: deny (release) -> ungoverned"},
 		} {
 			changes := []string{""}
-			totals, err := replay.Run(t.Context(), s.Reader, rig.ParsePolicy(t, rig.Policy), rig.ParsePolicy(t, rig.Policy+addition), func(c replay.Change) error {
+			was, now := rig.ParsePolicy(t, rig.Policy), rig.ParsePolicy(t, rig.Policy+addition)
+			totals, err := replay.Run(t.Context(), s.Reader, was, now, func(c replay.Change) error {
 				changes = append(changes, fmt.Sprintf("%s: %s -> %s", c.ID, c.Was, c.Now))
 				return nil
 			})
-			if err != nil || !reflect.DeepEqual(totals, want.totals) || len(changes)-1 != totals.Changed || !slices.Contains(changes, want.change) {
+			if err != nil || !reflect.DeepEqual(totals, want.totals) || len(changes)-1 != totals.Changed ||
+				!slices.Contains(changes, want.change) {
 				t.Errorf("with %s: got %+v, %v and %.3q", addition, totals, err, changes)
 			}
 		}
@@ -68,7 +74,8 @@ func TestReplayListsExactlyTheVerdictsThatChange(t *testing.T) {
 
 // BenchmarkReplay reports the live heap at the last change, which must not grow with the store.
 func BenchmarkReplay(b *testing.B) {
-	stricter := rig.ParsePolicy(b, rig.Policy+`  - {name: major, tier: controlled, tools: ["mcp:qms/update"], when: input.severity != "minor", then: deny, why: Major.}
+	stricter := rig.ParsePolicy(b, rig.Policy+`  - {name: major, tier: controlled, tools: ["mcp:qms/update"],
+      when: input.severity != "minor", then: deny, why: Major.}
   - {name: minor, tier: draft, tools: ["mcp:qms/update"], when: input.severity == "minor", then: allow, why: Minor.}`)
 	for _, calls := range []int{10_000, 100_000} {
 		b.Run(fmt.Sprint(calls), func(b *testing.B) {

@@ -2,51 +2,42 @@ package console
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"slices"
-	"strconv"
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/store"
-	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
-func (c *console) signoffRoutes(mux *http.ServeMux) {
+func (c *console) documentRoutes(mux *http.ServeMux) {
 	f := &freezer{console: c}
 	mux.Handle("GET /audits", c.private(c.audits))
-	mux.Handle("POST /audits", c.working(f.freezeAudit))
+	mux.Handle("POST /audits", c.operating(f.freezeAudit))
 	mux.Handle("GET /audits/{entry}", c.private(c.audit))
 	mux.Handle("GET /audits/{entry}/json", c.private(c.downloadDocument))
-	mux.Handle("POST /audits/{entry}/addenda", c.working(f.freezeAddendum))
+	mux.Handle("POST /audits/{entry}/addenda", c.operating(f.freezeAddendum))
 	mux.Handle("GET /pilots", c.private(c.pilots))
 	mux.Handle("GET /pilots/new", c.private(c.newPlan))
-	mux.Handle("POST /pilots", c.working(f.freezePlan))
+	mux.Handle("POST /pilots", c.operating(f.freezePlan))
 	mux.Handle("GET /pilots/{entry}", c.private(c.pilot))
 	mux.Handle("GET /pilots/{entry}/json", c.private(c.downloadDocument))
-	mux.Handle("POST /pilots/{entry}/results", c.working(f.freezeResult))
+	mux.Handle("POST /pilots/{entry}/results", c.operating(f.freezeResult))
 }
 
-// entry returns the entry that the address names. Anything else is entry 0, which holds no document.
-func (v *visit) entry() int64 {
-	seq, _ := strconv.ParseInt(v.PathValue("entry"), 10, 64)
-	return seq
-}
-
-// filed is a document as a list or its own page shows it.
-type filed struct {
+// documentView is a document as a list or its own page shows it.
+type documentView struct {
 	*store.Document
-	Author   string
-	Standing badge
+	Author string
+	Badge  badge
 }
 
 // Path is the address of the document's page.
-func (f filed) Path() string {
+func (f documentView) Path() string {
 	switch f.Kind {
 	case evidence.KindAudit:
 		return fmt.Sprint("/audits/", f.Entry)
@@ -56,15 +47,16 @@ func (f filed) Path() string {
 	return fmt.Sprint("/pilots/", f.Entry)
 }
 
-// heldCensus is a document's census, with the classes that have calls.
-type heldCensus struct {
+// censusTable is a document's census, with the classes that have calls.
+type censusTable struct {
 	call.Census
 	Classes []call.Class
 }
 
-// Census prepares one for the template "held-census".
-func (filed) Census(census call.Census) heldCensus {
-	return heldCensus{census, slices.DeleteFunc(slices.Clone(call.CustomClasses), func(c call.Class) bool { return census.Calls.Classes[c]+census.Custom.Classes[c] == 0 })}
+// Census prepares one for the template "census".
+func (documentView) Census(census call.Census) censusTable {
+	empty := func(c call.Class) bool { return census.Calls.Classes[c]+census.Custom.Classes[c] == 0 }
+	return censusTable{census, slices.DeleteFunc(slices.Clone(call.CustomClasses), empty)}
 }
 
 func stateAndDocuments(ctx context.Context, r store.Reader, kinds ...string) (*service.State, store.Documents, error) {
@@ -99,18 +91,4 @@ func (c *console) downloadDocument(v *visit) error {
 	v.w.Header().Set("Content-Disposition", `attachment; filename="`+name+`.json"`)
 	_, _ = io.WriteString(v.w, shown) // it fails only if the browser has gone
 	return nil
-}
-
-// refusedForm returns why a form that freezes a document was turned away, and the status for showing
-// it again. Any other error it returns as it is.
-func refusedForm(err error) (cause string, status int, other error) {
-	var p problem
-	var refusal authority.Refusal
-	switch {
-	case errors.As(err, &p):
-		return p.Text, p.Status, nil
-	case errors.As(err, &refusal):
-		return string(refusal), http.StatusConflict, nil
-	}
-	return "", 0, err
 }

@@ -1,3 +1,5 @@
+//go:build long
+
 package console_test
 
 import (
@@ -98,7 +100,9 @@ func quorumOfTwo(t *testing.T, s *site, b *browsertest.Browser) {
 	s.visit(b, "auditor", path(c))
 	b.Emulate(browsertest.Paper)
 	for _, signed := range c.Now().Signatures {
-		for _, part := range []string{signed.Name + " (" + signed.User + ") signed as " + signed.Role, signed.Meaning, signed.Time.Format("2006-01-02 15:04:05 UTC")} {
+		for _, part := range []string{
+			signed.Name + " (" + signed.User + ") signed as " + signed.Role, signed.Meaning, signed.Time.Format("2006-01-02 15:04:05 UTC"),
+		} {
 			if !strings.Contains(browsertest.Eval[string](b, `document.querySelector("#signatures").innerText`), part) {
 				t.Errorf("the auditor's printed copy lacks %q", part)
 			}
@@ -150,7 +154,8 @@ func liveQueue(t *testing.T, s *site, b *browsertest.Browser) {
 	s.Ask("archive", `{}`)
 	s.Ask("label", `{}`)
 	b.Await("3 calls waiting.")
-	if !browsertest.Eval[bool](b, `document.title.startsWith("(3) ") && document.activeElement === window.link`) || b.Has(`a[href="`+path(leaves)+`"]`) {
+	if !browsertest.Eval[bool](b, `document.title.startsWith("(3) ") && document.activeElement === window.link`) ||
+		b.Has(`a[href="`+path(leaves)+`"]`) {
 		t.Error("the title lacks the count, the focus has moved, or a decided call is still there")
 	}
 	down.Store(true)
@@ -164,7 +169,8 @@ func doubleTap(t *testing.T, s *site, b *browsertest.Browser) {
 	c := s.Ask("close", `{}`)
 	s.visit(b, "reviewer", path(c)).fill(wire.Allow)
 	// Both taps of a slow connection reach the server, and the person sees the reply to the second.
-	browsertest.Eval[bool](b, `fetch("/sign", {method: "POST", body: new URLSearchParams(new FormData(document.querySelector("form.signing")))}).then(r => r.ok)`)
+	browsertest.Eval[bool](b, `fetch("/sign", {method: "POST",
+		body: new URLSearchParams(new FormData(document.querySelector("form.signing")))}).then(r => r.ok)`)
 	b.Follow("form.signing button")
 	b.Await("Approved by QA reviewer")
 	if signatures := c.Now().Signatures; len(signatures) != 1 || b.Has("main [role=alert]") {

@@ -1,9 +1,7 @@
 package console
 
 import (
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
@@ -11,8 +9,8 @@ import (
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
 
-// standing says who settled a call and what came of it, and claims no more than the evidence does.
-func standing(d *dossier.Dossier) notice {
+// headline says who settled a call and what came of it, and claims no more than the evidence does.
+func headline(d *dossier.Dossier) notice {
 	n := notice{classTones[d.Class], settledBy(d), consequences[d.Outcome]}
 	if d.Claim != nil {
 		n.Text = claimedConsequence(d)
@@ -23,7 +21,8 @@ func standing(d *dossier.Dossier) notice {
 	case d.Call.WaitsUngoverned():
 		n = notice{warn, "Waiting, and Holdpoint will not answer.", "The session is in none of the policy's workflows."}
 	case d.Outcome == dossier.Waiting && !d.Call.Asked() && d.Claim == nil:
-		n = notice{wait, "Waiting for the tool's worker.", "The platform did not ask about this call, and no worker has claimed it. One that does not claim can run it ungated."}
+		n = notice{wait, "Waiting for the tool's worker.",
+			"The platform did not ask about this call, and no worker has claimed it. One that does not claim can run it ungated."}
 	case d.Outcome == dossier.Waiting:
 		n.Tone, n.Title = wait, "Waiting for an answer."
 	case outcomes[d.Outcome].Tone == warn:
@@ -34,9 +33,9 @@ func standing(d *dossier.Dossier) notice {
 	}
 	if b := d.Call.Bypass; b != nil {
 		n.Tone, n.Text = warn, n.Text+" "+b.Words(d.Call.Tool)
-	}
-	if b := d.Call.Bypass; b != nil && b.Stopped {
-		n.Text += " Holdpoint stopped the session for it."
+		if b.Stopped {
+			n.Text += " Holdpoint stopped the session for it."
+		}
 	}
 	if refused := d.Call.TurnedAway; refused != nil {
 		n.Text += " Its worker was turned away. " + refused.Refused
@@ -47,10 +46,20 @@ func standing(d *dossier.Dossier) notice {
 	if d.Ended != "" {
 		n.Text += " It closed because " + d.Ended + "."
 	}
-	if first := d.Call.EffectiveConfirmation(); d.Decision != nil && first != nil && !first.Ours && (d.Claim == nil || first.Result != wire.Allow) {
+	if overtaken(d) {
 		n.Text += " Holdpoint's decision to " + d.Decision.Result + " was not applied."
 	}
 	return n
+}
+
+// overtaken reports whether an answer from outside settled the call in place of Holdpoint's decision.
+// An outside allow does not settle a claimed call, whose worker still needs a grant.
+func overtaken(d *dossier.Dossier) bool {
+	first := d.Call.EffectiveConfirmation()
+	if d.Decision == nil || first == nil || first.Ours {
+		return false
+	}
+	return d.Claim == nil || first.Result != wire.Allow
 }
 
 func settledBy(d *dossier.Dossier) string {
@@ -98,8 +107,9 @@ func settledBy(d *dossier.Dossier) string {
 }
 
 var consequences = map[dossier.Outcome]string{
-	dossier.Waiting:      "The platform holds the call until it is answered.",
-	dossier.Decided:      "The decision is recorded, and the platform does not have it yet. An answer also waits for the agent's earlier calls to be decided.",
+	dossier.Waiting: "The platform holds the call until it is answered.",
+	dossier.Decided: "The decision is recorded, and the platform does not have it yet. " +
+		"An answer also waits for the agent's earlier calls to be decided.",
 	dossier.Sent:         "The answer has been sent, and the platform has yet to confirm it.",
 	dossier.NotDelivered: "The decision is on record, but it was not delivered.",
 	dossier.Confirmed:    "The platform has confirmed the answer, and shows no result yet.",
@@ -116,47 +126,15 @@ var consequences = map[dossier.Outcome]string{
 	dossier.OutcomeUnknown: "A worker was granted the call and has not reported in time. It may have run, and is never granted again.",
 }
 
-// stage is one of the steps from our decision to its effect.
-type stage struct {
-	badge
-	Reached bool
-}
-
-// stages follows a decision as far as the evidence does. It is empty without a decision.
-func stages(d *dossier.Dossier) []stage {
-	if d.Decision == nil {
-		return nil
-	}
-	if d.Claim != nil {
-		return claimedStages(d)
-	}
-	all := []stage{
-		{badge{Label: "Decided", Tone: good}, true},
-		{badge{Label: "Sent", Tone: good}, d.Call.MayHaveBeenSent()},
-		{badge{Label: "Confirmed", Tone: good}, d.Decision.Applied},
-	}
-	switch {
-	case d.Outcome == dossier.NotDelivered:
-		return append(all[:2], stage{outcomes[d.Outcome], true})
-	case d.Call.EffectiveConfirmation() != nil && !d.Decision.Applied:
-		return append(all[:2], stage{badge{Label: "Not applied", Tone: warn}, true})
-	case slices.Contains([]dossier.Outcome{dossier.Executed, dossier.Failed, dossier.Denied, dossier.Contradicted}, d.Outcome):
-		return append(all, stage{outcomes[d.Outcome], true})
-	case d.Outcome == dossier.Confirmed:
-		return append(all, stage{badge{Label: "Result unknown", Tone: wait}, true})
-	case d.Decision.Result == wire.Allow && !d.Call.MayHaveBeenSent():
-		return append(all, stage{outcomes[dossier.Executed], false})
-	}
-	return all
-}
-
 // judgement says what the policy made of a call. A verdict is never worded as a decision.
 func judgement(c *call.Call) string {
 	v := c.Verdict
-	would := v != nil && (v.Observing || !c.Asked() && c.Claim == nil)
-	switch {
-	case v == nil:
+	if v == nil {
 		return ""
+	}
+	waitedForUs := c.Asked() || c.Claim != nil
+	would := v.Observing || !waitedForUs
+	switch {
 	case v.Ungoverned():
 		return "The policy does not govern this call."
 	case would && v.Then == verdict.Allow:
@@ -171,47 +149,4 @@ func judgement(c *call.Call) string {
 		return "The policy forbids it."
 	}
 	return "The policy asks for a review."
-}
-
-// escalation says to whom a waiting call has been escalated. It is empty until it has been.
-func escalation(c *call.Call) string {
-	if c.Escalated.Seq == 0 || !c.Waiting() {
-		return ""
-	}
-	var roles []string
-	for _, r := range c.Verdict.Reviews {
-		overdue := !c.Escalated.Time.Before(c.Queued.Add(r.Overdue))
-		if overdue && r.EscalateTo != "" && !slices.Contains(roles, r.EscalateTo) {
-			roles = append(roles, r.EscalateTo)
-		}
-	}
-	if len(roles) == 0 {
-		return "Escalated"
-	}
-	return "Escalated to " + strings.Join(roles, " and ")
-}
-
-// deadline is the next thing that time does to a waiting call.
-type deadline struct {
-	badge
-	At time.Time
-}
-
-// deadlines returns a waiting call's deadlines, the most pressing first.
-func deadlines(s dossier.Summary, now time.Time) []deadline {
-	var all []deadline
-	add := func(at time.Time, before, after string) {
-		switch {
-		case at.IsZero():
-		case now.Before(at):
-			all = append(all, deadline{badge{Label: before + span(at.Sub(now)), Tone: wait}, at})
-		default:
-			all = append(all, deadline{badge{Label: after, Tone: warn}, at})
-		}
-	}
-	if s.Expires.IsZero() || s.Overdue.Before(s.Expires) && now.Before(s.Expires) {
-		add(s.Overdue, "Due in ", "Overdue by "+span(now.Sub(s.Overdue)))
-	}
-	add(s.Expires, "Expires in ", "Expired")
-	return all
 }

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
@@ -63,4 +64,31 @@ var outcomes = map[dossier.Outcome]badge{
 	dossier.NotGranted:     {Label: "Not granted", Tone: bad},
 	dossier.Granted:        {Label: "Granted", Tone: wait},
 	dossier.OutcomeUnknown: {Label: "Outcome unknown", Tone: warn},
+}
+
+var decisions = map[string]badge{
+	evidence.Allow:   {Label: "Approve", Tone: good},
+	evidence.Deny:    {Label: "Deny", Tone: bad},
+	evidence.Accept:  {Label: "Accept", Tone: good},
+	evidence.Correct: {Label: "Corrected", Tone: good},
+	evidence.Release: {Label: "Release", Tone: good},
+	evidence.Adopt:   {Label: "Adopt", Tone: good},
+	evidence.Approve: {Label: "Approve", Tone: good},
+	evidence.Reject:  {Label: "Reject", Tone: bad},
+	evidence.Confirm: {Label: "Confirm", Tone: good},
+	evidence.Erase:   {Label: "Erase", Tone: bad},
+
+	evidence.NoIssues: {Label: "No issues", Tone: good},
+	evidence.Issues:   {Label: "Issues found", Tone: warn},
+	evidence.Receipt:  {Label: "Receipt", Tone: good},
+
+	evidence.Go:   {Label: "Go", Tone: good},
+	evidence.NoGo: {Label: "No-go", Tone: bad},
+}
+
+// signedBadge shows a decision that people have signed.
+func signedBadge(decision string) badge {
+	b := decisions[decision]
+	b.Signed = true
+	return b
 }

@@ -21,7 +21,7 @@ func january() url.Values {
 	return url.Values{"from": {"2027-01-01"}, "to": {"2027-01-31"}, "zone": {"Europe/Dublin"}}
 }
 
-func signoffRoutes(s *site) []route {
+func documentRoutes(s *site) []route {
 	entry, err := freeze.Review(s.t.Context(), s.Gate, "reviewer", service.Scope{}, audit.DefaultSample)
 	s.Must(err)
 	review := fmt.Sprint("/audits/", entry)
@@ -58,12 +58,12 @@ func (c *client) signs(document, decision string) {
 // busyMonth has something of most kinds, and returns a call that every sample holds.
 func busyMonth(t *testing.T) (s *site, sampled gatetest.Call) {
 	s = newDesk(t)
-	s.Person("auditor", "Site auditor", "auditor")
 	session := s.Session()
 	sampled = s.Attempt(session, "search", `{"query": "chiller excursions <b>2026</b>"}`, gatetest.Allowed).Result(false)
 	s.Attempt(session, "search", `{"query": "hold tank"}`, gatetest.Asks).Deliver().Result(false)
 	s.Attempt(session, "update", deviation, gatetest.Asks).Sign("reviewer", wire.Deny, "Not yet.").Deliver().Result(true)
-	s.Attempt(session, "update", deviation, gatetest.Asks).Sign("owner", wire.Allow, "Matches.").Sign("reviewer", wire.Allow, "Assessed.").Deliver().Result(false)
+	s.Attempt(session, "update", deviation, gatetest.Asks).Sign("owner", wire.Allow, "Matches.").
+		Sign("reviewer", wire.Allow, "Assessed.").Deliver().Result(false)
 	for range 12 {
 		s.Attempt(s.Session(), `<i>purge\u202e`, `{}`, gatetest.Denied).Result(true)
 	}
@@ -74,10 +74,11 @@ func busyMonth(t *testing.T) (s *site, sampled gatetest.Call) {
 func TestAMonthIsClosedByTwoPeopleWhoBothDecidedSomething(t *testing.T) {
 	t.Parallel()
 	s, sampled := busyMonth(t)
+	s.Person("auditor", "Site auditor", "auditor")
 	qa, owner, auditor := s.as("reviewer"), s.as("owner"), s.as("auditor")
 	review := qa.freeze("/audits", january())
-	qa.get(review).shows("January 2027", "Server denial 12", "Go through all 12", "Retries after a denial 1", "Very fast approvals 2", "Lockouts none",
-		"QA reviewer (reviewer) signed 1 approval, 1 denial.", "Your own act", "2 of 2", "<i>purge", "<b>2026</b>")
+	qa.get(review).shows("January 2027", "Server denial 12", "Go through all 12", "Retries after a denial 1", "Very fast approvals 2",
+		"Lockouts none", "QA reviewer (reviewer) signed 1 approval, 1 denial.", "Your own act", "2 of 2", "<i>purge", "<b>2026</b>")
 	qa.get(review + "?all").omits("Go through all")
 	qa.get(review + "?only=server_denial").shows("1 to 12 of 12")
 	qa.get(review + "?only=nothing").is(http.StatusNotFound)
@@ -86,15 +87,17 @@ func TestAMonthIsClosedByTwoPeopleWhoBothDecidedSomething(t *testing.T) {
 	qa.signs(review, evidence.NoIssues)
 	qa.get(review).shows("Needs another reviewer", "Someone else must still review those of QA reviewer.", "What is left is your own acts")
 	owner.signs(review, evidence.NoIssues)
-	manifestation := []string{"QA reviewer (reviewer) signed as", "Review of this audit trail, apart from my own acts, which found no issues", "2027-02-02 09:30:"}
-	auditor.get(review).shows(manifestation...).shows("Process owner (owner) signed as process-owner").omits("Not reviewed", "Needs another")
+	manifestation := []string{"QA reviewer (reviewer) signed as",
+		"Review of this audit trail, apart from my own acts, which found no issues", "2027-02-02 09:30:"}
+	auditor.get(review).shows(manifestation...).shows("Process owner (owner) signed as process-owner").
+		omits("Not reviewed", "Needs another")
 	auditor.get(path(sampled)).shows(manifestation...).shows("Reviewed: no issues")
 	signed := auditor.get(review + "/json").html
 	auditor.get(review).shows("For the document with the digest " + wire.Digest([]byte(signed)))
 
 	qa.get(qa.freeze(review+"/addenda", nil)).shows("The check found nothing to add.")
-	s.Read(sampled.Session, wire.ParseEvent([]byte(`{"id": "sevt_late", "processed_at": "2027-01-30T10:00:00Z", "type": "agent.mcp_tool_use",
-		"mcp_server_name": "qms", "name": "search", "input": {}, `+gatetest.Allowed+`}`)))
+	s.Read(sampled.Session, wire.ParseEvent([]byte(`{"id": "sevt_late", "processed_at": "2027-01-30T10:00:00Z",
+		"type": "agent.mcp_tool_use", "mcp_server_name": "qms", "name": "search", "input": {}, `+gatetest.Allowed+`}`)))
 	auditor.get("/audits").shows("No issues", "1 late call")
 	auditor.get(review).shows("does not cover all of its period")
 	addendum := qa.freeze(review+"/addenda", nil)
@@ -116,13 +119,16 @@ func TestANoteWithIssuesBarsACleanReview(t *testing.T) {
 	review := qa.freeze("/audits", january())
 	clean := qa.get(review).signing(evidence.NoIssues)
 	qa.signs(path(sampled)+"/notes", evidence.Issues)
-	qa.post("/sign", clean).is(http.StatusConflict).shows("cannot say that there are none", "Reviewed: issues found", "Checked against the batch record.")
+	qa.post("/sign", clean).is(http.StatusConflict).
+		shows("cannot say that there are none", "Reviewed: issues found", "Checked against the batch record.")
 	qa.signs(review, evidence.Issues)
 }
 
 func TestTheFormOffersTheLatestMonthThatCanHaveCalls(t *testing.T) {
 	t.Parallel()
-	s, _ := busyMonth(t)
+	s := newSite(t)
+	s.Ask("search", `{}`)
+	s.Pass(21 * gatetest.Day)
 	for _, c := range []struct {
 		pass time.Duration
 		last string
@@ -138,15 +144,18 @@ func TestARefusedFreezeKeepsTheForm(t *testing.T) {
 	s, _ := busyMonth(t)
 	qa := s.as("reviewer")
 	for field, c := range map[string][2]string{
-		"zone": {"", "needs a time zone"}, "sample": {"1", "5 to 200"}, "workflow": {"devations", "no such workflow"}, "record": {"DEV-104", "No call has touched"},
+		"zone": {"", "needs a time zone"}, "sample": {"1", "5 to 200"}, "workflow": {"devations", "no such workflow"},
+		"record": {"DEV-104", "No call has touched"},
 	} {
 		form := january()
 		form.Set(field, c[0])
-		if shown := qa.post("/audits", form).shows("Nothing was frozen.", c[1], "No reviews yet"); !strings.Contains(shown.html, `value="2027-01-31"`) {
+		shown := qa.post("/audits", form).shows("Nothing was frozen.", c[1], "No reviews yet")
+		if !strings.Contains(shown.html, `value="2027-01-31"`) {
 			t.Errorf("the form with a bad %s has lost its period", field)
 		}
 	}
-	qa.get(qa.freeze("/audits", url.Values{"record": {"dev-1042"}})).shows("Up to 2 February 2027 (cut off at 09:30), qms DEV-1042", "Total 2 0").omits("Server denial")
+	qa.get(qa.freeze("/audits", url.Values{"record": {"dev-1042"}})).
+		shows("Up to 2 February 2027 (cut off at 09:30), qms DEV-1042", "Total 2 0").omits("Server denial")
 	for _, address := range []string{"/audits/0", "/audits/x", "/audits/1/json"} {
 		qa.get(address).is(http.StatusNotFound)
 	}

@@ -1,0 +1,122 @@
+package console
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/lib/period"
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
+	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/report"
+)
+
+// typed returns a field of the form or the query.
+func (v *visit) typed(name string) string {
+	return strings.TrimSpace(strings.ReplaceAll(v.Form.Get(name), "\r\n", "\n"))
+}
+
+// day returns a moment so far into a typed date, in UTC. It is zero if no date was typed.
+func (v *visit) day(name string, into time.Duration) (time.Time, error) {
+	if v.typed(name) == "" {
+		return time.Time{}, nil
+	}
+	start, err := time.Parse(time.DateOnly, v.typed(name))
+	if err != nil {
+		return time.Time{}, problem{http.StatusBadRequest, "Date not understood", "Write a date as in 2027-01-31."}
+	}
+	return start.Add(into), nil
+}
+
+// period returns the period in the fields from, to and zone.
+func (v *visit) period() (period.Period, error) {
+	p, err := period.Parse(v.typed("from"), v.typed("to"), v.typed("zone"))
+	if err != nil {
+		return p, problem{http.StatusBadRequest, "Period not understood", "The period cannot be used: " + err.Error() + "."}
+	}
+	return p, nil
+}
+
+// monthFields fills in the fields of a period with one whole month.
+func monthFields(year int, month time.Month, zone *time.Location) url.Values {
+	first := time.Date(year, month, 1, 0, 0, 0, 0, time.UTC)
+	return url.Values{"from": {date(first)}, "to": {date(first.AddDate(0, 1, -1))}, "zone": {zone.String()}}
+}
+
+// query returns the report's query in the fields from, to, zone, workflow and at.
+func (v *visit) query() (q report.Query, err error) {
+	q.Period, err = v.period()
+	if err != nil {
+		return q, err
+	}
+	q.Workflow = v.typed("workflow")
+	if v.typed("at") == "" {
+		return q, nil
+	}
+	q.At, err = strconv.ParseInt(v.typed("at"), 10, 64)
+	if err != nil || q.At < 1 {
+		return q, problem{http.StatusBadRequest, "Position not understood", "A log position is a whole number from 1 up."}
+	}
+	return q, nil
+}
+
+// selection is query, with the terms in the fields named only.
+func (v *visit) selection() (s report.Selection, err error) {
+	s.Query, err = v.query()
+	if err != nil {
+		return s, err
+	}
+	s.Terms, err = report.ParseTerms(v.Form["only"])
+	if err != nil {
+		return s, badFilter(err)
+	}
+	return s, nil
+}
+
+func badFilter(cause error) error {
+	return problem{http.StatusBadRequest, "Filter not understood", "The list cannot be shown: " + cause.Error() + "."}
+}
+
+// explainPosition gives a position that the log has not reached its own page.
+func explainPosition(err error) error {
+	if none, ok := errors.AsType[*store.NoPosition](err); ok {
+		text := fmt.Sprintf("The log has %d entries, so it has no position %d.", none.Size, none.Asked)
+		return problem{http.StatusBadRequest, "No such position", text}
+	}
+	return err
+}
+
+// lines returns the lines of a field that have something on them.
+func (v *visit) lines(name string) (lines []string) {
+	for line := range strings.Lines(v.typed(name)) {
+		line = strings.TrimSpace(line)
+		if line != "" {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+// file reads an upload of about limit bytes at most, which unlike other forms may exceed maxForm.
+func (v *visit) file(field string, limit int64) (name string, content []byte, err error) {
+	v.Body = http.MaxBytesReader(v.w, v.upload, limit+4<<10)
+	f, header, err := v.FormFile(field)
+	if err != nil {
+		return "", nil, err
+	}
+	defer f.Close()
+	content, err = io.ReadAll(f)
+	name, _ = prose.Start(header.Filename, maxPreview)
+	return name, content, err
+}
+
+// entry returns the entry that the address names. Anything else is entry 0, which holds no document.
+func (v *visit) entry() int64 {
+	seq, _ := strconv.ParseInt(v.PathValue("entry"), 10, 64)
+	return seq
+}

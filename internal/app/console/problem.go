@@ -1,0 +1,68 @@
+package console
+
+import (
+	"context"
+	"errors"
+	"net/http"
+
+	"github.com/holdpoint/holdpoint/internal/control/identity"
+	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
+)
+
+// problem is an error with a page of its own.
+type problem struct {
+	Status      int
+	Title, Text string
+}
+
+func (p problem) Error() string { return p.Text }
+
+func (c *console) fail(v *visit, err error) {
+	p, expected := asProblem(err)
+	if !expected {
+		if !errors.Is(err, context.Canceled) {
+			c.Logger.Error("a console page failed", "page", v.Pattern, "error", err) // the path could hold an invite's token
+		}
+		v.account = nil // the navigation needs the store, which may be what failed
+		p = problem{http.StatusInternalServerError, "Something went wrong",
+			"The server's log has the cause. If you were signing, open the call again to see whether your signature was recorded."}
+	}
+	if err := c.render(v, p.Status, "problem", p); err != nil {
+		http.Error(v.w, p.Text, p.Status)
+	}
+}
+
+// asProblem returns the page for an error whose cause the visitor may be told.
+func asProblem(err error) (p problem, ok bool) {
+	if p, ok := asRefusal(err); ok {
+		return p, true
+	}
+	if errors.Is(err, store.ErrNotFound) {
+		return problem{http.StatusNotFound, "Not found", "There is nothing at this address."}, true
+	}
+	return problem{}, false
+}
+
+// asRefusal is asProblem for the errors after which a form is shown again.
+func asRefusal(err error) (p problem, ok bool) {
+	if refusal, ok := errors.AsType[problem](err); ok {
+		return refusal, true
+	}
+	if refusal, ok := errors.AsType[authority.Refusal](err); ok {
+		return problem{http.StatusConflict, "That did not succeed", string(refusal)}, true
+	}
+	return problem{}, false
+}
+
+// identityRefusal returns one of identity's refusals as a sentence.
+func (c *console) identityRefusal(err error) (cause string, ok bool) {
+	var refusal identity.Refusal
+	if !errors.As(err, &refusal) {
+		return "", false
+	}
+	if refusal == identity.ErrProvider {
+		c.Logger.Warn("a login failed", "error", err)
+	}
+	return sentence(string(refusal)), true
+}
