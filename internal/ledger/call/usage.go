@@ -17,7 +17,8 @@ type Span struct {
 
 // Include widens s to hold t, unless that is zero.
 func (s *Span) Include(t time.Time) {
-	if t = t.UTC().Truncate(time.Microsecond); t.IsZero() {
+	t = t.UTC().Truncate(time.Microsecond)
+	if t.IsZero() {
 		return
 	}
 	if s.First.IsZero() || t.Before(s.First) {
@@ -52,7 +53,8 @@ func (m Meter) Omits() bool { return m.Partial && stated(m.Usage) != m.Stated }
 // stands and not the highest.
 func (m *Meter) Note(r wire.Reading, at time.Time) {
 	m.Stated |= stated(r.Usage)
-	if m.Include(at); !at.Before(m.Last) {
+	m.Include(at)
+	if !at.Before(m.Last) {
 		m.Reading = r
 	}
 }
@@ -76,6 +78,7 @@ type DatedReading struct {
 func ReadingsIn(e evidence.Entry, live bool) (all []DatedReading, err error) {
 	switch {
 	case e.Erased():
+		return nil, nil
 	case e.Kind == evidence.KindErased:
 		err = fold.With(e, func(k KeptSession) {
 			if k.Live || !live {

@@ -85,7 +85,8 @@ func (a *Account) hasAddressOf(other *Account) bool {
 
 // Remember keeps a name for Is, so that dropping it later does not make the holder's sessions another's.
 func (a *Account) Remember(name string) {
-	if name = strings.ToLower(name); name != "" && name != a.User && !slices.Contains(a.Aliases, name) {
+	name = strings.ToLower(name)
+	if name != "" && name != a.User && !slices.Contains(a.Aliases, name) {
 		a.Aliases = append(slices.Clip(a.Aliases), name)
 	}
 }

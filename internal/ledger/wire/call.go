@@ -29,9 +29,9 @@ func (e *Event) readCall(kind agentconfig.Kind, f *eventFields) {
 	if !absent(f.Evaluation) {
 		c.Evaluation = f.Evaluation
 	}
-	switch c.Permission = text(f.Permission); {
-	case c.Permission == Allow, c.Permission == Ask, c.Permission == Deny, absent(f.Permission):
-	default:
+	c.Permission = text(f.Permission)
+	known := c.Permission == Allow || c.Permission == Ask || c.Permission == Deny || absent(f.Permission)
+	if !known {
 		if c.Permission == "" {
 			c.Permission = excerpt(f.Permission)
 		}
@@ -54,13 +54,14 @@ func (e *Event) readEvaluation(c *Call) {
 	code := evaluation.Judgement.ReasonCode
 	c.Setting, c.ReasonCode = evaluation.Type, text(code)
 
-	implied := evaluation.Judgement.Type
+	var implied string
 	switch c.Setting {
 	case agentconfig.AlwaysAllow:
 		implied = Allow
 	case agentconfig.AlwaysAsk:
 		implied = Ask
 	case agentconfig.Auto:
+		implied = evaluation.Judgement.Type
 	default:
 		c.Unclear = true
 		e.newValue("evaluation "+c.Setting, "The evaluation "+excerpt(c.Evaluation)+" is of an unknown type.")

@@ -47,14 +47,14 @@ const (
 	EndTurn        = "end_turn"
 )
 
-// inert lists the documented types that change no call.
-var inert = strings.Fields(`
+// knownByType lists the documented types of which ParseEvent reads only what every event has.
+var knownByType = append([]string{Interrupt, SessionDeleted, ThreadCreated, ModelRequest}, strings.Fields(`
 	agent.message agent.thinking agent.thread_context_compacted agent.thread_message_received
 	agent.thread_message_sent session.error session.usage span.model_request_end
 	span.outcome_evaluation_end span.outcome_evaluation_ongoing span.outcome_evaluation_start
 	system.message user.define_outcome user.message workflow_run.created workflow_run.error
 	workflow_run.phase_ended workflow_run.phase_started workflow_run.status_ended
-	workflow_run.status_idle workflow_run.status_running`)
+	workflow_run.status_idle workflow_run.status_running`)...)
 
 // Event is what Holdpoint understands of an event.
 type Event struct {
@@ -164,9 +164,8 @@ func ParseEvent(raw []byte) Event {
 		}](f.StopReason)
 		blockers := slices.DeleteFunc(stop.IDs, func(s string) bool { return !ValidID(s) })
 		e.Status = &Status{ofThread, strings.TrimPrefix(status, sessionStatus), stop.Type, blockers}
-	case Interrupt, SessionDeleted, ThreadCreated, ModelRequest:
 	default:
-		if !slices.Contains(inert, e.Type) && !e.Preview() {
+		if !slices.Contains(knownByType, e.Type) && !e.Preview() {
 			e.newValue("type "+e.Type, "The event type "+excerpt(f.Type)+" is unknown.")
 		}
 	}

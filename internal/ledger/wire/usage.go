@@ -46,7 +46,8 @@ func parseReading(v jsontext.Value) *Reading {
 	r, f := &Reading{}, as[object](v)
 	figure := func(digits string, scale float64) int64 {
 		n, err := strconv.ParseFloat(digits, 64)
-		if n *= scale; err == nil && n >= 0 && n <= maxFigure {
+		n *= scale
+		if err == nil && n >= 0 && n <= maxFigure {
 			return int64(math.Round(n))
 		}
 		r.Partial = true

@@ -10,7 +10,8 @@ import (
 // ParseWebhook returns a webhook's type and the session that it is about, if it is about one.
 func ParseWebhook(body []byte) (kind, session string) {
 	data := as[map[string]jsontext.Value](as[map[string]jsontext.Value](body)["data"])
-	if kind = text(data["type"]); strings.HasPrefix(kind, "session.") {
+	kind = text(data["type"])
+	if strings.HasPrefix(kind, "session.") {
 		session = cmp.Or(id(data["session_id"]), id(data["id"]))
 	}
 	return kind, session
