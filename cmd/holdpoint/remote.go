@@ -92,14 +92,8 @@ func (a callArgument) fetch(ctx context.Context, server *client.Client) (*dossie
 
 // warnOfTrouble says what keeps the service from working as usual.
 func warnOfTrouble(s *api.Status) {
-	if !s.Watching {
-		say("warning: the watcher is not running. No new calls arrive, and decisions are kept but not sent.")
-	}
-	if s.Outage != "" {
-		say("warning: the platform cannot be reached since %s. Decisions are kept, and sent when it is back.", prose.UTC(s.OutageSince))
-	}
-	if s.Observing {
-		say("warning: Holdpoint is only observing. It sends no answers, and nobody can decide a call.")
+	for _, w := range s.Health().Warnings() {
+		say("warning: %s %s", w.Title, visible.Line(w.Text))
 	}
 	for _, stop := range s.Stops {
 		say("warning: an emergency stop covers %s, by %s since %s: %s",

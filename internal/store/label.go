@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -126,7 +127,12 @@ func (s *Store) saveLabel(reached mark, state InForce) {
 			return
 		}
 	}
-	if text, err := json.Marshal(l, jsontext.WithIndent("  ")); err == nil {
-		_ = saveFile(filepath.Join(s.config.Dir, labelFile), append(text, '\n'))
+	text, err := json.Marshal(l, jsontext.WithIndent("  "))
+	if err == nil {
+		err = saveFile(filepath.Join(s.config.Dir, labelFile), append(text, '\n'))
+	}
+	failedBefore := s.labelFails.Swap(err != nil)
+	if err != nil && !failedBefore {
+		slog.Warn(labelFile+" cannot be written, so after a restart an earlier copy of the database may go unnoticed", "error", err)
 	}
 }

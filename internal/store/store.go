@@ -39,9 +39,10 @@ type Store struct {
 	begun   bool
 	service atomic.Pointer[service.State] // the latest that a reader has decoded
 
-	sockets sockets
-	health  health
-	givenUp atomic.Bool
+	sockets    sockets
+	health     health
+	givenUp    atomic.Bool
+	labelFails atomic.Bool // the latest try to save the label failed
 
 	mu     sync.Mutex
 	queue  []*job

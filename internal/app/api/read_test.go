@@ -17,6 +17,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
+	"github.com/holdpoint/holdpoint/internal/view/health"
 	"github.com/holdpoint/holdpoint/internal/view/inspect"
 )
 
@@ -152,7 +153,7 @@ func TestAccountsOnAPastDate(t *testing.T) {
 	s.want(http.StatusOK, auditor, "GET /accounts?at=2027-01-11", nil, `"total": 0`)
 	s.want(http.StatusUnprocessableEntity, auditor, "GET /accounts?at=June", nil, "2027-06-30")
 	s.want(http.StatusOK, auditor, "GET /status", nil, `"watching": false`)
-	s.Pulse(gate.Pulse{})
+	s.Pulse(health.Pulse{})
 	s.want(http.StatusOK, auditor, "GET /status", nil, `"watching": true`)
 }
 

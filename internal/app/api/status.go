@@ -2,13 +2,13 @@ package api
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/health"
 )
 
 // Status is the state of the service.
@@ -18,11 +18,11 @@ type Status struct {
 	Entries   int64            `json:"log_entries"`
 	PublicKey string           `json:"public_key" doc:"That signs the log's checkpoints."`
 
-	Watching    bool        `json:"watching" doc:"If false, no new calls arrive, and decisions are kept but not sent."`
-	Pulse       *gate.Pulse `json:"pulse,omitzero" doc:"The watcher's latest sign of life."`
-	Observing   bool        `json:"observing" doc:"If true, nothing is sent and nobody can decide a call."`
-	Outage      string      `json:"outage,omitzero" doc:"Why the platform cannot be reached."`
-	OutageSince time.Time   `json:"outage_since,omitzero"`
+	Watching    bool          `json:"watching" doc:"If false, no new calls arrive, and decisions are kept but not sent."`
+	Pulse       *health.Pulse `json:"pulse,omitzero" doc:"The watcher's latest sign of life."`
+	Observing   bool          `json:"observing" doc:"If true, nothing is sent and nobody can decide a call."`
+	Outage      string        `json:"outage,omitzero" doc:"Why the platform cannot be reached."`
+	OutageSince time.Time     `json:"outage_since,omitzero"`
 
 	Policy   string         `json:"policy" doc:"The version in force."`
 	Proposal string         `json:"proposal,omitzero" doc:"The version that is proposed."`
@@ -33,24 +33,28 @@ type Status struct {
 	StillRunning []string `json:"still_running" doc:"The sessions under a stop that the platform has not shown to have stopped."`
 }
 
+// Health returns as much of the service's health as the status tells.
+func (s *Status) Health() health.Health {
+	return health.Health{Now: s.Time, Pulse: s.Pulse, Observing: s.Observing, Policy: s.Policy, Outage: s.Outage, OutageSince: s.OutageSince}
+}
+
 // StatusOf returns the status at the given time, without an account.
 func StatusOf(ctx context.Context, r store.Reader, now time.Time) (*Status, error) {
 	state, err := r.Service(ctx)
 	if err != nil {
 		return nil, err
 	}
-	s := &Status{Time: now, PublicKey: state.PublicKey, Observing: state.Observing, Policy: state.Policy, Stops: state.Stops}
-	if state.Outage != "" {
-		s.Outage, s.OutageSince = state.Outage, state.OutageSince
+	h, err := health.Read(ctx, r, state, now)
+	if err != nil {
+		return nil, err
+	}
+	s := &Status{
+		Time: now, PublicKey: state.PublicKey, Policy: state.Policy, Stops: state.Stops,
+		Watching: h.Watching(), Pulse: h.Pulse, Observing: h.Observing, Outage: h.Outage, OutageSince: h.OutageSince,
 	}
 	if state.Proposal != nil {
 		s.Proposal = state.Proposal.Version
 	}
-	s.Pulse, err = gate.Pulses.Get(ctx, r, "")
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
-		return nil, err
-	}
-	s.Watching = s.Pulse != nil && now.Sub(s.Pulse.Time) <= gate.MaxSilence
 	s.Entries, err = r.Size(ctx)
 	if err != nil {
 		return nil, err

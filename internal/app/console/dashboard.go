@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/view/report"
 )
 
@@ -69,7 +70,7 @@ func (c *console) figures(v *visit, title string, sections func(*report.Report) 
 		page.Workflows = append(slices.Clone(page.Workflows), q.Workflow)
 	}
 	if q.At == 0 && r.Pending.Count > 0 {
-		page.Waited = span(page.now.Sub(r.Pending.Oldest))
+		page.Waited = prose.Span(page.now.Sub(r.Pending.Oldest))
 	}
 	page.Chart, err = r.Chart(callsPath)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
 
@@ -39,14 +40,14 @@ func deadlines(s dossier.Summary, now time.Time) []deadline {
 	add := func(at time.Time, before, after string) {
 		b := badge{Label: after, Tone: warn}
 		if now.Before(at) {
-			b = badge{Label: before + span(at.Sub(now)), Tone: wait}
+			b = badge{Label: before + prose.Span(at.Sub(now)), Tone: wait}
 		}
 		all = append(all, deadline{b, at})
 	}
 	expires := !s.Expires.IsZero()
 	expiryPrevails := expires && (!s.Overdue.Before(s.Expires) || !now.Before(s.Expires))
 	if !s.Overdue.IsZero() && !expiryPrevails {
-		add(s.Overdue, "Due in ", "Overdue by "+span(now.Sub(s.Overdue)))
+		add(s.Overdue, "Due in ", "Overdue by "+prose.Span(now.Sub(s.Overdue)))
 	}
 	if expires {
 		add(s.Expires, "Expires in ", "Expired")

@@ -11,6 +11,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/health"
 )
 
 func TestClaimedCallThatDidNotAskNeverReadsAsOneThatDid(t *testing.T) {
@@ -45,7 +46,7 @@ func TestClaimedCallThatDidNotAskNeverReadsAsOneThatDid(t *testing.T) {
 		granted().Report(false, "<b>\u202e</b>").Result(false): {"GrantedExecuted", "<b>", "U+202E", "reported success, and"},
 		granted().Report(false, "").Result(true):               {"GrantedExecuted", "the agent may try again"},
 	} {
-		s.Pulse(gate.Pulse{})
+		s.Pulse(health.Pulse{})
 		reviewer.get(path(c)).is(http.StatusOK).shows(want...).
 			omits("Judged afterwards", "platform asked", "would have", "Sent", " sent", "Statesent", "onfirmed", "did not run", "\u202e")
 	}

@@ -12,7 +12,6 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/control/publish"
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/dev/rig"
@@ -21,6 +20,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/health"
 )
 
 func TestPageClaimsNoMoreThanTheEvidence(t *testing.T) {
@@ -175,10 +175,10 @@ func TestWarningsFollowTheService(t *testing.T) {
 	s.Start(gatetest.Policy, false)
 	s.Pass(time.Minute)
 	reviewer.get("/").shows("The watcher is not running.", "2027-01-12 09:30:00 UTC").omits("No policy.", "Observing.")
-	s.Pulse(gate.Pulse{Lag: 300, Reads: 600, Budget: 600})
+	s.Pulse(health.Pulse{Lag: 300, Reads: 600, Budget: 600})
 	reviewer.get("/calls").shows("The watcher is behind.", "5 min ago")
 
-	s.Pulse(gate.Pulse{})
+	s.Pulse(health.Pulse{})
 	s.Must(s.Gate.Outage("it answers 503"))
 	reviewer.get("/exceptions").shows("The platform cannot be reached.", "it answers 503")
 	s.stranger().get("/signin").omits("503")

@@ -9,6 +9,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 )
 
 // holder is an account as it stood at one moment.
@@ -115,5 +116,5 @@ func (c *console) showLink(v *visit, token string) error {
 	if err != nil {
 		return err
 	}
-	return c.render(v, http.StatusOK, "link", linkPage{holder{Account: account}, c.URL + InvitePath(token), span(identity.InviteLife)})
+	return c.render(v, http.StatusOK, "link", linkPage{holder{Account: account}, c.URL + InvitePath(token), prose.Span(identity.InviteLife)})
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/app/console"
-	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/dev/browsertest"
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
@@ -20,6 +19,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/view/health"
 )
 
 func TestEveryPageFitsEveryScreenAndIsAccessible(t *testing.T) {
@@ -28,7 +28,7 @@ func TestEveryPageFitsEveryScreenAndIsAccessible(t *testing.T) {
 	}
 	b, s := browsertest.Start(t), newDesk(t)
 	look := func(pages map[string]string) {
-		s.Pulse(gate.Pulse{})
+		s.Pulse(health.Pulse{})
 		for name, path := range pages {
 			b.Open(s.url + path)
 			onEveryScreen(t, b, name)
@@ -98,7 +98,7 @@ func TestEveryPageFitsEveryScreenAndIsAccessible(t *testing.T) {
 	look(map[string]string{"observing": "/"})
 
 	records, pages := recordSite(t)
-	records.Pulse(gate.Pulse{})
+	records.Pulse(health.Pulse{})
 	records.visit(b, "reviewer", "/")
 	for name, path := range pages {
 		b.Open(records.url + path)
@@ -111,7 +111,7 @@ func TestFiguresFitEveryScreenAndAreAccessible(t *testing.T) {
 	config := storetest.SQLite(t)
 	gatetest.Grow(t, config, 120)
 	s, _ := pilotSite(t, config)
-	s.Pulse(gate.Pulse{})
+	s.Pulse(health.Pulse{})
 	s.visit(b, "reviewer", "/")
 	for name, path := range map[string]string{
 		"dashboard": "/dashboard",
@@ -137,7 +137,7 @@ func TestDocumentsFitEveryScreenAndPrintTheirSignatures(t *testing.T) {
 	b := browsertest.Start(t)
 	s, sampled := busyMonth(t)
 	plan, _ := ranPilot(s)
-	s.Pulse(gate.Pulse{})
+	s.Pulse(health.Pulse{})
 	owner := s.as("owner")
 	review, result := owner.freeze("/audits", january()), owner.freeze(plan+"/results", nil)
 	owner.signs(path(sampled)+"/notes", evidence.NoIssues)
@@ -175,7 +175,7 @@ func TestRetentionPagesFitEveryScreen(t *testing.T) {
 	s.Retain(30, "owner", "reviewer")
 	s.Must(s.Gate.Hold(service.Hold{Session: s.Session(), By: "owner", Reason: "A complaint is being looked into."}))
 	s.Pass(31 * gatetest.Day)
-	s.Pulse(gate.Pulse{})
+	s.Pulse(health.Pulse{})
 	period, err := s.Gate.ProposeRetention("owner", 20)
 	s.Must(err)
 	list, err := s.Gate.FreezeErasure(t.Context(), "owner")

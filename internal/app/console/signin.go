@@ -8,6 +8,7 @@ import (
 	"regexp"
 
 	"github.com/holdpoint/holdpoint/internal/control/identity"
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 )
 
 // accessRoutes adds the pages by which people get in, sign, and look after accounts.
@@ -105,7 +106,7 @@ func (c *console) finishSignIn(v *visit, onward url.Values, secret string, err e
 		n := notice{Tone: bad, Title: cause}
 		if errors.Is(err, identity.ErrWrong) {
 			n.Text = fmt.Sprintf("After %d failed attempts, an account takes no password for %s.",
-				identity.MaxFailures, span(identity.LockTime))
+				identity.MaxFailures, prose.Span(identity.LockTime))
 		}
 		return c.showSignIn(v, http.StatusForbidden, onward, n)
 	}

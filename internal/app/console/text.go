@@ -64,29 +64,12 @@ func opening(passage string) string {
 
 func date(t time.Time) string { return t.UTC().Format(time.DateOnly) }
 
-func utc(t time.Time) string { return prose.UTC(t) }
-
 // when shows a time to the second. The JSON has it in full.
 func when(t time.Time) template.HTML {
 	if t.IsZero() {
 		return "not known"
 	}
 	return template.HTML(`<time datetime="` + t.UTC().Format("2006-01-02T15:04:05.000Z") + `">` + prose.UTC(t) + `</time>`)
-}
-
-// span rounds a duration down to what a person cares about.
-func span(d time.Duration) string {
-	minutes := int(d.Minutes())
-	switch {
-	case minutes < 1:
-		return "under a minute"
-	case minutes < 120:
-		return fmt.Sprintf("%d min", minutes)
-	case minutes < 48*60:
-		return fmt.Sprintf("%d h", minutes/60)
-	default:
-		return prose.Count(minutes/(24*60), "day")
-	}
 }
 
 // needs names the roles that have yet to sign.

@@ -14,10 +14,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/holdpoint/holdpoint/internal/app/node"
-	"github.com/holdpoint/holdpoint/internal/control/gate"
-	"github.com/holdpoint/holdpoint/internal/control/notify"
-	"github.com/holdpoint/holdpoint/internal/control/publish"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/health"
 )
 
 // patience is half of Prometheus's default timeout, so that a store that hangs shows as down.
@@ -61,24 +59,28 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 
 func (c collector) read(ctx context.Context) ([]gauge, error) {
 	s := c.Store
-	state, errState := s.Service(ctx)
-	pulse, errPulse := gate.Pulses.Get(ctx, s.Reader, "")
+	state, err := s.Service(ctx)
+	if err != nil {
+		return nil, err
+	}
+	h, errHealth := health.Read(ctx, s.Reader, state, s.Now())
 	pending, errPending := s.Pending(ctx)
 	_, ungoverned, errUngoverned := s.UngovernedQueue(ctx, store.Page{Limit: 1})
 	outbox, errOutbox := s.Outbox(ctx)
 	coverage, errCoverage := s.Coverage(ctx)
 	entries, errEntries := s.Size(ctx)
 	replicas, errReplicas := s.Replicas(ctx)
-	troubles, errTroubles := notify.Troubles(ctx, s)
-	folder, errFolder := publish.FolderTrouble(ctx, s)
 	published, errPublished := s.LastScheduled(ctx)
 	if errors.Is(errPublished, store.ErrNotFound) {
 		errPublished = nil
 	}
-	err := errors.Join(
-		errState, errPulse, errPending, errUngoverned, errOutbox, errCoverage, errEntries, errReplicas, errTroubles, errFolder, errPublished)
+	err = errors.Join(errHealth, errPending, errUngoverned, errOutbox, errCoverage, errEntries, errReplicas, errPublished)
 	if err != nil {
 		return nil, err
+	}
+	pulse := h.Pulse
+	if pulse == nil {
+		return nil, errors.New("the watcher has never run")
 	}
 	if !s.Replicated() {
 		replicas = 1
@@ -104,16 +106,16 @@ func (c collector) read(ctx context.Context) ([]gauge, error) {
 		{"active_sessions", "Sessions that are being followed.", float64(pulse.Following)},
 		{"streams", "Event streams in use.", float64(pulse.Streams)},
 		{"sessions_behind", "Sessions with events that history has yet to show.", float64(coverage.Behind)},
-		{"platform_up", "0 during an outage of the platform.", flag(state.Outage == "")},
+		{"platform_up", "0 during an outage of the platform.", flag(h.Outage == "")},
 		{"clock_skew_seconds", "How far the leader's clock is ahead of the platform's.", float64(pulse.Skew)},
 
 		{"pulse_age_seconds", "Time since the leader's last sign of life.", age(pulse.Time)},
 		{"leader_start_time_seconds", "When the latest leader took over, in Unix time.", float64(state.SenderSince.Unix())},
 		{"replicas", "Servers that run on this store.", float64(replicas)},
-		{"observing", "1 if the service only observes.", flag(state.Observing)},
+		{"observing", "1 if the service only observes.", flag(h.Observing)},
 		{"policy_differs", "1 if this process's policy file has not been taken up.", flag(c.PolicyDiffers(state))},
-		{"failing_channels", "Channels on which notices are not getting through.", float64(len(troubles))},
-		{"checkpoint_folder_failing", "1 while scheduled checkpoints are not reaching their folder.", flag(folder != nil)},
+		{"failing_channels", "Channels on which notices are not getting through.", float64(len(h.Channels))},
+		{"checkpoint_folder_failing", "1 while scheduled checkpoints are not reaching their folder.", flag(h.Folder != nil)},
 		{"log_entries", "Entries in the log.", float64(entries)},
 	}
 	if !published.Time.IsZero() {

@@ -15,6 +15,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/health"
 )
 
 type feed struct {
@@ -195,7 +196,7 @@ func TestClockThatStepsBackOrDriftsIsLoggedOnce(t *testing.T) {
 	f := start(t, "")
 	f.Pass(-time.Hour)
 	for _, skew := range []int{0, 0, -3600, -3601} {
-		f.Must(f.Gate.Pulse(gate.Pulse{Skew: skew}))
+		f.Must(f.Gate.Pulse(health.Pulse{Skew: skew}))
 	}
 	entries, err := f.Store.Entries(t.Context(), "", 0, 100)
 	f.Must(err)

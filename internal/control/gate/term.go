@@ -9,6 +9,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/health"
 )
 
 // term is a process's time as the sender. It ends with the next start entry, whoever writes that.
@@ -45,11 +46,11 @@ func (g *Gate) Lead(lock *store.SenderLock, start service.Start, p *policy.Polic
 			return fmt.Errorf("an emergency stop covers %s, and observing would suspend it; "+
 				"start without --observe, and have the stop released first", state.Stops[0].Scope())
 		}
-		if last := Pulses.In(tx, ""); last != nil {
+		if last := health.Pulses.In(tx, ""); last != nil {
 			start.DownSince = last.Time
 		}
 		t.entry = tx.Append(store.Record{Kind: service.KindStart, Data: start})
-		Pulses.Put(tx, "", Pulse{Time: tx.Now()})
+		health.Pulses.Put(tx, "", health.Pulse{Time: tx.Now()})
 		if p == nil {
 			return nil
 		}

@@ -20,6 +20,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/health"
 )
 
 const consoleURL = "https://holdpoint.example.org"
@@ -216,8 +217,8 @@ func (d *desk) recorded() (notices []service.Notice) {
 	return notices
 }
 
-func (d *desk) troubles() []notify.Trouble {
-	troubles, err := notify.Troubles(d.t.Context(), d.Store)
+func (d *desk) troubles() []health.Trouble {
+	h, err := health.Read(d.t.Context(), d.Store.Reader, &service.State{}, d.Store.Now())
 	d.Must(err)
-	return troubles
+	return h.Channels
 }

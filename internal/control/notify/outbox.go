@@ -10,6 +10,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/health"
 )
 
 const (
@@ -159,7 +160,7 @@ func (c *courier) attempt(ctx context.Context, a address) (dropped bool, err err
 func (c *courier) beginTry(a address) (n *notice, err error) {
 	err = c.store.Update(func(tx *store.Tx) error {
 		n = nil
-		s, now, trouble := c.outbox.In(tx, a.id()), tx.Now(), troubles.In(tx, c.troubleID(a))
+		s, now, trouble := c.outbox.In(tx, a.id()), tx.Now(), health.ChannelTroubles.In(tx, c.troubleID(a))
 		switch {
 		case s == nil || now.Before(s.NotBefore):
 			return nil
@@ -238,7 +239,7 @@ func (c *courier) endTry(a address, n *notice, f *fault) error {
 			s.Leaving, s.NotBefore = nil, now
 		case f == nil:
 			c.record(tx, a, n, n.Tries, service.NoticeSent, "")
-			troubles.Delete(tx, c.troubleID(a))
+			health.ChannelTroubles.Delete(tx, c.troubleID(a))
 			s.Run++
 			s.Leaving, s.NotBefore = nil, now.Add(s.quiet())
 		case f.final || now.Sub(n.Since) >= giveUpAfter:

@@ -1,17 +1,15 @@
 package notify
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
-	"maps"
 	"net"
-	"slices"
 	"syscall"
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/health"
 )
 
 // maxPause bounds the wait that a server can ask for.
@@ -56,36 +54,13 @@ func is[E error](err error) bool {
 	return ok
 }
 
-// Trouble says that a channel's latest try to reach a recipient failed.
-type Trouble struct {
-	Channel string    `json:"channel"`
-	Cause   string    `json:"cause"`
-	Since   time.Time `json:"since"`
-	Latest  time.Time `json:"latest"`
-	Pause   time.Time `json:"pause,omitzero"` // until when the server wants nothing, on any topic
-}
-
-// troubles holds a Trouble by channel and recipient, until a notice gets through.
-const troubles store.Notes[Trouble] = "notice-trouble"
-
 func (c *courier) troubleID(a address) string { return c.Name + " " + a.To }
 
 func (c *courier) noteTrouble(tx *store.Tx, a address, f *fault) {
 	now := tx.Now()
-	t := Trouble{Channel: c.Name, Cause: f.cause, Since: now, Latest: now, Pause: now.Add(min(f.pause, maxPause))}
-	if before := troubles.In(tx, c.troubleID(a)); before != nil {
+	t := health.Trouble{Channel: c.Name, Cause: f.cause, Since: now, Latest: now, Pause: now.Add(min(f.pause, maxPause))}
+	if before := health.ChannelTroubles.In(tx, c.troubleID(a)); before != nil {
 		t.Since = before.Since
 	}
-	troubles.Put(tx, c.troubleID(a), t)
-}
-
-// Troubles lists the failing channels, each with its oldest trouble. One that has not been tried
-// for a day is left out, as it may have been switched off.
-func Troubles(ctx context.Context, s *store.Store) ([]Trouble, error) {
-	all, err := troubles.All(ctx, s.Reader)
-	maps.DeleteFunc(all, func(_ string, t Trouble) bool { return s.Now().Sub(t.Latest) > giveUpAfter })
-	sorted := slices.SortedFunc(maps.Values(all), func(a, b Trouble) int {
-		return cmp.Or(cmp.Compare(a.Channel, b.Channel), a.Since.Compare(b.Since))
-	})
-	return slices.CompactFunc(sorted, func(a, b Trouble) bool { return a.Channel == b.Channel }), err
+	health.ChannelTroubles.Put(tx, c.troubleID(a), t)
 }

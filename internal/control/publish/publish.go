@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -18,6 +19,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/lib/clock"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/health"
 )
 
 // Now publishes a checkpoint on someone's behalf. The entry's body is the checkpoint.
@@ -41,7 +43,7 @@ const lookEvery = 10 * time.Second
 // Run publishes until ctx ends. It always returns nil, since no fault here may stop the gate.
 func (d Schedule) Run(ctx context.Context, s *store.Store, log *slog.Logger) error {
 	if d.Folder == "" {
-		if t, _ := FolderTrouble(ctx, s); t != nil {
+		if _, err := health.FolderTroubles.Get(ctx, s.Reader, ""); err == nil {
 			_ = noteTrouble(s, nil) // the folder was given up; if this fails, the next start tries again
 		}
 	}
@@ -114,4 +116,20 @@ func Write(folder string, e evidence.Entry) (string, error) {
 func isEmptyFile(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.Size() == 0
+}
+
+// noteTrouble keeps the first of a run of failures, and forgets it when failure is nil. The log
+// cannot show them, since a checkpoint's entry comes before its file.
+func noteTrouble(s *store.Store, failure error) error {
+	if inPath, ok := errors.AsType[*fs.PathError](failure); ok {
+		failure = inPath.Err // the host's paths are not for every user of the console
+	}
+	return s.Update(func(tx *store.Tx) error {
+		if failure == nil {
+			health.FolderTroubles.Delete(tx, "")
+		} else if health.FolderTroubles.In(tx, "") == nil {
+			health.FolderTroubles.Put(tx, "", health.Trouble{Cause: failure.Error(), Since: tx.Now()})
+		}
+		return nil
+	})
 }

@@ -13,7 +13,9 @@ import (
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/dev/rig"
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/health"
 )
 
 func TestOneCheckpointAnIntervalReachesAFolderThatWasAway(t *testing.T) {
@@ -33,7 +35,8 @@ func TestOneCheckpointAnIntervalReachesAFolderThatWasAway(t *testing.T) {
 			return func() bool { files, _ := os.ReadDir(folder); return len(files) == n }
 		}
 		troubled := func() bool {
-			trouble, err := publish.FolderTrouble(t.Context(), f.Store)
+			h, err := health.Read(t.Context(), f.Store.Reader, &service.State{}, f.Store.Now())
+			trouble := h.Folder
 			f.Must(err)
 			return trouble != nil
 		}

@@ -19,6 +19,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/health"
 )
 
 // Policy allows search, denies release, has update signed by two roles, and leaves the rest to a reviewer.
@@ -97,11 +98,11 @@ func (f *Feed) Start(source string, observing bool) *Feed {
 func (f *Feed) Pass(d time.Duration) { f.elapsed.Add(int64(d)) }
 
 // Pulse records a sign of life from the watcher.
-func (f *Feed) Pulse(p gate.Pulse) {
+func (f *Feed) Pulse(p health.Pulse) {
 	f.t.Helper()
 	p.Time = f.Store.Now()
 	f.Must(f.Store.Update(func(tx *store.Tx) error {
-		gate.Pulses.Put(tx, "", p)
+		health.Pulses.Put(tx, "", p)
 		return nil
 	}))
 }

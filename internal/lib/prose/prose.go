@@ -35,3 +35,18 @@ func Start(text string, limit int) (start string, more bool) {
 	}
 	return text, false
 }
+
+// Span rounds a duration down to what a person cares about.
+func Span(d time.Duration) string {
+	minutes := int(d.Minutes())
+	switch {
+	case minutes < 1:
+		return "under a minute"
+	case minutes < 120:
+		return fmt.Sprintf("%d min", minutes)
+	case minutes < 48*60:
+		return fmt.Sprintf("%d h", minutes/60)
+	default:
+		return Count(minutes/(24*60), "day")
+	}
+}

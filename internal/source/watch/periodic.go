@@ -5,9 +5,9 @@ import (
 	"maps"
 	"time"
 
-	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/lib/pace"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/health"
 )
 
 // runPeriodic does the chores that belong to no session: it enforces emergency stops, escalates and
@@ -24,7 +24,7 @@ func (w *Watcher) runPeriodic(ctx context.Context) {
 		_, err := w.lookUpDue(ctx, "")
 		w.logStoreError(ctx, err)
 		w.logStoreError(ctx, w.wakeDecided(ctx, known))
-		if time.Since(pulsed) >= gate.PulseEvery {
+		if time.Since(pulsed) >= health.PulseEvery {
 			pulsed = time.Now()
 			w.logStoreError(ctx, w.pulse())
 		}
@@ -66,7 +66,7 @@ func (w *Watcher) wakeDecided(ctx context.Context, known map[store.CallKey]bool)
 }
 
 func (w *Watcher) pulse() error {
-	p := gate.Pulse{Reads: w.slots.Reads.Used(), Budget: w.ReadsPerMinute}
+	p := health.Pulse{Reads: w.slots.Reads.Used(), Budget: w.ReadsPerMinute}
 	w.mu.Lock()
 	for _, s := range w.sessions {
 		if !s.readUpTo.IsZero() {

@@ -12,11 +12,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/lib/clock"
 	"github.com/holdpoint/holdpoint/internal/lib/pace"
 	"github.com/holdpoint/holdpoint/internal/source/platform"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/health"
 )
 
 // syncTries is how often a pass tries a read before it gives up.
@@ -115,7 +115,7 @@ func (w *Watcher) listAll(ctx context.Context, isSender bool) error {
 
 // leaveReadsToSender slows a pass down by what the sender, which is another process, read in its last minute.
 func (w *Watcher) leaveReadsToSender(ctx context.Context) error {
-	pulse, err := gate.Pulses.Get(ctx, w.store.Reader, "")
+	pulse, err := health.Pulses.Get(ctx, w.store.Reader, "")
 	if errors.Is(err, store.ErrNotFound) {
 		return nil
 	}

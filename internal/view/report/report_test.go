@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
@@ -18,6 +17,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/lib/period"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/health"
 	"github.com/holdpoint/holdpoint/internal/view/report"
 )
 
@@ -166,7 +166,7 @@ func TestCoverageCountsWhatWasNotReadAndTheTimeNobodyWatched(t *testing.T) {
 	f.Import("search", `{}`)
 	f.Session(`"created_at": "2026-11-02T10:00:00Z"`)
 	f.Must(f.Gate.Lost(f.Ask("search", `{}`).Session, call.Lost{Cause: "403"}))
-	f.Pulse(gate.Pulse{})
+	f.Pulse(health.Pulse{})
 	f.Pass(time.Hour)
 	f.Must(f.Gate.Outage("503"))
 	f.Pass(23 * time.Hour)
