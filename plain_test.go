@@ -9,7 +9,8 @@ import (
 )
 
 // TestSourceIsPlain keeps the habits that no linter knows. A header of an if or a switch may declare
-// names, and changes nothing. No case of a switch is left empty to mean "go on".
+// names, and changes nothing. No case of a switch is left empty to mean "go on". No reader has to
+// know whether && or || comes first.
 func TestSourceIsPlain(t *testing.T) {
 	t.Parallel()
 	for _, name := range filesOf(t, ".go") {
@@ -41,6 +42,10 @@ func brokenHabit(node ast.Node) string {
 		if len(node.Body) == 0 {
 			return "this case is empty"
 		}
+	case *ast.BinaryExpr:
+		if node.Op == token.LOR && (isAnd(node.X) || isAnd(node.Y)) {
+			return "this mixes && and || without a name or brackets"
+		}
 	}
 	return ""
 }
@@ -49,4 +54,9 @@ func hasEffect(header ast.Stmt) bool {
 	assignment, assigns := header.(*ast.AssignStmt)
 	declares := assigns && assignment.Tok == token.DEFINE
 	return header != nil && !declares
+}
+
+func isAnd(operand ast.Expr) bool {
+	binary, ok := operand.(*ast.BinaryExpr)
+	return ok && binary.Op == token.LAND
 }

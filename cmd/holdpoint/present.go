@@ -84,7 +84,7 @@ func readable(input []byte) string {
 }
 
 // presentRecord shows a signer the record that a call touches. t is nil if there is none.
-func presentRecord(t *dossier.Touch) {
+func presentRecord(t *dossier.RecordLink) {
 	if t == nil {
 		return
 	}

@@ -64,7 +64,7 @@ func (c *restoreCommand) Run(ctx context.Context) error {
 }
 
 // showLoss says what a restore lost, and what has to be done about it.
-func showLoss(ctx context.Context, s *store.Store, r backup.Result) error {
+func showLoss(ctx context.Context, s *store.Store, r backup.Restored) error {
 	state, err := s.Service(ctx)
 	if err != nil {
 		return err

@@ -33,8 +33,8 @@ func (r Reader) AgedBefore(ctx context.Context, cutoff time.Time) ([]Aged, error
 	return r.aged(ctx, `merged = 0 AND time < $1`, micros(cutoff))
 }
 
-// Retired returns the imports that have joined another session, and are not erased.
-func (r Reader) Retired(ctx context.Context) ([]Aged, error) { return r.aged(ctx, `merged = 1`) }
+// MergedImports returns the imports that have joined another session, and are not erased.
+func (r Reader) MergedImports(ctx context.Context) ([]Aged, error) { return r.aged(ctx, `merged = 1`) }
 
 func (r Reader) aged(ctx context.Context, where string, args ...any) (all []Aged, err error) {
 	query := `SELECT seq, time, doc FROM sessions CROSS JOIN entries WHERE seq = last AND ` + unerased + ` AND ` + where + ` ORDER BY seq`

@@ -28,8 +28,8 @@ type Condition struct {
 	Policy  []byte // the one in force
 	Key     error  // why the folder's key could not sign the next entry
 
-	Outdated  bool     // an earlier release made its indexes
-	Witnesses []string // only while it has no workspace
+	Outdated           bool     // an earlier release made its indexes
+	LatestLiveSessions []string // only while it has no workspace
 }
 
 // Server is what PostgreSQL says of itself, and of our connection.
@@ -135,7 +135,7 @@ func (s *Store) examineLog(ctx context.Context, r Reader, f folder, c *Condition
 		return err
 	}
 	if c.Service.Workspace == "" {
-		c.Witnesses, err = r.Witnesses(ctx)
+		c.LatestLiveSessions, err = r.LatestLiveSessions(ctx)
 		if err != nil {
 			return err
 		}

@@ -28,7 +28,7 @@ type CallFilter struct {
 
 	From, Until time.Time // attempted at From or later, and before Until
 
-	Traits           func(call.ReportDimensions) bool
+	Dimensions       func(call.ReportDimensions) bool
 	Signer, Decision string // who signed it, and what; Decision needs Signer
 
 	// At is a position of the log, at which the calls are selected and given as they then stood. It
@@ -51,8 +51,8 @@ func (r Reader) Calls(ctx context.Context, f CallFilter, page Page) ([]*call.Cal
 		const signed = `seq IN (SELECT seq FROM signers WHERE signer = $%d AND $%d IN ('', decision))`
 		w.terms = append(w.terms, fmt.Sprintf(signed, len(w.args)-1, len(w.args)))
 	}
-	if f.Traits != nil {
-		byKey, err := r.dimensions(ctx, f.Traits)
+	if f.Dimensions != nil {
+		byKey, err := r.dimensions(ctx, f.Dimensions)
 		if err != nil {
 			return nil, 0, err
 		}
@@ -83,7 +83,7 @@ func (f CallFilter) selects(c *call.Call) bool {
 	return c.Class != "" && is(f.ID, c.ID) && is(f.Session, c.Session) && is(f.Tool, c.Tool.String()) && is(f.Owner, c.Owner) &&
 		is(string(f.Class), string(c.Class)) && is(string(f.State), string(c.State)) &&
 		verdict.InWorkflow(c.Workflow, f.Workflow) && period.Period{From: f.From, Until: f.Until}.Contains(c.When()) &&
-		(f.Signer == "" || slices.ContainsFunc(c.Signers(), signed)) && (f.Traits == nil || f.Traits(c.ReportDimensions()))
+		(f.Signer == "" || slices.ContainsFunc(c.Signers(), signed)) && (f.Dimensions == nil || f.Dimensions(c.ReportDimensions()))
 }
 
 // Queue returns a page of the calls that wait for people, most urgent first, and how many wait.
@@ -158,15 +158,15 @@ func (r Reader) Coverage(ctx context.Context) (c Coverage, err error) {
 	return c, err
 }
 
-// maxWitnesses is how many sessions Witnesses names.
-const maxWitnesses = 20
+// maxLiveSessions is how many sessions LatestLiveSessions names.
+const maxLiveSessions = 20
 
-// Witnesses returns the latest sessions that the platform has shown and not deleted. A workspace
+// LatestLiveSessions returns the latest sessions that the platform has shown and not deleted. A workspace
 // that has none of them is unlikely to be this log's.
-func (r Reader) Witnesses(ctx context.Context) (ids []string, err error) {
+func (r Reader) LatestLiveSessions(ctx context.Context) (ids []string, err error) {
 	latest, _, err := r.Sessions(ctx, SessionFilter{}, Page{Limit: 1000})
 	for _, s := range latest {
-		if s.Live && !s.Deleted() && len(ids) < maxWitnesses {
+		if s.Live && !s.Deleted() && len(ids) < maxLiveSessions {
 			ids = append(ids, s.ID)
 		}
 	}

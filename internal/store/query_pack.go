@@ -11,9 +11,9 @@ import (
 
 // These queries choose what a pack holds.
 
-// Stretch returns the shortest run of the first size entries that has all that were recorded in p.
+// EntryRange returns the shortest run of the first size entries that has all that were recorded in p.
 // It passes over the entries before and after it.
-func (r Reader) Stretch(ctx context.Context, p period.Period, size int64) (first, end int64, err error) {
+func (r Reader) EntryRange(ctx context.Context, p period.Period, size int64) (first, end int64, err error) {
 	from, until := bounds(p)
 	const selectFirst = `SELECT seq FROM entries WHERE seq < $1 AND time >= $2 ORDER BY seq LIMIT 1`
 	const selectEnd = `SELECT seq + 1 FROM entries WHERE seq >= $1 AND seq < $2 AND time < $3 ORDER BY seq DESC LIMIT 1`

@@ -13,12 +13,12 @@ import (
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
-// Holds reports whether c is in a scope.
-func Holds(s service.Scope, c *call.Call) bool {
+// InScope reports whether c is in a scope.
+func InScope(s service.Scope, c *call.Call) bool {
 	return s.Period.Contains(c.When()) && verdict.InWorkflow(c.Workflow, s.Workflow) && (s.Record == "" || s.Record == c.RecordKey())
 }
 
-func inScope(s service.Scope) (condition string, args []any) {
+func scopeCondition(s service.Scope) (condition string, args []any) {
 	w := where{terms: []string{`class <> ''`}}
 	w.within(s.Period, s.Workflow)
 	w.add(linked+` AND record = ?`, s.Record)
@@ -27,13 +27,13 @@ func inScope(s service.Scope) (condition string, args []any) {
 
 // EachCallIn visits the calls in a scope in the order of their times. visit must not read the store.
 func (r Reader) EachCallIn(ctx context.Context, s service.Scope, visit func(*call.Call)) error {
-	condition, args := inScope(s)
+	condition, args := scopeCondition(s)
 	return eachDoc(ctx, r.q, `SELECT doc FROM calls WHERE `+condition+` ORDER BY at, seq`, args, visit)
 }
 
 // CallsSince counts the calls in a scope that were recorded at a position of the log or later.
 func (r Reader) CallsSince(ctx context.Context, s service.Scope, position int64) (n int, err error) {
-	condition, args := inScope(s)
+	condition, args := scopeCondition(s)
 	err = one(ctx, r.q, `SELECT count(*) FROM calls WHERE seq >= `+strconv.FormatInt(position, 10)+` AND `+condition, args, &n)
 	return n, err
 }
@@ -62,7 +62,7 @@ func (r Reader) JoinedSince(ctx context.Context, workflow string, position int64
 
 // AnyCallBefore reports whether a call in a scope was recorded before a position of the log.
 func (r Reader) AnyCallBefore(ctx context.Context, s service.Scope, position int64) (bool, error) {
-	condition, args := inScope(s)
+	condition, args := scopeCondition(s)
 	query := `SELECT seq FROM calls WHERE seq < ` + strconv.FormatInt(position, 10) + ` AND ` + condition + ` LIMIT 1`
 	found, err := column[int64](ctx, r.q, query, args...)
 	return len(found) > 0, err

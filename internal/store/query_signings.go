@@ -25,10 +25,10 @@ func (r Reader) Refusals(ctx context.Context, from int64) ([]evidence.Entry, err
 	return r.entries(ctx, `WHERE `+isRefusal+` AND `+unerased+` AND +seq >= $1 ORDER BY time, seq`, from)
 }
 
-// EachCallBeside visits the calls of a scope's workflow and record that EachCallIn leaves out, but
+// EachCallSettledIn visits the calls of a scope's workflow and record that EachCallIn leaves out, but
 // that were signed in its period, or had waited for people and may have been settled without them
 // in it. visit must not read the store.
-func (r Reader) EachCallBeside(ctx context.Context, s service.Scope, visit func(*call.Call)) error {
+func (r Reader) EachCallSettledIn(ctx context.Context, s service.Scope, visit func(*call.Call)) error {
 	from, until := bounds(s.Period)
 	w := where{terms: []string{fmt.Sprintf(`(class = '' OR at < %d OR at >= %d) AND (session, id) IN (
 		SELECT session, key FROM entries WHERE %s AND time >= %[1]d AND time < %[2]d

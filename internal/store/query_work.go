@@ -45,8 +45,8 @@ func (r Reader) Awaiting(ctx context.Context) ([]string, error) {
 	return r.sessionsWith(ctx, dutyUpTo(waiting))
 }
 
-// Timed returns the calls whose timers have run out.
-func (r Reader) Timed(ctx context.Context, now time.Time) (map[CallKey]bool, error) {
+// TimersDue returns the calls whose timers have run out.
+func (r Reader) TimersDue(ctx context.Context, now time.Time) (map[CallKey]bool, error) {
 	return r.callKeys(ctx, `timer > 0 AND timer <= $1`, now.UnixMicro())
 }
 

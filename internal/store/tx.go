@@ -208,8 +208,8 @@ func (tx *Tx) FirstLiveAfter(seq int64) (live time.Time) {
 	return live
 }
 
-// Seen reports whether the log has an entry about the service with the given kind and key.
-func (tx *Tx) Seen(kind, key string) bool {
+// HasServiceEntry reports whether the log has an entry about the service with the given kind and key.
+func (tx *Tx) HasServiceEntry(kind, key string) bool {
 	const query = `SELECT seq FROM entries WHERE session = '' AND kind = $1 AND key = $2 LIMIT 1`
 	return tx.found(one(context.Background(), tx.w, query, []any{kind, key}, new(int64)))
 }

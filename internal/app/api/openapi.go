@@ -83,14 +83,15 @@ func enum[T ~string](values []T) *huma.Schema {
 
 // schemaNames has the types whose schemas are not named as they are in Go.
 var schemaNames = map[reflect.Type]string{
-	reflect.TypeFor[call.Claim]():        "WorkerClaim",
-	reflect.TypeFor[call.Grant]():        "WorkerGrant",
-	reflect.TypeFor[dossier.Report]():    "WorkerReport",
-	reflect.TypeFor[replay.Change]():     "ReplayChange",
-	reflect.TypeFor[replay.Summary]():    "Replayed",
-	reflect.TypeFor[replay.Verdict]():    "ReplayVerdict",
-	reflect.TypeFor[service.Stop]():      "ActiveStop",
-	reflect.TypeFor[service.RoleGrant](): "Grant",
+	reflect.TypeFor[call.Claim]():         "WorkerClaim",
+	reflect.TypeFor[call.Grant]():         "WorkerGrant",
+	reflect.TypeFor[dossier.RecordLink](): "Touch",
+	reflect.TypeFor[dossier.Report]():     "WorkerReport",
+	reflect.TypeFor[replay.Change]():      "ReplayChange",
+	reflect.TypeFor[replay.Summary]():     "Replayed",
+	reflect.TypeFor[replay.Verdict]():     "ReplayVerdict",
+	reflect.TypeFor[service.Stop]():       "ActiveStop",
+	reflect.TypeFor[service.RoleGrant]():  "Grant",
 }
 
 func schemaName(t reflect.Type, hint string) string {

@@ -35,7 +35,9 @@ type Status struct {
 
 // Health returns as much of the service's health as the status tells.
 func (s *Status) Health() health.Health {
-	return health.Health{Now: s.Time, Pulse: s.Pulse, Observing: s.Observing, Policy: s.Policy, Outage: s.Outage, OutageSince: s.OutageSince}
+	return health.Health{
+		Now: s.Time, Pulse: s.Pulse, Observing: s.Observing, Policy: s.Policy, Outage: s.Outage, OutageSince: s.OutageSince,
+	}
 }
 
 // StatusOf returns the status at the given time, without an account.

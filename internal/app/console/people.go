@@ -116,5 +116,6 @@ func (c *console) showLink(v *visit, token string) error {
 	if err != nil {
 		return err
 	}
-	return c.render(v, http.StatusOK, "link", linkPage{holder{Account: account}, c.URL + InvitePath(token), prose.Span(identity.InviteLife)})
+	page := linkPage{holder{Account: account}, c.URL + InvitePath(token), prose.Span(identity.InviteLife)}
+	return c.render(v, http.StatusOK, "link", page)
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/view/policies"
 )
 
-var policyBadges = map[dossier.Standing]badge{
+var policyBadges = map[dossier.PolicyStatus]badge{
 	dossier.Signed:   {"Signed", good, true},
 	dossier.Unsigned: {Label: "Unsigned", Tone: warn},
 	dossier.Proposed: {Label: "Proposed", Tone: wait},

@@ -55,7 +55,7 @@ var functions = template.FuncMap{
 	"class":       classBadge,
 	"effect":      effect,
 	"outcome":     func(o dossier.Outcome) badge { return outcomes[o] },
-	"policyBadge": func(s dossier.Standing) badge { return policyBadges[s] },
+	"policyBadge": func(s dossier.PolicyStatus) badge { return policyBadges[s] },
 
 	// Addresses.
 	"callPath":    callPath,

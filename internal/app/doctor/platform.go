@@ -40,8 +40,8 @@ func (e *examination) workspace(ctx context.Context, id string) Finding {
 	if known && gate.CheckWorkspace(c.Service, id) != nil {
 		return fail("the key is of the workspace %.100q, and the store is of %.100q", id, c.Service.Workspace).then(next)
 	}
-	if known && len(c.Witnesses) > 0 {
-		found, err := e.Platform.HasAny(ctx, c.Witnesses)
+	if known && len(c.LatestLiveSessions) > 0 {
+		found, err := e.Platform.HasAny(ctx, c.LatestLiveSessions)
 		if err == nil && !found {
 			return fail("the key is of the workspace %.100q, which has none of the store's latest sessions", id).then(next)
 		}

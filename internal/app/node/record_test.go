@@ -57,7 +57,7 @@ func proposed(t *testing.T, r *rig.Rig, s *simulator.Session, id, version string
 }
 
 // run sees an allowed call through, and returns what it did to its record.
-func run(t *testing.T, r *rig.Rig, s *simulator.Session, id string) *dossier.Touch {
+func run(t *testing.T, r *rig.Rig, s *simulator.Session, id string) *dossier.RecordLink {
 	t.Helper()
 	if r.Call(id).Custom() {
 		claim(t, r, s, id, time.Minute, gate.Granted)

@@ -59,7 +59,7 @@ func (w *workspaceCheck) pin(ctx context.Context, workspace string) error {
 
 // checkSessions refuses a workspace that has none of the latest sessions of a store that is not tied to one.
 func (w *workspaceCheck) checkSessions(ctx context.Context, workspace string) error {
-	ids, err := w.config.Store.Witnesses(ctx)
+	ids, err := w.config.Store.LatestLiveSessions(ctx)
 	if err != nil {
 		return err
 	}

@@ -32,7 +32,7 @@ func backupRestore(b *bench) {
 	var file bytes.Buffer
 	var copied store.Copied
 	var held evidence.Held
-	var restored backup.Result
+	var restored backup.Restored
 	var rules, early, lost string
 	restore := func(content []byte) (said string) {
 		restored, said = b.restore(content, copied.PublicKey, held)
@@ -109,7 +109,7 @@ func backupRestore(b *bench) {
 func (b *bench) restoreDir() string { return filepath.Join(b.dir, "restored") }
 
 // restore restores a backup into restoreDir, and says how that went.
-func (b *bench) restore(content []byte, key string, held evidence.Held) (result backup.Result, said string) {
+func (b *bench) restore(content []byte, key string, held evidence.Held) (result backup.Restored, said string) {
 	result, err := backup.Restore(b.ctx, backup.Request{
 		From: bytes.NewReader(content), Into: store.Config{Dir: b.restoreDir()}, Key: key, Held: []evidence.Held{held},
 	})

@@ -30,8 +30,8 @@ type Request struct {
 	Loading, Indexing func(entries, of int64) // either may be nil
 }
 
-// Result describes a restore.
-type Result struct {
+// Restored describes a restore.
+type Restored struct {
 	evidence.Restore
 	store.Verified
 	Closed  bool // the backup is of a store that was closed for a move
@@ -39,7 +39,7 @@ type Result struct {
 }
 
 // Restore loads a backup into a store that has no log, or else leaves it without one.
-func Restore(ctx context.Context, request Request) (result Result, err error) {
+func Restore(ctx context.Context, request Request) (result Restored, err error) {
 	var file File
 	err = store.Load(ctx, request.Into, store.Source{
 		Fill: func(to store.Copier) (err error) {
@@ -47,7 +47,7 @@ func Restore(ctx context.Context, request Request) (result Result, err error) {
 			return err
 		},
 		Accept: func(r store.Reader, v store.Verified, custody *evidence.Custody) (evidence.Restore, error) {
-			result = Result{Verified: v, Restore: evidence.Restore{Backup: file.Digest, Taken: file.Taken, Move: request.Move}}
+			result = Restored{Verified: v, Restore: evidence.Restore{Backup: file.Digest, Taken: file.Taken, Move: request.Move}}
 			err := result.check(ctx, r, custody, request)
 			return result.Restore, err
 		},
@@ -58,7 +58,7 @@ func Restore(ctx context.Context, request Request) (result Result, err error) {
 }
 
 // check sets the loaded log against all that the request knows of it.
-func (result *Result) check(ctx context.Context, r store.Reader, custody *evidence.Custody, request Request) (err error) {
+func (result *Restored) check(ctx context.Context, r store.Reader, custody *evidence.Custody, request Request) (err error) {
 	if request.Key != "" && !custody.Has(request.Key) {
 		return fmt.Errorf("its log is signed by the key %s, which is not the one given, and does not follow from it", result.PublicKey)
 	}
@@ -76,7 +76,7 @@ func (result *Result) check(ctx context.Context, r store.Reader, custody *eviden
 }
 
 // compare notes how far held checkpoints go beyond the backup. Those that do not must match it.
-func (result *Result) compare(ctx context.Context, r store.Reader, custody *evidence.Custody, held []evidence.Held) error {
+func (result *Restored) compare(ctx context.Context, r store.Reader, custody *evidence.Custody, held []evidence.Held) error {
 	size := result.Checkpoint.Size
 	for _, h := range held {
 		c, err := custody.Check(h, size, func(size int64) (evidence.Hash, error) { return r.Root(ctx, size) })
@@ -97,7 +97,7 @@ func (result *Result) compare(ctx context.Context, r store.Reader, custody *evid
 	return nil
 }
 
-func (result *Result) checkMove(ctx context.Context, r store.Reader, into store.Config) error {
+func (result *Restored) checkMove(ctx context.Context, r store.Reader, into store.Config) error {
 	closing, err := r.Entry(ctx, result.Checkpoint.Size-1) // a closed store can be backed up again at any time
 	if err != nil {
 		return err

@@ -147,7 +147,7 @@ func (x *exporter) sessionsOfQuery(ctx context.Context) (sessions []string, err 
 		slices.Sort(sessions)
 		return slices.Compact(sessions), err
 	}
-	x.Stretch.First, x.Stretch.End, err = x.store.Stretch(ctx, q.Period, x.checkpoint.Seq)
+	x.Stretch.First, x.Stretch.End, err = x.store.EntryRange(ctx, q.Period, x.checkpoint.Seq)
 	if err != nil {
 		return nil, err
 	}

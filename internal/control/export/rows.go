@@ -24,7 +24,7 @@ var callColumns = slices.Concat(packfile.CallColumns, []string{
 func callRow(listed listedCall) []string {
 	c, s := listed.Call, listed.Summary
 	if s.Record == nil {
-		s.Record = &dossier.Touch{}
+		s.Record = &dossier.RecordLink{}
 	}
 	judged, decision, version := call.Verdict{}, call.Decision{}, ""
 	if c.Verdict != nil {

@@ -81,7 +81,7 @@ func (g *Gate) CheckCompatible(state *service.State, observing bool) error {
 func (g *Gate) Join(p *policy.Policy, file string) error {
 	defer g.signal()
 	return g.store.Update(func(tx *store.Tx) error {
-		if v := p.Version(); p.IsNone() || tx.Seen(service.KindPolicy, v) || tx.Seen(service.KindProposal, v) {
+		if v := p.Version(); p.IsNone() || tx.HasServiceEntry(service.KindPolicy, v) || tx.HasServiceEntry(service.KindProposal, v) {
 			return nil
 		}
 		return g.load(tx, p, file)

@@ -12,7 +12,7 @@ const expired = "Nobody decided before the review expired."
 // Tick escalates the reviews that have become overdue, denies those that have expired, and raises
 // the grants that no worker has reported on. All follow from times in the log, so a restart loses none.
 func (g *Gate) Tick(ctx context.Context) error {
-	timed, err := g.store.Timed(ctx, g.store.Now())
+	timed, err := g.store.TimersDue(ctx, g.store.Now())
 	if err != nil || len(timed) == 0 {
 		return err
 	}

@@ -49,7 +49,7 @@ func (c *compiler) calls(ctx context.Context, r store.Reader) error {
 
 // otherCalls lists what was decided in the period about calls from outside it.
 func (c *compiler) otherCalls(ctx context.Context, r store.Reader) error {
-	return r.EachCallBeside(ctx, c.Scope, func(k *call.Call) {
+	return r.EachCallSettledIn(ctx, c.Scope, func(k *call.Call) {
 		c.signaturesOf(k)
 		if d := k.Decision; d != nil && d.By != call.ByHuman && c.Period.Contains(d.Time) {
 			text := fmt.Sprintf("The call to %s had waited since %s. Holdpoint decided to %s it, with no person: %s",

@@ -125,7 +125,7 @@ func (c *compiler) refusals(ctx context.Context, r store.Reader) error {
 			return err
 		}
 		inPeriod := c.Period.Contains(e.Time) || c.Period.Contains(k.When())
-		if inPeriod && store.Holds(c.atAnyTime(), k) {
+		if inPeriod && store.InScope(c.atAnyTime(), k) {
 			c.add(Item{
 				Kind: Refused, Entry: e.Seq, Time: e.Time, Session: k.Session, Call: k.ID, Parties: []string{refusal.User},
 				Text: fmt.Sprintf("%s tried to decide %s, and was told: %s", c.name(refusal.User), k.Tool, refusal.Cause),

@@ -77,7 +77,7 @@ func PastDate(ctx context.Context, r store.Reader, state *service.State, now tim
 	if err != nil {
 		return nil, err
 	}
-	retired, err := r.Retired(ctx)
+	retired, err := r.MergedImports(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -57,23 +57,23 @@ func Stops(ctx context.Context, r store.Reader) ([]Stop, error) {
 	return all, err
 }
 
-// Standing is what became of a policy.
-type Standing string
+// PolicyStatus is what became of a policy.
+type PolicyStatus string
 
 // The standings.
 const (
-	Signed   Standing = "signed"   // it came into force by two signatures
-	Unsigned Standing = "unsigned" // it came into force from the host's file
-	Proposed Standing = "proposed" // it waits for signatures
-	Rejected Standing = "rejected"
-	Replaced Standing = "replaced" // a proposal that gave way before it was settled
+	Signed   PolicyStatus = "signed"   // it came into force by two signatures
+	Unsigned PolicyStatus = "unsigned" // it came into force from the host's file
+	Proposed PolicyStatus = "proposed" // it waits for signatures
+	Rejected PolicyStatus = "rejected"
+	Replaced PolicyStatus = "replaced" // a proposal that gave way before it was settled
 )
 
 // Change is a policy that came into force, or that was proposed and has not.
 type Change struct {
 	call.Stamp // of the entry whose body is the file
 	service.Policy
-	Standing   Standing             `json:"standing"`
+	Status     PolicyStatus         `json:"standing"`
 	Signatures []evidence.Signature `json:"signatures"`
 }
 
@@ -101,16 +101,16 @@ func Changes(ctx context.Context, r store.Reader) ([]Change, error) {
 			case carriedOut[e.Seq]:
 				continue
 			case c.Proposal != 0:
-				c.Standing = Signed
+				c.Status = Signed
 				carriedOut[c.Proposal] = true
 			case kind == service.KindPolicy:
-				c.Standing = Unsigned
+				c.Status = Unsigned
 			case state.Proposal != nil && state.Proposal.Entry == e.Seq:
-				c.Standing = Proposed
+				c.Status = Proposed
 			case slices.ContainsFunc(c.Signatures, func(s evidence.Signature) bool { return s.Decision == evidence.Reject }):
-				c.Standing = Rejected
+				c.Status = Rejected
 			default:
-				c.Standing = Replaced
+				c.Status = Replaced
 			}
 			all = append(all, c)
 		}

@@ -24,8 +24,8 @@ type Fact struct {
 	Source Source `json:"source"`
 }
 
-// Touch is what one call has to do with its record.
-type Touch struct {
+// RecordLink is what one call has to do with its record.
+type RecordLink struct {
 	Key      string `json:"key,omitzero"` // empty if the call does not show the id
 	System   string `json:"system,omitzero"`
 	ID       string `json:"id,omitzero"`
@@ -42,11 +42,11 @@ type Touch struct {
 }
 
 // touchOf returns nil for a call that no rule links to a record.
-func touchOf(c *call.Call) *Touch {
+func touchOf(c *call.Call) *RecordLink {
 	if c.Link == nil {
 		return nil
 	}
-	t := &Touch{Key: c.RecordKey(), System: c.Link.System, ID: c.Link.ID, Expected: c.Link.Version, Lookup: c.Lookup, Moved: c.Moved}
+	t := &RecordLink{Key: c.RecordKey(), System: c.Link.System, ID: c.Link.ID, Expected: c.Link.Version, Lookup: c.Lookup, Moved: c.Moved}
 	if c.Seen != nil {
 		t.Before = Fact{c.Seen.Version, Fetched}
 	} else if t.Expected != "" {

@@ -10,19 +10,19 @@ import (
 
 // Summary is a call as a list shows it.
 type Summary struct {
-	ID          string     `json:"id"`
-	SessionID   string     `json:"session_id"`
-	Tool        string     `json:"tool"`
-	Class       call.Class `json:"class"`
-	State       call.State `json:"state"`
-	Outcome     Outcome    `json:"outcome"`
-	Imported    bool       `json:"imported,omitzero"`
-	Workflow    string     `json:"workflow,omitzero"`
-	Agent       wire.Agent `json:"agent,omitzero"` // empty if the configuration is not known
-	InputDigest string     `json:"input_digest"`
-	Attempted   time.Time  `json:"attempted_at,omitzero"` // the platform's clock
-	Recorded    time.Time  `json:"recorded_at"`           // ours
-	Record      *Touch     `json:"record,omitzero"`       // nil unless a rule names one
+	ID          string      `json:"id"`
+	SessionID   string      `json:"session_id"`
+	Tool        string      `json:"tool"`
+	Class       call.Class  `json:"class"`
+	State       call.State  `json:"state"`
+	Outcome     Outcome     `json:"outcome"`
+	Imported    bool        `json:"imported,omitzero"`
+	Workflow    string      `json:"workflow,omitzero"`
+	Agent       wire.Agent  `json:"agent,omitzero"` // empty if the configuration is not known
+	InputDigest string      `json:"input_digest"`
+	Attempted   time.Time   `json:"attempted_at,omitzero"` // the platform's clock
+	Recorded    time.Time   `json:"recorded_at"`           // ours
+	Record      *RecordLink `json:"record,omitzero"`       // nil unless a rule names one
 
 	Erased *call.ErasedCall `json:"erased,omitzero"` // nil unless its session's content was erased
 

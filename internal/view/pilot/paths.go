@@ -223,7 +223,7 @@ func (t *tracer) overrides(ctx context.Context, r store.Reader, scope service.Sc
 		if err != nil {
 			return err
 		}
-		t.shows(notOverridden, c, highRisk(c) && !c.Imported && store.Holds(scope, c))
+		t.shows(notOverridden, c, highRisk(c) && !c.Imported && store.InScope(scope, c))
 	}
 	return nil
 }

@@ -68,7 +68,7 @@ func (b *builder) readSessions(ctx context.Context) error {
 			}
 		}
 		for _, c := range then.Calls {
-			if c.Class == "" || !store.Holds(scope, c) {
+			if c.Class == "" || !store.InScope(scope, c) {
 				continue
 			}
 			t := c.ReportDimensions()

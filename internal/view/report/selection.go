@@ -165,7 +165,7 @@ func (s Selection) Filter() store.CallFilter {
 		}
 	}
 	if len(terms) > 0 || s.Workflow != "" {
-		f.Traits = func(t call.ReportDimensions) bool {
+		f.Dimensions = func(t call.ReportDimensions) bool {
 			fails := func(term Term) bool { return !term.matches(t) }
 			return verdict.InWorkflow(t.Workflow, s.Workflow) && !slices.ContainsFunc(terms, fails)
 		}
