@@ -86,7 +86,7 @@ func (w *worker) isGrantedBy(active activeGrant) bool {
 	inner, _ := w.gate.(*Remote)
 	sameServer := isRemote && inner != nil && inner.URL == outer.URL
 	sameGate := active.gate == w.gate || sameServer
-	sameCall := w.Call == active.CallID || w.Call == "" && bytes.Equal(rawjson.Rounded(w.Input), rawjson.Rounded(active.input))
+	sameCall := w.Call == active.CallID || (w.Call == "" && bytes.Equal(rawjson.Rounded(w.Input), rawjson.Rounded(active.input)))
 	return sameGate && sameCall && w.Session == active.Session && w.Name == active.name
 }
 
@@ -145,7 +145,7 @@ func (w *worker) claimOnce(ctx context.Context) (answer protocol.Answer, retry b
 func (w *worker) malformed(a protocol.Answer) bool {
 	otherCall := w.Call != "" && a.Call != "" && a.Call != w.Call
 	incomplete := a.Call == "" || a.Key == "" || a.InputText == ""
-	return otherCall || a.Status == protocol.Granted && incomplete
+	return otherCall || (a.Status == protocol.Granted && incomplete)
 }
 
 // waitLimit returns a function that says how long the next request may wait. Waiting ends a little

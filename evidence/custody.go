@@ -133,7 +133,7 @@ func (c *Custody) nextKey(e Entry) (err error) {
 func (c *Custody) endorsed(e Entry, publicKey string) (root Hash, err error) {
 	followsLoss := slices.ContainsFunc(c.Restores, func(r Restored) bool { return !r.Move && r.Entry == e.Seq-1 })
 	sameOrigin := Origin(publicKey) == Origin(c.Key())
-	ofThisLog := sameOrigin || followsLoss && Related(publicKey, c.Key())
+	ofThisLog := sameOrigin || (followsLoss && Related(publicKey, c.Key()))
 	if !ofThisLog || c.Has(publicKey) {
 		return root, errors.New("its key is of another log, or was used before")
 	}

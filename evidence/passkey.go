@@ -123,7 +123,7 @@ func (v *PasskeyVerifier) signature(e Entry) error {
 		return err
 	}
 	named, known := v.documents[s.Subject.Entry]
-	otherDocument := e.Key != s.Subject.Document || known && named != document{s.Act, e.Key}
+	otherDocument := e.Key != s.Subject.Document || (known && named != document{s.Act, e.Key})
 	onCall := s.Act == ActDecide || s.Act == ActNote
 	otherCall := e.Session != s.Subject.Session || e.Key != s.Subject.Call
 	switch {

@@ -203,7 +203,7 @@ func (r Reader) eachAt(ctx context.Context, session string, position int64, visi
 	}
 	var needsKept bool
 	err := r.EachEntry(ctx, session, position, func(e evidence.Entry) error {
-		needsKept = e.Erased() || needsKept && call.Kept(e.Kind)
+		needsKept = e.Erased() || (needsKept && call.Kept(e.Kind))
 		return visit(e)
 	})
 	if err != nil || !needsKept {

@@ -76,7 +76,7 @@ func readLabel(dir string) (*label, error) {
 	}
 	var l label
 	err = json.Unmarshal(text, &l)
-	if err != nil || l.Place != inSQLite && !strings.HasPrefix(l.Place, inPostgreSQL) {
+	if err != nil || (l.Place != inSQLite && !strings.HasPrefix(l.Place, inPostgreSQL)) {
 		return nil, fmt.Errorf("%s is damaged; delete it, and the next command that writes makes it again", path)
 	}
 	return &l, nil
@@ -88,7 +88,7 @@ func (m mark) check(ctx context.Context, r Reader, key *signingKey) error {
 		return nil
 	}
 	leaf, err := r.SubtreeRoot(ctx, evidence.Subtree{First: m.Entries - 1})
-	if errors.Is(err, ErrNotFound) || err == nil && leaf != m.Leaf {
+	if errors.Is(err, ErrNotFound) || (err == nil && leaf != m.Leaf) {
 		return fmt.Errorf("the log lacks entry %d as this folder's key signed it, so the database is an earlier copy, has lost commits "+
 			"or was changed; check --database. To go on from it under a new key, run holdpoint backup and then restore", m.Entries-1)
 	}

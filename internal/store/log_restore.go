@@ -139,7 +139,8 @@ func (l *loader) saveKeys() error {
 // checkFolder refuses the folder of a store that may still be there, and need its key.
 func (l *loader) checkFolder() error {
 	f := l.folder
-	usedUnlabelled := f.hasKey && (exists(filepath.Join(f.dir, unlabelledLockFile)) || f.hasDatabase && l.w.store.dialect == postgres)
+	strayDatabase := f.hasDatabase && l.w.store.dialect == postgres
+	usedUnlabelled := f.hasKey && (exists(filepath.Join(f.dir, unlabelledLockFile)) || strayDatabase)
 	switch {
 	case f.label == nil && (!usedUnlabelled || l.source.Move):
 		return nil

@@ -61,7 +61,7 @@ func (r Reader) tallyConfigs(ctx context.Context, query string, args ...any) (ma
 				tallies[hash] = t
 			}
 			t.sessions++
-			if seen > t.seen || seen == t.seen && session > t.session {
+			if seen > t.seen || (seen == t.seen && session > t.session) {
 				t.seen, t.session = seen, session
 			}
 			if workflow != "" && !slices.Contains(t.workflows, workflow) {

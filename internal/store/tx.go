@@ -75,7 +75,8 @@ func (tx *Tx) Now() time.Time { return tx.w.store.Now() }
 func (tx *Tx) Append(r Record) int64 {
 	data, err := encode(r.Data)
 	tx.fail(err)
-	if r.Session != "" && !wire.ValidID(r.Session) || r.Key != "" && !wire.ValidID(r.Key) {
+	invalid := func(id string) bool { return id != "" && !wire.ValidID(id) }
+	if invalid(r.Session) || invalid(r.Key) {
 		tx.fail(fmt.Errorf("an entry cannot have the session %q and the key %q", r.Session, r.Key))
 	}
 	if tx.err != nil {

@@ -57,7 +57,7 @@ func New(address string) (*Client, error) {
 // loopback trusts no name but localhost, since whoever answers for another name can change it.
 func loopback(host string) bool {
 	ip, err := netip.ParseAddr(host)
-	return err == nil && ip.IsLoopback() || strings.EqualFold(host, "localhost")
+	return (err == nil && ip.IsLoopback()) || strings.EqualFold(host, "localhost")
 }
 
 // Problem is the server's refusal of a request.

@@ -32,7 +32,7 @@ func (x *exporter) eachOfSession(ctx context.Context, id string, f *packfile.Fol
 		HasEntry:     x.included.has,
 	}
 	err := x.eachEntry(ctx, id, func(e evidence.Entry) error {
-		awaitsMark = e.Erased() || awaitsMark && e.Kind != evidence.KindErased
+		awaitsMark = e.Erased() || (awaitsMark && e.Kind != evidence.KindErased)
 		if x.Query.Record != nil && !call.InRecordPack(pack, e) {
 			return nil
 		}

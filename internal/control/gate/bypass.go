@@ -81,7 +81,7 @@ func (o op) findBypass(l *call.Ledger, c *call.Call) (*call.Bypass, verdict.Verd
 		b.Setting = l.Agent(c.Config).WherePermissionIsSet(c.Tool)
 	}
 	canStop := doubt == "" && l.Ended() == "" && o.Service().LiveAt(c.At)
-	stoppedThen := then == o.policy || governedBy(then, l) && callsForStop(then, was)
+	stoppedThen := then == o.policy || (governedBy(then, l) && callsForStop(then, was))
 	b.Stopped = canStop && o.governs(l) && callsForStop(o.policy, now) && stoppedThen
 	return b, now
 }

@@ -206,7 +206,8 @@ func (o op) claim(worker string, l *call.Ledger, c *call.Call, shown bool, f *fe
 	if c.Waiting() && c.Expired(o.Now()) {
 		o.expire(c)
 	}
-	if c.Allowed() && c.MayHaveBeenSent() || o.whyRestoreVoidsAllow(c) != "" {
+	allowMayHaveLeft := c.Allowed() && c.MayHaveBeenSent()
+	if allowMayHaveLeft || o.whyRestoreVoidsAllow(c) != "" {
 		o.withholdIfOutdated(l, c)
 	}
 	if reply := o.whyNoGrant(c, f); reply != nil {

@@ -40,7 +40,7 @@ func (o op) interrupt(l *call.Ledger, step *Step) {
 	})
 	doublings := min(max(last.Tries-1, 0), 8)
 	due := o.Now().Sub(last.Time).Abs() >= min(interruptEvery<<doublings, interruptAtLeast)
-	needed := woken || busy && due
+	needed := woken || (busy && due)
 	if !needed {
 		return
 	}

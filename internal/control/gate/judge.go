@@ -81,7 +81,7 @@ func (o op) verdictIsCurrent(l *call.Ledger, c *call.Call) bool {
 // verdictIsPremature reports whether v may be strict only because the last read failed to list c's thread.
 // A verdict never loosens, so the next reads get a minute to show the thread's configuration.
 func (o op) verdictIsPremature(l *call.Ledger, c *call.Call, v call.Verdict) bool {
-	doubtful := v.Then == verdict.Review || v.Then == verdict.Deny && len(v.Doubts) > 0
+	doubtful := v.Then == verdict.Review || (v.Then == verdict.Deny && len(v.Doubts) > 0)
 	return doubtful && !l.KnowsThreadOf(c) && l.Behind && c.Decidable() && o.Now().Sub(c.Time).Abs() < gapAfter
 }
 
@@ -162,7 +162,7 @@ func whyOutdated(c *call.Call, v call.Verdict) string {
 	if c.Stale {
 		return cmp.Or(c.Moved, "A doubt about the call arose before the allow was delivered.")
 	}
-	stillAllowed := v.Then == verdict.Allow || c.Decision.By == call.ByHuman && call.SameApprovers(c.Verdict, &v)
+	stillAllowed := v.Then == verdict.Allow || (c.Decision.By == call.ByHuman && call.SameApprovers(c.Verdict, &v))
 	if stillAllowed && c.SameLookup(v.Record) {
 		return ""
 	}

@@ -148,5 +148,5 @@ func running(l *call.Ledger, c *call.Call) bool {
 
 // clears reports whether f, which may be nil, is the very lookup that clears c's allow.
 func (f *fetched) clears(c *call.Call, now time.Time) bool {
-	return !c.NeedsLookup() || f != nil && c.Cleared(f.Began, now)
+	return !c.NeedsLookup() || (f != nil && c.Cleared(f.Began, now))
 }

@@ -162,7 +162,7 @@ func (r *Read) Finish(end Ending) (step Step, err error) {
 		idleUnexplained := end.Idle && l.Status == wire.Running
 		historyLags := idleUnexplained || wire.Before(found.through, l.Latest)
 		heardRecently := r.began.Sub(l.Heard) < gapAfter
-		found.Behind = end.Unread || l.Outdated || historyLags && heardRecently
+		found.Behind = end.Unread || l.Outdated || (historyLags && heardRecently)
 		found.Idle = idleUnexplained && !heardRecently
 		found.Full = r.full && !end.Unread
 		o.concludeRead(l, r, found)
@@ -183,11 +183,11 @@ func (r *Read) Finish(end Ending) (step Step, err error) {
 				o.judge(l, c)
 			}
 			step.Awaiting = step.Awaiting || c.Waiting() || c.InOutbox()
-			step.Signed = step.Signed || c.SignedAndOpen() && c.InOutbox()
+			step.Signed = step.Signed || (c.SignedAndOpen() && c.InOutbox())
 		}
 		for _, c := range l.NeedingRecheck() {
 			step.Behind = step.Behind || c.MissingFromHistory()
-			step.Missing = step.Missing || c.MissingFromHistory() && r.began.Sub(c.LastHeard()) > missingAfter
+			step.Missing = step.Missing || (c.MissingFromHistory() && r.began.Sub(c.LastHeard()) > missingAfter)
 		}
 		if end.Send {
 			step.slots = slots.begin()
@@ -209,7 +209,7 @@ func (o op) concludeRead(l *call.Ledger, r *Read, found pagesSeen) {
 		u.Full, u.Imported = true, true
 	}
 	news := u.Added+u.Conflicts+len(u.Proven) > 0 || u.Idle
-	if news || !u.Imported && readChangesSession(l, u) {
+	if news || (!u.Imported && readChangesSession(l, u)) {
 		o.Append(store.Record{Kind: call.KindCatchUp, Session: l.ID, Data: u})
 	}
 	for _, c := range l.NeedingRecheck() {

@@ -25,7 +25,7 @@ func (o op) snapshot(source call.Source, s wire.Snapshot) {
 		return
 	}
 	needsPlatformsWord := !l.Live || l.Outdated || l.Deleted()
-	if l.ContentDigest != s.ContentDigest() || source != call.Import && needsPlatformsWord {
+	if l.ContentDigest != s.ContentDigest() || (source != call.Import && needsPlatformsWord) {
 		o.Append(store.Record{Kind: call.KindSession, Session: s.ID, Data: call.Receipt{Source: source, Parser: wire.Version}, Body: s.Raw})
 	}
 	o.assign(l)

@@ -46,7 +46,7 @@ func (o op) judgeStreamed(l *call.Ledger, events []wire.Event, step *Step) (hasA
 		if e.Call == nil {
 			// An allow that needs a lookup waits for the calls before it to end.
 			mayEndACall := e.Result != nil || e.Status != nil
-			hasAnswers = hasAnswers || mayEndACall && slices.ContainsFunc(l.AwaitingResult(), awaitsLookup)
+			hasAnswers = hasAnswers || (mayEndACall && slices.ContainsFunc(l.AwaitingResult(), awaitsLookup))
 			continue
 		}
 		c := l.Call(e.ID)
@@ -72,7 +72,7 @@ func (o op) noteDoubts(l *call.Ledger, step *Step) {
 		}
 		if c.HasUnraisedFindings() {
 			step.Reread = true
-			step.Urgent = step.Urgent || o.governs(l) && !o.Service().Observing // elsewhere every answer is an outsider's
+			step.Urgent = step.Urgent || (o.governs(l) && !o.Service().Observing) // elsewhere every answer is an outsider's
 		}
 	}
 }
@@ -81,7 +81,7 @@ func (o op) noteDoubts(l *call.Ledger, step *Step) {
 func pointsToHistory(l *call.Ledger, e wire.Event) bool {
 	if s := e.Status; s != nil {
 		finished := s.Name == wire.Idle && s.StopReason != wire.RequiresAction
-		return s.Name == wire.Terminated || finished && (l.Threaded || !s.OfThread)
+		return s.Name == wire.Terminated || (finished && (l.Threaded || !s.OfThread))
 	}
 	return e.Type == wire.Interrupt || e.Type == wire.SessionDeleted || e.Type == wire.ThreadCreated || e.Update != nil
 }

@@ -73,7 +73,8 @@ func (c *Call) hadOurAllow() bool {
 	first := c.EffectiveConfirmation()
 	confirmed := first != nil && first.Ours && first.Result == wire.Allow
 	workerAsked := c.Claim != nil || c.TurnedAway != nil
-	return c.Grant != nil || c.Allowed() && c.Withheld == "" || confirmed && !workerAsked
+	allowStands := c.Allowed() && c.Withheld == ""
+	return c.Grant != nil || allowStands || (confirmed && !workerAsked)
 }
 
 // Words says what happened to a call to the given tool, and which rule it went around.

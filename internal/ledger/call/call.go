@@ -89,7 +89,7 @@ func (r *Request) RunsOnGrant() bool { return r.Custom() }
 // AwaitsResult reports whether the call needs a client and has no result. Ended can be withdrawn
 // when a thread revives, so these are the calls that may be open.
 func (c *Call) AwaitsResult() bool {
-	needsClient := c.Asked() || c.Custom() && c.Permission != wire.Deny
+	needsClient := c.Asked() || (c.Custom() && c.Permission != wire.Deny)
 	return needsClient && len(c.Results) == 0 && c.Erased == nil
 }
 

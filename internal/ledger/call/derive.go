@@ -74,7 +74,7 @@ func (l *Ledger) place(c *Call) {
 		c.Config = thread.Config
 	}
 	c.Enabled = nil
-	if c.Custom() || c.Permission == wire.Deny && !c.Evaluated {
+	if c.Custom() || (c.Permission == wire.Deny && !c.Evaluated) {
 		if agent := l.Agent(c.Config); agent != nil {
 			enabled, _ := agent.Permission(c.Tool)
 			c.Enabled = &enabled

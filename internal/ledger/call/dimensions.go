@@ -113,8 +113,11 @@ func (c *Call) Lacks() (lacks []Lack) {
 		}
 	}
 	first, closed := c.EffectiveConfirmation(), c.Class == ClosedUnanswered
-	denied := c.Permission == wire.Deny || first != nil && first.Result == wire.Deny || c.Claim != nil && c.Denied()
-	undecided := slices.Contains([]Class{Pending, OutsideAllowed, OutsideDenied, Ungated}, c.Class) || c.Class == Unknown && c.Asked()
+	answeredDeny := first != nil && first.Result == wire.Deny
+	claimDenied := c.Claim != nil && c.Denied()
+	denied := c.Permission == wire.Deny || answeredDeny || claimDenied
+	unknownAsk := c.Class == Unknown && c.Asked()
+	undecided := slices.Contains([]Class{Pending, OutsideAllowed, OutsideDenied, Ungated}, c.Class) || unknownAsk
 	add(LacksHistory, c.Gap || c.MissingFromHistory())
 	add(LacksConfiguration, c.Config.Hash == "")
 	add(LacksPermission, c.Class == NoPermission || c.Unclear)

@@ -73,7 +73,7 @@ func (c *Call) Decidable() bool {
 		return true
 	}
 	first := c.EffectiveConfirmation()
-	platformLetsItRun := !c.Asked() || first != nil && first.Result == wire.Allow
+	platformLetsItRun := !c.Asked() || (first != nil && first.Result == wire.Allow)
 	return c.Claim != nil && c.Grant == nil && c.Open() && platformLetsItRun
 }
 

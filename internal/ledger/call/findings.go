@@ -109,7 +109,7 @@ func (c *Call) contradiction() string {
 		return fmt.Sprintf("The call to %s has a successful result, though nobody allowed it.", c.Tool)
 	}
 	// The platform's clock can step back, so only history gives the order.
-	orderIsKnown := first.Listed != 0 && success.Listed != 0 || c.Gap
+	orderIsKnown := (first.Listed != 0 && success.Listed != 0) || c.Gap
 	switch {
 	case first.Result == wire.Deny:
 		return fmt.Sprintf(denied, c.Tool)

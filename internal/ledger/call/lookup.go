@@ -68,7 +68,7 @@ func (c *Call) Cleared(since, now time.Time) bool {
 	}
 	// A time that lies ahead is from before the clock stepped back. It makes no lookup fresh, and holds up none.
 	spent := slices.ContainsFunc(c.Attempts, func(a Attempt) bool {
-		return a.Seq > c.Lookup.Seq || a.Time.After(c.Lookup.Began) && !a.Time.After(now)
+		return a.Seq > c.Lookup.Seq || (a.Time.After(c.Lookup.Began) && !a.Time.After(now))
 	})
 	tooEarly := c.Lookup.Began.Before(since) && !since.After(now)
 	age := now.Sub(c.Lookup.Began)
@@ -86,7 +86,7 @@ func (c *Call) lookedUpSinceDecided() bool {
 
 // AwaitsLookups reports whether a lookup could change what becomes of the call.
 func (c *Call) AwaitsLookups() bool {
-	givenUp := c.Withheld != "" || c.Answerable() && c.Abandoned()
+	givenUp := c.Withheld != "" || (c.Answerable() && c.Abandoned())
 	switch {
 	case !c.NeedsLookup() || !c.Decidable() || givenUp:
 		return false

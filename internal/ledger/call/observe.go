@@ -52,7 +52,7 @@ func (l *Ledger) snapshot(r Receipt, s wire.Snapshot) {
 	l.Status = cmp.Or(l.Status, s.Status) // until an event says more
 	l.Vaults, l.Async, l.Created = s.Vaults, s.Async, s.Created
 	l.Active.Include(s.Created)
-	l.Threaded = l.Threaded || s.Agent != nil && s.Agent.Multiagent
+	l.Threaded = l.Threaded || (s.Agent != nil && s.Agent.Multiagent)
 
 	config := newConfig(s.Agent, l.Vaults, l.now.Seq)
 	if config.Hash != "" && !slices.ContainsFunc(l.Configs, func(c ConfigChange) bool { return c.Hash == config.Hash }) {
@@ -65,7 +65,9 @@ func (l *Ledger) snapshot(r Receipt, s wire.Snapshot) {
 		l.deriveSince(l.addConfig(change))
 	}
 	// A session that shows itself was not deleted, whatever a passing 404 suggested.
-	if fate := s.Ended(); fate != "" && fate != l.Fate || l.Deleted() {
+	fate := s.Ended()
+	newlyEnded := fate != "" && fate != l.Fate
+	if newlyEnded || l.Deleted() {
 		l.Fate, l.Behind = fate, l.Live
 		waited := slices.ContainsFunc(l.AwaitingResult(), func(c *Call) bool { return c.Waiting() || c.InOutbox() })
 		if waited && s.Archived {

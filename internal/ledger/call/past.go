@@ -59,7 +59,7 @@ func (p *Past) Note(c *Call) {
 }
 
 func (a position) precedes(b position) bool {
-	return a.time < b.time || a.time == b.time && a.seq < b.seq
+	return a.time < b.time || (a.time == b.time && a.seq < b.seq)
 }
 
 func insertSorted(sorted []int64, n int64) []int64 {

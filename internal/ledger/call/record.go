@@ -107,7 +107,7 @@ func Output(e evidence.Entry) []byte {
 // RefusedAsReserved reports whether the call attempted a reserved action and was denied, by
 // Holdpoint or by the platform.
 func (c *Call) RefusedAsReserved() bool {
-	reserved := c.Verdict != nil && c.Verdict.Tier == verdict.Reserved || c.Link != nil && c.Link.Tier == verdict.Reserved
+	reserved := (c.Verdict != nil && c.Verdict.Tier == verdict.Reserved) || (c.Link != nil && c.Link.Tier == verdict.Reserved)
 	return reserved && c.success() == nil && (c.Permission == wire.Deny || c.Denied())
 }
 

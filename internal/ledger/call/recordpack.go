@@ -20,7 +20,7 @@ func always(RecordPack, evidence.Entry) bool { return true }
 
 // withItsKey keeps an entry with the call or the exception that it is about.
 func withItsKey(p RecordPack, e evidence.Entry) bool {
-	return p.HasCall(e.Key) || IsExceptionID(e.Key) && p.HasException(e.Key)
+	return p.HasCall(e.Key) || (IsExceptionID(e.Key) && p.HasException(e.Key))
 }
 
 func withItsSend(p RecordPack, e evidence.Entry) bool {

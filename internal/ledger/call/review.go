@@ -124,7 +124,7 @@ func (c *Call) Timer() time.Time {
 		return time.Time{}
 	}
 	overdue, expires := c.EscalatesAt(), c.ExpiresAt()
-	if overdue.IsZero() || !expires.IsZero() && expires.Before(overdue) {
+	if overdue.IsZero() || (!expires.IsZero() && expires.Before(overdue)) {
 		return expires
 	}
 	return overdue

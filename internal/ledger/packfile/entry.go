@@ -62,7 +62,8 @@ func DecodeEntry(encoded []byte) (evidence.Entry, error) {
 	e := evidence.Entry{Seq: l.Seq, Time: at.UTC().Truncate(time.Microsecond), Kind: l.Kind, Payload: evidence.Payload{
 		Salt: l.Salt, Session: l.Session, Key: l.Key, Data: l.Data, Body: append(append(l.Body, l.Binary...), l.Erased...),
 	}}
-	if e.Erased() != (l.Erased != nil) || e.Erased() && len(l.Erased) != len(e.Body) {
+	wrongLength := e.Erased() && len(l.Erased) != len(e.Body)
+	if e.Erased() != (l.Erased != nil) || wrongLength {
 		return e, errors.New("an erased entry has a digest of 32 bytes, and no salt, data or body")
 	}
 	return e, err

@@ -42,5 +42,5 @@ func withItsSignatures(p Pack, e evidence.Entry) bool { return p.ByPeriod || p.H
 // its confirmation would bring in the account of another signer.
 func withItsSubject(p Pack, e evidence.Entry) bool {
 	s := fold.Read[evidence.Statement](e.Body)
-	return p.ByPeriod || s.Act != evidence.ActConfirm && p.HasEntry(s.Subject.Entry)
+	return p.ByPeriod || (s.Act != evidence.ActConfirm && p.HasEntry(s.Subject.Entry))
 }

@@ -74,7 +74,7 @@ func (s *State) countSigners(now time.Time) {
 			continue
 		}
 		for _, adopter := range s.Accounts {
-			s.Controlled = s.Controlled || adopter.Signs(now) && !adopter.sharesAddress(approver)
+			s.Controlled = s.Controlled || (adopter.Signs(now) && !adopter.sharesAddress(approver))
 		}
 	}
 }

@@ -23,7 +23,7 @@ func (e *Event) readCall(kind agentconfig.Kind, f *eventFields) {
 	if kind == agentconfig.MCP {
 		c.Tool.Server = text(f.Server)
 	}
-	if c.Tool.Name == "" || kind == agentconfig.MCP && c.Tool.Server == "" {
+	if c.Tool.Name == "" || (kind == agentconfig.MCP && c.Tool.Server == "") {
 		e.unknown("The call does not name its tool.")
 	}
 	if !absent(f.Evaluation) {
@@ -71,7 +71,7 @@ func (e *Event) readEvaluation(c *Call) {
 		c.Unclear = true
 		e.unknown("The evaluation " + excerpt(c.Evaluation) + " contradicts the permission.")
 	}
-	known := absent(code) || c.ReasonCode == "indeterminate" || c.ReasonCode == "high_risk" && c.Permission == Deny
+	known := absent(code) || c.ReasonCode == "indeterminate" || (c.ReasonCode == "high_risk" && c.Permission == Deny)
 	if !known {
 		e.newValue("reason code "+excerpt(code)+" for "+c.Permission, "The reason code "+excerpt(code)+" is unknown for this permission.")
 	}

@@ -99,7 +99,7 @@ func parseHostPattern(s string) (hostPattern, error) {
 }
 
 func (p hostPattern) matches(host string) bool {
-	return host == string(p) || p[0] == '.' && strings.HasSuffix(host, string(p))
+	return host == string(p) || (p[0] == '.' && strings.HasSuffix(host, string(p)))
 }
 
 func (l *loader) hosts(entries []node, allows bool) callTest {

@@ -105,7 +105,7 @@ func explainVerdict(then verdict.Then, c *parsedCall, hits []hit, misses []miss)
 	// A reserved rule's doubt is left out when another rule denies for certain.
 	certainDenial := slices.ContainsFunc(hits, func(h hit) bool { return h.Then == verdict.Deny && !h.Unsure })
 	for _, h := range hits {
-		if h.Then != then || h.Unsure && certainDenial {
+		if h.Then != then || (h.Unsure && certainDenial) {
 			continue
 		}
 		add(h.Why)

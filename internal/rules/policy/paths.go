@@ -123,7 +123,7 @@ func (p pathPattern) touches(t *target) finding {
 	pattern, name := strings.ToLower(string(p)), strings.ToLower(t.path)
 	anchored, absolute := path.IsAbs(pattern), path.IsAbs(name)
 	// A pattern such as **/.env looks only at one name. A longer one may match the working directory too.
-	readsFolders := anchored || p.anywhere() && strings.Count(pattern, "/") != 1
+	readsFolders := anchored || (p.anywhere() && strings.Count(pattern, "/") != 1)
 	switch {
 	case matchesOrContains(pattern, name):
 		return finding{unsure, "some file systems ignore the case of the path", t.path}
@@ -142,7 +142,7 @@ func leadsTo(dir, pattern string) bool {
 		return strings.HasPrefix(inner+"/", strings.TrimSuffix(outer, "/")+"/")
 	}
 	descends := strings.Contains(rest, "/") || rest == "**"
-	return within(base, dir) || within(dir, base) && descends
+	return within(base, dir) || (within(dir, base) && descends)
 }
 
 func (l *loader) paths(entries []node, allows bool) callTest {

@@ -34,7 +34,7 @@ func (f *confinement) check(ctx context.Context, response *http.Response) error 
 		return nil
 	}
 	workspace, admitted := response.Header.Get(workspaceHeader), f.admitted.Load()
-	if workspace == "" || admitted != nil && *admitted == workspace {
+	if workspace == "" || (admitted != nil && *admitted == workspace) {
 		return nil
 	}
 	f.deciding.Lock()

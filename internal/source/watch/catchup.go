@@ -43,7 +43,7 @@ func (w *Watcher) catchUp(ctx context.Context, s *session, p readPlan) (gate.Ste
 
 	began, since := time.Now(), c.since()
 	neverRead := c.Through.IsZero() || c.Read.IsZero()
-	p.full = p.full || neverRead || p.recheck && !c.tooSoonForFullRead(began, w.scaled)
+	p.full = p.full || neverRead || (p.recheck && !c.tooSoonForFullRead(began, w.scaled))
 	if p.full {
 		since = time.Time{}
 	} else if p.recheck {

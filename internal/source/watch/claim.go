@@ -70,7 +70,7 @@ func (r *Relay) Claim(ctx context.Context, worker string, target gate.Target, pa
 	// Each round costs a read, so the rounds slow down whatever keeps waking them.
 	for pause := 5 * time.Millisecond; ; pause *= 2 {
 		x, err := r.gate.Claim(ctx, worker, target, refresh)
-		if err != nil || x.Answer != gate.NotYet && !x.Busy {
+		if err != nil || (x.Answer != gate.NotYet && !x.Busy) {
 			return x, err
 		}
 		target.Call = x.Call

@@ -159,7 +159,7 @@ func (s *session) requestOnListing(now wire.Snapshot) readRequest {
 		return readRequest{}
 	}
 	// It has moved, so it is read unless a stream has kept us up with it.
-	streamIsBehind := now.Ended() != "" || s.heard.Before(s.listed) || s.running && now.Status == wire.Idle
+	streamIsBehind := now.Ended() != "" || s.heard.Before(s.listed) || (s.running && now.Status == wire.Idle)
 	if !s.streaming || streamIsBehind {
 		return readRequest{class: pace.Arrival, news: true}
 	}

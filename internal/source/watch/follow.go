@@ -55,7 +55,8 @@ func (w *Watcher) follow(ctx context.Context, s *session, isBackfill bool) {
 			w.locked(func() { w.backfilling-- })
 			notify(w.nudge)
 		}
-		if (lost || !f.active() && f.failures == 0) && f.retire() {
+		finished := lost || (!f.active() && f.failures == 0)
+		if finished && f.retire() {
 			return
 		}
 		base = f.wait(ctx)
@@ -66,7 +67,7 @@ func (f *follower) active() bool {
 	var keptInScope bool
 	f.locked(func() { keptInScope = f.s.holds > 0 })
 	inUse := keptInScope || f.step.Running || time.Since(f.moved) < f.scaled(linger)
-	return f.step.Awaiting || f.step.Behind || inUse && !f.step.Ended
+	return f.step.Awaiting || f.step.Behind || (inUse && !f.step.Ended)
 }
 
 // retire ends the following, unless a read request has come meanwhile.
@@ -106,7 +107,7 @@ func (f *follower) readOnce(ctx context.Context, base pace.Class) (lost bool) {
 
 	// A new session's first read is kept short, since an ask may wait on it.
 	began := time.Now()
-	thorough := base == pace.Backfill || !before.Searched.IsZero() && began.After(before.searchDue(f.scaled))
+	thorough := base == pace.Backfill || (!before.Searched.IsZero() && began.After(before.searchDue(f.scaled)))
 	unlisted := !f.wholeWorkspace.Load() // so no list shows what has changed in the session object
 	step, err := f.catchUp(ctx, f.s, readPlan{
 		object: asked.object || unlisted, full: f.step.Missing || f.newsMissing, recheck: thorough || asked.recheck, threads: thorough,
@@ -177,14 +178,16 @@ func (f *follower) noteRead(ctx context.Context, r completedRead) {
 		overtaken = wire.Before(f.s.streamedThrough, r.before.Through) && r.began.Sub(f.lastRead) > f.scaled(rereadEvery)/2
 		f.moved = clock.Later(f.moved, f.s.heard)
 		f.s.running, f.s.backfillDelay = step.Running, 0
-		f.s.signed = step.Signed || f.s.signed && f.s.readRequest.class >= pace.Answer // which may be for a newer signature
+		f.s.signed = step.Signed || (f.s.signed && f.s.readRequest.class >= pace.Answer) // which may be for a newer signature
 		f.s.followerStatus = followerStatus{read: r.began, resending: !step.ResendAt.IsZero(), ended: step.Ended && !step.Behind}
 		if !backfill {
 			f.s.readUpTo = r.began
 		}
 	})
 	foundNews := advanced || step.Added > 0
-	if foundNews && !r.before.Searched.IsZero() || backfill && (step.Awaiting || step.Running) {
+	movedSinceSearch := foundNews && !r.before.Searched.IsZero()
+	foundAtWork := backfill && (step.Awaiting || step.Running)
+	if movedSinceSearch || foundAtWork {
 		f.moved = r.began
 	}
 	f.behind++
@@ -198,7 +201,7 @@ func (f *follower) noteRead(ctx context.Context, r completedRead) {
 		return
 	}
 	ahead := r.before.Through.After(r.began) // an event is dated in the future, and no other advances the cursor
-	streamMissedEvents := overtaken || (advanced || ahead) && step.Added > 0
+	streamMissedEvents := overtaken || ((advanced || ahead) && step.Added > 0)
 	if !f.stream.consumed {
 		f.consumeStream(ctx)
 	} else if silent && streamMissedEvents {

@@ -61,5 +61,6 @@ func isAsk(e wire.Event) bool { return e.Call != nil && e.Call.Permission == wir
 
 // onlyAnnouncesPause reports whether e says only that a pause begins or ends, which no verdict depends on.
 func onlyAnnouncesPause(e wire.Event) bool {
-	return e.Type == wire.SessionUsage || e.Status != nil && (e.Status.Name == wire.Running || e.Status.StopReason == wire.RequiresAction)
+	runsOrPauses := e.Status != nil && (e.Status.Name == wire.Running || e.Status.StopReason == wire.RequiresAction)
+	return runsOrPauses || e.Type == wire.SessionUsage
 }

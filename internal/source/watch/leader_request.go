@@ -36,7 +36,7 @@ const leaderRequestEvery = 50 * time.Millisecond
 func (r *Relay) post(request leaderRequest) error {
 	return r.store.Update(func(tx *store.Tx) error {
 		id := "for/" + request.Session
-		if posted := leaderRequests.In(tx, id); posted == nil || request.Object && !posted.Object {
+		if posted := leaderRequests.In(tx, id); posted == nil || (request.Object && !posted.Object) {
 			leaderRequests.Put(tx, id, request)
 		}
 		return nil

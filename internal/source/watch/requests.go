@@ -53,7 +53,7 @@ func (w *Watcher) readOf(ctx context.Context, s *session, request func() error) 
 		return err
 	})
 	listRefused := cause.Status == int(before) || cause.Status == platform.Failure(listErr).Status
-	if listRefused || cause.Status == http.StatusForbidden && listErr != nil {
+	if listRefused || (cause.Status == http.StatusForbidden && listErr != nil) {
 		return errors.New("the workspace cannot be read: " + cause.Error())
 	}
 	return err

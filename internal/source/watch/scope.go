@@ -71,8 +71,9 @@ func (w *Watcher) wakeForStop(stop service.Stop) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for id, s := range w.sessions {
-		mayBeWorking := s.running || !s.cursor.Done && time.Since(s.cursor.News) < linger
-		if s.recorded && !w.inScope(s) && (id == stop.Session || stop.Session == "" && mayBeWorking) {
+		mayBeWorking := s.running || (!s.cursor.Done && time.Since(s.cursor.News) < linger)
+		covered := id == stop.Session || (stop.Session == "" && mayBeWorking)
+		if s.recorded && !w.inScope(s) && covered {
 			w.wakeLocked(s, readRequest{class: pace.Arrival, force: true})
 		}
 	}

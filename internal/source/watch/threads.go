@@ -91,7 +91,7 @@ func (p *threadPass) readRest(ctx context.Context, yield bool) (progressed bool)
 				p.slots.Reads.SetRank(&p.s.reading, rank)
 			}
 		})
-		if asked && progressed || ctx.Err() != nil {
+		if (asked && progressed) || ctx.Err() != nil {
 			break
 		}
 		p.readThread(ctx, p.postponed[0])

@@ -52,7 +52,7 @@ func (c *compiler) signaturesOf(k *call.Call) {
 	for _, s := range decisionsOn(k) {
 		c.count(k.Session, s, callInPeriod)
 		signedInPeriod := c.Period.Contains(s.Time)
-		if k.Erased != nil || !callInPeriod && !signedInPeriod {
+		if k.Erased != nil || (!callInPeriod && !signedInPeriod) {
 			continue
 		}
 		did := c.name(s.User) + " " + decisionVerbs[s.Decision] + " " + k.Tool.String()

@@ -157,7 +157,7 @@ func Of(ctx context.Context, r store.Reader, session, id string) (*Dossier, erro
 	}
 	if c.Decision != nil {
 		first := c.EffectiveConfirmation()
-		d.Decision = &Decision{Decision: *c.Decision, Applied: first != nil && first.Ours || c.Grant != nil}
+		d.Decision = &Decision{Decision: *c.Decision, Applied: (first != nil && first.Ours) || c.Grant != nil}
 	}
 	for _, voided := range c.Voided {
 		d.Voided = append(d.Voided, Decision{Decision: voided})

@@ -73,7 +73,7 @@ func maskBodies(entries []Entry) {
 
 // isFailure reports whether an event can quote an MCP server's URL.
 func isFailure(e wire.Event) bool {
-	return e.Type == wire.SessionError || e.Result != nil && e.Result.Failed
+	return e.Type == wire.SessionError || (e.Result != nil && e.Result.Failed)
 }
 
 // Entries returns the entries at the given places, with their credentials masked. It skips 0, which

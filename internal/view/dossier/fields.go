@@ -55,7 +55,7 @@ func fieldsOf(c *call.Call, entries []Entry) (fields []FieldChange) {
 		}
 		// Of a whole input, the rest is the record's id, or no value of the record at all.
 		isID := f.Current.Text == link.ID && f.Proposed == link.ID
-		if link.Chosen || f.Current != (Fact{}) && !isID {
+		if link.Chosen || (f.Current != (Fact{}) && !isID) {
 			fields = append(fields, f)
 		}
 	}

@@ -49,7 +49,7 @@ func outcomeOf(c *call.Call) Outcome {
 	}
 	unconfirmed := answer == "" && c.Decision != nil
 	switch {
-	case succeeded && (denied || unconfirmed && c.Decision.Result == wire.Deny):
+	case succeeded && (denied || (unconfirmed && c.Decision.Result == wire.Deny)):
 		return Contradicted
 	case succeeded:
 		return Executed

@@ -53,7 +53,7 @@ func LeadUp(ctx context.Context, r store.Reader, c *call.Call) (request *timelin
 	// A stream can bring the call before history brings what came first.
 	after, _, err := Timeline(ctx, r, c.Session, c.Seq+1, leadDepth)
 	steps = slices.DeleteFunc(append(before, after...), func(i timeline.Item) bool {
-		later := i.Time.After(c.At) || i.Entry > c.Seq && i.Time.Equal(c.At)
+		later := i.Time.After(c.At) || (i.Entry > c.Seq && i.Time.Equal(c.At))
 		isStep := i.Kind == timeline.Message || i.Kind == timeline.Call || i.Kind == timeline.Result
 		return later || !isStep
 	})

@@ -76,7 +76,7 @@ func (t *team) setRules() {
 			// An allow rule must name all of a session's workflows, and a stricter rule any one.
 			namesAll := !slices.ContainsFunc(t.possible, func(name string) bool { return !listed(name) })
 			namesKnown := slices.ContainsFunc(t.known, listed)
-			always := namesAll || namesKnown && rule.Then != verdict.Allow
+			always := namesAll || (namesKnown && rule.Then != verdict.Allow)
 			rule.Conditional = rule.Conditional || !always
 		}
 		t.rules = append(t.rules, rule)

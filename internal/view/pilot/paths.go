@@ -131,7 +131,7 @@ func stillWaited(earlier, later *call.Call) bool {
 	if end := ended(earlier); end != nil {
 		return end.At.After(later.At)
 	}
-	return earlier.Ended == "" || !earlier.Interrupted && earlier.Thread == later.Thread
+	return earlier.Ended == "" || (!earlier.Interrupted && earlier.Thread == later.Thread)
 }
 
 func (t *tracer) blockers(c *call.Call) {
@@ -152,7 +152,7 @@ func (t *tracer) blockers(c *call.Call) {
 		t.shows(repeated, one, len(one.Confirmations) > 1)
 		t.shows(tooLate, one, one.Class == call.ClosedUnanswered && (one.Decision != nil || len(one.Confirmations) > 0))
 	}
-	waitsLonger := ended(c) == nil || ended(other) != nil && ended(c).At.After(ended(other).At)
+	waitsLonger := ended(c) == nil || (ended(other) != nil && ended(c).At.After(ended(other).At))
 	if waitsLonger {
 		t.asks[c.Session] = brief(c)
 	}

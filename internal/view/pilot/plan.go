@@ -187,7 +187,7 @@ func (p *Plan) wordCriteria() authority.Refusal {
 		switch {
 		case f == nil:
 			return authority.Refusal(fmt.Sprintf("There is no figure %.40q.", c.Figure))
-		case math.IsNaN(c.Limit) || c.Limit < 0 || c.Limit > 1e9 || f.Unit == percent && c.Limit > 100:
+		case math.IsNaN(c.Limit) || c.Limit < 0 || c.Limit > 1e9 || (f.Unit == percent && c.Limit > 100):
 			return authority.Refusal(f.Label + ": the limit must be a number from 0 up, and a share cannot be over 100.")
 		}
 		p.Criteria[i].Text = f.Label + ": " + f.Bound() + " " + number(c.Limit) + f.Unit

@@ -267,7 +267,7 @@ func (r *Report) breakdown(f family, d Dimension) Table {
 		if withNoPermission {
 			row.Figures = append(row.Figures, counted(slice.NoPermission, r.calls(Term{group, string(call.NoPermission)}, inSlice)))
 		}
-		if counts.Total > 0 || withNoPermission && slice.NoPermission > 0 {
+		if counts.Total > 0 || (withNoPermission && slice.NoPermission > 0) {
 			t.Rows = append(t.Rows, row)
 		}
 	}

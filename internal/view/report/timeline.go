@@ -79,7 +79,7 @@ func timeline(p period.Period, active call.Span) []*Slice {
 // overlap is the part of p that q covers too.
 func overlap(p, q period.Period) period.Period {
 	p.From = clock.Later(p.From, q.From)
-	if p.Until.IsZero() || !q.Until.IsZero() && q.Until.Before(p.Until) {
+	if p.Until.IsZero() || (!q.Until.IsZero() && q.Until.Before(p.Until)) {
 		p.Until = q.Until
 	}
 	return p

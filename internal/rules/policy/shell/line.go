@@ -241,7 +241,7 @@ func (l *Line) parameter(n *syntax.ParamExp) {
 	}
 	l.noteEffect("the command line substitutes a variable")
 	indirect := n.Excl || n.Index != nil || n.Slice != nil
-	transformed := n.Repl != nil || n.Exp != nil && n.Exp.Op == syntax.OtherParamOps
+	transformed := n.Repl != nil || (n.Exp != nil && n.Exp.Op == syntax.OtherParamOps)
 	// Whether quotes count inside ${x:-...} depends on the quotes around it.
 	complexDefault := n.Exp != nil && n.Exp.Word != nil && n.Exp.Word.Lit() == ""
 	if indirect || transformed || complexDefault {

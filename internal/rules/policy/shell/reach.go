@@ -144,7 +144,7 @@ func mayHold(args []word, wanted []string) bool {
 func mayMean(w word, want string) bool {
 	letters := optionLetters(want)
 	unknownOption := !w.exact && w.mayBeOption()
-	if w.mayBe(want) || letters != "" && unknownOption {
+	if w.mayBe(want) || (letters != "" && unknownOption) {
 		return true
 	}
 	for name := range strings.FieldsFuncSeq(w.text, separates) {

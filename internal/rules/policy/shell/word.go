@@ -27,7 +27,7 @@ func (w word) mayBe(s string) bool {
 
 // mayBeOption reports whether the word could expand to something that starts with a hyphen.
 func (w word) mayBeOption() bool {
-	return strings.HasPrefix(w.text, "-") || !w.exact && w.head == ""
+	return strings.HasPrefix(w.text, "-") || (!w.exact && w.head == "")
 }
 
 // program returns the name that w runs, wherever that is installed, in lower case for the sake
