@@ -119,7 +119,7 @@ func TestARolledBackWriteLeavesNoTraceInACache(t *testing.T) {
 	for name, fail := range map[string]func(*store.Tx) error{
 		"error": func(*store.Tx) error { return errors.New("changed my mind") },
 		"panic": func(*store.Tx) error { panic("a bug") },
-		"refused entry": func(tx *store.Tx) error {
+		"refused entry": func(tx *store.Tx) error { //nolint:unparam // the table gives it its type
 			tx.Append(store.Record{Kind: "unknown"})
 			return nil
 		},

@@ -51,10 +51,10 @@ func history(d *dossier.Dossier) []step {
 		add(call.Stamp{Seq: r.Entry, Time: r.Time}, r.Text, "")
 	}
 	for _, v := range d.Voided {
-		add(v.Stamp, v.Decision.Words()+" This decision was voided later.", v.Voided)
+		add(v.Stamp, v.Words()+" This decision was voided later.", v.Voided)
 	}
 	if d.Decision != nil {
-		add(d.Decision.Stamp, d.Decision.Decision.Words(), messageDetail(d.Decision.Message))
+		add(d.Decision.Stamp, d.Decision.Words(), messageDetail(d.Decision.Message))
 	}
 	for _, a := range d.Attempts {
 		add(a.Stamp, "Holdpoint began to send the answer. "+replies[a.Outcome], a.Error)
@@ -63,7 +63,7 @@ func history(d *dossier.Dossier) []step {
 		event(f.Sighting, confirmationText(f))
 	}
 	if d.Report != nil {
-		add(d.Report.Stamp, d.Report.Report.Words(), "")
+		add(d.Report.Stamp, d.Report.Words(), "")
 	}
 	for _, r := range d.Results {
 		if r.Failed {

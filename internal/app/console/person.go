@@ -119,12 +119,12 @@ func (c *console) showPerson(v *visit, status int, n notice) (err error) {
 	if err != nil {
 		return err
 	}
-	page.Signing, err = c.signing(v, c.Store.Reader, evidence.ActConfirm, evidence.Subject{Account: page.Account.User})
+	page.Signing, err = c.signing(v, c.Store.Reader, evidence.ActConfirm, evidence.Subject{Account: page.User})
 	if err != nil {
 		return err
 	}
 	if len(page.Signing.Choices) > 0 {
-		page.Signing.Subject.Entry = page.Account.Entry // a signature is for the account as the page shows it
+		page.Signing.Subject.Entry = page.Entry // a signature is for the account as the page shows it
 	}
 	return c.render(v, status, "person", page)
 }

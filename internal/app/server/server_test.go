@@ -15,6 +15,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -146,7 +147,7 @@ func certified(t *testing.T, f *gatetest.Feed) (Address, *x509.CertPool) {
 	private, err := x509.MarshalPKCS8PrivateKey(key)
 	f.Must(err)
 	chain := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})
-	both := append(chain, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})...)
+	both := slices.Concat(chain, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}))
 	file, roots := filepath.Join(t.TempDir(), "tls.pem"), x509.NewCertPool()
 	f.Must(os.WriteFile(file, both, 0o600))
 	roots.AppendCertsFromPEM(both)
