@@ -10,7 +10,7 @@ import (
 )
 
 // revision numbers the indexes. Raise it with any change to their tables, or to what a fold makes
-// of the same entries; the test of the format's fixtures fails until you do.
+// of the same entries. A test in dev/formats notices a change to the rows about sessions.
 const revision = 5
 
 // indexRevision returns the revision of the indexes that q sees. It is 0 for those from before there were revisions.

@@ -14,7 +14,7 @@ import (
 func InvitePath(token string) string { return "/invite/" + url.PathEscape(token) }
 
 var errSpentLink = problem{http.StatusNotFound, "This link no longer works",
-	"It has been used, has expired or was replaced. Ask your administrator for a new one."}
+	"It has been used, has expired, was replaced, or is for another store. Ask your administrator for a new one."}
 
 type invitePage struct {
 	*service.Account

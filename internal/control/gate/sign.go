@@ -33,7 +33,7 @@ const StatementLife = 10 * time.Minute
 // ErrSigned is returned by Prepare for a form that has already been signed, as after a double tap.
 const ErrSigned authority.Refusal = "This has already been signed."
 
-// effects has the acts whose signatures do more than the fold makes of their entries.
+// effects has, for the acts that need any, the work that follows once the signature is appended.
 var effects = map[evidence.Act]func(op, evidence.Statement) error{
 	evidence.ActDecide:  op.decideBySignature,
 	evidence.ActDispose: op.recheckBaseline,

@@ -2,6 +2,7 @@ package call
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -139,11 +140,7 @@ func anyRecords() []record {
 	for _, outcome := range []Outcome{Accepted, Refused, Uncertain} {
 		all = append(all, replied(3, outcome), replied(4, outcome))
 	}
-	for _, kind := range []string{
-		KindThread, KindGap, KindLost, KindMerge, KindAssignment, KindDrift, KindVerdict, KindLink, KindLookup, KindEffect,
-		KindEscalation, KindOwner, KindLapse, KindDecision, KindClaim, KindReport, KindUnreported, KindInstruction,
-		evidence.KindErased, KindKeptCall, KindKeptException,
-	} {
+	for _, kind := range slices.Sorted(maps.Keys(kinds)) {
 		all = append(all, record{kind, "c", struct{}{}, ""})
 	}
 	return all

@@ -48,51 +48,51 @@ const (
 
 // kind is all that Holdpoint does with the entries of one kind.
 type kind struct {
-	fold     folder
-	tell     teller
-	remark   bool                                  // a call's dossier lists it among its remarks
-	inRecord func(RecordPack, evidence.Entry) bool // whether the pack of a record holds it
+	fold      folder
+	tell      teller
+	inHistory bool                                  // a call's dossier has no field for it, and lists it among its remarks
+	inRecord  func(RecordPack, evidence.Entry) bool // whether the pack of a record holds it
 }
 
-const remark, noRemark = true, false
+const inHistory, notInHistory = true, false
 
-// kinds has no field names, so that a row which lacks a column does not compile.
+// The rows name no fields, so that one which lacks a column does not compile.
 var kinds = map[string]kind{
-	KindEvent:      {foldEvent, tellEvent, noRemark, ifEventShowsNoOtherRecord},
-	KindSession:    {foldSession, bookkeeping, noRemark, always},
-	KindThread:     {foldThread, bookkeeping, noRemark, always},
-	KindCatchUp:    {onSession((*Ledger).caughtUp), bookkeeping, noRemark, always},
-	KindLost:       {onSession((*Ledger).lost), tells(Lost.item), noRemark, always},
-	KindMerge:      {onSession((*Ledger).merged), bookkeeping, noRemark, always},
-	KindAssignment: {onSession((*Ledger).assigned), bookkeeping, noRemark, always},
-	KindDrift:      {onSession((*Ledger).drifted), bookkeeping, noRemark, always},
+	KindEvent:      {foldEvent, tellEvent, notInHistory, ifEventShowsNoOtherRecord},
+	KindSession:    {foldSession, bookkeeping, notInHistory, always},
+	KindThread:     {foldThread, bookkeeping, notInHistory, always},
+	KindCatchUp:    {onSession((*Ledger).caughtUp), bookkeeping, notInHistory, always},
+	KindLost:       {onSession((*Ledger).lost), tells(Lost.item), notInHistory, always},
+	KindMerge:      {onSession((*Ledger).merged), bookkeeping, notInHistory, always},
+	KindAssignment: {onSession((*Ledger).assigned), bookkeeping, notInHistory, always},
+	KindDrift:      {onSession((*Ledger).drifted), bookkeeping, notInHistory, always},
 
-	KindSend:        {onSession((*Ledger).sent), bookkeeping, noRemark, ifItAnswersACall},
-	KindInstruction: {onSession((*Ledger).instructed), tells(Instruction.item), noRemark, ifItIsNoMessage},
-	KindReply:       {onSession((*Ledger).replied), tells(Reply.item), noRemark, withItsSend},
+	KindSend:        {onSession((*Ledger).sent), bookkeeping, notInHistory, ifItAnswersACall},
+	KindInstruction: {onSession((*Ledger).instructed), tells(Instruction.item), notInHistory, ifItIsNoMessage},
+	KindReply:       {onSession((*Ledger).replied), tells(Reply.item), notInHistory, withItsSend},
 
-	KindGap:                {foldGap, bookkeeping, noRemark, withItsKey},
-	KindVerdict:            {onCall((*Ledger).judged), tells(Verdict.item), noRemark, withItsKey},
-	KindLink:               {onCall((*Ledger).linked), bookkeeping, noRemark, withItsKey},
-	KindLookup:             {onCall((*Ledger).lookedUp), tells(Lookup.item), remark, withItsKey},
-	KindEffect:             {onCall((*Ledger).tookEffect), tells(Effect.item), remark, withItsKey},
-	KindEscalation:         {onCall((*Ledger).escalated), tells(escalationItem), remark, withItsKey},
-	KindOwner:              {foldOwner, tells(Owner.item), remark, withItsKey},
-	evidence.KindSignature: {foldSignature, tellSignature, noRemark, withItsKey},
-	KindLapse:              {onCall((*Ledger).lapsed), tells(Lapse.item), remark, withItsKey},
-	KindRefusal:            {changesNothing, tells(Refusal.item), noRemark, withItsKey},
-	KindDecision:           {onCall((*Ledger).decided), tells(Decision.item), noRemark, withItsKey},
-	KindVoid:               {onCall((*Ledger).voided), tells(Void.item), noRemark, withItsKey},
-	KindWithhold:           {onCall((*Ledger).withheld), tells(withholdItem), remark, withItsKey},
-	KindBypass:             {onCall((*Ledger).bypassed), tells(Bypass.item), remark, withItsKey},
-	KindClaim:              {onCall((*Ledger).claimed), tells(Claim.item), remark, withItsKey},
-	KindGrant:              {onCall((*Ledger).granted), tells(Grant.item), remark, withItsKey},
-	KindReport:             {onCall((*Ledger).reported), tellReport, noRemark, withItsKey},
-	KindUnreported:         {onCall((*Ledger).unreported), tells(unreportedItem), remark, withItsKey},
+	KindGap:                {foldGap, bookkeeping, notInHistory, withItsKey},
+	KindVerdict:            {onCall((*Ledger).judged), tells(Verdict.item), notInHistory, withItsKey},
+	KindLink:               {onCall((*Ledger).linked), bookkeeping, notInHistory, withItsKey},
+	KindLookup:             {onCall((*Ledger).lookedUp), tells(Lookup.item), inHistory, withItsKey},
+	KindEffect:             {onCall((*Ledger).tookEffect), tells(Effect.item), inHistory, withItsKey},
+	KindEscalation:         {onCall((*Ledger).escalated), tells(escalationItem), inHistory, withItsKey},
+	KindOwner:              {foldOwner, tells(Owner.item), inHistory, withItsKey},
+	evidence.KindSignature: {foldSignature, tellSignature, notInHistory, withItsKey},
+	KindLapse:              {onCall((*Ledger).lapsed), tells(Lapse.item), inHistory, withItsKey},
+	KindRefusal:            {changesNothing, tells(Refusal.item), notInHistory, withItsKey},
+	KindDecision:           {onCall((*Ledger).decided), tells(Decision.item), notInHistory, withItsKey},
+	KindVoid:               {onCall((*Ledger).voided), tells(Void.item), notInHistory, withItsKey},
+	KindWithhold:           {onCall((*Ledger).withheld), tells(withholdItem), inHistory, withItsKey},
+	KindBypass:             {onCall((*Ledger).bypassed), tells(Bypass.item), inHistory, withItsKey},
+	KindClaim:              {onCall((*Ledger).claimed), tells(Claim.item), inHistory, withItsKey},
+	KindGrant:              {onCall((*Ledger).granted), tells(Grant.item), inHistory, withItsKey},
+	KindReport:             {onCall((*Ledger).reported), tellReport, notInHistory, withItsKey},
+	KindUnreported:         {onCall((*Ledger).unreported), tells(unreportedItem), inHistory, withItsKey},
 
-	evidence.KindErased: {onSession((*Ledger).keptSession), tells(KeptSession.item), noRemark, always},
-	KindKeptCall:        {onKept((*Ledger).keptCall), tells(KeptCall.item), noRemark, withItsKey},
-	KindKeptException:   {onKept((*Ledger).keptException), tellKeptException, noRemark, ifItNamesACallOrNone},
+	evidence.KindErased: {onSession((*Ledger).keptSession), tells(KeptSession.item), notInHistory, always},
+	KindKeptCall:        {onKept((*Ledger).keptCall), tells(KeptCall.item), notInHistory, withItsKey},
+	KindKeptException:   {onKept((*Ledger).keptException), tellKeptException, notInHistory, ifItNamesACallOrNone},
 }
 
 // noData is the data of the kinds that have none.
@@ -139,7 +139,7 @@ func Tell(e evidence.Entry) timeline.Item {
 }
 
 // IsRemark reports whether a call's dossier lists the entries of a kind among its remarks.
-func IsRemark(kind string) bool { return kinds[kind].remark }
+func IsRemark(kind string) bool { return kinds[kind].inHistory }
 
 // InRecordPack reports whether the pack of a record holds a session's entry.
 func InRecordPack(p RecordPack, e evidence.Entry) bool {

@@ -9,12 +9,13 @@ import (
 )
 
 func TestEveryKindHasAWholeRow(t *testing.T) {
-	for _, name := range append(declared.Strings(t, ".", "Kind"), slices.Collect(maps.Keys(kinds))...) {
+	names := append(declared.Strings(t, ".", "Kind"), slices.Collect(maps.Keys(kinds))...)
+	for _, name := range names {
 		if k := kinds[name]; k.fold == nil || k.tell == nil || k.inRecord == nil {
-			t.Errorf("the kind %s has no row in kinds, or one with a gap", name)
+			t.Errorf("the kind %s needs a whole row {fold, tell, inHistory, inRecord} in kinds.go", name)
 		}
 	}
-	declared.InManual(t, "../../../docs/reference/evidence.md", slices.Collect(maps.Keys(kinds)))
+	declared.InManual(t, "../../../docs/reference/evidence.md", names)
 }
 
 func TestEveryCauseHasAWholeRow(t *testing.T) {

@@ -44,7 +44,7 @@ type kind struct {
 	sign   Sign // under which an audit-trail review lists it
 }
 
-// kinds has no field names, so that a row which lacks a column does not compile.
+// The rows name no fields, so that one which lacks a column does not compile.
 var kinds = map[string]kind{
 	KindOrigin:    {on((*State).began), tells(Origin.told), inEveryPack, NoSign},
 	KindStart:     {on((*State).started), tells(Start.told), inEveryPack, SignDowntime},

@@ -37,8 +37,8 @@ func (w *Watcher) runPeriodic(ctx context.Context) {
 	}
 }
 
-// wakeDecided has the sessions read that have a new unsent decision, which sends it. known holds
-// the calls that it has seen to.
+// wakeDecided asks for a read of each session that has a new unsent decision. The end of that read
+// sends the decision. known has the calls that it has already asked for.
 func (w *Watcher) wakeDecided(ctx context.Context, known map[store.CallKey]bool) error {
 	unsent, err := w.store.Unsent(ctx)
 	if err != nil {

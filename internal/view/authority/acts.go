@@ -23,7 +23,7 @@ type finder func(Signer, context.Context, evidence.Subject) (Authority, error)
 
 const asksReference, noReference = true, false
 
-// Acts has no field names, so that a row which lacks a column does not compile.
+// Acts has a row for each act. The rows name no fields, so that one which lacks a column does not compile.
 var Acts = map[evidence.Act]Act{
 	evidence.ActDecide:  {Signer.decideCall, service.NoSign, noReference},
 	evidence.ActNote:    {Signer.noteCall, service.NoSign, asksReference},

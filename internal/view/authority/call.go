@@ -62,7 +62,7 @@ func (p Signer) undecidable(c *call.Call) Refusal {
 	return ""
 }
 
-// ForCall is For for deciding a call that has been read already, with its session. It needs no Reader.
+// ForCall says what the person may sign on a call that is already loaded, with its session. It needs no Reader.
 func (p Signer) ForCall(s *call.Session, c *call.Call) Authority {
 	if refusal := cmp.Or(p.undecidable(c), p.barred()); refusal != "" {
 		return refuse(refusal)
@@ -143,7 +143,7 @@ func (p Signer) noteCall(ctx context.Context, subject evidence.Subject) (Authori
 	return p.ForNote(c), nil
 }
 
-// ForNote is For for a note on a call that has been read already. A note changes nothing about the call.
+// ForNote says which note the person may sign on a call that is already loaded. A note changes nothing about the call.
 func (p Signer) ForNote(c *call.Call) Authority {
 	a := Authority{Subject: evidence.Subject{
 		Session: c.Session, Call: c.ID, Tool: c.Tool.String(), InputDigest: c.InputDigest, Entry: c.NoteEntry(),
