@@ -52,6 +52,23 @@ func (a *Agent) SetScript(script ...Step) {
 	a.script = script
 }
 
+// ScriptAgents gives a script to every agent of that name that has none of its own, whether it exists
+// yet or not. It is the way to script an agent that a client creates.
+func (sim *Simulator) ScriptAgents(name string, script ...Step) {
+	check(validateScript(script))
+	sim.mu.Lock()
+	defer sim.unlockAndSignal()
+	sim.scripts[name] = script
+}
+
+// scriptOf returns the script of a saved agent: its own, or else the one for its name.
+func (sim *Simulator) scriptOf(runs *snapshot) []Step {
+	if own := runs.agent.script; len(own) > 0 {
+		return own
+	}
+	return sim.scripts[runs.name]
+}
+
 // Update saves a new version from the JSON that POST /v1/agents/{id} takes.
 func (a *Agent) Update(changes string) error {
 	a.sim.mu.Lock()
@@ -111,6 +128,9 @@ func (a *Agent) addVersion(definition object, metadata map[string]string, change
 		return err
 	}
 	changed := merged(definition, changes, object{"id": a.ID, "version": float64(number)})
+	if setting := member[object](changes, "multiagent"); setting["type"] == "multiagent_20261001" {
+		changed["multiagent"] = patched(member[object](definition, "multiagent"), setting)
+	}
 	changed["multiagent"], err = a.pinRoster(changed["multiagent"], number)
 	if err != nil {
 		return err
@@ -149,7 +169,12 @@ func agentReference(v any) object {
 }
 
 func (sim *Simulator) referencedVersion(ref object) (*version, error) {
-	return sim.findVersion(member[string](ref, "id"), int(member[float64](ref, "version")))
+	number := int(member[float64](ref, "version"))
+	isVersion := number >= 1 && ref["version"] == float64(number)
+	if ref["version"] != nil && !isVersion {
+		return nil, invalid("version: must be a whole number, from 1")
+	}
+	return sim.findVersion(member[string](ref, "id"), number)
 }
 
 func (a *Agent) json() []byte { return a.latest().json() }

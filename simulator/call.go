@@ -58,11 +58,11 @@ func (s *Session) findCall(id string) *call {
 }
 
 // attempt writes the events of all calls first, as one model response does.
-func (t *Thread) attempt(calls []Call) []string {
+func (t *Thread) attempt(calls []Call, tools policies) []string {
 	t.addUsage(usage{steps: 1})
 	ids := make([]string, len(calls))
 	for i, scripted := range calls {
-		ids[i] = t.openCall(scripted)
+		ids[i] = t.openCall(scripted, tools.of(scripted.Tool))
 	}
 	for _, id := range ids {
 		c := t.open[id]
@@ -86,9 +86,8 @@ func (t *Thread) attempt(calls []Call) []string {
 }
 
 // openCall opens a call and returns the id of its event, if it has one.
-func (t *Thread) openCall(scripted Call) string {
+func (t *Thread) openCall(scripted Call, policy string) string {
 	sim, s := t.sim, t.session
-	policy := t.snapshot.policies.of(scripted.Tool)
 	if policy == "" && s.async && scripted.Shown == "" {
 		return ""
 	}

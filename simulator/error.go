@@ -15,6 +15,8 @@ type apiError struct {
 
 func (e *apiError) Error() string { return e.message }
 
+var errWrongKey = &apiError{status: http.StatusUnauthorized, message: "invalid API key"}
+
 func invalid(format string, args ...any) error {
 	return &apiError{status: http.StatusBadRequest, message: fmt.Sprintf(format, args...)}
 }

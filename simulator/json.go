@@ -134,3 +134,23 @@ func merged(all ...object) object {
 	}
 	return result
 }
+
+// patched returns base with patch merged in, level by level. A null removes a member, and an object
+// of another type replaces the one in base.
+func patched(base, patch object) object {
+	result := object{}
+	if patch["type"] == nil || patch["type"] == base["type"] {
+		maps.Copy(result, base)
+	}
+	for name, value := range patch {
+		switch value := value.(type) {
+		case nil:
+			delete(result, name)
+		case object:
+			result[name] = patched(member[object](result, name), value)
+		default:
+			result[name] = value
+		}
+	}
+	return result
+}

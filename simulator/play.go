@@ -14,6 +14,7 @@ func (t *Thread) setBusy(busy bool) {
 		t.session.busyThreads++
 		return
 	}
+	t.oldAgent = nil
 	t.session.busyThreads--
 	if t.session.busyThreads == 0 {
 		t.session.finished.fire()
@@ -115,9 +116,9 @@ func (t *Thread) playStep(step Step) {
 		})
 		t.sleep = timer
 	case step.Delegate != "":
-		child, steps := t.spawn(step.Delegate), step.Steps
+		child, steps := t.spawn(t.session.primary.turnAgent().subagent(step.Delegate)), step.Steps
 		if agent := child.snapshot.agent; len(steps) == 0 && agent != nil && !t.descendsFrom(agent) {
-			steps = agent.script
+			steps = t.sim.scriptOf(child.snapshot)
 		}
 		t.addUsage(usage{steps: 1})
 		t.emit("agent.thread_message_sent",
@@ -126,7 +127,7 @@ func (t *Thread) playStep(step Step) {
 		child.setRunning()
 		child.agenda.append(steps)
 	default:
-		t.attempt(step.Attempt)
+		t.attempt(step.Attempt, t.turnAgent().policies)
 	}
 }
 

@@ -3,6 +3,7 @@ package simulator_test
 import (
 	"context"
 	"errors"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -85,6 +86,14 @@ func (e event) get(path string) any {
 		panic(err)
 	}
 	for name := range strings.SplitSeq(path, ".") {
+		if list, ok := v.([]any); ok {
+			i, err := strconv.Atoi(name)
+			if err != nil || i >= len(list) {
+				return nil
+			}
+			v = list[i]
+			continue
+		}
 		object, _ := v.(map[string]any)
 		v = object[name]
 	}
@@ -200,4 +209,22 @@ func (r *rig) outcomes(want ...simulator.Outcome) {
 		got = append(got, c.Outcome)
 	}
 	equal(r.t, "outcomes", got, want)
+}
+
+// createAgent creates an agent through the SDK, and returns its id.
+func (r *rig) createAgent(definition string) string {
+	r.t.Helper()
+	agent, err := r.api.Agents.New(r.ctx, anthropic.BetaAgentNewParams{}, body(`{"model": "claude-opus-5-5", `+definition[1:]))
+	r.ok(err)
+	return agent.ID
+}
+
+// createSession creates a session through the SDK, and makes it the rig's.
+func (r *rig) createSession(agent string) (event, error) {
+	session, err := r.api.Sessions.New(r.ctx, anthropic.BetaSessionNewParams{}, body(`{"environment_id": "env_cloud", "agent": `+agent+`}`))
+	if err != nil {
+		return "", err
+	}
+	r.session = r.sim.Session(session.ID)
+	return event(session.RawJSON()), nil
 }

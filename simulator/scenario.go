@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -15,6 +17,9 @@ import (
 // A Scenario is a set of agents and the sessions to start for them.
 type Scenario struct {
 	Agents []ScenarioAgent `json:"agents"`
+
+	// Scripts holds the arguments of [Simulator.ScriptAgents], for agents that a client will create.
+	Scripts map[string][]Step `json:"scripts"`
 }
 
 // A ScenarioAgent holds the arguments of [Simulator.AddAgent] and [Agent.Start].
@@ -54,8 +59,8 @@ func ParseScenario(text []byte) (scenario Scenario, err error) {
 	if err != nil {
 		return Scenario{}, err
 	}
-	if len(scenario.Agents) == 0 {
-		return Scenario{}, errors.New("a scenario needs agents")
+	if len(scenario.Agents) == 0 && len(scenario.Scripts) == 0 {
+		return Scenario{}, errors.New("a scenario needs agents or scripts")
 	}
 	return scenario, nil
 }
@@ -73,11 +78,17 @@ func readDuration(value []byte, d *time.Duration) (err error) {
 	return err
 }
 
-// Play adds a scenario's agents and starts their sessions, in order. What came
+// Play adds a scenario's scripts and agents, and starts their sessions, in order. What came
 // before an error stays.
 func (sim *Simulator) Play(scenario Scenario) ([]*Session, error) {
 	sim.mu.Lock()
 	defer sim.unlockAndSignal()
+	for _, name := range slices.Sorted(maps.Keys(scenario.Scripts)) {
+		if err := validateScript(scenario.Scripts[name]); err != nil {
+			return nil, fmt.Errorf("script %q: %w", name, err)
+		}
+		sim.scripts[name] = scenario.Scripts[name]
+	}
 	var sessions []*Session
 	for i, given := range scenario.Agents {
 		agent, err := sim.addAgent(given.Definition, given.Script)

@@ -34,6 +34,7 @@ func TestJSONScenarioKeepsInputBytes(t *testing.T) {
 func TestBrokenScenarioSaysWhy(t *testing.T) {
 	for text, want := range map[string]string{
 		``:                                  "needs agents",
+		`scripts: {clerk: [{repeat: 2}]}`:   `script "clerk": step 1: repeat needs steps`,
 		`agents: [`:                         "[1:9]",
 		`agents: [{script: [{sai: x}]}]`:    `"sai"`,
 		`agents: [{script: [{sleep: 5}]}]`:  "missing unit",

@@ -81,6 +81,7 @@ func (sim *Simulator) routes() *http.ServeMux {
 	add("POST /v1/sessions/{session}/threads/{thread}/archive", RouteThreads, sim.archiveThread)
 	add("GET /v1/sessions/{session}/threads/{thread}/events", RouteThreadHistory, sim.listEvents)
 	add("GET /v1/sessions/{session}/threads/{thread}/stream", RouteStream, sim.openStream)
+	mux.HandleFunc("GET /simulator/calls", sim.serveCalls)
 	add("/", "", func(r *request) ([]byte, error) { return nil, notFound("route", r.Method+" "+r.Path) })
 	return mux
 }
@@ -174,15 +175,14 @@ func (sim *Simulator) admit(r *request, readErr error) error {
 		sim.stats.Writes++
 	}
 
-	header := r.http.Header
-	if header.Get("Authorization") != "Bearer "+sim.opts.APIKey && header.Get("X-Api-Key") != sim.opts.APIKey {
-		return &apiError{status: http.StatusUnauthorized, message: "invalid API key"}
+	if !sim.hasKey(r.http) {
+		return errWrongKey
 	}
 	wait := limit.take(sim.opts.Now())
 	if wait > 0 {
 		return &apiError{status: http.StatusTooManyRequests, message: "rate limit reached", retryAfter: wait}
 	}
-	hasBeta := strings.Contains(strings.Join(header.Values("Anthropic-Beta"), ","), betaName)
+	hasBeta := strings.Contains(strings.Join(r.http.Header.Values("Anthropic-Beta"), ","), betaName)
 	if strings.Contains(r.http.Pattern, "/threads") && !hasBeta {
 		return notFound("route", r.Path)
 	}
@@ -190,6 +190,10 @@ func (sim *Simulator) admit(r *request, readErr error) error {
 		sim.applyRequestFaults(r)
 	}
 	return readErr
+}
+
+func (sim *Simulator) hasKey(r *http.Request) bool {
+	return r.Header.Get("Authorization") == "Bearer "+sim.opts.APIKey || r.Header.Get("X-Api-Key") == sim.opts.APIKey
 }
 
 // stall waits for either channel, or until nobody is left to answer.
@@ -251,8 +255,12 @@ func (sim *Simulator) respond(w http.ResponseWriter, r *request, body []byte, er
 		sim.writeStream(w, r)
 		return
 	}
-	header.Set("Content-Type", "application/json")
-	header.Set("Content-Length", strconv.Itoa(len(body)))
+	writeJSON(w, status, body)
+}
+
+func writeJSON(w http.ResponseWriter, status int, body []byte) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	w.WriteHeader(status)
 	_, _ = w.Write(body) // a client that has gone needs no answer
 }

@@ -124,7 +124,7 @@ func (s *Session) History() []string { return s.primary.History() }
 func (s *Session) Spawn(agent string) *Thread {
 	s.sim.mu.Lock()
 	defer s.sim.unlockAndSignal()
-	return s.primary.spawn(agent)
+	return s.primary.spawn(s.primary.snapshot.subagent(agent))
 }
 
 // Status returns idle, running or terminated.
@@ -177,7 +177,7 @@ func (s *Session) sendBatch(batch ...clientEvent) error {
 }
 
 // Update applies the JSON that POST /v1/sessions/{id} takes, such as
-// {"agent":{"tools":[...]}}. New tools govern the calls attempted afterwards.
+// {"agent":{"tools":[...]}}. New tools govern [Session.Attempt] at once, and a script from its next turn.
 func (s *Session) Update(changes string) error {
 	s.sim.mu.Lock()
 	defer s.sim.unlockAndSignal()
@@ -213,7 +213,7 @@ func (s *Session) turnScript() []Step {
 	if s.script != nil {
 		return s.script
 	}
-	return s.primary.snapshot.agent.script
+	return s.sim.scriptOf(s.primary.snapshot)
 }
 
 // end stops every thread and writes no results.
@@ -271,7 +271,7 @@ func (s *Session) update(body []byte) error {
 
 	changed := fields{}
 	if agent != s.primary.snapshot {
-		s.primary.snapshot = agent
+		s.primary.changeAgent(agent)
 		changed = changed.raw("agent", agent.inSession)
 	}
 	if _, given := changes["title"]; given && member[string](changes, "title") != s.title {

@@ -83,6 +83,7 @@ type Simulator struct {
 	stats         Stats
 
 	agents          map[string]*Agent
+	scripts         map[string][]Step // by agent name
 	environments    map[string]*environment
 	sessions        map[string]*Session
 	calls           map[string]*call
@@ -113,6 +114,7 @@ func New(opts Options) *Simulator {
 		reads:        rateLimit{limit: opts.ReadsPerMinute},
 		writes:       rateLimit{limit: opts.WritesPerMinute},
 		agents:       map[string]*Agent{},
+		scripts:      map[string][]Step{},
 		environments: map[string]*environment{},
 		sessions:     map[string]*Session{},
 		calls:        map[string]*call{},

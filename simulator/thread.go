@@ -22,6 +22,7 @@ type Thread struct {
 
 	busy     bool // it has steps left or calls open
 	agenda   agenda
+	oldAgent *snapshot   // set from an update within a turn until that turn ends
 	sleep    *time.Timer // set while a Sleep step lasts
 	delegate *Thread     // set while a Delegate step lasts
 	open     map[string]*call
@@ -43,7 +44,7 @@ func (t *Thread) Attempt(calls ...Call) []string {
 		return make([]string, len(calls))
 	}
 	t.setRunning()
-	ids := t.attempt(calls)
+	ids := t.attempt(calls, t.snapshot.policies)
 	t.advance()
 	return ids
 }
@@ -80,9 +81,9 @@ func (s *Session) addThread(parent *Thread, agent *snapshot) *Thread {
 	return t
 }
 
-func (t *Thread) spawn(agent string) *Thread {
+func (t *Thread) spawn(agent *snapshot) *Thread {
 	s := t.session
-	child := s.addThread(t, s.primary.snapshot.subagent(agent))
+	child := s.addThread(t, agent)
 	if s.status == terminated {
 		child.end()
 		return child
@@ -91,6 +92,17 @@ func (t *Thread) spawn(agent string) *Thread {
 	s.sendWebhook("session.thread_created", child)
 	return child
 }
+
+// changeAgent replaces the thread's agent. A turn that has begun keeps the old one.
+func (t *Thread) changeAgent(agent *snapshot) {
+	if t.busy {
+		t.oldAgent = t.turnAgent()
+	}
+	t.snapshot = agent
+}
+
+// turnAgent returns the agent whose tools govern the steps of this turn.
+func (t *Thread) turnAgent() *snapshot { return cmp.Or(t.oldAgent, t.snapshot) }
 
 func (t *Thread) json() []byte {
 	parent := ""

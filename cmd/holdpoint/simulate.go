@@ -33,7 +33,11 @@ func (c *simulateCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	say("Simulating %s. Point Holdpoint or an SDK at them with:", prose.Count(len(sessions), "session"))
+	if len(sessions) == 0 {
+		say("Simulating a workspace with no sessions yet. Point Holdpoint or an SDK at it with:")
+	} else {
+		say("Simulating %s. Point Holdpoint or an SDK at them with:", prose.Count(len(sessions), "session"))
+	}
 	for _, variable := range sim.Env() {
 		show("export %s", variable)
 	}
