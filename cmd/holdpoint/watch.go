@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 
 	"github.com/holdpoint/holdpoint/internal/app/node"
+	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/source/platform"
 	"github.com/holdpoint/holdpoint/internal/source/watch"
@@ -38,6 +40,9 @@ type workspaceFlag struct {
 
 // withNodeConfig calls use with a node's configuration. A broken policy stops it before anything is created.
 func (f watchFlags) withNodeConfig(ctx context.Context, log *slog.Logger, use func(node.Config) error) error {
+	if err := checkWorkspaceKey(); err != nil {
+		return err
+	}
 	p, err := f.readPolicy(log)
 	if err != nil {
 		return err
@@ -55,6 +60,17 @@ func (f watchFlags) withNodeConfig(ctx context.Context, log *slog.Logger, use fu
 		err = fmt.Errorf("%w (this run began a new store in %s)", err, f.Data)
 	}
 	return errors.Join(err, s.Close())
+}
+
+// checkWorkspaceKey refuses a start in a shell that was set up for an application behind the proxy.
+func checkWorkspaceKey() error {
+	for _, variable := range []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"} {
+		if identity.IsToken(os.Getenv(variable)) {
+			return fmt.Errorf("%s holds a Holdpoint token, which is for an application. This command needs the workspace key, "+
+				"and an ANTHROPIC_BASE_URL that is not the proxy's. Run it in another shell, or set both again", variable)
+		}
+	}
+	return nil
 }
 
 // admit refuses a start that would undo what another store has in force, and notes this store for later starts.

@@ -23,7 +23,7 @@ type audience struct {
 }
 
 var (
-	readers   = audience{admits: reads, description: "This needs a sign-in or a token with a role other than executor."}
+	readers   = audience{admits: reads, description: "This needs a sign-in or a token with a role other than executor or application."}
 	followers = audience{admits: reads, description: readers.description, unattended: true}
 	operators = audience{
 		admits:      authority.CanOperate,
@@ -39,7 +39,11 @@ var (
 	}
 )
 
-func reads(a *service.Account, now time.Time) bool { return !a.Has(service.Executor, now) }
+// reads asks for a role, since a token that expires during a request must not read by having none.
+func reads(a *service.Account, now time.Time) bool {
+	_, isApplication := a.AsApplication(now)
+	return len(a.Roles(now)) > 0 && !a.Has(service.Executor, now) && !isApplication
+}
 
 // caller is who made a request, and the secret that showed it.
 type caller struct {
@@ -59,6 +63,9 @@ func (s *server) admit(who audience) func(huma.Context, func(huma.Context)) {
 		}
 		c, err := s.identify(ctx.Context(), ctx.Header("Authorization"), who.unattended)
 		switch {
+		case isLapsed(err):
+			ctx.SetHeader("WWW-Authenticate", "Bearer")
+			refuse(http.StatusUnauthorized, "This token no longer works: "+err.Error()+".")
 		case errors.Is(err, identity.ErrInvalid):
 			ctx.SetHeader("WWW-Authenticate", "Bearer")
 			refuse(http.StatusUnauthorized, "Send a token, or a sign-in that has not ended, as Authorization: Bearer. "+
@@ -68,6 +75,7 @@ func (s *server) admit(who audience) func(huma.Context, func(huma.Context)) {
 		case !who.admits(c.Account, s.Gate.Now()):
 			refuse(http.StatusForbidden, who.description)
 		default:
+			s.noteUse(c)
 			next(huma.WithValue(ctx, callerKey{}, c))
 		}
 	}
@@ -84,8 +92,20 @@ func (s *server) identify(ctx context.Context, authorization string, unattended 
 	}
 	c.secret = strings.TrimSpace(secret)
 	c.Account, err = s.Identity.Bearer(ctx, c.secret)
-	if errors.Is(err, identity.ErrInvalid) {
+	if errors.Is(err, identity.ErrInvalid) && !isLapsed(err) {
 		c.Account, err = signedIn(ctx, c.secret)
 	}
 	return c, err
+}
+
+func isLapsed(err error) bool { return errors.As(err, new(identity.Lapsed)) }
+
+// noteUse records a token's last use. A failure to do so is no reason to refuse the request.
+func (s *server) noteUse(c caller) {
+	if !c.Token {
+		return
+	}
+	if err := s.Identity.NoteUse(c.secret); err != nil {
+		s.logFailure("note-use", err)
+	}
 }

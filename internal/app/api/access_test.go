@@ -51,6 +51,7 @@ func TestEveryOperationAsEveryRole(t *testing.T) {
 		callers[role], callers[role+"-token"] = s.person(role), s.token(role)
 	}
 	callers["executor-token"] = s.token(service.Executor)
+	callers["application-token"] = s.token(service.Application)
 	disabled := s.token("leaver")
 	s.Must(s.Identity.Disable("leaver-token"))
 	nobody := []string{"", "Bearer", "Bearer wrong", disabled, strings.Replace(callers["qa"], "Bearer", "Basic", 1)}
@@ -177,6 +178,22 @@ func checker(t *testing.T, document string) func(route, answer string) {
 			t.Errorf("%s does not fit its description: %v", route, err)
 		}
 	}
+}
+
+func TestATokensUseIsNotedAndItsEndIsExplained(t *testing.T) {
+	t.Parallel()
+	s := serve(t, storetest.SQLite(t))
+	old := s.token(service.Auditor)
+	s.want(http.StatusOK, old, "GET /status", nil)
+	tokens, err := s.Identity.Tokens(t.Context())
+	s.Must(err)
+	if len(tokens) != 1 || tokens[0].LastUse.IsZero() {
+		t.Errorf("the tokens are %+v", tokens)
+	}
+	fresh, _, err := s.Identity.ReplaceToken("auditor-token", 0, time.Time{})
+	s.Must(err)
+	s.want(http.StatusUnauthorized, old, "GET /status", nil, "was replaced on")
+	s.want(http.StatusOK, "Bearer "+fresh, "GET /status", nil)
 }
 
 func TestAPasswordOpensOnlyTheSignIn(t *testing.T) {

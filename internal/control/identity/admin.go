@@ -97,12 +97,30 @@ func grant(a *service.Account, now time.Time, grants []service.RoleGrant) error 
 	if len(grants) == 0 {
 		return Refusal("name a role")
 	}
+	if err := checkApplication(a, grants); err != nil {
+		return err
+	}
 	a.Grants = a.InForce(now)
 	for _, g := range grants {
 		if !g.Until.IsZero() && !now.Before(g.Until) {
 			return Refusal("the grant's end has already passed")
 		}
 		a.Grants = append(slices.DeleteFunc(a.Grants, g.Same), g)
+	}
+	return nil
+}
+
+// checkApplication keeps the role application for tokens that have no other grant. It looks only at
+// what is being granted, so an account that an earlier release gave the role can still be changed.
+func checkApplication(a *service.Account, grants []service.RoleGrant) error {
+	isApplication := func(g service.RoleGrant) bool { return g.Role == service.Application }
+	held, given := slices.ContainsFunc(a.Grants, isApplication), slices.ContainsFunc(grants, isApplication)
+	several := slices.ContainsFunc(slices.Concat(a.Grants, grants), func(g service.RoleGrant) bool { return !g.Same(grants[0]) })
+	switch {
+	case !a.Token && given && !held:
+		return Refusal("the role application is for a program's token, not for a person; holdpoint token add makes one")
+	case a.Token && (held || given) && several:
+		return Refusal("an application's token has that one role, in one workflow or in all, so add another token")
 	}
 	return nil
 }
@@ -180,7 +198,9 @@ func (k *keyring) checkEmail(email string) error {
 // Disable ends a person's or a program's access for good. The account stays on record.
 func (s *Service) Disable(user string) error {
 	return s.administer(user, func(k *keyring, a service.Account) error {
-		k.void()
+		if !a.Token { // a token's secrets open nothing from now on, and are kept to tell their holder why
+			k.void()
+		}
 		a.Disabled, a.Suspended, a.Passkeys = true, false, nil
 		return k.save(a, s.by, "disabled the account")
 	})

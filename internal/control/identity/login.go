@@ -138,5 +138,8 @@ func (p *Provider) finish(ctx context.Context, l *Login, answer url.Values) (per
 	if err != nil {
 		return person{}, fmt.Errorf("%w: %w", ErrProvider, err)
 	}
+	if who.party != "" && who.party != p.config.ClientID {
+		return person{}, fmt.Errorf("%w: the ID token was issued to another client", ErrProvider)
+	}
 	return who, nil
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
-// How long a secret is good for. A bearer token lasts until its account is disabled.
+// How long a secret is good for. A bearer token lasts as long as its account has a role, or until it is replaced.
 const (
 	InviteLife = 72 * time.Hour
 	SignInLife = 12 * time.Hour
@@ -36,6 +36,11 @@ type pass struct {
 	User    string    `json:"user"`
 	Issued  time.Time `json:"issued"`
 	Used    time.Time `json:"used"` // of a sign-in, to the minute
+
+	// These are a bearer token's.
+	LastUse  time.Time `json:"last_use,omitzero"` // to the minute
+	Replaced time.Time `json:"replaced,omitzero"`
+	Ends     time.Time `json:"ends,omitzero"` // of the overlap, once it is replaced
 }
 
 func (p *pass) expired(now time.Time) bool {
@@ -45,7 +50,7 @@ func (p *pass) expired(now time.Time) bool {
 	case signIn:
 		return now.Sub(p.Issued) >= SignInLife || now.Sub(p.Used) >= SignInIdle
 	default:
-		return false
+		return !p.Ends.IsZero() && !now.Before(p.Ends)
 	}
 }
 
@@ -78,12 +83,6 @@ func (s *Service) lookUp(ctx context.Context, use purpose, secret string) (*pass
 // Invited returns the account that a one-time link is for, without using the link up.
 func (s *Service) Invited(ctx context.Context, token string) (*service.Account, error) {
 	_, account, err := s.lookUp(ctx, invite, token)
-	return account, err
-}
-
-// Bearer returns the account that holds a bearer token.
-func (s *Service) Bearer(ctx context.Context, secret string) (*service.Account, error) {
-	_, account, err := s.lookUp(ctx, bearer, secret)
 	return account, err
 }
 

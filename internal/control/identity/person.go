@@ -2,7 +2,6 @@ package identity
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -19,6 +18,7 @@ type person struct {
 	evidence.Claims
 	handle, name, email string   // each is empty unless the token has a usable one
 	aliases             []string // by which an application may name them, verified or not
+	party               string   // the client to which the token was issued, if it says
 	grants              []service.RoleGrant
 }
 
@@ -33,14 +33,11 @@ func (p *Provider) person(token *oidc.IDToken) (person, error) {
 		}
 		return ""
 	}
-	if party := text("azp"); party != "" && party != p.config.ClientID {
-		return person{}, errors.New("the ID token was issued to another client")
-	}
 	who := person{
 		Claims: evidence.Claims{
 			Issuer: p.config.Issuer, Subject: token.Subject, Nonce: token.Nonce, ACR: text("acr"), AMR: texts(claims["amr"]),
 		},
-		handle: text("preferred_username"), name: text("name"),
+		handle: text("preferred_username"), name: text("name"), party: text("azp"),
 		aliases: []string{text("preferred_username"), text("email"), text("upn"), text("oid")},
 		grants:  p.grantsOf(texts(claims[cmp.Or(p.config.GroupsClaim, "groups")])),
 	}

@@ -28,6 +28,9 @@ type ProviderConfig struct {
 
 	// A signing login must show one of each of these, where an empty list keeps what the log has.
 	ACR, AMR []string
+
+	// RequesterAudiences are the other clients whose ID tokens can say who asked for a session.
+	RequesterAudiences []string
 }
 
 // Provider signs people in, and authenticates their signatures, at an identity provider. It does
@@ -45,6 +48,8 @@ type Provider struct {
 type remote struct {
 	oauth    oauth2.Config
 	verifier *oidc.IDTokenVerifier
+
+	anyAudience *oidc.IDTokenVerifier // leaves the audience for its caller to check
 }
 
 // Provider checks config. callback is the URL to which the provider sends people back.
@@ -109,7 +114,8 @@ func (p *Provider) discover(ctx context.Context) (*remote, error) {
 			ClientID: p.config.ClientID, ClientSecret: p.config.ClientSecret, Endpoint: found.Endpoint(), RedirectURL: p.callback,
 			Scopes: []string{oidc.ScopeOpenID, "profile", "email"},
 		},
-		verifier: found.Verifier(&oidc.Config{ClientID: p.config.ClientID, Now: p.people.store.Now}),
+		verifier:    found.Verifier(&oidc.Config{ClientID: p.config.ClientID, Now: p.people.store.Now}),
+		anyAudience: found.Verifier(&oidc.Config{SkipClientIDCheck: true, Now: p.people.store.Now}),
 	}
 	// Some providers give groups only under this scope, and others refuse a scope that they lack.
 	if slices.Contains(offered.Scopes, "groups") {

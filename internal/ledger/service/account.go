@@ -18,6 +18,10 @@ const (
 	Executor = "executor" // a program that runs custom tools; it reads nothing
 )
 
+// Application is the role of a token that goes through the proxy, and reads no evidence. It is not
+// [BuiltIn], since earlier releases let a person hold a role of this name, and approve in it.
+const Application = "application"
+
 // These stand in for a user name where no account acted.
 const (
 	Host     = "(host)"     // whoever runs commands on the store
@@ -110,6 +114,33 @@ func (a *Account) Roles(now time.Time) (roles []string) {
 
 // Has reports whether the account holds role at the given time, in any workflow.
 func (a *Account) Has(role string, now time.Time) bool { return slices.Contains(a.Roles(now), role) }
+
+// AsApplication reports whether the account, which may be nil, is an application's token at the
+// given time. The workflow is empty if the token reaches every session.
+func (a *Account) AsApplication(now time.Time) (workflow string, ok bool) {
+	if a == nil || !a.Token || a.Disabled || a.Suspended {
+		return "", false
+	}
+	for _, g := range a.Grants {
+		if g.Role == Application && g.valid(now) {
+			return g.Workflow, true
+		}
+	}
+	return "", false
+}
+
+// Expires returns when the account's last grant ends. It is zero if one has no end, or there is none.
+func (a *Account) Expires() (last time.Time) {
+	for _, g := range a.Grants {
+		if g.Until.IsZero() {
+			return time.Time{}
+		}
+		if g.Until.After(last) {
+			last = g.Until
+		}
+	}
+	return last
+}
 
 // ApproverRoles lists the roles in which the account can approve in a workflow. A session that is
 // in several needs the role in each. The empty workflow takes a grant for every workflow.

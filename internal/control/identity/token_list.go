@@ -1,0 +1,58 @@
+package identity
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
+)
+
+// Token is a program's account, and what is known of its secrets.
+type Token struct {
+	*service.Account
+	LastUse time.Time   // of any of its secrets, to the minute; zero if never
+	Old     []OldSecret // those that were replaced and still work, oldest first
+}
+
+// OldSecret is a secret in its overlap.
+type OldSecret struct {
+	Ends    time.Time
+	LastUse time.Time // zero if never
+}
+
+// Tokens returns every token, whatever its role and even if it is disabled, by name.
+func (s *Service) Tokens(ctx context.Context) (tokens []Token, err error) {
+	state, err := s.store.Service(ctx)
+	if err != nil {
+		return nil, err
+	}
+	passes, err := passNotes.All(ctx, s.store.Reader)
+	if err != nil {
+		return nil, err
+	}
+	byUser := map[string][]pass{}
+	for _, p := range passes {
+		byUser[p.User] = append(byUser[p.User], p)
+	}
+	for _, a := range Sorted(state) {
+		if a.Token {
+			tokens = append(tokens, tokenOf(a, byUser[a.User], s.store.Now()))
+		}
+	}
+	return tokens, nil
+}
+
+func tokenOf(a *service.Account, passes []pass, now time.Time) Token {
+	t, works := Token{Account: a}, len(a.Roles(now)) > 0
+	slices.SortFunc(passes, func(p, q pass) int { return p.Issued.Compare(q.Issued) })
+	for _, p := range passes {
+		if p.LastUse.After(t.LastUse) {
+			t.LastUse = p.LastUse
+		}
+		if works && now.Before(p.Ends) {
+			t.Old = append(t.Old, OldSecret{Ends: p.Ends, LastUse: p.LastUse})
+		}
+	}
+	return t
+}
