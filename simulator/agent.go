@@ -3,7 +3,6 @@ package simulator
 import (
 	"cmp"
 	"maps"
-	"net/http"
 	"strconv"
 	"time"
 )
@@ -114,7 +113,7 @@ func (a *Agent) update(body []byte) error {
 		return invalid("agent %q is archived", a.ID)
 	}
 	if expected, given := changes["version"].(float64); given && int(expected) != len(a.versions) {
-		return &apiError{status: http.StatusConflict, message: "version: the agent has changed since"}
+		return conflict("version: the agent has changed since")
 	}
 	return a.addVersion(a.latest().snapshot.definition, a.latest().metadata, changes)
 }
@@ -175,6 +174,19 @@ func (sim *Simulator) referencedVersion(ref object) (*version, error) {
 		return nil, invalid("version: must be a whole number, from 1")
 	}
 	return sim.findVersion(member[string](ref, "id"), number)
+}
+
+// liveVersion is referencedVersion for an agent that must not be archived.
+func (sim *Simulator) liveVersion(ref object) (*version, error) {
+	v, err := sim.referencedVersion(ref)
+	if err == nil && !v.agent.archived.IsZero() {
+		return nil, invalid("agent %q is archived", v.agent.ID)
+	}
+	return v, err
+}
+
+func (v *version) reference() object {
+	return object{"type": "agent", "id": v.agent.ID, "version": v.snapshot.definition["version"]}
 }
 
 func (a *Agent) json() []byte { return a.latest().json() }

@@ -21,6 +21,10 @@ func invalid(format string, args ...any) error {
 	return &apiError{status: http.StatusBadRequest, message: fmt.Sprintf(format, args...)}
 }
 
+func conflict(format string, args ...any) error {
+	return &apiError{status: http.StatusConflict, message: fmt.Sprintf(format, args...)}
+}
+
 func notFound(what, id string) error {
 	return &apiError{status: http.StatusNotFound, message: fmt.Sprintf("no %s %q", what, id)}
 }

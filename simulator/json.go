@@ -94,6 +94,14 @@ func (f fields) textOrNull(name, value string) fields {
 	return f.text(name, value)
 }
 
+// objectOrNull writes null for a nil object.
+func (f fields) objectOrNull(name string, value object) fields {
+	if value == nil {
+		return f.literal(name, "null")
+	}
+	return f.value(name, value)
+}
+
 // time writes null for the zero time, and otherwise 3 decimals or 6.
 func (f fields) time(name string, t time.Time) fields {
 	if t.IsZero() {

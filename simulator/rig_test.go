@@ -3,6 +3,7 @@ package simulator_test
 import (
 	"context"
 	"errors"
+	"reflect"
 	"strconv"
 	"strings"
 	"testing"
@@ -227,4 +228,34 @@ func (r *rig) createSession(agent string) (event, error) {
 	}
 	r.session = r.sim.Session(session.ID)
 	return event(session.RawJSON()), nil
+}
+
+// shaped checks an answer against the SDK's type: it has every required member, and no unknown one.
+func shaped[T interface{ RawJSON() string }](r *rig, answer *T, err error) event {
+	r.t.Helper()
+	r.ok(err)
+	got := event((*answer).RawJSON())
+	var members map[string]any
+	r.ok(json.Unmarshal([]byte(got), &members))
+	for field := range reflect.TypeFor[T]().Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		_, present := members[name]
+		if !present && strings.Contains(field.Tag.Get("api"), "required") {
+			r.t.Errorf("%s lacks %s", got, name)
+		}
+		if want := field.Tag.Get("default"); want != "" {
+			equal[any](r.t, name, members[name], want)
+		}
+		delete(members, name)
+	}
+	equal(r.t, "unknown members", members, map[string]any{})
+	return got
+}
+
+// ids returns the ids of all that a list holds.
+func ids[T interface{ RawJSON() string }](r *rig, p pager[T]) []any {
+	r.t.Helper()
+	all, err := drain(p)
+	r.ok(err)
+	return column(all, "id")
 }

@@ -24,6 +24,9 @@ const (
 	RouteThreads       Route = "threads" // list, get, archive
 	RouteAgents        Route = "agents"
 	RouteEnvironments  Route = "environments"
+	RouteDeployments   Route = "deployments" // and their runs
+	RouteVaults        Route = "vaults"      // and their credentials
+	RouteFiles         Route = "files"
 )
 
 const (
@@ -39,6 +42,10 @@ type request struct {
 	body  []byte
 	batch []clientEvent // of a send
 
+	upload   upload
+	download *file  // what to answer with, in place of JSON
+	discard  string // a temporary file to remove when the request ends
+
 	faults []RequestFault  // all that struck
 	fault  RequestFault    // the one that changes the answer, if any
 	lifted <-chan struct{} // closed when that fault is lifted; nil if there is none
@@ -53,39 +60,6 @@ type request struct {
 // A handler runs under the lock and returns the response body.
 type handler func(*request) ([]byte, error)
 
-func (sim *Simulator) routes() *http.ServeMux {
-	mux := http.NewServeMux()
-	add := func(pattern string, route Route, h handler) {
-		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { sim.serve(w, r, route, h) })
-	}
-	add("POST /v1/agents", RouteAgents, sim.createAgent)
-	add("GET /v1/agents", RouteAgents, sim.listAgents)
-	add("GET /v1/agents/{agent}", RouteAgents, sim.getAgent)
-	add("POST /v1/agents/{agent}", RouteAgents, sim.updateAgent)
-	add("POST /v1/agents/{agent}/archive", RouteAgents, sim.archiveAgent)
-	add("GET /v1/agents/{agent}/versions", RouteAgents, sim.listVersions)
-	add("POST /v1/environments", RouteEnvironments, sim.createEnvironment)
-	add("GET /v1/environments", RouteEnvironments, sim.listEnvironments)
-	add("GET /v1/environments/{environment}", RouteEnvironments, sim.getEnvironment)
-	add("POST /v1/sessions", RouteSession, sim.createSession)
-	add("GET /v1/sessions", RouteSessionList, sim.listSessions)
-	add("GET /v1/sessions/{session}", RouteSession, sim.getSession)
-	add("POST /v1/sessions/{session}", RouteSession, sim.updateSession)
-	add("DELETE /v1/sessions/{session}", RouteSession, sim.deleteSession)
-	add("POST /v1/sessions/{session}/archive", RouteSession, sim.archiveSession)
-	add("GET /v1/sessions/{session}/events", RouteHistory, sim.listEvents)
-	add("POST /v1/sessions/{session}/events", RouteSend, sim.sendEvents)
-	add("GET /v1/sessions/{session}/events/stream", RouteStream, sim.openStream)
-	add("GET /v1/sessions/{session}/threads", RouteThreads, sim.listThreads)
-	add("GET /v1/sessions/{session}/threads/{thread}", RouteThreads, sim.getThread)
-	add("POST /v1/sessions/{session}/threads/{thread}/archive", RouteThreads, sim.archiveThread)
-	add("GET /v1/sessions/{session}/threads/{thread}/events", RouteThreadHistory, sim.listEvents)
-	add("GET /v1/sessions/{session}/threads/{thread}/stream", RouteStream, sim.openStream)
-	mux.HandleFunc("GET /simulator/calls", sim.serveCalls)
-	add("/", "", func(r *request) ([]byte, error) { return nil, notFound("route", r.Method+" "+r.Path) })
-	return mux
-}
-
 // ServeHTTP serves the platform's API.
 func (sim *Simulator) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Anthropic-Workspace-Id", sim.opts.WorkspaceID)
@@ -97,6 +71,7 @@ func (sim *Simulator) serve(w http.ResponseWriter, hr *http.Request, route Route
 		Time: time.Now(), Method: hr.Method, Path: hr.URL.Path, Query: hr.URL.Query(),
 		Route: route, Session: hr.PathValue("session"),
 	}}
+	defer r.removeDiscarded()
 	readErr := r.read()
 	err := sim.admit(r, readErr)
 	for _, f := range r.faults {
@@ -135,6 +110,9 @@ func (sim *Simulator) serve(w http.ResponseWriter, hr *http.Request, route Route
 }
 
 func (r *request) read() (err error) {
+	if r.http.Pattern == uploadPattern {
+		return r.readUpload()
+	}
 	r.body, err = io.ReadAll(io.LimitReader(r.http.Body, maxBody+1))
 	if err != nil {
 		return invalid("reading the body: %v", err)
@@ -236,6 +214,10 @@ func (sim *Simulator) handle(r *request, h handler) ([]byte, error) {
 func (sim *Simulator) respond(w http.ResponseWriter, r *request, body []byte, err error) {
 	header, status := w.Header(), http.StatusOK
 	header.Set("Request-Id", r.id)
+	if err == nil && r.download != nil {
+		sim.sendFile(w, r)
+		return
+	}
 	if err != nil {
 		refused, ok := errors.AsType[*apiError](err)
 		if !ok {
@@ -246,16 +228,19 @@ func (sim *Simulator) respond(w http.ResponseWriter, r *request, body []byte, er
 			header.Set("Retry-After", strconv.Itoa(int(math.Ceil(refused.retryAfter.Seconds()))))
 		}
 	}
-	sim.mu.Lock()
-	r.Status = status
-	sim.countBytes(r, len(body))
-	sim.unlockAndSignal()
-
+	sim.logAnswer(r, status, len(body))
 	if err == nil && r.stream != nil {
 		sim.writeStream(w, r)
 		return
 	}
 	writeJSON(w, status, body)
+}
+
+func (sim *Simulator) logAnswer(r *request, status, size int) {
+	sim.mu.Lock()
+	defer sim.unlockAndSignal()
+	r.Status = status
+	sim.countBytes(r, size)
 }
 
 func writeJSON(w http.ResponseWriter, status int, body []byte) {

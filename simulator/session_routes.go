@@ -20,6 +20,25 @@ type sessionParams struct {
 	} `json:"async_tools"`
 }
 
+func (p sessionParams) asyncTools() object {
+	return object{"type": cmp.Or(p.AsyncTools.Type, "disabled")}
+}
+
+func checkInitialEvents(events []clientEvent, types ...string) error {
+	if len(events) > 50 {
+		return invalid("initial_events: holds at most 50")
+	}
+	for i, in := range events {
+		if !slices.Contains(types, in.Type) {
+			return invalid("initial_events[%d]: must be a message or an outcome", i)
+		}
+		if err := in.validate(); err != nil {
+			return invalid("initial_events[%d]: %v", i, err)
+		}
+	}
+	return nil
+}
+
 func (sim *Simulator) addSession(p sessionParams) (*Session, error) {
 	ref := agentReference(p.Agent)
 	if ref == nil || p.Environment == "" {
@@ -42,7 +61,7 @@ func (sim *Simulator) addSession(p sessionParams) (*Session, error) {
 	}
 	s.sortKey, s.updated = sim.sortKeyAt(s.created), s.created
 	s.fixed = fields{}.text("type", "session").text("id", s.ID).text("environment_id", p.Environment).
-		value("async_tools", object{"type": cmp.Or(p.AsyncTools.Type, "disabled")}).value("vault_ids", p.VaultIDs).
+		value("async_tools", p.asyncTools()).value("vault_ids", p.VaultIDs).
 		literal("resources", "[]").literal("outcome_evaluations", "[]").time("created_at", s.created)
 	s.primary = s.addThread(nil, agent)
 	sim.sessions[s.ID] = s
@@ -52,12 +71,10 @@ func (sim *Simulator) addSession(p sessionParams) (*Session, error) {
 
 // sessionAgent returns what a new session runs.
 func (sim *Simulator) sessionAgent(ref object) (*snapshot, error) {
-	v, err := sim.referencedVersion(ref)
+	v, err := sim.liveVersion(ref)
 	switch {
 	case err != nil:
 		return nil, err
-	case !v.agent.archived.IsZero():
-		return nil, invalid("agent %q is archived", v.agent.ID)
 	case ref["type"] == "agent_with_overrides":
 		return v.snapshot.override(ref, "tools", "mcp_servers", "model", "system", "skills")
 	}
@@ -78,16 +95,8 @@ func (sim *Simulator) createSession(r *request) ([]byte, error) {
 	if err := decode(r.body, &p); err != nil {
 		return nil, err
 	}
-	if len(p.InitialEvents) > 50 {
-		return nil, invalid("initial_events: holds at most 50")
-	}
-	for i, in := range p.InitialEvents {
-		if in.Type != userMessage && in.Type != userOutcome {
-			return nil, invalid("initial_events[%d]: must be a message or an outcome", i)
-		}
-		if err := in.validate(); err != nil {
-			return nil, invalid("initial_events[%d]: %v", i, err)
-		}
+	if err := checkInitialEvents(p.InitialEvents, userMessage, userOutcome); err != nil {
+		return nil, err
 	}
 	s, err := sim.addSession(p)
 	if err != nil {

@@ -17,6 +17,8 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
+	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -91,6 +93,15 @@ type Simulator struct {
 	environmentList listing[*environment]
 	sessionList     listing[*Session]
 	callList        []*call
+
+	deployments    map[string]*deployment
+	runs           map[string]*deploymentRun
+	vaults         map[string]*vault
+	files          map[string]*file
+	deploymentList listing[*deployment]
+	runList        listing[*deploymentRun]
+	vaultList      listing[*vault]
+	fileList       listing[*file]
 }
 
 // New returns a simulator that listens nowhere yet.
@@ -118,6 +129,10 @@ func New(opts Options) *Simulator {
 		environments: map[string]*environment{},
 		sessions:     map[string]*Session{},
 		calls:        map[string]*call{},
+		deployments:  map[string]*deployment{},
+		runs:         map[string]*deploymentRun{},
+		vaults:       map[string]*vault{},
+		files:        map[string]*file{},
 	}
 	sim.ctx, sim.cancel = context.WithCancel(context.Background())
 	sim.mux = sim.routes()
@@ -160,13 +175,16 @@ func (sim *Simulator) Listen(addr string) error {
 	return nil
 }
 
-// Close stops scripts, streams, webhooks and the listener. The truth and the
-// request log stay readable.
+// Close stops scripts, streams, webhooks and the listener, and removes uploaded
+// files. The truth and the request log stay readable.
 func (sim *Simulator) Close() {
 	sim.mu.Lock()
 	sim.cancel()
-	server := sim.server
+	server, files := sim.server, slices.Clone(sim.fileList)
 	sim.mu.Unlock()
+	for _, f := range files {
+		os.Remove(f.path)
+	}
 	if server != nil {
 		server.Close()
 	}

@@ -98,7 +98,7 @@ func (a *Agent) pinRoster(multiagent any, ownVersion int) (any, error) {
 		if err != nil {
 			return nil, err
 		}
-		return object{"type": "agent", "id": v.agent.ID, "version": v.snapshot.definition["version"]}, nil
+		return v.reference(), nil
 	})
 }
 
