@@ -63,7 +63,7 @@ type tokenReplaceCommand struct {
 	dataFlags
 	Name    string        `arg:""`
 	Overlap time.Duration `default:"24h" placeholder:"DURATION" help:"@token_overlap"`
-	Until   string        `placeholder:"DATE" help:"The token's new last day in UTC, or the time at which it ends. An expired token needs it."`
+	Until   string        `placeholder:"DATE" help:"The token's new last day in UTC, or its time of ending. An expired token needs it."`
 }
 
 func (c *tokenReplaceCommand) Run(ctx context.Context) error {

@@ -40,7 +40,8 @@ type pass struct {
 	// These are a bearer token's.
 	LastUse  time.Time `json:"last_use,omitzero"` // to the minute
 	Replaced time.Time `json:"replaced,omitzero"`
-	Ends     time.Time `json:"ends,omitzero"` // of the overlap, once it is replaced
+	Ends     time.Time `json:"ends,omitzero"`  // of the overlap, once it is replaced
+	Ended    bool      `json:"ended,omitzero"` // for good, even by a clock that is behind
 }
 
 func (p *pass) expired(now time.Time) bool {
@@ -50,7 +51,7 @@ func (p *pass) expired(now time.Time) bool {
 	case signIn:
 		return now.Sub(p.Issued) >= SignInLife || now.Sub(p.Used) >= SignInIdle
 	default:
-		return !p.Ends.IsZero() && !now.Before(p.Ends)
+		return p.Ended || (!p.Ends.IsZero() && !now.Before(p.Ends))
 	}
 }
 

@@ -28,7 +28,7 @@ func (p *Provider) Requester(ctx context.Context, idToken string) (names []strin
 		return nil, p.whyUnverified(err)
 	}
 	if !slices.ContainsFunc(token.Audience, p.admitsAudience) {
-		return nil, refuse("the ID token is for the audience %.100q; holdpoint serve admits another audience with --oidc-requester-audience",
+		return nil, refuse("the ID token is for the audience %.100q; holdpoint serve admits one with --oidc-requester-audience",
 			strings.Join(token.Audience, ", "))
 	}
 	who, err := p.person(token)

@@ -50,7 +50,7 @@ func tokenOf(a *service.Account, passes []pass, now time.Time) Token {
 		if p.LastUse.After(t.LastUse) {
 			t.LastUse = p.LastUse
 		}
-		if works && now.Before(p.Ends) {
+		if works && !p.Replaced.IsZero() && !p.expired(now) {
 			t.Old = append(t.Old, OldSecret{Ends: p.Ends, LastUse: p.LastUse})
 		}
 	}

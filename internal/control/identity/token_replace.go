@@ -73,8 +73,9 @@ func (k *keyring) retire(ends time.Time) error {
 			continue
 		}
 		p.Replaced, p.Ends = sooner(k.tx.Now(), p.Replaced), sooner(ends, p.Ends)
+		p.Ended = p.expired(k.tx.Now())
 		makesRoom := i == 0 && len(k.Passes) >= maxPasses // the next secret takes its place
-		if makesRoom && !p.expired(k.tx.Now()) {
+		if makesRoom && !p.Ended {
 			return refuse("the token %s has %d secrets that still work; --overlap 0 ends them", k.user, maxPasses)
 		}
 		passNotes.Put(k.tx, id, *p)
