@@ -29,6 +29,8 @@ type serveCommand struct {
 	TLSKey      string `name:"tls-key" env:"HOLDPOINT_TLS_KEY" placeholder:"FILE" help:"Its private key, in PEM."`
 	BehindProxy bool   `env:"HOLDPOINT_BEHIND_PROXY" help:"A proxy ends TLS, and adds each client's address to X-Forwarded-For."`
 
+	ProxyListen string `env:"HOLDPOINT_PROXY_LISTEN" placeholder:"ADDR" help:"Serve the proxy for applications here. It is off by default."`
+
 	MetricsListen string        `env:"HOLDPOINT_METRICS_LISTEN" placeholder:"ADDR" help:"@metrics_listen"`
 	ShutdownDelay time.Duration `env:"HOLDPOINT_SHUTDOWN_DELAY" placeholder:"DURATION" help:"@shutdown_delay"`
 	logFlags
@@ -46,18 +48,21 @@ type providerFlags struct {
 	GroupsClaim string   `env:"GROUPS_CLAIM" placeholder:"NAME" help:"The ID token's claim that lists groups. The default is groups."`
 	ACR         []string `name:"acr" env:"ACR" placeholder:"VALUE" help:"@oidc_acr"`
 	AMR         []string `name:"amr" env:"AMR" placeholder:"VALUE" help:"@oidc_amr"`
+
+	RequesterAudience []string `env:"REQUESTER_AUDIENCE" placeholder:"ID" help:"An application's client id, to accept its ID tokens."`
 }
 
 func (f providerFlags) config() (identity.ProviderConfig, error) {
 	config := identity.ProviderConfig{
 		Issuer: f.Issuer, ClientID: f.ClientID, Groups: f.Group, GroupsClaim: f.GroupsClaim, ACR: f.ACR, AMR: f.AMR,
-		ClientSecret: os.Getenv("HOLDPOINT_OIDC_CLIENT_SECRET"), // no flag, since anyone on the host can read those
+		RequesterAudiences: f.RequesterAudience,
+		ClientSecret:       os.Getenv("HOLDPOINT_OIDC_CLIENT_SECRET"), // no flag, since anyone on the host can read those
 	}
 	if f.Issuer != "" {
 		_, err := new(identity.Service).Provider(config, "") // which checks the configuration
 		return config, err
 	}
-	if f.ClientID != "" || len(f.Group)+len(f.ACR)+len(f.AMR) > 0 {
+	if f.ClientID != "" || len(f.Group)+len(f.ACR)+len(f.AMR)+len(f.RequesterAudience) > 0 {
 		return config, errors.New("the other --oidc flags need --oidc-issuer")
 	}
 	return config, nil
@@ -76,6 +81,7 @@ func (c *serveCommand) settings() (config server.Config, err error) {
 	config.Monitoring.Listen = c.MetricsListen
 	config.Address = server.Address{
 		Listen: c.Listen, PublicURL: c.PublicURL, TLSCert: c.TLSCert, TLSKey: c.TLSKey, BehindProxy: c.BehindProxy,
+		ProxyListen: c.ProxyListen,
 	}
 	if err := config.Check(); err != nil {
 		return config, err
@@ -112,6 +118,9 @@ func (c *serveCommand) serve(ctx context.Context, log *slog.Logger) error {
 			return err
 		}
 		log.Info("serving", "url", s.URL, "observing", c.Observe)
+		if s.ProxyURL != "" {
+			log.Info("serving the proxy", "proxy", s.ProxyURL)
+		}
 		logInForce(ctx, s.Node, before, log)
 		go c.reload(ctx, hangups, s.Node, log)
 		return s.Run(ctx)

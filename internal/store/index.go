@@ -33,7 +33,7 @@ func newTable(name string, columns ...string) *table {
 var (
 	serviceTable = newTable("service", "seq")
 	sessionTable = newTable("sessions",
-		"live", "merged", "behind", "working", "workflow", "configs", "title", "heard", "first", "last", "outline")
+		"live", "merged", "behind", "working", "workflow", "configs", "title", "heard", "first", "last", "created", "proxied", "outline")
 	threadTable = newTable("threads", "config", "seen")
 	callTable   = newTable("calls",
 		"seq", "at", "class", "state", "custom", "tool", "reason", "workflow", "duty", "unsettled", "urgency", "timer", "owner",
@@ -67,7 +67,7 @@ func sessionRows(changes call.Changes) ([]row, error) {
 		encodedOutline, err := encode(outline(s))
 		set.err = errors.Join(set.err, err)
 		set.add(sessionTable, s, s.ID, "", s.Live, s.MergedInto != "", s.Behind, s.Working(), s.Workflow, configsColumn(s),
-			searchable(s.Title), micros(s.Heard), s.FirstEntry, s.LastEntry, encodedOutline)
+			searchable(s.Title), micros(s.Heard), s.FirstEntry, s.LastEntry, micros(s.Created), s.Application != "", encodedOutline)
 	}
 	for _, t := range changes.Threads {
 		set.add(threadTable, t, t.Session, t.ID, t.Config.Hash, micros(t.StatusAt))

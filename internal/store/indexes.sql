@@ -29,11 +29,14 @@ CREATE TABLE sessions (
     heard    INTEGER NOT NULL,
     first    INTEGER NOT NULL,
     last     INTEGER NOT NULL,
+    created  INTEGER NOT NULL,
+    proxied  INTEGER NOT NULL,
     outline  BLOB NOT NULL,
     doc      BLOB NOT NULL,
     PRIMARY KEY (session, id)
 );
 CREATE INDEX merged_sessions ON sessions (session) WHERE merged = 1;
+CREATE INDEX sessions_by_creation ON sessions (created, proxied, workflow) WHERE live = 1;
 CREATE INDEX working_sessions ON sessions (session) WHERE working = 1;
 
 CREATE TABLE threads (

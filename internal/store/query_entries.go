@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -101,6 +102,15 @@ func (r Reader) TimelineEntriesBefore(ctx context.Context, session string, befor
 // ServiceEntries returns the latest entries of one kind about the service, latest first.
 func (r Reader) ServiceEntries(ctx context.Context, kind string, limit int) ([]evidence.Entry, error) {
 	return r.entries(ctx, `WHERE session = '' AND kind = $1 ORDER BY seq DESC LIMIT $2`, kind, limit)
+}
+
+// LatestServiceEntry returns the latest entry about the service that has a kind and a key, or ErrNotFound.
+func (r Reader) LatestServiceEntry(ctx context.Context, kind, key string) (evidence.Entry, error) {
+	found, err := r.entries(ctx, `WHERE session = '' AND kind = $1 AND key = $2 ORDER BY seq DESC LIMIT 1`, kind, key)
+	if err != nil || len(found) == 0 {
+		return evidence.Entry{}, cmp.Or(err, ErrNotFound)
+	}
+	return found[0], nil
 }
 
 // EntriesAbout returns, in order, the entries that have a call's id as their key, and those that

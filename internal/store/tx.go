@@ -95,8 +95,10 @@ func (tx *Tx) Append(r Record) int64 {
 		delete(tx.ahead.copies, r.Key)
 	}
 	if r.Session == "" {
-		tx.serviceEntries = append(tx.serviceEntries, e.Seq)
 		tx.fail(tx.Service().Apply(e))
+		if tx.Service().Seq == e.Seq { // or else it has changed nothing
+			tx.serviceEntries = append(tx.serviceEntries, e.Seq)
+		}
 	} else {
 		tx.fail(tx.Ledger(r.Session).Apply(e))
 	}
@@ -211,8 +213,14 @@ func (tx *Tx) FirstLiveAfter(seq int64) (live time.Time) {
 
 // HasServiceEntry reports whether the log has an entry about the service with the given kind and key.
 func (tx *Tx) HasServiceEntry(kind, key string) bool {
-	const query = `SELECT seq FROM entries WHERE session = '' AND kind = $1 AND key = $2 LIMIT 1`
-	return tx.found(one(context.Background(), tx.w, query, []any{kind, key}, new(int64)))
+	_, found := tx.LatestServiceEntry(kind, key)
+	return found
+}
+
+// LatestServiceEntry is Reader.LatestServiceEntry as the transaction sees the log.
+func (tx *Tx) LatestServiceEntry(kind, key string) (e evidence.Entry, found bool) {
+	e, err := Reader{q: tx.w}.LatestServiceEntry(context.Background(), kind, key)
+	return e, tx.found(err)
 }
 
 // Reader reads as the transaction sees the store, its own entries included. For the state of the

@@ -34,8 +34,8 @@ var (
 		description: "This needs a person's sign-in, not a token.",
 	}
 	executors = audience{
-		admits:      func(a *service.Account, now time.Time) bool { return a.Has(service.Executor, now) },
-		description: "This needs a token with the role executor.",
+		admits:      runsTools,
+		description: "This needs a token with the role executor, or that of the application which started the session.",
 	}
 )
 
@@ -43,6 +43,11 @@ var (
 func reads(a *service.Account, now time.Time) bool {
 	_, isApplication := a.AsApplication(now)
 	return len(a.Roles(now)) > 0 && !a.Has(service.Executor, now) && !isApplication
+}
+
+func runsTools(a *service.Account, now time.Time) bool {
+	_, isApplication := a.AsApplication(now)
+	return isApplication || a.Has(service.Executor, now)
 }
 
 // caller is who made a request, and the secret that showed it.

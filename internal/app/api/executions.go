@@ -13,8 +13,10 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/lib/protocol"
 	"github.com/holdpoint/holdpoint/internal/source/watch"
+	"github.com/holdpoint/holdpoint/internal/store"
 )
 
 // maxExecutionBody has room for the largest input or result, with every character escaped.
@@ -96,6 +98,9 @@ func (s *server) claim(ctx context.Context, in *struct{ Body protocol.Claim }) (
 	if c.Call == "" && c.Name == "" {
 		return nil, huma.Error422UnprocessableEntity("Give call_id, or else name and input.")
 	}
+	if err := s.checkOwnSession(ctx, c.Session); err != nil {
+		return nil, err
+	}
 	target := gate.Target{Session: c.Session, Call: c.Call, Name: c.Name, Input: c.Input}
 	x, err := s.Claim(ctx, callerOf(ctx).User, target, time.Duration(c.Wait)*time.Second)
 	if errors.Is(err, watch.ErrUnread) {
@@ -105,4 +110,25 @@ func (s *server) claim(ctx context.Context, in *struct{ Body protocol.Claim }) (
 		return nil, s.problem("claim-call", err)
 	}
 	return &executionResponse{answers[x.Answer].code, Describe(x)}, nil
+}
+
+// checkOwnSession keeps an application to the sessions that it has started. An executor can claim in any.
+func (s *server) checkOwnSession(ctx context.Context, id string) error {
+	account := callerOf(ctx).Account
+	if account.Has(service.Executor, s.Gate.Now()) {
+		return nil
+	}
+	var own bool
+	err := s.Gate.View(ctx, func(r store.Reader) error {
+		session, err := r.Session(ctx, id)
+		own = err == nil && session.Application == account.User
+		return err
+	})
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return s.problem("claim-call", err)
+	}
+	if !own {
+		return huma.Error403Forbidden("An application can claim calls only in the sessions that it has started through the proxy.")
+	}
+	return nil
 }

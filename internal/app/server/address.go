@@ -18,6 +18,8 @@ type Address struct {
 	Listen    string
 	PublicURL string // empty means the address listened on, which must then be a loopback one
 
+	ProxyListen string // where applications reach the proxy; empty if it is off
+
 	TLSCert, TLSKey string // PEM files
 	BehindProxy     bool   // a proxy ends TLS, and adds each client's address to X-Forwarded-For
 }
@@ -27,6 +29,9 @@ func (a Address) Check() error {
 	listen, err := net.ResolveTCPAddr("tcp", a.Listen)
 	if err != nil {
 		return fmt.Errorf("--listen: %w", err)
+	}
+	if err := a.checkProxy(); err != nil {
+		return err
 	}
 	public, err := a.public()
 	if err != nil {
@@ -96,26 +101,14 @@ func validHost(u *url.URL) bool {
 	return hostName.MatchString(u.Hostname()) || net.ParseIP(u.Hostname()) != nil
 }
 
-// listen returns the listener, which speaks TLS if there is a certificate, and the console's URL.
+// listen returns the listener, and the console's URL.
 func (a Address) listen() (_ net.Listener, console string, err error) {
 	if err := a.Check(); err != nil {
 		return nil, "", err
 	}
-	var secure *tls.Config
-	if a.TLSCert != "" {
-		pair, err := tls.LoadX509KeyPair(a.TLSCert, a.TLSKey)
-		if err != nil {
-			return nil, "", fmt.Errorf("reading --tls-cert and --tls-key: %w", err)
-		}
-		secure = &tls.Config{Certificates: []tls.Certificate{pair}, NextProtos: []string{"h2", "http/1.1"}}
-	}
-	listener, err := net.Listen("tcp", a.Listen)
+	listener, scheme, err := a.listenOn(a.Listen)
 	if err != nil {
 		return nil, "", err
-	}
-	scheme := "http"
-	if secure != nil {
-		listener, scheme = tls.NewListener(listener, secure), "https"
 	}
 	if a.PublicURL == "" {
 		// A passkey belongs to a host name, and no browser makes one for a numeric address.
@@ -127,4 +120,18 @@ func (a Address) listen() (_ net.Listener, console string, err error) {
 		return nil, "", errors.Join(err, listener.Close())
 	}
 	return listener, public.String(), nil
+}
+
+// listenOn returns a listener, which speaks TLS if there is a certificate.
+func (a Address) listenOn(address string) (listener net.Listener, scheme string, err error) {
+	if a.TLSCert == "" {
+		listener, err = net.Listen("tcp", address)
+		return listener, "http", err
+	}
+	pair, err := tls.LoadX509KeyPair(a.TLSCert, a.TLSKey)
+	if err != nil {
+		return nil, "", fmt.Errorf("reading --tls-cert and --tls-key: %w", err)
+	}
+	listener, err = tls.Listen("tcp", address, &tls.Config{Certificates: []tls.Certificate{pair}, NextProtos: []string{"h2", "http/1.1"}})
+	return listener, "https", err
 }

@@ -1,9 +1,8 @@
-// Package server serves the console, the API and the webhook beside a running node.
+// Package server serves the console, the API, the webhook and the proxy beside a running node.
 package server
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"net"
 	"net/http"
@@ -20,6 +19,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/control/notify"
 	"github.com/holdpoint/holdpoint/internal/control/publish"
 	"github.com/holdpoint/holdpoint/internal/lib/clock"
+	"github.com/holdpoint/holdpoint/internal/source/proxy"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
@@ -39,14 +39,17 @@ type Config struct {
 // Server is a started service.
 type Server struct {
 	*node.Node
-	URL     string // empty if it is embedded and has no console
-	Handler http.Handler
+	URL      string // empty if it is embedded and has no console
+	Handler  http.Handler
+	ProxyURL string // by the address that it listens on; empty if the proxy is off
 
-	listener net.Listener // nil if it is embedded
-	monitor  net.Listener // nil unless Monitoring asks for one
-	stopping atomic.Bool
-	notifier *notify.Notifier
-	config   Config
+	listener     net.Listener // nil if it is embedded
+	monitor      net.Listener // nil unless Monitoring asks for one
+	applications net.Listener // nil if the proxy is off
+	proxy        *proxy.Proxy
+	stopping     atomic.Bool
+	notifier     *notify.Notifier
+	config       Config
 }
 
 // urls holds, under the empty id, where the console was last served. Links for people begin with it.
@@ -64,21 +67,35 @@ func LastURL(ctx context.Context, s *store.Store) (string, error) {
 // Start listens and starts the node. The caller must go on to Run.
 func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	s := &Server{}
+	defer func() {
+		if err != nil {
+			s.closeListeners()
+		}
+	}()
 	s.listener, s.URL, err = config.listen()
 	if err != nil {
 		return nil, err
 	}
 	s.monitor, err = config.Monitoring.listen()
 	if err != nil {
-		return nil, errors.Join(err, s.listener.Close())
+		return nil, err
+	}
+	s.applications, s.ProxyURL, err = config.listenForApplications()
+	if err != nil {
+		return nil, err
 	}
 	if err := s.assemble(ctx, config, node.Start); err != nil {
-		if s.monitor != nil {
-			s.monitor.Close()
-		}
-		return nil, errors.Join(err, s.listener.Close())
+		return nil, err
 	}
 	return s, nil
+}
+
+func (s *Server) closeListeners() {
+	for _, listener := range []net.Listener{s.listener, s.monitor, s.applications} {
+		if listener != nil {
+			listener.Close()
+		}
+	}
 }
 
 // Embed is Start for a program that serves Handler itself.
@@ -112,6 +129,11 @@ func (s *Server) assemble(ctx context.Context, config Config, start func(context
 	s.config = config
 	s.notifier = notify.New(config.Store, config.Channels, s.URL, config.Logger)
 
+	s.proxy = proxy.New(proxy.Config{
+		Store: config.Store.Reader, Gate: s.Gate, Identity: people, Provider: provider,
+		Platform: config.Platform, Watcher: s.Watcher, Logger: config.Logger,
+	})
+
 	mux := s.probes()
 	mux.HandleFunc("POST /webhooks/anthropic", s.Watcher.Webhook)
 	mux.Handle("/api/v1/", api.New(api.Config{
@@ -124,6 +146,9 @@ func (s *Server) assemble(ctx context.Context, config Config, start func(context
 	s.Handler = &guard{next: mux, https: strings.HasPrefix(s.URL, "https:"), viaProxy: config.BehindProxy, now: config.Store.Now}
 	return nil
 }
+
+// readTime is how long a request may take to arrive.
+const readTime = time.Minute
 
 // shutdownGrace is how long requests in progress may take once the server stops.
 const shutdownGrace = 3 * time.Second
@@ -148,7 +173,7 @@ func (s *Server) Run(ctx context.Context) error {
 	group.Go(func() error { return s.Node.Run(running, duties...) })
 	if s.monitor != nil {
 		s.config.Logger.Info("serving metrics", "url", "http://"+s.monitor.Addr().String()+"/metrics")
-		group.Go(func() error { return s.serveOn(failed, s.monitor, s.monitoring()) })
+		group.Go(func() error { return s.serveOn(failed, s.monitor, s.monitoring(), readTime) })
 	}
 	return group.Wait()
 }
@@ -164,14 +189,20 @@ func (s *Server) serve(stop, failed context.Context) error {
 		s.Watcher.Drain()
 		shut()
 	})()
-	return s.serveOn(open, s.listener, s.Handler)
+	group, serving := errgroup.WithContext(open)
+	group.Go(func() error { return s.serveOn(serving, s.listener, s.Handler, readTime) })
+	if s.applications != nil {
+		defer s.proxy.Wait()
+		group.Go(func() error { return s.serveOn(serving, s.applications, s.proxy, 0) }) // a file takes as long as it takes
+	}
+	return group.Wait()
 }
 
 // serveOn serves until ctx ends, and lets the requests in progress finish.
-func (s *Server) serveOn(ctx context.Context, listener net.Listener, handler http.Handler) error {
+func (s *Server) serveOn(ctx context.Context, listener net.Listener, handler http.Handler, readTimeout time.Duration) error {
 	server := &http.Server{
 		Handler:           handler,
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: readTimeout, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelWarn),
 	}
 	ended := make(chan error, 1)

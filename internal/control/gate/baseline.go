@@ -32,22 +32,36 @@ func (o op) checkBaseline(l *call.Ledger) {
 	}
 	for _, hash := range slices.Sorted(maps.Keys(configs)) {
 		d := call.Drift{Policy: o.policy.Version(), Config: configs[hash]}
-		d.Workflow, d.Differences = departure(baselines, l.Profile(d.Config))
-		if _, recorded := l.Drifts[hash]; recorded != (len(d.Differences) > 0) {
+		profile := l.Profile(d.Config)
+		d.Vaults = o.revisedVaults(l, profile.Vaults)
+		if d.Vaults != nil {
+			profile.Vaults = d.Vaults
+		}
+		d.Workflow, d.Differences = departure(baselines, profile)
+		if len(d.Differences) > 0 {
+			if asked, overridden := l.WithoutOverride(profile); overridden {
+				d.Workflow, d.Differences = departure(baselines, profile, asked)
+			}
+		}
+		earlier, recorded := l.Drifts[hash]
+		drifts := len(d.Differences) > 0
+		if recorded != drifts || (drifts && !slices.Equal(earlier.Vaults, d.Vaults)) {
 			o.Append(store.Record{Kind: call.KindDrift, Session: l.ID, Data: d})
 		}
 	}
 }
 
-// departure returns the first workflow that approves no such profile, and how the profile differs
-// from the nearest one that it does approve.
-func departure(baselines []policy.Baseline, profile agentconfig.Profile) (workflow string, nearest []agentconfig.Difference) {
+// departure returns the first workflow that approves none of the profiles, and how the nearest of
+// them differs from the nearest one that it does approve.
+func departure(baselines []policy.Baseline, profiles ...agentconfig.Profile) (workflow string, nearest []agentconfig.Difference) {
 	for _, baseline := range baselines {
-		for i, approved := range baseline.Profiles {
-			if differences := agentconfig.Diff(approved, profile); i == 0 || len(differences) < len(nearest) {
-				nearest = differences
+		var all [][]agentconfig.Difference
+		for _, approved := range baseline.Profiles {
+			for _, profile := range profiles {
+				all = append(all, agentconfig.Diff(approved, profile))
 			}
 		}
+		nearest = slices.MinFunc(all, func(a, b []agentconfig.Difference) int { return len(a) - len(b) })
 		if len(nearest) > 0 {
 			return baseline.Workflow, nearest
 		}

@@ -38,7 +38,8 @@ func (o op) judgeAfterwards(l *call.Ledger, c *call.Call) {
 	}
 	o.appendOn(c, call.KindBypass, b)
 	if b.Stopped {
-		o.stopForBypass(l, c, b)
+		// The stop outlives an erasure of the session, so its reason has nothing of the call's input.
+		o.stopForBypass(l, b.Words(c.Tool), c.ID)
 	}
 }
 
@@ -60,7 +61,7 @@ func (o op) findBypass(l *call.Ledger, c *call.Call) (*call.Bypass, verdict.Verd
 		return nil, verdict.Verdict{}
 	}
 	// A call that is read late answers to the policy of its own time as well.
-	then := o.policyWhenMade(c)
+	then := o.policyAtTime(c.At)
 	now := o.verdictAfterwards(o.policy, l, c)
 	was := now
 	if then != o.policy {
@@ -122,20 +123,19 @@ func callsForStop(p *policy.Policy, v verdict.Verdict) bool {
 
 // governedBy reports whether an earlier policy has a place for the session.
 func governedBy(p *policy.Policy, l *call.Ledger) bool {
-	_, fits := p.Workflow(l.Config().Agent.ID, l.Metadata)
+	_, fits := p.Workflow(l.Config().Agent.ID, l.Placing(l.Metadata))
 	placed := slices.ContainsFunc(p.WorkflowsFor(""), func(name string) bool { return verdict.InWorkflow(l.Workflow, name) })
 	return fits || placed
 }
 
-// stopForBypass stops c's session in the system's name, unless an earlier bypass has done so.
-func (o op) stopForBypass(l *call.Ledger, c *call.Call, b *call.Bypass) {
+// stopForBypass stops a session in the system's name, unless an earlier bypass has done so.
+func (o op) stopForBypass(l *call.Ledger, reason, callID string) {
 	stopped := slices.ContainsFunc(o.Service().Stops, func(s service.Stop) bool { return s.By == service.System && s.Session == l.ID })
 	if stopped {
 		return
 	}
-	// The stop outlives an erasure of the session, so its reason has nothing of the call's input.
 	o.Append(store.Record{Kind: service.KindStop, Data: service.Stop{
-		Session: l.ID, SessionWorkflow: l.Workflow, By: service.System, Reason: b.Words(c.Tool), Call: c.ID,
+		Session: l.ID, SessionWorkflow: l.Workflow, By: service.System, Reason: reason, Call: callID,
 	}})
 	for _, open := range l.AwaitingResult() {
 		if o.isStopped(l, open) {

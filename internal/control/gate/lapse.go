@@ -25,9 +25,9 @@ func (o op) lostAuthority(l *call.Ledger, s evidence.Signature) string {
 	switch {
 	case !signer.Signs(now) || !slices.Contains(signer.ApproverRoles(l.Workflow, now), s.Role):
 		return "they no longer have the authority for it"
-	case o.Service().MayHaveStarted(signer, l.StartedBy):
+	case o.Service().HasStarted(signer, &l.Session):
 		return "they started the session"
-	case o.Service().IsOneOf(signer, l.Messengers):
+	case o.Service().HasMessaged(signer, &l.Session):
 		return "they sent the session a message"
 	}
 	return ""
@@ -37,7 +37,7 @@ func (o op) lostAuthority(l *call.Ledger, s evidence.Signature) string {
 // one is void, unless it has left.
 func (o op) lapseAfterMessage(l *call.Ledger) {
 	byMessenger := func(s evidence.Signature) bool {
-		return o.Service().IsOneOf(o.Service().Accounts[s.User], l.Messengers)
+		return o.Service().HasMessaged(o.Service().Accounts[s.User], &l.Session)
 	}
 	for _, c := range l.AwaitingResult() {
 		if c.Voidable() && slices.ContainsFunc(c.Signatures, byMessenger) {

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/store"
@@ -38,17 +37,17 @@ type pastPolicy struct {
 	from, until time.Time
 }
 
-// policyWhenMade returns the policy that was in force when c was made. That is taken to be the
+// policyAtTime returns the policy that was in force at t. That is taken to be the
 // present one if Holdpoint was not live then, or if this build cannot read the other.
-func (o op) policyWhenMade(c *call.Call) *policy.Policy {
+func (o op) policyAtTime(t time.Time) *policy.Policy {
 	state := o.Service()
-	if !c.At.Before(state.PolicySince) || !state.LiveAt(c.At) {
+	if !t.Before(state.PolicySince) || !state.LiveAt(t) {
 		return o.policy
 	}
-	if r := o.gate.pastPolicy.Load(); r != nil && !c.At.Before(r.from) && c.At.Before(r.until) {
+	if r := o.gate.pastPolicy.Load(); r != nil && !t.Before(r.from) && t.Before(r.until) {
 		return r.policy
 	}
-	r, err := o.pastPolicyAt(c.At)
+	r, err := o.pastPolicyAt(t)
 	if err != nil {
 		return o.policy
 	}

@@ -1,21 +1,28 @@
 package gate
 
-import "github.com/holdpoint/holdpoint/internal/ledger/call"
+import (
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+)
 
 // mayBeForgotten reports whether a restore may have lost what was done about c. That holds for
 // every call made before the restored store went live, since the old one may have run until then.
-func (o op) mayBeForgotten(c *call.Call) bool {
+func (o op) mayBeForgotten(c *call.Call) bool { return o.restoreMayHaveLost(c.Seq, c.At) }
+
+// restoreMayHaveLost is mayBeForgotten for anything that has an entry, and a time on the platform.
+func (o op) restoreMayHaveLost(seq int64, at time.Time) bool {
 	state := o.Service()
 	switch restore := state.Custody.Restored; {
 	case restore == 0:
 		return false
-	case c.Seq < restore:
+	case seq < restore:
 		return true
-	case state.SenderEntry > restore && !state.Observing && !c.At.Before(state.SenderSince):
+	case state.SenderEntry > restore && !state.Observing && !at.Before(state.SenderSince):
 		return false // as below, without a read
 	default:
 		live := o.FirstLiveAfter(restore)
-		return live.IsZero() || c.At.Before(live)
+		return live.IsZero() || at.Before(live)
 	}
 }
 

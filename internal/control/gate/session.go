@@ -6,6 +6,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
@@ -24,11 +25,19 @@ func (o op) snapshot(source call.Source, s wire.Snapshot) {
 	if l.Dormant() {
 		return
 	}
+	firstSeen := l.Snapshot == 0 || !l.Live
+	o.recordObject(l, source, s)
+	if firstSeen && source != call.Import {
+		o.creditDeployment(l)
+	}
+	o.assign(l)
+}
+
+func (o op) recordObject(l *call.Ledger, source call.Source, s wire.Snapshot) {
 	needsPlatformsWord := !l.Live || l.Outdated || l.Deleted()
 	if l.ContentDigest != s.ContentDigest() || (source != call.Import && needsPlatformsWord) {
 		o.Append(store.Record{Kind: call.KindSession, Session: s.ID, Data: call.Receipt{Source: source, Parser: wire.Version}, Body: s.Raw})
 	}
-	o.assign(l)
 }
 
 // assign fixes the session's workflow and who started it, as soon as the policy can tell, and holds
@@ -42,7 +51,7 @@ func (o op) assignBy(l *call.Ledger, metadata map[string]string) {
 		StartedBy: cmp.Or(l.StartedBy, o.policy.StartedBy(metadata)),
 	}
 	// Until the session object has been seen, nothing says that the session fits no other workflow.
-	placed := o.policy.Place(l.Workflow, l.Config().Agent.ID, metadata)
+	placed := o.policy.Place(withWorkflow(l.Workflow, l.TokenWorkflow), l.Config().Agent.ID, l.Placing(metadata))
 	if l.Snapshot != 0 || placed != o.policy.Fallback() {
 		a.Workflow = placed
 	}
@@ -50,6 +59,16 @@ func (o op) assignBy(l *call.Ledger, metadata map[string]string) {
 		o.Append(store.Record{Kind: call.KindAssignment, Session: l.ID, Data: a})
 	}
 	o.checkBaseline(l)
+	o.checkProxied(l)
+}
+
+// withWorkflow adds one workflow, which may be empty, to those that placed names.
+func withWorkflow(placed, workflow string) string {
+	names := verdict.ParseWorkflows(placed)
+	if workflow != "" && !names.Has(workflow) {
+		names = append(names, workflow)
+	}
+	return names.String()
 }
 
 // governs reports whether the policy governs a session that has been assigned.

@@ -13,6 +13,7 @@ import (
 // indexDigests has, by the revision of the indexes, a digest of their rows for the rich log. A line is never changed.
 var indexDigests = map[int]string{
 	5: "0c9656593e129157",
+	6: "0c9656593e129157",
 }
 
 func TestTheIndexesChangeOnlyWithTheirRevision(t *testing.T) {

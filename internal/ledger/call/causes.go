@@ -15,6 +15,7 @@ const (
 	CauseMissingTool    Cause = "missing_tool"
 	CauseUndeclaredTool Cause = "undeclared_tool"
 	CauseRanUnasked     Cause = "ran_unasked"
+	CauseDetour         Cause = "around_proxy"
 	CauseDrift          Cause = "drift"
 	CauseOutcomeUnknown Cause = "outcome_unknown"
 	CauseLookup         Cause = "lookup_failed"
@@ -43,6 +44,8 @@ var causes = []causeWords{
 	{CauseUndeclaredTool, "Undeclared tool", "No rule allows such a call. Check the agent's configuration."},
 	{CauseRanUnasked, "Ran unasked", "Holdpoint can hold back only the calls that the platform pauses or a worker claims. " +
 		"Check what these calls did, then change the setting. Running sessions keep the old one."},
+	{CauseDetour, "Around the proxy", "The session's tools may run unasked, and its requester is not known for sure. " +
+		"Find out who still has a key of the workspace."},
 	{CauseDrift, "Drift", "No rule allows this session's asks until that is settled. " +
 		"Retest the paths below, then add the configuration to the workflow's baseline."},
 	{CauseOutcomeUnknown, "Outcome unknown", "Look in the system that the tool writes to, by the grant's idempotency key."},

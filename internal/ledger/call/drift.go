@@ -14,13 +14,15 @@ type Drift struct {
 	Workflow    string                   `json:"workflow,omitzero"`
 	Config      Config                   `json:"config"`
 	Differences []agentconfig.Difference `json:"differences,omitzero"`
+	Vaults      []string                 `json:"vaults,omitzero"` // with their revisions; empty if none of them has one
 }
 
 // Drifted is a configuration that has departed from a baseline.
 type Drifted struct {
-	Config    Config `json:"config"`
-	Exception string `json:"exception"`
-	Accepted  bool   `json:"accepted,omitzero"` // by a signed disposition, for this session
+	Config    Config   `json:"config"`
+	Exception string   `json:"exception"`
+	Accepted  bool     `json:"accepted,omitzero"` // by a signed disposition, for this session
+	Vaults    []string `json:"vaults,omitzero"`   // as in Drift
 }
 
 // Drifting reports whether the session has a drift that nobody has settled.
@@ -42,7 +44,7 @@ func (l *Ledger) drifted(d Drift) {
 	if l.Drifts == nil {
 		l.Drifts = map[string]Drifted{}
 	}
-	l.Drifts[d.Config.Hash] = Drifted{Config: d.Config, Exception: f.id(l.ID)}
+	l.Drifts[d.Config.Hash] = Drifted{Config: d.Config, Exception: f.id(l.ID), Vaults: d.Vaults}
 	l.raise(f, nil)
 	l.Exception(f.id(l.ID)).Differences = d.Differences
 

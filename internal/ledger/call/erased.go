@@ -30,6 +30,7 @@ type KeptSession struct {
 	MergedInto  string         `json:"merged_into,omitzero"`
 	Workflow    string         `json:"workflow,omitzero"`
 	Messengers  []string       `json:"messengers,omitzero"`
+	Application string         `json:"application,omitzero"`
 	Ended       string         `json:"ended,omitzero"`
 	Created     time.Time      `json:"created_at,omitzero"`
 	Heard       time.Time      `json:"heard_at,omitzero"`
@@ -106,6 +107,7 @@ func (s *Session) Keep(mark evidence.Mark) KeptSession {
 	return KeptSession{
 		Mark: mark, Live: s.Live, MergedInto: s.MergedInto, Workflow: s.Workflow, Messengers: s.Messengers, Ended: s.Ended(),
 		Created: s.Created, Heard: s.Heard, Active: s.Active, Read: s.Read, Lost: s.Lost != "", ThreadsLost: s.ThreadsLost,
+		Application: s.Application,
 	}
 }
 
@@ -157,6 +159,7 @@ func (l *Ledger) keptSession(k KeptSession) {
 		ID: l.ID, FirstEntry: l.FirstEntry, LastEntry: l.LastEntry, Meter: l.Meter, Erased: &Erasure{l.now, k.Mark},
 		Live: k.Live, MergedInto: k.MergedInto, Workflow: k.Workflow, Messengers: k.Messengers, Progress: Progress{Fate: k.Ended},
 		Created: k.Created, Heard: k.Heard, Active: k.Active, Read: k.Read, ThreadsLost: k.ThreadsLost,
+		ProxyFacts: ProxyFacts{Application: k.Application},
 	}
 	if k.Lost {
 		l.Lost = erasedText

@@ -87,7 +87,9 @@ func (l *Ledger) lost(lost Lost) {
 	case lost.Deleted:
 		l.Lost, l.Behind, l.Fate = lost.Cause, false, deleted
 		l.deriveAwaitingResult()
-		l.raiseHere(CauseGap, "", "The session was deleted. Events since our last read, if there were any, are gone.")
+		if !l.wasCopiedForDeletion() {
+			l.raiseHere(CauseGap, "", "The session was deleted. Events since our last read, if there were any, are gone.")
+		}
 		l.giveUpOnMissing()
 		l.raiseFindings()
 	default:

@@ -17,6 +17,10 @@ const (
 	KindAssignment = "assignment" // Assignment
 	KindDrift      = "drift"      // Drift
 
+	KindProxied   = "proxied"   // Proxied; the body has the agent as it was asked for, and as it was sent
+	KindForwarded = "forwarded" // Forwarded; the body is the same, for a change to the agent
+	KindDetour    = "detour"    // Detour
+
 	KindSend        = "send"        // Send
 	KindInstruction = "instruction" // Instruction
 	KindReply       = "reply"       // Reply
@@ -66,6 +70,10 @@ var kinds = map[string]kind{
 	KindMerge:      {onSession((*Ledger).merged), bookkeeping, notInHistory, always},
 	KindAssignment: {onSession((*Ledger).assigned), bookkeeping, notInHistory, always},
 	KindDrift:      {onSession((*Ledger).drifted), bookkeeping, notInHistory, always},
+
+	KindProxied:   {onSession((*Ledger).proxied), tells(Proxied.item), notInHistory, always},
+	KindForwarded: {onSession((*Ledger).forwarded), tells(Forwarded.item), notInHistory, always},
+	KindDetour:    {onSession((*Ledger).detoured), tells(Detour.item), notInHistory, always},
 
 	KindSend:        {onSession((*Ledger).sent), bookkeeping, notInHistory, ifItAnswersACall},
 	KindInstruction: {onSession((*Ledger).instructed), tells(Instruction.item), notInHistory, ifItIsNoMessage},

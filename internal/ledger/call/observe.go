@@ -139,6 +139,9 @@ func (l *Ledger) event(r Receipt, e wire.Event) {
 	if l.Heeds(r.Source) && r.Thread == "" && e.Type != wire.SessionDeleted {
 		l.Latest = clock.Later(l.Latest, e.At)
 	}
+	if e.Type != wire.SessionDeleted {
+		l.CopiedAt = time.Time{}
+	}
 	l.Behind, l.Heard = l.Behind || r.Source == Stream, l.now.Time
 }
 

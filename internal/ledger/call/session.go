@@ -34,6 +34,7 @@ type Session struct {
 	Workflow   string             `json:"workflow,omitzero"`
 	Messengers []string           `json:"messengers,omitzero"` // who has sent it a message through Holdpoint
 	StartedBy  string             `json:"started_by,omitzero"` // empty if not supplied
+	ProxyFacts
 
 	Active Span  `json:"active,omitzero"` // from its creation to its latest event, in any thread
 	Meter  Meter `json:"usage,omitzero"`

@@ -31,6 +31,12 @@ const (
 	KindAccess  = "access"             // Access; the key is the user name, or empty if that is nobody's
 	KindLogin   = "login-terms"        // LoginTerms; the latest is in force
 
+	KindRequest    = "request"    // Request; the key is the application
+	KindResponse   = "response"   // Response
+	KindObjection  = "objection"  // Objection; the key is the application
+	KindDeployment = "deployment" // Deployment; the key is its id, and it replaces any earlier one
+	KindVault      = "vault"      // VaultRevision
+
 	KindNotice     = "notice"     // Notice; the key is its id
 	KindCheckpoint = "checkpoint" // Publication
 	KindExport     = "export"     // Export
@@ -66,6 +72,12 @@ var kinds = map[string]kind{
 	KindAccess:  {changesNothing, tellAccess, inItsOwnPeriod, SignLockout},
 	KindLogin:   {changesNothing, tells(LoginTerms.told), inEveryPack, SignSetting},
 
+	KindRequest:    {changesNothing, tells(Request.told), inItsOwnPeriod, NoSign},
+	KindResponse:   {changesNothing, tells(Response.told), inItsOwnPeriod, NoSign},
+	KindObjection:  {changesNothing, tells(Objection.told), inItsOwnPeriod, SignProxyRefusal},
+	KindDeployment: {changesNothing, tells(Deployment.told), inPacksByPeriod, NoSign},
+	KindVault:      {on((*State).vaultRevised), tells(VaultRevision.told), inEveryPack, SignSetting},
+
 	KindNotice:     {changesNothing, tells(Notice.told), inItsOwnPeriod, NoSign},
 	KindCheckpoint: {changesNothing, tellCheckpoint, inItsOwnPeriod, NoSign},
 	KindExport:     {changesNothing, tellExport, inItsOwnPeriod, NoSign},
@@ -86,6 +98,7 @@ type Sign string
 const (
 	SignRoleChange     Sign = "role_change"
 	SignLockout        Sign = "lockout"
+	SignProxyRefusal   Sign = "proxy_refusal"
 	SignStop           Sign = "emergency_stop"
 	SignUnsignedPolicy Sign = "unsigned_policy"
 	SignPolicyChange   Sign = "policy_change"

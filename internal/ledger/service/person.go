@@ -48,7 +48,7 @@ func (a *Account) answersTo(name string) bool {
 	return slices.ContainsFunc(mailboxes, func(mailbox string) bool { return strings.EqualFold(mailbox, name) })
 }
 
-// MayHaveStarted reports whether starter, as a session's metadata gives it, may stand for the holder of
+// MayHaveStarted reports whether starter, as an application or a session's metadata gives it, may stand for the holder of
 // account, under this account or another of theirs.
 func (s *State) MayHaveStarted(account *Account, starter string) bool {
 	if starter == "" {

@@ -48,7 +48,7 @@ type Outage struct {
 
 // State is what the entries say so far.
 type State struct {
-	Seq       int64  `json:"entry"` // of the last entry applied
+	Seq       int64  `json:"entry"` // of the last entry applied, other than the proxy's traffic
 	PublicKey string `json:"public_key"`
 	Workspace string `json:"workspace,omitzero"` // empty until the platform has named it
 	Reindexed int64  `json:"reindexed,omitzero"` // the entry of the last rebuild of the indexes
@@ -76,6 +76,8 @@ type State struct {
 	Outage      string    `json:"outage,omitzero"` // empty while the platform answers
 	OutageSince time.Time `json:"outage_since,omitzero"`
 
+	Vaults map[string]VaultRevision `json:"vaults,omitzero"` // by id, those that have changed while pinned
+
 	Retention Retention `json:"retention,omitzero"`
 
 	Custody Custody `json:"custody,omitzero"`
@@ -92,7 +94,9 @@ func (s *State) LiveAt(t time.Time) bool {
 
 // Apply folds in the next entry that has no session.
 func (s *State) Apply(e evidence.Entry) error {
-	s.Seq = e.Seq
+	if !isTraffic(e.Kind) {
+		s.Seq = e.Seq
+	}
 	k, known := kinds[e.Kind]
 	if !known {
 		return fmt.Errorf("entry %d: its kind %q is unknown to this build", e.Seq, e.Kind)

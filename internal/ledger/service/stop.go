@@ -19,7 +19,7 @@ type Stop struct {
 	SessionWorkflow string `json:"session_workflow,omitzero"` // where a stopped session is; a role there can release it
 	By              string `json:"by"`
 	Reason          string `json:"reason"`
-	Call            string `json:"call_id,omitzero"` // the bypass behind a stop by System
+	Call            string `json:"call_id,omitzero"` // the bypass behind a stop by System, if that was one call
 
 	Entry int64     `json:"entry,omitzero"` // set by the fold, as is Time
 	Time  time.Time `json:"time,omitzero"`

@@ -29,9 +29,39 @@ type Block struct {
 // Corrected returns the agent's tools with these corrections. Every other value stays, and every
 // other row of Table means what it did. Comments are lost, and anchors are written out.
 func (a *Agent) Corrected(corrections map[Tool]Correction) (Block, error) {
-	written, err := yamltree.ParseJSON(a.raw.Tools)
+	tools, err := a.correctedTools(corrections)
 	if err != nil {
 		return Block{}, err
+	}
+	var b Block
+	b.Masked = maskTree(&tools)
+	if !a.fromJSON {
+		b.Text = yamlText(withKey(node{}, tools))
+		return b, nil
+	}
+	indented, err := visible.JSON(jsontext.Value(tools.AppendJSON(nil)))
+	b.Text = `"tools": ` + string(indented)
+	return b, err
+}
+
+// WithCorrections returns the agent that has the tools of Corrected, with nothing masked.
+func (a *Agent) WithCorrections(corrections map[Tool]Correction) (*Agent, error) {
+	tools, err := a.correctedTools(corrections)
+	if err != nil {
+		return nil, err
+	}
+	definition := a.raw
+	definition.Tools = tools.AppendJSON(nil)
+	return definition.agent()
+}
+
+// Tools returns the JSON of the agent's tools.
+func (a *Agent) Tools() jsontext.Value { return a.raw.Tools }
+
+func (a *Agent) correctedTools(corrections map[Tool]Correction) (node, error) {
+	written, err := yamltree.ParseJSON(a.raw.Tools)
+	if err != nil {
+		return node{}, err
 	}
 	tools := node{Kind: yamltree.List, Key: "tools"}
 	for i, item := range written.Items {
@@ -49,16 +79,7 @@ func (a *Agent) Corrected(corrections map[Tool]Correction) (Block, error) {
 		}
 		tools.Items = append(tools.Items, namesFirst(item))
 	}
-
-	var b Block
-	b.Masked = maskTree(&tools)
-	if !a.fromJSON {
-		b.Text = yamlText(withKey(node{}, tools))
-		return b, nil
-	}
-	indented, err := visible.JSON(jsontext.Value(tools.AppendJSON(nil)))
-	b.Text = `"tools": ` + string(indented)
-	return b, err
+	return tools, nil
 }
 
 // correct applies the corrections to item, which is the toolset as its author wrote it.

@@ -24,6 +24,11 @@ type Session struct {
 	Workflow    string // what Policy.Workflow returned when the session was first governed
 	Environment string
 	Metadata    map[string]string
+
+	Application    string // empty unless it was started through the proxy
+	PlacedByToken  bool   // so its metadata has no say in its workflow
+	StartedBy      string // empty leaves that to the metadata
+	StartedByBasis string // verified, asserted or metadata
 }
 
 // Agent is the agent that a session runs.

@@ -31,10 +31,7 @@ func (p *Policy) parseCall(c Call) *parsedCall {
 		Evaluation: c.Evaluation,
 		Tool:       expr.Tool{Kind: string(c.Tool.Kind), Server: c.Tool.Server, Name: c.Tool.Name},
 		Agent:      expr.Agent(c.Agent),
-		Session: expr.Session{
-			ID: c.Session.ID, Title: c.Session.Title, Environment: c.Session.Environment, Metadata: c.Session.Metadata,
-			Workflows: p.workflowsOf(c.Session.Workflow, c.Agent.ID, c.Session.Metadata),
-		},
+		Session:    p.sessionOf(c),
 	}
 	if c.Earlier != nil {
 		parsed.vars.Earlier = earlierByPattern{c.Earlier, p.askedAbout}
@@ -42,6 +39,21 @@ func (p *Policy) parseCall(c Call) *parsedCall {
 	parsed.vars.Input, parsed.vars.InputErr = expr.Decode(c.Input)
 	parsed.addDoubts()
 	return parsed
+}
+
+func (p *Policy) sessionOf(c Call) expr.Session {
+	s, placing := c.Session, c.Session.Metadata
+	if s.PlacedByToken {
+		placing = nil
+	}
+	if s.StartedBy == "" && p.StartedBy(s.Metadata) != "" {
+		s.StartedBy, s.StartedByBasis = p.StartedBy(s.Metadata), "metadata"
+	}
+	return expr.Session{
+		ID: s.ID, Title: s.Title, Environment: s.Environment, Metadata: s.Metadata,
+		Workflows:   p.workflowsOf(s.Workflow, c.Agent.ID, placing),
+		Application: s.Application, StartedBy: s.StartedBy, StartedByBasis: s.StartedByBasis,
+	}
 }
 
 // addDoubts adds a doubt for each way in which the call is malformed, unless the caller has raised it.

@@ -20,6 +20,7 @@ type workflow struct {
 	metadata map[string]string     // all of them
 	baseline []agentconfig.Profile // any of them; empty if none is pinned
 	fallback bool                  // it takes the sessions that fit no other workflow
+	require  []Requirement
 }
 
 func (w workflow) takesAll() bool { return len(w.agents) == 0 && len(w.metadata) == 0 }
@@ -172,8 +173,8 @@ func (l *loader) workflows(list node) {
 }
 
 func (l *loader) workflow(n node, names map[string]int) workflow {
-	f := l.Fields(n, []string{"name"}, "agents", "metadata", "fallback", "baseline")
-	w := workflow{name: l.name(f["name"], names), baseline: l.baseline(f["baseline"])}
+	f := l.Fields(n, []string{"name"}, "agents", "metadata", "fallback", "baseline", "require")
+	w := workflow{name: l.name(f["name"], names), baseline: l.baseline(f["baseline"]), require: l.require(f["require"])}
 	if strings.Contains(w.name, verdict.WorkflowSeparator) {
 		l.Failf(f["name"], "a workflow's name cannot hold %q", verdict.WorkflowSeparator)
 	}

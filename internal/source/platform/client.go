@@ -36,6 +36,7 @@ const (
 type Client struct {
 	sdk         anthropic.Client
 	confinement confinement
+	forwarding  *http.Transport // applications have connections of their own, so that none holds up a stop
 }
 
 // New returns a client. Without options it takes its credentials and URL from the SDK's own
@@ -44,7 +45,10 @@ func New(options ...option.RequestOption) *Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = 256, 256
 	ours := []option.RequestOption{option.WithHTTPClient(&http.Client{Transport: transport}), option.WithoutOpenTelemetry()}
-	return &Client{sdk: anthropic.NewClient(slices.Concat(ours, options, []option.RequestOption{option.WithMaxRetries(0)})...)}
+	forwarding := transport.Clone()
+	forwarding.DisableCompression = true
+	sdk := anthropic.NewClient(slices.Concat(ours, options, []option.RequestOption{option.WithMaxRetries(0)})...)
+	return &Client{sdk: sdk, forwarding: forwarding}
 }
 
 // Page is one page of a list. An empty page can have a Next.

@@ -131,7 +131,7 @@ func (w *Watcher) readObject(ctx context.Context, s *session) error {
 		return err
 	}
 	w.locked(func() { s.contentDigest = "" }) // the gate has a use for it even if it has not changed
-	return w.recordObjects([]wire.Snapshot{snapshot}, func(*session, wire.Snapshot) readRequest { return readRequest{} })
+	return w.recordObjects(ctx, []wire.Snapshot{snapshot}, func(*session, wire.Snapshot) readRequest { return readRequest{} })
 }
 
 func (w *Watcher) setCursor(s *session, c cursor) {

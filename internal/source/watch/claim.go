@@ -22,7 +22,14 @@ var errThreadUnread = errors.New("a subagent's history is out of reach")
 
 // Refresh returns once a read of the session's history that began after the call has been
 // recorded. Callers who come together share a read. It needs Serve to be running.
-func (w *Watcher) Refresh(ctx context.Context, id string) error {
+func (w *Watcher) Refresh(ctx context.Context, id string) error { return w.refresh(ctx, id, false) }
+
+// refresh is Refresh or, with whole, a less pressing read that also looks for late events.
+func (w *Watcher) refresh(ctx context.Context, id string, whole bool) error {
+	request := readRequest{class: pace.Answer}
+	if whole {
+		request = readRequest{class: pace.Arrival, recheck: true}
+	}
 	calls, err := w.store.AwaitingResult(ctx, id)
 	if err != nil {
 		return err
@@ -32,7 +39,7 @@ func (w *Watcher) Refresh(ctx context.Context, id string) error {
 		s := w.session(id)
 		s.signed = s.signed || slices.ContainsFunc(calls, (*call.Call).SignedAndOpen)
 		s.readers = append(s.readers, read)
-		w.wakeLocked(s, readRequest{class: pace.Answer})
+		w.wakeLocked(s, request)
 	})
 	select {
 	case err := <-read:

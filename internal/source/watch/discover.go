@@ -124,7 +124,7 @@ func (w *Watcher) listPage(ctx context.Context, cursor string, of *sweep) (next 
 		return "", err
 	}
 	snapshots := slices.DeleteFunc(page.Items, func(s wire.Snapshot) bool { return s.ID == "" })
-	return page.Next, w.recordObjects(snapshots, func(s *session, now wire.Snapshot) readRequest {
+	return page.Next, w.recordObjects(ctx, snapshots, func(s *session, now wire.Snapshot) readRequest {
 		if s.activity == "" {
 			return of.requestForNew(now, cursor == "", page.Next == "")
 		}
@@ -167,7 +167,7 @@ func (s *session) requestOnListing(now wire.Snapshot) readRequest {
 }
 
 // recordObjects records session objects, and wakes each session with the read request that compare returns.
-func (w *Watcher) recordObjects(snapshots []wire.Snapshot, compare func(*session, wire.Snapshot) readRequest) error {
+func (w *Watcher) recordObjects(ctx context.Context, snapshots []wire.Snapshot, compare func(*session, wire.Snapshot) readRequest) error {
 	digests := make([]string, len(snapshots))
 	for i := range snapshots {
 		digests[i] = snapshots[i].ContentDigest()
@@ -181,6 +181,9 @@ func (w *Watcher) recordObjects(snapshots []wire.Snapshot, compare func(*session
 		}
 	})
 	if len(changed) > 0 {
+		if err := w.gate.AwaitCreations(ctx, changed); err != nil {
+			return err
+		}
 		if err := w.gate.Sessions(changed...); err != nil {
 			return err
 		}

@@ -2,8 +2,8 @@ package watch
 
 import (
 	"context"
+	"errors"
 	"strings"
-	"time"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
@@ -44,8 +44,7 @@ func (r *Relay) Instruct(ctx context.Context, user, id, message string) error {
 	return authority.Refusal(refusal)
 }
 
-// slotFor waits for a slot for an instruction. A standby gets it from the watcher, so that the
-// limit holds for all replicas together.
+// slotFor waits for a slot for an instruction.
 func (r *Relay) slotFor(ctx context.Context, id, message string) error {
 	class := pace.Traffic
 	if message == "" {
@@ -54,15 +53,8 @@ func (r *Relay) slotFor(ctx context.Context, id, message string) error {
 			class = pace.Halt
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, readPatience)
-	defer cancel()
-	var err error
-	if r.Leading() {
-		err = r.Slots.Writes.Take(ctx, pace.NewTicket(class, time.Time{}))
-	} else {
-		err = r.ask(ctx, leaderRequest{Slot: class})
-	}
-	if err != nil && ctx.Err() != nil {
+	err := r.slot(ctx, slotRequest{Rank: pace.Rank{Class: class}})
+	if errors.Is(err, ErrNoSlot) {
 		return authority.Refusal("It was not sent: the platform's limit on writes left no room for it in time. Try again.")
 	}
 	return err

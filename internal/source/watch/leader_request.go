@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/lib/clock"
-	"github.com/holdpoint/holdpoint/internal/lib/pace"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
@@ -19,7 +18,9 @@ type leaderRequest struct {
 	Object  bool   `json:"object,omitzero"`  // a webhook says that the session object has changed
 	Awaited bool   `json:"awaited,omitzero"` // the standby waits for a read that begins after this was written, or for a slot
 
-	Slot pace.Class `json:"slot,omitzero"` // of the write that the standby is going to make
+	Whole bool `json:"whole,omitzero"` // that read is to look for late events too
+
+	Slot *slotRequest `json:"wanted_slot,omitzero"` // for a request that the standby is going to make
 
 	// The watcher's reply to an awaited one.
 	Done  bool   `json:"done,omitzero"`
@@ -146,10 +147,10 @@ func (w *Watcher) runAwaited(ctx context.Context, id string, request leaderReque
 	limited, cancel := context.WithTimeout(ctx, readPatience)
 	defer cancel()
 	var err error
-	if request.Slot != 0 {
-		err = w.slots.Writes.Take(limited, pace.NewTicket(request.Slot, time.Time{}))
+	if request.Slot != nil {
+		err = request.Slot.take(limited, w.slots)
 	} else {
-		err = w.Refresh(limited, request.Session)
+		err = w.refresh(limited, request.Session, request.Whole)
 	}
 	if limited.Err() != nil {
 		return // the next watcher takes it up, if the asker still waits

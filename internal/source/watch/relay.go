@@ -83,16 +83,18 @@ func (r *Relay) Begin() (end func()) {
 func (r *Relay) Drain() { r.draining.Store(true) }
 
 // Refresh is Watcher.Refresh by whichever process watches. It outlasts a takeover.
-func (r *Relay) Refresh(ctx context.Context, id string) error {
+func (r *Relay) Refresh(ctx context.Context, id string) error { return r.refresh(ctx, id, false) }
+
+func (r *Relay) refresh(ctx context.Context, id string, whole bool) error {
 	if w, term := r.current(); term != nil {
 		during, cancel := context.WithCancelCause(ctx)
 		defer cancel(nil)
 		defer context.AfterFunc(term, func() { cancel(errTermEnded) })()
-		err := w.Refresh(during, id)
+		err := w.refresh(during, id, whole)
 		cutShort := errors.Is(err, errTermEnded) || errors.Is(err, context.Canceled)
 		if !cutShort || ctx.Err() != nil || !r.store.Replicated() {
 			return err
 		}
 	}
-	return r.ask(ctx, leaderRequest{Session: id})
+	return r.ask(ctx, leaderRequest{Session: id, Whole: whole})
 }

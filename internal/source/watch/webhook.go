@@ -26,18 +26,25 @@ func (r *Relay) Webhook(rw http.ResponseWriter, request *http.Request) {
 		return
 	}
 	object := strings.HasSuffix(kind, "status_terminated") // archiving shows only in the session object
-	w, term := r.current()
-	if session != "" && term != nil {
-		w.announce(session, object)
-	} else if session != "" {
-		err = r.post(leaderRequest{Session: session, Object: object})
+	if session != "" {
+		err = r.Announce(session, object)
 	}
 	if err != nil {
-		w.logStoreError(request.Context(), err)
+		r.Local().logStoreError(request.Context(), err)
 		http.Error(rw, "the store cannot be written", http.StatusServiceUnavailable)
 		return
 	}
 	rw.WriteHeader(http.StatusNoContent)
+}
+
+// Announce has whichever process watches read a session, and its object too if that has changed.
+func (r *Relay) Announce(session string, object bool) error {
+	w, term := r.current()
+	if term == nil {
+		return r.post(leaderRequest{Session: session, Object: object})
+	}
+	w.announce(session, object)
+	return nil
 }
 
 // announce has a session read because something says that it has moved.

@@ -28,6 +28,7 @@ const (
 
 	RoleChange   = Kind(service.SignRoleChange)
 	Lockout      = Kind(service.SignLockout)
+	ProxyRefusal = Kind(service.SignProxyRefusal)
 	Stop         = Kind(service.SignStop)
 	Unsigned     = Kind(service.SignUnsignedPolicy)
 	PolicyChange = Kind(service.SignPolicyChange)
@@ -57,10 +58,11 @@ var Signs = []Sign{
 	{IssueNoted, "Notes that found issues", "Signed in the period, on the output of any call."},
 	{RoleChange, "Role changes", "An account was added, confirmed, suspended, disabled or reset, or its roles changed or ran out."},
 	{Lockout, "Lockouts", "An account was locked after failed attempts, or unlocked."},
+	{ProxyRefusal, "Refusals at the proxy", "An application's first refusal of each day, for each thing that it asked to do."},
 	{Stop, "Emergency stops", "Each stop in force, and each release."},
 	{Unsigned, "Unsigned policy changes", "A policy came into force from the host, with no signatures."},
 	{PolicyChange, "Signatures on policies", "Each adoption, approval and rejection."},
-	{Setting, "Changes of prices and settings", "The prices, the store's workspace, or what a signing login must show."},
+	{Setting, "Changes of prices and settings", "The prices, the store's workspace, a pinned vault, or what a signing login must show."},
 	{Pilot, "Signatures on pilots", "Each signature on a plan or a result."},
 	{Downtime, "Downtime", "Holdpoint did not run, or could not reach the platform."},
 	{Observing, "Time spent only observing", "Holdpoint recorded calls, and answered none."},
@@ -73,7 +75,7 @@ var Signs = []Sign{
 // Signs lists the warning signs that the review looked for when it was frozen.
 func (v *Review) Signs() []Sign {
 	return slices.DeleteFunc(slices.Clone(Signs), func(s Sign) bool {
-		return v.Edition == 0 && slices.Contains([]Kind{Carried, IssueNoted, Setting, Pilot}, s.Kind)
+		return v.Edition == 0 && slices.Contains([]Kind{Carried, IssueNoted, Setting, Pilot, ProxyRefusal}, s.Kind)
 	})
 }
 

@@ -21,11 +21,12 @@ type history struct {
 	accounts map[string]service.Account
 	since    map[string]time.Time // when each account last changed
 	stops    map[int64]Item       // those in force, by their entries
+	refused  map[string]bool      // by application, action and day
 	downtime *report.DowntimeFold
 }
 
 func (c *compiler) service(ctx context.Context, r store.Reader) error {
-	h := history{c, map[string]service.Account{}, map[string]time.Time{}, map[int64]Item{}, &report.DowntimeFold{}}
+	h := history{c, map[string]service.Account{}, map[string]time.Time{}, map[int64]Item{}, map[string]bool{}, &report.DowntimeFold{}}
 	err := r.EachServiceEntry(ctx, 0, service.ReviewedKinds(), h.next)
 	for _, a := range h.accounts {
 		h.expiredGrants(a, h.Frozen)
@@ -63,6 +64,8 @@ func (h history) next(e evidence.Entry) error {
 			text := fmt.Sprintf("%s stopped %s, with the reason %q.", h.name(s.By), s.Scope(), s.Reason)
 			h.stops[e.Seq] = item.saying(text, s.By)
 		})
+	case service.KindObjection:
+		return fold.With(e, func(o service.Objection) { h.objection(item.saying(service.Tell(e).Text), o) })
 	case service.KindStart, service.KindOutage:
 		return h.downtime.Next(e)
 	}
@@ -122,6 +125,15 @@ func (h history) lockout(item Item, a service.Access) {
 		h.addInPeriod(item.saying("The account of "+h.name(user)+" was locked.", user))
 	case a.Act == service.Unlocked:
 		h.addInPeriod(item.saying(h.name(a.By)+" unlocked the account of "+h.name(user)+".", user, a.By))
+	}
+}
+
+// objection lists a refusal, unless the application has had the same on that day.
+func (h history) objection(item Item, o service.Objection) {
+	key := fmt.Sprintln(o.Application, o.Action, item.Time.In(h.Period.From.Location()).Format(time.DateOnly))
+	if !o.Observing && !h.refused[key] && h.Period.Contains(item.Time) {
+		h.refused[key] = true
+		h.add(item)
 	}
 }
 

@@ -107,9 +107,9 @@ func (p Signer) whyOnlyDeny(s *call.Session, c *call.Call, signed, notNeeded boo
 		return "This call may already have run, so it can only be denied. The agent can ask anew."
 	case c.Verdict.Then != verdict.Review:
 		return "The policy forbids this call, so it can only be denied."
-	case p.State.MayHaveStarted(p.Account, s.StartedBy):
+	case p.State.HasStarted(p.Account, s):
 		return "You started this session, so someone else must approve its calls."
-	case p.is(s.Messengers...):
+	case p.State.HasMessaged(p.Account, s):
 		return "You have sent this session a message, so someone else must approve its calls."
 	case c.WhyUnverified() != "":
 		return Refusal(c.WhyUnverified() + " While that is so, the call can only be denied.")

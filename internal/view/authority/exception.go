@@ -38,7 +38,7 @@ func (p Signer) ForException(s *call.Session, x *call.Exception) Authority {
 	switch {
 	case len(a.Roles) == 0:
 		return refuse("A disposition needs an approver's role that the policy names, in this session's workflow.")
-	case x.Cause == call.CauseDrift && p.State.MayHaveStarted(p.Account, s.StartedBy):
+	case (x.Cause == call.CauseDrift || x.Cause == call.CauseDetour) && p.State.HasStarted(p.Account, s):
 		return refuse("You started this session, so someone else must settle its drift.")
 	case x.Cause == call.CauseDrift:
 		const meaning = "Acceptance of this configuration for this session, so that rules allow its calls again"

@@ -70,18 +70,20 @@ type Dossier struct {
 
 // Session is the call's session, as it stood when we last heard of it.
 type Session struct {
-	Title       string            `json:"title,omitzero"`
-	Environment string            `json:"environment_id,omitzero"`
-	Deployment  string            `json:"deployment_id,omitzero"`
-	Metadata    map[string]string `json:"metadata,omitzero"`
-	StartedBy   string            `json:"started_by"` // as the metadata says, or NotSupplied, or "erased"
-	Created     time.Time         `json:"created_at,omitzero"`
-	Status      string            `json:"status,omitzero"`
-	StopReason  string            `json:"stop_reason,omitzero"`
-	StatusAt    time.Time         `json:"status_at,omitzero"`
-	Ended       string            `json:"ended,omitzero"`  // archived, terminated or deleted
-	Lost        string            `json:"lost,omitzero"`   // why its history can no longer be read
-	Erased      *call.Erasure     `json:"erased,omitzero"` // nil unless its content was erased
+	Title          string            `json:"title,omitzero"`
+	Environment    string            `json:"environment_id,omitzero"`
+	Deployment     string            `json:"deployment_id,omitzero"`
+	Metadata       map[string]string `json:"metadata,omitzero"`
+	Application    string            `json:"application,omitzero"` // empty unless it was started through the proxy
+	StartedBy      string            `json:"started_by"`           // the requester, or NotSupplied, or "erased"
+	StartedByBasis call.Basis        `json:"started_by_basis,omitzero"`
+	Created        time.Time         `json:"created_at,omitzero"`
+	Status         string            `json:"status,omitzero"`
+	StopReason     string            `json:"stop_reason,omitzero"`
+	StatusAt       time.Time         `json:"status_at,omitzero"`
+	Ended          string            `json:"ended,omitzero"`  // archived, terminated or deleted
+	Lost           string            `json:"lost,omitzero"`   // why its history can no longer be read
+	Erased         *call.Erasure     `json:"erased,omitzero"` // nil unless its content was erased
 }
 
 // Evaluation is the platform's own judgement of the call, and how we read it.
@@ -224,7 +226,7 @@ func SessionOf(s *call.Session) Session {
 	}
 	return Session{
 		Title: s.Title, Environment: s.Environment, Deployment: s.Deployment, Metadata: s.Metadata,
-		StartedBy: cmp.Or(s.StartedBy, unknown), Created: s.Created,
+		Application: s.Application, StartedBy: cmp.Or(s.StartedBy, unknown), StartedByBasis: s.StartedByBasis(), Created: s.Created,
 		Status: s.Status, StopReason: s.StopReason, StatusAt: s.StatusAt, Ended: s.Ended(), Lost: s.Lost, Erased: s.Erased,
 	}
 }

@@ -15,8 +15,12 @@ func Of(s *call.Session, c *call.Call, e wire.Event) policy.Call {
 	}
 	subject := policy.Call{
 		Tool: c.Tool, Doubts: c.Doubts(),
-		Session: policy.Session{ID: s.ID, Title: s.Title, Workflow: s.Workflow, Environment: s.Environment, Metadata: s.Metadata},
-		Agent:   policy.Agent{ID: agent.ID, Name: agent.Name, Model: agent.Model, Version: agent.Version},
+		Session: policy.Session{
+			ID: s.ID, Title: s.Title, Workflow: s.Workflow, Environment: s.Environment, Metadata: s.Metadata,
+			Application: s.Application, PlacedByToken: s.TokenWorkflow != "",
+			StartedBy: s.StartedBy, StartedByBasis: string(s.StartedByBasis()),
+		},
+		Agent: policy.Agent{ID: agent.ID, Name: agent.Name, Model: agent.Model, Version: agent.Version},
 	}
 	if e.Call != nil {
 		subject.Input, subject.Evaluation = e.Call.Input, e.Call.Evaluation

@@ -58,7 +58,8 @@ func inspectUse(ctx context.Context, r store.Reader, p *policy.Policy, use *stor
 		Hash: use.Config.Hash, Agent: use.Config.Agent, Entry: entry.Seq,
 		Sessions: use.Sessions, Session: use.Latest.ID, Seen: use.Seen,
 	}
-	c.Ungoverned = !p.GovernsAll() && p.Place(use.Latest.Workflow, use.Latest.Config().Agent.ID, use.Latest.Metadata) == ""
+	metadata := use.Latest.Placing(use.Latest.Metadata)
+	c.Ungoverned = !p.GovernsAll() && p.Place(use.Latest.Workflow, use.Latest.Config().Agent.ID, metadata) == ""
 	var raw []byte
 	if shown := wire.ParseSnapshot(entry.Body).Agent; shown != nil {
 		raw = shown.Raw
@@ -73,7 +74,7 @@ func inspectUse(ctx context.Context, r store.Reader, p *policy.Policy, use *stor
 		c.Report = Report{Findings: 1, Agents: []*Inspection{{Name: "An unreadable agent", Findings: []Finding{unreadable}}}}
 		return c, nil //nolint:nilerr // one odd configuration must not hide the list
 	}
-	agent.Session = &agentconfig.Session{ID: use.Latest.ID, Vaults: use.Config.Vaults, Metadata: use.Latest.Metadata, Thread: use.Thread}
+	agent.Session = &agentconfig.Session{ID: use.Latest.ID, Vaults: use.Config.Vaults, Metadata: metadata, Thread: use.Thread}
 	report, err := Of(p, use.Workflows, agent)
 	if err != nil {
 		return nil, err

@@ -107,8 +107,8 @@ func Run(ctx context.Context, r store.Reader, was, now *policy.Policy, take func
 
 // judge takes the session's workflow from the policy itself, as it would for a new session.
 func judge(p *policy.Policy, s *call.Session, subject policy.Call) verdict.Verdict {
-	workflow, governed := p.Workflow(s.Config().Agent.ID, s.Metadata)
-	if !governed && s.Snapshot != 0 {
+	workflow := p.Place(s.TokenWorkflow, s.Config().Agent.ID, s.Placing(s.Metadata))
+	if workflow == "" && !p.GovernsAll() && s.Snapshot != 0 {
 		return verdict.ForUngoverned()
 	}
 	subject.Session.Workflow = workflow // empty for an import without its session: then rules for one workflow cannot tell

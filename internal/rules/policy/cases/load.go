@@ -112,10 +112,14 @@ func (l *loader) object(n node) []byte {
 }
 
 func (l *loader) session(n node) policy.Session {
-	f := l.Fields(n, nil, "id", "title", "environment", "metadata")
+	f := l.Fields(n, nil, "id", "title", "environment", "metadata", "application", "started_by", "started_by_basis")
 	s := policy.Session{ID: l.Text(f["id"]), Title: l.Text(f["title"]), Environment: l.Text(f["environment"])}
 	s.Metadata = l.TextMap(f["metadata"])
-
+	s.Application, s.StartedBy = l.Text(f["application"]), l.Text(f["started_by"])
+	s.StartedByBasis = yamltree.OneOf(&l.Reader, f["started_by_basis"], "basis", []string{"verified", "asserted", "metadata"})
+	if s.StartedBy != "" && s.StartedByBasis == "" {
+		s.StartedByBasis = "asserted"
+	}
 	return s
 }
 

@@ -19,6 +19,10 @@ type Session struct {
 	Workflows   []string          `cel:"workflows"`
 	Environment string            `cel:"environment"`
 	Metadata    map[string]string `cel:"metadata"`
+
+	Application    string `cel:"application"`
+	StartedBy      string `cel:"started_by"`
+	StartedByBasis string `cel:"started_by_basis"`
 }
 
 // Agent is the variable agent.

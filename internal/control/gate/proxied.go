@@ -1,0 +1,121 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/fold"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/lib/clock"
+	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+// ForwardTime is how long the proxy waits for the answer to a write about a session or a deployment.
+const ForwardTime = 20 * time.Second
+
+// creation is a session that the proxy has asked for, and whose id it has yet to record.
+type creation struct {
+	Agent string    `json:"agent_id,omitzero"` // empty if it could be any
+	Until time.Time `json:"until"`
+}
+
+// creations has those under way, by the entry of each request.
+const creations store.Notes[creation] = "creation"
+
+// AwaitCreations returns once no session among snapshots can be one that the proxy is still starting.
+// Call it before Sessions. Otherwise such a session would be placed by its metadata, and taken
+// for one that came another way.
+func (g *Gate) AwaitCreations(ctx context.Context, snapshots []wire.Snapshot) error {
+	underWay, err := creations.All(ctx, g.store.Reader)
+	if err != nil {
+		return err
+	}
+	for id, c := range underWay {
+		mayBeIt := func(s wire.Snapshot) bool {
+			if c.Agent != "" && s.Agent != nil && s.Agent.ID != c.Agent {
+				return false
+			}
+			_, err := g.store.Session(ctx, s.ID)
+			return err != nil
+		}
+		for slices.ContainsFunc(snapshots, mayBeIt) {
+			over, err := g.creationIsOver(ctx, id, c)
+			if err != nil {
+				return err
+			}
+			if over {
+				break
+			}
+			clock.Sleep(ctx, 10*time.Millisecond)
+		}
+	}
+	return nil
+}
+
+// creationIsOver also clears away a creation whose process has died.
+func (g *Gate) creationIsOver(ctx context.Context, id string, c creation) (bool, error) {
+	if g.store.Now().After(c.Until) {
+		return true, g.store.Update(func(tx *store.Tx) error {
+			creations.Delete(tx, id)
+			return nil
+		})
+	}
+	_, err := creations.Get(ctx, g.store.Reader, id)
+	if errors.Is(err, store.ErrNotFound) {
+		return true, nil
+	}
+	return false, err
+}
+
+// creditDeployment counts a new session as started through the proxy, if its deployment was made
+// there and still runs the agent that was checked.
+func (o op) creditDeployment(l *call.Ledger) {
+	if l.Deployment == "" || l.Application != "" {
+		return
+	}
+	entry, found := o.LatestServiceEntry(service.KindDeployment, l.Deployment)
+	if !found {
+		return
+	}
+	d, agent := fold.Read[service.Deployment](entry.Data), l.Config().Agent
+	if agent.ID == d.Agent && agent.Version == d.Version {
+		proxied := call.Proxied{Caller: d.Caller, Request: d.Request, Workflow: d.Workflow}
+		o.Append(store.Record{Kind: call.KindProxied, Session: l.ID, Data: proxied})
+	}
+}
+
+// checkProxied raises a session that had to come through the proxy, and did not.
+func (o op) checkProxied(l *call.Ledger) {
+	if l.Application != "" || l.Detoured || !l.Live || l.Snapshot == 0 || l.Erased != nil {
+		return
+	}
+	workflow := o.policy.Requiring(l.Workflow, policy.NeedsProxy)
+	if workflow == "" || !o.Service().LiveAt(l.Created) {
+		return
+	}
+	if o.policyAtTime(l.Created).Requiring(l.Workflow, policy.NeedsProxy) == "" { // it began before that was asked of it
+		return
+	}
+	why := fmt.Sprintf("The workflow %s requires the proxy, which has no record of starting this session.", workflow)
+	if o.restoreMayHaveLost(l.FirstEntry, l.Created) {
+		why += " It began before Holdpoint came back from a backup, which may have lost that record."
+		o.Append(store.Record{Kind: call.KindDetour, Session: l.ID, Data: call.Detour{Why: why}})
+		return
+	}
+	o.raiseDetour(l, why)
+}
+
+// raiseDetour opens the exception, and stops the session as any other bypass would.
+func (o op) raiseDetour(l *call.Ledger, why string) {
+	d := call.Detour{Why: why, Stopped: l.Ended() == "" && o.policy.StopsOnBypass()}
+	o.Append(store.Record{Kind: call.KindDetour, Session: l.ID, Data: d})
+	if d.Stopped {
+		o.stopForBypass(l, why, "")
+	}
+}

@@ -1,0 +1,123 @@
+// Package proxy stands between applications and the platform, so that only Holdpoint has the
+// workspace's key. It is described in docs/reference/proxy.md.
+//
+// A request is forwarded only if its route is in the table, and its route's check passes. A write
+// is on record before it leaves, and is never sent again.
+package proxy
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"net/http/httputil"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/control/identity"
+	"github.com/holdpoint/holdpoint/internal/source/platform"
+	"github.com/holdpoint/holdpoint/internal/source/watch"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+// Config is what a proxy works with.
+type Config struct {
+	Store    store.Reader
+	Gate     *gate.Gate
+	Identity *identity.Service
+	Provider *identity.Provider // verifies requesters; nil if there is none
+	Platform *platform.Client
+	Watcher  *watch.Relay
+	Logger   *slog.Logger
+}
+
+// Proxy is the handler that applications take for the platform.
+type Proxy struct {
+	Config
+	routes  *http.ServeMux
+	reverse *httputil.ReverseProxy
+	room    *semaphore.Weighted // for the bodies that are read whole, in bytes
+	work    sync.WaitGroup      // what has to finish, whether or not its client still waits
+
+	applications applications
+	agents       cache[agentVersion, []byte]
+	closed       cache[closedConfiguration, bool]
+}
+
+// New returns a proxy.
+func New(config Config) *Proxy {
+	p := &Proxy{Config: config, routes: http.NewServeMux(), room: semaphore.NewWeighted(maxBodies)}
+	for _, r := range routes {
+		p.routes.HandleFunc(r.pattern, func(w http.ResponseWriter, request *http.Request) { p.serve(w, request, r) })
+	}
+	p.reverse = &httputil.ReverseProxy{
+		Rewrite:      func(*httputil.ProxyRequest) {}, // the request is made anew, from what the route allows
+		Transport:    transport{p},
+		ErrorHandler: p.answerError,
+		ErrorLog:     slog.NewLogLogger(p.Logger.Handler(), slog.LevelDebug), // of clients that leave
+		BufferPool:   &buffers{},
+	}
+	return p
+}
+
+// ServeHTTP serves one request of an application.
+func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if !isPlainPath(r) { // the table would clean it, and the platform might read it otherwise
+		p.serve(w, r, oddPath)
+		return
+	}
+	p.routes.ServeHTTP(w, r)
+}
+
+// Wait returns once all is recorded of the requests that have been served.
+func (p *Proxy) Wait() { p.work.Wait() }
+
+func (p *Proxy) serve(w http.ResponseWriter, r *http.Request, route route) {
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	x := &exchange{Proxy: p, ctx: ctx, w: w, in: r, route: route}
+	if err := x.authenticate(); err != nil {
+		p.answerError(w, r, err)
+		return
+	}
+	defer x.endWithToken(cancel)()
+	defer x.freeRoom()
+	p.reverse.ServeHTTP(w, r.WithContext(context.WithValue(ctx, exchangeKey{}, x)))
+}
+
+type exchangeKey struct{}
+
+// transport is the proxy as its ReverseProxy sees it.
+type transport struct{ *Proxy }
+
+func (t transport) RoundTrip(out *http.Request) (*http.Response, error) {
+	t.work.Add(1)
+	defer t.work.Done()
+	x := out.Context().Value(exchangeKey{}).(*exchange)
+	x.query, x.stream = out.URL.RawQuery, out.Body // the query has lost what could be read in two ways
+	return x.run()
+}
+
+// later does work that the application need not wait for.
+func (p *Proxy) later(work func() error) {
+	p.work.Go(func() {
+		if err := work(); err != nil {
+			p.Logger.Error("the store failed, after a request at the proxy", "error", err)
+		}
+	})
+}
+
+// buffers are those through which responses are copied. Each open stream holds one.
+type buffers struct{ pool sync.Pool }
+
+const bufferSize = 16 << 10
+
+func (b *buffers) Get() []byte {
+	if buffer, ok := b.pool.Get().(*[bufferSize]byte); ok {
+		return buffer[:]
+	}
+	return make([]byte, bufferSize)
+}
+
+func (b *buffers) Put(buffer []byte) { b.pool.Put((*[bufferSize]byte)(buffer)) }
