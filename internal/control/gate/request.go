@@ -40,8 +40,8 @@ type Request struct {
 type Admitted struct {
 	Request
 	entry       int64
-	inSession   bool                   // its entry is the session's
-	vaultBefore *service.VaultRevision // nil unless it has revised a vault
+	inSession   bool // its entry is the session's
+	vaultPinned bool // it changes a vault that a baseline pins
 }
 
 // ErrChanged is returned for a request whose checks no longer hold, and which can be made again.
@@ -122,7 +122,7 @@ func (o op) recordRequest(a *Admitted) {
 		return
 	}
 	a.entry = o.Append(store.Record{Kind: service.KindRequest, Key: a.Application, Data: a.Request.Request})
-	a.vaultBefore = o.reviseVault(a.Vault)
+	a.vaultPinned = o.beginVaultChange(a.Vault)
 	if a.StartsSession {
 		creations.Put(o.Tx, a.creationID(), creation{Agent: a.Agent, Until: o.Now().Add(ForwardTime + time.Second)})
 	}
@@ -148,7 +148,7 @@ type Response struct {
 
 // MustAwait reports whether the application has to wait for Answered, since its next request may rest on it.
 func (a Admitted) MustAwait() bool {
-	return a.StartsSession || a.Deploys || a.vaultBefore != nil || a.Configuration != nil
+	return a.StartsSession || a.Deploys || a.vaultPinned || a.Configuration != nil
 }
 
 // Answered records what came of a request.
@@ -173,12 +173,12 @@ func (g *Gate) Answered(ctx context.Context, a Admitted, r Response) error {
 		case a.Deploys && r.ID != "" && a.Objection == "":
 			d := service.Deployment{Caller: a.Caller, Request: a.entry, Workflow: a.Workflow, Agent: a.Agent, Version: a.Version}
 			o.Append(store.Record{Kind: service.KindDeployment, Key: r.ID, Data: d})
-		case a.vaultBefore != nil && turnedAway:
-			o.undoRevision(*a.vaultBefore)
+		case a.vaultPinned:
+			o.endVaultChange(a.Vault, turnedAway)
 		}
 		return nil
 	})
-	if err != nil || a.vaultBefore == nil || turnedAway {
+	if err != nil || !a.vaultPinned || turnedAway {
 		return err
 	}
 	return g.checkSessionsOf(ctx, a.Vault)

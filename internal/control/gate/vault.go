@@ -3,6 +3,7 @@ package gate
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
@@ -10,24 +11,35 @@ import (
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
-// reviseVault counts a change to a vault's credentials, if a baseline pins the vault. It comes before the
-// change is forwarded, so that a crash cannot hide it. It returns the revision to go back to, or nil.
-func (o op) reviseVault(id string) *service.VaultRevision {
-	if id == "" || !o.policy.PinsVault(id) {
-		return nil
+// vaultRevision returns a vault's present revision. A change whose answer was lost with its process counts as made.
+func (o op) vaultRevision(id string) service.VaultRevision {
+	v := o.Service().Vaults[id]
+	v.Vault = id
+	if !v.Changing.IsZero() && o.Now().Sub(v.Changing) > ForwardTime {
+		return v.Next(v.Changing)
 	}
-	before := o.Service().Vaults[id]
-	before.Vault = id
-	o.Append(store.Record{Kind: service.KindVault, Data: service.VaultRevision{Vault: id, Number: before.Number + 1, Since: o.Now()}})
-	return &before
+	return v
 }
 
-// undoRevision takes back the revision after before, unless another change has followed it.
-func (o op) undoRevision(before service.VaultRevision) {
-	if o.Service().Vaults[before.Vault].Number == before.Number+1 {
-		before.Undoes = true
-		o.Append(store.Record{Kind: service.KindVault, Data: before})
+// beginVaultChange records that a vault's credentials are about to change, and reports whether a baseline pins the vault.
+func (o op) beginVaultChange(id string) (pinned bool) {
+	if id == "" || !o.policy.PinsVault(id) {
+		return false
 	}
+	v := o.vaultRevision(id)
+	v.Changing = o.Now()
+	o.Append(store.Record{Kind: service.KindVault, Data: v})
+	return true
+}
+
+// endVaultChange gives the vault its next revision, unless the platform has turned the change away.
+func (o op) endVaultChange(id string, turnedAway bool) {
+	v := o.Service().Vaults[id]
+	v.Changing = time.Time{}
+	if !turnedAway {
+		v = v.Next(o.Now())
+	}
+	o.Append(store.Record{Kind: service.KindVault, Data: v})
 }
 
 // revisedVaults returns a session's vaults with their revisions, or nil if none of them has one. A revision
@@ -35,7 +47,7 @@ func (o op) undoRevision(before service.VaultRevision) {
 func (o op) revisedVaults(l *call.Ledger, vaults []string) (revised []string) {
 	lastUsed := clock.Later(l.Created, l.Latest)
 	for _, id := range vaults {
-		revision := o.Service().Vaults[id]
+		revision := o.vaultRevision(id)
 		meets := lastUsed.After(revision.Since) || (l.Ended() == "" && lastUsed.After(revision.Since.Add(-stalePause)))
 		if revision.Number > 0 && (meets || len(l.Drifts) > 0) {
 			id = revision.String()

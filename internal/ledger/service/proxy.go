@@ -56,7 +56,14 @@ type VaultRevision struct {
 	Vault  string    `json:"vault_id"`
 	Number int       `json:"revision"`
 	Since  time.Time `json:"since,omitzero"`
-	Undoes bool      `json:"undoes,omitzero"` // the platform refused the change that raised it
+
+	// Changing is when a further change was forwarded, whose answer is not on record. It is zero if there is none.
+	Changing time.Time `json:"changing_since,omitzero"`
+}
+
+// Next returns the revision after a change at the given time.
+func (v VaultRevision) Next(at time.Time) VaultRevision {
+	return VaultRevision{Vault: v.Vault, Number: v.Number + 1, Since: at}
 }
 
 // String is the vault as a baseline has to name it.
@@ -126,8 +133,8 @@ func (d Deployment) told() (who, text string) {
 }
 
 func (v VaultRevision) told() (who, text string) {
-	if v.Undoes {
-		return timeline.Holdpoint, fmt.Sprintf("The platform refused the change to the vault %s, which is %s again.", v.Vault, v)
+	if !v.Changing.IsZero() {
+		return timeline.Holdpoint, fmt.Sprintf("The proxy forwarded a change to the credentials in the pinned vault %s.", v)
 	}
-	return timeline.Holdpoint, fmt.Sprintf("A change to the credentials in the pinned vault %s makes it %s.", v.Vault, v)
+	return timeline.Holdpoint, fmt.Sprintf("After the platform's answer, a baseline has to name the vault %s as %s.", v.Vault, v)
 }

@@ -17,6 +17,7 @@ var formats = []struct{ kind, starts, rest string }{
 	{"a private key", "PuTTY-User-Key-File-", `\d: `},
 	{"an age key", "AGE-SECRET-KEY-1", `[0-9A-Z]{58}`},
 	{"an Anthropic key", "sk-ant-", `[a-z]+\d\d-[\w-]{20,}`},
+	{"a Holdpoint token", "holdpoint_", `[A-Z2-7]{26}`},
 	{"an OpenAI key", "sk-", `(proj|svcacct|admin)-[\w-]{40,}|[[:alnum:]]{20}T3BlbkFJ`},
 	{"an AWS access key", "AKIA|ASIA", `[A-Z2-7]{16}\b`},
 	{"an AWS secret key", "aws_secret_access_key|AWS_SECRET_ACCESS_KEY", `["']?\s*[=:]\s*["']?[[:alnum:]/+]{40}`},
