@@ -4,6 +4,7 @@ The binary is the one that HOLDPOINT_TEST_BINARY names, or else a new build. The
 
     ANTHROPIC_BASE_URL, ANTHROPIC_API_KEY    the simulator, which plays testdata/scenario.yaml
     HOLDPOINT_URL, HOLDPOINT_TOKEN           the server, and an executor's token
+    HOLDPOINT_TEST_PROXY, …_APPLICATION      the server's proxy, and an application's token
     HOLDPOINT_TEST_SIGN_IN, …_PASSWORD       the credentials of the reviewer, whose user name is qa
 """
 
@@ -51,9 +52,11 @@ def main(command: list[str], scratch: Path, stack: contextlib.ExitStack) -> int:
     exports = start(r"SIGNING_KEY=.*\n", "simulate", "--scenario", str(HERE / "testdata/scenario.yaml"))
     env.update(re.findall(r"export (ANTHROPIC_BASE_URL|ANTHROPIC_API_KEY)=(\S+)", exports))
     token = run("token", "add", "worker", "--role", "executor")
+    application = run("token", "add", "portal", "--role", "application")
     invite = urllib.parse.urlsplit(run("user", "add", "qa", "--name", "QA reviewer")).path
-    serving = r"serving.*(http://[\w.]+:\d+).*\n"
-    url = re.findall(serving, start(serving, "serve", "--policy", str(HERE / "testdata/policy.yaml")))[0]
+    serving = r"(?s)serving.*?(http://[\w.]+:\d+).*serving the proxy.*?(http://[\w.]+:\d+).*\n"
+    said = start(serving, "serve", "--policy", str(HERE / "testdata/policy.yaml"), "--proxy-listen", "127.0.0.1:0")
+    url, proxy = re.findall(serving, said)[0]
 
     web, password = urllib.request.build_opener(urllib.request.ProxyHandler({})), secrets.token_urlsafe()
     web.open(url + invite, urllib.parse.urlencode({"password": password, "again": password}).encode()).close()
@@ -61,6 +64,7 @@ def main(command: list[str], scratch: Path, stack: contextlib.ExitStack) -> int:
     with web.open(urllib.request.Request(f"{url}/api/v1/sign-in", headers=basic, method="POST")) as response:
         sign_in = json.load(response)["secret"]
     env.update(HOLDPOINT_URL=url, HOLDPOINT_TOKEN=token, HOLDPOINT_TEST_SIGN_IN=sign_in, HOLDPOINT_TEST_PASSWORD=password)
+    env.update(HOLDPOINT_TEST_PROXY=proxy, HOLDPOINT_TEST_APPLICATION=application)
     return subprocess.run(command, env=env, check=False).returncode
 
 

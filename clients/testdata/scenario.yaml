@@ -19,3 +19,13 @@ agents:
     script: [{attempt: [{tool: "custom:read", input: {lot: bad}}]}]
   - definition: {id: agent_built_in, name: built-in, tools: [{type: agent_toolset_20260401}]}
     script: [{attempt: [{tool: bash, input: {command: echo built-in}}]}]
+
+# For the agent that each SDK creates through the proxy. The Go SDK's test is cmd/holdpoint/proxy_test.go.
+scripts:
+  on-defaults:
+    - attempt: [{tool: bash, input: {command: rm -r /mnt/session/uploads}}]
+    - attempt: [{tool: "mcp:qms/update_deviation", input: {id: DEV-1}}]
+    - attempt: [{tool: "mcp:qms/release_batch", input: {lot: good}}]
+    - attempt: [{tool: "custom:release", input: {lot: good}}]
+    - attempt: [{tool: "custom:ship", input: {lot: bad}}]
+    - attempt: [{tool: "custom:ship", input: {lot: new}}]

@@ -34,6 +34,7 @@ type member struct {
 	*exec.Cmd
 	t            *testing.T
 	url, monitor string
+	proxy        string // empty if it is off
 	wait         func() error
 }
 
@@ -61,12 +62,15 @@ func startMember(t *testing.T, r *rig.Rig, args ...string) *member {
 		for lines := bufio.NewScanner(log); lines.Scan(); {
 			fmt.Fprintln(t.Output(), m.Process.Pid, lines.Text())
 			var record struct {
-				URL string `json:"url"`
+				URL   string `json:"url"`
+				Proxy string `json:"proxy"`
 			}
 			if err := json.Unmarshal(lines.Bytes(), &record); err != nil {
 				t.Errorf("the log has a line that is not JSON: %s", lines.Text())
 			} else if record.URL != "" {
 				urls <- record.URL
+			} else if record.Proxy != "" { // which is logged between the two URLs
+				m.proxy = record.Proxy
 			}
 		}
 	}()

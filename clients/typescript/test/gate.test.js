@@ -6,7 +6,6 @@ import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { json } from "node:stream/consumers";
 import { test } from "node:test";
-import { setTimeout as sleep } from "node:timers/promises";
 
 import Anthropic from "@anthropic-ai/sdk";
 import { betaZodTool } from "@anthropic-ai/sdk/helpers/beta/zod";
@@ -14,33 +13,11 @@ import { betaAgentToolset20260401 } from "@anthropic-ai/sdk/tools/agent-toolset/
 import { z } from "zod";
 
 import { currentGrant, Gate } from "../holdpoint.js";
+import { api, sign, waiting } from "./reviewer.js";
 
-const { ANTHROPIC_BASE_URL, HOLDPOINT_URL, HOLDPOINT_TEST_SIGN_IN, HOLDPOINT_TEST_PASSWORD } = process.env;
-assert(ANTHROPIC_BASE_URL && HOLDPOINT_TEST_SIGN_IN, "use npm test");
+const { ANTHROPIC_BASE_URL } = process.env;
 const { sessions } = new Anthropic({ baseURL: ANTHROPIC_BASE_URL }).beta;
 const gate = new Gate();
-
-/** Asks the server as the reviewer. */
-async function api(path, body) {
-  const headers = { authorization: `Bearer ${HOLDPOINT_TEST_SIGN_IN}`, "content-type": "application/json" };
-  const response = await fetch(`${HOLDPOINT_URL}/api/v1/${path}`, { headers, ...(body && { method: "POST", body: JSON.stringify(body) }) });
-  assert(response.ok, await response.clone().text());
-  return response.json();
-}
-
-async function sign(session, call, decision) {
-  const { subject } = await api(`authority?act=decide_call&session_id=${session}&call_id=${call}`);
-  const { encoded } = await api("statements", { act: "decide_call", subject, decision, reason: "Checked." });
-  await api("signatures", { encoded, user: "qa", password: HOLDPOINT_TEST_PASSWORD });
-}
-
-/** Returns the id of the session's call once it waits for a person. */
-async function waiting(session) {
-  for (; ; await sleep(50)) {
-    const call = (await api("queue")).items.find((item) => item.session_id === session);
-    if (call) return call.id;
-  }
-}
 
 async function start(agent) {
   const { id } = await sessions.create({ agent: `agent_${agent}`, environment_id: "env_self_hosted" });
