@@ -8,6 +8,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/app/demo"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/simulator"
 )
 
 type demoCommand struct {
@@ -30,12 +31,16 @@ func (c *demoCommand) Run(ctx context.Context, log *slog.Logger) error {
 			for _, s := range tour.SignIns {
 				show("  user %-14s password %s   %s (%s)", s.User, s.Password, s.Name, strings.Join(s.Roles, ", "))
 			}
-			show("\nA simulated agent has read, searched and drafted by rule, and was refused a batch release.")
+			show("\nAn application has started four sessions through the proxy. Their simulated agent has read, searched and")
+			show("drafted by rule. It was refused a shell command, and its tool for releasing a batch was disabled.")
 			show("Three changes wait. As qa, approve or deny two records; an edit to a procedure needs owner too.")
 			show("Once approved, DEV-0142 changes in an example quality system: %s", tour.QualitySystem)
 			show("A second agent has two weeks of work behind it. The figures are at %s/dashboard", tour.Console)
 			show("To try a pilot, freeze a plan at %s/pilots. Then owner, qa and security sign go or no-go.", tour.Console)
 			show("\nIn another terminal, try:\n\n  holdpoint report --data %s\n  holdpoint verify --data %[1]s", dir)
+			show("\nYour own program can use the proxy too, with an official SDK:\n")
+			show("  export ANTHROPIC_BASE_URL=%s\n  export ANTHROPIC_API_KEY=%s", tour.Proxy, tour.Token)
+			show("\nHave it start a session of %s in %s, and send a message.", demo.Agent, simulator.CloudEnvironment)
 			show("\nCtrl-C ends the demo and deletes its data.")
 		})
 	})

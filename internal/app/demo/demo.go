@@ -9,7 +9,9 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
-	"sync"
+
+	"github.com/anthropics/anthropic-sdk-go/v2/option"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/holdpoint/holdpoint"
 	"github.com/holdpoint/holdpoint/examples/worker"
@@ -42,8 +44,9 @@ type SignIn struct {
 
 // Tour is what a visitor needs to look around.
 type Tour struct {
-	Console, QualitySystem string // URLs
-	SignIns                []SignIn
+	Console, QualitySystem, Proxy string // URLs
+	Token                         string // for a program of the visitor's own, at the proxy
+	SignIns                       []SignIn
 }
 
 // Run plays the pilot into s until ctx ends. It calls ready once the console can be opened.
@@ -55,21 +58,19 @@ func Run(ctx context.Context, s *store.Store, listen string, log *slog.Logger, r
 	defer stop()
 	people := identity.New(s)
 	scenario, scenarioErr := Pilot()
-	p, policyErr := policy.Parse("demo policy", fmt.Appendf([]byte(rules), systems, tool.URL))
+	p, policyErr := policy.Parse("demo policy", fmt.Appendf([]byte(rules+proxyRules), systems, tool.URL))
 	signIns, accountsErr := addAccounts(ctx, people)
 	token, tokenErr := people.AddToken("deviation-worker", service.Executor)
-	if err := errors.Join(scenarioErr, policyErr, accountsErr, tokenErr); err != nil {
+	portalToken, portalErr := addApplication(people, "deviation-portal")
+	visitorToken, visitorErr := addApplication(people, "your-program")
+	if err := errors.Join(scenarioErr, policyErr, accountsErr, tokenErr, portalErr, visitorErr); err != nil {
 		return err
 	}
 	sim := startPlatform()
 	defer sim.Close()
-	sessions, err := sim.Play(scenario)
-	if err != nil {
-		return err
-	}
 	running, err := server.Start(ctx, server.Config{
 		Config:  node.Config{Store: s, Platform: platform.New(sim.ClientOptions()...), Logger: log, Policy: p, PolicyFile: "demo policy"},
-		Address: server.Address{Listen: listen},
+		Address: server.Address{Listen: listen, ProxyListen: "127.0.0.1:0"},
 		Banner:  "This is the demo. The agents and their records are simulated, and nothing is kept.",
 	})
 	if err != nil {
@@ -77,22 +78,29 @@ func Run(ctx context.Context, s *store.Store, listen string, log *slog.Logger, r
 	}
 	sim.SetWebhookURL(running.URL + "/webhooks/anthropic")
 
-	amending := sessions[0] // the one that calls the custom tool
-	var working sync.WaitGroup
-	defer working.Wait()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	working.Go(func() {
+	group, playing := errgroup.WithContext(ctx)
+	group.Go(func() error { return running.Run(playing) })
+	group.Go(func() error {
+		portal := sim.Client(option.WithBaseURL(running.ProxyURL), option.WithAPIKey(portalToken))
+		sessions, err := startSessions(playing, sim, portal, scenario.Agents[0])
+		if err != nil {
+			return err
+		}
+		ready(Tour{Console: running.URL, QualitySystem: tool.URL, Proxy: running.ProxyURL, Token: visitorToken, SignIns: signIns})
 		w := worker.Worker{
-			Platform: sim.Client(), Gate: &holdpoint.Remote{URL: running.URL, Token: token}, Tool: tool,
+			Platform: portal, Gate: &holdpoint.Remote{URL: running.URL, Token: token}, Tool: tool,
 			Logger: slog.New(slog.DiscardHandler), // it would only say that the session's other tools are not its own
 		}
-		if err := w.Serve(ctx, amending.ID); err != nil && ctx.Err() == nil {
+		amending := sessions[0] // the one that calls the custom tool
+		if err := w.Serve(playing, amending); err != nil && playing.Err() == nil {
 			log.Warn("the example worker has stopped", "error", err)
 		}
+		return nil
 	})
-	ready(Tour{running.URL, tool.URL, signIns})
-	return running.Run(ctx)
+	if err := group.Wait(); !errors.Is(err, context.Canceled) { // as when it is ended before it is ready
+		return err
+	}
+	return nil
 }
 
 func addAccounts(ctx context.Context, people *identity.Service) ([]SignIn, error) {

@@ -7,13 +7,18 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/anthropics/anthropic-sdk-go/v2"
+	"github.com/anthropics/anthropic-sdk-go/v2/option"
+
 	"github.com/holdpoint/holdpoint/internal/app/demo"
 	"github.com/holdpoint/holdpoint/internal/dev/browsertest"
 	"github.com/holdpoint/holdpoint/internal/dev/rig"
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/pilot"
 	"github.com/holdpoint/holdpoint/internal/view/report"
+	"github.com/holdpoint/holdpoint/simulator"
 )
 
 func TestPilotGoesOnOnceItsChangesAreSigned(t *testing.T) {
@@ -55,7 +60,7 @@ func TestPilotGoesOnOnceItsChangesAreSigned(t *testing.T) {
 		}
 	}
 	rig.Eventually(t, "three changes wait", counts(map[call.Class]int{
-		call.RuleAllowed: 4, call.AutoAllowed: 1, call.RuleDenied: 1, call.ServerDenied: 1, call.Pending: 3,
+		call.RuleAllowed: 4, call.AutoAllowed: 1, call.RuleDenied: 1, call.MissingTool: 1, call.Pending: 3,
 	}))
 
 	signAll := func(signer demo.SignIn, calls int) {
@@ -78,7 +83,7 @@ func TestPilotGoesOnOnceItsChangesAreSigned(t *testing.T) {
 	signAll(signIns[0], 3)
 	signAll(signIns[1], 1)
 	rig.Eventually(t, "the agent has gone on to read its draft", counts(map[call.Class]int{
-		call.RuleAllowed: 4, call.AutoAllowed: 2, call.RuleDenied: 1, call.ServerDenied: 1, call.HumanAllowed: 3,
+		call.RuleAllowed: 4, call.AutoAllowed: 2, call.RuleDenied: 1, call.MissingTool: 1, call.HumanAllowed: 3,
 	}))
 
 	rig.Eventually(t, "the second agent's past has been read, at the platform's pace", func() bool {
@@ -90,6 +95,36 @@ func TestPilotGoesOnOnceItsChangesAreSigned(t *testing.T) {
 	b.Open(url + "/calls?tool=custom:amend_deviation")
 	b.Follow(`main a[href^="/calls/"]`)
 	b.Await("the new version 4 and the audit id AUD-0001")
+	b.Await("warehouse-lead")
 	b.Open(tour.QualitySystem)
 	b.Await("QA reviewer (qa), as qa")
+
+	visit(t, tour)
+	rig.Eventually(t, "the visitor's session has read a record, and waits to change it", counts(map[call.Class]int{
+		call.RuleAllowed: 5, call.AutoAllowed: 2, call.RuleDenied: 1, call.MissingTool: 1, call.HumanAllowed: 3, call.Pending: 1,
+	}))
+	sessions, _, err := s.Sessions(ctx, store.SessionFilter{}, store.Page{Limit: 100})
+	starters := map[string]int{}
+	for _, session := range sessions {
+		starters[session.Application+" "+string(session.StartedByBasis())]++
+	}
+	if err != nil || starters["deviation-portal asserted"] != 4 || starters["your-program "] != 1 {
+		t.Errorf("the sessions were started by %v: %v", starters, err)
+	}
+}
+
+// visit does what the demo invites a visitor's own program to do.
+func visit(t *testing.T, tour demo.Tour) {
+	client := anthropic.NewClient(option.WithBaseURL(tour.Proxy), option.WithAPIKey(tour.Token))
+	session, err := client.Beta.Sessions.New(t.Context(), anthropic.BetaSessionNewParams{
+		Agent: anthropic.BetaSessionNewParamsAgentUnion{OfString: anthropic.String(demo.Agent)}, EnvironmentID: simulator.CloudEnvironment,
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	message := []byte(`{"events": [{"type": "user.message", "content": [{"type": "text", "text": "Go."}]}]}`)
+	if err := client.Post(t.Context(), "v1/sessions/"+session.ID+"/events", message, nil,
+		option.WithHeader("Anthropic-Beta", "managed-agents-2026-04-01")); err != nil {
+		t.Fatal(err)
+	}
 }

@@ -1,0 +1,69 @@
+package demo
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/anthropics/anthropic-sdk-go/v2"
+	"github.com/anthropics/anthropic-sdk-go/v2/option"
+
+	"github.com/holdpoint/holdpoint/internal/control/identity"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/simulator"
+)
+
+// Agent is the id of the pilot's agent.
+const Agent = "agent_deviation_assistant"
+
+// proxyRules go on from the policy's last rule. The proxy makes a tool ask unless a rule allows
+// it, so without them more calls would wait.
+const proxyRules = `  - name: look-around
+    tier: read
+    tools: [read, web_search]
+    then: allow
+    why: The agent reads its own workspace, and searches one public source.
+  - name: shell
+    tier: controlled
+    tools: [bash]
+    then: deny
+    why: This work needs no shell.
+`
+
+// laterScript is what the agent does on any message after the pilot's own, such as a visitor's.
+var laterScript = []simulator.Step{
+	simulator.Say("I will read DEV-0150, and propose to close it."),
+	simulator.Attempt(simulator.Call{Tool: "mcp:qms/get_deviation", Input: `{"deviation_id": "DEV-0150"}`, Result: "DEV-0150, version 1."}),
+	simulator.Attempt(simulator.Call{
+		Tool: "mcp:qms/update_deviation", Input: `{"deviation_id": "DEV-0150", "expected_version": 1, "status": "closed"}`,
+	}),
+	simulator.Say("That is all that I can do here."),
+}
+
+// addApplication returns the token of an application whose sessions are in the pilot's workflow.
+func addApplication(people *identity.Service, name string) (string, error) {
+	grant := service.RoleGrant{Role: service.Application, Workflow: "deviations"}
+	return people.Add(service.Account{User: name, Name: name, Grants: []service.RoleGrant{grant}, Token: true})
+}
+
+// startSessions adds the pilot's agent, has the portal start its sessions, and returns their ids.
+func startSessions(ctx context.Context, sim *simulator.Simulator, portal anthropic.Client, pilot simulator.ScenarioAgent) ([]string, error) {
+	agent := sim.AddAgent(pilot.Definition)
+	defer agent.SetScript(laterScript...)
+	var ids []string
+	for _, s := range pilot.Sessions {
+		agent.SetScript(s.Script...)
+		message := map[string]any{"type": "user.message", "content": []any{map[string]string{"type": "text", "text": s.Message}}}
+		params := anthropic.BetaSessionNewParams{
+			Agent:         anthropic.BetaSessionNewParamsAgentUnion{OfString: anthropic.String(agent.ID)},
+			EnvironmentID: simulator.CloudEnvironment, Title: anthropic.String(s.Title),
+		}
+		started, err := portal.Beta.Sessions.New(ctx, params, option.WithJSONSet("initial_events", []any{message}),
+			option.WithHeader("Holdpoint-Requester", cmp.Or(s.Metadata["started_by"], "lab-technician")))
+		if err != nil {
+			return nil, fmt.Errorf("starting the session %q: %w", s.Title, err)
+		}
+		ids = append(ids, started.ID)
+	}
+	return ids, nil
+}
