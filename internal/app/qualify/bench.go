@@ -89,7 +89,8 @@ type bench struct {
 	password    string            // everybody's
 	signIns     map[string]string // by user, the secret for the API
 
-	url      string       // the server's
+	url      string // the server's
+	proxyURL string
 	halt     func() error // stops the server; nil while it is down
 	warnings warnings
 	cleanups []func() error
@@ -148,9 +149,9 @@ func (b *bench) close() (err error) {
 // startServer starts the server with a policy file, in place of any that runs.
 func (b *bench) startServer(rules string) {
 	b.stopServer()
-	config := server.Config{Config: b.engineConfig(rules), Address: server.Address{Listen: loopback}}
+	config := server.Config{Config: b.engineConfig(rules), Address: server.Address{Listen: loopback, ProxyListen: loopback}}
 	running := must(server.Start(b.ctx, config))
-	b.url, b.halt = running.URL, b.background(running.Run)
+	b.url, b.proxyURL, b.halt = running.URL, running.ProxyURL, b.background(running.Run)
 }
 
 func (b *bench) engineConfig(rules string) node.Config {

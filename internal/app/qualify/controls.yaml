@@ -36,19 +36,19 @@
   need: Take a call's steps in order, with one decision, and turn away a late or second one.
   support: covered
   note: The cases sign one after another, not at the same instant.
-  cases: [always-ask, automatic-allow, indeterminate, high-risk, several-blockers]
+  cases: [always-ask, automatic-allow, indeterminate, high-risk, several-blockers, proxy-tools]
 - id: P11-10g
   clause: 21 CFR 11.10(g)
   need: Check a signer's authority as they sign, and keep requesters and programs from approving.
   support: covered
-  note: The requester is whoever the session's metadata names. No case has a grant that is limited to a workflow.
-  cases: [always-ask, access, authority, quorum, custom-tool, emergency-stop, policy-kept, bypass-stop]
+  note: The requester is whoever the application names at the proxy, or else the session's metadata. No case verifies a requester's ID token, or has a grant that is limited to a workflow.
+  cases: [always-ask, access, authority, quorum, custom-tool, emergency-stop, policy-kept, bypass-stop, proxy-answer, proxy-requester]
 - id: P11-10h
   clause: 21 CFR 11.10(h)
   need: Believe only authentic sources, and flag an answer that came from elsewhere.
   support: covered
-  note: An outsider's answer is detected, not prevented.
-  cases: [disconnect, outsider]
+  note: The proxy refuses an application's answer. One that is sent with a key of the workspace is detected, not prevented.
+  cases: [disconnect, outsider, proxy-answer, proxy-required]
 - id: P11-10i
   clause: 21 CFR 11.10(i)
   need: Tie a role to a training record and an end date, after which it signs nothing.
@@ -203,8 +203,8 @@
   clause: Annex 11, 15
   need: Keep batch release from agents, whoever approves.
   support: covered
-  note: A reserved tool that the platform runs unasked cannot be held back. Inspection finds it, and a call to it stops its session.
-  cases: [reserved-tier, open-route, policy-kept, bypass-stop]
+  note: The proxy disables a reserved tool. In a session that starts another way, one that the platform runs unasked cannot be held back. Inspection finds it, and a call to it stops its session.
+  cases: [reserved-tier, open-route, policy-kept, bypass-stop, proxy-tools, proxy-required]
 - id: A11-16
   clause: Annex 11, 16
   need: Allow nothing because of a failure or a timeout, then catch up and record the downtime.
@@ -272,8 +272,8 @@
   clause: PIC/S PI 041-1, 7.5
   need: Attribute each call to its requester, agent and approver, and keep the original bytes of every attempt.
   support: covered
-  note: The requester is whoever the session's metadata names, and is unknown if it names nobody.
-  cases: [custom-tool, automatic-allow, unknown-value, high-risk, absent-tool]
+  note: The requester is whoever the application names at the proxy, or else the session's metadata. It is unknown if neither names anybody.
+  cases: [custom-tool, automatic-allow, unknown-value, high-risk, absent-tool, proxy-requester]
 - id: PICS-9.5
   clause: PIC/S PI 041-1, 9.5
   need: End an approval when what it approved changes before it is used.

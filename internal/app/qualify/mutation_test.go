@@ -132,7 +132,7 @@ var mutations = []mutation{
 	},
 	{
 		"the requester may approve", "quorum", 1, "Signed.", "internal/view/authority/call.go",
-		"case «p.State.MayHaveStarted(p.Account, s.StartedBy)»:", "false",
+		"case «p.State.HasStarted(p.Account, s)»:", "false",
 	},
 	{"one approval is enough", "quorum", 2, "ran once", "internal/control/gate/decide.go", "case «len(c.Needed()) == 0»:", "true"},
 	{"one person may sign twice", "quorum", 3, "ran once", "internal/view/authority/call.go", "bool { return «p.is(s.User)» }", "false"},
@@ -183,6 +183,30 @@ var mutations = []mutation{
 	{
 		"interrupts wait behind answers", "stop-at-limit", 2, "an answer: no", "internal/control/gate/instruct.go",
 		"rank.Class = «pace.Halt»", "pace.Answer",
+	},
+	{
+		"the proxy takes a confirmation for a message", "proxy-answer", 1, "ran once", "internal/source/proxy/events.go",
+		"case «slices.Contains(messageTypes, kind)»:", "$ || kind == wire.Confirmation",
+	},
+	{
+		"the proxy leaves tools on their defaults", "proxy-tools", 1, "ran once", "internal/view/inspect/close.go",
+		"case «r.Unasked()» && !r.allowed():", "false",
+	},
+	{
+		"the proxy leaves a reserved tool enabled", "proxy-tools", 3, "rule_denied", "internal/view/inspect/close.go",
+		"case r.Enabled && «reserves(rule)»:", "false",
+	},
+	{
+		"metadata outranks the requester", "proxy-requester", 1, "ran once", "internal/ledger/call/proxy.go",
+		"= p.Application, p.Workflow, p.Requester\n\tif «p.Requester.Name != \"\"» {", "false",
+	},
+	{
+		"the proxy forgets who sent a message", "proxy-requester", 3, "ran once", "internal/ledger/call/proxy.go",
+		"range «f.Requester.Names()» {", "[]string(nil)",
+	},
+	{
+		"a session around the proxy is not stopped", "proxy-required", 2, "runs: 1", "internal/control/gate/proxied.go",
+		"if «d.Stopped» {", "false",
 	},
 	{
 		"the system's audit id is dropped", "record-change", 7, "to “4”, audit id “”", "internal/view/dossier/record.go",

@@ -23,6 +23,7 @@ const (
 	auditor   = "auditor"
 	admin     = "admin"
 	executor  = "worker" // a program
+	portal    = "portal" // an application, at the proxy
 )
 
 var accounts = map[string]struct{ name, role string }{
@@ -33,6 +34,9 @@ var accounts = map[string]struct{ name, role string }{
 	auditor:   {"Auditor", service.Auditor},
 	admin:     {"Administrator", service.Admin},
 }
+
+// programs has the role of each token.
+var programs = map[string]string{executor: service.Executor, portal: service.Application}
 
 // as returns a user's client of the API.
 func (b *bench) as(user string) *client.Client { return b.client(b.signIn(user)) }
@@ -48,8 +52,8 @@ func (b *bench) signIn(user string) (secret string) {
 	if b.signIns[user] != "" {
 		return b.signIns[user]
 	}
-	if user == executor {
-		b.signIns[user] = must(b.people.AddToken(user, service.Executor))
+	if role := programs[user]; role != "" {
+		b.signIns[user] = must(b.people.AddToken(user, role))
 		return b.signIns[user]
 	}
 	if b.state().Accounts[user] == nil {
