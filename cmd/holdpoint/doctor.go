@@ -23,7 +23,7 @@ func (c *doctorCommand) Run(ctx context.Context) error {
 	}
 	config := doctor.Config{
 		Settings: c.checkSettings, TLSCert: c.TLSCert, TLSKey: c.TLSKey, Platform: platform.New(),
-		Store: c.config(), Policy: c.Policy, Limit: c.Timeout,
+		Store: c.config(), Policy: c.Policy, Limit: c.Timeout, ProxyListen: c.ProxyListen, WrongKey: checkWorkspaceKey(),
 	}
 	if c.SMTP != "" {
 		config.Mail = c.probeMail

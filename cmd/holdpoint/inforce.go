@@ -26,7 +26,7 @@ func readInForce(ctx context.Context, s *store.Store) (inForce, error) {
 
 // logInForce says what is in force, which under change control is not what the file says, and warns
 // of a change that a slip could be behind.
-func logInForce(ctx context.Context, n *node.Node, before inForce, log *slog.Logger) {
+func (c *serveCommand) logInForce(ctx context.Context, n *node.Node, before inForce, log *slog.Logger) {
 	now, err := readInForce(ctx, n.Store)
 	if err != nil {
 		log.Error("the store failed", "error", err)
@@ -40,6 +40,9 @@ func logInForce(ctx context.Context, n *node.Node, before inForce, log *slog.Log
 	}
 	if narrowing := now.policy.NarrowingWarning(before.policy); narrowing != "" && !before.policy.IsNone() {
 		log.Warn("the new policy governs fewer sessions", "warning", narrowing)
+	}
+	if now.policy.RequiresProxy() && c.ProxyListen == "" {
+		log.Warn("the policy requires the proxy, which this process does not serve; give --proxy-listen, unless another replica has it")
 	}
 	if before.state.Observing && !now.state.Observing {
 		log.Warn("the store was observing, and is now live")

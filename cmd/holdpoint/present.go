@@ -43,7 +43,11 @@ func presentCall(d *dossier.Dossier, request *timeline.Item) {
 	fact("Call", d.ID)
 	fact("Agent", cmp.Or(d.Agent.Name, d.Agent.ID, "not known"))
 	fact("Session", strings.TrimSpace(d.SessionID+" "+d.Session.Title))
+	fact("Application", d.Session.Application)
 	fact("Started by", d.Session.StartedBy)
+	if basis := d.Session.StartedByBasis; basis != "" {
+		fact("That name", "is "+basis.Words()) // on a line of its own, which no name can imitate
+	}
 	fact("Workflow", d.Workflow)
 	if d.Claim != nil {
 		fact("Worker", d.Claim.Worker+" has claimed the call, and is granted it once if it is allowed.")

@@ -121,7 +121,7 @@ func (c *serveCommand) serve(ctx context.Context, log *slog.Logger) error {
 		if s.ProxyURL != "" {
 			log.Info("serving the proxy", "proxy", s.ProxyURL)
 		}
-		logInForce(ctx, s.Node, before, log)
+		c.logInForce(ctx, s.Node, before, log)
 		go c.reload(ctx, hangups, s.Node, log)
 		return s.Run(ctx)
 	})
@@ -153,6 +153,6 @@ func (c *serveCommand) reloadOnce(ctx context.Context, n *node.Node, log *slog.L
 	if err := n.Load(p); err != nil {
 		return err
 	}
-	logInForce(ctx, n, before, log)
+	c.logInForce(ctx, n, before, log)
 	return nil
 }

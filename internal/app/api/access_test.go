@@ -88,9 +88,9 @@ func TestEveryOperationAsEveryRole(t *testing.T) {
 			status: map[string]int{"qa": http.StatusOK, "reviewer": http.StatusConflict, "admin": http.StatusConflict}},
 		"sign-statement": {body: s.prepare(callers["qa"], draft), status: each(http.StatusOK, "qa")},
 		"claim-call": {body: protocol.Claim{Session: waiting.Session, Call: "sevt_none"},
-			status: each(http.StatusNotFound, "executor-token")},
+			status: each(http.StatusNotFound, "executor-token")}, // the session is not the application's
 		"report-outcome": {body: protocol.Outcome{Session: waiting.Session, Call: waiting.ID},
-			status: each(http.StatusConflict, "executor-token")},
+			status: each(http.StatusConflict, "executor-token", "application-token")},
 		"sign-in":  {status: each(http.StatusUnauthorized, slices.Collect(maps.Keys(callers))...)}, // it takes only a password
 		"sign-out": {status: each(http.StatusNoContent, people...)},
 	}

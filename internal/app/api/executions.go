@@ -47,7 +47,7 @@ var answers = map[gate.Answer]struct {
 	gate.Granted: {http.StatusCreated, protocol.Granted, "Run the call now, then report its outcome."},
 	gate.NotYet:  {http.StatusAccepted, protocol.NotYet, "A person or the platform must still act."},
 	gate.Refused: {http.StatusForbidden, protocol.Refused,
-		"The call is denied, closed, stopped or not governed; or the token is no executor's."},
+		"The call is denied, closed, stopped or not governed; or the token may not claim it."},
 	gate.Absent: {http.StatusNotFound, protocol.Absent, "The platform's history has no such call."},
 	gate.Taken:  {http.StatusConflict, protocol.Taken, "The call has been granted before."},
 }

@@ -11,9 +11,12 @@ import (
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/lib/protocol"
 	"github.com/holdpoint/holdpoint/internal/source/watch"
+	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
 
@@ -103,4 +106,54 @@ func TestClaimThatCannotReadHistorySaysToAskAgain(t *testing.T) {
 	defer cutOff.Close()
 	s.url = cutOff.URL + protocol.Prefix
 	s.want(http.StatusServiceUnavailable, s.token("executor"), claiming, claimOf(s.Custom(`{}`, gatetest.Allowed)), "Ask again")
+}
+
+// startedBy records a session that an application has started through the proxy.
+func (s server) startedBy(application string) string {
+	id := s.Session()
+	s.Must(s.Store.Update(func(tx *store.Tx) error {
+		tx.Append(store.Record{Kind: call.KindProxied, Session: id, Data: call.Proxied{Caller: call.Caller{Application: application}}})
+		return nil
+	}))
+	return id
+}
+
+func TestAnApplicationClaimsAndReportsOnlyInItsOwnSessions(t *testing.T) {
+	s := serve(t, storetest.SQLite(t))
+	application, executor := s.token(service.Application), s.token(service.Executor)
+	s.Person("reviewer", "QA reviewer", "reviewer")
+	approvedIn := func(session string) protocol.Claim {
+		e := s.Event(`"type": "agent.custom_tool_use", "name": "print_label", "input": {}, ` + gatetest.Allowed)
+		s.Read(session, e)
+		claim := protocol.Claim{Session: session, Call: e.ID}
+		s.want(http.StatusAccepted, executor, claiming, claim)
+		c, err := s.Store.Call(t.Context(), session, e.ID)
+		s.Must(err)
+		s.Must(gatetest.Sign(s.Gate, "reviewer", gatetest.Deciding(c, wire.Allow, "Checked.")))
+		return claim
+	}
+	outcomeOf := func(c protocol.Claim) protocol.Outcome {
+		return protocol.Outcome{Session: c.Session, Call: c.Call, Result: "Printed."}
+	}
+
+	const notItsOwn = "only in the sessions that it has started"
+	for _, others := range []protocol.Claim{approvedIn(s.startedBy("labels")), approvedIn(s.Session())} {
+		s.want(http.StatusForbidden, application, claiming, others, notItsOwn)
+		s.want(http.StatusCreated, executor, claiming, others)
+		s.want(http.StatusConflict, application, reporting, outcomeOf(others), "not granted to you")
+	}
+	for _, unknown := range []string{"sesn_invented", "../x\x00"} {
+		s.want(http.StatusForbidden, application, claiming, protocol.Claim{Session: unknown, Call: "sevt_1"}, notItsOwn)
+	}
+
+	own := approvedIn(s.startedBy("application-token"))
+	s.want(http.StatusCreated, application, claiming, own, `"granted"`, "QA reviewer")
+	s.want(http.StatusConflict, application, claiming, own, `"taken"`)
+	s.want(http.StatusNoContent, application, reporting, outcomeOf(own))
+	page := "GET /calls/" + own.Session + "/" + own.Call
+	s.want(http.StatusForbidden, application, page, nil)
+	d := decode[dossier.Dossier](s, s.token(service.Auditor), page, nil)
+	if d.Outcome != dossier.Executed || d.Grant.Worker != "application-token" || d.Session.Application != "application-token" {
+		t.Errorf("the dossier is %+v", d)
+	}
 }

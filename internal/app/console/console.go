@@ -90,6 +90,7 @@ func New(config Config) http.Handler {
 	mux.Handle("GET /frame", c.private(c.frame))
 	mux.Handle("GET /agents", c.private(c.agents))
 	mux.Handle("GET /agents/{hash}", c.private(c.agent))
+	mux.Handle("GET /applications", c.private(c.applications))
 	mux.Handle("/", c.public(func(*visit) error { return store.ErrNotFound }))
 
 	crossOrigin := http.NewCrossOriginProtection()

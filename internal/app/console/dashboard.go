@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/lib/prose"
+	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/report"
 )
 
@@ -28,7 +29,8 @@ type figuresPage struct {
 	Workflows   []string
 	Shown       []report.Section
 	Chart       template.HTML
-	Waited      string // by now, the oldest pending call; empty if there is none, or the report is of the past
+	Waited      string           // by now, the oldest pending call; empty if there is none, or the report is of the past
+	Proxy       store.ProxyShare // as of now, since no report has it; zero on the page of costs
 	now         time.Time
 }
 
@@ -72,12 +74,21 @@ func (c *console) figures(v *visit, title string, sections func(*report.Report) 
 	if q.At == 0 && r.Pending.Count > 0 {
 		page.Waited = prose.Span(page.now.Sub(r.Pending.Oldest))
 	}
+	if page.Path == "/dashboard" {
+		page.Proxy, err = c.Store.ProxyShare(v.Context(), q.Period, q.Workflow)
+		if err != nil {
+			return err
+		}
+	}
 	page.Chart, err = r.Chart(callsPath)
 	if err != nil {
 		return err
 	}
 	return c.render(v, http.StatusOK, "figures", page)
 }
+
+// ProxyPercent rounds down, so that 100 means every session.
+func (p figuresPage) ProxyPercent() int { return 100 * p.Proxy.Proxied / max(p.Proxy.Sessions, 1) }
 
 func callsPath(s *report.Selection) string { return "/calls?" + s.Values().Encode() }
 

@@ -31,8 +31,16 @@ var accountBadges = map[string]badge{
 	"disabled":    {Label: "Disabled", Tone: info},
 }
 
+func accountBadge(a *service.Account, at time.Time) badge {
+	status := a.Status(at)
+	if a.Token && status == "no role" && len(a.Grants) > 0 {
+		return badge{Label: "Expired", Tone: warn}
+	}
+	return accountBadges[status]
+}
+
 func holderAt(a *service.Account, at, locked time.Time) holder {
-	h := holder{Account: a, GrantsInForce: a.InForce(at), Badge: accountBadges[a.Status(at)], Locked: locked}
+	h := holder{Account: a, GrantsInForce: a.InForce(at), Badge: accountBadge(a, at), Locked: locked}
 	if !locked.IsZero() && !a.Disabled && !a.Suspended {
 		h.Badge = badge{Label: "Locked", Tone: bad}
 	}
@@ -41,6 +49,9 @@ func holderAt(a *service.Account, at, locked time.Time) holder {
 
 // Path is the address of the account's page.
 func (h holder) Path() string { return personPath(h.User) }
+
+// IsApplication reports whether the account is a token for the proxy.
+func (h holder) IsApplication() bool { return applicationGrant(h.Account) != nil }
 
 func personPath(user string) string { return "/people/" + url.PathEscape(user) }
 

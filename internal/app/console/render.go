@@ -49,6 +49,7 @@ var functions = template.FuncMap{
 	"judgement":  judgement,
 	"escalation": escalation,
 	"action":     action,
+	"bySystem":   func(user string) bool { return user == service.System },
 	"finding":    func(k inspect.Kind) string { return findings[k] },
 
 	// Badges.

@@ -99,6 +99,7 @@ func TestEveryRouteAsEveryRoleAndAsNobody(t *testing.T) {
 		{"GET /policy/{entry}", read, "/policy/" + entry(state.PolicyEntry), nil},
 		{"GET /agents", read, "", nil},
 		{"GET /agents/{hash}", read, "/agents/" + waiting.Now().Config.Hash, nil},
+		{"GET /applications", read, "", nil},
 		{"GET /account", read, "", nil},
 		{"POST /account", "in 403 403 403 403", "", url.Values{"do": {"password"}, "new": {"one"}, "again": {"another"}}},
 		{"GET /people", read, "", nil},

@@ -19,6 +19,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/health"
 )
 
@@ -224,4 +225,33 @@ func TestAdministratorsPagesFitEveryScreen(t *testing.T) {
 	if shown := browsertest.Eval[string](b, `document.querySelector(".link").textContent`); !strings.HasPrefix(shown, f.url+"/invite/") {
 		t.Errorf("the link is %q", shown)
 	}
+}
+
+func TestTheProxysPagesFitEveryScreen(t *testing.T) {
+	b, s := browsertest.Start(t), proxySite(t)
+	look := func(name string, address ...any) {
+		s.Pulse(health.Pulse{})
+		b.Open(s.url + fmt.Sprint(address...))
+		onEveryScreen(t, b, name)
+	}
+	s.visit(b, "reviewer", "/")
+	look("no-applications", "/applications")
+	s.application("agent", "", 0)
+	requester := call.Requester{Name: hostileName + strings.Repeat("W", 130), Basis: call.Asserted}
+	session := s.startThroughProxy(call.Caller{Application: "agent", Requester: requester})
+	s.say(session, "agent", "I will bring the record up to date.")
+	look("proxied-call", path(s.Attempt(session, "update", deviation, gatetest.Asks)))
+	look("proxied-session", "/sessions/", session)
+	look("detoured-session", "/sessions/", s.goAroundProxy())
+	exceptions, _, err := s.Store.Exceptions(t.Context(), store.ExceptionFilter{Cause: call.CauseDetour}, store.Page{Limit: 1})
+	s.Must(err)
+	look("detour", "/exceptions/", exceptions[0].ID)
+	look("agent-tabs", "/agents")
+	look("proxy-share", "/dashboard")
+
+	s = busyProxy(t)
+	s.visit(b, "admin", "/")
+	look("applications", "/applications")
+	look("tokens", "/people")
+	look("token", "/people/portal")
 }

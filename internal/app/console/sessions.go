@@ -90,6 +90,9 @@ type sessionPage struct {
 	CanStop bool  // the visitor can interrupt and stop it
 }
 
+// Attribution says who started the session, as its calls' pages do.
+func (p sessionPage) Attribution() dossier.Session { return dossier.SessionOf(p.Session) }
+
 func (c *console) session(v *visit) error {
 	ctx := v.Context()
 	before, _ := strconv.ParseInt(v.typed("before"), 10, 64) // anything else is the latest page

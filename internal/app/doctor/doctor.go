@@ -55,7 +55,9 @@ func (f Finding) then(next string) Finding {
 type Config struct {
 	Settings        func() error // finds what a server would refuse in its flags
 	TLSCert, TLSKey string
+	ProxyListen     string // empty if the proxy is off
 	Platform        *platform.Client
+	WrongKey        error // why the API key cannot be the workspace's; it is then sent nowhere
 	Store           store.Config
 	Policy          string                                            // a file; empty for none
 	Mail            func(context.Context) (encrypted bool, err error) // nil if it is not set up
@@ -67,8 +69,13 @@ func Run(ctx context.Context, c Config) []Finding {
 	ctx, cancel := context.WithTimeout(ctx, c.Limit)
 	defer cancel()
 	e := &examination{
-		Config:    c,
-		probe:     start(ctx, func() (probe, error) { return probePlatform(ctx, c.Platform) }),
+		Config: c,
+		probe: start(ctx, func() (probe, error) {
+			if c.WrongKey != nil {
+				return probe{}, c.WrongKey
+			}
+			return probePlatform(ctx, c.Platform)
+		}),
 		condition: start(ctx, func() (store.Condition, error) { return store.Examine(ctx, c.Store) }),
 		policyFile: start(ctx, func() (*policy.Policy, error) {
 			if c.Policy == "" {
@@ -83,7 +90,7 @@ func Run(ctx context.Context, c Config) []Finding {
 	}{
 		{"settings", e.settings}, {"credentials", e.credentials}, {"clock", e.clock},
 		{"database", e.database}, {"key", e.key}, {"disk", e.disk}, {"files", e.files},
-		{"policy", e.policy}, {"roles", e.roles}, {"mail", e.mail},
+		{"policy", e.policy}, {"roles", e.roles}, {"proxy", e.proxy}, {"mail", e.mail},
 	}
 	// A check whose server does not answer gets a little longer, so that it can name that server.
 	extended, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.Limit+c.Limit/4+time.Second)

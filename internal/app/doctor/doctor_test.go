@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"crypto/x509"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"io/fs"
 	"net"
@@ -343,4 +344,21 @@ func TestNoCheckOutlastsItsLimit(t *testing.T) {
 	}
 	const late = ": .*(not answer in time|did not end)"
 	c.finds("failed credentials"+late, "failed database"+late, "failed mail"+late, "failed settings"+late, "(warning|failed) clock")
+}
+
+func TestDoctorHoldsTheProxyAndItsTokensAgainstThePolicy(t *testing.T) {
+	t.Parallel()
+	c := newClinic(t, storetest.SQLite(t))
+	c.finds("ok proxy: it is off")
+	write(t, c.Policy, strings.Replace(rules, "[agent_1]", "[agent_1], require: [proxy]", 1))
+	c.finds("warning proxy: the policy requires the proxy, which is off")
+
+	people := identity.New(c.serve())
+	grants := []service.RoleGrant{{Role: service.Application, Workflow: "deviatons"}}
+	_, err := people.Add(service.Account{User: "portal", Name: "portal", Token: true, Grants: grants})
+	must(t, err)
+	c.ProxyListen, c.Policy = "127.0.0.1:8422", ""
+	c.finds("ok proxy: serve would offer it on 127.0.0.1:8422", `warning proxy: the token portal can start no session: .*"deviatons"`)
+	c.Settings = func() error { return errors.New("--proxy-listen: no port") }
+	c.finds("failed settings: --proxy-listen", "warning proxy: its address is not checked")
 }

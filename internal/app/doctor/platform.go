@@ -49,7 +49,12 @@ func (e *examination) workspace(ctx context.Context, id string) Finding {
 	return ok("the platform took the key for a read of its sessions")
 }
 
+const setKey = "Set ANTHROPIC_API_KEY to a key of the workspace to watch."
+
 func (e *examination) credentials(ctx context.Context) []Finding {
+	if e.WrongKey != nil {
+		return []Finding{fail("%v", e.WrongKey).then(setKey)}
+	}
 	p, err := e.probe()
 	if err != nil {
 		return []Finding{explainPlatformError(ctx, err)}
@@ -58,7 +63,6 @@ func (e *examination) credentials(ctx context.Context) []Finding {
 }
 
 func explainPlatformError(ctx context.Context, err error) Finding {
-	const setKey = "Set ANTHROPIC_API_KEY to a key of the workspace to watch."
 	if errors.Is(err, platform.ErrNoCredentials) {
 		return fail("%v", err).then(setKey)
 	}

@@ -55,6 +55,15 @@ func takesEffect(file *policy.Policy, state *service.State) bool {
 	return !file.IsNone() && !state.Controlled && file.Version() != state.HostPolicy
 }
 
+// policyAfterStart returns the policy that would be in force after a start.
+func (e *examination) policyAfterStart(c store.Condition) (*policy.Policy, error) {
+	file, err := e.policyFile()
+	if err != nil || takesEffect(file, c.Service) {
+		return file, err
+	}
+	return inForce(c)
+}
+
 // compareWithInForce compares the file with the policy in force.
 func compareWithInForce(file *policy.Policy, c store.Condition) Finding {
 	const sign = "Two people sign it in the console."
@@ -88,10 +97,7 @@ func (e *examination) roles(context.Context) (found []Finding) {
 	if err != nil {
 		return unchecked("database")
 	}
-	p, err := e.policyFile()
-	if err == nil && !takesEffect(p, c.Service) {
-		p, err = inForce(c)
-	}
+	p, err := e.policyAfterStart(c)
 	if err != nil {
 		return unchecked("policy")
 	}

@@ -23,6 +23,18 @@ type listedCall struct {
 	dossier.Summary
 	callEvent
 	Call *call.Call
+	attribution
+}
+
+// attribution is who started a call's session.
+type attribution struct {
+	Application, StartedBy string
+	Basis                  call.Basis
+}
+
+func attributionOf(s *call.Session) attribution {
+	d := dossier.SessionOf(s)
+	return attribution{d.Application, shorten(d.StartedBy, maxInput), d.StartedByBasis}
 }
 
 // Notable reports whether a call is listed however many the pack has: someone signed it, or it is on a record.

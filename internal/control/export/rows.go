@@ -19,6 +19,7 @@ var callColumns = slices.Concat(packfile.CallColumns, []string{
 	"record_system", "record_id", "version_before", "version_before_source", "version_after", "audit_id",
 	"policy", "tier", "decided_at", "decision_reason", "signatures", "input", "page",
 	"values_before", "values_proposed", "confirmed_at", "result_at",
+	"application", "started_by", "started_by_basis",
 })
 
 func callRow(listed listedCall) []string {
@@ -46,7 +47,8 @@ func callRow(listed listedCall) []string {
 		c.Workflow, s.Agent.ID, version, s.Agent.Model,
 		s.Record.System, s.Record.ID, s.Record.Before.Text, string(s.Record.Before.Source), s.Record.After, s.Record.AuditID,
 		judged.Policy, string(judged.Tier), timeCell(decision.Time), decision.Why, signedBy(c), listed.Input, listed.Page,
-		before, proposed, timeCell(listed.Confirmed()), timeCell(result))
+		before, proposed, timeCell(listed.Confirmed()), timeCell(result),
+		listed.Application, listed.StartedBy, string(listed.Basis))
 }
 
 // valueCells words what a record held and what a call proposed, field by field.

@@ -106,9 +106,10 @@ func (x *exporter) addSession(ctx context.Context, id string, parts *parts) erro
 	calls = slices.DeleteFunc(calls, func(c *call.Call) bool { return !x.Query.Selects(c) })
 	x.Sessions++
 	x.overview.addSession(&f.Session, calls)
+	starter := attributionOf(&f.Session)
 	for _, c := range calls {
 		x.Add(c.Custom(), c.Class, c.ReasonCode, 1)
-		listed := listedCall{dossier.Summarize(c), events[c.Seq], c}
+		listed := listedCall{dossier.Summarize(c), events[c.Seq], c, starter}
 		if listed.Record != nil {
 			listed.Record.Fields = dossier.Fields(c, func(seq int64) []byte { return values[seq] })
 		}

@@ -152,7 +152,7 @@ func (f *finder) everythingOpen(size int64) {
 	f.openedExceptions(0, size)
 	f.lateExceptions(time.Unix(0, 0))
 	for _, stop := range f.state.Stops {
-		f.tell(topicStopped, subject{Entry: stop.Entry, Time: stop.Time, Stop: stop.Entry, Bypass: stop.Call != ""})
+		f.tell(topicStopped, subject{Entry: stop.Entry, Time: stop.Time}.ofStop(stop))
 	}
 	if p := f.state.Proposal; p != nil {
 		f.tell(topicProposed, subject{Entry: p.Entry, Time: p.Time})
@@ -254,8 +254,7 @@ func (f *finder) entry(e evidence.Entry, swept time.Time) {
 		f.changed = append(f.changed, s.User)
 		f.tell(topicUnconfirmed, s)
 	case service.KindStop:
-		s.Stop, s.Bypass = e.Seq, data[service.Stop](f.snapshot, e).Call != ""
-		f.tell(topicStopped, s)
+		f.tell(topicStopped, s.ofStop(data[service.Stop](f.snapshot, e)))
 	case service.KindCheckpoint:
 		s.Checkpoint = string(e.Body)
 		if slices.Contains(data[service.Publication](f.snapshot, e).Channels, f.channel) {

@@ -52,3 +52,18 @@ func TestAStopAfterABypassSaysSo(t *testing.T) {
 		t.Errorf("the notices say %q", told)
 	}
 }
+
+func TestAStopOnASessionAroundTheProxySaysSo(t *testing.T) {
+	d := hookDesk(t, storetest.SQLite(t))
+	d.Start(gatetest.Policy+"workflows: [{name: deviations, agents: [agent_clerk], require: [proxy]}]\n", false)
+	d.Pass(time.Minute)
+	d.Read(d.Session(`"created_at": "` + d.Store.Now().Format(time.RFC3339) + `"`))
+	d.after(0)
+	var told string
+	for _, p := range d.hook.take() {
+		told += string(p.body)
+	}
+	if !strings.Contains(told, "control, so Holdpoint stopped it.") || strings.Contains(told, "A call went") {
+		t.Errorf("the notices say %q", told)
+	}
+}

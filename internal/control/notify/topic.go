@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/lib/clock"
 	"github.com/holdpoint/holdpoint/internal/lib/prose"
 )
@@ -146,7 +147,14 @@ type subject struct {
 	Stop      int64  `json:"stop,omitzero"`
 
 	Checkpoint string `json:"checkpoint,omitzero"` // signed
-	Bypass     bool   `json:"bypass,omitzero"`     // set the stop off
+	Bypass     bool   `json:"bypass,omitzero"`     // a call set the stop off
+	Detour     bool   `json:"detour,omitzero"`     // the session did, by being out of the proxy's control
+}
+
+// ofStop returns s as the subject of a stop, which says what set it off if no person did.
+func (s subject) ofStop(stop service.Stop) subject {
+	s.Stop, s.Bypass, s.Detour = s.Entry, stop.Call != "", stop.By == service.System && stop.Call == ""
+	return s
 }
 
 func (s subject) same(other subject) bool {
@@ -175,6 +183,9 @@ func compose(t topic, n notice, user, consoleURL string) message {
 	m := message{ID: n.ID, Topic: t, Title: w.one, Text: w.text, Link: consoleURL + w.page, Count: n.count()}
 	if slices.ContainsFunc(n.Subjects, func(s subject) bool { return s.Bypass }) {
 		m.Text = "A call went around the gate, so Holdpoint stopped its session. " + m.Text
+	}
+	if slices.ContainsFunc(n.Subjects, func(s subject) bool { return s.Detour }) {
+		m.Text = "A session was not under the proxy's control, so Holdpoint stopped it. " + m.Text
 	}
 	var expires time.Time
 	for _, s := range n.Subjects {

@@ -78,6 +78,17 @@ func itemsOf(entries []evidence.Entry) (items []timeline.Item) {
 // ItemOf tells any entry. The item has no Kind if the entry is only a session's bookkeeping. What
 // agents and people wrote is masked here, since lists and pages go on to shorten it.
 func ItemOf(e evidence.Entry) timeline.Item {
+	item := tell(e)
+	if slices.Contains(byApplications, e.Kind) && item.Kind != "" && !e.Erased() {
+		item.Who = "Application: " + item.Who // no user name has a space, so this is never taken for a person or the agent
+	}
+	return item
+}
+
+// byApplications are the kinds of entry that are told in an application's name.
+var byApplications = []string{call.KindProxied, call.KindForwarded, service.KindRequest, service.KindDeployment}
+
+func tell(e evidence.Entry) timeline.Item {
 	if e.Session == "" && e.Kind != evidence.KindSignature {
 		item := service.Tell(e)
 		item.Text = strings.TrimSpace(item.Text + "\n" + documentContent(e))

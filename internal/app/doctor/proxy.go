@@ -1,0 +1,51 @@
+package doctor
+
+import (
+	"context"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/control/identity"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/rules/policy"
+)
+
+// proxy checks that the proxy and its tokens suit the policy that would be in force after a start.
+func (e *examination) proxy(context.Context) []Finding {
+	c, err := e.condition()
+	if err != nil {
+		return unchecked("database")
+	}
+	p, err := e.policyAfterStart(c)
+	if err != nil {
+		return unchecked("policy")
+	}
+	found := []Finding{e.proxyListener(p)}
+	if c.Service != nil {
+		found = append(found, tokensWithoutWorkflow(c.Service, p)...)
+	}
+	return found
+}
+
+func (e *examination) proxyListener(p *policy.Policy) Finding {
+	switch {
+	case e.ProxyListen == "" && p.RequiresProxy():
+		return warn("the policy requires the proxy, which is off").
+			then("Give --proxy-listen, unless another replica has it. A session that starts another way is a bypass.")
+	case e.ProxyListen == "":
+		return ok("it is off, and the policy does not require it")
+	case e.Settings() != nil:
+		return warn("its address is not checked, since serve would refuse the settings").then("Fix those first.")
+	}
+	return ok("serve would offer it on %s", e.ProxyListen)
+}
+
+func tokensWithoutWorkflow(state *service.State, p *policy.Policy) (found []Finding) {
+	for _, a := range identity.Sorted(state) {
+		workflow, _ := a.AsApplication(time.Now())
+		if err := p.CheckWorkflow(workflow); err != nil {
+			found = append(found, warn("the token %s can start no session: %v", a.User, err).
+				then("Add the workflow to the policy, or give the application another token."))
+		}
+	}
+	return found
+}
