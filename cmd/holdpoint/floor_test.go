@@ -4,6 +4,9 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
 	"os"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
@@ -45,4 +48,17 @@ func floor() {
 		}()
 	}
 	select {}
+}
+
+// bareProxy is the least that any proxy does: it swaps the key, and forwards. Its argument is the address to listen on.
+func bareProxy() {
+	target, err := url.Parse(os.Getenv("ANTHROPIC_BASE_URL"))
+	if err != nil {
+		log.Fatal(err)
+	}
+	key := os.Getenv("ANTHROPIC_API_KEY")
+	log.Fatal(http.ListenAndServe(os.Args[1], &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+		r.SetURL(target)
+		r.Out.Header.Set("X-Api-Key", key)
+	}}))
 }
