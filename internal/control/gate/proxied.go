@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -28,24 +29,45 @@ type creation struct {
 // creations has those under way, by the entry of each request.
 const creations store.Notes[creation] = "creation"
 
+// creationTime is how long a creation can be under way. One that lasts longer has lost its process.
+const creationTime = ForwardTime + time.Second
+
+// mayHaveMade reports whether a session that is not on record could be the one that c asked for.
+func (g *Gate) mayHaveMade(ctx context.Context, c creation, s wire.Snapshot) bool {
+	if c.Agent != "" && s.Agent != nil && s.Agent.ID != c.Agent {
+		return false
+	}
+	_, err := g.store.Session(ctx, s.ID)
+	return err != nil
+}
+
+// SplitStarting sets apart the sessions for which AwaitCreations could have to wait.
+func (g *Gate) SplitStarting(ctx context.Context, snapshots []wire.Snapshot) (starting, others []wire.Snapshot, err error) {
+	all, err := creations.All(ctx, g.store.Reader)
+	underWay := slices.Collect(maps.Values(all))
+	for _, s := range snapshots {
+		if slices.ContainsFunc(underWay, func(c creation) bool { return g.mayHaveMade(ctx, c, s) }) {
+			starting = append(starting, s)
+		} else {
+			others = append(others, s)
+		}
+	}
+	return starting, others, err
+}
+
 // AwaitCreations returns once no session among snapshots can be one that the proxy is still starting.
 // Call it before Sessions. Otherwise such a session would be placed by its metadata, and taken
 // for one that came another way.
 func (g *Gate) AwaitCreations(ctx context.Context, snapshots []wire.Snapshot) error {
+	began := time.Now()
 	underWay, err := creations.All(ctx, g.store.Reader)
 	if err != nil {
 		return err
 	}
 	for id, c := range underWay {
-		mayBeIt := func(s wire.Snapshot) bool {
-			if c.Agent != "" && s.Agent != nil && s.Agent.ID != c.Agent {
-				return false
-			}
-			_, err := g.store.Session(ctx, s.ID)
-			return err != nil
-		}
-		for slices.ContainsFunc(snapshots, mayBeIt) {
-			over, err := g.creationIsOver(ctx, id, c)
+		for slices.ContainsFunc(snapshots, func(s wire.Snapshot) bool { return g.mayHaveMade(ctx, c, s) }) {
+			abandoned := g.store.Now().After(c.Until) || time.Since(began) > creationTime // the clock may have been put back
+			over, err := g.creationIsOver(ctx, id, abandoned)
 			if err != nil {
 				return err
 			}
@@ -58,9 +80,9 @@ func (g *Gate) AwaitCreations(ctx context.Context, snapshots []wire.Snapshot) er
 	return nil
 }
 
-// creationIsOver also clears away a creation whose process has died.
-func (g *Gate) creationIsOver(ctx context.Context, id string, c creation) (bool, error) {
-	if g.store.Now().After(c.Until) {
+// creationIsOver also clears away a creation that has been abandoned.
+func (g *Gate) creationIsOver(ctx context.Context, id string, abandoned bool) (bool, error) {
+	if abandoned {
 		return true, g.store.Update(func(tx *store.Tx) error {
 			creations.Delete(tx, id)
 			return nil

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
@@ -124,7 +123,7 @@ func (o op) recordRequest(a *Admitted) {
 	a.entry = o.Append(store.Record{Kind: service.KindRequest, Key: a.Application, Data: a.Request.Request})
 	a.vaultPinned = o.beginVaultChange(a.Vault)
 	if a.StartsSession {
-		creations.Put(o.Tx, a.creationID(), creation{Agent: a.Agent, Until: o.Now().Add(ForwardTime + time.Second)})
+		creations.Put(o.Tx, a.creationID(), creation{Agent: a.Agent, Until: o.Now().Add(creationTime)})
 	}
 }
 

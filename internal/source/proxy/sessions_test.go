@@ -250,6 +250,29 @@ func TestASessionThatGoesAroundARequiredProxyIsStopped(t *testing.T) {
 	}
 }
 
+func TestASlowStartHoldsUpNoOtherSession(t *testing.T) {
+	t.Parallel()
+	s := start(t, rig.Options{Policy: strict})
+	a, made, answer := s.app("portal", ""), make(chan struct{}), make(chan struct{})
+	s.answerWith(func(w http.ResponseWriter, r *http.Request) {
+		s.Sim.ServeHTTP(w, r)
+		if r.Method == http.MethodPost { // the answer is still in w's buffer
+			close(made)
+			<-answer
+		}
+	})
+	var creating sync.WaitGroup
+	creating.Go(func() { a.actingFor("analyst").create(s.Sim.AddAgent(asksAlways), "").ok() })
+	<-made
+	around := s.Sim.AddAgent(onDefaults).Start(simulator.SessionOptions{})
+	rig.Eventually(t, "the other session is stopped", func() bool { return len(s.state().Stops) > 0 })
+	close(answer)
+	creating.Wait()
+	if stops := s.state().Stops; len(stops) != 1 || stops[0].Session != around.ID {
+		t.Errorf("the stops are %+v", stops)
+	}
+}
+
 func TestOnBypassRecordLeavesOnlyTheException(t *testing.T) {
 	t.Parallel()
 	s := start(t, rig.Options{Policy: strict + "on_bypass: record\n"})

@@ -124,12 +124,28 @@ func (w *Watcher) listPage(ctx context.Context, cursor string, of *sweep) (next 
 		return "", err
 	}
 	snapshots := slices.DeleteFunc(page.Items, func(s wire.Snapshot) bool { return s.ID == "" })
+	if cursor == "" {
+		snapshots, err = w.handOverStarting(ctx, snapshots)
+		if err != nil {
+			return "", err
+		}
+	}
 	return page.Next, w.recordObjects(ctx, snapshots, func(s *session, now wire.Snapshot) readRequest {
 		if s.activity == "" {
 			return of.requestForNew(now, cursor == "", page.Next == "")
 		}
 		return s.requestOnListing(now)
 	})
+}
+
+// handOverStarting leaves each session that the proxy may still be starting to a follower, and returns the
+// others. A slow start then holds up no search, on which a stop may depend.
+func (w *Watcher) handOverStarting(ctx context.Context, snapshots []wire.Snapshot) ([]wire.Snapshot, error) {
+	starting, others, err := w.gate.SplitStarting(ctx, snapshots)
+	for _, s := range starting {
+		w.wake(s.ID, readRequest{class: pace.Arrival})
+	}
+	return others, err
 }
 
 // requestForNew returns the read, if any, that a session needs when a page of the list first shows it.
