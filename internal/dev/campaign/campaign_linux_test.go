@@ -52,12 +52,20 @@ type campaign struct {
 	callKinds deck[callKind]
 	injected  []*injection
 
+	applicationToken string
+	proxiedKinds     deck[callKind]
+	requests         atomic.Int64   // that the application has made
+	applying         sync.WaitGroup // its requests that set an agent to work
+
 	mu       sync.Mutex // guards the rest
 	replicas []*replica
 	sessions []*simulator.Session
 	quirks   simulator.Quirks
 	spans    []span
 	clientView
+
+	resumable []string // sessions of the application
+	applicationView
 }
 
 func start(t *testing.T, database string, seed uint64) *campaign {
@@ -66,6 +74,9 @@ func start(t *testing.T, database string, seed uint64) *campaign {
 		schedule: rand.New(rand.NewPCG(seed, 1)), work: rand.New(rand.NewPCG(seed, 2)),
 		quirks:     simulator.Quirks{StreamQueued: seed&2 != 0, HideQueued: seed&4 != 0, RefuseLate: seed&8 != 0, MixedDecimals: true},
 		clientView: clientView{submitted: map[signer]time.Time{}, granted: map[string][]time.Time{}},
+
+		proxiedKinds:    deck[callKind]{cards: proxiedKinds},
+		applicationView: applicationView{map[string]int{}, map[string]string{}, map[string]int{}},
 	}
 	journal := must(os.Create(filepath.Join(c.dir, "journal.txt")))
 	c.note, c.store.Dir = log.New(journal, "", log.Ltime|log.Lmicroseconds).Printf, filepath.Join(c.dir, "data")
@@ -106,9 +117,10 @@ func (c *campaign) run(pattern string, passes int) {
 			c.round(round)
 		}
 	}
-	for c.callKinds.dealt < len(callKinds) { // so that even the shortest run has every kind of call
+	for c.callKinds.dealt < len(callKinds) || c.proxiedKinds.dealt < len(proxiedKinds) { // so that the shortest run has every kind
 		c.addWork()
 	}
+	c.applying.Wait()
 	c.finish()
 
 	// Every grant that nobody reported on is now overdue, even one that was dated by a clock which ran
@@ -224,15 +236,15 @@ func (c *campaign) report(o *outcome) {
 	}
 }
 
-func (c *campaign) serving() (urls []string) {
+func (c *campaign) serving() (all []addresses) {
 	c.locked(func() {
 		for _, r := range c.replicas {
-			if url := r.url.Load(); url != nil {
-				urls = append(urls, *url)
+			if at := r.addresses.Load(); at != nil {
+				all = append(all, *at)
 			}
 		}
 	})
-	return urls
+	return all
 }
 
 func (c *campaign) stepServerClocks(by time.Duration) {

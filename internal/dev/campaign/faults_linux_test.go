@@ -37,6 +37,7 @@ var faults = []fault{
 	{name: "kill-at-commit", times: 1, inject: kill(20, uncommitted, committed)},
 	{name: "kill-before-send", times: 1, inject: kill(3, unsent)},
 	{name: "kill-after-send", times: 1, inject: kill(3, sent)},
+	{name: "kill-at-forward", times: 2, inject: killAtForward},
 	{name: "failed-write", times: 4, inject: failCommits(uncommitted)},
 	{name: "falsely-failed-write", times: 6, inject: failCommits(committed)},
 	{name: "full-disk", times: 3, inject: fillDisk},
@@ -55,6 +56,7 @@ var faults = []fault{
 			simulator.RequestFault{Route: simulator.RouteSend, Chance: 0.5, Apply: true, Status: http.StatusInternalServerError},
 			simulator.RequestFault{Route: simulator.RouteSend, Chance: 0.5, EmptyData: true})
 	}},
+	{name: "lost-start", times: 2, inject: loseStarts},
 	{name: "lost-send", times: 2, inject: func(in *injection) func() {
 		return in.requests(
 			simulator.RequestFault{Route: simulator.RouteSend, Chance: 0.3, Status: http.StatusBadGateway},
@@ -147,6 +149,29 @@ func kill(most int, steps ...string) func(*injection) func() {
 			return in.struckEnough()
 		})
 	}
+}
+
+// killAtForward kills a replica with an application's write in hand: first after it has taken effect, and then before.
+func killAtForward(in *injection) func() {
+	return in.hooks.set(func(r *replica, event string) bool {
+		steps := []string{forwarded, unforwarded}
+		killed := !in.struckEnough() && event == steps[in.strikes.Load()] && r.kill()
+		if killed {
+			in.strike()
+		}
+		return killed
+	})
+}
+
+// loseStarts cuts the answers to an application's new sessions.
+func loseStarts(in *injection) func() {
+	return in.hooks.set(func(_ *replica, event string) bool {
+		cut := event == forwardedStart && !in.struckEnough()
+		if cut {
+			in.strike()
+		}
+		return cut
+	})
 }
 
 // freeze stops the sender, perhaps with the log's head locked or an answer in hand, until another

@@ -1,8 +1,10 @@
 package campaign
 
 import (
+	"context"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +14,8 @@ import (
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/fold"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/report"
@@ -23,7 +27,10 @@ type outcome struct {
 	truths []simulator.Truth
 	spans  []span
 	clientView
+	applicationView
 
+	requested  map[string]bool // the application's requests that the log has
+	sessions   map[string]call.Session
 	calls      map[string]call.Call
 	signatures map[int64]evidence.Signature // the log's, at the entries that the API named
 	exceptions []*call.Exception
@@ -42,6 +49,7 @@ func (c *campaign) observe(s *store.Store) *outcome {
 	o := &outcome{truths: c.sim.Calls(), calls: map[string]call.Call{}, signatures: map[int64]evidence.Signature{}}
 	c.locked(func() {
 		o.spans, o.clientView = c.spans, clientView{maps.Clone(c.submitted), slices.Clone(c.acknowledged), maps.Clone(c.granted)}
+		o.applicationView = applicationView{maps.Clone(c.arrivals), maps.Clone(c.started), maps.Clone(c.selfAllowed)}
 	})
 	ctx, whole := c.t.Context(), store.Page{Limit: 1 << 30}
 	check(s.View(ctx, func(r store.Reader) error {
@@ -55,11 +63,26 @@ func (c *campaign) observe(s *store.Store) *outcome {
 				o.signatures[signature.Seq], _, _ = evidence.ParseSignature(entry) // any other entry fails the comparison
 			}
 		}
+		o.observeApplication(ctx, r)
 		o.census = must(report.In(ctx, r, report.Query{})).Census
 		o.exceptions, _, err = r.Exceptions(ctx, store.ExceptionFilter{}, whole)
 		return err
 	}))
 	return o
+}
+
+func (o *outcome) observeApplication(ctx context.Context, r store.Reader) {
+	o.requested, o.sessions = map[string]bool{}, map[string]call.Session{}
+	for seq := range must(r.Size(ctx)) {
+		if e := must(r.Entry(ctx, seq)); e.Kind == service.KindRequest || e.Kind == call.KindForwarded {
+			o.requested[fold.Read[call.Caller](e.Data).Requester.Name] = true
+		}
+	}
+	for id := range o.started {
+		if s, err := r.Session(ctx, id); err == nil {
+			o.sessions[id] = *s
+		}
+	}
 }
 
 func (o *outcome) String() string {
@@ -133,6 +156,9 @@ const (
 	unrepeated = "no needless second confirmation"
 	counted    = "every call is counted once, in its class"
 	quiet      = "no false exception"
+	passedOn   = "every forwarded write is in the log, and arrived once"
+	attributed = "every acknowledged session has its requester"
+	unanswered = "no application answered a call"
 	verifies   = "the log verifies"
 )
 
@@ -213,6 +239,22 @@ var promises = []promise{
 			v.require(len(concerned) > 0 && !unfounded, "a false exception, %s: %s %v", x.Cause, x.Summary, x.Calls)
 		}
 	}},
+	{passedOn, func(o *outcome, v *judgement) {
+		for name, times := range o.arrivals {
+			v.require(o.requested[name] && times == 1, "%s arrived %d times; the log has it: %t", name, times, o.requested[name])
+		}
+	}},
+	{attributed, func(o *outcome, v *judgement) {
+		for id, name := range o.started {
+			s := o.sessions[id]
+			v.require(s.Application == applicationName && s.StartedBy == name, "%s is by %q for %q", id, s.Application, s.StartedBy)
+		}
+	}},
+	{unanswered, func(o *outcome, v *judgement) {
+		for name, status := range o.selfAllowed {
+			v.require(status != http.StatusOK && o.arrivals[name] == 0, "%s held an allow, and was forwarded", name)
+		}
+	}},
 	{verifies, func(o *outcome, v *judgement) {
 		v.require(o.unverified == nil, "the log does not verify: %v", o.unverified)
 	}},
@@ -239,6 +281,8 @@ func (o *outcome) justifies(cause call.Cause, t simulator.Truth) bool {
 	switch cause {
 	case call.CauseServerDenial:
 		return c.Class == call.ServerDenied
+	case call.CauseMissingTool:
+		return t.Outcome == simulator.Missing
 	case call.CauseOutcomeUnknown:
 		// The worker never heard of its grant, or the clock jumped before it reported.
 		return c.Grant != nil && (len(o.granted[t.ID]) == 0 || c.Report != nil && c.Report.Time.Sub(c.Grant.Time) >= call.ReportWithin)

@@ -21,22 +21,24 @@ import (
 // replica is a server process that is started again whenever it ends, as under a service manager.
 type replica struct {
 	*campaign
-	name    string
-	process atomic.Pointer[os.Process]
-	url     atomic.Pointer[string] // nil while it does not serve
+	name      string
+	process   atomic.Pointer[os.Process]
+	addresses atomic.Pointer[addresses] // nil while it does not serve
 
 	clockMu sync.Mutex
 	offset  time.Duration
 }
 
+type addresses struct{ api, proxy string }
+
 func (c *campaign) startReplica(name string) *replica {
 	r := &replica{campaign: c, name: name}
 	r.stepClock(0)
 
-	// Each replica has its own proxies for the platform and the database, so a fault knows which one it strikes.
-	proxy := httptest.NewServer(r)
-	c.t.Cleanup(proxy.Close)
-	env := append(c.sim.Env(), "ANTHROPIC_BASE_URL="+proxy.URL, "HOLDPOINT_DATA="+c.store.Dir, clockVariable+"="+r.clockFile())
+	// Each replica has its own way to the platform and the database, so a fault knows which one it strikes.
+	platform := httptest.NewServer(r)
+	c.t.Cleanup(platform.Close)
+	env := append(c.sim.Env(), "ANTHROPIC_BASE_URL="+platform.URL, "HOLDPOINT_DATA="+c.store.Dir, clockVariable+"="+r.clockFile())
 	if c.cluster != nil {
 		env = append(env, "HOLDPOINT_DATABASE="+c.cluster.proxy(r))
 	}
@@ -46,18 +48,26 @@ func (c *campaign) startReplica(name string) *replica {
 	return r
 }
 
-// ServeHTTP passes the replica's requests on to the platform, and stops at each step of a send.
+// ServeHTTP passes the replica's requests on to the platform, and stops at each step of a write.
 func (r *replica) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	if request.Method != http.MethodPost {
 		r.sim.ServeHTTP(w, request)
 		return
 	}
-	r.sender.Store(r)
-	if r.hooks.run(r, unsent) {
+	before, after := unsent, sent
+	name := request.UserAgent()
+	if strings.HasPrefix(name, requestPrefix) {
+		before, after = unforwarded, forwarded
+		r.locked(func() { r.arrivals[name]++ })
+	} else {
+		r.sender.Store(r)
+	}
+	if r.hooks.run(r, before) {
 		panic(http.ErrAbortHandler)
 	}
 	r.sim.ServeHTTP(w, request)
-	if r.hooks.run(r, sent) { // the reply is still in w's buffer
+	isStart := request.URL.Path == "/v1/sessions"
+	if r.hooks.run(r, after) || (isStart && r.hooks.run(r, forwardedStart)) { // the reply is still in w's buffer
 		panic(http.ErrAbortHandler)
 	}
 }
@@ -82,12 +92,13 @@ func (r *replica) run(ctx context.Context, env []string) {
 	r.process.Store(cmd.Process)
 	for said := bufio.NewScanner(stdout); said.Scan(); {
 		if line := said.Text(); strings.HasPrefix(line, "http") {
-			r.url.Store(&line)
+			api, proxy, _ := strings.Cut(line, " ")
+			r.addresses.Store(&addresses{api, proxy})
 		} else {
 			fmt.Fprintln(stdin, r.hooks.run(r, line))
 		}
 	}
-	r.url.Store(nil)
+	r.addresses.Store(nil)
 	r.note("%s ended: %v", r.name, cmd.Wait())
 	if cmd.ProcessState.Exited() {
 		r.exits.Add(1)
@@ -111,13 +122,17 @@ func (r *replica) stepClock(by time.Duration) {
 	check(os.Rename(r.clockFile()+".new", r.clockFile()))
 }
 
-// The steps of a commit that adds to the log, and of a send. A replica waits at each until the
-// hooks have seen it.
+// The steps of a commit that adds to the log, of a send, and of an application's write. A replica
+// waits at each until the hooks have seen it.
 const (
 	uncommitted = "uncommitted"
 	committed   = "committed"
 	unsent      = "unsent"
 	sent        = "sent"
+	unforwarded = "unforwarded"
+	forwarded   = "forwarded"
+
+	forwardedStart = "forwarded a new session" // comes after forwarded
 )
 
 // A hook sees each step that a replica takes, and says whether the replica is told of a failure.

@@ -33,7 +33,7 @@ func TestMain(m *testing.M) {
 }
 
 // serve is holdpoint serve, with a clock that the campaign sets and shorter intervals for the watcher. It
-// prints its URL, and each step of a commit to SQLite.
+// prints its two URLs, and each step of a commit to SQLite.
 func serve(ctx context.Context) error {
 	drivers["sqlite"] = askingDriver{drivers["sqlite"]}
 	s, err := store.Open(ctx, store.Config{Dir: os.Getenv("HOLDPOINT_DATA"), Database: os.Getenv("HOLDPOINT_DATABASE"), Now: steppedNow})
@@ -45,7 +45,7 @@ func serve(ctx context.Context) error {
 		return err
 	}
 	running, err := server.Start(ctx, server.Config{
-		Address: server.Address{Listen: "127.0.0.1:0"},
+		Address: server.Address{Listen: "127.0.0.1:0", ProxyListen: "127.0.0.1:0"},
 		Config: node.Config{
 			Store: s, Platform: platform.New(), Logger: slog.New(slog.NewTextHandler(os.Stderr, nil)), Policy: p,
 			Watch: watch.Limits{ReadsPerMinute: simulator.DefaultReadsPerMinute, TimeScale: 4},
@@ -54,7 +54,7 @@ func serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	fmt.Println(running.URL)
+	fmt.Println(running.URL, running.ProxyURL)
 	return running.Run(ctx)
 }
 

@@ -68,6 +68,19 @@ func tamper(t *testing.T, good *outcome) {
 			func(o *outcome, t *simulator.Truth, _ *call.Call) {
 				o.exceptions = []*call.Exception{{Cause: call.CauseOutside, Calls: []string{t.ID}}}
 			}},
+		{"a tool is left open", approved, "bash", call.HumanDenied, func(_ *outcome, t *simulator.Truth, _ *call.Call) { t.Runs++ }},
+		{"a write leaves unrecorded", passedOn, "read", call.AutoAllowed, func(o *outcome, _ *simulator.Truth, _ *call.Call) {
+			o.requested = nil
+		}},
+		{"the proxy repeats a write", passedOn, "read", call.AutoAllowed, func(o *outcome, _ *simulator.Truth, _ *call.Call) {
+			o.arrivals, o.requested = map[string]int{"again": 2}, map[string]bool{"again": true}
+		}},
+		{"a requester is forgotten", attributed, "read", call.AutoAllowed, func(o *outcome, _ *simulator.Truth, _ *call.Call) {
+			o.sessions = nil
+		}},
+		{"an application's allow is forwarded", unanswered, "read", call.AutoAllowed, func(o *outcome, _ *simulator.Truth, _ *call.Call) {
+			o.arrivals = o.selfAllowed
+		}},
 		{
 			"the log is damaged", verifies, "read", call.AutoAllowed,
 			func(o *outcome, _ *simulator.Truth, _ *call.Call) { o.unverified = errors.New("damaged") },

@@ -77,7 +77,8 @@ func (e callKind) custom() bool { return strings.HasPrefix(e.tool, "custom:") }
 func (e callKind) allowed() bool { return strings.HasSuffix(string(e.class), "_allowed") }
 
 func kindOf(t simulator.Truth) callKind {
-	return callKinds[slices.IndexFunc(callKinds, func(e callKind) bool { return e.tool == t.Tool && e.input() == t.Input })]
+	all := slices.Concat(callKinds, proxiedKinds)
+	return all[slices.IndexFunc(all, func(e callKind) bool { return e.tool == t.Tool && e.input() == t.Input })]
 }
 
 // clientView is what people and workers know from their own side of the API.
@@ -99,6 +100,7 @@ func (c *campaign) startWorkload() {
 		c.background(func(ctx context.Context) { c.review(ctx, user) })
 	}
 	tokens := []string{must(accounts.AddToken("worker-a", "executor")), must(accounts.AddToken("worker-b", "executor"))}
+	c.applicationToken = must(accounts.AddToken(applicationName, "application"))
 	c.background(func(ctx context.Context) {
 		for seen := 0; clock.Sleep(ctx, 50*time.Millisecond); {
 			calls := c.sim.Calls()[seen:]
@@ -106,24 +108,36 @@ func (c *campaign) startWorkload() {
 				if kindOf(t).custom() {
 					c.group.Go(func() { c.execute(ctx, t, tokens) })
 				}
+				if waits(t) && c.directSession(t.Session) == nil {
+					c.group.Go(func() { c.allowOwnCall(ctx, t) })
+				}
 			}
 			seen += len(calls)
 		}
 	})
 }
 
-// addWork gives a turn to a new session or an idle one: two pauses of up to three calls, of which
-// one in three is a subagent's.
+// pause returns a step of up to three calls.
+func (c *campaign) pause(kinds *deck[callKind]) simulator.Step {
+	calls := make([]simulator.Call, 1+c.work.IntN(3))
+	for i := range calls {
+		e := kinds.draw(c.work)
+		calls[i] = simulator.Call{Tool: e.tool, Input: e.input(), Auto: simulator.AutoDeny}
+	}
+	return simulator.Attempt(calls...)
+}
+
+// addWork gives a turn of two pauses to a new session or an idle one. One turn in three comes
+// through the proxy. In the others, one pause in three is a subagent's.
 func (c *campaign) addWork() {
 	random := c.work
+	if random.IntN(3) == 0 {
+		c.addProxiedWork()
+		return
+	}
 	var steps []simulator.Step
 	for range 2 {
-		pause := make([]simulator.Call, 1+random.IntN(3))
-		for i := range pause {
-			e := c.callKinds.draw(random)
-			pause[i] = simulator.Call{Tool: e.tool, Input: e.input(), Auto: simulator.AutoDeny}
-		}
-		step := simulator.Attempt(pause...)
+		step := c.pause(&c.callKinds)
 		if random.IntN(3) == 0 {
 			step = simulator.Delegate("checker", step)
 		}
@@ -143,16 +157,24 @@ func (c *campaign) addWork() {
 
 func waits(t simulator.Truth) bool { return t.Outcome == simulator.Open }
 
-// request goes to any replica, as through a load balancer.
-func (c *campaign) request(ctx context.Context, secret string, do func(context.Context, *client.Client) error) error {
+// anyReplica waits for one that serves, as a load balancer would.
+func (c *campaign) anyReplica(ctx context.Context) (addresses, error) {
 	for ; ctx.Err() == nil; clock.Sleep(ctx, 50*time.Millisecond) {
-		if address := c.serving(); len(address) > 0 {
-			ctx, cancel := context.WithTimeout(ctx, time.Minute)
-			defer cancel()
-			return do(ctx, &client.Client{URL: address[rand.N(len(address))], Secret: secret})
+		if all := c.serving(); len(all) > 0 {
+			return all[rand.N(len(all))], nil
 		}
 	}
-	return ctx.Err()
+	return addresses{}, ctx.Err()
+}
+
+func (c *campaign) request(ctx context.Context, secret string, do func(context.Context, *client.Client) error) error {
+	at, err := c.anyReplica(ctx)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	return do(ctx, &client.Client{URL: at.api, Secret: secret})
 }
 
 func (c *campaign) post(ctx context.Context, secret, path string, in, out any) error {
@@ -236,13 +258,13 @@ func (c *campaign) execute(ctx context.Context, t simulator.Truth, tokens []stri
 	}
 	workers.Wait()
 	var failed bool
-	var session *simulator.Session
-	c.locked(func() {
-		failed = len(c.granted[t.ID]) == 0
-		session = c.sessions[slices.IndexFunc(c.sessions, func(s *simulator.Session) bool { return s.ID == t.Session })]
-	})
+	c.locked(func() { failed = len(c.granted[t.ID]) == 0 })
 	result := fmt.Sprintf(`{"type": "user.custom_tool_result", "custom_tool_use_id": %q, "is_error": %t}`, t.ID, failed)
-	for ctx.Err() == nil && session.Send(result) != nil { // an ask takes none until it is confirmed
+	session := c.directSession(t.Session)
+	for ; session == nil && ctx.Err() == nil && waits(c.sim.Truth(t.ID)); clock.Sleep(ctx, time.Second) {
+		c.sendViaProxy(ctx, t.Session, result)
+	}
+	for session != nil && ctx.Err() == nil && session.Send(result) != nil { // an ask takes none until it is confirmed
 		clock.Sleep(ctx, 100*time.Millisecond)
 	}
 }
