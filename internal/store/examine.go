@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/lib/period"
 )
 
 // Condition is what can be seen of a store without changing it.
@@ -28,9 +29,13 @@ type Condition struct {
 	Policy  []byte // the one in force
 	Key     error  // why the folder's key could not sign the next entry
 
-	Outdated           bool     // an earlier release made its indexes
-	LatestLiveSessions []string // only while it has no workspace
+	Outdated           bool       // an earlier release made its indexes
+	LatestLiveSessions []string   // only while it has no workspace
+	Proxy              ProxyShare // of the last ShareDays; zero if it is Outdated
 }
+
+// ShareDays is how far back a Condition counts the sessions that came through the proxy.
+const ShareDays = 30
 
 // Server is what PostgreSQL says of itself, and of our connection.
 type Server struct {
@@ -133,6 +138,12 @@ func (s *Store) examineLog(ctx context.Context, r Reader, f folder, c *Condition
 	c.Service, err = r.Service(ctx)
 	if err != nil {
 		return err
+	}
+	if !c.Outdated {
+		c.Proxy, err = r.ProxyShare(ctx, period.Period{From: time.Now().AddDate(0, 0, -ShareDays)}, "")
+		if err != nil {
+			return err
+		}
 	}
 	if c.Service.Workspace == "" {
 		c.LatestLiveSessions, err = r.LatestLiveSessions(ctx)

@@ -17,6 +17,9 @@ func (r Reader) SessionsHeardSince(ctx context.Context, t time.Time) ([]*call.Se
 // ProxyShare counts sessions, and those of them that were started through the proxy.
 type ProxyShare struct{ Proxied, Sessions int }
 
+// Percent rounds down, so that 100 means every session.
+func (s ProxyShare) Percent() int { return 100 * s.Proxied / max(s.Sessions, 1) }
+
 // ProxyShare counts the sessions of a workflow, or of all, that began on the platform in a period.
 func (r Reader) ProxyShare(ctx context.Context, p period.Period, workflow string) (share ProxyShare, err error) {
 	from, until := bounds(p)

@@ -87,9 +87,6 @@ func (c *console) figures(v *visit, title string, sections func(*report.Report) 
 	return c.render(v, http.StatusOK, "figures", page)
 }
 
-// ProxyPercent rounds down, so that 100 means every session.
-func (p figuresPage) ProxyPercent() int { return 100 * p.Proxy.Proxied / max(p.Proxy.Sessions, 1) }
-
 func callsPath(s *report.Selection) string { return "/calls?" + s.Values().Encode() }
 
 // Pinned is the address of the same figures on another page, or in a file.

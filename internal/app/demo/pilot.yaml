@@ -16,6 +16,20 @@ agents:
             - {name: bash, permission_policy: {type: auto}}
         - {type: mcp_toolset, mcp_server_name: qms}
         - {type: custom, name: amend_deviation, permission_policy: {type: always_ask}}
+    script: # for any other message, such as a visitor's
+      - say: I will look for guidance, read DEV-0150, and propose to close it.
+      - attempt:
+          - tool: web_search
+            input: {query: closing a minor deviation}
+            result: 5 results.
+      - attempt:
+          - tool: mcp:qms/get_deviation
+            input: {deviation_id: DEV-0150}
+            result: DEV-0150, version 1.
+      - attempt:
+          - tool: mcp:qms/update_deviation
+            input: {deviation_id: DEV-0150, expected_version: 1, status: closed}
+      - say: That is all that I can do here.
     sessions:
       - title: Cold room excursion, DEV-0142
         metadata: {started_by: warehouse-lead}

@@ -30,16 +30,6 @@ const proxyRules = `  - name: look-around
     why: This work needs no shell.
 `
 
-// laterScript is what the agent does on any message after the pilot's own, such as a visitor's.
-var laterScript = []simulator.Step{
-	simulator.Say("I will read DEV-0150, and propose to close it."),
-	simulator.Attempt(simulator.Call{Tool: "mcp:qms/get_deviation", Input: `{"deviation_id": "DEV-0150"}`, Result: "DEV-0150, version 1."}),
-	simulator.Attempt(simulator.Call{
-		Tool: "mcp:qms/update_deviation", Input: `{"deviation_id": "DEV-0150", "expected_version": 1, "status": "closed"}`,
-	}),
-	simulator.Say("That is all that I can do here."),
-}
-
 // addApplication returns the token of an application whose sessions are in the pilot's workflow.
 func addApplication(people *identity.Service, name string) (string, error) {
 	grant := service.RoleGrant{Role: service.Application, Workflow: "deviations"}
@@ -49,7 +39,7 @@ func addApplication(people *identity.Service, name string) (string, error) {
 // startSessions adds the pilot's agent, has the portal start its sessions, and returns their ids.
 func startSessions(ctx context.Context, sim *simulator.Simulator, portal anthropic.Client, pilot simulator.ScenarioAgent) ([]string, error) {
 	agent := sim.AddAgent(pilot.Definition)
-	defer agent.SetScript(laterScript...)
+	defer agent.SetScript(pilot.Script...)
 	var ids []string
 	for _, s := range pilot.Sessions {
 		agent.SetScript(s.Script...)

@@ -27,7 +27,9 @@ import (
 	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/control/notify"
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/source/platform"
 	"github.com/holdpoint/holdpoint/internal/store"
@@ -361,4 +363,27 @@ func TestDoctorHoldsTheProxyAndItsTokensAgainstThePolicy(t *testing.T) {
 	c.finds("ok proxy: serve would offer it on 127.0.0.1:8422", `warning proxy: the token portal can start no session: .*"deviatons"`)
 	c.Settings = func() error { return errors.New("--proxy-listen: no port") }
 	c.finds("failed settings: --proxy-listen", "warning proxy: its address is not checked")
+}
+
+func TestDoctorSaysWhatShareOfSessionsCameThroughTheProxy(t *testing.T) {
+	t.Parallel()
+	c := newClinic(t, storetest.SQLite(t))
+	s := c.serve()
+	g := gate.New(s)
+	_, err := identity.New(s).AddToken("portal", service.Application)
+	must(t, err)
+	session := func(id string, age time.Duration) wire.Snapshot {
+		return wire.ParseSnapshot(fmt.Appendf(nil, `{"id": %q, "created_at": %q}`, id, time.Now().Add(-age).Format(time.RFC3339)))
+	}
+	state, err := s.Service(t.Context())
+	must(t, err)
+	request := service.Request{Caller: call.Caller{Application: "portal"}}
+	admitted, err := g.Admit(gate.Request{Request: request, Policy: state.Policy, StartsSession: true})
+	must(t, err)
+	must(t, g.Answered(t.Context(), admitted, gate.Response{Status: http.StatusOK, Session: new(session("sesn_1", 0))}))
+	must(t, g.Sessions(session("sesn_2", 0), session("sesn_3", time.Hour), session("sesn_4", 31*24*time.Hour)))
+
+	c.finds(`ok proxy: 1 of 3 sessions \(33%\) came through it in the last 30 days`)
+	c.ProxyListen = "127.0.0.1:8422"
+	c.finds("warning proxy: 1 of 3 sessions .* revoke their API keys")
 }

@@ -2,11 +2,14 @@ package doctor
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/store"
 )
 
 // proxy checks that the proxy and its tokens suit the policy that would be in force after a start.
@@ -20,6 +23,9 @@ func (e *examination) proxy(context.Context) []Finding {
 		return unchecked("policy")
 	}
 	found := []Finding{e.proxyListener(p)}
+	if c.Proxy.Sessions > 0 {
+		found = append(found, e.proxyShare(c.Proxy))
+	}
 	if c.Service != nil {
 		found = append(found, tokensWithoutWorkflow(c.Service, p)...)
 	}
@@ -37,6 +43,15 @@ func (e *examination) proxyListener(p *policy.Policy) Finding {
 		return warn("its address is not checked, since serve would refuse the settings").then("Fix those first.")
 	}
 	return ok("serve would offer it on %s", e.ProxyListen)
+}
+
+func (e *examination) proxyShare(share store.ProxyShare) Finding {
+	said := fmt.Sprintf("%d of %s (%d%%) came through it in the last %d days",
+		share.Proxied, prose.Count(share.Sessions, "session"), share.Percent(), store.ShareDays)
+	if e.ProxyListen == "" || share.Proxied == share.Sessions {
+		return ok("%s", said)
+	}
+	return warn("%s", said).then("Move the other programs to the proxy, and revoke their API keys.")
 }
 
 func tokensWithoutWorkflow(state *service.State, p *policy.Policy) (found []Finding) {
