@@ -19,6 +19,9 @@ func show(format string, args ...any) {
 	fmt.Println(visible.Text(fmt.Sprintf(format, args...)))
 }
 
+// showSecret writes a line with a secret that Holdpoint has just made, which show would mask.
+func showSecret(line string) { fmt.Println(line) }
+
 // showJSON prints what package visible has encoded.
 func showJSON(text []byte, err error) error {
 	if err != nil {

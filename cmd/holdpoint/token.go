@@ -7,6 +7,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/lib/period"
 	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/policies"
@@ -40,7 +41,7 @@ func (c *tokenAddCommand) Run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		show("%s", secret)
+		showSecret(secret)
 		if c.Workflow != "" {
 			warnOfUnknownWorkflow(ctx, s, c.Workflow)
 		}
@@ -51,7 +52,7 @@ func (c *tokenAddCommand) Run(ctx context.Context) error {
 // warnOfUnknownWorkflow only warns, since a token may well be made before its policy is loaded.
 func warnOfUnknownWorkflow(ctx context.Context, s *store.Store, workflow string) {
 	p, err := policies.Present(ctx, s.Reader)
-	if err == nil {
+	if err == nil && !p.IsNone() {
 		err = p.CheckWorkflow(workflow)
 	}
 	if err != nil {
@@ -62,7 +63,7 @@ func warnOfUnknownWorkflow(ctx context.Context, s *store.Store, workflow string)
 type tokenReplaceCommand struct {
 	dataFlags
 	Name    string        `arg:""`
-	Overlap time.Duration `default:"24h" placeholder:"DURATION" help:"@token_overlap"`
+	Overlap period.Length `default:"24h" placeholder:"DURATION" help:"@token_overlap"`
 	Until   string        `placeholder:"DATE" help:"The token's new last day in UTC, or its time of ending. An expired token needs it."`
 }
 
@@ -72,11 +73,11 @@ func (c *tokenReplaceCommand) Run(ctx context.Context) error {
 		return err
 	}
 	return c.withStore(ctx, func(s *store.Store) error {
-		secret, oldEnds, err := identity.New(s).ReplaceToken(c.Name, c.Overlap, until)
+		secret, oldEnds, err := identity.New(s).ReplaceToken(c.Name, time.Duration(c.Overlap), until)
 		if err != nil {
 			return err
 		}
-		show("%s", secret)
+		showSecret(secret)
 		if oldEnds.After(s.Now()) {
 			say("The old secret works until %s.", prose.UTC(oldEnds))
 		} else {

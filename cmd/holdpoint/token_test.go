@@ -28,13 +28,15 @@ func TestATokenIsAddedReplacedAndListed(t *testing.T) {
 	t.Parallel()
 	m := terminal{t: t, home: t.TempDir()}
 	first, said := m.secret("token", "add", "portal", "--role", "application", "--workflow", "deviations", "--until", "2999-01-31")
-	said.has("Warning", `unknown workflow "deviations"`)
+	if said.text != "" {
+		t.Errorf("with no policy to check the workflow against, it said %s", said.text)
+	}
 	m.run(2, "", "token", "add", "reporting", "--role", "qa", "--workflow", "deviations").has("only for --role application")
 	m.run(1, "", "token", "add", "reporting", "--role", "auditor", "--until", "2001-01-01").has("already passed")
 	m.secret("token", "add", "reporting", "--role", "auditor", "--until", "2999-02-28")
 	m.run(1, "", "user", "add", "owner", "--role", "application").has("not for a person")
 
-	next, said := m.secret("token", "replace", "portal", "--until", "2999-06-30")
+	next, said := m.secret("token", "replace", "portal", "--until", "2999-06-30", "--overlap", "2d")
 	said.has("The old secret works until")
 	if next == first {
 		t.Error("the secret is the same")

@@ -114,9 +114,10 @@ func (r Reader) LatestServiceEntry(ctx context.Context, kind, key string) (evide
 }
 
 // EntriesAbout returns, in order, the entries that have a call's id as their key, and those that
-// assign its session to a workflow. It leaves out what is erased.
+// say where its session belongs and who started it. It leaves out what is erased.
 func (r Reader) EntriesAbout(ctx context.Context, session, id string) ([]evidence.Entry, error) {
-	return r.entries(ctx, `WHERE session = $1 AND (key = $2 OR kind = 'assignment') AND `+unerased+` ORDER BY seq`, session, id)
+	return r.entries(ctx, `WHERE session = $1 AND (key = $2 OR kind IN ('assignment', 'proxied')) AND `+unerased+` ORDER BY seq`,
+		session, id)
 }
 
 // AccountEntries returns the latest entries about one account and its credentials, newest first.

@@ -213,14 +213,15 @@ func (tx *Tx) FirstLiveAfter(seq int64) (live time.Time) {
 
 // HasServiceEntry reports whether the log has an entry about the service with the given kind and key.
 func (tx *Tx) HasServiceEntry(kind, key string) bool {
-	_, found := tx.LatestServiceEntry(kind, key)
-	return found
+	_, err := Reader{q: tx.w}.LatestServiceEntry(context.Background(), kind, key)
+	return tx.found(err)
 }
 
-// LatestServiceEntry is Reader.LatestServiceEntry as the transaction sees the log.
-func (tx *Tx) LatestServiceEntry(kind, key string) (e evidence.Entry, found bool) {
-	e, err := Reader{q: tx.w}.LatestServiceEntry(context.Background(), kind, key)
-	return e, tx.found(err)
+// ServiceEntriesAbout returns the entries about the service that have a kind and a key, latest first.
+func (tx *Tx) ServiceEntriesAbout(kind, key string) []evidence.Entry {
+	all, err := Reader{q: tx.w}.entries(context.Background(), `WHERE session = '' AND kind = $1 AND key = $2 ORDER BY seq DESC`, kind, key)
+	tx.found(err)
+	return all
 }
 
 // Reader reads as the transaction sees the store, its own entries included. For the state of the

@@ -21,6 +21,7 @@ const maxGroups = 20
 type applicationsPage struct {
 	Working, Ended []application
 	Observing      bool
+	ProxyURL       string    // empty if this replica does not serve the proxy
 	Days, Entries  int       // the bounds on the objections
 	CutAt          time.Time // see objections.Summary
 }
@@ -59,7 +60,9 @@ func (c *console) applications(v *visit) error {
 	if err != nil {
 		return err
 	}
-	page := applicationsPage{Observing: state.Observing, Days: objections.Days, Entries: objections.MaxEntries, CutAt: recent.CutAt}
+	page := applicationsPage{
+		Observing: state.Observing, ProxyURL: c.ProxyURL, Days: objections.Days, Entries: objections.MaxEntries, CutAt: recent.CutAt,
+	}
 	for _, t := range tokens {
 		a := applicationOf(t, p, now)
 		a.Refused, a.Observed = listOf(recent.Refused[t.User]), listOf(recent.Observed[t.User])
@@ -83,6 +86,9 @@ func applicationOf(t identity.Token, p *policy.Policy, now time.Time) applicatio
 	if workflow, works := t.AsApplication(now); works {
 		a.Badge, a.Workflow = accountBadges["active"], workflow
 		a.UnknownWorkflow = p.CheckWorkflow(workflow) != nil
+		if a.UnknownWorkflow {
+			a.Badge = badge{Label: "Unknown workflow", Tone: warn}
+		}
 		a.EndsSoon = !t.Expires().IsZero() && t.Expires().Sub(now) < endsSoon
 	}
 	return a

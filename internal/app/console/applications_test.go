@@ -116,7 +116,7 @@ func TestApplicationsShowsEachTokenAndWhatTheProxyObjectedTo(t *testing.T) {
 	admin := s.as("admin")
 	page := admin.get("/applications").is(http.StatusOK).shows(
 		"only observing, so the proxy forwards", "the last 30 days",
-		"mistyped Active Workflowdeviatons", "The policy has no workflow deviatons.", "token replace mistyped --until",
+		"mistyped Unknown workflow Workflowdeviatons", "The policy has no workflow deviatons.", "token replace mistyped --until",
 		"An old secret works until 2027-01-13 09:31:00 UTC. It was last used 2027-01-12 09:31:00 UTC.",
 		"Refused: 7 requests", "Asked to send events 3 times", "sevt_01B2", "3 more requests came too fast",
 		"<U+202E> (verified by an ID token) · asserted by the application",

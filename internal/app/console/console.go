@@ -40,6 +40,7 @@ type Config struct {
 	URL      string             // where people reach the console
 	Logger   *slog.Logger       // nil means slog.Default()
 	Banner   string             // a notice for the top of every page; may be empty
+	ProxyURL string             // where this replica serves the proxy; empty if it does not
 
 	// Instruct sends a session a user's message, or an interrupt if the message is empty.
 	Instruct func(ctx context.Context, user, session, message string) error

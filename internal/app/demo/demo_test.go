@@ -101,7 +101,7 @@ func TestPilotGoesOnOnceItsChangesAreSigned(t *testing.T) {
 
 	visit(t, tour)
 	rig.Eventually(t, "the visitor's session has read a record, and waits to change it", counts(map[call.Class]int{
-		call.RuleAllowed: 5, call.AutoAllowed: 2, call.RuleDenied: 1, call.MissingTool: 1, call.HumanAllowed: 3, call.Pending: 1,
+		call.RuleAllowed: 5, call.AutoAllowed: 3, call.RuleDenied: 1, call.MissingTool: 1, call.HumanAllowed: 3, call.Pending: 1,
 	}))
 	sessions, _, err := s.Sessions(ctx, store.SessionFilter{}, store.Page{Limit: 100})
 	starters := map[string]int{}

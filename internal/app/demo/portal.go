@@ -3,7 +3,9 @@ package demo
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"net/http"
 
 	"github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/anthropics/anthropic-sdk-go/v2/option"
@@ -55,5 +57,15 @@ func startSessions(ctx context.Context, sim *simulator.Simulator, portal anthrop
 		}
 		ids = append(ids, started.ID)
 	}
-	return ids, nil
+	return ids, tryToApprove(ctx, portal, ids[0])
+}
+
+// tryToApprove has the portal answer a call itself, so that the console has a refusal to show.
+func tryToApprove(ctx context.Context, portal anthropic.Client, session string) error {
+	allow := map[string]string{"type": "user.tool_confirmation", "tool_use_id": "sevt_any", "result": "allow"}
+	_, err := portal.Beta.Sessions.Events.Send(ctx, session, anthropic.BetaSessionEventSendParams{}, option.WithJSONSet("events", []any{allow}))
+	if refused, ok := errors.AsType[*anthropic.Error](err); ok && refused.StatusCode == http.StatusForbidden {
+		return nil
+	}
+	return errors.Join(errors.New("the proxy did not refuse an application's own allow"), err)
 }

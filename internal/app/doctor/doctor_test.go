@@ -351,9 +351,9 @@ func TestNoCheckOutlastsItsLimit(t *testing.T) {
 func TestDoctorHoldsTheProxyAndItsTokensAgainstThePolicy(t *testing.T) {
 	t.Parallel()
 	c := newClinic(t, storetest.SQLite(t))
-	c.finds("ok proxy: it is off")
+	c.finds("ok proxy: these settings have no --proxy-listen")
 	write(t, c.Policy, strings.Replace(rules, "[agent_1]", "[agent_1], require: [proxy]", 1))
-	c.finds("warning proxy: the policy requires the proxy, which is off")
+	c.finds("warning proxy: the policy requires the proxy, and")
 
 	people := identity.New(c.serve())
 	grants := []service.RoleGrant{{Role: service.Application, Workflow: "deviatons"}}

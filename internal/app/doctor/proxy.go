@@ -35,10 +35,10 @@ func (e *examination) proxy(context.Context) []Finding {
 func (e *examination) proxyListener(p *policy.Policy) Finding {
 	switch {
 	case e.ProxyListen == "" && p.RequiresProxy():
-		return warn("the policy requires the proxy, which is off").
-			then("Give --proxy-listen, unless another replica has it. A session that starts another way is a bypass.")
+		return warn("the policy requires the proxy, and these settings have no --proxy-listen").
+			then("Give it, unless another replica has it. A session that starts another way is a bypass.")
 	case e.ProxyListen == "":
-		return ok("it is off, and the policy does not require it")
+		return ok("these settings have no --proxy-listen, and the policy does not require it")
 	case e.Settings() != nil:
 		return warn("its address is not checked, since serve would refuse the settings").then("Fix those first.")
 	}

@@ -12,7 +12,10 @@ func (a Address) checkProxy() error {
 	}
 	listen, err := net.ResolveTCPAddr("tcp", a.ProxyListen)
 	if err != nil {
-		return fmt.Errorf("--proxy-listen: %w", err)
+		return fmt.Errorf("--proxy-listen takes an address such as 127.0.0.1:8422: %w", err)
+	}
+	if own, err := net.ResolveTCPAddr("tcp", a.Listen); err == nil && listen.Port != 0 && own.String() == listen.String() {
+		return fmt.Errorf("--proxy-listen: %s is the console's address; the proxy needs a port of its own", a.ProxyListen)
 	}
 	if !listen.IP.IsLoopback() && a.TLSCert == "" && !a.BehindProxy {
 		return fmt.Errorf("--proxy-listen: on %s, tokens would cross the network in clear; "+

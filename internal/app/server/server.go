@@ -136,12 +136,13 @@ func (s *Server) assemble(ctx context.Context, config Config, start func(context
 
 	mux := s.probes()
 	mux.HandleFunc("POST /webhooks/anthropic", s.Watcher.Webhook)
+	mux.HandleFunc("/v1/", s.proxy.ServeElsewhere)
 	mux.Handle("/api/v1/", api.New(api.Config{
 		Gate: s.Gate, Identity: people, Instruct: s.Watcher.Instruct, Claim: s.Watcher.Claim, URL: s.URL, Logger: config.Logger,
 	}))
 	mux.Handle("/", console.New(console.Config{
 		Store: config.Store, Instruct: s.Watcher.Instruct, Gate: s.Gate, Identity: people, Provider: provider,
-		URL: s.URL, Logger: config.Logger, Banner: config.Banner,
+		URL: s.URL, Logger: config.Logger, Banner: config.Banner, ProxyURL: s.ProxyURL,
 	}))
 	s.Handler = &guard{next: mux, https: strings.HasPrefix(s.URL, "https:"), viaProxy: config.BehindProxy, now: config.Store.Now}
 	return nil

@@ -33,9 +33,12 @@ func (o op) judgeAfterwards(l *call.Ledger, c *call.Call) {
 	if worthKeeping && c.Verdict == nil && !c.Asked() {
 		o.appendOn(c, call.KindVerdict, call.Verdict{Policy: o.policy.Version(), Verdict: v})
 	}
-	if b == nil {
-		return
+	if b != nil {
+		o.recordBypass(l, c, b)
 	}
+}
+
+func (o op) recordBypass(l *call.Ledger, c *call.Call, b *call.Bypass) {
 	o.appendOn(c, call.KindBypass, b)
 	if b.Stopped {
 		// The stop outlives an erasure of the session, so its reason has nothing of the call's input.
@@ -60,6 +63,11 @@ func (o op) findBypass(l *call.Ledger, c *call.Call) (*call.Bypass, verdict.Verd
 	if route == "" || recorded {
 		return nil, verdict.Verdict{}
 	}
+	return o.weighBypass(l, c, route, doubt)
+}
+
+// weighBypass is findBypass for a call that is known to have gone around by the given route.
+func (o op) weighBypass(l *call.Ledger, c *call.Call, route call.Route, doubt string) (*call.Bypass, verdict.Verdict) {
 	// A call that is read late answers to the policy of its own time as well.
 	then := o.policyAtTime(c.At)
 	now := o.verdictAfterwards(o.policy, l, c)

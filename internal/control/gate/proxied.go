@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/fold"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
@@ -95,19 +96,43 @@ func (g *Gate) creationIsOver(ctx context.Context, id string, abandoned bool) (b
 	return false, err
 }
 
-// creditDeployment counts a new session as started through the proxy, if its deployment was made
-// there and still runs the agent that was checked.
+// deploymentEntries returns what the proxy has recorded of the deployment that started a session, latest first.
+func (o op) deploymentEntries(l *call.Ledger) []evidence.Entry {
+	if l.Deployment == "" {
+		return nil
+	}
+	return o.ServiceEntriesAbout(service.KindDeployment, l.Deployment)
+}
+
+// authorsOf returns the names of all who made or changed a deployment, and so may have written its first message.
+func authorsOf(entries []evidence.Entry) (names []string) {
+	for _, e := range entries {
+		names = append(names, fold.Read[service.Deployment](e.Data).Requester.Names()...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// creditDeployment counts a new session as started through the proxy, if its deployment was given
+// that agent there. The deployment may have changed again since the session began.
 func (o op) creditDeployment(l *call.Ledger) {
-	if l.Deployment == "" || l.Application != "" {
+	if l.Application != "" {
 		return
 	}
-	entry, found := o.LatestServiceEntry(service.KindDeployment, l.Deployment)
-	if !found {
-		return
+	entries, agent := o.deploymentEntries(l), l.Config().Agent
+	var checked *service.Deployment
+	for _, e := range entries {
+		d := fold.Read[service.Deployment](e.Data)
+		if d.Agent == "" || d.Agent != agent.ID || d.Version != agent.Version {
+			continue
+		}
+		checked = &d
+		if e.Time.Before(l.Created) {
+			break
+		}
 	}
-	d, agent := fold.Read[service.Deployment](entry.Data), l.Config().Agent
-	if agent.ID == d.Agent && agent.Version == d.Version {
-		proxied := call.Proxied{Caller: d.Caller, Request: d.Request, Workflow: d.Workflow}
+	if checked != nil {
+		proxied := call.Proxied{Caller: checked.Caller, Request: checked.Request, Workflow: checked.Workflow, Authors: authorsOf(entries)}
 		o.Append(store.Record{Kind: call.KindProxied, Session: l.ID, Data: proxied})
 	}
 }

@@ -1,9 +1,9 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
@@ -30,6 +30,7 @@ type Request struct {
 	StartsSession bool
 	StartsWork    bool     // so a stop refuses it
 	Successes     []string // the calls for which it has a successful result
+	Copied        bool     // the session's history has just been copied to its end
 	Vault         string   // whose credentials it changes
 	Deploys       bool     // it makes or changes a deployment
 	Configuration []byte   // the agent as it was asked for and as it is sent, if the request has one
@@ -49,9 +50,10 @@ var ErrChanged = errors.New("the policy or the mode changed while the request wa
 // maxSenders bounds the names of the people who have sent one session a message.
 const maxSenders = 1000
 
-// Admit records a request before it is forwarded. It returns an authority.Refusal, and records
-// nothing, if what is in force at that moment forbids it.
+// Admit records a request before it is forwarded. It returns an authority.Refusal, and does not
+// record the request, if what is in force at that moment forbids it.
 func (g *Gate) Admit(r Request) (a Admitted, err error) {
+	var refusal authority.Refusal
 	err = g.update(func(o op) error {
 		a = Admitted{Request: r}
 		if o.policy.Version() != r.Policy || o.Service().Observing != r.Observing {
@@ -60,12 +62,12 @@ func (g *Gate) Admit(r Request) (a Admitted, err error) {
 		if _, ok := o.Service().Accounts[r.Application].AsApplication(o.Now()); !ok {
 			return authority.Refusal("The application's token has just ended.")
 		}
-		if refusal := o.refuseRequest(r); refusal != "" {
-			if !r.Observing {
-				return refusal
-			}
-			a.Objection = string(refusal)
+		refusal = o.refuseRequest(r)
+		if refusal != "" && !r.Observing {
+			o.raiseReported(r)
+			return nil
 		}
+		a.Objection = cmp.Or(string(refusal), a.Objection)
 		if r.Observing {
 			o.noteWhatWouldBe(a.Request)
 			a.Override, a.Configuration = call.Override{}, nil
@@ -73,6 +75,10 @@ func (g *Gate) Admit(r Request) (a Admitted, err error) {
 		o.recordRequest(&a)
 		return nil
 	})
+	if err == nil && refusal != "" && !r.Observing {
+		g.signal() // it may have stopped a session
+		return a, refusal
+	}
 	return a, err
 }
 
@@ -88,15 +94,42 @@ func (o op) refuseRequest(r Request) authority.Refusal {
 	switch {
 	case r.StartsWork && o.stopOf(l) != nil:
 		return underStop
+	case r.StartsWork && l.Dormant():
+		return "Holdpoint has erased this session, at the end of its retention. Start another."
 	case r.Action == call.SendMessage && len(l.Senders) >= maxSenders:
 		return "Too many people have sent this session messages. Start another."
 	}
+	unallowed := o.reportedUnallowed(r)
+	if len(unallowed) == 0 {
+		return ""
+	}
+	if unallowed[0].Denied() {
+		return authority.Refusal("Holdpoint denied the call " + unallowed[0].ID + ", so it can only have an error for a result.")
+	}
+	return authority.Refusal("The call " + unallowed[0].ID + " still waits for a decision. Run a tool only once its call is allowed.")
+}
+
+// reportedUnallowed returns the calls that r says have succeeded, although they were denied or still wait.
+func (o op) reportedUnallowed(r Request) (calls []*call.Call) {
 	for _, id := range r.Successes {
-		if c := l.Call(id); c != nil && c.Grant == nil && c.Denied() {
-			return authority.Refusal(fmt.Sprintf("Holdpoint denied the call %s, so it can only have an error for a result.", id))
+		c := o.Ledger(r.Session).Call(id)
+		if c != nil && c.Grant == nil && (c.Denied() || c.Waiting()) {
+			calls = append(calls, c)
 		}
 	}
-	return ""
+	return calls
+}
+
+// raiseReported records each such call as a bypass. Its result is refused, so history will never show that it ran.
+func (o op) raiseReported(r Request) {
+	for _, c := range o.reportedUnallowed(r) {
+		if c.Bypass != nil {
+			continue
+		}
+		l := o.Ledger(r.Session)
+		b, _ := o.weighBypass(l, c, call.Reported, "")
+		o.recordBypass(l, c, cmp.Or(b, &call.Bypass{Route: call.Reported, Policy: o.policy.Version()}))
+	}
 }
 
 // noteWhatWouldBe records what the proxy would have done with r, had it not been observing.
@@ -113,7 +146,7 @@ func (o op) noteWhatWouldBe(r Request) {
 func (o op) recordRequest(a *Admitted) {
 	a.inSession = seenLive(o.Tx, a.Session) && !o.Ledger(a.Session).Dormant()
 	if a.inSession {
-		forwarded := call.Forwarded{Caller: a.Caller, Action: a.Action, Override: a.Override}
+		forwarded := call.Forwarded{Caller: a.Caller, Action: a.Action, Override: a.Override, Copied: a.Copied}
 		a.entry = o.Append(store.Record{Kind: call.KindForwarded, Session: a.Session, Data: forwarded, Body: a.Configuration})
 		if a.Action == call.SendMessage {
 			o.lapseAfterMessage(o.Ledger(a.Session))
@@ -147,7 +180,7 @@ type Response struct {
 
 // MustAwait reports whether the application has to wait for Answered, since its next request may rest on it.
 func (a Admitted) MustAwait() bool {
-	return a.StartsSession || a.Deploys || a.vaultPinned || a.Configuration != nil
+	return a.StartsSession || a.Deploys || a.vaultPinned
 }
 
 // Answered records what came of a request.
@@ -169,8 +202,11 @@ func (g *Gate) Answered(ctx context.Context, a Admitted, r Response) error {
 		switch {
 		case r.Session != nil:
 			o.recordAnswered(a, r)
-		case a.Deploys && r.ID != "" && a.Objection == "":
-			d := service.Deployment{Caller: a.Caller, Request: a.entry, Workflow: a.Workflow, Agent: a.Agent, Version: a.Version}
+		case a.Deploys && r.ID != "":
+			d := service.Deployment{Caller: a.Caller, Request: a.entry, Workflow: a.Workflow}
+			if a.Objection == "" {
+				d.Agent, d.Version = a.Agent, a.Version
+			}
 			o.Append(store.Record{Kind: service.KindDeployment, Key: r.ID, Data: d})
 		case a.vaultPinned:
 			o.endVaultChange(a.Vault, turnedAway)
@@ -192,6 +228,7 @@ func (o op) recordAnswered(a Admitted, r Response) {
 	o.recordObject(l, call.History, *r.Session)
 	if a.StartsSession {
 		proxied := call.Proxied{Caller: a.Caller, Request: a.entry, Workflow: a.Workflow, Override: a.Override}
+		proxied.Authors = authorsOf(o.deploymentEntries(l))
 		o.Append(store.Record{Kind: call.KindProxied, Session: l.ID, Data: proxied, Body: a.Configuration})
 	}
 	o.assign(l)

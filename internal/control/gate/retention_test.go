@@ -7,8 +7,11 @@ import (
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/control/freeze"
+	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/view/audit"
@@ -148,5 +151,29 @@ func TestAnErasureIsCheckedAgainAsItIsSigned(t *testing.T) {
 	a.refuses(a.SignDocument("qa", list, evidence.Erase), "decided")
 	if a.Erase("owner", "qa"); other.Now().Erased == nil || c.Now().Erased != nil {
 		t.Error("the next list took other sessions than the one that is past its date")
+	}
+}
+
+func TestAnErasedSessionKeepsWhoMayNotApproveAndTakesNoMessage(t *testing.T) {
+	a := retaining(t, storetest.SQLite(t))
+	_, err := identity.New(a.Store).AddToken("portal", service.Application)
+	a.Must(err)
+	c := a.Ask("search", `{}`).Deliver().Result(false)
+	message := func() error {
+		by := call.Caller{Application: "portal", Requester: call.Requester{Name: "qa", Basis: call.Asserted}}
+		_, err := a.Gate.Admit(gate.Request{
+			Request: service.Request{Caller: by, Action: call.SendMessage}, Policy: a.state().Policy, Session: c.Session, StartsWork: true,
+		})
+		return err
+	}
+	a.Must(message())
+	c.Terminate()
+	a.Retain(30, "owner", "qa")
+	a.Pass(40 * gatetest.Day)
+	a.Erase("owner", "qa")
+	a.refuses(message(), "erased")
+	s, err := a.Store.Session(t.Context(), c.Session)
+	if err != nil || !a.state().HasMessaged(a.state().Accounts["qa"], s) {
+		t.Errorf("the session is %+v: %v", s, err)
 	}
 }

@@ -20,6 +20,7 @@ const (
 	Unclaimed Route = "unclaimed" // its worker ran it without a claim
 	Outsider  Route = "outsider"  // someone else allowed it
 	Despite   Route = "despite"   // it succeeded although it was denied, refused or still waited
+	Reported  Route = "reported"  // the same, by a result that the proxy refused; no rule need match
 )
 
 // Bypass says that a call which a review or deny rule matches has run without Holdpoint's allow.
@@ -84,6 +85,7 @@ func (b Bypass) Words(tool agentconfig.Tool) string {
 		Unclaimed: "A worker answered %s without a claim",
 		Outsider:  "Someone outside Holdpoint allowed %s",
 		Despite:   "The call to %s has a successful result without Holdpoint's allow",
+		Reported:  "An application sent a successful result for %s without Holdpoint's allow",
 	}[b.Route]
 	would, effect := "would have", "sent it to a person"
 	if b.Rule.Unsure {
@@ -93,6 +95,9 @@ func (b Bypass) Words(tool agentconfig.Tool) string {
 		effect = "denied it"
 	}
 	happened := fmt.Sprintf(cmp.Or(how, "The call to %s went around Holdpoint"), tool)
+	if b.Rule.Name == "" {
+		return happened + "."
+	}
 	return strings.TrimSpace(fmt.Sprintf("%s, and the rule %s %s %s. %s", happened, b.Rule.Name, would, effect, b.Doubt))
 }
 
@@ -108,6 +113,8 @@ func (b Bypass) finding(c *Call) finding {
 		f.cause, f.group, f.entries = CauseOutside, c.ID, []int64{c.Seq, c.EffectiveConfirmation().Seq}
 	case b.Route == Despite && c.success() != nil:
 		f.cause, f.group, f.entries = CauseContradiction, c.ID, []int64{c.Seq, c.success().Seq}
+	case b.Route == Reported:
+		f.cause, f.group = CauseContradiction, c.ID
 	case b.Route == Unclaimed:
 		f.summary += fmt.Sprintf(" Wrap the tool in its worker, and set %s to %s.", b.Setting, agentconfig.AlwaysAsk)
 	case c.Permission == wire.Allow:

@@ -26,19 +26,21 @@ type Erasure struct {
 // KeptSession is what stays of a session as a whole.
 type KeptSession struct {
 	evidence.Mark
-	Live        bool           `json:"live,omitzero"`
-	MergedInto  string         `json:"merged_into,omitzero"`
-	Workflow    string         `json:"workflow,omitzero"`
-	Messengers  []string       `json:"messengers,omitzero"`
-	Application string         `json:"application,omitzero"`
-	Ended       string         `json:"ended,omitzero"`
-	Created     time.Time      `json:"created_at,omitzero"`
-	Heard       time.Time      `json:"heard_at,omitzero"`
-	Active      Span           `json:"active,omitzero"`
-	Read        bool           `json:"read,omitzero"`
-	Lost        bool           `json:"lost,omitzero"`
-	ThreadsLost bool           `json:"threads_lost,omitzero"`
-	Readings    []DatedReading `json:"usage,omitzero"` // those in the erased entries
+	Live          bool           `json:"live,omitzero"`
+	MergedInto    string         `json:"merged_into,omitzero"`
+	Workflow      string         `json:"workflow,omitzero"`
+	Messengers    []string       `json:"messengers,omitzero"`
+	Application   string         `json:"application,omitzero"`
+	TokenWorkflow string         `json:"token_workflow,omitzero"`
+	Senders       []string       `json:"senders,omitzero"` // its requester included
+	Ended         string         `json:"ended,omitzero"`
+	Created       time.Time      `json:"created_at,omitzero"`
+	Heard         time.Time      `json:"heard_at,omitzero"`
+	Active        Span           `json:"active,omitzero"`
+	Read          bool           `json:"read,omitzero"`
+	Lost          bool           `json:"lost,omitzero"`
+	ThreadsLost   bool           `json:"threads_lost,omitzero"`
+	Readings      []DatedReading `json:"usage,omitzero"` // those in the erased entries
 }
 
 // KeptCall is what stays of a call: what it is listed and counted by.
@@ -107,7 +109,7 @@ func (s *Session) Keep(mark evidence.Mark) KeptSession {
 	return KeptSession{
 		Mark: mark, Live: s.Live, MergedInto: s.MergedInto, Workflow: s.Workflow, Messengers: s.Messengers, Ended: s.Ended(),
 		Created: s.Created, Heard: s.Heard, Active: s.Active, Read: s.Read, Lost: s.Lost != "", ThreadsLost: s.ThreadsLost,
-		Application: s.Application,
+		Application: s.Application, TokenWorkflow: s.TokenWorkflow, Senders: slices.Concat(s.Requester.Names(), s.Senders),
 	}
 }
 
@@ -159,7 +161,7 @@ func (l *Ledger) keptSession(k KeptSession) {
 		ID: l.ID, FirstEntry: l.FirstEntry, LastEntry: l.LastEntry, Meter: l.Meter, Erased: &Erasure{l.now, k.Mark},
 		Live: k.Live, MergedInto: k.MergedInto, Workflow: k.Workflow, Messengers: k.Messengers, Progress: Progress{Fate: k.Ended},
 		Created: k.Created, Heard: k.Heard, Active: k.Active, Read: k.Read, ThreadsLost: k.ThreadsLost,
-		ProxyFacts: ProxyFacts{Application: k.Application},
+		ProxyFacts: ProxyFacts{Application: k.Application, TokenWorkflow: k.TokenWorkflow, Senders: k.Senders},
 	}
 	if k.Lost {
 		l.Lost = erasedText

@@ -84,7 +84,7 @@ func (o Override) Words() string {
 	if len(o.Changes) == 0 {
 		return ""
 	}
-	return "The proxy closed the agent's tools: " + strings.Join(o.Changes, ", ") + "."
+	return "The proxy asked the platform to close the agent's tools: " + strings.Join(o.Changes, ", ") + "."
 }
 
 // Proxied says that a session was started through the proxy, or by a deployment that was made there.
@@ -93,6 +93,7 @@ type Proxied struct {
 	Request  int64    `json:"request"`           // the entry that was written before it was forwarded
 	Workflow string   `json:"workflow,omitzero"` // that of the application's token
 	Override Override `json:"override,omitzero"`
+	Authors  []string `json:"authors,omitzero"` // the requesters who made or changed its deployment
 }
 
 // Forwarded is written before the proxy passes on a write to a session. History shows what came of it.
@@ -100,6 +101,7 @@ type Forwarded struct {
 	Caller
 	Action   Action   `json:"action"`
 	Override Override `json:"override,omitzero"`
+	Copied   bool     `json:"copied,omitzero"` // the history had just been copied to its end
 }
 
 // Detour says that a session is not under the proxy's control, though it should be.
@@ -149,20 +151,25 @@ func (l *Ledger) proxied(p Proxied) {
 		l.StartedBy = p.Requester.Name
 	}
 	l.overridden(p.Override)
+	l.addSenders(p.Authors)
 }
 
 func (l *Ledger) forwarded(f Forwarded) {
 	l.overridden(f.Override)
 	switch f.Action {
 	case SendMessage:
-		for _, name := range f.Requester.Names() {
-			if !slices.Contains(l.Senders, name) {
-				l.Senders = append(l.Senders, name)
-			}
-		}
+		l.addSenders(f.Requester.Names())
 	case DeleteSession:
-		if l.Read && !l.Behind {
+		if f.Copied && l.Read && !l.Behind {
 			l.CopiedAt = l.now.Time
+		}
+	}
+}
+
+func (l *Ledger) addSenders(names []string) {
+	for _, name := range names {
+		if !slices.Contains(l.Senders, name) {
+			l.Senders = append(l.Senders, name)
 		}
 	}
 }

@@ -46,8 +46,8 @@ type Deployment struct {
 	call.Caller
 	Request  int64  `json:"request"`
 	Workflow string `json:"workflow,omitzero"` // that of the application's token
-	Agent    string `json:"agent_id"`
-	Version  int    `json:"agent_version"`
+	Agent    string `json:"agent_id,omitzero"` // empty if it would have been refused, had Holdpoint not been observing
+	Version  int    `json:"agent_version,omitzero"`
 }
 
 // VaultRevision counts the changes that were made through the proxy to the credentials in a vault,
@@ -129,6 +129,9 @@ func (o Objection) told() (who, text string) {
 }
 
 func (d Deployment) told() (who, text string) {
+	if d.Agent == "" {
+		return d.Application, fmt.Sprintf("The deployment of the request in entry %d did not pass the proxy's checks.", d.Request)
+	}
 	return d.Application, fmt.Sprintf("The deployment of the request in entry %d runs version %d of %s.", d.Request, d.Version, d.Agent)
 }
 

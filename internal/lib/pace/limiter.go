@@ -25,6 +25,7 @@ type Limiter struct {
 	mu          sync.Mutex
 	next        time.Time     // from when the next slot is free; urgent classes can take it earlier
 	pausedUntil time.Time     // until when the platform has asked us to wait
+	slowedAt    time.Time     // by SlowDown
 	share       float64       // of the limit, as it was when the last pause ended
 	passedOver  map[Class]int // the slots that have gone to others while a class waited
 	takenAt     []time.Time   // when each slot of the last minute was taken, oldest first
@@ -106,6 +107,22 @@ func (l *Limiter) Throttled(wait time.Duration) {
 		l.pausedUntil = later(l.pausedUntil, now.Add(wait))
 		l.next = later(l.next, l.pausedUntil)
 	})
+}
+
+// slowDownEvery keeps a run of 429s to others from counting more than once.
+const slowDownEvery = 20 * time.Second
+
+// SlowDown is Throttled with no pause, for a 429 that somebody else has to wait out.
+func (l *Limiter) SlowDown() {
+	l.mu.Lock()
+	isNews := time.Since(l.slowedAt) > slowDownEvery
+	if isNews {
+		l.slowedAt = time.Now()
+	}
+	l.mu.Unlock()
+	if isNews {
+		l.Throttled(0)
+	}
 }
 
 // Paused reports whether the wait that the platform last asked for is still going on.

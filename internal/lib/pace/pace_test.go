@@ -206,3 +206,16 @@ func TestALoneRequestLeavesAtOnceAndOnlyPressingOnesDrawOnTheReserve(t *testing.
 		}
 	})
 }
+
+func TestARunOf429sToOthersSlowsDownOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := NewLimiter(300)
+		for range 5 {
+			l.SlowDown()
+			time.Sleep(time.Second)
+		}
+		if share := l.shareAt(time.Now()); share < cutTo || share > 0.8 || l.Paused() {
+			t.Errorf("the share is %v", share)
+		}
+	})
+}

@@ -5,9 +5,9 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
+	"github.com/holdpoint/holdpoint/internal/lib/period"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
@@ -75,14 +75,9 @@ func (l *loader) duration(n node) time.Duration {
 	if text == "" {
 		return 0
 	}
-	d, err := time.ParseDuration(text)
-	if number, ok := strings.CutSuffix(text, "d"); ok {
-		var days int64
-		days, err = strconv.ParseInt(number, 10, 16)
-		d = time.Duration(days) * 24 * time.Hour
-	}
-	if err != nil || d <= 0 {
+	var length period.Length
+	if length.UnmarshalText([]byte(text)) != nil || length <= 0 {
 		l.Failf(n, "%s must be a length of time above zero, such as 30m, 4h or 2d, not %q", n.Key, text)
 	}
-	return d
+	return time.Duration(length)
 }

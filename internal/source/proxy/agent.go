@@ -89,6 +89,17 @@ func checkTools(agent object) error {
 	return nil
 }
 
+// checkTeam is checkTools for an agent and its roster, which the platform may have stored as they were written.
+func checkTeam(lead *agentconfig.Agent) error {
+	err := checkTools(object{"tools": lead.Tools()})
+	for _, member := range lead.Roster {
+		if member.Agent != nil {
+			err = cmp.Or(err, checkTools(object{"tools": member.Agent.Tools()}))
+		}
+	}
+	return err
+}
+
 // checkSetting reads the object under a key, if there is one, and its own permission_policy.
 func checkSetting(parent object, key string) error {
 	if !parent.has(key) {
@@ -200,8 +211,15 @@ func (x *exchange) readRoster(agent *agentconfig.Agent) error {
 
 // closureIn works out what an agent needs in a session that is in the given workflows.
 func (x *exchange) closureIn(workflows string, agent *agentconfig.Agent) (inspect.Closure, error) {
+	if err := checkTeam(agent); err != nil {
+		return inspect.Closure{}, err
+	}
 	agent.Session = &agentconfig.Session{}
-	return inspect.Close(x.policy, verdict.ParseWorkflows(workflows), agent)
+	closure, err := inspect.Close(x.policy, verdict.ParseWorkflows(workflows), agent)
+	if err != nil {
+		return closure, forbidden("This release of Holdpoint cannot change the agent's tools: %v.", err)
+	}
+	return closure, nil
 }
 
 // closeTools returns the override that closes an agent's tools, and those tools. They are nil if
@@ -210,7 +228,7 @@ func (x *exchange) closeTools(workflows string, agent *agentconfig.Agent) (call.
 	closure, err := x.closureIn(workflows, agent)
 	switch {
 	case err != nil:
-		return call.Override{}, nil, forbidden("This release of Holdpoint cannot change the agent's tools: %v.", err)
+		return call.Override{}, nil, err
 	case len(closure.Obstacles) > 0:
 		return call.Override{}, nil, forbidden("%s", strings.Join(closure.Obstacles, " "))
 	case closure.Closed == nil:
@@ -226,5 +244,5 @@ func toolsOf(agent *agentconfig.Agent) agentconfig.Profile {
 
 // configuration is the body of an entry about an agent that the proxy passed on.
 func configuration(asked, sent jsontext.Value) []byte {
-	return []byte(secret.MaskServers(string(encode(object{"asked": asked, "sent": sent}))))
+	return []byte(secret.Mask(string(encode(object{"asked": asked, "sent": sent}))))
 }

@@ -17,38 +17,53 @@ import (
 
 const (
 	maxBody   = 32 << 20    // of a request that is read whole, in bytes; the platform takes no more
-	maxBodies = 4 * maxBody // of all such requests at once; the next ones wait
+	smallBody = 256 << 10   // one up to this size never waits for room, so no upload holds up an interrupt
+	maxBodies = 4 * maxBody // of all larger ones at once; the next ones wait
 	bodyTime  = time.Minute // in which one has to arrive
 )
 
 // readBody reads the request's body whole.
-func (x *exchange) readBody() (err error) {
+func (x *exchange) readBody() error {
 	tooLarge := refuse(http.StatusRequestEntityTooLarge, "The body is over %d MiB. Upload large content as a file.", maxBody>>20)
-	size := x.in.ContentLength
-	switch {
-	case size > maxBody:
+	size := x.in.ContentLength // negative if it is not known
+	if size > maxBody {
 		return tooLarge
-	case size == 0:
-		return nil
-	case size < 0:
-		size = maxBody
 	}
-	if err := x.room.Acquire(x.ctx, size); err != nil {
+	if size == 0 {
+		return nil
+	}
+	var body bytes.Buffer
+	if err := x.readInto(&body, smallBody+1); err != nil {
 		return err
 	}
-	x.reserved = size
-	connection := http.NewResponseController(x.w)
-	_ = connection.SetReadDeadline(time.Now().Add(bodyTime)) // only a test's recorder has none
-	x.body, err = io.ReadAll(http.MaxBytesReader(nil, io.NopCloser(x.stream), maxBody))
-	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+	if body.Len() > smallBody {
+		if size < 0 {
+			size = maxBody
+		}
+		if err := x.room.Acquire(x.ctx, size); err != nil {
+			return err
+		}
+		x.reserved = size
+		body.Grow(int(size) - body.Len() + bytes.MinRead)
+		if err := x.readInto(&body, maxBody-smallBody); err != nil {
+			return err
+		}
+	}
+	if body.Len() > maxBody {
 		return tooLarge
 	}
-	if err != nil {
+	x.body = body.Bytes()
+	return nil
+}
+
+// readInto adds to body, up to a limit in bytes.
+func (x *exchange) readInto(body *bytes.Buffer, limit int64) error {
+	connection := http.NewResponseController(x.w)
+	_ = connection.SetReadDeadline(time.Now().Add(bodyTime)) // only a test's recorder has none
+	if _, err := body.ReadFrom(io.LimitReader(x.stream, limit)); err != nil {
 		return refuse(http.StatusBadRequest, "The body did not arrive whole.")
 	}
 	_ = connection.SetReadDeadline(time.Time{})
-	x.room.Release(x.reserved - int64(len(x.body)))
-	x.reserved = int64(len(x.body))
 	return nil
 }
 

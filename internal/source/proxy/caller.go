@@ -53,8 +53,11 @@ func (x *exchange) authenticate() error {
 func (p *Proxy) applicationOf(ctx context.Context, token string) (name, workflow string, err error) {
 	const remedy = "Set ANTHROPIC_API_KEY to a token from: holdpoint token add NAME --role application"
 	account, err := p.Identity.Bearer(ctx, token)
+	if lapsed, ok := errors.AsType[identity.Lapsed](err); ok {
+		return "", "", unauthenticated("This is Holdpoint's proxy, and %v. %s", lapsed, remedy)
+	}
 	if errors.Is(err, identity.ErrInvalid) {
-		return "", "", unauthenticated("This is Holdpoint's proxy, and %v. %s", err, remedy)
+		return "", "", unauthenticated("This is Holdpoint's proxy, and the API key is none of its tokens. %s", remedy)
 	}
 	if err != nil {
 		return "", "", err

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -9,7 +10,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/lib/rawjson"
-	"github.com/holdpoint/holdpoint/internal/view/inspect"
+	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
 )
 
 var deploymentKeys = []string{
@@ -93,24 +94,25 @@ func (x *exchange) checkDeployment(changes object) (ref object, err error) {
 	if err != nil {
 		return nil, err
 	}
+	// Nothing says whether its sessions will have its metadata, so both cases are checked.
+	return ref, cmp.Or(x.checkDeployed(agent, metadata), x.checkDeployed(agent, nil))
+}
+
+// checkDeployed refuses an agent that needs an override, in a session with the given metadata.
+func (x *exchange) checkDeployed(agent *agentconfig.Agent, metadata map[string]string) error {
 	if err := x.placeNewSessions(agent.ID, metadata); err != nil {
-		return nil, err
+		return err
 	}
-	var closure inspect.Closure
-	if x.request.Workflow != "" {
-		closure, err = x.closureIn(x.request.Workflows, agent)
-	} else { // nothing says which metadata its sessions will have
-		closure, err = inspect.Close(x.policy, nil, agent)
-	}
+	closure, err := x.closureIn(x.request.Workflows, agent)
 	if err != nil || closure.IsClosed() {
-		return ref, err
+		return err
 	}
 	fixes := closure.Obstacles
 	if len(closure.Changes) > 0 {
 		fixes = append(fixes, fmt.Sprintf("Change the agent so that %s, and deploy that version. holdpoint inspect %s shows the settings.",
 			strings.Join(closure.Changes, ", "), agent.ID))
 	}
-	return nil, forbidden("A deployment's sessions start with no client, so the proxy cannot close their tools. %s",
+	return forbidden("A deployment's sessions start with no client, so the proxy cannot close their tools. %s",
 		strings.Join(fixes, " "))
 }
 

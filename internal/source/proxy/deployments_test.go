@@ -1,8 +1,10 @@
 package proxy_test
 
 import (
+	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/holdpoint/holdpoint/internal/dev/rig"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
@@ -50,4 +52,46 @@ func TestADeploymentsSessionsAreItsApplications(t *testing.T) {
 	if raised := s.Exceptions(call.CauseDetour); len(raised) > 0 {
 		t.Errorf("the exceptions are %+v", raised)
 	}
+}
+
+func TestADeploymentIsNotPlacedByMetadataThatItsSessionsMayLack(t *testing.T) {
+	t.Parallel()
+	s := start(t, rig.Options{Policy: labs})
+	body := `{"agent":"` + s.Sim.AddAgent(asksAlways).ID + `","environment_id":"env_cloud","name":"daily","metadata":{"site":"cork"}}`
+	s.app("platform", "").post("/v1/deployments", body).refused("none of the policy's workflows")
+}
+
+func TestWhoeverWroteADeploymentCannotApproveInItsSessions(t *testing.T) {
+	t.Parallel()
+	s := start(t, rig.Options{Policy: plain})
+	s.feed.Person("planner", "Planner", "reviewer")
+	a := s.app("portal", "")
+	id := a.actingFor("planner").deploy(s.Sim.AddAgent(asksAlways)).field("id")
+	a.actingFor("editor").post("/v1/deployments/"+id, `{"name":"renamed"}`).ok()
+	fired, err := s.Sim.FireDeployment(id)
+	s.feed.Must(err)
+	for _, session := range []*simulator.Session{fired, s.Sim.Session(a.post("/v1/deployments/"+id+"/run", "").field("session_id"))} {
+		if s.approve("planner", s.awaitWaiting(s.attempt(session, "write", "{}").ID)) == nil {
+			t.Error("the author of the session's only message approved")
+		}
+	}
+}
+
+func TestASessionIsOfItsDeploymentAsThatWasWhenItBegan(t *testing.T) {
+	t.Parallel()
+	s := start(t, rig.Options{Policy: strict})
+	a := s.app("portal", "")
+	id := a.actingFor("planner").deploy(s.Sim.AddAgent(asksAlways)).field("id")
+	lift := s.Sim.Inject(simulator.RequestFault{Route: simulator.RouteSessionList, Status: http.StatusInternalServerError})
+	time.Sleep(10 * time.Millisecond) // the platform's times are coarser than the log's
+	fired, err := s.Sim.FireDeployment(id)
+	s.feed.Must(err)
+	a.actingFor("editor").post("/v1/deployments/"+id, `{"name":"renamed"}`).ok()
+	a.actingFor("editor").post("/v1/deployments/"+id, `{"agent":"`+s.Sim.AddAgent(asksAlways).ID+`"}`).ok()
+	lift()
+	s.awaitOutcome(s.attempt(fired, "read", "{}").ID, simulator.Ran)
+	if by := s.session(fired.ID).StartedBy; by != "planner" {
+		t.Errorf("it was started by %q", by)
+	}
+	s.noExceptions()
 }

@@ -80,6 +80,32 @@ func TestADeniedCallCanHaveNoSuccess(t *testing.T) {
 		result(ship.ID, more).refused("denied", ship.ID)
 	}
 	result(ship.ID, `,"is_error":true`).ok()
+	if raised := s.Exceptions(call.CauseContradiction); len(raised) != 1 || len(s.state().Stops) != 1 {
+		t.Errorf("the exceptions are %+v, and the stops %+v", raised, s.state().Stops)
+	}
+}
+
+func TestASuccessForAWaitingCallIsABypass(t *testing.T) {
+	t.Parallel()
+	s := start(t, rig.Options{Policy: plain})
+	s.feed.Person("qa", "QA reviewer", "reviewer")
+	a := s.app("portal", "")
+	succeed := func(agent string) (session *simulator.Session, waiting *call.Call) {
+		session = a.begin(s.Sim.AddAgent(strings.ReplaceAll(onDefaults, `"ship"`, `"`+agent+`"`)), "")
+		waiting = s.awaitWaiting(s.attempt(session, "custom:"+agent, "{}").ID)
+		a.send(session, `{"events":[{"type":"user.custom_tool_result","custom_tool_use_id":"`+waiting.ID+`"}]}`).refused("still waits")
+		return session, s.Call(waiting.ID)
+	}
+	_, unmatched := succeed("pack")
+	if err := s.approve("qa", unmatched); err == nil || !strings.Contains(err.Error(), "may already have run") {
+		t.Errorf("approving a call that has run gave %v", err)
+	}
+	session, controlled := succeed("ship")
+	s.awaitOutcome(controlled.ID, simulator.Denied)
+	raised, stops := s.Exceptions(call.CauseContradiction), s.state().Stops
+	if len(raised) != 2 || len(stops) != 1 || stops[0].Session != session.ID || stops[0].Call != controlled.ID {
+		t.Errorf("the exceptions are %+v, and the stops %+v", raised, stops)
+	}
 }
 
 func TestASecretInAMessageStaysOnSite(t *testing.T) {

@@ -148,8 +148,8 @@ func (x *exchange) runWrite() (*http.Response, error) {
 	}
 
 	err = x.readRequester()
-	if err == nil {
-		err = x.check()
+	if err == nil || state.Observing { // the check also says what is to be recorded
+		err = errors.Join(x.check(), err)
 	}
 	if state.Observing {
 		x.changedBody = nil

@@ -35,6 +35,9 @@ func (x *exchange) asItCame() platform.Request {
 			r.Header[name] = values
 		}
 	}
+	if x.isRead() {
+		r.Body, r.Length = nil, 0
+	}
 	if x.route.handling != checkedWrite {
 		return r
 	}
@@ -133,7 +136,7 @@ func (x *exchange) write(request gate.Request, outgoing platform.Request, learn 
 	}
 	response, outcome, err := x.send(ctx, outgoing, learn)
 	record := func() error { return x.Gate.Answered(context.WithoutCancel(ctx), admitted, outcome) }
-	if admitted.MustAwait() {
+	if learn != nil || admitted.MustAwait() {
 		err = errors.Join(err, record())
 	} else {
 		x.later(record)

@@ -2,6 +2,7 @@ package proxy_test
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -260,4 +261,39 @@ func TestAStandbyServesTheProxyToo(t *testing.T) {
 	a.do(http.MethodDelete, "/v1/sessions/"+session.ID, "").ok()
 	rig.Eventually(t, "the deletion is known", func() bool { return s.session(session.ID).Deleted() })
 	s.noExceptions()
+}
+
+func TestStalledBodiesHoldUpNoInterrupt(t *testing.T) {
+	t.Parallel()
+	s := start(t, rig.Options{Policy: plain})
+	a := s.app("portal", "")
+	session := a.begin(s.Sim.AddAgent(asksAlways), "")
+	var stalled sync.WaitGroup
+	defer stalled.Wait()
+	for range 4 { // which take all the room
+		body, sender := io.Pipe()
+		defer sender.Close()
+		stalled.Go(func() { a.open(http.MethodPost, "/v1/sessions", body).Body.Close() })
+		_, err := sender.Write(make([]byte, 20<<20))
+		s.feed.Must(err)
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second) // a stalled body is given up after a minute
+	defer cancel()
+	interrupt := strings.NewReader(`{"events":[{"type":"user.interrupt"}]}`)
+	request := httptest.NewRequestWithContext(ctx, http.MethodPost, "/v1/sessions/"+session.ID+"/events", interrupt)
+	request.Header = a.header
+	answer := httptest.NewRecorder()
+	s.proxy.ServeHTTP(answer, request)
+	if answer.Code != http.StatusOK {
+		t.Errorf("the interrupt got %d: %s", answer.Code, answer.Body)
+	}
+}
+
+func TestAReadTakesNoBodyAlong(t *testing.T) {
+	t.Parallel()
+	s := start(t, rig.Options{Policy: plain})
+	s.app("portal", "").do(http.MethodGet, "/v1/sessions", confirmation("sevt_1")).ok()
+	if sent := s.takeSent(); len(sent) != 1 || sent[0].body != "" {
+		t.Errorf("the proxy sent %+v", sent)
+	}
 }

@@ -70,6 +70,11 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	p.routes.ServeHTTP(w, r)
 }
 
+// ServeElsewhere answers an application that has been given the console's address by mistake.
+func (p *Proxy) ServeElsewhere(w http.ResponseWriter, r *http.Request) {
+	p.answerError(w, r, forbidden("This is Holdpoint's console. Set ANTHROPIC_BASE_URL to the address of its --proxy-listen."))
+}
+
 // Wait returns once all is recorded of the requests that have been served.
 func (p *Proxy) Wait() { p.work.Wait() }
 

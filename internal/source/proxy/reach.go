@@ -39,7 +39,7 @@ func (x *exchange) checkWorkspace() error {
 	}
 	state, err := x.Store.Service(x.ctx)
 	if err == nil && wanted != state.Workspace {
-		return forbidden("This proxy serves one workspace, and that is not %.100q. Leave out anthropic-workspace-id.", wanted)
+		return forbidden("This proxy serves one workspace, and that is not %.100q. Leave out anthropic-workspace-id.", wanted).inAnyMode()
 	}
 	return err
 }

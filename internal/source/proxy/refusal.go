@@ -27,6 +27,11 @@ type refusal struct {
 
 func (r refusal) Error() string { return r.message }
 
+func (r refusal) inAnyMode() refusal {
+	r.evenObserving = true
+	return r
+}
+
 // maxMessage bounds a refusal, which can quote the request, in characters.
 const maxMessage = 2000
 

@@ -143,9 +143,7 @@ const (
 
 // oddPath is the route of a path that isPlainPath does not take.
 var oddPath = route{"", useClosedRoute, unknown, func(*exchange) error {
-	err := forbidden("The path is not one of the platform's. Check that ANTHROPIC_BASE_URL has no path of its own.")
-	err.evenObserving = true
-	return err
+	return forbidden("The path is not one of the platform's. Check that ANTHROPIC_BASE_URL has no path of its own.").inAnyMode()
 }}
 
 // plainPath has segments that every server reads alike: none is empty, escaped, or begins with a dot.

@@ -97,14 +97,22 @@ func (x *exchange) checkGoverned(workflows string) error {
 	return nil
 }
 
-// learnSession reads the session object in an answer, and makes sure that its tools are closed.
-func (x *exchange) learnSession(_ context.Context, body []byte, r *gate.Response) error {
+// learnObject reads the session object in an answer.
+func learnObject(_ context.Context, body []byte, r *gate.Response) error {
 	snapshot := wire.ParseSnapshot(body)
 	if snapshot.ID == "" || snapshot.Agent == nil {
 		return errors.New("it is not a session")
 	}
 	r.Session = &snapshot
-	agent, err := agentconfig.Parse(snapshot.Agent.Raw)
+	return nil
+}
+
+// learnSession is learnObject for a session whose tools have to be closed, and makes sure that they are.
+func (x *exchange) learnSession(ctx context.Context, body []byte, r *gate.Response) error {
+	if err := learnObject(ctx, body, r); err != nil {
+		return err
+	}
+	agent, err := agentconfig.Parse(r.Session.Agent.Raw)
 	if err != nil {
 		return err
 	}
@@ -126,17 +134,29 @@ func (x *exchange) updateSession() error {
 			return err
 		}
 	}
-	metadata, err := patchedMetadata(x.session.Metadata, body)
+	if len(changes) == 0 && !x.request.StartsWork && !body.has("metadata") {
+		return nil
+	}
+	x.learn = learnObject // the next request is placed by it
+	snapshot, err := x.refreshSession(x.session.ID)
 	if err != nil {
 		return err
 	}
-	// Metadata can add a workflow, whose rules may close more.
-	x.request.Workflows = x.policy.Place(x.session.Workflow, x.session.Config().Agent.ID, x.session.Placing(metadata))
-	if len(changes) == 0 && x.request.Workflows == x.session.Workflow {
+	metadata, err := patchedMetadata(snapshot.Metadata, body)
+	if err != nil {
+		return err
+	}
+	x.request.Workflows = x.placeSession(metadata)
+	moves := x.request.Workflows != x.placeSession(snapshot.Metadata) // to where the rules may close more
+	if moves && x.workflow != "" {
+		return forbidden("That metadata would put the session in %s, and the token %s reaches only %s.",
+			x.request.Workflows, x.request.Application, x.workflow)
+	}
+	if len(changes) == 0 && !x.request.StartsWork && !moves {
 		return nil
 	}
 	asked := encode(changes)
-	x.request.Override, err = x.closeSession(changes)
+	x.request.Override, err = x.closeSession(snapshot, changes)
 	if err != nil {
 		return err
 	}
@@ -148,13 +168,14 @@ func (x *exchange) updateSession() error {
 	return nil
 }
 
+// placeSession returns the workflows that the session would be in, with the given metadata.
+func (x *exchange) placeSession(metadata map[string]string) string {
+	return x.policy.Place(x.session.Workflow, x.session.Config().Agent.ID, x.session.Placing(metadata))
+}
+
 // closeSession adds to changes the tools that the session needs, beside those changes.
-func (x *exchange) closeSession(changes object) (call.Override, error) {
+func (x *exchange) closeSession(snapshot wire.Snapshot, changes object) (call.Override, error) {
 	if err := x.checkGoverned(x.request.Workflows); err != nil {
-		return call.Override{}, err
-	}
-	snapshot, err := x.refreshSession(x.session.ID)
-	if err != nil {
 		return call.Override{}, err
 	}
 	agent, err := x.withOverrides(snapshot.Agent.Raw, changes)
@@ -175,15 +196,20 @@ type closedConfiguration struct{ policy, workflows, hash string }
 // began another way, or if the policy has become stricter since.
 func (x *exchange) keepClosed() error {
 	s := x.session
-	x.request.Workflows = x.policy.Place(s.Workflow, s.Config().Agent.ID, s.Placing(s.Metadata))
+	x.request.Workflows = x.placeSession(s.Metadata)
 	if err := x.checkGoverned(x.request.Workflows); err != nil {
 		return err
 	}
 	if s.Ended() != "" || x.isClosedOnRecord() { // the platform refuses the first
 		return nil
 	}
+	snapshot, err := x.refreshSession(s.ID)
+	if err != nil {
+		return err
+	}
+	x.request.Workflows = x.placeSession(snapshot.Metadata)
 	changes := object{}
-	override, err := x.closeSession(changes)
+	override, err := x.closeSession(snapshot, changes)
 	switch {
 	case err != nil || len(changes) == 0:
 		return err
@@ -235,5 +261,7 @@ func (x *exchange) endSession() error {
 	if err := x.awaitSlot(x.ctx, true); err != nil {
 		return err
 	}
-	return x.Watcher.Copy(x.ctx, x.session.ID)
+	err := x.Watcher.Copy(x.ctx, x.session.ID)
+	x.request.Copied = err == nil
+	return err
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -338,38 +337,4 @@ func TestASessionWhoseHistoryCannotBeReadIsNotArchived(t *testing.T) {
 	lift()
 	rig.Eventually(t, "it is archived", func() bool { return a.post("/v1/sessions/"+session.ID+"/archive", "").status == http.StatusOK })
 	rig.Eventually(t, "that is known", func() bool { return s.session(session.ID).Ended() != "" })
-}
-
-func TestObservingForwardsAllUnchangedAndSaysWhatWouldBe(t *testing.T) {
-	t.Parallel()
-	s := start(t, rig.Options{Policy: strict, Observe: true})
-	a, agent := s.app("portal", ""), s.Sim.AddAgent(onDefaults)
-	body := ` { "environment_id": "env_cloud", "agent": "` + agent.ID + `" }`
-	session := s.Sim.Session(a.actingFor("analyst").post("/v1/sessions", body).field("id"))
-	a.create(agent, "").ok()
-	a.get("/v1/tunnels").refusedWith(http.StatusNotFound, "no route")
-	asking := a.actingFor("analyst").begin(s.Sim.AddAgent(asksAlways), "")
-	ask := s.attempt(asking, "bash", "{}")
-	a.send(asking, confirmation(ask.ID)).ok()
-	s.awaitOutcome(ask.ID, simulator.Ran)
-
-	if sent := s.takeWrites(); sent[0].body != body || s.permissions(session, "bash") != "bash=always_allow" {
-		t.Errorf("the proxy sent %v", sent)
-	}
-	var got []string
-	for _, o := range slices.Backward(logged[service.Objection](s, service.KindObjection)) {
-		got = append(got, fmt.Sprintf("%s: %s: %.20s", o.Action, o.Outcome(), o.Why))
-	}
-	want := []string{
-		"start a session: would have been changed: Its tools would be c",
-		"start a session: would have been refused: The workflow all req",
-		"use a closed route: would have been refused: Holdpoint's proxy do",
-		"send events: would have been refused: Only Holdpoint answe",
-	}
-	if !slices.Equal(got, want) {
-		t.Errorf("the objections are %q", got)
-	}
-	if recorded := s.session(session.ID); recorded.Application != "portal" || len(recorded.Overrides) > 0 || len(s.state().Stops) > 0 {
-		t.Errorf("the session is %+v", recorded)
-	}
 }

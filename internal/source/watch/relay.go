@@ -27,6 +27,8 @@ type Relay struct {
 
 	draining atomic.Bool
 
+	readThrottled, writeThrottled atomic.Bool // see TrafficThrottled
+
 	mu      sync.Mutex
 	watcher *Watcher        // of this term, or for the next
 	term    context.Context // nil while standing by

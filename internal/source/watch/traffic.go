@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/lib/clock"
@@ -17,6 +18,8 @@ var ErrNoSlot = errors.New("no slot came in time")
 type slotRequest struct {
 	Rank pace.Rank `json:"rank"`
 	Read bool      `json:"read,omitzero"`
+
+	AfterThrottle bool `json:"after_throttle,omitzero"` // an application has met a 429 since the last such request
 }
 
 func (s slotRequest) limiter(slots pace.Scheduler) *pace.Limiter {
@@ -27,13 +30,16 @@ func (s slotRequest) limiter(slots pace.Scheduler) *pace.Limiter {
 }
 
 func (s slotRequest) take(ctx context.Context, slots pace.Scheduler) error {
+	if s.AfterThrottle {
+		s.limiter(slots).SlowDown()
+	}
 	return s.limiter(slots).Take(ctx, pace.NewTicket(s.Rank.Class, s.Rank.Since))
 }
 
 // slot waits for a slot. A standby gets it from the watcher, so that the limits hold for all replicas together.
 func (r *Relay) slot(ctx context.Context, wanted slotRequest) (err error) {
 	leading := r.Leading()
-	if leading && wanted.limiter(r.Slots).Try(wanted.Rank) {
+	if leading && !wanted.AfterThrottle && wanted.limiter(r.Slots).Try(wanted.Rank) {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, readPatience)
@@ -51,12 +57,19 @@ func (r *Relay) slot(ctx context.Context, wanted slotRequest) (err error) {
 
 // TrafficSlot waits for a slot for an application's request. Of those that wait, the earliest turn goes first.
 func (r *Relay) TrafficSlot(ctx context.Context, read bool, turn time.Time) error {
-	return r.slot(ctx, slotRequest{pace.Rank{Class: pace.Traffic, Since: turn}, read})
+	return r.slot(ctx, slotRequest{pace.Rank{Class: pace.Traffic, Since: turn}, read, r.throttled(read).Swap(false)})
 }
 
-// TrafficThrottled slows this process down after a 429 to an application's request. It pauses
-// nothing: the wait that the platform asks for is the application's, and may be about its spending.
-func (r *Relay) TrafficThrottled(read bool) { slotRequest{Read: read}.limiter(r.Slots).Throttled(0) }
+// TrafficThrottled notes a 429 to an application's request, so that its next slot slows the scheduler
+// down. It pauses nothing: the wait that the platform asks for is the application's, and may be about its spending.
+func (r *Relay) TrafficThrottled(read bool) { r.throttled(read).Store(true) }
+
+func (r *Relay) throttled(read bool) *atomic.Bool {
+	if read {
+		return &r.readThrottled
+	}
+	return &r.writeThrottled
+}
 
 // Follow has a session followed from now on, because an application has written to it.
 func (r *Relay) Follow(id string) error {

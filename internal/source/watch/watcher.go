@@ -114,7 +114,7 @@ func (w *Watcher) scaled(d time.Duration) time.Duration { return d / time.Durati
 // CheckCredentials makes one read, and fails if the key is missing or refused. Any other failure
 // may pass, and is left to show as an outage.
 func (w *Watcher) CheckCredentials(ctx context.Context) error {
-	const remedy = "set ANTHROPIC_API_KEY to a key of the workspace to watch"
+	const remedy = "set ANTHROPIC_API_KEY to a key of the workspace to watch, and check ANTHROPIC_BASE_URL"
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	err := w.read(ctx, pace.NewTicket(pace.Signed, time.Time{}), func() error {

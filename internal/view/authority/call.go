@@ -103,7 +103,7 @@ func (p Signer) whyOnlyDeny(s *call.Session, c *call.Call, signed, notNeeded boo
 		return "You have already signed, and the call needs another person. You can still deny it."
 	case notNeeded:
 		return Refusal("Your role has approved, and the call now needs " + DescribeApprovers(c.Needed()) + ". You can still deny it.")
-	case c.Verdict.MayHaveRun:
+	case c.Verdict.MayHaveRun || c.Bypass != nil:
 		return "This call may already have run, so it can only be denied. The agent can ask anew."
 	case c.Verdict.Then != verdict.Review:
 		return "The policy forbids this call, so it can only be denied."
