@@ -15,7 +15,7 @@ func TestDoctorFailsOnATokenForAKeyAndSendsItNowhere(t *testing.T) {
 	defer upstream.Close()
 	m.env = []string{"ANTHROPIC_API_KEY=" + token, "ANTHROPIC_BASE_URL=" + upstream.URL}
 	said := m.run(1, "", "doctor", "--proxy-listen", "8422")
-	said.has("ANTHROPIC_API_KEY holds a Holdpoint token", "--proxy-listen takes")
+	said.has("--proxy-listen takes", "ANTHROPIC_API_KEY holds a Holdpoint token")
 	if strings.Contains(said.text, token) {
 		t.Errorf("it showed the token: %s", said.text)
 	}

@@ -64,7 +64,7 @@ var longHelp = map[string]string{
 	"smtp_ca":          "The certificates to trust for the mail server, if not the system's.",
 	"smtp_tls":         "required, off, or by default auto: required unless the host is loopback.",
 	"tls_cert":         "The certificate chain, in PEM, with which to speak TLS.",
-	"token_overlap":    "How long the old secret goes on working, in h, m or s. The default is 24h, and 0 ends it at once.",
+	"token_overlap":    "How long the old secret goes on working, such as 30m or 7d. The default is 24h, and 0 ends it at once.",
 	"token_workflow":   "For --role application, which is the proxy's: the one workflow whose sessions it reaches. The default is all.",
 	"trust_checkpoint": "Compare with the checkpoints in this file, or in the .txt files of this folder.",
 	"trust_key":        "Trust only this public key, or the first in this file, and the keys that it was rotated to.",

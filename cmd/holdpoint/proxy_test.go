@@ -32,8 +32,14 @@ func TestTheGoSDKRunsOnlyWhatIsAllowedThroughTheProxy(t *testing.T) {
 	server := startMember(t, r, "--policy", "../../clients/testdata/policy.yaml", "--proxy-listen", "127.0.0.1:0")
 	reviewer := p.person(server.url, "qa", service.RoleGrant{Role: "reviewer"})
 
-	t.Setenv("ANTHROPIC_BASE_URL", server.proxy)
 	t.Setenv("ANTHROPIC_API_KEY", token)
+	t.Setenv("ANTHROPIC_BASE_URL", server.url)
+	mistaken := application{t: t, client: anthropic.NewClient()}
+	if err := mistaken.start(); err == nil || !strings.Contains(err.Error(), "This is Holdpoint's console") {
+		t.Errorf("the console's address gave %v", err)
+	}
+
+	t.Setenv("ANTHROPIC_BASE_URL", server.proxy)
 	app := application{t: t, client: anthropic.NewClient(), ran: make(chan string, 10)}
 	p.must(app.start())
 	served := make(chan error, 1)

@@ -39,7 +39,7 @@ var mutations = []mutation{
 	},
 	{
 		"a call that ran unasked raises nothing", "open-route", 2, "exceptions: none", "internal/control/gate/bypass.go",
-		"if «b == nil» {", "true",
+		"if «b != nil» {", "false",
 	},
 	{"rules still allow after a drift", "drift", 2, "ran once", "internal/control/gate/judge.go", "if «l.Drifting()» {", "false"},
 	{

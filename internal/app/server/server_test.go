@@ -42,6 +42,11 @@ func TestPasswordsNeverCrossANetworkInClear(t *testing.T) {
 		{Listen: local, BehindProxy: true}:                                 "give --public-url",
 		{Listen: local, PublicURL: public}:                                 "--behind-proxy",
 		{Listen: open, PublicURL: "http://example.com", BehindProxy: true}: "https://",
+
+		{Listen: local, ProxyListen: "127.0.0.1:8422"}: "",
+		{Listen: local, ProxyListen: ":8422"}:          "in clear",
+		{Listen: local, ProxyListen: local}:            "the console's address",
+		{Listen: local, ProxyListen: "8422"}:           "such as 127.0.0.1:8422",
 	} {
 		if err := a.Check(); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%+v: %v, want %q", a, err, want)

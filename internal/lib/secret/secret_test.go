@@ -19,7 +19,8 @@ func made(sample string) string {
 }
 
 var samples = []string{
-	"<-5>BEGIN OPENSSH PRIVATE KEY<-5>", "PuTTY-User-Key-File-<31>: ssh", "AGE-SECRET-KEY-1<Q58>", "sk-ant-api03-<a95>", "sk-proj-<a80>",
+	"<-5>BEGIN OPENSSH PRIVATE KEY<-5>", "PuTTY-User-Key-File-<31>: ssh", "AGE-SECRET-KEY-1<Q58>", "sk-ant-api03-<a95>",
+	"holdpoint_<Q26>", "sk-proj-<a80>",
 	"ASIA<Q16>", `AWS_SECRET_ACCESS_KEY="<a40>"`, "AccountKey=<a86>==",
 	"AIza<a35>", "ya29.<a90>", "GOCSPX-<a28>", "ghp_<a36>", "github_pat_<a82>", "glpat-<a20>", "ATATT3<a186>", "xoxb-<111>-<a24>",
 	"hooks.slack.com/services/<T9>/<B9>/<a24>", "rk_test_<a24>", "whsec_<a32>", "SG.<a22>.<a43>", "npm_<a36>", "pypi-AgE<a70>",

@@ -7,6 +7,7 @@ workflows:
   - name: assay
     agents: [agent_1]
     metadata: {line: 7}
+    require: [proxy, requester]
     baseline:
       model: model-a
       prompt: sha256:00
