@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"fmt"
 	"io"
 	"maps"
 	"net"
@@ -189,7 +190,7 @@ func proxiedRequests(b *testing.B, config func(testing.TB) store.Config) {
 // proxiedStreams holds 1,000 streams of 100 sessions open, and sends each an event.
 func proxiedStreams(b *testing.B, config func(testing.TB) store.Config) {
 	for name, f := range map[string]front{
-		"peak-MB": newWorkspace(b, 100).behindProxy(config(b), unpaced), "bare-peak-MB": newWorkspace(b, 100).behindBareProxy(),
+		"": newWorkspace(b, 100).behindProxy(config(b), unpaced), "bare-": newWorkspace(b, 100).behindBareProxy(),
 	} {
 		var streams []io.Reader
 		for i := range 1000 {
@@ -205,7 +206,10 @@ func proxiedStreams(b *testing.B, config func(testing.TB) store.Config) {
 			f.must(err)
 		}
 		time.Sleep(12 * time.Second) // in which each stream's token is checked again
-		b.ReportMetric(peakMemory(f.process.Process.Pid), name)
+		b.ReportMetric(peakMemory(f.process.Process.Pid), name+"peak-MB")
+		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", f.process.Process.Pid))
+		f.must(err)
+		b.ReportMetric(number(`RssFile:\s+(\d+) kB`, status)*1024/1e6, name+"executable-MB")
 	}
 }
 

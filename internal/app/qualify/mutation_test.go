@@ -202,7 +202,7 @@ var mutations = []mutation{
 	},
 	{
 		"the proxy forgets who sent a message", "proxy-requester", 3, "ran once", "internal/ledger/call/proxy.go",
-		"range «f.Requester.Names()» {", "[]string(nil)",
+		"l.addSenders(«f.Requester.Names()»)", "[]string(nil)",
 	},
 	{
 		"a session around the proxy is not stopped", "proxy-required", 2, "runs: 1", "internal/control/gate/proxied.go",

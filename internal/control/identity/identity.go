@@ -14,6 +14,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 	"unicode/utf8"
 
@@ -34,11 +35,13 @@ type Service struct {
 
 	// Strangers hash apart from signers, so that a flood of sign-ins cannot hold up a signature.
 	strangers, signers lane
+
+	bearers *sync.Map // of knownPass, by the digest of each secret
 }
 
 // New returns the service for s. Its changes to accounts are the host's, which may make any.
 func New(s *store.Store) *Service {
-	return &Service{store: s, by: service.Host, strangers: newLane(), signers: newLane()}
+	return &Service{store: s, by: service.Host, strangers: newLane(), signers: newLane(), bearers: &sync.Map{}}
 }
 
 // As returns the service for changes by one user, who must be an administrator when each is made.

@@ -26,13 +26,13 @@ func (Lapsed) Unwrap() error   { return ErrInvalid }
 
 func lapsed(format string, args ...any) error { return Lapsed(fmt.Sprintf(format, args...)) }
 
-// Bearer returns the account that holds a bearer token. It makes two small reads, and never writes.
+// Bearer returns the account that holds a bearer token. It mostly makes one small read, and never writes.
 func (s *Service) Bearer(ctx context.Context, secret string) (*service.Account, error) {
-	p, err := s.bearerPass(ctx, secret)
+	state, err := s.store.Service(ctx)
 	if err != nil {
 		return nil, err
 	}
-	state, err := s.store.Service(ctx)
+	p, err := s.bearerPassAt(ctx, state, secret)
 	if err != nil {
 		return nil, err
 	}
@@ -52,6 +52,24 @@ func (s *Service) Bearer(ctx context.Context, secret string) (*service.Account, 
 			a.User, prose.UTC(p.Replaced), prose.UTC(p.Ends))
 	}
 	return a, nil
+}
+
+// knownPass is a bearer's pass, as it was read under a state. Whatever ends a pass also changes the state.
+type knownPass struct {
+	*pass
+	state *service.State
+}
+
+func (s *Service) bearerPassAt(ctx context.Context, state *service.State, secret string) (*pass, error) {
+	id := digest(secret)
+	if known, found := s.bearers.Load(id); found && known.(knownPass).state == state {
+		return known.(knownPass).pass, nil
+	}
+	p, err := s.bearerPass(ctx, secret)
+	if err == nil {
+		s.bearers.Store(id, knownPass{p, state})
+	}
+	return p, err
 }
 
 func (s *Service) bearerPass(ctx context.Context, secret string) (*pass, error) {

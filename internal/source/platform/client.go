@@ -47,6 +47,7 @@ func New(options ...option.RequestOption) *Client {
 	ours := []option.RequestOption{option.WithHTTPClient(&http.Client{Transport: transport}), option.WithoutOpenTelemetry()}
 	forwarding := transport.Clone()
 	forwarding.DisableCompression = true
+	forwarding.ReadBufferSize, forwarding.WriteBufferSize = 2<<10, 2<<10 // which each open stream holds
 	sdk := anthropic.NewClient(slices.Concat(ours, options, []option.RequestOption{option.WithMaxRetries(0)})...)
 	return &Client{sdk: sdk, forwarding: forwarding}
 }

@@ -3,7 +3,7 @@ package proxy
 import "sync"
 
 // maxCached is how many values a cache holds before it starts afresh.
-const maxCached = 256
+const maxCached = 1024
 
 // cache keeps values that never change.
 type cache[K comparable, V any] struct {

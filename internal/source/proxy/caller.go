@@ -6,12 +6,10 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
-	"github.com/holdpoint/holdpoint/internal/lib/clock"
 	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 )
@@ -22,12 +20,7 @@ const (
 	requesterTokenHeader = "Holdpoint-Requester-Token"
 )
 
-const (
-	maxRequester = 200 // characters
-
-	// recheckEvery is how long a stream can outlast its token.
-	recheckEvery = 5 * time.Second
-)
+const maxRequester = 200 // characters
 
 func unauthenticated(format string, args ...any) refusal {
 	return refuse(http.StatusUnauthorized, format, args...)
@@ -67,22 +60,6 @@ func (p *Proxy) applicationOf(ctx context.Context, token string) (name, workflow
 		return "", "", forbidden("The token %s is not an application's. %s", account.User, remedy)
 	}
 	return account.User, workflow, nil
-}
-
-// endWithToken cancels a long request once its token has ended.
-func (x *exchange) endWithToken(cancel context.CancelFunc) (stop func() bool) {
-	return time.AfterFunc(recheckEvery, func() {
-		for {
-			_, workflow, err := x.applicationOf(x.ctx, x.token)
-			_, refused := errors.AsType[refusal](err)
-			if refused || (err == nil && workflow != x.workflow) {
-				cancel()
-			}
-			if !clock.Sleep(x.ctx, recheckEvery) {
-				return
-			}
-		}
-	}).Stop
 }
 
 // readRequester takes the requester from the headers. An ID token outranks a name.

@@ -164,7 +164,9 @@ func (x *exchange) send(ctx context.Context, outgoing platform.Request, learn le
 	if response.StatusCode/100 != 2 {
 		return response, outcome, nil
 	}
-	outcome.ID = idIn(body, "id")
+	if x.session == nil { // or its history will show what was made
+		outcome.ID = idIn(body, "id")
+	}
 	if learn != nil {
 		if err := learn(ctx, body, &outcome); err != nil {
 			x.Logger.Warn("the proxy could not read the platform's answer", "path", x.request.Path, "error", err)

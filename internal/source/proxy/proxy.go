@@ -35,12 +35,14 @@ type Config struct {
 // Proxy is the handler that applications take for the platform.
 type Proxy struct {
 	Config
-	routes  *http.ServeMux
-	reverse *httputil.ReverseProxy
-	room    *semaphore.Weighted // for the bodies that are read whole, in bytes
-	work    sync.WaitGroup      // what has to finish, whether or not its client still waits
+	routes             *http.ServeMux
+	reverse, streaming *httputil.ReverseProxy // which differ in their buffers
+	room               *semaphore.Weighted    // for the bodies that are read whole, in bytes
+	work               sync.WaitGroup         // what has to finish, whether or not its client still waits
 
 	applications applications
+	underWay     underWay
+	reached      cache[reach, bool]
 	agents       cache[agentVersion, []byte]
 	closed       cache[closedConfiguration, bool]
 }
@@ -51,14 +53,19 @@ func New(config Config) *Proxy {
 	for _, r := range routes {
 		p.routes.HandleFunc(r.pattern, func(w http.ResponseWriter, request *http.Request) { p.serve(w, request, r) })
 	}
-	p.reverse = &httputil.ReverseProxy{
+	p.underWay.cancels = map[*exchange]context.CancelFunc{}
+	p.reverse, p.streaming = p.reverseProxy(bulkBuffer), p.reverseProxy(streamBuffer)
+	return p
+}
+
+func (p *Proxy) reverseProxy(bufferSize int) *httputil.ReverseProxy {
+	return &httputil.ReverseProxy{
 		Rewrite:      func(*httputil.ProxyRequest) {}, // the request is made anew, from what the route allows
 		Transport:    transport{p},
 		ErrorHandler: p.answerError,
 		ErrorLog:     slog.NewLogLogger(p.Logger.Handler(), slog.LevelDebug), // of clients that leave
-		BufferPool:   &buffers{},
+		BufferPool:   &buffers{size: bufferSize},
 	}
-	return p
 }
 
 // ServeHTTP serves one request of an application.
@@ -88,7 +95,11 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request, route route) {
 	}
 	defer x.endWithToken(cancel)()
 	defer x.freeRoom()
-	p.reverse.ServeHTTP(w, r.WithContext(context.WithValue(ctx, exchangeKey{}, x)))
+	reverse := p.reverse
+	if route.isStream() {
+		reverse = p.streaming
+	}
+	reverse.ServeHTTP(w, r.WithContext(context.WithValue(ctx, exchangeKey{}, x)))
 }
 
 type exchangeKey struct{}
@@ -113,16 +124,19 @@ func (p *Proxy) later(work func() error) {
 	})
 }
 
-// buffers are those through which responses are copied. Each open stream holds one.
-type buffers struct{ pool sync.Pool }
+// The sizes of the buffers through which responses are copied, in bytes. A stream holds its own while it is open.
+const bulkBuffer, streamBuffer = 64 << 10, 2 << 10
 
-const bufferSize = 16 << 10
-
-func (b *buffers) Get() []byte {
-	if buffer, ok := b.pool.Get().(*[bufferSize]byte); ok {
-		return buffer[:]
-	}
-	return make([]byte, bufferSize)
+type buffers struct {
+	size int
+	pool sync.Pool
 }
 
-func (b *buffers) Put(buffer []byte) { b.pool.Put((*[bufferSize]byte)(buffer)) }
+func (b *buffers) Get() []byte {
+	if buffer, ok := b.pool.Get().(*[]byte); ok {
+		return *buffer
+	}
+	return make([]byte, b.size)
+}
+
+func (b *buffers) Put(buffer []byte) { b.pool.Put(&buffer) }

@@ -25,11 +25,28 @@ func (x *exchange) checkReach() error {
 	if id := x.in.PathValue("deployment"); id != "" {
 		return x.reachDeployment(id)
 	}
-	// A write needs its session in the log in any case, since that is where its entry goes.
-	if id := x.in.PathValue("session"); id != "" && (x.workflow != "" || !x.isRead()) {
-		return x.reachSession(id)
+	id := x.in.PathValue("session")
+	switch {
+	case id == "":
+		return nil
+	case x.isRead():
+		return x.reachToRead(id)
 	}
-	return nil
+	return x.reachSession(id) // a write needs its session in the log in any case, since that is where its entry goes
+}
+
+// reach says that a session is in a workflow, which it then is for good.
+type reach struct{ session, workflow string }
+
+func (x *exchange) reachToRead(id string) error {
+	if _, known := x.reached.get(reach{id, x.workflow}); known || x.workflow == "" {
+		return nil
+	}
+	err := x.reachSession(id)
+	if err == nil {
+		x.reached.put(reach{id, x.workflow}, true)
+	}
+	return err
 }
 
 func (x *exchange) checkWorkspace() error {
@@ -141,12 +158,9 @@ func (x *exchange) readRun() error {
 
 // listFiles keeps a token from the files that another workflow's sessions have written.
 func (x *exchange) listFiles() error {
-	if x.workflow == "" {
-		return nil
-	}
 	query, _ := url.ParseQuery(x.query) // it has been cleaned
 	for _, id := range query["scope_id"] {
-		if err := x.reachSession(id); err != nil {
+		if err := x.reachToRead(id); err != nil {
 			return err
 		}
 	}

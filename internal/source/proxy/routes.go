@@ -17,6 +17,8 @@ type route struct {
 	check func(*exchange) error // may refuse the request, or change it; nil if there is nothing to check
 }
 
+func (r route) isStream() bool { return strings.HasSuffix(r.pattern, "/stream") }
+
 // handling says what a route's requests get on their way.
 type handling int
 
