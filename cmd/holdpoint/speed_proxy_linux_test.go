@@ -231,11 +231,10 @@ func proxiedFile(b *testing.B, config func(testing.TB) store.Config) {
 }
 
 // resumedAmongIdle sends a message to an old session every 5 s, at the default pace, while the watcher has
-// yet to list most of them. Each message sets off one ask.
+// yet to list most of them. Its agent then asks at once.
 func resumedAmongIdle(b *testing.B, config func(testing.TB) store.Config) {
 	const sessions, probes = 100_000, 16
 	w := newWorkspace(b, 0)
-	w.agent.SetScript(simulator.Attempt(search))
 	for range sessions {
 		w.sessions = append(w.sessions, w.agent.Start(simulator.SessionOptions{}))
 	}
@@ -246,8 +245,7 @@ func resumedAmongIdle(b *testing.B, config func(testing.TB) store.Config) {
 		time.Sleep(5 * time.Second)
 		s := w.sessions[i*7919%sessions]
 		sending = append(sending, f.timed(http.MethodPost, "/v1/sessions/"+s.ID+"/events", messageOf(100)))
-		w.await(func() bool { return len(s.Calls()) > 0 })
-		asks = append(asks, s.Calls()[0].ID)
+		asks = append(asks, s.Attempt(search)...)
 	}
 	b.ReportMetric(w.slowest(asks), "ask-max-s")
 	b.ReportMetric(percentile(sending, 100), "message-max-s")

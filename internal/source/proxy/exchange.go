@@ -10,6 +10,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/source/platform"
@@ -31,8 +32,9 @@ type exchange struct {
 	body     []byte    // the body as it came, if the route reads it whole
 	reserved int64     // of the proxy's room
 
-	policy  *policy.Policy // nil for a read
-	session *call.Session  // the one in the path, if the exchange has needed it
+	policy   *policy.Policy // nil for a read
+	session  *call.Session  // the one in the path, if the exchange has needed it
+	snapshot wire.Snapshot  // its object, if the exchange has read that from the platform
 
 	// A route's check fills these in.
 	request      gate.Request

@@ -83,8 +83,11 @@ func (x *exchange) reachSession(id string) (err error) {
 	return err
 }
 
-// refreshSession reads a session's object from the platform, and records it.
+// refreshSession reads a session's object from the platform, and records it, once in an exchange.
 func (x *exchange) refreshSession(id string) (wire.Snapshot, error) {
+	if x.snapshot.ID == id {
+		return x.snapshot, nil
+	}
 	raw, err := x.get(x.ctx, "/v1/sessions/"+id)
 	if err != nil {
 		return wire.Snapshot{}, err
@@ -99,6 +102,7 @@ func (x *exchange) refreshSession(id string) (wire.Snapshot, error) {
 	if err := x.Gate.Sessions(snapshot); err != nil {
 		return snapshot, err
 	}
+	x.snapshot = snapshot
 	x.session, err = x.Store.Session(x.ctx, id)
 	return snapshot, err
 }

@@ -16,6 +16,7 @@ import (
 type leaderRequest struct {
 	Session string `json:"session,omitzero"`
 	Object  bool   `json:"object,omitzero"`  // a webhook says that the session object has changed
+	Written bool   `json:"written,omitzero"` // an application has written to the session
 	Awaited bool   `json:"awaited,omitzero"` // the standby waits for a read that begins after this was written, or for a slot
 
 	Whole bool `json:"whole,omitzero"` // that read is to look for late events too
@@ -37,7 +38,11 @@ const leaderRequestEvery = 50 * time.Millisecond
 func (r *Relay) post(request leaderRequest) error {
 	return r.store.Update(func(tx *store.Tx) error {
 		id := "for/" + request.Session
-		if posted := leaderRequests.In(tx, id); posted == nil || (request.Object && !posted.Object) {
+		posted := leaderRequests.In(tx, id)
+		if posted != nil {
+			request.Object, request.Written = request.Object || posted.Object, request.Written || posted.Written
+		}
+		if posted == nil || request != *posted {
 			leaderRequests.Put(tx, id, request)
 		}
 		return nil
@@ -136,6 +141,8 @@ func (w *Watcher) ServeStandbys(ctx context.Context) {
 				delete(begun, id)
 			case request.Session == "":
 				w.gate.DecidedElsewhere()
+			case request.Written && !request.Object:
+				w.followWritten(request.Session)
 			default:
 				w.announce(request.Session, request.Object)
 			}

@@ -74,12 +74,20 @@ func (r *Relay) throttled(read bool) *atomic.Bool {
 // Follow has a session followed from now on, because an application has written to it.
 func (r *Relay) Follow(id string) error {
 	w, term := r.current()
+	if term == nil {
+		return r.post(leaderRequest{Session: id, Written: true})
+	}
+	w.followWritten(id)
+	return nil
+}
+
+// followWritten reads ahead of the search for other sessions, since this one is likely to ask at once.
+func (w *Watcher) followWritten(id string) {
 	var streaming bool
 	w.locked(func() { streaming = w.sessions[id] != nil && w.sessions[id].streaming })
-	if term != nil && streaming { // which brings the news at no cost
-		return nil
+	if !streaming { // which brings the news at no cost
+		w.wake(id, readRequest{class: pace.Answer, news: true, force: true})
 	}
-	return r.Announce(id, false)
 }
 
 // Copy returns once the log has a session's history to its end, or the platform no longer shows it.
