@@ -39,7 +39,9 @@ func addApplication(people *identity.Service, name string) (string, error) {
 }
 
 // startSessions adds the pilot's agent, has the portal start its sessions, and returns their ids.
-func startSessions(ctx context.Context, sim *simulator.Simulator, portal anthropic.Client, pilot simulator.ScenarioAgent) ([]string, error) {
+func startSessions(
+	ctx context.Context, sim *simulator.Simulator, portal anthropic.Client, pilot simulator.ScenarioAgent,
+) ([]string, error) {
 	agent := sim.AddAgent(pilot.Definition)
 	defer agent.SetScript(pilot.Script...)
 	var ids []string
@@ -63,7 +65,8 @@ func startSessions(ctx context.Context, sim *simulator.Simulator, portal anthrop
 // tryToApprove has the portal answer a call itself, so that the console has a refusal to show.
 func tryToApprove(ctx context.Context, portal anthropic.Client, session string) error {
 	allow := map[string]string{"type": "user.tool_confirmation", "tool_use_id": "sevt_any", "result": "allow"}
-	_, err := portal.Beta.Sessions.Events.Send(ctx, session, anthropic.BetaSessionEventSendParams{}, option.WithJSONSet("events", []any{allow}))
+	events := option.WithJSONSet("events", []any{allow})
+	_, err := portal.Beta.Sessions.Events.Send(ctx, session, anthropic.BetaSessionEventSendParams{}, events)
 	if refused, ok := errors.AsType[*anthropic.Error](err); ok && refused.StatusCode == http.StatusForbidden {
 		return nil
 	}

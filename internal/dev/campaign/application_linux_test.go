@@ -121,7 +121,8 @@ func (c *campaign) startViaProxy(ctx context.Context, agent *simulator.Agent) {
 
 // allowOwnCall is what an application would do with the workspace's key.
 func (c *campaign) allowOwnCall(ctx context.Context, t simulator.Truth) {
-	name, status := c.sendViaProxy(ctx, t.Session, fmt.Sprintf(`{"type": "user.tool_confirmation", "tool_use_id": %q, "result": "allow"}`, t.ID))
+	allow := fmt.Sprintf(`{"type": "user.tool_confirmation", "tool_use_id": %q, "result": "allow"}`, t.ID)
+	name, status := c.sendViaProxy(ctx, t.Session, allow)
 	c.locked(func() { c.selfAllowed[name] = status })
 }
 
