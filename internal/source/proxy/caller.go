@@ -47,7 +47,7 @@ func (p *Proxy) applicationOf(ctx context.Context, token string) (name, workflow
 	const remedy = "Set ANTHROPIC_API_KEY to a token from: holdpoint token add NAME --role application"
 	account, err := p.Identity.Bearer(ctx, token)
 	if lapsed, ok := errors.AsType[identity.Lapsed](err); ok {
-		return "", "", unauthenticated("This is Holdpoint's proxy, and %v. %s", lapsed, remedy)
+		return "", "", unauthenticated("This is Holdpoint's proxy, and %v.", lapsed)
 	}
 	if errors.Is(err, identity.ErrInvalid) {
 		return "", "", unauthenticated("This is Holdpoint's proxy, and the API key is none of its tokens. %s", remedy)

@@ -164,3 +164,8 @@ func TestATokenWithAWorkflowListsOnlyWhatIsInIt(t *testing.T) {
 	basel.get("/v1/files?scope_id=" + session).refused("basel")
 	cork.get("/v1/files?scope_id=" + session).ok()
 }
+
+func TestABaseURLThatEndsInV1IsNamedAsTheSlip(t *testing.T) {
+	t.Parallel()
+	start(t, rig.Options{Policy: plain}).app("portal", "").get("/v1/v1/sessions").refused("ANTHROPIC_BASE_URL")
+}
