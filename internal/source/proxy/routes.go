@@ -166,7 +166,7 @@ func isPlainID(id string) bool {
 
 func (x *exchange) refuseRoute() error {
 	if strings.HasPrefix(x.in.URL.Path, "/v1/v1/") {
-		return forbidden("The path has /v1 twice. Leave it out of ANTHROPIC_BASE_URL.")
+		return forbidden("No route has /v1 twice. Leave it out of ANTHROPIC_BASE_URL.")
 	}
 	return forbidden("Holdpoint's proxy does not forward this route. It serves sessions, agents, deployments, environments, " +
 		"skills, files, vaults, memory, Messages and Models. A self-hosted worker goes straight to the platform, with its own key.")
