@@ -259,7 +259,7 @@ var mutations = []mutation{
 	},
 	{
 		"a call that may have run can be approved", "backup-restore", 8, "Signed.", "internal/view/authority/call.go",
-		"case «c.Verdict.MayHaveRun»:", "false",
+		"case «c.Verdict.MayHaveRun» ||", "false",
 	},
 	{
 		"a rotation disowns earlier checkpoints", "key-rotation", 2, "checkpoint is refused", "evidence/held.go",
