@@ -133,7 +133,7 @@ func (x *exchange) definition(id string, version int) ([]byte, error) {
 		return nil, refuse(http.StatusBadRequest, "%.100q is not the id of an agent.", id)
 	}
 	key := agentVersion{id, x.in.Header.Get("Anthropic-Version"), version}
-	if raw, found := x.agents.get(key); found {
+	if raw, found := x.agents.Get(key); found {
 		return raw, nil
 	}
 	if version == 0 {
@@ -141,7 +141,7 @@ func (x *exchange) definition(id string, version int) ([]byte, error) {
 	}
 	raw, err := x.get(x.ctx, "/v1/agents/"+id+"?version="+strconv.Itoa(version))
 	if err == nil {
-		x.agents.put(key, raw)
+		x.agents.Put(key, raw)
 	}
 	return raw, err
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/control/identity"
+	"github.com/holdpoint/holdpoint/internal/lib/cache"
 	"github.com/holdpoint/holdpoint/internal/source/platform"
 	"github.com/holdpoint/holdpoint/internal/source/watch"
 	"github.com/holdpoint/holdpoint/internal/store"
@@ -42,10 +43,13 @@ type Proxy struct {
 
 	applications applications
 	underWay     underWay
-	reached      cache[reach, bool]
-	agents       cache[agentVersion, []byte]
-	closed       cache[closedConfiguration, bool]
+	reached      *cache.Map[reach, bool]
+	agents       *cache.Map[agentVersion, []byte]
+	closed       *cache.Map[closedConfiguration, bool]
 }
+
+// maxCached is how many values each of the proxy's caches holds.
+const maxCached = 1024
 
 // New returns a proxy.
 func New(config Config) *Proxy {
@@ -53,6 +57,9 @@ func New(config Config) *Proxy {
 	for _, r := range routes {
 		p.routes.HandleFunc(r.pattern, func(w http.ResponseWriter, request *http.Request) { p.serve(w, request, r) })
 	}
+	p.reached = cache.New[reach, bool](maxCached)
+	p.agents = cache.New[agentVersion, []byte](maxCached)
+	p.closed = cache.New[closedConfiguration, bool](maxCached)
 	p.underWay.cancels = map[*exchange]context.CancelFunc{}
 	p.reverse, p.streaming = p.reverseProxy(bulkBuffer), p.reverseProxy(streamBuffer)
 	return p

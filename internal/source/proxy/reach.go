@@ -39,12 +39,12 @@ func (x *exchange) checkReach() error {
 type reach struct{ session, workflow string }
 
 func (x *exchange) reachToRead(id string) error {
-	if _, known := x.reached.get(reach{id, x.workflow}); known || x.workflow == "" {
+	if _, known := x.reached.Get(reach{id, x.workflow}); known || x.workflow == "" {
 		return nil
 	}
 	err := x.reachSession(id)
 	if err == nil {
-		x.reached.put(reach{id, x.workflow}, true)
+		x.reached.Put(reach{id, x.workflow}, true)
 	}
 	return err
 }

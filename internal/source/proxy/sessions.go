@@ -234,7 +234,7 @@ func (x *exchange) keepClosed() error {
 func (x *exchange) isClosedOnRecord() bool {
 	config := x.session.Config()
 	key := closedConfiguration{x.policy.Version(), x.request.Workflows, config.Hash}
-	if closed, found := x.closed.get(key); found {
+	if closed, found := x.closed.Get(key); found {
 		return closed
 	}
 	entry, err := x.Store.Entry(x.ctx, config.Entry)
@@ -248,7 +248,7 @@ func (x *exchange) isClosedOnRecord() bool {
 	}
 	closure, err := x.closureIn(x.request.Workflows, agent)
 	closed := err == nil && closure.IsClosed()
-	x.closed.put(key, closed)
+	x.closed.Put(key, closed)
 	return closed
 }
 

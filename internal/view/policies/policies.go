@@ -5,11 +5,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"sync"
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/fold"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/lib/cache"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
@@ -24,7 +24,7 @@ func InForce(ctx context.Context, log Log, state *service.State) (*policy.Policy
 	if state.Policy == "" {
 		return none, nil
 	}
-	if p := compiled.get(key{state.PolicyEntry, state.Policy}); p != nil {
+	if p, found := compiled.Get(key{state.PolicyEntry, state.Policy}); found {
 		return p, nil
 	}
 	return At(ctx, log, state.PolicyEntry)
@@ -45,7 +45,7 @@ func At(ctx context.Context, log Log, entry int64) (*policy.Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p := compiled.get(key{entry, e.Key}); p != nil {
+	if p, found := compiled.Get(key{entry, e.Key}); found {
 		return p, nil
 	}
 	p := none
@@ -55,7 +55,7 @@ func At(ctx context.Context, log Log, entry int64) (*policy.Policy, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the policy in entry %d: %w", entry, err)
 	}
-	compiled.put(key{entry, p.Version()}, p)
+	compiled.Put(key{entry, p.Version()}, p)
 	return p, nil
 }
 
@@ -70,24 +70,4 @@ type key struct {
 // maxCompiled is well over the number of policies that are in use at one time.
 const maxCompiled = 32
 
-var compiled cache
-
-type cache struct {
-	mu       sync.Mutex
-	policies map[key]*policy.Policy
-}
-
-func (c *cache) get(k key) *policy.Policy {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.policies[k]
-}
-
-func (c *cache) put(k key, p *policy.Policy) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.policies == nil || len(c.policies) >= maxCompiled {
-		c.policies = map[key]*policy.Policy{}
-	}
-	c.policies[k] = p
-}
+var compiled = cache.New[key, *policy.Policy](maxCompiled)
