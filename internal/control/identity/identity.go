@@ -14,12 +14,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 	"unicode/utf8"
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/lib/cache"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
@@ -36,12 +36,13 @@ type Service struct {
 	// Strangers hash apart from signers, so that a flood of sign-ins cannot hold up a signature.
 	strangers, signers lane
 
-	bearers *sync.Map // of knownPass, by the digest of each secret
+	bearers *cache.Map[string, knownPass] // by the digest of each secret
 }
 
 // New returns the service for s. Its changes to accounts are the host's, which may make any.
 func New(s *store.Store) *Service {
-	return &Service{store: s, by: service.Host, strangers: newLane(), signers: newLane(), bearers: &sync.Map{}}
+	bearers := cache.New[string, knownPass](maxKnownPasses)
+	return &Service{store: s, by: service.Host, strangers: newLane(), signers: newLane(), bearers: bearers}
 }
 
 // As returns the service for changes by one user, who must be an administrator when each is made.

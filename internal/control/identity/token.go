@@ -54,6 +54,9 @@ func (s *Service) Bearer(ctx context.Context, secret string) (*service.Account, 
 	return a, nil
 }
 
+// maxKnownPasses is well over the number of tokens that are in use at one time.
+const maxKnownPasses = 1024
+
 // knownPass is a bearer's pass, as it was read under a state. Whatever ends a pass also changes the state.
 type knownPass struct {
 	*pass
@@ -62,12 +65,12 @@ type knownPass struct {
 
 func (s *Service) bearerPassAt(ctx context.Context, state *service.State, secret string) (*pass, error) {
 	id := digest(secret)
-	if known, found := s.bearers.Load(id); found && known.(knownPass).state == state {
-		return known.(knownPass).pass, nil
+	if known, found := s.bearers.Get(id); found && known.state == state {
+		return known.pass, nil
 	}
 	p, err := s.bearerPass(ctx, secret)
 	if err == nil {
-		s.bearers.Store(id, knownPass{p, state})
+		s.bearers.Put(id, knownPass{p, state})
 	}
 	return p, err
 }

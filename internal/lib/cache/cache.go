@@ -1,4 +1,4 @@
-// Package cache keeps a bounded number of values that never change.
+// Package cache keeps a bounded number of values that can be worked out again.
 package cache
 
 import "sync"
