@@ -37,15 +37,7 @@ func (x *exchange) readBody() error {
 		return err
 	}
 	if body.Len() > smallBody {
-		if size < 0 {
-			size = maxBody
-		}
-		if err := x.room.Acquire(x.ctx, size); err != nil {
-			return err
-		}
-		x.reserved = size
-		body.Grow(int(size) - body.Len() + bytes.MinRead)
-		if err := x.readInto(&body, maxBody-smallBody); err != nil {
+		if err := x.readLarge(&body, size); err != nil {
 			return err
 		}
 	}
@@ -54,6 +46,20 @@ func (x *exchange) readBody() error {
 	}
 	x.body = body.Bytes()
 	return nil
+}
+
+// readLarge waits for room, and reads the rest of a body. Afterwards it holds only the room that the body has taken.
+func (x *exchange) readLarge(body *bytes.Buffer, size int64) error {
+	if size < 0 {
+		size = maxBody
+	}
+	if err := x.room.Acquire(x.ctx, size); err != nil {
+		return err
+	}
+	err := x.readInto(body, maxBody-smallBody)
+	x.reserved = min(int64(body.Len()), size)
+	x.room.Release(size - x.reserved)
+	return err
 }
 
 // readInto adds to body, up to a limit in bytes.
