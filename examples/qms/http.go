@@ -34,8 +34,7 @@ func (s *System) Handler(token string) http.Handler {
 		}
 	})
 	mux.HandleFunc("PATCH /api/deviations/{id}", func(w http.ResponseWriter, r *http.Request) {
-		given, want := []byte(r.Header.Get("Authorization")), []byte("Bearer "+token)
-		if subtle.ConstantTimeCompare(given, want) != 1 {
+		if !bears(r, token) {
 			http.Error(w, "a change needs the token", http.StatusUnauthorized)
 			return
 		}
@@ -48,6 +47,10 @@ func (s *System) Handler(token string) http.Handler {
 		answer(w, receipt, err)
 	})
 	return mux
+}
+
+func bears(r *http.Request, token string) bool {
+	return subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+token)) == 1
 }
 
 func answer(w http.ResponseWriter, body any, err error) {

@@ -1,6 +1,7 @@
 // Package qms is a toy quality system: versioned deviations, and its own audit trail.
-// It stands for the system that a custom tool writes to, and knows nothing of Holdpoint.
-// It keeps everything in memory.
+// It keeps everything in memory, and has two faces. [System.Handler] is an API for a custom tool
+// to write to, and knows nothing of Holdpoint. [System.MCPHandler] is an MCP server to put behind
+// Holdpoint's gateway: it checks each change's grant, and copies the signers into the trail.
 package qms
 
 import (
