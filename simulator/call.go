@@ -2,6 +2,7 @@ package simulator
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"time"
 )
@@ -14,12 +15,15 @@ type call struct {
 	thread   *Thread
 	kind     *toolKind
 	byClient bool            // the platform waits for a client's result
-	answered bool            // a confirmation has been processed
+	answered bool            // a confirmation has been processed, or the call went ahead without one
 	queued   []*confirmation // accepted, and not yet processed
+
+	unshown fields             // its event, while Quirks.LateMCPEvent holds that back
+	cancel  context.CancelFunc // set once it is under way to its MCP server
 }
 
 // Force writes a successful result for a call whatever its state, as a worker
-// that obeys nobody would. An open call is closed by it.
+// that obeys nobody would. An open call is closed by it. No MCP server is called.
 func (s *Session) Force(id string) error { return s.changeCall(id, (*call).run) }
 
 // Withdraw closes an open call with an error result, as the server may.
@@ -58,11 +62,11 @@ func (s *Session) findCall(id string) *call {
 }
 
 // attempt writes the events of all calls first, as one model response does.
-func (t *Thread) attempt(calls []Call, tools policies) []string {
+func (t *Thread) attempt(calls []Call, agent *snapshot) []string {
 	t.addUsage(usage{steps: 1})
 	ids := make([]string, len(calls))
 	for i, scripted := range calls {
-		ids[i] = t.openCall(scripted, tools.of(scripted.Tool))
+		ids[i] = t.openCall(scripted, agent)
 	}
 	for _, id := range ids {
 		c := t.open[id]
@@ -77,7 +81,7 @@ func (t *Thread) attempt(calls []Call, tools policies) []string {
 		case c.Permission == allow:
 			c.runAllowed()
 		case c.scripted.Worker == WorkerRunsEarly:
-			c.run()
+			c.start()
 		case !t.session.async:
 			t.asks = append(t.asks, c)
 		}
@@ -86,8 +90,8 @@ func (t *Thread) attempt(calls []Call, tools policies) []string {
 }
 
 // openCall opens a call and returns the id of its event, if it has one.
-func (t *Thread) openCall(scripted Call, policy string) string {
-	sim, s := t.sim, t.session
+func (t *Thread) openCall(scripted Call, agent *snapshot) string {
+	sim, s, policy := t.sim, t.session, agent.policies.of(scripted.Tool)
 	if policy == "" && s.async && scripted.Shown == "" {
 		return ""
 	}
@@ -108,14 +112,29 @@ func (t *Thread) openCall(scripted Call, policy string) string {
 	f := make(fields, 0, 256)
 	if kind == mcpTool {
 		f = f.text("mcp_server_name", server)
+		c.MCP.URL = agent.loopbackURL(server)
 	}
 	f = append(f.text("name", name).literal("input", c.Input), evaluation.shown...)
-	at := sim.now()
-	t.publish(sim.newEvent(kind.useType, c.ID, at, f))
-	if t.parent != nil && c.needsClient() {
-		s.primary.publish(sim.newEvent(kind.useType, c.ID, at, f.text("session_thread_id", t.ID)))
+	c.unshown = f
+	late := sim.quirks.LateMCPEvent && c.MCP.URL != "" && c.Permission == allow
+	if !late {
+		c.show()
 	}
 	return c.ID
+}
+
+// show publishes the call's event, unless that has been done.
+func (c *call) show() {
+	t, f := c.thread, c.unshown
+	if f == nil {
+		return
+	}
+	c.unshown = nil
+	at := t.sim.now()
+	t.publish(t.sim.newEvent(c.kind.useType, c.ID, at, f))
+	if t.parent != nil && c.needsClient() {
+		t.session.primary.publish(t.sim.newEvent(c.kind.useType, c.ID, at, f.text("session_thread_id", t.ID)))
+	}
 }
 
 // needsClient reports whether a client has to confirm the call or send its result. Such a call of a
@@ -127,11 +146,36 @@ func (c *call) needsClient() bool {
 // runAllowed runs an allowed call, unless that is up to a real client.
 func (c *call) runAllowed() {
 	if !c.byClient || c.scripted.Worker != "" {
-		c.run()
+		c.start()
 	}
 }
 
+// start runs the call once those that its thread started earlier are closed.
+func (c *call) start() {
+	c.answered = true
+	c.thread.started = append(c.thread.started, c)
+	c.thread.runStarted()
+}
+
+// runStarted runs the started calls in order, until one has to wait for its MCP server.
+func (t *Thread) runStarted() {
+	for len(t.started) > 0 {
+		switch c := t.started[0]; {
+		case c.Outcome != Open:
+			t.started = t.started[1:]
+		case c.MCP.URL == "":
+			c.run()
+		case c.cancel == nil:
+			c.callServer()
+		default:
+			return
+		}
+	}
+}
+
+// run writes the scripted result.
 func (c *call) run() {
+	c.show()
 	c.Runs++
 	switch c.Tool {
 	case "web_search":
@@ -150,6 +194,7 @@ func (c *call) run() {
 
 // fail closes the call with an error result that the server writes.
 func (c *call) fail(outcome Outcome, why string) {
+	c.show()
 	t := c.thread
 	e := t.emit(c.kind.resultType, c.result(why, true))
 	if t.parent != nil && t.session.async && c.needsClient() {
@@ -171,8 +216,12 @@ func (c *call) clientResultType() string {
 
 // close does nothing to a call that is already closed.
 func (c *call) close(outcome Outcome) {
-	if c.Outcome == Open {
-		c.Outcome = outcome
-		delete(c.thread.open, c.ID)
+	if c.Outcome != Open {
+		return
+	}
+	c.Outcome = outcome
+	delete(c.thread.open, c.ID)
+	if c.cancel != nil {
+		c.cancel()
 	}
 }

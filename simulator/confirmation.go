@@ -82,7 +82,7 @@ func (c *call) processQueued() {
 		case truth.Result == allow:
 			c.runAllowed()
 		case c.scripted.Worker == WorkerIgnoresDenial:
-			c.run()
+			c.start()
 		default:
 			c.fail(Denied, strings.TrimSpace("The call was denied. "+truth.DenyMessage))
 		}

@@ -28,6 +28,10 @@ func kindOf(auth object) authKind { return authKinds[member[string](auth, "type"
 func (sim *Simulator) MCPToken(serverURL string, vaultIDs ...string) (token string, found bool) {
 	sim.mu.Lock()
 	defer sim.mu.Unlock()
+	return sim.mcpToken(serverURL, vaultIDs)
+}
+
+func (sim *Simulator) mcpToken(serverURL string, vaultIDs []string) (token string, found bool) {
 	for _, id := range vaultIDs {
 		v := sim.vaults[id]
 		if v == nil {

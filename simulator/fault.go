@@ -1,6 +1,7 @@
 package simulator
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -20,6 +21,10 @@ type Quirks struct {
 	ClockOffset   time.Duration // added to every time; lower it to step the clock back
 
 	WebhookCopies int // each webhook is sent this many times at once; zero means once
+
+	// LateMCPEvent shows the event of an unasked call to a real MCP server only
+	// with its result, and not before the request is sent.
+	LateMCPEvent bool
 }
 
 // SetQuirks replaces the quirks from now on.
@@ -29,7 +34,7 @@ func (sim *Simulator) SetQuirks(q Quirks) {
 	sim.quirks = q
 }
 
-// A Fault is a [RequestFault] or an [EventFault].
+// A Fault is a [RequestFault], an [EventFault] or an [MCPFault].
 type Fault interface {
 	inject(*Simulator) (lift func())
 }
@@ -102,6 +107,21 @@ type EventFault struct {
 	OnStrike func()
 }
 
+// An MCPFault repeats the requests of the calls to real MCP servers that match
+// all of its first group of fields, as a platform that retries would. Of the
+// matching faults, only the earliest injected strikes.
+type MCPFault struct {
+	Session string  // empty matches every session
+	Tool    string  // mcp:server/tool; empty matches every tool
+	Times   int     // zero means until lifted
+	Chance  float64 // from 0 to 1; zero means always
+
+	// Copies is how many requests are sent in all; zero means two. Each has a
+	// JSON-RPC id of its own. The call's result is the last answer to arrive.
+	Copies int
+	InTurn bool // each copy waits for the end of the one before; otherwise all go at once
+}
+
 // injected is a fault that is in force.
 type injected[F any] struct {
 	fault  F
@@ -113,6 +133,8 @@ type injected[F any] struct {
 func (f RequestFault) inject(sim *Simulator) func() { return addFault(sim, &sim.requestFaults, f) }
 
 func (f EventFault) inject(sim *Simulator) func() { return addFault(sim, &sim.eventFaults, f) }
+
+func (f MCPFault) inject(sim *Simulator) func() { return addFault(sim, &sim.mcpFaults, f) }
 
 func addFault[F any](sim *Simulator, faults *[]*injected[F], fault F) func() {
 	in := &injected[F]{fault: fault, lifted: make(chan struct{})}
@@ -162,6 +184,21 @@ func (sim *Simulator) applyRequestFaults(r *request) {
 			r.fault, r.lifted = f, in.lifted
 		}
 	}
+}
+
+// mcpCopies returns how many requests to send for c, and whether in turn.
+func (sim *Simulator) mcpCopies(c *call) (copies int, inTurn bool) {
+	for _, in := range sim.mcpFaults {
+		f := in.fault
+		if !matches(f.Session, c.Session) || !matches(f.Tool, c.Tool) {
+			continue
+		}
+		struck := in.strike(sim, f.Times, f.Chance)
+		if struck {
+			return max(cmp.Or(f.Copies, 2), 1), f.InTurn
+		}
+	}
+	return 1, false
 }
 
 // eventFault sums the faults that strike an event, and names the one that withholds it.

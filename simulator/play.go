@@ -64,6 +64,7 @@ func (t *Thread) advance() {
 
 // play takes steps until t has to wait, and returns the thread that goes next.
 func (t *Thread) play() *Thread {
+	t.runStarted()
 	for t.canPlayStep() {
 		t.playStep(t.agenda.pop())
 		if t.delegate != nil {
@@ -71,7 +72,7 @@ func (t *Thread) play() *Thread {
 		}
 	}
 	hasAsyncCalls := t.session.async && len(t.open) > 0
-	if t.inStep() || hasAsyncCalls { // the thread stays running
+	if t.inStep() || hasAsyncCalls || len(t.started) > 0 { // the thread stays running
 		return nil
 	}
 	if t.status == running {
@@ -127,7 +128,7 @@ func (t *Thread) playStep(step Step) {
 		child.setRunning()
 		child.agenda.append(steps)
 	default:
-		t.attempt(step.Attempt, t.turnAgent().policies)
+		t.attempt(step.Attempt, t.turnAgent())
 	}
 }
 

@@ -39,10 +39,11 @@ func TestBrokenScenarioSaysWhy(t *testing.T) {
 		`agents: [{script: [{sai: x}]}]`:    `"sai"`,
 		`agents: [{script: [{sleep: 5}]}]`:  "missing unit",
 		`agents: [{script: [{repeat: 2}]}]`: "agent 1: step 1: repeat needs steps",
-		`agents: [{script: [{attempt: [{tool: "mcp:x"}]}]}]`:           "write bash, mcp:server/tool",
-		`agents: [{script: [{attempt: [{tool: bash, input: "{"}]}]}]`:  "input is not JSON",
-		`agents: [{definition: {tools: [{type: toolset}]}}]`:           "agent 1: tools[0]",
-		`agents: [{sessions: [{overrides: {tools: {type: custom}}}]}]`: "session 1: tools: must be an array",
+		`agents: [{script: [{attempt: [{tool: "mcp:x"}]}]}]`:              "write bash, mcp:server/tool",
+		`agents: [{script: [{attempt: [{tool: bash, input: "{"}]}]}]`:     "input is not JSON",
+		`agents: [{definition: {tools: [{type: toolset}]}}]`:              "agent 1: tools[0]",
+		`agents: [{sessions: [{overrides: {tools: {type: custom}}}]}]`:    "session 1: tools: must be an array",
+		`agents: [{sessions: [{mcp_tokens: {"https://a.example": ""}}]}]`: "session 1: mcp_tokens: auth: needs",
 	} {
 		sim := simulator.New(simulator.Options{})
 		scenario, err := simulator.ParseScenario([]byte(text))

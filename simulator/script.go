@@ -44,7 +44,8 @@ func Delegate(agent string, steps ...Step) Step { return Step{Delegate: agent, S
 func Repeat(n int, steps ...Step) Step { return Step{Repeat: n, Steps: steps} }
 
 // A Call is a tool call that an agent attempts. Whether it runs, waits or is
-// refused follows from the tools of the thread's agent.
+// refused follows from the tools of the thread's agent. An MCP server whose URL
+// is on loopback is really called, and its answer replaces Result and IsError.
 type Call struct {
 	Tool    string `json:"tool"`     // bash, mcp:server/tool or custom:name
 	Input   string `json:"input"`    // JSON, kept byte for byte; empty means {}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 )
 
@@ -39,6 +40,9 @@ type Session struct {
 	busyThreads int    // threads with steps left or calls open
 	finished    signal // fires when busyThreads reaches zero
 	calls       []*call
+
+	vaultIDs    []string
+	connections map[mcpServer]*mcpConnection
 }
 
 // SessionOptions describe a session to start. The zero value is a cloud session
@@ -53,6 +57,9 @@ type SessionOptions struct {
 	Overrides  string            `json:"overrides"` // JSON: tools, mcp_servers, model, system or skills
 	Message    string            `json:"message"`   // what the user says first
 	Script     []Step            `json:"script"`    // unless nil, played in place of the agent's
+
+	// MCPTokens holds bearer tokens by server URL. They go into a new vault, which comes after VaultIDs.
+	MCPTokens map[string]string `json:"mcp_tokens"`
 }
 
 // Start creates a session and plays its script as far as the first wait. With
@@ -78,6 +85,13 @@ func (a *Agent) start(opts SessionOptions) (*Session, error) {
 	params := sessionParams{
 		Agent:       merged(overrides, object{"type": "agent_with_overrides", "id": a.ID}),
 		Environment: CloudEnvironment, Title: opts.Title, Metadata: metadata, VaultIDs: opts.VaultIDs,
+	}
+	if len(opts.MCPTokens) > 0 {
+		id, err := a.sim.addVault(opts.MCPTokens)
+		if err != nil {
+			return nil, fmt.Errorf("mcp_tokens: %w", err)
+		}
+		params.VaultIDs = append(slices.Clone(opts.VaultIDs), id)
 	}
 	if opts.SelfHosted {
 		params.Environment = SelfHostedEnvironment
@@ -216,10 +230,13 @@ func (s *Session) turnScript() []Step {
 	return s.sim.scriptOf(s.primary.snapshot)
 }
 
-// end stops every thread and writes no results.
+// end stops every thread, closes the MCP connections and writes no results.
 func (s *Session) end() {
 	for _, t := range s.threadList {
 		t.end()
+	}
+	for _, conn := range s.connections {
+		s.disconnect(conn)
 	}
 	s.status, s.updated = terminated, s.sim.now()
 }

@@ -51,6 +51,7 @@ func (sim *Simulator) addSession(p sessionParams) (*Session, error) {
 	s := &Session{
 		ID: sim.newID("sesn"), sim: sim, environment: sim.environments[p.Environment], title: p.Title, status: idle,
 		async: p.AsyncTools.Type == "enabled", budget: p.Budget, created: sim.now(), threads: map[string]*Thread{},
+		vaultIDs: slices.Clone(p.VaultIDs), connections: map[mcpServer]*mcpConnection{},
 	}
 	if s.environment == nil {
 		return nil, notFound("environment", p.Environment)

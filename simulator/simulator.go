@@ -39,6 +39,9 @@ const (
 	DefaultWritesPerMinute = 300
 )
 
+// DefaultMCPTimeout is how long the platform is taken to wait for an MCP server.
+const DefaultMCPTimeout = time.Minute
+
 // Options configure a simulator. The zero value is a well-behaved platform
 // with the real rate limits and no webhook endpoint.
 type Options struct {
@@ -54,6 +57,10 @@ type Options struct {
 	// any 60 seconds. Zero means the default, or no limit if Unlimited is set.
 	ReadsPerMinute, WritesPerMinute int
 	Unlimited                       bool
+
+	// MCPTimeout limits each call to an MCP server, connecting included. Zero
+	// means DefaultMCPTimeout.
+	MCPTimeout time.Duration
 
 	Seed   uint64           // fixes ids and every chance that a fault takes
 	Now    func() time.Time // the platform's clock; nil means time.Now
@@ -80,6 +87,7 @@ type Simulator struct {
 	quirks        Quirks
 	requestFaults []*injected[RequestFault]
 	eventFaults   []*injected[EventFault]
+	mcpFaults     []*injected[MCPFault]
 	reads, writes rateLimit
 	requests      []*Request
 	stats         Stats
@@ -109,6 +117,7 @@ func New(opts Options) *Simulator {
 	opts.APIKey = cmp.Or(opts.APIKey, DefaultAPIKey)
 	opts.WebhookKey = cmp.Or(opts.WebhookKey, DefaultWebhookKey)
 	opts.WorkspaceID = cmp.Or(opts.WorkspaceID, DefaultWorkspaceID)
+	opts.MCPTimeout = cmp.Or(opts.MCPTimeout, DefaultMCPTimeout)
 	if !opts.Unlimited {
 		opts.ReadsPerMinute = cmp.Or(opts.ReadsPerMinute, DefaultReadsPerMinute)
 		opts.WritesPerMinute = cmp.Or(opts.WritesPerMinute, DefaultWritesPerMinute)
@@ -175,8 +184,8 @@ func (sim *Simulator) Listen(addr string) error {
 	return nil
 }
 
-// Close stops scripts, streams, webhooks and the listener, and removes uploaded
-// files. The truth and the request log stay readable.
+// Close stops scripts, streams, webhooks, MCP connections and the listener, and
+// removes uploaded files. The truth and the request log stay readable.
 func (sim *Simulator) Close() {
 	sim.mu.Lock()
 	sim.cancel()

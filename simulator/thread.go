@@ -27,6 +27,7 @@ type Thread struct {
 	delegate *Thread     // set while a Delegate step lasts
 	open     map[string]*call
 	asks     []*call // calls that asked, in order, from the first that is not yet answered
+	started  []*call // calls that may run, in order, from the one that waits for its MCP server
 
 	history listing[*event]
 	streams []*stream
@@ -44,7 +45,7 @@ func (t *Thread) Attempt(calls ...Call) []string {
 		return make([]string, len(calls))
 	}
 	t.setRunning()
-	ids := t.attempt(calls, t.snapshot.policies)
+	ids := t.attempt(calls, t.snapshot)
 	t.advance()
 	return ids
 }

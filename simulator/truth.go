@@ -18,8 +18,26 @@ type Truth struct {
 
 	Confirmations []Confirmation // all that were accepted, in order of arrival
 	Results       int            // results that clients sent, counting those ignored
-	Runs          int            // executions; a client's counts when its result closes the call
+	Runs          int            // executions; a client's counts when its result closes the call, an MCP server's when it answers
 	Outcome       Outcome
+
+	MCP MCPTruth // zero unless the tool belongs to an MCP server on loopback
+}
+
+// MCPTruth is what passed between the simulator and a real MCP server for one call.
+type MCPTruth struct {
+	URL      string
+	HasToken bool         // the session's vaults held a bearer token when the call ran
+	Requests []MCPRequest // each tools/call, in the order sent; none if the call never ran or could not connect
+	Failure  string       // why the outcome is Failed
+}
+
+// An MCPRequest is one tools/call, with the call's tool name and its input as the arguments.
+type MCPRequest struct {
+	SentAt, EndedAt time.Time // EndedAt is zero while it is in flight
+	Text            string    // the answer's text blocks, joined by newlines
+	IsError         bool      // the answer is a tool's error or a JSON-RPC error
+	Failure         string    // why there is no answer; the server may have run the tool all the same
 }
 
 // A Confirmation is one that a send delivered. A refused send delivers none.
@@ -42,6 +60,7 @@ const (
 	Denied      Outcome = "denied"      // by a confirmation
 	Refused     Outcome = "refused"     // by the auto policy
 	Missing     Outcome = "missing"     // the tool is absent or disabled
+	Failed      Outcome = "failed"      // its MCP server gave no answer, or refused the token
 	Interrupted Outcome = "interrupted" // by user.interrupt
 	Withdrawn   Outcome = "withdrawn"   // by the server
 	Abandoned   Outcome = "abandoned"   // its thread or session ended, and it has no result
@@ -75,6 +94,7 @@ func (s *Session) Calls() []Truth {
 func (c *call) truth() Truth {
 	t := c.Truth
 	t.Confirmations = slices.Clone(t.Confirmations)
+	t.MCP.Requests = slices.Clone(t.MCP.Requests)
 	return t
 }
 

@@ -27,5 +27,16 @@ func (t Truth) json() []byte {
 	return fields{}.text("id", t.ID).text("session_id", t.Session).text("thread_id", t.Thread).
 		text("tool", t.Tool).text("input", t.Input).textOrNull("policy", t.Policy).text("permission", t.Permission).
 		value("confirmations", confirmations).int("results", int64(t.Results)).int("runs", int64(t.Runs)).
-		text("outcome", string(t.Outcome)).object()
+		text("outcome", string(t.Outcome)).objectOrNull("mcp", t.MCP.object()).object()
+}
+
+func (m MCPTruth) object() object {
+	if m.URL == "" {
+		return nil
+	}
+	requests := make([]object, len(m.Requests))
+	for i, r := range m.Requests {
+		requests[i] = object{"ended": !r.EndedAt.IsZero(), "text": r.Text, "is_error": r.IsError, "failure": r.Failure}
+	}
+	return object{"url": m.URL, "has_token": m.HasToken, "requests": requests, "failure": m.Failure}
 }

@@ -1,5 +1,10 @@
 package simulator
 
+import (
+	"maps"
+	"slices"
+)
+
 type vault struct {
 	resource
 	name        string
@@ -7,6 +12,28 @@ type vault struct {
 }
 
 func (v *vault) json() []byte { return v.fields("vault").text("display_name", v.name).object() }
+
+// AddVault saves a vault that holds bearer tokens, given by MCP server URL, and returns its id.
+func (sim *Simulator) AddVault(tokens map[string]string) string {
+	sim.mu.Lock()
+	defer sim.unlockAndSignal()
+	return must(sim.addVault(tokens))
+}
+
+func (sim *Simulator) addVault(tokens map[string]string) (id string, err error) {
+	v := &vault{resource: sim.newResource("vlt"), name: "MCP tokens"}
+	for _, url := range slices.Sorted(maps.Keys(tokens)) {
+		c := &credential{resource: sim.newResource("vcrd"), vault: v}
+		auth := object{"type": "static_bearer", "mcp_server_url": url, "token": tokens[url]}
+		if err := sim.changeCredential(c, encode(object{"auth": auth})); err != nil {
+			return "", err
+		}
+		v.credentials.insert(c)
+	}
+	sim.vaults[v.id] = v
+	sim.vaultList.insert(v)
+	return v.id, nil
+}
 
 // changeVault applies the body of a create or an update, or else changes nothing.
 func (sim *Simulator) changeVault(v *vault, body []byte) error {
