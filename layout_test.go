@@ -26,7 +26,7 @@ var areas = [][]string{
 	{"evidence/pack"},
 	{"internal/ledger"},
 	{"internal/rules", "examples", "holdpointtest"},
-	{".", "evidence", "simulator"},
+	{".", "evidence", "grant", "simulator"},
 	{"internal/lib"},
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/anthropics/anthropic-sdk-go/v2"
 
+	"github.com/holdpoint/holdpoint/internal/lib/keycase"
 	"github.com/holdpoint/holdpoint/internal/lib/protocol"
 	"github.com/holdpoint/holdpoint/internal/lib/rawjson"
 )
@@ -58,7 +59,8 @@ type blocks = []anthropic.BetaToolResultBlockParamContentUnion
 // Execute lets identical calls take turns. The runner does not say which call this is, and the
 // gate takes it to be the oldest that is open, so each must wait for the one before it to close.
 func (t *gatedTool) Execute(ctx context.Context, input stdjson.RawMessage) (result blocks, err error) {
-	if err := checkCase(t, input); err != nil {
+	schema, _ := t.InputSchema().MarshalJSON() // a schema that cannot be written names no keys
+	if err := keycase.Check(schema, input); err != nil {
 		return nil, notRun(err)
 	}
 	w := worker{gate: t.gate, Claim: protocol.Claim{Session: t.session, Name: t.Name(), Input: []byte(input)}}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/app/doctor"
 	"github.com/holdpoint/holdpoint/internal/lib/prose"
+	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/source/platform"
 )
@@ -68,7 +69,7 @@ func (c *doctorCommand) checkSettings() error {
 }
 
 func (c *doctorCommand) probeMail(ctx context.Context) (encrypted bool, err error) {
-	password, err := secretSetting("HOLDPOINT_SMTP_PASSWORD")
+	password, err := secret.FromEnv("HOLDPOINT_SMTP_PASSWORD")
 	if err != nil {
 		return false, err
 	}

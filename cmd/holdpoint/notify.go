@@ -14,6 +14,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/app/server"
 	"github.com/holdpoint/holdpoint/internal/control/notify"
 	"github.com/holdpoint/holdpoint/internal/lib/prose"
+	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
@@ -31,7 +32,7 @@ type notifyFlags struct {
 // channels returns the channels that the flags and the environment set up.
 func (f notifyFlags) channels() (channels []notify.Channel, err error) {
 	read := func(name string) string {
-		value, failed := secretSetting(name)
+		value, failed := secret.FromEnv(name)
 		err = errors.Join(err, failed)
 		return value
 	}
@@ -77,26 +78,6 @@ func (f notifyFlags) email(password string) (_ notify.Channel, err error) {
 		}
 	}
 	return notify.Email(config)
-}
-
-// secretSetting reads a variable, or the file that the same name with _FILE points to.
-func secretSetting(name string) (string, error) {
-	value, file := os.Getenv(name), os.Getenv(name+"_FILE")
-	switch {
-	case file == "":
-		return value, nil
-	case value != "":
-		return "", fmt.Errorf("set %s or %[1]s_FILE, not both", name)
-	}
-	content, err := os.ReadFile(file)
-	if err != nil { // its text has the path, which may be the secret put in the wrong variable
-		return "", fmt.Errorf("%s_FILE names a file that cannot be read: %w", name, errors.Unwrap(err))
-	}
-	value = strings.TrimRight(string(content), "\r\n")
-	if value == "" {
-		return "", fmt.Errorf("%s_FILE names an empty file", name)
-	}
-	return value, nil
 }
 
 // linkFlags belong to the commands that send notices and serve no console.

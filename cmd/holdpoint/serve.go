@@ -29,7 +29,8 @@ type serveCommand struct {
 	TLSKey      string `name:"tls-key" env:"HOLDPOINT_TLS_KEY" placeholder:"FILE" help:"Its private key, in PEM."`
 	BehindProxy bool   `env:"HOLDPOINT_BEHIND_PROXY" help:"A proxy ends TLS, and adds each client's address to X-Forwarded-For."`
 
-	ProxyListen string `env:"HOLDPOINT_PROXY_LISTEN" placeholder:"ADDR" help:"Serve the proxy for applications here. It is off by default."`
+	ProxyListen   string `env:"HOLDPOINT_PROXY_LISTEN" placeholder:"ADDR" help:"Serve the proxy for applications here. It is off by default."`
+	GatewayListen string `env:"HOLDPOINT_GATEWAY_LISTEN" placeholder:"ADDR" help:"Serve the gateway for MCP here. It is off by default."`
 
 	MetricsListen string        `env:"HOLDPOINT_METRICS_LISTEN" placeholder:"ADDR" help:"@metrics_listen"`
 	ShutdownDelay time.Duration `env:"HOLDPOINT_SHUTDOWN_DELAY" placeholder:"DURATION" help:"@shutdown_delay"`
@@ -81,7 +82,7 @@ func (c *serveCommand) settings() (config server.Config, err error) {
 	config.Monitoring.Listen = c.MetricsListen
 	config.Address = server.Address{
 		Listen: c.Listen, PublicURL: c.PublicURL, TLSCert: c.TLSCert, TLSKey: c.TLSKey, BehindProxy: c.BehindProxy,
-		ProxyListen: c.ProxyListen,
+		ProxyListen: c.ProxyListen, GatewayListen: c.GatewayListen,
 	}
 	if err := config.Check(); err != nil {
 		return config, err
@@ -120,6 +121,9 @@ func (c *serveCommand) serve(ctx context.Context, log *slog.Logger) error {
 		log.Info("serving", "url", s.URL, "observing", c.Observe)
 		if s.ProxyURL != "" {
 			log.Info("serving the proxy", "proxy", s.ProxyURL)
+		}
+		if s.GatewayURL != "" {
+			log.Info("serving the gateway", "gateway", s.GatewayURL)
 		}
 		c.logInForce(ctx, s.Node, before, log)
 		go c.reload(ctx, hangups, s.Node, log)

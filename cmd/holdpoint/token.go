@@ -29,8 +29,8 @@ type tokenAddCommand struct {
 }
 
 func (c *tokenAddCommand) Run(ctx context.Context) error {
-	if c.Workflow != "" && c.Role != service.Application {
-		return usageError{errors.New("--workflow is only for --role application; no other token can be limited to a workflow")}
+	if c.Workflow != "" && !service.IsSoleRole(c.Role) {
+		return usageError{errors.New("--workflow is only for --role application or connector; no other token can be limited to a workflow")}
 	}
 	grants, err := termFlags{Workflow: c.Workflow, Until: c.Until}.grants([]string{c.Role})
 	if err != nil {

@@ -37,7 +37,7 @@ var (
 	threadTable = newTable("threads", "config", "seen")
 	callTable   = newTable("calls",
 		"seq", "at", "class", "state", "custom", "tool", "reason", "workflow", "duty", "unsettled", "urgency", "timer", "owner",
-		"record", "named", "uncased", "erased", "lookup", "cell", "queued")
+		"record", "named", "uncased", "erased", "lookup", "cell", "queued", "request")
 	signerTable    = newTable("signers", "seq", "at", "workflow", "signer", "decision", "queued", "signed")
 	exceptionTable = newTable("exceptions", "cause", "opened", "open", "owner", "due")
 
@@ -78,7 +78,7 @@ func sessionRows(changes call.Changes) ([]row, error) {
 		set.add(callTable, c, c.Session, c.ID, c.Seq, micros(c.When()), string(c.Class), string(c.State), c.Custom(),
 			c.Tool.String(), c.ReasonCode, c.Workflow, int(dutyOf(c)), c.NeedsRecheck(), urgency(c), micros(c.Timer()), c.Owner,
 			c.RecordKey(), recordName(c), uncasedRecordKey(c), c.Erased != nil, micros(c.LookupAt()),
-			dimensions, c.QueueTime().Milliseconds())
+			dimensions, c.QueueTime().Milliseconds(), awaitedRequest(c))
 		for _, s := range c.Signers() {
 			set.add(signerTable, s, c.Session, c.ID+" "+s.User, c.Seq, micros(c.When()), c.Workflow,
 				s.User, s.Decision, micros(s.Queued), micros(s.Signed))
@@ -133,6 +133,14 @@ func dutyUpTo(last duty) string {
 }
 
 func hasDuty(d duty) string { return `duty > 0 AND duty = ` + strconv.Itoa(int(d)) }
+
+// awaitedRequest is empty unless a request at the gateway could be for the call.
+func awaitedRequest(c *call.Call) string {
+	if !c.AwaitsRequest() {
+		return ""
+	}
+	return c.RequestKey
+}
 
 // urgency orders the queue: by the nearest deadline, and calls without one last.
 func urgency(c *call.Call) int64 {

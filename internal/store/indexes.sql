@@ -71,6 +71,7 @@ CREATE TABLE calls (
     lookup    INTEGER NOT NULL,
     cell      TEXT NOT NULL,
     queued    INTEGER NOT NULL,
+    request   TEXT NOT NULL,
     doc       BLOB NOT NULL,
     PRIMARY KEY (session, id)
 );
@@ -79,6 +80,7 @@ CREATE INDEX calls_by_timer ON calls (timer) WHERE timer > 0;
 CREATE INDEX calls_by_record ON calls (record, at, seq) WHERE record <> '';
 CREATE INDEX calls_by_spelling ON calls (uncased, record, erased) WHERE record <> '';
 CREATE INDEX calls_by_lookup ON calls (lookup) WHERE lookup > 0;
+CREATE INDEX calls_by_request ON calls (request, seq) WHERE request <> '';
 CREATE INDEX calls_by_duty ON calls (duty, session) WHERE duty > 0;
 CREATE INDEX calls_by_urgency ON calls (duty, urgency, seq) WHERE duty = 2;
 CREATE INDEX calls_by_cell ON calls (cell, at, seq);

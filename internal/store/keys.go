@@ -19,6 +19,7 @@ import (
 type signingKey struct {
 	signer          note.Signer
 	private, public string
+	forGrants       GrantKey
 }
 
 // A new key waits in a file with this ending until the log has committed to it. Then whichever
@@ -45,7 +46,7 @@ func parseKey(name string, text []byte) (*signingKey, error) {
 		signer, err := note.NewSigner(lines[0])
 		verifier, verifierErr := note.NewVerifier(lines[1])
 		if err == nil && verifierErr == nil && signer.KeyHash() == verifier.KeyHash() {
-			return &signingKey{signer, lines[0], lines[1]}, nil
+			return &signingKey{signer, lines[0], lines[1], grantKeyOf(signer, lines[0])}, nil
 		}
 	}
 	return nil, fmt.Errorf("%s is not a signing key", name)

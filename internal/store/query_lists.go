@@ -104,6 +104,9 @@ func (r Reader) UngovernedQueue(ctx context.Context, page Page) ([]*call.Call, i
 	return list[call.Call](ctx, r.q, `calls`, where{terms: []string{hasDuty(ungoverned)}}, queueOrder, page)
 }
 
+// realSessions leaves out the imports that have joined another session, and the gateway's stand-ins.
+const realSessions = `merged = 0 AND session NOT LIKE '` + call.StandInPrefix + `%'`
+
 // SessionFilter selects sessions. An empty field selects all.
 type SessionFilter struct {
 	Workflow string
@@ -112,7 +115,7 @@ type SessionFilter struct {
 
 // Sessions returns a page of the selected sessions, the last heard from first, and how many there are.
 func (r Reader) Sessions(ctx context.Context, f SessionFilter, page Page) ([]*call.Session, int, error) {
-	w := where{terms: []string{`merged = 0`}}
+	w := where{terms: []string{realSessions}}
 	w.within(period.Period{}, f.Workflow)
 	// The two databases share no function that finds text, and LIKE would read it as a pattern.
 	w.add(`(lower(session) = ? OR replace(title, ?, '') <> title)`, strings.ToLower(f.Search))
@@ -154,7 +157,7 @@ func (r Reader) Coverage(ctx context.Context) (c Coverage, err error) {
 	err = one(ctx, r.q, `SELECT count(*), count(*) FILTER (WHERE live = 0),
 			count(*) FILTER (WHERE behind = 1 OR session IN (SELECT session FROM calls WHERE duty > 0 AND unsettled = 1)),
 			(SELECT count(*) FROM exceptions WHERE open = 1 AND `+unmerged+`)
-		FROM sessions WHERE merged = 0`, nil, &c.Sessions, &c.Imported, &c.Behind, &c.Exceptions)
+		FROM sessions WHERE `+realSessions, nil, &c.Sessions, &c.Imported, &c.Behind, &c.Exceptions)
 	return c, err
 }
 

@@ -60,6 +60,12 @@ func (r Reader) AwaitingResult(ctx context.Context, session string) ([]*call.Cal
 	return docs[call.Call](ctx, r.q, `SELECT doc FROM calls WHERE session = $1 AND `+dutyUpTo(awaitsResult), session)
 }
 
+// AwaitingRequest returns the latest of the calls that a request at the gateway could be for.
+func (r Reader) AwaitingRequest(ctx context.Context, requestKey string) ([]*call.Call, error) {
+	const query = `SELECT doc FROM calls WHERE request <> '' AND request = $1 ORDER BY seq DESC LIMIT 100`
+	return docs[call.Call](ctx, r.q, query, requestKey)
+}
+
 // WaitingCalls returns the whole queue, most urgent first.
 func (r Reader) WaitingCalls(ctx context.Context) ([]*call.Call, error) {
 	return docs[call.Call](ctx, r.q, `SELECT doc FROM calls WHERE `+hasDuty(waiting)+` ORDER BY urgency, seq`)

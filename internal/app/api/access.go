@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,7 +24,7 @@ type audience struct {
 }
 
 var (
-	readers   = audience{admits: reads, description: "This needs a sign-in or a token with a role other than executor or application."}
+	readers   = audience{admits: reads, description: "This needs a sign-in or a token with a role other than executor, application or connector."}
 	followers = audience{admits: reads, description: readers.description, unattended: true}
 	operators = audience{
 		admits:      authority.CanOperate,
@@ -41,12 +42,12 @@ var (
 
 // reads asks for a role, since a token that expires during a request must not read by having none.
 func reads(a *service.Account, now time.Time) bool {
-	_, isApplication := a.AsApplication(now)
-	return len(a.Roles(now)) > 0 && !a.Has(service.Executor, now) && !isApplication
+	onlyRelays := a.Token && slices.ContainsFunc(a.Roles(now), service.IsSoleRole)
+	return len(a.Roles(now)) > 0 && !a.Has(service.Executor, now) && !onlyRelays
 }
 
 func runsTools(a *service.Account, now time.Time) bool {
-	_, isApplication := a.AsApplication(now)
+	_, isApplication := a.AsToken(service.Application, now)
 	return isApplication || a.Has(service.Executor, now)
 }
 

@@ -66,7 +66,7 @@ func (c *console) applications(v *visit) error {
 	for _, t := range tokens {
 		a := applicationOf(t, p, now)
 		a.Refused, a.Observed = listOf(recent.Refused[t.User]), listOf(recent.Observed[t.User])
-		_, works := t.AsApplication(now)
+		_, works := t.AsToken(service.Application, now)
 		hasObjections := a.Refused.Total+a.Observed.Total > 0 // which outlast a role that is revoked
 		switch {
 		case works:
@@ -83,7 +83,7 @@ func applicationOf(t identity.Token, p *policy.Policy, now time.Time) applicatio
 	if g := applicationGrant(t.Account); g != nil {
 		a.Workflow = g.Workflow
 	}
-	if workflow, works := t.AsApplication(now); works {
+	if workflow, works := t.AsToken(service.Application, now); works {
 		a.Badge, a.Workflow = accountBadges["active"], workflow
 		a.UnknownWorkflow = p.CheckWorkflow(workflow) != nil
 		if a.UnknownWorkflow {

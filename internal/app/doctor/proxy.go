@@ -56,7 +56,7 @@ func (e *examination) proxyShare(share store.ProxyShare) Finding {
 
 func tokensWithoutWorkflow(state *service.State, p *policy.Policy) (found []Finding) {
 	for _, a := range identity.Sorted(state) {
-		workflow, _ := a.AsApplication(time.Now())
+		workflow, _ := a.AsToken(service.Application, time.Now())
 		if err := p.CheckWorkflow(workflow); err != nil {
 			found = append(found, warn("the token %s can start no session: %v", a.User, err).
 				then("Add the workflow to the policy, or give the application another token."))

@@ -18,7 +18,8 @@ type Address struct {
 	Listen    string
 	PublicURL string // empty means the address listened on, which must then be a loopback one
 
-	ProxyListen string // where applications reach the proxy; empty if it is off
+	ProxyListen   string // where applications reach the proxy; empty if it is off
+	GatewayListen string // where the platform reaches the gateway; empty if it is off
 
 	TLSCert, TLSKey string // PEM files
 	BehindProxy     bool   // a proxy ends TLS, and adds each client's address to X-Forwarded-For
@@ -30,7 +31,7 @@ func (a Address) Check() error {
 	if err != nil {
 		return fmt.Errorf("--listen: %w", err)
 	}
-	if err := a.checkProxy(); err != nil {
+	if err := a.checkDoors(listen); err != nil {
 		return err
 	}
 	public, err := a.public()

@@ -1,4 +1,4 @@
-// Package server serves the console, the API, the webhook and the proxy beside a running node.
+// Package server serves the console, the API, the webhook, the proxy and the gateway beside a running node.
 package server
 
 import (
@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/holdpoint/holdpoint/grant"
 	"github.com/holdpoint/holdpoint/internal/app/api"
 	"github.com/holdpoint/holdpoint/internal/app/console"
 	"github.com/holdpoint/holdpoint/internal/app/node"
@@ -19,6 +20,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/control/notify"
 	"github.com/holdpoint/holdpoint/internal/control/publish"
 	"github.com/holdpoint/holdpoint/internal/lib/clock"
+	"github.com/holdpoint/holdpoint/internal/source/gateway"
 	"github.com/holdpoint/holdpoint/internal/source/proxy"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
@@ -34,19 +36,23 @@ type Config struct {
 
 	Monitoring    Monitoring
 	ShutdownDelay time.Duration // for which a server that is told to stop goes on serving, unready
+	CallPatience  time.Duration // see gateway.Config
 }
 
 // Server is a started service.
 type Server struct {
 	*node.Node
-	URL      string // empty if it is embedded and has no console
-	Handler  http.Handler
-	ProxyURL string // by the address that it listens on; empty if the proxy is off
+	URL        string // empty if it is embedded and has no console
+	Handler    http.Handler
+	ProxyURL   string // by the address that it listens on; empty if the proxy is off
+	GatewayURL string // likewise
 
 	listener     net.Listener // nil if it is embedded
 	monitor      net.Listener // nil unless Monitoring asks for one
 	applications net.Listener // nil if the proxy is off
+	connectors   net.Listener // nil if the gateway is off
 	proxy        *proxy.Proxy
+	gateway      *gateway.Gateway
 	stopping     atomic.Bool
 	notifier     *notify.Notifier
 	config       Config
@@ -80,7 +86,11 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
-	s.applications, s.ProxyURL, err = config.listenForApplications()
+	s.applications, s.ProxyURL, err = config.open(config.proxyDoor())
+	if err != nil {
+		return nil, err
+	}
+	s.connectors, s.GatewayURL, err = config.open(config.gatewayDoor())
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +101,7 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 }
 
 func (s *Server) closeListeners() {
-	for _, listener := range []net.Listener{s.listener, s.monitor, s.applications} {
+	for _, listener := range []net.Listener{s.listener, s.monitor, s.applications, s.connectors} {
 		if listener != nil {
 			listener.Close()
 		}
@@ -133,8 +143,13 @@ func (s *Server) assemble(ctx context.Context, config Config, start func(context
 		Store: config.Store.Reader, Gate: s.Gate, Identity: people, Provider: provider,
 		Platform: config.Platform, Watcher: s.Watcher, Logger: config.Logger,
 	})
+	s.gateway = gateway.New(gateway.Config{
+		Store: config.Store.Reader, Gate: s.Gate, Identity: people, Watcher: s.Watcher, Logger: config.Logger, Patience: config.CallPatience,
+	})
 
 	mux := s.probes()
+	mux.HandleFunc("/mcp/", s.gateway.ServeElsewhere)
+	mux.HandleFunc("GET "+grant.KeysPath, s.gateway.ServeKeys)
 	mux.HandleFunc("POST /webhooks/anthropic", s.Watcher.Webhook)
 	mux.HandleFunc("/v1/", s.proxy.ServeElsewhere)
 	mux.Handle("/api/v1/", api.New(api.Config{
@@ -195,6 +210,10 @@ func (s *Server) serve(stop, failed context.Context) error {
 	if s.applications != nil {
 		defer s.proxy.Wait()
 		group.Go(func() error { return s.serveOn(serving, s.applications, s.proxy, 0) }) // a file takes as long as it takes
+	}
+	if s.connectors != nil {
+		defer s.gateway.Close()
+		group.Go(func() error { return s.serveOn(serving, s.connectors, s.gateway, 0) })
 	}
 	return group.Wait()
 }

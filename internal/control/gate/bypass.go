@@ -17,7 +17,7 @@ func (o op) judgeProven(l *call.Ledger, shown call.Proof) {
 	// A call that the platform ran unasked is judged with its own event. The other routes rest on a
 	// confirmation or a result, and wait until history has shown all of those.
 	due := !c.HasUnlisted()
-	if c.Permission == wire.Allow && !c.Custom() {
+	if c.Permission == wire.Allow && !o.needsGrant(l, c) {
 		due = shown.Event == c.ID
 	}
 	if due {
@@ -58,7 +58,7 @@ func (o op) mayStop(l *call.Ledger, c *call.Call) bool {
 // findBypass returns the bypass that is to be recorded of c, or nil, and what the policy in force
 // makes of c. That is empty if c did not run without our allow.
 func (o op) findBypass(l *call.Ledger, c *call.Call) (*call.Bypass, verdict.Verdict) {
-	route, doubt := o.routeAround(c)
+	route, doubt := o.routeAround(l, c)
 	recorded := c.Bypass != nil && (c.Bypass.Doubt == "" || doubt != "")
 	if route == "" || recorded {
 		return nil, verdict.Verdict{}
@@ -96,8 +96,8 @@ func (o op) weighBypass(l *call.Ledger, c *call.Call, route call.Route, doubt st
 }
 
 // routeAround is c.RouteAround, with what only the service's state can tell.
-func (o op) routeAround(c *call.Call) (route call.Route, doubt string) {
-	route, doubt = c.RouteAround()
+func (o op) routeAround(l *call.Ledger, c *call.Call) (route call.Route, doubt string) {
+	route, doubt = c.RouteAround(o.needsGrant(l, c))
 	if route == "" || route == call.Unasked {
 		return route, doubt
 	}

@@ -9,13 +9,13 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
-	"github.com/holdpoint/holdpoint/internal/lib/protocol"
 	"github.com/holdpoint/holdpoint/internal/lib/rawjson"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
-// Target names the custom call that a worker wants to run: by its id or, where the worker's SDK
+// Target names the call that a worker wants to run: by its id or, where the worker's SDK
 // does not tell it the id, by its tool's name and its input. The worker's account of the call
 // serves only to find it.
 type Target struct {
@@ -23,6 +23,9 @@ type Target struct {
 	Call    string
 	Name    string
 	Input   []byte
+
+	Gateway bool // it is an MCP call, which the gateway would run; otherwise it is a custom one
+	Twins   int  // as in call.Grant
 }
 
 // Answer is the kind of reply that a claim gets. The zero Answer grants nothing.
@@ -50,11 +53,12 @@ type Execution struct {
 	Key       string // the same for the call whoever asks, for the destination to spot a repeat by
 	By        call.Decider
 	Approvals []evidence.Signature // empty if a rule allowed it
+	Signed    string               // for the gateway: the grant, as its system gets it
 
 	awaitsLookup bool // only a lookup stands in the way
 }
 
-// Claim judges a custom call for a worker, and grants it if nothing stands in the way. A call is
+// Claim judges a call for a worker, and grants it if nothing stands in the way. A call is
 // granted at most once, whatever becomes of the reply. If its record has a lookup, the grant rests
 // on one made for this very claim.
 //
@@ -94,9 +98,9 @@ func (g *Gate) tryClaim(worker string, target Target, shown bool, f *fetched) (x
 		}
 		l := o.Ledger(target.Session)
 		if c := o.find(l, target); c != nil && c.Listed != 0 && !c.Imported {
-			x = o.claim(worker, l, c, shown, f)
+			x = o.claim(claimant{worker, target, shown, f}, l, c)
 			x.Call = c.ID
-			o.noteTurnedAway(worker, c, x)
+			o.noteTurnedAway(call.Claim{Worker: worker, Gateway: target.Gateway}, c, x)
 		}
 		return nil
 	})
@@ -108,10 +112,14 @@ func (g *Gate) tryClaim(worker string, target Target, shown bool, f *fetched) (x
 
 // noteTurnedAway records a claim that was refused before the call was judged, so that the worker's error
 // result does not pass for that of a tool which ran with no claim.
-func (o op) noteTurnedAway(worker string, c *call.Call, x Execution) {
-	unrecorded := c.Claim == nil && c.TurnedAway == nil
-	if x.Answer == Refused && unrecorded && c.RunsOnGrant() && c.Open() {
-		o.appendOn(c, call.KindClaim, call.Claim{Worker: worker, Refused: x.Cause})
+func (o op) noteTurnedAway(claim call.Claim, c *call.Call, x Execution) {
+	unrecorded := c.Claim == nil && c.TurnedAway == nil && c.Custom() && c.Open()
+	if claim.Gateway {
+		unrecorded = c.AwaitsRequest()
+	}
+	if x.Answer == Refused && unrecorded {
+		claim.Refused = x.Cause
+		o.appendOn(c, call.KindClaim, claim)
 	}
 }
 
@@ -123,7 +131,7 @@ func (o op) find(l *call.Ledger, target Target) *call.Call {
 	}
 	wanted := rawjson.Rounded(target.Input)
 	for _, c := range l.AwaitingResult() {
-		claimable := c.RunsOnGrant() && c.Open() && !c.Imported
+		claimable := c.Custom() && c.Open() && !c.Imported
 		if claimable && c.Tool.Name == target.Name && bytes.Equal(rawjson.Rounded(o.input(c)), wanted) {
 			return c
 		}
@@ -142,23 +150,35 @@ func refused(cause string) *Execution { return &Execution{Answer: Refused, Cause
 
 func notYet(cause string) *Execution { return &Execution{Answer: NotYet, Cause: cause} }
 
-// whyUnclaimable returns the reply to a claim that is not even judged, or nil. shown says that the
-// platform still shows the session.
-func (o op) whyUnclaimable(l *call.Ledger, c *call.Call, shown bool) *Execution {
+// claimant is who claims a call, and what has been found out for them.
+type claimant struct {
+	worker string
+	Target
+	shown   bool     // the platform still shows the session
+	fetched *fetched // nil unless the record was looked up for this claim
+}
+
+// whyUnclaimable returns the reply to a claim that is not even judged, or nil.
+func (o op) whyUnclaimable(by claimant, l *call.Ledger, c *call.Call) *Execution {
+	if by.Gateway {
+		if reply := o.whyNotForGateway(l, c); reply != nil {
+			return reply
+		}
+	}
 	first := c.EffectiveConfirmation()
 	switch {
+	case !by.Gateway && !c.Custom():
+		return refused("This is not a custom call. Its pause, if it has one, is what gates it.")
 	case c.Grant != nil:
 		const cause = "This call has already been granted to a worker, and may have run. It is not run twice."
 		return &Execution{Answer: Taken, Busy: c.Busy(o.Now()), Cause: cause}
-	case !c.RunsOnGrant():
-		return refused("This is not a custom call. Its pause, if it has one, is what gates it.")
 	case c.Denied():
 		return refused(cmp.Or(c.Decision.Message, "The call was denied."))
 	case c.Permission == wire.Deny, first != nil && first.Result != wire.Allow:
 		return refused("The call was denied on the platform.")
-	case !c.Open():
+	case !by.Gateway && !c.Open():
 		return refused("The platform no longer waits for this call.")
-	case !shown:
+	case !by.shown:
 		return refused("The platform no longer shows this session.")
 	case l.ThreadsLost && c.Thread != "":
 		return refused("A subagent's history cannot be read, so the call may have been closed.")
@@ -169,7 +189,7 @@ func (o op) whyUnclaimable(l *call.Ledger, c *call.Call, shown bool) *Execution 
 		return refused("The session is in none of the policy's workflows, so Holdpoint grants it nothing.")
 	case o.Service().Observing:
 		return refused("Holdpoint is only observing, and grants nothing.")
-	case c.Permission == "" && !c.Awaited && o.stopOf(l) == nil:
+	case c.Custom() && c.Permission == "" && !c.Awaited && o.stopOf(l) == nil:
 		return notYet("The platform has not yet shown that it waits for this call.")
 	}
 	return nil
@@ -195,53 +215,41 @@ func (o op) whyNoGrant(c *call.Call, f *fetched) *Execution {
 	return nil
 }
 
-func (o op) claim(worker string, l *call.Ledger, c *call.Call, shown bool, f *fetched) Execution {
-	if reply := o.whyUnclaimable(l, c, shown); reply != nil {
+func (o op) claim(by claimant, l *call.Ledger, c *call.Call) Execution {
+	if reply := o.whyUnclaimable(by, l, c); reply != nil {
 		return *reply
 	}
 	if c.Claim == nil {
-		o.appendOn(c, call.KindClaim, call.Claim{Worker: worker})
+		o.appendOn(c, call.KindClaim, call.Claim{Worker: by.worker, Gateway: by.Gateway})
 	}
 	o.judge(l, c)
 	if c.Waiting() && c.Expired(o.Now()) {
 		o.expire(c)
 	}
+	if c.Waiting() && by.Gateway {
+		o.denyUnreviewed(l, c)
+	}
 	allowMayHaveLeft := c.Allowed() && c.MayHaveBeenSent()
 	if allowMayHaveLeft || o.whyRestoreVoidsAllow(c) != "" {
 		o.withholdIfOutdated(l, c)
 	}
-	if reply := o.whyNoGrant(c, f); reply != nil {
+	if reply := o.whyNoGrant(c, by.fetched); reply != nil {
 		return *reply
 	}
-	grant := call.Grant{Worker: worker, Key: idempotencyKey(c)}
+	grant := call.Grant{Worker: by.worker, Key: idempotencyKey(c), Gateway: by.Gateway, Twins: by.Twins}
+	grant.LooksAfter = c.NeedsLookup() && c.Link.Tier != verdict.Read
 	o.appendOn(c, call.KindGrant, grant)
-	return Execution{
+	x := Execution{
 		Answer: Granted, Tool: c.Tool.Name, Input: o.input(c), Key: grant.Key, By: c.Decision.By,
 		Approvals: append([]evidence.Signature(nil), c.Signatures...),
 	}
+	if by.Gateway {
+		x.Signed = signGrant(o.GrantKey(), o.Now(), grantOf(l, c), x.Input)
+	}
+	return x
 }
 
 // idempotencyKey rests on the platform's ids alone, so a restored store gives the one that a lost grant had.
 func idempotencyKey(c *call.Call) string {
 	return fmt.Sprintf("holdpoint-%.32s", wire.Digest([]byte(c.Session+"\n"+c.ID)))
-}
-
-// Report records what came of a worker's grant. Reporting again changes nothing.
-func (g *Gate) Report(worker, session, id string, failed bool, result []byte) error {
-	return g.update(func(o op) error {
-		if !wire.ValidID(session) {
-			return store.ErrNotFound
-		}
-		switch c := o.Ledger(session).Call(id); {
-		case c == nil:
-			return store.ErrNotFound
-		case c.Grant == nil || c.Grant.Worker != worker:
-			return authority.Refusal("This call was not granted to you.")
-		case c.Report == nil:
-			kept := result[:min(len(result), protocol.MaxResult)]
-			o.Append(store.Record{Kind: call.KindReport, Session: session, Key: id, Data: call.Report{Failed: failed}, Body: kept})
-			o.traceRecord(o.Ledger(session), c)
-		}
-		return nil
-	})
 }

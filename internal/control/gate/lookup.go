@@ -6,8 +6,9 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/control/lookup"
+	"github.com/holdpoint/holdpoint/internal/control/system"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/fold"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/store"
@@ -21,7 +22,7 @@ func (g *Gate) LookUp(ctx context.Context, key store.CallKey) (ready bool, err e
 	if err != nil {
 		return false, err
 	}
-	f, err := g.fetch(ctx, key, func(c *call.Call) bool {
+	return g.lookUp(ctx, key, func(c *call.Call) bool {
 		now := g.store.Now()
 		if at := c.LookupAt(); !at.IsZero() {
 			return !now.Before(at)
@@ -29,6 +30,10 @@ func (g *Gate) LookUp(ctx context.Context, key store.CallKey) (ready bool, err e
 		readyToSend := c.InOutbox() && !now.Before(c.ResendAfter(state.SenderSince, now))
 		return readyToSend && !c.Cleared(state.SenderSince, now)
 	})
+}
+
+func (g *Gate) lookUp(ctx context.Context, key store.CallKey, wanted func(*call.Call) bool) (ready bool, err error) {
+	f, err := g.fetch(ctx, key, wanted)
 	if f == nil {
 		return false, err
 	}
@@ -62,16 +67,19 @@ type fetched struct {
 	store.CallKey
 	call.Fetched
 	answer []byte
+	exact  bool // the policy says which of the answer's values are the record's own
 }
 
 // fetch looks a call's record up, outside any transaction. It returns nil if the call has no use
 // for a lookup or wanted declines it. A failed lookup is a finding, not an error.
 func (g *Gate) fetch(ctx context.Context, key store.CallKey, wanted func(*call.Call) bool) (*fetched, error) {
 	c, err := g.store.Call(ctx, key.Session, key.ID)
-	if err != nil || !c.AwaitsLookups() || !wanted(c) {
+	if err != nil {
 		return nil, err
 	}
-	if state, err := g.store.Service(ctx); err != nil || state.Observing {
+	after := c.AwaitsLookupAfter()
+	hasUse := (after || c.AwaitsLookups()) && wanted(c)
+	if state, err := g.store.Service(ctx); err != nil || !hasUse || (state.Observing && !after) {
 		return nil, err
 	}
 	p, err := policies.Present(ctx, g.store.Reader)
@@ -79,11 +87,11 @@ func (g *Gate) fetch(ctx context.Context, key store.CallKey, wanted func(*call.C
 		return nil, err
 	}
 	f := &fetched{CallKey: key}
-	f.Began, f.Link = g.store.Now(), c.Link.Seq
+	f.Began, f.Link, f.After = g.store.Now(), c.Link.Seq, after
 	if c.Decision != nil {
 		f.Decision = c.Decision.Seq
 	}
-	if err := f.from(ctx, p.Lookup(c.Link.System), c.Link.ID); err != nil {
+	if err := g.ask(ctx, f, p.System(c.Link.System), c.Link.ID); err != nil {
 		f.Error = err.Error()
 	}
 	if ctx.Err() != nil {
@@ -92,17 +100,22 @@ func (g *Gate) fetch(ctx context.Context, key store.CallKey, wanted func(*call.C
 	return f, nil
 }
 
-// from asks a system for the record with the given id.
-func (f *fetched) from(ctx context.Context, system *policy.Lookup, id string) (err error) {
-	f.URL, err = system.URL(id)
+// ask fills f in with what a system says of the record with the given id.
+func (g *Gate) ask(ctx context.Context, f *fetched, s policy.System, id string) error {
+	query, err := s.Lookup.Query(id)
 	if err != nil {
 		return err
 	}
-	f.answer, err = lookup.Fetch(ctx, f.URL, system.TokenEnv)
+	f.URL, f.Tool, f.exact = query.URL, query.Tool, s.Lookup.PicksValues()
+	signed, err := g.grantForLookup(ctx, s.Name, query)
 	if err != nil {
 		return err
 	}
-	f.Version, f.Values = system.Version(f.answer), system.Values(f.answer)
+	f.answer, err = system.LookUp(ctx, s, query, signed)
+	if err != nil {
+		return err
+	}
+	f.Version, f.Values = s.Lookup.Version(f.answer), s.Lookup.Values(f.answer)
 	if f.Version == "" {
 		return errors.New("the answer shows no version")
 	}
@@ -113,8 +126,15 @@ func (f *fetched) from(ctx context.Context, system *policy.Lookup, id string) (e
 func (o op) lookedUp(f *fetched) *call.Call {
 	l := o.Ledger(f.Session)
 	c, data, answer := l.Call(f.ID), f.Fetched, f.answer
-	if f.Error != "" || f.Version == c.SeenVersion() {
+	if f.After && !c.AwaitsLookupAfter() { // another has overtaken it
+		return c
+	}
+	if f.Error != "" || (f.Version == c.SeenVersion() && !f.After) {
 		data.Values, answer = nil, nil
+	}
+	if f.After && f.Error == "" {
+		link, before := fold.Read[call.Linking](o.Entry(c.Link.Seq).Data), fold.Read[call.Fetched](o.Entry(c.Seen.Seq).Data)
+		data.Mismatches = c.Mismatches(link, before, data, f.exact)
 	}
 	o.Append(store.Record{Kind: call.KindLookup, Session: l.ID, Key: c.ID, Data: data, Body: answer})
 	if c.Stale && c.AwaitsLookups() {

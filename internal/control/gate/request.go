@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -59,7 +60,7 @@ func (g *Gate) Admit(r Request) (a Admitted, err error) {
 		if o.policy.Version() != r.Policy || o.Service().Observing != r.Observing {
 			return ErrChanged
 		}
-		if _, ok := o.Service().Accounts[r.Application].AsApplication(o.Now()); !ok {
+		if _, ok := o.Service().Accounts[r.Application].AsToken(service.Application, o.Now()); !ok {
 			return authority.Refusal("The application's token has just ended.")
 		}
 		refusal = o.refuseRequest(r)
@@ -216,7 +217,7 @@ func (g *Gate) Answered(ctx context.Context, a Admitted, r Response) error {
 	if err != nil || !a.vaultPinned || turnedAway {
 		return err
 	}
-	return g.checkSessionsOf(ctx, a.Vault)
+	return g.checkSessionsThat(ctx, func(s *call.Session) bool { return slices.Contains(s.Vaults, a.Vault) })
 }
 
 // recordAnswered records the session object in a response, and who started the session.

@@ -36,7 +36,7 @@ func forgotten(c *call.Call) string {
 	return cause + "and may have been denied or stopped in the time that was lost."
 }
 
-// mayHaveRun is what an agent is told of such a custom call, unless whoever denies it says more.
+// mayHaveRun is what an agent is told of such a call, unless whoever denies it says more.
 const mayHaveRun = "This call may already have run, and is not run again. Check whether it took effect, and make a new call if it did not."
 
 // whyRestoreVoidsAllow says why c's allow no longer stands, if it has not been granted and a restore casts doubt on it.

@@ -123,7 +123,7 @@ func (o op) halt(l *call.Ledger, c *call.Call) {
 	if c.Voidable() {
 		o.appendOn(c, call.KindVoid, call.Void{Why: stopped})
 	}
-	awaitsGrant := c.RunsOnGrant() && c.Grant == nil
+	awaitsGrant := o.needsGrant(l, c) && c.Grant == nil
 	switch {
 	case c.Decision == nil && c.Decidable():
 		o.decide(c, call.Decision{Result: wire.Deny, By: call.BySystem, Why: stopped, Message: stopped, Stop: o.stopOf(l).Entry})

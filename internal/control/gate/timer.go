@@ -26,7 +26,7 @@ func (g *Gate) Tick(ctx context.Context) error {
 			case c.Waiting() && c.Expired(o.Now()):
 				o.expire(c)
 			case c.Unreported() && !o.Now().Before(c.Timer()):
-				o.appendOn(c, call.KindUnreported, struct{}{})
+				o.appendOn(c, call.KindUnreported, call.Unreported{})
 			}
 		}
 		return nil

@@ -1,13 +1,11 @@
 package gate
 
 import (
-	"context"
 	"slices"
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
-	"github.com/holdpoint/holdpoint/internal/lib/clock"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
@@ -42,14 +40,11 @@ func (o op) endVaultChange(id string, turnedAway bool) {
 	o.Append(store.Record{Kind: service.KindVault, Data: v})
 }
 
-// revisedVaults returns a session's vaults with their revisions, or nil if none of them has one. A revision
-// counts for a session that was in use in the day before it, or has been since. The others never meet it.
+// revisedVaults returns a session's vaults with their revisions, or nil if none of them has one.
 func (o op) revisedVaults(l *call.Ledger, vaults []string) (revised []string) {
-	lastUsed := clock.Later(l.Created, l.Latest)
 	for _, id := range vaults {
 		revision := o.vaultRevision(id)
-		meets := lastUsed.After(revision.Since) || (l.Ended() == "" && lastUsed.After(revision.Since.Add(-stalePause)))
-		if revision.Number > 0 && (meets || len(l.Drifts) > 0) {
+		if revision.Number > 0 && meetsChange(l, revision.Since) {
 			id = revision.String()
 		}
 		revised = append(revised, id)
@@ -58,25 +53,4 @@ func (o op) revisedVaults(l *call.Ledger, vaults []string) (revised []string) {
 		return nil
 	}
 	return revised
-}
-
-// checkSessionsOf holds the sessions that use a vault to their baselines.
-func (g *Gate) checkSessionsOf(ctx context.Context, vault string) error {
-	recent, err := g.store.SessionsHeardSince(ctx, g.store.Now().Add(-stalePause))
-	if err != nil {
-		return err
-	}
-	using := slices.DeleteFunc(recent, func(s *call.Session) bool { return !slices.Contains(s.Vaults, vault) })
-	for part := range slices.Chunk(using, perTransaction) {
-		err := g.update(func(o op) error {
-			for _, s := range part {
-				o.checkBaseline(o.Ledger(s.ID))
-			}
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

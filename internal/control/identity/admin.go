@@ -97,7 +97,7 @@ func grant(a *service.Account, now time.Time, grants []service.RoleGrant) error 
 	if len(grants) == 0 {
 		return Refusal("name a role")
 	}
-	if err := checkApplication(a, grants); err != nil {
+	if err := checkSoleRole(a, grants); err != nil {
 		return err
 	}
 	a.Grants = a.InForce(now)
@@ -110,17 +110,19 @@ func grant(a *service.Account, now time.Time, grants []service.RoleGrant) error 
 	return nil
 }
 
-// checkApplication keeps the role application for tokens that have no other grant. It looks only at
-// what is being granted, so an account that an earlier release gave the role can still be changed.
-func checkApplication(a *service.Account, grants []service.RoleGrant) error {
-	isApplication := func(g service.RoleGrant) bool { return g.Role == service.Application }
-	held, given := slices.ContainsFunc(a.Grants, isApplication), slices.ContainsFunc(grants, isApplication)
+// checkSoleRole keeps the roles application and connector for tokens that have no other grant. It looks only
+// at what is being granted, so an account that an earlier release gave such a role can still be changed.
+func checkSoleRole(a *service.Account, grants []service.RoleGrant) error {
 	several := slices.ContainsFunc(slices.Concat(a.Grants, grants), func(g service.RoleGrant) bool { return !g.Same(grants[0]) })
-	switch {
-	case !a.Token && given && !held:
-		return Refusal("the role application is for a program's token, not for a person; holdpoint token add makes one")
-	case a.Token && (held || given) && several:
-		return Refusal("an application's token has that one role, in one workflow or in all, so add another token")
+	for _, role := range []string{service.Application, service.Connector} {
+		isIt := func(g service.RoleGrant) bool { return g.Role == role }
+		held, given := slices.ContainsFunc(a.Grants, isIt), slices.ContainsFunc(grants, isIt)
+		switch {
+		case !a.Token && given && !held:
+			return refuse("the role %s is for a program's token, not for a person; holdpoint token add makes one", role)
+		case a.Token && (held || given) && several:
+			return refuse("a token with the role %s has that one role, in one workflow or in all, so add another token", role)
+		}
 	}
 	return nil
 }

@@ -53,7 +53,7 @@ func (p program) works(secrets ...string) {
 	p.t.Helper()
 	for i, secret := range secrets {
 		a, err := p.Identity.Bearer(p.t.Context(), secret)
-		if workflow, ok := a.AsApplication(p.Store.Now()); !ok || workflow != "deviations" {
+		if workflow, ok := a.AsToken(service.Application, p.Store.Now()); !ok || workflow != "deviations" {
 			p.t.Errorf("secret %d is of %+v: %v", i, a, err)
 		}
 	}
@@ -109,7 +109,7 @@ func TestAPersonKeepsARoleNamedApplicationFromAnEarlierRelease(t *testing.T) {
 	f.Must(f.Identity.Rename("reviewer", "Application owner", ""))
 	f.Must(f.Identity.Grant("reviewer", service.RoleGrant{Role: service.Application, Training: "TRN-7"}, service.RoleGrant{Role: "qa"}))
 	a, now := reviewer(t, f), f.Store.Now()
-	if _, ok := a.AsApplication(now); ok || !slices.Equal(a.ApproverRoles("", now), []string{service.Application, "qa"}) {
+	if _, ok := a.AsToken(service.Application, now); ok || !slices.Equal(a.ApproverRoles("", now), []string{service.Application, "qa"}) {
 		t.Errorf("the account is %+v", a)
 	}
 }

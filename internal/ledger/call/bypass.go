@@ -35,8 +35,8 @@ type Bypass struct {
 }
 
 // RouteAround says how the call ran without Holdpoint's allow, and is empty if it did not. doubt says
-// why that is not certain, if it is not.
-func (c *Call) RouteAround() (route Route, doubt string) {
+// why that is not certain, if it is not. needsGrant says that the platform's leave alone does not run the tool.
+func (c *Call) RouteAround(needsGrant bool) (route Route, doubt string) {
 	if c.Seq == 0 || c.Imported || c.Erased != nil || c.hadOurAllow() {
 		return "", ""
 	}
@@ -48,7 +48,7 @@ func (c *Call) RouteAround() (route Route, doubt string) {
 	const mayNotHaveRun = "Its result is an error, so it may not have run."
 
 	switch {
-	case byOutsider && (succeeded || !c.Custom()): // the platform runs all but custom tools itself
+	case byOutsider && (succeeded || !needsGrant):
 		return Outsider, ""
 	case byOutsider && failed:
 		return Outsider, mayNotHaveRun
@@ -60,7 +60,7 @@ func (c *Call) RouteAround() (route Route, doubt string) {
 		return Unclaimed, ""
 	case c.Custom() && c.Class == Ungated:
 		return Unclaimed, mayNotHaveRun
-	case !c.Custom() && (c.Permission == wire.Allow || succeeded):
+	case !c.Custom() && (succeeded || (c.Permission == wire.Allow && !needsGrant)):
 		return Unasked, ""
 	case !c.Custom() && failed:
 		return Unasked, mayNotHaveRun

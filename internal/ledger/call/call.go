@@ -43,7 +43,8 @@ type Request struct {
 	Copies      []int64          `json:"copies,omitzero"` // entries with other copies of it
 	Tool        agentconfig.Tool `json:"tool,omitzero"`
 	InputDigest string           `json:"input_digest,omitzero"`
-	InputKey    string           `json:"input_key,omitzero"` // equal for inputs that differ only in layout
+	InputKey    string           `json:"input_key,omitzero"`   // equal for inputs that differ only in layout
+	RequestKey  string           `json:"request_key,omitzero"` // of an MCP call; see the function
 	Permission  string           `json:"permission,omitzero"`
 	Setting     string           `json:"setting,omitzero"`
 	ReasonCode  string           `json:"reason_code,omitzero"`
@@ -83,13 +84,14 @@ func (r *Request) Asked() bool {
 // Custom reports whether the tool is a custom one, whose result a client gives to the platform.
 func (r *Request) Custom() bool { return r.Tool.Kind == agentconfig.Custom }
 
-// RunsOnGrant reports whether whoever runs the tool is to claim the call first. See Execution.
-func (r *Request) RunsOnGrant() bool { return r.Custom() }
+// RunsOnGrant reports whether whoever runs the tool is to claim the call first. Of an MCP call, that
+// is known only once the gateway has. See Execution.
+func (c *Call) RunsOnGrant() bool { return c.Custom() || c.Claim != nil || c.TurnedAway != nil }
 
 // AwaitsResult reports whether the call needs a client and has no result. Ended can be withdrawn
 // when a thread revives, so these are the calls that may be open.
 func (c *Call) AwaitsResult() bool {
-	needsClient := c.Asked() || (c.Custom() && c.Permission != wire.Deny)
+	needsClient := c.Asked() || (c.RunsOnGrant() && c.Permission != wire.Deny)
 	return needsClient && len(c.Results) == 0 && c.Erased == nil
 }
 

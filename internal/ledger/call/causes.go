@@ -19,6 +19,8 @@ const (
 	CauseDrift          Cause = "drift"
 	CauseOutcomeUnknown Cause = "outcome_unknown"
 	CauseLookup         Cause = "lookup_failed"
+	CauseMismatch       Cause = "record_mismatch"
+	CauseUnmatched      Cause = "unmatched_request"
 	CauseFormer         Cause = "earlier_release"
 )
 
@@ -49,8 +51,12 @@ var causes = []causeWords{
 	{CauseDrift, "Drift", "No rule allows this session's asks until that is settled. " +
 		"Retest the paths below, then add the configuration to the workflow's baseline."},
 	{CauseOutcomeUnknown, "Outcome unknown", "Look in the system that the tool writes to, by the grant's idempotency key."},
-	{CauseLookup, "Lookup failed", "Holdpoint keeps trying, and lets no allow through until it succeeds. " +
+	{CauseLookup, "Lookup failed", "Before a call, Holdpoint keeps trying, and lets no allow through until it succeeds. " +
 		"Check the system, its token and the record's id. Interrupting the session ends the wait."},
+	{CauseMismatch, "Record mismatch", "Compare the record with its own audit trail. " +
+		"The tool may have done something else than it was allowed to, or someone changed the record at the same time."},
+	{CauseUnmatched, "Unmatched request", "Nothing reached the system. It may be a repeated request, an agent that has the system " +
+		"under another name, or someone else who holds the connector's token."},
 	{CauseFormer, "From an earlier release", "It is kept for its owner and its signatures. " +
 		"What it was about has an exception under its present cause, if it still needs one."},
 }

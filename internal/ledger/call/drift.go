@@ -14,7 +14,8 @@ type Drift struct {
 	Workflow    string                   `json:"workflow,omitzero"`
 	Config      Config                   `json:"config"`
 	Differences []agentconfig.Difference `json:"differences,omitzero"`
-	Vaults      []string                 `json:"vaults,omitzero"` // with their revisions; empty if none of them has one
+	Vaults      []string                 `json:"vaults,omitzero"`     // with their revisions; empty if none of them has one
+	ToolLists   map[string]int64         `json:"tool_lists,omitzero"` // by system, the entry of each list that was compared
 }
 
 // Drifted is a configuration that has departed from a baseline.
@@ -22,7 +23,9 @@ type Drifted struct {
 	Config    Config   `json:"config"`
 	Exception string   `json:"exception"`
 	Accepted  bool     `json:"accepted,omitzero"` // by a signed disposition, for this session
-	Vaults    []string `json:"vaults,omitzero"`   // as in Drift
+	Vaults    []string `json:"vaults,omitzero"`   // as in Drift, like ToolLists
+
+	ToolLists map[string]int64 `json:"tool_lists,omitzero"`
 }
 
 // Drifting reports whether the session has a drift that nobody has settled.
@@ -44,7 +47,7 @@ func (l *Ledger) drifted(d Drift) {
 	if l.Drifts == nil {
 		l.Drifts = map[string]Drifted{}
 	}
-	l.Drifts[d.Config.Hash] = Drifted{Config: d.Config, Exception: f.id(l.ID), Vaults: d.Vaults}
+	l.Drifts[d.Config.Hash] = Drifted{Config: d.Config, Exception: f.id(l.ID), Vaults: d.Vaults, ToolLists: d.ToolLists}
 	l.raise(f, nil)
 	l.Exception(f.id(l.ID)).Differences = d.Differences
 

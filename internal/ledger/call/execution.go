@@ -1,10 +1,9 @@
 package call
 
 import (
+	"cmp"
 	"fmt"
 	"time"
-
-	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 )
 
 // ReportWithin is how long a worker has to say what came of a grant.
@@ -24,11 +23,12 @@ type Execution struct {
 	Overdue    bool    `json:"unreported,omitzero"` // the time for a report ran out
 }
 
-// Claim is a worker's first request to run a custom call. From then on the call is Holdpoint's to
+// Claim is a worker's first request to run a call. From then on the call is Holdpoint's to
 // decide, whether or not the platform asked.
 type Claim struct {
 	Stamp
-	Worker string `json:"worker"`
+	Worker  string `json:"worker"`
+	Gateway bool   `json:"gateway,omitzero"` // the gateway claimed it, and Worker is the connector's token
 
 	// Refused is why the worker was turned away before the call was judged. The call is then not
 	// Holdpoint's to decide, and the claim only shows that its worker asked.
@@ -53,28 +53,34 @@ func (c *Call) Declined() bool {
 	return c.Claim != nil || c.TurnedAway != nil || c.Results[0].NotRun
 }
 
-// Grant lets one worker run a custom call, once. It is written before the worker is told.
+// Grant lets one worker run a call, once. It is written before the worker is told.
 type Grant struct {
 	Stamp
 	Worker string `json:"worker"`
 	Key    string `json:"idempotency_key"`
+
+	Gateway    bool `json:"gateway,omitzero"`         // as in Claim
+	Twins      int  `json:"identical_calls,omitzero"` // how many other calls the gateway's request could have been for
+	LooksAfter bool `json:"looks_after,omitzero"`     // its record is to be looked up again afterwards
 }
 
 // Report is a worker's word on what came of its grant. The entry's body is the tool's result.
 type Report struct {
 	Stamp
-	Failed bool `json:"failed,omitzero"`
+	Failed  bool `json:"failed,omitzero"`
+	NotSent bool `json:"not_sent,omitzero"` // the gateway failed before anything left for the system
+	Gateway bool `json:"gateway,omitzero"`  // as in Claim
+}
+
+// Unreported says that nothing shows what came of a grant.
+type Unreported struct {
+	Why string `json:"why,omitzero"` // what the gateway met; empty if the time for a report ran out
 }
 
 // Decidable reports whether a decision made now would govern the call: by answering the platform,
 // or by granting or refusing a worker's claim.
 func (c *Call) Decidable() bool {
-	if c.Answerable() {
-		return true
-	}
-	first := c.EffectiveConfirmation()
-	platformLetsItRun := !c.Asked() || (first != nil && first.Result == wire.Allow)
-	return c.Claim != nil && c.Grant == nil && c.Open() && platformLetsItRun
+	return c.Answerable() || (c.Claim != nil && c.Grant == nil && c.Open() && c.Released())
 }
 
 // ClaimHasAnswer reports whether a claim that had to wait would now be granted or refused.
@@ -102,7 +108,7 @@ func (c *Call) Unreported() bool {
 	return c.Grant != nil && c.Report == nil && c.success() == nil && !c.Overdue
 }
 
-// claimedClass is the class of a custom call that did not ask and that a worker claimed.
+// claimedClass is the class of a call that did not ask and that a worker claimed.
 func (c *Call) claimedClass() Class {
 	switch {
 	case c.Decision != nil && (c.Denied() || c.Grant != nil || c.Open() || c.success() != nil):
@@ -125,14 +131,21 @@ func (l *Ledger) granted(c *Call, g Grant) {
 	c.Grant = &g
 }
 
-func (l *Ledger) reported(c *Call, r Report) { c.Report = &Report{l.now, r.Failed} }
+func (l *Ledger) reported(c *Call, r Report) {
+	r.Stamp = l.now
+	c.Report = &r
+}
 
-func (l *Ledger) unreported(c *Call, _ noData) {
+func (l *Ledger) unreported(c *Call, u Unreported) {
 	if c.Grant == nil {
 		l.fail(fmt.Errorf("call %s has no grant to report on", c.ID))
 		return
 	}
 	c.Overdue = true
-	const summary = "The worker %s was granted %s and has not said what came of it. It may have run. It will not be granted again."
-	l.raise(finding{CauseOutcomeUnknown, c.ID, fmt.Sprintf(summary, c.Grant.Worker, c.Tool), []int64{c.Seq, c.Grant.Seq}}, c)
+	summary := fmt.Sprintf("The worker %s was granted %s and has not said what came of it.", c.Grant.Worker, c.Tool)
+	if c.Grant.Gateway {
+		summary = fmt.Sprintf("The gateway was granted %s, and has no result: %s.", c.Tool, cmp.Or(u.Why, "it made no report"))
+	}
+	summary += " It may have run. It will not be granted again."
+	l.raise(finding{CauseOutcomeUnknown, c.ID, summary, []int64{c.Seq, c.Grant.Seq}}, c)
 }

@@ -21,6 +21,8 @@ const (
 	KindForwarded = "forwarded" // Forwarded; the body is the same, for a change to the agent
 	KindDetour    = "detour"    // Detour
 
+	KindUnmatched = "unmatched" // Unmatched; the session is a StandIn, and the body is the start of the arguments, masked
+
 	KindSend        = "send"        // Send
 	KindInstruction = "instruction" // Instruction
 	KindReply       = "reply"       // Reply
@@ -42,7 +44,7 @@ const (
 	KindClaim      = "claim"      // Claim
 	KindGrant      = "grant"      // Grant
 	KindReport     = "report"     // Report
-	KindUnreported = "unreported" // no data: the time for a report is up
+	KindUnreported = "unreported" // Unreported
 
 	// An erasure writes these after evidence.KindErased, whose data is a KeptSession. They are all
 	// that outlives it, so a field is added to their types only with care.
@@ -75,6 +77,8 @@ var kinds = map[string]kind{
 	KindForwarded: {onSession((*Ledger).forwarded), tells(Forwarded.item), notInHistory, always},
 	KindDetour:    {onSession((*Ledger).detoured), tells(Detour.item), notInHistory, always},
 
+	KindUnmatched: {onSession((*Ledger).unmatched), tells(Unmatched.item), notInHistory, always},
+
 	KindSend:        {onSession((*Ledger).sent), bookkeeping, notInHistory, ifItAnswersACall},
 	KindInstruction: {onSession((*Ledger).instructed), tells(Instruction.item), notInHistory, ifItIsNoMessage},
 	KindReply:       {onSession((*Ledger).replied), tells(Reply.item), notInHistory, withItsSend},
@@ -96,7 +100,7 @@ var kinds = map[string]kind{
 	KindClaim:              {onCall((*Ledger).claimed), tells(Claim.item), inHistory, withItsKey},
 	KindGrant:              {onCall((*Ledger).granted), tells(Grant.item), inHistory, withItsKey},
 	KindReport:             {onCall((*Ledger).reported), tellReport, notInHistory, withItsKey},
-	KindUnreported:         {onCall((*Ledger).unreported), tells(unreportedItem), inHistory, withItsKey},
+	KindUnreported:         {onCall((*Ledger).unreported), tells(Unreported.item), inHistory, withItsKey},
 
 	evidence.KindErased: {onSession((*Ledger).keptSession), tells(KeptSession.item), notInHistory, always},
 	KindKeptCall:        {onKept((*Ledger).keptCall), tells(KeptCall.item), notInHistory, withItsKey},

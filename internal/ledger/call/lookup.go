@@ -17,16 +17,20 @@ const maxFailures = 5
 // Lookup is one request for a call's record, and what came of it.
 type Lookup struct {
 	Stamp
-	URL      string    `json:"url,omitzero"` // empty if none could be made, and then it is not tried again
+	URL      string    `json:"url,omitzero"`  // empty if none could be made, and then it is not tried again
+	Tool     string    `json:"tool,omitzero"` // the MCP tool that was called there; empty for a GET
 	Began    time.Time `json:"began"`
 	Link     int64     `json:"link_entry"`              // as it stood then
 	Decision int64     `json:"decision_entry,omitzero"` // likewise; 0 if there was none
 	Version  string    `json:"version,omitzero"`        // empty exactly if it failed
 	Error    string    `json:"error,omitzero"`
+
+	After      bool     `json:"after_call,omitzero"` // it follows a granted call, and shows what that did
+	Mismatches []string `json:"mismatches,omitzero"` // as clauses; see the function
 }
 
-// Fetched is the data of a lookup's entry. One that shows another version than the call has seen
-// has the values, and the answer as its body. The fold keeps only the Lookup.
+// Fetched is the data of a lookup's entry. One that follows the call, or shows another version than
+// it has seen, has the values, and the answer as its body. The fold keeps only the Lookup.
 type Fetched struct {
 	Lookup
 	Values map[string]string `json:"values,omitzero"`
@@ -101,10 +105,12 @@ func (c *Call) AwaitsLookups() bool {
 func (c *Call) LookupAt() time.Time {
 	hasNoURL := c.Lookup != nil && c.Lookup.URL == ""
 	switch {
+	case c.AwaitsLookupAfter():
+		return c.lookupAfterAt()
 	case !c.AwaitsLookups() || hasNoURL:
 		return time.Time{}
 	case c.Failures > 0:
-		return c.Lookup.Time.Add(min(time.Second<<min(c.Failures-1, 10), 5*time.Minute))
+		return c.retryAfter(c.Lookup)
 	case c.Decision != nil:
 		return time.Time{}
 	case c.Lookup == nil:
@@ -115,7 +121,16 @@ func (c *Call) LookupAt() time.Time {
 	return c.Lookup.Time.Add(min(max(waited, 30*time.Second), 6*time.Hour))
 }
 
+// retryAfter is when to try again after the latest of the failures.
+func (k *RecordCheck) retryAfter(failed *Lookup) time.Time {
+	return failed.Time.Add(min(time.Second<<min(k.Failures-1, 10), 5*time.Minute))
+}
+
 func (l *Ledger) lookedUp(c *Call, k Lookup) {
+	if k.After {
+		l.lookedUpAfter(c, k)
+		return
+	}
 	if !c.AwaitsLookups() || k.Link != c.Link.Seq {
 		return // it came too late, and may show the call's own work
 	}

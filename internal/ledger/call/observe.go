@@ -11,6 +11,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/lib/clock"
 	"github.com/holdpoint/holdpoint/internal/lib/rawjson"
+	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
 )
 
 func foldEvent(l *Ledger, e evidence.Entry) error {
@@ -172,6 +173,9 @@ func (l *Ledger) callEvent(r Receipt, e wire.Event, seen Sighting) {
 	c.Sighting, c.Gap, c.AfterErasure = seen, false, l.PastErased()
 	c.Tool, c.InputDigest, c.Permission = e.Call.Tool, wire.Digest(e.Call.Input), e.Call.Permission
 	c.InputKey = wire.Digest(rawjson.Canonical(e.Call.Input))[:24]
+	if c.Tool.Kind == agentconfig.MCP {
+		c.RequestKey = RequestKey(c.Tool, e.Call.Input)
+	}
 	c.Setting, c.ReasonCode, c.Evaluated = e.Call.Setting, e.Call.ReasonCode, e.Call.Evaluation != nil
 	c.Unclear, c.Unknown, c.CoveredBy = e.Call.Unclear, e.Unknown, r.CoveredBy
 	if !e.Identified() {

@@ -14,6 +14,7 @@ type RecordCheck struct {
 	Failures int     `json:"lookup_failures,omitzero"` // in a row
 	Moved    string  `json:"moved,omitzero"`           // how the record came to differ from what was expected or shown
 	Effect   *Effect `json:"effect,omitzero"`
+	After    *Lookup `json:"after,omitzero"` // the latest that followed the call; its entry has the values
 }
 
 // Link ties a call to the record that a rule names for it, whether or not the call gets a verdict.

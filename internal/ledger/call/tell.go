@@ -111,8 +111,13 @@ func (v Verdict) item() timeline.Item {
 }
 
 func (k Lookup) item() timeline.Item {
-	if k.Error != "" {
+	switch {
+	case k.Error != "":
 		return timeline.Error.By(timeline.Holdpoint, "The record could not be looked up: "+k.Error+".")
+	case len(k.Mismatches) > 0:
+		return timeline.Error.By(timeline.Holdpoint, k.mismatchWords())
+	case k.After:
+		return timeline.Record.By(timeline.Holdpoint, "After the call, a lookup showed the record at version "+k.Version+".")
 	}
 	return timeline.Record.By(timeline.Holdpoint, "A lookup showed the record at version "+k.Version+".")
 }
@@ -182,20 +187,47 @@ func (b Bypass) item() timeline.Item {
 	return timeline.Error.By(timeline.Holdpoint, text)
 }
 
+// Who names the worker at the start of a sentence.
+func (claim Claim) Who() string {
+	if claim.Gateway {
+		return "The gateway, for the token " + claim.Worker + ","
+	}
+	return "The worker " + claim.Worker
+}
+
 func (claim Claim) item() timeline.Item {
 	if claim.Refused != "" {
-		return timeline.Claim.By(timeline.Worker, "The worker "+claim.Worker+" claimed the call, and was turned away: "+claim.Refused)
+		return timeline.Claim.By(timeline.Worker, claim.Who()+" claimed the call, and was turned away: "+claim.Refused)
 	}
-	return timeline.Claim.By(timeline.Worker, "The worker "+claim.Worker+" claimed the call, to run it.")
+	return timeline.Claim.By(timeline.Worker, claim.Who()+" claimed the call, to run it.")
+}
+
+// To names whom the call was granted to.
+func (g Grant) To() string {
+	if g.Gateway {
+		return "the gateway"
+	}
+	return "the worker " + g.Worker
 }
 
 func (g Grant) item() timeline.Item {
-	return timeline.Grant.By(timeline.Holdpoint, "Granted to the worker "+g.Worker+", once, with the idempotency key "+g.Key+".")
+	text := "Granted to " + g.To() + ", once, with the idempotency key " + g.Key + "."
+	if g.Twins > 0 {
+		text += fmt.Sprintf(" The request fitted %d identical calls, and this is the oldest that Holdpoint allowed.", g.Twins+1)
+	}
+	return timeline.Grant.By(timeline.Holdpoint, text)
 }
 
 // Words says what the worker made of its run.
 func (r Report) Words() string {
-	if r.Failed {
+	switch {
+	case r.NotSent:
+		return "The gateway could not send the call, so nothing reached the system."
+	case r.Gateway && r.Failed:
+		return "The system answered the gateway that the call failed."
+	case r.Gateway:
+		return "The system answered the gateway that the call succeeded."
+	case r.Failed:
 		return "The worker reported that the tool failed."
 	}
 	return "The worker reported that the tool succeeded."
@@ -209,7 +241,10 @@ func tellReport(e evidence.Entry) timeline.Item {
 	return placed(timeline.Report.By(timeline.Worker, text), e)
 }
 
-func unreportedItem(noData) timeline.Item {
+func (u Unreported) item() timeline.Item {
+	if u.Why != "" {
+		return timeline.Error.By(timeline.Holdpoint, "The outcome is unknown: "+u.Why+".")
+	}
 	return timeline.Error.By(timeline.Holdpoint, "The worker's report is overdue, so the outcome is unknown.")
 }
 

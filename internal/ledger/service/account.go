@@ -18,9 +18,15 @@ const (
 	Executor = "executor" // a program that runs custom tools; it reads nothing
 )
 
-// Application is the role of a token that goes through the proxy, and reads no evidence. It is not
-// [BuiltIn], since earlier releases let a person hold a role of this name, and approve in it.
-const Application = "application"
+// The roles of the tokens that go through the proxy and the gateway, and read no evidence. They are not
+// [BuiltIn], since earlier releases let a person hold a role of either name, and approve in it.
+const (
+	Application = "application"
+	Connector   = "connector"
+)
+
+// IsSoleRole reports whether a token with the role can have no other.
+func IsSoleRole(role string) bool { return role == Application || role == Connector }
 
 // These stand in for a user name where no account acted.
 const (
@@ -115,14 +121,14 @@ func (a *Account) Roles(now time.Time) (roles []string) {
 // Has reports whether the account holds role at the given time, in any workflow.
 func (a *Account) Has(role string, now time.Time) bool { return slices.Contains(a.Roles(now), role) }
 
-// AsApplication reports whether the account, which may be nil, is an application's token at the
-// given time. The workflow is empty if the token reaches every session.
-func (a *Account) AsApplication(now time.Time) (workflow string, ok bool) {
+// AsToken reports whether the account, which may be nil, is a token with the role Application or
+// Connector at the given time. The workflow is empty if the token reaches every session.
+func (a *Account) AsToken(role string, now time.Time) (workflow string, ok bool) {
 	if a == nil || !a.Token || a.Disabled || a.Suspended {
 		return "", false
 	}
 	for _, g := range a.Grants {
-		if g.Role == Application && g.valid(now) {
+		if g.Role == role && g.valid(now) {
 			return g.Workflow, true
 		}
 	}

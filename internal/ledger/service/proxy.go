@@ -81,10 +81,10 @@ func (s *State) vaultRevised(_ call.Stamp, v VaultRevision) {
 	s.Vaults[v.Vault] = v
 }
 
-// isTraffic reports whether entries of a kind come as often as applications like. They change
+// isTraffic reports whether entries of a kind come as often as programs like. They change
 // nothing, and so leave the state's Seq alone, which spares every reader's copy of it.
 func isTraffic(kind string) bool {
-	return kind == KindRequest || kind == KindResponse || kind == KindObjection
+	return kind == KindRequest || kind == KindResponse || kind == KindObjection || kind == KindPass
 }
 
 // HasStarted reports whether the holder of an account may be who started a session.

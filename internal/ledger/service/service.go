@@ -48,7 +48,7 @@ type Outage struct {
 
 // State is what the entries say so far.
 type State struct {
-	Seq       int64  `json:"entry"` // of the last entry applied, other than the proxy's traffic
+	Seq       int64  `json:"entry"` // of the last entry applied, other than traffic at the proxy or the gateway
 	PublicKey string `json:"public_key"`
 	Workspace string `json:"workspace,omitzero"` // empty until the platform has named it
 	Reindexed int64  `json:"reindexed,omitzero"` // the entry of the last rebuild of the indexes
@@ -77,6 +77,8 @@ type State struct {
 	OutageSince time.Time `json:"outage_since,omitzero"`
 
 	Vaults map[string]VaultRevision `json:"vaults,omitzero"` // by id, those that have changed while pinned
+
+	ToolLists map[string]ToolList `json:"tool_lists,omitzero"` // by system, the latest of each
 
 	Retention Retention `json:"retention,omitzero"`
 

@@ -53,6 +53,7 @@ func Diff(baseline, now Profile) []Difference {
 			found.addDetail(tool, baseline.Details[tool], now.Details[tool])
 		}
 	}
+	found.addToolLists(baseline.ToolLists, now.ToolLists)
 	for _, name := range changedKeys(baseline.Settings, now.Settings) {
 		found.add("the setting "+name, baseline.Settings[name], now.Settings[name], retestOfSetting(name))
 	}
@@ -108,6 +109,17 @@ func (found *differences) addDetail(tool, was, now string) {
 		return
 	}
 	found.add("the definition of "+tool, was, now, fmt.Sprintf("Retest %s, and every rule that reads its input.", tool))
+}
+
+func (found *differences) addToolLists(was, now ToolLists) {
+	for _, system := range slices.Sorted(maps.Keys(was)) {
+		if !has(now, system) {
+			continue
+		}
+		for _, name := range changedKeys(was[system], now[system]) {
+			found.addDetail(Tool{MCP, system, name}.String(), was[system][name], now[system][name])
+		}
+	}
 }
 
 func (found *differences) addRoster(was, now map[string]Profile) {

@@ -27,11 +27,16 @@ type Profile struct {
 	Tools map[string]string `json:"tools,omitzero"`
 	// Details has a web tool's limits, and a digest of a custom tool's description and schema.
 	Details map[string]string `json:"details,omitzero"`
+	// ToolLists is compared only for the systems that both profiles have.
+	ToolLists ToolLists `json:"tool_lists,omitzero"`
 	// Settings has the others that are not at their default, such as execution_identity and advisor.
 	Settings map[string]string `json:"settings,omitzero"`
 	// Roster has the agents that it can delegate to, by name.
 	Roster map[string]Profile `json:"roster,omitzero"`
 }
+
+// ToolLists has, by system and then by tool, a digest of each tool's description and schemas.
+type ToolLists map[string]map[string]string
 
 // Profile returns the agent's profile in a session that has these vaults. Definitions that mean
 // the same have equal profiles, however they are written.

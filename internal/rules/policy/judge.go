@@ -30,7 +30,7 @@ func (p *Policy) Judge(call Call) (v verdict.Verdict) {
 	record := namedRecord(hits, c)
 	if record != nil && record.Lookup != "" {
 		// An allow would wait for ever for a lookup that cannot be made. A person can deny the call.
-		if _, err := p.Lookup(record.System).URL(record.ID); err != nil {
+		if _, err := p.System(record.System).Lookup.Query(record.ID); err != nil {
 			c.doubts = append(c.doubts, "The record cannot be looked up: "+err.Error()+".")
 		}
 	}

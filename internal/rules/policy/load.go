@@ -28,7 +28,7 @@ func (l *loader) warnf(n node, format string, args ...any) {
 func (l *loader) load(root node) {
 	p := l.policy
 	f := l.Fields(root, []string{"version"},
-		"workflows", "rules", "unmatched", "started_by", "on_bypass", "operations", "custom_tools", "change_control", "systems")
+		"workflows", "rules", "unmatched", "started_by", "on_bypass", "operations", "custom_tools", "change_control", "systems", "gateway")
 	if version := l.Text(f["version"]); version != "1" {
 		l.Failf(f["version"], "unknown version %q (this program reads version 1)", version)
 	}
@@ -41,6 +41,7 @@ func (l *loader) load(root node) {
 	p.operations = l.operations(f["operations"])
 	p.customTools = l.customTools(f["custom_tools"])
 	p.systems = l.systems(f["systems"])
+	p.gateway = strings.TrimSuffix(l.address(f["gateway"]), "/")
 	l.workflows(f["workflows"])
 
 	// This is the one list that may be empty, since a policy with no rules allows nothing.
@@ -53,6 +54,7 @@ func (l *loader) load(root node) {
 	}
 	slices.SortFunc(p.rules, func(a, b *rule) int { return cmp.Compare(a.name, b.name) })
 	p.index = newIndex(p.rules)
+	l.checkLookupTools()
 }
 
 // name reads a name that is not yet in taken, and notes its line there.

@@ -32,7 +32,8 @@ type Policy struct {
 	changeApprover    string
 	onlyRecordsBypass bool
 
-	systems     map[string]*Lookup // by name; nil for a system with no lookup
+	gateway     string // the URL at which the platform reaches it; empty if the policy does not say
+	systems     map[string]System
 	operations  []Operation
 	customTools []CustomTool
 	askedAbout  map[string]Pattern // the tools that conditions look back at, by their spelling

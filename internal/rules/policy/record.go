@@ -42,7 +42,7 @@ func (l *loader) record(n node) *recordSource {
 		newVersion: l.expression(f["new_version"], expr.AfterCall.Value),
 		auditID:    l.expression(f["audit_id"], expr.AfterCall.Value),
 	}
-	lookup, listed := l.policy.systems[r.system]
+	system, listed := l.policy.systems[r.system]
 	switch {
 	case !listed && r.system != "" && len(l.policy.systems) > 0:
 		// A mistyped name would otherwise switch the lookup off.
@@ -52,10 +52,10 @@ func (l *loader) record(n node) *recordSource {
 		if strings.ToLower(l.Text(f["lookup"])) != "false" {
 			l.Failf(f["lookup"], "lookup can only be false here; its URL belongs under systems")
 		}
-	case lookup != nil && r.id == nil:
+	case system.Lookup != nil && r.id == nil:
 		l.Failf(n, "the lookup of %q cannot be used without an id; add one, or lookup: false", r.system)
 	default:
-		r.lookup = lookup
+		r.lookup = system.Lookup
 	}
 	return r
 }
@@ -107,7 +107,7 @@ func (s *recordSource) read(vars *expr.Vars) verdict.Record {
 	if s.lookup == nil {
 		return r
 	}
-	r.Lookup = s.lookup.template
+	r.Lookup = s.lookup.spelling
 	if r.Version == "" && s.version != nil && !s.version.Absent(vars) {
 		r.Version = unusableVersion
 	}

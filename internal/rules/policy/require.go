@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/holdpoint/holdpoint/internal/lib/yamltree"
+	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
@@ -50,6 +51,13 @@ func (p *Policy) PinsVault(id string) bool {
 		}
 	}
 	return false
+}
+
+// PinsToolList reports whether any baseline has a system's list of tools.
+func (p *Policy) PinsToolList(system string) bool {
+	return slices.ContainsFunc(p.workflows, func(w workflow) bool {
+		return slices.ContainsFunc(w.baseline, func(profile agentconfig.Profile) bool { return profile.ToolLists[system] != nil })
+	})
 }
 
 func (l *loader) require(n node) (all []Requirement) {

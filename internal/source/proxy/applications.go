@@ -28,7 +28,6 @@ type applications struct {
 
 type application struct {
 	readTurn, writeTurn time.Time
-	useNoted            map[string]time.Time // by secret
 	objections          *rate.Limiter
 	unlogged            int
 }
@@ -41,7 +40,7 @@ func (all *applications) with(name string, use func(*application)) {
 	}
 	if all.byName[name] == nil {
 		objections := rate.NewLimiter(rate.Every(objectionEvery), objectionBurst)
-		all.byName[name] = &application{useNoted: map[string]time.Time{}, objections: objections}
+		all.byName[name] = &application{objections: objections}
 	}
 	use(all.byName[name])
 }
@@ -57,17 +56,6 @@ func (all *applications) nextTurn(name string, read bool) (turn time.Time) {
 		*next = now.Add(min(turn.Sub(now)+turnSpacing, maxTurnsAhead))
 	})
 	return turn
-}
-
-// useIsNews reports whether a secret's use has not been noted for a minute.
-func (all *applications) useIsNews(name, secret string) (news bool) {
-	all.with(name, func(a *application) {
-		news = time.Since(a.useNoted[secret]) > time.Minute
-		if news {
-			a.useNoted[secret] = time.Now()
-		}
-	})
-	return news
 }
 
 // countObjection reports whether an objection may have an entry, and how many before it have had none.

@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"context"
 	"errors"
 	"net/http"
 	"slices"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 )
@@ -27,39 +27,28 @@ func unauthenticated(format string, args ...any) refusal {
 }
 
 // authenticate finds the application whose token the request has. Some SDKs send a key as a bearer token, and some do not.
-func (x *exchange) authenticate() error {
+func (x *exchange) authenticate() (*service.Account, error) {
 	x.token = strings.TrimSpace(x.in.Header.Get("X-Api-Key"))
 	if scheme, bearer, _ := strings.Cut(x.in.Header.Get("Authorization"), " "); x.token == "" && strings.EqualFold(scheme, "Bearer") {
 		x.token = strings.TrimSpace(bearer)
 	}
-	name, workflow, err := x.applicationOf(x.ctx, x.token)
-	if err != nil {
-		return err
-	}
-	x.request.Application, x.request.Workflow, x.workflow = name, workflow, workflow
-	if x.applications.useIsNews(name, x.token) {
-		x.later(func() error { return x.Identity.NoteUse(x.token) })
-	}
-	return nil
-}
-
-func (p *Proxy) applicationOf(ctx context.Context, token string) (name, workflow string, err error) {
 	const remedy = "Set ANTHROPIC_API_KEY to a token from: holdpoint token add NAME --role application"
-	account, err := p.Identity.Bearer(ctx, token)
+	account, err := x.Identity.Bearer(x.ctx, x.token)
 	if lapsed, ok := errors.AsType[identity.Lapsed](err); ok {
-		return "", "", unauthenticated("This is Holdpoint's proxy, and %v.", lapsed)
+		return nil, unauthenticated("This is Holdpoint's proxy, and %v.", lapsed)
 	}
 	if errors.Is(err, identity.ErrInvalid) {
-		return "", "", unauthenticated("This is Holdpoint's proxy, and the API key is none of its tokens. %s", remedy)
+		return nil, unauthenticated("This is Holdpoint's proxy, and the API key is none of its tokens. %s", remedy)
 	}
 	if err != nil {
-		return "", "", err
+		return nil, err
 	}
-	workflow, isApplication := account.AsApplication(p.Gate.Now())
+	workflow, isApplication := account.AsToken(service.Application, x.Gate.Now())
 	if !isApplication {
-		return "", "", forbidden("The token %s is not an application's. %s", account.User, remedy)
+		return nil, forbidden("The token %s is not an application's. %s", account.User, remedy)
 	}
-	return account.User, workflow, nil
+	x.request.Application, x.request.Workflow, x.workflow = account.User, workflow, workflow
+	return account, nil
 }
 
 // readRequester takes the requester from the headers. An ID token outranks a name.

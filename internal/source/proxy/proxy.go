@@ -42,7 +42,7 @@ type Proxy struct {
 	work               sync.WaitGroup         // what has to finish, whether or not its client still waits
 
 	applications applications
-	underWay     underWay
+	inUse        *identity.InUse
 	reached      *cache.Map[reach, bool]
 	agents       *cache.Map[agentVersion, []byte]
 	closed       *cache.Map[closedConfiguration, bool]
@@ -60,7 +60,7 @@ func New(config Config) *Proxy {
 	p.reached = cache.New[reach, bool](maxCached)
 	p.agents = cache.New[agentVersion, []byte](maxCached)
 	p.closed = cache.New[closedConfiguration, bool](maxCached)
-	p.underWay.cancels = map[*exchange]context.CancelFunc{}
+	p.inUse = p.Identity.InUse(p.later)
 	p.reverse, p.streaming = p.reverseProxy(bulkBuffer), p.reverseProxy(streamBuffer)
 	return p
 }
@@ -96,11 +96,12 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request, route route) {
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	x := &exchange{Proxy: p, ctx: ctx, w: w, in: r, route: route}
-	if err := x.authenticate(); err != nil {
+	account, err := x.authenticate()
+	if err != nil {
 		p.answerError(w, r, err)
 		return
 	}
-	defer x.endWithToken(cancel)()
+	defer p.inUse.Begin(x.token, account, cancel)()
 	defer x.freeRoom()
 	reverse := p.reverse
 	if route.isStream() {

@@ -87,6 +87,9 @@ func (r *Relay) Drain() { r.draining.Store(true) }
 // Refresh is Watcher.Refresh by whichever process watches. It outlasts a takeover.
 func (r *Relay) Refresh(ctx context.Context, id string) error { return r.refresh(ctx, id, false) }
 
+// Search is Refresh for a less pressing read, which also looks for late events and in every subagent's history.
+func (r *Relay) Search(ctx context.Context, id string) error { return r.refresh(ctx, id, true) }
+
 func (r *Relay) refresh(ctx context.Context, id string, whole bool) error {
 	if w, term := r.current(); term != nil {
 		during, cancel := context.WithCancelCause(ctx)

@@ -38,7 +38,7 @@ func (c *Coverage) counts() [7]*int {
 }
 
 var coverageMeasures = []measure{
-	{"sessions", "Sessions found", sessions, func(*covered) int64 { return 1 }},
+	{"sessions", "Sessions found", sessions, sessionsThat(func(*covered) bool { return true })},
 	{"sessions_read", "Read in full", sessions, sessionsThat(func(s *covered) bool { return !s.Behind && !s.Lost })},
 	{"sessions_behind", "Not yet read in full", sessions, sessionsThat(func(s *covered) bool { return s.Behind })},
 	{"sessions_lost", "No longer readable", sessions, sessionsThat(func(s *covered) bool { return !s.Behind && s.Lost })},

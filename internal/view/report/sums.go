@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
@@ -28,7 +29,7 @@ const sessions, exceptions, millis, cents = "sessions", "exceptions", "milliseco
 
 func sessionsThat(are func(*covered) bool) func(*covered) int64 {
 	return func(s *covered) int64 {
-		if are(s) {
+		if are(s) && !call.IsStandIn(s.ID) {
 			return 1
 		}
 		return 0

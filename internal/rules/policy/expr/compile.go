@@ -24,6 +24,7 @@ const (
 	OfCall    Scope = iota // the call
 	AfterCall              // the call and its result
 	OfLookup               // a lookup's answer, and nothing of the call
+	OfID                   // the id of the record that a lookup asks for
 )
 
 var environments = [...]func() (*cel.Env, error){
@@ -39,6 +40,9 @@ var environments = [...]func() (*cel.Env, error){
 	OfLookup: sync.OnceValues(func() (*cel.Env, error) {
 		return cel.NewEnv(slices.Concat(strictFunctions(), dialect, []cel.EnvOption{cel.Variable("answer", cel.DynType)})...)
 	}),
+	OfID: sync.OnceValues(func() (*cel.Env, error) {
+		return cel.NewEnv(slices.Concat(strictFunctions(), dialect, []cel.EnvOption{cel.Variable("id", cel.StringType)})...)
+	}),
 }
 
 // Value compiles an expression for Expr.Text.
@@ -49,6 +53,12 @@ func (s Scope) Value(source string) (*Expr, error) {
 // Object compiles an expression for Expr.Fields.
 func (s Scope) Object(source string) (*Expr, error) {
 	return withoutLookingBack(s.compile(source, "an object", types.MapKind))
+}
+
+// Argument compiles an expression for Expr.Native.
+func (s Scope) Argument(source string) (*Expr, error) {
+	return s.compile(source, "a JSON value",
+		types.StringKind, types.IntKind, types.DoubleKind, types.BoolKind, types.ListKind, types.MapKind)
 }
 
 // withoutLookingBack passes on the result of compile, but refuses an expression that asks about earlier calls.
@@ -117,6 +127,8 @@ func (s Scope) explain(source, message string) error {
 	switch {
 	case s == OfLookup && !isFunction:
 		return fmt.Errorf("unknown name %q (a lookup's expressions read only answer)", name)
+	case s == OfID && !isFunction:
+		return fmt.Errorf(`unknown name %q (an argument reads only id; write text as '"%[1]s"')`, name)
 	case name == "result":
 		return errors.New("only a record's new_version and audit_id can read result")
 	case strings.Contains(source, "earlier."+name):

@@ -103,6 +103,15 @@ func (e *Expr) Fields(v *Vars) map[string]string {
 	return fields
 }
 
+// Native evaluates an Argument to a value that can be written as JSON.
+func (e *Expr) Native(v *Vars) (any, error) {
+	out, _, err := e.program.Eval(v)
+	if err != nil {
+		return nil, err
+	}
+	return native(out), nil
+}
+
 // native converts v without rounding its integers, as CEL's own conversion to JSON would.
 func native(v ref.Val) any {
 	switch v := v.(type) {

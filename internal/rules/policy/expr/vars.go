@@ -44,6 +44,7 @@ type Vars struct {
 	Earlier    Earlier // nil fails every expression that looks back
 	Result     []byte  // a tool's result, for expressions in the scope AfterCall
 	Answer     []byte  // a lookup's answer, for those in the scope OfLookup
+	ID         string  // a record's, for those in the scope OfID
 }
 
 // ResolveName implements cel.Activation.
@@ -61,6 +62,8 @@ func (v *Vars) ResolveName(name string) (any, bool) {
 		return jsonOrText(name, v.Result), true
 	case "answer":
 		return jsonOrText(name, v.Answer), true
+	case "id":
+		return v.ID, true
 	case "tool":
 		return &v.Tool, true
 	case "session":

@@ -1,4 +1,4 @@
-package lookup_test
+package system_test
 
 import (
 	"context"
@@ -8,10 +8,15 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/holdpoint/holdpoint/internal/control/lookup"
+	"github.com/holdpoint/holdpoint/internal/control/system"
+	"github.com/holdpoint/holdpoint/internal/rules/policy"
 )
 
-func TestFetchTakesOnlyABoundedAnswerFromTheAddressItself(t *testing.T) {
+func fetch(ctx context.Context, url, variable string) ([]byte, error) {
+	return system.LookUp(ctx, policy.System{Credential: policy.Credential{Env: variable}}, policy.Query{URL: url}, "")
+}
+
+func TestALookupTakesOnlyABoundedAnswerFromTheAddressItself(t *testing.T) {
 	const variable = "HOLDPOINT_LOOKUP_TEST"
 	t.Setenv(variable, "a-token-for-tests")
 	ctx, cancel := context.WithCancel(t.Context())
@@ -23,7 +28,7 @@ func TestFetchTakesOnlyABoundedAnswerFromTheAddressItself(t *testing.T) {
 		case "/moved":
 			http.Redirect(w, r, "/echo", http.StatusFound)
 		case "/large":
-			_, _ = w.Write(make([]byte, lookup.MaxAnswer+1))
+			_, _ = w.Write(make([]byte, system.MaxAnswer+1))
 		case "/silent":
 			cancel()
 			<-r.Context().Done()
@@ -33,14 +38,14 @@ func TestFetchTakesOnlyABoundedAnswerFromTheAddressItself(t *testing.T) {
 	}))
 	defer server.Close()
 
-	if answer, err := lookup.Fetch(ctx, server.URL+"/echo", variable); err != nil || string(answer) != "Bearer ***" {
+	if answer, err := fetch(ctx, server.URL+"/echo", variable); err != nil || string(answer) != "Bearer ***" {
 		t.Errorf("got %q, %v", answer, err)
 	}
 	for _, tc := range [][3]string{
 		{"/moved", variable, "302"}, {"/large", "", "larger than"}, {"/cached", "", "304"},
 		{"/echo", variable + "_UNSET", "is not set"}, {"/silent", "", "canceled"},
 	} {
-		if answer, err := lookup.Fetch(ctx, server.URL+tc[0], tc[1]); answer != nil || err == nil || !strings.Contains(err.Error(), tc[2]) {
+		if answer, err := fetch(ctx, server.URL+tc[0], tc[1]); answer != nil || err == nil || !strings.Contains(err.Error(), tc[2]) {
 			t.Errorf("%s: got %d bytes and %v", tc[0], len(answer), err)
 		}
 	}

@@ -1,24 +1,22 @@
-package holdpoint
+// Package keycase finds a key in a tool's input that differs only in case from one in its schema.
+// Rules tell "Severity" from "severity", and many JSON decoders do not: the tool would act on a value
+// that no rule has seen.
+package keycase
 
 import (
 	"fmt"
 	"strings"
 
-	"github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/go-json-experiment/json"
 
 	"github.com/holdpoint/holdpoint/internal/lib/rawjson"
 )
 
-// checkCase refuses an input with a key that differs only in case from one in the tool's schema.
-// Rules tell "Severity" from "severity", and encoding/json, with which tools decode, does not: the
-// tool would act on a value that no rule has seen.
-func checkCase(tool anthropic.BetaTool, input []byte) error {
+// Check returns an error that names the first such key.
+func Check(jsonSchema, input []byte) error {
 	var s schema
 	var value any
-	if encoded, err := tool.InputSchema().MarshalJSON(); err == nil {
-		_ = json.Unmarshal(encoded, &s.root) // a schema that cannot be read names no keys
-	}
+	_ = json.Unmarshal(jsonSchema, &s.root) // a schema that cannot be read names no keys
 	if err := json.Unmarshal(rawjson.Rounded(input), &value, rawjson.Lenient); err != nil {
 		return fmt.Errorf("its input cannot be read: %w", err)
 	}

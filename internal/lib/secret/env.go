@@ -1,0 +1,32 @@
+package secret
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// FromEnv reads a variable, or the file that the same name with _FILE points to. It is empty if neither is set.
+func FromEnv(name string) (string, error) {
+	value, file := os.Getenv(name), os.Getenv(name+"_FILE")
+	switch {
+	case file == "":
+		return value, nil
+	case value != "":
+		return "", fmt.Errorf("set %s or %[1]s_FILE, not both", name)
+	}
+	content, err := os.ReadFile(file)
+	if err != nil { // its text has the path, which may be the secret put in the wrong variable
+		return "", fmt.Errorf("%s_FILE names a file that cannot be read: %w", name, errors.Unwrap(err))
+	}
+	content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	value = strings.TrimRight(string(content), "\r\n")
+	if err != nil || value == "" {
+		return "", fmt.Errorf("%s_FILE names an empty file", name)
+	}
+	return value, nil
+}
