@@ -57,10 +57,11 @@ func proposed(t *testing.T, r *rig.Rig, s *simulator.Session, id, version string
 }
 
 // run sees an allowed call through, and returns what it did to its record.
-func run(t *testing.T, r *rig.Rig, s *simulator.Session, id string) *dossier.RecordLink {
+func run(t *testing.T, r *rig.Rig, system *gatetest.System, s *simulator.Session, id string) *dossier.RecordLink {
 	t.Helper()
 	if r.Call(id).Custom() {
 		claim(t, r, s, id, time.Minute, gate.Granted)
+		system.Version.Store(8)
 		must(t, r.Gate.Report("worker", s.ID, id, false, []byte(written)))
 		finish(t, s, id, "false")
 	}
@@ -83,7 +84,7 @@ func TestARecordEditedDuringReviewRefusesTheApproval(t *testing.T) {
 		system.Version.Store(6)
 		refusedWith(t, sign(r, "reviewer", shown, wire.Allow), "not the one that you were shown")
 		must(t, sign(r, "reviewer", r.Call(id), wire.Allow))
-		touch := run(t, r, s, id)
+		touch := run(t, r, system, s, id)
 		equal(t, "the effect", fmt.Sprint(touch.Before, touch.After, touch.AuditID), "{6 fetched}8AUD-1")
 
 		id = s.Attempt(change(tool, `, "expected": 6`))[0]
@@ -114,7 +115,7 @@ func TestARecordEditedAfterTheSignatureVoidsTheAllowAcrossARestart(t *testing.T)
 		equal(t, "lapsed signatures", len(again.Lapsed), 1)
 		truly(t, r, id, 0, 0)
 		must(t, sign(r, "reviewer", again, wire.Allow))
-		equal(t, "the version before", run(t, r, s, id).Before.Text, "8")
+		equal(t, "the version before", run(t, r, system, s, id).Before.Text, "8")
 	})
 }
 
@@ -184,7 +185,7 @@ func TestAFailingLookupHoldsOnlyItsOwnCallAndIsRetried(t *testing.T) {
 			equal(t, "what is shown", shown, "The record could not be looked up: the system answered 503 Service Unavailable.")
 			system.Down.Store(false)
 			rig.Eventually(t, "a lookup succeeds", func() bool { retryNow(); return r.Call(id).Failures == 0 })
-			run(t, r, s, id)
+			run(t, r, system, s, id)
 			equal(t, "lookups in the log", int64(len(entries(t, r, s.ID, call.KindLookup))), system.Asked.Load())
 		})
 	}

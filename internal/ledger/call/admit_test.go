@@ -158,7 +158,7 @@ func foldAny(choices []byte) {
 		log = longer
 		c := l.Call("c")
 		c.Keep()
-		c.RouteAround()
+		c.RouteAround(c.RunsOnGrant())
 		c.Timer()
 		c.LookupAt()
 	}

@@ -30,11 +30,12 @@ func TestSessionHasTheBaselineOfEachOfItsWorkflows(t *testing.T) {
 	same(t, p.Baselines("assay+gone+rollout+unpinned"), []policy.Baseline{
 		{Workflow: "assay", Profiles: []agentconfig.Profile{{
 			Model: "model-a", Prompt: "sha256:00", Vaults: []string{"vlt_1"},
-			Servers:  map[string]string{"lims": "https://lims.example/mcp"},
-			Tools:    map[string]string{"bash": "always_ask", "mcp:lims/*": "disabled"},
-			Details:  map[string]string{"web_fetch": "only ich.org"},
-			Settings: map[string]string{"advisor": "model-b"},
-			Roster:   map[string]agentconfig.Profile{"helper": {Model: "model-c"}, "idle": {}},
+			Servers:   map[string]string{"lims": "https://lims.example/mcp"},
+			Tools:     map[string]string{"bash": "always_ask", "mcp:lims/*": "disabled"},
+			Details:   map[string]string{"web_fetch": "only ich.org"},
+			ToolLists: agentconfig.ToolLists{"qms": {"get": "sha256:00"}},
+			Settings:  map[string]string{"advisor": "model-b"},
+			Roster:    map[string]agentconfig.Profile{"helper": {Model: "model-c"}, "idle": {}},
 		}}},
 		{Workflow: "rollout", Profiles: []agentconfig.Profile{{Model: "model-a"}, {Model: "model-b"}}},
 	})

@@ -22,15 +22,15 @@ const (
 func TestAnIDCannotLeadToAnotherResource(t *testing.T) {
 	p := parse(t, withSystem(byPath, lookedUp))
 	for _, id := range []string{"", " ", ".", "..", ".. ", "a/b", `a\b`, "?x", "a#b", "%2e%2e", "..;", "a\nb"} {
-		if address, err := p.Lookup("qms").URL(id); err == nil {
+		if address, err := p.System("qms").Lookup.Query(id); err == nil {
 			t.Errorf("%q gave %s", id, address)
 		}
 	}
-	if got, _ := p.Lookup("qms").URL("D 1&é@x:1"); got != "https://qms.example/records/D%201%26%C3%A9%40x%3A1" {
+	if got, _ := p.System("qms").Lookup.Query("D 1&é@x:1"); got.URL != "https://qms.example/records/D%201%26%C3%A9%40x%3A1" {
 		t.Errorf("got %s", got)
 	}
 	byQuery := parse(t, withSystem(`lookup: "https://qms.example/find?id={id}&all=1", version: answer.v`))
-	if got, _ := byQuery.Lookup("qms").URL("a/b&all=0#"); got != "https://qms.example/find?id=a%2Fb%26all%3D0%23&all=1" {
+	if got, _ := byQuery.System("qms").Lookup.Query("a/b&all=0#"); got.URL != "https://qms.example/find?id=a%2Fb%26all%3D0%23&all=1" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -56,7 +56,7 @@ func TestUnsafeSystemsAndRecordsDoNotLoad(t *testing.T) {
 		at("https://qms.example/r"):                               "in its path or query",
 		at("https://u:p@qms.example/{id}"):                        "plain URL",
 		at("https://qms.example/r#{id}"):                          "plain URL",
-		withSystem(byPath + ", token_env: ANTHROPIC_API_KEY"):     "starts with HOLDPOINT_LOOKUP_",
+		withSystem(byPath + ", token_env: ANTHROPIC_API_KEY"):     "starts with HOLDPOINT_SYSTEM_",
 		withSystem(`lookup: "https://qms.example/{id}"`):          "needs version",
 		withSystem(byPath + ", values: input.changes"):            "read only answer",
 		rule("system: qsm, id: input.id"):                         "unknown system",
@@ -81,7 +81,7 @@ func TestResultsAndAnswersKeepEveryDigitAndHaveOneReading(t *testing.T) {
 			t.Errorf("%s gave %q and %q", result, version, audit)
 		}
 	}
-	got := p.Lookup("qms").Values([]byte(`{"v": "B", "n": [9007199254740993, null, {"a": true}]}`))
+	got := p.System("qms").Lookup.Values([]byte(`{"v": "B", "n": [9007199254740993, null, {"a": true}]}`))
 	if diff := cmp.Diff(map[string]string{"v": "B", "n": `[9007199254740993,null,{"a":true}]`}, got); diff != "" {
 		t.Error(diff)
 	}

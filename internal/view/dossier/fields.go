@@ -14,6 +14,7 @@ type FieldChange struct {
 	Current  Fact   `json:"current,omitzero"`
 	Disputed *Fact  `json:"disputed,omitzero"` // what the agent says, where the lookup says otherwise
 	Proposed string `json:"proposed"`
+	After    Fact   `json:"after,omitzero"` // what a lookup showed after the call
 }
 
 // Fields sets what a call proposes beside what its record held. It is empty if no record is linked.
@@ -23,8 +24,10 @@ func Fields(c *call.Call, dataOf func(seq int64) []byte) []FieldChange {
 		return nil
 	}
 	entries := []Entry{{Stamp: c.Link.Stamp, Data: dataOf(c.Link.Seq)}}
-	if c.Seen != nil {
-		entries = append(entries, Entry{Stamp: c.Seen.Stamp, Data: dataOf(c.Seen.Seq)})
+	for _, k := range []*call.Lookup{c.Seen, c.After} {
+		if k != nil {
+			entries = append(entries, Entry{Stamp: k.Stamp, Data: dataOf(k.Seq)})
+		}
 	}
 	return fieldsOf(c, entries)
 }
@@ -32,12 +35,15 @@ func Fields(c *call.Call, dataOf func(seq int64) []byte) []FieldChange {
 // fieldsOf sets what c proposes beside what its record holds, from c's entries.
 func fieldsOf(c *call.Call, entries []Entry) (fields []FieldChange) {
 	var link call.Linking
-	var seen call.Fetched
+	var seen, after call.Fetched
 	for _, e := range entries {
-		if e.Seq == c.Link.Seq {
+		switch {
+		case e.Seq == c.Link.Seq:
 			link = fold.Read[call.Linking](e.Data)
-		} else if c.Seen != nil && e.Seq == c.Seen.Seq {
+		case c.Seen != nil && e.Seq == c.Seen.Seq:
 			seen = fold.Read[call.Fetched](e.Data)
+		case c.After != nil && e.Seq == c.After.Seq:
+			after = fold.Read[call.Fetched](e.Data)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(link.Proposed)) {
@@ -52,6 +58,9 @@ func fieldsOf(c *call.Call, entries []Entry) (fields []FieldChange) {
 			}
 		case asserted:
 			f.Current = Fact{said, Asserted}
+		}
+		if now, ok := after.Values[name]; ok {
+			f.After = Fact{now, Fetched}
 		}
 		// Of a whole input, the rest is the record's id, or no value of the record at all.
 		isID := f.Current.Text == link.ID && f.Proposed == link.ID

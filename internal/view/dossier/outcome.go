@@ -10,7 +10,7 @@ import (
 // Outcome is the last thing that the evidence shows of a call. The class says who settled it.
 type Outcome string
 
-// The outcomes. None of them says that a call did not run, since no event proves that.
+// The outcomes. None of the platform's events proves that a call did not run.
 const (
 	Waiting      Outcome = "waiting"       // the platform waits, and nobody has decided
 	Decided      Outcome = "decided"       // our answer has not left
@@ -28,8 +28,9 @@ const (
 	// For a call that a worker has claimed, the worker's report counts as a result too.
 	Grantable      Outcome = "grantable"       // it is allowed, and no worker has claimed it since
 	NotGranted     Outcome = "not_granted"     // it was denied, withheld or closed before any grant
+	NotSent        Outcome = "not_sent"        // it was granted, and the gateway could not reach its system
 	Granted        Outcome = "granted"         // a worker may run it, and has not reported
-	OutcomeUnknown Outcome = "outcome_unknown" // that report is overdue
+	OutcomeUnknown Outcome = "outcome_unknown" // that report is overdue, or will never come
 )
 
 func outcomeOf(c *call.Call) Outcome {
@@ -42,6 +43,9 @@ func outcomeOf(c *call.Call) Outcome {
 	}
 	denied := c.Permission == wire.Deny || answer == wire.Deny
 	succeeded := slices.ContainsFunc(c.Results, func(r call.Result) bool { return !r.Failed })
+	if c.TurnedAway != nil && c.TurnedAway.Gateway && c.Grant == nil && !succeeded {
+		return NotGranted
+	}
 	if c.Claim != nil {
 		if outcome := claimedOutcome(c, succeeded, denied); outcome != "" {
 			return outcome
@@ -81,6 +85,8 @@ func claimedOutcome(c *call.Call, succeeded, denied bool) Outcome {
 		return Contradicted
 	case succeeded, c.Report != nil && !c.Report.Failed:
 		return Executed
+	case c.Report != nil && c.Report.NotSent:
+		return NotSent
 	case c.Report != nil:
 		return Failed
 	case c.Overdue:

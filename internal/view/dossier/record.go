@@ -16,6 +16,7 @@ type Source string
 const (
 	Fetched  Source = "fetched"  // a lookup's
 	Asserted Source = "asserted" // only the agent's
+	Claimed  Source = "claimed"  // only the tool's, in its output
 )
 
 // Fact is a version or a value, and whose word it is. The zero Fact is not known.
@@ -31,8 +32,13 @@ type RecordLink struct {
 	ID       string `json:"id,omitzero"`
 	Expected string `json:"expected_version,omitzero"` // by the agent
 	Before   Fact   `json:"version_before,omitzero"`
-	After    string `json:"version_after,omitzero"` // as the call's output gives it, like AuditID
-	AuditID  string `json:"audit_id,omitzero"`
+
+	After       string `json:"version_after,omitzero"`
+	AfterSource Source `json:"version_after_source,omitzero"`
+	Claimed     string `json:"claimed_version,omitzero"` // by the tool, where a lookup showed another
+	AuditID     string `json:"audit_id,omitzero"`        // as the call's output gives it
+
+	LookupAfter *call.Lookup `json:"lookup_after,omitzero"` // the latest that followed the call
 
 	Lookup     *call.Lookup `json:"lookup,omitzero"`     // the latest that came in time to count
 	Unverified string       `json:"unverified,omitzero"` // why no allow can pass, while the call waits for one
@@ -52,13 +58,29 @@ func touchOf(c *call.Call) *RecordLink {
 	} else if t.Expected != "" {
 		t.Before = Fact{t.Expected, Asserted}
 	}
-	if c.Effect != nil {
-		t.After, t.AuditID = c.Effect.Version, c.Effect.AuditID
-	}
+	t.showEffect(c)
 	if c.AwaitsLookups() {
 		t.Unverified = c.WhyUnverified()
 	}
 	return t
+}
+
+// showEffect prefers what a lookup showed after the call to what its tool claimed.
+func (t *RecordLink) showEffect(c *call.Call) {
+	var claimed string
+	if c.Effect != nil {
+		claimed, t.AuditID = c.Effect.Version, c.Effect.AuditID
+	}
+	t.LookupAfter = c.After
+	switch {
+	case c.After != nil && c.After.Error == "":
+		t.After, t.AfterSource = c.After.Version, Fetched
+	case claimed != "":
+		t.After, t.AfterSource = claimed, Claimed
+	}
+	if claimed != t.After {
+		t.Claimed = claimed
+	}
 }
 
 // RecordSummary is a record as a list shows it.

@@ -1,5 +1,6 @@
 version: 1
 started_by: analyst
+gateway: https://gateway.example
 on_bypass: record
 change_control: {approver: qa}
 unmatched: {approvers: [{role: qa, count: 2}], escalate: {after: 1h30m, to: site-qa}, expire: 2d}
@@ -17,12 +18,19 @@ workflows:
       tools: {bash: always_ask, "mcp:lims/*": disabled}
       details: {web_fetch: only ich.org}
       settings: {advisor: model-b}
+      tool_lists: {qms: {get: "sha256:00"}}
       roster: {helper: {model: model-c}, idle: {}}
   - {name: rollout, metadata: {stage: two}, baseline: [{model: model-a}, {model: model-b}]}
   - {name: unpinned, agents: [agent_2]}
   - {name: rest, fallback: true}
 systems:
   - {name: lims, lookup: "https://lims.example/results/{id}", version: answer.revision, values: answer.fields, token_env: HOLDPOINT_LOOKUP_LIMS}
+  - name: qms
+    mcp: https://qms.example/mcp
+    timeout: 2m
+    oauth: {token_url: "https://login.example/token", client_id: holdpoint, secret_env: HOLDPOINT_SYSTEM_QMS, scope: a b, resource: qms}
+    lookup: {tool: get, arguments: {key: id}}
+    version: answer.version
 operations:
   - {name: label, tools: ["custom:print_label", "mcp:lims/print_*"]}
 custom_tools:
