@@ -24,7 +24,8 @@ func (c *doctorCommand) Run(ctx context.Context) error {
 	}
 	config := doctor.Config{
 		Settings: c.checkSettings, TLSCert: c.TLSCert, TLSKey: c.TLSKey, Platform: platform.New(),
-		Store: c.config(), Policy: c.Policy, Limit: c.Timeout, ProxyListen: c.ProxyListen, WrongKey: checkWorkspaceKey(),
+		Store: c.config(), Policy: c.Policy, Limit: c.Timeout, WrongKey: checkWorkspaceKey(),
+		ProxyListen: c.ProxyListen, GatewayListen: c.GatewayListen, Observe: c.Observe,
 	}
 	if c.SMTP != "" {
 		config.Mail = c.probeMail

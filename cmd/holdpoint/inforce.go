@@ -6,6 +6,7 @@ import (
 	"log/slog"
 
 	"github.com/holdpoint/holdpoint/internal/app/node"
+	"github.com/holdpoint/holdpoint/internal/control/system"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/store"
@@ -44,6 +45,7 @@ func (c *serveCommand) logInForce(ctx context.Context, n *node.Node, before inFo
 	if now.policy.RequiresProxy() && c.ProxyListen == "" {
 		log.Warn("the policy requires the proxy, which this process does not serve; give --proxy-listen, unless another replica has it")
 	}
+	c.warnOfSystems(now, log)
 	if before.state.Observing && !now.state.Observing {
 		log.Warn("the store was observing, and is now live")
 	}
@@ -53,5 +55,23 @@ func (c *serveCommand) logInForce(ctx context.Context, n *node.Node, before inFo
 	if now.state.Proposal != nil {
 		log.Warn("a changed policy is only proposed, and takes effect once two people sign it in the console",
 			"version", now.state.Proposal.Version)
+	}
+}
+
+// warnOfSystems says what would keep this process from reaching the policy's systems.
+func (c *serveCommand) warnOfSystems(now inForce, log *slog.Logger) {
+	for _, s := range now.policy.Systems() {
+		if err := system.CheckCredential(s.Credential); err != nil {
+			log.Warn("a system has no credential, so nothing is sent to it", "system", s.Name, "error", err)
+		}
+	}
+	hasSystems, listens := len(now.policy.Gatewayed()) > 0, c.GatewayListen != ""
+	switch {
+	case hasSystems && !listens:
+		log.Warn("the policy has a system with mcp, and this process serves no gateway; give --gateway-listen, unless another replica has it")
+	case listens && !hasSystems:
+		log.Warn("the policy in force has no system with mcp, so the gateway refuses every request")
+	case listens && now.state.Observing:
+		log.Warn("while Holdpoint observes, the gateway refuses every call that needs a grant")
 	}
 }

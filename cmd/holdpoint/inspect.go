@@ -21,7 +21,7 @@ type inspectCommand struct {
 	Policy   string   `env:"HOLDPOINT_POLICY" placeholder:"FILE" help:"@inspect_policy"`
 	Workflow []string `placeholder:"NAME" help:"The policy's workflow that the agents work in, which a file does not show."`
 	Format   string   `enum:"text,json" default:"text" help:"text or json."`
-	Baseline bool     `help:"Print only the YAML to paste under a workflow's baseline key."`
+	Baseline bool     `help:"@inspect_baseline"`
 }
 
 func (c *inspectCommand) Validate() error {
@@ -35,9 +35,6 @@ func (c *inspectCommand) Validate() error {
 }
 
 func (c *inspectCommand) Run(ctx context.Context) error {
-	if c.Baseline {
-		return c.printBaseline(ctx)
-	}
 	p, err := c.policy()
 	if err != nil {
 		return err
@@ -46,7 +43,14 @@ func (c *inspectCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	report, err := inspect.Of(p, c.Workflow, agents...)
+	lists, err := fetchLists(ctx, inspect.Systems(p, agents...))
+	if err != nil {
+		return err
+	}
+	if c.Baseline {
+		return printBaseline(p, lists, agents)
+	}
+	report, err := inspect.Of(p, lists, c.Workflow, agents...)
 	if err != nil {
 		return err
 	}
@@ -104,10 +108,11 @@ func (c *inspectCommand) print(report *inspect.Report) error {
 	return showJSON(visible.JSON(report))
 }
 
-func (c *inspectCommand) printBaseline(ctx context.Context) error {
-	agents, _, err := c.read(ctx)
-	if err != nil {
-		return err
+func printBaseline(p *policy.Policy, lists inspect.Lists, agents []*agentconfig.Agent) error {
+	for _, s := range p.Gatewayed() {
+		if err := lists[s.Name].Err; err != nil {
+			return fmt.Errorf("a baseline pins the tools of the system %s, which are not known: %w", s.Name, err)
+		}
 	}
 	var profiles []agentconfig.Profile
 	for _, a := range inspect.Leads(agents) {
@@ -119,7 +124,7 @@ func (c *inspectCommand) printBaseline(ctx context.Context) error {
 		if a.Session == nil {
 			say("%s is not a session, so this baseline approves no vault. Add vaults: [...] if its sessions have any.", a.Source)
 		}
-		profiles = append(profiles, a.Profile(a.Vaults()))
+		profiles = append(profiles, inspect.Profile(p, lists, a))
 	}
 	text, err := agentconfig.Baseline(profiles...)
 	if err != nil {

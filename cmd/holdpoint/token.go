@@ -23,7 +23,7 @@ type tokenCommand struct {
 type tokenAddCommand struct {
 	dataFlags
 	Name     string `arg:"" help:"What the token is for."`
-	Role     string `required:"" placeholder:"ROLE" help:"The token's role, such as auditor. No token can sign."`
+	Role     string `required:"" placeholder:"ROLE" help:"@token_role"`
 	Workflow string `placeholder:"NAME" help:"@token_workflow"`
 	Until    string `placeholder:"DATE" help:"The token's last day in UTC, or the time at which it ends."`
 }

@@ -58,12 +58,14 @@ func effect(r inspect.Row) badge {
 }
 
 var findings = map[inspect.Kind]string{
-	inspect.RunsUnasked:     "Runs unasked",
+	inspect.RunsUnasked:     "Does not ask",
 	inspect.ReservedEnabled: "Reserved tool enabled",
 	inspect.UngatedCustom:   "Ungated custom tool",
 	inspect.OpenRoute:       "Open route",
 	inspect.NoDomainLimits:  "No domain limits",
 	inspect.UnknownTool:     "Unknown tool",
 	inspect.UnreadRoster:    "Unread roster",
+	inspect.AroundGateway:   "Around the gateway",
+	inspect.UnreadList:      "Unread list of tools",
 	inspect.Drift:           "Drift",
 }

@@ -20,15 +20,18 @@ const maxGroups = 20
 
 type applicationsPage struct {
 	Working, Ended []application
+	Connectors     []application   // the gateway's tokens, whether or not they work
+	Systems        []policy.System // behind the gateway
 	Observing      bool
 	ProxyURL       string    // empty if this replica does not serve the proxy
 	Days, Entries  int       // the bounds on the objections
 	CutAt          time.Time // see objections.Summary
 }
 
-// application is a token for the proxy, and what the proxy has objected to.
+// application is a token for the proxy or the gateway, and what the proxy has objected to.
 type application struct {
 	identity.Token
+	Connector         bool // it is for the gateway
 	Badge             badge
 	Workflow          string
 	UnknownWorkflow   bool
@@ -62,6 +65,7 @@ func (c *console) applications(v *visit) error {
 	}
 	page := applicationsPage{
 		Observing: state.Observing, ProxyURL: c.ProxyURL, Days: objections.Days, Entries: objections.MaxEntries, CutAt: recent.CutAt,
+		Systems: p.Gatewayed(),
 	}
 	for _, t := range tokens {
 		a := applicationOf(t, p, now)
@@ -69,9 +73,11 @@ func (c *console) applications(v *visit) error {
 		_, works := t.AsToken(service.Application, now)
 		hasObjections := a.Refused.Total+a.Observed.Total > 0 // which outlast a role that is revoked
 		switch {
+		case a.Connector:
+			page.Connectors = append(page.Connectors, a)
 		case works:
 			page.Working = append(page.Working, a)
-		case applicationGrant(t.Account) != nil || hasObjections:
+		case soleGrant(t.Account) != nil || hasObjections:
 			page.Ended = append(page.Ended, a)
 		}
 	}
@@ -80,10 +86,12 @@ func (c *console) applications(v *visit) error {
 
 func applicationOf(t identity.Token, p *policy.Policy, now time.Time) application {
 	a := application{Token: t, Badge: accountBadge(t.Account, now)}
-	if g := applicationGrant(t.Account); g != nil {
-		a.Workflow = g.Workflow
+	g := soleGrant(t.Account)
+	if g == nil {
+		return a
 	}
-	if workflow, works := t.AsToken(service.Application, now); works {
+	a.Connector, a.Workflow = g.Role == service.Connector, g.Workflow
+	if workflow, works := t.AsToken(g.Role, now); works {
 		a.Badge, a.Workflow = accountBadges["active"], workflow
 		a.UnknownWorkflow = p.CheckWorkflow(workflow) != nil
 		if a.UnknownWorkflow {
@@ -94,9 +102,9 @@ func applicationOf(t identity.Token, p *policy.Policy, now time.Time) applicatio
 	return a
 }
 
-// applicationGrant returns what makes an account an application's token, even if it has ended, or nil.
-func applicationGrant(a *service.Account) *service.RoleGrant {
-	i := slices.IndexFunc(a.Grants, func(g service.RoleGrant) bool { return g.Role == service.Application })
+// soleGrant returns what makes an account an application's token or a connector's, even if it has ended, or nil.
+func soleGrant(a *service.Account) *service.RoleGrant {
+	i := slices.IndexFunc(a.Grants, func(g service.RoleGrant) bool { return service.IsSoleRole(g.Role) })
 	if !a.Token || i < 0 {
 		return nil
 	}

@@ -50,8 +50,13 @@ func holderAt(a *service.Account, at, locked time.Time) holder {
 // Path is the address of the account's page.
 func (h holder) Path() string { return personPath(h.User) }
 
-// IsApplication reports whether the account is a token for the proxy.
-func (h holder) IsApplication() bool { return applicationGrant(h.Account) != nil }
+// SoleRole is "application" for a token of the proxy, "connector" for one of the gateway, and otherwise empty.
+func (h holder) SoleRole() string {
+	if g := soleGrant(h.Account); g != nil {
+		return g.Role
+	}
+	return ""
+}
 
 func personPath(user string) string { return "/people/" + url.PathEscape(user) }
 

@@ -1,6 +1,7 @@
 // Package doctor checks whether a server's settings would work, and changes nothing.
 //
-// A finding never quotes a server's reply or a URL, because either can contain a secret.
+// A finding never quotes a server's reply or a URL, because either can contain a secret. A system behind the
+// gateway is the exception: its URL holds none, and package system takes its credential out of a reply.
 package doctor
 
 import (
@@ -56,6 +57,8 @@ type Config struct {
 	Settings        func() error // finds what a server would refuse in its flags
 	TLSCert, TLSKey string
 	ProxyListen     string // empty if the proxy is off
+	GatewayListen   string // likewise
+	Observe         bool
 	Platform        *platform.Client
 	WrongKey        error // why the API key cannot be the workspace's; it is then sent nowhere
 	Store           store.Config
@@ -90,7 +93,7 @@ func Run(ctx context.Context, c Config) []Finding {
 	}{
 		{"settings", e.settings}, {"credentials", e.credentials}, {"clock", e.clock},
 		{"database", e.database}, {"key", e.key}, {"disk", e.disk}, {"files", e.files},
-		{"policy", e.policy}, {"roles", e.roles}, {"proxy", e.proxy}, {"mail", e.mail},
+		{"policy", e.policy}, {"roles", e.roles}, {"proxy", e.proxy}, {"gateway", e.gateway}, {"mail", e.mail},
 	}
 	// A check whose server does not answer gets a little longer, so that it can name that server.
 	extended, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.Limit+c.Limit/4+time.Second)

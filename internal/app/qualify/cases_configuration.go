@@ -38,7 +38,7 @@ func (b *bench) inspect(ref string) *inspect.Inspection {
 		session, err := client.Session(b.ctx, id)
 		return session.Raw, err
 	}}
-	return must(inspect.Of(parsePolicy(b.rules), nil, must(loader.Load(ref)))).Agents[0]
+	return must(inspect.Of(parsePolicy(b.rules), nil, nil, must(loader.Load(ref)))).Agents[0]
 }
 
 func effects(in *inspect.Inspection, calls ...simulator.Call) string {

@@ -41,22 +41,34 @@ var (
 
 // TokenFor reads the credential anew each time, so that a changed file needs no restart.
 func TokenFor(c policy.Credential) (Token, error) {
+	value, err := readCredential(c)
+	if err != nil || c.TokenURL == "" {
+		return Token{value: value}, err
+	}
+	return oauthClient{c, value}.token()
+}
+
+// CheckCredential says why this process lacks a credential. It connects to nothing.
+func CheckCredential(c policy.Credential) error {
+	_, err := readCredential(c)
+	return err
+}
+
+func readCredential(c policy.Credential) (string, error) {
 	if c.Env == "" {
-		return Token{}, nil
+		return "", nil
 	}
 	value, err := secret.FromEnv(c.Env)
 	value = strings.TrimSpace(value)
 	switch {
 	case err != nil:
-		return Token{}, err
+		return "", err
 	case value == "":
-		return Token{}, fmt.Errorf("%s is not set", c.Env)
-	case c.TokenURL != "":
-		return oauthClient{c, value}.token()
-	case !httpguts.ValidHeaderFieldValue(value):
-		return Token{}, fmt.Errorf("%s must be one line, with only the token", c.Env)
+		return "", fmt.Errorf("%s is not set", c.Env)
+	case c.TokenURL == "" && !httpguts.ValidHeaderFieldValue(value):
+		return "", fmt.Errorf("%s must be one line, with only the token", c.Env)
 	}
-	return Token{value: value}, nil
+	return value, nil
 }
 
 func (c oauthClient) token() (Token, error) {

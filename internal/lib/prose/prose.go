@@ -50,3 +50,12 @@ func Span(d time.Duration) string {
 		return Count(minutes/(24*60), "day")
 	}
 }
+
+// Some joins names for a sentence, and counts those that would make it too long.
+func Some(names []string) string {
+	const most = 20
+	if len(names) <= most {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+}

@@ -98,12 +98,18 @@ func (a *Agent) set(name, value, usual string) {
 type Server struct {
 	Name string `json:"name"`
 	URL  string `json:"url"` // with credentials masked
+
+	unmasked string
 }
+
+// Address is the URL with nothing masked. It is to be compared, and never shown.
+func (s Server) Address() string { return cmp.Or(s.unmasked, s.URL) }
 
 // Servers lists the agent's MCP servers.
 func (a *Agent) Servers() (servers []Server) {
 	for _, s := range decodeAs[[]object](a.raw.Servers) {
-		servers = append(servers, Server{textOf(s["name"]), secret.ServerURL(textOf(s["url"]))})
+		url := textOf(s["url"])
+		servers = append(servers, Server{textOf(s["name"]), secret.ServerURL(url), url})
 	}
 	return servers
 }

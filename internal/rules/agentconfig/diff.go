@@ -117,8 +117,22 @@ func (found *differences) addToolLists(was, now ToolLists) {
 			continue
 		}
 		for _, name := range changedKeys(was[system], now[system]) {
-			found.addDetail(Tool{MCP, system, name}.String(), was[system][name], now[system][name])
+			found.addListedTool(Tool{MCP, system, name}.String(), was[system][name], now[system][name])
 		}
+	}
+}
+
+func (found *differences) addListedTool(tool, was, now string) {
+	switch {
+	case was == "":
+		found.add("the system's tool "+tool, "", now,
+			fmt.Sprintf("Read what the system tells the agent about %s, give it a rule, and test that rule.", tool))
+	case now == "":
+		found.add("the system's tool "+tool, was, "",
+			fmt.Sprintf("Retest the work that used %s: the agent may look for another route.", tool))
+	default:
+		found.add("the description or schema of "+tool, was, "changed, to "+now,
+			fmt.Sprintf("Read what the system now tells the agent about %s. Retest it, and every rule that reads its input.", tool))
 	}
 }
 

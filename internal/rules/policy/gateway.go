@@ -50,13 +50,14 @@ type Misroute struct {
 // Misroute holds one of an agent's MCP servers against the systems that are behind the gateway. It
 // returns nil if nothing is wrong.
 func (p *Policy) Misroute(server agentconfig.Server) *Misroute {
+	leadsTo := endpoint(server.Address())
 	for _, s := range p.Gatewayed() {
 		route := "/mcp/" + s.Name
 		right := cmp.Or(p.gateway, "https://GATEWAY") + route
-		viaGateway := strings.HasSuffix(endpoint(server.URL), route) && (p.gateway == "" || endpoint(server.URL) == endpoint(right))
+		viaGateway := strings.HasSuffix(leadsTo, route) && (p.gateway == "" || leadsTo == endpoint(right))
 		m := &Misroute{System: s.Name, Fix: fmt.Sprintf("Name the server %s, and set its url to %s.", s.Name, right), Certain: true}
 		switch {
-		case endpoint(server.URL) == endpoint(s.MCP):
+		case leadsTo == endpoint(s.MCP):
 			m.Why = "reaches the system " + s.Name + " directly, and not through the gateway"
 		case viaGateway && server.Name != s.Name:
 			m.Why = "reaches the system " + s.Name + " under another name, so the gateway finds none of its calls"
@@ -77,6 +78,9 @@ func endpoint(address string) string {
 		return address
 	}
 	host, port := strings.ToLower(strings.TrimSuffix(u.Hostname(), ".")), u.Port()
+	if host == "127.0.0.1" || host == "::1" {
+		host = "localhost"
+	}
 	if port == "443" || port == "80" {
 		port = ""
 	}

@@ -54,8 +54,12 @@ func readReference(body object) (ref object, err error) {
 	return ref, checkTools(ref)
 }
 
-// checkTools refuses a list of tools in which Holdpoint and the platform could find different permissions.
+// checkTools refuses a list of tools in which Holdpoint and the platform could find different permissions,
+// or a list of MCP servers in which they could find different URLs.
 func checkTools(agent object) error {
+	if _, err := agent.objects("mcp_servers", "An MCP server"); err != nil {
+		return err
+	}
 	tools, err := agent.objects("tools", "A tool")
 	if err != nil {
 		return err

@@ -109,11 +109,11 @@ func (x *exchange) checkDeployed(agent *agentconfig.Agent, metadata map[string]s
 	}
 	fixes := closure.Obstacles
 	if len(closure.Changes) > 0 {
-		fixes = append(fixes, fmt.Sprintf("Change the agent so that %s, and deploy that version. holdpoint inspect %s shows the settings.",
+		fixes = append(fixes, fmt.Sprintf("A deployment's sessions start with no client, so the proxy cannot close their tools. "+
+			"Change the agent so that %s, and deploy that version. holdpoint inspect %s shows the settings.",
 			strings.Join(closure.Changes, ", "), agent.ID))
 	}
-	return forbidden("A deployment's sessions start with no client, so the proxy cannot close their tools. %s",
-		strings.Join(fixes, " "))
+	return forbidden("%s", strings.Join(fixes, " "))
 }
 
 // presentDeployment reads the deployment in the path, and keeps the request in its workflow. It is empty for a new one.

@@ -20,7 +20,7 @@ func (c Closure) IsClosed() bool { return len(c.Changes)+len(c.Obstacles) == 0 }
 
 // Close works out the Closure of an agent, with its roster, in the workflows that Of would take it to be in.
 func Close(p *policy.Policy, workflows []string, lead *agentconfig.Agent) (c Closure, err error) {
-	t := newTeam(p, workflows, lead)
+	t := newTeam(p, nil, workflows, lead)
 	for i, m := range t.members {
 		changes := m.closeTools()
 		if i == 0 {
@@ -30,6 +30,10 @@ func Close(p *policy.Policy, workflows []string, lead *agentconfig.Agent) (c Clo
 				"No session override reaches the roster agent %s (%s). "+
 					"Change that agent so that %s, and put its new version on the roster.",
 				nameOf(m.Agent), m.ID, strings.Join(changes, ", ")))
+		}
+		misroutes, _ := Misroutes(p, m.Agent)
+		for _, f := range misroutes {
+			c.Obstacles = append(c.Obstacles, f.Text+" "+f.Fix)
 		}
 		for _, name := range m.UnknownTools() {
 			c.Obstacles = append(c.Obstacles,

@@ -37,7 +37,7 @@ func (t *team) findDrift() {
 // driftFrom returns how the lead differs from the nearest profile that a workflow approves.
 func (t *team) driftFrom(workflow string) (nearest []agentconfig.Difference) {
 	lead := t.members[0]
-	profile := lead.Profile(lead.Vaults())
+	profile := Profile(t.policy, t.lists, lead.Agent)
 	for _, baseline := range t.policy.Baselines(workflow) {
 		for i, approved := range baseline.Profiles {
 			if lead.Session == nil {

@@ -22,6 +22,8 @@ const (
 	NoDomainLimits  Kind = "no_domain_limits"
 	UnknownTool     Kind = "unknown_tool"
 	UnreadRoster    Kind = "unread_roster"
+	AroundGateway   Kind = "around_gateway"
+	UnreadList      Kind = "unread_tool_list"
 	Drift           Kind = "drift"
 )
 
@@ -84,8 +86,11 @@ func (t *team) findUnread() {
 // findPolicyGaps reports the ways in which the team's configuration falls short of the policy.
 func (t *team) findPolicyGaps() {
 	for _, m := range t.members {
+		t.findMisroutes(m)
 		m.findInTools()
+		t.noteLists(m)
 	}
+	t.findUnreadLists()
 	for _, operation := range t.policy.Operations() {
 		t.findRoutes(operation)
 	}
@@ -101,7 +106,7 @@ func (m *member) findInTools() {
 		if r.Enabled {
 			m.findInRow(r)
 		}
-		if r.Unasked() && len(r.rules) == 0 && r.Tool.Kind != agentconfig.Custom {
+		if r.runsUnchecked() && len(r.rules) == 0 && r.Tool.Kind != agentconfig.Custom {
 			withoutRule = append(withoutRule, r.Tool.String())
 		}
 	}
@@ -119,10 +124,16 @@ func (m *member) findInTools() {
 func (m *member) findInRow(r row) {
 	if rule, _ := r.strictest(); reserves(rule) {
 		text := fmt.Sprintf("%s is enabled, but the rule %q reserves it.", r.Tool, rule.Name)
+		if r.gateway {
+			text += " The gateway refuses its calls."
+		}
 		m.addFixable(r.Tool, agentconfig.Disable, Finding{Kind: ReservedEnabled, Rule: rule.Name, Text: text})
 		return
 	}
-	if r.Unasked() && !r.allowed() {
+	if r.Unasked() && r.gateway {
+		m.findRefused(r)
+	}
+	if r.runsUnchecked() && !r.allowed() {
 		m.findUnasked(r)
 	}
 	isWebTool := r.Tool.Kind == agentconfig.Builtin && strings.HasPrefix(r.Tool.Name, "web_")

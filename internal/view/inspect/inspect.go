@@ -14,11 +14,11 @@ import (
 
 // Of inspects agents under p, which may be policy.None(). workflows are those that the agents are
 // known to be in, beside any that their ids and sessions put them in.
-func Of(p *policy.Policy, workflows []string, agents ...*agentconfig.Agent) (*Report, error) {
+func Of(p *policy.Policy, lists Lists, workflows []string, agents ...*agentconfig.Agent) (*Report, error) {
 	var drafts []*draft
 	byAgent := map[*agentconfig.Agent]*draft{}
 	for _, lead := range Leads(agents) {
-		t := newTeam(p, workflows, lead)
+		t := newTeam(p, lists, workflows, lead)
 		t.findUnread()
 		if !p.IsNone() {
 			t.findPolicyGaps()
@@ -31,7 +31,7 @@ func Of(p *policy.Policy, workflows []string, agents ...*agentconfig.Agent) (*Re
 			byAgent[m.Agent].merge(m)
 		}
 		if t.rosterIsRead() && !t.isSubagent() {
-			baseline, err := agentconfig.Baseline(lead.Profile(lead.Vaults()))
+			baseline, err := agentconfig.Baseline(Profile(p, lists, lead))
 			if err != nil {
 				return nil, err
 			}
@@ -106,11 +106,7 @@ func (t *team) describe(m *member) *Inspection {
 	}
 	declared := t.policy.CustomTools()
 	for _, r := range m.rows {
-		row := Row{Tool: r.Tool.String(), Enabled: r.Enabled, Permission: r.Permission, Domains: r.Domains}
-		for _, rule := range r.rules {
-			row.Rules = append(row.Rules, rule.Name)
-		}
-		in.Tools = append(in.Tools, row)
+		in.Tools = append(in.Tools, r.describe())
 		if r.Tool.Kind == agentconfig.Custom {
 			tool := policy.CustomTool{Name: r.Tool.Name}
 			if i := slices.IndexFunc(declared, func(d policy.CustomTool) bool { return d.Name == tool.Name }); i >= 0 {

@@ -109,10 +109,10 @@ func TestFindings(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			agent := load(t.TempDir(), "a.yaml", "tools: ["+test.tools+"]")
-			if got := found(must(inspect.Of(parsePolicy(test.policy), nil, agent))); got != test.want {
+			if got := found(must(inspect.Of(parsePolicy(test.policy), nil, nil, agent))); got != test.want {
 				t.Errorf("got %q, want %q", got, test.want)
 			}
-			if got := found(must(inspect.Of(policy.None(), nil, agent))); got != "" {
+			if got := found(must(inspect.Of(policy.None(), nil, nil, agent))); got != "" {
 				t.Errorf("with no policy, got %q", got)
 			}
 		})
@@ -125,7 +125,7 @@ func TestARosterSharesOneSandbox(t *testing.T) {
 		"name: Helper\nmultiagent: {type: coordinator, agents: [lead.yaml]}\ntools: ["+builtins("bash always_allow")+"]")
 	lead := load(dir, "lead.yaml", "name: Lead\nmultiagent: {type: coordinator, agents: [helper.yaml, gone.md]}\n"+
 		"tools: ["+builtins("write always_ask")+"]")
-	r := must(inspect.Of(parsePolicy(rules()), nil, lead, lead.Roster[0].Agent))
+	r := must(inspect.Of(parsePolicy(rules()), nil, nil, lead, lead.Roster[0].Agent))
 	if len(r.Agents) != 2 || found(r) != "unread_roster! open_route:bash" ||
 		!strings.Contains(r.Agents[1].Findings[0].Text, "write of Lead") {
 		t.Errorf("got %d agents, and %s", len(r.Agents), found(r))
@@ -148,7 +148,7 @@ func TestDriftIsFoundOnlyWhereTheWorkflowPinsAnother(t *testing.T) {
 		{pinned, "{metadata: {site: basel}, agent: {name: a, model: new}}", "", ""},
 	} {
 		p := parsePolicy("workflows: [" + test.workflows + "]")
-		if got := found(must(inspect.Of(p, strings.Fields(test.given), load(t.TempDir(), "a.yaml", test.agent)))); got != test.want {
+		if got := found(must(inspect.Of(p, nil, strings.Fields(test.given), load(t.TempDir(), "a.yaml", test.agent)))); got != test.want {
 			t.Errorf("%+v: got %q", test, got)
 		}
 	}

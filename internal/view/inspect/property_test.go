@@ -77,7 +77,7 @@ func TestPastingTheCorrectedBlockLeavesNothingFixable(t *testing.T) {
 		p := parsePolicy(shipping + rules(rapid.SliceOfN(drawRule, 0, 4).Draw(t, "rules")...))
 		name := rapid.SampledFrom([]string{"a.json", "a.yaml"}).Draw(t, "file")
 		agent := load(dir, name, encode(drawAgent(t)))
-		before := must(inspect.Of(p, nil, agent)).Agents[0]
+		before := must(inspect.Of(p, nil, nil, agent)).Agents[0]
 		if strings.Contains(encode(before), "hunter2") {
 			t.Fatalf("a credential shows in %s", encode(before))
 		}
@@ -89,7 +89,7 @@ func TestPastingTheCorrectedBlockLeavesNothingFixable(t *testing.T) {
 			pasted = `{"name": "Clerk", "model": "claude-test", ` + before.Corrected.Text + "}"
 		}
 		corrected := load(dir, name, pasted)
-		for _, f := range must(inspect.Of(p, nil, corrected)).Agents[0].Findings {
+		for _, f := range must(inspect.Of(p, nil, nil, corrected)).Agents[0].Findings {
 			if f.Fixable {
 				t.Errorf("%s\nis left in\n%s", f.Text, pasted)
 			}

@@ -2,12 +2,14 @@ package inspect
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/toollists"
 )
 
 // Configuration is a configuration that sessions have run under, inspected under a policy.
@@ -30,9 +32,13 @@ func Recorded(ctx context.Context, r store.Reader, p *policy.Policy, page store.
 	if err != nil {
 		return nil, 0, err
 	}
+	lists, err := loggedLists(ctx, r, p)
+	if err != nil {
+		return nil, 0, err
+	}
 	all := make([]*Configuration, len(uses))
 	for i, use := range uses {
-		all[i], err = inspectUse(ctx, r, p, use)
+		all[i], err = inspectUse(ctx, r, p, lists, use)
 		if err != nil {
 			return nil, 0, err
 		}
@@ -46,10 +52,29 @@ func RecordedAs(ctx context.Context, r store.Reader, p *policy.Policy, hash stri
 	if err != nil {
 		return nil, err
 	}
-	return inspectUse(ctx, r, p, use)
+	lists, err := loggedLists(ctx, r, p)
+	if err != nil {
+		return nil, err
+	}
+	return inspectUse(ctx, r, p, lists, use)
 }
 
-func inspectUse(ctx context.Context, r store.Reader, p *policy.Policy, use *store.ConfigUse) (*Configuration, error) {
+var errNotShown = errors.New("no agent has asked for them through the gateway yet")
+
+// loggedLists returns the list that each system has last shown the gateway.
+func loggedLists(ctx context.Context, r store.Reader, p *policy.Policy) (Lists, error) {
+	logged, err := toollists.Present(ctx, r)
+	lists := Lists{}
+	for _, s := range p.Gatewayed() {
+		lists[s.Name] = List{Err: errNotShown}
+		if tools, shown := logged[s.Name]; shown {
+			lists[s.Name] = List{Tools: tools}
+		}
+	}
+	return lists, err
+}
+
+func inspectUse(ctx context.Context, r store.Reader, p *policy.Policy, lists Lists, use *store.ConfigUse) (*Configuration, error) {
 	entry, err := r.Entry(ctx, use.Config.Entry)
 	if err != nil {
 		return nil, err
@@ -75,7 +100,7 @@ func inspectUse(ctx context.Context, r store.Reader, p *policy.Policy, use *stor
 		return c, nil //nolint:nilerr // one odd configuration must not hide the list
 	}
 	agent.Session = &agentconfig.Session{ID: use.Latest.ID, Vaults: use.Config.Vaults, Metadata: metadata, Thread: use.Thread}
-	report, err := Of(p, use.Workflows, agent)
+	report, err := Of(p, lists, use.Workflows, agent)
 	if err != nil {
 		return nil, err
 	}

@@ -44,19 +44,27 @@ type Row struct {
 	Enabled    bool     `json:"enabled"`
 	Permission string   `json:"permission"`
 	Domains    string   `json:"domains,omitzero"`
-	Rules      []string `json:"rules,omitzero"` // that can match its calls
+	Rules      []string `json:"rules,omitzero"`   // that can match its calls
+	Gateway    bool     `json:"gateway,omitzero"` // its calls reach their system only through the gateway
+
+	// These are set only for a tool in its system's own list.
+	Description  string `json:"description,omitzero"`
+	ReadOnlyHint bool   `json:"read_only_hint,omitzero"` // only the system's word
+	Unclassified bool   `json:"unclassified,omitzero"`   // no rule says what kind of tool it is
 }
 
 // Unasked reports whether a call can run with no answer from Holdpoint.
-func (r Row) Unasked() bool { return r.Enabled && r.Permission != agentconfig.AlwaysAsk }
+func (r Row) Unasked() bool { return r.Enabled && r.Permission != agentconfig.AlwaysAsk && !r.Gateway }
 
-// Effect says in a few words what the platform does with a call.
+// Effect says in a few words what happens to a call.
 func (r Row) Effect() string {
 	switch {
 	case !r.Enabled:
 		return "disabled"
 	case r.Permission == agentconfig.AlwaysAsk:
 		return "asks"
+	case r.Gateway:
+		return "gateway decides"
 	case r.Permission == agentconfig.AlwaysAllow:
 		return "runs unasked"
 	}

@@ -80,7 +80,7 @@ func (t *team) findShell() {
 
 // reportOpen adds a finding if the route is open. harm says why that matters.
 func (r route) reportOpen(harm string) {
-	if r.Unasked() {
+	if r.runsUnchecked() {
 		r.addFixable(r.Tool, agentconfig.Ask, Finding{Kind: OpenRoute, Text: fmt.Sprintf("%s and %s.", r.howItRuns(), harm)})
 	}
 	if r.allowed() {

@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/holdpoint/holdpoint/internal/lib/mcpwire"
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
+	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
@@ -13,6 +16,38 @@ import (
 type row struct {
 	agentconfig.Row
 	rules []policy.Rule
+
+	gateway       bool          // its calls reach their system only through the gateway
+	listed        *mcpwire.Tool // as its system lists it; nil if none does
+	standsForNone bool          // it is for a server's other tools, and the system's list has no others
+}
+
+// runsUnchecked reports whether a call can run with no answer from Holdpoint.
+func (r row) runsUnchecked() bool { return r.Unasked() && !r.gateway }
+
+// classified reports whether a rule says what kind of tool this is. One that only denies some calls, such
+// as those with a secret, does not.
+func (r row) classified() bool {
+	return slices.ContainsFunc(r.rules, func(rule policy.Rule) bool { return rule.Then != verdict.Deny || !rule.Conditional })
+}
+
+// maxDescription is how much of a tool's description a report has, in characters.
+const maxDescription = 2000
+
+func (r row) describe() Row {
+	shown := Row{Tool: r.Tool.String(), Enabled: r.Enabled, Permission: r.Permission, Domains: r.Domains, Gateway: r.gateway}
+	for _, rule := range r.rules {
+		shown.Rules = append(shown.Rules, rule.Name)
+	}
+	if r.listed == nil {
+		return shown
+	}
+	description, more := prose.Start(secret.Mask(r.listed.Description), maxDescription)
+	if more {
+		description += "…"
+	}
+	shown.Description, shown.ReadOnlyHint, shown.Unclassified = description, r.listed.Annotations.ReadOnly, !r.classified()
+	return shown
 }
 
 // strictest returns the rule that asks most of the tool's configuration. It is false if no rule reviews or denies.

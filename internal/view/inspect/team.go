@@ -13,6 +13,7 @@ import (
 // and its sandbox.
 type team struct {
 	policy   *policy.Policy
+	lists    Lists
 	known    []string // the workflows that its sessions are in
 	possible []string // those that they could be in
 	rules    []policy.Rule
@@ -28,13 +29,16 @@ type member struct {
 	corrections corrections
 }
 
-func newTeam(p *policy.Policy, workflows []string, lead *agentconfig.Agent) *team {
-	t := &team{policy: p, members: membersOf(lead)}
+func newTeam(p *policy.Policy, lists Lists, workflows []string, lead *agentconfig.Agent) *team {
+	t := &team{policy: p, lists: lists, members: membersOf(lead)}
 	t.setWorkflows(workflows)
 	t.setRules()
 	for _, m := range t.members {
 		for _, r := range t.table(m.Agent) {
-			m.rows = append(m.rows, row{r, t.rulesFor(r.Tool)})
+			m.rows = append(m.rows, row{
+				Row: r, rules: t.rulesFor(r.Tool), gateway: t.throughGateway(m.Agent, r.Tool), listed: lists.find(r.Tool),
+				standsForNone: r.Tool.Name == agentconfig.Others && lists.know(r.Tool.Server),
+			})
 		}
 	}
 	return t
@@ -102,8 +106,8 @@ func membersOf(lead *agentconfig.Agent) []*member {
 	return members
 }
 
-// table is the agent's own, with a row too for each MCP tool that only the policy names. A
-// configuration does not list a server's tools, so the policy is our one source for those.
+// table is the agent's own, with a row too for each MCP tool that only its system or the policy names. A
+// configuration does not list a server's tools.
 func (t *team) table(a *agentconfig.Agent) (rows []agentconfig.Row) {
 	var patterns []policy.Pattern
 	for _, rule := range t.rules {
@@ -112,21 +116,36 @@ func (t *team) table(a *agentconfig.Agent) (rows []agentconfig.Row) {
 	for _, operation := range t.policy.Operations() {
 		patterns = append(patterns, operation.Tools...)
 	}
-	listed := map[agentconfig.Tool]bool{}
+	seen := map[agentconfig.Tool]bool{}
 	for _, r := range a.Table() {
-		for _, pattern := range patterns {
+		seen[r.Tool] = true
+		for _, name := range t.otherNames(r, patterns) {
 			named := r
-			named.Tool.Name = pattern.Name
-			namesOneOther := aboutOtherTools(pattern, r.Tool) && !strings.Contains(pattern.Name, "*")
-			if r.Enabled && namesOneOther && !listed[named.Tool] {
-				listed[named.Tool] = true
+			named.Tool.Name = name
+			if !seen[named.Tool] {
+				seen[named.Tool] = true
 				rows = append(rows, named)
 			}
 		}
-		listed[r.Tool] = true
 		rows = append(rows, r)
 	}
 	return rows
+}
+
+// otherNames returns the known names of the tools that r stands for, if it is for a server's other tools.
+func (t *team) otherNames(r agentconfig.Row, patterns []policy.Pattern) (names []string) {
+	if r.Tool.Kind != agentconfig.MCP || r.Tool.Name != agentconfig.Others {
+		return nil
+	}
+	for _, tool := range t.lists[r.Tool.Server].Tools {
+		names = append(names, tool.Name)
+	}
+	for _, pattern := range patterns {
+		if r.Enabled && aboutOtherTools(pattern, r.Tool) && !strings.Contains(pattern.Name, "*") {
+			names = append(names, pattern.Name)
+		}
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" }) // which no entry of configs can have
 }
 
 // aboutOtherTools reports whether tool stands for a server's other tools, and pattern is about that server.

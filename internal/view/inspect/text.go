@@ -145,10 +145,21 @@ func (in *Inspection) table(hasPolicy bool) [][]string {
 		} else if r.Domains != "" {
 			row[2] += " (" + r.Domains + ")"
 		}
+		if r.Unclassified {
+			row[3] = strings.TrimSpace(row[3] + " " + r.mark())
+		}
 		rows = append(rows, row)
 	}
 	if !hasPolicy {
 		rows[0][3] = ""
 	}
 	return rows
+}
+
+// mark is for a tool that no rule classifies.
+func (r Row) mark() string {
+	if r.ReadOnlyHint {
+		return "(unclassified; its system says that it only reads)"
+	}
+	return "(unclassified)"
 }

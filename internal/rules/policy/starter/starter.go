@@ -31,7 +31,7 @@ type File struct {
 //go:embed *.tmpl
 var templates embed.FS
 
-// Text from an agent reaches a template only through quote or bare, which leave it on one line
+// Text from an agent or a system reaches a template only through quote or bare, which leave it on one line
 // and in printable ASCII. Go's escapes are also YAML's.
 var functions = template.FuncMap{
 	"quote": strconv.QuoteToASCII,
@@ -50,19 +50,18 @@ func bare(s string) string {
 	return quoted[1 : len(quoted)-1]
 }
 
-// Files returns the policy, its cases and its schema. With an agent, which may be nil, the policy
-// lists the tools of that agent and its roster, and allows no more than it would without.
-func Files(agent *agentconfig.Agent) ([]File, error) {
-	found := inventory{ID: "agent_01Example", seen: map[*agentconfig.Agent]bool{}}
+// Files returns the policy, its cases and its schema. The policy lists the tools of the systems, and of
+// the agent and its roster, and allows no more than it would without. The agent may be nil.
+func Files(agent *agentconfig.Agent, systems ...System) ([]File, error) {
+	found := inventory{ID: "agent_01Example", ReadOnly: map[agentconfig.Tool]bool{}, seen: map[*agentconfig.Agent]bool{}}
 	if agent != nil {
 		found.ID = cmp.Or(agent.ID, found.ID)
 	}
-	found.add(agent)
-	source, err := render(PolicyFile, found)
-	if err != nil {
-		return nil, err
+	for _, s := range systems {
+		found.addSystem(s)
 	}
-	p, err := policy.Parse(PolicyFile, source)
+	found.add(agent)
+	p, err := found.policy()
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +74,7 @@ func Files(agent *agentconfig.Agent) ([]File, error) {
 		verdicts = append(verdicts, expected{tool, p.Judge(policy.Call{Tool: tool, Input: []byte("{}")}).Then})
 	}
 	cases, err := render(CasesFile, verdicts)
-	return []File{{PolicyFile, source}, {CasesFile, cases}, {SchemaFile, []byte(policy.Schema)}}, err
+	return []File{{PolicyFile, p.Source()}, {CasesFile, cases}, {SchemaFile, []byte(policy.Schema)}}, err
 }
 
 func render(name string, data any) ([]byte, error) {
@@ -95,12 +94,33 @@ type inventory struct {
 	Tools  []agentconfig.Tool // the enabled MCP and custom tools that a rule can name
 	Custom []string           // the names of the custom ones
 
+	Systems  []System
+	ReadOnly map[agentconfig.Tool]bool // by the word of its system
+
 	seen map[*agentconfig.Agent]bool
 }
 
 type table struct {
 	Name string
 	Rows []agentconfig.Row
+}
+
+func (v *inventory) policy() (*policy.Policy, error) {
+	source, err := render(PolicyFile, v)
+	if err != nil {
+		return nil, err
+	}
+	return policy.Parse(PolicyFile, source)
+}
+
+func (v *inventory) addSystem(s System) {
+	v.Systems = append(v.Systems, s)
+	for _, listed := range s.Tools {
+		t := agentconfig.Tool{Kind: agentconfig.MCP, Server: s.Name, Name: listed.Name}
+		if nameable(t) && !slices.Contains(v.Tools, t) {
+			v.Tools, v.ReadOnly[t] = append(v.Tools, t), listed.Annotations.ReadOnly
+		}
+	}
 }
 
 func (v *inventory) add(agent *agentconfig.Agent) {
