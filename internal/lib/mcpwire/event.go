@@ -26,18 +26,22 @@ type Event struct {
 // Events reads a stream to its end. An event that the end cuts short is dropped, as a client would drop it.
 func Events(stream io.Reader) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
-		lines := bufio.NewScanner(stream)
+		lines := bufio.NewScanner(&lineFeeds{stream: stream})
 		lines.Buffer(nil, MaxMessage)
 		var e Event
-		for lines.Scan() {
-			if len(lines.Bytes()) == 0 {
+		for first := true; lines.Scan(); first = false {
+			line := lines.Bytes()
+			if first {
+				line = bytes.TrimPrefix(line, byteOrderMark)
+			}
+			if len(line) == 0 {
 				if !yield(e, nil) {
 					return
 				}
 				e = Event{}
 				continue
 			}
-			e.addLine(lines.Bytes())
+			e.addLine(line)
 			if len(e.Data)+len(e.otherLines) > MaxMessage {
 				yield(Event{}, ErrTooLarge)
 				return
@@ -51,8 +55,34 @@ func Events(stream io.Reader) iter.Seq2[Event, error] {
 	}
 }
 
+// lineFeeds turns each CR and CRLF of a stream into LF. It does not wait to see what follows a CR,
+// which may end the last event for a long time.
+type lineFeeds struct {
+	stream  io.Reader
+	afterCR bool
+}
+
+func (l *lineFeeds) Read(p []byte) (int, error) {
+	n, err := l.stream.Read(p)
+	kept := p[:0]
+	for _, b := range p[:n] {
+		switch {
+		case b == '\r':
+			kept = append(kept, '\n')
+		case b != '\n' || !l.afterCR:
+			kept = append(kept, b)
+		}
+		l.afterCR = b == '\r'
+	}
+	return len(kept), err
+}
+
+var byteOrderMark = []byte("\uFEFF")
+
 func (e *Event) addLine(line []byte) {
-	line = bytes.TrimRight(line, "\r")
+	if bytes.HasPrefix(line, byteOrderMark) {
+		return // it names no field, yet would at the start of the relayed stream
+	}
 	field, value, _ := bytes.Cut(line, []byte(":"))
 	value = bytes.TrimPrefix(value, []byte(" "))
 	switch string(field) {
@@ -68,9 +98,7 @@ func (e *Event) addLine(line []byte) {
 	case "retry":
 		e.Retry = string(value)
 	}
-	if len(line) > 0 {
-		e.otherLines = append(append(e.otherLines, line...), '\n')
-	}
+	e.otherLines = append(append(e.otherLines, line...), '\n')
 }
 
 // Bytes returns the event as a stream has it.

@@ -79,9 +79,11 @@ func (f *forwarding) report(r call.Report, result []byte) {
 // exchangeWithSystem returns an error unless the call has been answered.
 func (f *forwarding) exchangeWithSystem(body []byte) error {
 	err := f.receive(f.send(f.line, http.MethodPost, body, http.Header{grant.Header: {f.Signed}, "Idempotency-Key": {f.Key}})) //nolint:bodyclose // receive does
-	canResume := f.lastEvent.ID != "" && !mcpwire.IsStateless(f.in.Header)
-	if canResume && !f.claimed() && errors.Is(err, errNoAnswer) {
-		f.answered = true // the client resumes the stream itself
+	hasSessions := !mcpwire.IsStateless(f.in.Header)
+	canResume := hasSessions && f.lastEvent.ID != ""
+	toldToReturn := hasSessions && f.lastEvent.Retry != ""
+	if (canResume || toldToReturn) && !f.claimed() && errors.Is(err, errNoAnswer) {
+		f.answered = true // coming back for the rest is up to the client
 	}
 	for canResume && !f.answered && errors.Is(err, errNoAnswer) {
 		err = f.resume()

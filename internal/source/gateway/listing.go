@@ -47,7 +47,7 @@ func (x *exchange) editListings(requests []mcpwire.Message, reply []byte) ([]byt
 type page struct {
 	Tools []jsontext.Value `json:"tools"`
 	Next  string           `json:"nextCursor,omitzero"`
-	Rest  jsontext.Value   `json:",unknown"`
+	Rest  jsontext.Value   `json:",embed"` //nolint:staticcheck // it does not know this library's embed option
 }
 
 func (x *exchange) editListing(request mcpwire.Message, result []byte) ([]byte, error) {
