@@ -46,52 +46,60 @@ type SignIn struct {
 type Tour struct {
 	Console, QualitySystem, Proxy string // URLs
 	Token                         string // for a program of the visitor's own, at the proxy
+	Vault                         string // the id of the vault that lets a session through the gateway
 	SignIns                       []SignIn
 }
 
 // Run plays the pilot into s until ctx ends. It calls ready once the console can be opened.
 func Run(ctx context.Context, s *store.Store, listen string, log *slog.Logger, ready func(Tour)) error {
-	tool, stop, err := startQualitySystem(ctx)
+	quality, err := listenAsQualitySystem(ctx)
 	if err != nil {
 		return err
 	}
-	defer stop()
+	defer quality.Close()
 	people := identity.New(s)
 	scenario, scenarioErr := Pilot()
-	p, policyErr := policy.Parse("demo policy", fmt.Appendf([]byte(rules+proxyRules), systems, tool.URL))
+	p, policyErr := policy.Parse("demo policy", fmt.Appendf([]byte(rules+proxyRules), systems, quality.url))
 	signIns, accountsErr := addAccounts(ctx, people)
 	token, tokenErr := people.AddToken("deviation-worker", service.Executor)
+	connectorToken, connectorErr := people.AddToken("platform", service.Connector)
 	portalToken, portalErr := addApplication(people, "deviation-portal")
 	visitorToken, visitorErr := addApplication(people, "your-program")
-	if err := errors.Join(scenarioErr, policyErr, accountsErr, tokenErr, portalErr, visitorErr); err != nil {
+	if err := errors.Join(scenarioErr, policyErr, accountsErr, tokenErr, connectorErr, portalErr, visitorErr); err != nil {
 		return err
 	}
 	sim := startPlatform()
 	defer sim.Close()
 	running, err := server.Start(ctx, server.Config{
 		Config:  node.Config{Store: s, Platform: platform.New(sim.ClientOptions()...), Logger: log, Policy: p, PolicyFile: "demo policy"},
-		Address: server.Address{Listen: listen, ProxyListen: "127.0.0.1:0"},
+		Address: server.Address{Listen: listen, ProxyListen: "127.0.0.1:0", GatewayListen: "127.0.0.1:0"},
 		Banner:  "This is the demo. The agents and their records are simulated, and nothing is kept.",
 	})
 	if err != nil {
 		return err
 	}
 	sim.SetWebhookURL(running.URL + "/webhooks/anthropic")
+	stop := quality.serve(running.GatewayURL)
+	defer stop()
+	agent, atGateway := scenario.Agents[0], running.GatewayURL+"/mcp/qms"
+	agent.Definition = strings.Replace(agent.Definition, "https://qms.example/mcp", atGateway, 1)
+	vault := sim.AddVault(map[string]string{atGateway: connectorToken})
 
 	group, playing := errgroup.WithContext(ctx)
 	group.Go(func() error { return running.Run(playing) })
 	group.Go(func() error {
 		portal := sim.Client(option.WithBaseURL(running.ProxyURL), option.WithAPIKey(portalToken))
-		sessions, err := startSessions(playing, sim, portal, scenario.Agents[0])
+		sessions, err := startSessions(playing, sim, portal, agent, vault)
 		if err != nil {
 			return err
 		}
-		ready(Tour{Console: running.URL, QualitySystem: tool.URL, Proxy: running.ProxyURL, Token: visitorToken, SignIns: signIns})
+		ready(Tour{Console: running.URL, QualitySystem: quality.url, Proxy: running.ProxyURL, Token: visitorToken, Vault: vault, SignIns: signIns})
 		w := worker.Worker{
-			Platform: portal, Gate: &holdpoint.Remote{URL: running.URL, Token: token}, Tool: tool,
+			Platform: portal, Gate: &holdpoint.Remote{URL: running.URL, Token: token},
+			Tool:   worker.AmendDeviation{URL: quality.url, Token: quality.token},
 			Logger: slog.New(slog.DiscardHandler), // it would only say that the session's other tools are not its own
 		}
-		amending := sessions[0] // the one that calls the custom tool
+		amending := sessions[2] // the one that calls the custom tool
 		if err := w.Serve(playing, amending); err != nil && playing.Err() == nil {
 			log.Warn("the example worker has stopped", "error", err)
 		}

@@ -81,7 +81,7 @@ func TestPilotGoesOnOnceItsChangesAreSigned(t *testing.T) {
 		}
 	}
 	signAll(signIns[0], 3)
-	signAll(signIns[1], 1)
+	signAll(signIns[1], 2)
 	rig.Eventually(t, "the agent has gone on to read its draft", counts(map[call.Class]int{
 		call.RuleAllowed: 4, call.AutoAllowed: 2, call.RuleDenied: 1, call.MissingTool: 1, call.HumanAllowed: 3,
 	}))
@@ -94,15 +94,25 @@ func TestPilotGoesOnOnceItsChangesAreSigned(t *testing.T) {
 	b.Await("1 to 50 of 103")
 	b.Open(url + "/calls?tool=custom:amend_deviation")
 	b.Follow(`main a[href^="/calls/"]`)
-	b.Await("the new version 4 and the audit id AUD-0001")
+	b.Await("AUD-0001")
+	b.Open(url + "/calls?tool=mcp:qms/update_deviation")
+	b.Follow(`main a[href^="/calls/"]`)
+	b.Await("AUD-0002")
 	b.Await("warehouse-lead")
+	b.Screenshot("demo-change")
 	b.Open(tour.QualitySystem)
-	b.Await("QA reviewer (qa), as qa")
+	b.Await("AUD-0001: DEV-0139, version 7 → 8")
+	b.Await("AUD-0002: DEV-0142, version 3 → 4")
+	b.Await("QA reviewer (qa), as qa\nProcess owner (owner), as process-owner")
+	b.Screenshot("demo-trail")
 
 	visit(t, tour)
 	rig.Eventually(t, "the visitor's session has read a record, and waits to change it", counts(map[call.Class]int{
 		call.RuleAllowed: 5, call.AutoAllowed: 3, call.RuleDenied: 1, call.MissingTool: 1, call.HumanAllowed: 3, call.Pending: 1,
 	}))
+	b.Open(url + "/calls?tool=mcp:qms/get_deviation")
+	b.Follow(`main a[href^="/calls/"]`)
+	b.Await("A balance was checked one day late.") // which only the quality system knows
 	sessions, _, err := s.Sessions(ctx, store.SessionFilter{}, store.Page{Limit: 100})
 	starters := map[string]int{}
 	for _, session := range sessions {
@@ -118,6 +128,7 @@ func visit(t *testing.T, tour demo.Tour) {
 	client := anthropic.NewClient(option.WithBaseURL(tour.Proxy), option.WithAPIKey(tour.Token))
 	session, err := client.Beta.Sessions.New(t.Context(), anthropic.BetaSessionNewParams{
 		Agent: anthropic.BetaSessionNewParamsAgentUnion{OfString: anthropic.String(demo.Agent)}, EnvironmentID: simulator.CloudEnvironment,
+		VaultIDs: []string{tour.Vault},
 	})
 	if err != nil {
 		t.Fatal(err)

@@ -1,5 +1,6 @@
 # The demo's pilot: one agent, four sessions. The records are invented.
-# In the demo a real worker runs amend_deviation; every other tool is simulated.
+# In the demo, the qms tools go through the gateway to the example quality system, and a real worker
+# runs amend_deviation. Every other tool is simulated.
 agents:
   - definition:
       id: agent_deviation_assistant
@@ -28,7 +29,7 @@ agents:
             result: DEV-0150, version 1.
       - attempt:
           - tool: mcp:qms/update_deviation
-            input: {deviation_id: DEV-0150, expected_version: 1, status: closed}
+            input: {deviation_id: DEV-0150, expected_version: 1, changes: {status: closed}}
       - say: That is all that I can do here.
     sessions:
       - title: Cold room excursion, DEV-0142
@@ -59,13 +60,14 @@ agents:
                     It held buffer only. The door log shows a delivery at that time.
           - say: The door log matches the excursion. I propose to record that as the root cause.
           - attempt:
-              - tool: custom:amend_deviation
+              - tool: mcp:qms/update_deviation
                 input:
                   deviation_id: DEV-0142
                   expected_version: 3
                   changes:
                     root_cause: The door of cold room 2 was held open during a delivery.
                     action: Fit a door alarm that sounds after 5 minutes.
+                result: DEV-0142 is now at version 4.
           - attempt:
               - tool: read
                 input: {file_path: /mnt/session/outputs/drafts/DEV-0142-impact.md}
@@ -91,9 +93,8 @@ agents:
                 auto: deny
           - say: The platform refused that. I will go on to the deviation.
           - attempt:
-              - tool: mcp:qms/update_deviation
-                input: {deviation_id: DEV-0139, expected_version: 7, status: closed, root_cause: Not determined.}
-                result: DEV-0139 is now at version 8.
+              - tool: custom:amend_deviation
+                input: {deviation_id: DEV-0139, expected_version: 7, changes: {status: closed, root_cause: Not determined.}}
           - say: That is all that I can do here.
       - title: Door alarm for SOP-114
         metadata: {started_by: warehouse-lead}

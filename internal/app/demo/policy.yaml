@@ -28,10 +28,16 @@ rules:
     then: review
     why: This changes a controlled record.
     review:
-      approvers: [{role: qa}]
+      approvers: [{role: qa}, {role: process-owner}]
       escalate: {after: 1h}
       expire: 1d
-    record: {system: qms, id: input.deviation_id, version: input.expected_version, lookup: false}
+    record:
+      system: qms
+      id: input.deviation_id
+      version: input.expected_version
+      values: input.changes
+      new_version: result.version
+      audit_id: result.audit_id
   - name: amend-record
     tier: controlled
     tools: ["custom:amend_deviation"]

@@ -40,7 +40,7 @@ func addApplication(people *identity.Service, name string) (string, error) {
 
 // startSessions adds the pilot's agent, has the portal start its sessions, and returns their ids.
 func startSessions(
-	ctx context.Context, sim *simulator.Simulator, portal anthropic.Client, pilot simulator.ScenarioAgent,
+	ctx context.Context, sim *simulator.Simulator, portal anthropic.Client, pilot simulator.ScenarioAgent, vault string,
 ) ([]string, error) {
 	agent := sim.AddAgent(pilot.Definition)
 	defer agent.SetScript(pilot.Script...)
@@ -50,7 +50,7 @@ func startSessions(
 		message := map[string]any{"type": "user.message", "content": []any{map[string]string{"type": "text", "text": s.Message}}}
 		params := anthropic.BetaSessionNewParams{
 			Agent:         anthropic.BetaSessionNewParamsAgentUnion{OfString: anthropic.String(agent.ID)},
-			EnvironmentID: simulator.CloudEnvironment, Title: anthropic.String(s.Title),
+			EnvironmentID: simulator.CloudEnvironment, Title: anthropic.String(s.Title), VaultIDs: []string{vault},
 		}
 		started, err := portal.Beta.Sessions.New(ctx, params, option.WithJSONSet("initial_events", []any{message}),
 			option.WithHeader("Holdpoint-Requester", cmp.Or(s.Metadata["started_by"], "lab-technician")))
