@@ -49,7 +49,7 @@ func presentCall(d *dossier.Dossier, request *timeline.Item) {
 		fact("That name", "is "+basis.Words()) // on a line of its own, which no name can imitate
 	}
 	fact("Workflow", d.Workflow)
-	if d.Claim != nil {
+	if d.Claim != nil && !d.Claim.Gateway {
 		fact("Worker", d.Claim.Worker+" has claimed the call, and is granted it once if it is allowed.")
 	}
 	if v := d.Verdict; v != nil {
@@ -100,7 +100,9 @@ func presentRecord(t *dossier.RecordLink) {
 			fact("Take care", fmt.Sprintf("The agent says that %q is %q.", f.Name, f.Disputed.Text))
 		}
 	}
-	fact("New version", t.After)
+	if t.After != "" {
+		fact("New version", withSource(dossier.Fact{Text: t.After, Source: t.AfterSource}))
+	}
 	fact("Audit id", t.AuditID)
 	fact("Take care", t.Unverified)
 }
@@ -109,6 +111,8 @@ func withSource(f dossier.Fact) string {
 	switch f.Source {
 	case dossier.Fetched:
 		return fmt.Sprintf("%q (fetched)", f.Text)
+	case dossier.Claimed:
+		return fmt.Sprintf("%q (claimed by the tool)", f.Text)
 	case dossier.Asserted:
 		return fmt.Sprintf("%q (asserted by the agent)", f.Text)
 	}

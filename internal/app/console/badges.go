@@ -62,6 +62,7 @@ var outcomes = map[dossier.Outcome]badge{
 
 	dossier.Grantable:      {Label: "Grantable", Tone: wait},
 	dossier.NotGranted:     {Label: "Not granted", Tone: bad},
+	dossier.NotSent:        {Label: "Not sent", Tone: warn},
 	dossier.Granted:        {Label: "Granted", Tone: wait},
 	dossier.OutcomeUnknown: {Label: "Outcome unknown", Tone: warn},
 }

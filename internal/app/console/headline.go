@@ -37,7 +37,10 @@ func headline(d *dossier.Dossier) notice {
 			n.Text += " Holdpoint stopped the session for it."
 		}
 	}
-	if refused := d.Call.TurnedAway; refused != nil {
+	switch refused := d.Call.TurnedAway; {
+	case refused != nil && refused.Gateway && d.Outcome == dossier.NotGranted:
+		n.Text = "The gateway refused it, and sent its system nothing. " + refused.Refused
+	case refused != nil && !refused.Gateway:
 		n.Text += " Its worker was turned away. " + refused.Refused
 	}
 	if d.Withheld != "" {
@@ -75,6 +78,9 @@ func settledBy(d *dossier.Dossier) string {
 	case call.HumanDenied:
 		return "Denied by " + strings.Join(signers, " and ") + "."
 	case call.AutoAllowed:
+		if d.Call.TurnedAway != nil {
+			return "The platform allowed this call without asking."
+		}
 		return "The platform allowed this call without asking. Holdpoint only recorded it."
 	case call.ServerDenied:
 		return "The platform denied this call by its own judgement, which nobody can override."

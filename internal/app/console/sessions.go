@@ -93,6 +93,9 @@ type sessionPage struct {
 // Attribution says who started the session, as its calls' pages do.
 func (p sessionPage) Attribution() dossier.Session { return dossier.SessionOf(p.Session) }
 
+// IsStandIn reports whether the page is of no real session, but of unmatched requests at the gateway.
+func (p sessionPage) IsStandIn() bool { return call.IsStandIn(p.ID) }
+
 func (c *console) session(v *visit) error {
 	ctx := v.Context()
 	before, _ := strconv.ParseInt(v.typed("before"), 10, 64) // anything else is the latest page

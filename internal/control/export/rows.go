@@ -19,7 +19,7 @@ var callColumns = slices.Concat(packfile.CallColumns, []string{
 	"record_system", "record_id", "version_before", "version_before_source", "version_after", "audit_id",
 	"policy", "tier", "decided_at", "decision_reason", "signatures", "input", "page",
 	"values_before", "values_proposed", "confirmed_at", "result_at",
-	"application", "started_by", "started_by_basis",
+	"application", "started_by", "started_by_basis", "version_after_source", "values_after",
 })
 
 func callRow(listed listedCall) []string {
@@ -41,19 +41,19 @@ func callRow(listed listedCall) []string {
 	if first := listed.Result(); first != nil {
 		result = first.At
 	}
-	before, proposed := valueCells(s.Record.Fields)
+	before, proposed, after := valueCells(s.Record.Fields)
 	return append(packfile.CallCells(c),
 		timeCell(c.At), timeCell(c.Time), s.Tool, string(c.State), string(s.Outcome), c.ReasonCode, strconv.FormatBool(c.Imported),
 		c.Workflow, s.Agent.ID, version, s.Agent.Model,
 		s.Record.System, s.Record.ID, s.Record.Before.Text, string(s.Record.Before.Source), s.Record.After, s.Record.AuditID,
 		judged.Policy, string(judged.Tier), timeCell(decision.Time), decision.Why, signedBy(c), listed.Input, listed.Page,
 		before, proposed, timeCell(listed.Confirmed()), timeCell(result),
-		listed.Application, listed.StartedBy, string(listed.Basis))
+		listed.Application, listed.StartedBy, string(listed.Basis), string(s.Record.AfterSource), after)
 }
 
-// valueCells words what a record held and what a call proposed, field by field.
-func valueCells(fields []dossier.FieldChange) (before, proposed string) {
-	var befores, proposals []string
+// valueCells words what a record held, what a call proposed and what a lookup then showed, field by field.
+func valueCells(fields []dossier.FieldChange) (before, proposed, after string) {
+	var befores, proposals, afters []string
 	for _, f := range fields {
 		current := "not known"
 		if f.Current.Source != "" {
@@ -61,8 +61,11 @@ func valueCells(fields []dossier.FieldChange) (before, proposed string) {
 		}
 		befores = append(befores, f.Name+": "+current)
 		proposals = append(proposals, fmt.Sprintf("%s: %q", f.Name, shorten(f.Proposed, maxValue)))
+		if f.After.Source != "" {
+			afters = append(afters, fmt.Sprintf("%s: %q", f.Name, shorten(f.After.Text, maxValue)))
+		}
 	}
-	return strings.Join(befores, "; "), strings.Join(proposals, "; ")
+	return strings.Join(befores, "; "), strings.Join(proposals, "; "), strings.Join(afters, "; ")
 }
 
 // signedBy words a call's signatures, or what an erasure has kept of them.

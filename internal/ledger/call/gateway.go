@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/ledger/fold"
 	"github.com/holdpoint/holdpoint/internal/ledger/timeline"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/lib/rawjson"
@@ -66,4 +68,10 @@ func (l *Ledger) unmatched(u Unmatched) {
 	l.raiseHere(CauseUnmatched, u.Connector+" "+u.Tool.String(), u.words())
 }
 
-func (u Unmatched) item() timeline.Item { return timeline.Error.By(timeline.Holdpoint, u.words()) }
+func tellUnmatched(e evidence.Entry) timeline.Item {
+	text := fold.Read[Unmatched](e.Data).words()
+	if len(e.Body) > 0 {
+		text += "\n" + string(e.Body)
+	}
+	return placed(timeline.Error.By(timeline.Holdpoint, text), e)
+}

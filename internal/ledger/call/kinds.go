@@ -77,7 +77,7 @@ var kinds = map[string]kind{
 	KindForwarded: {onSession((*Ledger).forwarded), tells(Forwarded.item), notInHistory, always},
 	KindDetour:    {onSession((*Ledger).detoured), tells(Detour.item), notInHistory, always},
 
-	KindUnmatched: {onSession((*Ledger).unmatched), tells(Unmatched.item), notInHistory, always},
+	KindUnmatched: {onSession((*Ledger).unmatched), tellUnmatched, notInHistory, always},
 
 	KindSend:        {onSession((*Ledger).sent), bookkeeping, notInHistory, ifItAnswersACall},
 	KindInstruction: {onSession((*Ledger).instructed), tells(Instruction.item), notInHistory, ifItIsNoMessage},
