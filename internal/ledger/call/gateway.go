@@ -1,6 +1,7 @@
 package call
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -28,8 +29,19 @@ func (c *Call) Released() bool {
 // running it now, and the gateway has neither forwarded nor refused it.
 func (c *Call) AwaitsRequest() bool {
 	live := c.RequestKey != "" && !c.Imported && len(c.Results) == 0 && c.Ended == "" && c.Bypass == nil
-	refused := c.TurnedAway != nil || (c.Claim != nil && (c.Denied() || c.Withheld != ""))
+	refused := c.TurnedAway != nil || c.WhyClaimIsRefused() != ""
 	return live && c.Grant == nil && !refused && (c.Released() || c.awaitsAllow())
+}
+
+// WhyClaimIsRefused is empty unless the call has been claimed, and can get no grant.
+func (c *Call) WhyClaimIsRefused() string {
+	switch {
+	case c.Claim == nil || c.Grant != nil:
+		return ""
+	case c.Denied():
+		return cmp.Or(c.Decision.Message, "The call was denied.")
+	}
+	return c.Withheld
 }
 
 // HasLeft reports whether the session has ended or moved on, so that it no longer runs a call which has no result.

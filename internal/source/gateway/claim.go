@@ -40,9 +40,9 @@ func (x *exchange) claim(request gate.ToolRequest) (p permit, err error) {
 	ctx, cancel := context.WithTimeout(x.ctx, claimTime)
 	defer cancel()
 	began, patience := time.Now(), cmp.Or(x.Patience, defaultPatience)
-	searchAt, passedOver := searchAfter, map[store.CallKey]bool{}
+	searchAt, tried := searchAfter, attempts{}
 	for pause := 2 * time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
-		p, err = x.claimFirst(ctx, request, passedOver)
+		p, err = x.claimFirst(ctx, request, tried)
 		waited := time.Since(began)
 		settled := p.Answer == gate.Granted || p.Answer == gate.Refused
 		if err != nil || settled || waited >= patience {
@@ -63,22 +63,42 @@ func (x *exchange) claim(request gate.ToolRequest) (p permit, err error) {
 	return x.conclude(request, p, err)
 }
 
+// attempts has the latest answer for each call that a request has claimed.
+type attempts map[store.CallKey]gate.Answer
+
 // claimFirst claims the first call that the request can still be for. Its answer is Absent if there is none.
-func (x *exchange) claimFirst(ctx context.Context, request gate.ToolRequest, passedOver map[store.CallKey]bool) (permit, error) {
+func (x *exchange) claimFirst(ctx context.Context, request gate.ToolRequest, tried attempts) (permit, error) {
 	calls, err := x.Gate.CallsFor(ctx, request)
-	calls = slices.DeleteFunc(calls, func(c *call.Call) bool { return passedOver[keyOf(c)] })
+	if err != nil {
+		return permit{}, err
+	}
+	calls = slices.DeleteFunc(calls, func(c *call.Call) bool { return tried[keyOf(c)] == gate.Absent })
 	for _, c := range calls {
 		target := gate.Target{Session: c.Session, Call: c.ID, Gateway: true, Twins: len(calls) - 1}
 		answer, err := x.Watcher.Claim(ctx, x.connector, target, 0)
 		if answer.Answer == gate.Absent && answer.Call == "" { // only a stream has shown it so far
 			answer.Answer = gate.NotYet
 		}
+		tried[keyOf(c)] = answer.Answer
 		if err != nil || answer.Answer != gate.Absent {
 			return permit{answer, keyOf(c)}, err
 		}
-		passedOver[keyOf(c)] = true
 	}
-	return permit{Execution: gate.Execution{Answer: gate.Absent}}, err
+	return x.refusedMeanwhile(ctx, tried)
+}
+
+// refusedMeanwhile returns the refusal of a call that lost its allow while the request was claiming it, or else Absent.
+func (x *exchange) refusedMeanwhile(ctx context.Context, tried attempts) (permit, error) {
+	for key := range tried {
+		c, err := x.Store.Call(ctx, key.Session, key.ID)
+		if err != nil {
+			return permit{}, err
+		}
+		if why := c.WhyClaimIsRefused(); why != "" {
+			return permit{gate.Execution{Answer: gate.Refused, Cause: why}, key}, nil
+		}
+	}
+	return permit{Execution: gate.Execution{Answer: gate.Absent}}, nil
 }
 
 func keyOf(c *call.Call) store.CallKey { return store.CallKey{Session: c.Session, ID: c.ID} }
