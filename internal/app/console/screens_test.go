@@ -98,12 +98,14 @@ func TestEveryPageFitsEveryScreenAndIsAccessible(t *testing.T) {
 	s.Must(s.Gate.Outage("the platform answered 503 Service Unavailable"))
 	look(map[string]string{"observing": "/"})
 
-	records, pages := recordSite(t)
-	records.Pulse(health.Pulse{})
-	records.visit(b, "reviewer", "/")
-	for name, path := range pages {
-		b.Open(records.url + path)
-		onEveryScreen(t, b, name)
+	for _, other := range []func(*testing.T) (*site, map[string]string){recordSite, gatewaySite} {
+		s, pages := other(t)
+		s.Pulse(health.Pulse{})
+		s.visit(b, "reviewer", "/")
+		for name, path := range pages {
+			b.Open(s.url + path)
+			onEveryScreen(t, b, name)
+		}
 	}
 }
 

@@ -18,7 +18,12 @@ func (f *Feed) Custom(input, permission string) Call {
 // Claim has Worker claim the call, which must get the given answer.
 func (c Call) Claim(want gate.Answer) Call {
 	c.f.t.Helper()
-	x, err := c.f.Gate.Claim(c.f.t.Context(), Worker, gate.Target{Session: c.Session, Call: c.ID}, Read)
+	return c.claim(Worker, gate.Target{Session: c.Session, Call: c.ID}, want)
+}
+
+func (c Call) claim(worker string, target gate.Target, want gate.Answer) Call {
+	c.f.t.Helper()
+	x, err := c.f.Gate.Claim(c.f.t.Context(), worker, target, Read)
 	if err != nil || x.Answer != want {
 		c.f.t.Fatalf("the claim got %+v, want the answer %d: %v", x, want, err)
 	}

@@ -30,15 +30,21 @@ func (f *Feed) Erase(author, signer string) int64 {
 // Dispose has a user accept each open exception of the call's session.
 func (c Call) Dispose(user, reason string) Call {
 	c.f.t.Helper()
-	whole, err := c.f.Store.Indexed(c.f.t.Context(), c.Session)
-	c.f.Must(err)
+	c.f.Dispose(c.Session, user, reason)
+	return c
+}
+
+// Dispose has a user accept each open exception of a session.
+func (f *Feed) Dispose(session, user, reason string) {
+	f.t.Helper()
+	whole, err := f.Store.Indexed(f.t.Context(), session)
+	f.Must(err)
 	for _, x := range whole.Exceptions {
 		if x.Open() {
-			c.f.Must(Sign(c.f.Gate, user, evidence.Statement{
+			f.Must(Sign(f.Gate, user, evidence.Statement{
 				Act: evidence.ActDispose, Subject: evidence.Subject{Exception: x.ID, Entry: x.Latest.Seq},
 				Decision: evidence.Accept, Reason: reason,
 			}))
 		}
 	}
-	return c
 }
