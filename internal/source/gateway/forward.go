@@ -81,9 +81,10 @@ func (f *forwarding) exchangeWithSystem(body []byte) error {
 	err := f.receive(f.send(f.line, http.MethodPost, body, http.Header{grant.Header: {f.Signed}, "Idempotency-Key": {f.Key}})) //nolint:bodyclose // receive does
 	hasSessions := !mcpwire.IsStateless(f.in.Header)
 	canResume := hasSessions && f.lastEvent.ID != ""
-	toldToReturn := hasSessions && f.lastEvent.Retry != ""
-	if (canResume || toldToReturn) && !f.claimed() && errors.Is(err, errNoAnswer) {
-		f.answered = true // coming back for the rest is up to the client
+	inSession := hasSessions && f.in.Header.Get(mcpwire.SessionHeader) != ""
+	closedEarly := f.streaming && errors.Is(err, errNoAnswer)
+	if closedEarly && (canResume || inSession) && !f.claimed() {
+		f.answered = true // the protocol allows that, and coming back for the rest is up to the client
 	}
 	for canResume && !f.answered && errors.Is(err, errNoAnswer) {
 		err = f.resume()
