@@ -114,6 +114,9 @@ func (a *Agent) Servers() (servers []Server) {
 	return servers
 }
 
+// RawServers returns the JSON of the agent's MCP servers, with nothing masked.
+func (a *Agent) RawServers() jsontext.Value { return a.raw.Servers }
+
 // Vaults lists the vaults of the agent's session, if it has one.
 func (a *Agent) Vaults() []string {
 	if a.Session == nil {

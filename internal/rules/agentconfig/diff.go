@@ -131,7 +131,7 @@ func (found *differences) addListedTool(tool, was, now string) {
 		found.add("the system's tool "+tool, was, "",
 			fmt.Sprintf("Retest the work that used %s: the agent may look for another route.", tool))
 	default:
-		found.add("the description or schema of "+tool, was, "changed, to "+now,
+		found.add("the description or schema of "+tool, was, now,
 			fmt.Sprintf("Read what the system now tells the agent about %s. Retest it, and every rule that reads its input.", tool))
 	}
 }

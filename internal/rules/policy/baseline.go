@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -41,8 +42,26 @@ func (l *loader) baseline(n node) []agentconfig.Profile {
 	for i, item := range items {
 		l.Pairs(item) // a baseline that pins nothing is a mistake
 		l.fill(reflect.ValueOf(&profiles[i]).Elem(), item)
+		l.checkToolLists(item, profiles[i])
 	}
 	return profiles
+}
+
+// checkToolLists refuses a list that the gateway would never compare. It keeps an empty one, which pins that there are no tools.
+func (l *loader) checkToolLists(n node, profile agentconfig.Profile) {
+	for _, system := range slices.Sorted(maps.Keys(profile.ToolLists)) {
+		if l.policy.systems[system].MCP == "" {
+			l.Failf(n, "unknown system %q under tool_lists; it needs an item in systems, with mcp", system)
+		}
+		if profile.ToolLists[system] == nil {
+			profile.ToolLists[system] = map[string]string{}
+		}
+	}
+	for _, member := range profile.Roster {
+		if member.ToolLists != nil {
+			l.Failf(n, "tool_lists has no effect under roster; the leading agent's covers its whole roster")
+		}
+	}
 }
 
 // fill reads n into a part of a profile. The keys are the profile's JSON names, so that the two cannot

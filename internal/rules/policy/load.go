@@ -41,7 +41,7 @@ func (l *loader) load(root node) {
 	p.operations = l.operations(f["operations"])
 	p.customTools = l.customTools(f["custom_tools"])
 	p.systems = l.systems(f["systems"])
-	p.gateway = strings.TrimSuffix(l.address(f["gateway"]), "/")
+	l.gateway(f["gateway"])
 	l.workflows(f["workflows"])
 
 	// This is the one list that may be empty, since a policy with no rules allows nothing.

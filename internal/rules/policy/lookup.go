@@ -107,7 +107,7 @@ func (l *loader) lookupByTool(lookup *Lookup, n node, mcp string) {
 // checkLookupTools refuses a lookup by a tool that the policy itself takes for a write, since nobody approves a lookup.
 func (l *loader) checkLookupTools() {
 	for _, s := range l.policy.Gatewayed() {
-		if s.Lookup == nil || s.Lookup.tool == "" {
+		if s.Lookup.Tool() == "" {
 			continue
 		}
 		tool := Pattern{Kind: agentconfig.MCP, Server: s.Name, Name: s.Lookup.tool}
@@ -151,6 +151,14 @@ func (l *Lookup) queryByGet(id string) (Query, error) {
 	}
 	escaped := strings.ReplaceAll(url.QueryEscape(id), "+", "%20")
 	return Query{URL: strings.ReplaceAll(l.template, placeholder, escaped)}, nil
+}
+
+// Tool names the tool that a lookup calls. It is empty for a GET, and for no lookup.
+func (l *Lookup) Tool() string {
+	if l == nil {
+		return ""
+	}
+	return l.tool
 }
 
 // PicksValues reports whether the policy says which parts of an answer are the record's own values.

@@ -14,9 +14,9 @@ import (
 )
 
 // sound fails unless the files load without a warning, and the cases pass and exercise every rule.
-func sound(t *testing.T, agent *agentconfig.Agent) *policy.Policy {
+func sound(t *testing.T, agent *agentconfig.Agent, systems ...starter.System) *policy.Policy {
 	t.Helper()
-	files, err := starter.Files(agent)
+	files, err := starter.Files(agent, systems...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -35,7 +35,7 @@ func sound(t *testing.T, agent *agentconfig.Agent) *policy.Policy {
 }
 
 func TestStarterIsSoundAndSoAreItsCommentedExamples(t *testing.T) {
-	src := regexp.MustCompile(`(?m)# (workflows:| *- \{)`).ReplaceAll(sound(t, nil).Source(), []byte("$1"))
+	src := regexp.MustCompile(`(?m)# (workflows:|systems:| *- \{)`).ReplaceAll(sound(t, nil).Source(), []byte("$1"))
 	p, err := policy.Parse("policy.yaml", src)
 	if err != nil {
 		t.Fatal(err)

@@ -2,6 +2,8 @@ package starter
 
 import (
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/holdpoint/holdpoint/internal/lib/mcpwire"
@@ -27,11 +29,14 @@ func WithSystems(spelt []string) (*policy.Policy, error) {
 		if s.Name == "" || s.MCP == "" {
 			return nil, errors.New("write NAME=URL,VARIABLE, as in qms=https://qms.example/mcp,HOLDPOINT_SYSTEM_QMS")
 		}
+		if slices.ContainsFunc(found.Systems, func(other System) bool { return other.Name == s.Name }) {
+			return nil, fmt.Errorf("the name %q is given twice", s.Name)
+		}
 		found.Systems = append(found.Systems, s)
 	}
 	p, err := found.policy()
 	if fault, ok := errors.AsType[*yamltree.Error](err); ok { // whose line is of no file
-		return nil, errors.New(fault.Cause)
+		return nil, errors.New(strings.Replace(fault.Cause, "token_env must", "what follows the comma must", 1))
 	}
 	return p, err
 }
