@@ -93,7 +93,8 @@ func Run(ctx context.Context, c Config) []Finding {
 	}{
 		{"settings", e.settings}, {"credentials", e.credentials}, {"clock", e.clock},
 		{"database", e.database}, {"key", e.key}, {"disk", e.disk}, {"files", e.files},
-		{"policy", e.policy}, {"roles", e.roles}, {"proxy", e.proxy}, {"gateway", e.gateway}, {"mail", e.mail},
+		{"policy", e.policy}, {"roles", e.roles}, {"proxy", e.proxy}, {"gateway", e.gateway},
+		{"systems", e.systems}, {"mail", e.mail},
 	}
 	// A check whose server does not answer gets a little longer, so that it can name that server.
 	extended, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.Limit+c.Limit/4+time.Second)
@@ -139,8 +140,12 @@ func start[T any](ctx context.Context, work func() (T, error)) func() (T, error)
 	return sync.OnceValues(func() (T, error) {
 		select {
 		case <-done:
-			return value, err
 		case <-ctx.Done():
+		}
+		select {
+		case <-done: // even if ctx has ended too, during the wait for other work
+			return value, err
+		default:
 			var none T
 			return none, ctx.Err()
 		}

@@ -2,20 +2,16 @@ package doctor
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/control/identity"
-	"github.com/holdpoint/holdpoint/internal/control/system"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
-	"github.com/holdpoint/holdpoint/internal/lib/mcpwire"
 	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
-	"github.com/holdpoint/holdpoint/internal/view/inspect"
 )
 
-// gateway checks the gateway, its tokens and its systems, under the policy that would be in force after a start.
-func (e *examination) gateway(ctx context.Context) []Finding {
+// gateway checks the gateway and its tokens, under the policy that would be in force after a start.
+func (e *examination) gateway(context.Context) []Finding {
 	c, err := e.condition()
 	if err != nil {
 		return unchecked("database")
@@ -24,23 +20,15 @@ func (e *examination) gateway(ctx context.Context) []Finding {
 	if err != nil {
 		return unchecked("policy")
 	}
-	found, systems := []Finding{e.gatewayListener(p)}, p.Gatewayed()
-	if len(systems) == 0 {
+	found := []Finding{e.gatewayListener(p)}
+	if len(p.Gatewayed()) == 0 {
 		return found
 	}
 	if e.Observe {
 		found = append(found, warn("under --observe, it refuses every call that needs a grant").
 			then("Point agents at the gateway only once Holdpoint is live."))
 	}
-	found = append(found, connectors(c.Service, p)...)
-	lists := make([]func() ([]mcpwire.Tool, error), len(systems))
-	for i, s := range systems {
-		lists[i] = start(ctx, func() ([]mcpwire.Tool, error) { return system.Tools(context.WithoutCancel(ctx), s) })
-	}
-	for i, s := range systems {
-		found = append(found, e.gatewayed(p, s, lists[i])...)
-	}
-	return found
+	return append(found, connectors(c.Service, p)...)
 }
 
 func (e *examination) gatewayListener(p *policy.Policy) Finding {
@@ -81,29 +69,4 @@ func connectors(state *service.State, p *policy.Policy) (found []Finding) {
 			then("Make one with holdpoint token add NAME --role connector, and put it in the sessions' vault."))
 	}
 	return append(found, ok("agents can use it with the token of %s", prose.Some(working)))
-}
-
-// gatewayed checks one system, whose tools list waits for.
-func (e *examination) gatewayed(p *policy.Policy, s policy.System, list func() ([]mcpwire.Tool, error)) []Finding {
-	if err := system.CheckCredential(s.Credential); err != nil {
-		return []Finding{fail("the system %s has no credential: %v", s.Name, err).
-			then("Put it in " + s.Credential.Env + ", or name its file in " + s.Credential.Env + "_FILE.")}
-	}
-	tools, err := list()
-	switch {
-	case errors.Is(err, context.DeadlineExceeded):
-		return []Finding{fail("the system %s did not list its tools within %s", s.Name, e.Limit).
-			then("See whether it is up, or raise --timeout.")}
-	case err != nil:
-		return []Finding{fail("the system %s did not list its tools: %v", s.Name, err).
-			then("Check its mcp URL in the policy, and its credential.")}
-	case len(tools) == 0:
-		return []Finding{warn("the system %s answers, and lists no tools", s.Name).then("Check what its credential may do there.")}
-	}
-	found := []Finding{ok("the system %s answers, and lists %s", s.Name, prose.Count(len(tools), "tool"))}
-	if names := inspect.Unclassified(p, s.Name, tools); len(names) > 0 {
-		found = append(found, warn("no rule classifies these tools of %s: %q", s.Name, prose.Some(names)).
-			then("Give each a rule. Until then its calls get the unmatched review."))
-	}
-	return found
 }
