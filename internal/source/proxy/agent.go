@@ -95,10 +95,13 @@ func checkTools(agent object) error {
 
 // checkTeam is checkTools for an agent and its roster, which the platform may have stored as they were written.
 func checkTeam(lead *agentconfig.Agent) error {
-	err := checkTools(object{"tools": lead.Tools()})
+	check := func(a *agentconfig.Agent) error {
+		return checkTools(object{"tools": a.Tools(), "mcp_servers": a.RawServers()})
+	}
+	err := check(lead)
 	for _, member := range lead.Roster {
 		if member.Agent != nil {
-			err = cmp.Or(err, checkTools(object{"tools": member.Agent.Tools()}))
+			err = cmp.Or(err, check(member.Agent))
 		}
 	}
 	return err

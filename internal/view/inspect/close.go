@@ -31,7 +31,7 @@ func Close(p *policy.Policy, workflows []string, lead *agentconfig.Agent) (c Clo
 					"Change that agent so that %s, and put its new version on the roster.",
 				nameOf(m.Agent), m.ID, strings.Join(changes, ", ")))
 		}
-		misroutes, _ := Misroutes(p, m.Agent)
+		misroutes, _ := ownMisroutes(p, m.Agent)
 		for _, f := range misroutes {
 			c.Obstacles = append(c.Obstacles, f.Text+" "+f.Fix)
 		}

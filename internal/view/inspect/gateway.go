@@ -11,9 +11,17 @@ import (
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
-// Misroutes returns a finding for each of an agent's own MCP servers that goes around the gateway for
-// certain, and a remark for each that may.
-func Misroutes(p *policy.Policy, a *agentconfig.Agent) (certain []Finding, doubts []string) {
+// Misroutes returns a finding for each MCP server of an agent or its roster that goes around the gateway
+// for certain, and a remark for each that may.
+func Misroutes(p *policy.Policy, lead *agentconfig.Agent) (certain []Finding, doubts []string) {
+	for _, m := range membersOf(lead) {
+		found, doubted := ownMisroutes(p, m.Agent)
+		certain, doubts = append(certain, found...), append(doubts, doubted...)
+	}
+	return certain, doubts
+}
+
+func ownMisroutes(p *policy.Policy, a *agentconfig.Agent) (certain []Finding, doubts []string) {
 	for _, server := range a.Servers() {
 		m := p.Misroute(server)
 		if m == nil {
@@ -41,7 +49,7 @@ func (t *team) throughGateway(a *agentconfig.Agent, tool agentconfig.Tool) bool 
 }
 
 func (t *team) findMisroutes(m *member) {
-	certain, doubts := Misroutes(t.policy, m.Agent)
+	certain, doubts := ownMisroutes(t.policy, m.Agent)
 	m.findings, m.notes = append(m.findings, certain...), append(m.notes, doubts...)
 }
 

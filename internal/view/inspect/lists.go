@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -83,7 +84,8 @@ func (t *team) findUnreadLists() {
 			continue
 		}
 		text := fmt.Sprintf("The tools of the system %s are not known: %v.", s.Name, err)
-		if t.pinsList(s.Name) {
+		hidesDrift := t.pinsList(s.Name) && !errors.Is(err, errNotShown) // the gateway compares a list before any agent sees it
+		if hidesDrift {
 			fix := "A baseline pins them, so a change would go unseen here. Check the system with holdpoint doctor."
 			lead.findings = append(lead.findings, Finding{Kind: UnreadList, Text: text, Fix: fix})
 		} else {
@@ -119,7 +121,7 @@ func (t *team) noteLists(m *member) {
 		}
 	}
 	if len(unclassified) > 0 {
-		m.addNote("No rule classifies these, so their calls get the unmatched review: %s.", prose.Some(unclassified))
+		m.addNote("No rule classifies these, so their calls need the unmatched review: %s.", prose.Some(unclassified))
 	}
 	if len(unlisted) > 0 {
 		m.addNote("The agent or the policy names these, and their system does not list them: %s.", prose.Some(unlisted))
