@@ -124,11 +124,11 @@ func (w *writer) run(jobs []*job) {
 // runJob runs one job. A failed read or write outranks what the job made of it.
 func (tx *Tx) runJob(write func(*Tx) error) (err error) {
 	defer func() {
-		if p := recover(); p != nil {
-			tx.fail(fmt.Errorf("panic: %v\n%s", p, debug.Stack()))
-		}
 		for _, l := range tx.used {
 			tx.fail(l.Err())
+		}
+		if p := recover(); p != nil {
+			tx.fail(fmt.Errorf("panic: %v\n%s", p, debug.Stack()))
 		}
 		tx.dropQueryCaches()
 		if tx.err == nil {

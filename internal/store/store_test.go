@@ -105,6 +105,20 @@ func TestWritersInSeveralProcessesMakeOneLog(t *testing.T) {
 	})
 }
 
+func TestAFailedReadOutranksThePanicThatItCauses(t *testing.T) {
+	storetest.Both(t, func(t *testing.T, config store.Config) {
+		write(t, storetest.Open(t, config), func(tx *store.Tx) { appendCall(tx, "sesn_1", "sevt_1") })
+		_, err := storetest.SQL(t, config).Exec(`ALTER TABLE calls RENAME COLUMN doc TO gone`)
+		must(t, err)
+		err = storetest.Open(t, config).Update(func(tx *store.Tx) error {
+			return errors.New(tx.Ledger("sesn_1").Call("sevt_1").ID)
+		})
+		if err == nil || !strings.Contains(err.Error(), "doc") || strings.Contains(err.Error(), "panic") {
+			t.Errorf("the update gave %v", err)
+		}
+	})
+}
+
 func TestFailedUpdateKeepsNothingAndSparesItsNeighbours(t *testing.T) {
 	storetest.Both(t, func(t *testing.T, config store.Config) {
 		s := storetest.Open(t, config)
