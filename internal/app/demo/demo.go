@@ -93,7 +93,9 @@ func Run(ctx context.Context, s *store.Store, listen string, log *slog.Logger, r
 		if err != nil {
 			return err
 		}
-		ready(Tour{Console: running.URL, QualitySystem: quality.url, Proxy: running.ProxyURL, Token: visitorToken, Vault: vault, SignIns: signIns})
+		ready(Tour{
+			Console: running.URL, QualitySystem: quality.url, Proxy: running.ProxyURL, Token: visitorToken, Vault: vault, SignIns: signIns,
+		})
 		w := worker.Worker{
 			Platform: portal, Gate: &holdpoint.Remote{URL: running.URL, Token: token},
 			Tool:   worker.AmendDeviation{URL: quality.url, Token: quality.token},

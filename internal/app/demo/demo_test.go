@@ -112,6 +112,7 @@ func TestPilotGoesOnOnceItsChangesAreSigned(t *testing.T) {
 	}))
 	b.Open(url + "/calls?tool=mcp:qms/get_deviation")
 	b.Follow(`main a[href^="/calls/"]`)
+	b.Follow(`#heading a[href^="/sessions/"]`)
 	b.Await("A balance was checked one day late.") // which only the quality system knows
 	sessions, _, err := s.Sessions(ctx, store.SessionFilter{}, store.Page{Limit: 100})
 	starters := map[string]int{}
