@@ -74,7 +74,8 @@ type bench struct {
 	result Result
 	steps  []Step
 
-	writesPerMinute int // the limit of both the simulator and the server; 0 for none
+	writesPerMinute int           // the limit of both the simulator and the server; 0 for none
+	callPatience    time.Duration // the gateway's; 0 for its usual one
 
 	dir         string
 	store       *store.Store
@@ -84,16 +85,19 @@ type bench struct {
 	session     *simulator.Session // the one in which calls are made
 	system      *qms.System
 	tool        worker.AmendDeviation // writes to system
+	tap         tap                   // on system's MCP face, in the gateway's cases
+	mcpURL      string                // where the platform sends its requests in those
 	rules       string                // policy.yaml, with system's address
 	people      *identity.Service
 	password    string            // everybody's
 	signIns     map[string]string // by user, the secret for the API
 
-	url      string // the server's
-	proxyURL string
-	halt     func() error // stops the server; nil while it is down
-	warnings warnings
-	cleanups []func() error
+	url        string // the server's
+	proxyURL   string
+	gatewayURL string
+	halt       func() error // stops the server; nil while it is down
+	warnings   warnings
+	cleanups   []func() error
 }
 
 func (b *bench) open() {
@@ -120,11 +124,17 @@ func (b *bench) open() {
 func (b *bench) startQualitySystem() {
 	fields := map[string]string{"root_cause": "Not recorded", "severity": "minor"}
 	b.system = qms.New(qms.Record{ID: deviation, Version: 3, Fields: fields})
+	token := rand.Text()
+	b.tool = worker.AmendDeviation{URL: b.serve(b.system.Handler(token)), Token: token}
+}
+
+// serve serves a handler on loopback until the case ends, and returns its URL.
+func (b *bench) serve(handler http.Handler) string {
 	listener := must(new(net.ListenConfig).Listen(b.ctx, "tcp", loopback))
-	b.tool = worker.AmendDeviation{URL: "http://" + listener.Addr().String(), Token: rand.Text()}
-	system := &http.Server{Handler: b.system.Handler(b.tool.Token), ReadHeaderTimeout: time.Minute}
-	go func() { _ = system.Serve(listener) }() // a failure shows as a failed lookup
-	b.atEnd(system.Close)
+	s := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}
+	go func() { _ = s.Serve(listener) }() // a failure shows in the steps
+	b.atEnd(s.Close)
+	return "http://" + listener.Addr().String()
 }
 
 // dataDir is the server's data folder.
@@ -149,9 +159,9 @@ func (b *bench) close() (err error) {
 // startServer starts the server with a policy file, in place of any that runs.
 func (b *bench) startServer(rules string) {
 	b.stopServer()
-	config := server.Config{Config: b.engineConfig(rules), Address: server.Address{Listen: loopback, ProxyListen: loopback}}
-	running := must(server.Start(b.ctx, config))
-	b.url, b.proxyURL, b.halt = running.URL, running.ProxyURL, b.background(running.Run)
+	address := server.Address{Listen: loopback, ProxyListen: loopback, GatewayListen: loopback}
+	running := must(server.Start(b.ctx, server.Config{Config: b.engineConfig(rules), Address: address, CallPatience: b.callPatience}))
+	b.url, b.proxyURL, b.gatewayURL, b.halt = running.URL, running.ProxyURL, running.GatewayURL, b.background(running.Run)
 }
 
 func (b *bench) engineConfig(rules string) node.Config {

@@ -46,6 +46,12 @@ func (b *bench) qualityRecord() string {
 		r.Version, r.Fields["root_cause"], len(b.system.Trail()))
 }
 
+// auditEntry says what the quality system's first audit entry holds of a call.
+func (b *bench) auditEntry(id string) string {
+	e := b.system.Trail()[0]
+	return fmt.Sprintf("%s, approved by %s. It cites the call: %s.", e.AuditID, join(e.Approvers), yesNo(e.Reference == id))
+}
+
 func recordChange(b *bench) {
 	var id string
 	const amended = " Quality system: version 4, root cause “Door left open”, audit entries: 1."
@@ -70,11 +76,7 @@ func recordChange(b *bench) {
 		return said + b.outcome(id) + b.qualityRecord()
 	})
 	b.step("Read the quality system's own audit entry.",
-		"AUD-0001, approved by QA reviewer (qa), as qa. It cites the call: yes.", func() string {
-			e := b.system.Trail()[0]
-			return fmt.Sprintf("%s, approved by %s. It cites the call: %s.",
-				e.AuditID, join(e.Approvers), yesNo(e.Reference == id))
-		})
+		"AUD-0001, approved by QA reviewer (qa), as qa. It cites the call: yes.", func() string { return b.auditEntry(id) })
 	b.step("QA signs a review of the call's output.", signed+"Notes: no_issues.", func() string {
 		draft := api.Draft{Act: evidence.ActNote, Decision: evidence.NoIssues, Reason: reason}
 		said := b.signAct(qa, draft, url.Values{"session_id": {b.session.ID}, "call_id": {id}})

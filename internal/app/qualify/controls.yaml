@@ -24,7 +24,7 @@
   need: Let in only active, named accounts, and shut a disabled one out at once.
   support: covered
   note: The case tries a sample of the routes.
-  cases: [access]
+  cases: [access, gateway-credentials]
 - id: P11-10e
   clause: 21 CFR 11.10(e)
   need: Log each action by the server's clock before it takes effect, and never write over an entry.
@@ -36,19 +36,19 @@
   need: Take a call's steps in order, with one decision, and turn away a late or second one.
   support: covered
   note: The cases sign one after another, not at the same instant.
-  cases: [always-ask, automatic-allow, indeterminate, high-risk, several-blockers, proxy-tools]
+  cases: [always-ask, automatic-allow, indeterminate, high-risk, several-blockers, proxy-tools, gateway-replay, gateway-once]
 - id: P11-10g
   clause: 21 CFR 11.10(g)
   need: Check a signer's authority as they sign, and keep requesters and programs from approving.
   support: covered
   note: The requester is whoever the application names at the proxy, or else the session's metadata. No case verifies a requester's ID token, or has a grant that is limited to a workflow.
-  cases: [always-ask, access, authority, quorum, custom-tool, emergency-stop, policy-kept, bypass-stop, proxy-answer, proxy-requester]
+  cases: [always-ask, access, authority, quorum, custom-tool, emergency-stop, policy-kept, bypass-stop, proxy-answer, proxy-requester, gateway-unapproved]
 - id: P11-10h
   clause: 21 CFR 11.10(h)
   need: Believe only authentic sources, and flag an answer that came from elsewhere.
   support: covered
-  note: The proxy refuses an application's answer. One that is sent with a key of the workspace is detected, not prevented.
-  cases: [disconnect, outsider, proxy-answer, proxy-required]
+  note: The proxy refuses an application's answer. One that is sent with a key of the workspace is detected, and is prevented only for a system behind the gateway.
+  cases: [disconnect, outsider, proxy-answer, proxy-required, gateway-unapproved, gateway-replay]
 - id: P11-10i
   clause: 21 CFR 11.10(i)
   need: Tie a role to a training record and an end date, after which it signs nothing.
@@ -273,18 +273,18 @@
   need: Attribute each call to its requester, agent and approver, and keep the original bytes of every attempt.
   support: covered
   note: The requester is whoever the application names at the proxy, or else the session's metadata. It is unknown if neither names anybody.
-  cases: [custom-tool, automatic-allow, unknown-value, high-risk, absent-tool, proxy-requester]
+  cases: [custom-tool, automatic-allow, unknown-value, high-risk, absent-tool, proxy-requester, gateway-change]
 - id: PICS-9.5
   clause: PIC/S PI 041-1, 9.5
   need: End an approval when what it approved changes before it is used.
   support: covered
   note: A record's version is known only where the policy gives its system a lookup.
-  cases: [record-moved, signature-binding]
+  cases: [record-moved, signature-binding, gateway-replay]
 - id: PICS-9.6
   clause: PIC/S PI 041-1, 9.6
   need: Show the old and the new value, say where the old one came from, and name who allowed the change.
   support: covered
-  cases: [record-change]
+  cases: [record-change, gateway-change, gateway-mismatch]
 - id: PICS-9.8
   clause: PIC/S PI 041-1, 9.8
   need: Aim a review by filters and by a random sample that can be drawn again.

@@ -220,6 +220,60 @@ var mutations = []mutation{
 		"the record is not looked up at signing", "record-moved", 1, "Signed.", "internal/control/gate/lookup.go",
 		"if «s.Act != evidence.ActDecide» ||", "true",
 	},
+
+	{
+		"the grant names one signer", "gateway-change", 3, "as qa. It cites", "internal/control/gate/grant.go",
+		"range «c.Signatures» {", "$[:min(len($), 1)]",
+	},
+	{
+		"the new version is the tool's word", "gateway-change", 4, "4 (claimed)", "internal/control/gate/execute.go",
+		"grant.LooksAfter = «c.NeedsLookup()»", "false",
+	},
+	{
+		"a refused call is forwarded", "gateway-unapproved", 1, "Writes received: 1", "internal/source/gateway/call.go",
+		"case «p.Answer != gate.Granted»:", "false",
+	},
+	{
+		"an unasked call needs no person", "gateway-unapproved", 2, "Writes received: 1", "internal/control/gate/gateway.go",
+		"Result: «wire.Deny», By: call.BySystem", "map[bool]string{true: $, false: wire.Allow}[c.Asked()]",
+	},
+	{
+		"a request with no call is forwarded", "gateway-replay", 2, "Writes received: 2", "internal/source/gateway/call.go",
+		"Answer: «gate.Refused», Cause: why", "gate.Granted",
+	},
+	{
+		"a request is matched by its tool alone", "gateway-replay", 3, "Writes received: 2", "internal/ledger/call/gateway.go",
+		"«rawjson.Rounded(arguments)»", "[]byte(nil)",
+	},
+	{
+		"a copy that loses the race is forwarded", "gateway-once", 1, "Writes received: 20", "internal/source/gateway/claim.go",
+		"gate.Execution{Answer: «gate.Absent»}", "gate.Granted",
+	},
+	{
+		"a lost reply is retried", "gateway-once", 2, "Writes received: 3", "internal/source/gateway/forward.go",
+		"«f.exchangeWithSystem»(body)", "func(b []byte) error { err := $(b); if !f.answered { err = $(b) }; return err }",
+	},
+	{
+		"a lost reply raises nothing", "gateway-once", 2, "Evidence: granted", "internal/control/gate/report.go",
+		"if «c.Unreported()» {", "false",
+	},
+	{
+		"the record's values are not compared", "gateway-mismatch", 1, "exceptions: none", "internal/ledger/call/lookup_after.go",
+		"«!holdsValue(now, proposed)»", "false",
+	},
+	{
+		"the gateway admits every token", "gateway-credentials", 1, "HTTP 200", "internal/source/gateway/exchange.go",
+		"if «!isConnector» {", "false",
+	},
+	{
+		"the platform's token is passed on", "gateway-credentials", 2, "token: yes", "internal/source/gateway/relay.go",
+		"«x.token.AddTo»(request.Header)", `func(h http.Header) { $(h); h["Via"] = x.in.Header["Authorization"] }`,
+	},
+	{
+		"the system's credential is passed back", "gateway-credentials", 2, "(the credential)", "internal/control/system/token.go",
+		"«len(spelling) >= minMasked»", "false",
+	},
+
 	{"an entry's body is not hashed", "altered-log", 2, "names a row", "evidence/entry.go", "p.Data, «p.Body»}", "[]byte(nil)"},
 	{
 		"a cut is not located", "altered-log", 5, "does not match its signed checkpoint", "evidence/verify.go",

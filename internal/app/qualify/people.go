@@ -22,8 +22,9 @@ const (
 	requester = "requester" // starts every session
 	auditor   = "auditor"
 	admin     = "admin"
-	executor  = "worker" // a program
-	portal    = "portal" // an application, at the proxy
+	executor  = "worker"   // a program
+	portal    = "portal"   // an application, at the proxy
+	connector = "platform" // its token at the gateway
 )
 
 var accounts = map[string]struct{ name, role string }{
@@ -36,7 +37,7 @@ var accounts = map[string]struct{ name, role string }{
 }
 
 // programs has the role of each token.
-var programs = map[string]string{executor: service.Executor, portal: service.Application}
+var programs = map[string]string{executor: service.Executor, portal: service.Application, connector: service.Connector}
 
 // as returns a user's client of the API.
 func (b *bench) as(user string) *client.Client { return b.client(b.signIn(user)) }
