@@ -28,6 +28,7 @@ func Events(stream io.Reader) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
 		lines := bufio.NewScanner(&lineFeeds{stream: stream})
 		lines.Buffer(nil, MaxMessage)
+		lines.Split(wholeLines)
 		var e Event
 		for first := true; lines.Scan(); first = false {
 			line := lines.Bytes()
@@ -53,6 +54,11 @@ func Events(stream io.Reader) iter.Seq2[Event, error] {
 			yield(Event{}, lines.Err())
 		}
 	}
+}
+
+// wholeLines splits as bufio.ScanLines does, but drops a last line that has no end.
+func wholeLines(data []byte, _ bool) (advance int, line []byte, err error) {
+	return bufio.ScanLines(data, false)
 }
 
 // lineFeeds turns each CR and CRLF of a stream into LF. It does not wait to see what follows a CR,

@@ -32,7 +32,7 @@ var streams = map[string]struct {
 	fields  []string
 	relayed string
 }{
-	"one event":          {"event: message\nid: 7\nretry: 10\ndata: {}\n\n", []string{"7|10|{}"}, "event: message\nid: 7\nretry: 10\ndata: {}\n\n"},
+	"one event":          {"event: e\nid: 7\nretry: 10\ndata: {}\n\n", []string{"7|10|{}"}, "event: e\nid: 7\nretry: 10\ndata: {}\n\n"},
 	"lines of data":      {"data: a\ndata\ndata:b\n\n", []string{"||a\n\nb"}, "data: a\ndata: \ndata: b\n\n"},
 	"one space is cut":   {"data:  a: b\n\n", []string{"|| a: b"}, "data:  a: b\n\n"},
 	"empty data":         {"id: 1\ndata:\n\n", []string{"1||"}, "id: 1\ndata: \n\n"},
@@ -45,6 +45,7 @@ var streams = map[string]struct {
 	"mixed ends":         {"data: a\n\rdata: b\r\r\n", []string{"||a", "||b"}, "data: a\n\ndata: b\n\n"},
 	"CR ends a comment":  {": ping\rdata: a\n\n", []string{"||a"}, ": ping\ndata: a\n\n"},
 	"a leading mark":     {bom + "data: a\n\n", []string{"||a"}, "data: a\n\n"},
+	"only a mark":        {bom, nil, ""},
 	"two leading marks":  {bom + bom + "data: a\n\n", []string{"||"}, "\n"},
 	"a mark further on":  {"data: a\n" + bom + "data: b\n\n", []string{"||a"}, "data: a\n\n"},
 	"a mark in the data": {"data: " + bom + "\n\n", []string{"||" + bom}, "data: " + bom + "\n\n"},
@@ -109,7 +110,8 @@ func FuzzEvents(f *testing.F) {
 		if err != nil || strings.Contains(relayed, "\r") || strings.HasPrefix(relayed, bom) {
 			t.Fatalf("relayed %q, %v", relayed, err)
 		}
-		for _, same := range []string{stream, relayed, strings.ReplaceAll(relayed, "\n", "\r"), bom + strings.ReplaceAll(relayed, "\n", "\r\n")} {
+		withCR, withCRLF := strings.ReplaceAll(relayed, "\n", "\r"), strings.ReplaceAll(relayed, "\n", "\r\n")
+		for _, same := range []string{stream, relayed, withCR, bom + withCRLF} {
 			again, relayedAgain, err := relay(iotest.OneByteReader(strings.NewReader(same)))
 			if err != nil || !slices.Equal(again, fields) || relayedAgain != relayed {
 				t.Errorf("%q gives %q, %q, %v; want %q, %q", same, again, relayedAgain, err, fields, relayed)
