@@ -130,7 +130,7 @@ func (x *exchange) search(ctx context.Context, request gate.ToolRequest) {
 	working = slices.DeleteFunc(working, func(s *call.Session) bool { return !verdict.InWorkflow(s.Workflow, request.Workflow) })
 	slices.SortFunc(working, func(a, b *call.Session) int { return b.Heard.Compare(a.Heard) })
 	threaded := slices.DeleteFunc(slices.Clone(working), func(s *call.Session) bool { return !s.Threaded })
-	working = append(threaded, slices.DeleteFunc(working, func(s *call.Session) bool { return s.Threaded })...)
+	working = slices.Concat(threaded, slices.DeleteFunc(working, func(s *call.Session) bool { return s.Threaded }))
 	for _, s := range working[:min(len(working), maxSearched)] {
 		read := x.Watcher.Refresh
 		if s.Threaded {

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -14,6 +16,7 @@ import (
 	"github.com/holdpoint/holdpoint/examples/qms"
 	"github.com/holdpoint/holdpoint/internal/dev/rig"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/lib/clock"
 	"github.com/holdpoint/holdpoint/internal/lib/mcpwire"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
@@ -55,16 +58,20 @@ type object = map[string]any
 func (s *sdkSite) serveSlowTools() {
 	server := mcp.NewServer(&mcp.Implementation{Name: "qms", Version: "1"}, nil)
 	add := func(name string, run func(context.Context, *mcp.CallToolRequest) (any, error)) {
-		mcp.AddTool(server, &mcp.Tool{Name: name}, func(ctx context.Context, r *mcp.CallToolRequest, _ object) (*mcp.CallToolResult, any, error) {
+		tool := &mcp.Tool{Name: name}
+		mcp.AddTool(server, tool, func(ctx context.Context, r *mcp.CallToolRequest, _ object) (*mcp.CallToolResult, any, error) {
 			output, err := run(ctx, r)
 			return nil, output, err
 		})
 	}
 	add("get_deviation", func(context.Context, *mcp.CallToolRequest) (any, error) { return s.qms.Records()["DEV-1"], nil })
 	add("release_batch", func(context.Context, *mcp.CallToolRequest) (any, error) { return nil, errors.New("it is reserved") })
-	add(search, func(ctx context.Context, r *mcp.CallToolRequest) (any, error) { return object{"found": "DEV-1"}, s.work(ctx, r) })
+	add(search, func(ctx context.Context, r *mcp.CallToolRequest) (any, error) {
+		return object{"found": "DEV-1"}, s.work(ctx, r)
+	})
 	add(update, func(ctx context.Context, r *mcp.CallToolRequest) (any, error) { // it writes first, so a cancellation comes too late
-		receipt, err := s.qms.Apply("DEV-1", "key", qms.Change{ExpectedVersion: 7, Fields: map[string]string{"status": "closed"}, By: "The test"})
+		closing := qms.Change{ExpectedVersion: 7, Fields: map[string]string{"status": "closed"}, By: "The test"}
+		receipt, err := s.qms.Apply("DEV-1", "key", closing)
 		return receipt, errors.Join(err, s.work(ctx, r))
 	})
 	options := &mcp.StreamableHTTPOptions{Stateless: !s.sessions, PropagateRequestCancellation: true}
@@ -220,4 +227,36 @@ func TestAStreamThatASessionClosesEarlyIsLeftToTheClientUnlessItsCallIsGranted(t
 	id := attempt(s.byHand("always_allow"), "get_batch", batch)
 	s.call("get_batch", batch, inSession...).fails("It may have run")
 	equal(t, "outcome", s.dossier(id).Outcome, dossier.OutcomeUnknown)
+}
+
+// That is all that the official TypeScript server sends for a call that has been cancelled, for as long as the session lasts.
+func TestKeepAlivesDoNotPutOffACallsOutcome(t *testing.T) {
+	t.Parallel()
+	s := start(t, options{keys: "token_env: HOLDPOINT_SYSTEM_QMS\n    timeout: 2s"})
+	s.answer("get_batch", trickle(": keepalive\n\n"))
+	id := attempt(s.byHand("always_allow"), "get_batch", batch)
+	s.call("get_batch", batch).fails("keepalive", "silent for 2s")
+	equal(t, "outcome", s.dossier(id).Outcome, dossier.OutcomeUnknown)
+}
+
+func TestProgressLetsACallOutlastItsSystemsTimeout(t *testing.T) {
+	t.Parallel()
+	s := start(t, options{keys: "token_env: HOLDPOINT_SYSTEM_QMS\n    timeout: 2s"})
+	s.answer("get_deviation", trickle(`data: {"jsonrpc":"2.0","method":"notifications/progress"}`+"\n\n"))
+	s.call("get_deviation", read).succeeds("progress")
+}
+
+// trickle sends an event again and again for 5 seconds, and then answers the request of toolCall.
+func trickle(event string) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "text/event-stream")
+		for range 50 {
+			_, _ = io.WriteString(w, event)
+			_ = http.NewResponseController(w).Flush()
+			if !clock.Sleep(r.Context(), 100*time.Millisecond) {
+				return
+			}
+		}
+		_, _ = io.WriteString(w, `data: {"jsonrpc":"2.0","id":1,"result":{"content":[]}}`+"\n\n")
+	}
 }

@@ -131,7 +131,7 @@ func (x *exchange) readBody() ([]byte, error) {
 	case x.in.ContentLength > maxBody:
 		return nil, tooLarge
 	case x.in.Header["Content-Encoding"] != nil:
-		return nil, refuse(http.StatusUnsupportedMediaType, "Holdpoint's gateway has to read the body, so send it with no Content-Encoding.")
+		return nil, refuse(http.StatusUnsupportedMediaType, "Holdpoint's gateway reads the body, so send it with no Content-Encoding.")
 	}
 	connection := http.NewResponseController(x.w)
 	_ = connection.SetReadDeadline(time.Now().Add(bodyTime)) // only a test's recorder has none

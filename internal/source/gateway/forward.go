@@ -78,7 +78,8 @@ func (f *forwarding) report(r call.Report, result []byte) {
 
 // exchangeWithSystem returns an error unless the call has been answered.
 func (f *forwarding) exchangeWithSystem(body []byte) error {
-	err := f.receive(f.send(f.line, http.MethodPost, body, http.Header{grant.Header: {f.Signed}, "Idempotency-Key": {f.Key}})) //nolint:bodyclose // receive does
+	granted := http.Header{grant.Header: {f.Signed}, "Idempotency-Key": {f.Key}}
+	err := f.receive(f.send(f.line, http.MethodPost, body, granted)) //nolint:bodyclose // receive does
 	hasSessions := !mcpwire.IsStateless(f.in.Header)
 	canResume := hasSessions && f.lastEvent.ID != ""
 	inSession := hasSessions && f.in.Header.Get(mcpwire.SessionHeader) != ""

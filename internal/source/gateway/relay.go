@@ -169,11 +169,10 @@ func isStream(response *http.Response) bool {
 
 // copy gives the client a response: a stream event by event, and anything else once it is whole. edit may be nil.
 func (x *exchange) copy(l *line, response *http.Response, edit editor) (err error) {
-	body := listening{response.Body, l}
 	if isStream(response) {
-		return x.copyStream(response, body, edit)
+		return x.copyStream(l, response, edit)
 	}
-	data, err := readAnswer(body)
+	data, err := readAnswer(listening{response.Body, l})
 	switch {
 	case err == nil && edit == nil:
 		data = x.token.Mask(data)
@@ -195,14 +194,18 @@ func readAnswer(body io.Reader) ([]byte, error) {
 	return data, err
 }
 
-func (x *exchange) copyStream(response *http.Response, body io.Reader, edit editor) error {
+func (x *exchange) copyStream(l *line, response *http.Response, edit editor) error {
 	if !x.streaming {
 		x.begin(response)
 		x.streaming = true
 		x.write(nil)
 	}
-	for e, err := range mcpwire.Events(body) {
-		if err == nil && edit != nil && len(e.Data) > 0 {
+	for e, err := range mcpwire.Events(response.Body) {
+		isMessage := len(e.Data) > 0
+		if isMessage { // keep-alives do not count: they go on after a cancellation, when no answer will come
+			l.heard()
+		}
+		if isMessage && edit != nil {
 			e.Data, err = edit(x.token.Mask(e.Data))
 		}
 		if err != nil {
