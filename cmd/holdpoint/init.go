@@ -85,7 +85,8 @@ func listedSystems(ctx context.Context, p *policy.Policy) (systems []starter.Sys
 	}
 	for _, s := range p.Gatewayed() {
 		if err := lists[s.Name].Err; err != nil {
-			say("warning: the tools of the system %s are not listed: %s", s.Name, visible.Line(err.Error()))
+			say("warning: the policy will not list the tools of the system %s: %s. Once it answers, holdpoint doctor names them.",
+				s.Name, visible.Line(err.Error()))
 		}
 		systems = append(systems, starter.System{System: s, Tools: lists[s.Name].Tools})
 	}

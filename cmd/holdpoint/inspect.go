@@ -111,7 +111,7 @@ func (c *inspectCommand) print(report *inspect.Report) error {
 func printBaseline(p *policy.Policy, lists inspect.Lists, agents []*agentconfig.Agent) error {
 	for _, s := range p.Gatewayed() {
 		if err := lists[s.Name].Err; err != nil {
-			return fmt.Errorf("a baseline pins the tools of the system %s, which are not known: %w", s.Name, err)
+			return fmt.Errorf("the baseline would pin the tools of the system %s, which are not known: %w", s.Name, err)
 		}
 	}
 	var profiles []agentconfig.Profile

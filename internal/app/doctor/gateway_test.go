@@ -34,7 +34,8 @@ func offering(t *testing.T, names ...string) string {
 	for _, name := range names {
 		server.AddTool(&mcp.Tool{Name: name, InputSchema: map[string]any{"type": "object"}}, nil)
 	}
-	return serving(t, mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: true}))
+	stateless := &mcp.StreamableHTTPOptions{Stateless: true}
+	return serving(t, mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, stateless))
 }
 
 func (c *clinic) withSystems(format string, args ...any) {
