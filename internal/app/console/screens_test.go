@@ -256,4 +256,18 @@ func TestTheProxysPagesFitEveryScreen(t *testing.T) {
 	look("applications", "/applications")
 	look("tokens", "/people")
 	look("token", "/people/portal")
+
+	s, agent := systemSite(t)
+	s.visit(b, "admin", "/")
+	look("no-connectors", "/applications")
+	s.connectors()
+	look("connectors", "/applications")
+	look("connector-tokens", "/people")
+	look("connector-token", "/people/platform")
+	look("unlisted-agent", agent)
+	s.listTools()
+	look("gatewayed-agents", "/agents")
+	look("gatewayed-agent", agent)
+	browsertest.Eval[bool](b, `document.querySelectorAll(".tools details").forEach(d => d.open = true); true`)
+	onEveryScreen(t, b, "described-tools")
 }
