@@ -68,7 +68,7 @@ func (c *serveCommand) warnOfSystems(now inForce, log *slog.Logger) {
 	hasSystems, listens := len(now.policy.Gatewayed()) > 0, c.GatewayListen != ""
 	switch {
 	case hasSystems && !listens:
-		log.Warn("the policy has a system with mcp, and this process serves no gateway; give --gateway-listen, unless another replica has it")
+		log.Warn("the policy has a system with mcp, but no gateway runs here; give --gateway-listen, unless another replica has it")
 	case listens && !hasSystems:
 		log.Warn("the policy in force has no system with mcp, so the gateway refuses every request")
 	case listens && now.state.Observing:

@@ -44,7 +44,7 @@ func TestInitAndInspectUseASystemsOwnList(t *testing.T) {
 	without.run(0, "", "inspect", agent, "--policy", rules).has("The tools of the system qms are not known")
 	without.run(1, "", "inspect", agent, "--policy", rules, "--baseline").has("HOLDPOINT_SYSTEM_QMS is not set")
 
-	_, baseline, _ := strings.Cut(with.run(0, "", "inspect", agent, "--policy", rules, "--baseline").text, "\n") // after the remark on vaults
+	_, baseline, _ := strings.Cut(with.run(0, "", "inspect", agent, "--policy", rules, "--baseline").text, "\n") // after a remark
 	pinning := "version: 1\nsystems: [{name: qms, mcp: " + system.URL + ", token_env: HOLDPOINT_SYSTEM_QMS}]\n" +
 		"workflows:\n- name: all\n  fallback: true\n  baseline:" + strings.ReplaceAll("\n"+baseline, "\n", "\n    ")
 	with.run(0, "", "inspect", agent, "--policy", save("pinning.yaml", pinning)).has("(unclassified)")

@@ -17,8 +17,8 @@ import (
 )
 
 // beyondSchema matches the faults that take a parser, or a look at two places, to see.
-var beyondSchema = regexp.MustCompile(`when: |id: Syntax|reads only id|already used|listed twice|unknown workflow|unknown system|cannot be ` +
-	`used|works on|must name one tool|log; write`)
+var beyondSchema = regexp.MustCompile(`when: |id: Syntax|reads only id|already used|listed twice|unknown workflow|` +
+	`unknown system|cannot be used|works on|must name one tool|log; write`)
 
 // agree fails if the schema refuses what loads, or accepts a fault that it could see.
 func agree(t *testing.T, schema *jsonschema.Schema, src []byte) {

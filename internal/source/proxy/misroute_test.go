@@ -33,7 +33,8 @@ func TestNoSessionGoesAroundTheGateway(t *testing.T) {
 	s.takeSent()
 
 	override := func(fields string) answer {
-		return a.post("/v1/sessions", `{"environment_id":"env_cloud","agent":{"type":"agent_with_overrides","id":"`+right.ID+`",`+fields+`}}`)
+		agent := `{"type":"agent_with_overrides","id":"` + right.ID + `",` + fields + `}`
+		return a.post("/v1/sessions", `{"environment_id":"env_cloud","agent":`+agent+`}`)
 	}
 	for fields, why := range map[string]string{
 		servers("qms", atSystem):                    "reaches the system qms directly",
