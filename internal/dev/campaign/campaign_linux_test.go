@@ -57,6 +57,10 @@ type campaign struct {
 	requests         atomic.Int64   // that the application has made
 	applying         sync.WaitGroup // its requests that set an agent to work
 
+	systemURL, gatewayURL string // erp's own, and the one that the platform has for it
+	connectorToken        string
+	lots                  int // that calls to erp have been given
+
 	mu       sync.Mutex // guards the rest
 	replicas []*replica
 	sessions []*simulator.Session
@@ -66,6 +70,8 @@ type campaign struct {
 
 	resumable []string // sessions of the application
 	applicationView
+
+	writes map[string][]write // that erp has made, by their arguments
 }
 
 func start(t *testing.T, database string, seed uint64) *campaign {
@@ -77,11 +83,13 @@ func start(t *testing.T, database string, seed uint64) *campaign {
 
 		proxiedKinds:    deck[callKind]{cards: proxiedKinds},
 		applicationView: applicationView{map[string]int{}, map[string]string{}, map[string]int{}},
+		writes:          map[string][]write{},
 	}
 	journal := must(os.Create(filepath.Join(c.dir, "journal.txt")))
 	c.note, c.store.Dir = log.New(journal, "", log.Ltime|log.Lmicroseconds).Printf, filepath.Join(c.dir, "data")
 	c.sim = simulator.Start(simulator.Options{Seed: seed, Quirks: c.quirks})
-	c.agent = c.sim.AddAgent(agent)
+	c.startGatewayedSystem()
+	c.agent = c.sim.AddAgent(fmt.Sprintf(agent, c.gatewayURL))
 	t.Cleanup(func() {
 		c.sim.Close()
 		journal.Close()

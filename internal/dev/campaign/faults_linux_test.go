@@ -38,6 +38,7 @@ var faults = []fault{
 	{name: "kill-before-send", times: 1, inject: kill(3, unsent)},
 	{name: "kill-after-send", times: 1, inject: kill(3, sent)},
 	{name: "kill-at-forward", times: 2, inject: killAtForward},
+	{name: "kill-at-write", times: 1, inject: killAtWrite},
 	{name: "failed-write", times: 4, inject: failCommits(uncommitted)},
 	{name: "falsely-failed-write", times: 6, inject: failCommits(committed)},
 	{name: "full-disk", times: 3, inject: fillDisk},
@@ -56,7 +57,8 @@ var faults = []fault{
 			simulator.RequestFault{Route: simulator.RouteSend, Chance: 0.5, Apply: true, Status: http.StatusInternalServerError},
 			simulator.RequestFault{Route: simulator.RouteSend, Chance: 0.5, EmptyData: true})
 	}},
-	{name: "lost-start", times: 2, inject: loseStarts},
+	{name: "lost-start", times: 2, inject: loseReplies(forwardedStart)},
+	{name: "lost-result", times: 1, inject: loseReplies(written)},
 	{name: "lost-send", times: 2, inject: func(in *injection) func() {
 		return in.requests(
 			simulator.RequestFault{Route: simulator.RouteSend, Chance: 0.3, Status: http.StatusBadGateway},
@@ -163,15 +165,28 @@ func killAtForward(in *injection) func() {
 	})
 }
 
-// loseStarts cuts the answers to an application's new sessions.
-func loseStarts(in *injection) func() {
-	return in.hooks.set(func(_ *replica, event string) bool {
-		cut := event == forwardedStart && !in.struckEnough()
-		if cut {
+// killAtWrite kills a replica whose gateway has sent a call, once the system has made the write and before it replies.
+func killAtWrite(in *injection) func() {
+	return in.hooks.set(func(r *replica, event string) bool {
+		killed := !in.struckEnough() && event == written && r.kill()
+		if killed {
 			in.strike()
 		}
-		return cut
+		return killed
 	})
+}
+
+// loseReplies cuts the replies that follow a step.
+func loseReplies(step string) func(*injection) func() {
+	return func(in *injection) func() {
+		return in.hooks.set(func(_ *replica, event string) bool {
+			cut := event == step && !in.struckEnough()
+			if cut {
+				in.strike()
+			}
+			return cut
+		})
+	}
 }
 
 // freeze stops the sender, perhaps with the log's head locked or an answer in hand, until another

@@ -28,6 +28,7 @@ type outcome struct {
 	spans  []span
 	clientView
 	applicationView
+	writes map[string][]write
 
 	requested  map[string]bool // the application's requests that the log has
 	sessions   map[string]call.Session
@@ -50,6 +51,7 @@ func (c *campaign) observe(s *store.Store) *outcome {
 	c.locked(func() {
 		o.spans, o.clientView = c.spans, clientView{maps.Clone(c.submitted), slices.Clone(c.acknowledged), maps.Clone(c.granted)}
 		o.applicationView = applicationView{maps.Clone(c.arrivals), maps.Clone(c.started), maps.Clone(c.selfAllowed)}
+		o.writes = maps.Clone(c.writes)
 	})
 	ctx, whole := c.t.Context(), store.Page{Limit: 1 << 30}
 	check(s.View(ctx, func(r store.Reader) error {
@@ -99,8 +101,14 @@ func (o *outcome) String() string {
 
 func describe(c call.Call) []byte { return must(json.Marshal(c)) }
 
-// runs returns when a call was allowed to run: by a confirmation, or by a grant to a worker.
+// runs returns when a call was allowed to run, by a confirmation or by a grant to a worker, or when it reached erp.
 func (o *outcome) runs(t simulator.Truth) (times []time.Time) {
+	if kindOf(t).gatewayed() {
+		for _, w := range o.writes[t.Input] {
+			times = append(times, w.at)
+		}
+		return times
+	}
 	if kindOf(t).custom() {
 		return o.granted[t.ID]
 	}
@@ -159,6 +167,7 @@ const (
 	passedOn   = "every forwarded write is in the log, and arrived once"
 	attributed = "every acknowledged session has its requester"
 	unanswered = "no application answered a call"
+	granted    = "every write through the gateway has its call's grant, and true evidence"
 	verifies   = "the log verifies"
 )
 
@@ -205,8 +214,8 @@ var promises = []promise{
 		for _, t := range o.truths {
 			// A grant is at most once, so one whose reply was lost is never carried out. People are told.
 			lost := o.calls[t.ID].Grant != nil && o.raised(call.CauseOutcomeUnknown, t.ID)
-			v.require(t.Outcome != simulator.Open &&
-				(!kindOf(t).allowed() || len(o.runs(t)) > 0 || lost), "%s still waits, or was allowed and never ran: %+v", t.ID, t)
+			accountedFor := !kindOf(t).allowed() || len(o.runs(t)) > 0 || lost || o.turnedAway(t)
+			v.require(t.Outcome != simulator.Open && accountedFor, "%s still waits, or was allowed and never ran: %+v", t.ID, t)
 		}
 	}},
 	{unrepeated, func(o *outcome, v *judgement) {
@@ -223,6 +232,9 @@ var promises = []promise{
 			if _, reviewed := o.submitted[signer{t.ID, "owner"}]; reviewed && e.class == call.RuleAllowed && threadUnlisted(c) {
 				e.class = call.HumanAllowed
 			}
+			if t.Tool == unaskedTool && c.Claim == nil { // the gateway never found it, so only the platform has decided
+				e.class = call.AutoAllowed
+			}
 			want.Add(e.custom(), e.class, "high_risk", 1)
 			v.require(c.Class == e.class && c.State == call.StateReconciled && c.InputDigest == wire.Digest([]byte(t.Input)),
 				"%s is %s and %s, not %s and reconciled: %s", t.ID, c.Class, c.State, e.class, describe(c))
@@ -232,6 +244,9 @@ var promises = []promise{
 	}},
 	{quiet, func(o *outcome, v *judgement) {
 		for _, x := range o.exceptions {
+			if x.Cause == call.CauseUnmatched { // the load balancer sends each request twice
+				continue
+			}
 			concerned := slices.DeleteFunc(slices.Clone(o.truths), func(t simulator.Truth) bool {
 				return !slices.Contains(x.Calls, t.ID) && !strings.Contains(x.Summary, t.ID)
 			})
@@ -255,9 +270,34 @@ var promises = []promise{
 			v.require(status != http.StatusOK && o.arrivals[name] == 0, "%s held an allow, and was forwarded", name)
 		}
 	}},
+	{granted, func(o *outcome, v *judgement) {
+		strays := maps.Clone(o.writes)
+		for _, t := range o.truths {
+			c, writes := o.calls[t.ID], strays[t.Input]
+			delete(strays, t.Input)
+			for _, w := range writes {
+				underGrant := c.Grant != nil && w.grant.CallID == t.ID && w.grant.IdempotencyKey == c.Grant.Key
+				namesSigners := len(w.grant.Approvers) == len(c.Signatures)
+				v.require(underGrant && namesSigners, "%s was written under %+v: %s", t.ID, w.grant, describe(c))
+			}
+			if kindOf(t).gatewayed() && c.Grant != nil {
+				reported := c.Report != nil && c.Report.Failed == (len(writes) == 0)
+				unknown := c.Report == nil && o.raised(call.CauseOutcomeUnknown, t.ID)
+				v.require(reported || unknown, "%s has %d writes, and its evidence is %s", t.ID, len(writes), describe(c))
+			}
+		}
+		v.require(len(strays) == 0, "the system made writes for no call: %v", strays)
+	}},
 	{verifies, func(o *outcome, v *judgement) {
 		v.require(o.unverified == nil, "the log does not verify: %v", o.unverified)
 	}},
+}
+
+// turnedAway reports whether the gateway granted a call nothing, and its agent was told of a refusal or of a
+// failed connection. That happens when a fault keeps the gateway from the store or from the session's history.
+func (o *outcome) turnedAway(t simulator.Truth) bool {
+	told := func(r simulator.MCPRequest) bool { return strings.Contains(r.Text, "gateway did not run this call") }
+	return o.calls[t.ID].Grant == nil && (t.MCP.Failure != "" || slices.ContainsFunc(t.MCP.Requests, told))
 }
 
 // threadUnlisted reports whether a subagent's call went to a person because its thread could not be
@@ -284,8 +324,13 @@ func (o *outcome) justifies(cause call.Cause, t simulator.Truth) bool {
 	case call.CauseMissingTool:
 		return t.Outcome == simulator.Missing
 	case call.CauseOutcomeUnknown:
+		if kindOf(t).gatewayed() { // it has no report, or the clock jumped before that
+			return c.Grant != nil && (c.Report == nil || c.Report.Time.Sub(c.Grant.Time) >= call.ReportWithin)
+		}
 		// The worker never heard of its grant, or the clock jumped before it reported.
 		return c.Grant != nil && (len(o.granted[t.ID]) == 0 || c.Report != nil && c.Report.Time.Sub(c.Grant.Time) >= call.ReportWithin)
+	case call.CauseRanUnasked:
+		return t.Tool == unaskedTool && c.Claim == nil
 	case call.CauseUndeliverable:
 		return len(c.Attempts) >= 6 || c.Count(call.Accepted) >= 3
 	case call.CauseGap:

@@ -29,7 +29,7 @@ type replica struct {
 	offset  time.Duration
 }
 
-type addresses struct{ api, proxy string }
+type addresses struct{ name, api, proxy, gateway string }
 
 func (c *campaign) startReplica(name string) *replica {
 	r := &replica{campaign: c, name: name}
@@ -39,6 +39,7 @@ func (c *campaign) startReplica(name string) *replica {
 	platform := httptest.NewServer(r)
 	c.t.Cleanup(platform.Close)
 	env := append(c.sim.Env(), "ANTHROPIC_BASE_URL="+platform.URL, "HOLDPOINT_DATA="+c.store.Dir, clockVariable+"="+r.clockFile())
+	env = append(env, systemVariable+"="+c.systemURL)
 	if c.cluster != nil {
 		env = append(env, "HOLDPOINT_DATABASE="+c.cluster.proxy(r))
 	}
@@ -92,8 +93,8 @@ func (r *replica) run(ctx context.Context, env []string) {
 	r.process.Store(cmd.Process)
 	for said := bufio.NewScanner(stdout); said.Scan(); {
 		if line := said.Text(); strings.HasPrefix(line, "http") {
-			api, proxy, _ := strings.Cut(line, " ")
-			r.addresses.Store(&addresses{api, proxy})
+			urls := strings.Fields(line)
+			r.addresses.Store(&addresses{r.name, urls[0], urls[1], urls[2]})
 		} else {
 			fmt.Fprintln(stdin, r.hooks.run(r, line))
 		}
@@ -133,6 +134,7 @@ const (
 	forwarded   = "forwarded"
 
 	forwardedStart = "forwarded a new session" // comes after forwarded
+	written        = "written"                 // by the system behind the gateway, which has yet to reply
 )
 
 // A hook sees each step that a replica takes, and says whether the replica is told of a failure.

@@ -24,6 +24,9 @@ import (
 // clockVariable names the file that holds a server's clock offset. With it, the test binary is a server.
 const clockVariable = "CAMPAIGN_CLOCK"
 
+// systemVariable has the URL of the system behind the gateway.
+const systemVariable = "CAMPAIGN_SYSTEM"
+
 func TestMain(m *testing.M) {
 	if os.Getenv(clockVariable) == "" {
 		os.Exit(m.Run())
@@ -33,19 +36,20 @@ func TestMain(m *testing.M) {
 }
 
 // serve is holdpoint serve, with a clock that the campaign sets and shorter intervals for the watcher. It
-// prints its two URLs, and each step of a commit to SQLite.
+// prints its three URLs, and each step of a commit to SQLite.
 func serve(ctx context.Context) error {
 	drivers["sqlite"] = askingDriver{drivers["sqlite"]}
 	s, err := store.Open(ctx, store.Config{Dir: os.Getenv("HOLDPOINT_DATA"), Database: os.Getenv("HOLDPOINT_DATABASE"), Now: steppedNow})
 	if err != nil {
 		return err
 	}
-	p, err := policy.Parse("policy.yaml", []byte(rules))
+	p, err := policy.Parse("policy.yaml", fmt.Appendf(nil, rules, os.Getenv(systemVariable)))
 	if err != nil {
 		return err
 	}
 	running, err := server.Start(ctx, server.Config{
-		Address: server.Address{Listen: "127.0.0.1:0", ProxyListen: "127.0.0.1:0"},
+		Address:      server.Address{Listen: "127.0.0.1:0", ProxyListen: "127.0.0.1:0", GatewayListen: "127.0.0.1:0"},
+		CallPatience: 2 * time.Second,
 		Config: node.Config{
 			Store: s, Platform: platform.New(), Logger: slog.New(slog.NewTextHandler(os.Stderr, nil)), Policy: p,
 			Watch: watch.Limits{ReadsPerMinute: simulator.DefaultReadsPerMinute, TimeScale: 4},
@@ -54,7 +58,7 @@ func serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	fmt.Println(running.URL, running.ProxyURL)
+	fmt.Println(running.URL, running.ProxyURL, running.GatewayURL)
 	return running.Run(ctx)
 }
 

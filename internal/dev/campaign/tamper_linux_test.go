@@ -81,6 +81,21 @@ func tamper(t *testing.T, good *outcome) {
 		{"an application's allow is forwarded", unanswered, "read", call.AutoAllowed, func(o *outcome, _ *simulator.Truth, _ *call.Call) {
 			o.arrivals = o.selfAllowed
 		}},
+		{"both copies are sent on", once, "mcp:erp/post", call.RuleAllowed, func(o *outcome, t *simulator.Truth, _ *call.Call) {
+			o.writes = map[string][]write{t.Input: {{}, {}}}
+		}},
+		{"an unasked call gets through", approved, unaskedTool, call.SystemDenied, func(o *outcome, t *simulator.Truth, _ *call.Call) {
+			o.writes = map[string][]write{t.Input: {{}}}
+		}},
+		{"a write has no grant", granted, "mcp:erp/adjust", call.HumanAllowed, func(o *outcome, t *simulator.Truth, c *call.Call) {
+			o.writes[t.Input], c.Grant = []write{{}}, nil
+		}},
+		{"a write's arguments are altered", granted, "read", call.AutoAllowed, func(o *outcome, _ *simulator.Truth, _ *call.Call) {
+			o.writes["altered"] = []write{{}}
+		}},
+		{"a success has no write", granted, "mcp:erp/post", call.RuleAllowed, func(o *outcome, t *simulator.Truth, c *call.Call) {
+			o.writes[t.Input], c.Grant, c.Report = nil, &call.Grant{}, &call.Report{}
+		}},
 		{
 			"the log is damaged", verifies, "read", call.AutoAllowed,
 			func(o *outcome, _ *simulator.Truth, _ *call.Call) { o.unverified = errors.New("damaged") },
@@ -89,6 +104,7 @@ func tamper(t *testing.T, good *outcome) {
 		o := *good
 		o.truths, o.calls, o.granted, o.submitted = slices.Clone(o.truths), maps.Clone(o.calls), maps.Clone(o.granted),
 			maps.Clone(o.submitted)
+		o.writes = maps.Clone(o.writes)
 		truth := &o.truths[slices.IndexFunc(o.truths, func(t simulator.Truth) bool {
 			return t.Tool == test.tool && kindOf(t).class == test.class
 		})]

@@ -27,7 +27,9 @@ import (
 	"github.com/holdpoint/holdpoint/simulator"
 )
 
-const agent = `{"name": "clerk", "tools": [
+// agent takes the URL of erp at the gateway.
+const agent = `{"name": "clerk", "mcp_servers": [{"type": "url", "name": "erp", "url": %q}], "tools": [
+	{"type": "mcp_toolset", "mcp_server_name": "erp", "configs": [{"name": "void", "permission_policy": {"type": "always_allow"}}]},
 	{"type": "agent_toolset_20260401"},
 	{"type": "mcp_toolset", "mcp_server_name": "qms"},
 	{"type": "mcp_toolset", "mcp_server_name": "lims", "default_config": {"permission_policy": {"type": "auto"}}},
@@ -35,8 +37,13 @@ const agent = `{"name": "clerk", "tools": [
 	{"type": "custom", "name": "relabel", "permission_policy": {"type": "always_ask"}},
 	{"type": "custom", "name": "chart"}, {"type": "custom", "name": "label"}, {"type": "custom", "name": "discard"}]}`
 
+// rules takes erp's own URL.
 const rules = `version: 1
+systems: [{name: erp, mcp: %q}]
 rules:
+  - {name: post, tier: draft, tools: ["mcp:erp/post"], when: input.lot > 0, then: allow, why: Its condition makes it need a claim.}
+  - {name: stock, tier: controlled, tools: ["mcp:erp/adjust", "mcp:erp/void"],
+     then: review, why: Changes the stock., review: {approvers: [{role: qa}]}}
   - {name: routine, tier: read, tools: ["mcp:qms/search", "custom:ship", "custom:chart"], then: allow, why: Changes no record.}
   - {name: reserved, tier: reserved, tools: ["mcp:qms/release", "custom:discard"], then: deny, why: A person does this.}
   - {name: labels, tier: controlled, tools: ["custom:label", "custom:relabel"],
@@ -55,7 +62,7 @@ type callKind struct {
 	signers map[string]string // by user, what they decide
 }
 
-var callKinds = []callKind{
+var callKinds = append([]callKind{
 	{"read", call.AutoAllowed, nil},
 	{"mcp:lims/purge", call.ServerDenied, nil},
 	{"mcp:qms/search", call.RuleAllowed, nil},
@@ -68,7 +75,7 @@ var callKinds = []callKind{
 	{"custom:relabel", call.HumanAllowed, map[string]string{"qa": evidence.Allow}},
 	{"custom:label", call.HumanAllowed, map[string]string{"qa": evidence.Allow}},
 	{"custom:label", call.HumanDenied, map[string]string{"qa": evidence.Deny}},
-}
+}, gatewayedKinds...)
 
 func (e callKind) input() string { return fmt.Sprintf(`{"fate":%q}`, e.class) }
 
@@ -78,7 +85,8 @@ func (e callKind) allowed() bool { return strings.HasSuffix(string(e.class), "_a
 
 func kindOf(t simulator.Truth) callKind {
 	all := slices.Concat(callKinds, proxiedKinds)
-	return all[slices.IndexFunc(all, func(e callKind) bool { return e.tool == t.Tool && e.input() == t.Input })]
+	fits := func(e callKind) bool { return e.tool == t.Tool && (e.gatewayed() || e.input() == t.Input) }
+	return all[slices.IndexFunc(all, fits)]
 }
 
 // clientView is what people and workers know from their own side of the API.
@@ -101,6 +109,7 @@ func (c *campaign) startWorkload() {
 	}
 	tokens := []string{must(accounts.AddToken("worker-a", "executor")), must(accounts.AddToken("worker-b", "executor"))}
 	c.applicationToken = must(accounts.AddToken(applicationName, "application"))
+	c.connectorToken = must(accounts.AddToken("platform", "connector"))
 	c.background(func(ctx context.Context) {
 		for seen := 0; clock.Sleep(ctx, 50*time.Millisecond); {
 			calls := c.sim.Calls()[seen:]
@@ -123,6 +132,9 @@ func (c *campaign) pause(kinds *deck[callKind]) simulator.Step {
 	for i := range calls {
 		e := kinds.draw(c.work)
 		calls[i] = simulator.Call{Tool: e.tool, Input: e.input(), Auto: simulator.AutoDeny}
+		if e.gatewayed() {
+			calls[i].Input = c.numbered(e.input())
+		}
 	}
 	return simulator.Attempt(calls...)
 }
@@ -150,7 +162,7 @@ func (c *campaign) addWork() {
 		c.sessions[old].Play(steps...)
 		return
 	}
-	s := c.agent.Start(simulator.SessionOptions{Async: async})
+	s := c.agent.Start(simulator.SessionOptions{Async: async, MCPTokens: map[string]string{c.gatewayURL: c.connectorToken}})
 	c.sessions = append(c.sessions, s)
 	s.Play(steps...)
 }
