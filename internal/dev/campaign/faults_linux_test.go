@@ -38,7 +38,7 @@ var faults = []fault{
 	{name: "kill-before-send", times: 1, inject: kill(3, unsent)},
 	{name: "kill-after-send", times: 1, inject: kill(3, sent)},
 	{name: "kill-at-forward", times: 2, inject: killAtForward},
-	{name: "kill-at-write", times: 1, inject: killAtWrite},
+	{name: "kill-at-write", times: 1, inject: withAWrite(killAtWrite)},
 	{name: "failed-write", times: 4, inject: failCommits(uncommitted)},
 	{name: "falsely-failed-write", times: 6, inject: failCommits(committed)},
 	{name: "full-disk", times: 3, inject: fillDisk},
@@ -58,7 +58,7 @@ var faults = []fault{
 			simulator.RequestFault{Route: simulator.RouteSend, Chance: 0.5, EmptyData: true})
 	}},
 	{name: "lost-start", times: 2, inject: loseReplies(forwardedStart)},
-	{name: "lost-result", times: 1, inject: loseReplies(written)},
+	{name: "lost-result", times: 1, inject: withAWrite(loseReplies(written))},
 	{name: "lost-send", times: 2, inject: func(in *injection) func() {
 		return in.requests(
 			simulator.RequestFault{Route: simulator.RouteSend, Chance: 0.3, Status: http.StatusBadGateway},
@@ -163,6 +163,16 @@ func killAtForward(in *injection) func() {
 		}
 		return killed
 	})
+}
+
+// withAWrite has an agent call erp as soon as a fault is in force, so that the fault need not wait for the next such call.
+func withAWrite(inject func(*injection) func()) func(*injection) func() {
+	return func(in *injection) func() {
+		lift, post := inject(in), gatewayedKinds[0]
+		step := simulator.Attempt(simulator.Call{Tool: post.tool, Input: in.numbered(post.input())})
+		in.locked(func() { in.startSession(false).Play(step) })
+		return lift
+	}
 }
 
 // killAtWrite kills a replica whose gateway has sent a call, once the system has made the write and before it replies.

@@ -83,12 +83,10 @@ func (c *campaign) write(_ context.Context, request *mcp.CallToolRequest) (*mcp.
 	}
 	input := string(request.Params.Arguments)
 	c.locked(func() { c.writes[input] = append(c.writes[input], w) })
-	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: posted}}}, nil
+	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "Posted."}}}, nil
 }
 
-const posted = "Posted."
-
-// balance is a load balancer at its worst: it sends each call twice at once. The platform gets the system's own answer if there is one.
+// balance is a load balancer at its worst: it sends each call twice at once. The platform gets the answer to the copy that won.
 func (c *campaign) balance(w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(r.Body)
 	if err != nil {
@@ -105,7 +103,8 @@ func (c *campaign) balance(w http.ResponseWriter, r *http.Request) {
 	var reply *httptest.ResponseRecorder
 	for range copies {
 		reply = <-replies
-		if strings.Contains(reply.Body.String(), posted) {
+		lostTheRace := strings.Contains(reply.Body.String(), "No open call")
+		if !lostTheRace {
 			break
 		}
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	firstSeed = flag.Uint64("seed", 1, "the seed of the first run")
+	firstSeed = flag.Uint64("seed", 2, "the seed of the first run")
 	runs      = flag.Uint64("runs", 1, "how many runs to make on each database, each with the next seed")
 	passes    = flag.Int("passes", 1, "how often a run injects each fault")
 	only      = flag.String("faults", "", "a regular expression for the faults to inject; the default is all")

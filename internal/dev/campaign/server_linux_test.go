@@ -49,7 +49,7 @@ func serve(ctx context.Context) error {
 	}
 	running, err := server.Start(ctx, server.Config{
 		Address:      server.Address{Listen: "127.0.0.1:0", ProxyListen: "127.0.0.1:0", GatewayListen: "127.0.0.1:0"},
-		CallPatience: 2 * time.Second,
+		CallPatience: time.Second,
 		Config: node.Config{
 			Store: s, Platform: platform.New(), Logger: slog.New(slog.NewTextHandler(os.Stderr, nil)), Policy: p,
 			Watch: watch.Limits{ReadsPerMinute: simulator.DefaultReadsPerMinute, TimeScale: 4},

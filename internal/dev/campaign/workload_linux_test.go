@@ -162,9 +162,14 @@ func (c *campaign) addWork() {
 		c.sessions[old].Play(steps...)
 		return
 	}
+	c.startSession(async).Play(steps...)
+}
+
+// startSession needs the lock.
+func (c *campaign) startSession(async bool) *simulator.Session {
 	s := c.agent.Start(simulator.SessionOptions{Async: async, MCPTokens: map[string]string{c.gatewayURL: c.connectorToken}})
 	c.sessions = append(c.sessions, s)
-	s.Play(steps...)
+	return s
 }
 
 func waits(t simulator.Truth) bool { return t.Outcome == simulator.Open }
