@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"net/http"
@@ -60,5 +61,25 @@ func bareProxy() {
 	log.Fatal(http.ListenAndServe(os.Args[1], &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
 		r.SetURL(target)
 		r.Out.Header.Set("X-Api-Key", key)
+	}}))
+}
+
+// bareGateway is the least that any gateway with a log does: for each request, one synced append and one send.
+// Its arguments are the address to listen on, the system's URL and the file.
+func bareGateway() {
+	target, err := url.Parse(os.Args[2])
+	if err != nil {
+		log.Fatal(err)
+	}
+	file, err := os.Create(os.Args[3])
+	if err != nil {
+		log.Fatal(err)
+	}
+	log.Fatal(http.ListenAndServe(os.Args[1], &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+		r.SetURL(target)
+		_, err := fmt.Fprintln(file, r.In.URL, r.In.ContentLength)
+		if err := errors.Join(err, file.Sync()); err != nil {
+			log.Fatal(err)
+		}
 	}}))
 }

@@ -18,7 +18,7 @@ import (
 func TestMain(m *testing.M) {
 	// The tests mostly wait, so more of them run at once than there are cores. The command line can override this.
 	_ = flag.Set("test.parallel", strconv.Itoa(max(6, runtime.GOMAXPROCS(0))))
-	testscript.Main(m, map[string]func(){"holdpoint": main, "floor": floor, "bare-proxy": bareProxy})
+	testscript.Main(m, map[string]func(){"holdpoint": main, "floor": floor, "bare-proxy": bareProxy, "bare-gateway": bareGateway})
 }
 
 // TestCommands runs the transcripts in testdata, each against a simulator that plays the demo's pilot.

@@ -29,7 +29,7 @@ type serveCommand struct {
 	TLSKey      string `name:"tls-key" env:"HOLDPOINT_TLS_KEY" placeholder:"FILE" help:"Its private key, in PEM."`
 	BehindProxy bool   `env:"HOLDPOINT_BEHIND_PROXY" help:"A proxy ends TLS, and adds each client's address to X-Forwarded-For."`
 
-	ProxyListen   string `env:"HOLDPOINT_PROXY_LISTEN" placeholder:"ADDR" help:"Serve the proxy for applications here. It is off by default."`
+	ProxyListen   string `env:"HOLDPOINT_PROXY_LISTEN" placeholder:"ADDR" help:"Serve the applications' proxy here. It is off by default."`
 	GatewayListen string `env:"HOLDPOINT_GATEWAY_LISTEN" placeholder:"ADDR" help:"Serve the gateway for MCP here. It is off by default."`
 
 	MetricsListen string        `env:"HOLDPOINT_METRICS_LISTEN" placeholder:"ADDR" help:"@metrics_listen"`

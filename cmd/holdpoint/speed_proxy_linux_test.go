@@ -41,6 +41,9 @@ func BenchmarkProxy(b *testing.B) {
 	}
 }
 
+// rest is the time between two requests, as the platform's limits would make it.
+const rest = 30 * time.Millisecond
+
 // front is a proxy before a workspace.
 type front struct {
 	*workspace
@@ -122,8 +125,7 @@ func agentMessage(size int) simulator.Event {
 	}
 }
 
-// proxiedRequests takes turns with the bare proxy, so that both meet the same machine. It rests after each
-// request, as the platform's limits would make it.
+// proxiedRequests takes turns with the bare proxy, so that both meet the same machine.
 func proxiedRequests(b *testing.B, config func(testing.TB) store.Config) {
 	gated, bare := newWorkspace(b, 3).behindProxy(config(b), unpaced), newWorkspace(b, 3).behindBareProxy()
 	commits := gate.New(storetest.Open(b, config(b)))
@@ -164,7 +166,7 @@ func proxiedRequests(b *testing.B, config func(testing.TB) store.Config) {
 			return f.timed(http.MethodPost, "/v1/sessions", `{"environment_id":"env_cloud","agent":"`+f.agent.ID+`"}`)
 		},
 	}
-	const rounds, rest = 100, 30 * time.Millisecond
+	const rounds = 100
 	var commitTimes []time.Duration
 	for _, name := range slices.Sorted(maps.Keys(loads)) {
 		var ours, floors []time.Duration

@@ -31,7 +31,8 @@ func gatewaySite(t *testing.T) (*site, map[string]string) {
 	outsiders := s.Ask("update", change).Confirm(wire.Allow).Request(gate.Refused).Result(true)
 
 	tool := agentconfig.Tool{Kind: agentconfig.MCP, Server: "qms", Name: "update"}
-	s.Must(s.Gate.Unmatched(gate.ToolRequest{Connector: gatetest.Connector, Tool: tool, Arguments: []byte(`{"id": "<b>DEV-7"}`)}, "No open call."))
+	stray := gate.ToolRequest{Connector: gatetest.Connector, Tool: tool, Arguments: []byte(`{"id": "<b>DEV-7"}`)}
+	s.Must(s.Gate.Unmatched(stray, "No open call."))
 	return s, map[string]string{
 		"under-way": path(underWay), "not-sent": path(unsent), "lost": path(lost), "forwarded": path(done), "mismatch": path(wrong),
 		"outsiders": path(outsiders), "stand-in": "/sessions/" + call.StandIn("qms", s.Store.Now()), "gateway-exceptions": "/exceptions",

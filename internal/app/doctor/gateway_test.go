@@ -85,7 +85,7 @@ func TestDoctorAsksEachSystemForItsTools(t *testing.T) {
 	c.finds("failed systems: qms has no credential: HOLDPOINT_SYSTEM_QMS is not set", "failed systems: lims has no credential",
 		"warning systems: bare answers, and lists no tools", `warning systems: .* of odd: a<U\+000A>ok <U\+001B>\.`)
 	t.Setenv("HOLDPOINT_SYSTEM_QMS", "SECRET-wrong")
-	c.finds("failed systems: qms did not list its tools: .*Unauthorized", `failed systems: quotes did not list .*Bearer \*\*\*`)
+	c.finds("failed systems: qms did not list its tools: the system does not accept", `failed systems: quotes did not list .*Bearer \*\*\*`)
 	t.Setenv("HOLDPOINT_SYSTEM_QMS", "SECRET-token")
 	c.finds("ok systems: qms answers, and lists 4 tools", `failed systems: qms does not list "get_deviaton"`,
 		"warning systems: no rule classifies these tools of qms: get_batch, get_deviation, release_batch, update_deviation")

@@ -47,7 +47,7 @@ func get(ctx context.Context, address string, token Token) ([]byte, error) {
 	request.Header.Set("Accept", "application/json")
 	request.Header.Set("Cache-Control", "no-cache")
 	token.AddTo(request.Header)
-	response, err := clientWith(nil).Do(request)
+	response, err := clientOver(lookups).Do(request)
 	if err != nil {
 		return nil, err
 	}
@@ -123,7 +123,9 @@ func connect(ctx context.Context, address string, token Token, header http.Heade
 	token.AddTo(header)
 	options := &mcp.ClientOptions{MultiRoundTrip: &mcp.MultiRoundTripOptions{Disabled: true}}
 	client := mcp.NewClient(&mcp.Implementation{Name: "holdpoint", Version: "1"}, options)
-	transport := &mcp.StreamableClientTransport{Endpoint: address, HTTPClient: clientWith(header), MaxRetries: -1, DisableStandaloneSSE: true}
+	transport := &mcp.StreamableClientTransport{
+		Endpoint: address, HTTPClient: clientOver(mcpTransport(header)), MaxRetries: -1, DisableStandaloneSSE: true,
+	}
 	return client.Connect(ctx, transport, nil)
 }
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"time"
@@ -28,22 +29,30 @@ var Transport = &http.Transport{
 // lookups limits the connections to each host, so that a system which hangs holds up no other.
 var lookups = &http.Transport{Proxy: http.ProxyFromEnvironment, MaxConnsPerHost: 16, IdleConnTimeout: time.Minute}
 
-// clientWith returns a client that adds the headers to each request.
-func clientWith(header http.Header) *http.Client {
-	return &http.Client{
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		Transport:     addingHeaders(header),
-	}
+// clientOver returns a client that follows no redirect.
+func clientOver(transport http.RoundTripper) *http.Client {
+	return &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }, Transport: transport}
 }
 
-type addingHeaders http.Header
+// mcpTransport adds its headers to each request of the MCP client.
+type mcpTransport http.Header
 
-func (h addingHeaders) RoundTrip(r *http.Request) (*http.Response, error) {
+func (h mcpTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	r = r.Clone(r.Context())
-	for name, values := range h {
-		r.Header[name] = values
+	maps.Copy(r.Header, h)
+	response, err := lookups.RoundTrip(r)
+	if err == nil && RefusesCredential(response.StatusCode) { // which the client would word as a step of its protocol
+		return nil, errors.Join(ErrCredential, response.Body.Close())
 	}
-	return lookups.RoundTrip(r)
+	return response, err
+}
+
+// ErrCredential is a system's refusal of Holdpoint itself.
+var ErrCredential = errors.New("the system does not accept Holdpoint's credential for it")
+
+// RefusesCredential reports whether an HTTP status stands for ErrCredential.
+func RefusesCredential(status int) bool {
+	return status == http.StatusUnauthorized || status == http.StatusForbidden
 }
 
 // StatusError is a system's answer with an HTTP status that is of no use.

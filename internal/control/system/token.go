@@ -83,7 +83,7 @@ func (c oauthClient) token() (Token, error) {
 }
 
 func (c oauthClient) request() (*oauth2.Token, error) {
-	ctx, cancel := context.WithTimeout(context.WithValue(context.Background(), oauth2.HTTPClient, clientWith(nil)), LookupTime)
+	ctx, cancel := context.WithTimeout(context.WithValue(context.Background(), oauth2.HTTPClient, clientOver(lookups)), LookupTime)
 	defer cancel()
 	config := clientcredentials.Config{ClientID: c.ClientID, ClientSecret: c.secret, TokenURL: c.TokenURL, Scopes: strings.Fields(c.Scope)}
 	if c.Resource != "" {

@@ -115,7 +115,7 @@ func (f *forwarding) receive(response *http.Response, err error) error {
 		return err
 	}
 	defer response.Body.Close()
-	if err := f.checkStatus(response); errors.Is(err, errCredential) {
+	if err := f.checkStatus(response); errors.Is(err, system.ErrCredential) {
 		return failure{err}
 	} else if err != nil {
 		return err

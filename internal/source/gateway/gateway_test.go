@@ -55,7 +55,8 @@ func TestAnApprovedChangeIsInTheSystemsTrailWithItsSigners(t *testing.T) {
 		equal(t, "outcome", d.Outcome, dossier.Executed)
 		equal(t, "class", d.Class, call.HumanAllowed)
 		equal(t, "key", s.calls(update)[0].header.Get("Idempotency-Key"), d.Grant.Key)
-		equal(t, "record", fmt.Sprint(d.Record.Before, d.Record.After, " ", d.Record.AfterSource, " ", d.Record.AuditID), "{7 fetched}8 fetched AUD-0001")
+		r := d.Record
+		equal(t, "record", fmt.Sprint(r.Before, r.After, " ", r.AfterSource, " ", r.AuditID), "{7 fetched}8 fetched AUD-0001")
 		equal(t, "value", d.Record.Fields[0].After, dossier.Fact{Text: "closed", Source: dossier.Fetched})
 		has(t, s.calls(update)[0].body, change) // byte for byte
 		s.reached(update, 1)

@@ -136,15 +136,12 @@ func (x *exchange) send(l *line, method string, body []byte, further http.Header
 	return response, err
 }
 
-// errCredential is the system's refusal of Holdpoint itself, which no other token of the client's would mend.
-var errCredential = errors.New("the system does not accept Holdpoint's credential for it")
-
 // checkStatus returns an error for a response that is not the client's to see.
 func (x *exchange) checkStatus(response *http.Response) error {
 	switch status := response.StatusCode; {
-	case status == http.StatusUnauthorized, status == http.StatusForbidden:
+	case system.RefusesCredential(status): // which no other token of the client's would mend
 		x.token.Rejected()
-		return errCredential
+		return system.ErrCredential
 	case status/100 == 3:
 		return fmt.Errorf("%w, and Holdpoint follows no redirect", system.StatusError(status))
 	}

@@ -212,7 +212,8 @@ func (s *site) byHand(permission string) *simulator.Session {
 
 func (s *site) sessionAt(url, permission string) *simulator.Session {
 	agent := s.Sim.AddAgent(fmt.Sprintf(`{"name": "clerk", "mcp_servers": [{"type": "url", "name": "qms", "url": %q}],
-		"tools": [{"type": "mcp_toolset", "mcp_server_name": "qms", "default_config": {"permission_policy": {"type": %q}}}]}`, url, permission))
+		"tools": [{"type": "mcp_toolset", "mcp_server_name": "qms",
+		"default_config": {"permission_policy": {"type": %q}}}]}`, url, permission))
 	return agent.Start(simulator.SessionOptions{
 		MCPTokens: map[string]string{url: s.token}, Metadata: map[string]string{"started_by": "analyst", "site": "cork"},
 	})
@@ -392,5 +393,10 @@ func replyWith(status int, contentType, body string) http.HandlerFunc {
 
 // result answers the request of toolCall with a result that has the given structured content.
 func result(content string) http.HandlerFunc {
-	return replyWith(http.StatusOK, "application/json", `{"jsonrpc":"2.0","id":1,"result":{"content":[],"structuredContent":`+content+`}}`)
+	return answers(`"id":1,"result":{"content":[],"structuredContent":` + content + `}`)
+}
+
+// answers replies with a JSON-RPC message that has the given members.
+func answers(members string) http.HandlerFunc {
+	return replyWith(http.StatusOK, "application/json", `{"jsonrpc":"2.0",`+members+`}`)
 }

@@ -35,15 +35,15 @@ func TestASystemThatMisbehavesLeavesTrueEvidence(t *testing.T) {
 		"fails":           {replyWith(500, "text/html", "<h1>Oops"), "500", dossier.OutcomeUnknown},
 		"talks nonsense":  {replyWith(200, "text/html", "<h1>Hello"), "not JSON-RPC", dossier.OutcomeUnknown},
 		"says nothing":    {replyWith(202, asJSON, ""), "unknown", dossier.OutcomeUnknown},
-		"answers another": {replyWith(200, asJSON, `{"jsonrpc":"2.0","id":2,"result":{"content":[]}}`), "no answer", dossier.OutcomeUnknown},
-		"gives no result": {replyWith(200, asJSON, `{"jsonrpc":"2.0","id":1,"result":7}`), "not a tool's result", dossier.OutcomeUnknown},
+		"answers another": {answers(`"id":2,"result":{"content":[]}`), "no answer", dossier.OutcomeUnknown},
+		"gives no result": {answers(`"id":1,"result":7`), "not a tool's result", dossier.OutcomeUnknown},
 		"cuts its stream": {replyWith(200, asStream, `data: {"jsonrpc":"2.0","id":1,"resu`), "no answer", dossier.OutcomeUnknown},
 		"never ends":      {replyWith(200, asJSON, strings.Repeat(" ", 33<<20)), "32 MiB", dossier.OutcomeUnknown},
-		"redirects":       {http.RedirectHandler(elsewhere.URL, 307).ServeHTTP, "no redirect", dossier.OutcomeUnknown},
+		"redirects":       {http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect).ServeHTTP, "no redirect", dossier.OutcomeUnknown},
 		"refuses us":      {replyWith(401, "text/plain", "no"), "credential", dossier.Failed},
 		"is busy":         {replyWith(429, "text/plain", "later"), "429", dossier.Failed},
-		"gives an error":  {replyWith(200, asJSON, `{"jsonrpc":"2.0","id":1,"result":{"isError":true,"content":[]}}`), "", dossier.Failed},
-		"wants more":      {replyWith(200, asJSON, `{"jsonrpc":"2.0","id":1,"result":{"resultType":"input_required"}}`), "input", dossier.Failed},
+		"gives an error":  {answers(`"id":1,"result":{"isError":true,"content":[]}`), "", dossier.Failed},
+		"wants more":      {answers(`"id":1,"result":{"resultType":"input_required"}`), "input", dossier.Failed},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -108,7 +108,7 @@ func TestAStreamThatTheSystemClosesEarlyIsResumedWithNoSecondCall(t *testing.T) 
 func TestARecordThatIsNotWhatWasApprovedOpensAnException(t *testing.T) {
 	t.Parallel()
 	const receipt = `{"version": 8, "audit_id": "AUD-0001"}`
-	failure := replyWith(200, "application/json", `{"jsonrpc":"2.0","id":1,"result":{"isError":true,"content":[]}}`)
+	failure := answers(`"id":1,"result":{"isError":true,"content":[]}`)
 	for words, tc := range map[string]struct {
 		writes map[string]string
 		answer http.HandlerFunc
