@@ -12,7 +12,6 @@ import (
 	"github.com/holdpoint/holdpoint/internal/app/node"
 	"github.com/holdpoint/holdpoint/internal/dev/rig"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
-	"github.com/holdpoint/holdpoint/internal/view/authority"
 	"github.com/holdpoint/holdpoint/simulator"
 )
 
@@ -44,7 +43,7 @@ func TestTheStrictestRuleWins(t *testing.T) {
 		id := s.Attempt(simulator.Call{Tool: update, Input: c.input})[0]
 		w.poll(s)
 		v := w.Call(id).Verdict
-		got := fmt.Sprintf("%s by %v %s", v.Then, v.RuleNames(), authority.DescribeApprovers(v.Approvers()))
+		got := fmt.Sprintf("%s by %v %s", v.Then, v.RuleNames(), verdict.Describe(v.Approvers()))
 		equal(t, c.says+" on "+c.input, got, c.want)
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/app/api"
 	"github.com/holdpoint/holdpoint/internal/app/client"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
-	"github.com/holdpoint/holdpoint/internal/view/authority"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
 
@@ -80,7 +80,7 @@ func afterSigning(d *dossier.Dossier) string {
 	case d.Decision != nil:
 		return fmt.Sprintf("The call is decided: %s. To see what follows: holdpoint follow %s", d.Decision.Result, d.SessionID)
 	case len(d.Needed) > 0:
-		return "The call still needs " + authority.DescribeApprovers(d.Needed) + "."
+		return "The call still needs " + verdict.Describe(d.Needed) + "."
 	}
 	return "The call no longer waits. Its outcome is " + string(d.Outcome) + "."
 }

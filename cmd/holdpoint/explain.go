@@ -8,13 +8,12 @@ import (
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
-	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
 // headline is a verdict in a few words, as in "review by 1 × qa".
 func headline(v verdict.Verdict) string {
 	if v.Then == verdict.Review {
-		return "review by " + authority.DescribeApprovers(v.Approvers())
+		return "review by " + verdict.Describe(v.Approvers())
 	}
 	return string(v.Then)
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
-	"github.com/holdpoint/holdpoint/internal/view/authority"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
 
@@ -65,7 +65,7 @@ func presentCall(d *dossier.Dossier, request *timeline.Item) {
 	for _, s := range d.Signatures {
 		fact("Signed", s.String()+" Reason: "+s.Reason)
 	}
-	fact("Needs", authority.DescribeApprovers(d.Needed))
+	fact("Needs", verdict.Describe(d.Needed))
 	if !d.Expires.IsZero() {
 		fact("Expires", prose.UTC(d.Expires))
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/app/client"
 	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
-	"github.com/holdpoint/holdpoint/internal/view/authority"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
 
@@ -80,7 +80,7 @@ func showQueue(calls []dossier.Summary, now time.Time) error {
 		if s.MayHaveRun {
 			s.Tool += " (may already have run)"
 		}
-		cells := []string{s.ID, s.Tool, authority.DescribeApprovers(s.Needed), deadline(s, now), s.Owner, s.SessionID}
+		cells := []string{s.ID, s.Tool, verdict.Describe(s.Needed), deadline(s, now), s.Owner, s.SessionID}
 		for i, cell := range cells {
 			cells[i] = visible.Line(cmp.Or(cell, "-"))
 		}

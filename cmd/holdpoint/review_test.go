@@ -159,6 +159,20 @@ func TestApprovalsFromTwoTerminalsRunTheCall(t *testing.T) {
 	qa.run(0, "", "queue").has("No call waits.")
 }
 
+func TestADeputySignsInTheirOwnRole(t *testing.T) {
+	d := openDeskUnder(t, gatetest.Either)
+	deputy, qa, owner := d.signedIn("qa-deputy"), d.signedIn("qa"), d.signedIn("process-owner")
+	_, id := d.waits("mcp:qms/update", `{}`)
+	deputy.run(0, "", "queue").has(id, "1 × process-owner and 1 × (qa or qa-deputy)")
+	deputy.run(0, "", "show", id).has(`"needed"`, `"any_of"`, `"qa"`, `"qa-deputy"`)
+	deputy.sign("approve", id).has("The qa-deputy (qa-deputy), qa-deputy: Approval", "still needs 1 × process-owner.")
+	qa.run(1, "", "approve", id).has("now needs 1 × process-owner.")
+	owner.sign("approve", id).has("decided: allow")
+	if c := d.Await(id, call.HumanAllowed, call.StateReconciled); c.Signatures[0].For != "" {
+		t.Errorf("the deputy stood in for %s", c.Signatures[0].For)
+	}
+}
+
 func TestADenialFromATerminalDoesNotRunTheCall(t *testing.T) {
 	d := openDesk(t)
 	reviewer := d.signedIn("reviewer")

@@ -74,12 +74,16 @@ func when(t time.Time) template.HTML {
 
 // needs names the roles that have yet to sign.
 func needs(needed []verdict.Approver) string {
+	if verdict.Places(needed) == 1 {
+		return needed[0].Who()
+	}
 	var roles []string
 	for _, a := range needed {
+		term := a.Term()
 		if a.Count > 1 {
-			a.Role = fmt.Sprintf("%d × %s", a.Count, a.Role)
+			term = fmt.Sprintf("%d × %s", a.Count, term)
 		}
-		roles = append(roles, a.Role)
+		roles = append(roles, term)
 	}
 	return strings.Join(roles, " and ")
 }

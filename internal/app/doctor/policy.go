@@ -2,7 +2,6 @@ package doctor
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -10,6 +9,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
 func (e *examination) policy(context.Context) (found []Finding) {
@@ -101,47 +101,18 @@ func (e *examination) roles(context.Context) (found []Finding) {
 	if err != nil {
 		return unchecked("policy")
 	}
+	for _, shortage := range authority.Shortages(p, c.Service, time.Now()) {
+		found = append(found, warn("%s", shortage).
+			then("Add them with holdpoint user add or grant. A person counts once they have signed in or set a password."))
+	}
+	if found != nil {
+		return found
+	}
 	var roles []string
-	lacking := map[string][]string{}
 	for _, need := range p.Needs() {
-		roles = append(roles, need.Role)
-		have := countSigners(c.Service, need)
-		if have >= need.Count {
-			continue
-		}
-		words := fmt.Sprintf("%d of %d", have, need.Count)
-		if need.Workflow != "" {
-			words += " in " + need.Workflow
-		} else if len(p.WorkflowsFor("")) > 0 {
-			words += " for every workflow"
-		}
-		lacking[need.Role] = append(lacking[need.Role], words)
-	}
-	roles = slices.Compact(roles)
-	for _, role := range roles {
-		if where := lacking[role]; where != nil {
-			found = append(found, warn("too few people can sign as %s: %s", role, strings.Join(where, ", ")).
-				then("Add them with holdpoint user add or grant. A person counts once they have signed in or set a password."))
+		if len(need.Approvers) == 1 {
+			roles = append(roles, need.Who())
 		}
 	}
-	if found == nil {
-		return []Finding{ok("enough people can sign as %s", strings.Join(roles, ", "))}
-	}
-	return found
-}
-
-// countSigners counts the people, and not the accounts, who can fill a need.
-func countSigners(state *service.State, need policy.Need) int {
-	if state == nil {
-		return 0
-	}
-	var people []*service.Account
-	now := time.Now()
-	for _, a := range state.Accounts {
-		holdsRole := slices.Contains(a.ApproverRoles(need.Workflow, now), need.Role)
-		if a.Signs(now) && holdsRole && !slices.ContainsFunc(people, a.SamePerson) {
-			people = append(people, a)
-		}
-	}
-	return len(people)
+	return []Finding{ok("enough people can sign as %s", strings.Join(slices.Compact(roles), ", "))}
 }

@@ -159,7 +159,7 @@ func TestApprovalLapsesIfItsSignerIsDisabledBeforeTheLastOne(t *testing.T) {
 	must(t, sign(r, "leaver", c, wire.Allow))
 	must(t, identity.New(r.Store).Disable("leaver"))
 	must(t, sign(r, "owner", c, wire.Allow))
-	if c = r.Call(c.ID); c.Decision != nil || authority.DescribeApprovers(c.Needed()) != "1 × qa" {
+	if c = r.Call(c.ID); c.Decision != nil || verdict.Describe(c.Needed()) != "1 × qa" {
 		t.Errorf("the decision is %+v, and the call needs %v", c.Decision, c.Needed())
 	}
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/holdpoint/holdpoint/internal/lib/rawjson"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/store"
-	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
 // Target names the call that a worker wants to run: by its id or, where the worker's SDK
@@ -201,7 +200,7 @@ func (o op) whyNoGrant(c *call.Call, f *fetched) *Execution {
 	case c.Decision == nil && c.Verdict == nil:
 		return notYet("Holdpoint is still reading the session.")
 	case c.Decision == nil:
-		return notYet("The call waits for " + authority.DescribeApprovers(c.Needed()) + " to sign.")
+		return notYet("The call waits for " + verdict.Describe(c.Needed()) + " to sign.")
 	case !c.Allowed():
 		return refused(cmp.Or(c.Decision.Message, "The call was denied."))
 	case c.Withheld != "":

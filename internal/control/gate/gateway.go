@@ -16,7 +16,6 @@ import (
 	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/store"
-	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
 // ToolRequest is a tools/call that has reached the gateway. It does not say which call it is for.
@@ -118,7 +117,7 @@ func (o op) whyNotForGateway(l *call.Ledger, c *call.Call) *Execution {
 
 // denyUnreviewed denies a call that still needs a person when its request arrives. No client would wait for one.
 func (o op) denyUnreviewed(l *call.Ledger, c *call.Call) {
-	why := fmt.Sprintf("This call needs %s to sign, and ", authority.DescribeApprovers(c.Needed()))
+	why := fmt.Sprintf("This call needs %s to sign, and ", verdict.Describe(c.Needed()))
 	if c.Asked() {
 		why += "someone outside Holdpoint allowed it. Make the call again, and let it be decided in Holdpoint."
 	} else {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
-	"github.com/holdpoint/holdpoint/internal/view/authority"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 func TestAnApprovalLapsesWhenItsSignerMessagesTheSession(t *testing.T) {
@@ -26,7 +26,7 @@ func TestAnApprovalLapsesWhenItsSignerMessagesTheSession(t *testing.T) {
 	}
 	message("qa", half, "Go on.")
 	if c := half.Sign("owner", wire.Allow, "Checked.").Now(); c.Decision != nil || len(c.Lapsed) != 1 ||
-		authority.DescribeApprovers(c.Needed()) != "1 × qa" {
+		verdict.Describe(c.Needed()) != "1 × qa" {
 		t.Errorf("the decision is %+v, and the call needs %v", c.Decision, c.Needed())
 	}
 

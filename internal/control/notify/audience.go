@@ -86,11 +86,10 @@ func (v *snapshot) audience(t topic, s subject) (users []string, enough bool) {
 		return v.escalation(v.call(s.Session, s.Call))
 	case topicExpired:
 		c := v.call(s.Session, s.Call)
-		var roles []string
-		for _, need := range c.Needed() {
-			roles = append(roles, need.Role)
+		roles := v.escalationRoles(c)
+		for _, r := range c.Verdict.Reviews {
+			roles = append(roles, slices.DeleteFunc(r.Roles(), func(role string) bool { return !c.Awaits(role) })...)
 		}
-		roles = append(roles, v.escalationRoles(c)...)
 		users = v.users(func(a *service.Account) bool { return v.holdsAny(a, c, roles) })
 	case topicHanded, topicExceptionHanded:
 		users = v.users(func(a *service.Account) bool { return a.User == s.User })
@@ -161,35 +160,7 @@ func (v *snapshot) signers(c *call.Call) (users []string, quorum bool) {
 		signable = append(signable, may.Roles)
 		return true
 	})
-	return users, forbidden || canFillQuorum(c.Needed(), signable) // one denial ends a forbidden call
-}
-
-// canFillQuorum reports whether every needed signature can come from a different signer.
-func canFillQuorum(needed []verdict.Approver, signable [][]string) bool {
-	taken := make([]string, len(signable)) // the role that each signer is to sign for
-	var seat func(role string, asked []bool) bool
-	seat = func(role string, asked []bool) bool {
-		for i := range signable {
-			if asked[i] || !slices.Contains(signable[i], role) {
-				continue
-			}
-			asked[i] = true
-			// A signer who is taken will do, if someone else can sign for their role.
-			if taken[i] == "" || seat(taken[i], asked) {
-				taken[i] = role
-				return true
-			}
-		}
-		return false
-	}
-	for _, need := range needed {
-		for range need.Count {
-			if !seat(need.Role, make([]bool, len(signable))) {
-				return false
-			}
-		}
-	}
-	return true
+	return users, forbidden || len(verdict.Vacant(c.Needed(), signable)) == 0 // one denial ends a forbidden call
 }
 
 // escalation adds the holders of c's escalation roles to its signers.

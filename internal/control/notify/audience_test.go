@@ -46,6 +46,23 @@ func TestACallIsFollowedToItsExpiry(t *testing.T) {
 	d.mails("A call expired: process-owner qa-lead")
 }
 
+func TestEachRoleOfAChoiceHearsUntilItsPlaceIsSigned(t *testing.T) {
+	d := mailDesk(t, gatetest.Either).staff("qa", "qa-deputy", "process-owner", "qa-lead", "reviewer")
+	first := d.Ask("update", `{}`)
+	d.mails(waits + ": process-owner qa qa-deputy")
+	first.Sign("qa-deputy", evidence.Allow, "Checked.")
+	d.Pass(time.Hour)
+	d.mails("A call is overdue: process-owner qa-lead")
+	first.Terminate()
+
+	d.Ask("update", `{}`).Sign("process-owner", evidence.Allow, "Checked.")
+	d.mails(waits + ": qa qa-deputy")
+	d.Pass(time.Hour)
+	d.mails("A call is overdue: qa qa-deputy qa-lead")
+	d.Pass(23 * time.Hour)
+	d.mails("A call expired: qa qa-deputy qa-lead")
+}
+
 func TestOnlyThoseWhoCanSignAreWrittenTo(t *testing.T) {
 	d := mailDesk(t, workflows).staff("reviewer", "qa")
 	for user, edit := range map[string]func(*service.Account){

@@ -218,7 +218,7 @@ func (c *campaign) review(ctx context.Context, user string) {
 		})
 		for _, waiting := range queue {
 			if err == nil && slices.ContainsFunc(waiting.Needed,
-				func(a verdict.Approver) bool { return slices.Contains(roles[user], a.Role) }) {
+				func(a verdict.Approver) bool { return a.AcceptsAny(roles[user]) }) {
 				err = c.sign(ctx, user, secret, c.sim.Truth(waiting.ID))
 			}
 		}

@@ -36,6 +36,9 @@ rules:
     record: {system: qms, id: input.deviation_id, version: input.expected_version}
 `
 
+// Either is Policy, but a qa-deputy can sign in the place of qa.
+var Either = strings.Replace(Policy, "{role: qa}", "{any_of: [qa, qa-deputy]}", 1)
+
 // Password is that of every person whom Person adds.
 const Password = "a password for tests"
 

@@ -1,7 +1,6 @@
 package call
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -31,75 +30,11 @@ func (r *Review) Allowed() bool { return r.Decision != nil && r.Decision.Result 
 // Denied reports whether it is to deny it.
 func (r *Review) Denied() bool { return r.Decision != nil && r.Decision.Result == wire.Deny }
 
-// Needed lists the approvals that the call still lacks. One signature serves every requirement that
-// asks for its role, and no person signs twice.
-func (r *Review) Needed() []verdict.Approver {
-	var needed []verdict.Approver
-	for _, requirement := range r.requirements() {
-		for _, a := range requirement.Approvers {
-			a.Count -= r.approvals(a.Role)
-			if a.Count <= 0 {
-				continue
-			}
-			if i := indexOfRole(needed, a.Role); i >= 0 {
-				needed[i].Count = max(needed[i].Count, a.Count)
-			} else {
-				needed = append(needed, a)
-			}
-		}
-	}
-	return needed
-}
-
-func indexOfRole(approvers []verdict.Approver, role string) int {
-	return slices.IndexFunc(approvers, func(a verdict.Approver) bool { return a.Role == role })
-}
-
 func (r *Review) requirements() []verdict.Requirement {
 	if r.Verdict == nil {
 		return nil
 	}
 	return r.Verdict.Reviews
-}
-
-func (r *Review) approvals(role string) (n int) {
-	for _, s := range r.Signatures {
-		if cmp.Or(s.For, s.Role) == role {
-			n++
-		}
-	}
-	return n
-}
-
-// SignsFor returns the needed role that a holder of role would sign for at the given time: their
-// own, or one that every requirement lacking it has escalated to them.
-func (r *Review) SignsFor(role string, now time.Time) (string, bool) {
-	needed := r.Needed()
-	if indexOfRole(needed, role) >= 0 {
-		return role, true
-	}
-	for _, need := range needed {
-		insists := func(q verdict.Requirement) bool { return r.lacks(q, need.Role) && !r.escalatedTo(q, role, now) }
-		if !slices.ContainsFunc(r.requirements(), insists) {
-			return need.Role, true
-		}
-	}
-	return "", false
-}
-
-func (r *Review) lacks(q verdict.Requirement, role string) bool {
-	return slices.ContainsFunc(q.Approvers, func(a verdict.Approver) bool { return a.Role == role && a.Count > r.approvals(role) })
-}
-
-func (r *Review) escalatedTo(q verdict.Requirement, role string, now time.Time) bool {
-	return q.EscalateTo == role && !now.Before(r.Queued.Add(q.Overdue))
-}
-
-// Concerns reports whether one of the requirements asks for role, or has escalated to it.
-func (r *Review) Concerns(role string, now time.Time) bool {
-	return slices.ContainsFunc(r.requirements(), func(q verdict.Requirement) bool {
-		return indexOfRole(q.Approvers, role) >= 0 || r.escalatedTo(q, role, now)
-	})
 }
 
 // OverdueAt is when the review becomes overdue. It is zero if that never happens.
@@ -160,6 +95,6 @@ func (r *Review) earliest(wait func(verdict.Requirement) time.Duration) (first t
 // SameApprovers reports whether two verdicts ask for the same signatures.
 func SameApprovers(a, b *Verdict) bool {
 	return a.Then == b.Then && slices.EqualFunc(a.Reviews, b.Reviews, func(x, y verdict.Requirement) bool {
-		return x.Rule == y.Rule && x.EscalateTo == y.EscalateTo && slices.Equal(x.Approvers, y.Approvers)
+		return x.Rule == y.Rule && x.EscalateTo == y.EscalateTo && slices.EqualFunc(x.Approvers, y.Approvers, verdict.Approver.Equal)
 	})
 }

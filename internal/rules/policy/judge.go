@@ -148,7 +148,7 @@ func (p *Policy) reviews(hits []hit, inputInDoubt bool) (reviews []verdict.Requi
 		reviews = append(reviews, p.unmatched)
 	}
 	for i := range reviews {
-		reviews[i].Approvers = slices.Clone(reviews[i].Approvers)
+		reviews[i] = reviews[i].Clone()
 	}
 	return reviews
 }

@@ -31,11 +31,7 @@ func (p *Policy) opinionAsHit(o Opinion) hit {
 			r.then = verdict.Deny
 			why = fmt.Sprintf("The rule %q asks for the role %q, which cannot approve calls.", name, shorten(role))
 		}
-		if i := slices.IndexFunc(r.review.Approvers, func(a verdict.Approver) bool { return a.Role == role }); i >= 0 {
-			r.review.Approvers[i].Count++
-		} else {
-			r.review.Approvers = append(r.review.Approvers, verdict.Approver{Role: role, Count: 1})
-		}
+		r.review.Approvers = verdict.Tally(append(r.review.Approvers, verdict.AnyOf(1, role)))
 	}
 	return hit{r, verdict.Match{Name: name, Then: r.then, Why: why, Because: "a rule written in Go says so"}}
 }

@@ -5,9 +5,11 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/lib/period"
+	"github.com/holdpoint/holdpoint/internal/lib/yamltree"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
@@ -44,27 +46,63 @@ func (l *loader) approvers(n node) (approvers []verdict.Approver) {
 		return nil
 	}
 	for _, item := range items {
-		f := l.Fields(item, []string{"role"}, "count")
-		role := l.role(f["role"])
-		count, err := strconv.Atoi(cmp.Or(l.Text(f["count"]), "1"))
-		if err != nil || count < 1 || count > maxApprovers {
-			l.Failf(f["count"], "count must be a whole number from 1 to %d", maxApprovers)
+		a := ReadApprover(&l.Reader, item)
+		if slices.ContainsFunc(approvers, a.SameRoles) {
+			l.Failf(item, "the role %q is listed twice; use count to ask for several people", a.Who())
 		}
-		if slices.ContainsFunc(approvers, func(a verdict.Approver) bool { return a.Role == role }) {
-			l.Failf(item, "the role %q is listed twice; use count to ask for several people", role)
-		}
-		approvers = append(approvers, verdict.Approver{Role: role, Count: count})
+		approvers = append(approvers, a)
 	}
 	return approvers
 }
 
-func (l *loader) role(n node) string {
-	role := l.Text(n)
+// ReadApprover reads one entry of a list of approvers, in a policy or in its cases.
+func ReadApprover(r *yamltree.Reader, n yamltree.Node) verdict.Approver {
+	f := r.Fields(n, nil, "role", "any_of", "count")
+	var roles []string
 	switch {
+	case f["role"].Present() && f["any_of"].Present():
+		r.Failf(n, "an approver has either role or any_of; put all the roles that will do in any_of")
+	case f["role"].Present():
+		roles = []string{readRole(r, f["role"])}
+	case f["any_of"].Present():
+		roles = readAnyOf(r, f["any_of"])
+	default:
+		r.Failf(n, "an approver needs a role, or any_of with a list of roles")
+	}
+	count, err := strconv.Atoi(cmp.Or(r.Text(f["count"]), "1"))
+	if err != nil || count < 1 || count > maxApprovers {
+		r.Failf(f["count"], "count must be a whole number from 1 to %d", maxApprovers)
+	}
+	return verdict.AnyOf(count, roles...)
+}
+
+func readAnyOf(r *yamltree.Reader, n node) (roles []string) {
+	items := r.List(n)
+	if len(items) > maxApprovers {
+		r.Failf(n, "any_of can name at most %d roles", maxApprovers)
+		return nil
+	}
+	for _, item := range items {
+		role := readRole(r, item)
+		if slices.Contains(roles, role) {
+			r.Failf(item, "the role %q is listed twice; use count to ask for several people", role)
+		}
+		roles = append(roles, role)
+	}
+	return roles
+}
+
+func (l *loader) role(n node) string { return readRole(&l.Reader, n) }
+
+func readRole(r *yamltree.Reader, n node) string {
+	role := r.Text(n)
+	switch {
+	case strings.Contains(role, " or "):
+		r.Failf(n, "%q is not one role; among approvers, write a choice as any_of: [qa, qa-deputy]", role)
 	case role != "" && !roleName.MatchString(role):
-		l.Failf(n, "the role %q must be lower-case words joined by hyphens, such as process-owner", role)
+		r.Failf(n, "the role %q must be lower-case words joined by hyphens, such as process-owner", role)
 	case slices.Contains(neverApprove, role):
-		l.Failf(n, "the role %q cannot approve calls; name one such as reviewer or qa", role)
+		r.Failf(n, "the role %q cannot approve calls; name one such as reviewer or qa", role)
 	}
 	return role
 }

@@ -18,14 +18,23 @@ func (p *Policy) Roles() []string {
 	return slices.DeleteFunc(slices.Compact(roles), func(role string) bool { return role == "" })
 }
 
-// Need is the number of people in a role that some review in a workflow takes. An empty Workflow
+// Need is a group of different people that some review in a workflow takes. An empty Workflow
 // takes a grant for every workflow.
 type Need struct {
-	verdict.Approver
-	Workflow string
+	Approvers []verdict.Approver
+	Workflow  string
 }
 
-// Needs lists, by role and workflow, the most people that the policy can ask for at once.
+// Who names the roles. It gives their counts too if there are several entries.
+func (n Need) Who() string {
+	if len(n.Approvers) == 1 {
+		return n.Approvers[0].Who()
+	}
+	return verdict.Describe(n.Approvers)
+}
+
+// Needs lists, by Who and workflow, the most people that the policy can ask for at once. It has each
+// entry of a review by itself, and the entries together, since nobody signs twice.
 func (p *Policy) Needs() []Need {
 	needs := p.needsOf(p.unmatched, nil)
 	for _, r := range p.rules {
@@ -34,20 +43,21 @@ func (p *Policy) Needs() []Need {
 		}
 	}
 	if p.changeApprover != "" {
-		needs = append(needs, Need{Approver: verdict.Approver{Role: p.changeApprover, Count: 1}})
+		needs = append(needs, Need{Approvers: []verdict.Approver{verdict.AnyOf(1, p.changeApprover)}})
 	}
 	// The largest count for a role and a workflow comes first, and is the one that stays.
 	slices.SortFunc(needs, func(a, b Need) int {
-		return cmp.Or(cmp.Compare(a.Role, b.Role), cmp.Compare(a.Workflow, b.Workflow), b.Count-a.Count)
+		larger := verdict.Places(b.Approvers) - verdict.Places(a.Approvers)
+		return cmp.Or(cmp.Compare(a.Who(), b.Who()), cmp.Compare(a.Workflow, b.Workflow), larger)
 	})
-	return slices.CompactFunc(needs, func(a, b Need) bool { return a.Role == b.Role && a.Workflow == b.Workflow })
+	return slices.CompactFunc(needs, func(a, b Need) bool { return a.Who() == b.Who() && a.Workflow == b.Workflow })
 }
 
 // needsOf lists what one review needs in the given workflows, or in all of them if none is given.
 func (p *Policy) needsOf(r verdict.Requirement, workflows []string) (needs []Need) {
-	approvers := slices.Clone(r.Approvers)
+	groups := append(slices.Collect(slices.Chunk(r.Approvers, 1)), r.Approvers)
 	if r.EscalateTo != "" {
-		approvers = append(approvers, verdict.Approver{Role: r.EscalateTo, Count: 1})
+		groups = append(groups, []verdict.Approver{verdict.AnyOf(1, r.EscalateTo)})
 	}
 	if len(workflows) == 0 {
 		workflows = p.workflowNames()
@@ -55,9 +65,9 @@ func (p *Policy) needsOf(r verdict.Requirement, workflows []string) (needs []Nee
 	if len(workflows) == 0 {
 		workflows = []string{""}
 	}
-	for _, a := range approvers {
+	for _, group := range groups {
 		for _, w := range workflows {
-			needs = append(needs, Need{a, w})
+			needs = append(needs, Need{group, w})
 		}
 	}
 	return needs

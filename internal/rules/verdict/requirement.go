@@ -3,6 +3,7 @@ package verdict
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -15,12 +16,6 @@ type Requirement struct {
 	Overdue    time.Duration // 0 means never
 	EscalateTo string        // the role to turn to once overdue; empty for none
 	Expire     time.Duration // 0 means never
-}
-
-// Approver asks for Count people who hold Role.
-type Approver struct {
-	Role  string `json:"role,omitzero"`
-	Count int    `json:"count,omitzero"`
 }
 
 // storedRequirement exists because the JSON library has no default spelling for a time.Duration.
@@ -58,10 +53,24 @@ func (r *Requirement) UnmarshalJSON(data []byte) error {
 // Roles lists the roles that the review asks for, and the one that it escalates to.
 func (r Requirement) Roles() (roles []string) {
 	for _, a := range r.Approvers {
-		roles = append(roles, a.Role)
+		roles = append(roles, a.Roles()...)
 	}
 	if r.EscalateTo != "" {
 		roles = append(roles, r.EscalateTo)
 	}
 	return roles
+}
+
+// AsksFor reports whether one of the review's approvers can be in role.
+func (r Requirement) AsksFor(role string) bool {
+	return slices.ContainsFunc(r.Approvers, func(a Approver) bool { return a.Accepts(role) })
+}
+
+// Clone returns a copy that shares nothing with r.
+func (r Requirement) Clone() Requirement {
+	r.Approvers = slices.Clone(r.Approvers)
+	for i, a := range r.Approvers {
+		r.Approvers[i].AnyOf = slices.Clone(a.AnyOf)
+	}
+	return r
 }

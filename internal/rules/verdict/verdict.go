@@ -3,7 +3,6 @@
 package verdict
 
 import (
-	"cmp"
 	"slices"
 )
 
@@ -55,15 +54,34 @@ func (v Verdict) RuleNames() (names []string) {
 	return names
 }
 
-// Approvers returns, by role, the people who satisfy all of v.Reviews. One signature serves every
-// review that asks for its role.
-func (v Verdict) Approvers() (approvers []Approver) {
+// Approvers returns, in the order of Sort, people who satisfy all of v.Reviews. One signature serves
+// every review that asks for its role.
+func (v Verdict) Approvers() []Approver {
+	var reviews [][]Approver
 	for _, r := range v.Reviews {
-		approvers = append(approvers, r.Approvers...)
+		reviews = append(reviews, r.Approvers)
 	}
-	// The largest count for a role comes first, and is the one that stays.
-	slices.SortFunc(approvers, func(a, b Approver) int { return cmp.Or(cmp.Compare(a.Role, b.Role), b.Count-a.Count) })
-	return slices.CompactFunc(approvers, func(a, b Approver) bool { return a.Role == b.Role })
+	approvers := Combine(reviews...)
+	Sort(approvers)
+	return approvers
+}
+
+// SameQuorum reports whether two verdicts ask for the same people, however their reviews divide them.
+func (v Verdict) SameQuorum(other Verdict) bool {
+	approvers := v.Approvers()
+	// Entries that share a role take one person if they are in two reviews, and two if they are in one.
+	differs := func(role string) bool { return v.mostPlaces(role) != other.mostPlaces(role) }
+	dividedOtherwise := func(a Approver) bool { return slices.ContainsFunc(a.AnyOf, differs) }
+	return slices.EqualFunc(approvers, other.Approvers(), Approver.Equal) && !slices.ContainsFunc(approvers, dividedOtherwise)
+}
+
+// mostPlaces is the largest number of places that accept role in any one review.
+func (v Verdict) mostPlaces(role string) (most int) {
+	for _, r := range v.Reviews {
+		accepting := slices.DeleteFunc(slices.Clone(r.Approvers), func(a Approver) bool { return !a.Accepts(role) })
+		most = max(most, Places(accepting))
+	}
+	return most
 }
 
 // Match is a rule that applies to a call, or that may apply and is too strict to ignore.

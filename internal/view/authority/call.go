@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
@@ -77,10 +76,7 @@ func (p Signer) ForCall(s *call.Session, c *call.Call) Authority {
 			{Decision: evidence.Allow, Meaning: "Approval of this call"},
 			{Decision: evidence.Deny, Meaning: "Denial of this call"},
 		},
-		Roles: slices.DeleteFunc(p.Account.ApproverRoles(s.Workflow, p.Now), func(role string) bool {
-			_, needed := c.SignsFor(role, p.Now)
-			return !needed
-		}),
+		Roles: c.Useful(p.Account.ApproverRoles(s.Workflow, p.Now), p.Now),
 	}
 	// One denial ends a call, so whoever holds a role in its reviews can deny it to the last.
 	a.NotNeeded = signed || len(a.Roles) == 0
@@ -88,7 +84,7 @@ func (p Signer) ForCall(s *call.Session, c *call.Call) Authority {
 		a.Roles = slices.DeleteFunc(p.Account.ApproverRoles(s.Workflow, p.Now), func(role string) bool { return !c.Concerns(role, p.Now) })
 	}
 	if len(a.Roles) == 0 {
-		return refuse(Refusal("This call needs " + DescribeApprovers(c.Needed()) + ", and you hold no such role for it."))
+		return refuse(Refusal("This call needs " + verdict.Describe(c.Needed()) + ", and you hold no such role for it."))
 	}
 	if why := p.whyOnlyDeny(s, c, signed, a.NotNeeded); why != "" {
 		a.forbidApproval(why)
@@ -102,7 +98,7 @@ func (p Signer) whyOnlyDeny(s *call.Session, c *call.Call, signed, notNeeded boo
 	case signed:
 		return "You have already signed, and the call needs another person. You can still deny it."
 	case notNeeded:
-		return Refusal("Your role has approved, and the call now needs " + DescribeApprovers(c.Needed()) + ". You can still deny it.")
+		return Refusal("Your role has approved, and the call now needs " + verdict.Describe(c.Needed()) + ". You can still deny it.")
 	case c.Verdict.MayHaveRun || c.Bypass != nil:
 		return "This call may already have run, so it can only be denied. The agent can ask anew."
 	case c.Verdict.Then != verdict.Review:
@@ -124,15 +120,6 @@ func decidedBy(c *call.Call) Refusal {
 		by = "by " + c.Signatures[n-1].Name
 	}
 	return Refusal(fmt.Sprintf("This call has already been decided, %s: %s.", by, c.Decision.Result))
-}
-
-// DescribeApprovers puts needed approvals in words.
-func DescribeApprovers(needed []verdict.Approver) string {
-	var parts []string
-	for _, a := range needed {
-		parts = append(parts, fmt.Sprintf("%d × %s", a.Count, a.Role))
-	}
-	return strings.Join(parts, " and ")
 }
 
 func (p Signer) noteCall(ctx context.Context, subject evidence.Subject) (Authority, error) {

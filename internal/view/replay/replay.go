@@ -13,7 +13,6 @@ import (
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/store"
-	"github.com/holdpoint/holdpoint/internal/view/authority"
 	"github.com/holdpoint/holdpoint/internal/view/facts"
 )
 
@@ -90,7 +89,7 @@ func Run(ctx context.Context, r store.Reader, was, now *policy.Policy, take func
 
 		totals.Calls++
 		before, after := judge(was, s, subject), judge(now, s, subject)
-		if before.Then == after.Then && approvers(before) == approvers(after) {
+		if before.Then == after.Then && before.SameQuorum(after) {
 			return nil
 		}
 		totals.Changed++
@@ -115,9 +114,9 @@ func judge(p *policy.Policy, s *call.Session, subject policy.Call) verdict.Verdi
 	return p.Judge(subject)
 }
 
-func approvers(v verdict.Verdict) string { return authority.DescribeApprovers(v.Approvers()) }
-
-func verdictOf(v verdict.Verdict) Verdict { return Verdict{v.Then, v.RuleNames(), approvers(v)} }
+func verdictOf(v verdict.Verdict) Verdict {
+	return Verdict{v.Then, v.RuleNames(), verdict.Describe(v.Approvers())}
+}
 
 // String gives the verdict with its rules and approvers.
 func (v Verdict) String() string {

@@ -5,7 +5,6 @@ package cases
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -26,8 +25,8 @@ type testCase struct {
 	governed bool
 
 	verdict   verdict.Then
-	rules     []string       // sorted; nil if any will do
-	approvers map[string]int // by role; nil if any will do
+	rules     []string           // sorted; nil if any will do
+	approvers []verdict.Approver // sorted; nil if any will do
 }
 
 // Failure is a case that did not get what it expected.
@@ -84,20 +83,8 @@ func (c testCase) faults(v verdict.Verdict) (faults []string) {
 		want, got := strings.Join(c.rules, ", "), strings.Join(rules, ", ")
 		faults = append(faults, fmt.Sprintf("expected the rules [%s], got [%s]", want, got))
 	}
-	got := map[string]int{}
-	for _, a := range v.Approvers() {
-		got[a.Role] = a.Count
-	}
-	if c.approvers != nil && !maps.Equal(got, c.approvers) {
-		faults = append(faults, fmt.Sprintf("expected approval by %s, got %s", describe(c.approvers), describe(got)))
+	if got := v.Approvers(); c.approvers != nil && !slices.EqualFunc(got, c.approvers, verdict.Approver.Equal) {
+		faults = append(faults, fmt.Sprintf("expected approval by %s, got %s", verdict.Describe(c.approvers), verdict.Describe(got)))
 	}
 	return faults
-}
-
-func describe(approvers map[string]int) string {
-	var parts []string
-	for _, role := range slices.Sorted(maps.Keys(approvers)) {
-		parts = append(parts, fmt.Sprintf("%d × %s", approvers[role], role))
-	}
-	return strings.Join(parts, " and ")
 }

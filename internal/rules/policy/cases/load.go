@@ -164,14 +164,11 @@ func (l *loader) ruleNames(n node) []string {
 	return slices.Compact(names)
 }
 
-func (l *loader) approvers(n node) map[string]int {
-	if !n.Present() {
-		return nil
-	}
-	approvers := map[string]int{}
+func (l *loader) approvers(n node) (approvers []verdict.Approver) {
 	for _, item := range l.List(n) {
-		f := l.Fields(item, []string{"role"}, "count")
-		approvers[l.Text(f["role"])] += l.number(f["count"])
+		approvers = append(approvers, policy.ReadApprover(&l.Reader, item))
 	}
+	approvers = verdict.Tally(approvers)
+	verdict.Sort(approvers)
 	return approvers
 }

@@ -3,7 +3,7 @@ started_by: analyst
 gateway: https://gateway.example
 on_bypass: record
 change_control: {approver: qa}
-unmatched: {approvers: [{role: qa, count: 2}], escalate: {after: 1h30m, to: site-qa}, expire: 2d}
+unmatched: {approvers: [{role: qa, count: 2}, {any_of: [owner, deputy]}], escalate: {after: 1h30m, to: site-qa}, expire: 2d}
 workflows:
   - name: assay
     agents: [agent_1]
