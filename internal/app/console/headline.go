@@ -38,6 +38,8 @@ func headline(d *dossier.Dossier) notice {
 		}
 	}
 	switch refused := d.Call.TurnedAway; {
+	case refused == nil && d.Claim == nil && d.Outcome == dossier.NotGranted:
+		n.Text = "The gateway got no request for it, and sent its system nothing. The platform may have failed to connect."
 	case refused != nil && refused.Gateway && d.Outcome == dossier.NotGranted:
 		n.Text = "The gateway refused it, and sent its system nothing. " + refused.Refused
 	case refused != nil && !refused.Gateway:

@@ -54,6 +54,14 @@ func (g *Gate) Pass(ctx context.Context, r ToolRequest) (x Execution, err error)
 	return x, nil
 }
 
+// PassFailed records that a request which Pass granted has had no answer.
+func (g *Gate) PassFailed(connector string, failed service.PassFailed) error {
+	return g.store.Update(func(tx *store.Tx) error {
+		tx.Append(store.Record{Kind: service.KindPassFailed, Key: connector, Data: failed})
+		return nil
+	})
+}
+
 // stopsRequest reports whether a stop covers every session that a request could come from, or every call that it is known to fit.
 func (o op) stopsRequest(ctx context.Context, r ToolRequest) (bool, error) {
 	state := o.Service()

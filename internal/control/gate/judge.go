@@ -93,6 +93,7 @@ func (o op) verdict(l *call.Ledger, c *call.Call) call.Verdict {
 		return v
 	}
 	subject := o.subject(l, c)
+	v.ViaGateway = !c.Custom() && o.needsGrant(l, c) && !o.policy.AllowsOutright(c.Tool, subject.Input)
 	if l.Drifting() {
 		subject.Doubts = append(subject.Doubts, drifting)
 	}

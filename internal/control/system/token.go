@@ -1,7 +1,6 @@
 package system
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -108,18 +107,4 @@ func (t Token) AddTo(h http.Header) {
 	if t.value != "" {
 		h.Set("Authorization", "Bearer "+t.value)
 	}
-}
-
-// minMasked keeps a stand-in for a token, such as "x", from being cut out of every answer.
-const minMasked = 6
-
-// Mask takes the token out of what a system has answered.
-func (t Token) Mask(text []byte) []byte {
-	escaped := strings.ReplaceAll(t.value, "/", `\/`) // as some JSON writers spell it
-	for _, spelling := range []string{escaped, t.value} {
-		if len(spelling) >= minMasked && bytes.Contains(text, []byte(spelling)) {
-			text = bytes.ReplaceAll(text, []byte(spelling), []byte("***"))
-		}
-	}
-	return text
 }

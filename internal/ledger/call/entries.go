@@ -84,6 +84,7 @@ type Verdict struct {
 	Held      string `json:"held,omitzero"`      // why no rule or timer may answer; empty if they may
 
 	MayHaveRun bool `json:"may_have_run,omitzero"` // a restore may have lost a grant of this custom call
+	ViaGateway bool `json:"via_gateway,omitzero"`  // the call can reach its system only on the gateway's grant
 }
 
 // Ungoverned reports whether the session is in no workflow, so that the call is never answered.

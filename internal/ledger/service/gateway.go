@@ -17,6 +17,13 @@ type Pass struct {
 	Key         string           `json:"idempotency_key"`
 }
 
+// PassFailed follows a Pass to which the gateway got no answer that it could give the agent. It has
+// none of the system's words, since no erasure reaches it.
+type PassFailed struct {
+	Key     string `json:"idempotency_key"`
+	Outcome string `json:"outcome"` // not_sent, failed or outcome_unknown
+}
+
 // ToolList says that a system has shown the gateway another list of tools than before.
 type ToolList struct {
 	call.Stamp
@@ -34,6 +41,10 @@ func (s *State) toolsListed(at call.Stamp, list ToolList) {
 
 func (p Pass) told() (who, text string) {
 	return p.Connector, fmt.Sprintf("The gateway passed on a call to %s, which the policy allows outright.", p.Tool)
+}
+
+func (p PassFailed) told() (who, text string) {
+	return timeline.Holdpoint, fmt.Sprintf("The call that the gateway passed on with the key %s has the outcome %s.", p.Key, p.Outcome)
 }
 
 func (t ToolList) told() (who, text string) {

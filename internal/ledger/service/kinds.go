@@ -37,8 +37,9 @@ const (
 	KindDeployment = "deployment" // Deployment; the key is its id, and it replaces any earlier one
 	KindVault      = "vault"      // VaultRevision
 
-	KindPass     = "pass"      // Pass; the key is the connector
-	KindToolList = "tool-list" // ToolList; the key is the system, and the body is the list
+	KindPass       = "pass"        // Pass; the key is the connector
+	KindPassFailed = "pass-failed" // PassFailed; likewise
+	KindToolList   = "tool-list"   // ToolList; the key is the system, and the body is the list
 
 	KindNotice     = "notice"     // Notice; the key is its id
 	KindCheckpoint = "checkpoint" // Publication
@@ -81,8 +82,9 @@ var kinds = map[string]kind{
 	KindDeployment: {changesNothing, tells(Deployment.told), inPacksByPeriod, NoSign},
 	KindVault:      {on((*State).vaultRevised), tells(VaultRevision.told), inEveryPack, SignSetting},
 
-	KindPass:     {changesNothing, tells(Pass.told), inItsOwnPeriod, NoSign},
-	KindToolList: {on((*State).toolsListed), tells(ToolList.told), inEveryPack, SignSetting},
+	KindPassFailed: {changesNothing, tells(PassFailed.told), inItsOwnPeriod, NoSign},
+	KindPass:       {changesNothing, tells(Pass.told), inItsOwnPeriod, NoSign},
+	KindToolList:   {on((*State).toolsListed), tells(ToolList.told), inEveryPack, SignSetting},
 
 	KindNotice:     {changesNothing, tells(Notice.told), inItsOwnPeriod, NoSign},
 	KindCheckpoint: {changesNothing, tellCheckpoint, inItsOwnPeriod, NoSign},

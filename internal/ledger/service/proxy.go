@@ -84,7 +84,7 @@ func (s *State) vaultRevised(_ call.Stamp, v VaultRevision) {
 // isTraffic reports whether entries of a kind come as often as programs like. They change
 // nothing, and so leave the state's Seq alone, which spares every reader's copy of it.
 func isTraffic(kind string) bool {
-	return kind == KindRequest || kind == KindResponse || kind == KindObjection || kind == KindPass
+	return kind == KindRequest || kind == KindResponse || kind == KindObjection || kind == KindPass || kind == KindPassFailed
 }
 
 // HasStarted reports whether the holder of an account may be who started a session.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -30,8 +31,9 @@ const (
 )
 
 const (
-	noSuchCall = "No open call has this tool and these arguments. If the request is a repeat, its call may have run, and is not run twice."
-	unread     = "Holdpoint could not read the session's history in time, which it does before each grant."
+	noSuchCall = "No open call has this tool and these arguments, on an MCP server that is named %s. " +
+		"If the request is a repeat, its call may have run, and is not run twice."
+	unread = "Holdpoint could not read the session's history in time, which it does before each grant."
 )
 
 // claim finds the call that a request is for, and claims it. The call may not have reached us yet, or
@@ -116,7 +118,7 @@ func (x *exchange) conclude(request gate.ToolRequest, p permit, err error) (perm
 	case p.Answer == gate.Granted || (p.Answer == gate.Refused && err == nil):
 		return p, nil
 	case !p.claimed():
-		return x.unmatched(request, noSuchCall)
+		return x.unmatched(request, fmt.Sprintf(noSuchCall, x.system.Name))
 	}
 	return p, x.Gate.TurnAway(x.connector, p.key, p.Cause)
 }

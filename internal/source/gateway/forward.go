@@ -11,10 +11,12 @@ import (
 	"github.com/holdpoint/holdpoint/grant"
 	"github.com/holdpoint/holdpoint/internal/control/system"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/lib/clock"
 	"github.com/holdpoint/holdpoint/internal/lib/mcpwire"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
 
 // forwarding is a call on its way to the system and back.
@@ -55,18 +57,25 @@ func (x *exchange) forward(p permit, body []byte) {
 	}
 	cause := x.explain(f.line, err)
 	x.Logger.Warn("a call through the gateway has no result", "system", x.system.Name, "error", cause)
+	outcome, told := dossier.OutcomeUnknown, "The outcome of this call is unknown: %v. It may have run. Check before you try it again."
 	switch {
 	case errors.As(err, new(notSent)):
-		f.report(call.Report{Failed: true, NotSent: true}, []byte(cause.Error()))
-		x.answerError(fmt.Sprintf("%sIt could not be sent to %s: %v.", notRun, x.system.Name, cause))
+		outcome, told = dossier.NotSent, notRun+"It could not be sent to its system: %v."
 	case errors.As(err, new(failure)):
-		f.report(call.Report{Failed: true}, []byte(cause.Error()))
-		x.answerError(fmt.Sprintf("The call failed: %v.", cause))
+		outcome, told = dossier.Failed, "The call failed: %v."
+	}
+	f.recordFailure(outcome, cause.Error())
+	x.answerError(fmt.Sprintf(told, cause))
+}
+
+func (f *forwarding) recordFailure(outcome dossier.Outcome, why string) {
+	switch {
+	case !f.claimed():
+		f.logFailure(f.Gate.PassFailed(f.connector, service.PassFailed{Key: f.Key, Outcome: string(outcome)}))
+	case outcome == dossier.OutcomeUnknown:
+		f.logFailure(f.Gate.Unreported(f.connector, f.key, why))
 	default:
-		if p.claimed() {
-			x.logFailure(x.Gate.Unreported(x.connector, p.key, cause.Error()))
-		}
-		x.answerError(fmt.Sprintf("The outcome of this call is unknown: %v. It may have run. Check before you try it again.", cause))
+		f.report(call.Report{Failed: true, NotSent: outcome == dossier.NotSent}, []byte(why))
 	}
 }
 

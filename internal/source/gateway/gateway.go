@@ -38,6 +38,7 @@ type Gateway struct {
 	routes   *http.ServeMux
 	inUse    *identity.InUse
 	searches *rate.Limiter // of the sessions at work, for a call that has not shown
+	warnings *rate.Limiter // of refusals, which anyone can cause
 
 	closing context.Context
 	close   context.CancelFunc
@@ -47,6 +48,7 @@ type Gateway struct {
 // New returns a gateway.
 func New(config Config) *Gateway {
 	g := &Gateway{Config: config, routes: http.NewServeMux(), searches: rate.NewLimiter(rate.Every(searchEvery), searchBurst)}
+	g.warnings = rate.NewLimiter(rate.Every(time.Minute), 5)
 	g.closing, g.close = context.WithCancel(context.Background())
 	g.inUse = g.Identity.InUse(func(write func() error) { g.work.Go(func() { g.logFailure(write()) }) })
 	g.routes.HandleFunc("/mcp/{system}", g.serve)
@@ -96,7 +98,9 @@ func (g *Gateway) serve(w http.ResponseWriter, r *http.Request) {
 		err = x.run()
 	}
 	if err != nil && !x.streaming {
-		writeRefusal(w, x.message.ID, g.refusalFor(ctx, err))
+		refused := g.refusalFor(ctx, err)
+		g.warnOf(refused)
+		writeRefusal(w, x.message.ID, refused)
 	}
 }
 

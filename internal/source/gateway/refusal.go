@@ -52,6 +52,13 @@ func (g *Gateway) refusalFor(ctx context.Context, err error) refusal {
 	return refuse(http.StatusServiceUnavailable, noStore)
 }
 
+// warnOf logs a refusal that points to a slip in an agent or a vault. The platform shows nobody its words.
+func (g *Gateway) warnOf(r refusal) {
+	if r.status < http.StatusInternalServerError && g.warnings.Allow() {
+		g.Logger.Warn("the gateway refused a request", "status", r.status, "why", r.message)
+	}
+}
+
 // writeRefusal answers with a JSON-RPC error. id is nil if the request's is not known.
 func writeRefusal(w http.ResponseWriter, id jsontext.Value, r refusal) {
 	if id == nil {

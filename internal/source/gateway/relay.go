@@ -141,7 +141,8 @@ func (x *exchange) checkStatus(response *http.Response) error {
 	switch status := response.StatusCode; {
 	case system.RefusesCredential(status): // which no other token of the client's would mend
 		x.token.Rejected()
-		return system.ErrCredential
+		said, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10)) // the status says enough without it
+		return fmt.Errorf("%w, or this use of it: %w %.150s", system.ErrCredential, system.StatusError(status), x.token.Mask(said))
 	case status/100 == 3:
 		return fmt.Errorf("%w, and Holdpoint follows no redirect", system.StatusError(status))
 	}
@@ -155,6 +156,9 @@ func (x *exchange) explain(l *line, err error) error {
 	}
 	if errors.Is(err, context.Canceled) {
 		err = errors.New("the request was cancelled, or Holdpoint stopped")
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = errors.New("the system closed the connection")
 	}
 	return x.token.Explain(err, l.timeout)
 }

@@ -41,6 +41,7 @@ func TestASystemThatMisbehavesLeavesTrueEvidence(t *testing.T) {
 		"never ends":      {replyWith(200, asJSON, strings.Repeat(" ", 33<<20)), "32 MiB", dossier.OutcomeUnknown},
 		"redirects":       {http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect).ServeHTTP, "no redirect", dossier.OutcomeUnknown},
 		"refuses us":      {replyWith(401, "text/plain", "no"), "credential", dossier.Failed},
+		"forbids it":      {replyWith(403, "text/plain", "QA has locked it"), "QA has locked it", dossier.Failed},
 		"is busy":         {replyWith(429, "text/plain", "later"), "429", dossier.Failed},
 		"gives an error":  {answers(`"id":1,"result":{"isError":true,"content":[]}`), "", dossier.Failed},
 		"wants more":      {answers(`"id":1,"result":{"resultType":"input_required"}`), "input", dossier.Failed},
@@ -179,4 +180,22 @@ func TestAnOAuthTokenIsKeptUntilTheSystemRefusesIt(t *testing.T) {
 	has(t, s.ended(id).Text, "AUD-0001")
 	equal(t, "tokens", issued.Load(), 2)
 	lacks(t, s.wholeLog(), clientSecret, credential)
+}
+
+func TestAPassThatGetsNoAnswerIsOnRecord(t *testing.T) {
+	t.Parallel()
+	s := start(t, options{})
+	s.answer("get_deviation", replyWith(http.StatusInternalServerError, "text/plain", "oops"))
+	s.call("get_deviation", read).fails("unknown")
+	has(t, s.wholeLog(), s.calls("get_deviation")[0].header.Get("Idempotency-Key")+`","outcome":"outcome_unknown"`)
+}
+
+func TestACallWhoseRequestNeverArrivesDoesNotReadAsOneThatRan(t *testing.T) {
+	t.Parallel()
+	s := start(t, options{})
+	s.token = "not-a-token"
+	id := attempt(s.session("always_ask"), update, change)
+	s.approve(id)
+	s.await(id, "has a result", func(c *call.Call) bool { return len(c.Results) > 0 })
+	equal(t, "outcome", s.dossier(id).Outcome, dossier.NotGranted)
 }

@@ -67,6 +67,8 @@ func outcomeOf(c *call.Call) Outcome {
 		return Decided
 	case c.Class == call.ClosedUnanswered:
 		return Closed
+	case len(c.Results) > 0 && c.Verdict != nil && c.Verdict.ViaGateway && c.Grant == nil:
+		return NotGranted
 	case len(c.Results) > 0:
 		return Failed
 	case answer == wire.Allow:
