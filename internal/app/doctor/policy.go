@@ -44,7 +44,7 @@ func inForce(c store.Condition) (*policy.Policy, error) {
 	if len(c.Policy) == 0 {
 		return policy.None(), nil
 	}
-	return policy.Parse("the policy in force", c.Policy)
+	return policy.ParseLogged("the policy in force", c.Policy)
 }
 
 // takesEffect reports whether a start would put the file in force, as gate.Load decides it.

@@ -3,16 +3,13 @@
 package yamltree
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
-	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
@@ -70,7 +67,13 @@ func ReadFile(path string) ([]byte, error) {
 }
 
 // Parse reads src, which is UTF-8, or UTF-16 with a byte-order mark. Any error is an *Error.
-func Parse(src []byte) (root Node, err error) {
+func Parse(src []byte) (Node, error) { return parse(src, checkQuotes, checkTabs, checkTokens) }
+
+// ParseAccepted is Parse for a text that was accepted before, and must keep its meaning. In it, a
+// quote may run on over lines that look like keys, and a tab between words is dropped.
+func ParseAccepted(src []byte) (Node, error) { return parse(src, checkTokens) }
+
+func parse(src []byte, checks ...func(token.Tokens) error) (root Node, err error) {
 	defer func() {
 		// The YAML parser panics on some malformed files.
 		if cause := recover(); cause != nil {
@@ -82,8 +85,10 @@ func Parse(src []byte) (root Node, err error) {
 		return Node{}, err
 	}
 	tokens := lexer.Tokenize(text)
-	if err := checkTokens(tokens); err != nil {
-		return Node{}, err
+	for _, check := range checks {
+		if err := check(tokens); err != nil {
+			return Node{}, err
+		}
 	}
 	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
 	if err != nil {
@@ -99,21 +104,6 @@ func Parse(src []byte) (root Node, err error) {
 		return Node{}, errorf(lineOf(docs[1].Body), secondDocument)
 	}
 	return anchors{}.build(docs[0].Body)
-}
-
-// misplacedSpace matches a no-break space where YAML needs a space. Text copied from a web page has them.
-var misplacedSpace = regexp.MustCompile(`(?m)^[ -]*([\w-]+:)?\x{a0}`)
-
-// syntaxError gives the parser's error a line.
-func syntaxError(text string, err error) error {
-	if at := misplacedSpace.FindStringIndex(text); at != nil {
-		line := 1 + strings.Count(text[:at[0]], "\n")
-		return errorf(line, "YAML does not take a no-break space (U+00A0) for a space; type it again")
-	}
-	if e, ok := errors.AsType[yaml.Error](err); ok && e.GetToken() != nil {
-		return errorf(e.GetToken().Position.Line, "this is not valid YAML: %s", e.GetMessage())
-	}
-	return errorf(1, "this is not valid YAML: %v", err)
 }
 
 const secondDocument = "a second YAML document starts here; a file holds one"

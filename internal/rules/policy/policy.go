@@ -49,8 +49,15 @@ func Load(path string) (*Policy, error) {
 }
 
 // Parse reads a policy from src. An error reads "name:line: cause".
-func Parse(name string, src []byte) (*Policy, error) {
-	root, err := yamltree.Parse(src)
+func Parse(name string, src []byte) (*Policy, error) { return parseWith(yamltree.Parse, name, src) }
+
+// ParseLogged is Parse for a policy in a log, which an earlier release may have accepted.
+func ParseLogged(name string, src []byte) (*Policy, error) {
+	return parseWith(yamltree.ParseAccepted, name, src)
+}
+
+func parseWith(readTree func([]byte) (node, error), name string, src []byte) (*Policy, error) {
+	root, err := readTree(src)
 	if err != nil {
 		return nil, fmt.Errorf("%s:%w", name, err)
 	}

@@ -50,7 +50,7 @@ func At(ctx context.Context, log Log, entry int64) (*policy.Policy, error) {
 	}
 	p := none
 	if len(e.Body) > 0 {
-		p, err = policy.Parse(cmp.Or(fold.Read[service.Policy](e.Data).File, "policy"), e.Body)
+		p, err = policy.ParseLogged(cmp.Or(fold.Read[service.Policy](e.Data).File, "policy"), e.Body)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the policy in entry %d: %w", entry, err)
