@@ -86,7 +86,7 @@ func (s *search) all(text string, from int) (spans []span) {
 			from = end
 			continue
 		}
-		value := strings.TrimLeft(text[start+len(s.start):end], "\"'=: \t\r\n\f")
+		value := s.value(text[start:end])
 		from = tokenEnd(text, end)
 		spans = append(spans, span{start: end - len(value), end: from})
 	}

@@ -13,8 +13,8 @@ import (
 // formats lists each kind of secret: the ways it starts, each of at least two bytes, and a pattern
 // for the rest. One that starts with a letter counts only at the start of a word.
 var formats = []struct{ kind, starts, rest string }{
-	{"a private key", "-----BEGIN ", `[A-Z0-9 ]{0,20}PRIVATE KEY( BLOCK)?-----`},
-	{"a private key", "PuTTY-User-Key-File-", `\d: `},
+	{privateKey, "-----BEGIN ", `[A-Z0-9 ]{0,20}PRIVATE KEY( BLOCK)?-----`},
+	{privateKey, "PuTTY-User-Key-File-", `\d: `},
 	{"an age key", "AGE-SECRET-KEY-1", `[0-9A-Z]{58}`},
 	{"an Anthropic key", "sk-ant-", `[a-z]+\d\d-[\w-]{20,}`},
 	{"a Holdpoint token", "holdpoint_", `[A-Z2-7]{26}`},
@@ -106,7 +106,7 @@ func Find(text string) string {
 	return ""
 }
 
-// next returns the first match from a place on that does not begin inside a word.
+// next returns the first match from a place on that does not begin inside a word, and is no placeholder.
 func (s *search) next(text string, from int) (start, end int, found bool) {
 	for {
 		match := s.pattern().FindStringIndex(text[from:])
@@ -114,7 +114,8 @@ func (s *search) next(text string, from int) (start, end int, found bool) {
 			return 0, 0, false
 		}
 		start, end = from+match[0], from+match[1]
-		if !alphanumeric(text[start]) || endsBetweenWords(text[:start]) {
+		beginsWord := !alphanumeric(text[start]) || endsBetweenWords(text[:start])
+		if beginsWord && !s.holdsNothing(text, start, end) {
 			return start, end, true
 		}
 		from = end

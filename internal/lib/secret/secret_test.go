@@ -19,7 +19,8 @@ func made(sample string) string {
 }
 
 var samples = []string{
-	"<-5>BEGIN OPENSSH PRIVATE KEY<-5>", "PuTTY-User-Key-File-<31>: ssh", "AGE-SECRET-KEY-1<Q58>", "sk-ant-api03-<a95>",
+	"<-5>BEGIN OPENSSH PRIVATE KEY<-5>\n<Q64>", "PuTTY-User-Key-File-<31>: ssh\n<Q64>",
+	"AGE-SECRET-KEY-1<Q58>", "sk-ant-api03-<a95>",
 	"holdpoint_<Q26>", "sk-proj-<a80>",
 	"ASIA<Q16>", `AWS_SECRET_ACCESS_KEY="<a40>"`, "AccountKey=<a86>==",
 	"AIza<a35>", "ya29.<a90>", "GOCSPX-<a28>", "ghp_<a36>", "github_pat_<a82>", "glpat-<a20>", "ATATT3<a186>", "xoxb-<111>-<a24>",
@@ -77,6 +78,7 @@ func BenchmarkFind(b *testing.B) {
 	}
 	for name, unit := range map[string]string{
 		"prose": "The assay result for the batch was higher than expected, although within range. ", "starts": starts, "unending": "eyJ-",
+		"headers": made("<-5>BEGIN PRIVATE KEY<-5> "), "samples": made("ghp_<x36> a://b:password@c "),
 	} {
 		for _, size := range []int{1 << 10, 1 << 20, 4 << 20} {
 			text := strings.Repeat(unit, size/len(unit))

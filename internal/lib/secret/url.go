@@ -53,11 +53,15 @@ func credentialBeforeHost(url string) string {
 	authority := upTo(url, `/?#\`)
 	user := authority[:max(strings.LastIndex(authority, "@"), 0)]
 	name, password, _ := strings.Cut(user, ":")
-	isToken := len(name) >= 20 && !isPlaceholder(name) && !ordinaryName.MatchString(name) && !strings.Contains(name, "%40")
-	if isToken || !isPlaceholder(password) {
+	if isToken(name) || !isPlaceholder(password) {
 		return user
 	}
 	return ""
+}
+
+// isToken reports whether what stands for a user's name in a URL is a credential.
+func isToken(name string) bool {
+	return len(name) >= 20 && !isPlaceholder(name) && !ordinaryName.MatchString(name) && !strings.Contains(name, "%40")
 }
 
 // inParameters finds the credentials in a URL's query and fragment. The URL begins at offset in its text.
@@ -76,10 +80,4 @@ func inParameters(url string, offset int) (spans []span) {
 		i += len(pair) + 1
 	}
 	return spans
-}
-
-// isPlaceholder reports whether a value is too short for a credential, or stands for one: $TOKEN, {token} or ***.
-func isPlaceholder(value string) bool {
-	value = unescape(value)
-	return len(value) < 3 || strings.IndexByte("$<{[*", value[0]) >= 0
 }

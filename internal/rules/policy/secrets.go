@@ -24,7 +24,7 @@ func (c *parsedCall) secrets() finding {
 
 func (c *parsedCall) findSecret() finding {
 	if c.vars.InputErr == nil && !anySecret(c.vars.Input) {
-		return finding{answer: no}
+		return holdsSecret(secret.FindSplitKey(c.input), "")
 	}
 	if f := locateSecret(c.input); f.answer == yes {
 		return f

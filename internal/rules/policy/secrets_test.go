@@ -13,6 +13,8 @@ const secretsRule = `{name: keys, tier: controlled, tools: ["*"], secrets: true,
 // madeUpKey is built at run time, so that scanners do not take it for a leak.
 var madeUpKey = "AKIA" + strings.Repeat("QZ", 8)
 
+const keyHeader = "-----BEGIN " + "PRIVATE KEY-----"
+
 func TestSecretIsFoundWhereverItIs(t *testing.T) {
 	p := rules(t, openRule, secretsRule)
 	for input, want := range map[string]string{
@@ -31,7 +33,8 @@ func TestSecretIsFoundWhereverItIs(t *testing.T) {
 		}
 	}
 	cases{
-		allow:  {`{}`, `{"lot": "AKIA-2291"}`},
+		allow:  {`{}`, `{"lot": "AKIA-2291"}`, `{"pattern": "` + keyHeader + `", "path": "/mnt/session/uploads"}`},
+		deny:   {`{"lines": ["` + keyHeader + `", "` + strings.Repeat("Qq", 32) + `"]}`},
 		review: {`{"a": `, `{"a": "` + strings.Repeat("x", 5<<20) + `"}`},
 	}.run(t, p, func(input string) policy.Call { return call(custom("t"), input) })
 }
