@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/source/history"
 	"github.com/holdpoint/holdpoint/internal/store"
@@ -27,7 +28,11 @@ func (c *importCommand) Run(ctx context.Context) error {
 	return c.withStoreOrNew(ctx, func(s *store.Store) error {
 		g := gate.New(s)
 		for _, f := range files {
-			imported, err := g.Import(f.Session, f.Events)
+			session := f.Session
+			if session == nil && f.SessionID != "" {
+				session = &wire.Snapshot{ID: f.SessionID}
+			}
+			imported, err := g.Import(session, f.Events)
 			if err != nil {
 				return fmt.Errorf("%s: %w", f.Name, err)
 			}
@@ -73,8 +78,8 @@ func (c *importCommand) read() ([]*history.File, error) {
 			return nil, fmt.Errorf("%s: the file holds no session object", c.Session)
 		}
 		for _, f := range histories {
-			if f.Session != nil && f.Session.ID != object.Session.ID {
-				return nil, fmt.Errorf("%s: the file is of the session %s, not of %s", f.Name, f.Session.ID, object.Session.ID)
+			if f.SessionID != "" && f.SessionID != object.SessionID {
+				return nil, fmt.Errorf("%s: the file is of the session %s, not of %s", f.Name, f.SessionID, object.SessionID)
 			}
 			f.Session = object.Session
 		}
@@ -93,7 +98,8 @@ func (c *importCommand) read() ([]*history.File, error) {
 func (c *importCommand) pair(object *history.File, histories []*history.File) (paired bool) {
 	for _, f := range histories {
 		belongs := len(c.Files) == 2 || stem(f.Name) == stem(object.Name)
-		if f.Session == nil && belongs {
+		namesAnother := f.SessionID != "" && f.SessionID != object.SessionID
+		if f.Session == nil && belongs && !namesAnother {
 			f.Session = object.Session
 			paired = true
 		}

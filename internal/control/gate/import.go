@@ -19,7 +19,7 @@ type Imported struct {
 
 // Import takes one session's saved history as evidence. Nothing imported is ever judged or
 // answered. Without a session object, the history joins the session that holds one of its
-// events, or gets an id of its own until the real one turns up.
+// events, or gets an id of its own until the real one turns up. A session with no Raw gives only its id.
 func (g *Gate) Import(session *wire.Snapshot, events []wire.Event) (Imported, error) {
 	var id string
 	var erased bool
@@ -36,7 +36,7 @@ func (g *Gate) Import(session *wire.Snapshot, events []wire.Event) (Imported, er
 			return fmt.Errorf("its events belong to the session %s, not to %s", id, session.ID)
 		default:
 			id = session.ID
-			if !o.Ledger(id).Live {
+			if !o.Ledger(id).Live && session.Raw != nil {
 				o.snapshot(call.Import, *session)
 			}
 		}

@@ -1,5 +1,5 @@
 // Package history reads a session's history as people save it: JSON Lines, a JSON array, the
-// API's list pages, or a saved stream.
+// API's list pages, a list under a key, or a saved stream.
 package history
 
 import (
@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -27,10 +26,11 @@ const maxDepth = 4
 
 // File is what one file holds. It has events, a session object, or both.
 type File struct {
-	Name    string
-	Session *wire.Snapshot
-	Events  []wire.Event
-	Partial bool // its last page says that more follow
+	Name      string
+	Session   *wire.Snapshot
+	SessionID string // empty unless the file has the session object, or a session_id beside its events
+	Events    []wire.Event
+	Partial   bool // its last page says that more follow
 
 	text  []byte
 	depth int // of the list being read
@@ -54,7 +54,7 @@ func Read(name string, r io.Reader) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	isEvent := func(e wire.Event) bool { return strings.Contains(e.Type, ".") }
+	isEvent := func(e wire.Event) bool { return isEventType(e.Type) }
 	onlySessionObject := f.Session != nil && len(f.Events) == 0
 	if !onlySessionObject && !slices.ContainsFunc(f.Events, isEvent) {
 		return nil, fmt.Errorf("%s: the file holds no session events", name)
@@ -110,39 +110,42 @@ func (f *File) take(raw jsontext.Value, offset int64) error {
 		return f.takeAll(raw, offset)
 	}
 	var object struct {
-		Type    string         `json:"type"`
-		Data    jsontext.Value `json:"data"`
-		Next    jsontext.Value `json:"next_page"`
-		Session jsontext.Value `json:"session"`
-		Events  jsontext.Value `json:"events"`
+		Type string         `json:"type"`
+		Data jsontext.Value `json:"data"`
+		Next jsontext.Value `json:"next_page"`
 	}
 	if raw.Kind() != '{' || json.Unmarshal(raw, &object, rawjson.Lenient) != nil {
 		return f.errorAt(offset, "this is not an event: an event is a JSON object with a type")
 	}
-	offsetOf := func(part []byte) int64 { return offset + int64(bytes.Index(raw, part)) }
 	switch {
-	case object.Type == "session":
-		return f.takeSession(raw, offset)
+	case isEventType(object.Type):
+		f.takeEvent(raw)
+		return nil
 	case object.Type == "ping", object.Type == "error": // about the connection, not the session
 		return nil
-	case object.Type != "":
-		if e := wire.ParseEvent(raw); !e.Preview() {
-			f.Events = append(f.Events, e)
-		}
-	case object.Data.Kind() == '[':
+	case object.Type == "" && object.Data.Kind() == '[':
 		f.Partial = object.Next.Kind() == '"'
-		return f.takeAll(object.Data, offsetOf(object.Data))
-	case object.Events.Kind() == '[':
-		if object.Session.Kind() == '{' {
-			if err := f.takeSession(object.Session, offsetOf(object.Session)); err != nil {
-				return err
-			}
-		}
-		return f.takeAll(object.Events, offsetOf(object.Events))
-	default:
-		return f.errorAt(offset, "this is not an event: it has no type")
+		return f.takeAll(object.Data, offset+int64(bytes.Index(raw, object.Data)))
 	}
+	wrapsEvents, err := f.takeWrapped(raw, offset)
+	switch {
+	case err != nil:
+		return err
+	case object.Type == "session":
+		return f.takeSession(raw, offset)
+	case wrapsEvents:
+		return nil
+	case object.Type == "":
+		return f.errorAt(offset, "this is not an event: it has no type, and no list of events under a key")
+	}
+	f.takeEvent(raw)
 	return nil
+}
+
+func (f *File) takeEvent(raw jsontext.Value) {
+	if e := wire.ParseEvent(raw); !e.Preview() {
+		f.Events = append(f.Events, e)
+	}
 }
 
 // takeAll takes the items of an array that is known to be well formed.
@@ -167,13 +170,18 @@ func (f *File) takeAll(array []byte, offset int64) error {
 
 func (f *File) takeSession(raw []byte, offset int64) error {
 	s := wire.ParseSnapshot(raw)
-	switch {
-	case s.ID == "":
+	if s.ID == "" {
 		return f.errorAt(offset, "the session object has no id")
-	case f.Session != nil && f.Session.ID != s.ID:
-		return f.errorAt(offset, "a second session begins here; a file holds one session")
 	}
 	f.Session = &s
+	return f.takeSessionID(s.ID, offset)
+}
+
+func (f *File) takeSessionID(id string, offset int64) error {
+	if f.SessionID != "" && f.SessionID != id {
+		return f.errorAt(offset, "a second session begins here; a file holds one session")
+	}
+	f.SessionID = id
 	return nil
 }
 

@@ -14,13 +14,16 @@ const (
 )
 
 var forms = map[string]string{
-	"lines":       first + "\n" + second + "\n",
-	"blank lines": "\n\n" + first + "\n \n" + second,
-	"array":       "[\n  " + first + ",\n  " + second + "\n]",
-	"pages":       `{"data":[` + first + `],"next_page":"p2"}` + "\n" + `{"data":[` + second + `],"next_page":null}`,
-	"page array":  `[{"data":[` + first + `]},{"data":[]},{"data":[` + second + `]}]`,
-	"with object": session + "\n" + first + "\n" + second,
-	"wrapped":     `{"session":` + session + `,"events":[` + first + `,` + second + `]}`,
+	"lines":        first + "\n" + second + "\n",
+	"blank lines":  "\n\n" + first + "\n \n" + second,
+	"array":        "[\n  " + first + ",\n  " + second + "\n]",
+	"pages":        `{"data":[` + first + `],"next_page":"p2"}` + "\n" + `{"data":[` + second + `],"next_page":null}`,
+	"page array":   `[{"data":[` + first + `]},{"data":[]},{"data":[` + second + `]}]`,
+	"with object":  session + "\n" + first + "\n" + second,
+	"wrapped":      `{"session":` + session + `,"events":[` + first + `,` + second + `]}`,
+	"under a key":  `{"tags":["a"],"session_id":"sesn_1","transcript":[` + first + `,` + second + `]}`,
+	"nested":       `{"type":"export","run":{"history":{"data":[` + first + `,` + second + `]}}}`,
+	"in a session": session[:len(session)-1] + `,"log":[` + first + `,` + second + `]}`,
 	"stream": ": connected\n\nevent: message\ndata: " + first + "\n\nevent: ping\ndata: {\"type\":\"ping\"}\n\n" +
 		"event: event_delta\ndata: {\"type\":\"event_delta\"}\n\ndata:" + second,
 }
@@ -33,8 +36,11 @@ func TestEveryFormGivesTheSameEvents(t *testing.T) {
 			f, err := Read("f", strings.NewReader(text))
 			if err != nil || len(f.Events) != 2 || string(f.Events[0].Raw) != first || string(f.Events[1].Raw) != second || f.Partial {
 				t.Errorf("%s, %s: got %+v, %v", name, saved, f, err)
-			} else if (f.Session != nil) != strings.Contains(forms[name], session) {
-				t.Errorf("%s, %s: the session is %v", name, saved, f.Session)
+				continue
+			}
+			hasObject, hasID := strings.Contains(forms[name], `"type":"session"`), strings.Contains(forms[name], "sesn_1")
+			if (f.Session != nil) != hasObject || (f.SessionID == "sesn_1") != hasID {
+				t.Errorf("%s, %s: the session is %q, %v", name, saved, f.SessionID, f.Session)
 			}
 		}
 	}
@@ -53,6 +59,9 @@ func TestBrokenFileNamesItsLine(t *testing.T) {
 		"data: " + first + "\n\ndata: " + second[:30]:        "f:3: the frame's data is not JSON",
 		"id,type\n1,x\n":                                     "f:1: this is neither JSON nor",
 		session + "\n" + `{"id":"sesn_2","type":"session"}`:  "f:2: a second session",
+		`{"a":[` + first + `],"b":[` + second + `]}`:         `f:1: there are events under both "a" and "b"`,
+		"{\"log\":[\n" + first + ",\n7]}":                    "f:3: this is not an event",
+		session + `{"session_id":"sesn_2","events":[]}`:      "f:1: a second session",
 		"[[[[[[" + first + "]]]]]]":                          "f:1: the lists are nested too deeply",
 		`{"id":"agent_1","type":"agent"}`:                    "f: the file holds no session events",
 		"":                                                   "f: the file holds no session events",
