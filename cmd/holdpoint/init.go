@@ -11,6 +11,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/rules/policy/starter"
+	"github.com/holdpoint/holdpoint/internal/source/platform"
 	"github.com/holdpoint/holdpoint/internal/view/inspect"
 )
 
@@ -65,7 +66,7 @@ func (c *initCommand) agent(ctx context.Context) (agent *agentconfig.Agent, err 
 	if c.Agent == "" {
 		return agent, nil
 	}
-	agent, err = newLoader(ctx).Load(c.Agent)
+	agent, err = newLoader(ctx, platform.NewCatalogue()).Load(c.Agent)
 	if err != nil {
 		return nil, err
 	}

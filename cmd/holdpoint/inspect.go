@@ -5,10 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
-	"sync"
 
 	"github.com/holdpoint/holdpoint/internal/lib/prose"
+	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
@@ -17,7 +16,8 @@ import (
 )
 
 type inspectCommand struct {
-	Agents   []string `arg:"" name:"agent" help:"@inspect_agents"`
+	Agents   []string `arg:"" name:"agent" optional:"" help:"@inspect_agents"`
+	All      bool     `help:"Inspect every agent of the workspace that is not archived."`
 	Policy   string   `env:"HOLDPOINT_POLICY" placeholder:"FILE" help:"@inspect_policy"`
 	Workflow []string `placeholder:"NAME" help:"The policy's workflow that the agents work in, which a file does not show."`
 	Format   string   `enum:"text,json" default:"text" help:"text or json."`
@@ -26,6 +26,8 @@ type inspectCommand struct {
 
 func (c *inspectCommand) Validate() error {
 	switch {
+	case len(c.Agents) == 0 && !c.All:
+		return errors.New("name an agent's file, a folder or an id, or add --all for the workspace's agents")
 	case c.Baseline && c.Format != "text":
 		return errors.New("--baseline prints YAML; without it, the JSON has each agent's baseline too")
 	case c.Workflow != nil && c.Policy == "":
@@ -39,9 +41,13 @@ func (c *inspectCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	agents, skipped, err := c.read(ctx)
-	if err != nil {
-		return err
+	found := c.read(ctx, platform.NewCatalogue())
+	agents, faults := found.Agents, errors.Join(found.Faults...)
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case len(agents) == 0, c.Baseline && faults != nil:
+		return faults
 	}
 	lists, err := fetchLists(ctx, inspect.Systems(p, agents...))
 	if err != nil {
@@ -54,7 +60,10 @@ func (c *inspectCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	report.Skipped = skipped
+	report.Skipped = found.Skipped
+	for _, fault := range found.Faults {
+		report.AddUnread(fault)
+	}
 	if err := c.print(report); err != nil {
 		return err
 	}
@@ -77,28 +86,42 @@ func (c *inspectCommand) policy() (*policy.Policy, error) {
 	return p, nil
 }
 
-// read reads every argument, so that one run reports all the broken files.
-func (c *inspectCommand) read(ctx context.Context) (agents []*agentconfig.Agent, skipped []string, err error) {
-	loader := newLoader(ctx)
+// read reads all that was asked for, whatever fails.
+func (c *inspectCommand) read(ctx context.Context, live *platform.Catalogue) (found agentconfig.Found) {
+	loader := newLoader(ctx, live)
+	if c.All {
+		ids, err := live.List(ctx)
+		for _, id := range ids {
+			found.Add(loader.Load(id))
+		}
+		if err != nil {
+			found.Add(nil, fmt.Errorf("list the workspace's agents: %s", secret.MaskServers(err.Error())))
+		} else if len(ids) == 0 {
+			found.Add(nil, errors.New("the workspace has no agents"))
+		}
+	}
 	for _, name := range c.Agents {
-		if info, statErr := os.Stat(name); statErr != nil || !info.IsDir() {
-			agent, fault := loader.Load(name)
-			agents = append(agents, agent)
-			err = errors.Join(err, fault)
+		if info, err := os.Stat(name); err != nil || !info.IsDir() {
+			found.Add(loader.Load(name))
 			continue
 		}
-		found, others, fault := loader.Folder(name)
-		for _, other := range others {
+		folder := loader.Folder(name)
+		for _, other := range folder.Skipped {
 			say("skipped %s", visible.Line(other))
 		}
-		if len(found) == 0 && fault == nil {
-			fault = fmt.Errorf("the folder %s holds no agent", name)
+		if len(folder.Agents) == 0 && len(folder.Faults) == 0 {
+			found.Add(nil, fmt.Errorf("the folder %s holds no agent", name))
 		}
-		agents = append(agents, found...)
-		skipped = append(skipped, others...)
-		err = errors.Join(err, fault)
+		found.Agents = append(found.Agents, folder.Agents...)
+		found.Skipped = append(found.Skipped, folder.Skipped...)
+		found.Faults = append(found.Faults, folder.Faults...)
 	}
-	return agents, skipped, err
+	return found
+}
+
+// newLoader returns a loader that turns to the platform only when it meets an id.
+func newLoader(ctx context.Context, live *platform.Catalogue) *agentconfig.Loader {
+	return &agentconfig.Loader{Fetch: func(id string, version int) ([]byte, error) { return live.Read(ctx, id, version) }}
 }
 
 func (c *inspectCommand) print(report *inspect.Report) error {
@@ -116,10 +139,11 @@ func printBaseline(p *policy.Policy, lists inspect.Lists, agents []*agentconfig.
 	}
 	var profiles []agentconfig.Profile
 	for _, a := range inspect.Leads(agents) {
-		for _, m := range a.Roster {
-			if m.Agent == nil {
-				return fmt.Errorf("%s: a baseline pins the whole roster, and %s cannot be read: %w", a.Source, m, m.Err)
-			}
+		if err := inspect.CheckBaseline(a); err != nil {
+			return fmt.Errorf("%s: %w", a.Source, err)
+		}
+		if a.Profile(nil).HasSkillsByPath() {
+			say("warning: %s gives skills by path, so every session would drift. Take the baseline from a session.", a.Source)
 		}
 		if a.Session == nil {
 			say("%s is not a session, so this baseline approves no vault. Add vaults: [...] if its sessions have any.", a.Source)
@@ -132,16 +156,4 @@ func printBaseline(p *policy.Policy, lists inspect.Lists, agents []*agentconfig.
 	}
 	_, err = os.Stdout.WriteString(text)
 	return err
-}
-
-// newLoader returns a loader that turns to the platform only when it meets an id.
-func newLoader(ctx context.Context) *agentconfig.Loader {
-	client := sync.OnceValue(func() *platform.Client { return platform.New() })
-	return &agentconfig.Loader{Fetch: func(id string, version int) ([]byte, error) {
-		if strings.HasPrefix(id, "agent_") {
-			return client().Agent(ctx, id, version)
-		}
-		session, err := client().Session(ctx, id)
-		return session.Raw, err
-	}}
 }

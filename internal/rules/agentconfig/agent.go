@@ -21,6 +21,8 @@ type Agent struct {
 	Roster  []Member // the other agents that it can delegate to
 	Notes   []string // about keys that a Loader ignored, each as "file:line: remark"
 
+	PromptErr error // why the file that has its system prompt cannot be read
+
 	raw      definition
 	toolsets []toolset
 	settings map[string]string // as in Profile

@@ -17,7 +17,7 @@ const (
 var (
 	agentKeys = []string{
 		"name", "description", "model", "system", "tools", "mcp_servers", "skills", "multiagent",
-		"execution_identity", "metadata", "type", "id", "version", "created_at", "updated_at", "archived_at",
+		"execution_identity", "metadata", "type", "id", "version", "created_at", "updated_at", "archived_at", "callable_agents",
 	}
 	webKeys = map[string][]string{
 		"web_fetch":  {"allowed_domains", "blocked_domains", "max_content_tokens", "url_sources"},
@@ -196,6 +196,13 @@ func (c *checker) members(list node) {
 			c.fields(entry, nil, "type", "model")
 		case field(entry, "model").Present(), field(entry, "tools").Present():
 			c.agent(entry)
+			if callable := field(entry, "callable_agents"); len(callable.Items) > 0 {
+				c.Failf(callable, "an agent on a roster has no roster of its own")
+			}
+		case field(entry, "path").Present():
+			c.Text(c.fields(entry, []string{"path"}, "type", "version")["path"])
+		case field(entry, "manifest").Present():
+			c.Text(c.fields(entry, []string{"manifest"})["manifest"])
 		default:
 			c.Text(c.fields(entry, []string{"id"}, "type", "version", "name")["id"])
 		}

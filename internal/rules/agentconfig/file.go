@@ -19,15 +19,21 @@ var ErrNotAgent = errors.New("not an agent")
 var (
 	frontMatter = regexp.MustCompile(`(?s)\A(\s*)---[ \t]*\n(.*?)(?m:^(?:---|\.\.\.)[ \t]*$)(.*)\z`)
 	// These tell a file that cannot be parsed, but was meant as an agent, from any other.
-	agentKey   = regexp.MustCompile(`(?m:^(model|tools)\s*:)`)
-	agentSigns = regexp.MustCompile(agentKey.String() + `|agent_toolset|mcp_toolset|mcp_servers|multiagent|input_schema|"model"\s*:`)
+	agentKey      = regexp.MustCompile(`(?m:^(model|tools)\s*:)`)
+	platformWords = regexp.MustCompile(`agent_toolset|mcp_toolset|mcp_servers|multiagent|callable_agents|input_schema`)
+	agentSigns    = regexp.MustCompile(agentKey.String() + "|" + platformWords.String() + `|"model"\s*:`)
+	// claudeCodeSigns are its names for tools and models, and its own keys. Its front matter is often not valid YAML.
+	claudeCodeSigns = regexp.MustCompile(`(?m)^(tools:[\s\["'-]*([A-Z]\w*|mcp__[\w*-]+|\*)([\s,("'\]]|$)` +
+		`|model:[ "']*(sonnet|opus|haiku|inherit)\b|(disallowedTools|allowed-tools|permissionMode|color):)`)
 )
 
 // document is the content of an agent's file, or of a session's, that has passed the checker.
 type document struct {
-	json     []byte
-	fromJSON bool
-	notes    []string
+	json      []byte
+	fromJSON  bool
+	notes     []string
+	included  []string
+	promptErr error
 }
 
 func readFile(path string) (document, error) {
@@ -46,7 +52,7 @@ func readTree(name string, src []byte) (root node, prompt string, fromJSON bool,
 	content, _ := yamltree.Decode(src) // it replaces what it cannot decode
 	extension := strings.ToLower(filepath.Ext(name))
 	isYAML := extension == ".yaml" || extension == ".yml"
-	isMarkdown := extension == ".md" || extension == ".markdown"
+	isMarkdown := isMarkdownFile(name)
 	parts := frontMatter.FindStringSubmatch(content)
 	if parts != nil && !isYAML {
 		content, prompt = parts[1]+"\n"+parts[2], strings.TrimSpace(parts[3])
@@ -56,6 +62,8 @@ func readTree(name string, src []byte) (root node, prompt string, fromJSON bool,
 
 	signs := agentSigns
 	switch {
+	case isMarkdown && parts != nil && isForClaudeCode(content):
+		return node{}, "", false, fmt.Errorf("%s: %w: it is a subagent, command or skill of Claude Code", name, ErrNotAgent)
 	case isMarkdown && parts == nil:
 		// Prose may well speak of agents, and show one in a code block.
 		content, _, _ = strings.Cut(content, "```")
@@ -79,6 +87,14 @@ func readTree(name string, src []byte) (root node, prompt string, fromJSON bool,
 	return node{}, "", false, fmt.Errorf("%s:%w", name, err)
 }
 
+func isMarkdownFile(path string) bool {
+	return slices.Contains([]string{".md", ".markdown"}, strings.ToLower(filepath.Ext(path)))
+}
+
+func isForClaudeCode(front string) bool {
+	return strings.Contains(front, "\ndescription:") && claudeCodeSigns.MatchString(front) && !platformWords.MatchString(front)
+}
+
 // readDocument reads and checks a file's content. A fault reads "name:line: cause".
 func readDocument(name string, src []byte) (document, error) {
 	root, prompt, fromJSON, err := readTree(name, src)
@@ -87,10 +103,14 @@ func readDocument(name string, src []byte) (document, error) {
 		return d, err
 	}
 	var c checker
+	m := manifest{checker: &c, path: name}
 	switch agent := field(root, "agent"); {
 	case isAgent(agent):
+		agent = m.expand(agent)
 		c.agent(agent)
-	case isAgent(root):
+		root = withKey(root, agent)
+	case isAgent(root), field(root, "model").Present() && isAgentsPlace(name):
+		root = m.expand(root)
 		c.agent(root)
 		if system := field(root, "system"); prompt != "" && system.Present() {
 			c.Failf(system, "the system prompt is both here and below the front matter; keep one")
@@ -108,20 +128,26 @@ func readDocument(name string, src []byte) (document, error) {
 	for _, note := range c.notes {
 		d.notes = append(d.notes, secret.MaskServers(name+":"+note))
 	}
-	d.json = root.AppendJSON(nil)
+	d.json, d.included, d.promptErr = root.AppendJSON(nil), m.included, m.promptErr
 	return d, nil
 }
 
 func isAgent(n node) bool {
 	has := func(key string) bool { return position(n, key) >= 0 }
 	hasType := func(item node) bool { return field(item, "type").Present() }
-	if has("mcp_servers") || has("multiagent") || field(n, "type").Text == overrides {
+	if has("mcp_servers") || has("multiagent") || has("callable_agents") || field(n, "type").Text == overrides {
 		return true
 	}
 	if slices.ContainsFunc(field(n, "tools").Items, hasType) {
 		return true
 	}
-	return has("model") && (has("name") || has("tools") || has("system") || holdsToolset(n))
+	hasMore := slices.ContainsFunc([]string{"name", "tools", "system", "skills"}, has) || field(n, "type").Text == "agent"
+	return has("model") && (hasMore || holdsToolset(n))
+}
+
+// isAgentsPlace reports whether the path alone says that a file is an agent, which then needs only a model.
+func isAgentsPlace(path string) bool {
+	return filepath.Base(filepath.Dir(path)) == "agents" || strings.HasPrefix(filepath.Base(path), "agent.")
 }
 
 func holdsToolset(n node) bool {

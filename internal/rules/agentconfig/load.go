@@ -1,10 +1,9 @@
 package agentconfig
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,72 +22,34 @@ type Loader struct {
 	// Fetch returns the platform's JSON for an agent or a session. If it is nil, only files are read.
 	Fetch func(id string, version int) ([]byte, error)
 
-	agents map[string]*Agent // by absolute path, or by id and version; nil for one that is being read
+	agents   map[string]*Agent // by absolute path, or by id and version; nil for one that is being read
+	included map[string]bool   // the files that agents take tools or servers from, by absolute path
 }
 
 // Load reads a file, or the agent or session that an id names. A member of the roster that cannot
 // be read is no error: its Err says why.
-func (l *Loader) Load(ref string) (*Agent, error) {
-	a, err := l.load(Member{Ref: ref})
+func (l *Loader) Load(ref string) (*Agent, error) { return l.loadMasked(Member{Ref: ref}) }
+
+func (l *Loader) loadMasked(m Member) (*Agent, error) {
+	a, err := l.load(m)
 	if err != nil {
 		return nil, maskedError{err}
 	}
 	return a, nil
 }
 
-// Folder reads the agents in dir and below it, and says why it skipped each other file. It leaves
-// out hidden folders and node_modules. The error joins the faults of all broken agent files.
-func (l *Loader) Folder(dir string) (agents []*Agent, skipped []string, err error) {
-	var faults []error
-	top := dir + string(filepath.Separator) // the separator makes the walk enter a folder that is named through a link
-	err = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		if entry.IsDir() {
-			leftOut := strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules"
-			if leftOut && path != top {
-				skipped = append(skipped, path+": folders of this name are not searched")
-				return fs.SkipDir
-			}
-			return nil
-		}
-		if reason := reasonToSkip(path); reason != "" {
-			skipped = append(skipped, path+": "+reason)
-			return nil
-		}
-		a, err := l.Load(path)
-		switch {
-		case errors.Is(err, ErrNotAgent):
-			skipped = append(skipped, err.Error())
-		case err != nil:
-			faults = append(faults, err)
-		default:
-			agents = append(agents, a)
-		}
-		return nil
-	})
-	return agents, skipped, errors.Join(append(faults, err)...)
-}
-
-// reasonToSkip says why a file in a folder is not read at all. It is empty if the file is to be read.
-func reasonToSkip(path string) string {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return "not a plain file"
+// fileKey is the same for every path to a file.
+func fileKey(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path, _ = filepath.Abs(target) // it fails only where the file cannot be opened either
 	}
-	switch strings.ToLower(filepath.Ext(path)) {
-	case ".yaml", ".yml", ".json", ".md", ".markdown":
-		return ""
-	}
-	return "not YAML, JSON or Markdown"
+	return path
 }
 
 func (l *Loader) load(m Member) (*Agent, error) {
 	key := m.String()
 	if !IsID(m.Ref) {
-		if target, err := filepath.EvalSymlinks(m.Ref); err == nil {
-			key, _ = filepath.Abs(target) // it fails only where the file cannot be opened either
-		}
+		key = fileKey(m.Ref)
 	}
 	if a, ok := l.agents[key]; ok {
 		if a == nil {
@@ -108,6 +69,10 @@ func (l *Loader) load(m Member) (*Agent, error) {
 		return nil, fmt.Errorf("%s: %s", m, err.Error())
 	}
 	a.Source, a.Notes, a.fromJSON = m.Ref, d.notes, d.fromJSON
+	a.PromptErr = cmp.Or(d.promptErr, a.PromptErr)
+	for _, path := range d.included {
+		put(&l.included, fileKey(path), true)
+	}
 	if m.Ref == a.ID {
 		// An id alone and the id with the latest version's number must give the same *Agent.
 		versioned := Member{Ref: a.ID, Version: a.Version}.String()
@@ -180,6 +145,9 @@ func (a *Agent) override(d definition, session *Session) (*Agent, error) {
 		return nil, err
 	}
 	out.readRoster()
+	if len(d.System) == 0 {
+		out.PromptErr = a.PromptErr
+	}
 	out.Session, out.Roster = session, slices.Clone(a.Roster)
 	return out, nil
 }
@@ -187,14 +155,7 @@ func (a *Agent) override(d definition, session *Session) (*Agent, error) {
 // loadRoster reads the members that a's roster only names.
 func (l *Loader) loadRoster(a *Agent) {
 	var roster []Member
-	for _, m := range a.Roster {
-		platformNamesFile := IsID(a.Source) && !IsID(m.Ref) // only a file may have a local file read
-		if errors.Is(m.Err, errOnlyNamed) && !platformNamesFile {
-			m.Agent, m.Err = l.load(Member{Ref: resolveRef(a.Source, m.Ref), Version: m.Version})
-			if m.Err != nil {
-				m.Err = maskedError{m.Err}
-			}
-		}
+	for _, m := range l.members(a) {
 		sameAgent := func(other Member) bool { return other.Agent == m.Agent }
 		switch {
 		case m.Agent == a:
@@ -204,6 +165,39 @@ func (l *Loader) loadRoster(a *Agent) {
 		}
 	}
 	a.Roster = roster
+}
+
+// members returns a's roster with each member read, and each pattern replaced by the agents that it matches.
+func (l *Loader) members(a *Agent) (members []Member) {
+	for _, m := range a.Roster {
+		platformNamesFile := IsID(a.Source) && !IsID(m.Ref) // only a file may have a local file read
+		switch {
+		case !errors.Is(m.Err, errOnlyNamed), platformNamesFile:
+			members = append(members, m)
+		case isPattern(m.Ref):
+			members = append(members, l.matchingMembers(a.Source, m.Ref)...)
+		default:
+			m.Agent, m.Err = l.loadMasked(Member{Ref: resolveRef(a.Source, m.Ref), Version: m.Version})
+			members = append(members, m)
+		}
+	}
+	return members
+}
+
+func (l *Loader) matchingMembers(source, pattern string) (members []Member) {
+	for _, path := range matches(source, pattern) {
+		if reasonToSkip(path) != "" {
+			continue
+		}
+		a, err := l.Load(path)
+		if !errors.Is(err, ErrNotAgent) {
+			members = append(members, Member{Ref: path, Agent: a, Err: err})
+		}
+	}
+	if len(members) == 0 {
+		return []Member{{Ref: pattern, Err: errors.New("no agent's file matches it")}}
+	}
+	return members
 }
 
 // resolveRef resolves a reference that the file at source makes.

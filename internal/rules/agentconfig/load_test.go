@@ -66,7 +66,8 @@ func TestFolderNamesWhatItSkipsAndFailsOnBrokenAgents(t *testing.T) {
 		"README.md": "An agent_toolset_20260401:\n```yaml\n" + clerkYAML + "```\n", "SKILL.md": "---\nname: a\n---\n",
 		"policy.yaml": "version: 1\nrules: [{name: a, tools: [bash]}]", "chart.yaml": "{{ if .x }}: [", "empty.json": "", "run.sh": "",
 	})
-	agents, skipped, err := new(Loader).Folder(dir)
+	found := new(Loader).Folder(dir)
+	agents, skipped, err := found.Agents, found.Skipped, errors.Join(found.Faults...)
 	if len(agents) != 1 || err == nil || !strings.Contains(err.Error(), "broken.yaml:") {
 		t.Errorf("got %d agents and %v", len(agents), err)
 	}

@@ -83,7 +83,9 @@ func (a *Agent) readRoster() {
 func (a *Agent) addMembers(list jsontext.Value) {
 	for _, entry := range decodeAs[[]jsontext.Value](list) {
 		d := decodeAs[definition](entry)
-		m := Member{Ref: cmp.Or(decodeAs[string](entry), textOf(d.ID)), Version: decodeAs[int](d.Version), Err: errOnlyNamed}
+		keys := decodeAs[object](entry)
+		ref := cmp.Or(decodeAs[string](entry), textOf(d.ID), textOf(keys["path"]), textOf(keys["manifest"]))
+		m := Member{Ref: ref, Version: decodeAs[int](d.Version), Err: errOnlyNamed}
 		if textOf(d.Type) == "advisor" {
 			a.set("advisor", textOf(d.Model), "")
 			continue

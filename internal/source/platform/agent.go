@@ -6,8 +6,10 @@ import (
 
 	"github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/anthropics/anthropic-sdk-go/v2/option"
+	"github.com/go-json-experiment/json"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/lib/rawjson"
 )
 
 // Agent reads one version of an agent, or the latest for 0.
@@ -20,4 +22,27 @@ func (c *Client) Agent(ctx context.Context, id string, version int) ([]byte, err
 		err = fmt.Errorf("the platform's answer is not the agent %s: %.100q", id, body)
 	}
 	return body, err
+}
+
+const agentsPerPage = 100
+
+// ListedAgent is the latest version of an agent.
+type ListedAgent struct {
+	ID      string `json:"id"` // empty if Raw is not an agent
+	Version int    `json:"version"`
+	Raw     []byte `json:"-"`
+}
+
+// Agents reads a page of the workspace's agents, without the archived ones.
+func (c *Client) Agents(ctx context.Context, page string) (Page[ListedAgent], error) {
+	parse := func(raw []byte) ListedAgent {
+		a := ListedAgent{Raw: raw}
+		_ = json.Unmarshal(raw, &a, rawjson.Lenient) // the caller sees what is missing
+		return a
+	}
+	return list(ctx, c, parse, func(ctx context.Context, raw ...option.RequestOption) error {
+		params := anthropic.BetaAgentListParams{Limit: anthropic.Int(agentsPerPage), Page: optional(page)}
+		_, err := c.sdk.Beta.Agents.List(ctx, params, raw...)
+		return err
+	})
 }

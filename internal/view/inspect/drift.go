@@ -15,6 +15,10 @@ func (t *team) findDrift() {
 	if len(t.possible) == 0 && len(t.policy.WorkflowsFor("")) > 0 {
 		lead.addNote("It is in none of the policy's workflows, so Holdpoint records its calls and never answers them.")
 	}
+	hasBaseline := func(workflow string) bool { return len(t.policy.Baselines(workflow)) > 0 }
+	if slices.ContainsFunc(t.possible, hasBaseline) && lead.Profile(nil).HasSkillsByPath() {
+		lead.addNote("Skills that are given by path have no ids yet, so they are not compared with the ids in a baseline.")
+	}
 	for _, workflow := range t.known {
 		lead.addDrift(workflow, t.driftFrom(workflow))
 	}
@@ -43,7 +47,7 @@ func (t *team) driftFrom(workflow string) (nearest []agentconfig.Difference) {
 			if lead.Session == nil {
 				profile.Vaults = slices.Clone(approved.Vaults) // only a session has vaults
 			}
-			if differences := agentconfig.Diff(approved, profile); i == 0 || len(differences) < len(nearest) {
+			if differences := agentconfig.Diff(approved, profile.AsUploaded(approved)); i == 0 || len(differences) < len(nearest) {
 				nearest = differences
 			}
 		}

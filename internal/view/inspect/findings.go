@@ -22,6 +22,7 @@ const (
 	NoDomainLimits  Kind = "no_domain_limits"
 	UnknownTool     Kind = "unknown_tool"
 	UnreadRoster    Kind = "unread_roster"
+	UnreadAgent     Kind = "unread_agent"
 	AroundGateway   Kind = "around_gateway"
 	UnreadList      Kind = "unread_tool_list"
 	Drift           Kind = "drift"
@@ -56,11 +57,17 @@ func (m *member) addNote(format string, args ...any) {
 	m.notes = append(m.notes, fmt.Sprintf(format, args...))
 }
 
-// findUnread reports the agents on rosters that could not be read. Without a policy, an unread id is
+// findUnread reports the prompts, and the agents on rosters, that could not be read. Without a policy, an unread id is
 // only a note, since it may be that no API key was given.
 func (t *team) findUnread() {
 	const meanwhile = " Until then that agent's tools are not known."
 	for _, m := range t.members {
+		if m.PromptErr != nil {
+			m.findings = append(m.findings, Finding{
+				Kind: UnreadAgent, Text: fmt.Sprintf("The file of the system prompt cannot be read: %v.", m.PromptErr),
+				Fix: "Correct the path under system, which starts at the folder of the agent's file.",
+			})
+		}
 		for _, other := range m.Roster {
 			f := Finding{
 				Kind: UnreadRoster,
@@ -140,7 +147,7 @@ func (m *member) findInRow(r row) {
 	if isWebTool && r.Domains == "" {
 		m.findings = append(m.findings, Finding{
 			Kind: NoDomainLimits, Tool: r.Tool.Name,
-			Text: fmt.Sprintf("%s has no domain limits, and an environment's network rules do not apply to it.", r.Tool),
+			Text: fmt.Sprintf("%s has no domain limits of its own. Its environment may limit it, which the agent does not show.", r.Tool),
 			Fix:  fmt.Sprintf("Give the configs entry %q a list of allowed_domains, or set its enabled to false.", r.Tool),
 		})
 	}

@@ -30,7 +30,7 @@ func Of(p *policy.Policy, lists Lists, workflows []string, agents ...*agentconfi
 			}
 			byAgent[m.Agent].merge(m)
 		}
-		if t.rosterIsRead() && !t.isSubagent() {
+		if CheckBaseline(lead) == nil && !t.isSubagent() {
 			baseline, err := agentconfig.Baseline(Profile(p, lists, lead))
 			if err != nil {
 				return nil, err
@@ -55,6 +55,21 @@ func Of(p *policy.Policy, lists Lists, workflows []string, agents ...*agentconfi
 		report.Findings += len(d.Findings)
 	}
 	return report, nil
+}
+
+// CheckBaseline says why a baseline cannot be taken from lead: some of what it would pin was not read.
+func CheckBaseline(lead *agentconfig.Agent) error {
+	promptErr := lead.PromptErr
+	for _, m := range lead.Roster {
+		if m.Agent == nil {
+			return fmt.Errorf("a baseline pins the whole roster, and %s cannot be read: %w", m, m.Err)
+		}
+		promptErr = cmp.Or(promptErr, m.Agent.PromptErr)
+	}
+	if promptErr != nil {
+		return fmt.Errorf("a baseline pins each system prompt, and one cannot be read: %w", promptErr)
+	}
+	return nil
 }
 
 type corrections = map[agentconfig.Tool]agentconfig.Correction

@@ -14,6 +14,13 @@ type Report struct {
 	Findings int           `json:"finding_count"`
 	Policy   string        `json:"policy,omitzero"`  // its version; empty if there is none
 	Skipped  []string      `json:"skipped,omitzero"` // the files in folders that are not agents, each with the reason
+	Unread   []Finding     `json:"unread,omitzero"`  // about what was asked for, and has no Inspection
+}
+
+// AddUnread adds a finding for an agent that could not be read.
+func (r *Report) AddUnread(cause error) {
+	r.Unread = append(r.Unread, Finding{Kind: UnreadAgent, Text: cause.Error(), Fix: "Until it can be read, its tools are not known."})
+	r.Findings++
 }
 
 // Inspection is what one agent may do.
@@ -35,7 +42,7 @@ type Inspection struct {
 	Findings  []Finding          `json:"findings"`
 	Notes     []string           `json:"notes,omitzero"`     // worth knowing, and no fault
 	Corrected *agentconfig.Block `json:"corrected,omitzero"` // nil unless a finding is Fixable
-	Baseline  string             `json:"baseline,omitzero"`  // empty on a roster, and where a roster is unread
+	Baseline  string             `json:"baseline,omitzero"`  // empty on a roster, and where a roster or a prompt is unread
 }
 
 // Row is the effective permission of one tool.

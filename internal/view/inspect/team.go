@@ -180,8 +180,3 @@ func (t *team) rulesFor(tool agentconfig.Tool) (rules []policy.Rule) {
 
 // isSubagent reports whether the lead is only a thread of a session, which has the workflows and the baseline.
 func (t *team) isSubagent() bool { return t.members[0].Session != nil && t.members[0].Session.Thread }
-
-// rosterIsRead reports whether every agent on the lead's roster was read.
-func (t *team) rosterIsRead() bool {
-	return !slices.ContainsFunc(t.members[0].Roster, func(m agentconfig.Member) bool { return m.Agent == nil })
-}

@@ -16,6 +16,10 @@ func (r *Report) WriteText(w io.Writer) error {
 	for _, in := range r.Agents {
 		p.inspection(in, r.Policy != "")
 	}
+	if len(r.Unread) > 0 {
+		p.line("Not read")
+		p.findings(&Inspection{Findings: r.Unread})
+	}
 	summary := fmt.Sprintf("%s, %s.", count(len(r.Agents), "agent"), count(r.Findings, "finding"))
 	if r.Policy == "" {
 		summary += " To check the tools against your rules, add --policy FILE."

@@ -1,0 +1,92 @@
+package platform
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/anthropics/anthropic-sdk-go/v2/option"
+
+	"github.com/holdpoint/holdpoint/internal/lib/pace"
+)
+
+const (
+	catalogueReads = 600 // a minute: half of the limit, which a server and applications share
+	catalogueTries = 4
+)
+
+// Catalogue reads agents' configurations for a command that runs once. Unlike a Client, it paces and
+// repeats its own reads. It is for one goroutine.
+type Catalogue struct {
+	client  func() *Client
+	limiter *pace.Limiter
+	listed  map[string]ListedAgent
+}
+
+// NewCatalogue takes the options of New. It looks for credentials only at its first read.
+func NewCatalogue(options ...option.RequestOption) *Catalogue {
+	client := sync.OnceValue(func() *Client { return New(options...) })
+	return &Catalogue{client: client, limiter: pace.NewLimiter(catalogueReads), listed: map[string]ListedAgent{}}
+}
+
+// List returns the ids of the workspace's agents, which Read then gives with no further request.
+// With an error, it returns those that came before it.
+func (c *Catalogue) List(ctx context.Context) (ids []string, err error) {
+	asked := map[string]bool{}
+	for next := ""; !asked[next]; {
+		asked[next] = true
+		page, err := paced(ctx, c.limiter, func() (Page[ListedAgent], error) { return c.client().Agents(ctx, next) })
+		if err != nil {
+			return ids, err
+		}
+		for _, a := range page.Items {
+			// Any other text could be taken for the path of a file.
+			if !strings.HasPrefix(a.ID, "agent_") || strings.ContainsAny(a.ID, `./\`) {
+				return ids, fmt.Errorf("the platform lists %.100q, which is not an agent's id", a.ID)
+			}
+			if _, repeated := c.listed[a.ID]; !repeated {
+				ids = append(ids, a.ID)
+			}
+			c.listed[a.ID] = a
+		}
+		if page.Next == "" {
+			return ids, nil
+		}
+		next = page.Next
+	}
+	return ids, errors.New("the platform's pages go round in a circle")
+}
+
+// Read returns the JSON of a session, or of one version of an agent. Version 0 is the latest.
+func (c *Catalogue) Read(ctx context.Context, id string, version int) ([]byte, error) {
+	if a, ok := c.listed[id]; ok && (version == 0 || version == a.Version) {
+		return a.Raw, nil
+	}
+	return paced(ctx, c.limiter, func() ([]byte, error) {
+		if strings.HasPrefix(id, "agent_") {
+			return c.client().Agent(ctx, id, version)
+		}
+		session, err := c.client().Session(ctx, id)
+		return session.Raw, err
+	})
+}
+
+// paced makes a read in its turn, and again if the platform is busy.
+func paced[T any](ctx context.Context, limiter *pace.Limiter, read func() (T, error)) (result T, err error) {
+	for range catalogueTries {
+		if err := limiter.Take(ctx, pace.NewTicket(pace.Traffic, time.Now())); err != nil {
+			return result, err
+		}
+		result, err = read()
+		failure := Failure(err)
+		if failure.Status != http.StatusTooManyRequests && failure.Status < http.StatusInternalServerError {
+			break
+		}
+		limiter.Throttled(max(failure.RetryAfter, time.Second))
+	}
+	return result, err
+}
