@@ -73,6 +73,7 @@ var (
 	listedForms = []string{
 		"good", "good a", "multi read", "'good' \"a b\"", `go\od *`, "good 2>&1", "good >/dev/null", "good \\\n a", "good $?",
 		"@ && @", "@ || @", "@; @", "@ | @", "@\n@", "( @ )", "{ @; }", "good '@'", `good "@"`, "good # @", "printf %s a", "test a",
+		`echo "$(@)"`, "echo $(@)", "echo <(@)", `for x in a 'b c' '$(bad)'; do echo "$x" ${x}; test -n "$x"; done`,
 	}
 	unlistedForms = []string{
 		"bad", "multi write", "b'a'd", `\bad`, "../bin/bad", "../bin/b?d", "../lookalike/good", "PATH=../lookalike good", "{bad,a}",
@@ -81,6 +82,8 @@ var (
 		"@ > out", "@ >& out", "good >& '$(bad)'", "@ & @", "wrap @", "command @", "eval '@'", "x=ba; ${x}d", `$'\x62ad'`, "f() { @; }; f",
 		"x='a[$(bad)]'; good $((x))", "x='$(bad)'; good ${x@P}", "printf -v 'a[$(bad)]' b", "test -v 'a[$(bad)]'", "trap bad EXIT",
 		"printf -v PATH ../lookalike; good", "if good; then @; fi", "good # \\\n@", "good $\\\n(@)", "good\r#; @", "good a#; @",
+		"echo '$(bad)'; echo {$,}{_@P}", `echo {Y..a..3}'$(bad)'\'`, `for x in -v; do test "$x" 'a[$(bad)]'; done`,
+		"for PATH in ../lookalike; do echo; done; good",
 	}
 	// Stray characters look for places where the parser and bash disagree. None can spell a path or a loop.
 	strays = []string{
@@ -97,7 +100,7 @@ func drawLine(t *rapid.T, depth int) string {
 	}
 	// Rapid favours the start of a list; two draws spread the choice over all of it.
 	pick := rapid.IntRange(0, 999).Draw(t, "form")*7 + rapid.IntRange(0, 999).Draw(t, "shift")*13
-	parts := strings.Split(strings.ReplaceAll(forms[pick%len(forms)], "x@P", "x\x01P"), "@")
+	parts := strings.Split(strings.ReplaceAll(forms[pick%len(forms)], "@P", "\x01P"), "@")
 	line := parts[0]
 	for _, part := range parts[1:] {
 		if depth == 0 {
@@ -122,6 +125,7 @@ func TestNoAllowedLineRunsAnUnlistedCommandInRealBash(t *testing.T) {
 		}
 	}
 	only := rules(t, `{name: a, tier: read, tools: [bash], commands: [good, multi read, printf, test], then: allow, why: A.}`)
+	reads := rules(t, `{name: a, tier: read, tools: [bash], commands: [good, multi read, printf], read_only: true, then: allow, why: A.}`)
 	except := rules(t, openRule, `{name: d, tier: controlled, tools: [bash], commands: [bad, multi write], then: deny, why: D.}`)
 	var listed, undenied int
 	rapid.Check(t, func(rt *rapid.T) {
@@ -130,7 +134,7 @@ func TestNoAllowedLineRunsAnUnlistedCommandInRealBash(t *testing.T) {
 			at := len(line) - rapid.IntRange(0, len(line)).Draw(rt, "at")
 			line = line[:at] + rapid.SampledFrom(strays).Draw(rt, "stray") + line[at:]
 		}
-		byList := judge(t, only, bash(line)).Then == allow
+		byList := judge(t, only, bash(line)).Then == allow || judge(t, reads, bash(line)).Then == allow
 		byDefault := judge(t, except, bash(line)).Then == allow
 		if !byList && !byDefault {
 			return

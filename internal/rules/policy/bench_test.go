@@ -11,10 +11,11 @@ import (
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
-// sized returns a policy of n rules. Ten are about the calls below; the rest are about other tools.
+// sized returns a policy of n rules. Eleven are about the calls below; the rest are about other tools.
 func sized(b *testing.B, n int) *policy.Policy {
 	all := []string{
 		`{name: look, tier: read, tools: [bash], commands: [ls, cat, wc, grep, head, git status], then: allow, why: W.}`,
+		`{name: reads, tier: read, tools: [bash], read_only: true, then: allow, why: W.}`,
 		`{name: delete, tier: reserved, tools: [bash], commands: [rm, shred], then: deny, why: W.}`,
 		`{name: publish, tier: controlled, tools: [bash], commands: [git push, curl], then: review, why: W.}`,
 		`{name: notes, tier: draft, tools: [write, edit], paths: ["/mnt/notes/**"], then: allow, why: W.}`,
@@ -44,6 +45,7 @@ func BenchmarkJudge(b *testing.B) {
 			{"tool", call(mcp("lims", "get_result"), `{"result_id": "R-1042"}`), allow},
 			{"condition", amendment, review},
 			{"commands", bash("ls -la /mnt/notes && git status | head -20"), allow},
+			{"read_only", bash("cd /mnt/notes && sed -n '20,40p' method.py | sort -u"), allow},
 			{"paths", write("/mnt/notes/summary.md"), allow},
 			{
 				"document", with("write", "file_path", "/mnt/notes/summary.md", "content",

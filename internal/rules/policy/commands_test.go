@@ -29,6 +29,7 @@ func TestAllowRuleMustCoverEveryCommand(t *testing.T) {
 			"ls() { ls; }", "if ls; then ls; fi", "for PATH in .; do ls; done", "[[ -f x ]]", "((ls))",
 			"printf -v PATH .; ls", "printf -vPATH .", "printf %n PATH", "printf {-v,PATH} .", "test -v 'a[$(rm x)]'", "test * x",
 			"ls\rrm x", "ls\r\n", "ls\x00; rm x", "ls # \\\nrm x", "ls $\\\n(rm x)", "ls 'open", "ls &&", "}; ls; {", "ls\u00a0x",
+			"echo '$(rm x)'; echo {$,}{_@P}", `echo {Y..a..3}'$(rm x)'\'`,
 			"ls " + strings.Repeat("x", shell.MaxBytes), strings.Repeat("( ", shell.MaxBrackets+1) + "ls",
 		},
 	}.run(t, p, bash)
@@ -63,11 +64,18 @@ func TestDeniedCommandCannotHide(t *testing.T) {
 			"git -C repo push", "git $x", "git pu?h", "git -c alias.p=push p", "echo push | xargs git", "ssh host git push",
 			"sed -ni p x", "sed --in-place p x", "sed p x -i.bak", "sed $x", "echo $((x))", "echo ${x@P}", "echo ${!x}", "[[ $x -eq 1 ]]",
 			"printf -v 'a[$(rm x)]' y", "ls @(a|$(rm x))", "ls >& '$(rm x)'", "echo `echo 'a'`", "PS4=$x; set -x; ls",
+			"echo {$,}{_@P}", "echo ${a[x]}", "echo ${x:y}", `[ "$a" "$b" ]`, "[ $a ]", "git -c core.pager=rm log", "git rebase -x rm",
+			"git grep -O rm", "echo 'pager = rm' >> .git/config; git log", "git $x log push", "for PAGER in rm; do git log; done",
+			`for f in -i; do sed $f p x; done`, "command -p rm x", "sed -n p *",
 		},
 		allow: {
 			"", "ls", "echo rm", "grep -r rm . | wc -l", "rmdir x", "cat rm.txt", "git status", "git log | grep push", "git add *.md",
 			"git -C ~/repo status", "git diff HEAD~1", "sed -n p x", "python3 report.py", "for f in *; do cat $f; done", "ls | xargs wc",
 			"echo $((2+2))", "x=$(date); echo $x", "ls > out.txt", "sudo ls", "[[ -f x ]] && ls",
+			`ls | head; echo "${PIPESTATUS[0]} ${a[@]} ${x:0:7}"`, "git log --grep=push", `git commit -m "rm the push button"`,
+			"git -C repo --no-pager log | grep rm", "git stash push", "for t in rm git; do command -v $t; done", "find . -name rm",
+			`[ -f "$f" ] && [ "$a" = b ] && make`, "find . -name '*.sh' | xargs grep -l rm", `for f in a/*; do sort "$f"; done`,
+			"cat > x <<E\n{ costs 5$ }\nE",
 		},
 	}.run(t, p, bash)
 }
@@ -105,11 +113,20 @@ func FuzzCommands(f *testing.F) {
 	for _, seed := range []string{"ls -l | wc", "ls && rm x", "echo \"$(rm `x`)\" 2>&1", "a=(1 [x]=2) ls <<E\n${x:-y}\nE", "ls ~a/{b,c}"} {
 		f.Add(seed)
 	}
+	f.Add(`cd /s && for f in a/*.md ..; do sed -ne '1,2p' "$f" | xargs -I{} grep -A3 --include=* x; find -exec wc {} +; done`)
 	only := rules(f, `{name: a, tier: read, tools: [bash], commands: [ls, wc, echo], then: allow, why: A.}`)
+	reads := rules(f, readOnlyRule)
+	guarded := rules(f, readOnlyRule, guardRule("read", `"/s/*/b/**", "**/.env", "r/{a/b,c}"`))
 	except := rules(f, openRule, `{name: d, tier: controlled, tools: [bash], commands: [rm, git push -f], then: deny, why: D.}`)
 	f.Fuzz(func(t *testing.T, line string) {
 		if a, b := judge(t, only, bash(line)), judge(t, except, bash(line)); a.Then == allow && b.Then != allow {
 			t.Errorf("%q is allowed by the list, yet: %s", line, b.Why)
+		}
+		if judge(t, reads, bash(line)).Then == allow && judge(t, except, bash(line)).Then != allow {
+			t.Errorf("%q only reads, yet may run a denied command", line)
+		}
+		if judge(t, guarded, bash("cat /s/a/b/x\n"+line)).Then != review {
+			t.Errorf("%q hides the path before it", line)
 		}
 		if judge(t, except, bash("rm x\n"+line)).Then == allow {
 			t.Errorf("%q hides the line before it", line)

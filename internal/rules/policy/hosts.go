@@ -102,7 +102,8 @@ func (p hostPattern) matches(host string) bool {
 	return host == string(p) || (p[0] == '.' && strings.HasSuffix(host, string(p)))
 }
 
-func (l *loader) hosts(entries []node, allows bool) callTest {
+func (l *loader) hosts(_ *matcher, n node, allows bool) callTest {
+	entries := l.List(n)
 	listed := parseAll(l, entries, "host", parseHostPattern)
 	for i, p := range listed {
 		domain, below := strings.CutPrefix(string(p), ".")

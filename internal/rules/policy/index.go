@@ -18,7 +18,7 @@ func newIndex(rules []*rule) index {
 			if strings.Contains(key.Server, "*") {
 				key.Server = "*"
 			}
-			if strings.Contains(key.Name, "*") {
+			if key.HasOpenName() {
 				key.Name = "*"
 			}
 			x[key] = append(x[key], i)

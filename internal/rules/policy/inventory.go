@@ -17,6 +17,10 @@ type Rule struct {
 	Tools       []Pattern
 	Workflows   []string // empty for all
 	Conditional bool     // it has a condition, a matcher or secrets, so it may not match every call to its tools
+
+	GuardsReads   bool // it keeps a tool that reads from listed paths
+	HasMatcher    bool
+	OpaqueCommand string // a command that it lists, of which Holdpoint cannot tell what it reads; empty for none
 }
 
 // Operation is one business operation, and the tools that are routes to it. It changes no verdict.
@@ -39,7 +43,10 @@ func (p *Policy) Rules() []Rule {
 	rules := make([]Rule, len(p.rules))
 	for i, r := range p.rules {
 		conditional := r.when != nil || r.matcher != nil || r.secrets
-		rules[i] = Rule{r.name, r.tier, r.then, r.why, r.tools, r.workflows, conditional}
+		rules[i] = Rule{
+			Name: r.name, Tier: r.tier, Then: r.then, Why: r.why, Tools: r.tools, Workflows: r.workflows, Conditional: conditional,
+			GuardsReads: r.guardsReads(), HasMatcher: r.matcher != nil, OpaqueCommand: r.opaqueCommand(),
+		}
 	}
 	return rules
 }

@@ -25,6 +25,7 @@ func (p *Policy) Judge(call Call) (v verdict.Verdict) {
 	for _, o := range call.Opinions {
 		hits = append(hits, p.opinionAsHit(o))
 	}
+	hits = append(hits, p.testPathsOfShell(c, hits)...)
 	slices.SortStableFunc(hits, strictestFirst) // equals stay in order of name
 
 	record := namedRecord(hits, c)
@@ -37,12 +38,15 @@ func (p *Policy) Judge(call Call) (v verdict.Verdict) {
 
 	v = verdict.Verdict{Then: verdict.Review, Doubts: c.doubts, Record: record}
 	for _, h := range hits {
+		if h.Unsure {
+			v.Doubts = append(v.Doubts, h.doubt())
+		}
+		if h.onlyDoubts {
+			continue
+		}
 		v.Rules = append(v.Rules, h.Match)
 		if slices.Index(tiers, h.Tier) > slices.Index(tiers, v.Tier) {
 			v.Tier = h.Tier
-		}
-		if h.Unsure {
-			v.Doubts = append(v.Doubts, h.doubt())
 		}
 	}
 	if len(hits) > 0 {
@@ -66,7 +70,7 @@ func (p *Policy) testRules(c *parsedCall) (hits []hit, misses []miss) {
 		allows := r.then == verdict.Allow
 		switch {
 		case f.answer == yes, f.answer == unsure && !allows:
-			hits = append(hits, hit{r, r.match(f, c)})
+			hits = append(hits, hit{rule: r, Match: r.match(f, c)})
 		case allows && len(misses) < maxMisses:
 			misses = append(misses, miss{r, f})
 		}
@@ -82,6 +86,7 @@ func strictestFirst(a, b hit) int {
 type hit struct {
 	rule *rule
 	verdict.Match
+	onlyDoubts bool // it asks for a person, but is not among the verdict's rules, so no call bypasses it
 }
 
 func (h hit) doubt() string {

@@ -54,6 +54,7 @@ func (l *loader) load(root node) {
 	}
 	slices.SortFunc(p.rules, func(a, b *rule) int { return cmp.Compare(a.name, b.name) })
 	p.index = newIndex(p.rules)
+	p.pathRules = slices.DeleteFunc(slices.Clone(p.rules), func(r *rule) bool { return !r.guardsPaths() })
 	l.checkLookupTools()
 }
 
@@ -72,7 +73,7 @@ func (l *loader) name(n node, taken map[string]int) string {
 
 func (l *loader) rule(n node, names map[string]int) *rule {
 	f := l.Fields(n, []string{"name", "tier", "tools", "then"},
-		"why", "when", "workflows", "commands", "paths", "hosts", "secrets", "review", "record")
+		"why", "when", "workflows", "commands", "read_only", "paths", "hosts", "secrets", "review", "record")
 	r := &rule{
 		name: l.name(f["name"], names),
 		tier: yamltree.OneOf(&l.Reader, f["tier"], "tier", tiers),
@@ -93,6 +94,7 @@ func (l *loader) rule(n node, names map[string]int) *rule {
 		l.warnf(n, "the rule %q has no why, so nobody is told the reason for it", r.name)
 	}
 	r.tools = l.patterns(f["tools"])
+	l.checkVerbs(r, f["tools"])
 	l.earlierPatterns(r, f["when"])
 	l.limitToWorkflows(r, f["workflows"])
 	l.matcher(r, f)

@@ -1,17 +1,22 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
+	"github.com/holdpoint/holdpoint/internal/rules/policy/shell"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
-// matcher tests the parsed input of built-in tools against a rule's commands, paths or hosts.
+// matcher tests the parsed input of built-in tools against a rule's commands, read_only, paths or hosts.
 type matcher struct {
 	matcherKind
 	match callTest
+
+	commands []shell.Prefix // what it lists, if it is for bash
+	paths    []pathPattern  // what it lists, if it is for files
 }
 
 type callTest func(*parsedCall) finding
@@ -19,13 +24,14 @@ type callTest func(*parsedCall) finding
 type matcherKind struct {
 	key   string
 	tools []string // the built-in tools whose input it understands
-	// load reads the entries. The test of a rule that allows must hold for all parts of a call, and that
-	// of a stricter rule for any one.
-	load func(l *loader, entries []node, allows bool) callTest
+	// load reads the key's value, and keeps in m what other code needs of it. The test of a rule that allows
+	// must hold for all parts of a call, and that of a stricter rule for any one.
+	load func(l *loader, m *matcher, n node, allows bool) callTest
 }
 
 var matcherKinds = []matcherKind{
 	{"commands", []string{"bash"}, (*loader).commands},
+	{"read_only", []string{"bash"}, (*loader).readOnly},
 	{"paths", []string{"read", "write", "edit", "glob", "grep"}, (*loader).paths},
 	{"hosts", []string{"web_fetch"}, (*loader).hosts},
 }
@@ -54,8 +60,9 @@ func (l *loader) matcher(r *rule, fields map[string]node) {
 		if !n.Present() {
 			continue
 		}
-		if r.matcher != nil {
-			l.Failf(n, "no call has both %s and %s; write a rule for each", r.matcher.key, kind.key)
+		m := cmp.Or(r.matcher, &matcher{}) // read_only adds to commands
+		if r.matcher != nil && !slices.Equal(m.tools, kind.tools) {
+			l.Failf(n, "no call has both %s and %s; write a rule for each", m.key, kind.key)
 		}
 		readable := strings.Join(kind.tools, ", ")
 		if !slices.ContainsFunc(kind.tools, func(name string) bool { return r.names(builtin(name)) }) {
@@ -64,7 +71,8 @@ func (l *loader) matcher(r *rule, fields map[string]node) {
 		if slices.ContainsFunc(r.tools, func(p Pattern) bool { return !kind.reads(agentconfig.Tool(p)) }) {
 			l.warnf(n, "%s works only on %s; for its other tools the rule %q does not match or cannot tell", kind.key, readable, r.name)
 		}
-		r.matcher = &matcher{kind, kind.load(l, l.List(n), r.then == verdict.Allow)}
+		m.matcherKind, m.match = kind, kind.load(l, m, n, r.then == verdict.Allow)
+		r.matcher = m
 	}
 	if r.then == verdict.Allow && r.matcher == nil && r.names(builtin("bash")) {
 		l.warnf(fields["tools"], "the rule %q allows bash without a list of commands, and bash can do what any other tool can", r.name)

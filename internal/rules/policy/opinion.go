@@ -33,5 +33,5 @@ func (p *Policy) opinionAsHit(o Opinion) hit {
 		}
 		r.review.Approvers = verdict.Tally(append(r.review.Approvers, verdict.AnyOf(1, role)))
 	}
-	return hit{r, verdict.Match{Name: name, Then: r.then, Why: why, Because: "a rule written in Go says so"}}
+	return hit{rule: r, Match: verdict.Match{Name: name, Then: r.then, Why: why, Because: "a rule written in Go says so"}}
 }

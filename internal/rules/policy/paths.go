@@ -145,8 +145,9 @@ func leadsTo(dir, pattern string) bool {
 	return within(base, dir) || (within(dir, base) && descends)
 }
 
-func (l *loader) paths(entries []node, allows bool) callTest {
-	listed := parseAll(l, entries, "path", parsePathPattern)
+func (l *loader) paths(m *matcher, n node, allows bool) callTest {
+	listed := parseAll(l, l.List(n), "path", parsePathPattern)
+	m.paths = listed
 	if allows {
 		return func(c *parsedCall) finding { return c.target().staysInside(listed) }
 	}

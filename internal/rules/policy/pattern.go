@@ -25,8 +25,9 @@ func builtin(name string) agentconfig.Tool {
 	return agentconfig.Tool{Kind: agentconfig.Builtin, Name: name}
 }
 
-// Pattern is a tool whose server and name may hold wildcards. Each field is matched on its own,
-// so no name can pass for another kind or server. Kind is "*" only in the pattern for every tool.
+// Pattern is a tool whose server and name may hold wildcards, or whose name is a verb in braces. Each field is
+// matched on its own, so no name can pass for another kind or server.
+// Kind is "*" only in the pattern for every tool.
 type Pattern agentconfig.Tool
 
 var everyTool = Pattern{Kind: "*", Server: "*", Name: "*"}
@@ -62,9 +63,12 @@ func ParsePattern(s string) (Pattern, error) {
 		return p, fmt.Errorf("unknown kind of tool %q%s", kind, yamltree.Suggest(kind, []string{"mcp", "custom"}))
 	}
 	// A pattern that can match nothing would switch a deny rule off in silence.
+	if verbPattern.MatchString(p.Name) {
+		rest = p.Server
+	}
 	oddCharacters := strings.Contains(p.Name, " ") || strings.ContainsAny(rest, ",?[]{}|") || !printable(rest)
 	if p.Name == "" || oddCharacters {
-		return p, fmt.Errorf("%q must name one tool, with * as the only wildcard", s)
+		return p, fmt.Errorf("%q must name one tool, with * as the only wildcard, or a lower-case verb as in {delete}", s)
 	}
 	return p, nil
 }
@@ -77,8 +81,17 @@ func (p Pattern) Matches(t agentconfig.Tool) bool {
 	if p == everyTool {
 		return true
 	}
-	return p.Kind == t.Kind && wildcard(p.Server, t.Server) && wildcard(p.Name, t.Name)
+	if p.Kind != t.Kind || !wildcard(p.Server, t.Server) {
+		return false
+	}
+	if p.isVerb() {
+		return hasVerb(t.Name, p.Name[1:len(p.Name)-1])
+	}
+	return wildcard(p.Name, t.Name)
 }
+
+// HasOpenName reports whether p's name stands for more than one.
+func (p Pattern) HasOpenName() bool { return p.isVerb() || strings.Contains(p.Name, "*") }
 
 func (l *loader) patterns(n node) (patterns []Pattern) {
 	for _, item := range l.List(n) {

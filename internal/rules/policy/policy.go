@@ -26,6 +26,7 @@ type Policy struct {
 	workflows []workflow // by name
 	rules     []*rule    // by name
 	index     index
+	pathRules []*rule // those that review or deny listed paths, which the shell is held to as well
 	unmatched verdict.Requirement
 	startedBy string // a metadata key
 

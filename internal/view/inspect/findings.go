@@ -102,6 +102,7 @@ func (t *team) findPolicyGaps() {
 		t.findRoutes(operation)
 	}
 	t.findShell() // after all else that can make write ask
+	t.findShellReads()
 	if !t.isSubagent() {
 		t.findDrift()
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 // route is a tool of one member of a team.
@@ -60,9 +61,41 @@ func (t *team) findRoutes(operation policy.Operation) {
 	}
 }
 
+func builtin(name string) policy.Pattern {
+	return policy.Pattern{Kind: agentconfig.Builtin, Name: name}
+}
+
+// findShellReads finds a shell that can read the paths which a rule keeps from the file tools.
+func (t *team) findShellReads() {
+	i := slices.IndexFunc(t.rules, func(rule policy.Rule) bool { return rule.GuardsReads })
+	if i < 0 {
+		return
+	}
+	harm := fmt.Sprintf("can read the paths of the rule %q", t.rules[i].Name)
+	for _, shell := range t.routes([]policy.Pattern{builtin("bash")}) {
+		shell.reportUnchecked(harm)
+		if slices.ContainsFunc(shell.rules, holdsEveryCall) {
+			continue
+		}
+		for _, rule := range shell.rules {
+			switch {
+			case rule.Then == verdict.Allow && !rule.HasMatcher:
+				shell.reportRule(rule, "bash without commands or read_only", harm)
+			case rule.Then == verdict.Allow && rule.OpaqueCommand != "":
+				shell.reportRule(rule, fmt.Sprintf("the command %q", rule.OpaqueCommand), harm+" without naming them")
+			}
+		}
+	}
+}
+
+// holdsEveryCall reports whether a rule keeps all of a tool's calls from being allowed.
+// One with paths that names bash cannot tell about any of them.
+func holdsEveryCall(rule policy.Rule) bool {
+	return rule.GuardsReads || (rule.Then != verdict.Allow && !rule.Conditional)
+}
+
 // findShell finds a shell that can do what write or edit would have to ask for.
 func (t *team) findShell() {
-	builtin := func(name string) policy.Pattern { return policy.Pattern{Kind: agentconfig.Builtin, Name: name} }
 	writers := []policy.Pattern{builtin("write"), builtin("edit")}
 	for _, shell := range t.routes([]policy.Pattern{builtin("bash")}) {
 		gated := t.limitedTool(writers, shell.Tool)
@@ -80,14 +113,22 @@ func (t *team) findShell() {
 
 // reportOpen adds a finding if the route is open. harm says why that matters.
 func (r route) reportOpen(harm string) {
+	r.reportUnchecked(harm)
+	if r.allowed() {
+		r.reportRule(r.rules[slices.IndexFunc(r.rules, unconditional)], "every call of "+r.Tool.String(), harm)
+	}
+}
+
+func (r route) reportUnchecked(harm string) {
 	if r.runsUnchecked() {
 		r.addFixable(r.Tool, agentconfig.Ask, Finding{Kind: OpenRoute, Text: fmt.Sprintf("%s and %s.", r.howItRuns(), harm)})
 	}
-	if r.allowed() {
-		rule := r.rules[slices.IndexFunc(r.rules, unconditional)]
-		r.findings = append(r.findings, Finding{
-			Kind: OpenRoute, Tool: r.Tool.String(), Rule: rule.Name, Fix: "Narrow that rule, or disable the tool.",
-			Text: fmt.Sprintf("The rule %q allows every call of %s, which %s.", rule.Name, r.Tool, harm),
-		})
-	}
+}
+
+// reportRule adds a finding about a rule that allows too much.
+func (r route) reportRule(rule policy.Rule, allowed, harm string) {
+	r.findings = append(r.findings, Finding{
+		Kind: OpenRoute, Tool: r.Tool.String(), Rule: rule.Name, Fix: "Narrow that rule, or disable the tool.",
+		Text: fmt.Sprintf("The rule %q allows %s, which %s.", rule.Name, allowed, harm),
+	})
 }

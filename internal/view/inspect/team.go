@@ -2,7 +2,6 @@ package inspect
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
@@ -141,7 +140,7 @@ func (t *team) otherNames(r agentconfig.Row, patterns []policy.Pattern) (names [
 		names = append(names, tool.Name)
 	}
 	for _, pattern := range patterns {
-		if r.Enabled && aboutOtherTools(pattern, r.Tool) && !strings.Contains(pattern.Name, "*") {
+		if r.Enabled && aboutOtherTools(pattern, r.Tool) && !pattern.HasOpenName() {
 			names = append(names, pattern.Name)
 		}
 	}
@@ -161,7 +160,7 @@ func covers(patterns []policy.Pattern, tool agentconfig.Tool) (all, some bool) {
 		if pattern.Matches(tool) {
 			return true, true
 		}
-		if aboutOtherTools(pattern, tool) && strings.Contains(pattern.Name, "*") {
+		if aboutOtherTools(pattern, tool) && pattern.HasOpenName() {
 			some = true
 		}
 	}

@@ -92,8 +92,8 @@ func (l *loader) tool(n node) agentconfig.Tool {
 	pattern, err := policy.ParsePattern(text)
 	if err != nil {
 		l.Failf(n, "%v", err)
-	} else if strings.Contains(text, "*") {
-		l.Failf(n, "a call is to one tool; write its name in place of the *")
+	} else if strings.ContainsAny(text, "*{") {
+		l.Failf(n, "a call is to one tool; write its name in place of the * or the braces")
 	}
 	return agentconfig.Tool(pattern)
 }

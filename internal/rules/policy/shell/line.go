@@ -1,7 +1,8 @@
 // Package shell says what a bash command line runs, as far as its text can show.
 //
-// It answers two questions, and errs in opposite directions: Line.RunsOnly is Yes only if nothing
-// but the listed commands can run, and Line.RunsAny is No only if nothing in the line points to one.
+// Its answers err on the safe side. Line.RunsOnly is Yes only if nothing but the listed commands can
+// run, and Line.ReadsOnly only if the line changes nothing. Line.RunsAny is No only if nothing in the
+// line points to a listed command, and Line.Paths says so if it cannot name a path.
 package shell
 
 import (
@@ -29,9 +30,16 @@ type Line struct {
 	effect             string   // the first thing that the line does besides running commands; "" if none
 	unclear            Reason   // the first reason that it may run more than commands shows; zero if none
 	assigns            bool     // it sets a variable, which a program may take for a command
+	writes             bool     // it writes to a file through a redirect
 	quotedInBackquotes bool     // quotes, backslashes or comments lie between backquotes
 
-	reach *reach // worked out when RunsAny first needs it
+	hereDocuments []*syntax.Word
+
+	file    *syntax.File // nil if the line does not parse
+	misread bool         // bash may read the text in another way than file has it
+
+	reach *reach // nil until it is needed, as is the next
+	trace *trace
 }
 
 var parsers = sync.Pool{New: func() any { return syntax.NewParser(syntax.Variant(syntax.LangBash)) }}
@@ -57,6 +65,7 @@ func Parse(source string) *Line {
 		l.unclear = cmp.Or(l.unclear, Reason{"the command line does not parse:", err.Error()})
 		return l
 	}
+	l.file = file
 	syntax.Walk(file, l.visit)
 	return l
 }
@@ -65,11 +74,16 @@ func (l *Line) noteEffect(effect string) { l.effect = cmp.Or(l.effect, effect) }
 
 func (l *Line) markUnclear(reason string) { l.unclear = cmp.Or(l.unclear, Reason{Phrase: reason}) }
 
+func (l *Line) markMisread(reason string) {
+	l.misread = true
+	l.markUnclear(reason)
+}
+
 // checkAmbiguousText looks for text that the parser and bash read differently.
 func (l *Line) checkAmbiguousText(source string) {
 	// The parser takes a carriage return for a space; to bash it is a letter.
 	if strings.ContainsFunc(source, func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }) {
-		l.markUnclear("the command line holds a control character")
+		l.markMisread("the command line holds a control character")
 	}
 	// Bash removes a layer of backslashes inside backquotes, by rules that the parser only approximates.
 	if first, last := strings.IndexByte(source, '`'), strings.LastIndexByte(source, '`'); first < last {
@@ -79,7 +93,7 @@ func (l *Line) checkAmbiguousText(source string) {
 		before, continued := strings.CutSuffix(line, "\\\n")
 		endsInWord := strings.TrimRight(before, " \t") == before
 		if continued && (endsInWord || strings.Contains(before, "#")) {
-			l.markUnclear("the command line breaks a word or a comment across lines")
+			l.markMisread("the command line breaks a word or a comment across lines")
 		}
 	}
 }
@@ -87,8 +101,12 @@ func (l *Line) checkAmbiguousText(source string) {
 // visit records what one node does. It reports whether the node's children are to be visited.
 func (l *Line) visit(node syntax.Node) bool {
 	switch n := node.(type) {
-	case nil, *syntax.File, *syntax.BinaryCmd, *syntax.Subshell, *syntax.Block, *syntax.Word, *syntax.Lit:
+	case nil, *syntax.File, *syntax.BinaryCmd, *syntax.Subshell, *syntax.Block, *syntax.Lit:
 		return true // harmless in themselves
+	case *syntax.Word:
+		if bracesMakeSyntax(n) && !slices.Contains(l.hereDocuments, n) {
+			l.markMisread("the command line has braces that may expand to shell syntax")
+		}
 	case *syntax.Stmt:
 		if n.Background {
 			l.noteEffect("the command line leaves a command running in the background")
@@ -137,7 +155,7 @@ func (l *Line) visit(node syntax.Node) bool {
 func (l *Line) visitCompound(node syntax.Node) {
 	switch n := node.(type) {
 	case *syntax.WordIter:
-		l.assigns = true
+		l.assigns = l.assigns || !ordinaryVariable(n.Name.Value)
 		for _, item := range n.Items {
 			l.data = append(l.data, readWord(item))
 		}
@@ -205,9 +223,26 @@ func namesVariable(words []word) bool {
 		format := words[1]
 		return !format.exact || format.mayBeOption() || storesCount.MatchString(format.text)
 	case "test", "[":
-		return slices.ContainsFunc(words[1:], func(w word) bool { return w.mayBe("-v") })
+		return testsVariable(words[1:])
 	}
 	return false
+}
+
+// testsVariable reports whether the arguments of test may hold a -v with a subscript after it.
+func testsVariable(args []word) bool {
+	for i, w := range args {
+		nothingToEvaluate := i+1 == len(args) || (args[i+1].exact && !strings.Contains(args[i+1].text, "["))
+		if w.mayBe("-v") && (!w.single || !nothingToEvaluate) {
+			return true
+		}
+	}
+	return false
+}
+
+// ordinaryVariable reports whether name means nothing to bash, or to the programs that it starts.
+func ordinaryVariable(name string) bool {
+	plain := strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789") == "" && name != "histchars"
+	return plain || (len(name) == 1 && name != "_")
 }
 
 // declaration returns export, declare and their kin as the command that a rule would name.
@@ -240,13 +275,20 @@ func (l *Line) parameter(n *syntax.ParamExp) {
 		return
 	}
 	l.noteEffect("the command line substitutes a variable")
-	indirect := n.Excl || n.Index != nil || n.Slice != nil
+	computedSlice := n.Slice != nil && (!constant(n.Slice.Offset) || (n.Slice.Length != nil && !constant(n.Slice.Length)))
+	indirect := n.Excl || computedSlice || (n.Index != nil && !plainIndex(n.Index))
 	transformed := n.Repl != nil || (n.Exp != nil && n.Exp.Op == syntax.OtherParamOps)
 	// Whether quotes count inside ${x:-...} depends on the quotes around it.
 	complexDefault := n.Exp != nil && n.Exp.Word != nil && n.Exp.Word.Lit() == ""
 	if indirect || transformed || complexDefault {
 		l.markUnclear(evaluatesText)
 	}
+}
+
+// plainIndex reports whether a subscript is a number, or stands for the whole array.
+func plainIndex(x syntax.ArithmExpr) bool {
+	w, isWord := x.(*syntax.Word)
+	return isWord && (constant(w) || w.Lit() == "@" || w.Lit() == "*")
 }
 
 func (l *Line) redirect(n *syntax.Redirect) {
@@ -260,6 +302,7 @@ func (l *Line) redirect(n *syntax.Redirect) {
 		l.noteEffect("the command line has a here-document")
 		if n.Hdoc != nil {
 			l.data = append(l.data, readWord(n.Hdoc))
+			l.hereDocuments = append(l.hereDocuments, n.Hdoc)
 		}
 	case syntax.WordHdoc:
 		l.data = append(l.data, target)
@@ -277,6 +320,7 @@ func (l *Line) redirect(n *syntax.Redirect) {
 	default:
 		if !target.exact || target.text != "/dev/null" {
 			l.noteEffect("the command line writes through a redirect")
+			l.writes = true
 		}
 	}
 }

@@ -1,8 +1,6 @@
 package shell
 
-import (
-	"slices"
-)
+import "slices"
 
 // Reason explains an answer, as a clause.
 type Reason struct {
@@ -22,12 +20,32 @@ func (l *Line) RunsOnly(listed []Prefix) (Answer, Reason) {
 		return No, Reason{Phrase: "the command line is empty"}
 	}
 	for _, words := range l.commands {
-		startsWith := func(p Prefix) bool { return words[0].is(p.words[0]) && p.matchesArgs(words[1:]) }
-		if !slices.ContainsFunc(listed, startsWith) {
+		if listedLength(listed, words) == 0 {
 			return No, Reason{"the command line has an unlisted command that starts with", words[0].text}
 		}
 	}
 	return Yes, Reason{Phrase: "the command line runs only listed commands"}
+}
+
+// ReadsOnly is Yes if the line runs at least one command, and each of its commands is known to only
+// read or starts with a listed prefix. Otherwise it is No.
+func (l *Line) ReadsOnly(listed []Prefix) (Answer, Reason) {
+	t := l.follow()
+	if t.refusal.Phrase != "" {
+		return No, t.refusal
+	}
+	for _, c := range t.others {
+		if !c.listable || listedLength(listed, c.words) == 0 {
+			return No, c.reason
+		}
+	}
+	switch {
+	case len(l.commands) == 0:
+		return No, Reason{Phrase: "the command line is empty"}
+	case len(t.others) > 0:
+		return Yes, Reason{Phrase: "the command line only reads, apart from listed commands"}
+	}
+	return Yes, Reason{Phrase: "the command line only reads"}
 }
 
 // Answer is whether a line runs a command.
@@ -56,7 +74,7 @@ func (l *Line) RunsAny(listed []Prefix) (Answer, Reason) {
 			if p.matchesArgs(run.args) {
 				return Yes, p.reason("the command line runs")
 			}
-			if mayHold(run.args, p.words[1:]) {
+			if run.mayBe(p) {
 				answer, reason = Maybe, p.reason("the command line may be another way to write")
 			}
 		}
@@ -65,7 +83,16 @@ func (l *Line) RunsAny(listed []Prefix) (Answer, Reason) {
 		}
 	}
 	if l.reach.unclear.Phrase != "" {
-		return Maybe, l.reach.unclear
+		answer, reason = Maybe, l.reach.unclear
+	}
+	if answer == Maybe && l.readsWithout(listed) {
+		return No, Reason{}
 	}
 	return answer, reason
+}
+
+// readsWithout reports whether the line only reads, and does so with none of the listed programs.
+func (l *Line) readsWithout(listed []Prefix) bool {
+	answer, _ := l.ReadsOnly(nil)
+	return answer == Yes && !slices.ContainsFunc(listed, func(p Prefix) bool { return slices.Contains(l.trace.programs, p.program) })
 }

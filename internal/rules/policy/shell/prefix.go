@@ -35,6 +35,16 @@ func ParsePrefix(source string) (Prefix, error) {
 
 func (p Prefix) String() string { return strings.Join(p.words, " ") }
 
+// listedLength returns how many of a command's words the longest of the prefixes covers.
+func listedLength(listed []Prefix, words []word) (n int) {
+	for _, p := range listed {
+		if words[0].is(p.words[0]) && p.matchesArgs(words[1:]) {
+			n = max(n, len(p.words))
+		}
+	}
+	return n
+}
+
 // matchesArgs reports whether args certainly begin with the words of p that follow its program.
 func (p Prefix) matchesArgs(args []word) bool {
 	rest := p.words[1:]

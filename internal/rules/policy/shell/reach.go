@@ -11,6 +11,8 @@ type reach struct {
 	runs    []run
 	unclear Reason // why anything at all could run; zero if not
 	text    []word // all of the line but its program names
+	// configures is whether the line sets a variable or writes a file, either of which can give git a command.
+	configures bool
 	// The rest is set only if some program in the line may treat text as a command.
 	names   map[string]bool // the names in text, in lower case
 	unknown []word          // the words that such programs get from an expansion
@@ -21,8 +23,38 @@ type run struct {
 	args    []word
 }
 
+// mayBe reports whether r, which runs p's program, may be another way to write p.
+func (r run) mayBe(p Prefix) bool {
+	subcommand := r.inertSubcommand()
+	namesAnother := subcommand != "" && len(p.words) > 1 && p.words[1] != subcommand && !strings.HasPrefix(p.words[1], "-")
+	return !namesAnother && mayHold(r.args, p.words[1:])
+}
+
+// inertSubcommand returns the subcommand of git that r runs, if that never runs its arguments. Otherwise it returns "".
+func (r run) inertSubcommand() string {
+	args := r.args
+	for r.program == "git" && len(args) > 0 {
+		switch {
+		case args[0].is("--no-pager"):
+			args = args[1:]
+		case args[0].is("-C") && len(args) > 1 && (args[1].exact || args[1].single):
+			args = args[2:]
+		case args[0].exact && inertInGit[args[0].text]:
+			return args[0].text
+		default:
+			return ""
+		}
+	}
+	return ""
+}
+
+// looksUp reports whether r only asks where a command is.
+func (r run) looksUp() bool {
+	return r.program == "command" && len(r.args) > 0 && (r.args[0].is("-v") || r.args[0].is("-V"))
+}
+
 func (l *Line) findReach() *reach {
-	r := &reach{unclear: l.unclear}
+	r := &reach{unclear: l.unclear, configures: l.writes || l.assigns}
 	runsText := false
 	for _, words := range l.commands {
 		if r.addCommand(words) {
@@ -56,12 +88,16 @@ func (r *reach) addCommand(words []word) (runsText bool) {
 			afterXargs = true
 			args = append(slices.Clone(args), word{}) // xargs adds arguments that are not known
 		}
-		r.runs = append(r.runs, run{program, args})
+		this := run{program, args}
+		r.runs = append(r.runs, this)
 		inner := unwrap(program, args)
 		if len(inner) == 0 || len(r.runs) >= maxUnwrapped {
 			r.text = append(r.text, args...)
-			if inert[program] && !namesVariable(words) {
+			if (inert[program] || this.looksUp()) && !namesVariable(words) {
 				return runsText
+			}
+			if this.inertSubcommand() != "" {
+				return runsText || r.configures
 			}
 			r.addMayRunArgs(words[0], args)
 			return true

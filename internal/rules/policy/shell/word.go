@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"regexp"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -12,6 +13,8 @@ type word struct {
 	exact bool   // the program receives text, as one argument
 	// When not exact, each argument that the word becomes starts with head and ends with tail.
 	head, tail string
+	glob       bool // it is not exact only because text has wildcards
+	single     bool // it is not exact, but stays one argument
 }
 
 // is reports whether the word is certainly s.
@@ -30,24 +33,35 @@ func (w word) mayBeOption() bool {
 	return strings.HasPrefix(w.text, "-") || (!w.exact && w.head == "")
 }
 
+// mayStartWith reports whether the word could expand to something that starts with the absolute path prefix.
+func (w word) mayStartWith(prefix string) bool {
+	if w.glob {
+		return w.head != "" && (strings.HasPrefix(w.head, prefix) || strings.HasPrefix(prefix, w.head))
+	}
+	return !w.exact || strings.HasPrefix(w.text, prefix)
+}
+
 // program returns the name that w runs, wherever that is installed, in lower case for the sake
 // of file systems that ignore it.
 func (w word) program() string {
 	return strings.ToLower(w.text[strings.LastIndexByte(w.text, '/')+1:])
 }
 
-func readWord(w *syntax.Word) word {
+func readWord(w *syntax.Word) word { return readWordWith(w, nil) }
+
+// readWordWith is readWord where the values of some variables are known.
+func readWordWith(w *syntax.Word, variables map[string]word) word {
 	if lit := w.Lit(); lit != "" && !strings.ContainsAny(lit, `\*?[{~`) {
 		return word{text: lit, exact: true}
 	}
-	b := wordBuilder{first: -1}
+	b := wordBuilder{first: -1, variables: variables}
 	for _, part := range w.Parts {
 		b.add(part, false)
 	}
 	text := b.text.String()
 	switch {
-	case b.expands:
-		return word{text: text}
+	case b.expands, b.substituted && b.braces: // $f{a,b} names the variables fa and fb
+		return word{text: text, single: !b.splits && b.first < 0}
 	case b.first < 0, text == "[", text == "{}":
 		return word{text: text, exact: true}
 	case text[b.first] == '~':
@@ -55,13 +69,19 @@ func readWord(w *syntax.Word) word {
 		user, _, _ := strings.Cut(text[b.first:], "/")
 		b.last = max(b.last, b.first+len(user)-1)
 	}
-	return word{text: text, head: text[:b.first], tail: text[b.last+1:]}
+	glob := !b.braces && !b.tilde
+	return word{text: text, head: text[:b.first], tail: text[b.last+1:], glob: glob, single: glob && !b.matches}
 }
 
 type wordBuilder struct {
 	text        strings.Builder
 	first, last int  // where in text the unquoted pattern characters are; first is -1 if there are none
-	expands     bool // some part comes from a variable or a command
+	expands     bool // some part comes from a command, or a variable that is not known
+	splits      bool // such a part may become several arguments
+	variables   map[string]word
+	substituted bool // some part is the value of one of variables
+
+	matches, braces, tilde bool // the kinds of expansion that the word itself asks for
 }
 
 func (b *wordBuilder) add(part syntax.WordPart, quoted bool) {
@@ -76,9 +96,60 @@ func (b *wordBuilder) add(part syntax.WordPart, quoted bool) {
 		for _, inner := range part.Parts {
 			b.add(inner, true)
 		}
+	case *syntax.ParamExp:
+		b.variable(part, quoted)
 	default:
-		b.expands = true
+		b.expands, b.splits = true, b.splits || !quoted
 	}
+}
+
+func (b *wordBuilder) variable(p *syntax.ParamExp, quoted bool) {
+	name := variableName(p)
+	value := b.variables[name]
+	staysWhole := quoted || (value.text != "" && !strings.ContainsAny(value.text, " \t\n*?[](\\"))
+	switch {
+	case value.exact && staysWhole:
+		b.substituted = true
+		b.text.WriteString(value.text)
+	case value.glob && quoted:
+		b.substituted = true
+		if b.first < 0 {
+			b.first = b.text.Len() + len(value.head)
+		}
+		b.text.WriteString(value.text)
+		b.last = b.text.Len() - len(value.tail) - 1
+	default:
+		one := name == "?" || (quoted && name != "" && name != "@")
+		b.expands, b.splits = true, b.splits || !one
+	}
+}
+
+// variableName returns the name in $name or ${name}, and "" for every other form.
+func variableName(p *syntax.ParamExp) string {
+	if p.Param == nil {
+		return ""
+	}
+	length := int(p.End().Offset() - p.Pos().Offset())
+	bare := p.Short && length == len("$")+len(p.Param.Value)
+	if bare || (!p.Short && length == len("${}")+len(p.Param.Value)) {
+		return p.Param.Value
+	}
+	return ""
+}
+
+var mixedCaseRange = regexp.MustCompile(`[A-Z]\.\.[a-z]|[a-z]\.\.[A-Z]`)
+
+// bracesMakeSyntax reports whether brace expansion, which comes first, could leave something for bash
+// to evaluate. {$,}{x@P} gives ${x@P}, and {Z..a} gives a backslash and a backquote.
+func bracesMakeSyntax(w *syntax.Word) bool {
+	var braces, risky bool
+	for _, part := range w.Parts {
+		if lit, ok := part.(*syntax.Lit); ok {
+			braces = braces || strings.Contains(lit.Value, "{")
+			risky = risky || strings.Contains(lit.Value, "$") || (braces && mixedCaseRange.MatchString(lit.Value))
+		}
+	}
+	return braces && risky
 }
 
 func (b *wordBuilder) literal(s string, quoted bool) {
@@ -88,6 +159,8 @@ func (b *wordBuilder) literal(s string, quoted bool) {
 		if escapesNext {
 			i++
 		} else if !quoted && b.isPatternCharacter(s[i]) {
+			b.matches = b.matches || strings.IndexByte("*?[", s[i]) >= 0
+			b.braces, b.tilde = b.braces || s[i] == '{', b.tilde || s[i] == '~'
 			b.last = b.text.Len()
 			if b.first < 0 {
 				b.first = b.last

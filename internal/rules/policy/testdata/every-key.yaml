@@ -36,7 +36,7 @@ operations:
 custom_tools:
   - {name: print_label, destination: Label server, record_type: label, credential: LABEL_TOKEN}
 rules:
-  - {name: browse, tier: read, tools: [bash], commands: [ls], then: allow, why: W.}
+  - {name: browse, tier: read, tools: [bash], commands: [ls], read_only: true, then: allow, why: W.}
   - {name: notes, tier: draft, tools: [write], paths: ["/notes/**"], then: allow, why: W.}
   - {name: guidance, tier: read, tools: [web_fetch], hosts: [ich.org], then: allow, why: W.}
   - {name: keys, tier: controlled, tools: ["*"], secrets: true, then: deny, why: W.}
