@@ -10,6 +10,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 	"github.com/holdpoint/holdpoint/internal/view/policies"
 )
 
@@ -42,6 +43,12 @@ func (c *serveCommand) logInForce(ctx context.Context, n *node.Node, before inFo
 	if narrowing := now.policy.NarrowingWarning(before.policy); narrowing != "" && !before.policy.IsNone() {
 		log.Warn("the new policy governs fewer sessions", "warning", narrowing)
 	}
+	if ending := now.policy.ControlWarning(before.policy); ending != "" {
+		log.Warn("the new policy has no change control", "warning", ending)
+	}
+	for _, shortage := range authority.Shortages(now.policy, now.state, n.Store.Now()) {
+		log.Warn("the policy needs more people; add them with holdpoint user add or grant", "warning", shortage)
+	}
 	if now.policy.RequiresProxy() && c.ProxyListen == "" {
 		log.Warn("the policy requires the proxy, which this process does not serve; give --proxy-listen, unless another replica has it")
 	}
@@ -53,8 +60,21 @@ func (c *serveCommand) logInForce(ctx context.Context, n *node.Node, before inFo
 		log.Warn("this replica's --policy is not the one in force, and a replica that joins others takes none back; SIGHUP loads its file")
 	}
 	if now.state.Proposal != nil {
-		log.Warn("a changed policy is only proposed, and takes effect once two people sign it in the console",
-			"version", now.state.Proposal.Version)
+		warnOfProposal(ctx, n.Store, now, log)
+	}
+}
+
+// warnOfProposal says that a proposal waits, and what its signers should know.
+func warnOfProposal(ctx context.Context, s *store.Store, now inForce, log *slog.Logger) {
+	log.Warn("a changed policy is only proposed, and takes effect once two people sign it in the console",
+		"version", now.state.Proposal.Version)
+	proposed, err := policies.At(ctx, s.Reader, now.state.Proposal.Entry)
+	if err != nil {
+		log.Error("the proposed policy could not be read", "error", err)
+		return
+	}
+	for _, warning := range append(proposed.ChangeWarnings(now.policy), authority.Shortages(proposed, now.state, s.Now())...) {
+		log.Warn("check the proposed policy before it is signed", "warning", warning)
 	}
 }
 

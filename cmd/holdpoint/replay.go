@@ -11,6 +11,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 	"github.com/holdpoint/holdpoint/internal/view/policies"
 	"github.com/holdpoint/holdpoint/internal/view/replay"
 )
@@ -40,7 +41,11 @@ func (c *policyReplayCommand) Run(ctx context.Context) error {
 		if err := out.Flush(); err != nil {
 			return err
 		}
-		c.summarise(totals, proposed.NarrowingWarning(present))
+		state, err := s.Service(ctx)
+		if err != nil {
+			return err
+		}
+		c.summarise(totals, append(proposed.ChangeWarnings(present), authority.Shortages(proposed, state, s.Now())...))
 		return nil
 	})
 }
@@ -52,7 +57,7 @@ func (c *policyReplayCommand) present(ctx context.Context, s *store.Store) (*pol
 	return policies.Present(ctx, s.Reader)
 }
 
-func (c *policyReplayCommand) summarise(totals replay.Totals, narrowing string) {
+func (c *policyReplayCommand) summarise(totals replay.Totals, warnings []string) {
 	line := show
 	if c.Format == "json" {
 		line = say
@@ -63,8 +68,8 @@ func (c *policyReplayCommand) summarise(totals replay.Totals, narrowing string) 
 		line("%s would leave governance, of these agents: %s.",
 			prose.Count(totals.NewlyUngoverned, "call"), visible.Line(strings.Join(totals.UngovernedAgents, ", ")))
 	}
-	if narrowing != "" {
-		say("warning: %s", narrowing)
+	for _, warning := range warnings {
+		say("warning: %s", warning)
 	}
 	if totals.Erased > 0 {
 		line("Left out: %s.", prose.Count(totals.Erased, "erased call"))

@@ -75,11 +75,11 @@ func New(config Config) http.Handler {
 	read(s, readers, "list-stops", "/stops", "List emergency stops and their releases, latest first", listStops)
 	write(s, operators, "stop", "POST /stops", "Put an emergency stop in force", s.stop)
 
-	read(s, readers, "get-policy", "/policy", "Get the policy in force", getPolicy)
+	read(s, readers, "get-policy", "/policy", "Get the policy in force", s.getPolicy)
 	read(s, readers, "list-policy-changes", "/policy/history",
 		"List the policies and proposals with their signatures, latest first", listPolicyChanges)
 	read(s, readers, "get-policy-change", "/policy/history/{entry}", "Get an earlier policy or proposal with its file", getPolicyChange)
-	read(s, readers, "get-proposal", "/policy/proposal", "Get the proposed policy with its difference and its replay", getProposal)
+	read(s, readers, "get-proposal", "/policy/proposal", "Get the proposed policy with its difference and its replay", s.getProposal)
 	write(s, operators, "propose-policy", "PUT /policy/proposal", "Propose a policy", s.propose)
 
 	read(s, readers, "get-authority", "/authority", "Ask what you may sign about something", s.getAuthority)

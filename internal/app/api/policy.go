@@ -10,6 +10,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/lib/protocol"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 	"github.com/holdpoint/holdpoint/internal/view/policies"
 	"github.com/holdpoint/holdpoint/internal/view/replay"
@@ -50,7 +51,7 @@ type policyInForce struct {
 	Controlled bool     `json:"controlled" doc:"A change needs two signatures."`
 }
 
-func getPolicy(ctx context.Context, r store.Reader, _ *nothing) (*policyInForce, error) {
+func (s *server) getPolicy(ctx context.Context, r store.Reader, _ *nothing) (*policyInForce, error) {
 	state, err := r.Service(ctx)
 	if err != nil {
 		return nil, err
@@ -60,7 +61,7 @@ func getPolicy(ctx context.Context, r store.Reader, _ *nothing) (*policyInForce,
 		return nil, err
 	}
 	change, err := getPolicyChange(ctx, r, &policyChangeRequest{state.PolicyEntry})
-	return &policyInForce{change, p.Summary(), p.Warnings(), state.Controlled}, err
+	return &policyInForce{change, p.Summary(), authority.PolicyWarnings(p, state, s.Gate.Now()), state.Controlled}, err
 }
 
 type proposal struct {
@@ -70,7 +71,7 @@ type proposal struct {
 	Replay     replay.Summary `json:"replay"`
 }
 
-func getProposal(ctx context.Context, r store.Reader, _ *nothing) (*proposal, error) {
+func (s *server) getProposal(ctx context.Context, r store.Reader, _ *nothing) (*proposal, error) {
 	state, err := r.Service(ctx)
 	if err != nil {
 		return nil, err
@@ -87,10 +88,8 @@ func getProposal(ctx context.Context, r store.Reader, _ *nothing) (*proposal, er
 		return nil, err
 	}
 	difference := udiff.Unified("in force", "proposed", string(inForce.Source()), string(proposed.Source()))
-	p := &proposal{Warnings: proposed.Warnings(), Difference: difference}
-	if narrowing := proposed.NarrowingWarning(inForce); narrowing != "" {
-		p.Warnings = slices.Insert(p.Warnings, 0, narrowing)
-	}
+	warnings := append(proposed.ChangeWarnings(inForce), authority.PolicyWarnings(proposed, state, s.Gate.Now())...)
+	p := &proposal{Warnings: warnings, Difference: difference}
 	p.PolicyChange, err = getPolicyChange(ctx, r, &policyChangeRequest{state.Proposal.Entry})
 	if err != nil {
 		return nil, err

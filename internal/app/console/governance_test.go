@@ -24,6 +24,22 @@ func TestAProposalThatTakesAgentsOutOfGovernanceSaysSoFirst(t *testing.T) {
 	reviewer.get("/policy/proposal").omits("out of governance")
 }
 
+func TestThePolicysPagesWarnOfMissingPeopleAndOfTheEndOfControl(t *testing.T) {
+	s := newSite(t)
+	const control = "change_control: {approver: reviewer}\n"
+	s.Person("owner", "Process owner", "process-owner")
+	s.Start(gatetest.Policy+control, false)
+	reviewer := s.as("reviewer")
+	reviewer.get("/policy").shows("too few people can sign as qa-lead: 0 of 1")
+	s.Person("lead", "QA lead", "qa-lead")
+	reviewer.get("/policy").omits("Warnings")
+
+	s.Must(s.Gate.Propose("reviewer", rig.ParsePolicy(t, gatetest.Policy), "policy.yaml"))
+	reviewer.get("/policy/proposal").shows("This change ends change control.").omits("too few")
+	s.Must(s.Gate.Propose("reviewer", rig.ParsePolicy(t, gatetest.Policy+"change_control: {approver: qa-haed}\n"), "policy.yaml"))
+	reviewer.get("/policy/proposal").shows("too few people can sign as qa-haed").omits("ends change control")
+}
+
 func TestWhatIsOutsideEveryWorkflowIsMarked(t *testing.T) {
 	s := newSite(t)
 	c, reviewer := s.Ask("close", `{}`), s.as("reviewer")

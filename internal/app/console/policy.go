@@ -27,6 +27,7 @@ type policyPage struct {
 	*policy.Policy
 	State      *service.State
 	Controlled bool
+	Warnings   []string
 	Allowed    bool   // the visitor can propose
 	Fault      string // why an upload was not taken
 	Changes    []dossier.Change
@@ -54,6 +55,7 @@ func (c *console) showPolicy(v *visit, status int, fault string) error {
 		return err
 	}
 	page.Controlled = page.State.Controlled
+	page.Warnings = authority.PolicyWarnings(page.Policy, page.State, c.Store.Now())
 	page.Allowed = page.Controlled && authority.CanOperate(v.account, c.Store.Now())
 	return c.render(v, status, "policy", page)
 }

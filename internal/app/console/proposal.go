@@ -11,18 +11,20 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 	"github.com/holdpoint/holdpoint/internal/view/policies"
 	"github.com/holdpoint/holdpoint/internal/view/replay"
 )
 
 type proposalPage struct {
 	*service.Proposal
-	Approver string // the role that the second signature needs
-	Narrows  string // empty unless sessions leave governance
-	Warnings []string
-	Diff     []diffLine
-	Replay   replayed
-	Signing  signingForm
+	Approver    string // the role that the second signature needs
+	Narrows     string // empty unless sessions leave governance
+	EndsControl string // empty unless change control ends
+	Warnings    []string
+	Diff        []diffLine
+	Replay      replayed
+	Signing     signingForm
 }
 
 func (c *console) proposal(v *visit) error {
@@ -53,12 +55,13 @@ func (c *console) proposal(v *visit) error {
 		return v.redirect("/policy")
 	}
 	page := proposalPage{
-		Proposal: state.Proposal,
-		Approver: inForce.ChangeApprover(),
-		Warnings: proposed.Warnings(),
-		Narrows:  proposed.NarrowingWarning(inForce),
-		Diff:     nearChanges(diff(string(inForce.Source()), string(proposed.Source()))),
-		Signing:  form,
+		Proposal:    state.Proposal,
+		Approver:    inForce.ChangeApprover(),
+		Warnings:    authority.PolicyWarnings(proposed, state, c.Store.Now()),
+		EndsControl: proposed.ControlWarning(inForce),
+		Narrows:     proposed.NarrowingWarning(inForce),
+		Diff:        nearChanges(diff(string(inForce.Source()), string(proposed.Source()))),
+		Signing:     form,
 	}
 	page.Replay, err = c.replays.of(ctx, c.Store, state.Proposal.Entry, inForce, proposed)
 	if err != nil {

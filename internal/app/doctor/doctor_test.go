@@ -274,8 +274,22 @@ func TestThePolicyAndItsPeople(t *testing.T) {
 	c.finds("warning policy: .*to propose it", "ok roles")
 	c.serve()
 	c.finds("warning policy: .*It is proposed")
+	write(t, file, rules)
+	c.finds("warning policy: This policy drops change_control")
 	c.Policy = ""
 	c.finds("ok policy: .*stays without a file")
+}
+
+func TestAnyRoleOfAChoiceWillDoButNobodyCountsTwice(t *testing.T) {
+	t.Parallel()
+	c := newClinic(t, storetest.SQLite(t))
+	write(t, c.Policy, "version: 1\nunmatched: {approvers: [{any_of: [qa, deputy]}, {role: owner}]}\n")
+	c.finds(`warning roles: too few people can sign as qa or deputy: 0 of 1\.`)
+	s := c.serve()
+	c.person(s, "first", "deputy", "owner")
+	c.finds(`warning roles: too few people can sign as 1 × \(qa or deputy\) and 1 × owner: 1 of 2\.`)
+	c.person(s, "second", "deputy")
+	c.finds("ok roles: enough people can sign as owner, qa or deputy")
 }
 
 func TestThePlatformsAnswers(t *testing.T) {

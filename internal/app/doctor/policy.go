@@ -37,6 +37,9 @@ func (e *examination) policy(context.Context) (found []Finding) {
 		found = append(found, warn("%s", narrowing).
 			then("See with holdpoint policy replay which agents that concerns."))
 	}
+	if ending := file.ControlWarning(current); ending != "" {
+		found = append(found, warn("%s", ending).then("Put change_control back in the file, unless that is meant."))
+	}
 	return append(found, compareWithInForce(file, c))
 }
 

@@ -99,7 +99,7 @@ func (l *loader) rule(n node, names map[string]int) *rule {
 	l.limitToWorkflows(r, f["workflows"])
 	l.matcher(r, f)
 	l.secrets(r, f["secrets"])
-	r.review = l.review(f["review"], verdict.Requirement{Rule: r.name, Approvers: oneReviewer})
+	l.ruleReview(r, n, f["review"])
 	r.record = l.record(f["record"])
 	return r
 }

@@ -221,6 +221,12 @@ func TestWarningsNameRiskyChoices(t *testing.T) {
 		rule(`tools: [web_fetch], hosts: ["*.github.io"], then: allow`): "unrelated owners",
 		source(`{name: r, tier: read, tools: [read], then: deny}`):      "has no why",
 
+		rule(`tools: [read], then: review`):                                    `^p.yaml:3: the rule "r" has no deadline`,
+		rule(`tools: [read], then: review, review: {approvers: [{role: qa}]}`): "no deadline",
+		rule(`tools: [read], then: review, review: {expire: 1d}`):              "^$",
+		rule(`tools: [read], then: review, review: {escalate: {after: 1h}}`):   "^$",
+		"version: 1\nunmatched: {approvers: [{role: qa}]}":                     "^$",
+
 		"version: 1\nunmatched: {escalate: {after: 2h}, expire: 1h}": "expires before",
 		"version: 1\nworkflows: [{name: w, agents: [helper]}]":       "agent's id",
 

@@ -118,6 +118,20 @@ func (p *Policy) Unmatched() verdict.Requirement { return p.unmatched }
 // does not ask for change control.
 func (p *Policy) ChangeApprover() string { return p.changeApprover }
 
+// ControlWarning returns a warning if p drops the change control of the policy before it, and otherwise "".
+func (p *Policy) ControlWarning(before *Policy) string {
+	if before.changeApprover == "" || p.changeApprover != "" || p.IsNone() { // no file leaves the policy in force
+		return ""
+	}
+	return "This policy drops change_control. Under it, whoever can edit the file on the host changes the rules, and nobody signs."
+}
+
+// ChangeWarnings lists what is given up if p replaces the policy before it.
+func (p *Policy) ChangeWarnings(before *Policy) []string {
+	warnings := []string{p.NarrowingWarning(before), p.ControlWarning(before)}
+	return slices.DeleteFunc(warnings, func(w string) bool { return w == "" })
+}
+
 // StopsOnBypass reports whether a bypass of a controlled or reserved rule stops its session.
 func (p *Policy) StopsOnBypass() bool { return !p.onlyRecordsBypass }
 

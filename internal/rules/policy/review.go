@@ -22,6 +22,15 @@ var (
 	neverApprove = []string{"admin", "auditor", "executor"}
 )
 
+// ruleReview reads the review block of the rule at n. Unlike the unmatched review, it has no deadline by default.
+func (l *loader) ruleReview(r *rule, n, block node) {
+	r.review = l.review(block, verdict.Requirement{Rule: r.name, Approvers: oneReviewer})
+	hasDeadline := r.review.Overdue > 0 || r.review.Expire > 0
+	if r.then == verdict.Review && !hasDeadline {
+		l.warnf(n, "the rule %q has no deadline, so its calls can wait for ever; give its review escalate or expire", r.name)
+	}
+}
+
 // review reads a review block over the defaults in r.
 func (l *loader) review(n node, r verdict.Requirement) verdict.Requirement {
 	f := l.Fields(n, nil, "approvers", "escalate", "expire")

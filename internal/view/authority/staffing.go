@@ -12,6 +12,11 @@ import (
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
+// PolicyWarnings lists a policy's own warnings, and then its Shortages.
+func PolicyWarnings(p *policy.Policy, state *service.State, now time.Time) []string {
+	return append(p.Warnings(), Shortages(p, state, now)...)
+}
+
 // Shortages says where too few people can sign for what a policy asks, each as in "too few people can
 // sign as qa: 1 of 2 in assay". The state is nil if there is no store yet.
 func Shortages(p *policy.Policy, state *service.State, now time.Time) (shortages []string) {
