@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -21,6 +22,7 @@ type plant struct {
 	*rig.Rig
 	terminal
 	kill func()
+	log  string // the file that has the present server's messages
 }
 
 const plantPolicy = `version: 1
@@ -75,7 +77,7 @@ func (p *plant) serve(args ...string) string {
 	p.must(err)
 	defer log.Close()
 	cmd := p.command(t.Context(), append([]string{"serve", "--listen", "127.0.0.1:0", "--reads-per-minute", "100000"}, args...)...)
-	cmd.Stderr = log
+	cmd.Stderr, p.log = log, log.Name()
 	p.must(cmd.Start())
 	p.kill = func() { _, _ = cmd.Process.Kill(), cmd.Wait() }
 	var rest string
@@ -124,6 +126,29 @@ func TestARestartWithoutThePolicyKeepsItInForce(t *testing.T) {
 	if c := p.Call(id); c.Class != call.RuleDenied {
 		t.Errorf("under sync, the reserved call is %s", c.Class)
 	}
+}
+
+// logs waits until the server has written a line that matches the pattern.
+func (p *plant) logs(pattern string) {
+	rig.Eventually(p.t, "it logs "+pattern, func() bool {
+		text, err := os.ReadFile(p.log)
+		p.must(err)
+		return regexp.MustCompile(pattern).Match(text)
+	})
+}
+
+func TestAStartWarnsOfMissingPeopleAndOfTheEndOfControl(t *testing.T) {
+	p := newPlant(t, "version: 1\nchange_control: {approver: qa}\n")
+	url := p.serve("--policy", "policy.yaml")
+	p.logs("needs more people.*too few people can sign as qa: 0 of 1")
+	p.person(url, "first", service.RoleGrant{Role: "qa"})
+	p.person(url, "second", service.RoleGrant{Role: "reviewer"})
+
+	p.write("policy.yaml", plantPolicy)
+	p.serve("--policy", "policy.yaml")
+	p.logs("has no deadline")
+	p.logs("check the proposed policy.*drops change_control")
+	p.logs("check the proposed policy.*too few people can sign as qa: 1 of 2")
 }
 
 func TestSyncKeepsTheModeAndObservingDoesNotBeginUnderAStop(t *testing.T) {
