@@ -12,6 +12,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/goccy/go-yaml"
+
+	"github.com/holdpoint/holdpoint/internal/lib/yamltree"
 )
 
 // A Scenario is a set of agents and the sessions to start for them.
@@ -49,6 +51,9 @@ func LoadScenario(path string) (Scenario, error) {
 func ParseScenario(text []byte) (scenario Scenario, err error) {
 	text = bytes.TrimPrefix(text, []byte("\ufeff"))
 	if !jsontext.Value(text).IsValid(lenient) {
+		if err := yamltree.CheckSlips(text); err != nil {
+			return Scenario{}, fmt.Errorf("line %w", err)
+		}
 		text, err = yaml.YAMLToJSON(text)
 		if err != nil {
 			return Scenario{}, errors.New(yaml.FormatError(err, false, false))

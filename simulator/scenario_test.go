@@ -56,3 +56,14 @@ func TestBrokenScenarioSaysWhy(t *testing.T) {
 		sim.Close()
 	}
 }
+
+func TestAScenarioNamesAnUnclosedQuoteAndATab(t *testing.T) {
+	for text, want := range map[string]string{
+		"agents:\n  - definition:\n      name: \"a\n      model: \"m\"\n": "line 3: a quote",
+		"agents:\n\t- definition: {}\n":                                   "line 2: YAML does not take a tab",
+	} {
+		if _, err := simulator.ParseScenario([]byte(text)); err == nil || !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("%q: got %v, want %s", text, err, want)
+		}
+	}
+}

@@ -67,7 +67,7 @@ func ReadFile(path string) ([]byte, error) {
 }
 
 // Parse reads src, which is UTF-8, or UTF-16 with a byte-order mark. Any error is an *Error.
-func Parse(src []byte) (Node, error) { return parse(src, checkQuotes, checkTabs, checkTokens) }
+func Parse(src []byte) (Node, error) { return parse(src, checkSlips, checkTokens) }
 
 // ParseAccepted is Parse for a text that was accepted before, and must keep its meaning. In it, a
 // quote may run on over lines that look like keys, and a tab between words is dropped.

@@ -1,12 +1,14 @@
 package yamltree
 
 import (
+	"cmp"
 	"errors"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/token"
 )
 
@@ -18,7 +20,7 @@ var (
 	tabBetweenWords = regexp.MustCompile(`\S\t+\S`)
 )
 
-// syntaxError gives the parser's error a line, and names the slips that the parser words badly.
+// syntaxError gives the parser's error a line.
 func syntaxError(text string, err error) error {
 	if at := misplacedSpace.FindStringIndex(text); at != nil {
 		line := 1 + strings.Count(text[:at[0]], "\n")
@@ -28,16 +30,23 @@ func syntaxError(text string, err error) error {
 	if !ok || e.GetToken() == nil {
 		return errorf(1, "this is not valid YAML: %v", err)
 	}
-	line, message := e.GetToken().Position.Line, e.GetMessage()
-	if strings.Contains(message, "\t") || strings.Contains(message, "tab character") {
-		return errorf(line, "YAML does not take a tab here; use spaces")
-	}
-	return errorf(line, "this is not valid YAML: %s", message)
+	return errorf(e.GetToken().Position.Line, "this is not valid YAML: %s", e.GetMessage())
 }
 
-// checkTabs finds a tab in text with no quotes. The parser would drop it, and join the words beside it.
+// CheckSlips finds what Parse would of unclosed quotes and stray tabs, for a text that another parser is to read.
+func CheckSlips(src []byte) error {
+	text, _ := Decode(src) // it replaces what it cannot decode
+	return checkSlips(lexer.Tokenize(text))
+}
+
+func checkSlips(tokens token.Tokens) error { return cmp.Or(checkQuotes(tokens), checkTabs(tokens)) }
+
+// checkTabs finds a tab that indents, and one in text with no quotes. The parser would drop that, and join the words beside it.
 func checkTabs(tokens token.Tokens) error {
 	for _, t := range tokens {
+		if strings.Contains(t.Error, "\t") || strings.Contains(t.Error, "tab character") {
+			return errorf(t.Position.Line, "YAML does not take a tab here; use spaces")
+		}
 		plain := t.Indicator == token.NotIndicator && t.Type != token.InvalidType
 		if plain && !strings.Contains(t.Value, "\t") && tabBetweenWords.MatchString(t.Origin) {
 			return errorf(t.Position.Line, "a tab stands between two words here; use a space, or put the text in quotes")

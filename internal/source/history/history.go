@@ -191,6 +191,9 @@ var unusedFields = []string{"id", "retry"}
 // readStream reads server-sent events. The SDK's decoder would do, but it names no lines and
 // drops a last frame that lacks its blank line, as one saved from a terminal does.
 func (f *File) readStream() error {
+	if !bytes.Contains(f.text, []byte("\n")) {
+		f.text = bytes.ReplaceAll(f.text, []byte("\r"), []byte("\n")) // the format lets a line end with either
+	}
 	var data [][]byte
 	var offset, start int64
 	flush := func() error {

@@ -14,16 +14,17 @@ const (
 )
 
 var forms = map[string]string{
-	"lines":        first + "\n" + second + "\n",
-	"blank lines":  "\n\n" + first + "\n \n" + second,
-	"array":        "[\n  " + first + ",\n  " + second + "\n]",
-	"pages":        `{"data":[` + first + `],"next_page":"p2"}` + "\n" + `{"data":[` + second + `],"next_page":null}`,
-	"page array":   `[{"data":[` + first + `]},{"data":[]},{"data":[` + second + `]}]`,
-	"with object":  session + "\n" + first + "\n" + second,
-	"wrapped":      `{"session":` + session + `,"events":[` + first + `,` + second + `]}`,
-	"under a key":  `{"tags":["a"],"session_id":"sesn_1","transcript":[` + first + `,` + second + `]}`,
-	"nested":       `{"type":"export","run":{"history":{"data":[` + first + `,` + second + `]}}}`,
-	"in a session": session[:len(session)-1] + `,"log":[` + first + `,` + second + `]}`,
+	"lines":          first + "\n" + second + "\n",
+	"blank lines":    "\n\n" + first + "\n \n" + second,
+	"array":          "[\n  " + first + ",\n  " + second + "\n]",
+	"pages":          `{"data":[` + first + `],"next_page":"p2"}` + "\n" + `{"data":[` + second + `],"next_page":null}`,
+	"page array":     `[{"data":[` + first + `]},{"data":[]},{"data":[` + second + `]}]`,
+	"with object":    session + "\n" + first + "\n" + second,
+	"wrapped":        `{"session":` + session + `,"events":[` + first + `,` + second + `]}`,
+	"under a key":    `{"tags":["a"],"session_id":"sesn_1","transcript":[` + first + `,` + second + `]}`,
+	"nested":         `{"type":"export","run":{"history":{"data":[` + first + `,` + second + `]}}}`,
+	"in a session":   session[:len(session)-1] + `,"log":[` + first + `,` + second + `]}`,
+	"stream with CR": "event: message\rdata: " + first + "\r\rdata: " + second + "\r",
 	"stream": ": connected\n\nevent: message\ndata: " + first + "\n\nevent: ping\ndata: {\"type\":\"ping\"}\n\n" +
 		"event: event_delta\ndata: {\"type\":\"event_delta\"}\n\ndata:" + second,
 }

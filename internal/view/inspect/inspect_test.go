@@ -148,6 +148,8 @@ func TestDriftIsFoundOnlyWhereTheWorkflowPinsAnother(t *testing.T) {
 	for _, test := range []struct{ workflows, agent, given, want string }{
 		{pinned, "{name: a, model: old}", "", ""},
 		{pinned, "{name: a, model: new}", "", "drift!"},
+		{pinned, "{name: a, model: old, skills: [./tables]}", "", "drift!"},
+		{"{name: cork, agents: [agent_1], baseline: {model: m, skills: [skill_1]}}", "{model: m, skills: [./tables]}", "cork", ""},
 		{pinned + "," + free, "{name: a, model: new}", "", ""},
 		{pinned + "," + free, "{name: a, model: new}", "cork", "drift!"},
 		{pinned, "{metadata: {site: cork}, vault_ids: [vlt_1], agent: {name: a, model: old}}", "", ""},
