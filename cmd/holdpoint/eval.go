@@ -3,10 +3,13 @@ package main
 import (
 	"bufio"
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
+	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/mattn/go-isatty"
 
 	"github.com/holdpoint/holdpoint/evidence"
@@ -26,6 +29,8 @@ type policyEvalCommand struct {
 	File     string `arg:"" optional:"" default:"-" help:"@eval_file"`
 	Policy   string `required:"" env:"HOLDPOINT_POLICY" placeholder:"FILE" help:"The policy."`
 	Workflow string `placeholder:"NAME" help:"The workflow that the calls' session is in. The default comes from the session object."`
+	Now      string `placeholder:"TIME" help:"@eval_now"`
+	Record   string `placeholder:"JSON" help:"The record's values, for a condition that reads record. Nothing is looked up."`
 	Format   string `enum:"json,text" default:"json" help:"json for a line of JSON for each call, or text."`
 }
 
@@ -42,7 +47,29 @@ type evaluation struct {
 	Approvers []verdict.Approver `json:"approvers,omitzero"`
 }
 
+// supposed returns the facts that the flags give for every call.
+func (c *policyEvalCommand) supposed() (now time.Time, fetched policy.Fetched, err error) {
+	if c.Record != "" {
+		fetched.Supposed = []byte(c.Record)
+		if record := jsontext.Value(c.Record); record.Kind() != '{' || !record.IsValid() {
+			return now, fetched, usageError{errors.New(`--record must be a JSON object, such as '{"site": "Cork"}'`)}
+		}
+	}
+	if c.Now == "" {
+		return now, fetched, nil
+	}
+	now, err = policy.ParseTime(c.Now)
+	if err != nil {
+		return now, fetched, usageError{fmt.Errorf("--now %w", err)}
+	}
+	return now, fetched, nil
+}
+
 func (c *policyEvalCommand) Run() error {
+	now, fetched, err := c.supposed()
+	if err != nil {
+		return err
+	}
 	p, err := policy.Load(c.Policy)
 	if err != nil {
 		return err
@@ -60,8 +87,10 @@ func (c *policyEvalCommand) Run() error {
 	if !slices.ContainsFunc(input.Events, func(e wire.Event) bool { return e.Call != nil }) {
 		say("%s holds %s and no tool call. A call looks like this: %s", input.Name, prose.Count(len(input.Events), "event"), exampleCall)
 	}
-	out := bufio.NewWriter(os.Stdout)
+	out, debits := bufio.NewWriter(os.Stdout), policy.Debits{}
 	err = c.eachCall(p, input, func(id string, subject policy.Call, governed bool) error {
+		subject.Now, subject.Fetched = cmp.Or(now, subject.Now, time.Now()), fetched
+		subject.Counting = policy.Counting{Counters: debits, At: subject.Now}
 		v, misses := verdict.ForUngoverned(), []policy.Miss(nil)
 		if governed {
 			v = p.Judge(subject)
@@ -69,6 +98,7 @@ func (c *policyEvalCommand) Run() error {
 		if governed && v.Then != verdict.Allow {
 			misses = p.Misses(subject)
 		}
+		debits.Add(v)
 		if c.Format == "text" {
 			_, err := fmt.Fprintf(out, "%s  %s  %s\n%s", headline(v), visible.Line(subject.Tool.String()), id, explain(v, misses))
 			return err

@@ -39,9 +39,10 @@ var (
 		"seq", "at", "class", "state", "custom", "tool", "reason", "workflow", "duty", "unsettled", "urgency", "timer", "owner",
 		"record", "named", "uncased", "erased", "lookup", "cell", "queued", "request")
 	signerTable    = newTable("signers", "seq", "at", "workflow", "signer", "decision", "queued", "signed")
+	debitTable     = newTable("debits", "counter", "at")
 	exceptionTable = newTable("exceptions", "cause", "opened", "open", "owner", "due")
 
-	tables = []*table{serviceTable, sessionTable, threadTable, callTable, signerTable, exceptionTable}
+	tables = []*table{serviceTable, sessionTable, threadTable, callTable, signerTable, debitTable, exceptionTable}
 )
 
 type row struct {
@@ -83,11 +84,18 @@ func sessionRows(changes call.Changes) ([]row, error) {
 			set.add(signerTable, s, c.Session, c.ID+" "+s.User, c.Seq, micros(c.When()), c.Workflow,
 				s.User, s.Decision, micros(s.Queued), micros(s.Signed))
 		}
+		set.addDebits(c)
 	}
 	for _, x := range changes.Exceptions {
 		set.add(exceptionTable, x, x.Session, x.ID, string(x.Cause), x.Since().Seq, x.Open(), x.Owner, micros(x.Due))
 	}
 	return set.rows, set.err
+}
+
+func (s *rowSet) addDebits(c *call.Call) {
+	for _, debit := range c.Debits {
+		s.add(debitTable, debit, c.Session, c.ID+" "+debit.Counter, debit.Counter, micros(debit.At))
+	}
 }
 
 // duty is the first of these that holds for a call, so that one small partial index finds every

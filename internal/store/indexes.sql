@@ -102,6 +102,17 @@ CREATE TABLE signers (
 );
 CREATE INDEX signers_by_time ON signers (at, seq, workflow, signer, decision, queued, signed);
 
+-- A row for each limit that a call was debited to. No two debits of a counter have the same time.
+CREATE TABLE debits (
+    session TEXT NOT NULL,
+    id      TEXT NOT NULL,
+    counter TEXT NOT NULL,
+    at      INTEGER NOT NULL,
+    doc     BLOB NOT NULL,
+    PRIMARY KEY (session, id)
+);
+CREATE INDEX debits_by_counter ON debits (counter, at);
+
 CREATE TABLE exceptions (
     session TEXT NOT NULL,
     id      TEXT NOT NULL,

@@ -102,6 +102,9 @@ func (tx *Tx) Append(r Record) int64 {
 	} else {
 		tx.fail(tx.Ledger(r.Session).Apply(e))
 	}
+	if r.Kind == call.KindVerdict && tx.err == nil {
+		tx.putDebits(tx.Ledger(r.Session).Call(r.Key))
+	}
 	return e.Seq
 }
 

@@ -72,18 +72,19 @@ func (g *Gate) Claim(ctx context.Context, worker string, target Target, refresh 
 		}
 		return g.tryClaim(worker, target, shown, f)
 	}
+	isDue := func(c *call.Call) bool { return c.Failures == 0 || !g.store.Now().Before(c.LookupAt()) }
 	x, err := try(nil)
-	if err != nil || !x.awaitsLookup {
-		return x, err
+	const maxLookups = 2 // one for a verdict, and one for its allow
+	for n := 0; n < maxLookups && err == nil && x.awaitsLookup; n++ {
+		target.Call = x.Call
+		var f *fetched
+		f, err = g.fetch(ctx, store.CallKey{Session: target.Session, ID: x.Call}, isDue)
+		if f == nil {
+			break
+		}
+		x, err = try(f)
 	}
-	target.Call = x.Call
-	f, err := g.fetch(ctx, store.CallKey{Session: target.Session, ID: x.Call}, func(c *call.Call) bool {
-		return c.Failures == 0 || !g.store.Now().Before(c.LookupAt())
-	})
-	if err != nil || f == nil {
-		return x, err
-	}
-	return try(f)
+	return x, err
 }
 
 func (g *Gate) tryClaim(worker string, target Target, shown bool, f *fetched) (x Execution, err error) {
@@ -197,6 +198,8 @@ func (o op) whyUnclaimable(by claimant, l *call.Ledger, c *call.Call) *Execution
 // whyNoGrant returns the reply to a claim that has been judged and cannot be granted now, or nil.
 func (o op) whyNoGrant(c *call.Call, f *fetched) *Execution {
 	switch {
+	case c.VerdictAwaitsLookup():
+		return &Execution{Answer: NotYet, Cause: "The call's record is being looked up.", awaitsLookup: true}
 	case c.Decision == nil && c.Verdict == nil:
 		return notYet("Holdpoint is still reading the session.")
 	case c.Decision == nil:
@@ -225,7 +228,7 @@ func (o op) claim(by claimant, l *call.Ledger, c *call.Call) Execution {
 	if c.Waiting() && c.Expired(o.Now()) {
 		o.expire(c)
 	}
-	if c.Waiting() && by.Gateway {
+	if c.Waiting() && by.Gateway && !c.VerdictAwaitsLookup() {
 		o.denyUnreviewed(l, c)
 	}
 	allowMayHaveLeft := c.Allowed() && c.MayHaveBeenSent()

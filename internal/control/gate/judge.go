@@ -38,6 +38,9 @@ func (o op) judgeByPolicy(l *call.Ledger, c *call.Call) {
 		}
 		o.appendOn(c, call.KindVoid, call.Void{Why: why})
 	}
+	if o.linkForCondition(l, c, v) {
+		return
+	}
 	o.appendOn(c, call.KindVerdict, v)
 	o.link(l, c, v.Verdict)
 	if v.Observing || v.Held != "" {
@@ -104,6 +107,10 @@ func (o op) verdict(l *call.Ledger, c *call.Call) call.Verdict {
 		subject.Doubts = append(subject.Doubts, v.Held)
 		v.MayHaveRun = c.RunsOnGrant() && o.mayBeForgotten(c)
 	}
+	if o.policy.HasLimit(c.Tool) {
+		v.CountedAt = o.Now()
+		subject.Counting = policy.Counting{Counters: o.Tx, At: v.CountedAt, Debited: c.Debits}
+	}
 	subject.Opinions = o.opinions(subject)
 	v.Verdict = o.policy.Judge(subject)
 
@@ -136,6 +143,13 @@ func (o op) subject(l *call.Ledger, c *call.Call) policy.Call {
 	subject := facts.Of(&l.Session, c, wire.ParseEvent(o.Entry(c.Seq).Body))
 	if o.policy.LooksBack(c.Tool) {
 		subject.Earlier = l.Past().Before(c)
+	}
+	if o.policy.ReadsRecord(c.Tool) {
+		var answer []byte
+		if c.Seen != nil {
+			answer = o.Entry(c.Seen.Seq).Body
+		}
+		subject.Fetched = facts.Fetched(c, answer)
 	}
 	return subject
 }

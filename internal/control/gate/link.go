@@ -24,6 +24,15 @@ func (o op) link(l *call.Ledger, c *call.Call, v verdict.Verdict) {
 	o.appendOn(c, call.KindLink, next)
 }
 
+// linkForCondition links c to a record that a condition reads, and reports whether v has to wait for its lookup.
+func (o op) linkForCondition(l *call.Ledger, c *call.Call, v call.Verdict) (waits bool) {
+	if v.Record == nil || !v.Record.ForCondition || v.Observing {
+		return false
+	}
+	o.link(l, c, v.Verdict)
+	return c.VerdictAwaitsLookup()
+}
+
 // traceRecord links a call that has had no verdict to link it, and records what its output says of its record.
 func (o op) traceRecord(l *call.Ledger, c *call.Call) {
 	if c.Seq == 0 || c.Imported {

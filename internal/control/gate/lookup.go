@@ -136,8 +136,9 @@ func (o op) lookedUp(f *fetched) *call.Call {
 		link, before := fold.Read[call.Linking](o.Entry(c.Link.Seq).Data), fold.Read[call.Fetched](o.Entry(c.Seen.Seq).Data)
 		data.Mismatches = c.Mismatches(link, before, data, f.exact)
 	}
+	verdictWaited := c.VerdictAwaitsLookup()
 	o.Append(store.Record{Kind: call.KindLookup, Session: l.ID, Key: c.ID, Data: data, Body: answer})
-	if c.Stale && c.AwaitsLookups() {
+	if verdictWaited || (c.Stale && c.AwaitsLookups()) {
 		if c.MayHaveBeenSent() {
 			o.withholdIfOutdated(l, c)
 		} else {

@@ -182,7 +182,8 @@ func (r *Read) Finish(end Ending) (step Step, err error) {
 			if c.Listed != 0 || !o.needsHistory(l, c) {
 				o.judge(l, c)
 			}
-			step.Awaiting = step.Awaiting || c.Waiting() || c.InOutbox()
+			step.noteLookup(c)
+			step.Awaiting = step.Awaiting || c.Waiting() || c.InOutbox() || c.VerdictAwaitsLookup()
 			step.Signed = step.Signed || (c.SignedAndOpen() && c.InOutbox())
 		}
 		for _, c := range l.NeedingRecheck() {

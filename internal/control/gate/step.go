@@ -3,6 +3,7 @@ package gate
 import (
 	"time"
 
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
@@ -10,7 +11,7 @@ import (
 type Step struct {
 	Sends    []Send          // to be sent in this order, and each reported to Replied
 	Turn     *Turn           // there is more to send once it has a slot; nil if there is not
-	Lookups  []store.CallKey // calls whose allows wait for LookUp
+	Lookups  []store.CallKey // calls whose allows or verdicts wait for LookUp
 	ResendAt time.Time       // when a read of history could justify another attempt; zero if none is in view
 	Urgent   bool            // a call waits on a read of history, or one could reveal a bypass
 	MayStop  bool            // a read of history could confirm a bypass that stops the session
@@ -33,5 +34,12 @@ type Step struct {
 func (s *Step) resendBy(t time.Time) {
 	if !t.IsZero() && (s.ResendAt.IsZero() || t.Before(s.ResendAt)) {
 		s.ResendAt = t
+	}
+}
+
+// noteLookup asks for the lookup that c's verdict waits for, if there is one.
+func (s *Step) noteLookup(c *call.Call) {
+	if c.VerdictAwaitsLookup() {
+		s.Lookups = append(s.Lookups, store.CallKey{Session: c.Session, ID: c.ID})
 	}
 }

@@ -58,6 +58,7 @@ func (o op) judgeStreamed(l *call.Ledger, events []wire.Event, step *Step) (hasA
 			continue
 		}
 		o.judge(l, c)
+		step.noteLookup(c)
 		hasAnswers = hasAnswers || c.InOutbox()
 	}
 	return hasAnswers

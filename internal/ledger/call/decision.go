@@ -2,8 +2,10 @@ package call
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 // These fold the entries that lead from a verdict to a decision. They refuse what no release may
@@ -31,6 +33,18 @@ func (l *Ledger) judged(c *Call, v Verdict) {
 		}
 	}
 	c.Verdict, c.Stale = &v, false
+	c.noteDebits(v)
+}
+
+func (r *Review) noteDebits(v Verdict) {
+	if r.Counted.Seq == 0 && !v.CountedAt.IsZero() {
+		r.Counted = Stamp{v.Seq, v.CountedAt}
+	}
+	for _, debit := range v.Debits {
+		if !slices.ContainsFunc(r.Debits, func(made verdict.Debit) bool { return made.Counter == debit.Counter }) {
+			r.Debits = append(r.Debits, debit)
+		}
+	}
 }
 
 func (l *Ledger) escalated(c *Call, _ noData) { c.Escalated = l.now }

@@ -85,6 +85,8 @@ type Verdict struct {
 
 	MayHaveRun bool `json:"may_have_run,omitzero"` // a restore may have lost a grant of this custom call
 	ViaGateway bool `json:"via_gateway,omitzero"`  // the call can reach its system only on the gateway's grant
+
+	CountedAt time.Time `json:"counted_at,omitzero"` // the end of the time that limits were counted over; zero if its tool has none
 }
 
 // Ungoverned reports whether the session is in no workflow, so that the call is never answered.

@@ -58,6 +58,7 @@ type KeptCall struct {
 	System     string           `json:"record_system,omitzero"`
 	Record     string           `json:"record_id,omitzero"`
 	Exceptions []string         `json:"exceptions,omitzero"`
+	Debits     []verdict.Debit  `json:"debits,omitzero"` // so that an erasure frees no limit
 	Figures
 }
 
@@ -118,7 +119,7 @@ func (c *Call) Keep() KeptCall {
 	t := c.ReportDimensions()
 	k := KeptCall{
 		Stamp: c.Stamp, At: c.At, Imported: c.Imported, Class: c.Class, State: c.State, Tool: c.Tool, ReasonCode: c.ReasonCode,
-		Config: c.Config.Hash, Agent: c.Config.Agent, Workflow: c.Workflow, Exceptions: c.Raised,
+		Config: c.Config.Hash, Agent: c.Config.Agent, Workflow: c.Workflow, Exceptions: c.Raised, Debits: c.Debits,
 		Figures: Figures{t.Tier, t.Lacks, t.Wait, c.QueueTime().Milliseconds(), c.Signers()},
 	}
 	if c.RecordKey() != "" {
@@ -177,6 +178,7 @@ func (l *Ledger) keptCall(id string, k KeptCall) {
 		Sighting: Sighting{Stamp: k.Stamp, At: k.At, Imported: k.Imported},
 		Tool:     k.Tool, ReasonCode: k.ReasonCode, Config: Config{Hash: k.Config, Agent: k.Agent}, Workflow: k.Workflow,
 	}
+	c.Debits = k.Debits
 	if k.Record != "" {
 		c.Link = &Link{Record: verdict.Record{System: k.System, ID: k.Record}}
 	}

@@ -88,6 +88,11 @@ func (c *Call) lookedUpSinceDecided() bool {
 	return c.WhyUnverified() == "" && !c.Stale && c.Decision != nil && c.Lookup.Decision == c.Decision.Seq
 }
 
+// VerdictAwaitsLookup reports whether a rule's condition reads the call's record, which has yet to be looked up.
+func (c *Call) VerdictAwaitsLookup() bool {
+	return c.NeedsLookup() && c.Link.ForCondition && c.Lookup == nil && c.Decision == nil && c.Decidable()
+}
+
 // AwaitsLookups reports whether a lookup could change what becomes of the call.
 func (c *Call) AwaitsLookups() bool {
 	givenUp := c.Withheld != "" || (c.Answerable() && c.Abandoned())
@@ -96,6 +101,8 @@ func (c *Call) AwaitsLookups() bool {
 		return false
 	case c.Decision != nil:
 		return c.Allowed()
+	case c.VerdictAwaitsLookup():
+		return true
 	}
 	return c.Waiting() && c.Verdict.Then == verdict.Review && !c.Verdict.Observing
 }
@@ -155,6 +162,9 @@ func (l *Ledger) lookedUp(c *Call, k Lookup) {
 	}
 	if moved != "" {
 		c.Moved, c.Stale = moved, true
+	}
+	if c.Link.ForCondition && c.Waiting() { // its verdict was given without the record
+		c.Stale = true
 	}
 	if !c.MayHaveBeenSent() { // an allow that has left rests on the old version for good
 		c.Seen = &k

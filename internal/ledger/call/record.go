@@ -66,9 +66,7 @@ func (k *RecordCheck) SameLookup(r *verdict.Record) bool {
 	if !asksForLookup || !k.NeedsLookup() {
 		return asksForLookup == k.NeedsLookup()
 	}
-	linked := k.Link.Record
-	linked.Rule = r.Rule
-	return linked == *r
+	return k.Link.Is(*r) && k.Link.Version == r.Version
 }
 
 func (l *Ledger) linked(c *Call, link Link) {

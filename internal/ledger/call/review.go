@@ -22,6 +22,8 @@ type Review struct {
 	Lapsed          []evidence.Signature `json:"lapsed,omitzero"` // given for a requirement or a decision that no longer stands
 	Decision        *Decision            `json:"decision,omitzero"`
 	Voided          []Decision           `json:"voided,omitzero"`
+	Debits          []verdict.Debit      `json:"debits,omitzero"`  // of all its verdicts, one for each counter
+	Counted         Stamp                `json:"counted,omitzero"` // the first verdict that counted limits, with its CountedAt
 }
 
 // Allowed reports whether Holdpoint's decision on the call is to allow it.

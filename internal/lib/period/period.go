@@ -19,9 +19,9 @@ type Period struct {
 // month in zone. A day or a month given as to belongs to the period; a time does not.
 func Parse(from, to, zone string) (Period, error) {
 	zone = strings.TrimSpace(zone)
-	location := locationOf(zone)
-	if zone != "" && location == nil {
-		return Period{}, fmt.Errorf("%.60q is not a time zone; name one such as UTC or Europe/Dublin", zone)
+	location, err := Zone(zone)
+	if zone != "" && err != nil {
+		return Period{}, err
 	}
 	start, _, err := parseBound(from, location)
 	if err != nil {
@@ -35,6 +35,15 @@ func Parse(from, to, zone string) (Period, error) {
 		return Period{}, fmt.Errorf("the period from %s to %s ends before it begins", from, to)
 	}
 	return Period{From: start, Until: end, Zone: zone}, nil
+}
+
+// Zone returns the time zone with a name such as Europe/Dublin.
+func Zone(name string) (*time.Location, error) {
+	location := locationOf(name)
+	if location == nil {
+		return nil, fmt.Errorf("%.60q is not a time zone; name one such as UTC or Europe/Dublin", name)
+	}
+	return location, nil
 }
 
 // locationOf returns nil unless zone names a place. "Local" does not, since it depends on the machine.

@@ -11,7 +11,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
-// sized returns a policy of n rules. Eleven are about the calls below; the rest are about other tools.
+// sized returns a policy of n rules. Thirteen are about the calls below; the rest are about other tools.
 func sized(b *testing.B, n int) *policy.Policy {
 	all := []string{
 		`{name: look, tier: read, tools: [bash], commands: [ls, cat, wc, grep, head, git status], then: allow, why: W.}`,
@@ -26,6 +26,9 @@ func sized(b *testing.B, n int) *policy.Policy {
 		`{name: sign, tier: reserved, tools: ["mcp:*/sign_*"], then: deny, why: W.}`,
 		`{name: amend, tier: controlled, tools: ["mcp:lims/amend_result"], when: input.status != "draft", then: review, why: W., ` +
 			`record: {id: input.result_id}}`,
+		`{name: hours, tier: draft, tools: ["mcp:erp/book"], then: allow, why: W., ` +
+			`when: 'now.getHours("Europe/Dublin") >= 9 && now.getHours("Europe/Dublin") < 17'}`,
+		`{name: orders, tier: draft, tools: ["mcp:erp/order"], limit: {per: 1d, max: 1000, sum: input.n, by: input.to}, then: allow, why: W.}`,
 	}
 	for i := len(all); i < n; i++ {
 		tool := []string{"mcp:lims/tool_%d", "mcp:server_%d/*", "custom:tool_%d"}[i%3]
@@ -36,7 +39,10 @@ func sized(b *testing.B, n int) *policy.Policy {
 
 func BenchmarkJudge(b *testing.B) {
 	for _, n := range []int{100, 1100} {
-		p := sized(b, n)
+		p, debits := sized(b, n), policy.Debits{}
+		placed := call(mcp("erp", "order"), `{"to": "Acme", "n": 12.5}`)
+		placed.Counting = policy.Counting{Counters: debits, At: monday}
+		debits.Add(p.Judge(placed))
 		for _, tc := range []struct {
 			name string
 			call policy.Call
@@ -51,6 +57,8 @@ func BenchmarkJudge(b *testing.B) {
 				"document", with("write", "file_path", "/mnt/notes/summary.md", "content",
 					strings.Repeat("The assay result was higher than expected, though within range.\n", 16)), allow,
 			},
+			{"time", policy.Call{Tool: mcp("erp", "book"), Input: []byte(`{}`), Now: monday}, allow},
+			{"limit", placed, allow},
 			{"hosts", fetch("https://www.ich.org/page/quality-guidelines"), allow},
 		} {
 			b.Run(fmt.Sprintf("rules=%d/%s", n, tc.name), func(b *testing.B) {

@@ -1,6 +1,10 @@
 package policy
 
 import (
+	"fmt"
+	"strings"
+	"time"
+
 	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
@@ -13,8 +17,11 @@ type Call struct {
 	Session    Session
 	Agent      Agent
 	Earlier    verdict.Earlier // nil if unknown, and then a rule that looks back cannot tell
-	Opinions   []Opinion       // of the rules written in Go
-	Doubts     []string        // the caller's reasons why no rule may allow, as sentences; a deny rule still denies
+	Now        time.Time       // zero if unknown, and then a condition on the time cannot tell
+	Fetched    Fetched
+	Counting   Counting
+	Opinions   []Opinion // of the rules written in Go
+	Doubts     []string  // the caller's reasons why no rule may allow, as sentences; a deny rule still denies
 }
 
 // Session is the session that a call belongs to.
@@ -37,4 +44,13 @@ type Agent struct {
 	Name    string
 	Model   string
 	Version int
+}
+
+// ParseTime reads the time that a trial gives for Call.Now. It must say its offset, since a rule's zone need not be this machine's.
+func ParseTime(text string) (time.Time, error) {
+	t, err := time.Parse(time.RFC3339, strings.Replace(text, " ", "T", 1))
+	if err != nil {
+		return t, fmt.Errorf("must be a time with its offset, such as 2027-03-01T09:30:00Z or 2027-07-01T09:30:00+01:00, not %q", shorten(text))
+	}
+	return t, nil
 }

@@ -32,5 +32,5 @@ func (p *Policy) Reserves(t agentconfig.Tool, workflow string) bool {
 func (p *Policy) alwaysMatches(r *rule, in string) bool {
 	missesOne := slices.ContainsFunc(p.workflows, func(w workflow) bool { return !slices.Contains(r.workflows, w.name) })
 	applies := r.workflows == nil || !missesOne || slices.Contains(r.workflows, in)
-	return applies && r.when == nil && r.matcher == nil && !r.secrets
+	return applies && !r.isConditional()
 }

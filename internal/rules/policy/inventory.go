@@ -16,7 +16,7 @@ type Rule struct {
 	Why         string
 	Tools       []Pattern
 	Workflows   []string // empty for all
-	Conditional bool     // it has a condition, a matcher or secrets, so it may not match every call to its tools
+	Conditional bool     // it has a condition, a matcher, secrets or a limit, so it may not match every call to its tools
 
 	GuardsReads   bool // it keeps a tool that reads from listed paths
 	HasMatcher    bool
@@ -42,9 +42,8 @@ type CustomTool struct {
 func (p *Policy) Rules() []Rule {
 	rules := make([]Rule, len(p.rules))
 	for i, r := range p.rules {
-		conditional := r.when != nil || r.matcher != nil || r.secrets
 		rules[i] = Rule{
-			Name: r.name, Tier: r.tier, Then: r.then, Why: r.why, Tools: r.tools, Workflows: r.workflows, Conditional: conditional,
+			Name: r.name, Tier: r.tier, Then: r.then, Why: r.why, Tools: r.tools, Workflows: r.workflows, Conditional: r.isConditional(),
 			GuardsReads: r.guardsReads(), HasMatcher: r.matcher != nil, OpaqueCommand: r.opaqueCommand(),
 		}
 	}

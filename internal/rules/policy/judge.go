@@ -8,7 +8,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
-// maxMisses bounds how many allow rules explain why they do not cover a call.
+// maxMisses bounds how many allow rules explain why they do not cover a call. A limit that is reached is always told.
 const maxMisses = 3
 
 // Judge gives the verdict on c. It allows only if an allow rule certainly matches, no stricter rule
@@ -28,7 +28,7 @@ func (p *Policy) Judge(call Call) (v verdict.Verdict) {
 	hits = append(hits, p.testPathsOfShell(c, hits)...)
 	slices.SortStableFunc(hits, strictestFirst) // equals stay in order of name
 
-	record := namedRecord(hits, c)
+	record := namedRecord(namers(hits, misses), c)
 	if record != nil && record.Lookup != "" {
 		// An allow would wait for ever for a lookup that cannot be made. A person can deny the call.
 		if _, err := p.System(record.System).Lookup.Query(record.ID); err != nil {
@@ -59,6 +59,9 @@ func (p *Policy) Judge(call Call) (v verdict.Verdict) {
 	if v.Then == verdict.Review {
 		v.Reviews = p.reviews(hits, len(c.doubts) > 0)
 	}
+	if v.Then == verdict.Allow {
+		v.Debits = c.debits
+	}
 	return v
 }
 
@@ -66,13 +69,13 @@ func (p *Policy) Judge(call Call) (v verdict.Verdict) {
 // A rule that cannot tell is a miss if it allows, and otherwise a hit.
 func (p *Policy) testRules(c *parsedCall) (hits []hit, misses []miss) {
 	for _, r := range p.rulesAbout(c.tool) {
-		f := r.test(c)
+		f, atLimit := r.test(c)
 		allows := r.then == verdict.Allow
 		switch {
 		case f.answer == yes, f.answer == unsure && !allows:
 			hits = append(hits, hit{rule: r, Match: r.match(f, c)})
-		case allows && len(misses) < maxMisses:
-			misses = append(misses, miss{r, f})
+		case atLimit, allows && len(misses) < maxMisses:
+			misses = append(misses, miss{r, f, atLimit})
 		}
 	}
 	return hits, misses
@@ -97,6 +100,22 @@ func (h hit) doubt() string {
 type miss struct {
 	rule *rule
 	finding
+	atLimit bool
+}
+
+// namers returns the rules that may name the call's record. A limit that is reached does not spare a call its lookup.
+func namers(hits []hit, misses []miss) (rules []*rule) {
+	for _, h := range hits {
+		if h.rule.record != nil {
+			rules = append(rules, h.rule)
+		}
+	}
+	for _, m := range misses {
+		if m.atLimit && m.rule.record != nil {
+			rules = append(rules, m.rule)
+		}
+	}
+	return rules
 }
 
 // explainVerdict writes a verdict's Why. It repeats no sentence.

@@ -56,6 +56,7 @@ func (l *loader) load(root node) {
 	p.index = newIndex(p.rules)
 	p.pathRules = slices.DeleteFunc(slices.Clone(p.rules), func(r *rule) bool { return !r.guardsPaths() })
 	l.checkLookupTools()
+	l.warnOfIdleLimits()
 }
 
 // name reads a name that is not yet in taken, and notes its line there.
@@ -73,7 +74,7 @@ func (l *loader) name(n node, taken map[string]int) string {
 
 func (l *loader) rule(n node, names map[string]int) *rule {
 	f := l.Fields(n, []string{"name", "tier", "tools", "then"},
-		"why", "when", "workflows", "commands", "read_only", "paths", "hosts", "secrets", "review", "record")
+		"why", "when", "workflows", "commands", "read_only", "paths", "hosts", "secrets", "review", "record", "limit")
 	r := &rule{
 		name: l.name(f["name"], names),
 		tier: yamltree.OneOf(&l.Reader, f["tier"], "tier", tiers),
@@ -101,6 +102,8 @@ func (l *loader) rule(n node, names map[string]int) *rule {
 	l.secrets(r, f["secrets"])
 	l.ruleReview(r, n, f["review"])
 	r.record = l.record(f["record"])
+	l.checkRecordIsFetched(r, f["when"])
+	l.limit(r, f["limit"])
 	return r
 }
 

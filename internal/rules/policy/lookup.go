@@ -171,5 +171,7 @@ func (l *Lookup) Version(answer []byte) string {
 
 // Values reads the record's values from a lookup's answer, by field.
 func (l *Lookup) Values(answer []byte) map[string]string {
-	return cmp.Or(l.values, wholeAnswer()).Fields(&expr.Vars{Answer: answer})
+	return l.valuesExpr().Fields(&expr.Vars{Answer: answer})
 }
+
+func (l *Lookup) valuesExpr() *expr.Expr { return cmp.Or(l.values, wholeAnswer()) }

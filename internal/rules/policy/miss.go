@@ -24,7 +24,7 @@ func (p *Policy) Misses(call Call) (misses []Miss) {
 	}
 	c := p.parseCall(call)
 	for _, r := range allowRules {
-		if f := r.test(c); f.answer != yes {
+		if f, _ := r.test(c); f.answer != yes {
 			misses = append(misses, Miss{r.name, c.explain(f)})
 		}
 	}

@@ -9,15 +9,21 @@ import (
 	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
 	"github.com/holdpoint/holdpoint/internal/rules/policy/expr"
 	"github.com/holdpoint/holdpoint/internal/rules/policy/shell"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 // parsedCall is a call as rules see it. Each part is parsed at most once, however many rules ask.
 type parsedCall struct {
-	policy *Policy
-	tool   agentconfig.Tool
-	input  []byte
-	vars   expr.Vars
-	doubts []string
+	policy   *Policy
+	tool     agentconfig.Tool
+	input    []byte
+	vars     expr.Vars
+	doubts   []string
+	fetched  Fetched
+	counting Counting
+
+	debits  []verdict.Debit // of the rules so far whose limits it fits
+	readers []*rule         // those so far whose conditions depend on the record
 
 	line   *shell.Line // nil until a rule needs it, as are the next three
 	file   *target
@@ -27,7 +33,9 @@ type parsedCall struct {
 
 func (p *Policy) parseCall(c Call) *parsedCall {
 	parsed := &parsedCall{policy: p, tool: c.Tool, input: c.Input, doubts: append([]string(nil), c.Doubts...)}
+	parsed.fetched, parsed.counting = c.Fetched, c.Counting
 	parsed.vars = expr.Vars{
+		Now:        c.Now,
 		Evaluation: c.Evaluation,
 		Tool:       expr.Tool{Kind: string(c.Tool.Kind), Server: c.Tool.Server, Name: c.Tool.Name},
 		Agent:      expr.Agent(c.Agent),

@@ -72,21 +72,21 @@ func identifier(e *expr.Expr, vars *expr.Vars) string {
 	return strings.ToValidUTF8(text, "\uFFFD")
 }
 
-// namedRecord returns the most useful of the records that the hits name, and of equals the first.
-// It returns nil if they name none.
-func namedRecord(hits []hit, c *parsedCall) (best *verdict.Record) {
-	for _, h := range hits {
-		if h.rule.record == nil {
-			continue
-		}
-		r := h.rule.record.read(&c.vars)
+// namedRecord returns the most useful of the records that the rules name, and of equals the first.
+// It returns nil if they name none. The rules that read the record come last, whether or not they
+// match, so that what a lookup shows cannot change which record is looked up.
+func namedRecord(rules []*rule, c *parsedCall) (best *verdict.Record) {
+	rules = slices.DeleteFunc(rules, func(r *rule) bool { return slices.Contains(c.readers, r) })
+	for _, rule := range append(rules, c.readers...) {
+		r := rule.record.read(&c.vars)
 		if r == (verdict.Record{}) {
 			continue
 		}
-		r.Rule = h.Name
+		r.Rule = rule.name
 		if best == nil || usefulness(r) > usefulness(*best) {
 			best = new(r)
 		}
+		best.ForCondition = best.ForCondition || (slices.Contains(c.readers, rule) && best.Is(r))
 	}
 	return best
 }

@@ -23,6 +23,7 @@ type rule struct {
 	matcher   *matcher // nil for none
 	secrets   bool
 	when      *expr.Expr          // nil for none
+	limit     *limit              // nil for none
 	review    verdict.Requirement // used only if then is Review
 	record    *recordSource
 }
@@ -31,8 +32,22 @@ func (r *rule) names(t agentconfig.Tool) bool {
 	return slices.ContainsFunc(r.tools, func(p Pattern) bool { return p.Matches(t) })
 }
 
-// test says whether the rule matches a call to one of its tools.
-func (r *rule) test(c *parsedCall) finding {
+// isConditional reports whether the rule can miss a call to its tools, in its workflows.
+func (r *rule) isConditional() bool {
+	return r.when != nil || r.matcher != nil || r.secrets || r.limit != nil
+}
+
+// test says whether the rule matches a call to one of its tools. atLimit is true if only its limit stands in the way.
+func (r *rule) test(c *parsedCall) (f finding, atLimit bool) {
+	f = r.covers(c)
+	if r.limit == nil || f.answer != yes {
+		return f, false
+	}
+	f = c.both(f, r.fits(c))
+	return f, f.answer != yes
+}
+
+func (r *rule) covers(c *parsedCall) finding {
 	f := finding{answer: yes}
 	if r.workflows != nil {
 		f = r.inWorkflows(c)
@@ -50,7 +65,7 @@ func (r *rule) test(c *parsedCall) finding {
 }
 
 func (r *rule) condition(c *parsedCall) finding {
-	holds, err := r.when.Bool(&c.vars)
+	holds, err := r.evaluate(c)
 	switch {
 	case err != nil:
 		return finding{unsure, "its condition fails with", err.Error()}

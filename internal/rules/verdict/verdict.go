@@ -39,6 +39,7 @@ type Verdict struct {
 	Doubts  []string      `json:"doubts,omitzero"`  // sentences from the caller, the input and unsure rules; any one stops an allow
 	Reviews []Requirement `json:"reviews,omitzero"` // all must be satisfied; non-empty exactly when Then is Review
 	Record  *Record       `json:"record,omitzero"`  // nil unless a matching rule names one
+	Debits  []Debit       `json:"debits,omitzero"`  // one for each matching rule with a limit; empty unless Then is Allow
 }
 
 // ForUngoverned is what to show in place of a verdict for a call whose session is in no workflow.
@@ -116,4 +117,11 @@ type Record struct {
 	ID      string `json:"id,omitzero"`
 	Version string `json:"version,omitzero"` // the one that the agent expects
 	Lookup  string `json:"lookup,omitzero"`  // the URL template by which an allow must be checked; empty for none
+
+	ForCondition bool `json:"for_condition,omitzero"` // a condition reads it, so the verdict is to wait for a lookup
+}
+
+// Is reports whether two records are the same one, looked up in the same way.
+func (r Record) Is(other Record) bool {
+	return r.System == other.System && r.ID == other.ID && r.Lookup == other.Lookup
 }

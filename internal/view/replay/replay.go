@@ -5,9 +5,8 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
-	"time"
 
+	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
@@ -16,116 +15,135 @@ import (
 	"github.com/holdpoint/holdpoint/internal/view/facts"
 )
 
-// Verdict is what one policy makes of a call.
-type Verdict struct {
-	Then      verdict.Then `json:"verdict"`
-	Rules     []string     `json:"rules"`
-	Approvers string       `json:"approvers,omitzero"`
-}
-
-// Change is a call on which the policies differ, in the verdict or in who must approve.
-type Change struct {
-	Session   string     `json:"session_id"`
-	ID        string     `json:"id"`
-	Attempted time.Time  `json:"attempted_at,omitzero"`
-	Tool      string     `json:"tool"`
-	Class     call.Class `json:"class"` // what really became of the call
-	Asked     bool       `json:"asked"` // if not, no verdict would have stopped it
-	Was       Verdict    `json:"was"`
-	Now       Verdict    `json:"now"`
-}
-
-// Totals sums up a replay.
-type Totals struct {
-	Calls        int `json:"calls"`
-	Changed      int `json:"changed"`
-	NewlyAllowed int `json:"newly_allowed"`
-	Erased       int `json:"erased,omitzero"` // not among Calls, since nothing is left to judge
-
-	NewlyUngoverned  int      `json:"newly_ungoverned,omitzero"`
-	UngovernedAgents []string `json:"newly_ungoverned_agents,omitempty"` // the names of those calls' agents; the first 20
-}
-
-const maxAgents = 20
-
-func (t *Totals) addUngoverned(s *call.Session) {
-	t.NewlyUngoverned++
-	agent := s.Config().Agent
-	name := cmp.Or(agent.Name, agent.ID, "an unnamed agent")
-	if len(t.UngovernedAgents) < maxAgents && !slices.Contains(t.UngovernedAgents, name) {
-		t.UngovernedAgents = append(t.UngovernedAgents, name)
-	}
-}
-
-// Run judges every stored call under was and under now, and hands each change to take, a session
-// at a time. It holds a few pages of calls in memory, and one session's past if a rule looks back.
+// Run judges every stored call under was and under now, and hands each change to take. It goes a session at a
+// time, and holds a few pages of calls in memory, and one session's past if a rule looks back. Calls whose
+// tools have a limit come last, in the order in which they were counted, and are held without their inputs.
 // Rules that look back see the past as it was, not as the other policy would have made it.
 func Run(ctx context.Context, r store.Reader, was, now *policy.Policy, take func(Change) error) (Totals, error) {
-	var totals Totals
-	var session *call.Session
-	var past *call.Past
+	x := &run{Reader: r, was: side{was, policy.Debits{}}, now: side{now, policy.Debits{}}, take: take}
+	var limited []stored
 	err := r.EachCall(ctx, func(s *call.Session, c *call.Call, event wire.Event) error {
 		if c.Erased != nil {
-			totals.Erased++
+			x.totals.Erased++
 			return nil
 		}
-		if session == nil || session.ID != s.ID {
-			session, past = s, nil
-		}
-		subject := facts.Of(s, c, event)
-		if c.Custom() && c.Enabled == nil {
-			subject.Doubts = c.Unknown // an import rarely has its configuration
-		}
-		if was.LooksBack(c.Tool) || now.LooksBack(c.Tool) {
-			if past == nil {
-				loaded, err := r.Past(ctx, s)
-				if err != nil {
-					return err
-				}
-				past = loaded
-			}
-			subject.Earlier = past.Before(c)
-		}
-
-		totals.Calls++
-		before, after := judge(was, s, subject), judge(now, s, subject)
-		if before.Then == after.Then && before.SameQuorum(after) {
+		one, err := x.prepare(ctx, s, c)
+		switch {
+		case err != nil:
+			return err
+		case was.HasLimit(c.Tool) || now.HasLimit(c.Tool):
+			limited = append(limited, one)
 			return nil
 		}
-		totals.Changed++
-		if after.Then == verdict.Allow {
-			totals.NewlyAllowed++
-		}
-		if after.Then == verdict.Ungoverned {
-			totals.addUngoverned(s)
-		}
-		return take(Change{s.ID, c.ID, c.At, c.Tool.String(), c.Class, c.Asked(), verdictOf(before), verdictOf(after)})
+		return x.compare(ctx, one, event)
 	})
-	return totals, err
+	slices.SortFunc(limited, func(a, b stored) int {
+		return cmp.Or(a.counted.Time.Compare(b.counted.Time), cmp.Compare(a.counted.Seq, b.counted.Seq))
+	})
+	for i := 0; err == nil && i < len(limited); i++ {
+		var e evidence.Entry
+		e, err = r.Entry(ctx, limited[i].entry)
+		if err == nil {
+			err = x.compare(ctx, limited[i], wire.ParseEvent(e.Body))
+		}
+	}
+	return x.totals, err
+}
+
+// run is a replay under way.
+type run struct {
+	store.Reader
+	was, now side
+	take     func(Change) error
+	totals   Totals
+
+	pastOf string // a session
+	past   *call.Past
+}
+
+// side is one of the two policies, and what it has allowed so far.
+type side struct {
+	*policy.Policy
+	debits policy.Debits
+}
+
+// stored is a call that is ready to be judged, but for what its entries hold.
+type stored struct {
+	session *call.Session
+	subject policy.Call
+	change  Change // without its verdicts
+
+	entry, lookup int64      // of its event, and of the lookup that its verdict rests on, if any
+	counted       call.Stamp // where and when its limits were counted, or would have been
+	leftToPeople  bool       // or stopped, whatever the rules said; so it uses up no limit
+}
+
+func (x *run) prepare(ctx context.Context, s *call.Session, c *call.Call) (one stored, err error) {
+	one = stored{
+		session: s, subject: facts.Of(s, c, wire.Event{}), entry: c.Seq, counted: cmp.Or(c.Counted, call.Stamp{Seq: c.Seq, Time: c.When()}),
+		change: Change{Session: s.ID, ID: c.ID, Attempted: c.At, Tool: c.Tool.String(), Class: c.Class, Asked: c.Asked()},
+	}
+	wasStopped := c.Verdict == nil && c.Decision != nil
+	one.leftToPeople = len(c.Debits) == 0 && (wasStopped || (c.Verdict != nil && c.Verdict.Held != ""))
+	if c.Custom() && c.Enabled == nil {
+		one.subject.Doubts = c.Unknown // an import rarely has its configuration
+	}
+	if x.was.ReadsRecord(c.Tool) || x.now.ReadsRecord(c.Tool) {
+		one.subject.Fetched = facts.Fetched(c, nil)
+		if c.Seen != nil {
+			one.lookup = c.Seen.Seq
+		}
+	}
+	if !x.was.LooksBack(c.Tool) && !x.now.LooksBack(c.Tool) {
+		return one, nil
+	}
+	if x.pastOf != s.ID {
+		x.pastOf = s.ID
+		x.past, err = x.Past(ctx, s)
+	}
+	one.subject.Earlier = x.past.Before(c)
+	return one, err
+}
+
+func (x *run) compare(ctx context.Context, one stored, event wire.Event) error {
+	if event.Call != nil {
+		one.subject.Input, one.subject.Evaluation = event.Call.Input, event.Call.Evaluation
+	}
+	if one.lookup != 0 {
+		lookup, err := x.Entry(ctx, one.lookup)
+		if err != nil {
+			return err
+		}
+		one.subject.Fetched.Answer = lookup.Body
+	}
+	x.totals.Calls++
+	before, after := x.was.judge(one), x.now.judge(one)
+	if before.Then == after.Then && before.SameQuorum(after) {
+		return nil
+	}
+	x.totals.Changed++
+	if after.Then == verdict.Allow {
+		x.totals.NewlyAllowed++
+	}
+	if after.Then == verdict.Ungoverned {
+		x.totals.addUngoverned(one.session)
+	}
+	one.change.Was, one.change.Now = verdictOf(before), verdictOf(after)
+	return x.take(one.change)
 }
 
 // judge takes the session's workflow from the policy itself, as it would for a new session.
-func judge(p *policy.Policy, s *call.Session, subject policy.Call) verdict.Verdict {
+func (p side) judge(one stored) verdict.Verdict {
+	s, subject := one.session, one.subject
 	workflow := p.Place(s.TokenWorkflow, s.Config().Agent.ID, s.Placing(s.Metadata))
 	if workflow == "" && !p.GovernsAll() && s.Snapshot != 0 {
 		return verdict.ForUngoverned()
 	}
 	subject.Session.Workflow = workflow // empty for an import without its session: then rules for one workflow cannot tell
-	return p.Judge(subject)
-}
-
-func verdictOf(v verdict.Verdict) Verdict {
-	return Verdict{v.Then, v.RuleNames(), verdict.Describe(v.Approvers())}
-}
-
-// String gives the verdict with its rules and approvers.
-func (v Verdict) String() string {
-	text := string(v.Then)
-	if v.Approvers != "" {
-		text += " by " + v.Approvers
+	subject.Counting = policy.Counting{Counters: p.debits, At: one.counted.Time}
+	v := p.Judge(subject)
+	if !one.leftToPeople {
+		p.debits.Add(v)
 	}
-	if len(v.Rules) > 0 {
-		text += " (" + strings.Join(v.Rules, ", ") + ")"
-	}
-	return text
+	return v
 }

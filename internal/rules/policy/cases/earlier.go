@@ -2,8 +2,10 @@ package cases
 
 import (
 	"slices"
+	"time"
 
 	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
+	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
 // outcome is what became of an earlier call.
@@ -41,4 +43,12 @@ func (e earlier) Succeeded(match func(agentconfig.Tool) bool) bool {
 
 func (e earlier) SameDenied() bool {
 	return slices.ContainsFunc(e, func(c earlierCall) bool { return c.outcome == denied && c.same })
+}
+
+// used is the verdict.Counters of a case, in which so much of every limit has been used.
+type used verdict.Amount
+
+func (u used) Ends(string, time.Time) (first, latest *verdict.Debit) {
+	only := &verdict.Debit{Amount: verdict.Amount(u), Total: verdict.Amount(u)}
+	return only, only
 }

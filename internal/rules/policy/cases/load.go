@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/holdpoint/holdpoint/internal/lib/rawjson"
 	"github.com/holdpoint/holdpoint/internal/lib/yamltree"
@@ -58,7 +59,7 @@ type loader struct {
 
 func (l *loader) testCase(n node) testCase {
 	f := l.Fields(n, []string{"name", "tool", "verdict"},
-		"input", "evaluation", "workflow", "session", "agent", "earlier", "rules", "approvers")
+		"input", "evaluation", "workflow", "session", "agent", "earlier", "now", "record", "used", "rules", "approvers")
 	c := testCase{name: l.Text(f["name"]), line: n.Line, verdict: yamltree.OneOf(&l.Reader, f["verdict"], "verdict", verdicts)}
 	if first, ok := l.lines[c.name]; ok {
 		l.Failf(f["name"], "the name %q is already used on line %d", c.name, first)
@@ -70,6 +71,10 @@ func (l *loader) testCase(n node) testCase {
 		Session: l.session(f["session"]), Agent: l.agent(f["agent"]),
 	}
 	c.call.Earlier = l.earlier(f["earlier"], c.call)
+	c.call.Now, c.call.Counting.Counters = l.time(f["now"]), l.used(f["used"])
+	if f["record"].Present() {
+		c.call.Fetched.Supposed = l.object(f["record"])
+	}
 	c.call.Session.Workflow, c.governed = l.Text(f["workflow"]), true
 	if err := l.policy.CheckWorkflow(c.call.Session.Workflow); err != nil {
 		l.Failf(f["workflow"], "%v", err)
@@ -135,6 +140,25 @@ func (l *loader) number(n node) int {
 		l.Failf(n, "%s must be a whole number above zero", n.Key)
 	}
 	return int(number)
+}
+
+func (l *loader) time(n node) time.Time {
+	if !n.Present() {
+		return time.Time{}
+	}
+	t, err := policy.ParseTime(l.Text(n))
+	if err != nil {
+		l.Failf(n, "now %v", err)
+	}
+	return t
+}
+
+func (l *loader) used(n node) used {
+	amount, err := policy.ParseAmount(cmp.Or(l.Text(n), "0"))
+	if err != nil {
+		l.Failf(n, "used %v", err)
+	}
+	return used(amount)
 }
 
 func (l *loader) earlier(n node, of policy.Call) (calls earlier) {

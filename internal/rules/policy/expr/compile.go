@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/ext"
 
@@ -47,12 +48,17 @@ var environments = [...]func() (*cel.Env, error){
 
 // Value compiles an expression for Expr.Text.
 func (s Scope) Value(source string) (*Expr, error) {
-	return withoutLookingBack(s.compile(source, "text or a number", types.StringKind, types.IntKind, types.UintKind, types.DoubleKind))
+	return asValue(s.compile(source, "text or a number", types.StringKind, types.IntKind, types.UintKind, types.DoubleKind))
+}
+
+// Number compiles an expression for Expr.Amount.
+func (s Scope) Number(source string) (*Expr, error) {
+	return asValue(s.compile(source, "a number", types.IntKind, types.UintKind, types.DoubleKind))
 }
 
 // Object compiles an expression for Expr.Fields.
 func (s Scope) Object(source string) (*Expr, error) {
-	return withoutLookingBack(s.compile(source, "an object", types.MapKind))
+	return asValue(s.compile(source, "an object", types.MapKind))
 }
 
 // Argument compiles an expression for Expr.Native.
@@ -61,10 +67,13 @@ func (s Scope) Argument(source string) (*Expr, error) {
 		types.StringKind, types.IntKind, types.DoubleKind, types.BoolKind, types.ListKind, types.MapKind)
 }
 
-// withoutLookingBack passes on the result of compile, but refuses an expression that asks about earlier calls.
-func withoutLookingBack(e *Expr, err error) (*Expr, error) {
+// asValue passes on the result of compile, but refuses an expression that reads what only a condition can.
+func asValue(e *Expr, err error) (*Expr, error) {
 	if err == nil && e.LooksBack {
 		return nil, errors.New("only a condition can ask about earlier calls")
+	}
+	if err == nil && e.ReadsRecord {
+		return nil, errors.New("only a condition can read record")
 	}
 	return e, err
 }
@@ -87,8 +96,11 @@ func (s Scope) compile(source, wanted string, kinds ...types.Kind) (*Expr, error
 	if kind := tree.OutputType().Kind(); kind != types.DynKind && !slices.Contains(kinds, kind) {
 		return nil, fmt.Errorf("it must give %s, but its type is %s", wanted, tree.OutputType())
 	}
-	e := &Expr{Source: source}
+	e := &Expr{Source: source, ReadsRecord: reads(ast.NavigateAST(tree.NativeRep()), "record")}
 	if err := e.findLookingBack(tree.NativeRep()); err != nil {
+		return nil, err
+	}
+	if err := loadZones(tree.NativeRep()); err != nil {
 		return nil, err
 	}
 	if err := makeStrict(tree.NativeRep()); err != nil {
@@ -105,9 +117,19 @@ func (s Scope) compile(source, wanted string, kinds ...types.Kind) (*Expr, error
 	return e, nil
 }
 
+// reads reports whether an expression reads a variable, and not only a loop's own of the same name.
+func reads(e ast.NavigableExpr, variable string) bool {
+	loop, children := e.AsComprehension(), e.Children()
+	if e.Kind() == ast.ComprehensionKind && (loop.IterVar() == variable || loop.AccuVar() == variable) {
+		children = children[:2] // its range and its first value, which are outside it
+	}
+	isIt := e.Kind() == ast.IdentKind && e.AsIdent() == variable
+	return isIt || slices.ContainsFunc(children, func(child ast.NavigableExpr) bool { return reads(child, variable) })
+}
+
 var (
 	unknownName = regexp.MustCompile(`^(undeclared reference to|undefined field) '(\w+)'`)
-	variables   = []string{"input", "tool", "session", "agent", "evaluation", "earlier"}
+	variables   = []string{"input", "tool", "session", "agent", "evaluation", "earlier", "now", "record"}
 	structs     = map[string]reflect.Type{
 		"tool": reflect.TypeFor[Tool](), "session": reflect.TypeFor[Session](), "agent": reflect.TypeFor[Agent](),
 	}
@@ -152,6 +174,7 @@ func (s Scope) explain(source, message string) error {
 var dialect = []cel.EnvOption{
 	cel.OptionalTypes(),
 	ext.Strings(),
+	wallClockFunction,
 	cel.CrossTypeNumericComparisons(true),
 	cel.EnableErrorOnBadPresenceTest(true),
 	cel.ASTValidators(cel.ValidateRegexLiterals(), cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals()),
@@ -164,6 +187,8 @@ var callEnvironment = sync.OnceValues(func() (*cel.Env, error) {
 		cel.Types(cel.NativeTypeFor[Tool](tags), cel.NativeTypeFor[Session](tags), cel.NativeTypeFor[Agent](tags)),
 		cel.Variable("input", object),
 		cel.Variable("evaluation", object),
+		cel.Variable("record", object),
+		cel.Variable("now", cel.TimestampType),
 		cel.Variable("tool", cel.ObjectType("expr.Tool")),
 		cel.Variable("session", cel.ObjectType("expr.Session")),
 		cel.Variable("agent", cel.ObjectType("expr.Agent")),

@@ -4,6 +4,7 @@ package expr
 
 import (
 	"fmt"
+	"math/big"
 	"strings"
 
 	"cel.dev/cel-go/cel"
@@ -15,10 +16,11 @@ import (
 
 // Expr is a compiled expression. It is safe for concurrent use.
 type Expr struct {
-	Source    string
-	LooksBack bool     // it asks about earlier calls
-	AsksAbout []string // the tool patterns that it passes to Earlier, unchecked
-	program   cel.Program
+	Source      string
+	LooksBack   bool     // it asks about earlier calls
+	AsksAbout   []string // the tool patterns that it passes to Earlier, unchecked
+	ReadsRecord bool
+	program     cel.Program
 }
 
 // Bool evaluates a Condition. An error means that the condition cannot tell.
@@ -49,6 +51,31 @@ func (e *Expr) Text(v *Vars) string {
 		}
 	}
 	return ""
+}
+
+// Amount evaluates a Number exactly, taking a decimal for its shortest spelling. It fails for one that is negative.
+func (e *Expr) Amount(v *Vars) (*big.Rat, error) {
+	out, _, err := e.program.Eval(v)
+	if err != nil {
+		return nil, err
+	}
+	if describe(out) != "a number" {
+		return nil, fmt.Errorf("it gives %s, not a number", describe(out))
+	}
+	amount, finite := new(big.Rat).SetString(fmt.Sprint(out.Value()))
+	if !finite || amount.Sign() < 0 {
+		return nil, fmt.Errorf("it gives %v, which is no amount", out.Value())
+	}
+	return amount, nil
+}
+
+// Evaluated evaluates an Object, for another expression to read.
+func (e *Expr) Evaluated(v *Vars) (any, error) {
+	out, _, err := e.program.Eval(v)
+	if err == nil && out.Type() != types.MapType {
+		err = fmt.Errorf("the record's values are %s, not an object", describe(out))
+	}
+	return out, err
 }
 
 // Absent reports whether the expression gives null, or reads a field that is not there.

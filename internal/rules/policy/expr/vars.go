@@ -1,6 +1,8 @@
 package expr
 
 import (
+	"time"
+
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/types"
 )
@@ -40,11 +42,14 @@ type Vars struct {
 	Evaluation []byte         // raw JSON; empty or null reads as an object with no keys
 	Tool       Tool
 	Session    Session
-	Agent      Agent   // the zero Agent fails every expression that reads it
-	Earlier    Earlier // nil fails every expression that looks back
-	Result     []byte  // a tool's result, for expressions in the scope AfterCall
-	Answer     []byte  // a lookup's answer, for those in the scope OfLookup
-	ID         string  // a record's, for those in the scope OfID
+	Agent      Agent     // the zero Agent fails every expression that reads it
+	Earlier    Earlier   // nil fails every expression that looks back
+	Now        time.Time // zero fails every expression that reads it
+	Record     any       // from Expr.Evaluated or Decode
+	RecordErr  error     // fails every expression that reads the record
+	Result     []byte    // a tool's result, for expressions in the scope AfterCall
+	Answer     []byte    // a lookup's answer, for those in the scope OfLookup
+	ID         string    // a record's, for those in the scope OfID
 }
 
 // ResolveName implements cel.Activation.
@@ -73,6 +78,16 @@ func (v *Vars) ResolveName(name string) (any, bool) {
 			return types.NewErr("the agent is not known"), true
 		}
 		return &v.Agent, true
+	case "now":
+		if v.Now.IsZero() {
+			return types.NewErr("the time is not known"), true
+		}
+		return types.Timestamp{Time: v.Now.UTC()}, true
+	case "record":
+		if v.RecordErr != nil {
+			return types.WrapErr(v.RecordErr), true
+		}
+		return v.Record, true
 	case "earlier":
 		if v.Earlier == nil {
 			return types.NewErr("the session's earlier calls are not known"), true

@@ -39,6 +39,12 @@ rules:
   - {name: browse, tier: read, tools: [bash], commands: [ls], read_only: true, then: allow, why: W.}
   - {name: notes, tier: draft, tools: [write], paths: ["/notes/**"], then: allow, why: W.}
   - {name: guidance, tier: read, tools: [web_fetch], hosts: [ich.org], then: allow, why: W.}
+  - name: orders
+    tier: draft
+    tools: ["mcp:erp/order"]
+    limit: {per: 24h, max: 1000.5, sum: input.total, by: session.started_by}
+    then: allow
+    why: W.
   - {name: keys, tier: controlled, tools: ["*"], secrets: true, then: deny, why: W.}
   - {name: sign, tier: reserved, tools: ["mcp:*/sign_*", "web_*"], then: deny, why: W.}
   - name: amend
