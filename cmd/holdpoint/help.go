@@ -36,7 +36,7 @@ var longHelp = map[string]string{
 	"data":               "The folder with the signing key and the SQLite file. The default is ./holdpoint-data.",
 	"doctor":             "Check the credentials, clock, database, policy, systems and mail, and change nothing.",
 	"eval_file":          "Events, or a whole history with its session object. The default is standard input.",
-	"eval_now":           "The time for conditions and limits, such as 2027-03-01T09:30:00Z. The default is each event's own, or else the present.",
+	"eval_now":           "The time, such as 2027-03-01T09:30:00Z. The default is each event's own, or else the present.",
 	"export":             "Write an inspection pack of a record, a session, a period or the whole log.",
 	"export_out":         "Where to write the pack; it must be a new file. With no record, session or period, it has the whole log.",
 	"import_files":       "JSON Lines, a JSON array, list pages or a saved stream, one session to a file. With none, or -, standard input.",

@@ -136,7 +136,7 @@ func (a *timedAgent) request(input string) time.Duration {
 	return <-a.took
 }
 
-// grantedCall also returns how long its read of history took: from the platform's receipt of that request to the start of the grant's write.
+// grantedCall also returns how long its read of history took: from the platform's receipt of that request to the grant's write.
 func (a *timedAgent) grantedCall(input string, s *store.Store) (took, read time.Duration) {
 	began := make(chan time.Time, 1)
 	defer a.Inject(simulator.RequestFault{

@@ -44,7 +44,8 @@ func TestAVerdictOnTheRecordWaitsForItsLookup(t *testing.T) {
 	is(ask(`"allow": "open", "reserve": "closed"`).LookUp().Deliver(), call.RuleAllowed)
 	is(ask(`"allow": "open", "deny": "open"`).Deliver(), call.RuleDenied)
 	is(ask(`"allow": "draft"`), call.Pending)
-	totals, err := replay.Run(t.Context(), f.Store.Reader, rig.ParsePolicy(t, onStatus(system)), policy.None(), func(replay.Change) error { return nil })
+	ignore := func(replay.Change) error { return nil }
+	totals, err := replay.Run(t.Context(), f.Store.Reader, rig.ParsePolicy(t, onStatus(system)), policy.None(), ignore)
 	if err != nil || totals.Changed != 2 {
 		t.Errorf("replay finds %+v: %v", totals, err)
 	}

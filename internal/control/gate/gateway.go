@@ -129,7 +129,8 @@ func (o op) denyUnreviewed(l *call.Ledger, c *call.Call) {
 	if c.Asked() {
 		why += "someone outside Holdpoint allowed it. Make the call again, and let it be decided in Holdpoint."
 	} else {
-		why += fmt.Sprintf("the platform did not pause it. Set %s to %s.", l.Agent(c.Config).WherePermissionIsSet(c.Tool), agentconfig.AlwaysAsk)
+		setting := l.Agent(c.Config).WherePermissionIsSet(c.Tool)
+		why += fmt.Sprintf("the platform did not pause it. Set %s to %s.", setting, agentconfig.AlwaysAsk)
 	}
 	if c.Verdict.MayHaveRun {
 		why = mayHaveRun

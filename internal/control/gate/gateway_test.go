@@ -22,7 +22,7 @@ func TestUnmatchedRequestsAreDisposedExportedAndErasedAsASessionIs(t *testing.T)
 	f.Person("owner", "Process owner", "reviewer")
 	tool := agentconfig.Tool{Kind: agentconfig.MCP, Server: "qms", Name: "update"}
 	for range 3 {
-		f.Must(f.Gate.Unmatched(gate.ToolRequest{Connector: "platform", Tool: tool, Arguments: []byte(`"` + marker + `"`)}, "No open call."))
+		f.Must(f.Gate.Unmatched(gate.ToolRequest{Connector: "platform", Tool: tool, Arguments: []byte(`"` + marker + `"`)}, "No call."))
 	}
 	standIn := call.StandIn("qms", f.Store.Now())
 	whole, err := f.Store.Indexed(t.Context(), standIn)

@@ -26,7 +26,8 @@ rules:
 }
 
 func orderEvent(f *gatetest.Feed, n int) wire.Event {
-	return f.Event(fmt.Sprintf(`"type": "agent.mcp_tool_use", "mcp_server_name": "qms", "name": "order", "input": {"n": %d}, %s`, n, gatetest.Asks))
+	const fields = `"type": "agent.mcp_tool_use", "mcp_server_name": "qms", "name": "order", "input": {"n": %d}, %s`
+	return f.Event(fmt.Sprintf(fields, n, gatetest.Asks))
 }
 
 func TestTwentySessionsRacingForTheLastOfALimitNeverExceedIt(t *testing.T) {

@@ -50,7 +50,8 @@ func (l *Ledger) lookedUpAfter(c *Call, k Lookup) {
 	entries := []int64{c.Seq, k.Seq}
 	switch {
 	case len(k.Mismatches) > 0:
-		l.raise(finding{CauseMismatch, c.ID, fmt.Sprintf("%s may not have done what was allowed. %s", c.Tool, k.mismatchWords()), entries}, c)
+		summary := fmt.Sprintf("%s may not have done what was allowed. %s", c.Tool, k.mismatchWords())
+		l.raise(finding{CauseMismatch, c.ID, summary, entries}, c)
 	case c.Failures == maxFailures, k.URL == "":
 		summary := fmt.Sprintf("After the call to %s, its record could not be looked up: %s.", c.Tool, k.Error)
 		l.raise(finding{CauseLookup, c.ID + " after", summary, entries}, c)

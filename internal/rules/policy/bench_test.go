@@ -28,7 +28,8 @@ func sized(b *testing.B, n int) *policy.Policy {
 			`record: {id: input.result_id}}`,
 		`{name: hours, tier: draft, tools: ["mcp:erp/book"], then: allow, why: W., ` +
 			`when: 'now.getHours("Europe/Dublin") >= 9 && now.getHours("Europe/Dublin") < 17'}`,
-		`{name: orders, tier: draft, tools: ["mcp:erp/order"], limit: {per: 1d, max: 1000, sum: input.n, by: input.to}, then: allow, why: W.}`,
+		`{name: orders, tier: draft, tools: ["mcp:erp/order"], limit: {per: 1d, max: 1000, sum: input.n, by: input.to}, ` +
+			`then: allow, why: W.}`,
 	}
 	for i := len(all); i < n; i++ {
 		tool := []string{"mcp:lims/tool_%d", "mcp:server_%d/*", "custom:tool_%d"}[i%3]

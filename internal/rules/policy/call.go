@@ -50,7 +50,7 @@ type Agent struct {
 func ParseTime(text string) (time.Time, error) {
 	t, err := time.Parse(time.RFC3339, strings.Replace(text, " ", "T", 1))
 	if err != nil {
-		return t, fmt.Errorf("must be a time with its offset, such as 2027-03-01T09:30:00Z or 2027-07-01T09:30:00+01:00, not %q", shorten(text))
+		return t, fmt.Errorf("must be a time with its offset, such as 2027-07-01T09:30:00+01:00, not %q", shorten(text))
 	}
 	return t, nil
 }

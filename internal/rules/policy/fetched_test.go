@@ -57,5 +57,6 @@ func TestAConditionReadsTheFetchedRecordAndNoOther(t *testing.T) {
 
 func TestALoopMayStillNameItsVariableRecordOrNow(t *testing.T) {
 	p := rules(t, `{name: r, tier: read, tools: ["*"], when: 'input.all.all(record, record.all(now, now > 0))', then: allow, why: W.}`)
-	cases{allow: {`{"all": [[1]]}`}, review: {`{"all": [[0]]}`}}.run(t, p, func(input string) policy.Call { return call(custom("x"), input) })
+	build := func(input string) policy.Call { return call(custom("x"), input) }
+	cases{allow: {`{"all": [[1]]}`}, review: {`{"all": [[0]]}`}}.run(t, p, build)
 }

@@ -54,7 +54,9 @@ func TestPolicyDescribesItself(t *testing.T) {
 	for _, r := range p.Rules() {
 		conditional[r.Name], first[r.Name] = r.Conditional, r.Tools[0].String()
 	}
-	same(t, conditional, map[string]bool{"amend": true, "browse": true, "guidance": true, "keys": true, "notes": true, "orders": true, "sign": false})
+	same(t, conditional, map[string]bool{
+		"amend": true, "browse": true, "guidance": true, "keys": true, "notes": true, "orders": true, "sign": false,
+	})
 	same(t, []string{first["amend"], first["keys"], first["browse"]}, []string{"mcp:*/*", "*", "bash"})
 }
 

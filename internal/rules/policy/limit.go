@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"regexp"
@@ -147,11 +146,14 @@ func (c Counting) add(debit verdict.Debit, per time.Duration) verdict.Debit {
 }
 
 func (l *limit) String() string {
-	var sum string
-	if l.sum != nil {
-		sum = "in " + l.sum.Source
+	unit := "calls"
+	switch {
+	case l.sum != nil:
+		unit = "in " + l.sum.Source
+	case l.max == "1":
+		unit = "call"
 	}
-	return fmt.Sprintf("limit of %s %s per %s", l.max, cmp.Or(sum, "calls"), l.perText)
+	return fmt.Sprintf("limit of %s %s per %s", l.max, unit, l.perText)
 }
 
 // Debits is a verdict.Counters in memory, for calls that are judged in order of time. It has each counter's debits.

@@ -30,19 +30,24 @@ func order(t testing.TB, p *policy.Policy, debits policy.Debits, at time.Time, i
 func TestALimitAllowsUpToItsMaxAndSaysWhyNotMore(t *testing.T) {
 	type step struct{ input, why string } // why is empty for an allow
 	for limit, steps := range map[string][]step{
-		`{per: 24h, max: 2}`: {{`{}`, ""}, {`{}`, ""}, {`{}`, `"orders" does not allow it: the call would bring it to 3, over its limit of 2 calls per 24h`}},
-		`{per: 1h, max: 0}`:  {{`{}`, "limit of 0 calls"}},
+		`{per: 24h, max: 2}`: {
+			{`{}`, ""}, {`{}`, ""},
+			{`{}`, `"orders" does not allow it: the call would bring it to 3, over its limit of 2 calls per 24h`},
+		},
+		`{per: 1h, max: 0}`: {{`{}`, "limit of 0 calls"}},
 		`{per: 1d, max: 0.3, sum: input.n}`: {
 			{`{"n": 0.1}`, ""}, {`{"n": 0.21}`, "to 0.31, over its limit of 0.3 in input.n per 1d"}, {`{"n": 0.2}`, ""}, {`{"n": 0}`, ""},
 			{`{"n": 1e-30}`, "over its limit"},
 		},
 		`{per: 1d, max: 10, sum: input.n}`: {
 			{`{"n": -1}`, "no amount"}, {`{"n": "1"}`, "not a number"}, {`{}`, "no such key"}, {`{"n": null}`, "not a number"},
-			{`{"n": 1e400}`, "No rule"}, {`{"n": 1, "N": 1}`, "No rule"}, {`{"n": 9223372036854775807}`, "over its limit"}, {`{"n": 10}`, ""},
+			{`{"n": 1e400}`, "No rule"}, {`{"n": 1, "N": 1}`, "No rule"}, {`{"n": 9223372036854775807}`, "over its limit"},
+			{`{"n": 10}`, ""},
 		},
 		`{per: 1d, max: 10, sum: double(input.n)}`: {{`{"n": "NaN"}`, "no amount"}, {`{"n": "Inf"}`, "no amount"}, {`{"n": "9.5"}`, ""}},
 		`{per: 1d, max: 1, by: input.to}`: {
-			{`{"to": "Acme Ltd"}`, ""}, {`{"to": " ACME  ltd"}`, `per 1d for "acme ltd"`}, {`{"to": 7}`, ""}, {`{"to": "7"}`, "over its limit"},
+			{`{"to": "Acme Ltd"}`, ""}, {`{"to": " ACME  ltd"}`, `per 1d for "acme ltd"`}, {`{"to": 7}`, ""},
+			{`{"to": "7"}`, "over its limit"},
 			{`{}`, "does not show"}, {`{"to": " "}`, "does not show"}, {`{"to": ["x"]}`, "does not show"},
 		},
 	} {

@@ -274,3 +274,16 @@ func TestGrantsStillWorkAfterTheKeyIsRotated(t *testing.T) {
 		has(t, s.ended(id).Text, "AUD-0002")
 	})
 }
+
+func TestAnUnaskedCallMeetsItsLimitAndItsRecordAtTheGateway(t *testing.T) {
+	t.Parallel()
+	s := start(t, options{more: `  - {name: few, tier: read, tools: ["mcp:qms/get_batch"], when: record.status == "open",
+      record: {system: qms, id: '"DEV-1"'}, limit: {per: 1h, max: 1}, then: allow, why: A few.}
+`})
+	session := s.session("always_allow")
+	for range 2 {
+		s.ended(attempt(session, "get_batch", `{"batch_id": "C-1"}`))
+		s.reached("get_batch", 1)
+	}
+	has(t, s.wholeLog(), "over its limit of 1 call per 1h")
+}

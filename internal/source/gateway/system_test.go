@@ -39,7 +39,7 @@ func TestASystemThatMisbehavesLeavesTrueEvidence(t *testing.T) {
 		"gives no result": {answers(`"id":1,"result":7`), "not a tool's result", dossier.OutcomeUnknown},
 		"cuts its stream": {replyWith(200, asStream, `data: {"jsonrpc":"2.0","id":1,"resu`), "no answer", dossier.OutcomeUnknown},
 		"never ends":      {replyWith(200, asJSON, strings.Repeat(" ", 33<<20)), "32 MiB", dossier.OutcomeUnknown},
-		"redirects":       {http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect).ServeHTTP, "no redirect", dossier.OutcomeUnknown},
+		"redirects":       {http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect).ServeHTTP, "follows", dossier.OutcomeUnknown},
 		"refuses us":      {replyWith(401, "text/plain", "no"), "credential", dossier.Failed},
 		"forbids it":      {replyWith(403, "text/plain", "QA has locked it"), "QA has locked it", dossier.Failed},
 		"is busy":         {replyWith(429, "text/plain", "later"), "429", dossier.Failed},
