@@ -24,7 +24,7 @@ type audience struct {
 }
 
 var (
-	readers   = audience{admits: reads, description: "This needs a sign-in or a token with a role other than executor, application or connector."}
+	readers   = audience{admits: reads, description: "This needs a sign-in, or a token that is no executor, application or connector."}
 	followers = audience{admits: reads, description: readers.description, unattended: true}
 	operators = audience{
 		admits:      authority.CanOperate,

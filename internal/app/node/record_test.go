@@ -87,6 +87,7 @@ func TestARecordEditedDuringReviewRefusesTheApproval(t *testing.T) {
 		touch := run(t, r, system, s, id)
 		equal(t, "the effect", fmt.Sprint(touch.Before, touch.After, touch.AuditID), "{6 fetched}8AUD-1")
 
+		system.Version.Store(6)
 		id = s.Attempt(change(tool, `, "expected": 6`))[0]
 		shown = proposed(t, r, s, id, "6")
 		system.Version.Store(9)

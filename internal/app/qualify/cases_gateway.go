@@ -37,7 +37,7 @@ var (
 // What these steps expect.
 const (
 	succeeds     = "Gateway: a result."
-	matchesNone  = "Gateway: an error, “No open call has this tool and these arguments.”"
+	matchesNone  = "Gateway: an error, “No open call has this tool and these arguments, on an MCP server that is named qms.”"
 	unmatched    = " An exception for an unmatched request: "
 	unwritten    = " Writes received: 0. Quality system: version 3, root cause “Not recorded”, audit entries: 0."
 	writtenOnce  = " Writes received: 1. Quality system: version 4, root cause “Door left open”, audit entries: 1."
