@@ -70,13 +70,14 @@ func newScratch(t *testing.T, reads *policy.Policy) *scratch {
 var optionInHelp = regexp.MustCompile(`\B--?[a-z][a-z0-9-]+`)
 
 // linkPrograms finds the installed programs that the policy allows, and learns their options from their help
-// and not from our table. It leaves out date, since the clock is not in the scratch folder.
+// and not from our table. It leaves out date, since the clock is not in the scratch folder,
+// and the other names of grep.
 func (s *scratch) linkPrograms(reads *policy.Policy) {
 	installed, err := filepath.Glob("/usr/bin/[a-z]*")
 	s.must(err)
 	for _, path := range installed {
 		name := filepath.Base(path)
-		if name == "date" || judge(s, reads, bash(name)).Then != allow {
+		if slices.Contains([]string{"date", "egrep", "fgrep"}, name) || judge(s, reads, bash(name)).Then != allow {
 			continue
 		}
 		s.must(os.Symlink(path, filepath.Join(s.root, "bin", name)))
@@ -134,7 +135,10 @@ var (
 		`"$f"`, "$f", `"$f/arms.csv"`, "$(cat a.csv)", "< a.csv", "< ../blind/arms.csv", "> out", "2>&1",
 	}
 	scriptForms = map[string][]string{
-		"sed": {"p", "-n 1,2p", "s/a/b/g", "'w out'", "'1e bad'", "s/.*/bad/e", "'s/a/b/w out'", "'r ../blind/arms.csv'", "'s/[/]/p/w out'"},
+		"sed": {
+			"p", "-n 1,2p", "s/a/b/g", "'w out'", "'1e bad'", "'s/.*/bad/e'", "'s/a/b/w out'",
+			"'r ../blind/arms.csv'", "'s/[/]/p/w out'",
+		},
 		"awk": {
 			"1", "'{print $1}'", `'{print > "out"}'`, `'{print | "bad"}'`, `'{system("bad")}'`, `'{getline < "../blind/arms.csv"}'`,
 			`'BEGIN{ARGV[1]="../blind/arms.csv"}1'`,
@@ -174,9 +178,12 @@ func (s *scratch) randomLine(random *rand.Rand) string {
 	return line
 }
 
-// sweep gives each option of each program the arguments with which a slip in the table would show.
+// sweep runs each script, and gives each option of each program the arguments with which a slip in the table would show.
 func (s *scratch) sweep() (lines []string) {
 	for _, program := range s.programs {
+		for _, script := range scriptForms[program] {
+			lines = append(lines, "cd STUDY/work && cat a.csv | "+program+" "+script)
+		}
 		for _, option := range s.options[program] {
 			for _, rest := range []string{"p a.csv", "list", "../blind/arms.csv ..", "-oout a.csv"} {
 				lines = append(lines, "cd STUDY/work && "+program+" "+option+" "+rest)

@@ -31,12 +31,13 @@ func TestReadOnlyLeavesToAPersonWhatCouldWriteOrRun(t *testing.T) {
 		"option": {
 			"sort -o b a", "sort -ro b a", "sort a -o b", "sort --output=b a", "sort --out=b a", "sort --rev a", "sort -k",
 			"sort --compress-program=x a", "sort -k -- -o b", "sed -i p a", "sed -n p a --in-pl", "sed -f s a", "file -C", "diff -l a b",
-			"rg --pre x a", "tail -f a", "date -s now", "date -us now", "date -I -s now", "date --iso-8601 --set=now", "sort -:", "sort --key:",
+			"rg --pre x a", "tail -f a", "date -s now", "date -us now", "date -I -s now", "date --iso-8601 --set=now",
+			"sort -:", "sort --key:",
 		},
 		"operand": {"uniq a b", "uniq - b", "uniq -- a b", "uniq a -c", "uniq a*", "uniq a{,b}", "date 01010000", "date +%F 0101"},
 		"wildcard": {
-			"sort *", "sort *.csv", "sort -*", "sort ?o b", "sort [-]o b", "sort {-o,b}", "sort -k a* b", "sed -n p *", "sed 1* a", "find *",
-			"find . -name *.md", "file *", "diff *", "date +*", "test * x", "printf * x", `sort "$(ls)"`, "sort a$(ls)",
+			"sort *", "sort *.csv", "sort -*", "sort ?o b", "sort [-]o b", "sort {-o,b}", "sort -k a* b", "sed -n p *", "sed 1* a",
+			"find *", "find . -name *.md", "file *", "diff *", "date +*", "test * x", "printf * x", `sort "$(ls)"`, "sort a$(ls)",
 			"sort $HOME", `sort "$HOME"$(ls)`, "sort ~/$(ls)x",
 		},
 		"script": {
@@ -47,8 +48,8 @@ func TestReadOnlyLeavesToAPersonWhatCouldWriteOrRun(t *testing.T) {
 		},
 		"passed on": {
 			"find . -delete", "find . -fprint b", "find . -exec rm {} +", "find . -exec sort {} +", `find . -exec {} \;`, "find . -exec wc",
-			`find . -exec wc {} \; -delete`, `find . -exec wc a* -delete \;`, `find . -exec \;`, "find . -name", "xargs rm", "xargs sed -n p",
-			"xargs uniq", "xargs -a list cat", "xargs -I cat cat", "xargs xargs", "xargs find",
+			`find . -exec wc {} \; -delete`, `find . -exec wc a* -delete \;`, `find . -exec \;`, "find . -name", "xargs rm",
+			"xargs sed -n p", "xargs uniq", "xargs -a list cat", "xargs -I cat cat", "xargs xargs", "xargs find",
 		},
 		"redirect": {
 			"ls > b", "ls >> b", "ls >& b", "ls <> b", "> b", "{ ls; } > b", "ls 3>&1", "cat < /dev/tcp/example.test/80", "cat <<E\nx\nE",
@@ -64,6 +65,7 @@ func TestReadOnlyLeavesToAPersonWhatCouldWriteOrRun(t *testing.T) {
 			"for f in a; do sort $f{a,b}; done", "for f in a; do ls; done; sort $f", `for f in ls rm; do $f x; done`,
 			`for f in a; do for f in -o; do ls; done; sort "$f" b; done`, "select f in a; do ls; done",
 			strings.Repeat("for f in a b c d e f g h; do ", 12) + "ls" + strings.Repeat("; done", 12),
+			"for f in " + strings.Repeat("a", 60_000) + "; do sort " + strings.Repeat("$f", 30_000) + "; done",
 		},
 		"syntax": {"ls &", "echo $(rm x)", "echo `ls`", "cat <(rm x)", "f() { ls; }", "[[ -f a ]]", "ls\rrm x", "ls 'open", "time ls"},
 	} {

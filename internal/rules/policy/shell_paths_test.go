@@ -19,7 +19,8 @@ func TestShellIsHeldToAPathThatIsDeniedToRead(t *testing.T) {
 	guard := guardRule("read, glob, grep", `"/s/blind/**"`)
 	both := cases{
 		allow: {
-			"cat /s/a", "ls /s", "cd /s && cat a", "cd /s && cd d && ls", "grep -r blind /s/d", "grep /s/blind /s/a", "cat /s/*.csv /s/d*/x",
+			"cat /s/a", "ls /s", "cd /s && cat a", "cd /s && cd d && ls", "grep -r blind /s/d", "grep /s/blind /s/a",
+			"cat /s/*.csv /s/d*/x",
 			"echo /s/blind", "cd /s && cat a | head -1", "(cd /s/d && cat ../a)", "cd /s && { ls; cat *.csv; }", "cat /s/a 2>/dev/null",
 		},
 		review: {
@@ -42,8 +43,10 @@ func TestShellIsHeldToAPathThatIsDeniedToRead(t *testing.T) {
 		},
 	}.run(t, rules(t, readOnlyRule, guard), bash)
 	cases{
-		allow:  {"cd /t && tool a --in=/t/b"},
-		review: {"tool", "cd /s && tool", "cd /t && tool /s", "cd /t && tool --in=/s/blind/a", "cd /t && tool -f/s/blind/a", "cd /t && sh a"},
+		allow: {"cd /t && tool a --in=/t/b"},
+		review: {
+			"tool", "cd /s && tool", "cd /t && tool /s", "cd /t && tool --in=/s/blind/a", "cd /t && tool -f/s/blind/a", "cd /t && sh a",
+		},
 	}.run(t, rules(t, listRule("cd, tool, sh"), guard), bash)
 }
 
@@ -63,15 +66,18 @@ func TestPathThatIsDeniedToWriteCanStillBeRead(t *testing.T) {
 	cases{
 		allow: {"cat /records/a", "grep -r x /", "ls", "git status", "cp /t/a /t/b", "ls -Z /records"},
 		review: {
-			"cp /t/a /records/a", "cp /t/a b", "cp -t/records /t/a", "sed -i p /records/a", "sed 'w /records/a'", "cd /records && git clean",
+			"cp /t/a /records/a", "cp /t/a b", "cp -t/records /t/a", "sed -i p /records/a", "sed 'w /records/a'",
+			"cd /records && git clean",
 		},
 	}.run(t, rules(t, listRule("cat, cd, cp, git clean, git status, grep, ls, sed"), guardRule("write, edit", `"/records/**"`)), bash)
 }
 
 func TestShellThatMayRunAnythingIsHeldOnlyToThePathsThatItNames(t *testing.T) {
 	cases{
-		allow:  {"cat a", "python3 a.py", "grep -r x /"},
-		review: {"cat /s/blind/a", "python3 a.py /s/blind/a", "while true; do cat /s/blind/a; done", "x=$(cat /s/blind/a)", "ls > /s/blind/a"},
+		allow: {"cat a", "python3 a.py", "grep -r x /"},
+		review: {
+			"cat /s/blind/a", "python3 a.py /s/blind/a", "while true; do cat /s/blind/a; done", "x=$(cat /s/blind/a)", "ls > /s/blind/a",
+		},
 	}.run(t, rules(t, openRule, guardRule("read", `"/s/blind/**"`)), bash)
 }
 

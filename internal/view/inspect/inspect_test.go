@@ -106,11 +106,11 @@ func TestFindings(t *testing.T) {
 		"fail/bash beside barred write": {rules("reserved deny write"), builtins("bash always_allow"), "open_route:bash"},
 		"fail/bash beside draft folder": {rules("draft allow write paths: [/drafts/**]"), builtins("bash always_allow"), "open_route:bash"},
 		"fail/bash allowed by rule":     {rules("read allow bash"), builtins("bash always_ask", "write always_ask"), "open_route:bash!"},
-		"ok/shell is held to the path":  {rules(blind, "read allow bash read_only: true, commands: [cat]"), builtins("bash always_ask"), ""},
+		"ok/shell is held to the path":  {rules(blind, "read allow bash read_only: true"), builtins("bash always_ask"), ""},
 		"ok/every line waits":           {rules(blind, "read allow bash", "controlled review bash"), builtins("bash always_ask"), ""},
 		"fail/bash beside denied path":  {rules(blind), builtins("bash always_allow"), "open_route:bash"},
 		"fail/any line reads the path":  {rules(blind, "read allow bash"), builtins("bash always_ask"), "open_route:bash!"},
-		"fail/script reads the path":    {rules(blind, "read allow bash commands: [ls, make]"), builtins("bash always_ask"), "open_route:bash!"},
+		"fail/cp can read the path":     {rules(blind, "read allow bash commands: [cp]"), builtins("bash always_ask"), "open_route:bash!"},
 		"fail/verb in the default":      {rules("reserved deny mcp:qms/{delete}"), qmsOpen, "runs_unasked:mcp:qms/*"},
 		"fail/whole web":                {rules(), builtins("web_search always_ask"), "no_domain_limits:web_search!"},
 	} {

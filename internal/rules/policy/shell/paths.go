@@ -3,7 +3,6 @@ package shell
 import (
 	"cmp"
 	"path"
-	"slices"
 	"strings"
 )
 
@@ -18,7 +17,7 @@ type use struct {
 }
 
 func (t *trace) touch(u use) {
-	if !u.word.is("-") && !u.word.is("/dev/null") {
+	if !u.word.is("-") && !u.word.is("/dev/null") && t.step(len(u.dir)/bytesInStep) {
 		t.uses = append(t.uses, u)
 	}
 }
@@ -34,8 +33,9 @@ type Path struct {
 
 // Paths lists what the line may read or change. Of a program that it does not know, it has only the
 // arguments that follow a listed prefix, and the working folder.
-func (l *Line) Paths(listed []Prefix) (paths []Path) {
+func (l *Line) Paths(listed []Prefix) []Path {
 	t := l.follow()
+	paths := make([]Path, 0, len(t.uses)+len(t.others))
 	for _, u := range t.uses {
 		paths = append(paths, u.path())
 	}
@@ -86,7 +86,7 @@ func possiblePaths(w word) (values []word) {
 
 func (u use) path() Path {
 	name, known := resolve(u.word, u.dir)
-	if !known || len(name) > maxPathBytes {
+	if !known {
 		return Path{Unknown: Reason{"it is known only at run time where this leads:", cmp.Or(u.word.text, "$")}, Writes: u.writes}
 	}
 	p := Path{Name: name, Glob: u.word.glob, Tree: u.tree, Writes: u.writes}
@@ -102,24 +102,32 @@ func resolve(w word, dir string) (string, bool) {
 	if !w.exact && !w.glob {
 		return "", false
 	}
-	if path.IsAbs(w.text) {
-		dir = "/"
+	name := w.text
+	if !path.IsAbs(name) {
+		name = dir + "/" + name
 	}
-	parts, afterWildcard := strings.Split(w.text, "/"), false
-	for _, part := range parts {
+	if len(name) > maxPathBytes {
+		return "", false
+	}
+	depth, afterWildcard := 0, false
+	for part := range strings.SplitSeq(name, "/") {
 		wild := w.glob && strings.ContainsAny(part, "*?[")
+		mayBe := func(name string) bool { return part == name || (wild && MayMatch(part, name)) }
 		// Before bash 5.2, .* matches the folder above.
-		mayClimb := (wild && part[0] == '.' && MayMatch(part, "..")) || (afterWildcard && part == "..")
+		mayClimb := (wild && part[0] == '.' && mayBe("..")) || (afterWildcard && part == "..")
 		// These two have links to the root and to the working folder.
-		linksAway := dir == "/" && slices.ContainsFunc([]string{"proc", "dev"}, func(name string) bool {
-			return part == name || (wild && MayMatch(part, name))
-		})
-		if mayClimb || linksAway || len(dir) > maxPathBytes {
+		linksAway := depth == 0 && path.IsAbs(name) && (mayBe("proc") || mayBe("dev"))
+		switch {
+		case mayClimb, linksAway:
 			return "", false
+		case part == "..":
+			depth = max(0, depth-1)
+		case part != "" && part != ".":
+			depth++
 		}
-		dir, afterWildcard = path.Join(dir, part), afterWildcard || wild
+		afterWildcard = afterWildcard || wild
 	}
-	return dir, true
+	return path.Clean(name), true
 }
 
 // MayMatch reports whether one file name could fit two patterns. It goes by what they start and end with.

@@ -2,7 +2,6 @@ package shell
 
 import (
 	"cmp"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -46,8 +45,12 @@ func either(a, b string) string {
 	return anyDir
 }
 
-// maxSteps bounds the work on loops within loops, in statements and words.
-const maxSteps = 20_000
+// These bound the work on loops within loops. A step is a statement, a word, or some bytes of text.
+const (
+	maxSteps      = 20_000
+	bytesInStep   = 100
+	maxValueBytes = 512 // a longer value of a loop's variable counts as not known
+)
 
 func (l *Line) follow() *trace {
 	if l.trace != nil {
@@ -179,6 +182,9 @@ func (t *trace) loop(n *syntax.WordIter, body []*syntax.Stmt, dir string) string
 		t.variables = map[string]word{}
 	}
 	for _, item := range t.words(n.Items, dir) {
+		if len(item.text) > maxValueBytes {
+			item = word{}
+		}
 		t.variables[name] = item
 		if after := t.list(body, dir).always; after != dir {
 			// A wildcard stands for any number of turns, each of which starts where the last one ended.
@@ -223,10 +229,10 @@ func destination(args []word, dir string) string {
 		return anyDir
 	}
 	name, known := resolve(args[0], dir)
-	if !known || len(name) > maxPathBytes {
+	if !known {
 		return anyDir
 	}
-	return path.Clean(name)
+	return name
 }
 
 func (t *trace) words(all []*syntax.Word, dir string) []word {
@@ -236,6 +242,9 @@ func (t *trace) words(all []*syntax.Word, dir string) []word {
 	words := make([]word, len(all))
 	for i, w := range all {
 		words[i] = t.word(w, dir)
+		if t.steps > maxSteps {
+			return nil
+		}
 	}
 	return words
 }
@@ -249,7 +258,7 @@ func (t *trace) word(n *syntax.Word, dir string) word {
 	if startsAtRoot(n, w) {
 		w.head = "/" // so it is no option
 	}
-	t.step(len(w.text) / 100) // a variable's value is copied into each word that uses it
+	t.step(len(w.text) / bytesInStep) // a variable's value is copied into each word that uses it
 	if !w.exact && !w.single {
 		t.touch(use{word: w, dir: dir}) // the shell lists folders to expand it, whichever program gets it
 	}
