@@ -270,8 +270,8 @@ var mutations = []mutation{
 		"«x.token.AddTo»(request.Header)", `func(h http.Header) { $(h); h["Via"] = x.in.Header["Authorization"] }`,
 	},
 	{
-		"the system's credential is passed back", "gateway-credentials", 2, "(the credential)", "internal/control/system/token.go",
-		"«len(spelling) >= minMasked»", "false",
+		"the system's credential is passed back", "gateway-credentials", 2, "(the credential)", "internal/control/system/mask.go",
+		"«len(t.value) < minMasked»", "true",
 	},
 
 	{"an entry's body is not hashed", "altered-log", 2, "names a row", "evidence/entry.go", "p.Data, «p.Body»}", "[]byte(nil)"},
