@@ -71,6 +71,9 @@ func (c *policyReplayCommand) summarise(totals replay.Totals, warnings []string)
 	for _, warning := range warnings {
 		say("warning: %s", warning)
 	}
+	if totals.Unfetched > 0 {
+		line("A condition on the record cannot tell about %s, since the log has no lookup of it.", prose.Count(totals.Unfetched, "call"))
+	}
 	if totals.Erased > 0 {
 		line("Left out: %s.", prose.Count(totals.Erased, "erased call"))
 	}

@@ -60,7 +60,11 @@ func TestAVerdictOnTheRecordWaitsForItsLookup(t *testing.T) {
 	is(denied, call.Pending)
 	system.Down.Store(false)
 	f.Pass(time.Minute)
-	is(allowed.LookUp(), call.Pending) // it was already waiting
+	is(allowed.LookUp(), call.Pending)
+	totals, err = replay.Run(t.Context(), f.Store.Reader, policy.None(), rig.ParsePolicy(t, onStatus(system)), ignore)
+	if err != nil || totals.NewlyAllowed != 1 || totals.Unfetched != 2 {
+		t.Errorf("after an outage, replay finds %+v: %v", totals, err)
+	}
 	is(denied.LookUp().Deliver(), call.RuleDenied)
 }
 

@@ -123,6 +123,9 @@ func (c *Call) Doubts() []string {
 	if c.AfterErasure {
 		doubts = append(doubts, "What came before this call in its session was erased.")
 	}
+	if c.Unfetched {
+		doubts = append(doubts, "Its record could not be looked up when it was first judged.")
+	}
 	if c.Moved != "" {
 		doubts = append(doubts, c.Moved)
 	}

@@ -145,6 +145,7 @@ func (l *Ledger) lookedUp(c *Call, k Lookup) {
 	c.Lookup = &k
 	if k.Error != "" {
 		c.Failures++
+		c.Unfetched = c.Unfetched || (c.Link.ForCondition && c.Seen == nil)
 		if c.Failures == maxFailures {
 			summary := fmt.Sprintf("The call to %s is held up. %s", c.Tool, c.WhyUnverified())
 			l.raise(finding{CauseLookup, c.ID, summary, []int64{c.Seq, k.Seq}}, c)

@@ -8,13 +8,14 @@ import (
 
 // RecordCheck is what is known of the record that a call touches.
 type RecordCheck struct {
-	Link     *Link   `json:"link,omitzero"`
-	Lookup   *Lookup `json:"lookup,omitzero"`          // the latest that came in time to count
-	Seen     *Lookup `json:"seen,omitzero"`            // the first to show SeenVersion; its entry has the values
-	Failures int     `json:"lookup_failures,omitzero"` // in a row
-	Moved    string  `json:"moved,omitzero"`           // how the record came to differ from what was expected or shown
-	Effect   *Effect `json:"effect,omitzero"`
-	After    *Lookup `json:"after,omitzero"` // the latest that followed the call; its entry has the values
+	Link      *Link   `json:"link,omitzero"`
+	Lookup    *Lookup `json:"lookup,omitzero"`          // the latest that came in time to count
+	Seen      *Lookup `json:"seen,omitzero"`            // the first to show SeenVersion; its entry has the values
+	Failures  int     `json:"lookup_failures,omitzero"` // in a row
+	Unfetched bool    `json:"unfetched,omitzero"`       // a rule had to do without it, since the first lookup failed
+	Moved     string  `json:"moved,omitzero"`           // how the record came to differ from what was expected or shown
+	Effect    *Effect `json:"effect,omitzero"`
+	After     *Lookup `json:"after,omitzero"` // the latest that followed the call; its entry has the values
 }
 
 // Link ties a call to the record that a rule names for it, whether or not the call gets a verdict.

@@ -99,7 +99,7 @@ func (r *rule) fits(c *parsedCall) finding {
 	default:
 		return finding{answer: unsure, phrase: "its limit has already counted the call, with another amount"}
 	}
-	f := finding{answer: yes, phrase: "the call brings it to " + string(debit.Used) + " within its " + r.limit.String()}
+	f := finding{answer: yes, phrase: "the call would bring it to " + string(debit.Used) + ", within its " + r.limit.String()}
 	if debit.Used.Exceeds(r.limit.max) {
 		f = finding{answer: no, phrase: "the call would bring it to " + string(debit.Used) + ", over its " + r.limit.String()}
 	} else {

@@ -116,7 +116,7 @@ func TestALimitThatCouldNotWorkDoesNotLoad(t *testing.T) {
 		`then: allow, limit: {per: 1h, max: 1, by: record.site}`:    "only a condition can read record",
 		`then: allow, when: record.site == "Cork"`:                  "needs a record with an id",
 		`then: allow, when: 'now.getHours("Europe/Cork") < 17'`:     "not a time zone",
-		`then: allow, when: 'now < timestamp("2027-03-01")'`:        "timestamp",
+		`then: allow, when: 'now < timestamp("2027-03-01")'`:        "its time and offset",
 	} {
 		_, err := policy.Parse("p.yaml", []byte(source(`{name: r, tier: draft, tools: [read], why: W., `+rest+`}`)))
 		if err == nil || !strings.Contains(err.Error(), want) {

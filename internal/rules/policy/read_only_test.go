@@ -20,6 +20,7 @@ func TestReadOnlyAllowsWhatOnlyReads(t *testing.T) {
 		`for f in a.md b.md; do echo "== $f"; sed -n 1p $f; done`, `for f in d/*.csv; do sort "$f"; uniq "$f"; done`,
 		`for f in *; do if [ -f "$f" ]; then head -1 "$f"; else echo no; fi; done`, "for t in jq git; do command -v $t; done",
 		"diff -u <(sort a) <(sort b)", `echo "$(wc -l < a) lines"`, "sort -- *", "sort ./*", "uniq -c a", "file -b a", "du -sh *",
+		`jq --arg s open '.includes, .env' a`, "rg --files docs", "find . -newer a",
 		`awk -F, 'NR>1 || /a|b/ {print $2}' a`, "jq -r '.[] | .id' a.json", "sha256sum a b", "stat -c %s a", "tr -d '\\r' <<< a",
 		`find "$HOME/w" "$PWD" ~ -name x`, "echo $((2+2))",
 	}}.run(t, rules(t, readOnlyRule), bash)
@@ -44,7 +45,8 @@ func TestReadOnlyLeavesToAPersonWhatCouldWriteOrRun(t *testing.T) {
 			"sed 'w b' a", "sed -n '1p;w b' a", "sed s/a/b/e a", "sed 's/a/b/w b' a", "sed 1e a", "sed 'r b' a", "sed -e p -e 'W b' a",
 			"sed 's/[/]/p/w b' a", "sed 'w b' -e p", "sed '1{w b\n}' a", `awk '{print > "b"}'`, `awk '{print | "sh"}'`,
 			`awk 'BEGIN{system("x")}'`, `awk '{"x" | getline}'`, "awk '{sys\\\ntem(1)}'", `awk '@load "x"'`, "awk -f s",
-			"awk 1 /inet/tcp/0/example.test/80", `jq 'import "a" as $a; $a'`,
+			"awk 1 /inet/tcp/0/example.test/80", `jq 'import "a" as $a; $a'`, "jq -n env", `jq -n '$ENV.TOKEN'`,
+			"find . -newer *", "rg --files --pre sh",
 		},
 		"passed on": {
 			"find . -delete", "find . -fprint b", "find . -exec rm {} +", "find . -exec sort {} +", `find . -exec {} \;`, "find . -exec wc",

@@ -34,7 +34,8 @@ type Totals struct {
 	Calls        int `json:"calls"`
 	Changed      int `json:"changed"`
 	NewlyAllowed int `json:"newly_allowed"`
-	Erased       int `json:"erased,omitzero"` // not among Calls, since nothing is left to judge
+	Erased       int `json:"erased,omitzero"`    // not among Calls, since nothing is left to judge
+	Unfetched    int `json:"unfetched,omitzero"` // of Calls, those whose record the second policy reads, and the log does not hold
 
 	NewlyUngoverned  int      `json:"newly_ungoverned,omitzero"`
 	UngovernedAgents []string `json:"newly_ungoverned_agents,omitempty"` // the names of those calls' agents; the first 20

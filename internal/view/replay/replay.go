@@ -118,6 +118,9 @@ func (x *run) compare(ctx context.Context, one stored, event wire.Event) error {
 	}
 	x.totals.Calls++
 	before, after := x.was.judge(one), x.now.judge(one)
+	if r := after.Record; r != nil && r.ForCondition && (one.lookup == 0 || !one.subject.Fetched.Is(*r)) {
+		x.totals.Unfetched++
+	}
 	if before.Then == after.Then && before.SameQuorum(after) {
 		return nil
 	}

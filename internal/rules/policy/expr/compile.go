@@ -140,6 +140,9 @@ func (s Scope) explain(source, message string) error {
 	if strings.Contains(message, earlierType.TypeName()) {
 		return errEarlier
 	}
+	if message == "invalid timestamp argument" {
+		return errors.New(`write a timestamp with its time and offset, as in timestamp("2027-07-01T00:00:00Z")`)
+	}
 	m := unknownName.FindStringSubmatch(message)
 	if m == nil {
 		return errors.New(message)

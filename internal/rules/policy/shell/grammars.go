@@ -67,9 +67,12 @@ func (t *trace) find(args []word, dir string) Reason {
 			return mayBeAnything("find", w)
 		case findTests[w.text] && len(rest) > 1:
 			length = 2
-			if !rest[1].exact && !rest[1].single {
+			if !rest[1].isOneWord() {
 				return mayBeAnything("find", rest[1])
 			}
+		case w.text == "-newer" && len(rest) > 1 && rest[1].isOneWord():
+			length = 2
+			t.touch(use{word: rest[1], dir: dir})
 		case w.text == "-exec":
 			length = execLength(rest)
 			if length == 0 {

@@ -23,6 +23,8 @@ func (r reader) parse(args []word) (a arguments) {
 			a.operands = append(a.operands, *w)
 		case r.inOrder && len(a.operands) > 0:
 			a.unlisted = cmp.Or(a.unlisted, w)
+		case w.exact && hasField(r.pairs, w.text) && i+2 < len(args) && args[i+1].isOneWord() && args[i+2].isOneWord():
+			i += 2
 		case w.is("--"):
 			a.operands = append(a.operands, args[i+1:]...)
 			return a
@@ -55,10 +57,10 @@ func (r reader) option(a *arguments, args []word) (taken int) {
 	if needsNext {
 		value, taken = args[1], 1
 	}
-	if !value.exact && !value.single {
+	if !value.isOneWord() {
 		a.unknown = cmp.Or(a.unknown, &args[1]) // it may become several arguments, or none
 	}
-	if name == "e" && strings.Contains(r.short, "e:") {
+	if (name == "e" && strings.Contains(r.short, "e:")) || name == r.noScript {
 		a.scripts = append(a.scripts, value)
 	}
 	return taken
@@ -90,6 +92,8 @@ func (r reader) longOption(a *arguments, option string) (name string, needsNext 
 	return name, takesValue && !hasValue
 }
 
+func (w word) isOneWord() bool { return w.exact || w.single }
+
 func hasField(list, name string) bool {
 	for field := range strings.FieldsSeq(list) {
 		if field == name {
@@ -102,6 +106,9 @@ func hasField(list, name string) bool {
 // read follows a command of one of the readers. It returns why that may do more than read, or nothing.
 func (t *trace) read(program string, r reader, args []word, dir string) Reason {
 	a := r.parse(args)
+	if a.unlisted != nil && !a.unlisted.exact {
+		return mayBeAnything(program, *a.unlisted)
+	}
 	if a.unlisted != nil {
 		return notKnown(program, "the option", *a.unlisted)
 	}
@@ -149,5 +156,5 @@ func notKnown(program, what string, w word) Reason {
 }
 
 func mayBeAnything(program string, w word) Reason {
-	return Reason{program + " can do more than read, and gets an argument that is known only at run time:", cmp.Or(w.text, "$")}
+	return Reason{program + " can do more than read, and gets an argument that could be an option (write ./ before a wildcard):", cmp.Or(w.text, "$")}
 }

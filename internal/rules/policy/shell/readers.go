@@ -9,6 +9,8 @@ type reader struct {
 	operands    operands
 	unlisted    unlisted
 	deep        string            // the options that make it read whole folders, with spaces between
+	pairs       string            // the options that take two values, with their dashes
+	noScript    string            // the option with which it takes no script
 	inOrder     bool              // some versions take an option after an operand for another operand
 	script      func(string) bool // for a program whose first operand or -e is a script: whether that only reads
 	accepts     func([]word) bool // a further test of the operands; nil for none
@@ -74,7 +76,10 @@ var readers = map[string]reader{
 	"grep":  grep,
 	"head":  {short: "0123456789c:n:qv", long: "bytes: lines: quiet", unlisted: onlyFormats},
 	"id":    {short: "Ggnru", operands: text, unlisted: onlyFormats},
-	"jq":    {short: "CMRSacejnrs", long: "compact-output raw-output slurp sort-keys tab", script: jqOnlyReads, unlisted: mayReadOther},
+	"jq": {
+		short: "CMRSacejnrs", long: "compact-output raw-output slurp sort-keys tab", pairs: "--arg --argjson",
+		script: jqOnlyReads, unlisted: mayReadOther,
+	},
 	"ls": {
 		short: "1ABCFGHI:LQRSUXabcdfghiklmnopqrstuvx", deep: "R recursive", operands: filesOrHere, unlisted: mayReadOther,
 		long: "all almost-all color full-time group-directories-first human-readable ignore: recursive reverse sort: time-style:",
@@ -87,8 +92,9 @@ var readers = map[string]reader{
 	"readlink": {short: "efmn", unlisted: onlyFormats},
 	"realpath": {short: "ems", unlisted: onlyFormats},
 	"rg": {
-		short: "A:B:C:FHILNPSUce:g:ilm:noqst:uvwx", script: anyPattern, operands: treesOrHere,
-		long: "color: count files-with-matches fixed-strings glob: hidden ignore-case line-number max-count: no-heading no-ignore type:",
+		short: "A:B:C:FHILNPSUce:g:ilm:noqst:uvwx", script: anyPattern, operands: treesOrHere, noScript: "files",
+		long: `color: count files files-with-matches fixed-strings glob: hidden ignore-case line-number max-count: no-heading no-ignore
+			type:`,
 	},
 	"sed":       {short: "Ee:nr", long: "quiet regexp-extended", script: sedOnlyReads},
 	"seq":       {short: "f:s:w", operands: text, unlisted: onlyFormats},

@@ -31,10 +31,10 @@ var awkEscapes = regexp.MustCompile(`(?s)system|getline|extension|ARG[CV]|ENVIRO
 
 func awkOnlyReads(script string) bool { return !awkEscapes.MatchString(script) }
 
-// jqOnlyReads is false for a filter that may load a file as a module.
-func jqOnlyReads(filter string) bool {
-	return !strings.Contains(filter, "import") && !strings.Contains(filter, "include") && !strings.Contains(filter, "modulemeta")
-}
+// jqEscapes finds where a filter loads a file as a module, or reads the environment. A name after a dot is a field's.
+var jqEscapes = regexp.MustCompile(`(^|[^.\w])(import|include|modulemeta|env|ENV)\b`)
+
+func jqOnlyReads(filter string) bool { return !jqEscapes.MatchString(filter) }
 
 // noNetworkFile is for gawk, to which /inet/tcp/0/host/80 is a connection.
 func noNetworkFile(operands []word) bool {
@@ -48,5 +48,5 @@ func onlyDateFormats(operands []word) bool {
 
 // noOutputOperand is for uniq, which writes to a second operand.
 func noOutputOperand(operands []word) bool {
-	return len(operands) == 0 || (len(operands) == 1 && (operands[0].exact || operands[0].single))
+	return len(operands) == 0 || (len(operands) == 1 && operands[0].isOneWord())
 }
