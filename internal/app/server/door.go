@@ -32,7 +32,8 @@ func (a Address) checkDoors(console *net.TCPAddr) error {
 		case err != nil:
 			return fmt.Errorf("%s takes an address such as %s: %w", d.flag, d.example, err)
 		case listen.Port != 0 && taken[listen.String()] != "":
-			return fmt.Errorf("%s: %s is the %s's address; the %s needs a port of its own", d.flag, d.address, taken[listen.String()], d.name)
+			return fmt.Errorf("%s: %s is the %s's address; the %s needs a port of its own",
+				d.flag, d.address, taken[listen.String()], d.name)
 		case !listen.IP.IsLoopback() && a.TLSCert == "" && !a.BehindProxy:
 			return fmt.Errorf("%s: on %s, tokens would cross the network in clear; "+
 				"give --tls-cert and --tls-key, or --behind-proxy if a load balancer ends TLS", d.flag, d.address)

@@ -144,7 +144,8 @@ func (s *Server) assemble(ctx context.Context, config Config, start func(context
 		Platform: config.Platform, Watcher: s.Watcher, Logger: config.Logger,
 	})
 	s.gateway = gateway.New(gateway.Config{
-		Store: config.Store.Reader, Gate: s.Gate, Identity: people, Watcher: s.Watcher, Logger: config.Logger, Patience: config.CallPatience,
+		Store: config.Store.Reader, Gate: s.Gate, Identity: people, Watcher: s.Watcher, Logger: config.Logger,
+		Patience: config.CallPatience,
 	})
 
 	mux := s.probes()

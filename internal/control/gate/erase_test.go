@@ -129,7 +129,7 @@ func (a *archive) json(v any) string {
 func (a *archive) traces(text string) (found []string) {
 	db := storetest.SQL(a.t, a.config)
 	defer db.Close()
-	for _, table := range []string{"entries", "head", "service", "sessions", "threads", "calls", "signers", "debits", "exceptions", "notes"} {
+	for table := range strings.FieldsSeq("entries head service sessions threads calls signers debits exceptions notes") {
 		func() {
 			rows, err := db.Query(`SELECT * FROM ` + table)
 			a.Must(err)

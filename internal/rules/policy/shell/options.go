@@ -156,5 +156,6 @@ func notKnown(program, what string, w word) Reason {
 }
 
 func mayBeAnything(program string, w word) Reason {
-	return Reason{program + " can do more than read, and gets an argument that could be an option (write ./ before a wildcard):", cmp.Or(w.text, "$")}
+	const why = " can do more than read, and gets an argument that could be an option (write ./ before a wildcard):"
+	return Reason{program + why, cmp.Or(w.text, "$")}
 }
