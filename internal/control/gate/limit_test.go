@@ -106,6 +106,21 @@ func TestNeitherANewPolicyNorAReindexNorAnErasureFreesALimit(t *testing.T) {
 	gets(100, verdict.Allow)
 }
 
+func TestAVoidedAllowStillCountsInAReplayToo(t *testing.T) {
+	f, system := withLookups(t)
+	rules := strings.Replace(system.Policy(), "why: Routine.,", "why: Routine., limit: {per: 1h, max: 1},", 1)
+	f.Start(rules, false)
+	voided := f.Ask("update", `{"id": "DEV-1", "auto": true, "expected": 6}`).LookUp().Now()
+	if next := f.Ask("update", routine).Now(); len(voided.Voided) != 1 || !voided.Waiting() || !next.Waiting() {
+		t.Fatalf("got %+v, and then %+v", voided.Review, next.Review)
+	}
+	ignore := func(replay.Change) error { return nil }
+	totals, err := replay.Run(t.Context(), f.Store.Reader, policy.None(), rig.ParsePolicy(t, rules), ignore)
+	if err != nil || totals.NewlyAllowed != 0 {
+		t.Errorf("replay finds %+v: %v", totals, err)
+	}
+}
+
 // BenchmarkLimit times the recording and judging of one call, when every call of the log is within the limit's time.
 func BenchmarkLimit(b *testing.B) {
 	for i, config := range []func(testing.TB) store.Config{storetest.SQLite, storetest.Postgres} {

@@ -75,7 +75,8 @@ type stored struct {
 
 	entry, lookup int64      // of its event, and of the lookup that its verdict rests on, if any
 	counted       call.Stamp // where and when its limits were counted, or would have been
-	leftToPeople  bool       // or stopped, whatever the rules said; so it uses up no limit
+	debited       bool
+	leftToPeople  bool // or stopped, whatever the rules said; so it uses up no limit
 }
 
 func (x *run) prepare(ctx context.Context, s *call.Session, c *call.Call) (one stored, err error) {
@@ -84,7 +85,8 @@ func (x *run) prepare(ctx context.Context, s *call.Session, c *call.Call) (one s
 		change: Change{Session: s.ID, ID: c.ID, Attempted: c.At, Tool: c.Tool.String(), Class: c.Class, Asked: c.Asked()},
 	}
 	wasStopped := c.Verdict == nil && c.Decision != nil
-	one.leftToPeople = len(c.Debits) == 0 && (wasStopped || (c.Verdict != nil && c.Verdict.Held != ""))
+	one.debited = len(c.Debits) > 0
+	one.leftToPeople = !one.debited && (wasStopped || (c.Verdict != nil && c.Verdict.Held != ""))
 	if c.Custom() && c.Enabled == nil {
 		one.subject.Doubts = c.Unknown // an import rarely has its configuration
 	}
@@ -145,7 +147,11 @@ func (p side) judge(one stored) verdict.Verdict {
 	subject.Session.Workflow = workflow // empty for an import without its session: then rules for one workflow cannot tell
 	subject.Counting = policy.Counting{Counters: p.debits, At: one.counted.Time}
 	v := p.Judge(subject)
-	if !one.leftToPeople {
+	switch {
+	case one.debited && len(subject.Doubts) > 0: // they arose after its allow, which still counts
+		subject.Doubts = nil
+		p.debits.Add(p.Judge(subject))
+	case !one.leftToPeople:
 		p.debits.Add(v)
 	}
 	return v
