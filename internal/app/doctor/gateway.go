@@ -12,13 +12,9 @@ import (
 
 // gateway checks the gateway and its tokens, under the policy that would be in force after a start.
 func (e *examination) gateway(context.Context) []Finding {
-	c, err := e.condition()
-	if err != nil {
-		return unchecked("database")
-	}
-	p, err := e.policyAfterStart(c)
-	if err != nil {
-		return unchecked("policy")
+	c, p, skipped := e.afterStart()
+	if skipped != nil {
+		return skipped
 	}
 	found := []Finding{e.gatewayListener(p)}
 	if len(p.Gatewayed()) == 0 {

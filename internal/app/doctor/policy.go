@@ -96,13 +96,9 @@ func compareWithInForce(file *policy.Policy, c store.Condition) Finding {
 
 // roles checks that enough people can sign under the policy that would be in force after a start.
 func (e *examination) roles(context.Context) (found []Finding) {
-	c, err := e.condition()
-	if err != nil {
-		return unchecked("database")
-	}
-	p, err := e.policyAfterStart(c)
-	if err != nil {
-		return unchecked("policy")
+	c, p, skipped := e.afterStart()
+	if skipped != nil {
+		return skipped
 	}
 	for _, shortage := range authority.Shortages(p, c.Service, time.Now()) {
 		found = append(found, warn("%s", shortage).
@@ -118,4 +114,18 @@ func (e *examination) roles(context.Context) (found []Finding) {
 		}
 	}
 	return []Finding{ok("enough people can sign as %s", strings.Join(slices.Compact(roles), ", "))}
+}
+
+// afterStart returns the store's condition, and the policy that would be in force after a start. If
+// either is not known, skipped has the finding that says so.
+func (e *examination) afterStart() (c store.Condition, p *policy.Policy, skipped []Finding) {
+	c, err := e.condition()
+	if err != nil {
+		return c, nil, unchecked("database")
+	}
+	p, err = e.policyAfterStart(c)
+	if err != nil {
+		return c, nil, unchecked("policy")
+	}
+	return c, p, nil
 }

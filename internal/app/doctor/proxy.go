@@ -14,13 +14,9 @@ import (
 
 // proxy checks that the proxy and its tokens suit the policy that would be in force after a start.
 func (e *examination) proxy(context.Context) []Finding {
-	c, err := e.condition()
-	if err != nil {
-		return unchecked("database")
-	}
-	p, err := e.policyAfterStart(c)
-	if err != nil {
-		return unchecked("policy")
+	c, p, skipped := e.afterStart()
+	if skipped != nil {
+		return skipped
 	}
 	found := []Finding{e.proxyListener(p)}
 	if c.Proxy.Sessions > 0 {

@@ -15,13 +15,9 @@ import (
 
 // systems checks each system's credential, and asks those behind the gateway for their tools.
 func (e *examination) systems(ctx context.Context) (found []Finding) {
-	c, err := e.condition()
-	if err != nil {
-		return unchecked("database")
-	}
-	p, err := e.policyAfterStart(c)
-	if err != nil {
-		return unchecked("policy")
+	_, p, skipped := e.afterStart()
+	if skipped != nil {
+		return skipped
 	}
 	lists := map[string]func() ([]mcpwire.Tool, error){}
 	for _, s := range p.Gatewayed() {

@@ -173,7 +173,7 @@ func (o op) whyUnclaimable(by claimant, l *call.Ledger, c *call.Call) *Execution
 		const cause = "This call has already been granted to a worker, and may have run. It is not run twice."
 		return &Execution{Answer: Taken, Busy: c.Busy(o.Now()), Cause: cause}
 	case c.Denied():
-		return refused(cmp.Or(c.Decision.Message, "The call was denied."))
+		return refused(c.Decision.Refusal())
 	case c.Permission == wire.Deny, first != nil && first.Result != wire.Allow:
 		return refused("The call was denied on the platform.")
 	case !by.Gateway && !c.Open():
@@ -205,7 +205,7 @@ func (o op) whyNoGrant(c *call.Call, f *fetched) *Execution {
 	case c.Decision == nil:
 		return notYet("The call waits for " + verdict.Describe(c.Needed()) + " to sign.")
 	case !c.Allowed():
-		return refused(cmp.Or(c.Decision.Message, "The call was denied."))
+		return refused(c.Decision.Refusal())
 	case c.Withheld != "":
 		return refused(c.Withheld)
 	case c.Asked() && c.EffectiveConfirmation() == nil:

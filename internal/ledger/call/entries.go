@@ -1,6 +1,7 @@
 package call
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
@@ -140,6 +141,9 @@ type Decision struct {
 	Stop    int64   `json:"stop,omitzero"`   // the entry of the emergency stop that a denial follows from
 	Voided  string  `json:"voided,omitzero"` // why a later entry withdrew it
 }
+
+// Refusal is what a claim on a denied call is told.
+func (d *Decision) Refusal() string { return cmp.Or(d.Message, "The call was denied.") }
 
 // Void withdraws an allow that has not left.
 type Void struct {

@@ -1,7 +1,6 @@
 package call
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -39,7 +38,7 @@ func (c *Call) WhyClaimIsRefused() string {
 	case c.Claim == nil || c.Grant != nil:
 		return ""
 	case c.Denied():
-		return cmp.Or(c.Decision.Message, "The call was denied.")
+		return c.Decision.Refusal()
 	}
 	return c.Withheld
 }

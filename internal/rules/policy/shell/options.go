@@ -92,8 +92,6 @@ func (r reader) longOption(a *arguments, option string) (name string, needsNext 
 	return name, takesValue && !hasValue
 }
 
-func (w word) isOneWord() bool { return w.exact || w.single }
-
 func hasField(list, name string) bool {
 	for field := range strings.FieldsSeq(list) {
 		if field == name {

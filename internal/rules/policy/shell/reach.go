@@ -37,7 +37,7 @@ func (r run) inertSubcommand() string {
 		switch {
 		case args[0].is("--no-pager"):
 			args = args[1:]
-		case args[0].is("-C") && len(args) > 1 && (args[1].exact || args[1].single):
+		case args[0].is("-C") && len(args) > 1 && args[1].isOneWord():
 			args = args[2:]
 		case args[0].exact && inertInGit[args[0].text]:
 			return args[0].text

@@ -259,7 +259,7 @@ func (t *trace) word(n *syntax.Word, dir string) word {
 		w.head = "/" // so it is no option
 	}
 	t.step(len(w.text) / bytesInStep) // a variable's value is copied into each word that uses it
-	if !w.exact && !w.single {
+	if !w.isOneWord() {
 		t.touch(use{word: w, dir: dir}) // the shell lists folders to expand it, whichever program gets it
 	}
 	return w

@@ -183,3 +183,5 @@ func (b *wordBuilder) isPatternCharacter(c byte) bool {
 	}
 	return false
 }
+
+func (w word) isOneWord() bool { return w.exact || w.single }
