@@ -40,7 +40,6 @@ const (
 )
 
 var (
-	grownReviewers = []string{"qa-1", "qa-2", "qa-3"}
 	grownWorkflows = []string{"deviations", "documents", "complaints"}
 
 	// grownMix has the calls in a hundred that go to each tool.
@@ -59,7 +58,9 @@ type grower struct {
 	*store.Tx
 	policy           *policy.Policy
 	random           *rand.Rand
-	now              time.Time
+	writer           writer
+	from, now        time.Time
+	reviewers        int
 	calls, made, ids int
 	busy             int // calls on BusyRecord
 }
@@ -85,7 +86,7 @@ func (g *grower) sessions(tx *store.Tx) error {
 		if g.made == g.calls {
 			break
 		}
-		g.now = GrownFrom.Add(GrownUntil.Sub(GrownFrom) / time.Duration(g.calls) * time.Duration(g.made))
+		g.now = g.from.Add(GrownUntil.Sub(g.from) / time.Duration(g.calls) * time.Duration(g.made))
 		if i < grownSessions {
 			open = append(open, g.session(grownWorkflows[i%len(grownWorkflows)]))
 		}
@@ -114,6 +115,10 @@ func (g *grower) session(workflow string) *grownSession {
 		s.id, g.made, g.now.Format(time.RFC3339Nano), workflow, 1+3*g.made/g.calls)
 	receipt := call.Receipt{Source: call.History, Parser: wire.Version}
 	g.Append(store.Record{Kind: call.KindSession, Session: s.id, Data: receipt, Body: body})
+	if g.calls >= YearOfCalls && workflow != "complaints" {
+		caller := call.Caller{Application: workflow + "-portal"}
+		g.Append(store.Record{Kind: call.KindProxied, Session: s.id, Data: call.Proxied{Caller: caller}})
+	}
 	g.Append(store.Record{Kind: call.KindAssignment, Session: s.id, Data: call.Assignment{Policy: g.policy.Version(), Workflow: workflow}})
 	return s
 }
@@ -154,8 +159,8 @@ func (g *grower) call(s *grownSession) {
 		result = `"type": "agent.mcp_tool_result", "mcp_tool_use_id"`
 	}
 	g.made, s.steps = g.made+1, s.steps+1
-	id, body := g.event(s, fmt.Sprintf(`%s, "name": %q, "input": {"id": %q, "text": "Step %d of the investigation."}, %s`,
-		use, kind.tool, record, s.steps, kind.permission))
+	id, body := g.event(s, fmt.Sprintf(`%s, "name": %q, "input": {"id": %q, "text": "Step %d of the investigation.", "note": %q}, %s`,
+		use, kind.tool, record, s.steps, g.writer.note(g.made/400), kind.permission))
 	s.proven = append(s.proven, call.Proof{Call: id, Event: id})
 	allowed := kind.permission == Allowed
 	if allowed || kind.permission == Asks {
@@ -206,14 +211,14 @@ func (g *grower) judge(s *grownSession, id string, event []byte) (answer string)
 
 // sign has a reviewer decide c before the next call is due.
 func (g *grower) sign(c *call.Call) (decision string) {
-	longest := min(GrownUntil.Sub(GrownFrom)/time.Duration(g.calls), 3*time.Hour) * 9 / 10
+	longest := min(GrownUntil.Sub(g.from)/time.Duration(g.calls), 3*time.Hour) * 9 / 10
 	g.now = g.now.Add(time.Duration(float64(longest) * g.random.Float64() * g.random.Float64()))
-	s := Deciding(c, evidence.Allow, "Checked against the batch record.")
+	s := Deciding(c, evidence.Allow, g.writer.reason())
 	s.Meaning = "Approval of this call"
 	if g.random.IntN(6) == 0 {
 		s.Decision, s.Meaning = evidence.Deny, "Denial of this call"
 	}
-	s.User, s.Role, s.Nonce, s.Prepared = grownReviewers[g.random.IntN(len(grownReviewers))], "qa", g.id("form"), g.Now()
+	s.User, s.Role, s.Nonce, s.Prepared = fmt.Sprint("qa-", 1+g.random.IntN(g.reviewers)), "qa", g.id("form"), g.Now()
 	s.Name, s.Subject.Tool, s.Subject.Policy = g.Service().Accounts[s.User].Name, c.Tool.String(), g.policy.Version()
 	s.Log, _, _ = strings.Cut(g.Service().PublicKey, "+")
 	body, _ := s.Encode() // its texts are all valid

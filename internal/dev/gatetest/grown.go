@@ -14,11 +14,17 @@ import (
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
-// A grown store's calls lie between these times.
+// A grown store's calls lie between these times, unless it has a YearOfCalls.
 var (
 	GrownFrom  = time.Date(2026, 9, 15, 0, 0, 0, 0, time.UTC)
 	GrownUntil = GrownFrom.AddDate(0, 0, 105)
 )
+
+// YearOfCalls is the size from which a grown store covers the year up to GrownUntil, with twelve
+// reviewers and two applications.
+const YearOfCalls = 1_000_000
+
+const keepIn = "HOLDPOINT_BENCH_DIR"
 
 // BusyRecord is the record, of the system qms, that about 100 of a large grown store's calls are on.
 const BusyRecord = "DEV-BUSY"
@@ -27,7 +33,7 @@ const BusyRecord = "DEV-BUSY"
 // folder, the store is kept there for later runs, until the schema changes.
 func Grown(t testing.TB, calls int) store.Config {
 	t.Helper()
-	fresh, kept := storetest.SQLite(t), os.Getenv("HOLDPOINT_BENCH_DIR")
+	fresh, kept := storetest.SQLite(t), os.Getenv(keepIn)
 	if kept == "" {
 		Grow(t, fresh, calls)
 		return fresh
@@ -52,13 +58,18 @@ func Grown(t testing.TB, calls int) store.Config {
 // at once. It appends what the gate would, many calls to a transaction.
 func Grow(t testing.TB, config store.Config, calls int) {
 	t.Helper()
-	g := &grower{calls: calls, now: GrownFrom, random: rand.New(rand.NewPCG(1, 2))} //nolint:gosec // it has to repeat
+	g := &grower{calls: calls, from: GrownFrom, reviewers: 3, writer: newWriter()}
+	g.random = rand.New(rand.NewPCG(1, 2)) //nolint:gosec // it has to repeat
+	if calls >= YearOfCalls {
+		g.from, g.reviewers = GrownUntil.AddDate(-1, 0, 0), 12
+	}
+	g.now = g.from
 	config.Now = func() time.Time { return g.now }
 	s := storetest.Open(t, config)
 	f := On(t, s, nil)
 	f.Start(grownPolicy, false)
-	for _, user := range grownReviewers {
-		f.Person(user, "QA reviewer "+user[3:], "qa")
+	for i := range g.reviewers {
+		f.Person(fmt.Sprint("qa-", i+1), fmt.Sprint("QA reviewer ", i+1), "qa")
 	}
 	var err error
 	g.policy, err = policy.Parse("policy.yaml", []byte(grownPolicy))

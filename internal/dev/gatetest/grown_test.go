@@ -9,6 +9,17 @@ import (
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
+func TestAGrownStoreVerifiesInPostgreSQL(t *testing.T) {
+	if v, err := storetest.Open(t, gatetest.GrownInPostgres(t, 100)).Verify(t.Context()); err != nil || v.Rows < 100 {
+		t.Fatalf("%d rows: %v", v.Rows, err)
+	}
+}
+
+// BenchmarkGrow fills the stores that other benchmarks find in HOLDPOINT_BENCH_DIR.
+func BenchmarkGrow(b *testing.B) {
+	gatetest.GrownOnBoth(b, gatetest.YearOfCalls, func(b *testing.B, config store.Config) { b.Log(config.Dir) })
+}
+
 func TestAGrownStoreVerifiesAndHasEveryKindOfCall(t *testing.T) {
 	s := storetest.Open(t, gatetest.Grown(t, 700))
 	if _, err := s.Verify(t.Context()); err != nil {

@@ -28,16 +28,9 @@ func SQLite(t testing.TB) store.Config { return store.Config{Dir: t.TempDir()} }
 // Postgres returns the place of a new store, in a schema of its own.
 func Postgres(t testing.TB) store.Config {
 	t.Helper()
-	server := os.Getenv("HOLDPOINT_TEST_POSTGRES")
-	if server == "" {
-		Missing(t, "a PostgreSQL URL in HOLDPOINT_TEST_POSTGRES")
-	}
-	u, err := url.Parse(server)
-	if err != nil {
-		t.Fatal(err)
-	}
-	db := connect(t, "pgx", server)
 	schema := "test_" + strings.ToLower(rand.Text())
+	database := InSchema(t, schema)
+	db := connect(t, "pgx", database)
 	if _, err := db.Exec(`CREATE SCHEMA ` + schema); err != nil {
 		t.Fatal(err)
 	}
@@ -46,10 +39,24 @@ func Postgres(t testing.TB) store.Config {
 			t.Error(err)
 		}
 	})
+	return store.Config{Dir: t.TempDir(), Database: database}
+}
+
+// InSchema returns the URL of a schema on the tests' PostgreSQL server.
+func InSchema(t testing.TB, schema string) string {
+	t.Helper()
+	server := os.Getenv("HOLDPOINT_TEST_POSTGRES")
+	if server == "" {
+		Missing(t, "a PostgreSQL URL in HOLDPOINT_TEST_POSTGRES")
+	}
+	u, err := url.Parse(server)
+	if err != nil {
+		t.Fatal(err)
+	}
 	query := u.Query()
 	query.Set("search_path", schema)
 	u.RawQuery = query.Encode()
-	return store.Config{Dir: t.TempDir(), Database: u.String()}
+	return u.String()
 }
 
 // Both runs test once on each database.
