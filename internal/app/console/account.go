@@ -37,6 +37,7 @@ type accountPage struct {
 	profile
 	Origin      string
 	MinPassword int
+	Zone        zoneChoice
 	CanSign     bool // and so has a use for passkeys
 }
 
@@ -56,7 +57,7 @@ func (c *console) showAccount(v *visit, status int, n notice) error {
 		return err
 	}
 	canSign := authority.Barred(p.Account, p.Now) == ""
-	return c.render(v, status, "account", accountPage{p, c.passkeyOrigin(), identity.MinPassword, canSign})
+	return c.render(v, status, "account", accountPage{p, c.passkeyOrigin(), identity.MinPassword, v.zoneChoice(), canSign})
 }
 
 // ownAccountAfter shows a refusal on the visitor's own page, and passes on any other outcome.

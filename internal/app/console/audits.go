@@ -109,7 +109,7 @@ func (c *console) showAudits(v *visit, status int, page auditsPage) error {
 		slices.Reverse(reviews)
 		page.Workflows = state.Terms.Workflows
 		if page.Typed == nil {
-			page.Typed, err = offeredMonth(ctx, r, now, reviews)
+			page.Typed, err = offeredMonth(ctx, r, now.In(v.zone()), reviews)
 			if err != nil {
 				return err
 			}
@@ -134,10 +134,10 @@ func (c *console) showAudits(v *visit, status int, page auditsPage) error {
 	return c.render(v, status, "audits", page)
 }
 
-// offeredMonth fills in the month that has just ended, in the zone of the latest review. If the
-// log's first call came after that, it fills in the present month.
+// offeredMonth fills in the month that has just ended, in the zone of the latest review, or else in that
+// of now. If the log's first call came after that, it fills in the present month.
 func offeredMonth(ctx context.Context, r store.Reader, now time.Time, reviews store.Documents) (url.Values, error) {
-	zone := time.UTC
+	zone := now.Location()
 	if len(reviews) > 0 {
 		if named, err := time.LoadLocation(reviews[0].Period.Zone); err == nil {
 			zone = named

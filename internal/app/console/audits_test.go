@@ -144,7 +144,7 @@ func TestARefusedFreezeKeepsTheForm(t *testing.T) {
 	s, _ := busyMonth(t)
 	qa := s.as("reviewer")
 	for field, c := range map[string][2]string{
-		"zone": {"", "needs a time zone"}, "sample": {"1", "5 to 200"}, "workflow": {"devations", "no such workflow"},
+		"zone": {"Dublin", "is not a time zone"}, "sample": {"1", "5 to 200"}, "workflow": {"devations", "no such workflow"},
 		"record": {"DEV-104", "No call has touched"},
 	} {
 		form := january()

@@ -31,9 +31,6 @@ func (p callsPage) AboutEvidence() bool {
 }
 
 func (c *console) calls(v *visit) (err error) {
-	if v.typed("zone") == "" {
-		v.Form.Set("zone", "UTC") // which the form then shows
-	}
 	page := callsPage{Typed: v.Form, Classes: slices.Concat(call.Classes, []call.Class{call.Ungated, call.NoPermission})}
 	page.Selection, err = v.selection()
 	if err != nil {

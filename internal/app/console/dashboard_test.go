@@ -17,6 +17,7 @@ import (
 func dashboardRoutes(*site) []route {
 	return []route{
 		{"GET /dashboard", read, "", nil}, {"GET /dashboard/sessions", read, "/dashboard/sessions?figure=sessions", nil},
+		{"POST /account/zone", "in 303 303 303 303", "", nil},
 		{"GET /costs", read, "", nil}, {"GET /costs/sessions", read, "/costs/sessions?figure=list_cost", nil},
 	}
 }
@@ -126,7 +127,7 @@ func TestDashboardShowsWhatCallsLackAndKeepsAgentTextAsText(t *testing.T) {
 		t.Errorf("the download is %v: %s", file.header, file.html)
 	}
 	for _, path := range []string{
-		"/dashboard?from=2027-01-12", "/dashboard?from=2027-01-12&zone=Mars/Olympus", "/dashboard?at=0", "/dashboard?at=99999",
+		"/dashboard?from=2027-01-12&zone=Mars/Olympus", "/dashboard?at=0", "/dashboard?at=99999",
 		"/costs?at=x",
 		"/dashboard?format=pdf", "/calls?at=99999", "/calls?only=colour:red", "/calls?at=1&search=x",
 	} {

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -21,21 +22,9 @@ func (v *visit) typed(name string) string {
 	return strings.TrimSpace(strings.ReplaceAll(v.Form.Get(name), "\r\n", "\n"))
 }
 
-// day returns a moment so far into a typed date, in UTC. It is zero if no date was typed.
-func (v *visit) day(name string, into time.Duration) (time.Time, error) {
-	if v.typed(name) == "" {
-		return time.Time{}, nil
-	}
-	start, err := time.Parse(time.DateOnly, v.typed(name))
-	if err != nil {
-		return time.Time{}, problem{http.StatusBadRequest, "Date not understood", "Write a date as in 2027-01-31."}
-	}
-	return start.Add(into), nil
-}
-
-// period returns the period in the fields from, to and zone.
+// period returns the period in the fields from, to and zone. The default zone is the visitor's.
 func (v *visit) period() (period.Period, error) {
-	p, err := period.Parse(v.typed("from"), v.typed("to"), v.typed("zone"))
+	p, err := period.Parse(v.typed("from"), v.typed("to"), cmp.Or(v.typed("zone"), v.zone().String()))
 	if err != nil {
 		return p, problem{http.StatusBadRequest, "Period not understood", "The period cannot be used: " + err.Error() + "."}
 	}
@@ -45,7 +34,8 @@ func (v *visit) period() (period.Period, error) {
 // monthFields fills in the fields of a period with one whole month.
 func monthFields(year int, month time.Month, zone *time.Location) url.Values {
 	first := time.Date(year, month, 1, 0, 0, 0, 0, time.UTC)
-	return url.Values{"from": {date(first)}, "to": {date(first.AddDate(0, 1, -1))}, "zone": {zone.String()}}
+	last := first.AddDate(0, 1, -1)
+	return url.Values{"from": {first.Format(time.DateOnly)}, "to": {last.Format(time.DateOnly)}, "zone": {zone.String()}}
 }
 
 // query returns the report's query in the fields from, to, zone, workflow and at.

@@ -53,7 +53,7 @@ func (c *console) ownCall(v *visit) error {
 }
 
 func (c *console) ownException(v *visit) error {
-	due, err := v.day("due", 24*time.Hour-time.Second)
+	due, err := v.day("due")
 	if err != nil {
 		return err
 	}

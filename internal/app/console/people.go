@@ -4,7 +4,6 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
-	"strings"
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/control/identity"
@@ -71,7 +70,7 @@ type peoplePage struct {
 func (c *console) people(v *visit) error { return c.showPeople(v, http.StatusOK, notice{}) }
 
 func (c *console) showPeople(v *visit, status int, n notice) error {
-	at, err := identity.ParseMoment(v.Form.Get("at"))
+	at, err := identity.ParseMoment(v.moment("at"))
 	if cause, refused := c.identityRefusal(err); refused {
 		status, n = http.StatusBadRequest, notice{bad, "This is the list as it is now.", cause}
 	}
@@ -96,7 +95,7 @@ func (c *console) showPeople(v *visit, status int, n notice) error {
 
 func (c *console) addPerson(v *visit) error {
 	var token string
-	g, err := readGrant(v.PostForm)
+	g, err := readGrant(v)
 	if err == nil {
 		token, err = c.Identity.As(v.account.User).Add(service.Account{
 			User: v.PostForm.Get("user"), Name: v.PostForm.Get("name"), Email: v.PostForm.Get("email"), Grants: []service.RoleGrant{g},
@@ -114,10 +113,9 @@ func (c *console) addPerson(v *visit) error {
 	return err
 }
 
-func readGrant(form url.Values) (g service.RoleGrant, err error) {
-	typed := func(name string) string { return strings.TrimSpace(form.Get(name)) }
-	g = service.RoleGrant{Role: typed("role"), Workflow: typed("workflow"), Training: typed("training")}
-	g.Until, err = identity.ParseMoment(typed("until"))
+func readGrant(v *visit) (g service.RoleGrant, err error) {
+	g = service.RoleGrant{Role: v.typed("role"), Workflow: v.typed("workflow"), Training: v.typed("training")}
+	g.Until, err = identity.ParseMoment(v.moment("until"))
 	return g, err
 }
 

@@ -135,7 +135,7 @@ func (c *console) changePerson(v *visit) (err error) {
 	switch v.PostForm.Get("do") {
 	case "grant":
 		var g service.RoleGrant
-		g, err = readGrant(v.PostForm)
+		g, err = readGrant(v)
 		if err == nil {
 			err = as.Grant(user, g)
 		}

@@ -5,16 +5,15 @@ import (
 	"embed"
 	"html/template"
 	"io"
-	"io/fs"
 	"net/url"
-	"path"
 	"slices"
 	"strings"
-	"sync"
+	"time"
 
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/lib/cache"
 	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
@@ -27,6 +26,7 @@ import (
 //go:embed templates
 var templates embed.FS
 
+// functions are those of the templates, beside timeFunctions.
 var functions = template.FuncMap{
 	// Untrusted text.
 	"text":      text,
@@ -42,8 +42,6 @@ var functions = template.FuncMap{
 
 	// Our own words.
 	"lower":      strings.ToLower,
-	"when":       when,
-	"date":       date,
 	"count":      prose.Count,
 	"needs":      needs,
 	"judgement":  judgement,
@@ -64,17 +62,25 @@ var functions = template.FuncMap{
 	"figurePath":  figurePath,
 }
 
-// pages holds each template, by its file's name, within the layout. Only a server needs them.
-var pages = sync.OnceValue(parsePages)
+// pages holds the pages that have been shown. Each zone has its own, since a template's functions are fixed.
+var pages = cache.New[[2]string, *template.Template](300)
 
-func parsePages() map[string]*template.Template {
-	layout := template.Must(template.New("layout.html").Funcs(functions).ParseFS(templates, "templates/shared/*.html"))
-	names, _ := fs.Glob(templates, "templates/*.html") // the pattern is well formed
-	all := map[string]*template.Template{}
-	for _, name := range names {
-		all[strings.TrimSuffix(path.Base(name), ".html")] = template.Must(template.Must(layout.Clone()).ParseFS(templates, name))
+// pageIn returns a template, by its file's name, within the layout.
+func pageIn(zone *time.Location, name string) (*template.Template, error) {
+	key := [2]string{zone.String(), name}
+	if page, found := pages.Get(key); found {
+		return page, nil
 	}
-	return all
+	page, err := parsePage(zone, name)
+	if err == nil {
+		pages.Put(key, page)
+	}
+	return page, err
+}
+
+func parsePage(zone *time.Location, name string) (*template.Template, error) {
+	layout := template.New("layout.html").Funcs(functions).Funcs(timeFunctions(zone))
+	return layout.ParseFS(templates, "templates/shared/*.html", "templates/"+name+".html")
 }
 
 // frame is what the layout shows around a page.
@@ -89,6 +95,8 @@ type frame struct {
 	Refresh             string // the address of fresh copies of the live parts
 	Session             string // the one that the page is about, if any
 	Evidence            string // the tab of that section under which the page is, if any
+	Period              string // the query that carries the page's period to the other tabs, if it has one
+	OwnZone             string // the reader's, which a period's zone overrides
 	CanOperate          bool
 	Shortening          bool // a first or shorter retention period waits to begin
 	Warnings            []notice
@@ -104,6 +112,7 @@ func (c *console) render(v *visit, status int, name string, page any) error {
 	f := frame{Page: page, Name: name, Banner: c.Banner, Account: v.account}
 	if v.account != nil {
 		f.Refresh, f.Session = v.refreshPath(name), v.PathValue("session")
+		f.Period, f.OwnZone = v.carriedPeriod(name), v.zone().String()
 		f.CanOperate = authority.CanOperate(v.account, c.Store.Now())
 		if tab, _, _ := strings.Cut(v.URL.Path[1:], "/"); slices.Contains(evidenceTabs, tab) {
 			f.Evidence = tab
@@ -112,8 +121,12 @@ func (c *console) render(v *visit, status int, name string, page any) error {
 			return err
 		}
 	}
+	layout, err := pageIn(v.pageZone(), name)
+	if err != nil {
+		return err
+	}
 	var html strings.Builder
-	if err := pages()[name].Execute(&html, f); err != nil {
+	if err := layout.Execute(&html, f); err != nil {
 		return err
 	}
 	// Links and attributes do not go through text or line. A signer's page has only ids in those.

@@ -95,7 +95,7 @@ func retentionBadge(r service.Retention, d *store.Document, now time.Time) badge
 	case r.At(now).Entry == d.Entry:
 		return badge{"In force", good, true}
 	case r.Next.Entry == d.Entry:
-		return badge{"From " + date(r.Next.From), wait, true}
+		return badge{"Begins later", wait, true}
 	}
 	return badge{"Replaced", info, true}
 }

@@ -1,11 +1,16 @@
 package console
 
 import (
+	"cmp"
 	"html/template"
+	"io/fs"
 	"maps"
+	"path"
 	"reflect"
+	"strings"
 	"testing"
 	"text/template/parse"
+	"time"
 
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 	"github.com/holdpoint/holdpoint/internal/view/inspect"
@@ -27,7 +32,13 @@ var pageValues = map[string]any{
 // The compiler does not read templates, and a test that renders one sees only the branches that it takes.
 func TestEveryBranchOfEveryTemplateNamesWhatExists(t *testing.T) {
 	t.Parallel()
-	for name, set := range parsePages() {
+	files, _ := fs.Glob(templates, "templates/*.html") // the pattern is well formed
+	for _, file := range files {
+		name := strings.TrimSuffix(path.Base(file), ".html")
+		set, err := parsePage(time.UTC, name)
+		if err != nil {
+			t.Fatal(err)
+		}
 		value, listed := pageValues[name]
 		if !listed {
 			t.Errorf("pageValues lacks %s", name)
@@ -142,10 +153,10 @@ func (c typeChecker) function(n *parse.IdentifierNode, args []reflect.Type) refl
 	if n.Ident == "index" {
 		return element(args[0])
 	}
-	if functions[n.Ident] == nil {
+	f := cmp.Or(reflect.TypeOf(functions[n.Ident]), reflect.TypeOf(timeFunctions(time.UTC)[n.Ident]))
+	if f == nil {
 		return nil
 	}
-	f := reflect.TypeOf(functions[n.Ident])
 	for i, arg := range args {
 		if arg != nil && !arg.AssignableTo(f.In(i)) && !indirect(arg).AssignableTo(f.In(i)) {
 			c.errorf(n, "%s does not take a %v", n.Ident, arg)

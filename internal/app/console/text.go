@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"html/template"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/holdpoint/holdpoint/internal/lib/prose"
@@ -60,16 +59,6 @@ func opening(passage string) string {
 	}
 	start, _ := prose.Start(passage, 300)
 	return start
-}
-
-func date(t time.Time) string { return t.UTC().Format(time.DateOnly) }
-
-// when shows a time to the second. The JSON has it in full.
-func when(t time.Time) template.HTML {
-	if t.IsZero() {
-		return "not known"
-	}
-	return template.HTML(`<time datetime="` + t.UTC().Format("2006-01-02T15:04:05.000Z") + `">` + prose.UTC(t) + `</time>`)
 }
 
 // needs names the roles that have yet to sign.

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
@@ -14,11 +15,12 @@ import (
 // visit is one request to a page.
 type visit struct {
 	*http.Request
-	w        http.ResponseWriter
-	account  *service.Account // nil on a public page
-	upload   io.ReadCloser    // the body, without the limit of a form
-	secure   bool             // people reach the console by https
-	unmasked bool             // the page is of a call that the visitor can sign now, and shows its input whole
+	w          http.ResponseWriter
+	account    *service.Account // nil on a public page
+	upload     io.ReadCloser    // the body, without the limit of a form
+	secure     bool             // people reach the console by https
+	chosenZone *time.Location   // nil unless the visitor has chosen one
+	unmasked   bool             // the page is of a call that the visitor can sign now, and shows its input whole
 }
 
 func (v *visit) redirect(path string) error {
@@ -70,6 +72,10 @@ func (c *console) private(serve func(*visit) error) http.Handler {
 		case errors.Is(err, identity.ErrInvalid):
 			return v.redirect(signInPath(v))
 		case err != nil:
+			return err
+		}
+		v.chosenZone, err = c.chosenZone(v)
+		if err != nil {
 			return err
 		}
 		return serve(v)

@@ -24,6 +24,7 @@ var keptNotes = []string{
 	"nonce",                                            // keeps a statement from being signed twice
 	"pulse",                                            // tells the next start since when nothing is on record
 	"url",                                              // begins the links that user reset prints
+	"zone",                                             // in which a person has chosen to read times
 	"notice-cursor", "notice-outbox", "notice-trouble", // so that no notice is dropped
 }
 

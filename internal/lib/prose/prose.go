@@ -7,12 +7,6 @@ import (
 	"time"
 )
 
-// TimeLayout gives a time to the second, with its zone.
-const TimeLayout = "2006-01-02 15:04:05 MST"
-
-// UTC spells t in TimeLayout.
-func UTC(t time.Time) string { return t.UTC().Format(TimeLayout) }
-
 // Count spells a number of things, as in "1 call" and "2 calls".
 func Count(n int, noun string) string {
 	if n == 1 {

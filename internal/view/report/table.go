@@ -131,7 +131,7 @@ func capital(s string) string { return strings.ToUpper(s[:1]) + s[1:] }
 
 // localTime shows a time in the report's zone.
 func (r *Report) localTime(t time.Time) string {
-	return t.In(zoneOf(r.Period)).Format(prose.TimeLayout)
+	return prose.Time(t, zoneOf(r.Period))
 }
 
 // Scope says in a sentence what the report is about, and as of when.
