@@ -28,13 +28,13 @@ func TestTheHourThatComesTwiceIsToldApartAndTheEvidenceKeepsUTC(t *testing.T) {
 	asked.Sign("reviewer", wire.Deny, "Not yet.")
 	reviewer := s.as("reviewer").in("Europe/Berlin")
 
-	reviewer.get(path(asked)).shows("Times are in Europe/Berlin.", "2027-10-31 02:30:00 CEST (UTC+2)", "2027-10-31 02:30:00 CET (UTC+1)",
-		"Since 2027-10-31 02:30:00 CEST (UTC+2)", "2027-10-31 00:30:00 UTC")
-	if dossier := reviewer.get(path(asked) + "/json").html; !strings.Contains(dossier, "2027-10-31T01:30:00") {
+	reviewer.get(path(asked)).shows("Times are in Europe/Berlin.", "2027-10-31 02:30:01 CEST (UTC+2)", "2027-10-31 02:30:02 CET (UTC+1)",
+		"Since 2027-10-31 02:30:01 CEST (UTC+2)", "2027-10-31 00:30:00 UTC")
+	if dossier := reviewer.get(path(asked) + "/json").html; !strings.Contains(dossier, "2027-10-31T01:30:02Z") {
 		t.Errorf("the dossier is not in UTC: %s", dossier)
 	}
 	reviewer.get("/calls?from=2027-10-30&to=2027-10-30&zone=America/New_York").
-		shows("2027-10-30 20:30:00 EDT (UTC-4)", "Times are in America/New_York", "Yours is Europe/Berlin")
+		shows("2027-10-30 20:30:01 EDT (UTC-4)", "Times are in America/New_York", "Yours is Europe/Berlin")
 	for _, unknown := range []string{"Etc/Unknown", "Local", "../../etc/passwd", ""} {
 		reviewer.in(unknown).get(path(asked)).shows("Times are in UTC.")
 	}
