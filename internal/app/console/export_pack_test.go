@@ -31,6 +31,6 @@ func TestAuditorDownloadsPacksThatVerify(t *testing.T) {
 	}
 	auditor.get("/export").shows("Exported a pack of the record DEV-1042 in qms")
 	auditor.post("/export", url.Values{"by": {"record"}, "record": {"DEV-104"}}).is(http.StatusBadRequest).shows("No call is linked")
-	auditor.post("/export", url.Values{"by": {"period"}, "from": {"2027-01-12"}}).is(http.StatusBadRequest).shows("needs a time zone")
+	auditor.post("/export", url.Values{"by": {"period"}, "zone": {"Cork"}}).is(http.StatusBadRequest).shows("is not a time zone")
 	auditor.post("/export", url.Values{"by": {"session"}}).is(http.StatusBadRequest)
 }
