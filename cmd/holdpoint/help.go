@@ -70,7 +70,7 @@ var longHelp = map[string]string{
 	"tls_cert":         "The certificate chain, in PEM, with which to speak TLS.",
 	"token_overlap":    "How long the old secret goes on working, such as 30m or 7d. The default is 24h, and 0 ends it at once.",
 	"token_role":       "Such as application for the proxy, connector for the gateway, executor or auditor. No token can sign.",
-	"token_workflow":   "For --role application or connector: the one workflow whose sessions it reaches. The default is all.",
+	"token_workflow":   "The one workflow whose sessions it reaches. The default is all.",
 	"trust_checkpoint": "Compare with the checkpoints in this file, or in the .txt files of this folder.",
 	"trust_key":        "Trust only this public key, or the first in this file, and the keys that it was rotated to.",
 	"user_role":        "Roles that the policy names as approvers, or admin, or auditor. The default is reviewer.",

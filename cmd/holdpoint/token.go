@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/control/identity"
@@ -29,9 +28,6 @@ type tokenAddCommand struct {
 }
 
 func (c *tokenAddCommand) Run(ctx context.Context) error {
-	if c.Workflow != "" && !service.IsSoleRole(c.Role) {
-		return usageError{errors.New("--workflow is only for --role application or connector; no other token can be limited to a workflow")}
-	}
 	grants, err := termFlags{Workflow: c.Workflow, Until: c.Until}.grants([]string{c.Role})
 	if err != nil {
 		return err

@@ -31,7 +31,7 @@ func TestATokenIsAddedReplacedAndListed(t *testing.T) {
 	if strings.Contains(said.text, "Warning") {
 		t.Errorf("with no policy to check the workflow against, it said %s", said.text)
 	}
-	m.run(2, "", "token", "add", "reporting", "--role", "qa", "--workflow", "deviations").has("only for --role application")
+	m.run(1, "", "user", "add", "deputy", "--role", "admin", "--workflow", "deviations").has("cannot be limited to a workflow")
 	m.run(1, "", "token", "add", "reporting", "--role", "auditor", "--until", "2001-01-01").has("already passed")
 	m.secret("token", "add", "reporting", "--role", "auditor", "--until", "2999-02-28")
 	m.run(1, "", "user", "add", "owner", "--role", "application").has("not for a person")

@@ -38,6 +38,7 @@ type dialect struct {
 	takeLong    string // lets that transaction take its time
 	lockNew     string // keeps two processes from both creating the schema
 	lockHead    string // reads the head, and keeps other writers out
+	realTable   string // goes before a table's name inside a view of the same name
 	batch       int    // entries to a statement; only a server is quicker with many
 
 	writeLimit time.Duration
@@ -52,6 +53,7 @@ var sqlite = &dialect{
 	takeLong:    `SELECT 1`,
 	lockNew:     `SELECT 1`,
 	lockHead:    `SELECT edge, checkpoint FROM head`,
+	realTable:   `main.`,
 	batch:       1,
 
 	writeLimit: readLimit,
@@ -139,6 +141,8 @@ func each(ctx context.Context, q queryer, query string, args []any, scan func(*s
 		if err := w.insertBatch(); err != nil {
 			return err
 		}
+	} else {
+		query, args = limitOf(ctx).narrow(query, args)
 	}
 	d := deadlineOn(ctx, q)
 	defer func() { err = d.end(err) }()

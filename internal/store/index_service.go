@@ -28,10 +28,11 @@ func serviceRows(state *service.State, from int64) ([]row, error) {
 // Service returns the state of the service. The value is shared, so callers must not change it.
 func (r Reader) Service(ctx context.Context) (*service.State, error) {
 	state, err := readService(ctx, r.q, r.service.Load())
-	if err == nil {
-		r.service.Store(state)
+	if err != nil {
+		return nil, err
 	}
-	return state, err
+	r.service.Store(state)
+	return state.Within(ReachOf(ctx)), nil
 }
 
 // readService returns the state that q sees. It takes what has not changed from an earlier one, which may be nil.

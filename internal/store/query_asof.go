@@ -42,7 +42,7 @@ func (r Reader) At(ctx context.Context, position int64) (*AsOf, error) {
 	if position < 1 || position > size {
 		return nil, &NoPosition{position, size}
 	}
-	last, err := r.Entry(ctx, position-1)
+	last, err := r.Entry(Unlimited(ctx), position-1)
 	return &AsOf{Position: position, Time: last.Time, r: r, latest: position == size}, err
 }
 

@@ -57,6 +57,7 @@ func (r Reader) Documents(ctx context.Context, from int64, kinds ...string) (all
 		all = append(all, &d)
 		return json.Unmarshal(data, &d.Heading)
 	})
+	all = slices.DeleteFunc(all, func(d *Document) bool { return !ReachOf(ctx).Has(d.Workflow) })
 	if err != nil || len(all) == 0 {
 		return nil, err
 	}

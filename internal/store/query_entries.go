@@ -78,7 +78,7 @@ func (r Reader) Entries(ctx context.Context, session string, from int64, limit i
 
 // Size returns the number of entries in the log.
 func (r Reader) Size(ctx context.Context) (size int64, err error) {
-	err = one(ctx, r.q, `SELECT coalesce(max(seq) + 1, 0) FROM entries`, nil, &size)
+	err = one(Unlimited(ctx), r.q, `SELECT coalesce(max(seq) + 1, 0) FROM entries`, nil, &size)
 	return size, err
 }
 

@@ -31,8 +31,11 @@ func (w *where) within(p period.Period, workflow string) {
 	if from, until := bounds(p); p.Bounded() {
 		w.terms = append(w.terms, fmt.Sprintf(`at >= %d AND at < %d`, from, until))
 	}
-	w.add(`replace('+' || workflow || '+', '+' || ? || '+', '') <> '+' || workflow || '+'`, workflow)
+	w.add(inWorkflow, workflow)
 }
+
+// inWorkflow is verdict.InWorkflow, for the column named workflow.
+const inWorkflow = `replace('+' || workflow || '+', '+' || ? || '+', '') <> '+' || workflow || '+'`
 
 // bounds returns a period in the terms of a column.
 func bounds(p period.Period) (from, until int64) {

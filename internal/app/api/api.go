@@ -104,10 +104,10 @@ func New(config Config) http.Handler {
 
 type response[T any] struct{ Body T }
 
-// get adds a GET operation.
+// get adds a GET operation, which reads only as far as the caller's grants reach.
 func get[In, Out any](s *server, who audience, id, path, summary string, answer func(context.Context, *In) (Out, error)) {
 	huma.Register(s.api, s.operation(who, id, http.MethodGet, path, summary), func(ctx context.Context, in *In) (*response[Out], error) {
-		out, err := answer(ctx, in)
+		out, err := answer(s.Identity.ReadingAs(ctx, callerOf(ctx).Account), in)
 		return &response[Out]{out}, s.problem(id, err)
 	})
 }

@@ -69,6 +69,9 @@ func (c *console) applications(v *visit) error {
 	}
 	for _, t := range tokens {
 		a := applicationOf(t, p, now)
+		if !v.reach().Has(a.Workflow) {
+			continue
+		}
 		a.Refused, a.Observed = listOf(recent.Refused[t.User]), listOf(recent.Observed[t.User])
 		_, works := t.AsToken(service.Application, now)
 		hasObjections := a.Refused.Total+a.Observed.Total > 0 // which outlast a role that is revoked

@@ -71,7 +71,7 @@ func (c *console) audit(v *visit) error {
 			return err
 		}
 		page.documentView, page.Waiting = auditView(state, d), unreviewed(state, d)
-		gaps, err := audit.FindGaps(ctx, r, all)
+		gaps, err := audit.FindGaps(ctx, r)
 		if err != nil {
 			return err
 		}

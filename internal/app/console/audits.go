@@ -107,14 +107,14 @@ func (c *console) showAudits(v *visit, status int, page auditsPage) error {
 		}
 		reviews := all.Following(0)
 		slices.Reverse(reviews)
-		page.Workflows = state.Terms.Workflows
+		page.Workflows = v.reach().Among(state.Terms.Workflows)
 		if page.Typed == nil {
 			page.Typed, err = offeredMonth(ctx, r, now.In(v.zone()), reviews)
 			if err != nil {
 				return err
 			}
 		}
-		page.Gaps, err = audit.FindGaps(ctx, r, all)
+		page.Gaps, err = audit.FindGaps(ctx, r)
 		if err != nil {
 			return err
 		}

@@ -66,7 +66,7 @@ func (c *console) figures(v *visit, title string, sections func(*report.Report) 
 	}
 	page := figuresPage{
 		Report: r, Title: title, Path: v.URL.Path, Typed: v.Form,
-		Workflows: state.Terms.Workflows, Shown: sections(r), now: c.Store.Now(),
+		Workflows: v.reach().Among(state.Terms.Workflows), Shown: sections(r), now: c.Store.Now(),
 	}
 	if q.Workflow != "" && !slices.Contains(page.Workflows, q.Workflow) {
 		page.Workflows = append(slices.Clone(page.Workflows), q.Workflow)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/fold"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/store"
@@ -80,7 +81,7 @@ func (c *console) downloadDocument(v *visit) error {
 	if err != nil {
 		return err
 	}
-	if evidence.DocumentActs[e.Kind] == "" {
+	if evidence.DocumentActs[e.Kind] == "" || !v.reach().Has(fold.Read[service.Heading](e.Data).Workflow) {
 		return store.ErrNotFound
 	}
 	name, shown := fmt.Sprintf("%s-%d", e.Kind, e.Seq), secret.Mask(string(e.Body))

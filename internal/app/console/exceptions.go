@@ -82,7 +82,7 @@ func (c *console) exception(v *visit) error {
 		if err != nil {
 			return err
 		}
-		state, err := r.Service(ctx)
+		state, session, err := stateAndSession(ctx, r, x.Session)
 		if err != nil {
 			return err
 		}
@@ -91,7 +91,7 @@ func (c *console) exception(v *visit) error {
 			return err
 		}
 		page.exceptionRow = exceptionRowOf(state, x, now)
-		couldOwn := func(a *service.Account) bool { return x.Open() && authority.CanOperate(a, now) }
+		couldOwn := func(a *service.Account) bool { return x.Open() && authority.CanOwn(a, session.Workflow, now) }
 		page.Ownership = v.ownership(state, x.Owner, now, couldOwn)
 		calls := make([]*call.Call, len(x.Calls))
 		for i, id := range x.Calls {

@@ -59,7 +59,9 @@ func (c *console) renderExport(v *visit, status int, page exportPage) error {
 		return err
 	}
 	for _, e := range exports {
-		page.Exports = append(page.Exports, dossier.ItemOf(e))
+		if v.reach().Everything || e.Key == v.account.User { // another's may name a record of another workflow
+			page.Exports = append(page.Exports, dossier.ItemOf(e))
+		}
 	}
 	return c.render(v, status, "export", page)
 }

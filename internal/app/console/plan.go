@@ -109,7 +109,7 @@ func (c *console) showPlanForm(v *visit, status int, form planForm) error {
 		form.Typed.Set("mode", pilot.ModeOf(state.Observing))
 	}
 	form.NoFreeze = authority.Barred(v.account, c.Store.Now())
-	form.Workflows, form.Roles = state.Terms.Workflows, state.Terms.Roles
+	form.Workflows, form.Roles = v.reach().Among(state.Terms.Workflows), state.Terms.Roles
 	form.Figures, form.Seats = pilot.Figures, pilot.Seats
 	return c.render(v, status, "plan", form)
 }

@@ -28,6 +28,9 @@ func (c *console) fail(v *visit, err error) {
 		p = problem{http.StatusInternalServerError, "Something went wrong",
 			"The server's log has the cause. If you were signing, open the call again to see whether your signature was recorded."}
 	}
+	if errors.Is(err, store.ErrNotFound) && !v.reach().Everything {
+		p.Text = "There is nothing at this address in the workflows to which your roles are limited."
+	}
 	if err := c.render(v, p.Status, "problem", p); err != nil {
 		http.Error(v.w, p.Text, p.Status)
 	}

@@ -94,6 +94,10 @@ type lastReplay struct {
 func (l *lastReplay) of(ctx context.Context, s *store.Store, proposal int64, inForce, proposed *policy.Policy) (replayed, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if !store.ReachOf(ctx).Everything { // it is of this visitor's calls alone, so it is not kept
+		summary, err := replay.Summarize(ctx, s.Reader, inForce, proposed)
+		return replayed{summary, s.Now()}, err
+	}
 	if l.proposal == proposal {
 		return l.replayed, nil
 	}

@@ -103,8 +103,7 @@ func (c *console) resume(v *visit, l *identity.Login) error {
 	if l.Resume == "/sign" { // a signer gets back what they typed
 		return c.withSigner(v, readDraft(l.Form), func(v *visit, _ *draft) error { return again(v) })
 	}
-	var err error
-	v.account, err = c.Identity.SignedIn(v.Context(), v.secret())
+	err := c.identify(v, c.Identity.SignedIn)
 	if errors.Is(err, identity.ErrInvalid) {
 		return v.redirect("/signin?notice=ended")
 	}

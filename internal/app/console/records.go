@@ -33,6 +33,7 @@ func (c *console) records(v *visit) error {
 
 type recordPage struct {
 	dossier.RecordSummary
+	CanHold   bool
 	Erased    int                     // of its calls
 	Spellings []dossier.RecordSummary // the system's other records whose ids differ only in case
 	Rows      []row
@@ -40,7 +41,7 @@ type recordPage struct {
 }
 
 func (c *console) recordHistory(v *visit) error {
-	var page recordPage
+	page := recordPage{CanHold: v.reach().Everything}
 	err := c.Store.View(v.Context(), func(r store.Reader) (err error) {
 		page.RecordSummary, err = dossier.RecordOf(v.Context(), r, v.PathValue("key"))
 		if err != nil {

@@ -98,6 +98,7 @@ type frame struct {
 	Period              string // the query that carries the page's period to the other tabs, if it has one
 	OwnZone             string // the reader's, which a period's zone overrides
 	CanOperate          bool
+	Reach               service.Reach
 	Shortening          bool // a first or shorter retention period waits to begin
 	Warnings            []notice
 	Working             map[int64][]*call.Session // by a stop's entry, its sessions that still run
@@ -113,6 +114,7 @@ func (c *console) render(v *visit, status int, name string, page any) error {
 	if v.account != nil {
 		f.Refresh, f.Session = v.refreshPath(name), v.PathValue("session")
 		f.Period, f.OwnZone = v.carriedPeriod(name), v.zone().String()
+		f.Reach = v.reach()
 		f.CanOperate = authority.CanOperate(v.account, c.Store.Now())
 		if tab, _, _ := strings.Cut(v.URL.Path[1:], "/"); slices.Contains(evidenceTabs, tab) {
 			f.Evidence = tab

@@ -20,14 +20,14 @@ import (
 
 func (c *console) retentionRoutes(mux *http.ServeMux) {
 	f := &freezer{console: c}
-	mux.Handle("GET /retention", c.private(c.retention))
-	mux.Handle("POST /retention/periods", c.operating(f.proposeRetention))
-	mux.Handle("POST /retention/erasures", c.operating(f.freezeErasure))
-	mux.Handle("POST /retention/scrub", c.operating(c.scrub))
-	mux.Handle("GET /retention/{entry}", c.private(c.retentionDocument))
-	mux.Handle("GET /retention/{entry}/json", c.private(c.downloadDocument))
-	mux.Handle("POST /retention/holds", c.operating(c.putHold))
-	mux.Handle("GET /holds/{entry}", c.private(c.hold))
+	mux.Handle("GET /retention", c.private(aboutEverything(c.retention)))
+	mux.Handle("POST /retention/periods", c.operating(aboutEverything(f.proposeRetention)))
+	mux.Handle("POST /retention/erasures", c.operating(aboutEverything(f.freezeErasure)))
+	mux.Handle("POST /retention/scrub", c.operating(aboutEverything(c.scrub)))
+	mux.Handle("GET /retention/{entry}", c.private(aboutEverything(c.retentionDocument)))
+	mux.Handle("GET /retention/{entry}/json", c.private(aboutEverything(c.downloadDocument)))
+	mux.Handle("POST /retention/holds", c.operating(aboutEverything(c.putHold)))
+	mux.Handle("GET /holds/{entry}", c.private(aboutEverything(c.hold)))
 }
 
 type retentionPage struct {

@@ -87,7 +87,8 @@ type sessionPage struct {
 	Items   []timeline.Item
 	Earlier int64 // the entry before which there is more; 0 if there is none
 	Past    bool  // the page does not end with the latest item
-	CanStop bool  // the visitor can interrupt and stop it
+	CanHold bool
+	CanStop bool // the visitor can interrupt and stop it
 }
 
 // Attribution says who started the session, as its calls' pages do.
@@ -109,6 +110,7 @@ func (c *console) session(v *visit) error {
 			return err
 		}
 		page.sessionRow = sessionRowOf(state, s)
+		page.CanHold = v.reach().Everything && !s.Dormant()
 		page.CanStop = authority.CanOperate(v.account, c.Store.Now()) && s.Live && s.Ended() == "" && !state.Observing
 		page.Items, err = dossier.TimelineBefore(ctx, r, s.ID, before, timelineSize+1)
 		return err

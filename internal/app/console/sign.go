@@ -20,7 +20,7 @@ func (c *console) signer(serve func(*visit, *draft) error) http.Handler {
 }
 
 func (c *console) withSigner(v *visit, d *draft, serve func(*visit, *draft) error) (err error) {
-	v.account, err = c.Identity.SignedIn(v.Context(), v.secret())
+	err = c.identify(v, c.Identity.SignedIn)
 	switch {
 	case errors.Is(err, identity.ErrInvalid):
 		ended := notice{warn, "Nothing was signed.", "Your sign-in had ended. Sign in, and you will find what you typed."}

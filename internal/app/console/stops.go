@@ -41,7 +41,7 @@ func (c *console) stops(v *visit) error {
 			}
 		}
 		all, err := dossier.Stops(ctx, r)
-		page.Workflows = p.WorkflowsFor("")
+		page.Workflows = v.reach().Among(p.WorkflowsFor(""))
 		page.Stops, page.Pager = pageOf(v, all)
 		return err
 	})

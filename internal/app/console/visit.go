@@ -65,7 +65,7 @@ func (c *console) private(serve func(*visit) error) http.Handler {
 		if v.refreshing() {
 			signedIn = c.Identity.Peek
 		}
-		v.account, err = signedIn(v.Context(), v.secret())
+		err = c.identify(v, signedIn)
 		switch {
 		case errors.Is(err, identity.ErrInvalid) && v.refreshing():
 			return problem{http.StatusUnauthorized, "Not signed in", "Your sign-in has ended."}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/holdpoint/holdpoint/internal/view/report"
 )
@@ -31,6 +32,8 @@ func (x *exporter) blindSpots() (spots []string) {
 	if early := x.Query.Early(x.checkpoint.Time); early != "" {
 		spots = append(spots, early)
 	}
+	sayIf(!x.reach.Everything, "Whoever took this pack could read only these workflows, and it shows no call or stop of another: %s.",
+		strings.Join(x.reach.Workflows, ", "))
 	o := &x.overview
 	started := o.downtime.FirstStart
 	sayIf(started.IsZero(), "Holdpoint had never watched the platform.")

@@ -43,6 +43,7 @@ var ErrStore = errors.New("the store does not verify")
 type exporter struct {
 	packfile.Contents
 	store      *store.Store
+	reach      service.Reach  // of whoever asked
 	checkpoint evidence.Entry // its Seq is the size of the log that the pack is of
 	publicKey  string
 	signer     note.Signer // the checkpoint's, even if the key is rotated meanwhile
@@ -65,11 +66,11 @@ type exporter struct {
 	read, total int64
 }
 
-func newExporter(s *store.Store, request Request) *exporter {
+func newExporter(ctx context.Context, s *store.Store, request Request) *exporter {
 	contents := packfile.Contents{
 		Query: request.Query, By: request.By, Revision: fold.Revision, IncludesSecrets: request.IncludeSecrets, Census: call.NewCensus(),
 	}
-	return &exporter{Contents: contents, store: s, signers: map[string]bool{}, progress: request.Progress}
+	return &exporter{Contents: contents, store: s, reach: store.ReachOf(ctx), signers: map[string]bool{}, progress: request.Progress}
 }
 
 // Write publishes a checkpoint, and writes the pack of the log up to there. The export is in the log
@@ -78,11 +79,11 @@ func Write(ctx context.Context, s *store.Store, w io.Writer, request Request) er
 	// The indexes choose what goes in, and the log's key is about to vouch for that choice. The whole
 	// log needs none, and can be had of a store whose indexes are damaged.
 	if q := request.Query; !q.ByPeriod() || q.Period.Bounded() {
-		if _, err := s.VerifyWith(ctx, request.Checking); err != nil {
+		if _, err := s.VerifyWith(store.Unlimited(ctx), request.Checking); err != nil {
 			return fmt.Errorf("%w: %w", ErrStore, err)
 		}
 	}
-	x := newExporter(s, request)
+	x := newExporter(ctx, s, request)
 	if !request.IncludeSecrets {
 		if err := x.refuseSecrets(ctx, request); err != nil {
 			return err
@@ -171,7 +172,7 @@ func (x *exporter) finish(ctx context.Context) error {
 	a.table(packfile.Calls, callColumns, x.calls)
 	a.table(packfile.Signatures, signatureColumns, x.serviceSignatures, x.signatures)
 	a.table(packfile.Exceptions, exceptionColumns, x.exceptions)
-	a.stream(packfile.Proof, func(w io.Writer) error { return x.prove(ctx, w) })
+	a.stream(packfile.Proof, func(w io.Writer) error { return x.prove(store.Unlimited(ctx), w) })
 	a.add(packfile.Checkpoint, x.checkpoint.Body)
 	summary, err := json.Marshal(x.Contents, json.Deterministic(true), jsontext.WithIndent("  "))
 	if err != nil {

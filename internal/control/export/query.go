@@ -37,6 +37,8 @@ func Complete(ctx context.Context, r store.Reader, q packfile.Query) (packfile.Q
 	case q.Record != nil:
 		record, err := findRecord(ctx, r, *q.Record)
 		return packfile.Query{Record: &record}, err
+	case !store.ReachOf(ctx).Everything:
+		return q, Refusal("a period's pack holds every workflow, and your roles are limited to some; export a session or a record")
 	}
 	return q, nil
 }

@@ -89,7 +89,7 @@ func (x *exporter) refuseSecrets(ctx context.Context, request Request) error {
 	if err != nil {
 		return err
 	}
-	trial := newExporter(x.store, request)
+	trial := newExporter(ctx, x.store, request)
 	trial.checkpoint.Seq, trial.included, trial.progress = size, newBitmap(size), request.Searching
 	if err := trial.chooseSessions(ctx); err != nil {
 		return err

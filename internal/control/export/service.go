@@ -15,8 +15,9 @@ import (
 func (x *exporter) eachOfService(ctx context.Context, visit func(evidence.Entry) error) error {
 	pack := service.Pack{
 		ByPeriod: x.Query.ByPeriod(), InPeriod: x.Stretch.Contains, HasEntry: x.included.has, HasErasure: x.erasedBy,
-		HasSession: func(id string) bool { return slices.Contains(x.sessions, id) },
-		HasSigner:  func(user string) bool { return x.signers[user] },
+		HasSession:  func(id string) bool { return slices.Contains(x.sessions, id) },
+		HasWorkflow: x.reach.Has,
+		HasSigner:   func(user string) bool { return x.signers[user] },
 	}
 	// An account comes before its signatures, so a first pass finds the signers.
 	err := x.store.EachEntry(ctx, "", x.checkpoint.Seq, func(e evidence.Entry) error {

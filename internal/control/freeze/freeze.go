@@ -7,13 +7,15 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/audit"
 	"github.com/holdpoint/holdpoint/internal/view/pilot"
 )
 
-// Review freezes an audit trail review of a scope, with a sample of so many calls.
+// Review freezes an audit trail review of a scope, with a sample of so many calls. It is the same
+// whoever freezes it, and the gate refuses a scope beyond their reach.
 func Review(ctx context.Context, g *gate.Gate, user string, scope service.Scope, sample int) (entry int64, err error) {
-	document, err := audit.Compile(ctx, g, user, scope, sample)
+	document, err := audit.Compile(store.Unlimited(ctx), g, user, scope, sample)
 	if err != nil {
 		return 0, err
 	}
@@ -22,7 +24,7 @@ func Review(ctx context.Context, g *gate.Gate, user string, scope service.Scope,
 
 // Addendum freezes what has arrived late for the review in an entry.
 func Addendum(ctx context.Context, g *gate.Gate, user string, review int64) (entry int64, err error) {
-	document, err := audit.CompileAddendum(ctx, g, user, review)
+	document, err := audit.CompileAddendum(store.Unlimited(ctx), g, user, review)
 	if err != nil {
 		return 0, err
 	}

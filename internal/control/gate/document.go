@@ -35,6 +35,9 @@ func (g *Gate) Freeze(kind string, document interface{ Head() *service.Heading }
 		if refusal := authority.Barred(o.Service().Accounts[h.By], o.Now()); refusal != "" {
 			return refusal
 		}
+		if o.isLimitedElsewhere(h.By, h.Workflow) {
+			return authority.ErrBeyondReach
+		}
 		if err := o.mayFollow(kind, h); err != nil {
 			return err
 		}

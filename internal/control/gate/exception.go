@@ -33,7 +33,7 @@ func (g *Gate) OwnCall(session, id string, owner call.Owner) error {
 		}
 		l := o.Ledger(session)
 		switch c := l.Call(id); {
-		case c == nil:
+		case c == nil || o.isLimitedElsewhere(owner.By, l.Workflow):
 			return store.ErrNotFound
 		case !c.Waiting():
 			return authority.Refusal("This call no longer waits.")
@@ -51,9 +51,11 @@ func (g *Gate) OwnException(id string, owner call.Owner) error {
 		switch {
 		case err != nil:
 			return err
+		case o.isLimitedElsewhere(owner.By, l.Workflow):
+			return store.ErrNotFound
 		case !x.Open():
 			return authority.Refusal("This exception has a disposition.")
-		case owner.User != "" && !authority.CanOperate(o.Service().Accounts[owner.User], o.Now()):
+		case owner.User != "" && !authority.CanOwn(o.Service().Accounts[owner.User], l.Workflow, o.Now()):
 			return authority.Refusal("That account cannot own an exception.")
 		}
 		owner.Due = owner.Due.UTC()

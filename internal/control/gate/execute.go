@@ -160,6 +160,10 @@ type claimant struct {
 
 // whyUnclaimable returns the reply to a claim that is not even judged, or nil.
 func (o op) whyUnclaimable(by claimant, l *call.Ledger, c *call.Call) *Execution {
+	o.assign(l)
+	if o.isLimitedElsewhere(by.worker, l.Workflow) {
+		return refused("The worker's token is limited to another workflow.")
+	}
 	if by.Gateway {
 		if reply := o.whyNotForGateway(l, c); reply != nil {
 			return reply
@@ -182,9 +186,6 @@ func (o op) whyUnclaimable(by claimant, l *call.Ledger, c *call.Call) *Execution
 		return refused("The platform no longer shows this session.")
 	case l.ThreadsLost && c.Thread != "":
 		return refused("A subagent's history cannot be read, so the call may have been closed.")
-	}
-	o.assign(l)
-	switch {
 	case !o.governs(l):
 		return refused("The session is in none of the policy's workflows, so Holdpoint grants it nothing.")
 	case o.Service().Observing:

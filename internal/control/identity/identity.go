@@ -163,8 +163,8 @@ func checkGrant(g service.RoleGrant, token bool) error {
 		return refuse("the role %q is not a lower-case word such as reviewer or qa-lead", g.Role)
 	case g.Workflow != "" && !validWord.MatchString(g.Workflow):
 		return refuse("the workflow %q is not a lower-case word such as deviations or batch-review", g.Workflow)
-	case g.Workflow != "" && service.BuiltIn(g.Role):
-		return refuse("the role %s cannot be limited to a workflow", g.Role)
+	case g.Workflow != "" && g.Role == service.Admin:
+		return Refusal("the role admin cannot be limited to a workflow, since it can give any role")
 	case g.Role == service.Executor && !token:
 		return Refusal("the role executor is for a program's token, not for a person")
 	case g.Training != "" && !validName(g.Training):

@@ -7,12 +7,13 @@ import (
 
 // Pack is what an inspection pack is about, and what it holds so far.
 type Pack struct {
-	ByPeriod   bool                 // otherwise it is about a record or a session
-	InPeriod   func(seq int64) bool // the entry was recorded in the pack's period
-	HasEntry   func(seq int64) bool
-	HasSession func(id string) bool
-	HasSigner  func(user string) bool
-	HasErasure func(seq int64) bool // the list in the entry took one of the pack's sessions
+	ByPeriod    bool                 // otherwise it is about a record or a session
+	InPeriod    func(seq int64) bool // the entry was recorded in the pack's period
+	HasEntry    func(seq int64) bool
+	HasSession  func(id string) bool
+	HasWorkflow func(name string) bool // whoever takes the pack may read it
+	HasSigner   func(user string) bool
+	HasErasure  func(seq int64) bool // the list in the entry took one of the pack's sessions
 }
 
 // InPack reports whether a pack holds an entry that belongs to no session.
@@ -30,8 +31,11 @@ func inItsOwnPeriod(p Pack, e evidence.Entry) bool { return p.InPeriod(e.Seq) }
 func inPacksByPeriod(p Pack, _ evidence.Entry) bool { return p.ByPeriod }
 
 func withTheSessionsItStops(p Pack, e evidence.Entry) bool {
-	session := fold.Read[Stop](e.Data).Session
-	return p.ByPeriod || session == "" || p.HasSession(session)
+	stop := fold.Read[Stop](e.Data)
+	if stop.Workflow != "" {
+		return p.HasWorkflow(stop.Workflow)
+	}
+	return p.ByPeriod || stop.Session == "" || p.HasSession(stop.Session)
 }
 
 func withTheSessionsItErased(p Pack, e evidence.Entry) bool { return p.ByPeriod || p.HasErasure(e.Seq) }

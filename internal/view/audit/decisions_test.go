@@ -20,9 +20,7 @@ import (
 
 func (d *desk) gaps() audit.Gaps {
 	d.t.Helper()
-	all, err := d.Store.Documents(d.t.Context(), 0, evidence.KindAudit)
-	d.Must(err)
-	gaps, err := audit.FindGaps(d.t.Context(), d.Store.Reader, all)
+	gaps, err := audit.FindGaps(d.t.Context(), d.Store.Reader)
 	d.Must(err)
 	return gaps
 }

@@ -71,6 +71,9 @@ func (c *compiler) otherReviews(ctx context.Context, r store.Reader) error {
 			return err
 		}
 		text := fmt.Sprintf("%s froze the review %q, %s.", c.name(d.By), d.Title, found.words())
+		if d.Record != "" && !c.readers().Has(d.Workflow) {
+			text = fmt.Sprintf("%s froze a review of one record, %s.", c.name(d.By), found.words())
+		}
 		item := Item{Kind: Refrozen, Entry: d.Entry, About: d.Entry, Time: d.Frozen, Text: text}
 		if found.Open != nil {
 			item.Text, item.Parties = item.Text+" "+c.name(c.By)+" then drew a new sample.", []string{c.By}

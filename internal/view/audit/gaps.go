@@ -36,32 +36,36 @@ func (t *Tally) add(at time.Time) {
 	t.Count++
 }
 
-// reach is how far a review and its addenda go.
-type reach struct {
+// extent is how far a review and its addenda go.
+type extent struct {
 	entry  int64           // of the review
 	last   *store.Document // the latest of them
 	joined map[string]bool // the sessions that have come into its workflow since
 }
 
 // concerns reports whether the review, if it were frozen now, would take s in.
-func (r reach) concerns(s store.Signing) bool {
+func (r extent) concerns(s store.Signing) bool {
 	return verdict.InWorkflow(s.Workflow, r.last.Workflow) && (r.last.Period.Contains(s.Time) || r.hasCallOf(s))
 }
 
-func (r reach) hasCallOf(s store.Signing) bool {
+func (r extent) hasCallOf(s store.Signing) bool {
 	return !s.Attempted.IsZero() && r.last.Period.Contains(s.Attempted)
 }
 
 // covers reports whether one of the review's documents has taken s in.
-func (r reach) covers(s store.Signing) bool {
+func (r extent) covers(s store.Signing) bool {
 	editionLooksForIt := r.last.Edition > 0 || s.Attempted.IsZero() || r.hasCallOf(s)
 	return editionLooksForIt && r.concerns(s) && s.Seq < r.last.Entries && !r.joined[s.Session]
 }
 
-// FindGaps takes all reviews and addenda.
-func FindGaps(ctx context.Context, r store.Reader, all store.Documents) (Gaps, error) {
+// FindGaps sets the decisions that the reader can see against every review, whether or not they can read it.
+func FindGaps(ctx context.Context, r store.Reader) (Gaps, error) {
 	gaps := Gaps{Late: map[int64]int{}}
-	var reviews []reach
+	all, err := r.Documents(store.Unlimited(ctx), 0, evidence.KindAudit)
+	if err != nil {
+		return gaps, err
+	}
+	var reviews []extent
 	var end time.Time
 	for _, d := range all.Following(0) {
 		if d.Record != "" {
@@ -73,11 +77,11 @@ func FindGaps(ctx context.Context, r store.Reader, all store.Documents) (Gaps, e
 		if err != nil {
 			return gaps, err
 		}
-		reviews = append(reviews, reach{d.Entry, last, joined})
+		reviews = append(reviews, extent{d.Entry, last, joined})
 		end = clock.Later(end, d.Period.Until)
 	}
-	err := r.EachSigning(ctx, func(s store.Signing) error {
-		if slices.ContainsFunc(reviews, func(review reach) bool { return review.covers(s) }) {
+	err = r.EachSigning(ctx, func(s store.Signing) error {
+		if slices.ContainsFunc(reviews, func(review extent) bool { return review.covers(s) }) {
 			return nil
 		}
 		signature, _, err := evidence.ParseSignature(s.Entry)

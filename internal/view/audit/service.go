@@ -61,7 +61,11 @@ func (h history) next(e evidence.Entry) error {
 	case service.KindStop:
 		item.About = e.Seq
 		return fold.With(e, func(s service.Stop) {
+			s.Entry = e.Seq
 			text := fmt.Sprintf("%s stopped %s, with the reason %q.", h.name(s.By), s.Scope(), s.Reason)
+			if !h.state.StopConcerns(h.readers(), s) {
+				text = h.name(s.By) + " put a stop in force outside this workflow."
+			}
 			h.stops[e.Seq] = item.saying(text, s.By)
 		})
 	case service.KindObjection:
@@ -95,6 +99,9 @@ func (h history) words(e evidence.Entry) (text string, parties []string) {
 		return fmt.Sprintf("The server's clock stepped back by %d s.", c.SteppedBack), nil
 	case service.KindHold:
 		hold := fold.Read[service.Hold](e.Data)
+		if !h.readers().Everything {
+			return h.name(hold.By) + " placed a hold.", []string{hold.By}
+		}
 		return fmt.Sprintf("%s put a hold on %s, with the reason %q.", h.name(hold.By), hold.Scope(), hold.Reason), []string{hold.By}
 	case service.KindLogin:
 		return "The host changed a setting. " + service.Tell(e).Text, nil
@@ -130,6 +137,9 @@ func (h history) lockout(item Item, a service.Access) {
 
 // objection lists a refusal, unless the application has had the same on that day.
 func (h history) objection(item Item, o service.Objection) {
+	if h.isOfAnotherWorkflow(o.Application) {
+		item.Text = "The proxy refused a request of " + o.Application + ", which is limited to another workflow."
+	}
 	key := fmt.Sprintln(o.Application, o.Action, item.Time.In(h.Period.From.Location()).Format(time.DateOnly))
 	if !o.Observing && !h.refused[key] && h.Period.Contains(item.Time) {
 		h.refused[key] = true
@@ -182,6 +192,8 @@ func (h history) signature(item Item, e evidence.Entry) error {
 		h.addInPeriod(item.saying(text, s.User, item.Account))
 	case evidence.ActPolicy:
 		h.addInPeriod(item.saying(fmt.Sprintf("%s signed %q on the policy %.12s.", signer, s.Decision, s.Subject.Policy), s.User))
+	case evidence.ActReleaseHold:
+		h.addInPeriod(item.saying(fmt.Sprintf("%s released the hold of entry %d.", signer, s.Subject.Entry), s.User))
 	default:
 		h.addInPeriod(item.saying(fmt.Sprintf("%s signed entry %d. %s.", signer, s.Subject.Entry, s.Meaning), s.User))
 	}

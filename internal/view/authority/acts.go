@@ -64,6 +64,15 @@ func (p Signer) For(ctx context.Context, act evidence.Act, subject evidence.Subj
 
 func (p Signer) barred() Refusal { return Barred(p.Account, p.Now) }
 
+// beyondReach refuses someone who holds roles, but none in any of the given workflows. It is empty for anyone else.
+func (p Signer) beyondReach(workflows string) Refusal {
+	hasRole := p.Account != nil && len(p.Account.Roles(p.Now)) > 0
+	if hasRole && !p.Account.Reach(p.Now).Has(workflows) {
+		return ErrBeyondReach
+	}
+	return ""
+}
+
 // is reports whether the person is one of users, under this account or another.
 func (p Signer) is(users ...string) bool { return p.State.IsOneOf(p.Account, users) }
 

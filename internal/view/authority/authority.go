@@ -67,6 +67,14 @@ func CanOperate(a *service.Account, now time.Time) bool {
 	return a != nil && !a.Token && len(a.Roles(now)) > 0 && !a.Has(service.Auditor, now)
 }
 
+// CanOwn reports whether an account can look after an exception in a session with the given workflows.
+func CanOwn(a *service.Account, workflows string, now time.Time) bool {
+	return CanOperate(a, now) && a.Reach(now).Has(workflows)
+}
+
+// ErrBeyondReach refuses a person whose roles are all in other workflows. It tells them nothing of the subject.
+const ErrBeyondReach Refusal = "Your roles are limited to certain workflows, and this goes beyond them."
+
 // roleScope names the place in which a role must be held.
 func roleScope(workflow string) string {
 	if workflow == "" {

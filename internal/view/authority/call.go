@@ -63,7 +63,7 @@ func (p Signer) undecidable(c *call.Call) Refusal {
 
 // ForCall says what the person may sign on a call that is already loaded, with its session. It needs no Reader.
 func (p Signer) ForCall(s *call.Session, c *call.Call) Authority {
-	if refusal := cmp.Or(p.undecidable(c), p.barred()); refusal != "" {
+	if refusal := cmp.Or(p.beyondReach(s.Workflow), p.undecidable(c), p.barred()); refusal != "" {
 		return refuse(refusal)
 	}
 	signed := slices.ContainsFunc(c.Signatures, func(s evidence.Signature) bool { return p.is(s.User) })
@@ -136,6 +136,8 @@ func (p Signer) ForNote(c *call.Call) Authority {
 		Session: c.Session, Call: c.ID, Tool: c.Tool.String(), InputDigest: c.InputDigest, Entry: c.NoteEntry(),
 	}}
 	switch {
+	case p.beyondReach(c.Workflow) != "":
+		return refuse(ErrBeyondReach)
 	case a.Subject.Entry == 0:
 		return refuse("A note is for a call that has an output, or for a reserved action that was refused.")
 	case p.barred() != "":

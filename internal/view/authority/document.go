@@ -19,6 +19,9 @@ func onDocument(kind string, authority func(Signer, context.Context, *store.Docu
 		if err != nil {
 			return Authority{}, err
 		}
+		if p.beyondReach(d.Workflow) != "" {
+			return refuse(ErrBeyondReach), nil
+		}
 		a, err := authority(p, ctx, d)
 		if a.NoSigning == "" {
 			a.Subject = evidence.Subject{Entry: d.Entry, Document: d.Digest}

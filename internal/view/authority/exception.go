@@ -22,6 +22,8 @@ func (p Signer) disposeOfException(ctx context.Context, subject evidence.Subject
 // ForException is For for disposing of an exception that has been read already, with its session. It needs no Reader.
 func (p Signer) ForException(s *call.Session, x *call.Exception) Authority {
 	switch {
+	case p.beyondReach(s.Workflow) != "":
+		return refuse(ErrBeyondReach)
 	case !x.Open():
 		return refuse("This exception has a disposition.")
 	case p.barred() != "":

@@ -44,6 +44,10 @@ func Stops(ctx context.Context, r store.Reader) ([]Stop, error) {
 	if err != nil {
 		return nil, err
 	}
+	state, err := r.Service(ctx)
+	if err != nil {
+		return nil, err
+	}
 	entries, err := r.ServiceEntries(ctx, service.KindStop, noLimit)
 	var all []Stop
 	for _, e := range entries {
@@ -52,7 +56,9 @@ func Stops(ctx context.Context, r store.Reader) ([]Stop, error) {
 		if signed := releases[e.Seq]; len(signed) > 0 {
 			stop.Release = &signed[0]
 		}
-		all = append(all, stop)
+		if state.StopConcerns(store.ReachOf(ctx), stop.Stop) {
+			all = append(all, stop)
+		}
 	}
 	return all, err
 }

@@ -54,6 +54,10 @@ func For(ctx context.Context, s store.Viewer, q Query) (r *Report, err error) {
 
 // In is For inside a View.
 func In(ctx context.Context, read store.Reader, q Query) (*Report, error) {
+	ctx, q, err := q.withinReach(ctx)
+	if err != nil {
+		return nil, err
+	}
 	b, err := newBuilder(ctx, read, q)
 	if err != nil {
 		return nil, err

@@ -105,6 +105,10 @@ type SessionShare struct {
 // SessionShares returns the sessions that add to the figure, the largest and then the latest first, and
 // the figure. r must be that of a View.
 func (s *Sum) SessionShares(ctx context.Context, r store.Reader) (all []SessionShare, figure string, err error) {
+	ctx, s.Query, err = s.withinReach(ctx)
+	if err != nil {
+		return nil, "", err
+	}
 	b, err := newBuilder(ctx, r, s.Query)
 	if err != nil {
 		return nil, "", err
