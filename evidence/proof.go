@@ -17,6 +17,10 @@ type Proof struct {
 	Method    Method     `json:"method"`
 	Claims    *Claims    `json:"claims,omitzero"`    // with OIDC
 	Assertion *Assertion `json:"assertion,omitzero"` // with Passkey
+
+	// Sitting is set if a password was given without the user name. It is the entry of the full
+	// signature that the signer had made earlier in the same sitting.
+	Sitting int64 `json:"sitting,omitzero"`
 }
 
 // Claims is the part of an identity provider's ID token by which a signature was judged.

@@ -132,8 +132,9 @@ type Signature struct {
 	Seq  int64     `json:"entry"`
 	Time time.Time `json:"time"` // the server's clock when it was recorded
 	Statement
-	Method Method `json:"method"`
-	Digest string `json:"statement_digest"`
+	Method  Method `json:"method"`
+	Sitting int64  `json:"sitting,omitzero"` // see Proof; 0 for a full signature
+	Digest  string `json:"statement_digest"`
 }
 
 // KindSignature is the kind of the entries whose data is a Proof and whose body is a Statement.
@@ -150,12 +151,20 @@ func ParseSignature(e Entry) (Signature, Proof, error) {
 	if err := json.Unmarshal(e.Data, &proof); err != nil {
 		return s, proof, fmt.Errorf("reading the proof: %w", err)
 	}
-	s.Method = proof.Method
+	s.Method, s.Sitting = proof.Method, proof.Sitting
 	return s, proof, nil
 }
 
 // String is the signature in one line, for a terminal, a spreadsheet or a printed list.
 func (s Signature) String() string {
 	when := s.Time.UTC().Format("2006-01-02 15:04:05 MST")
-	return fmt.Sprintf("%s (%s), %s: %s. Signed %s with %s.", s.Name, s.User, s.Role, s.Meaning, when, s.Method)
+	return fmt.Sprintf("%s (%s), %s: %s. Signed %s with %s.", s.Name, s.User, s.Role, s.Meaning, when, s.Means())
+}
+
+// Means names what the signer proved themselves with.
+func (s Signature) Means() string {
+	if s.Sitting == 0 {
+		return string(s.Method)
+	}
+	return fmt.Sprintf("%s alone, after the full signature in entry %d", s.Method, s.Sitting)
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -45,6 +46,8 @@ type evaluation struct {
 	Misses    []policy.Miss      `json:"misses,omitzero"`
 	Doubts    []string           `json:"doubts,omitzero"`
 	Approvers []verdict.Approver `json:"approvers,omitzero"`
+	Headlines []string           `json:"headlines,omitzero"`
+	Reasons   policy.Reasons     `json:"reasons,omitzero"`
 }
 
 // supposed returns the facts that the flags give for every call.
@@ -99,18 +102,37 @@ func (c *policyEvalCommand) Run() error {
 			misses = p.Misses(subject)
 		}
 		debits.Add(v)
+		var headlines []string
+		for _, h := range p.Headlines(v, subject.Tool, subject.Input) {
+			headlines = append(headlines, h.String())
+		}
 		if c.Format == "text" {
-			_, err := fmt.Fprintf(out, "%s  %s  %s\n%s", headline(v), visible.Line(subject.Tool.String()), id, explain(v, misses))
+			details := explain(v, misses) + forReviewers(headlines, p.Reasons(v))
+			_, err := fmt.Fprintf(out, "%s  %s  %s\n%s", headline(v), visible.Line(subject.Tool.String()), id, details)
 			return err
 		}
 		line, err := visible.JSONLine(evaluation{
 			ID: id, Verdict: v.Then, Rules: v.RuleNames(), Tool: subject.Tool.String(), Why: v.Why,
-			Matches: v.Rules, Misses: misses, Doubts: v.Doubts, Approvers: v.Approvers(),
+			Matches: v.Rules, Misses: misses, Doubts: v.Doubts, Approvers: v.Approvers(), Headlines: headlines, Reasons: p.Reasons(v),
 		})
 		_, _ = out.Write(line) // Flush reports a failure
 		return err
 	})
 	return cmp.Or(out.Flush(), err)
+}
+
+// forReviewers lists what the policy would put on the call's page.
+func forReviewers(headlines []string, reasons policy.Reasons) string {
+	var b strings.Builder
+	list := func(label string, texts []string) {
+		for _, text := range texts {
+			fmt.Fprintf(&b, "    %s: %s\n", label, text)
+		}
+	}
+	list("Headline", headlines)
+	list("Reason to approve", reasons.Approve)
+	list("Reason to deny", reasons.Deny)
+	return b.String()
 }
 
 // callVisitor is given a call as the rules see it, and whether its session is in one of the policy's workflows.

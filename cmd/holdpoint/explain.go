@@ -26,15 +26,18 @@ func explain(v verdict.Verdict, misses []policy.Miss) string {
 		b.WriteString("    " + visible.Line(text) + "\n")
 	}
 	switch {
-	case v.Then == verdict.Review && len(v.Rules) == 0:
-		line("No rule covers this call.")
-	case len(v.Rules) == 0:
+	case strings.HasPrefix(v.Why, policy.NoRule) && len(v.Rules) == 0:
+		line(policy.NoRule)
+	case v.Then != verdict.Review && len(v.Rules) == 0:
 		line("%s", v.Why)
 	}
 	for _, m := range v.Rules {
-		if m.Unsure {
+		switch {
+		case m.Unsure:
 			line("%s cannot tell, which means %s: %s", m.Name, m.Then, m.Because)
-		} else {
+		case v.HeldByDoubt():
+			line("%s would allow it, but for a doubt: %s", m.Name, m.Because)
+		default:
 			line("%s says %s: %s", m.Name, m.Then, m.Because)
 		}
 	}

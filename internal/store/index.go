@@ -150,8 +150,12 @@ func awaitedRequest(c *call.Call) string {
 	return c.RequestKey
 }
 
-// urgency orders the queue: by the nearest deadline, and calls without one last.
+// urgency orders the queue: by the nearest deadline, and calls without one last. Ahead of them all are the
+// escalated calls that will expire, by their expiry.
 func urgency(c *call.Call) int64 {
+	if c.Escalated.Seq != 0 && !c.ExpiresAt().IsZero() {
+		return math.MinInt64/2 + c.ExpiresAt().UnixMicro()
+	}
 	nearest := int64(math.MaxInt64)
 	for _, t := range []time.Time{c.OverdueAt(), c.ExpiresAt()} {
 		if !t.IsZero() {

@@ -27,10 +27,14 @@ rules:
     tools: ["mcp:qms/update_deviation"]
     then: review
     why: This changes a controlled record.
+    headline: Update deviation {input.deviation_id}
     review:
       approvers: [{role: qa}, {role: process-owner}]
       escalate: {after: 1h}
       expire: 1d
+      reasons: &deviation-reasons
+        approve: [The change matches the investigation., I checked the values against the batch record.]
+        deny: [The investigation does not support this., This is the wrong record.]
     record:
       system: qms
       id: input.deviation_id
@@ -43,10 +47,12 @@ rules:
     tools: ["custom:amend_deviation"]
     then: review
     why: This changes a controlled record.
+    headline: Amend deviation {input.deviation_id}
     review:
       approvers: [{role: qa}]
       escalate: {after: 20m}
       expire: 1d
+      reasons: *deviation-reasons
     record:
       system: qms
       id: input.deviation_id
@@ -60,10 +66,14 @@ rules:
     paths: ["/mnt/session/outputs/procedures/**"]
     then: review
     why: People work by this procedure.
+    headline: Change the procedure {input.file_path}
     review:
       approvers: [{role: qa}, {role: process-owner}]
       escalate: {after: 30m}
       expire: 1d
+      reasons:
+        approve: [The wording matches the agreed corrective action.]
+        deny: [This needs a change request first.]
   - name: batch-release
     tier: reserved
     tools: ["mcp:qms/release_batch"]

@@ -22,7 +22,8 @@ type Gate struct {
 	decided chan struct{}
 	goRules []*GoRule // by name
 
-	pastPolicy atomic.Pointer[pastPolicy] // the one that was last needed
+	pastPolicy atomic.Pointer[pastPolicy]   // the one that was last needed
+	swept      atomic.Pointer[accountsMark] // the accounts as sweepApprovals last saw them
 }
 
 // New returns a gate on s.

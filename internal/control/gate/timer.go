@@ -11,7 +11,11 @@ const expired = "Nobody decided before the review expired."
 
 // Tick escalates the reviews that have become overdue, denies those that have expired, and raises
 // the grants that no worker has reported on. All follow from times in the log, so a restart loses none.
+// It also withdraws the approvals of those who have lost their authority.
 func (g *Gate) Tick(ctx context.Context) error {
+	if err := g.sweepApprovals(ctx); err != nil {
+		return err
+	}
 	timed, err := g.store.TimersDue(ctx, g.store.Now())
 	if err != nil || len(timed) == 0 {
 		return err

@@ -21,6 +21,7 @@ type credentials struct {
 	Passes   []string `json:"passes,omitzero"`   // oldest first
 
 	Enrolment *enrolment `json:"enrolment,omitzero"` // of a passkey, if one is under way
+	Sitting   *sitting   `json:"sitting,omitzero"`   // the latest, unless something has ended it
 	Vouched   time.Time  `json:"vouched,omitzero"`   // when the identity provider last spoke of the holder
 
 	Failures    int       `json:"failures,omitzero"` // in a row
@@ -97,6 +98,7 @@ func (k *keyring) issue(p purpose) string {
 	if len(k.Passes) >= maxPasses {
 		k.revoke(k.Passes[0])
 	}
+	k.Sitting = nil // the holder may now be at another device
 	secret := string(p) + "_" + rand.Text()
 	passNotes.Put(k.tx, digest(secret), pass{Purpose: p, User: k.user, Issued: k.tx.Now(), Used: k.tx.Now()})
 	k.Passes = append(k.Passes, digest(secret))
@@ -112,6 +114,7 @@ func (k *keyring) revoke(id string) {
 
 // endPasses revokes every pass but the one with the given id.
 func (k *keyring) endPasses(except string) {
+	k.Sitting = nil
 	for _, id := range slices.Clone(k.Passes) {
 		if id != except {
 			k.revoke(id)

@@ -36,6 +36,9 @@ func (s *Service) try(user string, failure service.AccessAct, prove func(*keyrin
 			return nil
 		}
 		k.record(service.Access{Act: failure, Cause: refusal.Error()})
+		if failure == service.SigningFailed {
+			k.Sitting = nil // someone else may be at the desk
+		}
 		k.Failures++
 		if k.Failures >= MaxFailures {
 			k.Failures, k.LockedUntil, refusal = 0, k.tx.Now().Add(LockTime), ErrLocked

@@ -110,7 +110,8 @@ func (s *Service) Authenticate(ctx context.Context, user, typedName, password st
 	if UserName(typedName) != user {
 		password = "" // which is nobody's, so that a wrong name fails and counts as a wrong password does
 	}
-	return s.attempt(ctx, s.signers, user, password, service.SigningFailed, func(*keyring) {})
+	// This may be at another device, or a terminal. At a desk, the signature that follows begins a new sitting.
+	return s.attempt(ctx, s.signers, user, password, service.SigningFailed, func(k *keyring) { k.Sitting = nil })
 }
 
 // attempt checks a password and records the outcome.

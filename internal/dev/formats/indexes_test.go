@@ -16,6 +16,7 @@ var indexDigests = map[int]string{
 	6: "0c9656593e129157",
 	7: "3df740972dc34779",
 	8: "3df740972dc34779",
+	9: "3df740972dc34779",
 }
 
 func TestTheIndexesChangeOnlyWithTheirRevision(t *testing.T) {

@@ -97,6 +97,7 @@ type KeptDisposition struct {
 	Decision string          `json:"decision"`
 	Meaning  string          `json:"meaning"`
 	Method   evidence.Method `json:"method"`
+	Sitting  int64           `json:"sitting,omitzero"`
 }
 
 // What stands in place of a text that was erased.
@@ -132,7 +133,7 @@ func (c *Call) Keep() KeptCall {
 func (x *Exception) Keep() KeptException {
 	k := KeptException{Cause: x.Cause, Opened: x.Opened, Reopened: x.Reopened, Latest: x.Latest, Count: x.Count, Calls: x.Calls}
 	for _, s := range x.Dispositions {
-		kept := KeptDisposition{Stamp{s.Seq, s.Time}, s.User, s.Name, s.Role, s.Decision, s.Meaning, s.Method}
+		kept := KeptDisposition{Stamp{s.Seq, s.Time}, s.User, s.Name, s.Role, s.Decision, s.Meaning, s.Method, s.Sitting}
 		k.Dispositions = append(k.Dispositions, kept)
 	}
 	return k
@@ -195,7 +196,8 @@ func (l *Ledger) keptException(id string, k KeptException) {
 			Act: evidence.ActDispose, Subject: evidence.Subject{Session: l.ID, Exception: id},
 			Decision: d.Decision, Meaning: d.Meaning, Reason: erasedText, User: d.User, Name: d.Name, Role: d.Role,
 		}
-		x.Dispositions = append(x.Dispositions, evidence.Signature{Seq: d.Seq, Time: d.Time, Method: d.Method, Statement: statement})
+		signature := evidence.Signature{Seq: d.Seq, Time: d.Time, Method: d.Method, Sitting: d.Sitting, Statement: statement}
+		x.Dispositions = append(x.Dispositions, signature)
 	}
 	l.exceptions[id], l.changed.exceptions[id] = x, x
 }

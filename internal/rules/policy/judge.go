@@ -11,6 +11,9 @@ import (
 // maxMisses bounds how many allow rules explain why they do not cover a call. A limit that is reached is always told.
 const maxMisses = 3
 
+// NoRule begins the Why of a verdict on a call that matches no rule, unless only a limit is in its way.
+const NoRule = "No rule covers this call."
+
 // Judge gives the verdict on c. It allows only if an allow rule certainly matches, no stricter rule
 // may match, and nothing about the call is in doubt. A panic while judging denies, with the cause.
 func (p *Policy) Judge(call Call) (v verdict.Verdict) {
@@ -141,7 +144,9 @@ func explainVerdict(then verdict.Then, c *parsedCall, hits []hit, misses []miss)
 		return strings.Join(parts, " ")
 	}
 	if len(hits) == 0 {
-		add("No rule covers this call.")
+		if !slices.ContainsFunc(misses, func(m miss) bool { return m.atLimit && m.answer == no }) {
+			add(NoRule)
+		}
 		for _, m := range misses {
 			add(fmt.Sprintf("The rule %q does not allow it: %s.", m.rule.name, c.explain(m.finding)))
 		}

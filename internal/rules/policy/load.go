@@ -28,7 +28,8 @@ func (l *loader) warnf(n node, format string, args ...any) {
 func (l *loader) load(root node) {
 	p := l.policy
 	f := l.Fields(root, []string{"version"},
-		"workflows", "rules", "unmatched", "started_by", "on_bypass", "operations", "custom_tools", "change_control", "systems", "gateway")
+		"workflows", "rules", "unmatched", "started_by", "on_bypass", "operations", "custom_tools", "change_control", "systems", "gateway",
+		"sitting")
 	if version := l.Text(f["version"]); version != "1" {
 		l.Failf(f["version"], "unknown version %q (this program reads version 1)", version)
 	}
@@ -37,6 +38,7 @@ func (l *loader) load(root node) {
 	p.onlyRecordsBypass = onBypass == "record"
 	changeControl := l.Fields(f["change_control"], []string{"approver"})
 	p.changeApprover = l.role(changeControl["approver"])
+	p.sitting = l.sitting(f["sitting"])
 	p.unmatched = l.review(f["unmatched"], p.unmatched)
 	p.operations = l.operations(f["operations"])
 	p.customTools = l.customTools(f["custom_tools"])
@@ -74,7 +76,7 @@ func (l *loader) name(n node, taken map[string]int) string {
 
 func (l *loader) rule(n node, names map[string]int) *rule {
 	f := l.Fields(n, []string{"name", "tier", "tools", "then"},
-		"why", "when", "workflows", "commands", "read_only", "paths", "hosts", "secrets", "review", "record", "limit")
+		"why", "headline", "when", "workflows", "commands", "read_only", "paths", "hosts", "secrets", "review", "record", "limit")
 	r := &rule{
 		name: l.name(f["name"], names),
 		tier: yamltree.OneOf(&l.Reader, f["tier"], "tier", tiers),
@@ -94,6 +96,7 @@ func (l *loader) rule(n node, names map[string]int) *rule {
 		r.why = fmt.Sprintf("The rule %q says to %s this call.", r.name, r.then)
 		l.warnf(n, "the rule %q has no why, so nobody is told the reason for it", r.name)
 	}
+	r.headline = l.headline(f["headline"])
 	r.tools = l.patterns(f["tools"])
 	l.checkVerbs(r, f["tools"])
 	l.earlierPatterns(r, f["when"])

@@ -6,6 +6,7 @@ package policy
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -28,6 +29,8 @@ type Policy struct {
 	index     index
 	pathRules []*rule // those that review or deny listed paths, which the shell is held to as well
 	unmatched verdict.Requirement
+	reasons   map[string]Reasons // by the name of the rule whose review offers them
+	sitting   time.Duration
 	startedBy string // a metadata key
 
 	changeApprover    string
@@ -79,6 +82,8 @@ func withDefaults(src []byte) *Policy {
 		source:     bytes.Clone(src),
 		version:    hex.EncodeToString(sum[:]),
 		unmatched:  verdict.Requirement{Approvers: oneReviewer, Overdue: time.Hour},
+		reasons:    map[string]Reasons{},
+		sitting:    defaultSitting,
 		startedBy:  "started_by",
 		askedAbout: map[string]Pattern{},
 	}
@@ -134,6 +139,15 @@ func (p *Policy) ChangeWarnings(before *Policy) []string {
 
 // StopsOnBypass reports whether a bypass of a controlled or reserved rule stops its session.
 func (p *Policy) StopsOnBypass() bool { return !p.onlyRecordsBypass }
+
+// ruleNamed returns nil if the file has no such rule.
+func (p *Policy) ruleNamed(name string) *rule {
+	i, found := slices.BinarySearchFunc(p.rules, name, func(r *rule, name string) int { return cmp.Compare(r.name, name) })
+	if !found {
+		return nil
+	}
+	return p.rules[i]
+}
 
 // NamesTool reports whether any rule is about the tool.
 func (p *Policy) NamesTool(t agentconfig.Tool) bool { return len(p.rulesAbout(t)) > 0 }

@@ -120,11 +120,11 @@ func (p *Policy) NamesRecords(t agentconfig.Tool) bool {
 }
 
 func (p *Policy) sourceOf(r *verdict.Record) *recordSource {
-	i, found := slices.BinarySearchFunc(p.rules, r.Rule, func(r *rule, name string) int { return cmp.Compare(r.name, name) })
-	if !found || p.rules[i].record == nil {
+	namer := p.ruleNamed(r.Rule)
+	if namer == nil || namer.record == nil {
 		return &recordSource{}
 	}
-	return p.rules[i].record
+	return namer.record
 }
 
 // ReadsResult reports whether Effect can find anything for r, which this policy named.

@@ -33,7 +33,8 @@ func (l *loader) ruleReview(r *rule, n, block node) {
 
 // review reads a review block over the defaults in r.
 func (l *loader) review(n node, r verdict.Requirement) verdict.Requirement {
-	f := l.Fields(n, nil, "approvers", "escalate", "expire")
+	f := l.Fields(n, nil, "approvers", "escalate", "expire", "reasons")
+	l.offerReasons(r.Rule, f["reasons"])
 	if f["approvers"].Present() {
 		r.Approvers = l.approvers(f["approvers"])
 	}

@@ -18,6 +18,7 @@ type rule struct {
 	tier      verdict.Tier
 	then      verdict.Then
 	why       string
+	headline  template // nil for none
 	tools     []Pattern
 	workflows []string // empty for all
 	matcher   *matcher // nil for none

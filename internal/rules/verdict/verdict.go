@@ -47,6 +47,11 @@ func ForUngoverned() Verdict {
 	return Verdict{Then: Ungoverned, Why: "The session is in none of the policy's workflows."}
 }
 
+// HeldByDoubt reports whether every matching rule allows the call, and a doubt sends it to people all the same.
+func (v Verdict) HeldByDoubt() bool {
+	return v.Then == Review && len(v.Rules) > 0 && v.Rules[0].Then == Allow
+}
+
 // RuleNames returns the names of v.Rules, in their order.
 func (v Verdict) RuleNames() (names []string) {
 	for _, m := range v.Rules {

@@ -36,6 +36,9 @@ type Choice struct {
 // Wanted reports whether the subject waits for what this person can sign.
 func (a Authority) Wanted() bool { return a.NoSigning == "" && !a.NotNeeded }
 
+// Approvable reports whether the subject waits for the favourable decision, and this person can give it.
+func (a Authority) Approvable() bool { return a.Wanted() && a.NoApprove == "" }
+
 func refuse(r Refusal) Authority { return Authority{NoSigning: r, NoApprove: r} }
 
 // forbidApproval takes away the favourable decision, which is the first of the choices.

@@ -26,6 +26,7 @@ const (
 	AfterCall              // the call and its result
 	OfLookup               // a lookup's answer, and nothing of the call
 	OfID                   // the id of the record that a lookup asks for
+	OfInput                // only what the agent chose: the tool and its input
 )
 
 var environments = [...]func() (*cel.Env, error){
@@ -43,6 +44,13 @@ var environments = [...]func() (*cel.Env, error){
 	}),
 	OfID: sync.OnceValues(func() (*cel.Env, error) {
 		return cel.NewEnv(slices.Concat(strictFunctions(), dialect, []cel.EnvOption{cel.Variable("id", cel.StringType)})...)
+	}),
+	OfInput: sync.OnceValues(func() (*cel.Env, error) {
+		return cel.NewEnv(append(slices.Concat(strictFunctions(), dialect),
+			cel.Types(cel.NativeTypeFor[Tool](types.ParseStructTags(true))),
+			cel.Variable("input", cel.MapType(cel.StringType, cel.DynType)),
+			cel.Variable("tool", cel.ObjectType("expr.Tool")),
+		)...)
 	}),
 }
 
@@ -65,6 +73,12 @@ func (s Scope) Object(source string) (*Expr, error) {
 func (s Scope) Argument(source string) (*Expr, error) {
 	return s.compile(source, "a JSON value",
 		types.StringKind, types.IntKind, types.DoubleKind, types.BoolKind, types.ListKind, types.MapKind)
+}
+
+// Shown compiles an expression for Expr.Spelled.
+func (s Scope) Shown(source string) (*Expr, error) {
+	return s.compile(source, "text, a number, true or false, or a list",
+		types.StringKind, types.IntKind, types.UintKind, types.DoubleKind, types.BoolKind, types.ListKind)
 }
 
 // asValue passes on the result of compile, but refuses an expression that reads what only a condition can.
@@ -154,6 +168,8 @@ func (s Scope) explain(source, message string) error {
 		return fmt.Errorf("unknown name %q (a lookup's expressions read only answer)", name)
 	case s == OfID && !isFunction:
 		return fmt.Errorf(`unknown name %q (an argument reads only id; write text as '"%[1]s"')`, name)
+	case s == OfInput && !isFunction && m[1] != "undefined field":
+		return fmt.Errorf("unknown name %q (a headline reads only input and tool)", name)
 	case name == "result":
 		return errors.New("only a record's new_version and audit_id can read result")
 	case strings.Contains(source, "earlier."+name):

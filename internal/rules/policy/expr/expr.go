@@ -117,17 +117,29 @@ func (e *Expr) Fields(v *Vars) map[string]string {
 	}
 	fields := make(map[string]string, len(object))
 	for name, value := range object {
-		text, ok := value.(string)
-		if !ok {
-			spelled, err := json.Marshal(value, json.Deterministic(true))
-			if err != nil {
-				return nil
-			}
-			text = string(spelled)
+		fields[name], err = spell(value)
+		if err != nil {
+			return nil
 		}
-		fields[name] = text
 	}
 	return fields
+}
+
+// Spelled evaluates a Shown, and spells its value as Fields does.
+func (e *Expr) Spelled(v *Vars) (string, error) {
+	value, err := e.Native(v)
+	if err != nil {
+		return "", err
+	}
+	return spell(value)
+}
+
+func spell(value any) (string, error) {
+	if text, ok := value.(string); ok {
+		return text, nil
+	}
+	spelled, err := json.Marshal(value, json.Deterministic(true))
+	return string(spelled), err
 }
 
 // Native evaluates an Argument to a value that can be written as JSON.

@@ -1,6 +1,7 @@
 version: 1
 started_by: analyst
 gateway: https://gateway.example
+sitting: 5m
 on_bypass: record
 change_control: {approver: qa}
 unmatched: {approvers: [{role: qa, count: 2}, {any_of: [owner, deputy]}], escalate: {after: 1h30m, to: site-qa}, expire: 2d}
@@ -54,7 +55,8 @@ rules:
     when: input.status != "draft"
     then: review
     why: W.
-    review: {expire: 90s}
+    headline: Amend result {input.id}
+    review: {expire: 90s, reasons: {approve: [Checked.], deny: [Wrong result.]}}
     record:
       system: lims
       id: input.id
