@@ -53,3 +53,8 @@ func (n Notes[T]) Put(tx *Tx, id string, value T) {
 func (n Notes[T]) Delete(tx *Tx, id string) {
 	tx.exec(`DELETE FROM notes WHERE kind = $1 AND id = $2`, string(n), id)
 }
+
+// DeleteBefore removes the notes whose ids sort before id.
+func (n Notes[T]) DeleteBefore(tx *Tx, id string) {
+	tx.exec(`DELETE FROM notes WHERE kind = $1 AND id < $2`, string(n), id)
+}

@@ -48,24 +48,12 @@ var accountNotices = map[string]notice{
 }
 
 func (c *console) ownAccount(v *visit) error {
-	return c.showAccount(v, http.StatusOK, accountNotices[v.Form.Get("done")])
-}
-
-func (c *console) showAccount(v *visit, status int, n notice) error {
-	p, err := c.profile(v, v.account.User, n)
+	p, err := c.profile(v, v.account.User)
 	if err != nil {
 		return err
 	}
 	canSign := authority.Barred(p.Account, p.Now) == ""
-	return c.render(v, status, "account", accountPage{p, c.passkeyOrigin(), identity.MinPassword, v.zoneChoice(), canSign})
-}
-
-// ownAccountAfter shows a refusal on the visitor's own page, and passes on any other outcome.
-func (c *console) ownAccountAfter(v *visit, err error) error {
-	if cause, refused := c.identityRefusal(err); refused {
-		return c.showAccount(v, http.StatusForbidden, notice{bad, "Nothing was changed.", cause})
-	}
-	return err
+	return c.render(v, http.StatusOK, "account", accountPage{p, c.passkeyOrigin(), identity.MinPassword, v.zoneChoice(), canSign})
 }
 
 func (c *console) changeOwnAccount(v *visit) error {
@@ -73,7 +61,7 @@ func (c *console) changeOwnAccount(v *visit) error {
 	do := v.PostForm.Get("do")
 	switch do {
 	case "begin-enrolment":
-		return c.ownAccountAfter(v, c.authenticateForEnrolment(v))
+		return c.authenticateForEnrolment(v)
 	case "enrol":
 		err = c.enrol(v)
 	case "revoke-passkey":
@@ -84,9 +72,9 @@ func (c *console) changeOwnAccount(v *visit) error {
 		return store.ErrNotFound
 	}
 	if err != nil {
-		return c.ownAccountAfter(v, err)
+		return err
 	}
-	return v.redirect("/account?done=" + do)
+	return v.tell("/account", accountNotices[do])
 }
 
 func (c *console) enrol(v *visit) error {
@@ -115,7 +103,7 @@ func (c *console) authenticateForEnrolment(v *visit) error {
 	case c.passkeyOrigin() == "":
 		return identity.Refusal("a passkey needs a console with a host name")
 	case v.account.External():
-		return c.toProvider(v, identity.Login{User: v.account.User, Form: url.Values{"page": {"/account"}}})
+		return c.toProvider(v, identity.Login{User: v.account.User, Form: v.sent().Fields})
 	}
 	if err := c.authenticate(v); err != nil {
 		return err

@@ -19,7 +19,6 @@ import (
 const shownItems = 10
 
 type auditPage struct {
-	freezing
 	documentView
 	Review  *audit.Review
 	Family  auditRow // the review that it is, or that it is an addendum to
@@ -32,8 +31,8 @@ type auditPage struct {
 	Shortened         bool
 	Drawn             []drawnRow
 
-	Checked, MayFreeze bool
-	Signing            signingForm
+	MayFreeze bool
+	Signing   signingForm
 }
 
 // itemGroup is the items of one kind, or the exceptions of one cause.
@@ -53,7 +52,7 @@ type itemRow struct {
 
 func (c *console) audit(v *visit) error {
 	ctx := v.Context()
-	page := auditPage{Review: &audit.Review{}, Checked: v.Form.Has("checked"), MayFreeze: authority.Barred(v.account, c.Store.Now()) == ""}
+	page := auditPage{Review: &audit.Review{}, MayFreeze: authority.Barred(v.account, c.Store.Now()) == ""}
 	err := c.Store.View(ctx, func(r store.Reader) error {
 		state, all, err := stateAndDocuments(ctx, r, evidence.KindAudit)
 		if err != nil {

@@ -20,9 +20,7 @@ import (
 )
 
 type auditsPage struct {
-	freezing
 	Typed     url.Values
-	Cause     string
 	NoFreeze  authority.Refusal
 	Workflows []string
 	Gaps      audit.Gaps
@@ -94,10 +92,6 @@ func (c *console) audits(v *visit) error {
 	if v.Form.Has("from") || v.Form.Has("record") {
 		page.Typed = v.Form
 	}
-	return c.showAudits(v, http.StatusOK, page)
-}
-
-func (c *console) showAudits(v *visit, status int, page auditsPage) error {
 	ctx, now := v.Context(), c.Store.Now()
 	page.NoFreeze = authority.Barred(v.account, now)
 	err := c.Store.View(ctx, func(r store.Reader) error {
@@ -131,7 +125,7 @@ func (c *console) showAudits(v *visit, status int, page auditsPage) error {
 	if err != nil {
 		return err
 	}
-	return c.render(v, status, "audits", page)
+	return c.render(v, http.StatusOK, "audits", page)
 }
 
 // offeredMonth fills in the month that has just ended, in the zone of the latest review, or else in that
@@ -151,15 +145,12 @@ func offeredMonth(ctx context.Context, r store.Reader, now time.Time, reviews st
 	return monthFields(year, month, zone), err
 }
 
-func (f *freezer) freezeAudit(v *visit) error {
-	entry, err := f.once(v, func() (int64, error) { return f.freezeTypedReview(v) })
-	if err == nil {
-		return v.redirect(fmt.Sprint("/audits/", entry))
+func (c *console) freezeAudit(v *visit) error {
+	entry, err := c.freezeTypedReview(v)
+	if err != nil {
+		return err
 	}
-	if p, refused := asRefusal(err); refused {
-		return f.showAudits(v, p.Status, auditsPage{Typed: v.Form, Cause: p.Text})
-	}
-	return err
+	return v.done(fmt.Sprint("/audits/", entry), "The review is frozen.", "It now waits for a signature.")
 }
 
 func (c *console) freezeTypedReview(v *visit) (entry int64, err error) {
@@ -176,13 +167,13 @@ func (c *console) freezeTypedReview(v *visit) (entry int64, err error) {
 	return freeze.Review(v.Context(), c.Gate, v.account.User, scope, sample)
 }
 
-func (f *freezer) freezeAddendum(v *visit) error {
-	entry, err := f.once(v, func() (int64, error) { return freeze.Addendum(v.Context(), f.Gate, v.account.User, v.entry()) })
+func (c *console) freezeAddendum(v *visit) error {
+	entry, err := freeze.Addendum(v.Context(), c.Gate, v.account.User, v.entry())
 	if errors.Is(err, audit.ErrNothingLate) {
-		return v.redirect(fmt.Sprint("/audits/", v.entry(), "?checked#late"))
+		return v.done(fmt.Sprint("/audits/", v.entry()), "The check found nothing to add.", "")
 	}
 	if err != nil {
 		return err
 	}
-	return v.redirect(fmt.Sprint("/audits/", entry))
+	return v.done(fmt.Sprint("/audits/", entry), "The addendum is frozen.", "It now waits for a signature.")
 }

@@ -149,7 +149,7 @@ func TestARefusedFreezeKeepsTheForm(t *testing.T) {
 	} {
 		form := january()
 		form.Set(field, c[0])
-		shown := qa.post("/audits", form).shows("Nothing was frozen.", c[1], "No reviews yet")
+		shown := qa.post("/audits", form).shows("Nothing was done.", c[1], "No reviews yet")
 		if !strings.Contains(shown.html, `value="2027-01-31"`) {
 			t.Errorf("the form with a bad %s has lost its period", field)
 		}

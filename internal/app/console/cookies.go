@@ -7,7 +7,8 @@ import (
 // The cookies.
 const (
 	signInCookie = "holdpoint_signin"
-	loginCookie  = "holdpoint_login" // ties logins at the identity provider to the browser that began them
+	loginCookie  = "holdpoint_login"  // ties logins at the identity provider to the browser that began them
+	noticeCookie = "holdpoint_notice" // what a form did, until the next page has said so
 )
 
 // newCookie returns a cookie that, under https, no other host of the domain can set or read.

@@ -59,7 +59,7 @@ func TestARecordsPageLeadsToTheCallsThatItDoesNotCount(t *testing.T) {
 			return url.Values{"scope": {"record"}, "id": {id}, "reason": {"An inspection."}}
 		}
 		c.post("/retention/holds", hold("Dev-0142")).is(http.StatusConflict).shows(`"qms dev-0142", "qms DEV-0142"`)
-		c.post("/retention/holds", hold("dev-0142")).leadsTo("/retention#holds")
+		c.post("/retention/holds", hold("dev-0142")).leadsTo("/retention")
 		state, err := s.Store.Service(t.Context())
 		s.Must(err)
 		if h := state.Retention.HoldOn(upper.Session, []*call.Call{upper}); h == nil || h.RecordKey() != lower.RecordKey() {
@@ -82,11 +82,11 @@ func TestAHoldOnAnErasedRecordIsRefused(t *testing.T) {
 		s.Erase("reviewer", "owner")
 
 		c, hold := s.as("reviewer"), url.Values{"scope": {"record"}, "id": {"DEV-7"}, "reason": {"An inspection."}}
-		c.post("/retention/holds", hold).is(http.StatusConflict).shows("No hold was placed.", "has already been erased").omits("Hold on")
+		c.post("/retention/holds", hold).is(http.StatusConflict).shows("Nothing was done.", "has already been erased").omits("Hold on")
 		c.get(c.freeze("/audits", january())).shows("QA reviewer (reviewer) signed 1 denial.")
 
 		s.Ask("update", input)
 		c.get("/records/"+erased.Now().RecordKey()).shows("2 calls", "The content of 1 of them is erased.")
-		c.post("/retention/holds", hold).leadsTo("/retention#holds")
+		c.post("/retention/holds", hold).leadsTo("/retention")
 	})
 }

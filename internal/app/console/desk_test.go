@@ -254,7 +254,7 @@ func TestUploadIsOnlyAProposal(t *testing.T) {
 	s := newDesk(t)
 	s.Ask("close", `{}`)
 	owner := s.as("owner")
-	owner.upload("version: 1\nrulez: []\n").is(http.StatusUnprocessableEntity).shows("Nothing was proposed. next.yaml:2:")
+	owner.upload("version: 1\nrulez: []\n").is(http.StatusUnprocessableEntity).shows("Nothing was done. next.yaml:2:")
 	owner.upload(looser + "#" + strings.Repeat("x", 1<<20+8<<10)).is(http.StatusRequestEntityTooLarge)
 	owner.upload(controlled).is(http.StatusConflict).shows("That is the policy in force.")
 	owner.post("/policy", nil).is(http.StatusBadRequest)

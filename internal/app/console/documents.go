@@ -16,18 +16,17 @@ import (
 )
 
 func (c *console) documentRoutes(mux *http.ServeMux) {
-	f := &freezer{console: c}
 	mux.Handle("GET /audits", c.private(c.audits))
-	mux.Handle("POST /audits", c.operating(f.freezeAudit))
+	mux.Handle("POST /audits", c.operating(c.freezeAudit))
 	mux.Handle("GET /audits/{entry}", c.private(c.audit))
 	mux.Handle("GET /audits/{entry}/json", c.private(c.downloadDocument))
-	mux.Handle("POST /audits/{entry}/addenda", c.operating(f.freezeAddendum))
+	mux.Handle("POST /audits/{entry}/addenda", c.operating(c.freezeAddendum))
 	mux.Handle("GET /pilots", c.private(c.pilots))
 	mux.Handle("GET /pilots/new", c.private(c.newPlan))
-	mux.Handle("POST /pilots", c.operating(f.freezePlan))
+	mux.Handle("POST /pilots", c.operating(c.freezePlan))
 	mux.Handle("GET /pilots/{entry}", c.private(c.pilot))
 	mux.Handle("GET /pilots/{entry}/json", c.private(c.downloadDocument))
-	mux.Handle("POST /pilots/{entry}/results", c.operating(f.freezeResult))
+	mux.Handle("POST /pilots/{entry}/results", c.operating(c.freezeResult))
 }
 
 // documentView is a document as a list or its own page shows it.

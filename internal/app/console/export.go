@@ -20,7 +20,6 @@ const maxExports = 2
 
 type exportPage struct {
 	Typed     url.Values
-	Cause     string
 	Secrets   *export.SecretsError // nil unless they are why no pack was made
 	Key       string
 	Scheduled evidence.Entry // the latest checkpoint that a timer published, if any
@@ -38,10 +37,8 @@ func (p exportPage) Query() map[string]string {
 	return fields
 }
 
-func (c *console) exportForm(v *visit) error { return c.showExport(v, http.StatusOK, "") }
-
-func (c *console) showExport(v *visit, status int, cause string) error {
-	return c.renderExport(v, status, exportPage{Typed: v.Form, Cause: cause})
+func (c *console) exportForm(v *visit) error {
+	return c.renderExport(v, http.StatusOK, exportPage{Typed: v.Form})
 }
 
 func (c *console) renderExport(v *visit, status int, page exportPage) error {
@@ -91,17 +88,14 @@ func (c *console) exportQuery(v *visit) (q packfile.Query, err error) {
 func (c *console) export(v *visit) error {
 	q, err := c.exportQuery(v)
 	if refusal, ok := errors.AsType[export.Refusal](err); ok {
-		return c.showExport(v, http.StatusBadRequest, sentence(string(refusal)))
-	}
-	if p, ok := errors.AsType[problem](err); ok {
-		return c.showExport(v, p.Status, p.Text)
+		return problem{http.StatusBadRequest, "No pack was made", sentence(string(refusal))}
 	}
 	if err != nil {
 		return err
 	}
 	defer c.exports.Add(-1)
 	if c.exports.Add(1) > maxExports {
-		return c.showExport(v, http.StatusServiceUnavailable, "Other packs are being made. Try again when they are done.")
+		return problem{http.StatusServiceUnavailable, "No pack was made", "Other packs are being made. Try again when they are done."}
 	}
 	w := &download{ResponseWriter: v.w, name: "holdpoint-" + v.typed("by") + c.Store.Now().Format("-20060102T150405Z") + ".zip"}
 	request := export.Request{Query: q, By: v.account.User, IncludeSecrets: v.typed("include_secrets") == "yes"}
@@ -111,7 +105,7 @@ func (c *console) export(v *visit) error {
 	case refused && !w.begun:
 		return c.renderExport(v, http.StatusConflict, exportPage{Typed: v.Form, Secrets: secrets})
 	case errors.Is(err, export.ErrStore) && !w.begun:
-		return c.showExport(v, http.StatusConflict, sentence(err.Error()))
+		return problem{http.StatusConflict, "No pack was made", sentence(err.Error())}
 	case err == nil || !w.begun:
 		return err
 	}

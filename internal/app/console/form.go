@@ -13,9 +13,51 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/lib/period"
 	"github.com/holdpoint/holdpoint/internal/lib/prose"
+	"github.com/holdpoint/holdpoint/internal/lib/yamltree"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/report"
 )
+
+// maxForm holds the longest reason, message and password in their longest encoding.
+const maxForm = 128 << 10
+
+// upload is the file of a form. Only a policy is uploaded.
+type upload struct {
+	name    string
+	content []byte
+}
+
+func (v *visit) parseForm() (err error) {
+	tooLarge := problem{http.StatusRequestEntityTooLarge, "Form too large", "Nothing was done. Go back and shorten what you typed."}
+	if v.Pattern == "POST /policy" {
+		tooLarge.Text = "Nothing was done. A policy can have at most 1 MiB."
+		err = v.parseUpload("policy", yamltree.MaxBytes+4<<10)
+	} else {
+		v.Body = http.MaxBytesReader(v.w, v.Body, maxForm)
+		err = v.ParseForm()
+	}
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return tooLarge
+	}
+	if err != nil {
+		return problem{http.StatusBadRequest, "Request not understood", "The address or the form is malformed, so nothing was done."}
+	}
+	return nil
+}
+
+func (v *visit) parseUpload(field string, limit int64) error {
+	v.Body = http.MaxBytesReader(v.w, v.Body, limit)
+	f, header, err := v.FormFile(field)
+	if errors.Is(err, http.ErrMissingFile) || errors.Is(err, http.ErrNotMultipart) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer f.Close()
+	v.upload.name, _ = prose.Start(header.Filename, maxPreview)
+	v.upload.content, err = io.ReadAll(f)
+	return err
+}
 
 // typed returns a field of the form or the query.
 func (v *visit) typed(name string) string {
@@ -90,19 +132,6 @@ func (v *visit) lines(name string) (lines []string) {
 		}
 	}
 	return lines
-}
-
-// file reads an upload of about limit bytes at most, which unlike other forms may exceed maxForm.
-func (v *visit) file(field string, limit int64) (name string, content []byte, err error) {
-	v.Body = http.MaxBytesReader(v.w, v.upload, limit+4<<10)
-	f, header, err := v.FormFile(field)
-	if err != nil {
-		return "", nil, err
-	}
-	defer f.Close()
-	content, err = io.ReadAll(f)
-	name, _ = prose.Start(header.Filename, maxPreview)
-	return name, content, err
 }
 
 // entry returns the entry that the address names. Anything else is entry 0, which holds no document.

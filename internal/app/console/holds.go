@@ -13,10 +13,13 @@ import (
 
 func (c *console) putHold(v *visit) error {
 	h, err := c.typedHold(v)
-	if err == nil {
-		err = c.Gate.Hold(h)
+	if err != nil {
+		return err
 	}
-	return c.afterRetentionForm(v, "hold", "/retention#holds", err)
+	if err := c.Gate.Hold(h); err != nil {
+		return err
+	}
+	return v.done("/retention", "The hold is in force.", "Nothing under it can be erased.")
 }
 
 func (c *console) typedHold(v *visit) (service.Hold, error) {

@@ -19,18 +19,15 @@ var errSpentLink = problem{http.StatusNotFound, "This link no longer works",
 type invitePage struct {
 	*service.Account
 	MinPassword int
-	Error       string
 }
 
 // inviteForm leaves the link unused, since mail scanners open links too.
-func (c *console) inviteForm(v *visit) error { return c.showInvite(v, http.StatusOK, "") }
-
-func (c *console) showInvite(v *visit, status int, message string) error {
+func (c *console) inviteForm(v *visit) error {
 	account, err := c.invited(v)
 	if err != nil {
 		return err
 	}
-	return c.render(v, status, "invite", invitePage{account, identity.MinPassword, message})
+	return c.render(v, http.StatusOK, "invite", invitePage{account, identity.MinPassword})
 }
 
 func (c *console) invited(v *visit) (*service.Account, error) {
@@ -41,6 +38,21 @@ func (c *console) invited(v *visit) (*service.Account, error) {
 	return account, err
 }
 
+// withInvitation serves a form to the holder of a link that works, or that this very form has used
+// up. Nobody else can make the console write to the store.
+func (c *console) withInvitation(serve func(*visit) error) func(*visit) error {
+	return func(v *visit) error {
+		_, err := c.invited(v)
+		if err == nil {
+			return serve(v)
+		}
+		if _, unsent := c.placeOf(v).find(v.Context()); unsent != nil {
+			return err
+		}
+		return serve(v)
+	}
+}
+
 func (c *console) accept(v *visit) error {
 	account, err := c.invited(v)
 	if err != nil {
@@ -48,19 +60,19 @@ func (c *console) accept(v *visit) error {
 	}
 	password := v.PostForm.Get("password")
 	if password != v.PostForm.Get("again") {
-		return c.showInvite(v, http.StatusUnprocessableEntity, "The two passwords differ.")
+		return problem{http.StatusUnprocessableEntity, "No password was set", "The two passwords differ."}
 	}
 	err = c.Identity.Accept(v.Context(), v.PathValue("token"), password)
 	switch {
 	case errors.Is(err, identity.ErrLength):
 		advice := fmt.Sprintf("Use %d to %d characters.", identity.MinPassword, identity.MaxPassword)
-		return c.showInvite(v, http.StatusUnprocessableEntity, advice)
+		return problem{http.StatusUnprocessableEntity, "No password was set", advice}
 	case errors.Is(err, identity.ErrBusy):
-		return c.showInvite(v, http.StatusServiceUnavailable, "The server is busy. Try again in a moment.")
+		return problem{http.StatusServiceUnavailable, "No password was set", "The server is busy. Try again in a moment."}
 	case errors.Is(err, identity.ErrInvalid):
 		return errSpentLink
 	case err != nil:
 		return err
 	}
-	return v.redirect("/signin?" + url.Values{"notice": {"password"}, "user": {account.User}}.Encode())
+	return v.done("/signin?"+url.Values{"user": {account.User}}.Encode(), "Your password is set.", "Sign in with it.")
 }

@@ -49,7 +49,7 @@ func (c *console) ownCall(v *visit) error {
 	if err := c.Gate.OwnCall(session, id, call.Owner{User: v.typed("owner"), By: v.account.User}); err != nil {
 		return err
 	}
-	return v.redirect(callPath(session, id))
+	return v.done(callPath(session, id), "The owner is saved.", "")
 }
 
 func (c *console) ownException(v *visit) error {
@@ -60,5 +60,5 @@ func (c *console) ownException(v *visit) error {
 	if err := c.Gate.OwnException(v.PathValue("id"), call.Owner{User: v.typed("owner"), Due: due, By: v.account.User}); err != nil {
 		return err
 	}
-	return v.redirect("/exceptions/" + v.PathValue("id"))
+	return v.done("/exceptions/"+v.PathValue("id"), "The owner is saved.", "")
 }

@@ -1,7 +1,6 @@
 package console
 
 import (
-	"errors"
 	"net/http"
 	"net/url"
 	"time"
@@ -67,9 +66,8 @@ type peoplePage struct {
 	Form    url.Values
 }
 
-func (c *console) people(v *visit) error { return c.showPeople(v, http.StatusOK, notice{}) }
-
-func (c *console) showPeople(v *visit, status int, n notice) error {
+func (c *console) people(v *visit) error {
+	status, n := http.StatusOK, notice{}
 	at, err := identity.ParseMoment(v.moment("at"))
 	if cause, refused := c.identityRefusal(err); refused {
 		status, n = http.StatusBadRequest, notice{bad, "This is the list as it is now.", cause}
@@ -94,23 +92,17 @@ func (c *console) showPeople(v *visit, status int, n notice) error {
 }
 
 func (c *console) addPerson(v *visit) error {
-	var token string
 	g, err := readGrant(v)
-	if err == nil {
-		token, err = c.Identity.As(v.account.User).Add(service.Account{
-			User: v.PostForm.Get("user"), Name: v.PostForm.Get("name"), Email: v.PostForm.Get("email"), Grants: []service.RoleGrant{g},
-		})
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		return c.showLink(v, token)
+	token, err := c.Identity.As(v.account.User).Add(service.Account{
+		User: v.PostForm.Get("user"), Name: v.PostForm.Get("name"), Email: v.PostForm.Get("email"), Grants: []service.RoleGrant{g},
+	})
+	if err != nil {
+		return err
 	}
-	if errors.Is(err, identity.ErrUnvouched) {
-		err = c.askProvider(v)
-	}
-	if cause, refused := c.identityRefusal(err); refused {
-		return c.showPeople(v, http.StatusForbidden, notice{bad, "Nobody was invited.", cause})
-	}
-	return err
+	return c.showLink(v, token)
 }
 
 func readGrant(v *visit) (g service.RoleGrant, err error) {

@@ -1,17 +1,14 @@
 package console
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"net/http"
-	"net/url"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/store"
@@ -20,7 +17,6 @@ import (
 // profile is what a person's page and one's own have in common.
 type profile struct {
 	holder
-	Notice  notice
 	Now     time.Time
 	Own     bool // it is the visitor's
 	Admin   bool // the visitor can change it
@@ -37,7 +33,7 @@ type accountStep struct {
 
 const accountHistory = 30
 
-func (c *console) profile(v *visit, user string, n notice) (p profile, err error) {
+func (c *console) profile(v *visit, user string) (p profile, err error) {
 	state, err := c.Store.Service(v.Context())
 	if err != nil {
 		return p, err
@@ -58,7 +54,7 @@ func (c *console) profile(v *visit, user string, n notice) (p profile, err error
 	if err != nil {
 		return p, err
 	}
-	p = profile{holder: holderAt(a, now, locks[user]), Notice: n, Now: now, Own: user == v.account.User}
+	p = profile{holder: holderAt(a, now, locks[user]), Now: now, Own: user == v.account.User}
 	p.Admin = v.account.Administers(now) && !p.Own && !a.Disabled
 	p.Earlier = len(entries) > shown
 	for _, e := range entries[:min(shown, len(entries))] {
@@ -108,14 +104,11 @@ func accountWords(e evidence.Entry) (string, error) {
 type personPage struct {
 	profile
 	Signing signingForm
-	Form    url.Values
 }
 
-func (c *console) person(v *visit) error { return c.showPerson(v, http.StatusOK, notice{}) }
-
-func (c *console) showPerson(v *visit, status int, n notice) (err error) {
-	page := personPage{Form: v.PostForm}
-	page.profile, err = c.profile(v, v.PathValue("user"), n)
+func (c *console) person(v *visit) (err error) {
+	var page personPage
+	page.profile, err = c.profile(v, v.PathValue("user"))
 	if err != nil {
 		return err
 	}
@@ -126,7 +119,7 @@ func (c *console) showPerson(v *visit, status int, n notice) (err error) {
 	if len(page.Signing.Choices) > 0 {
 		page.Signing.Subject.Entry = page.Entry // a signature is for the account as the page shows it
 	}
-	return c.render(v, status, "person", page)
+	return c.render(v, http.StatusOK, "person", page)
 }
 
 // changePerson takes an administrator's form. Identity says whether they may make the change.
@@ -160,14 +153,8 @@ func (c *console) changePerson(v *visit) (err error) {
 	default:
 		return store.ErrNotFound
 	}
-	if err == nil {
-		return v.redirect(personPath(user))
+	if err != nil {
+		return err
 	}
-	if errors.Is(err, identity.ErrUnvouched) {
-		err = c.askProvider(v)
-	}
-	if cause, refused := c.identityRefusal(err); refused {
-		return c.showPerson(v, http.StatusForbidden, notice{bad, "Nothing was changed.", cause})
-	}
-	return err
+	return v.done(personPath(user), "The account is changed.", "")
 }

@@ -20,7 +20,6 @@ import (
 
 // pilotPage shows a plan, one of its results, or the figures so far.
 type pilotPage struct {
-	freezing
 	documentView
 	Pilot  pilotRow
 	Plan   *pilot.Plan
@@ -107,12 +106,12 @@ func seatRows(state *service.State, d *store.Document, now time.Time) (all []sea
 	return all
 }
 
-func (f *freezer) freezeResult(v *visit) error {
-	entry, err := f.once(v, func() (int64, error) { return freeze.Result(v.Context(), f.Gate, v.account.User, v.entry()) })
+func (c *console) freezeResult(v *visit) error {
+	entry, err := freeze.Result(v.Context(), c.Gate, v.account.User, v.entry())
 	if err != nil {
 		return err
 	}
-	return v.redirect(fmt.Sprint("/pilots/", entry))
+	return v.done(fmt.Sprint("/pilots/", entry), "The figures are frozen.", "They now wait for their signatures.")
 }
 
 // Outcome is that of a criterion or a path, in words.

@@ -87,10 +87,11 @@ func TestAPlanIsCorrectedOnlyByAnother(t *testing.T) {
 	qa.get("/pilots").shows("Signed after its window opened").omits("Signed beforehand")
 
 	form.Set("limit:attempted", "many")
+	form.Set("page", "/pilots/new")
 	for name, again := range map[string]page{
 		"a copy": qa.get("/pilots/new?like=" + strings.TrimPrefix(plan, "/pilots/")),
 		"a refused form": qa.post("/pilots", form).is(http.StatusConflict).
-			shows("Nothing was frozen. Calls attempted: the limit must be a number"),
+			shows("Nothing was done. Calls attempted: the limit must be a number"),
 	} {
 		for _, kept := range []string{
 			`value="2027-01-31"`, `value="99.5"`, form.Get("agent") + `" checked`, "People approve each one.", "Reviewers find",

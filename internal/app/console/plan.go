@@ -20,9 +20,7 @@ import (
 
 // planForm is the page on which a plan is written.
 type planForm struct {
-	freezing
 	Typed    url.Values
-	Cause    string
 	NoFreeze authority.Refusal
 
 	Workflows, Roles []string
@@ -47,7 +45,7 @@ func (c *console) newPlan(v *visit) error {
 			return err
 		}
 	}
-	return c.showPlanForm(v, http.StatusOK, form)
+	return c.showPlanForm(v, form)
 }
 
 // typedLike fills the form in from an earlier plan, since a plan is corrected only by another.
@@ -84,7 +82,7 @@ func (c *console) typedLike(v *visit, entry int64) (url.Values, error) {
 	return typed, nil
 }
 
-func (c *console) showPlanForm(v *visit, status int, form planForm) error {
+func (c *console) showPlanForm(v *visit, form planForm) error {
 	state, err := c.Store.Service(v.Context())
 	if err != nil {
 		return err
@@ -111,22 +109,19 @@ func (c *console) showPlanForm(v *visit, status int, form planForm) error {
 	form.NoFreeze = authority.Barred(v.account, c.Store.Now())
 	form.Workflows, form.Roles = v.reach().Among(state.Terms.Workflows), state.Terms.Roles
 	form.Figures, form.Seats = pilot.Figures, pilot.Seats
-	return c.render(v, status, "plan", form)
+	return c.render(v, http.StatusOK, "plan", form)
 }
 
-func (f *freezer) freezePlan(v *visit) error {
-	var entry int64
+func (c *console) freezePlan(v *visit) error {
 	plan, err := v.plan()
-	if err == nil {
-		entry, err = f.once(v, func() (int64, error) { return freeze.Plan(v.Context(), f.Gate, v.account.User, plan) })
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		return v.redirect(fmt.Sprint("/pilots/", entry))
+	entry, err := freeze.Plan(v.Context(), c.Gate, v.account.User, plan)
+	if err != nil {
+		return err
 	}
-	if p, refused := asRefusal(err); refused {
-		return f.showPlanForm(v, p.Status, planForm{Typed: v.Form, Cause: p.Text})
-	}
-	return err
+	return v.done(fmt.Sprint("/pilots/", entry), "The plan is frozen.", "It now waits to be approved.")
 }
 
 // plan returns the plan that was typed. The package pilot checks it.

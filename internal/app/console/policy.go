@@ -1,13 +1,11 @@
 package console
 
 import (
-	"errors"
 	"net/http"
 	"slices"
 	"strconv"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
-	"github.com/holdpoint/holdpoint/internal/lib/yamltree"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/authority"
@@ -28,16 +26,13 @@ type policyPage struct {
 	State      *service.State
 	Controlled bool
 	Warnings   []string
-	Allowed    bool   // the visitor can propose
-	Fault      string // why an upload was not taken
+	Allowed    bool // the visitor can propose
 	Changes    []dossier.Change
 	Pager      pager
 }
 
-func (c *console) policy(v *visit) error { return c.showPolicy(v, http.StatusOK, "") }
-
-func (c *console) showPolicy(v *visit, status int, fault string) error {
-	ctx, page := v.Context(), policyPage{Fault: fault}
+func (c *console) policy(v *visit) error {
+	ctx, page := v.Context(), policyPage{}
 	err := c.Store.View(ctx, func(r store.Reader) (err error) {
 		page.State, err = r.Service(ctx)
 		if err != nil {
@@ -57,30 +52,21 @@ func (c *console) showPolicy(v *visit, status int, fault string) error {
 	page.Controlled = page.State.Controlled
 	page.Warnings = authority.PolicyWarnings(page.Policy, page.State, c.Store.Now())
 	page.Allowed = page.Controlled && authority.CanOperate(v.account, c.Store.Now())
-	return c.render(v, status, "policy", page)
+	return c.render(v, http.StatusOK, "policy", page)
 }
 
 func (c *console) propose(v *visit) error {
-	name, source, err := v.file("policy", yamltree.MaxBytes)
-	var tooLarge *http.MaxBytesError
-	switch {
-	case errors.As(err, &tooLarge):
-		return c.showPolicy(v, http.StatusRequestEntityTooLarge, "A policy can have at most 1 MiB.")
-	case err != nil:
-		return c.showPolicy(v, http.StatusBadRequest, "Choose a file.")
+	if v.upload.name == "" {
+		return problem{http.StatusBadRequest, "No file", "Choose a file."}
 	}
-	p, err := policy.Parse(name, source)
+	p, err := policy.Parse(v.upload.name, v.upload.content)
 	if err != nil {
-		return c.showPolicy(v, http.StatusUnprocessableEntity, err.Error())
+		return problem{http.StatusUnprocessableEntity, "Policy not understood", err.Error()}
 	}
-	err = c.Gate.Propose(v.account.User, p, name)
-	if refusal, ok := errors.AsType[authority.Refusal](err); ok {
-		return c.showPolicy(v, http.StatusConflict, string(refusal))
-	}
-	if err != nil {
+	if err := c.Gate.Propose(v.account.User, p, v.upload.name); err != nil {
 		return err
 	}
-	return v.redirect("/policy/proposal")
+	return v.done("/policy/proposal", "The policy is proposed.", "It takes effect when two people have signed it.")
 }
 
 type changePage struct {

@@ -19,14 +19,9 @@ type problem struct {
 func (p problem) Error() string { return p.Text }
 
 func (c *console) fail(v *visit, err error) {
-	p, expected := asProblem(err)
-	if !expected {
-		if !errors.Is(err, context.Canceled) {
-			c.Logger.Error("a console page failed", "page", v.Pattern, "error", err) // the path could hold an invite's token
-		}
+	p := c.problemOf(v, err)
+	if p.Status == http.StatusInternalServerError {
 		v.account = nil // the navigation needs the store, which may be what failed
-		p = problem{http.StatusInternalServerError, "Something went wrong",
-			"The server's log has the cause. If you were signing, open the call again to see whether your signature was recorded."}
 	}
 	if errors.Is(err, store.ErrNotFound) && !v.reach().Everything {
 		p.Text = "There is nothing at this address in the workflows to which your roles are limited."
@@ -36,18 +31,27 @@ func (c *console) fail(v *visit, err error) {
 	}
 }
 
-// asProblem returns the page for an error whose cause the visitor may be told.
-func asProblem(err error) (p problem, ok bool) {
+// problemOf returns what the visitor is told of an error. If that is not the cause, it logs the cause.
+func (c *console) problemOf(v *visit, err error) problem {
 	if p, ok := asRefusal(err); ok {
-		return p, true
+		return p
 	}
-	if errors.Is(err, store.ErrNotFound) {
-		return problem{http.StatusNotFound, "Not found", "There is nothing at this address."}, true
+	if cause, ok := c.identityRefusal(err); ok {
+		return problem{http.StatusForbidden, "That did not succeed", cause}
 	}
-	return problem{}, false
+	switch {
+	case errors.Is(err, store.ErrNotFound) && v.Method == http.MethodPost:
+		return problem{http.StatusNotFound, "Not found", "Holdpoint has nothing with that name or id."}
+	case errors.Is(err, store.ErrNotFound):
+		return problem{http.StatusNotFound, "Not found", "There is nothing at this address."}
+	case !errors.Is(err, context.Canceled):
+		c.Logger.Error("a console page failed", "page", v.Pattern, "error", err) // the path could hold an invite's token
+	}
+	return problem{http.StatusInternalServerError, "Something went wrong",
+		"The server's log has the cause. If you sent a form, check what came of it before you send it again."}
 }
 
-// asRefusal is asProblem for the errors after which a form is shown again.
+// asRefusal returns the page for an error that is in words for the visitor.
 func asRefusal(err error) (p problem, ok bool) {
 	if refusal, ok := errors.AsType[problem](err); ok {
 		return refusal, true

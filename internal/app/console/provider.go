@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"errors"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -41,78 +42,93 @@ func (c *console) toProvider(v *visit, l identity.Login) error {
 	return c.render(v, http.StatusOK, "provider", address)
 }
 
-// callback finishes a login, and goes on with what it was for: a sign-in, a form, a signature or a new passkey.
+// callback finishes a login. If its answer is a page, a reload shows that page again.
 func (c *console) callback(v *visit) error {
-	over := notice{warn, "Nothing was done.", "That login is already over, or began in another browser."}
-	if c.Provider == nil {
+	place := ownPlace(c.Store, v.cookieValue(loginCookie), v.Form.Get("state"), v.secret())
+	l, err := c.takeLogin(v)
+	if errors.Is(err, identity.ErrInvalid) {
+		if earlier, err := place.find(v.Context()); err == nil {
+			return c.give(v, earlier)
+		}
+		over := notice{warn, "Nothing more was done.", "That login is already over, or began in another browser."}
 		return c.showSignIn(v, http.StatusForbidden, url.Values{}, over)
-	}
-	l, err := c.Provider.Take(v.Context(), v.cookieValue(loginCookie), v.Form)
-	switch {
-	case errors.Is(err, identity.ErrInvalid):
-		return c.showSignIn(v, http.StatusForbidden, url.Values{}, over)
-	case err != nil:
+	} else if err != nil {
 		return err
-	case l.User == "":
+	}
+	a := c.answerTo(v, func(v *visit) error { return c.finishLogin(v, l) })
+	if l.User != "" && a.Status != http.StatusSeeOther {
+		if err := place.keep(a); err != nil {
+			c.Logger.Error("the answer to a login was not kept", "error", err)
+		}
+	}
+	return c.give(v, a)
+}
+
+func (c *console) takeLogin(v *visit) (*identity.Login, error) {
+	if c.Provider == nil {
+		return nil, identity.ErrInvalid
+	}
+	return c.Provider.Take(v.Context(), v.cookieValue(loginCookie), v.Form)
+}
+
+// finishLogin goes on with what a login was for: a sign-in, a form, a signature or a new passkey.
+func (c *console) finishLogin(v *visit, l *identity.Login) (err error) {
+	if l.User == "" {
 		secret, err := c.Provider.SignIn(v.Context(), l, v.Form)
 		return c.finishSignIn(v, l.Form, secret, err)
-	case l.Resume != "":
-		return c.resume(v, l)
 	}
-	return c.withSigner(v, readDraft(l.Form), func(v *visit, d *draft) error {
-		if v.account.User != l.User {
-			return errOtherVisitor
-		}
-		proof, err := c.Provider.Authenticate(v.Context(), l, v.Form)
-		if forEnrolment := len(l.Statement) == 0; forEnrolment {
-			if err == nil {
-				err = c.beginEnrolment(v)
-			}
-			return c.ownAccountAfter(v, err)
-		}
-		if err != nil {
-			return err
-		}
-		return c.recordSignature(v, d, l.Statement, proof)
-	})
+	f, finish := sentTo("/account", l.Form), c.enrolAfterLogin
+	switch {
+	case l.Resume != "":
+		f.Action, finish = l.Resume, c.resume
+	case len(l.Statement) > 0:
+		f.Action, finish = "/sign", c.signAfterLogin
+	}
+	err = c.identify(v, c.Identity.SignedIn)
+	switch {
+	case errors.Is(err, identity.ErrInvalid):
+		return c.signInWith(v, f)
+	case err != nil:
+		return err
+	case v.account.User != l.User:
+		return c.refuse(v, f, errOtherVisitor)
+	}
+	return c.refuse(v, f, finish(v, l))
+}
+
+func (c *console) signAfterLogin(v *visit, l *identity.Login) error {
+	proof, err := c.Provider.Authenticate(v.Context(), l, v.Form)
+	if err != nil {
+		return err
+	}
+	return c.recordSignature(v, readDraft(l.Form), l.Statement, proof)
+}
+
+func (c *console) enrolAfterLogin(v *visit, l *identity.Login) error {
+	if _, err := c.Provider.Authenticate(v.Context(), l, v.Form); err != nil {
+		return err
+	}
+	return c.beginEnrolment(v)
 }
 
 // askProvider sets the visitor's form aside while the provider vouches for them.
 func (c *console) askProvider(v *visit) error {
-	return c.toProvider(v, identity.Login{User: v.account.User, Form: v.PostForm, Resume: v.URL.EscapedPath()})
+	form := maps.Clone(v.PostForm)
+	form.Del(onceField) // or its answer would be this trip again; a login is finished only once
+	return c.toProvider(v, identity.Login{User: v.account.User, Form: form, Resume: v.URL.EscapedPath()})
 }
 
 // resume sends the form that askProvider set aside to its page again, which checks all of it anew.
 func (c *console) resume(v *visit, l *identity.Login) error {
-	again := func(v *visit) error {
-		if v.account.User != l.User {
-			return errOtherVisitor
-		}
-		if err := c.Provider.Vouch(v.Context(), l, v.Form); err != nil {
-			return err
-		}
-		request, err := http.NewRequestWithContext(v.Context(), http.MethodPost, l.Resume, strings.NewReader(l.Form.Encode()))
-		if err != nil {
-			return err
-		}
-		request.Host, request.Header = v.Host, v.Header.Clone()
-		request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-		c.routes.ServeHTTP(v.w, request)
-		return nil
+	if err := c.Provider.Vouch(v.Context(), l, v.Form); err != nil {
+		return err
 	}
-	if l.Resume == "/sign" { // a signer gets back what they typed
-		return c.withSigner(v, readDraft(l.Form), func(v *visit, _ *draft) error { return again(v) })
-	}
-	err := c.identify(v, c.Identity.SignedIn)
-	if errors.Is(err, identity.ErrInvalid) {
-		return v.redirect("/signin?notice=ended")
-	}
+	request, err := http.NewRequestWithContext(v.Context(), http.MethodPost, l.Resume, strings.NewReader(l.Form.Encode()))
 	if err != nil {
 		return err
 	}
-	err = again(v)
-	if cause, refused := c.identityRefusal(err); refused {
-		return problem{http.StatusForbidden, "Nothing was changed", cause}
-	}
-	return err
+	request.Host, request.Header = v.Host, v.Header.Clone()
+	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	c.routes.ServeHTTP(v.w, request)
+	return nil
 }

@@ -88,6 +88,7 @@ type frame struct {
 	Page   any
 	Name   string
 	Banner string
+	Notice notice // what the last form did; may be empty
 
 	// The rest is set only for someone who is signed in.
 	Account             *service.Account
@@ -110,7 +111,7 @@ var evidenceTabs = []string{"dashboard", "costs", "audits", "pilots", "export", 
 
 // render writes a page whole or not at all, so that nobody signs below half an input.
 func (c *console) render(v *visit, status int, name string, page any) error {
-	f := frame{Page: page, Name: name, Banner: c.Banner, Account: v.account}
+	f := frame{Page: page, Name: name, Banner: c.Banner, Account: v.account, Notice: v.takeNotice()}
 	if v.account != nil {
 		f.Refresh, f.Session = v.refreshPath(name), v.PathValue("session")
 		f.Period, f.OwnZone = v.carriedPeriod(name), v.zone().String()
@@ -132,7 +133,7 @@ func (c *console) render(v *visit, status int, name string, page any) error {
 		return err
 	}
 	// Links and attributes do not go through text or line. A signer's page has only ids in those.
-	shown := html.String()
+	shown := v.stamp(html.String(), c.Store.Now())
 	if !v.unmasked {
 		shown = secret.Mask(shown)
 	}

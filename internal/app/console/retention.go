@@ -1,11 +1,9 @@
 package console
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"slices"
 	"strconv"
 	"time"
@@ -19,10 +17,9 @@ import (
 )
 
 func (c *console) retentionRoutes(mux *http.ServeMux) {
-	f := &freezer{console: c}
 	mux.Handle("GET /retention", c.private(aboutEverything(c.retention)))
-	mux.Handle("POST /retention/periods", c.operating(aboutEverything(f.proposeRetention)))
-	mux.Handle("POST /retention/erasures", c.operating(aboutEverything(f.freezeErasure)))
+	mux.Handle("POST /retention/periods", c.operating(aboutEverything(c.proposeRetention)))
+	mux.Handle("POST /retention/erasures", c.operating(aboutEverything(c.freezeErasure)))
 	mux.Handle("POST /retention/scrub", c.operating(aboutEverything(c.scrub)))
 	mux.Handle("GET /retention/{entry}", c.private(aboutEverything(c.retentionDocument)))
 	mux.Handle("GET /retention/{entry}/json", c.private(aboutEverything(c.downloadDocument)))
@@ -31,7 +28,6 @@ func (c *console) retentionRoutes(mux *http.ServeMux) {
 }
 
 type retentionPage struct {
-	freezing
 	Period, Next service.RetentionPeriod // Next is zero unless it has yet to begin
 	Erasable     int
 	Kept         []keptSessions
@@ -42,8 +38,6 @@ type retentionPage struct {
 
 	CanOperate bool
 	NoFreeze   authority.Refusal
-	Typed      url.Values
-	Refused    map[string]string // by form, why it was turned away
 }
 
 // Limits holds the longest period, reason and list.
@@ -100,11 +94,9 @@ func retentionBadge(r service.Retention, d *store.Document, now time.Time) badge
 	return badge{"Replaced", info, true}
 }
 
-func (c *console) retention(v *visit) error { return c.showRetention(v, http.StatusOK, nil) }
-
-func (c *console) showRetention(v *visit, status int, refused map[string]string) error {
+func (c *console) retention(v *visit) error {
 	ctx, now := v.Context(), c.Store.Now()
-	page := retentionPage{Typed: v.Form, Refused: refused}
+	var page retentionPage
 	page.CanOperate, page.NoFreeze = authority.CanOperate(v.account, now), authority.Barred(v.account, now)
 	err := c.Store.View(ctx, func(r store.Reader) error {
 		state, all, err := stateAndDocuments(ctx, r, evidence.KindRetention, evidence.KindErasure)
@@ -135,46 +127,42 @@ func (c *console) showRetention(v *visit, status int, refused map[string]string)
 	if err != nil {
 		return err
 	}
-	return c.render(v, status, "retention", page)
+	return c.render(v, http.StatusOK, "retention", page)
 }
 
-// afterRetentionForm goes on to path, or shows the page again with why the form was turned away.
-func (c *console) afterRetentionForm(v *visit, form, path string, err error) error {
-	if err == nil {
-		return v.redirect(path)
+func (c *console) proposeRetention(v *visit) error {
+	days, err := strconv.Atoi(v.typed("days"))
+	switch {
+	case v.Form.Has("off"):
+		days = 0
+	case err != nil || days == 0: // 0 means for ever to the gate, and could be meant as "at once"
+		days = -1 // which the gate refuses
 	}
-	if p, refused := asRefusal(err); refused {
-		return c.showRetention(v, p.Status, map[string]string{form: p.Text})
+	entry, err := c.Gate.ProposeRetention(v.account.User, days)
+	if err != nil {
+		return err
 	}
-	return err
+	return v.done(fmt.Sprint("/retention/", entry), "The period is proposed.", "Nothing changes until it is signed.")
 }
 
-func (f *freezer) proposeRetention(v *visit) error {
-	entry, err := f.once(v, func() (int64, error) {
-		if v.Form.Has("off") {
-			return f.Gate.ProposeRetention(v.account.User, 0)
-		}
-		days, err := strconv.Atoi(v.typed("days"))
-		if err != nil || days == 0 { // 0 means for ever to the gate, and could be meant as "at once"
-			days = -1 // which the gate refuses
-		}
-		return f.Gate.ProposeRetention(v.account.User, days)
-	})
-	return f.afterRetentionForm(v, "period", fmt.Sprint("/retention/", entry), err)
-}
-
-func (f *freezer) freezeErasure(v *visit) error {
-	entry, err := f.once(v, func() (int64, error) { return f.Gate.FreezeErasure(v.Context(), v.account.User) })
-	return f.afterRetentionForm(v, "erasure", fmt.Sprint("/retention/", entry), err)
+func (c *console) freezeErasure(v *visit) error {
+	entry, err := c.Gate.FreezeErasure(v.Context(), v.account.User)
+	if err != nil {
+		return err
+	}
+	return v.done(fmt.Sprint("/retention/", entry), "The list is frozen.", "Nothing is erased until it is signed.")
 }
 
 func (c *console) scrub(v *visit) error {
-	err := c.Store.Scrub(context.WithoutCancel(v.Context()))
+	err := c.Store.Scrub(v.Context())
 	if errors.Is(err, store.ErrInUse) {
 		return authority.Refusal("Something, such as a backup, is still reading the store as it was before the erasure. " +
 			"Try again when it has ended.")
 	}
-	return c.afterRetentionForm(v, "erasure", "/retention", err)
+	if err != nil {
+		return err
+	}
+	return v.done("/retention", "The erased data is cleared from the store's files.", "")
 }
 
 // retentionDocumentPage is a retention period or an erasure.

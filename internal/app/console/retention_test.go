@@ -65,7 +65,7 @@ func TestASessionIsErasedFromTheConsoleAndItsPagesSaySo(t *testing.T) {
 	owner.post("/retention/holds", url.Values{"scope": {"session"}, "id": {"sesn_typo"}, "reason": {"A complaint."}}).
 		is(http.StatusConflict).shows("no session with that id", "A complaint.")
 	owner.post("/retention/holds", url.Values{"scope": {"record"}, "id": {"dev-1042"}, "reason": {"A complaint."}}).
-		leadsTo("/retention#holds")
+		leadsTo("/retention")
 
 	s.Pass(31 * gatetest.Day)
 	owner, qa := s.as("owner"), s.as("reviewer")

@@ -37,7 +37,7 @@ func TestEveryPageFitsEveryScreenAndIsAccessible(t *testing.T) {
 	}
 	token, err := s.Identity.Invite("auditor", "Site auditor", []string{"auditor"})
 	s.Must(err)
-	look(map[string]string{"signin": "/signin?notice=out", "invite": console.InvitePath(token), "missing": "/nowhere"})
+	look(map[string]string{"signin": "/signin", "invite": console.InvitePath(token), "missing": "/nowhere"})
 
 	s.Ask("update", `{"deviation_id": "DEV-0998", "severity": "minor"}`)
 	s.Pass(95 * time.Minute)

@@ -4,46 +4,50 @@ import (
 	"encoding/base64"
 	"errors"
 	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/control/identity"
-	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
-// signer serves a signing form to someone who is signed in. Anyone else is asked to sign in, and
-// then finds the form as they left it.
+// draft is a signing form as it was sent, without its credentials.
+type draft struct {
+	evidence.Statement
+	Page string
+
+	form url.Values // from which readDraft makes it again
+}
+
+func readDraft(form url.Values) *draft {
+	sent := sentTo("/sign", form)
+	typed := func(name string) string { return strings.ReplaceAll(form.Get(name), "\r\n", "\n") }
+	entry, _ := strconv.ParseInt(typed("entry"), 10, 64) // 0 matches no subject
+	return &draft{form: sent.Fields, Page: ownPage(typed(pageField)), Statement: evidence.Statement{
+		Act: evidence.Act(typed("act")), Nonce: typed("nonce"),
+		Subject: evidence.Subject{
+			Session: typed("session"), Call: typed("call"), InputDigest: typed("input_digest"), RecordVersion: typed("record_version"),
+			Exception: typed("exception"), Account: typed("account"), Document: typed("document"), Entry: entry,
+		},
+		Decision: typed("decision"), Role: typed("role"),
+		Reason: typed("reason"), Message: typed("message"), Reference: typed("reference"), Retest: typed("retest"),
+	}}
+}
+
+// signer serves a signing form.
 func (c *console) signer(serve func(*visit, *draft) error) http.Handler {
-	return c.public(func(v *visit) error { return c.withSigner(v, readDraft(v.PostForm), serve) })
-}
-
-func (c *console) withSigner(v *visit, d *draft, serve func(*visit, *draft) error) (err error) {
-	err = c.identify(v, c.Identity.SignedIn)
-	switch {
-	case errors.Is(err, identity.ErrInvalid):
-		ended := notice{warn, "Nothing was signed.", "Your sign-in had ended. Sign in, and you will find what you typed."}
-		return c.showSignIn(v, http.StatusForbidden, d.afterSignIn(), ended)
-	case err != nil:
+	return c.private(func(v *visit) error {
+		d := readDraft(v.PostForm)
+		err := serve(v, d)
+		if errors.Is(err, gate.ErrSigned) {
+			return v.tell(d.Page, notice{info, "You have already signed this.", "It was recorded once."})
+		}
 		return err
-	}
-	return c.explainUnsigned(v, d, serve(v, d))
-}
-
-// explainUnsigned turns the reason why d was not signed into a page.
-func (c *console) explainUnsigned(v *visit, d *draft, err error) error {
-	var refusal authority.Refusal
-	cause, refused := c.identityRefusal(err)
-	switch {
-	case errors.Is(err, gate.ErrSigned):
-		return v.redirect(d.Page)
-	case refused:
-		return c.showUnsigned(v, http.StatusForbidden, d, cause)
-	case errors.As(err, &refusal):
-		return c.showUnsigned(v, http.StatusConflict, d, string(refusal))
-	}
-	return err
+	})
 }
 
 // sign takes a signing form. The gate alone says what can be signed, whatever the page showed.
@@ -73,7 +77,7 @@ func (c *console) recordSignature(v *visit, d *draft, statement []byte, proof ev
 	if err := c.Gate.Sign(statement, proof); err != nil {
 		return err
 	}
-	return v.redirect(d.Page)
+	return v.done(d.Page, "Your signature is recorded.", "")
 }
 
 // challenge gives the page's script the statement that a form stands for. A passkey signs its digest.
@@ -93,9 +97,6 @@ func (c *console) signWithPasskey(v *visit, d *draft) error {
 		return identity.ErrPasskey
 	}
 	err = c.Identity.AuthenticatePasskey(v.account.User, statement, &assertion)
-	if errors.Is(err, identity.ErrUnvouched) {
-		return c.askProvider(v)
-	}
 	if err != nil {
 		return err
 	}

@@ -50,10 +50,11 @@ func TestWrongPasswordSignsNothingAndKeepsWhatWasTyped(t *testing.T) {
 	form.Set("password", "a wrong guess")
 
 	again := reviewer.post("/sign", form).is(http.StatusForbidden).shows("the password is wrong", form.Get("reason"), form.Get("message"))
-	if !strings.Contains(again.html, `value="deny" required checked`) || strings.Contains(again.html, "a wrong guess") {
+	if !strings.Contains(again.html, `value="deny" required="" checked`) || strings.Contains(again.html, "a wrong guess") {
 		t.Error("the form must keep the choice and drop the password")
 	}
-	for range identity.MaxFailures - 1 {
+	for i := range identity.MaxFailures - 1 {
+		form.Set("password", "guess "+strconv.Itoa(i))
 		reviewer.post("/sign", form).is(http.StatusForbidden)
 	}
 	form.Set("password", gatetest.Password)

@@ -14,12 +14,12 @@ import (
 // accessRoutes adds the pages by which people get in, sign, and look after accounts.
 func (c *console) accessRoutes(mux *http.ServeMux) {
 	mux.Handle("GET /signin", c.public(c.signInForm))
-	mux.Handle("POST /signin", c.public(c.signIn))
-	mux.Handle("POST /signin/provider", c.public(c.signInAtProvider))
+	mux.Handle("POST /signin", c.public(c.once(c.signIn)))
+	mux.Handle("POST /signin/provider", c.public(c.once(c.signInAtProvider)))
 	mux.Handle("GET "+CallbackPath, c.public(c.callback))
 	mux.Handle("POST /signout", c.public(c.signOut))
 	mux.Handle("GET /invite/{token}", c.public(c.inviteForm))
-	mux.Handle("POST /invite/{token}", c.public(c.accept))
+	mux.Handle("POST /invite/{token}", c.public(c.withInvitation(c.once(c.accept))))
 
 	mux.Handle("POST /sign", c.signer(c.sign))
 	mux.Handle("POST /sign/challenge", c.signer(c.challenge))
@@ -33,19 +33,22 @@ func (c *console) accessRoutes(mux *http.ServeMux) {
 	mux.Handle("POST /people/{user}", c.private(c.changePerson))
 }
 
-// signInPath is where a visitor signs in to come back to this page.
-func signInPath(v *visit) string {
+// signInFirst sends a visitor to sign in, and then back to their page, or to their form as they left it.
+func (c *console) signInFirst(v *visit) error {
 	switch {
+	case v.PostForm.Has(pageField) && v.Method == http.MethodPost:
+		return c.signInWith(v, v.sent())
 	case v.Method == http.MethodPost:
-		query := url.Values{"notice": {"ended"}}
-		if from, err := url.Parse(v.Referer()); err == nil && from.Host == v.Host {
-			query.Set("next", from.RequestURI())
-		}
-		return "/signin?" + query.Encode()
+		return v.tell("/signin", notice{warn, "Nothing was done.", "Your sign-in had ended. Sign in, then try again."})
 	case v.URL.RequestURI() == "/":
-		return "/signin"
+		return v.redirect("/signin")
 	}
-	return "/signin?" + url.Values{"next": {v.URL.RequestURI()}}.Encode()
+	return v.redirect("/signin?" + url.Values{"next": {v.URL.RequestURI()}}.Encode())
+}
+
+func (c *console) signInWith(v *visit, f sentForm) error {
+	ended := notice{warn, f.nothingDone(), "Your sign-in had ended. Sign in, and you will find what you typed."}
+	return c.showSignIn(v, http.StatusForbidden, url.Values{"draft": {f.encode()}}, ended)
 }
 
 // ownPath admits only a path of plain segments, which no browser reads as another site.
@@ -59,12 +62,6 @@ func ownPage(next string) string {
 	return "/"
 }
 
-var signInNotices = map[string]notice{
-	"password": {good, "Your password is set.", "Sign in with it."},
-	"out":      {info, "You have signed out.", ""},
-	"ended":    {warn, "Nothing was done.", "Your sign-in had ended. Sign in, then try again."},
-}
-
 type signInPage struct {
 	User, Next, Draft string
 	Notice            notice
@@ -73,7 +70,7 @@ type signInPage struct {
 
 func (c *console) signInForm(v *visit) error {
 	form := url.Values{"next": v.Form["next"], "user": v.Form["user"]}
-	return c.showSignIn(v, http.StatusOK, form, signInNotices[v.Form.Get("notice")])
+	return c.showSignIn(v, http.StatusOK, form, notice{})
 }
 
 // showSignIn shows the sign-in page. Of form, it carries on "next" and "draft", and fills in "user".
@@ -118,13 +115,12 @@ func (c *console) finishSignIn(v *visit, onward url.Values, secret string, err e
 		return err
 	}
 	v.setSecret(secret)
-	typed, _ := url.ParseQuery(onward.Get("draft")) // what can be read of it is worth keeping
-	if len(typed) == 0 {
+	if onward.Get("draft") == "" {
 		return v.redirect(ownPage(onward.Get("next")))
 	}
-	return c.withSigner(v, readDraft(typed), func(v *visit, d *draft) error {
-		return c.showUnsigned(v, http.StatusOK, d, "Your sign-in had ended. Read the page once more, then sign.")
-	})
+	f := decodeForm(onward.Get("draft"))
+	ended := problem{http.StatusOK, "You are signed in", "Your sign-in had ended. Read the page once more, then send the form again."}
+	return c.showAgain(v, f, ended, notice{warn, f.nothingDone(), ended.Text})
 }
 
 func (c *console) signOut(v *visit) error {
@@ -132,5 +128,5 @@ func (c *console) signOut(v *visit) error {
 		return err
 	}
 	v.setSecret("")
-	return v.redirect("/signin?notice=out")
+	return v.tell("/signin", notice{info, "You have signed out.", ""})
 }

@@ -24,7 +24,7 @@ func TestFirstPersonGetsInByOneTimeLink(t *testing.T) {
 	c.get(link).is(http.StatusOK).shows("QA reviewer")
 	c.post(link, passwords(gatetest.Password, "another")).is(http.StatusUnprocessableEntity).shows("differ")
 	c.post(link, passwords("short", "short")).is(http.StatusUnprocessableEntity).shows("Use 12 to 256 characters.")
-	c.post(link, passwords(gatetest.Password, gatetest.Password)).leadsTo("/signin?notice=password&user=reviewer")
+	c.post(link, passwords(gatetest.Password, gatetest.Password)).leadsTo("/signin?user=reviewer")
 	c.get(link).is(http.StatusNotFound).shows("no longer works")
 	s.as("reviewer").get("/").is(http.StatusOK).shows("QA reviewer")
 }
@@ -40,7 +40,7 @@ func TestEvidenceNeedsASignIn(t *testing.T) {
 	address, _ := url.Parse(s.url)
 	copied := s.stranger()
 	copied.http.Jar.SetCookies(address, left.http.Jar.Cookies(address))
-	left.post("/signout", nil).leadsTo("/signin?notice=out")
+	left.post("/signout", nil).leadsTo("/signin")
 
 	reviewer := s.as("reviewer")
 	for _, p := range []string{"/calls", path(denied), path(denied) + "/json", "/exceptions", "/exceptions/" + denied.Now().Raised[0]} {

@@ -15,13 +15,9 @@ import (
 type signingForm struct {
 	authority.Authority
 	Act    evidence.Act
-	Page   string // where the signer comes back to
 	Nonce  string
 	Signer *service.Account
 	Origin string // where the signer's passkeys work; empty if they have none
-
-	Typed evidence.Statement // empty on a fresh form
-	Cause string             // why the last try signed nothing
 }
 
 // signing returns the form for what the visitor may sign about one subject. A page may have several.
@@ -36,32 +32,12 @@ func (c *console) signing(v *visit, r store.Reader, act evidence.Act, subject ev
 	if err != nil {
 		return signingForm{}, err
 	}
-	form := signingForm{Authority: a, Act: act, Page: v.URL.RequestURI(), Nonce: rand.Text(), Signer: v.account}
+	form := signingForm{Authority: a, Act: act, Nonce: rand.Text(), Signer: v.account}
 	if len(c.passkeys(v.account)) > 0 {
 		form.Origin = c.passkeyOrigin()
 	}
-	if d, ok := v.Context().Value(draftKey{}).(*draft); ok && d.Act == act {
-		form.takeUp(d)
-	}
 	return form, nil
 }
-
-// takeUp fills in the form from a draft that was not signed, if the draft belongs in it.
-func (f *signingForm) takeUp(d *draft) {
-	switch {
-	case len(f.Choices) == 0 && !d.shown:
-		f.Cause = string(f.NoSigning)
-	case len(f.Choices) == 0 || !d.about(f.Subject):
-		return
-	case d.Subject.Entry != f.Subject.Entry && d.cause != changed:
-		f.Cause = d.cause + " " + changed
-	default:
-		f.Cause = d.cause
-	}
-	f.Typed, d.shown = d.Statement, true
-}
-
-const changed = "It has changed since you opened it. Read it once more, then sign."
 
 // Denies reports whether the form can deny a call, which is when the agent is told something.
 func (f signingForm) Denies() bool {

@@ -148,7 +148,7 @@ func (p page) signing(result string) url.Values {
 		"decision": {result}, "user": {p.user}, "reason": {"Checked against the batch record."}, "password": {gatetest.Password},
 	}
 	for _, field := range hiddenFields.FindAllStringSubmatch(p.html, -1) {
-		form.Set(field[1], field[2])
+		form.Set(field[1], html.UnescapeString(field[2]))
 	}
 	return form
 }

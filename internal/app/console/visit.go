@@ -2,7 +2,6 @@ package console
 
 import (
 	"errors"
-	"io"
 	"net/http"
 	"strings"
 	"time"
@@ -17,7 +16,7 @@ type visit struct {
 	*http.Request
 	w          http.ResponseWriter
 	account    *service.Account // nil on a public page
-	upload     io.ReadCloser    // the body, without the limit of a form
+	upload     upload           // empty unless the form has a file
 	secure     bool             // people reach the console by https
 	chosenZone *time.Location   // nil unless the visitor has chosen one
 	unmasked   bool             // the page is of a call that the visitor can sign now, and shows its input whole
@@ -28,15 +27,11 @@ func (v *visit) redirect(path string) error {
 	return nil
 }
 
-// maxForm holds the longest reason, message and password in their longest encoding.
-const maxForm = 128 << 10
-
 // public serves a page to anyone.
 func (c *console) public(serve func(*visit) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		v := &visit{Request: r, w: w, upload: r.Body, secure: strings.HasPrefix(c.URL, "https:")}
-		r.Body = http.MaxBytesReader(w, r.Body, maxForm)
-		err := parseForm(r)
+		v := &visit{Request: r, w: w, secure: strings.HasPrefix(c.URL, "https:")}
+		err := v.parseForm()
 		if err == nil {
 			err = serve(v)
 		}
@@ -46,19 +41,8 @@ func (c *console) public(serve func(*visit) error) http.Handler {
 	})
 }
 
-func parseForm(r *http.Request) error {
-	var tooLarge *http.MaxBytesError
-	err := r.ParseForm()
-	switch {
-	case errors.As(err, &tooLarge):
-		return problem{http.StatusRequestEntityTooLarge, "Form too large", "Nothing was done. Go back and shorten what you typed."}
-	case err != nil:
-		return problem{http.StatusBadRequest, "Request not understood", "The address or the form is malformed, so nothing was done."}
-	}
-	return nil
-}
-
-// private serves a page to people who are signed in, and sends others to sign in first.
+// private serves a page to people who are signed in, and sends others to sign in first. It
+// serves a form through once.
 func (c *console) private(serve func(*visit) error) http.Handler {
 	return c.public(func(v *visit) (err error) {
 		signedIn := c.Identity.SignedIn
@@ -70,13 +54,16 @@ func (c *console) private(serve func(*visit) error) http.Handler {
 		case errors.Is(err, identity.ErrInvalid) && v.refreshing():
 			return problem{http.StatusUnauthorized, "Not signed in", "Your sign-in has ended."}
 		case errors.Is(err, identity.ErrInvalid):
-			return v.redirect(signInPath(v))
+			return c.signInFirst(v)
 		case err != nil:
 			return err
 		}
 		v.chosenZone, err = c.chosenZone(v)
 		if err != nil {
 			return err
+		}
+		if v.Method == http.MethodPost {
+			return c.once(serve)(v)
 		}
 		return serve(v)
 	})
@@ -86,7 +73,7 @@ func (c *console) private(serve func(*visit) error) http.Handler {
 func (c *console) operating(serve func(*visit) error) http.Handler {
 	return c.private(func(v *visit) error {
 		if !authority.CanOperate(v.account, c.Store.Now()) {
-			return problem{http.StatusForbidden, "Not allowed", "Your account only reads, so nothing was done."}
+			return problem{http.StatusForbidden, "Not allowed", "Your account only reads."}
 		}
 		return serve(v)
 	})

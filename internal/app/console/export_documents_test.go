@@ -4,50 +4,12 @@ import (
 	"archive/zip"
 	"io/fs"
 	"net/http"
-	"net/url"
-	"regexp"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/packfile"
-	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 )
-
-func TestADoubleClickFreezesOneDocument(t *testing.T) {
-	t.Parallel()
-	s, sampled := busyMonth(t)
-	plan, _ := ranPilot(s)
-	qa := s.as("reviewer")
-	twice := func(page, action string, form url.Values) string {
-		field := regexp.MustCompile(`action="` + action + `">(?:\s*<h2>.*</h2>)?\s*<input type="hidden" name="nonce" value="(\w+)"`)
-		nonce := field.FindStringSubmatch(qa.get(page).html)
-		if nonce == nil {
-			t.Fatalf("the form for %s has no nonce", action)
-		}
-		form.Set("nonce", nonce[1])
-		var made [2]string
-		var clicks sync.WaitGroup
-		for i := range made {
-			clicks.Go(func() { made[i] = qa.post(action, form).header.Get("Location") })
-		}
-		if clicks.Wait(); made[0] == "" || made[0] != made[1] {
-			t.Fatalf("a double click on %s leads to %q", action, made)
-		}
-		return made[0]
-	}
-	review := twice("/audits", "/audits", january())
-	if twice("/audits", "/audits", january()) == review {
-		t.Error("a page that was opened anew froze nothing")
-	}
-	waiting := s.Ask("close", `{}`)
-	open := qa.freeze("/audits", url.Values{"zone": {"UTC"}})
-	waiting.Sign("reviewer", wire.Deny, "Not yet.")
-	twice(open, open+"/addenda", url.Values{})
-	twice("/pilots/new", "/pilots", planForm(sampled.Now()))
-	twice(plan, plan+"/results", url.Values{})
-}
 
 func TestAPeriodPackTellsItsDocumentsAndWhatEachSignatureIsFor(t *testing.T) {
 	t.Parallel()

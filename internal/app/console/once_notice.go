@@ -1,0 +1,53 @@
+package console
+
+import (
+	"encoding/base64"
+	"net/http"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
+	"github.com/holdpoint/holdpoint/internal/lib/rawjson"
+	"github.com/holdpoint/holdpoint/internal/lib/secret"
+)
+
+// maxNotice keeps each half of a notice, in characters, within what a cookie holds.
+const maxNotice = 300
+
+// done ends a form whose act is done. The visitor goes on to path, which says so once.
+func (v *visit) done(path, title, text string) error { return v.tell(path, notice{good, title, text}) }
+
+// tell sends the visitor to path, with a notice. It travels in a cookie, so no address can bring it up.
+func (v *visit) tell(path string, n notice) error {
+	encoded, err := json.Marshal(notice{n.Tone, brief(n.Title), brief(n.Text)}, rawjson.Lenient)
+	if err != nil {
+		return err
+	}
+	cookie := v.newCookie(noticeCookie, base64.RawURLEncoding.EncodeToString(encoded))
+	cookie.MaxAge = 60
+	http.SetCookie(v.w, cookie)
+	return v.redirect(path)
+}
+
+func brief(text string) string {
+	start, shortened := prose.Start(secret.Mask(text), maxNotice)
+	if shortened {
+		return start + "…"
+	}
+	return start
+}
+
+// takeNotice returns the notice that waits for the visitor, if any, and removes it.
+func (v *visit) takeNotice() (n notice) {
+	encoded, _ := base64.RawURLEncoding.DecodeString(v.cookieValue(noticeCookie)) // a broken one is no notice
+	if v.refreshing() || json.Unmarshal(encoded, &n) != nil {
+		return notice{}
+	}
+	cookie := v.newCookie(noticeCookie, "")
+	cookie.MaxAge = -1
+	http.SetCookie(v.w, cookie)
+	if isAnswer := v.PostForm.Encode() != ""; isAnswer { // to a later form, of which the notice says nothing
+		return notice{}
+	}
+	return n
+}
