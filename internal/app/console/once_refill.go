@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
@@ -37,11 +38,7 @@ func refill(page []byte, f sentForm, n notice) ([]byte, error) {
 			n.Text += " " + changed
 		}
 	}
-	var words bytes.Buffer
-	if err := pages()["problem"].ExecuteTemplate(&words, "answer", map[string]any{"Notice": n, "Lost": lost}); err != nil {
-		return nil, err
-	}
-	nodes, err := html.ParseFragment(&words, &html.Node{Type: html.ElementNode, Data: "div", DataAtom: atom.Div})
+	nodes, err := noticeNodes(n, lost)
 	if err != nil {
 		return nil, err
 	}
@@ -54,6 +51,18 @@ func refill(page []byte, f sentForm, n notice) ([]byte, error) {
 	var filled bytes.Buffer
 	err = html.Render(&filled, document)
 	return filled.Bytes(), err
+}
+
+func noticeNodes(n notice, lost [][2]string) ([]*html.Node, error) {
+	shared, err := pageIn(time.UTC, "problem") // any page has the shared templates
+	if err != nil {
+		return nil, err
+	}
+	var words bytes.Buffer
+	if err := shared.ExecuteTemplate(&words, "answer", map[string]any{"Notice": n, "Lost": lost}); err != nil {
+		return nil, err
+	}
+	return html.ParseFragment(&words, &html.Node{Type: html.ElementNode, Data: "div", DataAtom: atom.Div})
 }
 
 // formIn returns the form of a page that f was sent from, or nil.

@@ -62,7 +62,7 @@ func (v *visit) pageZone() *time.Location {
 func (c *console) chooseZone(v *visit) error {
 	name := v.typed("own_zone")
 	if _, err := period.Zone(name); name != "" && err != nil {
-		return c.showAccount(v, http.StatusBadRequest, notice{bad, "Nothing was changed.", sentence(err.Error())})
+		return problem{http.StatusBadRequest, "Time zone not understood", sentence(err.Error())}
 	}
 	err := c.Store.Update(func(tx *store.Tx) error {
 		if name == "" {
@@ -75,7 +75,7 @@ func (c *console) chooseZone(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return v.redirect("/account#zone")
+	return v.done("/account", "Your time zone is saved.", "")
 }
 
 // zoneChoice is the form in which someone chooses their zone.
