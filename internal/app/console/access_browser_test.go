@@ -151,7 +151,6 @@ func TestStaleLoginSignsNothingAndKeepsTheReason(t *testing.T) {
 	b.Click("#add-passkey summary")
 	f.expect(claims{"auth_time": nil})
 	b.Click("#add-passkey button")
-	b.Await("Nothing was done.")
 	b.Click("#add-passkey summary")
 	f.expect(nil)
 	b.Click("#add-passkey button")

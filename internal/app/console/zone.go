@@ -86,9 +86,9 @@ type zoneChoice struct {
 }
 
 func (v *visit) zoneChoice() zoneChoice {
-	choice := zoneChoice{Chosen: v.chosenZone != nil, Typed: v.typed("own_zone"), Browser: browserZone(v.Request).String()}
+	choice := zoneChoice{Chosen: v.chosenZone != nil, Browser: browserZone(v.Request).String()}
 	if choice.Chosen {
-		choice.Typed = cmp.Or(choice.Typed, v.chosenZone.String())
+		choice.Typed = v.chosenZone.String()
 	}
 	return choice
 }

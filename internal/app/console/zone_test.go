@@ -44,7 +44,8 @@ func TestAChosenZoneFollowsThePersonAndGovernsTypedDates(t *testing.T) {
 	s := newSite(t)
 	exception := s.Attempt(s.Session(), "purge", `{}`, gatetest.Denied).Now().Raised[0]
 	reviewer := s.as("reviewer").in("Europe/Berlin")
-	refused := reviewer.post("/account/zone", url.Values{"own_zone": {"New York"}}).is(http.StatusBadRequest).shows("is not a time zone")
+	refused := reviewer.post("/account/zone", url.Values{"own_zone": {"New York"}, "page": {"/account"}}).
+		is(http.StatusBadRequest).shows("is not a time zone")
 	if !strings.Contains(refused.html, `value="New York"`) {
 		t.Error("what was typed is lost")
 	}
