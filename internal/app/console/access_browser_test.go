@@ -151,7 +151,7 @@ func TestStaleLoginSignsNothingAndKeepsTheReason(t *testing.T) {
 	b.Click("#add-passkey summary")
 	f.expect(claims{"auth_time": nil})
 	b.Click("#add-passkey button")
-	b.Click("#add-passkey summary")
+	b.Await("Nothing was done.")
 	f.expect(nil)
 	b.Click("#add-passkey button")
 	addPasskey(b)

@@ -38,6 +38,7 @@ type retentionPage struct {
 
 	CanOperate bool
 	NoFreeze   authority.Refusal
+	Scope, ID  string // what a link offers to hold
 }
 
 // Limits holds the longest period, reason and list.
@@ -96,7 +97,7 @@ func retentionBadge(r service.Retention, d *store.Document, now time.Time) badge
 
 func (c *console) retention(v *visit) error {
 	ctx, now := v.Context(), c.Store.Now()
-	var page retentionPage
+	page := retentionPage{Scope: v.typed("scope"), ID: v.typed("id")}
 	page.CanOperate, page.NoFreeze = authority.CanOperate(v.account, now), authority.Barred(v.account, now)
 	err := c.Store.View(ctx, func(r store.Reader) error {
 		state, all, err := stateAndDocuments(ctx, r, evidence.KindRetention, evidence.KindErasure)
