@@ -292,7 +292,8 @@ func TestCachesForgetWhatARestoreHasLost(t *testing.T) {
 	})
 	checkCaches(t, ours, "sesn_1")
 
-	const tables = `entries, head, notes, revision, leases, service, sessions, threads, calls, signers, debits, exceptions`
+	const tables = `entries, head, notes, revision, leases, service, sessions, threads, calls, signers, debits, exceptions, ` +
+		`signatures, search, unindexed`
 	_, err = storetest.SQL(t, config).Exec(`DROP TABLE ` + tables)
 	must(t, err)
 	_, err = backup.Restore(t.Context(), backup.Request{From: &file, Into: config})

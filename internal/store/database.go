@@ -42,11 +42,12 @@ type dialect struct {
 	batch       int    // entries to a statement; only a server is quicker with many
 
 	writeLimit time.Duration
+	searchDialect
 }
 
 var sqlite = &dialect{
-	schema:      schema + indexes,
-	indexes:     indexes,
+	schema:      schema + indexes + sqliteSearchTable,
+	indexes:     indexes + sqliteSearchTable,
 	countTables: `SELECT count(*) FROM sqlite_schema WHERE name = $1`,
 	tune:        `PRAGMA cache_size = -8192; PRAGMA busy_timeout = 2000`,
 	begin:       `BEGIN IMMEDIATE`,
@@ -56,12 +57,13 @@ var sqlite = &dialect{
 	realTable:   `main.`,
 	batch:       1,
 
-	writeLimit: readLimit,
+	writeLimit:    readLimit,
+	searchDialect: sqliteSearch,
 }
 
 var postgres = &dialect{
-	schema:      inPostgres(schema+indexes) + leaseSchema,
-	indexes:     inPostgres(indexes) + leaseSchema,
+	schema:      inPostgres(schema+indexes) + postgresSearchTable + leaseSchema,
+	indexes:     inPostgres(indexes) + postgresSearchTable + leaseSchema,
 	countTables: `SELECT count(*) FROM pg_tables WHERE schemaname = current_schema() AND tablename = $1`,
 	// A commit must be on disk before an answer leaves, whatever the server's default. The first
 	// timeout is for a command that goes silent with the head locked, and has no lease to be evicted
@@ -76,7 +78,8 @@ var postgres = &dialect{
 	lockHead: `SELECT edge, checkpoint FROM head FOR UPDATE`,
 	batch:    maxBatch,
 
-	writeLimit: writeLimit,
+	writeLimit:    writeLimit,
+	searchDialect: postgresSearch,
 }
 
 func openSQLite(dir string) (*sql.DB, error) {

@@ -88,6 +88,7 @@ func (tx *Tx) Erase(listed evidence.Erasable, whole call.Changes, mark evidence.
 	tx.takeLong()
 	ctx, r, session := context.Background(), tx.Reader(), listed.Session
 	kept := whole.Session.Keep(mark)
+	tx.unindex(whole.Calls)
 	var erased evidence.Erasable
 	tx.fail(r.EachEntry(ctx, session, math.MaxInt64, func(e evidence.Entry) error {
 		if e.Erased() || call.Kept(e.Kind) {
@@ -107,7 +108,7 @@ func (tx *Tx) Erase(listed evidence.Erasable, whole call.Changes, mark evidence.
 	delete(tx.w.ledgers, session)
 	delete(tx.used, session)
 	tx.dropQueryCaches()
-	tx.put(r.deriveSession(ctx, session, nil))
+	tx.putDerived(r.deriveSession(ctx, session, nil))
 
 	tx.Append(Record{Kind: evidence.KindErased, Session: session, Data: kept})
 	for _, c := range whole.Calls {
@@ -184,8 +185,10 @@ func (s *Store) rewrite(ctx context.Context) error {
 		return err
 	}
 	defer discard(conn)
+	// The text index keeps deleted terms until it is merged.
+	const merge = `INSERT INTO search (search) VALUES ('optimize');`
 	// The timeout is short, since the checkpoint waits for older readers and every answer waits for the checkpoint.
-	if _, err := conn.ExecContext(ctx, `VACUUM; PRAGMA busy_timeout = 3000`); err != nil {
+	if _, err := conn.ExecContext(ctx, merge+`VACUUM; PRAGMA busy_timeout = 3000`); err != nil {
 		return fmt.Errorf("rewriting the store's file: %w", err)
 	}
 	var busy, frames, copied int

@@ -41,8 +41,9 @@ var (
 	signerTable    = newTable("signers", "seq", "at", "workflow", "signer", "decision", "queued", "signed")
 	debitTable     = newTable("debits", "counter", "at")
 	exceptionTable = newTable("exceptions", "cause", "opened", "open", "owner", "due")
+	signatureTable = newTable("signatures", "seq", "at", "signer", "act", "passkey", "call")
 
-	tables = []*table{serviceTable, sessionTable, threadTable, callTable, signerTable, debitTable, exceptionTable}
+	tables = []*table{serviceTable, sessionTable, threadTable, callTable, signerTable, debitTable, exceptionTable, signatureTable}
 )
 
 type row struct {

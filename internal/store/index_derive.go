@@ -47,13 +47,35 @@ func (tx *Tx) rebuild(ctx context.Context, progress func(entries int64)) {
 	tx.fail(err)
 	for i := 0; tx.err == nil && i < len(extents); i++ {
 		progress(extents[i].first)
-		tx.put(r.deriveSession(ctx, extents[i].session, nil))
+		tx.putDerived(r.deriveSession(ctx, extents[i].session, nil))
+	}
+	for more := true; more; {
+		more = tx.indexBatch()
 	}
 }
 
-// deriveSession folds a session again, and returns its rows. It reads the entries if it is given none.
-func (r Reader) deriveSession(ctx context.Context, session string, entries []evidence.Entry) ([]row, error) {
-	fold := func(apply func(evidence.Entry) error) (err error) {
+// derived is what follows from a session's entries.
+type derived struct {
+	call.Changes // zero for the service
+	rows         []row
+}
+
+func (tx *Tx) putDerived(d derived, err error) {
+	tx.put(d.rows, err)
+	tx.listUnindexed(d.Calls)
+}
+
+// deriveSession folds a session again. It reads the entries if it is given none.
+func (r Reader) deriveSession(ctx context.Context, session string, entries []evidence.Entry) (d derived, _ error) {
+	fold := func(l *call.Ledger, take func(evidence.Entry) error) (err error) {
+		apply := func(e evidence.Entry) error {
+			if err := take(e); err != nil {
+				return err
+			}
+			rows, err := signatureRows(e, l)
+			d.rows = append(d.rows, rows...)
+			return err
+		}
 		if entries == nil {
 			return r.EachEntry(ctx, session, math.MaxInt64, apply)
 		}
@@ -64,20 +86,22 @@ func (r Reader) deriveSession(ctx context.Context, session string, entries []evi
 	}
 	if session == "" {
 		var state service.State
-		if err := fold(state.Apply); err != nil {
-			return nil, err
+		if err := fold(nil, state.Apply); err != nil {
+			return d, err
 		}
-		return serviceRows(&state, 0)
+		rows, err := serviceRows(&state, 0)
+		return derived{rows: append(rows, d.rows...)}, err
 	}
 	ledger := r.newLedger(ctx, session)
-	if err := fold(ledger.Apply); err != nil {
-		return nil, err
+	if err := fold(ledger, ledger.Apply); err != nil {
+		return d, err
 	}
 	changes, err := ledger.Flush()
 	if err != nil {
-		return nil, err
+		return d, err
 	}
-	return sessionRows(changes)
+	rows, err := sessionRows(changes)
+	return derived{changes, append(rows, d.rows...)}, err
 }
 
 func (r Reader) newLedger(ctx context.Context, session string) *call.Ledger {

@@ -96,7 +96,8 @@ func (tx *Tx) upgrade(ctx context.Context) error {
 // recreateIndexes replaces the indexes by empty ones of this revision.
 func (tx *Tx) recreateIndexes() {
 	statements := `DROP TABLE IF EXISTS revision; DROP TABLE IF EXISTS leases; DROP INDEX IF EXISTS signings_by_time;
-		DROP INDEX IF EXISTS entries_by_session; DROP INDEX IF EXISTS service_entries; DROP INDEX IF EXISTS events_by_id;`
+		DROP INDEX IF EXISTS entries_by_session; DROP INDEX IF EXISTS service_entries; DROP INDEX IF EXISTS events_by_id;
+		DROP TABLE IF EXISTS search; DROP TABLE IF EXISTS unindexed;`
 	for _, t := range tables {
 		statements += `DROP TABLE IF EXISTS ` + t.name + `;`
 	}
@@ -124,6 +125,7 @@ func (tx *Tx) reindex(ctx context.Context, recreate bool) error {
 	for _, t := range tables {
 		tx.exec(`DELETE FROM ` + t.name)
 	}
+	tx.fail(tx.w.script(`DELETE FROM unindexed;` + tx.w.store.dialect.clearSearch))
 	tx.rebuild(ctx, func(int64) {})
 	tx.w.dropCaches() // they may come from the damaged rows
 	// The entry moves the head, which tells other processes to drop what they remember.

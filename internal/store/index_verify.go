@@ -41,6 +41,7 @@ const maxFolding = 6 << 20
 // session on another core and compares its rows.
 type indexCheck struct {
 	r        Reader
+	dialect  *dialect
 	ctx      context.Context
 	extents  map[string]extent // of the sessions that have yet to end, by the database's own index
 	unlisted error             // for the first entry that is in none of them
@@ -54,12 +55,19 @@ type indexCheck struct {
 	group    errgroup.Group
 	failed   atomic.Bool
 	compared atomic.Int64
+
+	unindexed  map[int64]bool // by a call's Seq
+	searchRows atomic.Int64   // that belong to a call
 }
 
-func (r Reader) checkIndexes(ctx context.Context) (*indexCheck, error) {
+func (r Reader) checkIndexes(ctx context.Context, d *dialect) (_ *indexCheck, err error) {
 	c := &indexCheck{
 		r: r, ctx: ctx, extents: map[string]extent{}, seqs: map[string]hash.Hash{}, buffered: map[string][]evidence.Entry{},
-		folding: semaphore.NewWeighted(maxFolding),
+		dialect: d, folding: semaphore.NewWeighted(maxFolding),
+	}
+	c.unindexed, err = r.unindexedCalls(ctx)
+	if err != nil {
+		return nil, err
 	}
 	extents, err := r.extents(ctx)
 	for _, x := range extents {
@@ -114,7 +122,7 @@ func (c *indexCheck) compareInBackground(session string) {
 }
 
 func (c *indexCheck) compareSession(id string, seqs []byte, entries []evidence.Entry) error {
-	var rows []row
+	var whole derived
 	var indexed []byte
 	const query = `SELECT ' ' || string_agg(CAST(seq AS TEXT), ' ') FROM (SELECT seq FROM entries WHERE session = $1 ORDER BY seq) s`
 	err := one(c.ctx, c.r.q, query, []any{id}, &indexed)
@@ -122,12 +130,15 @@ func (c *indexCheck) compareSession(id string, seqs []byte, entries []evidence.E
 		err = sessionIndexError(id)
 	}
 	if err == nil {
-		rows, err = c.r.deriveSession(c.ctx, id, entries)
+		whole, err = c.r.deriveSession(c.ctx, id, entries)
 	}
 	for i := 0; err == nil && i < len(tables); i++ {
-		err = c.r.compare(c.ctx, tables[i], id, rows)
+		err = c.r.compare(c.ctx, tables[i], id, whole.rows)
 	}
-	c.compared.Add(int64(len(rows)))
+	if err == nil {
+		err = c.compareSearch(whole.Changes, entries)
+	}
+	c.compared.Add(int64(len(whole.rows)))
 	if err != nil {
 		c.failed.Store(true)
 	}
@@ -159,7 +170,7 @@ func (c *indexCheck) done() (int, error) {
 			return 0, err
 		}
 	}
-	return int(c.compared.Load()), nil
+	return int(c.compared.Load()), c.searchDone()
 }
 
 // compare checks that a session's rows in t are exactly those of derived.

@@ -34,7 +34,7 @@ func (s *Store) VerifyWith(ctx context.Context, progress func(entries, of int64)
 			return err
 		}
 		r.q = &sharedConn{queryer: r.q}
-		indexes, err := r.checkIndexes(ctx)
+		indexes, err := r.checkIndexes(ctx, s.dialect)
 		if err != nil {
 			return err
 		}

@@ -66,10 +66,13 @@ func TestVerifyNoticesAnIndexThatDisagreesAndReindexMendsIt(t *testing.T) {
 		{"exceptions", `DELETE FROM exceptions`},
 		{"sessions", `UPDATE sessions SET merged = 1`},
 		{"service", `DELETE FROM service`},
+		{"search", `DELETE FROM search`},
+		{"search", `UPDATE search SET terms = 'other'`},
+		{"search", `INSERT INTO search (rowid, terms) VALUES (7, 'more')`},
 	} {
 		t.Run(damage.table, func(t *testing.T) {
 			storetest.Both(t, func(t *testing.T, config store.Config) {
-				filled(t, config)
+				must(t, filled(t, config).CatchUpIndex(t.Context()))
 				_, err := storetest.SQL(t, config).Exec(damage.sql)
 				must(t, err)
 				s := storetest.Open(t, config)

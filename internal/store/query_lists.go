@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -22,24 +23,20 @@ type CallFilter struct {
 	Workflow string
 	Owner    string
 
-	// Search is the id of a call or a session. Failing that, it is text in the tool's name or the
-	// input, in any case.
-	Search string
-
 	From, Until time.Time // attempted at From or later, and before Until
 
 	Dimensions       func(call.ReportDimensions) bool
 	Signer, Decision string // who signed it, and what; Decision needs Signer
 
 	// At is a position of the log, at which the calls are selected and given as they then stood. It
-	// needs a View, and does not go with Search or a cursor.
+	// needs a View, and does not go with a cursor.
 	At int64
 }
 
 // Calls returns a page of the selected calls, latest first, and how many there are in all.
 func (r Reader) Calls(ctx context.Context, f CallFilter, page Page) ([]*call.Call, int, error) {
 	w := where{terms: []string{`cell <> ''`}}
-	w.add(`id = ?`, f.ID)
+	w.add(`id = ? AND session IN (`+sessionsWithEvent("?")+`)`, f.ID)
 	w.add(`session = ?`, f.Session)
 	w.add(`class = ?`, string(f.Class))
 	w.add(`state = ?`, string(f.State))
@@ -52,28 +49,30 @@ func (r Reader) Calls(ctx context.Context, f CallFilter, page Page) ([]*call.Cal
 		w.terms = append(w.terms, fmt.Sprintf(signed, len(w.args)-1, len(w.args)))
 	}
 	if f.Dimensions != nil {
-		byKey, err := r.dimensions(ctx, f.Dimensions)
+		keys, err := r.dimensionKeys(ctx, f.Dimensions)
 		if err != nil {
 			return nil, 0, err
 		}
 		// A key is read from the index, so it is quoted like any other text.
-		var keys []string
-		for key := range byKey {
-			keys = append(keys, strings.ReplaceAll(key, `'`, `''`))
+		for i, key := range keys {
+			keys[i] = strings.ReplaceAll(key, `'`, `''`)
 		}
-		column := `cell`
-		if f.Search != "" {
-			column = `cell || ''` // by that column's index, each stride of a search would sort all the calls again
-		}
-		w.terms = append(w.terms, column+` IN ('`+strings.Join(keys, `', '`)+`')`)
+		w.terms = append(w.terms, `cell IN ('`+strings.Join(keys, `', '`)+`')`)
 	}
-	switch {
-	case f.Search != "":
-		return r.search(ctx, w, f.Search, page)
-	case f.At != 0:
+	if f.At != 0 {
 		return r.callsAt(ctx, f, w, page)
 	}
 	return list[call.Call](ctx, r.q, `calls`, w, callOrder, page)
+}
+
+// sessionsWithEvent is a query that finds, by an index, the sessions that can have the call whose id is in a placeholder.
+func sessionsWithEvent(placeholder string) string {
+	return `SELECT session FROM entries WHERE kind = 'event' AND key = ` + placeholder
+}
+
+func (r Reader) dimensionKeys(ctx context.Context, match func(call.ReportDimensions) bool) ([]string, error) {
+	byKey, err := r.dimensions(ctx, match)
+	return slices.Sorted(maps.Keys(byKey)), err
 }
 
 // selects is the condition of Calls, for a call that is not in the index.

@@ -27,6 +27,8 @@ type order struct {
 	descending bool
 }
 
+const latestFirst = `at DESC, seq DESC`
+
 const firstEntry = `(SELECT min(seq) FROM entries WHERE entries.session = sessions.session)`
 
 var (
@@ -70,6 +72,7 @@ func listAfterCursor[T any](ctx context.Context, q queryer, table string, w wher
 type Page struct {
 	Offset, Limit int
 	Cursor        *Cursor // in place of Offset; sessions and exceptions then come in the order of their first entries
+	Uncounted     bool    // the reader has no use for the total, which may then be 0
 }
 
 const defaultLimit = 100
@@ -88,8 +91,10 @@ func (p Page) clause() string {
 // list returns a page of the rows that w selects, and how many there are in all.
 func list[T any](ctx context.Context, q queryer, table string, w where, o order, page Page) (items []*T, total int, err error) {
 	from := ` FROM ` + table + ` WHERE ` + w.clause()
-	if err := one(ctx, q, `SELECT count(*)`+from, w.args, &total); err != nil {
-		return nil, 0, err
+	if !page.Uncounted {
+		if err := one(ctx, q, `SELECT count(*)`+from, w.args, &total); err != nil {
+			return nil, 0, err
+		}
 	}
 	if page.Cursor != nil {
 		items, err = listAfterCursor[T](ctx, q, table, w, o, page)

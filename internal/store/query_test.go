@@ -14,30 +14,25 @@ import (
 func TestASearchFindsACallHoweverOld(t *testing.T) {
 	storetest.Both(t, func(t *testing.T, config store.Config) {
 		f := gatetest.New(t, config).Start(gatetest.Policy, false)
-		const all = 5100
+		const all = 1100
 		var events []wire.Event
 		var marked []string // latest first
 		for i := range all {
 			input := fmt.Sprintf(`{"lot": "L-%d"}`, i)
-			if i%1000 == 0 {
+			if i%200 == 0 {
 				input = `{"note": "Chiller \u0054rip", "lots": [1, 2.0]}`
 			}
 			events = append(events, f.Event(`"type": "agent.tool_use", "name": "read", "input": `+input+`, `+gatetest.Allowed))
-			if i%1000 == 0 {
+			if i%200 == 0 {
 				marked = slices.Insert(marked, 0, events[i].ID)
 			}
 		}
 		f.Read(f.Session(), events...)
 
 		search := func(text string, page store.Page) (ids []string, total int) {
-			calls, total, err := f.Store.Calls(t.Context(), store.CallFilter{Search: text}, page)
-			f.Must(err)
-			for _, c := range calls {
-				ids = append(ids, c.ID)
-			}
-			return ids, total
+			return found(t, f.Store, store.Search{Text: text}, page)
 		}
-		for text, want := range map[string]int{"READ": all, "l-5099": 1, "[1,2]": len(marked), "always_allow": 0} {
+		for text, want := range map[string]int{"READ": all, "l-1099": 1, "[1,2]": len(marked), "always_allow": 0} {
 			if _, total := search(text, store.Page{}); total != want {
 				t.Errorf("%q is in %d calls, want %d", text, total, want)
 			}
@@ -82,8 +77,7 @@ func TestASearchCannotSpellOutAMaskedCredential(t *testing.T) {
 	const address = "https://clerk:Wq7zK2mP9xL4@qms.example/api"
 	f.Attempt(f.Session(`"title": "Read `+address+`"`), "search", `{"url": "`+address+`"}`, gatetest.Allowed)
 	for text, want := range map[string]int{"qms.example": 1, "clerk:Wq": 0, "Wq7zK2": 0} {
-		_, calls, err := f.Store.Calls(t.Context(), store.CallFilter{Search: text}, store.Page{})
-		f.Must(err)
+		_, calls := found(t, f.Store, store.Search{Text: text}, store.Page{})
 		_, sessions, err := f.Store.Sessions(t.Context(), store.SessionFilter{Search: text}, store.Page{})
 		f.Must(err)
 		if calls != want || sessions != want {

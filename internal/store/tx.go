@@ -94,13 +94,21 @@ func (tx *Tx) Append(r Record) int64 {
 	if r.Kind == call.KindEvent {
 		delete(tx.ahead.copies, r.Key)
 	}
+	var l *call.Ledger
 	if r.Session == "" {
 		tx.fail(tx.Service().Apply(e))
 		if tx.Service().Seq == e.Seq { // or else it has changed nothing
 			tx.serviceEntries = append(tx.serviceEntries, e.Seq)
 		}
 	} else {
-		tx.fail(tx.Ledger(r.Session).Apply(e))
+		l = tx.Ledger(r.Session)
+		tx.fail(l.Apply(e))
+	}
+	if tx.err == nil {
+		tx.put(signatureRows(e, l))
+	}
+	if r.Kind == call.KindProxied {
+		tx.listSessionUnindexed(r.Session)
 	}
 	if r.Kind == call.KindVerdict && tx.err == nil {
 		tx.putDebits(tx.Ledger(r.Session).Call(r.Key))
@@ -178,11 +186,14 @@ func (tx *Tx) OpenSessions() []string {
 
 // flush writes the index rows that the entries so far have changed.
 func (tx *Tx) flush() {
+	var changed []*call.Call
 	for _, l := range tx.used {
 		changes, err := l.Flush()
 		tx.fail(err)
 		tx.put(sessionRows(changes))
+		changed = append(changed, changes.Calls...)
 	}
+	tx.listUnindexed(changed)
 	if len(tx.serviceEntries) > 0 {
 		tx.put(serviceRows(tx.w.service, tx.serviceEntries[0]))
 		tx.serviceEntries = nil

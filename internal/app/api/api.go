@@ -47,7 +47,7 @@ func New(config Config) http.Handler {
 	mux := http.NewServeMux()
 	s := &server{config, humago.New(mux, settings())}
 
-	read(s, readers, "list-calls", "/calls", "List calls, latest first", listCalls)
+	get(s, readers, "list-calls", "/calls", "List calls, latest first", s.listCalls)
 	read(s, readers, "get-call", "/calls/{session_id}/{call_id}", "Get a call's dossier", s.getCall)
 	read(s, readers, "get-lead-up", "/calls/{session_id}/{call_id}/lead-up",
 		"Get the user's request and the steps before a call", getLeadUp)

@@ -2,11 +2,13 @@ package api
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/timeline"
+	"github.com/holdpoint/holdpoint/internal/lib/period"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
@@ -20,17 +22,31 @@ type callsRequest struct {
 	Tool     string     `query:"tool" doc:"As a policy spells it: bash, mcp:server/tool or custom:name."`
 	Workflow string     `query:"workflow"`
 	Owner    string     `query:"owner" doc:"A user name."`
-	Search   string     `query:"search" maxLength:"200" doc:"The id of a call or a session, or text in the tool's name or the input."`
+	Search   string     `query:"search" maxLength:"200" doc:"A call's or a session's id, or words of the tool, input, record or reasons."`
 	From     time.Time  `query:"from" doc:"Attempted at this time or later."`
 	Until    time.Time  `query:"until" doc:"Attempted before this time."`
+
+	Record      string    `query:"record" doc:"A record's id, alone or after its system and a space, or its key."`
+	Application string    `query:"application" doc:"The name of the token that started the session at the proxy."`
+	Signer      string    `query:"signer" doc:"The user name of someone who signed a decision or a note on the call."`
+	SignedFrom  time.Time `query:"signed_from" doc:"Signed at this time or later."`
+	SignedUntil time.Time `query:"signed_until" doc:"Signed before this time."`
 }
 
-func listCalls(ctx context.Context, r store.Reader, in *callsRequest) (List[dossier.Summary], error) {
-	calls, total, err := r.Calls(ctx, store.CallFilter{
-		ID: in.ID, Session: in.Session, Class: in.Class, State: in.State, Tool: in.Tool, Workflow: in.Workflow,
-		Owner: in.Owner, Search: in.Search, From: in.From, Until: in.Until,
-	}, in.page())
-	return listed(&in.Paging, mapped(calls, dossier.Summarize), total), err
+func (s *server) listCalls(ctx context.Context, in *callsRequest) (list List[dossier.Summary], err error) {
+	q := store.Search{
+		CallFilter: store.CallFilter{
+			ID: in.ID, Session: in.Session, Class: in.Class, State: in.State, Tool: in.Tool, Workflow: in.Workflow,
+			Owner: in.Owner, From: in.From, Until: in.Until,
+		},
+		Text: strings.TrimSpace(in.Search), Record: in.Record, Application: in.Application,
+		SignedBy: in.Signer, SignedIn: period.Period{From: in.SignedFrom, Until: in.SignedUntil},
+	}
+	err = s.Gate.Search(ctx, q, in.page(), func(_ store.Reader, found store.Found) error {
+		list = listed(&in.Paging, mapped(found.Calls, dossier.Summarize), found.Total)
+		return nil
+	})
+	return list, err
 }
 
 type queueRequest struct {

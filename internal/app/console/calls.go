@@ -46,20 +46,16 @@ func (c *console) calls(v *visit) (err error) {
 			selection.Terms = append(slices.Clip(selection.Terms), report.Term{Dimension: report.Dimension(field), Value: v.typed(field)})
 		}
 	}
-	filter := selection.Filter()
-	filter.Session, filter.Search = v.typed("session"), v.typed("search")
+	filter := store.Search{CallFilter: selection.Filter()}
+	filter.Session, filter.Text = v.typed("session"), v.typed("search")
 	page.Narrowed = len(selection.Terms) > len(page.Terms) || filter.Session != "" || page.Workflow != "" || page.Period.Bounded()
-	err = c.Store.View(v.Context(), func(r store.Reader) error {
-		calls, total, err := r.Calls(v.Context(), filter, v.page())
-		if err != nil {
-			return explainPosition(err)
-		}
-		page.Pager = v.pager(total)
-		page.Rows, err = rows(v.Context(), r, calls)
+	err = c.Store.Search(v.Context(), filter, v.page(), func(r store.Reader, found store.Found) (err error) {
+		page.Pager = v.pager(found.Total)
+		page.Rows, err = rows(v.Context(), r, found.Calls)
 		return err
 	})
 	if err != nil {
-		return err
+		return explainPosition(err)
 	}
 	return c.render(v, http.StatusOK, "calls", page)
 }

@@ -164,7 +164,7 @@ func TestSearch(t *testing.T) {
 		auditor := s.as("auditor")
 		for query, want := range map[string]int{
 			"/calls?search=" + old.ID: 1, "/calls?search=" + old.Session: 1, "/calls?search=QMS/": 2, "/calls?search=l-2207": 1,
-			"/calls?search=" + url.QueryEscape(`KÜHLRAUM "2"`): 1, "/calls?search=%25": 1, "/calls?search=always_ask": 0,
+			"/calls?search=" + url.QueryEscape(`KÜHLRAUM "2"`): 1, "/calls?search=100%25": 1, "/calls?search=always_ask": 0,
 			"/calls?search=%00%ff": 0,
 			"/calls?to=2027-01-12": 1, "/calls?from=2027-01-13": 1, "/calls?from=2027-01-13&search=close": 0,
 			"/calls?workflow=deviations": 2,

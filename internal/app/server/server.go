@@ -173,7 +173,7 @@ const shutdownGrace = 3 * time.Second
 // Run serves until ctx ends or a part fails. The node stops last, so that the requests in
 // progress can finish.
 func (s *Server) Run(ctx context.Context) error {
-	duties := []node.Duty{s.notifier.Run, s.saveURL, func(ctx context.Context) error {
+	duties := []node.Duty{s.notifier.Run, s.saveURL, s.keepIndexing, func(ctx context.Context) error {
 		return s.config.Checkpoints.Run(ctx, s.config.Store, s.config.Logger)
 	}}
 	if s.listener == nil {
@@ -249,5 +249,10 @@ func (s *Server) saveURL(context.Context) error {
 	if err := s.Gate.AsSender(func(tx *store.Tx) { urls.Put(tx, "", s.URL) }); err != nil {
 		s.config.Logger.Error("the console's address was not saved", "error", err)
 	}
+	return nil
+}
+
+func (s *Server) keepIndexing(ctx context.Context) error {
+	s.config.Store.KeepIndexing(ctx, s.config.Logger)
 	return nil
 }

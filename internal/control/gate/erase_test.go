@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -38,7 +39,10 @@ import (
 )
 
 // marker is in all that an erasure must take. fetched is a record's value that only a lookup gives.
-const marker, fetched = "zqx-secret", "Under investigation."
+const marker, fetched = "zqx-" + markerWord, "Under investigation."
+
+// markerWord is a part of marker that is a term of the search index.
+const markerWord = "confidentialword"
 
 // archive is a log with closed sessions of every kind, and one that is idle.
 type archive struct {
@@ -129,7 +133,8 @@ func (a *archive) json(v any) string {
 func (a *archive) traces(text string) (found []string) {
 	db := storetest.SQL(a.t, a.config)
 	defer db.Close()
-	for table := range strings.FieldsSeq("entries head service sessions threads calls signers debits exceptions notes") {
+	const tables = "entries head service sessions threads calls signers debits exceptions signatures search notes"
+	for table := range strings.FieldsSeq(tables) {
 		func() {
 			rows, err := db.Query(`SELECT * FROM ` + table)
 			a.Must(err)
@@ -165,6 +170,10 @@ func (a *archive) files(text string) (found []string) {
 func TestErasureTakesTheContentAndKeepsTheCounts(t *testing.T) {
 	storetest.Both(t, func(t *testing.T, config store.Config) {
 		a, ctx := newArchive(t, config), t.Context()
+		a.Must(a.Store.CatchUpIndex(ctx))
+		if !slices.Contains(a.traces(markerWord), "search") {
+			t.Fatal("the marker was never indexed")
+		}
 		for _, text := range []string{marker, fetched} {
 			if len(a.traces(text)) == 0 {
 				t.Fatalf("%q was never stored", text)
@@ -179,7 +188,7 @@ func TestErasureTakesTheContentAndKeepsTheCounts(t *testing.T) {
 		early := a.report(report.Query{At: a.midway})
 
 		list := a.Erase("owner", "qa")
-		for _, text := range []string{marker, fetched} {
+		for _, text := range []string{markerWord, fetched} {
 			if found := append(a.traces(text), a.files(text)...); len(found) > 0 {
 				t.Errorf("%q is still in %v", text, found)
 			}

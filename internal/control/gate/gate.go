@@ -5,6 +5,7 @@
 package gate
 
 import (
+	"context"
 	"sync/atomic"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
@@ -31,6 +32,11 @@ func New(s *store.Store, goRules ...*GoRule) *Gate {
 	g := &Gate{Viewer: s, store: s, goRules: goRules, decided: make(chan struct{}, 1)}
 	g.term.Store(&term{})
 	return g
+}
+
+// Search is the store's, for those who read through the gate.
+func (g *Gate) Search(ctx context.Context, q store.Search, page store.Page, read func(store.Reader, store.Found) error) error {
+	return g.store.Search(ctx, q, page, read)
 }
 
 // Decided signals that this gate has put something in the outbox that it did not hand out.

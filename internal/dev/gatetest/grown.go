@@ -77,5 +77,6 @@ func Grow(t testing.TB, config store.Config, calls int) {
 	for g.made < calls {
 		f.Must(s.Update(g.sessions))
 	}
+	f.Must(s.CatchUpIndex(t.Context()))
 	f.Must(s.Close())
 }

@@ -1,0 +1,63 @@
+package store
+
+import "strings"
+
+// searchDialect is how a database keeps and asks its text index. Both split the terms at spaces, and nowhere else.
+type searchDialect struct {
+	clearSearch string
+	checkSearch string // gives "ok" if the text index agrees with the rows
+	tuneSearch  string // lasts for a transaction
+	matches     string // a condition, in which ? stands for what spell returns
+	elements    string // a table of the elements of the JSON array $1, in the column value
+	eachNumber  string // selects the integers in that array
+
+	quote, prefix, or, and string
+}
+
+const (
+	sqliteSearchTable = `CREATE VIRTUAL TABLE search USING fts5(terms, tokenize = "ascii tokenchars '_'", detail = none, columnsize = 0);`
+
+	termsVector         = `array_to_tsvector(string_to_array(terms, ' '))`
+	postgresSearchTable = `CREATE TABLE search (rowid BIGINT PRIMARY KEY, terms TEXT COLLATE "C" NOT NULL);
+		CREATE INDEX search_by_term ON search USING gin (` + termsVector + `);`
+)
+
+var sqliteSearch = searchDialect{
+	clearSearch: `DROP TABLE IF EXISTS search;` + sqliteSearchTable, // a DELETE would trust the text index
+	checkSearch: `SELECT * FROM pragma_integrity_check('search') LIMIT 1`,
+	tuneSearch:  `SELECT ''`,
+	matches:     `search MATCH ?`,
+	elements:    `json_each($1)`,
+	eachNumber:  `SELECT value FROM json_each($1)`,
+
+	quote: `"`, prefix: `*`, or: ` OR `, and: ` AND `,
+}
+
+var postgresSearch = searchDialect{
+	clearSearch: `DELETE FROM search;`,
+	checkSearch: `SELECT 'ok'`, // it has no such check without an extension
+	// With less memory, a common word's rows would all be read and split again. A kept plan would not know a word to be common.
+	tuneSearch: `SELECT set_config('work_mem', '64MB', true) || set_config('jit', 'off', true) ||
+		set_config('plan_cache_mode', 'force_custom_plan', true)`,
+	matches:    termsVector + ` @@ CAST(? AS tsquery)`,
+	elements:   `json_array_elements(CAST(CAST($1 AS TEXT) AS json))`,
+	eachNumber: `SELECT unnest(CAST(translate($1, '[]', '{}') AS BIGINT[]))`,
+
+	quote: `'`, prefix: `:*`, or: ` | `, and: ` & `,
+}
+
+// spell writes a query. No term has a character that either database would read as syntax.
+func (d searchDialect) spell(needs []need) string {
+	all := make([]string, len(needs))
+	for i, n := range needs {
+		terms := make([]string, len(n))
+		for j, sought := range n {
+			terms[j] = d.quote + sought.Term + d.quote
+			if sought.Prefix {
+				terms[j] += d.prefix
+			}
+		}
+		all[i] = "(" + strings.Join(terms, d.or) + ")"
+	}
+	return strings.Join(all, d.and)
+}

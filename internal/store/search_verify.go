@@ -1,0 +1,93 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+)
+
+const searchTable = "search"
+
+// compareSearch checks the rows of a session's calls. Those of a call that is listed as unindexed are
+// only counted, since they are replaced before any search. entries is nil, or all of the session's.
+func (c *indexCheck) compareSearch(whole call.Changes, entries []evidence.Entry) error {
+	for calls := range slices.Chunk(whole.Calls, indexBatch) {
+		var places []int64
+		for _, k := range calls {
+			held, err := c.r.placesOf(c.ctx, k)
+			if err != nil {
+				return err
+			}
+			places = append(places, held...)
+		}
+		stored, err := c.r.searchRows(c.ctx, c.dialect, places)
+		if err != nil {
+			return err
+		}
+		c.searchRows.Add(int64(len(stored)))
+		for _, k := range calls {
+			if err := c.compareSearchRow(k, whole.Session.Application, stored, entries); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (c *indexCheck) compareSearchRow(k *call.Call, application string, stored map[int64]string, entries []evidence.Entry) error {
+	if k.Seq == 0 || c.unindexed[k.Seq] {
+		return nil
+	}
+	want := map[int64]string{}
+	if k.Class != "" {
+		event, err := c.entry(k.Seq, entries)
+		if err != nil {
+			return err
+		}
+		want[placeOf(k.When(), k.Seq)], err = termsOf(k, application, event.Body)
+		if err != nil {
+			return err
+		}
+	}
+	places, err := c.r.placesOf(c.ctx, k)
+	if slices.ContainsFunc(places, func(place int64) bool { return stored[place] != want[place] }) {
+		return &BadIndex{searchTable, k.Session, k.ID, "is missing, or has other terms"}
+	}
+	return err
+}
+
+func (c *indexCheck) entry(seq int64, entries []evidence.Entry) (evidence.Entry, error) {
+	i, found := slices.BinarySearchFunc(entries, seq, func(e evidence.Entry, seq int64) int { return int(e.Seq - seq) })
+	if found {
+		return entries[i], nil
+	}
+	return c.r.Entry(c.ctx, seq)
+}
+
+func (r Reader) unindexedCalls(ctx context.Context) (map[int64]bool, error) {
+	seqs, err := column[int64](ctx, r.q, `SELECT seq FROM unindexed`)
+	listed := map[int64]bool{}
+	for _, seq := range seqs {
+		listed[seq] = true
+	}
+	return listed, err
+}
+
+// searchDone checks that there are no other rows, and that the database's text index agrees with the rows.
+func (c *indexCheck) searchDone() error {
+	var rows int64
+	if err := one(c.ctx, c.r.q, `SELECT count(*) FROM search`, nil, &rows); err != nil {
+		return err
+	}
+	if others := rows - c.searchRows.Load(); others != 0 {
+		return &BadIndex{Table: searchTable, ID: fmt.Sprint(others, " in all"), Problem: "is not in the log"}
+	}
+	var finding string
+	if err := one(c.ctx, c.r.q, c.dialect.checkSearch, nil, &finding); err != nil || finding == "ok" {
+		return err
+	}
+	return &BadIndex{Table: searchTable, ID: "of some call", Problem: "is not found by its terms"}
+}
