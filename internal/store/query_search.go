@@ -148,9 +148,9 @@ func (r Reader) needsOf(ctx context.Context, q Search) (needs []need, err error)
 		signer = anySigner
 	}
 	for f, values := range map[facet][]string{
-		byApplication: {q.Application}, byClass: {string(q.Class)}, byOwner: {q.Owner}, byRecord: {strings.ToLower(q.Record)},
-		bySession: {q.Session}, bySigner: {signer, q.Signer}, byState: {string(q.State)}, byTool: {q.Tool},
-		byWorkflow: verdict.ParseWorkflows(q.Workflow),
+		ofApplication: {q.Application}, ofClass: {string(q.Class)}, ofOwner: {q.Owner}, ofRecord: {strings.ToLower(q.Record)},
+		ofSession: {q.Session}, ofSigner: {signer, q.Signer}, ofState: {string(q.State)}, ofTool: {q.Tool},
+		ofWorkflow: verdict.ParseWorkflows(q.Workflow),
 	} {
 		for _, value := range values {
 			if value != "" {
@@ -158,19 +158,22 @@ func (r Reader) needsOf(ctx context.Context, q Search) (needs []need, err error)
 			}
 		}
 	}
+	if reach := ReachOf(ctx); !reach.Everything {
+		anyOf(ofWorkflow, reach.Workflows...)
+	}
 	if q.ID != "" {
 		sessions, err := column[string](ctx, r.q, sessionsWithEvent("$1"), q.ID)
 		if err != nil {
 			return nil, err
 		}
-		anyOf(bySession, sessions...)
+		anyOf(ofSession, sessions...)
 	}
 	if q.Dimensions != nil {
 		keys, err := r.dimensionKeys(ctx, q.Dimensions)
 		if err != nil {
 			return nil, err
 		}
-		anyOf(byDimensions, keys...)
+		anyOf(ofDimensions, keys...)
 	}
 	return needs, nil
 }

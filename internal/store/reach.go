@@ -46,12 +46,13 @@ const (
 	bySession  = `EXISTS (SELECT 1 FROM %[2]ssessions s WHERE s.session = t.session AND (%[1]s))`
 )
 
-// reachedTables has each table that holds anything of a session.
+// reachedTables has each table that holds anything of a session, but for search, whose queries name the workflows by their tags.
 var reachedTables = []struct{ name, condition string }{
 	{"entries", `session = '' OR ` + bySession},
 	{"exceptions", bySession},
 	{"threads", bySession},
 	{"debits", bySession},
+	{"signatures", bySession}, // which leaves out those about the service, since a document may be another workflow's
 	{"calls", byWorkflow},
 	{"signers", byWorkflow},
 	{"sessions", byWorkflow}, // last, since the others look at the whole of it

@@ -7,7 +7,8 @@ import (
 )
 
 func TestEveryIndexOfSessionsKeepsToAReach(t *testing.T) {
-	reached := []string{"service", "revision"} // which hold nothing of a session
+	reached := []string{"service", "revision", "unindexed"} // which hold nothing of a session
+	reached = append(reached, "search")                     // see needsOf
 	for _, table := range reachedTables {
 		reached = append(reached, table.name)
 	}

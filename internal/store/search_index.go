@@ -73,7 +73,7 @@ func (s *Store) KeepIndexing(ctx context.Context, log *slog.Logger) {
 
 // CatchUpIndex returns once the search index has all that was committed before it was called.
 func (s *Store) CatchUpIndex(ctx context.Context) error {
-	size, err := s.Size(ctx)
+	size, err := s.Size(Unlimited(ctx))
 	for more := true; more && err == nil; {
 		more, err = s.indexOneBatch(ctx, size)
 	}

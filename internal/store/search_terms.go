@@ -50,19 +50,19 @@ func (r Reader) placesOf(ctx context.Context, c *call.Call) ([]int64, error) {
 type facet string
 
 const (
-	byApplication facet = "application"
-	byClass       facet = "class"
-	byDimensions  facet = "dimensions"
-	byOwner       facet = "owner"
-	byRecord      facet = "record"
-	bySession     facet = "session"
-	bySigner      facet = "signer"
-	byState       facet = "state"
-	byTool        facet = "tool"
-	byWorkflow    facet = "workflow"
+	ofApplication facet = "application"
+	ofClass       facet = "class"
+	ofDimensions  facet = "dimensions"
+	ofOwner       facet = "owner"
+	ofRecord      facet = "record"
+	ofSession     facet = "session"
+	ofSigner      facet = "signer"
+	ofState       facet = "state"
+	ofTool        facet = "tool"
+	ofWorkflow    facet = "workflow"
 )
 
-// anySigner is the value of bySigner that every signed call has.
+// anySigner is the value of ofSigner that every signed call has.
 const anySigner = "*"
 
 var tagEncoding = base32.NewEncoding("abcdefghijklmnopqrstuvwxyz234567")
@@ -82,22 +82,22 @@ func tagsOf(c *call.Call, application string) (tags []string, _ error) {
 		}
 	}
 	dimensions, err := dimensionKey(c)
-	add(byApplication, application)
-	add(byClass, string(c.Class))
-	add(byDimensions, dimensions)
-	add(byOwner, c.Owner)
-	add(bySession, c.Session)
-	add(byState, string(c.State))
-	add(byTool, c.Tool.String())
-	add(byWorkflow, verdict.ParseWorkflows(c.Workflow)...)
+	add(ofApplication, application)
+	add(ofClass, string(c.Class))
+	add(ofDimensions, dimensions)
+	add(ofOwner, c.Owner)
+	add(ofSession, c.Session)
+	add(ofState, string(c.State))
+	add(ofTool, c.Tool.String())
+	add(ofWorkflow, verdict.ParseWorkflows(c.Workflow)...)
 	if c.RecordKey() != "" {
-		add(byRecord, c.RecordKey(), searchable(c.Link.ID), recordName(c))
+		add(ofRecord, c.RecordKey(), searchable(c.Link.ID), recordName(c))
 	}
 	for _, s := range c.Signers() {
-		add(bySigner, s.User, anySigner)
+		add(ofSigner, s.User, anySigner)
 	}
 	for _, note := range c.Notes {
-		add(bySigner, note.User, anySigner)
+		add(ofSigner, note.User, anySigner)
 	}
 	return tags, err
 }
