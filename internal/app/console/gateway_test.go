@@ -24,7 +24,7 @@ func gatewaySite(t *testing.T) (*site, map[string]string) {
 	const kept, receipt = `{"severity": "minor"}`, `{"version": 8, "audit_id": "AUD-311"}` // the system's values never change
 	underWay, unsent, lost, done, wrong := granted(kept), granted(kept), granted(kept), granted(kept), granted(`{"severity": "major"}`)
 	unsent.Answer(call.Report{Failed: true, NotSent: true}, "connection refused").Result(true)
-	s.Must(s.Gate.Unreported(gatetest.Connector, store.CallKey{Session: lost.Session, ID: lost.ID}, "the system was silent for 50s"))
+	s.Must(s.Gate.Unreported(gatetest.Connector, store.CallKey{Session: lost.Session, ID: lost.ID}, "the system was silent for 50 s"))
 	system.Version.Store(8)
 	done.Answer(call.Report{}, receipt).Output(receipt)
 	wrong.Answer(call.Report{}, `{"version": 9}`).Output(`{"version": 9}`)
@@ -45,7 +45,7 @@ func TestACallsPageSaysWhatTheGatewayDidWithIt(t *testing.T) {
 	for name, want := range map[string][]string{
 		"under-way": {"waiting for its system's answer"},
 		"not-sent":  {"Not sent", "connection refused"},
-		"lost":      {"Outcome unknown", "never sent again", "silent for 50s"},
+		"lost":      {"Outcome unknown", "never sent again", "silent for 50 s"},
 		"forwarded": {"GrantedExecuted", "8 fetched", "AUD-311"},
 		"mismatch":  {"the tool claimed version 9", "not the approved ones: severity"},
 		"outsiders": {"sent its system nothing", "someone outside Holdpoint allowed it"},

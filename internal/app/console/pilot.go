@@ -13,6 +13,7 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/control/freeze"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/authority"
 	"github.com/holdpoint/holdpoint/internal/view/pilot"
@@ -126,9 +127,9 @@ func (pilotPage) Outcome(outcome string) badge {
 	}[outcome]
 }
 
-// Downtime is the window's, to the second.
-func (p pilotPage) Downtime() time.Duration {
-	return time.Duration(p.Result.Observed.DownMillis/1000) * time.Second
+// Downtime is the window's.
+func (p pilotPage) Downtime() string {
+	return prose.Duration(time.Duration(p.Result.Observed.DownMillis) * time.Millisecond)
 }
 
 // Dashboard is the address of the same figures, at the same position, where each leads to its calls.

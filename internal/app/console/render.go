@@ -21,6 +21,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/view/authority"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 	"github.com/holdpoint/holdpoint/internal/view/inspect"
+	"github.com/holdpoint/holdpoint/internal/view/report"
 )
 
 //go:embed templates
@@ -41,14 +42,15 @@ var functions = template.FuncMap{
 	"speaker":   speaker,
 
 	// Our own words.
-	"lower":      strings.ToLower,
-	"count":      prose.Count,
-	"needs":      needs,
-	"judgement":  judgement,
-	"escalation": escalation,
-	"action":     action,
-	"bySystem":   func(user string) bool { return user == service.System },
-	"finding":    func(k inspect.Kind) string { return findings[k] },
+	"lower":           strings.ToLower,
+	"count":           prose.Count,
+	"needs":           needs,
+	"judgement":       judgement,
+	"escalation":      escalation,
+	"action":          action,
+	"bySystem":        func(user string) bool { return user == service.System },
+	"howCountsDiffer": func() string { return report.HowCountsDiffer },
+	"finding":         func(k inspect.Kind) string { return findings[k] },
 
 	// Badges.
 	"class":       classBadge,
@@ -107,7 +109,7 @@ type frame struct {
 }
 
 // evidenceTabs are the first segments of the addresses in the section Evidence.
-var evidenceTabs = []string{"dashboard", "costs", "audits", "pilots", "export", "retention", "holds"}
+var evidenceTabs = []string{"dashboard", "figures", "costs", "audits", "pilots", "export", "retention", "holds"}
 
 // render writes a page whole or not at all, so that nobody signs below half an input.
 func (c *console) render(v *visit, status int, name string, page any) error {

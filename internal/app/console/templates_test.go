@@ -26,7 +26,7 @@ var pageValues = map[string]any{
 	"proposal": proposalPage{}, "provider": "", "queue": queuePage{}, "record": recordPage{}, "records": recordsPage{},
 	"retention": retentionPage{}, "retention-period": retentionDocumentPage{}, "session": sessionPage{}, "sessions": sessionsPage{},
 	"shares": sharesPage{}, "signin": signInPage{}, "stop": stopPage{}, "stops": stopsPage{}, "unsigned": signingForm{},
-	"applications": applicationsPage{},
+	"applications": applicationsPage{}, "dashboard": dashboardPage{},
 }
 
 // The compiler does not read templates, and a test that renders one sees only the branches that it takes.

@@ -99,7 +99,7 @@ func timeFunctions(zone *time.Location) template.FuncMap {
 		"zone": zone.String,
 		"when": func(t time.Time) template.HTML { return when(t, zone) },
 		"date": func(t time.Time) string { return t.In(zone).Format(time.DateOnly) },
-		// told is text for a sentence that Holdpoint wrote. It is not for an agent's text, or for what was signed.
+		// told is text for a sentence that Holdpoint wrote. It is not for an agent's text, or for a frozen document.
 		"told": func(sentence string) template.HTML { return text(prose.InZone(sentence, zone)) },
 	}
 }
@@ -136,7 +136,7 @@ func (v *visit) moment(name string) string {
 // carriedPeriod is the query by which links to other pages of evidence keep the period that this one is about.
 func (v *visit) carriedPeriod(page string) string {
 	names := []string{"from", "to", "zone", "workflow"}
-	if page == "figures" {
+	if page == "dashboard" || page == "figures" {
 		names = append(names, "at")
 	} else if v.typed("from")+v.typed("to") == "" {
 		return ""

@@ -139,6 +139,7 @@ func (x *exporter) writeOverview() {
 	x.archive.fail(err)
 	x.render(packfile.Report, "report.html", map[string]any{
 		"Pack": x.Contents, "Overview": o, "BlindSpots": spots, "Checkpoint": checkpoint, "Key": x.publicKey, "Classes": call.CustomClasses,
+		"HowCountsDiffer": report.HowCountsDiffer,
 	})
 	x.archive.add(packfile.BlindSpots, []byte(strings.Join(spots, "\n\n")+"\n"))
 	text := fmt.Sprintf(readMe, visible.Line(x.Query.String()))

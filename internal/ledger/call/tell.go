@@ -59,7 +59,7 @@ func eventItem(e wire.Event) timeline.Item {
 	case e.Result != nil:
 		return timeline.Result.By(timeline.Platform, e.Text())
 	case ofSession && e.Status.StopReason != "":
-		return status("The session is " + e.Status.Name + " (" + e.Status.StopReason + ").")
+		return status("The session is " + e.Status.Name + " (" + prose.Spaced(e.Status.StopReason) + ").")
 	case ofSession:
 		return status("The session is " + e.Status.Name + ".")
 	case e.Update != nil:
@@ -259,7 +259,7 @@ func (s Signer) Words() string {
 }
 
 func (k KeptCall) item() timeline.Item {
-	text := fmt.Sprintf("An erased call to %s, recorded at %s, is in the class %s.", k.Tool, prose.UTC(k.Time), k.Class)
+	text := fmt.Sprintf("An erased call to %s, recorded at %s, is in the class %q.", k.Tool, prose.UTC(k.Time), k.Class.Label())
 	for _, signer := range k.Signers {
 		text += " " + signer.Words()
 	}
@@ -267,6 +267,6 @@ func (k KeptCall) item() timeline.Item {
 }
 
 func tellKeptException(e evidence.Entry) timeline.Item {
-	text := fmt.Sprintf("The erased exception %s had the cause %s.", e.Key, fold.Read[KeptException](e.Data).Cause)
+	text := fmt.Sprintf("The erased exception %s had the cause %q.", e.Key, fold.Read[KeptException](e.Data).Cause.Label())
 	return placed(timeline.Erased.By(timeline.Holdpoint, text), e)
 }

@@ -48,3 +48,19 @@ func InZone(sentence string, zone *time.Location) string {
 		return spelled // it is no time, or has an offset
 	})
 }
+
+// Duration spells d in the two largest units that it fills, as in "16 days 10 h".
+func Duration(d time.Duration) string {
+	switch s := int(d / time.Second); {
+	case d > 0 && s == 0:
+		return "under 1 s"
+	case s < 60:
+		return fmt.Sprintf("%d s", s)
+	case s < 3600:
+		return fmt.Sprintf("%d min %d s", s/60, s%60)
+	case s < 48*3600:
+		return fmt.Sprintf("%d h %d min", s/3600, s%3600/60)
+	default:
+		return fmt.Sprintf("%d days %d h", s/86400, s%86400/3600)
+	}
+}

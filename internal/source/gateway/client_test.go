@@ -235,7 +235,7 @@ func TestKeepAlivesDoNotPutOffACallsOutcome(t *testing.T) {
 	s := start(t, options{keys: "token_env: HOLDPOINT_SYSTEM_QMS\n    timeout: 2s"})
 	s.answer("get_batch", trickle(": keepalive\n\n"))
 	id := attempt(s.byHand("always_allow"), "get_batch", batch)
-	s.call("get_batch", batch).fails("keepalive", "silent for 2s")
+	s.call("get_batch", batch).fails("keepalive", "silent for 2 s")
 	equal(t, "outcome", s.dossier(id).Outcome, dossier.OutcomeUnknown)
 }
 

@@ -17,6 +17,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/control/system"
 	"github.com/holdpoint/holdpoint/internal/lib/mcpwire"
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 )
 
 // Beside the protocol's own, these are all the headers that cross the gateway. Any other could carry a credential.
@@ -50,7 +51,7 @@ type line struct {
 func openLine(ctx context.Context, timeout time.Duration) *line {
 	l := &line{timeout: timeout}
 	l.ctx, l.cut = context.WithCancelCause(ctx)
-	l.silence = time.AfterFunc(timeout, func() { l.cut(fmt.Errorf("the system was silent for %s", timeout)) })
+	l.silence = time.AfterFunc(timeout, func() { l.cut(fmt.Errorf("the system was silent for %s", prose.Duration(timeout))) })
 	return l
 }
 

@@ -31,7 +31,7 @@ func TestASystemThatMisbehavesLeavesTrueEvidence(t *testing.T) {
 		outcome dossier.Outcome
 	}{
 		"hangs up":        {hangUp, "unknown", dossier.OutcomeUnknown},
-		"is silent":       {staySilent, "silent for 2s", dossier.OutcomeUnknown},
+		"is silent":       {staySilent, "silent for 2 s", dossier.OutcomeUnknown},
 		"fails":           {replyWith(500, "text/html", "<h1>Oops"), "500", dossier.OutcomeUnknown},
 		"talks nonsense":  {replyWith(200, "text/html", "<h1>Hello"), "not JSON-RPC", dossier.OutcomeUnknown},
 		"says nothing":    {replyWith(202, asJSON, ""), "unknown", dossier.OutcomeUnknown},

@@ -87,7 +87,7 @@ func (c *compiler) signsOf(k *call.Call, retry string) {
 		c.add(Item{Kind: kind, Entry: k.Seq, Time: k.When(), Session: k.Session, Call: k.ID, Text: text})
 	}
 	if retry != "" {
-		add(Retry, fmt.Sprintf("The agent called %s %s. The call's class is %s.", k.Tool, retry, k.Class))
+		add(Retry, fmt.Sprintf("The agent called %s %s. The call's class is %q.", k.Tool, retry, k.Class.Label()))
 	}
 	if k.RefusedAsReserved() {
 		add(Reserved, fmt.Sprintf("The agent attempted %s, which is reserved.", k.Tool))

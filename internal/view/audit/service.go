@@ -9,6 +9,7 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/fold"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/authority"
 	"github.com/holdpoint/holdpoint/internal/view/report"
@@ -156,7 +157,7 @@ func (h history) addDowntime(span report.DowntimeSpan) {
 		}
 	case report.NotRunning:
 		if h.Meets(span.From, span.Until) {
-			length := span.Until.Sub(span.From).Round(time.Second)
+			length := prose.Duration(span.Until.Sub(span.From))
 			h.add(start.saying(fmt.Sprintf("Holdpoint started, %s after its last sign of life.", length)))
 		}
 	case report.Unreachable:
@@ -215,7 +216,7 @@ func (h history) addLasting(item Item, end time.Time) {
 	if end.IsZero() {
 		item.Text += " It had not ended."
 	} else {
-		item.Text += fmt.Sprintf(" It lasted %s.", end.Sub(item.Time).Round(time.Second))
+		item.Text += fmt.Sprintf(" It lasted %s.", prose.Duration(end.Sub(item.Time)))
 	}
 	h.add(item)
 }

@@ -145,8 +145,9 @@ func (s *documentText) result(r pilot.Result) {
 	}
 	o := r.Observed
 	s.section("Coverage")
+	downtime := prose.Duration(time.Duration(o.DownMillis) * time.Millisecond)
 	s.line("Sessions read: %d of %d. Downtime: %s. History gaps: %d. Open exceptions: %d. Fully joined calls: %d of %d.",
-		o.Read, o.Sessions, time.Duration(o.DownMillis/1000)*time.Second, o.Gaps, o.Exceptions, o.Completeness.Joined, o.Attempted)
+		o.Read, o.Sessions, downtime, o.Gaps, o.Exceptions, o.Completeness.Joined, o.Attempted)
 	s.census(o.Census)
 	s.section("Paths")
 	for _, path := range r.Paths {

@@ -18,6 +18,9 @@ type column struct {
 	Blocks   []block
 }
 
+// key explains one pattern, and counts its calls.
+type key struct{ Fill, Title, Count, Link string }
+
 type block struct {
 	Fill      string
 	Y, Height float64
@@ -57,9 +60,15 @@ func (r *Report) Chart(link func(*Selection) string) (template.HTML, error) {
 			columns = append(columns, c)
 		}
 	}
-	var legend [][2]string
-	for _, a := range answerers {
-		legend = append(legend, [2]string{a.name, a.title})
+	var legend []key
+	for i, n := range settled(r.Census) {
+		k := key{Fill: answerers[i].name, Title: answerers[i].title, Count: number(n)}
+		if link != nil {
+			k.Link = link(r.calls(Term{answered, k.Fill}))
+		}
+		if n > 0 {
+			legend = append(legend, k)
+		}
 	}
 	var b strings.Builder
 	err := page.ExecuteTemplate(&b, "chart", map[string]any{

@@ -8,6 +8,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/lib/period"
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 )
 
 // family is the agent and MCP calls, or the custom ones.
@@ -36,13 +37,7 @@ func (r *Report) coverage() Section {
 		m := coverageMeasures[i]
 		rows = append(rows, Row{Name: m.title, Figures: []Figure{m.figure(int64(*count), r.calls())}})
 	}
-	downtime := duration(r.DownMillis)
-	if r.DownMillis == 0 && (r.WatchedSince.IsZero() || !r.beforeEnd(r.WatchedSince)) {
-		downtime = "not watched"
-	} else if !r.DownSince.IsZero() {
-		downtime += " so far"
-	}
-	s.Tables = []Table{{Rows: append(rows, Row{Name: "Downtime", Figures: []Figure{{Text: downtime}}})}}
+	s.Tables = []Table{{Rows: append(rows, Row{Name: "Downtime", Figures: []Figure{r.downtime()}})}}
 	if r.WatchedSince.IsZero() {
 		s.Note += " Holdpoint has never watched the platform."
 	} else {
@@ -58,6 +53,19 @@ func (r *Report) coverage() Section {
 		s.Tables = append(s.Tables, down)
 	}
 	return s
+}
+
+// watched reports whether Holdpoint had started by the end of the period.
+func (r *Report) watched() bool { return !r.WatchedSince.IsZero() && r.beforeEnd(r.WatchedSince) }
+
+func (r *Report) downtime() Figure {
+	switch {
+	case r.DownMillis == 0 && !r.watched():
+		return Figure{Text: "not watched"}
+	case !r.DownSince.IsZero():
+		return Figure{Text: duration(r.DownMillis) + " so far"}
+	}
+	return Figure{Text: duration(r.DownMillis)}
 }
 
 func (r *Report) classes() Section {
@@ -85,7 +93,9 @@ func (r *Report) classes() Section {
 		codes := Table{Title: f.title + " that the platform denied, by reason code", Head: []string{"Reason code", "Calls", "Share"}}
 		for _, code := range slices.Sorted(maps.Keys(counts.ServerDenials)) {
 			calls := r.calls(in, Term{class, string(call.ServerDenied)}, Term{reason, code})
-			codes.Rows = append(codes.Rows, shareRow(code, counts.ServerDenials[code], counts.Classes[call.ServerDenied], calls))
+			row := shareRow(code, counts.ServerDenials[code], counts.Classes[call.ServerDenied], calls)
+			row.Label = prose.Spaced(code)
+			codes.Rows = append(codes.Rows, row)
 		}
 		if len(codes.Rows) > 0 {
 			denials = append(denials, codes)

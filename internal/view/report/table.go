@@ -33,7 +33,8 @@ func (t Table) Heading(i int) string { return cmp.Or(call.Class(t.Head[i]).Label
 // Row is a name, which may be an agent's text, and its figures.
 type Row struct {
 	Name, Hint string
-	Class      call.Class // if the row is about one; a page shows its label in place of Name
+	Label      string     // what a page shows in place of a Name that is a code; may be empty
+	Class      call.Class // if the row is about one
 	Figures    []Figure
 	Share      float64
 	Sum        bool
@@ -48,6 +49,9 @@ type Figure struct {
 
 	Sessions *Sum // nil if no session adds to it
 }
+
+// IsZero reports whether the figure counts nothing.
+func (f Figure) IsZero() bool { return f.Text == "0" }
 
 func counted(n int, calls *Selection) Figure {
 	if n == 0 {
@@ -68,7 +72,7 @@ func shareRow(name string, n, total int, calls *Selection) Row {
 // classRow is the shareRow of a class.
 func classRow(c call.Class, n, total int, calls *Selection) Row {
 	row := shareRow(string(c), n, total, calls)
-	row.Class = c
+	row.Class, row.Label = c, c.Label()
 	return row
 }
 
@@ -98,18 +102,12 @@ func percent(n, total int) string {
 	return text
 }
 
-// duration gives milliseconds in the two largest units that they fill.
+// duration is prose.Duration, but keeps to hours, in which time is charged and added up.
 func duration(millis int64) string {
-	switch s := millis / 1000; {
-	case millis > 0 && s == 0:
-		return "under 1 s"
-	case s < 60:
-		return fmt.Sprintf("%d s", s)
-	case s < 3600:
-		return fmt.Sprintf("%d min %d s", s/60, s%60)
-	default:
+	if s := millis / 1000; s >= 3600 {
 		return fmt.Sprintf("%s h %d min", number(s/3600), s%3600/60)
 	}
+	return prose.Duration(time.Duration(millis) * time.Millisecond)
 }
 
 func dollars(cents int64) string {
