@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -21,8 +22,10 @@ type AsOf struct {
 	Position int64
 	Time     time.Time // of its last entry
 
-	r      Reader
-	latest bool
+	r       Reader
+	moved   []string // the sessions that had entries by then, and have had more since
+	unmoved string   // the condition on a call's seq under which its index row is as it was then
+	latest  bool
 }
 
 // NoPosition is the error for a position that the log has not reached.
@@ -43,34 +46,45 @@ func (r Reader) At(ctx context.Context, position int64) (*AsOf, error) {
 		return nil, &NoPosition{position, size}
 	}
 	last, err := r.Entry(Unlimited(ctx), position-1)
-	return &AsOf{Position: position, Time: last.Time, r: r, latest: position == size}, err
-}
-
-// movedSessions is the query for the sessions that had entries by then, and have had more since.
-func (m *AsOf) movedSessions() string {
-	return fmt.Sprintf(`SELECT session FROM sessions WHERE first < %d AND last >= %[1]d`, m.Position)
-}
-
-// unmoved is the condition on a call's seq under which its index row is as it was then.
-func (m *AsOf) unmoved() string {
-	if m.latest {
-		return `1 = 1`
+	if err != nil {
+		return nil, err
 	}
-	return fmt.Sprintf(`seq < %d AND seq NOT IN (SELECT seq FROM calls WHERE session IN (%s))`, m.Position, m.movedSessions())
+	m := &AsOf{Position: position, Time: last.Time, r: r, unmoved: `1 = 1`, latest: position == size}
+	if !m.latest {
+		err = m.findMoved(ctx)
+	}
+	return m, err
+}
+
+// findMoved lists the moved sessions' calls in the condition itself. Asked for them in one query,
+// PostgreSQL expects a quarter of all sessions, and reads every call.
+func (m *AsOf) findMoved(ctx context.Context) (err error) {
+	m.moved, err = column[string](ctx, m.r.q, `SELECT session FROM sessions WHERE first < $1 AND last >= $1`, m.Position)
+	if err != nil {
+		return err
+	}
+	earliest, list := m.Position, strconv.AppendInt(nil, m.Position, 10)
+	for _, session := range m.moved {
+		calls, err := column[int64](ctx, m.r.q, `SELECT seq FROM calls WHERE session = $1`, session)
+		if err != nil {
+			return err
+		}
+		for _, seq := range calls {
+			if seq < m.Position {
+				earliest, list = min(earliest, seq), strconv.AppendInt(append(list, ','), seq, 10)
+			}
+		}
+	}
+	// Most calls are older than every moved one, and so are spared the list.
+	m.unmoved = fmt.Sprintf(`seq < %d AND (seq < %d OR seq NOT IN (%s))`, m.Position, earliest, list)
+	return nil
 }
 
 // EachMoved visits, as they stood, the sessions that had entries by then and have had more since.
 // A call that other events had only named has no class. Of a session that was erased since, the
 // calls that it had made are given as they ended.
 func (m *AsOf) EachMoved(ctx context.Context, visit func(call.Changes) error) error {
-	if m.latest {
-		return nil
-	}
-	sessions, err := column[string](ctx, m.r.q, m.movedSessions())
-	if err != nil {
-		return err
-	}
-	for _, session := range sessions {
+	for _, session := range m.moved {
 		then, err := m.r.replay(ctx, session, m.Position)
 		if err != nil {
 			return err
@@ -175,7 +189,7 @@ func (m *AsOf) Outlines(ctx context.Context) (map[string]*Outline, error) {
 }
 
 func (m *AsOf) where(p period.Period, workflow string, terms ...string) (string, []any) {
-	w := where{terms: append(terms, m.unmoved())}
+	w := where{terms: append(terms, m.unmoved)}
 	w.within(p, workflow)
 	return ` WHERE ` + w.clause(), w.args
 }
@@ -220,7 +234,7 @@ func (r Reader) callsAt(ctx context.Context, f CallFilter, w where, page Page) (
 	if err != nil {
 		return nil, 0, err
 	}
-	w.terms = append(w.terms, m.unmoved())
+	w.terms = append(w.terms, m.unmoved)
 	if m.latest {
 		return list[call.Call](ctx, r.q, `calls`, w, callOrder, page)
 	}

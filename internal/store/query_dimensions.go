@@ -70,7 +70,7 @@ func (m *AsOf) Tally(ctx context.Context, parts []period.Period, workflow string
 			(SELECT at FROM calls WHERE calls.cell >= cells.cell ORDER BY calls.cell, at LIMIT 1) AS earliest,
 			(SELECT at FROM calls WHERE calls.cell <= cells.cell ORDER BY calls.cell DESC, at DESC LIMIT 1) AS latest FROM cells)
 		SELECT cell, part, (SELECT count(*) FROM calls
-			WHERE calls.cell = extents.cell AND at >= since AND at < until AND ` + m.unmoved() + `)
+			WHERE calls.cell = extents.cell AND at >= since AND at < until AND ` + m.unmoved + `)
 		FROM extents CROSS JOIN parts WHERE since <= latest AND until > earliest`
 	return each(ctx, m.r.q, query, nil, func(rows *sql.Rows) error {
 		var key string

@@ -27,8 +27,12 @@ const findFaults = `(async () => {
 		const box = a.getClientRects()[0];
 		return box && !a.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2));
 	});
+	const bar = [...document.querySelectorAll(".bar > nav a, .bar > a, .bar summary")].filter(e => e.checkVisibility());
+	const boxes = bar.map(e => e.getBoundingClientRect());
+	const crowded = bar.filter((_, i) => i > 0 && boxes[i].left < boxes[i - 1].right);
 	scrollTo(0, 0);
 	return [...wide.map(e => "overflow: " + e.outerHTML.slice(0, 80)), ...covered.map(a => "cannot be clicked: " + a.outerHTML),
+		...crowded.map(e => "not in the navigation's one row: " + e.outerHTML),
 		...found.filter(v => ["serious", "critical"].includes(v.impact)).map(v => v.id + ": " + v.nodes[0].html.slice(0, 120))];
 })()`
 
@@ -39,6 +43,7 @@ var axe, _ = os.ReadFile(os.Getenv("HOLDPOINT_TEST_AXE"))
 func onEveryScreen(t *testing.T, b *browsertest.Browser, name string) {
 	t.Helper()
 	browsertest.Eval[bool](b, string(axe)+"\n;true")
+	checkWords(t, name, browsertest.Eval[string](b, "document.body.outerHTML"))
 	for i, screen := range []browsertest.Screen{browsertest.Phone, browsertest.Desktop} {
 		name := name + []string{"-phone", "-desktop"}[i]
 		b.Emulate(screen)

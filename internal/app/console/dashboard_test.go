@@ -1,23 +1,31 @@
 package console_test
 
 import (
+	"archive/zip"
 	"html"
+	"io/fs"
+	"maps"
 	"net/http"
+	"net/url"
 	"regexp"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/report"
 )
 
 func dashboardRoutes(*site) []route {
 	return []route{
 		{"GET /dashboard", read, "", nil}, {"GET /dashboard/sessions", read, "/dashboard/sessions?figure=sessions", nil},
 		{"POST /account/zone", "in 303 303 303 303", "", nil},
+		{"GET /figures", read, "", nil},
 		{"GET /costs", read, "", nil}, {"GET /costs/sessions", read, "/costs/sessions?figure=list_cost", nil},
 	}
 }
@@ -54,7 +62,8 @@ func TestEveryFigureLeadsToItsCallsHoweverTheyChange(t *testing.T) {
 	storetest.Both(t, func(t *testing.T, config store.Config) {
 		s, waiting := pilotSite(t, config)
 		reviewer, links := s.as("reviewer"), map[string]string{}
-		for _, path := range []string{"/dashboard", "/costs", "/dashboard?from=2027-01-13&to=2027-01-13&zone=Asia/Kolkata"} {
+		const oneDay = "?from=2027-01-13&to=2027-01-13&zone=Asia/Kolkata"
+		for _, path := range []string{"/dashboard", "/figures", "/costs", "/dashboard" + oneDay, "/figures" + oneDay} {
 			for _, m := range figureLinks.FindAllStringSubmatch(reviewer.get(path).is(http.StatusOK).html, -1) {
 				links[html.UnescapeString(m[1])] = m[2] + m[3]
 			}
@@ -62,7 +71,7 @@ func TestEveryFigureLeadsToItsCallsHoweverTheyChange(t *testing.T) {
 		if len(links) < 150 {
 			t.Fatalf("only %d figures have links", len(links))
 		}
-		pinned := html.UnescapeString(pinnedLink.FindStringSubmatch(reviewer.get("/dashboard").html)[1])
+		pinned := html.UnescapeString(pinnedLink.FindStringSubmatch(reviewer.get("/figures").html)[1])
 		before := sections.FindString(reviewer.get(pinned).html)
 
 		s.Pass(time.Minute)
@@ -85,7 +94,7 @@ func TestEveryFigureOfCoverageOrUsageLeadsToTheSessionsThatAddUpToIt(t *testing.
 	s, waiting := pilotSite(t, config)
 	reviewer, links := s.as("reviewer"), map[string]string{}
 	for _, path := range []string{
-		"/dashboard", "/costs", "/costs?from=2026-10&to=2026-10&zone=Asia/Kolkata", "/dashboard?workflow=documents",
+		"/dashboard", "/figures", "/costs", "/costs?from=2026-10&to=2026-10&zone=Asia/Kolkata", "/figures?workflow=documents",
 	} {
 		for _, m := range sumLinks.FindAllStringSubmatch(reviewer.get(path).is(http.StatusOK).html, -1) {
 			links[html.UnescapeString(m[1])] = m[2]
@@ -113,13 +122,13 @@ func TestDashboardShowsWhatCallsLackAndKeepsAgentTextAsText(t *testing.T) {
 	s, _ := pilotSite(t, storetest.SQLite(t))
 	s.Pass(3 * time.Hour)
 	reviewer := s.as("reviewer")
-	shown := reviewer.get("/dashboard").
+	shown := reviewer.get("/figures").
 		shows("Sessions found9", "Pending: 3", "oldest pending call has waited 33 h", "<script>alert(1)</script>", "no score")
 	if strings.Contains(shown.html, "<script>alert") || strings.Contains(shown.html, "\u202e") || strings.Contains(shown.html, "style=") {
 		t.Error("the page holds markup or a hidden character from an agent, or an inline style")
 	}
 	reviewer.get("/calls?only=evidence:incomplete").shows("Lacks: decision, confirmation, result", "Lacks: permission, result")
-	reviewer.get("/dashboard?from=2020-01&to=2020-01&zone=UTC").shows("Agent and MCP calls: 0").omits("%")
+	reviewer.get("/figures?from=2020-01&to=2020-01&zone=UTC").shows("Agent and MCP calls: 0").omits("%")
 
 	file := reviewer.get("/costs?format=csv").is(http.StatusOK)
 	if !strings.HasPrefix(file.header.Get("Content-Disposition"), "attachment") ||
@@ -133,4 +142,65 @@ func TestDashboardShowsWhatCallsLackAndKeepsAgentTextAsText(t *testing.T) {
 	} {
 		reviewer.get(path).is(http.StatusBadRequest)
 	}
+}
+
+func TestTheDashboardOpensWithWhatMattersAndLeavesOutZeros(t *testing.T) {
+	s, _ := pilotSite(t, storetest.SQLite(t))
+	s.Pass(3 * time.Hour)
+	reviewer := s.as("reviewer")
+	reviewer.get("/dashboard").
+		shows("Calls by agents9 in 9 sessions", "Decided by people2 1 approved, 1 denied", "Still waiting3 the oldest for 33 h",
+			"Calls allowed outside Holdpoint Someone else answered the platform first.1", "By rule: 1", "All the figures").
+		omits("Calls denied outside", "Gaps in history", "Downtime", "Breakdowns")
+	reviewer.get("/dashboard?from=2020-01&to=2020-01").shows("There were no calls in this period.", "not watched")
+	reviewer.get("/figures").shows("None: allowed by platform, missing tool").omits(" 0.0% of")
+}
+
+func TestAMistakeInAPeriodShowsTheFormWithItsCauseAndWhatWasTyped(t *testing.T) {
+	reviewer := newSite(t).as("reviewer")
+	for query, want := range map[string][2]string{
+		"from=2027-01-01&zone=New+York": {"is not a time zone", `value="New York"`},
+		"from=2027-02-01&to=2027-01-01": {"ends before it begins", `value="2027-02-01"`},
+		"from=01/02/2027":               {"is not a month", `type="text" name="from" value="01/02/2027"`},
+		"from=2027-01-01&to=2027-02-30": {"is not a month", `type="text" name="to" value="2027-02-30"`},
+	} {
+		for _, path := range []string{"/dashboard", "/figures", "/costs"} {
+			if shown := reviewer.get(path + "?" + query).is(http.StatusBadRequest).shows(want[0]); !strings.Contains(shown.html, want[1]) {
+				t.Errorf("%s?%s has lost %s", path, query, want[1])
+			}
+		}
+	}
+}
+
+// One gap is closed before February, in a session that goes on. Two stay open, in sessions that
+// have ended. A fourth, in another that has ended, is closed in February.
+func TestTheDashboardAReviewAndAPackSayWhyTheyCountOtherGaps(t *testing.T) {
+	s := newDesk(t)
+	gap := func() (session, exception string) {
+		session = s.Ask("search", `{}`).Deliver().Result(false).Session
+		s.Must(s.Gate.Lost(session, call.Lost{Cause: "403 Forbidden"}))
+		found, _, err := s.Store.Exceptions(t.Context(), store.ExceptionFilter{Session: session, Cause: call.CauseGap}, store.Page{Limit: 1})
+		s.Must(err)
+		return session, found[0].ID
+	}
+	goesOn, closedEarly := gap()
+	gap()
+	gap()
+	_, closedLate := gap()
+	s.as("reviewer").signs("/exceptions/"+closedEarly, evidence.Accept)
+	s.Pass(25 * gatetest.Day)
+	s.say(goesOn, "agent", "I am still at work.")
+	s.as("reviewer").signs("/exceptions/"+closedLate, evidence.Accept)
+	s.Pass(30 * gatetest.Day)
+
+	qa, february := s.as("reviewer"), url.Values{"from": {"2027-02"}, "to": {"2027-02"}}
+	qa.get("/dashboard?"+february.Encode()).shows("may be incomplete.1", report.HowCountsDiffer)
+	qa.get(qa.freeze("/audits", maps.Clone(february))).shows("History gap 3", report.HowCountsDiffer)
+	february.Set("by", "period")
+	zipped := qa.post("/export", february).is(http.StatusOK).html
+	files, err := zip.NewReader(strings.NewReader(zipped), int64(len(zipped)))
+	s.Must(err)
+	overview, err := fs.ReadFile(files, "report.html")
+	s.Must(err)
+	page{t: t, html: string(overview)}.shows("These sessions have 2,", report.HowCountsDiffer)
 }

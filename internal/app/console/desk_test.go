@@ -32,8 +32,10 @@ const (
 )
 
 // newDesk runs under controlled, and has the accounts "reviewer" and "owner".
-func newDesk(t *testing.T) *site {
-	s := bareSite(t, storetest.SQLite(t))
+func newDesk(t *testing.T) *site { return deskOn(t, storetest.SQLite(t)) }
+
+func deskOn(t *testing.T, config store.Config) *site {
+	s := bareSite(t, config)
 	s.Start(controlled, false)
 	s.Person("reviewer", "QA reviewer", "reviewer", "qa")
 	s.Person("owner", "Process owner", "process-owner")

@@ -43,6 +43,7 @@ var functions = template.FuncMap{
 
 	// Our own words.
 	"lower":           strings.ToLower,
+	"dateField":       dateField,
 	"count":           prose.Count,
 	"needs":           needs,
 	"judgement":       judgement,

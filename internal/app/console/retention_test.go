@@ -84,7 +84,7 @@ func TestASessionIsErasedFromTheConsoleAndItsPagesSaySo(t *testing.T) {
 		shown.html = strings.ToLower(shown.html)
 		shown.shows("erased")
 	}
-	qa.get(path(signed)).shows("human_allowed", "reviewer: allow")
+	qa.get(path(signed)).shows("ClassApproved by reviewer", "reviewer: allow")
 	qa.get(path(signed) + "/notes").leadsTo(path(signed))
 	for _, address := range []string{"/", "/agents", "/dashboard", "/costs", "/calls?search=chiller", "/exceptions?show=all", "/audits"} {
 		qa.get(address).is(http.StatusOK)

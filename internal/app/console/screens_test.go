@@ -27,7 +27,9 @@ func TestEveryPageFitsEveryScreenAndIsAccessible(t *testing.T) {
 	if len(axe) == 0 {
 		storetest.Missing(t, "the path of axe.min.js in HOLDPOINT_TEST_AXE")
 	}
-	b, s := browsertest.Start(t), newDesk(t)
+	config := storetest.SQLite(t)
+	gatetest.Grow(t, config, 1800) // so that no list or figure is of a handful
+	b, s := browsertest.Start(t), deskOn(t, config)
 	look := func(pages map[string]string) {
 		s.Pulse(health.Pulse{})
 		for name, path := range pages {
@@ -69,6 +71,8 @@ func TestEveryPageFitsEveryScreenAndIsAccessible(t *testing.T) {
 		"executed": path(executed), "denied": path(denied), "overruled": path(overruled), "sessions": "/sessions",
 		"session":    "/sessions/" + session,
 		"exceptions": "/exceptions", "exception": "/exceptions/" + overruled.Now().Raised[0],
+		"month": "/dashboard?from=2026-11-01&to=2026-11-30&zone=America/New_York", "mistyped": "/dashboard?zone=Cork",
+		"all-records": "/records", "own-account": "/account",
 		"export": "/export", "agents": "/agents", "agent": "/agents/" + configured.Now().Config.Hash,
 	})
 
@@ -118,6 +122,7 @@ func TestFiguresFitEveryScreenAndAreAccessible(t *testing.T) {
 	s.visit(b, "reviewer", "/")
 	for name, path := range map[string]string{
 		"dashboard": "/dashboard",
+		"figures":   "/figures",
 		"costs":     "/costs",
 		"shares":    "/costs/sessions?figure=input_tokens&from=2026-10&zone=UTC",
 		"figure":    "/calls?only=evidence:incomplete&at=500&from=2026-10&zone=UTC",

@@ -89,6 +89,9 @@ func (c *client) do(method, path string, form url.Values) page {
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
 	c.Must(err)
+	if strings.HasPrefix(response.Header.Get("Content-Type"), "text/html") {
+		checkWords(c.t, method+" "+path, string(body))
+	}
 	return page{c.t, response.StatusCode, response.Header, string(body), c.user}
 }
 

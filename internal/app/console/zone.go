@@ -113,6 +113,14 @@ func when(t time.Time, zone *time.Location) template.HTML {
 	return template.HTML(start + template.HTMLEscapeString(prose.Time(t, zone)) + `</time>`)
 }
 
+// dateField is the type of input that can show what was typed as a date.
+func dateField(typed string) string {
+	if _, err := time.Parse(time.DateOnly, typed); typed != "" && err != nil {
+		return "text"
+	}
+	return "date"
+}
+
 // day returns the last second of a typed date in the visitor's zone. It is zero if no date was typed.
 func (v *visit) day(name string) (time.Time, error) {
 	if v.typed(name) == "" {

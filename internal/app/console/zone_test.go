@@ -63,9 +63,9 @@ func TestAChosenZoneFollowsThePersonAndGovernsTypedDates(t *testing.T) {
 func TestAPeriodIsCarriedBetweenThePagesOfEvidence(t *testing.T) {
 	reviewer := newSite(t).as("reviewer")
 	const query = "?from=2026-12-01&to=2026-12-31&zone=Asia%2FKolkata"
-	for _, from := range []string{"/dashboard", "/costs", "/export"} {
+	for _, from := range []string{"/dashboard", "/figures", "/costs", "/export"} {
 		shown := reviewer.get(from + query).is(http.StatusOK).html
-		for _, to := range []string{"/dashboard", "/costs", "/audits", "/export"} {
+		for _, to := range []string{"/dashboard", "/figures", "/costs", "/audits", "/export"} {
 			if !strings.Contains(shown, `href="`+to+strings.ReplaceAll(query, "&", "&amp;")+`"`) {
 				t.Errorf("%s drops the period on the way to %s", from, to)
 			}
