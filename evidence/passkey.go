@@ -104,7 +104,7 @@ func (v *PasskeyVerifier) Next(e Entry) error {
 			return &BadEntry{e.Seq, fmt.Sprintf("is an account that cannot be read: %v", err)}
 		}
 		v.keys[e.Key] = account.Passkeys
-	case KindAudit, KindPlan, KindResult, KindRetention, KindErasure:
+	case KindAudit, KindPlan, KindResult, KindRetention, KindErasure, KindAccessReview, KindCriticality:
 		if digest := sha256.Sum256(e.Body); e.Key != hex.EncodeToString(digest[:]) {
 			return &BadEntry{e.Seq, "is a document whose key is not its digest"}
 		}

@@ -30,11 +30,15 @@ const (
 
 	ActRetention Act = "set_retention"  // Approve or Reject
 	ActErase     Act = "erase_sessions" // Erase or Reject
+
+	ActAccess      Act = "review_access"     // NoIssues or Issues
+	ActCriticality Act = "state_criticality" // Approve or Reject
 )
 
 // Acts lists them.
 var Acts = []Act{
 	ActDecide, ActNote, ActDispose, ActRelease, ActPolicy, ActConfirm, ActAudit, ActPlan, ActPilot, ActReleaseHold, ActRetention, ActErase,
+	ActAccess, ActCriticality,
 }
 
 // The kinds of entry that hold a document. The body is the document, in JSON, and the key is its
@@ -46,16 +50,25 @@ const (
 
 	KindRetention = "retention" // how long sessions are to be kept
 	KindErasure   = "erasure"   // the sessions that are to be erased
+
+	KindAccessReview = "access-review" // every account and token, with its grants and credentials
+	KindCriticality  = "criticality"   // how critical a workflow is
 )
 
 // DocumentActs gives the act by which each kind of document is signed.
 var DocumentActs = map[string]Act{
 	KindAudit: ActAudit, KindPlan: ActPlan, KindResult: ActPilot, KindRetention: ActRetention, KindErasure: ActErase,
+	KindAccessReview: ActAccess, KindCriticality: ActCriticality,
 }
 
 // OnDocument reports whether the act is about a document.
 func (a Act) OnDocument() bool {
-	return a == ActAudit || a == ActPlan || a == ActPilot || a == ActRetention || a == ActErase
+	for _, act := range DocumentActs {
+		if act == a {
+			return true
+		}
+	}
+	return false
 }
 
 // The decisions.
@@ -95,6 +108,9 @@ type Statement struct {
 	Name string `json:"name"`
 	Role string `json:"role"`
 	For  string `json:"for,omitzero"` // the role that the signer stands in for, after an escalation
+
+	JobTitle string `json:"job_title,omitzero"` // as it was at signing
+	Accepts  string `json:"accepts,omitzero"`   // what a signature means, if the signer had not accepted these words before
 
 	Log      string    `json:"log"`   // the origin of the log that it is meant for
 	Nonce    string    `json:"nonce"` // makes a statement good for one signature
@@ -158,7 +174,11 @@ func ParseSignature(e Entry) (Signature, Proof, error) {
 // String is the signature in one line, for a terminal, a spreadsheet or a printed list.
 func (s Signature) String() string {
 	when := s.Time.UTC().Format("2006-01-02 15:04:05 MST")
-	return fmt.Sprintf("%s (%s), %s: %s. Signed %s with %s.", s.Name, s.User, s.Role, s.Meaning, when, s.Means())
+	role := s.Role
+	if s.JobTitle != "" {
+		role = s.JobTitle + ", as " + s.Role
+	}
+	return fmt.Sprintf("%s (%s), %s: %s. Signed %s with %s.", s.Name, s.User, role, s.Meaning, when, s.Means())
 }
 
 // Means names what the signer proved themselves with.

@@ -49,6 +49,12 @@ func (c *serveCommand) logInForce(ctx context.Context, n *node.Node, before inFo
 	for _, shortage := range authority.Shortages(now.policy, now.state, n.Store.Now()) {
 		log.Warn("the policy needs more people; add them with holdpoint user add or grant", "warning", shortage)
 	}
+	for _, typo := range authority.Typos(now.policy, now.state, n.Store.Now()) {
+		log.Warn("a grant may be mistyped; mend it with holdpoint user grant and revoke", "warning", typo)
+	}
+	for _, missing := range authority.MissingStatements(now.policy, now.state) {
+		log.Warn("writes are denied; state the criticality in the console, under Evidence", "warning", missing)
+	}
 	if now.policy.RequiresProxy() && c.ProxyListen == "" {
 		log.Warn("the policy requires the proxy, which this process does not serve; give --proxy-listen, unless another replica has it")
 	}

@@ -2,8 +2,11 @@ package main
 
 import (
 	"context"
+	"errors"
 	"net/http"
 
+	"github.com/holdpoint/holdpoint/internal/app/api"
+	"github.com/holdpoint/holdpoint/internal/app/client"
 	"github.com/holdpoint/holdpoint/internal/lib/prose"
 )
 
@@ -27,7 +30,7 @@ func (c *loginCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	signIn, err := server.SignIn(ctx, c.User, password)
+	signIn, err := signInWithEveryFactor(ctx, server, c.User, password)
 	if err != nil {
 		return err
 	}
@@ -40,4 +43,19 @@ func (c *loginCommand) Run(ctx context.Context) error {
 	show("Signed in to %s as %s (%s), until %s or %d idle minutes.",
 		server.URL, signIn.Name, signIn.User, prose.UTC(signIn.Ends), signIn.IdleSeconds/60)
 	return nil
+}
+
+// signInWithEveryFactor asks for a code only if the server wants one.
+func signInWithEveryFactor(ctx context.Context, server *client.Client, user, password string) (api.SignIn, error) {
+	signIn, err := server.SignIn(ctx, user, password)
+	problem, refused := errors.AsType[*client.Problem](err)
+	if !refused || problem.Type != api.NeedsCode {
+		return signIn, err
+	}
+	say("%s", problem.Detail)
+	code, err := ask(ctx, "Code")
+	if err != nil {
+		return signIn, err
+	}
+	return server.SignInWithCode(ctx, user, password, code)
 }

@@ -44,6 +44,9 @@ func sign(ctx context.Context, server *client.Client, draft api.Draft, query url
 	present()
 	fact("Meaning", authority.Choices[i].Meaning)
 	fact("Your role", draft.Role)
+	if authority.Accepts != "" {
+		say("\nWith this signature you also accept, once: %s", authority.Accepts)
+	}
 	say("\nYour user name and password make this your electronic signature. Ctrl-C signs nothing.\n")
 	draft.Reason, err = ask(ctx, "Reason")
 	if err != nil {

@@ -9,7 +9,6 @@ import (
 	"github.com/holdpoint/holdpoint/internal/lib/period"
 	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/store"
-	"github.com/holdpoint/holdpoint/internal/view/policies"
 )
 
 type tokenCommand struct {
@@ -20,7 +19,7 @@ type tokenCommand struct {
 }
 
 type tokenAddCommand struct {
-	dataFlags
+	changeFlags
 	Name     string `arg:"" help:"What the token is for."`
 	Role     string `required:"" placeholder:"ROLE" help:"@token_role"`
 	Workflow string `placeholder:"NAME" help:"@token_workflow"`
@@ -33,31 +32,18 @@ func (c *tokenAddCommand) Run(ctx context.Context) error {
 		return err
 	}
 	return c.withStoreOrNew(ctx, func(s *store.Store) error {
-		secret, err := identity.New(s).Add(service.Account{User: c.Name, Name: c.Name, Grants: grants, Token: true})
+		secret, err := c.people(s).Add(service.Account{User: c.Name, Name: c.Name, Grants: grants, Token: true})
 		if err != nil {
 			return err
 		}
 		showSecret(secret)
-		if c.Workflow != "" {
-			warnOfUnknownWorkflow(ctx, s, c.Workflow)
-		}
+		warnOfUnknown(ctx, s, grants)
 		return nil
 	})
 }
 
-// warnOfUnknownWorkflow only warns, since a token may well be made before its policy is loaded.
-func warnOfUnknownWorkflow(ctx context.Context, s *store.Store, workflow string) {
-	p, err := policies.Present(ctx, s.Reader)
-	if err == nil && !p.IsNone() {
-		err = p.CheckWorkflow(workflow)
-	}
-	if err != nil {
-		say("Warning: the token was added, but check its workflow against the policy in force: %v", err)
-	}
-}
-
 type tokenReplaceCommand struct {
-	dataFlags
+	changeFlags
 	Name    string        `arg:""`
 	Overlap period.Length `default:"24h" placeholder:"DURATION" help:"@token_overlap"`
 	Until   string        `placeholder:"DATE" help:"The token's new last day in UTC, or its time of ending. An expired token needs it."`
@@ -69,7 +55,7 @@ func (c *tokenReplaceCommand) Run(ctx context.Context) error {
 		return err
 	}
 	return c.withStore(ctx, func(s *store.Store) error {
-		secret, oldEnds, err := identity.New(s).ReplaceToken(c.Name, time.Duration(c.Overlap), until)
+		secret, oldEnds, err := c.people(s).ReplaceToken(c.Name, time.Duration(c.Overlap), until)
 		if err != nil {
 			return err
 		}

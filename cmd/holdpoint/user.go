@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"os"
 	"slices"
 
 	"github.com/holdpoint/holdpoint/internal/app/console"
@@ -11,19 +13,23 @@ import (
 	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
+	"github.com/holdpoint/holdpoint/internal/view/policies"
 )
 
 type userCommand struct {
 	Add       userAddCommand       `cmd:"" help:"Create an account, and print the one-time link with which its holder sets a password."`
 	Grant     userGrantCommand     `cmd:"" help:"Give an account a role, or change the terms on which it has one."`
 	Revoke    userRevokeCommand    `cmd:"" help:"Take one grant of a role away."`
-	Rename    userRenameCommand    `cmd:"" help:"Change a person's full name or e-mail address."`
+	Rename    userRenameCommand    `cmd:"" help:"Change a person's full name, job title or e-mail address."`
 	Unlock    userUnlockCommand    `cmd:"" help:"Lift the lock that follows failed attempts."`
 	Reset     userResetCommand     `cmd:"" help:"Void a password and all passkeys, lift any lock, and print a new one-time link."`
 	Suspend   userSuspendCommand   `cmd:"" help:"End a person's sign-ins, signing and mail until they are reinstated."`
 	Reinstate userReinstateCommand `cmd:"" help:"End a suspension."`
 	Disable   disableCommand       `cmd:"" help:"End a person's access. The account stays on record."`
 	List      userListCommand      `cmd:"" help:"List the accounts and their roles, now or in the past."`
+
+	SecondFactor userSecondFactorCommand `cmd:"" help:"Require a passkey after the password at every local sign-in, or end that."`
 }
 
 // termFlags limit a grant.
@@ -38,15 +44,40 @@ func (f termFlags) grants(roles []string) ([]service.RoleGrant, error) {
 	return identity.Grants(roles, service.RoleGrant{Workflow: f.Workflow, Until: until, Training: f.Training}), err
 }
 
-// editAccounts calls edit with the host's authority over the accounts.
-func (f dataFlags) editAccounts(ctx context.Context, edit func(*identity.Service) error) error {
-	return f.withStore(ctx, func(s *store.Store) error { return edit(identity.New(s)) })
+// changeFlags belong to every command that changes an account.
+type changeFlags struct {
+	dataFlags
+	Reason string `placeholder:"TEXT" help:"Why, for the log. Without it, the log says that no reason was given."`
+}
+
+// people has the host's authority over the accounts.
+func (f changeFlags) people(s *store.Store) *identity.Service {
+	return identity.New(s).Because(f.Reason)
+}
+
+func (f changeFlags) editAccounts(ctx context.Context, edit func(*identity.Service) error) error {
+	return f.withStore(ctx, func(s *store.Store) error { return edit(f.people(s)) })
+}
+
+// warnOfUnknown only warns, since an account may well be made before the policy that names its role is loaded.
+func warnOfUnknown(ctx context.Context, s *store.Store, grants []service.RoleGrant) {
+	p, err := policies.Present(ctx, s.Reader)
+	if err != nil {
+		say("Warning: the grant could not be checked against the policy in force: %v", err)
+		return
+	}
+	for _, g := range grants {
+		if unknown := authority.Unknown(p, g); unknown != "" {
+			say("Warning: the grant was made, but %s.", unknown)
+		}
+	}
 }
 
 type userAddCommand struct {
-	dataFlags
+	changeFlags
 	User  string   `arg:"" help:"The name to sign in with."`
 	Name  string   `placeholder:"NAME" help:"The person's full name, as signatures show it. The default is the user name."`
+	Title string   `placeholder:"TEXT" help:"The person's job title, which signatures show too."`
 	Email string   `placeholder:"ADDRESS" help:"Where notices reach the person."`
 	Role  []string `default:"reviewer" placeholder:"ROLE" help:"@user_role"`
 	termFlags
@@ -57,14 +88,18 @@ func (c *userAddCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	account := service.Account{User: c.User, Name: cmp.Or(c.Name, c.User), Email: c.Email, Grants: grants}
+	account := service.Account{User: c.User, Name: cmp.Or(c.Name, c.User), JobTitle: c.Title, Email: c.Email, Grants: grants}
 	return c.withStoreOrNew(ctx, func(s *store.Store) error {
-		return printLink(ctx, s, func(people *identity.Service) (string, error) { return people.Add(account) })
+		if err := printLink(ctx, s, func() (string, error) { return c.people(s).Add(account) }); err != nil {
+			return err
+		}
+		warnOfUnknown(ctx, s, grants)
+		return nil
 	})
 }
 
 type userGrantCommand struct {
-	dataFlags
+	changeFlags
 	User string   `arg:""`
 	Role []string `required:"" placeholder:"ROLE" help:"The role to give."`
 	termFlags
@@ -75,11 +110,17 @@ func (c *userGrantCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return c.editAccounts(ctx, func(people *identity.Service) error { return people.Grant(c.User, grants...) })
+	return c.withStore(ctx, func(s *store.Store) error {
+		if err := c.people(s).Grant(c.User, grants...); err != nil {
+			return err
+		}
+		warnOfUnknown(ctx, s, grants)
+		return nil
+	})
 }
 
 type userRevokeCommand struct {
-	dataFlags
+	changeFlags
 	User       string `arg:""`
 	Role       string `required:"" placeholder:"ROLE" help:"The role to take away."`
 	Workflow   string `xor:"where" placeholder:"NAME" help:"The grant's workflow. The default is the grant that has none."`
@@ -91,7 +132,7 @@ func (c *userRevokeCommand) Run(ctx context.Context) error {
 		return c.editAccounts(ctx, func(people *identity.Service) error { return people.RevokeEverywhere(c.User, c.Role) })
 	}
 	return c.withStore(ctx, func(s *store.Store) error {
-		if err := identity.New(s).Revoke(c.User, c.Role, c.Workflow); err != nil {
+		if err := c.people(s).Revoke(c.User, c.Role, c.Workflow); err != nil {
 			return err
 		}
 		state, err := s.Service(ctx)
@@ -108,7 +149,7 @@ func (c *userRevokeCommand) Run(ctx context.Context) error {
 }
 
 type userSuspendCommand struct {
-	dataFlags
+	changeFlags
 	User string `arg:""`
 }
 
@@ -117,7 +158,7 @@ func (c *userSuspendCommand) Run(ctx context.Context) error {
 }
 
 type userReinstateCommand struct {
-	dataFlags
+	changeFlags
 	User string `arg:""`
 }
 
@@ -126,21 +167,31 @@ func (c *userReinstateCommand) Run(ctx context.Context) error {
 }
 
 type userRenameCommand struct {
-	dataFlags
-	User  string `arg:""`
-	Name  string `placeholder:"NAME" help:"The full name for signatures from now on."`
-	Email string `placeholder:"ADDRESS" help:"Where notices reach the person from now on."`
+	changeFlags
+	User  string  `arg:""`
+	Name  string  `placeholder:"NAME" help:"The full name for signatures from now on."`
+	Title *string `placeholder:"TEXT" help:"The job title for signatures from now on. An empty one removes it."`
+	Email string  `placeholder:"ADDRESS" help:"Where notices reach the person from now on."`
 }
 
 func (c *userRenameCommand) Run(ctx context.Context) error {
-	if c.Name == "" && c.Email == "" {
-		return errors.New("give --name or --email")
+	renames := c.Name != "" || c.Email != ""
+	if !renames && c.Title == nil {
+		return errors.New("give --name, --title or --email")
 	}
-	return c.editAccounts(ctx, func(people *identity.Service) error { return people.Rename(c.User, c.Name, c.Email) })
+	return c.editAccounts(ctx, func(people *identity.Service) (err error) {
+		if renames {
+			err = people.Rename(c.User, c.Name, c.Email)
+		}
+		if err == nil && c.Title != nil {
+			err = people.Retitle(c.User, *c.Title)
+		}
+		return err
+	})
 }
 
 type userUnlockCommand struct {
-	dataFlags
+	changeFlags
 	User string `arg:""`
 }
 
@@ -149,24 +200,35 @@ func (c *userUnlockCommand) Run(ctx context.Context) error {
 }
 
 type userResetCommand struct {
-	dataFlags
+	changeFlags
 	User string `arg:""`
 }
 
 func (c *userResetCommand) Run(ctx context.Context) error {
 	return c.withStore(ctx, func(s *store.Store) error {
-		return printLink(ctx, s, func(people *identity.Service) (string, error) { return people.Reinvite(c.User) })
+		return printLink(ctx, s, func() (string, error) { return c.people(s).Reinvite(c.User) })
 	})
 }
 
-func printLink(ctx context.Context, s *store.Store, invite func(*identity.Service) (token string, err error)) error {
+// consoleURL is where the console was last served or, before that, where serve would put it.
+func consoleURL(ctx context.Context, s *store.Store) (string, error) {
 	url, err := server.LastURL(ctx, s)
-	if errors.Is(err, store.ErrNotFound) {
-		url = defaultURL
-	} else if err != nil {
+	if !errors.Is(err, store.ErrNotFound) {
+		return url, err
+	}
+	url, err = server.Address{PublicURL: os.Getenv("HOLDPOINT_PUBLIC_URL")}.Origin()
+	if err != nil {
+		return "", fmt.Errorf("HOLDPOINT_PUBLIC_URL: %w", err)
+	}
+	return cmp.Or(url, defaultURL), nil
+}
+
+func printLink(ctx context.Context, s *store.Store, invite func() (token string, err error)) error {
+	url, err := consoleURL(ctx, s)
+	if err != nil {
 		return err
 	}
-	token, err := invite(identity.New(s))
+	token, err := invite()
 	if err != nil {
 		return err
 	}
@@ -176,7 +238,7 @@ func printLink(ctx context.Context, s *store.Store, invite func(*identity.Servic
 }
 
 type disableCommand struct {
-	dataFlags
+	changeFlags
 	Name string `arg:""`
 }
 

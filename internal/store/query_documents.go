@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -80,4 +81,23 @@ func (r Reader) ReadDocument(ctx context.Context, d *Document, v any) error {
 		return fmt.Errorf("the document in entry %d does not have its digest; run holdpoint verify", d.Entry)
 	}
 	return json.Unmarshal(e.Body, v)
+}
+
+// LastSigning is when someone last signed with one passkey or, if that is empty, without any.
+type LastSigning struct {
+	User, Passkey string
+	At            time.Time
+}
+
+// LastSignings has one for each signer and passkey.
+func (r Reader) LastSignings(ctx context.Context) (all []LastSigning, err error) {
+	err = each(ctx, r.q, `SELECT signer, passkey, max(at) FROM signatures GROUP BY signer, passkey`, nil, func(rows *sql.Rows) error {
+		var s LastSigning
+		var at int64
+		err := rows.Scan(&s.User, &s.Passkey, &at)
+		s.At = time.UnixMicro(at).UTC()
+		all = append(all, s)
+		return err
+	})
+	return all, err
 }

@@ -15,6 +15,7 @@ type Authority struct {
 	Choices   []Choice         `json:"choices"`
 	NoSigning string           `json:"no_signing,omitzero" doc:"Why there are no choices."`
 	NoApprove string           `json:"no_approve,omitzero" doc:"Why the favourable choice is missing."`
+	Accepts   string           `json:"accepts,omitzero" doc:"What a signature means, until your next one accepts it. Show it first."`
 }
 
 // Choice is a decision that the caller can sign.
@@ -30,14 +31,14 @@ type authorityRequest struct {
 	Session   string       `query:"session_id" doc:"For decide_call and note_call."`
 	Call      string       `query:"call_id" doc:"For decide_call and note_call."`
 	Exception string       `query:"exception_id" doc:"For dispose_exception."`
-	Entry     int64        `query:"entry" doc:"For release_stop and release_hold: the stop's or the hold's. For review_audit_trail, approve_pilot_plan, decide_pilot, set_retention and erase_sessions: the document's."` //nolint:lll // a tag cannot be split
+	Entry     int64        `query:"entry" doc:"For release_stop and release_hold: the stop's or the hold's. For an act on a document, such as review_audit_trail: the document's."` //nolint:lll // a tag cannot be split
 	Account   string       `query:"account" doc:"For confirm_holder: a user name."`
 }
 
 func (s *server) getAuthority(ctx context.Context, r store.Reader, in *authorityRequest) (Authority, error) {
 	a, err := s.authority(ctx, r, in)
 	choices := mapped(a.Choices, func(c authority.Choice) Choice { return Choice(c) })
-	return Authority{a.Subject, a.Roles, choices, string(a.NoSigning), string(a.NoApprove)}, err
+	return Authority{a.Subject, a.Roles, choices, string(a.NoSigning), string(a.NoApprove), callerOf(ctx).ToAccept()}, err
 }
 
 func (s *server) authority(ctx context.Context, r store.Reader, in *authorityRequest) (authority.Authority, error) {

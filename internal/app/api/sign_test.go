@@ -128,7 +128,7 @@ func TestOneMechanismSignsEveryAct(t *testing.T) {
 	var plan int64
 	for _, kind := range []string{evidence.KindAudit, evidence.KindPlan, evidence.KindResult} {
 		entry, err := s.Gate.Freeze(kind,
-			&service.Heading{By: "qa", Follows: plan, Seats: []service.Seat{{Name: service.SeatQA, Role: "qa"}}})
+			&service.Heading{By: "owner", Follows: plan, Seats: []service.Seat{{Name: service.SeatQA, Role: "qa"}}})
 		if s.Must(err); kind == evidence.KindPlan {
 			plan = entry
 		}
@@ -143,7 +143,7 @@ func TestOneMechanismSignsEveryAct(t *testing.T) {
 	}
 	s.want(http.StatusNotFound, qa, fmt.Sprint("GET /authority?act=decide_pilot&entry=", plan), nil)
 
-	for _, kind := range []string{evidence.KindRetention, evidence.KindErasure} {
+	for _, kind := range []string{evidence.KindRetention, evidence.KindErasure, evidence.KindAccessReview, evidence.KindCriticality} {
 		entry, err := s.Gate.Freeze(kind, &service.Heading{By: "owner"})
 		s.Must(err)
 		sign(qa, evidence.DocumentActs[kind], fmt.Sprint("&entry=", entry))

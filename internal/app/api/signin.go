@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -22,8 +23,12 @@ type SignIn struct {
 	IdleSeconds int       `json:"idle_seconds" doc:"It ends after so long without a request."`
 }
 
+// NeedsCode is the type of the problem after which a sign-in can be tried again, with a new code.
+const NeedsCode = "urn:holdpoint:needs-code"
+
 type signInRequest struct {
 	Authorization string `header:"Authorization" hidden:"true"`
+	Code          string `header:"Holdpoint-Code" doc:"From your Account page in the console, where a sign-in needs a second factor."`
 }
 
 func (s *server) addSignIn() {
@@ -53,8 +58,16 @@ func (s *server) signIn(ctx context.Context, in *signInRequest) (SignIn, error) 
 		return SignIn{}, refuse("Send your user name and password as Authorization: Basic.")
 	}
 	secret, err := s.Identity.SignIn(ctx, user, password)
+	if errors.Is(err, identity.ErrSecondFactor) && in.Code != "" {
+		secret, err = s.Identity.FinishWithCode(ctx, secret, strings.TrimSpace(in.Code))
+	}
 	switch {
-	case errors.Is(err, identity.ErrWrong):
+	case errors.Is(err, identity.ErrSecondFactor), errors.Is(err, identity.ErrCode):
+		return SignIn{}, &huma.ErrorModel{
+			Type: NeedsCode, Status: http.StatusForbidden, Title: http.StatusText(http.StatusForbidden),
+			Detail: "A sign-in here needs a second factor. Sign in with your passkey at " + s.URL + "/account, and get a new code there.",
+		}
+	case errors.Is(err, identity.ErrWrong), errors.Is(err, identity.ErrLocked):
 		return SignIn{}, refuse("The user name or the password is wrong, or the account is locked. " + lockRule)
 	case errors.Is(err, identity.ErrSuspended):
 		return SignIn{}, huma.Error403Forbidden("Your account is suspended, until an administrator reinstates it.")

@@ -120,12 +120,18 @@ func (c *Client) Do(ctx context.Context, method, path string, in, out any) error
 }
 
 // SignIn exchanges a password for a sign-in, which the client uses from then on.
-func (c *Client) SignIn(ctx context.Context, user, password string) (in api.SignIn, err error) {
+func (c *Client) SignIn(ctx context.Context, user, password string) (api.SignIn, error) {
+	return c.SignInWithCode(ctx, user, password, "")
+}
+
+// SignInWithCode is SignIn after the problem api.NeedsCode.
+func (c *Client) SignInWithCode(ctx context.Context, user, password, code string) (in api.SignIn, err error) {
 	request, err := c.request(ctx, http.MethodPost, "/sign-in", nil)
 	if err != nil {
 		return in, err
 	}
 	request.SetBasicAuth(user, password)
+	request.Header.Set("Holdpoint-Code", code)
 	err = c.send(request, &in)
 	if err == nil {
 		c.Secret = in.Secret

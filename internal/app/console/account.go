@@ -16,11 +16,16 @@ import (
 
 // passkeyOrigin is where passkeys work. It is empty if the console has no host name to tie them to.
 func (c *console) passkeyOrigin() string {
-	u, err := url.Parse(c.URL)
-	if err != nil || net.ParseIP(u.Hostname()) != nil {
+	if !TakesPasskeys(c.URL) {
 		return ""
 	}
 	return c.URL
+}
+
+// TakesPasskeys reports whether a console's URL has the host name that passkeys are tied to.
+func TakesPasskeys(address string) bool {
+	u, err := url.Parse(address)
+	return err == nil && net.ParseIP(u.Hostname()) == nil
 }
 
 // passkeys lists the ids of an account's passkeys that were made for this console's address.

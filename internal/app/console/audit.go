@@ -204,6 +204,8 @@ func itemPath(item audit.Item) string {
 		return fmt.Sprint("/stops/", item.About)
 	case item.Kind == audit.Pilot:
 		return fmt.Sprint("/pilots/", item.About)
+	case item.Kind == audit.Setting:
+		return fmt.Sprint("/criticality/", item.About)
 	case item.Kind == audit.Refrozen:
 		return fmt.Sprint("/audits/", item.About)
 	}

@@ -27,7 +27,7 @@ func documentRoutes(s *site) []route {
 	review := fmt.Sprint("/audits/", entry)
 	qa := s.as("reviewer")
 	planned := planForm(s.Ask("close", `{}`).Now())
-	plan := qa.freeze("/pilots", planned)
+	plan := s.as("owner").freeze("/pilots", planned)
 	qa.signs(plan, evidence.Approve)
 	return []route{
 		{"GET /pilots", read, "", nil},

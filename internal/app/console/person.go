@@ -71,6 +71,7 @@ var accessWords = map[service.AccessAct]string{
 	service.Invited:       "A one-time link was issued",
 	service.PasswordSet:   "The password was set",
 	service.SignedIn:      "Signed in",
+	service.Halfway:       "Gave the password, and was asked for a passkey",
 	service.Vouched:       "The identity provider confirmed the roles",
 	service.SignedOut:     "Signed out",
 	service.TimedOut:      "A sign-in ran out",
@@ -84,7 +85,7 @@ func accountWords(e evidence.Entry) (string, error) {
 	if e.Kind == service.KindAccount {
 		var a service.Account
 		err := json.Unmarshal(e.Data, &a)
-		return fmt.Sprintf("%s %s.", a.By, a.Change), err
+		return fmt.Sprintf("%s %s. %s", a.By, a.Change, a.Why()), err
 	}
 	var access service.Access
 	err := json.Unmarshal(e.Data, &access)
@@ -98,7 +99,7 @@ func accountWords(e evidence.Entry) (string, error) {
 	if access.Refused > 0 {
 		words += ", after " + prose.Count(access.Refused, "attempt") + " during a lock"
 	}
-	return words + ".", err
+	return words + ". " + access.Why(), err
 }
 
 type personPage struct {

@@ -81,7 +81,10 @@ func TestAPlanIsCorrectedOnlyByAnother(t *testing.T) {
 	t.Parallel()
 	s := newDesk(t)
 	qa, form := s.as("reviewer"), planForm(s.Ask("close", `{}`).Now())
-	plan := qa.freeze("/pilots", form)
+	if own := qa.get(qa.freeze("/pilots", form)).shows("You wrote this plan"); own.offers(evidence.Approve) {
+		t.Error("a plan's author can approve it")
+	}
+	plan := s.as("owner").freeze("/pilots", form)
 	qa.get(plan).shows("will never count as signed beforehand", "which nobody holds for this workflow yet")
 	qa.signs(plan, evidence.Approve)
 	qa.get("/pilots").shows("Signed after its window opened").omits("Signed beforehand")

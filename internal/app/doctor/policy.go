@@ -104,6 +104,12 @@ func (e *examination) roles(context.Context) (found []Finding) {
 		found = append(found, warn("%s", shortage).
 			then("Add them with holdpoint user add or grant. A person counts once they have signed in or set a password."))
 	}
+	for _, typo := range authority.Typos(p, c.Service, time.Now()) {
+		found = append(found, warn("%s", typo).then("Mend the grant with holdpoint user grant and revoke."))
+	}
+	for _, missing := range authority.MissingStatements(p, c.Service) {
+		found = append(found, warn("%s", missing).then("State it in the console, under Evidence."))
+	}
 	if found != nil {
 		return found
 	}

@@ -82,13 +82,13 @@ func signedBy(c *call.Call) string {
 
 var signatureColumns = slices.Concat(packfile.SignatureColumns, []string{
 	"signed_at", "name", "user", "role", "for_role", "act", "decision", "meaning", "reason", "reference",
-	"call_id", "exception_id", "input_digest", "policy",
+	"call_id", "exception_id", "input_digest", "policy", "job_title",
 })
 
 func signatureRow(session string, s evidence.Signature) []string {
 	return append(packfile.SignatureCells(session, s),
 		timeCell(s.Time), s.Name, s.User, s.Role, s.For, string(s.Act), s.Decision, s.Meaning, s.Reason, s.Reference,
-		s.Subject.Call, s.Subject.Exception, s.Subject.InputDigest, s.Subject.Policy)
+		s.Subject.Call, s.Subject.Exception, s.Subject.InputDigest, s.Subject.Policy, s.JobTitle)
 }
 
 var exceptionColumns = slices.Concat(packfile.ExceptionColumns, []string{"owner", "summary", "dispositions"})

@@ -6,6 +6,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/audit"
@@ -47,4 +48,13 @@ func Result(ctx context.Context, g *gate.Gate, user string, plan int64) (entry i
 		return 0, err
 	}
 	return g.Freeze(evidence.KindResult, document)
+}
+
+// Access freezes a review of every account and token.
+func Access(ctx context.Context, g *gate.Gate, people *identity.Service, user string) (entry int64, err error) {
+	document, err := people.CompileReview(ctx, user)
+	if err != nil {
+		return 0, err
+	}
+	return g.Freeze(evidence.KindAccessReview, document)
 }

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -38,7 +39,7 @@ func (g *Gate) Freeze(kind string, document interface{ Head() *service.Heading }
 		if o.isLimitedElsewhere(h.By, h.Workflow) {
 			return authority.ErrBeyondReach
 		}
-		if err := o.mayFollow(kind, h); err != nil {
+		if err := cmp.Or(o.checkWorkflowOf(kind, h), o.mayFollow(kind, h)); err != nil {
 			return err
 		}
 		entry = o.Append(store.Record{Kind: kind, Key: digest, Data: h, Body: body})

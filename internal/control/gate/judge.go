@@ -111,7 +111,7 @@ func (o op) verdict(l *call.Ledger, c *call.Call) call.Verdict {
 		v.CountedAt = o.Now()
 		subject.Counting = policy.Counting{Counters: o.Tx, At: v.CountedAt, Debited: c.Debits}
 	}
-	subject.Opinions = o.opinions(subject)
+	subject.Opinions, subject.LacksCriticality = o.opinions(subject), o.lacksCriticality(l)
 	v.Verdict = o.policy.Judge(subject)
 
 	switch previous := c.Verdict; {

@@ -81,6 +81,7 @@ func (g *Gate) Sign(encoded []byte, proof evidence.Proof) error {
 			// A key that was revoked a moment ago would leave a log that does not verify.
 			return authority.Refusal("That passkey can no longer sign.")
 		}
+		o.recordAcceptance(signed.User)
 		session, key := filedUnder(signed)
 		seq := o.Append(store.Record{Kind: evidence.KindSignature, Session: session, Key: key, Data: proof, Body: encoded})
 		nonces.Put(o.Tx, signed.User+" "+signed.Nonce, seq)
@@ -218,6 +219,7 @@ func (o op) complete(s evidence.Statement, a authority.Authority, choice authori
 	}
 	s.Subject, s.Meaning = a.Subject, choice.Meaning
 	s.Name, s.Role = o.Service().Accounts[s.User].Name, cmp.Or(s.Role, a.Roles[0])
+	s.JobTitle, s.Accepts = o.Service().Accounts[s.User].JobTitle, o.accepts(s)
 	if s.Decision != evidence.Allow {
 		s.Subject.RecordVersion = "" // a denial waits for no lookup
 	}

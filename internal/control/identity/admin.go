@@ -3,6 +3,7 @@ package identity
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -11,11 +12,12 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 )
 
-// Add creates an account from a's user name, name, e-mail address and grants. For a person it
+// Add creates an account from a's user name, name, job title, e-mail address and grants. For a person it
 // returns the token of the one-time link with which they set their password, and if a.Token is set,
 // the program's bearer token. User names are kept in lower case.
 func (s *Service) Add(a service.Account) (secret string, err error) {
 	added := service.Account{User: UserName(a.User), Name: strings.TrimSpace(a.Name), Email: strings.TrimSpace(a.Email), Token: a.Token}
+	added.JobTitle = strings.TrimSpace(a.JobTitle)
 	if err := check(added); err != nil {
 		return "", err
 	}
@@ -179,6 +181,22 @@ func (s *Service) Rename(user, name, email string) error {
 	})
 }
 
+// Retitle gives a person the job title that their signatures show from now on. It may be empty.
+func (s *Service) Retitle(user, title string) error {
+	title = strings.TrimSpace(title)
+	return s.administer(user, func(k *keyring, a service.Account) error {
+		switch {
+		case a.Token:
+			return refuse("the account %s is a program's token, which signs nothing", a.User)
+		case a.JobTitle == title:
+			return nil
+		}
+		change := fmt.Sprintf("changed the job title from %s to %s", cmp.Or(a.JobTitle, "none"), cmp.Or(title, "none"))
+		a.JobTitle = title
+		return k.save(a, s.by, change)
+	})
+}
+
 // rename gives a a new full name, unless that is empty, and remembers the old one.
 func rename(a *service.Account, name string) {
 	if name != "" && name != a.Name {
@@ -245,7 +263,7 @@ func (s *Service) Unlock(user string) error {
 			return refuse("the account %s is not locked", a.User)
 		}
 		k.LockedUntil = time.Time{}
-		k.record(service.Access{Act: service.Unlocked, By: s.by})
+		k.record(service.Access{Act: service.Unlocked, By: s.by, Reason: s.reason})
 		return nil
 	})
 }
@@ -281,7 +299,7 @@ func (s *Service) authorise(k *keyring) error {
 	admin := k.tx.Service().Accounts[s.by]
 	switch {
 	case s.by == service.Host:
-		return nil
+		return s.checkReason()
 	case admin == nil || !admin.Administers(k.tx.Now()):
 		return ErrNotAdmin
 	case s.by == k.user:

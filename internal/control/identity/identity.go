@@ -30,8 +30,9 @@ const Reviewer = "reviewer"
 // Service manages the accounts of one store. It keeps none of them in memory, so a change made by
 // another process takes effect at once.
 type Service struct {
-	store *store.Store
-	by    string // who changes accounts through it
+	store  *store.Store
+	by     string // who changes accounts through it
+	reason string // and why
 
 	// Strangers hash apart from signers, so that a flood of sign-ins cannot hold up a signature.
 	strangers, signers lane
@@ -50,6 +51,29 @@ func (s *Service) As(user string) *Service {
 	as := *s
 	as.by = user
 	return &as
+}
+
+// Because returns the service for changes that have a reason. Only the host may give none.
+func (s *Service) Because(reason string) *Service {
+	with := *s
+	with.reason = strings.Join(strings.Fields(reason), " ")
+	return &with
+}
+
+// ErrNoReason is returned for a change to an account that needs a reason, and has none.
+const ErrNoReason Refusal = "give a reason for the change"
+
+// MaxReason is the length of the longest reason, in characters.
+const MaxReason = 1000
+
+func (s *Service) checkReason() error {
+	switch {
+	case s.reason == "" && s.by != service.Host:
+		return ErrNoReason
+	case utf8.RuneCountInString(s.reason) > MaxReason || !isPlain(s.reason):
+		return refuse("the reason must be at most %d visible characters", MaxReason)
+	}
+	return nil
 }
 
 // Refusal says why a request was turned down, in words for whoever made it.
@@ -126,8 +150,10 @@ var (
 )
 
 func validName(name string) bool {
-	return name != "" && utf8.RuneCountInString(name) <= 200 && utf8.ValidString(name) && visible.Line(name) == name
+	return name != "" && utf8.RuneCountInString(name) <= 200 && isPlain(name)
 }
+
+func isPlain(text string) bool { return utf8.ValidString(text) && visible.Line(text) == text }
 
 func validEmail(email string) bool {
 	address, err := mail.ParseAddress(email)
@@ -149,6 +175,8 @@ func check(a service.Account) error {
 			a.User)
 	case !validName(a.Name):
 		return Refusal("the full name, which signatures show, must be 1 to 200 visible characters")
+	case a.JobTitle != "" && !validName(a.JobTitle):
+		return Refusal("the job title must be at most 200 visible characters")
 	case a.Email != "" && !validEmail(a.Email):
 		return refuse("%q is not an e-mail address", a.Email)
 	case len(roles) > 1 && slices.ContainsFunc(roles, service.BuiltIn):

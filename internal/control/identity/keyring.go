@@ -34,11 +34,18 @@ type keyring struct {
 	credentials
 	tx   *store.Tx
 	user string
+
+	reason string // for a change that is made with it; may be empty
 }
 
 // edit runs change on a user's keyring, and keeps the result unless change fails.
 func (s *Service) edit(user string, change func(*keyring) error) error {
-	return s.store.Update(func(tx *store.Tx) error { return editIn(tx, user, change) })
+	return s.store.Update(func(tx *store.Tx) error {
+		return editIn(tx, user, func(k *keyring) error {
+			k.reason = s.reason
+			return change(k)
+		})
+	})
 }
 
 func editIn(tx *store.Tx, user string, change func(*keyring) error) error {
@@ -78,7 +85,7 @@ func (k *keyring) save(a service.Account, by, change string) error {
 	if err := check(a); err != nil {
 		return err
 	}
-	a.By, a.Change, a.Entry = by, change, 0
+	a.By, a.Change, a.Reason, a.Entry = by, change, k.reason, 0
 	k.tx.Append(store.Record{Kind: service.KindAccount, Key: k.user, Data: a})
 	return nil
 }
@@ -94,13 +101,16 @@ func (k *keyring) record(access service.Access) {
 const maxPasses = 20
 
 // issue makes a pass, and returns its secret.
-func (k *keyring) issue(p purpose) string {
+func (k *keyring) issue(p purpose) string { return k.issueWith(p, nil) }
+
+// issueWith is issue for a pass that rests on a passkey too, unless that is nil.
+func (k *keyring) issueWith(p purpose, passkey []byte) string {
 	if len(k.Passes) >= maxPasses {
 		k.revoke(k.Passes[0])
 	}
 	k.Sitting = nil // the holder may now be at another device
 	secret := string(p) + "_" + rand.Text()
-	passNotes.Put(k.tx, digest(secret), pass{Purpose: p, User: k.user, Issued: k.tx.Now(), Used: k.tx.Now()})
+	passNotes.Put(k.tx, digest(secret), pass{Purpose: p, User: k.user, Issued: k.tx.Now(), Used: k.tx.Now(), Passkey: passkey})
 	k.Passes = append(k.Passes, digest(secret))
 	return secret
 }
@@ -133,6 +143,7 @@ func (k *keyring) void() {
 func (k *keyring) invite(a service.Account, by, change string) (token string, err error) {
 	k.void()
 	a.Enrolled, a.Passkeys, a.Confirmed, a.InvitedBy = false, nil, nil, by
+	a.Accepted = service.Acceptance{}
 	if by == service.Host { // which could as well write the password itself
 		a.InvitedBy = ""
 	}

@@ -3,9 +3,11 @@ package identity
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/store"
 )
 
 // After MaxFailures failed sign-ins and signings in a row, an account is locked for LockTime.
@@ -59,4 +61,37 @@ func (s *Service) Locks(ctx context.Context) (map[string]time.Time, error) {
 		}
 	}
 	return locks, err
+}
+
+// BrowserMark returns what a browser keeps once a user has signed in from it. It opens nothing, and
+// is empty for someone with no password.
+func (s *Service) BrowserMark(ctx context.Context, user string) (string, error) {
+	stored, err := credentialNotes.Get(ctx, s.store.Reader, user)
+	if err != nil {
+		return "", err
+	}
+	return stored.mark(), nil
+}
+
+func (c *credentials) mark() string {
+	if c.Password == nil {
+		return ""
+	}
+	return digest("holdpoint/browser/v1 " + string(c.Password.Salt))
+}
+
+// LockShownTo returns until when a user is locked, to a browser that has their mark. For any other it is
+// zero, whatever the name and the password: a stranger learns neither which names exist nor whether a guess was right.
+func (s *Service) LockShownTo(ctx context.Context, mark, user string) (until time.Time, err error) {
+	if !validUser.MatchString(UserName(user)) {
+		return until, nil
+	}
+	stored, err := credentialNotes.Get(ctx, s.store.Reader, UserName(user))
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return until, nil
+	case err == nil && mark != "" && mark == stored.mark() && s.store.Now().Before(stored.LockedUntil):
+		return stored.LockedUntil, nil
+	}
+	return until, err
 }

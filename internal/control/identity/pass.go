@@ -15,6 +15,7 @@ const (
 	InviteLife = 72 * time.Hour
 	SignInLife = 12 * time.Hour
 	SignInIdle = 30 * time.Minute
+	StepLife   = 5 * time.Minute // of a sign-in that waits for its passkey, and of a code for a terminal
 )
 
 // ErrInvalid is returned for a secret that was never issued for this use, has expired or was
@@ -28,6 +29,9 @@ const (
 	invite purpose = "invite"
 	signIn purpose = "signin"
 	bearer purpose = "holdpoint"
+
+	halfway purpose = "halfway" // a sign-in that has had the password, and waits for a passkey
+	code    purpose = "code"    // stands for a sign-in's passkey, once, where there is no browser
 )
 
 // pass is what a secret stands for.
@@ -36,6 +40,8 @@ type pass struct {
 	User    string    `json:"user"`
 	Issued  time.Time `json:"issued"`
 	Used    time.Time `json:"used"` // of a sign-in, to the minute
+
+	Passkey []byte `json:"passkey,omitzero"` // the second factor behind a sign-in or a code
 
 	// These are a bearer token's.
 	LastUse  time.Time `json:"last_use,omitzero"` // to the minute
@@ -50,6 +56,8 @@ func (p *pass) expired(now time.Time) bool {
 		return now.Sub(p.Issued) >= InviteLife
 	case signIn:
 		return now.Sub(p.Issued) >= SignInLife || now.Sub(p.Used) >= SignInIdle
+	case halfway, code:
+		return now.Sub(p.Issued) >= StepLife
 	default:
 		return p.Ended || (!p.Ends.IsZero() && !now.Before(p.Ends))
 	}
@@ -76,6 +84,9 @@ func (s *Service) lookUp(ctx context.Context, use purpose, secret string) (*pass
 		return nil, nil, ErrInvalid
 	}
 	if use != invite && len(a.Roles(s.store.Now())) == 0 {
+		return nil, nil, ErrInvalid
+	}
+	if use == signIn && !p.hasEveryFactor(state, a) {
 		return nil, nil, ErrInvalid
 	}
 	return p, a, nil

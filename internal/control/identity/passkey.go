@@ -49,12 +49,8 @@ type NewPasskey struct {
 // afresh, and signIn is the secret of the sign-in from which they did it.
 func (s *Service) BeginEnrolment(user, signIn string) (challenge evidence.Hash, err error) {
 	err = s.withAccount(user, func(k *keyring, a service.Account) error {
-		switch {
-		case !a.Signs(k.tx.Now()):
-			// Whoever issued the link could otherwise leave a key behind in a confirmed account.
-			return Refusal("only an account that can sign can have a passkey")
-		case len(a.Passkeys) >= MaxPasskeys:
-			return refuse("an account has at most %d passkeys", MaxPasskeys)
+		if err := MayEnrol(&a); err != nil {
+			return err
 		}
 		text := "holdpoint/enrolment/v1 " + rand.Text()
 		k.Enrolment = &enrolment{Text: text, SignIn: digest(signIn), Until: k.tx.Now().Add(enrolmentLife)}
@@ -64,29 +60,52 @@ func (s *Service) BeginEnrolment(user, signIn string) (challenge evidence.Hash, 
 	return challenge, err
 }
 
+// MayEnrol says why an account can add no passkey. It is nil if it can.
+func MayEnrol(a *service.Account) error {
+	switch {
+	case a.Token || !a.Enrolled || a.Suspended:
+		return Refusal("only a person's active account can have a passkey")
+	case a.Unconfirmed(): // whoever issued the link could otherwise leave a key behind in a confirmed account
+		return refuse("someone other than %s must first confirm, on your page under People, that you hold this account", a.InvitedBy)
+	case len(a.Passkeys) >= MaxPasskeys:
+		return refuse("an account has at most %d passkeys", MaxPasskeys)
+	}
+	return nil
+}
+
 // Enrol adds the passkey that answers BeginEnrolment's challenge on the console at origin.
 func (s *Service) Enrol(user, signIn, origin, name string, answer NewPasskey) error {
-	return s.withAccount(user, func(k *keyring, a service.Account) (err error) {
+	return s.withAccount(user, func(k *keyring, _ service.Account) error {
 		e := k.Enrolment
-		key := evidence.Key{ID: answer.Assertion.Key, Origin: origin, Name: strings.TrimSpace(name), Added: k.tx.Now()}
-		switch {
-		case e == nil || e.SignIn != digest(signIn) || !k.tx.Now().Before(e.Until):
+		if e == nil || e.SignIn != digest(signIn) || !k.tx.Now().Before(e.Until) {
 			return Refusal("the time for adding the passkey has passed, so start again")
-		case !validName(key.Name):
-			return Refusal("the passkey's name must be 1 to 200 visible characters")
 		}
-		key.PublicKey, err = answer.publicKey(origin, e.Text)
-		if err != nil || answer.Assertion.Verify([]byte(e.Text), []evidence.Key{key}) != nil {
-			return ErrPasskey
-		}
-		for _, account := range k.tx.Service().Accounts {
-			if slices.ContainsFunc(account.Passkeys, func(other evidence.Key) bool { return bytes.Equal(other.ID, key.ID) }) {
-				return Refusal("that passkey has already been added")
-			}
-		}
-		k.Enrolment, a.Passkeys = nil, append(slices.Clone(a.Passkeys), key)
-		return k.save(a, user, "added the passkey "+key.Name)
+		return k.enrol(e.Text, origin, name, answer)
 	})
+}
+
+// enrol adds the passkey that answers the challenge of a text.
+func (k *keyring) enrol(text, origin, name string, answer NewPasskey) (err error) {
+	a := *k.account()
+	key := evidence.Key{ID: answer.Assertion.Key, Origin: origin, Name: strings.TrimSpace(name), Added: k.tx.Now()}
+	if !validName(key.Name) {
+		return Refusal("the passkey's name must be 1 to 200 visible characters")
+	}
+	key.PublicKey, err = answer.publicKey(origin, text)
+	if err != nil || answer.Assertion.Verify([]byte(text), []evidence.Key{key}) != nil {
+		return ErrPasskey
+	}
+	for _, account := range k.tx.Service().Accounts {
+		if hasPasskey(account, key.ID) {
+			return Refusal("that passkey has already been added")
+		}
+	}
+	k.Enrolment, a.Passkeys = nil, append(slices.Clone(a.Passkeys), key)
+	return k.save(a, a.User, "added the passkey "+key.Name)
+}
+
+func hasPasskey(a *service.Account, id []byte) bool {
+	return slices.ContainsFunc(a.Passkeys, func(key evidence.Key) bool { return bytes.Equal(key.ID, id) })
 }
 
 func (n NewPasskey) publicKey(origin, text string) ([]byte, error) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/control/identity"
+	"github.com/holdpoint/holdpoint/internal/control/softkey"
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
@@ -28,21 +29,21 @@ func TestEnrolmentIsForOneKeyFromOneBrowser(t *testing.T) {
 	enrol := func(browser string, answer identity.NewPasskey) error {
 		return f.Identity.Enrol("reviewer", browser, origin, "Work phone", answer)
 	}
-	unverified.Flags = gatetest.UserPresent
-	unproven := d.Create(f, challenge)
+	unverified.Flags = softkey.UserPresent
+	unproven := d.Create(challenge)
 	unproven.Assertion.Signature = gatetest.NewDevice().Assert(challenge).Signature
-	for _, answer := range []identity.NewPasskey{{}, unproven, unverified.Create(f, challenge), d.Create(f, evidence.Hash{})} {
+	for _, answer := range []identity.NewPasskey{{}, unproven, unverified.Create(challenge), d.Create(evidence.Hash{})} {
 		is(t, identity.ErrPasskey)(nil, enrol("this browser", answer))
 	}
-	says(t, enrol("another browser", d.Create(f, challenge)), "start again")
-	f.Must(enrol("this browser", d.Create(f, challenge)))
-	says(t, enrol("this browser", gatetest.NewDevice().Create(f, challenge)), "start again")
+	says(t, enrol("another browser", d.Create(challenge)), "start again")
+	f.Must(enrol("this browser", d.Create(challenge)))
+	says(t, enrol("this browser", gatetest.NewDevice().Create(challenge)), "start again")
 
 	challenge, err = f.Identity.BeginEnrolment("reviewer", "this browser")
 	f.Must(err)
-	says(t, enrol("this browser", d.Create(f, challenge)), "already been added")
+	says(t, enrol("this browser", d.Create(challenge)), "already been added")
 	f.Pass(time.Hour)
-	says(t, enrol("this browser", gatetest.NewDevice().Create(f, challenge)), "start again")
+	says(t, enrol("this browser", gatetest.NewDevice().Create(challenge)), "start again")
 }
 
 func TestPasskeySignsOnlyItsHoldersOwnStatement(t *testing.T) {
@@ -52,7 +53,7 @@ func TestPasskeySignsOnlyItsHoldersOwnStatement(t *testing.T) {
 	statement, theirs := approval(f, "reviewer"), approval(f, "second")
 	digest, padded := evidence.StatementDigest(statement), append([]byte(" "), statement...)
 	unverified, elsewhere := own, own
-	unverified.Flags, elsewhere.Origin = gatetest.UserPresent, "https://other.example.com"
+	unverified.Flags, elsewhere.Origin = softkey.UserPresent, "https://other.example.com"
 
 	for name, test := range map[string]struct {
 		statement []byte

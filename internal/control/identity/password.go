@@ -25,6 +25,7 @@ var (
 )
 
 // Accept sets the password of the account that a one-time link is for, and uses the link up.
+// The caller has shown its holder service.SignatureWords, which they accept by this.
 func (s *Service) Accept(ctx context.Context, token, password string) error {
 	account, err := s.Invited(ctx, token)
 	if err != nil {
@@ -43,7 +44,8 @@ func (s *Service) Accept(ctx context.Context, token, password string) error {
 		k.log(service.PasswordSet)
 		a := *k.account()
 		a.Enrolled = true
-		return k.save(a, a.User, "took up the invitation")
+		accepted := a.Accept(k.tx.Now())
+		return k.save(a, a.User, "took up the invitation, and "+accepted)
 	})
 }
 
@@ -75,7 +77,8 @@ func (s *Service) newPassword(ctx context.Context, password string) (h *hash, er
 
 // SignIn checks a password, and returns the secret of a new sign-in. It returns ErrWrong, after
 // the same work, for a wrong password, a locked account and a name that is nobody's. Its other
-// refusals are ErrBusy, ErrNoRole and ErrSuspended.
+// refusals are ErrBusy, ErrNoRole and ErrSuspended. With ErrSecondFactor, the secret is that of
+// a sign-in that is halfway, and opens nothing.
 func (s *Service) SignIn(ctx context.Context, user, password string) (secret string, err error) {
 	state, err := s.store.Service(ctx)
 	if err != nil {
@@ -87,21 +90,34 @@ func (s *Service) SignIn(ctx context.Context, user, password string) (secret str
 	if a := state.Accounts[user]; a == nil || a.Token || a.External() {
 		user = ""
 	}
-	err = s.attempt(ctx, s.strangers, user, password, service.SignInFailed, func(k *keyring) {
-		if len(k.account().Roles(k.tx.Now())) > 0 {
-			secret = k.issue(signIn)
-			k.record(service.Access{Act: service.SignedIn, Method: evidence.Password})
-		}
-	})
-	switch {
-	case errors.Is(err, ErrLocked):
+	var refusal error
+	err = s.attempt(ctx, s.strangers, user, password, service.SignInFailed, func(k *keyring) { secret, refusal = k.afterPassword() })
+	if errors.Is(err, ErrLocked) {
 		return "", ErrWrong
-	case err == nil && secret == "" && state.Accounts[user].Suspended:
-		return "", ErrSuspended
-	case err == nil && secret == "":
-		return "", ErrNoRole
+	} else if err != nil {
+		return "", err
 	}
-	return secret, err
+	return secret, refusal
+}
+
+// afterPassword takes a sign-in as far as its password can.
+func (k *keyring) afterPassword() (secret string, refusal error) {
+	switch a := k.account(); {
+	case a.Suspended:
+		return "", ErrSuspended
+	case len(a.Roles(k.tx.Now())) == 0:
+		return "", ErrNoRole
+	case k.tx.Service().SecondFactor:
+		k.log(service.Halfway)
+		return k.issue(halfway), ErrSecondFactor
+	}
+	return k.signIn(nil), nil
+}
+
+// signIn logs a sign-in by password, and by a passkey too unless that is nil, and returns its secret.
+func (k *keyring) signIn(passkey []byte) (secret string) {
+	k.record(service.Access{Act: service.SignedIn, Method: evidence.Password, Passkey: store.PasskeyName(passkey)})
+	return k.issueWith(signIn, passkey)
 }
 
 // Authenticate checks the name and the password that a signed-in user has typed again, for one

@@ -11,13 +11,15 @@ import (
 // Token is a program's account, and what is known of its secrets.
 type Token struct {
 	*service.Account
-	LastUse time.Time   // of any of its secrets, to the minute; zero if never
-	Old     []OldSecret // those that were replaced and still work, oldest first
+	Newest  Secret
+	LastUse time.Time // of any of its secrets, to the minute; zero if never
+	Old     []Secret  // those that were replaced and still work, oldest first
 }
 
-// OldSecret is a secret in its overlap.
-type OldSecret struct {
-	Ends    time.Time
+// Secret is what is known of one secret.
+type Secret struct {
+	Issued  time.Time
+	Ends    time.Time // of its overlap, once it is replaced
 	LastUse time.Time // zero if never
 }
 
@@ -47,11 +49,15 @@ func tokenOf(a *service.Account, passes []pass, now time.Time) Token {
 	t, works := Token{Account: a}, len(a.Roles(now)) > 0
 	slices.SortFunc(passes, func(p, q pass) int { return p.Issued.Compare(q.Issued) })
 	for _, p := range passes {
+		secret := Secret{p.Issued, p.Ends, p.LastUse}
+		if p.Replaced.IsZero() {
+			t.Newest = secret
+		}
 		if p.LastUse.After(t.LastUse) {
 			t.LastUse = p.LastUse
 		}
 		if works && !p.Replaced.IsZero() && !p.expired(now) {
-			t.Old = append(t.Old, OldSecret{Ends: p.Ends, LastUse: p.LastUse})
+			t.Old = append(t.Old, secret)
 		}
 	}
 	return t

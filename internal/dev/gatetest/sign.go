@@ -4,6 +4,8 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/store"
 )
 
 // Sign prepares and signs a draft, as a page does once the user's password has been checked.
@@ -27,10 +29,38 @@ func Deciding(c *call.Call, decision, reason string) evidence.Statement {
 // SignDocument has a user sign the document in an entry, as they would after opening its page.
 func (f *Feed) SignDocument(user string, entry int64, decision string) error {
 	f.t.Helper()
+	return Sign(f.Gate, user, f.OnDocument(entry, decision))
+}
+
+// OnDocument is the draft with which a person who was shown the document in an entry signs it.
+func (f *Feed) OnDocument(entry int64, decision string) evidence.Statement {
+	f.t.Helper()
 	e, err := f.Store.Entry(f.t.Context(), entry)
 	f.Must(err)
-	return Sign(f.Gate, user, evidence.Statement{
+	return evidence.Statement{
 		Act: evidence.DocumentActs[e.Kind], Subject: evidence.Subject{Entry: entry, Document: e.Key},
 		Decision: decision, Reason: "Read it through.",
+	}
+}
+
+// Unaccept leaves an account as a provider's is at first, or one from before the invitation's form had any words to accept.
+func (f *Feed) Unaccept(user string) {
+	f.t.Helper()
+	f.Must(f.Store.Update(func(tx *store.Tx) error {
+		a := *tx.Service().Accounts[user]
+		a.Accepted, a.Change, a.Entry = service.Acceptance{}, "took up the invitation", 0
+		tx.Append(store.Record{Kind: service.KindAccount, Key: user, Data: a})
+		return nil
+	}))
+}
+
+// StateCriticality has a user propose how critical a workflow is, and returns the entry.
+func (f *Feed) StateCriticality(user, workflow string, level service.Level) int64 {
+	f.t.Helper()
+	entry, err := f.Gate.ProposeCriticality(service.CriticalityStatement{
+		Heading:     service.Heading{By: user, Scope: service.Scope{Workflow: workflow}, Level: level},
+		IntendedUse: "Drafts the summary of a deviation.", Rationale: "A trained person checks each draft before it is used.",
 	})
+	f.Must(err)
+	return entry
 }

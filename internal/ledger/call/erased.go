@@ -98,6 +98,7 @@ type KeptDisposition struct {
 	Meaning  string          `json:"meaning"`
 	Method   evidence.Method `json:"method"`
 	Sitting  int64           `json:"sitting,omitzero"`
+	JobTitle string          `json:"job_title,omitzero"`
 }
 
 // What stands in place of a text that was erased.
@@ -133,7 +134,7 @@ func (c *Call) Keep() KeptCall {
 func (x *Exception) Keep() KeptException {
 	k := KeptException{Cause: x.Cause, Opened: x.Opened, Reopened: x.Reopened, Latest: x.Latest, Count: x.Count, Calls: x.Calls}
 	for _, s := range x.Dispositions {
-		kept := KeptDisposition{Stamp{s.Seq, s.Time}, s.User, s.Name, s.Role, s.Decision, s.Meaning, s.Method, s.Sitting}
+		kept := KeptDisposition{Stamp{s.Seq, s.Time}, s.User, s.Name, s.Role, s.Decision, s.Meaning, s.Method, s.Sitting, s.JobTitle}
 		k.Dispositions = append(k.Dispositions, kept)
 	}
 	return k
@@ -194,7 +195,7 @@ func (l *Ledger) keptException(id string, k KeptException) {
 	for _, d := range k.Dispositions {
 		statement := evidence.Statement{
 			Act: evidence.ActDispose, Subject: evidence.Subject{Session: l.ID, Exception: id},
-			Decision: d.Decision, Meaning: d.Meaning, Reason: erasedText, User: d.User, Name: d.Name, Role: d.Role,
+			Decision: d.Decision, Meaning: d.Meaning, Reason: erasedText, User: d.User, Name: d.Name, Role: d.Role, JobTitle: d.JobTitle,
 		}
 		signature := evidence.Signature{Seq: d.Seq, Time: d.Time, Method: d.Method, Sitting: d.Sitting, Statement: statement}
 		x.Dispositions = append(x.Dispositions, signature)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
 )
 
 // AccessAct is what an Access entry records.
@@ -16,7 +17,8 @@ const (
 	Invited       AccessAct = "invited" // which voids the account's password, passkeys and sign-ins
 	PasswordSet   AccessAct = "password_set"
 	SignedIn      AccessAct = "signed_in"
-	Vouched       AccessAct = "vouched" // the identity provider said again who the holder is, and in which groups
+	Halfway       AccessAct = "asked_for_passkey" // the password was right, and the second factor is still to come
+	Vouched       AccessAct = "vouched"           // the identity provider said again who the holder is, and in which groups
 	SignedOut     AccessAct = "signed_out"
 	TimedOut      AccessAct = "timed_out" // a sign-in, noticed when it is next shown
 	SignInFailed  AccessAct = "sign_in_failed"
@@ -32,6 +34,32 @@ type Access struct {
 	Method  evidence.Method `json:"method,omitzero"`               // of a sign-in
 	Cause   string          `json:"cause,omitzero"`                // of a failure
 	Refused int             `json:"refused_while_locked,omitzero"` // attempts since the last such entry that have none of their own
+
+	Reason  string `json:"reason,omitzero"`  // for an unlocking; empty if none was given
+	Passkey string `json:"passkey,omitzero"` // the id of a sign-in's second factor, in base64url
+}
+
+// Why is a sentence on the reason for an unlocking, and otherwise empty.
+func (a Access) Why() string {
+	if a.Act != Unlocked {
+		return ""
+	}
+	return why(a.Reason)
+}
+
+// SecondFactor begins or ends the need for a passkey, after the password, at each local sign-in.
+type SecondFactor struct {
+	Required bool   `json:"required"`
+	Reason   string `json:"reason,omitzero"`
+}
+
+func (s *State) secondFactorSet(_ call.Stamp, f SecondFactor) { s.SecondFactor = f.Required }
+
+func (f SecondFactor) told() (who, text string) {
+	if f.Required {
+		return Host, "A local sign-in needs a passkey as well as the password. " + why(f.Reason)
+	}
+	return Host, "A local sign-in needs only the password. " + why(f.Reason)
 }
 
 // LoginTerms is what a signing login at an identity provider must show: one value of each list that

@@ -47,6 +47,9 @@ type Account struct {
 	Disabled bool        `json:"disabled,omitzero"`
 	Enrolled bool        `json:"enrolled,omitzero"` // the holder has a credential of their own
 
+	JobTitle string     `json:"job_title,omitzero"`
+	Accepted Acceptance `json:"accepted,omitzero"` // of what a signature means, since the last invitation
+
 	// Suspended leaves the account with no role until it is reinstated. Its grants are kept.
 	Suspended bool `json:"suspended,omitzero"`
 
@@ -62,10 +65,26 @@ type Account struct {
 	InvitedBy string              `json:"invited_by,omitzero"`
 	Confirmed *evidence.Signature `json:"confirmed,omitzero"` // since that invitation
 
-	// The latest change: who made it, what it was, and its entry, which the fold sets.
+	// The latest change: who made it, what it was, why, and its entry, which the fold sets.
 	By     string `json:"by,omitzero"`
 	Change string `json:"change,omitzero"`
+	Reason string `json:"reason,omitzero"` // empty if none was given
 	Entry  int64  `json:"entry,omitzero"`
+}
+
+// Why is a sentence on the reason for the latest change. It is empty where none was asked for.
+func (a Account) Why() string {
+	if a.Reason == "" && (a.By == a.User || a.By == Provider) {
+		return ""
+	}
+	return why(a.Reason)
+}
+
+func why(reason string) string {
+	if reason == "" {
+		return "No reason was given."
+	}
+	return "Reason: " + reason
 }
 
 // RoleGrant gives a role.

@@ -60,7 +60,7 @@ type Heading struct {
 	Entries int64     `json:"log_entries,omitzero"` // it rests on the entries before this position; 0 for a plan
 	Follows int64     `json:"follows,omitzero"`     // the entry of an addendum's review, or of a result's plan
 
-	// Of a review.
+	// Of a review. An access review has only parties.
 	Edition int        `json:"edition,omitzero"`  // of the rules by which it was compiled; see audit.Edition
 	Parties [][]string `json:"parties,omitempty"` // each set of users whose own act one of its items is
 	Sample  []Drawn    `json:"sample,omitempty"`
@@ -71,6 +71,9 @@ type Heading struct {
 
 	// Of a retention period, and of an erasure under it.
 	KeepDays int `json:"keep_days,omitzero"`
+
+	// Of a statement of criticality.
+	Level Level `json:"level,omitzero"`
 }
 
 // Head returns the heading of the document that embeds h.

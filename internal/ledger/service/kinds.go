@@ -31,6 +31,8 @@ const (
 	KindAccess  = "access"             // Access; the key is the user name, or empty if that is nobody's
 	KindLogin   = "login-terms"        // LoginTerms; the latest is in force
 
+	KindSecondFactor = "second-factor" // SecondFactor
+
 	KindRequest    = "request"    // Request; the key is the application
 	KindResponse   = "response"   // Response
 	KindObjection  = "objection"  // Objection; the key is the application
@@ -76,6 +78,8 @@ var kinds = map[string]kind{
 	KindAccess:  {changesNothing, tellAccess, inItsOwnPeriod, SignLockout},
 	KindLogin:   {changesNothing, tells(LoginTerms.told), inEveryPack, SignSetting},
 
+	KindSecondFactor: {on((*State).secondFactorSet), tells(SecondFactor.told), inEveryPack, SignSetting},
+
 	KindRequest:    {changesNothing, tells(Request.told), inItsOwnPeriod, NoSign},
 	KindResponse:   {changesNothing, tells(Response.told), inItsOwnPeriod, NoSign},
 	KindObjection:  {changesNothing, tells(Objection.told), inItsOwnPeriod, SignProxyRefusal},
@@ -97,6 +101,9 @@ var kinds = map[string]kind{
 	evidence.KindRetention: {on((*State).periodProposed), tellRetention, inPacksByPeriod, NoSign},
 	evidence.KindErasure:   {changesNothing, tellErasure, withTheSessionsItErased, NoSign},
 	evidence.KindSignature: {foldSignature, call.Tell, withItsSubject, SignOfItsAct},
+
+	evidence.KindAccessReview: {changesNothing, tellAccessReview, inPacksByPeriod, NoSign},
+	evidence.KindCriticality:  {on((*State).criticalityProposed), tellCriticality, withItsWorkflow, NoSign},
 }
 
 // Sign is a warning sign that an audit-trail review looks for. Package audit describes each.
@@ -157,6 +164,8 @@ func foldSignature(s *State, e evidence.Entry) error {
 		s.Retention.holdReleased(signature)
 	case evidence.ActRetention:
 		s.Retention.periodSigned(signature)
+	case evidence.ActCriticality:
+		s.criticalitySigned(signature)
 	case evidence.ActConfirm:
 		return s.holderConfirmed(signature)
 	case evidence.ActPolicy:

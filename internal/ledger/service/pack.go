@@ -48,3 +48,8 @@ func withItsSubject(p Pack, e evidence.Entry) bool {
 	s := fold.Read[evidence.Statement](e.Body)
 	return p.ByPeriod || (s.Act != evidence.ActConfirm && p.HasEntry(s.Subject.Entry))
 }
+
+// withItsWorkflow puts a document in every pack whose taker may read it.
+func withItsWorkflow(p Pack, e evidence.Entry) bool {
+	return p.HasWorkflow(fold.Read[Heading](e.Data).Workflow)
+}

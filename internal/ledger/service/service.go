@@ -84,6 +84,10 @@ type State struct {
 
 	Custody Custody `json:"custody,omitzero"`
 
+	SecondFactor bool `json:"second_factor,omitzero"` // a local sign-in needs a passkey too
+
+	Criticality map[string]Criticality `json:"criticality,omitzero"` // by workflow
+
 	Accounts map[string]*Account `json:"accounts,omitzero"` // by user name
 }
 

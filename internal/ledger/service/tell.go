@@ -108,7 +108,7 @@ func accountTold(a Account) (who, text string) {
 		grants = append(grants, grant.String())
 	}
 	roles := cmp.Or(strings.Join(grants, "; "), "none")
-	return a.By, fmt.Sprintf("The account of %s (%s): %s. Its roles then: %s.", a.Name, a.User, a.Change, roles)
+	return a.By, fmt.Sprintf("The account of %s (%s): %s. Its roles then: %s. %s", a.Name, a.User, a.Change, roles, a.Why())
 }
 
 func tellAccess(e evidence.Entry) timeline.Item {
@@ -117,7 +117,10 @@ func tellAccess(e evidence.Entry) timeline.Item {
 	if a.Act == Vouched {
 		act = "the identity provider confirmed its roles"
 	}
-	return item(e, cmp.Or(a.By, e.Key), fmt.Sprintf("The account %s: %s. %s", cmp.Or(e.Key, "of nobody"), act, a.Cause))
+	if a.Passkey != "" {
+		act += ", with a passkey as the second factor"
+	}
+	return item(e, cmp.Or(a.By, e.Key), fmt.Sprintf("The account %s: %s. %s", cmp.Or(e.Key, "of nobody"), act, cmp.Or(a.Cause, a.Why())))
 }
 
 func (t LoginTerms) told() (who, text string) { return Host, t.Words() }
@@ -154,6 +157,11 @@ func tellsDocument(what string) teller {
 		}
 		return item(e, h.By, strings.Join(append(lines, "Digest: "+e.Key), "\n"))
 	}
+}
+
+func tellAccessReview(e evidence.Entry) timeline.Item {
+	h := fold.Read[Heading](e.Body)
+	return item(e, h.By, fmt.Sprintf("Froze an access review. It rests on the first %d entries.\nDigest: %s", h.Entries, e.Key))
 }
 
 func tellRetention(e evidence.Entry) timeline.Item {

@@ -22,6 +22,9 @@ type Call struct {
 	Counting   Counting
 	Opinions   []Opinion // of the rules written in Go
 	Doubts     []string  // the caller's reasons why no rule may allow, as sentences; a deny rule still denies
+
+	// LacksCriticality names a workflow of the session that requires a signed statement of its criticality, and has none.
+	LacksCriticality string
 }
 
 // Session is the session that a call belongs to.

@@ -15,7 +15,7 @@ func (p *Policy) AllowsOutright(t agentconfig.Tool, input []byte) (allowed bool)
 		switch {
 		case r.secrets && c.secrets().answer == no:
 			continue
-		case r.then != verdict.Allow, r.record != nil && r.record.lookup != nil:
+		case r.then != verdict.Allow, r.record != nil && r.record.lookup != nil, p.dependsOnCriticality(r):
 			return false
 		}
 		allowed = allowed || p.alwaysMatches(r, "")

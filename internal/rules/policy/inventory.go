@@ -43,7 +43,8 @@ func (p *Policy) Rules() []Rule {
 	rules := make([]Rule, len(p.rules))
 	for i, r := range p.rules {
 		rules[i] = Rule{
-			Name: r.name, Tier: r.tier, Then: r.then, Why: r.why, Tools: r.tools, Workflows: r.workflows, Conditional: r.isConditional(),
+			Name: r.name, Tier: r.tier, Then: r.then, Why: r.why, Tools: r.tools, Workflows: r.workflows,
+			Conditional: r.isConditional() || p.dependsOnCriticality(r),
 			GuardsReads: r.guardsReads(), HasMatcher: r.matcher != nil, OpaqueCommand: r.opaqueCommand(),
 		}
 	}

@@ -29,6 +29,7 @@ func (p *Policy) Judge(call Call) (v verdict.Verdict) {
 		hits = append(hits, p.opinionAsHit(o))
 	}
 	hits = append(hits, p.testPathsOfShell(c, hits)...)
+	hits = append(hits, testCriticality(call.LacksCriticality, hits)...)
 	slices.SortStableFunc(hits, strictestFirst) // equals stay in order of name
 
 	record := namedRecord(namers(hits, misses), c)

@@ -16,6 +16,8 @@ type Requirement string
 const (
 	NeedsProxy     Requirement = "proxy"     // it is started through the proxy
 	NeedsRequester Requirement = "requester" // the application says who asked for it
+
+	NeedsCriticality Requirement = "criticality" // it only reads, until the workflow's criticality is stated and signed
 )
 
 // Requiring returns the first of the workflows in name, as Workflow returned it, that has a
@@ -62,7 +64,7 @@ func (p *Policy) PinsToolList(system string) bool {
 
 func (l *loader) require(n node) (all []Requirement) {
 	for _, item := range l.List(n) {
-		all = append(all, yamltree.OneOf(&l.Reader, item, "requirement", []Requirement{NeedsProxy, NeedsRequester}))
+		all = append(all, yamltree.OneOf(&l.Reader, item, "requirement", []Requirement{NeedsProxy, NeedsRequester, NeedsCriticality}))
 	}
 	if slices.Contains(all, NeedsRequester) && !slices.Contains(all, NeedsProxy) {
 		l.warnf(n, "only the proxy asks for a requester, so a session that comes another way needs none; write [proxy, requester]")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
@@ -104,7 +105,7 @@ func (h history) words(e evidence.Entry) (text string, parties []string) {
 			return h.name(hold.By) + " placed a hold.", []string{hold.By}
 		}
 		return fmt.Sprintf("%s put a hold on %s, with the reason %q.", h.name(hold.By), hold.Scope(), hold.Reason), []string{hold.By}
-	case service.KindLogin:
+	case service.KindLogin, service.KindSecondFactor:
 		return "The host changed a setting. " + service.Tell(e).Text, nil
 	case service.KindWorkspace:
 		return "The store was tied to the workspace " + fold.Read[service.Workspace](e.Data).ID + ".", nil
@@ -121,7 +122,8 @@ func (h history) account(item Item, a service.Account) {
 	h.accounts[a.User], h.since[a.User] = a, item.Time
 	if change := accountChange(before, a, known); change != "" {
 		item.Account = a.User
-		h.addInPeriod(item.saying(fmt.Sprintf("%s %s. Its roles: %s.", h.name(a.By), change, service.Describe(a.Grants)), a.User, a.By))
+		text := fmt.Sprintf("%s %s. Its roles: %s. %s", h.name(a.By), change, service.Describe(a.Grants), a.Why())
+		h.addInPeriod(item.saying(strings.TrimSpace(text), a.User, a.By))
 	}
 }
 
@@ -132,7 +134,7 @@ func (h history) lockout(item Item, a service.Access) {
 	case a.Act == service.Locked:
 		h.addInPeriod(item.saying("The account of "+h.name(user)+" was locked.", user))
 	case a.Act == service.Unlocked:
-		h.addInPeriod(item.saying(h.name(a.By)+" unlocked the account of "+h.name(user)+".", user, a.By))
+		h.addInPeriod(item.saying(h.name(a.By)+" unlocked the account of "+h.name(user)+". "+a.Why(), user, a.By))
 	}
 }
 
@@ -252,6 +254,8 @@ func accountChange(before, a service.Account, known bool) string {
 		return "reset the account" + whose
 	case !slices.EqualFunc(before.Grants, a.Grants, sameGrant):
 		return "changed the account" + whose + ", whose roles were " + service.Describe(before.Grants)
+	case a.JobTitle != before.JobTitle:
+		return fmt.Sprintf("changed the job title%s from %q to %q", whose, before.JobTitle, a.JobTitle)
 	}
 	return ""
 }

@@ -39,6 +39,9 @@ var Acts = map[evidence.Act]Act{
 	evidence.ActPilot:     {onDocument(evidence.KindResult, Signer.decidePilot), service.SignPilot, asksReference},
 	evidence.ActRetention: {onDocument(evidence.KindRetention, Signer.setRetention), service.SignRetention, asksReference},
 	evidence.ActErase:     {onDocument(evidence.KindErasure, Signer.eraseSessions), service.SignRetention, asksReference},
+
+	evidence.ActAccess:      {onDocument(evidence.KindAccessReview, Signer.reviewAccess), service.SignRoleChange, asksReference},
+	evidence.ActCriticality: {onDocument(evidence.KindCriticality, Signer.stateCriticality), service.SignSetting, asksReference},
 }
 
 // Signer is the holder of an account, and the store as it is at one moment.

@@ -42,7 +42,11 @@ func (p Signer) approvePlan(ctx context.Context, plan *store.Document) (Authorit
 		{Decision: evidence.Approve, Meaning: meaning},
 		{Decision: evidence.Reject, Meaning: "Rejection of this pilot plan"},
 	}
-	return Authority{Roles: []string{qa}, Choices: choices}, err
+	a := Authority{Roles: []string{qa}, Choices: choices}
+	if p.is(plan.By) {
+		a.forbidApproval("You wrote this plan, so someone else must approve it.")
+	}
+	return a, err
 }
 
 // PilotDecision returns evidence.NoGo if anyone has signed that, evidence.Go once every seat has

@@ -10,24 +10,26 @@ import (
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
-// forRetention is the right to sign anything that brings an erasure nearer. It takes the role
-// that approves changes to the policy, where the policy names one.
-func (p Signer) forRetention(choices ...Choice) Authority {
+// forRetention is the right to sign anything that brings an erasure nearer.
+func (p Signer) forRetention(choices ...Choice) Authority { return p.asChangeApprover("", choices...) }
+
+// asChangeApprover takes the role that approves changes to the policy, where the policy names one.
+func (p Signer) asChangeApprover(workflow string, choices ...Choice) Authority {
 	if refusal := p.barred(); refusal != "" {
 		return refuse(refusal)
 	}
-	roles, needed := p.approverRoles(""), "an approver's role that the policy names"
+	roles, needed := p.approverRoles(workflow), "an approver's role that the policy names"
 	if role := p.State.Terms.ChangeApprover; role != "" {
 		roles = slices.DeleteFunc(roles, func(r string) bool { return r != role })
 		needed = "the role " + role
 	}
 	if len(roles) == 0 {
-		return refuse(Refusal("This needs " + needed + ", " + roleScope("") + "."))
+		return refuse(Refusal("This needs " + needed + ", " + roleScope(workflow) + "."))
 	}
 	return Authority{Roles: roles, Choices: choices}
 }
 
-// secondPerson is forRetention for a document, which takes one signature, and not its author's.
+// secondPerson is asChangeApprover for a document, which takes one signature, and not its author's.
 func (p Signer) secondPerson(d *store.Document, choices ...Choice) Authority {
 	switch {
 	case len(d.Signatures) > 0:
@@ -35,7 +37,7 @@ func (p Signer) secondPerson(d *store.Document, choices ...Choice) Authority {
 	case p.is(d.By):
 		return refuse("You proposed this, so someone else must sign it.")
 	}
-	return p.forRetention(choices...)
+	return p.asChangeApprover(d.Workflow, choices...)
 }
 
 func (p Signer) setRetention(_ context.Context, d *store.Document) (Authority, error) {

@@ -12,9 +12,9 @@ import (
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
-// PolicyWarnings lists a policy's own warnings, and then its Shortages.
+// PolicyWarnings lists a policy's own warnings, and then its Shortages, Typos and MissingStatements.
 func PolicyWarnings(p *policy.Policy, state *service.State, now time.Time) []string {
-	return append(p.Warnings(), Shortages(p, state, now)...)
+	return slices.Concat(p.Warnings(), Shortages(p, state, now), Typos(p, state, now), MissingStatements(p, state))
 }
 
 // Shortages says where too few people can sign for what a policy asks, each as in "too few people can

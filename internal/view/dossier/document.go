@@ -10,6 +10,7 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/fold"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/view/audit"
@@ -25,7 +26,17 @@ func (s *documentText) line(format string, args ...any) {
 
 func (s *documentText) section(title string) { s.WriteString("\n" + title + ":\n") }
 
-// documentContent tells what follows the heading of a review, a plan or a result. It is empty for any other entry.
+// paragraphs is a section of text that someone typed.
+func (s *documentText) paragraphs(title, text string) {
+	s.section(title)
+	for line := range strings.Lines(text) {
+		if line := strings.TrimSpace(line); line != "" {
+			s.line("• %s", line)
+		}
+	}
+}
+
+// documentContent tells what follows the heading of a document. It is empty for any other entry.
 func documentContent(e evidence.Entry) string {
 	var s documentText
 	switch e.Kind {
@@ -35,6 +46,10 @@ func documentContent(e evidence.Entry) string {
 		s.plan(fold.Read[pilot.Plan](e.Body))
 	case evidence.KindResult:
 		s.result(fold.Read[pilot.Result](e.Body))
+	case evidence.KindAccessReview:
+		s.accessReview(fold.Read[service.AccessReview](e.Body))
+	case evidence.KindCriticality:
+		s.criticality(fold.Read[service.CriticalityStatement](e.Body))
 	}
 	return s.String()
 }
@@ -91,12 +106,7 @@ func setting(s pilot.Setting) string {
 }
 
 func (s *documentText) plan(p pilot.Plan) {
-	s.section("Intended use")
-	for line := range strings.Lines(p.IntendedUse) {
-		if line := strings.TrimSpace(line); line != "" {
-			s.line("• %s", line)
-		}
-	}
+	s.paragraphs("Intended use", p.IntendedUse)
 	s.section("Regulations")
 	for _, regulation := range p.Regulations {
 		s.line("• %s", regulation)
@@ -158,5 +168,31 @@ func (s *documentText) result(r pilot.Result) {
 			}
 		}
 		s.line("• [%s] %s.%s", prose.Spaced(path.Outcome), path.Title, strings.Join(parts, ""))
+	}
+}
+
+func (s *documentText) criticality(c service.CriticalityStatement) {
+	s.paragraphs("Intended use", c.IntendedUse)
+	s.paragraphs("Rationale", c.Rationale)
+}
+
+func (s *documentText) accessReview(r service.AccessReview) {
+	if r.SecondFactor {
+		s.line("A local sign-in needed a passkey as well as the password.")
+	}
+	s.section(fmt.Sprintf("Accounts and tokens (%d)", len(r.Accounts)))
+	for _, a := range r.Accounts {
+		who := strings.TrimSuffix(fmt.Sprintf("%s (%s), %s", a.Name, a.User, a.JobTitle), ", ")
+		s.line("• %s: %s. Roles: %s.", who, a.Status, service.Describe(a.Grants))
+		for _, c := range a.Credentials {
+			use := "never used"
+			if !c.LastUse.IsZero() {
+				use = "last used " + prose.UTC(c.LastUse)
+			}
+			s.line("  – %s: %s old, %s.", c.Words(), prose.Count(c.AgeDays, "day"), use)
+		}
+		for _, remark := range a.Remarks {
+			s.line("  – To look at: %s.", remark)
+		}
 	}
 }

@@ -35,6 +35,7 @@ type site struct {
 func newSite(t *testing.T, config store.Config) *site {
 	f := gatetest.New(t, config).Start(gatetest.Policy, false)
 	f.Person("qa", "QA reviewer", "reviewer", "qa")
+	f.Person("author", "Plan's author", "reviewer")
 	trial := f.Ask("search", `{}`).Deliver().Result(false).Now()
 	now := f.Store.Now()
 	return &site{Feed: f, t: t, plan: pilot.Plan{
@@ -50,7 +51,7 @@ func newSite(t *testing.T, config store.Config) *site {
 }
 
 func (s *site) freeze() (err error) {
-	s.entry, err = freeze.Plan(s.t.Context(), s.Gate, "qa", s.plan)
+	s.entry, err = freeze.Plan(s.t.Context(), s.Gate, "author", s.plan)
 	return err
 }
 
