@@ -127,7 +127,7 @@ func TestLoneAdministratorCannotGetASignature(t *testing.T) {
 	says(t, approve(), "second person confirms")
 	says(t, confirm("admin", latest()), "You issued the link")
 	says(t, confirm("reviewer", latest()), "second person confirms")
-	says(t, second(f.Identity.BeginEnrolment("reviewer", "")), "can sign")
+	says(t, second(f.Identity.BeginEnrolment("reviewer", "")), "must first confirm")
 	if left := reviewer(t, f).Passkeys; len(left) > 0 {
 		t.Errorf("the passkey %x outlived the reset", key.ID)
 	}
