@@ -78,7 +78,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 
 // settings returns what the flags say of the server, or the first fault in them. It connects to nothing.
 func (c *serveCommand) settings() (config server.Config, err error) {
-	config.ShutdownDelay = c.ShutdownDelay
+	config.ShutdownDelay, config.PolicyPath = c.ShutdownDelay, c.Policy
 	config.Monitoring.Listen = c.MetricsListen
 	config.Address = server.Address{
 		Listen: c.Listen, PublicURL: c.PublicURL, TLSCert: c.TLSCert, TLSKey: c.TLSKey, BehindProxy: c.BehindProxy,

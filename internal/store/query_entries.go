@@ -99,6 +99,12 @@ func (r Reader) TimelineEntriesBefore(ctx context.Context, session string, befor
 	return all, err
 }
 
+// EntriesOfKinds returns, in order, the first hundred of a session's entries after a Seq that have one of two kinds.
+func (r Reader) EntriesOfKinds(ctx context.Context, session string, after int64, one, other string) ([]evidence.Entry, error) {
+	const where = `WHERE session = $1 AND seq > $2 AND kind || '' IN ($3, $4) AND ` + unerased + ` ORDER BY seq LIMIT 100`
+	return r.entries(ctx, where, session, after, one, other)
+}
+
 // ServiceEntries returns the latest entries of one kind about the service, latest first.
 func (r Reader) ServiceEntries(ctx context.Context, kind string, limit int) ([]evidence.Entry, error) {
 	return r.entries(ctx, `WHERE session = '' AND kind = $1 ORDER BY seq DESC LIMIT $2`, kind, limit)

@@ -79,7 +79,7 @@ func TestEveryOperationAsEveryRole(t *testing.T) {
 		"list-accounts": reads, "get-report": reads, "get-status": reads,
 		"get-authority":     {query: "?act=change_policy", status: reads.status},
 		"own-call":          {body: `{"user": "qa"}`, status: works},
-		"own-exception":     {body: `{"user": "qa", "due": "2027-02-01T00:00:00Z"}`, status: works},
+		"own-exception":     {body: `{"user": "qa", "due": "2127-02-01T00:00:00Z"}`, status: works},
 		"message-session":   {body: api.Message{Text: "Go on."}, status: works},
 		"interrupt-session": {status: works},
 		"stop":              {body: api.NewStop{Session: odd.Session, Reason: "A drill."}, status: works},

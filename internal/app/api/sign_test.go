@@ -95,8 +95,8 @@ func TestOneMechanismSignsEveryAct(t *testing.T) {
 	s.want(http.StatusOK, auditor, "GET /records/"+done.Now().RecordKey()+"/calls", nil, "human_allowed", "found no issues")
 
 	exception := s.Attempt(s.Session(), "purge", `{}`, gatetest.Denied).Now().Raised[0]
-	s.want(http.StatusNoContent, admin, "PUT /exceptions/"+exception+"/owner", `{"user": "qa", "due": "2027-02-01T00:00:00Z"}`)
-	s.want(http.StatusOK, auditor, "GET /exceptions?open=true&owner=qa", nil, exception, "2027-02-01")
+	s.want(http.StatusNoContent, admin, "PUT /exceptions/"+exception+"/owner", `{"user": "qa", "due": "2127-02-01T00:00:00Z"}`)
+	s.want(http.StatusOK, auditor, "GET /exceptions?open=true&owner=qa", nil, exception, "2127-02-01")
 	sign(qa, evidence.ActDispose, "&exception_id="+exception)
 	s.want(http.StatusOK, auditor, "GET /exceptions?open=true", nil, `"total": 0`)
 

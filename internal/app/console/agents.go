@@ -47,6 +47,13 @@ func (c *console) agent(v *visit) error {
 	return c.render(v, http.StatusOK, "agent", page)
 }
 
+var standings = map[inspect.Standing]badge{
+	inspect.NotCompared: {Label: "Not compared", Tone: info},
+	inspect.Unpinned:    {Label: "No baseline", Tone: info},
+	inspect.Approved:    {Label: "Approved", Tone: good},
+	inspect.Drifted:     {Label: "Drifted", Tone: bad},
+}
+
 func effect(r inspect.Row) badge {
 	b := badge{Label: strings.ToUpper(r.Effect()[:1]) + r.Effect()[1:], Tone: info}
 	if r.Unasked() {

@@ -65,7 +65,12 @@ func (c *console) fillCallPage(v *visit, r store.Reader, page *callPage) error {
 	}
 	signer := func(a *service.Account) authority.Signer { return authority.Signer{Account: a, State: state, Now: now} }
 	couldOwn := func(a *service.Account) bool { return signer(a).ForCall(session, d.Call).Wanted() }
+	interrupted, err := interruptWords(ctx, r, state, d.Call)
+	if err != nil {
+		return err
+	}
 	page.Headline = headline(d)
+	page.Headline.Text += interrupted
 	page.Stages = stages(d)
 	page.Deadlines = deadlines(d.Summary, now)
 	page.History = history(d)

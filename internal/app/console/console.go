@@ -42,6 +42,9 @@ type Config struct {
 	Banner   string             // a notice for the top of every page; may be empty
 	ProxyURL string             // where this replica serves the proxy; empty if it does not
 
+	// PolicyFile is the path of this host's policy. It is empty if there is none.
+	PolicyFile string
+
 	// Instruct sends a session a user's message, or an interrupt if the message is empty.
 	Instruct func(ctx context.Context, user, session, message string) error
 }
@@ -76,7 +79,9 @@ func New(config Config) http.Handler {
 	mux.Handle("GET /sessions", c.private(c.sessions))
 	mux.Handle("GET /sessions/{session}", c.private(c.session))
 	mux.Handle("POST /sessions/{session}/interrupt", c.operating(c.interrupt))
+	mux.Handle("POST /sessions/{session}/messages", c.operating(c.message))
 	mux.Handle("GET /exceptions", c.private(c.exceptions))
+	mux.Handle("GET /exceptions/together", c.private(c.together))
 	mux.Handle("GET /exceptions/{id}", c.private(c.exception))
 	mux.Handle("POST /exceptions/{id}/owner", c.operating(c.ownException))
 	mux.Handle("GET /stops", c.private(c.stops))
@@ -86,6 +91,7 @@ func New(config Config) http.Handler {
 	mux.Handle("POST /policy", c.operating(c.propose))
 	mux.Handle("GET /policy/proposal", c.private(c.proposal))
 	mux.Handle("GET /policy/{entry}", c.private(c.change))
+	mux.Handle("GET /policy/{entry}/yaml", c.private(c.downloadPolicy))
 	mux.Handle("GET /export", c.private(c.exportForm))
 	mux.Handle("POST /export", c.private(c.export))
 	mux.Handle("GET /frame", c.private(c.frame))

@@ -202,15 +202,22 @@ func TestInterruptReachesThePlatformAndTheTimeline(t *testing.T) {
 	server := httptest.NewServer(console.New(config))
 	defer server.Close()
 	s.url = server.URL
-	s.Person("reviewer", "QA reviewer")
+	s.Person("reviewer", "QA reviewer", "reviewer")
 	session := r.Session()
 	id := session.Attempt(simulator.Call{Tool: "mcp:qms/close", Input: `{}`})[0]
 	r.Await(id, call.Pending, call.StatePending)
 
 	reviewer, timeline := s.as("reviewer"), "/sessions/"+session.ID
+	reviewer.get(timeline).shows("Its waiting calls close unanswered").omits("Send the agent a message")
 	reviewer.post(timeline+"/interrupt", nil).leadsTo(timeline)
 	rig.Eventually(t, "the call has closed", func() bool { return r.Call(id).Class == call.ClosedUnanswered })
 	reviewer.get(timeline).shows("Interrupted the session.", "The session was interrupted.")
+	reviewer.get("/calls/" + session.ID + "/" + id).shows("QA reviewer (reviewer) interrupted the session.")
+
+	rig.Eventually(t, "a message is offered", func() bool { return strings.Contains(reviewer.get(timeline).html, "/messages") })
+	message := reviewer.get(timeline).shows("you can no longer approve").form("", "/messages").with(fields("message", "Go on."))
+	reviewer.send(message).leadsTo(timeline)
+	reviewer.get(timeline).shows("The platform took your message.", "Sent a message: Go on.")
 }
 
 func TestExceptionIsOwnedFallsDueAndIsClosedBySignature(t *testing.T) {

@@ -17,6 +17,7 @@ type exceptionsPage struct {
 	Show     string // mine, all, or empty for the open ones
 	Filter   store.ExceptionFilter
 	Filtered bool
+	Together string // where several of them can be closed; may be empty
 	Causes   []call.Cause
 	Rows     []exceptionRow
 	Pager    pager
@@ -41,15 +42,21 @@ func exceptionRowOf(state *service.State, x *call.Exception, now time.Time) exce
 	return exceptionRow{x, b, nameOf(state, x.Owner)}
 }
 
+// exceptionFilter returns the filter in the fields show, cause and session.
+func (v *visit) exceptionFilter() store.ExceptionFilter {
+	filter := store.ExceptionFilter{Cause: call.Cause(v.typed("cause")), Session: v.typed("session"), Open: v.typed("show") != "all"}
+	if v.typed("show") == "mine" {
+		filter.Owner = v.account.User
+	}
+	return filter
+}
+
 func (c *console) exceptions(v *visit) error {
-	filter := store.ExceptionFilter{Cause: call.Cause(v.typed("cause")), Session: v.typed("session")}
-	page := exceptionsPage{Filter: filter, Filtered: filter != store.ExceptionFilter{}, Causes: slices.Sorted(slices.Values(call.Causes))}
+	filter := v.exceptionFilter()
+	page := exceptionsPage{Filter: filter, Causes: slices.Sorted(slices.Values(call.Causes))}
+	page.Filtered = filter.Cause != "" || filter.Session != ""
 	if show := v.typed("show"); show == "all" || show == "mine" {
 		page.Show = show
-	}
-	page.Filter.Open = page.Show != "all"
-	if page.Show == "mine" {
-		page.Filter.Owner = v.account.User
 	}
 	state, err := c.Store.Service(v.Context())
 	if err != nil {
@@ -61,6 +68,9 @@ func (c *console) exceptions(v *visit) error {
 	}
 	for _, x := range all {
 		page.Rows = append(page.Rows, exceptionRowOf(state, x, c.Store.Now()))
+	}
+	if total > 1 && filter.Open && authority.Barred(v.account, c.Store.Now()) == "" {
+		page.Together = "/exceptions/together?" + v.URL.RawQuery
 	}
 	page.Pager = v.pager(total)
 	return c.render(v, http.StatusOK, "exceptions", page)

@@ -56,7 +56,7 @@ func (c *console) refuse(v *visit, f sentForm, err error) error {
 	}
 	p := c.problemOf(v, err)
 	n := notice{bad, f.nothingDone(), p.Text}
-	if p.Status == http.StatusInternalServerError { // the act may have been done
+	if !p.changedNothing() {
 		n.Title = p.Title + "."
 	}
 	return c.showAgain(v, f, p, n)
@@ -75,7 +75,7 @@ func (c *console) showAgain(v *visit, f sentForm, p problem, n notice) error {
 	c.routes.ServeHTTP(page, again)
 	if page.Status != http.StatusOK || !strings.HasPrefix(page.Headers.Get("Content-Type"), "text/html") {
 		page, n = newRecorder(), notice{n.Tone, f.nothingDone(), ""}
-		if p.Status == http.StatusInternalServerError {
+		if !p.changedNothing() {
 			n = notice{}
 		}
 		plain := *v

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/net/html/atom"
 )
 
-// A form on a page is the one that was sent if its hidden fields are the same, apart from these.
+// A form on a page is the one that was sent if its hidden fields and buttons are the same, apart from these.
 var (
 	freshFields   = []string{onceField, pageField, "nonce", "role"}
 	versionFields = []string{"entry", "input_digest", "record_version"} // they name the state that was read
@@ -80,13 +80,21 @@ func (f sentForm) formIn(document *html.Node) *html.Node {
 	return nil
 }
 
-// differs reports whether f has another value for one of a form's hidden fields that count.
+// differs reports whether f has another value for a hidden field or a button, among those that count.
 func (f sentForm) differs(form *html.Node, counts func(name string) bool) bool {
-	return slices.ContainsFunc(elements(form, atom.Input), func(input *html.Node) bool {
-		name := attribute(input, "name")
-		isCompared := attribute(input, "type") == "hidden" && counts(name) && f.Fields.Has(name)
-		return isCompared && !slices.Contains(f.Fields[name], attribute(input, "value"))
-	})
+	offered := map[string][]string{}
+	for _, field := range elements(form, atom.Input, atom.Button) {
+		name, isFixed := attribute(field, "name"), field.DataAtom == atom.Button || attribute(field, "type") == "hidden"
+		if isFixed && counts(name) && f.Fields.Has(name) {
+			offered[name] = append(offered[name], attribute(field, "value"))
+		}
+	}
+	for name, values := range offered {
+		if !slices.Contains(values, f.Fields.Get(name)) {
+			return true
+		}
+	}
+	return false
 }
 
 // fits reports whether a form has a place for all the prose of f.

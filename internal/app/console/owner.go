@@ -57,8 +57,15 @@ func (c *console) ownException(v *visit) error {
 	if err != nil {
 		return err
 	}
-	if err := c.Gate.OwnException(v.PathValue("id"), call.Owner{User: v.typed("owner"), Due: due, By: v.account.User}); err != nil {
+	x, err := c.Store.Exception(v.Context(), v.PathValue("id"))
+	if err != nil {
 		return err
 	}
-	return v.done("/exceptions/"+v.PathValue("id"), "The owner is saved.", "")
+	if x.Due.In(v.zone()).Format(time.DateOnly) == v.typed("due") { // someone in another zone may have set it
+		due = x.Due
+	}
+	if err := c.Gate.OwnException(x.ID, call.Owner{User: v.typed("owner"), Due: due, By: v.account.User}); err != nil {
+		return err
+	}
+	return v.done("/exceptions/"+x.ID, "The owner and the due date are saved.", "")
 }

@@ -25,6 +25,7 @@ type policyPage struct {
 	*policy.Policy
 	State      *service.State
 	Controlled bool
+	HostFile   notice // empty unless it differs from the policy in force
 	Warnings   []string
 	Allowed    bool // the visitor can propose
 	Changes    []dossier.Change
@@ -49,7 +50,7 @@ func (c *console) policy(v *visit) error {
 	if err != nil {
 		return err
 	}
-	page.Controlled = page.State.Controlled
+	page.Controlled, page.HostFile = page.State.Controlled, c.compareHostFile(page.State)
 	page.Warnings = authority.PolicyWarnings(page.Policy, page.State, c.Store.Now())
 	page.Allowed = page.Controlled && authority.CanOperate(v.account, c.Store.Now())
 	return c.render(v, http.StatusOK, "policy", page)
@@ -77,8 +78,16 @@ type changePage struct {
 
 // change shows one version of the policy as it was written.
 func (c *console) change(v *visit) error {
-	var page changePage
-	err := c.Store.View(v.Context(), func(r store.Reader) error {
+	page, err := c.policyVersion(v)
+	if err != nil {
+		return err
+	}
+	return c.render(v, http.StatusOK, "change", page)
+}
+
+// policyVersion returns the version that the address names.
+func (c *console) policyVersion(v *visit) (page changePage, err error) {
+	err = c.Store.View(v.Context(), func(r store.Reader) error {
 		all, err := dossier.Changes(v.Context(), r)
 		if err != nil {
 			return err
@@ -95,8 +104,5 @@ func (c *console) change(v *visit) error {
 		page = changePage{all[i], entry.Seq == state.PolicyEntry, string(entry.Body)}
 		return err
 	})
-	if err != nil {
-		return err
-	}
-	return c.render(v, http.StatusOK, "change", page)
+	return page, err
 }

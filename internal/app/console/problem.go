@@ -18,6 +18,11 @@ type problem struct {
 
 func (p problem) Error() string { return p.Text }
 
+// changedNothing reports whether a form that ended in p is known to have done none of its act.
+func (p problem) changedNothing() bool {
+	return p.Status >= http.StatusBadRequest && p.Status != http.StatusInternalServerError && p.Status != http.StatusBadGateway
+}
+
 func (c *console) fail(v *visit, err error) {
 	p := c.problemOf(v, err)
 	if p.Status == http.StatusInternalServerError {
@@ -33,6 +38,9 @@ func (c *console) fail(v *visit, err error) {
 
 // problemOf returns what the visitor is told of an error. If that is not the cause, it logs the cause.
 func (c *console) problemOf(v *visit, err error) problem {
+	if undelivered, ok := errors.AsType[authority.Undelivered](err); ok {
+		return problem{http.StatusBadGateway, "The platform did not confirm it", undelivered.Error()}
+	}
 	if p, ok := asRefusal(err); ok {
 		return p
 	}

@@ -18,6 +18,7 @@ import (
 
 type proposalPage struct {
 	*service.Proposal
+	Lapsed      bool   // its adopter can no longer sign
 	Approver    string // the role that the second signature needs
 	Narrows     string // empty unless sessions leave governance
 	EndsControl string // empty unless change control ends
@@ -56,6 +57,7 @@ func (c *console) proposal(v *visit) error {
 	}
 	page := proposalPage{
 		Proposal:    state.Proposal,
+		Lapsed:      state.Proposal.Adopted != nil && state.Adoption(c.Store.Now()) == nil,
 		Approver:    inForce.ChangeApprover(),
 		Warnings:    authority.PolicyWarnings(proposed, state, c.Store.Now()),
 		EndsControl: proposed.ControlWarning(inForce),

@@ -57,6 +57,7 @@ var functions = template.FuncMap{
 	"class":       classBadge,
 	"effect":      effect,
 	"outcome":     func(o dossier.Outcome) badge { return outcomes[o] },
+	"baseline":    func(s inspect.Standing) badge { return standings[s] },
 	"policyBadge": func(s dossier.PolicyStatus) badge { return policyBadges[s] },
 
 	// Addresses.
@@ -104,6 +105,7 @@ type frame struct {
 	CanOperate          bool
 	Reach               service.Reach
 	Shortening          bool // a first or shorter retention period waits to begin
+	Adopted             bool // the proposed policy has an adoption that counts
 	Warnings            []notice
 	Working             map[int64][]*call.Session // by a stop's entry, its sessions that still run
 	Waiting, Exceptions int
@@ -163,6 +165,7 @@ func (c *console) fill(ctx context.Context, f *frame) (err error) {
 	if err != nil {
 		return err
 	}
+	f.Adopted = f.State.Adoption(c.Store.Now()) != nil
 	f.Shortening = f.State.Retention.Next.From.After(c.Store.Now())
 	f.Warnings, err = c.warnings(ctx, f.State)
 	return err

@@ -163,7 +163,7 @@ func (c *console) scrub(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return v.done("/retention", "The erased data is cleared from the store's files.", "")
+	return v.done("/retention", "The database's files are rewritten.", "")
 }
 
 // retentionDocumentPage is a retention period or an erasure.

@@ -61,7 +61,8 @@ func TestEveryPageFitsEveryScreenAndIsAccessible(t *testing.T) {
 	denied := s.Ask("close", `{"deviation_id": "DEV-1042"}`).Sign("reviewer", wire.Deny, "The investigation is still open.").Deliver().
 		Result(true)
 	refused := s.Attempt(s.Session(), "purge", `{"older_than": "30d"}`, gatetest.Denied).Result(true)
-	s.Must(s.Gate.OwnException(refused.Now().Raised[0], call.Owner{User: "owner", Due: s.Store.Now().AddDate(0, 0, -1), By: "owner"}))
+	s.Must(s.Gate.OwnException(refused.Now().Raised[0], call.Owner{User: "owner", Due: s.Store.Now(), By: "owner"}))
+	s.Pass(time.Minute)
 	overruled := s.Ask("close", `{"deviation_id": "DEV-0998"}`).Sign("reviewer", wire.Deny, "Not yet.").Confirm(wire.Allow).Result(false)
 	configured := s.Attempt(s.Session(leadAgent), "update", deviation, gatetest.Asks)
 
@@ -72,7 +73,7 @@ func TestEveryPageFitsEveryScreenAndIsAccessible(t *testing.T) {
 		"session":    "/sessions/" + session,
 		"exceptions": "/exceptions", "exception": "/exceptions/" + overruled.Now().Raised[0],
 		"month": "/dashboard?from=2026-11-01&to=2026-11-30&zone=America/New_York", "mistyped": "/dashboard?zone=Cork",
-		"all-records": "/records", "own-account": "/account",
+		"all-records": "/records", "own-account": "/account", "together": "/exceptions/together",
 		"export": "/export", "agents": "/agents", "agent": "/agents/" + configured.Now().Config.Hash,
 	})
 

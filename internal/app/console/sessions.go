@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"strconv"
 
+	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/ledger/timeline"
@@ -89,10 +90,18 @@ type sessionPage struct {
 	Past    bool  // the page does not end with the latest item
 	CanHold bool
 	CanStop bool // the visitor can interrupt and stop it
+
+	CanMessage bool // the visitor can send it a message now
+	MaxMessage int
 }
 
 // Attribution says who started the session, as its calls' pages do.
 func (p sessionPage) Attribution() dossier.Session { return dossier.SessionOf(p.Session) }
+
+// Waits reports whether the agent waits for a call's answer. Until then the platform takes no message.
+func (p sessionPage) Waits() bool {
+	return p.Status != wire.Running && p.StopReason == "requires_action"
+}
 
 // IsStandIn reports whether the page is of no real session, but of unmatched requests at the gateway.
 func (p sessionPage) IsStandIn() bool { return call.IsStandIn(p.ID) }
@@ -100,7 +109,7 @@ func (p sessionPage) IsStandIn() bool { return call.IsStandIn(p.ID) }
 func (c *console) session(v *visit) error {
 	ctx := v.Context()
 	before, _ := strconv.ParseInt(v.typed("before"), 10, 64) // anything else is the latest page
-	page := sessionPage{Past: before > 0}
+	page := sessionPage{Past: before > 0, MaxMessage: gate.MaxInstruction}
 	if !page.Past {
 		before = math.MaxInt64
 	}
@@ -112,6 +121,8 @@ func (c *console) session(v *visit) error {
 		page.sessionRow = sessionRowOf(state, s)
 		page.CanHold = v.reach().Everything && !s.Dormant()
 		page.CanStop = authority.CanOperate(v.account, c.Store.Now()) && s.Live && s.Ended() == "" && !state.Observing
+		takesMessage := page.CanStop && state.StopOf(s.ID, s.Workflow) == nil && !page.Waits()
+		page.CanMessage = takesMessage && authority.CanMessage(v.account, state, s.Workflow, c.Store.Now())
 		page.Items, err = dossier.TimelineBefore(ctx, r, s.ID, before, timelineSize+1)
 		return err
 	})
@@ -122,14 +133,6 @@ func (c *console) session(v *visit) error {
 		page.Items, page.Earlier = page.Items[1:], page.Items[1].Entry
 	}
 	return c.render(v, http.StatusOK, "session", page)
-}
-
-func (c *console) interrupt(v *visit) error {
-	id := v.PathValue("session")
-	if err := c.Instruct(v.Context(), v.account.User, id, ""); err != nil {
-		return err
-	}
-	return v.redirect(sessionPath(id))
 }
 
 // sessionTimeline is items with the session that their links lead into.

@@ -20,14 +20,15 @@ type draft struct {
 	evidence.Statement
 	Page string
 
-	form url.Values // from which readDraft makes it again
+	form     url.Values           // from which readDraft makes it again
+	together []evidence.Statement // one for each exception that is ticked, of which Statement is the first
 }
 
 func readDraft(form url.Values) *draft {
 	sent := sentTo("/sign", form)
 	typed := func(name string) string { return strings.ReplaceAll(form.Get(name), "\r\n", "\n") }
 	entry, _ := strconv.ParseInt(typed("entry"), 10, 64) // 0 matches no subject
-	return &draft{form: sent.Fields, Page: ownPage(typed(pageField)), Statement: evidence.Statement{
+	d := &draft{form: sent.Fields, Page: ownPage(typed(pageField)), Statement: evidence.Statement{
 		Act: evidence.Act(typed("act")), Nonce: typed("nonce"),
 		Subject: evidence.Subject{
 			Session: typed("session"), Call: typed("call"), InputDigest: typed("input_digest"), RecordVersion: typed("record_version"),
@@ -36,12 +37,20 @@ func readDraft(form url.Values) *draft {
 		Decision: typed("decision"), Role: typed("role"),
 		Reason: typed("reason"), Message: typed("message"), Reference: typed("reference"), Retest: typed("retest"),
 	}}
+	d.together = ticked(d.Statement, form)
+	if len(d.together) > 0 {
+		d.Statement = d.together[0]
+	}
+	return d
 }
 
 // signer serves a signing form.
 func (c *console) signer(serve func(*visit, *draft) error) http.Handler {
 	return c.private(func(v *visit) error {
 		d := readDraft(v.PostForm)
+		if d.Act == evidence.ActDispose && d.Subject.Exception == "" {
+			return errNoneTicked
+		}
 		err := serve(v, d)
 		if errors.Is(err, gate.ErrSigned) {
 			return v.tell(d.Page, notice{info, "You have already signed this.", "It was recorded once."})
@@ -76,6 +85,9 @@ func (c *console) authenticate(v *visit) error {
 func (c *console) recordSignature(v *visit, d *draft, statement []byte, proof evidence.Proof) error {
 	if err := c.Gate.Sign(statement, proof); err != nil {
 		return err
+	}
+	if len(d.together) > 0 {
+		return c.signRest(v, d, proof)
 	}
 	return v.done(d.Page, "Your signature is recorded.", "")
 }

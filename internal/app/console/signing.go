@@ -18,6 +18,8 @@ type signingForm struct {
 	Nonce  string
 	Signer *service.Account
 	Origin string // where the signer's passkeys work; empty if they have none
+
+	Together []tickable // in place of a subject
 }
 
 // signing returns the form for what the visitor may sign about one subject. A page may have several.

@@ -2,6 +2,7 @@ package console
 
 import (
 	"cmp"
+	"errors"
 	"net/http"
 	"slices"
 	"strconv"
@@ -20,6 +21,8 @@ import (
 type stopsPage struct {
 	Allowed   bool          // the visitor can stop agents
 	Session   *call.Session // the one that the visitor came from, or nil
+	NotSeen   bool          // the visitor came from a session that cannot be stopped
+	Observing bool
 	Workflows []string
 	MaxReason int
 	Stops     []dossier.Stop
@@ -34,12 +37,16 @@ func (c *console) stops(v *visit) error {
 		if err != nil {
 			return err
 		}
-		if id := v.typed("session"); id != "" {
-			page.Session, err = r.Session(ctx, id)
-			if err != nil {
-				return err
-			}
+		state, s, err := stateAndSession(ctx, r, v.typed("session"))
+		switch {
+		case err != nil && !errors.Is(err, store.ErrNotFound):
+			return err
+		case err == nil && s.Live:
+			page.Session = s
+		default:
+			page.NotSeen = v.typed("session") != ""
 		}
+		page.Observing = state.Observing
 		all, err := dossier.Stops(ctx, r)
 		page.Workflows = v.reach().Among(p.WorkflowsFor(""))
 		page.Stops, page.Pager = pageOf(v, all)
@@ -66,7 +73,7 @@ func (c *console) putStop(v *visit) error {
 	if err := c.Gate.Stop(stop); err != nil {
 		return err
 	}
-	return v.redirect("/stops#stops")
+	return v.done("/stops", "Your stop is in force.", "It holds until someone signs its release.")
 }
 
 type stopPage struct {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/dev/rig"
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
@@ -43,4 +44,20 @@ func TestAStopCountsAndLinksTheSessionsThatStillRun(t *testing.T) {
 	reviewer.get("/calls").shows("1 session is still running.")
 	s.Read(refused, s.Event(ended))
 	reviewer.get(stop).shows("none of its sessions is running").omits("still running")
+}
+
+func TestStopPreselectsOnlyWhatItCanStop(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	reviewer, live := s.as("reviewer"), s.Session()
+	if !strings.Contains(reviewer.get("/stops?session="+live).html, live+`" checked`) {
+		t.Error("a live session is not preselected")
+	}
+	for _, id := range []string{s.Import("close", `{}`).Session, "sesn_unknown"} {
+		if shown := reviewer.get("/stops?session="+id).shows("cannot be stopped", "Stop now"); strings.Contains(shown.html, "checked") {
+			t.Errorf("something is preselected for %s", id)
+		}
+	}
+	s.Start(gatetest.Policy, true)
+	reviewer.get("/stops").shows("so it cannot stop agents").omits("Stop now")
 }

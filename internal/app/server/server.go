@@ -33,6 +33,7 @@ type Config struct {
 	Channels    []notify.Channel
 	Checkpoints publish.Schedule
 	Banner      string // shown on every page
+	PolicyPath  string // from which the policy was read, for the console to compare; may be empty
 
 	Monitoring    Monitoring
 	ShutdownDelay time.Duration // for which a server that is told to stop goes on serving, unready
@@ -158,7 +159,7 @@ func (s *Server) assemble(ctx context.Context, config Config, start func(context
 	}))
 	mux.Handle("/", console.New(console.Config{
 		Store: config.Store, Instruct: s.Watcher.Instruct, Gate: s.Gate, Identity: people, Provider: provider,
-		URL: s.URL, Logger: config.Logger, Banner: config.Banner, ProxyURL: s.ProxyURL,
+		URL: s.URL, Logger: config.Logger, Banner: config.Banner, ProxyURL: s.ProxyURL, PolicyFile: config.PolicyPath,
 	}))
 	s.Handler = &guard{next: mux, https: strings.HasPrefix(s.URL, "https:"), viaProxy: config.BehindProxy, now: config.Store.Now}
 	return nil

@@ -57,6 +57,8 @@ func (g *Gate) OwnException(id string, owner call.Owner) error {
 			return authority.Refusal("This exception has a disposition.")
 		case owner.User != "" && !authority.CanOwn(o.Service().Accounts[owner.User], l.Workflow, o.Now()):
 			return authority.Refusal("That account cannot own an exception.")
+		case !owner.Due.IsZero() && owner.Due.Before(o.Now()) && !owner.Due.Equal(x.Due):
+			return authority.Refusal("That due date has passed. Choose today or a later day.")
 		}
 		owner.Due = owner.Due.UTC()
 		return o.own(l.ID, id, owner)

@@ -7,7 +7,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
-	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/lib/pace"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/authority"
@@ -115,7 +114,7 @@ func (g *Gate) Instruct(user, session, message string) (send Send, err error) {
 			return authority.Refusal("The session was " + l.Ended() + ".")
 		case message != "" && o.stopOf(l) != nil:
 			return authority.Refusal(stopped)
-		case message != "" && !o.mayMessage(account, l):
+		case message != "" && !authority.CanMessage(account, o.Service(), l.Workflow, o.Now()):
 			return authority.Refusal("A message needs a confirmed account with a role in this session's workflow.")
 		}
 		send = o.instruct(l, call.Instruction{By: user, Message: message})
@@ -123,11 +122,4 @@ func (g *Gate) Instruct(user, session, message string) (send Send, err error) {
 		return nil
 	})
 	return send, err
-}
-
-// mayMessage is stricter than the right to interrupt. Under auto, the platform takes a message as
-// the user's intent, and may allow more for it.
-func (o op) mayMessage(account *service.Account, l *call.Ledger) bool {
-	hasSay := account.Has(service.Admin, o.Now()) || len(o.Service().ApproverRoles(account, l.Workflow, o.Now())) > 0
-	return hasSay && !account.Unconfirmed()
 }

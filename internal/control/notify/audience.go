@@ -54,7 +54,7 @@ func (v *snapshot) applies(t topic, s subject) bool {
 	case topicProposed:
 		return proposal != nil && proposal.Adopted == nil
 	case topicAdopted:
-		return proposal != nil && proposal.Adopted != nil
+		return v.state.Adoption(v.now) != nil
 	case topicUnreachable:
 		return v.state.Outage != ""
 	case topicReachable:

@@ -184,7 +184,8 @@ func TestExceptionsAreFollowed(t *testing.T) {
 	d.Pass(time.Hour)
 	d.mails(late)
 	d.mails()
-	d.Must(d.Gate.OwnException(id, call.Owner{User: "admin", By: "admin", Due: d.Store.Now().Add(-time.Hour)}))
+	d.Must(d.Gate.OwnException(id, call.Owner{User: "admin", By: "admin", Due: d.Store.Now().Add(time.Minute)}))
+	d.Pass(time.Minute)
 	d.mails(late)
 
 	x, err := d.Store.Exception(t.Context(), id)

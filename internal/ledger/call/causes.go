@@ -24,41 +24,64 @@ const (
 	CauseFormer         Cause = "earlier_release"
 )
 
-// causeWords is what people are told of a cause: its name, and what to do about it.
+// causeWords is what people are told of a cause: its name, what happened, and what to do about it.
 type causeWords struct {
-	cause         Cause
-	label, advice string
+	cause                  Cause
+	label, meaning, advice string
 }
 
 // causes is in the order in which lists and reviews show them.
 var causes = []causeWords{
-	{CauseUnknownValue, "Unknown value", "The platform sent something that this release does not understand. " +
-		"No rule allows a call that it concerns. A new value opens one exception, which stands for every later event that has it."},
-	{CauseOutside, "Outside confirmation", "Anyone with a workspace API key can answer a call, and the platform does not say who did. " +
-		"Check who holds the keys."},
-	{CauseContradiction, "Contradiction", "The tool may have run without leave. " +
-		"Check the system that it acts on, and the worker that runs it."},
-	{CauseUndeliverable, "Undeliverable", "The decision is on record, and the platform has not applied it."},
-	{CauseGap, "History gap", "The evidence for this session may be incomplete."},
-	{CauseConflict, "Conflicting copies", "Both copies are kept. Compare them below."},
-	{CauseServerDenial, "Server denial", "Nobody can override such a denial. Check what the agent was trying to do."},
-	{CauseMissingTool, "Missing tool", "Check whether the agent's instructions ask for something that its configuration leaves out."},
-	{CauseUndeclaredTool, "Undeclared tool", "No rule allows such a call. Check the agent's configuration."},
-	{CauseRanUnasked, "Ran unasked", "Holdpoint can hold back only the calls that the platform pauses or a worker claims. " +
-		"Check what these calls did, then change the setting. Running sessions keep the old one."},
-	{CauseDetour, "Around the proxy", "The session's tools may run unasked, and its requester is not known for sure. " +
-		"Find out who still has a key of the workspace."},
-	{CauseDrift, "Drift", "No rule allows this session's asks until that is settled. " +
-		"Retest the paths below, then add the configuration to the workflow's baseline."},
-	{CauseOutcomeUnknown, "Outcome unknown", "Look in the system that the tool writes to, by the grant's idempotency key."},
-	{CauseLookup, "Lookup failed", "Before a call, Holdpoint keeps trying, and lets no allow through until it succeeds. " +
-		"Check the system, its token and the record's id. Interrupting the session ends the wait."},
-	{CauseMismatch, "Record mismatch", "Compare the record with its own audit trail. " +
-		"The tool may have done something else than it was allowed to, or someone changed the record at the same time."},
-	{CauseUnmatched, "Unmatched request", "Nothing reached the system. It may be a repeated request, an agent that has the system " +
-		"under another name, or someone else who holds the connector's token."},
-	{CauseFormer, "From an earlier release", "It is kept for its owner and its signatures. " +
-		"What it was about has an exception under its present cause, if it still needs one."},
+	{CauseUnknownValue, "Unknown value", "The platform sent something that Holdpoint does not understand.",
+		"No rule allows a call that it concerns, so a person must decide that call. Ask your administrator whether a newer release " +
+			"understands it. This exception also stands for every later event with the same value."},
+	{CauseOutside, "Outside confirmation", "Someone answered a call without going through Holdpoint.",
+		"Open the call, and check what it did. The platform does not say who answered, so ask your administrator who holds the " +
+			"workspace's API keys."},
+	{CauseContradiction, "Contradiction", "A tool may have run without permission.",
+		"Look in the system that the tool acts on, and see what changed. Ask your administrator to check the program that runs the " +
+			"tool. If it goes on, stop the session."},
+	{CauseUndeliverable, "Undeliverable", "A decision or a stop did not reach the agent.",
+		"Open the session. If the agent still waits, interrupt it. If the work is still needed, someone must ask the agent again. " +
+			"If a stop did not work, tell your administrator now."},
+	{CauseGap, "History gap", "Part of this session may be missing from the evidence.",
+		"Compare the session's calls with the audit trail of each system that it used. Say in your reason what you could confirm " +
+			"there."},
+	{CauseConflict, "Conflicting copies", "The platform gave two different accounts of one event.",
+		"Both are kept under Raw payloads. Compare them, and ask your administrator which is right. Until then, approve no call " +
+			"that it concerns."},
+	{CauseServerDenial, "Server denial", "The platform refused a call by its own judgement.",
+		"Nobody can override that. Open the call, and read what the agent was trying to do. If that was outside its task, tell the " +
+			"agent's owner."},
+	{CauseMissingTool, "Missing tool", "The agent tried to use a tool that it does not have.",
+		"The platform refused the call. Read what the agent was trying to do, and ask its owner to correct its instructions or its " +
+			"tools."},
+	{CauseUndeclaredTool, "Undeclared tool", "A call names a tool that the agent was not set up with.",
+		"No rule allows such a call. If it still waits, deny it. Ask the agent's owner where the tool came from."},
+	{CauseRanUnasked, "Ran unasked", "A tool was used without the check that the policy asks for.",
+		"Open each call, and check in its system what it did. Then ask the agent's owner to make the tool ask first. Sessions that " +
+			"have already started keep the old setting, so stop them if need be."},
+	{CauseDetour, "Around the proxy", "A session ran outside the control of Holdpoint's proxy.",
+		"Its tools may have run without a check, and it is not certain who asked for it. Read its calls. Ask your administrator who " +
+			"still holds the workspace's API keys."},
+	{CauseDrift, "Drift", "The agent is not set up as it was approved.",
+		"Until that is settled, no rule allows this session's calls. Read the differences below with the agent's owner. If they are " +
+			"wanted, have them retested, and accept them with that record. If not, have them undone."},
+	{CauseOutcomeUnknown, "Outcome unknown", "A call was allowed to run, and nobody reported what came of it.",
+		"Look in the system that the tool writes to, and see whether the change was made. The call's page has the idempotency key " +
+			"by which to find it. Do that before anyone repeats the call."},
+	{CauseLookup, "Lookup failed", "Holdpoint could not read the record that a call is about.",
+		"Check the record's id, and ask your administrator whether its system can be reached. A call that has not run waits until " +
+			"then, unless you interrupt its session. If it has run, check the record by hand."},
+	{CauseMismatch, "Record mismatch", "After a call, the record is not as it should be.",
+		"Read the record's own audit trail. The tool may have done something other than it was allowed to, or someone changed the " +
+			"record at the same time. Have the record corrected if need be."},
+	{CauseUnmatched, "Unmatched request", "The gateway refused a request that belongs to no call.",
+		"Nothing reached the system. It may be a repeat, or an agent that knows the system by another name. Ask your administrator " +
+			"to find the sender, and to replace the connector's token if it is a stranger."},
+	{CauseFormer, "From an earlier release", "An earlier release of Holdpoint opened this exception.",
+		"It is kept for its owner and its signatures. If the matter still needs a look, it has another exception. Close this one, " +
+			"and refer to that."},
 }
 
 // Causes lists them.
@@ -81,5 +104,8 @@ func (c Cause) words() causeWords {
 // Label names the cause on a page. It is empty for what is no cause.
 func (c Cause) Label() string { return c.words().label }
 
-// Advice says what an exception with the cause means, and what to do about it.
+// Meaning says what happened, in a reviewer's words.
+func (c Cause) Meaning() string { return c.words().meaning }
+
+// Advice says what a reviewer does next.
 func (c Cause) Advice() string { return c.words().advice }

@@ -21,7 +21,7 @@ func TestEveryKindHasAWholeRow(t *testing.T) {
 func TestEveryCauseHasAWholeRow(t *testing.T) {
 	names := declared.Strings(t, ".", "Cause")
 	for _, name := range names {
-		if cause := Cause(name); cause.Label() == "" || cause.Advice() == "" {
+		if cause := Cause(name); cause.Label() == "" || cause.Meaning() == "" || cause.Advice() == "" {
 			t.Errorf("the cause %s has no row in causes, or one with a gap", name)
 		}
 	}

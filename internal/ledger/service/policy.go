@@ -33,6 +33,14 @@ type Proposal struct {
 	Adopted *evidence.Signature `json:"adopted,omitzero"`
 }
 
+// Adoption returns the signature that adopts the proposal. It is nil if there is none, or if its signer can no longer sign.
+func (s *State) Adoption(now time.Time) *evidence.Signature {
+	if s.Proposal == nil || s.Proposal.Adopted == nil || !s.Accounts[s.Proposal.Adopted.User].Signs(now) {
+		return nil
+	}
+	return s.Proposal.Adopted
+}
+
 func (s *State) policyChanged(at call.Stamp, p Policy) {
 	s.Policy, s.PolicyEntry, s.PolicySince = p.Version, at.Seq, at.Time
 	s.Terms, s.Proposal = p.Terms, nil

@@ -35,13 +35,14 @@ func (r *Relay) Instruct(ctx context.Context, user, id, message string) error {
 	case call.Accepted:
 		return nil
 	case call.Uncertain:
-		return authority.Refusal("It is not known whether the platform took it; look at the session before you try again. " + reply.Error)
+		const unknown = "It is not known whether the platform took it; look at the session before you try again. "
+		return authority.Undelivered{Refusal: authority.Refusal(unknown + reply.Error)}
 	}
 	refusal := "It was not delivered: " + reply.Error
 	if message != "" {
 		refusal = strings.TrimSuffix(refusal, ".") + ". It is on record all the same, so you cannot approve this session's calls."
 	}
-	return authority.Refusal(refusal)
+	return authority.Undelivered{Refusal: authority.Refusal(refusal)}
 }
 
 // slotFor waits for a slot for an instruction.

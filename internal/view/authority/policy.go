@@ -27,9 +27,9 @@ func (p Signer) changePolicy(ctx context.Context, _ evidence.Subject) (Authority
 		Subject: evidence.Subject{Policy: proposal.Version, Entry: proposal.Entry},
 		Roles:   p.Account.Roles(p.Now), Choices: []Choice{reject},
 	}
-	adopted, approver := proposal.Adopted, inForce.ChangeApprover()
+	adopted, approver := p.State.Adoption(p.Now), inForce.ChangeApprover()
 	switch {
-	case adopted == nil || !p.State.Accounts[adopted.User].Signs(p.Now):
+	case adopted == nil:
 		a.Choices = []Choice{{
 			Decision: evidence.Adopt, Meaning: "Adoption of this policy as my change, for a second person's approval",
 			NeedsReference: true, NeedsRetest: !proposed.SameBaselines(inForce),

@@ -3,6 +3,7 @@ package inspect
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
@@ -21,8 +22,41 @@ type Configuration struct {
 	Session  string     `json:"latest_session_id"`
 	Seen     time.Time  `json:"last_seen_at,omitzero"`
 
-	Ungoverned bool `json:"ungoverned,omitzero"` // its latest session is in none of the policy's workflows
+	Ungoverned bool     `json:"ungoverned,omitzero"` // its latest session is in none of the policy's workflows
+	Standing   Standing `json:"-"`
 	Report
+}
+
+// Standing is how a configuration compares with the baselines of the policy in force.
+type Standing int
+
+// The standings.
+const (
+	NotCompared Standing = iota // it is a subagent's, or cannot be read
+	Unpinned                    // none of its workflows has a baseline
+	Approved
+	Drifted
+)
+
+func standingOf(p *policy.Policy, use *store.ConfigUse, lead *Inspection) Standing {
+	hasFinding := func(kind Kind) bool {
+		return slices.ContainsFunc(lead.Findings, func(f Finding) bool { return f.Kind == kind })
+	}
+	drifted := hasFinding(Drift)
+	if len(use.Latest.Overrides) > 0 { // the proxy has closed its tools, which the gate allows for
+		_, drifted = use.Latest.Drifts[use.Config.Hash]
+	}
+	switch {
+	case use.Thread:
+		return NotCompared
+	case drifted:
+		return Drifted
+	case !slices.ContainsFunc(lead.Workflows, func(workflow string) bool { return len(p.Baselines(workflow)) > 0 }):
+		return Unpinned
+	case hasFinding(UnreadList):
+		return NotCompared
+	}
+	return Approved
 }
 
 // Recorded returns a page of the configurations that sessions have run under, last seen first,
@@ -104,6 +138,6 @@ func inspectUse(ctx context.Context, r store.Reader, p *policy.Policy, lists Lis
 	if err != nil {
 		return nil, err
 	}
-	c.Report = *report
+	c.Report, c.Standing = *report, standingOf(p, use, report.Agents[0])
 	return c, nil
 }
