@@ -14,6 +14,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/dev/rig"
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
+	"github.com/holdpoint/holdpoint/internal/view/inspect"
 )
 
 func (s *site) signPolicy(user, decision string) {
@@ -74,10 +75,11 @@ func TestAgentsShowsWhatIsApprovedAndWhatHasDrifted(t *testing.T) {
 	s.Start(gatetest.Policy, false)
 	s.Person("reviewer", "QA reviewer", "qa")
 	reviewer, config := s.as("reviewer"), s.Ask("close", `{}`).Now().Config
-	for baseline, want := range map[string]string{
-		"": "No baseline", ", baseline: {model: " + config.Agent.Model + "}": "Approved", ", baseline: {model: another}": "Drifted",
-	} {
-		s.Start(strings.Replace(controlled, "[agent_clerk]", "[agent_clerk]"+baseline, 1), false)
+	seen, err := inspect.RecordedAs(t.Context(), s.Store.Reader, rig.ParsePolicy(t, gatetest.Policy), config.Hash)
+	s.Must(err)
+	approved := "\n  baseline:" + strings.ReplaceAll("\n"+seen.Agents[0].Baseline, "\n", "\n    ")
+	for baseline, want := range map[string]string{"": "No baseline", approved: "Approved", "\n  baseline: {model: another}": "Drifted"} {
+		s.Start(gatetest.Policy+"workflows:\n- name: deviations\n  agents: [agent_clerk]"+baseline, false)
 		reviewer.get("/agents").shows(want)
 		reviewer.get("/agents/" + config.Hash).shows(want)
 	}

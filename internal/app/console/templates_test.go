@@ -25,7 +25,7 @@ var pageValues = map[string]any{
 	"person": personPage{}, "pilot": pilotPage{}, "pilots": pilotsPage{}, "plan": planForm{}, "policy": policyPage{}, "problem": problem{},
 	"proposal": proposalPage{}, "provider": "", "queue": queuePage{}, "record": recordPage{}, "records": recordsPage{},
 	"retention": retentionPage{}, "retention-period": retentionDocumentPage{}, "session": sessionPage{}, "sessions": sessionsPage{},
-	"shares": sharesPage{}, "signin": signInPage{}, "stop": stopPage{}, "stops": stopsPage{}, "unsigned": signingForm{},
+	"shares": sharesPage{}, "signin": signInPage{}, "stop": stopPage{}, "stops": stopsPage{}, "together": togetherPage{},
 	"applications": applicationsPage{}, "dashboard": dashboardPage{},
 }
 
