@@ -77,7 +77,7 @@ func TestANoteIsSignedAfterwardsAndChangesNoClass(t *testing.T) {
 	review := c.get(pages["review-note"]).shows(`{"version": 8, "audit_id": "AUD-311"}`)
 	c.post("/sign", review.signing(evidence.Receipt)).is(http.StatusConflict)
 	c.post("/sign", review.signing(evidence.Issues)).leadsTo(pages["review-note"])
-	c.get(pages["changed"]).shows("which found no issues", "which found issues", string(call.HumanAllowed))
+	c.get(pages["changed"]).shows("which found no issues", "which found issues", "Class"+call.HumanAllowed.Label())
 
 	form := c.get(pages["receipt"]).signing(evidence.Receipt)
 	c.post("/sign", form).is(http.StatusConflict).shows("Give the reference of the receipt.")
