@@ -7,7 +7,6 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/app/doctor"
 	"github.com/holdpoint/holdpoint/internal/lib/prose"
-	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/source/platform"
 )
@@ -27,6 +26,7 @@ func (c *doctorCommand) Run(ctx context.Context) error {
 		Store: c.config(), Policy: c.Policy, Limit: c.Timeout, WrongKey: checkWorkspaceKey(),
 		ProxyListen: c.ProxyListen, GatewayListen: c.GatewayListen, Observe: c.Observe,
 	}
+	config.Provider, _ = c.OIDC.config() // the check of the settings reports a fault in it
 	if c.SMTP != "" {
 		config.Mail = c.probeMail
 	}
@@ -70,11 +70,7 @@ func (c *doctorCommand) checkSettings() error {
 }
 
 func (c *doctorCommand) probeMail(ctx context.Context) (encrypted bool, err error) {
-	password, err := secret.FromEnv("HOLDPOINT_SMTP_PASSWORD")
-	if err != nil {
-		return false, err
-	}
-	channel, err := c.email(password)
+	channel, err := c.email()
 	if err != nil {
 		return false, err
 	}

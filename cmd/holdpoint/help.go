@@ -59,6 +59,7 @@ var longHelp = map[string]string{
 	"oidc_amr": "Take a login as a signature only if its amr has one of these, such as mfa. " +
 		"It stays in force as --oidc-acr does.",
 	"oidc_group":       "What a group's members may do. Someone in no such group has no access.",
+	"oidc_claim":       "The claim that lists groups or roles, such as roles or realm_access.roles. The default is groups.",
 	"oidc_issuer":      "An OpenID Connect provider at which people sign in. Put the client's secret in HOLDPOINT_OIDC_CLIENT_SECRET.",
 	"prices_zone":      "The time zone of a month or a day, such as UTC. There is no default.",
 	"public_url":       "Where people reach the console, if not on this machine. Links and passkeys are tied to it.",
@@ -66,6 +67,8 @@ var longHelp = map[string]string{
 	"simulate_limits":  "Enforce the platform's rate limits: 1,200 reads and 300 writes a minute. This is the default.",
 	"smtp":             "The mail server, as smtp://user@host:587 or smtps://user@host:465. The password is in HOLDPOINT_SMTP_PASSWORD.",
 	"smtp_ca":          "The certificates to trust for the mail server, if not the system's.",
+	"smtp_ehlo":        "The name by which to greet the mail server. The default is this host's.",
+	"smtp_oauth_url":   "A token endpoint, to send mail by OAuth. Put the client's secret in HOLDPOINT_SMTP_OAUTH_SECRET.",
 	"smtp_tls":         "required, off, or by default auto: required unless the host is loopback.",
 	"tls_cert":         "The certificate chain, in PEM, with which to speak TLS.",
 	"token_overlap":    "How long the old secret goes on working, such as 30m or 7d. The default is 24h, and 0 ends it at once.",

@@ -21,12 +21,21 @@ import (
 // notifyFlags belong to the commands that send notices. Secrets are not among them, since other
 // users of the host can read a command line.
 type notifyFlags struct {
-	SMTP    string `name:"smtp" env:"HOLDPOINT_SMTP" placeholder:"URL" help:"@smtp"`
-	SMTPTLS string `name:"smtp-tls" env:"HOLDPOINT_SMTP_TLS" enum:"auto,required,off" default:"auto" placeholder:"MODE" help:"@smtp_tls"`
-	SMTPCA  string `name:"smtp-ca" env:"HOLDPOINT_SMTP_CA" placeholder:"FILE" help:"@smtp_ca"`
+	SMTP     string `name:"smtp" env:"HOLDPOINT_SMTP" placeholder:"URL" help:"@smtp"`
+	SMTPTLS  string `name:"smtp-tls" env:"HOLDPOINT_SMTP_TLS" enum:"auto,required,off" default:"auto" placeholder:"MODE" help:"@smtp_tls"`
+	SMTPCA   string `name:"smtp-ca" env:"HOLDPOINT_SMTP_CA" placeholder:"FILE" help:"@smtp_ca"`
+	SMTPEHLO string `name:"smtp-ehlo" env:"HOLDPOINT_SMTP_EHLO" placeholder:"NAME" help:"@smtp_ehlo"`
+
+	SMTPOAuth oauthFlags `embed:"" prefix:"smtp-oauth-" envprefix:"HOLDPOINT_SMTP_OAUTH_"`
 
 	MailFrom     string `env:"HOLDPOINT_MAIL_FROM" placeholder:"ADDRESS" help:"The sender of e-mail."`
 	MailFallback string `env:"HOLDPOINT_MAIL_FALLBACK" placeholder:"ADDRESS" help:"Who is told when e-mail reaches nobody who can act."`
+}
+
+type oauthFlags struct {
+	URL      string `env:"URL" placeholder:"URL" help:"@smtp_oauth_url"`
+	ClientID string `env:"CLIENT_ID" placeholder:"ID" help:"Holdpoint's client id there."`
+	Scope    string `env:"SCOPE" placeholder:"SCOPE" help:"The token's scope. The default is that of Microsoft 365."`
 }
 
 // channels returns the channels that the flags and the environment set up.
@@ -36,7 +45,8 @@ func (f notifyFlags) channels() (channels []notify.Channel, err error) {
 		err = errors.Join(err, failed)
 		return value
 	}
-	password, slack, teams := read("HOLDPOINT_SMTP_PASSWORD"), read("HOLDPOINT_SLACK_URL"), read("HOLDPOINT_TEAMS_URL")
+	mailSecrets := read("HOLDPOINT_SMTP_PASSWORD") + read("HOLDPOINT_SMTP_OAUTH_SECRET")
+	slack, teams := read("HOLDPOINT_SLACK_URL"), read("HOLDPOINT_TEAMS_URL")
 	hook, secret := read("HOLDPOINT_NOTIFY_URL"), read("HOLDPOINT_NOTIFY_SECRET")
 	if err != nil {
 		return nil, err
@@ -47,8 +57,8 @@ func (f notifyFlags) channels() (channels []notify.Channel, err error) {
 			err = fmt.Errorf("notices by %s: %w", settings, failed)
 		}
 	}
-	if f.SMTP+f.SMTPCA+f.MailFrom+f.MailFallback+password != "" {
-		channel, failed := f.email(password)
+	if f.SMTP+f.SMTPCA+f.SMTPEHLO+f.MailFrom+f.MailFallback+mailSecrets != "" || f.SMTPOAuth != (oauthFlags{}) {
+		channel, failed := f.email()
 		add("e-mail (--smtp, --mail-from, --mail-fallback)", channel, failed)
 	}
 	if slack != "" {
@@ -69,8 +79,19 @@ func (f notifyFlags) channels() (channels []notify.Channel, err error) {
 	return channels, nil
 }
 
-func (f notifyFlags) email(password string) (_ notify.Channel, err error) {
-	config := notify.SMTP{URL: f.SMTP, Password: password, TLS: f.SMTPTLS, From: f.MailFrom, Fallback: f.MailFallback}
+func (f notifyFlags) email() (_ notify.Channel, err error) {
+	config := notify.SMTP{
+		URL: f.SMTP, TLS: f.SMTPTLS, EHLO: f.SMTPEHLO, From: f.MailFrom, Fallback: f.MailFallback,
+		OAuth: notify.OAuth{URL: f.SMTPOAuth.URL, ClientID: f.SMTPOAuth.ClientID, Scope: f.SMTPOAuth.Scope},
+	}
+	config.Password, err = secret.FromEnv("HOLDPOINT_SMTP_PASSWORD")
+	if err != nil {
+		return notify.Channel{}, err
+	}
+	config.OAuth.Secret, err = secret.FromEnv("HOLDPOINT_SMTP_OAUTH_SECRET")
+	if err != nil {
+		return notify.Channel{}, err
+	}
 	if f.SMTPCA != "" {
 		config.CA, err = os.ReadFile(f.SMTPCA)
 		if err != nil {

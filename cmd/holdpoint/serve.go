@@ -15,6 +15,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/app/node"
 	"github.com/holdpoint/holdpoint/internal/app/server"
 	"github.com/holdpoint/holdpoint/internal/control/identity"
+	"github.com/holdpoint/holdpoint/internal/lib/secret"
 )
 
 const defaultURL = "http://localhost:8420"
@@ -46,24 +47,28 @@ type providerFlags struct {
 	Issuer      string   `env:"ISSUER" placeholder:"URL" help:"@oidc_issuer"`
 	ClientID    string   `env:"CLIENT_ID" placeholder:"ID" help:"Holdpoint's client id there."`
 	Group       []string `env:"GROUPS" sep:";" placeholder:"GROUP=ROLE[:WORKFLOW]" help:"@oidc_group"`
-	GroupsClaim string   `env:"GROUPS_CLAIM" placeholder:"NAME" help:"The ID token's claim that lists groups. The default is groups."`
+	GroupsClaim string   `env:"GROUPS_CLAIM" placeholder:"NAME" help:"@oidc_claim"`
+	MailDomain  []string `env:"MAIL_DOMAIN" placeholder:"DOMAIN" help:"Send mail to an unverified address if, and only if, it is in this domain."`
 	ACR         []string `name:"acr" env:"ACR" placeholder:"VALUE" help:"@oidc_acr"`
 	AMR         []string `name:"amr" env:"AMR" placeholder:"VALUE" help:"@oidc_amr"`
 
 	RequesterAudience []string `env:"REQUESTER_AUDIENCE" placeholder:"ID" help:"An application's client id, to accept its ID tokens."`
 }
 
-func (f providerFlags) config() (identity.ProviderConfig, error) {
-	config := identity.ProviderConfig{
+func (f providerFlags) config() (config identity.ProviderConfig, err error) {
+	config = identity.ProviderConfig{
 		Issuer: f.Issuer, ClientID: f.ClientID, Groups: f.Group, GroupsClaim: f.GroupsClaim, ACR: f.ACR, AMR: f.AMR,
-		RequesterAudiences: f.RequesterAudience,
-		ClientSecret:       os.Getenv("HOLDPOINT_OIDC_CLIENT_SECRET"), // no flag, since anyone on the host can read those
+		RequesterAudiences: f.RequesterAudience, MailDomains: f.MailDomain,
+	}
+	config.ClientSecret, err = secret.FromEnv("HOLDPOINT_OIDC_CLIENT_SECRET") // no flag, since anyone on the host can read those
+	if err != nil {
+		return identity.ProviderConfig{}, err
 	}
 	if f.Issuer != "" {
 		_, err := new(identity.Service).Provider(config, "") // which checks the configuration
 		return config, err
 	}
-	if f.ClientID != "" || len(f.Group)+len(f.ACR)+len(f.AMR)+len(f.RequesterAudience) > 0 {
+	if f.ClientID != "" || len(f.Group)+len(f.ACR)+len(f.AMR)+len(f.RequesterAudience)+len(f.MailDomain) > 0 {
 		return config, errors.New("the other --oidc flags need --oidc-issuer")
 	}
 	return config, nil

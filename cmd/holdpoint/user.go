@@ -24,6 +24,7 @@ type userCommand struct {
 	Rename    userRenameCommand    `cmd:"" help:"Change a person's full name, job title or e-mail address."`
 	Unlock    userUnlockCommand    `cmd:"" help:"Lift the lock that follows failed attempts."`
 	Reset     userResetCommand     `cmd:"" help:"Void a password and all passkeys, lift any lock, and print a new one-time link."`
+	Link      userLinkCommand      `cmd:"" name:"passkey-link" help:"Print a link with which a provider's user adds a passkey."`
 	Suspend   userSuspendCommand   `cmd:"" help:"End a person's sign-ins, signing and mail until they are reinstated."`
 	Reinstate userReinstateCommand `cmd:"" help:"End a suspension."`
 	Disable   disableCommand       `cmd:"" help:"End a person's access. The account stays on record."`
@@ -90,7 +91,7 @@ func (c *userAddCommand) Run(ctx context.Context) error {
 	}
 	account := service.Account{User: c.User, Name: cmp.Or(c.Name, c.User), JobTitle: c.Title, Email: c.Email, Grants: grants}
 	return c.withStoreOrNew(ctx, func(s *store.Store) error {
-		if err := printLink(ctx, s, func() (string, error) { return c.people(s).Add(account) }); err != nil {
+		if err := printLink(ctx, s, console.InvitePath, func() (string, error) { return c.people(s).Add(account) }); err != nil {
 			return err
 		}
 		warnOfUnknown(ctx, s, grants)
@@ -206,7 +207,18 @@ type userResetCommand struct {
 
 func (c *userResetCommand) Run(ctx context.Context) error {
 	return c.withStore(ctx, func(s *store.Store) error {
-		return printLink(ctx, s, func() (string, error) { return c.people(s).Reinvite(c.User) })
+		return printLink(ctx, s, console.InvitePath, func() (string, error) { return c.people(s).Reinvite(c.User) })
+	})
+}
+
+type userLinkCommand struct {
+	changeFlags
+	User string `arg:""`
+}
+
+func (c *userLinkCommand) Run(ctx context.Context) error {
+	return c.withStore(ctx, func(s *store.Store) error {
+		return printLink(ctx, s, console.PasskeyPath, func() (string, error) { return c.people(s).AllowPasskey(c.User) })
 	})
 }
 
@@ -223,7 +235,7 @@ func consoleURL(ctx context.Context, s *store.Store) (string, error) {
 	return cmp.Or(url, defaultURL), nil
 }
 
-func printLink(ctx context.Context, s *store.Store, invite func() (token string, err error)) error {
+func printLink(ctx context.Context, s *store.Store, path func(string) string, invite func() (token string, err error)) error {
 	url, err := consoleURL(ctx, s)
 	if err != nil {
 		return err
@@ -233,7 +245,7 @@ func printLink(ctx context.Context, s *store.Store, invite func() (token string,
 		return err
 	}
 	say("Give this link to the person alone. It works once, while holdpoint serve runs.")
-	show("%s%s", url, console.InvitePath(token))
+	show("%s%s", url, path(token))
 	return nil
 }
 

@@ -52,8 +52,9 @@ func Files(dir string) []string {
 	return []string{dir, filepath.Join(dir, keyFile), db, db + "-wal"}
 }
 
-// Examine reads a store's condition. Unlike Open, it creates, locks and writes nothing.
-func Examine(ctx context.Context, config Config) (c Condition, err error) {
+// Examine reads a store's condition. Unlike Open, it creates, locks and writes nothing. If there
+// is a log, each of more reads on from it.
+func Examine(ctx context.Context, config Config, more ...func(Reader, *service.State) error) (c Condition, err error) {
 	f, err := readFolder(config.Dir)
 	if err != nil {
 		return c, err
@@ -76,7 +77,15 @@ func Examine(ctx context.Context, config Config) (c Condition, err error) {
 		return c, err
 	}
 	defer s.db.Close()
-	err = s.View(ctx, func(r Reader) error { return s.examineLog(ctx, r, f, &c) })
+	err = s.View(ctx, func(r Reader) error {
+		err := s.examineLog(ctx, r, f, &c)
+		for _, read := range more {
+			if err == nil && c.Service != nil {
+				err = read(r, c.Service)
+			}
+		}
+		return err
+	})
 	if err == nil && c.Entries == 0 {
 		c.Refusal = f.checkUnused(config)
 	}

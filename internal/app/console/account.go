@@ -106,7 +106,7 @@ func (c *console) revokePasskey(v *visit, user string) error {
 func (c *console) authenticateForEnrolment(v *visit) error {
 	switch {
 	case c.passkeyOrigin() == "":
-		return identity.Refusal("a passkey needs a console with a host name")
+		return errNoHostName
 	case v.account.External():
 		return c.toProvider(v, identity.Login{User: v.account.User, Form: v.sent().Fields})
 	}

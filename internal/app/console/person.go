@@ -12,6 +12,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/health"
 )
 
 // profile is what a person's page and one's own have in common.
@@ -22,6 +23,8 @@ type profile struct {
 	Admin   bool // the visitor can change it
 	History []accountStep
 	Earlier bool // there are entries before those
+
+	Refusal health.Refusal // of its address; zero if there is none that the visitor can mend
 }
 
 // accountStep is an entry about an account, in words.
@@ -56,6 +59,11 @@ func (c *console) profile(v *visit, user string) (p profile, err error) {
 	}
 	p = profile{holder: holderAt(a, now, locks[user]), Now: now, Own: user == v.account.User}
 	p.Admin = v.account.Administers(now) && !p.Own && !a.Disabled
+	refusals, err := c.refusedMail(v.Context(), state, v.account)
+	if err != nil {
+		return p, err
+	}
+	p.Refusal = refusals[user]
 	p.Earlier = len(entries) > shown
 	for _, e := range entries[:min(shown, len(entries))] {
 		words, err := accountWords(e)
@@ -77,6 +85,8 @@ var accessWords = map[service.AccessAct]string{
 	service.TimedOut:      "A sign-in ran out",
 	service.SignInFailed:  "A sign-in failed",
 	service.SigningFailed: "A signing failed",
+	service.LoginRefused:  "A login at the identity provider was refused",
+	service.PasskeyLink:   "A link for adding a passkey was issued",
 	service.Locked:        "Locked",
 	service.Unlocked:      "Unlocked",
 }
@@ -145,6 +155,8 @@ func (c *console) changePerson(v *visit) (err error) {
 		err = as.Reinstate(user)
 	case "disable":
 		err = as.Disable(user)
+	case "passkey-link":
+		return c.showPasskeyLink(v, as, user)
 	case "reset":
 		var token string
 		token, err = as.Reinvite(user)

@@ -76,7 +76,7 @@ func (c *console) identityRefusal(err error) (cause string, ok bool) {
 	if !errors.As(err, &refusal) {
 		return "", false
 	}
-	if refusal == identity.ErrProvider {
+	if errors.Is(err, identity.ErrProvider) {
 		c.Logger.Warn("a login failed", "error", err)
 	}
 	return sentence(string(refusal)), true

@@ -73,6 +73,9 @@ func (c *console) takeLogin(v *visit) (*identity.Login, error) {
 
 // finishLogin goes on with what a login was for: a sign-in, a form, a signature or a new passkey.
 func (c *console) finishLogin(v *visit, l *identity.Login) (err error) {
+	if l.Retry(v.Form) {
+		return c.toProvider(v, *l)
+	}
 	if l.User == "" {
 		secret, err := c.Provider.SignIn(v.Context(), l, v.Form)
 		return c.finishSignIn(v, l.Form, secret, err)

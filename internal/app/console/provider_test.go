@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/golang-jwt/jwt/v5"
 	"github.com/oauth2-proxy/mockoidc"
 
@@ -65,8 +66,10 @@ func federate(t *testing.T, f *gatetest.Feed, mock *mockoidc.MockOIDC, amr ...st
 // claims is who logs in at the provider.
 type claims jwt.MapClaims
 
-func (claims) ID() string                        { return "" }
-func (claims) Userinfo([]string) ([]byte, error) { return nil, http.ErrNotSupported }
+func (claims) ID() string { return "" }
+func (c claims) Userinfo([]string) ([]byte, error) {
+	return json.Marshal(map[string]any{"sub": c["sub"]})
+}
 
 func (c claims) Claims(_ []string, base *mockoidc.IDTokenClaims) (jwt.Claims, error) {
 	all := jwt.MapClaims{"iss": base.Issuer, "aud": base.Audience, "nonce": base.Nonce}
@@ -121,7 +124,7 @@ func TestProviderKnowsPeopleByIssuerAndSubjectAlone(t *testing.T) {
 	first, _ := f.enter(claims{"email": "qa@example.com", "email_verified": true})
 	first.get("/account").is(http.StatusOK).shows("Quality reviewer", "quality-", "qa@example.com").omits("Local reviewer")
 	f.enter(claims{"preferred_username": "renamed", "email": "other@example.com", "groups": []string{"quality", "cn=owners,dc=example"}})
-	first.get("/account").shows("quality-", "process-owner in deviations").omits("example.com")
+	first.get("/account").shows("quality-", "process-owner in deviations", "other@example.com (unverified)").omits("qa@example.com")
 	f.enter(claims{"groups": []string{"quality", "it"}})
 	for user, a := range f.accounts() {
 		followed := service.Describe(a.Grants) == service.Admin && a.Is("qa@example.com") && a.Is("renamed")
@@ -170,10 +173,14 @@ func TestOnlyAFreshLoginOfTheSignerSigns(t *testing.T) {
 		{claims{"nonce": "another statement's"}, "not valid"},
 		{claims{"aud": "another-client"}, "not valid"},
 		{claims{"iss": "https://other.example.com"}, "not valid"},
-		{claims{"amr": []string{"pwd"}}, "locked"}, // the fifth that counts as a failure
+		{claims{"amr": []string{"pwd"}}, "not of the kind"},
 	} {
 		signer.get(f.logIn(leave(), test.changes)).is(http.StatusForbidden).shows("Nothing was signed.", test.cause, reason)
 	}
+	for _, cause := range []string{"Someone else", "Someone else", "Someone else", "locked"} { // only these count as failures
+		signer.get(f.logIn(leave(), claims{"sub": "subject-2"})).shows(cause)
+	}
+	signer.get(f.logIn(leave(), nil)).is(http.StatusForbidden).shows("locked")
 	f.Must(f.Identity.Unlock("quality"))
 
 	signer.get(f.logIn(leave(), nil)+"&error=access_denied").is(http.StatusForbidden).shows("cancelled", reason)

@@ -85,7 +85,7 @@ func (s *splitSite) checkPages(t *testing.T) {
 		}
 	}
 	for _, pattern := range registered(t) {
-		isPublic := regexp.MustCompile(`/signin|/invite`).MatchString(pattern)
+		isPublic := regexp.MustCompile(`/signin|/invite|/account/passkey`).MatchString(pattern)
 		if strings.HasPrefix(pattern, "GET") && !isPublic && !tried[pattern] {
 			t.Errorf("no link leads to %s, so give the site something for it to show", pattern)
 		}

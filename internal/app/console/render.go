@@ -167,7 +167,7 @@ func (c *console) fill(ctx context.Context, f *frame) (err error) {
 	}
 	f.Adopted = f.State.Adoption(c.Store.Now()) != nil
 	f.Shortening = f.State.Retention.Next.From.After(c.Store.Now())
-	f.Warnings, err = c.warnings(ctx, f.State)
+	f.Warnings, err = c.warnings(ctx, f.State, f.Account)
 	return err
 }
 

@@ -105,6 +105,7 @@ func TestEveryRouteAsEveryRoleAndAsNobody(t *testing.T) {
 		{"GET /applications", read, "", nil},
 		{"GET /account", read, "", nil},
 		{"POST /account", "in 403 403 403 403", "", url.Values{"do": {"password"}, "new": {"one"}, "again": {"another"}}},
+		{"GET /account/passkey/{token}", "in 404 404 404 404", "/account/passkey/spent", nil},
 		{"GET /people", read, "", nil},
 		{"POST /people", "in 403 200 403 403", "", url.Values{"user": {"second"}, "name": {"Second reviewer"}, "role": {"qa"}}},
 		{"GET /people/{user}", read, "/people/lead", nil},

@@ -27,6 +27,7 @@ func (c *console) accessRoutes(mux *http.ServeMux) {
 	mux.Handle("GET /account", c.private(c.ownAccount))
 	mux.Handle("POST /account", c.private(c.changeOwnAccount))
 	mux.Handle("POST /account/zone", c.private(c.chooseZone))
+	mux.Handle("GET /account/passkey/{token}", c.private(c.openPasskeyLink))
 	mux.Handle("GET /people", c.private(c.people))
 	mux.Handle("POST /people", c.private(c.addPerson))
 	mux.Handle("GET /people/{user}", c.private(c.person))

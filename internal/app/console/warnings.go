@@ -16,7 +16,7 @@ type notice struct {
 var warningTones = map[health.Level]tone{health.Stopped: bad, health.Impaired: warn, health.Chosen: info}
 
 // warnings lists the reasons not to take the pages at face value.
-func (c *console) warnings(ctx context.Context, state *service.State) (all []notice, err error) {
+func (c *console) warnings(ctx context.Context, state *service.State, reader *service.Account) (all []notice, err error) {
 	h, err := health.Read(ctx, c.Store.Reader, state, c.Store.Now())
 	if err != nil {
 		return nil, err
@@ -24,5 +24,6 @@ func (c *console) warnings(ctx context.Context, state *service.State) (all []not
 	for _, w := range h.Warnings() {
 		all = append(all, notice{warningTones[w.Level], w.Title, w.Text})
 	}
-	return all, nil
+	mail, err := c.mailWarnings(ctx, state, reader)
+	return append(all, mail...), err
 }

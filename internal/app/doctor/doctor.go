@@ -1,7 +1,7 @@
 // Package doctor checks whether a server's settings would work, and changes nothing.
 //
 // A finding never quotes a server's reply or a URL, because either can contain a secret. A system behind the
-// gateway is the exception: its URL holds none, and package system takes its credential out of a reply.
+// gateway and the identity provider are the exceptions: their URLs hold none, and their packages take the credential out of a reply.
 package doctor
 
 import (
@@ -11,9 +11,12 @@ import (
 	"sync"
 	"time"
 
+	"github.com/holdpoint/holdpoint/internal/control/identity"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/source/platform"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/health"
 )
 
 // Result is how a check came out.
@@ -59,6 +62,7 @@ type Config struct {
 	ProxyListen     string // empty if the proxy is off
 	GatewayListen   string // likewise
 	Observe         bool
+	Provider        identity.ProviderConfig
 	Platform        *platform.Client
 	WrongKey        error // why the API key cannot be the workspace's; it is then sent nowhere
 	Store           store.Config
@@ -79,7 +83,6 @@ func Run(ctx context.Context, c Config) []Finding {
 			}
 			return probePlatform(ctx, c.Platform)
 		}),
-		condition: start(ctx, func() (store.Condition, error) { return store.Examine(ctx, c.Store) }),
 		policyFile: start(ctx, func() (*policy.Policy, error) {
 			if c.Policy == "" {
 				return policy.None(), nil
@@ -87,6 +90,7 @@ func Run(ctx context.Context, c Config) []Finding {
 			return policy.Load(c.Policy)
 		}),
 	}
+	e.condition = start(ctx, func() (store.Condition, error) { return e.examineStore(ctx) })
 	checks := []struct {
 		name string
 		run  func(context.Context) []Finding
@@ -94,7 +98,7 @@ func Run(ctx context.Context, c Config) []Finding {
 		{"settings", e.settings}, {"credentials", e.credentials}, {"clock", e.clock},
 		{"database", e.database}, {"key", e.key}, {"disk", e.disk}, {"files", e.files},
 		{"policy", e.policy}, {"roles", e.roles}, {"proxy", e.proxy}, {"gateway", e.gateway},
-		{"systems", e.systems}, {"mail", e.mail},
+		{"systems", e.systems}, {"provider", e.provider}, {"mail", e.mail}, {"recipients", e.recipients},
 	}
 	// A check whose server does not answer gets a little longer, so that it can name that server.
 	extended, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.Limit+c.Limit/4+time.Second)
@@ -125,6 +129,22 @@ type examination struct {
 	probe      func() (probe, error)
 	condition  func() (store.Condition, error)
 	policyFile func() (*policy.Policy, error)
+
+	// These may be read once condition has returned no error.
+	logins   []identity.LoginTrouble
+	refusals map[string]health.Refusal
+}
+
+// examineStore reads the store's condition, and what the server has noted there of logins and of mail.
+func (e *examination) examineStore(ctx context.Context) (store.Condition, error) {
+	return store.Examine(ctx, e.Store, func(r store.Reader, state *service.State) (err error) {
+		e.logins, err = identity.LoginTroubles(ctx, r, e.Provider.Issuer, time.Now())
+		if err != nil {
+			return err
+		}
+		e.refusals, err = health.Refusals(ctx, r, state, time.Now())
+		return err
+	})
 }
 
 // start begins work, and returns a function that waits for it until ctx ends. Work that is stuck

@@ -101,9 +101,9 @@ func (c *clinic) finds(patterns ...string) {
 			c.t.Errorf("%+v", f)
 		}
 	}
+	hasSecret := regexp.MustCompile(`SECRET|PRIVATE`).MatchString(strings.NewReplacer("OAUTH_SECRET", "", "CLIENT_SECRET", "").Replace(report))
 	for _, pattern := range patterns {
-		if !regexp.MustCompile("(?m)^"+pattern).MatchString(report) || strings.Contains(report, "SECRET") ||
-			strings.Contains(report, "PRIVATE") {
+		if !regexp.MustCompile("(?m)^"+pattern).MatchString(report) || hasSecret {
 			c.t.Errorf("want %q and no secret in:\n%s", pattern, report)
 		}
 	}

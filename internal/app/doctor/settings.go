@@ -43,7 +43,7 @@ func (e *examination) mail(ctx context.Context) []Finding {
 	encrypted, err := e.Mail(ctx)
 	switch {
 	case err != nil:
-		return []Finding{fail("%v", err).then("Check --smtp, --smtp-tls, --smtp-ca and HOLDPOINT_SMTP_PASSWORD.")}
+		return []Finding{fail("%v", err).then("Check the --smtp flags, and HOLDPOINT_SMTP_PASSWORD or HOLDPOINT_SMTP_OAUTH_SECRET.")}
 	case encrypted:
 		return []Finding{ok("the server took the connection and any password, over TLS; nothing was sent")}
 	}

@@ -1,10 +1,10 @@
 package identity
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/hex"
-	"fmt"
 	"net/url"
 	"slices"
 	"strings"
@@ -32,6 +32,8 @@ type Login struct {
 	// vouch for User, which it may do without a prompt.
 	Resume string
 
+	NoGroupsScope bool // the provider has refused that scope
+
 	// Begin sets these.
 	Nonce, Verifier string
 	Began           time.Time
@@ -49,7 +51,12 @@ func (p *Provider) Begin(ctx context.Context, browser string, l Login) (address 
 		sum := evidence.StatementDigest(l.Statement)
 		l.Nonce = hex.EncodeToString(sum[:])
 	}
-	options := []oauth2.AuthCodeOption{oidc.Nonce(l.Nonce), oauth2.S256ChallengeOption(l.Verifier)}
+	l.NoGroupsScope = l.NoGroupsScope || p.noGroupsScope.Load()
+	scope := "openid profile email"
+	if slices.Contains(r.Scopes, "groups") && !l.NoGroupsScope { // some providers give groups only under this scope
+		scope += " groups"
+	}
+	options := []oauth2.AuthCodeOption{oauth2.SetAuthURLParam("scope", scope), oidc.Nonce(l.Nonce), oauth2.S256ChallengeOption(l.Verifier)}
 	if l.User != "" && l.Resume == "" {
 		// These pass through the browser, which can drop them. Only the token is judged.
 		options = append(options, oauth2.SetAuthURLParam("prompt", "login"), oauth2.SetAuthURLParam("max_age", "0"))
@@ -63,6 +70,16 @@ func (p *Provider) Begin(ctx context.Context, browser string, l Login) (address 
 	}
 	state := rand.Text()
 	return r.oauth.AuthCodeURL(state, options...), p.keep(browser, state, l)
+}
+
+// Retry reports whether l should begin once more, and prepares it for that. Keycloak lists every
+// scope of its realm, and refuses those that are not the client's.
+func (l *Login) Retry(answer url.Values) bool {
+	if answer.Get("error") != "invalid_scope" || l.NoGroupsScope {
+		return false
+	}
+	l.NoGroupsScope = true
+	return true
 }
 
 // SignIn finishes a login that has no User, and returns the secret of a new sign-in. A person's
@@ -94,52 +111,49 @@ func (p *Provider) Authenticate(ctx context.Context, l *Login, answer url.Values
 	if err != nil {
 		return evidence.Proof{}, err
 	}
-	same := who.owns(state.Accounts[l.User])
-	if same {
-		if err := p.people.admit(who, func(*keyring) {}); err != nil {
-			return evidence.Proof{}, err
-		}
+	if !who.owns(state.Accounts[l.User]) {
+		return evidence.Proof{}, p.people.try(l.User, service.SigningFailed, func(*keyring) error { return errSomeoneElse })
 	}
-	err = p.people.try(l.User, service.SigningFailed, func(k *keyring) error {
-		switch {
-		case !same:
-			return errSomeoneElse
-		case who.AuthTime.IsZero():
-			return Refusal("the identity provider did not say when you logged in")
-		case who.AuthTime.Before(l.Began.Add(-clockSkew)):
-			return Refusal("the identity provider did not ask you to log in again")
-		case who.AuthTime.After(k.tx.Now().Add(clockSkew)):
-			return Refusal("the identity provider's clock is ahead of this server's")
-		case !showsOneOf(terms.ACR, who.ACR) || !showsOneOf(terms.AMR, who.AMR...):
-			return Refusal("the login was not of the kind that a signature needs here")
-		}
-		return nil
-	})
+	if err := p.people.admit(who, func(*keyring) {}); err != nil {
+		return evidence.Proof{}, err
+	}
+	fault := who.doubt(l.Began, p.people.store.Now(), terms)
+	if err := p.note(ctx, freshnessStage, who.Subject, LoginTrouble{Fault: fault}); err != nil {
+		return evidence.Proof{}, err
+	}
+	if fault != "" {
+		return evidence.Proof{}, cmp.Or(p.logRefusal(who, doubts[fault]), error(doubts[fault]+wayOut))
+	}
+	err = p.people.try(l.User, service.SigningFailed, func(*keyring) error { return nil }) // for the lock
 	return evidence.Proof{Method: evidence.OIDC, Claims: &who.Claims}, err
+}
+
+const wayOut = ". That does not count against you. A passkey signs without a new login, and an administrator can give you a link to add one"
+
+// doubts are the provider's doing, so none is a failed attempt.
+var doubts = map[LoginFault]Refusal{
+	NoAuthTime: "the identity provider did not say when you logged in",
+	NotFresh:   "the identity provider did not ask you to log in again",
+	ClockAhead: "the identity provider's clock is ahead of this server's",
+	WrongKind:  "the login was not of the kind that a signature needs here",
+}
+
+// doubt says why who's login cannot stand for a signing that began at the given time. It is empty if it can.
+func (who person) doubt(began, now time.Time, terms service.LoginTerms) LoginFault {
+	switch {
+	case who.AuthTime.IsZero():
+		return NoAuthTime
+	case who.AuthTime.Before(began.Add(-clockSkew)):
+		return NotFresh
+	case who.AuthTime.After(now.Add(clockSkew)):
+		return ClockAhead
+	case !showsOneOf(terms.ACR, who.ACR) || !showsOneOf(terms.AMR, who.AMR...):
+		return WrongKind
+	}
+	return ""
 }
 
 // showsOneOf is also true if nothing is wanted.
 func showsOneOf(wanted []string, shown ...string) bool {
 	return len(wanted) == 0 || slices.ContainsFunc(shown, func(s string) bool { return slices.Contains(wanted, s) })
-}
-
-func (p *Provider) finish(ctx context.Context, l *Login, answer url.Values) (person, error) {
-	switch {
-	case answer.Has("error") || answer.Get("code") == "":
-		return person{}, Refusal("the login at the identity provider was cancelled or turned down")
-	case p.people.store.Now().Sub(l.Began) > loginLife:
-		return person{}, Refusal("the login at the identity provider took too long")
-	}
-	token, err := p.redeem(ctx, l, answer.Get("code"))
-	if err != nil {
-		return person{}, err
-	}
-	who, err := p.person(token)
-	if err != nil {
-		return person{}, fmt.Errorf("%w: %w", ErrProvider, err)
-	}
-	if who.party != "" && who.party != p.config.ClientID {
-		return person{}, fmt.Errorf("%w: the ID token was issued to another client", ErrProvider)
-	}
-	return who, nil
 }

@@ -52,7 +52,7 @@ type pass struct {
 
 func (p *pass) expired(now time.Time) bool {
 	switch p.Purpose {
-	case invite:
+	case invite, passkeyLink:
 		return now.Sub(p.Issued) >= InviteLife
 	case signIn:
 		return now.Sub(p.Issued) >= SignInLife || now.Sub(p.Used) >= SignInIdle

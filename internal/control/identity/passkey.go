@@ -100,6 +100,7 @@ func (k *keyring) enrol(text, origin, name string, answer NewPasskey) (err error
 			return Refusal("that passkey has already been added")
 		}
 	}
+	k.endPasskeyLinks()
 	k.Enrolment, a.Passkeys = nil, append(slices.Clone(a.Passkeys), key)
 	return k.save(a, a.User, "added the passkey "+key.Name)
 }

@@ -3,7 +3,6 @@ package identity
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/coreos/go-oidc/v3/oidc"
@@ -13,73 +12,31 @@ import (
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
-// person is someone as an ID token describes them. Only the issuer and the subject say who it is.
+// person is someone as the provider describes them. Only the issuer and the subject say who it is.
 type person struct {
 	evidence.Claims
 	handle, name, email string   // each is empty unless the token has a usable one
+	unverifiedEmail     string   // only for their own notices; empty if there is an email
 	aliases             []string // by which an application may name them, verified or not
-	party               string   // the client to which the token was issued, if it says
-	grants              []service.RoleGrant
+
+	grants   []service.RoleGrant
+	noAccess error // why they have no grant; nil if they have one
 }
 
-func (p *Provider) person(token *oidc.IDToken) (person, error) {
-	var claims map[string]any
-	if err := token.Claims(&claims); err != nil {
-		return person{}, err
-	}
-	text := func(claim string) string {
-		if s, _ := claims[claim].(string); validName(strings.TrimSpace(s)) {
-			return strings.TrimSpace(s)
-		}
-		return ""
-	}
+// person reads all but the groups from an ID token and its claims.
+func (p *Provider) person(token *oidc.IDToken, c claims) person {
 	who := person{
 		Claims: evidence.Claims{
-			Issuer: p.config.Issuer, Subject: token.Subject, Nonce: token.Nonce, ACR: text("acr"), AMR: texts(claims["amr"]),
+			Issuer: p.config.Issuer, Subject: token.Subject, Nonce: token.Nonce, ACR: c.text("acr"), AMR: texts(c["amr"]),
 		},
-		handle: text("preferred_username"), name: text("name"), party: text("azp"),
-		aliases: []string{text("preferred_username"), text("email"), text("upn"), text("oid")},
-		grants:  p.grantsOf(texts(claims[cmp.Or(p.config.GroupsClaim, "groups")])),
+		handle: c.text("preferred_username"), name: c.text("name"),
+		aliases: []string{c.text("preferred_username"), c.text("email"), c.text("upn"), c.text("oid")},
 	}
-	if seconds, _ := claims["auth_time"].(float64); seconds > 0 {
+	if seconds, _ := c["auth_time"].(float64); seconds > 0 {
 		who.AuthTime = time.Unix(int64(seconds), 0).UTC()
 	}
-	verified := claims["email_verified"] == true || claims["email_verified"] == "true"
-	if verified && validEmail(text("email")) {
-		who.email = text("email")
-	}
-	return who, nil
-}
-
-// texts reads a claim that is a string or a list of them.
-func texts(claim any) (all []string) {
-	list, ok := claim.([]any)
-	if !ok {
-		list = []any{claim}
-	}
-	for _, item := range list {
-		if s, ok := item.(string); ok {
-			all = append(all, s)
-		}
-	}
-	return all
-}
-
-// grantsOf maps groups to grants. A role that cannot approve replaces all that can.
-func (p *Provider) grantsOf(groups []string) (all []service.RoleGrant) {
-	for _, group := range slices.Sorted(slices.Values(groups)) {
-		for _, g := range p.grants[group] {
-			if !slices.Contains(all, g) {
-				all = append(all, g)
-			}
-		}
-	}
-	for _, only := range []service.RoleGrant{{Role: service.Auditor}, {Role: service.Admin}} {
-		if slices.Contains(all, only) {
-			return []service.RoleGrant{only}
-		}
-	}
-	return all
+	p.readAddress(&who, c)
+	return who
 }
 
 func (who person) owns(a *service.Account) bool {
@@ -118,20 +75,24 @@ func (s *Service) admit(who person, then func(*keyring)) error {
 			return nil
 		}
 		if len(who.grants) == 0 {
-			refusal = Refusal("none of your groups at the identity provider gives access here")
+			refusal = who.noAccess
 			if len(was.Grants) == 0 { // so there is no loss of roles to log
 				return nil
 			}
 		}
 		return editIn(tx, was.User, func(k *keyring) error {
 			a := was
-			a.Email, a.Grants, k.Vouched = who.email, who.grants, tx.Now()
+			a.Email, a.UnverifiedEmail, a.Grants, k.Vouched = who.email, who.unverifiedEmail, who.grants, tx.Now()
+			if k.checkEmail(a.UnverifiedEmail) != nil { // it is known to be someone else's
+				a.UnverifiedEmail = ""
+			}
 			rename(&a, who.name)
 			for _, alias := range who.aliases {
 				a.Remember(alias)
 			}
-			sameNames := a.Name == was.Name && a.Email == was.Email && slices.Equal(a.Aliases, was.Aliases)
-			if !sameNames || !slices.Equal(a.Grants, was.Grants) {
+			sameNames := a.Name == was.Name && slices.Equal(a.Aliases, was.Aliases)
+			sameAddress := a.Email == was.Email && a.UnverifiedEmail == was.UnverifiedEmail
+			if !sameNames || !sameAddress || !slices.Equal(a.Grants, was.Grants) {
 				if err := k.save(a, service.Provider, "stated the roles as "+service.Describe(a.Grants)); err != nil {
 					return err
 				}

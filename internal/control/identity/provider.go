@@ -1,18 +1,13 @@
 package identity
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
-
-	"github.com/coreos/go-oidc/v3/oidc"
-	"golang.org/x/oauth2"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/lib/loopback"
@@ -24,7 +19,8 @@ type ProviderConfig struct {
 	ClientID     string
 	ClientSecret string   // empty for a public client
 	Groups       []string // each GROUP=ROLE or GROUP=ROLE:WORKFLOW
-	GroupsClaim  string   // empty means "groups"
+	GroupsClaim  string   // a name or a path; empty means "groups"
+	MailDomains  []string // where mail goes even to an address that is not verified
 
 	// A signing login must show one of each of these, where an empty list keeps what the log has.
 	ACR, AMR []string
@@ -42,14 +38,8 @@ type Provider struct {
 	grants   map[string][]service.RoleGrant // by group
 	client   *http.Client
 	remote   atomic.Pointer[remote]
-}
 
-// remote is what discovery tells of the provider.
-type remote struct {
-	oauth    oauth2.Config
-	verifier *oidc.IDTokenVerifier
-
-	anyAudience *oidc.IDTokenVerifier // leaves the audience for its caller to check
+	noGroupsScope atomic.Bool // the provider refuses that scope, and has given groups without it
 }
 
 // Provider checks config. callback is the URL to which the provider sends people back.
@@ -61,6 +51,11 @@ func (s *Service) Provider(config ProviderConfig, callback string) (*Provider, e
 		return nil, errors.New("--oidc-issuer needs --oidc-client-id")
 	case len(config.Groups) == 0:
 		return nil, errors.New("--oidc-issuer needs at least one --oidc-group, or nobody could sign in")
+	}
+	for _, domain := range config.MailDomains {
+		if !validEmail("someone@" + domain) {
+			return nil, fmt.Errorf("--oidc-mail-domain %q is not a domain such as example.com", domain)
+		}
 	}
 	p := &Provider{
 		config: config, people: s, callback: callback,
@@ -92,60 +87,5 @@ func validIssuer(address string) bool {
 	return u.Scheme == "https" || (u.Scheme == "http" && loopback.Is(u.Hostname()))
 }
 
-// ErrProvider is wrapped by the errors whose cause is for the server's log, and not for a page.
+// ErrProvider is wrapped by the errors that belong in the server's log.
 const ErrProvider Refusal = "the identity provider could not be reached, or its answer was not valid"
-
-func (p *Provider) discover(ctx context.Context) (*remote, error) {
-	if known := p.remote.Load(); known != nil {
-		return known, nil
-	}
-	found, err := oidc.NewProvider(oidc.ClientContext(ctx, p.client), p.config.Issuer)
-	var offered struct {
-		Scopes []string `json:"scopes_supported"`
-	}
-	if err == nil {
-		err = found.Claims(&offered)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%w: %.300s", ErrProvider, err.Error())
-	}
-	r := &remote{
-		oauth: oauth2.Config{
-			ClientID: p.config.ClientID, ClientSecret: p.config.ClientSecret, Endpoint: found.Endpoint(), RedirectURL: p.callback,
-			Scopes: []string{oidc.ScopeOpenID, "profile", "email"},
-		},
-		verifier:    found.Verifier(&oidc.Config{ClientID: p.config.ClientID, Now: p.people.store.Now}),
-		anyAudience: found.Verifier(&oidc.Config{SkipClientIDCheck: true, Now: p.people.store.Now}),
-	}
-	// Some providers give groups only under this scope, and others refuse a scope that they lack.
-	if slices.Contains(offered.Scopes, "groups") {
-		r.oauth.Scopes = append(r.oauth.Scopes, "groups")
-	}
-	p.remote.Store(r)
-	return r, nil
-}
-
-// redeem trades a login's code for its verified ID token.
-func (p *Provider) redeem(ctx context.Context, l *Login, code string) (*oidc.IDToken, error) {
-	r, err := p.discover(ctx)
-	if err != nil {
-		return nil, err
-	}
-	ctx = oidc.ClientContext(ctx, p.client)
-	tokens, err := r.oauth.Exchange(ctx, code, oauth2.VerifierOption(l.Verifier))
-	var refused *oauth2.RetrieveError
-	if errors.As(err, &refused) { // whose text can quote the code or the client's secret
-		return nil, fmt.Errorf("%w: the token endpoint answered %d %.40q", ErrProvider, refused.Response.StatusCode, refused.ErrorCode)
-	} else if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrProvider, err)
-	}
-	raw, _ := tokens.Extra("id_token").(string)
-	token, err := r.verifier.Verify(ctx, raw)
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("%w: %w", ErrProvider, err)
-	case token.Nonce != l.Nonce || token.Subject == "":
-		return nil, fmt.Errorf("%w: the ID token lacks a subject or this login's nonce", ErrProvider)
-	}
-	return token, nil
-}

@@ -31,10 +31,11 @@ func (p *Provider) Requester(ctx context.Context, idToken string) (names []strin
 		return nil, refuse("the ID token is for the audience %.100q; holdpoint serve admits one with --oidc-requester-audience",
 			strings.Join(token.Audience, ", "))
 	}
-	who, err := p.person(token)
-	if err != nil || who.Subject == "" {
+	var c claims
+	if token.Claims(&c) != nil || token.Subject == "" {
 		return nil, errNobody
 	}
+	who := p.person(token, c)
 	for _, name := range slices.Concat([]string{who.email, who.handle, who.Subject}, who.aliases, []string{who.name}) {
 		if validName(name) && !slices.Contains(names, name) {
 			names = append(names, name)

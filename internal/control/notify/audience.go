@@ -8,12 +8,13 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/view/authority"
+	"github.com/holdpoint/holdpoint/internal/view/health"
 )
 
 // The recipients that are no account. No user name looks like either.
 const (
 	room     = "" // whoever reads a channel that addresses nobody
-	fallback = "(fallback)"
+	fallback = health.Fallback
 )
 
 // recipients lists who should hear of a subject now. It is empty if, and only if, the subject no
@@ -131,7 +132,7 @@ func (v *snapshot) audience(t topic, s subject) (users []string, enough bool) {
 }
 
 func (v *snapshot) reachable(a *service.Account) bool {
-	return a.Email != "" && !a.Token && len(a.Roles(v.now)) > 0
+	return a.Mailbox() != "" && !a.Token && len(a.Roles(v.now)) > 0
 }
 
 // users lists the people who are wanted and can be written to.

@@ -138,7 +138,7 @@ func (c *courier) attempt(ctx context.Context, a address) (dropped bool, err err
 		}
 	}
 	if len(n.Subjects) == 0 {
-		return true, c.endTry(a, n, nil)
+		return true, c.endTry(a, to, n, nil)
 	}
 	m := compose(a.Topic, *n, a.To, c.url)
 	m.Address = to
@@ -152,7 +152,7 @@ func (c *courier) attempt(ctx context.Context, a address) (dropped bool, err err
 	if f != nil {
 		c.log.Warn("a notice was not delivered", "notice", n.ID, "topic", a.Topic, "tries", n.Tries, "cause", f.cause)
 	}
-	return false, c.endTry(a, n, f)
+	return false, c.endTry(a, to, n, f)
 }
 
 // beginTry returns the slot's next notice, or nil if none is due. The try is on record before it is
@@ -160,7 +160,7 @@ func (c *courier) attempt(ctx context.Context, a address) (dropped bool, err err
 func (c *courier) beginTry(a address) (n *notice, err error) {
 	err = c.store.Update(func(tx *store.Tx) error {
 		n = nil
-		s, now, trouble := c.outbox.In(tx, a.id()), tx.Now(), health.ChannelTroubles.In(tx, c.troubleID(a))
+		s, now, trouble := c.outbox.In(tx, a.id()), tx.Now(), health.ChannelTroubles.In(tx, c.Name)
 		switch {
 		case s == nil || now.Before(s.NotBefore):
 			return nil
@@ -186,7 +186,7 @@ func (c *courier) beginTry(a address) (n *notice, err error) {
 // email is the address's mailbox as it is now.
 func (c *courier) email(v *snapshot, a address) string {
 	if account := v.state.Accounts[a.To]; account != nil {
-		return account.Email
+		return account.Mailbox()
 	}
 	return c.fallback
 }
@@ -222,14 +222,14 @@ func (v *snapshot) refresh(a address, n *notice) (stranded notice) {
 }
 
 // endTry records what became of a try: f is nil if n was sent or, with no subject left, dropped.
-func (c *courier) endTry(a address, n *notice, f *fault) error {
+func (c *courier) endTry(a address, mailbox string, n *notice, f *fault) error {
 	return c.store.Update(func(tx *store.Tx) error {
 		s, now := c.outbox.In(tx, a.id()), tx.Now()
 		if s == nil || s.Leaving == nil || s.Leaving.ID != n.ID {
 			return nil
 		}
 		if f != nil {
-			c.noteTrouble(tx, a, f)
+			c.noteFailure(tx, a, mailbox, f)
 		}
 		switch {
 		case len(n.Subjects) == 0:
@@ -239,7 +239,7 @@ func (c *courier) endTry(a address, n *notice, f *fault) error {
 			s.Leaving, s.NotBefore = nil, now
 		case f == nil:
 			c.record(tx, a, n, n.Tries, service.NoticeSent, "")
-			health.ChannelTroubles.Delete(tx, c.troubleID(a))
+			c.noteSuccess(tx, a)
 			s.Run++
 			s.Leaving, s.NotBefore = nil, now.Add(s.quiet())
 		case f.final || now.Sub(n.Since) >= giveUpAfter:

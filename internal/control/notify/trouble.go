@@ -25,6 +25,8 @@ type fault struct {
 	cause string
 	pause time.Duration // that the server asked for
 	final bool          // another try cannot help
+
+	personal bool // the server works, and did not take this recipient
 }
 
 // unreached describes an error that came with no answer from the server.
@@ -54,13 +56,33 @@ func is[E error](err error) bool {
 	return ok
 }
 
-func (c *courier) troubleID(a address) string { return c.Name + " " + a.To }
-
-func (c *courier) noteTrouble(tx *store.Tx, a address, f *fault) {
+// noteFailure keeps a failed try to a mailbox, which is empty for a room. A refused mailbox is its
+// holder's trouble, and not the channel's, unless the fallback address that covers for it is refused too.
+func (c *courier) noteFailure(tx *store.Tx, a address, mailbox string, f *fault) {
 	now := tx.Now()
+	if f.personal {
+		health.RefusedAddresses.Put(tx, a.To, health.Refusal{Address: mailbox, Cause: f.cause, Latest: now})
+	}
+	if f.personal && !losesMail(tx) {
+		return
+	}
 	t := health.Trouble{Channel: c.Name, Cause: f.cause, Since: now, Latest: now, Pause: now.Add(min(f.pause, maxPause))}
-	if before := health.ChannelTroubles.In(tx, c.troubleID(a)); before != nil {
+	if before := health.ChannelTroubles.In(tx, c.Name); before != nil {
 		t.Since = before.Since
 	}
-	health.ChannelTroubles.Put(tx, c.troubleID(a), t)
+	health.ChannelTroubles.Put(tx, c.Name, t)
+}
+
+// losesMail reports whether the fallback address is refused as well as a person's.
+func losesMail(tx *store.Tx) bool {
+	refusals, err := health.Refusals(context.Background(), tx.Reader(), tx.Service(), tx.Now())
+	_, fallbackRefused := refusals[fallback]
+	return err != nil || (fallbackRefused && len(refusals) > 1)
+}
+
+func (c *courier) noteSuccess(tx *store.Tx, a address) {
+	health.ChannelTroubles.Delete(tx, c.Name)
+	if a.To != room {
+		health.RefusedAddresses.Delete(tx, a.To)
+	}
 }

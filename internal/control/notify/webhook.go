@@ -83,18 +83,10 @@ func Webhook(target, secret string) (Channel, error) {
 
 // poster returns a channel that posts JSON, signed unless signer is nil.
 func poster(name, target string, signer *standardwebhooks.Webhook, payload func(message) object) (Channel, error) {
-	u, err := url.Parse(target)
-	switch {
-	case err != nil || u.Hostname() == "" || (u.Scheme != "https" && u.Scheme != "http"):
-		return Channel{}, errors.New("the URL must look like https://host/path")
-	case u.Scheme == "http" && !loopback.Is(u.Hostname()):
-		return Channel{}, errors.New("the URL must use https, unless its host is loopback")
+	if err := checkURL(target); err != nil {
+		return Channel{}, err
 	}
-	client := &http.Client{
-		// Notices are rare, so a kept connection would mostly be a stale one.
-		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, MaxResponseHeaderBytes: 64 << 10},
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
+	client := newClient()
 	return Channel{Name: name, send: func(ctx context.Context, m message) *fault {
 		request, err := newRequest(ctx, target, m.ID, payload(m), signer)
 		if err != nil {
@@ -107,6 +99,25 @@ func poster(name, target string, signer *standardwebhooks.Webhook, payload func(
 		defer response.Body.Close() // unread: the status says all that we act on
 		return refusal(response)
 	}}, nil
+}
+
+func checkURL(target string) error {
+	u, err := url.Parse(target)
+	switch {
+	case err != nil || u.Hostname() == "" || (u.Scheme != "https" && u.Scheme != "http"):
+		return errors.New("the URL must look like https://host/path")
+	case u.Scheme == "http" && !loopback.Is(u.Hostname()):
+		return errors.New("the URL must use https, unless its host is loopback")
+	}
+	return nil
+}
+
+func newClient() *http.Client {
+	return &http.Client{
+		// Notices are rare, so a kept connection would mostly be a stale one.
+		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, MaxResponseHeaderBytes: 64 << 10},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
 }
 
 func newRequest(ctx context.Context, target, id string, payload object, signer *standardwebhooks.Webhook) (*http.Request, error) {

@@ -23,6 +23,8 @@ const (
 	TimedOut      AccessAct = "timed_out" // a sign-in, noticed when it is next shown
 	SignInFailed  AccessAct = "sign_in_failed"
 	SigningFailed AccessAct = "signing_failed"
+	LoginRefused  AccessAct = "login_refused" // for what the identity provider said or left out; no failed attempt
+	PasskeyLink   AccessAct = "passkey_link"  // with which the holder may add a passkey without a new login
 	Locked        AccessAct = "locked"
 	Unlocked      AccessAct = "unlocked"
 )

@@ -57,6 +57,10 @@ type Account struct {
 	Issuer  string `json:"issuer,omitzero"`
 	Subject string `json:"subject,omitzero"`
 
+	// UnverifiedEmail is an address that the provider gave and did not verify. Its holder may have
+	// chosen it, so it is only where their own notices go. It is empty if there is an Email.
+	UnverifiedEmail string `json:"unverified_email,omitzero"`
+
 	Aliases  []string       `json:"aliases,omitempty"`  // other names and addresses that the holder has gone by
 	Passkeys []evidence.Key `json:"passkeys,omitempty"` // those that can sign
 
@@ -187,6 +191,9 @@ func (a *Account) hasIn(workflow, role string, now time.Time) bool {
 
 // External reports whether the holder signs in at an identity provider.
 func (a *Account) External() bool { return a.Issuer != "" }
+
+// Mailbox is where the holder's notices go. It is empty if they get none.
+func (a *Account) Mailbox() string { return cmp.Or(a.Email, a.UnverifiedEmail) }
 
 // Administers reports whether the holder may change other accounts. An unconfirmed administrator
 // may not: whoever issued the link could act as one, and then confirm what that account had done.

@@ -47,7 +47,7 @@ const forgetAfter = 24 * time.Hour
 const (
 	Pulses          store.Notes[Pulse]   = "pulse"              // one, under the empty id
 	FolderTroubles  store.Notes[Trouble] = "checkpoint-trouble" // at most one, under the empty id
-	ChannelTroubles store.Notes[Trouble] = "notice-trouble"     // by channel and recipient, until a notice gets through
+	ChannelTroubles store.Notes[Trouble] = "notice-trouble"     // by channel, until a notice gets through
 )
 
 // Health is how the service is doing at one moment.
