@@ -48,7 +48,7 @@ type providerFlags struct {
 	ClientID    string   `env:"CLIENT_ID" placeholder:"ID" help:"Holdpoint's client id there."`
 	Group       []string `env:"GROUPS" sep:";" placeholder:"GROUP=ROLE[:WORKFLOW]" help:"@oidc_group"`
 	GroupsClaim string   `env:"GROUPS_CLAIM" placeholder:"NAME" help:"@oidc_claim"`
-	MailDomain  []string `env:"MAIL_DOMAIN" placeholder:"DOMAIN" help:"Send mail to an unverified address if, and only if, it is in this domain."`
+	MailDomain  []string `env:"MAIL_DOMAIN" placeholder:"DOMAIN" help:"Send mail to unverified addresses in this domain, and to no others."`
 	ACR         []string `name:"acr" env:"ACR" placeholder:"VALUE" help:"@oidc_acr"`
 	AMR         []string `name:"amr" env:"AMR" placeholder:"VALUE" help:"@oidc_amr"`
 

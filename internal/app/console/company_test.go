@@ -56,7 +56,9 @@ func newCompany(t *testing.T, product providertest.Product, flags identity.Provi
 	flags.ClientSecret = cmp.Or(flags.ClientSecret, providertest.ClientSecret)
 	provider, err := f.Identity.Provider(flags, c.url+console.CallbackPath)
 	f.Must(err)
-	server.Config.Handler = console.New(console.Config{Store: f.Store, Gate: f.Gate, Identity: f.Identity, Provider: provider, URL: c.url, Logger: log})
+	server.Config.Handler = console.New(console.Config{
+		Store: f.Store, Gate: f.Gate, Identity: f.Identity, Provider: provider, URL: c.url, Logger: log,
+	})
 	server.Start()
 	t.Cleanup(server.Close)
 
@@ -331,7 +333,8 @@ func TestAnAddressThatItsHolderChoseIsOnlyForTheirOwnNotices(t *testing.T) {
 
 func TestAPasskeyLinkTakesAnAdministratorAndItsHolder(t *testing.T) {
 	t.Parallel()
-	c := newCompany(t, providertest.Entra{}, identity.ProviderConfig{GroupsClaim: "roles", Groups: []string{"quality=reviewer", "it=admin"}})
+	flags := identity.ProviderConfig{GroupsClaim: "roles", Groups: []string{"quality=reviewer", "it=admin"}}
+	c := newCompany(t, providertest.Entra{}, flags)
 	holder, _ := c.enter(employee(nil, []string{"quality"}))
 	c.travel(holder, holder.post("/account", url.Values{"do": {"begin-enrolment"}})).is(http.StatusForbidden).shows("can give you a link")
 	const theirs = "/people/quality@example.org"

@@ -21,21 +21,22 @@ func (c *console) refusedMail(ctx context.Context, state *service.State, reader 
 // mailWarnings tells a reader of the refusals of the last day. A person's page has theirs for as long as it stands.
 func (c *console) mailWarnings(ctx context.Context, state *service.State, reader *service.Account) (all []notice, err error) {
 	refusals, err := c.refusedMail(ctx, state, reader)
+	add := func(title, text string) { all = append(all, notice{warn, title, text}) }
 	var others []string
 	for _, user := range slices.Sorted(maps.Keys(refusals)) {
 		switch r := refusals[user]; {
 		case !r.Recent(c.Store.Now()):
 			continue
 		case user == reader.User:
-			all = append(all, notice{warn, "Your notices are not reaching you.", "The mail server refuses " + r.Address + ". Tell an administrator."})
+			add("Your notices are not reaching you.", "The mail server refuses "+r.Address+". Tell an administrator.")
 		case user == health.Fallback:
-			all = append(all, notice{warn, "The mail server refuses the fallback address.", "Mend that mailbox, or change --mail-fallback."})
+			add("The mail server refuses the fallback address.", "Mend that mailbox, or change --mail-fallback.")
 		default:
 			others = append(others, user)
 		}
 	}
 	if others != nil {
-		all = append(all, notice{warn, "The mail server refuses the address of " + prose.Some(others) + ".", "Their page under People has the cause."})
+		add("The mail server refuses the address of "+prose.Some(others)+".", "Their page under People has the cause.")
 	}
 	return all, err
 }

@@ -27,7 +27,8 @@ func (c *console) showPasskeyLink(v *visit, as *identity.Service, user string) e
 	if err != nil {
 		return err
 	}
-	return c.render(v, http.StatusOK, "link", linkPage{holder{Account: account}, c.URL + PasskeyPath(token), prose.Span(identity.InviteLife)})
+	page := linkPage{holder{Account: account}, c.URL + PasskeyPath(token), prose.Span(identity.InviteLife)}
+	return c.render(v, http.StatusOK, "link", page)
 }
 
 func (c *console) openPasskeyLink(v *visit) error {

@@ -101,7 +101,8 @@ func (c *clinic) finds(patterns ...string) {
 			c.t.Errorf("%+v", f)
 		}
 	}
-	hasSecret := regexp.MustCompile(`SECRET|PRIVATE`).MatchString(strings.NewReplacer("OAUTH_SECRET", "", "CLIENT_SECRET", "").Replace(report))
+	withoutVariables := strings.NewReplacer("OAUTH_SECRET", "", "CLIENT_SECRET", "").Replace(report)
+	hasSecret := regexp.MustCompile(`SECRET|PRIVATE`).MatchString(withoutVariables)
 	for _, pattern := range patterns {
 		if !regexp.MustCompile("(?m)^"+pattern).MatchString(report) || hasSecret {
 			c.t.Errorf("want %q and no secret in:\n%s", pattern, report)

@@ -83,12 +83,13 @@ func judgeDiscovery(config identity.ProviderConfig, d identity.Discovery, mapsOb
 	if readsGroups {
 		found = append(found, fail("Google sends no groups, so nobody can sign in").then("Map addresses, with --oidc-groups-claim email."))
 	}
-	return append(found, warn("Google cannot be asked for a new login, so its users sign only with passkeys").then(sendPasskeyLinks))
+	return append(found, warn("Google cannot be asked for a new login, so its users sign only with passkeys").
+		then("To add those, "+sendPasskeyLinks))
 }
 
 func demands(values []string) bool { return len(values) > 0 && !slices.Contains(values, "any") }
 
-const sendPasskeyLinks = "Give each signer a link from holdpoint user passkey-link."
+const sendPasskeyLinks = "give each signer a link from holdpoint user passkey-link."
 
 // judgeLogins has a finding for each kind of trouble, with the details of its latest case.
 func judgeLogins(config identity.ProviderConfig, troubles []identity.LoginTrouble) (found []Finding) {
@@ -109,7 +110,8 @@ func judgeLogins(config identity.ProviderConfig, troubles []identity.LoginTroubl
 func explainLogin(config identity.ProviderConfig, t identity.LoginTrouble) (what, next string) {
 	switch t.Fault {
 	case identity.GroupsUnread:
-		return "the groups could not be read: " + t.Detail, "Let this host reach the provider's userinfo or, at Entra ID, consent to User.Read."
+		return "the groups could not be read: " + t.Detail,
+			"Let this host reach the provider's userinfo or, at Entra ID, consent to User.Read."
 	case identity.GroupsAbsent:
 		what = fmt.Sprintf("there was no claim %q", config.GroupsClaimName())
 		if t.Detail != "" {
@@ -119,9 +121,10 @@ func explainLogin(config identity.ProviderConfig, t identity.LoginTrouble) (what
 	case identity.GroupsUnmapped:
 		return "no group gave a role, of [" + t.Detail + "]", "Add one with --oidc-group, unless these people should have no access."
 	case identity.NoAuthTime:
-		return "there was no auth_time, without which a login cannot sign", "At Entra ID, add it as an optional claim. Or else: " + sendPasskeyLinks
+		return "there was no auth_time, without which a login cannot sign",
+			"At Entra ID, add it as an optional claim. Or else " + sendPasskeyLinks
 	case identity.NotFresh:
-		return "the provider did not ask a signer to log in again", "Have it honour prompt=login. Or else: " + sendPasskeyLinks
+		return "the provider did not ask a signer to log in again", "Have it honour prompt=login. Or else " + sendPasskeyLinks
 	case identity.ClockAhead:
 		return "the provider's clock was ahead of this host's", "Synchronise both clocks."
 	case identity.WrongKind:

@@ -78,7 +78,7 @@ func TestRecentLoginsShowWhatIsWrongUntilItIsMended(t *testing.T) {
 	storetest.Both(t, func(t *testing.T, place store.Config) {
 		c := newClinic(t, place)
 		s, mock := c.serve(), c.federate(providertest.Keycloak{})
-		who := providertest.Person{Subject: "1", Login: "quality", Email: "qa@example.org", Groups: []string{"quality"}, Roles: []string{"quality"}}
+		who := providertest.Person{Subject: "1", Login: "quality", Groups: []string{"quality"}, Roles: []string{"quality"}}
 		const lately = "warning provider: in 1 recent login, last at .*: "
 
 		c.logIn(s, mock, who)
@@ -122,6 +122,7 @@ func TestThoseWhoGetNoMailAreNamed(t *testing.T) {
 		}
 		return nil
 	}))
-	c.finds("warning recipients: quality gets no mail at qa@example.org: it is gone", "warning recipients: the fallback address gets no mail",
+	c.finds("warning recipients: quality gets no mail at qa@example.org: it is gone",
+		"warning recipients: the fallback address gets no mail",
 		"warning recipients: .* no address: local", "warning recipients: .* can be used: unverified.*--oidc-mail-domain")
 }

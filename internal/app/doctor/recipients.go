@@ -30,7 +30,8 @@ func (e *examination) recipients(context.Context) (found []Finding) {
 		}
 	}
 	if refusal, refused := e.refusals[health.Fallback]; refused {
-		found = append(found, warn("the fallback address gets no mail: %s", refusal.Cause).then("Mend the mailbox, or change --mail-fallback."))
+		found = append(found, warn("the fallback address gets no mail: %s", refusal.Cause).
+			then("Mend the mailbox, or change --mail-fallback."))
 	}
 	if local != nil {
 		found = append(found, warn("no mail goes to these, who have no address: %s", prose.Some(local)).

@@ -27,7 +27,7 @@ type redeemed struct {
 	claims claims        // of id
 	tokens *oauth2.Token
 
-	userinfo func() (claims, error) // asks at most once; nil claims if there is nothing to ask
+	userinfo func() (claims, error) // asks at most once; empty if there is nothing to ask
 }
 
 // redeem trades a login's code for its tokens.
@@ -63,7 +63,7 @@ func (p *Provider) redeem(ctx context.Context, l *Login, code string) (*redeemed
 
 func (r *redeemed) askUserinfo(ctx context.Context) (c claims, err error) {
 	if r.Userinfo == "" || r.IsEntra() { // whose userinfo says nothing that its ID token does not
-		return nil, nil
+		return claims{}, nil
 	}
 	info, err := r.provider.UserInfo(ctx, oauth2.StaticTokenSource(r.tokens))
 	switch {

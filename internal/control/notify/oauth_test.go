@@ -48,15 +48,15 @@ func TestWhatIsWrongWithOAuthIsNamed(t *testing.T) {
 	moved := newHookServer(t)
 	moved.refuses(307, "Location", x.TokenURL)
 	for want, edit := range map[string]func(*notify.SMTP){
-		"give its value, and not its id (AADSTS7000215)":  func(c *notify.SMTP) { c.OAuth.Secret = "SECRET-id" },
-		"no application with that client id":              func(c *notify.SMTP) { c.OAuth.ClientID = "other" },
-		"the tenant in the URL was not found":             func(c *notify.SMTP) { c.OAuth.URL = strings.Replace(x.TokenURL, "0a/", "0b/", 1) },
-		"the scope was refused (AADSTS70011)":             func(c *notify.SMTP) { c.OAuth.Scope = "mail" },
-		"no OAuth token was given: the connection was re": func(c *notify.SMTP) { c.OAuth.URL = gone.url },
-		"its server answered 307":                         func(c *notify.SMTP) { c.OAuth.URL = moved.url },
-		"did not take the OAuth token for that user":      func(c *notify.SMTP) { c.URL = strings.Replace(x.URL, "holdpoint", "other", 1) },
-		"does not offer OAuth":                            func(c *notify.SMTP) { c.URL, c.CA = "smtp://holdpoint@"+plain.addr, plain.ca },
-		"takes no passwords, so set up OAuth":             func(c *notify.SMTP) { c.OAuth, c.Password = notify.OAuth{}, smtpPassword },
+		"and not its id (AADSTS7000215)":             func(c *notify.SMTP) { c.OAuth.Secret = "SECRET-id" },
+		"no application with that client id":         func(c *notify.SMTP) { c.OAuth.ClientID = "other" },
+		"the tenant in the URL was not found":        func(c *notify.SMTP) { c.OAuth.URL = strings.Replace(x.TokenURL, "0a/", "0b/", 1) },
+		"the scope was refused (AADSTS70011)":        func(c *notify.SMTP) { c.OAuth.Scope = "mail" },
+		"given: the connection was refused":          func(c *notify.SMTP) { c.OAuth.URL = gone.url },
+		"its server answered 307":                    func(c *notify.SMTP) { c.OAuth.URL = moved.url },
+		"did not take the OAuth token for that user": func(c *notify.SMTP) { c.URL = strings.Replace(x.URL, "holdpoint", "other", 1) },
+		"does not offer OAuth":                       func(c *notify.SMTP) { c.URL, c.CA = "smtp://holdpoint@"+plain.addr, plain.ca },
+		"takes no passwords, so set up OAuth":        func(c *notify.SMTP) { c.OAuth, c.Password = notify.OAuth{}, smtpPassword },
 	} {
 		config := microsoft(x)
 		edit(&config)

@@ -39,8 +39,8 @@ func (e Entra) prompts(request url.Values, since time.Duration) bool {
 	return request.Get("prompt") == "login" && (!e.Lenient || since > 5*time.Minute)
 }
 
-func (e Entra) claims(l login) (id, access, userinfo object) {
-	id = object{"ver": "2.0", "tid": tenant, "oid": "object-of-" + l.Subject, "name": l.Name, "preferred_username": l.Login}
+func (e Entra) claims(l login) said {
+	id := object{"ver": "2.0", "tid": tenant, "oid": "object-of-" + l.Subject, "name": l.Name, "preferred_username": l.Login}
 	if l.Email != "" {
 		id["email"] = l.Email
 	}
@@ -60,7 +60,7 @@ func (e Entra) claims(l login) (id, access, userinfo object) {
 	if slices.Contains(e.Optional, "xms_edov") && l.Email != "" {
 		id["xms_edov"] = l.Verified
 	}
-	return id, nil, object{"name": l.Name, "email": l.Email}
+	return said{id: id, userinfo: object{"name": l.Name, "email": l.Email}}
 }
 
 // memberships is Microsoft Graph's list of the caller's groups, in pages. See learn.microsoft.com/graph/api/user-list-transitivememberof.

@@ -18,8 +18,8 @@ func (Google) describe(_ string, discovery object) string {
 func (Google) refuses(url.Values) (code, description string) { return "", "" }
 func (Google) prompts(url.Values, time.Duration) bool        { return false }
 
-func (Google) claims(l login) (id, access, userinfo object) {
+func (Google) claims(l login) said {
 	_, domain, _ := strings.Cut(l.Email, "@")
-	id = object{"azp": ClientID, "name": l.Name, "email": l.Email, "email_verified": l.Verified, "hd": domain}
-	return id, nil, object{"name": l.Name, "email": l.Email, "email_verified": l.Verified, "hd": domain}
+	id := object{"azp": ClientID, "name": l.Name, "email": l.Email, "email_verified": l.Verified, "hd": domain}
+	return said{id: id, userinfo: object{"name": l.Name, "email": l.Email, "email_verified": l.Verified, "hd": domain}}
 }

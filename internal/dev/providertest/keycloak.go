@@ -34,8 +34,8 @@ func (Keycloak) prompts(request url.Values, _ time.Duration) bool {
 	return request.Get("prompt") == "login"
 }
 
-func (k Keycloak) claims(l login) (id, access, userinfo object) {
-	userinfo = object{"name": l.Name, "preferred_username": l.Login, "email": l.Email, "email_verified": l.Verified}
+func (k Keycloak) claims(l login) said {
+	userinfo := object{"name": l.Name, "preferred_username": l.Login, "email": l.Email, "email_verified": l.Verified}
 	if k.GroupMapper && len(l.Groups) > 0 {
 		var paths []string
 		for _, group := range l.Groups {
@@ -43,8 +43,8 @@ func (k Keycloak) claims(l login) (id, access, userinfo object) {
 		}
 		userinfo["groups"] = paths
 	}
-	id = object{"typ": "ID", "azp": ClientID, "acr": "1", "auth_time": l.authTime.Unix()}
-	access = object{
+	id := object{"typ": "ID", "azp": ClientID, "acr": "1", "auth_time": l.authTime.Unix()}
+	access := object{
 		"typ": "Bearer", "azp": ClientID, "aud": "account",
 		"realm_access":    object{"roles": append([]string{"default-roles-company", "offline_access"}, l.Roles...)},
 		"resource_access": object{"account": object{"roles": []string{"manage-account", "view-profile"}}},
@@ -54,5 +54,5 @@ func (k Keycloak) claims(l login) (id, access, userinfo object) {
 	}
 	maps.Copy(id, userinfo)
 	maps.Copy(access, userinfo)
-	return id, access, userinfo
+	return said{id, access, userinfo}
 }

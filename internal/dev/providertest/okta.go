@@ -28,13 +28,13 @@ func (Okta) prompts(request url.Values, _ time.Duration) bool {
 	return request.Get("prompt") == "login"
 }
 
-func (Okta) claims(l login) (id, access, userinfo object) {
-	id = object{
+func (Okta) claims(l login) said {
+	id := object{
 		"ver": 1, "amr": []string{"pwd"}, "auth_time": l.authTime.Unix(), "name": l.Name, "preferred_username": l.Login, "email": l.Email,
 	}
-	userinfo = object{"name": l.Name, "preferred_username": l.Login, "email": l.Email, "email_verified": l.Verified}
+	userinfo := object{"name": l.Name, "preferred_username": l.Login, "email": l.Email, "email_verified": l.Verified}
 	if l.asked("groups") && len(l.Groups) > 0 {
 		userinfo["groups"] = l.Groups
 	}
-	return id, nil, userinfo
+	return said{id: id, userinfo: userinfo}
 }

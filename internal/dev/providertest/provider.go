@@ -44,8 +44,11 @@ type Product interface {
 	// prompts reports whether the request makes someone who logged in a while ago do so again.
 	prompts(request url.Values, since time.Duration) bool
 	// claims returns what is said of a login, beyond iss, sub, aud, exp and nonce. The access token is opaque if it has none.
-	claims(l login) (id, access, userinfo object)
+	claims(l login) said
 }
+
+// said is the claims in each place.
+type said struct{ id, access, userinfo object }
 
 // login is one that the provider has accepted.
 type login struct {
@@ -176,7 +179,7 @@ func clientSecret(r *http.Request) string {
 
 func (p *Provider) token(w http.ResponseWriter, r *http.Request) {
 	if secret := clientSecret(r); secret != ClientSecret { // which it repeats, as a careless provider might
-		answer(w, http.StatusUnauthorized, object{"error": "invalid_client", "error_description": "The secret " + secret + " is not valid."})
+		answer(w, http.StatusUnauthorized, object{"error": "invalid_client", "error_description": "The secret " + secret + " is wrong."})
 		return
 	}
 	l, known := p.codes[r.PostFormValue("code")]
@@ -185,14 +188,14 @@ func (p *Provider) token(w http.ResponseWriter, r *http.Request) {
 		answer(w, http.StatusBadRequest, object{"error": "invalid_grant", "error_description": "The code is not valid."})
 		return
 	}
-	id, access, _ := p.product.claims(l)
-	id["aud"], id["nonce"] = ClientID, l.request.Get("nonce")
+	claims := p.product.claims(l)
+	claims.id["aud"], claims.id["nonce"] = ClientID, l.request.Get("nonce")
 	accessToken := rand.Text()
-	if access != nil {
-		accessToken = p.sign(l, access)
+	if claims.access != nil {
+		accessToken = p.sign(l, claims.access)
 	}
 	p.tokens[accessToken] = l
-	answer(w, http.StatusOK, object{"token_type": "Bearer", "expires_in": 3600, "access_token": accessToken, "id_token": p.sign(l, id)})
+	answer(w, http.StatusOK, object{"token_type": "Bearer", "access_token": accessToken, "id_token": p.sign(l, claims.id)})
 }
 
 func (p *Provider) sign(l login, claims object) string {
@@ -219,7 +222,7 @@ func (p *Provider) bearer(w http.ResponseWriter, r *http.Request) (l login, ok b
 
 func (p *Provider) userinfo(w http.ResponseWriter, r *http.Request) {
 	if l, ok := p.bearer(w, r); ok {
-		_, _, info := p.product.claims(l)
+		info := p.product.claims(l).userinfo
 		info["sub"] = l.Subject
 		answer(w, http.StatusOK, info)
 	}
