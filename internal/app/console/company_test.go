@@ -128,7 +128,7 @@ func (c *company) addPasskey(browser *client, link string) gatetest.Device {
 	}
 	c.Must(json.Unmarshal([]byte(html.UnescapeString(regexp.MustCompile(`data-options="([^"]*)"`).FindStringSubmatch(shown)[1])), &options))
 	device := softkey.New(c.url)
-	answer, err := json.Marshal(device.Create(c.Feed, evidence.Hash(options.Challenge)))
+	answer, err := json.Marshal(device.Create(evidence.Hash(options.Challenge)))
 	c.Must(err)
 	browser.post("/account", url.Values{"do": {"enrol"}, "name": {"Work phone"}, "answer": {string(answer)}}).leadsTo("/account")
 	return device
