@@ -5,8 +5,13 @@ package console_test
 import (
 	"testing"
 
+	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/dev/browsertest"
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
+	"github.com/holdpoint/holdpoint/internal/dev/rig"
+	"github.com/holdpoint/holdpoint/internal/dev/storetest"
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/view/health"
 )
 
 func TestTakingACallOrSavingAnOwnerKeepsAHalfTypedSignature(t *testing.T) {
@@ -26,4 +31,41 @@ func TestTakingACallOrSavingAnOwnerKeepsAHalfTypedSignature(t *testing.T) {
 			t.Errorf("%s has kept %q", address, got)
 		}
 	}
+}
+
+func TestFormsAndTheirAnswersFitEveryScreen(t *testing.T) {
+	if len(axe) == 0 {
+		storetest.Missing(t, "the path of axe.min.js in HOLDPOINT_TEST_AXE")
+	}
+	b, s := browsertest.Start(t), newDesk(t)
+	s.Pulse(health.Pulse{})
+	exception := "/exceptions/" + s.denials(2)[0].Now().Raised[0]
+	s.Ask("close", `{}`).Confirm(wire.Allow).Result(false)
+	look := func(name, address string) {
+		b.Open(s.url + address)
+		browsertest.Eval[bool](b, `document.querySelectorAll("main .step, .handing").forEach(d => d.open = true), true`)
+		onEveryScreen(t, b, name)
+	}
+	s.visit(b, "reviewer", "/")
+	look("instruct", "/sessions/"+s.Session(`"status": "idle"`))
+	look("unseen-stop", "/stops?session=sesn_unknown")
+	look("ticked", "/exceptions/together?tick=all")
+
+	b.Open(s.url + exception)
+	b.Click(".handing summary")
+	browsertest.Eval[string](b, `document.querySelector("[name=due]").value = "2027-01-01"`)
+	b.Follow(`form[action$="/owner"] button`)
+	b.Await("That due date has passed.")
+	onEveryScreen(t, b, "refused")
+	browsertest.Eval[string](b, `document.querySelector("[name=due]").value = "2027-01-20"`)
+	b.Follow(`form[action$="/owner"] button`)
+	b.Await("are saved.")
+	onEveryScreen(t, b, "told")
+
+	s.Must(s.Gate.Propose("owner", rig.ParsePolicy(t, looser), "next.yaml"))
+	s.signPolicy("owner", evidence.Adopt)
+	s.Must(s.Identity.Disable("owner"))
+	look("lapsed", "/policy/proposal")
+	look("download", "/policy")
+	look("baselines", "/agents")
 }
