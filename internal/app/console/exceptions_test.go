@@ -42,7 +42,7 @@ func TestSeveralExceptionsAreClosedTogetherEachByItsOwnDisposition(t *testing.T)
 		s.Start(controlled, false)
 		s.Person("reviewer", "QA reviewer", "qa")
 		denied, reviewer := s.denials(4), s.as("reviewer")
-		reviewer.get("/exceptions").shows("Close several together", "The platform refused a call by its own judgement.")
+		reviewer.get("/exceptions").shows("Close several together", "The platform's own check refused a call.")
 		reviewer.post("/sign", reviewer.get("/exceptions/together").ticked(evidence.Accept)).is(http.StatusConflict).
 			shows("Tick the exceptions to close.", "Checked against the batch record.")
 

@@ -27,17 +27,18 @@ const (
 // the first of two downloads.
 var repeatable = []string{"POST /sign/challenge", "POST /signout", "POST /export"}
 
-var postedForm = regexp.MustCompile(`<form [^>]*method="post"[^>]*>`)
+var postedForm = regexp.MustCompile(`(?s)<form [^>]*method="post".*?</form>`)
 
 // stamp adds the hidden fields to each form of a page.
 func (v *visit) stamp(page string, now time.Time) string {
 	canBeShownAgain := v.Method == http.MethodGet && v.URL.Path != CallbackPath
-	return postedForm.ReplaceAllStringFunc(page, func(tag string) string {
+	return postedForm.ReplaceAllStringFunc(page, func(form string) string {
+		tag, _, _ := strings.Cut(form, ">")
 		fields := hidden(onceField, fmt.Sprint(now.Unix(), ".", rand.Text()))
 		if canBeShownAgain && strings.Contains(tag, " action=") { // or else it is sent to its own page
 			fields += hidden(pageField, v.URL.RequestURI())
 		}
-		return tag + fields
+		return strings.TrimSuffix(form, "</form>") + fields + "</form>"
 	})
 }
 
@@ -65,9 +66,15 @@ func (c *console) once(act func(*visit) error) func(*visit) error {
 		if err != nil {
 			return c.refuse(v, v.sent(), err)
 		}
+		// Long after a click, the first answer's notice may be untrue: its stop may have been released.
+		if a.Status == http.StatusSeeOther && !a.Kept.IsZero() && c.Store.Now().Sub(a.Kept) > answerWait {
+			return v.tell(a.Headers.Get("Location"), sentBefore)
+		}
 		return c.give(v, a)
 	}
 }
+
+var sentBefore = notice{warn, "You sent this form before, so nothing more was done.", "To do it again, reload its page first."}
 
 // outlivesAnswer reports whether the form is so old that an earlier answer to it may be forgotten.
 func (v *visit) outlivesAnswer(now time.Time) bool {

@@ -23,6 +23,7 @@ type answer struct {
 	Headers http.Header `json:",omitzero"`
 	Body    []byte      `json:",omitzero"`
 	Refusal *problem    `json:",omitzero"`
+	Kept    time.Time   `json:",omitzero"` // zero unless it is read from the store
 }
 
 // Answers are in the store, since a copy of a form may reach another replica. One can hold a
@@ -81,6 +82,7 @@ func (p answerPlace) open(sealed *[]byte) *answer {
 }
 
 func (p answerPlace) put(tx *store.Tx, a answer) error {
+	a.Kept = tx.Now()
 	plain, err := json.Marshal(a, rawjson.Lenient)
 	sealedAnswers.Put(tx, p.ids()[0], p.seal.Seal(nil, nil, plain, nil))
 	sealedAnswers.DeleteBefore(tx, dayOf(tx.Now().Add(-answerLife)))

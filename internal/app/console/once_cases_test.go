@@ -135,3 +135,14 @@ func TestNoPasswordIsCarriedThroughASignIn(t *testing.T) {
 		t.Errorf("the sign-in page carries on one of %v", form)
 	}
 }
+
+func TestAStopThatIsSentAgainMuchLaterIsNotSaidToBeInForce(t *testing.T) {
+	t.Parallel()
+	s := newDesk(t)
+	owner := s.as("owner")
+	stop := owner.get("/stops").form("", `action="/stops"`).with(fields("scope", "all"))
+	owner.send(stop).leadsTo("/stops")
+	s.Pass(5 * time.Minute)
+	owner.send(stop).leadsTo("/stops")
+	owner.get("/stops").shows("You sent this form before, so nothing more was done.").omits("Your stop is in force.")
+}

@@ -50,7 +50,7 @@ var causes = []causeWords{
 	{CauseConflict, "Conflicting copies", "The platform gave two different accounts of one event.",
 		"Both are kept under Raw payloads. Compare them, and ask your administrator which is right. Until then, approve no call " +
 			"that it concerns."},
-	{CauseServerDenial, "Server denial", "The platform refused a call by its own judgement.",
+	{CauseServerDenial, "Server denial", "The platform's own check refused a call.",
 		"Nobody can override that. Open the call, and read what the agent was trying to do. If that was outside its task, tell the " +
 			"agent's owner."},
 	{CauseMissingTool, "Missing tool", "The agent tried to use a tool that it does not have.",
