@@ -28,6 +28,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/store"
 )
 
 // company is a site whose people log in at a mock of a provider, and get their mail through one of Microsoft 365.
@@ -138,6 +139,17 @@ func (c *company) passkeyLink(user string) string {
 	token, err := c.Identity.AllowPasskey(user)
 	c.Must(err)
 	return console.PasskeyPath(token)
+}
+
+// providersUser adds an account as a first login would, and returns the path of its page.
+func (s *site) providersUser() string {
+	a := service.Account{User: "external", Name: "Second reviewer", Issuer: "provider", Subject: "1", Enrolled: true}
+	a.Grants = []service.RoleGrant{{Role: "reviewer"}}
+	s.Must(s.Store.Update(func(tx *store.Tx) error {
+		tx.Append(store.Record{Kind: service.KindAccount, Key: a.User, Data: a})
+		return nil
+	}))
+	return "/people/" + a.User
 }
 
 func objectID(n int) string { return fmt.Sprintf("00000000-0000-0000-0000-%012d", n) }

@@ -63,6 +63,8 @@ func everyForm(s *site) []formRow {
 	grant, reset := ofPerson("grant", "account"), ofPerson("reset", "account access")
 	grant.typed, grant.mistake, grant.cause = fields("role", "qa", "training", "TR-7"), fields("role", "Q A"), "not a lower-case word"
 	reset.says = "http://localhost/invite/"
+	passkeyLink := ofPerson("passkey-link", "access")
+	passkeyLink.page, passkeyLink.says = s.providersUser(), "http://localhost/account/passkey/"
 
 	return []formRow{
 		{pattern: "/signin", page: "/signin", has: `name="password"`, typed: fields("user", "lead", "password", password),
@@ -114,6 +116,6 @@ func everyForm(s *site) []formRow {
 			typed: fields("user", "second", "name", "Second <reviewer>", "role", "qa", "until", tomorrow),
 			logs:  "account access", says: "http://localhost/invite/", mistake: fields("email", "nobody"), cause: "not an e-mail address"},
 		grant, ofPerson("revoke", "account"), ofPerson("suspend", "account"), ofPerson("reinstate", "account"), reset,
-		ofPerson("disable", "account"),
+		ofPerson("disable", "account"), passkeyLink,
 	}
 }

@@ -103,6 +103,9 @@ func (c *console) signIn(v *visit) error {
 func (c *console) finishSignIn(v *visit, onward url.Values, secret string, err error) error {
 	if cause, refused := c.identityRefusal(err); refused {
 		n := notice{Tone: bad, Title: cause}
+		if errors.Is(err, identity.ErrProvider) {
+			n.Title, n.Text = "You are not signed in.", cause+" If it happens again, show this to an administrator."
+		}
 		if errors.Is(err, identity.ErrWrong) {
 			n.Text = fmt.Sprintf("After %d failed attempts, an account takes no password for %s.",
 				identity.MaxFailures, prose.Span(identity.LockTime))

@@ -45,9 +45,10 @@ func (c *clinic) logIn(s *store.Store, mock *providertest.Provider, who provider
 
 func TestAProviderIsJudgedByWhatItPublishes(t *testing.T) {
 	c := newClinic(t, storetest.SQLite(t))
-	mock := c.federate(providertest.Keycloak{})
-	c.finds("ok provider: the provider answers")
+	c.federate(providertest.Okta{})
+	c.finds("ok provider: the provider answers.*\nwarning mail")
 
+	mock := c.federate(providertest.Keycloak{})
 	c.Provider.ClientSecret, c.Provider.ACR = "SECRET-old", []string{"gold"}
 	c.finds("failed provider: it refuses the client: invalid_client", "warning provider: it lists no value of --oidc-acr.*0, 1")
 	c.Provider.Issuer += "/"

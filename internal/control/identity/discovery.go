@@ -1,6 +1,7 @@
 package identity
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -66,13 +67,18 @@ func (p *Provider) Probe(ctx context.Context) (d Discovery, refusal string, err 
 	if err != nil {
 		return d, "", err
 	}
-	_, err = r.oauth.Exchange(oidc.ClientContext(ctx, p.client), "holdpoint-doctor", oauth2.VerifierOption(oauth2.GenerateVerifier()))
-	refused, answered := errors.AsType[*oauth2.RetrieveError](err)
-	if !answered {
-		return r.Discovery, "", err
-	}
-	if refused.ErrorCode == "invalid_client" || refused.Response.StatusCode == http.StatusUnauthorized {
-		refusal = p.quote(tokenRefusal(refused))
+	// A provider may take the secret in only one of the two ways, and a login tries both.
+	for _, style := range []oauth2.AuthStyle{oauth2.AuthStyleInHeader, oauth2.AuthStyleInParams} {
+		r.oauth.Endpoint.AuthStyle = style
+		_, err = r.oauth.Exchange(oidc.ClientContext(ctx, p.client), "holdpoint-doctor", oauth2.VerifierOption(oauth2.GenerateVerifier()))
+		refused, answered := errors.AsType[*oauth2.RetrieveError](err)
+		if !answered {
+			return r.Discovery, "", err
+		}
+		if refused.ErrorCode != "invalid_client" && refused.Response.StatusCode != http.StatusUnauthorized {
+			return r.Discovery, "", nil
+		}
+		refusal = cmp.Or(refusal, p.quote(tokenRefusal(refused)))
 	}
 	return r.Discovery, refusal, nil
 }

@@ -182,6 +182,10 @@ func (p *Provider) token(w http.ResponseWriter, r *http.Request) {
 		answer(w, http.StatusUnauthorized, object{"error": "invalid_client", "error_description": "The secret " + secret + " is wrong."})
 		return
 	}
+	if _, onlyBasic := p.product.(Okta); onlyBasic && r.PostForm.Has("client_secret") { // its default, client_secret_basic
+		answer(w, http.StatusUnauthorized, object{"error": "invalid_client", "error_description": "Client authentication failed."})
+		return
+	}
 	l, known := p.codes[r.PostFormValue("code")]
 	delete(p.codes, r.PostFormValue("code"))
 	if !known || oauth2.S256ChallengeFromVerifier(r.PostFormValue("code_verifier")) != l.request.Get("code_challenge") {
