@@ -1,7 +1,6 @@
 package console
 
 import (
-	"cmp"
 	"net/http"
 
 	"github.com/holdpoint/holdpoint/internal/view/report"
@@ -22,21 +21,23 @@ func (c *console) figures(v *visit, title string, sections func(*report.Report) 
 // figureTable is a table of a report, as far as a page shows it.
 type figureTable struct {
 	report.Table
-	Zeros []string // the rows that count nothing, which are only named
+	Zeros []string // the classes that have no calls, which are only named
 	More  int      // rows left to the files
 }
 
 // maxRows is enough for every part of a timeline.
 const maxRows = 50
 
-// Table cuts a table down for the page.
+// Table cuts a table down for the page, and leaves out the bars of nothing.
 func (figuresPage) Table(t report.Table) figureTable {
 	shown := figureTable{Table: t}
 	shown.Rows = nil
 	for _, row := range t.Rows {
 		switch {
 		case t.Bars && !row.Sum && row.Figures[0].IsZero():
-			shown.Zeros = append(shown.Zeros, cmp.Or(row.Label, row.Name))
+			if row.Class != "" {
+				shown.Zeros = append(shown.Zeros, row.Label)
+			}
 		case len(shown.Rows) == maxRows:
 			shown.More++
 		default:

@@ -4,6 +4,7 @@ package console_test
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -30,11 +31,13 @@ func TestEveryPageFitsEveryScreenAndIsAccessible(t *testing.T) {
 	config := storetest.SQLite(t)
 	gatetest.Grow(t, config, 1800) // so that no list or figure is of a handful
 	b, s := browsertest.Start(t), deskOn(t, config)
+	b.InZone("Europe/Berlin")
 	look := func(pages map[string]string) {
 		s.Pulse(health.Pulse{})
 		for name, path := range pages {
 			b.Open(s.url + path)
 			onEveryScreen(t, b, name)
+			checkZone(t, b, name)
 		}
 	}
 	token, err := s.Identity.Invite("auditor", "Site auditor", []string{"auditor"})
@@ -110,7 +113,17 @@ func TestEveryPageFitsEveryScreenAndIsAccessible(t *testing.T) {
 		for name, path := range pages {
 			b.Open(s.url + path)
 			onEveryScreen(t, b, name)
+			checkZone(t, b, name)
 		}
+	}
+}
+
+// checkZone is for a browser that is not in UTC. What a page quotes as it was received stays as it is.
+func checkZone(t *testing.T, b *browsertest.Browser, name string) {
+	t.Helper()
+	shown := asReceived.ReplaceAllString(browsertest.Eval[string](b, "document.body.outerHTML"), "")
+	if found := regexp.MustCompile(`.{0,60}(\d:\d\d UTC|Times are in UTC)`).FindString(tags.ReplaceAllString(shown, "")); found != "" {
+		t.Errorf("%s is not in the reader's zone: %s", name, found)
 	}
 }
 
@@ -144,6 +157,7 @@ func TestDocumentsFitEveryScreenAndPrintTheirSignatures(t *testing.T) {
 		storetest.Missing(t, "the path of axe.min.js in HOLDPOINT_TEST_AXE")
 	}
 	b := browsertest.Start(t)
+	b.InZone("America/New_York")
 	s, sampled := busyMonth(t)
 	plan, _ := ranPilot(s)
 	s.Pulse(health.Pulse{})
@@ -166,7 +180,7 @@ func TestDocumentsFitEveryScreenAndPrintTheirSignatures(t *testing.T) {
 		b.Screenshot(name + "-paper")
 		printed := browsertest.Eval[string](b, "document.body.innerText")
 		for _, want := range []string{
-			"Process owner (owner) signed as process-owner", "Meaning: ", "UTC · by password", "For the document with the digest",
+			"Process owner (owner) signed as process-owner", "Meaning: ", "EST (UTC-5) · by password", "For the document with the digest",
 		} {
 			if !strings.Contains(printed, want) || strings.Contains(printed, "Your password") {
 				t.Errorf("the printed %s lacks %q, or has the form", name, want)
@@ -180,6 +194,7 @@ func TestRetentionPagesFitEveryScreen(t *testing.T) {
 		storetest.Missing(t, "the path of axe.min.js in HOLDPOINT_TEST_AXE")
 	}
 	b, s := browsertest.Start(t), newDesk(t)
+	b.InZone("Asia/Kolkata")
 	signed, _, _ := oldSession(s)
 	s.Retain(30, "owner", "reviewer")
 	s.Must(s.Gate.Hold(service.Hold{Session: s.Session(), By: "owner", Reason: "A complaint is being looked into."}))
@@ -193,6 +208,7 @@ func TestRetentionPagesFitEveryScreen(t *testing.T) {
 	look := func(name string, address ...any) {
 		b.Open(s.url + fmt.Sprint(address...))
 		onEveryScreen(t, b, name)
+		checkZone(t, b, name)
 	}
 	look("retention", "/retention")
 	look("keeping", "/retention/", period)

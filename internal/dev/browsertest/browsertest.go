@@ -89,6 +89,15 @@ var (
 	Paper   = Screen{720, 1000, "light", "print"}
 )
 
+// InZone moves the browser to a time zone.
+func (b *Browser) InZone(name string) {
+	b.t.Helper()
+	Run(b, "changing the time zone", chromedp.Func(func(ctx context.Context, _ *chromedp.Target) error {
+		_, err := chromedp.Call(ctx, emulation.SetTimezoneOverride, emulation.SetTimezoneOverrideParams{TimezoneID: name})
+		return err
+	}))
+}
+
 // Emulate changes the screen.
 func (b *Browser) Emulate(s Screen) {
 	b.t.Helper()

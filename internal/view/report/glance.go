@@ -2,8 +2,10 @@ package report
 
 import (
 	"slices"
+	"time"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 )
 
 // HowCountsDiffer goes wherever exceptions or downtime are counted for a period, since each reader needs other ones.
@@ -45,8 +47,12 @@ func (r *Report) Glance() Glance {
 	concern(r.ofCoverage("history_gaps"), "Gaps in history", "The evidence for these sessions may be incomplete.")
 	concern(r.ofCoverage("sessions_behind"), "Sessions not yet read in full", "The figures may still grow.")
 	concern(r.ofCoverage("sessions_lost"), "Sessions no longer readable", "They were deleted, or the platform refuses their history.")
-	if len(r.Downtime) > 0 || !r.watched() {
-		concern(r.downtime(), "Downtime", "No call was answered meanwhile.")
+	switch {
+	case len(r.Downtime) > 0:
+		length := prose.Duration(time.Duration(r.DownMillis) * time.Millisecond)
+		concern(Figure{Text: length}, "Downtime", "Holdpoint did not run, or could not reach the platform.")
+	case !r.watched():
+		concern(r.downtime(), "Downtime", "Holdpoint had not yet started.")
 	}
 	return g
 }
