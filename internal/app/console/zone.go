@@ -110,7 +110,8 @@ func when(t time.Time, zone *time.Location) template.HTML {
 		return "not known"
 	}
 	start := `<time datetime="` + t.UTC().Format("2006-01-02T15:04:05.000Z") + `" title="` + prose.UTC(t) + `">`
-	return template.HTML(start + template.HTMLEscapeString(prose.Time(t, zone)) + `</time>`)
+	clock, name := t.In(zone).Format(time.DateTime), template.HTMLEscapeString(prose.Zone(t.In(zone)))
+	return template.HTML(start + `<span>` + clock + `</span> <span>` + name + `</span></time>`) // a line may break between them
 }
 
 // dateField is the type of input that can show what was typed as a date.
