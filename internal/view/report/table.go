@@ -132,11 +132,15 @@ func (r *Report) localTime(t time.Time) string {
 	return prose.Time(t, zoneOf(r.Period))
 }
 
+// Subject names the report's period, and its workflow if it has one.
+func (r *Report) Subject() string {
+	if r.Workflow != "" {
+		return capital(r.Period.String()) + " in the workflow " + r.Workflow
+	}
+	return capital(r.Period.String())
+}
+
 // Scope says in a sentence what the report is about, and as of when.
 func (r *Report) Scope() string {
-	of := ""
-	if r.Workflow != "" {
-		of = " in the workflow " + r.Workflow
-	}
-	return fmt.Sprintf("%s%s, as of log position %d (%s).", capital(r.Period.String()), of, r.Entries, r.localTime(r.Time))
+	return fmt.Sprintf("%s, as of log position %d (%s).", r.Subject(), r.Entries, r.localTime(r.Time))
 }
