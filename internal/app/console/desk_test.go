@@ -209,6 +209,8 @@ func TestInterruptReachesThePlatformAndTheTimeline(t *testing.T) {
 
 	reviewer, timeline := s.as("reviewer"), "/sessions/"+session.ID
 	reviewer.get(timeline).shows("Its waiting calls close unanswered").omits("Send the agent a message")
+	reviewer.post(timeline+"/messages", fields("page", timeline, "message", "Too early.")).is(http.StatusBadGateway).
+		shows("It was not delivered", "It is on record all the same", "Your message Too early.").omits("Nothing was done.")
 	reviewer.post(timeline+"/interrupt", nil).leadsTo(timeline)
 	rig.Eventually(t, "the call has closed", func() bool { return r.Call(id).Class == call.ClosedUnanswered })
 	reviewer.get(timeline).shows("Interrupted the session.", "The session was interrupted.")

@@ -98,7 +98,7 @@ func (c *console) signRest(v *visit, d *draft, proof evidence.Proof) error {
 		}
 	}
 	if closed == len(d.together) {
-		return v.done("/exceptions", "You closed "+prose.Count(closed, "exception")+".", "Each has a disposition of its own.")
+		return v.done("/exceptions", "You closed "+prose.Count(closed, "exception")+".", "")
 	}
 	partly := problem{http.StatusOK, fmt.Sprintf("You closed %d of %d exceptions", closed, len(d.together)), cause}
 	return c.showAgain(v, sentTo("/sign", d.form), partly, notice{wait, partly.Title + ".", cause})
