@@ -22,7 +22,8 @@ func TestTheSettingsOfAProviderAndOfMicrosoft365ReachThem(t *testing.T) {
 	}
 	m.env = []string{
 		"HOLDPOINT_SMTP=" + x.URL, "HOLDPOINT_SMTP_TLS=required", "HOLDPOINT_SMTP_CA=" + ca, "HOLDPOINT_SMTP_EHLO=holdpoint.example.org",
-		"HOLDPOINT_SMTP_OAUTH_URL=" + x.TokenURL, "HOLDPOINT_SMTP_OAUTH_CLIENT_ID=holdpoint", "HOLDPOINT_SMTP_OAUTH_SECRET_FILE=" + secretFile,
+		"HOLDPOINT_SMTP_OAUTH_URL=" + x.TokenURL, "HOLDPOINT_SMTP_OAUTH_CLIENT_ID=holdpoint",
+		"HOLDPOINT_SMTP_OAUTH_SECRET_FILE=" + secretFile,
 		"HOLDPOINT_MAIL_FROM=" + providertest.Mailbox, "HOLDPOINT_MAIL_FALLBACK=fallback@example.org",
 		"HOLDPOINT_OIDC_ISSUER=" + provider.Issuer, "HOLDPOINT_OIDC_CLIENT_ID=holdpoint", "HOLDPOINT_OIDC_GROUPS=quality=qa",
 		"HOLDPOINT_OIDC_CLIENT_SECRET_FILE=" + secretFile,

@@ -27,7 +27,8 @@ func TestAProvidersPagesFitEveryScreen(t *testing.T) {
 
 	signIn(employee(objectIDs(201), nil), "Your groups could not be read")
 	onEveryScreen(t, b, "provider-refusal")
-	signIn(providertest.Person{Subject: "subject-2", Login: "it", Name: "Administrator", Groups: []string{objectID(2)}}, "Mail to this address")
+	admin := providertest.Person{Subject: "subject-2", Login: "it", Name: "Administrator", Groups: []string{objectID(2)}}
+	signIn(admin, "Mail to this address")
 	b.Click("details:has([value=passkey-link]) summary")
 	onEveryScreen(t, b, "provider-person")
 	b.Follow("[value=passkey-link]")
