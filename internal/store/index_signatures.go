@@ -1,7 +1,7 @@
 package store
 
 import (
-	"encoding/base64"
+	"encoding/hex"
 	"strconv"
 
 	"github.com/holdpoint/holdpoint/evidence"
@@ -16,7 +16,7 @@ type Signed struct {
 }
 
 // PasskeyName spells a key's id as text.
-func PasskeyName(id []byte) string { return base64.RawURLEncoding.EncodeToString(id) }
+func PasskeyName(id []byte) string { return hex.EncodeToString(id) }
 
 // signatureRows returns the rows for an entry that has just been folded. l is nil for one about the service.
 func signatureRows(e evidence.Entry, l *call.Ledger) ([]row, error) {

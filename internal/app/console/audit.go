@@ -152,7 +152,7 @@ func (p *auditPage) fillRows(ctx context.Context, r store.Reader, v *visit, stat
 			items, p.Shortened = items[:shownItems], true
 		}
 		for _, item := range items {
-			row := itemRow{Item: item, Path: itemPath(item)}
+			row := itemRow{Item: item, Path: itemPath(p.Entry, item)}
 			switch {
 			case reviewed(item):
 				row.Status = badge{Label: "Reviewed", Tone: good}
@@ -190,8 +190,10 @@ func moveToEnd(items []audit.Item, chosen func(audit.Item) bool) []audit.Item {
 	return append(first, last...)
 }
 
-func itemPath(item audit.Item) string {
+func itemPath(review int64, item audit.Item) string {
 	switch {
+	case item.Kind == audit.Decisions:
+		return countedPath(item.Account, review)
 	case item.Exception != "":
 		return "/exceptions/" + item.Exception
 	case item.Call != "":

@@ -1,11 +1,16 @@
 package console
 
 import (
+	"cmp"
+	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/report"
 )
@@ -15,9 +20,16 @@ type callsPage struct {
 	Typed    url.Values
 	Narrowed bool // by more than the search
 	Classes  []call.Class
+	People   []*service.Account
 	Rows     []row
 	Pager    pager
 }
+
+// callFilters are the fields of the form under Filters.
+var callFilters = []string{"class", "tool", "record", "application", "workflow", "session", "from", "to", "signer", "signed_from", "signed_to"}
+
+// maxSearch is the longest text that is searched for, in characters.
+const maxSearch = 200
 
 // Now is the address of the same list as the log stands now.
 func (p callsPage) Now() string {
@@ -30,26 +42,63 @@ func (p callsPage) AboutEvidence() bool {
 	return slices.ContainsFunc(p.Terms, report.Term.AboutEvidence)
 }
 
+// Signer is the person whose signatures the list is about, by its filter or its figure. It is empty if there is none.
+func (p callsPage) Signer() string { return cmp.Or(p.Typed.Get("signer"), p.Filter().Signer) }
+
+// SignaturesPath is the address of all that Signer signed in the list's period.
+func (p callsPage) SignaturesPath() string {
+	days := url.Values{"zone": {p.Period.Zone}}
+	for _, bound := range []string{"from", "to"} {
+		days.Set(bound, cmp.Or(p.Typed.Get("signed_"+bound), p.Typed.Get(bound)))
+	}
+	return signaturesPath(p.Signer()) + "?" + days.Encode()
+}
+
+// Dated reports whether the list has a period of either kind.
+func (p callsPage) Dated() bool {
+	return p.Period.Bounded() || p.Typed.Get("signed_from")+p.Typed.Get("signed_to") != ""
+}
+
+// search returns what the form asks for, within a figure's selection.
+func (v *visit) search(selection report.Selection) (q store.Search, err error) {
+	q = store.Search{
+		CallFilter: selection.Filter(),
+		Text:       v.typed("search"), Record: v.typed("record"), Application: v.typed("application"), SignedBy: v.typed("signer"),
+	}
+	q.Session, q.Class, q.Tool = v.typed("session"), call.Class(v.typed("class")), v.typed("tool")
+	q.SignedIn, err = v.periodIn("signed_from", "signed_to")
+	switch {
+	case err != nil:
+		return q, err
+	case utf8.RuneCountInString(q.Text) > maxSearch:
+		return q, problem{http.StatusBadRequest, "Search too long", fmt.Sprintf("Search for %d characters at most.", maxSearch)}
+	case q.At != 0 && q.BeyondFilter():
+		return q, problem{http.StatusBadRequest, "Search not possible",
+			"A search looks at the calls as they are now, so it takes no log position."}
+	}
+	return q, nil
+}
+
 func (c *console) calls(v *visit) (err error) {
 	page := callsPage{Typed: v.Form, Classes: slices.Concat(call.Classes, []call.Class{call.Ungated, call.NoPermission})}
+	page.Narrowed = slices.ContainsFunc(callFilters, func(field string) bool { return v.typed(field) != "" })
 	page.Selection, err = v.selection()
 	if err != nil {
 		return err
 	}
-	if page.At != 0 && v.typed("search") != "" {
-		return problem{http.StatusBadRequest, "Search not possible",
-			"A search looks at the calls as they are now, so it takes no log position."}
+	q, err := v.search(page.Selection)
+	if err != nil {
+		return err
 	}
-	selection := page.Selection
-	for _, field := range []string{"class", "tool"} {
-		if v.typed(field) != "" {
-			selection.Terms = append(slices.Clip(selection.Terms), report.Term{Dimension: report.Dimension(field), Value: v.typed(field)})
-		}
+	state, err := c.Store.Service(v.Context())
+	if err != nil {
+		return err
 	}
-	filter := store.Search{CallFilter: selection.Filter()}
-	filter.Session, filter.Text = v.typed("session"), v.typed("search")
-	page.Narrowed = len(selection.Terms) > len(page.Terms) || filter.Session != "" || page.Workflow != "" || page.Period.Bounded()
-	err = c.Store.Search(v.Context(), filter, v.page(), func(r store.Reader, found store.Found) (err error) {
+	if q.SignedBy != "" && state.Accounts[q.SignedBy] == nil { // an empty list would say that they signed nothing
+		return problem{http.StatusBadRequest, "Signer not known", "No account has that user name."}
+	}
+	page.People = peopleIn(state)
+	err = c.Store.Search(v.Context(), q, v.page(), func(r store.Reader, found store.Found) (err error) {
 		page.Pager = v.pager(found.Total)
 		page.Rows, err = rows(v.Context(), r, found.Calls)
 		return err
@@ -58,4 +107,13 @@ func (c *console) calls(v *visit) (err error) {
 		return explainPosition(err)
 	}
 	return c.render(v, http.StatusOK, "calls", page)
+}
+
+// peopleIn lists, by name, everyone who could ever have signed.
+func peopleIn(state *service.State) []*service.Account {
+	people := slices.DeleteFunc(slices.Collect(maps.Values(state.Accounts)), func(a *service.Account) bool { return a.Token })
+	slices.SortFunc(people, func(a, b *service.Account) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.User, b.User))
+	})
+	return people
 }

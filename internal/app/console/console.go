@@ -74,6 +74,7 @@ func New(config Config) http.Handler {
 	mux.Handle("GET /calls/{session}/{id}/json", c.private(c.downloadCall))
 	mux.Handle("POST /calls/{session}/{id}/owner", c.operating(c.ownCall))
 	mux.Handle("GET /calls/{session}/{id}/notes", c.private(c.note))
+	mux.Handle("GET /people/{user}/signatures", c.private(c.signatures))
 	mux.Handle("GET /records", c.private(c.records))
 	mux.Handle("GET /records/{key}", c.private(c.recordHistory))
 	mux.Handle("GET /sessions", c.private(c.sessions))

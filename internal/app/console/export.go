@@ -97,7 +97,8 @@ func (c *console) export(v *visit) error {
 	if c.exports.Add(1) > maxExports {
 		return problem{http.StatusServiceUnavailable, "No pack was made", "Other packs are being made. Try again when they are done."}
 	}
-	w := &download{ResponseWriter: v.w, name: "holdpoint-" + v.typed("by") + c.Store.Now().Format("-20060102T150405Z") + ".zip"}
+	name := "holdpoint-" + v.typed("by") + c.Store.Now().Format("-20060102T150405Z") + ".zip"
+	w := &download{ResponseWriter: v.w, name: name, kind: "application/zip"}
 	request := export.Request{Query: q, By: v.account.User, IncludeSecrets: v.typed("include_secrets") == "yes"}
 	err = export.Write(v.Context(), c.Store, w, request)
 	secrets, refused := errors.AsType[*export.SecretsError](err)
@@ -115,17 +116,17 @@ func (c *console) export(v *visit) error {
 	panic(http.ErrAbortHandler) // so that the browser reports a failed download, and keeps no half
 }
 
-// download is a zip file as a response. A reader who stalls loses it.
+// download is a file as a response. A reader who stalls loses it.
 type download struct {
 	http.ResponseWriter
-	name  string
-	begun bool
+	name, kind string
+	begun      bool
 }
 
 func (d *download) Write(p []byte) (int, error) {
 	if !d.begun {
 		d.begun = true
-		d.Header().Set("Content-Type", "application/zip")
+		d.Header().Set("Content-Type", d.kind)
 		d.Header().Set("Content-Disposition", `attachment; filename="`+d.name+`"`)
 	}
 	// A host program's writer may take no deadline.

@@ -65,8 +65,10 @@ func (v *visit) typed(name string) string {
 }
 
 // period returns the period in the fields from, to and zone. The default zone is the visitor's.
-func (v *visit) period() (period.Period, error) {
-	p, err := period.Parse(v.typed("from"), v.typed("to"), cmp.Or(v.typed("zone"), v.zone().String()))
+func (v *visit) period() (period.Period, error) { return v.periodIn("from", "to") }
+
+func (v *visit) periodIn(from, to string) (period.Period, error) {
+	p, err := period.Parse(v.typed(from), v.typed(to), cmp.Or(v.typed("zone"), v.zone().String()))
 	if err != nil {
 		return p, problem{http.StatusBadRequest, "Period not understood", "The period cannot be used: " + err.Error() + "."}
 	}

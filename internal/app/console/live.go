@@ -16,7 +16,11 @@ func (v *visit) refreshing() bool {
 // refreshPath is where a page gets fresh copies of its parts that are marked data-live. A page
 // that shows no progress needs only the frame, and is spared the cost of the rest.
 func (v *visit) refreshPath(name string) string {
-	if v.Method == http.MethodGet && slices.Contains([]string{"queue", "call", "sessions", "session", "stops", "stop"}, name) {
+	showsProgress := slices.Contains([]string{"queue", "call", "sessions", "session", "stops", "stop"}, name)
+	if name == "calls" {
+		showsProgress = v.typed("search") == "" && v.typed("at") == ""
+	}
+	if v.Method == http.MethodGet && showsProgress {
 		return v.URL.RequestURI()
 	}
 	return "/frame"

@@ -116,6 +116,9 @@ var evidenceTabs = []string{"dashboard", "figures", "costs", "audits", "pilots",
 
 // render writes a page whole or not at all, so that nobody signs below half an input.
 func (c *console) render(v *visit, status int, name string, page any) error {
+	if v.download != nil {
+		return c.writePart(v, status, name, page)
+	}
 	f := frame{Page: page, Name: name, Banner: c.Banner, Account: v.account, Notice: v.takeNotice()}
 	if v.account != nil {
 		f.Refresh, f.Session = v.refreshPath(name), v.PathValue("session")

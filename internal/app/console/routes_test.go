@@ -109,6 +109,7 @@ func TestEveryRouteAsEveryRoleAndAsNobody(t *testing.T) {
 		{"GET /people", read, "", nil},
 		{"POST /people", "in 403 200 403 403", "", url.Values{"user": {"second"}, "name": {"Second reviewer"}, "role": {"qa"}}},
 		{"GET /people/{user}", read, "/people/lead", nil},
+		{"GET /people/{user}/signatures", read, "/people/lead/signatures", nil},
 		{"POST /people/{user}", administer, "/people/lead", url.Values{"do": {"grant"}, "role": {"qa"}}},
 		{"GET /invite/{token}", "404 404 404 404 404", "/invite/spent", nil},
 		{"POST /invite/{token}", "404 404 404 404 404", "/invite/spent", nil},

@@ -5,6 +5,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/lib/sheet"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
@@ -15,6 +16,7 @@ type row struct {
 	Call    *call.Call
 	Session *call.Session
 	Preview excerpt
+	input   string // as much as a download takes
 }
 
 // sessionsOf returns the sessions of calls, by id.
@@ -44,6 +46,7 @@ func rows(ctx context.Context, r store.Reader, calls []*call.Call) ([]row, error
 		}
 		next := row{Summary: dossier.Summarize(c), Call: c, Session: sessions[c.Session]}
 		if attempted := wire.ParseEvent(entry.Body).Call; attempted != nil {
+			next.input = sheet.Shorten(string(attempted.Input), sheet.MaxCell)
 			next.Preview = preview(string(attempted.Input))
 		}
 		all = append(all, next)

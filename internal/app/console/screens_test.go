@@ -77,6 +77,7 @@ func TestEveryPageFitsEveryScreenAndIsAccessible(t *testing.T) {
 		"exceptions": "/exceptions", "exception": "/exceptions/" + overruled.Now().Raised[0],
 		"month": "/dashboard?from=2026-11-01&to=2026-11-30&zone=America/New_York", "mistyped": "/dashboard?zone=Cork",
 		"all-records": "/records", "own-account": "/account", "together": "/exceptions/together",
+		"search": "/calls?search=chiller&signer=owner&signed_from=2027-01-01", "signatures": "/people/reviewer/signatures?from=2027-01-01",
 		"export": "/export", "agents": "/agents", "agent": "/agents/" + configured.Now().Config.Hash,
 	})
 

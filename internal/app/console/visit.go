@@ -20,6 +20,7 @@ type visit struct {
 	secure     bool             // people reach the console by https
 	chosenZone *time.Location   // nil unless the visitor has chosen one
 	unmasked   bool             // the page is of a call that the visitor can sign now, and shows its input whole
+	download   *listDownload    // nil unless a list is being downloaded
 }
 
 func (v *visit) redirect(path string) error {
@@ -64,6 +65,9 @@ func (c *console) private(serve func(*visit) error) http.Handler {
 		}
 		if v.Method == http.MethodPost {
 			return c.once(serve)(v)
+		}
+		if v.typed("download") == "csv" {
+			return c.downloadList(v, serve)
 		}
 		return serve(v)
 	})

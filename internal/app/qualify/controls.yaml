@@ -237,9 +237,9 @@
   clause: Revised Annex 11, 12.4 to 12.10
   draft: true
   need: Let the trail be searched, sorted and exported, and reviewed by someone who was not involved.
-  support: partly supported
-  missing: Search and sorting by person in the console. A pack has spreadsheets, which can be sorted.
-  cases: [inspection-pack, trail-review]
+  support: covered
+  note: The console lists by time. To sort in another way, download the list.
+  cases: [search, inspection-pack, trail-review]
 - id: A11D-13
   clause: Revised Annex 11, 13.3 to 13.8
   draft: true

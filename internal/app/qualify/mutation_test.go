@@ -288,6 +288,10 @@ var mutations = []mutation{
 		"server denials are left out of the total", "counts", 1, "Report: 9 calls", "internal/ledger/call/census.go",
 		"counts.Total += «n»", "map[bool]int{true: n}[class != ServerDenied]",
 	},
+	{
+		"a search ignores when a call was signed", "search", 2, "human_denied, human_allowed", "internal/store/query_search.go",
+		"if «q.SignedIn.Bounded()» {\n\t\tinner", "false",
+	},
 	{"a report ignores its position", "counts", 2, "2 human_allowed", "internal/view/report/report.go", "read.At(ctx, «q.At»)", "0"},
 	{"the sample ignores its seed", "trail-review", 2, "same calls: no", "internal/view/audit/sample.go", "[]byte(«s.Seed» +", `""`},
 	{

@@ -75,7 +75,7 @@ func Cases() []Case {
 	}
 	add(Configuration, configurationCases, accessCases)
 	add(Events, pathCases, signingCases, continuityCases, enforcementCases, proxyCases)
-	add(Record, recordCases, gatewayCases, custodyCases, evidenceCases)
+	add(Record, recordCases, gatewayCases, custodyCases, evidenceCases, searchCases)
 	return all
 }
 

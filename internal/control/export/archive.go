@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"compress/flate"
 	"crypto/sha256"
-	"encoding/csv"
 	"encoding/hex"
 	"fmt"
 	"io"
@@ -13,9 +12,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/packfile"
-	"github.com/holdpoint/holdpoint/internal/lib/prose"
-	"github.com/holdpoint/holdpoint/internal/lib/secret"
-	"github.com/holdpoint/holdpoint/internal/lib/visible"
+	"github.com/holdpoint/holdpoint/internal/lib/sheet"
 )
 
 // archive writes a zip, and lists its files. After its first failure it does nothing.
@@ -78,44 +75,31 @@ func (a *archive) close() error { return cmp.Or(a.err, a.zip.Close()) }
 // table holds rows in a temporary file, since a zip takes one file at a time.
 type table struct {
 	file *os.File
-	csv  *csv.Writer
+	sheet.Writer
 }
 
 func (a *archive) spool() *table {
 	f, err := os.CreateTemp("", "holdpoint-export-")
 	if err != nil {
 		a.fail(err)
-		return &table{csv: csv.NewWriter(io.Discard)}
+		return &table{Writer: sheet.NewWriter(io.Discard)}
 	}
 	_ = os.Remove(f.Name()) // so that a kill leaves nothing behind, where the system allows it
-	a.spools = append(a.spools, &table{f, csv.NewWriter(f)})
+	a.spools = append(a.spools, &table{f, sheet.NewWriter(f)})
 	return a.spools[len(a.spools)-1]
 }
 
-// maxCell is well within what a spreadsheet shows, in characters. maxValue is the same for one of a record's values.
-const (
-	maxCell  = 8000
-	maxValue = 4000
-)
-
-func (t *table) add(cells ...string) {
-	for i, cell := range cells {
-		cells[i] = visible.Cell(shorten(cell, maxCell))
-	}
-	_ = t.csv.Write(cells) // Error reports it
-}
+// maxValue is how many characters of one of a record's values are shown.
+const maxValue = 4000
 
 // table adds a CSV file with the rows of the given spools.
 func (a *archive) table(name string, columns []string, spools ...*table) {
 	a.stream(name, func(w io.Writer) error {
-		if _, err := io.WriteString(w, packfile.ByteOrderMark); err != nil {
-			return err
-		}
-		err := csv.NewWriter(w).WriteAll([][]string{columns})
+		_, err := sheet.Begin(w, columns)
 		for _, t := range spools {
-			t.csv.Flush()
+			unwritten := t.Flush()
 			_, failed := io.Copy(w, io.NewSectionReader(t.file, 0, 1<<62))
-			err = cmp.Or(err, t.csv.Error(), failed)
+			err = cmp.Or(err, unwritten, failed)
 		}
 		return err
 	})
@@ -126,23 +110,4 @@ func (a *archive) discard() {
 		t.file.Close()
 		os.Remove(t.file.Name())
 	}
-}
-
-// shorten is cut for any text. It masks first, so that the cut leaves no part of a credential.
-func shorten(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return cut(secret.Mask(text), limit)
-}
-
-// cut takes so many characters of a text that is masked already, as an item's is, and marks the cut.
-func cut(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	if start, more := prose.Start(text, limit); more {
-		return start + "… (shortened)"
-	}
-	return text
 }

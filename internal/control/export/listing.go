@@ -7,6 +7,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/packfile"
+	"github.com/holdpoint/holdpoint/internal/lib/sheet"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
 
@@ -34,7 +35,7 @@ type attribution struct {
 
 func attributionOf(s *call.Session) attribution {
 	d := dossier.SessionOf(s)
-	return attribution{d.Application, shorten(d.StartedBy, maxInput), d.StartedByBasis}
+	return attribution{d.Application, sheet.Shorten(d.StartedBy, maxInput), d.StartedByBasis}
 }
 
 // Notable reports whether a call is listed however many the pack has: someone signed it, or it is on a record.

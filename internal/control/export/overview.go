@@ -16,6 +16,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/lib/clock"
 	"github.com/holdpoint/holdpoint/internal/lib/prose"
+	"github.com/holdpoint/holdpoint/internal/lib/sheet"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/view/report"
 )
@@ -154,8 +155,8 @@ var templateFiles embed.FS
 
 var templates = template.Must(template.New("").Funcs(template.FuncMap{
 	"text": visible.Text, "line": visible.Line, "when": when, "configuration": packfile.ConfigurationFile,
-	"short":      func(text string) string { return visible.Text(shorten(text, maxInput)) },
-	"value":      func(text string) string { return visible.Text(shorten(text, maxValue)) },
+	"short":      func(text string) string { return visible.Text(sheet.Shorten(text, maxInput)) },
+	"value":      func(text string) string { return visible.Text(sheet.Shorten(text, maxValue)) },
 	"keptSigner": call.Signer.Words,
 	"percent":    func(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) },
 }).ParseFS(templateFiles, "templates/*.html"))

@@ -8,6 +8,7 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/packfile"
 	"github.com/holdpoint/holdpoint/internal/ledger/timeline"
+	"github.com/holdpoint/holdpoint/internal/lib/sheet"
 )
 
 // partSize is about how much of the entries goes in one file, and so on one page of the timeline.
@@ -70,10 +71,10 @@ func (p *parts) add(e evidence.Entry, title string, item timeline.Item) (string,
 		p.page.Sections = append(p.page.Sections, section{Session: e.Session})
 	}
 	s := &p.page.Sections[len(p.page.Sections)-1]
-	item.Text, item.Tool = cut(item.Text, maxShown), shorten(item.Tool, maxInput)
-	s.Title = shorten(title, maxInput)
+	item.Text, item.Tool = sheet.Cut(item.Text, maxShown), sheet.Shorten(item.Tool, maxInput)
+	s.Title = sheet.Shorten(title, maxInput)
 	if item.Kind == timeline.Message || item.Kind == timeline.Result {
-		item.Text = cut(item.Text, maxMessage)
+		item.Text = sheet.Cut(item.Text, maxMessage)
 	}
 	if item.Kind != "" {
 		s.Items = append(s.Items, item)

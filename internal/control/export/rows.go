@@ -10,6 +10,7 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/packfile"
+	"github.com/holdpoint/holdpoint/internal/lib/sheet"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
 
@@ -57,12 +58,12 @@ func valueCells(fields []dossier.FieldChange) (before, proposed, after string) {
 	for _, f := range fields {
 		current := "not known"
 		if f.Current.Source != "" {
-			current = fmt.Sprintf("%q (%s)", shorten(f.Current.Text, maxValue), f.Current.Source)
+			current = fmt.Sprintf("%q (%s)", sheet.Shorten(f.Current.Text, maxValue), f.Current.Source)
 		}
 		befores = append(befores, f.Name+": "+current)
-		proposals = append(proposals, fmt.Sprintf("%s: %q", f.Name, shorten(f.Proposed, maxValue)))
+		proposals = append(proposals, fmt.Sprintf("%s: %q", f.Name, sheet.Shorten(f.Proposed, maxValue)))
 		if f.After.Source != "" {
-			afters = append(afters, fmt.Sprintf("%s: %q", f.Name, shorten(f.After.Text, maxValue)))
+			afters = append(afters, fmt.Sprintf("%s: %q", f.Name, sheet.Shorten(f.After.Text, maxValue)))
 		}
 	}
 	return strings.Join(befores, "; "), strings.Join(proposals, "; "), strings.Join(afters, "; ")

@@ -52,7 +52,7 @@ func (x *exporter) addService(ctx context.Context) error {
 	return x.eachOfService(ctx, func(e evidence.Entry) error {
 		item := dossier.ItemOf(e)
 		if item.Signature != nil {
-			x.serviceSignatures.add(signatureRow("", *item.Signature)...)
+			x.serviceSignatures.Add(signatureRow("", *item.Signature)...)
 		}
 		if e.Kind == service.KindPolicy {
 			x.archive.add(packfile.PolicyFile(e.Seq), e.Body)

@@ -11,6 +11,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/fold"
 	"github.com/holdpoint/holdpoint/internal/ledger/packfile"
 	"github.com/holdpoint/holdpoint/internal/ledger/timeline"
+	"github.com/holdpoint/holdpoint/internal/lib/sheet"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
@@ -82,7 +83,7 @@ func (x *exporter) addSession(ctx context.Context, id string, parts *parts) erro
 		item := dossier.ItemOf(e)
 		page, err := parts.add(e, f.Title, item)
 		if item.Kind == timeline.Call {
-			events[e.Seq] = callEvent{page, cut(item.Text, maxInput)}
+			events[e.Seq] = callEvent{page, sheet.Cut(item.Text, maxInput)}
 		}
 		if e.Kind == call.KindKeptCall && !e.Erased() {
 			events[f.Call(e.Key).Seq] = callEvent{Page: page}
@@ -91,7 +92,7 @@ func (x *exporter) addSession(ctx context.Context, id string, parts *parts) erro
 			values[e.Seq] = e.Data
 		}
 		if s := item.Signature; s != nil {
-			x.signatures.add(signatureRow(id, *s)...)
+			x.signatures.Add(signatureRow(id, *s)...)
 		}
 		x.overview.addTime(e.Time)
 		return err
@@ -113,7 +114,7 @@ func (x *exporter) addSession(ctx context.Context, id string, parts *parts) erro
 		if listed.Record != nil {
 			listed.Record.Fields = dossier.Fields(c, func(seq int64) []byte { return values[seq] })
 		}
-		x.calls.add(callRow(listed)...)
+		x.calls.Add(callRow(listed)...)
 		x.list(listed)
 		x.overview.addCall(c)
 		if name := packfile.ConfigurationFile(c.Config.Hash); c.Config.Hash != "" && c.Erased == nil && !x.archive.names[name] {
@@ -121,7 +122,7 @@ func (x *exporter) addSession(ctx context.Context, id string, parts *parts) erro
 		}
 	}
 	for _, exception := range exceptions {
-		x.exceptions.add(exceptionRow(exception)...)
+		x.exceptions.Add(exceptionRow(exception)...)
 		x.overview.addException(exception)
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/lib/sheet"
 )
 
 // A table begins with the columns that a verifier derives again. Those that follow are for people,
@@ -44,8 +45,8 @@ func ExceptionCells(x *call.Exception) []string {
 	}
 }
 
-// ByteOrderMark begins each table, so that a spreadsheet reads it as UTF-8.
-const ByteOrderMark = "\uFEFF"
+// ByteOrderMark begins each table.
+const ByteOrderMark = sheet.ByteOrderMark
 
 // MaxRow is the size of the longest row.
 const MaxRow = 1 << 20

@@ -212,8 +212,8 @@ func (v *Review) compile(ctx context.Context, r store.Reader, earlier earlierDoc
 }
 
 // atAnyTime is the review's scope without its period.
-func (c *compiler) atAnyTime() service.Scope {
-	return service.Scope{Workflow: c.Workflow, Record: c.Record}
+func (v *Review) atAnyTime() service.Scope {
+	return service.Scope{Workflow: v.Workflow, Record: v.Record}
 }
 
 // isNew reports whether an entry of a session lies beyond the earlier documents of the review.
