@@ -50,8 +50,12 @@ func listAfterCursor[T any](ctx context.Context, q queryer, table string, w wher
 		args = append(args, cursor.Rank, cursor.Seq, cursor.ID)
 		condition += fmt.Sprintf(` AND (%s) %s ($%d, $%d, $%d)`, key, beyond, len(args)-2, len(args)-1, len(args))
 	}
-	const format = `SELECT %s, doc FROM %s WHERE %s ORDER BY 1%s, 2%[4]s, 3%[4]s LIMIT %d`
-	query := fmt.Sprintf(format, key, table, condition, direction, limit+1)
+	const format = `SELECT %s, doc FROM %s WHERE %s ORDER BY %s LIMIT %d`
+	sorted := fmt.Sprintf(`1%s, 2%[1]s, 3%[1]s`, direction)
+	if o == callOrder { // it has no ties, and its indexes lack the id
+		sorted = latestFirst
+	}
+	query := fmt.Sprintf(format, key, table, condition, sorted, limit+1)
 	cursor.More = false
 	err = each(ctx, q, query, args, func(rows *sql.Rows) error {
 		cursor.More = len(items) == limit

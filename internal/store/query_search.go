@@ -3,9 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -72,7 +70,7 @@ func (s *Store) Search(ctx context.Context, q Search, page Page, read func(Reade
 
 // byDimensions returns the filter in the form that an index can count.
 func (f CallFilter) byDimensions() CallFilter {
-	if f.Class == "" && f.Tool == "" && f.Workflow == "" {
+	if fewCalls := f.ID != "" || f.Session != ""; fewCalls || f.At != 0 {
 		return f
 	}
 	rest := f
@@ -89,7 +87,7 @@ func (r Reader) search(ctx context.Context, d *dialect, q Search, page Page) (fo
 	if err != nil {
 		return found, err
 	}
-	needs, err := r.needsOf(ctx, q)
+	needs, err := r.needsOf(ctx, d, q)
 	if err != nil {
 		return found, err
 	}
@@ -128,8 +126,28 @@ type need []words.Sought
 // impossible is a need that no row meets.
 var impossible = need{{Term: facet("").tag("")}}
 
+// maxEndings is up to how many terms a prefix is spelled out.
+const maxEndings = 16
+
+// spellOut replaces a prefix by the terms that begin with it, if they are few. For a prefix, SQLite first
+// copies all of its hits, which is ten times slower than going through those of a term.
+func (r Reader) spellOut(ctx context.Context, d *dialect, sought words.Sought) (need, error) {
+	if !sought.Prefix || d.nextTerm == "" {
+		return need{sought}, nil
+	}
+	terms := need{{Term: sought.Term}}
+	for len(terms) <= maxEndings {
+		next, err := column[string](ctx, r.q, d.nextTerm, terms[len(terms)-1].Term+"!") // which sorts before any term's next character
+		if err != nil || len(next) == 0 || !strings.HasPrefix(next[0], sought.Term) {
+			return terms, err
+		}
+		terms = append(terms, words.Sought{Term: next[0]})
+	}
+	return need{sought}, nil
+}
+
 // needsOf returns what a row has to meet. There is at least one.
-func (r Reader) needsOf(ctx context.Context, q Search) (needs []need, err error) {
+func (r Reader) needsOf(ctx context.Context, d *dialect, q Search) (needs []need, err error) {
 	anyOf := func(f facet, values ...string) {
 		n := slices.Clone(impossible)
 		for _, value := range values {
@@ -138,7 +156,11 @@ func (r Reader) needsOf(ctx context.Context, q Search) (needs []need, err error)
 		needs = append(needs, n[min(1, len(values)):])
 	}
 	for _, sought := range words.Seek(q.Text) {
-		needs = append(needs, need{sought})
+		n, err := r.spellOut(ctx, d, sought)
+		if err != nil {
+			return nil, err
+		}
+		needs = append(needs, n)
 	}
 	if q.Text != "" && len(needs) == 0 {
 		needs = append(needs, impossible)
@@ -217,60 +239,4 @@ func (q Search) narrow(w *where) {
 		w.terms = append(w.terms, fmt.Sprint(`rowid < `, placeOf(end, 0)))
 		leaveOut(q.Until, end)
 	}
-}
-
-// hits returns the places of a page of the rows that w selects, and how many rows there are.
-func (r Reader) hits(ctx context.Context, d *dialect, w where, page Page) (places []int64, total int, err error) {
-	if _, err := column[string](ctx, r.q, d.tuneSearch); err != nil {
-		return nil, 0, err
-	}
-	from := ` FROM search WHERE ` + w.clause()
-	if !page.Uncounted {
-		if err := one(ctx, r.q, `SELECT count(*)`+from, w.args, &total); err != nil {
-			return nil, 0, err
-		}
-	}
-	before := int64(math.MaxInt64)
-	if page.Cursor != nil && page.Cursor.Seq != 0 {
-		before, page.Offset = page.Cursor.Rank, 0
-	}
-	part := Page{Offset: page.Offset, Limit: page.limit() + 1}
-	places, err = column[int64](ctx, r.q, fmt.Sprintf(`SELECT rowid%s AND rowid < %d ORDER BY rowid DESC%s`, from, before, part.clause()), w.args...)
-	more := len(places) > page.limit()
-	places = places[:min(len(places), page.limit())]
-	if page.Cursor != nil {
-		page.Cursor.More = more
-		if n := len(places); n > 0 {
-			page.Cursor.Rank, page.Cursor.Seq = places[n-1], seqAt(places[n-1])
-		}
-	}
-	return places, total, err
-}
-
-func seqAt(place int64) int64 { return place & (1<<seqBits - 1) }
-
-// callsAtPlaces leaves out a call that has ceased to count since it was indexed.
-func (r Reader) callsAtPlaces(ctx context.Context, d *dialect, places []int64) (calls []*call.Call, err error) {
-	seqs := make([]int64, len(places))
-	for i, place := range places {
-		seqs[i] = seqAt(place)
-	}
-	bySeq := map[int64]*call.Call{}
-	query := `SELECT (SELECT doc FROM calls c WHERE c.session = e.session AND c.id = e.key) FROM entries e WHERE seq IN (` + d.eachNumber + `)`
-	err = each(ctx, r.q, query, []any{numbers(seqs)}, func(rows *sql.Rows) error {
-		var raw sql.RawBytes
-		c := new(call.Call)
-		if err := rows.Scan(&raw); err != nil {
-			return err
-		}
-		err := decode(raw, c)
-		bySeq[c.Seq] = c
-		return err
-	})
-	for _, seq := range seqs {
-		if c := bySeq[seq]; c != nil && c.Class != "" {
-			calls = append(calls, c)
-		}
-	}
-	return calls, err
 }

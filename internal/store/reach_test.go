@@ -8,7 +8,7 @@ import (
 
 func TestEveryIndexOfSessionsKeepsToAReach(t *testing.T) {
 	reached := []string{"service", "revision", "unindexed"} // which hold nothing of a session
-	reached = append(reached, "search")                     // see needsOf
+	reached = append(reached, "search", "search_terms")     // see needsOf
 	for _, table := range reachedTables {
 		reached = append(reached, table.name)
 	}

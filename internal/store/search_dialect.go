@@ -8,6 +8,8 @@ type searchDialect struct {
 	checkSearch string // gives "ok" if the text index agrees with the rows
 	tuneSearch  string // lasts for a transaction
 	matches     string // a condition, in which ? stands for what spell returns
+	countHits   string // for the condition %s; see the method
+	nextTerm    string // selects the first term from $1 on; empty if a prefix is quick without
 	elements    string // a table of the elements of the JSON array $1, in the column value
 	eachNumber  string // selects the integers in that array
 
@@ -15,18 +17,22 @@ type searchDialect struct {
 }
 
 const (
-	sqliteSearchTable = `CREATE VIRTUAL TABLE search USING fts5(terms, tokenize = "ascii tokenchars '_'", detail = none, columnsize = 0);`
+	sqliteSearchTable = `CREATE VIRTUAL TABLE search USING fts5(terms, tokenize = "ascii tokenchars '_'", detail = none, columnsize = 0);
+		CREATE VIRTUAL TABLE search_terms USING fts5vocab(search, instance);`
 
 	termsVector         = `array_to_tsvector(string_to_array(terms, ' '))`
-	postgresSearchTable = `CREATE TABLE search (rowid BIGINT PRIMARY KEY, terms TEXT COLLATE "C" NOT NULL);
+	postgresSearchTable = `CREATE TABLE search (rowid BIGINT PRIMARY KEY, terms TEXT COLLATE "C" NOT NULL,
+			stretch INTEGER GENERATED ALWAYS AS (rowid >> 49) STORED); -- of a day and a half
 		CREATE INDEX search_by_term ON search USING gin (` + termsVector + `);`
 )
 
 var sqliteSearch = searchDialect{
-	clearSearch: `DROP TABLE IF EXISTS search;` + sqliteSearchTable, // a DELETE would trust the text index
+	clearSearch: `DROP TABLE IF EXISTS search_terms; DROP TABLE IF EXISTS search;` + sqliteSearchTable, // a DELETE would trust the text index
 	checkSearch: `SELECT * FROM pragma_integrity_check('search') LIMIT 1`,
 	tuneSearch:  `SELECT ''`,
 	matches:     `search MATCH ?`,
+	countHits:   `SELECT count(*), -9223372036854775807, 9223372036854775807 FROM search WHERE %s`, // one stretch, as it skips hits quickly
+	nextTerm:    `SELECT term FROM search_terms WHERE term >= $1 LIMIT 1`,
 	elements:    `json_each($1)`,
 	eachNumber:  `SELECT value FROM json_each($1)`,
 
@@ -36,10 +42,11 @@ var sqliteSearch = searchDialect{
 var postgresSearch = searchDialect{
 	clearSearch: `DELETE FROM search;`,
 	checkSearch: `SELECT 'ok'`, // it has no such check without an extension
-	// With less memory, a common word's rows would all be read and split again. A kept plan would not know a word to be common.
+	// Splitting a row's terms is slow. With less memory or by a scan, all of a common word's would be split again.
 	tuneSearch: `SELECT set_config('work_mem', '64MB', true) || set_config('jit', 'off', true) ||
-		set_config('plan_cache_mode', 'force_custom_plan', true)`,
+		set_config('enable_seqscan', 'off', true) || set_config('plan_cache_mode', 'force_custom_plan', true)`,
 	matches:    termsVector + ` @@ CAST(? AS tsquery)`,
+	countHits:  `SELECT count(*), min(rowid), max(rowid) FROM search WHERE %s GROUP BY stretch ORDER BY stretch DESC`,
 	elements:   `json_array_elements(CAST(CAST($1 AS TEXT) AS json))`,
 	eachNumber: `SELECT unnest(CAST(translate($1, '[]', '{}') AS BIGINT[]))`,
 

@@ -94,7 +94,15 @@ func TestTheIndexSelectsWhatTheCallsThemselvesDo(t *testing.T) {
 		s, random := storetest.Open(t, config), rand.New(rand.NewPCG(5, 6))
 		all, _, err := s.Calls(t.Context(), store.CallFilter{}, store.Page{Limit: 300})
 		must(t, err)
-		for range 150 {
+		var walked []string
+		for cursor := (&store.Cursor{More: true}); cursor.More; {
+			ids, _ := found(t, s, store.Search{Text: "investigation"}, store.Page{Limit: 7, Cursor: cursor})
+			walked = append(walked, ids...)
+		}
+		if !slices.EqualFunc(walked, all, func(id string, c *call.Call) bool { return id == c.ID }) {
+			t.Errorf("a cursor gives %d of %d calls", len(walked), len(all))
+		}
+		for range 100 {
 			c, bound := all[random.IntN(len(all))], all[random.IntN(len(all))].When().Add(time.Duration(random.IntN(3)-1)*time.Microsecond)
 			var f store.CallFilter
 			narrowings := []func(){
@@ -108,7 +116,7 @@ func TestTheIndexSelectsWhatTheCallsThemselvesDo(t *testing.T) {
 			for range 1 + random.IntN(3) {
 				narrowings[random.IntN(len(narrowings))]()
 			}
-			page := store.Page{Offset: random.IntN(2) * 5, Limit: 20}
+			page := store.Page{Offset: random.IntN(2) * random.IntN(60), Limit: 20}
 			want, wantTotal, err := s.Calls(t.Context(), f, page)
 			must(t, err)
 			for _, text := range []string{"", "investigation"} { // which every call has

@@ -1,14 +1,14 @@
 package console_test
 
 import (
-	"io"
 	"net/http"
-	"net/http/cookiejar"
 	"net/http/httptest"
 	"net/url"
+	"regexp"
 	"strconv"
 	"testing"
 
+	"github.com/holdpoint/holdpoint/internal/app/api"
 	"github.com/holdpoint/holdpoint/internal/app/console"
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
@@ -42,38 +42,40 @@ var searches = [][2]string{
 	{"word-in-month", "/calls?search=investigation&from=2026-02&to=2026-02"},
 	{"word-and-class", "/calls?search=batch&class=auto_allowed&workflow=documents"},
 	{"everything", "/calls?search=batch&tool=mcp:qms/update&application=deviations-portal&signer=qa-7&signed_from=2026-03&signed_to=2026-08"},
+	{"api-all", "/api/v1/calls"},
+	{"api-class", "/api/v1/calls?class=auto_allowed"},
+	{"api-state", "/api/v1/calls?state=pending"},
+	{"api-word", "/api/v1/calls?search=sample"},
 	{"signatures", "/people/qa-7/signatures"},
 	{"signatures-in-week", "/people/qa-7/signatures?from=2026-06-01&to=2026-06-07"},
 }
 
+var hitCount = regexp.MustCompile(`(?:\d+ to \d+ of |"total": ?)(\d+)`)
+
 // BenchmarkSearch times whole pages, with their exact counts. The target is 200 ms.
 func BenchmarkSearch(b *testing.B) {
 	gatetest.GrownOnBoth(b, gatetest.YearOfCalls, func(b *testing.B, config store.Config) {
-		f := gatetest.On(b, storetest.Open(b, config), nil)
-		server := httptest.NewServer(console.New(console.Config{Store: f.Store, Gate: f.Gate, Identity: f.Identity}))
-		defer server.Close()
-		browser := server.Client()
-		browser.Jar, _ = cookiejar.New(nil) // it cannot fail
-		read := func(response *http.Response, err error) string {
-			f.Must(err)
-			defer response.Body.Close()
-			page, err := io.ReadAll(response.Body)
-			if f.Must(err); response.StatusCode != http.StatusOK {
-				b.Fatalf("status %d: %s", response.StatusCode, page)
-			}
-			return string(page)
-		}
-		read(browser.PostForm(server.URL+"/signin", url.Values{"user": {"qa-1"}, "password": {gatetest.Password}})) //nolint:bodyclose,noctx // read does
+		f, mux := gatetest.On(b, storetest.Open(b, config), nil), http.NewServeMux()
+		mux.Handle("/", console.New(console.Config{Store: f.Store, Gate: f.Gate, Identity: f.Identity}))
+		mux.Handle("/api/", api.New(api.Config{Gate: f.Gate, Identity: f.Identity}))
+		secret, err := f.Identity.SignIn(b.Context(), "qa-1", gatetest.Password)
+		f.Must(err)
 		for _, search := range searches {
+			request := httptest.NewRequestWithContext(b.Context(), http.MethodGet, search[1], nil)
+			request.Header.Set("Authorization", "Bearer "+secret)
+			request.Header.Set("Cookie", "holdpoint_signin="+secret)
 			b.Run(search[0], func(b *testing.B) {
-				var hits int
+				var response *httptest.ResponseRecorder
 				for b.Loop() {
-					page := read(browser.Get(server.URL + search[1])) //nolint:bodyclose,noctx // read closes it
-					if length := listLength.FindStringSubmatch(page); length != nil {
-						hits, _ = strconv.Atoi(length[1])
+					response = httptest.NewRecorder()
+					if mux.ServeHTTP(response, request.Clone(b.Context())); response.Code != http.StatusOK {
+						b.Fatalf("status %d: %s", response.Code, response.Body)
 					}
 				}
-				b.ReportMetric(float64(hits), "hits")
+				if count := hitCount.FindStringSubmatch(response.Body.String()); count != nil {
+					hits, _ := strconv.Atoi(count[1])
+					b.ReportMetric(float64(hits), "hits")
+				}
 			})
 		}
 	})

@@ -74,7 +74,7 @@ func TestAPersonsSignaturesGoByTheTimeOfSigning(t *testing.T) {
 }
 
 var (
-	countLinks  = regexp.MustCompile(`href="(/people/[^/"]+/signatures\?review=\d+)">[^<]* signed ([^<]+)<`)
+	countLinks  = regexp.MustCompile(`href="(/people/[^/"]+/signatures\?review=\d+)">.*? signed ([^<]+)<`)
 	signerLinks = regexp.MustCompile(`href="(/calls\?[^"]*only=signer[^"]*)"[^>]*>(\d+)`)
 )
 

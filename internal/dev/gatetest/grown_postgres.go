@@ -57,7 +57,7 @@ func (f *Feed) copyStore(from, to store.Config) {
 	}
 	indexes := pairs(`SELECT indexname, indexdef FROM pg_indexes WHERE schemaname = current_schema() AND indexname NOT LIKE '%_pkey'`)
 	tables := pairs(`SELECT table_name, string_agg(column_name, ',') FROM information_schema.columns
-		WHERE table_schema = current_schema() AND table_name <> 'leases' GROUP BY 1`)
+		WHERE table_schema = current_schema() AND table_name <> 'leases' AND is_generated = 'NEVER' GROUP BY 1`)
 	exec(`SET maintenance_work_mem = '512MB'`)
 	for name := range indexes {
 		exec(`DROP INDEX ` + name)
