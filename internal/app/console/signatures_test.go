@@ -122,10 +122,8 @@ func TestACountOfSignaturesLeadsToExactlyThose(t *testing.T) {
 	for _, review := range reviews {
 		owner.followsCounts(review, countLinks)
 	}
-	owner.followsCounts(reviewersPage+"?from="+url.QueryEscape(since.From.Format(time.RFC3339)), signerLinks)
+	owner.followsCounts("/figures?from="+url.QueryEscape(since.From.Format(time.RFC3339)), signerLinks)
 }
-
-const reviewersPage = "/dashboard"
 
 func TestAnErasureLeavesWhoSignedWhenAndNoReason(t *testing.T) {
 	storetest.Both(t, func(t *testing.T, config store.Config) {
