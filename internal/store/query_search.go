@@ -70,7 +70,7 @@ func (s *Store) Search(ctx context.Context, q Search, page Page, read func(Reade
 
 // byDimensions returns the filter in the form that an index can count.
 func (f CallFilter) byDimensions() CallFilter {
-	if fewCalls := f.ID != "" || f.Session != ""; fewCalls || f.At != 0 {
+	if fewCalls := f.ID != "" || f.Session != ""; fewCalls {
 		return f
 	}
 	rest := f

@@ -61,11 +61,13 @@ func (p callsPage) Dated() bool {
 
 // search returns what the form asks for, within a figure's selection.
 func (v *visit) search(selection report.Selection) (q store.Search, err error) {
+	workflow := selection.Workflow
+	selection.Workflow = "" // the index has one term for it, in place of those of all its dimensions
 	q = store.Search{
 		CallFilter: selection.Filter(),
 		Text:       v.typed("search"), Record: v.typed("record"), Application: v.typed("application"), SignedBy: v.typed("signer"),
 	}
-	q.Session, q.Class, q.Tool = v.typed("session"), call.Class(v.typed("class")), v.typed("tool")
+	q.Workflow, q.Session, q.Class, q.Tool = workflow, v.typed("session"), call.Class(v.typed("class")), v.typed("tool")
 	q.SignedIn, err = v.periodIn("signed_from", "signed_to")
 	switch {
 	case err != nil:

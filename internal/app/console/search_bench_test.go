@@ -18,6 +18,7 @@ import (
 // searches are by the kind of thing that an inspector asks. Every call has "investigation".
 var searches = [][2]string{
 	{"all", "/calls"},
+	{"all-deep", "/calls?offset=10000"},
 	{"id", "/calls?search=DEV-012345"},
 	{"start-of-id", "/calls?search=DEV-0123"},
 	{"rare-word", "/calls?search=part5000"},
@@ -34,6 +35,7 @@ var searches = [][2]string{
 	{"record", "/calls?record=" + gatetest.BusyRecord},
 	{"tool", "/calls?tool=mcp:qms/update"},
 	{"class", "/calls?class=auto_allowed"},
+	{"class-deep", "/calls?class=auto_allowed&offset=10000"},
 	{"application", "/calls?application=deviations-portal"},
 	{"month", "/calls?from=2026-06&to=2026-06"},
 	{"signer", "/calls?signer=qa-7"},
