@@ -108,7 +108,7 @@ func (c *policyEvalCommand) Run() error {
 		}
 		if c.Format == "text" {
 			details := explain(v, misses) + forReviewers(headlines, p.Reasons(v))
-			_, err := fmt.Fprintf(out, "%s  %s  %s\n%s", headline(v), visible.Line(subject.Tool.String()), id, details)
+			_, err := fmt.Fprintf(out, "%s  %s  %s\n%s", verdictInWords(v), visible.Line(subject.Tool.String()), id, details)
 			return err
 		}
 		line, err := visible.JSONLine(evaluation{

@@ -10,8 +10,8 @@ import (
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
-// headline is a verdict in a few words, as in "review by 1 × qa".
-func headline(v verdict.Verdict) string {
+// verdictInWords is a verdict in a few words, as in "review by 1 × qa".
+func verdictInWords(v verdict.Verdict) string {
 	if v.Then == verdict.Review {
 		return "review by " + verdict.Describe(v.Approvers())
 	}

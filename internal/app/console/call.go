@@ -1,10 +1,12 @@
 package console
 
 import (
+	"context"
 	"mime"
 	"net/http"
 
 	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/ledger/timeline"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
@@ -15,7 +17,11 @@ import (
 
 type callPage struct {
 	*dossier.Dossier
-	Headline  notice
+	namedCall
+	Round     round
+	Standing  notice
+	Behind    *namedCall // the undecided call that its answer waits for, if any
+	Failure   string     // the error that it failed with, if any
 	Stages    []stage
 	Deadlines []deadline
 	Ownership ownership
@@ -69,8 +75,11 @@ func (c *console) fillCallPage(v *visit, r store.Reader, page *callPage) error {
 	if err != nil {
 		return err
 	}
-	page.Headline = headline(d)
-	page.Headline.Text += interrupted
+	if err := page.addStanding(ctx, r, session); err != nil {
+		return err
+	}
+	page.Round = roundOf(v.Form)
+	page.Standing.Text += interrupted
 	page.Stages = stages(d)
 	page.Deadlines = deadlines(d.Summary, now)
 	page.History = history(d)
@@ -89,6 +98,32 @@ func (c *console) fillCallPage(v *visit, r store.Reader, page *callPage) error {
 	page.Request, page.Steps, err = dossier.LeadUp(ctx, r, d.Call)
 	return err
 }
+
+// addStanding says what the call would do, and how far it has come.
+func (page *callPage) addStanding(ctx context.Context, r store.Reader, session *call.Session) (err error) {
+	page.Standing = standing(page.Dossier)
+	page.namedCall, err = nameCall(ctx, r, page.Call)
+	if err != nil {
+		return err
+	}
+	if page.Outcome == dossier.Failed && len(page.Results) > 0 && page.Results[0].Failed {
+		result, err := r.Entry(ctx, page.Results[0].Seq)
+		if err != nil {
+			return err
+		}
+		page.Failure = shortResult(dossier.ItemOf(result).Text)
+	}
+	earlier, err := heldUpBy(ctx, r, session, page.Call)
+	if earlier == nil || err != nil {
+		return err
+	}
+	named, err := nameCall(ctx, r, earlier)
+	page.Behind = &named
+	return err
+}
+
+// Skip is the address at which the visitor passes over this call.
+func (page callPage) Skip() string { return page.Round.skipping(page.Entry).At("/next") }
 
 func (c *console) downloadCall(v *visit) error {
 	var d *dossier.Dossier

@@ -69,6 +69,7 @@ func New(config Config) http.Handler {
 	c.retentionRoutes(mux)
 
 	mux.Handle("GET /{$}", c.private(c.queue))
+	mux.Handle("GET /next", c.private(c.nextCall))
 	mux.Handle("GET /calls", c.private(c.calls))
 	mux.Handle("GET /calls/{session}/{id}", c.private(c.call))
 	mux.Handle("GET /calls/{session}/{id}/json", c.private(c.downloadCall))

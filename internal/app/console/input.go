@@ -111,7 +111,7 @@ func (f field) Hides() bool {
 		slices.ContainsFunc(f.Diff, func(l diffLine) bool { return strings.ContainsFunc(l.Text, visible.Hidden) })
 }
 
-// maxPreview is the length of an input in a list, in characters.
+// maxPreview is the length of a value in a list, in characters. A whole input gets half as much again.
 const maxPreview = 100
 
 // excerpt is the start of a text.
@@ -120,22 +120,37 @@ type excerpt struct {
 	Shortened bool
 }
 
-// preview puts the start of an input on one line.
-func preview(input string) (e excerpt) {
-	var words []string
-	var walk func(field)
-	walk = func(f field) {
-		if f.Name != "" {
-			words = append(words, f.Name+":")
-		}
-		if f.Text != "" {
-			words = append(words, strings.NewReplacer("\n", " ⏎ ", "\t", " ").Replace(f.Text), "·")
-		}
-		for _, inner := range f.Fields {
-			walk(inner)
+var onOneLine = strings.NewReplacer("\n", " ⏎ ", "\t", " ")
+
+// preview puts an input on one line. If that is too long, its long values give way, so that none hides the fields after it.
+func preview(input string) excerpt {
+	const leastOfAValue = 20
+	fields := readInput([]byte(secret.Mask(input)))
+	var e excerpt
+	for _, perValue := range []int{maxPreview, maxPreview / 2, leastOfAValue} {
+		line := strings.TrimSuffix(strings.Join(fields.words(perValue), " "), " ·")
+		e.Text, e.Shortened = prose.Start(line, maxPreview*3/2)
+		if !e.Shortened {
+			break
 		}
 	}
-	walk(readInput([]byte(secret.Mask(input))))
-	e.Text, e.Shortened = prose.Start(strings.TrimSuffix(strings.Join(words, " "), " ·"), maxPreview)
 	return e
+}
+
+// words lists the names and the values in f, with each value cut to a length.
+func (f field) words(perValue int) (words []string) {
+	if f.Name != "" {
+		words = append(words, f.Name+":")
+	}
+	if f.Text != "" {
+		value, shortened := prose.Start(f.Text, perValue)
+		if shortened {
+			value += "…"
+		}
+		words = append(words, onOneLine.Replace(value), "·")
+	}
+	for _, inner := range f.Fields {
+		words = append(words, inner.words(perValue)...)
+	}
+	return words
 }

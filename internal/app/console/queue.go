@@ -14,7 +14,7 @@ import (
 const signableDepth = 1000
 
 type queuePage struct {
-	Show     string // mine, signable, or anything else for all
+	round
 	Rows     []queueRow
 	Pager    pager
 	Searched int // how many calls were looked at, if that is not all of them
@@ -38,57 +38,88 @@ func (page *queuePage) addUngoverned(ctx context.Context, r store.Reader) error 
 
 type queueRow struct {
 	row
+	namedCall
+	Changes   briefChanges
 	Deadlines []deadline
 	OwnerName string
-	Yours     bool // the visitor can sign it now
+	May       authority.Authority // what the visitor can sign
+	HoldsUp   int                 // approved calls of its session
 }
 
 func (c *console) queue(v *visit) error {
-	ctx, now, page := v.Context(), c.Store.Now(), queuePage{Show: v.Form.Get("show")}
+	ctx, page := v.Context(), queuePage{round: round{Show: roundOf(v.Form).Show}}
 	err := c.Store.View(ctx, func(r store.Reader) error {
-		state, err := r.Service(ctx)
+		signer, err := c.signerAt(v, r)
 		if err != nil {
 			return err
 		}
 		if err := page.addUngoverned(ctx, r); err != nil {
 			return err
 		}
-		owner, part := "", v.page()
-		switch page.Show {
-		case "mine":
-			owner = v.account.User
-		case "signable":
-			part = store.Page{Limit: signableDepth}
-		default:
-			page.Show = ""
-		}
-		calls, total, err := r.QueueOf(ctx, owner, part)
+		calls, err := page.selectCalls(v, signer)
 		if err != nil {
 			return err
 		}
-		sessions, err := sessionsOf(ctx, r, calls)
-		if err != nil {
-			return err
-		}
-		notForVisitor := func(waiting *call.Call) bool {
-			return !authority.Signer{Account: v.account, State: state, Now: now}.ForCall(sessions[waiting.Session], waiting).Wanted()
-		}
-		page.Pager = v.pager(total)
-		if page.Show == "signable" {
-			if total > signableDepth {
-				page.Searched = signableDepth
-			}
-			calls = slices.DeleteFunc(calls, notForVisitor)
-			calls, page.Pager = pageOf(v, calls)
-		}
-		waiting, err := rows(ctx, r, calls)
-		for _, w := range waiting {
-			page.Rows = append(page.Rows, queueRow{w, deadlines(w.Summary, now), nameOf(state, w.Call.Owner), !notForVisitor(w.Call)})
-		}
-		return err
+		return page.addRows(ctx, signer, calls)
 	})
 	if err != nil {
 		return err
 	}
 	return c.render(v, http.StatusOK, "queue", page)
+}
+
+// selectCalls returns the calls that the page's filter and offset ask for, and sets its pager.
+func (page *queuePage) selectCalls(v *visit, signer authority.Signer) ([]*call.Call, error) {
+	ctx, r := v.Context(), signer.Reader
+	if page.Show != "signable" {
+		calls, total, err := r.QueueOf(ctx, page.owner(v.account.User), v.page())
+		page.Pager = v.pager(total)
+		return calls, err
+	}
+	calls, total, err := r.Queue(ctx, store.Page{Limit: signableDepth})
+	if err != nil {
+		return nil, err
+	}
+	sessions, err := sessionsOf(ctx, r, calls)
+	if err != nil {
+		return nil, err
+	}
+	if total > signableDepth {
+		page.Searched = signableDepth
+	}
+	calls = slices.DeleteFunc(calls, func(c *call.Call) bool { return !signer.ForCall(sessions[c.Session], c).Approvable() })
+	calls, page.Pager = pageOf(v, calls)
+	return calls, nil
+}
+
+func (page *queuePage) addRows(ctx context.Context, signer authority.Signer, calls []*call.Call) error {
+	r := signer.Reader
+	waiting, err := rows(ctx, r, calls)
+	if err != nil {
+		return err
+	}
+	open := map[string][]*call.Call{} // by session
+	for _, w := range waiting {
+		next := queueRow{
+			row: w, Deadlines: deadlines(w.Summary, signer.Now), OwnerName: nameOf(signer.State, w.Call.Owner),
+			May: signer.ForCall(w.Session, w.Call),
+		}
+		next.namedCall, err = nameCall(ctx, r, w.Call)
+		if err != nil {
+			return err
+		}
+		next.Changes, err = changesOf(ctx, r, w.Call)
+		if err != nil {
+			return err
+		}
+		if open[w.SessionID] == nil {
+			open[w.SessionID], err = r.AwaitingResult(ctx, w.SessionID)
+			if err != nil {
+				return err
+			}
+		}
+		next.HoldsUp = approvedBehind(w.Session, w.Call, open[w.SessionID])
+		page.Rows = append(page.Rows, next)
+	}
+	return nil
 }

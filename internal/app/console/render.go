@@ -30,16 +30,17 @@ var templates embed.FS
 // functions are those of the templates, beside timeFunctions.
 var functions = template.FuncMap{
 	// Untrusted text.
-	"text":      text,
-	"line":      line,
-	"plain":     visible.Line,
-	"raw":       func(r dossier.Raw) template.HTML { return text(string(r.Bytes())) },
-	"wholeText": wholeText,
-	"wholeLine": wholeLine,
-	"opening":   opening,
-	"preview":   preview,
-	"timeline":  timelineOf,
-	"speaker":   speaker,
+	"text":         text,
+	"line":         line,
+	"plain":        visible.Line,
+	"raw":          func(r dossier.Raw) template.HTML { return text(string(r.Bytes())) },
+	"wholeText":    wholeText,
+	"wholeLine":    wholeLine,
+	"opening":      opening,
+	"preview":      preview,
+	"timeline":     timelineOf,
+	"speaker":      speaker,
+	"changesFirst": changesFirst,
 
 	// Our own words.
 	"lower":           strings.ToLower,

@@ -13,7 +13,6 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/ledger/timeline"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
-	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/authority"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
@@ -133,33 +132,4 @@ func (c *console) session(v *visit) error {
 		page.Items, page.Earlier = page.Items[1:], page.Items[1].Entry
 	}
 	return c.render(v, http.StatusOK, "session", page)
-}
-
-// sessionTimeline is items with the session that their links lead into.
-type sessionTimeline struct {
-	Session string
-	Items   []timeline.Item
-}
-
-// maxResult is how much of a tool's result a timeline shows, in characters.
-const maxResult = 4000
-
-func timelineOf(session string, items []timeline.Item) sessionTimeline {
-	for i, item := range items {
-		if start, shortened := prose.Start(item.Text, maxResult); shortened && item.Kind == timeline.Result {
-			items[i].Text = start + "… (shortened; the call's log entries have all of it)"
-		}
-	}
-	return sessionTimeline{session, items}
-}
-
-// speakers names those who are not named people.
-var speakers = map[string]string{timeline.User: "User", timeline.Agent: "Agent", timeline.Platform: "Platform", timeline.Worker: "Worker"}
-
-// speaker is who an item is from. A person's name is never mistaken for one of the others.
-func speaker(i timeline.Item) string {
-	if i.Kind == timeline.Instruction || i.Kind == timeline.Review {
-		return i.Who
-	}
-	return cmp.Or(speakers[i.Who], i.Who)
 }

@@ -2,6 +2,7 @@ package console
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
 )
@@ -18,6 +19,22 @@ func action(t agentconfig.Tool) string {
 		return ""
 	}
 	return actions[t.Name]
+}
+
+// targets has, for each of those tools, the field of its input that says what it acts on.
+var targets = map[string]string{
+	"bash": "command", "edit": "file_path", "write": "file_path", "read": "file_path",
+	"glob": "pattern", "grep": "pattern", "web_fetch": "url", "web_search": "query",
+}
+
+// targetFor returns what an input has t act on, unless that is in doubt.
+func (f field) targetFor(t agentconfig.Tool) (target string, ok bool) {
+	isTarget := func(inner field) bool { return strings.EqualFold(inner.Name, targets[t.Name]) }
+	i := slices.IndexFunc(f.Fields, isTarget)
+	if i < 0 || f.Fields[i].value == nil || slices.ContainsFunc(f.Fields[i+1:], isTarget) {
+		return "", false
+	}
+	return *f.Fields[i].value, true
 }
 
 // laidOutFor sets a command or a file's content apart, and shows an edit as a difference. An input

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/lib/clock"
 )
 
@@ -110,6 +111,13 @@ func (d *Delivery) Abandoned() bool {
 
 // InOutbox reports whether the call has an answer to deliver.
 func (c *Call) InOutbox() bool { return c.Answerable() && c.Decision != nil && !c.Abandoned() }
+
+// HoldsUp reports whether later's answer cannot be sent until c is decided, since a thread takes its answers in call order.
+func (c *Call) HoldsUp(s *Session, later *Call) bool {
+	movedOn := c.Thread == "" && wire.Before(c.At, s.MovedOn)
+	comesFirst := c.Thread == later.Thread && !s.Async && !movedOn && inOrder(c, later) < 0
+	return comesFirst && c.Answerable() && c.Decision == nil && later.InOutbox()
+}
 
 // WaitsItsTurn reports whether the call's latest attempt was deferred, so that the next follows soon.
 func (c *Call) WaitsItsTurn() bool {
