@@ -86,7 +86,7 @@ func TestPasskeySignatureVerifiesWithTheSignersOwnKey(t *testing.T) {
 	onEveryScreen(t, b, "passkey-refused")
 	recognise(true)
 	b.Click("[data-passkey]")
-	b.Await("by passkey")
+	b.Await("You approved")
 
 	signed := c.Now()
 	e, err := f.Store.Entry(t.Context(), signed.Signatures[0].Seq)

@@ -87,6 +87,8 @@ func TestOnlyTheCallApprovedInTheBrowserRuns(t *testing.T) {
 	b.Type("[name=user]", "reviewer")
 	b.Type("[name=password]", gatetest.Password)
 	b.Follow("form.signing button")
+	b.Await("The next call is below.")
+	b.Follow(".told a")
 	b.Await("The platform shows a successful result.")
 	b.Await("The severity matches the assessment.")
 	if b.Has("form.signing") {
@@ -99,7 +101,6 @@ func TestOnlyTheCallApprovedInTheBrowserRuns(t *testing.T) {
 	b.Click("[value=deny]")
 	b.Type("[name=reason]", "The investigation is still open.")
 	b.Type("[name=message]", "Leave it open.")
-	b.Type("[name=user]", "reviewer")
 	b.Type("[name=password]", gatetest.Password)
 	b.Follow("form.signing button")
 	b.Await("The platform shows it as denied.")

@@ -68,6 +68,11 @@ func (c *console) fillCallPage(v *visit, r store.Reader, page *callPage) error {
 	v.unmasked = len(page.Signing.Choices) > 0
 	if v.unmasked {
 		d.ShowToSigner()
+		judge, err := judgeOf(ctx, r, d.Verdict)
+		if err != nil {
+			return err
+		}
+		page.Signing.Reasons = judge.Reasons(d.Verdict.Verdict)
 	}
 	signer := func(a *service.Account) authority.Signer { return authority.Signer{Account: a, State: state, Now: now} }
 	couldOwn := func(a *service.Account) bool { return signer(a).ForCall(session, d.Call).Wanted() }

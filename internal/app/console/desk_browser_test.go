@@ -40,13 +40,18 @@ func (s *site) visit(b *browsertest.Browser, user, path string) visitor {
 }
 
 func (v visitor) identify() {
-	v.Type("[name=user]", v.user)
+	if v.Has("[name=user]") { // a sitting asks for none
+		v.Type("[name=user]", v.user)
+	}
 	v.Type("[name=password]", gatetest.Password)
 }
 
 func (v visitor) fill(decision string) {
 	v.Click("[value=" + decision + "]")
 	v.Type("form.signing [name=reason]", "Checked against the batch record.")
+	if v.Has("[type=radio][name=role]") {
+		v.Click("[type=radio][name=role]")
+	}
 	v.identify()
 }
 
@@ -190,7 +195,7 @@ func keyboardOnly(_ *testing.T, s *site, b *browsertest.Browser) {
 		}
 		press(keys)
 	}
-	tabTo("a.tool", "\r")
+	tabTo(".lead a", "\r")
 	b.Await("Your decision")
 	tabTo("[value=allow]", " ")
 	tabTo("[name=reason]", "Checked.")

@@ -19,6 +19,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/dev/rig"
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/simulator"
@@ -126,13 +127,13 @@ func TestToolsInputsAreReadableAndWhole(t *testing.T) {
 		{"edit", `{"old_string": "a", "new_string": "b", "new_string": "c"}`, "old_stringanew_stringbnew_string Repeated keyc"},
 		{"edit", `{"old_string": 1, "new_string": "b"}`, "old_stringnumber1new_stringb"},
 		{"bash", `{"command": "ls", "restart": true}`, "commandlsrestartbooleantrue"},
-		{"write", `{"content": "a\nb"}`, "proposes to write a file"},
+		{"write", `{"content": "a\nb"}`, "proposes: Skip to the next call Write a file"},
 	} {
 		shown := reviewer.get(s.builtin(s.Session(), test.tool, test.input)).shows(test.input[:12])
 		shown.html = strings.NewReplacer("<del>", "Removed:", "<ins>", "Added:").Replace(shown.html)
 		shown.shows(test.want)
 	}
-	reviewer.get(path(s.Ask("bash", `{"command": "ls"}`))).shows("proposes to use mcp:qms/bash").omits("run a command")
+	reviewer.get(path(s.Ask("bash", `{"command": "ls"}`))).shows("Use mcp:qms/bash").omits("Run a command")
 }
 
 func TestHistoryShowsALapsedApproval(t *testing.T) {
@@ -255,7 +256,7 @@ func TestStopCoversOnlyWhatWasChosen(t *testing.T) {
 	}
 	reviewer.post("/stops", url.Values{"scope": {"workflow:deviations"}, "reason": {"Wrong records."}}).is(http.StatusSeeOther)
 	reviewer.get("/agents").shows("in force on the session "+first.Session, "in force on the workflow deviations")
-	reviewer.get("/stops").shows("No reason was given.", "Wrong records.")
+	reviewer.get("/stops").shows("They gave no reason.", "Wrong records.").omits(service.NoReason)
 	if second.Now().Waiting() {
 		t.Error("the workflow's call still waits")
 	}

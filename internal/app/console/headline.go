@@ -3,6 +3,7 @@ package console
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
@@ -19,6 +20,11 @@ type namedCall struct {
 	Path     string
 	Headline policy.Headline
 	Also     []policy.Headline // those of its other rules
+}
+
+// ShowsValues reports whether any of the headlines has a value from the agent.
+func (n namedCall) ShowsValues() bool {
+	return slices.ContainsFunc(slices.Concat(n.Headline, slices.Concat(n.Also...)), func(p policy.Phrase) bool { return p.Value != "" })
 }
 
 // nameCall works out what a call would do, in the words of the policy that judged it or else in ours.

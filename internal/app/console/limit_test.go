@@ -28,5 +28,5 @@ func TestAReviewerIsToldWhichLimitWasReached(t *testing.T) {
 	c := s.as("reviewer")
 	c.get(pages["within-limit"]).shows("bring it to 600, within its limit of 1000")
 	c.get(pages["past-limit"]).shows(`"small-orders" does not allow it`,
-		`to 1200, over its limit of 1000 in input.total per 24h for "<b>acme"`)
+		`to 1200, over its limit of 1000 in input.total per 24h for "<b>acme"`).omits("No rule covers")
 }

@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/store"
@@ -30,6 +31,13 @@ func roundOf(query url.Values) (r round) {
 		}
 	}
 	return r
+}
+
+// roundAt returns the round in the address of one of our pages.
+func roundAt(page string) round {
+	_, query, _ := strings.Cut(page, "?")
+	values, _ := url.ParseQuery(query) // what cannot be read is no part of it
+	return roundOf(values)
 }
 
 func (r round) skipping(entry int64) round {
@@ -80,6 +88,18 @@ func (r round) next(ctx context.Context, signer authority.Signer) (*call.Call, e
 	return nil, nil
 }
 
+// end says that the round has no next call.
+func (r round) end() string {
+	words := "No other call waits for your approval"
+	if r.Show == "mine" {
+		words = "No other call of yours waits for your approval"
+	}
+	if len(r.Skipped) > 0 {
+		words += ", apart from any that you skipped"
+	}
+	return words + "."
+}
+
 // signerAt returns the visitor as a signer, at the moment that r sees.
 func (c *console) signerAt(v *visit, r store.Reader) (authority.Signer, error) {
 	state, err := r.Service(v.Context())
@@ -101,7 +121,7 @@ func (c *console) nextCall(v *visit) error {
 	case err != nil:
 		return err
 	case next == nil:
-		return v.redirect(way.Queue())
+		return v.tell(way.Queue(), notice{info, "That was the last.", way.end()})
 	}
 	return v.redirect(way.At(callPath(next.Session, next.ID)))
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/lib/rawjson"
 	"github.com/holdpoint/holdpoint/internal/lib/secret"
+	"github.com/holdpoint/holdpoint/internal/store"
 )
 
 // maxNotice keeps each half of a notice, in characters, within what a cookie holds.
@@ -18,8 +19,17 @@ const maxNotice = 300
 func (v *visit) done(path, title, text string) error { return v.tell(path, notice{good, title, text}) }
 
 // tell sends the visitor to path, with a notice. It travels in a cookie, so no address can bring it up.
-func (v *visit) tell(path string, n notice) error {
-	encoded, err := json.Marshal(notice{n.Tone, brief(n.Title), brief(n.Text)}, rawjson.Lenient)
+func (v *visit) tell(path string, n notice) error { return v.tellOf(path, told{notice: n}) }
+
+// told is a notice on its way. It has only the key of a call, so that nothing of the call's content is kept with it.
+type told struct {
+	notice
+	About store.CallKey `json:",omitzero"` // the call whose headline follows the title, if any
+}
+
+func (v *visit) tellOf(path string, t told) error {
+	t.Title, t.Text = brief(t.Title), brief(t.Text)
+	encoded, err := json.Marshal(t, rawjson.Lenient)
 	if err != nil {
 		return err
 	}
@@ -38,16 +48,16 @@ func brief(text string) string {
 }
 
 // takeNotice returns the notice that waits for the visitor, if any, and removes it.
-func (v *visit) takeNotice() (n notice) {
+func (v *visit) takeNotice() (n told) {
 	encoded, _ := base64.RawURLEncoding.DecodeString(v.cookieValue(noticeCookie)) // a broken one is no notice
 	if v.refreshing() || json.Unmarshal(encoded, &n) != nil {
-		return notice{}
+		return told{}
 	}
 	cookie := v.newCookie(noticeCookie, "")
 	cookie.MaxAge = -1
 	http.SetCookie(v.w, cookie)
 	if isAnswer := v.PostForm.Encode() != ""; isAnswer { // to a later form, of which the notice says nothing
-		return notice{}
+		return told{}
 	}
 	return n
 }

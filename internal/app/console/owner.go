@@ -49,7 +49,7 @@ func (c *console) ownCall(v *visit) error {
 	if err := c.Gate.OwnCall(session, id, call.Owner{User: v.typed("owner"), By: v.account.User}); err != nil {
 		return err
 	}
-	return v.done(callPath(session, id), "The owner is saved.", "")
+	return v.done(roundAt(v.PostForm.Get(pageField)).At(callPath(session, id)), "The owner is saved.", "")
 }
 
 func (c *console) ownException(v *visit) error {

@@ -77,7 +77,7 @@ func TestLongInputIsWholeAboveTheForm(t *testing.T) {
 		strings.Contains(readable, `action="/sign"`) {
 		t.Error("the whole input must come before the form")
 	}
-	if queue := reviewer.get("/").shows("shortened").omits("drop every record"); queue.offers(wire.Allow) {
+	if queue := reviewer.get("/").shows("…").omits("drop every record"); queue.offers(wire.Allow) {
 		t.Error("a shortened input can be approved")
 	}
 }

@@ -45,7 +45,7 @@ func TestARecordsPagesSayWhoseWordEachValueIs(t *testing.T) {
 	s, pages := recordSite(t)
 	c := s.as("reviewer")
 	c.get(pages["looked-up"]).shows("Record DEV-1042 in qms", "8 fetched", "minor fetched Differs: critical asserted by the agent",
-		"Production asserted by the agent", "lots not known")
+		"Production asserted by the agent", "lots Currentnot known")
 	moved := c.get(pages["moved"]).shows("The record is at version 8, and the agent expects version 7.")
 	if moved.offers(wire.Allow) || !moved.offers(wire.Deny) {
 		t.Error("a call that expects another version can be approved, or cannot be denied")

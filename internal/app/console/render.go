@@ -93,7 +93,8 @@ type frame struct {
 	Page   any
 	Name   string
 	Banner string
-	Notice notice // what the last form did; may be empty
+	Notice told       // what the last form did; may be empty
+	Signed *namedCall // the call that it was about, if any
 
 	// The rest is set only for someone who is signed in.
 	Account             *service.Account
@@ -170,6 +171,10 @@ func (c *console) fill(ctx context.Context, f *frame) (err error) {
 		return err
 	}
 	f.Adopted = f.State.Adoption(c.Store.Now()) != nil
+	f.Signed, err = c.nameTold(ctx, f.Notice)
+	if err != nil {
+		return err
+	}
 	f.Shortening = f.State.Retention.Next.From.After(c.Store.Now())
 	f.Warnings, err = c.warnings(ctx, f.State, f.Account)
 	return err

@@ -75,6 +75,7 @@ func TestEveryRouteAsEveryRoleAndAsNobody(t *testing.T) {
 		{"GET /export", read, "", nil},
 		{"POST /export", read, "", url.Values{"by": {"session"}, "session": {waiting.Session}}},
 		{"GET /frame", read, "", nil},
+		{"GET /next", "in 303 303 303 303", "", nil},
 		{"GET /calls", read, "", nil},
 		{"GET /calls/{session}/{id}", read, path(waiting), nil},
 		{"GET /calls/{session}/{id}/json", read, path(waiting) + "/json", nil},

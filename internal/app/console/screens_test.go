@@ -107,7 +107,7 @@ func TestEveryPageFitsEveryScreenAndIsAccessible(t *testing.T) {
 	s.Must(s.Gate.Outage("the platform answered 503 Service Unavailable"))
 	look(map[string]string{"observing": "/"})
 
-	for _, other := range []func(*testing.T) (*site, map[string]string){recordSite, gatewaySite, limitSite, eitherSite} {
+	for _, other := range []func(*testing.T) (*site, map[string]string){recordSite, gatewaySite, limitSite, eitherSite, roundSite} {
 		s, pages := other(t)
 		s.Pulse(health.Pulse{})
 		s.visit(b, "reviewer", "/")

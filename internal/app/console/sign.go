@@ -28,6 +28,8 @@ func readDraft(form url.Values) *draft {
 	sent := sentTo("/sign", form)
 	typed := func(name string) string { return strings.ReplaceAll(form.Get(name), "\r\n", "\n") }
 	entry, _ := strconv.ParseInt(typed("entry"), 10, 64) // 0 matches no subject
+	// Each decision has its own reasons to pick from, so one that was picked for another is left out.
+	reason := strings.TrimSpace(typed("reason_"+typed("decision")) + "\n" + typed("reason"))
 	d := &draft{form: sent.Fields, Page: ownPage(typed(pageField)), Statement: evidence.Statement{
 		Act: evidence.Act(typed("act")), Nonce: typed("nonce"),
 		Subject: evidence.Subject{
@@ -35,7 +37,7 @@ func readDraft(form url.Values) *draft {
 			Exception: typed("exception"), Account: typed("account"), Document: typed("document"), Entry: entry,
 		},
 		Decision: typed("decision"), Role: typed("role"),
-		Reason: typed("reason"), Message: typed("message"), Reference: typed("reference"), Retest: typed("retest"),
+		Reason: reason, Message: typed("message"), Reference: typed("reference"), Retest: typed("retest"),
 	}}
 	d.together = ticked(d.Statement, form)
 	if len(d.together) > 0 {
@@ -71,10 +73,11 @@ func (c *console) sign(v *visit, d *draft) error {
 	if v.account.External() {
 		return c.toProvider(v, identity.Login{User: v.account.User, Statement: statement, Form: d.form})
 	}
-	if err := c.authenticate(v); err != nil {
+	proof, err := c.proveByPassword(v)
+	if err != nil {
 		return err
 	}
-	return c.recordSignature(v, d, statement, evidence.Proof{Method: evidence.Password})
+	return c.recordSignature(v, d, statement, proof)
 }
 
 // authenticate checks the user name and the password that a signed-in person has typed.
@@ -85,6 +88,18 @@ func (c *console) authenticate(v *visit) error {
 func (c *console) recordSignature(v *visit, d *draft, statement []byte, proof evidence.Proof) error {
 	if err := c.Gate.Sign(statement, proof); err != nil {
 		return err
+	}
+	var stated evidence.Statement
+	if err := json.Unmarshal(statement, &stated); err != nil {
+		return err
+	}
+	signature, err := c.Gate.Signed(v.Context(), stated.User, stated.Nonce)
+	if err != nil {
+		return err
+	}
+	c.sit(v, signature)
+	if signature.Act == evidence.ActDecide {
+		return c.afterDecision(v, d.Page, signature)
 	}
 	if len(d.together) > 0 {
 		return c.signRest(v, d, proof)

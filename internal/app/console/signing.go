@@ -7,6 +7,7 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
@@ -19,17 +20,18 @@ type signingForm struct {
 	Signer *service.Account
 	Origin string // where the signer's passkeys work; empty if they have none
 
-	Together []tickable // in place of a subject
+	Together  []tickable     // in place of a subject
+	InSitting bool           // the password is enough
+	Reasons   policy.Reasons // to pick from
 }
 
 // signing returns the form for what the visitor may sign about one subject. A page may have several.
 // r must be the reader from which the page shows that subject.
 func (c *console) signing(v *visit, r store.Reader, act evidence.Act, subject evidence.Subject) (signingForm, error) {
-	state, err := r.Service(v.Context())
+	signer, err := c.signerAt(v, r)
 	if err != nil {
 		return signingForm{}, err
 	}
-	signer := authority.Signer{Account: v.account, Reader: r, State: state, Now: c.Store.Now()}
 	a, err := signer.For(v.Context(), act, subject)
 	if err != nil {
 		return signingForm{}, err
@@ -38,8 +40,16 @@ func (c *console) signing(v *visit, r store.Reader, act evidence.Act, subject ev
 	if len(c.passkeys(v.account)) > 0 {
 		form.Origin = c.passkeyOrigin()
 	}
-	return form, nil
+	desk, err := v.desk(r)
+	if err != nil {
+		return signingForm{}, err
+	}
+	form.InSitting, err = c.Identity.InSitting(v.Context(), r, v.account.User, desk)
+	return form, err
 }
+
+// OffersReasons reports whether a reason can be picked, and so need not be typed.
+func (f signingForm) OffersReasons() bool { return len(f.Reasons.Approve)+len(f.Reasons.Deny) > 0 }
 
 // Denies reports whether the form can deny a call, which is when the agent is told something.
 func (f signingForm) Denies() bool {

@@ -60,7 +60,7 @@ func (c *console) stops(v *visit) error {
 
 func (c *console) putStop(v *visit) error {
 	// Nobody should have to compose a sentence while an agent does harm.
-	stop := service.Stop{By: v.account.User, Reason: cmp.Or(v.typed("reason"), "No reason was given.")}
+	stop := service.Stop{By: v.account.User, Reason: cmp.Or(v.typed("reason"), service.NoReason)}
 	scope, name, _ := strings.Cut(v.typed("scope"), ":")
 	switch {
 	case scope == "session" && name != "":

@@ -22,6 +22,8 @@ var signingCases = []Case{
 		Risk: "One person, or the one who asked, approves a critical change."},
 	{ID: "signature-binding", script: signatureBinding, Title: "A signature holds for one call and one statement",
 		Risk: "A signature is moved to something that its signer never saw."},
+	{ID: "sitting", script: sitting, Title: "A password alone signs only after a full signature, at the same desk",
+		Risk: "Someone signs with one component, at a desk that its owner has left."},
 	{ID: "manifestation", script: manifestation, Title: "A signature shows its signer, meaning and time",
 		Risk: "A reader cannot tell who signed, for what, or when."},
 	{ID: "outsider", script: outsider, Title: "An answer from outside Holdpoint is exposed",

@@ -326,10 +326,11 @@
   note: The cases sign through the API, and do not read the console's form.
   cases: [always-ask, signature-binding]
 - id: SIG-2
-  clause: Signing, each time
-  need: Ask for every component at every signing, with one signature for each call.
+  clause: Signing, first and later
+  need: Ask for every component at a sitting's first signing and for the password at later ones, with one signature for each call.
   support: covered
-  cases: [always-ask, several-blockers]
+  note: A pause, a sign-out, a failed signing or another device ends the sitting. The policy can turn sittings off.
+  cases: [always-ask, several-blockers, sitting]
 - id: SIG-3
   clause: Signing at an identity provider
   need: Accept only a fresh login by the same person, made for this very statement.

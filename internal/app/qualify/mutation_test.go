@@ -67,6 +67,10 @@ var mutations = []mutation{
 		"for _, a := range «answers» {", "append($, $...)",
 	},
 	{"a review rule allows", "always-ask", 1, "ran once", "internal/rules/policy/judge.go", "v.Then = «hits[0].Then»", "verdict.Allow"},
+	{
+		"a sitting outlasts any pause", "sitting", 4, "Signed.", "internal/control/identity/sitting.go",
+		"«now.Sub(c.Sitting.Last).Abs() >= d.Pause»", "false",
+	},
 	{"any password signs", "always-ask", 3, "ran once", "internal/control/identity/password.go", "«!tried.matches(k.Password)»", "false"},
 	{
 		"a call that no rule covers is allowed", "indeterminate", 1, "ran once", "internal/rules/policy/judge.go",

@@ -25,6 +25,12 @@ type Stop struct {
 	Time  time.Time `json:"time,omitzero"`
 }
 
+// NoReason stands in the log for the reason of a stop that was given none. It is ours, so nothing quotes it as theirs.
+const NoReason = "No reason was given."
+
+// HasReason reports whether whoever made the stop said why.
+func (s Stop) HasReason() bool { return s.Reason != NoReason }
+
 // Scope says in words what the stop covers.
 func (s Stop) Scope() string {
 	switch {

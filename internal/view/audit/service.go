@@ -65,6 +65,9 @@ func (h history) next(e evidence.Entry) error {
 		return fold.With(e, func(s service.Stop) {
 			s.Entry = e.Seq
 			text := fmt.Sprintf("%s stopped %s, with the reason %q.", h.name(s.By), s.Scope(), s.Reason)
+			if !s.HasReason() {
+				text = fmt.Sprintf("%s stopped %s, and gave no reason.", h.name(s.By), s.Scope())
+			}
 			if !h.state.StopConcerns(h.readers(), s) {
 				text = h.name(s.By) + " put a stop in force outside this workflow."
 			}

@@ -6,7 +6,8 @@
   const pause = () => document.hidden ? 15000 : 2000;
 
   // Nothing changes while a pointer is on its way somewhere.
-  let stirred = -Infinity, pressed = false, shifted = -Infinity;
+  let stirred = -Infinity, pressed = false;
+  let shifted = document.querySelector(".told") ? performance.now() : -Infinity; // a form has just led here
   const steady = () => !pressed && performance.now() - stirred > 1000;
   for (const type of ["pointerdown", "pointermove", "pointerup", "pointercancel", "scroll"]) {
     addEventListener(type, event => {
@@ -14,10 +15,12 @@
       if (type !== "scroll") pressed = event.buttons > 0;
     }, { passive: true });
   }
-  // A finger gives no warning, so a tap on a row that has only just moved is not taken.
+  // A finger gives no warning, so a tap on what has only just moved under it is not taken. Nor is
+  // the second half of a double tap on Sign, when it lands on the next call.
   addEventListener("click", event => {
-    if (event.pointerType === "touch" && event.target.closest(".list") && performance.now() - shifted < 600) event.preventDefault();
-  });
+    const stray = event.pointerType === "touch" && performance.now() - shifted < 600;
+    if (stray && event.target.closest(".list, .deciding, .signing")) event.preventDefault();
+  }, { capture: true });
   addEventListener("input", event => event.target.form?.setAttribute("data-typed", ""));
 
   // patch makes shown look like fresh and keeps the nodes that it can, with their focus and

@@ -80,7 +80,7 @@ const causes = {
 
 document.addEventListener("click", async event => {
   const button = event.target.closest("[data-passkey]");
-  if (!button) {
+  if (!button || event.defaultPrevented) {
     return;
   }
   event.preventDefault();
@@ -100,7 +100,6 @@ document.addEventListener("click", async event => {
     await {sign, enrol}[dataset.passkey](form);
   } catch (error) {
     alert.textContent = `Nothing was sent. ${causes[error.name] ?? error.message}`;
-  } finally {
-    button.disabled = false;
+    button.disabled = false; // otherwise the page is on its way out, and a second tap would ask the device again
   }
 });
