@@ -16,15 +16,17 @@ func unchanged(f dossier.FieldChange) bool {
 	return f.Current.Source != "" && f.Current.Text == f.Proposed
 }
 
+// lengthy reports whether a field's values need a phone's whole width.
+func lengthy(f dossier.FieldChange) bool { return max(len(f.Current.Text), len(f.Proposed)) > 40 }
+
 // changesFirst orders a record's fields so that the first screen holds as many changes as it can:
 // the short ones, then the long ones, then the fields that stay as they are.
 func changesFirst(fields []dossier.FieldChange) []dossier.FieldChange {
-	const short = 80
 	rank := func(f dossier.FieldChange) int {
 		switch {
 		case unchanged(f):
 			return 2
-		case len(f.Current.Text)+len(f.Proposed) > short:
+		case lengthy(f):
 			return 1
 		}
 		return 0

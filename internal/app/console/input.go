@@ -105,6 +105,11 @@ func leaf(value jsontext.Value) field {
 	return f
 }
 
+// Short reports whether the name and the value fit side by side on a phone.
+func (f field) Short() bool {
+	return f.Block == "" && f.Fields == nil && len(f.Name) <= 16 && len(f.Text+f.Note) <= 16
+}
+
 // Hides reports whether any name or text in f has a hidden character.
 func (f field) Hides() bool {
 	return strings.ContainsFunc(f.Name+f.Text, visible.Hidden) || slices.ContainsFunc(f.Fields, field.Hides) ||

@@ -40,6 +40,7 @@ var functions = template.FuncMap{
 	"preview":      preview,
 	"timeline":     timelineOf,
 	"speaker":      speaker,
+	"lengthy":      lengthy,
 	"changesFirst": changesFirst,
 
 	// Our own words.

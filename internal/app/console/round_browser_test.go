@@ -12,6 +12,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/view/health"
 )
 
 var smallPhone = browsertest.Screen{Width: 360, Height: 720, Scheme: "light"}
@@ -70,15 +71,13 @@ func TestAReviewerWorksFortyCallsOnAPhone(t *testing.T) {
 				b.Follow("#add-passkey button")
 				addPasskey(b)
 			}
+			f.Pulse(health.Pulse{})
 			b.Open(f.url + "/?show=signable")
 			b.Emulate(smallPhone)
 
 			e := &effort{Browser: b}
 			e.follow(".lead a")
 			for i := range calls {
-				if i == 0 {
-					b.Screenshot("round-first")
-				}
 				got := browsertest.Eval[string](b, `document.querySelector("h1").textContent`)
 				if off := browsertest.Eval[[]string](b, offFirstScreen); got != fmt.Sprintf("Close deviation DEV-%04d", i+1) || len(off) > 0 {
 					t.Fatalf("call %d opens with %q, and its first screen lacks %q", i+1, got, off)
