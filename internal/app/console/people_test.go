@@ -63,6 +63,8 @@ func TestSignatureNeedsTheUserNameAsWellAndADoubleTapSignsOnce(t *testing.T) {
 	c, reviewer := s.Ask("update", `{}`), s.as("reviewer")
 	form := reviewer.get(path(c)).signing(wire.Allow)
 	form.Del("user")
+	reviewer.post("/sign", form).is(http.StatusForbidden).shows("needs your user name", form.Get("reason"))
+	form.Set("user", "owner")
 	reviewer.post("/sign", form).is(http.StatusForbidden).shows("The user name or the password is wrong.", form.Get("reason"))
 	form.Set("user", " Reviewer ")
 	for range 2 {

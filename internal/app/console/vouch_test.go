@@ -38,14 +38,14 @@ func TestAPasskeySignsOnlyOnTheProvidersRecentWord(t *testing.T) {
 	first, second, third := f.Ask("close", `{}`), f.Ask("close", `{}`), f.Ask("close", `{}`)
 	signer, _ := f.enter(nil)
 	device := f.Passkey("quality")
-	signer.signsWith(device, first).leadsTo(path(first))
+	signer.signsWith(device, first).leadsTo(path(second))
 
 	f.Pass(identity.VouchLife)
 	leaving := signer.signsWith(device, second)
 	if address := leaving.header.Get("Refresh"); address == "" || strings.Contains(address, "prompt=") {
 		t.Fatalf("the signer is sent to %q", address)
 	}
-	signer.get(f.logIn(leaving, claims{"auth_time": nil})).leadsTo(path(second))
+	signer.get(f.logIn(leaving, claims{"auth_time": nil})).leadsTo(path(third))
 	if signed := second.Now().Signatures; len(signed) != 1 || signed[0].Method != evidence.Passkey {
 		t.Errorf("the signatures are %+v", signed)
 	}
