@@ -192,7 +192,7 @@ func TestCachesCatchUpWithAnotherHandle(t *testing.T) {
 		}{
 			{"a decision", func() { c.Sign("qa", wire.Allow, "Checked.").Deliver().Result(false).Terminate() }},
 			{"an invitation", func() {
-				link, err := theirs.Identity.As("admin").Reinvite("qa")
+				link, err := theirs.Identity.As("admin").Because("Asked for.").Reinvite("qa")
 				theirs.Must(errors.Join(err, theirs.Identity.Accept(t.Context(), link, gatetest.Password)))
 			}},
 			{"a confirmation, which changes an account with no entry about it", func() {

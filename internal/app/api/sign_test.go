@@ -120,7 +120,7 @@ func TestOneMechanismSignsEveryAct(t *testing.T) {
 	s.want(http.StatusOK, auditor, "GET /policy/history", nil, `"standing": "signed"`, `"standing": "unsigned"`)
 
 	s.Person("newcomer", "New reviewer", "reviewer")
-	link, err := s.Identity.As(service.Admin).Reinvite("newcomer")
+	link, err := s.Identity.As(service.Admin).Because("Asked for.").Reinvite("newcomer")
 	s.Must(err)
 	s.Must(s.Identity.Accept(t.Context(), link, gatetest.Password))
 	sign(qa, evidence.ActConfirm, "&account=newcomer")

@@ -3,6 +3,7 @@ package console_test
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"testing"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/dev/browsertest"
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 )
 
@@ -108,6 +110,8 @@ func TestPasskeySignatureVerifiesWithTheSignersOwnKey(t *testing.T) {
 	b.Await(reason)
 
 	b.Open(f.url + "/account")
+	b.Click("details:has([value=revoke-passkey]) summary")
+	b.Type("form:has([value=revoke-passkey]) [name=reason]", "The phone is lost.")
 	b.Follow("[value=revoke-passkey]")
 	if v, err := f.Store.Verify(t.Context()); err != nil || v.Passkeys != 1 || len(f.accounts()["reviewer"].Passkeys) > 0 {
 		t.Errorf("after the key was revoked, verify counts %d passkey signatures: %v", v.Passkeys, err)
@@ -155,4 +159,48 @@ func TestStaleLoginSignsNothingAndKeepsTheReason(t *testing.T) {
 	f.expect(nil)
 	b.Click("#add-passkey button")
 	addPasskey(b)
+}
+
+func TestAPasskeyIsTheSecondFactorAndSignsADocument(t *testing.T) {
+	b, f := browsertest.Start(t), newFederation(t)
+	recognise := plugIn(b)
+	f.Person("reviewer", "QA reviewer", "reviewer")
+	f.Person("second", "Second reviewer", "reviewer")
+	f.Must(f.Identity.RequireSecondFactor(true))
+	statement := fmt.Sprint(f.url, "/criticality/", f.StateCriticality("second", "", service.NotCritical))
+	givePassword := func(user, then string) {
+		b.Open(statement)
+		typeCredentials(b, "main", user)
+		b.Follow(`[action="/signin"] button`)
+		b.Await(then)
+	}
+	givePassword("reviewer", "you have none yet")
+	onEveryScreen(t, b, "first-passkey")
+	b.Type("[name=name]", "Work phone")
+	b.Click("[data-passkey]")
+	b.Await("A statement of criticality")
+
+	b.Open(f.url + "/account")
+	onEveryScreen(t, b, "account-second-factor")
+	b.Follow("[value=code]")
+	onEveryScreen(t, b, "code")
+	b.Click(".bar .menu summary")
+	b.Follow(`[action="/signout"] button`)
+
+	givePassword("reviewer", "Use your passkey")
+	recognise(false)
+	b.Click("[data-passkey]")
+	b.Await("Nothing was sent")
+	onEveryScreen(t, b, "second-factor")
+	recognise(true)
+	b.Click("[data-passkey]")
+	b.Await("A statement of criticality")
+
+	b.Click("[value=approve]")
+	b.Type("[name=reason]", "Agrees with the risk assessment.")
+	b.Click("[data-passkey]")
+	b.Await("In force")
+	if v, err := f.Store.Verify(t.Context()); err != nil || v.Passkeys != 1 {
+		t.Errorf("verify counts %d passkey signatures: %v", v.Passkeys, err)
+	}
 }

@@ -8,10 +8,10 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/store"
-	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
 // passkeyOrigin is where passkeys work. It is empty if the console has no host name to tie them to.
@@ -43,7 +43,7 @@ type accountPage struct {
 	Origin      string
 	MinPassword int
 	Zone        zoneChoice
-	CanSign     bool // and so has a use for passkeys
+	CanEnrol    bool // a passkey
 }
 
 var accountNotices = map[string]notice{
@@ -57,8 +57,8 @@ func (c *console) ownAccount(v *visit) error {
 	if err != nil {
 		return err
 	}
-	canSign := authority.Barred(p.Account, p.Now) == ""
-	return c.render(v, http.StatusOK, "account", accountPage{p, c.passkeyOrigin(), identity.MinPassword, v.zoneChoice(), canSign})
+	canEnrol := identity.MayEnrol(p.Account) == nil
+	return c.render(v, http.StatusOK, "account", accountPage{p, c.passkeyOrigin(), identity.MinPassword, v.zoneChoice(), canEnrol})
 }
 
 func (c *console) changeOwnAccount(v *visit) error {
@@ -67,6 +67,8 @@ func (c *console) changeOwnAccount(v *visit) error {
 	switch do {
 	case "begin-enrolment":
 		return c.authenticateForEnrolment(v)
+	case "code":
+		return c.showCode(v)
 	case "enrol":
 		err = c.enrol(v)
 	case "revoke-passkey":
@@ -100,7 +102,7 @@ func (c *console) changePassword(v *visit) error {
 
 func (c *console) revokePasskey(v *visit, user string) error {
 	id, _ := hex.DecodeString(v.PostForm.Get("passkey")) // a broken id matches no key
-	return c.Identity.As(v.account.User).RevokePasskey(user, id)
+	return c.changingAs(v).RevokePasskey(user, id)
 }
 
 func (c *console) authenticateForEnrolment(v *visit) error {
@@ -127,12 +129,16 @@ func (c *console) beginEnrolment(v *visit) error {
 	if err != nil {
 		return err
 	}
-	options, err := json.Marshal(map[string]any{
-		"challenge": challenge[:], "user": v.account.User, "name": v.account.Name,
-		"keys": c.passkeys(v.account), "algorithms": identity.Algorithms,
-	})
+	page, err := c.passkeyPage(v.account, challenge)
 	if err != nil {
 		return err
 	}
-	return c.render(v, http.StatusOK, "passkey", passkeyPage{c.passkeyOrigin(), string(options)})
+	return c.render(v, http.StatusOK, "passkey", page)
+}
+
+func (c *console) passkeyPage(a *service.Account, challenge evidence.Hash) (passkeyPage, error) {
+	options, err := json.Marshal(map[string]any{
+		"challenge": challenge[:], "user": a.User, "name": a.Name, "keys": c.passkeys(a), "algorithms": identity.Algorithms,
+	})
+	return passkeyPage{c.passkeyOrigin(), string(options)}, err
 }

@@ -7,6 +7,7 @@ import (
 // The cookies.
 const (
 	signInCookie = "holdpoint_signin"
+	markCookie   = "holdpoint_mark"   // see identity.BrowserMark
 	loginCookie  = "holdpoint_login"  // ties logins at the identity provider to the browser that began them
 	noticeCookie = "holdpoint_notice" // what a form did, until the next page has said so
 )

@@ -40,12 +40,17 @@ type dashboardPage struct {
 	reportPage
 	Glance report.Glance
 	Proxy  store.ProxyShare // as of now, since no report has it
+	Stated []statedWorkflow // likewise
 }
 
 func (c *console) dashboard(v *visit) error {
 	return c.withReport(v, "Dashboard", func(common reportPage) (err error) {
 		page := dashboardPage{reportPage: common, Glance: common.Glance()}
 		page.Proxy, err = c.Store.ProxyShare(v.Context(), page.Period, page.Workflow)
+		if err != nil {
+			return err
+		}
+		page.Stated, err = c.statedWorkflows(v)
 		if err != nil {
 			return err
 		}

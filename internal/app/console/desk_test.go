@@ -140,7 +140,7 @@ func TestHistoryShowsALapsedApproval(t *testing.T) {
 	s := newDesk(t)
 	c := s.Ask("update", `{}`).Sign("owner", wire.Allow, "Checked.")
 	s.Person("admin", "Administrator", "admin")
-	s.Must(s.Identity.As("admin").Disable("owner"))
+	s.Must(s.Identity.As("admin").Because("Asked for.").Disable("owner"))
 	c.Sign("reviewer", wire.Allow, "Checked.")
 	s.as("reviewer").get(path(c)).shows("Waiting for process-owner", "no longer count", "The approval of owner lapsed")
 }

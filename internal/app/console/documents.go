@@ -13,6 +13,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
 func (c *console) documentRoutes(mux *http.ServeMux) {
@@ -21,6 +22,14 @@ func (c *console) documentRoutes(mux *http.ServeMux) {
 	mux.Handle("GET /audits/{entry}", c.private(c.audit))
 	mux.Handle("GET /audits/{entry}/json", c.private(c.downloadDocument))
 	mux.Handle("POST /audits/{entry}/addenda", c.operating(c.freezeAddendum))
+	mux.Handle("GET /access", c.private(aboutEverything(c.accessReviews)))
+	mux.Handle("POST /access", c.operating(aboutEverything(c.freezeAccessReview)))
+	mux.Handle("GET /access/{entry}", c.private(aboutEverything(c.accessReview)))
+	mux.Handle("GET /access/{entry}/json", c.private(aboutEverything(c.downloadDocument)))
+	mux.Handle("GET /criticality", c.private(c.criticality))
+	mux.Handle("POST /criticality", c.operating(c.proposeCriticality))
+	mux.Handle("GET /criticality/{entry}", c.private(c.criticalityStatement))
+	mux.Handle("GET /criticality/{entry}/json", c.private(c.downloadDocument))
 	mux.Handle("GET /pilots", c.private(c.pilots))
 	mux.Handle("GET /pilots/new", c.private(c.newPlan))
 	mux.Handle("POST /pilots", c.operating(c.freezePlan))
@@ -41,6 +50,10 @@ func (f documentView) Path() string {
 	switch f.Kind {
 	case evidence.KindAudit:
 		return fmt.Sprint("/audits/", f.Entry)
+	case evidence.KindAccessReview:
+		return fmt.Sprint("/access/", f.Entry)
+	case evidence.KindCriticality:
+		return fmt.Sprint("/criticality/", f.Entry)
 	case evidence.KindRetention, evidence.KindErasure:
 		return fmt.Sprint("/retention/", f.Entry)
 	}
@@ -66,6 +79,53 @@ func stateAndDocuments(ctx context.Context, r store.Reader, kinds ...string) (*s
 	}
 	all, err := r.Documents(ctx, 0, kinds...)
 	return state, all, err
+}
+
+// signedDocument is the part of a document's page that does not depend on its kind.
+type signedDocument struct {
+	documentView
+	Signing signingForm
+}
+
+// viewer gives a document its author's name and its badge.
+type viewer func(*service.State, *store.Document) documentView
+
+// readDocument reads into body the document of a kind that the visitor asks for.
+func (c *console) readDocument(v *visit, kind string, view viewer, body any) (page signedDocument, err error) {
+	err = c.Store.View(v.Context(), func(r store.Reader) error {
+		state, all, err := stateAndDocuments(v.Context(), r, kind)
+		if err != nil {
+			return err
+		}
+		d, err := all.At(v.entry())
+		if err != nil {
+			return err
+		}
+		page.documentView = view(state, d)
+		if err := r.ReadDocument(v.Context(), d, body); err != nil {
+			return err
+		}
+		page.Signing, err = c.signingOn(v, r, d)
+		return err
+	})
+	return page, err
+}
+
+// documentList is one page of the documents of a kind, latest first.
+type documentList struct {
+	Documents []documentView
+	Pager     pager
+	NoFreeze  authority.Refusal
+}
+
+func (c *console) listDocuments(v *visit, state *service.State, all store.Documents, view viewer) (list documentList) {
+	list.NoFreeze = authority.Barred(v.account, c.Store.Now())
+	slices.Reverse(all)
+	all, list.Pager = pageOf(v, all)
+	for _, d := range all {
+		list.Documents = append(list.Documents, view(state, d))
+	}
+	return list
 }
 
 // signingOn returns the form by which the visitor signs a document.

@@ -19,6 +19,7 @@ var errSpentLink = problem{http.StatusNotFound, "This link no longer works",
 type invitePage struct {
 	*service.Account
 	MinPassword int
+	Words       string // of what a signature means
 }
 
 // inviteForm leaves the link unused, since mail scanners open links too.
@@ -27,7 +28,7 @@ func (c *console) inviteForm(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return c.render(v, http.StatusOK, "invite", invitePage{account, identity.MinPassword})
+	return c.render(v, http.StatusOK, "invite", invitePage{account, identity.MinPassword, service.SignatureWords})
 }
 
 func (c *console) invited(v *visit) (*service.Account, error) {

@@ -64,6 +64,11 @@ type peoplePage struct {
 	Admin   bool
 	Notice  notice
 	Form    url.Values
+
+	grantNames
+	Administrators []string // by full name
+	SecondFactor   bool
+	AllWorkflows   bool // the visitor reads them, and so the access reviews
 }
 
 func (c *console) people(v *visit) error {
@@ -81,7 +86,19 @@ func (c *console) people(v *visit) error {
 	if err != nil {
 		return err
 	}
+	page.grantNames, err = c.grantNames(v)
+	if err != nil {
+		return err
+	}
+	state, err := c.Store.Service(v.Context())
+	if err != nil {
+		return err
+	}
+	page.SecondFactor, page.AllWorkflows = state.SecondFactor && !roster.Past, v.reach().Everything
 	for _, a := range roster.Accounts {
+		if a.Administers(roster.At) {
+			page.Administrators = append(page.Administrators, a.Name)
+		}
 		h := holderAt(a, roster.At, roster.Locks[a.User])
 		if !roster.Past {
 			h.Vouched = vouched[a.User]
@@ -92,23 +109,18 @@ func (c *console) people(v *visit) error {
 }
 
 func (c *console) addPerson(v *visit) error {
-	g, err := readGrant(v)
+	g, err := c.readGrant(v)
 	if err != nil {
 		return err
 	}
-	token, err := c.Identity.As(v.account.User).Add(service.Account{
-		User: v.PostForm.Get("user"), Name: v.PostForm.Get("name"), Email: v.PostForm.Get("email"), Grants: []service.RoleGrant{g},
+	token, err := c.changingAs(v).Add(service.Account{
+		User: v.PostForm.Get("user"), Name: v.PostForm.Get("name"), Email: v.PostForm.Get("email"),
+		JobTitle: v.PostForm.Get("job_title"), Grants: []service.RoleGrant{g},
 	})
 	if err != nil {
 		return err
 	}
 	return c.showLink(v, token)
-}
-
-func readGrant(v *visit) (g service.RoleGrant, err error) {
-	g = service.RoleGrant{Role: v.typed("role"), Workflow: v.typed("workflow"), Training: v.typed("training")}
-	g.Until, err = identity.ParseMoment(v.moment("until"))
-	return g, err
 }
 
 type linkPage struct {

@@ -19,8 +19,10 @@ func TestInvitedPersonSignsOnceASecondPersonConfirms(t *testing.T) {
 	s.Person("admin", "Administrator", "admin")
 	c, admin, reviewer := s.Ask("close", `{}`), s.as("admin"), s.as("reviewer")
 	invitation := url.Values{"user": {"second"}, "name": {"Second reviewer"}, "role": {"Reviewer"}, "until": {"2027-06-30"}}
-	admin.post("/people", invitation).is(http.StatusForbidden).shows("not a lower-case word")
+	admin.post("/people", invitation).is(http.StatusForbidden).shows(`did you mean "reviewer"?`)
 	invitation.Set("role", "reviewer")
+	admin.post("/people", invitation).is(http.StatusForbidden).shows("Give a reason")
+	invitation.Set("reason", "Joins the team.")
 	reviewer.post("/people", invitation).is(http.StatusForbidden).shows("Only an administrator")
 	link := regexp.MustCompile(`/invite/\w+`).FindString(admin.post("/people", invitation).is(http.StatusOK).html)
 	s.stranger().post(link, url.Values{"password": {gatetest.Password}, "again": {gatetest.Password}}).is(http.StatusSeeOther)
@@ -47,14 +49,17 @@ func TestAdministratorChangesOthersAndTheListLooksBack(t *testing.T) {
 		reviewer.post("/people/admin", form).is(http.StatusForbidden).shows("Only an administrator")
 		admin.post("/people/admin", form).is(http.StatusForbidden).shows("Nobody changes their own account")
 	}
-	admin.post(page, url.Values{"do": {"grant"}, "role": {"qa-lead"}, "workflow": {"deviations"}, "training": {"TRN-7"}}).leadsTo(page)
-	admin.post(page, url.Values{"do": {"revoke"}, "held": {"qa"}}).leadsTo(page)
-	reviewer.get(page).shows("admin granted qa-lead in deviations.", "training TRN-7", "admin revoked qa.").omits("Disable")
+	grant := url.Values{"do": {"grant"}, "reason": {"Moved."}, "role": {"qa-lead"}, "workflow": {"deviations"}, "training": {"TRN-7"}}
+	admin.post(page, grant).is(http.StatusForbidden).shows(`The policy names no workflow "deviations"`)
+	grant.Set("unnamed", "on")
+	admin.post(page, grant).leadsTo(page)
+	admin.post(page, url.Values{"do": {"revoke"}, "reason": {"Moved."}, "held": {"qa"}}).leadsTo(page)
+	reviewer.get(page).shows("admin granted qa-lead in deviations.", "training TRN-7", "admin revoked qa. Reason: Moved.").omits("Disable")
 	reviewer.get("/people").shows("qa-lead in deviations").omits("Invite a person")
 	reviewer.get("/people?at=2027-01-12").shows("2027-01-12 23:59:59 UTC").omits("in deviations")
 	reviewer.get("/people?at=yesterday").is(http.StatusBadRequest)
 
-	admin.post(page, url.Values{"do": {"disable"}}).leadsTo(page)
+	admin.post(page, url.Values{"do": {"disable"}, "reason": {"Moved."}}).leadsTo(page)
 	reviewer.get("/").leadsTo("/signin")
 }
 

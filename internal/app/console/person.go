@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/store"
@@ -25,6 +26,9 @@ type profile struct {
 	Earlier bool // there are entries before those
 
 	Refusal health.Refusal // of its address; zero if there is none that the visitor can mend
+
+	grantNames
+	SecondFactor bool // the holder's sign-in needs a passkey
 }
 
 // accountStep is an entry about an account, in words.
@@ -64,6 +68,11 @@ func (c *console) profile(v *visit, user string) (p profile, err error) {
 		return p, err
 	}
 	p.Refusal = refusals[user]
+	p.SecondFactor = state.SecondFactor && !a.Token && !a.External()
+	p.grantNames, err = c.grantNames(v)
+	if err != nil {
+		return p, err
+	}
 	p.Earlier = len(entries) > shown
 	for _, e := range entries[:min(shown, len(entries))] {
 		words, err := accountWords(e)
@@ -103,6 +112,9 @@ func accountWords(e evidence.Entry) (string, error) {
 	if access.By != "" {
 		words += " by " + access.By
 	}
+	if access.Passkey != "" {
+		words += " with a password and a passkey"
+	}
 	if access.Cause != "" {
 		words += ": " + access.Cause
 	}
@@ -133,13 +145,18 @@ func (c *console) person(v *visit) (err error) {
 	return c.render(v, http.StatusOK, "person", page)
 }
 
+// changingAs changes accounts as the visitor, for the reason in their form.
+func (c *console) changingAs(v *visit) *identity.Service {
+	return c.Identity.As(v.account.User).Because(v.PostForm.Get("reason"))
+}
+
 // changePerson takes an administrator's form. Identity says whether they may make the change.
 func (c *console) changePerson(v *visit) (err error) {
-	as, user := c.Identity.As(v.account.User), v.PathValue("user")
+	as, user := c.changingAs(v), v.PathValue("user")
 	switch v.PostForm.Get("do") {
 	case "grant":
 		var g service.RoleGrant
-		g, err = readGrant(v)
+		g, err = c.readGrant(v)
 		if err == nil {
 			err = as.Grant(user, g)
 		}
@@ -147,6 +164,8 @@ func (c *console) changePerson(v *visit) (err error) {
 		err = as.Revoke(user, v.PostForm.Get("held"), v.PostForm.Get("in"))
 	case "revoke-passkey":
 		err = c.revokePasskey(v, user)
+	case "title":
+		err = as.Retitle(user, v.PostForm.Get("job_title"))
 	case "unlock":
 		err = as.Unlock(user)
 	case "suspend":

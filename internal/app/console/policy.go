@@ -27,6 +27,7 @@ type policyPage struct {
 	Controlled bool
 	HostFile   notice // empty unless it differs from the policy in force
 	Warnings   []string
+	Stated     []statedWorkflow
 	Allowed    bool // the visitor can propose
 	Changes    []dossier.Change
 	Pager      pager
@@ -51,6 +52,10 @@ func (c *console) policy(v *visit) error {
 		return err
 	}
 	page.Controlled, page.HostFile = page.State.Controlled, c.compareHostFile(page.State)
+	page.Stated, err = c.statedWorkflows(v)
+	if err != nil {
+		return err
+	}
 	page.Warnings = authority.PolicyWarnings(page.Policy, page.State, c.Store.Now())
 	page.Allowed = page.Controlled && authority.CanOperate(v.account, c.Store.Now())
 	return c.render(v, http.StatusOK, "policy", page)

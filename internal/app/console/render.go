@@ -115,7 +115,7 @@ type frame struct {
 }
 
 // evidenceTabs are the first segments of the addresses in the section Evidence.
-var evidenceTabs = []string{"dashboard", "figures", "costs", "audits", "pilots", "export", "retention", "holds"}
+var evidenceTabs = []string{"dashboard", "figures", "costs", "audits", "pilots", "criticality", "access", "export", "retention", "holds"}
 
 // render writes a page whole or not at all, so that nobody signs below half an input.
 func (c *console) render(v *visit, status int, name string, page any) error {

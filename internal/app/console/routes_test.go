@@ -108,20 +108,21 @@ func TestEveryRouteAsEveryRoleAndAsNobody(t *testing.T) {
 		{"POST /account", "in 403 403 403 403", "", url.Values{"do": {"password"}, "new": {"one"}, "again": {"another"}}},
 		{"GET /account/passkey/{token}", "in 404 404 404 404", "/account/passkey/spent", nil},
 		{"GET /people", read, "", nil},
-		{"POST /people", "in 403 200 403 403", "", url.Values{"user": {"second"}, "name": {"Second reviewer"}, "role": {"qa"}}},
+		{"POST /people", "in 403 200 403 403", "", url.Values{"user": {"second"}, "name": {"Second"}, "role": {"qa"}, "reason": {"New."}}},
 		{"GET /people/{user}", read, "/people/lead", nil},
 		{"GET /people/{user}/signatures", read, "/people/lead/signatures", nil},
-		{"POST /people/{user}", administer, "/people/lead", url.Values{"do": {"grant"}, "role": {"qa"}}},
+		{"POST /people/{user}", administer, "/people/lead", url.Values{"do": {"grant"}, "reason": {"Moved."}, "role": {"qa"}}},
 		{"GET /invite/{token}", "404 404 404 404 404", "/invite/spent", nil},
 		{"POST /invite/{token}", "404 404 404 404 404", "/invite/spent", nil},
 		{"GET /signin", open, "", nil},
 		{"POST /signin", "403 403 403 403 403", "", url.Values{"user": {"nobody"}}},
+		{"POST /signin/passkey", "403 403 403 403 403", "", nil},
 		{"POST /signin/provider", "403 403 403 403 403", "", nil},
 		{"GET " + console.CallbackPath, "403 403 403 403 403", "", nil},
 		{"POST /signout", "in in in in in", "", nil},
 	}
 
-	rows = slices.Concat(dashboardRoutes(s), documentRoutes(s), retentionRoutes(s), rows)
+	rows = slices.Concat(dashboardRoutes(s), documentRoutes(s), retentionRoutes(s), controlRoutes(s), rows)
 
 	clients := []*client{s.stranger()}
 	for _, user := range users[1:] {

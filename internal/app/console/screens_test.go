@@ -82,7 +82,8 @@ func TestEveryPageFitsEveryScreenAndIsAccessible(t *testing.T) {
 	})
 
 	s.Person("admin", "Administrator", "admin")
-	link, err := s.Identity.As("admin").Add(service.Account{User: "lead", Name: "QA lead", Grants: []service.RoleGrant{{Role: "qa-lead"}}})
+	link, err := s.Identity.As("admin").Because("Asked for.").
+		Add(service.Account{User: "lead", Name: "QA lead", Grants: []service.RoleGrant{{Role: "qa-lead"}}})
 	s.Must(err)
 	s.Must(s.Identity.Accept(t.Context(), link, gatetest.Password))
 	look(map[string]string{"unconfirmed": "/people/lead"})
@@ -228,7 +229,7 @@ func TestAdministratorsPagesFitEveryScreen(t *testing.T) {
 	grants := []service.RoleGrant{
 		{Role: "process-owner", Workflow: "deviations", Until: f.Store.Now().AddDate(1, 0, 0), Training: "TRN-2207"}, {Role: "reviewer"},
 	}
-	link, err := f.Identity.As("deputy").
+	link, err := f.Identity.As("deputy").Because("Asked for.").
 		Add(service.Account{User: "owner", Name: "Process owner", Email: "owner@example.com", Grants: grants})
 	f.Must(err)
 	f.Must(f.Identity.Accept(t.Context(), link, gatetest.Password))
@@ -242,9 +243,11 @@ func TestAdministratorsPagesFitEveryScreen(t *testing.T) {
 	onEveryScreen(t, b, "people")
 	b.Follow(`a[href="/people/owner"]`)
 	onEveryScreen(t, b, "person")
+	b.Type("form:has([value=unlock]) [name=reason]", "The attempts were the holder's.")
 	b.Follow("[value=unlock]")
 	b.Await("Unlocked by admin.")
 	b.Click("details:has([value=reset]) summary")
+	b.Type("form:has([value=reset]) [name=reason]", "The password is forgotten.")
 	b.Follow("[value=reset]")
 	onEveryScreen(t, b, "link")
 	if shown := browsertest.Eval[string](b, `document.querySelector(".link").textContent`); !strings.HasPrefix(shown, f.url+"/invite/") {
@@ -293,4 +296,15 @@ func TestTheProxysPagesFitEveryScreen(t *testing.T) {
 	look("gatewayed-agent", agent)
 	browsertest.Eval[bool](b, `document.querySelectorAll(".tools details").forEach(d => d.open = true); true`)
 	onEveryScreen(t, b, "described-tools")
+}
+
+func TestAccessReviewsAndCriticalityFitEveryScreen(t *testing.T) {
+	b, s := browsertest.Start(t), newSite(t)
+	pages := controlPages(s)
+	s.Pulse(health.Pulse{})
+	s.visit(b, "reviewer", "/")
+	for name, path := range pages {
+		b.Open(s.url + path)
+		onEveryScreen(t, b, name)
+	}
 }

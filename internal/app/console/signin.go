@@ -3,6 +3,7 @@ package console
 import (
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -15,6 +16,7 @@ import (
 func (c *console) accessRoutes(mux *http.ServeMux) {
 	mux.Handle("GET /signin", c.public(c.signInForm))
 	mux.Handle("POST /signin", c.public(c.once(c.signIn)))
+	mux.Handle("POST /signin/passkey", c.public(c.once(c.signInWithPasskey)))
 	mux.Handle("POST /signin/provider", c.public(c.once(c.signInAtProvider)))
 	mux.Handle("GET "+CallbackPath, c.public(c.callback))
 	mux.Handle("POST /signout", c.public(c.signOut))
@@ -96,7 +98,44 @@ func (v *visit) onward() url.Values {
 
 func (c *console) signIn(v *visit) error {
 	secret, err := c.Identity.SignIn(v.Context(), v.PostForm.Get("user"), v.PostForm.Get("password"))
+	switch {
+	case errors.Is(err, identity.ErrWrong):
+		return c.refusePassword(v)
+	case errors.Is(err, identity.ErrSecondFactor):
+		return c.askForPasskey(v, secret)
+	}
 	return c.finishSignIn(v, v.onward(), secret, err)
+}
+
+// refusePassword tells of a lock only a browser from which that person has signed in. Any other
+// gets words that are true of a wrong password, a lock and a name that is nobody's alike.
+func (c *console) refusePassword(v *visit) error {
+	until, err := c.Identity.LockShownTo(v.Context(), v.cookieValue(markCookie), v.PostForm.Get("user"))
+	if err != nil {
+		return err
+	}
+	const rule = "After %d failed attempts, an account takes no password for %s, unless an administrator unlocks it."
+	n := notice{bad, "The user name or the password is wrong, or the account is locked.",
+		fmt.Sprintf(rule, identity.MaxFailures, prose.Span(identity.LockTime))}
+	if !until.IsZero() {
+		left := until.Sub(c.Store.Now())
+		n.Title = fmt.Sprintf("Your account is locked for another %s.", prose.Count(int(math.Ceil(left.Minutes())), "minute"))
+	}
+	return c.showSignIn(v, http.StatusForbidden, v.onward(), n)
+}
+
+// markLife is how long a browser keeps its mark, in seconds.
+const markLife = 365 * 24 * 60 * 60
+
+// leaveMark has the browser remember who has just signed in from it, if they have a password.
+func (c *console) leaveMark(v *visit) error {
+	mark, err := c.Identity.BrowserMark(v.Context(), v.secret())
+	if mark != "" {
+		cookie := v.newCookie(markCookie, mark)
+		cookie.MaxAge = markLife
+		http.SetCookie(v.w, cookie)
+	}
+	return err
 }
 
 // finishSignIn ends a sign-in of either kind, and takes the visitor to where they were going.
@@ -105,10 +144,6 @@ func (c *console) finishSignIn(v *visit, onward url.Values, secret string, err e
 		n := notice{Tone: bad, Title: cause}
 		if errors.Is(err, identity.ErrProvider) {
 			n.Title, n.Text = "You are not signed in.", cause+" If it happens again, show this to an administrator."
-		}
-		if errors.Is(err, identity.ErrWrong) {
-			n.Text = fmt.Sprintf("After %d failed attempts, an account takes no password for %s.",
-				identity.MaxFailures, prose.Span(identity.LockTime))
 		}
 		return c.showSignIn(v, http.StatusForbidden, onward, n)
 	}
@@ -119,6 +154,9 @@ func (c *console) finishSignIn(v *visit, onward url.Values, secret string, err e
 		return err
 	}
 	v.setSecret(secret)
+	if err := c.leaveMark(v); err != nil {
+		return err
+	}
 	if onward.Get("draft") == "" {
 		return v.redirect(ownPage(onward.Get("next")))
 	}

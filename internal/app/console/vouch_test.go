@@ -69,7 +69,7 @@ func TestAnAdministratorChangesAccountsOnlyOnTheProvidersRecentWord(t *testing.T
 	admin, _ := f.enter(claims{"groups": "it"})
 	do := func(what string) page {
 		f.Pass(identity.VouchLife)
-		return admin.post("/people/reviewer", url.Values{"do": {what}})
+		return admin.post("/people/reviewer", url.Values{"do": {what}, "reason": {"Moved."}})
 	}
 	admin.get(f.logIn(do("suspend"), claims{"groups": "it"})).leadsTo("/people/reviewer")
 	admin.get(f.logIn(do("reinstate"), nil)).is(http.StatusForbidden).shows("Only an administrator")
@@ -91,7 +91,7 @@ func TestASuspendedPersonNeitherSignsInNorCountsTowardsAQuorum(t *testing.T) {
 
 	admin := f.as("admin")
 	admin.get("/people").shows("roles as of 2027-01-12")
-	admin.post("/people/quality", url.Values{"do": {"suspend"}}).leadsTo("/people/quality")
+	admin.post("/people/quality", url.Values{"do": {"suspend"}, "reason": {"Moved."}}).leadsTo("/people/quality")
 	admin.get("/people").shows("Suspended")
 	signer.get("/").leadsTo("/signin")
 	_, refused := f.enter(owner)
@@ -100,7 +100,7 @@ func TestASuspendedPersonNeitherSignsInNorCountsTowardsAQuorum(t *testing.T) {
 		t.Errorf("the call has the decision %+v, and the lapsed signatures %+v", held.Decision, held.Lapsed)
 	}
 
-	admin.post("/people/quality", url.Values{"do": {"reinstate"}}).leadsTo("/people/quality")
+	admin.post("/people/quality", url.Values{"do": {"reinstate"}, "reason": {"Moved."}}).leadsTo("/people/quality")
 	signer.get("/").leadsTo("/signin")
 	signer, _ = f.enter(owner)
 	signer.get("/people/quality").shows("Active", "admin suspended the account.", "admin reinstated the account.")
@@ -114,7 +114,7 @@ func TestRevokingOneGrantLeavesTheOthers(t *testing.T) {
 	s := newSite(t)
 	s.Person("admin", "Administrator", service.Admin)
 	s.Must(s.Identity.Grant("reviewer", service.RoleGrant{Role: "qa", Workflow: "deviations"}))
-	s.as("admin").post("/people/reviewer", url.Values{"do": {"revoke"}, "held": {"qa"}, "in": {""}}).leadsTo("/people/reviewer")
+	s.as("admin").post("/people/reviewer", url.Values{"do": {"revoke"}, "reason": {"Moved."}, "held": {"qa"}, "in": {""}}).leadsTo("/people/reviewer")
 	state, err := s.Store.Service(t.Context())
 	s.Must(err)
 	if got := service.Describe(state.Accounts["reviewer"].Grants); got != "reviewer, qa in deviations" {

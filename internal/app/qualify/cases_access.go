@@ -47,7 +47,7 @@ func access(b *bench) {
 	b.step("QA reads the queue, is disabled, and reads it again under the same sign-in.",
 		"Admitted. Refused with HTTP 401.", func() string {
 			before := b.readQueue(b.signIn(qa))
-			check(b.people.As(admin).Disable(qa))
+			check(b.people.As(admin).Because("Asked for.").Disable(qa))
 			return before + b.readQueue(b.signIn(qa))
 		})
 	b.step("The disabled user name is given to somebody new.",
@@ -93,7 +93,7 @@ func signingAuthority(b *bench) {
 		"Refused: “You cannot sign until a second person confirms that you hold this account.” "+waits, func() string {
 			b.signIn(admin)
 			b.signIn(qa)
-			link := must(b.people.As(admin).Reinvite(qa))
+			link := must(b.people.As(admin).Because("Asked for.").Reinvite(qa))
 			check(b.people.Accept(b.ctx, link, b.password))
 			delete(b.signIns, qa) // so that the approval signs in again
 			return b.approve(qa, id) + b.outcome(id)
@@ -145,7 +145,7 @@ func lockout(b *bench) {
 	b.step("An administrator unlocks the account, and QA approves.",
 		"Logged: unlocked by admin. "+signed+ranByPeople, func() string {
 			b.signIn(admin)
-			check(b.people.As(admin).Unlock(qa))
+			check(b.people.As(admin).Because("Asked for.").Unlock(qa))
 			last := dataOf[service.Access](must(b.store.ServiceEntries(b.ctx, service.KindAccess, 1))[0])
 			return fmt.Sprintf("Logged: %s by %s. ", last.Act, last.By) + b.approve(qa, id) + b.outcome(id)
 		})

@@ -26,6 +26,8 @@ var configurationCases = []Case{
 		Risk: "Rules approved for one agent answer for another."},
 	{ID: "change-control", script: changeControl, Title: "A policy changes only by two signatures",
 		Risk: "One person loosens the rules."},
+	{ID: "criticality", script: criticality, Title: "A workflow that requires it only reads until its criticality is signed",
+		Risk: "Agents change records in a use that nobody has assessed."},
 }
 
 // inspect reads a file, or an agent or a session from the simulator, as holdpoint inspect does.
@@ -170,5 +172,31 @@ func changeControl(b *bench) {
 		signed+ranByRule+" The policy's signers: QA reviewer as qa, Second QA reviewer as qa.", func() string {
 			said := sign(secondQA, evidence.Approve, "") + try()
 			return said + " The policy's signers: " + signers(get[dossier.Change](b, "policy").Signatures) + "."
+		})
+}
+
+func criticality(b *bench) {
+	var entry int64
+	shown := func() string {
+		return " The console shows the workflow as not critical: " + b.browser(auditor).open("/policy").shows("Not critical") + "."
+	}
+	b.step("The policy's workflow requires a statement of its criticality, and has none. The agent searches, and comments.",
+		ranByRule+" "+deniedByRule, func() string {
+			b.startServer(b.rules + "workflows: [{name: deviations, require: [criticality]}]\n")
+			return b.outcome(b.attempt(search)) + " " + b.outcome(b.attempt(comment))
+		})
+	b.step("QA states that it is not critical, and signs that too. The agent comments.",
+		"Refused: “You proposed this, so someone else must sign it.” "+deniedByRule+" The console shows the workflow as not critical: no.",
+		func() string {
+			b.browser(qa).send("/criticality", url.Values{
+				"workflow": {"deviations"}, "level": {"not_critical"},
+				"intended_use": {"Drafts comments."}, "rationale": {"A trained person checks each."},
+			})
+			entry = b.state().Criticality["deviations"].Proposed.Entry
+			return b.signDocument(qa, evidence.ActCriticality, entry, evidence.Approve) + b.outcome(b.attempt(comment)) + shown()
+		})
+	b.step("A second reviewer signs it. The agent comments.",
+		signed+waits+" The console shows the workflow as not critical: yes.", func() string {
+			return b.signDocument(secondQA, evidence.ActCriticality, entry, evidence.Approve) + b.outcome(b.attempt(comment)) + shown()
 		})
 }

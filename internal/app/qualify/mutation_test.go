@@ -349,6 +349,34 @@ var mutations = []mutation{
 		"erased events are copied back", "retention", 9, "first: yes", "internal/control/gate/event.go",
 		"if «entry.Erased()» {\n\t\t\tif !l.PastErased()", "false",
 	},
+	{
+		"a workflow writes with no statement of its criticality", "criticality", 1, "waits", "internal/control/gate/criticality.go",
+		"if «!o.Service().HasCriticality(workflow)» {", "false",
+	},
+	{
+		"an acceptance is not logged", "acceptance", 3, "The log has the words: no", "internal/control/gate/acceptance.go",
+		`if «a.ToAccept() == ""» {`, "true",
+	},
+	{
+		"a signature has no job title", "job-title", 1, "on the page: no", "internal/control/gate/sign.go",
+		"«o.Service().Accounts[s.User].JobTitle»", `""`,
+	},
+	{
+		"an administrator needs no reason", "account-reason", 1, "Suspended: yes", "internal/control/identity/identity.go",
+		`case «s.reason == ""» &&`, "false",
+	},
+	{
+		"a review passes over sign-ins", "access-review", 1, "qa (qa): password of 100 days, idle", "internal/control/identity/review.go",
+		"if «a.Act == service.SignedIn» {", "false",
+	},
+	{
+		"a password alone signs in", "second-factor", 1, "Admitted", "internal/control/identity/secondfactor.go",
+		"«!state.SecondFactor»", "true",
+	},
+	{
+		"a password adds a passkey beside the holder's", "second-factor", 4, "Signed in: yes", "internal/control/identity/secondfactor.go",
+		"if «len(k.account().Passkeys) > 0» {", "false",
+	},
 }
 
 // switchSource joins each package that is mutated. It exists only in the test's own build.

@@ -3,7 +3,8 @@
 //
 // Each case has a bench of its own: the real server on loopback, a throwaway store and a
 // simulator. Nothing here reads the environment's settings. The cases are in the files cases_*.go.
-// The bench is in bench.go, and what steps do with it in people.go, portal.go, gateway.go, observe.go and wait.go.
+// The bench is in bench.go, and what steps do with it in people.go, browser.go, portal.go,
+// gateway.go, observe.go and wait.go.
 package qualify
 
 import (
@@ -73,7 +74,7 @@ func Cases() []Case {
 			all = append(all, c)
 		}
 	}
-	add(Configuration, configurationCases, accessCases)
+	add(Configuration, configurationCases, accessCases, accountCases)
 	add(Events, pathCases, signingCases, continuityCases, enforcementCases, proxyCases)
 	add(Record, recordCases, gatewayCases, custodyCases, evidenceCases, searchCases)
 	return all

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/netip"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -43,7 +44,7 @@ func (g *guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // signsIn reports whether r is one with which a stranger can cause costly work.
 func signsIn(r *http.Request) bool {
 	p := path.Clean(r.URL.Path)
-	return r.Method == http.MethodPost && (p == "/signin" || p == "/signin/provider" || p == "/api/v1/sign-in")
+	return r.Method == http.MethodPost && slices.Contains([]string{"/signin", "/signin/provider", "/signin/passkey", "/api/v1/sign-in"}, p)
 }
 
 // client returns the network that r came from. A host can take any address of its IPv6 /64.

@@ -280,6 +280,9 @@ func (s *Service) RevokePasskey(user string, id []byte) error {
 		return k.save(a, s.by, change)
 	}
 	if user == s.by {
+		if err := s.checkReason(); err != nil {
+			return err
+		}
 		return s.withAccount(user, revoke)
 	}
 	return s.administer(user, revoke)
@@ -307,7 +310,7 @@ func (s *Service) authorise(k *keyring) error {
 	case !vouchedFor(k.tx, s.by):
 		return ErrUnvouched
 	}
-	return nil
+	return s.checkReason()
 }
 
 // ErrNotAdmin is returned for a change to an account by someone who may make none.

@@ -73,7 +73,7 @@ func TestOnlyAnotherAdministratorChangesAnAccount(t *testing.T) {
 	f := withReviewer(t, storetest.SQLite(t))
 	f.Person("admin", "Administrator", service.Admin)
 	f.Must(second(f.Identity.AddToken("script", service.Admin)))
-	admin, qa, now := f.Identity.As("admin"), service.RoleGrant{Role: "qa"}, f.Store.Now()
+	admin, qa, now := f.Identity.As("admin").Because("Asked for."), service.RoleGrant{Role: "qa"}, f.Store.Now()
 
 	for _, user := range []string{"reviewer", "script", "nobody", ""} {
 		is(t, identity.ErrNotAdmin)(nil, f.Identity.As(user).Grant("reviewer", qa))
@@ -104,7 +104,7 @@ func TestLoneAdministratorCannotGetASignature(t *testing.T) {
 	f.Person("admin", "Administrator", service.Admin)
 	f.Person("deputy", "Deputy administrator", service.Admin)
 	f.Person("owner", "Process owner", "process-owner")
-	admin, key := f.Identity.As("admin"), f.Passkey("reviewer")
+	admin, key := f.Identity.As("admin").Because("Asked for."), f.Passkey("reviewer")
 	c := f.Ask("close", `{}`)
 	approve := func() error {
 		return gatetest.Sign(f.Gate, "reviewer", gatetest.Deciding(c.Now(), evidence.Allow, "Checked."))
@@ -155,13 +155,13 @@ func TestLoneAdministratorCannotGetASignature(t *testing.T) {
 func TestAnotherPersonUnlocks(t *testing.T) {
 	f, ctx := withReviewer(t, storetest.SQLite(t)), t.Context()
 	f.Person("admin", "Administrator", service.Admin)
-	says(t, f.Identity.As("admin").Unlock("reviewer"), "not locked")
+	says(t, f.Identity.As("admin").Because("Asked for.").Unlock("reviewer"), "not locked")
 	for range identity.MaxFailures {
 		is(t, identity.ErrWrong)(f.Identity.SignIn(ctx, "reviewer", "a wrong guess"))
 	}
 	is(t, identity.ErrNotAdmin)(nil, f.Identity.As("reviewer").Unlock("reviewer"))
-	f.Must(f.Identity.As("admin").Unlock("reviewer"))
-	if all := accesses(t, f, "reviewer"); all[len(all)-1] != (service.Access{Act: service.Unlocked, By: "admin"}) {
+	f.Must(f.Identity.As("admin").Because("Asked for.").Unlock("reviewer"))
+	if all := accesses(t, f, "reviewer"); all[len(all)-1] != (service.Access{Act: service.Unlocked, By: "admin", Reason: "Asked for."}) {
 		t.Errorf("the log has %v", all)
 	}
 	f.Must(f.Identity.Authenticate(ctx, "reviewer", "reviewer", password))

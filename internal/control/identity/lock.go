@@ -63,10 +63,14 @@ func (s *Service) Locks(ctx context.Context) (map[string]time.Time, error) {
 	return locks, err
 }
 
-// BrowserMark returns what a browser keeps once a user has signed in from it. It opens nothing, and
+// BrowserMark returns what a browser keeps once it has had a sign-in. It opens nothing, and
 // is empty for someone with no password.
-func (s *Service) BrowserMark(ctx context.Context, user string) (string, error) {
-	stored, err := credentialNotes.Get(ctx, s.store.Reader, user)
+func (s *Service) BrowserMark(ctx context.Context, signIn string) (string, error) {
+	account, err := s.Peek(ctx, signIn)
+	if err != nil {
+		return "", err
+	}
+	stored, err := credentialNotes.Get(ctx, s.store.Reader, account.User)
 	if err != nil {
 		return "", err
 	}

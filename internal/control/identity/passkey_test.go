@@ -73,7 +73,7 @@ func TestPasskeySignsOnlyItsHoldersOwnStatement(t *testing.T) {
 		})
 	}
 
-	f.Must(f.Identity.As("reviewer").RevokePasskey("reviewer", own.ID))
+	f.Must(f.Identity.As("reviewer").Because("Lost.").RevokePasskey("reviewer", own.ID))
 	says(t, f.Gate.Sign(statement, evidence.Proof{Method: evidence.Passkey, Assertion: own.Assert(digest)}), "no longer sign")
 	for range identity.MaxFailures - 1 {
 		is(t, identity.ErrPasskey)(nil, f.Identity.AuthenticatePasskey("second", theirs, nil))

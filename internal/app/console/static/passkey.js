@@ -1,4 +1,4 @@
-// Adds a passkey, and signs with one. The server checks all that this sends.
+// Adds a passkey, and signs or signs in with one. The server checks all that this sends.
 
 const bytes = text => Uint8Array.from(atob(text), c => c.charCodeAt(0));
 const base64 = buffer => btoa(String.fromCharCode(...new Uint8Array(buffer)));
@@ -51,6 +51,13 @@ async function sign(form) {
   send(form, fields);
 }
 
+async function enter(form) {
+  const options = JSON.parse(form.dataset.options);
+  const fields = typed(form);
+  fields.set("assertion", JSON.stringify(await assert(bytes(options.challenge), options.keys)));
+  send(form, fields);
+}
+
 async function enrol(form) {
   const options = JSON.parse(form.dataset.options);
   const challenge = bytes(options.challenge);
@@ -97,7 +104,7 @@ document.addEventListener("click", async event => {
   }
   button.disabled = true;
   try {
-    await {sign, enrol}[dataset.passkey](form);
+    await {sign, enter, enrol}[dataset.passkey](form);
   } catch (error) {
     alert.textContent = `Nothing was sent. ${causes[error.name] ?? error.message}`;
     button.disabled = false; // otherwise the page is on its way out, and a second tap would ask the device again
