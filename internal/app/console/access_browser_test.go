@@ -188,11 +188,12 @@ func TestAPasskeyIsTheSecondFactorAndSignsADocument(t *testing.T) {
 	b.Follow(`[action="/signout"] button`)
 
 	givePassword("reviewer", "Use your passkey")
+	onEveryScreen(t, b, "second-factor")
 	recognise(false)
 	b.Click("[data-passkey]")
-	b.Await("Nothing was sent")
-	onEveryScreen(t, b, "second-factor")
+	b.Await("answer was not accepted")
 	recognise(true)
+	givePassword("reviewer", "Use your passkey")
 	b.Click("[data-passkey]")
 	b.Await("A statement of criticality")
 

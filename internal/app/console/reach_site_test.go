@@ -106,6 +106,10 @@ func (s *splitSite) fillLabels() {
 		scope.Set("zone", "UTC")
 		owner.freeze("/audits", scope)
 	}
+	ofLabels := criticalityForm("labels")
+	ofLabels.Set("rationale", "A zebra's label bears on release.")
+	reviewer.signsBecause(owner.freeze("/criticality", ofLabels), evidence.Approve, "Zebras are critical.")
+	owner.freeze("/access", nil)
 	owner.post("/export", url.Values{"by": {"record"}, "record": {"ZEBRA-7"}}).is(http.StatusOK)
 }
 

@@ -58,8 +58,9 @@
 - id: P11-10j
   clause: 21 CFR 11.10(j)
   need: Record that each person has accepted what their signature commits them to.
-  support: unsupported
-  missing: A recorded acceptance before the first signature. Each form only says that it is a signature.
+  support: covered
+  note: The words are Holdpoint's own and cannot be changed, so your written policy should cite them. Signatures from earlier releases have no acceptance before them.
+  cases: [acceptance]
 - id: P11-10k
   clause: 21 CFR 11.10(k)
   need: Keep the manual in step with each release, and say which controls a release affects.
@@ -112,13 +113,15 @@
   clause: 21 CFR 11.300(a), (b)
   need: Keep user names unique, and let credentials be checked and aged out.
   support: partly supported
-  missing: Password expiry, and a report of each credential's age and last use. Only grants expire.
-  cases: [access]
+  missing: Password expiry. Only grants and tokens expire.
+  note: An access review has each credential's age and last use.
+  cases: [access, access-review]
 - id: P11-300ce
   clause: 21 CFR 11.300(c), (e)
   need: Test a device at enrolment, revoke a lost one at once, and show what it signed.
-  support: partly supported
-  missing: A list of what one passkey has signed since a given time. Enrolment and revocation exist, with no case.
+  support: covered
+  note: A person's page lists what each passkey signed in a period, and no case reads that. The case's passkey is in software. Nothing tests a device again after enrolment.
+  cases: [second-factor]
 - id: P11-300d
   clause: 21 CFR 11.300(d)
   need: Log failed attempts, lock the account and tell someone.
@@ -140,8 +143,8 @@
 - id: A11-4
   clause: Annex 11, 4
   need: Trace requirements to tests that include error paths, and carry evidence through upgrades unchanged.
-  support: partly supported
-  missing: Evidence about upgrades, since the store has had only one format. This matrix is the trace.
+  support: covered
+  note: This matrix is the trace. The project's own tests open the stores, backups and packs of the earlier release, and no case does.
   cases: [unknown-value, disconnect, store-failure]
 - id: A11-5
   clause: Annex 11, 5
@@ -168,8 +171,9 @@
   clause: Annex 11, 9
   need: Keep a trail that people can read, with a reason for each change.
   support: partly supported
-  missing: A reason for changes to accounts and owners, and for a policy that is not under change control. Every signature has one.
-  cases: [always-ask, trail-review]
+  missing: A reason for a change of owner, and for a policy that is not under change control. On the host, the reason for a change to an account is optional.
+  note: Every signature has one, and so does an administrator's change to an account.
+  cases: [always-ask, trail-review, account-reason]
 - id: A11-10
   clause: Annex 11, 10
   need: Change rules only under control, tie each call to its configuration, and flag drift.
@@ -186,7 +190,7 @@
   clause: Annex 11, 12
   need: Log every change of access, and say who held which role at a past time.
   support: covered
-  cases: [authority, access]
+  cases: [authority, access, account-reason]
 - id: A11-13
   clause: Annex 11, 13
   need: Follow each exception to a signed disposition, with an owner, a due date and a reference.
@@ -216,23 +220,23 @@
   clause: Revised Annex 11, 11.6 to 11.9
   draft: true
   need: Require more than one factor for remote access, lock out, end idle sign-ins and log access.
-  support: partly supported
-  missing: A second factor at sign-in. Only an identity provider can ask for one.
-  cases: [lockout, access]
+  support: covered
+  note: The second factor is off until you turn it on, and is for local accounts. An identity provider must ask for its own. Whoever first gives an account's password adds its first passkey.
+  cases: [lockout, access, second-factor]
 - id: A11D-11b
   clause: Revised Annex 11, 11.10 and 11.11
   draft: true
   need: Keep administrators from approving, and support a recurring review of access.
-  support: partly supported
-  missing: An access review that can be signed. The list of accounts can be printed for any date.
-  cases: [access]
+  support: covered
+  note: Nothing reminds you that a review is due.
+  cases: [access, access-review]
 - id: A11D-12a
   clause: Revised Annex 11, 12.1 to 12.3
   draft: true
   need: Log who did what, in which role, when and why, in a trail that cannot be switched off.
   support: partly supported
-  missing: The role and the reason behind actions that take no signature, such as a change to an account.
-  cases: [record-change, store-failure]
+  missing: The role behind actions that take no signature, though the log shows which roles the person held then. A reason for some of them, as under A11-9.
+  cases: [record-change, store-failure, account-reason]
 - id: A11D-12b
   clause: Revised Annex 11, 12.4 to 12.10
   draft: true
@@ -245,14 +249,15 @@
   draft: true
   need: Authenticate afresh for each signature, show user name, role and zone, and drop a signature whose item changed.
   support: covered
-  note: A change to a record is seen only where the policy gives its system a lookup.
+  note: A change to a record is seen only where the policy gives its system a lookup. A password alone can sign, even where signing in takes a passkey too.
   cases: [always-ask, manifestation, record-moved]
 - id: A22D-1
   clause: Annex 22, 1
   draft: true
   need: Record a signed statement of how critical each workflow is, and refuse writes without one.
-  support: unsupported
-  missing: Any such statement for a workflow. The draft keeps language models out of critical uses, and an approval does not change that.
+  support: covered
+  note: Writes are refused only in a workflow that requires the statement, and only those that pause. The draft keeps language models out of critical uses. Holdpoint warns of one, and neither a statement nor an approval makes it acceptable.
+  cases: [criticality]
 - id: A22D-3
   clause: Annex 22, 3.3
   draft: true
@@ -294,9 +299,9 @@
 - id: MHRA-6.13
   clause: MHRA data integrity guidance, 6.13 and 6.14
   need: Show a signature with its zone and the signer's title.
-  support: partly supported
-  missing: A job title. A signature has the role in which it was given.
-  cases: [manifestation]
+  support: covered
+  note: A job title is optional, and an identity provider's is not read. An erased call keeps only its signers' user names.
+  cases: [manifestation, job-title]
 - id: MHRA-6.15
   clause: MHRA data integrity guidance, 6.15 and 6.16
   need: Keep each review as a signed record of what it covered and whether it found issues.
