@@ -83,7 +83,7 @@ func TestAccessReviewsAndCriticalityAreReadAndSignedInTheConsole(t *testing.T) {
 	qa.get("/people/reviewer").shows("Accepted on", service.SignatureWords)
 	qa.get("/people").shows("It takes an administrator", "not in the policy")
 
-	qa.get("/dashboard").shows("deviations critical; labels not stated; trends not stated")
+	qa.get("/dashboard").shows("deviations critical labels not stated trends not stated")
 	qa.get("/policy").shows("The policy denies its writes", `the workflow "labels" can only read`, "owner holds qa-leed in labels")
 	qa.get(pages["criticality-statement"]).omits("you also accept")
 	qa.signs(pages["criticality-statement"], evidence.Approve)

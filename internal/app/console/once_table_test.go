@@ -2,12 +2,17 @@ package console_test
 
 import (
 	"fmt"
+	"html"
 	"net/url"
+	"regexp"
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/app/console"
+	"github.com/holdpoint/holdpoint/internal/control/softkey"
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 )
 
@@ -17,6 +22,8 @@ type formRow struct {
 	user, page string
 	has        string // a text in its markup that tells it from the page's earlier forms
 	action     string // where it goes, if a script sends it, or if the page shows it only after a fault
+
+	open func(*client) shownForm // in place of those, for a form that only another form leads to
 
 	typed      url.Values
 	logs, says string // the kinds of entry that its act adds, and what the sender then reads
@@ -58,10 +65,12 @@ func everyForm(s *site) []formRow {
 	wrong, tomorrow := fields("password", "a wrong guess"), s.Store.Now().AddDate(0, 0, 1).Format(time.DateOnly)
 	ofPerson := func(do, logs string) formRow {
 		return formRow{pattern: "/people/{user}", user: "admin", page: "/people/lead", has: fmt.Sprintf(`value=%q`, do), logs: logs,
-			says: "The account is changed."}
+			typed: fields("reason", "Asked <b>twice</b>."), says: "The account is changed.", mistake: fields("reason", " "), cause: "Give a reason"}
 	}
 	grant, reset := ofPerson("grant", "account"), ofPerson("reset", "account access")
-	grant.typed, grant.mistake, grant.cause = fields("role", "qa", "training", "TR-7"), fields("role", "Q A"), "not a lower-case word"
+	grant.typed, grant.mistake, grant.cause = fields("role", "qa", "reason", "Trained."), fields("role", "qaa"), `did you mean "qa"?`
+	title := ofPerson("title", "account")
+	title.typed.Set("job_title", "Head of <QA>")
 	reset.says = "http://localhost/invite/"
 	passkeyLink := ofPerson("passkey-link", "access")
 	passkeyLink.page, passkeyLink.says = s.providersUser(), "http://localhost/account/passkey/"
@@ -116,9 +125,27 @@ func everyForm(s *site) []formRow {
 			typed: fields("password", password, "new", another, "again", another),
 			logs:  "access", says: "Your password is changed.", mistake: wrong, cause: "password is wrong"},
 		{pattern: "/people", user: "admin", page: "/people", has: `action="/people"`,
-			typed: fields("user", "second", "name", "Second <reviewer>", "role", "qa", "until", tomorrow),
+			typed: fields("user", "second", "name", "Second <reviewer>", "role", "qa", "until", tomorrow, "reason", "Joins QA."),
 			logs:  "account access", says: "http://localhost/invite/", mistake: fields("email", "nobody"), cause: "not an e-mail address"},
 		grant, ofPerson("revoke", "account"), ofPerson("suspend", "account"), ofPerson("reinstate", "account"), reset,
-		ofPerson("disable", "account"), passkeyLink,
+		title, ofPerson("disable", "account"), passkeyLink,
+
+		{pattern: "/access", user: "reviewer", page: "/access", has: `action="/access"`, logs: "access-review", says: "are frozen for review."},
+		{pattern: "/criticality", user: "reviewer", page: "/criticality", has: `action="/criticality"`, typed: criticalityForm("deviations"),
+			logs: "criticality", says: "The statement is proposed.", mistake: fields("rationale", " "), cause: "and the rationale"},
+		{pattern: "/signin/passkey", open: firstPasskey, logs: "account access", says: "Queue"},
 	}
+}
+
+// firstPasskey requires a second factor from then on, and answers the page that follows the password.
+func firstPasskey(c *client) shownForm {
+	c.Must(c.Identity.RequireSecondFactor(true))
+	f := c.post("/signin", fields("user", "admin", "password", gatetest.Password)).form("", "/signin/passkey")
+	var options struct {
+		Challenge []byte `json:"challenge"`
+	}
+	c.Must(json.Unmarshal([]byte(html.UnescapeString(regexp.MustCompile(`data-options="([^"]*)"`).FindStringSubmatch(f.html)[1])), &options))
+	answer, err := json.Marshal(softkey.New("http://localhost").Create(evidence.Hash(options.Challenge)))
+	c.Must(err)
+	return f.with(fields("name", "Work phone", "answer", string(answer)))
 }

@@ -166,6 +166,9 @@ func TestEveryFormIsSafeToSendTwiceToReloadAndToGetWrong(t *testing.T) {
 }
 
 func (row formRow) filledIn(c *client) shownForm {
+	if row.open != nil {
+		return row.open(c)
+	}
 	f := c.get(row.page).is(http.StatusOK).form(row.page, row.has).with(row.typed)
 	f.action = cmp.Or(row.action, f.action)
 	return f

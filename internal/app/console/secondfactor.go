@@ -65,11 +65,13 @@ func (c *console) secondFactor(v *visit) (string, error) {
 	return "", identity.ErrPasskey
 }
 
+type codePage struct{ Code, Life string }
+
 // showCode shows a code with which a terminal signs in. No other page has it.
 func (c *console) showCode(v *visit) error {
 	code, err := c.Identity.IssueCode(v.Context(), v.secret())
 	if err != nil {
 		return err
 	}
-	return c.render(v, http.StatusOK, "code", map[string]string{"Code": code, "Life": prose.Span(identity.StepLife)})
+	return c.render(v, http.StatusOK, "code", codePage{code, prose.Span(identity.StepLife)})
 }

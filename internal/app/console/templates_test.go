@@ -26,6 +26,8 @@ var pageValues = map[string]any{
 	"proposal": proposalPage{}, "provider": "", "queue": queuePage{}, "record": recordPage{}, "records": recordsPage{},
 	"retention": retentionPage{}, "retention-period": retentionDocumentPage{}, "session": sessionPage{}, "sessions": sessionsPage{},
 	"shares": sharesPage{}, "signin": signInPage{}, "stop": stopPage{}, "stops": stopsPage{}, "together": togetherPage{},
+	"access-review": accessReviewPage{}, "access-reviews": documentList{}, "code": codePage{}, "second-factor": secondFactorPage{},
+	"criticality": criticalityPage{}, "criticality-statement": criticalityStatementPage{},
 	"applications": applicationsPage{}, "dashboard": dashboardPage{},
 }
 

@@ -25,5 +25,5 @@ func (a *Account) ToAccept() string {
 // Accept has the holder accept what a signature means, and returns that change in words.
 func (a *Account) Accept(now time.Time) (change string) {
 	a.Accepted = Acceptance{SignatureWords, now}
-	return "accepted what a signature means: “" + SignatureWords + "”"
+	return "accepted “" + SignatureWords + "” as what a signature means"
 }
