@@ -146,7 +146,7 @@ var mutations = []mutation{
 	},
 	{
 		"a printed signature lacks its meaning", "manifestation", 2, "Meaning: no", "evidence/statement.go",
-		"s.Role, «s.Meaning», when", `""`,
+		"role, «s.Meaning», when", `""`,
 	},
 	{
 		"an outsider's answer leaves nothing open", "outsider", 1, "exceptions: none", "internal/ledger/call/exception.go",
