@@ -31,6 +31,7 @@ func TestAProvidersPagesFitEveryScreen(t *testing.T) {
 	signIn(admin, "Mail to this address")
 	b.Click("details:has([value=passkey-link]) summary")
 	onEveryScreen(t, b, "provider-person")
+	b.Type("form:has([value=passkey-link]) [name=reason]", "They asked for one.")
 	b.Follow("[value=passkey-link]")
 	onEveryScreen(t, b, "passkey-link")
 }

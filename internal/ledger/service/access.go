@@ -37,13 +37,13 @@ type Access struct {
 	Cause   string          `json:"cause,omitzero"`                // of a failure
 	Refused int             `json:"refused_while_locked,omitzero"` // attempts since the last such entry that have none of their own
 
-	Reason  string `json:"reason,omitzero"`  // for an unlocking; empty if none was given
+	Reason  string `json:"reason,omitzero"`  // see Why; empty if none was given
 	Passkey string `json:"passkey,omitzero"` // the id of a sign-in's second factor, in base64url
 }
 
-// Why is a sentence on the reason for an unlocking, and otherwise empty.
+// Why is a sentence on the reason for an unlocking or a passkey link, and otherwise empty.
 func (a Access) Why() string {
-	if a.Act != Unlocked {
+	if a.Act != Unlocked && a.Act != PasskeyLink {
 		return ""
 	}
 	return why(a.Reason)
