@@ -66,6 +66,7 @@ func (p signaturesPage) list() table {
 		{"user", func(s signatureRow) any { return s.User }},
 		{"name", func(s signatureRow) any { return s.Name }},
 		{"role", func(s signatureRow) any { return s.Role }},
+		{"job_title", func(s signatureRow) any { return s.JobTitle }},
 		{"act", func(s signatureRow) any { return s.Act }},
 		{"subject", func(s signatureRow) any { return s.What }},
 		{"decision", func(s signatureRow) any { return s.Decision }},
