@@ -18,7 +18,8 @@ import (
 type callsPage struct {
 	report.Selection
 	Typed    url.Values
-	Narrowed bool // by more than the search
+	Mistake  string // in the form; there is then no list
+	Narrowed bool   // by more than the search
 	Classes  []call.Class
 	People   []*service.Account
 	Rows     []row
@@ -26,7 +27,8 @@ type callsPage struct {
 }
 
 // callFilters are the fields of the form under Filters.
-var callFilters = []string{"class", "tool", "record", "application", "workflow", "session", "from", "to", "signer", "signed_from", "signed_to"}
+var callFilters = []string{"class", "tool", "record", "application", "workflow", "session", "from", "to",
+	"signer", "signed_from", "signed_to"}
 
 // maxSearch is the longest text that is searched for, in characters.
 const maxSearch = 200
@@ -84,6 +86,23 @@ func (v *visit) search(selection report.Selection) (q store.Search, err error) {
 func (c *console) calls(v *visit) (err error) {
 	page := callsPage{Typed: v.Form, Classes: slices.Concat(call.Classes, []call.Class{call.Ungated, call.NoPermission})}
 	page.Narrowed = slices.ContainsFunc(callFilters, func(field string) bool { return v.typed(field) != "" })
+	state, err := c.Store.Service(v.Context())
+	if err != nil {
+		return err
+	}
+	page.People = peopleIn(state)
+	err = c.findCalls(v, state, &page)
+	page.Mistake = v.mistakeIn(err)
+	if page.Mistake != "" {
+		return c.render(v, http.StatusBadRequest, "calls", page)
+	}
+	if err != nil {
+		return err
+	}
+	return c.render(v, http.StatusOK, "calls", page)
+}
+
+func (c *console) findCalls(v *visit, state *service.State, page *callsPage) (err error) {
 	page.Selection, err = v.selection()
 	if err != nil {
 		return err
@@ -92,23 +111,15 @@ func (c *console) calls(v *visit) (err error) {
 	if err != nil {
 		return err
 	}
-	state, err := c.Store.Service(v.Context())
-	if err != nil {
-		return err
-	}
 	if q.SignedBy != "" && state.Accounts[q.SignedBy] == nil { // an empty list would say that they signed nothing
 		return problem{http.StatusBadRequest, "Signer not known", "No account has that user name."}
 	}
-	page.People = peopleIn(state)
 	err = c.Store.Search(v.Context(), q, v.page(), func(r store.Reader, found store.Found) (err error) {
 		page.Pager = v.pager(found.Total)
 		page.Rows, err = rows(v.Context(), r, found.Calls)
 		return err
 	})
-	if err != nil {
-		return explainPosition(err)
-	}
-	return c.render(v, http.StatusOK, "calls", page)
+	return explainPosition(err)
 }
 
 // peopleIn lists, by name, everyone who could ever have signed.

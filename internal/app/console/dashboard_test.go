@@ -164,8 +164,9 @@ func TestAMistakeInAPeriodShowsTheFormWithItsCauseAndWhatWasTyped(t *testing.T) 
 		"from=01/02/2027":               {"is not a month", `type="text" name="from" value="01/02/2027"`},
 		"from=2027-01-01&to=2027-02-30": {"is not a month", `type="text" name="to" value="2027-02-30"`},
 	} {
-		for _, path := range []string{"/dashboard", "/figures", "/costs"} {
-			if shown := reviewer.get(path + "?" + query).is(http.StatusBadRequest).shows(want[0]); !strings.Contains(shown.html, want[1]) {
+		for _, path := range []string{"/dashboard", "/figures", "/costs", "/calls", "/people/reviewer/signatures"} {
+			shown := reviewer.get(path+"?"+query).is(http.StatusBadRequest).shows(want[0]).omits("No call", "signed nothing", "No signature")
+			if !strings.Contains(shown.html, want[1]) {
 				t.Errorf("%s?%s has lost %s", path, query, want[1])
 			}
 		}
@@ -179,7 +180,8 @@ func TestTheDashboardAReviewAndAPackSayWhyTheyCountOtherGaps(t *testing.T) {
 	gap := func() (session, exception string) {
 		session = s.Ask("search", `{}`).Deliver().Result(false).Session
 		s.Must(s.Gate.Lost(session, call.Lost{Cause: "403 Forbidden"}))
-		found, _, err := s.Store.Exceptions(t.Context(), store.ExceptionFilter{Session: session, Cause: call.CauseGap}, store.Page{Limit: 1})
+		gaps := store.ExceptionFilter{Session: session, Cause: call.CauseGap}
+		found, _, err := s.Store.Exceptions(t.Context(), gaps, store.Page{Limit: 1})
 		s.Must(err)
 		return session, found[0].ID
 	}

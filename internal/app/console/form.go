@@ -112,6 +112,15 @@ func (v *visit) selection() (s report.Selection, err error) {
 	return s, nil
 }
 
+// mistakeIn returns what is wrong with a page's filter, which is then shown again. It is empty for
+// any other error, and for a download, which has no form.
+func (v *visit) mistakeIn(err error) string {
+	if p, ok := errors.AsType[problem](err); ok && p.Status == http.StatusBadRequest && v.download == nil {
+		return p.Text
+	}
+	return ""
+}
+
 func badFilter(cause error) error {
 	return problem{http.StatusBadRequest, "Filter not understood", "The list cannot be shown: " + cause.Error() + "."}
 }

@@ -27,6 +27,7 @@ type signaturesPage struct {
 	Keys     []passkeyChoice
 	Review   *documentView // if set, the list is of what that counts
 	Count    string        // the review's own words for it
+	Mistake  string        // in the form; there is then no list
 	Narrowed bool
 	Limited  bool // the visitor's roles are limited to some workflows
 	Rows     []signatureRow
@@ -80,6 +81,10 @@ func (c *console) signatures(v *visit) error {
 		}
 		return nil
 	})
+	page.Mistake = v.mistakeIn(err)
+	if page.Mistake != "" {
+		return c.render(v, http.StatusBadRequest, "signatures", page)
+	}
 	if err != nil {
 		return err
 	}

@@ -42,8 +42,9 @@ func (t Term) Words() string {
 }
 
 var termWords = map[Term]string{
-	{group, "calls"}: "Agent and MCP calls", {group, "custom"}: "Custom calls", {group, string(call.NoPermission)}: call.NoPermission.Label(),
-	{joined, "joined"}: "Complete evidence", {joined, "incomplete"}: "Incomplete evidence",
+	{group, "calls"}: "Agent and MCP calls", {group, "custom"}: "Custom calls",
+	{group, string(call.NoPermission)}: call.NoPermission.Label(),
+	{joined, "joined"}:                 "Complete evidence", {joined, "incomplete"}: "Incomplete evidence",
 	{queued, "yes"}: "Put to people", {queued, "no"}: "Not put to people",
 	{signedAs, "allow"}: "Signed as approved", {signedAs, "deny"}: "Signed as denied",
 }

@@ -63,7 +63,8 @@
     let trouble = "";
     try {
       const response = await fetch(address, { headers: { "Holdpoint-Refresh": "1" }, signal: AbortSignal.timeout(10000) });
-      if (response.ok) show(new DOMParser().parseFromString(await response.text(), "text/html"));
+      const mistyped = response.status === 400; // the page says so itself
+      if (response.ok || mistyped) show(new DOMParser().parseFromString(await response.text(), "text/html"));
       else trouble = response.status === 401 ? "ended" : "lost";
     } catch {
       trouble = "lost";
