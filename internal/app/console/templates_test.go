@@ -28,6 +28,7 @@ var pageValues = map[string]any{
 	"shares": sharesPage{}, "signin": signInPage{}, "stop": stopPage{}, "stops": stopsPage{}, "together": togetherPage{},
 	"access-review": accessReviewPage{}, "access-reviews": documentList{}, "code": codePage{}, "second-factor": secondFactorPage{},
 	"criticality": criticalityPage{}, "criticality-statement": criticalityStatementPage{},
+	"signatures":   signaturesPage{},
 	"applications": applicationsPage{}, "dashboard": dashboardPage{},
 }
 
