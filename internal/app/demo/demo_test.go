@@ -65,18 +65,23 @@ func TestPilotGoesOnOnceItsChangesAreSigned(t *testing.T) {
 
 	signAll := func(signer demo.SignIn, calls int) {
 		identify := func(button string) {
-			b.Type("[name=user]", signer.User)
+			if b.Has("[name=user]") { // a sitting asks for none
+				b.Type("[name=user]", signer.User)
+			}
 			b.Type("[name=password]", signer.Password)
 			b.Follow(button)
 		}
 		b.Open(url + "/signin")
 		identify("main button")
-		for range calls {
+		for i := range calls {
 			b.Open(url + "/?show=signable")
 			b.Follow(`main a[href^="/calls/"]`)
 			b.Await("Approval of this call") // which a record's lookup has to come before
 			b.Click("[value=allow]")
-			b.Type("[name=reason]", "Agrees with the record.")
+			b.Click("[name=reason_allow]")
+			if i == 0 {
+				b.Screenshot("demo-call-" + signer.User)
+			}
 			identify("form.signing button")
 		}
 	}
