@@ -16,7 +16,7 @@ type sessionTimeline struct {
 }
 
 func timelineOf(session string, items []timeline.Item) sessionTimeline {
-	const maxName = 80
+	const maxName = 50
 	t := sessionTimeline{session, items, map[string]excerpt{}}
 	for i, item := range items {
 		switch item.Kind {
