@@ -25,7 +25,7 @@ func (c *userSecondFactorCommand) Run(ctx context.Context) error {
 			return err
 		}
 		if !console.TakesPasskeys(url) {
-			return fmt.Errorf("nobody could sign in, since a passkey needs a host name and %s has none; serve with another --public-url", url)
+			return fmt.Errorf("a passkey needs a host name, and %s has none; serve with another --public-url", url)
 		}
 		if err := c.people(s).RequireSecondFactor(true); err != nil {
 			return err

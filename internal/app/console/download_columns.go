@@ -208,6 +208,8 @@ func documentsTable(documents []documentView) table {
 
 func (p retentionPage) list() table { return documentsTable(p.Documents) }
 
+func (l documentList) list() table { return documentsTable(l.Documents) }
+
 func (p auditsPage) list() table {
 	var documents []documentView
 	for _, review := range p.Rows {

@@ -60,7 +60,7 @@ func TestEveryListCanBeDownloadedWhole(t *testing.T) {
 		}
 	}
 	for _, list := range strings.Fields(`/{$} /calls /sessions /exceptions /records /records/{key} /people /people/{user}/signatures
-		/agents /stops /policy /audits /pilots /retention`) {
+		/agents /stops /policy /audits /pilots /retention /access /criticality`) {
 		if !downloaded["GET "+list] {
 			t.Errorf("%s was not downloaded", list)
 		}

@@ -65,7 +65,8 @@ func everyForm(s *site) []formRow {
 	wrong, tomorrow := fields("password", "a wrong guess"), s.Store.Now().AddDate(0, 0, 1).Format(time.DateOnly)
 	ofPerson := func(do, logs string) formRow {
 		return formRow{pattern: "/people/{user}", user: "admin", page: "/people/lead", has: fmt.Sprintf(`value=%q`, do), logs: logs,
-			typed: fields("reason", "Asked <b>twice</b>."), says: "The account is changed.", mistake: fields("reason", " "), cause: "Give a reason"}
+			typed: fields("reason", "Asked <b>twice</b>."), says: "The account is changed.",
+			mistake: fields("reason", " "), cause: "Give a reason"}
 	}
 	grant, reset := ofPerson("grant", "account"), ofPerson("reset", "account access")
 	grant.typed, grant.mistake, grant.cause = fields("role", "qa", "reason", "Trained."), fields("role", "qaa"), `did you mean "qa"?`
@@ -130,9 +131,11 @@ func everyForm(s *site) []formRow {
 		grant, ofPerson("revoke", "account"), ofPerson("suspend", "account"), ofPerson("reinstate", "account"), reset,
 		title, ofPerson("disable", "account"), passkeyLink,
 
-		{pattern: "/access", user: "reviewer", page: "/access", has: `action="/access"`, logs: "access-review", says: "are frozen for review."},
-		{pattern: "/criticality", user: "reviewer", page: "/criticality", has: `action="/criticality"`, typed: criticalityForm("deviations"),
-			logs: "criticality", says: "The statement is proposed.", mistake: fields("rationale", " "), cause: "and the rationale"},
+		{pattern: "/access", user: "reviewer", page: "/access", has: `action="/access"`,
+			logs: "access-review", says: "are frozen for review."},
+		{pattern: "/criticality", user: "reviewer", page: "/criticality", has: `action="/criticality"`,
+			typed: criticalityForm("deviations"), logs: "criticality", says: "The statement is proposed.",
+			mistake: fields("rationale", " "), cause: "and the rationale"},
 		{pattern: "/signin/passkey", open: firstPasskey, logs: "account access", says: "Queue"},
 	}
 }
@@ -144,7 +147,8 @@ func firstPasskey(c *client) shownForm {
 	var options struct {
 		Challenge []byte `json:"challenge"`
 	}
-	c.Must(json.Unmarshal([]byte(html.UnescapeString(regexp.MustCompile(`data-options="([^"]*)"`).FindStringSubmatch(f.html)[1])), &options))
+	escaped := regexp.MustCompile(`data-options="([^"]*)"`).FindStringSubmatch(f.html)[1]
+	c.Must(json.Unmarshal([]byte(html.UnescapeString(escaped)), &options))
 	answer, err := json.Marshal(softkey.New("http://localhost").Create(evidence.Hash(options.Challenge)))
 	c.Must(err)
 	return f.with(fields("name", "Work phone", "answer", string(answer)))

@@ -114,7 +114,8 @@ func TestRevokingOneGrantLeavesTheOthers(t *testing.T) {
 	s := newSite(t)
 	s.Person("admin", "Administrator", service.Admin)
 	s.Must(s.Identity.Grant("reviewer", service.RoleGrant{Role: "qa", Workflow: "deviations"}))
-	s.as("admin").post("/people/reviewer", url.Values{"do": {"revoke"}, "reason": {"Moved."}, "held": {"qa"}, "in": {""}}).leadsTo("/people/reviewer")
+	s.as("admin").post("/people/reviewer", url.Values{"do": {"revoke"}, "reason": {"Moved."}, "held": {"qa"}, "in": {""}}).
+		leadsTo("/people/reviewer")
 	state, err := s.Store.Service(t.Context())
 	s.Must(err)
 	if got := service.Describe(state.Accounts["reviewer"].Grants); got != "reviewer, qa in deviations" {

@@ -78,7 +78,8 @@ func acceptance(b *bench) {
 			second := b.attempt(comment)
 			accepts := func(id string) string { return yesNo(b.call(id).Signatures[0].Accepts == service.SignatureWords) }
 			said += b.approve(secondQA, second)
-			return said + "The first signature accepts them: " + accepts(first) + ". The second: " + accepts(second) + ". " + logged(secondQA)
+			said += "The first signature accepts them: " + accepts(first) + ". The second: " + accepts(second) + ". "
+			return said + logged(secondQA)
 		})
 }
 

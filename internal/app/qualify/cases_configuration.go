@@ -186,7 +186,8 @@ func criticality(b *bench) {
 			return b.outcome(b.attempt(search)) + " " + b.outcome(b.attempt(comment))
 		})
 	b.step("QA states that it is not critical, and signs that too. The agent comments.",
-		"Refused: “You proposed this, so someone else must sign it.” "+deniedByRule+" The console shows the workflow as not critical: no.",
+		"Refused: “You proposed this, so someone else must sign it.” "+deniedByRule+
+			" The console shows the workflow as not critical: no.",
 		func() string {
 			b.browser(qa).send("/criticality", url.Values{
 				"workflow": {"deviations"}, "level": {"not_critical"},

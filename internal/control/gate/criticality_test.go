@@ -57,7 +57,8 @@ func TestAWaitingWriteIsDeniedWhenThePolicyComesToRequireCriticality(t *testing.
 	waiting := f.Ask("update", `{"deviation_id": "DEV-1"}`)
 	before := waiting.Now().Verdict.Then
 	f.Start(requiresCriticality, false)
-	if after := waiting.Now().Verdict; before != verdict.Review || after.Then != verdict.Deny || !strings.Contains(after.Why, "criticality") {
+	after := waiting.Now().Verdict
+	if before != verdict.Review || after.Then != verdict.Deny || !strings.Contains(after.Why, "criticality") {
 		t.Errorf("the verdict was %s, and is %+v", before, after)
 	}
 }

@@ -27,7 +27,8 @@ func MissingStatements(p *policy.Policy, state *service.State) (missing []string
 	for _, workflow := range p.WorkflowsFor("") {
 		isStated := state != nil && state.HasCriticality(workflow)
 		if !isStated && p.Requiring(workflow, policy.NeedsCriticality) != "" {
-			missing = append(missing, fmt.Sprintf("the workflow %q can only read, until a statement of its criticality is signed", workflow))
+			const words = "the workflow %q can only read, until a statement of its criticality is signed"
+			missing = append(missing, fmt.Sprintf(words, workflow))
 		}
 	}
 	return missing
