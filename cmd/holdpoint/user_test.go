@@ -25,7 +25,7 @@ func TestAccountsAreChangedOnTheHostWithReasonsAndWarnedOfTypos(t *testing.T) {
 	m.run(0, "", "user", "add", "it", "--role", "admn").has(`Warning`, `did you mean "admin"?`)
 
 	f := gatetest.New(t, store.Config{Dir: config.Dir}).Start(gatetest.Policy+"workflows: [{name: deviations}]\n", false)
-	m.run(0, "", "user", "grant", "qa", "--role", "proces-owner").has(`no role "proces-owner" (did you mean "process-owner"?)`)
+	m.run(0, "", "user", "grant", "qa", "--role", "process-ownr").has(`no role "process-ownr" (did you mean "process-owner"?)`)
 	m.run(0, "", "token", "add", "portal", "--role", "application", "--workflow", "deviation", "--reason", "For the portal.").
 		has(`no workflow "deviation" (did you mean "deviations"?)`)
 	m.run(0, "", "user", "rename", "qa", "--title", "", "--reason", "Acting\nonly.")
@@ -39,7 +39,7 @@ func TestAccountsAreChangedOnTheHostWithReasonsAndWarnedOfTypos(t *testing.T) {
 	for _, e := range entries {
 		told.text += service.Tell(e).Text + "\n"
 	}
-	told.has("Reason: Joins QA.", "granted proces-owner", "No reason was given.", "Reason: For the portal.",
+	told.has("Reason: Joins QA.", "granted process-ownr", "No reason was given.", "Reason: For the portal.",
 		"job title from QA officer to none", "Reason: Acting only.", "needs a passkey as well as the password. Reason: CC-31")
 }
 

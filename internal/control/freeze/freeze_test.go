@@ -167,7 +167,7 @@ func TestAnAccessReviewHasEachCredentialsAgeAndLastUse(t *testing.T) {
 		s, ctx := newSite(t, config), t.Context()
 		s.Person("leaver", "Former reviewer")
 		s.Must(s.Identity.Disable("leaver"))
-		s.Must(s.Identity.Grant("owner", service.RoleGrant{Role: "proces-owner"}))
+		s.Must(s.Identity.Grant("owner", service.RoleGrant{Role: "process-ownr"}))
 		old, err := s.Identity.AddToken("reporting", service.Auditor)
 		s.Must(err)
 		s.Pass(60 * gatetest.Day)
@@ -195,7 +195,7 @@ func TestAnAccessReviewHasEachCredentialsAgeAndLastUse(t *testing.T) {
 		want := []string{
 			"leaver disabled",
 			"owner active", "password 100 " + never,
-			`the policy names no role "proces-owner" (did you mean "process-owner"?)`, "the password has not been used for 100 days",
+			`the policy names no role "process-ownr" (did you mean "process-owner"?)`, "the password has not been used for 100 days",
 			"qa active", "password 100 2027-03-13", "passkey 40 2027-04-21", "passkey 40 " + never,
 			"reporting token", "secret 1 " + never, "old_secret 100 2027-03-13",
 		}
