@@ -165,7 +165,7 @@ func TestAMistakeInAPeriodShowsTheFormWithItsCauseAndWhatWasTyped(t *testing.T) 
 		"from=2027-01-01&to=2027-02-30": {"is not a month", `type="text" name="to" value="2027-02-30"`},
 	} {
 		for _, path := range []string{"/dashboard", "/figures", "/costs", "/calls", "/people/reviewer/signatures"} {
-			shown := reviewer.get(path+"?"+query).is(http.StatusBadRequest).shows(want[0]).omits("No call", "signed nothing", "No signature")
+			shown := reviewer.get(path+"?"+query).is(http.StatusBadRequest).shows(want[0]).omits("No call", "Nothing", "No signature")
 			if !strings.Contains(shown.html, want[1]) {
 				t.Errorf("%s?%s has lost %s", path, query, want[1])
 			}
