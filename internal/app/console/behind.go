@@ -9,9 +9,6 @@ import (
 
 // heldUpBy returns the first undecided call that keeps c's decision from being sent, or nil.
 func heldUpBy(ctx context.Context, r store.Reader, s *call.Session, c *call.Call) (first *call.Call, err error) {
-	if !c.InOutbox() {
-		return nil, nil
-	}
 	open, err := r.AwaitingResult(ctx, s.ID)
 	for _, earlier := range open {
 		if earlier.HoldsUp(s, c) && (first == nil || earlier.Seq < first.Seq) {

@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
@@ -68,24 +67,24 @@ func (r round) owner(user string) string {
 	return ""
 }
 
-// next returns the most urgent call of the round that the signer can approve, or nil.
-func (r round) next(ctx context.Context, signer authority.Signer) (*call.Call, error) {
+// next returns the address of the most urgent call of the round that the signer can approve. It is empty if there is none.
+func (r round) next(ctx context.Context, signer authority.Signer) (string, error) {
 	for offset := 0; offset < signableDepth; offset += pageSize {
 		calls, _, err := signer.Reader.QueueOf(ctx, r.owner(signer.Account.User), store.Page{Offset: offset, Limit: pageSize})
 		if err != nil || len(calls) == 0 {
-			return nil, err
+			return "", err
 		}
 		sessions, err := sessionsOf(ctx, signer.Reader, calls)
 		if err != nil {
-			return nil, err
+			return "", err
 		}
 		for _, c := range calls {
 			if !slices.Contains(r.Skipped, c.Seq) && signer.ForCall(sessions[c.Session], c).Approvable() {
-				return c, nil
+				return r.At(callPath(c.Session, c.ID)), nil
 			}
 		}
 	}
-	return nil, nil
+	return "", nil
 }
 
 // end says that the round has no next call.
@@ -109,7 +108,7 @@ func (c *console) signerAt(v *visit, r store.Reader) (authority.Signer, error) {
 // nextCall sends the visitor on to the next call of their round, or back to the queue.
 func (c *console) nextCall(v *visit) error {
 	way := roundOf(v.Form)
-	var next *call.Call
+	var next string
 	err := c.Store.View(v.Context(), func(r store.Reader) error {
 		signer, err := c.signerAt(v, r)
 		if err == nil {
@@ -120,8 +119,8 @@ func (c *console) nextCall(v *visit) error {
 	switch {
 	case err != nil:
 		return err
-	case next == nil:
+	case next == "":
 		return v.tell(way.Queue(), notice{info, "That was the last.", way.end()})
 	}
-	return v.redirect(way.At(callPath(next.Session, next.ID)))
+	return v.redirect(next)
 }

@@ -94,8 +94,8 @@ type frame struct {
 	Page   any
 	Name   string
 	Banner string
-	Notice told       // what the last form did; may be empty
-	Signed *namedCall // the call that it was about, if any
+	Notice told      // what the last form did; may be empty
+	Signed namedCall // the call that it was about, if any
 
 	// The rest is set only for someone who is signed in.
 	Account             *service.Account

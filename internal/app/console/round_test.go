@@ -111,7 +111,8 @@ func TestAPickedReasonCountsOnlyForItsDecision(t *testing.T) {
 	qa := s.as("qa")
 	const picked = "The investigation is complete."
 	for _, test := range []struct{ decision, typed, want string }{
-		{wire.Allow, "", picked}, {wire.Allow, "See INV-7.", picked + "\nSee INV-7."}, {wire.Deny, "Not yet.", "Not yet."}, {wire.Deny, "", ""},
+		{wire.Allow, "", picked}, {wire.Allow, "See INV-7.", picked + "\nSee INV-7."},
+		{wire.Deny, "Not yet.", "Not yet."}, {wire.Deny, "", ""},
 	} {
 		c := s.Ask("close", closure(1))
 		form := qa.get(path(c)).shows(picked, "The root cause is not known.").signing(test.decision)

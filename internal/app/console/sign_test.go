@@ -27,7 +27,8 @@ func TestEveryReaderSeesWhoSignedAndWhen(t *testing.T) {
 		c := s.Ask("update", `{"deviation_id": "DEV-7"}`)
 
 		qa, owner := s.as("qa"), s.as("owner")
-		first := qa.get(path(c)).shows("Deviation clerk proposes:", "Use mcp:qms/update on DEV-7", "Waiting for qa and process-owner to sign.",
+		first := qa.get(path(c)).shows("Deviation clerk proposes:", "Use mcp:qms/update on DEV-7",
+			"Waiting for qa and process-owner to sign.",
 			"Changes a controlled record.", "DEV-7", "Expires in 24 h")
 		qa.post("/sign", first.signing(wire.Allow)).leadsTo(path(c))
 		qa.get("/").shows("Needs process-owner").omits("You can sign")

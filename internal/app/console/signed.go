@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	"github.com/holdpoint/holdpoint/evidence"
-	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
@@ -17,7 +16,7 @@ func (c *console) afterDecision(v *visit, page string, s evidence.Signature) err
 	if s.Decision == evidence.Deny {
 		t.Title = "You denied"
 	}
-	var next *call.Call
+	var next string
 	err := c.Store.View(ctx, func(r store.Reader) error {
 		signer, err := c.signerAt(v, r)
 		if err != nil {
@@ -33,9 +32,9 @@ func (c *console) afterDecision(v *visit, page string, s evidence.Signature) err
 	if err != nil {
 		return err
 	}
-	if next != nil {
+	if next != "" {
 		t.Text += "The next call is below."
-		return v.tellOf(way.At(callPath(next.Session, next.ID)), t)
+		return v.tellOf(next, t)
 	}
 	t.Text += way.end()
 	if way.Show == "" {
@@ -64,18 +63,17 @@ func whatRemains(ctx context.Context, r store.Reader, key store.CallKey) (string
 	return "", err
 }
 
-// nameTold names the call that a notice is about. It returns nil if there is none that the visitor can read.
-func (c *console) nameTold(ctx context.Context, t told) (*namedCall, error) {
+// nameTold names the call that a notice is about. It is empty if there is none that the visitor can read.
+func (c *console) nameTold(ctx context.Context, t told) (none namedCall, _ error) {
 	if t.About.ID == "" {
-		return nil, nil
+		return none, nil
 	}
 	about, err := c.Store.Call(ctx, t.About.Session, t.About.ID)
 	if errors.Is(err, store.ErrNotFound) {
-		return nil, nil
+		return none, nil
 	}
 	if err != nil {
-		return nil, err
+		return none, err
 	}
-	named, err := nameCall(ctx, c.Store.Reader, about)
-	return &named, err
+	return nameCall(ctx, c.Store.Reader, about)
 }

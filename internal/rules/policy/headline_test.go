@@ -37,7 +37,7 @@ func TestAHeadlineKeepsTheAgentsValuesApart(t *testing.T) {
 	token := "ghp_" + strings.Repeat("aB3dE5gH7", 4)
 	for _, test := range []struct{ template, input, want string }{
 		{"Close deviation {input.id}", `{"id": "DEV-0142"}`, `Close deviation "DEV-0142"`},
-		{"{input.n} lots of {input.kg} kg by {tool.name}", `{"n": 9007199254740993, "kg": 0.25}`, `"9007199254740993" lots of "0.25" kg by "close"`},
+		{"{input.n} of {input.kg} by {tool.name}", `{"n": 9007199254740993, "kg": 0.25}`, `"9007199254740993" of "0.25" by "close"`},
 		{`Hold {input.lots.join(", ")}: {input.force}`, `{"lots": ["L-1", "L-2"], "force": true}`, `Hold "L-1, L-2": "true"`},
 		{"Hold {input.lots}", `{"lots": [1, 2]}`, `Hold "[1,2]"`},
 		{"Close {input.id}", `{}`, "Close (missing)"},
@@ -111,7 +111,8 @@ func FuzzHeadline(f *testing.F) {
 				t.Errorf("a value is too long, or words are not the template's: %+v", p)
 			}
 		}
-		if values := slices.DeleteFunc(h, func(p Phrase) bool { return p.Words != "" }); strings.ContainsFunc(values.String(), visible.Hidden) {
+		values := slices.DeleteFunc(h, func(p Phrase) bool { return p.Words != "" })
+		if strings.ContainsFunc(values.String(), visible.Hidden) {
 			t.Errorf("%q hides a character", values)
 		}
 	})
@@ -127,7 +128,9 @@ rules:
 	if err != nil {
 		t.Fatal(err)
 	}
-	for tool, want := range map[agentconfig.Tool]string{closing: "{[Checked. Agreed.] [Too soon.]}", builtin("bash"): "{[] [Not a known tool.]}"} {
+	for tool, want := range map[agentconfig.Tool]string{
+		closing: "{[Checked. Agreed.] [Too soon.]}", builtin("bash"): "{[] [Not a known tool.]}",
+	} {
 		if got := fmt.Sprint(p.Reasons(p.Judge(Call{Tool: tool, Input: []byte(`{}`)}))); got != want {
 			t.Errorf("%s is offered %s, want %s", tool, got, want)
 		}
