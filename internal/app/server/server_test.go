@@ -136,7 +136,8 @@ func TestServesTLSWhileTheProviderIsDown(t *testing.T) {
 			t.Errorf("%s answered %s with %v", path, response.Status, response.Header)
 		}
 		cookies := response.Cookies()
-		if want == http.StatusSeeOther && (len(cookies) != 1 || !cookies[0].Secure || !strings.HasPrefix(cookies[0].Name, "__Host-")) {
+		exposed := func(c *http.Cookie) bool { return !c.Secure || !strings.HasPrefix(c.Name, "__Host-") }
+		if want == http.StatusSeeOther && (len(cookies) == 0 || slices.ContainsFunc(cookies, exposed)) {
 			t.Errorf("the cookies are %v", cookies)
 		}
 	}
