@@ -71,6 +71,12 @@ func peakMemory(pid int) float64 {
 	return number(`VmHWM:\s+(\d+) kB`, status) * 1024 / 1e6
 }
 
+// processorMillis is the processor time that a process has taken so far. Linux counts it in hundredths of a second.
+func processorMillis(pid int) float64 {
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	return 10 * (number(`\) (?:\S+ ){11}(\d+)`, stat) + number(`\) (?:\S+ ){12}(\d+)`, stat))
+}
+
 func number(pattern string, text []byte) (n float64) {
 	if m := regexp.MustCompile(pattern).FindSubmatch(text); m != nil {
 		n, _ = strconv.ParseFloat(string(m[1]), 64)

@@ -175,6 +175,7 @@ func busySessions(b *testing.B, config store.Config, sessions int) {
 	gated := newWorkspace(b, sessions).serve(config, unpaced)
 	gated.ask(gated.sessions, 1)
 	_, ours := gated.ask(gated.sessions, asks/sessions)
+	b.ReportMetric(processorMillis(gated.process.Process.Pid)/asks, "cpu-ms/answer")
 	answered, s := time.Now(), storetest.Open(b, config)
 	gated.await(func() bool {
 		time.Sleep(250 * time.Millisecond)

@@ -100,9 +100,13 @@ func list[T any](ctx context.Context, q queryer, table string, w where, o order,
 			return nil, 0, err
 		}
 	}
-	if page.Cursor != nil {
+	switch {
+	case page.Cursor != nil:
 		items, err = listAfterCursor[T](ctx, q, table, w, o, page)
-	} else {
+	case page.Offset > 0 && table == `calls` && o == callOrder: // or else SQLite would read and sort the calls that it skips
+		keys := `SELECT at, seq` + from + ` ORDER BY ` + latestFirst + page.clause()
+		items, err = docs[T](ctx, q, `SELECT doc FROM calls WHERE (at, seq) IN (`+keys+`) ORDER BY `+latestFirst, w.args...)
+	default:
 		items, err = docs[T](ctx, q, `SELECT doc`+from+` ORDER BY `+o.byOffset+page.clause(), w.args...)
 	}
 	return items, total, err
