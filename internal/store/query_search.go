@@ -109,7 +109,8 @@ func (r Reader) takeID(ctx context.Context, q Search) (_ Search, err error) {
 		return q, nil
 	}
 	var isSession, isCall bool
-	const query = `SELECT EXISTS (SELECT 1 FROM sessions WHERE session = $1), EXISTS (SELECT 1 FROM entries WHERE kind = 'event' AND key = $1)`
+	const query = `SELECT EXISTS (SELECT 1 FROM sessions WHERE session = $1),
+		EXISTS (SELECT 1 FROM entries WHERE kind = 'event' AND key = $1)`
 	err = one(ctx, r.q, query, []any{q.Text}, &isSession, &isCall)
 	switch {
 	case isSession && cmp.Or(q.Session, q.Text) == q.Text:

@@ -83,7 +83,8 @@ func (r Reader) callsAtPlaces(ctx context.Context, d *dialect, places []int64) (
 		seqs[i] = seqAt(place)
 	}
 	bySeq := map[int64]*call.Call{}
-	query := `SELECT (SELECT doc FROM calls c WHERE c.session = e.session AND c.id = e.key) FROM entries e WHERE seq IN (` + d.eachNumber + `)`
+	query := `SELECT (SELECT doc FROM calls c WHERE c.session = e.session AND c.id = e.key)
+		FROM entries e WHERE seq IN (` + d.eachNumber + `)`
 	err = each(ctx, r.q, query, []any{numbers(seqs)}, func(rows *sql.Rows) error {
 		var raw sql.RawBytes
 		c := new(call.Call)

@@ -31,10 +31,11 @@ var sqliteSearch = searchDialect{
 	checkSearch: `SELECT * FROM pragma_integrity_check('search') LIMIT 1`,
 	tuneSearch:  `SELECT ''`,
 	matches:     `search MATCH ?`,
-	countHits:   `SELECT count(*), -9223372036854775807, 9223372036854775807 FROM search WHERE %s`, // one stretch, as it skips hits quickly
-	nextTerm:    `SELECT term FROM search_terms WHERE term >= $1 LIMIT 1`,
-	elements:    `json_each($1)`,
-	eachNumber:  `SELECT value FROM json_each($1)`,
+	// All are one stretch, since it skips hits quickly.
+	countHits:  `SELECT count(*), -9223372036854775807, 9223372036854775807 FROM search WHERE %s`,
+	nextTerm:   `SELECT term FROM search_terms WHERE term >= $1 LIMIT 1`,
+	elements:   `json_each($1)`,
+	eachNumber: `SELECT value FROM json_each($1)`,
 
 	quote: `"`, prefix: `*`, or: ` OR `, and: ` AND `,
 }

@@ -130,7 +130,8 @@ func (r Reader) nextUnindexed(ctx context.Context) (batch []unindexedCall, more 
 func (tx *Tx) indexBatch() (more bool) {
 	ctx, r := context.Background(), tx.Reader()
 	batch, more, err := r.nextUnindexed(ctx)
-	if tx.fail(err); tx.err != nil || len(batch) == 0 {
+	tx.fail(err)
+	if tx.err != nil || len(batch) == 0 {
 		return false
 	}
 	wanted, applications := map[int64]string{}, map[string]string{}

@@ -81,7 +81,8 @@ func TestASearchFindsWhatAnInspectorAsksFor(t *testing.T) {
 		finds(t, f.Store, store.Search{SignedIn: later}, update)
 		finds(t, f.Store, store.Search{SignedIn: period.Period{Until: between}})
 		f.Must(f.Store.Update(func(tx *store.Tx) error {
-			tx.Append(store.Record{Kind: call.KindProxied, Session: other.Session, Data: call.Proxied{Caller: call.Caller{Application: "portal"}}})
+			proxied := call.Proxied{Caller: call.Caller{Application: "portal"}}
+			tx.Append(store.Record{Kind: call.KindProxied, Session: other.Session, Data: proxied})
 			return nil
 		}))
 		finds(t, f.Store, store.Search{Application: "portal"}, other)
@@ -103,11 +104,13 @@ func TestTheIndexSelectsWhatTheCallsThemselvesDo(t *testing.T) {
 			t.Errorf("a cursor gives %d of %d calls", len(walked), len(all))
 		}
 		for range 100 {
-			c, bound := all[random.IntN(len(all))], all[random.IntN(len(all))].When().Add(time.Duration(random.IntN(3)-1)*time.Microsecond)
+			c := all[random.IntN(len(all))]
+			bound := all[random.IntN(len(all))].When().Add(time.Duration(random.IntN(3)-1) * time.Microsecond)
 			var f store.CallFilter
 			narrowings := []func(){
 				func() { f.ID = c.ID }, func() { f.Session = c.Session }, func() { f.Class = c.Class }, func() { f.State = c.State },
-				func() { f.Tool = c.Tool.String() }, func() { f.Workflow = c.Workflow }, func() { f.From = bound }, func() { f.Until = bound },
+				func() { f.Tool = c.Tool.String() }, func() { f.Workflow = c.Workflow },
+				func() { f.From = bound }, func() { f.Until = bound },
 				func() { f.Signer, f.Decision = "qa-1", wire.Allow },
 				func() {
 					f.Dimensions = func(d call.ReportDimensions) bool { return d.Tier == c.ReportDimensions().Tier }

@@ -27,8 +27,9 @@ type callsPage struct {
 }
 
 // callFilters are the fields of the form under Filters.
-var callFilters = []string{"class", "tool", "record", "application", "workflow", "session", "from", "to",
-	"signer", "signed_from", "signed_to"}
+var callFilters = []string{
+	"class", "tool", "record", "application", "workflow", "session", "from", "to", "signer", "signed_from", "signed_to",
+}
 
 // maxSearch is the longest text that is searched for, in characters.
 const maxSearch = 200

@@ -100,7 +100,8 @@ func TestADownloadIsSafeInASpreadsheet(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	session := s.Session(`"title": "=HYPERLINK(\"x\")\n\u202e"`)
-	s.Attempt(session, "fetch", `{"url": "https://clerk:Wq7zK2mP9xL4@qms.example/", "blob": "`+strings.Repeat("x ", 9000)+`"}`, gatetest.Asks)
+	blob := strings.Repeat("x ", 9000)
+	s.Attempt(session, "fetch", `{"url": "https://clerk:Wq7zK2mP9xL4@qms.example/", "blob": "`+blob+`"}`, gatetest.Asks)
 	reviewer := s.as("reviewer")
 	if title := reviewer.download("/sessions")[0]["title"]; !strings.HasPrefix(title, "'=") || strings.ContainsAny(title, "\n\u202e") {
 		t.Errorf("the title is %q", title)

@@ -43,11 +43,13 @@ var searches = [][2]string{
 	{"signed-in-year", "/calls?signed_from=2026-01-01"},
 	{"word-in-month", "/calls?search=investigation&from=2026-02&to=2026-02"},
 	{"word-and-class", "/calls?search=batch&class=auto_allowed&workflow=documents"},
-	{"everything", "/calls?search=batch&tool=mcp:qms/update&application=deviations-portal&signer=qa-7&signed_from=2026-03&signed_to=2026-08"},
+	{"everything", "/calls?search=batch&tool=mcp:qms/update&application=deviations-portal&signer=qa-7" +
+		"&signed_from=2026-03&signed_to=2026-08"},
 	{"api-all", "/api/v1/calls"},
 	{"api-class", "/api/v1/calls?class=auto_allowed"},
 	{"api-state", "/api/v1/calls?state=pending"},
 	{"api-word", "/api/v1/calls?search=sample"},
+	{"download-week", "/calls?from=2026-06-01&to=2026-06-07&download=csv"}, // which has no target
 	{"signatures", "/people/qa-7/signatures"},
 	{"signatures-in-week", "/people/qa-7/signatures?from=2026-06-01&to=2026-06-07"},
 }

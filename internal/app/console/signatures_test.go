@@ -62,7 +62,7 @@ func TestAPersonsSignaturesGoByTheTimeOfSigning(t *testing.T) {
 			auditor.get(link[1]).is(http.StatusOK)
 		}
 		auditor.get(all+"?from=2027-01-19").lists(4).omits("Before the loss.", "Not the reviewer's.")
-		auditor.get(fmt.Sprintf("%s?from=2027-01-13&passkey=%x", all, lost.ID)).lists(1).shows("After the loss.", "passkey Work phone")
+		auditor.get(fmt.Sprintf("%s?from=2027-01-13&passkey=%x", all, lost.ID)).lists(1).shows("After the loss.", "the passkey Work phone")
 		auditor.get(all + "?passkey=00").is(http.StatusBadRequest)
 		auditor.get("/people/nobody/signatures").is(http.StatusNotFound)
 

@@ -19,7 +19,9 @@ func termsOf(text string) []string {
 func finds(typed, text string) bool {
 	terms := termsOf(text)
 	return !slices.ContainsFunc(words.Seek(typed), func(s words.Sought) bool {
-		return !slices.ContainsFunc(terms, func(term string) bool { return term == s.Term || (s.Prefix && strings.HasPrefix(term, s.Term)) })
+		return !slices.ContainsFunc(terms, func(term string) bool {
+			return term == s.Term || (s.Prefix && strings.HasPrefix(term, s.Term))
+		})
 	})
 }
 
