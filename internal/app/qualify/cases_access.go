@@ -18,6 +18,8 @@ var accessCases = []Case{
 		Risk: "A stranger or a leaver reads evidence or decides a call."},
 	{ID: "authority", script: signingAuthority, Title: "Authority is checked at the moment of signing",
 		Risk: "Someone signs whose role has ended, or whom nobody has identified."},
+	{ID: "limited-grant", script: limitedGrant, Title: "A grant that is limited to a workflow reads and signs only there",
+		Risk: "Someone reads or approves the calls of a department that is not theirs."},
 	{ID: "lockout", script: lockout, Title: "Failed attempts lock an account",
 		Risk: "A password is guessed, and its holder's signature is forged."},
 }

@@ -41,8 +41,8 @@
   clause: 21 CFR 11.10(g)
   need: Check a signer's authority as they sign, and keep requesters and programs from approving.
   support: covered
-  note: The requester is whoever the application names at the proxy, or else the session's metadata. No case verifies a requester's ID token, or has a grant that is limited to a workflow.
-  cases: [always-ask, access, authority, quorum, custom-tool, emergency-stop, policy-kept, bypass-stop, proxy-answer, proxy-requester, gateway-unapproved]
+  note: The requester is whoever the application names at the proxy, or else the session's metadata. No case verifies a requester's ID token.
+  cases: [always-ask, access, authority, limited-grant, quorum, custom-tool, emergency-stop, policy-kept, bypass-stop, proxy-answer, proxy-requester, gateway-unapproved]
 - id: P11-10h
   clause: 21 CFR 11.10(h)
   need: Believe only authentic sources, and flag an answer that came from elsewhere.

@@ -56,6 +56,10 @@ var mutations = []mutation{
 		"a reset account needs no confirmation", "authority", 3, "ran once", "internal/ledger/service/account.go",
 		`«a.InvitedBy != "" && a.Confirmed == nil»`, "false",
 	},
+	{
+		"a limited grant reads everything", "limited-grant", 1, "Admitted", "internal/store/reach.go",
+		"if «l.Everything» {", "true",
+	},
 	{"a lock has no effect", "lockout", 2, "ran once", "internal/control/identity/lock.go", "if «k.locked()» {", "false"},
 
 	{
