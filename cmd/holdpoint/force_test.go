@@ -243,7 +243,7 @@ func TestAFallbackLeavesTheOtherWorkflowsToTheirSigners(t *testing.T) {
 		t.Errorf("the workflows are %q and %q", own.Workflow, other.Workflow)
 	}
 	local.sign("approve", own.ID).has("still needs 1 × qa")
-	local.run(1, "", "approve", other.ID).has("no such role")
+	local.run(1, "", "approve", other.ID).has("holds no call", "that you can read")
 
 	p.write("narrower.yaml", plantPolicy+cork)
 	p.run(0, "", "policy", "replay", "narrower.yaml").has("1 call would leave governance", "clerk", "no longer governed")

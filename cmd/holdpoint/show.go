@@ -39,7 +39,7 @@ func (a callArgument) find(ctx context.Context, r store.Reader) (*call.Call, err
 func (a callArgument) unique(found int) error {
 	switch {
 	case found == 0 || a.Call == "":
-		return fmt.Errorf("the store holds no call %q", a.Call)
+		return fmt.Errorf("the store holds no call %q that you can read", a.Call)
 	case found > 1:
 		return fmt.Errorf("%d sessions have a call %s; name one with --session", found, a.Call)
 	}

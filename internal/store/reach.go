@@ -67,11 +67,12 @@ func (l limit) narrow(query string, args []any) (string, []any) {
 	for _, name := range l.Workflows {
 		inReach.add(inWorkflow, name)
 	}
+	anyWorkflow := strings.Join(inReach.terms, ` OR `)
 	var views []string
 	for _, table := range reachedTables {
 		if strings.Contains(query, table.name) {
 			const view = `%[3]s AS NOT MATERIALIZED (SELECT * FROM %[2]s%[3]s t WHERE `
-			views = append(views, fmt.Sprintf(view+table.condition+`)`, strings.Join(inReach.terms, ` OR `), l.dialect.realTable, table.name))
+			views = append(views, fmt.Sprintf(view+table.condition+`)`, anyWorkflow, l.dialect.realTable, table.name))
 		}
 	}
 	if len(views) == 0 {

@@ -27,7 +27,8 @@ const (
 )
 
 var sqliteSearch = searchDialect{
-	clearSearch: `DROP TABLE IF EXISTS search_terms; DROP TABLE IF EXISTS search;` + sqliteSearchTable, // a DELETE would trust the text index
+	// A DELETE would trust the text index.
+	clearSearch: `DROP TABLE IF EXISTS search_terms; DROP TABLE IF EXISTS search;` + sqliteSearchTable,
 	checkSearch: `SELECT * FROM pragma_integrity_check('search') LIMIT 1`,
 	tuneSearch:  `SELECT ''`,
 	matches:     `search MATCH ?`,

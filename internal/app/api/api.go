@@ -162,7 +162,7 @@ func (s *server) problem(operation string, err error) error {
 	case errors.Is(err, identity.ErrBusy):
 		return huma.Error429TooManyRequests("Too many passwords are being checked. Try again in a moment.")
 	case errors.Is(err, store.ErrNotFound):
-		return huma.Error404NotFound("The log holds nothing with this id. Take the id from a list.")
+		return huma.Error404NotFound("The log holds nothing with this id that you can read. Take the id from a list.")
 	}
 	return huma.Error500InternalServerError(s.logFailure(operation, err))
 }

@@ -169,7 +169,7 @@ func (s *splitSite) checkForms(t *testing.T) {
 	limited := s.as("limited")
 	approval := s.as("reviewer").get(path(s.other)).signing(wire.Allow)
 	approval.Set("user", "limited")
-	maps.Copy(approval, url.Values{"owner": {"reviewer"}, "by": {"session"}, "workflow": {"labels"}, "from": {"2027-01-01"}, "zone": {"UTC"}})
+	maps.Copy(approval, url.Values{"owner": {"reviewer"}, "by": {"session"}, "workflow": {"labels"}, "from": {"2027-01-01"}})
 	documents, err := s.Store.Documents(t.Context(), 0, evidence.KindAudit, evidence.KindPlan, evidence.KindResult)
 	s.Must(err)
 	for _, pattern := range registered(t) {
@@ -234,7 +234,8 @@ func (s *splitSite) checkPacks(t *testing.T) {
 
 func TestAnExecutorClaimsOnlyInItsWorkflow(t *testing.T) {
 	s := &splitSite{site: bareSite(t, storetest.SQLite(t))}
-	s.Start(gatetest.Policy+`  - {name: print, tier: draft, tools: ["custom:print_label"], then: allow, why: A draft.}`+"\n"+twoWorkflows, false)
+	const printing = `  - {name: print, tier: draft, tools: ["custom:print_label"], then: allow, why: A draft.}` + "\n"
+	s.Start(gatetest.Policy+printing+twoWorkflows, false)
 	s.token("elsewhere", service.RoleGrant{Role: service.Executor, Workflow: "deviations"})
 	s.token(gatetest.Worker, service.RoleGrant{Role: service.Executor, Workflow: "labels"})
 	label := s.Custom(`{}`, gatetest.Allowed)

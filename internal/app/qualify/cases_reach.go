@@ -8,6 +8,8 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 )
 
+const twoWorkflows = "workflows: [{name: deviations, agents: [agent_qualification]}, {name: labels, agents: [agent_labels]}]\n"
+
 func limitedGrant(b *bench) {
 	var id string
 	read := func() string {
@@ -18,7 +20,7 @@ func limitedGrant(b *bench) {
 	b.step("A call waits in the workflow deviations. QA, whose role is limited to labels, reads it and approves.",
 		"Refused with HTTP 404. Page: HTTP 404. Refused: “Your roles are limited to certain workflows, and this goes beyond them.” "+waits,
 		func() string {
-			b.startServer(b.rules + "workflows: [{name: deviations, agents: [agent_qualification]}, {name: labels, agents: [agent_labels]}]\n")
+			b.startServer(b.rules + twoWorkflows)
 			id = b.attempt(comment)
 			b.signIn(qa)
 			check(b.people.Grant(qa, service.RoleGrant{Role: "qa", Workflow: "labels"}))

@@ -81,7 +81,7 @@ func (c *credentials) mark() string {
 	if c.Password == nil {
 		return ""
 	}
-	return digest("holdpoint/browser/v1 " + string(c.Password.Salt))
+	return digest("holdpoint/browser/v1 " + c.Password.Salt)
 }
 
 // LockShownTo returns until when a user is locked, to a browser that has their mark. For any other it is

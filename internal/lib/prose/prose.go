@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/holdpoint/holdpoint/internal/lib/secret"
 )
 
 // Count spells a number of things, as in "1 call" and "2 calls".
@@ -15,8 +17,9 @@ func Count(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// Spaced turns a name such as sign_in_failed into words.
-func Spaced[T ~string](name T) string { return strings.ReplaceAll(string(name), "_", " ") }
+// Spaced turns a name such as sign_in_failed into words. It masks first, since a credential that
+// has lost its underscores would no longer be known for one.
+func Spaced[T ~string](name T) string { return strings.ReplaceAll(secret.Mask(string(name)), "_", " ") }
 
 // Start returns the first characters of text, up to limit, and reports whether it has more.
 func Start(text string, limit int) (start string, more bool) {
