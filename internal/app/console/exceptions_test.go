@@ -62,6 +62,32 @@ func TestSeveralExceptionsAreClosedTogetherEachByItsOwnDisposition(t *testing.T)
 	})
 }
 
+func TestExceptionsAreClosedTogetherOnlyAsASitting(t *testing.T) {
+	t.Parallel()
+	for setting, want := range map[string]int{"10m": 3, "off": 1} {
+		s := bareSite(t, storetest.SQLite(t))
+		s.Start(controlled+"sitting: "+setting+"\n", false)
+		s.Person("reviewer", "QA reviewer", "qa")
+		s.denials(3)
+		reviewer := s.as("reviewer")
+		reviewer.post("/sign", reviewer.get("/exceptions/together?tick=all").ticked(evidence.Accept))
+		all, _, err := s.Store.Exceptions(t.Context(), store.ExceptionFilter{}, store.Page{})
+		s.Must(err)
+		signed, full := 0, 0
+		for _, x := range all {
+			for _, disposition := range x.Dispositions {
+				signed++
+				if disposition.Sitting == 0 {
+					full++
+				}
+			}
+		}
+		if signed != want || full != 1 {
+			t.Errorf("with sitting %s, one password gave %d signatures, of which %d pass for full ones", setting, signed, full)
+		}
+	}
+}
+
 func TestAPasskeyClosesTickedExceptionsInTurn(t *testing.T) {
 	t.Parallel()
 	s := newDesk(t)

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -83,11 +84,16 @@ func ticked(s evidence.Statement, form url.Values) (each []evidence.Statement) {
 	return each
 }
 
-// signRest goes on when the first of several exceptions is closed. A password covers them all. A
-// passkey or a login is bound to one statement, so the others come back, still ticked.
-func (c *console) signRest(v *visit, d *draft, proof evidence.Proof) error {
-	closed, cause := 1, "Your passkey or login signs one at a time. Sign again for the next."
-	if proof.Method == evidence.Password {
+// signRest goes on when the first of several exceptions is closed. A password covers them all, as a
+// sitting. A passkey or a login is bound to one statement, so the others come back, still ticked.
+func (c *console) signRest(v *visit, d *draft, first evidence.Signature) error {
+	desk, err := v.desk(c.Store.Reader)
+	if err != nil {
+		return err
+	}
+	closed, cause := 1, "These are signed one at a time. Sign again for the next."
+	if first.Method == evidence.Password && desk.Pause > 0 {
+		proof := evidence.Proof{Method: evidence.Password, Sitting: cmp.Or(first.Sitting, first.Seq)}
 		for _, s := range d.together[1:] {
 			err := c.signAlso(v, s, proof)
 			if err == nil {

@@ -84,7 +84,7 @@ func (c *console) exportQuery(v *visit) (q packfile.Query, err error) {
 	return export.Complete(v.Context(), c.Store.Reader, q)
 }
 
-// export sends a pack while it is being made. Anyone who can read the pages can take one.
+// export sends a pack while it is being made.
 func (c *console) export(v *visit) error {
 	q, err := c.exportQuery(v)
 	if refusal, ok := errors.AsType[export.Refusal](err); ok {

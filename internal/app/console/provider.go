@@ -42,12 +42,13 @@ func (c *console) toProvider(v *visit, l identity.Login) error {
 	return c.render(v, http.StatusOK, "provider", address)
 }
 
-// callback finishes a login. If its answer is a page, a reload shows that page again.
+// callback finishes a login. If its answer is a page, a reload shows that page again while the sign-in lasts.
 func (c *console) callback(v *visit) error {
 	place := ownPlace(c.Store, v.cookieValue(loginCookie), v.Form.Get("state"), v.secret())
 	l, err := c.takeLogin(v)
 	if errors.Is(err, identity.ErrInvalid) {
-		if earlier, err := place.find(v.Context()); err == nil {
+		earlier, err := place.find(v.Context())
+		if err == nil && c.identify(v, c.Identity.SignedIn) == nil {
 			return c.give(v, earlier)
 		}
 		over := notice{warn, "Nothing more was done.", "That login is already over, or began in another browser."}

@@ -232,6 +232,19 @@ func (s *splitSite) checkPacks(t *testing.T) {
 	}
 }
 
+func TestALimitedReaderGetsNoPackWithTheListOfAnErasure(t *testing.T) {
+	s := newDesk(t)
+	erased, _, _ := oldSession(s)
+	s.Retain(30, "owner", "reviewer")
+	s.Pass(31 * gatetest.Day)
+	s.Erase("owner", "reviewer")
+	form := url.Values{"by": {"session"}, "session": {erased.Session}}
+	s.as("reviewer").post("/export", form).is(http.StatusOK)
+	s.Must(s.Identity.Grant("owner", service.RoleGrant{Role: "qa", Workflow: "deviations"}))
+	s.Must(s.Identity.Revoke("owner", "process-owner", ""))
+	s.as("owner").post("/export", form).is(http.StatusBadRequest).shows("needs the list of an erasure")
+}
+
 func TestAnExecutorClaimsOnlyInItsWorkflow(t *testing.T) {
 	s := &splitSite{site: bareSite(t, storetest.SQLite(t))}
 	const printing = `  - {name: print, tier: draft, tools: ["custom:print_label"], then: allow, why: A draft.}` + "\n"

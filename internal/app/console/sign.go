@@ -102,7 +102,7 @@ func (c *console) recordSignature(v *visit, d *draft, statement []byte, proof ev
 		return c.afterDecision(v, d.Page, signature)
 	}
 	if len(d.together) > 0 {
-		return c.signRest(v, d, proof)
+		return c.signRest(v, d, signature)
 	}
 	return v.done(d.Page, "Your signature is recorded.", "")
 }

@@ -1,6 +1,7 @@
 package export
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,14 +34,34 @@ func Complete(ctx context.Context, r store.Reader, q packfile.Query) (packfile.Q
 		if session.MergedInto != "" {
 			return q, Refusal(fmt.Sprintf("that import has joined the session %s, so export that", session.MergedInto))
 		}
-		return packfile.Query{Session: q.Session}, nil
+		return packfile.Query{Session: q.Session}, refuseErasedToLimited(ctx, r, q.Session)
 	case q.Record != nil:
 		record, err := findRecord(ctx, r, *q.Record)
+		if err != nil {
+			return q, err
+		}
+		calls, err := r.CallKeysOn(ctx, record.Key())
+		for key := range calls {
+			err = cmp.Or(err, refuseErasedToLimited(ctx, r, key.Session))
+		}
 		return packfile.Query{Record: &record}, err
 	case !store.ReachOf(ctx).Everything:
 		return q, Refusal("a period's pack holds every workflow, and your roles are limited to some; export a session or a record")
 	}
 	return q, nil
+}
+
+// refuseErasedToLimited keeps the list of an erasure, which names the sessions of every workflow, from
+// someone who may read only some. A pack with an erased session cannot do without that list.
+func refuseErasedToLimited(ctx context.Context, r store.Reader, id string) error {
+	if store.ReachOf(ctx).Everything {
+		return nil
+	}
+	session, err := r.Session(ctx, id)
+	if err == nil && session.Erased != nil {
+		return Refusal("this pack needs the list of an erasure, which is about every workflow, and your roles are limited to some")
+	}
+	return err
 }
 
 func findRecord(ctx context.Context, r store.Reader, want packfile.Record) (packfile.Record, error) {

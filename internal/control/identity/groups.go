@@ -117,9 +117,10 @@ func (p *Provider) grantsOf(groups []string) (all []service.RoleGrant) {
 			}
 		}
 	}
-	for _, only := range []service.RoleGrant{{Role: service.Auditor}, {Role: service.Admin}} {
-		if slices.Contains(all, only) {
-			return []service.RoleGrant{only}
+	for _, only := range []string{service.Auditor, service.Admin} {
+		kept := slices.DeleteFunc(slices.Clone(all), func(g service.RoleGrant) bool { return g.Role != only })
+		if len(kept) > 0 {
+			return kept
 		}
 	}
 	return all

@@ -7,6 +7,7 @@
 package words
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"strings"
@@ -26,6 +27,8 @@ const (
 	maxWord = 32
 	// minPrefix is how many characters a typed term needs to find longer ones.
 	minPrefix = 3
+	// minNumber is how many digits a number inside a word needs to be a term. A digest has many shorter ones.
+	minNumber = 3
 
 	joiners  = "-_./:@'’‐‑–"
 	pairMark = "_" // before each word of a pair
@@ -46,12 +49,23 @@ func (s *Set) Add(text string) {
 	for run := range runs(text) {
 		for i, word := range run {
 			s.add(word)
+			s.addNumbers(word)
 			if i > 0 {
 				s.add(pair(run[i-1], word))
 			}
 		}
 		if s.Full() {
 			return
+		}
+	}
+}
+
+// addNumbers lets the number in an id be typed without the letters or the zeros before it.
+func (s *Set) addNumbers(word string) {
+	for number := range strings.FieldsFuncSeq(word, func(r rune) bool { return r < '0' || r > '9' }) {
+		if len(number) >= minNumber {
+			s.add(number)
+			s.add(cmp.Or(strings.TrimLeft(number, "0"), number))
 		}
 	}
 }
