@@ -60,7 +60,7 @@ func TestAuthorityIsThatOfTheMomentOfSigning(t *testing.T) {
 	c := r.Await(s.Attempt(reviewed)[0], call.Pending, call.StatePending)
 	qa := []service.RoleGrant{{Role: "qa"}}
 	for words, account := range map[string]service.Account{
-		"no such role":     {User: "elsewhere", Enrolled: true, Grants: []service.RoleGrant{{Role: "qa", Workflow: "basel"}}},
+		"goes beyond them": {User: "elsewhere", Enrolled: true, Grants: []service.RoleGrant{{Role: "qa", Workflow: "basel"}}},
 		"no role":          {User: "lapsed", Enrolled: true, Grants: []service.RoleGrant{{Role: "qa", Until: time.Now()}}},
 		"for it":           {User: "admin", Enrolled: true, Grants: []service.RoleGrant{{Role: "qa"}, {Role: "admin"}}},
 		"Only a person":    {User: "program", Token: true, Grants: qa},

@@ -2,6 +2,7 @@ package identity
 
 import (
 	"context"
+	"slices"
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
@@ -24,11 +25,28 @@ func (s *Service) RequireSecondFactor(required bool) error {
 		return err
 	}
 	return s.store.Update(func(tx *store.Tx) error {
-		if tx.Service().SecondFactor != required {
-			tx.Append(store.Record{Kind: service.KindSecondFactor, Data: service.SecondFactor{Required: required, Reason: s.reason}})
+		if tx.Service().SecondFactor == required {
+			return nil
+		}
+		tx.Append(store.Record{Kind: service.KindSecondFactor, Data: service.SecondFactor{Required: required, Reason: s.reason}})
+		for user := range tx.Service().Accounts {
+			if err := editIn(tx, user, (*keyring).endWeakSignIns); err != nil {
+				return err
+			}
 		}
 		return nil
 	})
+}
+
+// endWeakSignIns revokes the sign-ins that lack a factor, so that none comes back when the need for it ends.
+func (k *keyring) endWeakSignIns() error {
+	for _, id := range slices.Clone(k.Passes) {
+		p := passNotes.In(k.tx, id)
+		if p != nil && p.Purpose == signIn && !p.hasEveryFactor(k.tx.Service(), k.account()) {
+			k.revoke(id)
+		}
+	}
+	return nil
 }
 
 // hasEveryFactor reports whether a sign-in rests on all that it must. One ends when its passkey is

@@ -58,6 +58,8 @@ func TestAPasswordAloneOpensNothingWhereASecondFactorIsRequired(t *testing.T) {
 		f.Pass(identity.StepLife)
 		is(t, identity.ErrInvalid)(f.Identity.FinishWithPasskey(ctx, late, own.Assert(challenge)))
 		f.Must(f.Identity.RequireSecondFactor(false))
+		is(t, identity.ErrInvalid)(f.Identity.SignedIn(ctx, before))
+		is(t, nil)(f.Identity.SignedIn(ctx, whole))
 		is(t, nil)(f.Identity.SignIn(ctx, "reviewer", password))
 	})
 }
