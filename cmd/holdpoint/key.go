@@ -31,7 +31,7 @@ func (c *keyShowCommand) Run(ctx context.Context) error {
 		for _, k := range slices.Backward(custody.Keys) {
 			show("%s\n  named in entry %d on %s, %s", k.Public, k.Entry, prose.UTC(k.Time), until)
 			if k.Reason != "" {
-				show("  reason: %s", visible.Line(k.Reason))
+				show("  reason: %s", visible.Line(visible.Joined(k.Reason)))
 			}
 			until = fmt.Sprintf("and retired in entry %d", k.Entry)
 		}

@@ -63,7 +63,7 @@ func presentCall(d *dossier.Dossier, request *timeline.Item) {
 		fact("Held", v.Held)
 	}
 	for _, s := range d.Signatures {
-		fact("Signed", s.String()+" Reason: "+s.Reason)
+		fact("Signed", s.String()+" Reason: "+visible.Joined(s.Reason))
 	}
 	fact("Needs", verdict.Describe(d.Needed))
 	if !d.Expires.IsZero() {

@@ -14,6 +14,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/app/client"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/lib/prose"
+	"github.com/holdpoint/holdpoint/internal/lib/visible"
 )
 
 type releaseCommand struct {
@@ -49,7 +50,7 @@ func (c *releaseCommand) Run(ctx context.Context, line *kong.Context) error {
 		fact("Stop on", stop.Scope())
 		fact("By", stop.By)
 		fact("Since", prose.UTC(stop.Time))
-		fact("Why", stop.Reason)
+		fact("Why", visible.Joined(stop.Reason))
 	})
 	if err != nil {
 		return err

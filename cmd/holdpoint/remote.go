@@ -97,7 +97,7 @@ func warnOfTrouble(s *api.Status) {
 	}
 	for _, stop := range s.Stops {
 		say("warning: an emergency stop covers %s, by %s since %s: %s",
-			stop.Scope(), stop.By, prose.UTC(stop.Time), visible.Line(stop.Reason))
+			stop.Scope(), stop.By, prose.UTC(stop.Time), visible.Line(visible.Joined(stop.Reason)))
 	}
 	if n := len(s.StillRunning); n > 0 {
 		first := strings.Join(s.StillRunning[:min(n, 10)], " ")

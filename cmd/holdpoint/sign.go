@@ -77,7 +77,7 @@ func authenticate(ctx context.Context, server *client.Client, prepared api.Prepa
 		problem, answered := errors.AsType[*client.Problem](err)
 		switch {
 		case err == nil:
-			show("%s\nReason: %s\nEntry %d, statement %s", signature, visible.Line(signature.Reason), signature.Seq, signature.Digest)
+			show("%s\nReason: %s\nEntry %d, statement %s", signature, visible.Joined(signature.Reason), signature.Seq, signature.Digest)
 			return nil
 		case !answered || problem.Status >= http.StatusInternalServerError:
 			return fmt.Errorf("it is not known whether the signature was recorded, so look before you sign again: %w", err)

@@ -59,7 +59,11 @@ func criticalityView(state *service.State, d *store.Document) documentView {
 	case b.Signed && d.Signatures[0].Decision == evidence.Reject:
 		b = badge{"Rejected", bad, true}
 	}
-	return documentView{d, nameOf(state, d.By), b}
+	shown := *d
+	if approved := len(d.Signatures) > 0 && d.Signatures[0].Decision == evidence.Approve; !approved {
+		shown.Title = "Proposed: " + d.Title
+	}
+	return documentView{&shown, nameOf(state, d.By), b}
 }
 
 type criticalityPage struct {

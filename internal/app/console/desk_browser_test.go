@@ -208,8 +208,14 @@ func stopAndRelease(t *testing.T, s *site, b *browsertest.Browser) {
 	c := s.Ask("close", `{}`)
 	reviewer := s.visit(b, "reviewer", "/agents")
 	b.Follow("header a.stop")
+	const position = `getComputedStyle(document.querySelector("form.stopping button")).position`
+	if browsertest.Eval[string](b, position) != "static" {
+		t.Error("the button floats, so it can cover a field")
+	}
+	b.Screenshot("stop-form-phone")
 	b.Follow("form.stopping button")
 	b.Await("An emergency stop is in force on everything.")
+	b.Screenshot("stop-made-phone")
 	for _, held := range []*call.Call{c.Now(), s.Ask("search", `{}`).Now()} {
 		if held.Decision == nil || held.Decision.Result != wire.Deny {
 			t.Errorf("%s is not denied", held.Tool)

@@ -8,6 +8,7 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/view/audit"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 	"github.com/holdpoint/holdpoint/internal/view/inspect"
@@ -71,8 +72,9 @@ func (p signaturesPage) list() table {
 		{"subject", func(s signatureRow) any { return s.What }},
 		{"decision", func(s signatureRow) any { return s.Decision }},
 		{"meaning", func(s signatureRow) any { return s.Meaning }},
-		{"reason", func(s signatureRow) any { return s.Reason }},
+		{"reason", func(s signatureRow) any { return visible.Joined(s.Reason) }},
 		{"method", func(s signatureRow) any { return s.Method }},
+		{"signed_with", func(s signatureRow) any { return s.Means() }},
 		{"passkey", func(s signatureRow) any { return s.KeyName }},
 		{"session_id", func(s signatureRow) any { return s.Subject.Session }},
 		{"call_id", func(s signatureRow) any { return s.Subject.Call }},
@@ -137,6 +139,7 @@ func (p peoplePage) list() table {
 	return tableOf(p.Holders, []column[holder]{
 		{"user", func(h holder) any { return h.User }},
 		{"name", func(h holder) any { return h.Name }},
+		{"job_title", func(h holder) any { return h.JobTitle }},
 		{"email", func(h holder) any { return h.Email }},
 		{"roles", func(h holder) any { return inOneCell(h.GrantsInForce, service.RoleGrant.String) }},
 		{"token", func(h holder) any { return h.Token }},
@@ -176,7 +179,7 @@ func (p stopsPage) list() table {
 		{"entry", func(s dossier.Stop) any { return s.Entry }},
 		{"scope", func(s dossier.Stop) any { return s.Scope() }},
 		{"by", func(s dossier.Stop) any { return s.By }},
-		{"reason", func(s dossier.Stop) any { return s.Reason }},
+		{"reason", func(s dossier.Stop) any { return visible.Joined(s.Reason) }},
 		{"released_at", func(s dossier.Stop) any { return cmp.Or(s.Release, &evidence.Signature{}).Time }},
 		{"released_by", func(s dossier.Stop) any { return cmp.Or(s.Release, &evidence.Signature{}).User }},
 	}...)

@@ -24,6 +24,7 @@ const togetherField = "together"
 // tickable is an exception that a signing form offers to close with others.
 type tickable struct {
 	*call.Exception
+	In     *call.Session
 	Value  string
 	Ticked bool
 }
@@ -53,10 +54,15 @@ func (c *console) together(v *visit) error {
 			if err != nil {
 				return err
 			}
-			if len(form.Choices) > 0 && x.Cause != call.CauseDrift {
-				offered = append(offered, tickable{x, fmt.Sprint(x.ID, " ", form.Subject.Entry), v.Form.Has("tick")})
-				page.Signing, roles = form, append(roles, form.Roles...)
+			if len(form.Choices) == 0 || x.Cause == call.CauseDrift {
+				continue
 			}
+			session, err := r.Session(ctx, x.Session)
+			if err != nil {
+				return err
+			}
+			offered = append(offered, tickable{x, session, fmt.Sprint(x.ID, " ", form.Subject.Entry), v.Form.Has("tick")})
+			page.Signing, roles = form, append(roles, form.Roles...)
 		}
 		slices.Sort(roles)
 		page.Signing.Subject, page.Signing.Roles, page.Signing.Together = evidence.Subject{}, slices.Compact(roles), offered

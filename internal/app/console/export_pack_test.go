@@ -1,12 +1,16 @@
 package console_test
 
 import (
+	"archive/zip"
+	"io/fs"
 	"net/http"
 	"net/url"
 	"strings"
 	"testing"
 
 	"github.com/holdpoint/holdpoint/evidence/pack"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 )
 
 func TestAuditorDownloadsPacksThatVerify(t *testing.T) {
@@ -33,4 +37,24 @@ func TestAuditorDownloadsPacksThatVerify(t *testing.T) {
 	auditor.post("/export", url.Values{"by": {"record"}, "record": {"DEV-104"}}).is(http.StatusBadRequest).shows("No call is linked")
 	auditor.post("/export", url.Values{"by": {"period"}, "zone": {"Cork"}}).is(http.StatusBadRequest).shows("is not a time zone")
 	auditor.post("/export", url.Values{"by": {"session"}}).is(http.StatusBadRequest)
+}
+
+func TestNoFileOfAPackMarksALineBreakInAReason(t *testing.T) {
+	t.Parallel()
+	s := newDesk(t)
+	s.Ask("close", `{}`).Sign("reviewer", wire.Deny, "One.\nTwo.")
+	s.denials(1)[0].Dispose("reviewer", "One.\nTwo.")
+	s.Must(s.Gate.Stop(service.Stop{By: "reviewer", Reason: "One.\nTwo."}))
+	zipped := s.as("owner").post("/export", fields("by", "period", "zone", "UTC")).is(http.StatusOK).html
+	_, err := pack.VerifyZip(t.Context(), strings.NewReader(zipped), int64(len(zipped)), pack.Options{})
+	s.Must(err)
+	files, err := zip.NewReader(strings.NewReader(zipped), int64(len(zipped)))
+	s.Must(err)
+	for _, file := range files.File {
+		content, err := fs.ReadFile(files, file.Name)
+		s.Must(err)
+		if strings.Contains(string(content), "U+000A") || strings.Contains(string(content), "U&#43;000A") {
+			t.Errorf("%s marks a line break", file.Name)
+		}
+	}
 }

@@ -141,8 +141,8 @@ func TestAStopThatIsSentAgainMuchLaterIsNotSaidToBeInForce(t *testing.T) {
 	s := newDesk(t)
 	owner := s.as("owner")
 	stop := owner.get("/stops").form("", `action="/stops"`).with(fields("scope", "all"))
-	owner.send(stop).leadsTo("/stops")
+	made := owner.send(stop).is(http.StatusSeeOther).header.Get("Location")
 	s.Pass(5 * time.Minute)
-	owner.send(stop).leadsTo("/stops")
-	owner.get("/stops").shows("You sent this form before, so nothing more was done.").omits("Your stop is in force.")
+	owner.send(stop).leadsTo(made)
+	owner.get(made).shows("You sent this form before, so nothing more was done.").omits("Your stop is in force.")
 }

@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -70,10 +71,11 @@ func (c *console) putStop(v *visit) error {
 	case scope != "all":
 		return authority.Refusal("Choose what to stop.")
 	}
-	if err := c.Gate.Stop(stop); err != nil {
+	entry, err := c.Gate.PutStop(stop)
+	if err != nil {
 		return err
 	}
-	return v.done("/stops", "Your stop is in force.", "It holds until someone signs its release.")
+	return v.done(fmt.Sprint("/stops/", entry), "Your stop is in force.", "It holds until someone signs its release.")
 }
 
 type stopPage struct {

@@ -2,6 +2,7 @@ package console_test
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -60,4 +61,14 @@ func TestStopPreselectsOnlyWhatItCanStop(t *testing.T) {
 	}
 	s.Start(gatetest.Policy, true)
 	reviewer.get("/stops").shows("so it cannot stop agents").omits("Stop now")
+}
+
+func TestAStopLeadsToItsOwnPageAndNotToAnotherForm(t *testing.T) {
+	t.Parallel()
+	s := newDesk(t)
+	reviewer, first, second := s.as("reviewer"), s.Session(), s.Session()
+	for _, session := range []string{first, second, first} { // the last repeats a stop in force
+		made := reviewer.post("/stops", fields("scope", "session:"+session)).is(http.StatusSeeOther).header.Get("Location")
+		reviewer.get(made).shows("Your stop is in force.", "Stop on the session "+session).omits("Stop now")
+	}
 }

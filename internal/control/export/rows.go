@@ -11,6 +11,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/packfile"
 	"github.com/holdpoint/holdpoint/internal/lib/sheet"
+	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
 
@@ -47,7 +48,7 @@ func callRow(listed listedCall) []string {
 		timeCell(c.At), timeCell(c.Time), s.Tool, string(c.State), string(s.Outcome), c.ReasonCode, strconv.FormatBool(c.Imported),
 		c.Workflow, s.Agent.ID, version, s.Agent.Model,
 		s.Record.System, s.Record.ID, s.Record.Before.Text, string(s.Record.Before.Source), s.Record.After, s.Record.AuditID,
-		judged.Policy, string(judged.Tier), timeCell(decision.Time), decision.Why, signedBy(c), listed.Input, listed.Page,
+		judged.Policy, string(judged.Tier), timeCell(decision.Time), visible.Joined(decision.Why), signedBy(c), listed.Input, listed.Page,
 		before, proposed, timeCell(listed.Confirmed()), timeCell(result),
 		listed.Application, listed.StartedBy, string(listed.Basis), string(s.Record.AfterSource), after)
 }
@@ -88,7 +89,7 @@ var signatureColumns = slices.Concat(packfile.SignatureColumns, []string{
 
 func signatureRow(session string, s evidence.Signature) []string {
 	return append(packfile.SignatureCells(session, s),
-		timeCell(s.Time), s.Name, s.User, s.Role, s.For, string(s.Act), s.Decision, s.Meaning, s.Reason, s.Reference,
+		timeCell(s.Time), s.Name, s.User, s.Role, s.For, string(s.Act), s.Decision, s.Meaning, visible.Joined(s.Reason), s.Reference,
 		s.Subject.Call, s.Subject.Exception, s.Subject.InputDigest, s.Subject.Policy, s.JobTitle)
 }
 

@@ -23,24 +23,29 @@ const Host = service.Host
 // returns nil, every waiting call in its scope is denied and every unsent allow is void; the
 // answers and the interrupts follow.
 func (g *Gate) Stop(stop service.Stop) error {
+	_, err := g.PutStop(stop)
+	return err
+}
+
+// PutStop is Stop, and returns the stop's entry.
+func (g *Gate) PutStop(stop service.Stop) (entry int64, err error) {
 	stop.Reason = strings.TrimSpace(stop.Reason)
 	defer g.signal()
-	return g.store.Update(func(tx *store.Tx) error {
+	err = g.store.Update(func(tx *store.Tx) error {
 		refusal := refuseStop(tx, stop)
 		if refusal != "" {
 			return refusal
 		}
 		// Any other stop stands by itself, and needs its own release.
-		doubleTap := slices.ContainsFunc(tx.Service().Stops, func(s service.Stop) bool {
-			return s.Scope() == stop.Scope() && s.By == stop.By && s.Reason == stop.Reason
-		})
-		if doubleTap {
+		entry = entryOfStop(tx.Service(), stop)
+		if doubleTap := entry != 0; doubleTap {
 			return nil
 		}
 		if stop.Session != "" {
 			stop.SessionWorkflow = tx.Ledger(stop.Session).Workflow
 		}
 		tx.Append(store.Record{Kind: service.KindStop, Data: stop})
+		entry = entryOfStop(tx.Service(), stop)
 
 		// A build that cannot read the policy still records the stop, for the server that can.
 		if p, err := policyInForce(tx); err == nil {
@@ -48,6 +53,17 @@ func (g *Gate) Stop(stop service.Stop) error {
 		}
 		return nil
 	})
+	return entry, err
+}
+
+// entryOfStop finds a stop in force with the same scope, author and reason. It is 0 if there is none.
+func entryOfStop(state *service.State, stop service.Stop) int64 {
+	for _, s := range state.Stops {
+		if s.Scope() == stop.Scope() && s.By == stop.By && s.Reason == stop.Reason {
+			return s.Entry
+		}
+	}
+	return 0
 }
 
 // refuseStop says why a stop cannot be put in force. It is empty if it can.

@@ -41,7 +41,7 @@ func Parse(from, to, zone string) (Period, error) {
 func Zone(name string) (*time.Location, error) {
 	location := locationOf(name)
 	if location == nil {
-		return nil, fmt.Errorf("%.60q is not a time zone; name one such as UTC or Europe/Dublin", name)
+		return nil, fmt.Errorf("%.60q is not a time zone; write one as in UTC or Europe/Dublin, with its capitals", name)
 	}
 	return location, nil
 }

@@ -36,6 +36,11 @@ func Line(s string) string {
 	return escape(secret.Mask(s), func(r rune) bool { return r == '\n' || r == '\t' || Hidden(r) })
 }
 
+// Joined puts a person's own words, such as a reason, on one line. Their line breaks hide nothing, so they become spaces.
+func Joined(words string) string { return lineBreaks.Replace(words) }
+
+var lineBreaks = strings.NewReplacer("\r\n", " ", "\n", " ")
+
 // Cell is Line for a spreadsheet, which would otherwise take some values for formulas.
 func Cell(s string) string {
 	s = Line(s)

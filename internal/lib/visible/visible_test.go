@@ -18,3 +18,9 @@ func TestHiddenCharactersAreSpelledOut(t *testing.T) {
 		t.Errorf("Line gave %q", got)
 	}
 }
+
+func TestJoinedWordsKeepWhatIsHiddenInSight(t *testing.T) {
+	if got := Line(Joined("a\nb\r\nc\rd\u202e")); got != "a b c<U+000D>d<U+202E>" {
+		t.Errorf("got %q", got)
+	}
+}
