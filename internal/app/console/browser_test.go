@@ -18,8 +18,9 @@ import (
 const findFaults = `(async () => {
 	const folded = [...document.querySelectorAll("details:not([open])")];
 	folded.forEach(d => d.open = true);
-	const wide = [...document.querySelectorAll("body *")]
-		.filter(e => e.getBoundingClientRect().right > document.documentElement.clientWidth + 1);
+	const page = document.documentElement;
+	const spills = e => page.scrollWidth > page.clientWidth && e.scrollWidth > e.clientWidth + 1; // text, or a box drawn by a style
+	const wide = [...document.querySelectorAll("body *")].filter(e => e.getBoundingClientRect().right > page.clientWidth + 1 || spills(e));
 	const found = window.axe ? (await axe.run({resultTypes: ["violations"]})).violations : [];
 	folded.forEach(d => d.open = false);
 	const covered = [...document.querySelectorAll(".list tr:first-child a")].filter(a => {

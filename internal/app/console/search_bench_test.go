@@ -6,12 +6,14 @@ import (
 	"net/url"
 	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/holdpoint/holdpoint/internal/app/api"
 	"github.com/holdpoint/holdpoint/internal/app/console"
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
@@ -50,6 +52,14 @@ var searches = [][2]string{
 	{"api-state", "/api/v1/calls?state=pending"},
 	{"api-word", "/api/v1/calls?search=sample"},
 	{"download-week", "/calls?from=2026-06-01&to=2026-06-07&download=csv"}, // which has no target
+	{"limited-all", "/calls"},                                              // these are asked by someone whose role is limited to one workflow of three
+	{"limited-word", "/calls?search=sample"},
+	{"limited-queue", "/"},
+	{"limited-sessions", "/sessions"},
+	{"limited-records", "/records"},
+	{"limited-signatures", "/people/qa-7/signatures"},
+	{"limited-dashboard", "/dashboard"},
+	{"records", "/records"},
 	{"signatures", "/people/qa-7/signatures"},
 	{"signatures-in-week", "/people/qa-7/signatures?from=2026-06-01&to=2026-06-07"},
 }
@@ -62,9 +72,15 @@ func BenchmarkSearch(b *testing.B) {
 		f, mux := gatetest.On(b, storetest.Open(b, config), nil), http.NewServeMux()
 		mux.Handle("/", console.New(console.Config{Store: f.Store, Gate: f.Gate, Identity: f.Identity}))
 		mux.Handle("/api/", api.New(api.Config{Gate: f.Gate, Identity: f.Identity}))
-		secret, err := f.Identity.SignIn(b.Context(), "qa-1", gatetest.Password)
-		f.Must(err)
+		f.Must(f.Identity.RevokeEverywhere("qa-12", "qa"))
+		f.Must(f.Identity.Grant("qa-12", service.RoleGrant{Role: "qa", Workflow: "documents"}))
 		for _, search := range searches {
+			user := "qa-1"
+			if strings.HasPrefix(search[0], "limited-") {
+				user = "qa-12"
+			}
+			secret, err := f.Identity.SignIn(b.Context(), user, gatetest.Password)
+			f.Must(err)
 			request := httptest.NewRequestWithContext(b.Context(), http.MethodGet, search[1], nil)
 			request.Header.Set("Authorization", "Bearer "+secret)
 			request.Header.Set("Cookie", "holdpoint_signin="+secret)
