@@ -48,7 +48,11 @@ func (r Reader) Calls(ctx context.Context, f CallFilter, page Page) ([]*call.Cal
 		const signed = `seq IN (SELECT seq FROM signers WHERE signer = $%d AND $%d IN ('', decision))`
 		w.terms = append(w.terms, fmt.Sprintf(signed, len(w.args)-1, len(w.args)))
 	}
-	if f.Dimensions != nil {
+	if selects := f.Dimensions; selects != nil {
+		// The keys keep to the reach, so that their index can count without reading each call's workflow.
+		reach := ReachOf(ctx)
+		f.Dimensions = func(d call.ReportDimensions) bool { return reach.Has(d.Workflow) && selects(d) }
+		ctx = Unlimited(ctx)
 		keys, err := r.dimensionKeys(ctx, f.Dimensions)
 		if err != nil {
 			return nil, 0, err

@@ -192,7 +192,7 @@ func (r Reader) needsOf(ctx context.Context, d *dialect, q Search) (needs []need
 		anyOf(ofSession, sessions...)
 	}
 	if q.Dimensions != nil {
-		keys, err := r.dimensionKeys(ctx, q.Dimensions)
+		keys, err := r.dimensionKeys(Unlimited(ctx), q.Dimensions)
 		if err != nil {
 			return nil, err
 		}

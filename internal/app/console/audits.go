@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
 	"net/url"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/control/freeze"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/lib/period"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/audit"
 	"github.com/holdpoint/holdpoint/internal/view/authority"
@@ -138,8 +140,9 @@ func offeredMonth(ctx context.Context, r store.Reader, now time.Time, reviews st
 		}
 	}
 	year, month, _ := now.In(zone).Date()
-	_, earlier, err := r.Calls(ctx, store.CallFilter{Until: time.Date(year, month, 1, 0, 0, 0, 0, zone)}, store.Page{Limit: 1})
-	if earlier > 0 {
+	beforeThisMonth := service.Scope{Period: period.Period{Until: time.Date(year, month, 1, 0, 0, 0, 0, zone)}}
+	hasEarlier, err := r.AnyCallBefore(ctx, beforeThisMonth, math.MaxInt64)
+	if hasEarlier {
 		month--
 	}
 	return monthFields(year, month, zone), err

@@ -74,6 +74,7 @@ func TestAPersonLimitedToOneWorkflowFindsNothingOfAnother(t *testing.T) {
 func (s *splitSite) checkPages(t *testing.T) {
 	unlinked := []string{
 		"/", "/frame", "/calls?search=zebr", "/sessions?search=zebr", "/records?search=zebr", "/exceptions?show=all",
+		"/calls?at=100", "/calls?class=pending",
 		"/dashboard?workflow=labels", "/costs/sessions?figure=input_tokens", path(s.other) + "/notes", "/stops?session=" + s.other.Session,
 	}
 	everything, limited := s.as("reviewer").crawl(unlinked...), s.as("limited")
