@@ -101,7 +101,8 @@ func TestAZoneThatIsRefusedGetsAnExample(t *testing.T) {
 	t.Parallel()
 	owner := newDesk(t).as("owner")
 	for _, zone := range []string{"europe/dublin", "Dublin"} {
-		for _, shown := range []page{owner.post("/account/zone", fields("own_zone", zone)), owner.get("/calls?from=2027-01-01&zone=" + zone)} {
+		chosen, filtered := owner.post("/account/zone", fields("own_zone", zone)), owner.get("/calls?from=2027-01-01&zone="+zone)
+		for _, shown := range []page{chosen, filtered} {
 			shown.is(http.StatusBadRequest).shows("Europe/Dublin, with its capitals")
 		}
 	}
