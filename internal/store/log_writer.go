@@ -79,6 +79,8 @@ type writer struct {
 	batch      []any // the columns of the entries that addEntry has kept back
 	batchBytes int
 
+	requests requestCache
+
 	// The rest stands as of this checkpoint. It catches up when another process has written, and
 	// is dropped when a transaction fails.
 	checkpoint      []byte
@@ -162,7 +164,7 @@ func (w *writer) transact(lock func() error, write func(*Tx) error) (err error) 
 	}
 	w.locked = true
 	health.advance()
-	tx := &Tx{w: w, used: map[string]*call.Ledger{}}
+	tx := &Tx{w: w, used: map[string]*call.Ledger{}, outdated: map[string]time.Time{}}
 	size := w.tree.Size()
 	if err := write(tx); err != nil {
 		return err

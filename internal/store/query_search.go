@@ -18,8 +18,8 @@ import (
 type Search struct {
 	CallFilter
 
-	// Text is the id of a call or a session. Failing that, it is words of the tool's name, the input,
-	// the record or what signers wrote. See package words.
+	// Text is the id of a call or a session. Failing that, it is words of the tool's name, the input, the record,
+	// the signers' names and what they wrote, the session's title and requester, or the last message before the call. See package words.
 	Text string
 
 	Record      string // its key, its id, or its system and id with a space between; in any case

@@ -47,11 +47,6 @@ func (tx *Tx) listUnindexed(calls []*call.Call) {
 	}
 }
 
-// listSessionUnindexed is for a change to what a session's calls have from the session.
-func (tx *Tx) listSessionUnindexed(session string) {
-	tx.exec(`INSERT INTO unindexed SELECT seq FROM calls WHERE session = $1 AND seq > 0 ON CONFLICT DO NOTHING`, session)
-}
-
 // KeepIndexing keeps the search index close behind the log until ctx ends.
 func (s *Store) KeepIndexing(ctx context.Context, log *slog.Logger) {
 	var lastSize int64
@@ -134,7 +129,8 @@ func (tx *Tx) indexBatch() (more bool) {
 	if tx.err != nil || len(batch) == 0 {
 		return false
 	}
-	wanted, applications := map[int64]string{}, map[string]string{}
+	tx.w.requests.trim()
+	wanted, settings := map[int64]string{}, map[string]setting{}
 	var places []int64
 	for _, u := range batch {
 		c := u.call
@@ -144,26 +140,17 @@ func (tx *Tx) indexBatch() (more bool) {
 		held, err := r.placesOf(ctx, c)
 		tx.fail(err)
 		places = append(places, held...)
-		if _, known := applications[c.Session]; !known {
-			applications[c.Session], err = r.applicationOf(ctx, c.Session)
-			tx.fail(err)
+		if _, known := settings[c.Session]; !known {
+			settings[c.Session] = tx.settingOf(c.Session)
 		}
 		if c.Class != "" {
-			wanted[placeOf(c.When(), c.Seq)], err = termsOf(c, applications[c.Session], u.event)
+			wanted[placeOf(c.When(), c.Seq)], err = termsOf(c, settings[c.Session], u.event)
 			tx.fail(err)
 		}
 	}
 	tx.replaceSearchRows(places, wanted)
 	tx.exec(`DELETE FROM unindexed WHERE seq <= $1`, batch[len(batch)-1].seq)
 	return more && tx.err == nil
-}
-
-func (r Reader) applicationOf(ctx context.Context, session string) (string, error) {
-	s, err := r.Session(ctx, session)
-	if err != nil {
-		return "", err
-	}
-	return s.Application, nil
 }
 
 // replaceSearchRows leaves, at some places, only the wanted rows. It spares those that are right already.
@@ -215,4 +202,5 @@ func (tx *Tx) unindex(calls []*call.Call) {
 		places = append(places, held...)
 	}
 	tx.replaceSearchRows(places, nil)
+	clear(tx.w.requests)
 }

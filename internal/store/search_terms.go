@@ -12,6 +12,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/lib/words"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
@@ -107,17 +108,24 @@ func searchable(text string) string { return strings.ToLower(secret.Mask(text)) 
 
 // termsOf returns the row of a call that has a class. Every text is masked first, or a reader could
 // spell out a credential letter by letter. The input comes last, as it may fill the set.
-func termsOf(c *call.Call, application string, event []byte) (string, error) {
+func termsOf(c *call.Call, in setting, event []byte) (string, error) {
 	var set words.Set
 	set.Add(secret.Mask(c.Tool.String()))
 	set.Add(recordName(c))
 	for _, s := range slices.Concat(c.Lapsed, c.Signatures, c.Notes) {
-		set.Add(secret.Mask(s.Reason + "\n" + s.Message + "\n" + s.Reference))
+		set.Add(secret.Mask(strings.Join([]string{s.Name, s.User, s.Reason, s.Message, s.Reference}, "\n")))
+	}
+	if c.Erased == nil {
+		for _, text := range []string{in.requester, in.title} {
+			start, _ := prose.Start(secret.Mask(text), maxRequest)
+			set.Add(start)
+		}
+		set.Add(in.requests.before(c))
 	}
 	if attempted := wire.ParseEvent(event).Call; attempted != nil {
 		addJSON(&set, secret.Mask(string(attempted.Input)))
 	}
-	tags, err := tagsOf(c, application)
+	tags, err := tagsOf(c, in.application)
 	slices.Sort(tags)
 	return strings.Join(append(slices.Compact(tags), set.Sorted()...), " "), err
 }

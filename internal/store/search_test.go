@@ -89,6 +89,62 @@ func TestASearchFindsWhatAnInspectorAsksFor(t *testing.T) {
 	})
 }
 
+func TestASearchFindsWhoAskedAndWhatTheyAsked(t *testing.T) {
+	storetest.Both(t, func(t *testing.T, config store.Config) {
+		f := gatetest.New(t, config).Start(gatetest.Policy, false)
+		f.Person("qa", "QA reviewer", "qa", "reviewer")
+		f.Person("owner", "Process owner", "process-owner", "reviewer")
+		message := func(text string) wire.Event {
+			return f.Event(`"type": "user.message", "content": [{"type": "text", "text": "` + text + `"}]`)
+		}
+		check := func(want map[string][]gatetest.Call) {
+			t.Helper()
+			for range 2 {
+				for text, calls := range want {
+					finds(t, f.Store, store.Search{Text: text}, calls...)
+				}
+				_, err := f.Store.Verify(t.Context())
+				f.Must(err)
+				f.Must(f.Store.Reindex(t.Context()))
+			}
+		}
+		session := f.Session()
+		zebra := message("Close it, zebra, at https://bot:hunter2secret@qms.example/ " + strings.Repeat("and so on ", 50_000) + "okapi")
+		f.Read(session, zebra)
+		first := f.Attempt(session, "close", `{}`, gatetest.Asks).Sign("qa", wire.Allow, "Agreed.").Deliver().Result(false)
+		late := message("giraffe")
+		second := f.Attempt(session, "search", `{}`, gatetest.Allowed).Result(false)
+		f.Pass(time.Hour)
+		lately := message("gazelle")
+		third := f.Attempt(session, "search", `{}`, gatetest.Allowed).Result(false)
+		all := []gatetest.Call{third, second, first}
+		check(map[string][]gatetest.Call{"zebra": all, "hunter2secret": nil, "okapi": nil, "QA reviewer": {first}, "deviation": all})
+
+		f.Read(session, lately, zebra, message("unheeded"))
+		check(map[string][]gatetest.Call{"zebra": {second, first}, "gazelle": {third}, "unheeded": nil})
+		_, err := f.Gate.Import(new(wire.ParseSnapshot([]byte(`{"id": "`+session+`"}`))), []wire.Event{late})
+		f.Must(err)
+		f.Read(session, late)
+		check(map[string][]gatetest.Call{"zebra": {first}, "giraffe": {second}, "gazelle": {third}})
+
+		f.Must(f.Gate.Sessions(wire.ParseSnapshot([]byte(`{"id": "` + session + `", "title": "Freezer alarm", "status": "running"}`))))
+		check(map[string][]gatetest.Call{"freezer": all, "deviation": nil})
+		f.Must(f.Store.Update(func(tx *store.Tx) error {
+			caller := call.Caller{Application: "portal", Requester: call.Requester{Name: "line-lead"}}
+			tx.Append(store.Record{Kind: call.KindProxied, Session: session, Data: call.Proxied{Caller: caller}})
+			return nil
+		}))
+		check(map[string][]gatetest.Call{"line-lead": all, "line-lead giraffe freezer": {second}})
+
+		third.Terminate()
+		f.Dispose(session, "qa", "Seen.")
+		f.Retain(30, "qa", "owner")
+		f.Pass(61 * gatetest.Day)
+		f.Erase("qa", "owner")
+		check(map[string][]gatetest.Call{"zebra": nil, "giraffe": nil, "freezer": nil, "line-lead": nil, "reviewer": nil, "qms": all})
+	})
+}
+
 func TestTheIndexSelectsWhatTheCallsThemselvesDo(t *testing.T) {
 	storetest.Both(t, func(t *testing.T, config store.Config) {
 		gatetest.Grow(t, config, 300)
@@ -162,8 +218,8 @@ func TestAHugeInputIsIndexedInPart(t *testing.T) {
 			fmt.Fprintf(&text, "lot%d ", i)
 		}
 		input := `{"blob": "` + strings.Repeat("A", 50_000) + `", "text": "` + text.String() + `"}`
-		huge, small := f.Ask("search", input), f.Ask("search", `{"text": "lot20000"}`)
-		finds(t, f.Store, store.Search{Text: "lot20000"}, small, huge)
+		huge, small := f.Ask("search", input), f.Ask("search", `{"text": "lot15000"}`)
+		finds(t, f.Store, store.Search{Text: "lot15000"}, small, huge)
 		finds(t, f.Store, store.Search{Text: strings.Repeat("a", 100)}, huge)
 		finds(t, f.Store, store.Search{Text: "lot149999"})
 	})

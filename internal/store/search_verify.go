@@ -14,6 +14,18 @@ const searchTable = "search"
 // compareSearch checks the rows of a session's calls. Those of a call that is listed as unindexed are
 // only counted, since they are replaced before any search. entries is nil, or all of the session's.
 func (c *indexCheck) compareSearch(whole call.Changes, entries []evidence.Entry) error {
+	if len(whole.Calls) == 0 {
+		return nil
+	}
+	in := setting{factsOf(whole.Session), &requests{}}
+	for _, e := range entries {
+		in.requests.take(e)
+	}
+	if entries == nil {
+		if err := c.r.readRequests(c.ctx, whole.Session.ID, in.requests); err != nil {
+			return err
+		}
+	}
 	for calls := range slices.Chunk(whole.Calls, indexBatch) {
 		var places []int64
 		for _, k := range calls {
@@ -29,7 +41,7 @@ func (c *indexCheck) compareSearch(whole call.Changes, entries []evidence.Entry)
 		}
 		c.searchRows.Add(int64(len(stored)))
 		for _, k := range calls {
-			if err := c.compareSearchRow(k, whole.Session.Application, stored, entries); err != nil {
+			if err := c.compareSearchRow(k, in, stored, entries); err != nil {
 				return err
 			}
 		}
@@ -37,7 +49,7 @@ func (c *indexCheck) compareSearch(whole call.Changes, entries []evidence.Entry)
 	return nil
 }
 
-func (c *indexCheck) compareSearchRow(k *call.Call, application string, stored map[int64]string, entries []evidence.Entry) error {
+func (c *indexCheck) compareSearchRow(k *call.Call, in setting, stored map[int64]string, entries []evidence.Entry) error {
 	if k.Seq == 0 || c.unindexed[k.Seq] {
 		return nil
 	}
@@ -47,7 +59,7 @@ func (c *indexCheck) compareSearchRow(k *call.Call, application string, stored m
 		if err != nil {
 			return err
 		}
-		want[placeOf(k.When(), k.Seq)], err = termsOf(k, application, event.Body)
+		want[placeOf(k.When(), k.Seq)], err = termsOf(k, in, event.Body)
 		if err != nil {
 			return err
 		}

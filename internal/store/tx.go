@@ -25,7 +25,8 @@ type Tx struct {
 	err            error
 	writes         int
 	used           map[string]*call.Ledger
-	serviceEntries []int64 // since the last flush
+	serviceEntries []int64              // since the last flush
+	outdated       map[string]time.Time // likewise; see outdate
 
 	// These last for one update.
 	ahead    lookAhead
@@ -102,13 +103,10 @@ func (tx *Tx) Append(r Record) int64 {
 		}
 	} else {
 		l = tx.Ledger(r.Session)
-		tx.fail(l.Apply(e))
+		tx.applyToSession(l, e)
 	}
 	if tx.err == nil {
 		tx.put(signatureRows(e, l))
-	}
-	if r.Kind == call.KindProxied {
-		tx.listSessionUnindexed(r.Session)
 	}
 	if r.Kind == call.KindVerdict && tx.err == nil {
 		tx.putDebits(tx.Ledger(r.Session).Call(r.Key))
@@ -194,6 +192,7 @@ func (tx *Tx) flush() {
 		changed = append(changed, changes.Calls...)
 	}
 	tx.listUnindexed(changed)
+	tx.listOutdated()
 	if len(tx.serviceEntries) > 0 {
 		tx.put(serviceRows(tx.w.service, tx.serviceEntries[0]))
 		tx.serviceEntries = nil

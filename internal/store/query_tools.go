@@ -1,0 +1,20 @@
+package store
+
+import (
+	"context"
+	"slices"
+
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+)
+
+// ToolsCalled lists, in order, the tools of the calls that are within reach.
+func (r Reader) ToolsCalled(ctx context.Context) (tools []string, _ error) {
+	reach := ReachOf(ctx)
+	// Within a reach, the query could not step through the index.
+	seen, err := r.dimensions(Unlimited(ctx), func(d call.ReportDimensions) bool { return reach.Has(d.Workflow) })
+	for _, d := range seen {
+		tools = append(tools, d.Tool)
+	}
+	slices.Sort(tools)
+	return slices.Compact(tools), err
+}

@@ -1,0 +1,63 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+)
+
+// sessionFacts is what every call's row has from its session.
+type sessionFacts struct{ application, title, requester string }
+
+func factsOf(s *call.Session) sessionFacts { return sessionFacts{s.Application, s.Title, s.StartedBy} }
+
+// setting is all that the rows of a session's calls have from outside the calls.
+type setting struct {
+	sessionFacts
+	requests *requests
+}
+
+func (tx *Tx) settingOf(session string) setting {
+	s, err := Reader{q: tx.w}.Session(context.Background(), session)
+	if err != nil {
+		tx.fail(err)
+		return setting{requests: &requests{}}
+	}
+	return setting{factsOf(s), tx.requestsOf(session)}
+}
+
+// applyToSession folds an entry, and notes from what time on it changes the setting of the session's calls.
+func (tx *Tx) applyToSession(l *call.Ledger, e evidence.Entry) {
+	before := factsOf(&l.Session)
+	tx.fail(l.Apply(e))
+	if factsOf(&l.Session) != before {
+		tx.outdate(e.Session, time.Time{})
+	}
+	if message, ok := messageIn(e); ok { // a stream can bring a call before history brings the request
+		tx.outdate(e.Session, message.At)
+	}
+}
+
+func (tx *Tx) outdate(session string, from time.Time) {
+	if earlier, noted := tx.outdated[session]; !noted || from.Before(earlier) {
+		tx.outdated[session] = from
+	}
+}
+
+// listOutdated lists the calls whose setting has changed.
+func (tx *Tx) listOutdated() {
+	for session, from := range tx.outdated {
+		const list, rest = `INSERT INTO unindexed SELECT seq FROM calls WHERE `, ` AND seq > 0 ON CONFLICT DO NOTHING`
+		switch {
+		case from.IsZero():
+			tx.exec(list+`session = $1`+rest, session)
+		case tx.Now().Sub(from) < time.Minute: // the latest calls of all are few, however long the session
+			tx.exec(list+`session || '' = $1 AND at >= $2`+rest, session, micros(from))
+		default:
+			tx.exec(list+`session = $1 AND at + 0 >= $2`+rest, session, micros(from))
+		}
+	}
+	clear(tx.outdated)
+}
