@@ -17,18 +17,14 @@ import (
 
 type callsPage struct {
 	report.Selection
-	Typed    url.Values
-	Mistake  string // in the form; there is then no list
-	Narrowed bool   // by more than the search
-	Classes  []call.Class
-	People   []*service.Account
-	Rows     []row
-	Pager    pager
-}
-
-// callFilters are the fields of the form under Filters.
-var callFilters = []string{
-	"class", "tool", "record", "application", "workflow", "session", "from", "to", "signer", "signed_from", "signed_to",
+	Typed   url.Values
+	Mistake string // in the form; there is then no list
+	Applied string // the filters, in words
+	Tools   []string
+	Classes []call.Class
+	People  []*service.Account
+	Rows    []row
+	Pager   pager
 }
 
 // maxSearch is the longest text that is searched for, in characters.
@@ -67,10 +63,10 @@ func (v *visit) search(selection report.Selection) (q store.Search, err error) {
 	workflow := selection.Workflow
 	selection.Workflow = "" // the index has one term for it, in place of those of all its dimensions
 	q = store.Search{
-		CallFilter: selection.Filter(),
+		CallFilter: withTool(selection.Filter(), v.typed("tool")),
 		Text:       v.typed("search"), Record: v.typed("record"), Application: v.typed("application"), SignedBy: v.typed("signer"),
 	}
-	q.Workflow, q.Session, q.Class, q.Tool = workflow, v.typed("session"), call.Class(v.typed("class")), v.typed("tool")
+	q.Workflow, q.Session, q.Class = workflow, v.typed("session"), call.Class(v.typed("class"))
 	q.SignedIn, err = v.periodIn("signed_from", "signed_to")
 	switch {
 	case err != nil:
@@ -86,7 +82,11 @@ func (v *visit) search(selection report.Selection) (q store.Search, err error) {
 
 func (c *console) calls(v *visit) (err error) {
 	page := callsPage{Typed: v.Form, Classes: slices.Concat(call.Classes, []call.Class{call.Ungated, call.NoPermission})}
-	page.Narrowed = slices.ContainsFunc(callFilters, func(field string) bool { return v.typed(field) != "" })
+	page.Applied = v.appliedFilters()
+	page.Tools, err = c.Store.ToolsCalled(v.Context())
+	if err != nil {
+		return err
+	}
 	state, err := c.Store.Service(v.Context())
 	if err != nil {
 		return err
@@ -118,6 +118,9 @@ func (c *console) findCalls(v *visit, state *service.State, page *callsPage) (er
 	err = c.Store.Search(v.Context(), q, v.page(), func(r store.Reader, found store.Found) (err error) {
 		page.Pager = v.pager(found.Total)
 		page.Rows, err = rows(v.Context(), r, found.Calls)
+		for i := range page.Rows {
+			page.Rows[i].SignedBy = signedAsAsked(page.Rows[i].Call, q)
+		}
 		return err
 	})
 	return explainPosition(err)

@@ -13,10 +13,11 @@ import (
 // row is a call in a list.
 type row struct {
 	dossier.Summary
-	Call    *call.Call
-	Session *call.Session
-	Preview excerpt
-	input   string // as much as a download takes
+	Call     *call.Call
+	Session  *call.Session
+	Preview  excerpt
+	SignedBy []signedBy // only in a list that is filtered by signature
+	input    string     // as much as a download takes
 }
 
 // sessionsOf returns the sessions of calls, by id.

@@ -69,6 +69,16 @@ func TestAPersonsSignaturesGoByTheTimeOfSigning(t *testing.T) {
 		auditor.get("/calls?signer=reviewer&signed_from=2027-01-19").lists(2).shows("All that reviewer signed in these days")
 		auditor.get("/calls?signer=reviewer&from=2027-01-19").lists(0)
 		auditor.get("/calls?signer=reviewer&record=dev-1042&search=chiller").lists(1)
+		auditor.get("/calls?signer=owner").lists(1).shows("Filters: signed by owner", "Signed by Process owner").omits("Signed by QA")
+		auditor.get("/calls?signed_from=2027-01-19").lists(2).shows("Signed by QA reviewer")
+		auditor.get("/calls?tool=close").lists(3).omits("Signed by")
+		auditor.get("/calls?tool=close&signed_from=2027-01-19").lists(2)
+		auditor.get("/calls?tool=lose").lists(0).shows("mcp:qms/close")
+		offer := auditor.get("/calls?record=1042&tool=update").lists(0).shows("text for 1042")
+		if !strings.Contains(offer.html, `href="/calls?search=1042&amp;tool=update"`) {
+			t.Error("the text search is not offered with the other filters")
+		}
+		auditor.get("/calls?search=1042&tool=update").lists(1)
 		auditor.get("/calls?signer=reviwer").is(http.StatusBadRequest)
 	})
 }
@@ -140,6 +150,6 @@ func TestAnErasureLeavesWhoSignedWhenAndNoReason(t *testing.T) {
 		owner.get("/people/reviewer/signatures").lists(1).shows("mcp:qms/close", "The reason was erased").omits("thermostat")
 		owner.get("/calls?search=gasket").lists(0)
 		owner.get("/calls?search=thermostat").lists(0)
-		owner.get("/calls?search=close&signer=reviewer&signed_to=2027-01-12").lists(1)
+		owner.get("/calls?search=close&signer=reviewer&signed_to=2027-01-12").lists(1).shows("Signed by reviewer")
 	})
 }
