@@ -73,7 +73,10 @@ func TestAPersonsSignaturesGoByTheTimeOfSigning(t *testing.T) {
 		auditor.get("/calls?signed_from=2027-01-19").lists(2).shows("Signed by QA reviewer")
 		auditor.get("/calls?tool=close").lists(3).omits("Signed by")
 		auditor.get("/calls?tool=close&signed_from=2027-01-19").lists(2)
-		auditor.get("/calls?tool=lose").lists(0).shows("mcp:qms/close")
+		auditor.get("/calls?tool=lose").lists(0)
+		if !strings.Contains(auditor.get("/calls").html, `<option value="mcp:qms/close">`) {
+			t.Error("a known tool is not offered")
+		}
 		offer := auditor.get("/calls?record=1042&tool=update").lists(0).shows("text for 1042")
 		if !strings.Contains(offer.html, `href="/calls?search=1042&amp;tool=update"`) {
 			t.Error("the text search is not offered with the other filters")
