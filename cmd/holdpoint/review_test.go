@@ -159,6 +159,30 @@ func TestApprovalsFromTwoTerminalsRunTheCall(t *testing.T) {
 	qa.run(0, "", "queue").has("No call waits.")
 }
 
+func TestATerminalShowsTheHeadlineAndTheReasonsAndSignsWhatIsTyped(t *testing.T) {
+	d := openDeskUnder(t, `version: 1
+rules:
+  - name: closing
+    tier: controlled
+    tools: ["mcp:qms/update"]
+    then: review
+    why: This closes a controlled record.
+    headline: Close deviation {input.id}
+    review:
+      approvers: [{role: qa}]
+      reasons: {approve: [The investigation is complete.], deny: [The root cause is not known.]}
+`)
+	qa := d.signedIn("qa")
+	for command, offered := range map[string]string{"approve": "The investigation is complete.", "deny": "The root cause is not known."} {
+		_, id := d.waits("mcp:qms/update", `{"id": "DEV-7\" only\u202e"}`)
+		qa.run(0, "1\nqa\n"+gatetest.Password+"\n", command, id).
+			has(`Headline    Close deviation "DEV-7\" only<U+202E>"`, "or your own:\n  "+offered+"\n\n", "Reason:", "User name:", "Password:")
+		if signed := d.Call(id).Signatures; len(signed) != 1 || signed[0].Reason != "1" {
+			t.Errorf("%s gave the signatures %+v", command, signed)
+		}
+	}
+}
+
 func TestADeputySignsInTheirOwnRole(t *testing.T) {
 	d := openDeskUnder(t, gatetest.Either)
 	deputy, qa, owner := d.signedIn("qa-deputy"), d.signedIn("qa"), d.signedIn("process-owner")

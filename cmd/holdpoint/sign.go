@@ -42,10 +42,19 @@ func sign(ctx context.Context, server *client.Client, draft api.Draft, query url
 	}
 
 	present()
+	for _, headline := range authority.Headlines {
+		fact("Headline", headline)
+	}
 	fact("Meaning", authority.Choices[i].Meaning)
 	fact("Your role", draft.Role)
 	if authority.Accepts != "" {
 		say("\nWith this signature you also accept, once: %s", authority.Accepts)
+	}
+	if reasons := authority.Choices[i].Reasons; len(reasons) > 0 {
+		say("\nType out one of the policy's reasons, or your own:")
+		for _, reason := range reasons {
+			say("  %s", visible.Line(reason))
+		}
 	}
 	say("\nYour user name and password make this your electronic signature. Ctrl-C signs nothing.\n")
 	draft.Reason, err = ask(ctx, "Reason")

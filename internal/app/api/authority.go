@@ -4,8 +4,11 @@ import (
 	"context"
 
 	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/authority"
+	"github.com/holdpoint/holdpoint/internal/view/policies"
 )
 
 // Authority is what the caller may sign about one subject now.
@@ -16,14 +19,16 @@ type Authority struct {
 	NoSigning string           `json:"no_signing,omitzero" doc:"Why there are no choices."`
 	NoApprove string           `json:"no_approve,omitzero" doc:"Why the favourable choice is missing."`
 	Accepts   string           `json:"accepts,omitzero" doc:"What a signature means, until your next one accepts it. Show it first."`
+	Headlines []string         `json:"headlines,omitzero" doc:"For decide_call: its rules' headlines, with the agent's values in quotes."`
 }
 
 // Choice is a decision that the caller can sign.
 type Choice struct {
-	Decision       string `json:"decision"`
-	Meaning        string `json:"meaning"`
-	NeedsReference bool   `json:"needs_reference,omitzero"`
-	NeedsRetest    bool   `json:"needs_retest,omitzero"`
+	Decision       string   `json:"decision"`
+	Meaning        string   `json:"meaning"`
+	NeedsReference bool     `json:"needs_reference,omitzero"`
+	NeedsRetest    bool     `json:"needs_retest,omitzero"`
+	Reasons        []string `json:"reasons,omitzero" doc:"What the policy offers. Any other reason will do too."`
 }
 
 type authorityRequest struct {
@@ -37,8 +42,40 @@ type authorityRequest struct {
 
 func (s *server) getAuthority(ctx context.Context, r store.Reader, in *authorityRequest) (Authority, error) {
 	a, err := s.authority(ctx, r, in)
-	choices := mapped(a.Choices, func(c authority.Choice) Choice { return Choice(c) })
-	return Authority{a.Subject, a.Roles, choices, string(a.NoSigning), string(a.NoApprove), callerOf(ctx).ToAccept()}, err
+	if err != nil {
+		return Authority{}, err
+	}
+	var headlines []string
+	var reasons policy.Reasons
+	if in.Act == evidence.ActDecide && len(a.Choices) > 0 {
+		headlines, reasons, err = wordsForSigner(ctx, r, a.Subject)
+	}
+	choices := mapped(a.Choices, func(c authority.Choice) Choice {
+		return Choice{c.Decision, c.Meaning, c.NeedsReference, c.NeedsRetest, reasons.For(c.Decision)}
+	})
+	return Authority{a.Subject, a.Roles, choices, string(a.NoSigning), string(a.NoApprove), callerOf(ctx).ToAccept(), headlines}, err
+}
+
+// wordsForSigner returns what the policy that judged a call puts before its signer.
+func wordsForSigner(ctx context.Context, r store.Reader, of evidence.Subject) (headlines []string, reasons policy.Reasons, err error) {
+	c, err := r.Call(ctx, of.Session, of.Call)
+	if err != nil || c.Verdict == nil {
+		return nil, reasons, err
+	}
+	judge, err := policies.Judge(ctx, r, c.Verdict)
+	if err != nil {
+		return nil, reasons, err
+	}
+	entry, err := r.Entry(ctx, c.Seq)
+	if err != nil {
+		return nil, reasons, err
+	}
+	if attempted := wire.ParseEvent(entry.Body).Call; attempted != nil {
+		for _, h := range judge.Headlines(c.Verdict.Verdict, c.Tool, attempted.Input) {
+			headlines = append(headlines, h.String())
+		}
+	}
+	return headlines, judge.Reasons(c.Verdict.Verdict), nil
 }
 
 func (s *server) authority(ctx context.Context, r store.Reader, in *authorityRequest) (authority.Authority, error) {

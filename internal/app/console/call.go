@@ -13,6 +13,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/authority"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
+	"github.com/holdpoint/holdpoint/internal/view/policies"
 )
 
 type callPage struct {
@@ -68,7 +69,7 @@ func (c *console) fillCallPage(v *visit, r store.Reader, page *callPage) error {
 	v.unmasked = len(page.Signing.Choices) > 0
 	if v.unmasked {
 		d.ShowToSigner()
-		judge, err := judgeOf(ctx, r, d.Verdict)
+		judge, err := policies.Judge(ctx, r, d.Verdict)
 		if err != nil {
 			return err
 		}
@@ -125,6 +126,11 @@ func (page *callPage) addStanding(ctx context.Context, r store.Reader, session *
 	named, err := nameCall(ctx, r, earlier)
 	page.Behind = &named
 	return err
+}
+
+// WhyFollowsForm reports whether the policy's grounds come after the signing form. A doubt must be read before it.
+func (page callPage) WhyFollowsForm() bool {
+	return len(page.Signing.Choices) > 0 && page.Verdict != nil && len(page.Verdict.Doubts) == 0
 }
 
 // Skip is the address at which the visitor passes over this call.

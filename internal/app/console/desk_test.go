@@ -127,7 +127,7 @@ func TestToolsInputsAreReadableAndWhole(t *testing.T) {
 		{"edit", `{"old_string": "a", "new_string": "b", "new_string": "c"}`, "old_stringanew_stringbnew_string Repeated keyc"},
 		{"edit", `{"old_string": 1, "new_string": "b"}`, "old_stringnumber1new_stringb"},
 		{"bash", `{"command": "ls", "restart": true}`, "commandlsrestartbooleantrue"},
-		{"write", `{"content": "a\nb"}`, "proposes: Skip to the next call Write a file"},
+		{"write", `{"content": "a\nb"}`, "proposes: Write a file"},
 	} {
 		shown := reviewer.get(s.builtin(s.Session(), test.tool, test.input)).shows(test.input[:12])
 		shown.html = strings.NewReplacer("<del>", "Removed:", "<ins>", "Added:").Replace(shown.html)

@@ -2,12 +2,10 @@ package console
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
-	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
@@ -20,11 +18,13 @@ type namedCall struct {
 	Path     string
 	Headline policy.Headline
 	Also     []policy.Headline // those of its other rules
+	Edit     policy.Headline   // what it would change in a file; may be nil
 }
 
 // ShowsValues reports whether any of the headlines has a value from the agent.
 func (n namedCall) ShowsValues() bool {
-	return slices.ContainsFunc(slices.Concat(n.Headline, slices.Concat(n.Also...)), func(p policy.Phrase) bool { return p.Value != "" })
+	all := slices.Concat(n.Headline, n.Edit, slices.Concat(n.Also...))
+	return slices.ContainsFunc(all, func(p policy.Phrase) bool { return p.Value != "" })
 }
 
 // nameCall works out what a call would do, in the words of the policy that judged it or else in ours.
@@ -44,7 +44,7 @@ func nameCall(ctx context.Context, r store.Reader, c *call.Call) (namedCall, err
 	}
 	var all []policy.Headline
 	if c.Verdict != nil {
-		judge, err := judgeOf(ctx, r, c.Verdict)
+		judge, err := policies.Judge(ctx, r, c.Verdict)
 		if err != nil {
 			return named, err
 		}
@@ -54,29 +54,8 @@ func nameCall(ctx context.Context, r store.Reader, c *call.Call) (namedCall, err
 		all = append(all, plainHeadline(c, input))
 	}
 	named.Headline, named.Also = all[0], all[1:]
+	named.Edit = editInBrief(c.Tool, input, named.Headline)
 	return named, nil
-}
-
-// judgeOf returns the policy that gave v. It is no policy at all if this build cannot read that one.
-func judgeOf(ctx context.Context, r store.Reader, v *call.Verdict) (*policy.Policy, error) {
-	state, err := r.Service(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if state.Policy == v.Policy {
-		return policies.InForce(ctx, r, state)
-	}
-	entry, err := r.LatestServiceEntry(ctx, service.KindPolicy, v.Policy)
-	if errors.Is(err, store.ErrNotFound) {
-		return policy.None(), nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	if earlier, err := policies.At(ctx, r, entry.Seq); err == nil {
-		return earlier, nil
-	}
-	return policy.None(), nil
 }
 
 // plainHeadline names the tool, and what it is used on. It claims to know what a tool does only of the platform's own.

@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+
+	"github.com/holdpoint/holdpoint/internal/control/identity"
 )
 
 // sentForm is a form as it was sent, without its credentials.
@@ -28,7 +30,15 @@ func sentTo(action string, fields url.Values) sentForm {
 	return f
 }
 
-func (v *visit) sent() sentForm { return sentTo(v.URL.EscapedPath(), v.PostForm) }
+// sent returns the visitor's form. It keeps their own user name, which is no mistyped password.
+func (v *visit) sent() sentForm {
+	f := sentTo(v.URL.EscapedPath(), v.PostForm)
+	typedOwnName := v.account != nil && identity.UserName(v.PostForm.Get("user")) == v.account.User
+	if typedOwnName && v.PostForm.Has("password") {
+		f.Fields.Set("user", v.account.User)
+	}
+	return f
+}
 
 // page is the address of the page that had the form.
 func (f sentForm) page() string { return ownPage(cmp.Or(f.Fields.Get(pageField), f.Action)) }

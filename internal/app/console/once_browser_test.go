@@ -14,6 +14,9 @@ import (
 	"github.com/holdpoint/holdpoint/internal/view/health"
 )
 
+const keptSignature = `new Promise(done => setTimeout(() => { const f = new FormData(document.querySelector("form.signing"));
+	done(f.get("decision") + ": " + f.getAll("reason").join("") + sessionStorage.length) }))`
+
 func TestTakingACallOrSavingAnOwnerKeepsAHalfTypedSignature(t *testing.T) {
 	b, s := browsertest.Start(t), newDesk(t)
 	exception := "/exceptions/" + s.Attempt(s.Session(), "purge", `{}`, gatetest.Denied).Now().Raised[0]
@@ -25,10 +28,24 @@ func TestTakingACallOrSavingAnOwnerKeepsAHalfTypedSignature(t *testing.T) {
 		browsertest.Eval[bool](b, `document.querySelectorAll("details").forEach(d => d.open = true), true`)
 		b.Follow(`form[action$="/owner"] button`)
 		b.Await("saved.")
-		const kept = `new Promise(done => setTimeout(() => { const f = new FormData(document.querySelector("form.signing"));
-			done(f.get("decision") + ": " + f.getAll("reason").join("") + sessionStorage.length) }))`
-		if got := browsertest.Eval[string](b, kept); got != choice+": Half a thought0" {
+		if got := browsertest.Eval[string](b, keptSignature); got != choice+": Half a thought0" {
 			t.Errorf("%s has kept %q", address, got)
+		}
+	}
+}
+
+func TestARefusedDueDateKeepsAHalfTypedSignature(t *testing.T) {
+	b, s := browsertest.Start(t), newDesk(t)
+	s.visit(b, "reviewer", "/exceptions/"+s.Attempt(s.Session(), "purge", `{}`, gatetest.Denied).Now().Raised[0])
+	b.Click("form.signing [value=accept]")
+	b.Type("form.signing textarea[name=reason]", "Half a thought")
+	b.Click(".handing summary")
+	for _, try := range []struct{ due, answer string }{{"2020-01-01", "That due date has passed."}, {"", "saved."}} {
+		browsertest.Eval[string](b, `document.querySelector("[name=due]").value = "`+try.due+`"`)
+		b.Follow(`form[action$="/owner"] button`)
+		b.Await(try.answer)
+		if got := browsertest.Eval[string](b, keptSignature); got != "accept: Half a thought0" {
+			t.Errorf("after %q the page has kept %q", try.answer, got)
 		}
 	}
 }

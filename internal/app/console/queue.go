@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/store"
@@ -18,6 +19,8 @@ type queuePage struct {
 	Rows     []queueRow
 	Pager    pager
 	Searched int // how many calls were looked at, if that is not all of them
+
+	LockedUntil time.Time // zero unless the visitor is locked
 
 	Ungoverned      []row // the oldest of the calls that wait in sessions outside every workflow
 	UngovernedTotal int
@@ -50,6 +53,10 @@ func (c *console) queue(v *visit) error {
 	ctx, page := v.Context(), queuePage{round: round{Show: roundOf(v.Form).Show}}
 	err := c.Store.View(ctx, func(r store.Reader) error {
 		signer, err := c.signerAt(v, r)
+		if err != nil {
+			return err
+		}
+		page.LockedUntil, err = c.Identity.LockedUntil(ctx, r, v.account.User)
 		if err != nil {
 			return err
 		}

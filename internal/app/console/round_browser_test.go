@@ -45,6 +45,8 @@ const offFirstScreen = `["h1", ".brief dd", ".brief .deadline", ".values tbody t
 	return scrollY > 0 || box.top < 0 || box.bottom > innerHeight;
 })`
 
+const formHeight = `document.querySelector("form.signing").offsetHeight`
+
 func TestAReviewerWorksFortyCallsOnAPhone(t *testing.T) {
 	const sessions, each = 10, 4
 	const calls = sessions * each
@@ -86,6 +88,9 @@ func TestAReviewerWorksFortyCallsOnAPhone(t *testing.T) {
 				decision := decisionOn(i)
 				e.tap("[value=" + decision + "]")
 				e.tap("[name=reason_" + decision + "]")
+				if height := browsertest.Eval[int64](b, formHeight); i > 0 && height > smallPhone.Height {
+					t.Fatalf("the form of call %d is %d px tall, which is more than a screen", i+1, height)
+				}
 				if i == 1 {
 					b.Screenshot("round-" + string(method))
 				}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -79,7 +80,7 @@ func TestSigningLeadsToTheNextCallThatOneCanApprove(t *testing.T) {
 		answer := qa.post("/sign", form)
 		answer.leadsTo(path(shared) + onRound)
 		qa.post("/sign", form).leadsTo(path(shared) + onRound) // a double tap
-		next := qa.onward(answer).shows("You denied: Close deviation DEV-0003. The next call is below.", "Update DEV-0004")
+		next := qa.onward(answer).shows("You denied: Close deviation DEV-0003 The next call is below.", "Update DEV-0004")
 		if strings.Contains(next.html, "checked") || len(shared.Now().Signatures) > 0 {
 			t.Error("the next call is signed, or has a choice made")
 		}
@@ -87,7 +88,7 @@ func TestSigningLeadsToTheNextCallThatOneCanApprove(t *testing.T) {
 
 		answer = qa.post("/sign", next.signing(wire.Allow))
 		answer.leadsTo("/?show=signable")
-		qa.onward(answer).shows("You approved: Update DEV-0004. It still needs process-owner.", "apart from any that you skipped")
+		qa.onward(answer).shows("You approved: Update DEV-0004 It still needs process-owner.", "apart from any that you skipped")
 		if !own.Now().Waiting() || !skipped.Now().Waiting() {
 			t.Error("a call was decided unseen")
 		}
@@ -214,7 +215,7 @@ func TestAHeadlineStaysTheAgentsAndGoesWithAnErasure(t *testing.T) {
 	s.Must(err)
 	s.Must(s.SignDocument("qa", list, evidence.Erase))
 	qa.post("/signin", url.Values{"user": {"qa"}, "password": {gatetest.Password}})
-	qa.get(path(c)).is(http.StatusOK).shows("You approved: An erased call.").omits("LOT-77") // its notice had yet to be shown
+	qa.get(path(c)).is(http.StatusOK).shows("You approved: An erased call").omits("LOT-77") // its notice had yet to be shown
 }
 
 func TestTheQueueShowsAndRanksByTheExpiryOfAnEscalatedCall(t *testing.T) {
@@ -299,4 +300,63 @@ func TestALongValueHidesNoLaterFieldInAPreview(t *testing.T) {
 	s := newSite(t)
 	s.Ask("close", `{"comment": "`+strings.Repeat("It is all in order. ", 30)+`", "force": true}`)
 	s.as("reviewer").get("/").shows("… · force: true")
+}
+
+func TestAWrongPasswordKeepsOnlyTheSignersOwnName(t *testing.T) {
+	s := wordedSite(t, storetest.SQLite(t))
+	qa := s.as("qa")
+	form := qa.get(path(s.Ask("close", closure(1)))).signing(wire.Allow)
+	form.Set("password", "a wrong guess")
+	for typed, want := range map[string]string{" QA ": ` value="qa"`, "a-mistyped-password": ""} {
+		form.Set("user", typed)
+		field := regexp.MustCompile(`<input name="user"[^>]*>`).FindString(qa.post("/sign", form).is(http.StatusForbidden).html)
+		if got := regexp.MustCompile(` value="[^"]*"`).FindString(field); field == "" || got != want {
+			t.Errorf("after %q the field is %s", typed, field)
+		}
+	}
+}
+
+func TestALockedPersonIsNotToldThatTheyCanSign(t *testing.T) {
+	s := wordedSite(t, storetest.SQLite(t))
+	c, qa := s.Ask("close", closure(1)), s.as("qa")
+	form := qa.get(path(c)).signing(wire.Allow)
+	for i := range identity.MaxFailures {
+		form.Set("password", fmt.Sprint("wrong guess ", i))
+		qa.post("/sign", form).is(http.StatusForbidden)
+	}
+	qa.get("/").shows("Your account is locked until").omits("You can sign")
+	qa.get(path(c)).shows("Your account is locked until")
+	s.Pass(identity.LockTime)
+	s.as("qa").get("/").shows("You can sign").omits("locked")
+}
+
+func TestAnEditOpensWithThePartThatDiffers(t *testing.T) {
+	const clause = "4.2 Keep the cold room door closed. It may stay open for %s minutes before the alarm sounds."
+	edit := func(file, before, after string) string {
+		return fmt.Sprintf(`{"file_path": %q, "old_string": %q, "new_string": %q}`, file, before, after)
+	}
+	s := newSite(t)
+	reviewer := s.as("reviewer")
+	for input, want := range map[string]string{
+		edit("SOP.md", fmt.Sprintf(clause, "5"), fmt.Sprintf(clause, "15")): "SOP.md From …open for 5 minutes… to …open for 15 minutes…",
+		edit(strings.Repeat("/d", 40)+"/SOP.md", "é", "è"):                  "From é to è in …" + strings.Repeat("d/", 17) + "SOP.md",
+		edit("a", "gone", ""):    "From gone to (empty)",
+		edit("a", "aa", "aa\na"): "From aa to aa⏎a",
+		`{"old_string": "x", "new_string": "y", "replace_all": true}`: "From x to y everywhere",
+	} {
+		reviewer.get(s.builtin(s.Session(), "edit", input)).shows(want)
+		reviewer.get("/").shows(want).omits("old_string")
+	}
+	reviewer.get(s.builtin(s.Session(), "edit", `{"old_string": "p", "new_string": "q", "new_string": "r"}`)).omits("From p")
+}
+
+func TestOnlyADoubtPutsThePolicysGroundsBeforeTheForm(t *testing.T) {
+	s := wordedSite(t, storetest.SQLite(t))
+	qa := s.as("qa")
+	for input, doubted := range map[string]bool{closure(1): false, `{"id": "DEV-1", "id": "DEV-2"}`: true} {
+		before, _, _ := strings.Cut(qa.get(path(s.Ask("close", input))).shows("Why it paused", "Your decision").text(), "Your decision")
+		if !strings.Contains(before, "Raw bytes") || strings.Contains(before, "Why it paused") != doubted {
+			t.Errorf("before the form comes %s", before)
+		}
+	}
 }

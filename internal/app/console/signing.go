@@ -3,6 +3,7 @@ package console
 import (
 	"crypto/rand"
 	"slices"
+	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/control/gate"
@@ -23,6 +24,8 @@ type signingForm struct {
 	Together  []tickable     // in place of a subject
 	InSitting bool           // the password is enough
 	Reasons   policy.Reasons // to pick from
+
+	LockedUntil time.Time // zero unless the signer is locked
 }
 
 // signing returns the form for what the visitor may sign about one subject. A page may have several.
@@ -40,6 +43,10 @@ func (c *console) signing(v *visit, r store.Reader, act evidence.Act, subject ev
 	if len(c.passkeys(v.account)) > 0 {
 		form.Origin = c.passkeyOrigin()
 	}
+	form.LockedUntil, err = c.Identity.LockedUntil(v.Context(), r, v.account.User)
+	if err != nil {
+		return signingForm{}, err
+	}
 	desk, err := v.desk(r)
 	if err != nil {
 		return signingForm{}, err
@@ -50,6 +57,11 @@ func (c *console) signing(v *visit, r store.Reader, act evidence.Act, subject ev
 
 // OffersReasons reports whether a reason can be picked, and so need not be typed.
 func (f signingForm) OffersReasons() bool { return len(f.Reasons.Approve)+len(f.Reasons.Deny) > 0 }
+
+// FoldsOwnReason reports whether every decision has a reason to pick, so that the field for one can be folded away.
+func (f signingForm) FoldsOwnReason() bool {
+	return !slices.ContainsFunc(f.Choices, func(c authority.Choice) bool { return len(f.Reasons.For(c.Decision)) == 0 })
+}
 
 // Denies reports whether the form can deny a call, which is when the agent is told something.
 func (f signingForm) Denies() bool {

@@ -29,9 +29,14 @@ var targets = map[string]string{
 
 // targetFor returns what an input has t act on, unless that is in doubt.
 func (f field) targetFor(t agentconfig.Tool) (target string, ok bool) {
-	isTarget := func(inner field) bool { return strings.EqualFold(inner.Name, targets[t.Name]) }
-	i := slices.IndexFunc(f.Fields, isTarget)
-	if i < 0 || f.Fields[i].value == nil || slices.ContainsFunc(f.Fields[i+1:], isTarget) {
+	return f.soleText(targets[t.Name])
+}
+
+// soleText returns the string in a field of an input, unless another field could be taken for it.
+func (f field) soleText(name string) (text string, ok bool) {
+	isNamed := func(inner field) bool { return strings.EqualFold(inner.Name, name) }
+	i := slices.IndexFunc(f.Fields, isNamed)
+	if i < 0 || f.Fields[i].value == nil || slices.ContainsFunc(f.Fields[i+1:], isNamed) {
 		return "", false
 	}
 	return *f.Fields[i].value, true

@@ -63,6 +63,18 @@ func (s *Service) Locks(ctx context.Context) (map[string]time.Time, error) {
 	return locks, err
 }
 
+// LockedUntil returns until when a signed-in user is locked. It is zero if they are not.
+func (s *Service) LockedUntil(ctx context.Context, r store.Reader, user string) (until time.Time, err error) {
+	stored, err := credentialNotes.Get(ctx, r, user)
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return until, nil
+	case err == nil && s.store.Now().Before(stored.LockedUntil):
+		return stored.LockedUntil, nil
+	}
+	return until, err
+}
+
 // BrowserMark returns what a browser keeps once it has had a sign-in. It opens nothing, and
 // is empty for someone with no password.
 func (s *Service) BrowserMark(ctx context.Context, signIn string) (string, error) {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 )
 
@@ -18,6 +19,11 @@ const (
 type Reasons struct {
 	Approve []string `json:"approve,omitzero"`
 	Deny    []string `json:"deny,omitzero"`
+}
+
+// For returns the reasons for a decision on a call.
+func (r Reasons) For(decision string) []string {
+	return map[string][]string{evidence.Allow: r.Approve, evidence.Deny: r.Deny}[decision]
 }
 
 // offerReasons reads the reasons of a rule's review. The unmatched review has the empty name.

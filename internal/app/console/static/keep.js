@@ -6,7 +6,9 @@ const signing = () => document.querySelector("form.signing");
 const fields = form => [...form.elements].filter(field =>
   field.name && field.name !== "user" && ["text", "textarea", "select-one", "radio"].includes(field.type));
 const hidden = (form, ...names) => names.map(name => form.elements[name]?.value).join();
-const subject = form => location.pathname + hidden(form, "act", "session", "call", "exception", "account", "document");
+// The answer to a refused form shows the same page at another address.
+const page = form => new URL(form.elements.page.value, location).pathname;
+const subject = form => page(form) + hidden(form, "act", "session", "call", "exception", "account", "document");
 const version = form => hidden(form, "entry", "input_digest", "record_version");
 
 addEventListener("submit", event => {
@@ -25,6 +27,7 @@ if (kept && form && kept.subject === subject(form)) {
   for (const field of fields(form).filter(field => values.has(field.name))) {
     if (field.type !== "radio") {
       field.value = values.get(field.name);
+      if (field.value) field.closest("details")?.setAttribute("open", "");
     } else if (kept.version === version(form)) { // a choice holds only for what was read
       field.checked = field.value === values.get(field.name);
     }
