@@ -84,8 +84,7 @@ func TestOnlyTheCallApprovedInTheBrowserRuns(t *testing.T) {
 	b.Type("[name=user]", "reviewer")
 	b.Type("[name=password]", "not the password")
 	b.Follow("form.signing button")
-	b.Await("the password is wrong")
-	b.Type("[name=user]", "reviewer")
+	b.Await("the password is wrong") // and the user name is kept
 	b.Type("[name=password]", gatetest.Password)
 	b.Follow("form.signing button")
 	b.Await("The next call is below.")
