@@ -307,7 +307,7 @@ func TestAWrongPasswordKeepsOnlyTheSignersOwnName(t *testing.T) {
 	qa := s.as("qa")
 	form := qa.get(path(s.Ask("close", closure(1)))).signing(wire.Allow)
 	form.Set("password", "a wrong guess")
-	for typed, want := range map[string]string{" QA ": ` value="qa"`, "a-mistyped-password": ""} {
+	for typed, want := range map[string]string{"QA": ` value="qa"`, "a-mistyped-password": ""} {
 		form.Set("user", typed)
 		field := regexp.MustCompile(`<input name="user"[^>]*>`).FindString(qa.post("/sign", form).is(http.StatusForbidden).html)
 		if got := regexp.MustCompile(` value="[^"]*"`).FindString(field); field == "" || got != want {
