@@ -22,7 +22,7 @@ type callsRequest struct {
 	Tool     string     `query:"tool" doc:"As a policy spells it: bash, mcp:server/tool or custom:name."`
 	Workflow string     `query:"workflow"`
 	Owner    string     `query:"owner" doc:"A user name."`
-	Search   string     `query:"search" maxLength:"200" doc:"A call's or a session's id, or words of the tool, input, record, people or request."`
+	Search   string     `query:"search" maxLength:"200" doc:"An id, or words of the tool, input, record, people or request."`
 	From     time.Time  `query:"from" doc:"Attempted at this time or later."`
 	Until    time.Time  `query:"until" doc:"Attempted before this time."`
 

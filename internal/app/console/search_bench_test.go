@@ -17,7 +17,8 @@ import (
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
-// searches are by the kind of thing that an inspector asks. Every call has "investigation".
+// searches are by the kind of thing that an inspector asks. Every call has "investigation". The
+// limited ones are asked by someone whose role is in one workflow of three.
 var searches = [][2]string{
 	{"all", "/calls"},
 	{"all-deep", "/calls?offset=10000"},
@@ -52,7 +53,7 @@ var searches = [][2]string{
 	{"api-state", "/api/v1/calls?state=pending"},
 	{"api-word", "/api/v1/calls?search=sample"},
 	{"download-week", "/calls?from=2026-06-01&to=2026-06-07&download=csv"}, // which has no target
-	{"limited-all", "/calls"},                                              // these are asked by someone whose role is limited to one workflow of three
+	{"limited-all", "/calls"},
 	{"limited-word", "/calls?search=sample"},
 	{"limited-queue", "/"},
 	{"limited-sessions", "/sessions"},

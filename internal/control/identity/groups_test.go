@@ -8,7 +8,8 @@ import (
 
 func TestALimitedAuditorsGroupReplacesTheApprovingRoles(t *testing.T) {
 	p := &Provider{grants: map[string][]service.RoleGrant{
-		"cork": {{Role: service.Auditor, Workflow: "cork"}}, "basel": {{Role: service.Auditor, Workflow: "basel"}}, "quality": {{Role: "qa"}},
+		"cork": {{Role: service.Auditor, Workflow: "cork"}}, "basel": {{Role: service.Auditor, Workflow: "basel"}},
+		"quality": {{Role: "qa"}},
 	}}
 	grants := p.grantsOf([]string{"cork", "quality", "basel"})
 	err := check(service.Account{User: "inspector", Name: "Site auditor", Grants: grants})
