@@ -176,7 +176,8 @@ rules:
 	for command, offered := range map[string]string{"approve": "The investigation is complete.", "deny": "The root cause is not known."} {
 		_, id := d.waits("mcp:qms/update", `{"id": "DEV-7\" only\u202e"}`)
 		qa.run(0, "1\nqa\n"+gatetest.Password+"\n", command, id).
-			has(`Headline    Close deviation "DEV-7\" only<U+202E>"`, "or your own:\n  "+offered+"\n\n", "Reason:", "User name:", "Password:")
+			has(`Headline    Close deviation "DEV-7\" only<U+202E>"`, "or your own:\n  "+offered+"\n\n",
+				"Reason:", "User name:", "Password:")
 		if signed := d.Call(id).Signatures; len(signed) != 1 || signed[0].Reason != "1" {
 			t.Errorf("%s gave the signatures %+v", command, signed)
 		}
