@@ -24,6 +24,7 @@ func (r Reader) hits(ctx context.Context, d *dialect, w where, page Page) (place
 	if page.Cursor != nil && page.Cursor.Seq != 0 {
 		within.last, part.Offset = page.Cursor.Rank-1, 0
 	}
+	key := `rowid`
 	if !page.Uncounted {
 		stretches, err := r.countHits(ctx, d, w)
 		if err != nil {
@@ -33,9 +34,10 @@ func (r Reader) hits(ctx context.Context, d *dialect, w where, page Page) (place
 			total += s.hits
 		}
 		within, part = closeIn(stretches, within, part)
+		key = d.countedKey
 	}
-	const format = `SELECT rowid FROM search WHERE %s AND rowid >= %d AND rowid <= %d ORDER BY rowid DESC%s`
-	places, err = column[int64](ctx, r.q, fmt.Sprintf(format, w.clause(), within.first, within.last, part.clause()), w.args...)
+	const format = `SELECT rowid FROM search WHERE %s AND rowid >= %d AND rowid <= %d ORDER BY %s DESC%s`
+	places, err = column[int64](ctx, r.q, fmt.Sprintf(format, w.clause(), within.first, within.last, key, part.clause()), w.args...)
 	more := len(places) > page.limit()
 	places = places[:min(len(places), page.limit())]
 	if page.Cursor != nil {

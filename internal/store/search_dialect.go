@@ -9,6 +9,7 @@ type searchDialect struct {
 	tuneSearch  string // lasts for a transaction
 	matches     string // a condition, in which ? stands for what spell returns
 	countHits   string // for the condition %s; see the method
+	countedKey  string // rowid, as the key that sorts a page whose hits have been counted
 	nextTerm    string // selects the first term from $1 on; empty if a prefix is quick without
 	elements    string // a table of the elements of the JSON array $1, in the column value
 	eachNumber  string // selects the integers in that array
@@ -34,6 +35,7 @@ var sqliteSearch = searchDialect{
 	matches:     `search MATCH ?`,
 	// All are one stretch, since it skips hits quickly.
 	countHits:  `SELECT count(*), -9223372036854775807, 9223372036854775807 FROM search WHERE %s`,
+	countedKey: `rowid`,
 	nextTerm:   `SELECT term FROM search_terms WHERE term >= $1 LIMIT 1`,
 	elements:   `json_each($1)`,
 	eachNumber: `SELECT value FROM json_each($1)`,
@@ -47,8 +49,10 @@ var postgresSearch = searchDialect{
 	// Splitting a row's terms is slow. With less memory or by a scan, all of a common word's would be split again.
 	tuneSearch: `SELECT set_config('work_mem', '64MB', true) || set_config('jit', 'off', true) ||
 		set_config('enable_seqscan', 'off', true) || set_config('plan_cache_mode', 'force_custom_plan', true)`,
-	matches:    termsVector + ` @@ CAST(? AS tsquery)`,
-	countHits:  `SELECT count(*), min(rowid), max(rowid) FROM search WHERE %s GROUP BY stretch ORDER BY stretch DESC`,
+	matches:   termsVector + ` @@ CAST(? AS tsquery)`,
+	countHits: `SELECT count(*), min(rowid), max(rowid) FROM search WHERE %s GROUP BY stretch ORDER BY stretch DESC`,
+	// For a plain rowid, it may walk the whole table in order in the hope of early hits.
+	countedKey: `rowid + 0`,
 	elements:   `json_array_elements(CAST(CAST($1 AS TEXT) AS json))`,
 	eachNumber: `SELECT unnest(CAST(translate($1, '[]', '{}') AS BIGINT[]))`,
 
