@@ -77,7 +77,7 @@ CREATE TABLE calls (
 );
 CREATE INDEX calls_by_time ON calls (at, seq);
 CREATE INDEX calls_by_timer ON calls (timer) WHERE timer > 0;
-CREATE INDEX calls_by_record ON calls (record, at, seq) WHERE record <> '';
+CREATE INDEX calls_by_record ON calls (record, at, seq, workflow) WHERE record <> '';
 CREATE INDEX calls_by_spelling ON calls (uncased, record, erased) WHERE record <> '';
 CREATE INDEX calls_by_lookup ON calls (lookup) WHERE lookup > 0;
 CREATE INDEX calls_by_request ON calls (request, seq) WHERE request <> '';
