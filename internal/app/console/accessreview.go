@@ -8,17 +8,10 @@ import (
 	"github.com/holdpoint/holdpoint/internal/control/freeze"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/store"
-	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
 func accessReviewView(state *service.State, d *store.Document) documentView {
-	b := badge{Label: "Not signed", Tone: wait}
-	if conclusion := authority.Conclusion(state, d); conclusion != "" {
-		b = signedBadge(conclusion)
-	} else if len(d.Signatures) > 0 {
-		b.Label = "Needs a second reviewer"
-	}
-	return documentView{d, nameOf(state, d.By), b}
+	return reviewView(state, d, "Needs a second reviewer")
 }
 
 func (c *console) accessReviews(v *visit) error {

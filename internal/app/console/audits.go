@@ -66,11 +66,16 @@ func (r auditRow) LateIssues() []documentView {
 }
 
 func auditView(state *service.State, d *store.Document) documentView {
+	return reviewView(state, d, "Needs another reviewer")
+}
+
+// reviewView shows a review of any kind. partlySigned is its label while it has signatures and no conclusion.
+func reviewView(state *service.State, d *store.Document, partlySigned string) documentView {
 	b := badge{Label: "Not signed", Tone: wait}
 	if conclusion := authority.Conclusion(state, d); conclusion != "" {
 		b = signedBadge(conclusion)
 	} else if len(d.Signatures) > 0 {
-		b.Label = "Needs another reviewer"
+		b.Label = partlySigned
 	}
 	return documentView{d, nameOf(state, d.By), b}
 }

@@ -1,7 +1,6 @@
 package console_test
 
 import (
-	"encoding/base64"
 	"html"
 	"net/http"
 	"net/url"
@@ -9,8 +8,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
@@ -93,20 +90,9 @@ func TestAPasskeyClosesTickedExceptionsInTurn(t *testing.T) {
 	s := newDesk(t)
 	s.denials(2)
 	device, reviewer := s.Passkey("reviewer"), s.as("reviewer")
-	sign := func(form url.Values) page {
-		var challenge struct {
-			Statement []byte `json:"statement"`
-		}
-		s.Must(json.Unmarshal([]byte(reviewer.post("/sign/challenge", form).is(http.StatusOK).html), &challenge))
-		assertion, err := json.Marshal(device.Assert(evidence.StatementDigest(challenge.Statement)))
-		s.Must(err)
-		form.Set("statement", base64.StdEncoding.EncodeToString(challenge.Statement))
-		form.Set("assertion", string(assertion))
-		return reviewer.post("/sign", form)
-	}
-	next := sign(reviewer.get("/exceptions/together?tick=all").ticked(evidence.Accept)).
+	next := reviewer.postsWith(device, reviewer.get("/exceptions/together?tick=all").ticked(evidence.Accept)).
 		shows("You closed 1 of 2 exceptions.", "one at a time", "Checked against the batch record.")
-	sign(next.ticked(evidence.Accept)).leadsTo("/exceptions")
+	reviewer.postsWith(device, next.ticked(evidence.Accept)).leadsTo("/exceptions")
 	reviewer.get("/exceptions").shows("No open exceptions")
 }
 

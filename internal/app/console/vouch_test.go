@@ -21,6 +21,12 @@ func (c *client) signsWith(device gatetest.Device, call gatetest.Call) page {
 	c.t.Helper()
 	form := c.get(path(call)).signing(wire.Allow)
 	form.Del("password")
+	return c.postsWith(device, form)
+}
+
+// postsWith signs a form by passkey, and posts it.
+func (c *client) postsWith(device gatetest.Device, form url.Values) page {
+	c.t.Helper()
 	var challenge struct {
 		Statement []byte `json:"statement"`
 	}
