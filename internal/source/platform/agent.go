@@ -14,7 +14,7 @@ import (
 
 // Agent reads one version of an agent, or the latest for 0.
 func (c *Client) Agent(ctx context.Context, id string, version int) ([]byte, error) {
-	body, err := c.fetch(ctx, readTimeout, func(ctx context.Context, raw ...option.RequestOption) error {
+	body, err := c.fetch(ctx, func(ctx context.Context, raw ...option.RequestOption) error {
 		_, err := c.sdk.Beta.Agents.Get(ctx, id, anthropic.BetaAgentGetParams{Version: optional(int64(version))}, raw...)
 		return err
 	})
@@ -34,15 +34,14 @@ type ListedAgent struct {
 }
 
 // Agents reads a page of the workspace's agents, without the archived ones.
-func (c *Client) Agents(ctx context.Context, page string) (Page[ListedAgent], error) {
+func (c *Client) Agents(ctx context.Context, p *Pager, take func([]ListedAgent) error) error {
 	parse := func(raw []byte) ListedAgent {
 		a := ListedAgent{Raw: raw}
 		_ = json.Unmarshal(raw, &a, rawjson.Lenient) // the caller sees what is missing
 		return a
 	}
-	return list(ctx, c, parse, func(ctx context.Context, raw ...option.RequestOption) error {
-		params := anthropic.BetaAgentListParams{Limit: anthropic.Int(agentsPerPage), Page: optional(page)}
-		_, err := c.sdk.Beta.Agents.List(ctx, params, raw...)
+	return list[ListedAgent]{agentsPerPage, parse, func(ctx context.Context, q pageQuery) error {
+		_, err := c.sdk.Beta.Agents.List(ctx, anthropic.BetaAgentListParams{Limit: q.limit, Page: q.page}, q.options...)
 		return err
-	})
+	}}.read(ctx, c, p, take)
 }

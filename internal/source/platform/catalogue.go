@@ -36,57 +36,59 @@ func NewCatalogue(options ...option.RequestOption) *Catalogue {
 // List returns the ids of the workspace's agents, which Read then gives with no further request.
 // With an error, it returns those that came before it.
 func (c *Catalogue) List(ctx context.Context) (ids []string, err error) {
-	asked := map[string]bool{}
-	for next := ""; !asked[next]; {
-		asked[next] = true
-		page, err := paced(ctx, c.limiter, func() (Page[ListedAgent], error) { return c.client().Agents(ctx, next) })
-		if err != nil {
-			return ids, err
-		}
-		for _, a := range page.Items {
+	take := func(agents []ListedAgent) error {
+		for _, a := range agents {
 			// Any other text could be taken for the path of a file.
 			if !strings.HasPrefix(a.ID, "agent_") || strings.ContainsAny(a.ID, `./\`) {
-				return ids, fmt.Errorf("the platform lists %.100q, which is not an agent's id", a.ID)
+				return fmt.Errorf("the platform lists %.100q, which is not an agent's id", a.ID)
 			}
 			if _, repeated := c.listed[a.ID]; !repeated {
 				ids = append(ids, a.ID)
 			}
 			c.listed[a.ID] = a
 		}
-		if page.Next == "" {
-			return ids, nil
+		return nil
+	}
+	asked := map[string]bool{}
+	for p := new(Pager); !asked[p.Cursor]; {
+		asked[p.Cursor] = true
+		err := c.paced(ctx, func() error { return c.client().Agents(ctx, p, take) })
+		if err != nil || p.Ended {
+			return ids, err
 		}
-		next = page.Next
 	}
 	return ids, errors.New("the platform's pages go round in a circle")
 }
 
 // Read returns the JSON of a session, or of one version of an agent. Version 0 is the latest.
-func (c *Catalogue) Read(ctx context.Context, id string, version int) ([]byte, error) {
+func (c *Catalogue) Read(ctx context.Context, id string, version int) (raw []byte, err error) {
 	if a, ok := c.listed[id]; ok && (version == 0 || version == a.Version) {
 		return a.Raw, nil
 	}
-	return paced(ctx, c.limiter, func() ([]byte, error) {
+	err = c.paced(ctx, func() (err error) {
 		if strings.HasPrefix(id, "agent_") {
-			return c.client().Agent(ctx, id, version)
+			raw, err = c.client().Agent(ctx, id, version)
+			return err
 		}
 		session, err := c.client().Session(ctx, id)
-		return session.Raw, err
+		raw = session.Raw
+		return err
 	})
+	return raw, err
 }
 
 // paced makes a read in its turn, and again if the platform is busy.
-func paced[T any](ctx context.Context, limiter *pace.Limiter, read func() (T, error)) (result T, err error) {
+func (c *Catalogue) paced(ctx context.Context, read func() error) (err error) {
 	for range catalogueTries {
-		if err := limiter.Take(ctx, pace.NewTicket(pace.Traffic, time.Now())); err != nil {
-			return result, err
+		if err := c.limiter.Take(ctx, pace.NewTicket(pace.Traffic, time.Now())); err != nil {
+			return err
 		}
-		result, err = read()
+		err = read()
 		failure := Failure(err)
 		if failure.Status != http.StatusTooManyRequests && failure.Status < http.StatusInternalServerError {
 			break
 		}
-		limiter.Throttled(max(failure.RetryAfter, time.Second))
+		c.limiter.Throttled(max(failure.RetryAfter, time.Second))
 	}
-	return result, err
+	return err
 }

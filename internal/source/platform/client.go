@@ -24,10 +24,11 @@ import (
 )
 
 const (
-	readTimeout = 30 * time.Second
+	readTimeout = 30 * time.Second // with nothing received
 	sendTimeout = 10 * time.Second
 
-	sessionsPerPage = 100
+	// SessionsPerPage is the most sessions that one read gives.
+	SessionsPerPage = 100
 	// EventsPerPage is the most events, or threads, that one read gives.
 	EventsPerPage = 1000
 )
@@ -37,6 +38,7 @@ type Client struct {
 	sdk         anthropic.Client
 	confinement confinement
 	forwarding  *http.Transport // applications have connections of their own, so that none holds up a stop
+	patience    time.Duration   // in place of readTimeout, for tests
 }
 
 // New returns a client. Without options it takes its credentials and URL from the SDK's own
@@ -52,54 +54,6 @@ func New(options ...option.RequestOption) *Client {
 	return &Client{sdk: sdk, forwarding: forwarding}
 }
 
-// Page is one page of a list. An empty page can have a Next.
-type Page[T any] struct {
-	Items []T
-	Next  string
-}
-
-// request is a call of the SDK, with the options that hand its response over.
-type request func(context.Context, ...option.RequestOption) error
-
-// fetch makes one request and returns the response's body.
-func (c *Client) fetch(ctx context.Context, timeout time.Duration, do request) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	var body []byte
-	var response *http.Response
-	err := do(ctx, option.WithResponseBodyInto(&body), option.WithResponseInto(&response))
-	if refusal := c.confinement.check(ctx, response); refusal != nil {
-		return nil, refusal
-	}
-	return body, fromSDK(err)
-}
-
-func list[T any](ctx context.Context, c *Client, parse func([]byte) T, do request) (Page[T], error) {
-	body, err := c.fetch(ctx, readTimeout, do)
-	if err != nil {
-		return Page[T]{}, err
-	}
-	return parsePage(body, parse)
-}
-
-func parsePage[T any](body []byte, parse func([]byte) T) (Page[T], error) {
-	var raw struct {
-		Data []jsontext.Value `json:"data"`
-		Next string           `json:"next_page"`
-	}
-	if err := json.Unmarshal(body, &raw, rawjson.Lenient); err != nil {
-		return Page[T]{}, fmt.Errorf("the platform's answer is not a list: %w", err)
-	}
-	if raw.Data == nil {
-		return Page[T]{}, fmt.Errorf("the platform's answer is not a list: %.100q", body)
-	}
-	page := Page[T]{Next: raw.Next}
-	for _, item := range raw.Data {
-		page.Items = append(page.Items, parse(item))
-	}
-	return page, nil
-}
-
 func optional[T comparable](v T) (opt param.Opt[T]) {
 	if v == *new(T) {
 		return opt
@@ -108,18 +62,18 @@ func optional[T comparable](v T) (opt param.Opt[T]) {
 }
 
 // Sessions reads a page of the workspace's sessions, newest first, archived ones included.
-func (c *Client) Sessions(ctx context.Context, page string) (Page[wire.Snapshot], error) {
-	return list(ctx, c, wire.ParseSnapshot, func(ctx context.Context, raw ...option.RequestOption) error {
+func (c *Client) Sessions(ctx context.Context, p *Pager, take func([]wire.Snapshot) error) error {
+	return list[wire.Snapshot]{SessionsPerPage, wire.ParseSnapshot, func(ctx context.Context, q pageQuery) error {
 		_, err := c.sdk.Beta.Sessions.List(ctx, anthropic.BetaSessionListParams{
-			Limit: anthropic.Int(sessionsPerPage), Page: optional(page), IncludeArchived: anthropic.Bool(true),
-		}, raw...)
+			Limit: q.limit, Page: q.page, IncludeArchived: anthropic.Bool(true),
+		}, q.options...)
 		return err
-	})
+	}}.read(ctx, c, p, take)
 }
 
 // Session reads one session.
 func (c *Client) Session(ctx context.Context, id string) (wire.Snapshot, error) {
-	body, err := c.fetch(ctx, readTimeout, func(ctx context.Context, raw ...option.RequestOption) error {
+	body, err := c.fetch(ctx, func(ctx context.Context, raw ...option.RequestOption) error {
 		_, err := c.sdk.Beta.Sessions.Get(ctx, id, anthropic.BetaSessionGetParams{}, raw...)
 		return err
 	})
@@ -131,33 +85,31 @@ func (c *Client) Session(ctx context.Context, id string) (wire.Snapshot, error) 
 }
 
 // Events reads a page of a session's history, from a time on unless that is zero.
-func (c *Client) Events(ctx context.Context, session string, since time.Time, page string) (Page[wire.Event], error) {
-	return list(ctx, c, wire.ParseEvent, func(ctx context.Context, raw ...option.RequestOption) error {
+func (c *Client) Events(ctx context.Context, session string, since time.Time, p *Pager, take func([]wire.Event) error) error {
+	return list[wire.Event]{EventsPerPage, wire.ParseEvent, func(ctx context.Context, q pageQuery) error {
 		_, err := c.sdk.Beta.Sessions.Events.List(ctx, session, anthropic.BetaSessionEventListParams{
-			Limit: anthropic.Int(EventsPerPage), Page: optional(page), CreatedAtGte: optional(since),
-		}, raw...)
+			Limit: q.limit, Page: q.page, CreatedAtGte: optional(since),
+		}, q.options...)
 		return err
-	})
+	}}.read(ctx, c, p, take)
 }
 
 // Threads reads a page of a session's threads.
-func (c *Client) Threads(ctx context.Context, session, page string) (Page[wire.Snapshot], error) {
-	return list(ctx, c, wire.ParseSnapshot, func(ctx context.Context, raw ...option.RequestOption) error {
-		_, err := c.sdk.Beta.Sessions.Threads.List(ctx, session, anthropic.BetaSessionThreadListParams{
-			Limit: anthropic.Int(EventsPerPage), Page: optional(page),
-		}, raw...)
+func (c *Client) Threads(ctx context.Context, session string, p *Pager, take func([]wire.Snapshot) error) error {
+	return list[wire.Snapshot]{EventsPerPage, wire.ParseSnapshot, func(ctx context.Context, q pageQuery) error {
+		params := anthropic.BetaSessionThreadListParams{Limit: q.limit, Page: q.page}
+		_, err := c.sdk.Beta.Sessions.Threads.List(ctx, session, params, q.options...)
 		return err
-	})
+	}}.read(ctx, c, p, take)
 }
 
 // ThreadEvents reads a page of a thread's history.
-func (c *Client) ThreadEvents(ctx context.Context, session, thread, page string) (Page[wire.Event], error) {
-	return list(ctx, c, wire.ParseEvent, func(ctx context.Context, raw ...option.RequestOption) error {
-		_, err := c.sdk.Beta.Sessions.Threads.Events.List(ctx, thread, anthropic.BetaSessionThreadEventListParams{
-			SessionID: session, Limit: anthropic.Int(EventsPerPage), Page: optional(page),
-		}, raw...)
+func (c *Client) ThreadEvents(ctx context.Context, session, thread string, p *Pager, take func([]wire.Event) error) error {
+	return list[wire.Event]{EventsPerPage, wire.ParseEvent, func(ctx context.Context, q pageQuery) error {
+		params := anthropic.BetaSessionThreadEventListParams{SessionID: session, Limit: q.limit, Page: q.page}
+		_, err := c.sdk.Beta.Sessions.Threads.Events.List(ctx, thread, params, q.options...)
 		return err
-	})
+	}}.read(ctx, c, p, take)
 }
 
 // Confirm sends answers in one request. It returns, by call, the ids of the confirmations that
@@ -178,9 +130,12 @@ func (c *Client) Confirm(ctx context.Context, session string, answers []wire.Ans
 		return nil, err
 	}
 	ids := map[string]string{}
-	accepted, _ := parsePage(body, wire.ParseEvent) // the status has said that they were accepted
-	for _, e := range accepted.Items {
-		if e.Answer != nil && e.Identified() {
+	var accepted struct {
+		Data []jsontext.Value `json:"data"`
+	}
+	_ = json.Unmarshal(body, &accepted, rawjson.Lenient) // the status has said that they were accepted
+	for _, raw := range accepted.Data {
+		if e := wire.ParseEvent(raw); e.Answer != nil && e.Identified() {
 			ids[e.Answer.Call] = e.ID
 		}
 	}
@@ -201,7 +156,9 @@ func (c *Client) Instruct(ctx context.Context, session, message string) error {
 }
 
 func (c *Client) send(ctx context.Context, session string, params anthropic.BetaSessionEventSendParams) ([]byte, error) {
-	return c.fetch(ctx, sendTimeout, func(ctx context.Context, raw ...option.RequestOption) error {
+	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
+	defer cancel()
+	return c.fetch(ctx, func(ctx context.Context, raw ...option.RequestOption) error {
 		_, err := c.sdk.Beta.Sessions.Events.Send(ctx, session, params, raw...)
 		return err
 	})

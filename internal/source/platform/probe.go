@@ -20,11 +20,11 @@ type Probed struct {
 // Probe makes the smallest read that needs the workspace's key.
 func (c *Client) Probe(ctx context.Context) (p Probed, err error) {
 	var response *http.Response
-	_, err = list(ctx, c, wire.ParseSnapshot, func(ctx context.Context, raw ...option.RequestOption) error {
-		one := anthropic.BetaSessionListParams{Limit: anthropic.Int(1)}
-		_, err := c.sdk.Beta.Sessions.List(ctx, one, append(raw, option.WithResponseInto(&response))...)
+	err = list[wire.Snapshot]{1, wire.ParseSnapshot, func(ctx context.Context, q pageQuery) error {
+		one := anthropic.BetaSessionListParams{Limit: q.limit}
+		_, err := c.sdk.Beta.Sessions.List(ctx, one, append(q.options, option.WithResponseInto(&response))...)
 		return err
-	})
+	}}.read(ctx, c, &Pager{}, func([]wire.Snapshot) error { return nil })
 	if response != nil {
 		p.Date, _ = http.ParseTime(response.Header.Get("Date"))
 		p.Workspace = response.Header.Get(workspaceHeader)

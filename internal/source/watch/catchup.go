@@ -105,20 +105,19 @@ func (w *Watcher) catchUp(ctx context.Context, s *session, p readPlan) (gate.Ste
 // readHistory gives read the primary history from a time on. It returns how many events that has, and the cursor's Tail.
 func (w *Watcher) readHistory(ctx context.Context, s *session, read *gate.Read, since time.Time) (events int, tail time.Time, err error) {
 	var last []time.Time
-	err = eachPage(ctx, w, s, func(page string) (platform.Page[wire.Event], error) {
-		return w.platform.Events(ctx, s.id, since, page)
-	}, func(page []wire.Event) error {
-		events += len(page)
+	take := func(page []wire.Event) error {
 		for _, e := range page[max(0, len(page)-overlapEvents):] {
 			last = append(last, e.At)
 		}
 		last = last[max(0, len(last)-overlapEvents):]
 		return read.Page("", page)
-	})
+	}
+	var pager platform.Pager
+	err = w.eachPage(ctx, s, &pager, func() error { return w.platform.Events(ctx, s.id, since, &pager, take) })
 	if len(last) == overlapEvents {
 		tail = slices.MinFunc(last, time.Time.Compare)
 	}
-	return events, tail, err
+	return pager.Items, tail, err
 }
 
 func (w *Watcher) readObject(ctx context.Context, s *session) error {

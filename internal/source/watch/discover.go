@@ -21,6 +21,7 @@ const sweepPages = 9
 type sweep struct {
 	began   time.Time
 	next    string // the page to read; empty at the start and at the end
+	limit   int    // of its next page; see platform.Pager
 	pages   int    // read so far
 	size    int    // the pages that the list had in the sweep before
 	hurried bool   // this round follows the last without a pause
@@ -115,27 +116,25 @@ func (w *Watcher) listPage(ctx context.Context, cursor string, of *sweep) (next 
 	} else if of.hurried {
 		since = time.Now()
 	}
-	var page platform.Page[wire.Snapshot]
-	err = w.readList(ctx, pace.NewTicket(class, since), func() (err error) {
-		page, err = w.platform.Sessions(ctx, cursor)
-		return err
-	})
-	if err != nil {
-		return "", err
-	}
-	snapshots := slices.DeleteFunc(page.Items, func(s wire.Snapshot) bool { return s.ID == "" })
-	if cursor == "" {
-		snapshots, err = w.handOverStarting(ctx, snapshots)
-		if err != nil {
-			return "", err
+	pager := platform.Pager{Cursor: cursor, Limit: of.limit}
+	take := func(snapshots []wire.Snapshot) (err error) {
+		snapshots = slices.DeleteFunc(snapshots, func(s wire.Snapshot) bool { return s.ID == "" })
+		if cursor == "" {
+			snapshots, err = w.handOverStarting(ctx, snapshots)
+			if err != nil {
+				return err
+			}
 		}
+		return w.recordObjects(ctx, snapshots, func(s *session, now wire.Snapshot) readRequest {
+			if s.activity == "" {
+				return of.requestForNew(now, cursor == "", pager.Ended)
+			}
+			return s.requestOnListing(now)
+		})
 	}
-	return page.Next, w.recordObjects(ctx, snapshots, func(s *session, now wire.Snapshot) readRequest {
-		if s.activity == "" {
-			return of.requestForNew(now, cursor == "", page.Next == "")
-		}
-		return s.requestOnListing(now)
-	})
+	err = w.readList(ctx, pace.NewTicket(class, since), func() error { return w.platform.Sessions(ctx, &pager, take) })
+	of.limit = pager.Limit
+	return pager.Cursor, err
 }
 
 // handOverStarting leaves each session that the proxy may still be starting to a follower, and returns the

@@ -60,25 +60,16 @@ func (w *Watcher) readOf(ctx context.Context, s *session, request func() error) 
 }
 
 // eachPage reads one of a session's lists to its last page.
-func eachPage[T any](
-	ctx context.Context, w *Watcher, s *session, fetch func(page string) (platform.Page[T], error), take func([]T) error,
-) error {
-	for next, more := "", true; more; more = next != "" {
-		var page platform.Page[T]
-		done := func() {}
-		err := w.readOf(ctx, s, func() (err error) {
-			done = w.roomForPage(ctx, s)
-			page, err = fetch(next)
-			return err
+func (w *Watcher) eachPage(ctx context.Context, s *session, p *platform.Pager, readPage func() error) error {
+	for !p.Ended {
+		err := w.readOf(ctx, s, func() error {
+			defer w.roomForPage(ctx, s)()
+			p.Room = w.room
+			return readPage()
 		})
-		if err == nil {
-			err = take(page.Items)
-		}
-		done()
 		if err != nil {
 			return err
 		}
-		next = page.Next
 	}
 	return nil
 }

@@ -32,11 +32,12 @@ func (p *threadPass) unread() bool { return p.failed || len(p.postponed) > 0 }
 // begin lists the threads, and reads those that could close a waiting call.
 func (p *threadPass) begin(ctx context.Context, all bool) {
 	var threads []wire.Snapshot
-	err := eachPage(ctx, p.Watcher, p.s, func(page string) (platform.Page[wire.Snapshot], error) {
-		return p.platform.Threads(ctx, p.s.id, page)
-	}, func(page []wire.Snapshot) error {
-		threads = append(threads, slices.DeleteFunc(page, func(t wire.Snapshot) bool { return t.ID == "" })...)
-		return nil
+	var pager platform.Pager
+	err := p.eachPage(ctx, p.s, &pager, func() error {
+		return p.platform.Threads(ctx, p.s.id, &pager, func(page []wire.Snapshot) error {
+			threads = append(threads, slices.DeleteFunc(page, func(t wire.Snapshot) bool { return t.ID == "" })...)
+			return nil
+		})
 	})
 	if err != nil {
 		p.noteFailure(ctx, err)
@@ -101,9 +102,9 @@ func (p *threadPass) readRest(ctx context.Context, yield bool) (progressed bool)
 }
 
 func (p *threadPass) readThread(ctx context.Context, t wire.Snapshot) {
-	err := eachPage(ctx, p.Watcher, p.s, func(page string) (platform.Page[wire.Event], error) {
-		return p.platform.ThreadEvents(ctx, p.s.id, t.ID, page)
-	}, func(page []wire.Event) error { return p.read.Page(t.ID, page) })
+	var pager platform.Pager
+	take := func(events []wire.Event) error { return p.read.Page(t.ID, events) }
+	err := p.eachPage(ctx, p.s, &pager, func() error { return p.platform.ThreadEvents(ctx, p.s.id, t.ID, &pager, take) })
 	if err != nil {
 		p.noteFailure(ctx, err)
 	}

@@ -59,7 +59,8 @@ type Watcher struct {
 	platform *platform.Client
 	log      *slog.Logger
 	slots    pace.Scheduler
-	pages    chan struct{} // holds one for each page of history that is being read or recorded
+	pages    chan struct{}  // holds one for each page of history that is being read or recorded
+	room     *platform.Room // for the bytes of those pages, and of the others
 	group    sync.WaitGroup
 	nudge    chan struct{} // tells Serve to look at the sessions now
 	resumed  chan struct{} // closed once Serve has read the cursors
@@ -81,7 +82,8 @@ type Watcher struct {
 func (r *Relay) newWatcher() *Watcher {
 	return &Watcher{
 		Limits: r.limits, store: r.store, gate: r.gate, platform: r.platform, log: r.log, slots: r.Slots,
-		pages: make(chan struct{}, maxPages), nudge: make(chan struct{}, 1), resumed: make(chan struct{}), sessions: map[string]*session{},
+		pages: make(chan struct{}, maxPages), room: platform.NewRoom(),
+		nudge: make(chan struct{}, 1), resumed: make(chan struct{}), sessions: map[string]*session{},
 	}
 }
 
@@ -118,7 +120,7 @@ func (w *Watcher) CheckCredentials(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	err := w.read(ctx, pace.NewTicket(pace.Signed, time.Time{}), func() error {
-		_, err := w.platform.Sessions(ctx, "")
+		_, err := w.platform.Probe(ctx)
 		return err
 	})
 	e := platform.Failure(err)
