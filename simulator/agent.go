@@ -15,6 +15,7 @@ type Agent struct {
 	sim               *Simulator
 	versions          listing[*version]
 	script            []Step
+	fromClient        bool // it was created through the API
 	created, archived time.Time
 }
 
@@ -51,8 +52,12 @@ func (a *Agent) SetScript(script ...Step) {
 	a.script = script
 }
 
-// ScriptAgents gives a script to every agent of that name that has none of its own, whether it exists
-// yet or not. It is the way to script an agent that a client creates.
+// ScriptAgents gives a script to every agent of that name or id that has none of its own, whether it
+// exists yet or not. It is the way to script an agent that a client creates. Without a script, such an
+// agent obeys each line of a message that reads like one of these, and otherwise says how to script it:
+//
+//	Call bash with {"command": "ls"}
+//	Ask checker to call mcp:qms/search with {"text": "cold room"}
 func (sim *Simulator) ScriptAgents(name string, script ...Step) {
 	check(validateScript(script))
 	sim.mu.Lock()
@@ -60,10 +65,13 @@ func (sim *Simulator) ScriptAgents(name string, script ...Step) {
 	sim.scripts[name] = script
 }
 
-// scriptOf returns the script of a saved agent: its own, or else the one for its name.
+// scriptOf returns the script of a saved agent: its own, or else the one for its id or its name.
 func (sim *Simulator) scriptOf(runs *snapshot) []Step {
 	if own := runs.agent.script; len(own) > 0 {
 		return own
+	}
+	if byID := sim.scripts[runs.agent.ID]; len(byID) > 0 {
+		return byID
 	}
 	return sim.scripts[runs.name]
 }

@@ -13,6 +13,7 @@ func (sim *Simulator) createAgent(r *request) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	a.fromClient = true
 	return a.json(), nil
 }
 

@@ -19,7 +19,7 @@ type call struct {
 	queued   []*confirmation // accepted, and not yet processed
 
 	unshown fields             // its event, while Quirks.LateMCPEvent holds that back
-	cancel  context.CancelFunc // set once it is under way to its MCP server
+	cancel  context.CancelFunc // set once it is under way, if it does not end at once
 }
 
 // Force writes a successful result for a call whatever its state, as a worker
@@ -157,20 +157,33 @@ func (c *call) start() {
 	c.thread.runStarted()
 }
 
-// runStarted runs the started calls in order, until one has to wait for its MCP server.
+// runStarted runs the started calls in order, until one takes time or has to wait for its MCP server.
 func (t *Thread) runStarted() {
 	for len(t.started) > 0 {
 		switch c := t.started[0]; {
 		case c.Outcome != Open:
 			t.started = t.started[1:]
-		case c.MCP.URL == "":
-			c.run()
-		case c.cancel == nil:
-			c.callServer()
-		default:
+		case c.cancel != nil:
 			return
+		case c.MCP.URL != "":
+			c.callServer()
+		case c.scripted.Takes > 0:
+			c.runSlowly()
+		default:
+			c.run()
 		}
 	}
+}
+
+// runSlowly is run once the call has taken its time.
+func (c *call) runSlowly() {
+	timer := c.thread.sim.after(c.scripted.Takes, func() {
+		if c.Outcome == Open {
+			c.run()
+			c.thread.advance()
+		}
+	})
+	c.cancel = func() { timer.Stop() }
 }
 
 // run writes the scripted result.

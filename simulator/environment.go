@@ -1,5 +1,10 @@
 package simulator
 
+import (
+	"slices"
+	"time"
+)
+
 // The ids of the environments that every simulator starts with.
 const (
 	CloudEnvironment      = "env_cloud"
@@ -10,19 +15,22 @@ type environment struct {
 	sortKey
 	id         string
 	selfHosted bool
-	body       []byte
+	fixed      fields // the JSON members that never change
+	archived   time.Time
 }
 
-func (e *environment) json() []byte { return e.body }
+func (e *environment) json() []byte {
+	return slices.Clone(e.fixed).time("archived_at", e.archived).object()
+}
 
 func (sim *Simulator) addEnvironment(id string, given object) *environment {
 	config := merged(object{"type": "cloud"}, member[object](given, "config"))
 	created := sim.now()
 	e := &environment{sortKey: sim.sortKeyAt(created), id: id, selfHosted: config["type"] == "self_hosted"}
-	e.body = fields{}.text("type", "environment").text("id", id).value("name", given["name"]).
+	e.fixed = fields{}.text("type", "environment").text("id", id).value("name", given["name"]).
 		value("description", given["description"]).value("config", config).
 		value("metadata", member[object](given, "metadata")).
-		time("created_at", created).time("updated_at", created).literal("archived_at", "null").object()
+		time("created_at", created).time("updated_at", created)
 	sim.environments[id] = e
 	sim.environmentList.insert(e)
 	return e
@@ -36,17 +44,18 @@ func (sim *Simulator) createEnvironment(r *request) ([]byte, error) {
 	if member[string](given, "name") == "" {
 		return nil, invalid("an environment needs a name")
 	}
-	return sim.addEnvironment(sim.newID("env"), given).body, nil
+	return sim.addEnvironment(sim.newID("env"), given).json(), nil
 }
 
 func (sim *Simulator) listEnvironments(r *request) ([]byte, error) {
-	return sim.environmentList.page(r.Query, paging{limit: 20, maxLimit: 1000, descending: true}, sim.quirks, nil)
+	archived := r.Query.Get("include_archived") == "true"
+	return sim.environmentList.page(r.Query, paging{limit: 20, maxLimit: 1000, descending: true}, sim.quirks,
+		func(e *environment) bool { return archived || e.archived.IsZero() })
 }
 
-func (sim *Simulator) getEnvironment(r *request) ([]byte, error) {
-	id := r.http.PathValue("environment")
-	if e := sim.environments[id]; e != nil {
-		return e.body, nil
+func (sim *Simulator) archiveEnvironment(_ *request, e *environment) ([]byte, error) {
+	if e.archived.IsZero() {
+		e.archived = sim.now()
 	}
-	return nil, notFound("environment", id)
+	return e.json(), nil
 }

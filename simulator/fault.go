@@ -25,6 +25,11 @@ type Quirks struct {
 	// LateMCPEvent shows the event of an unasked call to a real MCP server only
 	// with its result, and not before the request is sent.
 	LateMCPEvent bool
+
+	// Nothing documents these. They show what happens if the platform is not as it is assumed to be.
+	IgnoreOverrides   bool // a session keeps its agent's configuration, whatever its creation or an update asks
+	IgnoreAgentFilter bool // the session list has every agent's sessions, whatever agent_id says
+	NoWorkspace       bool // no response names the workspace
 }
 
 // SetQuirks replaces the quirks from now on.
@@ -72,6 +77,9 @@ type RequestFault struct {
 
 	EmptyData bool // a send takes effect and its answer lists no events
 	Vanish    bool // a send is answered as queued and never takes effect
+
+	// Rewrite makes the body of a successful answer, except a stream's or a file's. It may call any method of the simulator.
+	Rewrite func(r Request, body []byte) []byte
 }
 
 func (f RequestFault) replacesAnswer() bool { return f.Status != 0 || f.Hang || f.Disconnect }

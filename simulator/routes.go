@@ -17,7 +17,8 @@ func (sim *Simulator) routes() *http.ServeMux {
 	add("GET /v1/agents/{agent}/versions", RouteAgents, sim.listVersions)
 	add("POST /v1/environments", RouteEnvironments, sim.createEnvironment)
 	add("GET /v1/environments", RouteEnvironments, sim.listEnvironments)
-	add("GET /v1/environments/{environment}", RouteEnvironments, sim.getEnvironment)
+	add("GET /v1/environments/{environment}", RouteEnvironments, withItem("environment", sim.environments, getItem))
+	add("POST /v1/environments/{environment}/archive", RouteEnvironments, withItem("environment", sim.environments, sim.archiveEnvironment))
 	add("POST /v1/sessions", RouteSession, sim.createSession)
 	add("GET /v1/sessions", RouteSessionList, sim.listSessions)
 	add("GET /v1/sessions/{session}", RouteSession, sim.getSession)
@@ -36,6 +37,7 @@ func (sim *Simulator) routes() *http.ServeMux {
 	sim.addVaultRoutes(add)
 	sim.addFileRoutes(add)
 	mux.HandleFunc("GET /simulator/calls", sim.serveCalls)
+	mux.HandleFunc("POST /simulator/scenario", sim.serveScenario)
 	add("/", "", func(r *request) ([]byte, error) { return nil, notFound("route", r.Method+" "+r.Path) })
 	return mux
 }

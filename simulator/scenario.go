@@ -2,11 +2,14 @@ package simulator
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"os"
+	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -62,12 +65,37 @@ func ParseScenario(text []byte) (scenario Scenario, err error) {
 	forms := json.JoinUnmarshalers(json.UnmarshalFunc(readText), json.UnmarshalFunc(readDuration))
 	err = json.Unmarshal(text, &scenario, lenient, json.RejectUnknownMembers(true), json.WithUnmarshalers(forms))
 	if err != nil {
-		return Scenario{}, err
+		return Scenario{}, inPlainWords(err)
 	}
 	if len(scenario.Agents) == 0 && len(scenario.Scripts) == 0 {
 		return Scenario{}, errors.New("a scenario needs agents or scripts")
 	}
 	return scenario, nil
+}
+
+// inPlainWords says where a scenario is wrong, and how, without the names of Go's types.
+func inPlainWords(err error) error {
+	wrong, ok := errors.AsType[*json.SemanticError](err)
+	if !ok || wrong.GoType == nil {
+		return err
+	}
+	place := cmp.Or(strings.TrimPrefix(string(wrong.JSONPointer), "/"), "the scenario")
+	switch {
+	case errors.Is(err, json.ErrUnknownName):
+		known := strings.Join(keysOf(wrong.GoType), ", ")
+		return fmt.Errorf("%s: the key %q is not one of %s", place, wrong.JSONPointer.LastToken(), known)
+	case wrong.Err != nil:
+		return fmt.Errorf("%s: %w", place, wrong.Err)
+	}
+	shapes := map[reflect.Kind]string{reflect.Slice: "a list", reflect.Int: "a whole number", reflect.Bool: "true or false"}
+	return fmt.Errorf("%s: must be %s", place, cmp.Or(shapes[wrong.GoType.Kind()], "an object"))
+}
+
+func keysOf(t reflect.Type) (keys []string) {
+	for field := range t.Fields() {
+		keys = append(keys, field.Tag.Get("json"))
+	}
+	return keys
 }
 
 func readText(value []byte, text *string) error {
@@ -92,8 +120,8 @@ func (sim *Simulator) Play(scenario Scenario) ([]*Session, error) {
 		if err := validateScript(scenario.Scripts[name]); err != nil {
 			return nil, fmt.Errorf("script %q: %w", name, err)
 		}
-		sim.scripts[name] = scenario.Scripts[name]
 	}
+	maps.Copy(sim.scripts, scenario.Scripts)
 	var sessions []*Session
 	for i, given := range scenario.Agents {
 		agent, err := sim.addAgent(given.Definition, given.Script)

@@ -52,6 +52,9 @@ type Call struct {
 	Result  string `json:"result"`   // what the tool returns; empty means "ok"
 	IsError bool   `json:"is_error"` // the tool runs and fails
 
+	// Takes is how long the tool runs, in real time. An interrupt cuts that short.
+	Takes time.Duration `json:"takes"`
+
 	// Auto is what the auto policy makes of this call, if the tool has it.
 	Auto Judgement `json:"auto"`
 

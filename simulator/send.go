@@ -168,7 +168,7 @@ func (s *Session) applyBatch(batch []clientEvent) (stored [][]byte) {
 		t.advance()
 	}
 	if startsTurn {
-		s.primary.playSteps(s.turnScript())
+		s.primary.playSteps(s.replyTo(batch))
 	}
 	return stored
 }

@@ -1,6 +1,7 @@
 package simulator
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"math"
@@ -62,7 +63,11 @@ type handler func(*request) ([]byte, error)
 
 // ServeHTTP serves the platform's API.
 func (sim *Simulator) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	w.Header().Set("Anthropic-Workspace-Id", sim.opts.WorkspaceID)
+	sim.mu.Lock()
+	if !sim.quirks.NoWorkspace {
+		w.Header().Set("Anthropic-Workspace-Id", sim.opts.WorkspaceID)
+	}
+	sim.mu.Unlock()
 	sim.mux.ServeHTTP(w, r)
 }
 
@@ -95,6 +100,9 @@ func (sim *Simulator) serve(w http.ResponseWriter, hr *http.Request, route Route
 	for _, f := range r.faults {
 		if f.After != nil {
 			f.After()
+		}
+		if f.Rewrite != nil && body != nil {
+			body = f.Rewrite(*r.Request, bytes.Clone(body))
 		}
 	}
 	if r.fault.Hang {

@@ -276,6 +276,9 @@ func (s *Session) update(body []byte) error {
 	if err != nil {
 		return err
 	}
+	if s.sim.quirks.IgnoreOverrides {
+		agent = s.primary.snapshot
+	}
 	metadata, err := patchMetadata(s.metadata, changes["metadata"])
 	switch {
 	case err != nil:

@@ -56,6 +56,9 @@ func (sim *Simulator) addSession(p sessionParams) (*Session, error) {
 	if s.environment == nil {
 		return nil, notFound("environment", p.Environment)
 	}
+	if !s.environment.archived.IsZero() {
+		return nil, invalid("environment %q is archived", p.Environment)
+	}
 	s.metadata, err = patchMetadata(nil, p.Metadata)
 	if err != nil {
 		return nil, err
@@ -76,7 +79,7 @@ func (sim *Simulator) sessionAgent(ref object) (*snapshot, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case ref["type"] == "agent_with_overrides":
+	case ref["type"] == "agent_with_overrides" && !sim.quirks.IgnoreOverrides:
 		return v.snapshot.override(ref, "tools", "mcp_servers", "model", "system", "skills")
 	}
 	return v.snapshot, nil
@@ -114,6 +117,9 @@ func (sim *Simulator) listSessions(r *request) ([]byte, error) {
 	}
 	withArchived, statuses := q.Get("include_archived") == "true", q["statuses[]"]
 	agents, versions, deployments := q["agent_id"], q["agent_version"], q["deployment_id"]
+	if sim.quirks.IgnoreAgentFilter {
+		agents = nil
+	}
 	byMemoryStore := q.Has("memory_store_id") // no session here has a memory store
 	p := paging{limit: 20, maxLimit: 100, descending: true, filtered: true, bidirectional: true}
 	return sim.sessionList.page(q, p, sim.quirks, func(s *Session) bool {

@@ -93,7 +93,7 @@ type Simulator struct {
 	stats         Stats
 
 	agents          map[string]*Agent
-	scripts         map[string][]Step // by agent name
+	scripts         map[string][]Step // by an agent's name or id
 	environments    map[string]*environment
 	sessions        map[string]*Session
 	calls           map[string]*call

@@ -27,7 +27,7 @@ type Thread struct {
 	delegate *Thread     // set while a Delegate step lasts
 	open     map[string]*call
 	asks     []*call // calls that asked, in order, from the first that is not yet answered
-	started  []*call // calls that may run, in order, from the one that waits for its MCP server
+	started  []*call // calls that may run, in order, from the one that is under way
 
 	history listing[*event]
 	streams []*stream

@@ -41,6 +41,8 @@ func (c *simulateCommand) Run(ctx context.Context) error {
 	for _, variable := range sim.Env() {
 		show("export %s", variable)
 	}
+	say(`An agent that you create obeys a message such as: Call bash with {"command": "ls"}`)
+	say("To give it a script, POST a scenario to %s/simulator/scenario.", sim.URL())
 	<-ctx.Done()
 	return nil
 }
