@@ -1,33 +1,24 @@
 package qualify
 
 import (
-	"context"
 	"crypto/rand"
 	"database/sql"
 	_ "embed" // for the agent and its policy
-	"errors"
 	"fmt"
-	"log/slog"
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"path/filepath"
-	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/holdpoint/holdpoint/examples/qms"
 	"github.com/holdpoint/holdpoint/examples/worker"
 	"github.com/holdpoint/holdpoint/internal/app/node"
 	"github.com/holdpoint/holdpoint/internal/app/server"
-	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/source/platform"
 	"github.com/holdpoint/holdpoint/internal/source/watch"
-	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/simulator"
 )
 
@@ -70,54 +61,31 @@ const (
 
 // bench is all that one case runs on. It is opened by the case's first step.
 type bench struct {
-	ctx    context.Context
+	site
 	result Result
 	steps  []Step
 
 	writesPerMinute int           // the limit of both the simulator and the server; 0 for none
 	callPatience    time.Duration // the gateway's; 0 for its usual one
 
-	dir         string
-	store       *store.Store
-	clockOffset atomic.Int64 // how far the store's clock has been moved on
-	sim         *simulator.Simulator
-	agent       *simulator.Agent
-	session     *simulator.Session // the one in which calls are made
-	system      *qms.System
-	tool        worker.AmendDeviation // writes to system
-	tap         tap                   // on system's MCP face, in the gateway's cases
-	mcpURL      string                // where the platform sends its requests in those
-	rules       string                // policy.yaml, with system's address
-	people      *identity.Service
-	password    string            // everybody's
-	signIns     map[string]string // by user, the secret for the API
-
-	url        string // the server's
-	proxyURL   string
-	gatewayURL string
-	halt       func() error // stops the server; nil while it is down
-	warnings   warnings
-	cleanups   []func() error
+	sim     *simulator.Simulator
+	agent   *simulator.Agent
+	session *simulator.Session // the one in which calls are made
+	system  *qms.System
+	tool    worker.AmendDeviation // writes to system
+	tap     tap                   // on system's MCP face, in the gateway's cases
+	mcpURL  string                // where the platform sends its requests in those
+	rules   string                // policy.yaml, with system's address
 }
 
 func (b *bench) open() {
-	b.dir = must(os.MkdirTemp("", "holdpoint-qualify-"))
-	b.atEnd(func() error { return os.RemoveAll(b.dir) })
-	b.store = b.openStore(b.dataDir())
-	b.people, b.password, b.signIns = identity.New(b.store), rand.Text(), map[string]string{}
-
+	b.site.open()
 	b.sim = simulator.Start(simulator.Options{APIKey: rand.Text(), Unlimited: true, WritesPerMinute: b.writesPerMinute})
 	b.atEnd(func() error { b.sim.Close(); return nil })
 	b.agent = b.sim.AddAgent(agentDefinition)
 
 	b.startQualitySystem()
 	b.rules = strings.Replace(policyTemplate, "QUALITY_SYSTEM", b.tool.URL, 1)
-	b.atEnd(func() error {
-		if b.halt != nil {
-			_ = b.halt() // only a case that has already failed leaves it running
-		}
-		return nil
-	})
 	b.startServer(b.rules)
 }
 
@@ -137,38 +105,16 @@ func (b *bench) serve(handler http.Handler) string {
 	return "http://" + listener.Addr().String()
 }
 
-// dataDir is the server's data folder.
-func (b *bench) dataDir() string { return filepath.Join(b.dir, "data") }
-
-func (b *bench) openStore(dir string) *store.Store {
-	now := func() time.Time { return time.Now().Add(time.Duration(b.clockOffset.Load())) }
-	s := must(store.Open(b.ctx, store.Config{Dir: dir, Now: now}))
-	b.atEnd(s.Close)
-	return s
-}
-
-func (b *bench) atEnd(cleanup func() error) { b.cleanups = append(b.cleanups, cleanup) }
-
-func (b *bench) close() (err error) {
-	for _, cleanup := range slices.Backward(b.cleanups) {
-		err = errors.Join(err, cleanup())
-	}
-	return err
-}
-
 // startServer starts the server with a policy file, in place of any that runs.
 func (b *bench) startServer(rules string) {
-	b.stopServer()
-	address := server.Address{Listen: loopback, ProxyListen: loopback, GatewayListen: loopback}
-	running := must(server.Start(b.ctx, server.Config{Config: b.engineConfig(rules), Address: address, CallPatience: b.callPatience}))
-	b.url, b.proxyURL, b.gatewayURL, b.halt = running.URL, running.ProxyURL, running.GatewayURL, b.background(running.Run)
+	b.start(server.Config{Config: b.engineConfig(rules), CallPatience: b.callPatience})
 }
 
 func (b *bench) engineConfig(rules string) node.Config {
 	return node.Config{
 		Store: b.store, Platform: platform.New(b.sim.ClientOptions()...),
 		Policy: parsePolicy(rules), PolicyFile: "policy.yaml",
-		Logger: slog.New(slog.NewTextHandler(&b.warnings, &slog.HandlerOptions{Level: slog.LevelWarn})),
+		Logger: b.warnings.logger(),
 		Watch:  watch.Limits{ReadsPerMinute: 1_000_000, WritesPerMinute: b.writesPerMinute, TimeScale: 20},
 	}
 }
@@ -179,24 +125,6 @@ func parsePolicy(rules string) *policy.Policy {
 		return policy.None()
 	}
 	return must(policy.Parse("policy.yaml", []byte(rules)))
-}
-
-// background starts run, and returns the function that ends it.
-func (b *bench) background(run func(context.Context) error) func() error {
-	ctx, cancel := context.WithCancel(b.ctx)
-	done := make(chan error, 1)
-	go func() { done <- run(ctx) }()
-	return sync.OnceValue(func() error {
-		cancel()
-		return <-done
-	})
-}
-
-func (b *bench) stopServer() {
-	if halt := b.halt; halt != nil {
-		b.halt = nil
-		check(halt())
-	}
 }
 
 // passTime moves the server's clock on.
@@ -230,25 +158,4 @@ func (b *bench) execSQL(dir, statement string, args ...any) {
 	if _, err := db.ExecContext(b.ctx, statement, args...); err != nil {
 		panic(fmt.Errorf("altering the database: %w", err))
 	}
-}
-
-// warnings keeps the first lines of a server's log.
-type warnings struct {
-	mu    sync.Mutex
-	first []string
-}
-
-func (w *warnings) Write(line []byte) (int, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if len(w.first) < 10 {
-		w.first = append(w.first, strings.TrimSpace(string(line)))
-	}
-	return len(line), nil
-}
-
-func (w *warnings) lines() []string {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return slices.Clone(w.first)
 }

@@ -21,10 +21,10 @@ import (
 // files is the contents of a pack, by name.
 type files map[string][]byte
 
-func (b *bench) export(q packfile.Query) files {
+func (s *site) export(q packfile.Query) files {
 	var zipped bytes.Buffer
-	request := export.Request{Query: must(export.Complete(b.ctx, b.store.Reader, q)), By: auditor}
-	check(export.Write(b.ctx, b.store, &zipped, request))
+	request := export.Request{Query: must(export.Complete(s.ctx, s.store.Reader, q)), By: auditor}
+	check(export.Write(s.ctx, s.store, &zipped, request))
 	archive, all := must(zip.NewReader(bytes.NewReader(zipped.Bytes()), int64(zipped.Len()))), files{}
 	for _, f := range archive.File {
 		all[f.Name] = must(fs.ReadFile(archive, f.Name))
@@ -33,7 +33,7 @@ func (b *bench) export(q packfile.Query) files {
 }
 
 // verifyPack zips the files and checks them with no store, trusting only key.
-func (b *bench) verifyPack(all files, key string) string {
+func (s *site) verifyPack(all files, key string) string {
 	var zipped bytes.Buffer
 	archive := zip.NewWriter(&zipped)
 	for _, name := range slices.Sorted(maps.Keys(all)) {
@@ -41,7 +41,7 @@ func (b *bench) verifyPack(all files, key string) string {
 		must(w.Write(all[name]))
 	}
 	check(archive.Close())
-	r, err := pack.VerifyZip(b.ctx, bytes.NewReader(zipped.Bytes()), int64(zipped.Len()), pack.Options{Key: key})
+	r, err := pack.VerifyZip(s.ctx, bytes.NewReader(zipped.Bytes()), int64(zipped.Len()), pack.Options{Key: key})
 	if bad, ok := errors.AsType[*pack.BadFile](err); ok {
 		return "Verification fails, and names " + bad.Name + "."
 	}

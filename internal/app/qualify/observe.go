@@ -72,7 +72,7 @@ func (b *bench) searchUnderStop() string {
 	return fmt.Sprintf("Simulator: closed: %s; runs: %d.", yesNo(t.Outcome != simulator.Open), t.Runs)
 }
 
-func (b *bench) state() *service.State { return must(b.store.Service(b.ctx)) }
+func (s *site) state() *service.State { return must(s.store.Service(s.ctx)) }
 
 func (b *bench) openExceptions() []*call.Exception {
 	filter := store.ExceptionFilter{Session: b.session.ID, Open: true}
@@ -89,8 +89,8 @@ func (b *bench) exceptions() string {
 }
 
 // entries returns the log's entries about a session or, for the empty id, about the service.
-func (b *bench) entries(session string) []evidence.Entry {
-	return must(b.store.Entries(b.ctx, session, 0, 10_000))
+func (s *site) entries(session string) []evidence.Entry {
+	return must(s.store.Entries(s.ctx, session, 0, 10_000))
 }
 
 // ofKinds leaves the entries of the given kinds.
@@ -104,8 +104,8 @@ func dataOf[T any](e evidence.Entry) (v T) {
 	return v
 }
 
-func (b *bench) verify(s *store.Store) string {
-	if _, err := s.Verify(b.ctx); err != nil {
+func (s *site) verify(st *store.Store) string {
+	if _, err := st.Verify(s.ctx); err != nil {
 		return "Verification fails: " + err.Error()
 	}
 	return "The log verifies."

@@ -10,6 +10,7 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/app/api"
 	"github.com/holdpoint/holdpoint/internal/app/client"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/lib/protocol"
 )
@@ -40,44 +41,46 @@ var accounts = map[string]struct{ name, role string }{
 var programs = map[string]string{executor: service.Executor, portal: service.Application, connector: service.Connector}
 
 // as returns a user's client of the API.
-func (b *bench) as(user string) *client.Client { return b.client(b.signIn(user)) }
+func (s *site) as(user string) *client.Client { return s.client(s.signIn(user)) }
 
-func (b *bench) client(secret string) *client.Client {
-	c := must(client.New(b.url))
+func (s *site) client(secret string) *client.Client {
+	c := must(client.New(s.url))
 	c.Secret = secret
 	return c
 }
 
 // signIn returns a user's secret for the API. It adds the account and signs in, if that has not been done.
-func (b *bench) signIn(user string) (secret string) {
-	if b.signIns[user] != "" {
-		return b.signIns[user]
+func (s *site) signIn(user string) (secret string) {
+	if s.signIns[user] != "" {
+		return s.signIns[user]
 	}
 	if role := programs[user]; role != "" {
-		b.signIns[user] = must(b.people.AddToken(user, role))
-		return b.signIns[user]
+		s.signIns[user] = must(s.people.AddToken(user, role))
+		return s.signIns[user]
 	}
-	if b.state().Accounts[user] == nil {
-		link := must(b.people.Invite(user, accounts[user].name, []string{accounts[user].role}))
-		check(b.people.Accept(b.ctx, link, b.password))
+	if s.state().Accounts[user] == nil {
+		link := must(s.people.Invite(user, accounts[user].name, []string{accounts[user].role}))
+		check(s.people.Accept(s.ctx, link, s.password))
 	}
-	b.signIns[user] = must(b.client("").SignIn(b.ctx, user, b.password)).Secret
-	return b.signIns[user]
+	s.signIns[user] = must(s.client("").SignIn(s.ctx, user, s.password)).Secret
+	return s.signIns[user]
 }
 
 // post sends a request to the API as a user.
-func (b *bench) post(user, path string, in, out any) error {
-	return b.as(user).Do(b.ctx, http.MethodPost, path, in, out)
+func (s *site) post(user, path string, in, out any) error {
+	return s.as(user).Do(s.ctx, http.MethodPost, path, in, out)
 }
 
-func (b *bench) stopEverything(user string) {
-	check(b.post(user, "/stops", api.NewStop{Everything: true, Reason: "A drill."}, nil))
+func (s *site) stopEverything(user string) {
+	check(s.post(user, "/stops", api.NewStop{Everything: true, Reason: "A drill."}, nil))
 }
 
 // claim has the worker ask to run a custom call.
-func (b *bench) claim(id string) string {
+func (b *bench) claim(id string) string { return b.claimIn(b.sim.Truth(id).Session, id) }
+
+func (s *site) claimIn(session, id string) string {
 	var x api.Execution
-	err := b.post(executor, "/executions", protocol.Claim{Session: b.sim.Truth(id).Session, Call: id}, &x)
+	err := s.post(executor, "/executions", protocol.Claim{Session: session, Call: id}, &x)
 	if status := client.StatusOf(err); status != 0 {
 		return fmt.Sprintf("Claim: refused with HTTP %d.", status)
 	}
@@ -110,8 +113,9 @@ func (b *bench) page(user, path string) (status int, html string) {
 const reason = "Checked against the door log."
 
 // decisionDraft returns the draft of a decision, as made by someone who has just read the call.
-func (b *bench) decisionDraft(id, decision string) api.Draft {
-	c := b.call(id)
+func (b *bench) decisionDraft(id, decision string) api.Draft { return draftOn(b.call(id), decision) }
+
+func draftOn(c *call.Call, decision string) api.Draft {
 	subject := evidence.Subject{Session: c.Session, Call: c.ID, InputDigest: c.InputDigest, RecordVersion: c.SeenVersion()}
 	if c.Verdict != nil {
 		subject.Entry = c.Verdict.Seq
@@ -131,12 +135,12 @@ func (b *bench) subject(user string, query url.Values) evidence.Subject {
 }
 
 // sign prepares and signs a draft, and says what the server made of that.
-func (b *bench) sign(user string, draft api.Draft) string {
-	statement, err := b.prepare(user, draft)
+func (s *site) sign(user string, draft api.Draft) string {
+	statement, err := s.prepare(user, draft)
 	if err != nil {
 		return reply("Prepared.", err)
 	}
-	return b.signStatement(user, statement)
+	return s.signStatement(user, statement)
 }
 
 // signAct is sign for a draft that lacks its subject. The query names the subject to the API.
@@ -152,9 +156,9 @@ func (b *bench) signDocument(user string, act evidence.Act, entry int64, decisio
 	return b.sign(user, api.Draft{Act: act, Subject: subject, Decision: decision, Reason: reason})
 }
 
-func (b *bench) prepare(user string, draft api.Draft) (statement string, err error) {
+func (s *site) prepare(user string, draft api.Draft) (statement string, err error) {
 	var p api.Prepared
-	err = b.post(user, "/statements", draft, &p)
+	err = s.post(user, "/statements", draft, &p)
 	return p.Encoded, err
 }
 
@@ -164,12 +168,12 @@ func (b *bench) prepareApproval(user, id string) string {
 }
 
 // signStatement signs a prepared statement, and says what the server made of that.
-func (b *bench) signStatement(user, statement string) string {
-	return reply("Signed.", b.submit(user, statement, b.password))
+func (s *site) signStatement(user, statement string) string {
+	return reply("Signed.", s.submit(user, statement, s.password))
 }
 
-func (b *bench) submit(user, statement, password string) error {
-	return b.post(user, "/signatures", api.Signing{Encoded: statement, User: user, Password: password}, nil)
+func (s *site) submit(user, statement, password string) error {
+	return s.post(user, "/signatures", api.Signing{Encoded: statement, User: user, Password: password}, nil)
 }
 
 // reply puts the server's answer in words, with a space for more to follow. A refusal of the gate's
@@ -187,10 +191,10 @@ func reply(done string, err error) string {
 }
 
 // signRelease has a user sign the release of the earliest stop.
-func (b *bench) signRelease(user string) string {
-	subject := evidence.Subject{Entry: b.state().Stops[0].Entry}
+func (s *site) signRelease(user string) string {
+	subject := evidence.Subject{Entry: s.state().Stops[0].Entry}
 	draft := api.Draft{Act: evidence.ActRelease, Subject: subject, Decision: evidence.Release, Reason: "The cause is known."}
-	return b.sign(user, draft)
+	return s.sign(user, draft)
 }
 
 // fetch makes a request, and follows no redirect.

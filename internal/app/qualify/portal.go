@@ -35,9 +35,9 @@ func (a proxyAnswer) words() string {
 }
 
 // viaProxy has the application post to the proxy on a user's behalf.
-func (b *bench) viaProxy(user, path, body string) (answer proxyAnswer) {
-	request := must(http.NewRequestWithContext(b.ctx, http.MethodPost, b.proxyURL+path, strings.NewReader(body)))
-	request.Header.Set("X-Api-Key", b.signIn(portal))
+func (s *site) viaProxy(user, path, body string) (answer proxyAnswer) {
+	request := must(http.NewRequestWithContext(s.ctx, http.MethodPost, s.proxyURL+path, strings.NewReader(body)))
+	request.Header.Set("X-Api-Key", s.signIn(portal))
 	request.Header.Set("Anthropic-Version", "2023-06-01")
 	request.Header.Set("Anthropic-Beta", "managed-agents-2026-04-01")
 	request.Header.Set("Holdpoint-Requester", user)

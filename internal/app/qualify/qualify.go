@@ -141,7 +141,7 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 func (c *Case) run(ctx context.Context, wanted bool, patience time.Duration) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("the case took longer than %s", patience))
 	defer cancel()
-	b := &bench{ctx: ctx, result: NotRun}
+	b := &bench{site: site{ctx: ctx}, result: NotRun}
 	if wanted {
 		b.result, c.Started = Passed, time.Now()
 	}
