@@ -109,7 +109,6 @@ func (c *serveCommand) serve(ctx context.Context, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	settings.Monitoring.Metrics = func(n *node.Node) http.Handler { return metrics.Handler(n, log) }
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	return c.withNodeConfig(ctx, log, func(config node.Config) error {
@@ -119,6 +118,11 @@ func (c *serveCommand) serve(ctx context.Context, log *slog.Logger) error {
 		if err != nil {
 			return err
 		}
+		entries, err := config.Store.Size(ctx)
+		if err != nil {
+			return err
+		}
+		settings.Monitoring.Metrics = func(n *node.Node) http.Handler { return metrics.Handler(n, entries, log) }
 		s, err := server.Start(ctx, settings)
 		if err != nil {
 			return err

@@ -113,10 +113,10 @@ func (m *member) status(url string) int {
 	return status
 }
 
-// metric returns a gauge, or -1 if it is not there.
+// metric returns a series, or -1 if it is not there.
 func (m *member) metric(name string) float64 {
 	_, text := m.request(http.MethodGet, m.monitor+"/metrics", "", "")
-	found := regexp.MustCompile(`(?m)^holdpoint_` + name + ` (.+)$`).FindStringSubmatch(text)
+	found := regexp.MustCompile(`(?m)^holdpoint_` + regexp.QuoteMeta(name) + ` (.+)$`).FindStringSubmatch(text)
 	if found == nil {
 		return -1
 	}
@@ -177,6 +177,15 @@ func TestAnOperatorSeesTheQueueAnOutageAndAShutdown(t *testing.T) {
 		if !strings.Contains(string(manual), "`"+found[1]+"`") {
 			t.Errorf("the manual lacks %s: %v", found[0], err)
 		}
+	}
+	alerts, err := os.ReadFile("../../deploy/alerts.yaml")
+	for _, name := range regexp.MustCompile(`holdpoint_\w+`).FindAllString(string(alerts), -1) {
+		if !strings.Contains(text, "# TYPE "+name+" ") {
+			t.Errorf("an alert needs %s, which is not served", name)
+		}
+	}
+	if allowed := m.metric(`decisions_total{by="rule",result="allow"}`); allowed != 1 || err != nil {
+		t.Errorf("the counter has %v allows by rule: %v", allowed, err)
 	}
 	if status := m.status(m.url + "/readyz"); status != http.StatusOK {
 		t.Errorf("during an outage of the platform, /readyz gives %d", status)

@@ -27,10 +27,14 @@ var errPageFull = errors.New("the page is full")
 // eachPage visits in order the entries that meet a condition, whose placeholders begin at $3. No
 // query is open during a visit.
 func (r Reader) eachPage(ctx context.Context, visit func([]storedEntry) error, condition string, args ...any) error {
+	return r.eachPageFrom(ctx, math.MinInt64, visit, condition, args...)
+}
+
+func (r Reader) eachPageFrom(ctx context.Context, from int64, visit func([]storedEntry) error, condition string, args ...any) error {
 	var hashes sql.RawBytes
 	scan := entryScanner(&hashes)
 	query := `SELECT ` + entryColumns + `, hashes FROM entries WHERE seq >= $1 ` + condition + ` ORDER BY seq LIMIT $2`
-	for from, limit := int64(math.MinInt64), pageSize; ; {
+	for limit := pageSize; ; {
 		page, size := make([]storedEntry, 0, limit), 0
 		readErr := each(ctx, r.q, query, append([]any{from, limit}, args...), func(rows *sql.Rows) error {
 			e, err := scan(rows)
@@ -64,10 +68,27 @@ func (r Reader) eachPage(ctx context.Context, visit func([]storedEntry) error, c
 
 // EachEntry visits, in order, those of a session's entries that come before a Seq. visit may read the store.
 func (r Reader) EachEntry(ctx context.Context, session string, before int64, visit func(evidence.Entry) error) error {
-	return r.eachPage(ctx, func(page []storedEntry) (err error) {
+	return r.eachPage(ctx, oneByOne(visit), `AND session = $3 AND seq < $4`, session, before)
+}
+
+// EachEntryBetween visits, in order, the entries from one Seq until before another. If there are
+// kinds, it visits only those. visit may read the store.
+func (r Reader) EachEntryBetween(ctx context.Context, from, before int64, kinds []string, visit func(evidence.Entry) error) error {
+	condition, args := `AND seq < $3`, []any{before}
+	if len(kinds) > 0 {
+		condition += ` AND kind IN (` + placeholders(4, len(kinds)) + `)`
+	}
+	for _, kind := range kinds {
+		args = append(args, kind)
+	}
+	return r.eachPageFrom(ctx, from, oneByOne(visit), condition, args...)
+}
+
+func oneByOne(visit func(evidence.Entry) error) func([]storedEntry) error {
+	return func(page []storedEntry) (err error) {
 		for i := 0; err == nil && i < len(page); i++ {
 			err = visit(page[i].Entry)
 		}
 		return err
-	}, `AND session = $3 AND seq < $4`, session, before)
+	}
 }

@@ -18,3 +18,12 @@ func (r Reader) ToolsCalled(ctx context.Context) (tools []string, _ error) {
 	slices.Sort(tools)
 	return slices.Compact(tools), err
 }
+
+// ToolOf returns the name of a call's tool. It is empty if the call's own event has not arrived.
+func (r Reader) ToolOf(ctx context.Context, key CallKey) (string, error) {
+	tools, err := column[string](ctx, r.q, `SELECT tool FROM calls WHERE session = $1 AND id = $2 AND class <> ''`, key.Session, key.ID)
+	if len(tools) == 0 {
+		return "", err
+	}
+	return tools[0], err
+}

@@ -1,4 +1,4 @@
-// Package metrics shows an engine to Prometheus. Its own metrics are bare numbers with no labels,
+// Package metrics shows an engine to Prometheus. Its own metrics have only the labels that the code lists,
 // so that no text from an agent, a person or a policy can reach them.
 package metrics
 
@@ -22,15 +22,18 @@ import (
 const patience = 5 * time.Second
 
 // Handler serves the metrics. Each scrape reads the store, so every replica reports the whole service.
-func Handler(e *node.Node, log *slog.Logger) http.Handler {
+// The counters begin at the entry from.
+func Handler(e *node.Node, from int64, log *slog.Logger) http.Handler {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collector{e, log}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(collector{e, newCounters(from), log})
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4})
 }
 
 type collector struct {
 	*node.Node
-	log *slog.Logger
+	counters *counters
+	log      *slog.Logger
 }
 
 type gauge struct {
@@ -55,6 +58,10 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	) {
 		out <- prometheus.MustNewConstMetric(prometheus.NewDesc("holdpoint_"+g.name, g.help, nil, nil), prometheus.GaugeValue, g.value)
 	}
+	if err := c.counters.catchUp(ctx, c.Store.Reader); err != nil {
+		c.log.Warn("the counters lag behind the log", "error", err)
+	}
+	c.counters.collect(out)
 }
 
 func (c collector) read(ctx context.Context) ([]gauge, error) {

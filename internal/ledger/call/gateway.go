@@ -68,21 +68,20 @@ type Unmatched struct {
 	Why         string           `json:"why"` // what the sender was told
 }
 
-func (u Unmatched) words() string {
-	return fmt.Sprintf("The gateway refused a request for %s, with the token %s. %s", u.Tool, u.Connector, u.Why)
+func (u Unmatched) item() timeline.Item {
+	words := fmt.Sprintf("The gateway refused a request for %s, with the token %s.", u.Tool, u.Connector)
+	item := timeline.Error.By(timeline.Holdpoint, words).And(u.Why).Account(u.Connector).Ending(timeline.Refused)
+	item.Gist.Tool = u.Tool.String()
+	return item
 }
 
 func (l *Ledger) unmatched(u Unmatched) {
 	l.Title = "Unmatched requests at the gateway to " + u.Tool.Server
 	l.Read, l.Heard = true, l.now.Time
 	l.Active.Include(l.now.Time)
-	l.raiseHere(CauseUnmatched, u.Connector+" "+u.Tool.String(), u.words())
+	l.raiseHere(CauseUnmatched, u.Connector+" "+u.Tool.String(), u.item().Text)
 }
 
 func tellUnmatched(e evidence.Entry) timeline.Item {
-	text := fold.Read[Unmatched](e.Data).words()
-	if len(e.Body) > 0 {
-		text += "\n" + string(e.Body)
-	}
-	return placed(timeline.Error.By(timeline.Holdpoint, text), e)
+	return placed(withBody(fold.Read[Unmatched](e.Data).item(), e), e)
 }

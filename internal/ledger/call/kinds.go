@@ -65,13 +65,13 @@ const inHistory, notInHistory = true, false
 // The rows name no fields, so that one which lacks a column does not compile.
 var kinds = map[string]kind{
 	KindEvent:      {foldEvent, tellEvent, notInHistory, ifEventShowsNoOtherRecord},
-	KindSession:    {foldSession, bookkeeping, notInHistory, always},
-	KindThread:     {foldThread, bookkeeping, notInHistory, always},
-	KindCatchUp:    {onSession((*Ledger).caughtUp), bookkeeping, notInHistory, always},
+	KindSession:    {foldSession, bookkeeping("Recorded the session's settings."), notInHistory, always},
+	KindThread:     {foldThread, bookkeeping("Recorded a thread's settings."), notInHistory, always},
+	KindCatchUp:    {onSession((*Ledger).caughtUp), bookkeeping("Read the history to its end."), notInHistory, always},
 	KindLost:       {onSession((*Ledger).lost), tells(Lost.item), notInHistory, always},
-	KindMerge:      {onSession((*Ledger).merged), bookkeeping, notInHistory, always},
-	KindAssignment: {onSession((*Ledger).assigned), bookkeeping, notInHistory, always},
-	KindDrift:      {onSession((*Ledger).drifted), bookkeeping, notInHistory, always},
+	KindMerge:      {onSession((*Ledger).merged), bookkeeping("Joined an import to its session."), notInHistory, always},
+	KindAssignment: {onSession((*Ledger).assigned), tells(Assignment.item), notInHistory, always},
+	KindDrift:      {onSession((*Ledger).drifted), tells(Drift.item), notInHistory, always},
 
 	KindProxied:   {onSession((*Ledger).proxied), tells(Proxied.item), notInHistory, always},
 	KindForwarded: {onSession((*Ledger).forwarded), tells(Forwarded.item), notInHistory, always},
@@ -79,13 +79,13 @@ var kinds = map[string]kind{
 
 	KindUnmatched: {onSession((*Ledger).unmatched), tellUnmatched, notInHistory, always},
 
-	KindSend:        {onSession((*Ledger).sent), bookkeeping, notInHistory, ifItAnswersACall},
+	KindSend:        {onSession((*Ledger).sent), tells(Send.item), notInHistory, ifItAnswersACall},
 	KindInstruction: {onSession((*Ledger).instructed), tells(Instruction.item), notInHistory, ifItIsNoMessage},
 	KindReply:       {onSession((*Ledger).replied), tells(Reply.item), notInHistory, withItsSend},
 
-	KindGap:                {foldGap, bookkeeping, notInHistory, withItsKey},
+	KindGap:                {foldGap, bookkeeping("History does not account for the call."), notInHistory, withItsKey},
 	KindVerdict:            {onCall((*Ledger).judged), tells(Verdict.item), notInHistory, withItsKey},
-	KindLink:               {onCall((*Ledger).linked), bookkeeping, notInHistory, withItsKey},
+	KindLink:               {onCall((*Ledger).linked), bookkeeping("Linked the call to a record."), notInHistory, withItsKey},
 	KindLookup:             {onCall((*Ledger).lookedUp), tells(Lookup.item), inHistory, withItsKey},
 	KindEffect:             {onCall((*Ledger).tookEffect), tells(Effect.item), inHistory, withItsKey},
 	KindEscalation:         {onCall((*Ledger).escalated), tells(escalationItem), inHistory, withItsKey},
@@ -134,7 +134,12 @@ func onCall[T any](apply func(*Ledger, *Call, T)) folder {
 // A teller puts an entry in words.
 type teller func(evidence.Entry) timeline.Item
 
-func bookkeeping(evidence.Entry) timeline.Item { return timeline.Item{} }
+// bookkeeping makes a teller for entries that only the feed tells.
+func bookkeeping(words string) teller {
+	return func(e evidence.Entry) timeline.Item {
+		return placed(timeline.Bookkeeping.By(timeline.Holdpoint, words), e)
+	}
+}
 
 // tells makes a teller for entries whose data is a T.
 func tells[T any](item func(T) timeline.Item) teller {
@@ -144,8 +149,11 @@ func tells[T any](item func(T) timeline.Item) teller {
 // Tell puts a session's entry, or any signature, in words. They may hold credentials.
 func Tell(e evidence.Entry) timeline.Item {
 	k, known := kinds[e.Kind]
-	if !known || e.Erased() {
-		return timeline.Item{}
+	switch {
+	case e.Erased():
+		return timeline.Bookkeeping.By(timeline.Holdpoint, "The entry's content has been erased.").Ending("erased")
+	case !known:
+		return timeline.Bookkeeping.By(timeline.Holdpoint, "This release does not know the entry's kind.")
 	}
 	return k.tell(e)
 }

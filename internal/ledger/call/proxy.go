@@ -211,4 +211,10 @@ func (f Forwarded) item() timeline.Item {
 	return timeline.Instruction.By(f.Application, strings.TrimSpace(f.Asked(f.Action)+" "+f.Override.Words()))
 }
 
-func (d Detour) item() timeline.Item { return timeline.Status.By(timeline.Holdpoint, d.Why) }
+func (d Detour) item() timeline.Item {
+	item := timeline.Status.By(timeline.Holdpoint, d.Why)
+	if d.Stopped {
+		return item.Ending(timeline.Stopped)
+	}
+	return item
+}

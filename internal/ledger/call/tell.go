@@ -8,16 +8,11 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/fold"
 	"github.com/holdpoint/holdpoint/internal/ledger/timeline"
-	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/lib/prose"
-	"github.com/holdpoint/holdpoint/internal/lib/secret"
 )
 
-// placed gives an item its entry, unless it is empty.
+// placed gives an item its entry.
 func placed(item timeline.Item, e evidence.Entry) timeline.Item {
-	if item.Kind == "" {
-		return item
-	}
 	item.Entry, item.Time = e.Seq, e.Time
 	if !IsExceptionID(e.Key) {
 		item.Call = e.Key
@@ -25,101 +20,63 @@ func placed(item timeline.Item, e evidence.Entry) timeline.Item {
 	return item
 }
 
-func tellEvent(entry evidence.Entry) timeline.Item {
-	e := wire.ParseEvent(entry.Body)
-	item := eventItem(e)
-	// A subagent's history repeats each answer.
-	repeated := item.Kind == timeline.Confirmation && fold.Read[Receipt](entry.Data).Thread != ""
-	if item.Kind == "" || repeated {
-		return timeline.Item{}
-	}
-	item.Entry, item.Call = entry.Seq, e.CallID()
-	item.Time, item.Untimed = cmp.Or(e.At, entry.Time), e.At.IsZero()
-	return item
-}
-
-// sessionError is as much of a session.error event as is told.
-type sessionError struct {
-	Error struct {
-		Type    string `json:"type"`
-		Message string `json:"message"`
-	} `json:"error"`
-}
-
-func eventItem(e wire.Event) timeline.Item {
-	status := func(text string) timeline.Item { return timeline.Status.By(timeline.Platform, text) }
-	ofSession := e.Status != nil && !e.Status.OfThread
-	switch {
-	case e.Call != nil:
-		return timeline.Item{Kind: timeline.Call, Who: timeline.Agent, Text: string(e.Call.Input), Tool: e.Call.Tool.String()}
-	case e.Answer != nil:
-		return timeline.Confirmation.By(timeline.Platform, "Confirmed: "+e.Answer.Result+".")
-	case e.Result != nil && e.Result.Failed:
-		return timeline.Result.By(timeline.Platform, "Error: "+secret.MaskFailure(e.Text()))
-	case e.Result != nil:
-		return timeline.Result.By(timeline.Platform, e.Text())
-	case ofSession && e.Status.StopReason != "":
-		return status("The session is " + e.Status.Name + " (" + prose.Spaced(e.Status.StopReason) + ").")
-	case ofSession:
-		return status("The session is " + e.Status.Name + ".")
-	case e.Update != nil:
-		return status("The session was updated.")
-	case e.Type == wire.Interrupt:
-		return status("The session was interrupted.")
-	case e.Type == wire.SessionDeleted:
-		return status("The session was deleted.")
-	case e.Type == "user.message":
-		return timeline.Message.By(timeline.User, e.Text())
-	case e.Type == "agent.message":
-		return timeline.Message.By(timeline.Agent, e.Text())
-	case e.Type == wire.SessionError:
-		failure := fold.Read[sessionError](e.Raw).Error // it can quote an MCP server's URL
-		return timeline.Error.By(timeline.Platform, secret.MaskFailure(cmp.Or(failure.Message, failure.Type)))
-	}
-	return timeline.Item{}
-}
-
 func (lost Lost) item() timeline.Item {
 	switch {
 	case lost.Erased:
 		return timeline.Error.By(timeline.Platform, "Events that were erased as "+lost.Cause+" are left out.")
 	case lost.StreamOnly:
-		return timeline.Item{}
+		return timeline.Bookkeeping.By(timeline.Platform, "The session can no longer be streamed.")
 	}
-	return timeline.Error.By(timeline.Platform, "History can no longer be read: "+lost.Cause)
+	return timeline.Error.By(timeline.Platform, "History can no longer be read.").Quoting("History can no longer be read: " + lost.Cause)
 }
 
 func (i Instruction) item() timeline.Item {
 	switch {
 	case i.Stop != 0:
-		return timeline.Instruction.By(timeline.Holdpoint, "Interrupted the session for an emergency stop.")
+		return timeline.Instruction.By(timeline.Holdpoint, "Interrupted the session for an emergency stop.").As("interrupt")
 	case i.Message == "":
-		return timeline.Instruction.By(i.By, "Interrupted the session.")
+		return timeline.Instruction.By(i.By, "Interrupted the session.").As("interrupt")
 	}
-	return timeline.Instruction.By(i.By, "Sent a message: "+i.Message)
+	return timeline.Instruction.By(i.By, "Sent a message.").Quoting("Sent a message: " + i.Message).As("message")
+}
+
+func (s Send) item() timeline.Item {
+	item := timeline.Bookkeeping.By(timeline.Holdpoint, "Sent "+prose.Count(len(s.Answers), "answer")+" to the platform.")
+	if len(s.Answers) == 1 {
+		item.Gist.Call, item.Gist.Outcome = s.Answers[0].Call, s.Answers[0].Result
+	}
+	return item
 }
 
 func (r Reply) item() timeline.Item {
+	words := fmt.Sprintf("What Holdpoint sent in entry %d is %s", r.Send, r.Outcome)
 	if r.Outcome == Accepted {
-		return timeline.Item{}
+		return timeline.Bookkeeping.By(timeline.Platform, words+".").Ending(string(r.Outcome))
 	}
-	return timeline.Error.By(timeline.Platform, fmt.Sprintf("What Holdpoint sent in entry %d is %s: %s", r.Send, r.Outcome, r.Error))
+	return timeline.Error.By(timeline.Platform, words+".").Quoting(words + ": " + r.Error).Ending(string(r.Outcome))
 }
 
 func (v Verdict) item() timeline.Item {
-	return timeline.Verdict.By(timeline.Holdpoint, strings.TrimSpace("The policy says "+string(v.Then)+". "+v.Why))
+	item := timeline.Verdict.By(timeline.Holdpoint, "The policy says "+string(v.Then)+".").And(v.Why).Ending(string(v.Then))
+	if len(v.Rules) > 0 {
+		item.Gist.Text += " The strictest rule that matches is " + v.Rules[0].Name + "."
+	}
+	return item
 }
 
 func (k Lookup) item() timeline.Item {
+	found := timeline.Record.By(timeline.Holdpoint, "The record was looked up.").Ending(timeline.Succeeded)
 	switch {
 	case k.Error != "":
-		return timeline.Error.By(timeline.Holdpoint, "The record could not be looked up: "+k.Error+".")
+		const words = "The record could not be looked up"
+		return timeline.Error.By(timeline.Holdpoint, words+".").Quoting(words + ": " + k.Error + ".").Ending(timeline.Failed)
 	case len(k.Mismatches) > 0:
-		return timeline.Error.By(timeline.Holdpoint, k.mismatchWords())
+		const words = "After the call, a lookup showed that the record is not as it should be."
+		return timeline.Error.By(timeline.Holdpoint, words).Quoting(k.mismatchWords()).Ending("mismatch")
 	case k.After:
-		return timeline.Record.By(timeline.Holdpoint, "After the call, a lookup showed the record at version "+k.Version+".")
+		return found.Quoting("After the call, a lookup showed the record at version " + k.Version + ".")
 	}
-	return timeline.Record.By(timeline.Holdpoint, "A lookup showed the record at version "+k.Version+".")
+	return found.Quoting("A lookup showed the record at version " + k.Version + ".")
 }
 
 func (effect Effect) item() timeline.Item {
@@ -130,7 +87,22 @@ func (effect Effect) item() timeline.Item {
 	if effect.AuditID != "" {
 		parts = append(parts, "the audit id "+effect.AuditID)
 	}
-	return timeline.Record.By(timeline.Holdpoint, "The output gives "+strings.Join(parts, " and ")+".")
+	item := timeline.Record.By(timeline.Holdpoint, "The output says what became of the record.")
+	return item.Quoting("The output gives " + strings.Join(parts, " and ") + ".")
+}
+
+func (d Drift) item() timeline.Item {
+	if len(d.Differences) == 0 {
+		return timeline.Bookkeeping.By(timeline.Holdpoint, "The agent's configuration was compared with its baseline.")
+	}
+	return timeline.Bookkeeping.By(timeline.Holdpoint, "The agent's configuration differs from its baseline.").Ending("drift")
+}
+
+func (a Assignment) item() timeline.Item {
+	if a.Workflow == "" {
+		return timeline.Bookkeeping.By(timeline.Holdpoint, "The session is in no named workflow.")
+	}
+	return timeline.Bookkeeping.By(timeline.Holdpoint, "The session is in the workflow "+a.Workflow+".")
 }
 
 func escalationItem(noData) timeline.Item {
@@ -149,7 +121,9 @@ func (o Owner) item() timeline.Item {
 
 func tellSignature(e evidence.Entry) timeline.Item {
 	s, _, _ := evidence.ParseSignature(e) // the fold read it when it was appended
-	return placed(timeline.Item{Kind: timeline.Signature, Who: s.Name, Text: s.String(), Signature: &s}, e)
+	item := timeline.Signature.By(s.Name, s.String()).Account(s.User).As(string(s.Act)).Ending(s.Decision)
+	item.Signature = &s
+	return placed(item, e)
 }
 
 func (lapse Lapse) item() timeline.Item {
@@ -158,7 +132,8 @@ func (lapse Lapse) item() timeline.Item {
 }
 
 func (r Refusal) item() timeline.Item {
-	return timeline.Review.By(r.User, "A signing by "+r.User+" was refused: "+r.Cause)
+	words := "A signing by " + r.User + " was refused"
+	return timeline.Review.By(r.User, words+".").Quoting(words + ": " + r.Cause).Ending(timeline.Refused)
 }
 
 // Words says who made the decision, and what it is.
@@ -168,23 +143,24 @@ func (d Decision) Words() string {
 }
 
 func (d Decision) item() timeline.Item {
-	return timeline.Decision.By(timeline.Holdpoint, d.Words()+" "+d.Why)
+	return timeline.Decision.By(timeline.Holdpoint, d.Words()).And(d.Why).As(string(d.By)).Ending(d.Result)
 }
 
 func (v Void) item() timeline.Item {
-	return timeline.Decision.By(timeline.Holdpoint, "The allow was voided before it left. "+v.Why)
+	return timeline.Decision.By(timeline.Holdpoint, "The allow was voided before it left.").And(v.Why)
 }
 
 func withholdItem(v Void) timeline.Item {
-	return timeline.Decision.By(timeline.Holdpoint, "The allow is withheld, and goes no further. "+v.Why)
+	return timeline.Decision.By(timeline.Holdpoint, "The allow is withheld, and goes no further.").And(v.Why)
 }
 
 func (b Bypass) item() timeline.Item {
-	text := strings.TrimSpace("The call went around Holdpoint: it had no allow, and the rule " + b.Rule.Name + " matches it. " + b.Doubt)
+	item := timeline.Error.By(timeline.Holdpoint, "The call went around Holdpoint: it had no allow, and the rule "+b.Rule.Name+" matches it.")
+	item = item.And(b.Doubt).As(string(b.Route))
 	if b.Stopped {
-		text += " The session was stopped for it."
+		return item.And("The session was stopped for it.").Ending(timeline.Stopped)
 	}
-	return timeline.Error.By(timeline.Holdpoint, text)
+	return item
 }
 
 // Who names the worker at the start of a sentence.
@@ -197,9 +173,10 @@ func (claim Claim) Who() string {
 
 func (claim Claim) item() timeline.Item {
 	if claim.Refused != "" {
-		return timeline.Claim.By(timeline.Worker, claim.Who()+" claimed the call, and was turned away: "+claim.Refused)
+		words := claim.Who() + " claimed the call, and was turned away"
+		return timeline.Claim.By(timeline.Worker, words+".").Quoting(words + ": " + claim.Refused).Account(claim.Worker).Ending(timeline.Refused)
 	}
-	return timeline.Claim.By(timeline.Worker, claim.Who()+" claimed the call, to run it.")
+	return timeline.Claim.By(timeline.Worker, claim.Who()+" claimed the call, to run it.").Account(claim.Worker)
 }
 
 // To names whom the call was granted to.
@@ -233,19 +210,35 @@ func (r Report) Words() string {
 	return "The worker reported that the tool succeeded."
 }
 
-func tellReport(e evidence.Entry) timeline.Item {
-	text := fold.Read[Report](e.Data).Words()
-	if len(e.Body) > 0 {
-		text += "\n" + string(e.Body)
+func (r Report) outcome() string {
+	switch {
+	case r.NotSent:
+		return "not_sent"
+	case r.Failed:
+		return timeline.Failed
 	}
-	return placed(timeline.Report.By(timeline.Worker, text), e)
+	return timeline.Succeeded
+}
+
+func tellReport(e evidence.Entry) timeline.Item {
+	r := fold.Read[Report](e.Data)
+	return placed(withBody(timeline.Report.By(timeline.Worker, r.Words()).Ending(r.outcome()), e), e)
+}
+
+// withBody quotes the entry's body under the item's text.
+func withBody(item timeline.Item, e evidence.Entry) timeline.Item {
+	if len(e.Body) == 0 {
+		return item
+	}
+	return item.Quoting(item.Text + "\n" + string(e.Body))
 }
 
 func (u Unreported) item() timeline.Item {
+	item := timeline.Error.By(timeline.Holdpoint, "The outcome is unknown.").Ending(string(CauseOutcomeUnknown))
 	if u.Why != "" {
-		return timeline.Error.By(timeline.Holdpoint, "The outcome is unknown: "+u.Why+".")
+		return item.Quoting("The outcome is unknown: " + u.Why + ".")
 	}
-	return timeline.Error.By(timeline.Holdpoint, "The worker's report is overdue, so the outcome is unknown.")
+	return item.Quoting("The worker's report is overdue, so the outcome is unknown.")
 }
 
 func (k KeptSession) item() timeline.Item {

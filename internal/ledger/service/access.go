@@ -29,6 +29,11 @@ const (
 	Unlocked      AccessAct = "unlocked"
 )
 
+// IsRefusal reports whether someone was turned away at a sign-in or a signing.
+func (a AccessAct) IsRefusal() bool {
+	return a == SignInFailed || a == SigningFailed || a == LoginRefused
+}
+
 // Access is something that happened to an account's credentials. It never holds a secret.
 type Access struct {
 	Act     AccessAct       `json:"act"`

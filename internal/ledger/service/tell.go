@@ -21,18 +21,24 @@ func Tell(e evidence.Entry) timeline.Item {
 	if k, known := kinds[e.Kind]; known {
 		return k.tell(e)
 	}
-	return item(e, timeline.Holdpoint, fmt.Sprintf("An entry of the kind %s: %s %s", e.Kind, e.Data, e.Body))
+	words := "An entry of the kind " + e.Kind
+	return item(e, timeline.Holdpoint, words+".").Quoting(fmt.Sprintf("%s: %s %s", words, e.Data, e.Body))
 }
 
 func item(e evidence.Entry, who, text string) timeline.Item {
-	who, text = cmp.Or(who, timeline.Holdpoint), strings.TrimSpace(text)
-	return timeline.Item{Entry: e.Seq, Time: e.Time, Kind: timeline.Service, Who: who, Text: text}
+	told := timeline.Service.By(cmp.Or(who, timeline.Holdpoint), strings.TrimSpace(text))
+	told.Entry, told.Time = e.Seq, e.Time
+	return told
 }
 
 // tells makes a teller for entries whose data is a T.
 func tells[T any](told func(T) (who, text string)) teller {
 	return func(e evidence.Entry) timeline.Item {
-		who, text := told(fold.Read[T](e.Data))
+		data := fold.Read[T](e.Data)
+		who, text := told(data)
+		if d, hasDetails := any(data).(detailed); hasDetails {
+			return d.details(item(e, who, text))
+		}
 		return item(e, who, text)
 	}
 }
@@ -120,7 +126,8 @@ func tellAccess(e evidence.Entry) timeline.Item {
 	if a.Passkey != "" {
 		act += ", with a passkey as the second factor"
 	}
-	return item(e, cmp.Or(a.By, e.Key), fmt.Sprintf("The account %s: %s. %s", cmp.Or(e.Key, "of nobody"), act, cmp.Or(a.Cause, a.Why())))
+	text := fmt.Sprintf("The account %s: %s. %s", cmp.Or(e.Key, "of nobody"), act, cmp.Or(a.Cause, a.Why()))
+	return a.details(item(e, cmp.Or(a.By, e.Key), text))
 }
 
 func (t LoginTerms) told() (who, text string) { return Host, t.Words() }
