@@ -26,6 +26,12 @@ type audience struct {
 var (
 	readers   = audience{admits: reads, description: "This needs a sign-in, or a token that is no executor, application or connector."}
 	followers = audience{admits: reads, description: readers.description, unattended: true}
+	// A feed with gaps could not show that nothing is missed, and a session's first entries are in no workflow yet.
+	collectors = audience{
+		admits:      func(a *service.Account, now time.Time) bool { return reads(a, now) && a.Reach(now).Everything },
+		description: "This needs a sign-in or a token that reads every workflow, such as an auditor's.",
+		unattended:  true,
+	}
 	operators = audience{
 		admits:      authority.CanOperate,
 		description: "This needs the sign-in of a person who holds a role and is no auditor. A token only reads.",

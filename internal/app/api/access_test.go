@@ -76,7 +76,7 @@ func TestEveryOperationAsEveryRole(t *testing.T) {
 		"list-sessions": reads, "get-session": reads, "get-timeline": reads,
 		"list-exceptions": reads, "get-exception": reads, "list-agents": reads, "get-agent": reads, "list-stops": reads,
 		"get-policy": reads, "list-policy-changes": reads, "get-policy-change": reads, "get-proposal": reads,
-		"list-accounts": reads, "get-report": reads, "get-status": reads,
+		"read-log": reads, "list-accounts": reads, "get-report": reads, "get-status": reads,
 		"get-authority":     {query: "?act=change_policy", status: reads.status},
 		"own-call":          {body: `{"user": "qa"}`, status: works},
 		"own-exception":     {body: `{"user": "qa", "due": "2127-02-01T00:00:00Z"}`, status: works},
@@ -170,9 +170,13 @@ func checker(t *testing.T, document string) func(route, answer string) {
 	return func(route, answer string) {
 		method, path, _ := strings.Cut(route, " ")
 		operation := "urn:openapi#/paths/" + strings.ReplaceAll(protocol.Prefix+path, "/", "~1") + "/" + strings.ToLower(method)
-		schema, err := compiler.Compile(operation + "/responses/200/content/application~1json/schema")
-		if err == nil {
-			err = schema.Validate(parse(answer))
+		format, values := "json", []string{answer}
+		if path == "/log" {
+			format, values = "x-ndjson", slices.Collect(strings.Lines(answer))
+		}
+		schema, err := compiler.Compile(operation + "/responses/200/content/application~1" + format + "/schema")
+		for i := 0; err == nil && i < len(values); i++ {
+			err = schema.Validate(parse(values[i]))
 		}
 		if err != nil {
 			t.Errorf("%s does not fit its description: %v", route, err)

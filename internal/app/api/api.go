@@ -89,6 +89,7 @@ func New(config Config) http.Handler {
 	get(s, readers, "list-accounts", "/accounts", "List the accounts and their roles, now or at a past time", s.listAccounts)
 	read(s, readers, "get-report", "/report", "Count the calls by class", getReport)
 	read(s, readers, "get-status", "/status", "Get the state of the service, and your own account", s.getStatus)
+	s.addLog()
 	s.addExecutions()
 	s.addSignIn()
 	write(s, people, "sign-out", "DELETE /sign-in", "End the sign-in that makes this request", s.signOut)

@@ -17,6 +17,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
+	"github.com/holdpoint/holdpoint/internal/view/feed"
 	"github.com/holdpoint/holdpoint/internal/view/replay"
 )
 
@@ -87,6 +88,7 @@ var schemaNames = map[reflect.Type]string{
 	reflect.TypeFor[call.Grant]():         "WorkerGrant",
 	reflect.TypeFor[dossier.RecordLink](): "Touch",
 	reflect.TypeFor[dossier.Report]():     "WorkerReport",
+	reflect.TypeFor[feed.Line]():          "FeedLine",
 	reflect.TypeFor[replay.Change]():      "ReplayChange",
 	reflect.TypeFor[replay.Summary]():     "Replayed",
 	reflect.TypeFor[replay.Verdict]():     "ReplayVerdict",
