@@ -51,24 +51,34 @@ func TestTheMatrixIsWholeAndClaimsNoMoreThanItShows(t *testing.T) {
 	}
 }
 
+// manualItem is a control as the manual lists it. The test record also has every note.
+func manualItem(c Control) string {
+	if c.Draft {
+		c.Clause += " (draft)"
+	}
+	support := strings.ToUpper(string(c.Support[:1])) + string(c.Support[1:])
+	item := fmt.Sprintf("- **%s**, %s. %s **%s**", c.ID, c.Clause, c.Need, support)
+	if len(c.Cases) > 0 {
+		item += " by `" + strings.Join(c.Cases, "`, `") + "`"
+	}
+	switch {
+	case c.Missing != "":
+		return item + ". Missing: " + c.Missing
+	case len(c.Cases) == 0:
+		return item + ". " + c.Note
+	}
+	return item + "."
+}
+
 func TestTheManualHasTheMatrixAndEveryCase(t *testing.T) {
 	var page strings.Builder
-	page.WriteString("# Controls\n\nWhat Holdpoint does for each clause, and which cases of [`holdpoint qualify`](qualify.md) " +
-		"show it. Holdpoint supports controls; a company validates its own use.\n\n")
-	page.WriteString(strings.Join(legend, "\n\n") + "\n\n| Id | Clause | The software has to | Support | Cases |\n|---|---|---|---|---|\n")
+	page.WriteString("# Controls\n\nThis page lists what each clause asks of software, and the [cases](qualify.md#cases) " +
+		"that show Holdpoint's support. " +
+		"**Read the full matrix before you rely on a row.** It is in the record that `holdpoint qualify --format html` writes, " +
+		"and adds notes on the limits of that support.\n\n")
+	page.WriteString(strings.Join(legend, "\n\n") + "\n\n")
 	for _, c := range Controls() {
-		support := "**" + string(c.Support) + "**."
-		if c.Missing != "" {
-			support += " Missing: " + c.Missing
-		}
-		if c.Draft {
-			c.Clause += " (**draft**)"
-		}
-		cases := ""
-		if len(c.Cases) > 0 {
-			cases = "`" + strings.Join(c.Cases, "`, `") + "`"
-		}
-		fmt.Fprintf(&page, "| %s | %s | %s | %s | %s |\n", c.ID, c.Clause, c.Need, strings.TrimSpace(support+" "+c.Note), cases)
+		page.WriteString(manualItem(c) + "\n")
 	}
 	page.WriteString("\n<!-- A test writes this page from internal/app/qualify/controls.yaml. -->\n")
 	if *update {
@@ -79,8 +89,11 @@ func TestTheManualHasTheMatrixAndEveryCase(t *testing.T) {
 	}
 	manual := string(must(os.ReadFile("../../../docs/reference/qualify.md")))
 	for _, c := range Cases() {
-		if row := fmt.Sprintf("| `%s` | %s | %s |", c.ID, c.Layer, c.Title); !strings.Contains(manual, row) {
-			t.Errorf("docs/reference/qualify.md lacks the row\n%s", row)
+		_, section, _ := strings.Cut(manual, fmt.Sprintf("### %s%s\n", strings.ToUpper(string(c.Layer[:1])), c.Layer[1:]))
+		section, _, _ = strings.Cut(section, "\n#")
+		item := fmt.Sprintf("- `%s`: %s.\n", c.ID, c.Title)
+		if !strings.Contains(section, item) {
+			t.Errorf("docs/reference/qualify.md lacks this line under the heading of the layer %q:\n%s", c.Layer, item)
 		}
 	}
 }
