@@ -17,13 +17,16 @@ import (
 func BenchmarkEvidence(b *testing.B) {
 	install(b)
 	for _, calls := range []int{100_000, 1_000_000} {
-		b.Run(strconv.Itoa(calls), func(b *testing.B) {
-			data, pack := gatetest.Grown(b, calls).Dir, filepath.Join(b.TempDir(), "pack.zip")
-			b.Run("export", func(b *testing.B) { measure(b, "export", "--data", data, "--out", pack) })
-			b.Run("verify-pack", func(b *testing.B) { measure(b, "verify", pack) })
-			b.Run("verify-store", func(b *testing.B) { measure(b, "verify", "--data", data) })
-		})
+		b.Run(strconv.Itoa(calls), func(b *testing.B) { measureEvidence(b, gatetest.Grown(b, calls).Dir) })
 	}
+	b.Run("session", func(b *testing.B) { measureEvidence(b, gatetest.GrownSession(b, 100_000).Dir) })
+}
+
+func measureEvidence(b *testing.B, data string) {
+	pack := filepath.Join(b.TempDir(), "pack.zip")
+	b.Run("export", func(b *testing.B) { measure(b, "export", "--data", data, "--out", pack) })
+	b.Run("verify-pack", func(b *testing.B) { measure(b, "verify", pack) })
+	b.Run("verify-store", func(b *testing.B) { measure(b, "verify", "--data", data) })
 }
 
 // install puts the real program first on the PATH. The test binary is larger, and so is its memory.
@@ -37,6 +40,7 @@ func install(b *testing.B) {
 
 func measure(b *testing.B, args ...string) {
 	var entries, peak float64
+	var processor time.Duration
 	for b.Loop() {
 		command, done := exec.Command("holdpoint", args...), make(chan struct{})
 		out, err := os.CreateTemp(b.TempDir(), "")
@@ -55,12 +59,14 @@ func measure(b *testing.B, args ...string) {
 			case <-time.After(20 * time.Millisecond):
 			}
 		}
+		processor += command.ProcessState.UserTime() + command.ProcessState.SystemTime()
 		said, _ := os.ReadFile(out.Name())
 		if entries += number(`(?m)^  entries +(\d+)`, said); err != nil || entries == 0 {
 			b.Fatalf("%v: %s", err, said)
 		}
 	}
 	b.ReportMetric(entries/b.Elapsed().Seconds(), "entries/s")
+	b.ReportMetric(processor.Seconds()/float64(b.N), "cpu-s")
 	b.ReportMetric(peak, "peak-MB")
 }
 

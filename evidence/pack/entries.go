@@ -14,9 +14,11 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/packfile"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/lib/spool"
 )
 
 // readAhead is how much of the entries' files is read on other cores while one folds.
@@ -82,7 +84,7 @@ func (v *verifier) checkEntries(ctx context.Context, files []file) error {
 		}
 		for i, e := range p.entries {
 			err := v.checkEntry(e, p.hashes[i])
-			if errors.As(err, new(*BadFile)) {
+			if errors.As(err, new(*BadFile)) || errors.Is(err, spool.ErrNoRoom) {
 				return err
 			}
 			if err != nil {
@@ -127,7 +129,7 @@ func (v *verifier) checkEntry(e evidence.Entry, hash evidence.Hash) error {
 		if err := v.endSession(); err != nil {
 			return err
 		}
-		v.session = session{id: e.Session, fold: packfile.NewFold(v.Query, e.Session), erasures: v.session.erasures}
+		v.session = session{id: e.Session, fold: packfile.NewFold(v.Query, e.Session, &v.room), erasures: v.session.erasures}
 		v.derived.Sessions++
 	}
 	if e.Session != v.session.id || e.Seq < v.session.next {
@@ -231,11 +233,8 @@ func (v *verifier) endSession() error {
 	if v.session.fold == nil {
 		return nil
 	}
-	calls, exceptions, err := v.session.fold.Done()
-	if err != nil {
-		return err
-	}
-	for _, x := range exceptions {
+	defer v.room.Close()
+	for _, x := range v.session.fold.Exceptions() {
 		v.Exceptions++
 		if x.Open() {
 			v.OpenExceptions++
@@ -244,28 +243,31 @@ func (v *verifier) endSession() error {
 			return err
 		}
 	}
-	for _, c := range calls {
-		for _, s := range slices.Concat(c.Signatures, c.Lapsed) {
-			if s.Subject.Session != c.Session || s.Subject.Call != c.ID || s.Subject.InputDigest != c.InputDigest {
-				return &evidence.BadEntry{Seq: s.Seq, Problem: "is a signature that was made for another call or input"}
-			}
+	return v.session.fold.EachCall(v.countCall)
+}
+
+// countCall checks a call's signatures and, if the pack counts it, its row.
+func (v *verifier) countCall(c *call.Call) error {
+	for _, s := range slices.Concat(c.Signatures, c.Lapsed) {
+		if s.Subject.Session != c.Session || s.Subject.Call != c.ID || s.Subject.InputDigest != c.InputDigest {
+			return &evidence.BadEntry{Seq: s.Seq, Problem: "is a signature that was made for another call or input"}
 		}
-		counted := v.Query.Selects(c)
-		if v.options.Visit != nil {
-			v.options.Visit(callOf(c), counted)
-		}
-		if !counted {
-			continue
-		}
-		class, configuration, err := v.checkCall(c)
-		if err == nil && configuration != "" && c.Erased == nil {
-			err = v.checkCopy(packfile.ConfigurationFile(configuration), configuration)
-		}
-		if err != nil {
-			return err
-		}
-		v.tabled.Add(c.Custom(), class, c.ReasonCode, 1)
-		v.derived.Add(c.Custom(), c.Class, c.ReasonCode, 1)
 	}
+	counted := v.Query.Selects(c)
+	if v.options.Visit != nil {
+		v.options.Visit(callOf(c), counted)
+	}
+	if !counted {
+		return nil
+	}
+	class, configuration, err := v.checkCall(c)
+	if err == nil && configuration != "" && c.Erased == nil {
+		err = v.checkCopy(packfile.ConfigurationFile(configuration), configuration)
+	}
+	if err != nil {
+		return err
+	}
+	v.tabled.Add(c.Custom(), class, c.ReasonCode, 1)
+	v.derived.Add(c.Custom(), c.Class, c.ReasonCode, 1)
 	return nil
 }

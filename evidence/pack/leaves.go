@@ -5,14 +5,13 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
-	"fmt"
 	"io"
-	"os"
 	"slices"
 
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/lib/spool"
 )
 
 // leaf is an entry's place and its hash in the tree.
@@ -28,7 +27,7 @@ const leafSize = 8 + tlog.HashSize
 type leaves struct {
 	limit    int // of a run
 	inMemory []leaf
-	spill    *os.File
+	spill    spool.Spool
 	runs     []*run
 }
 
@@ -37,20 +36,14 @@ type run struct {
 	head leaf
 }
 
-func (l *leaves) add(f leaf) (err error) {
+func (l *leaves) add(f leaf) error {
 	l.inMemory = append(l.inMemory, f)
 	if len(l.inMemory) < l.limit {
 		return nil
 	}
-	if l.spill == nil {
-		l.spill, err = os.CreateTemp("", "holdpoint-verify-")
-		if err != nil {
-			return fmt.Errorf("a pack of this size needs a temporary file: %w", err)
-		}
-	}
 	size := int64(l.limit) * leafSize
-	l.runs = append(l.runs, &run{Reader: bufio.NewReader(io.NewSectionReader(l.spill, int64(len(l.runs))*size, size))})
-	return l.drain(l.spill)
+	l.runs = append(l.runs, &run{Reader: bufio.NewReader(io.NewSectionReader(&l.spill, int64(len(l.runs))*size, size))})
+	return l.drain(&l.spill)
 }
 
 func (l *leaves) drain(to io.Writer) error {
@@ -101,11 +94,4 @@ func (l *leaves) each(visit func(leaf) error) error {
 		}
 	}
 	return nil
-}
-
-func (l *leaves) close() {
-	if l.spill != nil {
-		l.spill.Close()
-		os.Remove(l.spill.Name())
-	}
 }

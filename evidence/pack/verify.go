@@ -15,6 +15,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/fold"
 	"github.com/holdpoint/holdpoint/internal/ledger/packfile"
+	"github.com/holdpoint/holdpoint/internal/lib/spool"
 )
 
 // verifier is one run over a pack.
@@ -34,6 +35,7 @@ type verifier struct {
 	accounts map[string][]evidence.Entry // by user name
 	keyBytes int
 	session  session
+	room     spool.Spool // for that session's fold
 }
 
 // runLength is the most leaves that are held in memory.
@@ -55,7 +57,8 @@ func verify(ctx context.Context, found []file, options Options) (*Result, error)
 	defer v.calls.Close()
 	defer v.signatures.Close()
 	defer v.exceptions.Close()
-	defer v.leaves.close()
+	defer v.leaves.spill.Close()
+	defer v.room.Close()
 	if err := v.readSummaryAndCheckpoint(files.takeOne(packfile.Summary), files.takeOne(packfile.Checkpoint)); err != nil {
 		return nil, err
 	}

@@ -3,12 +3,16 @@ package store
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
+	"iter"
 	"math"
+	"slices"
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/lib/spool"
 )
 
 // everySession names the sessions in a table as every. Like everyDimensionKey, it steps through an index.
@@ -54,63 +58,118 @@ func (tx *Tx) rebuild(ctx context.Context, progress func(entries int64)) {
 	}
 }
 
-// derived is what follows from a session's entries.
+// derived is a part of what follows from a session's entries.
 type derived struct {
-	call.Changes // zero for the service
-	rows         []row
+	session *call.Session // nil for the service; it is final in a part that has calls
+	calls   []*call.Call
+	rows    []row
+	last    bool
 }
 
-func (tx *Tx) putDerived(d derived, err error) {
-	tx.put(d.rows, err)
-	tx.listUnindexed(d.Calls)
+// partRows is about how many rows a part has at most.
+const partRows = 2048
+
+func (tx *Tx) putDerived(parts iter.Seq2[derived, error]) {
+	for part, err := range parts {
+		tx.put(part.rows, err)
+		tx.listUnindexed(part.calls)
+		if tx.err != nil {
+			return
+		}
+	}
 }
 
 // deriveSession folds a session again. It reads the entries if it is given none.
-func (r Reader) deriveSession(ctx context.Context, session string, entries []evidence.Entry) (d derived, _ error) {
-	fold := func(l *call.Ledger, take func(evidence.Entry) error) (err error) {
-		apply := func(e evidence.Entry) error {
-			if err := take(e); err != nil {
-				return err
+func (r Reader) deriveSession(ctx context.Context, session string, entries []evidence.Entry) iter.Seq2[derived, error] {
+	return func(yield func(derived, error) bool) {
+		d := &deriver{yield: yield, eachEntry: func(visit func(evidence.Entry) error) (err error) {
+			if entries == nil {
+				return r.EachEntry(ctx, session, math.MaxInt64, visit)
 			}
-			rows, err := signatureRows(e, l)
-			d.rows = append(d.rows, rows...)
+			for i := 0; err == nil && i < len(entries); i++ {
+				err = visit(entries[i])
+			}
 			return err
+		}}
+		var err error
+		if session == "" {
+			err = d.deriveService()
+		} else {
+			var room spool.Spool
+			defer room.Close()
+			err = d.deriveLedger(call.ReplayLong(session, func(seq int64) (evidence.Entry, error) { return r.Entry(ctx, seq) }, &room))
 		}
-		if entries == nil {
-			return r.EachEntry(ctx, session, math.MaxInt64, apply)
+		if !errors.Is(err, errEnough) {
+			d.part.last = true
+			yield(d.part, err)
 		}
-		for i := 0; err == nil && i < len(entries); i++ {
-			err = apply(entries[i])
-		}
-		return err
 	}
-	if session == "" {
-		var state service.State
-		if err := fold(nil, state.Apply); err != nil {
-			return d, err
-		}
-		rows, err := serviceRows(&state, 0)
-		return derived{rows: append(rows, d.rows...)}, err
-	}
-	ledger := r.newLedger(ctx, session)
-	if err := fold(ledger, ledger.Apply); err != nil {
-		return d, err
-	}
-	changes, err := ledger.Flush()
-	if err != nil {
-		return d, err
-	}
-	rows, err := sessionRows(changes)
-	return derived{changes, append(rows, d.rows...)}, err
 }
 
-func (r Reader) newLedger(ctx context.Context, session string) *call.Ledger {
-	return call.Replay(session, func(seq int64) (evidence.Entry, error) { return r.Entry(ctx, seq) })
+// deriver hands on a session's rows as each part fills.
+type deriver struct {
+	eachEntry func(visit func(evidence.Entry) error) error
+	yield     func(derived, error) bool
+	part      derived
+}
+
+var errEnough = errors.New("no more parts are wanted")
+
+func (d *deriver) add(rows []row, err error) error {
+	d.part.rows = append(d.part.rows, rows...)
+	if err != nil || len(d.part.rows) < partRows {
+		return err
+	}
+	if !d.yield(d.part, nil) {
+		return errEnough
+	}
+	d.part = derived{session: d.part.session}
+	return nil
+}
+
+// fold applies every entry. l is nil for the service.
+func (d *deriver) fold(l *call.Ledger, apply func(evidence.Entry) error) error {
+	return d.eachEntry(func(e evidence.Entry) error {
+		if err := apply(e); err != nil {
+			return err
+		}
+		return d.add(signatureRows(e, l))
+	})
+}
+
+func (d *deriver) deriveService() error {
+	var state service.State
+	if err := d.fold(nil, state.Apply); err != nil {
+		return err
+	}
+	return d.add(serviceRows(&state, 0))
+}
+
+func (d *deriver) deriveLedger(l call.LongReplay) error {
+	d.part.session = &l.Session
+	if err := d.fold(l.Ledger, l.Apply); err != nil {
+		return err
+	}
+	if err := d.add(sessionRows(call.Changes{Session: &l.Session, Threads: l.Threads()})); err != nil {
+		return err
+	}
+	for c := range l.Calls() {
+		d.part.calls = append(d.part.calls, c)
+		if err := d.add(sessionRows(call.Changes{Calls: []*call.Call{c}})); err != nil {
+			return err
+		}
+	}
+	for exceptions := range slices.Chunk(l.Exceptions(), partRows) {
+		if err := d.add(sessionRows(call.Changes{Exceptions: exceptions})); err != nil {
+			return err
+		}
+	}
+	return l.Err()
 }
 
 // replay folds those of a session's entries that come before a Seq.
 func (r Reader) replay(ctx context.Context, session string, before int64) (call.Changes, error) {
-	ledger := r.newLedger(ctx, session)
+	ledger := call.Replay(session, func(seq int64) (evidence.Entry, error) { return r.Entry(ctx, seq) })
 	if err := r.eachAt(ctx, session, before, ledger.Apply); err != nil {
 		return call.Changes{}, err
 	}

@@ -122,7 +122,6 @@ func (c *indexCheck) compareInBackground(session string) {
 }
 
 func (c *indexCheck) compareSession(id string, seqs []byte, entries []evidence.Entry) error {
-	var whole derived
 	var indexed []byte
 	const query = `SELECT ' ' || string_agg(CAST(seq AS TEXT), ' ') FROM (SELECT seq FROM entries WHERE session = $1 ORDER BY seq) s`
 	err := one(c.ctx, c.r.q, query, []any{id}, &indexed)
@@ -130,19 +129,52 @@ func (c *indexCheck) compareSession(id string, seqs []byte, entries []evidence.E
 		err = sessionIndexError(id)
 	}
 	if err == nil {
-		whole, err = c.r.deriveSession(c.ctx, id, entries)
+		err = c.compareDerived(id, entries)
 	}
-	for i := 0; err == nil && i < len(tables); i++ {
-		err = c.r.compare(c.ctx, tables[i], id, whole.rows)
-	}
-	if err == nil {
-		err = c.compareSearch(whole.Changes, entries)
-	}
-	c.compared.Add(int64(len(whole.rows)))
 	if err != nil {
 		c.failed.Store(true)
 	}
 	return err
+}
+
+// compareDerived compares a session's rows with those that follow from its entries, which are all given or none.
+func (c *indexCheck) compareDerived(session string, entries []evidence.Entry) error {
+	search := searchCheck{indexCheck: c, entries: entries}
+	counts, parts := map[*table]int{}, 0
+	for part, err := range c.r.deriveSession(c.ctx, session, entries) {
+		parts++
+		whole := part.last && parts == 1
+		for i := 0; err == nil && i < len(tables); i++ {
+			want := rowsIn(tables[i], part.rows)
+			counts[tables[i]] += len(want)
+			err = c.compare(tables[i], session, want, whole)
+		}
+		if err == nil {
+			err = search.compare(part)
+		}
+		if err != nil {
+			return err
+		}
+		c.compared.Add(int64(len(part.rows)))
+	}
+	if parts == 1 {
+		return nil
+	}
+	return c.compareCounts(session, counts)
+}
+
+// compareCounts checks that a session which was compared in parts has no other rows.
+func (c *indexCheck) compareCounts(session string, want map[*table]int) error {
+	for _, t := range tables {
+		var got int
+		if err := one(c.ctx, c.r.q, `SELECT count(*) FROM `+t.name+` WHERE session = $1`, []any{session}, &got); err != nil {
+			return err
+		}
+		if got != want[t] {
+			return &BadIndex{t.name, session, fmt.Sprint(got-want[t], " in all"), "is not in the log"}
+		}
+	}
+	return nil
 }
 
 func sessionIndexError(session string) error {
@@ -173,21 +205,41 @@ func (c *indexCheck) done() (int, error) {
 	return int(c.compared.Load()), c.searchDone()
 }
 
-// compare checks that a session's rows in t are exactly those of derived.
-func (r Reader) compare(ctx context.Context, t *table, session string, derived []row) error {
-	want := map[string][]any{}
-	for _, row := range derived {
+// rowsIn returns the columns of t's rows, from the id on, by their ids.
+func rowsIn(t *table, rows []row) map[string][]any {
+	found := map[string][]any{}
+	for _, row := range rows {
 		if row.table == t {
-			want[row.values[1].(string)] = row.values[1:]
+			found[row.values[1].(string)] = row.values[1:]
 		}
+	}
+	return found
+}
+
+// compare checks that t has the wanted rows of a session and, if that is the whole of it, no others.
+func (c *indexCheck) compare(t *table, session string, want map[string][]any, whole bool) error {
+	where, args := `session = $1`, []any{session}
+	if !whole {
+		if len(want) == 0 {
+			return nil
+		}
+		var ids [][]string
+		for id := range want {
+			ids = append(ids, []string{id})
+		}
+		encoded, err := encode(ids)
+		if err != nil {
+			return err
+		}
+		where, args = `session = $2 AND id IN (SELECT value ->> 0 FROM `+c.dialect.elements+`)`, []any{string(encoded), session}
 	}
 	columns := t.columns[1:]
 	got, into := make([]any, len(columns)), make([]any, len(columns))
 	for i := range got {
 		into[i] = &got[i]
 	}
-	query := `SELECT ` + strings.Join(columns, ", ") + ` FROM ` + t.name + ` WHERE session = $1`
-	err := each(ctx, r.q, query, []any{session}, func(rows *sql.Rows) error {
+	query := `SELECT ` + strings.Join(columns, ", ") + ` FROM ` + t.name + ` WHERE ` + where
+	err := each(c.ctx, c.r.q, query, args, func(rows *sql.Rows) error {
 		if err := rows.Scan(into...); err != nil {
 			return err
 		}

@@ -11,22 +11,37 @@ import (
 
 const searchTable = "search"
 
-// compareSearch checks the rows of a session's calls. Those of a call that is listed as unindexed are
-// only counted, since they are replaced before any search. entries is nil, or all of the session's.
-func (c *indexCheck) compareSearch(whole call.Changes, entries []evidence.Entry) error {
-	if len(whole.Calls) == 0 {
+// searchCheck checks the rows of one session's calls.
+type searchCheck struct {
+	*indexCheck
+	entries  []evidence.Entry // nil, or all of the session's
+	requests *requests        // nil until first needed
+}
+
+func (c *searchCheck) readRequests(session string) error {
+	c.requests = &requests{}
+	if c.entries == nil {
+		return c.r.readRequests(c.ctx, session, c.requests)
+	}
+	for _, e := range c.entries {
+		c.requests.take(e)
+	}
+	return nil
+}
+
+// compare checks the rows of a part's calls. Those of a call that is listed as unindexed are
+// only counted, since they are replaced before any search.
+func (c *searchCheck) compare(part derived) error {
+	if len(part.calls) == 0 {
 		return nil
 	}
-	in := setting{factsOf(whole.Session), &requests{}}
-	for _, e := range entries {
-		in.requests.take(e)
-	}
-	if entries == nil {
-		if err := c.r.readRequests(c.ctx, whole.Session.ID, in.requests); err != nil {
+	if c.requests == nil {
+		if err := c.readRequests(part.session.ID); err != nil {
 			return err
 		}
 	}
-	for calls := range slices.Chunk(whole.Calls, indexBatch) {
+	in := setting{factsOf(part.session), c.requests}
+	for calls := range slices.Chunk(part.calls, indexBatch) {
 		var places []int64
 		for _, k := range calls {
 			held, err := c.r.placesOf(c.ctx, k)
@@ -41,7 +56,7 @@ func (c *indexCheck) compareSearch(whole call.Changes, entries []evidence.Entry)
 		}
 		c.searchRows.Add(int64(len(stored)))
 		for _, k := range calls {
-			if err := c.compareSearchRow(k, in, stored, entries); err != nil {
+			if err := c.compareRow(k, in, stored); err != nil {
 				return err
 			}
 		}
@@ -49,13 +64,13 @@ func (c *indexCheck) compareSearch(whole call.Changes, entries []evidence.Entry)
 	return nil
 }
 
-func (c *indexCheck) compareSearchRow(k *call.Call, in setting, stored map[int64]string, entries []evidence.Entry) error {
+func (c *searchCheck) compareRow(k *call.Call, in setting, stored map[int64]string) error {
 	if k.Seq == 0 || c.unindexed[k.Seq] {
 		return nil
 	}
 	want := map[int64]string{}
 	if k.Class != "" {
-		event, err := c.entry(k.Seq, entries)
+		event, err := c.entry(k.Seq)
 		if err != nil {
 			return err
 		}
@@ -71,10 +86,10 @@ func (c *indexCheck) compareSearchRow(k *call.Call, in setting, stored map[int64
 	return err
 }
 
-func (c *indexCheck) entry(seq int64, entries []evidence.Entry) (evidence.Entry, error) {
-	i, found := slices.BinarySearchFunc(entries, seq, func(e evidence.Entry, seq int64) int { return int(e.Seq - seq) })
+func (c *searchCheck) entry(seq int64) (evidence.Entry, error) {
+	i, found := slices.BinarySearchFunc(c.entries, seq, func(e evidence.Entry, seq int64) int { return int(e.Seq - seq) })
 	if found {
-		return entries[i], nil
+		return c.entries[i], nil
 	}
 	return c.r.Entry(c.ctx, seq)
 }

@@ -8,11 +8,11 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io"
-	"os"
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/packfile"
 	"github.com/holdpoint/holdpoint/internal/lib/sheet"
+	"github.com/holdpoint/holdpoint/internal/lib/spool"
 )
 
 // archive writes a zip, and lists its files. After its first failure it does nothing.
@@ -21,7 +21,7 @@ type archive struct {
 	time   time.Time
 	files  []packfile.File
 	names  map[string]bool
-	spools []*table
+	tables []*table
 	err    error
 }
 
@@ -72,33 +72,29 @@ func (a *archive) add(name string, content []byte) {
 
 func (a *archive) close() error { return cmp.Or(a.err, a.zip.Close()) }
 
-// table holds rows in a temporary file, since a zip takes one file at a time.
+// table holds rows until their turn, since a zip takes one file at a time.
 type table struct {
-	file *os.File
+	rows spool.Spool
 	sheet.Writer
 }
 
-func (a *archive) spool() *table {
-	f, err := os.CreateTemp("", "holdpoint-export-")
-	if err != nil {
-		a.fail(err)
-		return &table{Writer: sheet.NewWriter(io.Discard)}
-	}
-	_ = os.Remove(f.Name()) // so that a kill leaves nothing behind, where the system allows it
-	a.spools = append(a.spools, &table{f, sheet.NewWriter(f)})
-	return a.spools[len(a.spools)-1]
+func (a *archive) newTable() *table {
+	t := &table{}
+	t.Writer = sheet.NewWriter(&t.rows)
+	a.tables = append(a.tables, t)
+	return t
 }
 
 // maxValue is how many characters of one of a record's values are shown.
 const maxValue = 4000
 
-// table adds a CSV file with the rows of the given spools.
-func (a *archive) table(name string, columns []string, spools ...*table) {
+// table adds a CSV file with the rows of the given tables.
+func (a *archive) table(name string, columns []string, tables ...*table) {
 	a.stream(name, func(w io.Writer) error {
 		_, err := sheet.Begin(w, columns)
-		for _, t := range spools {
+		for _, t := range tables {
 			unwritten := t.Flush()
-			_, failed := io.Copy(w, io.NewSectionReader(t.file, 0, 1<<62))
+			_, failed := io.Copy(w, t.rows.Reader())
 			err = cmp.Or(err, unwritten, failed)
 		}
 		return err
@@ -106,8 +102,7 @@ func (a *archive) table(name string, columns []string, spools ...*table) {
 }
 
 func (a *archive) discard() {
-	for _, t := range a.spools {
-		t.file.Close()
-		os.Remove(t.file.Name())
+	for _, t := range a.tables {
+		t.rows.Close()
 	}
 }

@@ -100,8 +100,8 @@ func Write(ctx context.Context, s *store.Store, w io.Writer, request Request) er
 	x.included = newBitmap(x.checkpoint.Seq)
 	x.archive = newArchive(w, x.checkpoint.Time)
 	defer x.archive.discard()
-	x.calls, x.exceptions = x.archive.spool(), x.archive.spool()
-	x.signatures, x.serviceSignatures = x.archive.spool(), x.archive.spool()
+	x.calls, x.exceptions = x.archive.newTable(), x.archive.newTable()
+	x.signatures, x.serviceSignatures = x.archive.newTable(), x.archive.newTable()
 
 	if err := x.chooseSessions(ctx); err != nil {
 		return err

@@ -5,7 +5,6 @@ import (
 	"embed"
 	"fmt"
 	"html/template"
-	"slices"
 	"strings"
 	"time"
 
@@ -63,8 +62,8 @@ func (o *overview) addTime(t time.Time) {
 	o.last = clock.Later(o.last, t)
 }
 
-func (o *overview) addSession(s *call.Session, calls []*call.Call) {
-	if s.MergedInto == "" && (s.Behind || slices.ContainsFunc(calls, (*call.Call).MissingFromHistory)) {
+func (o *overview) addSession(s *call.Session, missesHistory bool) {
+	if s.MergedInto == "" && (s.Behind || missesHistory) {
 		o.Behind++
 	}
 	if s.Lost != "" || s.ThreadsLost {

@@ -10,6 +10,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/packfile"
 	"github.com/holdpoint/holdpoint/internal/lib/secret"
+	"github.com/holdpoint/holdpoint/internal/lib/spool"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
 
@@ -101,10 +102,13 @@ func (x *exporter) refuseSecrets(ctx context.Context, request Request) error {
 		}
 		return nil
 	}
+	var room spool.Spool
+	defer room.Close()
 	for _, session := range trial.sessions {
+		room.Close()
 		var f *packfile.Fold
 		if trial.Query.Record != nil {
-			f = packfile.NewFold(trial.Query, session)
+			f = packfile.NewFold(trial.Query, session, &room)
 		}
 		if err := trial.eachOfSession(ctx, session, f, look); err != nil {
 			return err

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
@@ -12,6 +11,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/packfile"
 	"github.com/holdpoint/holdpoint/internal/ledger/timeline"
 	"github.com/holdpoint/holdpoint/internal/lib/sheet"
+	"github.com/holdpoint/holdpoint/internal/lib/spool"
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
@@ -75,55 +75,91 @@ func (x *exporter) noteSigners(e evidence.Entry) error {
 	return nil
 }
 
+// sessionExport is a session on its way into the pack.
+type sessionExport struct {
+	*exporter
+	fold *packfile.Fold
+	room spool.Spool // for the fold, and for what these two refer to
+
+	// These are by entry.
+	events map[int64]spooledEvent
+	values map[int64]spool.Place // the data of links and lookups
+}
+
+// spooledEvent is a callEvent until its call is known whole.
+type spooledEvent struct {
+	page  string
+	input spool.Place
+}
+
 func (x *exporter) addSession(ctx context.Context, id string, parts *parts) error {
-	f, entriesBefore := packfile.NewFold(x.Query, id), x.Entries
-	events := map[int64]callEvent{} // by entry
-	values := map[int64][]byte{}    // the data of links and lookups, by entry
-	err := x.eachOfSession(ctx, id, f, func(e evidence.Entry) error {
-		item := dossier.ItemOf(e)
-		page, err := parts.add(e, f.Title, item)
-		if item.Kind == timeline.Call {
-			events[e.Seq] = callEvent{page, sheet.Cut(item.Text, maxInput)}
-		}
-		if e.Kind == call.KindKeptCall && !e.Erased() {
-			events[f.Call(e.Key).Seq] = callEvent{Page: page}
-		}
-		if e.Kind == call.KindLink || e.Kind == call.KindLookup {
-			values[e.Seq] = e.Data
-		}
-		if s := item.Signature; s != nil {
-			x.signatures.Add(signatureRow(id, *s)...)
-		}
-		x.overview.addTime(e.Time)
-		return err
-	})
+	s := &sessionExport{exporter: x, events: map[int64]spooledEvent{}, values: map[int64]spool.Place{}}
+	defer s.room.Close()
+	s.fold = packfile.NewFold(x.Query, id, &s.room)
+	entriesBefore := x.Entries
+	err := x.eachOfSession(ctx, id, s.fold, func(e evidence.Entry) error { return s.addEntry(e, parts) })
 	if err != nil || x.Entries == entriesBefore {
 		return err
 	}
-	calls, exceptions, err := f.Done()
-	if err != nil {
-		return err
-	}
-	calls = slices.DeleteFunc(calls, func(c *call.Call) bool { return !x.Query.Selects(c) })
 	x.Sessions++
-	x.overview.addSession(&f.Session, calls)
-	starter := attributionOf(&f.Session)
-	for _, c := range calls {
-		x.Add(c.Custom(), c.Class, c.ReasonCode, 1)
-		listed := listedCall{dossier.Summarize(c), events[c.Seq], c, starter}
-		if listed.Record != nil {
-			listed.Record.Fields = dossier.Fields(c, func(seq int64) []byte { return values[seq] })
+	starter, missesHistory := attributionOf(&s.fold.Session), false
+	err = s.fold.EachCall(func(c *call.Call) error {
+		if x.Query.Selects(c) {
+			missesHistory = missesHistory || c.MissingFromHistory()
+			s.addCall(c, starter)
 		}
-		x.calls.Add(callRow(listed)...)
-		x.list(listed)
-		x.overview.addCall(c)
-		if name := packfile.ConfigurationFile(c.Config.Hash); c.Config.Hash != "" && c.Erased == nil && !x.archive.names[name] {
-			x.archive.add(name, f.Configuration(c.Config))
-		}
-	}
-	for _, exception := range exceptions {
+		return x.archive.err
+	})
+	x.overview.addSession(&s.fold.Session, missesHistory)
+	for _, exception := range s.fold.Exceptions() {
 		x.exceptions.Add(exceptionRow(exception)...)
 		x.overview.addException(exception)
 	}
-	return nil
+	return err
+}
+
+func (s *sessionExport) addEntry(e evidence.Entry, parts *parts) error {
+	item := dossier.ItemOf(e)
+	page, err := parts.add(e, s.fold.Title, item)
+	if item.Kind == timeline.Call {
+		s.events[e.Seq] = spooledEvent{page, s.put([]byte(sheet.Cut(item.Text, maxInput)))}
+	}
+	if e.Kind == call.KindKeptCall && !e.Erased() {
+		s.events[s.fold.Call(e.Key).Seq] = spooledEvent{page: page}
+	}
+	if e.Kind == call.KindLink || e.Kind == call.KindLookup {
+		s.values[e.Seq] = s.put(e.Data)
+	}
+	if signature := item.Signature; signature != nil {
+		s.signatures.Add(signatureRow(e.Session, *signature)...)
+	}
+	s.overview.addTime(e.Time)
+	return err
+}
+
+func (s *sessionExport) addCall(c *call.Call, starter attribution) {
+	s.Add(c.Custom(), c.Class, c.ReasonCode, 1)
+	event := s.events[c.Seq]
+	listed := listedCall{dossier.Summarize(c), callEvent{event.page, string(s.get(event.input))}, c, starter}
+	if listed.Record != nil {
+		listed.Record.Fields = dossier.Fields(c, func(seq int64) []byte { return s.get(s.values[seq]) })
+	}
+	s.calls.Add(callRow(listed)...)
+	s.list(listed)
+	s.overview.addCall(c)
+	if name := packfile.ConfigurationFile(c.Config.Hash); c.Config.Hash != "" && c.Erased == nil && !s.archive.names[name] {
+		s.archive.add(name, s.fold.Configuration(c.Config))
+	}
+}
+
+func (s *sessionExport) put(p []byte) spool.Place {
+	place, err := s.room.Put(p)
+	s.archive.fail(err)
+	return place
+}
+
+func (s *sessionExport) get(place spool.Place) []byte {
+	p, err := s.room.Get(place)
+	s.archive.fail(err)
+	return p
 }

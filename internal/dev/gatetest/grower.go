@@ -63,6 +63,9 @@ type grower struct {
 	reviewers        int
 	calls, made, ids int
 	busy             int // calls on BusyRecord
+
+	long bool // there is one session, which goes on, and its calls have long texts
+	open []*grownSession
 }
 
 // grownSession is a session and what its next catch-up will prove.
@@ -81,22 +84,27 @@ func (g *grower) id(prefix string) string {
 // sessions runs the next few sessions side by side, from start to end.
 func (g *grower) sessions(tx *store.Tx) error {
 	g.Tx = tx
-	var open []*grownSession
+	together := grownSessions
+	if g.long {
+		together = 1
+	} else {
+		g.open = nil
+	}
 	for i := range grownSessions * grownLength {
 		if g.made == g.calls {
 			break
 		}
 		g.now = g.from.Add(GrownUntil.Sub(g.from) / time.Duration(g.calls) * time.Duration(g.made))
-		if i < grownSessions {
-			open = append(open, g.session(grownWorkflows[i%len(grownWorkflows)]))
+		if len(g.open) < together {
+			g.open = append(g.open, g.session(grownWorkflows[i%len(grownWorkflows)]))
 		}
-		s := open[i%grownSessions]
+		s := g.open[i%together]
 		g.call(s)
 		if s.steps%20 == 0 {
 			g.catchUp(s)
 		}
 	}
-	for _, s := range open {
+	for _, s := range g.open {
 		if !s.paused {
 			g.event(s, `"type": "session.status_idle", "stop_reason": {"type": "end_turn"}`)
 		}
@@ -160,7 +168,7 @@ func (g *grower) call(s *grownSession) {
 	}
 	g.made, s.steps = g.made+1, s.steps+1
 	id, body := g.event(s, fmt.Sprintf(`%s, "name": %q, "input": {"id": %q, "text": "Step %d of the investigation.", "note": %q}, %s`,
-		use, kind.tool, record, s.steps, g.writer.note(g.made/400), kind.permission))
+		use, kind.tool, record, s.steps, g.writer.note(g.made/400)+g.details(), kind.permission))
 	s.proven = append(s.proven, call.Proof{Call: id, Event: id})
 	allowed := kind.permission == Allowed
 	if allowed || kind.permission == Asks {
@@ -171,9 +179,17 @@ func (g *grower) call(s *grownSession) {
 		}
 		allowed = allowed || answer == wire.Allow
 	}
-	closed, _ := g.event(s, fmt.Sprintf(`%s: %q, "is_error": %t, "content": [{"type": "text", "text": "%s is open."}]`,
-		result, id, !allowed, record))
+	closed, _ := g.event(s, fmt.Sprintf(`%s: %q, "is_error": %t, "content": [{"type": "text", "text": "%s is open.%s"}]`,
+		result, id, !allowed, record, g.details()))
 	s.proven = append(s.proven, call.Proof{Call: id, Event: closed})
+}
+
+// details is what a long session's inputs and results have beyond the others'.
+func (g *grower) details() string {
+	if !g.long {
+		return ""
+	}
+	return " " + g.writer.paragraph(g.made/400)
 }
 
 // judge gives a call its verdict and, if it asked, decides and answers it. The last few reviews stay open.

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strconv"
 	"testing"
 	"time"
 
@@ -33,22 +34,33 @@ const BusyRecord = "DEV-BUSY"
 // folder, the store is kept there for later runs, until the schema changes.
 func Grown(t testing.TB, calls int) store.Config {
 	t.Helper()
+	return keep(t, strconv.Itoa(calls), func(config store.Config) { Grow(t, config, calls) })
+}
+
+// GrownSession is Grown for a store whose calls are all in one session. Their inputs and results have about 1 kB each.
+func GrownSession(t testing.TB, calls int) store.Config {
+	t.Helper()
+	return keep(t, fmt.Sprint("session-", calls), func(config store.Config) { grow(t, config, &grower{calls: calls, long: true}) })
+}
+
+func keep(t testing.TB, name string, fill func(store.Config)) store.Config {
+	t.Helper()
 	fresh, kept := storetest.SQLite(t), os.Getenv(keepIn)
 	if kept == "" {
-		Grow(t, fresh, calls)
+		fill(fresh)
 		return fresh
 	}
 	f := &Feed{t: t}
 	f.Must(storetest.Open(t, fresh).Close())
 	var schema []byte
 	f.Must(storetest.SQL(t, fresh).QueryRow(`SELECT group_concat(sql) FROM sqlite_schema`).Scan(&schema))
-	config := store.Config{Dir: filepath.Join(kept, fmt.Sprintf("%d-%.8s", calls, wire.Digest(schema)))}
+	config := store.Config{Dir: filepath.Join(kept, fmt.Sprintf("%s-%.8s", name, wire.Digest(schema)))}
 	if _, err := os.Stat(config.Dir); err != nil {
 		f.Must(os.MkdirAll(kept, 0o700))
 		growing, err := os.MkdirTemp(kept, "growing-")
 		f.Must(err)
 		defer os.RemoveAll(growing)
-		Grow(t, store.Config{Dir: growing}, calls)
+		fill(store.Config{Dir: growing})
 		f.Must(os.Rename(growing, config.Dir))
 	}
 	return config
@@ -58,9 +70,14 @@ func Grown(t testing.TB, calls int) store.Config {
 // at once. It appends what the gate would, many calls to a transaction.
 func Grow(t testing.TB, config store.Config, calls int) {
 	t.Helper()
-	g := &grower{calls: calls, from: GrownFrom, reviewers: 3, writer: newWriter()}
+	grow(t, config, &grower{calls: calls})
+}
+
+func grow(t testing.TB, config store.Config, g *grower) {
+	t.Helper()
+	g.from, g.reviewers, g.writer = GrownFrom, 3, newWriter()
 	g.random = rand.New(rand.NewPCG(1, 2)) //nolint:gosec // it has to repeat
-	if calls >= YearOfCalls {
+	if g.calls >= YearOfCalls {
 		g.from, g.reviewers = GrownUntil.AddDate(-1, 0, 0), 12
 	}
 	g.now = g.from
@@ -74,7 +91,7 @@ func Grow(t testing.TB, config store.Config, calls int) {
 	var err error
 	g.policy, err = policy.Parse("policy.yaml", []byte(grownPolicy))
 	f.Must(err)
-	for g.made < calls {
+	for g.made < g.calls {
 		f.Must(s.Update(g.sessions))
 	}
 	f.Must(s.CatchUpIndex(t.Context()))

@@ -45,4 +45,13 @@ func (w writer) note(lot int) string {
 	return strings.Join(words, " ")
 }
 
+// paragraph has 1 to 20 notes.
+func (w writer) paragraph(lot int) string {
+	notes := make([]string, 1+w.random.IntN(20))
+	for i := range notes {
+		notes[i] = w.note(lot)
+	}
+	return strings.Join(notes, ". ")
+}
+
 func (w writer) reason() string { return grownReasons[w.random.IntN(len(grownReasons))] }

@@ -12,6 +12,7 @@ import (
 
 // Apply folds in the session's next entry. Nothing in an entry's body makes it fail.
 func (l *Ledger) Apply(e evidence.Entry) error {
+	l.makeRoom()
 	l.now = Stamp{e.Seq, e.Time}
 	l.changed.session = true
 	if !Kept(e.Kind) { // an erasure's own entries say only what was already so

@@ -5,7 +5,6 @@
 package call
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -189,6 +188,4 @@ func (c *Call) EffectiveConfirmation() *Confirmation {
 }
 
 // inOrder sorts calls as the agent made them, as far as we can tell.
-func inOrder(a, b *Call) int {
-	return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.Seq, b.Seq), cmp.Compare(a.ID, b.ID))
-}
+func inOrder(a, b *Call) int { return a.rank().compare(b.rank()) }

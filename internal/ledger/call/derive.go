@@ -105,12 +105,7 @@ func (l *Ledger) deriveAwaitingResult() {
 }
 
 func (l *Ledger) deriveSince(t time.Time) {
-	for _, c := range l.callsSince(t) {
+	for c := range l.callsSince(t) {
 		l.derive(c)
 	}
-}
-
-func (l *Ledger) callsSince(t time.Time) []*Call {
-	stored, err := l.index.CallsSince(t)
-	return l.merge(stored, err, l.changed.calls, func(c *Call) bool { return c.Seq != 0 && !c.At.Before(t) })
 }

@@ -17,6 +17,7 @@ func (l *Ledger) caughtUp(u CatchUp) {
 		l.Status = wire.Idle
 	}
 	for _, p := range u.Proven {
+		l.makeRoom()
 		c := l.Call(p.Call)
 		if c == nil {
 			continue
@@ -62,7 +63,7 @@ func foldGap(l *Ledger, e evidence.Entry) error {
 // raiseFindings raises the calls' exceptions. It runs when history has been read, and not before,
 // because a stream that loses and reorders events makes sound calls look wrong.
 func (l *Ledger) raiseFindings() {
-	for _, c := range l.NeedingRecheck() {
+	for c := range l.callsToRecheck() {
 		for _, f := range c.findings() {
 			if f.cause == CauseUndeliverable && c.Ended != "" && l.Behind {
 				continue // the stream may have shown the end before history shows what led up to it
@@ -100,7 +101,7 @@ func (l *Ledger) lost(lost Lost) {
 }
 
 func (l *Ledger) giveUpOnMissing() {
-	for _, c := range l.NeedingRecheck() {
+	for c := range l.callsToRecheck() {
 		if c.MissingFromHistory() {
 			c.Gap = true
 			l.derive(c)

@@ -31,6 +31,7 @@ type Index interface {
 type Ledger struct {
 	Session
 	index Index
+	shelf *shelf // the index of a LongReplay; otherwise nil
 	err   error
 	now   Stamp // of the entry being applied
 
@@ -71,10 +72,14 @@ func NewLedger(s Session, index Index) *Ledger {
 
 // forget drops all that the index holds, but for the calls that await a result.
 func (l *Ledger) forget() {
-	l.calls, l.threads, l.exceptions = map[string]*Call{}, map[string]*Thread{}, map[string]*Exception{}
+	l.forgetCalls()
+	l.threads, l.exceptions = map[string]*Thread{}, map[string]*Exception{}
 	l.changed.session = false
-	l.changed.calls, l.changed.toRecheck = map[string]*Call{}, map[string]*Call{}
 	l.changed.threads, l.changed.exceptions = map[string]*Thread{}, map[string]*Exception{}
+}
+
+func (l *Ledger) forgetCalls() {
+	l.calls, l.changed.calls, l.changed.toRecheck = map[string]*Call{}, map[string]*Call{}, map[string]*Call{}
 }
 
 // Flush hands over what has changed. The index must hold it before the ledger is used again.

@@ -108,7 +108,7 @@ func (e earlier) SameDenied() bool {
 func (l *Ledger) Past() *Past {
 	if l.past == nil {
 		l.past = &Past{}
-		for _, c := range l.callsSince(time.Time{}) {
+		for c := range l.callsSince(time.Time{}) {
 			l.remember(c)
 		}
 	}

@@ -1,7 +1,6 @@
 package packfile
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,26 +11,36 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/fold"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/lib/spool"
 )
 
 // Fold derives one session's calls from its entries in a pack, and from nothing else.
 type Fold struct {
-	*call.Ledger
+	call.LongReplay
 	query   Query
-	configs map[int64]evidence.Entry // the entries that the ledger may read again
+	room    call.Room
+	configs map[int64]spool.Place // the bodies of the entries that the ledger may read again
+	latest  evidence.Entry
 }
 
-// NewFold begins a session of the pack that answers q.
-func NewFold(q Query, session string) *Fold {
-	f := &Fold{query: q, configs: map[int64]evidence.Entry{}}
-	f.Ledger = call.Replay(session, func(seq int64) (evidence.Entry, error) {
-		e, ok := f.configs[seq]
-		if !ok {
-			return e, fmt.Errorf("it rests on entry %d, which the pack lacks", seq)
-		}
-		return e, nil
-	})
+// NewFold begins a session of the pack that answers q. What it does not hold in memory goes in room.
+func NewFold(q Query, session string, room call.Room) *Fold {
+	f := &Fold{query: q, room: room, configs: map[int64]spool.Place{}}
+	f.LongReplay = call.ReplayLong(session, f.configEntry, room)
 	return f
+}
+
+// configEntry returns as much of an entry as has a configuration.
+func (f *Fold) configEntry(seq int64) (e evidence.Entry, err error) {
+	if seq == f.latest.Seq {
+		return f.latest, nil
+	}
+	place, ok := f.configs[seq]
+	if !ok {
+		return e, fmt.Errorf("it rests on entry %d, which the pack lacks", seq)
+	}
+	e.Body, err = f.room.Get(place)
+	return e, err
 }
 
 // Apply folds in the session's next entry.
@@ -42,11 +51,13 @@ func (f *Fold) Apply(e evidence.Entry) (err error) {
 			return fmt.Errorf("entry %d: %w", e.Seq, err)
 		}
 	}
-	f.configs[e.Seq] = e
-	err = f.Ledger.Apply(e)
+	f.latest = e
+	if err := f.Ledger.Apply(e); err != nil {
+		return err
+	}
 	hasConfig := e.Kind == call.KindThread || slices.ContainsFunc(f.Configs, func(c call.ConfigChange) bool { return c.Entry == e.Seq })
-	if e.Erased() || !hasConfig {
-		delete(f.configs, e.Seq)
+	if hasConfig && !e.Erased() {
+		f.configs[e.Seq], err = f.room.Put(e.Body)
 	}
 	return err
 }
@@ -80,23 +91,30 @@ func (f *Fold) Holds(id string) bool {
 	return c != nil && c.Seq != 0
 }
 
-// Done returns the calls, in the order of their entries, and the exceptions.
-func (f *Fold) Done() ([]*call.Call, []*call.Exception, error) {
-	changes, err := f.Flush()
-	if f.MergedInto != "" {
-		return nil, nil, err
+// EachCall visits the calls that count, in the order of their entries, once all entries are applied.
+func (f *Fold) EachCall(visit func(*call.Call) error) error {
+	for c := range f.Calls() {
+		if c.Class == "" || f.MergedInto != "" {
+			continue
+		}
+		if err := visit(c); err != nil {
+			return err
+		}
 	}
-	calls := slices.DeleteFunc(changes.Calls, func(c *call.Call) bool { return c.Class == "" })
-	slices.SortFunc(calls, func(a, b *call.Call) int { return cmp.Compare(a.Seq, b.Seq) })
-	slices.SortFunc(changes.Exceptions, func(a, b *call.Exception) int {
-		return cmp.Or(cmp.Compare(a.Opened.Seq, b.Opened.Seq), cmp.Compare(a.ID, b.ID))
-	})
-	return calls, changes.Exceptions, err
+	return f.Err()
+}
+
+// Exceptions returns those that count, as they opened.
+func (f *Fold) Exceptions() []*call.Exception {
+	if f.MergedInto != "" {
+		return nil
+	}
+	return f.LongReplay.Exceptions()
 }
 
 // Configuration returns the JSON whose digest is config's hash.
 func (f *Fold) Configuration(config call.Config) []byte {
-	if agent := wire.ParseSnapshot(f.configs[config.Entry].Body).Agent; agent != nil {
+	if agent := wire.ParseSnapshot(f.Entry(config.Entry).Body).Agent; agent != nil {
 		return agent.Configuration(config.Vaults)
 	}
 	return nil
