@@ -56,6 +56,8 @@ func (f dataFlags) meansServer() bool {
 	return os.Getenv("HOLDPOINT_URL") != "" && f == dataFlags{Data: defaultData}
 }
 
+var errUnserved = errors.New("no server has run")
+
 // withEvidence is withStore for the commands whose result, from the wrong store, could pass for a finding.
 func (f dataFlags) withEvidence(ctx context.Context, use func(*store.Store) error) error {
 	// Verifying has a heap of a few megabytes, with which the collector would run all the time. These
@@ -70,7 +72,7 @@ func (f dataFlags) withEvidence(ctx context.Context, use func(*store.Store) erro
 			return err
 		}
 		if state.SenderSince.IsZero() {
-			return fmt.Errorf("no server has run on the store in %s; if you mean that one, give --data ./%[1]s. %s", f.Data, notThroughURL)
+			return fmt.Errorf("%w on the store in %s; if you mean that one, give --data ./%[2]s", errUnserved, f.Data)
 		}
 		return use(s)
 	})

@@ -4,9 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"net/http"
 	"os"
+	"time"
+
+	"github.com/alecthomas/kong"
 
 	"github.com/holdpoint/holdpoint/evidence/pack"
+	"github.com/holdpoint/holdpoint/internal/app/api"
+	"github.com/holdpoint/holdpoint/internal/app/client"
+	"github.com/holdpoint/holdpoint/internal/app/download"
 	"github.com/holdpoint/holdpoint/internal/control/export"
 	"github.com/holdpoint/holdpoint/internal/ledger/packfile"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
@@ -15,7 +23,7 @@ import (
 )
 
 type exportCommand struct {
-	dataFlags
+	sourceFlags
 	Out     string  `required:"" placeholder:"FILE.zip" help:"@export_out"`
 	Record  *string `placeholder:"ID" help:"Only the calls that are linked to this record."`
 	System  string  `placeholder:"NAME" help:"The record's system, if several have that id."`
@@ -56,7 +64,7 @@ func (c *exportCommand) checkNew() error {
 	return nil
 }
 
-func (c *exportCommand) Run(ctx context.Context) error {
+func (c *exportCommand) Run(ctx context.Context, line *kong.Context) error {
 	q, err := c.query()
 	if err != nil {
 		return err
@@ -69,17 +77,10 @@ func (c *exportCommand) Run(ctx context.Context) error {
 		return err
 	}
 	defer part.discard()
-	err = c.withEvidence(ctx, func(s *store.Store) error {
-		q, err := export.Complete(ctx, s.Reader, q)
-		if err != nil {
-			return err
-		}
-		return export.Write(ctx, s, part, export.Request{
-			Query: q, By: service.Host, IncludeSecrets: c.IncludeSecrets,
-			Checking: progress("Checking the store"), Searching: progress("Looking for credentials"), Progress: progress("Exporting"),
-		})
-	})
-	if _, refused := errors.AsType[*export.SecretsError](err); refused {
+	err = c.evidenceFrom(ctx, line,
+		func(server *client.Client) error { return c.fromServer(ctx, server, q, part) },
+		func(s *store.Store) error { return c.fromStore(ctx, s, q, part) })
+	if holdsSecrets(err) {
 		return fmt.Errorf("%w\nNo pack was written. Export something narrower, or revoke the credentials and add --include-secrets", err)
 	}
 	if err != nil {
@@ -102,4 +103,50 @@ func (c *exportCommand) Run(ctx context.Context) error {
 	showContents(r)
 	showNotes(r)
 	return nil
+}
+
+func (c *exportCommand) fromStore(ctx context.Context, s *store.Store, q packfile.Query, w io.Writer) (err error) {
+	q.Session, err = expandSession(ctx, client.OfStore(s), q.Session)
+	if err != nil {
+		return err
+	}
+	q, err = export.Complete(ctx, s.Reader, q)
+	if err != nil {
+		return err
+	}
+	return export.Write(ctx, s, w, export.Request{
+		Query: q, By: service.Host, IncludeSecrets: c.IncludeSecrets,
+		Checking: progress("Checking the store"), Searching: progress("Looking for credentials"), Progress: progress("Exporting"),
+	})
+}
+
+func (c *exportCommand) fromServer(ctx context.Context, server *client.Client, q packfile.Query, w io.Writer) (err error) {
+	request := api.NewPack{From: c.From, To: c.To, Zone: c.Zone, IncludeSecrets: c.IncludeSecrets}
+	if q.Record != nil {
+		request.Record, request.System = q.Record.ID, q.Record.System
+	}
+	request.Session, err = expandSession(ctx, server, q.Session)
+	if err != nil {
+		return err
+	}
+	slow := time.AfterFunc(3*time.Second, func() { say("The server is making the pack. In a large store that takes minutes.") })
+	defer slow.Stop()
+	response, err := server.Open(ctx, http.MethodPost, "/packs", request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.Header.Get("Content-Type") != download.PackType {
+		return fmt.Errorf("the answer from %s is not Holdpoint's", server.URL)
+	}
+	if _, err := io.Copy(w, response.Body); err != nil {
+		return fmt.Errorf("the download of the pack broke off, so it was not kept: %w", err)
+	}
+	return nil
+}
+
+// holdsSecrets reports whether a store or a server refused a pack for the credentials in it.
+func holdsSecrets(err error) bool {
+	problem, fromServer := errors.AsType[*client.Problem](err)
+	return errors.As(err, new(*export.SecretsError)) || (fromServer && problem.Type == api.HoldsSecrets)
 }

@@ -188,9 +188,10 @@ func TestServersAddressGivesNoEvidenceFromALocalStore(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)
 	h.env = append(h.env, "HOLDPOINT_URL=http://127.0.0.1:1")
-	for range 2 {
-		h.run(1, "", "report").has("does not go through HOLDPOINT_URL")
-		h.run(1, "", "export", "--out", "pack.zip").has("does not go through HOLDPOINT_URL")
+	for _, refusal := range []string{"you are not signed in", "For the server, give --url"} {
+		h.run(1, "", "report").has(refusal)
+		h.run(1, "", "export", "--out", "pack.zip").has(refusal)
+		h.run(1, "", "verify").has("does not go through HOLDPOINT_URL")
 		h.run(0, "", "import", "history.jsonl") // which begins a store in the working folder
 	}
 	h.run(0, "", "export", "--out", "pack.zip", "--data", "./holdpoint-data")

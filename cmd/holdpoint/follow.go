@@ -21,9 +21,9 @@ const followEvery = 500 * time.Millisecond
 
 type followCommand struct {
 	urlFlag
-	Session string `arg:"" help:"The session's id."`
-	Last    int    `default:"20" placeholder:"N" help:"How many earlier items to begin with. The default is 20."`
-	Format  string `enum:"text,json" default:"text" help:"Either text, which shortens long items, or json, with each item whole on a line."`
+	sessionArgument
+	Last   int    `default:"20" placeholder:"N" help:"How many earlier items to begin with. The default is 20."`
+	Format string `enum:"text,json" default:"text" help:"Either text, which shortens long items, or json, with each item whole on a line."`
 }
 
 func (c *followCommand) Validate() error {
@@ -33,23 +33,27 @@ func (c *followCommand) Validate() error {
 	return nil
 }
 
-// Run reads only the timeline, which does not count as use of a sign-in.
+// Run reads only ids and the timeline, which do not count as use of a sign-in.
 func (c *followCommand) Run(ctx context.Context) error {
 	server, err := c.asReader()
+	if err != nil {
+		return err
+	}
+	session, err := expandSession(ctx, server, c.Session)
 	if err != nil {
 		return err
 	}
 	query := url.Values{"latest": {"true"}, "limit": {strconv.Itoa(c.Last)}}
 	var reached, failing bool
 	for {
-		t, err := client.Get[api.Timeline](ctx, server, client.Path("sessions", c.Session, "timeline"), query)
+		t, err := client.Get[api.Timeline](ctx, server, client.Path("sessions", session, "timeline"), query)
 		status := client.StatusOf(err)
 		temporary := status == 0 || status >= http.StatusInternalServerError
 		switch {
 		case ctx.Err() != nil:
 			return nil //nolint:nilerr // Ctrl-C is the usual way out
 		case status == http.StatusNotFound:
-			return fmt.Errorf("%s has no session %q", server.URL, c.Session)
+			return fmt.Errorf("%s has no session %q", server.URL, session)
 		case err != nil && reached && temporary:
 			if !failing {
 				say("%v; trying again", err)

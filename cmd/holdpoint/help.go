@@ -1,9 +1,13 @@
 package main
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
 )
 
 // expandHelp replaces each help tag of the form @name with its text from longHelp. Kong's own variables
@@ -20,9 +24,23 @@ func expandHelp(parser *kong.Kong) error {
 			expand(&part.Help)
 		case *kong.Value:
 			expand(&part.Help)
+			part.Enum = cmp.Or(longEnums[part.Enum], part.Enum)
 		}
 		return next(nil)
 	})
+}
+
+// longEnums has the enum tags whose values the code lists.
+var longEnums = map[string]string{
+	"@classes": enumOf(slices.Concat(call.Classes, []call.Class{call.Ungated, call.NoPermission})),
+	"@causes":  enumOf(call.Causes),
+}
+
+func enumOf[T ~string](values []T) (tag string) {
+	for _, value := range values {
+		tag += "," + string(value)
+	}
+	return tag[1:]
 }
 
 // longHelp has the texts that do not fit on the line of their tag.

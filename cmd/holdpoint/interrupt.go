@@ -9,7 +9,7 @@ import (
 
 type interruptCommand struct {
 	urlFlag
-	Session string `arg:"" help:"The session's id."`
+	sessionArgument
 }
 
 func (c *interruptCommand) Run(ctx context.Context) error {
@@ -17,9 +17,13 @@ func (c *interruptCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := server.Do(ctx, http.MethodPost, client.Path("sessions", c.Session, "interrupts"), nil, nil); err != nil {
+	session, err := expandSession(ctx, server, c.Session)
+	if err != nil {
 		return err
 	}
-	show("The platform took the interrupt. The session's next message starts it again.")
+	if err := server.Do(ctx, http.MethodPost, client.Path("sessions", session, "interrupts"), nil, nil); err != nil {
+		return err
+	}
+	show("The platform took the interrupt of %s. The session's next message starts it again.", session)
 	return nil
 }

@@ -23,22 +23,25 @@ type commands struct {
 	Notify   notifyCommand   `cmd:"" group:"Run" help:"Try the channels that notices go out on."`
 	Simulate simulateCommand `cmd:"" group:"Run" help:"Serve a stand-in for the platform."`
 
-	Login     loginCommand     `cmd:"" group:"Review" help:"Sign in to a server from this machine."`
-	Logout    logoutCommand    `cmd:"" group:"Review" help:"End that sign-in."`
-	Queue     queueCommand     `cmd:"" group:"Review" help:"List the calls that wait for people, most urgent first."`
-	Approve   approveCommand   `cmd:"" group:"Review" help:"Read a waiting call, and sign its approval."`
-	Deny      denyCommand      `cmd:"" group:"Review" help:"Read a waiting call, and sign its denial."`
-	Note      noteCommand      `cmd:"" group:"Review" help:"@note"`
-	Follow    followCommand    `cmd:"" group:"Review" help:"Print a session's timeline as it grows."`
-	Message   messageCommand   `cmd:"" group:"Review" help:"Send a session a message."`
-	Interrupt interruptCommand `cmd:"" group:"Review" help:"Interrupt a session."`
-	Stop      stopCommand      `cmd:"" group:"Review" help:"Emergency stop for everything, a workflow or a session."`
-	Release   releaseCommand   `cmd:"" group:"Review" help:"Sign the release of an emergency stop."`
+	Login      loginCommand      `cmd:"" group:"Review" help:"Sign in to a server from this machine."`
+	Logout     logoutCommand     `cmd:"" group:"Review" help:"End that sign-in."`
+	Queue      queueCommand      `cmd:"" group:"Review" help:"List the calls that wait for people, most urgent first."`
+	Calls      callsCommand      `cmd:"" group:"Review" help:"Search the calls, latest first."`
+	Exceptions exceptionsCommand `cmd:"" group:"Review" help:"List the open exceptions, or show one."`
+	Approve    approveCommand    `cmd:"" group:"Review" help:"Read a waiting call, and sign its approval."`
+	Deny       denyCommand       `cmd:"" group:"Review" help:"Read a waiting call, and sign its denial."`
+	Note       noteCommand       `cmd:"" group:"Review" help:"@note"`
+	Follow     followCommand     `cmd:"" group:"Review" help:"Print a session's timeline as it grows."`
+	Message    messageCommand    `cmd:"" group:"Review" help:"Send a session a message."`
+	Interrupt  interruptCommand  `cmd:"" group:"Review" help:"Interrupt a session."`
+	Stop       stopCommand       `cmd:"" group:"Review" help:"Emergency stop for everything, a workflow or a session."`
+	Release    releaseCommand    `cmd:"" group:"Review" help:"Sign the release of an emergency stop."`
 
 	Init    initCommand    `cmd:"" group:"Rules" help:"Write a starter policy and its tests."`
 	Policy  policyCommand  `cmd:"" group:"Rules" help:"Check a policy, or try it on calls."`
 	Inspect inspectCommand `cmd:"" group:"Rules" help:"Show what each tool of an agent may do, and find the routes around a policy."`
 
+	Status     statusCommand     `cmd:"" group:"Operate" help:"Say whether Holdpoint is in control, and what waits."`
 	Doctor     doctorCommand     `cmd:"" group:"Operate" help:"@doctor"`
 	Backup     backupCommand     `cmd:"" group:"Operate" help:"Write a consistent copy of the store, while it is in use."`
 	Restore    restoreCommand    `cmd:"" group:"Operate" help:"Verify a backup, and load it into an empty SQLite or PostgreSQL store."`

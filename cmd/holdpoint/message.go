@@ -12,8 +12,8 @@ import (
 
 type messageCommand struct {
 	urlFlag
-	Session string `arg:"" help:"The session's id."`
-	Text    string `arg:"" help:"What to tell the agent. Afterwards, someone else must approve the session's calls."`
+	sessionArgument
+	Text string `arg:"" help:"What to tell the agent. Afterwards, someone else must approve the session's calls."`
 }
 
 func (c *messageCommand) Run(ctx context.Context) error {
@@ -24,9 +24,13 @@ func (c *messageCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := server.Do(ctx, http.MethodPost, client.Path("sessions", c.Session, "messages"), api.Message{Text: c.Text}, nil); err != nil {
+	session, err := expandSession(ctx, server, c.Session)
+	if err != nil {
 		return err
 	}
-	show("The platform took the message. Someone else must now approve this session's calls.")
+	if err := server.Do(ctx, http.MethodPost, client.Path("sessions", session, "messages"), api.Message{Text: c.Text}, nil); err != nil {
+		return err
+	}
+	show("The platform took the message for %s. Someone else must now approve this session's calls.", session)
 	return nil
 }

@@ -43,3 +43,12 @@ func shorten(text string) string {
 	}
 	return fmt.Sprintf("%s… (%s more)", string(characters[:limit]), prose.Count(len(characters)-limit, "character"))
 }
+
+// showFact writes a named line of the result, wrapped to the screen, unless its value is empty.
+func showFact(name, value string) {
+	const nameWidth = 12
+	for _, line := range wrap(visible.Line(value), screenWidth-nameWidth) {
+		fmt.Printf("%-*s%s\n", nameWidth, name, line)
+		name = ""
+	}
+}

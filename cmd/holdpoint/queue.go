@@ -1,13 +1,9 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"net/url"
-	"os"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/app/client"
@@ -19,8 +15,8 @@ import (
 
 type queueCommand struct {
 	urlFlag
-	Owner  string `placeholder:"USER" help:"Only the calls that this person owns."`
-	Format string `enum:"text,json" default:"text" help:"Either text or json."`
+	Owner string `placeholder:"USER" help:"Only the calls that this person owns."`
+	formatFlag
 }
 
 func (c *queueCommand) Run(ctx context.Context) error {
@@ -36,7 +32,7 @@ func (c *queueCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if c.Format == "json" {
+	if c.asJSON() {
 		if status.Ungoverned > 0 {
 			say("warning: %s", ungovernedWords(status.Ungoverned))
 		}
@@ -54,39 +50,35 @@ func (c *queueCommand) Run(ctx context.Context) error {
 	if status.Ungoverned == 0 {
 		return nil
 	}
-	return showUngoverned(ctx, server)
+	return showUngoverned(ctx, server, status.Time)
 }
 
 func ungovernedWords(calls int) string {
 	return prose.Count(calls, "call") + " waiting outside every workflow, which Holdpoint does not answer"
 }
 
-func showUngoverned(ctx context.Context, server *client.Client) error {
+func showUngoverned(ctx context.Context, server *client.Client, now time.Time) error {
 	calls, err := client.All[dossier.Summary](ctx, server, "/queue", url.Values{"ungoverned": {"true"}})
 	if err != nil {
 		return err
 	}
 	show("%s:", ungovernedWords(len(calls)))
-	for _, s := range calls {
-		show("  %s  %s  %s", visible.Line(s.ID), visible.Line(s.Tool), visible.Line(s.SessionID))
-	}
-	return nil
+	return showQueue(calls, now)
 }
 
 func showQueue(calls []dossier.Summary, now time.Time) error {
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "CALL\tTOOL\tNEEDS\tDEADLINE\tOWNER\tSESSION")
-	for _, s := range calls {
+	return showTable([]string{"CALL", "TOOL", "RECORD", "AGE"}, calls, func(s dossier.Summary) row {
+		tool := brief(s.Tool)
 		if s.MayHaveRun {
-			s.Tool += " (may already have run)"
+			tool += " (may already have run)"
 		}
-		cells := []string{s.ID, s.Tool, verdict.Describe(s.Needed), deadline(s, now), s.Owner, s.SessionID}
-		for i, cell := range cells {
-			cells[i] = visible.Line(cmp.Or(cell, "-"))
+		return row{
+			cells: []string{s.ID, tool, recordOf(s), prose.Duration(max(now.Sub(attemptedAt(s)), 0))},
+			details: []string{
+				labelled("needs", verdict.Describe(s.Needed)), deadline(s, now), labelled("owner", s.Owner), "session " + s.SessionID,
+			},
 		}
-		fmt.Fprintln(table, strings.Join(cells, "\t"))
-	}
-	return table.Flush()
+	})
 }
 
 // deadline says when a waiting call is due or expires. It is empty if the call has no deadline.

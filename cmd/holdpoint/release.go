@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/alecthomas/kong"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
+	"github.com/holdpoint/holdpoint/internal/store"
 )
 
 type releaseCommand struct {
@@ -33,6 +35,10 @@ func (c *releaseCommand) Run(ctx context.Context, line *kong.Context) error {
 		return err
 	}
 	status, err := client.Get[api.Status](ctx, server, "/status", nil)
+	if err != nil {
+		return err
+	}
+	wanted.Session, err = stoppedSession(status.Stops, wanted.Session)
 	if err != nil {
 		return err
 	}
@@ -60,4 +66,21 @@ func (c *releaseCommand) Run(ctx context.Context, line *kong.Context) error {
 		say("warning: %v", err)
 	}
 	return nil
+}
+
+// stoppedSession returns the whole id of the stopped session that typed is the start of. If there is none, it returns typed.
+func stoppedSession(stops []service.Stop, typed string) (string, error) {
+	var found api.Matches
+	prefix := prefixOf(typed)
+	for _, stop := range stops {
+		match := store.WholeID{ID: stop.Session, Session: stop.Session}
+		if prefix != "" && strings.HasPrefix(stop.Session, prefix) && !slices.Contains(found.Items, match) {
+			found.Items = append(found.Items, match)
+		}
+	}
+	if len(found.Items) == 0 {
+		return typed, nil
+	}
+	only, err := onlyMatch(found, "stopped session", typed)
+	return only.ID, err
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -15,7 +14,6 @@ import (
 	"github.com/holdpoint/holdpoint/internal/app/client"
 	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
-	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
 
 // urlFlag belongs to every command that works through a server's API.
@@ -37,6 +35,10 @@ func (f urlFlag) server() (*client.Client, error) {
 
 // asPerson returns a client with the sign-in that login kept.
 func (f urlFlag) asPerson() (*client.Client, error) {
+	if only := signedInTo(); f.URL == "" && only != "" {
+		f.URL = only
+		say("Using the server %s, where you signed in.", only)
+	}
 	server, err := f.server()
 	if err != nil {
 		return nil, err
@@ -49,9 +51,21 @@ func (f urlFlag) asPerson() (*client.Client, error) {
 	return server, err
 }
 
+// signedInTo returns the server that is meant where none is named: the only one with a saved sign-in. It is
+// empty if there is no such server. A token goes only to a server that is named.
+func signedInTo() string {
+	servers := client.SignedInTo()
+	if len(servers) != 1 || givenToken() != "" {
+		return ""
+	}
+	return servers[0]
+}
+
+func givenToken() string { return strings.TrimSpace(os.Getenv("HOLDPOINT_TOKEN")) }
+
 // asReader is asPerson, unless HOLDPOINT_TOKEN holds a token.
 func (f urlFlag) asReader() (*client.Client, error) {
-	token := strings.TrimSpace(os.Getenv("HOLDPOINT_TOKEN"))
+	token := givenToken()
 	if token == "" {
 		return f.asPerson()
 	}
@@ -77,31 +91,17 @@ func namesStore(line *kong.Context) (bool, error) {
 	return named, nil
 }
 
-// fetch returns the call's dossier from a server.
-func (a callArgument) fetch(ctx context.Context, server *client.Client) (*dossier.Dossier, error) {
-	query := url.Values{"call_id": {a.Call}, "session_id": {a.Session}, "limit": {"1"}}
-	found, err := client.Get[api.List[dossier.Summary]](ctx, server, "/calls", query)
-	if err != nil {
-		return nil, err
-	}
-	if err := a.unique(found.Total); err != nil {
-		return nil, err
-	}
-	return client.Get[*dossier.Dossier](ctx, server, client.Path("calls", found.Items[0].SessionID, a.Call), nil)
-}
-
 // warnOfTrouble says what keeps the service from working as usual.
 func warnOfTrouble(s *api.Status) {
-	for _, w := range s.Health().Warnings() {
+	for _, w := range s.Warnings {
 		say("warning: %s %s", w.Title, visible.Line(w.Text))
 	}
 	for _, stop := range s.Stops {
 		say("warning: an emergency stop covers %s, by %s since %s: %s",
 			stop.Scope(), stop.By, prose.UTC(stop.Time), visible.Line(visible.Joined(stop.Reason)))
 	}
-	if n := len(s.StillRunning); n > 0 {
-		first := strings.Join(s.StillRunning[:min(n, 10)], " ")
-		say("warning: %s under a stop still running, and not yet interrupted: %s", prose.Count(n, "session"), visible.Line(first))
+	if running := stillRunningWords(s); running != "" {
+		say("warning: %s", visible.Line(running))
 	}
 }
 

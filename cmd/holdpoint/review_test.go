@@ -316,9 +316,11 @@ func TestFollowWaitsOutAFailureAndEndsWithItsSignIn(t *testing.T) {
 	var requests atomic.Int32
 	flaky := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch requests.Add(1) {
-		case 1, 3:
+		case 1:
+			fmt.Fprint(w, `{"items": [{"id": "sesn_1"}]}`)
+		case 2, 4:
 			fmt.Fprintf(w, `{"items": [{"text": "from %s."}], "next_entry": 7}`, r.FormValue("from_entry"))
-		case 2:
+		case 3:
 			w.WriteHeader(http.StatusBadGateway)
 		default:
 			w.WriteHeader(http.StatusUnauthorized)

@@ -9,6 +9,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/holdpoint/holdpoint/internal/app/api"
+	"github.com/holdpoint/holdpoint/internal/app/client"
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/store"
@@ -70,6 +71,10 @@ func (c *stopCommand) throughAPI(ctx context.Context, stop service.Stop) error {
 	if err != nil {
 		return err
 	}
+	stop.Session, err = expandSession(ctx, server, stop.Session)
+	if err != nil {
+		return err
+	}
 	stop.Reason, err = c.reason(ctx, stop)
 	if err != nil {
 		return err
@@ -98,6 +103,10 @@ func (c *stopCommand) onStore(ctx context.Context, stop service.Stop) error {
 		}
 		if state.SenderSince.IsZero() {
 			return unserved
+		}
+		stop.Session, err = expandSession(ctx, client.OfStore(s), stop.Session)
+		if err != nil {
+			return err
 		}
 		stop.Reason, err = c.reason(ctx, stop)
 		if err != nil {

@@ -22,9 +22,18 @@ type verifyCommand struct {
 	trustFlags
 	AcceptRestore []string `placeholder:"ID" help:"@accept_restore"`
 	Record        string   `placeholder:"ID" help:"Also list the pack's calls on this record, as its entries give them."`
+	formatFlag
 }
 
 func (c *verifyCommand) Run(ctx context.Context) error {
+	err := c.verify(ctx)
+	if err != nil && c.asJSON() && !errors.As(err, new(usageError)) {
+		return errors.Join(err, c.showFailureJSON(err))
+	}
+	return err
+}
+
+func (c *verifyCommand) verify(ctx context.Context) error {
 	key, err := c.key()
 	if err != nil {
 		return err
@@ -40,6 +49,9 @@ func (c *verifyCommand) Run(ctx context.Context) error {
 		return usageError{errors.New("--record needs a pack")}
 	default:
 		err = c.withEvidence(ctx, func(s *store.Store) error { return c.verifyStore(ctx, s, key, held) })
+	}
+	if errors.Is(err, errUnserved) {
+		err = fmt.Errorf("%w. %s", err, notThroughURL)
 	}
 	if lost, ok := errors.AsType[*evidence.LostError](err); ok {
 		err = fmt.Errorf("%w; if that restore is known to have happened, add --accept-restore %s", err, lost.Restore.ID)
@@ -83,6 +95,9 @@ func (c *verifyCommand) verifyStore(ctx context.Context, s *store.Store, key str
 			matched = append(matched, checkpoint)
 		}
 	}
+	if c.asJSON() {
+		return c.showPassJSON(verification{Log: logOf(v.Checkpoint, custody, matched, lost), Store: &verifiedStore{v.Rows, v.Erased, v.Passkeys}})
+	}
 	show("The log matches its signed checkpoint, and the indexes match the log.")
 	show("  entries     %d\n  index rows  %d\n  root        %s", v.Checkpoint.Size, v.Rows, v.Checkpoint.Root)
 	show("  key         %s\n              %s", v.PublicKey, source)
@@ -114,6 +129,10 @@ func (c *verifyCommand) verifyPack(ctx context.Context, key string, held []evide
 	ofOtherRecord := r.Query.Record != nil && !strings.EqualFold(r.Query.Record.ID, c.Record)
 	if c.Record != "" && ofOtherRecord {
 		return fmt.Errorf("%s is of %s, and can say nothing of %s", *c.Pack, r.Query, c.Record)
+	}
+	slices.SortStableFunc(onRecord, func(a, b pack.Call) int { return a.Attempted.Compare(b.Attempted) })
+	if c.asJSON() {
+		return c.showPackJSON(r, onRecord)
 	}
 	show("The pack of %s verifies: its files are as signed, its entries are in the log, and these counts follow from them.",
 		visible.Line(r.Query.String()))
@@ -214,7 +233,6 @@ func showHeld(matched []evidence.Checkpoint) {
 
 func showCallsOn(record string, calls []pack.Call, p period.Period) {
 	show("\nIt has %s on %s.", prose.Count(len(calls), "call"), visible.Line(record))
-	slices.SortStableFunc(calls, func(a, b pack.Call) int { return a.Attempted.Compare(b.Attempted) })
 	for _, c := range calls {
 		outside := ""
 		if !p.Contains(c.Attempted) {

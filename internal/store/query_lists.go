@@ -33,6 +33,20 @@ type CallFilter struct {
 	At int64
 }
 
+// WithTool narrows the filter to a tool. A bare name is that of a built-in tool, a custom one, or one on any server.
+func (f CallFilter) WithTool(typed string) CallFilter {
+	if typed == "" || strings.Contains(typed, ":") {
+		f.Tool = typed
+		return f
+	}
+	others := f.Dimensions
+	f.Dimensions = func(d call.ReportDimensions) bool {
+		named := d.Tool == typed || strings.HasSuffix(d.Tool, "/"+typed) || strings.HasSuffix(d.Tool, ":"+typed)
+		return named && (others == nil || others(d))
+	}
+	return f
+}
+
 // Calls returns a page of the selected calls, latest first, and how many there are in all.
 func (r Reader) Calls(ctx context.Context, f CallFilter, page Page) ([]*call.Call, int, error) {
 	w := where{terms: []string{`cell <> ''`}}

@@ -78,6 +78,9 @@ func TestEveryOperationAsEveryRole(t *testing.T) {
 		"get-policy": reads, "list-policy-changes": reads, "get-policy-change": reads, "get-proposal": reads,
 		"read-log": reads, "list-accounts": reads, "get-report": reads, "get-status": reads,
 		"get-authority":     {query: "?act=change_policy", status: reads.status},
+		"list-ids":          {query: "?of=call&prefix=sevt_", status: reads.status},
+		"get-report-file":   reads,
+		"make-pack":         {body: api.NewPack{Session: waiting.Session}, status: reads.status},
 		"own-call":          {body: `{"user": "qa"}`, status: works},
 		"own-exception":     {body: `{"user": "qa", "due": "2127-02-01T00:00:00Z"}`, status: works},
 		"message-session":   {body: api.Message{Text: "Go on."}, status: works},
@@ -135,7 +138,7 @@ func TestEveryOperationAsEveryRole(t *testing.T) {
 			status, answer := s.try(authorization, route+rows[id].query, rows[id].body)
 			if status != want {
 				t.Errorf("%s as %s gave %d, want %d: %s", route, name, status, want, answer)
-			} else if status == http.StatusOK && name == "qa" {
+			} else if status == http.StatusOK && name == "qa" && id != "get-report-file" && id != "make-pack" {
 				fits(routes[id], answer)
 			}
 		}

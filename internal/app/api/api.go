@@ -14,6 +14,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
+	"github.com/holdpoint/holdpoint/internal/app/download"
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/lib/protocol"
@@ -28,8 +29,9 @@ const maxBody = 1 << 20
 type Config struct {
 	Gate     *gate.Gate
 	Identity *identity.Service
-	URL      string       // of the console
-	Logger   *slog.Logger // nil means slog.Default()
+	Packs    *download.Packs // shared with the console
+	URL      string          // of the console
+	Logger   *slog.Logger    // nil means slog.Default()
 
 	// These are the Watcher's methods.
 	Instruct func(ctx context.Context, user, session, message string) error
@@ -90,6 +92,8 @@ func New(config Config) http.Handler {
 	read(s, readers, "get-report", "/report", "Count the calls by class", getReport)
 	read(s, readers, "get-status", "/status", "Get the state of the service, and your own account", s.getStatus)
 	s.addLog()
+	read(s, followers, "list-ids", "/ids", "List the ids that begin with a prefix", listIDs)
+	s.addFiles()
 	s.addExecutions()
 	s.addSignIn()
 	write(s, people, "sign-out", "DELETE /sign-in", "End the sign-in that makes this request", s.signOut)
@@ -115,13 +119,17 @@ func get[In, Out any](s *server, who audience, id, path, summary string, answer 
 
 // read is get for an answer that has to see the store at one moment.
 func read[In, Out any](s *server, who audience, id, path, summary string, answer func(context.Context, store.Reader, *In) (Out, error)) {
-	get(s, who, id, path, summary, func(ctx context.Context, in *In) (out Out, err error) {
+	get(s, who, id, path, summary, inView(s, answer))
+}
+
+func inView[In, Out any](s *server, answer func(context.Context, store.Reader, *In) (Out, error)) func(context.Context, *In) (Out, error) {
+	return func(ctx context.Context, in *In) (out Out, err error) {
 		err = s.Gate.View(ctx, func(r store.Reader) (err error) {
 			out, err = answer(ctx, r, in)
 			return err
 		})
 		return out, err
-	})
+	}
 }
 
 // write adds an operation that changes something. The gate has the last word on who may.

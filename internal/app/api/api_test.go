@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/holdpoint/holdpoint/internal/app/api"
+	"github.com/holdpoint/holdpoint/internal/app/download"
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/lib/protocol"
@@ -40,7 +41,9 @@ func serve(t *testing.T, config store.Config) server {
 	claim := func(_ context.Context, worker string, target gate.Target, _ time.Duration) (gate.Execution, error) {
 		return f.Gate.Claim(t.Context(), worker, target, gatetest.Read)
 	}
-	s := httptest.NewServer(api.New(api.Config{Gate: f.Gate, Identity: f.Identity, Instruct: instruct, Claim: claim, URL: console}))
+	s := httptest.NewServer(api.New(api.Config{
+		Gate: f.Gate, Identity: f.Identity, Instruct: instruct, Claim: claim, Packs: &download.Packs{Store: f.Store}, URL: console,
+	}))
 	t.Cleanup(s.Close)
 	return server{f, t, s.URL + protocol.Prefix}
 }

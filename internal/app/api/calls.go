@@ -27,6 +27,7 @@ type callsRequest struct {
 	Until    time.Time  `query:"until" doc:"Attempted before this time."`
 
 	Record      string    `query:"record" doc:"A record's id, alone or after its system and a space, or its key."`
+	ToolName    string    `query:"tool_name" doc:"In place of tool. A bare name also finds a custom tool, and one on any server."`
 	Application string    `query:"application" doc:"The name of the token that started the session at the proxy."`
 	Signer      string    `query:"signer" doc:"The user name of someone who signed a decision or a note on the call."`
 	SignedFrom  time.Time `query:"signed_from" doc:"Signed at this time or later."`
@@ -41,6 +42,9 @@ func (s *server) listCalls(ctx context.Context, in *callsRequest) (list List[dos
 		},
 		Text: strings.TrimSpace(in.Search), Record: in.Record, Application: in.Application,
 		SignedBy: in.Signer, SignedIn: period.Period{From: in.SignedFrom, Until: in.SignedUntil},
+	}
+	if in.ToolName != "" {
+		q.CallFilter = q.WithTool(in.ToolName)
 	}
 	err = s.Gate.Search(ctx, q, in.page(), func(_ store.Reader, found store.Found) error {
 		list = listed(&in.Paging, mapped(found.Calls, dossier.Summarize), found.Total)

@@ -28,18 +28,19 @@ type ExceptionPath struct {
 	ID string `path:"exception_id"`
 }
 
-type exceptionWithPayloads struct {
+// ExceptionWithPayloads is an exception with the entries that show it.
+type ExceptionWithPayloads struct {
 	call.Exception
 	Payloads []dossier.Entry `json:"payloads"`
 }
 
-func getException(ctx context.Context, r store.Reader, in *ExceptionPath) (*exceptionWithPayloads, error) {
+func getException(ctx context.Context, r store.Reader, in *ExceptionPath) (*ExceptionWithPayloads, error) {
 	x, err := r.Exception(ctx, in.ID)
 	if err != nil {
 		return nil, err
 	}
 	payloads, err := dossier.Entries(ctx, r, x.Entries)
-	return &exceptionWithPayloads{*x, payloads}, err
+	return &ExceptionWithPayloads{*x, payloads}, err
 }
 
 type exceptionOwner struct {

@@ -18,6 +18,9 @@ type Status struct {
 	Entries   int64            `json:"log_entries"`
 	PublicKey string           `json:"public_key" doc:"That signs the log's checkpoints."`
 
+	InControl bool      `json:"in_control" doc:"It is watching, is not observing, and reaches the platform."`
+	Warnings  []Warning `json:"warnings" doc:"Those of the console's pages."`
+
 	Watching    bool          `json:"watching" doc:"If false, no new calls arrive, and decisions are kept but not sent."`
 	Pulse       *health.Pulse `json:"pulse,omitzero" doc:"The watcher's latest sign of life."`
 	Observing   bool          `json:"observing" doc:"If true, nothing is sent and nobody can decide a call."`
@@ -29,15 +32,16 @@ type Status struct {
 	Stops    []service.Stop `json:"stops" doc:"Those in force."`
 	Waiting  int            `json:"waiting" doc:"Calls in the queue."`
 
+	OpenExceptions int `json:"open_exceptions"`
+
 	Ungoverned   int      `json:"ungoverned_waiting" doc:"Calls that wait in sessions outside every workflow, which Holdpoint does not answer."` //nolint:lll // a tag cannot be split
 	StillRunning []string `json:"still_running" doc:"The sessions under a stop that the platform has not shown to have stopped."`
 }
 
-// Health returns as much of the service's health as the status tells.
-func (s *Status) Health() health.Health {
-	return health.Health{
-		Now: s.Time, Pulse: s.Pulse, Observing: s.Observing, Policy: s.Policy, Outage: s.Outage, OutageSince: s.OutageSince,
-	}
+// Warning is a reason not to take what the service shows at face value.
+type Warning struct {
+	Title string `json:"title"`
+	Text  string `json:"text"`
 }
 
 // StatusOf returns the status at the given time, without an account.
@@ -53,6 +57,8 @@ func StatusOf(ctx context.Context, r store.Reader, now time.Time) (*Status, erro
 	s := &Status{
 		Time: now, PublicKey: state.PublicKey, Policy: state.Policy, Stops: state.Stops,
 		Watching: h.Watching(), Pulse: h.Pulse, Observing: h.Observing, Outage: h.Outage, OutageSince: h.OutageSince,
+		InControl: h.Watching() && !h.Observing && h.Outage == "",
+		Warnings:  mapped(h.Warnings(), func(w health.Warning) Warning { return Warning{w.Title, w.Text} }),
 	}
 	if state.Proposal != nil {
 		s.Proposal = state.Proposal.Version
@@ -66,6 +72,10 @@ func StatusOf(ctx context.Context, r store.Reader, now time.Time) (*Status, erro
 		return nil, err
 	}
 	_, s.Ungoverned, err = r.UngovernedQueue(ctx, store.Page{Limit: 1})
+	if err != nil {
+		return nil, err
+	}
+	_, s.OpenExceptions, err = r.Exceptions(ctx, store.ExceptionFilter{Open: true}, store.Page{Limit: 1})
 	if err != nil {
 		return nil, err
 	}

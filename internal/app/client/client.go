@@ -30,12 +30,12 @@ import (
 type Client struct {
 	URL    string // the scheme and the host, in one spelling
 	Secret string // a token or a sign-in's; empty until there is one
+
+	through http.RoundTripper // nil means the network
 }
 
-var transport = &http.Client{
-	Timeout:       time.Minute,
-	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-}
+// patience is how long a server has for a whole answer, unless that is a stream.
+const patience = time.Minute
 
 // New returns a client for the console's address. Its errors never quote a password in the address.
 func New(address string) (*Client, error) {
@@ -119,6 +119,16 @@ func (c *Client) Do(ctx context.Context, method, path string, in, out any) error
 	return c.send(request, out)
 }
 
+// Open is Do for an answer that may take any time. The caller reads its body, and closes it.
+func (c *Client) Open(ctx context.Context, method, path string, in any) (*http.Response, error) {
+	request, err := c.request(ctx, method, path, in)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Authorization", "Bearer "+c.Secret)
+	return c.open(request, 0)
+}
+
 // SignIn exchanges a password for a sign-in, which the client uses from then on.
 func (c *Client) SignIn(ctx context.Context, user, password string) (api.SignIn, error) {
 	return c.SignInWithCode(ctx, user, password, "")
@@ -154,15 +164,30 @@ func (c *Client) request(ctx context.Context, method, path string, in any) (_ *h
 	return request, err
 }
 
-func (c *Client) send(request *http.Request, out any) error {
-	response, err := transport.Do(request)
+// open returns a successful response. A timeout of 0 is none.
+func (c *Client) open(request *http.Request, timeout time.Duration) (*http.Response, error) {
+	noRedirect := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	response, err := (&http.Client{Transport: c.through, Timeout: timeout, CheckRedirect: noRedirect}).Do(request)
 	if err != nil {
-		return fmt.Errorf("%s did not answer: %w", c.URL, cmp.Or(errors.Unwrap(err), err))
+		return nil, fmt.Errorf("%s did not answer: %w", c.URL, cmp.Or(errors.Unwrap(err), err))
+	}
+	if response.StatusCode >= http.StatusMultipleChoices {
+		defer response.Body.Close()
+		return nil, c.problem(response)
+	}
+	return response, nil
+}
+
+func (c *Client) send(request *http.Request, out any) error {
+	timeout := patience
+	if c.through != nil { // a store has deadlines of its own, and may first have to catch up its search index
+		timeout = 0
+	}
+	response, err := c.open(request, timeout)
+	if err != nil {
+		return err
 	}
 	defer response.Body.Close()
-	if response.StatusCode >= http.StatusMultipleChoices {
-		return c.problem(response)
-	}
 	if out == nil {
 		return nil
 	}

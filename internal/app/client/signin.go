@@ -7,15 +7,21 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // ErrSignedOut is returned by LoadSignIn if no sign-in is saved for the client's URL.
 var ErrSignedOut = errors.New("you are not signed in")
 
+func signInFolder() (string, error) {
+	dir, err := os.UserConfigDir()
+	return filepath.Join(dir, "holdpoint", "sign-ins"), err
+}
+
 // signInFile is the file for the sign-in. It is named for the URL, so that no other server is sent it.
 func (c *Client) signInFile() (string, error) {
-	dir, err := os.UserConfigDir()
-	return filepath.Join(dir, "holdpoint", "sign-ins", url.QueryEscape(c.URL)), err
+	dir, err := signInFolder()
+	return filepath.Join(dir, url.QueryEscape(c.URL)), err
 }
 
 // SaveSignIn puts the client's secret in the user's configuration folder, for that user's eyes only.
@@ -61,4 +67,20 @@ func (c *Client) DeleteSignIn() error {
 		return err
 	}
 	return os.Remove(path)
+}
+
+// SignedInTo returns the URLs for which a sign-in is saved. It may have ended since.
+func SignedInTo() (urls []string) {
+	dir, err := signInFolder()
+	if err != nil {
+		return nil
+	}
+	files, _ := os.ReadDir(dir) // a folder that cannot be read has no sign-in to use
+	for _, file := range files {
+		address, err := url.QueryUnescape(file.Name())
+		if err == nil && strings.HasPrefix(address, "http") {
+			urls = append(urls, address)
+		}
+	}
+	return urls
 }

@@ -63,7 +63,7 @@ func (v *visit) search(selection report.Selection) (q store.Search, err error) {
 	workflow := selection.Workflow
 	selection.Workflow = "" // the index has one term for it, in place of those of all its dimensions
 	q = store.Search{
-		CallFilter: withTool(selection.Filter(), v.typed("tool")),
+		CallFilter: selection.Filter().WithTool(v.typed("tool")),
 		Text:       v.typed("search"), Record: v.typed("record"), Application: v.typed("application"), SignedBy: v.typed("signer"),
 	}
 	q.Workflow, q.Session, q.Class = workflow, v.typed("session"), call.Class(v.typed("class"))

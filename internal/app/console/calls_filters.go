@@ -34,20 +34,6 @@ func (v *visit) appliedFilters() string {
 	return strings.Join(applied, " · ")
 }
 
-// withTool narrows a filter to a tool. A bare name is that of a built-in tool, a custom one, or one on any server.
-func withTool(f store.CallFilter, typed string) store.CallFilter {
-	if typed == "" || strings.Contains(typed, ":") {
-		f.Tool = typed
-		return f
-	}
-	others := f.Dimensions
-	f.Dimensions = func(d call.ReportDimensions) bool {
-		named := d.Tool == typed || strings.HasSuffix(d.Tool, "/"+typed) || strings.HasSuffix(d.Tool, ":"+typed)
-		return named && (others == nil || others(d))
-	}
-	return f
-}
-
 // RecordAsText is the address of the same list, with the record's id searched for and not filtered by.
 func (p callsPage) RecordAsText() string {
 	fields := url.Values{}

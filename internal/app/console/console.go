@@ -12,8 +12,8 @@ import (
 	"log/slog"
 	"net/http"
 	"path"
-	"sync/atomic"
 
+	"github.com/holdpoint/holdpoint/internal/app/download"
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/store"
@@ -37,6 +37,7 @@ type Config struct {
 	Gate     *gate.Gate
 	Identity *identity.Service
 	Provider *identity.Provider // nil if there is none
+	Packs    *download.Packs    // shared with the API; nil means its own
 	URL      string             // where people reach the console
 	Logger   *slog.Logger       // nil means slog.Default()
 	Banner   string             // a notice for the top of every page; may be empty
@@ -53,12 +54,12 @@ type console struct {
 	Config
 	routes  *http.ServeMux
 	replays lastReplay
-	exports atomic.Int32 // in progress
 }
 
 // New returns the console. It expects to be served at the root of its host.
 func New(config Config) http.Handler {
 	config.Logger = cmp.Or(config.Logger, slog.Default())
+	config.Packs = cmp.Or(config.Packs, &download.Packs{Store: config.Store})
 	mux := http.NewServeMux()
 	c := &console{Config: config, routes: mux}
 

@@ -1,14 +1,13 @@
 package console
 
 import (
-	"bytes"
-	"fmt"
 	"html/template"
 	"net/http"
 	"net/url"
 	"slices"
 	"time"
 
+	"github.com/holdpoint/holdpoint/internal/app/download"
 	"github.com/holdpoint/holdpoint/internal/lib/period"
 	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/store"
@@ -80,7 +79,7 @@ func (c *console) withReport(v *visit, title string, show func(reportPage) error
 		return err
 	}
 	if format := v.typed("format"); format != "" {
-		return downloadReport(v, page.Report, format)
+		return download.Report(v.w, page.Report, format)
 	}
 	if v.typed("at") == "" && page.Pending.Count > 0 {
 		page.Waited = prose.Span(now.Sub(page.Pending.Oldest))
@@ -97,24 +96,11 @@ func (c *console) typedReport(v *visit) (*report.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	if format := v.typed("format"); format != "" && downloads[format] == "" {
+	if format := v.typed("format"); format != "" && download.ReportTypes[format] == "" {
 		return nil, problem{http.StatusBadRequest, "Format not understood", "A report comes as html, csv or json."}
 	}
 	r, err := report.For(v.Context(), c.Store, q)
 	return r, explainPosition(err)
-}
-
-var downloads = map[string]string{"html": "text/html; charset=utf-8", "csv": "text/csv; charset=utf-8", "json": "application/json"}
-
-func downloadReport(v *visit, r *report.Report, format string) error {
-	var file bytes.Buffer
-	if err := r.Write(&file, format); err != nil {
-		return err
-	}
-	v.w.Header().Set("Content-Type", downloads[format])
-	v.w.Header().Set("Content-Disposition", fmt.Sprintf(`attachment; filename="holdpoint-report-%d.%s"`, r.Entries, format))
-	_, _ = file.WriteTo(v.w) // it fails only if the browser has gone
-	return nil
 }
 
 func callsPath(s *report.Selection) string { return "/calls?" + s.Values().Encode() }

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/holdpoint/holdpoint/internal/app/download"
 	"github.com/holdpoint/holdpoint/internal/lib/sheet"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
@@ -55,7 +56,7 @@ func cellText(value any) string {
 
 // listDownload is the state of one.
 type listDownload struct {
-	file   *download // nil until the first part has been read
+	file   *download.File // nil until the first part has been read
 	rows   sheet.Writer
 	cursor store.Cursor // for the lists that take one, which are then not shifted by new rows
 	offset int
@@ -102,7 +103,7 @@ func (c *console) writePart(v *visit, status int, name string, page any) (err er
 	d, part := v.download, l.list()
 	if d.file == nil {
 		name = "holdpoint-" + name + c.Store.Now().Format("-20060102T150405Z") + ".csv"
-		d.file = &download{ResponseWriter: v.w, name: name, kind: "text/csv; charset=utf-8"}
+		d.file = &download.File{ResponseWriter: v.w, Name: name, Type: "text/csv; charset=utf-8"}
 		d.rows, err = sheet.Begin(d.file, part.columns)
 		if err != nil {
 			return err

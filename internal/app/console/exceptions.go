@@ -30,14 +30,12 @@ type exceptionRow struct {
 }
 
 func exceptionRowOf(state *service.State, x *call.Exception, now time.Time) exceptionRow {
-	b := badge{Label: "Open", Tone: wait}
+	b := badge{Label: x.State(now), Tone: wait}
 	switch {
 	case !x.Open():
-		b = badge{"Closed by signature", good, true}
-	case !x.Due.IsZero() && now.After(x.Due):
-		b = badge{Label: "Overdue", Tone: warn}
-	case len(x.Dispositions) > 0:
-		b.Label = "Open again"
+		b.Tone, b.Signed = good, true
+	case x.Overdue(now):
+		b.Tone = warn
 	}
 	return exceptionRow{x, b, nameOf(state, x.Owner)}
 }

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
-	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/app/download"
 	"github.com/holdpoint/holdpoint/internal/control/export"
 	"github.com/holdpoint/holdpoint/internal/ledger/packfile"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
@@ -14,9 +14,6 @@ import (
 	"github.com/holdpoint/holdpoint/internal/store"
 	"github.com/holdpoint/holdpoint/internal/view/dossier"
 )
-
-// maxExports is how many packs are made at once. Each takes a core from the gate.
-const maxExports = 2
 
 type exportPage struct {
 	Typed     url.Values
@@ -78,58 +75,25 @@ func (c *console) exportQuery(v *visit) (q packfile.Query, err error) {
 	default:
 		err = export.Refusal("name a period, a record or a session")
 	}
-	if err != nil {
-		return q, err
-	}
-	return export.Complete(v.Context(), c.Store.Reader, q)
+	return q, err
 }
 
-// export sends a pack while it is being made.
 func (c *console) export(v *visit) error {
 	q, err := c.exportQuery(v)
-	if refusal, ok := errors.AsType[export.Refusal](err); ok {
-		return problem{http.StatusBadRequest, "No pack was made", sentence(string(refusal))}
+	if err == nil {
+		request := export.Request{Query: q, By: v.account.User, IncludeSecrets: v.typed("include_secrets") == "yes"}
+		err = c.Packs.Send(v.Context(), v.w, request, c.Logger)
 	}
-	if err != nil {
-		return err
-	}
-	defer c.exports.Add(-1)
-	if c.exports.Add(1) > maxExports {
-		return problem{http.StatusServiceUnavailable, "No pack was made", "Other packs are being made. Try again when they are done."}
-	}
-	name := "holdpoint-" + v.typed("by") + c.Store.Now().Format("-20060102T150405Z") + ".zip"
-	w := &download{ResponseWriter: v.w, name: name, kind: "application/zip"}
-	request := export.Request{Query: q, By: v.account.User, IncludeSecrets: v.typed("include_secrets") == "yes"}
-	err = export.Write(v.Context(), c.Store, w, request)
-	secrets, refused := errors.AsType[*export.SecretsError](err)
+	secrets, holdsSecrets := errors.AsType[*export.SecretsError](err)
 	switch {
-	case refused && !w.begun:
+	case holdsSecrets:
 		return c.renderExport(v, http.StatusConflict, exportPage{Typed: v.Form, Secrets: secrets})
-	case errors.Is(err, export.ErrStore) && !w.begun:
+	case errors.As(err, new(export.Refusal)):
+		return problem{http.StatusBadRequest, "No pack was made", sentence(err.Error())}
+	case errors.Is(err, export.ErrStore):
 		return problem{http.StatusConflict, "No pack was made", sentence(err.Error())}
-	case err == nil || !w.begun:
-		return err
+	case errors.Is(err, download.ErrBusy):
+		return problem{http.StatusServiceUnavailable, "No pack was made", sentence(err.Error())}
 	}
-	if v.Context().Err() == nil {
-		c.Logger.Error("a pack was not completed", "error", err)
-	}
-	panic(http.ErrAbortHandler) // so that the browser reports a failed download, and keeps no half
-}
-
-// download is a file as a response. A reader who stalls loses it.
-type download struct {
-	http.ResponseWriter
-	name, kind string
-	begun      bool
-}
-
-func (d *download) Write(p []byte) (int, error) {
-	if !d.begun {
-		d.begun = true
-		d.Header().Set("Content-Type", d.kind)
-		d.Header().Set("Content-Disposition", `attachment; filename="`+d.name+`"`)
-	}
-	// A host program's writer may take no deadline.
-	_ = http.NewResponseController(d.ResponseWriter).SetWriteDeadline(time.Now().Add(time.Minute))
-	return d.ResponseWriter.Write(p)
+	return err
 }

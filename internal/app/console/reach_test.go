@@ -137,6 +137,8 @@ func (s *splitSite) checkAPI(t *testing.T) {
 		"{record_key}", s.other.Now().RecordKey(), "{config_hash}", s.other.Now().Config.Hash, "{entry}", "1", "{user}", "reviewer")
 	addresses := []string{
 		"/api/v1/calls?search=zebr", "/api/v1/calls?workflow=labels", "/api/v1/report?workflow=labels", "/api/v1/report?at=40",
+		"/api/v1/ids?of=call&prefix=s", "/api/v1/ids?of=session&prefix=s", "/api/v1/ids?of=exception&prefix=e",
+		"/api/v1/ids?of=call&prefix=s&session_id=" + s.other.Session, "/api/v1/report/file?workflow=labels&format=csv",
 		"/api/v1/authority?act=decide_call&session_id=" + s.other.Session + "&call_id=" + s.other.ID,
 	}
 	for template, methods := range document.Paths {

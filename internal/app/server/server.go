@@ -15,6 +15,7 @@ import (
 	"github.com/holdpoint/holdpoint/grant"
 	"github.com/holdpoint/holdpoint/internal/app/api"
 	"github.com/holdpoint/holdpoint/internal/app/console"
+	"github.com/holdpoint/holdpoint/internal/app/download"
 	"github.com/holdpoint/holdpoint/internal/app/node"
 	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/control/notify"
@@ -149,16 +150,17 @@ func (s *Server) assemble(ctx context.Context, config Config, start func(context
 		Patience: config.CallPatience,
 	})
 
+	packs := &download.Packs{Store: config.Store}
 	mux := s.probes()
 	mux.HandleFunc("/mcp/", s.gateway.ServeElsewhere)
 	mux.HandleFunc("GET "+grant.KeysPath, s.gateway.ServeKeys)
 	mux.HandleFunc("POST /webhooks/anthropic", s.Watcher.Webhook)
 	mux.HandleFunc("/v1/", s.proxy.ServeElsewhere)
 	mux.Handle("/api/v1/", api.New(api.Config{
-		Gate: s.Gate, Identity: people, Instruct: s.Watcher.Instruct, Claim: s.Watcher.Claim, URL: s.URL, Logger: config.Logger,
+		Gate: s.Gate, Identity: people, Instruct: s.Watcher.Instruct, Claim: s.Watcher.Claim, Packs: packs, URL: s.URL, Logger: config.Logger,
 	}))
 	mux.Handle("/", console.New(console.Config{
-		Store: config.Store, Instruct: s.Watcher.Instruct, Gate: s.Gate, Identity: people, Provider: provider,
+		Store: config.Store, Instruct: s.Watcher.Instruct, Gate: s.Gate, Identity: people, Provider: provider, Packs: packs,
 		URL: s.URL, Logger: config.Logger, Banner: config.Banner, ProxyURL: s.ProxyURL, PolicyFile: config.PolicyPath,
 	}))
 	s.Handler = &guard{next: mux, https: strings.HasPrefix(s.URL, "https:"), viaProxy: config.BehindProxy, now: config.Store.Now}

@@ -36,6 +36,24 @@ func (x *Exception) Open() bool {
 	return len(x.Dispositions) == 0 || x.Dispositions[len(x.Dispositions)-1].Seq < x.Latest.Seq
 }
 
+// State says in a list how the exception stands.
+func (x *Exception) State(now time.Time) string {
+	switch {
+	case !x.Open():
+		return "Closed by signature"
+	case x.Overdue(now):
+		return "Overdue"
+	case len(x.Dispositions) > 0:
+		return "Open again"
+	}
+	return "Open"
+}
+
+// Overdue reports whether the exception is open past its due date.
+func (x *Exception) Overdue(now time.Time) bool {
+	return x.Open() && !x.Due.IsZero() && now.After(x.Due)
+}
+
 // Since is when the exception last opened.
 func (x *Exception) Since() Stamp { return cmp.Or(x.Reopened, x.Opened) }
 
