@@ -41,7 +41,7 @@ var (
 	signerTable    = newTable("signers", "seq", "at", "workflow", "signer", "decision", "queued", "signed")
 	debitTable     = newTable("debits", "counter", "at")
 	exceptionTable = newTable("exceptions", "cause", "opened", "open", "owner", "due")
-	signatureTable = newTable("signatures", "seq", "at", "signer", "act", "passkey", "call")
+	signatureTable = newTable("signatures", "seq", "at", "signer", "act", "passkey", "call", "attempted", "erased")
 
 	tables = []*table{serviceTable, sessionTable, threadTable, callTable, signerTable, debitTable, exceptionTable, signatureTable}
 )

@@ -11,7 +11,7 @@ import (
 
 // revision numbers the indexes. Raise it with any change to their tables, or to what a fold makes
 // of the same entries. A test in dev/formats notices a change to the rows about sessions.
-const revision = 9
+const revision = 10
 
 // indexRevision returns the revision of the indexes that q sees. It is 0 for those from before there were revisions.
 func (s *Store) indexRevision(ctx context.Context, q queryer) (found int, err error) {

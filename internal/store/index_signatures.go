@@ -23,14 +23,14 @@ func signatureRows(e evidence.Entry, l *call.Ledger) ([]row, error) {
 	all, err := signaturesIn(e, l)
 	var set rowSet
 	for i, s := range all {
-		var callSeq int64
+		var callSeq, attempted int64
 		if l != nil && s.Subject.Call != "" {
 			if c := l.Call(e.Key); c != nil {
-				callSeq = c.Seq
+				callSeq, attempted = c.Seq, micros(c.When())
 			}
 		}
 		id := strconv.FormatInt(e.Seq, 10) + " " + strconv.Itoa(i)
-		set.add(signatureTable, s, e.Session, id, e.Seq, micros(s.Time), s.User, string(s.Act), s.Passkey, callSeq)
+		set.add(signatureTable, s, e.Session, id, e.Seq, micros(s.Time), s.User, string(s.Act), s.Passkey, callSeq, attempted, s.Erased)
 	}
 	if err != nil {
 		return nil, err

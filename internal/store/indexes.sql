@@ -129,20 +129,24 @@ CREATE INDEX exceptions_by_age ON exceptions (opened);
 CREATE INDEX exceptions_by_standing ON exceptions (open DESC, opened DESC, id, cause, session);
 
 -- A row for each signature, of any act. at is when it was made, and call is the seq of the call that it is on, or 0.
+-- attempted is that call's time, or 0.
 CREATE TABLE signatures (
-    session TEXT NOT NULL,
-    id      TEXT NOT NULL,
-    seq     INTEGER NOT NULL,
-    at      INTEGER NOT NULL,
-    signer  TEXT NOT NULL,
-    act     TEXT NOT NULL,
-    passkey TEXT NOT NULL,
-    call    INTEGER NOT NULL,
-    doc     BLOB NOT NULL,
+    session   TEXT NOT NULL,
+    id        TEXT NOT NULL,
+    seq       INTEGER NOT NULL,
+    at        INTEGER NOT NULL,
+    signer    TEXT NOT NULL,
+    act       TEXT NOT NULL,
+    passkey   TEXT NOT NULL,
+    call      INTEGER NOT NULL,
+    attempted INTEGER NOT NULL,
+    erased    INTEGER NOT NULL,
+    doc       BLOB NOT NULL,
     PRIMARY KEY (session, id)
 );
 CREATE INDEX signatures_by_signer ON signatures (signer, at, seq, act, passkey, call, session);
 CREATE INDEX signatures_by_time ON signatures (at, call);
+CREATE INDEX signatures_by_session ON signatures (session, erased, act, seq, at, attempted);
 
 -- The calls whose rows in the table search may be out of date. That table is in search_dialect.go.
 CREATE TABLE unindexed (seq INTEGER PRIMARY KEY);

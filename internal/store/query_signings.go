@@ -39,31 +39,30 @@ func (r Reader) EachCallSettledIn(ctx context.Context, s service.Scope, visit fu
 	return eachDoc(ctx, r.q, `SELECT doc FROM calls WHERE `+w.clause(), w.args, visit)
 }
 
-// Signing is the entry of a signature on a call or an exception.
+// Signing is a signature that decides a call or disposes of an exception.
 type Signing struct {
-	evidence.Entry
+	Seq       int64
+	Time      time.Time
+	Session   string
 	Workflow  string    // of its session
 	Attempted time.Time // of its call; zero for a disposition
 }
 
 // EachSigning visits all that are not erased. visit must not read the store.
-func (r Reader) EachSigning(ctx context.Context, visit func(Signing) error) error {
-	const query = `SELECT ` + entryColumns + `,
-			coalesce((SELECT workflow FROM sessions s WHERE s.session = entries.session), ''),
-			coalesce((SELECT at FROM calls c WHERE c.session = entries.session AND c.id = entries.key), 0)
-		FROM entries WHERE ` + isSignature + ` AND session <> '' AND ` + unerased
-	var workflow string
-	var at int64
-	scan := entryScanner(&workflow, &at)
-	return each(ctx, r.q, query, nil, func(rows *sql.Rows) error {
-		e, err := scan(rows)
-		if err != nil {
+func (r Reader) EachSigning(ctx context.Context, visit func(Signing)) error {
+	const query = `SELECT s.session, workflow, seq, at, attempted FROM sessions s CROSS JOIN signatures g
+		WHERE g.session = s.session AND erased = 0 AND act IN ('` + evidence.ActDecide + `', '` + evidence.ActDispose + `')`
+	var s Signing
+	var at, attempted int64
+	return each(ctx, r.q, string(query), nil, func(rows *sql.Rows) error {
+		if err := rows.Scan(&s.Session, &s.Workflow, &s.Seq, &at, &attempted); err != nil {
 			return err
 		}
-		s := Signing{Entry: e, Workflow: workflow}
-		if at != 0 {
-			s.Attempted = time.UnixMicro(at)
+		s.Time, s.Attempted = time.UnixMicro(at).UTC(), time.Time{}
+		if attempted != 0 {
+			s.Attempted = time.UnixMicro(attempted)
 		}
-		return visit(s)
+		visit(s)
+		return nil
 	})
 }

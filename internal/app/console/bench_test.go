@@ -24,7 +24,24 @@ func BenchmarkPages(b *testing.B) {
 	}
 }
 
-func benchmarkPages(b *testing.B, config store.Config) {
+// BenchmarkAuditTrail times the page that counts 100,000 signatures which no review has taken in. The target is a second.
+func BenchmarkAuditTrail(b *testing.B) {
+	_, measure := timePages(b, gatetest.GrownSigned(b, 100_000))
+	measure("unreviewed", "/audits")
+}
+
+// BenchmarkLongSession times the page of a session of 100,000 calls.
+func BenchmarkLongSession(b *testing.B) {
+	f, measure := timePages(b, gatetest.GrownSession(b, 100_000))
+	sessions, _, err := f.Store.Sessions(b.Context(), store.SessionFilter{}, store.Page{Limit: 1})
+	f.Must(err)
+	measure("latest", "/sessions/"+sessions[0].ID)
+	measure("earlier", "/sessions/"+sessions[0].ID+"?before=1000")
+	measure("calls", "/calls?session="+sessions[0].ID)
+}
+
+// timePages signs in, and returns what measures a page.
+func timePages(b *testing.B, config store.Config) (*gatetest.Feed, func(name, path string)) {
 	f := gatetest.On(b, storetest.Open(b, config), nil)
 	pages := console.New(console.Config{Store: f.Store, Gate: f.Gate, Identity: f.Identity})
 	serve := func(method, path string, body io.Reader, cookies ...*http.Cookie) *httptest.ResponseRecorder {
@@ -38,9 +55,7 @@ func benchmarkPages(b *testing.B, config store.Config) {
 	}
 	credentials := strings.NewReader(url.Values{"user": {"qa-1"}, "password": {gatetest.Password}}.Encode())
 	cookies := serve("POST", "/signin", credentials).Result().Cookies() //nolint:bodyclose // a recorder's
-	size, err := f.Store.Size(b.Context())
-	f.Must(err)
-	measure := func(name, path string) {
+	return f, func(name, path string) {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
 				if got := serve("GET", path, nil, cookies...); got.Code != http.StatusOK {
@@ -49,6 +64,12 @@ func benchmarkPages(b *testing.B, config store.Config) {
 			}
 		})
 	}
+}
+
+func benchmarkPages(b *testing.B, config store.Config) {
+	f, measure := timePages(b, config)
+	size, err := f.Store.Size(b.Context())
+	f.Must(err)
 	const month, year = "from=2026-11&to=2026-11&zone=Asia/Kolkata", "from=2026-01&to=2026-12&zone=Europe/Dublin"
 	for _, percent := range []int64{10, 50, 90, 99, 100} {
 		at := fmt.Sprint("&at=", size*percent/100)

@@ -12,11 +12,12 @@ import (
 
 // indexDigests has, by the revision of the indexes, a digest of their rows for the rich log. A line is never changed.
 var indexDigests = map[int]string{
-	5: "0c9656593e129157",
-	6: "0c9656593e129157",
-	7: "3df740972dc34779",
-	8: "3df740972dc34779",
-	9: "3df740972dc34779",
+	5:  "0c9656593e129157",
+	6:  "0c9656593e129157",
+	7:  "3df740972dc34779",
+	8:  "3df740972dc34779",
+	9:  "3df740972dc34779",
+	10: "3df740972dc34779",
 }
 
 func TestTheIndexesChangeOnlyWithTheirRevision(t *testing.T) {

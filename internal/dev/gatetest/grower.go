@@ -64,8 +64,9 @@ type grower struct {
 	calls, made, ids int
 	busy             int // calls on BusyRecord
 
-	long bool // there is one session, which goes on, and its calls have long texts
-	open []*grownSession
+	long   bool // there is one session, which goes on, and its calls have long texts
+	signed bool // every call needs a signature
+	open   []*grownSession
 }
 
 // grownSession is a session and what its next catch-up will prove.
@@ -156,6 +157,9 @@ func (g *grower) call(s *grownSession) {
 		if draw < 0 {
 			break
 		}
+	}
+	if g.signed {
+		kind.server, kind.tool, kind.permission = "qms", "update", Asks
 	}
 	record := fmt.Sprintf("DEV-%06d", g.made/40+g.random.IntN(5))
 	if kind.tool == "update" && g.busy*g.calls < 100*g.made {

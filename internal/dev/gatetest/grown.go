@@ -43,6 +43,12 @@ func GrownSession(t testing.TB, calls int) store.Config {
 	return keep(t, fmt.Sprint("session-", calls), func(config store.Config) { grow(t, config, &grower{calls: calls, long: true}) })
 }
 
+// GrownSigned is Grown for a store in which every call goes to a reviewer.
+func GrownSigned(t testing.TB, calls int) store.Config {
+	t.Helper()
+	return keep(t, fmt.Sprint("signed-", calls), func(config store.Config) { grow(t, config, &grower{calls: calls, signed: true}) })
+}
+
 func keep(t testing.TB, name string, fill func(store.Config)) store.Config {
 	t.Helper()
 	fresh, kept := storetest.SQLite(t), os.Getenv(keepIn)

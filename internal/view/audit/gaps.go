@@ -80,13 +80,9 @@ func FindGaps(ctx context.Context, r store.Reader) (Gaps, error) {
 		reviews = append(reviews, extent{d.Entry, last, joined})
 		end = clock.Later(end, d.Period.Until)
 	}
-	err = r.EachSigning(ctx, func(s store.Signing) error {
+	err = r.EachSigning(ctx, func(s store.Signing) {
 		if slices.ContainsFunc(reviews, func(review extent) bool { return review.covers(s) }) {
-			return nil
-		}
-		signature, _, err := evidence.ParseSignature(s.Entry)
-		if err != nil || signature.Act == evidence.ActNote {
-			return err
+			return
 		}
 		if s.Time.Before(end) {
 			gaps.Passed.add(s.Time)
@@ -98,7 +94,6 @@ func FindGaps(ctx context.Context, r store.Reader) (Gaps, error) {
 				gaps.Late[review.entry]++
 			}
 		}
-		return nil
 	})
 	return gaps, err
 }
