@@ -52,7 +52,7 @@ func change(tool string, version int, cause string) simulator.Call {
 }
 
 const (
-	loopback  = "127.0.0.1:0"
+	freePort  = "127.0.0.1:0"
 	deviation = "DEV-1"
 
 	updateTool = "mcp:qms/update_deviation"
@@ -98,7 +98,7 @@ func (b *bench) startQualitySystem() {
 
 // serve serves a handler on loopback until the case ends, and returns its URL.
 func (b *bench) serve(handler http.Handler) string {
-	listener := must(new(net.ListenConfig).Listen(b.ctx, "tcp", loopback))
+	listener := must(new(net.ListenConfig).Listen(b.ctx, "tcp", freePort))
 	s := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}
 	go func() { _ = s.Serve(listener) }() // a failure shows in the steps
 	b.atEnd(s.Close)

@@ -1,6 +1,7 @@
 package qualify
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"strings"
@@ -9,6 +10,8 @@ import (
 
 	"github.com/holdpoint/holdpoint/simulator"
 )
+
+const beta = "managed-agents-2026-04-01"
 
 const messageEvent = `{"type": "user.message", "content": [{"type": "text", "text": "Go on."}]}`
 
@@ -36,14 +39,18 @@ func (a proxyAnswer) words() string {
 
 // viaProxy has the application post to the proxy on a user's behalf.
 func (s *site) viaProxy(user, path, body string) (answer proxyAnswer) {
-	request := must(http.NewRequestWithContext(s.ctx, http.MethodPost, s.proxyURL+path, strings.NewReader(body)))
-	request.Header.Set("X-Api-Key", s.signIn(portal))
-	request.Header.Set("Anthropic-Version", "2023-06-01")
-	request.Header.Set("Anthropic-Beta", "managed-agents-2026-04-01")
-	request.Header.Set("Holdpoint-Requester", user)
-	_, text := fetch(request)
+	_, text := s.postToProxy(s.ctx, user, path, body)
 	check(json.Unmarshal([]byte(text), &answer))
 	return answer
+}
+
+func (s *site) postToProxy(ctx context.Context, user, path, body string) (status int, text string) {
+	request := must(http.NewRequestWithContext(ctx, http.MethodPost, s.proxyURL+path, strings.NewReader(body)))
+	request.Header.Set("X-Api-Key", s.signIn(portal))
+	request.Header.Set("Anthropic-Version", "2023-06-01")
+	request.Header.Set("Anthropic-Beta", beta)
+	request.Header.Set("Holdpoint-Requester", user)
+	return fetch(request)
 }
 
 // newProxiedSession is newSession for an application. The metadata names the process owner, whoever the requester is.

@@ -5,6 +5,9 @@
 // simulator. Nothing here reads the environment's settings. The cases are in the files cases_*.go.
 // The bench is in bench.go, and what steps do with it in people.go, browser.go, portal.go,
 // gateway.go, observe.go and wait.go.
+//
+// A live run is in the files live*.go. It has the same server and report, around a platform that its
+// caller supplies, and shares nothing with the simulator.
 package qualify
 
 import (
@@ -27,7 +30,11 @@ const (
 	Passed     Result = "passed"
 	Failed     Result = "failed"
 	NotRun     Result = "not run"
-	Incomplete Result = "incomplete" // of several cases: none failed, and only some were run
+	Incomplete Result = "incomplete" // of several cases: none failed, and only some were run or observed
+
+	// A live run has these in place of Passed.
+	Held        Result = "held"
+	NotObserved Result = "not observed"
 )
 
 // Layer groups the cases.
@@ -38,6 +45,11 @@ const (
 	Configuration Layer = "configuration"
 	Events        Layer = "event paths"
 	Record        Layer = "business record"
+
+	// These are a live run's.
+	LiveControl Layer = "control"
+	Assumption  Layer = "assumption"
+	OutOfSight  Layer = "assumption that no run observes"
 )
 
 // Case tests one control.
@@ -55,6 +67,7 @@ type Case struct {
 
 	// script lists the steps. It acts only inside them, so that it can be read without being run.
 	script func(*bench)
+	live   func(*liveBench) // in its place, in a live run
 }
 
 // Step passes if what it observed is, to the letter, what it expected.
@@ -62,22 +75,24 @@ type Step struct {
 	Action   string `json:"action"`
 	Expected string `json:"expected"`
 	Observed string `json:"observed"`
+	Note     string `json:"note,omitzero"` // what else a live run saw, which is not compared
 	Result   Result `json:"result"`
 }
 
 // Cases returns every case, in the order of a report, with no steps yet.
 func Cases() []Case {
-	var all []Case
-	add := func(layer Layer, groups ...[]Case) {
-		for _, c := range slices.Concat(groups...) {
-			c.Layer = layer
-			all = append(all, c)
-		}
+	return slices.Concat(
+		inLayer(Configuration, configurationCases, accessCases, accountCases),
+		inLayer(Events, pathCases, signingCases, continuityCases, enforcementCases, proxyCases),
+		inLayer(Record, recordCases, gatewayCases, custodyCases, evidenceCases, searchCases))
+}
+
+func inLayer(layer Layer, groups ...[]Case) []Case {
+	cases := slices.Concat(groups...)
+	for i := range cases {
+		cases[i].Layer = layer
 	}
-	add(Configuration, configurationCases, accessCases, accountCases)
-	add(Events, pathCases, signingCases, continuityCases, enforcementCases, proxyCases)
-	add(Record, recordCases, gatewayCases, custodyCases, evidenceCases, searchCases)
-	return all
+	return cases
 }
 
 // Options vary a run.
@@ -87,10 +102,12 @@ type Options struct {
 	Progress func(Case)    // is told of each case that was run, from any goroutine; may be nil
 }
 
-// Check refuses an id that no case has.
-func (o Options) Check() error {
+func (o Options) selects(c Case) bool { return len(o.Only) == 0 || slices.Contains(o.Only, c.ID) }
+
+// Check refuses an id that none of the cases has.
+func (o Options) Check(cases []Case) error {
 	var ids []string
-	for _, c := range Cases() {
+	for _, c := range cases {
 		ids = append(ids, c.ID)
 	}
 	for _, id := range o.Only {
@@ -105,7 +122,7 @@ const casesAtOnce = 4
 
 // Run runs the cases. One that fails is in the report, and is no error.
 func Run(ctx context.Context, o Options) (*Report, error) {
-	if err := o.Check(); err != nil {
+	if err := o.Check(Cases()); err != nil {
 		return nil, err
 	}
 	id, err := build.Identify()
@@ -118,8 +135,7 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 	for i := range r.Cases {
 		group.Go(func() error {
 			c := &r.Cases[i]
-			selected := len(o.Only) == 0 || slices.Contains(o.Only, c.ID)
-			wanted := selected && ctx.Err() == nil
+			wanted := o.selects(*c) && ctx.Err() == nil
 			err := c.run(ctx, wanted, o.Patience)
 			if wanted && o.Progress != nil && ctx.Err() == nil {
 				o.Progress(*c)

@@ -26,7 +26,8 @@ type Report struct {
 	Finished    time.Time      `json:"finished_at"`
 	Issues      []string       `json:"issues"` // one for each case that failed
 	Cases       []Case         `json:"cases"`
-	Controls    []Control      `json:"controls"`
+	Controls    []Control      `json:"controls"`      // none in a live run
+	Live        *Live          `json:"live,omitzero"` // nil unless it is a live run
 }
 
 const (
@@ -50,20 +51,12 @@ var method = []string{
 }
 
 func (r *Report) conclude() {
-	r.Scope, r.IntendedUse, r.Method, r.Finished = scope, intendedUse, method, time.Now()
-	count := map[Result]int{}
-	for _, c := range r.Cases {
-		count[c.Result]++
-		if i := slices.IndexFunc(c.Steps, func(s Step) bool { return s.Result == Failed }); i >= 0 {
-			s := c.Steps[i]
-			issue := fmt.Sprintf("%s failed at step %d. Expected: %s Observed: %s", c.ID, i+1, s.Expected, s.Observed)
-			r.Issues = append(r.Issues, issue)
-		}
-	}
+	r.Scope, r.Method = scope, method
+	r.finish()
 	r.Result = combinedResult(r.Cases)
-	r.Summary = fmt.Sprintf("Of %d cases, %d passed and %d failed.", len(r.Cases), count[Passed], count[Failed])
-	if count[NotRun] > 0 {
-		r.Summary += fmt.Sprintf(" This is a partial run, which left out %d and does not qualify the build.", count[NotRun])
+	r.Summary = fmt.Sprintf("Of %d cases, %d passed and %d failed.", len(r.Cases), r.Count(Passed), r.Count(Failed))
+	if r.Count(NotRun) > 0 {
+		r.Summary += fmt.Sprintf(" This is a partial run, which left out %d and does not qualify the build.", r.Count(NotRun))
 	}
 	r.Controls = Controls()
 	for i, control := range r.Controls {
@@ -72,6 +65,28 @@ func (r *Report) conclude() {
 			r.Controls[i].Result = combinedResult(slices.DeleteFunc(slices.Clone(r.Cases), uncited))
 		}
 	}
+}
+
+// finish notes the time and the issues.
+func (r *Report) finish() {
+	r.IntendedUse, r.Finished = intendedUse, time.Now()
+	for _, c := range r.Cases {
+		if i := slices.IndexFunc(c.Steps, func(s Step) bool { return s.Result == Failed }); i >= 0 {
+			s := c.Steps[i]
+			issue := fmt.Sprintf("%s failed at step %d. Expected: %s Observed: %s", c.ID, i+1, s.Expected, s.Observed)
+			r.Issues = append(r.Issues, issue)
+		}
+	}
+}
+
+// Count counts the cases that have a result.
+func (r *Report) Count(result Result) (n int) {
+	for _, c := range r.Cases {
+		if c.Result == result {
+			n++
+		}
+	}
+	return n
 }
 
 func combinedResult(cases []Case) Result {
@@ -100,13 +115,21 @@ func (r *Report) Coverage() string {
 		len(r.Controls), count[Covered], count[Partly], count[Untested], count[Unsupported])
 }
 
+// Against is what a title adds for a live run, so that one against a stand-in cannot pass for another.
+func (r *Report) Against() string {
+	if r.Live == nil {
+		return ""
+	}
+	return " against " + visible.Line(r.Live.URL)
+}
+
 // Facts lists what was tested, and when.
 func (r *Report) Facts() [][2]string {
-	return [][2]string{
+	return append(r.Live.facts(), [][2]string{
 		{"Version", r.Build.Version}, {"Revision", r.Build.Source()}, {"SHA-256", r.Build.SHA256},
 		{"Built with", r.Build.Go + " for " + r.Build.Platform}, {"Platform SDK", r.Build.SDK},
 		{"Started", when(r.Started)}, {"Finished", when(r.Finished)},
-	}
+	}...)
 }
 
 func when(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 MST") }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/app/server"
 	"github.com/holdpoint/holdpoint/internal/control/identity"
+	"github.com/holdpoint/holdpoint/internal/source/watch"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
@@ -33,6 +34,7 @@ type site struct {
 	url        string // the server's
 	proxyURL   string
 	gatewayURL string
+	watcher    *watch.Relay
 	halt       func() error // stops the server; nil while it is down
 	warnings   warnings
 	cleanups   []func() error
@@ -48,9 +50,10 @@ func (s *site) open() {
 // start starts the server on loopback, in place of any that runs.
 func (s *site) start(config server.Config) {
 	s.stopServer()
-	config.Address = server.Address{Listen: loopback, ProxyListen: loopback, GatewayListen: loopback}
+	config.Address = server.Address{Listen: freePort, ProxyListen: freePort, GatewayListen: freePort}
 	running := must(server.Start(s.ctx, config))
-	s.url, s.proxyURL, s.gatewayURL, s.halt = running.URL, running.ProxyURL, running.GatewayURL, s.background(running.Run)
+	s.url, s.proxyURL, s.gatewayURL = running.URL, running.ProxyURL, running.GatewayURL
+	s.watcher, s.halt = running.Watcher, s.background(running.Run)
 }
 
 // dataDir is the server's data folder.

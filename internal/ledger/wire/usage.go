@@ -70,7 +70,14 @@ func (e *Event) Reading() *Reading {
 	if e.Type != SessionUsage {
 		return nil
 	}
+	return usageIn(e.Raw)
+}
+
+// Reading returns the usage that a session object states, or nil.
+func (s *Snapshot) Reading() *Reading { return usageIn(s.Raw) }
+
+func usageIn(object []byte) *Reading {
 	return parseReading(as[struct {
 		Usage jsontext.Value `json:"usage"`
-	}](e.Raw).Usage)
+	}](object).Usage)
 }

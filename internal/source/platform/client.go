@@ -37,6 +37,7 @@ const (
 type Client struct {
 	sdk         anthropic.Client
 	confinement confinement
+	selection   Selection
 	forwarding  *http.Transport // applications have connections of their own, so that none holds up a stop
 	patience    time.Duration   // in place of readTimeout, for tests
 }
@@ -65,10 +66,10 @@ func optional[T comparable](v T) (opt param.Opt[T]) {
 func (c *Client) Sessions(ctx context.Context, p *Pager, take func([]wire.Snapshot) error) error {
 	return list[wire.Snapshot]{SessionsPerPage, wire.ParseSnapshot, func(ctx context.Context, q pageQuery) error {
 		_, err := c.sdk.Beta.Sessions.List(ctx, anthropic.BetaSessionListParams{
-			Limit: q.limit, Page: q.page, IncludeArchived: anthropic.Bool(true),
+			Limit: q.limit, Page: q.page, IncludeArchived: anthropic.Bool(true), AgentID: optional(c.selection.Agent),
 		}, q.options...)
 		return err
-	}}.read(ctx, c, p, take)
+	}}.read(ctx, c, p, c.selection.only(take))
 }
 
 // Session reads one session.

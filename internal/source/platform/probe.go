@@ -3,6 +3,7 @@ package platform
 import (
 	"context"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/anthropics/anthropic-sdk-go/v2"
@@ -15,6 +16,7 @@ import (
 type Probed struct {
 	Date      time.Time // the platform's time, to the second
 	Workspace string
+	URL       string // the base URL that the request went to, without any password
 }
 
 // Probe makes the smallest read that needs the workspace's key.
@@ -28,6 +30,8 @@ func (c *Client) Probe(ctx context.Context) (p Probed, err error) {
 	if response != nil {
 		p.Date, _ = http.ParseTime(response.Header.Get("Date"))
 		p.Workspace = response.Header.Get(workspaceHeader)
+		asked := response.Request.URL
+		p.URL = asked.Scheme + "://" + asked.Host + strings.TrimSuffix(asked.Path, "/v1/sessions")
 	}
 	return p, err
 }
