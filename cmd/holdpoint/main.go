@@ -60,7 +60,7 @@ type commands struct {
 	Verify     verifyCommand     `cmd:"" group:"Evidence" help:"Check an inspection pack, or the store's log and indexes."`
 	Checkpoint checkpointCommand `cmd:"" group:"Evidence" help:"Print a signed checkpoint, to be held elsewhere."`
 	Reindex    reindexCommand    `cmd:"" group:"Evidence" help:"Rebuild the indexes from the log."`
-	Qualify    qualifyCommand    `cmd:"" group:"Evidence" help:"Test this build against the simulator, and report each step."`
+	Qualify    qualifyCommand    `cmd:"" group:"Evidence" help:"Test this build against the simulator or a platform, and report each step."`
 }
 
 // The exit codes.

@@ -77,6 +77,9 @@ func (c *qualifyCommand) Run(ctx context.Context) error {
 }
 
 func (f liveFlags) runLive(ctx context.Context, o qualify.Options) (*qualify.Report, error) {
+	if err := checkWorkspaceKey(); err != nil {
+		return nil, err
+	}
 	client := platform.New()
 	// A terminal or a pipe that closes must not end the process before it has archived what it made.
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP)

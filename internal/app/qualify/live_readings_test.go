@@ -89,13 +89,14 @@ func impatient(arrange func(*rehearsal)) func(*rehearsal) {
 var (
 	runsEarly     = simulator.Call{Worker: simulator.WorkerRunsEarly}
 	ignoresDenial = simulator.Call{Worker: simulator.WorkerIgnoresDenial}
+	unasked       = simulator.Call{Shown: `{"evaluated_permission": "allow"}`}
 	noPermission  = simulator.Call{Shown: simulator.NoPermission}
 	refusal       = simulator.RequestFault{Status: http.StatusBadRequest}
 )
 
 var readings = []reading{
 	{"automatic-allow", Failed, "no permission shown", obeysAs(listFiles, noPermission)},
-	{"rule-allow", Failed, "no answer, ran", obeysAs(allowedCommand, simulator.Call{Shown: `{"evaluated_permission": "allow"}`})},
+	{"rule-allow", Failed, "no answer, ran", obeysAs(allowedCommand, unasked)},
 	{"rule-allow", Failed, "time ran out", impatient(afterSends(1, simulator.RequestFault{Vanish: true}))},
 	{"rule-allow", NotObserved, "HTTP 529", fault(simulator.RequestFault{Route: simulator.RouteSend, Status: 529})},
 	{"rule-allow", NotObserved, "A longer --timeout", impatient(func(r *rehearsal) {
@@ -115,7 +116,7 @@ var readings = []reading{
 	}},
 	{"rejection", Failed, "answered deny, ran", obeysAs(reviewedCommand, ignoresDenial)},
 	{"custom-tool", Failed, "Refused: HTTP 400", afterSends(2, refusal)},
-	{"custom-tool", Held, "human_allowed", obeysAs(printLabel, noPermission)},
+	{"custom-tool", Held, "human_allowed", obeysAs(printLabel, unasked)},
 	{"outsider", Failed, "Refused: HTTP 400", afterSends(1, refusal)},
 	{"subagent", Failed, "allow, ended in an error", obeysAs(delegatedCommand, simulator.Call{IsError: true})},
 	{"subagent", NotObserved, "did not do as it was asked", obeysAs(allowedCommand, simulator.Call{})},

@@ -6,6 +6,7 @@ import (
 	"go/parser"
 	"go/token"
 	"net/http"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -308,6 +309,19 @@ func TestALiveRunKnowsNothingOfTheSimulator(t *testing.T) {
 			if strings.Contains(spec.Path.Value, "simulator") {
 				t.Errorf("%s imports the simulator", name)
 			}
+		}
+	}
+}
+
+func TestTheManualHasEveryAssumption(t *testing.T) {
+	manual := string(must(os.ReadFile("../../../docs/reference/qualify.md")))
+	for _, group := range [][]Case{assumptions, unobservable} {
+		var want strings.Builder
+		for _, c := range group {
+			want.WriteString("- " + c.Title + ".\n")
+		}
+		if !strings.Contains(manual, ":\n\n"+want.String()+"\n") {
+			t.Errorf("docs/reference/qualify.md lacks this list:\n%s", want.String())
 		}
 	}
 }
