@@ -34,6 +34,9 @@ type Config struct {
 	// RetiredRules names the rules in force that Rules leaves out on purpose. If one is in neither, Open fails.
 	RetiredRules []string
 
+	Platform  string // "anthropic", "aws" or "google-cloud"; empty means HOLDPOINT_PLATFORM, or else "anthropic"
+	Workspace string // for a cloud, or a key that spans several; empty means the cloud's variable, or ANTHROPIC_WORKSPACE_ID
+
 	Client          []option.RequestOption // for the SDK, on top of its environment variables
 	ReadsPerMinute  int                    // of the platform; 0 means 600
 	WritesPerMinute int                    // to the platform; 0 means 300, or a quarter of ReadsPerMinute if that is more
@@ -62,10 +65,14 @@ var ErrClosed = errors.New("the Holdpoint engine is not open")
 var timeScale int
 
 // Open starts an engine, which runs until [Engine.Close]; ctx bounds only the opening. It fails on
-// a broken policy, on an API key that is refused or of another workspace than the store's, and if
-// another process answers calls for the same store.
+// a broken policy, on credentials that are of no use or of another workspace than the store's, and
+// if another process answers calls for the same store.
 func Open(ctx context.Context, c Config) (*Engine, error) {
 	config, err := c.serverConfig()
+	if err != nil {
+		return nil, err
+	}
+	config.Platform, err = platform.Connect(ctx, platform.Choice{Platform: c.Platform, Workspace: c.Workspace}, c.Client...)
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +107,6 @@ func Open(ctx context.Context, c Config) (*Engine, error) {
 // serverConfig checks c before anything is created.
 func (c Config) serverConfig() (config server.Config, err error) {
 	config.Address = server.Address{PublicURL: c.URL, BehindProxy: c.BehindProxy}
-	config.Platform = platform.New(c.Client...)
 	config.Logger = secret.Logger(cmp.Or(c.Logger, slog.Default()))
 	config.Policy = policy.None()
 	config.Observe = c.Observe

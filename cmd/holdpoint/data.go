@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"strings"
 
+	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
@@ -18,11 +20,24 @@ type dataFlags struct {
 
 const defaultData = "holdpoint-data"
 
-func (f dataFlags) config() store.Config { return store.Config{Dir: f.Data, Database: f.Database} }
+// config says where the store is. A URL on the command line goes before the variable and its file.
+func (f dataFlags) config() (config store.Config, err error) {
+	const variable = "HOLDPOINT_DATABASE"
+	config = store.Config{Dir: f.Data, Database: f.Database}
+	if f.Database == os.Getenv(variable) {
+		config.Database, err = secret.FromEnv(variable)
+		config.Database = strings.TrimSpace(config.Database)
+	}
+	return config, err
+}
 
 // withStore calls use with the open store. Where there is none, it fails and creates nothing.
 func (f dataFlags) withStore(ctx context.Context, use func(*store.Store) error) error {
-	s, err := store.OpenExisting(ctx, f.config())
+	where, err := f.config()
+	if err != nil {
+		return err
+	}
+	s, err := store.OpenExisting(ctx, where)
 	if errors.Is(err, store.ErrNoStore) && f.meansServer() {
 		return fmt.Errorf("%w. %s", err, notThroughURL)
 	}
@@ -34,7 +49,11 @@ func (f dataFlags) withStore(ctx context.Context, use func(*store.Store) error) 
 
 // withStoreOrNew is withStore for the commands that begin a store where there is none.
 func (f dataFlags) withStoreOrNew(ctx context.Context, use func(*store.Store) error) error {
-	s, err := store.Open(ctx, f.config())
+	where, err := f.config()
+	if err != nil {
+		return err
+	}
+	s, err := store.Open(ctx, where)
 	if err != nil {
 		return err
 	}
@@ -53,7 +72,7 @@ const notThroughURL = "This command does not go through HOLDPOINT_URL: run it on
 
 // meansServer reports whether a server is named, and no store.
 func (f dataFlags) meansServer() bool {
-	return os.Getenv("HOLDPOINT_URL") != "" && f == dataFlags{Data: defaultData}
+	return os.Getenv("HOLDPOINT_URL") != "" && f == dataFlags{Data: defaultData} && os.Getenv("HOLDPOINT_DATABASE_FILE") == ""
 }
 
 var errUnserved = errors.New("no server has run")

@@ -8,7 +8,6 @@ import (
 	"github.com/holdpoint/holdpoint/internal/app/doctor"
 	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
-	"github.com/holdpoint/holdpoint/internal/source/platform"
 )
 
 type doctorCommand struct {
@@ -22,10 +21,12 @@ func (c *doctorCommand) Run(ctx context.Context) error {
 		return usageError{errors.New("--timeout must be more than zero")}
 	}
 	config := doctor.Config{
-		Settings: c.checkSettings, TLSCert: c.TLSCert, TLSKey: c.TLSKey, Platform: platform.New(),
-		Store: c.config(), Policy: c.Policy, Limit: c.Timeout, WrongKey: checkWorkspaceKey(),
+		Settings: c.checkSettings, TLSCert: c.TLSCert, TLSKey: c.TLSKey,
+		Policy: c.Policy, Limit: c.Timeout,
 		ProxyListen: c.ProxyListen, GatewayListen: c.GatewayListen, Observe: c.Observe,
 	}
+	config.Platform, config.NoPlatform = c.connect(ctx)
+	config.Store, config.NoStore = c.config()
 	config.Provider, _ = c.OIDC.config() // the check of the settings reports a fault in it
 	if c.SMTP != "" {
 		config.Mail = c.probeMail

@@ -190,7 +190,7 @@ func TestTheKeyOfAnotherWorkspaceIsRefused(t *testing.T) {
 	wrong.run(1, "", "sync").has(simulator.DefaultWorkspaceID, "wrkspc_other", "ANTHROPIC_API_KEY")
 	wrong.run(1, "", "sync", "--pin-workspace", "wrkspc_other").has(simulator.DefaultWorkspaceID)
 	wrong.run(1, "", "serve", "--listen", "127.0.0.1:0").has("wrkspc_other")
-	wrong.run(1, "", "doctor").has("the key is of the workspace \"wrkspc_other\"")
+	wrong.run(1, "", "doctor").has("the credentials are of \"wrkspc_other\"")
 	if !p.Call(id).Waiting() || len(p.Exceptions("")) > 0 {
 		t.Errorf("the call is %+v", p.Call(id))
 	}

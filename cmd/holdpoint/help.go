@@ -96,4 +96,8 @@ var longHelp = map[string]string{
 	"trust_key":        "Trust only this public key, or the first in this file, and the keys that it was rotated to.",
 	"user_role":        "Roles that the policy names as approvers, or admin, or auditor. The default is reviewer.",
 	"zone":             "The time zone of a month or a day, such as UTC or Europe/Dublin. There is no default.",
+	"platform": "Where the platform runs: anthropic, aws or google-cloud. " +
+		"The default is anthropic, which is also for a self-hosted one.",
+	"workspace": "The workspace to work in, on a cloud or with a key that spans several. " +
+		"The default is in the cloud's own variable, or ANTHROPIC_WORKSPACE_ID.",
 }

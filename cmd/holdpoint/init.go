@@ -19,6 +19,7 @@ type initCommand struct {
 	Dir    string   `arg:"" optional:"" default:"." help:"The folder to write to, created if need be. The default is this one."`
 	Agent  string   `placeholder:"FILE|ID" help:"An agent's file or id. The policy then lists that agent's tools."`
 	System []string `sep:"none" placeholder:"NAME=URL,VARIABLE" help:"@init_system"`
+	platformFlags
 }
 
 func (c *initCommand) Run(ctx context.Context) error {
@@ -66,7 +67,7 @@ func (c *initCommand) agent(ctx context.Context) (agent *agentconfig.Agent, err 
 	if c.Agent == "" {
 		return agent, nil
 	}
-	agent, err = newLoader(ctx, platform.NewCatalogue()).Load(c.Agent)
+	agent, err = newLoader(ctx, platform.NewCatalogue(c.choice())).Load(c.Agent)
 	if err != nil {
 		return nil, err
 	}

@@ -22,6 +22,7 @@ type inspectCommand struct {
 	Workflow []string `placeholder:"NAME" help:"The policy's workflow that the agents work in, which a file does not show."`
 	Format   string   `enum:"text,json" default:"text" help:"text or json."`
 	Baseline bool     `help:"@inspect_baseline"`
+	platformFlags
 }
 
 func (c *inspectCommand) Validate() error {
@@ -41,7 +42,7 @@ func (c *inspectCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	found := c.read(ctx, platform.NewCatalogue())
+	found := c.read(ctx, platform.NewCatalogue(c.choice()))
 	agents, faults := found.Agents, errors.Join(found.Faults...)
 	switch {
 	case ctx.Err() != nil:

@@ -23,7 +23,7 @@ func TestEveryAgentOfAWorkspaceIsReadByThePage(t *testing.T) {
 	sim.SetQuirks(simulator.Quirks{EmptyPages: true})
 	sim.Inject(simulator.RequestFault{Route: simulator.RouteAgents, Status: http.StatusTooManyRequests, Times: 1})
 
-	found := (&inspectCommand{All: true}).read(t.Context(), platform.NewCatalogue(sim.ClientOptions()...))
+	found := (&inspectCommand{All: true}).read(t.Context(), platform.NewCatalogue(platform.Choice{}, sim.ClientOptions()...))
 	if len(found.Agents) != 250 || found.Faults != nil {
 		t.Fatalf("read %d agents, with the faults %v", len(found.Agents), found.Faults)
 	}

@@ -63,7 +63,7 @@ func (c *keyRotateCommand) Run(ctx context.Context) error {
 			say("An earlier release may have begun another log with the old key, so it is kept in %s. "+
 				"Delete that if no log needs it.", key.Kept)
 		}
-		if c.Database != "" && c.To == "" {
+		if s.Replicated() && c.To == "" {
 			say("A replica with a data folder of its own can write nothing until it has a copy of the new signing.key. " +
 				"It needs no restart.")
 		}

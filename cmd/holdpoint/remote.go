@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/app/api"
 	"github.com/holdpoint/holdpoint/internal/app/client"
 	"github.com/holdpoint/holdpoint/internal/lib/prose"
+	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 )
 
@@ -55,17 +55,24 @@ func (f urlFlag) asPerson() (*client.Client, error) {
 // empty if there is no such server. A token goes only to a server that is named.
 func signedInTo() string {
 	servers := client.SignedInTo()
-	if len(servers) != 1 || givenToken() != "" {
+	token, _ := givenToken() // asReader reports a fault
+	if len(servers) != 1 || token != "" {
 		return ""
 	}
 	return servers[0]
 }
 
-func givenToken() string { return strings.TrimSpace(os.Getenv("HOLDPOINT_TOKEN")) }
+func givenToken() (string, error) {
+	token, err := secret.FromEnv("HOLDPOINT_TOKEN")
+	return strings.TrimSpace(token), err
+}
 
 // asReader is asPerson, unless HOLDPOINT_TOKEN holds a token.
 func (f urlFlag) asReader() (*client.Client, error) {
-	token := givenToken()
+	token, err := givenToken()
+	if err != nil {
+		return nil, err
+	}
 	if token == "" {
 		return f.asPerson()
 	}

@@ -32,8 +32,12 @@ func (c *restoreCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	where, err := c.config()
+	if err != nil {
+		return err
+	}
 	request := backup.Request{
-		From: os.Stdin, Into: c.config(), Move: c.Move, Key: key, Held: held,
+		From: os.Stdin, Into: where, Move: c.Move, Key: key, Held: held,
 		Loading: progress("Loading"), Indexing: progress("Indexing"),
 	}
 	if c.File != "-" {

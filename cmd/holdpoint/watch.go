@@ -5,12 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 
 	"github.com/holdpoint/holdpoint/internal/app/node"
-	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
-	"github.com/holdpoint/holdpoint/internal/source/platform"
 	"github.com/holdpoint/holdpoint/internal/source/watch"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
@@ -18,6 +15,7 @@ import (
 // watchFlags belong to the commands that read the platform.
 type watchFlags struct {
 	dataFlags
+	platformFlags
 	Policy          string `env:"HOLDPOINT_POLICY" placeholder:"FILE" help:"The rules. Without the flag, the policy in force stays."`
 	ReadsPerMinute  int    `default:"600" placeholder:"N" help:"The most reads of the platform in any minute. The default is 600."`
 	WritesPerMinute int    `placeholder:"N" help:"The most writes to it. The default is 300, or a quarter of the reads if that is more."`
@@ -40,37 +38,31 @@ type workspaceFlag struct {
 
 // withNodeConfig calls use with a node's configuration. A broken policy stops it before anything is created.
 func (f watchFlags) withNodeConfig(ctx context.Context, log *slog.Logger, use func(node.Config) error) error {
-	if err := checkWorkspaceKey(); err != nil {
+	client, err := f.connect(ctx)
+	if err != nil {
+		return err
+	}
+	where, err := f.config()
+	if err != nil {
 		return err
 	}
 	p, err := f.readPolicy(log)
 	if err != nil {
 		return err
 	}
-	s, err := store.Open(ctx, f.config())
+	s, err := store.Open(ctx, where)
 	if err != nil {
 		return err
 	}
 	err = use(node.Config{
 		Admit: func(ctx context.Context) error { return f.admit(ctx, s, p, log) },
-		Store: s, Platform: platform.New(), Logger: log, Policy: p, PolicyFile: f.Policy, Observe: f.Observe,
+		Store: s, Platform: client, Logger: log, Policy: p, PolicyFile: f.Policy, Observe: f.Observe,
 		Watch: watch.Limits{ReadsPerMinute: f.ReadsPerMinute, WritesPerMinute: f.WritesPerMinute},
 	})
 	if err != nil && s.Begun() {
 		err = fmt.Errorf("%w (this run began a new store in %s)", err, f.Data)
 	}
 	return errors.Join(err, s.Close())
-}
-
-// checkWorkspaceKey refuses a start in a shell that was set up for an application behind the proxy.
-func checkWorkspaceKey() error {
-	for _, variable := range []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"} {
-		if identity.IsToken(os.Getenv(variable)) {
-			return fmt.Errorf("%s holds a Holdpoint token, which is for an application. This command needs the workspace key, "+
-				"and an ANTHROPIC_BASE_URL that is not the proxy's. Run it in another shell, or set both again", variable)
-		}
-	}
-	return nil
 }
 
 // admit refuses a start that would undo what another store has in force, and notes this store for later starts.

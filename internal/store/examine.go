@@ -29,8 +29,8 @@ type Condition struct {
 	Policy  []byte // the one in force
 	Key     error  // why the folder's key could not sign the next entry
 
-	Outdated           bool       // an earlier release made its indexes
-	LatestLiveSessions []string   // only while it has no workspace
+	Outdated           bool // an earlier release made its indexes
+	LatestLiveSessions []string
 	Proxy              ProxyShare // of the last ShareDays; zero if it is Outdated
 }
 
@@ -154,11 +154,9 @@ func (s *Store) examineLog(ctx context.Context, r Reader, f folder, c *Condition
 			return err
 		}
 	}
-	if c.Service.Workspace == "" {
-		c.LatestLiveSessions, err = r.LatestLiveSessions(ctx)
-		if err != nil {
-			return err
-		}
+	c.LatestLiveSessions, err = r.LatestLiveSessions(ctx)
+	if err != nil {
+		return err
 	}
 	if c.Service.Policy == "" {
 		return nil

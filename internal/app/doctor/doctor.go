@@ -64,8 +64,9 @@ type Config struct {
 	Observe         bool
 	Provider        identity.ProviderConfig
 	Platform        *platform.Client
-	WrongKey        error // why the API key cannot be the workspace's; it is then sent nowhere
+	NoPlatform      error // the error of platform.Connect, if Platform is nil
 	Store           store.Config
+	NoStore         error                                             // why Store is not known
 	Policy          string                                            // a file; empty for none
 	Mail            func(context.Context) (encrypted bool, err error) // nil if it is not set up
 	Limit           time.Duration                                     // for each check
@@ -78,8 +79,8 @@ func Run(ctx context.Context, c Config) []Finding {
 	e := &examination{
 		Config: c,
 		probe: start(ctx, func() (probe, error) {
-			if c.WrongKey != nil {
-				return probe{}, c.WrongKey
+			if c.NoPlatform != nil {
+				return probe{}, c.NoPlatform
 			}
 			return probePlatform(ctx, c.Platform)
 		}),
@@ -137,6 +138,9 @@ type examination struct {
 
 // examineStore reads the store's condition, and what the server has noted there of logins and of mail.
 func (e *examination) examineStore(ctx context.Context) (store.Condition, error) {
+	if e.NoStore != nil {
+		return store.Condition{}, e.NoStore
+	}
 	return store.Examine(ctx, e.Store, func(r store.Reader, state *service.State) (err error) {
 		e.logins, err = identity.LoginTroubles(ctx, r, e.Provider.Issuer, time.Now())
 		if err != nil {

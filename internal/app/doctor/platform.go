@@ -1,9 +1,11 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/control/gate"
@@ -32,47 +34,65 @@ func probePlatform(ctx context.Context, c *platform.Client) (probe, error) {
 	return p, err
 }
 
-// workspace compares the key's workspace with the store's.
-func (e *examination) workspace(ctx context.Context, id string) Finding {
-	const next = "Check ANTHROPIC_API_KEY and ANTHROPIC_BASE_URL. Another workspace needs a store of its own."
+const nextWorkspace = "Check " + gate.WorkspaceSettings + ". Another workspace needs a store of its own."
+
+// otherWorkspace returns a finding if the store is tied to another workspace than id.
+func (e *examination) otherWorkspace(id string) []Finding {
 	c, _ := e.condition() // the database's own check reports a failure
-	known := id != "" && c.Service != nil
-	if known && gate.CheckWorkspace(c.Service, id) != nil {
-		return fail("the key is of the workspace %.100q, and the store is of %.100q", id, c.Service.Workspace).then(next)
+	if id == "" || id == platform.Unnamed || c.Service == nil || gate.CheckWorkspace(c.Service, id) == nil {
+		return nil
 	}
-	if known && len(c.LatestLiveSessions) > 0 {
-		found, err := e.Platform.HasAny(ctx, c.LatestLiveSessions)
-		if err == nil && !found {
-			return fail("the key is of the workspace %.100q, which has none of the store's latest sessions", id).then(next)
-		}
-	}
-	return ok("the platform took the key for a read of its sessions")
+	return []Finding{fail("this store is of the workspace %.100q, and the credentials are of %.100q", c.Service.Workspace, id).
+		then(nextWorkspace)}
 }
 
-const setKey = "Set ANTHROPIC_API_KEY to a key of the workspace to watch."
+// workspace compares the credentials' workspace with the store's, by its name or else by its sessions.
+func (e *examination) workspace(ctx context.Context, id string) []Finding {
+	if other := e.otherWorkspace(id); other != nil {
+		return other
+	}
+	c, _ := e.condition()
+	if len(c.LatestLiveSessions) > 0 && c.Service.Workspace != id {
+		found, err := e.Platform.HasAny(ctx, c.LatestLiveSessions)
+		if err == nil && !found {
+			return []Finding{fail("the credentials are of the workspace %.100q, which has none of this store's latest sessions", id).
+				then(nextWorkspace)}
+		}
+	}
+	return []Finding{ok("the platform took the credentials for a read of its sessions")}
+}
 
 func (e *examination) credentials(ctx context.Context) []Finding {
-	if e.WrongKey != nil {
-		return []Finding{fail("%v", e.WrongKey).then(setKey)}
+	if failure, found := errors.AsType[platform.CredentialError](e.NoPlatform); found {
+		return []Finding{explainCredentials(failure)}
+	}
+	if other := e.otherWorkspace(e.Platform.Workspace()); other != nil {
+		return other
 	}
 	p, err := e.probe()
-	if err != nil {
-		return []Finding{explainPlatformError(ctx, err)}
+	if err == nil {
+		return e.workspace(ctx, p.workspace)
 	}
-	return []Finding{e.workspace(ctx, p.workspace)}
+	if failure, found := e.Platform.Diagnose(err); found {
+		return []Finding{explainCredentials(failure)}
+	}
+	return []Finding{explainPlatformError(ctx, err)}
+}
+
+func explainCredentials(failure platform.CredentialError) Finding {
+	remedy := cmp.Or(failure.Remedy, "mend that setting")
+	if failure.Outage {
+		remedy = "try again, and check the network and HTTPS_PROXY. A server would start, and wait"
+	}
+	return fail("%s", failure.Cause).then(strings.ToUpper(remedy[:1]) + remedy[1:] + ".")
 }
 
 func explainPlatformError(ctx context.Context, err error) Finding {
-	if errors.Is(err, platform.ErrNoCredentials) {
-		return fail("%v", err).then(setKey)
-	}
 	status := platform.Failure(err).Status
 	switch status {
 	case 0:
 		return fail("the platform was not reached: %s", notify.Unreached(ctx, err)).
-			then("Check the network, HTTPS_PROXY and ANTHROPIC_BASE_URL.")
-	case http.StatusUnauthorized, http.StatusForbidden:
-		return fail("the platform refused the key with %d", status).then(setKey)
+			then("Check the network, HTTPS_PROXY and ANTHROPIC_BASE_URL, or the cloud's own.")
 	case http.StatusTooManyRequests:
 		return warn("the platform answered 429, so a rate or spend limit is used up").
 			then("Try again, and leave room for --reads-per-minute beside your other programs.")

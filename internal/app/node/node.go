@@ -78,6 +78,9 @@ func newNode(ctx context.Context, config Config, command string) (*Node, error) 
 	n.Watcher = watch.NewRelay(config.Store, n.Gate, config.Platform, config.Logger, config.Watch)
 	n.policy.Store(config.Policy)
 	workspace := &workspaceCheck{gate: n.Gate, config: config}
+	if err := workspace.checkChosen(ctx); err != nil {
+		return nil, err
+	}
 	config.Platform.Confine(workspace.admit)
 	if err := n.Watcher.Local().CheckCredentials(ctx); err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/source/platform"
 )
 
 // workspaceCheck keeps a node to its store's workspace.
@@ -29,6 +30,16 @@ func (w *workspaceCheck) refusal() error {
 	return nil
 }
 
+// checkChosen refuses a choice of another workspace than the store's, which needs no answer from the platform.
+func (w *workspaceCheck) checkChosen(ctx context.Context) error {
+	chosen := w.config.Platform.Workspace()
+	state, err := w.config.Store.Service(ctx)
+	if err != nil || chosen == "" {
+		return err
+	}
+	return gate.CheckWorkspace(state, chosen)
+}
+
 // admit is a platform.Admit. The first workspace that fits the store is the store's for good.
 func (w *workspaceCheck) admit(ctx context.Context, workspace string) error {
 	if refused := w.refused.Load(); refused != nil && refused.id == workspace {
@@ -46,7 +57,8 @@ func (w *workspaceCheck) pin(ctx context.Context, workspace string) error {
 	if err != nil {
 		return err
 	}
-	if state.Workspace != "" {
+	named := workspace != platform.Unnamed // or only its sessions can show that it is the store's
+	if named && state.Workspace != "" {
 		return gate.CheckWorkspace(state, workspace)
 	}
 	if w.config.PinWorkspace != workspace {
@@ -54,10 +66,13 @@ func (w *workspaceCheck) pin(ctx context.Context, workspace string) error {
 			return err
 		}
 	}
+	if !named {
+		return nil
+	}
 	return w.gate.PinWorkspace(workspace)
 }
 
-// checkSessions refuses a workspace that has none of the latest sessions of a store that is not tied to one.
+// checkSessions refuses a workspace that has none of the latest sessions of the store.
 func (w *workspaceCheck) checkSessions(ctx context.Context, workspace string) error {
 	ids, err := w.config.Store.LatestLiveSessions(ctx)
 	if err != nil {
@@ -67,7 +82,6 @@ func (w *workspaceCheck) checkSessions(ctx context.Context, workspace string) er
 	if err != nil || found || len(ids) == 0 {
 		return err
 	}
-	return gate.WrongWorkspace(fmt.Sprintf("the API key is of the workspace %.100q, which has none of this store's latest sessions; "+
-		"check ANTHROPIC_API_KEY and ANTHROPIC_BASE_URL, or, if those sessions were all deleted, "+
-		"give --pin-workspace with that id once", workspace))
+	return gate.WrongWorkspace(fmt.Sprintf("the credentials are of the workspace %.100q, which has none of this store's latest sessions; "+
+		"check %s, or, if those sessions were all deleted, give --pin-workspace with that id once", workspace, gate.WorkspaceSettings))
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/anthropics/anthropic-sdk-go/v2/option"
@@ -22,15 +21,16 @@ const (
 // Catalogue reads agents' configurations for a command that runs once. Unlike a Client, it paces and
 // repeats its own reads. It is for one goroutine.
 type Catalogue struct {
-	client  func() *Client
+	connect func(context.Context) (*Client, error)
+	client  *Client // nil before the first read
 	limiter *pace.Limiter
 	listed  map[string]ListedAgent
 }
 
-// NewCatalogue takes the options of New. It looks for credentials only at its first read.
-func NewCatalogue(options ...option.RequestOption) *Catalogue {
-	client := sync.OnceValue(func() *Client { return New(options...) })
-	return &Catalogue{client: client, limiter: pace.NewLimiter(catalogueReads), listed: map[string]ListedAgent{}}
+// NewCatalogue takes the arguments of Connect. It looks for credentials only at its first read.
+func NewCatalogue(choice Choice, options ...option.RequestOption) *Catalogue {
+	connect := func(ctx context.Context) (*Client, error) { return Connect(ctx, choice, options...) }
+	return &Catalogue{connect: connect, limiter: pace.NewLimiter(catalogueReads), listed: map[string]ListedAgent{}}
 }
 
 // List returns the ids of the workspace's agents, which Read then gives with no further request.
@@ -52,7 +52,7 @@ func (c *Catalogue) List(ctx context.Context) (ids []string, err error) {
 	asked := map[string]bool{}
 	for p := new(Pager); !asked[p.Cursor]; {
 		asked[p.Cursor] = true
-		err := c.paced(ctx, func() error { return c.client().Agents(ctx, p, take) })
+		err := c.paced(ctx, func() error { return c.client.Agents(ctx, p, take) })
 		if err != nil || p.Ended {
 			return ids, err
 		}
@@ -67,10 +67,10 @@ func (c *Catalogue) Read(ctx context.Context, id string, version int) (raw []byt
 	}
 	err = c.paced(ctx, func() (err error) {
 		if strings.HasPrefix(id, "agent_") {
-			raw, err = c.client().Agent(ctx, id, version)
+			raw, err = c.client.Agent(ctx, id, version)
 			return err
 		}
-		session, err := c.client().Session(ctx, id)
+		session, err := c.client.Session(ctx, id)
 		raw = session.Raw
 		return err
 	})

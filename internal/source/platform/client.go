@@ -36,14 +36,14 @@ const (
 // Client talks to one workspace. Each method makes exactly one request.
 type Client struct {
 	sdk         anthropic.Client
+	access      access
 	confinement confinement
 	selection   Selection
 	forwarding  *http.Transport // applications have connections of their own, so that none holds up a stop
 	patience    time.Duration   // in place of readTimeout, for tests
 }
 
-// New returns a client. Without options it takes its credentials and URL from the SDK's own
-// environment variables.
+// New returns a client with only the SDK's options, as for a simulator. Connect makes one from a user's settings.
 func New(options ...option.RequestOption) *Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = 256, 256
@@ -52,7 +52,7 @@ func New(options ...option.RequestOption) *Client {
 	forwarding.DisableCompression = true
 	forwarding.ReadBufferSize, forwarding.WriteBufferSize = 2<<10, 2<<10 // which each open stream holds
 	sdk := anthropic.NewClient(slices.Concat(ours, options, []option.RequestOption{option.WithMaxRetries(0)})...)
-	return &Client{sdk: sdk, forwarding: forwarding}
+	return &Client{sdk: sdk, access: byKey, forwarding: forwarding}
 }
 
 func optional[T comparable](v T) (opt param.Opt[T]) {
@@ -171,12 +171,13 @@ func Outcome(err error) call.Outcome {
 	turnedAway := e.Status/100 == 4 && e.Status != http.StatusRequestTimeout
 	network, ok := errors.AsType[*net.OpError](err)
 	neverConnected := ok && network.Op == "dial"
+	_, noCredential := errors.AsType[CredentialError](err)
 	switch {
 	case err == nil:
 		return call.Accepted
 	case e.Final() && e.Status != http.StatusForbidden:
 		return call.Refused
-	case turnedAway, neverConnected:
+	case turnedAway, neverConnected, noCredential:
 		return call.Postponed
 	}
 	return call.Uncertain

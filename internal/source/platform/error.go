@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/anthropics/anthropic-sdk-go/v2"
@@ -26,9 +25,6 @@ func (e Error) Error() string {
 	return fmt.Sprintf("the platform answered %d: %s", e.Status, e.Message)
 }
 
-// Credentials reports whether the platform does not know who is asking.
-func (e Error) Credentials() bool { return e.Status == http.StatusUnauthorized }
-
 // Final reports whether the platform objects to this request itself, so that repeating it is
 // unlikely to help.
 func (e Error) Final() bool {
@@ -45,27 +41,24 @@ func Failure(err error) Error {
 	return e
 }
 
-// ErrNoCredentials means that the SDK found nothing to sign in with.
-var ErrNoCredentials = errors.New("no API key was found")
-
 // fromSDK turns the SDK's error for a refusal into an Error.
 func fromSDK(err error) error {
 	api, ok := errors.AsType[*anthropic.Error](err)
 	switch {
 	case err == nil:
 		return nil
-	case !ok && strings.Contains(err.Error(), "no Anthropic credentials found"): // the SDK keeps its sentinel private
-		return ErrNoCredentials
 	case !ok:
-		return err
+		return credentialErrorIn(err)
 	}
 	var body struct {
 		Error struct {
 			Message string `json:"message"`
 		} `json:"error"`
+		Message string `json:"message"` // as AWS's gateway puts it
 	}
 	_ = json.Unmarshal([]byte(api.RawJSON()), &body, rawjson.Lenient) // a proxy's page has no message
-	e := Error{Status: api.StatusCode, Message: fmt.Sprintf("%.300s", cmp.Or(body.Error.Message, http.StatusText(api.StatusCode)))}
+	message := cmp.Or(body.Error.Message, body.Message, http.StatusText(api.StatusCode))
+	e := Error{Status: api.StatusCode, Message: fmt.Sprintf("%.300s", hider(cmp.Or(api.Response.Request, api.Request)).Replace(message))}
 	if e.Status == http.StatusTooManyRequests {
 		seconds, _ := strconv.ParseFloat(api.Response.Header.Get("Retry-After"), 64)
 		// A spend cap can name a wait of weeks, and be raised in a minute.

@@ -31,7 +31,16 @@ const maxErrorBody = 1 << 20
 // comes, whatever its status. The caller closes its body.
 func (c *Client) Forward(ctx context.Context, r Request) (*http.Response, error) {
 	trip := &roundTrip{ctx: ctx, transport: c.forwarding, length: r.Length}
-	options := []option.RequestOption{option.WithHTTPClient(trip)}
+	_, inMemory := r.Body.(*bytes.Reader)
+	if c.access.signer != nil && r.Body != nil && !inMemory { // the SDK would read all of it into memory, to sign it
+		upload, err := spool(r, c.access.signer)
+		if err != nil {
+			return nil, err
+		}
+		defer upload.discard()
+		trip.upload, trip.length, r.Body = upload, upload.size, bytes.NewReader(nil)
+	}
+	options := []option.RequestOption{option.WithMiddleware(trip.send)}
 	for name, values := range r.Header {
 		options = append(options, option.WithHeader(name, strings.Join(values, ",")))
 	}
@@ -58,23 +67,32 @@ func (c *Client) Forward(ctx context.Context, r Request) (*http.Response, error)
 	return response, trip.hideCredential()
 }
 
-// roundTrip stands in for the SDK's HTTP client. The SDK gives the request its address and its
-// credentials, and sees only the head of the response.
+// roundTrip is the last of the SDK's middleware. The SDK gives the request its address and its credentials,
+// and sees only the head of the response. It is not the SDK's HTTP client, which also fetches tokens.
 type roundTrip struct {
 	ctx       context.Context
 	transport http.RoundTripper
 	length    int64
+	upload    *upload // nil unless the body is in a file
 
-	credentials []string
-	response    *http.Response
+	hider    *strings.Replacer
+	response *http.Response
 }
 
-// Do sends only its first request. The SDK would repeat one after a 401.
-func (t *roundTrip) Do(request *http.Request) (*http.Response, error) {
+// send sends only its first request. The SDK would repeat one after a 401.
+func (t *roundTrip) send(request *http.Request, _ option.MiddlewareNext) (*http.Response, error) {
 	if t.response == nil {
 		request = request.WithContext(t.ctx)
 		request.ContentLength, request.GetBody = t.length, nil
-		t.credentials = []string{strings.TrimPrefix(request.Header.Get("Authorization"), "Bearer "), request.Header.Get("X-Api-Key")}
+		if t.upload != nil {
+			if err := t.upload.attach(request); err != nil {
+				return nil, err
+			}
+		}
+		if t.length == 0 {
+			request.Body = nil // or it would be sent as one of unknown length
+		}
+		t.hider = hider(request)
 		response, err := t.transport.RoundTrip(request)
 		if err != nil {
 			return nil, err
@@ -88,18 +106,12 @@ func (t *roundTrip) Do(request *http.Request) (*http.Response, error) {
 func (t *roundTrip) hideCredential() error {
 	defer t.response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(t.response.Body, maxErrorBody))
-	for _, credential := range t.credentials {
-		if credential == "" {
-			continue
-		}
-		body = bytes.ReplaceAll(body, []byte(credential), []byte("***"))
-		for _, values := range t.response.Header {
-			for i := range values {
-				values[i] = strings.ReplaceAll(values[i], credential, "***")
-			}
+	for _, values := range t.response.Header {
+		for i := range values {
+			values[i] = t.hider.Replace(values[i])
 		}
 	}
-	SetBody(t.response, body)
+	SetBody(t.response, []byte(t.hider.Replace(string(body))))
 	return err
 }
 

@@ -29,7 +29,7 @@ func (c *Client) Probe(ctx context.Context) (p Probed, err error) {
 	}}.read(ctx, c, &Pager{}, func([]wire.Snapshot) error { return nil })
 	if response != nil {
 		p.Date, _ = http.ParseTime(response.Header.Get("Date"))
-		p.Workspace = response.Header.Get(workspaceHeader)
+		p.Workspace = c.confinement.workspaceOf(response)
 		asked := response.Request.URL
 		p.URL = asked.Scheme + "://" + asked.Host + strings.TrimSuffix(asked.Path, "/v1/sessions")
 	}

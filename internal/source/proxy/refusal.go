@@ -13,6 +13,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/lib/rawjson"
 	"github.com/holdpoint/holdpoint/internal/lib/secret"
+	"github.com/holdpoint/holdpoint/internal/source/platform"
 	"github.com/holdpoint/holdpoint/internal/source/watch"
 	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
@@ -95,6 +96,8 @@ func (p *Proxy) refusalFor(ctx context.Context, err error) refusal {
 	switch {
 	case errors.Is(err, watch.ErrNoSlot):
 		return refuse(http.StatusTooManyRequests, "The platform's limits left no room for this request in time. It was not forwarded.")
+	case errors.Is(err, platform.ErrTooLarge):
+		return refuse(http.StatusRequestEntityTooLarge, "The body is over %d MiB. It was not forwarded.", platform.MaxUpload>>20)
 	case errors.Is(err, gate.ErrChanged):
 		return refuse(http.StatusConflict, "Holdpoint's policy or mode changed just now. The request was not forwarded, so send it again.")
 	}

@@ -8,10 +8,7 @@ package watch
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
-	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -113,22 +110,18 @@ func (w *Watcher) wakeAwaiting(ctx context.Context) error {
 // scaled shortens one of the watcher's intervals by its TimeScale.
 func (w *Watcher) scaled(d time.Duration) time.Duration { return d / time.Duration(w.TimeScale) }
 
-// CheckCredentials makes one read, and fails if the key is missing or refused. Any other failure
-// may pass, and is left to show as an outage.
+// CheckCredentials makes one read, and fails if the credentials are missing or of no use. Any other
+// failure may pass, and is left to show as an outage.
 func (w *Watcher) CheckCredentials(ctx context.Context) error {
-	const remedy = "set ANTHROPIC_API_KEY to a key of the workspace to watch, and check ANTHROPIC_BASE_URL"
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	err := w.read(ctx, pace.NewTicket(pace.Signed, time.Time{}), func() error {
 		_, err := w.platform.Probe(ctx)
 		return err
 	})
-	e := platform.Failure(err)
-	switch {
-	case errors.Is(err, platform.ErrNoCredentials):
-		return fmt.Errorf("%w; %s", err, remedy)
-	case e.Credentials() || e.Status == http.StatusForbidden:
-		return fmt.Errorf("the platform refused the API key (%d: %s); %s", e.Status, e.Message, remedy)
+	failure, found := w.platform.Diagnose(err)
+	if found && !failure.Outage {
+		return failure
 	}
 	return nil
 }
