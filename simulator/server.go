@@ -65,7 +65,9 @@ type handler func(*request) ([]byte, error)
 func (sim *Simulator) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	sim.mu.Lock()
 	if !sim.quirks.NoWorkspace {
-		w.Header().Set("Anthropic-Workspace-Id", sim.opts.WorkspaceID)
+		if sim.checkWorkspace(r) == nil {
+			w.Header().Set(workspaceHeader, sim.opts.WorkspaceID)
+		}
 	}
 	sim.mu.Unlock()
 	sim.mux.ServeHTTP(w, r)
@@ -146,8 +148,8 @@ func (r *request) read() (err error) {
 	return nil
 }
 
-// admit logs r, and checks its key, the rate limit, its beta header and then its body. Only a
-// request that passes all of these uses up a fault.
+// admit logs r, and checks its key, its workspace, the rate limit, its beta header and then its
+// body. Only a request that passes all of these uses up a fault.
 func (sim *Simulator) admit(r *request, readErr error) error {
 	sim.mu.Lock()
 	defer sim.unlockAndSignal()
@@ -163,6 +165,9 @@ func (sim *Simulator) admit(r *request, readErr error) error {
 
 	if !sim.hasKey(r.http) {
 		return errWrongKey
+	}
+	if err := sim.checkWorkspace(r.http); err != nil {
+		return err
 	}
 	wait := limit.take(sim.opts.Now())
 	if wait > 0 {

@@ -53,6 +53,10 @@ type Options struct {
 	// each webhook. Empty means DefaultWorkspaceID.
 	WorkspaceID string
 
+	// KeySpansWorkspaces has the key refused with 400 unless a request names the workspace
+	// in that header. With any key, a request that names another one gets 404.
+	KeySpansWorkspaces bool
+
 	// ReadsPerMinute limits GET requests and WritesPerMinute all others, over
 	// any 60 seconds. Zero means the default, or no limit if Unlimited is set.
 	ReadsPerMinute, WritesPerMinute int

@@ -205,7 +205,7 @@ func TestAStoreWithNoWorkspaceYetIsNotTiedToOneThatLacksItsSessions(t *testing.T
 	data := []string{"sync", "--data", old.Options.Store.Dir}
 
 	p.withKeyOf("wrkspc_other").run(1, "", data...).has("none of this store's latest sessions", "--pin-workspace")
-	p.withKeyOf("wrkspc_other").run(1, "", "doctor", "--data", old.Options.Store.Dir).has("none of the store's latest sessions")
+	p.withKeyOf("wrkspc_other").run(1, "", "doctor", "--data", old.Options.Store.Dir).has("none of this store's latest sessions")
 	p.run(0, "", data...)
 	if state, err := old.Store.Service(t.Context()); err != nil || state.Workspace != simulator.DefaultWorkspaceID {
 		t.Errorf("the workspace is %q: %v", state.Workspace, err)

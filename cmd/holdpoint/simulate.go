@@ -9,11 +9,12 @@ import (
 )
 
 type simulateCommand struct {
-	Listen     string `default:"127.0.0.1:8421" placeholder:"ADDR" help:"The address to serve on. The default is 127.0.0.1:8421."`
-	Scenario   string `placeholder:"FILE" help:"The agents and sessions to play. The default is the demo's pilot."`
-	WebhookURL string `placeholder:"URL" help:"Where to send signed webhooks."`
-	Workspace  string `placeholder:"ID" help:"The workspace that each response names. The default is wrkspc_simulator."`
-	Limits     bool   `default:"true" negatable:"" help:"@simulate_limits"`
+	Listen      string `default:"127.0.0.1:8421" placeholder:"ADDR" help:"The address to serve on. The default is 127.0.0.1:8421."`
+	Scenario    string `placeholder:"FILE" help:"The agents and sessions to play. The default is the demo's pilot."`
+	WebhookURL  string `placeholder:"URL" help:"Where to send signed webhooks."`
+	Workspace   string `placeholder:"ID" help:"The workspace that each response names. The default is wrkspc_simulator."`
+	SpanningKey bool   `help:"Refuse a request that does not name the workspace, as with a key that spans several."`
+	Limits      bool   `default:"true" negatable:"" help:"@simulate_limits"`
 }
 
 func (c *simulateCommand) Run(ctx context.Context) error {
@@ -24,7 +25,9 @@ func (c *simulateCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	sim := simulator.New(simulator.Options{WebhookURL: c.WebhookURL, WorkspaceID: c.Workspace, Unlimited: !c.Limits})
+	sim := simulator.New(simulator.Options{
+		WebhookURL: c.WebhookURL, WorkspaceID: c.Workspace, KeySpansWorkspaces: c.SpanningKey, Unlimited: !c.Limits,
+	})
 	defer sim.Close()
 	if err := sim.Listen(c.Listen); err != nil {
 		return err
