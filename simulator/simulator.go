@@ -55,6 +55,7 @@ type Options struct {
 
 	// KeySpansWorkspaces has the key refused with 400 unless a request names the workspace
 	// in that header. With any key, a request that names another one gets 404.
+	// ClientOptions and Env leave the naming to the client.
 	KeySpansWorkspaces bool
 
 	// ReadsPerMinute limits GET requests and WritesPerMinute all others, over

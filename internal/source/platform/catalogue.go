@@ -79,6 +79,12 @@ func (c *Catalogue) Read(ctx context.Context, id string, version int) (raw []byt
 
 // paced makes a read in its turn, and again if the platform is busy.
 func (c *Catalogue) paced(ctx context.Context, read func() error) (err error) {
+	if c.client == nil {
+		c.client, err = c.connect(ctx)
+		if err != nil {
+			return err
+		}
+	}
 	for range catalogueTries {
 		if err := c.limiter.Take(ctx, pace.NewTicket(pace.Traffic, time.Now())); err != nil {
 			return err
