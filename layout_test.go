@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -117,5 +118,13 @@ func TestReadingALogNeedsNoRuleEngine(t *testing.T) {
 		linked := linkedBy(t, reader, "{{.ImportPath}}")
 		equal(t, reader+" links the verdicts", slices.Contains(linked, module+"/internal/rules/verdict"), true)
 		equal(t, reader+" links the rule engine", slices.Contains(linked, module+"/internal/rules/policy"), false)
+	}
+}
+
+func TestAWorkerLinksNoCloud(t *testing.T) {
+	t.Parallel()
+	cloud := regexp.MustCompile(`^github.com/aws/|^cloud.google.com/|/oauth2/google|/v2/(aws|googlecloud)$`)
+	for _, pkg := range []string{".", "./grant", "./evidence/...", "./simulator", "./holdpointtest", "./engine"} {
+		equal(t, pkg+" links a cloud", slices.ContainsFunc(linkedBy(t, pkg, "{{.ImportPath}}"), cloud.MatchString), pkg == "./engine")
 	}
 }
