@@ -152,7 +152,7 @@ func TestAFailedCredentialStopsTheStartAndDoctorNamesTheSameCause(t *testing.T) 
 		`and the chosen one is "wrkspc_other"`:             set(door.Google(), "ANTHROPIC_WORKSPACE_ID=wrkspc_other"),
 	} {
 		m := p.with(variables...)
-		for _, command := range [][]string{{"serve", "--listen", "127.0.0.1:0"}, {"doctor"}} {
+		for _, command := range [][]string{{"doctor"}, {"serve", "--listen", "127.0.0.1:0"}} {
 			m.run(1, "", command...).hasNoSecret().has(cause)
 		}
 	}

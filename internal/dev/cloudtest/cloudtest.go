@@ -81,7 +81,13 @@ func Open(t testing.TB, sim *simulator.Simulator) *Door {
 	mux.HandleFunc("POST /v1/oauth/token", d.issuer(d.exchange))
 	mux.HandleFunc("POST /google/token", d.issuer(d.googleToken))
 	mux.HandleFunc("POST /sts/", d.issuer(d.assumeRole))
-	server := httptest.NewServer(mux)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Host != "" {
+			t.Errorf("a request was meant for %s", r.URL.Host)
+			panic(http.ErrAbortHandler)
+		}
+		mux.ServeHTTP(w, r)
+	}))
 	t.Cleanup(func() {
 		server.CloseClientConnections()
 		server.Close()
@@ -95,8 +101,9 @@ func (d *Door) Env() []string {
 	return []string{
 		"ANTHROPIC_BASE_URL=" + d.URL, "ANTHROPIC_AWS_BASE_URL=" + d.URL + "/aws", "AWS_REGION=" + awsRegion,
 		"ANTHROPIC_GOOGLE_CLOUD_BASE_URL=" + d.URL + "/google/workspaces/" + Workspace + "/invoke",
-		"AWS_EC2_METADATA_DISABLED=true", "AWS_ENDPOINT_URL=" + d.URL + "/sts/", "AWS_MAX_ATTEMPTS=1",
+		"AWS_EC2_METADATA_DISABLED=true", "AWS_ENDPOINT_URL_STS=" + d.URL + "/sts/", "AWS_MAX_ATTEMPTS=1",
 		"GCE_METADATA_HOST=" + strings.TrimPrefix(d.URL, "http://"),
+		"HTTPS_PROXY=" + d.URL, "HTTP_PROXY=" + d.URL, // so that a request for any other host ends here too
 	}
 }
 
