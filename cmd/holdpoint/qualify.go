@@ -14,7 +14,6 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/app/qualify"
 	"github.com/holdpoint/holdpoint/internal/lib/prose"
-	"github.com/holdpoint/holdpoint/internal/source/platform"
 )
 
 type qualifyCommand struct {
@@ -30,6 +29,7 @@ type liveFlags struct {
 	Model   string   `placeholder:"ID" help:"The agent's model. The default is claude-haiku-5-5."`
 	MaxCost *float64 `placeholder:"USD" help:"The most to spend, in US dollars at list price. The default is 1."`
 	Yes     bool     `help:"Do not ask before spending."`
+	platformFlags
 }
 
 const (
@@ -77,10 +77,10 @@ func (c *qualifyCommand) Run(ctx context.Context) error {
 }
 
 func (f liveFlags) runLive(ctx context.Context, o qualify.Options) (*qualify.Report, error) {
-	if err := checkWorkspaceKey(); err != nil {
+	client, err := f.connect(ctx)
+	if err != nil {
 		return nil, err
 	}
-	client := platform.New()
 	// A terminal or a pipe that closes must not end the process before it has archived what it made.
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP)
 	defer stop()
