@@ -11,8 +11,8 @@ type reindexCommand struct{ dataFlags }
 
 func (c *reindexCommand) Run(ctx context.Context) error {
 	return c.withStore(ctx, func(s *store.Store) error {
-		if err := s.Reindex(ctx); err != nil {
-			return fmt.Errorf("the indexes were left as they are: %w", err)
+		if err := s.ReindexWith(ctx, progress("Checking the indexes")); err != nil {
+			return fmt.Errorf("the indexes were not rebuilt: %w", err)
 		}
 		show("Rebuilt the indexes from the log.")
 		return nil

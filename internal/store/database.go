@@ -13,9 +13,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/jackc/pgx/v5/pgconn"
-	sqlitedriver "modernc.org/sqlite"
 )
 
 //go:embed schema.sql
@@ -97,7 +94,8 @@ func openSQLite(dir string) (*sql.DB, error) {
 	}
 	pragmas := url.Values{"_pragma": {
 		"busy_timeout(30000)", "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(ON)",
-		"wal_autocheckpoint(20000)", // commits rewrite the same few pages, so copying them back later copies less
+		"wal_autocheckpoint(0)", fmt.Sprintf("journal_size_limit(%d)", walLimit), // see keepWALShort
+		"secure_delete(ON)", // see clearUnused
 	}}
 	return sqlitePool(path, pragmas.Encode())
 }
@@ -105,16 +103,6 @@ func openSQLite(dir string) (*sql.DB, error) {
 func sqlitePool(path, options string) (*sql.DB, error) {
 	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: options}
 	return sql.Open("sqlite", uri.String())
-}
-
-// isBusy reports whether a statement failed only because another connection has a lock.
-func isBusy(err error) bool {
-	const sqliteBusy, lockNotAvailable = 5, "55P03"
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return refusal.Code == lockNotAvailable
-	}
-	failure, ok := errors.AsType[*sqlitedriver.Error](err)
-	return ok && failure.Code()&0xff == sqliteBusy
 }
 
 func (s *Store) hasTable(ctx context.Context, q queryer, name string) (bool, error) {

@@ -64,7 +64,7 @@ func (d *deadline) end(err error) error {
 	if err != nil && missed {
 		return fmt.Errorf("%w (%s)", errSilent, d.limit.Round(time.Second))
 	}
-	return err
+	return explained(err)
 }
 
 type longJobKey struct{}

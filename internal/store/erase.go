@@ -5,10 +5,10 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -67,6 +67,34 @@ func (r Reader) Folded(ctx context.Context, session string) (call.Changes, error
 	return r.replay(ctx, session, math.MaxInt64)
 }
 
+// LastEntries returns the Seq of each session's last entry.
+func (r Reader) LastEntries(ctx context.Context, sessions []string) (map[string]int64, error) {
+	last := map[string]int64{}
+	for part := range slices.Chunk(sessions, maxBatch) {
+		args := make([]any, len(part))
+		for i, session := range part {
+			args[i] = session
+		}
+		query := `SELECT session, last FROM sessions WHERE session IN (` + placeholders(1, len(part)) + `)`
+		err := each(ctx, r.q, query, args, func(rows *sql.Rows) error {
+			var session string
+			var seq int64
+			err := rows.Scan(&session, &seq)
+			last[session] = seq
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return last, nil
+}
+
+// SessionsOn lists the sessions that have a call on a record, however its id is cased.
+func (r Reader) SessionsOn(ctx context.Context, system, id string) ([]string, error) {
+	return r.sessionsWith(ctx, linked+` AND uncased = $1`, call.RecordKey(system, strings.ToLower(id)))
+}
+
 // Erasable describes the entries that an erasure of a session would take.
 func (r Reader) Erasable(ctx context.Context, session string) (x evidence.Erasable, err error) {
 	const query = `SELECT seq, kind, key FROM entries WHERE session = $1 AND ` + unerased + ` ORDER BY seq`
@@ -89,6 +117,7 @@ func (tx *Tx) Erase(listed evidence.Erasable, whole call.Changes, mark evidence.
 	ctx, r, session := context.Background(), tx.Reader(), listed.Session
 	kept := whole.Session.Keep(mark)
 	tx.unindex(whole.Calls)
+	delete(tx.w.requests, session)
 	var erased evidence.Erasable
 	tx.fail(r.EachEntry(ctx, session, math.MaxInt64, func(e evidence.Entry) error {
 		if e.Erased() || call.Kept(e.Kind) {
@@ -120,7 +149,7 @@ func (tx *Tx) Erase(listed evidence.Erasable, whole call.Changes, mark evidence.
 	for _, x := range slices.SortedFunc(slices.Values(whole.Exceptions), byID) {
 		tx.Append(Record{Kind: call.KindKeptException, Session: session, Key: x.ID, Data: x.Keep()})
 	}
-	unscrubbed.Put(tx, "", mark.Signature)
+	unscrubbed.Put(tx, "", tx.w.tree.Size()-1)
 }
 
 // blank erases one entry. One that was changed is left, as the only sign of what was done to it.
@@ -135,67 +164,6 @@ func (tx *Tx) blank(e evidence.Entry) error {
 	}
 	tx.exec(`UPDATE entries SET salt = $1, data = $2, body = $3 WHERE seq = $4`, e.Salt, e.Data, e.Body, e.Seq)
 	return tx.err
-}
-
-// unscrubbed holds, under the empty id, the signature of the last erasure until Scrub has followed it.
-const unscrubbed Notes[int64] = "unscrubbed"
-
-// Unscrubbed reports whether an erasure still needs Scrub.
-func (r Reader) Unscrubbed(ctx context.Context) (bool, error) {
-	_, err := unscrubbed.Get(ctx, r, "")
-	if errors.Is(err, ErrNotFound) {
-		return false, nil
-	}
-	return err == nil, err
-}
-
-// ErrInUse is returned by Scrub if a long read, such as a backup, outlasts its patience.
-var ErrInUse = errors.New("something is still reading the store as it was before the erasure")
-
-// Scrub removes what erasures have left in SQLite's file and its write-ahead log. Writes wait
-// meanwhile. PostgreSQL's files are its administrator's to clear.
-func (s *Store) Scrub(ctx context.Context) error {
-	after, err := unscrubbed.Get(ctx, s.Reader, "")
-	if errors.Is(err, ErrNotFound) {
-		return nil
-	}
-	if err == nil && s.dialect == sqlite {
-		err = s.rewrite(ctx)
-	}
-	if err != nil {
-		return err
-	}
-	return s.Update(func(tx *Tx) error {
-		if latest := unscrubbed.In(tx, ""); latest != nil && *latest == *after {
-			unscrubbed.Delete(tx, "")
-		}
-		return nil
-	})
-}
-
-// rewrite builds the file anew. secure_delete would not do: it clears what is deleted under it, and
-// not the copies that earlier updates and page splits have left behind.
-func (s *Store) rewrite(ctx context.Context) error {
-	w := <-s.writer // so that our own writes queue, and do not time out
-	defer func() { s.writer <- w }()
-	ctx, cancel := context.WithTimeout(asLongJob(ctx), longLimit)
-	defer cancel()
-	conn, err := s.db.Conn(ctx)
-	if err != nil {
-		return err
-	}
-	defer discard(conn)
-	// The text index keeps deleted terms until it is merged.
-	const merge = `INSERT INTO search (search) VALUES ('optimize');`
-	// The timeout is short, since the checkpoint waits for older readers and every answer waits for the checkpoint.
-	if _, err := conn.ExecContext(ctx, merge+`VACUUM; PRAGMA busy_timeout = 3000`); err != nil {
-		return fmt.Errorf("rewriting the store's file: %w", err)
-	}
-	var busy, frames, copied int
-	if err := one(ctx, conn, `PRAGMA wal_checkpoint(TRUNCATE)`, nil, &busy, &frames, &copied); err != nil || busy == 0 {
-		return err
-	}
-	return ErrInUse
 }
 
 // eachAt visits a session's entries as they stood at a position. Where they have been erased since,

@@ -19,6 +19,7 @@ const (
 	databaseFile = "holdpoint.db"
 	labelFile    = "store.json"
 	lockFile     = "folder.lock"
+	turnFile     = "turn.lock"
 	// Every folder that a release without labels has used has this file.
 	unlabelledLockFile = "open.lock"
 )

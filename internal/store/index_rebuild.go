@@ -90,7 +90,21 @@ func (tx *Tx) upgrade(ctx context.Context) error {
 		return err
 	}
 	slog.Info("rebuilding the indexes for this release, once; a large store takes minutes")
-	return tx.reindex(ctx, true)
+	tx.takeLong()
+	r := Reader{q: tx.w}
+	v, err := tx.w.store.verifyHead(ctx, r)
+	if err != nil {
+		return err
+	}
+	if err := r.verifyLog(ctx, &v, nil); err != nil {
+		return err
+	}
+	tx.recreateIndexes()
+	tx.rebuild(ctx, func(int64) {})
+	tx.w.dropCaches()
+	// The entry moves the head, which tells other processes to look at the revision again.
+	tx.Append(Record{Kind: service.KindReindex, Data: struct{}{}})
+	return nil
 }
 
 // recreateIndexes replaces the indexes by empty ones of this revision.
@@ -102,33 +116,4 @@ func (tx *Tx) recreateIndexes() {
 		statements += `DROP TABLE IF EXISTS ` + t.name + `;`
 	}
 	tx.fail(tx.w.script(statements + tx.w.store.dialect.indexes))
-}
-
-// Reindex verifies the log and rebuilds every index from it. Other writers wait meanwhile.
-func (s *Store) Reindex(ctx context.Context) error {
-	return s.updateAlone(func(tx *Tx) error { return tx.reindex(ctx, false) })
-}
-
-func (tx *Tx) reindex(ctx context.Context, recreate bool) error {
-	tx.takeLong()
-	r := Reader{q: tx.w}
-	v, err := tx.w.store.verifyHead(ctx, r)
-	if err != nil {
-		return err
-	}
-	if err := r.verifyLog(ctx, &v, nil); err != nil {
-		return err
-	}
-	if recreate {
-		tx.recreateIndexes()
-	}
-	for _, t := range tables {
-		tx.exec(`DELETE FROM ` + t.name)
-	}
-	tx.fail(tx.w.script(`DELETE FROM unindexed;` + tx.w.store.dialect.clearSearch))
-	tx.rebuild(ctx, func(int64) {})
-	tx.w.dropCaches() // they may come from the damaged rows
-	// The entry moves the head, which tells other processes to drop what they remember.
-	tx.Append(Record{Kind: service.KindReindex, Data: struct{}{}})
-	return nil
 }

@@ -42,6 +42,7 @@ const maxFolding = 6 << 20
 type indexCheck struct {
 	r        Reader
 	dialect  *dialect
+	found    *damage // nil if damage is a failure
 	ctx      context.Context
 	extents  map[string]extent // of the sessions that have yet to end, by the database's own index
 	unlisted error             // for the first entry that is in none of them
@@ -129,7 +130,7 @@ func (c *indexCheck) compareSession(id string, seqs []byte, entries []evidence.E
 		err = sessionIndexError(id)
 	}
 	if err == nil {
-		err = c.compareDerived(id, entries)
+		err = c.found.inSession(id, c.compareDerived(id, entries))
 	}
 	if err != nil {
 		c.failed.Store(true)
@@ -190,19 +191,23 @@ func (c *indexCheck) done() (int, error) {
 	if len(c.extents) > 0 {
 		return 0, sessionIndexError(slices.Min(slices.Collect(maps.Keys(c.extents))))
 	}
+	return int(c.compared.Load()), c.found.inNoSession(c.checkNoOtherRows())
+}
+
+func (c *indexCheck) checkNoOtherRows() error {
 	for _, t := range tables {
 		orphan := &BadIndex{Table: t.name, Problem: "belongs to a session that the log does not hold"}
 		query := everySession(t.name) + ` SELECT session, (SELECT min(id) FROM ` + t.name + ` WHERE session = s.session) FROM every s
 			WHERE NOT EXISTS (SELECT 1 FROM entries WHERE session = s.session) LIMIT 1`
 		err := one(c.ctx, c.r.q, query, nil, &orphan.Session, &orphan.ID)
 		if err == nil {
-			return 0, orphan
+			return orphan
 		}
 		if !errors.Is(err, ErrNotFound) {
-			return 0, err
+			return err
 		}
 	}
-	return int(c.compared.Load()), c.searchDone()
+	return c.searchDone()
 }
 
 // rowsIn returns the columns of t's rows, from the id on, by their ids.

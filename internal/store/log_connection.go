@@ -80,7 +80,7 @@ func (w *writer) execInTime(query string, args []any) error {
 	// interrupt. A context would cost a goroutine for each row, and end no wait.
 	if w.store.dialect == sqlite {
 		w.advance()
-		return run(context.Background())
+		return explained(run(context.Background()))
 	}
 	for _, arg := range args {
 		if blob, ok := arg.([]byte); ok {

@@ -26,7 +26,12 @@ type Verified struct {
 func (s *Store) Verify(ctx context.Context) (Verified, error) { return s.VerifyWith(ctx, nil) }
 
 // VerifyWith is Verify, and tells progress how far it has come unless that is nil.
-func (s *Store) VerifyWith(ctx context.Context, progress func(entries, of int64)) (v Verified, err error) {
+func (s *Store) VerifyWith(ctx context.Context, progress func(entries, of int64)) (Verified, error) {
+	return s.verify(ctx, progress, nil)
+}
+
+// verify notes what is wrong with the indexes in found or, if that is nil, fails for it.
+func (s *Store) verify(ctx context.Context, progress func(entries, of int64), found *damage) (v Verified, err error) {
 	ctx = asLongJob(ctx)
 	err = s.View(ctx, func(r Reader) (err error) {
 		v, err = s.verifyHead(ctx, r)
@@ -38,6 +43,7 @@ func (s *Store) VerifyWith(ctx context.Context, progress func(entries, of int64)
 		if err != nil {
 			return err
 		}
+		indexes.found = found
 		logErr := r.verifyLog(ctx, &v, func(e evidence.Entry) {
 			indexes.take(e)
 			if progress != nil && (e.Seq%pageSize == 0 || e.Seq+1 == v.Checkpoint.Size) {

@@ -140,6 +140,7 @@ func (tx *Tx) runJob(write func(*Tx) error) (err error) {
 			err = tx.err
 		}
 	}()
+	tx.stepEnds = time.Time{}
 	return write(tx)
 }
 
@@ -189,6 +190,7 @@ func (w *writer) transact(lock func() error, write func(*Tx) error) (err error) 
 	if err := w.exec(`COMMIT`); err != nil {
 		return err
 	}
+	w.store.keepWALShort()
 	if grown {
 		w.committed = mark{w.key.signer.Name(), w.tree.Size(), w.leaf}
 	}
@@ -205,7 +207,9 @@ func (w *writer) awaitTurn(lock func() error) error {
 	for began := time.Now(); !w.store.givenUp.Load(); w.disconnect() {
 		err := w.connect()
 		if err == nil {
+			leave := w.queueUp()
 			err = w.exec(w.store.dialect.begin)
+			leave()
 		}
 		if err == nil {
 			err = lock()

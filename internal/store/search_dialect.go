@@ -28,7 +28,6 @@ const (
 )
 
 var sqliteSearch = searchDialect{
-	// A DELETE would trust the text index.
 	clearSearch: `DROP TABLE IF EXISTS search_terms; DROP TABLE IF EXISTS search;` + sqliteSearchTable,
 	checkSearch: `SELECT * FROM pragma_integrity_check('search') LIMIT 1`,
 	tuneSearch:  `SELECT ''`,

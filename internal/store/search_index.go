@@ -202,5 +202,4 @@ func (tx *Tx) unindex(calls []*call.Call) {
 		places = append(places, held...)
 	}
 	tx.replaceSearchRows(places, nil)
-	clear(tx.w.requests)
 }

@@ -32,17 +32,20 @@ type Config struct {
 // Store is an open log. Any number of processes can have the same one open.
 type Store struct {
 	Reader
-	config  Config
-	db      *sql.DB
-	dialect *dialect
-	place   string
-	begun   bool
-	service atomic.Pointer[service.State] // the latest that a reader has decoded
+	config   Config
+	db       *sql.DB
+	dialect  *dialect
+	place    string
+	begun    bool
+	readOnly bool                          // this user cannot write to its SQLite files
+	service  atomic.Pointer[service.State] // the latest that a reader has decoded
 
 	sockets    sockets
 	health     health
 	givenUp    atomic.Bool
 	labelFails atomic.Bool // the latest try to save the label failed
+
+	copyingWAL sync.Mutex // is taken before the writer
 
 	mu     sync.Mutex
 	queue  []*job
@@ -60,6 +63,8 @@ func (s *Store) Now() time.Time { return s.config.Now().UTC().Truncate(time.Micr
 
 // Close waits for the write in progress and closes the store.
 func (s *Store) Close() error {
+	s.copyingWAL.Lock()
+	defer s.copyingWAL.Unlock()
 	w := <-s.writer
 	w.disconnect()
 	s.saveLabel(w.committed, w.labelled)

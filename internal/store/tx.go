@@ -29,6 +29,7 @@ type Tx struct {
 	outdated       map[string]time.Time // likewise; see outdate
 
 	// These last for one update.
+	stepEnds time.Time // zero until Spent is asked
 	ahead    lookAhead
 	appended []evidence.Entry // the latest few
 }
@@ -174,10 +175,10 @@ func (tx *Tx) SessionOf(exception string) (session string) {
 	return session
 }
 
-// OpenSessions lists the sessions that have an open call.
-func (tx *Tx) OpenSessions() []string {
+// OpenSessions lists in order the sessions that have an open call, from a given one on.
+func (tx *Tx) OpenSessions(from string) []string {
 	tx.flush()
-	sessions, err := Reader{q: tx.w}.sessionsWith(context.Background(), dutyUpTo(open))
+	sessions, err := Reader{q: tx.w}.sessionsWith(context.Background(), dutyUpTo(open)+` AND session || '' >= $1 ORDER BY session`, from)
 	tx.fail(err)
 	return sessions
 }

@@ -107,7 +107,7 @@ func everyForm(s *site) []formRow {
 		{pattern: "/pilots", user: "owner", page: "/pilots/new", has: `action="/pilots"`, typed: planForm(waiting.Now()),
 			logs: "pilot-plan", says: "The plan is frozen.", mistake: fields("limit:attempted", "-1"), cause: "must be a number"},
 		{pattern: "/pilots/{entry}/results", user: "owner", page: plan, has: "/results", logs: "pilot-result", says: "are frozen."},
-		{pattern: "/retention/scrub", user: "owner", page: "/retention", has: "/holds", action: "/retention/scrub", says: "rewritten"},
+		{pattern: "/retention/scrub", user: "owner", page: "/retention", has: "/holds", action: "/retention/scrub", says: "finished"},
 		{pattern: "/retention/periods", user: "owner", page: "/retention", has: "/periods", typed: fields("days", "3650"),
 			logs: "retention", says: "is proposed.", mistake: fields("days", "0"), cause: "1 to 36525 days"},
 		{pattern: "/retention/holds", user: "owner", page: "/retention", has: "/holds", typed: fields("scope", "all", "reason", reason),

@@ -34,7 +34,7 @@ type retentionPage struct {
 	Holds        []dossier.Hold
 	Documents    []documentView
 	Pager        pager
-	Unscrubbed   bool
+	Unfinished   bool
 
 	CanOperate bool
 	NoFreeze   authority.Refusal
@@ -122,7 +122,7 @@ func (c *console) retention(v *visit) error {
 		if err != nil {
 			return err
 		}
-		page.Unscrubbed, err = r.Unscrubbed(ctx)
+		page.Unfinished, err = gate.ErasureUnfinished(ctx, r)
 		return err
 	})
 	if err != nil {
@@ -155,7 +155,7 @@ func (c *console) freezeErasure(v *visit) error {
 }
 
 func (c *console) scrub(v *visit) error {
-	err := c.Store.Scrub(v.Context())
+	err := c.Gate.FinishErasures(v.Context())
 	if errors.Is(err, store.ErrInUse) {
 		return authority.Refusal("Something, such as a backup, is still reading the store as it was before the erasure. " +
 			"Try again when it has ended.")
@@ -163,7 +163,7 @@ func (c *console) scrub(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return v.done("/retention", "The database's files are rewritten.", "")
+	return v.done("/retention", "The erasure is finished.", "")
 }
 
 // retentionDocumentPage is a retention period or an erasure.
@@ -171,7 +171,8 @@ type retentionDocumentPage struct {
 	documentView
 	List       service.Erasure   // of an erasure
 	Titles     map[string]string // by session, for as long as it has one
-	Unscrubbed bool
+	Spared     map[string]bool   // the sessions that a signed erasure has not taken
+	Unfinished bool
 	InForce    int // days
 	Delayed    bool
 	Signing    signingForm
@@ -179,7 +180,7 @@ type retentionDocumentPage struct {
 
 func (c *console) retentionDocument(v *visit) error {
 	ctx, now := v.Context(), c.Store.Now()
-	page := retentionDocumentPage{Titles: map[string]string{}}
+	page := retentionDocumentPage{Titles: map[string]string{}, Spared: map[string]bool{}}
 	err := c.Store.View(ctx, func(r store.Reader) error {
 		state, all, err := stateAndDocuments(ctx, r, evidence.KindRetention, evidence.KindErasure)
 		if err != nil {
@@ -195,14 +196,16 @@ func (c *console) retentionDocument(v *visit) error {
 		if err := r.ReadDocument(ctx, d, &page.List); err != nil {
 			return err
 		}
+		signed := len(d.Signatures) > 0 && d.Signatures[0].Decision == evidence.Erase
 		for _, listed := range page.List.Sessions {
 			s, err := r.Session(ctx, listed.Session)
 			if err != nil {
 				return err
 			}
 			page.Titles[s.ID] = s.Title
+			page.Spared[s.ID] = signed && (s.Erased == nil || s.Erased.Seq < d.Entry)
 		}
-		page.Unscrubbed, err = r.Unscrubbed(ctx)
+		page.Unfinished, err = gate.ErasureUnfinished(ctx, r)
 		if err != nil {
 			return err
 		}

@@ -176,7 +176,7 @@ const shutdownGrace = 3 * time.Second
 // Run serves until ctx ends or a part fails. The node stops last, so that the requests in
 // progress can finish.
 func (s *Server) Run(ctx context.Context) error {
-	duties := []node.Duty{s.notifier.Run, s.saveURL, s.keepIndexing, func(ctx context.Context) error {
+	duties := []node.Duty{s.notifier.Run, s.saveURL, s.keepIndexing, s.finishErasures, func(ctx context.Context) error {
 		return s.config.Checkpoints.Run(ctx, s.config.Store, s.config.Logger)
 	}}
 	if s.listener == nil {
@@ -257,5 +257,13 @@ func (s *Server) saveURL(context.Context) error {
 
 func (s *Server) keepIndexing(ctx context.Context) error {
 	s.config.Store.KeepIndexing(ctx, s.config.Logger)
+	return nil
+}
+
+// finishErasures goes on with any that the last leader left unfinished.
+func (s *Server) finishErasures(ctx context.Context) error {
+	if err := s.Gate.FinishErasures(ctx); err != nil && ctx.Err() == nil {
+		s.config.Logger.Warn("an erasure is not finished; finish it under Evidence, Retention", "error", err)
+	}
 	return nil
 }

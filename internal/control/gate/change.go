@@ -13,7 +13,7 @@ import (
 // it comes into force, unsigned, and the waiting calls are judged again. Only a file replaces a
 // policy: policy.None() leaves the one in force.
 func (g *Gate) Load(p *policy.Policy, file string) error {
-	defer g.signal()
+	defer g.hurry(judgeAgain)
 	return g.store.Update(func(tx *store.Tx) error { return g.load(tx, p, file) })
 }
 
@@ -34,7 +34,7 @@ func (g *Gate) load(tx *store.Tx, p *policy.Policy, file string) error {
 	if changed && !leavesUpload {
 		o.propose(p, change)
 	}
-	o.judgeAgain()
+	o.begin(judgeAgain)
 	return nil
 }
 
@@ -66,19 +66,7 @@ func (o op) activate(p *policy.Policy, change service.Policy) {
 	if o.Service().Policy != p.Version() {
 		o.Append(store.Record{Kind: service.KindPolicy, Key: p.Version(), Data: change, Body: p.Source()})
 	}
-	op{o.Tx, o.gate, p}.judgeAgain()
-}
-
-// judgeAgain brings the verdicts on waiting calls up to the present policy and mode.
-func (o op) judgeAgain() {
-	for _, session := range o.OpenSessions() {
-		l := o.Ledger(session)
-		for _, c := range l.AwaitingResult() {
-			if c.Verdict != nil {
-				o.judge(l, c)
-			}
-		}
-	}
+	op{o.Tx, o.gate, p}.begin(judgeAgain)
 }
 
 // carryOutProposal puts the proposal in force if s approves it.

@@ -2,7 +2,11 @@ package gate
 
 import (
 	"context"
-	"math"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
@@ -22,27 +26,168 @@ func (g *Gate) FreezeErasure(ctx context.Context, user string) (int64, error) {
 	return g.Freeze(evidence.KindErasure, x)
 }
 
-// erase carries out the erasure that the transaction has just recorded a signature on: all of it,
-// or none. It goes by the log itself, where the right to sign went by the indexes.
-func (o op) erase(s evidence.Statement) error {
-	if s.Decision != evidence.Erase {
-		return nil
+// owedErasures holds, under its own number, the signature of each erasure that has not been carried out to its end.
+const owedErasures store.Notes[int64] = "erasure"
+
+// oweErasure follows a signature on an erasure, in its transaction.
+func (o op) oweErasure(s evidence.Statement) error {
+	if s.Decision == evidence.Erase {
+		signature := o.Service().Seq
+		owedErasures.Put(o.Tx, fmt.Sprint(signature), signature)
 	}
-	ctx, r := context.Background(), o.Reader()
-	all, err := r.Documents(ctx, s.Subject.Entry, evidence.KindErasure)
+	return nil
+}
+
+// ErasureUnfinished reports whether there is work for FinishErasures.
+func ErasureUnfinished(ctx context.Context, r store.Reader) (bool, error) {
+	owed, err := owedErasures.All(ctx, r)
+	if err != nil || len(owed) > 0 {
+		return len(owed) > 0, err
+	}
+	return r.Unscrubbed(ctx)
+}
+
+// FinishErasures carries out what is left of the signed erasures, and clears the database's files.
+// Each session is erased whole or not at all, so the log verifies wherever this ends.
+func (g *Gate) FinishErasures(ctx context.Context) error {
+	g.erasing.Lock()
+	defer g.erasing.Unlock()
+	owed, err := owedErasures.All(ctx, g.store.Reader)
 	if err != nil {
 		return err
 	}
-	var state service.State
-	if err := r.EachEntry(ctx, "", math.MaxInt64, state.Apply); err != nil {
+	for _, signature := range slices.Sorted(maps.Values(owed)) {
+		if err := g.erase(ctx, signature); err != nil {
+			return err
+		}
+	}
+	return g.store.Scrub(ctx)
+}
+
+// checkErasure returns why a statement that would erase cannot be carried out. It is nil for any other.
+func (g *Gate) checkErasure(s evidence.Statement) error {
+	if s.Decision != evidence.Erase {
+		return nil
+	}
+	ctx := context.Background()
+	return g.store.View(ctx, func(r store.Reader) error {
+		x, err := g.readErasure(ctx, r, s.Subject.Entry)
+		for err == nil && len(x.left) > 0 {
+			_, err = x.fold(ctx, r, x.takeNext())
+		}
+		return err
+	})
+}
+
+// erase carries out a signed erasure in steps. It leaves a session that has got a hold or an entry since.
+func (g *Gate) erase(ctx context.Context, signature int64) error {
+	entry, err := g.store.Entry(ctx, signature)
+	if err != nil {
 		return err
 	}
-	mark := evidence.Mark{Erasure: s.Subject.Entry, Signature: state.Seq}
-	refusal, err := authority.EachListed(ctx, r, &state, all[0], o.Now(), r.Folded, func(listed evidence.Erasable, whole call.Changes) {
-		o.Erase(listed, whole, mark)
+	s, _, err := evidence.ParseSignature(entry)
+	if err != nil || s.Act != evidence.ActErase || s.Decision != evidence.Erase {
+		return fmt.Errorf("entry %d is no signature on an erasure, so nothing is erased by it", signature)
+	}
+	x, err := g.readErasure(ctx, g.store.Reader, s.Subject.Entry)
+	if err != nil {
+		return err
+	}
+	mark := evidence.Mark{Erasure: s.Subject.Entry, Signature: signature}
+	return g.store.InSteps(ctx, func(tx *store.Tx) (more bool, err error) {
+		err = x.catchUp(context.Background(), tx.Reader(), tx.Now())
+		for err == nil && len(x.left) > 0 && !tx.Spent() {
+			err = x.eraseNext(tx, mark)
+		}
+		if len(x.left) == 0 {
+			owedErasures.Delete(tx, fmt.Sprint(signature))
+		}
+		return len(x.left) > 0, err
 	})
-	if refusal != "" {
-		return refusal
+}
+
+// erasure is a list that is being gone through. It goes by the log itself, where the right to sign goes by the indexes.
+type erasure struct {
+	left  []service.ListedSession
+	state service.State
+	next  int64 // the first entry that state has not seen
+	check authority.ErasureCheck
+}
+
+func (g *Gate) readErasure(ctx context.Context, r store.Reader, entry int64) (*erasure, error) {
+	all, err := r.Documents(ctx, entry, evidence.KindErasure)
+	if err != nil {
+		return nil, err
+	}
+	d, err := all.At(entry)
+	if err != nil {
+		return nil, err
+	}
+	var list service.Erasure
+	if err := r.ReadDocument(ctx, d, &list); err != nil {
+		return nil, err
+	}
+	x := &erasure{left: list.Sessions}
+	return x, x.catchUp(ctx, r, g.store.Now())
+}
+
+// catchUp folds the service's new entries, and brings the check up to them.
+func (x *erasure) catchUp(ctx context.Context, r store.Reader, now time.Time) (err error) {
+	const page = 100
+	for full := true; full; {
+		entries, err := r.Entries(ctx, "", x.next, page)
+		if err != nil {
+			return err
+		}
+		for _, e := range entries {
+			if err := x.state.Apply(e); err != nil {
+				return err
+			}
+			x.next = e.Seq + 1
+		}
+		full = len(entries) == page
+	}
+	x.check, err = authority.NewErasureCheck(ctx, r, &x.state, now)
+	return err
+}
+
+// takeNext takes a session off the list, with the imports that have joined it. They go together, or stay together.
+func (x *erasure) takeNext() (group []service.ListedSession) {
+	n := 1
+	for n < len(x.left) && x.left[n-1].MergedInto != "" {
+		n++
+	}
+	group, x.left = x.left[:n], x.left[n:]
+	return group
+}
+
+// fold returns each session of a group, or a refusal if one can no longer be erased.
+func (x *erasure) fold(ctx context.Context, r store.Reader, group []service.ListedSession) (all []call.Changes, _ error) {
+	for _, listed := range group {
+		whole, err := r.Folded(ctx, listed.Session)
+		if err != nil {
+			return nil, err
+		}
+		why, err := x.check.WhyLeft(ctx, r, listed, whole)
+		if err != nil {
+			return nil, err
+		}
+		if why != "" {
+			return nil, authority.CannotErase(listed.Session, why)
+		}
+		all = append(all, whole)
+	}
+	return all, nil
+}
+
+func (x *erasure) eraseNext(tx *store.Tx, mark evidence.Mark) error {
+	group := x.takeNext()
+	all, err := x.fold(context.Background(), tx.Reader(), group)
+	if _, kept := errors.AsType[authority.Refusal](err); kept {
+		return nil
+	}
+	for i, whole := range all {
+		tx.Erase(group[i].Erasable, whole, mark)
 	}
 	return err
 }

@@ -6,6 +6,7 @@ package gate
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
@@ -22,6 +23,8 @@ type Gate struct {
 	term    atomic.Pointer[term] // its latest as the sender
 	decided chan struct{}
 	goRules []*GoRule // by name
+
+	erasing sync.Mutex // is held by FinishErasures
 
 	pastPolicy atomic.Pointer[pastPolicy]   // the one that was last needed
 	swept      atomic.Pointer[accountsMark] // the accounts as sweepApprovals last saw them
@@ -71,5 +74,30 @@ func (g *Gate) update(write func(op) error) error {
 			return err
 		}
 		return write(op{tx, g, p})
+	})
+}
+
+// inSteps is update for long work. See store.Store.InSteps.
+func (g *Gate) inSteps(ctx context.Context, step func(op) (more bool, err error)) error {
+	return g.store.InSteps(ctx, func(tx *store.Tx) (bool, error) {
+		p, err := policyInForce(tx)
+		if err != nil {
+			return false, err
+		}
+		return step(op{tx, g, p})
+	})
+}
+
+// eachCallInSteps visits calls, in as many steps as that takes.
+func (g *Gate) eachCallInSteps(ctx context.Context, keys []store.CallKey, visit func(op, *call.Ledger, *call.Call)) error {
+	if len(keys) == 0 {
+		return nil
+	}
+	return g.inSteps(ctx, func(o op) (more bool, _ error) {
+		for ; len(keys) > 0 && !o.Spent(); keys = keys[1:] {
+			l := o.Ledger(keys[0].Session)
+			visit(o, l, l.Call(keys[0].ID))
+		}
+		return len(keys) > 0, nil
 	})
 }

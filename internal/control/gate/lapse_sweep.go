@@ -2,11 +2,10 @@ package gate
 
 import (
 	"context"
-	"slices"
 	"time"
 
-	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/store"
 )
 
 // accountsMark changes whenever someone may have lost authority.
@@ -42,16 +41,13 @@ func (g *Gate) sweepApprovals(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	partlySigned := slices.DeleteFunc(waiting, func(c *call.Call) bool { return len(c.Signatures) == 0 })
-	if len(partlySigned) > 0 {
-		err = g.update(func(o op) error {
-			for _, c := range partlySigned {
-				l := o.Ledger(c.Session)
-				o.lapseApprovals(l, l.Call(c.ID))
-			}
-			return nil
-		})
+	var partlySigned []store.CallKey
+	for _, c := range waiting {
+		if len(c.Signatures) > 0 {
+			partlySigned = append(partlySigned, store.CallKey{Session: c.Session, ID: c.ID})
+		}
 	}
+	err = g.eachCallInSteps(ctx, partlySigned, op.lapseApprovals)
 	if err == nil {
 		g.swept.Store(&mark)
 	}

@@ -55,8 +55,8 @@ type queue struct {
 func (o op) ready(l *call.Ledger, read *Read, step *Step) (requests []request) {
 	queues := map[string]queue{}
 	for _, c := range l.AwaitingResult() {
-		if c.Stale || o.whyRestoreVoidsAllow(c) != "" {
-			o.judge(l, c) // which voids an allow that a doubt has overtaken
+		if c.Stale || o.whyRestoreVoidsAllow(c) != "" || (c.InOutbox() && c.Allowed()) {
+			o.judge(l, c) // which voids an allow that a doubt, a stop or a policy has overtaken
 		}
 		before := queues[c.Thread]
 		holdsUpLaterCalls := c.Open() && !c.Imported && !l.Async && !wire.Before(c.At, l.ProgressOf(c).MovedOn)

@@ -38,7 +38,7 @@ var effects = map[evidence.Act]func(op, evidence.Statement) error{
 	evidence.ActDecide:  op.decideBySignature,
 	evidence.ActDispose: op.recheckBaseline,
 	evidence.ActPolicy:  op.carryOutProposal,
-	evidence.ActErase:   op.erase,
+	evidence.ActErase:   op.oweErasure,
 }
 
 // nonces holds the nonce of each signature, after its signer's name.
@@ -69,6 +69,7 @@ func (g *Gate) Sign(encoded []byte, proof evidence.Proof) error {
 	if err := g.lookUpFor(signed); err != nil {
 		return err
 	}
+	unerasable := g.checkErasure(signed) // it takes too long for a transaction
 	defer g.signal()
 	err := g.signing(signed, func(o op, current evidence.Statement) error {
 		age := o.Now().Sub(signed.Prepared)
@@ -80,6 +81,8 @@ func (g *Gate) Sign(encoded []byte, proof evidence.Proof) error {
 		case proof.Method == evidence.Passkey && proof.Assertion.Verify(encoded, o.Service().Accounts[signed.User].Passkeys) != nil:
 			// A key that was revoked a moment ago would leave a log that does not verify.
 			return authority.Refusal("That passkey can no longer sign.")
+		case unerasable != nil:
+			return unerasable
 		}
 		o.recordAcceptance(signed.User)
 		session, key := filedUnder(signed)
@@ -94,7 +97,10 @@ func (g *Gate) Sign(encoded []byte, proof evidence.Proof) error {
 		return nil
 	}
 	if err == nil && signed.Decision == evidence.Erase {
-		_ = g.store.Scrub(context.Background()) // the signature stands, and the store says that this is still owed
+		_ = g.FinishErasures(context.Background()) // the signature stands, and the store says that this is still owed
+	}
+	if err == nil && signed.Act == evidence.ActPolicy {
+		g.hurry(judgeAgain)
 	}
 	return err
 }

@@ -20,8 +20,8 @@ const stopped = "An emergency stop is in force."
 const Host = service.Host
 
 // Stop puts an emergency stop in force. It takes no signature, so that it takes no time. When it
-// returns nil, every waiting call in its scope is denied and every unsent allow is void; the
-// answers and the interrupts follow.
+// returns nil, no allow leaves in its scope. The waiting calls are denied and the unsent allows are
+// void, but for those of a long queue, which the sender goes on with. The answers and the interrupts follow.
 func (g *Gate) Stop(stop service.Stop) error {
 	_, err := g.PutStop(stop)
 	return err
@@ -30,7 +30,7 @@ func (g *Gate) Stop(stop service.Stop) error {
 // PutStop is Stop, and returns the stop's entry.
 func (g *Gate) PutStop(stop service.Stop) (entry int64, err error) {
 	stop.Reason = strings.TrimSpace(stop.Reason)
-	defer g.signal()
+	defer g.hurry(haltWaiting)
 	err = g.store.Update(func(tx *store.Tx) error {
 		refusal := refuseStop(tx, stop)
 		if refusal != "" {
@@ -47,9 +47,14 @@ func (g *Gate) PutStop(stop service.Stop) (entry int64, err error) {
 		tx.Append(store.Record{Kind: service.KindStop, Data: stop})
 		entry = entryOfStop(tx.Service(), stop)
 
-		// A build that cannot read the policy still records the stop, for the server that can.
-		if p, err := policyInForce(tx); err == nil {
-			op{tx, g, p}.haltWaiting()
+		p, err := policyInForce(tx)
+		switch {
+		case err != nil: // a build that cannot read the policy still records the stop, for the server that can
+			unfinishedRounds.Put(tx, string(haltWaiting), roundPlace{})
+		case stop.Session != "":
+			op{tx, g, p}.haltSession(tx.Ledger(stop.Session))
+		default:
+			op{tx, g, p}.begin(haltWaiting)
 		}
 		return nil
 	})
@@ -92,14 +97,11 @@ func seenLive(tx *store.Tx, session string) bool {
 	return wire.ValidID(session) && tx.Ledger(session).Live
 }
 
-// haltWaiting applies the stops in force to every open call that has been judged.
-func (o op) haltWaiting() {
-	for _, session := range o.OpenSessions() {
-		l := o.Ledger(session)
-		for _, c := range l.AwaitingResult() {
-			if c.Verdict != nil && o.isStopped(l, c) {
-				o.halt(l, c)
-			}
+// haltSession applies the stops in force to a session's open calls that have been judged.
+func (o op) haltSession(l *call.Ledger) {
+	for _, c := range l.AwaitingResult() {
+		if c.Verdict != nil {
+			o.visit(haltWaiting, l, c)
 		}
 	}
 }

@@ -20,6 +20,7 @@ type term struct {
 
 // Start is Lead for a caller who has the store to itself.
 func (g *Gate) Start(start service.Start, p *policy.Policy, file string) error {
+	defer g.hurry(judgeAgain)
 	return g.Lead(nil, start, p, file)
 }
 
@@ -79,7 +80,7 @@ func (g *Gate) CheckCompatible(state *service.State, observing bool) error {
 // Join is Load for a replica that starts beside others. It takes only a policy that is new to the
 // log, so that a rolling update brings one in and a straggler with an old file takes nothing back.
 func (g *Gate) Join(p *policy.Policy, file string) error {
-	defer g.signal()
+	defer g.hurry(judgeAgain)
 	return g.store.Update(func(tx *store.Tx) error {
 		if v := p.Version(); p.IsNone() || tx.HasServiceEntry(service.KindPolicy, v) || tx.HasServiceEntry(service.KindProposal, v) {
 			return nil

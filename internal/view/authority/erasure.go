@@ -9,24 +9,26 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/lib/clock"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
-// A list ends once it has this many sessions or entries, since asks wait while it is carried out.
+// A list ends once it has this many sessions or entries, since its signer waits while it is carried out.
 const (
 	MaxErasedSessions = 1000
 	maxErasedEntries  = 100_000
 )
 
-// erasureCheck knows all that keeps a session from being erased at one moment.
-type erasureCheck struct {
+// ErasureCheck knows all that keeps a session from being erased at one moment.
+type ErasureCheck struct {
 	service.Retention
 	cutoff  time.Time
 	sampled map[string]int64 // by session, a review that is not concluded and has drawn one of its calls
 }
 
-func newErasureCheck(ctx context.Context, r store.Reader, state *service.State, now time.Time) (erasureCheck, error) {
-	k := erasureCheck{state.Retention, state.Retention.At(now).Cutoff(now), map[string]int64{}}
+// NewErasureCheck is for a state and a time.
+func NewErasureCheck(ctx context.Context, r store.Reader, state *service.State, now time.Time) (ErasureCheck, error) {
+	k := ErasureCheck{state.Retention, state.Retention.At(now).Cutoff(now), map[string]int64{}}
 	reviews, err := r.Documents(ctx, 0, evidence.KindAudit)
 	for _, d := range reviews {
 		if Conclusion(state, d) == "" {
@@ -39,22 +41,28 @@ func newErasureCheck(ctx context.Context, r store.Reader, state *service.State, 
 }
 
 // whyKept says why a session, whose last entry has the given time, cannot be erased. It is empty if it can.
-func (k erasureCheck) whyKept(whole call.Changes, last time.Time) string {
+func (k ErasureCheck) whyKept(whole call.Changes, last time.Time) string {
 	s := whole.Session
-	hold := k.HoldOn(s.ID, whole.Calls)
+	why := k.whyNotDue(s.ID, k.HoldOn(s.ID, whole.Calls), clock.Later(last, s.Active.Last))
+	if why != "" || s.MergedInto != "" { // an import is as closed as the session that it is listed with
+		return why
+	}
+	return whole.WhyNotClosed()
+}
+
+// whyNotDue is the part of whyKept that can change while a session does not. hold is nil if none covers it.
+func (k ErasureCheck) whyNotDue(session string, hold *service.Hold, last time.Time) string {
 	switch {
 	case k.cutoff.IsZero():
 		return "No retention period is in force."
 	case hold != nil:
 		return "A hold covers " + hold.Scope() + "."
-	case !last.Before(k.cutoff) || !s.Active.Last.Before(k.cutoff):
+	case !last.Before(k.cutoff):
 		return "It is not past its date."
-	case k.sampled[s.ID] != 0:
-		return fmt.Sprintf("It is in the sample of the review in entry %d, which is not concluded.", k.sampled[s.ID])
-	case s.MergedInto != "": // it is as closed as the session that it is listed with
-		return ""
+	case k.sampled[session] != 0:
+		return fmt.Sprintf("It is in the sample of the review in entry %d, which is not concluded.", k.sampled[session])
 	}
-	return whole.WhyNotClosed()
+	return ""
 }
 
 // Due is a session that is past its date.
@@ -69,7 +77,7 @@ type Due struct {
 // PastDate returns the sessions that are past their date, earliest first. It stops when it has as
 // many that can be erased as a list takes.
 func PastDate(ctx context.Context, r store.Reader, state *service.State, now time.Time) (all []Due, err error) {
-	k, err := newErasureCheck(ctx, r, state, now)
+	k, err := NewErasureCheck(ctx, r, state, now)
 	if err != nil || k.cutoff.IsZero() {
 		return nil, err
 	}
@@ -99,7 +107,7 @@ func PastDate(ctx context.Context, r store.Reader, state *service.State, now tim
 }
 
 // due checks a session that is past its date, and the imports that have joined it.
-func (k erasureCheck) due(ctx context.Context, r store.Reader, session store.Aged, imports []store.Aged) (Due, error) {
+func (k ErasureCheck) due(ctx context.Context, r store.Reader, session store.Aged, imports []store.Aged) (Due, error) {
 	due := Due{Aged: session, imports: imports}
 	due.Kept = k.whyKept(call.Changes{Session: session.Session}, session.Last.Time)
 	if due.Kept != "" { // most that are kept need no more reading
@@ -174,39 +182,83 @@ func ListErasable(ctx context.Context, r store.Reader, x *service.Erasure) (err 
 	return nil
 }
 
-// EachListed reads each session of the erasure d and hands it to take, until one can no longer be erased.
-func EachListed(ctx context.Context, r store.Reader, state *service.State, d *store.Document, now time.Time,
-	read func(context.Context, string) (call.Changes, error), take func(evidence.Erasable, call.Changes),
-) (Refusal, error) {
-	k, err := newErasureCheck(ctx, r, state, now)
+// WhyLeft says why a listed session can no longer be erased, or is empty if it can. whole is the session as it is now.
+func (k ErasureCheck) WhyLeft(ctx context.Context, r store.Reader, listed service.ListedSession, whole call.Changes) (string, error) {
+	if why, err := whyChanged(ctx, r, listed, whole.Session.LastEntry); why != "" || err != nil {
+		return why, err
+	}
+	return k.whyKept(whole, listed.Last.Time), nil
+}
+
+// whyChanged is empty if last is still the entry with which the session was listed.
+func whyChanged(ctx context.Context, r store.Reader, listed service.ListedSession, last int64) (string, error) {
+	if last == listed.Last.Seq {
+		return "", nil
+	}
+	e, err := r.Entry(ctx, listed.Last.Seq)
+	if e.Erased() {
+		return "Another list has erased it.", err
+	}
+	return "It has had new entries.", err
+}
+
+// CannotErase is the refusal of a list, for why one of its sessions is kept.
+func CannotErase(session, why string) Refusal {
+	return Refusal(fmt.Sprintf("This list cannot be carried out, because of the session %s. %s", session, why))
+}
+
+// whyNotErasable says why the erasure d cannot be carried out. Answers wait for it, so it reads no
+// call: a session that has had no entry since it was listed is as closed as it was then.
+func (p Signer) whyNotErasable(ctx context.Context, d *store.Document) (Refusal, error) {
+	k, err := NewErasureCheck(ctx, p.Reader, p.State, p.Now)
 	if err != nil {
 		return "", err
 	}
 	var x service.Erasure
-	if err := r.ReadDocument(ctx, d, &x); err != nil {
+	if err := p.Reader.ReadDocument(ctx, d, &x); err != nil {
+		return "", err
+	}
+	var sessions []string
+	for _, listed := range x.Sessions {
+		sessions = append(sessions, listed.Session)
+	}
+	last, err := p.Reader.LastEntries(ctx, sessions)
+	if err != nil {
+		return "", err
+	}
+	onRecord, err := k.holdsOnRecords(ctx, p.Reader)
+	if err != nil {
 		return "", err
 	}
 	for _, listed := range x.Sessions {
-		whole, err := read(ctx, listed.Session)
+		why, err := whyChanged(ctx, p.Reader, listed, last[listed.Session])
 		if err != nil {
 			return "", err
 		}
-		last, err := r.Entry(ctx, whole.Session.LastEntry)
-		if err != nil {
-			return "", err
+		hold := cmp.Or(k.HoldOn(listed.Session, nil), onRecord[listed.Session])
+		if why := cmp.Or(why, k.whyNotDue(listed.Session, hold, listed.Last.Time)); why != "" {
+			return CannotErase(listed.Session, why), nil
 		}
-		why := k.whyKept(whole, last.Time)
-		if last.Erased() {
-			why = "Another list has erased it."
-		} else if last.Seq != listed.Last.Seq {
-			why = "It has had new entries."
-		}
-		if why != "" {
-			return Refusal(fmt.Sprintf("This list cannot be carried out, because of the session %s. %s", listed.Session, why)), nil
-		}
-		take(listed.Erasable, whole)
 	}
 	return "", nil
+}
+
+// holdsOnRecords returns, by session, a hold on one of its calls' records.
+func (k ErasureCheck) holdsOnRecords(ctx context.Context, r store.Reader) (map[string]*service.Hold, error) {
+	held := map[string]*service.Hold{}
+	for _, h := range k.Holds {
+		if h.Record == "" {
+			continue
+		}
+		sessions, err := r.SessionsOn(ctx, h.System, h.Record)
+		if err != nil {
+			return nil, err
+		}
+		for _, session := range sessions {
+			held[session] = cmp.Or(held[session], &h)
+		}
+	}
+	return held, nil
 }
 
 func (p Signer) eraseSessions(ctx context.Context, d *store.Document) (Authority, error) {
@@ -216,7 +268,7 @@ func (p Signer) eraseSessions(ctx context.Context, d *store.Document) (Authority
 	if a.NoSigning != "" {
 		return a, nil
 	}
-	refusal, err := EachListed(ctx, p.Reader, p.State, d, p.Now, p.Reader.Indexed, func(evidence.Erasable, call.Changes) {})
+	refusal, err := p.whyNotErasable(ctx, d)
 	if refusal != "" {
 		a.forbidApproval(refusal)
 	}

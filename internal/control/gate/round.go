@@ -1,0 +1,96 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+// A stop or a policy is in force from its entry on: no call is answered, granted or signed before it
+// has been judged by it. A round then brings it to all the open calls, in steps. The first step shares
+// the entry's transaction, and whoever made the entry takes those of the next moment. The sender's Tick takes the rest.
+
+// round is a pass over the open calls that have been judged.
+type round string
+
+const (
+	haltWaiting round = "stop"   // applies the stops in force
+	judgeAgain  round = "policy" // brings verdicts up to the present policy and mode
+)
+
+// roundPlace is the call with which a round goes on.
+type roundPlace struct {
+	Session string `json:"session"`
+	Seq     int64  `json:"seq"`
+}
+
+// unfinishedRounds holds the place of each round that has not ended, under its name.
+const unfinishedRounds store.Notes[roundPlace] = "round"
+
+// begin takes a round's first step. It starts over one that is under way.
+func (o op) begin(r round) { o.stepFrom(r, roundPlace{}) }
+
+// stepFrom goes on with a round for one step, and reports whether there is more.
+func (o op) stepFrom(r round, from roundPlace) (more bool) {
+	if r == judgeAgain && o.gate.lacksGoRules(o.Service()) {
+		unfinishedRounds.Put(o.Tx, string(r), from) // for the sender
+		return false
+	}
+	for _, session := range o.OpenSessions(from.Session) {
+		l := o.Ledger(session)
+		for _, c := range l.AwaitingResult() {
+			if passed := session == from.Session && c.Seq < from.Seq; passed || c.Verdict == nil {
+				continue
+			}
+			if o.Spent() {
+				unfinishedRounds.Put(o.Tx, string(r), roundPlace{session, c.Seq})
+				return true
+			}
+			o.visit(r, l, c)
+		}
+	}
+	unfinishedRounds.Delete(o.Tx, string(r))
+	return false
+}
+
+func (o op) visit(r round, l *call.Ledger, c *call.Call) {
+	if r == judgeAgain {
+		o.judge(l, c)
+	} else if o.isStopped(l, c) {
+		o.halt(l, c)
+	}
+}
+
+// goOn takes steps of a round, if it is unfinished, for as long as again says so.
+func (g *Gate) goOn(ctx context.Context, r round, again func() bool) error {
+	if _, err := unfinishedRounds.Get(ctx, g.store.Reader, string(r)); errors.Is(err, store.ErrNotFound) {
+		return nil
+	}
+	return g.inSteps(ctx, func(o op) (more bool, _ error) {
+		from := unfinishedRounds.In(o.Tx, string(r))
+		return from != nil && o.stepFrom(r, *from) && again(), nil
+	})
+}
+
+// hurryTime is how long whoever has begun a round goes on with it. Any but a long queue is done by then.
+const hurryTime = 400 * time.Millisecond
+
+// hurry follows the commit of a round's first step. Its entry stands whatever happens here.
+func (g *Gate) hurry(r round) {
+	g.signal() // for what the first step has decided
+	defer g.signal()
+	ends := time.Now().Add(hurryTime)
+	_ = g.goOn(context.Background(), r, func() bool { return time.Now().Before(ends) }) // Tick would fail too, and report it
+}
+
+// advanceRounds takes one step of each unfinished round, so that the sender's other chores go between them.
+func (g *Gate) advanceRounds(ctx context.Context) error {
+	tickAgain := func() bool {
+		g.signal()
+		return false
+	}
+	return errors.Join(g.goOn(ctx, haltWaiting, tickAgain), g.goOn(ctx, judgeAgain, tickAgain))
+}
