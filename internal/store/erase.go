@@ -67,20 +67,27 @@ func (r Reader) Folded(ctx context.Context, session string) (call.Changes, error
 	return r.replay(ctx, session, math.MaxInt64)
 }
 
-// LastEntries returns the Seq of each session's last entry.
-func (r Reader) LastEntries(ctx context.Context, sessions []string) (map[string]int64, error) {
-	last := map[string]int64{}
+// LastEntry is a session's last entry, but for those that an erasure has added.
+type LastEntry struct {
+	Seq    int64
+	Erased bool
+}
+
+// LastEntries returns that of each session.
+func (r Reader) LastEntries(ctx context.Context, sessions []string) (map[string]LastEntry, error) {
+	last := map[string]LastEntry{}
 	for part := range slices.Chunk(sessions, maxBatch) {
 		args := make([]any, len(part))
 		for i, session := range part {
 			args[i] = session
 		}
-		query := `SELECT session, last FROM sessions WHERE session IN (` + placeholders(1, len(part)) + `)`
+		query := `SELECT s.session, seq, NOT (` + unerased + `) FROM sessions s CROSS JOIN entries
+			WHERE seq = last AND s.session IN (` + placeholders(1, len(part)) + `)`
 		err := each(ctx, r.q, query, args, func(rows *sql.Rows) error {
 			var session string
-			var seq int64
-			err := rows.Scan(&session, &seq)
-			last[session] = seq
+			var e LastEntry
+			err := rows.Scan(&session, &e.Seq, &e.Erased)
+			last[session] = e
 			return err
 		})
 		if err != nil {

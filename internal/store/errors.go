@@ -14,8 +14,6 @@ var errDamaged = errors.New("the database's files are damaged. Stop the server, 
 
 func damaged(err error) error { return fmt.Errorf("%w; %w", err, errDamaged) }
 
-var errReadOnly = errors.New("this user can only read the data folder, and this command has to write to it")
-
 // explained adds the remedy to those of a database's errors that have one.
 func explained(err error) error {
 	const sqliteReadOnly, sqliteCorrupt, sqliteNotADatabase, dataCorrupted, indexCorrupted = 8, 11, 26, "XX001", "XX002"

@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"os"
@@ -77,6 +76,9 @@ func Examine(ctx context.Context, config Config, more ...func(Reader, *service.S
 		return c, err
 	}
 	defer s.db.Close()
+	if err := s.checkNoPooler(ctx); err != nil {
+		return c, err
+	}
 	err = s.View(ctx, func(r Reader) error {
 		err := s.examineLog(ctx, r, f, &c)
 		for _, read := range more {
@@ -93,26 +95,6 @@ func Examine(ctx context.Context, config Config, more ...func(Reader, *service.S
 		c.Server, err = s.examineServer(ctx) // outside View, whose transaction is always read-only
 	}
 	return c, err
-}
-
-// peekSQLite opens the file so that SQLite writes nothing beside it either. Even a read-only
-// connection would otherwise create a journal and its index, or rebuild the index.
-func peekSQLite(dir string) (*sql.DB, error) {
-	path, err := filepath.Abs(filepath.Join(dir, databaseFile))
-	if err != nil {
-		return nil, err
-	}
-	if _, err := os.Stat(path); err != nil {
-		return nil, err
-	}
-	options := "mode=ro&immutable=1" // with no journal, nobody has it open
-	if _, err := os.Stat(path + "-wal"); err == nil {
-		options = "mode=ro&readonly_shm=1&_pragma=busy_timeout(2000)"
-		if _, err := os.Stat(path + "-shm"); err != nil {
-			return nil, errors.New("holdpoint.db-wal has lost its index, which the next command that opens the store rebuilds")
-		}
-	}
-	return sqlitePool(path, options)
 }
 
 func (s *Store) examineLog(ctx context.Context, r Reader, f folder, c *Condition) (err error) {

@@ -42,6 +42,10 @@ func (s *Store) upgrade(ctx context.Context) error {
 	if found > revision {
 		return otherRevision(found)
 	}
+	if s.readOnly {
+		return errors.New("an earlier release made this store's indexes, and this user cannot rebuild them; " +
+			"copy the data folder to a place where you can write, or use that release")
+	}
 	if err := s.checkNoServer(ctx); err != nil {
 		return err
 	}

@@ -39,7 +39,7 @@ func Load(ctx context.Context, config Config, source Source) (err error) {
 	if err != nil {
 		return err
 	}
-	s, err := connect(ctx, config)
+	s, err := connect(ctx, config, false)
 	if err != nil {
 		return err
 	}

@@ -84,7 +84,8 @@ func (r Reader) verifyLog(ctx context.Context, v *Verified, passed func(evidence
 // the folder's key is no newer than the view.
 func (s *Store) verifyHead(ctx context.Context, r Reader) (v Verified, err error) {
 	own, err := s.readKey()
-	if err != nil && !errors.Is(err, os.ErrNotExist) {
+	withheld := s.readOnly && errors.Is(err, os.ErrPermission) // whoever checks a copy need not be able to sign
+	if err != nil && !errors.Is(err, os.ErrNotExist) && !withheld {
 		return v, err
 	}
 	v, custody, err := r.openHead(ctx)

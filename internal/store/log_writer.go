@@ -147,6 +147,9 @@ func (tx *Tx) runJob(write func(*Tx) error) (err error) {
 // transact runs write in a transaction that begins with lock, signs the new head, and commits. Any
 // failure drops the connection, and all that the writer remembers.
 func (w *writer) transact(lock func() error, write func(*Tx) error) (err error) {
+	if w.store.readOnly {
+		return errReadOnly
+	}
 	health := &w.store.health
 	health.wait()
 	defer func() {

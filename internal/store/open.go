@@ -15,6 +15,7 @@ import (
 func Open(ctx context.Context, config Config) (*Store, error) { return openStore(ctx, config, true) }
 
 // OpenExisting is Open that creates nothing. Where Open would begin a store, it fails with ErrNoStore.
+// It also opens SQLite files that this user can only read, and then every write fails.
 func OpenExisting(ctx context.Context, config Config) (*Store, error) {
 	return openStore(ctx, config, false)
 }
@@ -27,7 +28,11 @@ func openStore(ctx context.Context, config Config, mayBegin bool) (*Store, error
 	if err := f.checkKind(config); err != nil {
 		return nil, err
 	}
-	if config.Database == "" {
+	readOnly := config.Database == "" && f.isReadOnly()
+	if readOnly && mayBegin {
+		return nil, errReadOnly
+	}
+	if config.Database == "" && !readOnly {
 		if !f.hasDatabase {
 			if err := f.checkBeginning(config, mayBegin); err != nil {
 				return nil, err
@@ -39,7 +44,7 @@ func openStore(ctx context.Context, config Config, mayBegin bool) (*Store, error
 		}
 		defer unlock()
 	}
-	s, err := connect(ctx, config)
+	s, err := connect(ctx, config, readOnly)
 	if err != nil {
 		return nil, err
 	}
@@ -62,15 +67,17 @@ func (f folder) checkBeginning(config Config, mayBegin bool) error {
 }
 
 // connect returns a store whose database may be empty.
-func connect(ctx context.Context, config Config) (_ *Store, err error) {
+func connect(ctx context.Context, config Config, readOnly bool) (_ *Store, err error) {
 	if config.Now == nil {
 		config.Now = time.Now
 	}
-	s := &Store{config: config, writer: make(chan *writer, 1)}
-	if config.Database == "" {
-		s.dialect, s.place = sqlite, inSQLite
+	s := &Store{config: config, dialect: sqlite, place: inSQLite, readOnly: readOnly, writer: make(chan *writer, 1)}
+	switch {
+	case readOnly:
+		s.db, err = peekSQLite(config.Dir)
+	case config.Database == "":
 		s.db, err = openSQLite(config.Dir)
-	} else {
+	default:
 		s.dialect = postgres
 		s.db, s.place, err = openPostgres(config.Database, &s.sockets)
 	}
@@ -81,6 +88,9 @@ func connect(ctx context.Context, config Config) (_ *Store, err error) {
 	s.db.SetMaxIdleConns(6)
 	s.Reader = Reader{q: s.db, service: &s.service}
 	s.writer <- &writer{store: s}
+	if err := s.checkNoPooler(ctx); err != nil {
+		return nil, errors.Join(fmt.Errorf("opening the store: %w", err), s.Close())
+	}
 	if s.dialect == postgres {
 		var schema string
 		if err := one(ctx, s.db, `SELECT coalesce(current_schema(), '')`, nil, &schema); err != nil {

@@ -71,7 +71,7 @@ const turnLimit = 250 * time.Millisecond
 // queueUp makes processes take turns. SQLite keeps no queue for its lock, so a process that commits
 // and begins again would keep it from all who poll. Whoever waits for that lock holds this one.
 func (w *writer) queueUp() (leave func()) {
-	if w.store.dialect != sqlite || w.store.readOnly {
+	if w.store.dialect != sqlite {
 		return func() {}
 	}
 	next := flock.New(filepath.Join(w.store.config.Dir, turnFile))

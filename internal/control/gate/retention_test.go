@@ -149,9 +149,12 @@ func TestAnErasureIsCheckedAgainAsItIsSigned(t *testing.T) {
 	}
 	a.Must(a.SignDocument("qa", list, evidence.Reject))
 	a.refuses(a.SignDocument("qa", list, evidence.Erase), "decided")
+	overtaken, err := a.freeze()
+	a.Must(err)
 	if a.Erase("owner", "qa"); other.Now().Erased == nil || c.Now().Erased != nil {
 		t.Error("the next list took other sessions than the one that is past its date")
 	}
+	a.refuses(a.SignDocument("qa", overtaken, evidence.Erase), "Another list")
 }
 
 func TestAnErasedSessionKeepsWhoMayNotApproveAndTakesNoMessage(t *testing.T) {

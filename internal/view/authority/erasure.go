@@ -184,22 +184,19 @@ func ListErasable(ctx context.Context, r store.Reader, x *service.Erasure) (err 
 
 // WhyLeft says why a listed session can no longer be erased, or is empty if it can. whole is the session as it is now.
 func (k ErasureCheck) WhyLeft(ctx context.Context, r store.Reader, listed service.ListedSession, whole call.Changes) (string, error) {
-	if why, err := whyChanged(ctx, r, listed, whole.Session.LastEntry); why != "" || err != nil {
-		return why, err
-	}
-	return k.whyKept(whole, listed.Last.Time), nil
+	last, err := r.Entry(ctx, whole.Session.LastEntry)
+	return cmp.Or(whyChanged(listed, store.LastEntry{Seq: last.Seq, Erased: last.Erased()}), k.whyKept(whole, last.Time)), err
 }
 
-// whyChanged is empty if last is still the entry with which the session was listed.
-func whyChanged(ctx context.Context, r store.Reader, listed service.ListedSession, last int64) (string, error) {
-	if last == listed.Last.Seq {
-		return "", nil
+// whyChanged is empty if the entry with which a session was listed is still its last, and has its content.
+func whyChanged(listed service.ListedSession, last store.LastEntry) string {
+	switch {
+	case last.Erased:
+		return "Another list has erased it."
+	case last.Seq != listed.Last.Seq:
+		return "It has had new entries."
 	}
-	e, err := r.Entry(ctx, listed.Last.Seq)
-	if e.Erased() {
-		return "Another list has erased it.", err
-	}
-	return "It has had new entries.", err
+	return ""
 }
 
 // CannotErase is the refusal of a list, for why one of its sessions is kept.
@@ -231,12 +228,9 @@ func (p Signer) whyNotErasable(ctx context.Context, d *store.Document) (Refusal,
 		return "", err
 	}
 	for _, listed := range x.Sessions {
-		why, err := whyChanged(ctx, p.Reader, listed, last[listed.Session])
-		if err != nil {
-			return "", err
-		}
 		hold := cmp.Or(k.HoldOn(listed.Session, nil), onRecord[listed.Session])
-		if why := cmp.Or(why, k.whyNotDue(listed.Session, hold, listed.Last.Time)); why != "" {
+		why := cmp.Or(whyChanged(listed, last[listed.Session]), k.whyNotDue(listed.Session, hold, listed.Last.Time))
+		if why != "" {
 			return CannotErase(listed.Session, why), nil
 		}
 	}
