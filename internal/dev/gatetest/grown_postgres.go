@@ -103,3 +103,17 @@ func (f *Feed) copyTable(from *sql.DB, to *pgx.Conn, table string, columns []str
 	}))
 	return err
 }
+
+// CopyOfGrown returns the place of a copy of Grown's store that a benchmark may change.
+func CopyOfGrown(t testing.TB, calls int, inPostgres bool) store.Config {
+	t.Helper()
+	f, source := &Feed{t: t}, Grown(t, calls)
+	if inPostgres {
+		config := storetest.Postgres(t)
+		f.copyStore(source, config)
+		return config
+	}
+	config := storetest.SQLite(t)
+	f.Must(os.CopyFS(config.Dir, os.DirFS(source.Dir)))
+	return config
+}
