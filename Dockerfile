@@ -14,7 +14,8 @@ COPY --from=build /image /
 USER 65532:65532
 # On this address serve starts only with TLS, or behind a proxy that ends it.
 ENV HOLDPOINT_DATA=/data HOLDPOINT_LISTEN=0.0.0.0:8420
-VOLUME /data
+# Exports are spooled in /tmp, so it is on a disk even when the rest is read-only.
+VOLUME /data /tmp
 EXPOSE 8420
 ENTRYPOINT ["/holdpoint"]
 CMD ["serve"]

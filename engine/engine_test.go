@@ -199,6 +199,8 @@ func TestOpenRefusesABadConfig(t *testing.T) {
 		"for localhost only":    func(c *engine.Config) { c.URL = "http://app.invalid" },
 		"two rules":             func(c *engine.Config) { c.Rules = []engine.Rule{silent, silent} },
 		"has no Judge":          func(c *engine.Config) { c.Rules = []engine.Rule{{Name: "empty"}} },
+		"no platform":           func(c *engine.Config) { c.Platform = "bedrock" },
+		"no workspace":          func(c *engine.Config) { c.Workspace = "wrkspc_other" },
 		"Config.ReadsPerMinute": func(c *engine.Config) { c.ReadsPerMinute = -1 },
 	} {
 		config := engine.Config{Data: t.TempDir(), Client: sim.ClientOptions()}

@@ -76,6 +76,9 @@ func RunLive(ctx context.Context, o LiveOptions) (*Report, error) {
 		return nil, err
 	}
 	probed, err := o.Platform.Probe(ctx)
+	if failure, found := o.Platform.Diagnose(err); found {
+		err = failure
+	}
 	if err != nil {
 		return nil, fmt.Errorf("the platform cannot be read, so nothing was made: %w", err)
 	}
