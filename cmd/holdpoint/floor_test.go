@@ -38,7 +38,7 @@ func floor() {
 			log.Fatal(err)
 		}
 		go func() {
-			log.Fatal(stream.Each(func(events []wire.Event) (err error) {
+			log.Fatal(stream.Each(nil, func(events []wire.Event) (err error) {
 				for _, e := range events {
 					if e.Call != nil && err == nil {
 						err = answer(session, e)

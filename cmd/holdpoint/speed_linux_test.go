@@ -54,6 +54,7 @@ type workspace struct {
 	agent    *simulator.Agent
 	sessions []*simulator.Session
 	process  *exec.Cmd
+	env      []string // for it, over the simulator's
 }
 
 func newWorkspace(b *testing.B, sessions int) *workspace {
@@ -75,7 +76,7 @@ func (w *workspace) must(err error) {
 
 func (w *workspace) start(name string, args ...string) *workspace {
 	w.process = exec.Command(name, args...)
-	w.process.Env = w.Env()
+	w.process.Env = append(w.Env(), w.env...)
 	w.must(w.process.Start())
 	w.b.Cleanup(w.stop)
 	return w

@@ -13,9 +13,6 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 )
 
-// maxLedgers bounds the sessions kept in memory between transactions.
-const maxLedgers = 2000
-
 type job struct {
 	write func(*Tx) error
 	done  chan error
@@ -187,9 +184,7 @@ func (w *writer) transact(lock func() error, write func(*Tx) error) (err error) 
 			return err
 		}
 	}
-	if len(w.ledgers) > maxLedgers {
-		w.ledgers = tx.used
-	}
+	w.trimLedgers(tx.used)
 	if err := w.exec(`COMMIT`); err != nil {
 		return err
 	}

@@ -149,7 +149,7 @@ func streamAgrees(l *liveBench) {
 		var streamed []wire.Event
 		stop := l.background(func(ctx context.Context) error {
 			defer context.AfterFunc(ctx, stream.Close)()
-			return stream.Each(func(events []wire.Event) error {
+			return stream.Each(nil, func(events []wire.Event) error {
 				streamed = append(streamed, where(events, func(e wire.Event) bool { return e.CallID() != "" })...)
 				return nil
 			})

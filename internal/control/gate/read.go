@@ -39,12 +39,16 @@ type pagesSeen struct {
 	call.CatchUp
 	through time.Time       // the latest time in the primary history
 	queued  map[string]bool // calls with a confirmation that the platform has not processed
+
+	provenBytes int  // what the events in Proven weigh
+	parted      bool // some proofs have been recorded already
 }
 
 func (f *pagesSeen) add(more pagesSeen) {
 	f.Added += more.Added
 	f.Conflicts += more.Conflicts
 	f.Proven = append(f.Proven, more.Proven...)
+	f.provenBytes += more.provenBytes
 	f.through = clock.Later(f.through, more.through)
 	if f.queued == nil {
 		f.queued = map[string]bool{}
@@ -98,6 +102,7 @@ func (o op) page(l *call.Ledger, r *Read, thread string, events []wire.Event) pa
 			firstProof := s != nil && s.Listed == 0 && s.Imported == (r.source == call.Import)
 			if firstProof {
 				found.Proven = append(found.Proven, call.Proof{Call: id, Event: e.ID})
+				found.provenBytes += len(e.Raw)
 			}
 		}
 	}
@@ -109,14 +114,17 @@ func (r *Read) Session(ctx context.Context) (*call.Session, error) {
 	return r.gate.store.Session(ctx, r.session)
 }
 
-// RecordThreads records what is new in the session's thread objects. It returns the subagent threads
-// whose histories could close or explain a call, and so should be read before anything is sent.
-func (r *Read) RecordThreads(snapshots []wire.Snapshot) (wanted map[string]bool, err error) {
+// RecordThreads records what is new in some of the session's thread objects.
+func (r *Read) RecordThreads(snapshots ...wire.Snapshot) error {
 	for part := range slices.Chunk(snapshots, perTransaction) {
+		digests := make([]string, len(part))
+		for i := range part {
+			digests[i] = part[i].ContentDigest()
+		}
 		err := r.gate.update(func(o op) error {
 			l := o.Ledger(r.session)
-			for _, s := range part {
-				if t := l.Thread(s.ID); !l.Dormant() && (t == nil || t.ContentDigest != s.ContentDigest()) {
+			for i, s := range part {
+				if t := l.Thread(s.ID); !l.Dormant() && (t == nil || t.ContentDigest != digests[i]) {
 					receipt := call.Receipt{Source: r.source, Parser: wire.Version}
 					o.Append(store.Record{Kind: call.KindThread, Session: l.ID, Key: s.ID, Data: receipt, Body: s.Raw})
 				}
@@ -124,15 +132,36 @@ func (r *Read) RecordThreads(snapshots []wire.Snapshot) (wanted map[string]bool,
 			return nil
 		})
 		if err != nil {
-			return nil, err
+			return err
 		}
 	}
+	return nil
+}
+
+// Want says why a thread's history, which could close or explain a call, should be read.
+type Want int
+
+// The reasons. Zero is none.
+const (
+	Wanted    Want = iota + 1 // the call only waits for somebody
+	WantedNow                 // it may be judged, answered or granted, so the history is read first
+)
+
+// WantedThreads returns the subagent threads in which calls await their results.
+func (r *Read) WantedThreads() (wanted map[string]Want, err error) {
 	err = r.gate.update(func(o op) error {
-		wanted = map[string]bool{}
+		wanted = map[string]Want{}
 		for _, c := range o.Ledger(r.session).AwaitingResult() {
 			awaitsGrant := c.RunsOnGrant() && c.Open() && c.Grant == nil
-			wanted[c.Thread] = wanted[c.Thread] || c.Answerable() || awaitsGrant || c.HasUnraisedFindings()
+			onlyWaits := c.Waiting() || c.WaitsUngoverned()
+			switch {
+			case awaitsGrant, c.HasUnraisedFindings(), c.Answerable() && !onlyWaits:
+				wanted[c.Thread] = WantedNow
+			case c.Answerable():
+				wanted[c.Thread] = max(wanted[c.Thread], Wanted)
+			}
 		}
+		delete(wanted, "")
 		return nil
 	})
 	return wanted, err
@@ -150,6 +179,9 @@ type Ending struct {
 // Finish records that the primary history has been read to its end, judges the calls that need it
 // and, if told to send, hands out the answers that are ready.
 func (r *Read) Finish(end Ending) (step Step, err error) {
+	if err := r.recordInParts(); err != nil {
+		return Step{}, err
+	}
 	slots := &slots{writes: end.Writes}
 	defer slots.end(&err)
 	err = r.gate.update(func(o op) error {
@@ -166,14 +198,7 @@ func (r *Read) Finish(end Ending) (step Step, err error) {
 		found.Idle = idleUnexplained && !heardRecently
 		found.Full = r.full && !end.Unread
 		o.concludeRead(l, r, found)
-
-		for _, p := range found.Proven {
-			if p.Call == p.Event {
-				o.judge(l, l.Call(p.Call))
-			}
-			o.judgeProven(l, p)
-			o.traceRecord(l, l.Call(p.Call))
-		}
+		o.judgeProofs(l, found.Proven)
 		step = Step{
 			Added: found.Added + found.Conflicts, Running: l.Status == wire.Running,
 			Ended: l.Ended() != "", Behind: l.Behind, Blind: end.Blind,
@@ -189,6 +214,7 @@ func (r *Read) Finish(end Ending) (step Step, err error) {
 		for _, c := range l.NeedingRecheck() {
 			step.Behind = step.Behind || c.MissingFromHistory()
 			step.Missing = step.Missing || (c.MissingFromHistory() && r.began.Sub(c.LastHeard()) > missingAfter)
+			step.Overdue = step.Overdue || (c.MissingFromHistory() && r.began.Sub(c.LastHeard()) > gapAfter)
 		}
 		if end.Send {
 			step.slots = slots.begin()
@@ -199,7 +225,7 @@ func (r *Read) Finish(end Ending) (step Step, err error) {
 	if err != nil {
 		return Step{}, err
 	}
-	r.seen.CatchUp = call.CatchUp{}
+	r.seen = pagesSeen{through: r.seen.through, queued: r.seen.queued}
 	return step, nil
 }
 
@@ -209,7 +235,7 @@ func (o op) concludeRead(l *call.Ledger, r *Read, found pagesSeen) {
 	if r.source == call.Import {
 		u.Full, u.Imported = true, true
 	}
-	news := u.Added+u.Conflicts+len(u.Proven) > 0 || u.Idle
+	news := u.Added+u.Conflicts+len(u.Proven) > 0 || u.Idle || found.parted
 	if news || (!u.Imported && readChangesSession(l, u)) {
 		o.Append(store.Record{Kind: call.KindCatchUp, Session: l.ID, Data: u})
 	}

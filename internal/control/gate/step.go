@@ -23,6 +23,7 @@ type Step struct {
 	Awaiting bool // a call is in the queue or in the outbox
 	Behind   bool // history has yet to show something that we know of
 	Missing  bool // and it should have by now, so it may lie before the cursor
+	Overdue  bool // for so long that it is a gap, unless a read from the start shows it
 	Ended    bool
 	Blind    bool // a subagent's history that could close a call was out of reach
 	Signed   bool // a person's decision has yet to be carried out

@@ -32,6 +32,7 @@ type Receipt struct {
 
 // CatchUp marks a read of a session's history, threads included, to its last page.
 type CatchUp struct {
+	Part      bool    `json:"part,omitzero"` // it has only some of a long read's proofs, and a later entry concludes the read
 	Imported  bool    `json:"imported,omitzero"`
 	Full      bool    `json:"full,omitzero"`      // it began at the start, not at a cursor
 	Behind    bool    `json:"behind,omitzero"`    // history has yet to show what the stream did

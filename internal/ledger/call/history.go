@@ -10,7 +10,8 @@ import (
 // These fold what a read of the platform's history has shown, or failed to show.
 
 func (l *Ledger) caughtUp(u CatchUp) {
-	if !u.Imported || !l.Live {
+	speaksForSession := !u.Part && (!u.Imported || !l.Live)
+	if speaksForSession {
 		l.Read, l.Behind, l.Lost = true, u.Behind, ""
 	}
 	if u.Idle {
@@ -28,7 +29,15 @@ func (l *Ledger) caughtUp(u CatchUp) {
 		}
 		l.derive(c)
 	}
-	l.raiseFindings()
+	if !u.Part {
+		l.raiseFindings()
+		return
+	}
+	for _, p := range u.Proven {
+		if c := l.Call(p.Call); c != nil {
+			l.raiseFindingsOf(c)
+		}
+	}
 }
 
 // Sighted returns the sighting of the given event, if it is the call's own, or one of its
@@ -64,13 +73,17 @@ func foldGap(l *Ledger, e evidence.Entry) error {
 // because a stream that loses and reorders events makes sound calls look wrong.
 func (l *Ledger) raiseFindings() {
 	for c := range l.callsToRecheck() {
-		for _, f := range c.findings() {
-			if f.cause == CauseUndeliverable && c.Ended != "" && l.Behind {
-				continue // the stream may have shown the end before history shows what led up to it
-			}
-			l.raise(f, c)
-			l.derive(c)
+		l.raiseFindingsOf(c)
+	}
+}
+
+func (l *Ledger) raiseFindingsOf(c *Call) {
+	for _, f := range c.findings() {
+		if f.cause == CauseUndeliverable && c.Ended != "" && l.Behind {
+			continue // the stream may have shown the end before history shows what led up to it
 		}
+		l.raise(f, c)
+		l.derive(c)
 	}
 }
 

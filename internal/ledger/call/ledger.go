@@ -43,6 +43,7 @@ type Ledger struct {
 	exceptions     map[string]*Exception
 	agents         map[int64]*agentconfig.Agent
 	profiles       map[int64]agentconfig.Profile
+	agentBytes     int   // of the entries that agents came from
 	past           *Past // nil until first needed
 
 	changed struct {
@@ -65,7 +66,7 @@ type Changes struct {
 // NewLedger resumes the fold from s, for entries that are being appended. For a new session, s has only an ID.
 func NewLedger(s Session, index Index) *Ledger {
 	l := &Ledger{Session: s, index: index, appending: true}
-	l.agents, l.profiles = map[int64]*agentconfig.Agent{}, map[int64]agentconfig.Profile{}
+	l.ForgetAgents()
 	l.forget()
 	return l
 }
@@ -179,11 +180,27 @@ func (l *Ledger) Entry(seq int64) evidence.Entry {
 	return e
 }
 
+// maxAgentBytes bounds the configurations that a ledger keeps. Each of its threads has one.
+const maxAgentBytes = 8 << 20
+
+// AgentBytes is about what the configurations that the ledger keeps weigh.
+func (l *Ledger) AgentBytes() int { return l.agentBytes }
+
+// ForgetAgents drops those configurations. They are read again when they are needed.
+func (l *Ledger) ForgetAgents() {
+	l.agents, l.profiles, l.agentBytes = map[int64]*agentconfig.Agent{}, map[int64]agentconfig.Profile{}, 0
+}
+
 // Agent returns the configuration that config names, or nil if it is unknown or unreadable.
 func (l *Ledger) Agent(config Config) *agentconfig.Agent {
 	agent, ok := l.agents[config.Entry]
 	if !ok && config.Entry != 0 {
-		if shown := wire.ParseSnapshot(l.Entry(config.Entry).Body).Agent; shown != nil {
+		if l.agentBytes > maxAgentBytes {
+			l.ForgetAgents()
+		}
+		body := l.Entry(config.Entry).Body
+		l.agentBytes += len(body)
+		if shown := wire.ParseSnapshot(body).Agent; shown != nil {
 			if parsed, err := agentconfig.Parse(shown.Raw); err == nil {
 				agent = parsed
 			}

@@ -47,6 +47,7 @@ type Client struct {
 func New(options ...option.RequestOption) *Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = 256, 256
+	transport.HTTP2 = &http.HTTP2Config{MaxReceiveBufferPerStream: 512 << 10} // what a response that waits for room can hold
 	ours := []option.RequestOption{option.WithHTTPClient(&http.Client{Transport: transport}), option.WithoutOpenTelemetry()}
 	forwarding := transport.Clone()
 	forwarding.DisableCompression = true
@@ -102,6 +103,19 @@ func (c *Client) Threads(ctx context.Context, session string, p *Pager, take fun
 		_, err := c.sdk.Beta.Sessions.Threads.List(ctx, session, params, q.options...)
 		return err
 	}}.read(ctx, c, p, take)
+}
+
+// Thread reads one of a session's threads.
+func (c *Client) Thread(ctx context.Context, session, id string) (wire.Snapshot, error) {
+	body, err := c.fetch(ctx, func(ctx context.Context, raw ...option.RequestOption) error {
+		_, err := c.sdk.Beta.Sessions.Threads.Get(ctx, id, anthropic.BetaSessionThreadGetParams{SessionID: session}, raw...)
+		return err
+	})
+	t := wire.ParseSnapshot(body)
+	if err == nil && t.ID != id {
+		err = fmt.Errorf("the platform's answer is not the thread %s: %.100q", id, body)
+	}
+	return t, err
 }
 
 // ThreadEvents reads a page of a thread's history.

@@ -20,6 +20,7 @@ import (
 // Stream is an open connection to a session's events.
 type Stream struct {
 	response *http.Response
+	ctx      context.Context
 	cancel   context.CancelFunc
 }
 
@@ -27,7 +28,7 @@ type Stream struct {
 func (c *Client) Stream(ctx context.Context, session string) (*Stream, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer time.AfterFunc(readTimeout, cancel).Stop()
-	s := &Stream{cancel: cancel}
+	s := &Stream{ctx: ctx, cancel: cancel}
 	var answer *http.Response // which a refusal has too
 	into := []option.RequestOption{option.WithResponseBodyInto(&s.response), option.WithResponseInto(&answer)}
 	err := c.sdk.Beta.Sessions.Events.StreamEvents(ctx, session, anthropic.BetaSessionEventStreamParams{}, into...).Err()
@@ -43,8 +44,8 @@ func (c *Client) Stream(ctx context.Context, session string) (*Stream, error) {
 func (s *Stream) Close() { s.cancel() }
 
 // Each hands over the events in batches, one for each burst that arrives together, until the
-// stream ends or take fails. A frame that is cut short is dropped.
-func (s *Stream) Each(take func([]wire.Event) error) error {
+// stream ends or take fails. A frame that is cut short is dropped. A heavy one waits for room.
+func (s *Stream) Each(room *Room, take func([]wire.Event) error) error {
 	defer s.response.Body.Close()
 	var batch []wire.Event
 	flush := func() error {
@@ -55,8 +56,11 @@ func (s *Stream) Each(take func([]wire.Event) error) error {
 		}
 		return take(events)
 	}
-	source := &burstReader{bufio.NewReaderSize(s.response.Body, 16<<10), flush}
-	frames := ssestream.NewDecoder(&http.Response{Body: io.NopCloser(source)})
+	lines := &lineReader{bufio.NewReaderSize(s.response.Body, 16<<10), flush}
+	source := &frameReader{roomReader: roomReader{ctx: s.ctx, source: lines, room: room}, giveUp: s.cancel}
+	defer source.release()
+	decoder := func() ssestream.Decoder { return ssestream.NewDecoder(&http.Response{Body: io.NopCloser(source)}) }
+	frames := decoder()
 	for frames.Next() {
 		frame := frames.Event()
 		data := bytes.TrimSuffix(frame.Data, []byte("\n"))
@@ -73,6 +77,13 @@ func (s *Stream) Each(take func([]wire.Event) error) error {
 		case e.Type != "ping":
 			batch = append(batch, e)
 		}
+		if len(data) < freeBytes {
+			continue
+		}
+		frames = decoder() // since the old one would keep a buffer of that size
+		if err := flush(); err != nil {
+			return err
+		}
 	}
 	if err := flush(); err != nil {
 		return err
@@ -80,17 +91,50 @@ func (s *Stream) Each(take func([]wire.Event) error) error {
 	return frames.Err()
 }
 
-// burstReader calls drained before each read that might have to wait.
-type burstReader struct {
-	*bufio.Reader
+// lineReader gives no more than a line at a time, so that a decoder holds nothing beyond its frame. It calls
+// drained before each read that might have to wait.
+type lineReader struct {
+	source  *bufio.Reader
 	drained func() error
 }
 
-func (r *burstReader) Read(p []byte) (int, error) {
-	if r.Buffered() == 0 {
+func (r *lineReader) Read(p []byte) (int, error) {
+	if r.source.Buffered() == 0 {
 		if err := r.drained(); err != nil {
 			return 0, err
 		}
 	}
-	return r.Reader.Read(p)
+	if _, err := r.source.Peek(1); err != nil {
+		return 0, err
+	}
+	buffered, _ := r.source.Peek(min(len(p), r.source.Buffered())) // it has that many
+	if end := bytes.IndexByte(buffered, '\n'); end >= 0 {
+		buffered = buffered[:end+1]
+	}
+	return r.source.Read(p[:len(buffered)])
+}
+
+// frameReader reads lines, and holds room for one frame at a time.
+type frameReader struct {
+	roomReader
+	giveUp func() // ends a stream that stalls while others may wait for its room
+
+	midLine, frameEnded bool
+}
+
+func (r *frameReader) Read(p []byte) (int, error) {
+	if r.frameEnded {
+		r.release()
+	}
+	if err := r.makeRoom(); err != nil {
+		return 0, err
+	}
+	if len(r.taken) > 0 {
+		defer time.AfterFunc(readTimeout, r.giveUp).Stop()
+	}
+	n, err := r.roomReader.Read(p)
+	if text := bytes.TrimLeft(p[:n], "\r"); len(text) > 0 {
+		r.frameEnded, r.midLine = !r.midLine && text[0] == '\n', text[len(text)-1] != '\n'
+	}
+	return n, err
 }

@@ -48,8 +48,8 @@ type Proxy struct {
 	closed       *cache.Map[closedConfiguration, bool]
 }
 
-// maxCached is how many values each of the proxy's caches holds.
-const maxCached = 1024
+// Each of the proxy's caches holds so many values or, of agents, so many bytes.
+const maxCached, maxCachedBytes = 1024, 16 << 20
 
 // New returns a proxy.
 func New(config Config) *Proxy {
@@ -58,7 +58,7 @@ func New(config Config) *Proxy {
 		p.routes.HandleFunc(r.pattern, func(w http.ResponseWriter, request *http.Request) { p.serve(w, request, r) })
 	}
 	p.reached = cache.New[reach, bool](maxCached)
-	p.agents = cache.New[agentVersion, []byte](maxCached)
+	p.agents = cache.Weighing[agentVersion](maxCachedBytes, func(agent []byte) int { return len(agent) })
 	p.closed = cache.New[closedConfiguration, bool](maxCached)
 	p.inUse = p.Identity.InUse(p.later)
 	p.reverse, p.streaming = p.reverseProxy(bulkBuffer), p.reverseProxy(streamBuffer)

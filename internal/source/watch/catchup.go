@@ -1,9 +1,9 @@
 package watch
 
 import (
+	"cmp"
 	"context"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/control/gate"
@@ -22,10 +22,16 @@ type readPlan struct {
 	threads bool // list the threads even if nothing has pointed to one
 	send    bool
 	yield   bool // leave subagents' histories to spare slots, and to after any ask that comes meanwhile
+	patient bool // keep trying a page of a heavy history for minutes
 }
 
+// pageLimits carries platform.Pager's Limit from one read of a session to the next.
+type pageLimits struct{ events, threads, threadEvents int }
+
 // catchUp reads a session's history and its subagents' to the end, and saves the cursor.
-func (w *Watcher) catchUp(ctx context.Context, s *session, p readPlan) (gate.Step, error) {
+func (w *Watcher) catchUp(ctx context.Context, s *session, p readPlan) (step gate.Step, err error) {
+	threads := threadPass{Watcher: w, s: s}
+	defer func() { w.noteTrouble(ctx, s, cmp.Or(err, threads.failure)) }()
 	w.locked(func() { p.object = p.object || !s.recorded })
 	if p.object {
 		if err := w.readObject(ctx, s); err != nil {
@@ -50,7 +56,7 @@ func (w *Watcher) catchUp(ctx context.Context, s *session, p readPlan) (gate.Ste
 		since = c.Checked
 	}
 	read := w.gate.BeginRead(s.id, p.full)
-	events, tail, err := w.readHistory(ctx, s, read, since)
+	history, tail, err := w.readHistory(ctx, s, read, since, p.patient)
 	if err != nil {
 		return gate.Step{}, err
 	}
@@ -61,17 +67,17 @@ func (w *Watcher) catchUp(ctx context.Context, s *session, p readPlan) (gate.Ste
 	if err != nil {
 		return gate.Step{}, err
 	}
-	threads := threadPass{Watcher: w, s: s, read: read, known: c.Threads, expected: known.Threaded}
+	threads.read, threads.before, threads.known, threads.expected = read, c, c.threadCursor, known.Threaded
 	if known.Threaded || p.threads {
 		threads.begin(ctx, p.full)
 	}
-	blind := threads.failed && threads.expected
+	blind := threads.failure != nil && threads.expected
 	finish := func() (gate.Step, error) {
 		step, err := read.Finish(gate.Ending{Idle: idle, Unread: threads.unread(), Blind: blind, Send: p.send, Writes: w.slots.Writes})
 		w.carryOut(ctx, s, step)
 		return step, err
 	}
-	step, err := finish()
+	step, err = finish()
 	if err == nil && threads.readRest(ctx, p.yield) {
 		first := step
 		step, err = finish()
@@ -87,10 +93,13 @@ func (w *Watcher) catchUp(ctx context.Context, s *session, p readPlan) (gate.Ste
 	if step.Added > 0 || through.After(c.Through) || c.News.IsZero() {
 		c.News = began
 	}
-	c.Read, c.Tail, c.Threads = began, tail, threads.known
+	c.Read, c.Tail, c.threadCursor = began, tail, threads.known
 	c.Through = clock.Later(c.Through, through)
 	if p.full {
-		c.Events, c.Through, c.Whole = events, through, began
+		c.Events, c.Bytes, c.Through, c.Whole = history.Items, history.Bytes+threads.bytes, through, began
+	}
+	heavySearch := p.recheck && history.Bytes >= heavyBytes // which only the next full read repeats
+	if p.full || heavySearch {
 		c.Checked = c.since()
 	}
 	if p.full || p.recheck {
@@ -102,22 +111,23 @@ func (w *Watcher) catchUp(ctx context.Context, s *session, p readPlan) (gate.Ste
 	return step, nil
 }
 
-// readHistory gives read the primary history from a time on. It returns how many events that has, and the cursor's Tail.
-func (w *Watcher) readHistory(ctx context.Context, s *session, read *gate.Read, since time.Time) (events int, tail time.Time, err error) {
-	var last []time.Time
-	take := func(page []wire.Event) error {
-		for _, e := range page[max(0, len(page)-overlapEvents):] {
-			last = append(last, e.At)
-		}
-		last = last[max(0, len(last)-overlapEvents):]
-		return read.Page("", page)
+// readHistory gives read the primary history from a time on. It returns how much that was, and the cursor's Tail.
+func (w *Watcher) readHistory(
+	ctx context.Context, s *session, read *gate.Read, since time.Time, patient bool,
+) (platform.Pager, time.Time, error) {
+	var last tail
+	take := func(events []wire.Event) error {
+		last.add(events)
+		return read.Page("", events)
 	}
-	var pager platform.Pager
-	err = w.eachPage(ctx, s, &pager, func() error { return w.platform.Events(ctx, s.id, since, &pager, take) })
-	if len(last) == overlapEvents {
-		tail = slices.MinFunc(last, time.Time.Compare)
+	retries := fewRetries
+	if patient {
+		retries = manyRetries
 	}
-	return pager.Items, tail, err
+	pager := platform.Pager{Limit: s.limits.events}
+	err := w.eachPage(ctx, s, &pager, retries, func() error { return w.platform.Events(ctx, s.id, since, &pager, take) })
+	s.limits.events = pager.Limit
+	return pager, last.start(), err
 }
 
 func (w *Watcher) readObject(ctx context.Context, s *session) error {

@@ -38,9 +38,7 @@ func (w *Watcher) refresh(ctx context.Context, id string, whole bool) error {
 	w.locked(func() {
 		s := w.session(id)
 		s.signed = s.signed || slices.ContainsFunc(calls, (*call.Call).SignedAndOpen)
-		if whole {
-			s.threadsRead = time.Time{}
-		}
+		s.threadsUrged = s.threadsUrged || whole
 		s.readers = append(s.readers, read)
 		w.wakeLocked(s, request)
 	})

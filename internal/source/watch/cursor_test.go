@@ -14,3 +14,16 @@ func TestLongHistoryIsReadWholeEverMoreRarely(t *testing.T) {
 		}
 	}
 }
+
+func TestHeavyHistoryThatStaysQuietIsReadWholeAFewTimesAYear(t *testing.T) {
+	began := time.Now()
+	c, reads := cursor{Events: 600, Bytes: 300e6, News: began, Whole: began}, 0
+	for now := began; now.Sub(began) < 365*24*time.Hour; now = now.Add(time.Hour) {
+		if !c.tooSoonForFullRead(now, func(d time.Duration) time.Duration { return d }) {
+			c.Whole, reads = now, reads+1
+		}
+	}
+	if reads != 11 {
+		t.Errorf("it is read %d times", reads)
+	}
+}

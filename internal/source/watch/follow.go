@@ -110,8 +110,8 @@ func (f *follower) readOnce(ctx context.Context, base pace.Class) (lost bool) {
 	thorough := base == pace.Backfill || (!before.Searched.IsZero() && began.After(before.searchDue(f.scaled)))
 	unlisted := !f.wholeWorkspace.Load() // so no list shows what has changed in the session object
 	step, err := f.catchUp(ctx, f.s, readPlan{
-		object: asked.object || unlisted, full: f.step.Missing || f.newsMissing, recheck: thorough || asked.recheck, threads: thorough,
-		send: true, yield: true,
+		object: asked.object || unlisted, full: f.step.Overdue, recheck: thorough || asked.recheck || f.step.Missing || f.newsMissing,
+		threads: thorough, send: true, yield: true, patient: base != pace.Backfill,
 	})
 	if cause := platform.Failure(err); cause.Final() {
 		err = f.recordLoss(ctx, f.s, cause)
@@ -131,31 +131,25 @@ func (f *follower) readOnce(ctx context.Context, base pace.Class) (lost bool) {
 	case lost:
 		return true
 	case err != nil && base == pace.Backfill:
-		f.postponeBackfill(ctx, err)
+		f.postponeBackfill()
 	case err != nil:
-		f.noteFailedRead(ctx, asked, err)
+		f.noteFailedRead(asked)
 	default:
 		f.noteRead(ctx, completedRead{base: base, asked: asked, before: before, began: began, step: step})
 	}
 	return false
 }
 
-func (f *follower) postponeBackfill(ctx context.Context, cause error) {
+func (f *follower) postponeBackfill() {
 	f.locked(func() {
 		f.s.backfillDelay = min(max(2*f.s.backfillDelay, f.scaled(2*time.Second)), 10*time.Minute)
 		f.s.backfillAfter = time.Now().Add(f.s.backfillDelay)
 	})
-	if ctx.Err() == nil {
-		f.log.Warn("a session's history cannot be read; trying later", "session", f.s.id, "error", cause)
-	}
 }
 
 // noteFailedRead leaves the request for the next try.
-func (f *follower) noteFailedRead(ctx context.Context, asked readRequest, cause error) {
+func (f *follower) noteFailedRead(asked readRequest) {
 	f.failures++
-	if f.failures == 3 && ctx.Err() == nil {
-		f.log.Warn("a session's history cannot be read; trying on", "session", f.s.id, "error", cause)
-	}
 	f.locked(func() { f.s.readRequest = f.s.readRequest.merge(asked) })
 }
 

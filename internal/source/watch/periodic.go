@@ -69,6 +69,7 @@ func (w *Watcher) pulse() error {
 	p := health.Pulse{Reads: w.slots.Reads.Used(), Budget: w.ReadsPerMinute}
 	w.mu.Lock()
 	for _, s := range w.sessions {
+		s.trouble.addTo(&p)
 		if !s.readUpTo.IsZero() {
 			p.Following++
 			p.Lag = max(p.Lag, int(time.Since(s.readUpTo).Seconds()))

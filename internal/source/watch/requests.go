@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 
+	"github.com/holdpoint/holdpoint/internal/lib/clock"
 	"github.com/holdpoint/holdpoint/internal/lib/pace"
 	"github.com/holdpoint/holdpoint/internal/source/platform"
 )
@@ -59,15 +60,31 @@ func (w *Watcher) readOf(ctx context.Context, s *session, request func() error) 
 	return err
 }
 
-// eachPage reads one of a session's lists to its last page.
-func (w *Watcher) eachPage(ctx context.Context, s *session, p *platform.Pager, readPage func() error) error {
-	for !p.Ended {
+// How often in a row a page may be tried again: where something else could go on meanwhile, and where nothing can.
+const fewRetries, manyRetries = 2, 30
+
+// eachPage reads one of a session's lists to its last page. To give up is to read it all again, so a
+// page that fails is tried again once for each heavyBytes before it, up to retries times.
+func (w *Watcher) eachPage(ctx context.Context, s *session, p *platform.Pager, retries int, readPage func() error) error {
+	p.Room = w.room
+	for failures := 0; !p.Ended; {
 		err := w.readOf(ctx, s, func() error {
 			defer w.roomForPage(ctx, s)()
-			p.Room = w.room
 			return readPage()
 		})
-		if err != nil {
+		refused := platform.Failure(err).Final()
+		switch {
+		case err == nil:
+			failures = 0
+			continue
+		case refused && failures > 0: // perhaps only because its cursor has expired
+			return errors.New("a page could not be read again: " + err.Error())
+		case refused, failures >= min(retries, p.Bytes/heavyBytes):
+			return err
+		}
+		failures++
+		w.noteTrouble(ctx, s, err)
+		if !clock.Sleep(ctx, w.scaled(backoff(failures))) {
 			return err
 		}
 	}

@@ -17,12 +17,13 @@ type readRequest struct {
 	force   bool       // read it even if it is out of scope
 }
 
-// session is what the watcher knows of one session. Watcher.mu guards all but id, wakeup, sending and the tickets.
+// session is what the watcher knows of one session. Watcher.mu guards all but id, wakeup, sending, limits and the tickets.
 type session struct {
 	id     string
 	wakeup chan struct{} // tells its follower of a read request
 
 	reading, writing pace.Ticket // its places in the two queues for slots
+	limits           pageLimits  // only its reader uses them
 
 	cursor      cursor
 	recorded    bool // the gate holds its session object
@@ -32,7 +33,9 @@ type session struct {
 	readRequest readRequest
 	readUpTo    time.Time // while it is active, the time up to which it has been read
 
-	threadsRead   time.Time     // when its running threads were last read
+	threadsRead   time.Time // when its running threads were last read
+	threadsUrged  bool      // somebody waits for all that its threads have done
+	trouble       trouble
 	backfillDelay time.Duration // the wait after its last failed pace.Backfill
 	backfillAfter time.Time
 

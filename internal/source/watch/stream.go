@@ -85,7 +85,7 @@ func (f *follower) consumeStream(ctx context.Context) {
 	w.group.Go(func() {
 		broughtEvents := false
 		in := &intake{record: func(events []wire.Event) error { return w.streamed(ctx, s, events) }}
-		err := stream.Each(func(events []wire.Event) error {
+		err := stream.Each(w.room, func(events []wire.Event) error {
 			broughtEvents = true
 			return in.take(events)
 		})

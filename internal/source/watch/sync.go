@@ -135,11 +135,12 @@ func (w *Watcher) syncSession(ctx context.Context, s *session, send bool, pass *
 		p := readPlan{threads: round == 1, send: send && round < rounds}
 		var asked readRequest
 		w.locked(func() {
-			// A history that fits on one page costs one read either way.
-			p.full = round == 1 && (s.cursor.Events < platform.EventsPerPage || time.Now().After(s.cursor.searchDue(w.scaled)))
+			// A short history costs one read either way.
+			p.recheck = round == 1 && (s.cursor.length() == 0 || time.Now().After(s.cursor.searchDue(w.scaled)))
+			s.threadsUrged = round == 1
 			asked, s.readRequest = s.readRequest, readRequest{}
 		})
-		p.object, p.recheck = asked.object, asked.recheck
+		p.object, p.recheck = asked.object, p.recheck || asked.recheck
 		step, err := w.catchUp(ctx, s, p)
 		if err != nil {
 			w.locked(func() { s.readRequest = s.readRequest.merge(asked) })

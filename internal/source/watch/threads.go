@@ -1,17 +1,26 @@
 package watch
 
 import (
+	"cmp"
 	"context"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/lib/clock"
 	"github.com/holdpoint/holdpoint/internal/lib/pace"
 	"github.com/holdpoint/holdpoint/internal/source/platform"
 )
+
+// threadCursor is how far a session's subagents have been read. Its maps are by thread.
+type threadCursor struct {
+	Threads map[string]string    `json:"threads,omitempty"` // its activity before its last read
+	Unread  map[string]string    `json:"unread,omitempty"`  // its activity when it was found to need a read
+	Rests   map[string]time.Time `json:"rests,omitempty"`   // until when its history, which is heavy, is not read again
+	List    *heavyList           `json:"list,omitzero"`     // nil while the list of threads is light
+}
 
 // threadPass reads subagents' histories for one catch-up. A thread's history has no time filter,
 // so each is read whole. Every ask is in the primary history too, so a failure here holds up no
@@ -20,65 +29,81 @@ type threadPass struct {
 	*Watcher
 	s        *session
 	read     *gate.Read
-	known    map[string]string // by thread, its activity before its last read
-	expected bool              // something has pointed to a subagent
+	before   cursor
+	known    threadCursor
+	expected bool // something has pointed to a subagent
+	urged    bool // somebody waits for the whole session, so nothing rests
 
-	postponed []wire.Snapshot // to read once the answers have left
-	failed    bool
+	postponed   []thread // to read once the answers have left
+	leftResting bool     // something heavy may have changed, and has to wait
+	failure     error    // the first that may pass
+	bytes       int      // read so far
 }
 
-func (p *threadPass) unread() bool { return p.failed || len(p.postponed) > 0 }
+func (p *threadPass) unread() bool {
+	return p.failure != nil || p.leftResting || len(p.postponed) > 0
+}
+
+func (p *threadPass) through() time.Time { return clock.Later(p.before.Through, p.read.Through()) }
+
+// restAfter says until when something of the given weight, which can only be read whole, is left alone.
+// That keeps it to 200 kB a second. It is zero for what is light.
+func (p *threadPass) restAfter(bytes int) time.Time {
+	if bytes < heavyBytes {
+		return time.Time{}
+	}
+	return time.Now().Add(p.scaled(5 * time.Second * time.Duration(bytes/heavyBytes)))
+}
+
+func (p *threadPass) resting(until time.Time) bool { return !p.urged && time.Now().Before(until) }
 
 // begin lists the threads, and reads those that could close a waiting call.
 func (p *threadPass) begin(ctx context.Context, all bool) {
-	var threads []wire.Snapshot
-	var pager platform.Pager
-	err := p.eachPage(ctx, p.s, &pager, func() error {
-		return p.platform.Threads(ctx, p.s.id, &pager, func(page []wire.Snapshot) error {
-			threads = append(threads, slices.DeleteFunc(page, func(t wire.Snapshot) bool { return t.ID == "" })...)
-			return nil
-		})
-	})
+	p.locked(func() { p.urged, p.s.threadsUrged = p.s.threadsUrged, false })
+	threads, err := p.listThreads(ctx, all)
+	var wanted map[string]gate.Want
+	if err == nil && len(threads) > 0 {
+		wanted, err = p.read.WantedThreads()
+	}
 	if err != nil {
-		p.noteFailure(ctx, err)
+		p.noteFailure(err)
 		return
 	}
-	if !slices.ContainsFunc(threads, isSubagent) {
+	if len(threads) == 0 {
 		return
 	}
-	p.expected = true
-	wanted, err := p.read.RecordThreads(threads)
-	if err != nil {
-		p.noteFailure(ctx, err)
-		return
-	}
-
 	var runningDue bool
 	p.locked(func() {
-		runningDue = time.Since(p.s.threadsRead) >= p.scaled(rereadEvery)
+		runningDue = p.urged || time.Since(p.s.threadsRead) >= p.scaled(rereadEvery)
 		if runningDue {
 			p.s.threadsRead = time.Now()
 		}
 	})
-	before := p.known
-	p.known = map[string]string{}
-	maps.Copy(p.known, before)
+
+	// The session's cursor shares the old maps.
+	p.known.Threads, p.known.Unread, p.known.Rests = copyOf(p.known.Threads), map[string]string{}, copyOf(p.known.Rests)
 	for _, t := range threads {
-		if !isSubagent(t) {
-			continue
-		}
-		running := t.Status == wire.Running
-		switch {
-		case wanted[t.ID]:
+		rests, heavy := p.known.Rests[t.id]
+		_, left := p.before.Unread[t.id]
+		moved := !t.running && p.known.Threads[t.id] != t.activity
+		due := left || moved || (t.running && runningDue)
+		switch want := wanted[t.id]; {
+		case want == gate.WantedNow, want == gate.Wanted && !heavy:
 			p.readThread(ctx, t)
-		case all, running && runningDue, !running && before[t.ID] != t.Activity:
+		case all, due && !p.resting(rests):
 			p.postponed = append(p.postponed, t)
-			delete(p.known, t.ID) // in case we do not get to it
+			p.known.Unread[t.id] = t.activity // in case we do not get to it
+		case due:
+			p.leftResting, p.known.Unread[t.id] = true, t.activity
 		}
 	}
 }
 
-func isSubagent(thread wire.Snapshot) bool { return thread.Parent != "" }
+func copyOf[V any](m map[string]V) map[string]V {
+	copied := make(map[string]V, len(m))
+	maps.Copy(copied, m)
+	return copied
+}
 
 // readRest reads the other threads, and reports whether it read any.
 func (p *threadPass) readRest(ctx context.Context, yield bool) (progressed bool) {
@@ -101,30 +126,32 @@ func (p *threadPass) readRest(ctx context.Context, yield bool) (progressed bool)
 	return progressed
 }
 
-func (p *threadPass) readThread(ctx context.Context, t wire.Snapshot) {
-	var pager platform.Pager
-	take := func(events []wire.Event) error { return p.read.Page(t.ID, events) }
-	err := p.eachPage(ctx, p.s, &pager, func() error { return p.platform.ThreadEvents(ctx, p.s.id, t.ID, &pager, take) })
+func (p *threadPass) readThread(ctx context.Context, t thread) {
+	pager := platform.Pager{Limit: p.s.limits.threadEvents}
+	take := func(events []wire.Event) error { return p.read.Page(t.id, events) }
+	err := p.eachPage(ctx, p.s, &pager, fewRetries, func() error { return p.platform.ThreadEvents(ctx, p.s.id, t.id, &pager, take) })
+	p.s.limits.threadEvents, p.bytes = 0, p.bytes+pager.Bytes // the next thread may be light
+	if rests := p.restAfter(pager.Bytes); !rests.IsZero() {
+		p.known.Rests[t.id] = rests
+	}
 	if err != nil {
-		p.noteFailure(ctx, err)
+		p.noteFailure(err)
 	}
-	if err == nil || platform.Failure(err).Final() {
-		p.known[t.ID] = t.Activity
-	} else {
-		delete(p.known, t.ID)
+	if err != nil && !platform.Failure(err).Final() {
+		p.s.limits.threadEvents, p.known.Unread[t.id] = pager.Limit, t.activity
+		return
 	}
+	p.known.Threads[t.id] = t.activity
+	delete(p.known.Unread, t.id)
 }
 
 // noteFailure records a gap if the platform refuses to show a subagent. Any other failure leaves the pass failed.
-func (p *threadPass) noteFailure(ctx context.Context, err error) {
+func (p *threadPass) noteFailure(err error) {
 	cause := platform.Failure(err)
 	if cause.Final() && p.expected {
 		err = p.gate.Lost(p.s.id, call.Lost{Threads: true, Cause: cause.Error()})
 	}
-	if err != nil && !platform.Failure(err).Final() {
-		if !p.failed && ctx.Err() == nil {
-			p.log.Warn("a session's subagents were not read; trying again", "session", p.s.id, "error", err)
-		}
-		p.failed = true
+	if !platform.Failure(err).Final() {
+		p.failure = cmp.Or(p.failure, err)
 	}
 }

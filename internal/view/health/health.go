@@ -23,6 +23,10 @@ type Pulse struct {
 	Budget    int       `json:"budget,omitzero"`       // reads allowed in a minute
 	Skew      int       `json:"skew_seconds,omitzero"` // how far our clock is ahead of the platform's
 	Lag       int       `json:"lag_seconds,omitzero"`  // since the history of an active session was last read, at worst
+
+	Unreadable      int       `json:"unreadable,omitzero"`       // sessions whose reads keep failing
+	UnreadableSince time.Time `json:"unreadable_since,omitzero"` // for the one that has failed longest
+	UnreadableCause string    `json:"unreadable_cause,omitzero"` // likewise
 }
 
 // PulseEvery is how often a running watcher writes a Pulse.

@@ -45,6 +45,11 @@ func (h Health) Warnings() (all []Warning) {
 		add(Stopped, "The platform cannot be reached.",
 			"Decisions are kept, and sent when it is back. Since "+prose.UTC(h.OutageSince)+": "+h.Outage)
 	}
+	if h.Watching() && h.Pulse.Unreadable > 0 && h.Outage == "" {
+		add(Impaired, "The history of "+prose.Count(h.Pulse.Unreadable, "session")+" cannot be read.",
+			"Calls there may wait, or be missing. The server's log names each session. "+
+				Trouble{Cause: h.Pulse.UnreadableCause, Since: h.Pulse.UnreadableSince}.words())
+	}
 	for _, t := range h.Channels {
 		add(Impaired, "Notices by "+t.Channel+" are not getting through.", t.words())
 	}
