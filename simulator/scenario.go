@@ -87,7 +87,9 @@ func inPlainWords(err error) error {
 	case wrong.Err != nil:
 		return fmt.Errorf("%s: %w", place, wrong.Err)
 	}
-	shapes := map[reflect.Kind]string{reflect.Slice: "a list", reflect.Int: "a whole number", reflect.Bool: "true or false"}
+	shapes := map[reflect.Kind]string{
+		reflect.Slice: "a list", reflect.Int: "a whole number", reflect.Bool: "true or false", reflect.String: "text",
+	}
 	return fmt.Errorf("%s: must be %s", place, cmp.Or(shapes[wrong.GoType.Kind()], "an object"))
 }
 

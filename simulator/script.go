@@ -121,6 +121,8 @@ func (c Call) validate() error {
 		return fmt.Errorf("tool %q: write bash, mcp:server/tool or custom:name", c.Tool)
 	case c.Input != "" && !jsontext.Value(c.Input).IsValid(lenient):
 		return fmt.Errorf("%s: input is not JSON", c.Tool)
+	case c.Takes < 0:
+		return fmt.Errorf("%s: takes is negative", c.Tool)
 	case shownErr != nil:
 		return fmt.Errorf("%s: shown is not a JSON object", c.Tool)
 	case !slices.Contains([]Judgement{"", AutoAllow, AutoAsk, AutoDeny, AutoIndeterminate}, c.Auto):

@@ -8,6 +8,7 @@ import (
 
 	"github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/anthropics/anthropic-sdk-go/v2/option"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/holdpoint/holdpoint/simulator"
 )
@@ -20,7 +21,8 @@ func (r *rig) startCreated(definition string) {
 
 // tell sends a message, and returns the last thing that the agent has said.
 func (r *rig) tell(text string) (said string) {
-	r.mustSend(`{"type": "user.message", "content": [{"type": "text", "text": ` + strconv.Quote(text) + `}]}`)
+	quoted, _ := jsontext.AppendQuote(nil, text) // invalid UTF-8 is replaced
+	r.mustSend(`{"type": "user.message", "content": [{"type": "text", "text": ` + string(quoted) + `}]}`)
 	for _, e := range r.history() {
 		if e.get("type") == "agent.message" {
 			said = e.get("content.0.text").(string)
@@ -118,4 +120,16 @@ func TestAnArchivedEnvironmentTakesNoSession(t *testing.T) {
 	equal(t, "it has a time", event(archived.RawJSON()).get("archived_at") != nil, true)
 	_, err = r.createSession(strconv.Quote(r.agent.ID))
 	equal(t, "the status", status(err), http.StatusBadRequest)
+}
+
+func FuzzAnyMessageGetsACallOrAReply(f *testing.F) {
+	for _, seed := range []string{"Hello.", "Call read with {}", "Ask a to call mcp: with {", `call bash with {"command": "sleep -1"}`} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		r := newRig(t, simulator.Options{})
+		r.startCreated(definition)
+		said := r.tell("\n" + text)
+		equal(t, "it called or replied", said != "" || len(r.session.Calls()) > 0, true)
+	})
 }

@@ -81,11 +81,11 @@ func (f liveFlags) runLive(ctx context.Context, o qualify.Options) (*qualify.Rep
 	if err != nil {
 		return nil, err
 	}
-	// A terminal or a pipe that closes must not end the process before it has archived what it made.
-	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP)
+	// No second Ctrl-C, nor a terminal or a pipe that closes, ends the process before it has archived what it made.
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	signal.Ignore(syscall.SIGPIPE)
-	defer context.AfterFunc(ctx, func() { say("Stopping. Anything that was made is being archived, and another Ctrl-C would leave it.") })()
+	defer context.AfterFunc(ctx, func() { say("Stopping, once anything that was made has been archived.") })()
 
 	live := qualify.LiveOptions{
 		Options: o, Platform: client, Model: cmp.Or(f.Model, defaultLiveModel), MaxCents: defaultMaxCents,

@@ -24,7 +24,8 @@ var assumptions = []Case{
 	{ID: "workspace", live: namesWorkspace, Title: "Responses name their workspace",
 		Risk: "A key of another workspace is not noticed, and every session looks deleted."},
 	{ID: "budget", live: keepsBudget, Title: "A session takes a budget", Risk: "Only this run's own count caps its cost."},
-	{ID: "page-limits", live: takesPageLimits, Title: "A page can hold 100 sessions or 1,000 events", Risk: "Every read is refused."},
+	{ID: "page-limits", live: takesPageLimits, Title: "A page can hold 100 sessions or 1,000 events",
+		Risk: "Every read is refused."},
 	{ID: "paging", live: pagesAgree, Title: "Short pages give the same events", Risk: "Events are lost between pages, or seem altered."},
 	{ID: "time-filter", live: filtersByTime, Title: "History is ordered and filtered by time",
 		Risk: "A call is missed until the next full read."},
@@ -36,7 +37,8 @@ var assumptions = []Case{
 	{ID: "unknown-call", live: refusesUnknownCall, Title: "Answers to unknown calls are refused",
 		Risk: "An answer that came too early is taken as delivered."},
 	{ID: "late-answer", live: ignoresLateAnswer, Title: "A second answer has no effect", Risk: "A denied call runs after all."},
-	{ID: "deny-message", live: takesLongDenial, Title: "A denial can hold 1,000 characters", Risk: "A denial with a long reason is refused."},
+	{ID: "deny-message", live: takesLongDenial, Title: "A denial can hold 1,000 characters",
+		Risk: "A denial with a long reason is refused."},
 	{ID: "custom-pause", live: pausesCustomCall, Title: "A custom tool can ask", Risk: "Only a wrapped worker waits for the gate."},
 	{ID: "tool-update", live: takesToolUpdate, Title: "An idle session's tools can be updated",
 		Risk: "The proxy cannot close the tools of a session that exists."},
@@ -68,8 +70,9 @@ const publicGateway = "a gateway that the platform can reach"
 // needs returns the script of an assumption that no run can observe.
 func needs(what string) func(*liveBench) {
 	return func(l *liveBench) {
+		observed := "Seeing it needs " + what + "."
 		l.result = NotObserved
-		l.steps = []Step{{Action: "Nothing is tried.", Expected: "It holds.", Observed: "Seeing it needs " + what + ".", Result: NotObserved}}
+		l.steps = []Step{{Action: "Nothing is tried.", Expected: "It holds.", Observed: observed, Result: NotObserved}}
 	}
 }
 
@@ -177,7 +180,7 @@ func (l *liveBench) askToPause() {
 }
 
 func answerKeepsID(l *liveBench) {
-	l.step("Deny a paused call, and look for the answer in history.", "Accepted. It has the id that the send returned: yes.", func() string {
+	l.step("Deny a paused call, and find the answer in history.", "Accepted. It has the id that the send returned: yes.", func() string {
 		l.askToPause()
 		s := l.session
 		a := l.send(confirmation(s.call.ID, wire.Deny))

@@ -190,7 +190,7 @@ func liveEvidence(l *liveBench) {
 		})
 		return observed
 	})
-	l.step("Verify the log. Export a pack of the whole period, and verify that.", verifies+" The pack of the period verifies.", func() string {
+	l.step("Verify the log, and a pack of the whole period.", verifies+" The pack of the period verifies.", func() string {
 		all := l.export(packfile.Query{Period: must(period.Parse("2020-01", "", "UTC"))})
 		verdict, calls, _ := strings.Cut(l.verifyPack(all, l.state().PublicKey), " Calls: ")
 		l.note = "Its calls: " + calls

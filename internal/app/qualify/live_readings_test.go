@@ -130,8 +130,8 @@ var readings = []reading{
 	}))},
 
 	{"workspace", Failed, "Named: no", quirk(simulator.Quirks{NoWorkspace: true})},
-	{"budget", Failed, "shows it: no", fault(simulator.RequestFault{Route: simulator.RouteSession, Times: 1, Status: http.StatusBadRequest})},
-	{"page-limits", Failed, "Accepted. Refused", fault(simulator.RequestFault{Route: simulator.RouteThreads, Status: http.StatusBadRequest})},
+	{"budget", Failed, "shows it: no", fault(simulator.RequestFault{Route: simulator.RouteSession, Times: 1, Status: 400})},
+	{"page-limits", Failed, "Accepted. Refused", fault(simulator.RequestFault{Route: simulator.RouteThreads, Status: 400})},
 	{"paging", Failed, "Events changed: 2", historyWhen("limit", "3", "*.txt", "*.md")},
 	{"time-filter", Failed, "Events missing: 1", historyWhen("created_at[gte]", "", `"agent.tool_use","id":"`, `"agent.tool_use","id":"x`)},
 	{"activity", Failed, "Changed: no", replaced(simulator.RouteSession, `_tokens":\d+`, `_tokens":0`)},

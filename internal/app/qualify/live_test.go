@@ -41,7 +41,8 @@ func newRehearsal(t *testing.T, only ...string) *rehearsal {
 	r := &rehearsal{t: t, ctx: t.Context(), sim: simulator.Start(simulator.Options{Unlimited: true})}
 	t.Cleanup(r.sim.Close)
 	r.LiveOptions = LiveOptions{
-		Options: Options{Only: only, Patience: time.Minute}, Platform: platform.New(r.sim.ClientOptions()...), Model: "a-model", MaxCents: 100,
+		Options: Options{Only: only, Patience: time.Minute}, Platform: platform.New(r.sim.ClientOptions()...),
+		Model: "a-model", MaxCents: 100,
 		Agree:  func(plan string) error { r.plan = plan; return nil },
 		limits: watch.Limits{ReadsPerMinute: 1_000_000, TimeScale: 40},
 	}

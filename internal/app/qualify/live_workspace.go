@@ -68,7 +68,8 @@ func (a answer) ok() bool { return a.status/100 == 2 }
 
 // refused reports whether the platform objects to the request itself, and not to its sender or its time.
 func (a answer) refused() bool {
-	return slices.Contains([]int{http.StatusBadRequest, http.StatusNotFound, http.StatusConflict, http.StatusRequestEntityTooLarge}, a.status)
+	objections := []int{http.StatusBadRequest, http.StatusNotFound, http.StatusConflict, http.StatusRequestEntityTooLarge}
+	return slices.Contains(objections, a.status)
 }
 
 func (a answer) String() string {
