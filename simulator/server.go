@@ -64,10 +64,8 @@ type handler func(*request) ([]byte, error)
 // ServeHTTP serves the platform's API.
 func (sim *Simulator) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	sim.mu.Lock()
-	if !sim.quirks.NoWorkspace {
-		if sim.checkWorkspace(r) == nil {
-			w.Header().Set(workspaceHeader, sim.opts.WorkspaceID)
-		}
+	if !sim.quirks.NoWorkspace && sim.checkWorkspace(r) == nil {
+		w.Header().Set(workspaceHeader, sim.opts.WorkspaceID)
 	}
 	sim.mu.Unlock()
 	sim.mux.ServeHTTP(w, r)

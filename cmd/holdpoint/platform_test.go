@@ -80,6 +80,7 @@ func TestOnEachPlatformCallsAreAnsweredAndTheProxyForwards(t *testing.T) {
 			}
 			p.kill()
 			p.run(0, "", "inspect", session.ID).hasNoSecret().has("qms")
+			p.run(0, "", "qualify", "--live", "--yes", "--case", "budget").hasNoSecret().has("against "+door.URL, "1 held")
 			other := p.with("ANTHROPIC_GOOGLE_CLOUD_BASE_URL=" + door.URL + "/google/workspaces/wrkspc_other/invoke")
 			for _, command := range []string{"sync", "doctor"} {
 				other.run(1, "", command, "--workspace", "wrkspc_other").has(`this store is of the workspace "wrkspc_simulator"`)

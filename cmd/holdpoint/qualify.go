@@ -38,13 +38,13 @@ const (
 )
 
 func (c *qualifyCommand) Validate() error {
-	forLive := c.Model != "" || c.MaxCost != nil || c.Yes
+	forLive := c.Model != "" || c.MaxCost != nil || c.Yes || c.Workspace != ""
 	costInRange := c.MaxCost == nil || (*c.MaxCost >= 0.01 && *c.MaxCost <= 100)
 	switch {
 	case c.Timeout <= 0:
 		return errors.New("--timeout must be more than zero")
 	case forLive && !c.Live:
-		return errors.New("--model, --max-cost and --yes need --live")
+		return errors.New("--model, --max-cost, --workspace and --yes need --live")
 	case !costInRange:
 		return errors.New("--max-cost is in US dollars, from 0.01 to 100")
 	case c.Live:

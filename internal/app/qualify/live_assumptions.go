@@ -77,8 +77,9 @@ func needs(what string) func(*liveBench) {
 }
 
 func namesWorkspace(l *liveBench) {
-	l.step("Read the session list, and look at the header anthropic-workspace-id.", "Named: yes.", func() string {
-		return "Named: " + yesNo(l.record.Workspace != "") + "."
+	l.step("Read the run's agent, and look at the header anthropic-workspace-id.", "Named: yes.", func() string {
+		a := reached(l.request(l.ctx, http.MethodGet, "/v1/agents/"+url.PathEscape(l.agent), nil))
+		return "Named: " + yesNo(a.header.Get("Anthropic-Workspace-Id") != "") + "."
 	})
 }
 

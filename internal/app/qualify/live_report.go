@@ -16,7 +16,7 @@ import (
 // Live is what a report says of a live run besides its cases.
 type Live struct {
 	URL        string  `json:"url"`
-	Workspace  string  `json:"workspace"` // empty if the platform names none
+	Workspace  string  `json:"workspace"`
 	Model      string  `json:"model"`
 	MaxCents   int64   `json:"max_cost_cents"`
 	SpentCents int64   `json:"cost_cents"` // by the run's own count
@@ -56,7 +56,7 @@ func (l *Live) leftovers() error {
 func dollars(cents int64) string { return fmt.Sprintf("$%d.%02d", cents/100, cents%100) }
 
 func (l *Live) place() [][2]string {
-	return [][2]string{{"URL", l.URL}, {"Workspace", cmp.Or(l.Workspace, "not named by the platform")}, {"Model", l.Model}}
+	return [][2]string{{"URL", l.URL}, {"Workspace", l.Workspace}, {"Model", l.Model}}
 }
 
 func (l *Live) facts() [][2]string {

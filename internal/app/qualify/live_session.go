@@ -33,7 +33,7 @@ func (l *liveBench) newSession() {
 func (l *liveBench) postAsApplication(ctx context.Context, path string, body []byte) (a answer, err error) {
 	err = caught(func() {
 		status, text := l.postToProxy(ctx, requester, path, string(body))
-		a = answer{status, []byte(text)}
+		a = answer{status: status, body: []byte(text)}
 	})
 	return a, err
 }

@@ -62,6 +62,7 @@ func (w *workspace) scaled(d time.Duration) time.Duration {
 type answer struct {
 	status int
 	body   []byte
+	header http.Header // nil if it came through the proxy
 }
 
 func (a answer) ok() bool { return a.status/100 == 2 }
@@ -87,16 +88,18 @@ func encode(v any) []byte { return must(json.Marshal(v, json.Deterministic(true)
 func (w *workspace) request(ctx context.Context, method, target string, body []byte) (answer, error) {
 	const tries = 4
 	for try := 1; ; try++ {
-		a, wait, err := w.requestOnce(ctx, method, target, body)
+		a, err := w.requestOnce(ctx, method, target, body)
+		asked, _ := strconv.Atoi(a.header.Get("Retry-After")) // it may be absent
+		wait := time.Duration(min(max(asked, try), 30)) * time.Second
 		faulty := err != nil || a.status >= http.StatusInternalServerError
 		again := a.status == http.StatusTooManyRequests || (faulty && method == http.MethodGet)
-		if !again || try == tries || !clock.Sleep(ctx, w.scaled(max(wait, time.Duration(try)*time.Second))) {
+		if !again || try == tries || !clock.Sleep(ctx, w.scaled(wait)) {
 			return a, err
 		}
 	}
 }
 
-func (w *workspace) requestOnce(ctx context.Context, method, target string, body []byte) (a answer, wait time.Duration, err error) {
+func (w *workspace) requestOnce(ctx context.Context, method, target string, body []byte) (a answer, err error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTime)
 	defer cancel()
 	r := platform.Request{Method: method, Target: target, Header: http.Header{"Anthropic-Beta": {beta}}}
@@ -106,13 +109,12 @@ func (w *workspace) requestOnce(ctx context.Context, method, target string, body
 	}
 	response, err := w.platform.Forward(ctx, r)
 	if err != nil {
-		return a, 0, err
+		return a, err
 	}
 	defer response.Body.Close()
-	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After")) // it may be absent
-	a.status = response.StatusCode
+	a.status, a.header = response.StatusCode, response.Header
 	a.body, err = io.ReadAll(io.LimitReader(response.Body, maxAnswer))
-	return a, time.Duration(min(seconds, 30)) * time.Second, err
+	return a, err
 }
 
 // read returns the body of a read that succeeds.
