@@ -147,10 +147,10 @@ func heavyList(b *testing.B, size int) {
 	processor := processorMillis(pid)
 	time.Sleep(time.Minute)
 	var fresh, resumed, worked []string
-	for i := range 12 {
+	for i := range 12 { // the oldest, at each point of a sweep
 		fresh = append(fresh, w.agent.Start(simulator.SessionOptions{}).Attempt(search)...)
-		resumed = append(resumed, w.sessions[2*i*7919%size].Attempt(search)...)
-		s := w.sessions[(2*i+1)*7919%size]
+		resumed = append(resumed, w.sessions[2*i].Attempt(search)...)
+		s := w.sessions[2*i+1]
 		s.Play(simulator.Sleep(4*time.Second), simulator.Attempt(search)) // as a model would, it takes a while to ask
 		time.Sleep(5 * time.Second)
 		w.await(func() bool { return len(s.Calls()) > 0 })

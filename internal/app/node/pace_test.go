@@ -23,7 +23,7 @@ import (
 // hog takes every slot of a limiter until release is called.
 func hog(t *testing.T, l *pace.Limiter) (release func()) {
 	ctx, release := context.WithCancel(t.Context())
-	greedy := pace.NewTicket(pace.Halt+1, time.Time{})
+	greedy := pace.NewTicket(pace.Halt, time.Time{}.Add(-time.Hour))
 	for range 3 { // so that one always waits
 		go func() {
 			for l.Take(ctx, greedy) == nil && ctx.Err() == nil {

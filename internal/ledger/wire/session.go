@@ -2,6 +2,7 @@ package wire
 
 import (
 	"cmp"
+	"hash/maphash"
 	"slices"
 	"time"
 
@@ -55,6 +56,7 @@ type Snapshot struct {
 
 	// Activity changes when the session or thread does something, as far as the object shows.
 	Activity string
+	Unused   bool // its usage shows that no model has run in it
 
 	Parent string // of a thread; empty for the primary one
 
@@ -76,6 +78,7 @@ func ParseSnapshot(raw []byte) Snapshot {
 	return Snapshot{
 		Raw: raw, ID: id(f["id"]), Status: text(f["status"]), Archived: !absent(f["archived_at"]),
 		Agent: parseAgent(f["agent"]), Created: timestamp(f["created_at"]), Updated: timestamp(f["updated_at"]),
+		Unused:   string(usage["input_tokens"]) == "0" && string(usage["output_tokens"]) == "0",
 		Activity: Digest(activity)[:16], Parent: id(f["parent_thread_id"]),
 		Title: text(f["title"]), Environment: text(f["environment_id"]), Deployment: text(f["deployment_id"]),
 		Vaults: as[[]string](f["vault_ids"]), Metadata: metadata(f["metadata"]), Async: as[typed](f["async_tools"]).Type == "enabled",
@@ -100,6 +103,22 @@ func (s *Snapshot) ContentDigest() string {
 	if s.Agent != nil {
 		config = s.Agent.ConfigHash(s.Vaults)
 	}
+	return s.digestWith(config)
+}
+
+var fingerprintSeed = maphash.MakeSeed()
+
+// Fingerprint is a quick stand-in for ContentDigest, within one process. Snapshots with the same
+// fingerprint have the same digest. It also changes with the layout of the agent's JSON.
+func (s *Snapshot) Fingerprint() string {
+	var agent uint64
+	if s.Agent != nil {
+		agent = maphash.Bytes(fingerprintSeed, s.Agent.Raw)
+	}
+	return s.digestWith([]any{agent, s.Vaults})
+}
+
+func (s *Snapshot) digestWith(config any) string {
 	content := []any{config, s.Ended(), s.Title, s.Environment, s.Metadata}
 	parts, _ := json.Marshal(content, rawjson.Lenient, json.Deterministic(true)) // strings always encode
 	return Digest(parts)[:32]

@@ -23,12 +23,12 @@ type Limiter struct {
 	burst   time.Duration // the unused time that can be saved up; as much again is the reserve
 
 	mu          sync.Mutex
-	next        time.Time     // from when the next slot is free; urgent classes can take it earlier
-	pausedUntil time.Time     // until when the platform has asked us to wait
-	slowedAt    time.Time     // by SlowDown
-	share       float64       // of the limit, as it was when the last pause ended
-	passedOver  map[Class]int // the slots that have gone to others while a class waited
-	takenAt     []time.Time   // when each slot of the last minute was taken, oldest first
+	next        time.Time   // from when the next slot is free; urgent classes can take it earlier
+	pausedUntil time.Time   // until when the platform has asked us to wait
+	slowedAt    time.Time   // by SlowDown
+	share       float64     // of the limit, as it was when the last pause ended
+	passedOver  perClass    // the slots that have gone to others while a class waited
+	takenAt     []time.Time // when each slot of the last minute was taken, oldest first
 	waiters     []*waiter
 	timer       *time.Timer
 }
@@ -43,7 +43,7 @@ type waiter struct {
 func NewLimiter(perMinute int) *Limiter {
 	burst := max(perMinute/60, 1)
 	spacing := window / time.Duration(max(perMinute-2*burst, 1))
-	return &Limiter{spacing: spacing, burst: time.Duration(burst) * spacing, next: time.Now(), share: 1, passedOver: map[Class]int{}}
+	return &Limiter{spacing: spacing, burst: time.Duration(burst) * spacing, next: time.Now(), share: 1}
 }
 
 // Take waits for a slot. It fails only if ctx ends first.
@@ -143,6 +143,13 @@ func (l *Limiter) Used() int {
 	return len(l.takenAt)
 }
 
+// Waiting returns how many requests of a class wait for a slot.
+func (l *Limiter) Waiting(c Class) int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.waiting()[c]
+}
+
 // changeAndGrant runs edit under the lock, and then grants what can be granted.
 func (l *Limiter) changeAndGrant(edit func()) {
 	l.mu.Lock()
@@ -206,12 +213,19 @@ func (l *Limiter) spend(c Class, now time.Time) {
 	l.next = later(l.next, earliest).Add(cost)
 	l.dropOldSlots(now)
 	l.takenAt = append(l.takenAt, now)
-	for class := range guaranteedOneIn {
-		if slices.ContainsFunc(l.waiters, func(w *waiter) bool { return w.rank.Class == class }) {
+	for class, n := range l.waiting() {
+		if n > 0 {
 			l.passedOver[class]++
 		}
 	}
-	delete(l.passedOver, c)
+	l.passedOver[c] = 0
+}
+
+func (l *Limiter) waiting() (n perClass) {
+	for _, w := range l.waiters {
+		n[w.rank.Class]++
+	}
+	return n
 }
 
 // shareAt returns our share of the limit, which has grown back since the last pause.

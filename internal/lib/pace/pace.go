@@ -20,7 +20,9 @@ type Class int
 const (
 	Backfill  Class = iota + 1 // old and quiet sessions
 	CatchUp                    // active sessions, where nothing waits
+	CrowdRest                  // sessions that came in a crowd, and show no sign of an ask
 	Traffic                    // what applications and people ask for
+	CrowdAsk                   // sessions that came in a crowd, and may be asking
 	Arrival                    // sessions that are new or have moved, and the search for them
 	Answer                     // a rule's answer, or a read that a call waits on
 	Interrupt                  // what a stop sends to a session that is not running
@@ -28,11 +30,13 @@ const (
 	Halt                       // the interrupt of a session that is running
 )
 
+type perClass [Halt + 1]int
+
 func (c Class) urgent() bool { return c >= Signed }
 
 // guaranteedOneIn gives the classes that are never starved their share: one slot in so many, ahead of
 // everything up to Answer.
-var guaranteedOneIn = map[Class]int{Traffic: 4, Backfill: 5, CatchUp: 10}
+var guaranteedOneIn = perClass{CrowdAsk: 2, Traffic: 4, Backfill: 5, CatchUp: 10}
 
 // Rank is a request's place in the queue. Within a class, the oldest goes first.
 type Rank struct {

@@ -219,3 +219,19 @@ func TestARunOf429sToOthersSlowsDownOnce(t *testing.T) {
 		}
 	})
 }
+
+func TestACrowdsAsksGetHalfOfTheSlotsBesideArrivalsAndItsRestNone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := NewLimiter(300)
+		var group sync.WaitGroup
+		platforms := map[Class]*platform{Arrival: {door: sliding()}, CrowdAsk: {door: sliding()}, CrowdRest: {door: sliding()}}
+		for class, p := range platforms {
+			group.Go(func() { p.flood(l, class, time.Minute) })
+		}
+		group.Wait()
+		arrivals, asks, rest := platforms[Arrival].taken, platforms[CrowdAsk].taken, platforms[CrowdRest].taken
+		if arrivals < 135 || asks < 135 || rest > 1 {
+			t.Errorf("arrivals had %d slots, the crowd's asks %d and its rest %d", arrivals, asks, rest)
+		}
+	})
+}

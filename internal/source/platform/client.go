@@ -63,11 +63,22 @@ func optional[T comparable](v T) (opt param.Opt[T]) {
 	return param.NewOpt(v)
 }
 
-// Sessions reads a page of the workspace's sessions, newest first, archived ones included.
-func (c *Client) Sessions(ctx context.Context, p *Pager, take func([]wire.Snapshot) error) error {
+// SessionFilter narrows the session list. The zero value keeps every session, archived ones included.
+type SessionFilter struct {
+	NoArchived  bool
+	OnlyRunning bool
+}
+
+// Sessions reads a page of the workspace's sessions, newest first.
+func (c *Client) Sessions(ctx context.Context, f SessionFilter, p *Pager, take func([]wire.Snapshot) error) error {
+	var statuses []string
+	if f.OnlyRunning {
+		statuses = []string{wire.Running}
+	}
 	return list[wire.Snapshot]{SessionsPerPage, wire.ParseSnapshot, func(ctx context.Context, q pageQuery) error {
 		_, err := c.sdk.Beta.Sessions.List(ctx, anthropic.BetaSessionListParams{
-			Limit: q.limit, Page: q.page, IncludeArchived: anthropic.Bool(true), AgentID: optional(c.selection.Agent),
+			Limit: q.limit, Page: q.page, IncludeArchived: anthropic.Bool(!f.NoArchived), Statuses: statuses,
+			AgentID: optional(c.selection.Agent),
 		}, q.options...)
 		return err
 	}}.read(ctx, c, p, c.selection.only(take))

@@ -172,7 +172,7 @@ func TestErrorOfTheTakerEndsThePage(t *testing.T) {
 	full := errors.New("the disk is full")
 	c := clientOf(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"data":[1]}`) })
 	var p Pager
-	err := c.Sessions(t.Context(), &p, func([]wire.Snapshot) error { return full })
+	err := c.Sessions(t.Context(), SessionFilter{}, &p, func([]wire.Snapshot) error { return full })
 	if !errors.Is(err, full) || p.Ended {
 		t.Errorf("got %v and %+v", err, p)
 	}

@@ -139,8 +139,8 @@ func (w *Watcher) readObject(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
-	w.locked(func() { s.contentDigest = "" }) // the gate has a use for it even if it has not changed
-	return w.recordObjects(ctx, []wire.Snapshot{snapshot}, func(*session, wire.Snapshot) readRequest { return readRequest{} })
+	w.locked(func() { s.content = content{} }) // the gate has a use for it even if it has not changed
+	return w.recordObjects(ctx, []wire.Snapshot{snapshot}, func() {})
 }
 
 func (w *Watcher) setCursor(s *session, c cursor) {
@@ -185,7 +185,7 @@ func (w *Watcher) recordLoss(ctx context.Context, s *session, cause platform.Err
 	w.locked(func() {
 		c, recorded = s.cursor, s.recorded
 		if lost.Deleted {
-			s.activity, s.contentDigest = "gone", "" // so that it counts as moved if it is ever listed again
+			s.activity, s.content = "gone", content{} // so that it counts as moved if it is ever listed again
 		}
 		c.Activity = s.activity
 	})

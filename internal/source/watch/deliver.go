@@ -177,7 +177,7 @@ func (w *Watcher) replied(ctx context.Context, s *session, send gate.Send, reply
 			w.wakeLocked(s, readRequest{class: pace.Interrupt, force: true})
 		case !s.streaming:
 			// Only history proves delivery. A caller who listens reads it for themselves.
-			w.wakeLocked(s, readRequest{class: pace.Arrival, force: len(s.listeners) == 0})
+			w.wakeLocked(s, readRequest{class: s.classWithoutAsk(), force: len(s.listeners) == 0})
 		}
 	})
 }

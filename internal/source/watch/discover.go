@@ -2,7 +2,7 @@ package watch
 
 import (
 	"context"
-	"slices"
+	"math"
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
@@ -11,48 +11,80 @@ import (
 	"github.com/holdpoint/holdpoint/internal/source/platform"
 )
 
-// sweepEvery keeps a list of a few pages from being read as often as its first.
-const sweepEvery = 5 * time.Second
+const (
+	// sweepEvery keeps a list of a few pages from being read as often as its first.
+	sweepEvery = 5 * time.Second
 
-// sweepPages is how far a round takes the sweep. By default, such a round lasts 2 s.
-const sweepPages = 9
+	// A round takes the sweep on by so many pages, or until it has read so many bytes. By default, it lasts 2 s at most.
+	sweepPages        = 9
+	sweepPagesInCrowd = 2
+	sweepBytes        = 2 << 20
+
+	// glanceBytes is the weight of a page that is read in every round.
+	glanceBytes = 500_000
+	// bytesPerPage is the weight that counts as one page towards the pace. By default, that gives 3.5 MB/s.
+	bytesPerPage = 700_000
+	// archivedEvery is how many sweeps of a heavy list there are to one that includes archived sessions.
+	archivedEvery = 10
+)
+
+// lister reads the session list. That can only be sorted by creation, so a new session shows at its
+// start and a resumed one anywhere. Each round therefore reads the newest sessions, and then goes on
+// with a sweep of the rest. Only one goroutine uses it.
+type lister struct {
+	*Watcher
+	sweep       sweep
+	sweeps      int            // completed
+	onePage     bool           // the last sweep took no more
+	heavy       bool           // its weight, and not its length, keeps the list from being swept sooner
+	newestLimit int            // see platform.Pager
+	running     platform.Pager // through the running sessions of a heavy list
+	spent       cost           // by this round
+}
+
+// cost is what some reads of the list took.
+type cost struct{ pages, bytes int }
 
 // sweep is one pass over the session list.
 type sweep struct {
+	platform.Pager // its Cursor is empty between sweeps
+
+	filter  platform.SessionFilter
 	began   time.Time
-	next    string // the page to read; empty at the start and at the end
-	limit   int    // of its next page; see platform.Pager
-	pages   int    // read so far
-	size    int    // the pages that the list had in the sweep before
-	hurried bool   // this round follows the last without a pause
-	first   bool   // sessions that are new to us may be old to the platform
+	pages   int  // read so far
+	hurried bool // this round follows the last without a pause
+	first   bool // sessions that are new to us may be old to the platform
 }
 
-// discover finds new sessions and resumed ones. The list can only be sorted by creation, so a
-// new session shows on its first page and a resumed one anywhere. Each round therefore reads the
-// first page, and then goes on with the sweep for a few pages.
+func (w *Watcher) newLister() *lister {
+	return &lister{Watcher: w, running: platform.Pager{PageBytes: glanceBytes}}
+}
+
+// discover finds new sessions and resumed ones.
 func (w *Watcher) discover(ctx context.Context) {
 	// A round takes at most half of the reads, and a tenth or so if one page holds every session.
 	roundEvery := max(w.scaled(time.Second), 5*time.Minute/time.Duration(w.ReadsPerMinute))
-	pageTime := 2 * time.Minute / time.Duration(w.ReadsPerMinute)
-
-	current, failures := sweep{first: true}, 0
+	l, failures := w.newLister(), 0
+	l.sweep.first = true
 	for {
-		began := time.Now()
-		pages, err := w.round(ctx, &current, sweepPages)
+		began, pages, slower := time.Now(), sweepPages, time.Duration(1)
+		if l.yieldsToCrowd() {
+			pages, slower = sweepPagesInCrowd, 3
+		}
+		err := l.round(ctx, pages)
 		if ctx.Err() != nil {
 			return
 		}
-		wait := max(roundEvery, time.Duration(pages)*pageTime) - time.Since(began)
+		wait := max(roundEvery, slower*l.timeFor(l.spent)) - time.Since(began)
 		// Nothing shows that a session moved before we first listed it, so the first sweep hurries.
-		current.hurried = current.first && current.pages < w.ReadsPerMinute/6
-		if current.hurried {
+		l.sweep.hurried = l.sweep.first && l.sweep.pages < w.ReadsPerMinute/6
+		if l.sweep.hurried {
 			wait = 0
 		}
 		if err != nil {
 			failures++
 			wait = max(wait, w.scaled(backoff(failures)))
-			current.next = "" // the cursor may be what failed
+			l.sweep.Cursor, l.running.Cursor = "", "" // a cursor may be what failed
 		} else {
 			failures = 0
 		}
@@ -63,31 +95,100 @@ func (w *Watcher) discover(ctx context.Context) {
 	}
 }
 
-// round reads the list's first page and up to more pages of the sweep.
-func (w *Watcher) round(ctx context.Context, s *sweep, more int) (pages int, err error) {
-	betweenSweeps := s.next == "" && s.size > 1 && time.Since(s.began) < w.scaled(sweepEvery)
-	if betweenSweeps {
-		_, err = w.listPage(ctx, "", s)
-		return 1, err
+// yieldsToCrowd reports whether the reads are better spent on a crowd's asks. They are not while the
+// list has yet to show all of the crowd, or the running sessions that a new stop must reach.
+func (l *lister) yieldsToCrowd() bool {
+	var newStop bool
+	l.locked(func() { newStop = time.Since(l.stopped) < time.Minute })
+	return l.crowdMayAsk() && !l.sweep.first && !newStop
+}
+
+// timeFor is how long the list's half of the reads takes to cover a cost.
+func (l *lister) timeFor(c cost) time.Duration {
+	pages := max(float64(c.pages), float64(c.bytes)/bytesPerPage)
+	return time.Duration(pages * float64(2*time.Minute) / float64(l.ReadsPerMinute))
+}
+
+// round reads the newest sessions, a page of the running ones if sweeps are slow, and up to so many pages of the sweep.
+func (l *lister) round(ctx context.Context, pages int) error {
+	s := &l.sweep
+	l.spent = cost{}
+	beginsSweep := s.Cursor == "" && (l.onePage || s.first || time.Since(s.began) >= l.scaled(sweepEvery))
+	if beginsSweep {
+		s.began, s.pages, s.filter.NoArchived = time.Now(), 0, l.heavy && l.sweeps%archivedEvery != 0
 	}
-	if s.next != "" {
-		_, err = w.listPage(ctx, "", s)
-		pages++
-	} else {
-		s.began, s.pages = time.Now(), 0
-		more++
+	newest, err := l.readNewest(ctx)
+	if err != nil {
+		return err
 	}
-	for ; err == nil && more > 0; more-- {
-		pages++
+	if beginsSweep {
+		newest.Limit, newest.PageBytes = max(s.Limit, newest.Limit), 2*sweepBytes
+		s.Pager, s.pages = newest, 1
+	}
+	if l.heavy {
+		err = l.readPage(ctx, platform.SessionFilter{OnlyRunning: true}, &l.running, &listing{})
+	}
+	for until := s.Bytes + sweepBytes; err == nil && s.Cursor != "" && pages > 0 && s.Bytes < until; pages-- {
 		s.pages++
-		s.next, err = w.listPage(ctx, s.next, s)
-		if err == nil && s.next == "" {
-			w.wakeUnlisted(s.began)
-			s.first, s.size = false, s.pages
-			break
-		}
+		err = l.readPage(ctx, s.filter, &s.Pager, &listing{})
 	}
-	return pages, err
+	if err == nil && s.Ended {
+		l.endSweep()
+	}
+	return err
+}
+
+// listAll makes one whole sweep, as fast as its slots come.
+func (l *lister) listAll(ctx context.Context) (err error) {
+	for err == nil && l.sweeps == 0 {
+		err = l.round(ctx, math.MaxInt)
+	}
+	return err
+}
+
+func (l *lister) endSweep() {
+	s := &l.sweep
+	l.wakeUnlisted(s.began, s.filter)
+	if !s.filter.NoArchived {
+		byLength := l.timeFor(cost{pages: s.Items/platform.SessionsPerPage + 1})
+		l.heavy = l.timeFor(cost{bytes: s.Bytes}) > max(byLength, l.scaled(sweepEvery))
+	}
+	l.sweeps++
+	l.onePage, s.first, s.Ended = s.pages == 1, false, false
+}
+
+// readNewest reads the list down to a session that we know, and returns the place after that page.
+func (l *lister) readNewest(ctx context.Context) (platform.Pager, error) {
+	p, shown := platform.Pager{Limit: l.newestLimit, PageBytes: glanceBytes}, &listing{}
+	err := l.readPage(ctx, l.sweep.filter, &p, shown)
+	l.newestLimit = p.Limit
+	spent := l.spent
+	for err == nil && !p.Ended && !shown.reachedKnown {
+		p.PageBytes = min(4*p.PageBytes, platform.PageBytes)
+		err = l.readPage(ctx, l.sweep.filter, &p, shown)
+	}
+	l.spent = spent // new sessions have to be read once, and a pause for them would only hide the next
+	return p, err
+}
+
+// readPage reads and records the page that p is at.
+func (l *lister) readPage(ctx context.Context, filter platform.SessionFilter, p *platform.Pager, shown *listing) error {
+	// The list keeps to its half by itself, so it goes first in its class unless it hurries.
+	class, since := pace.Arrival, time.Time{}
+	if p.Cursor == "" {
+		class = pace.Answer
+	} else if l.sweep.hurried {
+		since = time.Now()
+	}
+	before := p.Bytes
+	err := l.readList(ctx, pace.NewTicket(class, since), func() error {
+		return l.platform.Sessions(ctx, filter, p, func(batch []wire.Snapshot) error { return l.take(ctx, batch, p, shown) })
+	})
+	l.spent.pages++
+	if !l.sweep.first { // each session has to be read once, whatever it weighs
+		l.spent.bytes += p.Bytes - before
+	}
+	return err
 }
 
 // recordOutage logs the beginning and the end of an outage. One failure is not yet an outage.
@@ -106,133 +207,4 @@ func (w *Watcher) recordOutage(ctx context.Context, cause error, failures int) {
 		err = w.gate.Outage(cause.Error())
 	}
 	w.logStoreError(ctx, err)
-}
-
-func (w *Watcher) listPage(ctx context.Context, cursor string, of *sweep) (next string, err error) {
-	// The search keeps to its half by itself, so it goes first in its class unless it hurries.
-	class, since := pace.Arrival, time.Time{}
-	if cursor == "" {
-		class = pace.Answer
-	} else if of.hurried {
-		since = time.Now()
-	}
-	pager := platform.Pager{Cursor: cursor, Limit: of.limit}
-	take := func(snapshots []wire.Snapshot) (err error) {
-		snapshots = slices.DeleteFunc(snapshots, func(s wire.Snapshot) bool { return s.ID == "" })
-		if cursor == "" {
-			snapshots, err = w.handOverStarting(ctx, snapshots)
-			if err != nil {
-				return err
-			}
-		}
-		return w.recordObjects(ctx, snapshots, func(s *session, now wire.Snapshot) readRequest {
-			if s.activity == "" {
-				return of.requestForNew(now, cursor == "", pager.Ended)
-			}
-			return s.requestOnListing(now)
-		})
-	}
-	err = w.readList(ctx, pace.NewTicket(class, since), func() error { return w.platform.Sessions(ctx, &pager, take) })
-	of.limit = pager.Limit
-	return pager.Cursor, err
-}
-
-// handOverStarting leaves each session that the proxy may still be starting to a follower, and returns the
-// others. A slow start then holds up no search, on which a stop may depend.
-func (w *Watcher) handOverStarting(ctx context.Context, snapshots []wire.Snapshot) ([]wire.Snapshot, error) {
-	starting, others, err := w.gate.SplitStarting(ctx, snapshots)
-	for _, s := range starting {
-		w.wake(s.ID, readRequest{class: pace.Arrival})
-	}
-	return others, err
-}
-
-// requestForNew returns the read, if any, that a session needs when a page of the list first shows it.
-func (s *sweep) requestForNew(now wire.Snapshot, firstPage, lastPage bool) readRequest {
-	// In a backlog, only the newest sessions and the running ones are likely to be in use.
-	recent := firstPage && time.Since(now.Updated) < time.Hour
-	likelyInUse := now.Ended() == "" && (!s.first || recent || now.Status != wire.Idle)
-	if !likelyInUse {
-		return readRequest{}
-	}
-	// Streaming a whole page of idle sessions would take half of a minute's reads. So nothing says
-	// that these have moved, and each is followed only if one read finds it in use.
-	idleInBacklog := s.first && !lastPage && now.Status == wire.Idle && now.Created.Before(s.began)
-	if idleInBacklog {
-		return readRequest{class: pace.CatchUp}
-	}
-	return readRequest{class: pace.Arrival}
-}
-
-// requestOnListing returns the read, if any, that a known session needs when the list shows it again.
-// The caller holds mu.
-func (s *session) requestOnListing(now wire.Snapshot) readRequest {
-	if s.activity == now.Activity {
-		if now.Status == wire.Running && !s.cursor.Done && !s.followed {
-			return readRequest{class: pace.Arrival}
-		}
-		return readRequest{}
-	}
-	// It has moved, so it is read unless a stream has kept us up with it.
-	streamIsBehind := now.Ended() != "" || s.heard.Before(s.listed) || (s.running && now.Status == wire.Idle)
-	if !s.streaming || streamIsBehind {
-		return readRequest{class: pace.Arrival, news: true}
-	}
-	return readRequest{}
-}
-
-// recordObjects records session objects, and wakes each session with the read request that compare returns.
-func (w *Watcher) recordObjects(ctx context.Context, snapshots []wire.Snapshot, compare func(*session, wire.Snapshot) readRequest) error {
-	digests := make([]string, len(snapshots))
-	for i := range snapshots {
-		digests[i] = snapshots[i].ContentDigest()
-	}
-	var changed []wire.Snapshot
-	w.locked(func() {
-		for i, now := range snapshots {
-			if s := w.sessions[now.ID]; s == nil || s.contentDigest != digests[i] {
-				changed = append(changed, now)
-			}
-		}
-	})
-	if len(changed) > 0 {
-		if err := w.gate.AwaitCreations(ctx, changed); err != nil {
-			return err
-		}
-		if err := w.gate.Sessions(changed...); err != nil {
-			return err
-		}
-	}
-	var firstSeen []*session
-	w.locked(func() {
-		for i, now := range snapshots {
-			s := w.session(now.ID)
-			request := compare(s, now)
-			// Its turn to be copied may be hours away. Until then, this is what shows a later
-			// process that it has moved.
-			if s.activity == "" && request.class == 0 && !s.followed {
-				s.cursor.Activity = now.Activity
-				firstSeen = append(firstSeen, s)
-			}
-			s.activity, s.contentDigest, s.status, s.updated = now.Activity, digests[i], now.Status, now.Updated
-			s.recorded, s.listed = true, time.Now()
-			if request.class != 0 {
-				w.wakeLocked(s, request)
-			}
-		}
-	})
-	w.saveCursors(firstSeen...)
-	return nil
-}
-
-// wakeUnlisted looks into the sessions that a whole sweep did not list, which have probably been deleted.
-func (w *Watcher) wakeUnlisted(began time.Time) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for _, s := range w.sessions {
-		if s.recorded && !s.cursor.Done && s.listed.Before(began) && !s.unlisted {
-			s.unlisted = true
-			w.wakeLocked(s, readRequest{class: pace.CatchUp, object: true})
-		}
-	}
 }

@@ -77,6 +77,7 @@ func (f *follower) retire() (retired bool) {
 		retired = f.s.readRequest.class == 0
 		if retired {
 			f.s.followed, f.s.readUpTo, f.s.faults = false, time.Time{}, 0
+			f.leaveCrowd(f.s)
 		}
 	})
 	return retired
@@ -88,9 +89,10 @@ func (f *follower) readOnce(ctx context.Context, base pace.Class) (lost bool) {
 	var asked readRequest
 	var before cursor
 	var readers []chan<- error
-	var inScope bool
+	var inScope, inCrowd bool
 	f.locked(func() {
-		inScope = f.inScope(f.s)
+		f.s.inCrowd = f.s.inCrowd && len(f.crowd) > 0
+		inScope, inCrowd = f.inScope(f.s), f.s.inCrowd
 		asked, f.s.readRequest, before = f.s.readRequest, readRequest{}, f.s.cursor
 		readers, f.s.readers = f.s.readers, nil
 		f.slots.Reads.SetRank(&f.s.reading, pace.Rank{Class: f.s.classOf(max(base, asked.class)), Since: time.Now()})
@@ -98,20 +100,23 @@ func (f *follower) readOnce(ctx context.Context, base pace.Class) (lost bool) {
 			f.s.readUpTo = time.Now()
 		}
 	})
-	if asked.class >= pace.Arrival {
+	defer f.locked(func() { delete(f.crowd, f.s) })
+	firstLook := inCrowd && before.Read.IsZero() // it is followed on only if this finds it in use
+	if asked.class >= pace.Arrival && !firstLook {
 		f.moved = time.Now()
 	}
-	if inScope && f.cancelStream == nil && f.active() && !f.step.Ended && time.Now().After(f.streamAgain) {
+	if inScope && !inCrowd && f.cancelStream == nil && f.active() && !f.step.Ended && time.Now().After(f.streamAgain) {
 		f.openStream(ctx)
 	}
 
 	// A new session's first read is kept short, since an ask may wait on it.
 	began := time.Now()
 	thorough := base == pace.Backfill || (!before.Searched.IsZero() && began.After(before.searchDue(f.scaled)))
-	unlisted := !f.wholeWorkspace.Load() // so no list shows what has changed in the session object
+	pressed := inCrowd || asked.class >= pace.Interrupt // so no read can be spared for threads that nothing points to
+	unlisted := !f.wholeWorkspace.Load()                // so no list shows what has changed in the session object
 	step, err := f.catchUp(ctx, f.s, readPlan{
 		object: asked.object || unlisted, full: f.step.Overdue, recheck: thorough || asked.recheck || f.step.Missing || f.newsMissing,
-		threads: thorough, send: true, yield: true, patient: base != pace.Backfill,
+		threads: thorough && !pressed, send: true, yield: true, patient: base != pace.Backfill,
 	})
 	if cause := platform.Failure(err); cause.Final() {
 		err = f.recordLoss(ctx, f.s, cause)

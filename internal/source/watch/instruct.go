@@ -87,7 +87,8 @@ func (w *Watcher) enforceStops(ctx context.Context) error {
 		var s *session
 		w.locked(func() {
 			s = w.session(id)
-			if s.status == wire.Running && !step.Running && !s.streaming {
+			onlyTheListShowsItRunning := s.status == wire.Running && s.listed.After(s.read) && !step.Running && !s.streaming
+			if onlyTheListShowsItRunning {
 				w.slots.Reads.Raise(&s.reading, pace.Halt)
 				notify(s.wakeup)
 			}

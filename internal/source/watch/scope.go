@@ -70,6 +70,7 @@ func (f *follower) dismiss() bool {
 func (w *Watcher) wakeForStop(stop service.Stop) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.stopped = time.Now()
 	for id, s := range w.sessions {
 		mayBeWorking := s.running || (!s.cursor.Done && time.Since(s.cursor.News) < linger)
 		covered := id == stop.Session || (stop.Session == "" && mayBeWorking)

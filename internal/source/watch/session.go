@@ -29,6 +29,7 @@ type session struct {
 	recorded    bool // the gate holds its session object
 	unlisted    bool // a sweep has missed it, and we have asked why
 	followed    bool
+	inCrowd     bool // see joinCrowd
 	signed      bool // a person's decision waits on it, so its reads for a call go first
 	readRequest readRequest
 	readUpTo    time.Time // while it is active, the time up to which it has been read
@@ -40,8 +41,10 @@ type session struct {
 	backfillAfter time.Time
 
 	// From its latest session object.
-	activity, contentDigest, status string
-	updated, listed                 time.Time
+	activity, status string
+	content          content
+	archived         bool
+	updated, listed  time.Time
 
 	// From its stream.
 	streaming       bool
@@ -89,6 +92,9 @@ func (w *Watcher) wake(id string, more readRequest) {
 }
 
 func (w *Watcher) wakeLocked(s *session, more readRequest) {
+	if !s.followed && more.class == pace.Arrival && len(s.readers) == 0 && w.makesCrowd(1) {
+		w.joinCrowd(s)
+	}
 	s.readRequest = s.readRequest.merge(more)
 	w.slots.Reads.Raise(&s.reading, s.classOf(more.class))
 	notify(s.wakeup)
@@ -101,8 +107,13 @@ func (w *Watcher) wakeLocked(s *session, more readRequest) {
 
 // classOf is the class of a read that is requested at the given one. The caller holds mu.
 func (s *session) classOf(requested pace.Class) pace.Class {
-	if s.signed && requested >= pace.Answer {
+	switch {
+	case s.signed && requested >= pace.Answer:
 		return max(requested, pace.Signed)
+	case s.inCrowd && requested == pace.Arrival:
+		return pace.CrowdAsk
+	case s.inCrowd && requested == pace.CatchUp:
+		return pace.CrowdRest
 	}
 	return requested
 }

@@ -20,7 +20,7 @@ type openStream struct {
 }
 
 func (f *follower) hasStreamSlot() (free bool) {
-	f.locked(func() { free = f.streams < f.MaxStreams })
+	f.locked(func() { free = f.streams < f.MaxStreams && !f.s.inCrowd })
 	return free
 }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"net/http"
 	"slices"
 	"time"
@@ -100,7 +99,7 @@ func (w *Watcher) Sync(ctx context.Context, send bool) (pass Pass, err error) {
 // listAll makes one whole sweep of the session list. Only the sender logs an outage.
 func (w *Watcher) listAll(ctx context.Context, isSender bool) error {
 	for failures := 1; ; failures++ {
-		_, err := w.round(ctx, &sweep{}, math.MaxInt-1)
+		err := w.newLister().listAll(ctx)
 		if isSender {
 			w.recordOutage(ctx, err, failures)
 		}

@@ -113,7 +113,7 @@ func (p *threadPass) readRest(ctx context.Context, yield bool) (progressed bool)
 			asked = yield && p.s.readRequest.class >= pace.Arrival
 			if yield && !asked {
 				rank := p.slots.Reads.RankOf(&p.s.reading)
-				rank.Class = min(rank.Class, pace.CatchUp)
+				rank.Class = min(rank.Class, p.s.classOf(pace.CatchUp))
 				p.slots.Reads.SetRank(&p.s.reading, rank)
 			}
 		})

@@ -84,7 +84,11 @@ func (r *Relay) Follow(id string) error {
 // followWritten reads ahead of the search for other sessions, since this one is likely to ask at once.
 func (w *Watcher) followWritten(id string) {
 	var streaming bool
-	w.locked(func() { streaming = w.sessions[id] != nil && w.sessions[id].streaming })
+	w.locked(func() {
+		s := w.session(id)
+		streaming = s.streaming
+		w.leaveCrowd(s)
+	})
 	if !streaming { // which brings the news at no cost
 		w.wake(id, readRequest{class: pace.Answer, news: true, force: true})
 	}

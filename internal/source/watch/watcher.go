@@ -69,7 +69,9 @@ type Watcher struct {
 
 	mu          sync.Mutex // guards the rest, and each session's shared part
 	sessions    map[string]*session
-	toFollow    []*session // have a read request and no follower yet
+	toFollow    []*session        // have a read request and no follower yet
+	crowd       map[*session]bool // those of a crowd that have yet to be read
+	stopped     time.Time         // when the latest stop was first seen
 	streams     int
 	backfilling int
 	skew        time.Duration // how far our clock was ahead of the latest streamed event's
@@ -80,7 +82,7 @@ func (r *Relay) newWatcher() *Watcher {
 	return &Watcher{
 		Limits: r.limits, store: r.store, gate: r.gate, platform: r.platform, log: r.log, slots: r.Slots,
 		pages: make(chan struct{}, maxPages), room: platform.NewRoom(),
-		nudge: make(chan struct{}, 1), resumed: make(chan struct{}), sessions: map[string]*session{},
+		nudge: make(chan struct{}, 1), resumed: make(chan struct{}), sessions: map[string]*session{}, crowd: map[*session]bool{},
 	}
 }
 
@@ -189,6 +191,9 @@ func (w *Watcher) startFollowers(ctx context.Context, due []*session) []*session
 		w.group.Go(func() { w.follow(ctx, s, false) })
 	}
 	w.toFollow = nil
+	if len(due) > 0 && w.crowdMayAsk() {
+		return due
+	}
 	for ; len(due) > 0 && w.backfilling < backfillers; due = due[1:] {
 		if s := due[0]; !s.followed {
 			s.followed = true
