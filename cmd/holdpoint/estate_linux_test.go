@@ -59,6 +59,13 @@ func BenchmarkCrowd(b *testing.B) {
 func appearTogether(b *testing.B, size int, others bystanders, asks func(int) bool) {
 	w := limitedWorkspace(b, rig.Agent).serve(storetest.SQLite(b), watch.DefaultReadsPerMinute)
 	w.await(func() bool { return w.Stats().Reads > 2 })
+	// The list is held back meanwhile, so that it shows all of them or none.
+	listing, appeared := make(chan struct{}), make(chan struct{})
+	w.Inject(simulator.RequestFault{Route: simulator.RouteSessionList, Times: 1, Before: func() {
+		close(listing)
+		<-appeared
+	}})
+	<-listing
 	began, asking := time.Now(), map[string]bool{}
 	var calls []string
 	for i := range size {
@@ -69,6 +76,7 @@ func appearTogether(b *testing.B, size int, others bystanders, asks func(int) bo
 			w.agent.Start(simulator.SessionOptions{Script: others.script})
 		}
 	}
+	close(appeared)
 	slowest := w.slowest(calls)
 
 	// The fewest requests: the list once, one history for each session that may be asking, and one write for each ask.

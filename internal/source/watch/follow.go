@@ -185,7 +185,7 @@ func (f *follower) noteRead(ctx context.Context, r completedRead) {
 	})
 	foundNews := advanced || step.Added > 0
 	movedSinceSearch := foundNews && !r.before.Searched.IsZero()
-	foundAtWork := backfill && (step.Awaiting || step.Running)
+	foundAtWork := (backfill || r.before.Read.IsZero()) && (step.Awaiting || step.Running)
 	if movedSinceSearch || foundAtWork {
 		f.moved = r.began
 	}
