@@ -100,7 +100,6 @@ func (f *follower) readOnce(ctx context.Context, base pace.Class) (lost bool) {
 			f.s.readUpTo = time.Now()
 		}
 	})
-	defer f.locked(func() { delete(f.crowd, f.s) })
 	firstLook := inCrowd && before.Read.IsZero() // it is followed on only if this finds it in use
 	if asked.class >= pace.Arrival && !firstLook {
 		f.moved = time.Now()

@@ -43,6 +43,7 @@ func (w *Watcher) readOf(ctx context.Context, s *session, request func() error) 
 	var before int64
 	err := w.read(ctx, &s.reading, func() error {
 		before = w.refusal.Load()
+		w.locked(func() { delete(w.crowd, s) }) // now, so that one slow read does not keep the others from their streams
 		return request()
 	})
 	cause := platform.Failure(err)
