@@ -17,6 +17,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/lib/prose"
+	"github.com/holdpoint/holdpoint/internal/lib/spool"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
@@ -83,15 +84,15 @@ func (c *policyEvalCommand) Run() error {
 	if c.File == "-" && isatty.IsTerminal(os.Stdin.Fd()) {
 		say("Type a call on each line, and end the input to judge them. For example:\n%s", exampleCall)
 	}
-	input, err := readHistory(c.File)
+	input, events, err := c.read()
 	if err != nil {
 		return fmt.Errorf("%w\nA call looks like this: %s", err, exampleCall)
 	}
-	if !slices.ContainsFunc(input.Events, func(e wire.Event) bool { return e.Call != nil }) {
-		say("%s holds %s and no tool call. A call looks like this: %s", input.Name, prose.Count(len(input.Events), "event"), exampleCall)
+	if !slices.ContainsFunc(events, func(e wire.Event) bool { return e.Call != nil }) {
+		say("%s holds %s and no tool call. A call looks like this: %s", input.Name, prose.Count(len(events), "event"), exampleCall)
 	}
 	out, debits := bufio.NewWriter(os.Stdout), policy.Debits{}
-	err = c.eachCall(p, input, func(id string, subject policy.Call, governed bool) error {
+	err = c.eachCall(p, input.Session, events, func(id string, subject policy.Call, governed bool) error {
 		subject.Now, subject.Fetched = cmp.Or(now, subject.Now, time.Now()), fetched
 		subject.Counting = policy.Counting{Counters: debits, At: subject.Now}
 		v, misses := verdict.ForUngoverned(), []policy.Miss(nil)
@@ -121,6 +122,22 @@ func (c *policyEvalCommand) Run() error {
 	return cmp.Or(out.Flush(), err)
 }
 
+func (c *policyEvalCommand) read() (input *history.File, events []wire.Event, err error) {
+	var kept spool.Spool
+	defer kept.Close()
+	input, err = readHistory(c.File, &kept)
+	if err != nil {
+		return nil, nil, err
+	}
+	for e, err := range input.Events() {
+		if err != nil {
+			return nil, nil, err
+		}
+		events = append(events, e)
+	}
+	return input, events, nil
+}
+
 // forReviewers lists what the policy would put on the call's page.
 func forReviewers(headlines []string, reasons policy.Reasons) string {
 	var b strings.Builder
@@ -139,7 +156,7 @@ func forReviewers(headlines []string, reasons policy.Reasons) string {
 type callVisitor func(id string, subject policy.Call, governed bool) error
 
 // eachCall folds the input as an import would, and hands on each call with what came before it.
-func (c *policyEvalCommand) eachCall(p *policy.Policy, input *history.File, visit callVisitor) error {
+func (c *policyEvalCommand) eachCall(p *policy.Policy, session *wire.Snapshot, events []wire.Event, visit callVisitor) error {
 	log := []evidence.Entry{{}} // a ledger takes entry 0 for none
 	ledger := call.Replay("", func(seq int64) (evidence.Entry, error) { return log[seq], nil })
 	apply := func(kind string, body []byte) error {
@@ -147,14 +164,14 @@ func (c *policyEvalCommand) eachCall(p *policy.Policy, input *history.File, visi
 		log = append(log, evidence.Entry{Seq: int64(len(log)), Kind: kind, Payload: payload})
 		return ledger.Apply(log[len(log)-1])
 	}
-	if input.Session != nil {
-		if err := apply(call.KindSession, input.Session.Raw); err != nil {
+	if session != nil {
+		if err := apply(call.KindSession, session.Raw); err != nil {
 			return err
 		}
 	}
 	workflow := c.Workflow
-	governed := workflow != "" || input.Session == nil
-	for i, e := range input.Events {
+	governed := workflow != "" || session == nil
+	for i, e := range events {
 		if e.Call != nil && !e.Identified() {
 			// Two hand-typed calls that are alike are still two calls.
 			e.ID = fmt.Sprintf("event-%d", i+1)

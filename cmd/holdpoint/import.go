@@ -10,6 +10,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/lib/prose"
+	"github.com/holdpoint/holdpoint/internal/lib/spool"
 	"github.com/holdpoint/holdpoint/internal/source/history"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
@@ -21,7 +22,9 @@ type importCommand struct {
 }
 
 func (c *importCommand) Run(ctx context.Context) error {
-	files, err := c.read()
+	var kept spool.Spool
+	defer kept.Close()
+	files, err := c.read(&kept)
 	if err != nil {
 		return fmt.Errorf("%w; nothing was imported", err)
 	}
@@ -32,12 +35,12 @@ func (c *importCommand) Run(ctx context.Context) error {
 			if session == nil && f.SessionID != "" {
 				session = &wire.Snapshot{ID: f.SessionID}
 			}
-			imported, err := g.Import(session, f.Events)
+			imported, err := g.Import(ctx, session, f.Events())
 			if err != nil {
 				return fmt.Errorf("%s: %w", f.Name, err)
 			}
 			added := imported.Added + imported.Conflicts
-			show("%s: added %d of %s to %s", f.Name, added, prose.Count(len(f.Events), "event"), imported.Session)
+			show("%s: added %d of %s to %s", f.Name, added, prose.Count(f.Count, "event"), imported.Session)
 			if imported.Erased {
 				say("warning: %s: that session was erased, and is not copied back", f.Name)
 			}
@@ -53,24 +56,24 @@ func (c *importCommand) Run(ctx context.Context) error {
 }
 
 // read reads every file before any is imported, and gives each history its session object.
-func (c *importCommand) read() ([]*history.File, error) {
+func (c *importCommand) read(kept *spool.Spool) ([]*history.File, error) {
 	if len(c.Files) == 0 {
 		c.Files = []string{"-"}
 	}
 	var histories, objects []*history.File
 	for _, name := range c.Files {
-		f, err := readHistory(name)
+		f, err := readHistory(name, kept)
 		switch {
 		case err != nil:
 			return nil, err
-		case len(f.Events) > 0:
+		case f.Count > 0:
 			histories = append(histories, f)
 		default:
 			objects = append(objects, f)
 		}
 	}
 	if c.Session != "" {
-		object, err := readHistory(c.Session)
+		object, err := readHistory(c.Session, kept)
 		if err != nil {
 			return nil, err
 		}
@@ -111,14 +114,14 @@ func stem(path string) string {
 	return strings.TrimSuffix(strings.TrimSuffix(path, filepath.Ext(path)), ".session")
 }
 
-func readHistory(name string) (*history.File, error) {
+func readHistory(name string, kept *spool.Spool) (*history.File, error) {
 	if name == "-" {
-		return history.Read("stdin", os.Stdin)
+		return history.Read("stdin", os.Stdin, kept)
 	}
 	f, err := os.Open(name)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	return history.Read(name, f)
+	return history.Read(name, f, kept)
 }

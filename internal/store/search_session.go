@@ -30,12 +30,12 @@ func (tx *Tx) settingOf(session string) setting {
 
 // applyToSession folds an entry, and notes from what time on it changes the setting of the session's calls.
 func (tx *Tx) applyToSession(l *call.Ledger, e evidence.Entry) {
-	before := factsOf(&l.Session)
+	before, lastEvent := factsOf(&l.Session), l.Active.Last
 	tx.fail(l.Apply(e))
 	if factsOf(&l.Session) != before {
 		tx.outdate(e.Session, time.Time{})
 	}
-	if message, ok := messageIn(e); ok { // a stream can bring a call before history brings the request
+	if message, ok := messageIn(e); ok && !message.At.After(lastEvent.Add(time.Microsecond)) { // a call can reach us before its request
 		tx.outdate(e.Session, message.At)
 	}
 }

@@ -122,7 +122,7 @@ func TestASearchFindsWhoAskedAndWhatTheyAsked(t *testing.T) {
 
 		f.Read(session, lately, zebra, message("unheeded"))
 		check(map[string][]gatetest.Call{"zebra": {second, first}, "gazelle": {third}, "unheeded": nil})
-		_, err := f.Gate.Import(new(wire.ParseSnapshot([]byte(`{"id": "`+session+`"}`))), []wire.Event{late})
+		_, err := f.Gate.Import(t.Context(), new(wire.ParseSnapshot([]byte(`{"id": "`+session+`"}`))), gatetest.Saved(late))
 		f.Must(err)
 		f.Read(session, late)
 		check(map[string][]gatetest.Call{"zebra": {first}, "giraffe": {second}, "gazelle": {third}})
@@ -199,7 +199,7 @@ func TestAnImportThatJoinsASessionIsFoundOnce(t *testing.T) {
 			if known {
 				snapshot = new(wire.ParseSnapshot([]byte(`{"id": "` + session + `"}`)))
 			}
-			_, err := f.Gate.Import(snapshot, []wire.Event{e})
+			_, err := f.Gate.Import(t.Context(), snapshot, gatetest.Saved(e))
 			f.Must(err)
 			finds(t, f.Store, store.Search{Text: word}, gatetest.Call{ID: e.ID})
 			f.Read(session, e)

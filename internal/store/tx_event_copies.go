@@ -1,6 +1,8 @@
 package store
 
 import (
+	"context"
+	"database/sql"
 	"slices"
 
 	"github.com/holdpoint/holdpoint/evidence"
@@ -10,12 +12,34 @@ import (
 // Unnamed begins the id of a session that was imported without its own.
 const Unnamed = "import:"
 
-// Copies returns the entries, in any session, that hold an event with the given id.
-func (tx *Tx) Copies(event string) []evidence.Entry {
-	return tx.entries(`WHERE kind = 'event' AND key = $1`, event)
+// Holder returns the session of the first of some events that the log holds, or "". One that was merged holds none.
+func (r Reader) Holder(ctx context.Context, events []wire.Event) (string, error) {
+	for part := range slices.Chunk(events, maxBatch) {
+		ids, holders := make([]any, len(part)), map[string]string{}
+		for i, e := range part {
+			ids[i] = e.ID
+		}
+		query := `SELECT key, session FROM entries e WHERE kind = 'event' AND key IN (` + placeholders(1, len(ids)) + `)
+			AND (SELECT merged FROM sessions WHERE session = e.session) = 0 ORDER BY +seq DESC`
+		err := each(ctx, r.q, query, ids, func(rows *sql.Rows) error {
+			var id, session string
+			err := rows.Scan(&id, &session)
+			holders[id] = session
+			return err
+		})
+		if err != nil {
+			return "", err
+		}
+		for _, e := range part {
+			if e.Identified() && holders[e.ID] != "" {
+				return holders[e.ID], nil
+			}
+		}
+	}
+	return "", nil
 }
 
-// CopiesIn is Copies for one session and for the Unnamed ones.
+// CopiesIn returns the entries that hold an event with the given id, in one session and in the Unnamed ones.
 func (tx *Tx) CopiesIn(session, event string) []evidence.Entry {
 	if _, ok := tx.ahead.copies[event]; !ok || tx.ahead.session != session {
 		return tx.copiesIn(session, []wire.Event{{ID: event}})

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/dev/rig"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
@@ -16,7 +17,7 @@ func importEvents(t *testing.T, r *rig.Rig, session *wire.Snapshot, raw ...strin
 	for _, event := range raw {
 		events = append(events, wire.ParseEvent([]byte(event)))
 	}
-	imported, err := gate.New(r.Store).Import(session, events)
+	imported, err := gate.New(r.Store).Import(t.Context(), session, gatetest.Saved(events...))
 	must(t, err)
 	return imported
 }

@@ -181,7 +181,7 @@ func TestACallThatIsReadLateStopsItsSessionOnlyIfItWasABypassThen(t *testing.T) 
 func TestAnImportIsNoBypass(t *testing.T) {
 	t.Parallel()
 	f := feedUnder(t, bypassPolicy, false)
-	_, err := f.Gate.Import(nil, []wire.Event{releaseEvent(f)})
+	_, err := f.Gate.Import(t.Context(), nil, gatetest.Saved(releaseEvent(f)))
 	f.Must(err)
 	if got := fallout(t, f); got != "" {
 		t.Errorf("got %q", got)

@@ -92,7 +92,7 @@ func newArchive(t *testing.T, config store.Config) *archive {
 		use := a.Event(`"type": "agent.mcp_tool_use", "mcp_server_name": "qms", "name": "search", "input": {"q": "` + marker + `"}, ` +
 			gatetest.Allowed)
 		events := []wire.Event{use, a.Event(`"type": "agent.mcp_tool_result", "mcp_tool_use_id": "` + use.ID + `"`)}
-		_, err := a.Gate.Import(nil, events)
+		_, err := a.Gate.Import(t.Context(), nil, gatetest.Saved(events...))
 		a.Must(err)
 		return events
 	}
@@ -375,7 +375,7 @@ func TestAnErasedSessionIsNotCopiedBack(t *testing.T) {
 		object *wire.Snapshot
 		events []wire.Event
 	}{{&object, history}, {&object, nil}, {nil, history}, {nil, a.imported}} {
-		if imported, err := a.Gate.Import(file.object, file.events); err != nil || !imported.Erased {
+		if imported, err := a.Gate.Import(t.Context(), file.object, gatetest.Saved(file.events...)); err != nil || !imported.Erased {
 			t.Errorf("the import gave %+v, %v", imported, err)
 		}
 	}

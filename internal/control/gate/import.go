@@ -2,7 +2,9 @@ package gate
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"iter"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
@@ -17,56 +19,66 @@ type Imported struct {
 	Erased    bool // the session was erased, so nothing was added
 }
 
+// Saved yields the events of a saved history, as often as it is asked to.
+type Saved = iter.Seq2[wire.Event, error]
+
 // Import takes one session's saved history as evidence. Nothing imported is ever judged or
 // answered. Without a session object, the history joins the session that holds one of its
 // events, or gets an id of its own until the real one turns up. A session with no Raw gives only its id.
-func (g *Gate) Import(session *wire.Snapshot, events []wire.Event) (Imported, error) {
-	var id string
-	var erased bool
-	err := g.update(func(o op) error {
-		id = o.holder(events)
-		holderErased := id != "" && o.Ledger(id).Erased != nil
-		erased = holderErased || (session != nil && o.Ledger(session.ID).Erased != nil)
-		switch {
-		case erased && session != nil:
-			id = cmp.Or(id, session.ID)
-		case session == nil:
-			id = cmp.Or(id, store.Unnamed+wire.Digest([]byte(events[0].ID))[:16])
-		case id != "" && id != session.ID && !imported(id):
-			return fmt.Errorf("its events belong to the session %s, not to %s", id, session.ID)
-		default:
-			id = session.ID
-			if !o.Ledger(id).Live && session.Raw != nil {
-				o.snapshot(call.Import, *session)
-			}
-		}
-		return nil
-	})
+//
+// It writes in short transactions. If it is cut short, the same import completes it.
+func (g *Gate) Import(ctx context.Context, session *wire.Snapshot, events Saved) (Imported, error) {
+	holder, first, err := g.holder(ctx, events)
 	if err != nil {
 		return Imported{}, err
 	}
-	if erased {
-		return Imported{Session: id, Erased: true}, nil
+	var done Imported
+	err = g.update(func(o op) (err error) {
+		done, err = o.beginImport(session, holder, first)
+		return err
+	})
+	if err != nil || done.Erased {
+		return done, err
 	}
-	read := &Read{gate: g, session: id, source: call.Import}
-	if err := read.Page("", events); err != nil {
+	read := &Read{gate: g, session: done.Session, source: call.Import}
+	err = read.recordSaved(ctx, events)
+	if err == nil {
+		err = read.proveSaved(ctx, events)
+	}
+	if err != nil {
 		return Imported{}, fmt.Errorf("%w; import the file again to add the rest", err)
 	}
-	err = g.update(func(o op) error {
-		o.concludeRead(o.Ledger(id), read, read.seen)
-		return nil
-	})
-	return Imported{Session: id, Added: read.seen.Added, Conflicts: read.seen.Conflicts}, err
+	done.Added, done.Conflicts = read.seen.Added, read.seen.Conflicts
+	return done, nil
 }
 
-// holder returns the session that holds one of the events, or "" if none does.
-func (o op) holder(events []wire.Event) string {
-	for _, e := range events {
-		for _, entry := range o.Copies(e.ID) {
-			if e.Identified() && o.Ledger(entry.Session).MergedInto == "" {
-				return entry.Session
-			}
+// holder returns the session that holds one of the events, or "" if none does, and the first event's id.
+func (g *Gate) holder(ctx context.Context, events Saved) (session, first string, _ error) {
+	for part, err := range inParts(ctx, events) {
+		if err == nil {
+			first = cmp.Or(first, part[0].ID)
+			session, err = g.store.Holder(ctx, part)
+		}
+		if err != nil || session != "" {
+			return session, first, err
 		}
 	}
-	return ""
+	return "", first, nil
+}
+
+// beginImport chooses the session, and records its object.
+func (o op) beginImport(session *wire.Snapshot, holder, firstEvent string) (Imported, error) {
+	holderErased := holder != "" && o.Ledger(holder).Erased != nil
+	switch {
+	case session == nil:
+		return Imported{Session: cmp.Or(holder, store.Unnamed+wire.Digest([]byte(firstEvent))[:16]), Erased: holderErased}, nil
+	case holderErased || o.Ledger(session.ID).Erased != nil:
+		return Imported{Session: cmp.Or(holder, session.ID), Erased: true}, nil
+	case holder != "" && holder != session.ID && !imported(holder):
+		return Imported{}, fmt.Errorf("its events belong to the session %s, not to %s", holder, session.ID)
+	}
+	if !o.Ledger(session.ID).Live && session.Raw != nil {
+		o.snapshot(call.Import, *session)
+	}
+	return Imported{Session: session.ID}, nil
 }

@@ -179,9 +179,20 @@ func (f *Feed) Ask(tool, input string) Call {
 func (f *Feed) Import(tool, input string) Call {
 	f.t.Helper()
 	e := f.callEvent(tool, input, Asks)
-	imported, err := f.Gate.Import(nil, []wire.Event{e})
+	imported, err := f.Gate.Import(f.t.Context(), nil, Saved(e))
 	f.Must(err)
 	return Call{imported.Session, e.ID, f}
+}
+
+// Saved is a history to import.
+func Saved(events ...wire.Event) gate.Saved {
+	return func(yield func(wire.Event, error) bool) {
+		for _, e := range events {
+			if !yield(e, nil) {
+				return
+			}
+		}
+	}
 }
 
 // Now returns the call as the store has it.

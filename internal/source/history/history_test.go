@@ -1,10 +1,13 @@
 package history
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/holdpoint/holdpoint/internal/lib/spool"
 )
 
 const (
@@ -29,13 +32,52 @@ var forms = map[string]string{
 		"event: event_delta\ndata: {\"type\":\"event_delta\"}\n\ndata:" + second,
 }
 
+func read(t *testing.T, text string) (f *File, events []string, err error) {
+	t.Helper()
+	var kept spool.Spool
+	defer kept.Close()
+	_, _ = kept.Write([]byte("of an earlier file"))
+	f, err = Read("f", strings.NewReader(text), &kept)
+	if err != nil {
+		return nil, nil, err
+	}
+	for e, err := range f.Events() {
+		if err != nil {
+			t.Fatal(err)
+		}
+		events = append(events, string(e.Raw))
+	}
+	return f, events, nil
+}
+
+func TestOnlyAnEventHasALimit(t *testing.T) {
+	t.Parallel()
+	sized := func(size int) string {
+		const head, tail = `{"type":"agent.message","text":"`, `"}`
+		return head + strings.Repeat("a", size-len(head)-len(tail)) + tail
+	}
+	largest := sized(MaxEvent)
+	f, events, err := read(t, session[:len(session)-1]+`,"log":[`+first+","+largest+`],"title":"T"}`)
+	if err != nil || !slices.Equal(events, []string{first, largest}) {
+		t.Fatalf("%d events: %v", len(events), err)
+	}
+	if got := string(f.Session.Raw); got != `{"id":"sesn_1","type":"session","log":null,"title":"T"}` {
+		t.Errorf("the session object is %.100s", got)
+	}
+	for _, text := range []string{"\n" + sized(MaxEvent+1), "[\n" + sized(MaxEvent+3<<20), "\ndata: " + sized(MaxEvent+100)} {
+		if _, _, err := read(t, text); err == nil || !strings.HasPrefix(err.Error(), "f:2: this is larger than 16 MiB") {
+			t.Errorf("%.20q: got %v", text, err)
+		}
+	}
+}
+
 func TestEveryFormGivesTheSameEvents(t *testing.T) {
 	for name, text := range forms {
 		utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
 		crlf := strings.ReplaceAll(text, "\n", "\r\n")
 		for saved, text := range map[string]string{"plain": text, "BOM": "\ufeff" + text, "CRLF": crlf, "UTF-16": utf16} {
-			f, err := Read("f", strings.NewReader(text))
-			if err != nil || len(f.Events) != 2 || string(f.Events[0].Raw) != first || string(f.Events[1].Raw) != second || f.Partial {
+			f, events, err := read(t, text)
+			if err != nil || !slices.Equal(events, []string{first, second}) || f.Partial {
 				t.Errorf("%s, %s: got %+v, %v", name, saved, f, err)
 				continue
 			}
@@ -67,7 +109,7 @@ func TestBrokenFileNamesItsLine(t *testing.T) {
 		`{"id":"agent_1","type":"agent"}`:                    "f: the file holds no session events",
 		"":                                                   "f: the file holds no session events",
 	} {
-		if _, err := Read("f", strings.NewReader(text)); err == nil || !strings.HasPrefix(err.Error(), want) {
+		if _, _, err := read(t, text); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", text, err, want)
 		}
 	}
@@ -78,8 +120,8 @@ func FuzzRead(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		file, err := Read("f", strings.NewReader(text))
-		if err == nil && len(file.Events) == 0 && file.Session == nil {
+		file, events, err := read(t, text)
+		if err == nil && len(events) == 0 && file.Session == nil {
 			t.Error("a file with nothing in it was accepted")
 		}
 		if err != nil && !strings.HasPrefix(err.Error(), "f:") {

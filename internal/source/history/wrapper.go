@@ -1,72 +1,74 @@
 package history
 
 import (
-	"bytes"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
-	"github.com/holdpoint/holdpoint/internal/lib/rawjson"
 )
 
-type members = map[string]jsontext.Value
-
-// isEventType tells agent.tool_use from session, and from the types that people give their own files.
-func isEventType(name string) bool { return strings.Contains(name, ".") }
-
-// decode returns the zero value where raw has another shape.
-func decode[T any](raw jsontext.Value) (v T) {
-	_ = json.Unmarshal(raw, &v, rawjson.Lenient)
-	return v
-}
-
-// eventKeys returns the keys of an object that lead to a list of events, through so many levels at most.
-func eventKeys(object members, levels int) (keys []string) {
-	if levels == 0 {
-		return nil
-	}
-	isEvent := func(item jsontext.Value) bool { return isEventType(decode[string](decode[members](item)["type"])) }
-	for _, key := range slices.Sorted(maps.Keys(object)) {
-		value := object[key]
-		isList := value.Kind() == '[' && slices.ContainsFunc(decode[[]jsontext.Value](value), isEvent)
-		holdsList := value.Kind() == '{' && len(eventKeys(decode[members](value), levels-1)) > 0
-		// A request or a deployment has initial_events, which are still to be sent.
-		if key != "initial_events" && (isList || holdsList) {
-			keys = append(keys, key)
-		}
-	}
-	return keys
-}
-
 // takeWrapped takes the events that an object keeps under a key, and what it says of their session.
-// It reports whether there were any.
-func (f *File) takeWrapped(raw jsontext.Value, offset int64) (found bool, err error) {
-	object := decode[members](raw)
-	offsetOf := func(part []byte) int64 { return offset + int64(bytes.Index(raw, part)) }
-	keys := []string{"events"}
-	if object["events"].Kind() != '[' {
-		keys = eventKeys(object, maxDepth)
+// It returns what is under that key, which is empty if there is none.
+func (r *reader) takeWrapped(o *outline) (events span, err error) {
+	switch {
+	case o.events.kind == '[':
+		events = o.events
+	case o.hasTwoLists:
+		return events, &fault{o.start, fmt.Sprintf("there are events under both %q and %q; keep one list", o.firstKey, o.secondKey)}
+	case o.hasEvents:
+		events = o.underFirst
+	default:
+		return events, nil
 	}
-	if len(keys) == 0 {
-		return false, nil
-	}
-	if len(keys) > 1 {
-		return false, f.errorAt(offset, fmt.Sprintf("there are events under both %q and %q; keep one list", keys[0], keys[1]))
-	}
-	if session := object["session"]; session.Kind() == '{' && keys[0] != "session" {
-		if err := f.takeSession(session, offsetOf(session)); err != nil {
-			return false, err
+	if o.session.kind == '{' && o.session.start != events.start {
+		if err := r.takeSession(o.session, span{}); err != nil {
+			return events, err
 		}
 	}
-	if id := decode[string](object["session_id"]); strings.HasPrefix(id, "sesn_") && wire.ValidID(id) {
-		if err := f.takeSessionID(id, offset); err != nil {
-			return false, err
+	if strings.HasPrefix(o.sessionID, "sesn_") && wire.ValidID(o.sessionID) {
+		if err := r.takeSessionID(o.sessionID, o.start); err != nil {
+			return events, err
 		}
 	}
-	return true, f.take(object[keys[0]], offsetOf(object[keys[0]]))
+	if events.kind == '[' {
+		return events, r.takeAll(events)
+	}
+	return events, r.takeNext(newScanner(events))
+}
+
+// takeSession takes a session object. If the events within it make it too large, it is kept with null in their place.
+func (r *reader) takeSession(object, events span) error {
+	raw, err := object.bytes()
+	if object.size() > MaxEvent && events.size() > 0 {
+		raw, err = without(object, events)
+	}
+	if err != nil {
+		return err
+	}
+	s := wire.ParseSnapshot(raw)
+	if s.ID == "" {
+		return &fault{object.start, "the session object has no id"}
+	}
+	r.Session = &s
+	return r.takeSessionID(s.ID, object.start)
+}
+
+func without(object, member span) ([]byte, error) {
+	before, after := object, object
+	before.end, after.start = member.start, member.end
+	head, err := before.bytes()
+	if err != nil {
+		return nil, err
+	}
+	tail, err := after.bytes()
+	return slices.Concat(head, []byte("null"), tail), err
+}
+
+func (r *reader) takeSessionID(id string, offset int64) error {
+	if r.SessionID != "" && r.SessionID != id {
+		return &fault{offset, "a second session begins here; a file holds one session"}
+	}
+	r.SessionID = id
+	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/dev/rig"
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
@@ -31,7 +32,7 @@ func fill(t testing.TB, config store.Config, sessions, callsEach int) *store.Sto
 					i, at)))
 		}
 		session := wire.ParseSnapshot(fmt.Appendf(nil, `{"id":"sesn_%d","metadata":{"site":"site%d"},"agent":%s}`, n, n, rig.Agent))
-		if _, err := gate.New(s).Import(&session, events); err != nil {
+		if _, err := gate.New(s).Import(t.Context(), &session, gatetest.Saved(events...)); err != nil {
 			t.Fatal(err)
 		}
 	}

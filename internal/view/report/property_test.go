@@ -1,6 +1,7 @@
 package report_test
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -57,7 +58,7 @@ func (p *pilot) step() {
 			return
 		}
 		p.imported = []wire.Event{p.Event(unasked), p.usage(3)}
-		_, err := p.Gate.Import(nil, p.imported)
+		_, err := p.Gate.Import(context.Background(), nil, gatetest.Saved(p.imported...))
 		p.Must(err)
 	case 8:
 		p.Must(p.Gate.Outage(pick(p, "", "503")))
