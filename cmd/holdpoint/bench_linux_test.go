@@ -19,7 +19,13 @@ func BenchmarkEvidence(b *testing.B) {
 	for _, calls := range []int{100_000, 1_000_000} {
 		b.Run(strconv.Itoa(calls), func(b *testing.B) { measureEvidence(b, gatetest.Grown(b, calls).Dir) })
 	}
-	b.Run("session", func(b *testing.B) { measureEvidence(b, gatetest.GrownSession(b, 100_000).Dir) })
+	b.Run("session", func(b *testing.B) {
+		data, backup := gatetest.GrownSession(b, 100_000).Dir, filepath.Join(b.TempDir(), "store.backup")
+		measureEvidence(b, data)
+		b.Run("report", func(b *testing.B) { measure(b, "report", "--data", data) })
+		b.Run("backup", func(b *testing.B) { measure(b, "backup", "--data", data, backup) })
+		b.Run("restore", func(b *testing.B) { measure(b, "restore", "--data", b.TempDir(), backup) })
+	})
 }
 
 func measureEvidence(b *testing.B, data string) {
@@ -38,7 +44,10 @@ func install(b *testing.B) {
 	b.Setenv("PATH", bin+string(os.PathListSeparator)+os.Getenv("PATH"))
 }
 
-func measure(b *testing.B, args ...string) {
+func measure(b *testing.B, args ...string) { measureWhile(b, func() {}, args...) }
+
+// measureWhile calls meanwhile again and again while the command runs.
+func measureWhile(b *testing.B, meanwhile func(), args ...string) {
 	var entries, peak float64
 	var processor time.Duration
 	for b.Loop() {
@@ -52,6 +61,7 @@ func measure(b *testing.B, args ...string) {
 			close(done)
 		}()
 		for running := true; running; {
+			meanwhile()
 			peak = max(peak, peakMemory(command.Process.Pid))
 			select {
 			case <-done:
@@ -61,11 +71,13 @@ func measure(b *testing.B, args ...string) {
 		}
 		processor += command.ProcessState.UserTime() + command.ProcessState.SystemTime()
 		said, _ := os.ReadFile(out.Name())
-		if entries += number(`(?m)^  entries +(\d+)`, said); err != nil || entries == 0 {
+		if entries += number(`(?m)(?:^  entries +|: added )(\d+)`, said); err != nil {
 			b.Fatalf("%v: %s", err, said)
 		}
 	}
-	b.ReportMetric(entries/b.Elapsed().Seconds(), "entries/s")
+	if entries > 0 { // not every command counts them
+		b.ReportMetric(entries/b.Elapsed().Seconds(), "entries/s")
+	}
 	b.ReportMetric(processor.Seconds()/float64(b.N), "cpu-s")
 	b.ReportMetric(peak, "peak-MB")
 }
