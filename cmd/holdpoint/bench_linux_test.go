@@ -23,7 +23,7 @@ func BenchmarkEvidence(b *testing.B) {
 		data, backup := gatetest.GrownSession(b, 100_000).Dir, filepath.Join(b.TempDir(), "store.backup")
 		measureEvidence(b, data)
 		b.Run("report", func(b *testing.B) { measure(b, "report", "--data", data) })
-		b.Run("backup", func(b *testing.B) { measure(b, "backup", "--data", data, backup) })
+		b.Run("backup", func(b *testing.B) { measure(b, "backup", "--data", data, "--out", backup) })
 		b.Run("restore", func(b *testing.B) { measure(b, "restore", "--data", b.TempDir(), backup) })
 	})
 }
