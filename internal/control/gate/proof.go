@@ -29,7 +29,7 @@ func (r *Read) recordInParts() error {
 		}
 		var left []call.Proof
 		err := r.gate.update(func(o op) error {
-			left = o.recordPart(o.Ledger(r.session), r, rest[:end])
+			left = o.recordPart(o.Ledger(r.session), rest[:end])
 			return nil
 		})
 		if err != nil {
@@ -52,11 +52,11 @@ func groupByCall(proofs []call.Proof) {
 
 // recordPart returns the proofs of the calls that may be open. Those are judged last, since a bypass in a
 // later part may stop the session.
-func (o op) recordPart(l *call.Ledger, r *Read, proofs []call.Proof) (left []call.Proof) {
+func (o op) recordPart(l *call.Ledger, proofs []call.Proof) (left []call.Proof) {
 	if l.Dormant() {
 		return nil
 	}
-	part := call.CatchUp{Part: true, Imported: r.source == call.Import}
+	part := call.CatchUp{Part: true}
 	for _, p := range proofs {
 		if l.Call(p.Call).AwaitsResult() {
 			left = append(left, p)
@@ -67,9 +67,7 @@ func (o op) recordPart(l *call.Ledger, r *Read, proofs []call.Proof) (left []cal
 	if len(part.Proven) > 0 {
 		o.Append(store.Record{Kind: call.KindCatchUp, Session: l.ID, Data: part})
 	}
-	if !part.Imported {
-		o.judgeProofs(l, part.Proven)
-	}
+	o.judgeProofs(l, part.Proven)
 	return left
 }
 

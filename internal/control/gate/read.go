@@ -97,13 +97,9 @@ func (o op) page(l *call.Ledger, r *Read, thread string, events []wire.Event) pa
 		}
 		if e.Answer != nil && e.At.IsZero() {
 			found.queued[e.Answer.Call] = true
-		} else if id := e.CallID(); id != "" && l.Call(id) != nil { // an erased import may have the call
-			s := l.Call(id).Sighted(e.ID)
-			firstProof := s != nil && s.Listed == 0 && s.Imported == (r.source == call.Import)
-			if firstProof {
-				found.Proven = append(found.Proven, call.Proof{Call: id, Event: e.ID})
-				found.provenBytes += len(e.Raw)
-			}
+		} else if p := (call.Proof{Call: e.CallID(), Event: e.ID}); p.Call != "" && isFirstProof(l, r.source, p) {
+			found.Proven = append(found.Proven, p)
+			found.provenBytes += len(e.Raw)
 		}
 	}
 	return found
