@@ -86,7 +86,7 @@ func (d *damage) inNoSession(err error) error {
 	if d == nil {
 		return err
 	}
-	d.elsewhere = err != nil
+	d.elsewhere = d.elsewhere || err != nil
 	return nil
 }
 

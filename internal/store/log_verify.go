@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/holdpoint/holdpoint/evidence"
 )
 
@@ -32,7 +34,11 @@ func (s *Store) VerifyWith(ctx context.Context, progress func(entries, of int64)
 
 // verify notes what is wrong with the indexes in found or, if that is nil, fails for it.
 func (s *Store) verify(ctx context.Context, progress func(entries, of int64), found *damage) (v Verified, err error) {
-	ctx = asLongJob(ctx)
+	ctx, cancel := context.WithCancel(asLongJob(ctx))
+	var textIndex errgroup.Group
+	textIndex.Go(func() error { return s.checkTextIndex(ctx) })
+	defer func() { _ = textIndex.Wait() }()
+	defer cancel()
 	err = s.View(ctx, func(r Reader) (err error) {
 		v, err = s.verifyHead(ctx, r)
 		if err != nil {
@@ -53,7 +59,10 @@ func (s *Store) verify(ctx context.Context, progress func(entries, of int64), fo
 		v.Rows, err = indexes.done()
 		return cmp.Or(logErr, err) // damage to an entry outranks what it does to the indexes
 	})
-	return v, err
+	if err != nil {
+		return v, err
+	}
+	return v, found.inNoSession(textIndex.Wait())
 }
 
 // verifyLog checks that the entries are exactly those that v's checkpoint pins, and adds its counts

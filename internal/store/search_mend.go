@@ -10,12 +10,11 @@ import (
 
 // mendSearch brings the search index to what the calls' rows, which must be sound, give it.
 func (s *Store) mendSearch(ctx context.Context) error {
-	var finding string
-	err := one(asLongJob(ctx), s.db, s.dialect.checkSearch, nil, &finding)
+	err := s.checkTextIndex(ctx)
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case err == nil && finding == "ok":
+	case err == nil:
 		err = s.removeStraySearchRows(ctx)
 	default: // no DELETE could trust it. A search finishes the list first, so none sees it half filled.
 		err = s.Update(func(tx *Tx) error {

@@ -103,7 +103,7 @@ func (r Reader) unindexedCalls(ctx context.Context) (map[int64]bool, error) {
 	return listed, err
 }
 
-// searchDone checks that there are no other rows, and that the database's text index agrees with the rows.
+// searchDone checks that there are no other rows.
 func (c *indexCheck) searchDone() error {
 	var rows int64
 	if err := one(c.ctx, c.r.q, `SELECT count(*) FROM search`, nil, &rows); err != nil {
@@ -112,8 +112,13 @@ func (c *indexCheck) searchDone() error {
 	if others := rows - c.searchRows.Load(); others != 0 {
 		return &BadIndex{Table: searchTable, ID: fmt.Sprint(others, " in all"), Problem: "is not in the log"}
 	}
+	return nil
+}
+
+// checkTextIndex checks that the database's text index agrees with the rows. That needs no view of the log.
+func (s *Store) checkTextIndex(ctx context.Context) error {
 	var finding string
-	if err := one(c.ctx, c.r.q, c.dialect.checkSearch, nil, &finding); err != nil || finding == "ok" {
+	if err := one(asLongJob(ctx), s.db, s.dialect.checkSearch, nil, &finding); err != nil || finding == "ok" {
 		return err
 	}
 	return &BadIndex{Table: searchTable, ID: "of some call", Problem: "is not found by its terms"}
