@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -75,9 +74,7 @@ func (f providerFlags) config() (config identity.ProviderConfig, err error) {
 }
 
 func (c *serveCommand) Run(ctx context.Context) error {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(60) // answers wait on the store's one writer, so a core is there to spare for memory
-	}
+	spareMemory() // answers wait on the store's one writer, so a core is there to spare
 	return c.withLogger(func(log *slog.Logger) error { return c.serve(ctx, log) })
 }
 

@@ -67,7 +67,7 @@ type derived struct {
 }
 
 // partRows is about how many rows a part has at most.
-const partRows = 2048
+const partRows = 1024
 
 func (tx *Tx) putDerived(parts iter.Seq2[derived, error]) {
 	for part, err := range parts {

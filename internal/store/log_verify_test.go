@@ -205,7 +205,7 @@ func TestVerifyHoldsFewLargeEntriesAtOnce(t *testing.T) {
 func TestALongSessionIsComparedInParts(t *testing.T) {
 	t.Parallel()
 	storetest.Both(t, func(t *testing.T, config store.Config) {
-		const calls = 2100
+		const calls = 1100
 		s, db := storetest.Open(t, config), storetest.SQL(t, config)
 		must(t, s.Update(func(tx *store.Tx) error {
 			for i := range calls {
@@ -216,7 +216,7 @@ func TestALongSessionIsComparedInParts(t *testing.T) {
 		verified(t, s, 1+calls)
 		for _, damage := range []struct{ sql, want string }{ // each is met before those above it
 			{`INSERT INTO threads SELECT session, 'sthr_1', '', 0, doc FROM sessions`, `"sesn_1/1 in all" is not in the log`},
-			{`DELETE FROM calls WHERE id = 'sevt_2099'`, `"sesn_1/sevt_2099" is missing`},
+			{`DELETE FROM calls WHERE id = 'sevt_1099'`, `"sesn_1/sevt_1099" is missing`},
 			{`UPDATE calls SET class = 'human_allowed' WHERE id = 'sevt_3'`, `"sesn_1/sevt_3" has another class`},
 		} {
 			_, err := db.Exec(damage.sql)

@@ -115,11 +115,18 @@ func (c *indexCheck) searchDone() error {
 	return nil
 }
 
-// checkTextIndex checks that the database's text index agrees with the rows. That needs no view of the log.
+// checkTextIndex checks that the database's text index agrees with the rows. Any state of the log will do for that.
 func (s *Store) checkTextIndex(ctx context.Context) error {
-	var finding string
-	if err := one(asLongJob(ctx), s.db, s.dialect.checkSearch, nil, &finding); err != nil || finding == "ok" {
-		return err
-	}
-	return &BadIndex{Table: searchTable, ID: "of some call", Problem: "is not found by its terms"}
+	ctx = asLongJob(ctx)
+	return s.View(ctx, func(r Reader) error {
+		// Until the table is read, SQLite goes by what this connection last saw of the index, and finds it damaged.
+		if _, err := column[int64](ctx, r.q, `SELECT rowid FROM search LIMIT 1`); err != nil {
+			return err
+		}
+		var finding string
+		if err := one(ctx, r.q, s.dialect.checkSearch, nil, &finding); err != nil || finding == "ok" {
+			return err
+		}
+		return &BadIndex{Table: searchTable, ID: "of some call", Problem: "is not found by its terms"}
+	})
 }

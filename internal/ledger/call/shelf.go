@@ -14,7 +14,7 @@ import (
 )
 
 // maxHeld is how many calls a LongReplay holds before it shelves them.
-var maxHeld = 2048
+var maxHeld = 1024
 
 // Room keeps the bytes of shelved calls. A spool.Spool is one.
 type Room interface {
