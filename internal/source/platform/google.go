@@ -86,18 +86,28 @@ type googleIdentity struct {
 	err    error
 }
 
-func findGoogleIdentity(ctx context.Context) (id *googleIdentity, err error) {
-	id = &googleIdentity{}
+func findGoogleIdentity(ctx context.Context) (*googleIdentity, error) {
+	id := &googleIdentity{}
 	client := &http.Client{Transport: id, Timeout: googleTokenTimeout}
 	lasting := context.WithValue(context.WithoutCancel(ctx), oauth2.HTTPClient, client) // each later token is fetched under it
-	id.Credentials, err = google.FindDefaultCredentials(lasting, googleScope)
-	switch {
-	case err == nil:
-		return id, nil
-	case os.Getenv("GOOGLE_APPLICATION_CREDENTIALS") != "":
-		return nil, CredentialError{Cause: "GOOGLE_APPLICATION_CREDENTIALS names no file that can be read as Google credentials"}
+	searched := make(chan error, 1)
+	go func() { // since the search heeds no deadline
+		var err error
+		id.Credentials, err = google.FindDefaultCredentials(lasting, googleScope)
+		searched <- err
+	}()
+	select {
+	case <-time.After(instanceTimeout):
+		return nil, errNoGoogleCredentials
+	case err := <-searched:
+		switch {
+		case err == nil:
+			return id, nil
+		case os.Getenv("GOOGLE_APPLICATION_CREDENTIALS") != "":
+			return nil, CredentialError{Cause: "GOOGLE_APPLICATION_CREDENTIALS names no file that can be read as Google credentials"}
+		}
+		return nil, errNoGoogleCredentials
 	}
-	return nil, errNoGoogleCredentials
 }
 
 // RoundTrip sends a request for a token.
