@@ -70,7 +70,8 @@ func TestOnEachPlatformCallsAreAnsweredAndTheProxyForwards(t *testing.T) {
 			log, err := os.ReadFile(p.log)
 			p.must(err)
 			proxy := string(regexp.MustCompile(`proxy=(\S+)`).FindSubmatch(log)[1])
-			useProxy(p, session, anthropic.NewClient(option.WithoutEnvironmentDefaults(), option.WithBaseURL(proxy), option.WithAPIKey(token)))
+			app := anthropic.NewClient(option.WithoutEnvironmentDefaults(), option.WithBaseURL(proxy), option.WithAPIKey(token))
+			useProxy(p, session, app)
 
 			if tokens := door.Issued.Load(); tokens > 1 {
 				t.Errorf("%d tokens were fetched, and one would do", tokens)

@@ -300,7 +300,7 @@ func TestThePlatformsAnswers(t *testing.T) {
 		ahead  time.Duration
 		want   []string
 	}{
-		{http.StatusUnauthorized, time.Hour, []string{"failed credentials: .*refused the API key", "failed clock: .* behind the platform's"}},
+		{http.StatusUnauthorized, time.Hour, []string{"failed credentials: .*refused the API", "failed clock: .* behind the platform's"}},
 		{http.StatusTooManyRequests, -time.Hour, []string{"warning credentials", "failed clock: .* ahead of the platform's"}},
 		{http.StatusInternalServerError, 0, []string{"failed credentials: .*500", "warning clock: not checked"}},
 		{http.StatusOK, 0, []string{"failed credentials: .*made no sense"}},

@@ -148,7 +148,8 @@ var googleKey = sync.OnceValue(func() *rsa.PrivateKey {
 func (d *Door) Google() []string {
 	key := pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(googleKey())})
 	account, _ := json.Marshal(map[string]string{
-		"type": "service_account", "client_email": "holdpoint@example.org", "private_key": string(key), "token_uri": d.URL + "/google/token",
+		"type": "service_account", "client_email": "holdpoint@example.org", "private_key": string(key),
+		"token_uri": d.URL + "/google/token",
 	})
 	return []string{"HOLDPOINT_PLATFORM=google-cloud", "GOOGLE_APPLICATION_CREDENTIALS=" + d.File(string(account))}
 }
@@ -157,7 +158,8 @@ func (d *Door) Google() []string {
 func refuse(w http.ResponseWriter, r *http.Request, status int, why string) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.MarshalWrite(w, map[string]string{"message": why + ": " + r.Header.Get("Authorization") + r.Header.Get("X-Amz-Security-Token")})
+	quoted := r.Header.Get("Authorization") + r.Header.Get("X-Amz-Security-Token")
+	_ = json.MarshalWrite(w, map[string]string{"message": why + ": " + quoted})
 }
 
 func (d *Door) byBearer(w http.ResponseWriter, r *http.Request) {

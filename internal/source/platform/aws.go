@@ -34,7 +34,9 @@ func onAWS(ctx context.Context, choice Choice) (a access, err error) {
 		return a, err
 	}
 	if a.workspace == "" {
-		return a, CredentialError{Cause: "the platform on AWS needs a workspace", Remedy: "name it with --workspace or " + awsWorkspaceVariable}
+		return a, CredentialError{
+			Cause: "the platform on AWS needs a workspace", Remedy: "name it with --workspace or " + awsWorkspaceVariable,
+		}
 	}
 	settings := claude.ClientConfig{WorkspaceID: a.workspace}
 	settings.APIKey, err = readKey("ANTHROPIC_AWS_API_KEY")
@@ -54,7 +56,7 @@ func onAWS(ctx context.Context, choice Choice) (a access, err error) {
 	if err != nil { // all else that it checks has been given
 		return a, CredentialError{Cause: "no AWS region was found", Remedy: "set AWS_REGION to the workspace's"}
 	}
-	a.options = append(client.Options, option.WithoutEnvironmentDefaults())
+	a.options = append(a.options, option.Join(client.Options...), option.WithoutEnvironmentDefaults())
 	return a, nil
 }
 
@@ -77,7 +79,8 @@ func findAWSIdentity(ctx context.Context) (awsIdentity, error) {
 	}
 	found, err := config.LoadDefaultConfig(ctx, options...)
 	if _, missing := errors.AsType[config.SharedConfigProfileNotExistError](err); missing {
-		return awsIdentity{}, CredentialError{Cause: fmt.Sprintf("the AWS profile %.40q is missing", os.Getenv("AWS_PROFILE")), Remedy: checkAWS}
+		cause := fmt.Sprintf("the AWS profile %.40q is missing", os.Getenv("AWS_PROFILE"))
+		return awsIdentity{}, CredentialError{Cause: cause, Remedy: checkAWS}
 	}
 	if err != nil {
 		return awsIdentity{}, CredentialError{Cause: "the AWS configuration cannot be loaded", Remedy: checkAWS}

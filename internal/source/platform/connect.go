@@ -35,7 +35,9 @@ func (c Choice) Place() string { return cmp.Or(c.Platform, os.Getenv("HOLDPOINT_
 func (c Choice) workspace(variable string) (string, error) {
 	id := strings.TrimSpace(cmp.Or(c.Workspace, os.Getenv(variable), os.Getenv("ANTHROPIC_WORKSPACE_ID")))
 	if id != "" && (!workspaceID.MatchString(id) || secret.Contains(id)) {
-		return "", CredentialError{Cause: "the chosen workspace is not an id, such as wrkspc_01…", Remedy: "check --workspace and " + variable}
+		return "", CredentialError{
+			Cause: "the chosen workspace is not an id, such as wrkspc_01…", Remedy: "check --workspace and " + variable,
+		}
 	}
 	return id, nil
 }

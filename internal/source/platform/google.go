@@ -48,7 +48,7 @@ func onGoogleCloud(ctx context.Context, choice Choice) (a access, err error) {
 	if err != nil { // all else that it checks has been given
 		return a, CredentialError{Cause: "no Google Cloud project was found", Remedy: "set ANTHROPIC_GOOGLE_CLOUD_PROJECT"}
 	}
-	a.options = append(client.Options, option.WithMiddleware(identity.authorize), option.WithoutEnvironmentDefaults())
+	a.options = append(a.options, option.Join(client.Options...), option.WithMiddleware(identity.authorize), option.WithoutEnvironmentDefaults())
 	return a, nil
 }
 
@@ -71,7 +71,8 @@ func googleWorkspace(choice Choice) (string, error) {
 			Cause: "the platform on Google Cloud needs a workspace", Remedy: "name it with --workspace or " + googleWorkspaceVariable,
 		}
 	case chosen != "" && chosen != inURL:
-		return "", CredentialError{Cause: fmt.Sprintf("%s is of the workspace %.100q, and the chosen one is %q", googleURLVariable, inURL, chosen)}
+		cause := fmt.Sprintf("%s is of the workspace %.100q, and the chosen one is %q", googleURLVariable, inURL, chosen)
+		return "", CredentialError{Cause: cause}
 	}
 	return inURL, nil
 }
