@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"regexp"
+	"slices"
 	"time"
 
 	"cloud.google.com/go/compute/metadata"
@@ -48,7 +49,9 @@ func onGoogleCloud(ctx context.Context, choice Choice) (a access, err error) {
 	if err != nil { // all else that it checks has been given
 		return a, CredentialError{Cause: "no Google Cloud project was found", Remedy: "set ANTHROPIC_GOOGLE_CLOUD_PROJECT"}
 	}
-	a.options = append(a.options, option.Join(client.Options...), option.WithMiddleware(identity.authorize), option.WithoutEnvironmentDefaults())
+	a.options = slices.Concat(client.Options, []option.RequestOption{
+		option.WithMiddleware(identity.authorize), option.WithoutEnvironmentDefaults(),
+	})
 	return a, nil
 }
 
