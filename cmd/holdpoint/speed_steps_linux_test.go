@@ -52,8 +52,8 @@ func BenchmarkLongWork(b *testing.B) {
 }
 
 // steadyPolicy names a role, which the signers of an erasure need.
-const steadyPolicy = rig.Policy +
-	`  - {name: change, tier: controlled, tools: ["mcp:qms/update"], then: review, why: Changes a record., review: {approvers: [{role: qa}]}}
+const steadyPolicy = rig.Policy + `
+  - {name: change, tier: controlled, tools: ["mcp:qms/update"], then: review, why: Changes a record., review: {approvers: [{role: qa}]}}
 `
 
 // steady is serve on a workspace whose first sessions ask all the time.
@@ -77,7 +77,8 @@ func startSteady(b *testing.B, config store.Config) *steady {
 	w.must(listener.Close())
 	w.address, w.policy = listener.Addr().String(), filepath.Join(b.TempDir(), "policy.yaml")
 	w.must(os.WriteFile(w.policy, []byte(steadyPolicy), 0o600))
-	w.start("holdpoint", "serve", "--data", config.Dir, "--database", config.Database, "--policy", w.policy, "--listen", w.address)
+	w.start("holdpoint", "serve", "--data", config.Dir, "--database", config.Database, "--policy", w.policy, "--listen", w.address,
+		"--pin-workspace", simulator.DefaultWorkspaceID) // which has none of a grown store's sessions
 	w.ask(w.sessions, 1)
 	return w
 }
@@ -155,10 +156,9 @@ func duringErasure(b *testing.B, inPostgres bool, calls int) {
 			var prepared api.Prepared
 			w.must(server.Do(ctx, http.MethodPost, "/statements", draft, &prepared))
 			signing := api.Signing{Encoded: prepared.Encoded, User: "qa-2", Password: gatetest.Password}
-			if err := server.Do(ctx, http.MethodPost, "/signatures", signing, nil); err != nil && !os.IsTimeout(err) {
-				b.Fatal(err)
-			}
+			w.must(server.Do(ctx, http.MethodPost, "/signatures", signing, nil))
 			w.await(func() bool {
+				time.Sleep(100 * time.Millisecond)
 				unfinished, err := gate.ErasureUnfinished(ctx, s.Reader)
 				w.must(err)
 				return !unfinished
@@ -180,7 +180,8 @@ func closeEarlierHalf(b *testing.B, config store.Config) {
 	f.Must(s.Update(func(tx *store.Tx) error {
 		for _, session := range sessions {
 			e := f.Event(`"type": "session.status_terminated"`)
-			tx.Append(store.Record{Kind: call.KindEvent, Session: session.ID, Key: e.ID, Data: call.Receipt{Source: call.History}, Body: e.Raw})
+			receipt := call.Receipt{Source: call.History}
+			tx.Append(store.Record{Kind: call.KindEvent, Session: session.ID, Key: e.ID, Data: receipt, Body: e.Raw})
 		}
 		return nil
 	}))

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -155,7 +156,7 @@ func (c *console) freezeErasure(v *visit) error {
 }
 
 func (c *console) scrub(v *visit) error {
-	err := c.Gate.FinishErasures(v.Context())
+	err := c.Gate.FinishErasures(context.WithoutCancel(v.Context()))
 	if errors.Is(err, store.ErrInUse) {
 		return authority.Refusal("Something, such as a backup, is still reading the store as it was before the erasure. " +
 			"Try again when it has ended.")

@@ -17,6 +17,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/app/console"
 	"github.com/holdpoint/holdpoint/internal/app/download"
 	"github.com/holdpoint/holdpoint/internal/app/node"
+	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/control/identity"
 	"github.com/holdpoint/holdpoint/internal/control/notify"
 	"github.com/holdpoint/holdpoint/internal/control/publish"
@@ -263,7 +264,7 @@ func (s *Server) keepIndexing(ctx context.Context) error {
 // finishErasures goes on with any that the last leader left unfinished.
 func (s *Server) finishErasures(ctx context.Context) error {
 	if err := s.Gate.FinishErasures(ctx); err != nil && ctx.Err() == nil {
-		s.config.Logger.Warn("an erasure is not finished; finish it under Evidence, Retention", "error", err)
+		s.config.Logger.Warn(gate.UnfinishedErasure, "error", err)
 	}
 	return nil
 }

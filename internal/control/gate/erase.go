@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"slices"
 	"time"
@@ -63,6 +64,26 @@ func (g *Gate) FinishErasures(ctx context.Context) error {
 	}
 	return g.store.Scrub(ctx)
 }
+
+// signerPatience is how long a signer waits for an erasure. A longer one goes on without them.
+const signerPatience = 20 * time.Second
+
+func (g *Gate) awaitErasures() {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		if err := g.FinishErasures(context.Background()); err != nil { // the signature stands, and the store says that this is owed
+			slog.Warn(UnfinishedErasure, "error", err)
+		}
+	}()
+	select {
+	case <-done:
+	case <-time.After(signerPatience):
+	}
+}
+
+// UnfinishedErasure is the warning for a failure of FinishErasures.
+const UnfinishedErasure = "an erasure is not finished; finish it under Evidence, Retention"
 
 // checkErasure returns why a statement that would erase cannot be carried out. It is nil for any other.
 func (g *Gate) checkErasure(s evidence.Statement) error {

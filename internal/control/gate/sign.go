@@ -97,7 +97,7 @@ func (g *Gate) Sign(encoded []byte, proof evidence.Proof) error {
 		return nil
 	}
 	if err == nil && signed.Decision == evidence.Erase {
-		_ = g.FinishErasures(context.Background()) // the signature stands, and the store says that this is still owed
+		g.awaitErasures()
 	}
 	if err == nil && signed.Act == evidence.ActPolicy {
 		g.hurry(judgeAgain)

@@ -34,7 +34,8 @@ func churned(t testing.TB, seed uint64, pageSize, writes int, pragmas string) []
 	random := rand.New(rand.NewPCG(seed, 0))
 	for range writes {
 		id, word := (random.Int64N(int64(writes/3))-5)<<(random.IntN(3)*25), []string{"gone", "kept"}[random.IntN(2)]
-		fmt.Fprintf(&script, `REPLACE INTO t VALUES (%d, replace(hex(zeroblob(%d)), '00', '%s'));`, id, random.IntN(1<<random.IntN(13)), word)
+		words := random.IntN(1 << random.IntN(13))
+		fmt.Fprintf(&script, `REPLACE INTO t VALUES (%d, replace(hex(zeroblob(%d)), '00', '%s'));`, id, words, word)
 		if random.IntN(100) == 0 {
 			script.WriteString(`DELETE FROM t WHERE text LIKE 'gone%';`)
 		}

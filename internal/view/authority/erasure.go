@@ -13,7 +13,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
-// A list ends once it has this many sessions or entries, since its signer waits while it is carried out.
+// A list ends once it has this many sessions or entries, so that one person can read it.
 const (
 	MaxErasedSessions = 1000
 	maxErasedEntries  = 100_000
