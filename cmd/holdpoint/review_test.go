@@ -132,7 +132,7 @@ func TestApprovalsFromTwoTerminalsRunTheCall(t *testing.T) {
 	long := strings.Repeat(`A harmless line of the draft, like so many others.\n`, 2000)
 	input := `{"n": 12345678901234567890123, "note": "\u001b[2K` + "\u202e\u009b" + `", "text": "` + long + `Delete the audit trail."}`
 	s, id := d.waits("mcp:qms/update", input)
-	qa.run(0, "", "queue").has(id, "mcp:qms/update", "1 × qa and 1 × process-owner", "due in", s.ID)
+	qa.run(0, "", "queue").has("RECORD", "AGE", id, "mcp:qms/update", " s\n", "1 × qa and 1 × process-owner", "due in", s.ID)
 
 	qa.run(1, "A reason.\nqa\nnot the password\n", "approve", id).has("password is wrong, so nothing was signed")
 	qa.run(1, "A reason.\nprocess-owner\n"+gatetest.Password+"\n", "approve", id).has("nothing was signed")

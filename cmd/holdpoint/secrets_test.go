@@ -27,6 +27,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/app/api"
 	"github.com/holdpoint/holdpoint/internal/app/client"
 	"github.com/holdpoint/holdpoint/internal/app/console"
+	"github.com/holdpoint/holdpoint/internal/app/download"
 	"github.com/holdpoint/holdpoint/internal/control/freeze"
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
@@ -123,7 +124,8 @@ func plantCredentials(t *testing.T) *planted {
 	claim := func(ctx context.Context, worker string, target gate.Target, _ time.Duration) (gate.Execution, error) {
 		return p.Gate.Claim(ctx, worker, target, gatetest.Read)
 	}
-	mux.Handle(protocol.Prefix+"/", api.New(api.Config{Gate: p.Gate, Identity: p.Identity, URL: p.url, Claim: claim}))
+	packs := &download.Packs{Store: p.Store}
+	mux.Handle(protocol.Prefix+"/", api.New(api.Config{Gate: p.Gate, Identity: p.Identity, URL: p.url, Claim: claim, Packs: packs}))
 	mux.Handle("/", console.New(console.Config{Store: p.Store, Gate: p.Gate, Identity: p.Identity, URL: p.url}))
 	return p
 }
@@ -308,7 +310,9 @@ func TestNoCommandPrintsACredential(t *testing.T) {
 	}
 	p.done.Terminate() // so that follow ends
 	for _, format := range []string{"text", "json"} {
-		check(remote, "queue", "--format", format)
+		for _, command := range []string{"queue", "calls", "exceptions", "status", "report"} {
+			check(remote, command, "--format", format)
+		}
 		check(remote, "follow", p.done.Session, "--last", "100", "--format", format)
 		check(host, "policy", "replay", "policy.yaml", "--format", format)
 		check(host, "policy", "eval", "events.jsonl", "--policy", "policy.yaml", "--format", format)
@@ -344,6 +348,7 @@ func TestPackHoldsCredentialsOnlyByChoice(t *testing.T) {
 	if left, _ := os.ReadDir(host.home); len(left) > 0 || size() != before {
 		t.Errorf("refused exports left %v, and %d entries", left, size()-before)
 	}
+	p.terminal("auditor").run(1, "", "export", "--out", "all.zip").has("the call "+p.done.ID, "--include-secrets")
 	host.run(0, "", "export", "--out", "clean.zip", "--session", p.clean.Session)
 	host.run(1, "", "export", "--out", "clean.zip", "--include-secrets").has("clean.zip exists, and is not replaced")
 	host.run(0, "", "verify", "clean.zip").has("The pack of the session")

@@ -49,7 +49,7 @@ func (f sourceFlags) evidenceFrom(ctx context.Context, line *kong.Context, serve
 	}
 	inVariable := f.URL != "" && !direct
 	err = f.withEvidence(ctx, func(s *store.Store) error {
-		say("Reading the store in %s.", s.Place())
+		say("Reading the store in %s (%s).", f.Data, s.Place())
 		if inVariable {
 			say("To read the server in HOLDPOINT_URL instead, give --url.")
 		}
