@@ -38,7 +38,7 @@ func benchmarkTerminal(b *testing.B, config store.Config) {
 		grants := []service.RoleGrant{{Role: service.Auditor, Workflow: workflow}}
 		return "HOLDPOINT_TOKEN=" + need(people.Add(service.Account{User: name, Name: name, Token: true, Grants: grants}))
 	}
-	auditor, ofNoCalls := tokenFor(""), tokenFor("unused")
+	auditor, limited, ofNoCalls := tokenFor(""), tokenFor("deviations"), tokenFor("unused")
 	latest, _, err := s.Calls(b.Context(), store.CallFilter{}, store.Page{Limit: 1})
 	if err != nil {
 		b.Fatal(err)
@@ -57,6 +57,7 @@ func benchmarkTerminal(b *testing.B, config store.Config) {
 		{"exceptions", auditor, "exceptions", 0},
 		{"prefix", auditor, "show " + latest[0].ID[:18], 0},
 		{"prefix-ambiguous", auditor, "show sevt_", exitFailed},
+		{"prefix-limited", limited, "show sevt_", exitFailed},
 		{"prefix-out-of-reach", ofNoCalls, "show sevt_", exitFailed},
 		{"report", auditor, "report", 0},
 		{"export", auditor, "export --out " + pack, 0},

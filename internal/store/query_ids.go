@@ -3,8 +3,11 @@ package store
 import (
 	"context"
 	"database/sql"
+	"fmt"
 	"strconv"
 	"unicode"
+
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
 )
 
 // WholeID is a whole id, and the session that it belongs to.
@@ -20,10 +23,40 @@ func (r Reader) CallIDs(ctx context.Context, session, prefix string, limit int) 
 		return r.idsFrom(ctx, `SELECT session, id FROM calls WHERE id >= $1 AND id < $2 AND session = $3 AND cell <> '' ORDER BY id`,
 			prefix, limit, session)
 	}
+	few, err := r.fewCallsInReach(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if few != "" {
+		const theirs = `SELECT session, id FROM calls WHERE id >= $1 AND id < $2 AND cell <> '' AND `
+		return r.idsFrom(Unlimited(ctx), theirs+few+` ORDER BY id, session`, prefix, limit)
+	}
 	// The calls have no index by id alone, and their events do.
 	return r.idsFrom(ctx, `SELECT DISTINCT session, key FROM entries e WHERE kind = 'event' AND key >= $1 AND key < $2
 		AND EXISTS (SELECT 1 FROM calls c WHERE c.session = e.session AND c.id = e.key AND c.cell <> '')
 		ORDER BY key, session`, prefix, limit)
+}
+
+// fewCalls is up to how many calls are quicker to read than to find among the events of other workflows.
+const fewCalls = 2000
+
+// fewCallsInReach returns the condition for all of a limited reader's calls, if those are few. Otherwise it is empty.
+func (r Reader) fewCallsInReach(ctx context.Context) (string, error) {
+	reach := ReachOf(ctx)
+	if reach.Everything {
+		return "", nil
+	}
+	keys, err := r.dimensionKeys(Unlimited(ctx), func(d call.ReportDimensions) bool { return reach.Has(d.Workflow) })
+	if err != nil {
+		return "", err
+	}
+	var calls int
+	counting := fmt.Sprintf(`SELECT count(*) FROM (SELECT 1 FROM calls WHERE %s LIMIT %d) AS few`, inCells(keys), fewCalls+1)
+	err = one(Unlimited(ctx), r.q, counting, nil, &calls)
+	if err != nil || calls > fewCalls {
+		return "", err
+	}
+	return inCells(keys), nil
 }
 
 // SessionIDs is CallIDs for sessions.

@@ -71,16 +71,21 @@ func (r Reader) Calls(ctx context.Context, f CallFilter, page Page) ([]*call.Cal
 		if err != nil {
 			return nil, 0, err
 		}
-		// A key is read from the index, so it is quoted like any other text.
-		for i, key := range keys {
-			keys[i] = strings.ReplaceAll(key, `'`, `''`)
-		}
-		w.terms = append(w.terms, `cell IN ('`+strings.Join(keys, `', '`)+`')`)
+		w.terms = append(w.terms, inCells(keys))
 	}
 	if f.At != 0 {
 		return r.callsAt(ctx, f, w, page)
 	}
 	return list[call.Call](ctx, r.q, `calls`, w, callOrder, page)
+}
+
+// inCells is the condition that a call has one of these keys of its dimensions.
+func inCells(keys []string) string {
+	quoted := make([]string, len(keys))
+	for i, key := range keys { // a key is read from the index, so it is quoted like any other text
+		quoted[i] = strings.ReplaceAll(key, `'`, `''`)
+	}
+	return `cell IN ('` + strings.Join(quoted, `', '`) + `')`
 }
 
 // sessionsWithEvent is a query that finds, by an index, the sessions that can have the call whose id is in a placeholder.

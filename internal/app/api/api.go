@@ -1,5 +1,5 @@
 // Package api serves /api/v1. Its description is public. Every operation needs a credential: a
-// program's token, which only reads or claims custom calls, or a person's sign-in. It never looks at a cookie.
+// program's token, which only reads, exports or claims custom calls, or a person's sign-in. It never looks at a cookie.
 package api
 
 import (
