@@ -234,7 +234,7 @@ func TestVerifyPrintsJSONWhetherItPassesOrFails(t *testing.T) {
 	if v, _ := printed[verification](m, 1, "verify", "bad.zip"); v.Verified || v.Checked != "pack" || v.Error == "" {
 		t.Errorf("of a bad pack, verify says %+v", v)
 	}
-	if v, _ := printed[verification](m, 1, "verify", "--checkpoint", "missing.txt"); v.Verified || !strings.Contains(v.Error, "missing.txt") {
+	if v, _ := printed[verification](m, 1, "verify", "--checkpoint", "gone.txt"); v.Verified || !strings.Contains(v.Error, "gone.txt") {
 		t.Errorf("of a missing checkpoint, verify says %+v", v)
 	}
 	if out, _ := m.apart(2, "verify", "--record", "DEV-1", "--format", "json"); out != "" {

@@ -22,7 +22,7 @@ type exceptionsCommand struct {
 	ID *string `arg:"" optional:"" help:"One exception to show in full, by its id or enough of its start."`
 
 	All     bool    `help:"List the closed ones too."`
-	Cause   *string `enum:"@causes" placeholder:"CAUSE" help:"Only this cause, such as bypass or drift."`
+	Cause   *string `enum:"@causes" placeholder:"CAUSE" help:"Only this cause, such as server_denial or missing_tool."`
 	Owner   string  `placeholder:"USER" help:"Only those that this person owns."`
 	Session string  `placeholder:"ID" help:"Only this session."`
 	pagingFlags

@@ -59,7 +59,7 @@ func (f sourceFlags) evidenceFrom(ctx context.Context, line *kong.Context, serve
 	switch {
 	case errors.Is(err, store.ErrNoStore) && (inVariable || bySignIn):
 		return f.onServer(server)
-	case errors.Is(err, errUnserved):
+	case errors.Is(err, errUnserved), errors.Is(err, store.ErrNoStore) && !direct:
 		return fmt.Errorf("%w. For the server, give --url", err)
 	}
 	return err

@@ -101,5 +101,6 @@ func stillRunningWords(s *api.Status) string {
 	if n == 0 {
 		return ""
 	}
-	return prose.Count(n, "session") + " under a stop still running, and not yet interrupted: " + strings.Join(s.StillRunning[:min(n, 10)], " ")
+	first := strings.Join(s.StillRunning[:min(n, 10)], " ")
+	return prose.Count(n, "session") + " under a stop still running, and not yet interrupted: " + first
 }

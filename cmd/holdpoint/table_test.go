@@ -19,7 +19,8 @@ func TestATableFitsTheScreenAndOnlyAnIDBeginsALine(t *testing.T) {
 		return s
 	}
 	for range 500 {
-		table := formatTable([]string{"CALL", "TOOL", "RECORD", "AGE"}, []row{{[]string{id, text(), text(), text()}, []string{text(), text()}}})
+		only := row{cells: []string{id, text(), text(), text()}, details: []string{text(), text()}}
+		table := formatTable([]string{"CALL", "TOOL", "RECORD", "AGE"}, []row{only})
 		for n, line := range strings.Split(strings.TrimSuffix(table, "\n"), "\n")[1:] {
 			begins := map[bool]string{true: id, false: gap}[n == 0]
 			if widthOf(line) > screenWidth || !strings.HasPrefix(line, begins) || strings.ContainsFunc(line, visible.Hidden) {

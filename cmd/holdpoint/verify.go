@@ -96,7 +96,8 @@ func (c *verifyCommand) verifyStore(ctx context.Context, s *store.Store, key str
 		}
 	}
 	if c.asJSON() {
-		return c.showPassJSON(verification{Log: logOf(v.Checkpoint, custody, matched, lost), Store: &verifiedStore{v.Rows, v.Erased, v.Passkeys}})
+		counts := &verifiedStore{IndexRows: v.Rows, Erased: v.Erased, Passkeys: v.Passkeys}
+		return c.showPassJSON(verification{Log: logOf(v.Checkpoint, custody, matched, lost), Store: counts})
 	}
 	show("The log matches its signed checkpoint, and the indexes match the log.")
 	show("  entries     %d\n  index rows  %d\n  root        %s", v.Checkpoint.Size, v.Rows, v.Checkpoint.Root)

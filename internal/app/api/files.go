@@ -109,7 +109,9 @@ func (s *server) sendPack(ctx context.Context, w http.ResponseWriter, in *struct
 	case errors.As(err, new(export.Refusal)):
 		return huma.Error422UnprocessableEntity(err.Error())
 	case errors.As(err, new(*export.SecretsError)):
-		return &huma.ErrorModel{Type: HoldsSecrets, Status: http.StatusConflict, Title: http.StatusText(http.StatusConflict), Detail: err.Error()}
+		return &huma.ErrorModel{
+			Type: HoldsSecrets, Status: http.StatusConflict, Title: http.StatusText(http.StatusConflict), Detail: err.Error(),
+		}
 	case errors.Is(err, export.ErrStore):
 		return huma.Error409Conflict(err.Error())
 	case errors.Is(err, download.ErrBusy):

@@ -21,9 +21,7 @@ func ForHost(st *store.Store) http.Handler {
 	s := &server{Config{Gate: gate.New(st), Identity: identity.New(st)}, humago.New(mux, settings())}
 	hostGet(s, "/ids", inView(s, listIDs))
 	hostGet(s, "/calls", s.listCalls)
-	hostGet(s, "/calls/{session_id}/{call_id}", inView(s, func(ctx context.Context, r store.Reader, in *CallPath) (*dossier.Dossier, error) {
-		return dossier.Of(ctx, r, in.Session, in.ID)
-	}))
+	hostGet(s, "/calls/{session_id}/{call_id}", inView(s, getMaskedCall))
 	hostGet(s, "/exceptions", inView(s, listExceptions))
 	hostGet(s, "/exceptions/{exception_id}", inView(s, getException))
 	hostGet(s, "/accounts", s.listAccounts)
@@ -31,6 +29,10 @@ func ForHost(st *store.Store) http.Handler {
 		return StatusOf(ctx, r, st.Now())
 	}))
 	return mux
+}
+
+func getMaskedCall(ctx context.Context, r store.Reader, in *CallPath) (*dossier.Dossier, error) {
+	return dossier.Of(ctx, r, in.Session, in.ID)
 }
 
 // hostGet is get for the host, who has no log to look in, and so is told the cause of a failure.

@@ -12,7 +12,7 @@ const maxMatches = 10
 // Matches are the ids that begin alike.
 type Matches struct {
 	Items []store.WholeID `json:"items" doc:"The first ten, in order."`
-	More  bool          `json:"more"`
+	More  bool            `json:"more"`
 }
 
 type idsRequest struct {
