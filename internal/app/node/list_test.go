@@ -71,7 +71,9 @@ func TestAHeavyListIsReadInSmallPagesAndByItsFilters(t *testing.T) {
 	t.Parallel()
 	clock := &clock{}
 	clock.advance(-48 * time.Hour)
-	r := rig.New(t, rig.Options{Policy: rig.Policy, Simulator: simulator.Options{Now: clock.now}, Watch: watch.Limits{ReadsPerMinute: 2400}})
+	r := rig.New(t, rig.Options{
+		Policy: rig.Policy, Simulator: simulator.Options{Now: clock.now}, Watch: watch.Limits{ReadsPerMinute: 2400},
+	})
 	agent := r.Sim.AddAgent(strings.Replace(rig.Agent, "{", `{"system": "`+strings.Repeat("x", 200_000)+`",`, 1))
 	var sessions []*simulator.Session
 	for range 25 {
@@ -81,7 +83,8 @@ func TestAHeavyListIsReadInSmallPagesAndByItsFilters(t *testing.T) {
 	r.Start()
 	var first int
 	rig.Eventually(t, "the running sessions are listed by themselves", func() bool {
-		first = slices.IndexFunc(r.Requests(simulator.RouteSessionList), func(q simulator.Request) bool { return q.Query.Has("statuses[]") })
+		byStatus := func(q simulator.Request) bool { return q.Query.Has("statuses[]") }
+		first = slices.IndexFunc(r.Requests(simulator.RouteSessionList), byStatus)
 		return first >= 0
 	})
 
