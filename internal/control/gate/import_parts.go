@@ -12,7 +12,7 @@ import (
 )
 
 // A part of an import, which has a transaction, ends at either of these.
-const partEvents, partBytes = 500, 2 << 20
+const partEvents, partBytes = 250, 1 << 20
 
 // inParts yields no empty part.
 func inParts(ctx context.Context, events Saved) iter.Seq2[[]wire.Event, error] {
