@@ -1,13 +1,10 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net"
 	"net/http"
-	"os"
-	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -21,10 +18,9 @@ import (
 )
 
 // BenchmarkHeavy runs serve at its default pace, against the platform's limits, on histories that weigh
-// much. HOLDPOINT_TEST_SHRINK divides the loads. docs/maintainers/performance.md has the figures.
+// much. docs/maintainers/performance.md has the figures.
 func BenchmarkHeavy(b *testing.B) {
 	install(b)
-	shrink, _ := strconv.Atoi(os.Getenv("HOLDPOINT_TEST_SHRINK"))
 	for _, load := range []struct {
 		name  string
 		mbits int // of the link; 0 for no limit
@@ -35,7 +31,7 @@ func BenchmarkHeavy(b *testing.B) {
 	} {
 		b.Run(load.name, func(b *testing.B) {
 			for b.Loop() {
-				load.run(newHeavyLoad(b, load.mbits, cmp.Or(shrink, 1)))
+				load.run(newHeavyLoad(b, load.mbits))
 			}
 			b.ReportMetric(0, "ns/op")
 		})
@@ -45,13 +41,12 @@ func BenchmarkHeavy(b *testing.B) {
 // heavyLoad is a workspace with heavy sessions, and a light one that asks twice a second beside them.
 type heavyLoad struct {
 	*workspace
-	shrink int
 	config store.Config
 	light  *simulator.Session
 	began  time.Time
 }
 
-func newHeavyLoad(b *testing.B, mbits, shrink int) *heavyLoad {
+func newHeavyLoad(b *testing.B, mbits int) *heavyLoad {
 	w := &workspace{Simulator: simulator.Start(simulator.Options{}), b: b}
 	b.Cleanup(w.Close)
 	w.agent = w.AddAgent(rig.Agent)
@@ -65,7 +60,7 @@ func newHeavyLoad(b *testing.B, mbits, shrink int) *heavyLoad {
 		b.Cleanup(func() { _ = server.Close() })
 		w.env = []string{"ANTHROPIC_BASE_URL=http://" + listener.Addr().String()}
 	}
-	return &heavyLoad{workspace: w, shrink: shrink, config: storetest.SQLite(b), light: w.agent.Start(simulator.SessionOptions{})}
+	return &heavyLoad{workspace: w, config: storetest.SQLite(b), light: w.agent.Start(simulator.SessionOptions{})}
 }
 
 // slowLink has all its connections share one rate, a few packets at a time.
@@ -147,8 +142,8 @@ func after(d time.Duration) func() bool {
 // results has 300 results of 1 MB in one session, and 150 MB more in 50 others, at 100 kB to 1 MB each. Then each asks.
 func (h *heavyLoad) results() {
 	var asks []string
-	for i := range 1 + 50/h.shrink {
-		count, size := 300/h.shrink, 1_000_000
+	for i := range 51 {
+		count, size := 300, 1_000_000
 		if i > 0 {
 			size = []int{100_000, 300_000, 1_000_000}[i%3]
 			count = 3_000_000 / size
@@ -161,29 +156,31 @@ func (h *heavyLoad) results() {
 	h.finish(asks, after(3*time.Second))
 }
 
-// streamed has 100 sessions whose streams each bring a result of 1 MB, all at once, and then an ask.
+// streamed has 50 sessions whose streams each bring two results of 1 MB, all at once. Then one in ten asks.
 func (h *heavyLoad) streamed() {
-	for range 100 / h.shrink {
+	for range 50 {
 		s := h.agent.Start(simulator.SessionOptions{})
 		s.Attempt(simulator.Call{Tool: "mcp:qms/update"}) // which waits for a person, and keeps the session followed
 		h.sessions = append(h.sessions, s)
 	}
 	h.begin()
 	h.await(func() bool { return h.Stats().OpenStreams > len(h.sessions) })
+	h.began = time.Now()
 	var asks []string
-	for _, s := range h.sessions {
-		thread := s.Primary()
+	for i, s := range h.sessions {
 		h.must(s.Withdraw(s.Calls()[0].ID))
-		thread.Attempt(reading(1_000_000))
-		asks = append(asks, thread.Attempt(search)...)
+		s.Attempt(reading(1_000_000), reading(1_000_000))
+		if i%10 == 0 {
+			asks = append(asks, s.Attempt(search)...)
+		}
 	}
-	h.finish(asks, after(0))
+	h.finish(asks, after(3*time.Second))
 }
 
 // threads has 1,000 subagents of a 200 kB agent. One asks before serve starts, and a new one once that is answered.
 func (h *heavyLoad) threads() {
 	s := h.agent.Start(simulator.SessionOptions{Overrides: fmt.Sprintf(`{"system": %q}`, strings.Repeat("Follow the SOP. ", 12_500))})
-	for range 1000/h.shrink - 1 {
+	for range 999 {
 		s.Spawn("").Attempt(reading(100))
 	}
 	asks := s.Spawn("").Attempt(search)
@@ -196,7 +193,7 @@ func (h *heavyLoad) threads() {
 // calls has a session of 50,000 calls, which then asks.
 func (h *heavyLoad) calls() {
 	s := h.agent.Start(simulator.SessionOptions{})
-	s.Play(simulator.Repeat(50_000/h.shrink, simulator.Attempt(reading(100))))
+	s.Play(simulator.Repeat(50_000, simulator.Attempt(reading(100))))
 	asks := s.Attempt(search)
 	h.begin()
 	h.finish(asks, after(5*time.Second))

@@ -46,8 +46,8 @@ func TestAFailedPageOfAHeavyHistoryIsReadAgainByItself(t *testing.T) {
 	must(t, s.Confirm(answered, false))
 	var reads atomic.Int64
 	r.Sim.Inject(simulator.RequestFault{Route: simulator.RouteHistory, After: func() {
-		if reads.Add(1) == 2 {
-			r.Sim.Inject(simulator.RequestFault{Route: simulator.RouteHistory, Disconnect: true, Times: 2})
+		if reads.Add(1) == 4 { // which have brought over 1 MB
+			r.Sim.Inject(simulator.RequestFault{Route: simulator.RouteHistory, Status: http.StatusBadGateway, Times: 1})
 		}
 	}})
 	r.Start()
@@ -59,6 +59,9 @@ func TestAFailedPageOfAHeavyHistoryIsReadAgainByItself(t *testing.T) {
 		return request.Query.Has("page") || request.Query.Has("created_at[gte]")
 	}
 	equal(t, "reads from the start", len(slices.DeleteFunc(r.Requests(simulator.RouteHistory), laterRead)), 1)
+	equal(t, "a page has failed", slices.ContainsFunc(r.Requests(simulator.RouteHistory), func(request simulator.Request) bool {
+		return request.Status == http.StatusBadGateway
+	}), true)
 }
 
 func TestHeavyStreamedEventsLoseNoNeighbours(t *testing.T) {

@@ -56,6 +56,9 @@ const (
 // heavyBytes is the weight from which it matters how often something is read.
 const heavyBytes = 1 << 20
 
+// restFor is how long something that can only be read whole is left alone, which keeps it to 200 kB a second.
+func restFor(bytes int) time.Duration { return 5 * time.Second * time.Duration(bytes/heavyBytes) }
+
 // length is 0 for a short history. A long one counts 1 for each full page of events or, if that is more, for each heavyBytes.
 func (c cursor) length() int { return max(c.Events/platform.EventsPerPage, c.Bytes/heavyBytes) }
 

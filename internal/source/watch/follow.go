@@ -113,8 +113,9 @@ func (f *follower) readOnce(ctx context.Context, base pace.Class) (lost bool) {
 	thorough := base == pace.Backfill || (!before.Searched.IsZero() && began.After(before.searchDue(f.scaled)))
 	pressed := inCrowd || asked.class >= pace.Interrupt // so no read can be spared for threads that nothing points to
 	unlisted := !f.wholeWorkspace.Load()                // so no list shows what has changed in the session object
+	settlesGap := f.step.Overdue && began.Sub(before.Whole) >= f.scaled(restFor(before.Bytes))
 	step, err := f.catchUp(ctx, f.s, readPlan{
-		object: asked.object || unlisted, full: f.step.Overdue, recheck: thorough || asked.recheck || f.step.Missing || f.newsMissing,
+		object: asked.object || unlisted, full: settlesGap, recheck: thorough || asked.recheck || f.step.Missing || f.newsMissing,
 		threads: thorough && !pressed, send: true, yield: true, patient: base != pace.Backfill,
 	})
 	if cause := platform.Failure(err); cause.Final() {

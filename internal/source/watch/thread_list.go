@@ -3,6 +3,7 @@ package watch
 import (
 	"context"
 	"maps"
+	"net/http"
 	"slices"
 	"time"
 
@@ -79,7 +80,7 @@ func (p *threadPass) getWantedThreads(ctx context.Context) ([]thread, error) {
 			object, err = p.platform.Thread(ctx, p.s.id, id)
 			return err
 		})
-		if platform.Failure(err).Final() { // a call can name a thread that is never listed
+		if platform.Failure(err).Status == http.StatusNotFound { // a call can name a thread that is never listed
 			continue
 		}
 		if err == nil {

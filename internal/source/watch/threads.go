@@ -46,13 +46,12 @@ func (p *threadPass) unread() bool {
 
 func (p *threadPass) through() time.Time { return clock.Later(p.before.Through, p.read.Through()) }
 
-// restAfter says until when something of the given weight, which can only be read whole, is left alone.
-// That keeps it to 200 kB a second. It is zero for what is light.
+// restAfter says until when something of the given weight rests. It is zero for what is light.
 func (p *threadPass) restAfter(bytes int) time.Time {
 	if bytes < heavyBytes {
 		return time.Time{}
 	}
-	return time.Now().Add(p.scaled(5 * time.Second * time.Duration(bytes/heavyBytes)))
+	return time.Now().Add(p.scaled(restFor(bytes)))
 }
 
 func (p *threadPass) resting(until time.Time) bool { return !p.urged && time.Now().Before(until) }
