@@ -126,15 +126,19 @@ func (tx *Tx) Erase(listed evidence.Erasable, whole call.Changes, mark evidence.
 	tx.unindex(whole.Calls)
 	delete(tx.w.requests, session)
 	var erased evidence.Erasable
-	tx.fail(r.EachEntry(ctx, session, math.MaxInt64, func(e evidence.Entry) error {
-		if e.Erased() || call.Kept(e.Kind) {
-			return nil
+	tx.fail(r.eachPage(ctx, func(page []storedEntry) error {
+		page = slices.DeleteFunc(slices.Clone(page), func(e storedEntry) bool { return e.Erased() || call.Kept(e.Kind) })
+		for _, e := range page {
+			readings, err := call.ReadingsIn(e.Entry, kept.Live)
+			tx.fail(err)
+			kept.Readings = append(kept.Readings, readings...)
+			erased.Add(e.Entry)
 		}
-		readings, err := call.ReadingsIn(e, kept.Live)
-		kept.Readings = append(kept.Readings, readings...)
-		erased.Add(e)
-		return cmp.Or(err, tx.blank(e))
-	}))
+		for batch := range slices.Chunk(page, tx.w.store.dialect.batch) {
+			tx.blank(batch)
+		}
+		return tx.err
+	}, `AND session = $3`, session))
 	if erased != listed {
 		tx.fail(fmt.Errorf("the session %s has other entries than the erasure lists", session))
 	}
@@ -159,18 +163,21 @@ func (tx *Tx) Erase(listed evidence.Erasable, whole call.Changes, mark evidence.
 	unscrubbed.Put(tx, "", tx.w.tree.Size()-1)
 }
 
-// blank erases one entry. One that was changed is left, as the only sign of what was done to it.
-func (tx *Tx) blank(e evidence.Entry) error {
-	var hashes []byte
-	if err := one(context.Background(), tx.w, `SELECT hashes FROM entries WHERE seq = $1`, []any{e.Seq}, &hashes); err != nil {
-		return err
+// blank erases entries. One that was changed is left, as the only sign of what was done to it.
+func (tx *Tx) blank(entries []storedEntry) {
+	args := []any{[]byte{}}
+	var digests, seqs []string
+	for _, e := range entries {
+		e.Payload = e.Erase()
+		if leaf := tlog.RecordHash(e.Leaf()); !bytes.HasPrefix(e.hashes, leaf[:]) {
+			tx.fail(&evidence.BadEntry{Seq: e.Seq, Problem: "is not the entry that was written there; run holdpoint verify"})
+		}
+		args = append(args, e.Seq, e.Body)
+		digests = append(digests, fmt.Sprintf(`WHEN $%d THEN $%d`, len(args)-1, len(args)))
+		seqs = append(seqs, fmt.Sprint("$", len(args)-1))
 	}
-	e.Payload = e.Erase()
-	if leaf := tlog.RecordHash(e.Leaf()); !bytes.HasPrefix(hashes, leaf[:]) {
-		return &evidence.BadEntry{Seq: e.Seq, Problem: "is not the entry that was written there; run holdpoint verify"}
-	}
-	tx.exec(`UPDATE entries SET salt = $1, data = $2, body = $3 WHERE seq = $4`, e.Salt, e.Data, e.Body, e.Seq)
-	return tx.err
+	tx.exec(`UPDATE entries SET salt = $1, data = $1, body = CASE seq `+strings.Join(digests, " ")+` ELSE body END
+		WHERE seq IN (`+strings.Join(seqs, ", ")+`)`, args...)
 }
 
 // eachAt visits a session's entries as they stood at a position. Where they have been erased since,

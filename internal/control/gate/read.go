@@ -199,8 +199,9 @@ func (r *Read) Finish(end Ending) (step Step, err error) {
 			Added: found.Added + found.Conflicts, Running: l.Status == wire.Running,
 			Ended: l.Ended() != "", Behind: l.Behind, Blind: end.Blind,
 		}
+		leftToRound := o.leftToRound(l)
 		for _, c := range l.AwaitingResult() {
-			if c.Listed != 0 || !o.needsHistory(l, c) {
+			if (c.Listed != 0 || !o.needsHistory(l, c)) && !leftToRound(c) {
 				o.judge(l, c)
 			}
 			step.noteLookup(c)

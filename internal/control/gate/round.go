@@ -3,6 +3,7 @@ package gate
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
@@ -61,6 +62,15 @@ func (o op) visit(r round, l *call.Ledger, c *call.Call) {
 		o.judge(l, c)
 	} else if o.isStopped(l, c) {
 		o.halt(l, c)
+	}
+}
+
+// leftToRound returns a test for the calls that only wait for a person under an earlier policy, while a round
+// is on its way to them. Reads that judged such calls themselves would add up to one long transaction.
+func (o op) leftToRound(l *call.Ledger) func(*call.Call) bool {
+	underWay := sync.OnceValue(func() bool { return unfinishedRounds.In(o.Tx, string(judgeAgain)) != nil })
+	return func(c *call.Call) bool {
+		return c.Waiting() && c.Verdict.Policy != o.policy.Version() && !c.Stale && o.stopOf(l) == nil && underWay()
 	}
 }
 
