@@ -28,7 +28,7 @@ func (s *server) addLog() {
 
 func (s *server) readLog(ctx context.Context, in *logRequest) (*huma.StreamResponse, error) {
 	span, err := feed.After(ctx, s.Gate, in.After, in.Limit)
-	if errors.As(err, new(feed.PastTheEnd)) {
+	if errors.Is(err, feed.ErrOtherLog) {
 		return nil, huma.Error409Conflict("The feed cannot go on: " + err.Error() + ".")
 	}
 	if err != nil {

@@ -5,6 +5,7 @@ package feed
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -40,15 +41,13 @@ const Start = -1
 // Span is the entries from one Seq until before another.
 type Span struct{ from, before int64 }
 
-// PastTheEnd is the error for a position that the log has not reached.
-type PastTheEnd struct{ After, Last int64 }
+// ErrOtherLog is the error for a position that is not of this log.
+var ErrOtherLog = errors.New("this is another log, or one that was restored from a backup. " +
+	"After a restore, go on from just before the entry of the kind restore")
 
-func (p PastTheEnd) Error() string {
-	return fmt.Sprintf("the log ends at entry %d, before entry %d. %s", p.Last, p.After, IfRestored)
+func pastTheEnd(last int64) error {
+	return fmt.Errorf("the log ends at entry %d, so %w", last, ErrOtherLog)
 }
-
-// IfRestored is the advice for a reader whose position is not of this log.
-const IfRestored = "It is another log, or was restored from a backup. After a restore, go on from the entry before the one of the kind restore"
 
 // After returns the entries that now follow a position, or the first limit of them if limit is not 0.
 func After(ctx context.Context, v store.Viewer, after, limit int64) (Span, error) {
@@ -61,7 +60,7 @@ func After(ctx context.Context, v store.Viewer, after, limit int64) (Span, error
 	case err != nil:
 		return Span{}, err
 	case after >= size:
-		return Span{}, PastTheEnd{after, size - 1}
+		return Span{}, pastTheEnd(size - 1)
 	case limit > 0 && limit < size-after:
 		return Span{after + 1, after + 1 + limit}, nil
 	}

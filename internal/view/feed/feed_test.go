@@ -130,7 +130,7 @@ func TestEveryPositionGivesTheSameLines(t *testing.T) {
 	if text, _ := read(t, f, last, 1<<63-1); text != "" {
 		t.Errorf("after the last entry comes %s", text)
 	}
-	if _, err := feed.After(t.Context(), f.Store, last+1, 0); !errors.As(err, new(feed.PastTheEnd)) {
+	if _, err := feed.After(t.Context(), f.Store, last+1, 0); !errors.Is(err, feed.ErrOtherLog) {
 		t.Errorf("a position past the end gives %v", err)
 	}
 }
