@@ -7,17 +7,13 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/holdpoint/holdpoint/internal/app/api"
 	"github.com/holdpoint/holdpoint/internal/app/client"
 	"github.com/holdpoint/holdpoint/internal/ledger/timeline"
-	"github.com/holdpoint/holdpoint/internal/lib/clock"
 	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 )
-
-const followEvery = 500 * time.Millisecond
 
 type followCommand struct {
 	urlFlag
@@ -44,38 +40,24 @@ func (c *followCommand) Run(ctx context.Context) error {
 		return err
 	}
 	query := url.Values{"latest": {"true"}, "limit": {strconv.Itoa(c.Last)}}
-	var reached, failing bool
-	for {
-		t, err := client.Get[api.Timeline](ctx, server, client.Path("sessions", session, "timeline"), query)
-		status := client.StatusOf(err)
-		temporary := status == 0 || status >= http.StatusInternalServerError
-		switch {
-		case ctx.Err() != nil:
-			return nil //nolint:nilerr // Ctrl-C is the usual way out
-		case status == http.StatusNotFound:
-			return fmt.Errorf("%s has no session %q", server.URL, session)
-		case err != nil && reached && temporary:
-			if !failing {
-				say("%v; trying again", err)
-			}
-			failing = true
-			clock.Sleep(ctx, followEvery)
-			continue
-		case err != nil:
-			return err
-		case len(t.Items) == 0 && t.Ended != "":
-			say("The session was %s.", t.Ended)
-			return nil
-		}
-		reached, failing = true, false
-		query = url.Values{"from_entry": {strconv.FormatInt(t.Next, 10)}}
-		if err := c.print(t.Items); err != nil {
-			return err
-		}
-		if len(t.Items) == 0 {
-			clock.Sleep(ctx, followEvery)
-		}
+	read := func() (api.Timeline, error) {
+		return client.Get[api.Timeline](ctx, server, client.Path("sessions", session, "timeline"), query)
 	}
+	err = poll(ctx, read, func(t api.Timeline) (nextPoll, error) {
+		query = url.Values{"from_entry": {strconv.FormatInt(t.Next, 10)}}
+		switch {
+		case len(t.Items) > 0:
+			return atOnce, c.print(t.Items)
+		case t.Ended != "":
+			say("The session was %s.", t.Ended)
+			return never, nil
+		}
+		return afterAPause, nil
+	})
+	if client.StatusOf(err) == http.StatusNotFound {
+		return fmt.Errorf("%s has no session %q", server.URL, session)
+	}
+	return err
 }
 
 func (c *followCommand) print(items []timeline.Item) error {

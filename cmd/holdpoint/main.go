@@ -56,6 +56,7 @@ type commands struct {
 	Report     reportCommand     `cmd:"" group:"Evidence" help:"Report a period's coverage, calls, waits and costs."`
 	Prices     pricesCommand     `cmd:"" group:"Evidence" help:"List or set the dated prices of the cost sheet."`
 	Show       showCommand       `cmd:"" group:"Evidence" help:"Print all that is known of one call, as JSON."`
+	Log        logCommand        `cmd:"" group:"Evidence" help:"Print a line of JSON for each entry of the log, for a SIEM."`
 	Export     exportCommand     `cmd:"" group:"Evidence" help:"@export"`
 	Verify     verifyCommand     `cmd:"" group:"Evidence" help:"Check an inspection pack, or the store's log and indexes."`
 	Checkpoint checkpointCommand `cmd:"" group:"Evidence" help:"Print a signed checkpoint, to be held elsewhere."`

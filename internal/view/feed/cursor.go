@@ -41,30 +41,35 @@ const linesInPage = 10_000
 
 var errNoFeed = errors.New("the answer is not Holdpoint's feed")
 
-// Next returns whole lines, which are good until the next call, and reports whether they reach the
-// end of the log. After an error, the cursor is where it was.
-func (c *Cursor) Next(ctx context.Context) (lines []byte, atEnd bool, err error) {
+// Page is some whole lines.
+type Page struct {
+	Lines []byte // good until the cursor is used again
+	AtEnd bool   // the log has no more for now
+}
+
+// Next returns the next page. After an error, the cursor is where it was.
+func (c *Cursor) Next(ctx context.Context) (Page, error) {
 	c.page.Reset()
 	if err := c.Source(ctx, max(c.After-1, Start), linesInPage, &c.page); err != nil {
-		return nil, false, err
+		return Page{}, err
 	}
-	lines = c.page.Bytes()
+	lines := c.page.Bytes()
 	if len(lines) == 0 {
-		return nil, false, pastTheEnd(c.After - 1)
+		return Page{}, pastTheEnd(c.After - 1)
 	}
 	count := bytes.Count(lines, []byte("\n"))
 	firstLine, rest, _ := bytes.Cut(lines, []byte("\n"))
 	lastLine := lines[bytes.LastIndexByte(lines[:len(lines)-1], '\n')+1:]
 	var first, last Line
-	err = errors.Join(json.Unmarshal(firstLine, &first), json.Unmarshal(lastLine, &last))
+	err := errors.Join(json.Unmarshal(firstLine, &first), json.Unmarshal(lastLine, &last))
 	switch {
 	case err != nil, first.Entry != max(c.After, 0), last.Entry != first.Entry+int64(count)-1:
-		return nil, false, errNoFeed
+		return Page{}, errNoFeed
 	case !c.logged.IsZero() && !first.Time.Equal(c.logged):
-		return nil, false, fmt.Errorf("entry %d is not the one that was read before, so %w", c.After, ErrOtherLog)
+		return Page{}, fmt.Errorf("entry %d is not the one that was read before, so %w", c.After, ErrOtherLog)
 	case c.After != Start:
 		lines = rest
 	}
 	c.After, c.logged = last.Entry, last.Time
-	return lines, count < linesInPage, nil
+	return Page{Lines: lines, AtEnd: count < linesInPage}, nil
 }

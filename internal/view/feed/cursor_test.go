@@ -25,14 +25,14 @@ func TestACursorGoesOnAfterAnAnswerThatBreaksOff(t *testing.T) {
 	var got []byte
 	for _, cut = range []int{0, 1, 0, 30, 0} {
 		f.Ask("search", `{}`).Deliver()
-		lines, _, err := cursor.Next(t.Context())
-		if got = append(got, lines...); (err != nil) != (cut > 0) {
+		page, err := cursor.Next(t.Context())
+		if got = append(got, page.Lines...); (err != nil) != (cut > 0) {
 			t.Errorf("an answer that lacks %d bytes gives %v", cut, err)
 		}
 	}
-	idle, atEnd, err := cursor.Next(t.Context())
-	if want, _ := read(t, f, feed.Start, 0); string(got) != want || len(idle) > 0 || !atEnd || err != nil {
-		t.Errorf("the cursor read\n%s\nand then %q, %v; want\n%s", got, idle, err, want)
+	idle, err := cursor.Next(t.Context())
+	if want, _ := read(t, f, feed.Start, 0); string(got) != want || len(idle.Lines) > 0 || !idle.AtEnd || err != nil {
+		t.Errorf("the cursor read\n%s\nand then %q, %v; want\n%s", got, idle.Lines, err, want)
 	}
 }
 
@@ -46,15 +46,15 @@ func TestACursorRefusesAnotherLog(t *testing.T) {
 		return feed.Of(f.Store)
 	}
 	cursor := feed.Cursor{After: feed.Start, Source: logOf(2, 0)}
-	if _, _, err := cursor.Next(t.Context()); err != nil {
+	if _, err := cursor.Next(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	oneTooFar := feed.Cursor{After: cursor.After + 1, Source: cursor.Source}
 	shorter := feed.Cursor{After: cursor.After, Source: logOf(1, 0)}
 	cursor.Source = logOf(3, time.Hour)
 	for name, c := range map[string]*feed.Cursor{"one too far": &oneTooFar, "shorter": &shorter, "grown again": &cursor} {
-		if lines, _, err := c.Next(t.Context()); !errors.Is(err, feed.ErrOtherLog) {
-			t.Errorf("%s: %v, and %s", name, err, lines)
+		if page, err := c.Next(t.Context()); !errors.Is(err, feed.ErrOtherLog) {
+			t.Errorf("%s: %v, and %s", name, err, page.Lines)
 		}
 	}
 }
