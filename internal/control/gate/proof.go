@@ -37,7 +37,7 @@ func (r *Read) recordInParts() error {
 		}
 		open, rest = append(open, left...), rest[end:]
 	}
-	r.seen.Proven, r.seen.provenBytes, r.seen.parted = append(open, rest...), 0, true
+	r.seen.Proven, r.seen.provenBytes, r.seen.parted = slices.Concat(open, rest), 0, true
 	return nil
 }
 

@@ -53,7 +53,7 @@ func (b *body) Read(p []byte) (int, error) {
 	b.stall.Reset(b.patience)
 	n, err := b.source.Read(p)
 	b.stall.Stop()
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = b.explain(fmt.Errorf("%w: %w", errCutShort, err))
 	}
 	return n, err

@@ -146,10 +146,11 @@ func TestReadersShareOneBound(t *testing.T) {
 			var group sync.WaitGroup
 			for range readers {
 				group.Go(func() {
-					err := decodePage(t.Context(), counted{strings.NewReader(page), &read}, &Pager{Room: room}, bytes.Clone, func([][]byte) error {
+					take := func([][]byte) error {
 						<-recorded
 						return nil
-					})
+					}
+					err := decodePage(t.Context(), counted{strings.NewReader(page), &read}, &Pager{Room: room}, bytes.Clone, take)
 					if err != nil {
 						t.Error(err)
 					}
@@ -182,7 +183,8 @@ func TestErrorOfTheTakerEndsThePage(t *testing.T) {
 func FuzzPage(f *testing.F) {
 	for _, seed := range []string{
 		`{"data":[]}`, `{"next_page":"a","data":[@ , {"a":1,"a":2},@,@],"more":[1]} `, `{"data":[@],"next_page":null}`, `{"data":[@@]}`,
-		`{"data":[@,]}`, `{"data":[@1]}`, `{"data":[@`, `{"data":null}`, `{"data":[1]}{}`, `{}`, `[]`, ``, `<html>`, `{"data":[],"next_page":2}`,
+		`{"data":[@,]}`, `{"data":[@1]}`, `{"data":[@`, `{"data":null}`, `{"data":[1]}{}`, `{}`, `[]`, ``, `<html>`,
+		`{"data":[],"next_page":2}`,
 	} {
 		f.Add(seed)
 	}
@@ -198,7 +200,8 @@ func FuzzPage(f *testing.F) {
 		isList := json.Unmarshal([]byte(text), &want, rawjson.Lenient) == nil && want.Data != nil
 		var p Pager
 		var got []jsontext.Value
-		err := decodePage(t.Context(), strings.NewReader(text), &p, func(b []byte) jsontext.Value { return b }, func(b []jsontext.Value) error {
+		parse := func(b []byte) jsontext.Value { return b }
+		err := decodePage(t.Context(), strings.NewReader(text), &p, parse, func(b []jsontext.Value) error {
 			got = append(got, b...)
 			return nil
 		})
