@@ -67,7 +67,7 @@ func (w *Watcher) discover(ctx context.Context) {
 	l, failures := w.newLister(), 0
 	l.sweep.first = true
 	for {
-		began, pages, slower := time.Now(), sweepPages, time.Duration(1)
+		began, pages, slower := time.Now(), sweepPages, 1
 		if l.yieldsToCrowd() {
 			pages, slower = sweepPagesInCrowd, 3
 		}
@@ -75,7 +75,7 @@ func (w *Watcher) discover(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		wait := max(roundEvery, slower*l.timeFor(l.spent)) - time.Since(began)
+		wait := max(roundEvery, l.timeFor(cost{slower * l.spent.pages, l.spent.bytes})) - time.Since(began)
 		// Nothing shows that a session moved before we first listed it, so the first sweep hurries.
 		l.sweep.hurried = l.sweep.first && l.sweep.pages < w.ReadsPerMinute/6
 		if l.sweep.hurried {
