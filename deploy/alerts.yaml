@@ -4,7 +4,10 @@ groups:
   - name: holdpoint-control
     rules:
       - alert: HoldpointWasBypassed
-        expr: max by (job) (increase(holdpoint_bypasses_total[15m])) > 0
+        # What a server finds as it starts may be counted before the first scrape, and is then no increase.
+        expr: >-
+          max by (job) (increase(holdpoint_bypasses_total[15m]) > 0
+          or (holdpoint_bypasses_total > 0 and time() - process_start_time_seconds < 900))
         labels: {severity: critical}
         annotations: {summary: "A call or a session went around Holdpoint. Open its exception."}
       - alert: HoldpointHasAStop

@@ -72,7 +72,12 @@ const notThroughURL = "This command does not go through HOLDPOINT_URL: run it on
 
 // meansServer reports whether a server is named, and no store.
 func (f dataFlags) meansServer() bool {
-	return os.Getenv("HOLDPOINT_URL") != "" && f == dataFlags{Data: defaultData} && os.Getenv("HOLDPOINT_DATABASE_FILE") == ""
+	return os.Getenv("HOLDPOINT_URL") != "" && f.unnamed()
+}
+
+// unnamed reports whether no flag or variable names a store.
+func (f dataFlags) unnamed() bool {
+	return f == dataFlags{Data: defaultData} && os.Getenv("HOLDPOINT_DATABASE_FILE") == ""
 }
 
 var errUnserved = errors.New("no server has run")

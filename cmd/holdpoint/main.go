@@ -91,6 +91,9 @@ func main() {
 	if err != nil {
 		exit(usageError{err})
 	}
+	if namesEmptyURL(command) {
+		exit(usageError{errors.New("--url is empty")})
+	}
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // so that a second signal ends the process at once

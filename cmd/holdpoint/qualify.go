@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/holdpoint/holdpoint/internal/app/qualify"
 	"github.com/holdpoint/holdpoint/internal/lib/prose"
 )
@@ -37,14 +39,14 @@ const (
 	defaultMaxCents  = 100
 )
 
-func (c *qualifyCommand) Validate() error {
-	forLive := c.Model != "" || c.MaxCost != nil || c.Yes || c.Workspace != ""
+func (c *qualifyCommand) Validate(line *kong.Context) error {
+	forLive := c.Model != "" || c.MaxCost != nil || c.Yes || onCommandLine(line, "platform", "workspace")
 	costInRange := c.MaxCost == nil || (*c.MaxCost >= 0.01 && *c.MaxCost <= 100)
 	switch {
 	case c.Timeout <= 0:
 		return errors.New("--timeout must be more than zero")
 	case forLive && !c.Live:
-		return errors.New("--model, --max-cost, --workspace and --yes need --live")
+		return errors.New("--model, --max-cost, --platform, --workspace and --yes need --live")
 	case !costInRange:
 		return errors.New("--max-cost is in US dollars, from 0.01 to 100")
 	case c.Live:

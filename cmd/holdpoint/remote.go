@@ -89,6 +89,11 @@ func onCommandLine(line *kong.Context, flags ...string) bool {
 	return slices.ContainsFunc(line.Path, func(p *kong.Path) bool { return p.Flag != nil && slices.Contains(flags, p.Flag.Name) })
 }
 
+// namesEmptyURL reports a slip such as --url "$UNSET", after which a command would choose a server by itself.
+func namesEmptyURL(line *kong.Context) bool {
+	return slices.ContainsFunc(line.Path, func(p *kong.Path) bool { return p.Flag != nil && p.Flag.Name == "url" && p.Flag.Target.IsZero() })
+}
+
 // namesStore reports whether the command line asks for the store and not for the API.
 func namesStore(line *kong.Context) (bool, error) {
 	named := onCommandLine(line, "data", "database")

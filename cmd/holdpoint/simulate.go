@@ -41,7 +41,7 @@ func (c *simulateCommand) Run(ctx context.Context) error {
 	} else {
 		say("Simulating %s. Point Holdpoint or an SDK at them with:", prose.Count(len(sessions), "session"))
 	}
-	for _, variable := range sim.Env() {
+	for _, variable := range append(sim.Env(), "HOLDPOINT_PLATFORM=anthropic") { // in case the shell has chosen a cloud
 		show("export %s", variable)
 	}
 	say(`An agent that you create obeys a message such as: Call bash with {"command": "ls"}`)

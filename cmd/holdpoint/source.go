@@ -55,7 +55,7 @@ func (f sourceFlags) evidenceFrom(ctx context.Context, line *kong.Context, serve
 		}
 		return local(s)
 	})
-	bySignIn := !direct && f.dataFlags == dataFlags{Data: defaultData} && signedInTo() != ""
+	bySignIn := !direct && f.unnamed() && signedInTo() != ""
 	switch {
 	case errors.Is(err, store.ErrNoStore) && (inVariable || bySignIn):
 		return f.onServer(server)

@@ -47,6 +47,8 @@ func (c *stopCommand) Run(ctx context.Context, line *kong.Context) error {
 		return err
 	}
 	switch {
+	case !direct && c.URL == "" && signedInTo() != "": // a stop on a server that was only guessed could pass for safety
+		return usageError{fmt.Errorf("a stop needs its server named. You are signed in to one: add --url %s", signedInTo())}
 	case direct && c.Data == "", !direct && c.URL == "":
 		return usageError{errors.New("name the server with --url or HOLDPOINT_URL, or its data folder with --data")}
 	case direct:

@@ -22,11 +22,16 @@ var healthy = values{
 	"holdpoint_replicas": "1x30", "holdpoint_leader_start_time_seconds": "9x30", "holdpoint_platform_up": "1x30",
 	"holdpoint_sync_lag_seconds": "20x30", "holdpoint_oldest_outbox_age_seconds": "3x30", "holdpoint_failing_channels": "0x30",
 	"holdpoint_checkpoint_folder_failing": "0x30", "holdpoint_store_up": "1x30", "holdpoint_policy_differs": "0x30",
+	"process_start_time_seconds": "0x30",
 }
 
 // troubles has, for each alert, changes to healthy that each raise it alone. An empty value removes the metric.
 var troubles = map[string][]values{
-	"HoldpointWasBypassed":         {{"holdpoint_bypasses_total": "0x24 1x5"}, {"holdpoint_bypasses_total": "3x24 0 1x4"}},
+	"HoldpointWasBypassed": {
+		{"holdpoint_bypasses_total": "0x24 1x5"},
+		{"holdpoint_bypasses_total": "0x5 stale _x19 1x5", "process_start_time_seconds": "0x5 stale _x19 1500x5"},
+		{"holdpoint_bypasses_total": "1x24 stale 1x5", "process_start_time_seconds": "0x24 stale 1500x5"},
+	},
 	"HoldpointHasAStop":            {{"holdpoint_emergency_stops": "0x28 1 1"}},
 	"HoldpointOnlyObserves":        {{"holdpoint_observing": "1x30"}},
 	"HoldpointRefusesOften":        {{"holdpoint_refusals_total": "0+3x30"}},

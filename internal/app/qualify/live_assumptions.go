@@ -22,7 +22,7 @@ import (
 // readings, a case holds under both, and its note says which one it saw.
 var assumptions = []Case{
 	{ID: "workspace", live: namesWorkspace, Title: "Responses name their workspace",
-		Risk: "A key of another workspace is not noticed, and every session looks deleted."},
+		Risk: "Only the store's latest sessions show that a key is of another workspace."},
 	{ID: "budget", live: keepsBudget, Title: "A session takes a budget", Risk: "Only this run's own count caps its cost."},
 	{ID: "page-limits", live: takesPageLimits, Title: "A page can hold 100 sessions or 1,000 events",
 		Risk: "Every read is refused."},

@@ -113,8 +113,14 @@ func checkBaseURL(variable string) error {
 	address := os.Getenv(variable)
 	u, err := url.Parse(address)
 	usable := err == nil && u.Host != "" && (u.Scheme == "https" || u.Scheme == "http")
-	if address != "" && !usable {
+	switch {
+	case address != "" && !usable:
 		return CredentialError{Cause: variable + " is not a URL that begins with https:// or http://"}
+	case address == "" && os.Getenv("ANTHROPIC_BASE_URL") != "": // a rehearsal on the simulator would reach the real cloud
+		return CredentialError{
+			Cause:  "ANTHROPIC_BASE_URL is set, and a cloud's platform does not use it",
+			Remedy: "give --platform anthropic, or unset it, or set " + variable,
+		}
 	}
 	return nil
 }

@@ -128,3 +128,27 @@ func TestABodyTooLargeToSignIsRefusedUnread(t *testing.T) {
 		t.Errorf("it gave %v, with %d bytes unread", err, body.Len())
 	}
 }
+
+func TestAnErrorThatQuotesAGatewaysHeaderIsMasked(t *testing.T) {
+	openDoor(t)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.WriteHeader(http.StatusBadRequest)
+		fmt.Fprintf(w, `{"error": {"message": "bad pass %s for %s"}}`, r.Header.Get("Gateway-Pass"), r.Header.Get("Anthropic-Workspace-Id"))
+	}))
+	defer server.Close()
+	setenv(t, "ANTHROPIC_API_KEY=some-key", "ANTHROPIC_BASE_URL="+server.URL, "ANTHROPIC_CUSTOM_HEADERS=gateway-pass: some-key-of-its-own")
+	_, err := connect(t, platform.Choice{Workspace: "wrkspc_a"}).Probe(t.Context())
+	if err == nil || !strings.Contains(err.Error(), "bad pass *** for wrkspc_a") {
+		t.Errorf("the error is %v", err)
+	}
+}
+
+// Connect sends nothing, so this stays on loopback even if it fails.
+func TestAShellThatIsSetUpForTheSimulatorReachesNoCloud(t *testing.T) {
+	openDoor(t)
+	setenv(t, "ANTHROPIC_AWS_BASE_URL=", "ANTHROPIC_AWS_API_KEY=some-key")
+	_, err := platform.Connect(t.Context(), platform.Choice{Platform: platform.AWS, Workspace: cloudtest.Workspace})
+	if err == nil || !strings.Contains(err.Error(), "ANTHROPIC_BASE_URL is set") {
+		t.Errorf("the error is %v", err)
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -121,11 +122,21 @@ func unreached(err error) bool {
 	return request || connection || gaveUp || errors.Is(err, io.ErrUnexpectedEOF)
 }
 
+// plainHeader matches the headers that hold no credential. Any other may: a gateway in between can want its own.
+var plainHeader = regexp.MustCompile(`^(Accept|Content-|User-Agent|X-Stainless-|Anthropic-(Version|Beta|Workspace-Id))`)
+
 // hider takes a request's credentials out of a text, since an error may quote the request.
 func hider(request *http.Request) *strings.Replacer {
-	var pairs []string
-	for _, name := range []string{"Authorization", "X-Api-Key", "X-Amz-Security-Token"} {
-		if credential := strings.TrimPrefix(request.Header.Get(name), "Bearer "); credential != "" {
+	const shortestSecret = 4 // a value such as 1 would spoil the whole text
+	var secrets, pairs []string
+	for name, values := range request.Header {
+		if !plainHeader.MatchString(name) {
+			secrets = append(secrets, values...)
+		}
+	}
+	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) }) // one may begin with another
+	for _, value := range secrets {
+		if credential := strings.TrimPrefix(value, "Bearer "); len(credential) >= shortestSecret {
 			pairs = append(pairs, credential, "***")
 		}
 	}
