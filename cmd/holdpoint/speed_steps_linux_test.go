@@ -167,6 +167,7 @@ func duringErasure(b *testing.B, inPostgres bool, calls int) {
 		}
 	})
 	b.ReportMetric(float64(lists), "lists")
+	w.must(w.command("verify")) // since freed space was overwritten beside other writes
 }
 
 // closeEarlierHalf ends those sessions long ago, under a retention period of a day.
