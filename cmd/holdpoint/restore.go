@@ -79,6 +79,7 @@ func showLoss(ctx context.Context, s *store.Store, r backup.Restored) error {
 	}
 	show("\nThe old key may have signed entries that are lost, so the log goes on under a new one:\n  %s", custody.Key())
 	show("Give it to those who verify, copy the new signing.key to each replica, and take a new backup.")
+	show("If a collector of the feed is past entry %d, set it back to --after %[1]d, or it will miss entries.", r.Checkpoint.Size-1)
 	switch {
 	case r.Lost > 0:
 		until := ""

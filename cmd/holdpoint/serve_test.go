@@ -273,3 +273,18 @@ func TestIndexesAreNotRebuiltUnderAServer(t *testing.T) {
 		rig.Eventually(t, "the ask is answered", func() bool { return r.Sim.Truth(id).Runs == 1 })
 	})
 }
+
+func TestStatusShowsAShutdownAtOnce(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, rig.Options{})
+	status := func(want string) {
+		t.Helper()
+		if said, err := process(t, r, "status").Output(); err != nil || !strings.Contains(string(said), want) {
+			t.Errorf("status gave %v:\n%s", err, said)
+		}
+	}
+	m := startMember(t, r)
+	status("Holdpoint is in control.")
+	m.stopsCleanly()
+	status("the watcher is not running")
+}

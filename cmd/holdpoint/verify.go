@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -44,6 +45,9 @@ func (c *verifyCommand) verify(ctx context.Context) error {
 	}
 	switch {
 	case c.Pack != nil:
+		if _, err := os.Stat(*c.Pack); err != nil {
+			return fmt.Errorf("nothing was checked: %w", err)
+		}
 		err = c.verifyPack(ctx, key, held)
 	case c.Record != "":
 		return usageError{errors.New("--record needs a pack")}
@@ -51,7 +55,10 @@ func (c *verifyCommand) verify(ctx context.Context) error {
 		err = c.withEvidence(ctx, func(s *store.Store) error { return c.verifyStore(ctx, s, key, held) })
 	}
 	if errors.Is(err, errUnserved) {
-		err = fmt.Errorf("%w. %s", err, notThroughURL)
+		return fmt.Errorf("nothing was checked: %w. %s", err, notThroughURL)
+	}
+	if errors.Is(err, store.ErrNoStore) {
+		return fmt.Errorf("nothing was checked: %w", err)
 	}
 	if lost, ok := errors.AsType[*evidence.LostError](err); ok {
 		err = fmt.Errorf("%w; if that restore is known to have happened, add --accept-restore %s", err, lost.Restore.ID)

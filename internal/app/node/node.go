@@ -19,6 +19,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/source/platform"
 	"github.com/holdpoint/holdpoint/internal/source/watch"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/health"
 )
 
 // Config is what a node runs with.
@@ -205,6 +206,7 @@ func (n *Node) Run(ctx context.Context, duties ...Duty) error {
 // lead runs the present term to its end. It returns nil if that is because ctx has ended.
 func (n *Node) lead(ctx context.Context, duties []Duty) error {
 	defer n.endTerm()
+	defer n.signOff(ctx)
 	w, lock := n.Watcher.Local(), n.term.lock
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
@@ -225,6 +227,19 @@ func (n *Node) lead(ctx context.Context, duties []Duty) error {
 		group.Go(func() error { return duty(ctx) })
 	}
 	return group.Wait()
+}
+
+// signOff says at a shutdown that nobody watches, which silence would show only later. It does not wait for a store that hangs.
+func (n *Node) signOff(ctx context.Context) {
+	if ctx.Err() == nil {
+		return
+	}
+	written := make(chan error, 1)
+	go func() { written <- n.Gate.Pulse(health.Pulse{Last: true}) }()
+	select {
+	case <-written:
+	case <-time.After(time.Second):
+	}
 }
 
 // Sync makes one pass. If another process is the sender, it only records, under that process's

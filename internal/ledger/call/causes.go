@@ -54,8 +54,8 @@ var causes = []causeWords{
 		"Nobody can override that. Open the call, and read what the agent was trying to do. If that was outside its task, tell the " +
 			"agent's owner."},
 	{CauseMissingTool, "Missing tool", "The agent tried to use a tool that it does not have.",
-		"The platform refused the call. Read what the agent was trying to do, and ask its owner to correct its instructions or its " +
-			"tools."},
+		"The platform refused the call. Read what the agent was trying to do, and tell its owner. Look at the policy before anyone " +
+			"adds the tool: the proxy takes away the tools that are reserved for people."},
 	{CauseUndeclaredTool, "Undeclared tool", "A call names a tool that the agent was not set up with.",
 		"No rule allows such a call. If it still waits, deny it. Ask the agent's owner where the tool came from."},
 	{CauseRanUnasked, "Ran unasked", "A tool was used without the check that the policy asks for.",

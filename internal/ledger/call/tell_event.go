@@ -44,7 +44,8 @@ func eventItem(e wire.Event) timeline.Item {
 	case e.Answer != nil:
 		return timeline.Confirmation.By(timeline.Platform, "Confirmed: "+e.Answer.Result+".").Ending(e.Answer.Result)
 	case e.Result != nil && e.Result.Failed:
-		return timeline.Result.By(timeline.Platform, "The call failed.").Quoting("Error: " + secret.MaskFailure(e.Text())).Ending(timeline.Failed)
+		item := timeline.Result.By(timeline.Platform, "The agent got an error, as it also does after a denial.")
+		return item.Quoting("Error: " + secret.MaskFailure(e.Text())).Ending("error")
 	case e.Result != nil:
 		return timeline.Result.By(timeline.Platform, "The call gave a result.").Quoting(e.Text()).Ending(timeline.Succeeded)
 	case ofSession && e.Status.StopReason != "":

@@ -43,7 +43,7 @@ type Span struct{ from, before int64 }
 
 // ErrOtherLog is the error for a position that is not of this log.
 var ErrOtherLog = errors.New("this is another log, or one that was restored from a backup. " +
-	"After a restore, go on from just before the entry of the kind restore")
+	"After a restore, go on from the position that holdpoint restore printed, which is just before the entry of the kind restore")
 
 func pastTheEnd(last int64) error {
 	return fmt.Errorf("the log ends at entry %d, so %w", last, ErrOtherLog)

@@ -17,6 +17,7 @@ import (
 // Pulse is the watcher's latest sign of life.
 type Pulse struct {
 	Time      time.Time `json:"time"`
+	Last      bool      `json:"last,omitzero"`      // the watcher was shut down
 	Following int       `json:"following,omitzero"` // active sessions
 	Streams   int       `json:"streams,omitzero"`
 	Reads     int       `json:"reads,omitzero"`        // in the last minute
@@ -82,7 +83,9 @@ func Read(ctx context.Context, r store.Reader, state *service.State, now time.Ti
 }
 
 // Watching reports whether a watcher is running.
-func (h Health) Watching() bool { return h.Pulse != nil && h.Now.Sub(h.Pulse.Time) <= maxSilence }
+func (h Health) Watching() bool {
+	return h.Pulse != nil && !h.Pulse.Last && h.Now.Sub(h.Pulse.Time) <= maxSilence
+}
 
 // onlyNote returns the note under the empty id, or nil if there is none.
 func onlyNote[T any](ctx context.Context, r store.Reader, notes store.Notes[T]) (*T, error) {
