@@ -13,6 +13,7 @@ import (
 // it comes into force, unsigned, and the waiting calls are judged again. Only a file replaces a
 // policy: policy.None() leaves the one in force.
 func (g *Gate) Load(p *policy.Policy, file string) error {
+	g.finish(judgeAgain)
 	defer g.hurry(judgeAgain)
 	return g.store.Update(func(tx *store.Tx) error { return g.load(tx, p, file) })
 }
@@ -64,6 +65,7 @@ func (o op) propose(p *policy.Policy, change service.Policy) {
 func (o op) activate(p *policy.Policy, change service.Policy) {
 	change.Terms = service.Terms{Roles: p.Roles(), Workflows: p.WorkflowsFor(""), ChangeApprover: p.ChangeApprover()}
 	if o.Service().Policy != p.Version() {
+		o.finish(judgeAgain)
 		o.Append(store.Record{Kind: service.KindPolicy, Key: p.Version(), Data: change, Body: p.Source()})
 	}
 	op{o.Tx, o.gate, p}.begin(judgeAgain)

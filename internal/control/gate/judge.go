@@ -27,6 +27,10 @@ func (o op) judgeByPolicy(l *call.Ledger, c *call.Call) {
 	if !o.canJudge(c) || !o.needsVerdict(l, c) {
 		return
 	}
+	if o.expiredBeforePolicy(c) {
+		o.expire(c)
+		return
+	}
 	v := o.verdict(l, c)
 	if c.Verdict == nil && o.verdictIsPremature(l, c, v) {
 		return

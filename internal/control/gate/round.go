@@ -13,6 +13,7 @@ import (
 // A stop or a policy is in force from its entry on: no call is answered, granted or signed before it
 // has been judged by it. A round then brings it to all the open calls, in steps. The first step shares
 // the entry's transaction, and whoever made the entry takes those of the next moment. The sender's Tick takes the rest.
+// What would undo a round, a release or the next policy, finishes it first.
 
 // round is a pass over the open calls that have been judged.
 type round string
@@ -32,10 +33,17 @@ type roundPlace struct {
 const unfinishedRounds store.Notes[roundPlace] = "round"
 
 // begin takes a round's first step. It starts over one that is under way.
-func (o op) begin(r round) { o.stepFrom(r, roundPlace{}) }
+func (o op) begin(r round) { o.stepFrom(r, roundPlace{}, o.Spent) }
 
-// stepFrom goes on with a round for one step, and reports whether there is more.
-func (o op) stepFrom(r round, from roundPlace) (more bool) {
+// finish takes all that is left of a round. After Gate.finish, that is only one which has begun since.
+func (o op) finish(r round) {
+	if from := unfinishedRounds.In(o.Tx, string(r)); from != nil {
+		o.stepFrom(r, *from, func() bool { return false })
+	}
+}
+
+// stepFrom goes on with a round until the step is spent, and reports whether there is more.
+func (o op) stepFrom(r round, from roundPlace, spent func() bool) (more bool) {
 	if r == judgeAgain && o.gate.lacksGoRules(o.Service()) {
 		unfinishedRounds.Put(o.Tx, string(r), from) // for the sender
 		return false
@@ -46,7 +54,7 @@ func (o op) stepFrom(r round, from roundPlace) (more bool) {
 			if passed := session == from.Session && c.Seq < from.Seq; passed || c.Verdict == nil {
 				continue
 			}
-			if o.Spent() {
+			if spent() {
 				unfinishedRounds.Put(o.Tx, string(r), roundPlace{session, c.Seq})
 				return true
 			}
@@ -81,8 +89,14 @@ func (g *Gate) goOn(ctx context.Context, r round, again func() bool) error {
 	}
 	return g.inSteps(ctx, func(o op) (more bool, _ error) {
 		from := unfinishedRounds.In(o.Tx, string(r))
-		return from != nil && o.stepFrom(r, *from) && again(), nil
+		return from != nil && o.stepFrom(r, *from, o.Spent) && again(), nil
 	})
+}
+
+// finish goes before a transaction that calls op.finish, so that this one stays short. It leaves any failure to it.
+func (g *Gate) finish(r round) {
+	defer g.signal()
+	_ = g.goOn(context.Background(), r, func() bool { return true })
 }
 
 // hurryTime is how long whoever has begun a round goes on with it. Any but a long queue is done by then.

@@ -41,6 +41,9 @@ var effects = map[evidence.Act]func(op, evidence.Statement) error{
 	evidence.ActErase:   op.oweErasure,
 }
 
+// overtakes has the round that an act could undo, and so must finish first.
+var overtakes = map[evidence.Act]round{evidence.ActRelease: haltWaiting, evidence.ActPolicy: judgeAgain}
+
 // nonces holds the nonce of each signature, after its signer's name.
 const nonces store.Notes[int64] = "nonce"
 
@@ -59,7 +62,8 @@ func (g *Gate) Prepare(user string, draft evidence.Statement) (encoded []byte, e
 
 // Sign records a prepared statement whose signer the caller has just authenticated for it. It
 // checks the signer's authority again and, for an approval, the version of the call's record. When
-// it returns nil the signature and all that follows from it are durable.
+// it returns nil the signature is durable, and so is what follows from it, except that an erasure or
+// a new policy's round may still be owed.
 // Signing the same form twice signs once, and returns nil both times.
 func (g *Gate) Sign(encoded []byte, proof evidence.Proof) error {
 	var signed evidence.Statement
@@ -70,6 +74,10 @@ func (g *Gate) Sign(encoded []byte, proof evidence.Proof) error {
 		return err
 	}
 	unerasable := g.checkErasure(signed) // it takes too long for a transaction
+	earlier, mustFinish := overtakes[signed.Act]
+	if mustFinish {
+		g.finish(earlier)
+	}
 	defer g.signal()
 	err := g.signing(signed, func(o op, current evidence.Statement) error {
 		age := o.Now().Sub(signed.Prepared)
@@ -83,6 +91,9 @@ func (g *Gate) Sign(encoded []byte, proof evidence.Proof) error {
 			return authority.Refusal("That passkey can no longer sign.")
 		case unerasable != nil:
 			return unerasable
+		}
+		if mustFinish {
+			o.finish(earlier)
 		}
 		o.recordAcceptance(signed.User)
 		session, key := filedUnder(signed)

@@ -30,6 +30,9 @@ func (g *Gate) Start(start service.Start, p *policy.Policy, file string) error {
 func (g *Gate) Lead(lock *store.SenderLock, start service.Start, p *policy.Policy, file string) error {
 	defer g.signal()
 	start.GoRules = g.goRuleNames()
+	if p != nil {
+		g.finish(judgeAgain) // in the mode in which it began
+	}
 	t := &term{lock: lock}
 	err := g.store.Update(func(tx *store.Tx) error {
 		state := tx.Service()
@@ -80,6 +83,7 @@ func (g *Gate) CheckCompatible(state *service.State, observing bool) error {
 // Join is Load for a replica that starts beside others. It takes only a policy that is new to the
 // log, so that a rolling update brings one in and a straggler with an old file takes nothing back.
 func (g *Gate) Join(p *policy.Policy, file string) error {
+	g.finish(judgeAgain)
 	defer g.hurry(judgeAgain)
 	return g.store.Update(func(tx *store.Tx) error {
 		if v := p.Version(); p.IsNone() || tx.HasServiceEntry(service.KindPolicy, v) || tx.HasServiceEntry(service.KindProposal, v) {

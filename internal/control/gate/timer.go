@@ -41,6 +41,12 @@ func (o op) runTimer(l *call.Ledger, c *call.Call) {
 	}
 }
 
+// expiredBeforePolicy reports whether c's review had expired when the policy came. Tick may not have reached it, but it gets no longer.
+func (o op) expiredBeforePolicy(c *call.Call) bool {
+	state := o.Service()
+	return c.Waiting() && c.Expired(state.PolicySince) && !state.Observing && o.whyOnlyAPerson(c) == ""
+}
+
 func (o op) expire(c *call.Call) {
 	o.decide(c, call.Decision{Result: wire.Deny, By: call.BySystem, Why: expired, Message: expired})
 }
