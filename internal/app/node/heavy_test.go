@@ -10,6 +10,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/dev/rig"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/source/watch"
 	"github.com/holdpoint/holdpoint/internal/view/health"
 	"github.com/holdpoint/holdpoint/simulator"
@@ -136,4 +137,29 @@ func TestAHistoryThatKeepsFailingIsAWarningWithItsCause(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestASignatureThatLandsDuringAReadWaitsForItsHeavyThread(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, rig.Options{Policy: rig.Policy, Watch: watch.Limits{TimeScale: 1}})
+	s := r.Session()
+	thread := s.Spawn("")
+	thread.Play(simulator.Repeat(3, simulator.Attempt(heavy)))
+	id, other := thread.Attempt(reviewed)[0], s.Spawn("").Attempt(reviewed)[0]
+	r.Start()
+	addPerson(t, r, "reviewer", "reviewer")
+	r.Await(id, call.Pending, call.StatePending)
+	r.Await(other, call.Pending, call.StatePending)
+	must(t, r.Watcher.Refresh(t.Context(), s.ID))
+
+	const closing = `{"type":"agent.tool_result","tool_use_id":%q,"content":[],"is_error":true}`
+	thread.Emit(simulator.Event{Unstreamed: true, JSON: fmt.Sprintf(closing, id)})
+	signed, waiting := make(chan error, 1), r.Call(id)
+	r.Sim.Inject(simulator.RequestFault{Route: simulator.RouteThreadHistory, Times: 1, Before: func() {
+		signed <- sign(r, "reviewer", waiting, wire.Allow) // while the other thread is read
+	}})
+	must(t, r.Watcher.Refresh(t.Context(), s.ID))
+	must(t, <-signed)
+	rig.Eventually(t, "the thread has been read", func() bool { return len(r.Call(id).Results) == 1 })
+	equal(t, "attempts", len(r.Call(id).Attempts), 0)
 }

@@ -55,6 +55,7 @@ type Execution struct {
 	Signed    string               // for the gateway: the grant, as its system gets it
 
 	awaitsLookup bool // only a lookup stands in the way
+	awaitsThread bool // only a read of its subagent's history does
 }
 
 // Claim judges a call for a worker, and grants it if nothing stands in the way. A call is
@@ -66,14 +67,18 @@ type Execution struct {
 func (g *Gate) Claim(ctx context.Context, worker string, target Target, refresh func() (bool, error)) (Execution, error) {
 	defer g.signal()
 	try := func(f *fetched) (Execution, error) {
+		readsThread := g.isThreadWanted(ctx, target)
 		shown, err := refresh()
 		if err := cmp.Or(err, ctx.Err()); err != nil { // the one grant is not spent on a caller who has left
 			return Execution{}, err
 		}
-		return g.tryClaim(worker, target, shown, f)
+		return g.tryClaim(claimant{worker, target, shown, readsThread, f})
 	}
 	isDue := func(c *call.Call) bool { return c.Failures == 0 || !g.store.Now().Before(c.LookupAt()) }
 	x, err := try(nil)
+	if err == nil && x.awaitsThread {
+		x, err = try(nil)
+	}
 	const maxLookups = 2 // one for a verdict, and one for its allow
 	for n := 0; n < maxLookups && err == nil && x.awaitsLookup; n++ {
 		target.Call = x.Call
@@ -87,20 +92,30 @@ func (g *Gate) Claim(ctx context.Context, worker string, target Target, refresh 
 	return x, err
 }
 
-func (g *Gate) tryClaim(worker string, target Target, shown bool, f *fetched) (x Execution, err error) {
+// isThreadWanted reports whether a read that begins now takes in the thread of the call that target means. Nothing
+// shows that an MCP call runs on a grant until it has been claimed, so its first claim leads to a second read.
+func (g *Gate) isThreadWanted(ctx context.Context, target Target) bool {
+	if !target.Gateway {
+		return true
+	}
+	c, err := g.store.Call(ctx, target.Session, target.Call)
+	return err == nil && c.RunsOnGrant()
+}
+
+func (g *Gate) tryClaim(by claimant) (x Execution, err error) {
 	err = g.update(func(o op) error {
-		if f != nil {
-			o.lookedUp(f)
+		if by.fetched != nil {
+			o.lookedUp(by.fetched)
 		}
 		x = Execution{Answer: Absent, Cause: "The platform's history has no such call."}
-		if !wire.ValidID(target.Session) {
+		if !wire.ValidID(by.Session) {
 			return nil
 		}
-		l := o.Ledger(target.Session)
-		if c := o.find(l, target); c != nil && c.Listed != 0 && !c.Imported {
-			x = o.claim(claimant{worker, target, shown, f}, l, c)
+		l := o.Ledger(by.Session)
+		if c := o.find(l, by.Target); c != nil && c.Listed != 0 && !c.Imported {
+			x = o.claim(by, l, c)
 			x.Call = c.ID
-			o.noteTurnedAway(call.Claim{Worker: worker, Gateway: target.Gateway}, c, x)
+			o.noteTurnedAway(call.Claim{Worker: by.worker, Gateway: by.Gateway}, c, x)
 		}
 		return nil
 	})
@@ -154,8 +169,9 @@ func notYet(cause string) *Execution { return &Execution{Answer: NotYet, Cause: 
 type claimant struct {
 	worker string
 	Target
-	shown   bool     // the platform still shows the session
-	fetched *fetched // nil unless the record was looked up for this claim
+	shown      bool     // the platform still shows the session
+	threadRead bool     // if the call is a subagent's, that history has been read for this claim
+	fetched    *fetched // nil unless the record was looked up for this claim
 }
 
 // whyUnclaimable returns the reply to a claim that is not even judged, or nil.
@@ -238,6 +254,9 @@ func (o op) claim(by claimant, l *call.Ledger, c *call.Call) Execution {
 	}
 	if reply := o.whyNoGrant(c, by.fetched); reply != nil {
 		return *reply
+	}
+	if c.Thread != "" && !by.threadRead {
+		return Execution{Answer: NotYet, Cause: "Holdpoint is still reading the session.", awaitsThread: true}
 	}
 	grant := call.Grant{Worker: by.worker, Key: idempotencyKey(c), Gateway: by.Gateway, Twins: by.Twins}
 	grant.LooksAfter = c.NeedsLookup() && c.Link.Tier != verdict.Read

@@ -32,6 +32,7 @@ type Read struct {
 	full    bool
 	began   time.Time
 	seen    pagesSeen
+	skipped map[string]bool // as in Ending
 }
 
 // pagesSeen is what the pages of a read have shown.
@@ -170,6 +171,10 @@ type Ending struct {
 	Blind  bool // and one of them, which could close a call, was out of reach
 	Send   bool
 	Writes *pace.Limiter // has the slots for that; nil for no limit
+
+	// Skipped holds the threads that were Wanted and have not been read. If a call in one has been
+	// decided since, its answer waits for the next read.
+	Skipped map[string]bool
 }
 
 // Finish records that the primary history has been read to its end, judges the calls that need it
@@ -178,6 +183,7 @@ func (r *Read) Finish(end Ending) (step Step, err error) {
 	if err := r.recordInParts(); err != nil {
 		return Step{}, err
 	}
+	r.skipped = maps.Clone(end.Skipped)
 	slots := &slots{writes: end.Writes}
 	defer slots.end(&err)
 	err = r.gate.update(func(o op) error {

@@ -67,6 +67,10 @@ func (o op) ready(l *call.Ledger, read *Read, step *Step) (requests []request) {
 		if !c.InOutbox() || before.undecided {
 			continue
 		}
+		if read != nil && read.skipped[c.Thread] {
+			step.Reread, step.Urgent = true, true
+			continue
+		}
 		due, notBefore := o.due(c, read, before)
 		if !due {
 			step.resendBy(notBefore)

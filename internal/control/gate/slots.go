@@ -50,7 +50,7 @@ type Turn struct {
 
 func turnAt(rank pace.Rank, read *Read) *Turn {
 	if read != nil { // the read itself may go on
-		read = &Read{began: read.began, seen: pagesSeen{queued: maps.Clone(read.seen.queued)}}
+		read = &Read{began: read.began, skipped: read.skipped, seen: pagesSeen{queued: maps.Clone(read.seen.queued)}}
 	}
 	return &Turn{rank, read}
 }

@@ -109,6 +109,20 @@ func TestASubagentsUnaskedCallIsFound(t *testing.T) {
 	s.causes()
 }
 
+func TestASubagentsCallThatOnlyItsThreadShowsClosedIsNotGranted(t *testing.T) {
+	t.Parallel()
+	s := start(t, options{patience: impatient})
+	session := s.byHand("always_allow")
+	thread := session.Spawn("")
+	id := thread.Attempt(simulator.Call{Tool: "mcp:qms/get_batch", Input: batch})[0]
+	s.await(id, "is listed", func(c *call.Call) bool { return c.Listed != 0 })
+	s.feed.Must(s.Watcher.Search(t.Context(), session.ID))
+	const closing = `{"type":"agent.mcp_tool_result","mcp_tool_use_id":%q,"content":[],"is_error":true}`
+	thread.Emit(simulator.Event{Unstreamed: true, JSON: fmt.Sprintf(closing, id)})
+	s.call("get_batch", batch).fails()
+	s.reached("get_batch", 0)
+}
+
 func TestOnlyTheApprovedArgumentsPassAndOnlyOnce(t *testing.T) {
 	t.Parallel()
 	s := start(t, options{patience: impatient})

@@ -10,6 +10,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/lib/clock"
+	"github.com/holdpoint/holdpoint/internal/lib/pace"
 	"github.com/holdpoint/holdpoint/internal/source/platform"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
@@ -30,7 +31,7 @@ type pageLimits struct{ events, threads, threadEvents int }
 
 // catchUp reads a session's history and its subagents' to the end, and saves the cursor.
 func (w *Watcher) catchUp(ctx context.Context, s *session, p readPlan) (step gate.Step, err error) {
-	threads := threadPass{Watcher: w, s: s}
+	threads := threadPass{Watcher: w, s: s, skipped: map[string]bool{}}
 	defer func() { w.noteTrouble(ctx, s, cmp.Or(err, threads.failure)) }()
 	w.locked(func() { p.object = p.object || !s.recorded })
 	if p.object {
@@ -73,8 +74,13 @@ func (w *Watcher) catchUp(ctx context.Context, s *session, p readPlan) (step gat
 	}
 	blind := threads.failure != nil && threads.expected
 	finish := func() (gate.Step, error) {
-		step, err := read.Finish(gate.Ending{Idle: idle, Unread: threads.unread(), Blind: blind, Send: p.send, Writes: w.slots.Writes})
+		step, err := read.Finish(gate.Ending{
+			Idle: idle, Unread: threads.unread(), Blind: blind, Skipped: threads.skipped, Send: p.send, Writes: w.slots.Writes,
+		})
 		w.carryOut(ctx, s, step)
+		if step.Urgent {
+			w.wake(s.id, readRequest{class: pace.Answer, force: true})
+		}
 		return step, err
 	}
 	step, err = finish()

@@ -34,10 +34,11 @@ type threadPass struct {
 	expected bool // something has pointed to a subagent
 	urged    bool // somebody waits for the whole session, so nothing rests
 
-	postponed   []thread // to read once the answers have left
-	leftResting bool     // something heavy may have changed, and has to wait
-	failure     error    // the first that may pass
-	bytes       int      // read so far
+	skipped     map[string]bool // see gate.Ending
+	postponed   []thread        // to read once the answers have left
+	leftResting bool            // something heavy may have changed, and has to wait
+	failure     error           // the first that may pass
+	bytes       int             // read so far
 }
 
 func (p *threadPass) unread() bool {
@@ -86,8 +87,10 @@ func (p *threadPass) begin(ctx context.Context, all bool) {
 		_, left := p.before.Unread[t.id]
 		moved := !t.running && p.known.Threads[t.id] != t.activity
 		due := left || moved || (t.running && runningDue)
-		switch want := wanted[t.id]; {
-		case want == gate.WantedNow, want == gate.Wanted && !heavy:
+		want := wanted[t.id]
+		p.skipped[t.id] = want == gate.Wanted && heavy
+		switch {
+		case want != 0 && !p.skipped[t.id]:
 			p.readThread(ctx, t)
 		case all, due && !p.resting(rests):
 			p.postponed = append(p.postponed, t)
@@ -142,6 +145,7 @@ func (p *threadPass) readThread(ctx context.Context, t thread) {
 	}
 	p.known.Threads[t.id] = t.activity
 	delete(p.known.Unread, t.id)
+	delete(p.skipped, t.id)
 }
 
 // noteFailure records a gap if the platform refuses to show a subagent. Any other failure leaves the pass failed.
