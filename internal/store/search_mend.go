@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"math"
 	"time"
@@ -16,7 +17,7 @@ func (s *Store) mendSearch(ctx context.Context) error {
 		return ctx.Err()
 	case err == nil:
 		err = s.removeStraySearchRows(ctx)
-	default: // no DELETE could trust it. A search finishes the list first, so none sees it half filled.
+	case isSearchDamage(err): // no DELETE could trust it. A search finishes the list first, so none sees it half filled.
 		err = s.Update(func(tx *Tx) error {
 			return tx.w.script(s.dialect.clearSearch + `INSERT INTO unindexed SELECT seq FROM calls WHERE seq > 0 ON CONFLICT DO NOTHING`)
 		})
@@ -25,6 +26,14 @@ func (s *Store) mendSearch(ctx context.Context) error {
 		return err
 	}
 	return s.InSteps(ctx, func(tx *Tx) (bool, error) { return tx.indexBatch(), nil })
+}
+
+// isSearchDamage reports whether checkTextIndex found the index wrong, unreadable or gone. Any other failure may pass.
+func isSearchDamage(err error) bool {
+	const sqliteBadSchema, undefinedTable = 1, "42P01"
+	code, state := codesOf(err)
+	_, wrong := errors.AsType[*BadIndex](err)
+	return wrong || errors.Is(explained(err), errDamaged) || code == sqliteBadSchema || state == undefinedTable
 }
 
 // removeStraySearchRows deletes the rows that are in no call's place.
