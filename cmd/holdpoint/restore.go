@@ -106,7 +106,6 @@ func showLoss(ctx context.Context, s *store.Store, r backup.Restored) error {
 	show("A custom call of that time may already have run, so it can only be denied. Its agent can ask anew.")
 	show("\nBefore it starts, make sure that the old service is stopped, and repeat what was done in the lost time:")
 	show("  - emergency stops (in force now: %d) and changes of policy", len(state.Stops))
-	show("  - holds")
 	show("  - revocations and resets. These accounts and tokens have the roles and secrets that they had in the backup:")
 	var lines []string
 	for _, a := range identity.Sorted(state) {
@@ -118,5 +117,6 @@ func showLoss(ctx context.Context, s *store.Store, r backup.Restored) error {
 		lines = []string{"      none"}
 	}
 	show("%s\n%s", strings.Join(lines, "\n"), signInAgain)
+	show("Once serve runs, place the holds of the lost time again in the console. Do that before anyone signs or finishes an erasure.")
 	return nil
 }

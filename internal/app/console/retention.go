@@ -35,7 +35,7 @@ type retentionPage struct {
 	Holds        []dossier.Hold
 	Documents    []documentView
 	Pager        pager
-	Unfinished   bool
+	Unfinished   *unfinishedErasure
 
 	CanOperate bool
 	NoFreeze   authority.Refusal
@@ -123,7 +123,7 @@ func (c *console) retention(v *visit) error {
 		if err != nil {
 			return err
 		}
-		page.Unfinished, err = gate.ErasureUnfinished(ctx, r)
+		page.Unfinished, err = readUnfinishedErasure(ctx, r, state)
 		return err
 	})
 	if err != nil {
@@ -155,6 +155,22 @@ func (c *console) freezeErasure(v *visit) error {
 	return v.done(fmt.Sprint("/retention/", entry), "The list is frozen.", "Nothing is erased until it is signed.")
 }
 
+// unfinishedErasure is the warning that content is still to be erased.
+type unfinishedErasure struct {
+	Failures []string
+	Restored bool
+}
+
+// readUnfinishedErasure returns nil if all are finished.
+func readUnfinishedErasure(ctx context.Context, r store.Reader, state *service.State) (*unfinishedErasure, error) {
+	unfinished, err := gate.ErasureUnfinished(ctx, r)
+	if err != nil || !unfinished {
+		return nil, err
+	}
+	failures, err := gate.ErasureFailures(ctx, r)
+	return &unfinishedErasure{Failures: failures, Restored: state.Custody.Restored != 0}, err
+}
+
 func (c *console) scrub(v *visit) error {
 	err := c.Gate.FinishErasures(context.WithoutCancel(v.Context()))
 	if errors.Is(err, store.ErrInUse) {
@@ -173,7 +189,7 @@ type retentionDocumentPage struct {
 	List       service.Erasure   // of an erasure
 	Titles     map[string]string // by session, for as long as it has one
 	Spared     map[string]bool   // the sessions that a signed erasure has not taken
-	Unfinished bool
+	Unfinished *unfinishedErasure
 	InForce    int // days
 	Delayed    bool
 	Signing    signingForm
@@ -206,7 +222,7 @@ func (c *console) retentionDocument(v *visit) error {
 			page.Titles[s.ID] = s.Title
 			page.Spared[s.ID] = signed && (s.Erased == nil || s.Erased.Seq < d.Entry)
 		}
-		page.Unfinished, err = gate.ErasureUnfinished(ctx, r)
+		page.Unfinished, err = readUnfinishedErasure(ctx, r, state)
 		if err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
+	"github.com/holdpoint/holdpoint/internal/dev/storetest"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 )
@@ -89,4 +90,22 @@ func TestASessionIsErasedFromTheConsoleAndItsPagesSaySo(t *testing.T) {
 	for _, address := range []string{"/", "/agents", "/dashboard", "/costs", "/calls?search=chiller", "/exceptions?show=all", "/audits"} {
 		qa.get(address).is(http.StatusOK)
 	}
+}
+
+func TestTheSignerSeesWhyASessionWasNotErased(t *testing.T) {
+	config := storetest.SQLite(t)
+	s := deskOn(t, config)
+	damaged := s.Attempt(s.Session(), "search", `{}`, gatetest.Allowed).Result(false).Terminate()
+	s.Retain(30, "owner", "reviewer")
+	s.Pass(40 * gatetest.Day)
+	_, err := storetest.SQL(t, config).Exec(`UPDATE entries SET time = time + 1 WHERE seq = $1`, damaged.Now().Seq)
+	s.Must(err)
+	list := s.as("owner").freeze("/retention/erasures", nil)
+	s.as("reviewer").signs(list, evidence.Erase)
+	s.as("reviewer").get(list).shows("An erasure is not finished", "starting with "+damaged.Session, "run holdpoint verify")
+	s.as("owner").post("/retention/scrub", nil).is(http.StatusConflict).shows("run holdpoint verify")
+	_, err = storetest.SQL(t, config).Exec(`UPDATE entries SET time = time - 1 WHERE seq = $1`, damaged.Now().Seq)
+	s.Must(err)
+	s.as("owner").post("/retention/scrub", nil).leadsTo("/retention")
+	s.as("reviewer").get(list).omits("not finished", "Not erased")
 }

@@ -263,7 +263,7 @@ func (s *Server) keepIndexing(ctx context.Context) error {
 
 // finishErasures goes on with any that the last leader left unfinished.
 func (s *Server) finishErasures(ctx context.Context) error {
-	if err := s.Gate.FinishErasures(ctx); err != nil && ctx.Err() == nil {
+	if err := s.Gate.ResumeErasures(ctx); err != nil && ctx.Err() == nil {
 		s.config.Logger.Warn(gate.UnfinishedErasure, "error", err)
 	}
 	return nil

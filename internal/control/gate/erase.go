@@ -30,6 +30,9 @@ func (g *Gate) FreezeErasure(ctx context.Context, user string) (int64, error) {
 // owedErasures holds, under its own number, the signature of each erasure that has not been carried out to its end.
 const owedErasures store.Notes[int64] = "erasure"
 
+// failedErasures holds, under the same number, why the last try left an erasure unfinished.
+const failedErasures store.Notes[string] = "erasure-failure"
+
 // oweErasure follows a signature on an erasure, in its transaction.
 func (o op) oweErasure(s evidence.Statement) error {
 	if s.Decision == evidence.Erase {
@@ -48,21 +51,62 @@ func ErasureUnfinished(ctx context.Context, r store.Reader) (bool, error) {
 	return r.Unscrubbed(ctx)
 }
 
-// FinishErasures carries out what is left of the signed erasures, and clears the database's files.
-// Each session is erased whole or not at all, so the log verifies wherever this ends.
-func (g *Gate) FinishErasures(ctx context.Context) error {
+// ErasureFailures says why erasures are unfinished, where that is known.
+func ErasureFailures(ctx context.Context, r store.Reader) ([]string, error) {
+	failures, err := failedErasures.All(ctx, r)
+	return slices.Sorted(maps.Values(failures)), err
+}
+
+// FinishErasures carries out, at a person's request, what is left of the signed erasures, and clears the
+// database's files. Each session is erased whole or not at all, so the log verifies wherever this ends.
+// An erasure that fails gives a refusal, and holds up nothing else.
+func (g *Gate) FinishErasures(ctx context.Context) error { return g.finishErasuresAfter(ctx, 0) }
+
+// ResumeErasures is FinishErasures when nobody has asked. It leaves those that were signed before the
+// latest restore, which may have lost a hold.
+func (g *Gate) ResumeErasures(ctx context.Context) error {
+	state, err := g.store.Service(ctx)
+	if err != nil {
+		return err
+	}
+	return g.finishErasuresAfter(ctx, state.Custody.Restored)
+}
+
+func (g *Gate) finishErasuresAfter(ctx context.Context, entry int64) error {
 	g.erasing.Lock()
 	defer g.erasing.Unlock()
 	owed, err := owedErasures.All(ctx, g.store.Reader)
 	if err != nil {
 		return err
 	}
+	var errs []error
 	for _, signature := range slices.Sorted(maps.Values(owed)) {
-		if err := g.erase(ctx, signature); err != nil {
-			return err
+		if signature > entry {
+			errs = append(errs, g.settleErasure(ctx, signature))
 		}
 	}
-	return g.store.Scrub(ctx)
+	return errors.Join(append(errs, g.store.Scrub(ctx))...)
+}
+
+// settleErasure tries an erasure, and notes that it is no longer owed, or why it still is.
+func (g *Gate) settleErasure(ctx context.Context, signature int64) error {
+	failure := g.erase(ctx, signature)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	id := fmt.Sprint(signature)
+	if failure != nil {
+		failure = authority.Refusal(fmt.Sprintf("The erasure that was signed in entry %s failed: %.1000v.", id, failure))
+	}
+	return errors.Join(failure, g.store.Update(func(tx *store.Tx) error {
+		if failure == nil {
+			owedErasures.Delete(tx, id)
+			failedErasures.Delete(tx, id)
+		} else {
+			failedErasures.Put(tx, id, typed(failure.Error()))
+		}
+		return nil
+	}))
 }
 
 // signerPatience is how long a signer waits for an erasure. A longer one goes on without them.
@@ -72,7 +116,7 @@ func (g *Gate) awaitErasures() {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		if err := g.FinishErasures(context.Background()); err != nil { // the signature stands, and the store says that this is owed
+		if err := g.ResumeErasures(context.Background()); err != nil { // the signature stands, and the store says that this is owed
 			slog.Warn(UnfinishedErasure, "error", err)
 		}
 	}()
@@ -82,7 +126,7 @@ func (g *Gate) awaitErasures() {
 	}
 }
 
-// UnfinishedErasure is the warning for a failure of FinishErasures.
+// UnfinishedErasure is the warning for a failure of ResumeErasures.
 const UnfinishedErasure = "an erasure is not finished; finish it under Evidence, Retention"
 
 // checkErasure returns why a statement that would erase cannot be carried out. It is nil for any other.
@@ -100,7 +144,8 @@ func (g *Gate) checkErasure(s evidence.Statement) error {
 	})
 }
 
-// erase carries out a signed erasure in steps. It leaves a session that has got a hold or an entry since.
+// erase carries out a signed erasure in steps. It leaves a session that has got a hold or an entry since,
+// and goes on past one that fails.
 func (g *Gate) erase(ctx context.Context, signature int64) error {
 	entry, err := g.store.Entry(ctx, signature)
 	if err != nil {
@@ -115,16 +160,20 @@ func (g *Gate) erase(ctx context.Context, signature int64) error {
 		return err
 	}
 	mark := evidence.Mark{Erasure: s.Subject.Entry, Signature: signature}
-	return g.store.InSteps(ctx, func(tx *store.Tx) (more bool, err error) {
-		err = x.catchUp(context.Background(), tx.Reader(), tx.Now())
-		for err == nil && len(x.left) > 0 && !tx.Spent() {
-			err = x.eraseNext(tx, mark)
+	var failures []error
+	for len(x.left) > 0 {
+		failed, err := x.eraseUntilFailure(ctx, g.store, mark)
+		if err != nil && failed == "" {
+			return err
 		}
-		if len(x.left) == 0 {
-			owedErasures.Delete(tx, fmt.Sprint(signature))
+		if err != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", failed, err))
 		}
-		return len(x.left) > 0, err
-	})
+	}
+	if len(failures) > 0 {
+		return fmt.Errorf("it left %s, starting with %w", prose.Count(len(failures), "session"), failures[0])
+	}
+	return nil
 }
 
 // erasure is a list that is being gone through. It goes by the log itself, where the right to sign goes by the indexes.
@@ -201,8 +250,27 @@ func (x *erasure) fold(ctx context.Context, r store.Reader, group []service.List
 	return all, nil
 }
 
-func (x *erasure) eraseNext(tx *store.Tx, mark evidence.Mark) error {
-	group := x.takeNext()
+// eraseUntilFailure goes down the list in steps. If a session fails, it names that one, and puts back
+// on the list the others of its step, which was undone.
+func (x *erasure) eraseUntilFailure(ctx context.Context, s *store.Store, mark evidence.Mark) (failed string, _ error) {
+	var before, last []service.ListedSession // what the step has taken
+	err := s.InSteps(ctx, func(tx *store.Tx) (more bool, err error) {
+		before, last = nil, nil
+		err = x.catchUp(context.Background(), tx.Reader(), tx.Now())
+		for err == nil && len(x.left) > 0 && !tx.Spent() {
+			before, last = append(before, last...), x.takeNext()
+			err = x.eraseGroup(tx, last, mark)
+		}
+		return len(x.left) > 0, err
+	})
+	if err == nil || len(last) == 0 || ctx.Err() != nil {
+		return "", err
+	}
+	x.left = append(before, x.left...)
+	return last[len(last)-1].Session, err
+}
+
+func (x *erasure) eraseGroup(tx *store.Tx, group []service.ListedSession, mark evidence.Mark) error {
 	all, err := x.fold(context.Background(), tx.Reader(), group)
 	if _, kept := errors.AsType[authority.Refusal](err); kept {
 		return nil

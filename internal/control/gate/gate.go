@@ -24,7 +24,7 @@ type Gate struct {
 	decided chan struct{}
 	goRules []*GoRule // by name
 
-	erasing sync.Mutex // is held by FinishErasures
+	erasing sync.Mutex // is held while erasures are carried out
 
 	pastPolicy atomic.Pointer[pastPolicy]   // the one that was last needed
 	swept      atomic.Pointer[accountsMark] // the accounts as sweepApprovals last saw them

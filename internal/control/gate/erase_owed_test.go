@@ -1,0 +1,49 @@
+package gate_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
+	"github.com/holdpoint/holdpoint/internal/dev/storetest"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+func TestADamagedSessionHoldsUpNoOtherAndNoScrub(t *testing.T) {
+	t.Parallel()
+	storetest.Both(t, func(t *testing.T, config store.Config) {
+		a := retaining(t, config)
+		var calls []gatetest.Call
+		for range 3 {
+			calls = append(calls, a.Attempt(a.Session(), "search", `{}`, gatetest.Allowed).Result(false).Terminate())
+		}
+		a.Retain(30, "owner", "qa")
+		a.Pass(40 * gatetest.Day)
+		shift := func(by int) {
+			_, err := storetest.SQL(t, config).Exec(`UPDATE entries SET time = time + $1 WHERE seq = $2`, by, calls[1].Now().Seq)
+			a.Must(err)
+		}
+		check := func(want string) (failures []string) {
+			t.Helper()
+			unscrubbed, err := a.Store.Unscrubbed(t.Context())
+			a.Must(err)
+			failures, err = gate.ErasureFailures(t.Context(), a.Store.Reader)
+			a.Must(err)
+			got := fmt.Sprint(calls[0].Now().Erased != nil, calls[1].Now().Erased != nil, calls[2].Now().Erased != nil, unscrubbed, len(failures))
+			if got != want {
+				t.Fatalf("the three sessions are erased, a scrub is owed, and failures: %s, want %s", got, want)
+			}
+			return failures
+		}
+		shift(1)
+		a.Erase("owner", "qa")
+		if why := check("true false true false 1")[0]; !strings.Contains(why, calls[1].Session) || !strings.Contains(why, "holdpoint verify") {
+			t.Errorf("the cause is %q", why)
+		}
+		shift(-1)
+		a.Must(a.Gate.ResumeErasures(t.Context()))
+		check("true true true false 0")
+	})
+}
