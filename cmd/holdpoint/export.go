@@ -72,7 +72,7 @@ func (c *exportCommand) Run(ctx context.Context, line *kong.Context) error {
 	if err := c.checkNew(); err != nil {
 		return err
 	}
-	spareMemory() // most of the work is on one core
+	spareMemory(30) // most of the work is on one core
 	part, err := createPartFile(c.Out)
 	if err != nil {
 		return err

@@ -5,9 +5,10 @@ import (
 	"runtime/debug"
 )
 
-// spareMemory collects garbage sooner, for a little more processor time, unless the operator has said how soon.
-func spareMemory() {
+// spareMemory lets garbage grow to only a percentage of the live heap, for a little more processor
+// time, unless the operator has given one.
+func spareMemory(percent int) {
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(60)
+		debug.SetGCPercent(percent)
 	}
 }
