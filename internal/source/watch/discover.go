@@ -3,6 +3,7 @@ package watch
 import (
 	"context"
 	"math"
+	"net/http"
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
@@ -26,6 +27,8 @@ const (
 	bytesPerPage = 700_000
 	// archivedEvery is how many sweeps of a heavy list there are to one that includes archived sessions.
 	archivedEvery = 10
+	// cursorTries is how often in a row a page may fail before its cursor is given up.
+	cursorTries = 5
 )
 
 // lister reads the session list. That can only be sorted by creation, so a new session shows at its
@@ -34,20 +37,26 @@ const (
 type lister struct {
 	*Watcher
 	sweep       sweep
-	sweeps      int            // completed
-	onePage     bool           // the last sweep took no more
-	heavy       bool           // its weight, and not its length, keeps the list from being swept sooner
-	newestLimit int            // see platform.Pager
-	running     platform.Pager // through the running sessions of a heavy list
-	spent       cost           // by this round
+	sweeps      int   // completed
+	onePage     bool  // the last sweep took no more
+	heavy       bool  // its weight, and not its length, keeps the list from being swept sooner
+	newestLimit int   // see platform.Pager
+	running     place // among the running sessions of a heavy list
+	spent       cost  // by this round
 }
 
 // cost is what some reads of the list took.
 type cost struct{ pages, bytes int }
 
+// place is where a pass over the list, which takes many rounds, goes on.
+type place struct {
+	platform.Pager
+	failures int // in a row, of the page that it is at
+}
+
 // sweep is one pass over the session list.
 type sweep struct {
-	platform.Pager // its Cursor is empty between sweeps
+	place // its Cursor is empty between sweeps
 
 	filter  platform.SessionFilter
 	began   time.Time
@@ -57,7 +66,7 @@ type sweep struct {
 }
 
 func (w *Watcher) newLister() *lister {
-	return &lister{Watcher: w, running: platform.Pager{PageBytes: glanceBytes}}
+	return &lister{Watcher: w, running: place{Pager: platform.Pager{PageBytes: glanceBytes}}}
 }
 
 // discover finds new sessions and resumed ones.
@@ -84,7 +93,6 @@ func (w *Watcher) discover(ctx context.Context) {
 		if err != nil {
 			failures++
 			wait = max(wait, w.scaled(backoff(failures)))
-			l.sweep.Cursor, l.running.Cursor = "", "" // a cursor may be what failed
 		} else {
 			failures = 0
 		}
@@ -126,11 +134,11 @@ func (l *lister) round(ctx context.Context, pages int) error {
 		s.Pager, s.pages = newest, 1
 	}
 	if l.heavy {
-		err = l.readPage(ctx, platform.SessionFilter{OnlyRunning: true}, &l.running, &listing{})
+		err = l.readOn(ctx, platform.SessionFilter{OnlyRunning: true}, &l.running)
 	}
 	for until := s.Bytes + sweepBytes; err == nil && s.Cursor != "" && pages > 0 && s.Bytes < until; pages-- {
 		s.pages++
-		err = l.readPage(ctx, s.filter, &s.Pager, &listing{})
+		err = l.readOn(ctx, s.filter, &s.place)
 	}
 	if err == nil && s.Ended {
 		l.endSweep()
@@ -169,6 +177,21 @@ func (l *lister) readNewest(ctx context.Context) (platform.Pager, error) {
 	}
 	l.spent = spent // new sessions have to be read once, and a pause for them would only hide the next
 	return p, err
+}
+
+// readOn reads the page that p is at. If its cursor seems to be what fails, the pass starts again.
+func (l *lister) readOn(ctx context.Context, filter platform.SessionFilter, p *place) error {
+	err := l.readPage(ctx, filter, &p.Pager, &listing{})
+	cause := platform.Failure(err)
+	if err == nil {
+		p.failures = 0
+	} else if cause.Status != http.StatusTooManyRequests {
+		p.failures++
+	}
+	if cause.Final() || p.failures == cursorTries {
+		p.Cursor, p.failures = "", 0
+	}
+	return err
 }
 
 // readPage reads and records the page that p is at.
