@@ -163,3 +163,19 @@ func TestASignatureThatLandsDuringAReadWaitsForItsHeavyThread(t *testing.T) {
 	rig.Eventually(t, "the thread has been read", func() bool { return len(r.Call(id).Results) == 1 })
 	equal(t, "attempts", len(r.Call(id).Attempts), 0)
 }
+
+func TestManySessionsWithOversizedResultsAreAllAnswered(t *testing.T) {
+	r := stopped(t)
+	oversized := heavy
+	oversized.Result = strings.Repeat("x", 2_500_000)
+	var asks []string
+	for range 12 {
+		s := r.Session()
+		s.Attempt(oversized)
+		asks = append(asks, s.Attempt(allowed)...)
+	}
+	r.Start()
+	for _, id := range asks {
+		r.Await(id, call.RuleAllowed, call.StateReconciled)
+	}
+}

@@ -37,8 +37,9 @@ type Pager struct {
 	// Limit is the most items that the next page asks for, or 0 for as many as the platform gives. Each read
 	// sets it by what the items weighed, also if it fails.
 	Limit     int
-	PageBytes int   // what that aims at; 0 for the default
-	Room      *Room // shared with other readers; nil for none
+	PageBytes int         // what that aims at; 0 for the default
+	Room      *Room       // shared with other readers; nil for none
+	Pressing  func() bool // whether the read may take the room that is kept for those that something waits on; nil for never
 
 	Items, Bytes int // handed over so far
 }
@@ -84,7 +85,7 @@ func (l list[T]) read(ctx context.Context, c *Client, p *Pager, take func([]T) e
 
 // decodePage hands a page's items to take, and moves p past it.
 func decodePage[T any](ctx context.Context, body io.Reader, p *Pager, parse func([]byte) T, take func([]T) error) error {
-	source := &roomReader{ctx: ctx, source: body, room: p.Room}
+	source := &roomReader{ctx: ctx, source: body, room: p.Room, pressing: p.Pressing}
 	defer source.release()
 	d := newPageDecoder(source)
 	var batch []T

@@ -142,7 +142,7 @@ func TestReadersShareOneBound(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			page := `{"data":[` + strings.Repeat(weighing(item)+",", (1<<20)/item) + weighing(item) + `]}`
 			room, recorded := NewRoom(), make(chan struct{})
-			var read atomic.Int64
+			var read, dropped atomic.Int64
 			var group sync.WaitGroup
 			for range readers {
 				group.Go(func() {
@@ -150,15 +150,24 @@ func TestReadersShareOneBound(t *testing.T) {
 						<-recorded
 						return nil
 					}
-					err := decodePage(t.Context(), counted{strings.NewReader(page), &read}, &Pager{Room: room}, bytes.Clone, take)
-					if err != nil {
+					var own atomic.Int64
+					err := decodePage(t.Context(), counted{counted{strings.NewReader(page), &own}, &read}, &Pager{Room: room}, bytes.Clone, take)
+					if errors.Is(err, ErrNoRoom) && item > placeBytes {
+						dropped.Add(own.Load())
+					} else if err != nil {
 						t.Error(err)
 					}
 				})
 			}
 			synctest.Wait()
-			if most := places*min(placeBytes, batchBytes+item) + item + readers*2*freeBytes; int(read.Load()) > most {
-				t.Errorf("readers of items of %d bytes hold %d; want %d at most", item, read.Load(), most)
+			held := int(read.Load() - dropped.Load())
+			if most := places*min(placeBytes, batchBytes+item) + item + readers*2*freeBytes; held > most {
+				t.Errorf("readers of items of %d bytes hold %d; want %d at most", item, held, most)
+			}
+			// Readers of oversized items leave room for any read, and all leave room for a pressing one.
+			beside := Pager{Room: room, Pressing: func() bool { return item < placeBytes }}
+			if err := decodePage(t.Context(), strings.NewReader(`{"data":[`+weighing(1<<20)+`]}`), &beside, bytes.Clone, ignore); err != nil {
+				t.Errorf("a long read beside them: %v", err)
 			}
 			if err := decodePage(t.Context(), strings.NewReader(`{"data":[1]}`), &Pager{Room: room}, bytes.Clone, ignore); err != nil {
 				t.Errorf("a short read beside them: %v", err)

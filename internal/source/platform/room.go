@@ -2,6 +2,7 @@ package platform
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 )
@@ -14,18 +15,33 @@ const (
 	places       = 12
 )
 
+// Of the places, some are only for pressing reads, and only some may be kept by readers of oversized items.
+const (
+	reservedPlaces = 3
+	oversizedQueue = places / 2
+)
+
+// ErrNoRoom ends the read of an oversized item while too many others wait with theirs. It can be tried again.
+var ErrNoRoom = errors.New("too many items of over 2 MB are being read")
+
 // Room bounds what its readers hold together: 24 MB, one larger item, and 64 kB for each reader.
 // They take turns, a batch at a time.
-type Room struct{ places, oversized chan struct{} }
+type Room struct{ places, reserved, queue, oversized chan struct{} }
 
 // NewRoom returns an empty Room.
-func NewRoom() *Room { return &Room{make(chan struct{}, places), make(chan struct{}, 1)} }
+func NewRoom() *Room {
+	return &Room{
+		places: make(chan struct{}, places-reservedPlaces), reserved: make(chan struct{}, reservedPlaces),
+		queue: make(chan struct{}, oversizedQueue), oversized: make(chan struct{}, 1),
+	}
+}
 
 // roomReader reads no more than it has room for.
 type roomReader struct {
-	ctx    context.Context
-	source io.Reader
-	room   *Room // nil for no waiting
+	ctx      context.Context
+	source   io.Reader
+	room     *Room       // nil for no waiting
+	pressing func() bool // as in Pager
 
 	held  int
 	taken []chan struct{}
@@ -54,21 +70,38 @@ func (r *roomReader) makeRoom() error {
 	case r.room == nil:
 		return nil
 	case r.held >= freeBytes && len(r.taken) == 0:
-		return r.take(r.room.places)
+		if r.pressing != nil && r.pressing() {
+			return r.take(r.room.places, r.room.reserved)
+		}
+		return r.take(r.room.places, nil)
 	case r.held >= placeBytes && len(r.taken) == 1:
-		return r.take(r.room.oversized)
+		return r.takeOversized()
 	}
 	return nil
 }
 
-func (r *roomReader) take(place chan struct{}) error {
+// takeOversized keeps the reader's place while it waits, so only a few may.
+func (r *roomReader) takeOversized() error {
+	select {
+	case r.room.queue <- struct{}{}:
+		r.taken = append(r.taken, r.room.queue)
+		return r.take(r.room.oversized, nil)
+	default:
+		return ErrNoRoom
+	}
+}
+
+// take waits for either place. The second may be nil.
+func (r *roomReader) take(place, other chan struct{}) error {
 	select {
 	case place <- struct{}{}:
 		r.taken = append(r.taken, place)
-		return nil
+	case other <- struct{}{}:
+		r.taken = append(r.taken, other)
 	case <-r.ctx.Done():
 		return r.ctx.Err()
 	}
+	return nil
 }
 
 // release says that all that has been read has been handed over.

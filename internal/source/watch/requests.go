@@ -65,22 +65,24 @@ func (w *Watcher) readOf(ctx context.Context, s *session, request func() error) 
 const fewRetries, manyRetries = 2, 30
 
 // eachPage reads one of a session's lists to its last page. To give up is to read it all again, so a
-// page that fails is tried again once for each heavyBytes before it, up to retries times.
+// page that fails is tried again once for each heavyBytes before it, up to retries times. One that only
+// lacked room is always tried again.
 func (w *Watcher) eachPage(ctx context.Context, s *session, p *platform.Pager, retries int, readPage func() error) error {
-	p.Room = w.room
+	p.Room, p.Pressing = w.room, func() bool { return w.slots.Reads.RankOf(&s.reading).Class >= pace.Answer }
 	for failures := 0; !p.Ended; {
 		err := w.readOf(ctx, s, func() error {
 			defer w.roomForPage(ctx, s)()
 			return readPage()
 		})
 		refused := platform.Failure(err).Final()
+		outOfTries := failures >= min(retries, p.Bytes/heavyBytes) && !errors.Is(err, platform.ErrNoRoom)
 		switch {
 		case err == nil:
 			failures = 0
 			continue
 		case refused && failures > 0: // perhaps only because its cursor has expired
 			return errors.New("a page could not be read again: " + err.Error())
-		case refused, failures >= min(retries, p.Bytes/heavyBytes):
+		case refused, outOfTries:
 			return err
 		}
 		failures++
