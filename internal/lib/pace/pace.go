@@ -36,7 +36,7 @@ func (c Class) urgent() bool { return c >= Signed }
 
 // guaranteedOneIn gives the classes that are never starved their share: one slot in so many, ahead of
 // everything up to Answer.
-var guaranteedOneIn = perClass{CrowdAsk: 2, Traffic: 4, Backfill: 5, CatchUp: 10}
+var guaranteedOneIn = perClass{CrowdAsk: 2, Traffic: 4, Backfill: 5, CrowdRest: 10, CatchUp: 10}
 
 // Rank is a request's place in the queue. Within a class, the oldest goes first.
 type Rank struct {

@@ -180,6 +180,24 @@ func TestTrafficAndCatchingUpAreNotStarvedButWaitForAStop(t *testing.T) {
 	})
 }
 
+func TestTheRestOfACrowdIsNotStarved(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var claims []*Ticket
+		for _, class := range []Class{CrowdRest, CrowdAsk, Arrival} {
+			for range 100 {
+				claims = append(claims, NewTicket(class, time.Now()))
+			}
+		}
+		got := map[Class]int{}
+		for _, n := range served(t, NewLimiter(300), claims, func() {})[:100] {
+			got[claims[n].rank.Class]++
+		}
+		if got[CrowdRest] < 8 || got[CrowdAsk] < 45 || got[Arrival] < 35 {
+			t.Errorf("the slots went to %v", got)
+		}
+	})
+}
+
 func TestALoneRequestLeavesAtOnceAndOnlyPressingOnesDrawOnTheReserve(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l := NewLimiter(300)

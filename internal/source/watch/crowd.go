@@ -14,7 +14,7 @@ func (w *Watcher) makesCrowd(more int) bool {
 
 // joinCrowd is for a session that is about to be followed, and is one of too many to stream at once.
 // Each gets one read, first those that may be asking. Until all have had it, none is streamed, and
-// any read that no ask could wait on comes last. The caller holds mu.
+// any read that no ask could wait on comes last, but for a small share. The caller holds mu.
 func (w *Watcher) joinCrowd(s *session) { s.inCrowd, w.crowd[s] = true, true }
 
 // leaveCrowd has a session followed like any other. The caller holds mu.
