@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/holdpoint/holdpoint/internal/dev/rig"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
@@ -177,5 +178,53 @@ func TestManySessionsWithOversizedResultsAreAllAnswered(t *testing.T) {
 	r.Start()
 	for _, id := range asks {
 		r.Await(id, call.RuleAllowed, call.StateReconciled)
+	}
+}
+
+func TestAHeavyListIsOutdatedByAnyNewsAndReadAgainWhenUrged(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, rig.Options{Policy: rig.Policy, Watch: watch.Limits{TimeScale: 1}})
+	s := r.Sim.AddAgent(rig.Agent).Start(simulator.SessionOptions{Overrides: fmt.Sprintf(`{"system": %q}`, strings.Repeat("x", 200_000))})
+	for range 25 {
+		s.Spawn("").Play(simulator.Say("Done."))
+	}
+	must(t, s.Wait(t.Context()))
+	s.Emit(simulator.Event{JSON: `{"type":"agent.message","content":[],"processed_at":"2100-01-01T00:00:00Z"}`})
+	r.Start()
+	must(t, r.Watcher.Copy(t.Context(), s.ID))
+	lists := heavyReads(r, simulator.RouteThreads)
+	must(t, r.Watcher.Search(t.Context(), s.ID))
+	equal(t, "lists after a search", heavyReads(r, simulator.RouteThreads), lists+1)
+
+	s.Emit(simulator.Event{JSON: `{"type":"agent.message","content":[]}`, Unstreamed: true})
+	for range 2 { // the read that finds it, and the next
+		must(t, r.Watcher.Refresh(t.Context(), s.ID))
+		equal(t, "provisional", count(t, r).Provisional, true)
+	}
+}
+
+func TestASearchThatComesDuringAReadHasItsOwnReadOfTheRestingThreads(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, rig.Options{Policy: rig.Policy, Watch: watch.Limits{TimeScale: 1}})
+	s := r.Session()
+	threads := []*simulator.Thread{s.Spawn(""), s.Spawn("")}
+	for _, thread := range threads {
+		thread.Play(simulator.Repeat(6, simulator.Attempt(heavy)))
+	}
+	r.Start()
+	must(t, r.Watcher.Copy(t.Context(), s.ID))
+
+	var calls []string
+	searched := make(chan error, 1)
+	r.Sim.Inject(simulator.RequestFault{Route: simulator.RouteHistory, Times: 1, Delay: 200 * time.Millisecond, Before: func() {
+		for _, thread := range threads {
+			calls = append(calls, thread.Attempt(unasked)...)
+		}
+		go func() { searched <- r.Watcher.Search(t.Context(), s.ID) }()
+	}})
+	must(t, r.Watcher.Refresh(t.Context(), s.ID))
+	must(t, <-searched)
+	for _, id := range calls {
+		equal(t, "the unasked call", r.Call(id).Class, call.AutoAllowed)
 	}
 }

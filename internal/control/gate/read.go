@@ -66,6 +66,9 @@ func (g *Gate) BeginRead(session string, full bool) *Read {
 // Through is the time of the latest event that the read has shown of the primary history.
 func (r *Read) Through() time.Time { return r.seen.through }
 
+// HasNews reports whether the pages since the last Finish have shown anything that the log did not have.
+func (r *Read) HasNews() bool { return r.seen.Added+r.seen.Conflicts > 0 }
+
 // Page records a page of the session's history or, if thread is not empty, of that thread's.
 func (r *Read) Page(thread string, events []wire.Event) error {
 	for part := range slices.Chunk(events, perTransaction) {

@@ -21,6 +21,7 @@ type readPlan struct {
 	full    bool // read from the start
 	recheck bool // look for events that were listed late: from the start, unless that costs too much for now
 	threads bool // list the threads even if nothing has pointed to one
+	urged   bool // no thread rests, nor does their list
 	send    bool
 	yield   bool // leave subagents' histories to spare slots, and to after any ask that comes meanwhile
 	patient bool // keep trying a page of a heavy history for minutes
@@ -31,7 +32,7 @@ type pageLimits struct{ events, threads, threadEvents int }
 
 // catchUp reads a session's history and its subagents' to the end, and saves the cursor.
 func (w *Watcher) catchUp(ctx context.Context, s *session, p readPlan) (step gate.Step, err error) {
-	threads := threadPass{Watcher: w, s: s, skipped: map[string]bool{}}
+	threads := threadPass{Watcher: w, s: s, urged: p.urged, skipped: map[string]bool{}}
 	defer func() { w.noteTrouble(ctx, s, cmp.Or(err, threads.failure)) }()
 	w.locked(func() { p.object = p.object || !s.recorded })
 	if p.object {

@@ -28,7 +28,7 @@ func (w *Watcher) Refresh(ctx context.Context, id string) error { return w.refre
 func (w *Watcher) refresh(ctx context.Context, id string, whole bool) error {
 	request := readRequest{class: pace.Answer}
 	if whole {
-		request = readRequest{class: pace.Arrival, recheck: true}
+		request = readRequest{class: pace.Arrival, recheck: true, urged: true}
 	}
 	calls, err := w.store.AwaitingResult(ctx, id)
 	if err != nil {
@@ -38,7 +38,6 @@ func (w *Watcher) refresh(ctx context.Context, id string, whole bool) error {
 	w.locked(func() {
 		s := w.session(id)
 		s.signed = s.signed || slices.ContainsFunc(calls, (*call.Call).SignedAndOpen)
-		s.threadsUrged = s.threadsUrged || whole
 		s.readers = append(s.readers, read)
 		w.wakeLocked(s, request)
 	})

@@ -116,7 +116,7 @@ func (f *follower) readOnce(ctx context.Context, base pace.Class) (lost bool) {
 	settlesGap := f.step.Overdue && began.Sub(before.Whole) >= f.scaled(restFor(before.Bytes))
 	step, err := f.catchUp(ctx, f.s, readPlan{
 		object: asked.object || unlisted, full: settlesGap, recheck: thorough || asked.recheck || f.step.Missing || f.newsMissing,
-		threads: thorough && !pressed, send: true, yield: true, patient: base != pace.Backfill,
+		threads: thorough && !pressed, urged: asked.urged, send: true, yield: true, patient: base != pace.Backfill,
 	})
 	if cause := platform.Failure(err); cause.Final() {
 		err = f.recordLoss(ctx, f.s, cause)

@@ -13,6 +13,7 @@ type readRequest struct {
 	class   pace.Class // zero for no request
 	object  bool       // read the session object too
 	recheck bool       // search its history for late events
+	urged   bool       // somebody waits for all that its threads have done
 	news    bool       // something says that history has more
 	force   bool       // read it even if it is out of scope
 }
@@ -35,7 +36,6 @@ type session struct {
 	readUpTo    time.Time // while it is active, the time up to which it has been read
 
 	threadsRead   time.Time // when its running threads were last read
-	threadsUrged  bool      // somebody waits for all that its threads have done
 	trouble       trouble
 	backfillDelay time.Duration // the wait after its last failed pace.Backfill
 	backfillAfter time.Time
@@ -121,7 +121,7 @@ func (s *session) classOf(requested pace.Class) pace.Class {
 // merge returns a request that asks for all that either does.
 func (a readRequest) merge(b readRequest) readRequest {
 	return readRequest{
-		class:  max(a.class, b.class),
+		class: max(a.class, b.class), urged: a.urged || b.urged,
 		object: a.object || b.object, recheck: a.recheck || b.recheck, news: a.news || b.news, force: a.force || b.force,
 	}
 }

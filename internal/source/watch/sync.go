@@ -131,12 +131,11 @@ func (w *Watcher) syncSession(ctx context.Context, s *session, send bool, pass *
 	const rounds, patience = 8, 5 * time.Second
 	w.slots.Reads.SetRank(&s.reading, pace.Rank{Class: pace.Answer, Since: time.Now()})
 	for round, failures := 1, 0; round <= rounds; round++ {
-		p := readPlan{threads: round == 1, send: send && round < rounds}
+		p := readPlan{threads: round == 1, urged: round == 1, send: send && round < rounds}
 		var asked readRequest
 		w.locked(func() {
 			// A short history costs one read either way.
 			p.recheck = round == 1 && (s.cursor.length() == 0 || time.Now().After(s.cursor.searchDue(w.scaled)))
-			s.threadsUrged = round == 1
 			asked, s.readRequest = s.readRequest, readRequest{}
 		})
 		p.object, p.recheck = asked.object, p.recheck || asked.recheck

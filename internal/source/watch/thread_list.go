@@ -20,6 +20,7 @@ type thread struct {
 // heavyList is the last reading of a list of threads that is too heavy to read with every catch-up.
 type heavyList struct {
 	Through time.Time `json:"through,omitzero"` // the cursor's, at the time
+	Read    time.Time `json:"read,omitzero"`    // when it began
 	Running bool      `json:"running,omitzero"` // a subagent was
 	Rests   time.Time `json:"rests,omitzero"`   // until when it is not read again
 }
@@ -27,9 +28,11 @@ type heavyList struct {
 // listThreads records the session's threads, and returns the subagents'. Of a heavy list that is
 // resting, or that nothing suggests to have changed, it reads only the threads that calls wait in.
 func (p *threadPass) listThreads(ctx context.Context, all bool) ([]thread, error) {
-	through, last := p.through(), p.known.List
+	began, through, last := time.Now(), p.through(), p.known.List
 	if last != nil && !all {
-		outdated := last.Running || through.After(last.Through)
+		// An event that is dated in the future, or listed late, can be news and leave Through as it was.
+		news := through.After(last.Through) || p.read.HasNews() || p.before.News.After(last.Read)
+		outdated := news || last.Running || p.urged
 		if !outdated || p.resting(last.Rests) {
 			p.leftResting = outdated
 			return p.getWantedThreads(ctx)
@@ -57,7 +60,7 @@ func (p *threadPass) listThreads(ctx context.Context, all bool) ([]thread, error
 	p.known.List = nil
 	if rests := p.restAfter(pager.Bytes); !rests.IsZero() {
 		running := slices.ContainsFunc(threads, func(t thread) bool { return t.running })
-		p.known.List = &heavyList{Through: through, Running: running, Rests: rests}
+		p.known.List = &heavyList{Through: through, Read: began, Running: running, Rests: rests}
 	}
 	return threads, nil
 }

@@ -59,7 +59,6 @@ func (p *threadPass) resting(until time.Time) bool { return !p.urged && time.Now
 
 // begin lists the threads, and reads those that could close a waiting call.
 func (p *threadPass) begin(ctx context.Context, all bool) {
-	p.locked(func() { p.urged, p.s.threadsUrged = p.s.threadsUrged, false })
 	threads, err := p.listThreads(ctx, all)
 	var wanted map[string]gate.Want
 	if err == nil && len(threads) > 0 {
@@ -95,6 +94,9 @@ func (p *threadPass) begin(ctx context.Context, all bool) {
 		case all, due && !p.resting(rests):
 			p.postponed = append(p.postponed, t)
 			p.known.Unread[t.id] = t.activity // in case we do not get to it
+			if heavy {
+				p.known.Rests[t.id] = time.Time{} // and then the next read does
+			}
 		case due:
 			p.leftResting, p.known.Unread[t.id] = true, t.activity
 		}
