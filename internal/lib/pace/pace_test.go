@@ -180,24 +180,6 @@ func TestTrafficAndCatchingUpAreNotStarvedButWaitForAStop(t *testing.T) {
 	})
 }
 
-func TestTheRestOfACrowdIsNotStarved(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var claims []*Ticket
-		for _, class := range []Class{CrowdRest, CrowdAsk, Arrival} {
-			for range 100 {
-				claims = append(claims, NewTicket(class, time.Now()))
-			}
-		}
-		got := map[Class]int{}
-		for _, n := range served(t, NewLimiter(300), claims, func() {})[:100] {
-			got[claims[n].rank.Class]++
-		}
-		if got[CrowdRest] < 8 || got[CrowdAsk] < 45 || got[Arrival] < 35 {
-			t.Errorf("the slots went to %v", got)
-		}
-	})
-}
-
 func TestALoneRequestLeavesAtOnceAndOnlyPressingOnesDrawOnTheReserve(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l := NewLimiter(300)
@@ -238,7 +220,7 @@ func TestARunOf429sToOthersSlowsDownOnce(t *testing.T) {
 	})
 }
 
-func TestACrowdsAsksGetHalfOfTheSlotsBesideArrivalsAndItsRestNone(t *testing.T) {
+func TestACrowdsAsksGetHalfOfTheSlotsBesideArrivalsAndItsRestATenth(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l := NewLimiter(300)
 		var group sync.WaitGroup
@@ -248,7 +230,7 @@ func TestACrowdsAsksGetHalfOfTheSlotsBesideArrivalsAndItsRestNone(t *testing.T) 
 		}
 		group.Wait()
 		arrivals, asks, rest := platforms[Arrival].taken, platforms[CrowdAsk].taken, platforms[CrowdRest].taken
-		if arrivals < 135 || asks < 135 || rest > 1 {
+		if arrivals < 105 || asks < 135 || rest < 25 {
 			t.Errorf("arrivals had %d slots, the crowd's asks %d and its rest %d", arrivals, asks, rest)
 		}
 	})
