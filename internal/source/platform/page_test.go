@@ -151,7 +151,8 @@ func TestReadersShareOneBound(t *testing.T) {
 						return nil
 					}
 					var own atomic.Int64
-					err := decodePage(t.Context(), counted{counted{strings.NewReader(page), &own}, &read}, &Pager{Room: room}, bytes.Clone, take)
+					source := counted{counted{strings.NewReader(page), &own}, &read}
+					err := decodePage(t.Context(), source, &Pager{Room: room}, bytes.Clone, take)
 					if errors.Is(err, ErrNoRoom) && item > placeBytes {
 						dropped.Add(own.Load())
 					} else if err != nil {
@@ -166,7 +167,8 @@ func TestReadersShareOneBound(t *testing.T) {
 			}
 			// Readers of oversized items leave room for any read, and all leave room for a pressing one.
 			beside := Pager{Room: room, Pressing: func() bool { return item < placeBytes }}
-			if err := decodePage(t.Context(), strings.NewReader(`{"data":[`+weighing(1<<20)+`]}`), &beside, bytes.Clone, ignore); err != nil {
+			long := strings.NewReader(`{"data":[` + weighing(1<<20) + `]}`)
+			if err := decodePage(t.Context(), long, &beside, bytes.Clone, ignore); err != nil {
 				t.Errorf("a long read beside them: %v", err)
 			}
 			if err := decodePage(t.Context(), strings.NewReader(`{"data":[1]}`), &Pager{Room: room}, bytes.Clone, ignore); err != nil {
