@@ -31,7 +31,8 @@ func TestADamagedSessionHoldsUpNoOtherAndNoScrub(t *testing.T) {
 			a.Must(err)
 			failures, err = gate.ErasureFailures(t.Context(), a.Store.Reader)
 			a.Must(err)
-			got := fmt.Sprint(calls[0].Now().Erased != nil, calls[1].Now().Erased != nil, calls[2].Now().Erased != nil, unscrubbed, len(failures))
+			erased := func(i int) bool { return calls[i].Now().Erased != nil }
+			got := fmt.Sprint(erased(0), erased(1), erased(2), unscrubbed, len(failures))
 			if got != want {
 				t.Fatalf("the three sessions are erased, a scrub is owed, and failures: %s, want %s", got, want)
 			}
@@ -39,7 +40,8 @@ func TestADamagedSessionHoldsUpNoOtherAndNoScrub(t *testing.T) {
 		}
 		shift(1)
 		a.Erase("owner", "qa")
-		if why := check("true false true false 1")[0]; !strings.Contains(why, calls[1].Session) || !strings.Contains(why, "holdpoint verify") {
+		why := check("true false true false 1")[0]
+		if !strings.Contains(why, calls[1].Session) || !strings.Contains(why, "holdpoint verify") {
 			t.Errorf("the cause is %q", why)
 		}
 		shift(-1)
