@@ -27,7 +27,7 @@ import (
 
 // workday is a store with a few calls, behind the API. All are in the workflow deviations.
 type workday struct {
-	*gatetest.Feed
+	*gatetest.Stage
 	t                       *testing.T
 	url, data               string
 	waiting, signed, denied gatetest.Call
@@ -37,7 +37,7 @@ func newWorkday(t *testing.T) workday {
 	t.Parallel()
 	config := storetest.SQLite(t)
 	const workflows = "workflows: [{name: deviations, agents: [agent_clerk]}, {name: labels, agents: [agent_labeller]}]\n"
-	w := workday{Feed: gatetest.New(t, config).Start(gatetest.Policy+workflows, false), t: t, data: config.Dir}
+	w := workday{Stage: gatetest.New(t, config).Start(gatetest.Policy+workflows, false), t: t, data: config.Dir}
 	w.Person("qa", "QA reviewer", "qa")
 	w.signed = w.Ask("update", `{"deviation_id": "DEV-1", "text": "A chiller failed."}`).Sign("qa", wire.Deny, "Not so.")
 	w.denied = w.Attempt(w.Session(), "purge", `{}`, gatetest.Denied).Result(true)

@@ -62,7 +62,7 @@ func leaks(text string) bool { return strings.Contains(strings.ToLower(text), st
 // planted is a console and an API on a store that has credentials wherever an agent, a worker, a
 // record system or the platform can put one.
 type planted struct {
-	*gatetest.Feed
+	*gatetest.Stage
 	t        *testing.T
 	url, dir string
 	policy   string
@@ -78,7 +78,7 @@ func plantCredentials(t *testing.T) *planted {
 	}))
 	t.Cleanup(records.Close)
 	config := storetest.SQLite(t)
-	p := &planted{Feed: gatetest.New(t, config), t: t, dir: config.Dir}
+	p := &planted{Stage: gatetest.New(t, config), t: t, dir: config.Dir}
 	p.policy = regexp.MustCompile(`http://[^/]+`).ReplaceAllString(gatetest.NewSystem(t).Policy(), records.URL)
 	p.Start(p.policy, false)
 	p.Person("reviewer", "QA reviewer", "reviewer", "qa")

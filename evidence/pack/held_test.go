@@ -30,7 +30,7 @@ func TestHeldCheckpointsExposeTheKeyHolder(t *testing.T) {
 	}
 	refused(t, earlier, pack.Options{Held: last}, "published after it was made")
 
-	forger := &pilot{Feed: gatetest.New(t, copied), t: t}
+	forger := &pilot{Stage: gatetest.New(t, copied), t: t}
 	forger.Pass(100 * time.Hour)
 	cut := forger.export(middleDay)
 	if _, err := verify(cut, pack.Options{Key: honest.key}); err != nil {

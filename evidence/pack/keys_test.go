@@ -20,7 +20,7 @@ import (
 
 // young is a pilot of one session, on which hold and rotate act a minute apart.
 func young(t *testing.T, config store.Config) *pilot {
-	p := &pilot{Feed: gatetest.New(t, config), t: t}
+	p := &pilot{Stage: gatetest.New(t, config), t: t}
 	p.sessions = []string{p.Start(gatetest.Policy, false).Ask("search", `{}`).Session}
 	state, err := p.Store.Service(t.Context())
 	p.Must(err)
@@ -69,7 +69,7 @@ func TestPacksAndCheckpointsOutlastRotations(t *testing.T) {
 	p.Must(err)
 	refused(t, latest, pack.Options{Key: namesake}, "does not follow")
 
-	thief := &pilot{Feed: gatetest.New(t, stolen), t: t}
+	thief := &pilot{Stage: gatetest.New(t, stolen), t: t}
 	thief.Pass(time.Hour)
 	thief.rotate()
 	refused(t, thief.export(session), pack.Options{Key: p.key}, "does not follow")
@@ -90,7 +90,7 @@ func TestPackFailsOnLostCheckpointsUntilTheRestoreIsAccepted(t *testing.T) {
 	into := store.Config{Dir: t.TempDir(), Now: p.Store.Now}
 	_, err = backup.Restore(t.Context(), backup.Request{From: &file, Into: into})
 	p.Must(err)
-	restored := &pilot{Feed: gatetest.New(t, into), t: t}
+	restored := &pilot{Stage: gatetest.New(t, into), t: t}
 	restored.Pass(time.Hour)
 	zipped := restored.export(packfile.Query{Session: p.sessions[0]})
 

@@ -63,7 +63,7 @@ func TestPackOfManyPartsAgreesWithTheStore(t *testing.T) {
 	config := storetest.SQLite(t)
 	gatetest.Grow(t, config, 1300)
 	s := storetest.Open(t, config)
-	p := &pilot{Feed: gatetest.On(t, s, nil), t: t}
+	p := &pilot{Stage: gatetest.On(t, s, nil), t: t}
 	for _, q := range []packfile.Query{{}, days("2026-10", "2026-10"), {Record: &packfile.Record{ID: gatetest.BusyRecord}}} {
 		zipped := p.export(q)
 		r, err := verify(zipped, pack.Options{Visit: func(got pack.Call, _ bool) {
@@ -151,7 +151,7 @@ func TestPackSaysIfItReachesBackBeforeTheFirstStart(t *testing.T) {
 			t.Errorf("the blind spots of %s are %s", q, spots)
 		}
 	}
-	unstarted := &pilot{Feed: gatetest.New(t, storetest.SQLite(t)), t: t}
+	unstarted := &pilot{Stage: gatetest.New(t, storetest.SQLite(t)), t: t}
 	if spots := unstarted.files(middleDay)[packfile.BlindSpots]; !strings.Contains(spots, "never watched") {
 		t.Errorf("with no start, the blind spots are %s", spots)
 	}
@@ -203,7 +203,7 @@ func TestDamagedIndexChoosesNoPack(t *testing.T) {
 }
 
 func TestOddCallsAreInTheirPeriod(t *testing.T) {
-	p := &pilot{Feed: gatetest.New(t, storetest.SQLite(t)).Start(gatetest.Policy, false), t: t}
+	p := &pilot{Stage: gatetest.New(t, storetest.SQLite(t)).Start(gatetest.Policy, false), t: t}
 	s := p.Session()
 	p.Read(s, wire.ParseEvent([]byte(`{"type": "agent.tool_use", "id": "timeless", "name": "bash", "input": {}, `+gatetest.Allowed+`}`)))
 	p.Attempt(s, "search", `"`+strings.Repeat("\x7f", 600_000)+`"`, gatetest.Allowed)

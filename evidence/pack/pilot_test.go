@@ -33,7 +33,7 @@ const hostile = "=1+1<script>alert(1)</script>\u202e"
 // pilot is a store with calls on 12, 13 and 14 January 2027. Those on the record DEV-1 share their
 // sessions, and a send, with calls on OTHER-2.
 type pilot struct {
-	*gatetest.Feed
+	*gatetest.Stage
 	t        testing.TB
 	key      string
 	sessions []string
@@ -41,7 +41,7 @@ type pilot struct {
 }
 
 func newPilot(t testing.TB, config store.Config) *pilot {
-	p := &pilot{Feed: gatetest.New(t, config), t: t}
+	p := &pilot{Stage: gatetest.New(t, config), t: t}
 	p.Start(gatetest.Policy, false)
 	p.Person("qa", "QA reviewer", "qa", "reviewer")
 	p.Person("owner", "Process owner", "process-owner")

@@ -20,7 +20,7 @@ import (
 
 // changed returns a store in which a reviewer has approved a change of DEV-1, and the change has run.
 func changed(t *testing.T) (*pilot, gatetest.Call) {
-	p := &pilot{Feed: gatetest.New(t, storetest.SQLite(t)).Start(gatetest.NewSystem(t).Policy(), false), t: t}
+	p := &pilot{Stage: gatetest.New(t, storetest.SQLite(t)).Start(gatetest.NewSystem(t).Policy(), false), t: t}
 	p.Person("reviewer", "QA reviewer", "reviewer", "qa")
 	c := p.Ask("update", `{"id": "DEV-1", "expected": 7, "changes": {"severity": "major"}}`).LookUp()
 	p.Pass(time.Hour)

@@ -26,7 +26,7 @@ const (
 )
 
 type server struct {
-	*gatetest.Feed
+	*gatetest.Stage
 	t   *testing.T
 	url string
 }

@@ -41,7 +41,7 @@ func BenchmarkLongSession(b *testing.B) {
 }
 
 // timePages signs in, and returns what measures a page.
-func timePages(b *testing.B, config store.Config) (*gatetest.Feed, func(name, path string)) {
+func timePages(b *testing.B, config store.Config) (*gatetest.Stage, func(name, path string)) {
 	f := gatetest.On(b, storetest.Open(b, config), nil)
 	pages := console.New(console.Config{Store: f.Store, Gate: f.Gate, Identity: f.Identity})
 	serve := func(method, path string, body io.Reader, cookies ...*http.Cookie) *httptest.ResponseRecorder {

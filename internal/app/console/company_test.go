@@ -50,7 +50,7 @@ func newCompany(t *testing.T, product providertest.Product, flags identity.Provi
 
 	server := httptest.NewUnstartedServer(nil)
 	c := &company{
-		site:     &site{Feed: f, t: t, url: "http://" + strings.Replace(server.Listener.Addr().String(), "127.0.0.1", "localhost", 1)},
+		site:     &site{Stage: f, t: t, url: "http://" + strings.Replace(server.Listener.Addr().String(), "127.0.0.1", "localhost", 1)},
 		provider: providertest.Start(t, product, f.Store.Now), exchange: providertest.StartExchange(t), logFile: logged.Name(),
 	}
 	flags.Issuer, flags.ClientID = c.provider.Issuer, providertest.ClientID
@@ -76,7 +76,7 @@ func newCompany(t *testing.T, product providertest.Product, flags identity.Provi
 func (c *company) travel(browser *client, p page) page {
 	c.t.Helper()
 	for strings.HasPrefix(p.header.Get("Refresh"), "0; url=") {
-		elsewhere := (&site{Feed: c.Feed, t: c.t}).stranger()
+		elsewhere := (&site{Stage: c.Stage, t: c.t}).stranger()
 		back := elsewhere.get(strings.TrimPrefix(p.header.Get("Refresh"), "0; url=")).is(http.StatusFound)
 		p = browser.get(strings.TrimPrefix(back.header.Get("Location"), c.url))
 	}

@@ -198,7 +198,7 @@ func TestLongTimelineIsPaged(t *testing.T) {
 
 func TestInterruptReachesThePlatformAndTheTimeline(t *testing.T) {
 	r := rig.Start(t, rig.Options{Policy: rig.Policy})
-	s := &site{Feed: gatetest.On(t, r.Store, r.Gate), t: t}
+	s := &site{Stage: gatetest.On(t, r.Store, r.Gate), t: t}
 	config := console.Config{Store: r.Store, Gate: r.Gate, Identity: s.Identity, Instruct: r.Watcher.Instruct}
 	server := httptest.NewServer(console.New(config))
 	defer server.Close()

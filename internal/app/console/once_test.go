@@ -50,7 +50,7 @@ func replicas(t *testing.T, config store.Config) (s *site, second string) {
 		return server.URL
 	}
 	config.Now = f.Store.Now
-	return &site{Feed: f, t: t, url: serve(f.Store)}, serve(storetest.Open(t, config))
+	return &site{Stage: f, t: t, url: serve(f.Store)}, serve(storetest.Open(t, config))
 }
 
 // shownForm is a form as a browser would send it.

@@ -41,7 +41,7 @@ func newFederation(t *testing.T) *federation {
 }
 
 // federate serves a console whose flags ask a signing login for one of amr.
-func federate(t *testing.T, f *gatetest.Feed, mock *mockoidc.MockOIDC, amr ...string) *federation {
+func federate(t *testing.T, f *gatetest.Stage, mock *mockoidc.MockOIDC, amr ...string) *federation {
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
 	f.Must(err)
 	t.Cleanup(func() { _ = log.Close() })
@@ -60,7 +60,7 @@ func federate(t *testing.T, f *gatetest.Feed, mock *mockoidc.MockOIDC, amr ...st
 	})
 	server.Start()
 	t.Cleanup(server.Close)
-	return &federation{&site{Feed: f, t: t, url: address}, mock, log.Name()}
+	return &federation{&site{Stage: f, t: t, url: address}, mock, log.Name()}
 }
 
 // claims is who logs in at the provider.
@@ -93,7 +93,7 @@ func (f *federation) expect(changes claims) {
 func (f *federation) logIn(leaving page, changes claims) string {
 	f.t.Helper()
 	f.expect(changes)
-	elsewhere := (&site{Feed: f.Feed, t: f.t}).stranger()
+	elsewhere := (&site{Stage: f.Stage, t: f.t}).stranger()
 	back := elsewhere.get(strings.TrimPrefix(leaving.is(http.StatusOK).header.Get("Refresh"), "0; url=")).is(http.StatusFound)
 	return strings.TrimPrefix(back.header.Get("Location"), f.url)
 }

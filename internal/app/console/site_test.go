@@ -20,7 +20,7 @@ import (
 
 // site is a console over HTTP, on a gate that the test feeds.
 type site struct {
-	*gatetest.Feed
+	*gatetest.Stage
 	t   *testing.T
 	url string
 }

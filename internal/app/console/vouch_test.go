@@ -135,7 +135,7 @@ func TestWhatASigningLoginMustShowOutlastsAForgottenFlag(t *testing.T) {
 	c := f.Ask("close", `{}`)
 	var signer *client
 	signAfterRestart := func(amr ...string) page {
-		f = federate(t, f.Feed, f.provider, amr...)
+		f = federate(t, f.Stage, f.provider, amr...)
 		signer, _ = f.enter(nil)
 		return signer.get(f.logIn(signer.post("/sign", signer.get(path(c)).signing(wire.Allow)), claims{"amr": []string{"pwd"}}))
 	}
@@ -157,7 +157,7 @@ func TestALoginEndsOnAnotherReplicaThanItBeganOn(t *testing.T) {
 	back := f.logIn(leave(), nil)
 	signer.get(f.logIn(oldest, nil)).is(http.StatusForbidden).shows("already over")
 
-	signer.site = federate(t, f.Feed, f.provider).site
+	signer.site = federate(t, f.Stage, f.provider).site
 	signer.get(back).leadsTo(path(c))
 	if signed := c.Now().Signatures; len(signed) != 1 || signed[0].Reason != "Checked against the batch record." {
 		t.Errorf("the signatures are %+v", signed)

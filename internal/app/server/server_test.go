@@ -144,7 +144,7 @@ func TestServesTLSWhileTheProviderIsDown(t *testing.T) {
 }
 
 // certified returns a loopback address with a new certificate for localhost.
-func certified(t *testing.T, f *gatetest.Feed) (Address, *x509.CertPool) {
+func certified(t *testing.T, f *gatetest.Stage) (Address, *x509.CertPool) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	f.Must(err)
 	template := &x509.Certificate{DNSNames: []string{"localhost"}, NotAfter: time.Now().Add(time.Hour)}

@@ -31,7 +31,7 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func started(t testing.TB, config store.Config) *gatetest.Feed {
+func started(t testing.TB, config store.Config) *gatetest.Stage {
 	f := gatetest.New(t, config).Start(gatetest.Policy, false)
 	f.Ask("search", `{"query": "DEV-1042"}`).Deliver()
 	return f

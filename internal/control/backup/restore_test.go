@@ -22,11 +22,11 @@ const labels = gatetest.Policy + `  - {name: labels, tier: draft, tools: ["custo
 
 // restored is a gate on a restored backup, an hour on. It has not started.
 type restored struct {
-	*gatetest.Feed
+	*gatetest.Stage
 	t *testing.T
 }
 
-func restore(t *testing.T, from *gatetest.Feed, move bool) restored {
+func restore(t *testing.T, from *gatetest.Stage, move bool) restored {
 	if move {
 		must(t, from.Store.CloseForMove())
 	}
@@ -76,7 +76,7 @@ func TestNoAllowFromABackupGoesOn(t *testing.T) {
 
 	t.Run("after a loss", func(t *testing.T) {
 		// Neither a later move nor a spell of observing lifts the doubt.
-		r := restore(t, restore(t, f, false).Feed, true)
+		r := restore(t, restore(t, f, false).Stage, true)
 		r.Start(labels, true).Start(labels, false)
 		for i, c := range []gatetest.Call{byRule, byPerson, waiting} {
 			if held := r.call(c); r.sent(c) != "" || !held.Waiting() || !strings.Contains(held.Verdict.Held, "denied or stopped") {

@@ -27,7 +27,7 @@ import (
 )
 
 type site struct {
-	*gatetest.Feed
+	*gatetest.Stage
 	t *testing.T
 }
 

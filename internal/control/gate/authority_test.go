@@ -19,7 +19,7 @@ import (
 )
 
 type feed struct {
-	*gatetest.Feed
+	*gatetest.Stage
 	t *testing.T
 }
 

@@ -29,14 +29,14 @@ rules:
 
 const outsideAll = "workflows: [{name: cork, metadata: {site: cork}}]\n"
 
-func feedUnder(t *testing.T, policy string, observing bool) *gatetest.Feed {
+func feedUnder(t *testing.T, policy string, observing bool) *gatetest.Stage {
 	f := gatetest.New(t, storetest.SQLite(t)).Start(policy, observing)
 	f.Person("reviewer", "Reviewer", "reviewer")
 	return f
 }
 
 // fallout lists the causes of the exceptions, and then "stop" for each stop in force.
-func fallout(t *testing.T, f *gatetest.Feed) string {
+func fallout(t *testing.T, f *gatetest.Stage) string {
 	exceptions, _, err := f.Store.Exceptions(t.Context(), store.ExceptionFilter{}, store.Page{})
 	f.Must(err)
 	var words []string
@@ -47,33 +47,33 @@ func fallout(t *testing.T, f *gatetest.Feed) string {
 	return strings.Join(append(words, slices.Repeat([]string{"stop"}, len(stops(t, f)))...), " ")
 }
 
-func stops(t *testing.T, f *gatetest.Feed) []service.Stop {
+func stops(t *testing.T, f *gatetest.Stage) []service.Stop {
 	state, err := f.Store.Service(t.Context())
 	f.Must(err)
 	return state.Stops
 }
 
-func answerCustom(f *gatetest.Feed, c gatetest.Call, failed bool, text string) gatetest.Call {
+func answerCustom(f *gatetest.Stage, c gatetest.Call, failed bool, text string) gatetest.Call {
 	const fields = `"type": "user.custom_tool_result", "custom_tool_use_id": %q, "is_error": %t, "content": [{"type": "text", "text": %q}]`
 	f.Read(c.Session, f.Event(fmt.Sprintf(fields, c.ID, failed, text)))
 	return c
 }
 
-func unasked(tool, input string) func(*gatetest.Feed) {
-	return func(f *gatetest.Feed) { f.Attempt(f.Session(), tool, input, gatetest.Allowed).Result(false) }
+func unasked(tool, input string) func(*gatetest.Stage) {
+	return func(f *gatetest.Stage) { f.Attempt(f.Session(), tool, input, gatetest.Allowed).Result(false) }
 }
 
 func TestEveryRouteAroundTheGateIsRaisedAndAGraveOneStopsItsSession(t *testing.T) {
 	t.Parallel()
-	outsider := func(f *gatetest.Feed) { f.Ask("update", `{}`).Confirm(wire.Allow).Result(false) }
-	unwrapped := func(f *gatetest.Feed) { answerCustom(f, f.Custom(`{}`, gatetest.Allowed), false, "Printed.") }
-	customFails := func(text string) func(*gatetest.Feed) {
-		return func(f *gatetest.Feed) { answerCustom(f, f.Custom(`{}`, gatetest.Allowed), true, text) }
+	outsider := func(f *gatetest.Stage) { f.Ask("update", `{}`).Confirm(wire.Allow).Result(false) }
+	unwrapped := func(f *gatetest.Stage) { answerCustom(f, f.Custom(`{}`, gatetest.Allowed), false, "Printed.") }
+	customFails := func(text string) func(*gatetest.Stage) {
+		return func(f *gatetest.Stage) { answerCustom(f, f.Custom(`{}`, gatetest.Allowed), true, text) }
 	}
 	for name, c := range map[string]struct {
 		more      string // of the policy
 		observing bool
-		play      func(*gatetest.Feed)
+		play      func(*gatetest.Stage)
 		want      string
 	}{
 		"an unasked reserved tool":   {play: unasked("release", `{}`), want: "ran_unasked stop"},
@@ -83,38 +83,38 @@ func TestEveryRouteAroundTheGateIsRaisedAndAGraveOneStopsItsSession(t *testing.T
 		"a tool that no rule names":  {play: unasked("other", `{}`)},
 		"a rule that cannot tell":    {play: unasked("order", `{}`), want: "ran_unasked"},
 		"a rule that does not match": {play: unasked("order", `{"amount": 1}`)},
-		"no permission shown": {want: "ran_unasked stop", play: func(f *gatetest.Feed) {
+		"no permission shown": {want: "ran_unasked stop", play: func(f *gatetest.Stage) {
 			f.Attempt(f.Session(), "release", `{}`, `"evaluation": null`).Result(false)
 		}},
-		"a denial by the platform": {want: "server_denial", play: func(f *gatetest.Feed) {
+		"a denial by the platform": {want: "server_denial", play: func(f *gatetest.Stage) {
 			f.Attempt(f.Session(), "release", `{}`, gatetest.Denied).Result(true)
 		}},
 
 		"an outsider's allow": {play: outsider, want: "outside_confirmation stop"},
 		"an outsider's denial": {
-			play: func(f *gatetest.Feed) { f.Ask("update", `{}`).Confirm(wire.Deny).Result(true) }, want: "outside_confirmation",
+			play: func(f *gatetest.Stage) { f.Ask("update", `{}`).Confirm(wire.Deny).Result(true) }, want: "outside_confirmation",
 		},
-		"an outsider's allow after our own": {want: "outside_confirmation", play: func(f *gatetest.Feed) {
+		"an outsider's allow after our own": {want: "outside_confirmation", play: func(f *gatetest.Stage) {
 			f.Ask("update", `{}`).Sign("reviewer", wire.Allow, "Checked.").Confirm(wire.Allow).Result(false)
 		}},
-		"our own allow": {play: func(f *gatetest.Feed) {
+		"our own allow": {play: func(f *gatetest.Stage) {
 			f.Ask("update", `{}`).Sign("reviewer", wire.Allow, "Checked.").Deliver().Result(false)
 		}},
 		"a success after our denial": {
-			play: func(f *gatetest.Feed) { f.Ask("release", `{}`).Deliver().Result(false) }, want: "contradiction stop",
+			play: func(f *gatetest.Stage) { f.Ask("release", `{}`).Deliver().Result(false) }, want: "contradiction stop",
 		},
 
 		"an unwrapped custom tool":                {play: unwrapped, want: "ran_unasked stop"},
 		"an unwrapped custom tool that fails":     {play: customFails("No paper."), want: "ran_unasked"},
 		"a Go worker that could not reach us":     {play: customFails("the tool was not run: the gate is unavailable")},
 		"a Python worker that could not reach us": {play: customFails("NotRun('The tool did not run here. Holdpoint cannot be reached.')")},
-		"an error and then a success": {want: "ran_unasked ran_unasked stop", play: func(f *gatetest.Feed) {
+		"an error and then a success": {want: "ran_unasked ran_unasked stop", play: func(f *gatetest.Stage) {
 			answerCustom(f, answerCustom(f, f.Custom(`{}`, gatetest.Allowed), true, "No paper."), false, "Printed.")
 		}},
-		"a wrapped tool that is denied": {play: func(f *gatetest.Feed) {
+		"a wrapped tool that is denied": {play: func(f *gatetest.Stage) {
 			answerCustom(f, f.Custom(`{}`, gatetest.Allowed).Claim(gate.Refused), true, "Denied.")
 		}},
-		"a worker that runs what it was refused": {want: "contradiction stop", play: func(f *gatetest.Feed) {
+		"a worker that runs what it was refused": {want: "contradiction stop", play: func(f *gatetest.Stage) {
 			answerCustom(f, f.Custom(`{}`, gatetest.Allowed).Claim(gate.Refused), false, "Printed.")
 		}},
 
@@ -141,7 +141,7 @@ func TestEveryRouteAroundTheGateIsRaisedAndAGraveOneStopsItsSession(t *testing.T
 	}
 }
 
-func releaseEvent(f *gatetest.Feed) wire.Event {
+func releaseEvent(f *gatetest.Stage) wire.Event {
 	return f.Event(`"type": "agent.mcp_tool_use", "mcp_server_name": "qms", "name": "release", "input": {}, ` + gatetest.Allowed)
 }
 
@@ -220,7 +220,7 @@ func TestTheStopAfterABypassHoldsOneSessionUntilItsRelease(t *testing.T) {
 
 func TestAWorkerThatWasTurnedAwayIsNotUngated(t *testing.T) {
 	t.Parallel()
-	for _, f := range []*gatetest.Feed{feedUnder(t, bypassPolicy, true), feedUnder(t, bypassPolicy+outsideAll, false)} {
+	for _, f := range []*gatetest.Stage{feedUnder(t, bypassPolicy, true), feedUnder(t, bypassPolicy+outsideAll, false)} {
 		c := answerCustom(f, f.Custom(`{}`, gatetest.Allowed).Claim(gate.Refused).Claim(gate.Refused), true, "Refused.").Now()
 		if c.Class != call.ClosedUnanswered || c.TurnedAway.Worker != gatetest.Worker || c.Decision != nil || fallout(t, f) != "" {
 			t.Errorf("the call is %+v, with %q", c, fallout(t, f))

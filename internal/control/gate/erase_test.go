@@ -46,7 +46,7 @@ const markerWord = "confidentialword"
 
 // archive is a log with closed sessions of every kind, and one that is idle.
 type archive struct {
-	*gatetest.Feed
+	*gatetest.Stage
 	t                      *testing.T
 	config                 store.Config
 	signed, granted, stays gatetest.Call
@@ -55,7 +55,7 @@ type archive struct {
 }
 
 func retaining(t *testing.T, config store.Config) *archive {
-	a := &archive{Feed: gatetest.New(t, config).Start(gatetest.NewSystem(t).Policy(), false), t: t, config: config}
+	a := &archive{Stage: gatetest.New(t, config).Start(gatetest.NewSystem(t).Policy(), false), t: t, config: config}
 	a.Person("owner", "Process owner", "reviewer")
 	a.Person("qa", "QA reviewer", "reviewer")
 	return a

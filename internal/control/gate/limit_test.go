@@ -25,7 +25,7 @@ rules:
 `, per, most)
 }
 
-func orderEvent(f *gatetest.Feed, n int) wire.Event {
+func orderEvent(f *gatetest.Stage, n int) wire.Event {
 	const fields = `"type": "agent.mcp_tool_use", "mcp_server_name": "qms", "name": "order", "input": {"n": %d}, %s`
 	return f.Event(fmt.Sprintf(fields, n, gatetest.Asks))
 }
@@ -142,7 +142,7 @@ func BenchmarkLimit(b *testing.B) {
 	}
 }
 
-func judgeOrders(b *testing.B, f *gatetest.Feed) {
+func judgeOrders(b *testing.B, f *gatetest.Stage) {
 	var counter string
 	var counting time.Duration
 	for b.Loop() {

@@ -16,14 +16,14 @@ import (
 
 const routine = `{"id": "DEV-1", "auto": true}`
 
-func withLookups(t *testing.T) (*gatetest.Feed, *gatetest.System) {
+func withLookups(t *testing.T) (*gatetest.Stage, *gatetest.System) {
 	t.Parallel()
 	system := gatetest.NewSystem(t)
 	return gatetest.New(t, storetest.SQLite(t)).Start(system.Policy(), false), system
 }
 
 // held fails unless a read of the call's session sends nothing, and asks for a lookup.
-func held(t *testing.T, f *gatetest.Feed, c gatetest.Call) {
+func held(t *testing.T, f *gatetest.Stage, c gatetest.Call) {
 	t.Helper()
 	step, err := f.Gate.BeginRead(c.Session, false).Finish(gate.Ending{Send: true})
 	if err != nil || len(step.Sends) != 0 || len(step.Lookups) != 1 {

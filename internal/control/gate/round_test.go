@@ -13,7 +13,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 )
 
-func parsed(f *gatetest.Feed, source string) *policy.Policy {
+func parsed(f *gatetest.Stage, source string) *policy.Policy {
 	p, err := policy.Parse("policy.yaml", []byte(source))
 	f.Must(err)
 	return p
@@ -23,8 +23,8 @@ func TestWhatComesNextDoesNotUndoAnUnfinishedRound(t *testing.T) {
 	t.Parallel()
 	forbids := strings.Replace(gatetest.Policy, "then: allow", "then: deny", 1)
 	// Each begins a round through a slow gate, and returns what overtakes it.
-	for name, begin := range map[string]func(*gatetest.Feed, *gate.Gate) func() error{
-		"a release": func(f *gatetest.Feed, slow *gate.Gate) func() error {
+	for name, begin := range map[string]func(*gatetest.Stage, *gate.Gate) func() error{
+		"a release": func(f *gatetest.Stage, slow *gate.Gate) func() error {
 			entry, err := slow.PutStop(service.Stop{By: gate.Host, Reason: "A drill."})
 			f.Must(err)
 			return func() error {
@@ -33,11 +33,11 @@ func TestWhatComesNextDoesNotUndoAnUnfinishedRound(t *testing.T) {
 				})
 			}
 		},
-		"a looser policy": func(f *gatetest.Feed, slow *gate.Gate) func() error {
+		"a looser policy": func(f *gatetest.Stage, slow *gate.Gate) func() error {
 			f.Must(slow.Load(parsed(f, forbids), "policy.yaml"))
 			return func() error { return f.Gate.Load(parsed(f, gatetest.Policy), "policy.yaml") }
 		},
-		"a start that observes": func(f *gatetest.Feed, slow *gate.Gate) func() error {
+		"a start that observes": func(f *gatetest.Stage, slow *gate.Gate) func() error {
 			f.Must(slow.Load(parsed(f, forbids), "policy.yaml"))
 			return func() error {
 				return f.Gate.Start(service.Start{Observing: true}, parsed(f, gatetest.Policy), "policy.yaml")

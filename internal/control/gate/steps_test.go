@@ -18,7 +18,7 @@ import (
 )
 
 // slowGate is another process on f's store. Each look at its clock takes longer than a step may, and calls looked.
-func slowGate(t *testing.T, f *gatetest.Feed, config store.Config, looked func()) *gate.Gate {
+func slowGate(t *testing.T, f *gatetest.Stage, config store.Config, looked func()) *gate.Gate {
 	config.Now = func() time.Time {
 		time.Sleep(55 * time.Millisecond)
 		looked()
@@ -100,7 +100,7 @@ func TestAnErasureThatWasCutShortVerifiesAndCanBeFinished(t *testing.T) {
 
 		ctx, kill := context.WithCancel(t.Context())
 		looks := 0
-		dying := slowGate(t, a.Feed, config, func() {
+		dying := slowGate(t, a.Stage, config, func() {
 			if looks++; looks > 1 { // the first comes before the steps
 				kill()
 			}

@@ -14,7 +14,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
-func reviewer(t *testing.T, f *gatetest.Feed) *service.Account {
+func reviewer(t *testing.T, f *gatetest.Stage) *service.Account {
 	state, err := f.Store.Service(t.Context())
 	f.Must(err)
 	return state.Accounts["reviewer"]

@@ -21,7 +21,7 @@ import (
 
 const password = gatetest.Password
 
-func withReviewer(t *testing.T, config store.Config) *gatetest.Feed {
+func withReviewer(t *testing.T, config store.Config) *gatetest.Stage {
 	f := gatetest.New(t, config)
 	f.Person("reviewer", "QA reviewer")
 	return f
@@ -38,7 +38,7 @@ func is(t *testing.T, want error) func(any, error) {
 }
 
 // accesses returns what the log says happened to a user's credentials.
-func accesses(t *testing.T, f *gatetest.Feed, user string) (all []service.Access) {
+func accesses(t *testing.T, f *gatetest.Stage, user string) (all []service.Access) {
 	entries, err := f.Store.Entries(t.Context(), "", 0, 1000)
 	f.Must(err)
 	for _, e := range entries {

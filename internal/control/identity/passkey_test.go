@@ -15,7 +15,7 @@ import (
 
 const origin = gatetest.Origin
 
-func approval(f *gatetest.Feed, user string) []byte {
+func approval(f *gatetest.Stage, user string) []byte {
 	statement, err := f.Gate.Prepare(user, gatetest.Deciding(f.Ask("close", `{}`).Now(), evidence.Allow, "Checked."))
 	f.Must(err)
 	return statement

@@ -19,7 +19,7 @@ import (
 
 // issuer is a mock identity provider, and a Provider that trusts it.
 type issuer struct {
-	*gatetest.Feed
+	*gatetest.Stage
 	mock     *mockoidc.MockOIDC
 	provider *identity.Provider
 }

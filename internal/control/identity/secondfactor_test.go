@@ -12,7 +12,7 @@ import (
 )
 
 // halfway gives a user's password, and returns the sign-in that then waits, with its challenge.
-func halfway(t *testing.T, f *gatetest.Feed, user string) (secret string, challenge evidence.Hash) {
+func halfway(t *testing.T, f *gatetest.Stage, user string) (secret string, challenge evidence.Hash) {
 	t.Helper()
 	secret, err := identity.New(f.Store).SignIn(t.Context(), user, password)
 	is(t, identity.ErrSecondFactor)(nil, err)
@@ -21,7 +21,7 @@ func halfway(t *testing.T, f *gatetest.Feed, user string) (secret string, challe
 	return secret, challenge
 }
 
-func signInWith(t *testing.T, f *gatetest.Feed, user string, device gatetest.Device) string {
+func signInWith(t *testing.T, f *gatetest.Stage, user string, device gatetest.Device) string {
 	t.Helper()
 	secret, challenge := halfway(t, f, user)
 	whole, err := f.Identity.FinishWithPasskey(t.Context(), secret, device.Assert(challenge))

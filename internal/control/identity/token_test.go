@@ -20,7 +20,7 @@ var noEnd time.Time
 
 // program drives one application's token, named portal.
 type program struct {
-	*gatetest.Feed
+	*gatetest.Stage
 	t *testing.T
 }
 

@@ -27,7 +27,7 @@ const consoleURL = "https://holdpoint.example.org"
 
 // desk is a gate with a notifier. When the test ends, no log line and no entry may hold a secret.
 type desk struct {
-	*gatetest.Feed
+	*gatetest.Stage
 	t        testing.TB
 	mail     *mailServer
 	hook     *hookServer
@@ -38,7 +38,7 @@ type desk struct {
 }
 
 func newDesk(t testing.TB, config store.Config) *desk {
-	d := &desk{Feed: gatetest.New(t, config), t: t, mail: newMailServer(t, noTLS), hook: newHookServer(t)}
+	d := &desk{Stage: gatetest.New(t, config), t: t, mail: newMailServer(t, noTLS), hook: newHookServer(t)}
 	d.log = slog.New(slog.NewTextHandler(&d.logged, nil))
 	t.Cleanup(func() {
 		written := d.logged.String()

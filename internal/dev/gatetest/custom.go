@@ -6,7 +6,7 @@ import "github.com/holdpoint/holdpoint/internal/control/gate"
 const Worker = "label-worker"
 
 // Custom records a call to the custom tool print_label, in a session of its own.
-func (f *Feed) Custom(input, permission string) Call {
+func (f *Stage) Custom(input, permission string) Call {
 	f.t.Helper()
 	session := f.Session(`"agent": {"id": "agent_labeller", "version": 1, "name": "Labeller", ` +
 		`"tools": [{"type": "custom", "name": "print_label"}]}`)

@@ -1,4 +1,4 @@
-// Package gatetest feeds a real gate by hand, with no platform and no watcher, so that a test can
+// Package gatetest drives a real gate by hand, with no platform and no watcher, so that a test can
 // hold a call at any point of its life.
 package gatetest
 
@@ -50,8 +50,8 @@ const (
 		`"evaluated_permission": {"type": "deny", "reason_code": "high_risk"}}`
 )
 
-// Feed is a gate on a clock that moves only when told. When the test ends, the log must verify.
-type Feed struct {
+// Stage is a gate on a clock that moves only when told. When the test ends, the log must verify.
+type Stage struct {
 	Gate     *gate.Gate
 	Store    *store.Store
 	Identity *identity.Service
@@ -62,8 +62,8 @@ type Feed struct {
 }
 
 // New returns a gate that has not started.
-func New(t testing.TB, config store.Config) *Feed {
-	f := &Feed{t: t}
+func New(t testing.TB, config store.Config) *Stage {
+	f := &Stage{t: t}
 	config.Now = func() time.Time {
 		return time.Date(2027, 1, 12, 9, 30, 0, 0, time.UTC).Add(time.Duration(f.elapsed.Load()))
 	}
@@ -78,7 +78,7 @@ func New(t testing.TB, config store.Config) *Feed {
 }
 
 // Must fails the test on an error.
-func (f *Feed) Must(err error) {
+func (f *Stage) Must(err error) {
 	f.t.Helper()
 	if err != nil {
 		f.t.Fatal(err)
@@ -86,7 +86,7 @@ func (f *Feed) Must(err error) {
 }
 
 // Start starts the gate under a policy, or under none if source is empty.
-func (f *Feed) Start(source string, observing bool) *Feed {
+func (f *Stage) Start(source string, observing bool) *Stage {
 	f.t.Helper()
 	p, err := policy.None(), error(nil)
 	if source != "" {
@@ -98,10 +98,10 @@ func (f *Feed) Start(source string, observing bool) *Feed {
 }
 
 // Pass moves the clock on.
-func (f *Feed) Pass(d time.Duration) { f.elapsed.Add(int64(d)) }
+func (f *Stage) Pass(d time.Duration) { f.elapsed.Add(int64(d)) }
 
 // Pulse records a sign of life from the watcher.
-func (f *Feed) Pulse(p health.Pulse) {
+func (f *Stage) Pulse(p health.Pulse) {
 	f.t.Helper()
 	p.Time = f.Store.Now()
 	f.Must(f.Store.Update(func(tx *store.Tx) error {
@@ -111,21 +111,21 @@ func (f *Feed) Pulse(p health.Pulse) {
 }
 
 // Person adds an account that has Password.
-func (f *Feed) Person(user, name string, roles ...string) {
+func (f *Stage) Person(user, name string, roles ...string) {
 	f.t.Helper()
 	token, err := f.Identity.Invite(user, name, roles)
 	f.Must(err)
 	f.Must(f.Identity.Accept(f.t.Context(), token, Password))
 }
 
-func (f *Feed) id(prefix string) string {
+func (f *Stage) id(prefix string) string {
 	f.ids++
 	return fmt.Sprintf("%s_01%020d", prefix, f.ids)
 }
 
 // Session records a new session, and returns its id. more is further fields of its object, which
 // replace those of the same name.
-func (f *Feed) Session(more ...string) string {
+func (f *Stage) Session(more ...string) string {
 	f.t.Helper()
 	id := f.id("sesn")
 	fields := append([]string{`"id": "` + id + `", "title": "Deviation DEV-1042", "status": "running", "environment_id": "env_pilot",
@@ -136,14 +136,14 @@ func (f *Feed) Session(more ...string) string {
 }
 
 // Event returns a new event with the given fields, a second after the last.
-func (f *Feed) Event(fields string) wire.Event {
+func (f *Stage) Event(fields string) wire.Event {
 	f.Pass(time.Second)
 	now := f.Store.Now().Format(time.RFC3339Nano)
 	return wire.ParseEvent(fmt.Appendf(nil, `{"id": %q, "processed_at": %q, %s}`, f.id("sevt"), now, fields))
 }
 
 // Read records events as a whole read of history does, and sends nothing.
-func (f *Feed) Read(session string, events ...wire.Event) {
+func (f *Stage) Read(session string, events ...wire.Event) {
 	f.t.Helper()
 	read := f.Gate.BeginRead(session, false)
 	f.Must(read.Page("", events))
@@ -154,15 +154,15 @@ func (f *Feed) Read(session string, events ...wire.Event) {
 // Call is a call that the gate holds.
 type Call struct {
 	Session, ID string
-	f           *Feed
+	f           *Stage
 }
 
-func (f *Feed) callEvent(tool, input, permission string) wire.Event {
+func (f *Stage) callEvent(tool, input, permission string) wire.Event {
 	return f.Event(`"type": "agent.mcp_tool_use", "mcp_server_name": "qms", "name": "` + tool + `", "input": ` + input + `, ` + permission)
 }
 
 // Attempt records a call to one of the qms server's tools.
-func (f *Feed) Attempt(session, tool, input, permission string) Call {
+func (f *Stage) Attempt(session, tool, input, permission string) Call {
 	f.t.Helper()
 	e := f.callEvent(tool, input, permission)
 	f.Read(session, e)
@@ -170,13 +170,13 @@ func (f *Feed) Attempt(session, tool, input, permission string) Call {
 }
 
 // Ask records a paused call in a session of its own.
-func (f *Feed) Ask(tool, input string) Call {
+func (f *Stage) Ask(tool, input string) Call {
 	f.t.Helper()
 	return f.Attempt(f.Session(), tool, input, Asks)
 }
 
 // Import records a paused call as if from a file.
-func (f *Feed) Import(tool, input string) Call {
+func (f *Stage) Import(tool, input string) Call {
 	f.t.Helper()
 	e := f.callEvent(tool, input, Asks)
 	imported, err := f.Gate.Import(f.t.Context(), nil, Saved(e))
@@ -256,8 +256,8 @@ func (c Call) Terminate() Call {
 	return c
 }
 
-// On returns a Feed for a store whose clock Pass does not move. g is the gate of whatever runs on
+// On returns a Stage for a store whose clock Pass does not move. g is the gate of whatever runs on
 // the store, or nil if nothing does.
-func On(t testing.TB, s *store.Store, g *gate.Gate) *Feed {
-	return &Feed{Gate: cmp.Or(g, gate.New(s)), Store: s, Identity: identity.New(s), t: t}
+func On(t testing.TB, s *store.Store, g *gate.Gate) *Stage {
+	return &Stage{Gate: cmp.Or(g, gate.New(s)), Store: s, Identity: identity.New(s), t: t}
 }

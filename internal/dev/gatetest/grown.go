@@ -56,7 +56,7 @@ func keep(t testing.TB, name string, fill func(store.Config)) store.Config {
 		fill(fresh)
 		return fresh
 	}
-	f := &Feed{t: t}
+	f := &Stage{t: t}
 	f.Must(storetest.Open(t, fresh).Close())
 	var schema []byte
 	f.Must(storetest.SQL(t, fresh).QueryRow(`SELECT group_concat(sql) FROM sqlite_schema`).Scan(&schema))

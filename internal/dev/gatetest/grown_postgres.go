@@ -23,7 +23,7 @@ func GrownOnBoth(b *testing.B, calls int, run func(*testing.B, store.Config)) {
 // a schema that has the name of its folder.
 func GrownInPostgres(t testing.TB, calls int) store.Config {
 	t.Helper()
-	f, source := &Feed{t: t}, Grown(t, calls)
+	f, source := &Stage{t: t}, Grown(t, calls)
 	if os.Getenv(keepIn) == "" {
 		config := storetest.Postgres(t)
 		f.copyStore(source, config)
@@ -40,7 +40,7 @@ func GrownInPostgres(t testing.TB, calls int) store.Config {
 }
 
 // copyStore copies the tables in bulk, and the key last. A restore would derive each row again, which is far slower.
-func (f *Feed) copyStore(from, to store.Config) {
+func (f *Stage) copyStore(from, to store.Config) {
 	ctx := f.t.Context()
 	f.Must(storetest.Open(f.t, store.Config{Dir: f.t.TempDir(), Database: to.Database}).Close())
 	conn, err := pgx.Connect(ctx, to.Database)
@@ -79,7 +79,7 @@ func (f *Feed) copyStore(from, to store.Config) {
 	f.Must(os.WriteFile(filepath.Join(to.Dir, "signing.key"), key, 0o600)) //nolint:gosec // the benchmark's own folder
 }
 
-func (f *Feed) copyTable(from *sql.DB, to *pgx.Conn, table string, columns []string) error {
+func (f *Stage) copyTable(from *sql.DB, to *pgx.Conn, table string, columns []string) error {
 	rows, err := from.Query(`SELECT ` + strings.Join(columns, ", ") + ` FROM ` + table) //nolint:gosec // the schema's own names
 	if err != nil {
 		return err
@@ -107,7 +107,7 @@ func (f *Feed) copyTable(from *sql.DB, to *pgx.Conn, table string, columns []str
 // CopyOfGrown returns the place of a copy of Grown's store that a benchmark may change.
 func CopyOfGrown(t testing.TB, calls int, inPostgres bool) store.Config {
 	t.Helper()
-	f, source := &Feed{t: t}, Grown(t, calls)
+	f, source := &Stage{t: t}, Grown(t, calls)
 	if inPostgres {
 		config := storetest.Postgres(t)
 		f.copyStore(source, config)

@@ -15,7 +15,7 @@ type Device = softkey.Device
 func NewDevice() Device { return softkey.New(Origin) }
 
 // Passkey gives a person a new passkey.
-func (f *Feed) Passkey(user string) Device {
+func (f *Stage) Passkey(user string) Device {
 	f.t.Helper()
 	challenge, err := f.Identity.BeginEnrolment(user, "this browser")
 	f.Must(err)
@@ -25,7 +25,7 @@ func (f *Feed) Passkey(user string) Device {
 }
 
 // SignWith has a user sign a draft with their passkey.
-func (f *Feed) SignWith(d Device, user string, draft evidence.Statement) error {
+func (f *Stage) SignWith(d Device, user string, draft evidence.Statement) error {
 	statement, err := f.Gate.Prepare(user, draft)
 	if err != nil {
 		return err

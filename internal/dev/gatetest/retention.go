@@ -6,11 +6,11 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 )
 
-// Day is a day of the Feed's clock.
+// Day is a day of the Stage's clock.
 const Day = 24 * time.Hour
 
 // Retain has one user propose a retention period and another approve it, and returns its entry.
-func (f *Feed) Retain(days int, author, signer string) int64 {
+func (f *Stage) Retain(days int, author, signer string) int64 {
 	f.t.Helper()
 	entry, err := f.Gate.ProposeRetention(author, days)
 	f.Must(err)
@@ -19,7 +19,7 @@ func (f *Feed) Retain(days int, author, signer string) int64 {
 }
 
 // Erase has one user freeze a list of all that can be erased and another sign it, and returns its entry.
-func (f *Feed) Erase(author, signer string) int64 {
+func (f *Stage) Erase(author, signer string) int64 {
 	f.t.Helper()
 	entry, err := f.Gate.FreezeErasure(f.t.Context(), author)
 	f.Must(err)
@@ -35,7 +35,7 @@ func (c Call) Dispose(user, reason string) Call {
 }
 
 // Dispose has a user accept each open exception of a session.
-func (f *Feed) Dispose(session, user, reason string) {
+func (f *Stage) Dispose(session, user, reason string) {
 	f.t.Helper()
 	whole, err := f.Store.Indexed(f.t.Context(), session)
 	f.Must(err)

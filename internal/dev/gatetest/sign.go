@@ -27,13 +27,13 @@ func Deciding(c *call.Call, decision, reason string) evidence.Statement {
 }
 
 // SignDocument has a user sign the document in an entry, as they would after opening its page.
-func (f *Feed) SignDocument(user string, entry int64, decision string) error {
+func (f *Stage) SignDocument(user string, entry int64, decision string) error {
 	f.t.Helper()
 	return Sign(f.Gate, user, f.OnDocument(entry, decision))
 }
 
 // OnDocument is the draft with which a person who was shown the document in an entry signs it.
-func (f *Feed) OnDocument(entry int64, decision string) evidence.Statement {
+func (f *Stage) OnDocument(entry int64, decision string) evidence.Statement {
 	f.t.Helper()
 	e, err := f.Store.Entry(f.t.Context(), entry)
 	f.Must(err)
@@ -44,7 +44,7 @@ func (f *Feed) OnDocument(entry int64, decision string) evidence.Statement {
 }
 
 // Unaccept leaves an account as a provider's is at first, or one from before the invitation's form had any words to accept.
-func (f *Feed) Unaccept(user string) {
+func (f *Stage) Unaccept(user string) {
 	f.t.Helper()
 	f.Must(f.Store.Update(func(tx *store.Tx) error {
 		a := *tx.Service().Accounts[user]
@@ -55,7 +55,7 @@ func (f *Feed) Unaccept(user string) {
 }
 
 // StateCriticality has a user propose how critical a workflow is, and returns the entry.
-func (f *Feed) StateCriticality(user, workflow string, level service.Level) int64 {
+func (f *Stage) StateCriticality(user, workflow string, level service.Level) int64 {
 	f.t.Helper()
 	entry, err := f.Gate.ProposeCriticality(service.CriticalityStatement{
 		Heading:     service.Heading{By: user, Scope: service.Scope{Workflow: workflow}, Level: level},

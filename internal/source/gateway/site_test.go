@@ -81,7 +81,7 @@ type options struct {
 type site struct {
 	*rig.Rig
 	t      *testing.T
-	feed   *gatetest.Feed
+	feed   *gatetest.Stage
 	qms    *qms.System
 	system *httptest.Server
 	server *server.Server

@@ -64,7 +64,7 @@ const hello = `{"events":[{"type":"user.message","content":[{"type":"text","text
 type site struct {
 	*rig.Rig
 	t      testing.TB
-	feed   *gatetest.Feed
+	feed   *gatetest.Stage
 	people *identity.Service
 	proxy  *proxy.Proxy
 	url    string

@@ -31,7 +31,7 @@ const (
 
 // desk was set up on the day before its period opens.
 type desk struct {
-	*gatetest.Feed
+	*gatetest.Stage
 	t     *testing.T
 	scope service.Scope
 }

@@ -19,7 +19,7 @@ import (
 )
 
 // printed returns a call's dossier as a reader of its JSON gets it.
-func printed(t *testing.T, f *gatetest.Feed, c gatetest.Call) (d dossier.Dossier) {
+func printed(t *testing.T, f *gatetest.Stage, c gatetest.Call) (d dossier.Dossier) {
 	t.Helper()
 	original, err := dossier.Of(t.Context(), f.Store.Reader, c.Session, c.ID)
 	f.Must(err)

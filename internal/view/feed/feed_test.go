@@ -22,7 +22,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/view/feed"
 )
 
-func read(t *testing.T, f *gatetest.Feed, after, limit int64) (text string, lines []feed.Line) {
+func read(t *testing.T, f *gatetest.Stage, after, limit int64) (text string, lines []feed.Line) {
 	t.Helper()
 	span, err := feed.After(t.Context(), f.Store, after, limit)
 	f.Must(err)
@@ -40,7 +40,7 @@ func read(t *testing.T, f *gatetest.Feed, after, limit int64) (text string, line
 const content = "zebra"
 
 // day returns a store with most of what can happen to a call, and a call that a person allowed.
-func day(t *testing.T, config store.Config) (*gatetest.Feed, gatetest.Call) {
+func day(t *testing.T, config store.Config) (*gatetest.Stage, gatetest.Call) {
 	system := gatetest.NewSystem(t)
 	paths := "  - {name: files, tier: controlled, tools: [bash], commands: [rm], then: review, why: Removes files.}\n"
 	f := gatetest.New(t, config).Start(system.Policy()+paths, false)

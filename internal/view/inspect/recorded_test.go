@@ -45,7 +45,7 @@ func TestEachRecordedConfigurationIsListedOnce(t *testing.T) {
 
 		thread := wire.ParseSnapshot([]byte(`{"id": "sthr_2", "parent_thread_id": "sthr_1", "agent": {"name": "Helper", "tools": ` +
 			`[{"type": "custom", "name": "ship"}]}}`))
-		must(f.Gate.BeginRead(updated, false).RecordThreads([]wire.Snapshot{thread}))
+		f.Must(f.Gate.BeginRead(updated, false).RecordThreads(thread))
 		if c := must(inspect.RecordedAs(ctx, r, p, thread.Agent.ConfigHash(nil))); c.Session != updated ||
 			found(&c.Report) != "ungated_custom_tool:custom:ship" {
 			t.Errorf("the thread's configuration is %+v", c)

@@ -16,7 +16,7 @@ func refusal(application, path, why string) service.Objection {
 	return service.Objection{Caller: call.Caller{Application: application}, Action: "send events", Method: "POST", Path: path, Why: why}
 }
 
-func recent(t *testing.T, f *gatetest.Feed) objections.Summary {
+func recent(t *testing.T, f *gatetest.Stage) objections.Summary {
 	s, err := objections.Recent(t.Context(), f.Store.Reader, f.Store.Now())
 	f.Must(err)
 	return s

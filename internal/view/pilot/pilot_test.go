@@ -26,7 +26,7 @@ const day = 24 * time.Hour
 
 // site has a plan, not yet frozen, whose window opens in a day.
 type site struct {
-	*gatetest.Feed
+	*gatetest.Stage
 	t     *testing.T
 	plan  pilot.Plan
 	entry int64
@@ -38,7 +38,7 @@ func newSite(t *testing.T, config store.Config) *site {
 	f.Person("author", "Plan's author", "reviewer")
 	trial := f.Ask("search", `{}`).Deliver().Result(false).Now()
 	now := f.Store.Now()
-	return &site{Feed: f, t: t, plan: pilot.Plan{
+	return &site{Stage: f, t: t, plan: pilot.Plan{
 		Heading: service.Heading{
 			Title: "Clerk", Scope: service.Scope{Period: period.Period{From: now.Add(day), Until: now.Add(5 * day)}},
 			Seats: slices.Clone(pilot.Seats),

@@ -23,7 +23,7 @@ import (
 
 // feed's clock starts at 09:30 UTC on 12 January 2027.
 type feed struct {
-	*gatetest.Feed
+	*gatetest.Stage
 	t *testing.T
 }
 
