@@ -91,7 +91,8 @@ func onCommandLine(line *kong.Context, flags ...string) bool {
 
 // namesEmptyURL reports a slip such as --url "$UNSET", after which a command would choose a server by itself.
 func namesEmptyURL(line *kong.Context) bool {
-	return slices.ContainsFunc(line.Path, func(p *kong.Path) bool { return p.Flag != nil && p.Flag.Name == "url" && p.Flag.Target.IsZero() })
+	isEmptyURL := func(p *kong.Path) bool { return p.Flag != nil && p.Flag.Name == "url" && p.Flag.Target.IsZero() }
+	return slices.ContainsFunc(line.Path, isEmptyURL)
 }
 
 // namesStore reports whether the command line asks for the store and not for the API.

@@ -208,7 +208,7 @@ func (c *Client) problem(response *http.Response) *Problem {
 	case json.Unmarshal(body, &p.ErrorModel) != nil || p.Detail == "":
 		p.Detail = fmt.Sprintf("%s answered %s: %.200s", c.URL, response.Status, bytes.TrimSpace(body))
 	case response.Header.Get("WWW-Authenticate") == "Bearer":
-		p.Detail = "The sign-in has ended, or the token is not valid. Check HOLDPOINT_TOKEN if it is set, or run holdpoint login --url " + c.URL
+		p.Detail = "The sign-in has ended, or the token is not valid. Check HOLDPOINT_TOKEN, or run holdpoint login --url " + c.URL
 	}
 	p.Status = response.StatusCode
 	return &p

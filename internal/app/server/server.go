@@ -158,7 +158,8 @@ func (s *Server) assemble(ctx context.Context, config Config, start func(context
 	mux.HandleFunc("POST /webhooks/anthropic", s.Watcher.Webhook)
 	mux.HandleFunc("/v1/", s.proxy.ServeElsewhere)
 	mux.Handle("/api/v1/", api.New(api.Config{
-		Gate: s.Gate, Identity: people, Instruct: s.Watcher.Instruct, Claim: s.Watcher.Claim, Packs: packs, URL: s.URL, Logger: config.Logger,
+		Gate: s.Gate, Identity: people, Instruct: s.Watcher.Instruct, Claim: s.Watcher.Claim,
+		Packs: packs, URL: s.URL, Logger: config.Logger,
 	}))
 	mux.Handle("/", console.New(console.Config{
 		Store: config.Store, Instruct: s.Watcher.Instruct, Gate: s.Gate, Identity: people, Provider: provider, Packs: packs,

@@ -155,8 +155,8 @@ func withholdItem(v Void) timeline.Item {
 }
 
 func (b Bypass) item() timeline.Item {
-	item := timeline.Error.By(timeline.Holdpoint, "The call went around Holdpoint: it had no allow, and the rule "+b.Rule.Name+" matches it.")
-	item = item.And(b.Doubt).As(string(b.Route))
+	words := "The call went around Holdpoint: it had no allow, and the rule " + b.Rule.Name + " matches it."
+	item := timeline.Error.By(timeline.Holdpoint, words).And(b.Doubt).As(string(b.Route))
 	if b.Stopped {
 		return item.And("The session was stopped for it.").Ending(timeline.Stopped)
 	}
@@ -174,7 +174,8 @@ func (claim Claim) Who() string {
 func (claim Claim) item() timeline.Item {
 	if claim.Refused != "" {
 		words := claim.Who() + " claimed the call, and was turned away"
-		return timeline.Claim.By(timeline.Worker, words+".").Quoting(words + ": " + claim.Refused).Account(claim.Worker).Ending(timeline.Refused)
+		item := timeline.Claim.By(timeline.Worker, words+".").Quoting(words + ": " + claim.Refused)
+		return item.Account(claim.Worker).Ending(timeline.Refused)
 	}
 	return timeline.Claim.By(timeline.Worker, claim.Who()+" claimed the call, to run it.").Account(claim.Worker)
 }

@@ -64,7 +64,8 @@ func eventItem(e wire.Event) timeline.Item {
 		return timeline.Message.By(timeline.Agent, "The agent sent a message.").Quoting(e.Text())
 	case e.Type == wire.SessionError:
 		failure := fold.Read[sessionError](e.Raw).Error // it can quote an MCP server's URL
-		return timeline.Error.By(timeline.Platform, "The session met an error.").Quoting(secret.MaskFailure(cmp.Or(failure.Message, failure.Type)))
+		cause := secret.MaskFailure(cmp.Or(failure.Message, failure.Type))
+		return timeline.Error.By(timeline.Platform, "The session met an error.").Quoting(cause)
 	}
 	return timeline.Bookkeeping.By(timeline.Platform, "The platform showed an event.")
 }

@@ -110,9 +110,16 @@ func lineOf(e evidence.Entry) Line {
 	item := tell(e)
 	gist := item.Gist
 	line := Line{
-		Entry: e.Seq, Time: e.Time, Kind: e.Kind, Session: cmp.Or(e.Session, gist.Session), Call: gist.Call, Tool: shortened(gist.Tool, maxName),
-		Type: shortened(gist.Type, maxName), Who: shortened(gist.Who, maxName), Outcome: shortened(gist.Outcome, maxName),
-		Text: shortened(gist.Text, maxText),
+		Entry:   e.Seq,
+		Time:    e.Time,
+		Kind:    e.Kind,
+		Type:    shortened(gist.Type, maxName),
+		Who:     shortened(gist.Who, maxName),
+		Text:    shortened(gist.Text, maxText),
+		Session: cmp.Or(e.Session, gist.Session),
+		Call:    gist.Call,
+		Tool:    shortened(gist.Tool, maxName),
+		Outcome: shortened(gist.Outcome, maxName),
 	}
 	if e.Session != "" { // elsewhere, a key is no call's id
 		line.Call = cmp.Or(item.Call, gist.Call)

@@ -176,7 +176,8 @@ func TestAnAgentsTextStaysWithinOneShortLine(t *testing.T) {
 	text, lines := read(t, f, feed.Start, 0)
 	size, err := f.Store.Size(t.Context())
 	f.Must(err)
-	if len(lines) != int(size) || len(text) > 1000*len(lines) || strings.ContainsAny(text, "\x1b\u202e") || strings.Contains(text, "Ab1Ab1") {
+	unsafe := strings.ContainsAny(text, "\x1b\u202e") || strings.Contains(text, "Ab1Ab1")
+	if len(lines) != int(size) || len(text) > 1000*len(lines) || unsafe {
 		t.Errorf("%d entries give:\n%.5000s", size, text)
 	}
 }
