@@ -74,14 +74,11 @@ func (r Reader) EachEntry(ctx context.Context, session string, before int64, vis
 // EachEntryBetween visits, in order, the entries from one Seq until before another. If there are
 // kinds, it visits only those. visit may read the store.
 func (r Reader) EachEntryBetween(ctx context.Context, from, before int64, kinds []string, visit func(evidence.Entry) error) error {
-	condition, args := `AND seq < $3`, []any{before}
-	if len(kinds) > 0 {
-		condition += ` AND kind IN (` + placeholders(4, len(kinds)) + `)`
+	if len(kinds) == 0 {
+		return r.eachPageFrom(ctx, from, oneByOne(visit), `AND seq < $3`, before)
 	}
-	for _, kind := range kinds {
-		args = append(args, kind)
-	}
-	return r.eachPageFrom(ctx, from, oneByOne(visit), condition, args...)
+	in, args := kindIn(kinds, 3, before)
+	return r.eachPageFrom(ctx, from, oneByOne(visit), `AND seq < $3 AND `+in, args...)
 }
 
 func oneByOne(visit func(evidence.Entry) error) func([]storedEntry) error {

@@ -132,19 +132,19 @@ func (r Reader) AccountEntries(ctx context.Context, user string, limit int) ([]e
 	return r.entries(ctx, where, user, service.KindAccount, service.KindAccess, limit)
 }
 
-// kindIn returns the condition for an entry of one of kinds, and its arguments after the first.
-func kindIn(kinds []string, first any) (condition string, args []any) {
+// kindIn returns the condition for an entry of one of kinds, and its arguments after the first, which is placeholder n.
+func kindIn(kinds []string, n int, first any) (condition string, args []any) {
 	args = []any{first}
 	for _, kind := range kinds {
 		args = append(args, kind)
 	}
-	return `kind IN (` + placeholders(2, len(kinds)) + `)`, args
+	return `kind IN (` + placeholders(n+1, len(kinds)) + `)`, args
 }
 
 // EachServiceEntry visits, in order, the entries about the service that have one of kinds, from an
 // entry on. visit must not read the store.
 func (r Reader) EachServiceEntry(ctx context.Context, from int64, kinds []string, visit func(evidence.Entry) error) error {
-	in, args := kindIn(kinds, from)
+	in, args := kindIn(kinds, 1, from)
 	scan := entryScanner()
 	query := `SELECT ` + entryColumns + ` FROM entries WHERE session = '' AND seq >= $1 AND ` + in + ` ORDER BY seq`
 	return each(ctx, r.q, query, args, func(rows *sql.Rows) error {
