@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/holdpoint/holdpoint/internal/control/gate"
-	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
@@ -15,12 +14,7 @@ func TestADamagedSessionHoldsUpNoOtherAndNoScrub(t *testing.T) {
 	t.Parallel()
 	storetest.Both(t, func(t *testing.T, config store.Config) {
 		a := retaining(t, config)
-		var calls []gatetest.Call
-		for range 3 {
-			calls = append(calls, a.Attempt(a.Session(), "search", `{}`, gatetest.Allowed).Result(false).Terminate())
-		}
-		a.Retain(30, "owner", "qa")
-		a.Pass(40 * gatetest.Day)
+		calls := threeDueForErasure(a.Stage)
 		shift := func(by int) {
 			_, err := storetest.SQL(t, config).Exec(`UPDATE entries SET time = time + $1 WHERE seq = $2`, by, calls[1].Now().Seq)
 			a.Must(err)

@@ -68,16 +68,21 @@ func TestNoAllowLeavesThatARoundHasYetToReach(t *testing.T) {
 	}
 }
 
+// threeDueForErasure returns three calls, each in a session that is past its retention period.
+func threeDueForErasure(s *gatetest.Stage) (calls []gatetest.Call) {
+	for range 3 {
+		calls = append(calls, s.Attempt(s.Session(), "search", `{}`, gatetest.Allowed).Result(false).Terminate())
+	}
+	s.Retain(30, "owner", "qa")
+	s.Pass(40 * gatetest.Day)
+	return calls
+}
+
 func TestAnErasureThatWasCutShortVerifiesAndCanBeFinished(t *testing.T) {
 	t.Parallel()
 	storetest.Both(t, func(t *testing.T, config store.Config) {
 		a := retaining(t, config)
-		var calls []gatetest.Call
-		for range 3 {
-			calls = append(calls, a.Attempt(a.Session(), "search", `{}`, gatetest.Allowed).Result(false).Terminate())
-		}
-		a.Retain(30, "owner", "qa")
-		a.Pass(40 * gatetest.Day)
+		calls := threeDueForErasure(a.Stage)
 		check := func(want string) {
 			t.Helper()
 			_, err := a.Store.Verify(t.Context())
