@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/engine"
-	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/dev/rig"
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
@@ -75,7 +75,7 @@ func TestPeopleExpiryAndStopsWorkInEveryMode(t *testing.T) {
 			equal(t, "who denied it", w.Call(id).Decision.By, call.BySystem)
 			id = attempt("review")
 			w.awaitQueue(id)
-			must(t, gate.New(w.Store).Stop(service.Stop{By: "qa", Reason: "A drill."}))
+			gatetest.On(t, w.Store, nil).Stop(service.Stop{By: "qa", Reason: "A drill."})
 			w.awaitAnswer(id, 0)
 
 			for _, request := range w.Sim.Requests() {
@@ -94,7 +94,7 @@ func TestAStopInterruptsAPolledSessionThatAsksNothing(t *testing.T) {
 	s := w.Sim.AddAgent(rig.Agent, simulator.Sleep(time.Hour)).Start(simulator.SessionOptions{Message: "Begin."})
 	rig.Eventually(t, "it runs", func() bool { return s.Status() == "running" })
 	w.poll(s)
-	must(t, gate.New(w.Store).Stop(service.Stop{By: "qa", Reason: "A drill."}))
+	gatetest.On(t, w.Store, nil).Stop(service.Stop{By: "qa", Reason: "A drill."})
 	rig.Eventually(t, "it rests", func() bool { return s.Status() == "idle" })
 }
 

@@ -123,7 +123,7 @@ func TestStatusAndExceptionsSayWhatNeedsAPerson(t *testing.T) {
 	w := newWorkday(t)
 	m, id := w.reader("auditor", ""), w.denied.Now().Raised[0]
 	w.Pulse(health.Pulse{})
-	w.Must(w.Gate.Stop(service.Stop{Session: w.signed.Session, By: "qa", Reason: "A drill.\nStops       none"}))
+	w.Stop(service.Stop{Session: w.signed.Session, By: "qa", Reason: "A drill.\nStops       none"})
 	m.run(0, "", "status").has("in control, and an emergency stop is in force", "live", "reachable",
 		"the session "+w.signed.Session, "1 call waiting", "1 open")
 	m.run(0, "", "queue").has(w.waiting.ID, "DEV-2")

@@ -115,7 +115,7 @@ func (c *stopCommand) onStore(ctx context.Context, stop service.Stop) error {
 			return err
 		}
 		stop.By = gate.Host
-		if err := gate.New(s).Stop(stop); err != nil {
+		if _, err := gate.New(s).Stop(stop); err != nil {
 			return err
 		}
 		showStopped(stop)

@@ -68,7 +68,7 @@ func newPilot(t testing.TB, config store.Config) *pilot {
 		p.held = append(p.held, evidence.Held{Name: e.Time.Format(time.DateOnly), Signed: e.Body})
 		p.Pass(24 * time.Hour)
 	}
-	p.Must(p.Gate.Stop(service.Stop{Session: p.Session(), By: "qa", Reason: "OTHER-2 looks wrong."}))
+	p.Stop(service.Stop{Session: p.Session(), By: "qa", Reason: "OTHER-2 looks wrong."})
 	p.Must(p.Identity.RevokePasskey("qa", device.ID))
 	state, err := p.Store.Service(context.Background())
 	p.Must(err)

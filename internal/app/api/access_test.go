@@ -59,7 +59,7 @@ func TestEveryOperationAsEveryRole(t *testing.T) {
 	// Rich subjects, since each answer is also checked against its description.
 	waiting, signed := s.Ask("update", `{"deviation_id": "DEV-1"}`), s.Ask("update", `{}`)
 	odd := s.Ask("update", "{\"deviation_id\": \"\xff\"}").Sign("qa", wire.Deny, "Unreadable.").Deliver().Confirm(wire.Allow).Result(false)
-	s.Must(s.Gate.Stop(service.Stop{Session: odd.Session, By: "qa", Reason: "A drill."}))
+	s.Stop(service.Stop{Session: odd.Session, By: "qa", Reason: "A drill."})
 	proposed := map[string]string{"file": "new.yaml", "source": strings.Replace(controlled, "then: allow", "then: review", 1)}
 	s.Ask("search", `{}`)
 	s.want(http.StatusNoContent, callers["qa"], "PUT /policy/proposal", proposed)

@@ -89,7 +89,7 @@ func TestPagesNeitherRepeatNorSkipWhileItemsComeAndGo(t *testing.T) {
 			c := s.Ask("update", `{"site": "Cork"}`)
 			asked = append(asked, c)
 			s.Attempt(c.Session, "purge", `{}`, gatetest.Denied)
-			s.Must(s.Gate.Stop(service.Stop{Session: s.Session(), By: gate.Host, Reason: "A drill."}))
+			s.Stop(service.Stop{Session: s.Session(), By: gate.Host, Reason: "A drill."})
 			s.token(fmt.Sprint("a", 99-len(asked)))
 		}
 		for range 5 {

@@ -30,5 +30,6 @@ func (s *server) stop(ctx context.Context, in *struct{ Body NewStop }) (*nothing
 	if b.Everything == narrowed {
 		return nil, huma.Error422UnprocessableEntity("Name one scope: session_id, workflow, or everything as true.")
 	}
-	return &nothing{}, s.Gate.Stop(service.Stop{Session: b.Session, Workflow: b.Workflow, Reason: b.Reason, By: callerOf(ctx).User})
+	_, err := s.Gate.Stop(service.Stop{Session: b.Session, Workflow: b.Workflow, Reason: b.Reason, By: callerOf(ctx).User})
+	return &nothing{}, err
 }

@@ -44,7 +44,7 @@ func TestNoFileOfAPackMarksALineBreakInAReason(t *testing.T) {
 	s := newDesk(t)
 	s.Ask("close", `{}`).Sign("reviewer", wire.Deny, "One.\nTwo.")
 	s.denials(1)[0].Dispose("reviewer", "One.\nTwo.")
-	s.Must(s.Gate.Stop(service.Stop{By: "reviewer", Reason: "One.\nTwo."}))
+	s.Stop(service.Stop{By: "reviewer", Reason: "One.\nTwo."})
 	zipped := s.as("owner").post("/export", fields("by", "period", "zone", "UTC")).is(http.StatusOK).html
 	_, err := pack.VerifyZip(t.Context(), strings.NewReader(zipped), int64(len(zipped)), pack.Options{})
 	s.Must(err)

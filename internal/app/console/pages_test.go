@@ -114,7 +114,7 @@ func TestHiddenCharactersAndMarkupAreInertOnEveryPage(t *testing.T) {
 	}
 	s.Must(s.Gate.Outage(hostile))
 	s.say(session, "user", hostile)
-	s.Must(s.Gate.Stop(service.Stop{Session: s.Session(), By: "reviewer", Reason: hostile}))
+	s.Stop(service.Stop{Session: s.Session(), By: "reviewer", Reason: hostile})
 	calls = append(calls, s.Attempt(session, "close", `{}`, gatetest.Asks))
 
 	paths := []string{"/", "/calls", "/exceptions", "/sessions", "/sessions/" + session, "/stops?session=" + session}

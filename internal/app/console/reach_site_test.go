@@ -88,7 +88,7 @@ func (s *splitSite) fillLabels() {
 	s.Attempt(s.Session(`"title": "A zebra in no workflow", "agent": {"id": "agent_stray", "name": "Stray zebra"}`),
 		"close", `{"zebra": 2}`, gatetest.Asks)
 
-	s.Must(s.Gate.Stop(service.Stop{Session: s.labelSession(), By: "owner", Reason: "A zebra got loose."}))
+	s.Stop(service.Stop{Session: s.labelSession(), By: "owner", Reason: "A zebra got loose."})
 	s.Must(s.Gate.Hold(service.Hold{System: "qms", Record: "ZEBRA-7", By: "owner", Reason: "A complaint about a zebra."}))
 	s.Retain(30, "owner", "reviewer")
 	s.application("printer", "labels", 0)
@@ -115,7 +115,7 @@ func (s *splitSite) fillLabels() {
 
 // stopLabels stops the whole workflow, and releases it again.
 func (s *splitSite) stopLabels() {
-	s.Must(s.Gate.Stop(service.Stop{Workflow: "labels", By: gate.Host, Reason: "All the zebras got loose."}))
+	s.Stop(service.Stop{Workflow: "labels", By: gate.Host, Reason: "All the zebras got loose."})
 	state, err := s.Store.Service(s.t.Context())
 	s.Must(err)
 	s.as("reviewer").signsBecause(fmt.Sprint("/stops/", state.Stops[len(state.Stops)-1].Entry), evidence.Release, "The zebras are back.")

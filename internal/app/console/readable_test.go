@@ -22,7 +22,7 @@ func TestALineBreakInAReasonIsNotMarkedAsHidden(t *testing.T) {
 	s := newDesk(t)
 	s.Ask("close", `{}`).Sign("reviewer", wire.Deny, reason)
 	s.denials(1)[0].Dispose("reviewer", reason)
-	s.Must(s.Gate.Stop(service.Stop{By: "reviewer", Reason: reason}))
+	s.Stop(service.Stop{By: "reviewer", Reason: reason})
 	reviewer := s.as("reviewer")
 	s.Must(s.Gate.Hold(service.Hold{By: "reviewer", Reason: reason}))
 	_, err := freeze.Review(t.Context(), s.Gate, "owner", service.Scope{}, audit.DefaultSample)

@@ -59,7 +59,7 @@ func TestEveryRouteAsEveryRoleAndAsNobody(t *testing.T) {
 	waiting, signed := s.Ask("close", `{}`), s.Ask("close", `{}`)
 	exception := s.Attempt(s.Session(), "purge", `{}`, gatetest.Denied).Now().Raised[0]
 	stopped := s.Session()
-	s.Must(s.Gate.Stop(service.Stop{Session: stopped, By: "owner", Reason: "A drill."}))
+	s.Stop(service.Stop{Session: stopped, By: "owner", Reason: "A drill."})
 	s.Must(s.Gate.Propose("owner", rig.ParsePolicy(t, looser), "next.yaml"))
 	state, err := s.Store.Service(t.Context())
 	s.Must(err)

@@ -88,7 +88,7 @@ func TestEveryPageFitsEveryScreenAndIsAccessible(t *testing.T) {
 	s.Must(s.Identity.Accept(t.Context(), link, gatetest.Password))
 	look(map[string]string{"unconfirmed": "/people/lead"})
 
-	s.Must(s.Gate.Stop(service.Stop{Session: denied.Session, By: "owner", Reason: "It keeps trying to close the record."}))
+	s.Stop(service.Stop{Session: denied.Session, By: "owner", Reason: "It keeps trying to close the record."})
 	s.Must(s.Gate.Propose("owner", rig.ParsePolicy(t, looser), "next.yaml"))
 	state, err := s.Store.Service(t.Context())
 	s.Must(err)

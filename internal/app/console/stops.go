@@ -71,7 +71,7 @@ func (c *console) putStop(v *visit) error {
 	case scope != "all":
 		return authority.Refusal("Choose what to stop.")
 	}
-	entry, err := c.Gate.PutStop(stop)
+	entry, err := c.Gate.Stop(stop)
 	if err != nil {
 		return err
 	}

@@ -20,7 +20,7 @@ func TestAStopCountsAndLinksTheSessionsThatStillRun(t *testing.T) {
 	s.Start(rig.Policy, false) // which has no workflows
 	s.Person("reviewer", "QA reviewer", "reviewer")
 	refused, hung, idle := s.Session(), s.Session(), s.Session(`"status": "idle"`)
-	s.Must(s.Gate.Stop(service.Stop{By: gate.Host, Reason: "A drill."}))
+	s.Stop(service.Stop{By: gate.Host, Reason: "A drill."})
 	state, err := s.Store.Service(t.Context())
 	s.Must(err)
 	reviewer, stop := s.as("reviewer"), fmt.Sprint("/stops/", state.Stops[0].Entry)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/dev/rig"
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
@@ -184,7 +185,7 @@ func TestNothingButOurOwnAllowGrants(t *testing.T) {
 	s = session()
 	id = r.Await(s.Attempt(to(customCalls["asks"], "allow"))[0], call.RuleAllowed, call.StateReconciled).ID
 	r.Sim.Inject(simulator.RequestFault{Route: simulator.RouteSend, Status: 429})
-	must(t, r.Gate.Stop(service.Stop{By: gate.Host, Reason: "A drill."}))
+	gatetest.On(t, r.Store, r.Gate).Stop(service.Stop{By: gate.Host, Reason: "A drill."})
 	equal(t, "the cause", claim(t, r, s, id, 0, gate.Refused).Cause, "An emergency stop is in force.")
 }
 

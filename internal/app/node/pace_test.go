@@ -10,6 +10,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/app/node"
 	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/dev/rig"
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
@@ -86,7 +87,7 @@ func TestAStopVoidsAnAllowThatWaitsForASlotAndReachesTheWorkingSessionFirst(t *t
 	r.Await(id, call.RuleAllowed, call.StateDecided)
 	must(t, r.Watcher.Refresh(t.Context(), asking.ID))
 	must(t, r.Watcher.Refresh(t.Context(), working.ID))
-	must(t, r.Gate.Stop(service.Stop{By: gate.Host, Reason: "A drill."}))
+	gatetest.On(t, r.Store, r.Gate).Stop(service.Stop{By: gate.Host, Reason: "A drill."})
 	must(t, r.Watcher.Refresh(t.Context(), working.ID))
 
 	release()
@@ -110,7 +111,7 @@ func TestInterruptsThatMeetA429AreNoTries(t *testing.T) {
 	s := followed(t, r)
 	s.Play(simulator.Sleep(time.Hour))
 	r.Sim.Inject(simulator.RequestFault{Route: simulator.RouteSend, Status: http.StatusTooManyRequests, Times: 5})
-	must(t, r.Gate.Stop(service.Stop{By: gate.Host, Reason: "A drill."}))
+	gatetest.On(t, r.Store, r.Gate).Stop(service.Stop{By: gate.Host, Reason: "A drill."})
 	must(t, s.Wait(t.Context()))
 	noExceptions(t, r)
 }
@@ -121,7 +122,7 @@ func TestADenialThatMeetsA429IsNotOvertakenByItsInterrupt(t *testing.T) {
 	id := r.Await(s.Attempt(reviewed)[0], call.Pending, call.StatePending).ID
 	must(t, r.Watcher.Refresh(t.Context(), s.ID))
 	r.Sim.Inject(simulator.RequestFault{Route: simulator.RouteSend, Status: http.StatusTooManyRequests, Times: 1})
-	must(t, r.Gate.Stop(service.Stop{By: gate.Host, Reason: "A drill."}))
+	gatetest.On(t, r.Store, r.Gate).Stop(service.Stop{By: gate.Host, Reason: "A drill."})
 	r.Await(id, call.SystemDenied, call.StateReconciled)
 	rig.Eventually(t, "it is interrupted", func() bool { return interrupts(s) > 0 })
 	noExceptions(t, r)

@@ -36,8 +36,9 @@ func TestEmergencyStopDeniesAndInterruptsUntilASignedRelease(t *testing.T) {
 	r.Await(ids[1], call.RuleAllowed, call.StateDecided)
 	working.Play(simulator.Sleep(time.Hour), simulator.Attempt(unasked))
 
-	refused(t, r.Gate.Stop(service.Stop{By: "auditor", Reason: "Worried."}), "only reads")
-	must(t, r.Gate.Stop(service.Stop{By: "operator", Reason: "A suspected prompt injection."}))
+	_, err := r.Gate.Stop(service.Stop{By: "auditor", Reason: "Worried."})
+	refused(t, err, "only reads")
+	gatetest.On(t, r.Store, r.Gate).Stop(service.Stop{By: "operator", Reason: "A suspected prompt injection."})
 	for _, id := range ids {
 		r.Await(id, call.SystemDenied, call.StateReconciled)
 		truly(t, r, id, 1, 0)
@@ -69,14 +70,15 @@ func TestStopReachesNoFurtherThanItsScope(t *testing.T) {
 	}
 	cork, basel, other, outside := at("cork"), at("basel"), at("basel"), at("lyon")
 	r.Await(basel.Attempt(allowed)[0], call.RuleAllowed, call.StateReconciled)
-	refused(t, r.Gate.Stop(service.Stop{By: gate.Host, Workflow: "crok", Reason: "A typo."}), "no such workflow")
-	must(t, r.Gate.Stop(service.Stop{By: gate.Host, Workflow: "cork", Reason: "A drill."}))
-	must(t, r.Gate.Stop(service.Stop{By: gate.Host, Session: basel.ID, Reason: "A drill."}))
+	_, err := r.Gate.Stop(service.Stop{By: gate.Host, Workflow: "crok", Reason: "A typo."})
+	refused(t, err, "no such workflow")
+	gatetest.On(t, r.Store, r.Gate).Stop(service.Stop{By: gate.Host, Workflow: "cork", Reason: "A drill."})
+	gatetest.On(t, r.Store, r.Gate).Stop(service.Stop{By: gate.Host, Session: basel.ID, Reason: "A drill."})
 	r.Await(cork.Attempt(allowed)[0], call.SystemDenied, call.StateReconciled)
 	r.Await(basel.Attempt(allowed)[0], call.SystemDenied, call.StateReconciled)
 	r.Await(other.Attempt(allowed)[0], call.RuleAllowed, call.StateReconciled)
 
-	must(t, r.Gate.Stop(service.Stop{By: gate.Host, Reason: "A drill."}))
+	gatetest.On(t, r.Store, r.Gate).Stop(service.Stop{By: gate.Host, Reason: "A drill."})
 	r.Await(outside.Attempt(allowed)[0], call.SystemDenied, call.StateReconciled)
 	rig.Eventually(t, "the session outside the workflows is interrupted", func() bool { return interrupts(outside) > 0 })
 

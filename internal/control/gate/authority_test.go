@@ -115,7 +115,7 @@ func TestEachStopNeedsItsOwnReleaseByARoleThatThePolicyNames(t *testing.T) {
 	f.person("qa", "qa")
 	f.person("viewer", "viewer")
 	for _, reason := range []string{"A drill.", "A drill.", "Real data loss."} {
-		f.Must(f.Gate.Stop(service.Stop{By: "viewer", Reason: reason}))
+		f.Stop(service.Stop{By: "viewer", Reason: reason})
 	}
 	for range 2 {
 		f.wants(f.Ask("search", `{}`), call.SystemDenied)
@@ -127,7 +127,7 @@ func TestEachStopNeedsItsOwnReleaseByARoleThatThePolicyNames(t *testing.T) {
 
 func TestStopOutlivesTheNameOfItsWorkflow(t *testing.T) {
 	f := start(t, rig.Policy+"workflows: [{name: pilot}]")
-	f.Must(f.Gate.Stop(service.Stop{By: gate.Host, Workflow: "pilot", Reason: "A drill."}))
+	f.Stop(service.Stop{By: gate.Host, Workflow: "pilot", Reason: "A drill."})
 	for _, next := range []string{rig.Policy + "workflows: [{name: renamed}]", rig.Policy} {
 		f.Must(f.Gate.Load(rig.ParsePolicy(t, next), "policy.yaml"))
 		f.wants(f.Ask("search", `{}`), call.SystemDenied)
@@ -141,7 +141,7 @@ func TestAllowThatMetAStopIsNotSentAfterItsRelease(t *testing.T) {
 	f.Must(f.Gate.Replied(c.Session, call.Reply{
 		Send: c.Now().Attempts[0].Seq, Outcome: call.Uncertain, Events: map[string]string{c.ID: ""},
 	}))
-	f.Must(f.Gate.Stop(service.Stop{By: "qa", Reason: "That call must not run."}))
+	f.Stop(service.Stop{By: "qa", Reason: "That call must not run."})
 	f.Must(gatetest.Sign(f.Gate, "qa", f.release()))
 	f.Pass(time.Minute)
 	step, err := f.Gate.BeginRead(c.Session, false).Finish(gate.Ending{Send: true})
@@ -154,7 +154,7 @@ func TestInterruptsThatChangeNothingBackOffAndAreRaised(t *testing.T) {
 	f := start(t, gatetest.Policy)
 	session := f.Session()
 	f.Read(session, f.Event(`"type": "session.status_running"`))
-	f.Must(f.Gate.Stop(service.Stop{By: gate.Host, Reason: "A drill."}))
+	f.Stop(service.Stop{By: gate.Host, Reason: "A drill."})
 	interrupts := 0
 	for range 200 {
 		steps, err := f.Gate.Enforce([]string{session}, nil)

@@ -248,7 +248,7 @@ func TestACallThatRanOnOurAllowIsNoBypassThoughAStopCameMeanwhile(t *testing.T) 
 	f := feedUnder(t, strings.Replace(bypassPolicy, `tier: reserved, tools: ["mcp:qms/release", "custom:print_label"], then: deny`,
 		`tier: controlled, tools: ["custom:print_label"], then: review`, 1), false)
 	c := f.Custom(`{}`, gatetest.Asks).Sign("reviewer", wire.Allow, "Checked.").Deliver()
-	f.Must(f.Gate.Stop(service.Stop{By: gate.Host, Reason: "A drill."}))
+	f.Stop(service.Stop{By: gate.Host, Reason: "A drill."})
 	if ran := answerCustom(f, c, false, "Printed.").Now(); ran.Bypass != nil || ran.Class != call.HumanAllowed {
 		t.Errorf("the call is %s, with the bypass %+v", ran.Class, ran.Bypass)
 	}

@@ -25,7 +25,7 @@ func TestWhatComesNextDoesNotUndoAnUnfinishedRound(t *testing.T) {
 	// Each begins a round through a slow gate, and returns what overtakes it.
 	for name, begin := range map[string]func(*gatetest.Stage, *gate.Gate) func() error{
 		"a release": func(f *gatetest.Stage, slow *gate.Gate) func() error {
-			entry, err := slow.PutStop(service.Stop{By: gate.Host, Reason: "A drill."})
+			entry, err := slow.Stop(service.Stop{By: gate.Host, Reason: "A drill."})
 			f.Must(err)
 			return func() error {
 				return gatetest.Sign(f.Gate, "qa", evidence.Statement{

@@ -15,7 +15,7 @@ func TestTheInterruptAfterADenialLeavesEvenIfItHasToWaitForASlot(t *testing.T) {
 	f := start(t, gatetest.Policy)
 	session := f.Session()
 	f.Read(session)
-	f.Must(f.Gate.Stop(service.Stop{By: gate.Host, Reason: "A drill."}))
+	f.Stop(service.Stop{By: gate.Host, Reason: "A drill."})
 	_, err := f.Gate.Enforce([]string{session}, nil)
 	f.Must(err)
 

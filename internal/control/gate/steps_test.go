@@ -35,7 +35,10 @@ func TestNoAllowLeavesThatARoundHasYetToReach(t *testing.T) {
 	}
 	for name, change := range map[string]func(*gate.Gate) error{
 		"a policy": func(g *gate.Gate) error { return g.Load(forbids, "policy.yaml") },
-		"a stop":   func(g *gate.Gate) error { return g.Stop(service.Stop{By: gate.Host, Reason: "A drill."}) },
+		"a stop": func(g *gate.Gate) error {
+			_, err := g.Stop(service.Stop{By: gate.Host, Reason: "A drill."})
+			return err
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -19,16 +19,10 @@ const stopped = "An emergency stop is in force."
 // Host stands in for a user name where the actor is whoever runs commands on the store.
 const Host = service.Host
 
-// Stop puts an emergency stop in force. It takes no signature, so that it takes no time. When it
-// returns nil, no allow leaves in its scope. The waiting calls are denied and the unsent allows are
+// Stop puts an emergency stop in force, and returns its entry. It takes no signature, so that it takes no
+// time. When it succeeds, no allow leaves in its scope. The waiting calls are denied and the unsent allows are
 // void, but for those of a long queue, which the sender goes on with. The answers and the interrupts follow.
-func (g *Gate) Stop(stop service.Stop) error {
-	_, err := g.PutStop(stop)
-	return err
-}
-
-// PutStop is Stop, and returns the stop's entry.
-func (g *Gate) PutStop(stop service.Stop) (entry int64, err error) {
+func (g *Gate) Stop(stop service.Stop) (entry int64, err error) {
 	stop.Reason = strings.TrimSpace(stop.Reason)
 	defer g.hurry(haltWaiting)
 	err = g.store.Update(func(tx *store.Tx) error {

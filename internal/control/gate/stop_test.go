@@ -21,7 +21,7 @@ func TestABuildThatCannotReadThePolicyStillRecordsAStop(t *testing.T) {
 		})
 		return nil
 	}))
-	f.Must(f.Gate.Stop(service.Stop{By: gate.Host, Reason: "A drill."}))
+	f.Stop(service.Stop{By: gate.Host, Reason: "A drill."})
 	if n := len(stops(t, f)); n != 1 {
 		t.Errorf("%d stops are in force", n)
 	}
@@ -31,7 +31,7 @@ func TestAStopDeniesACallWhoseAllowThePlatformDidNotTake(t *testing.T) {
 	t.Parallel()
 	f := feedUnder(t, bypassPolicy, false)
 	c := f.Ask("search", `{}`).Send()
-	f.Must(f.Gate.Stop(service.Stop{By: gate.Host, Reason: "A drill."}))
+	f.Stop(service.Stop{By: gate.Host, Reason: "A drill."})
 	f.Must(f.Gate.Replied(c.Session, call.Reply{
 		Send: c.Now().Attempts[0].Seq, Outcome: call.Deferred, Wait: 1, Events: map[string]string{c.ID: ""},
 	}))
@@ -46,7 +46,7 @@ func TestAStopDeniesACallWhoseAllowThePlatformDidNotTake(t *testing.T) {
 func TestAnOutsiderWhoOverridesAStopIsNamedAsSuch(t *testing.T) {
 	t.Parallel()
 	f := feedUnder(t, bypassPolicy, false)
-	f.Must(f.Gate.Stop(service.Stop{By: gate.Host, Reason: "A drill."}))
+	f.Stop(service.Stop{By: gate.Host, Reason: "A drill."})
 	x, err := f.Store.Exception(t.Context(), f.Ask("other", `{}`).Confirm(wire.Allow).Now().Raised[0])
 	if err != nil || !strings.Contains(x.Summary, "Our decision to deny was not applied") {
 		t.Errorf("the exception is %+v: %v", x, err)
@@ -57,7 +57,7 @@ func TestAStopsDenialThatItsInterruptOvertakesOpensNoException(t *testing.T) {
 	t.Parallel()
 	f := feedUnder(t, bypassPolicy, false)
 	c := f.Ask("update", `{}`)
-	f.Must(f.Gate.Stop(service.Stop{By: gate.Host, Reason: "A drill."}))
+	f.Stop(service.Stop{By: gate.Host, Reason: "A drill."})
 	if closed := c.Result(true).Now(); closed.Class != call.ClosedUnanswered || closed.Decision == nil || len(closed.Raised) > 0 {
 		t.Errorf("the call is %s, with the decision %+v and the exceptions %q", closed.Class, closed.Decision, closed.Raised)
 	}
@@ -68,7 +68,7 @@ func TestAnAllowThatMeetsAStopOpensAnExceptionOnlyIfItMayBeLost(t *testing.T) {
 	for outcome, want := range map[call.Outcome]int{call.Accepted: 0, call.Uncertain: 1} {
 		f := feedUnder(t, bypassPolicy, false)
 		c := f.Ask("search", `{}`).Send()
-		f.Must(f.Gate.Stop(service.Stop{By: gate.Host, Reason: "A drill."}))
+		f.Stop(service.Stop{By: gate.Host, Reason: "A drill."})
 		if f.Read(c.Session); len(c.Now().Raised) > 0 {
 			t.Error("an allow that is in flight has an exception")
 		}

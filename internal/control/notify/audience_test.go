@@ -213,11 +213,11 @@ func TestStopsAreToldToTheirScope(t *testing.T) {
 	d := mailDesk(t, workflows).staff("qa", "admin", "auditor")
 	d.account("elsewhere", "qa", func(a *service.Account) { a.Grants[0].Workflow = "other" })
 	d.Ask("update", `{}`) // the stop denies it, which is neither a wait nor an expiry
-	d.Must(d.Gate.Stop(service.Stop{Workflow: "deviations", By: "qa", Reason: "A drill."}))
+	d.Stop(service.Stop{Workflow: "deviations", By: "qa", Reason: "A drill."})
 	d.mails("An emergency stop has begun: admin qa")
 	d.sign("qa", evidence.ActRelease, evidence.Release, evidence.Subject{Entry: d.state().Stops[0].Entry})
 	d.mails("An emergency stop was released: admin qa")
-	d.Must(d.Gate.Stop(service.Stop{By: gate.Host, Reason: "A drill."}))
+	d.Stop(service.Stop{By: gate.Host, Reason: "A drill."})
 	d.mails("An emergency stop has begun: admin elsewhere qa")
 }
 

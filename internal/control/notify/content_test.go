@@ -63,7 +63,7 @@ func (d *desk) everything() {
 	}
 	d.lock("planted-one")
 	d.account("planted-new", "planted-role", func(a *service.Account) { a.Email, a.InvitedBy = "new@example.org", "planted-admin" })
-	d.Must(d.Gate.Stop(service.Stop{Workflow: "planted-flow", By: "planted-one", Reason: marker}))
+	d.Stop(service.Stop{Workflow: "planted-flow", By: "planted-one", Reason: marker})
 	d.Must(d.Gate.Propose("planted-admin", d.parse(markedPolicy+"# planted\n"), "planted.yaml"))
 	d.Must(d.Gate.Outage(marker))
 	settle()

@@ -142,7 +142,7 @@ func TestABurstBecomesAFewDigests(t *testing.T) {
 	// A digest with more calls than it lists is dropped once none waits.
 	d.burst(60, "other")
 	d.posts(0)
-	d.Must(d.Gate.Stop(service.Stop{By: gate.Host, Reason: "A drill."}))
+	d.Stop(service.Stop{By: gate.Host, Reason: "A drill."})
 	d.posts(2*time.Minute, "An emergency stop has begun")
 }
 

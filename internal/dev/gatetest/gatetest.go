@@ -97,6 +97,14 @@ func (f *Stage) Start(source string, observing bool) *Stage {
 	return f
 }
 
+// Stop puts an emergency stop in force, and returns its entry.
+func (f *Stage) Stop(stop service.Stop) int64 {
+	f.t.Helper()
+	entry, err := f.Gate.Stop(stop)
+	f.Must(err)
+	return entry
+}
+
 // Pass moves the clock on.
 func (f *Stage) Pass(d time.Duration) { f.elapsed.Add(int64(d)) }
 

@@ -243,7 +243,7 @@ func TestAStopReachesTheGateway(t *testing.T) {
 	t.Parallel()
 	s := start(t, options{patience: impatient})
 	s.approved()
-	s.feed.Must(s.Gate.Stop(service.Stop{By: "qa", Reason: "A drill."}))
+	s.feed.Stop(service.Stop{By: "qa", Reason: "A drill."})
 	s.call(update, change).fails("did not run this call")
 	s.call("get_deviation", `{"deviation_id": "DEV-2"}`).fails("stop")
 	s.reached(update, 0)

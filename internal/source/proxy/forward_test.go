@@ -224,7 +224,7 @@ func TestABurstWaitsBehindAStopAndBehindOtherApplications(t *testing.T) {
 	}
 	rig.Eventually(t, "the burst is queued", func() bool { return s.Watcher.Slots.Writes.Used() >= before+15 })
 	quiet.post("/v1/environments", `{"name":"quiet"}`).ok()
-	s.feed.Must(s.Gate.Stop(service.Stop{Workflow: "cork", By: service.Host, Reason: "A drill."}))
+	s.feed.Stop(service.Stop{Workflow: "cork", By: service.Host, Reason: "A drill."})
 	writing.Wait()
 
 	requests := s.Sim.Requests()

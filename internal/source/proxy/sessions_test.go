@@ -287,7 +287,7 @@ func TestAStopRefusesNewWorkInItsScope(t *testing.T) {
 	s := start(t, rig.Options{Policy: labs})
 	cork, basel, agent := s.app("cork-portal", "cork"), s.app("basel-portal", "basel"), s.Sim.AddAgent(asksAlways)
 	session, deployment := cork.begin(agent, ""), "/v1/deployments/"+cork.deploy(agent).field("id")
-	s.feed.Must(s.Gate.Stop(service.Stop{Workflow: "cork", By: service.Host, Reason: "A drill."}))
+	s.feed.Stop(service.Stop{Workflow: "cork", By: service.Host, Reason: "A drill."})
 	s.takeSent()
 	for _, refused := range []answer{
 		cork.create(agent, ""), cork.send(session, hello), cork.post("/v1/sessions/"+session.ID, `{"budget":null}`),

@@ -180,7 +180,7 @@ func TestEachWarningSignIsFoundAndNothingElse(t *testing.T) {
 			d.Must(d.Gate.Outage("503"))
 			d.Must(d.Gate.Outage(""))
 			d.Must(d.Gate.Outage("502"))
-			d.Must(d.Gate.Stop(service.Stop{By: "owner", Reason: "A drill."}))
+			d.Stop(service.Stop{By: "owner", Reason: "A drill."})
 			d.Pass(time.Hour)
 			d.scope.Period.From = d.Store.Now()
 		}, kinds{audit.Stop: 1, audit.Downtime: 1}},
