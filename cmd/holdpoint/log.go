@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -18,15 +17,8 @@ import (
 
 type logCommand struct {
 	sourceFlags
-	After  int64 `default:"-1" placeholder:"N" help:"The last entry that you have. Without it, the feed begins with entry 0."`
-	Follow bool  `help:"Go on printing entries as they come, also after a restart of the server."`
-}
-
-func (c *logCommand) Validate() error {
-	if c.After < feed.Start {
-		return errors.New("--after takes the number of an entry")
-	}
-	return nil
+	After  feed.Cursor `default:"-1" placeholder:"CURSOR" help:"The cursor of the last line that you have, or an entry's number. Without it, the feed begins with entry 0."`
+	Follow bool        `help:"Go on printing entries as they come, also after a restart of the server."`
 }
 
 func (c *logCommand) Run(ctx context.Context, line *kong.Context) error {
@@ -39,10 +31,10 @@ func (c *logCommand) Run(ctx context.Context, line *kong.Context) error {
 const pageTimeout = 10 * time.Minute
 
 func feedOf(server *client.Client) feed.Source {
-	return func(ctx context.Context, after, limit int64, w io.Writer) error {
+	return func(ctx context.Context, after feed.Cursor, limit int64, w io.Writer) error {
 		ctx, cancel := context.WithTimeout(ctx, pageTimeout)
 		defer cancel()
-		answer, err := server.Open(ctx, http.MethodGet, fmt.Sprintf("/log?after=%d&limit=%d", after, limit), nil)
+		answer, err := server.Open(ctx, http.MethodGet, fmt.Sprintf("/log?after=%s&limit=%d", after, limit), nil)
 		if err != nil {
 			return err
 		}
@@ -53,8 +45,8 @@ func feedOf(server *client.Client) feed.Source {
 }
 
 func (c *logCommand) print(ctx context.Context, source feed.Source) error {
-	cursor := feed.Cursor{Source: source, After: c.After}
-	next := func() (feed.Page, error) { return cursor.Next(ctx) }
+	pager := feed.Pager{Source: source, After: c.After}
+	next := func() (feed.Page, error) { return pager.Next(ctx) }
 	if c.Follow {
 		return poll(ctx, next, printPage)
 	}

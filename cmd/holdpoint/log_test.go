@@ -4,6 +4,10 @@ package main
 
 import (
 	"bufio"
+	"net/http"
+	"path/filepath"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -70,6 +74,68 @@ func TestTheFeedIsFollowedAcrossAKill(t *testing.T) {
 		}
 		if err := process(t, r, "log", "--follow", "--after", strconv.Itoa(1e9)).Run(); err == nil {
 			t.Error("a position past the end was taken")
+		}
+	})
+}
+
+func TestACursorFromBeforeARestoreIsRefusedAndToldWhereToGoOn(t *testing.T) {
+	t.Parallel()
+	storetest.Both(t, func(t *testing.T, config store.Config) {
+		t.Parallel()
+		r := rig.New(t, rig.Options{Store: config})
+		run := func(args ...string) string {
+			t.Helper()
+			out, err := process(t, r, args...).Output()
+			if err != nil {
+				t.Fatalf("%q: %v", args, err)
+			}
+			return string(out)
+		}
+		lastCursor := func() string {
+			lines := strings.Split(strings.TrimSpace(run("log")), "\n")
+			var last feed.Line
+			if err := json.Unmarshal([]byte(lines[len(lines)-1]), &last); err != nil {
+				t.Fatal(err)
+			}
+			return last.Cursor.String()
+		}
+		token := strings.TrimSpace(run("token", "add", "siem", "--role", "auditor"))
+		kept, file := lastCursor(), filepath.Join(t.TempDir(), "night.backup")
+		run("backup", "--out", file)
+		run("token", "add", "lost", "--role", "auditor")
+		lost := lastCursor()
+
+		r.Options.Store = storetest.SQLite(t)
+		if config.Database != "" {
+			r.Options.Store = storetest.Postgres(t)
+		}
+		if said := run("restore", file); !strings.Contains(said, "--after "+kept) {
+			t.Errorf("restore does not name %s:\n%s", kept, said)
+		}
+		server := startMember(t, r) // the log is now longer than it was
+		advice, beginsAtTheRestore := "Go on after "+kept+" ", regexp.MustCompile(`\A[^{]*\{.*"kind":"restore"`)
+		get := func(after string) (int, string) {
+			return server.request(http.MethodGet, server.url+"/api/v1/log?after="+after, token, "")
+		}
+		if status, said := get(lost); status != http.StatusConflict || !strings.Contains(said, advice) {
+			t.Errorf("after %s comes %d: %s", lost, status, said)
+		}
+		if status, lines := get(kept); status != http.StatusOK || !beginsAtTheRestore.MatchString(lines) {
+			t.Errorf("after %s comes %d: %s", kept, status, lines)
+		}
+		for _, source := range [][]string{{"--data", r.Options.Store.Dir}, {"--url", server.url}} {
+			log := func(args ...string) (string, int) {
+				command := process(t, r, slices.Concat([]string{"log"}, source, args)...)
+				command.Env, command.Stderr = append(command.Env, "HOLDPOINT_TOKEN="+token), nil
+				said, _ := command.CombinedOutput() // the exit code tells
+				return string(said), command.ProcessState.ExitCode()
+			}
+			if said, code := log("--after", lost, "--follow"); code != 1 || !strings.Contains(said, advice) {
+				t.Errorf("%s: after %s comes %d: %s", source[0], lost, code, said)
+			}
+			if lines, code := log("--after", kept); code != 0 || !beginsAtTheRestore.MatchString(lines) {
+				t.Errorf("%s: after %s comes %d: %s", source[0], kept, code, lines)
+			}
 		}
 	})
 }

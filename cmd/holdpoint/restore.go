@@ -12,6 +12,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/feed"
 )
 
 type restoreCommand struct {
@@ -77,9 +78,13 @@ func showLoss(ctx context.Context, s *store.Store, r backup.Restored) error {
 	if err != nil {
 		return err
 	}
+	lastKept, err := feed.CursorAt(ctx, s.Reader, r.Checkpoint.Size-1)
+	if err != nil {
+		return err
+	}
 	show("\nThe old key may have signed entries that are lost, so the log goes on under a new one:\n  %s", custody.Key())
 	show("Give it to those who verify, copy the new signing.key to each replica, and take a new backup.")
-	show("If a collector of the feed is past entry %d, set it back to --after %[1]d, or it will miss entries.", r.Checkpoint.Size-1)
+	show("A collector of the feed that is past entry %d must go back to --after %s.", r.Checkpoint.Size-1, lastKept)
 	switch {
 	case r.Lost > 0:
 		until := ""

@@ -43,10 +43,15 @@ func (r Reader) SubtreeRoot(ctx context.Context, s evidence.Subtree) (evidence.H
 	if err := one(ctx, r.q, `SELECT hashes FROM entries WHERE seq = $1`, []any{s.End() - 1}, &hashes); err != nil {
 		return evidence.Hash{}, fmt.Errorf("entry %d: %w", s.End()-1, err)
 	}
-	if len(hashes) < (s.Level+1)*tlog.HashSize {
-		return evidence.Hash{}, &evidence.BadEntry{Seq: s.End() - 1, Problem: "has lost some of its hashes"}
+	return storedRoot(s.End()-1, hashes, s.Level)
+}
+
+// storedRoot picks, from the hashes that were written beside an entry, the root of the subtree of a level that ends with it.
+func storedRoot(seq int64, hashes []byte, level int) (evidence.Hash, error) {
+	if len(hashes) < (level+1)*tlog.HashSize {
+		return evidence.Hash{}, &evidence.BadEntry{Seq: seq, Problem: "has lost some of its hashes"}
 	}
-	return evidence.Hash(hashes[s.Level*tlog.HashSize:]), nil
+	return evidence.Hash(hashes[level*tlog.HashSize:]), nil
 }
 
 // Root returns the root that the tree had at a size, from the stored hashes.

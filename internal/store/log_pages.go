@@ -71,14 +71,27 @@ func (r Reader) EachEntry(ctx context.Context, session string, before int64, vis
 	return r.eachPage(ctx, oneByOne(visit), `AND session = $3 AND seq < $4`, session, before)
 }
 
-// EachEntryBetween visits, in order, the entries from one Seq until before another. If there are
-// kinds, it visits only those. visit may read the store.
+// EachEntryBetween visits, in order, the entries of some kinds from one Seq until before another.
+// visit may read the store.
 func (r Reader) EachEntryBetween(ctx context.Context, from, before int64, kinds []string, visit func(evidence.Entry) error) error {
-	if len(kinds) == 0 {
-		return r.eachPageFrom(ctx, from, oneByOne(visit), `AND seq < $3`, before)
-	}
 	in, args := kindIn(kinds, 3, before)
 	return r.eachPageFrom(ctx, from, oneByOne(visit), `AND seq < $3 AND `+in, args...)
+}
+
+// EachLeafBetween is EachEntryBetween for every kind, with the stored hash of each entry's leaf.
+func (r Reader) EachLeafBetween(ctx context.Context, from, before int64, visit func(evidence.Entry, evidence.Hash) error) error {
+	return r.eachPageFrom(ctx, from, func(page []storedEntry) error {
+		for _, e := range page {
+			leaf, err := storedRoot(e.Seq, e.hashes, 0)
+			if err == nil {
+				err = visit(e.Entry, leaf)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	}, `AND seq < $3`, before)
 }
 
 func oneByOne(visit func(evidence.Entry) error) func([]storedEntry) error {

@@ -14,8 +14,17 @@ import (
 const jsonLines = "application/x-ndjson"
 
 type logRequest struct {
-	After int64 `query:"after" minimum:"-1" default:"-1" doc:"The last entry that you have. The first is 0."`
-	Limit int64 `query:"limit" minimum:"1" doc:"The most lines. Without it, the answer goes to the end of the log."`
+	After feed.Cursor `query:"after" default:"-1" doc:"The cursor of your last line. An entry's number works too, but hides a restore."`
+	Limit int64       `query:"limit" minimum:"1" doc:"The most lines. Without it, the answer goes to the end of the log."`
+}
+
+// Resolve keeps a collector that has lost its cursor from getting the whole log again.
+func (*logRequest) Resolve(ctx huma.Context) []error {
+	address := ctx.URL()
+	if ctx.Query("after") == "" && address.Query().Has("after") {
+		return []error{&huma.ErrorDetail{Location: "query.after", Message: "it is empty; to begin with entry 0, leave it out"}}
+	}
+	return nil
 }
 
 func (s *server) addLog() {

@@ -19,7 +19,7 @@ func TestTheFeedGoesOnFromAPosition(t *testing.T) {
 		t.Errorf("after entry 0 come:\n%s", got)
 	}
 	s.want(http.StatusConflict, siem, "GET /log?after=9999", nil, "restored from a backup")
-	for _, slip := range []string{"after=-2", "after=last", "limit=0", "from=3"} {
+	for _, slip := range []string{"after=-2", "after=last", "after=", "after=0-abc", "limit=0", "from=3"} {
 		s.want(http.StatusUnprocessableEntity, siem, "GET /log?"+slip, nil)
 	}
 }

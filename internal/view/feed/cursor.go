@@ -1,75 +1,100 @@
 package feed
 
 import (
-	"bytes"
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
-	"time"
+	"regexp"
+	"strconv"
 
-	"github.com/go-json-experiment/json"
-
+	"github.com/holdpoint/holdpoint/evidence"
+	"github.com/holdpoint/holdpoint/internal/ledger/fold"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
-// A Source writes up to limit of the lines that follow a position.
-type Source func(ctx context.Context, after, limit int64, w io.Writer) error
-
-// Of returns the feed of a store.
-func Of(v store.Viewer) Source {
-	return func(ctx context.Context, after, limit int64, w io.Writer) error {
-		span, err := After(ctx, v, after, limit)
-		if err != nil {
-			return err
-		}
-		return span.Write(ctx, v, w)
-	}
-}
-
-// Cursor reads a feed page by page. Each page begins with the entry that the last one ended with,
-// which shows a log that was put back and has since grown past that position.
+// Cursor names an entry by its position and its hash, since a restore gives positions to other entries.
+// Entries are salted, so a log that has the same one has all the same before it too.
 type Cursor struct {
-	Source Source
-	After  int64
-
-	logged time.Time // when the entry After was; zero until it has been read
-	page   bytes.Buffer
+	entry int64
+	hash  string // the start of the leaf's hash, in hex; empty in a plain position, which fits any log
 }
 
-const linesInPage = 10_000
+// Start is before the first entry.
+var Start = Position(-1)
 
-var errNoFeed = errors.New("the answer is not Holdpoint's feed")
+// Position returns the cursor of whichever entry is at a position.
+func Position(entry int64) Cursor { return Cursor{entry: entry} }
 
-// Page is some whole lines.
-type Page struct {
-	Lines []byte // good until the cursor is used again
-	AtEnd bool   // the log has no more for now
+func cursorOf(entry int64, leaf evidence.Hash) Cursor {
+	return Cursor{entry, hex.EncodeToString(leaf[:8])}
 }
 
-// Next returns the next page. After an error, the cursor is where it was.
-func (c *Cursor) Next(ctx context.Context) (Page, error) {
-	c.page.Reset()
-	if err := c.Source(ctx, max(c.After-1, Start), linesInPage, &c.page); err != nil {
-		return Page{}, err
+// CursorAt returns the cursor of an entry that the log has.
+func CursorAt(ctx context.Context, r store.Reader, entry int64) (Cursor, error) {
+	leaf, err := r.SubtreeRoot(ctx, evidence.Subtree{First: entry})
+	return cursorOf(entry, leaf), err
+}
+
+func (c Cursor) String() string {
+	if c.hash == "" {
+		return strconv.FormatInt(c.entry, 10)
 	}
-	lines := c.page.Bytes()
-	if len(lines) == 0 {
-		return Page{}, pastTheEnd(c.After - 1)
+	return strconv.FormatInt(c.entry, 10) + "-" + c.hash
+}
+
+// MarshalText implements encoding.TextMarshaler.
+func (c Cursor) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
+
+var cursorForm = regexp.MustCompile(`^(\d{1,18})(?:-([0-9a-f]{16}))?$`)
+
+// UnmarshalText reads a cursor or a plain position.
+func (c *Cursor) UnmarshalText(text []byte) (err error) {
+	if string(text) == Start.String() {
+		*c = Start
+		return nil
 	}
-	count := bytes.Count(lines, []byte("\n"))
-	firstLine, rest, _ := bytes.Cut(lines, []byte("\n"))
-	lastLine := lines[bytes.LastIndexByte(lines[:len(lines)-1], '\n')+1:]
-	var first, last Line
-	err := errors.Join(json.Unmarshal(firstLine, &first), json.Unmarshal(lastLine, &last))
-	switch {
-	case err != nil, first.Entry != max(c.After, 0), last.Entry != first.Entry+int64(count)-1:
-		return Page{}, errNoFeed
-	case !c.logged.IsZero() && !first.Time.Equal(c.logged):
-		return Page{}, fmt.Errorf("entry %d is not the one that was read before, so %w", c.After, ErrOtherLog)
-	case c.After != Start:
-		lines = rest
+	parts := cursorForm.FindStringSubmatch(string(text))
+	if parts == nil {
+		return errors.New("expected a line's cursor, such as 41-9f2c6e01b7d4a853, or the number of an entry")
 	}
-	c.After, c.logged = last.Entry, last.Time
-	return Page{Lines: lines, AtEnd: count < linesInPage}, nil
+	c.hash = parts[2]
+	c.entry, err = strconv.ParseInt(parts[1], 10, 64)
+	return err
+}
+
+// ErrOtherLog is wrapped by the error for a cursor that is not of this log.
+var ErrOtherLog = errors.New("this is another log, or one that was restored from a backup")
+
+// check refuses a cursor that is not of the log, which has that size.
+func (c Cursor) check(ctx context.Context, r store.Reader, size int64) error {
+	if c.entry >= size {
+		return c.refuse(ctx, r, fmt.Sprintf("the log ends at entry %d", size-1))
+	}
+	if c.hash == "" {
+		return nil
+	}
+	found, err := CursorAt(ctx, r, c.entry)
+	if err != nil || found == c {
+		return err
+	}
+	return c.refuse(ctx, r, fmt.Sprintf("entry %d is not the one that the cursor names", c.entry))
+}
+
+// refuse says where to go on. The reader's log may have parted from this one at any earlier restore,
+// or have nothing in common with it. Only the lines that the reader has can tell.
+func (c Cursor) refuse(ctx context.Context, r store.Reader, why string) error {
+	where := "from the start"
+	err := r.EachEntryBetween(ctx, 0, c.entry+1, []string{evidence.KindRestore}, func(e evidence.Entry) error {
+		if fold.Read[evidence.Restore](e.Data).Move { // which lost nothing
+			return nil
+		}
+		lastKept, err := CursorAt(ctx, r, e.Seq-1)
+		where = fmt.Sprintf("after %s if you have the line with that cursor, or else %s", lastKept, where)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return fmt.Errorf("%s, so %w. Go on %s", why, ErrOtherLog, where)
 }

@@ -5,8 +5,6 @@ package feed
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"time"
 
@@ -24,6 +22,7 @@ import (
 // Line is one entry.
 type Line struct {
 	Entry   int64     `json:"entry" doc:"Its position in the log. Each line's is one more than the last's."`
+	Cursor  Cursor    `json:"cursor" doc:"Pass it as after, to go on from this line."`
 	Time    time.Time `json:"time" doc:"When it was logged."`
 	Kind    string    `json:"kind"`
 	Type    string    `json:"type,omitzero" doc:"A finer kind, such as an event's type, a signature's act or who decided."`
@@ -35,36 +34,27 @@ type Line struct {
 	Outcome string    `json:"outcome,omitzero"`
 }
 
-// Start is the position before the first entry.
-const Start = -1
-
 // Span is the entries from one Seq until before another.
 type Span struct{ from, before int64 }
 
-// ErrOtherLog is the error for a position that is not of this log.
-var ErrOtherLog = errors.New("this is another log, or one that was restored from a backup. " +
-	"After a restore, go on from the position that holdpoint restore printed, which is just before the entry of the kind restore")
-
-func pastTheEnd(last int64) error {
-	return fmt.Errorf("the log ends at entry %d, so %w", last, ErrOtherLog)
-}
-
-// After returns the entries that now follow a position, or the first limit of them if limit is not 0.
-func After(ctx context.Context, v store.Viewer, after, limit int64) (Span, error) {
+// After returns the entries that now follow a cursor, or the first limit of them if limit is not 0.
+func After(ctx context.Context, v store.Viewer, after Cursor, limit int64) (Span, error) {
 	var size int64
 	err := v.View(ctx, func(r store.Reader) (err error) {
 		size, err = r.Size(ctx)
-		return err
+		if err != nil {
+			return err
+		}
+		return after.check(ctx, r, size)
 	})
+	from := after.entry + 1
 	switch {
 	case err != nil:
 		return Span{}, err
-	case after >= size:
-		return Span{}, pastTheEnd(size - 1)
-	case limit > 0 && limit < size-after:
-		return Span{after + 1, after + 1 + limit}, nil
+	case limit > 0 && limit < size-from:
+		return Span{from, from + limit}, nil
 	}
-	return Span{after + 1, size}, nil
+	return Span{from, size}, nil
 }
 
 const (
@@ -79,8 +69,8 @@ func (s Span) Write(ctx context.Context, v store.Viewer, w io.Writer) error {
 	for from := s.from; from < s.before; from += batch {
 		lines = lines[:0]
 		err := v.View(ctx, func(r store.Reader) error {
-			return r.EachEntryBetween(ctx, from, min(from+batch, s.before), nil, func(e evidence.Entry) error {
-				line := lineOf(e)
+			return r.EachLeafBetween(ctx, from, min(from+batch, s.before), func(e evidence.Entry, leaf evidence.Hash) error {
+				line := lineOf(e, leaf)
 				if err := line.nameTool(ctx, r, tools); err != nil {
 					return err
 				}
@@ -106,11 +96,12 @@ func tell(e evidence.Entry) timeline.Item {
 	return call.Tell(e)
 }
 
-func lineOf(e evidence.Entry) Line {
+func lineOf(e evidence.Entry, leaf evidence.Hash) Line {
 	item := tell(e)
 	gist := item.Gist
 	line := Line{
 		Entry:   e.Seq,
+		Cursor:  cursorOf(e.Seq, leaf),
 		Time:    e.Time,
 		Kind:    e.Kind,
 		Type:    shortened(gist.Type, maxName),

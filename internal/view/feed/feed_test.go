@@ -22,15 +22,17 @@ import (
 	"github.com/holdpoint/holdpoint/internal/view/feed"
 )
 
-func read(t *testing.T, f *gatetest.Stage, after, limit int64) (text string, lines []feed.Line) {
+func read(t *testing.T, s *store.Store, after feed.Cursor, limit int64) (text string, lines []feed.Line) {
 	t.Helper()
-	span, err := feed.After(t.Context(), f.Store, after, limit)
-	f.Must(err)
 	var out bytes.Buffer
-	f.Must(span.Write(t.Context(), f.Store, &out))
+	if err := feed.Of(s)(t.Context(), after, limit, &out); err != nil {
+		t.Fatal(err)
+	}
 	for raw := range bytes.Lines(out.Bytes()) {
 		var line feed.Line
-		f.Must(json.Unmarshal(raw, &line))
+		if err := json.Unmarshal(raw, &line); err != nil {
+			t.Fatal(err)
+		}
 		lines = append(lines, line)
 	}
 	return out.String(), lines
@@ -76,7 +78,7 @@ func day(t *testing.T, config store.Config) (*gatetest.Stage, gatetest.Call) {
 func TestALineSaysWhoDidWhatToWhichCall(t *testing.T) {
 	storetest.Both(t, func(t *testing.T, config store.Config) {
 		f, signed := day(t, config)
-		text, lines := read(t, f, feed.Start, 0)
+		text, lines := read(t, f.Store, feed.Start, 0)
 		if at := strings.Index(text, content); at >= 0 {
 			t.Errorf("the feed quotes a session: %s", text[max(at-300, 0):at+len(content)])
 		}
@@ -117,20 +119,23 @@ func TestALineSaysWhoDidWhatToWhichCall(t *testing.T) {
 	})
 }
 
-func TestEveryPositionGivesTheSameLines(t *testing.T) {
+func TestEveryPositionAndCursorGivesTheSameLines(t *testing.T) {
 	f, _ := day(t, storetest.SQLite(t))
-	_, whole := read(t, f, feed.Start, 0)
+	_, whole := read(t, f.Store, feed.Start, 0)
+	cursor := feed.Start
 	for i := range whole {
-		_, lines := read(t, f, int64(i)-1, 3)
-		if whole[i].Entry != int64(i) || !slices.Equal(lines, whole[i:min(i+3, len(whole))]) {
-			t.Errorf("before entry %d, the feed gives %+v", i, lines)
+		for _, after := range []feed.Cursor{feed.Position(int64(i) - 1), cursor} {
+			_, lines := read(t, f.Store, after, 3)
+			if whole[i].Entry != int64(i) || !slices.Equal(lines, whole[i:min(i+3, len(whole))]) {
+				t.Errorf("after %s, the feed gives %+v", after, lines)
+			}
 		}
+		cursor = whole[i].Cursor
 	}
-	last := int64(len(whole)) - 1
-	if text, _ := read(t, f, last, 1<<63-1); text != "" {
+	if text, _ := read(t, f.Store, cursor, 1<<63-1); text != "" {
 		t.Errorf("after the last entry comes %s", text)
 	}
-	if _, err := feed.After(t.Context(), f.Store, last+1, 0); !errors.Is(err, feed.ErrOtherLog) {
+	if _, err := feed.After(t.Context(), f.Store, feed.Position(int64(len(whole))), 0); !errors.Is(err, feed.ErrOtherLog) {
 		t.Errorf("a position past the end gives %v", err)
 	}
 }
@@ -150,19 +155,20 @@ func TestAReaderBesideWritersMissesAndRepeatsNothing(t *testing.T) {
 			})
 		}
 		defer writing.Wait()
-		last, objections := int64(feed.Start), 0
+		cursor, last, objections := feed.Start, int64(-1), 0
 		for objections < writers*each && !t.Failed() {
-			_, lines := read(t, f, last, 0)
+			_, lines := read(t, f.Store, cursor, 0)
 			for _, l := range lines {
 				if last++; l.Entry != last {
 					t.Fatalf("entry %d came in the place of %d", l.Entry, last)
 				}
+				cursor = l.Cursor
 				if l.Kind == service.KindObjection {
 					objections++
 				}
 			}
 		}
-		if _, whole := read(t, f, feed.Start, 0); len(whole) != int(last)+1 {
+		if _, whole := read(t, f.Store, feed.Start, 0); len(whole) != int(last)+1 {
 			t.Errorf("one read gives %d lines, and the log ends at %d", len(whole), last)
 		}
 	})
@@ -173,7 +179,7 @@ func TestAnAgentsTextStaysWithinOneShortLine(t *testing.T) {
 	key := "sk-ant-api03-" + strings.Repeat("Ab1", 30)
 	f.Ask(`a\n{\"entry\": 1}\u001b\u202e`+strings.Repeat(" ", 190)+key+" "+strings.Repeat("x", 100_000), `{}`)
 	f.Read(f.Session(), f.Event(`"type": "`+strings.Repeat("y", 100_000)+`"`))
-	text, lines := read(t, f, feed.Start, 0)
+	text, lines := read(t, f.Store, feed.Start, 0)
 	size, err := f.Store.Size(t.Context())
 	f.Must(err)
 	unsafe := strings.ContainsAny(text, "\x1b\u202e") || strings.Contains(text, "Ab1Ab1")
@@ -189,11 +195,11 @@ func TestAnErasedEntryKeepsItsLine(t *testing.T) {
 	f.Ask("search", `{}`).Deliver().Result(false).Terminate()
 	f.Retain(200, "admin", "qa")
 	f.Pass(201 * gatetest.Day)
-	_, before := read(t, f, feed.Start, 0)
+	_, before := read(t, f.Store, feed.Start, 0)
 	f.Erase("admin", "qa")
-	_, after := read(t, f, feed.Start, int64(len(before)))
+	_, after := read(t, f.Store, feed.Start, int64(len(before)))
 	for i, l := range after {
-		if l.Entry != before[i].Entry || l.Time != before[i].Time || (l.Outcome == "erased") != (before[i].Session != "") {
+		if l.Cursor != before[i].Cursor || l.Time != before[i].Time || (l.Outcome == "erased") != (before[i].Session != "") {
 			t.Errorf("%+v became %+v", before[i], l)
 		}
 	}
