@@ -27,8 +27,7 @@ func (g *Gate) load(tx *store.Tx, p *policy.Policy, file string) error {
 	// An unchanged file changes nothing, even if an upload has overtaken it.
 	changed := p.Version() != state.HostPolicy && (!p.IsNone() || state.Policy == "")
 	if changed && !state.Controlled {
-		o.activate(p, change)
-		return nil
+		return o.activate(p, change)
 	}
 	// A file that goes back to the policy in force withdraws the host's proposal, and not a person's.
 	leavesUpload := p.Version() == state.Policy && state.Proposal != nil && state.Proposal.By != ""
@@ -62,13 +61,16 @@ func (o op) propose(p *policy.Policy, change service.Policy) {
 	o.Append(store.Record{Kind: service.KindProposal, Key: p.Version(), Data: change, Body: p.Source()})
 }
 
-func (o op) activate(p *policy.Policy, change service.Policy) {
+func (o op) activate(p *policy.Policy, change service.Policy) error {
 	change.Terms = service.Terms{Roles: p.Roles(), Workflows: p.WorkflowsFor(""), ChangeApprover: p.ChangeApprover()}
 	if o.Service().Policy != p.Version() {
-		o.finish(judgeAgain)
+		if err := o.finish(judgeAgain); err != nil {
+			return err
+		}
 		o.Append(store.Record{Kind: service.KindPolicy, Key: p.Version(), Data: change, Body: p.Source()})
 	}
 	op{o.Tx, o.gate, p}.begin(judgeAgain)
+	return nil
 }
 
 // carryOutProposal puts the proposal in force if s approves it.
@@ -82,6 +84,5 @@ func (o op) carryOutProposal(s evidence.Statement) error {
 	}
 	change := fold.Read[service.Policy](o.Entry(s.Subject.Entry).Data)
 	change.Proposal = s.Subject.Entry
-	o.activate(proposed, change)
-	return nil
+	return o.activate(proposed, change)
 }

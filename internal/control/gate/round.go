@@ -1,19 +1,22 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/authority"
 )
 
 // A stop or a policy is in force from its entry on: no call is answered, granted or signed before it
 // has been judged by it. A round then brings it to all the open calls, in steps. The first step shares
 // the entry's transaction, and whoever made the entry takes those of the next moment. The sender's Tick takes the rest.
-// What would undo a round, a release or the next policy, finishes it first.
+// What would undo a round, a release or the next policy, finishes it first, or is refused.
 
 // round is a pass over the open calls that have been judged.
 type round string
@@ -35,28 +38,38 @@ const unfinishedRounds store.Notes[roundPlace] = "round"
 // begin takes a round's first step. It starts over one that is under way.
 func (o op) begin(r round) { o.stepFrom(r, roundPlace{}, o.Spent) }
 
+// errRoundUnfinished refuses what would undo a round that only another process can finish.
+const errRoundUnfinished authority.Refusal = "Some waiting calls have yet to be judged by the policy in force, " +
+	"which takes the store's rules in Go. Let the program that has them run, then try again."
+
 // finish takes all that is left of a round. After Gate.finish, that is only one which has begun since.
-func (o op) finish(r round) {
+// A stop's round needs no Go rules, so it always ends.
+func (o op) finish(r round) error {
 	if from := unfinishedRounds.In(o.Tx, string(r)); from != nil {
 		o.stepFrom(r, *from, func() bool { return false })
 	}
+	if r.isUnfinished(o.Tx) {
+		return errRoundUnfinished
+	}
+	return nil
 }
 
-// stepFrom goes on with a round until the step is spent, and reports whether there is more.
+func (r round) isUnfinished(tx *store.Tx) bool { return unfinishedRounds.In(tx, string(r)) != nil }
+
+// stepFrom goes on with a round until the step is spent, and reports whether this process can do more.
 func (o op) stepFrom(r round, from roundPlace, spent func() bool) (more bool) {
-	if r == judgeAgain && o.gate.lacksGoRules(o.Service()) {
-		unfinishedRounds.Put(o.Tx, string(r), from) // for the sender
-		return false
-	}
+	cannotJudge := r == judgeAgain && o.gate.lacksGoRules(o.Service())
+	byEntry := func(a, b *call.Call) int { return cmp.Compare(a.Seq, b.Seq) } // as the place is, and unlike their times
 	for _, session := range o.OpenSessions(from.Session) {
 		l := o.Ledger(session)
-		for _, c := range l.AwaitingResult() {
+		for _, c := range slices.SortedFunc(slices.Values(l.AwaitingResult()), byEntry) {
 			if passed := session == from.Session && c.Seq < from.Seq; passed || c.Verdict == nil {
 				continue
 			}
-			if spent() {
+			leftToSender := cannotJudge && o.needsVerdict(l, c)
+			if leftToSender || spent() {
 				unfinishedRounds.Put(o.Tx, string(r), roundPlace{session, c.Seq})
-				return true
+				return !leftToSender
 			}
 			o.visit(r, l, c)
 		}
@@ -76,7 +89,7 @@ func (o op) visit(r round, l *call.Ledger, c *call.Call) {
 // leftToRound returns a test for the calls that only wait for a person under an earlier policy, while a round
 // is on its way to them. Reads that judged such calls themselves would add up to one long transaction.
 func (o op) leftToRound(l *call.Ledger) func(*call.Call) bool {
-	underWay := sync.OnceValue(func() bool { return unfinishedRounds.In(o.Tx, string(judgeAgain)) != nil })
+	underWay := sync.OnceValue(func() bool { return judgeAgain.isUnfinished(o.Tx) })
 	return func(c *call.Call) bool {
 		return c.Waiting() && c.Verdict.Policy != o.policy.Version() && !c.Stale && o.stopOf(l) == nil && underWay()
 	}

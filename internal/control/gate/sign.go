@@ -74,8 +74,7 @@ func (g *Gate) Sign(encoded []byte, proof evidence.Proof) error {
 		return err
 	}
 	unerasable := g.checkErasure(signed) // it takes too long for a transaction
-	earlier, mustFinish := overtakes[signed.Act]
-	if mustFinish {
+	if earlier, mustFinish := overtakes[signed.Act]; mustFinish {
 		g.finish(earlier)
 	}
 	defer g.signal()
@@ -92,8 +91,10 @@ func (g *Gate) Sign(encoded []byte, proof evidence.Proof) error {
 		case unerasable != nil:
 			return unerasable
 		}
-		if mustFinish {
-			o.finish(earlier)
+		if signed.Act == evidence.ActRelease { // a policy does the same as it comes into force
+			if err := o.finish(haltWaiting); err != nil {
+				return err
+			}
 		}
 		o.recordAcceptance(signed.User)
 		session, key := filedUnder(signed)

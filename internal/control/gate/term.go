@@ -49,6 +49,9 @@ func (g *Gate) Lead(lock *store.SenderLock, start service.Start, p *policy.Polic
 		case start.Observing && !state.Observing && len(state.Stops) > 0:
 			return fmt.Errorf("an emergency stop covers %s, and observing would suspend it; "+
 				"start without --observe, and have the stop released first", state.Stops[0].Scope())
+		case start.Observing && !state.Observing && judgeAgain.isUnfinished(tx):
+			return errors.New("some waiting calls have yet to be judged by the policy in force, and observing would spare them that; " +
+				"run live until they are, and then observe")
 		}
 		if last := health.Pulses.In(tx, ""); last != nil {
 			start.DownSince = last.Time
