@@ -28,6 +28,7 @@ func BenchmarkHeavy(b *testing.B) {
 	}{
 		{"results", 0, (*heavyLoad).results}, {"results-50Mbit", 50, (*heavyLoad).results}, {"streamed", 0, (*heavyLoad).streamed},
 		{"threads", 0, (*heavyLoad).threads}, {"threads-50Mbit", 50, (*heavyLoad).threads}, {"calls", 0, (*heavyLoad).calls},
+		{"resting", 0, (*heavyLoad).resting},
 	} {
 		b.Run(load.name, func(b *testing.B) {
 			for b.Loop() {
@@ -177,17 +178,58 @@ func (h *heavyLoad) streamed() {
 	h.finish(asks, after(3*time.Second))
 }
 
+// team starts a session of a 200 kB agent, with subagents that have each made a call.
+func (h *heavyLoad) team(size int) (s *simulator.Session, threads []*simulator.Thread) {
+	s = h.agent.Start(simulator.SessionOptions{Overrides: fmt.Sprintf(`{"system": %q}`, strings.Repeat("Follow the SOP. ", 12_500))})
+	for i := range size {
+		threads = append(threads, s.Spawn(""))
+		threads[i].Attempt(reading(100))
+	}
+	return s, threads
+}
+
 // threads has 1,000 subagents of a 200 kB agent. One asks before serve starts, and a new one once that is answered.
 func (h *heavyLoad) threads() {
-	s := h.agent.Start(simulator.SessionOptions{Overrides: fmt.Sprintf(`{"system": %q}`, strings.Repeat("Follow the SOP. ", 12_500))})
-	for range 999 {
-		s.Spawn("").Attempt(reading(100))
-	}
+	s, _ := h.team(999)
 	asks := s.Spawn("").Attempt(search)
 	h.begin()
 	later := sync.OnceValue(func() string { return s.Spawn("").Attempt(search)[0] })
 	h.finish(asks, func() bool { return len(h.Truth(later()).Confirmations) > 0 })
 	h.b.ReportMetric(h.slowest([]string{later()}), "new-thread-s")
+}
+
+// resting has 1,000 such subagents, all read. While their list rests, others run a tool unasked. It reports how soon the log has that.
+func (h *heavyLoad) resting() {
+	s, old := h.team(1000)
+	held := storetest.Open(h.b, h.config)
+	logged := func(filter store.CallFilter) int {
+		_, n, err := held.Calls(h.b.Context(), filter, store.Page{Limit: 1})
+		h.must(err)
+		return n
+	}
+	h.begin()
+	h.await(func() bool {
+		time.Sleep(time.Second)
+		return logged(store.CallFilter{Session: s.ID}) == len(old)
+	})
+	before := h.Stats().Bytes
+	noticed := func(thread *simulator.Thread) float64 {
+		began, id := time.Now(), thread.Attempt(reading(100))[0]
+		h.await(func() bool { return logged(store.CallFilter{ID: id}) == 1 })
+		return time.Since(began).Seconds()
+	}
+	var inNew, inOld float64
+	for _, thread := range old[:5] {
+		inNew, inOld = max(inNew, noticed(s.Spawn(""))), max(inOld, noticed(thread))
+	}
+	running := s.Spawn("")
+	running.Play(simulator.Sleep(time.Hour))
+	time.Sleep(3 * time.Second)
+	h.b.ReportMetric(noticed(running), "running-thread-s")
+	h.b.ReportMetric(inNew, "new-thread-max-s")
+	h.b.ReportMetric(inOld, "old-thread-max-s")
+	h.b.ReportMetric(float64(h.Stats().Bytes-before)/1e6, "read-meanwhile-MB")
+	h.b.ReportMetric(peakMemory(h.process.Process.Pid), "peak-MB")
 }
 
 // calls has a session of 50,000 calls, which then asks.

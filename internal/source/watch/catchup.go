@@ -32,7 +32,7 @@ type pageLimits struct{ events, threads, threadEvents int }
 
 // catchUp reads a session's history and its subagents' to the end, and saves the cursor.
 func (w *Watcher) catchUp(ctx context.Context, s *session, p readPlan) (step gate.Step, err error) {
-	threads := threadPass{Watcher: w, s: s, urged: p.urged, skipped: map[string]bool{}}
+	threads := threadPass{Watcher: w, s: s, urged: p.urged, moves: moves{}, skipped: map[string]bool{}}
 	defer func() { w.noteTrouble(ctx, s, cmp.Or(err, threads.failure)) }()
 	w.locked(func() { p.object = p.object || !s.recorded })
 	if p.object {
@@ -58,7 +58,7 @@ func (w *Watcher) catchUp(ctx context.Context, s *session, p readPlan) (step gat
 		since = c.Checked
 	}
 	read := w.gate.BeginRead(s.id, p.full)
-	history, tail, err := w.readHistory(ctx, s, read, since, p.patient)
+	history, tail, err := w.readHistory(ctx, s, read, threads.moves, since, p.patient)
 	if err != nil {
 		return gate.Step{}, err
 	}
@@ -118,13 +118,14 @@ func (w *Watcher) catchUp(ctx context.Context, s *session, p readPlan) (step gat
 	return step, nil
 }
 
-// readHistory gives read the primary history from a time on. It returns how much that was, and the cursor's Tail.
+// readHistory gives read and moved the primary history from a time on. It returns how much that was, and the cursor's Tail.
 func (w *Watcher) readHistory(
-	ctx context.Context, s *session, read *gate.Read, since time.Time, patient bool,
+	ctx context.Context, s *session, read *gate.Read, moved moves, since time.Time, patient bool,
 ) (platform.Pager, time.Time, error) {
 	var last tail
 	take := func(events []wire.Event) error {
 		last.add(events)
+		moved.add(events)
 		return read.Page("", events)
 	}
 	retries := fewRetries

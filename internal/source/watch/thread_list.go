@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"net/http"
@@ -13,37 +14,53 @@ import (
 
 // thread is what a pass keeps of a subagent's thread object, which holds a whole agent.
 type thread struct {
-	id, activity string
-	running      bool
+	id       string
+	activity string // empty if its object has yet to be fetched
+	running  bool
 }
 
 // heavyList is the last reading of a list of threads that is too heavy to read with every catch-up.
 type heavyList struct {
 	Through time.Time `json:"through,omitzero"` // the cursor's, at the time
 	Read    time.Time `json:"read,omitzero"`    // when it began
-	Running bool      `json:"running,omitzero"` // a subagent was
 	Rests   time.Time `json:"rests,omitzero"`   // until when it is not read again
+	Primary string    `json:"primary,omitzero"` // the thread that is no subagent's
+
+	// The primary history keeps these up to date. They are by thread.
+	AtWork map[string]bool   `json:"at_work,omitempty"` // it is running
+	Moves  map[string]string `json:"moves,omitempty"`   // the event of its latest move that has been noted
 }
 
 // listThreads records the session's threads, and returns the subagents'. Of a heavy list that is
-// resting, or that nothing suggests to have changed, it reads only the threads that calls wait in.
+// resting, or that nothing suggests to have changed, it returns only those that may need a read.
 func (p *threadPass) listThreads(ctx context.Context, all bool) ([]thread, error) {
 	began, through, last := time.Now(), p.through(), p.known.List
 	if last != nil && !all {
 		// An event that is dated in the future, or listed late, can be news and leave Through as it was.
 		news := through.After(last.Through) || p.read.HasNews() || p.before.News.After(last.Read)
-		outdated := news || last.Running || p.urged
+		outdated := news || len(last.AtWork) > 0 || p.urged
 		if !outdated || p.resting(last.Rests) {
 			p.leftResting = outdated
-			return p.getWantedThreads(ctx)
+			return p.threadsWithoutList(ctx)
 		}
 	}
 
 	var threads []thread
 	var unrecorded []wire.Snapshot
+	list := heavyList{Through: through, Read: began, AtWork: map[string]bool{}}
 	take := func(batch []wire.Snapshot) error {
 		batch = slices.DeleteFunc(batch, func(t wire.Snapshot) bool { return t.ID == "" })
-		threads, unrecorded = append(threads, subagents(batch...)...), append(unrecorded, batch...)
+		for _, object := range batch {
+			if object.Parent == "" {
+				list.Primary = object.ID
+				continue
+			}
+			threads = append(threads, threadOf(object))
+			if object.Status == wire.Running {
+				list.AtWork[object.ID] = true
+			}
+		}
+		unrecorded = append(unrecorded, batch...)
 		if len(threads) == 0 { // the primary thread alone adds nothing to the session object
 			return nil
 		}
@@ -57,51 +74,57 @@ func (p *threadPass) listThreads(ctx context.Context, all bool) ([]thread, error
 	if err != nil {
 		return nil, err
 	}
-	p.known.List = nil
-	if rests := p.restAfter(pager.Bytes); !rests.IsZero() {
-		running := slices.ContainsFunc(threads, func(t thread) bool { return t.running })
-		p.known.List = &heavyList{Through: through, Read: began, Running: running, Rests: rests}
+	p.known.List, list.Rests = nil, p.restAfter(pager.Bytes)
+	if !list.Rests.IsZero() {
+		list.Moves = p.moves.after(last)
+		p.known.List = &list
 	}
 	return threads, nil
 }
 
-// getWantedThreads returns the threads that an earlier pass left unread, and those that calls wait in.
-func (p *threadPass) getWantedThreads(ctx context.Context) ([]thread, error) {
+// threadsWithoutList returns the threads that are left unread, those that run, and those that calls wait in.
+// It fetches only the last, since the others must not hold up an answer.
+func (p *threadPass) threadsWithoutList(ctx context.Context) ([]thread, error) {
 	wanted, err := p.read.WantedThreads()
 	if err != nil {
 		return nil, err
 	}
-	var threads []thread
-	for _, id := range slices.Sorted(maps.Keys(p.known.Unread)) {
-		if wanted[id] == 0 {
-			threads = append(threads, thread{id: id, activity: p.known.Unread[id]})
-		}
+	threads := map[string]thread{}
+	for id := range p.known.List.AtWork {
+		threads[id] = thread{id: id, activity: p.known.Threads[id], running: true}
+	}
+	for id, activity := range p.known.Unread {
+		threads[id] = thread{id: id, activity: activity}
 	}
 	for id := range wanted {
-		var object wire.Snapshot
-		err := p.readOf(ctx, p.s, func() (err error) {
-			object, err = p.platform.Thread(ctx, p.s.id, id)
-			return err
-		})
-		if platform.Failure(err).Status == http.StatusNotFound { // a call can name a thread that is never listed
-			continue
-		}
-		if err == nil {
-			err = p.read.RecordThreads(object)
-		}
+		t, found, err := p.getThread(ctx, id)
 		if err != nil {
 			return nil, err
 		}
-		threads = append(threads, subagents(object)...)
-	}
-	return threads, nil
-}
-
-func subagents(objects ...wire.Snapshot) (threads []thread) {
-	for _, t := range objects {
-		if t.Parent != "" {
-			threads = append(threads, thread{t.ID, t.Activity, t.Status == wire.Running})
+		threads[id] = t
+		if !found {
+			delete(threads, id)
 		}
 	}
-	return threads
+	return slices.SortedFunc(maps.Values(threads), func(a, b thread) int { return cmp.Compare(a.id, b.id) }), nil
+}
+
+// getThread records one thread's object, and reports whether it is a subagent's.
+func (p *threadPass) getThread(ctx context.Context, id string) (t thread, found bool, err error) {
+	var object wire.Snapshot
+	err = p.readOf(ctx, p.s, func() (err error) {
+		object, err = p.platform.Thread(ctx, p.s.id, id)
+		return err
+	})
+	if platform.Failure(err).Status == http.StatusNotFound { // an event can name a thread that is never listed
+		return thread{}, false, nil
+	}
+	if err != nil {
+		return thread{}, false, err
+	}
+	return threadOf(object), object.Parent != "", p.read.RecordThreads(object)
+}
+
+func threadOf(object wire.Snapshot) thread {
+	return thread{object.ID, object.Activity, object.Status == wire.Running}
 }

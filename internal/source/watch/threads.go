@@ -31,6 +31,7 @@ type threadPass struct {
 	read     *gate.Read
 	before   cursor
 	known    threadCursor
+	moves    moves
 	expected bool // something has pointed to a subagent
 	urged    bool // somebody waits for the whole session, so nothing rests
 
@@ -59,6 +60,7 @@ func (p *threadPass) resting(until time.Time) bool { return !p.urged && time.Now
 
 // begin lists the threads, and reads those that could close a waiting call.
 func (p *threadPass) begin(ctx context.Context, all bool) {
+	p.noteMoves()
 	threads, err := p.listThreads(ctx, all)
 	var wanted map[string]gate.Want
 	if err == nil && len(threads) > 0 {
@@ -79,11 +81,12 @@ func (p *threadPass) begin(ctx context.Context, all bool) {
 		}
 	})
 
+	unread := p.known.Unread
 	// The session's cursor shares the old maps.
 	p.known.Threads, p.known.Unread, p.known.Rests = copyOf(p.known.Threads), map[string]string{}, copyOf(p.known.Rests)
 	for _, t := range threads {
 		rests, heavy := p.known.Rests[t.id]
-		_, left := p.before.Unread[t.id]
+		_, left := unread[t.id]
 		moved := !t.running && p.known.Threads[t.id] != t.activity
 		due := left || moved || (t.running && runningDue)
 		want := wanted[t.id]
@@ -131,9 +134,18 @@ func (p *threadPass) readRest(ctx context.Context, yield bool) (progressed bool)
 }
 
 func (p *threadPass) readThread(ctx context.Context, t thread) {
+	var err error
+	found := true
+	if t.activity == "" {
+		var fetched thread
+		fetched, found, err = p.getThread(ctx, t.id)
+		t.activity = fetched.activity
+	}
 	pager := platform.Pager{Limit: p.s.limits.threadEvents}
-	take := func(events []wire.Event) error { return p.read.Page(t.id, events) }
-	err := p.eachPage(ctx, p.s, &pager, fewRetries, func() error { return p.platform.ThreadEvents(ctx, p.s.id, t.id, &pager, take) })
+	if err == nil && found {
+		take := func(events []wire.Event) error { return p.read.Page(t.id, events) }
+		err = p.eachPage(ctx, p.s, &pager, fewRetries, func() error { return p.platform.ThreadEvents(ctx, p.s.id, t.id, &pager, take) })
+	}
 	p.s.limits.threadEvents, p.bytes = 0, p.bytes+pager.Bytes // the next thread may be light
 	if rests := p.restAfter(pager.Bytes); !rests.IsZero() {
 		p.known.Rests[t.id] = rests
