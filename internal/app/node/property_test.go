@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -35,10 +36,14 @@ func randomScript(random *rand.Rand) (steps []simulator.Step) {
 	return append(steps, simulator.Attempt(reviewed))
 }
 
+// ticks are how finely the platform gives times. The coarser, the more of them tie.
+var ticks = []time.Duration{time.Microsecond, time.Millisecond, time.Second}
+
 // outcome plays three sessions and returns each call's class, then the exceptions by cause.
 func outcome(t *testing.T, seed uint64, faults ...simulator.Fault) (classes []call.Class, causes map[call.Cause]int) {
 	r := rig.New(t, rig.Options{Policy: rig.Policy, Simulator: simulator.Options{Seed: seed}, Watch: watch.Limits{TimeScale: 100}})
 	defer r.Stop()
+	r.Sim.SetQuirks(simulator.Quirks{Tick: ticks[seed%uint64(len(ticks))]})
 	sessions := []*simulator.Session{r.Session(), r.Session(), r.Session()}
 	r.Start()
 	rig.Eventually(t, "the streams are open", func() bool { return r.Sim.Stats().OpenStreams == len(sessions) })

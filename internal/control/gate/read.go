@@ -32,6 +32,7 @@ type Read struct {
 	full    bool
 	began   time.Time
 	seen    pagesSeen
+	ties    call.Ties       // in the primary history
 	skipped map[string]bool // as in Ending
 }
 
@@ -60,7 +61,7 @@ func (f *pagesSeen) add(more pagesSeen) {
 // BeginRead starts a read. Call it before the first request, and say whether that request asks
 // for history from its start.
 func (g *Gate) BeginRead(session string, full bool) *Read {
-	return &Read{gate: g, session: session, source: call.History, full: full, began: g.store.Now()}
+	return &Read{gate: g, session: session, source: call.History, full: full, began: g.store.Now(), ties: call.Ties{}}
 }
 
 // Through is the time of the latest event that the read has shown of the primary history.
@@ -81,6 +82,11 @@ func (r *Read) Page(thread string, events []wire.Event) error {
 			return err
 		}
 		r.seen.add(found)
+	}
+	if thread == "" && r.source == call.History {
+		for _, e := range events {
+			r.ties.Note(e)
+		}
 	}
 	return nil
 }
@@ -196,7 +202,8 @@ func (r *Read) Finish(end Ending) (step Step, err error) {
 			return nil
 		}
 		found := r.seen
-		idleUnexplained := end.Idle && l.Status == wire.Running
+		found.Reordered = l.Reordered(r.ties)
+		idleUnexplained := end.Idle && l.Status == wire.Running && len(found.Reordered) == 0
 		historyLags := idleUnexplained || wire.Before(found.through, l.Latest)
 		heardRecently := r.began.Sub(l.Heard) < gapAfter
 		found.Behind = end.Unread || l.Outdated || (historyLags && heardRecently)
@@ -241,7 +248,7 @@ func (o op) concludeRead(l *call.Ledger, r *Read, found pagesSeen) {
 	if r.source == call.Import {
 		u.Full, u.Imported = true, true
 	}
-	news := u.Added+u.Conflicts+len(u.Proven) > 0 || u.Idle || found.parted
+	news := u.Added+u.Conflicts+len(u.Proven)+len(u.Reordered) > 0 || u.Idle || found.parted
 	if news || (!u.Imported && readChangesSession(l, u)) {
 		o.Append(store.Record{Kind: call.KindCatchUp, Session: l.ID, Data: u})
 	}

@@ -40,6 +40,9 @@ type CatchUp struct {
 	Added     int     `json:"added,omitzero"`     // events that we did not hold
 	Conflicts int     `json:"conflicts,omitzero"` // copies that differ from the ones we held
 	Proven    []Proof `json:"proven,omitzero"`    // in the order in which history showed them
+
+	// Reordered has the statuses that history lists last among those of one time, and that reached us before another of them.
+	Reordered []StatusChange `json:"reordered,omitzero"`
 }
 
 // Proof says that history showed a call's event, confirmation or result.

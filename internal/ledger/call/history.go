@@ -14,6 +14,9 @@ func (l *Ledger) caughtUp(u CatchUp) {
 	if speaksForSession {
 		l.Read, l.Behind, l.Lost = true, u.Behind, ""
 	}
+	for _, change := range u.Reordered {
+		l.status(change.event())
+	}
 	if u.Idle {
 		l.Status = wire.Idle
 	}
