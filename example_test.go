@@ -69,8 +69,9 @@ func ExampleWrap() {
 	// failed: false
 }
 
-func ExampleRemote() {
-	gate := &holdpoint.Remote{URL: "https://holdpoint.example.org", Token: os.Getenv("HOLDPOINT_TOKEN")}
+func ExampleRemoteFromEnv() {
+	gate, err := holdpoint.RemoteFromEnv() // HOLDPOINT_URL, and HOLDPOINT_TOKEN or HOLDPOINT_TOKEN_FILE
+	check(err)
 
 	var tools []anthropic.BetaTool // yours
 	_ = anthropic.SessionToolRunnerOptions{Tools: holdpoint.Wrap(gate, "sesn_01Example", tools...)}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"os"
 	"strings"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/lib/loopback"
 	"github.com/holdpoint/holdpoint/internal/lib/protocol"
+	"github.com/holdpoint/holdpoint/internal/lib/secret"
 )
 
 // Remote is the [Gate] of a Holdpoint server.
@@ -28,6 +30,20 @@ type Remote struct {
 	AllowHTTP bool
 	// Transport makes the requests; nil means [http.DefaultTransport]. No redirect is followed.
 	Transport http.RoundTripper
+}
+
+// RemoteFromEnv returns the gate that HOLDPOINT_URL and HOLDPOINT_TOKEN name. HOLDPOINT_TOKEN_FILE can
+// name a file that has the token instead. A setting that is missing or wrong is an error.
+func RemoteFromEnv() (*Remote, error) {
+	token, err := secret.FromEnv("HOLDPOINT_TOKEN")
+	if err != nil {
+		return nil, err
+	}
+	r := &Remote{URL: strings.TrimSpace(os.Getenv("HOLDPOINT_URL")), Token: token}
+	if err := r.check(); err != nil {
+		return nil, fmt.Errorf("check HOLDPOINT_URL and HOLDPOINT_TOKEN: %w", err)
+	}
+	return r, nil
 }
 
 const (

@@ -2,12 +2,14 @@
 
 import { AsyncLocalStorage } from "node:async_hooks";
 import { randomUUID } from "node:crypto";
+import { closeSync, openSync, readSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 
 /**
  * @typedef {object} Options
  * @property {string | undefined} [url] The server. The default is HOLDPOINT_URL.
- * @property {string | undefined} [token] A token with the role executor. The default is HOLDPOINT_TOKEN.
+ * @property {string | undefined} [token] A token with the role executor. The default is HOLDPOINT_TOKEN, or the file
+ *   that HOLDPOINT_TOKEN_FILE names.
  * @property {boolean} [allowHttp] Send the token over plain http to a host that is not loopback.
  * @property {number} [retries] How often to ask again when the server fails or lacks the call. The default is 5.
  */
@@ -68,6 +70,7 @@ const REPORT_TIMEOUT_MS = 5_000;
 const REPORT_RETRIES = 2;
 const PAUSE_MS = 200;
 const MAX_RESULT = 1 << 20; // the server keeps no more
+const MAX_TOKEN_FILE = 64 << 10;
 const CANCELLED = "The wait for Holdpoint was cancelled.";
 
 /** The built-in tools that a self-hosted worker runs. */
@@ -106,10 +109,11 @@ export class Gate {
   #retries;
 
   /** @param {Options} [options] */
-  constructor({ url = process.env.HOLDPOINT_URL, token = process.env.HOLDPOINT_TOKEN, allowHttp = false, retries = 5 } = {}) {
+  constructor({ url = process.env.HOLDPOINT_URL, token, allowHttp = false, retries = 5 } = {}) {
+    const given = token === undefined ? tokenFromEnv() : { token };
     this.#url = (url ?? "").trim().replace(/\/+$/, "");
-    this.#token = (token ?? "").trim();
-    this.#fault = faultIn(this.#url, this.#token, allowHttp);
+    this.#token = (given.token ?? "").trim();
+    this.#fault = given.fault ?? faultIn(this.#url, this.#token, allowHttp);
     this.#retries = retries;
   }
 
@@ -256,6 +260,46 @@ export class Gate {
 const passing = (/** @type {number} */ code) => code === 0 || code === 429 || code >= 500;
 
 const pause = (/** @type {number} */ failures) => (PAUSE_MS / 2) * 2 ** Math.min(failures, 6);
+
+/**
+ * Returns the token, or else what is wrong. That never has the path, which may be a token in the wrong variable.
+ * @returns {{token?: string | undefined, fault?: string}}
+ */
+function tokenFromEnv() {
+  const { HOLDPOINT_TOKEN: token, HOLDPOINT_TOKEN_FILE: path } = process.env;
+  if (!path) return { token };
+  if (token) return { fault: "Set HOLDPOINT_TOKEN or HOLDPOINT_TOKEN_FILE, not both." };
+  let content;
+  try {
+    content = readStart(path, MAX_TOKEN_FILE + 1);
+  } catch (error) {
+    const { code } = /** @type {{code: string}} */ (error);
+    return { fault: `HOLDPOINT_TOKEN_FILE names a file that cannot be read: ${code}.` };
+  }
+  if (content.length > MAX_TOKEN_FILE) return { fault: "HOLDPOINT_TOKEN_FILE names a file of over 64 KiB, which is no secret." };
+  const encoding = { fffe: "utf-16le", feff: "utf-16be" }[content.toString("hex", 0, 2)] ?? "utf-8";
+  const text = new TextDecoder(encoding).decode(content); // which drops a byte order mark
+  return text.trim() ? { token: text } : { fault: "HOLDPOINT_TOKEN_FILE names an empty file." };
+}
+
+/**
+ * Reads a file, which may be a pipe, up to a limit in bytes.
+ * @param {string} path
+ * @param {number} limit
+ */
+function readStart(path, limit) {
+  const [file, content] = [openSync(path, "r"), Buffer.alloc(limit)];
+  try {
+    let [size, read] = [0, 0];
+    do {
+      read = readSync(file, content, size, limit - size, null);
+      size += read;
+    } while (read > 0 && size < limit);
+    return content.subarray(0, size);
+  } finally {
+    closeSync(file);
+  }
+}
 
 /**
  * Says what is wrong with a gate's settings, if anything.

@@ -1,6 +1,7 @@
 """Runs an agent's custom tools once, and only when Holdpoint grants the call."""
 
 import asyncio
+import codecs
 import collections
 import contextlib
 import contextvars
@@ -31,6 +32,7 @@ _CLAIM_TIMEOUT = 70  # the wait, and the server's reads of the session before an
 _REPORT_TIMEOUT = 5
 _REPORT_RETRIES = 2
 _MAX_RESULT = 1 << 20  # the server keeps no more
+_MAX_TOKEN_FILE = 64 << 10
 _CANCELLED = "The wait for Holdpoint was cancelled or timed out."
 
 
@@ -99,15 +101,16 @@ class Gate:
 
     Args:
         url: The server. The default is HOLDPOINT_URL.
-        token: A token with the role executor. The default is HOLDPOINT_TOKEN.
+        token: A token with the role executor. The default is HOLDPOINT_TOKEN, or the file that HOLDPOINT_TOKEN_FILE names.
         allow_http: Send the token over plain http to a host that is not loopback.
         retries: How often to ask again when the server fails or lacks the call.
     """
 
     def __init__(self, url: str | None = None, token: str | None = None, *, allow_http: bool = False, retries: int = 5) -> None:
         self._url = (os.environ.get("HOLDPOINT_URL", "") if url is None else url).strip().rstrip("/")
-        self._token = (os.environ.get("HOLDPOINT_TOKEN", "") if token is None else token).strip()
-        self._fault = _fault_in(self._url, self._token, allow_http)
+        token, fault = _token_from_env() if token is None else (token, None)
+        self._token = token.strip()
+        self._fault = fault or _fault_in(self._url, self._token, allow_http)
         self._retries = retries
 
     def wrap(self, tools: _T, session_id: str = "") -> _T:
@@ -340,6 +343,25 @@ def _built_in(tool: object) -> bool:
             enter = inspect.getclosurevars(func).nonlocals["_entered"]
             code = inspect.getclosurevars(enter).nonlocals["cm"].gen.ag_code
     return code.co_filename == toolset.__file__
+
+
+def _token_from_env() -> tuple[str, str | None]:
+    """Return the token, or else what is wrong. That never has the path, which may be a token in the wrong variable."""
+    token, path = os.environ.get("HOLDPOINT_TOKEN", ""), os.environ.get("HOLDPOINT_TOKEN_FILE", "")
+    if not path:
+        return token, None
+    if token:
+        return "", "Set HOLDPOINT_TOKEN or HOLDPOINT_TOKEN_FILE, not both."
+    try:
+        with open(path, "rb") as file:
+            content = file.read(_MAX_TOKEN_FILE + 1)
+    except OSError as error:
+        return "", f"HOLDPOINT_TOKEN_FILE names a file that cannot be read: {error.strerror}."
+    if len(content) > _MAX_TOKEN_FILE:
+        return "", "HOLDPOINT_TOKEN_FILE names a file of over 64 KiB, which is no secret."
+    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    token = content.decode("utf-16" if wide else "utf-8-sig", "replace")
+    return token, None if token.strip() else "HOLDPOINT_TOKEN_FILE names an empty file."
 
 
 def _fault_in(url: str, token: str, allow_http: bool) -> str | None:

@@ -12,7 +12,9 @@ import types
 import unittest
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
+from pathlib import Path
 from typing import Any
+from unittest import mock
 
 from anthropic import AsyncAnthropic, beta_async_tool, beta_tool
 from anthropic.lib.tools.agent_toolset import AgentToolContext, beta_agent_toolset_20260401
@@ -160,6 +162,38 @@ class RealServer(Case):
             self.assertTrue(failed)
             self.assertRegex(text, why)
         self.assertEqual(self.runs, [])
+
+    def gate_with_file(self, content: bytes | None, token: str = "") -> Gate:
+        path = Path(self.enterContext(tempfile.TemporaryDirectory()), "private-name")
+        if content is not None:
+            path.write_bytes(content)
+        with mock.patch.dict(os.environ, HOLDPOINT_TOKEN=token, HOLDPOINT_TOKEN_FILE=str(path)):
+            return Gate()
+
+    async def test_the_token_is_read_from_a_file_as_people_save_it(self) -> None:
+        token = os.environ["HOLDPOINT_TOKEN"]
+        marked = [f"\ufeff{token}\r\n".encode(encoding) for encoding in ("utf-8", "utf-16-le", "utf-16-be")]
+        gates = [self.gate_with_file(content) for content in (f"{token}\n".encode(), *marked)]
+        with mock.patch.dict(os.environ, HOLDPOINT_TOKEN_FILE="absent"):
+            gates.append(Gate(token=token))
+        for gate in gates:
+            session = await self.start("allowed")
+            [(failed, text)] = await self.serve(session, [gate.wrap(self.ship, session)])
+            self.assertFalse(failed, text)
+
+    async def test_a_wrong_token_file_refuses_every_call(self) -> None:
+        for gate, why in (
+            (self.gate_with_file(None), "cannot be read: No such file"),
+            (self.gate_with_file(b""), "an empty file"),
+            (self.gate_with_file("\ufeff \r\n".encode()), "an empty file"),
+            (self.gate_with_file(b"k" * (64 * 1024 + 1)), "over 64 KiB"),
+            (self.gate_with_file(b"two\nlines"), "malformed"),
+            (self.gate_with_file(b"\xff"), "malformed"),
+            (self.gate_with_file(b"k", token="k"), "not both"),
+        ):
+            with self.assertRaisesRegex(NotRun, why) as refusal:
+                gate.guard(self.body, "s", call_id="c")
+            self.assertNotIn("private-name", str(refusal.exception))
 
 
 class Decorators(Case):

@@ -2,8 +2,10 @@
 
 import assert from "node:assert/strict";
 import { once } from "node:events";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { test } from "node:test";
 
@@ -155,6 +157,45 @@ test("the agent is told why there is no gate to ask", async (t) => {
     const [session, { tool, runs }] = [await start("allowed"), shipper()];
     assert.match((await serve(session, broken.wrap([tool], session)))[0], why);
     assert.deepEqual(runs, []);
+  }
+});
+
+/** Returns a gate that was made while HOLDPOINT_TOKEN_FILE named a file with that content, or a missing one. */
+function gateWithFile(content, { variable = "", ...options } = {}) {
+  const [folder, { HOLDPOINT_TOKEN }] = [mkdtempSync(join(tmpdir(), "token-")), process.env];
+  const path = join(folder, "private-name");
+  if (content !== undefined) writeFileSync(path, content);
+  Object.assign(process.env, { HOLDPOINT_TOKEN: variable, HOLDPOINT_TOKEN_FILE: path });
+  try {
+    return new Gate(options);
+  } finally {
+    Object.assign(process.env, { HOLDPOINT_TOKEN, HOLDPOINT_TOKEN_FILE: "" });
+    rmSync(folder, { recursive: true });
+  }
+}
+
+test("the token is read from a file as people save it", async () => {
+  const token = process.env.HOLDPOINT_TOKEN;
+  const marked = `\ufeff${token}\r\n`;
+  const contents = [`${token}\n`, marked, Buffer.from(marked, "utf16le"), Buffer.from(marked, "utf16le").swap16()];
+  for (const fromFile of [...contents.map((content) => gateWithFile(content)), gateWithFile(undefined, { token })]) {
+    const session = await start("allowed");
+    assert.match((await serve(session, fromFile.wrap([shipper().tool], session)))[0], /^ok: /);
+  }
+});
+
+test("a wrong token file refuses every call", async () => {
+  const cases = [
+    [gateWithFile(undefined), /cannot be read: ENOENT\.$/],
+    [gateWithFile(""), /an empty file/],
+    [gateWithFile("\ufeff \r\n"), /an empty file/],
+    [gateWithFile("k".repeat(64 * 1024 + 1)), /over 64 KiB/],
+    [gateWithFile("two\nlines"), /malformed/],
+    [gateWithFile(Buffer.of(0xff)), /malformed/],
+    [gateWithFile("k", { variable: "k" }), /not both/],
+  ];
+  for (const [broken, message] of cases) {
+    await assert.rejects(broken.guard({ sessionId: "s", callId: "c" }, never), { name: "NotRun", message });
   }
 });
 

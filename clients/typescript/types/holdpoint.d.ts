@@ -44,7 +44,8 @@ export type Options = {
      */
     url?: string | undefined;
     /**
-     * A token with the role executor. The default is HOLDPOINT_TOKEN.
+     * A token with the role executor. The default is HOLDPOINT_TOKEN, or the file
+     * that HOLDPOINT_TOKEN_FILE names.
      */
     token?: string | undefined;
     /**
