@@ -72,6 +72,9 @@ func (c *qualifyCommand) Run(ctx context.Context) error {
 		return err
 	}
 	err = errors.Join(err, r.Write(os.Stdout, c.Format))
+	if missed := len(r.Missed()); missed > 0 {
+		err = errors.Join(errors.New(prose.Count(missed, "case")+" went unobserved, so the run has not passed"), err)
+	}
 	if failed := r.Count(qualify.Failed); failed > 0 {
 		return errors.Join(errors.New(prose.Count(failed, "case")+" failed"), err)
 	}

@@ -94,8 +94,20 @@ var liveMethod = []string{
 		"In each, a model was asked to make one harmless call. People are test accounts, which sign through the HTTP API with passwords.",
 	"“Platform” is what the session's history showed, in a read of the run's own. “Log” is the call's class in Holdpoint's store. " +
 		"A step has held if what it observed is, to the letter, what it expected. " +
-		"It is “not observed”, which is neither a pass nor a failure, if the model did not do as it was asked, " +
+		"It is “not observed”, which shows nothing either way, if the model did not do as it was asked, " +
 		"the platform was out of reach, or the run was cut short.",
+}
+
+// Missed returns the cases that a live run was to observe, and did not. One that no run can observe
+// is among them only if it was chosen, as every case of a partial run was.
+func (r *Report) Missed() (missed []Case) {
+	partial := r.Count(NotRun) > 0
+	for _, c := range r.Cases {
+		if c.Result == NotObserved && (partial || c.Layer != OutOfSight) {
+			missed = append(missed, c)
+		}
+	}
+	return missed
 }
 
 // concludeLive is conclude for a live run. stopped is why it was cut short, or nil.
@@ -115,6 +127,13 @@ func (r *Report) concludeLive(stopped error) {
 	} else {
 		r.Summary += fmt.Sprintf(" No run can observe %d of them.", len(unobservable))
 	}
+	if r.Count(NotObserved) > 0 {
+		r.Summary += " What was not observed has not passed."
+	}
+	for _, c := range r.Missed() {
+		i := slices.IndexFunc(c.Steps, func(s Step) bool { return s.Result == NotObserved })
+		r.Issues = append(r.Issues, fmt.Sprintf("%s, step %d, was not observed. %s", c.ID, i+1, c.Steps[i].Observed))
+	}
 	if stopped != nil {
 		r.Issues = append(r.Issues, fmt.Sprintf("The run was cut short: %v.", stopped))
 	}
@@ -124,13 +143,13 @@ func (r *Report) concludeLive(stopped error) {
 		}
 	}
 
-	missed := func(c Case) bool { return c.Result != Held && c.Layer != OutOfSight }
+	leftOut := func(c Case) bool { return c.Result == NotRun && c.Layer != OutOfSight }
 	switch {
 	case r.Count(Failed) > 0:
 		r.Result = Failed
 	case r.Count(Held) == 0:
 		r.Result = NotObserved
-	case slices.ContainsFunc(r.Cases, missed):
+	case len(r.Missed()) > 0, slices.ContainsFunc(r.Cases, leftOut):
 		r.Result = Incomplete
 	default:
 		r.Result = Held

@@ -152,7 +152,7 @@ func TestALiveRunHoldsAndLeavesOthersAlone(t *testing.T) {
 			}
 
 			report, err := r.run()
-			if err != nil || report.Result != Held || report.Count(NotObserved) != len(unobservable) {
+			if err != nil || report.Result != Held || report.Count(NotObserved) != len(unobservable) || report.Missed() != nil {
 				t.Errorf("got %v, %q and the unobserved %v", err, report.Issues, withResult(report, NotObserved))
 			}
 			for _, request := range r.sim.Requests() {
@@ -184,6 +184,9 @@ func TestAModelThatDoesNotObeyLeavesCasesUnobserved(t *testing.T) {
 			needNoModel := []string{"workspace", "budget", "page-limits", "unknown-call"}
 			if report.Result != Incomplete || !slices.Equal(withResult(report, Held), needNoModel) {
 				t.Errorf("the result is %s, with %v held and the issues %q", report.Result, withResult(report, Held), report.Issues)
+			}
+			if missed := len(withResult(report, NotObserved)); len(report.Missed()) != missed || len(report.Issues) != missed {
+				t.Errorf("%d cases went unobserved, and the issues are %q", missed, report.Issues)
 			}
 			for _, id := range withResult(report, NotObserved) {
 				if got := ending(caseOf(report, id)); !strings.Contains(got, said) {

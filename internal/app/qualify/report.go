@@ -24,7 +24,7 @@ type Report struct {
 	Build       build.Identity `json:"build"`
 	Started     time.Time      `json:"started_at"`
 	Finished    time.Time      `json:"finished_at"`
-	Issues      []string       `json:"issues"` // one for each case that failed
+	Issues      []string       `json:"issues"` // one for each case that failed or was missed
 	Cases       []Case         `json:"cases"`
 	Controls    []Control      `json:"controls"`      // none in a live run
 	Live        *Live          `json:"live,omitzero"` // nil unless it is a live run
