@@ -33,7 +33,7 @@ func (c *Client) Forward(ctx context.Context, r Request) (*http.Response, error)
 	trip := &roundTrip{ctx: ctx, transport: c.forwarding, length: r.Length}
 	_, inMemory := r.Body.(*bytes.Reader)
 	if c.access.signer != nil && r.Body != nil && !inMemory { // the SDK would read all of it into memory, to sign it
-		upload, err := spool(r, c.access.signer)
+		upload, err := readUpload(r, c.access.signer)
 		if err != nil {
 			return nil, err
 		}
@@ -73,7 +73,7 @@ type roundTrip struct {
 	ctx       context.Context
 	transport http.RoundTripper
 	length    int64
-	upload    *upload // nil unless the body is in a file
+	upload    *upload // nil unless the body was read ahead
 
 	hider    *strings.Replacer
 	response *http.Response

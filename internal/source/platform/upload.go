@@ -7,6 +7,9 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"sync"
+
+	"github.com/holdpoint/holdpoint/internal/lib/spool"
 )
 
 // MaxUpload is the most bytes that are spooled. The platform takes a file of 500 MB.
@@ -18,26 +21,23 @@ var ErrTooLarge = fmt.Errorf("the body is over %d MiB", MaxUpload>>20)
 // A signer signs a request whose body has that SHA-256, in hex.
 type signer func(request *http.Request, digest string) error
 
-// upload is a body in a temporary file. A signature goes ahead of the body that it covers, so that cannot be streamed.
+// upload is a body that has been read ahead. A signature goes before the body that it covers, so that cannot be streamed.
 type upload struct {
-	file   *os.File
 	size   int64
 	digest string
 	sign   signer
+
+	mu   sync.Mutex // the transport goes on reading after an early answer, while the upload is discarded
+	body spool.Spool
 }
 
-// spool reads a body to its end. The caller discards the upload.
-func spool(r Request, sign signer) (*upload, error) {
+// readUpload reads a body to its end. The caller discards the upload.
+func readUpload(r Request, sign signer) (_ *upload, err error) {
 	if r.Length > MaxUpload {
 		return nil, ErrTooLarge
 	}
-	file, err := os.CreateTemp("", "holdpoint-upload-")
-	if err != nil {
-		return nil, err
-	}
-	_ = os.Remove(file.Name()) // so that a kill leaves nothing behind, where the system allows it
-	u, hash := &upload{file: file, sign: sign}, sha256.New()
-	u.size, err = io.Copy(io.MultiWriter(file, hash), io.LimitReader(r.Body, MaxUpload+1))
+	u, hash := &upload{sign: sign}, sha256.New()
+	u.size, err = io.Copy(io.MultiWriter(&u.body, hash), io.LimitReader(r.Body, MaxUpload+1))
 	if u.size > MaxUpload {
 		err = ErrTooLarge
 	}
@@ -51,11 +51,22 @@ func spool(r Request, sign signer) (*upload, error) {
 
 // attach makes the upload a request's body, and signs the request anew.
 func (u *upload) attach(request *http.Request) error {
-	request.Body = io.NopCloser(io.NewSectionReader(u.file, 0, u.size))
+	request.Body = io.NopCloser(io.NewSectionReader(u, 0, u.size))
 	return u.sign(request, u.digest)
 }
 
+// ReadAt fails once the upload is discarded, so that its start is not taken for all of it.
+func (u *upload) ReadAt(p []byte, offset int64) (int, error) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.body.Size() < u.size {
+		return 0, os.ErrClosed
+	}
+	return u.body.ReadAt(p, offset)
+}
+
 func (u *upload) discard() {
-	u.file.Close()
-	_ = os.Remove(u.file.Name()) // it is gone already on most systems
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.body.Close()
 }
