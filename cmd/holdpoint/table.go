@@ -9,7 +9,6 @@ import (
 	"golang.org/x/text/width"
 
 	"github.com/holdpoint/holdpoint/internal/lib/prose"
-	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 )
 
@@ -110,15 +109,8 @@ func widthOf(text string) (columns int) {
 	return columns
 }
 
-// brief keeps the start of an agent's text, so that it cannot fill the screen. It masks first, since part
-// of a credential would no longer be known for one.
-func brief(text string) string {
-	start, more := prose.Start(secret.Mask(text), 200)
-	if more {
-		return start + "…"
-	}
-	return start
-}
+// brief keeps the start of an agent's text, so that it cannot fill the screen.
+func brief(text string) string { return prose.Brief(text, 200) }
 
 // labelled puts a label before a value. It is empty if the value is.
 func labelled(label, value string) string {

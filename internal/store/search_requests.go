@@ -14,7 +14,6 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 	"github.com/holdpoint/holdpoint/internal/lib/prose"
-	"github.com/holdpoint/holdpoint/internal/lib/secret"
 )
 
 const userMessage = "user.message"
@@ -60,7 +59,7 @@ func (all *requests) take(e evidence.Entry) {
 	if all.ids == nil {
 		all.ids = map[string]bool{}
 	}
-	text, _ := prose.Start(secret.Mask(message.Text()), maxRequest)
+	text, _ := prose.MaskedStart(message.Text(), maxRequest)
 	next := request{message.At, e.Seq, strings.Clone(text)} // a copy, which does not hold on to a huge text
 	i, _ := slices.BinarySearchFunc(all.sorted, next, byArrival)
 	all.sorted, all.ids[e.Key] = slices.Insert(all.sorted, i, next), true

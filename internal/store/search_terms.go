@@ -117,7 +117,7 @@ func termsOf(c *call.Call, in setting, event []byte) (string, error) {
 	}
 	if c.Erased == nil {
 		for _, text := range []string{in.requester, in.title} {
-			start, _ := prose.Start(secret.Mask(text), maxRequest)
+			start, _ := prose.MaskedStart(text, maxRequest)
 			set.Add(start)
 		}
 		set.Add(in.requests.before(c))

@@ -8,7 +8,6 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/lib/rawjson"
-	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
 
@@ -28,7 +27,7 @@ type told struct {
 }
 
 func (v *visit) tellOf(path string, t told) error {
-	t.Title, t.Text = brief(t.Title), brief(t.Text)
+	t.Title, t.Text = prose.Brief(t.Title, maxNotice), prose.Brief(t.Text, maxNotice)
 	encoded, err := json.Marshal(t, rawjson.Lenient)
 	if err != nil {
 		return err
@@ -37,14 +36,6 @@ func (v *visit) tellOf(path string, t told) error {
 	cookie.MaxAge = 60
 	http.SetCookie(v.w, cookie)
 	return v.redirect(path)
-}
-
-func brief(text string) string {
-	start, shortened := prose.Start(secret.Mask(text), maxNotice)
-	if shortened {
-		return start + "…"
-	}
-	return start
 }
 
 // takeNotice returns the notice that waits for the visitor, if any, and removes it.

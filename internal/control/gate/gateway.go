@@ -12,7 +12,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
-	"github.com/holdpoint/holdpoint/internal/lib/secret"
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
 	"github.com/holdpoint/holdpoint/internal/store"
@@ -153,11 +153,11 @@ const maxUnmatched = 16_000
 
 // Unmatched opens an exception for a request that was refused with no call to show for it.
 func (g *Gate) Unmatched(r ToolRequest, why string) error {
-	r.Tool.Name = fmt.Sprintf("%.200s", secret.Mask(r.Tool.Name))
+	r.Tool.Name, _ = prose.MaskedStart(r.Tool.Name, 200)
 	u := call.Unmatched{Connector: r.Connector, Tool: r.Tool, InputDigest: wire.Digest(r.Arguments), Why: why}
-	kept := fmt.Appendf(nil, "%.*s", maxUnmatched, secret.Mask(string(r.Arguments)))
+	kept, _ := prose.MaskedStart(string(r.Arguments), maxUnmatched)
 	return g.store.Update(func(tx *store.Tx) error {
-		tx.Append(store.Record{Kind: call.KindUnmatched, Session: call.StandIn(r.Tool.Server, tx.Now()), Data: u, Body: kept})
+		tx.Append(store.Record{Kind: call.KindUnmatched, Session: call.StandIn(r.Tool.Server, tx.Now()), Data: u, Body: []byte(kept)})
 		return nil
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/ledger/fold"
 	"github.com/holdpoint/holdpoint/internal/ledger/timeline"
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
 )
 
 // The kinds of entry that concern one session, each with the type of its data.
@@ -156,6 +157,14 @@ func Tell(e evidence.Entry) timeline.Item {
 		return timeline.Bookkeeping.By(timeline.Holdpoint, "This release does not know the entry's kind.")
 	}
 	return k.tell(e)
+}
+
+// TellGist is Tell for a reader of the item's gist. It leaves an event's content, which can be large, undecoded.
+func TellGist(e evidence.Entry) timeline.Item {
+	if e.Kind == KindEvent && !e.Erased() {
+		return eventGist(e, wire.ParseEvent(e.Body))
+	}
+	return Tell(e)
 }
 
 // IsRemark reports whether a call's dossier lists the entries of a kind among its remarks.

@@ -33,6 +33,21 @@ func Start(text string, limit int) (start string, more bool) {
 	return text, false
 }
 
+// MaskedStart is Start for a text that may hold credentials. It masks first, since part of a credential
+// would no longer be known for one.
+func MaskedStart(text string, limit int) (start string, more bool) {
+	return Start(secret.Mask(text), limit)
+}
+
+// Brief is MaskedStart, with an ellipsis in place of the rest.
+func Brief(text string, limit int) string {
+	start, more := MaskedStart(text, limit)
+	if more {
+		return start + "…"
+	}
+	return start
+}
+
 // Span rounds a duration down to what a person cares about.
 func Span(d time.Duration) string {
 	minutes := int(d.Minutes())

@@ -11,7 +11,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/control/gate"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
-	"github.com/holdpoint/holdpoint/internal/lib/secret"
+	"github.com/holdpoint/holdpoint/internal/lib/prose"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/source/platform"
 	"github.com/holdpoint/holdpoint/internal/view/policies"
@@ -50,7 +50,7 @@ func (x *exchange) isRead() bool {
 // run checks the request and forwards it. A refusal is on record by the time that it is returned.
 func (x *exchange) run() (response *http.Response, err error) {
 	x.request.Action, x.request.Method = x.route.action, fmt.Sprintf("%.20s", x.in.Method)
-	x.request.Path = fmt.Sprintf("%.*s", maxPath, secret.Mask(x.in.URL.EscapedPath()))
+	x.request.Path, _ = prose.MaskedStart(x.in.URL.EscapedPath(), maxPath)
 	if x.isRead() || x.route.handling == unmetered {
 		response, err = x.runRead()
 	} else {

@@ -14,7 +14,6 @@ import (
 	"github.com/holdpoint/holdpoint/internal/ledger/timeline"
 	"github.com/holdpoint/holdpoint/internal/lib/cache"
 	"github.com/holdpoint/holdpoint/internal/lib/prose"
-	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/lib/visible"
 	"github.com/holdpoint/holdpoint/internal/store"
 )
@@ -93,7 +92,7 @@ func tell(e evidence.Entry) timeline.Item {
 	if e.Session == "" && !e.Erased() {
 		return service.Tell(e)
 	}
-	return call.Tell(e)
+	return call.TellGist(e)
 }
 
 func lineOf(e evidence.Entry, leaf evidence.Hash) Line {
@@ -142,9 +141,5 @@ func shortened(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
-	start, more := prose.Start(secret.Mask(text), limit-1) // half of a credential would not be recognised
-	if more {
-		return start + "…"
-	}
-	return start
+	return prose.Brief(text, limit-1)
 }

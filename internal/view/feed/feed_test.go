@@ -119,6 +119,26 @@ func TestALineSaysWhoDidWhatToWhichCall(t *testing.T) {
 	})
 }
 
+func TestTheFeedLeavesAnEventsContentUndecoded(t *testing.T) {
+	f, signed := day(t, storetest.SQLite(t))
+	entries, err := f.Store.Entries(t.Context(), signed.Session, 0, 1000)
+	f.Must(err)
+	var quoting int
+	for _, e := range entries {
+		whole, gist := call.Tell(e), call.TellGist(e)
+		if e.Kind != call.KindEvent || !strings.Contains(whole.Text, content) {
+			continue
+		}
+		quoting++
+		if gist.Gist != whole.Gist || gist.Call != whole.Call || strings.Contains(gist.Text, content) {
+			t.Errorf("entry %d is %+v, and its gist %+v", e.Seq, whole, gist)
+		}
+	}
+	if quoting < 2 {
+		t.Errorf("only %d events quote an input or a result", quoting)
+	}
+}
+
 func TestEveryPositionAndCursorGivesTheSameLines(t *testing.T) {
 	f, _ := day(t, storetest.SQLite(t))
 	_, whole := read(t, f.Store, feed.Start, 0)

@@ -6,7 +6,6 @@ import (
 
 	"github.com/holdpoint/holdpoint/internal/lib/mcpwire"
 	"github.com/holdpoint/holdpoint/internal/lib/prose"
-	"github.com/holdpoint/holdpoint/internal/lib/secret"
 	"github.com/holdpoint/holdpoint/internal/rules/agentconfig"
 	"github.com/holdpoint/holdpoint/internal/rules/policy"
 	"github.com/holdpoint/holdpoint/internal/rules/verdict"
@@ -42,10 +41,7 @@ func (r row) describe() Row {
 	if r.listed == nil {
 		return shown
 	}
-	description, more := prose.Start(secret.Mask(r.listed.Description), maxDescription)
-	if more {
-		description += "…"
-	}
+	description := prose.Brief(r.listed.Description, maxDescription)
 	shown.Description, shown.ReadOnlyHint, shown.Unclassified = description, r.listed.Annotations.ReadOnly, !r.classified()
 	return shown
 }
