@@ -150,6 +150,13 @@ func heavyList(b *testing.B, size int) {
 		return err == nil
 	})
 	b.ReportMetric(time.Since(started).Seconds(), "first-list-s")
+	for _, s := range w.sessions { // until its first read, it waits in a crowd whether or not it moves
+		w.await(func() bool {
+			known, err := held.Session(b.Context(), s.ID)
+			return err == nil && known.Read
+		})
+	}
+	b.ReportMetric(time.Since(started).Seconds(), "all-read-s")
 
 	pid, began := w.process.Process.Pid, time.Now()
 	processor := processorMillis(pid)
