@@ -17,7 +17,7 @@ import (
 
 type logCommand struct {
 	sourceFlags
-	After  feed.Cursor `default:"-1" placeholder:"CURSOR" help:"The cursor of the last line that you have, or an entry's number. Without it, the feed begins with entry 0."`
+	After  feed.Cursor `default:"-1" placeholder:"CURSOR" help:"Your last line's cursor, or an entry's number. The default is the start."`
 	Follow bool        `help:"Go on printing entries as they come, also after a restart of the server."`
 }
 
