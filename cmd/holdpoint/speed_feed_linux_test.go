@@ -20,7 +20,7 @@ func BenchmarkFeed(b *testing.B) {
 	for _, calls := range []int{50_000, 500_000} {
 		for _, database := range []string{"sqlite", "postgres"} {
 			b.Run(fmt.Sprintf("%d/%s", calls, database), func(b *testing.B) {
-				config := gatetest.CopyOfGrown(b, calls, database == "postgres")
+				config := gatetest.CopyOf(b, gatetest.Grown(b, calls), database == "postgres")
 				w := startSteady(b, config)
 				token, err := identity.New(storetest.Open(b, config)).AddToken("siem", service.Auditor)
 				w.must(err)

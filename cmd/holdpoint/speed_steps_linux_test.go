@@ -37,7 +37,11 @@ func BenchmarkLongWork(b *testing.B) {
 		name  string
 		calls int
 		run   func(b *testing.B, inPostgres bool, calls int)
-	}{{"reindex", 500_000, duringReindex}, {"erase", 500_000, duringErasure}, {"policy", 10_000, duringPolicyChange}} {
+	}{
+		{"reindex", 500_000, duringReindex}, {"erase", 500_000, duringErasure}, {"policy", 10_000, duringPolicyChange},
+		{"one-stopped", 100_000, duringSessionStop}, {"one-assigned", 100_000, duringAssignment},
+		{"one-joined", 100_000, duringJoin}, {"one-erased", 100_000, duringSessionErasure},
+	} {
 		for _, calls := range []int{work.calls / 10, work.calls} {
 			for _, database := range []string{"sqlite", "postgres"} {
 				b.Run(fmt.Sprintf("%s/%d/%s", work.name, calls, database), func(b *testing.B) {
@@ -127,14 +131,19 @@ func (w *steady) during(work func()) {
 }
 
 func duringReindex(b *testing.B, inPostgres bool, calls int) {
-	w := startSteady(b, gatetest.CopyOfGrown(b, calls, inPostgres))
+	w := startSteady(b, gatetest.CopyOf(b, gatetest.Grown(b, calls), inPostgres))
 	w.during(func() { w.must(w.command("reindex")) })
 }
 
-// duringErasure erases the earlier half of the sessions, in as many lists as that takes. Each is signed through the API.
+// duringErasure erases the earlier half of the sessions.
 func duringErasure(b *testing.B, inPostgres bool, calls int) {
-	config := gatetest.CopyOfGrown(b, calls, inPostgres)
-	closeEarlierHalf(b, config)
+	halfway := gatetest.GrownFrom.Add(gatetest.GrownUntil.Sub(gatetest.GrownFrom) / 2)
+	eraseBefore(b, gatetest.CopyOf(b, gatetest.Grown(b, calls), inPostgres), halfway)
+}
+
+// eraseBefore erases the sessions from before a time, in as many lists as that takes. Each is signed through the API.
+func eraseBefore(b *testing.B, config store.Config, cutoff time.Time) {
+	closeBefore(b, config, cutoff)
 	w, ctx := startSteady(b, config), b.Context()
 	s := storetest.Open(b, config)
 	server, err := client.New("http://" + w.address)
@@ -170,12 +179,12 @@ func duringErasure(b *testing.B, inPostgres bool, calls int) {
 	w.must(w.command("verify")) // since freed space was overwritten beside other writes
 }
 
-// closeEarlierHalf ends those sessions long ago, under a retention period of a day.
-func closeEarlierHalf(b *testing.B, config store.Config) {
+// closeBefore ends those sessions long ago, under a retention period of a day.
+func closeBefore(b *testing.B, config store.Config, cutoff time.Time) {
 	config.Now = func() time.Time { return gatetest.GrownFrom.AddDate(0, 0, 60) }
 	s := storetest.Open(b, config)
 	f := gatetest.On(b, s, nil)
-	sessions, err := s.AgedBefore(b.Context(), gatetest.GrownFrom.Add(gatetest.GrownUntil.Sub(gatetest.GrownFrom)/2))
+	sessions, err := s.AgedBefore(b.Context(), cutoff)
 	f.Must(err)
 	f.Retain(1, "qa-1", "qa-2")
 	f.Must(s.Update(func(tx *store.Tx) error {
@@ -192,13 +201,17 @@ func closeEarlierHalf(b *testing.B, config store.Config) {
 	f.Must(s.Close())
 }
 
+func emptyStore(b *testing.B, inPostgres bool) store.Config {
+	if inPostgres {
+		return storetest.Postgres(b)
+	}
+	return storetest.SQLite(b)
+}
+
 // duringPolicyChange has so many calls wait for a person, and sends serve a new policy by SIGHUP.
 func duringPolicyChange(b *testing.B, inPostgres bool, calls int) {
 	const inASession = 100
-	config := storetest.SQLite(b)
-	if inPostgres {
-		config = storetest.Postgres(b)
-	}
+	config := emptyStore(b, inPostgres)
 	w := startSteady(b, config)
 	s := storetest.Open(b, config)
 	var latest []store.CallKey

@@ -104,10 +104,10 @@ func (f *Stage) copyTable(from *sql.DB, to *pgx.Conn, table string, columns []st
 	return err
 }
 
-// CopyOfGrown returns the place of a copy of Grown's store that a benchmark may change.
-func CopyOfGrown(t testing.TB, calls int, inPostgres bool) store.Config {
+// CopyOf returns the place of a copy of a grown store that a benchmark may change.
+func CopyOf(t testing.TB, source store.Config, inPostgres bool) store.Config {
 	t.Helper()
-	f, source := &Stage{t: t}, Grown(t, calls)
+	f := &Stage{t: t}
 	if inPostgres {
 		config := storetest.Postgres(t)
 		f.copyStore(source, config)
