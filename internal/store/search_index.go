@@ -129,7 +129,6 @@ func (tx *Tx) indexBatch() (more bool) {
 	if tx.err != nil || len(batch) == 0 {
 		return false
 	}
-	tx.w.requests.trim()
 	wanted, settings := map[int64]string{}, map[string]setting{}
 	var places []int64
 	for _, u := range batch {
@@ -141,13 +140,18 @@ func (tx *Tx) indexBatch() (more bool) {
 		tx.fail(err)
 		places = append(places, held...)
 		if _, known := settings[c.Session]; !known {
-			settings[c.Session] = tx.settingOf(c.Session)
+			in, complete := tx.settingOf(c.Session)
+			if !complete {
+				return tx.err == nil
+			}
+			settings[c.Session] = in
 		}
 		if c.Class != "" {
 			wanted[placeOf(c.When(), c.Seq)], err = termsOf(c, settings[c.Session], u.event)
 			tx.fail(err)
 		}
 	}
+	tx.w.requests.trim() // only now, or a long session might never be read to its end
 	tx.replaceSearchRows(places, wanted)
 	tx.exec(`DELETE FROM unindexed WHERE seq <= $1`, batch[len(batch)-1].seq)
 	return more && tx.err == nil

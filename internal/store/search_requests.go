@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"database/sql"
 	"errors"
 	"slices"
 	"strings"
@@ -75,8 +74,9 @@ func (all *requests) before(c *call.Call) string {
 	return all.sorted[i-1].text
 }
 
-// readRequests brings all up to date. It reads each of a session's events once.
-func (r Reader) readRequests(ctx context.Context, session string, all *requests) error {
+// readRequests brings all up to date. It reads each of a session's events once. Once those weigh
+// more than maxBytes it returns errBatchFull, and the next call goes on.
+func (r Reader) readRequests(ctx context.Context, session string, all *requests, maxBytes int) error {
 	if all.last != 0 {
 		var salt []byte
 		err := one(ctx, r.q, `SELECT salt FROM entries WHERE seq = $1`, []any{all.last}, &salt)
@@ -87,16 +87,14 @@ func (r Reader) readRequests(ctx context.Context, session string, all *requests)
 			*all = requests{}
 		}
 	}
-	scan := entryScanner()
-	const query = `SELECT ` + entryColumns + ` FROM entries WHERE session = $1 AND seq > $2 AND kind || '' = 'event' ORDER BY seq`
-	return each(ctx, r.q, query, []any{session, all.last}, func(rows *sql.Rows) error {
-		e, err := scan(rows)
-		if err == nil {
-			all.take(e)
-			all.last, all.salt = e.Seq, bytes.Clone(e.Salt)
+	return r.eachPageFrom(ctx, all.last+1, oneByOne(func(e evidence.Entry) error {
+		if maxBytes < 0 {
+			return errBatchFull
 		}
-		return err
-	})
+		all.take(e)
+		all.last, all.salt, maxBytes = e.Seq, bytes.Clone(e.Salt), maxBytes-weight(e)
+		return nil
+	}), `AND session = $3 AND kind || '' = 'event'`, session)
 }
 
 // requestCache keeps the requests of the sessions that were indexed lately, so that a long one is not read for each batch.
@@ -115,12 +113,19 @@ func (cache requestCache) trim() {
 	}
 }
 
-func (tx *Tx) requestsOf(session string) *requests {
+// requestsBatchBytes is how much of a session's events one transaction reads for their requests.
+const requestsBatchBytes = 8 << 20
+
+// requestsOf reports false if the session is long, and a later transaction has to read on.
+func (tx *Tx) requestsOf(session string) (_ *requests, complete bool) {
 	if tx.w.requests == nil {
 		tx.w.requests = requestCache{}
 	}
 	all := cmp.Or(tx.w.requests[session], &requests{})
 	tx.w.requests[session] = all
-	tx.fail(Reader{q: tx.w}.readRequests(context.Background(), session, all))
-	return all
+	err := Reader{q: tx.w}.readRequests(context.Background(), session, all, requestsBatchBytes)
+	if !errors.Is(err, errBatchFull) {
+		tx.fail(err)
+	}
+	return all, err == nil
 }

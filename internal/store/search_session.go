@@ -19,13 +19,15 @@ type setting struct {
 	requests *requests
 }
 
-func (tx *Tx) settingOf(session string) setting {
+// settingOf reports false if the setting is not known yet. See requestsOf.
+func (tx *Tx) settingOf(session string) (_ setting, complete bool) {
 	s, err := Reader{q: tx.w}.Session(context.Background(), session)
 	if err != nil {
 		tx.fail(err)
-		return setting{requests: &requests{}}
+		return setting{}, false
 	}
-	return setting{factsOf(s), tx.requestsOf(session)}
+	all, complete := tx.requestsOf(session)
+	return setting{factsOf(s), all}, complete
 }
 
 // applyToSession folds an entry, and notes from what time on it changes the setting of the session's calls.

@@ -252,3 +252,13 @@ func TestVerifyNoticesATextIndexThatHidesARow(t *testing.T) {
 	must(t, s.Reindex(t.Context()))
 	verified(t, s, 11)
 }
+
+func TestTheRequestsOfAHeavySessionAreReadOverSeveralBatches(t *testing.T) {
+	f := gatetest.New(t, storetest.SQLite(t)).Start(gatetest.Policy, false)
+	session := f.Session()
+	f.Read(session,
+		f.Event(`"type": "agent.message", "content": [{"type": "text", "text": "`+strings.Repeat(" ", 9<<20)+`"}]`),
+		f.Event(`"type": "user.message", "content": [{"type": "text", "text": "Check the autoclave."}]`))
+	c := f.Attempt(session, "search", `{}`, gatetest.Allowed)
+	finds(t, f.Store, store.Search{Text: "autoclave"}, c)
+}

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/holdpoint/holdpoint/evidence"
@@ -21,7 +22,7 @@ type searchCheck struct {
 func (c *searchCheck) readRequests(session string) error {
 	c.requests = &requests{}
 	if c.entries == nil {
-		return c.r.readRequests(c.ctx, session, c.requests)
+		return c.r.readRequests(c.ctx, session, c.requests, math.MaxInt)
 	}
 	for _, e := range c.entries {
 		c.requests.take(e)
