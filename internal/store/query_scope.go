@@ -39,7 +39,7 @@ func (r Reader) CallsSince(ctx context.Context, s service.Scope, position int64)
 }
 
 // JoinedSince returns the sessions that began before a position of the log, and came into a workflow
-// there or later, each with the calls that it had made before.
+// there or later, each with the calls that it had made before. An assignment in parts counts from its last.
 func (r Reader) JoinedSince(ctx context.Context, workflow string, position int64) (map[string]bool, error) {
 	if workflow == "" {
 		return map[string]bool{}, nil
@@ -52,7 +52,7 @@ func (r Reader) JoinedSince(ctx context.Context, workflow string, position int64
 		if err := json.Unmarshal(e.Data, &a); err != nil {
 			return nil, err
 		}
-		if _, known := joined[e.Session]; !known && verdict.InWorkflow(a.Workflow, workflow) {
+		if _, known := joined[e.Session]; !known && !a.Part && verdict.InWorkflow(a.Workflow, workflow) {
 			joined[e.Session] = e.Seq >= position
 		}
 	}

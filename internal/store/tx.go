@@ -144,9 +144,18 @@ func (tx *Tx) Ledger(session string) *call.Ledger {
 	return l
 }
 
-// SessionEntries returns all of a session's entries, in order.
-func (tx *Tx) SessionEntries(session string) []evidence.Entry {
-	return tx.entries(`WHERE session = $1 ORDER BY seq`, session)
+// HasEventSince reports whether a session has an event at a position of the log, or later.
+func (tx *Tx) HasEventSince(session string, position int64) bool {
+	return len(tx.entries(`WHERE session = $1 AND seq >= $2 AND kind || '' = $3 LIMIT 1`, session, position, call.KindEvent)) > 0
+}
+
+// CallsAfter returns in order the ids of a session's calls that follow a given id, up to a limit.
+// It lacks those that have come since the transaction began, or last asked whether it is Spent.
+func (tx *Tx) CallsAfter(session, id string, limit int) []string {
+	const query = `SELECT id FROM calls WHERE session = $1 AND id > $2 ORDER BY id LIMIT $3`
+	ids, err := column[string](context.Background(), tx.w, query, session, id, limit)
+	tx.fail(err)
+	return ids
 }
 
 func (tx *Tx) entries(where string, args ...any) []evidence.Entry {

@@ -63,34 +63,14 @@ func (o op) event(l *call.Ledger, r call.Receipt, e wire.Event) novelty {
 	return added
 }
 
-// copies returns the session's entries for e. If e was imported without a session id, this is
-// where that id becomes known, and the import moves in so that its calls count once.
-func (o op) copies(l *call.Ledger, e wire.Event) []evidence.Entry {
-	var own []evidence.Entry
+// copies returns the session's entries for e, and those of erased imports, which stay where they are and count there.
+func (o op) copies(l *call.Ledger, e wire.Event) (own []evidence.Entry) {
 	for _, entry := range o.CopiesIn(l.ID, e.ID) {
-		joins := entry.Session != l.ID && e.Identified() && o.Ledger(entry.Session).MergedInto == ""
-		if joins && !entry.Erased() { // an erased import stays where it is, and counts there
-			o.merge(entry.Session, l)
-			return o.copies(l, e)
-		}
-		if joins || entry.Session == l.ID {
+		if entry.Session == l.ID || (entry.Erased() && o.isUnjoinedCopy(l, e, entry)) {
 			own = append(own, entry)
 		}
 	}
 	return own
-}
-
-func (o op) merge(unnamed string, into *call.Ledger) {
-	entries := o.SessionEntries(unnamed)
-	o.Append(store.Record{Kind: call.KindMerge, Session: unnamed, Data: call.Merge{Into: into.ID}})
-	var events []wire.Event
-	for _, entry := range entries {
-		if entry.Kind == call.KindEvent && !entry.Erased() {
-			events = append(events, wire.ParseEvent(entry.Body))
-		}
-	}
-	read := &Read{session: into.ID, source: call.Import}
-	o.concludeRead(into, read, o.page(into, read, "", events))
 }
 
 // imported reports whether the id is one that we made up for an import.

@@ -41,15 +41,11 @@ func (g *Gate) Import(ctx context.Context, session *wire.Snapshot, events Saved)
 		return done, err
 	}
 	read := &Read{gate: g, session: done.Session, source: call.Import}
-	err = read.recordSaved(ctx, events)
-	if err == nil {
-		err = read.proveSaved(ctx, events)
-	}
-	if err != nil {
+	if err := read.takeSaved(ctx, events, g.updateWith); err != nil {
 		return Imported{}, fmt.Errorf("%w; import the file again to add the rest", err)
 	}
 	done.Added, done.Conflicts = read.seen.Added, read.seen.Conflicts
-	return done, nil
+	return done, g.FinishAssignments(ctx)
 }
 
 // holder returns the session that holds one of the events, or "" if none does, and the first event's id.

@@ -39,14 +39,17 @@ func inParts(ctx context.Context, events Saved) iter.Seq2[[]wire.Event, error] {
 	}
 }
 
-// recordSaved logs the events. It keeps no proofs, which would grow with the file.
-func (r *Read) recordSaved(ctx context.Context, events Saved) error {
+// eventsUpdate runs a transaction that logs some events of a session.
+type eventsUpdate func(ctx context.Context, session string, events []wire.Event, write func(op) error) error
+
+// takeSaved logs the events, and then proves them. It keeps no proofs between, which would grow with the file.
+func (r *Read) takeSaved(ctx context.Context, events Saved, update eventsUpdate) error {
 	for part, err := range inParts(ctx, events) {
 		if err != nil {
 			return err
 		}
 		var found pagesSeen
-		err = r.gate.update(func(o op) error {
+		err = update(ctx, r.session, part, func(o op) error {
 			found = o.page(o.Ledger(r.session), r, "", part)
 			return nil
 		})
@@ -55,7 +58,7 @@ func (r *Read) recordSaved(ctx context.Context, events Saved) error {
 		}
 		r.seen.Added, r.seen.Conflicts = r.seen.Added+found.Added, r.seen.Conflicts+found.Conflicts
 	}
-	return nil
+	return r.proveSaved(ctx, events)
 }
 
 // proveSaved goes through the events again, once the log has them all, and records that history has shown them.

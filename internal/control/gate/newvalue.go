@@ -40,5 +40,5 @@ func (o op) coveredBy(l *call.Ledger, e wire.Event) string {
 // stillCounts reports whether a session's exceptions can still be read.
 func (o op) stillCounts(session string) bool {
 	l := o.Ledger(session)
-	return l.MergedInto == "" && l.Erased == nil
+	return l.MergedInto == "" && l.Joining == "" && l.Erased == nil
 }

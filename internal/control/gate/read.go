@@ -74,7 +74,7 @@ func (r *Read) HasNews() bool { return r.seen.Added+r.seen.Conflicts > 0 }
 func (r *Read) Page(thread string, events []wire.Event) error {
 	for part := range slices.Chunk(events, perTransaction) {
 		var found pagesSeen
-		err := r.gate.update(func(o op) error {
+		err := r.gate.updateWith(context.Background(), r.session, part, func(o op) error {
 			found = o.page(o.Ledger(r.session), r, thread, part)
 			return nil
 		})
@@ -93,7 +93,6 @@ func (r *Read) Page(thread string, events []wire.Event) error {
 
 func (o op) page(l *call.Ledger, r *Read, thread string, events []wire.Event) pagesSeen {
 	found := pagesSeen{queued: map[string]bool{}}
-	o.LookAhead(l.ID, events)
 	for _, e := range events {
 		novelty := o.event(l, call.Receipt{Source: r.source, Thread: thread}, e)
 		switch novelty {

@@ -125,9 +125,11 @@ func (g *Gate) hurry(r round) {
 
 // advanceRounds takes one step of each unfinished round, so that the sender's other chores go between them.
 func (g *Gate) advanceRounds(ctx context.Context) error {
-	tickAgain := func() bool {
-		g.signal()
-		return false
-	}
-	return errors.Join(g.goOn(ctx, haltWaiting, tickAgain), g.goOn(ctx, judgeAgain, tickAgain))
+	return errors.Join(g.goOn(ctx, haltWaiting, g.tickAgain), g.goOn(ctx, judgeAgain, g.tickAgain))
+}
+
+// tickAgain leaves the next step of some work to the next Tick, and asks for that.
+func (g *Gate) tickAgain() (goOn bool) {
+	g.signal()
+	return false
 }

@@ -56,7 +56,7 @@ func (o op) assignBy(l *call.Ledger, metadata map[string]string) {
 		a.Workflow = placed
 	}
 	if a.Workflow != l.Workflow || a.StartedBy != l.StartedBy {
-		o.Append(store.Record{Kind: call.KindAssignment, Session: l.ID, Data: a})
+		o.appendAssignment(l, a)
 	}
 	o.checkBaseline(l)
 	o.checkProxied(l)

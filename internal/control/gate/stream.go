@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"context"
 	"slices"
 
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
@@ -14,10 +15,9 @@ import (
 func (g *Gate) Streamed(session string, events []wire.Event, writes *pace.Limiter) (step Step, err error) {
 	slots := &slots{writes: writes}
 	defer slots.end(&err)
-	err = g.update(func(o op) error {
+	err = g.updateWith(context.Background(), session, events, func(o op) error {
 		step = Step{slots: slots.begin()}
 		l := o.Ledger(session)
-		o.LookAhead(session, events)
 		for _, e := range events {
 			novelty := o.event(l, call.Receipt{Source: call.Stream}, e)
 			if novelty != alreadyLogged && pointsToHistory(l, e) {

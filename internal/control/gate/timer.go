@@ -14,9 +14,9 @@ const expired = "Nobody decided before the review expired."
 
 // Tick escalates the reviews that have become overdue, denies those that have expired, and raises
 // the grants that no worker has reported on. All follow from times in the log, so a restart loses none.
-// It also withdraws the approvals of those who have lost their authority, and goes on with unfinished rounds.
+// It also withdraws the approvals of those who have lost their authority, and goes on with unfinished rounds and assignments.
 func (g *Gate) Tick(ctx context.Context) error {
-	if err := cmp.Or(g.advanceRounds(ctx), g.sweepApprovals(ctx)); err != nil {
+	if err := cmp.Or(g.advanceRounds(ctx), g.assignInSteps(ctx, g.tickAgain), g.sweepApprovals(ctx)); err != nil {
 		return err
 	}
 	timed, err := g.store.TimersDue(ctx, g.store.Now())

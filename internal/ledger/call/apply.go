@@ -83,13 +83,26 @@ func foldOwner(l *Ledger, e evidence.Entry) error {
 }
 
 func (l *Ledger) merged(m Merge) {
-	l.MergedInto = m.Into
-	l.deriveSince(time.Time{})
+	switch {
+	case m.Part:
+		l.Joining = m.Into
+		l.deriveListed(m.Calls, func(c *Call) { c.Merged = true })
+	case l.Joining != "": // its parts have listed every call
+		l.MergedInto, l.Joining = m.Into, ""
+	default:
+		l.MergedInto = m.Into
+		l.deriveSince(time.Time{})
+	}
 }
 
 func (l *Ledger) assigned(a Assignment) {
 	l.Workflow, l.StartedBy = a.Workflow, a.StartedBy
-	l.deriveSince(time.Time{})
+	if whole := !a.Part && len(a.Calls) == 0; whole {
+		l.deriveSince(time.Time{})
+		return
+	}
+	l.deriveAwaitingResult()
+	l.deriveListed(a.Calls, func(*Call) {})
 }
 
 func (l *Ledger) instructed(i Instruction) {

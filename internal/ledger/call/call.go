@@ -31,6 +31,7 @@ type Call struct {
 	Bypass *Bypass              `json:"bypass,omitzero"`
 	Gap    bool                 `json:"gap,omitzero"`    // we have given up on history accounting for it
 	Raised []string             `json:"raised,omitzero"` // the exceptions that it has opened or joined
+	Merged bool                 `json:"merged,omitzero"` // a part of a merge has taken it to another session, where it counts
 
 	Erased       *ErasedCall `json:"erased,omitzero"`        // if set, the call has only what KeptCall lists, and never changes
 	AfterErasure bool        `json:"after_erasure,omitzero"` // it came after its session was erased

@@ -45,7 +45,7 @@ func (l *Ledger) derive(c *Call) {
 		l.place(c)
 	}
 	c.Class = c.class()
-	if l.MergedInto != "" {
+	if l.MergedInto != "" || c.Merged {
 		c.Class = ""
 	}
 	c.State = c.state()
@@ -101,6 +101,16 @@ func (l *Ledger) whyEnded(c *Call, thread *Thread) string {
 func (l *Ledger) deriveAwaitingResult() {
 	for _, c := range l.AwaitingResult() {
 		l.derive(c)
+	}
+}
+
+// deriveListed edits and derives those of some calls that the ledger holds. A record's pack lacks most.
+func (l *Ledger) deriveListed(ids []string, edit func(*Call)) {
+	for _, id := range ids {
+		if c := l.Call(id); c != nil && c.Erased == nil {
+			edit(c)
+			l.derive(c)
+		}
 	}
 }
 

@@ -61,9 +61,11 @@ type Lost struct {
 }
 
 // Merge retires a session that was imported without its id, once the id is known. Its events
-// follow as entries of the real session.
+// are copied to the real session: with its parts or, if it has none, after it.
 type Merge struct {
-	Into string `json:"into"`
+	Into  string   `json:"into"`
+	Part  bool     `json:"part,omitzero"`  // the import is on its way there, and a later entry concludes the merge
+	Calls []string `json:"calls,omitzero"` // of a part: those that count there from now on
 }
 
 // Assignment fixes what a policy made of a session's metadata. Later edits do not undo it.
@@ -71,6 +73,10 @@ type Assignment struct {
 	Policy    string `json:"policy"`
 	Workflow  string `json:"workflow,omitzero"`
 	StartedBy string `json:"started_by,omitzero"`
+
+	// With either of these, it reaches only the calls that it lists and those that await a result.
+	Part  bool     `json:"part,omitzero"` // later entries take it to the others
+	Calls []string `json:"calls,omitzero"`
 }
 
 // Stamp places a fact in the log. It is empty in an entry's own data.

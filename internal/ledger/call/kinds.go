@@ -70,7 +70,7 @@ var kinds = map[string]kind{
 	KindThread:     {foldThread, bookkeeping("Recorded a thread's settings."), notInHistory, always},
 	KindCatchUp:    {onSession((*Ledger).caughtUp), bookkeeping("Read the history to its end."), notInHistory, always},
 	KindLost:       {onSession((*Ledger).lost), tells(Lost.item), notInHistory, always},
-	KindMerge:      {onSession((*Ledger).merged), bookkeeping("Joined an import to its session."), notInHistory, always},
+	KindMerge:      {onSession((*Ledger).merged), tells(Merge.item), notInHistory, always},
 	KindAssignment: {onSession((*Ledger).assigned), tells(Assignment.item), notInHistory, always},
 	KindDrift:      {onSession((*Ledger).drifted), tells(Drift.item), notInHistory, always},
 

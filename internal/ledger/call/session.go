@@ -14,6 +14,7 @@ type Session struct {
 	ID         string `json:"id"`
 	Live       bool   `json:"live,omitzero"`        // the platform has shown it to us; otherwise it is only imported
 	MergedInto string `json:"merged_into,omitzero"` // if set, nothing of this session counts
+	Joining    string `json:"joining,omitzero"`     // the session that it is being merged into
 	FirstEntry int64  `json:"first_entry"`
 	LastEntry  int64  `json:"last_entry"`
 

@@ -98,7 +98,17 @@ func (d Drift) item() timeline.Item {
 	return timeline.Bookkeeping.By(timeline.Holdpoint, "The agent's configuration differs from its baseline.").Ending("drift")
 }
 
+func (m Merge) item() timeline.Item {
+	if m.Part {
+		return timeline.Bookkeeping.By(timeline.Holdpoint, "An import is joining its session.")
+	}
+	return timeline.Bookkeeping.By(timeline.Holdpoint, "Joined an import to its session.")
+}
+
 func (a Assignment) item() timeline.Item {
+	if len(a.Calls) > 0 {
+		return timeline.Bookkeeping.By(timeline.Holdpoint, "Brought earlier calls into the session's workflow.")
+	}
 	if a.Workflow == "" {
 		return timeline.Bookkeeping.By(timeline.Holdpoint, "The session is in no named workflow.")
 	}

@@ -90,6 +90,7 @@ func (w *Watcher) Sync(ctx context.Context, send bool) (pass Pass, err error) {
 		})
 	}
 	_ = readers.Wait() // each has put its error in failures
+	failures = append(failures, w.gate.FinishAssignments(ctx))
 	if send {
 		failures = append(failures, w.pulse())
 	}

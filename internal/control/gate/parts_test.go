@@ -1,0 +1,134 @@
+package gate_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/holdpoint/holdpoint/evidence/pack"
+	"github.com/holdpoint/holdpoint/internal/control/export"
+	"github.com/holdpoint/holdpoint/internal/control/gate"
+	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
+	"github.com/holdpoint/holdpoint/internal/dev/storetest"
+	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/store"
+)
+
+const manyCalls = 320
+
+// ranUnasked returns the events of so many calls.
+func ranUnasked(f feed, n int) (events []wire.Event) {
+	for range n {
+		events = append(events, f.Event(`"type": "agent.tool_use", "name": "read", "input": {}, `+gatetest.Allowed))
+	}
+	return events
+}
+
+// countsIn checks that the store verifies, and counts the calls in a workflow, or all for the empty one.
+func (f feed) countsIn(workflow string) int {
+	f.t.Helper()
+	_, err := f.Store.Verify(f.t.Context())
+	f.Must(err)
+	n, err := f.Store.CallsSince(f.t.Context(), service.Scope{Workflow: workflow}, 0)
+	f.Must(err)
+	return n
+}
+
+func TestALongSessionComesIntoAWorkflowInParts(t *testing.T) {
+	t.Parallel()
+	storetest.Both(t, func(t *testing.T, config store.Config) {
+		const workflows = "workflows: [{name: recalls, metadata: {case: recall}}, {name: others, fallback: true}]\n"
+		f := feed{gatetest.New(t, config).Start(gatetest.Policy+workflows, false), t}
+		session := f.Session()
+		f.Read(session, ranUnasked(f, manyCalls)...)
+		waiting := f.Attempt(session, "update", `{}`, gatetest.Asks)
+
+		f.Session(`"id": "`+session+`"`, `"metadata": {"case": "recall"}`)
+		if n := f.countsIn("recalls"); n != 1 || waiting.Now().Workflow != "others+recalls" {
+			t.Fatalf("at first it has %d calls, and the waiting one is in %q", n, waiting.Now().Workflow)
+		}
+		f.Must(slowGate(t, f.Stage, config, func() {}).Tick(t.Context()))
+		if n := f.countsIn("recalls"); n <= 1 || n >= manyCalls {
+			t.Fatalf("after one step it has %d calls", n)
+		}
+		f.checkPack(manyCalls + 1)
+		midway, err := f.Store.Size(t.Context())
+		f.Must(err)
+
+		f.Must(gate.New(f.Store).FinishAssignments(t.Context()))
+		joined, err := f.Store.JoinedSince(t.Context(), "recalls", midway)
+		if n := f.countsIn("recalls"); n != manyCalls+1 || !joined[session] {
+			t.Errorf("in the end it has %d calls, and these are late for a review from midway: %v, %v", n, joined, err)
+		}
+	})
+}
+
+// checkPack checks that a pack of the whole log verifies, and has so many calls.
+func (f feed) checkPack(calls int) {
+	f.t.Helper()
+	var file bytes.Buffer
+	f.Must(export.Write(f.t.Context(), f.Store, &file, export.Request{By: "qa"}))
+	r, err := pack.VerifyZip(f.t.Context(), bytes.NewReader(file.Bytes()), int64(file.Len()), pack.Options{})
+	if f.Must(err); r.Calls.Total != calls {
+		f.t.Errorf("the pack has %d calls, want %d", r.Calls.Total, calls)
+	}
+}
+
+// cutShort imports events, and dies once the store has been written to a few times.
+func cutShort(f feed, config store.Config, session *wire.Snapshot, events ...wire.Event) {
+	f.t.Helper()
+	ctx, kill := context.WithCancel(f.t.Context())
+	defer kill()
+	entries := 0
+	config.Now = func() time.Time {
+		if entries++; entries > 100 {
+			kill()
+		}
+		return f.Store.Now()
+	}
+	_, err := gate.New(storetest.Open(f.t, config)).Import(ctx, session, gatetest.Saved(events...))
+	if !errors.Is(err, context.Canceled) {
+		f.t.Fatalf("it was not cut short: %v", err)
+	}
+}
+
+func TestAMergeThatWasCutShortCountsEachCallOnceAndIsFinishedLater(t *testing.T) {
+	t.Parallel()
+	const session, calls = "sesn_real", 300
+	run := func(finish func(feed, []wire.Event)) func(*testing.T, store.Config) {
+		return func(t *testing.T, config store.Config) {
+			f := feed{gatetest.New(t, config).Start(gatetest.Policy, false), t}
+			events := ranUnasked(f, calls)
+			unnamed, err := f.Gate.Import(t.Context(), nil, gatetest.Saved(events...))
+			f.Must(err)
+			check := func(mergedInto string, someLeft bool) {
+				t.Helper()
+				whole, err := f.Store.Indexed(t.Context(), unnamed.Session)
+				f.Must(err)
+				left := slices.DeleteFunc(whole.Calls, func(c *call.Call) bool { return c.Class == "" })
+				if n := f.countsIn(""); n != calls || whole.Session.MergedInto != mergedInto || len(left) == calls || (len(left) > 0) != someLeft {
+					t.Fatalf("%d calls count, %d of them in the import, which has joined %q", n, len(left), whole.Session.MergedInto)
+				}
+			}
+			cutShort(f, config, &wire.Snapshot{ID: session}, events[0])
+			check("", true)
+			f.checkPack(calls)
+			finish(f, events)
+			check(session, false)
+		}
+	}
+	t.Run("by a read", func(t *testing.T) {
+		storetest.Both(t, run(func(f feed, events []wire.Event) { f.Read(session, events[0]) }))
+	})
+	t.Run("by its own file", func(t *testing.T) {
+		run(func(f feed, events []wire.Event) {
+			_, err := f.Gate.Import(f.t.Context(), nil, gatetest.Saved(events...))
+			f.Must(err)
+		})(t, storetest.SQLite(t))
+	})
+}
