@@ -6,6 +6,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 	sqlitedriver "modernc.org/sqlite"
+
+	"github.com/holdpoint/holdpoint/internal/lib/sqlitepage"
 )
 
 // errDamaged follows the database's own words for a page that it cannot read.
@@ -21,7 +23,8 @@ func explained(err error) error {
 		return err
 	}
 	switch code, state := codesOf(err); {
-	case code == sqliteCorrupt, code == sqliteNotADatabase, state == dataCorrupted, state == indexCorrupted:
+	case code == sqliteCorrupt, code == sqliteNotADatabase, state == dataCorrupted, state == indexCorrupted,
+		errors.Is(err, sqlitepage.ErrMalformed):
 		return damaged(err)
 	case code == sqliteReadOnly:
 		return errReadOnly

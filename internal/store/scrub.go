@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"slices"
+	"strings"
 
 	"github.com/holdpoint/holdpoint/internal/lib/sqlitepage"
 )
@@ -62,44 +65,79 @@ func (s *Store) mergeSearch(ctx context.Context) error {
 }
 
 // clearUnused writes zeros over every byte of the file that holds no data. secure_delete clears only
-// what is deleted under it, and not what page splits or an earlier release have left behind. It does
-// keep such bytes from being handed on, behind a pass, while writes go on.
+// what is deleted under it, and not what page splits or an earlier release have left behind.
 func (s *Store) clearUnused(ctx context.Context) error {
-	_, err := s.clearPages(ctx, sqlitepage.File.Free)
-	if errors.Is(err, sqlitepage.ErrLayout) {
+	gap, err := s.sweep(ctx)
+	switch {
+	case errors.Is(err, sqlitepage.ErrLayout):
 		return s.vacuum(ctx)
+	case err != nil, !gap:
+		return err
 	}
-	// The end of an overflow page is found through its row, which a write may move behind the pass.
-	for again := true; again && err == nil; {
-		again, err = s.clearPages(ctx, sqlitepage.File.Any)
-	}
-	return err
+	// An open read makes the write-ahead log grow, so it is kept for a sweep that has little to write.
+	return s.View(ctx, func(r Reader) error {
+		if _, err := r.Size(ctx); err != nil { // which opens the read
+			return err
+		}
+		_, err := s.sweep(ctx)
+		return err
+	})
 }
 
-type pageClearer func(_ sqlitepage.File, number int64) ([]sqlitepage.Page, error)
-
-// clearPages makes one pass over the file, and reports whether it has cleared the end of an overflow page.
-func (s *Store) clearPages(ctx context.Context, unusedOf pageClearer) (overflow bool, _ error) {
-	var reached int64
-	err := s.InSteps(ctx, func(tx *Tx) (more bool, _ error) {
-		file, err := sqlitepage.Open(tx.readPage)
-		if err != nil {
-			return false, err
-		}
-		for reached < file.Pages && !tx.Spent() {
-			reached++
-			cleared, err := unusedOf(file, reached)
+// sweep goes over the file once, and reports whether a write may have gone unseen.
+func (s *Store) sweep(ctx context.Context) (gap bool, _ error) {
+	wal, err := os.Open(s.walPath()) // SQLite has no lock on this file, which closing it would drop
+	if err != nil {
+		return false, err
+	}
+	defer wal.Close()
+	var sweep sqlitepage.Sweep
+	run := func(checked bool) (needsCheck bool, _ error) {
+		err := s.InSteps(ctx, func(tx *Tx) (more bool, _ error) {
+			file, err := sqlitepage.Open(tx.readPage)
 			if err != nil {
-				return false, damaged(err)
+				return false, err
 			}
-			for _, page := range cleared {
-				overflow = overflow || page.Number != reached
-				tx.exec(`UPDATE sqlite_dbpage SET data = $1 WHERE pgno = $2`, page.Data, page.Number)
-			}
-		}
-		return reached < file.Pages, nil
-	})
-	return overflow, err
+			more, err = sweep.Step(file, wal, func() bool { return !tx.Spent() }, func(pages []sqlitepage.Page) bool {
+				needsCheck = !checked && slices.ContainsFunc(pages, func(p sqlitepage.Page) bool { return p.Hearsay })
+				if !needsCheck {
+					tx.writePages(pages)
+				}
+				return !needsCheck
+			})
+			return more && !needsCheck, err
+		})
+		return needsCheck, explained(err)
+	}
+	needsCheck, err := run(false)
+	if err != nil || !needsCheck {
+		return sweep.Gap, err
+	}
+	if err := s.checkLinks(ctx); err != nil {
+		return false, err
+	}
+	_, err = run(true)
+	return sweep.Gap, err
+}
+
+// checkLinks has SQLite check that each page has one use. That is slow, and under secure_delete it is seldom needed.
+func (s *Store) checkLinks(ctx context.Context) error {
+	var finding string
+	if err := one(asLongJob(ctx), s.db, `SELECT * FROM pragma_quick_check LIMIT 1`, nil, &finding); err != nil {
+		return err
+	}
+	// Findings about pages come first, under this heading. Those about rows or the text index are no danger here.
+	if pages, found := strings.CutPrefix(finding, "*** in database main ***\n"); found {
+		first, _, _ := strings.Cut(pages, "\n")
+		return damaged(errors.New(first))
+	}
+	return nil
+}
+
+func (tx *Tx) writePages(pages []sqlitepage.Page) {
+	for _, page := range pages {
+		tx.exec(`UPDATE sqlite_dbpage SET data = $1 WHERE pgno = $2`, page.Data, page.Number)
+	}
 }
 
 func (tx *Tx) readPage(number int64) (data []byte, _ error) {

@@ -17,12 +17,14 @@ const walLimit = 80 << 20
 // walRetry is the wait between tries while a long read keeps the write-ahead log from beginning again.
 const walRetry = 250 * time.Millisecond
 
+func (s *Store) walPath() string { return filepath.Join(s.config.Dir, databaseFile+"-wal") }
+
 // keepWALShort follows a commit. SQLite would do the copying inside one, with every answer waiting.
 func (s *Store) keepWALShort() {
 	if s.dialect != sqlite {
 		return
 	}
-	wal, err := os.Stat(filepath.Join(s.config.Dir, databaseFile+"-wal"))
+	wal, err := os.Stat(s.walPath())
 	if err != nil || wal.Size() <= walLimit || !s.copyingWAL.TryLock() {
 		return
 	}

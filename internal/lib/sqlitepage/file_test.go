@@ -3,11 +3,13 @@ package sqlitepage_test
 import (
 	"bytes"
 	"database/sql"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -29,7 +31,8 @@ func churned(t testing.TB, seed uint64, pageSize, writes int, pragmas string) []
 	db, err := sql.Open("sqlite", path)
 	must(t, err)
 	var script strings.Builder
-	fmt.Fprintf(&script, `PRAGMA page_size = %d; %s BEGIN; CREATE TABLE t (id INTEGER PRIMARY KEY, text TEXT); CREATE INDEX i ON t (text);`,
+	fmt.Fprintf(&script, `PRAGMA page_size = %d; %s BEGIN; CREATE TABLE t (id INTEGER PRIMARY KEY, text TEXT); CREATE INDEX i ON t (text);
+		CREATE TABLE empty (id);`,
 		pageSize, pragmas)
 	random := rand.New(rand.NewPCG(seed, 0))
 	for range writes {
@@ -55,13 +58,15 @@ func clearAll(content []byte, pageSize int64) error {
 		}
 		return bytes.Clone(content[(number-1)*pageSize : number*pageSize]), nil
 	})
-	for number := int64(1); err == nil && number <= file.Pages; number++ {
-		var cleared []sqlitepage.Page
-		cleared, err = file.Any(number)
-		for _, page := range cleared {
+	if err != nil {
+		return err
+	}
+	_, err = new(sqlitepage.Sweep).Step(file, bytes.NewReader(nil), func() bool { return true }, func(pages []sqlitepage.Page) bool {
+		for _, page := range pages {
 			copy(content[(page.Number-1)*pageSize:], page.Data)
 		}
-	}
+		return true
+	})
 	return err
 }
 
@@ -94,9 +99,42 @@ func TestClearingTakesAllThatWasDeletedAndNothingElse(t *testing.T) {
 	}
 }
 
-func TestAFileWithPointerMapsIsRefused(t *testing.T) {
-	if err := clearAll(churned(t, 1, 512, 30, "PRAGMA auto_vacuum = FULL;"), 512); !errors.Is(err, sqlitepage.ErrLayout) {
-		t.Errorf("got %v", err)
+// The limits of what stays in a page lie among these sizes, and the smallest cell is padded.
+func TestRowsOfEverySizeAreKept(t *testing.T) {
+	content := churned(t, 1, 512, 30, `CREATE TABLE tiny (id PRIMARY KEY) WITHOUT ROWID;
+		INSERT INTO tiny VALUES (0), (1); CREATE TABLE sizes (text); CREATE INDEX by_size ON sizes (text);
+		WITH RECURSIVE n (i) AS (SELECT 0 UNION SELECT i + 1 FROM n WHERE i < 1100)
+		INSERT INTO sizes (rowid, text) SELECT i << i % 54, printf('%.*c', i, 'k') FROM n WHERE true ON CONFLICT DO NOTHING;`)
+	before := bytes.Count(content, []byte("gone"))
+	must(t, clearAll(content, 512))
+	rowsOf(t, content) // which compares each row with its copy in the index
+	if before == 0 || bytes.Contains(content, []byte("gone")) {
+		t.Errorf("of %d words, %d are left", before, bytes.Count(content, []byte("gone")))
+	}
+}
+
+func TestAFileThatCannotBeAccountedForIsLeftAsItIs(t *testing.T) {
+	sound := churned(t, 1, 512, 300, "")
+	with := func(at int, value ...byte) []byte {
+		return slices.Replace(bytes.Clone(sound), at, at+len(value), value...)
+	}
+	firstLeaf := (int(binary.BigEndian.Uint32(sound[32:]))-1)*512 + 8
+	for name, c := range map[string]struct {
+		content []byte
+		want    error
+	}{
+		"pointer maps":          {churned(t, 1, 512, 30, "PRAGMA auto_vacuum = FULL;"), sqlitepage.ErrLayout},
+		"reserved bytes":        {with(20, 8), sqlitepage.ErrLayout},
+		"too many pages":        {with(28, 2, 0, 0, 0), sqlitepage.ErrLayout},
+		"a trunk past the end":  {with(32, 1), sqlitepage.ErrMalformed},
+		"a wrong free count":    {with(36, 1), sqlitepage.ErrMalformed},
+		"page 1 as a free page": {with(firstLeaf, 0, 0, 0, 1), sqlitepage.ErrMalformed},
+		"a cell too few":        {with(104, sound[104]-1), sqlitepage.ErrMalformed},
+	} {
+		after := bytes.Clone(c.content)
+		if err := clearAll(after, 512); !errors.Is(err, c.want) || !bytes.Equal(after, c.content) {
+			t.Errorf("a file with %s gives %v, or has changed", name, err)
+		}
 	}
 }
 
