@@ -115,6 +115,7 @@ func (tx *Tx) upgrade(ctx context.Context) error {
 func (tx *Tx) recreateIndexes() {
 	statements := `DROP TABLE IF EXISTS revision; DROP TABLE IF EXISTS leases; DROP INDEX IF EXISTS signings_by_time;
 		DROP INDEX IF EXISTS entries_by_session; DROP INDEX IF EXISTS service_entries; DROP INDEX IF EXISTS events_by_id;
+		DROP INDEX IF EXISTS entries_by_account;
 		DROP TABLE IF EXISTS search_terms; DROP TABLE IF EXISTS search; DROP TABLE IF EXISTS unindexed;`
 	for _, t := range tables {
 		statements += `DROP TABLE IF EXISTS ` + t.name + `;`

@@ -5,6 +5,7 @@ CREATE INDEX service_entries ON entries (kind, seq) WHERE session = '';
 -- Ids are random, so each new event rewrites a page of this one. It is kept as narrow as it can be.
 CREATE INDEX events_by_id ON entries (key) WHERE kind = 'event';
 CREATE INDEX IF NOT EXISTS signings_by_time ON entries (kind, time) WHERE kind = 'signature' OR kind = 'refusal';
+CREATE INDEX IF NOT EXISTS entries_by_account ON entries (key, seq) WHERE kind = 'account' OR kind = 'access';
 
 -- A row for each account, and one for the rest of the state.
 CREATE TABLE service (

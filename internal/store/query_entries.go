@@ -128,8 +128,8 @@ func (r Reader) EntriesAbout(ctx context.Context, session, id string) ([]evidenc
 
 // AccountEntries returns the latest entries about one account and its credentials, newest first.
 func (r Reader) AccountEntries(ctx context.Context, user string, limit int) ([]evidence.Entry, error) {
-	const where = `WHERE session = '' AND key = $1 AND kind IN ($2, $3) ORDER BY seq DESC LIMIT $4`
-	return r.entries(ctx, where, user, service.KindAccount, service.KindAccess, limit)
+	const ofAccount = `(kind = '` + service.KindAccount + `' OR kind = '` + service.KindAccess + `')` // as in entries_by_account
+	return r.entries(ctx, `WHERE key = $1 AND `+ofAccount+` ORDER BY seq DESC LIMIT $2`, user, limit)
 }
 
 // kindIn returns the condition for an entry of one of kinds, and its arguments after the first, which is placeholder n.
@@ -141,12 +141,18 @@ func kindIn(kinds []string, n int, first any) (condition string, args []any) {
 	return `kind IN (` + placeholders(n+1, len(kinds)) + `)`, args
 }
 
+// serviceEntriesOf selects the numbers of the entries about the service, from $1 on, that meet a condition on their kind.
+// Asked for whole entries of several kinds in order, SQLite would go through every sign-in.
+func serviceEntriesOf(kinds string) string {
+	return `SELECT seq FROM entries WHERE session = '' AND seq >= $1 AND ` + kinds
+}
+
 // EachServiceEntry visits, in order, the entries about the service that have one of kinds, from an
 // entry on. visit must not read the store.
 func (r Reader) EachServiceEntry(ctx context.Context, from int64, kinds []string, visit func(evidence.Entry) error) error {
 	in, args := kindIn(kinds, 1, from)
 	scan := entryScanner()
-	query := `SELECT ` + entryColumns + ` FROM entries WHERE session = '' AND seq >= $1 AND ` + in + ` ORDER BY seq`
+	query := `SELECT ` + entryColumns + ` FROM entries WHERE seq IN (` + serviceEntriesOf(in) + `) ORDER BY seq`
 	return each(ctx, r.q, query, args, func(rows *sql.Rows) error {
 		e, err := scan(rows)
 		if err != nil {
