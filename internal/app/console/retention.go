@@ -2,7 +2,6 @@ package console
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -73,8 +72,16 @@ func (p *retentionPage) group(all []authority.Due) {
 	}
 }
 
-func retentionView(state *service.State, d *store.Document, now time.Time) documentView {
-	return documentView{d, nameOf(state, d.By), retentionBadge(state.Retention, d, now)}
+func retentionView(ctx context.Context, r store.Reader, state *service.State, d *store.Document, now time.Time) (documentView, error) {
+	view := documentView{d, nameOf(state, d.By), retentionBadge(state.Retention, d, now)}
+	if d.Kind != evidence.KindErasure || len(d.Signatures) == 0 {
+		return view, nil
+	}
+	owed, err := gate.ErasureIsOwed(ctx, r, d.Signatures[0].Seq)
+	if owed {
+		view.Badge = badge{Label: "Not finished", Tone: warn}
+	}
+	return view, err
 }
 
 func retentionBadge(r service.Retention, d *store.Document, now time.Time) badge {
@@ -112,7 +119,11 @@ func (c *console) retention(v *visit) error {
 		slices.Reverse(all)
 		all, page.Pager = pageOf(v, all)
 		for _, d := range all {
-			page.Documents = append(page.Documents, retentionView(state, d, now))
+			view, err := retentionView(ctx, r, state, d, now)
+			if err != nil {
+				return err
+			}
+			page.Documents = append(page.Documents, view)
 		}
 		due, err := authority.PastDate(ctx, r, state, now)
 		if err != nil {
@@ -172,12 +183,7 @@ func readUnfinishedErasure(ctx context.Context, r store.Reader, state *service.S
 }
 
 func (c *console) scrub(v *visit) error {
-	err := c.Gate.FinishErasures(context.WithoutCancel(v.Context()))
-	if errors.Is(err, store.ErrInUse) {
-		return authority.Refusal("Something, such as a backup, is still reading the store as it was before the erasure. " +
-			"Try again when it has ended.")
-	}
-	if err != nil {
+	if err := c.Gate.FinishErasures(context.WithoutCancel(v.Context())); err != nil {
 		return err
 	}
 	return v.done("/retention", "The erasure is finished.", "")
@@ -208,7 +214,10 @@ func (c *console) retentionDocument(v *visit) error {
 			return err
 		}
 		inForce := state.Retention.At(now)
-		page.documentView = retentionView(state, d, now)
+		page.documentView, err = retentionView(ctx, r, state, d, now)
+		if err != nil {
+			return err
+		}
 		page.InForce, page.Delayed = inForce.Days, inForce.Shortens(d.KeepDays)
 		if err := r.ReadDocument(ctx, d, &page.List); err != nil {
 			return err

@@ -12,6 +12,7 @@ import (
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/ledger/wire"
+	"github.com/holdpoint/holdpoint/internal/store"
 )
 
 func (s *site) lastHold() string {
@@ -103,9 +104,27 @@ func TestTheSignerSeesWhyASessionWasNotErased(t *testing.T) {
 	list := s.as("owner").freeze("/retention/erasures", nil)
 	s.as("reviewer").signs(list, evidence.Erase)
 	s.as("reviewer").get(list).shows("An erasure is not finished", "starting with "+damaged.Session, "run holdpoint verify")
+	for _, page := range []string{list, "/retention"} {
+		s.as("reviewer").get(page).shows("Not finished").omits("Erased")
+	}
 	s.as("owner").post("/retention/scrub", nil).is(http.StatusConflict).shows("run holdpoint verify")
 	_, err = storetest.SQL(t, config).Exec(`UPDATE entries SET time = time - 1 WHERE seq = $1`, damaged.Now().Seq)
 	s.Must(err)
 	s.as("owner").post("/retention/scrub", nil).leadsTo("/retention")
-	s.as("reviewer").get(list).omits("not finished", "Not erased")
+	s.as("reviewer").get(list).shows("Erased").omits("not finished", "Not finished", "Not erased")
+}
+
+func TestTheSignerSeesWhyTheFilesWereNotCleared(t *testing.T) {
+	config := storetest.SQLite(t)
+	s := deskOn(t, config)
+	alter := func(change string) { // the text index, which a scrub merges
+		_, err := storetest.SQL(t, config).Exec(`ALTER TABLE ` + change)
+		s.Must(err)
+	}
+	s.Must(s.Store.Update(func(tx *store.Tx) error { store.Notes[int64]("unscrubbed").Put(tx, "", 1); return nil }))
+	alter("search RENAME TO away")
+	s.as("owner").post("/retention/scrub", nil).is(http.StatusConflict).shows("could not be cleared")
+	s.as("reviewer").get("/retention").shows("could not be cleared").omits("may still be running")
+	alter("away RENAME TO search")
+	s.as("owner").post("/retention/scrub", nil).leadsTo("/retention")
 }

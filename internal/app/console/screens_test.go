@@ -221,6 +221,30 @@ func TestRetentionPagesFitEveryScreen(t *testing.T) {
 	look("erased-session", "/sessions/", signed.Session)
 }
 
+func TestAFailedErasureAndAnUnreadableHistoryFitEveryScreen(t *testing.T) {
+	b, config := browsertest.Start(t), storetest.SQLite(t)
+	s := deskOn(t, config)
+	s.Attempt(s.Session(), "search", `{}`, gatetest.Allowed).Result(false).Terminate()
+	damaged := s.Attempt(s.Session(), "search", `{}`, gatetest.Allowed).Result(false).Terminate()
+	s.Retain(30, "owner", "reviewer")
+	s.Pass(40 * gatetest.Day)
+	shift := func(by int) {
+		_, err := storetest.SQL(t, config).Exec(`UPDATE entries SET time = time + $1 WHERE seq = $2`, by, damaged.Now().Seq)
+		s.Must(err)
+	}
+	shift(1)
+	defer shift(-1) // the log must verify at the end
+	list := s.Erase("owner", "reviewer")
+	s.Pulse(health.Pulse{Unreadable: 2, UnreadableSince: s.Store.Now().Add(-time.Hour), UnreadableCause: "unexpected EOF"})
+	b.InZone("Europe/Berlin")
+	s.visit(b, "reviewer", "/")
+	for name, path := range map[string]string{"failed-erasure": fmt.Sprint("/retention/", list), "unfinished": "/retention"} {
+		b.Open(s.url + path)
+		onEveryScreen(t, b, name)
+		checkZone(t, b, name)
+	}
+}
+
 func TestAdministratorsPagesFitEveryScreen(t *testing.T) {
 	b, f := browsertest.Start(t), newFederation(t)
 	f.Person("admin", "Administrator", service.Admin)

@@ -30,7 +30,7 @@ func (g *Gate) FreezeErasure(ctx context.Context, user string) (int64, error) {
 // owedErasures holds, under its own number, the signature of each erasure that has not been carried out to its end.
 const owedErasures store.Notes[int64] = "erasure"
 
-// failedErasures holds, under the same number, why the last try left an erasure unfinished.
+// failedErasures holds, under the same number, why the last try left an erasure unfinished. A scrub's is under "scrub".
 const failedErasures store.Notes[string] = "erasure-failure"
 
 // oweErasure follows a signature on an erasure, in its transaction.
@@ -49,6 +49,15 @@ func ErasureUnfinished(ctx context.Context, r store.Reader) (bool, error) {
 		return len(owed) > 0, err
 	}
 	return r.Unscrubbed(ctx)
+}
+
+// ErasureIsOwed reports whether the erasure with a signature has sessions left to go through.
+func ErasureIsOwed(ctx context.Context, r store.Reader, signature int64) (bool, error) {
+	_, err := owedErasures.Get(ctx, r, fmt.Sprint(signature))
+	if errors.Is(err, store.ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 // ErasureFailures says why erasures are unfinished, where that is known.
@@ -85,7 +94,25 @@ func (g *Gate) finishErasuresAfter(ctx context.Context, entry int64) error {
 			errs = append(errs, g.settleErasure(ctx, signature))
 		}
 	}
-	return errors.Join(append(errs, g.store.Scrub(ctx))...)
+	return errors.Join(append(errs, g.scrub(ctx))...)
+}
+
+// scrub clears the database's files if that is owed, and notes why it failed.
+func (g *Gate) scrub(ctx context.Context) error {
+	if owed, err := g.store.Unscrubbed(ctx); err != nil || !owed {
+		return err
+	}
+	failure := g.store.Scrub(ctx)
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case errors.Is(failure, store.ErrInUse):
+		failure = authority.Refusal("Something, such as a backup, was still reading the store as it was before the erasure. " +
+			"Try again when it has ended.")
+	case failure != nil:
+		failure = authority.Refusal(fmt.Sprintf("The database's files could not be cleared: %.1000v.", failure))
+	}
+	return g.noteOutcome("scrub", failure)
 }
 
 // settleErasure tries an erasure, and notes that it is no longer owed, or why it still is.
@@ -98,6 +125,11 @@ func (g *Gate) settleErasure(ctx context.Context, signature int64) error {
 	if failure != nil {
 		failure = authority.Refusal(fmt.Sprintf("The erasure that was signed in entry %s failed: %.1000v.", id, failure))
 	}
+	return g.noteOutcome(id, failure)
+}
+
+// noteOutcome returns the failure, once it is where ErasureFailures finds it.
+func (g *Gate) noteOutcome(id string, failure error) error {
 	return errors.Join(failure, g.store.Update(func(tx *store.Tx) error {
 		if failure == nil {
 			owedErasures.Delete(tx, id)
