@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"net/http/httptest"
 	"os"
 	"os/exec"
@@ -17,14 +18,15 @@ import (
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
 	"github.com/holdpoint/holdpoint/internal/ledger/service"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/simulator"
 )
 
 // BenchmarkTerminal runs the commands that read a server, each in a process of its own. The processor
-// time is the command's and the server's together.
+// time is the command's and the server's together, without PostgreSQL's.
 func BenchmarkTerminal(b *testing.B) {
 	install(b)
 	for _, calls := range []int{1000, 100_000} {
-		b.Run(strconv.Itoa(calls), func(b *testing.B) { benchmarkTerminal(b, gatetest.Grown(b, calls)) })
+		b.Run(strconv.Itoa(calls), func(b *testing.B) { gatetest.GrownOnBoth(b, calls, benchmarkTerminal) })
 	}
 }
 
@@ -43,13 +45,18 @@ func benchmarkTerminal(b *testing.B, config store.Config) {
 	if err != nil {
 		b.Fatal(err)
 	}
+	sim := simulator.Start(simulator.Options{})
+	defer sim.Close()
+	env := append(sim.Env(), "HOLDPOINT_URL="+server.URL)
+	direct := "--data " + config.Dir + " --database=" + config.Database
 	pack := filepath.Join(b.TempDir(), "pack.zip")
 	for _, c := range []struct {
 		name, token, line string
 		code              int
 	}{
 		{"status", auditor, "status", 0},
-		{"status-store", auditor, "status --data " + config.Dir, 0},
+		{"status-store", auditor, "status " + direct, 0},
+		{"doctor", auditor, "doctor " + direct, exitFailed}, // the simulator has none of these sessions
 		{"queue", auditor, "queue", 0},
 		{"calls", auditor, "calls", 0},
 		{"calls-search", auditor, "calls batch --tool update", 0},
@@ -68,7 +75,7 @@ func benchmarkTerminal(b *testing.B, config store.Config) {
 				os.Remove(pack)
 				var said strings.Builder
 				command := exec.Command("holdpoint", strings.Fields(c.line)...)
-				command.Env, command.Stderr = []string{"HOLDPOINT_URL=" + server.URL, c.token}, &said
+				command.Env, command.Stderr = append(env, c.token), &said
 				err := command.Run()
 				if command.ProcessState.ExitCode() != c.code {
 					b.Fatalf("%v: %s", err, &said)
@@ -77,5 +84,27 @@ func benchmarkTerminal(b *testing.B, config store.Config) {
 			}
 			b.ReportMetric((millis+processorMillis(os.Getpid()))/float64(b.N), "cpu-ms/op")
 		})
+	}
+}
+
+// BenchmarkInspectAll reads a workspace whose agents each have 40 tools.
+func BenchmarkInspectAll(b *testing.B) {
+	install(b)
+	var tools []string
+	for i := range 40 {
+		tools = append(tools, fmt.Sprintf(`{"name": "update_%d", "permission_policy": {"type": "always_ask"}}`, i))
+	}
+	for _, agents := range []int{30, 300} {
+		sim := simulator.Start(simulator.Options{})
+		b.Cleanup(sim.Close)
+		for i := range agents {
+			sim.AddAgent(fmt.Sprintf(`{"name": "clerk-%d", "mcp_servers": [{"type": "url", "name": "qms", "url": "https://qms.example/mcp"}],
+				"tools": [{"type": "mcp_toolset", "mcp_server_name": "qms", "configs": [%s]}]}`, i, strings.Join(tools, ", ")))
+		}
+		for _, setting := range sim.Env() {
+			name, value, _ := strings.Cut(setting, "=")
+			b.Setenv(name, value)
+		}
+		b.Run(strconv.Itoa(agents), func(b *testing.B) { measure(b, "inspect", "--all") })
 	}
 }

@@ -1,6 +1,7 @@
 package console_test
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -8,12 +9,18 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/holdpoint/holdpoint/evidence"
 	"github.com/holdpoint/holdpoint/internal/app/console"
+	"github.com/holdpoint/holdpoint/internal/control/freeze"
 	"github.com/holdpoint/holdpoint/internal/dev/gatetest"
 	"github.com/holdpoint/holdpoint/internal/dev/storetest"
 	"github.com/holdpoint/holdpoint/internal/ledger/call"
+	"github.com/holdpoint/holdpoint/internal/ledger/service"
+	"github.com/holdpoint/holdpoint/internal/lib/period"
 	"github.com/holdpoint/holdpoint/internal/store"
+	"github.com/holdpoint/holdpoint/internal/view/audit"
 )
 
 // BenchmarkPages times whole pages for someone who is signed in. The targets are a second for the
@@ -40,6 +47,45 @@ func BenchmarkLongSession(b *testing.B) {
 	measure("calls", "/calls?session="+sessions[0].ID)
 }
 
+// BenchmarkAccounts times the pages of accounts and of signed documents. Each account has signed in 50 times,
+// and there are twelve reviews of each kind.
+func BenchmarkAccounts(b *testing.B) {
+	for _, accounts := range []int{200, 2000} {
+		b.Run(fmt.Sprint(accounts), func(b *testing.B) { benchmarkAccounts(b, accounts) })
+	}
+}
+
+func benchmarkAccounts(b *testing.B, accounts int) {
+	f, measure := timePages(b, gatetest.CopyOfGrown(b, 50*accounts, false))
+	for i := range accounts {
+		_, err := f.Identity.Invite(fmt.Sprint("person-", i), fmt.Sprint("Reviewer ", i), nil)
+		f.Must(err)
+	}
+	f.Must(f.Store.Update(func(tx *store.Tx) error {
+		for i := range 50 * accounts {
+			tx.Append(store.Record{Kind: service.KindAccess, Key: fmt.Sprint("person-", i%accounts), Data: service.Access{Act: service.SignedIn}})
+		}
+		return nil
+	}))
+	var access, review int64
+	var err error
+	for day := range 12 {
+		access, err = freeze.Access(b.Context(), f.Gate, f.Identity, "qa-2")
+		f.Must(err)
+		from := gatetest.GrownFrom.AddDate(0, 0, day)
+		scope := service.Scope{Period: period.Period{From: from, Until: from.AddDate(0, 0, 1)}}
+		review, err = freeze.Review(b.Context(), f.Gate, "qa-2", scope, audit.DefaultSample)
+		f.Must(errors.Join(err, f.SignDocument("qa-3", access, evidence.NoIssues)))
+	}
+	for _, page := range []string{"people", "people/qa-2", "people/qa-2/signatures", "account", "access", "audits", "pilots", "pilots/new",
+		"criticality", "retention"} {
+		measure(strings.ReplaceAll(page, "/", "-"), "/"+page)
+	}
+	measure("people-earlier", "/people?at="+f.Store.Now().UTC().Format(time.RFC3339))
+	measure("access-review", fmt.Sprint("/access/", access))
+	measure("audit", fmt.Sprint("/audits/", review))
+}
+
 // timePages signs in, and returns what measures a page.
 func timePages(b *testing.B, config store.Config) (*gatetest.Stage, func(name, path string)) {
 	f := gatetest.On(b, storetest.Open(b, config), nil)
@@ -58,9 +104,11 @@ func timePages(b *testing.B, config store.Config) (*gatetest.Stage, func(name, p
 	return f, func(name, path string) {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				if got := serve("GET", path, nil, cookies...); got.Code != http.StatusOK {
+				got := serve("GET", path, nil, cookies...)
+				if got.Code != http.StatusOK {
 					b.Fatalf("status %d: %s", got.Code, got.Body)
 				}
+				b.ReportMetric(float64(got.Body.Len())/1000, "kB")
 			}
 		})
 	}
