@@ -27,11 +27,20 @@ func (f checkpointFlags) schedule(channels []notify.Channel) (publish.Schedule, 
 	}
 	for _, name := range f.CheckpointChannel {
 		if !slices.ContainsFunc(channels, func(c notify.Channel) bool { return c.Name == name }) {
-			err := fmt.Errorf("--checkpoint-channel names %q, which is not one of email, slack, teams and webhook, or is not set up", name)
-			return schedule, usageError{err}
+			return schedule, usageError{missingChannel(name)}
 		}
 	}
 	return schedule, nil
+}
+
+func missingChannel(name string) error {
+	setting, known := map[string]string{
+		"email": "--smtp", "slack": "HOLDPOINT_SLACK_URL", "teams": "HOLDPOINT_TEAMS_URL", "webhook": "HOLDPOINT_NOTIFY_URL",
+	}[name]
+	if known {
+		return fmt.Errorf("--checkpoint-channel names %s, which is not set up; it needs %s", name, setting)
+	}
+	return fmt.Errorf("--checkpoint-channel names %q, which is not one of email, slack, teams and webhook", name)
 }
 
 type checkpointCommand struct {

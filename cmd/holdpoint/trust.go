@@ -29,9 +29,9 @@ func (f trustFlags) key() (string, error) {
 	if f.Key == nil {
 		return "", nil
 	}
-	text := *f.Key
+	text, problem := *f.Key, "This is no key, and no file that can be read"
 	if content, err := readText(text); err == nil {
-		text = string(content)
+		text, problem = string(content), "That file has none"
 	}
 	m := publicKey.FindStringSubmatch(text)
 	if m != nil {
@@ -40,7 +40,8 @@ func (f trustFlags) key() (string, error) {
 		}
 	}
 	// It is not quoted, since it may be the private key.
-	return "", usageError{errors.New("--key takes a whole public key, as verify prints it, or a file that has one")}
+	return "", usageError{errors.New("--key takes a whole public key, or a file that has one. " + problem +
+		"; holdpoint key show prints the key")}
 }
 
 // checkpoints reads the checkpoints that were held elsewhere.

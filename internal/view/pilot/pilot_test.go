@@ -103,7 +103,7 @@ func TestAnIncompletePlanIsRefused(t *testing.T) {
 		"last day":         func(p *pilot.Plan) { p.Period.Until = time.Time{} },
 		"no such workflow": func(p *pilot.Plan) { p.Workflow = "labels" },
 		"one agent":        func(p *pilot.Plan) { p.Configuration = p.Configuration[:2] },
-		"hexadecimal":      func(p *pilot.Plan) { p.Configuration = []pilot.Setting{{Kind: pilot.Agent, Value: "clerk"}} },
+		"names no agent":   func(p *pilot.Plan) { p.Configuration = []pilot.Setting{{Kind: pilot.Agent, Value: "clerk"}} },
 		"of their own":     func(p *pilot.Plan) { p.Seats[0].Role = "qa" },
 		"not admin":        func(p *pilot.Plan) { p.Seats[2].Role = "admin" },
 		"the policy names": func(p *pilot.Plan) { p.Seats[1].Role = "quality" },

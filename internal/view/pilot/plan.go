@@ -165,7 +165,7 @@ func (p *Plan) checkConfiguration() authority.Refusal {
 	named := map[string]bool{}
 	for _, s := range p.Configuration {
 		if !s.valid() {
-			const words = "%.80q does not name a %.10s. A policy or an agent's configuration is named by its 64 hexadecimal digits."
+			const words = "%.80q names no %.10s. A policy or an agent's configuration is named by all 64 of its hexadecimal digits."
 			return authority.Refusal(fmt.Sprintf(words, s.Value, s.Kind))
 		}
 		named[s.Kind] = true
