@@ -47,8 +47,8 @@ func (all Documents) Family(review *Document) Documents {
 
 // Documents returns the documents of the given kinds from an entry on.
 func (r Reader) Documents(ctx context.Context, from int64, kinds ...string) (all Documents, err error) {
-	in, args := kindIn(kinds, 1, from)
-	query := `SELECT seq, kind, key, data FROM entries WHERE seq IN (` + serviceEntriesOf(in) + `) ORDER BY seq`
+	wanted, args := serviceEntriesOf(kinds, from)
+	query := `SELECT seq, kind, key, data FROM entries WHERE ` + wanted + ` ORDER BY seq`
 	err = each(ctx, r.q, query, args, func(rows *sql.Rows) error {
 		var d Document
 		var data sql.RawBytes

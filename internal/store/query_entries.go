@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/holdpoint/holdpoint/evidence"
@@ -141,18 +142,24 @@ func kindIn(kinds []string, n int, first any) (condition string, args []any) {
 	return `kind IN (` + placeholders(n+1, len(kinds)) + `)`, args
 }
 
-// serviceEntriesOf selects the numbers of the entries about the service, from $1 on, that meet a condition on their kind.
-// Asked for whole entries of several kinds in order, SQLite would go through every sign-in.
-func serviceEntriesOf(kinds string) string {
-	return `SELECT seq FROM entries WHERE session = '' AND seq >= $1 AND ` + kinds
+// serviceEntriesOf returns the condition for an entry about the service that has one of kinds, from an entry on.
+// Asked for several kinds at once, SQLite would go through every sign-in.
+func serviceEntriesOf(kinds []string, from int64) (condition string, args []any) {
+	args = []any{from}
+	var selects []string
+	for _, kind := range kinds {
+		args = append(args, kind)
+		selects = append(selects, fmt.Sprint(`SELECT seq FROM entries WHERE session = '' AND seq >= $1 AND kind = $`, len(args)))
+	}
+	return `seq IN (` + strings.Join(selects, ` UNION ALL `) + `)`, args
 }
 
 // EachServiceEntry visits, in order, the entries about the service that have one of kinds, from an
 // entry on. visit must not read the store.
 func (r Reader) EachServiceEntry(ctx context.Context, from int64, kinds []string, visit func(evidence.Entry) error) error {
-	in, args := kindIn(kinds, 1, from)
+	wanted, args := serviceEntriesOf(kinds, from)
 	scan := entryScanner()
-	query := `SELECT ` + entryColumns + ` FROM entries WHERE seq IN (` + serviceEntriesOf(in) + `) ORDER BY seq`
+	query := `SELECT ` + entryColumns + ` FROM entries WHERE ` + wanted + ` ORDER BY seq`
 	return each(ctx, r.q, query, args, func(rows *sql.Rows) error {
 		e, err := scan(rows)
 		if err != nil {
