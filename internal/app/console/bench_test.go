@@ -56,7 +56,7 @@ func BenchmarkAccounts(b *testing.B) {
 }
 
 func benchmarkAccounts(b *testing.B, accounts int) {
-	f, measure := timePages(b, gatetest.CopyOfGrown(b, 50*accounts, false))
+	f, measure := timePages(b, gatetest.CopyOf(b, gatetest.Grown(b, 50*accounts), false))
 	for i := range accounts {
 		_, err := f.Identity.Invite(fmt.Sprint("person-", i), fmt.Sprint("Reviewer ", i), nil)
 		f.Must(err)
