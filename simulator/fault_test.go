@@ -159,7 +159,7 @@ func TestQueuedFormCanBeStreamedAndHidden(t *testing.T) {
 }
 
 func TestClockQuirks(t *testing.T) {
-	r := newRig(t, simulator.Options{Now: func() time.Time { return time.Unix(1e9, 0) }})
+	r := newRig(t, simulator.Options{Now: func() time.Time { return time.Unix(1e9, 0).Add(980 * time.Microsecond) }})
 	stamps := func(q simulator.Quirks) (all []string) {
 		r.sim.SetQuirks(q)
 		r.session = r.agent.Start(simulator.SessionOptions{Script: []simulator.Step{simulator.Repeat(10, simulator.Say("x"))}})
@@ -168,11 +168,15 @@ func TestClockQuirks(t *testing.T) {
 		}
 		return all
 	}
-	widths := map[int]bool{}
-	for _, stamp := range stamps(simulator.Quirks{MixedDecimals: true}) {
-		widths[len(stamp)-len("2001-09-09T01:46:40.Z")] = true
+	decimals := func(q simulator.Quirks) map[int]bool {
+		widths := map[int]bool{}
+		for _, stamp := range stamps(q) {
+			widths[len(stamp)-len("2001-09-09T01:46:40.Z")] = true
+		}
+		return widths
 	}
-	equal(t, "decimals", widths, map[int]bool{3: true, 6: true})
+	equal(t, "decimals with no quirk", decimals(simulator.Quirks{}), map[int]bool{6: true})
+	equal(t, "mixed decimals", decimals(simulator.Quirks{MixedDecimals: true}), map[int]bool{3: true, 6: true})
 	equal(t, "tied, an hour back", slices.Compact(stamps(simulator.Quirks{Tick: time.Second, ClockOffset: -time.Hour})),
 		[]string{"2001-09-09T00:46:40.000Z"})
 }

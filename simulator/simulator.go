@@ -305,6 +305,9 @@ func (sim *Simulator) now() time.Time {
 	if !t.After(sim.lastTime) {
 		t = sim.lastTime.Add(time.Microsecond)
 	}
+	if t.Equal(t.Truncate(time.Millisecond)) { // it would be written with 3 decimals, and tie with the rest of that millisecond
+		t = t.Add(time.Microsecond)
+	}
 	if sim.quirks.MixedDecimals && sim.chance.IntN(2) == 0 {
 		t = t.Truncate(time.Millisecond).Add(time.Millisecond)
 	}
