@@ -47,7 +47,6 @@ func benchmarkTerminal(b *testing.B, config store.Config) {
 	}
 	sim := simulator.Start(simulator.Options{})
 	defer sim.Close()
-	env := append(sim.Env(), "HOLDPOINT_URL="+server.URL)
 	direct := "--data " + config.Dir + " --database=" + config.Database
 	pack := filepath.Join(b.TempDir(), "pack.zip")
 	for _, c := range []struct {
@@ -75,7 +74,7 @@ func benchmarkTerminal(b *testing.B, config store.Config) {
 				os.Remove(pack)
 				var said strings.Builder
 				command := exec.Command("holdpoint", strings.Fields(c.line)...)
-				command.Env, command.Stderr = append(env, c.token), &said
+				command.Env, command.Stderr = append(sim.Env(), "HOLDPOINT_URL="+server.URL, c.token), &said
 				err := command.Run()
 				if command.ProcessState.ExitCode() != c.code {
 					b.Fatalf("%v: %s", err, &said)
@@ -98,7 +97,8 @@ func BenchmarkInspectAll(b *testing.B) {
 		sim := simulator.Start(simulator.Options{})
 		b.Cleanup(sim.Close)
 		for i := range agents {
-			sim.AddAgent(fmt.Sprintf(`{"name": "clerk-%d", "mcp_servers": [{"type": "url", "name": "qms", "url": "https://qms.example/mcp"}],
+			sim.AddAgent(fmt.Sprintf(`{"name": "clerk-%d",
+				"mcp_servers": [{"type": "url", "name": "qms", "url": "https://qms.example/mcp"}],
 				"tools": [{"type": "mcp_toolset", "mcp_server_name": "qms", "configs": [%s]}]}`, i, strings.Join(tools, ", ")))
 		}
 		for _, setting := range sim.Env() {

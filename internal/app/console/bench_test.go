@@ -63,7 +63,8 @@ func benchmarkAccounts(b *testing.B, accounts int) {
 	}
 	f.Must(f.Store.Update(func(tx *store.Tx) error {
 		for i := range 50 * accounts {
-			tx.Append(store.Record{Kind: service.KindAccess, Key: fmt.Sprint("person-", i%accounts), Data: service.Access{Act: service.SignedIn}})
+			user := fmt.Sprint("person-", i%accounts)
+			tx.Append(store.Record{Kind: service.KindAccess, Key: user, Data: service.Access{Act: service.SignedIn}})
 		}
 		return nil
 	}))
