@@ -12,15 +12,15 @@ import (
 // Each call is filed under its session's workflow. A long session's new workflow holds at once for the session
 // and for the calls that await a result. Further entries, each a part of the assignment, take it to the others.
 
-// callsPerPart is how many calls a part lists. A session with more is long.
-const callsPerPart = 300
+// A session is long from so many calls, and a part lists so many.
+const longSession, callsPerPart = 300, 100
 
 // unfinishedAssignments holds, by session, the last call that a part has listed.
 const unfinishedAssignments store.Notes[string] = "assignment"
 
 // appendAssignment starts over one that is under way.
 func (o op) appendAssignment(l *call.Ledger, a call.Assignment) {
-	a.Part = len(o.CallsAfter(l.ID, "", callsPerPart+1)) > callsPerPart
+	a.Part = len(o.CallsAfter(l.ID, "", longSession)) == longSession
 	o.Append(store.Record{Kind: call.KindAssignment, Session: l.ID, Data: a})
 	if a.Part {
 		unfinishedAssignments.Put(o.Tx, l.ID, "")

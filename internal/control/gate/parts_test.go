@@ -21,10 +21,11 @@ import (
 
 const manyCalls = 320
 
-// ranUnasked returns the events of so many calls.
-func ranUnasked(f feed, n int) (events []wire.Event) {
+// searches returns the events of so many calls.
+func (f feed) searches(n int, permission string) (events []wire.Event) {
+	const search = `"type": "agent.mcp_tool_use", "mcp_server_name": "qms", "name": "search", "input": {}, `
 	for range n {
-		events = append(events, f.Event(`"type": "agent.tool_use", "name": "read", "input": {}, `+gatetest.Allowed))
+		events = append(events, f.Event(search+permission))
 	}
 	return events
 }
@@ -45,7 +46,7 @@ func TestALongSessionComesIntoAWorkflowInParts(t *testing.T) {
 		const workflows = "workflows: [{name: recalls, metadata: {case: recall}}, {name: others, fallback: true}]\n"
 		f := feed{gatetest.New(t, config).Start(gatetest.Policy+workflows, false), t}
 		session := f.Session()
-		f.Read(session, ranUnasked(f, manyCalls)...)
+		f.Read(session, f.searches(manyCalls, gatetest.Allowed)...)
 		waiting := f.Attempt(session, "update", `{}`, gatetest.Asks)
 
 		f.Session(`"id": "`+session+`"`, `"metadata": {"case": "recall"}`)
@@ -79,14 +80,14 @@ func (f feed) checkPack(calls int) {
 	}
 }
 
-// cutShort imports events, and dies once the store has been written to a few times.
+// cutShort imports events, and dies during the first part of the merge that they set off.
 func cutShort(f feed, config store.Config, session *wire.Snapshot, events ...wire.Event) {
 	f.t.Helper()
 	ctx, kill := context.WithCancel(f.t.Context())
 	defer kill()
-	entries := 0
+	looks := 0
 	config.Now = func() time.Time {
-		if entries++; entries > 100 {
+		if looks++; looks > 100 {
 			kill()
 		}
 		return f.Store.Now()
@@ -103,7 +104,7 @@ func TestAMergeThatWasCutShortCountsEachCallOnceAndIsFinishedLater(t *testing.T)
 	run := func(finish func(feed, []wire.Event)) func(*testing.T, store.Config) {
 		return func(t *testing.T, config store.Config) {
 			f := feed{gatetest.New(t, config).Start(gatetest.Policy, false), t}
-			events := ranUnasked(f, calls)
+			events := f.searches(calls, gatetest.Allowed)
 			unnamed, err := f.Gate.Import(t.Context(), nil, gatetest.Saved(events...))
 			f.Must(err)
 			check := func(mergedInto string, someLeft bool) {
@@ -111,7 +112,8 @@ func TestAMergeThatWasCutShortCountsEachCallOnceAndIsFinishedLater(t *testing.T)
 				whole, err := f.Store.Indexed(t.Context(), unnamed.Session)
 				f.Must(err)
 				left := slices.DeleteFunc(whole.Calls, func(c *call.Call) bool { return c.Class == "" })
-				if n := f.countsIn(""); n != calls || whole.Session.MergedInto != mergedInto || len(left) == calls || (len(left) > 0) != someLeft {
+				asFarAsWanted := len(left) < calls && (len(left) > 0) == someLeft
+				if n := f.countsIn(""); n != calls || whole.Session.MergedInto != mergedInto || !asFarAsWanted {
 					t.Fatalf("%d calls count, %d of them in the import, which has joined %q", n, len(left), whole.Session.MergedInto)
 				}
 			}

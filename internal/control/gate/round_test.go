@@ -91,8 +91,9 @@ func TestAPolicyGivesLongerOnlyToAReviewThatHasNotExpired(t *testing.T) {
 // embedded is the gate of a program that has rules in Go of the given names. They have no opinion.
 func embedded(f feed, names ...string) *gate.Gate {
 	var rules []*gate.GoRule
+	silent := func(context.Context, policy.Call) policy.Opinion { return policy.Opinion{} }
 	for _, name := range names {
-		rules = append(rules, &gate.GoRule{Name: name, Judge: func(context.Context, policy.Call) policy.Opinion { return policy.Opinion{} }})
+		rules = append(rules, &gate.GoRule{Name: name, Judge: silent})
 	}
 	return gate.New(f.Store, rules...)
 }
@@ -156,7 +157,7 @@ func TestARoundReachesCallsThatWereRecordedOutOfOrder(t *testing.T) {
 	t.Parallel()
 	config := storetest.SQLite(t)
 	f := feed{gatetest.New(t, config).Start(gatetest.Policy, false), t}
-	session, events := f.Session(), asks(f.Stage, "search", 4)
+	session, events := f.Session(), f.searches(4, gatetest.Asks)
 	slices.Reverse(events)
 	f.Read(session, events...)
 	_, err := slowGate(t, f.Stage, config, func() {}).Stop(service.Stop{By: gate.Host, Reason: "A drill."})
@@ -167,13 +168,6 @@ func TestARoundReachesCallsThatWereRecordedOutOfOrder(t *testing.T) {
 	if n := f.count(call.SystemDenied); n != len(events) {
 		t.Errorf("the stop has denied %d of %d calls", n, len(events))
 	}
-}
-
-func asks(f *gatetest.Stage, tool string, n int) (events []wire.Event) {
-	for range n {
-		events = append(events, f.Event(`"type": "agent.mcp_tool_use", "mcp_server_name": "qms", "name": "`+tool+`", "input": {}, `+gatetest.Asks))
-	}
-	return events
 }
 
 func (f feed) count(class call.Class) int {
