@@ -44,7 +44,7 @@ func (g *Gate) Import(ctx context.Context, session *wire.Snapshot, events Saved)
 	if err := read.takeSaved(ctx, events, g.updateWith); err != nil {
 		return Imported{}, fmt.Errorf("%w; import the file again to add the rest", err)
 	}
-	done.Added, done.Conflicts = read.seen.Added, read.seen.Conflicts
+	done.Session, done.Added, done.Conflicts = read.session, read.seen.Added, read.seen.Conflicts
 	return done, g.FinishAssignments(ctx)
 }
 

@@ -50,7 +50,8 @@ func (r *Read) takeSaved(ctx context.Context, events Saved, update eventsUpdate)
 		}
 		var found pagesSeen
 		err = update(ctx, r.session, part, func(o op) error {
-			found = o.page(o.Ledger(r.session), r, "", part)
+			l := o.countingFor(r.session) // an import can join a session between two parts
+			r.session, found = l.ID, o.page(l, r, "", part)
 			return nil
 		})
 		if err != nil {

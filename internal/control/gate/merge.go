@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,8 +26,9 @@ func (g *Gate) updateWith(ctx context.Context, session string, events []wire.Eve
 	for {
 		var first *merge
 		err := g.update(func(o op) error {
-			o.LookAhead(session, events)
-			first = o.mergeBefore(o.Ledger(session), events)
+			l := o.countingFor(session)
+			o.LookAhead(l.ID, events)
+			first = o.mergeBefore(l, events)
 			if first != nil {
 				return nil
 			}
@@ -43,12 +43,18 @@ func (g *Gate) updateWith(ctx context.Context, session string, events []wire.Eve
 	}
 }
 
+// countingFor returns the ledger in which a session's events count: its own, unless it has joined another.
+func (o op) countingFor(session string) *call.Ledger {
+	l := o.Ledger(session)
+	for l.MergedInto != "" {
+		l = o.Ledger(l.MergedInto)
+	}
+	return l
+}
+
 // mergeBefore returns a merge that has to end before l takes the events, or nil.
 func (o op) mergeBefore(l *call.Ledger, events []wire.Event) *merge {
-	switch {
-	case l.MergedInto != "":
-		return nil
-	case l.Joining != "":
+	if l.Joining != "" {
 		return o.beginMerge(l, l.Joining)
 	}
 	for _, e := range events {
@@ -71,7 +77,7 @@ func (o op) beginMerge(from *call.Ledger, into string) *merge {
 	if from.Joining == "" {
 		o.Append(store.Record{Kind: call.KindMerge, Session: from.ID, Data: call.Merge{Into: into, Part: true}})
 	}
-	return &merge{o.gate, from.ID, cmp.Or(o.Ledger(from.Joining).MergedInto, from.Joining)}
+	return &merge{o.gate, from.ID, o.countingFor(from.Joining).ID}
 }
 
 // carryOut leaves the merge unfinished if the import has grown meanwhile.
