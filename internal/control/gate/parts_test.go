@@ -134,3 +134,57 @@ func TestAMergeThatWasCutShortCountsEachCallOnceAndIsFinishedLater(t *testing.T)
 		})(t, storetest.SQLite(t))
 	})
 }
+
+func TestALongerFileThatFinishesAMergeAddsItsCallsToTheSession(t *testing.T) {
+	t.Parallel()
+	config := storetest.SQLite(t)
+	f := feed{gatetest.New(t, config).Start(gatetest.Policy, false), t}
+	events := f.searches(manyCalls, gatetest.Allowed)
+	_, err := f.Gate.Import(t.Context(), nil, gatetest.Saved(events[:300]...))
+	f.Must(err)
+	cutShort(f, config, &wire.Snapshot{ID: "sesn_real"}, events[0])
+	done, err := f.Gate.Import(t.Context(), nil, gatetest.Saved(events...))
+	f.Must(err)
+	if n := f.countsIn(""); n != manyCalls || done.Session != "sesn_real" {
+		t.Errorf("%d of %d calls count, and the import names %s", n, manyCalls, done.Session)
+	}
+}
+
+func TestAnImportThatJoinsASessionHalfwayGoesOnThere(t *testing.T) {
+	t.Parallel()
+	f := feed{gatetest.New(t, storetest.SQLite(t)).Start(gatetest.Policy, false), t}
+	session, events, passes := f.Session(), f.searches(manyCalls, gatetest.Allowed), 0
+	done, err := f.Gate.Import(t.Context(), nil, func(yield func(wire.Event, error) bool) {
+		passes++
+		for i, e := range events {
+			if beingLogged := passes == 2; beingLogged && i == 300 {
+				f.Read(session, events[0])
+			}
+			if !yield(e, nil) {
+				return
+			}
+		}
+	})
+	f.Must(err)
+	if n := f.countsIn(""); n != manyCalls || done.Session != session {
+		t.Errorf("%d of %d calls count, and the import names %s", n, manyCalls, done.Session)
+	}
+}
+
+func TestAHoldOnASessionCoversAnImportThatIsOnItsWayThere(t *testing.T) {
+	t.Parallel()
+	a := retaining(t, storetest.SQLite(t))
+	f := feed{a.Stage, t}
+	var events []wire.Event
+	for _, use := range f.searches(150, gatetest.Allowed) {
+		events = append(events, use, f.Event(`"type": "agent.mcp_tool_result", "mcp_tool_use_id": "`+use.ID+`"`))
+	}
+	_, err := f.Gate.Import(t.Context(), nil, gatetest.Saved(events...))
+	f.Must(err)
+	cutShort(f, a.config, &wire.Snapshot{ID: "sesn_real"}, events[0])
+	f.Must(f.Gate.Hold(service.Hold{Session: "sesn_real", By: "owner", Reason: "Litigation."}))
+	a.Retain(30, "owner", "qa")
+	a.Pass(31 * gatetest.Day)
+	_, err = a.freeze()
+	a.refuses(err, "No session")
+}

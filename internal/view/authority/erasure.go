@@ -43,7 +43,11 @@ func NewErasureCheck(ctx context.Context, r store.Reader, state *service.State, 
 // whyKept says why a session, whose last entry has the given time, cannot be erased. It is empty if it can.
 func (k ErasureCheck) whyKept(whole call.Changes, last time.Time) string {
 	s := whole.Session
-	why := k.whyNotDue(s.ID, k.HoldOn(s.ID, whole.Calls), clock.Later(last, s.Active.Last))
+	hold := k.HoldOn(s.ID, whole.Calls)
+	if hold == nil && s.Joining != "" { // the import has events of that session which are nowhere else
+		hold = k.HoldOn(s.Joining, nil)
+	}
+	why := k.whyNotDue(s.ID, hold, clock.Later(last, s.Active.Last))
 	if why != "" || s.MergedInto != "" { // an import is as closed as the session that it is listed with
 		return why
 	}
