@@ -65,13 +65,17 @@ func (g *Gate) holder(ctx context.Context, events Saved) (session, first string,
 // beginImport chooses the session, and records its object.
 func (o op) beginImport(session *wire.Snapshot, holder, firstEvent string) (Imported, error) {
 	holderErased := holder != "" && o.Ledger(holder).Erased != nil
+	owner := holder
+	if holder != "" {
+		owner = cmp.Or(o.Ledger(holder).Joining, holder)
+	}
 	switch {
 	case session == nil:
 		return Imported{Session: cmp.Or(holder, store.Unnamed+wire.Digest([]byte(firstEvent))[:16]), Erased: holderErased}, nil
 	case holderErased || o.Ledger(session.ID).Erased != nil:
 		return Imported{Session: cmp.Or(holder, session.ID), Erased: true}, nil
-	case holder != "" && holder != session.ID && !imported(holder):
-		return Imported{}, fmt.Errorf("its events belong to the session %s, not to %s", holder, session.ID)
+	case owner != "" && owner != session.ID && !imported(owner):
+		return Imported{}, fmt.Errorf("its events belong to the session %s, not to %s", owner, session.ID)
 	}
 	if !o.Ledger(session.ID).Live && session.Raw != nil {
 		o.snapshot(call.Import, *session)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -147,6 +148,20 @@ func TestALongerFileThatFinishesAMergeAddsItsCallsToTheSession(t *testing.T) {
 	f.Must(err)
 	if n := f.countsIn(""); n != manyCalls || done.Session != "sesn_real" {
 		t.Errorf("%d of %d calls count, and the import names %s", n, manyCalls, done.Session)
+	}
+}
+
+func TestAnImportOnItsWayIntoOneSessionIsNotTakenForAnother(t *testing.T) {
+	t.Parallel()
+	config := storetest.SQLite(t)
+	f := feed{gatetest.New(t, config).Start(gatetest.Policy, false), t}
+	events := f.searches(300, gatetest.Allowed)
+	_, err := f.Gate.Import(t.Context(), nil, gatetest.Saved(events...))
+	f.Must(err)
+	cutShort(f, config, &wire.Snapshot{ID: "sesn_real"}, events[0])
+	_, err = f.Gate.Import(t.Context(), &wire.Snapshot{ID: "sesn_other"}, gatetest.Saved(events...))
+	if err == nil || !strings.Contains(err.Error(), "belong to the session sesn_real") {
+		t.Errorf("the import under another id gave %v", err)
 	}
 }
 
