@@ -40,7 +40,8 @@ func BenchmarkLongWork(b *testing.B) {
 	}{
 		{"reindex", 500_000, duringReindex}, {"erase", 500_000, duringErasure}, {"policy", 10_000, duringPolicyChange},
 		{"one-stopped", 100_000, duringSessionStop}, {"one-assigned", 100_000, duringAssignment},
-		{"one-joined", 100_000, duringJoin}, {"one-erased", 100_000, duringSessionErasure},
+		{"one-joined", 100_000, duringJoin},
+		{"one-erased", 10_000, duringSessionErasure}, // it is one transaction, and at 100,000 a stop gives up on it
 	} {
 		for _, calls := range []int{work.calls / 10, work.calls} {
 			for _, database := range []string{"sqlite", "postgres"} {
