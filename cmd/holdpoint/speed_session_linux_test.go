@@ -56,7 +56,7 @@ func duringAssignment(b *testing.B, inPostgres bool, calls int) {
 	})
 }
 
-// duringJoin imports the session's history without its id, and then records its first event as a read of history does.
+// duringJoin imports the session's history without its id, and then records its object and its first event, as the watcher would.
 func duringJoin(b *testing.B, inPostgres bool, calls int) {
 	source := storetest.Open(b, gatetest.GrownSession(b, calls))
 	session, config := onlySession(b, source), emptyStore(b, inPostgres)
@@ -70,8 +70,13 @@ func duringJoin(b *testing.B, inPostgres bool, calls int) {
 	}))
 	_, err := f.Gate.Import(b.Context(), nil, gatetest.Saved(events...))
 	f.Must(err)
+	object, err := source.Entry(b.Context(), session.Snapshot)
+	f.Must(err)
 	w := startSteady(b, config)
-	w.during(func() { w.must(f.Gate.BeginRead(session.ID, true).Page("", events[:1])) })
+	w.during(func() {
+		w.must(f.Gate.Sessions(wire.ParseSnapshot(object.Body)))
+		w.must(f.Gate.BeginRead(session.ID, true).Page("", events[:1]))
+	})
 }
 
 func duringSessionErasure(b *testing.B, inPostgres bool, calls int) {
