@@ -74,7 +74,7 @@ func (f providerFlags) config() (config identity.ProviderConfig, err error) {
 }
 
 func (c *serveCommand) Run(ctx context.Context) error {
-	spareMemory(60) // answers wait on the store's one writer, so a core is there to spare
+	spareMemory(45) // answers wait on the store's one writer, so a core is there to spare
 	return c.withLogger(func(log *slog.Logger) error { return c.serve(ctx, log) })
 }
 
