@@ -21,8 +21,8 @@ import (
 // keptNotes are the kinds of note that a backup keeps, beside identity's. Any other belongs to the
 // processes of its time, as read cursors and requests between replicas do.
 var keptNotes = []string{
-	"nonce",            // keeps a statement from being signed twice
-	"erasure", "round", // work that an entry has begun, and that is not finished
+	"nonce",                          // keeps a statement from being signed twice
+	"assignment", "erasure", "round", // work that an entry has begun, and that is not finished
 	"pulse",                                            // tells the next start since when nothing is on record
 	"url",                                              // begins the links that user reset prints
 	"zone",                                             // in which a person has chosen to read times
