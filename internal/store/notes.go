@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"errors"
 
 	"github.com/go-json-experiment/json"
 )
@@ -16,6 +17,15 @@ const selectNote = `SELECT value FROM notes WHERE kind = $1 AND id = $2`
 // Get returns one note, or ErrNotFound.
 func (n Notes[T]) Get(ctx context.Context, r Reader, id string) (*T, error) {
 	return doc[T](ctx, r.q, selectNote, string(n), id)
+}
+
+// Has reports whether there is a note under an id.
+func (n Notes[T]) Has(ctx context.Context, r Reader, id string) (bool, error) {
+	_, err := n.Get(ctx, r, id)
+	if errors.Is(err, ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 // All returns every note of the kind, by id.

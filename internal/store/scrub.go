@@ -16,11 +16,7 @@ const unscrubbed Notes[int64] = "unscrubbed"
 
 // Unscrubbed reports whether an erasure still needs Scrub.
 func (r Reader) Unscrubbed(ctx context.Context) (bool, error) {
-	_, err := unscrubbed.Get(ctx, r, "")
-	if errors.Is(err, ErrNotFound) {
-		return false, nil
-	}
-	return err == nil, err
+	return unscrubbed.Has(ctx, r, "")
 }
 
 // Scrub removes, in steps, what erasures have left in SQLite's file and its write-ahead log.

@@ -53,11 +53,7 @@ func ErasureUnfinished(ctx context.Context, r store.Reader) (bool, error) {
 
 // ErasureIsOwed reports whether the erasure with a signature has sessions left to go through.
 func ErasureIsOwed(ctx context.Context, r store.Reader, signature int64) (bool, error) {
-	_, err := owedErasures.Get(ctx, r, fmt.Sprint(signature))
-	if errors.Is(err, store.ErrNotFound) {
-		return false, nil
-	}
-	return err == nil, err
+	return owedErasures.Has(ctx, r, fmt.Sprint(signature))
 }
 
 // ErasureFailures says why erasures are unfinished, where that is known.

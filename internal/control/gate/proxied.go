@@ -2,7 +2,6 @@ package gate
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -89,11 +88,8 @@ func (g *Gate) creationIsOver(ctx context.Context, id string, abandoned bool) (b
 			return nil
 		})
 	}
-	_, err := creations.Get(ctx, g.store.Reader, id)
-	if errors.Is(err, store.ErrNotFound) {
-		return true, nil
-	}
-	return false, err
+	underWay, err := creations.Has(ctx, g.store.Reader, id)
+	return !underWay && err == nil, err
 }
 
 // deploymentEntries returns what the proxy has recorded of the deployment that started a session, latest first.
